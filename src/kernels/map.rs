@@ -1,0 +1,184 @@
+//! The traversal of element-wise operations and copies.
+
+use super::memory::{self, Input, Output, Piece};
+use super::number::element::{self, Encoded};
+use super::number::wide::{self, Wide};
+use super::place::{self, Axes, Place, place_argument};
+use super::{Launch, grid, workgroup};
+use crate::plan::{MapPlan, THREADS, Tile};
+use crate::shape::DType;
+use cubecl::prelude::*;
+
+/// The types of an operation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Types {
+    /// An operation of one input has its type twice.
+    pub inputs: [DType; 2],
+    /// The type in which the inputs meet.
+    pub common: DType,
+    pub out: DType,
+}
+
+/// What is computed from each element, or pair of elements.
+#[cube]
+pub trait Map: Send + Sync + 'static {
+    fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded;
+}
+
+/// A copy, which converts if the types differ.
+pub struct Convert;
+
+#[cube]
+impl Map for Convert {
+    fn apply(a: &Wide, _b: &Wide, #[comptime] types: Types) -> Encoded {
+        element::convert(a, comptime!(types.inputs[0]), types.out)
+    }
+}
+
+/// A conversion that refuses to round.
+pub struct ConvertExactly;
+
+#[cube]
+impl Map for ConvertExactly {
+    fn apply(a: &Wide, _b: &Wide, #[comptime] types: Types) -> Encoded {
+        let there = element::convert(a, comptime!(types.inputs[0]), types.out);
+        let back = element::convert(&there.words, types.out, comptime!(types.inputs[0]));
+        Encoded { words: there.words, refused: select(back.refused, true, !wide::equal(a, &back.words)) }
+    }
+}
+
+#[derive(CubeLaunch, CubeType)]
+struct Grid {
+    origin: Place,
+    across: Place,
+    down: Place,
+    planes: Axes,
+    width: u32,
+    height: u32,
+    tile_width_bits: u32,
+    repeats: u32,
+}
+
+/// A block of `rows` × `tile.vector` elements of one input, in the order in which they were loaded.
+#[derive(CubeType)]
+struct Block {
+    words: Wide,
+    missing: u32,
+}
+
+#[cube]
+fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[comptime] key: Key) -> Block {
+    let dtype = comptime!(key.types.inputs[which]);
+    let vector = comptime!(key.tile.vector);
+    let constant = comptime!(key.tile.constant[which]);
+    let count = comptime!(if constant { 1 } else { vector });
+    let mut words = Wide::new();
+    let mut missing = 0u32;
+    #[unroll]
+    for row in 0..comptime!(key.rows()) {
+        let at = index + step * comptime!(row as u32);
+        let loaded = memory::read(input, at, count, dtype);
+        #[unroll]
+        for _ in 0..comptime!(vector / count) {
+            wide::append(&mut words, &loaded);
+        }
+        if comptime!(key.masked) {
+            let spread = comptime!(if constant { (1u32 << vector) - 1 } else { 1 });
+            missing |= (memory::missing(input, at, count) * spread) << comptime!((row * vector) as u32);
+        }
+    }
+    Block { words, missing }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Key {
+    types: Types,
+    tile: Tile,
+    masked: bool,
+}
+
+impl Key {
+    fn rows(self) -> usize {
+        if self.tile.turned { self.tile.vector } else { 1 }
+    }
+
+    /// Where in a loaded block the element of an output row and column lies.
+    fn loaded_at(self, row: usize, column: usize) -> usize {
+        if self.tile.turned { column * self.tile.vector + row } else { column }
+    }
+}
+
+/// One element's share of a step that covers a whole vector.
+#[cube]
+fn per_element(step: u32, #[comptime] vector: usize) -> u32 {
+    u32::reinterpret(i32::reinterpret(step) >> comptime!(vector.ilog2() as i32))
+}
+
+#[cube]
+fn map_block<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, at: &Place, #[comptime] key: Key) {
+    let vector = comptime!(key.tile.vector);
+    let a = load(inputs.index(0usize), at.a, per_element(grid.across.a, vector), 0usize, key);
+    let b = if comptime!(inputs.len() == 2) {
+        load(inputs.index(1usize), at.b, 0u32, 1usize, key)
+    } else {
+        Block { words: a.words.clone(), missing: a.missing }
+    };
+    let a_words = comptime!(key.types.inputs[0].words());
+    let b_words = comptime!(key.types.inputs[1].words());
+    #[unroll]
+    for row in 0..comptime!(key.rows()) {
+        let target = at.target + per_element(grid.down.target, vector) * comptime!(row as u32);
+        let mut words = Wide::new();
+        let mut missing = 0u32;
+        #[unroll]
+        for column in 0..vector {
+            let from = comptime!(key.loaded_at(row, column));
+            let left = wide::slice(&a.words, comptime!(from * a_words), a_words);
+            let value = M::apply(&left, &wide::slice(&b.words, comptime!(from * b_words), b_words), key.types);
+            let absent = ((a.missing | b.missing) >> comptime!(from as u32)) & 1;
+            missing |= absent << comptime!(column as u32);
+            wide::append(&mut words, &memory::checked(output, target + comptime!(column as u32), &value, absent != 0));
+        }
+        memory::write(output, target, &words, comptime!(key.types.out));
+        if comptime!(key.masked) {
+            memory::write_missing(output, target, missing);
+        }
+    }
+}
+
+#[cube(launch_unchecked)]
+fn map_kernel<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, #[comptime] key: Key) {
+    memory::report_launch(&output.status);
+    let bits = grid.tile_width_bits;
+    let y = CUBE_POS_Y * (comptime!(THREADS as u32) >> bits) + (UNIT_POS >> bits);
+    let first = ((CUBE_POS_X << bits) + (UNIT_POS & ((1u32 << bits) - 1))) * grid.repeats;
+    if y < grid.height {
+        let plane = place::locate(&grid.origin, &grid.planes, CUBE_POS_Z, comptime!(key.tile.nested));
+        let row = place::stepped(&plane, &grid.down, y);
+        for x in first..min(first + grid.repeats, grid.width) {
+            map_block::<M>(inputs, output, grid, &place::stepped(&row, &grid.across, x), key);
+        }
+    }
+}
+
+impl Launch<'_> {
+    pub fn map<M: Map>(&self, plan: &MapPlan, inputs: &[Piece], output: &Piece, types: Types) {
+        let arguments = GridLaunch::new(
+            place_argument(plan.offsets),
+            place_argument(plan.across.strides),
+            place_argument(plan.down.strides),
+            self.axes(&plan.planes),
+            plan.across.len as u32,
+            plan.down.len as u32,
+            plan.tile_width.ilog2(),
+            plan.repeats as u32,
+        );
+        let key = Key { types, tile: plan.tile, masked: inputs.iter().any(|piece| piece.mask != 0) };
+        let (x, y, z) = plan.workgroups;
+        let (inputs, output) = (self.inputs(inputs), self.output(output));
+        // SAFETY: the plan's region lies inside the pieces.
+        unsafe {
+            map_kernel::launch_unchecked::<M>(self.client, grid(x, y, z), workgroup(), inputs, output, arguments, key)
+        }
+    }
+}

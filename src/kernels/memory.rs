@@ -1,0 +1,174 @@
+//! Reading and writing elements in a piece of an array.
+//!
+//! A piece holds its elements packed and padded to 16 bytes. If any may be missing, a bit for each follows them.
+
+use super::number::element::Encoded;
+use super::number::wide::{self, Wide};
+use super::{Launch, bind};
+use crate::shape::DType;
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+
+/// The words in which kernels report to the host.
+pub struct Status;
+
+impl Status {
+    /// Every dispatch adds one, which proves that it ran.
+    pub const LAUNCHES: usize = 0;
+    /// The complement of the first index whose value its type refused, or 0.
+    pub const REFUSED: usize = 1;
+    /// Whether a missing cell was written.
+    pub const NULLS: usize = 2;
+    /// How many lanes did not fit a window.
+    pub const MISSED: usize = 3;
+    pub const WORDS: usize = 4;
+}
+
+/// A buffer that holds the elements of an array from `start` on.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub handle: Handle,
+    pub start: usize,
+    /// The word at which the bits of missing cells start, or 0 if there are none.
+    pub mask: usize,
+}
+
+pub type Quad = Vector<u32, Const<4>>;
+
+/// One buffer, seen as vectors and as words.
+#[derive(CubeLaunch, CubeType)]
+pub struct Input {
+    quads: Box<[Quad]>,
+    words: Box<[u32]>,
+    mask: u32,
+}
+
+/// One buffer, which starts as zeros, seen in three ways.
+#[derive(CubeLaunch, CubeType)]
+pub struct Output {
+    quads: Box<[Quad]>,
+    words: Box<[u32]>,
+    bits: Box<[Atomic<u32>]>,
+    pub status: Box<[Atomic<u32>]>,
+    mask: u32,
+    start: u32,
+}
+
+impl Launch<'_> {
+    pub(super) fn inputs(&self, pieces: &[Piece]) -> SequenceArg<Input> {
+        let mut inputs = SequenceArg::new();
+        for piece in pieces {
+            inputs.push(InputLaunch::new(bind(&piece.handle), bind(&piece.handle), piece.mask as u32));
+        }
+        inputs
+    }
+
+    pub(super) fn output(&self, piece: &Piece) -> OutputLaunch {
+        let buffer = || bind(&piece.handle);
+        let start = piece.start.min(1 << 31) as u32;
+        OutputLaunch::new(buffer(), buffer(), buffer(), bind(self.status), piece.mask as u32, start)
+    }
+}
+
+#[cube]
+pub fn report_launch(status: &[Atomic<u32>]) {
+    if (UNIT_POS | CUBE_POS_X | CUBE_POS_Y | CUBE_POS_Z) == 0 {
+        status[comptime!(Status::LAUNCHES)].fetch_add(1u32);
+    }
+}
+
+/// `count` elements from `index`, a multiple of `count`. A narrow element gets a word of its own.
+#[cube]
+pub fn read(input: &Input, index: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
+    let size = comptime!(dtype.bytes());
+    let bytes = comptime!(count * size);
+    let mut words = Wide::new();
+    if comptime!(bytes >= 16) {
+        let first = (index / comptime!(16 / size as u32)) as usize;
+        #[unroll]
+        for i in 0..comptime!(bytes / 16) {
+            let quad = input.quads[first + i];
+            #[unroll]
+            for k in 0..4usize {
+                words.push(quad.extract(k));
+            }
+        }
+    } else if comptime!(bytes >= 4) {
+        let first = (index * comptime!(size as u32) / 4) as usize;
+        #[unroll]
+        for i in 0..comptime!(bytes / 4) {
+            words.push(input.words[first + i]);
+        }
+    } else {
+        let byte = index * comptime!(size as u32);
+        words.push(input.words[(byte / 4) as usize] >> (byte % 4 * 8));
+    }
+    if comptime!(size >= 4) {
+        words
+    } else {
+        let mut elements = Wide::new();
+        #[unroll]
+        for i in 0..count {
+            let word = words[comptime!(i * size / 4)];
+            let element = (word >> comptime!((i * size % 4 * 8) as u32)) & comptime!((1u32 << (8 * size)) - 1);
+            elements.push(if comptime!(dtype == DType::Bool) { min(element, 1u32) } else { element });
+        }
+        elements
+    }
+}
+
+/// A bit for each of the elements that [`read`] gives, set where the cell is missing.
+#[cube]
+pub fn missing(input: &Input, index: u32, #[comptime] count: usize) -> u32 {
+    let bits = input.words[(input.mask + index / 32) as usize] >> (index % 32);
+    bits & select(input.mask == 0, 0u32, comptime!(u32::MAX >> (32 - count)))
+}
+
+/// The reverse of [`read`].
+#[cube]
+pub fn write(output: &mut Output, index: u32, elements: &Wide, #[comptime] dtype: DType) {
+    let size = comptime!(dtype.bytes());
+    let bytes = comptime!(elements.len() * size.min(4));
+    let mut words = wide::zero(comptime!(bytes.div_ceil(4)));
+    #[unroll]
+    for i in 0..comptime!(elements.len()) {
+        words[comptime!(i * size.min(4) / 4)] |= elements[i] << comptime!((i * size % 4 * 8) as u32);
+    }
+    let byte = index * comptime!(size as u32);
+    if comptime!(bytes >= 16) {
+        #[unroll]
+        for i in 0..comptime!(bytes / 16) {
+            let mut quad = Quad::new(0u32);
+            #[unroll]
+            for k in 0..4usize {
+                quad.insert(k, words[comptime!(4 * i + k)]);
+            }
+            output.quads[(byte / 16) as usize + i] = quad;
+        }
+    } else if comptime!(bytes >= 4) {
+        #[unroll]
+        for i in 0..comptime!(bytes / 4) {
+            output.words[(byte / 4) as usize + i] = words[i];
+        }
+    } else {
+        output.bits[(byte / 4) as usize].fetch_or(words[0] << (byte % 4 * 8));
+    }
+}
+
+/// Marks the cells from `index` on whose bits are set.
+#[cube]
+pub fn write_missing(output: &mut Output, index: u32, bits: u32) {
+    if bits != 0 {
+        output.bits[(output.mask + index / 32) as usize].fetch_or(bits << (index % 32));
+        output.status[comptime!(Status::NULLS)].store(1u32);
+    }
+}
+
+/// The words to write at `index`: zeros for a missing cell. Reports a value that its type refused.
+#[cube]
+pub fn checked(output: &mut Output, index: u32, value: &Encoded, missing: bool) -> Wide {
+    if select(missing, false, value.refused) {
+        output.status[comptime!(Status::REFUSED)].fetch_max((output.start + index) ^ 0xffff_ffffu32);
+    }
+    wide::choose(missing, &wide::zero(comptime!(value.words.len())), &value.words)
+}

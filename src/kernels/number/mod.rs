@@ -1,0 +1,6 @@
+//! Arithmetic from 32-bit integers: wide integers, reals that round once, and their encodings as elements.
+
+pub mod complex;
+pub mod element;
+pub mod real;
+pub mod wide;

@@ -1,0 +1,97 @@
+//! From a flat number to the indices that a region tracks.
+
+use super::Launch;
+use super::number::wide;
+use crate::plan::{Dim, POSITION, TARGET};
+use cubecl::prelude::*;
+
+/// Indices, or the steps between them. They wrap, so a negative step is its two's complement.
+#[derive(CubeLaunch, CubeType)]
+pub struct Place {
+    pub a: u32,
+    pub b: u32,
+    pub target: u32,
+    pub position_low: u32,
+    pub position_high: u32,
+}
+
+/// Axes that are numbered together, the last fastest.
+#[derive(CubeLaunch, CubeType)]
+pub struct Axes {
+    /// The length and the step of every axis, if there are several.
+    table: Box<[u32]>,
+    count: u32,
+    /// The step of the last axis.
+    pub last: Place,
+}
+
+const AXIS_WORDS: usize = 6;
+
+fn place_words(at: [i64; 4]) -> [u32; 5] {
+    [at[0], at[1], at[TARGET], at[POSITION], at[POSITION] >> 32].map(|index| index as u32)
+}
+
+pub fn place_argument(at: [i64; 4]) -> PlaceLaunch {
+    let [a, b, target, low, high] = place_words(at);
+    PlaceLaunch::new(a, b, target, low, high)
+}
+
+impl Launch<'_> {
+    pub(super) fn axes(&self, dims: &[Dim]) -> AxesLaunch {
+        let row = |dim: &Dim| [dim.len as u32].into_iter().chain(place_words(dim.strides));
+        let table = if dims.len() > 1 { dims.iter().flat_map(row).collect() } else { Vec::new() };
+        let last = place_argument(dims.last().unwrap_or(&Dim::SINGLE).strides);
+        AxesLaunch::new(self.table(table), dims.len() as u32, last)
+    }
+}
+
+/// `from + times × step`
+#[cube]
+pub fn stepped(from: &Place, step: &Place, times: u32) -> Place {
+    let distance = wide::multiply(&wide::pair(step.position_low, step.position_high), &wide::filled(times, 1usize));
+    let position = wide::add(&wide::pair(from.position_low, from.position_high), &distance);
+    Place {
+        a: from.a + times * step.a,
+        b: from.b + times * step.b,
+        target: from.target + times * step.target,
+        position_low: position[0],
+        position_high: position[1],
+    }
+}
+
+#[cube]
+pub fn assign(variable: &mut Place, value: &Place) {
+    variable.a = value.a;
+    variable.b = value.b;
+    variable.target = value.target;
+    variable.position_low = value.position_low;
+    variable.position_high = value.position_high;
+}
+
+/// Where number `index` lies. Unless `nested`, there is at most one axis.
+#[cube]
+pub fn locate(from: &Place, axes: &Axes, index: u32, #[comptime] nested: bool) -> Place {
+    let mut place = stepped(from, &axes.last, index);
+    if comptime!(nested) {
+        if axes.count > 1 {
+            assign(&mut place, from);
+            let mut rest = index;
+            for turn in 0..axes.count {
+                let row = (axes.count - 1 - turn) as usize * AXIS_WORDS;
+                let step = Place {
+                    a: axes.table[row + 1],
+                    b: axes.table[row + 2],
+                    target: axes.table[row + 3],
+                    position_low: axes.table[row + 4],
+                    position_high: axes.table[row + 5],
+                };
+                let len = axes.table[row];
+                let outer = rest / len;
+                let next = stepped(&place, &step, rest - outer * len);
+                assign(&mut place, &next);
+                rest = outer;
+            }
+        }
+    }
+    place
+}

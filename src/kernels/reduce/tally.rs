@@ -1,0 +1,77 @@
+//! Sums over a type's whole range, in memory that many threads add to.
+//!
+//! A tally is one long unsigned integer, whose fields are too wide to overflow into each other. Whoever overflows a
+//! word carries into the next, so the total is right in whatever order the atomic additions happen.
+
+use super::recipe::{Recipe, Sum};
+use super::window::{self, Window};
+use crate::kernels::number::element::Unpacked;
+use crate::kernels::number::real::{FINITE, NAN};
+use crate::kernels::number::wide::{self, Wide};
+use cubecl::prelude::*;
+
+#[cube]
+pub fn add_word(tallies: &[Atomic<u32>], at: u32, word: u32) {
+    let mut index = at as usize;
+    let mut addend = word;
+    while addend != 0 {
+        addend = wide::bit(tallies[index].fetch_add(addend) + addend < addend);
+        index += 1;
+    }
+}
+
+#[cube]
+fn add_term(tallies: &[Atomic<u32>], tally: u32, term: &Unpacked, #[comptime] sum: Sum) {
+    let len = comptime!(term.magnitude.len() + 1);
+    let finite = term.kind == FINITE;
+    let side = select(term.negative, comptime!(sum.negative_at() as u32), comptime!(sum.positive_at() as u32));
+    let counter = comptime!(sum.tally_at as u32) + select(term.kind == NAN, 0u32, 2 + 2 * wide::bit(term.negative));
+    let at = tally + select(finite, side + term.exponent / 32, counter);
+    let aligned = wide::shift_in(&wide::slice(&term.magnitude, 0usize, len), term.exponent % 32, 0u32);
+    let words = wide::choose(finite, &aligned, &wide::from_word(1u32, len));
+    let mut carry = 0u32;
+    #[unroll]
+    for i in 0..len {
+        let addend = words[i] + carry;
+        carry = wide::bit(addend < carry);
+        if addend != 0 {
+            carry = wide::bit(tallies[at as usize + i].fetch_add(addend) + addend < addend);
+        }
+    }
+    add_word(tallies, at + comptime!(len as u32), carry);
+}
+
+/// Adds the first element of a batch, whatever its value.
+#[cube]
+pub fn spill(tallies: &[Atomic<u32>], tally: u32, words: &Wide, #[comptime] recipe: Recipe) {
+    #[unroll]
+    for index in 0..comptime!(recipe.sum_count()) {
+        let sum = comptime!(recipe.sum(index));
+        #[unroll]
+        for which in 0..sum.term_count {
+            add_term(tallies, tally, &window::term(words, 0usize, sum, which, recipe), sum);
+        }
+    }
+}
+
+/// Adds a window and counts, and empties them.
+#[cube]
+pub fn deposit(
+    tallies: &[Atomic<u32>],
+    tally: u32,
+    window: &mut Window,
+    counts: &mut Wide,
+    #[comptime] recipe: Recipe,
+) {
+    #[unroll]
+    for index in 0..comptime!(recipe.sum_count()) {
+        let sum = comptime!(recipe.sum(index));
+        add_term(tallies, tally, &window::total(&*window, sum), sum);
+    }
+    wide::assign(&mut window.words, &wide::zero(comptime!(recipe.window_words())));
+    #[unroll]
+    for index in 0..comptime!(recipe.counter_count()) {
+        add_word(tallies, tally + comptime!(2 * index as u32), counts[index]);
+        counts[index] = 0u32;
+    }
+}

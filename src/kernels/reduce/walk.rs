@@ -1,0 +1,238 @@
+//! The traversals: which elements a thread loads on each of its turns.
+
+use super::batch::Batch;
+use super::recipe::Recipe;
+use crate::kernels::memory::{self, Input};
+use crate::kernels::number::element;
+use crate::kernels::number::wide::{self, Wide};
+use crate::kernels::place::{self, Axes, Place, place_argument};
+use crate::kernels::{Launch, bind};
+use crate::plan::{Pattern, SEGMENT_WORDS, ScanPlan, Traversal};
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+
+/// Which lanes a dispatch takes.
+#[derive(Clone, Copy)]
+pub enum Selection<'a> {
+    All,
+    /// Those whose numbers are in a list, from an index on. Their slots are numbered from 0.
+    Listed(&'a Handle, usize),
+    /// The segments of groups in a table.
+    Segments(&'a Handle),
+}
+
+impl Selection<'_> {
+    /// The table, and 0 or one more than the first index in a list.
+    pub(super) fn arguments(self, launch: &Launch) -> (BufferArg, u32) {
+        match self {
+            Self::All => (launch.table(Vec::new()), 0),
+            Self::Listed(list, first) => (bind(list), first as u32 + 1),
+            Self::Segments(table) => (bind(table), 0),
+        }
+    }
+}
+
+#[derive(CubeLaunch, CubeType)]
+pub struct Walk {
+    pub origin: Place,
+    pub kept: Axes,
+    runs: Axes,
+    step: Place,
+    pub list: Box<[u32]>,
+    pub listed: u32,
+    pub lanes: u32,
+    run_length: u32,
+    batches_per_run: u32,
+    pub batches: u32,
+    pub team_bits: u32,
+}
+
+impl Launch<'_> {
+    pub(super) fn walk(&self, plan: &ScanPlan, selection: Selection) -> WalkLaunch {
+        let (list, listed) = selection.arguments(self);
+        WalkLaunch::new(
+            place_argument(plan.offsets),
+            self.axes(&plan.kept),
+            self.axes(&plan.runs),
+            place_argument(plan.run.strides),
+            list,
+            listed,
+            plan.lanes as u32,
+            plan.run.len as u32,
+            plan.batches_per_run as u32,
+            plan.batches() as u32,
+            plan.team.ilog2(),
+        )
+    }
+}
+
+/// The lane of one thread, or its first lane if it walks columns.
+#[derive(CubeType)]
+pub struct Lane {
+    pub start: Place,
+    /// The thread's place among those whose loads interleave.
+    mate: u32,
+    run_length: u32,
+    pub batches: u32,
+    /// Where a segment's row numbers start in the table.
+    rows_at: u32,
+}
+
+/// A batch within a lane.
+#[derive(CubeType)]
+pub struct Cursor {
+    run_start: Place,
+    run: u32,
+    batch: u32,
+}
+
+#[cube]
+pub fn lane(walk: &Walk, number: u32, mate: u32, #[comptime] pattern: Pattern) -> Lane {
+    if comptime!(pattern.traversal == Traversal::Gathered) {
+        let segment = number as usize * SEGMENT_WORDS;
+        let rows = walk.list[segment + 1];
+        let start = place::stepped(&walk.origin, &walk.kept.last, walk.list[segment + 2]);
+        let batches = (rows + comptime!(pattern.loads as u32 - 1)) / comptime!(pattern.loads as u32);
+        Lane { start, mate, run_length: rows, batches, rows_at: walk.list[segment] }
+    } else {
+        let start = place::locate(&walk.origin, &walk.kept, number, pattern.nested);
+        Lane { start, mate, run_length: walk.run_length, batches: walk.batches, rows_at: 0u32.runtime() }
+    }
+}
+
+#[cube]
+pub fn seek(walk: &Walk, lane: &Lane, turn: u32, #[comptime] pattern: Pattern) -> Cursor {
+    let run = if comptime!(pattern.nested) { turn / walk.batches_per_run } else { 0u32.runtime() };
+    let run_start = place::locate(&lane.start, &walk.runs, run, pattern.nested);
+    Cursor { run_start, run, batch: turn - run * walk.batches_per_run }
+}
+
+#[cube]
+pub fn advance(walk: &Walk, lane: &Lane, cursor: &mut Cursor, #[comptime] pattern: Pattern) {
+    cursor.batch += 1;
+    if comptime!(pattern.nested) {
+        if cursor.batch == walk.batches_per_run {
+            cursor.batch = 0;
+            cursor.run += 1;
+            place::assign(&mut cursor.run_start, &place::locate(&lane.start, &walk.runs, cursor.run, true));
+        }
+    }
+}
+
+/// Elements of a run in one load.
+fn along(pattern: Pattern) -> u32 {
+    (pattern.vector / pattern.width()) as u32
+}
+
+/// How many elements a run's first vector starts before it.
+#[cube]
+fn lead_in(cursor: &Cursor, #[comptime] pattern: Pattern) -> u32 {
+    cursor.run_start.a % comptime!(along(pattern))
+}
+
+/// The first element of a load, counted from the start of the run's first vector.
+#[cube]
+fn load_start(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
+    (((cursor.batch * comptime!(pattern.loads as u32) + load) << walk.team_bits) + lane.mate)
+        * comptime!(along(pattern))
+}
+
+/// A bit for each element of a batch that lies inside the run.
+#[cube]
+fn inside(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Pattern) -> u32 {
+    let along = comptime!(along(pattern));
+    let first = lead_in(cursor, pattern);
+    let end = first + lane.run_length;
+    let mut bits = comptime!(u32::MAX >> (32 - pattern.loads as u32 * along)).runtime();
+    let cut_off = load_start(walk, lane, cursor, comptime!(pattern.loads as u32 - 1), pattern) + along > end;
+    if select(cut_off, true, load_start(walk, lane, cursor, 0u32, pattern) < first) {
+        bits = 0;
+        #[unroll]
+        for load in 0..comptime!(pattern.loads as u32) {
+            let start = load_start(walk, lane, cursor, load, pattern);
+            let below = min(max(end, start) - start, along);
+            let skipped = max(first, start) - start;
+            bits |= ((((1u32 << below) - 1) >> skipped) << skipped) << comptime!(load * along);
+        }
+    }
+    bits
+}
+
+/// The steps from the start of the run to an element. Beyond the run it gives the last, which is safe to load.
+#[cube]
+fn steps_to(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
+    let first = lead_in(cursor, pattern);
+    let last = (first + lane.run_length - 1) / comptime!(along(pattern)) * comptime!(along(pattern));
+    let steps = min(load_start(walk, lane, cursor, load, pattern), last) - first;
+    if comptime!(pattern.traversal == Traversal::Gathered) { walk.list[(lane.rows_at + steps) as usize] } else { steps }
+}
+
+/// One batch for each of the thread's lanes.
+#[cube]
+pub fn load(
+    inputs: &Sequence<Input>,
+    walk: &Walk,
+    lane: &Lane,
+    cursor: &Cursor,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) -> Sequence<Batch> {
+    let vector = comptime!(pattern.vector);
+    let width = comptime!(pattern.width());
+    let len = comptime!(recipe.dtype().words());
+    let mut loaded = Sequence::<Wide>::new();
+    let mut gaps = Wide::new();
+    #[unroll]
+    for load in 0..comptime!(pattern.loads as u32) {
+        let steps = steps_to(walk, lane, cursor, load, pattern);
+        let mut missing = 0u32;
+        #[unroll]
+        for input in 0..comptime!(recipe.inputs()) {
+            let start = if comptime!(input == 0) { cursor.run_start.a } else { cursor.run_start.b };
+            let step = if comptime!(input == 0) { walk.step.a } else { walk.step.b };
+            let index =
+                if comptime!(pattern.traversal == Traversal::Rows) { start + steps } else { start + steps * step };
+            loaded.push(memory::read(inputs.index(input), index, vector, recipe.stored));
+            if comptime!(recipe.masked) {
+                missing |= memory::missing(inputs.index(input), index, vector);
+            }
+        }
+        gaps.push(missing);
+    }
+    let inside = inside(walk, lane, cursor, pattern);
+    let along = comptime!(vector / width);
+    let mut batches = Sequence::<Batch>::new();
+    #[unroll]
+    for column in 0..width {
+        let mut words = Wide::new();
+        let mut missing = 0u32;
+        #[unroll]
+        for load in 0..pattern.loads {
+            missing |= ((gaps[load] >> comptime!(column as u32)) & comptime!((1u32 << along) - 1))
+                << comptime!((load * along) as u32);
+            #[unroll]
+            for word in 0..comptime!(along * recipe.element_words()) {
+                let input = comptime!(word / len % recipe.inputs());
+                let from = loaded.index(comptime!(load * recipe.inputs() + input));
+                let at = comptime!((column + word / recipe.element_words()) * len + word % len);
+                words.push(element::widen(from[at], recipe.stored));
+            }
+        }
+        batches.push(Batch { words, present: inside & (missing ^ 0xffff_ffffu32), missing: inside & missing });
+    }
+    batches
+}
+
+/// The lowest position among the elements of a batch whose bits are set.
+#[cube]
+pub fn first_position(walk: &Walk, lane: &Lane, cursor: &Cursor, bits: u32, #[comptime] pattern: Pattern) -> Wide {
+    let backwards = walk.step.position_high >> 31 != 0;
+    let index = select(backwards, 31 - u32::leading_zeros(bits), u32::trailing_zeros(bits));
+    let along = comptime!(along(pattern));
+    let at = place::stepped(
+        &cursor.run_start,
+        &walk.step,
+        steps_to(walk, lane, cursor, index / along, pattern) + index % along,
+    );
+    wide::pair(at.position_low, at.position_high)
+}

@@ -1,0 +1,103 @@
+//! Tiles an element-wise operation or a copy.
+
+use super::region::{Dim, Region, TARGET};
+use super::split::Cut;
+use super::{MAX_WORKGROUPS, THREADS, Tuning};
+
+/// What an element-wise kernel knows of its traversal when it is compiled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Tile {
+    /// Elements per store.
+    pub vector: usize,
+    /// Whether a thread turns a square of `vector` × `vector` elements: it loads down and stores across.
+    pub turned: bool,
+    /// The inputs that hold one value for a whole vector.
+    pub constant: [bool; 2],
+    /// Whether there are several axes beside `across` and `down`.
+    pub nested: bool,
+}
+
+/// One dispatch of an element-wise kernel. Lengths and strides of `across` and `down` count a thread's blocks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MapPlan {
+    pub tile: Tile,
+    pub offsets: [i64; 4],
+    /// The target's fastest axis.
+    pub across: Dim,
+    pub down: Dim,
+    pub planes: Vec<Dim>,
+    /// Threads of a workgroup along `across`, a power of two.
+    pub tile_width: usize,
+    pub repeats: usize,
+    pub workgroups: (usize, usize, usize),
+}
+
+/// A square tile of threads reads and writes whole lines of memory.
+const TURNED_SIDE: usize = 16;
+
+/// The axes across and down, and whether the input runs down.
+fn sides(region: &Region) -> (Option<usize>, Option<usize>, bool) {
+    let dims = &region.dims;
+    let across = (0..dims.len()).rfind(|&axis| dims[axis].len > 1);
+    let others = || (0..dims.len()).filter(|&axis| Some(axis) != across);
+    let input_fastest = others().find(|&axis| dims[axis].strides[..2] == [1, 0] && dims[axis].len >= 8);
+    let turned = input_fastest.is_some() && across.is_some_and(|axis| dims[axis].strides[0] != 0);
+    (across, input_fastest.filter(|_| turned).or_else(|| others().max_by_key(|&axis| dims[axis].len)), turned)
+}
+
+/// Cuts until the grid of workgroups fits, and takes the ragged end off a long axis so that the rest goes by vectors.
+pub fn map_cut(region: &Region, tuning: &Tuning) -> Option<Cut> {
+    let (across, down, turned) = sides(region);
+    let len = |axis: Option<usize>| axis.map_or(1, |axis| region.dims[axis].len);
+    let planes = region.elements() / (len(across) * len(down));
+    let halve = |axis: usize| Cut { axis, at: region.dims[axis].len.next_power_of_two() / 2 };
+    let mut long = (0..region.dims.len()).filter(|&axis| region.dims[axis].len > 1);
+    let rows_per_group = if turned { TURNED_SIDE } else { (THREADS / len(across).next_power_of_two()).max(1) };
+    if planes > MAX_WORKGROUPS {
+        long.find(|&axis| Some(axis) != across && Some(axis) != down).map(halve)
+    } else if len(down) > MAX_WORKGROUPS * rows_per_group {
+        down.map(halve)
+    } else if len(across) > MAX_WORKGROUPS * if turned { TURNED_SIDE } else { THREADS * tuning.repeats } {
+        across.map(halve)
+    } else if region.elements() > tuning.dispatch_elements {
+        long.next().map(halve)
+    } else {
+        let ragged = len(across) > 4096 && len(across) % 4 != 0;
+        across.filter(|_| ragged).map(|axis| Cut { axis, at: len(across) & !3 })
+    }
+}
+
+/// Plans a region that is simplified for its target and that [`map_cut`] accepts. `vector` is the most that the
+/// operation takes at a time.
+pub fn plan_map(region: &Region, inputs: usize, vector: usize, tuning: &Tuning) -> MapPlan {
+    let (across_axis, down_axis, turned) = sides(region);
+    let [mut across, mut down] =
+        [across_axis, down_axis].map(|axis| axis.map_or(Dim::SINGLE, |axis| region.dims[axis]));
+    let others = (0..region.dims.len()).filter(|&axis| Some(axis) != across_axis && Some(axis) != down_axis);
+    let planes: Vec<Dim> = others.map(|axis| region.dims[axis]).collect();
+
+    let by_vectors = |index: usize, along: Dim, beside: Dim| {
+        let starts = planes.iter().chain([&beside]).map(|dim| dim.strides[index]).chain([region.offsets[index]]);
+        along.strides[index] == 1 && starts.chain([along.len as i64]).all(|at| at % vector as i64 == 0)
+    };
+    let constant = [0, 1].map(|index| index < inputs && across.strides[index] == 0);
+    let loads = match turned {
+        true => inputs == 1 && by_vectors(0, down, across),
+        false => (0..inputs).all(|index| constant[index] || by_vectors(index, across, down)),
+    };
+    let mut tile = Tile { vector: 1, turned: false, constant: [false; 2], nested: planes.len() > 1 };
+    if loads && by_vectors(TARGET, across, down) {
+        tile = Tile { vector, turned, constant, ..tile };
+        for dim in [&mut across, &mut down].into_iter().take(1 + usize::from(turned)) {
+            *dim = Dim { len: dim.len / vector, strides: dim.strides.map(|stride| stride * vector as i64), ..*dim };
+        }
+    }
+    let tile_width = across.len.next_power_of_two().min(if turned { TURNED_SIDE } else { THREADS });
+    let repeats = if turned { 1 } else { tuning.repeats.min(across.len.div_ceil(tile_width)) };
+    let workgroups = (
+        across.len.div_ceil(tile_width * repeats),
+        down.len.div_ceil(THREADS / tile_width),
+        planes.iter().map(|dim| dim.len).product(),
+    );
+    MapPlan { tile, offsets: region.offsets, across, down, planes, tile_width, repeats, workgroups }
+}

@@ -1,0 +1,32 @@
+use crate::error::{Error, Result};
+
+/// An axis counted from the start, given one that may count from the end.
+pub fn resolve_axis(axis: i64, shape: &[usize]) -> Result<usize> {
+    let rank = shape.len() as i64;
+    if !(-rank..rank).contains(&axis) {
+        return Err(Error::Axis(format!("axis {axis} is out of range for shape {shape:?}")));
+    }
+    Ok(axis.rem_euclid(rank) as usize)
+}
+
+/// Resolves each axis, keeping their order and refusing repeats.
+pub fn resolve_axes(axes: &[i64], shape: &[usize]) -> Result<Vec<usize>> {
+    let mut resolved = Vec::new();
+    for &axis in axes {
+        let axis = resolve_axis(axis, shape)?;
+        if resolved.contains(&axis) {
+            return Err(Error::Axis(format!("axis {axis} is repeated for shape {shape:?}")));
+        }
+        resolved.push(axis);
+    }
+    Ok(resolved)
+}
+
+/// The index along each axis of a row-major index.
+pub fn unravel(mut index: usize, shape: &[usize]) -> Vec<usize> {
+    let mut place = vec![0; shape.len()];
+    for (at, &len) in place.iter_mut().zip(shape).rev() {
+        (*at, index) = (index % len, index / len);
+    }
+    place
+}

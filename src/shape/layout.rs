@@ -1,0 +1,250 @@
+use crate::error::{Error, Result};
+
+/// NumPy's limit.
+pub const MAX_RANK: usize = 64;
+/// Exact sums leave 48 bits of room for the count.
+pub const MAX_ELEMENTS: usize = 1 << 48;
+
+/// The number of elements of a shape that is within the limits.
+pub fn element_count(shape: &[usize]) -> Result<usize> {
+    if shape.len() > MAX_RANK {
+        return Err(Error::TooLarge(format!("{} axes, and the limit is {MAX_RANK}", shape.len())));
+    }
+    // Empty axes are left out, so that strides and the shapes of results are within the limit too.
+    let bound = shape.iter().try_fold(1usize, |count, &len| count.checked_mul(len.max(1)));
+    if bound.is_none_or(|count| count > MAX_ELEMENTS) {
+        return Err(Error::TooLarge(format!("shape {shape:?} exceeds the limit of 2^48 elements")));
+    }
+    Ok(shape.iter().product())
+}
+
+/// A shape of `count` elements, from lengths of which one may be -1.
+pub fn infer_shape(dims: &[i64], count: usize) -> Result<Vec<usize>> {
+    if dims.iter().any(|&len| len < -1) || dims.iter().filter(|&&len| len == -1).count() > 1 {
+        return Err(Error::Shape(format!("shape {dims:?} may hold one -1 and no other negative length")));
+    }
+    let mut shape: Vec<usize> = dims.iter().map(|len| len.unsigned_abs() as usize).collect();
+    let known = element_count(&shape)?;
+    if let Some(unknown) = dims.iter().position(|&len| len == -1) {
+        let ambiguous = || Error::Shape(format!("the -1 in shape {dims:?} could be any length"));
+        shape[unknown] = count.checked_div(known).ok_or_else(ambiguous)?;
+    }
+    if element_count(&shape)? != count {
+        return Err(Error::Shape(format!("{count} elements do not fit shape {dims:?}")));
+    }
+    Ok(shape)
+}
+
+/// The shape to which two shapes broadcast.
+pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
+    let mut shape = long.to_vec();
+    for (len, &other) in shape.iter_mut().rev().zip(short.iter().rev()) {
+        if *len == 1 {
+            *len = other;
+        } else if other != 1 && other != *len {
+            return Err(Error::Shape(format!("shapes {a:?} and {b:?} do not broadcast together")));
+        }
+    }
+    element_count(&shape)?;
+    Ok(shape)
+}
+
+/// The indices `start`, `start + step`, ... along one axis, `len` in all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Span {
+    pub start: usize,
+    pub len: usize,
+    pub step: i64,
+}
+
+impl Span {
+    pub fn run(start: usize, len: usize) -> Self {
+        Self { start, len, step: 1 }
+    }
+
+    pub fn reversed(len: usize) -> Self {
+        Self { start: len.saturating_sub(1), len, step: -1 }
+    }
+
+    pub fn indices(self) -> impl Iterator<Item = usize> {
+        (0..self.len as i64).map(move |i| (self.start as i64 + i * self.step) as usize)
+    }
+}
+
+/// Where the elements of an array lie in a flat run. Offset and strides count elements.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    pub offset: i64,
+    pub shape: Vec<usize>,
+    pub strides: Vec<i64>,
+}
+
+impl Layout {
+    /// Row-major and without gaps.
+    pub fn packed(shape: &[usize]) -> Self {
+        let mut strides = vec![1; shape.len()];
+        for axis in (1..shape.len()).rev() {
+            strides[axis - 1] = strides[axis] * shape[axis].max(1) as i64;
+        }
+        Self { offset: 0, shape: shape.to_vec(), strides }
+    }
+
+    pub fn column_major(shape: &[usize]) -> Self {
+        Self::packed(&shape.iter().rev().copied().collect::<Vec<_>>()).transposed()
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Whether row-major order walks one unbroken run.
+    pub fn is_packed(&self) -> bool {
+        let packed = Self::packed(&self.shape).strides;
+        (0..self.shape.len()).all(|axis| self.shape[axis] <= 1 || self.strides[axis] == packed[axis])
+    }
+
+    /// Where the element at a row-major index lies.
+    pub fn locate(&self, mut index: usize) -> usize {
+        let mut at = self.offset;
+        for (&len, &stride) in self.shape.iter().zip(&self.strides).rev() {
+            at += (index % len) as i64 * stride;
+            index /= len;
+        }
+        at as usize
+    }
+
+    pub fn permuted(&self, axes: &[usize]) -> Self {
+        Self {
+            offset: self.offset,
+            shape: axes.iter().map(|&axis| self.shape[axis]).collect(),
+            strides: axes.iter().map(|&axis| self.strides[axis]).collect(),
+        }
+    }
+
+    pub fn transposed(&self) -> Self {
+        self.permuted(&(0..self.shape.len()).rev().collect::<Vec<_>>())
+    }
+
+    /// The caller has checked that the span lies within the axis.
+    pub fn sliced(&self, axis: usize, span: Span) -> Self {
+        let mut layout = self.clone();
+        layout.shape[axis] = span.len;
+        if span.len > 0 {
+            layout.offset += span.start as i64 * self.strides[axis];
+        }
+        if span.len > 1 {
+            layout.strides[axis] *= span.step;
+        }
+        layout
+    }
+
+    /// One index of an axis, without that axis.
+    pub fn indexed(&self, axis: usize, index: usize) -> Self {
+        let mut layout = self.clone();
+        layout.shape.remove(axis);
+        layout.offset += index as i64 * layout.strides.remove(axis);
+        layout
+    }
+
+    pub fn with_axis(&self, axis: usize, len: usize, stride: i64) -> Self {
+        let mut layout = self.clone();
+        layout.shape.insert(axis, len);
+        layout.strides.insert(axis, stride);
+        layout
+    }
+
+    /// `count` runs of `len` along an axis from `start`, as two axes.
+    pub fn tiled(&self, axis: usize, start: usize, count: usize, len: usize) -> Self {
+        self.sliced(axis, Span::run(start, len)).with_axis(axis, count, self.strides[axis] * len as i64)
+    }
+
+    pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
+        element_count(shape)?;
+        if !broadcast_shapes(&self.shape, shape).is_ok_and(|common| common == shape) {
+            return Err(Error::Shape(format!("shape {:?} does not broadcast to {shape:?}", self.shape)));
+        }
+        let mut strides = vec![0; shape.len() - self.shape.len()];
+        strides.extend(self.shape.iter().zip(&self.strides).map(|(&len, &stride)| if len == 1 { 0 } else { stride }));
+        Ok(Self { offset: self.offset, shape: shape.to_vec(), strides })
+    }
+
+    /// The same elements in the same order under another shape, if strides can describe that.
+    pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
+        let mut layout = Self { offset: self.offset, ..Self::packed(shape) };
+        if self.len() == 0 {
+            return Some(layout);
+        }
+        let mut old = self.shape.iter().zip(&self.strides).rev().filter(|&(&len, _)| len > 1);
+        // The part of an evenly strided run that the new axes have not yet used.
+        let (mut left, mut stride) = (1, 1);
+        for axis in (0..shape.len()).rev() {
+            while left % shape[axis] != 0 {
+                let (&len, &next) = old.next()?;
+                if left == 1 {
+                    stride = next;
+                } else if next != stride * left as i64 {
+                    return None;
+                }
+                left *= len;
+            }
+            layout.strides[axis] = stride;
+            left /= shape[axis];
+            stride *= shape[axis] as i64;
+        }
+        Some(layout)
+    }
+
+    /// Layouts that cover the row-major indices `start..end`, in order.
+    pub fn flat_range(&self, start: usize, end: usize) -> Vec<Self> {
+        if start >= end {
+            return Vec::new();
+        }
+        if end - start == self.len() {
+            return vec![self.clone()];
+        }
+        let row = self.len() / self.shape[0];
+        let (first_whole, last_whole) = (start.div_ceil(row), end / row);
+        let partial = |index: usize| {
+            self.indexed(0, index).flat_range(start.max(index * row) - index * row, (end - index * row).min(row))
+        };
+        let mut parts = if start.is_multiple_of(row) { Vec::new() } else { partial(start / row) };
+        if first_whole < last_whole {
+            parts.push(self.sliced(0, Span::run(first_whole, last_whole - first_whole)));
+        }
+        if first_whole <= last_whole && !end.is_multiple_of(row) {
+            parts.extend(partial(last_whole));
+        }
+        parts
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn places(layout: &Layout) -> Vec<usize> {
+        (0..layout.len()).map(|index| layout.locate(index)).collect()
+    }
+
+    #[test]
+    fn a_reshape_is_a_view_only_where_strides_allow() {
+        let sliced = Layout::packed(&[4, 6, 10]).sliced(2, Span { start: 1, len: 4, step: 2 });
+        for shape in [&[24, 4][..], &[2, 12, 2, 2], &[1, 8, 3, 1, 4]] {
+            assert_eq!(places(&sliced.reshaped(shape).unwrap()), places(&sliced));
+        }
+        assert_eq!(sliced.reshaped(&[4, 24]), None);
+        assert_eq!(Layout::packed(&[2, 3]).transposed().reshaped(&[6]), None);
+    }
+
+    #[test]
+    fn a_flat_range_covers_its_elements_in_order() {
+        let layout = Layout::packed(&[3, 2, 4]).permuted(&[2, 0, 1]);
+        for start in 0..=24 {
+            for end in start..=24 {
+                let covered: Vec<usize> = layout.flat_range(start, end).iter().flat_map(places).collect();
+                assert_eq!(covered, places(&layout)[start..end]);
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! Element types, shapes, strides and axes: pure arithmetic.
+
+mod axes;
+mod dtype;
+mod layout;
+
+pub use axes::{resolve_axes, resolve_axis, unravel};
+pub use dtype::{DType, Kind};
+pub use layout::{Layout, MAX_ELEMENTS, MAX_RANK, Span, broadcast_shapes, element_count, infer_shape};
