@@ -1,0 +1,198 @@
+//! CSV and TSV. Whatever could be read in two ways is an error that names the flag which settles it.
+
+use super::{Progress, check_room, choose_columns};
+use crate::error::{Error, Result};
+use crate::host::{Cell, Cells, OpenFile};
+use csv::{ErrorKind, Reader, ReaderBuilder, StringRecord};
+use std::io::{BufRead, BufReader, Read};
+
+/// A line added after the file. A quote that is never closed swallows it, and is noticed that way.
+const END: &str = "\u{1a}end";
+const SEPARATORS: [(char, &str); 4] = [(';', "';'"), ('\t', "(char tab)"), (',', "','"), ('|', "'|'")];
+
+#[derive(Default, PartialEq, Eq)]
+pub struct CsvOptions {
+    pub separator: Option<u8>,
+    /// Whether the decimal mark is a comma, if that was said.
+    pub decimal_comma: Option<bool>,
+    /// Lines above the header.
+    pub skip: Option<usize>,
+    pub no_header: bool,
+}
+
+/// The rows that are not blank.
+struct Rows<'a> {
+    file: &'a OpenFile,
+    reader: Reader<Box<dyn Read + 'a>>,
+    skipped: u64,
+    last_line: u64,
+}
+
+/// A field without its padding, or the quotes that padding hid from the parser.
+fn clean(field: &str) -> &str {
+    let trimmed = field.trim();
+    let padded = field.starts_with([' ', '\t']).then_some(trimmed);
+    padded.and_then(|text| text.strip_prefix('"')?.strip_suffix('"')).map_or(trimmed, str::trim)
+}
+
+impl<'a> Rows<'a> {
+    fn new(file: &'a OpenFile, separator: u8, skip: usize) -> Result<Self> {
+        let mut input = BufReader::with_capacity(1 << 16, file.clone());
+        let mut skipped = 0;
+        while skipped < skip && input.skip_until(b'\n').map_err(|error| file.error(error))? > 0 {
+            skipped += 1;
+        }
+        let input: Box<dyn Read> = Box::new(input.chain(&b"\n"[..]).chain(END.as_bytes()));
+        let reader = ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(input);
+        Ok(Self { file, reader, skipped: skipped as u64, last_line: 0 })
+    }
+
+    fn error(&self, problem: impl std::fmt::Display) -> Error {
+        self.file.error(format!("line {}: {problem}", self.last_line))
+    }
+
+    fn next(&mut self, row: &mut StringRecord) -> Result<bool> {
+        loop {
+            let line = self.reader.position().line();
+            let read = self.reader.read_record(row);
+            self.last_line = self.skipped + row.position().map_or(line, csv::Position::line);
+            match read {
+                Err(error) if !matches!(error.kind(), ErrorKind::Utf8 { .. }) => return Err(self.file.error(error)),
+                Ok(false) => return Ok(false),
+                Ok(true) if row.len() == 1 && &row[0] == END => return Ok(false),
+                Ok(true) if row.as_slice().ends_with(END) => return Err(self.error("a quote is never closed")),
+                Ok(true) if row.len() == 1 && matches!(row[0].trim(), "" | "\u{1a}") => {}
+                Ok(true) if !row.as_slice().contains('\0') => return Ok(true),
+                _ => {
+                    return Err(
+                        self.error("the text is not UTF-8; save the file in that encoding (in Excel, \"CSV UTF-8\")")
+                    );
+                }
+            }
+        }
+    }
+}
+
+fn is_number(text: &str) -> bool {
+    text.ends_with(|last: char| last.is_ascii_digit()) && text.parse::<f64>().is_ok()
+}
+
+/// The fields up to the last that is not empty.
+fn width(row: &StringRecord) -> usize {
+    row.len() - row.iter().rev().take_while(|field| field.trim().is_empty()).count()
+}
+
+/// Why the first two rows are not plainly a header and a row of data.
+fn doubt(header: &StringRecord, first: Option<&StringRecord>, options: &CsvOptions) -> Option<String> {
+    let count = |row: &StringRecord, mark: char| row.as_slice().matches(mark).count();
+    let splits = |&(mark, _): &(char, &str)| {
+        let agrees =
+            first.map_or(header.len() == 1, |first| header.len() == 1 || count(first, mark) == count(header, mark));
+        let titled = header.len() == 1 && first.is_some_and(|first| first.len() > 1 && count(first, mark) == 0);
+        options.separator.is_none() && count(header, mark) > 0 && agrees && !titled
+    };
+    let titled = first.is_some_and(|first| width(header) <= 1 && width(first) > 1);
+    let separator = SEPARATORS.into_iter().find(splits);
+    if clean(&header[0]).starts_with("sep=") {
+        Some("it starts with a `sep=` line; give that --separator, and --skip 1".into())
+    } else if let Some((_, flag)) = separator {
+        Some(format!(
+            "its columns seem to be separated by {flag}; give --separator {flag}, or the separator that it has"
+        ))
+    } else if options.no_header {
+        None
+    } else if titled {
+        Some(format!(
+            "`{:.60}` seems to be a title above the header; give --skip with the number of such lines, or --separator if commas are decimal marks",
+            &header[0]
+        ))
+    } else if options.skip.is_none() && header.iter().take(width(header)).all(|field| is_number(clean(field))) {
+        Some(
+            "its first line holds only numbers; give --no-header if they are data, or --skip 0 if they are names"
+                .into(),
+        )
+    } else {
+        None
+    }
+}
+
+fn cell<'a>(text: &'a str, decimal_comma: Option<bool>) -> Result<Cell<'a>, &'static str> {
+    if decimal_comma == Some(true) {
+        if text.contains('.')
+            && (is_number(text) || (text.contains(',') && is_number(&text.replace('.', "").replace(',', "."))))
+        {
+            return Err("has a point, though --decimal is ','; remove any thousands separators");
+        }
+        if let Some(value) = text.contains(',').then(|| text.replace(',', ".")).filter(|text| is_number(text)) {
+            return Ok(Cell::Float(value.parse().expect("it is a number")));
+        }
+    }
+    let cell = Cell::spelled(text);
+    if decimal_comma.is_none()
+        && matches!(cell, Cell::Text(_))
+        && text.contains(',')
+        && is_number(&text.replace(['.', ','], ""))
+    {
+        return Err(
+            "has a decimal comma or a thousands separator; give --decimal ',' for the first, or --decimal '.' to keep it as text",
+        );
+    }
+    Ok(cell)
+}
+
+pub fn read(
+    file: &OpenFile,
+    separator: u8,
+    options: &CsvOptions,
+    wanted: Option<&[String]>,
+    progress: Progress,
+) -> Result<Vec<(String, Cells)>> {
+    let mut rows = Rows::new(file, options.separator.unwrap_or(separator), options.skip.unwrap_or(0))?;
+    let (mut header, mut row) = (StringRecord::new(), StringRecord::new());
+    while width(&header) == 0 {
+        if !rows.next(&mut header)? {
+            return Err(file.error("the file is empty: it has no header"));
+        }
+    }
+    let mut more = rows.next(&mut row)?;
+    if let Some(doubt) = doubt(&header, more.then_some(&row), options) {
+        return Err(file.error(doubt));
+    }
+    let name = |(index, field)| if options.no_header { format!("column{index}") } else { clean(field).to_owned() };
+    let names: Vec<String> = header
+        .iter()
+        .take(if options.no_header { header.len() } else { width(&header) })
+        .enumerate()
+        .map(name)
+        .collect();
+    let chosen = choose_columns(file, &names, wanted)?;
+    let mut columns = vec![Cells::default(); chosen.len()];
+    let mut add = |row: &StringRecord, rows: &Rows| {
+        if row.len() != names.len() && (row.len() < names.len() || width(row) > names.len()) {
+            let flags = "check the line, and --separator, --decimal and --skip";
+            return Err(rows.error(format!("it has {} fields and the header has {}; {flags}", row.len(), names.len())));
+        }
+        for (cells, &index) in columns.iter_mut().zip(&chosen) {
+            let text = clean(&row[index]);
+            let failed = |problem| rows.error(format!("\"{text:.80}\" in column `{}` {problem}", names[index]));
+            cells.push(cell(text, options.decimal_comma).map_err(failed)?);
+        }
+        Ok(())
+    };
+    if options.no_header {
+        add(&header, &rows)?;
+    }
+    let mut count = 0usize;
+    while more {
+        add(&row, &rows)?;
+        count += 1;
+        if count.is_multiple_of(1 << 14) {
+            progress(rows.reader.position().byte() as usize, file.size() as usize)?;
+        }
+        if count.is_power_of_two() {
+            check_room(file, count, chosen.len())?;
+        }
+        more = rows.next(&mut row)?;
+    }
+    Ok(chosen.into_iter().map(|index| names[index].clone()).zip(columns).collect())
+}

@@ -1,0 +1,15 @@
+use crate::error::{Error, Result};
+use crate::host::{Source, Stored};
+use crate::shape::{DType, Layout, infer_shape};
+
+/// Little-endian elements with no header.
+pub fn raw_array(source: impl Source + 'static, bytes: usize, dtype: DType, dims: Option<&[i64]>) -> Result<Stored> {
+    if !bytes.is_multiple_of(dtype.bytes()) {
+        return Err(Error::Shape(format!(
+            "{bytes} bytes are not a whole number of {dtype} elements of {} bytes",
+            dtype.bytes()
+        )));
+    }
+    let shape = infer_shape(dims.unwrap_or(&[-1]), bytes / dtype.bytes())?;
+    Ok(Stored::new(dtype, Layout::packed(&shape), source))
+}

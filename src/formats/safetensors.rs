@@ -1,0 +1,81 @@
+//! `.safetensors`: the length of a header, the header as JSON, and the tensors.
+
+use super::Entry;
+use crate::error::{Error, Result};
+use crate::host::{OpenFile, Stored};
+use crate::shape::{DType, Layout, element_count};
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+use std::io::{BufReader, Read};
+
+/// The format's own limit.
+const MAX_HEADER_BYTES: u64 = 100_000_000;
+const TYPES: [(Dtype, DType); 14] = [
+    (Dtype::BOOL, DType::Bool),
+    (Dtype::I8, DType::Int8),
+    (Dtype::I16, DType::Int16),
+    (Dtype::I32, DType::Int32),
+    (Dtype::I64, DType::Int64),
+    (Dtype::U8, DType::Uint8),
+    (Dtype::U16, DType::Uint16),
+    (Dtype::U32, DType::Uint32),
+    (Dtype::U64, DType::Uint64),
+    (Dtype::F16, DType::Float16),
+    (Dtype::BF16, DType::Bfloat16),
+    (Dtype::F32, DType::Float32),
+    (Dtype::F64, DType::Float64),
+    (Dtype::C64, DType::Complex64),
+];
+
+pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
+    let mut prefix = [0; 8];
+    file.clone().read_exact(&mut prefix).map_err(|_| file.error("too short for a .safetensors file"))?;
+    let len = u64::from_le_bytes(prefix);
+    if len > MAX_HEADER_BYTES.min(file.size() - 8) {
+        return Err(
+            file.error(format!("not a whole .safetensors file: its header claims {len} bytes of {}", file.size()))
+        );
+    }
+    let metadata: Metadata = serde_json::from_reader(BufReader::new(file.at(8).take(len)))
+        .map_err(|error| file.error(format!("the header is damaged: {:.200}", error.to_string())))?;
+    let found = file.size() - 8 - len;
+    if metadata.data_len() as u64 != found {
+        return Err(file.error(format!(
+            "the file is truncated or damaged: its tensors need {} bytes, and there are {found}",
+            metadata.data_len()
+        )));
+    }
+    let entry = |(name, info): (String, &TensorInfo)| {
+        element_count(&info.shape).map_err(|error| file.error(format!("tensor `{name}`: {error}")))?;
+        let (start, end) = info.data_offsets;
+        let known = TYPES.iter().find(|row| row.0 == info.dtype).map(|row| row.1);
+        let dtype = known.map_or(info.dtype.to_string().to_lowercase(), |dtype| dtype.to_string());
+        let stored =
+            known.map(|dtype| Stored::new(dtype, Layout::packed(&info.shape), file.at(8 + len + start as u64)));
+        let stored = stored.ok_or_else(|| format!("tensor `{name}` has type {dtype}, which cannot be reduced"));
+        Ok(Entry { name, dtype, shape: info.shape.clone(), bytes: end - start, stored })
+    };
+    let mut tensors: Vec<_> = metadata.tensors().into_iter().collect();
+    tensors.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
+    tensors.into_iter().map(entry).collect()
+}
+
+/// What goes before these tensors' elements, which follow in this order.
+pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>) -> Result<Vec<u8>> {
+    let (mut infos, mut end) = (Vec::new(), 0usize);
+    for (name, dtype, shape) in tensors {
+        let known = TYPES.iter().find(|row| row.1 == dtype);
+        let known = known.ok_or_else(|| {
+            Error::Type(format!(".safetensors has no {dtype}, the type of `{name}`; cast it, or save it as .npy"))
+        })?;
+        if name == "__metadata__" {
+            return Err(Error::Value(".safetensors reserves the name `__metadata__`".into()));
+        }
+        let start = end;
+        end = end.saturating_add(shape.iter().product::<usize>() * dtype.bytes());
+        infos.push((name.to_owned(), TensorInfo { dtype: known.0, shape: shape.to_vec(), data_offsets: (start, end) }));
+    }
+    let metadata = Metadata::new(None, infos).map_err(|error| Error::Value(error.to_string()))?;
+    let mut text = serde_json::to_vec(&metadata).map_err(|error| Error::Value(error.to_string()))?;
+    text.resize(text.len().next_multiple_of(8), b' ');
+    Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())
+}

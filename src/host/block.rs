@@ -1,0 +1,67 @@
+//! Columns of cells as sources of elements.
+
+use super::column::{Cells, Typed};
+use super::source::{Source, Stored};
+use crate::error::Result;
+use crate::shape::{DType, Layout};
+use std::sync::Arc;
+
+/// Equally long columns of one type, one after another.
+pub struct Block {
+    columns: Vec<Arc<Cells>>,
+    dtype: DType,
+}
+
+impl Block {
+    pub fn stored(columns: Vec<Arc<Cells>>, typed: Typed, shape: &[usize]) -> Stored {
+        let block = Self { columns, dtype: typed.dtype };
+        Stored { masked: typed.masked, ..Stored::new(typed.dtype, Layout::packed(shape), block) }
+    }
+
+    fn cells_from(&self, start: usize) -> impl Iterator<Item = (&Cells, usize)> {
+        let rows = self.columns[0].len().max(1);
+        let columns = self.columns.iter().enumerate().skip(start / rows);
+        columns.flat_map(move |(index, cells)| {
+            (start.saturating_sub(index * rows)..cells.len()).map(|row| (&**cells, row))
+        })
+    }
+}
+
+impl Source for Block {
+    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
+        let size = self.dtype.bytes();
+        for (bytes, (cells, row)) in into.chunks_exact_mut(size).zip(self.cells_from(start / size)) {
+            match (cells.bits(row, self.dtype), bytes) {
+                (bits, [byte]) => *byte = bits as u8,
+                (bits, bytes) => bytes.copy_from_slice(&bits.to_le_bytes()),
+            }
+        }
+        Ok(())
+    }
+
+    fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
+        for (index, (cells, row)) in self.cells_from(start).take(count).enumerate() {
+            bits[index / 8] |= u8::from(cells.is_missing(row)) << (index % 8);
+        }
+    }
+}
+
+/// Complex numbers from cells that hold real and imaginary parts in turn.
+pub fn complex_pairs(cells: Cells, masked: bool, shape: &[usize]) -> Stored {
+    let parts = Block { columns: vec![Arc::new(cells)], dtype: DType::Float64 };
+    Stored { masked, ..Stored::new(DType::Complex128, Layout::packed(shape), Pairs(parts)) }
+}
+
+struct Pairs(Block);
+
+impl Source for Pairs {
+    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
+        self.0.read(start, into)
+    }
+
+    fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
+        for (index, (cells, row)) in self.0.cells_from(2 * start).take(2 * count).enumerate() {
+            bits[index / 16] |= u8::from(cells.is_missing(row)) << (index / 2 % 8);
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! A column of cells as they came, and the numbers that it stands for.
+
+use super::cell::{Cell, Foreign, Spelling, Unit};
+use crate::shape::DType;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Tag {
+    Null,
+    Bool,
+    Int,
+    Large,
+    Float,
+    Filesize,
+    Duration,
+    Date,
+    Text,
+    Foreign,
+}
+
+/// Nine bytes for each cell. Text and foreign values are kept once each, and numbered.
+#[derive(Clone, Debug, Default)]
+pub struct Cells {
+    tags: Vec<Tag>,
+    words: Vec<u64>,
+    texts: Vec<(Arc<str>, Spelling)>,
+    text_numbers: HashMap<Arc<str>, u64>,
+    foreign: Vec<Foreign>,
+    foreign_numbers: HashMap<String, u64>,
+}
+
+/// The type of a column of numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Typed {
+    pub dtype: DType,
+    pub unit: Option<Unit>,
+    pub masked: bool,
+}
+
+/// Why a column is not one of numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Problem {
+    /// It holds other things, the first in this row, and no number.
+    NoNumbers(usize),
+    /// It holds numbers, and something else in this row.
+    Mixed(usize),
+    /// The int in this row would have to be rounded.
+    Inexact(usize),
+    /// This row's unit, the second, differs from that of the rows above.
+    Units(usize, Option<Unit>, Option<Unit>),
+}
+
+impl Problem {
+    pub fn row(self) -> usize {
+        let (Self::NoNumbers(row) | Self::Mixed(row) | Self::Inexact(row) | Self::Units(row, ..)) = self;
+        row
+    }
+
+    /// `place` says where the cell is.
+    pub fn explain(self, cells: &Cells, place: &str) -> String {
+        let cell = cells.get(self.row());
+        match self {
+            Self::NoNumbers(_) | Self::Mixed(_) => {
+                format!("{cell} ({place}) is not a number; correct it or make it null")
+            }
+            Self::Inexact(_) => format!("{cell} ({place}) has no exact float64; use `into float` if it may be rounded"),
+            Self::Units(_, above, here) => {
+                format!("cannot mix a {} with a {}: {cell} ({place})", Unit::describe(above), Unit::describe(here))
+            }
+        }
+    }
+}
+
+impl Cells {
+    pub fn len(&self) -> usize {
+        self.tags.len()
+    }
+
+    pub fn push(&mut self, cell: Cell) {
+        let (tag, word) = match cell {
+            Cell::Null => (Tag::Null, 0),
+            Cell::Bool(value) => (Tag::Bool, value.into()),
+            Cell::Int(value) => (Tag::Int, value as u64),
+            Cell::Large(value) => (Tag::Large, value),
+            Cell::Float(value) => (Tag::Float, value.to_bits()),
+            Cell::Measure(value, Unit::Filesize) => (Tag::Filesize, value as u64),
+            Cell::Measure(value, Unit::Duration) => (Tag::Duration, value as u64),
+            Cell::Date(value) => (Tag::Date, value as u64),
+            Cell::Text(text) => {
+                (Tag::Text, self.text_numbers.get(text).copied().unwrap_or_else(|| self.add_text(text)))
+            }
+            Cell::Foreign(value) => {
+                let number = self.foreign_numbers.entry(value.identity.clone()).or_insert_with(|| {
+                    self.foreign.push(value.clone());
+                    self.foreign.len() as u64 - 1
+                });
+                (Tag::Foreign, *number)
+            }
+        };
+        self.tags.push(tag);
+        self.words.push(word);
+    }
+
+    fn add_text(&mut self, text: &str) -> u64 {
+        let (text, number) = (Arc::<str>::from(text), self.texts.len() as u64);
+        self.texts.push((text.clone(), Spelling::of(&text)));
+        self.text_numbers.insert(text, number);
+        number
+    }
+
+    /// Adds nulls up to a length.
+    pub fn pad(&mut self, len: usize) {
+        self.tags.resize(len, Tag::Null);
+        self.words.resize(len, 0);
+    }
+
+    pub fn get(&self, row: usize) -> Cell<'_> {
+        let word = self.words[row];
+        match self.tags[row] {
+            Tag::Null => Cell::Null,
+            Tag::Bool => Cell::Bool(word != 0),
+            Tag::Int => Cell::Int(word as i64),
+            Tag::Large => Cell::Large(word),
+            Tag::Float => Cell::Float(f64::from_bits(word)),
+            Tag::Filesize => Cell::Measure(word as i64, Unit::Filesize),
+            Tag::Duration => Cell::Measure(word as i64, Unit::Duration),
+            Tag::Date => Cell::Date(word as i64),
+            Tag::Text => Cell::Text(&self.texts[word as usize].0),
+            Tag::Foreign => Cell::Foreign(&self.foreign[word as usize]),
+        }
+    }
+
+    pub fn select(&self, rows: impl Iterator<Item = usize>) -> Self {
+        let mut selected = Self::default();
+        rows.for_each(|row| selected.push(self.get(row)));
+        selected
+    }
+
+    /// The same for cells that came as the same type and value. All NaN are one key, and so are both zeros.
+    pub fn key(&self, row: usize) -> (u8, u64) {
+        let word = match self.get(row) {
+            Cell::Float(value) if value.is_nan() => f64::NAN.to_bits(),
+            Cell::Float(value) => (value + 0.0).to_bits(),
+            _ => self.words[row],
+        };
+        (self.tags[row] as u8, word)
+    }
+
+    /// The cell with text replaced by what it spells.
+    fn resolved(&self, row: usize) -> Cell<'_> {
+        match self.get(row) {
+            text @ Cell::Text(_) => match self.texts[self.words[row] as usize].1 {
+                Spelling::Missing => Cell::Null,
+                Spelling::Int(value) => Cell::Int(value),
+                Spelling::Float(value) | Spelling::FloatWord(value) => Cell::Float(value),
+                Spelling::Unrepresentable | Spelling::Words => text,
+            },
+            cell => cell,
+        }
+    }
+
+    /// The type that all the rows give.
+    pub fn typed(&self) -> Result<Typed, Problem> {
+        let mut seen = 0u16;
+        let (mut numbers, mut negative) = (false, false);
+        let (mut stranger, mut inexact, mut unit, mut clash) = (None, None, None, None);
+        for row in 0..self.len() {
+            let spelling = (self.tags[row] == Tag::Text).then(|| self.texts[self.words[row] as usize].1);
+            let (tag, whole) = match self.resolved(row) {
+                Cell::Null => (Tag::Null, 0),
+                Cell::Bool(_) => (Tag::Bool, 0),
+                Cell::Int(value) => (Tag::Int, value.into()),
+                Cell::Large(value) => (Tag::Large, value.into()),
+                Cell::Float(_) => (Tag::Float, 0i128),
+                Cell::Measure(..) => (self.tags[row], 0),
+                Cell::Date(_) | Cell::Text(_) | Cell::Foreign(_) => {
+                    stranger.get_or_insert((row, spelling));
+                    continue;
+                }
+            };
+            seen |= 1 << tag as u8;
+            if tag == Tag::Null {
+                continue;
+            }
+            // A name such as Nan does not make a column of names a mixed one.
+            numbers |= !matches!(spelling, Some(Spelling::FloatWord(_)));
+            negative |= whole < 0;
+            if whole.unsigned_abs() > 1 << 53 && whole as f64 as i128 != whole {
+                inexact.get_or_insert(row);
+            }
+            let here = [(Tag::Filesize, Unit::Filesize), (Tag::Duration, Unit::Duration)]
+                .into_iter()
+                .find(|pair| pair.0 == tag);
+            let (above, here) = (*unit.get_or_insert(here.map(|pair| pair.1)), here.map(|pair| pair.1));
+            if above != here {
+                clash.get_or_insert(Problem::Units(row, above, here));
+            }
+        }
+        let has = |tag: Tag| seen >> tag as u8 & 1 == 1;
+        let dtype = if has(Tag::Float) || (has(Tag::Large) && negative) || unit.is_none() {
+            DType::Float64
+        } else if has(Tag::Large) {
+            DType::Uint64
+        } else if has(Tag::Int) || unit != Some(None) {
+            DType::Int64
+        } else {
+            DType::Bool
+        };
+        match (stranger, clash, inexact) {
+            (Some((row, _)), ..) if !numbers => Err(Problem::NoNumbers(row)),
+            (Some((row, Some(Spelling::Unrepresentable))), ..) => Err(Problem::Inexact(row)),
+            (Some((row, _)), ..) => Err(Problem::Mixed(row)),
+            (_, Some(clash), _) => Err(clash),
+            (_, _, Some(row)) if dtype == DType::Float64 => Err(Problem::Inexact(row)),
+            _ => Ok(Typed { dtype, unit: unit.flatten(), masked: has(Tag::Null) }),
+        }
+    }
+
+    /// Whether every cell is missing.
+    pub fn is_blank(&self) -> bool {
+        (0..self.len()).all(|row| self.is_missing(row))
+    }
+
+    pub fn is_missing(&self, row: usize) -> bool {
+        matches!(self.resolved(row), Cell::Null)
+    }
+
+    /// The first value that was not kept.
+    pub fn opaque(&self) -> Option<&Foreign> {
+        self.foreign.iter().find(|foreign| foreign.value.is_none())
+    }
+
+    /// The cell as an element of the column's type, or of `float64`.
+    pub(super) fn bits(&self, row: usize, dtype: DType) -> u64 {
+        match (self.resolved(row), dtype == DType::Float64) {
+            (Cell::Float(value), _) => value.to_bits(),
+            (Cell::Int(value), true) => (value as f64).to_bits(),
+            (Cell::Large(value), true) => (value as f64).to_bits(),
+            (Cell::Bool(value), true) => f64::from(value).to_bits(),
+            (Cell::Int(value) | Cell::Measure(value, _), _) => value as u64,
+            (Cell::Large(value), _) => value,
+            (Cell::Bool(value), _) => value.into(),
+            _ => 0,
+        }
+    }
+}

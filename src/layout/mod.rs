@@ -1,0 +1,73 @@
+//! Views of an array. They share its memory and change only how it is indexed.
+
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Gpu};
+use crate::shape::{Layout, Span, infer_shape, resolve_axes, resolve_axis};
+
+/// Reverses the axes.
+pub fn transpose(array: &Array) -> Array {
+    array.viewed(array.layout.transposed())
+}
+
+/// Puts the axes in the given order. A negative axis counts from the end.
+pub fn permute(array: &Array, axes: &[i64]) -> Result<Array> {
+    let order = resolve_axes(axes, array.shape())?;
+    if order.len() != array.shape().len() {
+        return Err(Error::Axis(format!("axes {axes:?} must name every axis of shape {:?}", array.shape())));
+    }
+    Ok(array.viewed(array.layout.permuted(&order)))
+}
+
+/// Reverses the order of the elements along each of the axes.
+pub fn flip(array: &Array, axes: &[i64]) -> Result<Array> {
+    let reverse = |layout: Layout, axis: usize| layout.sliced(axis, Span::reversed(layout.shape[axis]));
+    Ok(array.viewed(resolve_axes(axes, array.shape())?.into_iter().fold(array.layout.clone(), reverse)))
+}
+
+/// Takes `len` elements along an axis: those at `start`, `start + step` and so on.
+pub fn slice(array: &Array, axis: i64, start: usize, len: usize, step: i64) -> Result<Array> {
+    let axis = resolve_axis(axis, array.shape())?;
+    let within = |index: i128| (0..array.shape()[axis] as i128).contains(&index);
+    let last = (start as i128).saturating_add((len as i128 - 1).saturating_mul(step.into()));
+    if step == 0 || (len > 0 && !(within(start as i128) && within(last))) {
+        let shape = array.shape();
+        return Err(Error::Shape(format!(
+            "{len} indices from {start} by {step} do not lie in axis {axis} of shape {shape:?}"
+        )));
+    }
+    Ok(array.viewed(array.layout.sliced(axis, Span { start, len, step })))
+}
+
+/// Takes one index along an axis, and drops the axis. A negative index counts from the end.
+pub fn index(array: &Array, axis: i64, index: i64) -> Result<Array> {
+    let axis = resolve_axis(axis, array.shape())?;
+    let len = array.shape()[axis] as i64;
+    if !(-len..len).contains(&index) {
+        return Err(Error::Shape(format!(
+            "index {index} is out of range for axis {axis} of shape {:?}",
+            array.shape()
+        )));
+    }
+    Ok(array.viewed(array.layout.indexed(axis, index.rem_euclid(len) as usize)))
+}
+
+/// Repeats the array to a shape, by NumPy's rules, without using memory.
+pub fn broadcast(array: &Array, shape: &[usize]) -> Result<Array> {
+    Ok(array.viewed(array.layout.broadcast(shape)?))
+}
+
+/// The same elements in row-major order under another shape, in which one length may be -1. It is a copy if no
+/// strides can describe it.
+pub fn reshape(gpu: &Gpu, array: &Array, dims: &[i64]) -> Result<Array> {
+    array.check_device(gpu)?;
+    let shape = infer_shape(dims, array.len())?;
+    match array.layout.reshaped(&shape) {
+        Some(layout) => Ok(array.viewed(layout)),
+        None => Ok(contiguous(gpu, array)?.viewed(Layout::packed(&shape))),
+    }
+}
+
+/// A copy in row-major order, without gaps.
+pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
+    gpu::contiguous(gpu, array)
+}

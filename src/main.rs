@@ -1,0 +1,5 @@
+//! The Nushell plugin.
+
+fn main() {
+    nu_plugin_gpu::serve();
+}

@@ -1,0 +1,197 @@
+//! What a command can ask for: its flags, the shell's settings, its device, and the arrays behind handles.
+
+use super::failure::{Failure, Outcome};
+use super::handle::Handle;
+use super::progress::Progress;
+use super::store::{Held, Store};
+use crate::error::Error;
+use crate::gpu::{self, Fault, Gpu};
+use crate::shape::DType;
+use crate::table::Data;
+use nu_plugin::{EngineInterface, EvaluatedCall};
+use nu_protocol::{FromValue, Span, Spanned, Value};
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// What commands and the operations on handles both have.
+pub struct Context<'a> {
+    pub store: &'a Store,
+    pub engine: &'a EngineInterface,
+    pub span: Span,
+    pub progress: Arc<Progress>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(store: &'a Store, engine: &'a EngineInterface, span: Span) -> Self {
+        Self { store, engine, span, progress: Arc::new(Progress::new(engine.signals().clone())) }
+    }
+
+    pub fn watched(&self, gpu: Gpu) -> Gpu {
+        Gpu { watcher: Some(self.progress.clone()), ..gpu }
+    }
+
+    pub fn check_interrupt(&self) -> Outcome<()> {
+        if self.engine.signals().interrupted() { Err(Error::Interrupted.into()) } else { Ok(()) }
+    }
+
+    pub fn resolve(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Data)> {
+        let Held { gpu, data } = self.store.get(handle, span)?;
+        gpu.device.check_alive()?;
+        Ok((self.watched(gpu), data.map_err(|unusable| Failure::at(span, unusable.problem))?))
+    }
+
+    pub fn hold(&self, gpu: &Gpu, data: Data) -> Outcome<Value> {
+        self.store.insert(self.engine, Held { gpu: gpu.clone(), data: Ok(data) }, self.span)
+    }
+}
+
+pub struct Call<'a> {
+    context: Context<'a>,
+    pub arguments: &'a EvaluatedCall,
+}
+
+impl<'a> Deref for Call<'a> {
+    type Target = Context<'a>;
+
+    fn deref(&self) -> &Context<'a> {
+        &self.context
+    }
+}
+
+impl<'a> Call<'a> {
+    pub fn new(store: &'a Store, engine: &'a EngineInterface, arguments: &'a EvaluatedCall) -> Outcome<Self> {
+        for (index, (name, _)) in arguments.named.iter().enumerate() {
+            if arguments.named[..index].iter().any(|(earlier, _)| earlier.item == name.item) {
+                return Err(Failure::at(
+                    name.span,
+                    format!("--{} is given twice; give it once, with a list if it takes one", name.item),
+                ));
+            }
+        }
+        Ok(Self { context: Context::new(store, engine, arguments.head), arguments })
+    }
+
+    pub fn switch(&self, name: &str) -> Outcome<bool> {
+        Ok(self.arguments.has_flag(name)?)
+    }
+
+    /// A null is the same as no flag.
+    pub fn flag<T: FromValue>(&self, name: &str) -> Outcome<Option<T>> {
+        Ok(self.arguments.get_flag_value(name).filter(|value| !value.is_nothing()).map(T::from_value).transpose()?)
+    }
+
+    /// A flag that takes one value or a list of them.
+    pub fn list_flag<T>(&self, name: &str, item: impl Fn(&Value) -> Outcome<T>) -> Outcome<Option<Vec<T>>> {
+        self.flag::<Value>(name)?
+            .map(|value| value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().map(&item).collect())
+            .transpose()
+    }
+
+    pub fn ints_flag(&self, name: &str) -> Outcome<Option<Vec<i64>>> {
+        self.list_flag(name, |value| int(value, &format!("--{name}")))
+    }
+
+    /// Column names, which may have been written as ints.
+    pub fn names_flag(&self, name: &str) -> Outcome<Option<Vec<String>>> {
+        self.list_flag(name, |value| Ok(value.coerce_string()?))
+    }
+
+    /// The positional ints from `first` on, given one by one or as a list.
+    pub fn ints(&self, first: usize) -> Outcome<Vec<i64>> {
+        let values = self.arguments.positional.iter().skip(first);
+        values
+            .flat_map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)))
+            .map(|value| int(value, "this argument"))
+            .collect()
+    }
+
+    /// A flag that takes one of a few words.
+    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Outcome<Option<T>> {
+        let choose = |value: Value| {
+            let text = value.coerce_string().unwrap_or_default();
+            let words: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
+            let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&text)).map(|choice| choice.1);
+            found.ok_or_else(|| {
+                Failure::at(value.span(), format!("--{name} takes one of {}, not `{text}`", words.join(", ")))
+            })
+        };
+        self.flag(name)?.map(choose).transpose()
+    }
+
+    pub fn dtype_flag(&self, name: &str) -> Outcome<Option<DType>> {
+        self.flag(name)?.map(dtype).transpose()
+    }
+
+    /// The first positional, relative to the shell's directory.
+    pub fn path(&self) -> Outcome<PathBuf> {
+        Ok(PathBuf::from(self.engine.get_current_dir()?).join(self.arguments.req::<String>(0)?))
+    }
+
+    fn variable(&self, name: &str) -> Outcome<Option<Value>> {
+        Ok(self.engine.get_env_var(name)?.filter(|value| !value.is_nothing() && value.as_str().ok() != Some("")))
+    }
+
+    /// The device that the flag, the environment or the configuration names.
+    pub fn device_choice(&self) -> Outcome<Option<String>> {
+        let mut choice = self.flag::<Value>("device")?;
+        if choice.is_none() {
+            choice = self.variable("NU_PLUGIN_GPU_DEVICE")?;
+        }
+        if choice.is_none() {
+            choice = self.engine.get_plugin_config()?.and_then(|config| config.get_data_by_key("device"));
+        }
+        Ok(choice.filter(|value| !value.is_nothing()).map(Value::coerce_into_string).transpose()?)
+    }
+
+    /// The device of an input that is a handle, or else the chosen one, with this call's settings.
+    pub fn gpu(&self, of_input: Option<Gpu>) -> Outcome<Gpu> {
+        let mut gpu = match (of_input, self.flag::<Spanned<String>>("device")?) {
+            (None, _) => gpu::open_named(self.device_choice()?.as_deref())?,
+            (Some(held), Some(named))
+                if gpu::devices()?[gpu::choose_device(Some(&named.item))?].id != held.info().id =>
+            {
+                let message = format!(
+                    "the array is on {} and stays there; download it to move it to `{}`",
+                    held.info().id,
+                    named.item
+                );
+                return Err(Failure::at(named.span, message));
+            }
+            (Some(held), _) => held,
+        };
+        gpu.memory_limit = match self.variable("NU_PLUGIN_GPU_MEMORY")? {
+            None => usize::MAX,
+            Some(Value::Filesize { val, .. }) => val.get().max(0) as usize,
+            Some(other) => other
+                .coerce_string()?
+                .parse()
+                .map_err(|_| Error::Options("NU_PLUGIN_GPU_MEMORY must be a filesize or a number of bytes".into()))?,
+        };
+        gpu.fault = match self.variable("NU_PLUGIN_GPU_FAULT")?.map(Value::coerce_into_string).transpose()?.as_deref() {
+            None => None,
+            Some("kernel") => Some(Fault::BrokenKernel),
+            Some("dispatch") => Some(Fault::SkippedDispatch),
+            Some("device") => Some(Fault::LostDevice),
+            Some("memory") => Some(Fault::RefusedAllocation),
+            Some(other) => panic!("NU_PLUGIN_GPU_FAULT is `{other}`"),
+        };
+        Ok(self.watched(gpu))
+    }
+}
+
+fn int(value: &Value, what: &str) -> Outcome<i64> {
+    value.as_int().map_err(|_| {
+        Failure::at(value.span(), format!("{what} takes an int or a list of ints, not a {}", value.get_type()))
+    })
+}
+
+pub fn dtype(name: Spanned<String>) -> Outcome<DType> {
+    name.item.parse().map_err(|error: Error| Failure::at(name.span, error))
+}
+
+/// Lengths of axes.
+pub fn lengths(dims: &[i64]) -> Outcome<Vec<usize>> {
+    let negative = |_| Error::Shape(format!("shape {dims:?} has a negative length")).into();
+    dims.iter().map(|&len| usize::try_from(len).map_err(negative)).collect()
+}

@@ -1,0 +1,74 @@
+//! A command as data, so that each is a few lines in a table.
+
+use super::GpuPlugin;
+use super::call::Call;
+use super::failure::{Outcome, guarded};
+use super::json;
+use nu_plugin::{EngineInterface, EvaluatedCall, PluginCommand};
+use nu_protocol::{Category, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type, Value};
+
+/// What it shows, the pipeline, and its result as JSON (nothing if that depends on the machine).
+pub type Sample = (&'static str, &'static str, &'static str);
+
+#[derive(Clone, Copy)]
+pub struct Command {
+    pub name: &'static str,
+    /// A summary, and any details after a line break.
+    pub help: &'static str,
+    pub flags: fn(Signature) -> Signature,
+    pub examples: &'static [Sample],
+    pub run: fn(&Call, PipelineData) -> Outcome<Value>,
+}
+
+pub fn one_or_list(item: SyntaxShape) -> SyntaxShape {
+    SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(item.clone())), item, SyntaxShape::Nothing])
+}
+
+pub fn device_flag(signature: Signature) -> Signature {
+    signature.named("device", SyntaxShape::String, "An id, a kind or part of a name from `gpu devices`", Some('d'))
+}
+
+impl PluginCommand for Command {
+    type Plugin = GpuPlugin;
+
+    fn name(&self) -> &str {
+        self.name
+    }
+
+    fn description(&self) -> &str {
+        self.help.lines().next().unwrap_or_default()
+    }
+
+    fn extra_description(&self) -> &str {
+        self.help.split_once('\n').map_or("", |(_, details)| details)
+    }
+
+    fn signature(&self) -> Signature {
+        // Flags and the kind of input decide the type of the output, and `let` enforces a declared one.
+        (self.flags)(
+            Signature::build(self.name)
+                .input_output_type(Type::Any, Type::Any)
+                .category(Category::Custom("gpu".into())),
+        )
+    }
+
+    fn examples(&self) -> Vec<Example<'_>> {
+        let example = |&(description, example, result): &Sample| {
+            let result = (!result.is_empty())
+                .then(|| json::parse(result, Span::unknown()).expect("an example's result is JSON"));
+            Example { description, example, result }
+        };
+        self.examples.iter().map(example).collect()
+    }
+
+    fn run(
+        &self,
+        plugin: &GpuPlugin,
+        engine: &EngineInterface,
+        call: &EvaluatedCall,
+        input: PipelineData,
+    ) -> Result<PipelineData, LabeledError> {
+        let value = guarded(call.head, || (self.run)(&Call::new(&plugin.store, engine, call)?, input))?;
+        Ok(PipelineData::value(value, None))
+    }
+}

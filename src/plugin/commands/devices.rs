@@ -1,0 +1,103 @@
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, DeviceInfo, Gpu};
+use crate::plugin::call::Call;
+use crate::plugin::command::Command;
+use crate::plugin::failure::Outcome;
+use crate::reduction::{self, Options, Reduction};
+use crate::{elementwise, layout};
+use ndarray::{Array1, arr1};
+use nu_protocol::{PipelineData, Record, Span, Value, record};
+use std::time::Instant;
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "gpu devices",
+        help: "Lists the Vulkan devices.\n\
+               Commands use the one that --device names, else $env.NU_PLUGIN_GPU_DEVICE, else \
+               $env.config.plugins.gpu.device, else the first.",
+        flags: |signature| signature,
+        examples: &[("There is one default", "gpu devices | where default | length", "1")],
+        run: |call, _| {
+            // A setting that names no device must not hide the list that would correct it.
+            let default = gpu::choose_device(call.device_choice()?.as_deref()).ok();
+            let row = |(index, info)| {
+                let mut row = described(&info, call.span);
+                row.push("default", Value::bool(Some(index) == default, call.span));
+                Value::record(row, call.span)
+            };
+            Ok(Value::list(gpu::devices()?.into_iter().enumerate().map(row).collect(), call.span))
+        },
+    },
+    Command {
+        name: "gpu doctor",
+        help: "Tests each device, and measures how many bytes it sums in a second.\nThe result is fit to paste into a bug report.",
+        flags: |signature| signature,
+        examples: &[("Every device works", "gpu doctor | all { $in.ok }", "true")],
+        run: doctor,
+    },
+];
+
+fn described(info: &DeviceInfo, span: Span) -> Record {
+    record! {
+        "id" => Value::string(&info.id, span),
+        "name" => Value::string(&info.name, span),
+        "kind" => Value::string(info.kind, span),
+        "driver" => Value::string(&info.driver, span),
+        "float64" => Value::bool(info.float64, span),
+    }
+}
+
+fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
+    let (span, mut rows) = (call.span, Vec::new());
+    for info in gpu::devices()? {
+        let gpu = call.gpu(gpu::open_named(Some(&info.id)).ok());
+        let tested = gpu::open_named(Some(&info.id)).and_then(|opened| {
+            let gpu = gpu.unwrap_or(opened);
+            self_test(&gpu).and_then(|()| bandwidth(&gpu))
+        });
+        call.check_interrupt()?;
+        let mut row = described(&info, span);
+        row.push("plugin", Value::string(env!("CARGO_PKG_VERSION"), span));
+        row.push("ok", Value::bool(tested.is_ok(), span));
+        row.push(
+            "bandwidth",
+            tested.as_ref().map_or(Value::nothing(span), |&bytes| Value::filesize(bytes as i64, span)),
+        );
+        row.push("problem", tested.err().map_or(Value::nothing(span), |error| Value::string(error.to_string(), span)));
+        rows.push(Value::record(row, span));
+    }
+    Ok(Value::list(rows, span))
+}
+
+fn expect(gpu: &Gpu, what: &str, result: &Array, expected: f64) -> Result<()> {
+    let found = gpu::download_array::<f64>(gpu, &elementwise::cast(gpu, result, crate::DType::Float64)?)?;
+    match found.iter().find(|value| value.to_bits() != expected.to_bits()) {
+        Some(wrong) => Err(Error::Kernel(format!("{what} is {wrong:?} instead of {expected:?}"))),
+        None => Ok(()),
+    }
+}
+
+/// Touches what drivers get wrong: subnormals, shared memory, atomics, and loops.
+fn self_test(gpu: &Gpu) -> Result<()> {
+    let tiny = f64::from_bits(1);
+    let hard = gpu::upload_array(gpu, arr1(&[1e300, tiny, -1e300, tiny]))?;
+    expect(gpu, "a short sum", &reduction::sum(gpu, &hard, None)?, 2.0 * tiny)?;
+    let long = layout::contiguous(gpu, &layout::broadcast(&hard, &[50_000, 4])?)?;
+    expect(gpu, "a long sum", &reduction::sum(gpu, &long, None)?, f64::from_bits(100_000))?;
+    expect(gpu, "a position", &reduction::reduce(gpu, &long, Reduction::ArgMin, &Options::new())?, 2.0)
+}
+
+fn bandwidth(gpu: &Gpu) -> Result<f64> {
+    // Beyond the cache of a GPU, and quick on a processor.
+    let rows = if gpu.info().kind == "software" { 1 << 13 } else { 1 << 16 };
+    let row = gpu::upload_array(gpu, Array1::from_shape_fn(1024, |index| index as f32))?;
+    let array = layout::contiguous(gpu, &layout::broadcast(&row, &[rows, 1024])?)?;
+    let mut best = f64::INFINITY;
+    for _ in 0..4 {
+        let started = Instant::now();
+        let total = reduction::sum(gpu, &array, None)?;
+        best = best.min(started.elapsed().as_secs_f64());
+        expect(gpu, "a float32 sum", &total, (rows * 1023 * 512) as f64)?;
+    }
+    Ok((array.len() * size_of::<f32>()) as f64 / best)
+}

@@ -1,0 +1,224 @@
+use crate::error::{Error, Result};
+use crate::formats::{self, CsvOptions, Entry, Format, OpenOptions, Opened, npy, safetensors, write_whole};
+use crate::gpu::{self, Array, Gpu};
+use crate::host::memory_to_spare;
+use crate::plugin::call::{Call, Context};
+use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::handle::Handle;
+use crate::plugin::output::shape_value;
+use crate::plugin::store::{Held, Unusable};
+use crate::shape::unravel;
+use crate::table::Table;
+use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
+use std::path::Path;
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "gpu open",
+        help: "Opens a file of arrays or a table, without the cost of Nushell's pipe.\n\
+               .npy and raw bytes give a gpu_array that is read at its first use, and streamed if it does not fit the \
+               device. .safetensors and .npz give a table of them. .csv, .tsv, .parquet and .arrow give a table as a gpu_array.",
+        flags: |signature| {
+            device_flag(signature)
+                .required("path", SyntaxShape::Filepath, "The file")
+                .named(
+                    "format",
+                    SyntaxShape::String,
+                    "npy, npz, safetensors, csv, tsv, parquet, arrow or raw; by default the extension",
+                    None,
+                )
+                .named("name", SyntaxShape::String, "One array of an archive", None)
+                .named("columns", SyntaxShape::Any, "The column or columns of a table to read", None)
+                .named("dtype", SyntaxShape::String, "The element type of raw bytes", None)
+                .named(
+                    "shape",
+                    one_or_list(SyntaxShape::Int),
+                    "The shape of raw bytes, in which one length may be -1",
+                    None,
+                )
+                .named("separator", SyntaxShape::String, "The character between the fields of a CSV", None)
+                .named("decimal", SyntaxShape::String, "The decimal mark of a CSV: '.' or ','", None)
+                .named("skip", SyntaxShape::Int, "The number of lines above the header of a CSV", None)
+                .switch("no-header", "The CSV has no header; name its columns column0, column1 and so on", None)
+        },
+        examples: &[(
+            "A CSV with semicolons and decimal commas",
+            r#""a;b\n1,5;2\n2,5;4\n" | save --raw prices.csv; gpu open prices.csv --separator ';' --decimal ',' | gpu sum"#,
+            r#"{"a": 4.0, "b": 6}"#,
+        )],
+        run: open,
+    },
+    Command {
+        name: "gpu save",
+        help: "Writes an array as .npy, or a record of arrays as .safetensors.\nA failed write leaves any old file whole. Names and units are not saved, and missing cells are an error.",
+        flags: |signature| {
+            device_flag(signature).required("path", SyntaxShape::Filepath, "The file").switch(
+                "force",
+                "Replace the file if it exists",
+                Some('f'),
+            )
+        },
+        examples: &[
+            ("An array", "[[1 2] [3 4]] | gpu save grid.npy; gpu open grid.npy | gpu sum", "10"),
+            (
+                "Named arrays",
+                "{w: [1.0 2.0], b: [0.5]} | gpu save model.safetensors; gpu open model.safetensors | get name",
+                r#"["w", "b"]"#,
+            ),
+        ],
+        run: save,
+    },
+    Command {
+        name: "from npy",
+        help: "Reads the bytes of a .npy file as a gpu_array.\nThis is what `open x.npy` uses. `gpu open` is much faster.",
+        flags: device_flag,
+        examples: &[("There and back", "[1.5 2.5] | to npy | from npy | gpu download", "[1.5, 2.5]")],
+        run: |call, input| {
+            let bytes = match input {
+                PipelineData::ByteStream(stream, _) => stream.into_bytes()?,
+                input => input.into_value(call.span)?.coerce_into_binary()?,
+            };
+            call.check_interrupt()?;
+            let gpu = call.gpu(None)?;
+            call.hold(&gpu, Array::lazy(&gpu, npy::from_bytes(bytes)?).into())
+        },
+    },
+    Command {
+        name: "to npy",
+        help: "The bytes of an array as a .npy file.\nThis is what `save x.npy` uses. `gpu save` is much faster.",
+        flags: device_flag,
+        examples: &[("A header and three ints", "[1 2 3] | to npy | bytes length", "152")],
+        run: |call, input| {
+            let input = call.input(input)?;
+            let array = input.data.matrix(&input.gpu)?.array;
+            if array.len() * array.dtype().bytes() > memory_to_spare() / 3 {
+                return Err(Error::TooLarge("the bytes do not fit the host's memory; use `gpu save`".into()).into());
+            }
+            let mut bytes = npy::header(array.dtype(), array.shape())?;
+            write_elements(&input.gpu, &array, &mut |more| {
+                bytes.extend_from_slice(more);
+                Ok(())
+            })?;
+            Ok(Value::binary(bytes, call.span))
+        },
+    },
+];
+
+fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
+    let separator = |text: Spanned<String>| match text.item.as_bytes() {
+        b"\\t" => Ok(b'\t'),
+        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err(Failure::at(text.span, "--separator takes one ASCII character, other than a quote or a line break")),
+    };
+    let skip = |lines: Spanned<i64>| {
+        usize::try_from(lines.item).map_err(|_| Failure::at(lines.span, "--skip cannot be negative"))
+    };
+    let options = OpenOptions {
+        format: call.flag::<String>("format")?.map(|name| Format::named(&name)).transpose()?,
+        name: call.flag("name")?,
+        columns: call.names_flag("columns")?,
+        dtype: call.dtype_flag("dtype")?,
+        shape: call.ints_flag("shape")?,
+        csv: CsvOptions {
+            separator: call.flag("separator")?.map(separator).transpose()?,
+            decimal_comma: call.choice("decimal", &[(".", false), (",", true)])?,
+            skip: call.flag("skip")?.map(skip).transpose()?,
+            no_header: call.switch("no-header")?,
+        },
+    };
+    let (path, gpu) = (call.path()?, call.gpu(None)?);
+    match formats::open(&path, &options, &|done, total| gpu.report_progress(done, total))? {
+        Opened::Array(stored) => call.hold(&gpu, Array::lazy(&gpu, stored).into()),
+        Opened::Table(columns) => {
+            call.hold(&gpu, Table::from_cells(&gpu, columns.first().map_or(0, |column| column.1.len()), columns).into())
+        }
+        Opened::Archive(entries) => Ok(Value::list(
+            entries.into_iter().map(|entry| entry_row(call, &gpu, &path, entry)).collect::<Outcome<_>>()?,
+            call.span,
+        )),
+    }
+}
+
+fn entry_row(
+    call: &Call,
+    gpu: &Gpu,
+    path: &Path,
+    Entry { name, dtype, shape, bytes, stored }: Entry,
+) -> Outcome<Value> {
+    let span = call.span;
+    let mut row = record! {
+        "name" => Value::string(name, span),
+        "dtype" => Value::string(&dtype, span),
+        "shape" => shape_value(&shape, span),
+        "size" => Value::filesize(bytes as i64, span),
+    };
+    let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).to_string() };
+    let data = stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable);
+    row.push("array", call.store.insert(call.engine, Held { gpu: gpu.clone(), data }, span)?);
+    Ok(Value::record(row, span))
+}
+
+fn write_elements(gpu: &Gpu, array: &Array, sink: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
+    let mut done = 0;
+    gpu::download_windows(gpu, array, |window| {
+        if let Some(index) = window.missing.iter().position(|&missing| missing) {
+            let place = unravel(done + index, array.shape());
+            return Err(Error::Value(format!(
+                "the cell at index {place:?} is missing, and an array file has no way to say so"
+            )));
+        }
+        done += window.iter().len();
+        sink(&window.bytes)
+    })
+}
+
+fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(Gpu, Array)]) -> Result<()> {
+    write_whole(path, overwrite, |sink| {
+        sink(header)?;
+        arrays.iter().try_for_each(|(gpu, array)| write_elements(gpu, array, sink))
+    })
+}
+
+fn write_npy(path: &Path, overwrite: bool, gpu: Gpu, array: Array) -> Result<()> {
+    write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu, array)])
+}
+
+fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let (path, overwrite) = (call.path()?, call.switch("force")?);
+    let array = |input: PipelineData| {
+        let input = call.input(input)?;
+        Ok((input.gpu.clone(), input.data.matrix(&input.gpu)?.array))
+    };
+    match (Format::of_path(&path), input) {
+        (Some(Format::Npy), input) => {
+            array(input).and_then(|(gpu, array)| Ok(write_npy(&path, overwrite, gpu, array)?))?
+        }
+        (Some(Format::Safetensors), PipelineData::Value(Value::Record { val, .. }, _)) => {
+            let arrays = val
+                .values()
+                .map(|value| array(PipelineData::value(value.clone(), None)))
+                .collect::<Outcome<Vec<_>>>()?;
+            let tensors =
+                val.columns().zip(&arrays).map(|(name, (_, array))| (name.as_str(), array.dtype(), array.shape()));
+            write_file(&path, overwrite, &safetensors::header(tensors)?, &arrays)?;
+        }
+        (Some(Format::Safetensors), _) => {
+            return Err(Error::file(path, ".safetensors takes a record of arrays, such as {weights: $x}").into());
+        }
+        _ => return Err(Error::file(path, "the name must end in .npy or .safetensors").into()),
+    }
+    Ok(Value::nothing(call.span))
+}
+
+/// Nushell's own `save` of a handle. It does not say whether `--force` was given.
+pub fn save_handle(context: &Context, handle: &Handle, path: &Path) -> Outcome<()> {
+    if Format::of_path(path) != Some(Format::Npy) {
+        return Err(
+            Error::file(path, "a gpu_array is saved as .npy; use `gpu download` first for other formats").into()
+        );
+    }
+    let (gpu, data) = context.resolve(handle, context.span)?;
+    let array = data.matrix(&gpu)?.array;
+    Ok(write_npy(path, false, gpu, array)?)
+}

@@ -1,0 +1,35 @@
+//! The commands, by family.
+
+pub mod arithmetic;
+mod devices;
+pub mod files;
+pub mod handles;
+mod reductions;
+mod summary;
+mod views;
+
+use super::command::Command;
+use nu_protocol::Value;
+
+const GPU: Command = Command {
+    name: "gpu",
+    help: "Exact reductions of lists, tables and arrays on any Vulkan device.\n\
+           Pipe in a number, a list, nested lists, a range, a table or a gpu_array. A plain value in gives a plain value \
+           out. A gpu_array, from `gpu upload` or `gpu open`, stays on its device, and takes + - * / < <= > >=.",
+    flags: |signature| signature,
+    examples: &[],
+    run: |call, _| Ok(Value::string(call.engine.get_help()?, call.span)),
+};
+
+pub fn all() -> impl Iterator<Item = Command> {
+    let families = [
+        &[GPU],
+        reductions::COMMANDS,
+        handles::COMMANDS,
+        views::COMMANDS,
+        arithmetic::COMMANDS,
+        files::COMMANDS,
+        devices::COMMANDS,
+    ];
+    families.into_iter().flatten().copied()
+}

@@ -1,0 +1,271 @@
+use super::summary;
+use crate::error::Error;
+use crate::plugin::call::Call;
+use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::input::Input;
+use crate::plugin::{json, output};
+use crate::reduction::{Nan, Options, Order, Reduction};
+use crate::shape::broadcast_shapes;
+use crate::table::{self, Data, Partial, Reduced, Scope, Statistic};
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
+
+const MEAN: Command = Command {
+    name: "gpu mean",
+    help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero.",
+    flags: |signature| partial_flag(rounding_flags(signature)),
+    examples: &[
+        ("No overflow on the way", "[1.5e308 1.5e308] | gpu mean", "1.5e308"),
+        (
+            "The mean of each group",
+            "[[site v]; [a 1] [b 5] [a 2]] | gpu mean --by site",
+            r#"[{"site": "a", "v": 1.5}, {"site": "b", "v": 5.0}]"#,
+        ),
+    ],
+    run: |call, input| one(call, input, Reduction::Mean),
+};
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "gpu sum",
+        help: "The exact sum, rounded once.\n\
+               A table is summed column by column, and anything else as a whole. Missing cells are skipped. Floats keep \
+               their type, except that 16-bit floats give float32. An int total that does not fit is an error.",
+        flags: |signature| partial_flag(rounding_flags(signature)),
+        examples: &[
+            ("Nothing is lost to cancellation", "[1e16 1.0 -1e16 1.0] | gpu sum", "2.0"),
+            ("Each column of a table", "[[a b]; [1 2] [3 4]] | gpu sum", r#"{"a": 4, "b": 6}"#),
+            (
+                "Each row, without the text",
+                "[[id a b]; [x 1 2] [y 3 null]] | gpu sum --numeric-only --axis 1",
+                "[3, 3]",
+            ),
+            ("Runs of three", "1..7 | gpu sum --chunks 3", "[6, 15, 7]"),
+        ],
+        run: |call, input| one(call, input, Reduction::Sum),
+    },
+    MEAN,
+    Command {
+        name: "gpu avg",
+        help: "Another name for `gpu mean`.",
+        examples: &[("The mean", "1..4 | gpu avg", "2.5")],
+        ..MEAN
+    },
+    Command {
+        name: "gpu min",
+        help: "The least value.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
+        flags: |signature| partial_flag(rounding_flags(signature)),
+        examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
+        run: |call, input| one(call, input, Reduction::Min),
+    },
+    Command {
+        name: "gpu max",
+        help: "The greatest value.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
+        flags: |signature| partial_flag(rounding_flags(signature)),
+        examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
+        run: |call, input| one(call, input, Reduction::Max),
+    },
+    Command {
+        name: "gpu variance",
+        help: "The exact variance, rounded once.\nAny infinity gives NaN. The variance of filesizes or durations is a float, in bytes or nanoseconds squared.",
+        flags: spread_flags,
+        examples: &[(
+            "Large values close together",
+            "[4000000001 4000000002 4000000003] | gpu variance --sample",
+            "1.0",
+        )],
+        run: |call, input| one(call, input, Reduction::Variance { sample: call.switch("sample")? }),
+    },
+    Command {
+        name: "gpu stddev",
+        help: "The square root of the exact variance, rounded once.",
+        flags: spread_flags,
+        examples: &[("Equal values have no spread", "[0.1 0.1 0.1] | gpu stddev", "0.0")],
+        run: |call, input| one(call, input, Reduction::Stddev { sample: call.switch("sample")? }),
+    },
+    Command {
+        name: "gpu norm",
+        help: "The exact norm, rounded once.\nSquares never overflow or vanish. Complex numbers have only the 2-norm.",
+        flags: |signature| {
+            partial_flag(rounding_flags(signature)).named("ord", SyntaxShape::Any, "1, 2 (the default) or inf", None)
+        },
+        examples: &[
+            ("The length of a vector", "[3 -4] | gpu norm", "5.0"),
+            ("The largest magnitude", "[3 -4] | gpu norm --ord inf", "4.0"),
+        ],
+        run: |call, input| {
+            let orders = [("1", Order::One), ("2", Order::Two), ("inf", Order::Infinity)];
+            one(call, input, Reduction::Norm(call.choice("ord", &orders)?.unwrap_or(Order::Two)))
+        },
+    },
+    Command {
+        name: "gpu product",
+        help: "The product.\nExact for ints. For floats it is within 1 ulp, with no overflow on the way, but its last bit may depend on the layout and the device.",
+        flags: rounding_flags,
+        examples: &[("A factorial", "1..20 | gpu product", "2432902008176640000")],
+        run: |call, input| one(call, input, Reduction::Product),
+    },
+    Command {
+        name: "gpu arg-min",
+        help: "The index of the first minimum.\nOver several axes it counts in row-major order. With --by it is a row of the table; with --chunks, an index within the run.",
+        flags: lane_flags,
+        examples: &[("The first of two", "[4 1 9 1] | gpu arg-min", "1")],
+        run: |call, input| one(call, input, Reduction::ArgMin),
+    },
+    Command {
+        name: "gpu arg-max",
+        help: "The index of the first maximum.\nIt counts as `gpu arg-min` does, and is null if skipping leaves nothing.",
+        flags: lane_flags,
+        examples: &[("In each row", "[[2 11] [5 3]] | gpu arg-max --axis 1", "[1, 0]")],
+        run: |call, input| one(call, input, Reduction::ArgMax),
+    },
+    Command {
+        name: "gpu count",
+        help: "The number of cells that are not missing.",
+        flags: |signature| partial_flag(lane_flags(signature)),
+        examples: &[("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1")],
+        run: |call, input| one(call, input, Reduction::Count),
+    },
+    Command {
+        name: "gpu any",
+        help: "Whether any value is not zero.",
+        flags: lane_flags,
+        examples: &[("In each row", "[[0 2] [0 0]] | gpu any --axis 1", "[true, false]")],
+        run: |call, input| one(call, input, Reduction::Any),
+    },
+    Command {
+        name: "gpu all",
+        help: "Whether no value is zero.",
+        flags: lane_flags,
+        examples: &[("Whether all pass a threshold", "([3 5 8] | gpu upload) > 2 | gpu all", "true")],
+        run: |call, input| one(call, input, Reduction::All),
+    },
+    Command {
+        name: "gpu summary",
+        help: "Counts and statistics from one read of the data.\n\
+               The last five fields cover finite values, and are null if there are none or if they do not apply: complex \
+               numbers have no min or max, and units no norm. The result is always a plain record or table.",
+        flags: rounding_flags,
+        examples: &[(
+            "A list with a gap, a NaN and an infinity",
+            "[3.0 NaN -4.0 inf null] | gpu summary",
+            r#"{"count": 4, "missing": 1, "nan": 1, "inf": 1, "min": -4.0, "max": 3.0, "mean": -0.5, "stddev": 3.5, "norm": 5.0}"#,
+        )],
+        run: |call, input| run(call, call.input(input)?, &Statistic::Summary),
+    },
+    Command {
+        name: "gpu dot",
+        help: "The exact sum of products, rounded once.\nThe two sides broadcast together, and nothing is conjugated. Tables match by column name.",
+        flags: |signature| {
+            rounding_flags(signature).required("other", SyntaxShape::Any, "A gpu_array or a plain value")
+        },
+        examples: &[("Weighted row totals", "[[1 2] [3 4]] | gpu dot [10 1] --axis 1", "[12, 34]")],
+        run: |call, input| {
+            let input = call.input(input)?;
+            let other = call.operand(&input.gpu, &input.data, &call.arguments.req(0)?)?;
+            run(call, input, &Statistic::Dot(other))
+        },
+    },
+    Command {
+        name: "gpu merge",
+        help: "Finishes a list of states from --partial.\nThe result has the bits that one run over all the data would give, in whatever order the states come.",
+        flags: device_flag,
+        examples: &[("Three shards", "[[1e16 1.0] [-1e16] [1.0]] | each { gpu sum --partial } | gpu merge", "2.0")],
+        run: merge,
+    },
+];
+
+fn lane_flags(signature: Signature) -> Signature {
+    let signature = signature
+        .named(
+            "axis",
+            one_or_list(SyntaxShape::Int),
+            "The axis or axes to reduce; a negative one counts from the end",
+            Some('a'),
+        )
+        .switch("all", "Reduce every axis, also of a table", None)
+        .switch("keep-dims", "Keep the reduced axes, with length 1", Some('k'))
+        .named(
+            "nan",
+            SyntaxShape::String,
+            "skip or propagate; only min, max, arg-min and arg-max skip by default",
+            None,
+        )
+        .switch("numeric-only", "Leave out the columns that hold no numbers", Some('n'))
+        .named("by", SyntaxShape::Any, "A key column or a list of them: one row for each group", Some('b'))
+        .named("chunks", SyntaxShape::Int, "Reduce each run of this length along one axis, by default the first", None);
+    device_flag(signature)
+}
+
+fn rounding_flags(signature: Signature) -> Signature {
+    lane_flags(signature).named(
+        "out-dtype",
+        SyntaxShape::String,
+        "The float or complex type that the exact result is rounded to",
+        None,
+    )
+}
+
+fn partial_flag(signature: Signature) -> Signature {
+    signature.switch("partial", "Give the unrounded state, for `gpu merge`", None)
+}
+
+fn spread_flags(signature: Signature) -> Signature {
+    partial_flag(rounding_flags(signature)).switch("sample", "Divide by n - 1 instead of n", Some('s'))
+}
+
+fn scope(call: &Call, rank: usize) -> Outcome<Scope> {
+    let mut axes = call.ints_flag("axis")?;
+    if call.switch("all")? && axes.replace((0..rank as i64).collect()).is_some() {
+        return Err(Error::Options("give --all or --axis, not both".into()).into());
+    }
+    let options = Options {
+        axes,
+        keep_dims: call.switch("keep-dims")?,
+        nan: call.choice("nan", &[("skip", Nan::Skip), ("propagate", Nan::Propagate)])?,
+        out_dtype: call.dtype_flag("out-dtype")?,
+        chunks: call.flag::<i64>("chunks")?.map(|len| len.max(0) as usize),
+        ..Options::new()
+    };
+    Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by: call.names_flag("by")? })
+}
+
+fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
+    let input = call.input(input)?;
+    if !call.switch("partial")? {
+        return run(call, input, &Statistic::One(reduction));
+    }
+    let state = table::partial(&input.gpu, &input.data, reduction, &scope(call, input.data.shape().len())?)?;
+    serde_json::to_string(&state)
+        .and_then(|text| json::parse(&text, call.span))
+        .map_err(|error| Failure::at(call.span, error))
+}
+
+fn run(call: &Call, Input { gpu, data, is_handle }: Input, statistic: &Statistic) -> Outcome<Value> {
+    let shape = match (&data, statistic) {
+        (Data::Array(_), Statistic::Dot(other)) => broadcast_shapes(&data.shape(), &other.shape()).unwrap_or_default(),
+        _ => data.shape(),
+    };
+    let scope = scope(call, shape.len())?;
+    // A plain `[]` may be a table that a filter emptied.
+    if !is_handle && data.shape() == [0] && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
+        return Ok(Value::list(Vec::new(), call.span));
+    }
+    let mut results = table::reduce(&gpu, &data, statistic, &scope)?;
+    if matches!(statistic, Statistic::Summary) {
+        return Ok(summary::rows(&gpu, &results, call.span)?);
+    }
+    call.reduced(&gpu, results.remove(0).expect("a reduction has its result"), is_handle && scope.by.is_none())
+}
+
+fn merge(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let read =
+        |value: Value| Partial::from_json(json::from_value(&value)?).map_err(|error| Failure::at(value.span(), error));
+    let states = input.into_iter().map(read).collect::<Outcome<Vec<_>>>()?;
+    call.check_interrupt()?;
+    let gpu = call.gpu(None)?;
+    match table::merge(&gpu, &states)? {
+        Reduced::Array(numbers) => Ok(output::plain(&gpu, &Data::Array(numbers), false, call.span)?),
+        other => call.reduced(&gpu, other, false),
+    }
+}

@@ -1,0 +1,106 @@
+//! The Nushell plugin: commands, handles, and values to and from arrays.
+
+mod call;
+mod command;
+mod commands;
+mod failure;
+mod handle;
+mod input;
+mod json;
+mod output;
+mod progress;
+mod store;
+
+use call::Context;
+use failure::{Outcome, guarded};
+use handle::Handle;
+use nu_plugin::{EngineInterface, MsgPackSerializer, Plugin, PluginCommand};
+use nu_protocol::ast::Operator;
+use nu_protocol::casing::Casing;
+use nu_protocol::{CustomValue, LabeledError, Span, Spanned, Value};
+use std::path::Path;
+use store::Store;
+
+/// Runs the plugin until the shell ends it.
+pub fn serve() {
+    // A panic reaches the user as an error of the command, so printing it too would only garble the terminal.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|_| {}));
+    }
+    nu_plugin::serve_plugin(&GpuPlugin { store: Store::new() }, MsgPackSerializer);
+}
+
+pub struct GpuPlugin {
+    store: Store,
+}
+
+type Custom = Spanned<Box<dyn CustomValue>>;
+
+impl GpuPlugin {
+    fn with_handle<T>(
+        &self,
+        engine: &EngineInterface,
+        value: &Custom,
+        span: Span,
+        work: impl FnOnce(&Context, &Handle) -> Outcome<T>,
+    ) -> Result<T, LabeledError> {
+        guarded(span, || work(&Context::new(&self.store, engine, span), Handle::of(value.item.as_ref(), value.span)?))
+    }
+}
+
+impl Plugin for GpuPlugin {
+    fn version(&self) -> String {
+        env!("CARGO_PKG_VERSION").into()
+    }
+
+    fn commands(&self) -> Vec<Box<dyn PluginCommand<Plugin = Self>>> {
+        commands::all().map(|command| Box::new(command) as _).collect()
+    }
+
+    fn custom_value_to_base_value(&self, engine: &EngineInterface, value: Custom) -> Result<Value, LabeledError> {
+        self.with_handle(engine, &value, value.span, commands::handles::describe)
+    }
+
+    fn custom_value_follow_path_string(
+        &self,
+        engine: &EngineInterface,
+        value: Custom,
+        field: Spanned<String>,
+        optional: bool,
+        casing: Casing,
+    ) -> Result<Value, LabeledError> {
+        let name = if casing == Casing::Insensitive { field.item.to_lowercase() } else { field.item };
+        self.with_handle(engine, &value, field.span, |context, handle| {
+            commands::handles::field(context, handle, &name, optional)
+        })
+    }
+
+    fn custom_value_operation(
+        &self,
+        engine: &EngineInterface,
+        left: Custom,
+        operator: Spanned<Operator>,
+        right: Value,
+    ) -> Result<Value, LabeledError> {
+        self.with_handle(engine, &left, operator.span, |context, handle| {
+            commands::arithmetic::operate(context, handle, operator.item, right)
+        })
+    }
+
+    fn custom_value_save(
+        &self,
+        engine: &EngineInterface,
+        value: Custom,
+        path: Spanned<&Path>,
+        span: Span,
+    ) -> Result<(), LabeledError> {
+        self.with_handle(engine, &value, span, |context, handle| {
+            commands::files::save_handle(context, handle, path.item)
+        })
+    }
+
+    fn custom_value_dropped(&self, engine: &EngineInterface, value: Box<dyn CustomValue>) -> Result<(), LabeledError> {
+        let span = Span::unknown();
+        guarded(span, || self.store.remove(engine, Handle::of(value.as_ref(), span)?))
+    }
+}

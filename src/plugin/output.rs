@@ -1,0 +1,140 @@
+//! Arrays and tables to Nushell values.
+
+use super::call::Context;
+use super::failure::Outcome;
+use crate::error::{Error, Result};
+use crate::gpu::{self, Gpu};
+use crate::host::{Cell, Scalar, Unit, memory_to_spare};
+use crate::table::{Column, Data, Quantity, Reduced, Table};
+use nu_protocol::{Record, Span, Value, record};
+
+/// More values than this are slow to pipe, and rarely meant.
+const MAX_PLAIN_VALUES: usize = 10_000_000;
+
+pub fn scalar(value: Scalar, unit: Option<Unit>, span: Span) -> Result<Value> {
+    Ok(match value {
+        Scalar::Missing => Value::nothing(span),
+        Scalar::Bool(value) => Value::bool(value, span),
+        Scalar::Float(value) => Value::float(value, span),
+        Scalar::Complex(re, im) => {
+            Value::record(record! { "re" => Value::float(re, span), "im" => Value::float(im, span) }, span)
+        }
+        Scalar::Int(value) => {
+            let too_large = |_| {
+                Error::Value(format!(
+                    "the uint64 {value} is above Nushell's largest int; use `gpu cast float64` or --out-dtype float64"
+                ))
+            };
+            let value = i64::try_from(value).map_err(too_large)?;
+            match unit {
+                None => Value::int(value, span),
+                Some(Unit::Filesize) => Value::filesize(value, span),
+                Some(Unit::Duration) => Value::duration(value, span),
+            }
+        }
+    })
+}
+
+fn cell(cell: Cell, span: Span) -> Result<Value> {
+    match cell {
+        Cell::Null => scalar(Scalar::Missing, None, span),
+        Cell::Bool(value) => scalar(Scalar::Bool(value), None, span),
+        Cell::Int(value) => scalar(Scalar::Int(value.into()), None, span),
+        Cell::Large(value) => scalar(Scalar::Int(value.into()), None, span),
+        Cell::Float(value) => scalar(Scalar::Float(value), None, span),
+        Cell::Measure(value, unit) => scalar(Scalar::Int(value.into()), Some(unit), span),
+        Cell::Date(nanoseconds) => {
+            Ok(Value::date(chrono::DateTime::from_timestamp_nanos(nanoseconds).fixed_offset(), span))
+        }
+        Cell::Text(text) => Ok(Value::string(text, span)),
+        Cell::Foreign(foreign) => {
+            let kept = foreign.value.as_ref().and_then(|value| value.downcast_ref::<Value>());
+            kept.cloned().ok_or_else(|| {
+                Error::Type(format!(
+                    "{} was not kept; leave its column out with --numeric-only or --columns",
+                    foreign.shown
+                ))
+            })
+        }
+    }
+}
+
+/// The elements in row-major order.
+pub fn flat(gpu: &Gpu, numbers: &Quantity, span: Span) -> Result<Vec<Value>> {
+    gpu::download_values(gpu, &numbers.array)?.iter().map(|value| scalar(value, numbers.unit, span)).collect()
+}
+
+pub fn column_values(gpu: &Gpu, column: &Column, span: Span) -> Result<Vec<Value>> {
+    let values = match (&column.numbers, &column.cells) {
+        (Err(_), Some(cells)) => (0..cells.len()).map(|row| cell(cells.get(row), span)).collect(),
+        _ => flat(gpu, column.quantity()?, span),
+    };
+    values.map_err(|error| column.blame(error))
+}
+
+fn nested(values: &mut impl Iterator<Item = Value>, shape: &[usize], span: Span) -> Value {
+    match shape.split_first() {
+        None => values.next().expect("there is a value for each index"),
+        Some((&len, rest)) => Value::list((0..len).map(|_| nested(values, rest, span)).collect(), span),
+    }
+}
+
+/// Refuses a shape that has too many values, or too many empty lists.
+pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
+    let count = shape.iter().take_while(|&&len| len > 0).fold(1usize, |count, &len| count.saturating_mul(len));
+    if count <= MAX_PLAIN_VALUES {
+        Ok(())
+    } else if !forced {
+        Err(Error::TooLarge(format!(
+            "{count} values, and a plain value may have 10 million; use `gpu save`, or `gpu download --force` on a handle"
+        )))
+    // Here, in the pipe and in the shell.
+    } else if count.saturating_mul(3 * size_of::<Value>()) > memory_to_spare() {
+        Err(Error::TooLarge(format!("{count} values do not fit the host's memory; use `gpu save`")))
+    } else {
+        Ok(())
+    }
+}
+
+fn table_rows(gpu: &Gpu, table: &Table, span: Span) -> Result<Value> {
+    let mut rows = vec![Record::new(); table.rows];
+    for column in &table.columns {
+        rows.iter_mut().zip(column_values(gpu, column, span)?).for_each(|(row, value)| row.push(&column.name, value));
+    }
+    Ok(Value::list(rows.into_iter().map(|row| Value::record(row, span)).collect(), span))
+}
+
+pub fn plain(gpu: &Gpu, data: &Data, forced: bool, span: Span) -> Result<Value> {
+    check_size(&data.shape(), forced)?;
+    match data {
+        Data::Array(numbers) => Ok(nested(&mut flat(gpu, numbers, span)?.into_iter(), numbers.array.shape(), span)),
+        Data::Table(table) => table_rows(gpu, table, span),
+    }
+}
+
+impl Context<'_> {
+    /// A handle if the input was one, except for a scalar. A complex array would read as a table if it were plain.
+    pub fn output(&self, gpu: &Gpu, data: Data, as_handle: bool) -> Outcome<Value> {
+        let complex = matches!(&data, Data::Array(numbers) if numbers.array.dtype().is_complex());
+        if (as_handle || complex) && !data.shape().is_empty() {
+            self.hold(gpu, data)
+        } else {
+            Ok(plain(gpu, &data, false, self.span)?)
+        }
+    }
+
+    pub fn reduced(&self, gpu: &Gpu, reduced: Reduced, as_handle: bool) -> Outcome<Value> {
+        match reduced {
+            Reduced::Array(numbers) => self.output(gpu, Data::Array(numbers), as_handle),
+            Reduced::Table(table) => self.output(gpu, table.into(), as_handle),
+            Reduced::Record(fields) => {
+                let field = |(name, numbers)| Ok((name, plain(gpu, &Data::Array(numbers), false, self.span)?));
+                Ok(Value::record(fields.into_iter().map(field).collect::<Result<_>>()?, self.span))
+            }
+        }
+    }
+}
+
+pub fn shape_value(shape: &[usize], span: Span) -> Value {
+    Value::list(shape.iter().map(|&len| Value::int(len as i64, span)).collect(), span)
+}

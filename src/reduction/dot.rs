@@ -1,0 +1,56 @@
+use super::options::Options;
+use super::{lanes, sum};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Gpu};
+use crate::kernels::reduce::Linear;
+use crate::layout;
+use crate::shape::broadcast_shapes;
+
+/// Both arrays in their common type. No int is rounded on the way.
+fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
+    let dtype = a.dtype().common(b.dtype());
+    let convert =
+        |array: &Array| if array.dtype() == dtype { Ok(array.clone()) } else { gpu::cast_on_demand(gpu, array, dtype) };
+    Ok([convert(a)?, convert(b)?])
+}
+
+fn sum_of_products(gpu: &Gpu, [a, b]: &[Array; 2], name: &'static str, options: &Options) -> Result<Array> {
+    let shape = broadcast_shapes(a.shape(), b.shape())?;
+    let (a, b) = (layout::broadcast(a, &shape)?, layout::broadcast(b, &shape)?);
+    Ok(lanes::run(gpu, &[&a, &b], name, options, |request| sum::adding(request, Linear::Products))?.remove(0))
+}
+
+/// The exact sum of the products of two arrays, broadcast together, rounded once. Nothing is conjugated.
+pub fn dot(gpu: &Gpu, a: &Array, b: &Array, options: &Options) -> Result<Array> {
+    sum_of_products(gpu, &in_common_type(gpu, a, b)?, "dot product", options)
+}
+
+/// The matrix product, batched over leading axes, each element an exact [`dot`]. As in NumPy, a vector on the left is
+/// a row and one on the right a column.
+pub fn matmul(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
+    let (left, right) = (a.shape().len(), b.shape().len());
+    let batches = [a, b].map(|array| &array.shape()[..array.shape().len().saturating_sub(2)]);
+    if left == 0
+        || right == 0
+        || a.shape()[left - 1] != b.shape()[batches[1].len()]
+        || broadcast_shapes(batches[0], batches[1]).is_err()
+    {
+        return Err(Error::Shape(format!("cannot multiply matrices of shapes {:?} and {:?}", a.shape(), b.shape())));
+    }
+    let mut order: Vec<usize> = (0..right).collect();
+    order.swap(right - 1, batches[1].len());
+    let [mut rows, mut columns] = in_common_type(gpu, a, &b.viewed(b.layout.permuted(&order)))?;
+    if left > 1 && right > 1 {
+        // Every row and column is read many times, so it pays to lay each out as one run.
+        for matrix in [&mut rows, &mut columns] {
+            if !matrix.layout.strides.contains(&0)
+                && (matrix.layout.strides.last() != Some(&1) || a.dtype() != b.dtype())
+            {
+                *matrix = layout::contiguous(gpu, matrix)?;
+            }
+        }
+        rows = rows.viewed(rows.layout.with_axis(left - 1, 1, 0));
+        columns = columns.viewed(columns.layout.with_axis(right - 2, 1, 0));
+    }
+    sum_of_products(gpu, &[rows, columns], "matrix product", &Options::new().axes([-1]))
+}
