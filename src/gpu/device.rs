@@ -56,6 +56,10 @@ struct Errors {
     latest: Mutex<Option<wgpu::Error>>,
 }
 
+/// Our kernels need only the first, for a Fourier transform. The rest serve the peers in the benchmark.
+const WANTED_FEATURES: wgpu::Features =
+    wgpu::Features::SHADER_F64.union(wgpu::Features::SUBGROUP).union(wgpu::Features::SHADER_INT64);
+
 static OPEN: Mutex<BTreeMap<usize, Arc<Device>>> = Mutex::new(BTreeMap::new());
 
 /// Opens a device by kind. `Cpu` is the first software driver. Opening a device twice gives the same device.
@@ -92,7 +96,7 @@ impl Device {
         CubeClRuntimeConfig::try_set(config);
 
         let descriptor = wgpu::DeviceDescriptor {
-            required_features: adapter.features() & wgpu::Features::SHADER_F64,
+            required_features: adapter.features() & WANTED_FEATURES,
             required_limits: adapter.limits(),
             memory_hints: wgpu::MemoryHints::MemoryUsage,
             ..Default::default()

@@ -1,0 +1,169 @@
+//! The same bits whatever the strides, the traversal, the tuning and the cutting into pieces.
+
+use crate::arrays::{Twin, along, assert_cells, cramped, devices, tuned};
+use crate::data::Kind;
+use nu_plugin_gpu::DType::*;
+use nu_plugin_gpu::reduction::{self, Order, Reduction::*};
+use nu_plugin_gpu::{Error, layout};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
+
+fn permutations(rank: usize) -> Vec<Vec<usize>> {
+    let Some(last) = rank.checked_sub(1) else { return vec![Vec::new()] };
+    let insert = |shorter: Vec<usize>| (0..rank).map(move |at| [&shorter[..at], &[last], &shorter[at..]].concat());
+    permutations(last).into_iter().flat_map(insert).collect()
+}
+
+fn subset(bits: usize, rank: usize) -> Vec<usize> {
+    (0..rank).filter(|axis| bits >> axis & 1 == 1).collect()
+}
+
+#[test]
+fn every_transposition_with_every_subset_of_axes() {
+    for gpu in tuned() {
+        for shape in [&[5, 7, 36][..], &[3, 4, 2, 9]] {
+            let (sums, peaks) = (
+                Twin::random(&gpu, Float32, shape, Kind::WindowEdges),
+                Twin::random(&gpu, Float32, shape, Kind::Repeating),
+            );
+            for order in permutations(shape.len()) {
+                for axes in (0..1 << shape.len()).map(|bits| subset(bits, shape.len())) {
+                    sums.permuted(&order).check(Sum, &axes);
+                    peaks.permuted(&order).check(ArgMax, &axes);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn random_views_in_tiny_pieces_and_streamed() {
+    let axis = (1..14usize, 0..3usize, prop::sample::select(&[1isize, 1, 1, -1, 2, -3]));
+    let views = (prop::collection::vec(axis, 3), Just(vec![0, 1, 2]).prop_shuffle(), 1..4usize, 0..16usize);
+    for gpu in cramped() {
+        let config = Config { cases: 60, failure_persistence: None, ..Config::default() };
+        let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
+        let outcome = runner.run(&views, |(axes, order, repeats, reduced)| {
+            let shape: Vec<usize> = axes.iter().map(|&(len, start, _)| len + start).collect();
+            let whole = Twin::gappy(&gpu, Float64, &shape, Kind::Ties);
+            let view = axes
+                .iter()
+                .enumerate()
+                .fold(whole, |view, (axis, &(_, start, step))| view.sliced(axis, start, step))
+                .permuted(&order);
+            let view = view.broadcast(&[&[repeats], view.host.shape()].concat());
+            view.check(Sum, &subset(reduced, 4));
+            view.check(ArgMin, &subset(reduced, 4));
+            assert_cells(&gpu, Ok(view.device.clone()), view.host.iter().copied().map(Ok), "a download");
+            assert_cells(
+                &gpu,
+                layout::reshape(&gpu, &view.device, &[-1]),
+                view.host.iter().copied().map(Ok),
+                "a reshape",
+            );
+            Ok(())
+        });
+        outcome.unwrap();
+    }
+}
+
+#[test]
+fn quick_each_traversal_under_each_tuning() {
+    for gpu in tuned() {
+        let matrix = Twin::random(&gpu, Float32, &[523, 68], Kind::WindowEdges);
+        let folded = Twin::random(&gpu, Float32, &[2051, 3], Kind::WindowEdges);
+        for view in [matrix.clone(), matrix.sliced(1, 1, 1), matrix.sliced(1, 0, 2), folded] {
+            for axes in [&[0][..], &[1], &[0, 1]] {
+                view.check(Sum, axes);
+                view.check(Max, axes);
+            }
+        }
+    }
+}
+
+#[test]
+fn short_lanes_that_cross_pieces() {
+    for gpu in cramped() {
+        Twin::random(&gpu, Float32, &[3, 1500], Kind::WindowEdges).check(Sum, &[0]);
+        Twin::random(&gpu, Float32, &[3, 1500], Kind::Repeating).check(ArgMax, &[0]);
+    }
+}
+
+#[test]
+fn awkward_shapes() {
+    for gpu in devices() {
+        for shape in [&[][..], &[0, 3], &[2, 0], &[4097], &[100, 1]] {
+            let twin = Twin::random(&gpu, Float32, shape, Kind::Ordinary);
+            for axes in (0..1 << shape.len()).map(|bits| subset(bits, shape.len())) {
+                [Sum, Min, Max, Count, Any, All, Norm(Order::Two)]
+                    .into_iter()
+                    .for_each(|reduction| twin.check(reduction, &axes));
+                if axes.iter().any(|&axis| shape[axis] == 0) {
+                    twin.check(Product, &axes);
+                    for reduction in [Mean, ArgMax, Variance { sample: false }] {
+                        assert!(matches!(
+                            reduction::reduce(&gpu, &twin.device, reduction, &along(&axes)),
+                            Err(Error::Empty(_))
+                        ));
+                    }
+                } else {
+                    twin.check(Mean, &axes);
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn more_results_than_one_row_of_workgroups() {
+    for gpu in devices() {
+        Twin::random(&gpu, Float32, &[70_001, 3], Kind::WindowEdges).check(Sum, &[1]);
+    }
+}
+
+#[test]
+fn strided_and_blocked_reductions_of_a_flat_array() {
+    for gpu in devices() {
+        for dtype in [Float32, Complex64] {
+            for (results, each) in [(128, 16), (128, 8192), (50, 531), (40, 24), (457, 389), (457, 5)] {
+                Twin::random(&gpu, dtype, &[each, results], Kind::Ordinary).check(Sum, &[0]);
+                let blocks = Twin::random(&gpu, dtype, &[results, each], Kind::Ordinary);
+                let flat = layout::reshape(&gpu, &blocks.device, &[-1]).unwrap();
+                let expected =
+                    blocks.lanes(&[1]).into_iter().map(|lane| crate::oracle::reduce(Sum, dtype, dtype, None, &lane));
+                assert_cells(&gpu, reduction::reduce(&gpu, &flat, Sum, &along(&[0]).chunks(each)), expected, "chunks");
+            }
+        }
+    }
+}
+
+#[test]
+fn quick_permuted_copies_equal_those_of_ndarray() {
+    for gpu in tuned() {
+        for dtype in [Float32, Complex64] {
+            for [a, b, c] in [[3, 4, 5], [10, 16, 20], [10, 11, 16], [16, 21, 25], [29, 35, 46], [20, 30, 100]] {
+                for (batch, order) in [(1, [0, 2, 3, 1]), (3, [0, 2, 3, 1]), (1, [0, 1, 3, 2]), (3, [0, 1, 3, 2])] {
+                    let view = Twin::random(&gpu, dtype, &[batch, a, b, c], Kind::Special).permuted(&order);
+                    assert_cells(
+                        &gpu,
+                        layout::contiguous(&gpu, &view.device),
+                        view.host.iter().copied().map(Ok),
+                        "a copy",
+                    );
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn transposed_copies_of_every_width_keep_their_gaps() {
+    for gpu in devices().into_iter().chain(cramped()) {
+        for dtype in [Uint8, Float16, Complex128] {
+            for shape in [[36, 20], [9, 11]] {
+                let view = Twin::gappy(&gpu, dtype, &shape, Kind::Special).permuted(&[1, 0]);
+                assert_cells(&gpu, layout::contiguous(&gpu, &view.device), view.host.iter().copied().map(Ok), "a copy");
+            }
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The library on every Vulkan device present, compared bit for bit with a big-integer oracle.
+//!
+//! Tests named `quick_*` are the subset that runs under each driver setting. Ignored tests take minutes.
+
+mod arrays;
+mod data;
+mod elementwise;
+mod exact;
+mod fourier;
+mod large;
+mod layouts;
+mod library;
+mod oracle;
+mod statistics;
+mod sums;

@@ -1,0 +1,130 @@
+//! What each reduction of a lane must give.
+
+use crate::data::Cell;
+use crate::exact::{Exact, Format, parts};
+use nu_plugin_gpu::DType::{self, *};
+use nu_plugin_gpu::reduction::{Nan, Order, Reduction};
+use num_bigint::BigInt;
+
+/// An int result that does not fit.
+#[derive(Debug)]
+pub struct Overflow;
+
+pub fn result_type(reduction: Reduction, dtype: DType) -> DType {
+    let widened = if matches!(dtype, Float16 | Bfloat16) { Float32 } else { dtype };
+    let whole = matches!(Format::of(dtype), Format::Int { .. });
+    match reduction {
+        Reduction::Min | Reduction::Max => dtype,
+        Reduction::Sum | Reduction::Product if whole && dtype != Uint64 => Int64,
+        Reduction::Sum | Reduction::Product => widened,
+        Reduction::ArgMin | Reduction::ArgMax | Reduction::Count => Int64,
+        Reduction::Any | Reduction::All => Bool,
+        _ if whole => Float64,
+        Reduction::Mean => widened,
+        _ if matches!(widened, Float32 | Complex64) => Float32,
+        _ => Float64,
+    }
+}
+
+fn encode_parts(out: DType, values: &[Exact], scale: &BigInt) -> Result<Cell, Overflow> {
+    let mut bits = [0; 2];
+    for (bits, value) in bits.iter_mut().zip(values) {
+        *bits = Format::of(out).encode(value, scale).ok_or(Overflow)?;
+    }
+    Ok(Some(bits))
+}
+
+fn decode(dtype: DType, bits: [u64; 2]) -> Vec<Exact> {
+    bits[..parts(dtype)].iter().map(|&bits| Format::of(dtype).decode(bits)).collect()
+}
+
+fn multiply(a: &[Exact], b: &[Exact]) -> Vec<Exact> {
+    match (a, b) {
+        ([a, b], [c, d]) => vec![a.times(c).plus(b.times(d).negated()), a.times(d).plus(b.times(c))],
+        _ => vec![a[0].times(&b[0])],
+    }
+}
+
+fn sums(values: &[Vec<Exact>], dtype: DType) -> Vec<Exact> {
+    (0..parts(dtype)).map(|part| Exact::total(values.iter().map(|value| value[part].clone()))).collect()
+}
+
+pub fn dot(dtype: DType, pairs: impl Iterator<Item = (Cell, Cell)>) -> Result<Cell, Overflow> {
+    let products: Vec<_> = pairs.filter_map(|(a, b)| Some(multiply(&decode(dtype, a?), &decode(dtype, b?)))).collect();
+    encode_parts(result_type(Reduction::Sum, dtype), &sums(&products, dtype), &Format::of(dtype).one().pow(2))
+}
+
+/// The index of the first element that decides an extreme.
+fn decisive(format: Format, kept: &[(usize, [u64; 2])], lowest: bool) -> Option<usize> {
+    let rank = |bits: u64| match (format, format.decode(bits)) {
+        (_, Exact::Nan) => i128::MAX,
+        (Format::Int { .. }, Exact::Finite(value)) => i128::try_from(value).unwrap() * if lowest { -1 } else { 1 },
+        _ => {
+            (2 * i128::from(bits & !format.sign_bit()) + 1)
+                * if (bits & format.sign_bit() != 0) == lowest { 1 } else { -1 }
+        }
+    };
+    kept.iter().rev().max_by_key(|(_, bits)| rank(bits[0])).map(|&(index, _)| index)
+}
+
+pub fn reduce(
+    reduction: Reduction,
+    dtype: DType,
+    out: DType,
+    nan: Option<Nan>,
+    lane: &[Cell],
+) -> Result<Cell, Overflow> {
+    use Reduction::*;
+    let (format, result) = (Format::of(dtype), Format::of(out));
+    let skips = nan.map_or(matches!(reduction, Min | Max | ArgMin | ArgMax), |nan| nan == Nan::Skip);
+    let present = lane.iter().enumerate().filter_map(|(index, cell)| Some((index, (*cell)?)));
+    let kept: Vec<_> =
+        present.clone().filter(|&(_, bits)| !skips || !decode(dtype, bits).contains(&Exact::Nan)).collect();
+    let values: Vec<Vec<Exact>> = kept.iter().map(|&(_, bits)| decode(dtype, bits)).collect();
+    let (count, one) = (kept.len(), format.one());
+    let squares = |values: &[Exact]| Exact::total(values.iter().map(|x| x.times(x)));
+    let magnitudes = || values.iter().map(|x| if x[0].is_negative() { x[0].negated() } else { x[0].clone() });
+    let real = |bits: Option<u64>| Ok(Some([bits.ok_or(Overflow)?, 0]));
+    let nonzero = |value: &Vec<Exact>| !value.iter().all(Exact::is_zero);
+    match reduction {
+        Sum => encode_parts(out, &sums(&values, dtype), &one),
+        Count => real(Some(count as u64)),
+        Norm(Order::One) => encode_parts(out, &[Exact::total(magnitudes())], &one),
+        Norm(Order::Two) => real(result.encode_root(&squares(&values.concat()), &one.pow(2))),
+        Norm(_) => real(Some(magnitudes().filter_map(|x| result.encode(&x, &one)).max().unwrap_or(0))),
+        Product => {
+            let identity = [Exact::Finite(1.into()), Exact::Finite(0.into())];
+            let product =
+                values.iter().cloned().reduce(|a, b| multiply(&a, &b)).unwrap_or(identity[..parts(dtype)].to_vec());
+            encode_parts(out, &product, &one.pow(count as u32))
+        }
+        Min | Max if count == 0 && (lane.is_empty() || present.clone().count() > 0) => {
+            real(result.encode(&Exact::Infinite { negative: reduction == Max }, &one))
+        }
+        _ if count == 0 && !lane.is_empty() => Ok(None),
+        Any => real(Some(values.iter().any(nonzero).into())),
+        All => real(Some(values.iter().all(nonzero).into())),
+        ArgMin | ArgMax => real(decisive(format, &kept, reduction == ArgMin).map(|index| index as u64)),
+        Min | Max => {
+            let bits = lane[decisive(format, &kept, reduction == Min).unwrap()].unwrap()[0];
+            let sign = if bits == format.sign_bit() && bits != 0 { result.sign_bit() } else { 0 };
+            real(result.encode(&format.decode(bits), &one).map(|bits| bits | sign))
+        }
+        Mean => encode_parts(out, &sums(&values, dtype), &(one * count)),
+        Variance { sample } | Stddev { sample } => {
+            let spread = match (squares(&values.concat()), squares(&sums(&values, dtype))) {
+                (Exact::Finite(squares), Exact::Finite(sum)) if count > usize::from(sample) => {
+                    Exact::Finite(squares * count - sum)
+                }
+                _ => Exact::Nan,
+            };
+            let scale = one.pow(2) * count * (count - usize::from(sample));
+            real(if matches!(reduction, Stddev { .. }) {
+                result.encode_root(&spread, &scale)
+            } else {
+                result.encode(&spread, &scale)
+            })
+        }
+        _ => unreachable!("{reduction:?} has no oracle"),
+    }
+}

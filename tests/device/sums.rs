@@ -1,0 +1,102 @@
+//! Sums, means and extremes, by type and by kind of data.
+
+use crate::arrays::{Twin, devices, tuned};
+use crate::data::{KINDS, Kind, REAL_TYPES};
+use nu_plugin_gpu::DType::*;
+use nu_plugin_gpu::reduction::Nan;
+use nu_plugin_gpu::reduction::Reduction::*;
+
+#[test]
+fn quick_float_sums_are_exact_on_every_kind_of_data() {
+    for gpu in tuned() {
+        for dtype in [Float32, Float64] {
+            for kind in KINDS {
+                Twin::random(&gpu, dtype, &[20_011], kind).check(Sum, &[0]);
+                Twin::random(&gpu, dtype, &[700, 3], kind).check(Sum, &[1]);
+                Twin::random(&gpu, dtype, &[300, 20], kind).check(Sum, &[0]);
+            }
+        }
+    }
+}
+
+#[test]
+fn float_means_are_rounded_once() {
+    for gpu in devices() {
+        for dtype in [Float32, Float64] {
+            for kind in KINDS {
+                Twin::random(&gpu, dtype, &[700, 3], kind).check(Mean, &[1]);
+                Twin::random(&gpu, dtype, &[9, 301], kind).check(Mean, &[1]);
+            }
+        }
+    }
+}
+
+#[test]
+fn every_real_type_has_its_sum_mean_and_extremes() {
+    for gpu in devices() {
+        for dtype in REAL_TYPES {
+            for kind in [Kind::Ordinary, Kind::WholeRange, Kind::Special, Kind::Subnormal, Kind::Repeating] {
+                let long = Twin::random(&gpu, dtype, &[5, 1003], kind);
+                [Sum, Mean, Min, Max].into_iter().for_each(|reduction| long.check(reduction, &[1]));
+                long.check(Sum, &[0]);
+            }
+        }
+    }
+}
+
+#[test]
+fn narrow_types_go_by_columns_too() {
+    for gpu in tuned() {
+        for dtype in [Uint8, Bfloat16, Int64] {
+            Twin::random(&gpu, dtype, &[403, 3], Kind::Ordinary).check(Sum, &[0]);
+            Twin::random(&gpu, dtype, &[400, 12], Kind::Ordinary).check(Sum, &[0]);
+        }
+    }
+}
+
+#[test]
+fn a_full_window_does_not_overflow() {
+    for gpu in devices() {
+        // The first batch anchors each window as low as the rest allow.
+        for (dtype, small, large) in
+            [(Float32, 1f32.to_bits().into(), 64f32.to_bits().into()), (Float64, 1f64.to_bits(), 64f64.to_bits())]
+        {
+            let cells =
+                (0..1024 * 4096).map(|index| Some([if index % 4096 < 16 { small } else { large - 1 }, 0])).collect();
+            let twin = Twin::new(&gpu, dtype, &[1024, 4096], cells);
+            let found = nu_plugin_gpu::reduction::sum(&gpu, &twin.device, Some(1));
+            let first: Vec<_> = twin.host.iter().take(4096).copied().collect();
+            let expected = crate::oracle::reduce(Sum, dtype, dtype, None, &first).unwrap();
+            crate::arrays::assert_cells(&gpu, found, (0..1024).map(|_| Ok(expected)), "a full window");
+        }
+    }
+}
+
+#[test]
+fn nan_and_missing_cells_are_skipped_or_propagated() {
+    for gpu in devices() {
+        for (shape, axis) in [([600, 2], 1), ([300, 8], 0)] {
+            let twin = Twin::gappy(&gpu, Float32, &shape, Kind::Special);
+            for reduction in [Sum, Mean, Min, Max] {
+                [Nan::Skip, Nan::Propagate]
+                    .into_iter()
+                    .for_each(|nan| twin.check_with(reduction, &[axis], Some(nan), None));
+            }
+        }
+        Twin::gappy(&gpu, Float64, &[3, 1001], Kind::Special).check_with(Mean, &[1], Some(Nan::Skip), None);
+        Twin::gappy(&gpu, Int64, &[600, 2], Kind::WholeRange).check(Min, &[1]);
+    }
+}
+
+#[test]
+fn the_exact_result_is_rounded_to_the_type_asked_for() {
+    for gpu in devices() {
+        for (dtype, out) in
+            [(Float32, Float64), (Float64, Float32), (Float64, Float16), (Int64, Bfloat16), (Float32, Complex128)]
+        {
+            for kind in KINDS {
+                Twin::random(&gpu, dtype, &[500, 3], kind).check_with(Mean, &[1], None, Some(out));
+            }
+        }
+    }
+}
