@@ -76,7 +76,7 @@ fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[compti
     let mut missing = 0u32;
     #[unroll]
     for row in 0..comptime!(key.rows()) {
-        let at = index + step * comptime!(row as u32);
+        let at = (index + step * comptime!(row as u32)) / comptime!(count as u32);
         let loaded = memory::read(input, at, count, dtype);
         #[unroll]
         for _ in 0..comptime!(vector / count) {
@@ -108,16 +108,10 @@ impl Key {
     }
 }
 
-/// One element's share of a step that covers a whole vector.
-#[cube]
-fn per_element(step: u32, #[comptime] vector: usize) -> u32 {
-    u32::reinterpret(i32::reinterpret(step) >> comptime!(vector.ilog2() as i32))
-}
-
 #[cube]
 fn map_block<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, at: &Place, #[comptime] key: Key) {
     let vector = comptime!(key.tile.vector);
-    let a = load(inputs.index(0usize), at.a, per_element(grid.across.a, vector), 0usize, key);
+    let a = load(inputs.index(0usize), at.a, memory::in_blocks(grid.across.a, vector), 0usize, key);
     let b = if comptime!(inputs.len() == 2) {
         load(inputs.index(1usize), at.b, 0u32, 1usize, key)
     } else {
@@ -127,7 +121,7 @@ fn map_block<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid,
     let b_words = comptime!(key.types.inputs[1].words());
     #[unroll]
     for row in 0..comptime!(key.rows()) {
-        let target = at.target + per_element(grid.down.target, vector) * comptime!(row as u32);
+        let target = at.target + memory::in_blocks(grid.down.target, vector) * comptime!(row as u32);
         let mut words = Wide::new();
         let mut missing = 0u32;
         #[unroll]

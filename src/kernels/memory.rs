@@ -77,14 +77,20 @@ pub fn report_launch(status: &[Atomic<u32>]) {
     }
 }
 
-/// `count` elements from `index`, a multiple of `count`. A narrow element gets a word of its own.
+/// A step, which may be negative, divided by a power of two.
 #[cube]
-pub fn read(input: &Input, index: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
+pub fn in_blocks(step: u32, #[comptime] count: usize) -> u32 {
+    u32::reinterpret(i32::reinterpret(step) >> comptime!(count.ilog2() as i32))
+}
+
+/// The elements of one `block` of `count`. A narrow element gets a word of its own.
+#[cube]
+pub fn read(input: &Input, block: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
     let size = comptime!(dtype.bytes());
     let bytes = comptime!(count * size);
     let mut words = Wide::new();
     if comptime!(bytes >= 16) {
-        let first = (index / comptime!(16 / size as u32)) as usize;
+        let first = block as usize * comptime!(bytes / 16);
         #[unroll]
         for i in 0..comptime!(bytes / 16) {
             let quad = input.quads[first + i];
@@ -94,13 +100,13 @@ pub fn read(input: &Input, index: u32, #[comptime] count: usize, #[comptime] dty
             }
         }
     } else if comptime!(bytes >= 4) {
-        let first = (index * comptime!(size as u32) / 4) as usize;
+        let first = block as usize * comptime!(bytes / 4);
         #[unroll]
         for i in 0..comptime!(bytes / 4) {
             words.push(input.words[first + i]);
         }
     } else {
-        let byte = index * comptime!(size as u32);
+        let byte = block * comptime!(bytes as u32);
         words.push(input.words[(byte / 4) as usize] >> (byte % 4 * 8));
     }
     if comptime!(size >= 4) {
@@ -119,7 +125,8 @@ pub fn read(input: &Input, index: u32, #[comptime] count: usize, #[comptime] dty
 
 /// A bit for each of the elements that [`read`] gives, set where the cell is missing.
 #[cube]
-pub fn missing(input: &Input, index: u32, #[comptime] count: usize) -> u32 {
+pub fn missing(input: &Input, block: u32, #[comptime] count: usize) -> u32 {
+    let index = block * comptime!(count as u32);
     let bits = input.words[(input.mask + index / 32) as usize] >> (index % 32);
     bits & select(input.mask == 0, 0u32, comptime!(u32::MAX >> (32 - count)))
 }

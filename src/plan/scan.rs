@@ -3,6 +3,13 @@
 use super::region::{Dim, Region, TARGET};
 use super::{MAX_THREAD_ELEMENTS, STAGE_WORDS, THREADS, Tuning};
 
+/// Runs up to this length get a batch of this length.
+const SHORT_RUN: usize = 4;
+/// From this length a run gets batches of twice the usual length, which halves the work between them.
+const LONG_RUN: usize = 256;
+/// Rows that threads in lockstep take between barriers: as many streams as a processor prefetches.
+const LOCKSTEP_ROWS: usize = 16;
+
 /// How a thread walks memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Traversal {
@@ -28,11 +35,26 @@ pub struct Pattern {
     pub nested: bool,
     /// Whether a workgroup gathers its tallies in shared memory before it adds them to the totals.
     pub staged: bool,
+    /// Whether a run is a single batch.
+    pub short: bool,
+    /// Whether a run is many batches long.
+    pub long: bool,
+    /// Whether a workgroup's threads wait for each other after every stretch.
+    pub lockstep: bool,
 }
 
 impl Pattern {
     pub fn batch(self) -> usize {
         self.vector * self.loads
+    }
+
+    pub fn is_single_batch(self) -> bool {
+        self.short && !self.nested
+    }
+
+    /// Turns between looks at what has missed. Each lane of each takes a bit of one word.
+    pub fn stretch(self) -> usize {
+        if self.lockstep { (LOCKSTEP_ROWS / self.loads).clamp(1, 32 / self.width()) } else { 32 / self.width() }
     }
 
     /// Lanes per thread.
@@ -112,7 +134,8 @@ impl ScanPlan {
         // A batch never spans two runs, so a very short run would leave most of it empty.
         let longest = (0..runs.len()).max_by_key(|&axis| runs[axis].len.min(16));
         let run = longest.map_or(Dim::SINGLE, |axis| runs.remove(axis));
-        let batch = if run.len <= 4 { load.batch.min(4) } else { load.batch };
+        let (short, long) = (run.len <= SHORT_RUN.min(load.batch), run.len >= LONG_RUN);
+        let batch = if short { load.batch.min(SHORT_RUN) } else { load.batch << usize::from(long && load.light) };
         let vector = (16 / load.element_bytes).min(batch);
         let others = || kept.iter().chain(&runs);
         let by_rows = run.strides[..load.inputs].iter().all(|&stride| stride == 1)
@@ -123,7 +146,16 @@ impl ScanPlan {
         let nested = kept.len() > 1 || !runs.is_empty();
         let lane_stride = kept.last().map_or(0, |dim| dim.strides[0]);
         let mut plan = Self {
-            pattern: Pattern { traversal, vector, loads: batch / vector, nested, staged: false },
+            pattern: Pattern {
+                traversal,
+                vector,
+                loads: batch / vector,
+                nested,
+                staged: false,
+                short,
+                long,
+                lockstep: false,
+            },
             offsets: region.offsets,
             lanes: region.lanes(),
             period: 0,
@@ -152,7 +184,13 @@ impl ScanPlan {
             return None;
         }
         let mut plan = self.clone();
-        plan.pattern = Pattern { traversal: Traversal::Columns, vector, loads: load.batch / vector, ..self.pattern };
+        plan.pattern = Pattern {
+            traversal: Traversal::Columns,
+            vector,
+            loads: (load.batch << usize::from(self.pattern.long)) / vector,
+            short: false,
+            ..self.pattern
+        };
         plan.lanes_fastest = true;
         *plan.kept.last_mut()? =
             Dim { len: across.len.div_ceil(vector), strides: across.strides.map(|s| s * vector as i64), ..across };
@@ -197,6 +235,7 @@ impl ScanPlan {
         let lanes_per_group = THREADS / self.members;
         self.workgroups = (lane_threads.div_ceil(lanes_per_group), self.threads_per_lane().div_ceil(self.members));
         let stage_words = lanes_per_group * pattern.width() * load.tally_words;
+        self.pattern.lockstep = tuning.lockstep && side_by_side > 16;
         self.pattern.staged = self.members >= 4 && (1..=STAGE_WORDS).contains(&stage_words);
         self
     }
@@ -245,7 +284,14 @@ pub fn plan_gathered(column: &Region, segments: usize, load: Load) -> ScanPlan {
     let across = Dim { len: segments, ..Dim::SINGLE };
     let down = Dim { len: load.batch.min(8), ..column.dims[0] };
     let mut plan = ScanPlan::unshared(&Region { offsets: column.offsets, dims: vec![across, down] }, load);
-    plan.pattern = Pattern { traversal: Traversal::Gathered, vector: 1, loads: down.len, nested: false, staged: false };
+    plan.pattern = Pattern {
+        traversal: Traversal::Gathered,
+        vector: 1,
+        loads: down.len,
+        short: false,
+        long: false,
+        ..plan.pattern
+    };
     plan.kept[0].strides[TARGET] = 1;
     plan
 }

@@ -3,6 +3,9 @@
 pub struct Tuning {
     /// Whether neighbouring threads read neighbouring vectors. Otherwise each reads a run of its own.
     pub interleave: bool,
+    /// Whether threads that walk down columns wait for each other, so that a driver which runs them one after another
+    /// still reads along the rows.
+    pub lockstep: bool,
     /// Lanes are split until a dispatch has this many threads, ...
     pub threads: usize,
     /// ... but each gets at least this many elements, ...
@@ -37,6 +40,7 @@ impl Tuning {
     /// Discrete and integrated GPUs. Chosen from memory line sizes and occupancy; not yet measured on hardware.
     pub const HARDWARE: Self = Self {
         interleave: true,
+        lockstep: false,
         threads: 2048 * 256,
         least_per_thread: 128,
         most_per_thread: 1024,
@@ -56,6 +60,7 @@ impl Tuning {
     /// Drivers that run on the processor.
     pub const SOFTWARE: Self = Self {
         interleave: false,
+        lockstep: true,
         threads: 16 * 256,
         least_per_thread: 256,
         most_per_thread: 2048,

@@ -5,6 +5,7 @@ use super::recipe::{Recipe, Record};
 use super::record;
 use super::walk::{self, Cursor, Lane, Walk};
 use super::window::{self, HEADROOM, Window};
+use crate::kernels::memory::Input;
 use crate::kernels::number::wide::{self, Wide};
 use crate::plan::Pattern;
 use cubecl::prelude::*;
@@ -16,18 +17,93 @@ pub struct Accumulator {
     pub record: Wide,
 }
 
+/// One for each of a thread's lanes.
 #[cube]
-pub fn empty(#[comptime] recipe: Recipe) -> Accumulator {
-    Accumulator {
-        window: window::empty(recipe),
-        counts: wide::zero(comptime!(recipe.counter_count())),
-        record: wide::zero(comptime!(recipe.record_words())),
+pub fn empty(#[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> Sequence<Accumulator> {
+    let mut states = Sequence::<Accumulator>::new();
+    #[unroll]
+    for _ in 0..comptime!(pattern.width()) {
+        let counts = wide::zero(comptime!(recipe.counter_count()));
+        states.push(Accumulator {
+            window: window::empty(recipe),
+            counts,
+            record: wide::zero(comptime!(recipe.record_words())),
+        });
     }
+    states
 }
 
-/// Takes in a batch. Gives false if its sums missed the window, and are still to be added.
+/// Takes in a batch for each lane. Gives a bit for each whose sums missed its window, and are still to be added.
 #[cube]
-pub fn push(
+pub fn take(
+    states: &mut Sequence<Accumulator>,
+    inputs: &Sequence<Input>,
+    walk: &Walk,
+    lane: &Lane,
+    cursor: &Cursor,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) -> u32 {
+    #[allow(unused_assignments)]
+    let mut missed = 0u32;
+    // Most batches of a long run lie wholly inside it, and have code of their own that needs no bounds.
+    if comptime!(pattern.long && !recipe.may_skip() && recipe.load().light) {
+        if walk::is_interior(walk, lane, cursor, pattern) {
+            missed = push_all(
+                states,
+                &walk::load(inputs, walk, lane, cursor, true, pattern, recipe),
+                walk,
+                lane,
+                cursor,
+                pattern,
+                recipe,
+            );
+        } else {
+            missed = push_all(
+                states,
+                &walk::load(inputs, walk, lane, cursor, false, pattern, recipe),
+                walk,
+                lane,
+                cursor,
+                pattern,
+                recipe,
+            );
+        }
+    } else {
+        missed = push_all(
+            states,
+            &walk::load(inputs, walk, lane, cursor, false, pattern, recipe),
+            walk,
+            lane,
+            cursor,
+            pattern,
+            recipe,
+        );
+    }
+    missed
+}
+
+#[cube]
+fn push_all(
+    states: &mut Sequence<Accumulator>,
+    batches: &Sequence<Batch>,
+    walk: &Walk,
+    lane: &Lane,
+    cursor: &Cursor,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) -> u32 {
+    let mut missed = 0u32;
+    #[unroll]
+    for column in 0..comptime!(pattern.width()) {
+        let fits = push(states.index_mut(column), batches.index(column), walk, lane, cursor, pattern, recipe);
+        missed |= select(fits, 0u32, comptime!(1u32 << column));
+    }
+    missed
+}
+
+#[cube]
+fn push(
     state: &mut Accumulator,
     batch: &Batch,
     walk: &Walk,

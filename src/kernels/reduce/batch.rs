@@ -77,16 +77,15 @@ pub fn screen(batch: &Batch, #[comptime] recipe: Recipe) -> Screened {
     count(&mut counts, batch.present & nan, Counter::Nan, recipe);
     count(&mut counts, batch.present & infinite, Counter::Infinite, recipe);
 
-    let mut words = batch.words.clone();
-    if comptime!(recipe.sum_count() > 0) {
-        // Most batches are whole, and skip this.
-        if used != comptime!(u32::MAX >> (32 - elements)) {
-            #[unroll]
-            for i in 0..comptime!(batch.words.len()) {
-                let flag = comptime!(1u32 << (i / recipe.element_words()));
-                words[i] = select(used & flag != 0, words[i], 0u32);
-            }
-        }
+    let mut words = Wide::new();
+    #[unroll]
+    for i in 0..comptime!(batch.words.len()) {
+        let flag = comptime!(1u32 << (i / recipe.element_words()));
+        words.push(if comptime!(recipe.sum_count() > 0) {
+            select(used & flag != 0, batch.words[i], 0u32)
+        } else {
+            batch.words[i]
+        });
     }
     Screened { words, used, counts }
 }

@@ -26,20 +26,19 @@ fn direct<F: Finish>(
     let first = (CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS) * repeats;
     for number in first..min(first + repeats, walk.lanes) {
         let lane = walk::lane(walk, number, 0u32, pattern);
-        let mut state = accumulator::empty(recipe);
+        let mut states = accumulator::empty(pattern, recipe);
         let mut cursor = walk::seek(walk, &lane, 0u32, pattern);
-        let mut fits = true;
-        for _ in 0..lane.batches {
-            let batches = walk::load(inputs, walk, &lane, &cursor, pattern, recipe);
-            fits = select(
-                accumulator::push(&mut state, batches.index(0usize), walk, &lane, &cursor, pattern, recipe),
-                fits,
-                false,
-            );
-            walk::advance(walk, &lane, &mut cursor, pattern);
+        let mut misses = 0u32;
+        if comptime!(pattern.is_single_batch()) {
+            misses = accumulator::take(&mut states, inputs, walk, &lane, &cursor, pattern, recipe);
+        } else {
+            for _ in 0..lane.batches {
+                misses |= accumulator::take(&mut states, inputs, walk, &lane, &cursor, pattern, recipe);
+                walk::advance(walk, &lane, &mut cursor, pattern);
+            }
         }
-        if fits {
-            let totals = totals::from_registers(&state, &wide::from_word(length, 2usize), goal);
+        if misses == 0 {
+            let totals = totals::from_registers(states.index(0usize), &wide::from_word(length, 2usize), goal);
             totals::store::<F>(output, lane.start.target, &totals, goal);
         } else {
             missed[output.status[comptime!(Status::MISSED)].fetch_add(1u32) as usize] = number;

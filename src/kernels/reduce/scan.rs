@@ -1,6 +1,6 @@
 //! The kernel that adds a box of elements to its lanes' slots.
 
-use super::accumulator::{self, Accumulator};
+use super::accumulator;
 use super::batch::{self, Batch};
 use super::recipe::Recipe;
 use super::tally;
@@ -32,6 +32,8 @@ struct Share {
     thread: u32,
     /// Where the tally of its first lane starts, if the workgroup stages them.
     staged_at: u32,
+    /// An idle thread still meets every barrier.
+    works: bool,
 }
 
 /// The slot of lane `index`, whose vector of lanes has the target `first`.
@@ -67,7 +69,7 @@ fn add_missed(
         let index = u32::trailing_zeros(left);
         left &= left - 1;
         let cursor = walk::seek(walk, lane, misses.first_turn + index / width, pattern);
-        let batches = walk::load(inputs, walk, lane, &cursor, pattern, recipe);
+        let batches = walk::load(inputs, walk, lane, &cursor, false, pattern, recipe);
         let first = batches.index(0usize);
         let mut chosen = Batch { words: first.words.clone(), present: first.present, missing: first.missing };
         let mut tally = places[0];
@@ -114,11 +116,9 @@ fn add_share(
         number = walk.list[(walk.listed - 1 + share.number) as usize];
     }
     let lane = walk::lane(walk, number, share.thread & ((1u32 << walk.team_bits) - 1), pattern);
-    let mut empty = Sequence::<Accumulator>::new();
     let mut places = Sequence::<u32>::new();
     #[unroll]
     for column in 0..comptime!(width as u32) {
-        empty.push(accumulator::empty(recipe));
         places.push(if comptime!(pattern.staged) {
             share.staged_at + comptime!(column * recipe.tally_words() as u32)
         } else {
@@ -126,40 +126,33 @@ fn add_share(
                 * comptime!(recipe.slot_words() as u32)
         });
     }
-    let mut states = empty;
+    let mut states = accumulator::empty(pattern, recipe);
 
     let gathers = comptime!(pattern.traversal == Traversal::Gathered);
     let mut turn = (share.thread >> walk.team_bits) * sharing.turns;
-    let end = if comptime!(gathers) { lane.batches } else { min(turn + sharing.turns, lane.batches) };
+    let last = if comptime!(gathers) { lane.batches } else { min(turn + sharing.turns, lane.batches) };
+    let end = select(share.works, last, 0u32);
+    // A bit for each lane that exists: the last vector of columns may reach beyond them.
+    let real_lanes = (1u32 << min(walk.lanes - first_lane, comptime!(width as u32))) - 1;
+    let stretch = comptime!(pattern.stretch() as u32);
     let mut cursor = walk::seek(walk, &lane, turn, pattern);
-    while turn < end {
+    for _ in range_stepped(0u32, if comptime!(gathers) { lane.batches } else { sharing.turns }, stretch) {
         let mut misses = Misses { first_turn: turn, bits: 0u32.runtime() };
-        let stop = min(turn + comptime!(32 / width as u32), end);
+        let stop = min(turn + stretch, end);
         while turn < stop {
-            let batches = walk::load(inputs, walk, &lane, &cursor, pattern, recipe);
-            #[unroll]
-            for column in 0..width {
-                let fits = accumulator::push(
-                    states.index_mut(column),
-                    batches.index(column),
-                    walk,
-                    &lane,
-                    &cursor,
-                    pattern,
-                    recipe,
-                );
-                let missed = select(fits, 0u32, wide::bit(first_lane + comptime!(column as u32) < walk.lanes));
-                misses.bits |=
-                    missed << ((turn - misses.first_turn) * comptime!(width as u32) + comptime!(column as u32));
-            }
+            let missed = accumulator::take(&mut states, inputs, walk, &lane, &cursor, pattern, recipe) & real_lanes;
+            misses.bits |= missed << ((turn - misses.first_turn) * comptime!(width as u32));
             walk::advance(walk, &lane, &mut cursor, pattern);
             turn += 1;
+        }
+        if comptime!(pattern.lockstep) {
+            sync_cube();
         }
         if comptime!(recipe.may_miss()) {
             add_missed(inputs, walk, &lane, tallies, &places, &misses, pattern, recipe);
         }
         // After a miss the windows are emptied too, which lets them move to where the data now are.
-        if select(misses.bits != 0, true, turn == end) {
+        if select(misses.bits != 0, true, select(turn == end, turn > misses.first_turn, false)) {
             #[unroll]
             for column in 0..width {
                 if first_lane + comptime!(column as u32) < walk.lanes {
@@ -174,7 +167,7 @@ fn add_share(
     #[unroll]
     for column in 0..comptime!(if len > 0 { width } else { 0 }) {
         let index = first_lane + comptime!(column as u32);
-        if index < walk.lanes {
+        if select(share.works, index < walk.lanes, false) {
             let mut row = index;
             if comptime!(gathers) {
                 row = walk.list[index as usize * SEGMENT_WORDS + 5];
@@ -208,12 +201,11 @@ fn scan(
     let fastest = sharing.lanes_fastest != 0;
     let local = select(fastest, UNIT_POS & ((1u32 << lane_bits) - 1), UNIT_POS >> sharing.member_bits);
     let member = select(fastest, UNIT_POS >> lane_bits, UNIT_POS & ((1u32 << sharing.member_bits) - 1));
-    let share = Share {
-        number: (CUBE_POS_X << lane_bits) + local,
-        thread: (CUBE_POS_Y << sharing.member_bits) + member,
-        staged_at: local * comptime!(width * tally_words),
-    };
-    let works = select(share.number * width < walk.lanes, share.thread < sharing.threads_per_lane, false);
+    let number = (CUBE_POS_X << lane_bits) + local;
+    let thread = (CUBE_POS_Y << sharing.member_bits) + member;
+    let works = select(number * width < walk.lanes, thread < sharing.threads_per_lane, false);
+    let share =
+        Share { number: select(works, number, 0u32), thread, works, staged_at: local * comptime!(width * tally_words) };
     if comptime!(pattern.staged) {
         let stage = Shared::<[Atomic<u32>]>::new_slice(STAGE_WORDS);
         let used = comptime!(width * tally_words) << lane_bits;
@@ -221,9 +213,7 @@ fn scan(
             stage[word as usize].store(0u32);
         }
         sync_cube();
-        if works {
-            add_share(inputs, walk, sharing, &share, &stage, records, pattern, recipe);
-        }
+        add_share(inputs, walk, sharing, &share, &stage, records, pattern, recipe);
         sync_cube();
         for word in range_stepped(UNIT_POS, used, comptime!(THREADS as u32)) {
             let value = stage[word as usize].load();
@@ -234,7 +224,7 @@ fn scan(
                 tally::add_word(&*slots, slot * comptime!(recipe.slot_words() as u32) + word % tally_words, value);
             }
         }
-    } else if works {
+    } else {
         add_share(inputs, walk, sharing, &share, &*slots, records, pattern, recipe);
     }
 }

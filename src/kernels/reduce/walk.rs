@@ -130,11 +130,19 @@ fn lead_in(cursor: &Cursor, #[comptime] pattern: Pattern) -> u32 {
     cursor.run_start.a % comptime!(along(pattern))
 }
 
-/// The first element of a load, counted from the start of the run's first vector.
+/// How many loads into the run one of a batch's loads is.
 #[cube]
-fn load_start(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
-    (((cursor.batch * comptime!(pattern.loads as u32) + load) << walk.team_bits) + lane.mate)
-        * comptime!(along(pattern))
+fn load_number(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
+    cursor.batch * (comptime!(pattern.loads as u32) << walk.team_bits) + lane.mate + (load << walk.team_bits)
+}
+
+/// Whether all of a batch lies inside the run.
+#[cube]
+pub fn is_interior(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Pattern) -> bool {
+    let first = lead_in(cursor, pattern);
+    let whole_loads = (first + lane.run_length) / comptime!(along(pattern));
+    let ends_inside = load_number(walk, lane, cursor, comptime!(pattern.loads as u32 - 1), pattern) < whole_loads;
+    select(ends_inside, load_number(walk, lane, cursor, 0u32, pattern) >= min(first, 1u32), false)
 }
 
 /// A bit for each element of a batch that lies inside the run.
@@ -144,12 +152,11 @@ fn inside(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Patter
     let first = lead_in(cursor, pattern);
     let end = first + lane.run_length;
     let mut bits = comptime!(u32::MAX >> (32 - pattern.loads as u32 * along)).runtime();
-    let cut_off = load_start(walk, lane, cursor, comptime!(pattern.loads as u32 - 1), pattern) + along > end;
-    if select(cut_off, true, load_start(walk, lane, cursor, 0u32, pattern) < first) {
+    if select(pattern.long, !is_interior(walk, lane, cursor, pattern), true) {
         bits = 0;
         #[unroll]
         for load in 0..comptime!(pattern.loads as u32) {
-            let start = load_start(walk, lane, cursor, load, pattern);
+            let start = load_number(walk, lane, cursor, load, pattern) * along;
             let below = min(max(end, start) - start, along);
             let skipped = max(first, start) - start;
             bits |= ((((1u32 << below) - 1) >> skipped) << skipped) << comptime!(load * along);
@@ -158,12 +165,11 @@ fn inside(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Patter
     bits
 }
 
-/// The steps from the start of the run to an element. Beyond the run it gives the last, which is safe to load.
+/// Where a load reads, in loads from the start of the run. Beyond the run it gives the last, which is safe to read.
 #[cube]
 fn steps_to(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
-    let first = lead_in(cursor, pattern);
-    let last = (first + lane.run_length - 1) / comptime!(along(pattern)) * comptime!(along(pattern));
-    let steps = min(load_start(walk, lane, cursor, load, pattern), last) - first;
+    let last = (lead_in(cursor, pattern) + lane.run_length - 1) / comptime!(along(pattern));
+    let steps = min(load_number(walk, lane, cursor, load, pattern), last);
     if comptime!(pattern.traversal == Traversal::Gathered) { walk.list[(lane.rows_at + steps) as usize] } else { steps }
 }
 
@@ -174,6 +180,7 @@ pub fn load(
     walk: &Walk,
     lane: &Lane,
     cursor: &Cursor,
+    #[comptime] interior: bool,
     #[comptime] pattern: Pattern,
     #[comptime] recipe: Recipe,
 ) -> Sequence<Batch> {
@@ -184,23 +191,29 @@ pub fn load(
     let mut gaps = Wide::new();
     #[unroll]
     for load in 0..comptime!(pattern.loads as u32) {
-        let steps = steps_to(walk, lane, cursor, load, pattern);
+        let steps = if comptime!(interior) {
+            load_number(walk, lane, cursor, load, pattern)
+        } else {
+            steps_to(walk, lane, cursor, load, pattern)
+        };
         let mut missing = 0u32;
         #[unroll]
         for input in 0..comptime!(recipe.inputs()) {
             let start = if comptime!(input == 0) { cursor.run_start.a } else { cursor.run_start.b };
             let step = if comptime!(input == 0) { walk.step.a } else { walk.step.b };
-            let index =
-                if comptime!(pattern.traversal == Traversal::Rows) { start + steps } else { start + steps * step };
-            loaded.push(memory::read(inputs.index(input), index, vector, recipe.stored));
+            let first = start / comptime!(vector as u32);
+            let rows = comptime!(pattern.traversal == Traversal::Rows);
+            let block = if comptime!(rows) { first + steps } else { first + steps * memory::in_blocks(step, vector) };
+            loaded.push(memory::read(inputs.index(input), block, vector, recipe.stored));
             if comptime!(recipe.masked) {
-                missing |= memory::missing(inputs.index(input), index, vector);
+                missing |= memory::missing(inputs.index(input), block, vector);
             }
         }
         gaps.push(missing);
     }
-    let inside = inside(walk, lane, cursor, pattern);
     let along = comptime!(vector / width);
+    let all = comptime!(u32::MAX >> (32 - pattern.loads * along));
+    let inside = if comptime!(interior) { all.runtime() } else { inside(walk, lane, cursor, pattern) };
     let mut batches = Sequence::<Batch>::new();
     #[unroll]
     for column in 0..width {
@@ -229,10 +242,7 @@ pub fn first_position(walk: &Walk, lane: &Lane, cursor: &Cursor, bits: u32, #[co
     let backwards = walk.step.position_high >> 31 != 0;
     let index = select(backwards, 31 - u32::leading_zeros(bits), u32::trailing_zeros(bits));
     let along = comptime!(along(pattern));
-    let at = place::stepped(
-        &cursor.run_start,
-        &walk.step,
-        steps_to(walk, lane, cursor, index / along, pattern) + index % along,
-    );
+    let element = steps_to(walk, lane, cursor, index / along, pattern) * along + index % along;
+    let at = place::stepped(&cursor.run_start, &walk.step, element - lead_in(cursor, pattern));
     wide::pair(at.position_low, at.position_high)
 }

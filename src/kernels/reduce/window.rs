@@ -10,6 +10,9 @@ use cubecl::prelude::*;
 /// Exponents left free above the batch that anchors a window, for the larger elements of later batches.
 pub const HEADROOM: u32 = 5;
 
+/// This many limbs of 27 bits add up without overflow.
+const LIMB_TERMS: usize = 16;
+
 #[derive(CubeType)]
 pub struct Window {
     /// The lowest biased exponent that it takes, for each input.
@@ -101,9 +104,8 @@ fn anchor(
         }
     }
     let top = largest >> fields.fraction_bits;
-    // The bounds keep subnormals, infinities and NaN out. From 24 up, `add_float32` scales without overflow.
-    let lowest = comptime!(if dtype.part_words() == 1 { 24u32 } else { 1u32 });
-    let wanted = min(max(top + headroom, comptime!(lowest + WINDOW_SPAN)), comptime!(fields.special - 1)) - WINDOW_SPAN;
+    // The bounds keep subnormals, infinities and NaN out.
+    let wanted = min(max(top + headroom, comptime!(1 + WINDOW_SPAN)), comptime!(fields.special - 1)) - WINDOW_SPAN;
     let base = select(wide::is_zero(&window.words), wanted, window.bases[input]);
     window.bases[input] = base;
     select(top <= base + WINDOW_SPAN, smallest >= (base << fields.fraction_bits) - 1, false)
@@ -116,26 +118,29 @@ fn signed_at(value: i32, #[comptime] shift: usize, #[comptime] len: usize) -> Wi
     wide::joined(&wide::zero(comptime!(shift / 32)), &wide::shift_in(&extended, comptime!(shift as u32 % 32), 0u32))
 }
 
-/// Splits each element at bit 27 by scaling. Every float here is normal or zero and every operation is exact, so
-/// nothing that a driver may reorder, fuse or flush can change the result.
+/// Two limbs of 27 bits. The lower is not masked: its sum wraps, and the upper's sum says what to take off.
+/// Splitting by float multiplies is no shorter, and Mesa 26's lavapipe converts floats to ints one at a time.
 #[cube]
 fn add_float32(words: &Wide, base: u32, #[comptime] sum: Sum, #[comptime] recipe: Recipe) -> Wide {
-    let scale = f32::reinterpret((250 - base) << 23);
-    let mut low = 0i32;
+    let mut low = 0u32;
     let mut high = 0i32;
+    let limit = base + WINDOW_SPAN;
     #[unroll]
     for i in 0..comptime!(words.len() / recipe.element_words()) {
         let bits = wide::top(&channel(words, i, comptime!(sum.term(0).left), recipe));
-        let scaled = f32::reinterpret(if comptime!(sum.signed) { bits } else { bits & 0x7fff_ffff }) * scale;
-        let whole = i32::cast_from(scaled);
-        high += whole;
-        low += i32::cast_from((scaled - f32::cast_from(whole)) * 134_217_728.0f32);
+        let unsigned = bits & 0x7fff_ffff;
+        // The element is normal or zero, so `min` gives the hidden bit.
+        let magnitude = (bits & 0x7f_ffff) | min(unsigned, 0x80_0000u32);
+        let sign = if comptime!(sum.signed) { wide::sign_fill(bits) } else { 0u32.runtime() };
+        let mantissa = (magnitude ^ sign) - sign;
+        low += mantissa << (((unsigned >> 23) - base) & 31);
+        high += i32::reinterpret(mantissa) >> i32::reinterpret((limit - (unsigned >> 23)) & 31);
     }
-    wide::add(&signed_at(low, 0usize, 2usize), &signed_at(high, 27usize, 2usize))
+    let shifted = signed_at(high, 27usize, 2usize);
+    wide::pair(low, shifted[1] + wide::bit(low < shifted[0]))
 }
 
-/// Three limbs of 27 bits. The lower two are not masked: their sums wrap, and the next says what to take off.
-/// Negative elements are complemented, and their count makes up the 1.
+/// The same with three limbs. Negative elements are complemented, and their count makes up the 1.
 #[cube]
 fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum, #[comptime] recipe: Recipe) -> Wide {
     let mut low = 0u32;
@@ -192,20 +197,27 @@ pub fn push(window: &mut Window, words: &Wide, headroom: u32, #[comptime] recipe
             fits = select(anchor(window, words, headroom, input, recipe), fits, false);
         }
     }
-    if fits {
+    #[unroll]
+    for index in 0..comptime!(recipe.sum_count()) {
+        let sum = comptime!(recipe.sum(index));
+        let held = wide::slice(&window.words, sum.window_at, sum.window_words);
+        let mut total = held.clone();
+        let len = comptime!(words.len().min(LIMB_TERMS * recipe.element_words()));
         #[unroll]
-        for index in 0..comptime!(recipe.sum_count()) {
-            let sum = comptime!(recipe.sum(index));
+        for group in 0..comptime!(words.len() / len) {
+            let some = wide::slice(words, comptime!(group * len), len);
             let added = if comptime!(sum.degree == 2 || !recipe.may_miss()) {
-                add_terms(words, base_of(&*window, sum), sum, recipe)
+                add_terms(&some, base_of(&*window, sum), sum, recipe)
             } else if comptime!(recipe.dtype().part_words() == 1) {
-                add_float32(words, window.bases[0], sum, recipe)
+                add_float32(&some, window.bases[0], sum, recipe)
             } else {
-                add_float64(words, window.bases[0], sum, recipe)
+                add_float64(&some, window.bases[0], sum, recipe)
             };
-            let total = wide::add(&wide::slice(&window.words, sum.window_at, sum.window_words), &added);
-            wide::assign_at(&mut window.words, sum.window_at, &total);
+            let next = wide::add(&total, &added);
+            wide::assign(&mut total, &next);
         }
+        let kept = wide::choose(fits, &total, &held);
+        wide::assign_at(&mut window.words, sum.window_at, &kept);
     }
     fits
 }
