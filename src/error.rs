@@ -19,7 +19,7 @@ pub enum Error {
     #[error("{0}")]
     Device(String),
     /// The device stopped working, and its arrays are gone.
-    #[error("the device was lost, and its arrays with it ({0}); restart the program, or run `plugin stop gpu`")]
+    #[error("the device was lost, and its arrays with it ({0}); upload or open them again")]
     DeviceLost(String),
     /// The device cannot hold another buffer.
     #[error("out of device memory: {0}; free other arrays, or reduce a file, which is streamed")]

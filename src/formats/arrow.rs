@@ -115,7 +115,7 @@ fn append(cells: &mut Cells, array: &dyn Array) -> Option<()> {
                 cells.push(cell?);
             }
         }
-        DataType::Null => cells.pad(cells.len() + array.len()),
+        DataType::Null => cells.resize(cells.len() + array.len()),
         DataType::Boolean => extend(cells, array.as_boolean(), Cell::Bool),
         DataType::Int8 => extend(cells, array.as_primitive::<Int8Type>(), |value| Cell::Int(value.into())),
         DataType::Int16 => extend(cells, array.as_primitive::<Int16Type>(), |value| Cell::Int(value.into())),
@@ -138,7 +138,7 @@ fn append(cells: &mut Cells, array: &dyn Array) -> Option<()> {
         DataType::LargeUtf8 => extend(cells, array.as_string::<i64>(), Cell::Text),
         DataType::Utf8View => extend(cells, array.as_string_view(), Cell::Text),
         DataType::Dictionary(..) if array.as_any_dictionary().values().is_empty() => {
-            cells.pad(cells.len() + array.len())
+            cells.resize(cells.len() + array.len())
         }
         DataType::Dictionary(..) => {
             let (dictionary, mut values) = (array.as_any_dictionary(), Cells::default());

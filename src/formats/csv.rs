@@ -4,10 +4,12 @@ use super::{Progress, check_room, choose_columns};
 use crate::error::{Error, Result};
 use crate::host::{Cell, Cells, OpenFile};
 use csv::{ErrorKind, Reader, ReaderBuilder, StringRecord};
+use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
 
 /// A line added after the file. A quote that is never closed swallows it, and is noticed that way.
 const END: &str = "\u{1a}end";
+const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "subtotal"];
 const SEPARATORS: [(char, &str); 4] = [(';', "';'"), ('\t', "(char tab)"), (',', "','"), ('|', "'|'")];
 
 #[derive(Default, PartialEq, Eq)]
@@ -17,6 +19,8 @@ pub struct CsvOptions {
     pub decimal_comma: Option<bool>,
     /// Lines above the header.
     pub skip: Option<usize>,
+    /// Rows below the data.
+    pub footer: Option<usize>,
     pub no_header: bool,
 }
 
@@ -167,32 +171,48 @@ pub fn read(
         .collect();
     let chosen = choose_columns(file, &names, wanted)?;
     let mut columns = vec![Cells::default(); chosen.len()];
-    let mut add = |row: &StringRecord, rows: &Rows| {
-        if row.len() != names.len() && (row.len() < names.len() || width(row) > names.len()) {
-            let flags = "check the line, and --separator, --decimal and --skip";
-            return Err(rows.error(format!("it has {} fields and the header has {}; {flags}", row.len(), names.len())));
+    let (mut count, mut filled, mut total) = (0usize, 0, None);
+    let mut add = |row: &StringRecord, line: u64| {
+        let failed = |problem: String| file.error(format!("line {line}: {problem}"));
+        let width = width(row);
+        if width > names.len() || (row.len() < names.len() && width > 0) {
+            let flags = "check the line, and --separator, --decimal, --skip and --footer";
+            return Err(failed(format!("it has {} fields and the header has {}; {flags}", row.len(), names.len())));
         }
         for (cells, &index) in columns.iter_mut().zip(&chosen) {
-            let text = clean(&row[index]);
-            let failed = |problem| rows.error(format!("\"{text:.80}\" in column `{}` {problem}", names[index]));
+            let text = clean(row.get(index).unwrap_or_default());
+            let failed = |problem| failed(format!("\"{text:.80}\" in column `{}` {problem}", names[index]));
             cells.push(cell(text, options.decimal_comma).map_err(failed)?);
         }
-        Ok(())
+        count += 1;
+        if width > 0 {
+            let label = clean(&row[0]).trim_end_matches(':');
+            (filled, total) = (count, TOTALS.iter().any(|word| label.eq_ignore_ascii_case(word)).then_some(line));
+        }
+        if count.is_power_of_two() { check_room(file, count, chosen.len()) } else { Ok(()) }
     };
     if options.no_header {
-        add(&header, &rows)?;
+        add(&header, 1)?;
     }
-    let mut count = 0usize;
+    // Rows wait here until it is known that they are not the footer.
+    let mut waiting = VecDeque::new();
     while more {
-        add(&row, &rows)?;
-        count += 1;
-        if count.is_multiple_of(1 << 14) {
+        waiting.push_back((row, rows.last_line));
+        row = match waiting.len() > options.footer.unwrap_or(0) {
+            true => waiting.pop_front().map_or(Ok(StringRecord::new()), |(row, line)| add(&row, line).map(|()| row))?,
+            false => StringRecord::new(),
+        };
+        if rows.reader.position().record().is_multiple_of(1 << 14) {
             progress(rows.reader.position().byte() as usize, file.size() as usize)?;
-        }
-        if count.is_power_of_two() {
-            check_room(file, count, chosen.len())?;
         }
         more = rows.next(&mut row)?;
     }
+    if let Some(line) = total.filter(|_| options.footer.is_none() && filled > 1) {
+        return Err(file.error(format!(
+            "line {line} seems to be a row of totals; give --footer 1 to leave it out, or --footer 0 to keep it"
+        )));
+    }
+    // Spreadsheets end a file with rows of bare separators.
+    columns.iter_mut().for_each(|cells| cells.resize(filled));
     Ok(chosen.into_iter().map(|index| names[index].clone()).zip(columns).collect())
 }

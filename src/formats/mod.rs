@@ -125,7 +125,12 @@ fn refuse_stray_flags(file: &OpenFile, format: Format, options: &OpenOptions) ->
         ("--name", "an archive", options.name.is_some(), matches!(format, Format::Npz | Format::Safetensors)),
         ("--columns", "a table", options.columns.is_some(), text || matches!(format, Format::Parquet | Format::Arrow)),
         ("--dtype or --shape", "raw bytes", options.dtype.is_some() || options.shape.is_some(), format == Format::Raw),
-        ("--separator, --decimal, --skip or --no-header", "CSV and TSV", options.csv != CsvOptions::default(), text),
+        (
+            "--separator, --decimal, --skip, --footer or --no-header",
+            "CSV and TSV",
+            options.csv != CsvOptions::default(),
+            text,
+        ),
     ];
     let stray = flags.into_iter().find(|&(_, _, given, applies)| given && !applies);
     stray.map_or(Ok(()), |(flag, kind, ..)| Err(file.error(format!("{flag} applies only to {kind}"))))

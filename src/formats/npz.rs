@@ -13,6 +13,8 @@ use zip::{CompressionMethod, ZipArchive};
 /// Deflate cannot do better than this.
 const MAX_INFLATION: u64 = 1032;
 
+type Unpacker = Box<dyn Read + Send>;
+
 /// One file of the archive.
 struct Member {
     name: String,
@@ -24,11 +26,11 @@ struct Member {
     checksum: u32,
     header_len: u64,
     /// A reader that has come from the first byte, and how far.
-    sequence: Mutex<Option<(CrcReader<Box<dyn Read + Send>>, u64)>>,
+    sequence: Mutex<Option<(CrcReader<Unpacker>, u64)>>,
 }
 
 impl Member {
-    fn reader(&self) -> Box<dyn Read + Send> {
+    fn reader(&self) -> Unpacker {
         let packed = self.file.clone().take(self.packed_size);
         if self.deflated { Box::new(DeflateDecoder::new(packed)) } else { Box::new(packed) }
     }

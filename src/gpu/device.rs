@@ -128,10 +128,11 @@ impl Device {
         if self.error_count() == count {
             return Ok(());
         }
-        Err(match &*self.errors.latest.lock().unwrap_or_else(PoisonError::into_inner) {
+        let error = match &*self.errors.latest.lock().unwrap_or_else(PoisonError::into_inner) {
             Some(wgpu::Error::OutOfMemory { .. }) => Error::OutOfMemory("the driver refused a buffer".into()),
-            error => Error::Kernel(error.as_ref().map(ToString::to_string).unwrap_or_default()),
-        })
+            error => Error::Kernel(innermost_cause(&error.as_ref().map(ToString::to_string).unwrap_or_default())),
+        };
+        Err(self.lost_or(error))
     }
 
     pub fn check_alive(&self) -> Result<()> {
@@ -139,17 +140,27 @@ impl Device {
     }
 
     pub fn explain(&self, error: &ServerError) -> Error {
-        let text = error.to_string();
-        // The innermost of a chain of causes is the one that says what happened.
-        let innermost = text.rsplit("Caused by:").next().unwrap_or_default();
-        let lines = innermost.lines().map(str::trim).take_while(|line| !line.starts_with("Backtrace"));
-        let cause = lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ");
-        if error.is_device_poisoned() {
-            Error::DeviceLost(self.lost.get_or_init(|| format!("{cause:.300}")).clone())
-        } else {
-            Error::Kernel(format!("{cause:.600}"))
+        self.lost_or(Error::Kernel(innermost_cause(&error.to_string())))
+    }
+
+    /// A lost device makes calls fail in all sorts of ways, and is reported itself only when the device is polled.
+    pub fn lost_or(&self, error: Error) -> Error {
+        let _ = self.raw.poll(wgpu::PollType::Poll);
+        match cubecl::future::block_on(self.client.sync()) {
+            Err(cause) if cause.is_device_poisoned() => {
+                Error::DeviceLost(self.lost.get_or_init(|| innermost_cause(&cause.to_string())).clone())
+            }
+            _ => error,
         }
     }
+}
+
+/// The part of a chain of causes that says what happened, on one line.
+fn innermost_cause(text: &str) -> String {
+    let lines = text.rsplit("Caused by:").next().unwrap_or_default().lines().map(str::trim);
+    let lines: Vec<&str> =
+        lines.take_while(|line| !line.starts_with("Backtrace")).filter(|line| !line.is_empty()).collect();
+    format!("{:.600}", lines.join(" "))
 }
 
 impl Gpu {

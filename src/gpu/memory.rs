@@ -4,6 +4,7 @@ use super::device::{Device, Fault, Gpu};
 use crate::error::{Error, Result};
 use crate::host::memory_to_spare;
 use crate::shape::DType;
+use cubecl::future::block_on;
 use cubecl::server::Handle;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -49,15 +50,15 @@ impl Gpu {
         let bytes = if refused { 1 << 50 } else { bytes.max(1).next_multiple_of(16) };
         // On the device's thread: the mode of allocation and the error scope must catch no other thread's work.
         let allocated = client.exclusive(|| {
-            let scope = raw.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+            let outer = raw.push_error_scope(wgpu::ErrorFilter::Validation);
+            let inner = raw.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
             let handle = client.memory_dedicated_allocation(bytes, |bytes| client.empty(bytes));
             let checked = client.check([&handle]);
-            (handle, checked, cubecl::future::block_on(scope.pop()).is_none())
+            (handle, checked, block_on(inner.pop()).or(block_on(outer.pop())).is_none())
         });
         match allocated.map_err(|error| self.device.explain(&error))? {
             (handle, Ok(()), true) => Ok(handle),
-            (_, Err(error), _) if error.is_device_poisoned() => Err(self.device.explain(&error)),
-            _ => Err(Error::OutOfMemory(format!("the driver refused a buffer of {bytes} bytes"))),
+            _ => Err(self.device.lost_or(Error::OutOfMemory(format!("the driver refused a buffer of {bytes} bytes")))),
         }
     }
 

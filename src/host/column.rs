@@ -109,8 +109,8 @@ impl Cells {
         number
     }
 
-    /// Adds nulls up to a length.
-    pub fn pad(&mut self, len: usize) {
+    /// Any new cells are null.
+    pub fn resize(&mut self, len: usize) {
         self.tags.resize(len, Tag::Null);
         self.words.resize(len, 0);
     }

@@ -72,7 +72,7 @@ impl Launch<'_> {
 
 #[cube]
 pub fn report_launch(status: &[Atomic<u32>]) {
-    if (UNIT_POS | CUBE_POS_X | CUBE_POS_Y | CUBE_POS_Z) == 0 {
+    if UNIT_POS + CUBE_POS_X + CUBE_POS_Y + CUBE_POS_Z == 0 {
         status[comptime!(Status::LAUNCHES)].fetch_add(1u32);
     }
 }

@@ -1,5 +1,7 @@
 //! Device code. Apart from the Fourier transform it uses only 32-bit integers, and float operations that are exact.
 
+#![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
+
 mod fault;
 pub mod fourier;
 pub mod map;

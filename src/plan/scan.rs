@@ -7,8 +7,6 @@ use super::{MAX_THREAD_ELEMENTS, STAGE_WORDS, THREADS, Tuning};
 const SHORT_RUN: usize = 4;
 /// From this length a run gets batches of twice the usual length, which halves the work between them.
 const LONG_RUN: usize = 256;
-/// Rows that threads in lockstep take between barriers: as many streams as a processor prefetches.
-const LOCKSTEP_ROWS: usize = 16;
 
 /// How a thread walks memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,8 +37,6 @@ pub struct Pattern {
     pub short: bool,
     /// Whether a run is many batches long.
     pub long: bool,
-    /// Whether a workgroup's threads wait for each other after every stretch.
-    pub lockstep: bool,
 }
 
 impl Pattern {
@@ -50,11 +46,6 @@ impl Pattern {
 
     pub fn is_single_batch(self) -> bool {
         self.short && !self.nested
-    }
-
-    /// Turns between looks at what has missed. Each lane of each takes a bit of one word.
-    pub fn stretch(self) -> usize {
-        if self.lockstep { (LOCKSTEP_ROWS / self.loads).clamp(1, 32 / self.width()) } else { 32 / self.width() }
     }
 
     /// Lanes per thread.
@@ -146,16 +137,7 @@ impl ScanPlan {
         let nested = kept.len() > 1 || !runs.is_empty();
         let lane_stride = kept.last().map_or(0, |dim| dim.strides[0]);
         let mut plan = Self {
-            pattern: Pattern {
-                traversal,
-                vector,
-                loads: batch / vector,
-                nested,
-                staged: false,
-                short,
-                long,
-                lockstep: false,
-            },
+            pattern: Pattern { traversal, vector, loads: batch / vector, nested, staged: false, short, long },
             offsets: region.offsets,
             lanes: region.lanes(),
             period: 0,
@@ -235,7 +217,6 @@ impl ScanPlan {
         let lanes_per_group = THREADS / self.members;
         self.workgroups = (lane_threads.div_ceil(lanes_per_group), self.threads_per_lane().div_ceil(self.members));
         let stage_words = lanes_per_group * pattern.width() * load.tally_words;
-        self.pattern.lockstep = tuning.lockstep && side_by_side > 16;
         self.pattern.staged = self.members >= 4 && (1..=STAGE_WORDS).contains(&stage_words);
         self
     }
@@ -254,7 +235,13 @@ fn is_aligned<'a>(
 /// Dispatches that add a box to its lanes' totals.
 pub fn plan_scan(region: &Region, load: Load, tuning: &Tuning) -> Vec<ScanPlan> {
     let plan = ScanPlan::unshared(region, load);
-    let plans = plan.by_columns(load).unwrap_or_else(|| vec![plan]);
+    // In a later piece of an array, the first row that starts a vector may be a few rows in.
+    let after = |rows: usize| {
+        let axis = region.dims.iter().position(|dim| dim.reduced && *dim == plan.run && dim.len >= LONG_RUN)?;
+        let rest = ScanPlan::unshared(&region.narrowed(axis, rows, plan.run.len - rows), load).by_columns(load)?;
+        Some([vec![ScanPlan::unshared(&region.narrowed(axis, 0, rows), load)], rest].concat())
+    };
+    let plans = plan.by_columns(load).or_else(|| (1..4).find_map(after)).unwrap_or_else(|| vec![plan]);
     plans.into_iter().map(|plan| plan.shared(load, tuning)).collect()
 }
 

@@ -3,9 +3,6 @@
 pub struct Tuning {
     /// Whether neighbouring threads read neighbouring vectors. Otherwise each reads a run of its own.
     pub interleave: bool,
-    /// Whether threads that walk down columns wait for each other, so that a driver which runs them one after another
-    /// still reads along the rows.
-    pub lockstep: bool,
     /// Lanes are split until a dispatch has this many threads, ...
     pub threads: usize,
     /// ... but each gets at least this many elements, ...
@@ -40,7 +37,6 @@ impl Tuning {
     /// Discrete and integrated GPUs. Chosen from memory line sizes and occupancy; not yet measured on hardware.
     pub const HARDWARE: Self = Self {
         interleave: true,
-        lockstep: false,
         threads: 2048 * 256,
         least_per_thread: 128,
         most_per_thread: 1024,
@@ -60,11 +56,10 @@ impl Tuning {
     /// Drivers that run on the processor.
     pub const SOFTWARE: Self = Self {
         interleave: false,
-        lockstep: true,
-        threads: 16 * 256,
-        least_per_thread: 256,
+        threads: 4 * 256,
+        least_per_thread: 512,
         most_per_thread: 2048,
-        most_per_column_thread: 256,
+        most_per_column_thread: 1024,
         column_tile: 256,
         direct_length: 256,
         plentiful_lanes: 1024,

@@ -252,7 +252,7 @@ impl List {
                 }),
             };
             let cells = &mut self.columns[number].1;
-            cells.pad(self.len);
+            cells.resize(self.len);
             push_cell(cells, value)?;
         }
         Ok(())
@@ -290,7 +290,7 @@ impl List {
     /// `whole` is the value that was read, if it can be looked at again.
     fn finish(mut self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Data> {
         if self.is_table {
-            self.columns.iter_mut().for_each(|(_, cells)| cells.pad(self.len));
+            self.columns.iter_mut().for_each(|(_, cells)| cells.resize(self.len));
             return Ok(Table::from_cells(gpu, self.len, self.columns).into());
         }
         let outer = whole.is_none_or(|whole| whole.as_list().is_ok()).then_some(self.len);

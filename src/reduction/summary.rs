@@ -39,7 +39,7 @@ pub struct Summary {
 
 const COUNTERS: [Counter; 4] = [Counter::Kept, Counter::Missing, Counter::Nan, Counter::Infinite];
 
-/// The sum of the counters whose bits are set in the variant.
+/// The sum of the counters whose bits, in the order of [`COUNTERS`], are set in the variant.
 struct Counts;
 
 #[cube]
@@ -49,7 +49,7 @@ impl Finish for Counts {
         #[unroll]
         for index in 0..4usize {
             if comptime!(goal.variant >> index & 1 == 1) {
-                let next = wide::add(&total, &totals.counter(comptime!(COUNTERS[index]), goal));
+                let next = wide::add(&total, &wide::slice(&totals.counters, comptime!(2 * index), 2usize));
                 wide::assign(&mut total, &next);
             }
         }

@@ -57,7 +57,7 @@ fn merge(
             siblings = targets.list[segment + 4];
             first = targets.list[segment + 5];
         }
-        if place % reach == 0 {
+        if place.is_multiple_of(reach) {
             // The last level starts from the slot's own record, and so also merges the first.
             let home = slot as usize * comptime!(recipe.slot_words()) + comptime!(recipe.tally_words());
             let mut merged = slot::read(&*records, first as usize * len, len);

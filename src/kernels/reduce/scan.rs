@@ -1,7 +1,7 @@
 //! The kernel that adds a box of elements to its lanes' slots.
 
 use super::accumulator;
-use super::batch::{self, Batch};
+use super::batch;
 use super::recipe::Recipe;
 use super::tally;
 use super::walk::{self, Lane, Selection, Walk};
@@ -32,8 +32,6 @@ struct Share {
     thread: u32,
     /// Where the tally of its first lane starts, if the workgroup stages them.
     staged_at: u32,
-    /// An idle thread still meets every barrier.
-    works: bool,
 }
 
 /// The slot of lane `index`, whose vector of lanes has the target `first`.
@@ -64,29 +62,27 @@ fn add_missed(
     #[comptime] recipe: Recipe,
 ) {
     let width = comptime!(pattern.width() as u32);
+    let single = comptime!(Pattern { loads: 1, ..pattern });
     let mut left = misses.bits;
     while left != 0 {
         let index = u32::trailing_zeros(left);
         left &= left - 1;
         let cursor = walk::seek(walk, lane, misses.first_turn + index / width, pattern);
-        let batches = walk::load(inputs, walk, lane, &cursor, false, pattern, recipe);
-        let first = batches.index(0usize);
-        let mut chosen = Batch { words: first.words.clone(), present: first.present, missing: first.missing };
-        let mut tally = places[0];
-        #[unroll]
-        for column in 1..comptime!(pattern.width()) {
-            if index % width == comptime!(column as u32) {
-                wide::assign(&mut chosen.words, &batches.index(column).words);
-                chosen.present = batches.index(column).present;
-                tally = places[column];
+        for load in 0..comptime!(pattern.loads as u32).runtime() {
+            let batches = walk::load(inputs, walk, lane, &walk::at_load(&cursor, load, pattern), false, single, recipe);
+            let mut words = batch::screen(batches.index(0usize), recipe).words;
+            let mut tally = places[0];
+            #[unroll]
+            for column in 1..comptime!(pattern.width()) {
+                let chosen = index % width == comptime!(column as u32);
+                let next = wide::choose(chosen, &batch::screen(batches.index(column), recipe).words, &words);
+                wide::assign(&mut words, &next);
+                tally = select(chosen, places[column], tally);
             }
-        }
-        let mut words = batch::screen(&chosen, recipe).words;
-        let len = comptime!(words.len());
-        for _ in 0..comptime!(len / recipe.element_words()).runtime() {
-            tally::spill(tallies, tally, &words, recipe);
-            let rest = wide::slice(&words, comptime!(recipe.element_words()), len);
-            wide::assign(&mut words, &rest);
+            #[unroll]
+            for element in 0..comptime!(words.len() / recipe.element_words()) {
+                tally::spill(tallies, tally, &batch::element_at(&words, element, recipe), recipe);
+            }
         }
     }
 }
@@ -130,13 +126,12 @@ fn add_share(
 
     let gathers = comptime!(pattern.traversal == Traversal::Gathered);
     let mut turn = (share.thread >> walk.team_bits) * sharing.turns;
-    let last = if comptime!(gathers) { lane.batches } else { min(turn + sharing.turns, lane.batches) };
-    let end = select(share.works, last, 0u32);
+    let end = if comptime!(gathers) { lane.batches } else { min(turn + sharing.turns, lane.batches) };
     // A bit for each lane that exists: the last vector of columns may reach beyond them.
     let real_lanes = (1u32 << min(walk.lanes - first_lane, comptime!(width as u32))) - 1;
-    let stretch = comptime!(pattern.stretch() as u32);
+    let stretch = comptime!(32 / width as u32);
     let mut cursor = walk::seek(walk, &lane, turn, pattern);
-    for _ in range_stepped(0u32, if comptime!(gathers) { lane.batches } else { sharing.turns }, stretch) {
+    while turn < end {
         let mut misses = Misses { first_turn: turn, bits: 0u32.runtime() };
         let stop = min(turn + stretch, end);
         while turn < stop {
@@ -145,14 +140,11 @@ fn add_share(
             walk::advance(walk, &lane, &mut cursor, pattern);
             turn += 1;
         }
-        if comptime!(pattern.lockstep) {
-            sync_cube();
-        }
         if comptime!(recipe.may_miss()) {
             add_missed(inputs, walk, &lane, tallies, &places, &misses, pattern, recipe);
         }
         // After a miss the windows are emptied too, which lets them move to where the data now are.
-        if select(misses.bits != 0, true, select(turn == end, turn > misses.first_turn, false)) {
+        if select(misses.bits != 0, true, turn == end) {
             #[unroll]
             for column in 0..width {
                 if first_lane + comptime!(column as u32) < walk.lanes {
@@ -167,7 +159,7 @@ fn add_share(
     #[unroll]
     for column in 0..comptime!(if len > 0 { width } else { 0 }) {
         let index = first_lane + comptime!(column as u32);
-        if select(share.works, index < walk.lanes, false) {
+        if index < walk.lanes {
             let mut row = index;
             if comptime!(gathers) {
                 row = walk.list[index as usize * SEGMENT_WORDS + 5];
@@ -204,8 +196,7 @@ fn scan(
     let number = (CUBE_POS_X << lane_bits) + local;
     let thread = (CUBE_POS_Y << sharing.member_bits) + member;
     let works = select(number * width < walk.lanes, thread < sharing.threads_per_lane, false);
-    let share =
-        Share { number: select(works, number, 0u32), thread, works, staged_at: local * comptime!(width * tally_words) };
+    let share = Share { number, thread, staged_at: local * comptime!(width * tally_words) };
     if comptime!(pattern.staged) {
         let stage = Shared::<[Atomic<u32>]>::new_slice(STAGE_WORDS);
         let used = comptime!(width * tally_words) << lane_bits;
@@ -213,7 +204,9 @@ fn scan(
             stage[word as usize].store(0u32);
         }
         sync_cube();
-        add_share(inputs, walk, sharing, &share, &stage, records, pattern, recipe);
+        if works {
+            add_share(inputs, walk, sharing, &share, &stage, records, pattern, recipe);
+        }
         sync_cube();
         for word in range_stepped(UNIT_POS, used, comptime!(THREADS as u32)) {
             let value = stage[word as usize].load();
@@ -224,7 +217,7 @@ fn scan(
                 tally::add_word(&*slots, slot * comptime!(recipe.slot_words() as u32) + word % tally_words, value);
             }
         }
-    } else {
+    } else if works {
         add_share(inputs, walk, sharing, &share, &*slots, records, pattern, recipe);
     }
 }

@@ -11,11 +11,17 @@ use crate::kernels::number::wide::{self, Wide};
 use cubecl::prelude::*;
 
 #[cube]
+fn add_and_carry(tallies: &[Atomic<u32>], index: usize, addend: u32) -> u32 {
+    let sum = tallies[index].fetch_add(addend) + addend;
+    wide::bit(sum < addend)
+}
+
+#[cube]
 pub fn add_word(tallies: &[Atomic<u32>], at: u32, word: u32) {
     let mut index = at as usize;
     let mut addend = word;
     while addend != 0 {
-        addend = wide::bit(tallies[index].fetch_add(addend) + addend < addend);
+        addend = add_and_carry(tallies, index, addend);
         index += 1;
     }
 }
@@ -35,13 +41,13 @@ fn add_term(tallies: &[Atomic<u32>], tally: u32, term: &Unpacked, #[comptime] su
         let addend = words[i] + carry;
         carry = wide::bit(addend < carry);
         if addend != 0 {
-            carry = wide::bit(tallies[at as usize + i].fetch_add(addend) + addend < addend);
+            carry = add_and_carry(tallies, at as usize + i, addend);
         }
     }
     add_word(tallies, at + comptime!(len as u32), carry);
 }
 
-/// Adds the first element of a batch, whatever its value.
+/// Adds one element, whatever its value.
 #[cube]
 pub fn spill(tallies: &[Atomic<u32>], tally: u32, words: &Wide, #[comptime] recipe: Recipe) {
     #[unroll]

@@ -119,6 +119,13 @@ pub fn advance(walk: &Walk, lane: &Lane, cursor: &mut Cursor, #[comptime] patter
     }
 }
 
+/// One load of a batch, as a batch of the same pattern with a single load.
+#[cube]
+pub fn at_load(cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> Cursor {
+    let run_start = place::stepped(&cursor.run_start, &cursor.run_start, 0u32);
+    Cursor { run_start, run: cursor.run, batch: cursor.batch * comptime!(pattern.loads as u32) + load }
+}
+
 /// Elements of a run in one load.
 fn along(pattern: Pattern) -> u32 {
     (pattern.vector / pattern.width()) as u32

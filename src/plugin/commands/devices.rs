@@ -4,6 +4,7 @@ use crate::plugin::call::Call;
 use crate::plugin::command::Command;
 use crate::plugin::failure::Outcome;
 use crate::reduction::{self, Options, Reduction};
+use crate::shape::DType;
 use crate::{elementwise, layout};
 use ndarray::{Array1, arr1};
 use nu_protocol::{PipelineData, Record, Span, Value, record};
@@ -50,11 +51,10 @@ fn described(info: &DeviceInfo, span: Span) -> Record {
 fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
     let (span, mut rows) = (call.span, Vec::new());
     for info in gpu::devices()? {
-        let gpu = call.gpu(gpu::open_named(Some(&info.id)).ok());
-        let tested = gpu::open_named(Some(&info.id)).and_then(|opened| {
-            let gpu = gpu.unwrap_or(opened);
-            self_test(&gpu).and_then(|()| bandwidth(&gpu))
-        });
+        let tested = match gpu::open_named(Some(&info.id)) {
+            Ok(gpu) => call.gpu(Some(gpu)).map(|gpu| self_test(&gpu).and_then(|()| bandwidth(&gpu)))?,
+            Err(error) => Err(error),
+        };
         call.check_interrupt()?;
         let mut row = described(&info, span);
         row.push("plugin", Value::string(env!("CARGO_PKG_VERSION"), span));
@@ -70,7 +70,7 @@ fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
 }
 
 fn expect(gpu: &Gpu, what: &str, result: &Array, expected: f64) -> Result<()> {
-    let found = gpu::download_array::<f64>(gpu, &elementwise::cast(gpu, result, crate::DType::Float64)?)?;
+    let found = gpu::download_array::<f64>(gpu, &elementwise::cast(gpu, result, DType::Float64)?)?;
     match found.iter().find(|value| value.to_bits() != expected.to_bits()) {
         Some(wrong) => Err(Error::Kernel(format!("{what} is {wrong:?} instead of {expected:?}"))),
         None => Ok(()),

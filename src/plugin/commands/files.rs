@@ -40,6 +40,12 @@ pub const COMMANDS: &[Command] = &[
                 .named("separator", SyntaxShape::String, "The character between the fields of a CSV", None)
                 .named("decimal", SyntaxShape::String, "The decimal mark of a CSV: '.' or ','", None)
                 .named("skip", SyntaxShape::Int, "The number of lines above the header of a CSV", None)
+                .named(
+                    "footer",
+                    SyntaxShape::Int,
+                    "The number of rows at the end of a CSV to leave out, such as totals",
+                    None,
+                )
                 .switch("no-header", "The CSV has no header; name its columns column0, column1 and so on", None)
         },
         examples: &[(
@@ -111,8 +117,8 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
         &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
         _ => Err(Failure::at(text.span, "--separator takes one ASCII character, other than a quote or a line break")),
     };
-    let skip = |lines: Spanned<i64>| {
-        usize::try_from(lines.item).map_err(|_| Failure::at(lines.span, "--skip cannot be negative"))
+    let count = |lines: Spanned<i64>| {
+        usize::try_from(lines.item).map_err(|_| Failure::at(lines.span, "a number of lines cannot be negative"))
     };
     let options = OpenOptions {
         format: call.flag::<String>("format")?.map(|name| Format::named(&name)).transpose()?,
@@ -123,7 +129,8 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
         csv: CsvOptions {
             separator: call.flag("separator")?.map(separator).transpose()?,
             decimal_comma: call.choice("decimal", &[(".", false), (",", true)])?,
-            skip: call.flag("skip")?.map(skip).transpose()?,
+            skip: call.flag("skip")?.map(count).transpose()?,
+            footer: call.flag("footer")?.map(count).transpose()?,
             no_header: call.switch("no-header")?,
         },
     };

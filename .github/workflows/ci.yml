@@ -1,0 +1,49 @@
+name: CI
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+
+permissions:
+  contents: read
+
+jobs:
+  test:
+    # The pack needs a glibc no newer than that of the machines that run it.
+    runs-on: ubuntu-22.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: scripts/test
+      - run: scripts/pack pack && tar -czf pack.tar.gz pack
+      - uses: actions/upload-artifact@v4
+        with:
+          name: pack
+          path: pack.tar.gz
+
+  hardware:
+    # Set the repository variable GPU_RUNNERS once such runners exist. Pull requests never run on them.
+    if: github.event_name == 'push' && vars.GPU_RUNNERS == 'true'
+    needs: test
+    strategy:
+      fail-fast: false
+      matrix:
+        kind: [discrete, integrated]
+    runs-on: [self-hosted, linux, "${{ matrix.kind }}-gpu"]
+    timeout-minutes: 90
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          name: pack
+      - run: tar -xzf pack.tar.gz && pack/run
+        env:
+          NU_PLUGIN_GPU_DEVICE: ${{ matrix.kind }}
+      - if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: report-${{ matrix.kind }}
+          path: |
+            pack/report.md
+            pack/chart.svg

@@ -1,0 +1,41 @@
+//! Pipelines that need no files made for them.
+
+use crate::shell::{Shell, project};
+
+#[test]
+fn values_and_tables() {
+    Shell::new().check(include_str!("cases/values.txt"));
+}
+
+#[test]
+fn statistics_and_groups() {
+    Shell::new().check(include_str!("cases/statistics.txt"));
+}
+
+#[test]
+fn views_and_arithmetic() {
+    Shell::new().check(include_str!("cases/arrays.txt"));
+}
+
+#[test]
+fn partial_states() {
+    let shell = Shell::new();
+    std::fs::copy(project("tests/plugin/samples/partial-v1.json"), shell.path("v1.json")).unwrap();
+    shell.check(include_str!("cases/partial.txt"));
+}
+
+#[test]
+fn shards_spread_by_gnu_parallel() {
+    let shell = Shell::new();
+    shell.write(
+        "shard.nu",
+        format!("{}\ndef main [file] {{ gpu open $file | gpu stddev --partial | to json --raw }}", shell.preamble()),
+    );
+    shell.check(
+        "let all = 0..<3000 | each {|i| 1e9 + $i / 7 }
+         $all | chunks 1100 | enumerate | each {|shard| $shard.item | gpu save $'shard-($shard.index).npy' }
+         let states = ^parallel --will-cite $nu.current-exe --no-config-file shard.nu ::: ...(glob shard-*.npy) | from json --objects
+         [($states | length) (($states | gpu merge | to nuon) == ($all | gpu stddev | to nuon))]
+         => [3 true]",
+    );
+}

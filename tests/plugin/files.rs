@@ -1,0 +1,180 @@
+//! Array files: whole, damaged, changing, and too large for the device.
+
+use crate::shell::Shell;
+use std::io::{Cursor, Write};
+use zip::CompressionMethod;
+
+fn npy(version: u8, descr: &str, fortran: &str, shape: &str, data: &[u8]) -> Vec<u8> {
+    let header = format!("{{'descr': {descr}, 'fortran_order': {fortran}, 'shape': {shape}, }}\n");
+    let len = (header.len() as u32).to_le_bytes();
+    [b"\x93NUMPY", &[version, 0][..], &len[..if version == 1 { 2 } else { 4 }], header.as_bytes(), data].concat()
+}
+
+fn npz(method: CompressionMethod, members: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut archive = zip::ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in members {
+        archive.start_file(name, zip::write::SimpleFileOptions::default().compression_method(method)).unwrap();
+        archive.write_all(bytes).unwrap();
+    }
+    archive.finish().unwrap().into_inner()
+}
+
+fn safetensors(header: &str, data: &[u8]) -> Vec<u8> {
+    [&(header.len() as u64).to_le_bytes()[..], header.as_bytes(), data].concat()
+}
+
+#[test]
+fn npy_in_every_version_and_order() {
+    let shell = Shell::new();
+    shell.write("big-endian.npy", npy(1, "'>i2'", "False", "(2,)", &[1, 0, 255, 254]));
+    shell.write("fortran.npy", npy(2, "'|u1'", "True", "(2, 3)", &[1, 2, 3, 4, 5, 6]));
+    shell.write("COMPLEX.NPY", npy(3, "'>c8'", "False", "()", &[1f32.to_be_bytes(), 2f32.to_be_bytes()].concat()));
+    shell.write("bool.npy", npy(1, "'|b1'", "False", "(3,)", &[0, 1, 7]));
+    shell.write("empty.npy", npy(1, "'<f4'", "False", "(0, 3)", &[]));
+    shell.check(
+        "gpu open big-endian.npy | gpu download
+         => [256 -2]
+         open fortran.npy | gpu download
+         => [[1 3 5] [2 4 6]]
+         gpu open COMPLEX.NPY | gpu download
+         => {re: 1.0, im: 2.0}
+         gpu open bool.npy | gpu sum
+         => 2
+         gpu open empty.npy | gpu sum --axis 0 | gpu download
+         => [0.0 0.0 0.0]
+         [bool i8 u16 i32 u64 f16 f32 f64 c64 c128] | all {|dtype|
+           let array = [[1 0 1] [0 0 1]] | gpu upload --dtype $dtype | gpu transpose
+           $array | gpu save --force copy.npy
+           let copy = gpu open copy.npy
+           $copy.dtype == $array.dtype and ($copy | gpu download) == ($array | gpu download)
+         }
+         => true
+         mkdir inner; cd inner; [5] | gpu save here.npy; cd ..; gpu open inner/here.npy | gpu sum
+         => 5
+         [1] | gpu cast bf16 | gpu upload --dtype bf16 | gpu save b.npy
+         fails bfloat16; .safetensors
+         [1] | gpu save kept.npy; try { [2 null] | gpu save --force kept.npy }; gpu open kept.npy | gpu sum
+         => 1
+         [[1 2] [3 null]] | gpu save gap.npy
+         fails missing; [1, 1]
+         [1] | gpu save kept.npy
+         fails kept.npy; --force
+         [1] | gpu save table.csv
+         fails .npy or .safetensors
+         gpu open bool.npy --separator ';'
+         fails --separator; CSV",
+    );
+}
+
+#[test]
+fn archives_list_what_they_cannot_reduce() {
+    let shell = Shell::new();
+    let members = [
+        ("a.npy", npy(1, "'<i2'", "False", "(2,)", &[1, 0, 2, 0])),
+        ("names.npy", npy(1, "'<U1'", "False", "(1,)", b"x\0\0\0")),
+    ];
+    shell.write("stored.npz", npz(CompressionMethod::Stored, &members));
+    shell.write("deflated.npz", npz(CompressionMethod::Deflated, &members));
+    let header = r#"{"tiny":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]},"w":{"dtype":"BF16","shape":[2],"data_offsets":[1,5]},"__metadata__":{"by":"test"}}"#;
+    shell.write("model.safetensors", safetensors(header, &[0, 0x80, 0x3f, 0x20, 0x40]));
+    shell.check(
+        "gpu open stored.npz | reject array
+         => [[name dtype shape size]; [a int16 [2] 4b] [names '<U1' [1] 4b]]
+         [stored.npz deflated.npz] | each { gpu open $in --name a | gpu sum }
+         => [3 3]
+         (gpu open deflated.npz).1.array | gpu sum
+         fails deflated.npz; names; <U1
+         gpu open model.safetensors | select name dtype
+         => [[name dtype]; [tiny f8_e4m3] [w bfloat16]]
+         gpu open model.safetensors --name w | gpu sum
+         => 3.5
+         (gpu open model.safetensors).0.array | gpu sum
+         fails model.safetensors; tiny; f8_e4m3
+         let listed = gpu open model.safetensors; gpu arrays | get memory | math sum
+         => 0b
+         {'a \"b\"': [true], c: ([[1 2]] | gpu upload --dtype f16)} | gpu save out.safetensors
+         gpu open out.safetensors | each {|row| [$row.name ($row.array | gpu download)] }
+         => [['a \"b\"' [true]] [c [[1.0 2.0]]]]",
+    );
+}
+
+#[test]
+fn a_lying_header_is_a_quick_error_in_little_memory() {
+    let shell = Shell::new();
+    shell.write("short.npy", npy(1, "'<f8'", "False", "(1000000000000,)", &[0; 8]));
+    shell.write("vast.npy", npy(1, "'<f8'", "False", "(4294967296, 4294967296)", &[]));
+    shell.write("object.npy", npy(1, "'|O'", "False", "(1,)", b"pickle"));
+    shell.write("nested.npy", npy(1, &format!("{}{}", "[".repeat(2000), "]".repeat(2000)), "False", "()", &[]));
+    shell.write("header.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff{}");
+    shell.write("header.safetensors", [0xff; 16]);
+    shell.write(
+        "short.safetensors",
+        safetensors(r#"{"w":{"dtype":"U8","shape":[1000000000000],"data_offsets":[0,1000000000000]}}"#, &[0]),
+    );
+    let honest = npy(1, "'|u1'", "False", "(4,)", &[0; 4]);
+    let mut bomb = npz(CompressionMethod::Deflated, &[("a.npy", [&honest[..], &vec![0; 1 << 26]].concat())]);
+    let directory = bomb.windows(4).rposition(|bytes| bytes == b"PK\x01\x02").unwrap();
+    for stated_size in [22, directory + 24] {
+        bomb[stated_size..stated_size + 4].copy_from_slice(&(honest.len() as u32).to_le_bytes());
+    }
+    shell.write("bomb.npz", &bomb);
+    shell.write("cut.npz", &bomb[..500]);
+    let mut flipped = npz(CompressionMethod::Stored, &[("a.npy", npy(1, "'|u1'", "False", "(4,)", b"data"))]);
+    let at = flipped.windows(4).position(|bytes| bytes == b"data").unwrap();
+    flipped[at] ^= 1;
+    shell.write("flipped.npz", flipped);
+    shell.check_after(
+        crate::faults::CAPS,
+        "gpu open short.npy
+         fails short.npy; truncated
+         gpu open vast.npy
+         fails vast.npy; too large
+         gpu open object.npy
+         fails object.npy; type object
+         gpu open nested.npy
+         fails nested.npy; nested
+         gpu open header.npy
+         fails header.npy; 10000
+         gpu open header.safetensors
+         fails header.safetensors; header claims
+         gpu open short.safetensors
+         fails short.safetensors; truncated
+         gpu open bomb.npz --name a | gpu sum
+         fails bomb.npz; stated size
+         gpu open cut.npz
+         fails cut.npz
+         gpu open flipped.npz --name a | gpu sum
+         fails flipped.npz; checksum
+         gpu open . --format npy
+         fails not a regular file",
+    );
+}
+
+#[test]
+fn a_file_that_changes_under_its_handle() {
+    Shell::new().check(
+        "1..1000 | gpu save a.npy; let old = gpu open a.npy; [0] | gpu save --force a.npy; $old | gpu sum
+         => 500500
+         1..1000 | gpu save b.npy; let cut = gpu open b.npy; 0x[00] | save --raw --force b.npy; $cut | gpu sum
+         fails b.npy; changed
+         [1 2] | gpu save c.npy; let same_size = gpu open c.npy; sleep 50ms; [3 4] | to npy | save --raw --force c.npy; $same_size | gpu sum
+         fails c.npy; changed
+         [1 2] | gpu save d.npy; let loaded = gpu open d.npy | gpu upload; 0x[00] | save --raw --force d.npy; $loaded | gpu sum
+         => 3",
+    );
+}
+
+#[test]
+fn a_file_larger_than_the_device_is_streamed() {
+    Shell::new().check(
+        "(0..<3000000 | gpu upload --shape [1500 2000]) / 7 | gpu save large.npy
+         let reduce = { let file = gpu open large.npy; [($file | gpu sum) ($file | gpu flip | gpu transpose | gpu max --axis 1 | gpu sum)] }
+         let streamed = with-env {NU_PLUGIN_GPU_MEMORY: 1mb} $reduce
+         ($streamed | to nuon) == (do $reduce | to nuon)
+         => true
+         $env.NU_PLUGIN_GPU_MEMORY = 1mb; let file = gpu open large.npy; $file | gpu sum; gpu arrays | last | get memory
+         => 0b
+         $env.NU_PLUGIN_GPU_MEMORY = 1mb; gpu open large.npy | gpu upload
+         fails out of device memory",
+    );
+}

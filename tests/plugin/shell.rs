@@ -1,0 +1,106 @@
+//! A shell in a folder of its own, and pipelines with the answers that they must give.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use tempfile::TempDir;
+
+pub fn project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+pub fn nu() -> String {
+    std::env::var("NU").unwrap_or("nu".into())
+}
+
+/// Standard output. The command must succeed.
+#[track_caller]
+pub fn output_of(command: &mut Command) -> String {
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("cannot run {command:?}: {error}; scripts/test installs what the tests need"));
+    assert!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+pub struct Shell {
+    folder: TempDir,
+}
+
+impl Shell {
+    pub fn new() -> Self {
+        let shell = Self { folder: TempDir::new().unwrap() };
+        let plugin = std::env::var("PLUGIN").unwrap_or(env!("CARGO_BIN_EXE_nu_plugin_gpu").into());
+        let add = format!("plugin add --plugin-config '{}' '{plugin}'", shell.path(".plugins.msgpackz").display());
+        output_of(Command::new(nu()).args(["--no-config-file", "--commands", &add]));
+        shell
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), bytes).unwrap();
+    }
+
+    /// The line that loads the plugin.
+    pub fn preamble(&self) -> String {
+        format!("plugin use --plugin-config '{}' gpu", self.path(".plugins.msgpackz").display())
+    }
+
+    /// Runs a script, after some lines of `sh` that set its limits or its environment.
+    #[track_caller]
+    pub fn run_after(&self, setup: &str, script: &str) -> String {
+        self.write(".script.nu", format!("{}\n{script}", self.preamble()));
+        let line = format!("{setup}\nexec \"$0\" --no-config-file .script.nu");
+        output_of(Command::new("sh").args(["-c", &line, &nu()]).current_dir(self.path("")).env_remove("RUST_BACKTRACE"))
+    }
+
+    #[track_caller]
+    pub fn run(&self, script: &str) -> String {
+        self.run_after("", script)
+    }
+
+    /// Checks pipelines, all in one run. Each is followed by `=> VALUE`, compared as NUON text and so bit for bit, or
+    /// by `fails WORDS; WORDS`, all of which its error must hold.
+    #[track_caller]
+    pub fn check(&self, cases: &str) {
+        self.check_after("", cases);
+    }
+
+    #[track_caller]
+    pub fn check_after(&self, setup: &str, cases: &str) {
+        let (mut parsed, mut pipeline) = (Vec::new(), String::new());
+        for line in cases.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            if line.starts_with("=> ") || line.starts_with("fails ") {
+                parsed.push((std::mem::take(&mut pipeline), line));
+            } else {
+                pipeline += &format!("{line}\n");
+            }
+        }
+        assert!(pipeline.is_empty() && !parsed.is_empty(), "a pipeline lacks its answer");
+        let mut script =
+            String::from("def said [e] { [$e.msg ...($e.inner? | default [] | each { said $in })] | str join ' ' }\n");
+        for (pipeline, answer) in &parsed {
+            let failed = "'error: ' + (said $e.details | lines | str join ' ')";
+            script += &format!(
+                "print (try {{ let found = do {{\n{pipeline}}}; $found | to nuon | to json }} catch {{|e| {failed} }})\n"
+            );
+            script += &format!("print ({} | to nuon | to json)\n", answer.strip_prefix("=> ").unwrap_or("null"));
+        }
+        let output = self.run_after(setup, &script);
+        let lines: Vec<&str> = output.lines().collect();
+        assert_eq!(lines.len(), 2 * parsed.len(), "{output}");
+        let fault = |((pipeline, answer), printed): (&(String, &str), &[&str])| {
+            let right = match answer.strip_prefix("fails ") {
+                Some(words) => {
+                    printed[0].starts_with("error: ") && words.split("; ").all(|words| printed[0].contains(words))
+                }
+                None => printed[0] == printed[1],
+            };
+            (!right).then(|| format!("{pipeline}  wanted {answer}\n  found  {}\n", printed[0]))
+        };
+        let faults: String = parsed.iter().zip(lines.chunks(2)).filter_map(fault).collect();
+        assert!(faults.is_empty(), "\n{faults}");
+    }
+}
