@@ -1,4 +1,17 @@
 //! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan device.
+//!
+//! Open a device and upload an array with [`gpu`], take views of it with [`layout`], and compute with [`reduction`],
+//! [`elementwise`] and [`fft`].
+//!
+//! ```
+//! use nu_plugin_gpu::{gpu, reduction};
+//!
+//! let gpu = gpu::open_named(None)?;
+//! let tenths = gpu::upload_array(&gpu, ndarray::Array1::from_elem(1_000_000, 0.1f32))?;
+//! let total = reduction::sum(&gpu, &tenths, None)?;
+//! assert_eq!(gpu::download_array::<f32>(&gpu, &total)?.first(), Some(&100_000.0));
+//! # Ok::<(), nu_plugin_gpu::Error>(())
+//! ```
 
 #![warn(missing_docs)]
 #![cfg_attr(not(feature = "plugin"), allow(dead_code, unused_imports))]
@@ -32,3 +45,7 @@ pub use error::{Error, Result};
 #[doc(hidden)]
 pub use plugin::serve;
 pub use shape::DType;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

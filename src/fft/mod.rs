@@ -5,9 +5,8 @@
 mod steps;
 
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Blank, Gpu, Job};
-use crate::kernels::map::Convert;
-use crate::plan::{MAX_WORKGROUPS, Region, THREADS};
+use crate::gpu::{self, Array, Blank, Gpu, Job};
+use crate::plan::{MAX_WORKGROUPS, THREADS};
 use crate::shape::{DType, Layout, resolve_axes};
 use steps::Steps;
 
@@ -37,7 +36,7 @@ fn transform(gpu: &Gpu, array: &Array, axes: &[i64], inverse: bool) -> Result<Ar
     }
     let mut result = array.clone();
     if axes.is_empty() || array.len() == 0 || array.is_masked() {
-        result = crate::gpu::cast(gpu, array, dtype)?.0;
+        result = gpu::cast(gpu, array, dtype)?.0;
     }
     if result.is_masked() {
         return Err(Error::Value("a Fourier transform needs every cell, and some are missing".into()));
@@ -56,35 +55,19 @@ fn along(gpu: &Gpu, array: &Array, axis: usize, steps: &Steps) -> Result<Array> 
     let (reader, rows) = (array.reader(gpu)?, array.len() / len);
     let room = gpu.piece_len(dtype, false).min(MAX_WORKGROUPS * THREADS).min(gpu.tuning.scratch_bytes / dtype.bytes());
     let slab_rows = (room / steps.widest).clamp(1, rows);
-    let work = [
-        gpu.client().empty(slab_rows * steps.widest * dtype.bytes()),
-        gpu.client().empty(slab_rows * steps.widest * dtype.bytes()),
-    ];
+    let work = [(); 2].map(|()| gpu.client().empty(slab_rows * steps.widest * dtype.bytes()));
     let result = Blank::new(gpu, dtype, array.len(), false)?;
     let mut job = Job::new(gpu, array.len())?;
     for first in (0..rows).step_by(slab_rows) {
         let count = slab_rows.min(rows - first);
         let range = first * len..(first + count) * len;
-        let copy = |job: &mut Job, blank: &Blank, reader, layout: &Layout, gathers: bool| {
-            let mut offset = 0;
-            for part in layout.flat_range(range.start, range.end) {
-                let packed = Layout { offset, ..Layout::packed(&part.shape) };
-                let (source, target) = if gathers { (&part, &packed) } else { (&packed, &part) };
-                blank.fill::<Convert>(
-                    job,
-                    &[Clone::clone(reader)],
-                    Region::new(&[source], target, &[], false),
-                    dtype,
-                )?;
-                offset += part.len() as i64;
-            }
-            Ok::<_, Error>(())
-        };
         let input = match reader.run(&from, &range).filter(|_| array.dtype() == dtype) {
             Some(handle) => handle,
             None => {
                 let tile = Blank::tile(gpu, dtype, range.len(), false)?;
-                copy(&mut job, &tile, &reader, &from, true)?;
+                for (part, packed) in from.packed_parts(&range) {
+                    tile.convert(&mut job, &reader, &part, &packed)?;
+                }
                 tile.into_piece(0).handle
             }
         };
@@ -94,7 +77,9 @@ fn along(gpu: &Gpu, array: &Array, axis: usize, steps: &Steps) -> Result<Array> 
             let tile = Blank::tile(gpu, dtype, range.len(), false)?;
             let tile_reader = tile.reader();
             steps.run(&mut job, count, &input, &work, &tile.into_piece(0).handle);
-            copy(&mut job, &result, &tile_reader, &to, false)?;
+            for (part, packed) in to.packed_parts(&range) {
+                result.convert(&mut job, &tile_reader, &packed, &part)?;
+            }
         }
         job.advance(range.len())?;
     }

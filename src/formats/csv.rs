@@ -34,6 +34,9 @@ struct Rows<'a> {
 
 /// A field without its padding, or the quotes that padding hid from the parser.
 fn clean(field: &str) -> &str {
+    if let [b'!'..=b'~', .., b'!'..=b'~'] = field.as_bytes() {
+        return field;
+    }
     let trimmed = field.trim();
     let padded = field.starts_with([' ', '\t']).then_some(trimmed);
     padded.and_then(|text| text.strip_prefix('"')?.strip_suffix('"')).map_or(trimmed, str::trim)
@@ -83,7 +86,7 @@ fn is_number(text: &str) -> bool {
 
 /// The fields up to the last that is not empty.
 fn width(row: &StringRecord) -> usize {
-    row.len() - row.iter().rev().take_while(|field| field.trim().is_empty()).count()
+    row.len() - row.iter().rev().take_while(|field| clean(field).is_empty()).count()
 }
 
 /// Why the first two rows are not plainly a header and a row of data.

@@ -32,14 +32,17 @@ pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
 }
 
 impl Blank {
-    /// Copies a view to a place in the blank. An int that would be rounded is refused.
+    /// Copies a view to a place in the blank, rounding to its type.
+    pub fn convert(&self, job: &mut Job, reader: &Reader, from: &Layout, to: &Layout) -> Result<()> {
+        self.fill::<Convert>(job, std::slice::from_ref(reader), Region::new(&[from], to, &[], false), self.dtype)
+    }
+
+    /// The same, but an int that would be rounded is refused.
     pub fn copy(&self, job: &mut Job, reader: &Reader, from: &Layout, to: &Layout) -> Result<()> {
-        let (inputs, region) = (std::slice::from_ref(reader), Region::new(&[from], to, &[], false));
-        if reader.dtype.is_integer() && reader.dtype != self.dtype {
-            self.fill::<ConvertExactly>(job, inputs, region, self.dtype)
-        } else {
-            self.fill::<Convert>(job, inputs, region, self.dtype)
+        if !reader.dtype.is_integer() || reader.dtype == self.dtype {
+            return self.convert(job, reader, from, to);
         }
+        self.fill::<ConvertExactly>(job, std::slice::from_ref(reader), Region::new(&[from], to, &[], false), self.dtype)
     }
 }
 
@@ -53,10 +56,8 @@ pub(super) fn copy_range(
 ) -> Result<(Blank, Report)> {
     let mut job = Job::new(gpu, 0)?;
     let blank = Blank::tile(gpu, dtype, range.len(), array.is_masked())?;
-    let mut offset = 0;
-    for part in array.layout.flat_range(range.start, range.end) {
-        blank.copy(&mut job, reader, &part, &Layout { offset, ..Layout::packed(&part.shape) })?;
-        offset += part.len() as i64;
+    for (part, packed) in array.layout.packed_parts(&range) {
+        blank.copy(&mut job, reader, &part, &packed)?;
     }
     Ok((blank, job.finish()?))
 }

@@ -109,6 +109,8 @@ impl Device {
         let client =
             WgpuRuntime::<AutoCompiler>::client(&try_init_device(setup, options).map_err(|error| failed(&error))?);
 
+        client.exclusive(relax_timers).map_err(|error| failed(&error))?;
+
         // CubeCL's own handler panics.
         let errors = Arc::<Errors>::default();
         let sink = errors.clone();
@@ -152,6 +154,16 @@ impl Device {
             }
             _ => error,
         }
+    }
+}
+
+/// CubeCL's thread for a device wakes every 150 µs while it idles, which takes 5% of a core. New work wakes it at
+/// once, so its timers may run late.
+fn relax_timers() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this only sets a number, in nanoseconds, for the calling thread.
+    unsafe {
+        libc::prctl(libc::PR_SET_TIMERSLACK, 5_000_000 as libc::c_ulong);
     }
 }
 

@@ -28,13 +28,23 @@ impl Block {
 }
 
 impl Source for Block {
-    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
-        let size = self.dtype.bytes();
-        for (bytes, (cells, row)) in into.chunks_exact_mut(size).zip(self.cells_from(start / size)) {
-            match (cells.bits(row, self.dtype), bytes) {
-                (bits, [byte]) => *byte = bits as u8,
-                (bits, bytes) => bytes.copy_from_slice(&bits.to_le_bytes()),
+    fn read(&self, start: usize, mut into: &mut [u8]) -> Result<()> {
+        let (size, rows) = (self.dtype.bytes(), self.columns[0].len());
+        let mut index = start / size;
+        while !into.is_empty() {
+            let (cells, first) = (&self.columns[index / rows], index % rows);
+            let count = (rows - first).min(into.len() / size);
+            let part = into.split_off_mut(..count * size).expect("the count fits");
+            match cells.uniform().filter(|uniform| uniform.0 == self.dtype) {
+                Some((_, words)) => part.copy_from_slice(bytemuck::cast_slice(&words[first..first + count])),
+                None => {
+                    let elements = part.chunks_exact_mut(size).zip(first..);
+                    elements.for_each(|(bytes, row)| {
+                        bytes.copy_from_slice(&cells.bits(row, self.dtype).to_le_bytes()[..size])
+                    });
+                }
             }
+            index += count;
         }
         Ok(())
     }

@@ -96,6 +96,10 @@ impl Spelling {
 impl<'a> Cell<'a> {
     /// The cell of a text file. Text that would not survive as a number, such as `007`, stays text for use as a key.
     pub fn spelled(text: &'a str) -> Self {
+        // The commonest cell, without the other attempts.
+        if let Some(Ok(value)) = text.as_bytes().contains(&b'.').then(|| text.parse()) {
+            return Self::Float(value);
+        }
         match Spelling::of(text) {
             Spelling::Int(value)
                 if text == "0" || text.trim_start_matches('-').starts_with(|first| ('1'..='9').contains(&first)) =>

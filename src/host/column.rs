@@ -24,6 +24,8 @@ enum Tag {
 pub struct Cells {
     tags: Vec<Tag>,
     words: Vec<u64>,
+    /// A bit for each tag but that of null.
+    tags_seen: u16,
     texts: Vec<(Arc<str>, Spelling)>,
     text_numbers: HashMap<Arc<str>, u64>,
     foreign: Vec<Foreign>,
@@ -98,6 +100,7 @@ impl Cells {
                 (Tag::Foreign, *number)
             }
         };
+        self.tags_seen |= u16::from(tag != Tag::Null) << tag as u8;
         self.tags.push(tag);
         self.words.push(word);
     }
@@ -160,8 +163,20 @@ impl Cells {
         }
     }
 
+    /// The elements as they are stored, if they are all floats or all ints. Most large columns are.
+    pub(super) fn uniform(&self) -> Option<(DType, &[u64])> {
+        let only = [(Tag::Float, DType::Float64), (Tag::Int, DType::Int64)]
+            .into_iter()
+            .find(|row| self.tags_seen == 1 << row.0 as u8);
+        // Cutting the column short may have taken its last number.
+        only.filter(|row| self.tags.contains(&row.0)).map(|row| (row.1, &self.words[..]))
+    }
+
     /// The type that all the rows give.
     pub fn typed(&self) -> Result<Typed, Problem> {
+        if let Some((dtype, _)) = self.uniform() {
+            return Ok(Typed { dtype, unit: None, masked: self.tags.contains(&Tag::Null) });
+        }
         let mut seen = 0u16;
         let (mut numbers, mut negative) = (false, false);
         let (mut stranger, mut inexact, mut unit, mut clash) = (None, None, None, None);

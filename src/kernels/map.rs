@@ -52,6 +52,7 @@ struct Grid {
     origin: Place,
     across: Place,
     down: Place,
+    table: Box<[u32]>,
     planes: Axes,
     width: u32,
     height: u32,
@@ -147,7 +148,7 @@ fn map_kernel<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid
     let y = CUBE_POS_Y * (comptime!(THREADS as u32) >> bits) + (UNIT_POS >> bits);
     let first = ((CUBE_POS_X << bits) + (UNIT_POS & ((1u32 << bits) - 1))) * grid.repeats;
     if y < grid.height {
-        let plane = place::locate(&grid.origin, &grid.planes, CUBE_POS_Z, comptime!(key.tile.nested));
+        let plane = place::locate(&grid.origin, &grid.table, &grid.planes, CUBE_POS_Z, comptime!(key.tile.nested));
         let row = place::stepped(&plane, &grid.down, y);
         for x in first..min(first + grid.repeats, grid.width) {
             map_block::<M>(inputs, output, grid, &place::stepped(&row, &grid.across, x), key);
@@ -157,11 +158,13 @@ fn map_kernel<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid
 
 impl Launch<'_> {
     pub fn map<M: Map>(&self, plan: &MapPlan, inputs: &[Piece], output: &Piece, types: Types) {
+        let (table, [planes]) = self.axes([&plan.planes]);
         let arguments = GridLaunch::new(
             place_argument(plan.offsets),
             place_argument(plan.across.strides),
             place_argument(plan.down.strides),
-            self.axes(&plan.planes),
+            table,
+            planes,
             plan.across.len as u32,
             plan.down.len as u32,
             plan.tile_width.ilog2(),
@@ -169,7 +172,7 @@ impl Launch<'_> {
         );
         let key = Key { types, tile: plan.tile, masked: inputs.iter().any(|piece| piece.mask != 0) };
         let (x, y, z) = plan.workgroups;
-        let (inputs, output) = (self.inputs(inputs), self.output(output));
+        let (inputs, output) = (self.inputs(inputs), self.output(output, true));
         // SAFETY: the plan's region lies inside the pieces.
         unsafe {
             map_kernel::launch_unchecked::<M>(self.client, grid(x, y, z), workgroup(), inputs, output, arguments, key)

@@ -46,7 +46,8 @@ pub struct Input {
 /// One buffer, which starts as zeros, seen in three ways.
 #[derive(CubeLaunch, CubeType)]
 pub struct Output {
-    quads: Box<[Quad]>,
+    /// One view or none.
+    quads: Sequence<Box<[Quad]>>,
     words: Box<[u32]>,
     bits: Box<[Atomic<u32>]>,
     pub status: Box<[Atomic<u32>]>,
@@ -63,10 +64,14 @@ impl Launch<'_> {
         inputs
     }
 
-    pub(super) fn output(&self, piece: &Piece) -> OutputLaunch {
+    pub(super) fn output(&self, piece: &Piece, by_quads: bool) -> OutputLaunch {
         let buffer = || bind(&piece.handle);
         let start = piece.start.min(1 << 31) as u32;
-        OutputLaunch::new(buffer(), buffer(), buffer(), bind(self.status), piece.mask as u32, start)
+        let mut quads = SequenceArg::new();
+        if by_quads {
+            quads.push(buffer());
+        }
+        OutputLaunch::new(quads, buffer(), buffer(), bind(self.status), piece.mask as u32, start)
     }
 }
 
@@ -142,7 +147,8 @@ pub fn write(output: &mut Output, index: u32, elements: &Wide, #[comptime] dtype
         words[comptime!(i * size.min(4) / 4)] |= elements[i] << comptime!((i * size % 4 * 8) as u32);
     }
     let byte = index * comptime!(size as u32);
-    if comptime!(bytes >= 16) {
+    let views = comptime!(output.quads.len());
+    if comptime!(bytes >= 16 && views == 1) {
         #[unroll]
         for i in 0..comptime!(bytes / 16) {
             let mut quad = Quad::new(0u32);
@@ -150,7 +156,7 @@ pub fn write(output: &mut Output, index: u32, elements: &Wide, #[comptime] dtype
             for k in 0..4usize {
                 quad.insert(k, words[comptime!(4 * i + k)]);
             }
-            output.quads[(byte / 16) as usize + i] = quad;
+            output.quads.index_mut(0usize)[(byte / 16) as usize + i] = quad;
         }
     } else if comptime!(bytes >= 4) {
         #[unroll]

@@ -1,4 +1,6 @@
 //! Device code. Apart from the Fourier transform it uses only 32-bit integers, and float operations that are exact.
+//!
+//! A kernel binds at most 9 buffers beside its scalars, which is all that SwiftShader allows.
 
 #![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
 

@@ -18,8 +18,8 @@ pub struct Place {
 /// Axes that are numbered together, the last fastest.
 #[derive(CubeLaunch, CubeType)]
 pub struct Axes {
-    /// The length and the step of every axis, if there are several.
-    table: Box<[u32]>,
+    /// Their first row in the table of lengths and steps, which is read only if there are several.
+    first: u32,
     count: u32,
     /// The step of the last axis.
     pub last: Place,
@@ -37,11 +37,22 @@ pub fn place_argument(at: [i64; 4]) -> PlaceLaunch {
 }
 
 impl Launch<'_> {
-    pub(super) fn axes(&self, dims: &[Dim]) -> AxesLaunch {
-        let row = |dim: &Dim| [dim.len as u32].into_iter().chain(place_words(dim.strides));
-        let table = if dims.len() > 1 { dims.iter().flat_map(row).collect() } else { Vec::new() };
-        let last = place_argument(dims.last().unwrap_or(&Dim::SINGLE).strides);
-        AxesLaunch::new(self.table(table), dims.len() as u32, last)
+    /// Sets of axes, and the one table that they share.
+    pub(super) fn axes<const N: usize>(&self, sets: [&[Dim]; N]) -> (BufferArg, [AxesLaunch; N]) {
+        let mut table = Vec::new();
+        let axes = sets.map(|dims| {
+            let first = table.len() / AXIS_WORDS;
+            for dim in dims.iter().filter(|_| dims.len() > 1) {
+                table.push(dim.len as u32);
+                table.extend(place_words(dim.strides));
+            }
+            AxesLaunch::new(
+                first as u32,
+                dims.len() as u32,
+                place_argument(dims.last().unwrap_or(&Dim::SINGLE).strides),
+            )
+        });
+        (self.table(table), axes)
     }
 }
 
@@ -70,22 +81,22 @@ pub fn assign(variable: &mut Place, value: &Place) {
 
 /// Where number `index` lies. Unless `nested`, there is at most one axis.
 #[cube]
-pub fn locate(from: &Place, axes: &Axes, index: u32, #[comptime] nested: bool) -> Place {
+pub fn locate(from: &Place, table: &[u32], axes: &Axes, index: u32, #[comptime] nested: bool) -> Place {
     let mut place = stepped(from, &axes.last, index);
     if comptime!(nested) {
         if axes.count > 1 {
             assign(&mut place, from);
             let mut rest = index;
             for turn in 0..axes.count {
-                let row = (axes.count - 1 - turn) as usize * AXIS_WORDS;
+                let row = (axes.first + axes.count - 1 - turn) as usize * AXIS_WORDS;
                 let step = Place {
-                    a: axes.table[row + 1],
-                    b: axes.table[row + 2],
-                    target: axes.table[row + 3],
-                    position_low: axes.table[row + 4],
-                    position_high: axes.table[row + 5],
+                    a: table[row + 1],
+                    b: table[row + 2],
+                    target: table[row + 3],
+                    position_low: table[row + 4],
+                    position_high: table[row + 5],
                 };
-                let len = axes.table[row];
+                let len = table[row];
                 let outer = rest / len;
                 let next = stepped(&place, &step, rest - outer * len);
                 assign(&mut place, &next);

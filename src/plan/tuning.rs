@@ -69,6 +69,6 @@ impl Tuning {
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
         window_bytes: 4 << 20,
-        resident_file_bytes: 512 << 20,
+        resident_file_bytes: 64 << 20,
     };
 }

@@ -24,6 +24,11 @@ pub fn one_or_list(item: SyntaxShape) -> SyntaxShape {
     SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(item.clone())), item, SyntaxShape::Nothing])
 }
 
+/// Any value. Naming numbers apart keeps the shell from reading a negative one as a flag.
+pub fn any_value() -> SyntaxShape {
+    SyntaxShape::OneOf(vec![SyntaxShape::Number, SyntaxShape::Any])
+}
+
 pub fn device_flag(signature: Signature) -> Signature {
     signature.named("device", SyntaxShape::String, "An id, a kind or part of a name from `gpu devices`", Some('d'))
 }

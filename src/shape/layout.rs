@@ -1,4 +1,5 @@
 use crate::error::{Error, Result};
+use std::ops::Range;
 
 /// NumPy's limit.
 pub const MAX_RANK: usize = 64;
@@ -195,8 +196,17 @@ impl Layout {
         Some(layout)
     }
 
+    /// Layouts that cover a range of row-major indices, each with its place in a packed copy of that range.
+    pub fn packed_parts(&self, range: &Range<usize>) -> impl Iterator<Item = (Self, Self)> {
+        self.flat_range(range.start, range.end).into_iter().scan(0, |done, part| {
+            let packed = Self { offset: *done, ..Self::packed(&part.shape) };
+            *done += part.len() as i64;
+            Some((part, packed))
+        })
+    }
+
     /// Layouts that cover the row-major indices `start..end`, in order.
-    pub fn flat_range(&self, start: usize, end: usize) -> Vec<Self> {
+    fn flat_range(&self, start: usize, end: usize) -> Vec<Self> {
         if start >= end {
             return Vec::new();
         }

@@ -45,8 +45,10 @@ impl Data {
     pub fn view(&self, gpu: &Gpu, view: impl FnOnce(&Array) -> Result<Array>) -> Result<Self> {
         let numbers = self.matrix(gpu)?;
         let viewed = view(&numbers.array)?;
-        let unchanged = viewed.layout == numbers.array.layout
-            || (viewed.shape() == self.shape() && viewed.storage_id() != numbers.array.storage_id());
+        let same_order = |axis: usize| {
+            viewed.shape()[axis] == 1 || viewed.layout.strides[axis] == numbers.array.layout.strides[axis]
+        };
+        let unchanged = viewed.shape() == self.shape() && (0..viewed.shape().len()).all(same_order);
         Ok(if unchanged { self.clone() } else { Self::Array(numbers.with(viewed)) })
     }
 

@@ -71,10 +71,11 @@ fn sixteen_commands_at_once() {
 
 #[test]
 fn a_full_disk_leaves_the_old_file_whole() {
-    // A limit on file size fails a write as a full disk does, and needs no mount.
+    // A limit on file size fails a write as a full disk does, and needs no mount. It must leave room for
+    // lavapipe's memory, which is a file too.
     Shell::new().check_after(
-        "trap '' XFSZ; ulimit -f 200; export MESA_SHADER_CACHE_DISABLE=true",
-        "[1 2] | gpu save kept.npy; 1..1000000 | gpu save --force kept.npy
+        "trap '' XFSZ; ulimit -f 400000",
+        "[1 2] | gpu save kept.npy; 1..100000000 | gpu save --force kept.npy
          fails kept.npy; File too large
          [(gpu open kept.npy | gpu sum) (glob .gpu-save-*)]
          => [3 []]",

@@ -51,7 +51,7 @@ fn npy_in_every_version_and_order() {
          => true
          mkdir inner; cd inner; [5] | gpu save here.npy; cd ..; gpu open inner/here.npy | gpu sum
          => 5
-         [1] | gpu cast bf16 | gpu upload --dtype bf16 | gpu save b.npy
+         [1] | gpu upload --dtype bf16 | gpu save b.npy
          fails bfloat16; .safetensors
          [1] | gpu save kept.npy; try { [2 null] | gpu save --force kept.npy }; gpu open kept.npy | gpu sum
          => 1

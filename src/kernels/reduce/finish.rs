@@ -23,6 +23,7 @@ pub struct Lanes<'a> {
 #[derive(CubeLaunch, CubeType)]
 pub struct Targets {
     origin: Place,
+    table: Box<[u32]>,
     kept: Axes,
     pub list: Box<[u32]>,
     pub listed: u32,
@@ -32,7 +33,8 @@ pub struct Targets {
 impl Launch<'_> {
     pub(super) fn targets(&self, lanes: Lanes) -> TargetsLaunch {
         let (list, listed) = lanes.selection.arguments(self);
-        TargetsLaunch::new(place_argument(lanes.offsets), self.axes(lanes.kept), list, listed, lanes.count as u32)
+        let (table, [kept]) = self.axes([lanes.kept]);
+        TargetsLaunch::new(place_argument(lanes.offsets), table, kept, list, listed, lanes.count as u32)
     }
 }
 
@@ -42,7 +44,7 @@ pub fn target(targets: &Targets, index: u32) -> u32 {
     if targets.listed != 0 {
         number = targets.list[(targets.listed - 1 + index) as usize];
     }
-    place::locate(&targets.origin, &targets.kept, number, true).target
+    place::locate(&targets.origin, &targets.table, &targets.kept, number, true).target
 }
 
 #[cube(launch_unchecked)]
@@ -63,7 +65,7 @@ fn finish_slots<F: Finish>(
 }
 
 fn launch<F: Finish>(launch: &Launch, lanes: Lanes, length: usize, slots: &Handle, output: &Piece, goal: Goal) {
-    let (targets, output) = (launch.targets(lanes), launch.output(output));
+    let (targets, output) = (launch.targets(lanes), launch.output(output, false));
     let (count, low, high) = (grid(lanes.count.div_ceil(THREADS), 1, 1), length as u32, (length >> 32) as u32);
     // SAFETY: each lane has a slot, and its target lies inside the piece.
     unsafe {

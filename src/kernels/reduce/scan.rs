@@ -212,7 +212,7 @@ fn scan(
             let value = stage[word as usize].load();
             if value != 0 {
                 let index = (CUBE_POS_X << lane_bits) * width + word / tally_words;
-                let first = place::locate(&walk.origin, &walk.kept, index / width, pattern.nested).target;
+                let first = place::locate(&walk.origin, &walk.table, &walk.kept, index / width, pattern.nested).target;
                 let slot = slot_of(walk, sharing, first, index, pattern);
                 tally::add_word(&*slots, slot * comptime!(recipe.slot_words() as u32) + word % tally_words, value);
             }

@@ -35,6 +35,7 @@ impl Selection<'_> {
 #[derive(CubeLaunch, CubeType)]
 pub struct Walk {
     pub origin: Place,
+    pub table: Box<[u32]>,
     pub kept: Axes,
     runs: Axes,
     step: Place,
@@ -50,10 +51,12 @@ pub struct Walk {
 impl Launch<'_> {
     pub(super) fn walk(&self, plan: &ScanPlan, selection: Selection) -> WalkLaunch {
         let (list, listed) = selection.arguments(self);
+        let (table, [kept, runs]) = self.axes([&plan.kept, &plan.runs]);
         WalkLaunch::new(
             place_argument(plan.offsets),
-            self.axes(&plan.kept),
-            self.axes(&plan.runs),
+            table,
+            kept,
+            runs,
             place_argument(plan.run.strides),
             list,
             listed,
@@ -95,7 +98,7 @@ pub fn lane(walk: &Walk, number: u32, mate: u32, #[comptime] pattern: Pattern) -
         let batches = (rows + comptime!(pattern.loads as u32 - 1)) / comptime!(pattern.loads as u32);
         Lane { start, mate, run_length: rows, batches, rows_at: walk.list[segment] }
     } else {
-        let start = place::locate(&walk.origin, &walk.kept, number, pattern.nested);
+        let start = place::locate(&walk.origin, &walk.table, &walk.kept, number, pattern.nested);
         Lane { start, mate, run_length: walk.run_length, batches: walk.batches, rows_at: 0u32.runtime() }
     }
 }
@@ -103,7 +106,7 @@ pub fn lane(walk: &Walk, number: u32, mate: u32, #[comptime] pattern: Pattern) -
 #[cube]
 pub fn seek(walk: &Walk, lane: &Lane, turn: u32, #[comptime] pattern: Pattern) -> Cursor {
     let run = if comptime!(pattern.nested) { turn / walk.batches_per_run } else { 0u32.runtime() };
-    let run_start = place::locate(&lane.start, &walk.runs, run, pattern.nested);
+    let run_start = place::locate(&lane.start, &walk.table, &walk.runs, run, pattern.nested);
     Cursor { run_start, run, batch: turn - run * walk.batches_per_run }
 }
 
@@ -114,7 +117,10 @@ pub fn advance(walk: &Walk, lane: &Lane, cursor: &mut Cursor, #[comptime] patter
         if cursor.batch == walk.batches_per_run {
             cursor.batch = 0;
             cursor.run += 1;
-            place::assign(&mut cursor.run_start, &place::locate(&lane.start, &walk.runs, cursor.run, true));
+            place::assign(
+                &mut cursor.run_start,
+                &place::locate(&lane.start, &walk.table, &walk.runs, cursor.run, true),
+            );
         }
     }
 }

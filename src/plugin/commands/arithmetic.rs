@@ -5,7 +5,7 @@ use crate::elementwise;
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::plugin::call::{Call, Context, lengths};
-use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::shape::DType;
@@ -41,7 +41,7 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu full",
         help: "A new gpu_array with one value everywhere.",
         flags: |signature| {
-            let signature = signature.required("value", SyntaxShape::Any, "The value");
+            let signature = signature.required("value", any_value(), "The value");
             ints(signature, "dims", "The lengths of the axes").named(
                 "dtype",
                 SyntaxShape::String,

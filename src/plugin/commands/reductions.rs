@@ -1,7 +1,7 @@
 use super::summary;
 use crate::error::Error;
 use crate::plugin::call::Call;
-use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::Input;
 use crate::plugin::{json, output};
@@ -156,9 +156,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu dot",
         help: "The exact sum of products, rounded once.\nThe two sides broadcast together, and nothing is conjugated. Tables match by column name.",
-        flags: |signature| {
-            rounding_flags(signature).required("other", SyntaxShape::Any, "A gpu_array or a plain value")
-        },
+        flags: |signature| rounding_flags(signature).required("other", any_value(), "A gpu_array or a plain value"),
         examples: &[("Weighted row totals", "[[1 2] [3 4]] | gpu dot [10 1] --axis 1", "[12, 34]")],
         run: |call, input| {
             let input = call.input(input)?;

@@ -42,7 +42,11 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu slice",
         help: "A view of part of each leading axis.\nRanges include their end and may have a step. A negative index counts from the end, and an int drops its axis.",
         flags: |signature| {
-            device_flag(signature).rest("ranges", SyntaxShape::Any, "A range or an int for each leading axis")
+            device_flag(signature).rest(
+                "ranges",
+                SyntaxShape::OneOf(vec![SyntaxShape::Int, SyntaxShape::Range]),
+                "A range or an int for each leading axis",
+            )
         },
         examples: &[
             ("Every other value of the last row", "[[0 1 2] [3 4 5]] | gpu slice -1 0..2..", "[3, 5]"),
