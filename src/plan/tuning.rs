@@ -53,7 +53,9 @@ impl Tuning {
         resident_file_bytes: usize::MAX,
     };
 
-    /// Drivers that run on the processor.
+    /// Drivers that run on the processor. Measured on Mesa 26's lavapipe with 2 cores: interleaved loads took 1.6 times
+    /// as long over a whole array, and 64 elements for each thread 1.7 times as long down columns as 1,024. Other
+    /// counts of threads and widths of tiles were within the noise.
     pub const SOFTWARE: Self = Self {
         interleave: false,
         threads: 4 * 256,

@@ -15,11 +15,9 @@ pub fn devices() -> Vec<Gpu> {
     static NAMED: std::sync::Once = std::sync::Once::new();
     let infos = gpu::devices().unwrap();
     // Written past the test harness's capture, so that every run names its devices.
-    NAMED.call_once(|| {
-        infos.iter().for_each(|info| {
-            writeln!(std::io::stderr(), "device {}: {} ({})", info.id, info.name, info.driver).unwrap()
-        })
-    });
+    let lines: String =
+        infos.iter().map(|info| format!("device {}: {} ({})\n", info.id, info.name, info.driver)).collect();
+    NAMED.call_once(|| std::io::stderr().write_all(lines.as_bytes()).unwrap());
     infos.iter().map(|info| gpu::open_named(Some(&info.id)).unwrap()).collect()
 }
 

@@ -12,6 +12,8 @@ use nu_plugin_gpu::gpu::{self, Gpu};
 use num_complex::{Complex32, Complex64 as C64};
 use num_traits::Float;
 
+type Binary<T> = fn(T, T) -> T;
+
 /// Every kind of data, and each of the edge cases against each.
 fn operands(gpu: &Gpu, dtype: DType) -> [Twin; 2] {
     let format = Format::of(dtype);
@@ -74,7 +76,7 @@ fn int_arithmetic_is_exact_or_an_error() {
         {
             let (a, format) = (Twin::gappy(&gpu, dtype, &[50, 4], kind), Format::of(dtype));
             let b = Twin::random(&gpu, dtype, &[50, 1], Kind::Repeating).broadcast(&[50, 4]);
-            let operations: [(_, fn(Exact, Exact) -> Exact); 2] =
+            let operations: [(_, Binary<Exact>); 2] =
                 [(Operator::Subtract, |x, y| x.plus(y.negated())), (Operator::Multiply, |x, y| x.times(&y))];
             for (operator, exact) in operations {
                 let expected = a.host.iter().zip(&b.host).map(|(x, y)| {
@@ -151,7 +153,7 @@ fn complex_arithmetic_is_within_an_ulp_of_the_magnitude() {
         });
         let [x, y] = [&a, &b].map(|host| gpu::upload_view(&gpu, host.view()).unwrap());
         let apply = |operator| elementwise::apply(&gpu, &x, operator, &y);
-        let cases: [(_, fn(C64, C64) -> C64); 5] = [
+        let cases: [(_, Binary<C64>); 5] = [
             (apply(Operator::Subtract), |x, y| x - y),
             (apply(Operator::Multiply), |x, y| x * y),
             (apply(Operator::Divide), |x, y| x / y),

@@ -8,6 +8,8 @@ use nu_plugin_gpu::DType::*;
 use nu_plugin_gpu::internals;
 use nu_plugin_gpu::reduction::{self, Nan, Options, Order, Reduction::*};
 
+type CellTest = fn(Option<Exact>) -> bool;
+
 #[test]
 fn spread_and_norm_are_exact_on_every_kind_of_data() {
     for gpu in devices() {
@@ -153,7 +155,7 @@ fn quick_a_summary_covers_the_finite_values() {
         for shape in [[300, 2], [3, 2001]] {
             let twin = Twin::gappy(&gpu, Float32, &shape, Kind::Special);
             let (summary, lanes) = (reduction::summary(&gpu, &twin.device, &along(&[1])).unwrap(), twin.lanes(&[1]));
-            let kinds: [(_, fn(Option<Exact>) -> bool); 4] = [
+            let kinds: [(_, CellTest); 4] = [
                 (summary.count, |cell| cell.is_some()),
                 (summary.missing, |cell| cell.is_none()),
                 (summary.nan, |cell| cell == Some(Exact::Nan)),
@@ -193,7 +195,7 @@ fn groups_even_or_skewed() {
                 if row < count {
                     row
                 } else {
-                    random.below(if skewed && row % 8 > 0 { 1 } else { count.into() }) as u32
+                    random.below(if skewed && !row.is_multiple_of(8) { 1 } else { count.into() }) as u32
                 }
             };
             let of_row: Vec<u32> = (0..rows as u32).map(group).collect();

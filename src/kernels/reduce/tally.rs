@@ -27,7 +27,7 @@ pub fn add_word(tallies: &[Atomic<u32>], at: u32, word: u32) {
 }
 
 #[cube]
-fn add_term(tallies: &[Atomic<u32>], tally: u32, term: &Unpacked, #[comptime] sum: Sum) {
+fn add_term(tallies: &[Atomic<u32>], tally: u32, term: &Unpacked, #[comptime] spills: bool, #[comptime] sum: Sum) {
     let len = comptime!(term.magnitude.len() + 1);
     let finite = term.kind == FINITE;
     let side = select(term.negative, comptime!(sum.negative_at() as u32), comptime!(sum.positive_at() as u32));
@@ -40,8 +40,9 @@ fn add_term(tallies: &[Atomic<u32>], tally: u32, term: &Unpacked, #[comptime] su
     for i in 0..len {
         let addend = words[i] + carry;
         carry = wide::bit(addend < carry);
-        if addend != 0 {
-            carry = add_and_carry(tallies, at as usize + i, addend);
+        // Testing each word of a spill costs more in divergence than its atomic does. A tally has room for them all.
+        if select(spills, true, addend != 0) {
+            carry |= add_and_carry(tallies, at as usize + i, addend);
         }
     }
     add_word(tallies, at + comptime!(len as u32), carry);
@@ -55,7 +56,7 @@ pub fn spill(tallies: &[Atomic<u32>], tally: u32, words: &Wide, #[comptime] reci
         let sum = comptime!(recipe.sum(index));
         #[unroll]
         for which in 0..sum.term_count {
-            add_term(tallies, tally, &window::term(words, 0usize, sum, which, recipe), sum);
+            add_term(tallies, tally, &window::term(words, 0usize, sum, which, recipe), true, sum);
         }
     }
 }
@@ -72,7 +73,7 @@ pub fn deposit(
     #[unroll]
     for index in 0..comptime!(recipe.sum_count()) {
         let sum = comptime!(recipe.sum(index));
-        add_term(tallies, tally, &window::total(&*window, sum), sum);
+        add_term(tallies, tally, &window::total(&*window, sum), false, sum);
     }
     wide::assign(&mut window.words, &wide::zero(comptime!(recipe.window_words())));
     #[unroll]

@@ -40,7 +40,8 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         name: "gpu slice",
-        help: "A view of part of each leading axis.\nRanges include their end and may have a step. A negative index counts from the end, and an int drops its axis.",
+        help: "A view of part of each leading axis.\nRanges include their end and may have a step. A negative index counts from the end, and an int drops its axis. \
+               A range that starts with a minus sign needs brackets: (-3..).",
         flags: |signature| {
             device_flag(signature).rest(
                 "ranges",
