@@ -23,7 +23,7 @@ pub struct Blank {
 
 fn write(gpu: &Gpu, handle: &Handle, at: usize, bytes: Vec<u8>) {
     let after = handle.size_in_used() - (at + bytes.len()) as u64;
-    gpu.client().write(&handle.clone().offset_start(at as u64).offset_end(after), Bytes::from_bytes_vec(bytes));
+    gpu.client().write(&handle.clone().offset_start(at as u64).offset_end(after), Bytes::from_elems(bytes));
 }
 
 impl Blank {

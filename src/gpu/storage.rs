@@ -113,7 +113,7 @@ impl Reader {
                 if self.masked {
                     source.mark_missing(range.start, range.len(), &mut bytes[data..]);
                 }
-                let handle = gpu.client().create(Bytes::from_bytes_vec(bytes));
+                let handle = gpu.client().create(Bytes::from_elems(bytes));
                 Ok(Piece { handle, start: range.start, mask: if self.masked { data / 4 } else { 0 } })
             }
         }
