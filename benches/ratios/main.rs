@@ -27,8 +27,8 @@ const SECTIONS: [Section; 5] = [
 
 fn main() -> Outcome {
     let mut arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
-    let chart =
-        arguments.iter().position(|argument| argument == "--chart").and_then(|at| arguments.drain(at..).take(2).nth(1));
+    let flag = arguments.iter().position(|argument| argument == "--chart");
+    let chart = flag.and_then(|at| arguments.drain(at..arguments.len().min(at + 2)).nth(1));
     let (shapes, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|argument| argument.starts_with('['));
     let wanted = |name: &str| arguments.is_empty() || arguments.iter().any(|argument| argument == name);
     let gpu = gpu::open_named(std::env::var("NU_PLUGIN_GPU_DEVICE").ok().as_deref())?;

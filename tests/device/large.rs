@@ -60,13 +60,13 @@ fn constants_with_a_stride() -> Result<(), Error> {
 }
 
 #[test]
-#[ignore = "takes minutes on a software driver"]
+#[ignore = "slow on a software driver"]
 fn a_billion_constants_with_a_stride() -> Result<(), Error> {
     check_constants(8..=9)
 }
 
 #[test]
-#[ignore = "takes minutes on a software driver"]
+#[ignore = "slow on a software driver"]
 fn counts_and_positions_beyond_32_bits() -> Result<(), Error> {
     for gpu in devices() {
         let len = (1usize << 32) + 5;

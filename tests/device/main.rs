@@ -1,6 +1,6 @@
 //! The library on every Vulkan device present, compared bit for bit with a big-integer oracle.
 //!
-//! Tests named `quick_*` are the subset that runs under each driver setting. Ignored tests take minutes.
+//! Tests named `quick_*` are the subset that runs under each driver setting. Ignored tests are slow.
 
 mod arrays;
 mod data;
