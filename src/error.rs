@@ -1,5 +1,6 @@
 //! What can go wrong, in words that name the cause.
 
+use std::any::Any;
 use std::path::PathBuf;
 
 /// The result of a fallible call.
@@ -69,6 +70,12 @@ pub enum Error {
     /// The caller asked for the work to stop.
     #[error("interrupted")]
     Interrupted,
+}
+
+/// What a caught panic said.
+pub fn panic_message(payload: &Box<dyn Any + Send>) -> &str {
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
 impl Error {

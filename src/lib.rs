@@ -1,7 +1,7 @@
 //! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan device.
 //!
 //! Open a device and upload an array with [`gpu`], take views of it with [`layout`], and compute with [`reduction`],
-//! [`elementwise`] and [`fft`].
+//! [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats` opens array files.
 //!
 //! ```
 //! use nu_plugin_gpu::{gpu, reduction};
@@ -14,6 +14,7 @@
 //! ```
 
 #![warn(missing_docs)]
+// Tables, and a few helpers of the library, have no caller but the plugin.
 #![cfg_attr(not(feature = "plugin"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "nu-0-116")]
@@ -23,11 +24,13 @@ extern crate nu_protocol_0_116 as nu_protocol;
 
 pub mod elementwise;
 mod error;
+mod exact;
 pub mod fft;
-#[cfg(feature = "plugin")]
-mod formats;
+#[cfg(feature = "files")]
+pub mod formats;
 pub mod gpu;
 mod host;
+#[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;
 mod kernels;
@@ -36,6 +39,7 @@ mod plan;
 #[cfg(feature = "plugin")]
 mod plugin;
 pub mod reduction;
+mod remedy;
 mod shape;
 #[cfg(feature = "plugin")]
 mod table;

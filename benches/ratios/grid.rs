@@ -132,11 +132,11 @@ fn measure<T: Element + Float + Into<f64>>(gpu: &Gpu, case: &Case, values: &[T])
         case.label()
     );
     let ndarray_is_right = is_right(host_sum(host.view(), &case.axes).into_iter().map(Into::into).collect());
-    let scratch = peak_bytes(client, || drop(ours())).saturating_sub((reference.len() * size_of::<T>()) as u64);
+    let scratch = peak_bytes(gpu, || drop(ours())).saturating_sub(reference.len() * size_of::<T>());
 
     let buffers = internals::buffers(gpu, &stored)?;
     let cubek = case.matrix().filter(|_| T::DTYPE == DType::Float32 && buffers.len() == 1).and_then(|(shape, axis)| {
-        peers::cubek_sum(client, &buffers[0], shape, case.step, axis, |found| {
+        peers::cubek_sum(client, &buffers[0].handle, shape, case.step, axis, |found| {
             is_right(found.iter().map(|&x| x.into()).collect())
         })
     });

@@ -4,7 +4,7 @@ use crate::timing::{Contender, quickest, sync};
 use cubecl::prelude::*;
 use cubecl::server::Handle;
 use nu_plugin_gpu::gpu::{Array, Gpu};
-use nu_plugin_gpu::internals;
+use nu_plugin_gpu::internals::{self, Buffer};
 
 type Quad = Vector<f32, Const<4>>;
 const THREADS: usize = 256;
@@ -53,7 +53,8 @@ fn quads(handle: &Handle) -> usize {
 pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
     let (client, buffers) = (internals::client(gpu), internals::buffers(gpu, array).expect("the array is resident"));
     let variant = |(per_thread, interleaved): (usize, bool)| -> Contender<'a> {
-        let (buffers, groups) = (buffers.clone(), move |buffer: &Handle| quads(buffer).div_ceil(THREADS * per_thread));
+        let (buffers, groups) =
+            (buffers.clone(), move |buffer: &Buffer| quads(&buffer.handle).div_ceil(THREADS * per_thread));
         let out = client.empty(groups(&buffers[0]) * THREADS * 16);
         Box::new(move || {
             for buffer in &buffers {
@@ -64,9 +65,9 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
                         client,
                         count,
                         dim,
-                        bind(buffer),
+                        bind(&buffer.handle),
                         bind(&out),
-                        quads(buffer),
+                        quads(&buffer.handle),
                         per_thread,
                         interleaved,
                     )
@@ -82,8 +83,8 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
 /// The fastest plain copy of `a`, or sum with `b`, into a new buffer as a result would be. Each is one buffer of 64 MiB.
 pub fn elementwise<'a>(gpu: &'a Gpu, a: &Array, b: Option<&Array>) -> Contender<'a> {
     let client = internals::client(gpu);
-    let [x, y] =
-        [a, b.unwrap_or(a)].map(|array| internals::buffers(gpu, array).expect("the array is resident").remove(0));
+    let [x, y] = [a, b.unwrap_or(a)]
+        .map(|array| internals::buffers(gpu, array).expect("the array is resident").remove(0).handle);
     let variant = |per_thread: usize| -> Contender<'a> {
         let (x, y, adds) = (x.clone(), y.clone(), b.is_some());
         Box::new(move || {
@@ -92,11 +93,18 @@ pub fn elementwise<'a>(gpu: &'a Gpu, a: &Array, b: Option<&Array>) -> Contender<
                 (CubeCount::Static((quads(&x) / THREADS / per_thread) as u32, 1, 1), CubeDim::new_1d(THREADS as u32));
             // SAFETY: the three buffers are equally long, and the workgroups cover no more than that.
             unsafe {
-                copy_or_add::launch_unchecked(client, count, dim, bind(&x), bind(&y), bind(&out), per_thread, adds)
+                copy_or_add::launch_unchecked(
+                    client,
+                    count,
+                    dim,
+                    bind(&x),
+                    bind(&y),
+                    bind(&out.handle),
+                    per_thread,
+                    adds,
+                )
             }
             sync(client);
-            drop(out);
-            client.memory_cleanup().expect("the device works");
         })
     };
     quickest([1, 16, 64].map(variant).into()).expect("there are variants")

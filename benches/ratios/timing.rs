@@ -1,7 +1,8 @@
 //! Timing contenders against each other.
 
 use cubecl::prelude::Client;
-use cubecl_runtime::memory_management::MemoryScope;
+use nu_plugin_gpu::gpu::Gpu;
+use nu_plugin_gpu::internals;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
@@ -43,10 +44,8 @@ pub fn sync(client: &Client) {
 }
 
 /// The most device memory that `work` takes beyond what was in use before it, sampled from another thread.
-pub fn peak_bytes(client: &Client, work: impl FnOnce()) -> u64 {
-    let in_use = || client.memory_report(MemoryScope::Device).usage().bytes_in_use;
-    sync(client);
-    client.memory_cleanup().expect("the device works");
+pub fn peak_bytes(gpu: &Gpu, work: impl FnOnce()) -> usize {
+    let in_use = || internals::bytes_in_use(gpu);
     let (before, finished) = (in_use(), AtomicBool::new(false));
     std::thread::scope(|scope| {
         let sampler =

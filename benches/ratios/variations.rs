@@ -4,8 +4,8 @@ use crate::timing::{heading, race};
 use crate::{Outcome, data, plain};
 use ndarray::Array1;
 use nu_plugin_gpu::gpu::{self, Array, Gpu};
-use nu_plugin_gpu::reduction::{self, Nan, Options, Order, Reduction};
-use nu_plugin_gpu::{DType, elementwise, internals, layout};
+use nu_plugin_gpu::reduction::{self, Groups, Nan, Options, Order, Reduction};
+use nu_plugin_gpu::{DType, elementwise, layout};
 use num_complex::Complex32;
 
 fn floats(gpu: &Gpu, dtype: DType, len: usize, value: impl Fn(usize) -> f64) -> Outcome<Array> {
@@ -91,9 +91,11 @@ pub fn kinds_of_data(gpu: &Gpu) -> Outcome {
             let array = floats(gpu, dtype, len, value)?;
             row(&format!("{dtype}, {name}"), &reducing(gpu, &array, Reduction::Sum, options), &summing(gpu, &normal));
         }
-        let gappy =
-            internals::lazy(gpu, dtype, &[len], internals::raw_values(gpu, &normal)?.0, (0..len).map(rare).collect());
-        let gappy = layout::contiguous(gpu, &gappy)?;
+        let cells = Array1::from_shape_fn(len, |index| (!rare(index)).then(|| data::normal(index)));
+        let gappy = match dtype {
+            DType::Float64 => gpu::upload_nullable(gpu, cells.view())?,
+            _ => gpu::upload_nullable(gpu, cells.mapv(|cell| cell.map(|value| value as f32)).view())?,
+        };
         row(&format!("{dtype}, 1% missing"), &summing(gpu, &gappy), &summing(gpu, &normal));
         let tenth = layout::slice(&normal, 0, 0, len / 10, 1)?;
         row(&format!("{dtype}, over a tenth as many elements"), &summing(gpu, &normal), &summing(gpu, &tenth));
@@ -120,7 +122,8 @@ pub fn reductions(gpu: &Gpu) -> Outcome {
     row("summary", &|| drop(reduction::summary(gpu, &array, &all).expect("the summary works")), &sum);
     let column = layout::slice(&array, 0, 0, 10_000_000, 1)?;
     let of_row: Vec<u32> = (0..10_000_000).map(|row| (data::random(row) % 1000) as u32).collect();
-    let grouped = || reducing(gpu, &column, Reduction::Sum, internals::grouped(Options::new(), of_row.clone(), 1000));
+    let groups = || Groups::new(of_row.clone(), 1000).expect("the groups are in range");
+    let grouped = || reducing(gpu, &column, Reduction::Sum, Options::new().groups(groups()));
     row("sum of 10^7 rows by 1,000 groups", &grouped(), &summing(gpu, &column));
     row("the same, the first time for those groups", &|| grouped()(), &summing(gpu, &column));
     Ok(())

@@ -10,10 +10,10 @@ pub fn full<T: Element>(gpu: &Gpu, value: T, shape: &[usize]) -> Result<Array> {
 
 /// The identity matrix with `size` rows.
 pub fn identity(gpu: &Gpu, size: usize, dtype: DType) -> Result<Array> {
+    let mut job = Job::new(gpu, size)?;
     let blank = Blank::new(gpu, dtype, element_count(&[size, size])?, false)?;
     let ones = layout::broadcast(&gpu::upload_array(gpu, ndarray::arr0(true))?, &[size])?;
     let diagonal = Layout { offset: 0, shape: vec![size], strides: vec![size as i64 + 1] };
-    let mut job = Job::new(gpu, size)?;
     blank.copy(&mut job, &ones.reader(gpu)?, &ones.layout, &diagonal)?;
     Ok(Array::written(gpu, blank, &[size, size], job.finish()?))
 }

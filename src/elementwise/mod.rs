@@ -13,6 +13,7 @@ pub use unary::{abs, cast, sqrt};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::layout;
+use crate::remedy::Remedy;
 use crate::shape::{DType, broadcast_shapes};
 use arithmetic::{Add, Divide, Multiply, Subtract};
 use comparison::{Less, LessOrEqual};
@@ -56,7 +57,7 @@ pub fn apply(gpu: &Gpu, a: &Array, operator: Operator, b: &Array) -> Result<Arra
         common => common,
     };
     if operator.compares() && common.is_complex() {
-        return Err(Error::Type("complex numbers have no order; compare their `gpu abs`".into()));
+        return Err(Error::Type(Remedy::TakeMagnitudes.after("complex numbers have no order")));
     }
     let (operation, (result, refused)) = match operator {
         Operator::Add => ("sum", gpu::map::<Add>(gpu, &[a, b], common, common)?),

@@ -7,6 +7,7 @@ mod steps;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Blank, Gpu, Job};
 use crate::plan::{MAX_WORKGROUPS, THREADS};
+use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, resolve_axes};
 use steps::Steps;
 
@@ -27,12 +28,15 @@ fn transform(gpu: &Gpu, array: &Array, axes: &[i64], inverse: bool) -> Result<Ar
     let (axes, dtype) = (resolve_axes(axes, array.shape())?, array.dtype().complex());
     if dtype == DType::Complex128 && !gpu.info().float64 {
         let name = &gpu.info().name;
-        return Err(Error::Type(format!(
-            "{name} has no float64, which a complex128 transform needs; use `gpu cast complex64`"
-        )));
+        let cause = format!("{name} has no float64, which a complex128 transform needs");
+        return Err(Error::Type(Remedy::CastToComplex64.after(cause)));
     }
     if axes.iter().any(|&axis| array.shape()[axis] == 0) {
         return Err(Error::Empty("Fourier transform"));
+    }
+    array.check_device(gpu)?;
+    for &axis in axes.iter().filter(|_| array.len() > 0) {
+        steps::widest_row(gpu, array.shape()[axis], dtype)?;
     }
     let mut result = array.clone();
     if axes.is_empty() || array.len() == 0 || array.is_masked() {
@@ -42,43 +46,49 @@ fn transform(gpu: &Gpu, array: &Array, axes: &[i64], inverse: bool) -> Result<Ar
         return Err(Error::Value("a Fourier transform needs every cell, and some are missing".into()));
     }
     for &axis in axes.iter().filter(|_| array.len() > 0) {
-        result = along(gpu, &result, axis, &*Steps::cached(gpu, array.shape()[axis], dtype, inverse)?)?;
+        result = along(gpu, &result, axis, dtype, inverse)?;
     }
     Ok(result)
 }
 
-/// Gathers slabs of rows along the axis, transforms them, and scatters them into the result.
-fn along(gpu: &Gpu, array: &Array, axis: usize, steps: &Steps) -> Result<Array> {
-    let (shape, len, dtype) = (array.shape(), array.shape()[axis], steps.dtype);
+/// Gathers batches of rows along the axis, transforms them, and scatters them into the result.
+fn along(gpu: &Gpu, array: &Array, axis: usize, dtype: DType, inverse: bool) -> Result<Array> {
+    let (shape, len) = (array.shape(), array.shape()[axis]);
     let order: Vec<usize> = (0..shape.len()).filter(|&other| other != axis).chain([axis]).collect();
     let (from, to) = (array.layout.permuted(&order), Layout::packed(shape).permuted(&order));
-    let (reader, rows) = (array.reader(gpu)?, array.len() / len);
-    let room = gpu.piece_len(dtype, false).min(MAX_WORKGROUPS * THREADS).min(gpu.tuning.scratch_bytes / dtype.bytes());
-    let slab_rows = (room / steps.widest).clamp(1, rows);
-    let work = [(); 2].map(|()| gpu.client().empty(slab_rows * steps.widest * dtype.bytes()));
-    let result = Blank::new(gpu, dtype, array.len(), false)?;
+    let (rows, widest) = (array.len() / len, steps::widest_row(gpu, len, dtype)?);
+    let room =
+        gpu.piece_len(dtype, false).min(MAX_WORKGROUPS * THREADS).min(gpu.tuning().scratch_bytes / dtype.bytes());
+    let batch_rows = (room / widest).clamp(1, rows);
+    let work_bytes = batch_rows * widest * dtype.bytes();
+
+    // What must fit comes before what is only cached if it does.
     let mut job = Job::new(gpu, array.len())?;
-    for first in (0..rows).step_by(slab_rows) {
-        let count = slab_rows.min(rows - first);
+    let result = Blank::new(gpu, dtype, array.len(), false)?;
+    let work = [gpu.scratch(work_bytes)?, gpu.scratch(work_bytes)?];
+    let steps = Steps::cached(gpu, len, dtype, inverse, &work)?;
+    let reader = array.reader(gpu)?;
+    for first in (0..rows).step_by(batch_rows) {
+        let count = batch_rows.min(rows - first);
         let range = first * len..(first + count) * len;
         let input = match reader.run(&from, &range).filter(|_| array.dtype() == dtype) {
-            Some(handle) => handle,
+            Some(buffer) => buffer,
             None => {
-                let tile = Blank::tile(gpu, dtype, range.len(), false)?;
+                let portion = Blank::portion(gpu, dtype, range.len(), false)?;
                 for (part, packed) in from.packed_parts(&range) {
-                    tile.convert(&mut job, &reader, &part, &packed)?;
+                    portion.convert(&mut job, &reader, &part, &packed)?;
                 }
-                tile.into_piece(0).handle
+                portion.into_piece(0).buffer
             }
         };
-        if let Some(output) = result.reader().run(&to, &range) {
-            steps.run(&mut job, count, &input, &work, &output);
+        if let Some(output) = result.reader(gpu).run(&to, &range) {
+            steps.run(&mut job, count, &input, &work, &output)?;
         } else {
-            let tile = Blank::tile(gpu, dtype, range.len(), false)?;
-            let tile_reader = tile.reader();
-            steps.run(&mut job, count, &input, &work, &tile.into_piece(0).handle);
+            let portion = Blank::portion(gpu, dtype, range.len(), false)?;
+            let portion_reader = portion.reader(gpu);
+            steps.run(&mut job, count, &input, &work, &portion.into_piece(0).buffer)?;
             for (part, packed) in to.packed_parts(&range) {
-                result.convert(&mut job, &tile_reader, &packed, &part)?;
+                result.convert(&mut job, &portion_reader, &packed, &part)?;
             }
         }
         job.advance(range.len())?;

@@ -1,12 +1,11 @@
 //! The dispatches that transform rows of one length, with their tables of roots.
 
 use crate::error::{Error, Result};
-use crate::gpu::{Gpu, Job};
+use crate::gpu::{Cached, Claim, Gpu, Job};
 use crate::kernels::fourier::Step;
+use crate::kernels::launch::Buffer;
 use crate::plan::{MAX_WORKGROUPS, THREADS};
 use crate::shape::DType;
-use cubecl::bytes::Bytes;
-use cubecl::server::Handle;
 use num_complex::Complex64;
 use std::collections::VecDeque;
 use std::f64::consts::FRAC_PI_2;
@@ -17,17 +16,25 @@ const RADICES: [usize; 9] = [16, 8, 4, 2, 3, 5, 7, 11, 13];
 /// Plans kept for reuse: enough for both directions of a three-dimensional transform.
 const CACHED: usize = 6;
 
-pub struct Steps {
-    gpu: Gpu,
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Transform {
+    /// The serial number of its device.
+    device: usize,
     len: usize,
+    dtype: DType,
     inverse: bool,
-    pub dtype: DType,
+}
+
+pub struct Steps {
+    transform: Transform,
     /// The longest row on the way.
-    pub widest: usize,
+    widest: usize,
+    /// The memory of the tables.
+    claim: Arc<Claim>,
     steps: Vec<Step>,
 }
 
-static RECENT: Mutex<VecDeque<Arc<Steps>>> = Mutex::new(VecDeque::new());
+static RECENT: Mutex<VecDeque<(Transform, Cached<Steps>)>> = Mutex::new(VecDeque::new());
 
 /// `exp(-2πi × turns / whole)`. The angle is reduced in integers, so that its size costs no accuracy.
 fn root(turns: usize, whole: usize) -> Complex64 {
@@ -46,36 +53,47 @@ fn radices(mut len: usize) -> Option<Vec<usize>> {
     Some(factors)
 }
 
+/// The longest row on the way to a transform, if the device allows it.
+pub fn widest_row(gpu: &Gpu, len: usize, dtype: DType) -> Result<usize> {
+    let widest = if radices(len).is_some() { len } else { (2 * len - 1).next_power_of_two() };
+    let limit = (gpu.buffer_limit() / dtype.bytes()).min(MAX_WORKGROUPS * THREADS * if widest == len { 2 } else { 1 });
+    if widest > limit {
+        return Err(Error::TooLarge(format!(
+            "a transform of length {len} needs rows of {widest}, and the limit here is {limit}"
+        )));
+    }
+    Ok(widest)
+}
+
 impl Steps {
-    pub fn cached(gpu: &Gpu, len: usize, dtype: DType, inverse: bool) -> Result<Arc<Self>> {
+    /// Each `work` buffer holds at least one of the widest rows.
+    pub fn cached(gpu: &Gpu, len: usize, dtype: DType, inverse: bool, work: &[Buffer; 2]) -> Result<Arc<Self>> {
+        let transform = Transform { device: gpu.device.serial, len, dtype, inverse };
         let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = recent()
-            .iter()
-            .find(|plan| (&plan.gpu, plan.len, plan.dtype, plan.inverse) == (gpu, len, dtype, inverse))
-            .cloned();
+        let found = recent().iter().filter(|(known, _)| *known == transform).find_map(|(_, plan)| plan.get());
         if let Some(plan) = found {
             return Ok(plan);
         }
-        let plan = Arc::new(Self::new(gpu, len, dtype, inverse)?);
-        let mut recent = recent();
-        recent.truncate(CACHED - 1);
-        recent.push_front(plan.clone());
+        let plan = Arc::new(Self::new(gpu, transform, work)?);
+        if let Some(cached) = plan.claim.cache(&plan) {
+            let mut recent = recent();
+            recent.truncate(CACHED - 1);
+            recent.push_front((transform, cached));
+        }
         Ok(plan)
     }
 
-    fn new(gpu: &Gpu, len: usize, dtype: DType, inverse: bool) -> Result<Self> {
-        let widest = if radices(len).is_some() { len } else { (2 * len - 1).next_power_of_two() };
-        let limit =
-            (gpu.buffer_limit() / dtype.bytes()).min(MAX_WORKGROUPS * THREADS * if widest == len { 2 } else { 1 });
-        if widest > limit {
-            return Err(Error::TooLarge(format!(
-                "a transform of length {len} needs rows of {widest}, and the limit here is {limit}"
-            )));
-        }
-        let mut plan = Self { gpu: Gpu::on(gpu.device.clone()), len, inverse, dtype, widest, steps: Vec::new() };
-        plan.steps = plan.passes();
+    fn new(gpu: &Gpu, transform: Transform, work: &[Buffer; 2]) -> Result<Self> {
+        let Transform { len, dtype, inverse, .. } = transform;
+        let widest = widest_row(gpu, len, dtype)?;
+        // The passes have one root fewer than the row has elements. A convolution adds a spectrum and a chirp.
+        let entries = if widest == len { widest } else { 2 * widest + len };
+        let mut job = Job::new(gpu, 0)?;
+        let mut plan =
+            Self { transform, widest, claim: gpu.claim_cacheable(entries * dtype.bytes())?, steps: Vec::new() };
+        plan.steps = plan.passes()?;
         if widest != len {
-            plan.steps = plan.convolution(gpu)?;
+            plan.steps = plan.convolution(&mut job, work)?;
         }
         // The inverse is the conjugate of the transform of the conjugate.
         if inverse {
@@ -84,42 +102,48 @@ impl Steps {
             last.conjugate_out ^= true;
             last.divisor *= len;
         }
+        job.finish()?;
         Ok(plan)
     }
 
-    fn upload(&self, values: impl Iterator<Item = Complex64>) -> Handle {
-        let parts = values.flat_map(|z| [z.re, z.im]);
-        self.gpu.client().create(match self.dtype {
-            DType::Complex64 => Bytes::from_elems(parts.map(|part| part as f32).collect()),
-            _ => Bytes::from_elems(parts.collect()),
-        })
+    fn is_double(&self) -> bool {
+        self.transform.dtype.part() == DType::Float64
     }
 
-    fn passes(&self) -> Vec<Step> {
+    fn upload(&self, claim: &Arc<Claim>, values: impl Iterator<Item = Complex64>) -> Result<Buffer> {
+        let parts = values.flat_map(|z| [z.re, z.im]);
+        if self.is_double() {
+            claim.filled(parts.collect())
+        } else {
+            claim.filled(parts.map(|part| part as f32).collect())
+        }
+    }
+
+    fn passes(&self) -> Result<Vec<Step>> {
         let mut radices = radices(self.widest).expect("the widest row has small factors");
         radices.resize(radices.len().max(1), 1);
         let mut done = 1;
         let pass = |radix: usize| {
             let roots = (0..done).flat_map(|k| (1..radix.max(2)).map(move |j| root(k * j, done * radix)));
-            let step = Step { radix: Some(radix), ..step(self.widest, done, self.upload(roots)) };
+            let step = Step { radix: Some(radix), ..step(self.widest, done, self.upload(&self.claim, roots)?) };
             done *= radix;
-            step
+            Ok(step)
         };
         radices.into_iter().map(pass).collect()
     }
 
     /// Multiplies by a chirp, convolves with its conjugate by two transforms, and multiplies by the chirp again.
-    fn convolution(&self, gpu: &Gpu) -> Result<Vec<Step>> {
-        let (len, widest) = (self.len, self.widest);
+    fn convolution(&self, job: &mut Job, work: &[Buffer; 2]) -> Result<Vec<Step>> {
+        let (len, widest) = (self.transform.len, self.widest);
+        let row_bytes = widest * self.transform.dtype.bytes();
         let chirp = |k: usize| root(k * k % (2 * len), 2 * len);
         let filter = (0..widest)
             .map(|k| k.min(widest - k))
             .map(|k| if k < len { chirp(k).conj() / widest as f64 } else { Complex64::ZERO });
-        let [spectrum, work @ ..] = [(); 3].map(|()| gpu.client().empty(widest * self.dtype.bytes()));
-        let mut job = Job::new(gpu, 0)?;
-        self.run(&mut job, 1, &self.upload(filter), &work, &spectrum);
-        job.finish()?;
-        let chirps = self.upload((0..len).map(chirp));
+        let (filter, spectrum) =
+            (self.upload(&job.gpu.claim_scratch(row_bytes)?, filter)?, self.claim.uninitialized(row_bytes)?);
+        self.run(job, 1, &filter, work, &spectrum)?;
+        let chirps = self.upload(&self.claim, (0..len).map(chirp))?;
         let into = [step(widest, len, chirps.clone())];
         let filtered = [Step { conjugate_out: true, ..step(widest, widest, spectrum) }];
         let back = [Step { conjugate_in: true, ..step(len, widest, chirps) }];
@@ -127,19 +151,24 @@ impl Steps {
     }
 
     /// Transforms packed rows. Each `work` buffer holds as many of the widest.
-    pub fn run(&self, job: &mut Job, rows: usize, input: &Handle, work: &[Handle; 2], output: &Handle) {
+    pub fn run(&self, job: &mut Job, rows: usize, input: &Buffer, work: &[Buffer; 2], output: &Buffer) -> Result<()> {
         let mut from = input;
         for (index, step) in self.steps.iter().enumerate() {
             let to = if index + 1 == self.steps.len() { output } else { &work[index % 2] };
-            job.dispatch(|launch| match self.dtype {
-                DType::Complex64 => launch.fourier::<f32>(step, rows, from, to),
-                _ => launch.fourier::<f64>(step, rows, from, to),
-            });
+            job.dispatch(|launch| {
+                if self.is_double() {
+                    launch.fourier::<f64>(step, rows, from, to)
+                } else {
+                    launch.fourier::<f32>(step, rows, from, to)
+                }
+                Ok(())
+            })?;
             from = to;
         }
+        Ok(())
     }
 }
 
-fn step(length: usize, done: usize, table: Handle) -> Step {
+fn step(length: usize, done: usize, table: Buffer) -> Step {
     Step { radix: None, length, done, table, conjugate_in: false, conjugate_out: false, divisor: 1 }
 }

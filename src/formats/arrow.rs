@@ -1,8 +1,9 @@
 //! Arrow IPC files, and the cells of Arrow arrays. Numbers widen as they would on their way through Nushell.
 
-use super::{Progress, check_room, choose_columns};
+use super::columns::{Progress, check_room, choose_columns};
 use crate::error::Result;
-use crate::host::{Cell, Cells, Foreign, OpenFile, Unit};
+use crate::host::{Cell, Cells, Foreign, OpenFile};
+use crate::shape::Unit;
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{Array, RecordBatch};

@@ -1,8 +1,9 @@
-//! CSV and TSV. Whatever could be read in two ways is an error that names the flag which settles it.
+//! CSV and TSV. Whatever could be read in two ways is an error that says how to settle it.
 
-use super::{Progress, check_room, choose_columns};
+use super::columns::{Progress, check_room, choose_columns};
 use crate::error::{Error, Result};
 use crate::host::{Cell, Cells, OpenFile};
+use crate::remedy::Remedy;
 use csv::{ErrorKind, Reader, ReaderBuilder, StringRecord};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
@@ -10,7 +11,14 @@ use std::io::{BufRead, BufReader, Read};
 /// A line added after the file. A quote that is never closed swallows it, and is noticed that way.
 const END: &str = "\u{1a}end";
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "subtotal"];
-const SEPARATORS: [(char, &str); 4] = [(';', "';'"), ('\t', "(char tab)"), (',', "','"), ('|', "'|'")];
+const SEPARATORS: [(char, &str, Remedy); 4] = [
+    (';', "semicolons", Remedy::SeparateBySemicolon),
+    ('\t', "tabs", Remedy::SeparateByTab),
+    (',', "commas", Remedy::SeparateByComma),
+    ('|', "bars", Remedy::SeparateByBar),
+];
+/// Rows between reports of progress.
+const PACE: u64 = 1 << 14;
 
 #[derive(Default, PartialEq, Eq)]
 pub struct CsvOptions {
@@ -92,7 +100,7 @@ fn width(row: &StringRecord) -> usize {
 /// Why the first two rows are not plainly a header and a row of data.
 fn doubt(header: &StringRecord, first: Option<&StringRecord>, options: &CsvOptions) -> Option<String> {
     let count = |row: &StringRecord, mark: char| row.as_slice().matches(mark).count();
-    let splits = |&(mark, _): &(char, &str)| {
+    let splits = |&(mark, ..): &(char, &str, Remedy)| {
         let agrees =
             first.map_or(header.len() == 1, |first| header.len() == 1 || count(first, mark) == count(header, mark));
         let titled = header.len() == 1 && first.is_some_and(|first| first.len() > 1 && count(first, mark) == 0);
@@ -101,34 +109,26 @@ fn doubt(header: &StringRecord, first: Option<&StringRecord>, options: &CsvOptio
     let titled = first.is_some_and(|first| width(header) <= 1 && width(first) > 1);
     let separator = SEPARATORS.into_iter().find(splits);
     if clean(&header[0]).starts_with("sep=") {
-        Some("it starts with a `sep=` line; give that --separator, and --skip 1".into())
-    } else if let Some((_, flag)) = separator {
-        Some(format!(
-            "its columns seem to be separated by {flag}; give --separator {flag}, or the separator that it has"
-        ))
+        Some(Remedy::SkipSeparatorLine.after("it starts with a `sep=` line"))
+    } else if let Some((_, marks, remedy)) = separator {
+        Some(remedy.after(format!("its columns seem to be separated by {marks}")))
     } else if options.no_header {
         None
     } else if titled {
-        Some(format!(
-            "`{:.60}` seems to be a title above the header; give --skip with the number of such lines, or --separator if commas are decimal marks",
-            &header[0]
-        ))
+        Some(Remedy::SkipTitle.after(format!("`{:.60}` seems to be a title above the header", &header[0])))
     } else if options.skip.is_none() && header.iter().take(width(header)).all(|field| is_number(clean(field))) {
-        Some(
-            "its first line holds only numbers; give --no-header if they are data, or --skip 0 if they are names"
-                .into(),
-        )
+        Some(Remedy::SettleHeader.after("its first line holds only numbers"))
     } else {
         None
     }
 }
 
-fn cell<'a>(text: &'a str, decimal_comma: Option<bool>) -> Result<Cell<'a>, &'static str> {
+fn cell<'a>(text: &'a str, decimal_comma: Option<bool>) -> Result<Cell<'a>, String> {
     if decimal_comma == Some(true) {
         if text.contains('.')
             && (is_number(text) || (text.contains(',') && is_number(&text.replace('.', "").replace(',', "."))))
         {
-            return Err("has a point, though --decimal is ','; remove any thousands separators");
+            return Err(Remedy::RemoveThousands.after("has a point, though the decimal mark is a comma"));
         }
         if let Some(value) = text.contains(',').then(|| text.replace(',', ".")).filter(|text| is_number(text)) {
             return Ok(Cell::Float(value.parse().expect("it is a number")));
@@ -140,9 +140,7 @@ fn cell<'a>(text: &'a str, decimal_comma: Option<bool>) -> Result<Cell<'a>, &'st
         && text.contains(',')
         && is_number(&text.replace(['.', ','], ""))
     {
-        return Err(
-            "has a decimal comma or a thousands separator; give --decimal ',' for the first, or --decimal '.' to keep it as text",
-        );
+        return Err(Remedy::NameDecimalMark.after("has a decimal comma or a thousands separator"));
     }
     Ok(cell)
 }
@@ -179,12 +177,12 @@ pub fn read(
         let failed = |problem: String| file.error(format!("line {line}: {problem}"));
         let width = width(row);
         if width > names.len() || (row.len() < names.len() && width > 0) {
-            let flags = "check the line, and --separator, --decimal, --skip and --footer";
-            return Err(failed(format!("it has {} fields and the header has {}; {flags}", row.len(), names.len())));
+            let cause = format!("it has {} fields and the header has {}", row.len(), names.len());
+            return Err(failed(Remedy::CheckDialect.after(cause)));
         }
         for (cells, &index) in columns.iter_mut().zip(&chosen) {
             let text = clean(row.get(index).unwrap_or_default());
-            let failed = |problem| failed(format!("\"{text:.80}\" in column `{}` {problem}", names[index]));
+            let failed = |problem: String| failed(format!("\"{text:.80}\" in column `{}` {problem}", names[index]));
             cells.push(cell(text, options.decimal_comma).map_err(failed)?);
         }
         count += 1;
@@ -197,23 +195,25 @@ pub fn read(
     if options.no_header {
         add(&header, 1)?;
     }
-    // Rows wait here until it is known that they are not the footer.
-    let mut waiting = VecDeque::new();
+    // A row is data once as many rows as the footer has have come after it. What still waits at the end is the footer.
+    let (footer_rows, mut waiting) = (options.footer.unwrap_or(0), VecDeque::new());
     while more {
         waiting.push_back((row, rows.last_line));
-        row = match waiting.len() > options.footer.unwrap_or(0) {
-            true => waiting.pop_front().map_or(Ok(StringRecord::new()), |(row, line)| add(&row, line).map(|()| row))?,
-            false => StringRecord::new(),
-        };
-        if rows.reader.position().record().is_multiple_of(1 << 14) {
+        if waiting.len() > footer_rows {
+            let (oldest, line) = waiting.pop_front().expect("a row has just been queued");
+            add(&oldest, line)?;
+            // The next row is read into its buffers.
+            row = oldest;
+        } else {
+            row = StringRecord::new();
+        }
+        if rows.reader.position().record().is_multiple_of(PACE) {
             progress(rows.reader.position().byte() as usize, file.size() as usize)?;
         }
         more = rows.next(&mut row)?;
     }
     if let Some(line) = total.filter(|_| options.footer.is_none() && filled > 1) {
-        return Err(file.error(format!(
-            "line {line} seems to be a row of totals; give --footer 1 to leave it out, or --footer 0 to keep it"
-        )));
+        return Err(file.error(Remedy::SettleFooter.after(format!("line {line} seems to be a row of totals"))));
     }
     // Spreadsheets end a file with rows of bare separators.
     columns.iter_mut().for_each(|cells| cells.resize(filled));

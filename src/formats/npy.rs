@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Source, Stored};
+use crate::remedy::Remedy;
 use crate::shape::{DType, Kind, Layout, element_count};
 use npyz::{Endianness, NpyHeader, Order};
 use std::io::Read;
@@ -111,10 +112,9 @@ pub fn from_bytes(bytes: Vec<u8>) -> Result<Stored> {
 
 /// What goes before the elements of a row-major array.
 pub fn header(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
-    if dtype == DType::Bfloat16 {
-        return Err(Error::Type(
-            ".npy has no bfloat16; use `gpu cast float32`, or save a record as .safetensors".into(),
-        ));
+    // A header gives only a kind and a size, so a second type of the same would be read as the first.
+    if DType::of(dtype.kind(), dtype.bytes()) != Some(dtype) {
+        return Err(Error::Type(Remedy::WidenForNpy.after(format!(".npy has no {dtype}"))));
     }
     let kind = KINDS.iter().find(|row| row.0 == dtype.kind()).map_or("", |row| row.1);
     let order = if dtype.bytes() == 1 { '|' } else { '<' };

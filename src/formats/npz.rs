@@ -1,6 +1,6 @@
 //! NumPy's `.npz`: a zip archive of `.npy` files, stored or deflated.
 
-use super::Entry;
+use super::archive::Entry;
 use super::npy::Header;
 use crate::error::Result;
 use crate::host::{OpenFile, Source};

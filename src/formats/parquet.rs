@@ -1,6 +1,7 @@
 //! Parquet, read as Arrow batches.
 
-use super::{Progress, arrow, check_room, choose_columns};
+use super::arrow;
+use super::columns::{Progress, check_room, choose_columns};
 use crate::error::Result;
 use crate::host::{Cells, OpenFile};
 use parquet::arrow::ProjectionMask;

@@ -1,6 +1,10 @@
 use crate::error::{Error, Result};
-use crate::host::{Source, Stored};
+use crate::host::{OpenFile, Source, Stored};
 use crate::shape::{DType, Layout, infer_shape};
+
+pub fn open(file: &OpenFile, dtype: DType, dims: Option<&[i64]>) -> Result<Stored> {
+    raw_array(file.clone(), file.size() as usize, dtype, dims).map_err(|error| file.error(error))
+}
 
 /// Little-endian elements with no header.
 pub fn raw_array(source: impl Source + 'static, bytes: usize, dtype: DType, dims: Option<&[i64]>) -> Result<Stored> {

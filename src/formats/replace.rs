@@ -1,4 +1,6 @@
 use crate::error::{Error, Result};
+use crate::remedy::Remedy;
+use std::fs::{File, Metadata};
 use std::io;
 use std::io::Write;
 use std::path::Path;
@@ -6,10 +8,16 @@ use std::path::Path;
 /// Takes the next bytes of a file.
 pub type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
 
-/// Writes a file under another name and then renames it, so that a failure leaves any old file whole.
-pub fn write_whole(path: &Path, overwrite: bool, write: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
+/// Renaming needs only the folder's permission, so the file's own must be asked for. That binds root too.
+fn is_read_only(path: &Path, metadata: &Metadata) -> bool {
+    let is_denied = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
+    metadata.permissions().readonly() || File::options().write(true).open(path).is_err_and(is_denied)
+}
+
+/// Writes a file of `bytes` under another name and then renames it, so that a failure leaves any old file whole.
+pub fn write_whole(path: &Path, overwrite: bool, bytes: u64, write: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
     let failed = |error: io::Error| match error.kind() {
-        io::ErrorKind::AlreadyExists => Error::file(path, "the file exists; use --force to replace it"),
+        io::ErrorKind::AlreadyExists => Error::file(path, Remedy::Overwrite.after("the file exists")),
         _ => Error::file(path, error),
     };
     // A link keeps pointing at the file that it names.
@@ -18,13 +26,20 @@ pub fn write_whole(path: &Path, overwrite: bool, write: impl FnOnce(Sink) -> Res
     match &old {
         Some(old) if !old.is_file() => return Err(Error::file(path, "not a regular file")),
         Some(_) if !overwrite => return Err(failed(io::ErrorKind::AlreadyExists.into())),
+        Some(old) if is_read_only(&target, old) => return Err(Error::file(path, "the file is read-only")),
         _ => {}
     }
     let folder = target.parent().unwrap_or(&target);
-    let mut draft = tempfile::Builder::new()
-        .prefix(".gpu-save-")
-        .make_in(folder, |name| std::fs::File::create_new(name))
-        .map_err(failed)?;
+    // Some file systems have no size to give, and say 0.
+    let disk = fs4::statvfs(folder).ok().filter(|disk| disk.total_space() > 0);
+    if let Some(free) = disk.map(|disk| disk.available_space()).filter(|&free| free < bytes) {
+        return Err(Error::file(
+            path,
+            format!("there is not enough disk space: it needs {bytes} bytes, and {free} are free"),
+        ));
+    }
+    let mut draft =
+        tempfile::Builder::new().prefix(".gpu-save-").make_in(folder, |name| File::create_new(name)).map_err(failed)?;
     if let Some(old) = old {
         draft.as_file().set_permissions(old.permissions()).map_err(failed)?;
     }

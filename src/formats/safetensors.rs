@@ -1,6 +1,6 @@
 //! `.safetensors`: the length of a header, the header as JSON, and the tensors.
 
-use super::Entry;
+use super::archive::Entry;
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Stored};
 use crate::shape::{DType, Layout, element_count};
@@ -9,22 +9,27 @@ use std::io::{BufReader, Read};
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
-const TYPES: [(Dtype, DType); 14] = [
-    (Dtype::BOOL, DType::Bool),
-    (Dtype::I8, DType::Int8),
-    (Dtype::I16, DType::Int16),
-    (Dtype::I32, DType::Int32),
-    (Dtype::I64, DType::Int64),
-    (Dtype::U8, DType::Uint8),
-    (Dtype::U16, DType::Uint16),
-    (Dtype::U32, DType::Uint32),
-    (Dtype::U64, DType::Uint64),
-    (Dtype::F16, DType::Float16),
-    (Dtype::BF16, DType::Bfloat16),
-    (Dtype::F32, DType::Float32),
-    (Dtype::F64, DType::Float64),
-    (Dtype::C64, DType::Complex64),
-];
+
+/// What the format calls a type, if it has it.
+fn stored_type(dtype: DType) -> Option<Dtype> {
+    Some(match dtype {
+        DType::Bool => Dtype::BOOL,
+        DType::Int8 => Dtype::I8,
+        DType::Int16 => Dtype::I16,
+        DType::Int32 => Dtype::I32,
+        DType::Int64 => Dtype::I64,
+        DType::Uint8 => Dtype::U8,
+        DType::Uint16 => Dtype::U16,
+        DType::Uint32 => Dtype::U32,
+        DType::Uint64 => Dtype::U64,
+        DType::Float16 => Dtype::F16,
+        DType::Bfloat16 => Dtype::BF16,
+        DType::Float32 => Dtype::F32,
+        DType::Float64 => Dtype::F64,
+        DType::Complex64 => Dtype::C64,
+        DType::Complex128 => return None,
+    })
+}
 
 pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     let mut prefix = [0; 8];
@@ -47,7 +52,7 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     let entry = |(name, info): (String, &TensorInfo)| {
         element_count(&info.shape).map_err(|error| file.error(format!("tensor `{name}`: {error}")))?;
         let (start, end) = info.data_offsets;
-        let known = TYPES.iter().find(|row| row.0 == info.dtype).map(|row| row.1);
+        let known = DType::ALL.iter().copied().find(|&dtype| stored_type(dtype) == Some(info.dtype));
         let dtype = known.map_or(info.dtype.to_string().to_lowercase(), |dtype| dtype.to_string());
         let stored =
             known.map(|dtype| Stored::new(dtype, Layout::packed(&info.shape), file.at(8 + len + start as u64)));
@@ -63,8 +68,7 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
 pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>) -> Result<Vec<u8>> {
     let (mut infos, mut end) = (Vec::new(), 0usize);
     for (name, dtype, shape) in tensors {
-        let known = TYPES.iter().find(|row| row.1 == dtype);
-        let known = known.ok_or_else(|| {
+        let known = stored_type(dtype).ok_or_else(|| {
             Error::Type(format!(".safetensors has no {dtype}, the type of `{name}`; cast it, or save it as .npy"))
         })?;
         if name == "__metadata__" {
@@ -72,7 +76,7 @@ pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>) 
         }
         let start = end;
         end = end.saturating_add(shape.iter().product::<usize>() * dtype.bytes());
-        infos.push((name.to_owned(), TensorInfo { dtype: known.0, shape: shape.to_vec(), data_offsets: (start, end) }));
+        infos.push((name.to_owned(), TensorInfo { dtype: known, shape: shape.to_vec(), data_offsets: (start, end) }));
     }
     let metadata = Metadata::new(None, infos).map_err(|error| Error::Value(error.to_string()))?;
     let mut text = serde_json::to_vec(&metadata).map_err(|error| Error::Value(error.to_string()))?;

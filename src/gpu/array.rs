@@ -1,12 +1,15 @@
 use super::blank::Blank;
-use super::device::Gpu;
+use super::context::Gpu;
 use super::job::Report;
-use super::storage::{Backing, Compute, Reader, Storage};
+use super::reader::{Compute, Origin, Reader};
+use super::resident::Resident;
+use super::storage::Storage;
 use crate::error::{Error, Result};
 use crate::host::Stored;
+use crate::plan::tuning::GLIMPSE;
 use crate::shape::{DType, Layout};
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 /// An N-dimensional array on a device. It never changes; clones and views share its memory, which is freed with the
 /// last of them.
@@ -32,29 +35,32 @@ impl Array {
         Gpu::on(self.storage.device.clone())
     }
 
-    fn new(gpu: &Gpu, dtype: DType, layout: Layout, masked: bool, backing: Arc<Backing>) -> Self {
-        let (device, backing) = (gpu.device.clone(), Mutex::new(backing));
-        Self { storage: Arc::new(Storage { device, dtype, len: layout.len(), masked, backing }), layout }
-    }
-
     /// An array that is read at its first use.
     pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
-        Self::new(gpu, stored.dtype, stored.layout, stored.masked, Arc::new(Backing::Source(stored.source)))
+        let Stored { dtype, layout, source, masked, untyped } = stored;
+        let storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source)).with_untyped(untyped);
+        Self { storage: Arc::new(storage), layout }
     }
 
-    /// A packed array whose tiles are made whenever they are needed.
-    pub(crate) fn computed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, compute: Box<Compute>) -> Self {
-        Self::new(gpu, dtype, Layout::packed(shape), masked, Arc::new(Backing::Computed(compute)))
+    fn packed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, origin: Origin) -> Self {
+        let layout = Layout::packed(shape);
+        Self { storage: Arc::new(Storage::new(gpu, dtype, layout.len(), masked, origin)), layout }
+    }
+
+    /// A packed array whose portions are made whenever they are needed.
+    pub(crate) fn computed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, compute: Arc<Compute>) -> Self {
+        Self::packed(gpu, dtype, shape, masked, Origin::Computed(compute))
+    }
+
+    pub(super) fn resident(gpu: &Gpu, dtype: DType, shape: &[usize], resident: Resident) -> Self {
+        let masked = resident.pieces.iter().any(|piece| piece.mask != 0);
+        Self::packed(gpu, dtype, shape, masked, Origin::Resident(Arc::new(resident)))
     }
 
     /// A packed array from storage that a finished job has written.
     pub(crate) fn written(gpu: &Gpu, mut blank: Blank, shape: &[usize], report: Report) -> Self {
-        let mut masked = false;
-        if let Some(Backing::Resident { pieces, .. }) = Arc::get_mut(&mut blank.backing) {
-            pieces.iter_mut().filter(|_| !report.nulls).for_each(|piece| piece.mask = 0);
-            masked = pieces.iter().any(|piece| piece.mask != 0);
-        }
-        Self::new(gpu, blank.dtype, Layout::packed(shape), masked, blank.backing)
+        blank.resident.pieces.iter_mut().filter(|_| !report.nulls).for_each(|piece| piece.mask = 0);
+        Self::resident(gpu, blank.dtype, shape, blank.resident)
     }
 
     /// Another view of the same storage. The layout must stay inside it.
@@ -71,6 +77,11 @@ impl Array {
         self.storage.masked
     }
 
+    /// Whether its type is only a guess, because there was no number to take it from.
+    pub(crate) fn is_untyped(&self) -> bool {
+        self.storage.untyped
+    }
+
     /// The same for all views of one storage, while any of them lives.
     pub(crate) fn storage_id(&self) -> usize {
         Arc::as_ptr(&self.storage) as usize
@@ -78,7 +89,7 @@ impl Array {
 
     /// The device memory of the storage.
     pub(crate) fn resident_bytes(&self) -> usize {
-        if let Backing::Resident { lease, .. } = &*self.storage.backing() { lease.bytes } else { 0 }
+        self.storage.resident_bytes()
     }
 
     pub(crate) fn check_device(&self, gpu: &Gpu) -> Result<()> {
@@ -98,13 +109,23 @@ impl Array {
         self.storage.load(gpu)
     }
 
-    /// Gets ready to read the view. A look at a small part of a large file does not load the rest.
+    /// Gets ready to read the view, and caches a lazy array on the device if that is worth it.
     pub(crate) fn reader(&self, gpu: &Gpu) -> Result<Reader> {
         self.check_device(gpu)?;
-        if self.len() * 64 >= self.storage.len {
-            self.storage.load_if_it_fits(gpu)?;
+        if self.len() * GLIMPSE < self.storage.len {
+            return Ok(self.reader_as_is(gpu));
         }
-        Ok(self.storage.reader(gpu))
+        Ok(Reader::new(gpu, self.storage.cached_origin(gpu)?, self.dtype(), self.is_masked()))
+    }
+
+    /// For what is read a portion at a time, after one call of [`Self::cache`]. Loading at each portion could make two
+    /// arrays evict each other in turn, and keeping one reader would let neither give way.
+    pub(crate) fn reader_as_is(&self, gpu: &Gpu) -> Reader {
+        Reader::new(gpu, self.storage.origin(), self.dtype(), self.is_masked())
+    }
+
+    pub(crate) fn cache(&self, gpu: &Gpu) -> Result<()> {
+        self.reader(gpu).map(drop)
     }
 }
 

@@ -1,23 +1,24 @@
 //! A run of dispatches: paced so that it can be stopped, and proven to have run before any result is used.
 
-use super::device::{Fault, Gpu};
+use super::context::Gpu;
+use super::health::Mark;
 use crate::error::{Error, Result};
-use crate::kernels::Launch;
-use crate::kernels::memory::Status;
+use crate::kernels::launch::{Buffer, Launch};
+use crate::kernels::status::Status;
+use crate::plan::tuning::PACE;
 use cubecl::bytes::Bytes;
-use cubecl::future::{DynFut, block_on};
-use cubecl::server::{Handle, ServerError};
-
-/// Elements between looks at the clock and at Ctrl-C.
-const PACE: usize = 1 << 18;
+use std::cell::RefCell;
 
 pub struct Job<'a> {
     pub gpu: &'a Gpu,
     /// The status words of the dispatches that have not been checked, and their number.
-    pending: Option<(Handle, u32)>,
+    pending: Option<(Buffer, u32)>,
+    /// Whether there are writes that have not been checked.
+    has_written: bool,
     report: Report,
-    errors_before: usize,
-    in_flight: Option<DynFut<Result<(), ServerError>>>,
+    missed: usize,
+    start: Mark,
+    in_flight: Option<wgpu::SubmissionIndex>,
     paced: usize,
     done: usize,
     total: usize,
@@ -33,18 +34,17 @@ pub struct Report {
 }
 
 impl<'a> Job<'a> {
-    /// A job over `total` elements. With none, it reports no progress.
+    /// A job over `total` elements, or 0 for a step within another. It answers for the buffers that are made after it.
     pub fn new(gpu: &'a Gpu, total: usize) -> Result<Self> {
         gpu.device.check_alive()?;
-        if gpu.fault == Some(Fault::LostDevice) {
-            gpu.device.raw.destroy();
-        }
-        let errors_before = gpu.device.error_count();
+        gpu.report_progress(0, total)?;
         Ok(Self {
             gpu,
             pending: None,
+            has_written: false,
             report: Report::default(),
-            errors_before,
+            missed: 0,
+            start: gpu.device.allocator.recover(),
             in_flight: None,
             paced: 0,
             done: 0,
@@ -53,16 +53,29 @@ impl<'a> Job<'a> {
     }
 
     /// `launch` must start exactly one kernel.
-    pub fn dispatch(&mut self, launch: impl FnOnce(&Launch)) {
-        let client = self.gpu.client();
-        let fresh = || (client.create(Bytes::from_elems(vec![0u32; Status::WORDS])), 0);
-        let (status, count) = self.pending.get_or_insert_with(fresh);
+    pub fn dispatch(&mut self, launch: impl FnOnce(&Launch) -> Result<()>) -> Result<()> {
+        let gpu = self.gpu;
+        let (status, count) = match &mut self.pending {
+            Some(pending) => pending,
+            None => self.pending.insert((gpu.scratch_zeroed(4 * Status::WORDS)?, 0)),
+        };
         *count += 1;
-        match self.gpu.fault {
-            Some(Fault::SkippedDispatch) => {}
-            Some(Fault::BrokenKernel) => Launch { client, status }.broken(),
-            _ => launch(&Launch { client, status }),
-        }
+        let tables = RefCell::new(Vec::new());
+        let upload =
+            |words: Vec<u32>| gpu.scratch_filled(words).inspect(|table| tables.borrow_mut().push(table.clone()));
+        launch(&Launch { client: &gpu.device.driver.client, status, upload: &upload })
+    }
+
+    /// Fills a buffer, or a slice of one, with bytes of its own length.
+    pub fn write(&mut self, buffer: &Buffer, bytes: Vec<u8>) {
+        self.has_written = true;
+        self.gpu.device.driver.client.write(&buffer.handle, Bytes::from_elems(bytes));
+    }
+
+    /// Copies a buffer to the start of another.
+    pub fn copy(&mut self, from: &Buffer, to: &Buffer) -> Result<()> {
+        self.has_written = true;
+        self.checked(self.gpu.device.driver.copy_within(&from.handle, &to.handle))
     }
 
     /// Notes work that was dispatched. The host runs one step ahead of the device and no more, so it reads the next
@@ -71,40 +84,109 @@ impl<'a> Job<'a> {
         self.done += elements;
         if self.done - self.paced >= PACE && self.done != self.total {
             self.paced = self.done;
-            if let Some(previous) = self.in_flight.replace(self.gpu.client().sync()) {
-                block_on(previous).map_err(|error| self.gpu.device.explain(&error))?;
+            let driver = &self.gpu.device.driver;
+            let submission = self.checked(driver.submit())?;
+            if let Some(previous) = self.in_flight.replace(submission) {
+                self.checked(driver.wait(&previous))?;
             }
         }
         self.gpu.report_progress(self.done, self.total)
     }
 
-    pub fn read(&self, handle: &Handle) -> Result<Bytes> {
-        let bytes = self.gpu.client().read_one(handle.clone()).map_err(|error| self.gpu.device.explain(&error))?;
-        self.gpu.device.check_errors_since(self.errors_before)?;
-        Ok(bytes)
+    /// The outcome of a call to the device, unless the driver has reported what may have caused or spoilt it.
+    fn checked<T>(&self, outcome: Result<T>) -> Result<T> {
+        let health = &self.gpu.device.driver.health;
+        health.check_since(self.start).and(outcome).inspect_err(|_| health.begin_era())
     }
 
-    /// Waits for the dispatches so far, and gives the number of lanes that they listed as missed.
-    pub fn settle(&mut self) -> Result<usize> {
-        let Some((status, count)) = self.pending.take() else { return Ok(0) };
-        let words: Vec<u32> = bytemuck::pod_collect_to_vec(&self.read(&status)?);
-        if words[Status::LAUNCHES] != count {
-            return Err(Error::Kernel(format!("only {} of {count} dispatches ran", words[Status::LAUNCHES])));
+    /// Waits for the work so far, proves that it ran, and gives the bytes of each buffer.
+    pub fn read(&mut self, buffers: &[&Buffer]) -> Result<Vec<Vec<u8>>> {
+        let (pending, device) = (self.pending.take(), &self.gpu.device);
+        let all: Vec<&Buffer> = buffers.iter().copied().chain(pending.as_ref().map(|(status, _)| status)).collect();
+        let has_written = std::mem::take(&mut self.has_written);
+        if all.is_empty() {
+            let waited = || device.driver.wait(&device.driver.submit()?);
+            return self.checked(if has_written { waited() } else { Ok(()) }).map(|()| Vec::new());
+        }
+        let mut contents = self.checked(device.allocator.read(&all))?;
+        if let Some((_, count)) = pending {
+            let status = contents.pop().expect("the status was read");
+            let proof = self.take_status(&bytemuck::pod_collect_to_vec(&status), count);
+            self.checked(proof)?;
+        }
+        Ok(contents)
+    }
+
+    fn take_status(&mut self, words: &[u32], dispatches: u32) -> Result<()> {
+        if words[Status::LAUNCHES] != dispatches {
+            return Err(Error::Kernel(format!("only {} of {dispatches} dispatches ran", words[Status::LAUNCHES])));
+        }
+        if words[Status::STOPPED] != 0 {
+            return Err(Error::Kernel("the driver stopped a loop before its end".into()));
         }
         let refused = (words[Status::REFUSED] != 0).then(|| !words[Status::REFUSED] as usize);
         self.report.refused = self.report.refused.into_iter().chain(refused).min();
         self.report.nulls |= words[Status::NULLS] != 0;
-        Ok(words[Status::MISSED] as usize)
+        self.missed += words[Status::MISSED] as usize;
+        Ok(())
     }
 
-    /// Waits for the dispatches so far, and gives the watcher a chance to stop the job.
+    /// Waits for the work so far, and gives the number of lanes that it listed as missed.
+    pub fn take_missed(&mut self) -> Result<usize> {
+        self.read(&[])?;
+        Ok(std::mem::take(&mut self.missed))
+    }
+
+    /// Waits for the work so far, and gives the watcher a chance to stop the job.
     pub fn wait(&mut self) -> Result<()> {
-        self.settle()?;
+        self.read(&[])?;
         self.advance(0)
     }
 
     pub fn finish(mut self) -> Result<Report> {
-        self.settle()?;
+        self.read(&[])?;
         Ok(self.report)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::gpu::context::open_named;
+    use crate::kernels::launch::{bind, grid, workgroup};
+    use crate::kernels::status::report_launch;
+    use cubecl::prelude::*;
+
+    #[cube(launch_unchecked)]
+    fn with_workgroup_memory(status: &mut [Atomic<u32>], #[comptime] words: usize) {
+        let shared = Shared::<[Atomic<u32>]>::new_slice(words);
+        status[1].fetch_and(shared[UNIT_POS as usize].fetch_add(1u32));
+        report_launch(&*status);
+    }
+
+    fn run(gpu: &Gpu, words: usize) -> Result<Report> {
+        let mut job = Job::new(gpu, 0)?;
+        job.dispatch(|launch| {
+            // SAFETY: it touches only the first words of the status.
+            unsafe {
+                with_workgroup_memory::launch_unchecked(
+                    launch.client,
+                    grid(1, 1, 1),
+                    workgroup(),
+                    bind(launch.status),
+                    words,
+                )
+            };
+            Ok(())
+        })?;
+        job.finish()
+    }
+
+    #[test]
+    fn a_kernel_that_does_not_compile_fails_only_its_own_job() {
+        let gpu = open_named(None).unwrap();
+        let message = run(&gpu, 1 << 24).unwrap_err().to_string();
+        assert!(message.contains("failed to compile") && message.contains("shared memory"), "{message}");
+        run(&gpu, 256).unwrap();
     }
 }

@@ -2,26 +2,34 @@
 
 mod array;
 mod blank;
+mod context;
 mod copy;
 mod device;
+mod driver;
 mod element;
+mod health;
 mod job;
 mod listing;
 mod memory;
+mod reader;
+mod resident;
+mod settings;
 mod storage;
 mod transfer;
+mod vulkan;
 
 pub use array::Array;
+pub use context::{Gpu, open_device, open_named};
 pub use cubecl::wgpu::WgpuDeviceKind;
-pub use device::{Gpu, open_device, open_named};
 pub use element::Element;
 pub use listing::{DeviceInfo, devices};
-pub use transfer::{download_array, download_nullable, upload_array, upload_view};
+pub use settings::Progress;
+pub use transfer::{download_array, download_nullable, upload_array, upload_nullable, upload_view};
 
 pub(crate) use blank::Blank;
 pub(crate) use copy::{cast, cast_on_demand, contiguous, map, packed_on_demand};
-pub(crate) use device::{Fault, Watcher};
 pub(crate) use job::Job;
 pub(crate) use listing::choose_device;
-pub(crate) use storage::{Reader, fetch, input_cut};
-pub(crate) use transfer::{download_values, download_windows, value_at};
+pub(crate) use memory::{Cached, Claim};
+pub(crate) use reader::{Reader, fetch, input_cut};
+pub(crate) use transfer::{download_portions, download_values, value_at};

@@ -1,7 +1,8 @@
 //! Columns of cells as sources of elements.
 
-use super::column::{Cells, Typed};
+use super::column::Cells;
 use super::source::{Source, Stored};
+use super::typing::Typed;
 use crate::error::Result;
 use crate::shape::{DType, Layout};
 use std::sync::Arc;
@@ -14,8 +15,9 @@ pub struct Block {
 
 impl Block {
     pub fn stored(columns: Vec<Arc<Cells>>, typed: Typed, shape: &[usize]) -> Stored {
+        let untyped = columns.iter().all(|cells| cells.is_blank());
         let block = Self { columns, dtype: typed.dtype };
-        Stored { masked: typed.masked, ..Stored::new(typed.dtype, Layout::packed(shape), block) }
+        Stored { masked: typed.masked, untyped, ..Stored::new(typed.dtype, Layout::packed(shape), block) }
     }
 
     fn cells_from(&self, start: usize) -> impl Iterator<Item = (&Cells, usize)> {

@@ -1,29 +1,9 @@
 //! The rules that type one cell, for piped tables and files alike.
 
-use serde::{Deserialize, Serialize};
+use crate::shape::Unit;
 use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
-
-/// What the integers of a column measure.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Unit {
-    /// Bytes.
-    Filesize,
-    /// Nanoseconds.
-    Duration,
-}
-
-impl Unit {
-    pub fn describe(unit: Option<Self>) -> &'static str {
-        match unit {
-            None => "plain number",
-            Some(Self::Filesize) => "filesize",
-            Some(Self::Duration) => "duration",
-        }
-    }
-}
 
 /// A value that can only be a key, such as a list.
 #[derive(Clone, Debug)]

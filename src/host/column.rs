@@ -1,7 +1,7 @@
-//! A column of cells as they came, and the numbers that it stands for.
+//! A column of cells as they came.
 
-use super::cell::{Cell, Foreign, Spelling, Unit};
-use crate::shape::DType;
+use super::cell::{Cell, Foreign, Spelling};
+use crate::shape::{DType, Unit};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -30,48 +30,6 @@ pub struct Cells {
     text_numbers: HashMap<Arc<str>, u64>,
     foreign: Vec<Foreign>,
     foreign_numbers: HashMap<String, u64>,
-}
-
-/// The type of a column of numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Typed {
-    pub dtype: DType,
-    pub unit: Option<Unit>,
-    pub masked: bool,
-}
-
-/// Why a column is not one of numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Problem {
-    /// It holds other things, the first in this row, and no number.
-    NoNumbers(usize),
-    /// It holds numbers, and something else in this row.
-    Mixed(usize),
-    /// The int in this row would have to be rounded.
-    Inexact(usize),
-    /// This row's unit, the second, differs from that of the rows above.
-    Units(usize, Option<Unit>, Option<Unit>),
-}
-
-impl Problem {
-    pub fn row(self) -> usize {
-        let (Self::NoNumbers(row) | Self::Mixed(row) | Self::Inexact(row) | Self::Units(row, ..)) = self;
-        row
-    }
-
-    /// `place` says where the cell is.
-    pub fn explain(self, cells: &Cells, place: &str) -> String {
-        let cell = cells.get(self.row());
-        match self {
-            Self::NoNumbers(_) | Self::Mixed(_) => {
-                format!("{cell} ({place}) is not a number; correct it or make it null")
-            }
-            Self::Inexact(_) => format!("{cell} ({place}) has no exact float64; use `into float` if it may be rounded"),
-            Self::Units(_, above, here) => {
-                format!("cannot mix a {} with a {}: {cell} ({place})", Unit::describe(above), Unit::describe(here))
-            }
-        }
-    }
 }
 
 impl Cells {
@@ -151,7 +109,7 @@ impl Cells {
     }
 
     /// The cell with text replaced by what it spells.
-    fn resolved(&self, row: usize) -> Cell<'_> {
+    pub(super) fn resolved(&self, row: usize) -> Cell<'_> {
         match self.get(row) {
             text @ Cell::Text(_) => match self.texts[self.words[row] as usize].1 {
                 Spelling::Missing => Cell::Null,
@@ -172,64 +130,14 @@ impl Cells {
         only.filter(|row| self.tags.contains(&row.0)).map(|row| (row.1, &self.words[..]))
     }
 
-    /// The type that all the rows give.
-    pub fn typed(&self) -> Result<Typed, Problem> {
-        if let Some((dtype, _)) = self.uniform() {
-            return Ok(Typed { dtype, unit: None, masked: self.tags.contains(&Tag::Null) });
-        }
-        let mut seen = 0u16;
-        let (mut numbers, mut negative) = (false, false);
-        let (mut stranger, mut inexact, mut unit, mut clash) = (None, None, None, None);
-        for row in 0..self.len() {
-            let spelling = (self.tags[row] == Tag::Text).then(|| self.texts[self.words[row] as usize].1);
-            let (tag, whole) = match self.resolved(row) {
-                Cell::Null => (Tag::Null, 0),
-                Cell::Bool(_) => (Tag::Bool, 0),
-                Cell::Int(value) => (Tag::Int, value.into()),
-                Cell::Large(value) => (Tag::Large, value.into()),
-                Cell::Float(_) => (Tag::Float, 0i128),
-                Cell::Measure(..) => (self.tags[row], 0),
-                Cell::Date(_) | Cell::Text(_) | Cell::Foreign(_) => {
-                    stranger.get_or_insert((row, spelling));
-                    continue;
-                }
-            };
-            seen |= 1 << tag as u8;
-            if tag == Tag::Null {
-                continue;
-            }
-            // A name such as Nan does not make a column of names a mixed one.
-            numbers |= !matches!(spelling, Some(Spelling::FloatWord(_)));
-            negative |= whole < 0;
-            if whole.unsigned_abs() > 1 << 53 && whole as f64 as i128 != whole {
-                inexact.get_or_insert(row);
-            }
-            let here = [(Tag::Filesize, Unit::Filesize), (Tag::Duration, Unit::Duration)]
-                .into_iter()
-                .find(|pair| pair.0 == tag);
-            let (above, here) = (*unit.get_or_insert(here.map(|pair| pair.1)), here.map(|pair| pair.1));
-            if above != here {
-                clash.get_or_insert(Problem::Units(row, above, here));
-            }
-        }
-        let has = |tag: Tag| seen >> tag as u8 & 1 == 1;
-        let dtype = if has(Tag::Float) || (has(Tag::Large) && negative) || unit.is_none() {
-            DType::Float64
-        } else if has(Tag::Large) {
-            DType::Uint64
-        } else if has(Tag::Int) || unit != Some(None) {
-            DType::Int64
-        } else {
-            DType::Bool
-        };
-        match (stranger, clash, inexact) {
-            (Some((row, _)), ..) if !numbers => Err(Problem::NoNumbers(row)),
-            (Some((row, Some(Spelling::Unrepresentable))), ..) => Err(Problem::Inexact(row)),
-            (Some((row, _)), ..) => Err(Problem::Mixed(row)),
-            (_, Some(clash), _) => Err(clash),
-            (_, _, Some(row)) if dtype == DType::Float64 => Err(Problem::Inexact(row)),
-            _ => Ok(Typed { dtype, unit: unit.flatten(), masked: has(Tag::Null) }),
-        }
+    /// Whether any cell came as null.
+    pub(super) fn has_null(&self) -> bool {
+        self.tags.contains(&Tag::Null)
+    }
+
+    /// What the cell spells, if it is text.
+    pub(super) fn spelling(&self, row: usize) -> Option<Spelling> {
+        (self.tags[row] == Tag::Text).then(|| self.texts[self.words[row] as usize].1)
     }
 
     /// Whether every cell is missing.

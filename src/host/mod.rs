@@ -1,4 +1,4 @@
-//! Data before it reaches a device, and after: sources of bytes, the cells of tables, and exact partial states.
+//! Data before it reaches a device, and after: sources of bytes, and the cells of tables.
 
 mod block;
 mod cell;
@@ -6,14 +6,14 @@ mod column;
 mod file;
 mod memory;
 mod source;
-mod state;
+mod typing;
 mod values;
 
 pub use block::{Block, complex_pairs};
-pub use cell::{Cell, Foreign, Unit};
-pub use column::{Cells, Problem, Typed};
+pub use cell::{Cell, Foreign};
+pub use column::Cells;
 pub use file::OpenFile;
 pub use memory::memory_to_spare;
 pub use source::{Progression, Source, Stored};
-pub use state::{Dyadic, LaneState, SumState};
+pub use typing::{Problem, Typed};
 pub use values::{Scalar, Values};

@@ -11,6 +11,16 @@ pub trait Source: Send + Sync {
     fn mark_missing(&self, _start: usize, _count: usize, _bits: &mut [u8]) {}
 }
 
+impl<S: Source + ?Sized> Source for Arc<S> {
+    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
+        (**self).read(start, into)
+    }
+
+    fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
+        (**self).mark_missing(start, count, bits);
+    }
+}
+
 /// An array that has not been read yet. Its layout covers its source without gaps.
 #[derive(Clone)]
 pub struct Stored {
@@ -19,11 +29,13 @@ pub struct Stored {
     pub source: Arc<dyn Source>,
     /// Whether any element is missing.
     pub masked: bool,
+    /// Whether the type is only a guess, because there was no number to take it from.
+    pub untyped: bool,
 }
 
 impl Stored {
     pub fn new(dtype: DType, layout: Layout, source: impl Source + 'static) -> Self {
-        Self { dtype, layout, source: Arc::new(source), masked: false }
+        Self { dtype, layout, source: Arc::new(source), masked: false, untyped: false }
     }
 
     /// The same array, from a source that is big-endian.

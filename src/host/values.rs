@@ -1,4 +1,7 @@
-use crate::shape::{DType, Kind};
+use super::source::{Source, Stored};
+use crate::error::Result;
+use crate::shape::DType::{self, *};
+use crate::shape::Layout;
 use half::{bf16, f16};
 use std::fmt;
 
@@ -24,7 +27,7 @@ impl fmt::Display for Scalar {
     }
 }
 
-/// The elements of an array in row-major order, as they came from a device.
+/// The elements of an array in row-major order.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Values {
     pub dtype: DType,
@@ -33,7 +36,24 @@ pub struct Values {
     pub missing: Vec<bool>,
 }
 
+impl Source for Values {
+    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
+        (&self.bytes, 0).read(start, into)
+    }
+
+    fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
+        for (index, &missing) in self.missing[start..][..count].iter().enumerate() {
+            bits[index / 8] |= u8::from(missing) << (index % 8);
+        }
+    }
+}
+
 impl Values {
+    pub fn stored(self, shape: &[usize]) -> Stored {
+        let masked = self.missing.contains(&true);
+        Stored { masked, ..Stored::new(self.dtype, Layout::packed(shape), self) }
+    }
+
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> {
         (0..self.bytes.len() / self.dtype.bytes()).map(|index| self.get(index))
     }
@@ -48,19 +68,18 @@ impl Values {
             word[..size].copy_from_slice(&self.bytes[index * self.dtype.bytes() + part * size..][..size]);
             u64::from_le_bytes(word)
         };
-        let float = |part: usize| match self.dtype.part() {
-            DType::Float16 => f16::from_bits(bits(part) as u16).to_f64(),
-            DType::Bfloat16 => bf16::from_bits(bits(part) as u16).to_f64(),
-            DType::Float32 => f32::from_bits(bits(part) as u32).into(),
-            _ => f64::from_bits(bits(part)),
-        };
+        let (single, double) = (|part| f32::from_bits(bits(part) as u32).into(), |part| f64::from_bits(bits(part)));
         let spare = 64 - 8 * size;
-        match self.dtype.kind() {
-            Kind::Bool => Scalar::Bool(bits(0) != 0),
-            Kind::Unsigned => Scalar::Int(bits(0).into()),
-            Kind::Signed => Scalar::Int((((bits(0) << spare) as i64) >> spare).into()),
-            Kind::Float => Scalar::Float(float(0)),
-            Kind::Complex => Scalar::Complex(float(0), float(1)),
+        match self.dtype {
+            Bool => Scalar::Bool(bits(0) != 0),
+            Uint8 | Uint16 | Uint32 | Uint64 => Scalar::Int(bits(0).into()),
+            Int8 | Int16 | Int32 | Int64 => Scalar::Int((((bits(0) << spare) as i64) >> spare).into()),
+            Float16 => Scalar::Float(f16::from_bits(bits(0) as u16).to_f64()),
+            Bfloat16 => Scalar::Float(bf16::from_bits(bits(0) as u16).to_f64()),
+            Float32 => Scalar::Float(single(0)),
+            Float64 => Scalar::Float(double(0)),
+            Complex64 => Scalar::Complex(single(0), single(1)),
+            Complex128 => Scalar::Complex(double(0), double(1)),
         }
     }
 }

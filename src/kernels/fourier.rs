@@ -1,10 +1,9 @@
 //! Passes of a Stockham transform, which needs no reordering, in the device's own floats.
 
-use super::memory::report_launch;
-use super::{Launch, bind, grid, workgroup};
+use super::launch::{Buffer, Launch, bind, grid, workgroup};
+use super::status::report_launch;
 use crate::plan::THREADS;
 use cubecl::prelude::*;
-use cubecl::server::Handle;
 use std::f64::consts::TAU;
 
 type Pair<F> = Vector<F, Const<2>>;
@@ -190,7 +189,7 @@ fn modulate<F: Float>(
 }
 
 /// One dispatch over packed rows of complex numbers.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Step {
     /// The radix of a pass. Without one, the step multiplies by its table.
     pub radix: Option<usize>,
@@ -199,14 +198,14 @@ pub struct Step {
     /// For a pass, the length of the finished transforms; otherwise that of the rows that it reads.
     pub done: usize,
     /// For a pass, `exp(-2πi × k × j / (done × radix))` for each `k` below `done` and each `j` from 1 below the radix.
-    pub table: Handle,
+    pub table: Buffer,
     pub conjugate_in: bool,
     pub conjugate_out: bool,
     pub divisor: usize,
 }
 
 impl Launch<'_> {
-    pub fn fourier<F: Float>(&self, step: &Step, rows: usize, from: &Handle, to: &Handle) {
+    pub fn fourier<F: Float>(&self, step: &Step, rows: usize, from: &Buffer, to: &Buffer) {
         let threads = rows * step.length / step.radix.unwrap_or(1);
         let (conjugate_in, conjugate_out) = (step.conjugate_in.into(), step.conjugate_out.into());
         let [threads32, length, done, divisor] = [threads, step.length, step.done, step.divisor].map(|n| n as u32);

@@ -1,11 +1,13 @@
 //! The traversal of element-wise operations and copies.
 
+use super::launch::{Launch, grid, workgroup};
 use super::memory::{self, Input, Output, Piece};
 use super::number::element::{self, Encoded};
 use super::number::wide::{self, Wide};
 use super::place::{self, Axes, Place, place_argument};
-use super::{Launch, grid, workgroup};
-use crate::plan::{MapPlan, THREADS, Tile};
+use super::status;
+use crate::error::Result;
+use crate::plan::{MapPattern, MapPlan, THREADS};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -60,23 +62,23 @@ struct Grid {
     repeats: u32,
 }
 
-/// A block of `rows` × `tile.vector` elements of one input, in the order in which they were loaded.
+/// A patch of `rows` × `pattern.vector` elements of one input, in the order in which they were loaded.
 #[derive(CubeType)]
-struct Block {
+struct Patch {
     words: Wide,
     missing: u32,
 }
 
 #[cube]
-fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[comptime] key: Key) -> Block {
+fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[comptime] key: Key) -> Patch {
     let dtype = comptime!(key.types.inputs[which]);
-    let vector = comptime!(key.tile.vector);
-    let constant = comptime!(key.tile.constant[which]);
+    let vector = comptime!(key.pattern.vector);
+    let constant = comptime!(key.pattern.constant[which]);
     let count = comptime!(if constant { 1 } else { vector });
     let mut words = Wide::new();
     let mut missing = 0u32;
     #[unroll]
-    for row in 0..comptime!(key.rows()) {
+    for row in 0..comptime!(key.pattern.rows()) {
         let at = (index + step * comptime!(row as u32)) / comptime!(count as u32);
         let loaded = memory::read(input, at, count, dtype);
         #[unroll]
@@ -88,41 +90,37 @@ fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[compti
             missing |= (memory::missing(input, at, count) * spread) << comptime!((row * vector) as u32);
         }
     }
-    Block { words, missing }
+    Patch { words, missing }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
     types: Types,
-    tile: Tile,
+    pattern: MapPattern,
     masked: bool,
 }
 
 impl Key {
-    fn rows(self) -> usize {
-        if self.tile.turned { self.tile.vector } else { 1 }
-    }
-
-    /// Where in a loaded block the element of an output row and column lies.
+    /// Where in a loaded patch the element of an output row and column lies.
     fn loaded_at(self, row: usize, column: usize) -> usize {
-        if self.tile.turned { column * self.tile.vector + row } else { column }
+        if self.pattern.turned { column * self.pattern.vector + row } else { column }
     }
 }
 
 #[cube]
-fn map_block<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, at: &Place, #[comptime] key: Key) {
-    let vector = comptime!(key.tile.vector);
-    let a = load(inputs.index(0usize), at.a, memory::in_blocks(grid.across.a, vector), 0usize, key);
+fn map_patch<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, at: &Place, #[comptime] key: Key) {
+    let vector = comptime!(key.pattern.vector);
+    let a = load(inputs.index(0usize), at.a, memory::in_vectors(grid.across.a, vector), 0usize, key);
     let b = if comptime!(inputs.len() == 2) {
         load(inputs.index(1usize), at.b, 0u32, 1usize, key)
     } else {
-        Block { words: a.words.clone(), missing: a.missing }
+        Patch { words: a.words.clone(), missing: a.missing }
     };
     let a_words = comptime!(key.types.inputs[0].words());
     let b_words = comptime!(key.types.inputs[1].words());
     #[unroll]
-    for row in 0..comptime!(key.rows()) {
-        let target = at.target + memory::in_blocks(grid.down.target, vector) * comptime!(row as u32);
+    for row in 0..comptime!(key.pattern.rows()) {
+        let target = at.target + memory::in_vectors(grid.down.target, vector) * comptime!(row as u32);
         let mut words = Wide::new();
         let mut missing = 0u32;
         #[unroll]
@@ -143,22 +141,22 @@ fn map_block<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid,
 
 #[cube(launch_unchecked)]
 fn map_kernel<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, #[comptime] key: Key) {
-    memory::report_launch(&output.status);
     let bits = grid.tile_width_bits;
     let y = CUBE_POS_Y * (comptime!(THREADS as u32) >> bits) + (UNIT_POS >> bits);
     let first = ((CUBE_POS_X << bits) + (UNIT_POS & ((1u32 << bits) - 1))) * grid.repeats;
     if y < grid.height {
-        let plane = place::locate(&grid.origin, &grid.table, &grid.planes, CUBE_POS_Z, comptime!(key.tile.nested));
+        let plane = place::locate(&grid.origin, &grid.table, &grid.planes, CUBE_POS_Z, comptime!(key.pattern.nested));
         let row = place::stepped(&plane, &grid.down, y);
         for x in first..min(first + grid.repeats, grid.width) {
-            map_block::<M>(inputs, output, grid, &place::stepped(&row, &grid.across, x), key);
+            map_patch::<M>(inputs, output, grid, &place::stepped(&row, &grid.across, x), key);
         }
     }
+    status::report_end(&output.status);
 }
 
 impl Launch<'_> {
-    pub fn map<M: Map>(&self, plan: &MapPlan, inputs: &[Piece], output: &Piece, types: Types) {
-        let (table, [planes]) = self.axes([&plan.planes]);
+    pub fn map<M: Map>(&self, plan: &MapPlan, inputs: &[Piece], output: &Piece, types: Types) -> Result<()> {
+        let (table, [planes]) = self.axes([&plan.planes])?;
         let arguments = GridLaunch::new(
             place_argument(plan.offsets),
             place_argument(plan.across.strides),
@@ -170,12 +168,13 @@ impl Launch<'_> {
             plan.tile_width.ilog2(),
             plan.repeats as u32,
         );
-        let key = Key { types, tile: plan.tile, masked: inputs.iter().any(|piece| piece.mask != 0) };
+        let key = Key { types, pattern: plan.pattern, masked: inputs.iter().any(|piece| piece.mask != 0) };
         let (x, y, z) = plan.workgroups;
         let (inputs, output) = (self.inputs(inputs), self.output(output, true));
         // SAFETY: the plan's region lies inside the pieces.
         unsafe {
             map_kernel::launch_unchecked::<M>(self.client, grid(x, y, z), workgroup(), inputs, output, arguments, key)
         }
+        Ok(())
     }
 }

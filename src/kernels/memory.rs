@@ -2,32 +2,17 @@
 //!
 //! A piece holds its elements packed and padded to 16 bytes. If any may be missing, a bit for each follows them.
 
+use super::launch::{Buffer, Launch, bind};
 use super::number::element::Encoded;
 use super::number::wide::{self, Wide};
-use super::{Launch, bind};
+use super::status::Status;
 use crate::shape::DType;
 use cubecl::prelude::*;
-use cubecl::server::Handle;
-
-/// The words in which kernels report to the host.
-pub struct Status;
-
-impl Status {
-    /// Every dispatch adds one, which proves that it ran.
-    pub const LAUNCHES: usize = 0;
-    /// The complement of the first index whose value its type refused, or 0.
-    pub const REFUSED: usize = 1;
-    /// Whether a missing cell was written.
-    pub const NULLS: usize = 2;
-    /// How many lanes did not fit a window.
-    pub const MISSED: usize = 3;
-    pub const WORDS: usize = 4;
-}
 
 /// A buffer that holds the elements of an array from `start` on.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Piece {
-    pub handle: Handle,
+    pub buffer: Buffer,
     pub start: usize,
     /// The word at which the bits of missing cells start, or 0 if there are none.
     pub mask: usize,
@@ -59,13 +44,13 @@ impl Launch<'_> {
     pub(super) fn inputs(&self, pieces: &[Piece]) -> SequenceArg<Input> {
         let mut inputs = SequenceArg::new();
         for piece in pieces {
-            inputs.push(InputLaunch::new(bind(&piece.handle), bind(&piece.handle), piece.mask as u32));
+            inputs.push(InputLaunch::new(bind(&piece.buffer), bind(&piece.buffer), piece.mask as u32));
         }
         inputs
     }
 
     pub(super) fn output(&self, piece: &Piece, by_quads: bool) -> OutputLaunch {
-        let buffer = || bind(&piece.handle);
+        let buffer = || bind(&piece.buffer);
         let start = piece.start.min(1 << 31) as u32;
         let mut quads = SequenceArg::new();
         if by_quads {
@@ -75,27 +60,20 @@ impl Launch<'_> {
     }
 }
 
-#[cube]
-pub fn report_launch(status: &[Atomic<u32>]) {
-    if UNIT_POS + CUBE_POS_X + CUBE_POS_Y + CUBE_POS_Z == 0 {
-        status[comptime!(Status::LAUNCHES)].fetch_add(1u32);
-    }
-}
-
 /// A step, which may be negative, divided by a power of two.
 #[cube]
-pub fn in_blocks(step: u32, #[comptime] count: usize) -> u32 {
+pub fn in_vectors(step: u32, #[comptime] count: usize) -> u32 {
     u32::reinterpret(i32::reinterpret(step) >> comptime!(count.ilog2() as i32))
 }
 
-/// The elements of one `block` of `count`. A narrow element gets a word of its own.
+/// The elements of one `vector` of `count`. A narrow element gets a word of its own.
 #[cube]
-pub fn read(input: &Input, block: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
+pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
     let size = comptime!(dtype.bytes());
     let bytes = comptime!(count * size);
     let mut words = Wide::new();
     if comptime!(bytes >= 16) {
-        let first = block as usize * comptime!(bytes / 16);
+        let first = vector as usize * comptime!(bytes / 16);
         #[unroll]
         for i in 0..comptime!(bytes / 16) {
             let quad = input.quads[first + i];
@@ -105,13 +83,13 @@ pub fn read(input: &Input, block: u32, #[comptime] count: usize, #[comptime] dty
             }
         }
     } else if comptime!(bytes >= 4) {
-        let first = block as usize * comptime!(bytes / 4);
+        let first = vector as usize * comptime!(bytes / 4);
         #[unroll]
         for i in 0..comptime!(bytes / 4) {
             words.push(input.words[first + i]);
         }
     } else {
-        let byte = block * comptime!(bytes as u32);
+        let byte = vector * comptime!(bytes as u32);
         words.push(input.words[(byte / 4) as usize] >> (byte % 4 * 8));
     }
     if comptime!(size >= 4) {
@@ -130,8 +108,8 @@ pub fn read(input: &Input, block: u32, #[comptime] count: usize, #[comptime] dty
 
 /// A bit for each of the elements that [`read`] gives, set where the cell is missing.
 #[cube]
-pub fn missing(input: &Input, block: u32, #[comptime] count: usize) -> u32 {
-    let index = block * comptime!(count as u32);
+pub fn missing(input: &Input, vector: u32, #[comptime] count: usize) -> u32 {
+    let index = vector * comptime!(count as u32);
     let bits = input.words[(input.mask + index / 32) as usize] >> (index % 32);
     bits & select(input.mask == 0, 0u32, comptime!(u32::MAX >> (32 - count)))
 }

@@ -1,7 +1,8 @@
 //! From a flat number to the indices that a region tracks.
 
-use super::Launch;
+use super::launch::Launch;
 use super::number::wide;
+use crate::error::Result;
 use crate::plan::{Dim, POSITION, TARGET};
 use cubecl::prelude::*;
 
@@ -38,7 +39,7 @@ pub fn place_argument(at: [i64; 4]) -> PlaceLaunch {
 
 impl Launch<'_> {
     /// Sets of axes, and the one table that they share.
-    pub(super) fn axes<const N: usize>(&self, sets: [&[Dim]; N]) -> (BufferArg, [AxesLaunch; N]) {
+    pub(super) fn axes<const N: usize>(&self, sets: [&[Dim]; N]) -> Result<(BufferArg, [AxesLaunch; N])> {
         let mut table = Vec::new();
         let axes = sets.map(|dims| {
             let first = table.len() / AXIS_WORDS;
@@ -52,7 +53,7 @@ impl Launch<'_> {
                 place_argument(dims.last().unwrap_or(&Dim::SINGLE).strides),
             )
         });
-        (self.table(table), axes)
+        Ok((self.table(table)?, axes))
     }
 }
 

@@ -2,9 +2,22 @@
 
 use std::ops::Range;
 
-/// A segment is: where its row numbers start in the table, their count, its group, its place among the group's
-/// segments, the number of those, and its place among all segments in order of group.
-pub const SEGMENT_WORDS: usize = 6;
+/// The words of one segment in a table.
+pub struct Segment;
+
+impl Segment {
+    /// Where its row numbers start in the table.
+    pub const ROWS_AT: usize = 0;
+    pub const ROWS: usize = 1;
+    pub const GROUP: usize = 2;
+    /// Its place among its group's segments.
+    pub const PLACE: usize = 3;
+    /// The number of its group's segments.
+    pub const SIBLINGS: usize = 4;
+    /// Its place among all segments, in order of group.
+    pub const RANK: usize = 5;
+    pub const WORDS: usize = 6;
+}
 
 /// The table that a gathering kernel reads: the segments, then the row numbers.
 #[derive(Debug, PartialEq, Eq)]
@@ -25,12 +38,18 @@ impl Segments {
 
         let mut segments = Vec::with_capacity(count);
         let mut next = Vec::with_capacity(sizes.len());
-        let mut end = count * SEGMENT_WORDS;
+        let mut end = count * Segment::WORDS;
         for (group, &size) in sizes.iter().enumerate() {
             let siblings = size.div_ceil(segment_rows);
             for place in 0..siblings {
                 let done = place * segment_rows;
-                let segment = [end + done, segment_rows.min(size - done), group, place, siblings, segments.len()];
+                let mut segment = [0; Segment::WORDS];
+                segment[Segment::ROWS_AT] = end + done;
+                segment[Segment::ROWS] = segment_rows.min(size - done);
+                segment[Segment::GROUP] = group;
+                segment[Segment::PLACE] = place;
+                segment[Segment::SIBLINGS] = siblings;
+                segment[Segment::RANK] = segments.len();
                 segments.push(segment.map(|word| word as u32));
             }
             next.push(end);
@@ -44,8 +63,8 @@ impl Segments {
             }
         }
         // Neighbouring threads then read the same stretch of the column, which the cache holds.
-        segments.sort_by_cached_key(|segment| table[segment[0] as usize]);
-        table[..count * SEGMENT_WORDS].copy_from_slice(segments.as_flattened());
+        segments.sort_by_cached_key(|segment| table[segment[Segment::ROWS_AT] as usize]);
+        table[..count * Segment::WORDS].copy_from_slice(segments.as_flattened());
         let longest = sizes.iter().max().map_or(0, |size| size.div_ceil(segment_rows));
         Self { table, count, longest }
     }

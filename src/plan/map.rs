@@ -2,11 +2,11 @@
 
 use super::region::{Dim, Region, TARGET};
 use super::split::Cut;
-use super::{MAX_WORKGROUPS, THREADS, Tuning};
+use super::tuning::{MAX_WORKGROUPS, RAGGED_RUN, THREADS, TILE_SIDE, TURNED_RUN, Tuning};
 
 /// What an element-wise kernel knows of its traversal when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Tile {
+pub struct MapPattern {
     /// Elements per store.
     pub vector: usize,
     /// Whether a thread turns a square of `vector` × `vector` elements: it loads down and stores across.
@@ -17,10 +17,17 @@ pub struct Tile {
     pub nested: bool,
 }
 
-/// One dispatch of an element-wise kernel. Lengths and strides of `across` and `down` count a thread's blocks.
+impl MapPattern {
+    /// The vectors in a patch, which is what a thread loads and stores at a time.
+    pub fn rows(self) -> usize {
+        if self.turned { self.vector } else { 1 }
+    }
+}
+
+/// One dispatch of an element-wise kernel. Lengths and strides of `across` and `down` count a thread's patches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MapPlan {
-    pub tile: Tile,
+    pub pattern: MapPattern,
     pub offsets: [i64; 4],
     /// The target's fastest axis.
     pub across: Dim,
@@ -32,15 +39,12 @@ pub struct MapPlan {
     pub workgroups: (usize, usize, usize),
 }
 
-/// A square tile of threads reads and writes whole lines of memory.
-const TURNED_SIDE: usize = 16;
-
 /// The axes across and down, and whether the input runs down.
 fn sides(region: &Region) -> (Option<usize>, Option<usize>, bool) {
     let dims = &region.dims;
     let across = (0..dims.len()).rfind(|&axis| dims[axis].len > 1);
     let others = || (0..dims.len()).filter(|&axis| Some(axis) != across);
-    let input_fastest = others().find(|&axis| dims[axis].strides[..2] == [1, 0] && dims[axis].len >= 8);
+    let input_fastest = others().find(|&axis| dims[axis].strides[..2] == [1, 0] && dims[axis].len >= TURNED_RUN);
     let turned = input_fastest.is_some() && across.is_some_and(|axis| dims[axis].strides[0] != 0);
     (across, input_fastest.filter(|_| turned).or_else(|| others().max_by_key(|&axis| dims[axis].len)), turned)
 }
@@ -52,17 +56,17 @@ pub fn map_cut(region: &Region, tuning: &Tuning) -> Option<Cut> {
     let planes = region.elements() / (len(across) * len(down));
     let halve = |axis: usize| Cut { axis, at: region.dims[axis].len.next_power_of_two() / 2 };
     let mut long = (0..region.dims.len()).filter(|&axis| region.dims[axis].len > 1);
-    let rows_per_group = if turned { TURNED_SIDE } else { (THREADS / len(across).next_power_of_two()).max(1) };
+    let rows_per_group = if turned { TILE_SIDE } else { (THREADS / len(across).next_power_of_two()).max(1) };
     if planes > MAX_WORKGROUPS {
         long.find(|&axis| Some(axis) != across && Some(axis) != down).map(halve)
     } else if len(down) > MAX_WORKGROUPS * rows_per_group {
         down.map(halve)
-    } else if len(across) > MAX_WORKGROUPS * if turned { TURNED_SIDE } else { THREADS * tuning.repeats } {
+    } else if len(across) > MAX_WORKGROUPS * if turned { TILE_SIDE } else { THREADS * tuning.repeats } {
         across.map(halve)
     } else if region.elements() > tuning.dispatch_elements {
         long.next().map(halve)
     } else {
-        let ragged = len(across) > 4096 && len(across) % 4 != 0;
+        let ragged = len(across) >= RAGGED_RUN && len(across) % 4 != 0;
         across.filter(|_| ragged).map(|axis| Cut { axis, at: len(across) & !3 })
     }
 }
@@ -85,19 +89,19 @@ pub fn plan_map(region: &Region, inputs: usize, vector: usize, tuning: &Tuning) 
         true => inputs == 1 && by_vectors(0, down, across),
         false => (0..inputs).all(|index| constant[index] || by_vectors(index, across, down)),
     };
-    let mut tile = Tile { vector: 1, turned: false, constant: [false; 2], nested: planes.len() > 1 };
+    let mut pattern = MapPattern { vector: 1, turned: false, constant: [false; 2], nested: planes.len() > 1 };
     if loads && by_vectors(TARGET, across, down) {
-        tile = Tile { vector, turned, constant, ..tile };
+        pattern = MapPattern { vector, turned, constant, ..pattern };
         for dim in [&mut across, &mut down].into_iter().take(1 + usize::from(turned)) {
             *dim = Dim { len: dim.len / vector, strides: dim.strides.map(|stride| stride * vector as i64), ..*dim };
         }
     }
-    let tile_width = across.len.next_power_of_two().min(if turned { TURNED_SIDE } else { THREADS });
+    let tile_width = across.len.next_power_of_two().min(if turned { TILE_SIDE } else { THREADS });
     let repeats = if turned { 1 } else { tuning.repeats.min(across.len.div_ceil(tile_width)) };
     let workgroups = (
         across.len.div_ceil(tile_width * repeats),
         down.len.div_ceil(THREADS / tile_width),
         planes.iter().map(|dim| dim.len).product(),
     );
-    MapPlan { tile, offsets: region.offsets, across, down, planes, tile_width, repeats, workgroups }
+    MapPlan { pattern, offsets: region.offsets, across, down, planes, tile_width, repeats, workgroups }
 }

@@ -1,5 +1,6 @@
 use crate::shape::Layout;
 use std::cmp::Reverse;
+use std::ops::Range;
 
 /// A region tracks four indices. The first two are its inputs; this one is where a result goes.
 pub const TARGET: usize = 2;
@@ -46,6 +47,13 @@ impl Region {
             }
         }
         Self { offsets, dims }
+    }
+
+    /// Lanes that have these targets, and read no input.
+    pub fn of_lanes(targets: Range<usize>) -> Self {
+        let (mut offsets, mut dim) = ([0; 4], Dim { len: targets.len(), ..Dim::SINGLE });
+        (offsets[TARGET], dim.strides[TARGET]) = (targets.start as i64, 1);
+        Self { offsets, dims: vec![dim] }
     }
 
     /// The same elements in the memory order of index `lead`: no axis of length 1, no negative stride, the fastest

@@ -1,6 +1,7 @@
-//! Rules that cut a region into boxes small enough for one buffer, one slab of totals or one dispatch.
+//! Rules that cut a region into boxes small enough for one buffer, one slab or one dispatch.
 
 use super::region::Region;
+use super::tuning::{FULL_RUN, MOST_READS_PER_PORTION, SPARSEST_PORTION, VECTOR_BYTES};
 
 /// Splits an axis before index `at`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,11 +16,8 @@ pub enum Reach {
     /// Those in one of the pieces of this length.
     Piece(usize),
     /// Any run up to this length, fetched on demand.
-    Window(usize),
+    Portion(usize),
 }
-
-/// A window may span this many times the elements that it is fetched for.
-const SPARSEST_WINDOW: usize = 8;
 
 impl Region {
     /// Cuts until the rule is content with every box. Lazy, because a broadcast can make very many.
@@ -45,10 +43,10 @@ pub fn reach_cut(region: &Region, index: usize, reach: Reach) -> Option<Cut> {
     let span = high - low + 1;
     let room = match reach {
         Reach::Piece(len) => len - low % len,
-        Reach::Window(len) => {
+        Reach::Portion(len) => {
             let used: usize = moving().map(|(_, dim)| dim.len).product();
             // Wide gaps are skipped at the price of more reads; narrow ones are cheaper to read through.
-            if span > used * SPARSEST_WINDOW && stride > len / 16 { 1 } else { len }
+            if span > used * SPARSEST_PORTION && stride > len / MOST_READS_PER_PORTION { 1 } else { len }
         }
     };
     if span <= room {
@@ -68,7 +66,7 @@ pub fn lane_cut(region: &Region, most: usize) -> Option<Cut> {
 /// Cuts until there are at most `most` elements, a short run counting as the full batch that it costs.
 pub fn work_cut(region: &Region, most: usize) -> Option<Cut> {
     let run = region.reduced().iter().map(|dim| dim.len).max().unwrap_or(1);
-    let work = region.elements() * (16 / run).max(1);
+    let work = region.elements() * (FULL_RUN / run).max(1);
     let long = region.dims.iter().enumerate().filter(|(_, dim)| dim.len > 1);
     // The slowest axis, so that each box keeps its long runs; a broadcast axis is the slowest of all.
     let (axis, _) = long.max_by_key(|(_, dim)| (dim.strides[0] == 0, dim.strides[0].abs()))?;
@@ -78,8 +76,9 @@ pub fn work_cut(region: &Region, most: usize) -> Option<Cut> {
 fn share(region: &Region, axis: usize, amount: usize, most: usize) -> Option<Cut> {
     let len = region.dims[axis].len;
     let at = (most / amount.div_ceil(len).max(1)).clamp(1, len - 1);
-    // A multiple of 16 keeps both sides aligned for vector loads.
-    (amount > most).then_some(Cut { axis, at: if at > 16 { at & !15 } else { at } })
+    // This keeps both sides aligned for vector loads, even of bytes.
+    let aligned = if at > VECTOR_BYTES { at - at % VECTOR_BYTES } else { at };
+    (amount > most).then_some(Cut { axis, at: aligned })
 }
 
 #[cfg(test)]

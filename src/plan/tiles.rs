@@ -2,16 +2,14 @@
 
 use super::region::{Dim, Region};
 use super::split::Cut;
-
-/// A workgroup computes a square of this side.
-const SIDE: usize = 16;
+use super::tuning::TILE_SIDE;
 
 impl Region {
     /// Long kept axes along which only the first input moves, and only the second.
     pub(super) fn product_axes(&self) -> Option<[usize; 2]> {
         let moving = |index: usize| {
             self.dims.iter().rposition(|dim| {
-                !dim.reduced && dim.len >= SIDE && dim.strides[index] != 0 && dim.strides[1 - index] == 0
+                !dim.reduced && dim.len >= TILE_SIDE && dim.strides[index] != 0 && dim.strides[1 - index] == 0
             })
         };
         Some([moving(0)?, moving(1)?])
@@ -22,8 +20,8 @@ impl Region {
         for axis in self.product_axes().into_iter().flatten() {
             let dim = self.dims[axis];
             self.dims[axis] =
-                Dim { len: dim.len / SIDE, strides: dim.strides.map(|stride| stride * SIDE as i64), ..dim };
-            self.dims.push(Dim { len: SIDE, ..dim });
+                Dim { len: dim.len / TILE_SIDE, strides: dim.strides.map(|stride| stride * TILE_SIDE as i64), ..dim };
+            self.dims.push(Dim { len: TILE_SIDE, ..dim });
         }
         self
     }
@@ -31,6 +29,6 @@ impl Region {
 
 /// Takes the ragged edges off a product.
 pub fn tile_cut(region: &Region) -> Option<Cut> {
-    let axis = region.product_axes()?.into_iter().find(|&axis| !region.dims[axis].len.is_multiple_of(SIDE))?;
-    Some(Cut { axis, at: region.dims[axis].len / SIDE * SIDE })
+    let axis = region.product_axes()?.into_iter().find(|&axis| !region.dims[axis].len.is_multiple_of(TILE_SIDE))?;
+    Some(Cut { axis, at: region.dims[axis].len / TILE_SIDE * TILE_SIDE })
 }

@@ -1,3 +1,80 @@
+//! Every threshold: what devices allow, what suits them all, and what differs between their classes.
+
+// What devices allow.
+
+/// Threads in every workgroup.
+pub const THREADS: usize = 256;
+/// Workgroups along one side of a dispatch: the least that Vulkan guarantees.
+pub const MAX_WORKGROUPS: usize = 65_535;
+/// Storage buffers in a kernel, that of its scalars included: all that SwiftShader allows.
+pub const BINDINGS: usize = 10;
+/// The largest buffer that Vulkan guarantees.
+pub const GUARANTEED_BUFFER_BYTES: usize = 1 << 27;
+/// Words of workgroup memory in which tallies are staged. Vulkan guarantees 4,096; fewer leave room for more groups.
+pub const STAGE_WORDS: usize = 2304;
+/// Elements that one thread may add. A band has room for that many.
+pub const MAX_THREAD_ELEMENTS: usize = 4096;
+
+// Walks.
+
+/// Bytes in the widest load.
+pub const VECTOR_BYTES: usize = 16;
+/// Lanes that a thread has the registers for, when it walks down columns.
+pub const MOST_COLUMNS: usize = 4;
+/// Runs up to this length get a batch of this length.
+pub const SHORT_RUN: usize = 4;
+/// A run of this length fills any usual batch, and a shorter one costs as much.
+pub const FULL_RUN: usize = 16;
+/// From this length a run gets batches of twice the usual length, which halves the work between them.
+pub const LONG_RUN: usize = 256;
+/// A run that may start within a vector wastes a load, which pays only if it has this many.
+pub const UNALIGNED_RUN_LOADS: usize = 4;
+/// Folding odd rows side by side takes a second dispatch, which pays only if there are this many folded rows.
+pub const FOLDED_ROWS: usize = 64;
+/// Up to this many columns lie so close together that walking down them is like walking along a row.
+pub const FEW_COLUMNS: usize = 16;
+/// With this many threads of a workgroup on one lane, staging its tally saves more atomics than it costs.
+pub const STAGED_MEMBERS: usize = 4;
+/// The side of a workgroup's tile in a transpose or a matrix product. It then uses whole lines of memory.
+pub const TILE_SIDE: usize = 16;
+/// A transposed input is read in squares if its own fastest axis is this long.
+pub const TURNED_RUN: usize = 8;
+/// From this length, an axis that is no multiple of a vector gets a second dispatch for its end.
+pub const RAGGED_RUN: usize = 4097;
+
+// Cutting.
+
+/// Lanes in one direct dispatch. Each may need a word in the list of misses.
+pub const DIRECT_LANES: usize = 1 << 22;
+/// From this many short lanes, those that lie in several buffers are worth gathering into one.
+pub const SCATTERED_LANES: usize = 1024;
+/// Rows in one table of segments. At seven words for a row that is a group of its own, it fits the smallest buffer.
+pub const SEGMENT_TABLE_ROWS: usize = 1 << 22;
+/// A portion may span this many times the elements that it is fetched for, ...
+pub const SPARSEST_PORTION: usize = 8;
+/// ... or more, if skipping its gaps would take this many reads.
+pub const MOST_READS_PER_PORTION: usize = 16;
+/// A view of less than one part in this many of a file does not load the rest.
+pub const GLIMPSE: usize = 64;
+/// Elements between submissions. The host runs one such step ahead of the device.
+pub const PACE: usize = 1 << 18;
+
+// Memory.
+
+/// Smaller buffers are not worth a look at the free memory, or a call to return theirs.
+pub const NOTABLE_BYTES: usize = 4 << 20;
+/// Up to this size, writing zeros to a used buffer is quicker than making a new one.
+pub const SMALL_BYTES: usize = 256 << 10;
+/// The most bytes, and the most buffers, that wait to be used again.
+pub const IDLE_BYTES: usize = 64 << 20;
+pub const IDLE_BUFFERS: usize = 128;
+/// Arrays leave free one part in this many of a card, ...
+pub const HEADROOM_SHARE: usize = 16;
+/// ... but at least the first of these, and at most the second.
+pub const HEADROOM_BYTES: [usize; 2] = [64 << 20, 1 << 30];
+/// A slab or a portion takes at most one part in this many of the headroom, because several are in use at once.
+pub const SCRATCH_SHARE: usize = 16;
+
 /// The numbers that differ between classes of device. None of them can change a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Tuning {
@@ -15,7 +92,7 @@ pub struct Tuning {
     pub column_tile: usize,
     /// One thread adds and rounds a whole lane up to this length.
     pub direct_length: usize,
-    /// With this many lanes, one thread takes a whole row of any length that its window has room for.
+    /// With this many lanes, one thread takes a whole row of any length that its band has room for.
     pub plentiful_lanes: usize,
     /// Short lanes, or vectors of an element-wise operation, that a thread takes one after another.
     pub repeats: usize,
@@ -23,12 +100,17 @@ pub struct Tuning {
     pub segment_rows: usize,
     /// Elements in one dispatch: few enough for Ctrl-C and for a desktop's GPU watchdog.
     pub dispatch_elements: usize,
-    /// Memory for the totals of the lanes in progress.
+    /// Turns of all a thread's loops together. Mesa 22's lavapipe silently stops them at 65,535.
+    pub loop_turns: usize,
+    /// Results of up to this many lanes are finished on the host. That takes a few microseconds for each, where a
+    /// kernel takes 30 ms or more to compile.
+    pub host_lanes: usize,
+    /// Memory for a slab: the slots of the lanes in progress.
     pub scratch_bytes: usize,
     /// The largest buffer of an array, a power of two. The device may lower it.
     pub piece_bytes: usize,
     /// Bytes that go to or from the device at a time, a power of two.
-    pub window_bytes: usize,
+    pub portion_bytes: usize,
     /// A file up to this size stays on the device after its first use.
     pub resident_file_bytes: usize,
 }
@@ -47,9 +129,11 @@ impl Tuning {
         repeats: 1,
         segment_rows: 256,
         dispatch_elements: 1 << 28,
+        loop_turns: 1 << 15,
+        host_lanes: 64,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
-        window_bytes: 16 << 20,
+        portion_bytes: 16 << 20,
         resident_file_bytes: usize::MAX,
     };
 
@@ -68,9 +152,11 @@ impl Tuning {
         repeats: 16,
         segment_rows: 256,
         dispatch_elements: 1 << 24,
+        loop_turns: 1 << 15,
+        host_lanes: 64,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
-        window_bytes: 4 << 20,
+        portion_bytes: 4 << 20,
         resident_file_bytes: 64 << 20,
     };
 }

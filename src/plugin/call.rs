@@ -2,14 +2,15 @@
 
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
-use super::progress::Progress;
+use super::progress::Watcher;
+use super::shell::Work;
 use super::store::{Held, Store};
 use crate::error::Error;
-use crate::gpu::{self, Fault, Gpu};
+use crate::gpu::{self, Gpu};
 use crate::shape::DType;
 use crate::table::Data;
 use nu_plugin::{EngineInterface, EvaluatedCall};
-use nu_protocol::{FromValue, Span, Spanned, Value};
+use nu_protocol::{Filesize, FilesizeUnit, FromValue, Span, Spanned, Value};
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -19,16 +20,17 @@ pub struct Context<'a> {
     pub store: &'a Store,
     pub engine: &'a EngineInterface,
     pub span: Span,
-    pub progress: Arc<Progress>,
+    watcher: Arc<Watcher>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(store: &'a Store, engine: &'a EngineInterface, span: Span) -> Self {
-        Self { store, engine, span, progress: Arc::new(Progress::new(engine.signals().clone())) }
+    pub fn new(store: &'a Store, engine: &'a EngineInterface, span: Span, work: Work) -> Self {
+        Self { store, engine, span, watcher: Arc::new(Watcher::new(engine.clone(), work)) }
     }
 
     pub fn watched(&self, gpu: Gpu) -> Gpu {
-        Gpu { watcher: Some(self.progress.clone()), ..gpu }
+        let watcher = self.watcher.clone();
+        gpu.with_watcher(move |progress| watcher.watch(progress))
     }
 
     pub fn check_interrupt(&self) -> Outcome<()> {
@@ -69,7 +71,7 @@ impl<'a> Call<'a> {
                 ));
             }
         }
-        Ok(Self { context: Context::new(store, engine, arguments.head), arguments })
+        Ok(Self { context: Context::new(store, engine, arguments.head, Work::Command), arguments })
     }
 
     pub fn switch(&self, name: &str) -> Outcome<bool> {
@@ -146,7 +148,7 @@ impl<'a> Call<'a> {
 
     /// The device of an input that is a handle, or else the chosen one, with this call's settings.
     pub fn gpu(&self, of_input: Option<Gpu>) -> Outcome<Gpu> {
-        let mut gpu = match (of_input, self.flag::<Spanned<String>>("device")?) {
+        let gpu = match (of_input, self.flag::<Spanned<String>>("device")?) {
             (None, _) => gpu::open_named(self.device_choice()?.as_deref())?,
             (Some(held), Some(named))
                 if gpu::devices()?[gpu::choose_device(Some(&named.item))?].id != held.info().id =>
@@ -160,24 +162,32 @@ impl<'a> Call<'a> {
             }
             (Some(held), _) => held,
         };
-        gpu.memory_limit = match self.variable("NU_PLUGIN_GPU_MEMORY")? {
-            None => usize::MAX,
-            Some(Value::Filesize { val, .. }) => val.get().max(0) as usize,
-            Some(other) => other
-                .coerce_string()?
-                .parse()
-                .map_err(|_| Error::Options("NU_PLUGIN_GPU_MEMORY must be a filesize or a number of bytes".into()))?,
-        };
-        gpu.fault = match self.variable("NU_PLUGIN_GPU_FAULT")?.map(Value::coerce_into_string).transpose()?.as_deref() {
-            None => None,
-            Some("kernel") => Some(Fault::BrokenKernel),
-            Some("dispatch") => Some(Fault::SkippedDispatch),
-            Some("device") => Some(Fault::LostDevice),
-            Some("memory") => Some(Fault::RefusedAllocation),
-            Some(other) => panic!("NU_PLUGIN_GPU_FAULT is `{other}`"),
-        };
-        Ok(self.watched(gpu))
+        Ok(self.watched(gpu.with_memory_limit(self.memory_limit()?)))
     }
+
+    fn memory_limit(&self) -> Outcome<usize> {
+        let size = match self.variable("NU_PLUGIN_GPU_MEMORY")? {
+            None => return Ok(usize::MAX),
+            Some(Value::Filesize { val, .. }) => Some(val),
+            // A variable that the shell inherited is text.
+            Some(other) => {
+                let text = other.coerce_into_string()?;
+                text.trim().parse().map(Filesize::new).ok().or_else(|| parse_filesize(&text))
+            }
+        };
+        let unreadable =
+            || Error::Options("NU_PLUGIN_GPU_MEMORY must be a filesize, such as 4GB, or a number of bytes".into());
+        Ok(size.ok_or_else(unreadable)?.get().max(0) as usize)
+    }
+}
+
+/// A number and a unit, in any case, as the shell writes them.
+fn parse_filesize(text: &str) -> Option<Filesize> {
+    use FilesizeUnit::*;
+    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
+    let units = [B, KB, MB, GB, TB, PB, EB, KiB, MiB, GiB, TiB, PiB, EiB];
+    let unit = units.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(unit.trim()))?;
+    Some(Filesize::new((number.trim().parse::<f64>().ok()? * unit.as_bytes() as f64) as i64))
 }
 
 fn int(value: &Value, what: &str) -> Outcome<i64> {

@@ -1,6 +1,7 @@
 //! Errors on their way to the shell.
 
-use crate::error::Error;
+use super::advice::for_the_shell;
+use crate::error::{Error, panic_message};
 use nu_protocol::{LabeledError, ShellError, Span};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -15,7 +16,7 @@ pub enum Failure {
 impl Failure {
     /// An error that points at a value.
     pub fn at(span: Span, message: impl ToString) -> Self {
-        Self::Labeled(Box::new(LabeledError::new(message.to_string()).with_label("here", span)))
+        Self::Labeled(Box::new(LabeledError::new(for_the_shell(&message.to_string())).with_label("here", span)))
     }
 }
 
@@ -37,12 +38,19 @@ pub fn guarded<T>(span: Span, work: impl FnOnce() -> Outcome<T>) -> Result<T, La
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(Failure::Labeled(error))) => return Err(*error),
         Ok(Err(Failure::Library(Error::Interrupted))) => return Err(ShellError::Interrupted { span }.into()),
-        Ok(Err(Failure::Library(error))) => error.to_string(),
-        Err(payload) => {
-            let cause =
-                payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
-            format!("internal error (a panic; other arrays are intact): {}", cause.unwrap_or("no message"))
-        }
+        Ok(Err(Failure::Library(error))) => for_the_shell(&error.to_string()),
+        Err(payload) => format!("internal error (a panic; other arrays are intact): {}", panic_message(&payload)),
     };
     Err(LabeledError::new(message).with_label("here", span))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_panic_becomes_an_error_of_the_command() {
+        let error = guarded::<()>(Span::unknown(), || panic!("out of {}", "cheese")).unwrap_err();
+        assert!(error.msg.contains("a panic") && error.msg.ends_with("out of cheese"), "{error}");
+    }
 }

@@ -3,10 +3,11 @@
 use super::call::{Call, Context};
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
+use super::output::check_size;
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
-use crate::host::{Block, Cell, Cells, Foreign, Progression, Stored, Unit, complex_pairs};
-use crate::shape::{DType, Layout, MAX_RANK, element_count, unravel};
+use crate::host::{Block, Cell, Cells, Foreign, Progression, Stored, complex_pairs};
+use crate::shape::{DType, Layout, MAX_RANK, Unit, element_count, unravel};
 use crate::table::{Data, Quantity, Table};
 use nu_protocol::{PipelineData, Range, Record, Span, Value};
 use std::collections::HashMap;
@@ -16,6 +17,21 @@ use std::sync::Arc;
 /// A range of floats is stepped through by the shell's rules, so it is held in memory.
 const MAX_FLOAT_RANGE: f64 = 1e8;
 
+/// How to read a plain value.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// Whether a record of `re` and `im` is one number.
+    pub complex: bool,
+    /// Whether the result will be a plain value of the same size, so that too large a one is refused at once.
+    pub comes_back: bool,
+}
+
+impl Reading {
+    pub fn complex(complex: bool) -> Self {
+        Self { complex, comes_back: false }
+    }
+}
+
 pub struct Input {
     pub gpu: Gpu,
     pub data: Data,
@@ -24,21 +40,20 @@ pub struct Input {
 
 impl Call<'_> {
     pub fn input(&self, input: PipelineData) -> Outcome<Input> {
-        self.input_as(input, false)
+        self.input_as(input, Reading::default())
     }
 
-    /// If `complex`, a record of `re` and `im` is one number.
-    pub fn input_as(&self, input: PipelineData, complex: bool) -> Outcome<Input> {
+    pub fn input_as(&self, input: PipelineData, reading: Reading) -> Outcome<Input> {
         if let PipelineData::Value(Value::Custom { val, internal_span, .. }, _) = &input {
             let (gpu, data) = self.resolve(Handle::of(val.as_ref(), *internal_span)?, *internal_span)?;
             return Ok(Input { gpu: self.gpu(Some(gpu))?, data, is_handle: true });
         }
         let gpu = self.gpu(None)?;
         let data = match input {
-            PipelineData::Value(value, _) => self.data(&gpu, &value, complex)?,
+            PipelineData::Value(value, _) => self.data(&gpu, &value, reading)?,
             PipelineData::ListStream(stream, _) => {
                 let span = stream.span();
-                let mut list = List::new(complex);
+                let mut list = List::new(reading);
                 stream.into_iter().try_for_each(|item| list.push(&item))?;
                 // An interrupted stream just ends.
                 self.check_interrupt()?;
@@ -47,19 +62,24 @@ impl Call<'_> {
             PipelineData::ByteStream(stream, _) => return Err(unsuitable(&stream.into_value()?)),
             PipelineData::Empty => return Err(unsuitable(&Value::nothing(self.span))),
         };
+        if reading.comes_back {
+            check_size(&data.shape(), false)?;
+        }
         Ok(Input { gpu, data, is_handle: false })
     }
 }
 
 impl Context<'_> {
     /// A handle or a plain value as data. A handle on another device fails when it is used.
-    pub fn data(&self, gpu: &Gpu, value: &Value, complex: bool) -> Outcome<Data> {
+    pub fn data(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Data> {
         let span = value.span();
-        let mut list = List::new(complex);
+        let mut list = List::new(reading);
         match value {
             Value::Custom { val, .. } => return Ok(self.resolve(Handle::of(val.as_ref(), span)?, span)?.1),
-            Value::Range { val, .. } => return self.range(gpu, val, span),
-            Value::Record { val, .. } if !(complex && complex_parts(val).is_some()) => return by_columns(gpu, val),
+            Value::Range { val, .. } => return self.range(gpu, val, span, reading),
+            Value::Record { val, .. } if !(reading.complex && complex_parts(val).is_some()) => {
+                return by_columns(gpu, val);
+            }
             Value::List { vals, .. } => vals.iter().try_for_each(|item| list.push(item))?,
             Value::Nothing { .. } | Value::Binary { .. } => return Err(unsuitable(value)),
             scalar => list.push(scalar)?,
@@ -67,7 +87,7 @@ impl Context<'_> {
         list.finish(gpu, span, Some(value))
     }
 
-    fn range(&self, gpu: &Gpu, range: &Range, span: Span) -> Outcome<Data> {
+    fn range(&self, gpu: &Gpu, range: &Range, span: Span, reading: Reading) -> Outcome<Data> {
         let unbounded = || Failure::at(span, "this range has no end; give it a bound, as in 1..100");
         match range {
             Range::IntRange(range) => {
@@ -91,7 +111,7 @@ impl Context<'_> {
                     )
                     .into());
                 }
-                let mut list = List::new(false);
+                let mut list = List::new(Reading { complex: false, ..reading });
                 range.into_range_iter(span, self.engine.signals().clone()).try_for_each(|item| list.push(&item))?;
                 self.check_interrupt()?;
                 list.finish(gpu, span, None)
@@ -190,7 +210,7 @@ fn by_columns(gpu: &Gpu, record: &Record) -> Outcome<Data> {
 /// A list as its items arrive: of rows if they are records, and otherwise of numbers or of lists of them.
 #[derive(Default)]
 struct List {
-    complex: bool,
+    reading: Reading,
     len: usize,
     /// The shape of an item, once one has come.
     inner: Option<Vec<usize>>,
@@ -201,19 +221,19 @@ struct List {
 }
 
 impl List {
-    fn new(complex: bool) -> Self {
-        Self { complex, ..Self::default() }
+    fn new(reading: Reading) -> Self {
+        Self { reading, ..Self::default() }
     }
 
     fn push(&mut self, item: &Value) -> Outcome<()> {
         match item {
             Value::Float { val, .. }
-                if !self.complex && !self.is_table && self.inner.as_ref().is_some_and(Vec::is_empty) =>
+                if !self.reading.complex && !self.is_table && self.inner.as_ref().is_some_and(Vec::is_empty) =>
             {
                 self.cells.push(Cell::Float(*val));
             }
             Value::Record { val, .. }
-                if self.is_table || (!(self.complex && complex_parts(val).is_some()) && self.only_nulls()) =>
+                if self.is_table || (!(self.reading.complex && complex_parts(val).is_some()) && self.only_nulls()) =>
             {
                 self.push_row(val)?
             }
@@ -232,6 +252,10 @@ impl List {
             }
         }
         self.len += 1;
+        // A stream may be far longer than what can come back, or endless.
+        if self.reading.comes_back {
+            check_size(&[self.len], false)?;
+        }
         Ok(())
     }
 
@@ -278,7 +302,7 @@ impl List {
             }
             (Value::Error { error, .. }, _) => Err((**error).clone().into()),
             (other, Some((&len, _))) => Err(ragged(format!("a {}", other.get_type()), list_of(len))),
-            (value, None) if self.complex => {
+            (value, None) if self.reading.complex => {
                 let zero = Value::int(0, value.span());
                 let parts = value.as_record().ok().and_then(complex_parts).unwrap_or([value, &zero]);
                 parts.into_iter().try_for_each(|part| push_cell(&mut self.cells, part))
@@ -297,7 +321,7 @@ impl List {
         let shape: Vec<usize> = outer.into_iter().chain(self.inner.unwrap_or_default()).collect();
         element_count(&shape)?;
         let typed = self.cells.typed().map_err(|problem| {
-            let index = unravel(problem.row() >> usize::from(self.complex), &shape);
+            let index = unravel(problem.row() >> usize::from(self.reading.complex), &shape);
             let culprit =
                 whole.and_then(|whole| index.iter().try_fold(whole, |list, &at| list.as_list().ok()?.get(at)));
             let place = if let [row] = index[..] { format!("row {row}") } else { format!("index {index:?}") };
@@ -306,7 +330,14 @@ impl List {
                 None => Failure::at(culprit.map_or(span, Value::span), problem.explain(&self.cells, &place)),
             }
         })?;
-        Ok(Data::Array(match self.complex {
+        if self.reading.complex && typed.unit.is_some() {
+            let unit = Unit::describe(typed.unit);
+            return Err(Failure::at(
+                span,
+                format!("a {unit} cannot be part of a complex number; use `into int` first"),
+            ));
+        }
+        Ok(Data::Array(match self.reading.complex {
             true => Quantity::plain(Array::lazy(gpu, complex_pairs(self.cells, typed.masked, &shape))),
             false => Quantity {
                 array: Array::lazy(gpu, Block::stored(vec![Arc::new(self.cells)], typed, &shape)),

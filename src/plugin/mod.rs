@@ -1,5 +1,6 @@
 //! The Nushell plugin: commands, handles, and values to and from arrays.
 
+mod advice;
 mod call;
 mod command;
 mod commands;
@@ -9,6 +10,7 @@ mod input;
 mod json;
 mod output;
 mod progress;
+mod shell;
 mod store;
 
 use call::Context;
@@ -18,6 +20,7 @@ use nu_plugin::{EngineInterface, MsgPackSerializer, Plugin, PluginCommand};
 use nu_protocol::ast::Operator;
 use nu_protocol::casing::Casing;
 use nu_protocol::{CustomValue, LabeledError, Span, Spanned, Value};
+use shell::Work;
 use std::path::Path;
 use store::Store;
 
@@ -44,7 +47,9 @@ impl GpuPlugin {
         span: Span,
         work: impl FnOnce(&Context, &Handle) -> Outcome<T>,
     ) -> Result<T, LabeledError> {
-        guarded(span, || work(&Context::new(&self.store, engine, span), Handle::of(value.item.as_ref(), value.span)?))
+        guarded(span, || {
+            work(&Context::new(&self.store, engine, span, Work::OnHandle), Handle::of(value.item.as_ref(), value.span)?)
+        })
     }
 }
 

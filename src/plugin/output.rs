@@ -4,7 +4,8 @@ use super::call::Context;
 use super::failure::Outcome;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
-use crate::host::{Cell, Scalar, Unit, memory_to_spare};
+use crate::host::{Cell, Scalar, memory_to_spare};
+use crate::shape::Unit;
 use crate::table::{Column, Data, Quantity, Reduced, Table};
 use nu_protocol::{Record, Span, Value, record};
 

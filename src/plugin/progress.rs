@@ -1,25 +1,23 @@
-//! Ctrl-C, and a progress bar for work that lasts.
+//! Follows work that lasts: it shows a progress bar, and stops on Ctrl-C or when the shell has left.
 
-use crate::error::{Error, Result};
-use crate::gpu::Watcher;
+use super::shell::{self, Work};
+use crate::gpu::Progress;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use nu_protocol::Signals;
-use std::sync::OnceLock;
+use nu_plugin::EngineInterface;
+use std::ops::ControlFlow;
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
+/// The time before a bar appears, and between questions to the shell.
 const PATIENCE: Duration = Duration::from_secs(1);
 
 /// The bar is drawn only if standard error is a terminal, and is cleared when this is dropped.
-pub struct Progress {
-    signals: Signals,
+pub struct Watcher {
+    engine: EngineInterface,
+    work: Work,
     started: Instant,
+    last_question: Mutex<Instant>,
     bar: OnceLock<ProgressBar>,
-}
-
-impl Progress {
-    pub fn new(signals: Signals) -> Self {
-        Self { signals, started: Instant::now(), bar: OnceLock::new() }
-    }
 }
 
 fn new_bar() -> ProgressBar {
@@ -27,10 +25,15 @@ fn new_bar() -> ProgressBar {
     ProgressBar::no_length().with_style(style).with_finish(ProgressFinish::AndClear)
 }
 
-impl Watcher for Progress {
-    fn progress(&self, done: usize, total: usize) -> Result<()> {
-        if self.signals.interrupted() {
-            return Err(Error::Interrupted);
+impl Watcher {
+    pub fn new(engine: EngineInterface, work: Work) -> Self {
+        let started = Instant::now();
+        Self { engine, work, started, last_question: Mutex::new(started), bar: OnceLock::new() }
+    }
+
+    pub fn watch(&self, Progress { done, total }: Progress) -> ControlFlow<()> {
+        if self.engine.signals().interrupted() || self.is_abandoned() {
+            return ControlFlow::Break(());
         }
         if done < total && self.started.elapsed() > PATIENCE {
             self.bar.get_or_init(new_bar).update(|state| {
@@ -38,6 +41,15 @@ impl Watcher for Progress {
                 state.set_pos(done as u64);
             });
         }
-        Ok(())
+        ControlFlow::Continue(())
+    }
+
+    fn is_abandoned(&self) -> bool {
+        let mut last_question = self.last_question.lock().unwrap_or_else(PoisonError::into_inner);
+        if last_question.elapsed() < PATIENCE {
+            return false;
+        }
+        *last_question = Instant::now();
+        shell::has_left(&self.engine, self.work)
     }
 }

@@ -1,10 +1,11 @@
+use super::formulas::sum::Sum;
 use super::options::Options;
-use super::{lanes, sum};
+use super::task::{Request, Task};
+use super::whole;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::kernels::reduce::Linear;
 use crate::layout;
-use crate::shape::broadcast_shapes;
+use crate::shape::{broadcast_shapes, element_count};
 
 /// Both arrays in their common type. No int is rounded on the way.
 fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
@@ -17,7 +18,8 @@ fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
 fn sum_of_products(gpu: &Gpu, [a, b]: &[Array; 2], name: &'static str, options: &Options) -> Result<Array> {
     let shape = broadcast_shapes(a.shape(), b.shape())?;
     let (a, b) = (layout::broadcast(a, &shape)?, layout::broadcast(b, &shape)?);
-    Ok(lanes::run(gpu, &[&a, &b], name, options, |request| sum::adding(request, Linear::Products))?.remove(0))
+    let task = |request: &Request| Ok(Task { name, ..Task::single(Box::new(Sum::OF_PRODUCTS), request)? });
+    Ok(whole::reduce(gpu, &[&a, &b], options, task)?.remove(0))
 }
 
 /// The exact sum of the products of two arrays, broadcast together, rounded once. Nothing is conjugated.
@@ -25,20 +27,27 @@ pub fn dot(gpu: &Gpu, a: &Array, b: &Array, options: &Options) -> Result<Array> 
     sum_of_products(gpu, &in_common_type(gpu, a, b)?, "dot product", options)
 }
 
+/// The shape of a [`matmul`].
+pub fn matmul_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
+    let unfit = || Error::Shape(format!("cannot multiply matrices of shapes {a:?} and {b:?}"));
+    let ((a_batches, a_matrix), (b_batches, b_matrix)) =
+        (a.split_at(a.len().saturating_sub(2)), b.split_at(b.len().saturating_sub(2)));
+    let ((inner, rows), (other_inner, columns)) =
+        a_matrix.split_last().zip(b_matrix.split_first()).ok_or_else(unfit)?;
+    let batches = broadcast_shapes(a_batches, b_batches).ok().filter(|_| inner == other_inner).ok_or_else(unfit)?;
+    let shape = [&batches, rows, columns].concat();
+    // The products are a view, which has the limits of any other.
+    element_count(&[&shape[..], &[*inner]].concat())?;
+    Ok(shape)
+}
+
 /// The matrix product, batched over leading axes, each element an exact [`dot`]. As in NumPy, a vector on the left is
 /// a row and one on the right a column.
 pub fn matmul(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
+    matmul_shape(a.shape(), b.shape())?;
     let (left, right) = (a.shape().len(), b.shape().len());
-    let batches = [a, b].map(|array| &array.shape()[..array.shape().len().saturating_sub(2)]);
-    if left == 0
-        || right == 0
-        || a.shape()[left - 1] != b.shape()[batches[1].len()]
-        || broadcast_shapes(batches[0], batches[1]).is_err()
-    {
-        return Err(Error::Shape(format!("cannot multiply matrices of shapes {:?} and {:?}", a.shape(), b.shape())));
-    }
     let mut order: Vec<usize> = (0..right).collect();
-    order.swap(right - 1, batches[1].len());
+    order.swap(right - 1, right.saturating_sub(2));
     let [mut rows, mut columns] = in_common_type(gpu, a, &b.viewed(b.layout.permuted(&order)))?;
     if left > 1 && right > 1 {
         // Every row and column is read many times, so it pays to lay each out as one run.

@@ -1,101 +1,79 @@
 //! From options to lanes: along axes, in chunks or by groups.
 
-use super::engine::Engine;
+use super::groups::Groups;
 use super::options::Options;
-use super::task::{Request, Task};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Gpu, input_cut};
-use crate::plan::Region;
-use crate::shape::{Layout, Span, resolve_axes};
+use crate::remedy::Remedy;
+use crate::shape::resolve_axes;
 
-/// Fewer short lanes than this are not worth gathering into tiles.
-const MANY_LANES: usize = 1024;
+/// How an array's elements form lanes.
+pub enum Lanes<'a> {
+    Along(Split),
+    /// Runs of `len` along an axis.
+    Chunks {
+        axis: usize,
+        len: usize,
+        result: Vec<usize>,
+    },
+    Groups(&'a Groups),
+}
 
-/// The reduced axes in order, the shape without them, and the shape of the result.
+/// An array's axes, as those that are reduced and those that are kept.
 pub struct Split {
+    /// In order.
     pub axes: Vec<usize>,
+    /// The shape without them.
     pub kept: Vec<usize>,
     pub result: Vec<usize>,
+    /// The elements in a lane.
     pub length: usize,
 }
 
-pub fn split(shape: &[usize], options: &Options) -> Result<Split> {
-    let mut axes =
-        options.axes.as_ref().map_or_else(|| Ok((0..shape.len()).collect()), |axes| resolve_axes(axes, shape))?;
-    axes.sort_unstable();
-    let lengths = |reduced_length: Option<usize>| {
-        (0..shape.len())
-            .filter_map(|axis| if axes.contains(&axis) { reduced_length } else { Some(shape[axis]) })
-            .collect()
-    };
-    let (kept, result) = (lengths(None), lengths(options.keep_dims.then_some(1)));
-    Ok(Split { kept, result, length: axes.iter().map(|&axis| shape[axis]).product(), axes })
+impl Split {
+    pub fn new(shape: &[usize], options: &Options) -> Result<Self> {
+        let mut axes =
+            options.axes.as_ref().map_or_else(|| Ok((0..shape.len()).collect()), |axes| resolve_axes(axes, shape))?;
+        axes.sort_unstable();
+        let lengths = |reduced_length: Option<usize>| {
+            (0..shape.len())
+                .filter_map(|axis| if axes.contains(&axis) { reduced_length } else { Some(shape[axis]) })
+                .collect()
+        };
+        let (kept, result) = (lengths(None), lengths(options.keep_dims.then_some(1)));
+        Ok(Self { kept, result, length: axes.iter().map(|&axis| shape[axis]).product(), axes })
+    }
+
+    /// The reduced axes, or nothing if they all are.
+    pub fn axes_unless_all(&self) -> Option<Vec<usize>> {
+        (!self.kept.is_empty()).then(|| self.axes.clone())
+    }
 }
 
-/// Runs a task over inputs of one shape and type.
-pub fn run(
-    gpu: &Gpu,
-    inputs: &[&Array],
-    name: &'static str,
-    options: &Options,
-    task: impl Fn(&Request) -> Result<Task>,
-) -> Result<Vec<Array>> {
-    let (shape, masked) = (inputs[0].shape(), inputs.iter().any(|input| input.is_masked()));
-    let request = Request { name, dtype: inputs[0].dtype(), masked, empty: false, uneven: false, options };
-    if let Some(groups) = &options.groups {
-        let mut engine = Engine::new(gpu, inputs, task(&Request { uneven: true, ..request })?, &[groups.count()])?;
-        engine.reduce_groups(inputs, groups)?;
-        return engine.finish(name);
-    }
-    if let Some(len) = options.chunks {
-        return in_chunks(gpu, inputs, len, &request, task(&request)?);
-    }
-    let Split { mut axes, kept, result, length } = split(shape, options)?;
-    let task = task(&Request { empty: length == 0, ..request })?;
-    let target = Layout::packed(&kept);
-    let region = |inputs: &[Array], axes: &[usize], positions: bool| {
-        Region::new(&inputs.iter().map(|input| &input.layout).collect::<Vec<_>>(), &target, axes, positions)
-    };
-    let mut inputs: Vec<Array> = inputs.iter().map(|&input| input.clone()).collect();
-    if (1..=gpu.tuning.direct_length).contains(&length) && target.len() >= MANY_LANES {
-        // A short lane that lies in several buffers would need a slot far larger than itself.
-        let order: Vec<usize> =
-            (0..shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.iter().copied()).collect();
-        for input in &mut inputs {
-            let whole = region(std::slice::from_ref(input), &axes, false);
-            let scattered = input_cut(&whole, &[input.reader(gpu)?]).is_some_and(|cut| whole.dims[cut.axis].reduced);
-            *input = input.viewed(input.layout.permuted(&order));
-            if scattered {
-                *input = gpu::packed_on_demand(gpu, input)?;
+impl<'a> Lanes<'a> {
+    pub fn new(shape: &[usize], options: &'a Options) -> Result<Self> {
+        if let Some(groups) = &options.groups {
+            groups.check_shape(shape)?;
+            if options.chunks.is_some() || Split::new(shape, options)?.axes != [0] {
+                return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
             }
+            return Ok(Self::Groups(groups));
         }
-        axes = (kept.len()..shape.len()).collect();
+        let Some(len) = options.chunks else { return Split::new(shape, options).map(Self::Along) };
+        let [axis] = resolve_axes(options.axes.as_deref().unwrap_or(&[0]), shape)?[..] else {
+            return Err(Error::Options(Remedy::ChunkOneAxis.after("chunks run along exactly one axis")));
+        };
+        if len == 0 {
+            return Err(Error::Options(Remedy::LengthenChunks.after("a chunk cannot be empty")));
+        }
+        let mut result = shape.to_vec();
+        result[axis] = shape[axis].div_ceil(len);
+        Ok(Self::Chunks { axis, len, result })
     }
-    let positions = task.recipe.has_position();
-    let mut engine = Engine::new(gpu, &inputs.iter().collect::<Vec<_>>(), task, &result)?;
-    engine.reduce(region(&inputs, &axes, positions))?;
-    engine.finish(name)
-}
 
-fn in_chunks(gpu: &Gpu, inputs: &[&Array], len: usize, request: &Request, task: Task) -> Result<Vec<Array>> {
-    let mut shape = inputs[0].shape().to_vec();
-    let [axis] = resolve_axes(request.options.axes.as_deref().unwrap_or(&[0]), &shape)?[..] else {
-        return Err(Error::Options("--chunks runs along exactly one axis".into()));
-    };
-    if len == 0 {
-        return Err(Error::Options("--chunks must be at least 1".into()));
+    pub fn result_shape(&self) -> Vec<usize> {
+        match self {
+            Self::Along(Split { result, .. }) | Self::Chunks { result, .. } => result.clone(),
+            Self::Groups(groups) => vec![groups.count()],
+        }
     }
-    let (whole, tail) = (shape[axis] / len, shape[axis] % len);
-    shape[axis] = shape[axis].div_ceil(len);
-    let positions = task.recipe.has_position();
-    let mut engine = Engine::new(gpu, inputs, task, &shape)?;
-    for (first, count, run) in
-        [(0, whole, len), (whole, usize::from(tail > 0), tail)].into_iter().filter(|part| part.1 > 0)
-    {
-        let layouts: Vec<Layout> =
-            inputs.iter().map(|input| input.layout.tiled(axis, first * len, count, run)).collect();
-        let target = Layout::packed(&shape).sliced(axis, Span::run(first, count));
-        engine.reduce(Region::new(&layouts.iter().collect::<Vec<_>>(), &target, &[axis + 1], positions))?;
-    }
-    engine.finish(request.name)
 }

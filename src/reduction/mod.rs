@@ -2,53 +2,47 @@
 //!
 //! A sum, mean, variance, standard deviation, norm or dot product is the exact result rounded once to the result
 //! type, to nearest with ties to even. It has the same bits on every device and for every layout.
+//!
+//! [`reduce`] takes one array. An [`Accumulator`] takes many, and other accumulators' [`State`]s.
 
-mod count;
+mod accumulator;
+mod descriptor;
 mod dot;
-mod engine;
-mod extreme;
-mod grouped;
+mod formulas;
+mod groups;
+mod held;
 mod lanes;
-mod mean;
-mod norm;
 mod options;
-pub(crate) mod partial;
-mod position;
-mod product;
-mod sum;
+mod pass;
+mod results;
+mod shard;
+mod slab;
+mod state;
 mod summary;
+mod sweep;
 mod task;
-mod truth;
-mod variance;
+mod whole;
 
+pub use accumulator::Accumulator;
 pub use dot::{dot, matmul};
-pub use options::{Nan, Options, Order, Reduction};
+pub use formulas::Reduction;
+pub use formulas::norm::Order;
+pub use groups::Groups;
+pub use options::{Nan, Options};
+pub use state::State;
 pub use summary::{Summary, summary};
 
-pub(crate) use grouped::Groups;
+pub(crate) use descriptor::Units;
+pub(crate) use dot::matmul_shape;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
-use task::{Request, Task};
+use lanes::Lanes;
+use task::Task;
 
-impl Reduction {
-    fn task(self, request: &Request) -> Result<Task> {
-        match self {
-            Self::Sum => sum::task(request),
-            Self::Mean => mean::task(request),
-            Self::Min => extreme::task(request, true),
-            Self::Max => extreme::task(request, false),
-            Self::Variance { sample } => variance::task(request, sample, false),
-            Self::Stddev { sample } => variance::task(request, sample, true),
-            Self::Norm(order) => norm::task(request, order),
-            Self::Product => product::task(request),
-            Self::ArgMin => position::task(request, true),
-            Self::ArgMax => position::task(request, false),
-            Self::Count => count::task(request),
-            Self::Any => truth::task(request, false),
-            Self::All => truth::task(request, true),
-        }
-    }
+/// The shape of a reduction of an array of this shape.
+pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
+    Lanes::new(shape, options).map(|lanes| lanes.result_shape())
 }
 
 /// Any reduction of one array, with any options.
@@ -64,7 +58,7 @@ impl Reduction {
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
 pub fn reduce(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Array> {
-    Ok(lanes::run(gpu, &[array], reduction.name(), options, |request| reduction.task(request))?.remove(0))
+    Ok(whole::reduce(gpu, &[array], options, |request| Task::single(reduction.descriptor(), request))?.remove(0))
 }
 
 fn along(axis: Option<usize>) -> Options {

@@ -1,57 +1,5 @@
-use super::grouped::Groups;
+use super::groups::Groups;
 use crate::shape::DType;
-use std::sync::Arc;
-
-/// What to compute from each lane: the elements that differ only along the reduced axes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Reduction {
-    /// `Σx`. Floats keep their type, 16-bit floats give `float32`, and bools and ints give `int64` (`uint64` stays).
-    /// Only the total can overflow: to infinity for floats, and with an error for ints.
-    Sum,
-    /// `Σx / n`, typed as the sum, except that ints give `float64`.
-    Mean,
-    /// The least element, with -0.0 below 0.0. It skips NaN by default, and gives infinity if that leaves nothing.
-    Min,
-    /// The greatest element. It skips NaN by default, and gives minus infinity if that leaves nothing.
-    Max,
-    /// `Σ|x - mean|² / n`, typed as the mean but always real. Any infinity gives NaN.
-    Variance {
-        /// Whether to divide by `n - 1` instead.
-        sample: bool,
-    },
-    /// The square root of the exact variance.
-    Stddev {
-        /// Whether the variance divides by `n - 1`.
-        sample: bool,
-    },
-    /// A norm, typed as the variance.
-    Norm(Order),
-    /// `Πx`, typed as the sum. Exact for ints; for floats within 1 ulp, and not the same bits in every layout.
-    Product,
-    /// The first index of the minimum, in row-major order of the reduced axes.
-    ArgMin,
-    /// The first index of the maximum, in row-major order of the reduced axes.
-    ArgMax,
-    /// The number of cells that are not missing, nor NaN if that is skipped.
-    Count,
-    /// Whether any element is not zero.
-    Any,
-    /// Whether no element is zero.
-    All,
-}
-
-/// Which norm.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Order {
-    /// `Σ|x|`
-    One,
-    /// `√Σ|x|²`
-    Two,
-    /// The largest `|x|`.
-    Infinity,
-}
 
 /// What a reduction does with NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -63,26 +11,6 @@ pub enum Nan {
     Propagate,
 }
 
-impl Reduction {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Sum => "sum",
-            Self::Mean => "mean",
-            Self::Min => "min",
-            Self::Max => "max",
-            Self::Variance { .. } => "variance",
-            Self::Stddev { .. } => "stddev",
-            Self::Norm(_) => "norm",
-            Self::Product => "product",
-            Self::ArgMin => "arg-min",
-            Self::ArgMax => "arg-max",
-            Self::Count => "count",
-            Self::Any => "any",
-            Self::All => "all",
-        }
-    }
-}
-
 /// How to reduce. By default it is over every axis.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -91,10 +19,9 @@ pub struct Options {
     pub(crate) nan: Option<Nan>,
     pub(crate) out_dtype: Option<DType>,
     pub(crate) chunks: Option<usize>,
-    /// The groups of a one-dimensional array's elements.
-    pub(crate) groups: Option<Arc<Groups>>,
-    /// Whether a mean or a standard deviation is cut to an `int64`, as that of a unit is.
-    pub(crate) truncate: bool,
+    pub(crate) groups: Option<Groups>,
+    /// Whether the input has a unit. A result that keeps it is cut to an `int64`.
+    pub(crate) has_unit: bool,
 }
 
 impl Options {
@@ -126,5 +53,22 @@ impl Options {
     /// Reduces each run of `len` elements along one axis, by default the first. The last run may be shorter.
     pub fn chunks(self, len: usize) -> Self {
         Self { chunks: Some(len), ..self }
+    }
+
+    /// Reduces each group of a one-dimensional array's elements. A position is an index of the whole array.
+    ///
+    /// ```
+    /// use nu_plugin_gpu::gpu;
+    /// use nu_plugin_gpu::reduction::{self, Groups, Options, Reduction};
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let delays = gpu::upload_array(&gpu, ndarray::array![1.0, 5.0, 2.0])?;
+    /// let by_site = Options::new().groups(Groups::new(vec![0, 1, 0], 2)?);
+    /// let means = reduction::reduce(&gpu, &delays, Reduction::Mean, &by_site)?;
+    /// assert_eq!(gpu::download_array::<f64>(&gpu, &means)?, ndarray::array![1.5, 5.0].into_dyn());
+    /// # Ok::<(), nu_plugin_gpu::Error>(())
+    /// ```
+    pub fn groups(self, groups: Groups) -> Self {
+        Self { groups: Some(groups), ..self }
     }
 }

@@ -1,17 +1,14 @@
-use super::extreme::{self, Extreme};
-use super::lanes;
-use super::mean::{self, Mean};
-use super::norm::{self, Norm};
+use super::formulas::Reduction;
+use super::formulas::count::Count;
+use super::formulas::norm::Order;
 use super::options::{Nan, Options};
-use super::task::{Request, Task, goal};
-use super::variance::{self, Variance};
+use super::task::{Output, Request, Task};
+use super::whole;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
-use crate::kernels::number::element::{self, Encoded};
-use crate::kernels::number::wide;
-use crate::kernels::reduce::{Counter, Finish, Finisher, Goal, Linear, NanPolicy, Recipe, Record, Totals};
+use crate::kernels::state::Counter::{Infinite, Missing, Nan as SkippedNan, Used};
+use crate::kernels::state::NanPolicy;
 use crate::shape::DType;
-use cubecl::prelude::*;
 
 /// Counts and statistics of each lane. The statistics cover finite values, and are missing where there are none.
 #[derive(Clone, Debug)]
@@ -37,50 +34,28 @@ pub struct Summary {
     pub norm: Array,
 }
 
-const COUNTERS: [Counter; 4] = [Counter::Kept, Counter::Missing, Counter::Nan, Counter::Infinite];
-
-/// The sum of the counters whose bits, in the order of [`COUNTERS`], are set in the variant.
-struct Counts;
-
-#[cube]
-impl Finish for Counts {
-    fn finish(totals: &Totals, #[comptime] goal: Goal) -> Encoded {
-        let mut total = wide::zero(2usize);
-        #[unroll]
-        for index in 0..4usize {
-            if comptime!(goal.variant >> index & 1 == 1) {
-                let next = wide::add(&total, &wide::slice(&totals.counters, comptime!(2 * index), 2usize));
-                wide::assign(&mut total, &next);
-            }
-        }
-        element::accepted(total)
-    }
-}
-
+/// Its results are in the order of the fields, except that the extremes come last.
 fn task(request: &Request) -> Result<Task> {
-    let record = if request.dtype.is_complex() { Record::None } else { Record::Range };
-    let recipe = Recipe::new(request.dtype, request.masked, NanPolicy::FiniteOnly).adding(Linear::Values).squaring();
-    let recipe = COUNTERS.into_iter().fold(recipe.recording(record), Recipe::counting);
-    let counted = if request.options.nan == Some(Nan::Skip) { 0b1001 } else { 0b1101 };
-    let counts = [counted, 0b10, 0b100, 0b1000].map(|variant| Goal { variant, ..goal(recipe, DType::Int64, 0) });
-    let mut statistics = vec![
-        (Finisher::of::<Mean>(), mean::goal_from(request, recipe)?),
-        (Finisher::of::<Variance>(), variance::goal_from(request, recipe, false, true)?),
-        (Finisher::of::<Norm>(), norm::goal_from(request, recipe)?),
-    ];
-    for lowest in [true, false].into_iter().filter(|_| record == Record::Range) {
-        statistics.push((Finisher::of::<Extreme>(), extreme::goal_from(request, recipe, lowest)?));
+    // Only finite values take part, so the others are added to the count.
+    let skips_nan = request.options.nan == Some(Nan::Skip);
+    let count = if skips_nan { Count(&[Used, Infinite]) } else { Count(&[Used, Infinite, SkippedNan]) };
+    let counts = [count, Count(&[Missing]), Count(&[SkippedNan]), Count(&[Infinite])];
+    let mut outputs =
+        Vec::from(counts.map(|count| Output { descriptor: Box::new(count), out: DType::Int64, fewest: 0 }));
+
+    let mut statistics = vec![Reduction::Mean, Reduction::Stddev { sample: false }, Reduction::Norm(Order::Two)];
+    if !request.dtype.is_complex() {
+        statistics.extend([Reduction::Min, Reduction::Max]);
     }
-    let statistics = statistics.into_iter().map(|(finisher, goal)| (finisher, Goal { fewest: 1, ..goal }));
-    Ok(Task {
-        recipe,
-        results: counts.into_iter().map(|goal| (Finisher::of::<Counts>(), goal)).chain(statistics).collect(),
-    })
+    for descriptor in statistics.into_iter().map(Reduction::descriptor) {
+        outputs.push(Output { out: request.out(&*descriptor)?, descriptor, fewest: 1 });
+    }
+    Ok(Task::new("summary", NanPolicy::FiniteOnly, outputs, request))
 }
 
 /// Counts and statistics from one read of the array.
 pub fn summary(gpu: &Gpu, array: &Array, options: &Options) -> Result<Summary> {
-    let mut results = lanes::run(gpu, &[array], "summary", options, task)?.into_iter();
+    let mut results = whole::reduce(gpu, &[array], options, task)?.into_iter();
     let [count, missing, nan, inf, mean, stddev, norm] =
         std::array::from_fn(|_| results.next().expect("seven results"));
     Ok(Summary { count, missing, nan, inf, min: results.next(), max: results.next(), mean, stddev, norm })

@@ -1,98 +1,112 @@
-//! What a reduction is asked for, and how it answers: a recipe, and the results to make from it.
+//! From descriptors and options to what the kernels need: one recipe, and a goal for each result.
 
+use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::options::{Nan, Options};
 use crate::error::{Error, Result};
-use crate::kernels::reduce::{Counter, Finish, Finisher, Goal, NanPolicy, Recipe};
+use crate::kernels::state::{Component, Counter, Goal, Linear, NanPolicy, Recipe};
+use crate::remedy::Remedy;
 use crate::shape::DType;
 
+const USED: Component = Component::Count(Counter::Used);
+
+/// What is known of the lanes before any is read.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    pub name: &'static str,
     pub dtype: DType,
     pub masked: bool,
-    /// Whether the lanes have no elements.
+    /// Whether they lie along an axis of length 0.
     pub empty: bool,
-    /// Whether the lanes have no common length, so that each must count its own.
+    /// Whether their lengths are not known, so that each must count its own.
     pub uneven: bool,
     pub options: &'a Options,
 }
 
 pub struct Task {
+    pub name: &'static str,
     pub recipe: Recipe,
-    pub results: Vec<(Finisher, Goal)>,
+    pub results: Vec<(Box<dyn Descriptor>, Goal)>,
 }
 
-impl Task {
-    pub fn of<F: Finish>(goal: Goal) -> Result<Self> {
-        Ok(Self { recipe: goal.recipe, results: vec![(Finisher::of::<F>(), goal)] })
+impl Facts {
+    pub fn nan_policy(&self, options: &Options) -> NanPolicy {
+        match (options.nan, self.nan) {
+            (Some(Nan::Propagate), _) => NanPolicy::Propagate,
+            (Some(Nan::Skip), NanPolicy::Propagate) => NanPolicy::Skip,
+            (Some(Nan::Skip) | None, default) => default,
+        }
     }
-}
-
-/// A goal whose result is never null.
-pub fn goal(recipe: Recipe, out: DType, digits: usize) -> Goal {
-    Goal { recipe, out, digits, spread: false, fewest: 0, variant: 0 }
 }
 
 impl Request<'_> {
-    /// A recipe with nothing in it, which propagates NaN unless asked not to.
-    pub fn recipe(&self) -> Recipe {
-        let nan = if self.options.nan == Some(Nan::Skip) { NanPolicy::Skip } else { NanPolicy::Propagate };
-        Recipe::new(self.dtype, self.masked, nan)
-    }
-
-    /// A recipe for ordering values, which treats NaN as `skipping` says unless asked to propagate it.
-    pub fn ordering_recipe(&self, skipping: NanPolicy) -> Result<Recipe> {
-        if self.dtype.is_complex() {
-            return Err(Error::Type(format!(
-                "complex numbers have no order, and so no {}; take `gpu abs` first",
-                self.name
-            )));
-        }
-        let nan = if self.options.nan == Some(Nan::Propagate) { NanPolicy::Propagate } else { skipping };
-        Ok(Recipe::new(self.dtype, self.masked, nan))
-    }
-
-    /// The recipe with a count of its elements, unless the length of the lanes gives that.
-    pub fn counted(&self, recipe: Recipe) -> Recipe {
-        if recipe.may_skip() || self.uneven { recipe.counting(Counter::Kept) } else { recipe }
-    }
-
-    /// The same goal, null for a lane that skipping leaves empty.
-    pub fn or_null(&self, goal: Goal) -> Goal {
-        let fewest = u32::from(goal.recipe.may_skip() && !self.empty);
-        Goal { recipe: self.counted(goal.recipe), fewest: fewest.max(goal.fewest), ..goal }
-    }
-
-    pub fn refuse_empty(&self) -> Result<()> {
-        if self.empty { Err(Error::Empty(self.name)) } else { Ok(()) }
-    }
-
-    /// The result type: the one asked for if it suits, else `natural`.
-    pub fn rounded_to(&self, natural: DType) -> Result<DType> {
-        match self.options.out_dtype {
-            None => Ok(natural),
-            Some(out) if out.is_integer() => {
-                Err(Error::Options(format!("--out-dtype must be a float or complex type, not {out}")))
+    /// The type of a descriptor's result.
+    pub fn out(&self, descriptor: &dyn Descriptor) -> Result<DType> {
+        let Facts { name, units, .. } = descriptor.facts();
+        let refused = |remedy: Remedy, cause: String| Err(Error::Options(remedy.after(cause)));
+        match (descriptor.result_type(self.dtype)?, self.options.out_dtype) {
+            _ if self.options.has_unit && units == Units::Kept => Ok(DType::Int64),
+            (ResultType::Rounded(natural) | ResultType::Exact(natural), None) => Ok(natural),
+            (ResultType::Exact(natural), Some(_)) => {
+                refused(Remedy::KeepResultType, format!("{name} gives {natural} and rounds nothing"))
             }
-            Some(out) if natural.is_complex() && !out.is_complex() => {
-                Err(Error::Options(format!("the {} is complex, so --out-dtype cannot be {out}", self.name)))
+            (ResultType::Rounded(_), Some(out)) if out.is_integer() => {
+                refused(Remedy::RoundToFloat, format!("the {name} cannot be rounded to {out}"))
             }
-            Some(out) => Ok(out),
+            (ResultType::Rounded(natural), Some(out)) if natural.is_complex() && !out.is_complex() => {
+                refused(Remedy::RoundToComplex, format!("the {name} is complex, so it cannot be rounded to {out}"))
+            }
+            (ResultType::Rounded(_), Some(out)) => Ok(out),
         }
     }
 
-    /// The result type of a mean or a standard deviation.
-    pub fn fraction_of(&self, natural: DType) -> Result<DType> {
-        if self.options.truncate { Ok(DType::Int64) } else { self.rounded_to(natural) }
+    /// Whether some lanes may have no values though their axis is not empty.
+    fn may_be_emptied(&self, nan: NanPolicy) -> bool {
+        self.uneven || Recipe::new(self.dtype, self.masked, nan, Vec::new()).elements.may_skip()
+    }
+}
+
+/// One result of a task.
+pub struct Output {
+    pub descriptor: Box<dyn Descriptor>,
+    pub out: DType,
+    /// With fewer values than this, it is missing.
+    pub fewest: u32,
+}
+
+impl Task {
+    pub fn single(descriptor: Box<dyn Descriptor>, request: &Request) -> Result<Self> {
+        let (facts, out) = (descriptor.facts(), request.out(&*descriptor)?);
+        let nan = facts.nan_policy(request.options);
+        let needs_values = match facts.without_values {
+            WithoutValues::Identity | WithoutValues::IdentityOrMissing => false,
+            WithoutValues::InfinityOrMissing => request.dtype.is_integer(),
+            WithoutValues::Undefined | WithoutValues::UndefinedBelowTwo => true,
+        };
+        if needs_values && request.empty {
+            return Err(Error::Empty(facts.name));
+        }
+        let fewest = match facts.without_values {
+            WithoutValues::Identity => 0,
+            WithoutValues::UndefinedBelowTwo if out.is_integer() => 2,
+            _ => u32::from(request.may_be_emptied(nan) && !request.empty),
+        };
+        Ok(Self::new(facts.name, nan, vec![Output { descriptor, out, fewest }], request))
     }
 
-    /// The type of a result that is not rounded.
-    pub fn exactly(&self, out: DType) -> Result<DType> {
-        match self.options.out_dtype {
-            Some(_) => {
-                Err(Error::Options(format!("--out-dtype does not apply: {} gives {out} and rounds nothing", self.name)))
-            }
-            None => Ok(out),
+    /// Results that share one state.
+    pub fn new(name: &'static str, nan: NanPolicy, outputs: Vec<Output>, request: &Request) -> Self {
+        let mut components: Vec<_> = outputs.iter().flat_map(|output| output.descriptor.facts().components).collect();
+        if request.uneven || outputs.iter().any(|output| output.fewest > 0) {
+            components.push(USED);
         }
+        // Where every element takes part, the length of the lanes is their count.
+        components.retain(|&component| component != USED || request.may_be_emptied(nan));
+        let recipe = Recipe::new(request.dtype, request.masked, nan, components);
+        let with_goal = |Output { descriptor, out, fewest }| {
+            let read = descriptor.facts().components;
+            let spread = read.contains(&Component::Sum(Linear::Values)) && read.contains(&Component::Squares);
+            let goal = Goal { recipe, out, digits: descriptor.digits(out), spread, fewest };
+            (descriptor, goal)
+        };
+        Self { name, recipe, results: outputs.into_iter().map(with_goal).collect() }
     }
 }

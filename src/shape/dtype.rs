@@ -1,41 +1,6 @@
 use crate::error::{Error, Result};
+use std::cmp::Reverse;
 use std::{fmt, str::FromStr};
-
-/// The type of an array's elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum DType {
-    /// False or true, counted as 0 or 1.
-    Bool,
-    /// `i8`
-    Int8,
-    /// `i16`
-    Int16,
-    /// `i32`
-    Int32,
-    /// `i64`
-    Int64,
-    /// `u8`
-    Uint8,
-    /// `u16`
-    Uint16,
-    /// `u32`
-    Uint32,
-    /// `u64`
-    Uint64,
-    /// IEEE 754 binary16.
-    Float16,
-    /// The upper half of a `float32`.
-    Bfloat16,
-    /// `f32`
-    Float32,
-    /// `f64`
-    Float64,
-    /// Two `f32`, the real part first.
-    Complex64,
-    /// Two `f64`, the real part first.
-    Complex128,
-}
 
 /// A family of types, in the order in which they promote.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -54,49 +19,159 @@ pub struct FloatFormat {
     pub fraction_bits: u32,
 }
 
+const INT: Option<FloatFormat> = None;
+const HALF: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 5, fraction_bits: 10 });
+const BRAIN: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 8, fraction_bits: 7 });
+const SINGLE: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 8, fraction_bits: 23 });
+const DOUBLE: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 11, fraction_bits: 52 });
+
 impl FloatFormat {
     /// The biased exponent of infinities and NaN.
     pub fn special(self) -> u32 {
         (1 << self.exponent_bits) - 1
     }
+
+    pub fn infinity(self) -> u64 {
+        u64::from(self.special()) << self.fraction_bits
+    }
+
+    pub fn sign(self) -> u64 {
+        1 << (self.exponent_bits + self.fraction_bits)
+    }
+
+    /// The bits of a mantissa, with the hidden one.
+    pub fn precision(self) -> u32 {
+        self.fraction_bits + 1
+    }
+
+    /// The power of two of the smallest positive value.
+    pub fn least_exponent(self) -> i32 {
+        2 - (1 << (self.exponent_bits - 1)) - self.fraction_bits as i32
+    }
 }
 
-/// Type, name, short name, family and bytes, in the order of the enum.
-const TYPES: [(DType, &str, &str, Kind, usize); 15] = [
-    (DType::Bool, "bool", "bool", Kind::Bool, 1),
-    (DType::Int8, "int8", "i8", Kind::Signed, 1),
-    (DType::Int16, "int16", "i16", Kind::Signed, 2),
-    (DType::Int32, "int32", "i32", Kind::Signed, 4),
-    (DType::Int64, "int64", "i64", Kind::Signed, 8),
-    (DType::Uint8, "uint8", "u8", Kind::Unsigned, 1),
-    (DType::Uint16, "uint16", "u16", Kind::Unsigned, 2),
-    (DType::Uint32, "uint32", "u32", Kind::Unsigned, 4),
-    (DType::Uint64, "uint64", "u64", Kind::Unsigned, 8),
-    (DType::Float16, "float16", "f16", Kind::Float, 2),
-    (DType::Bfloat16, "bfloat16", "bf16", Kind::Float, 2),
-    (DType::Float32, "float32", "f32", Kind::Float, 4),
-    (DType::Float64, "float64", "f64", Kind::Float, 8),
-    (DType::Complex64, "complex64", "c64", Kind::Complex, 8),
-    (DType::Complex128, "complex128", "c128", Kind::Complex, 16),
-];
+/// All that differs between types. The methods of [`DType`] with the same names explain the fields.
+struct Facts {
+    name: &'static str,
+    short_name: &'static str,
+    kind: Kind,
+    bytes: usize,
+    float_format: Option<FloatFormat>,
+    part: DType,
+    loaded: DType,
+    total: DType,
+    complex: DType,
+}
+
+macro_rules! element_types {
+    ($(#[$doc:meta] $dtype:ident: $name:literal $short_name:literal $kind:ident $bytes:literal $format:ident
+       $part:ident $loaded:ident $total:ident $complex:ident;)*) => {
+        /// The type of an array's elements.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[non_exhaustive]
+        pub enum DType {
+            $(#[$doc] $dtype,)*
+        }
+
+        impl DType {
+            pub(crate) const ALL: &[Self] = &[$(Self::$dtype,)*];
+
+            fn facts(self) -> &'static Facts {
+                match self {
+                    $(Self::$dtype => &Facts {
+                        name: $name,
+                        short_name: $short_name,
+                        kind: Kind::$kind,
+                        bytes: $bytes,
+                        float_format: $format,
+                        part: Self::$part,
+                        loaded: Self::$loaded,
+                        total: Self::$total,
+                        complex: Self::$complex,
+                    },)*
+                }
+            }
+        }
+    };
+}
+
+element_types! {
+    //          name         short  kind  bytes format part     loaded     total      complex
+    /// False or true, counted as 0 or 1.
+    Bool:       "bool"       "bool" Bool     1  INT    Bool     Bool       Int64      Complex128;
+    /// `i8`
+    Int8:       "int8"       "i8"   Signed   1  INT    Int8     Int8       Int64      Complex128;
+    /// `i16`
+    Int16:      "int16"      "i16"  Signed   2  INT    Int16    Int16      Int64      Complex128;
+    /// `i32`
+    Int32:      "int32"      "i32"  Signed   4  INT    Int32    Int32      Int64      Complex128;
+    /// `i64`
+    Int64:      "int64"      "i64"  Signed   8  INT    Int64    Int64      Int64      Complex128;
+    /// `u8`
+    Uint8:      "uint8"      "u8"   Unsigned 1  INT    Uint8    Uint8      Int64      Complex128;
+    /// `u16`
+    Uint16:     "uint16"     "u16"  Unsigned 2  INT    Uint16   Uint16     Int64      Complex128;
+    /// `u32`
+    Uint32:     "uint32"     "u32"  Unsigned 4  INT    Uint32   Uint32     Int64      Complex128;
+    /// `u64`
+    Uint64:     "uint64"     "u64"  Unsigned 8  INT    Uint64   Uint64     Uint64     Complex128;
+    /// IEEE 754 binary16.
+    Float16:    "float16"    "f16"  Float    2  HALF   Float16  Float32    Float32    Complex64;
+    /// The upper half of a `float32`.
+    Bfloat16:   "bfloat16"   "bf16" Float    2  BRAIN  Bfloat16 Float32    Float32    Complex64;
+    /// `f32`
+    Float32:    "float32"    "f32"  Float    4  SINGLE Float32  Float32    Float32    Complex64;
+    /// `f64`
+    Float64:    "float64"    "f64"  Float    8  DOUBLE Float64  Float64    Float64    Complex128;
+    /// Two `f32`, the real part first.
+    Complex64:  "complex64"  "c64"  Complex  8  SINGLE Float32  Complex64  Complex64  Complex64;
+    /// Two `f64`, the real part first.
+    Complex128: "complex128" "c128" Complex  16 DOUBLE Float64  Complex128 Complex128 Complex128;
+}
 
 impl DType {
     /// The long spelling, such as `float32`.
     pub fn name(self) -> &'static str {
-        TYPES[self as usize].1
+        self.facts().name
     }
 
     /// The size of one element.
     pub fn bytes(self) -> usize {
-        TYPES[self as usize].4
+        self.facts().bytes
     }
 
     pub(crate) fn kind(self) -> Kind {
-        TYPES[self as usize].3
+        self.facts().kind
     }
 
+    /// The format of each part, unless it is an int.
+    pub(crate) fn float_format(self) -> Option<FloatFormat> {
+        self.facts().float_format
+    }
+
+    /// The type of one part.
+    pub(crate) fn part(self) -> Self {
+        self.facts().part
+    }
+
+    /// The type as the kernels of a reduction see it.
+    pub(crate) fn loaded(self) -> Self {
+        self.facts().loaded
+    }
+
+    /// The type of a sum or a product.
+    pub(crate) fn total(self) -> Self {
+        self.facts().total
+    }
+
+    /// The complex type that results of this one become.
+    pub(crate) fn complex(self) -> Self {
+        self.facts().complex
+    }
+
+    /// The first type of a kind and a size.
     pub(crate) fn of(kind: Kind, bytes: usize) -> Option<Self> {
-        TYPES.iter().find(|row| (row.3, row.4) == (kind, bytes)).map(|row| row.0)
+        Self::ALL.iter().copied().find(|dtype| (dtype.kind(), dtype.bytes()) == (kind, bytes))
     }
 
     pub(crate) fn is_complex(self) -> bool {
@@ -113,15 +188,6 @@ impl DType {
         1 + usize::from(self.is_complex())
     }
 
-    /// The type of one part.
-    pub(crate) fn part(self) -> Self {
-        match self {
-            Self::Complex64 => Self::Float32,
-            Self::Complex128 => Self::Float64,
-            real => real,
-        }
-    }
-
     /// The 32-bit words that hold one part.
     pub(crate) fn part_words(self) -> usize {
         self.part().bytes().div_ceil(4)
@@ -134,43 +200,23 @@ impl DType {
 
     /// The bits of a float's mantissa, or of the widest int.
     pub(crate) fn precision(self) -> u32 {
-        self.float_format().map_or(64, |format| format.fraction_bits + 1)
+        self.float_format().map_or(64, FloatFormat::precision)
     }
 
     /// The power of two of the smallest positive value.
     pub(crate) fn least_exponent(self) -> i32 {
-        self.float_format().map_or(0, |format| 2 - (1 << (format.exponent_bits - 1)) - format.fraction_bits as i32)
+        self.float_format().map_or(0, FloatFormat::least_exponent)
     }
 
-    pub(crate) fn float_format(self) -> Option<FloatFormat> {
-        let (exponent_bits, fraction_bits) = match self.part() {
-            Self::Float16 => (5, 10),
-            Self::Bfloat16 => (8, 7),
-            Self::Float32 => (8, 23),
-            Self::Float64 => (11, 52),
-            _ => return None,
-        };
-        Some(FloatFormat { exponent_bits, fraction_bits })
-    }
-
-    /// The type as kernels see it: a 16-bit float is loaded as a `float32`.
-    pub(crate) fn loaded(self) -> Self {
-        if matches!(self, Self::Float16 | Self::Bfloat16) { Self::Float32 } else { self }
-    }
-
-    /// The type of a sum or a product.
-    pub(crate) fn total(self) -> Self {
-        if self.is_integer() && self != Self::Uint64 { Self::Int64 } else { self.loaded() }
+    /// The bits of the largest finite magnitude, in units of the smallest.
+    pub(crate) fn range_bits(self) -> u32 {
+        // Each normal exponent but the lowest, which the subnormals share, doubles the range of a mantissa.
+        self.float_format().map_or(8 * self.bytes() as u32, |format| format.precision() + format.special() - 2)
     }
 
     /// The type of a mean.
     pub(crate) fn fractional(self) -> Self {
-        if self.is_integer() { Self::Float64 } else { self.loaded() }
-    }
-
-    /// The narrowest complex type that holds this one.
-    pub(crate) fn complex(self) -> Self {
-        if self.fractional().part() == Self::Float32 { Self::Complex64 } else { Self::Complex128 }
+        if self.is_integer() { Self::Float64 } else { self.total() }
     }
 
     /// The type in which two types meet, by NumPy's rules.
@@ -188,6 +234,14 @@ impl DType {
         let widest = if high.is_complex() { Self::Complex128 } else { Self::Float64 };
         Self::of(high.kind(), needed * high.parts()).unwrap_or(widest)
     }
+
+    /// The type in which several meet, in whatever order they come. Pair by pair, two ints could need a wider int that
+    /// a float then cannot hold, though it holds each. So the highest kind goes first, as in NumPy.
+    pub(crate) fn common_of(dtypes: impl IntoIterator<Item = Self>) -> Option<Self> {
+        let mut dtypes: Vec<Self> = dtypes.into_iter().collect();
+        dtypes.sort_by_key(|&dtype| Reverse((dtype.kind(), dtype as usize)));
+        dtypes.into_iter().reduce(Self::common)
+    }
 }
 
 impl fmt::Display for DType {
@@ -200,16 +254,19 @@ impl FromStr for DType {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let found = TYPES.iter().find(|row| text.eq_ignore_ascii_case(row.1) || text.eq_ignore_ascii_case(row.2));
-        found.map(|row| row.0).ok_or_else(|| {
-            Error::Type(format!("`{text}` is not an element type; use one of {}", TYPES.map(|row| row.1).join(", ")))
+        let is_named = |dtype: &Self| {
+            text.eq_ignore_ascii_case(dtype.name()) || text.eq_ignore_ascii_case(dtype.facts().short_name)
+        };
+        Self::ALL.iter().copied().find(is_named).ok_or_else(|| {
+            let names: Vec<&str> = Self::ALL.iter().map(|dtype| dtype.name()).collect();
+            Error::Type(format!("`{text}` is not an element type; use one of {}", names.join(", ")))
         })
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::DType::*;
+    use super::DType::{self, *};
 
     #[test]
     fn types_meet_as_in_numpy() {
@@ -229,6 +286,20 @@ mod tests {
             (Complex64, Complex128, Complex128),
         ] {
             assert_eq!((a.common(b), b.common(a)), (common, common), "{a} with {b}");
+        }
+    }
+
+    #[test]
+    fn several_types_meet_in_any_order() {
+        assert_eq!(DType::common_of([Uint16, Int16, Float32]), Some(Float32));
+        assert_eq!(DType::common_of([Uint8, Int8, Float16]), Some(Float16));
+        for &a in DType::ALL {
+            for &b in DType::ALL {
+                for &c in DType::ALL {
+                    let common = DType::common_of([a, b, c]);
+                    assert_eq!([DType::common_of([b, a, c]), DType::common_of([c, a, b, a])], [common; 2]);
+                }
+            }
         }
     }
 }

@@ -156,7 +156,7 @@ impl Layout {
     }
 
     /// `count` runs of `len` along an axis from `start`, as two axes.
-    pub fn tiled(&self, axis: usize, start: usize, count: usize, len: usize) -> Self {
+    pub fn chunked(&self, axis: usize, start: usize, count: usize, len: usize) -> Self {
         self.sliced(axis, Span::run(start, len)).with_axis(axis, count, self.strides[axis] * len as i64)
     }
 

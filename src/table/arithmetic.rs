@@ -4,9 +4,9 @@ use super::{Column, Data, Quantity, Table, mixed_units};
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::host::Unit;
 use crate::layout;
-use crate::shape::{DType, Kind, broadcast_shapes};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Kind, Unit, broadcast_shapes};
 
 /// The right side of an operator.
 pub struct Operand {
@@ -39,9 +39,9 @@ fn result_unit(left: &Quantity, operator: Operator, right: &Quantity) -> Result<
         (Operator::Multiply, unit, None) | (Operator::Multiply, None, unit) if whole => Ok(unit),
         (Operator::Multiply, a, b) | (Operator::Divide, a, b @ None) => {
             let unit = Unit::describe(a.or(b));
-            Err(Error::Type(format!(
-                "a {unit} can be multiplied by an int, or divided by a {unit}; `gpu cast float64` drops the unit"
-            )))
+            Err(Error::Type(
+                Remedy::DropUnit.after(format!("a {unit} can be multiplied by an int, or divided by a {unit}")),
+            ))
         }
         (_, a, b) if a == b => Ok(None),
         (_, a, b) => Err(Error::Type(mixed_units(a, b))),

@@ -4,6 +4,7 @@ use super::stack::side_by_side;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::{Block, Cells, Problem, Typed};
+use crate::remedy::Remedy;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
@@ -34,11 +35,26 @@ impl Column {
 
     /// Says where an error arose.
     pub fn blame(&self, error: Error) -> Error {
-        match error {
-            Error::Overflow { .. } | Error::Value(_) | Error::Type(_) => {
-                Error::Value(format!("column `{}`: {error}", self.name))
-            }
-            error => error,
+        if is_about_values(&error) { Error::Value(format!("column `{}`: {error}", self.name)) } else { error }
+    }
+}
+
+fn is_about_values(error: &Error) -> bool {
+    matches!(error, Error::Overflow { .. } | Error::Value(_) | Error::Type(_))
+}
+
+/// Columns that lie side by side, so that one operation serves them all.
+struct ColumnBlock {
+    /// Their indices in the table.
+    columns: Vec<usize>,
+    matrix: Quantity,
+}
+
+impl ColumnBlock {
+    fn single(index: usize, numbers: &Quantity) -> Self {
+        Self {
+            columns: vec![index],
+            matrix: numbers.with(numbers.array.viewed(numbers.array.layout.with_axis(1, 1, 0))),
         }
     }
 }
@@ -101,49 +117,69 @@ impl Table {
         let (others, rest): (Vec<_>, Vec<_>) = self.columns.iter().partition(|column| column.holds_no_numbers());
         rest.into_iter().try_for_each(|column| column.quantity().map(drop))?;
         let names: Vec<String> = others.iter().map(|column| format!("`{}`", column.name)).collect();
-        let (columns, them) = if names.len() == 1 { ("column", "it") } else { ("columns", "them") };
-        match names.is_empty() {
-            true => Ok(()),
-            false => Err(Error::Type(format!(
-                "no numbers in {columns} {}; --numeric-only (-n) leaves {them} out",
-                names.join(", ")
-            ))),
+        if names.is_empty() {
+            return Ok(());
         }
+        let columns = if names.len() == 1 { "column" } else { "columns" };
+        Err(Error::Type(Remedy::LeaveOutColumns.after(format!("no numbers in {columns} {}", names.join(", ")))))
     }
 
-    /// Applies an operation to columns that lie side by side as one matrix, and gives each column its part of each
-    /// result: its index along their last axis. Other columns get nothing.
+    /// The columns of numbers, in blocks that are each a view of one storage with one unit.
+    fn blocks(&self) -> Result<Vec<ColumnBlock>> {
+        let mut sharing_storage = Vec::<(Vec<usize>, Vec<&Quantity>)>::new();
+        let mut places = HashMap::new();
+        for (index, column) in self.columns.iter().enumerate().filter(|(_, column)| !column.holds_no_numbers()) {
+            let numbers = column.quantity()?;
+            let place = *places.entry((numbers.array.storage_id(), numbers.unit)).or_insert_with(|| {
+                sharing_storage.push(Default::default());
+                sharing_storage.len() - 1
+            });
+            sharing_storage[place].0.push(index);
+            sharing_storage[place].1.push(numbers);
+        }
+        let mut blocks = Vec::new();
+        for (columns, members) in sharing_storage {
+            match side_by_side(&members) {
+                Some(matrix) => blocks.push(ColumnBlock { columns, matrix: members[0].with(matrix) }),
+                None => blocks.extend(
+                    columns.into_iter().zip(members).map(|(index, numbers)| ColumnBlock::single(index, numbers)),
+                ),
+            }
+        }
+        Ok(blocks)
+    }
+
+    /// Says which column a block's error is about. An error does not tell, so each is tried by itself.
+    fn blame_block<T>(&self, block: &ColumnBlock, error: Error, operation: impl Fn(&Quantity) -> Result<T>) -> Error {
+        if !is_about_values(&error) {
+            return error;
+        }
+        if let [index] = block.columns[..] {
+            return self.columns[index].blame(error);
+        }
+        let own_error = |&index: &usize| {
+            let column = &self.columns[index];
+            let alone = ColumnBlock::single(index, column.quantity().ok()?);
+            operation(&alone.matrix).err().map(|error| column.blame(error))
+        };
+        block.columns.iter().find_map(own_error).unwrap_or(error)
+    }
+
+    /// Applies an operation to each block, and gives each column its part of each result: its index along their last
+    /// axis. Columns without numbers get nothing.
     pub(super) fn by_blocks(
         &self,
         operation: impl Fn(&Quantity) -> Result<Vec<Option<Quantity>>>,
     ) -> Result<Vec<Vec<Option<Quantity>>>> {
-        let mut blocks = Vec::<Vec<usize>>::new();
-        let mut block_numbers = HashMap::new();
-        for (index, column) in self.columns.iter().enumerate().filter(|(_, column)| !column.holds_no_numbers()) {
-            let numbers = column.quantity()?;
-            let number = *block_numbers.entry((numbers.array.storage_id(), numbers.unit)).or_insert(blocks.len());
-            blocks.resize(blocks.len().max(number + 1), Vec::new());
-            blocks[number].push(index);
-        }
         let mut results = vec![Vec::new(); self.columns.len()];
-        blocks.reverse();
-        while let Some(block) = blocks.pop() {
-            let members = block.iter().map(|&index| self.columns[index].quantity()).collect::<Result<Vec<_>>>()?;
-            match side_by_side(&members).map(|matrix| operation(&members[0].with(matrix))) {
-                Some(Ok(outputs)) => {
-                    for (place, &index) in block.iter().enumerate() {
-                        let part = |all: &Quantity| {
-                            all.with(all.array.viewed(all.array.layout.indexed(all.array.shape().len() - 1, place)))
-                        };
-                        results[index] = outputs.iter().map(|output| output.as_ref().map(part)).collect();
-                    }
-                }
-                Some(Err(error)) if block.len() == 1 => return Err(self.columns[block[0]].blame(error)),
-                // One at a time, which also finds the column that is at fault.
-                None | Some(Err(Error::Overflow { .. } | Error::Value(_) | Error::Type(_))) => {
-                    blocks.extend(block.into_iter().rev().map(|index| vec![index]));
-                }
-                Some(Err(error)) => return Err(error),
+        for block in self.blocks()? {
+            let outputs = operation(&block.matrix).map_err(|error| self.blame_block(&block, error, &operation))?;
+            for (place, &index) in block.columns.iter().enumerate() {
+                let part = |all: &Quantity| {
+                    let last_axis = all.array.shape().len() - 1;
+                    all.with(all.array.viewed(all.array.layout.indexed(last_axis, place)))
+                };
+                results[index] = outputs.iter().map(|output| output.as_ref().map(part)).collect();
             }
         }
         Ok(results)

@@ -5,12 +5,13 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::host::{Cell, Cells, Scalar};
 use crate::reduction::Groups;
+use crate::remedy::Remedy;
 use std::collections::HashMap;
 use std::hash::Hash;
 use std::sync::{Arc, PoisonError};
 
 pub struct Grouping {
-    pub groups: Arc<Groups>,
+    pub groups: Groups,
     /// Each key column, with a row for each group.
     pub keys: Vec<(String, Arc<Cells>)>,
 }
@@ -52,10 +53,10 @@ impl Table {
             return Ok(grouping);
         }
         if names.is_empty() || number(names.iter()).1.len() < names.len() {
-            return Err(Error::Options("--by needs at least one column, and each only once".into()));
+            return Err(Error::Options(Remedy::NameKeysOnce.after("the keys are absent or repeated")));
         }
         if self.rows > u32::MAX as usize {
-            return Err(Error::TooLarge(format!("--by over {} rows, and the limit is 2^32", self.rows)));
+            return Err(Error::TooLarge(format!("groups of {} rows, and the limit is 2^32", self.rows)));
         }
         let keys = names.iter().map(|name| key_cells(gpu, self.column(name)?)).collect::<Result<Vec<_>>>()?;
         let (mut of_row, mut firsts) = (vec![0; self.rows], Vec::new());
@@ -73,7 +74,7 @@ impl Table {
             .cloned()
             .zip(keys.iter().map(|cells| Arc::new(cells.select(firsts.iter().copied()))))
             .collect();
-        let grouping = Arc::new(Grouping { groups: Arc::new(Groups::new(of_row, firsts.len())), keys });
+        let grouping = Arc::new(Grouping { groups: Groups::new(of_row, firsts.len())?, keys });
         *latest() = Some(grouping.clone());
         Ok(grouping)
     }

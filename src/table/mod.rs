@@ -10,13 +10,14 @@ mod views;
 
 pub use arithmetic::{Operand, apply};
 pub use columns::{Column, Table};
-pub use partial::{Partial, merge, partial};
-pub use reduce::{Reduced, Scope, Statistic, reduce};
+pub use partial::{merge, partial};
+pub use reduce::{Planned, Reduced, Scope, Statistic, reduce};
 pub use views::Selector;
 
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::host::Unit;
+use crate::remedy::Remedy;
+use crate::shape::Unit;
 use std::sync::Arc;
 
 /// An array, and what its integers measure.
@@ -39,10 +40,7 @@ impl Quantity {
     pub fn without_unit(&self, operation: &str) -> Result<&Array> {
         match self.unit {
             None => Ok(&self.array),
-            unit => Err(Error::Type(format!(
-                "a {} has no {operation}; `gpu cast float64` drops the unit",
-                Unit::describe(unit)
-            ))),
+            unit => Err(Error::Type(Remedy::DropUnit.after(format!("a {} has no {operation}", Unit::describe(unit))))),
         }
     }
 }

@@ -4,9 +4,10 @@ use super::arithmetic::matching_columns;
 use super::{Column, Data, Quantity, Table};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::host::{Problem, Unit};
-use crate::reduction::{self, Options, Reduction};
-use crate::shape::resolve_axes;
+use crate::host::Problem;
+use crate::reduction::{self, Options, Reduction, Units};
+use crate::remedy::Remedy;
+use crate::shape::{Unit, broadcast_shapes, resolve_axes};
 
 pub enum Statistic {
     One(Reduction),
@@ -31,27 +32,30 @@ pub enum Reduced {
     Table(Table),
 }
 
+/// What a result is going to be.
+pub enum Planned {
+    Array(Vec<usize>),
+    Table { rows: usize, columns: usize, keys: usize },
+}
+
 /// The unit of a reduction's result, and the options that give it.
 pub(super) fn with_unit(
     reduction: Reduction,
     unit: Option<Unit>,
     options: &Options,
 ) -> Result<(Option<Unit>, Options)> {
-    let kept = match reduction {
-        Reduction::Sum | Reduction::Min | Reduction::Max | Reduction::Mean | Reduction::Stddev { .. } => unit,
-        Reduction::Product | Reduction::Norm(_) if unit.is_some() => {
-            let (unit, name) = (Unit::describe(unit), reduction.name());
-            return Err(Error::Type(format!("a {unit} has no {name}; `gpu cast float64` drops the unit")));
+    let (facts, unit_name) = (reduction.descriptor().facts(), Unit::describe(unit));
+    let of_result = match facts.units {
+        Units::Refused if unit.is_some() => {
+            return Err(Error::Type(Remedy::DropUnit.after(format!("a {unit_name} has no {}", facts.name))));
         }
-        _ => None,
+        Units::Refused | Units::Dropped => None,
+        Units::Kept => unit,
     };
-    if kept.is_some() && options.out_dtype.is_some() {
-        return Err(Error::Type(format!(
-            "a {} is a whole number, so --out-dtype does not apply",
-            Unit::describe(unit)
-        )));
+    if of_result.is_some() && options.out_dtype.is_some() {
+        return Err(Error::Type(Remedy::KeepResultType.after(format!("a {unit_name} is a whole number"))));
     }
-    Ok((kept, Options { truncate: kept.is_some(), ..options.clone() }))
+    Ok((of_result, Options { has_unit: unit.is_some(), ..options.clone() }))
 }
 
 impl Statistic {
@@ -109,9 +113,19 @@ pub(super) fn scoped(table: &Table, scope: &Scope) -> Result<(Table, Option<Vec<
 }
 
 /// One result for each that the statistic has. In a table's, a column that a result does not apply to is left out.
-pub fn reduce(gpu: &Gpu, data: &Data, statistic: &Statistic, scope: &Scope) -> Result<Vec<Option<Reduced>>> {
+///
+/// Before the work, `admit` is shown the shape that each result will have, and may refuse it.
+pub fn reduce(
+    gpu: &Gpu,
+    data: &Data,
+    statistic: &Statistic,
+    scope: &Scope,
+    admit: &dyn Fn(Planned) -> Result<()>,
+) -> Result<Vec<Option<Reduced>>> {
     let other = if let Statistic::Dot(other) = statistic { Some(other) } else { None };
     let whole = |input: &Quantity, other: Option<Quantity>| {
+        let shape = broadcast_shapes(input.array.shape(), other.as_ref().map_or(&[], |other| other.array.shape()))?;
+        admit(Planned::Array(reduction::result_shape(&shape, &scope.options)?))?;
         Ok(statistic
             .of(gpu, input, other.as_ref(), &scope.options)?
             .into_iter()
@@ -120,7 +134,7 @@ pub fn reduce(gpu: &Gpu, data: &Data, statistic: &Statistic, scope: &Scope) -> R
     };
     let full_table = match data {
         Data::Array(_) if scope.by.is_some() => {
-            return Err(Error::Options("--by needs a table, and this input has no column names".into()));
+            return Err(Error::Options(Remedy::GroupTable.after("this input has no column names")));
         }
         Data::Array(input) => return whole(input, other.map(|other| other.matrix(gpu)).transpose()?),
         Data::Table(table) => table,
@@ -128,9 +142,7 @@ pub fn reduce(gpu: &Gpu, data: &Data, statistic: &Statistic, scope: &Scope) -> R
     let grouping = scope.by.as_ref().map(|names| full_table.grouped_by(gpu, names)).transpose()?;
     let (table, axes) = scoped(full_table, scope)?;
     if grouping.is_some() && (axes.as_deref() != Some(&[0]) || scope.options.chunks.is_some()) {
-        return Err(Error::Options(
-            "--by reduces the rows of each group, so it takes no other --axis, --all or --chunks".into(),
-        ));
+        return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
     }
     let others = other.map(|other| matching_columns(gpu, &table, other)).transpose()?;
     let Some(axes) = axes else {
@@ -139,6 +151,14 @@ pub fn reduce(gpu: &Gpu, data: &Data, statistic: &Statistic, scope: &Scope) -> R
     };
     let groups = grouping.as_ref().map(|grouping| grouping.groups.clone());
     let options = Options { axes: Some(vec![0; axes.len()]), groups, ..scope.options.clone() };
+    let rows = match (&grouping, options.chunks) {
+        (Some(grouping), _) => Some(grouping.groups.count()),
+        (_, Some(len)) => Some(table.rows.div_ceil(len.max(1))),
+        _ if axes.is_empty() => Some(table.rows),
+        _ => options.keep_dims.then_some(1),
+    };
+    let keys = grouping.as_ref().map_or(0, |grouping| grouping.keys.len());
+    admit(Planned::Table { rows: rows.unwrap_or(1), columns: table.columns.len(), keys })?;
     let results = if grouping.is_none() && others.is_none() {
         table.by_blocks(|block| statistic.of(gpu, block, None, &options))?
     } else {
@@ -147,12 +167,6 @@ pub fn reduce(gpu: &Gpu, data: &Data, statistic: &Statistic, scope: &Scope) -> R
             statistic.of(gpu, column.quantity()?, other, &options).map_err(|error| column.blame(error))
         };
         table.columns.iter().enumerate().map(one).collect::<Result<_>>()?
-    };
-    let rows = match (&grouping, options.chunks) {
-        (Some(grouping), _) => Some(grouping.groups.count()),
-        (_, Some(len)) => Some(table.rows.div_ceil(len.max(1))),
-        _ if axes.is_empty() => Some(table.rows),
-        _ => options.keep_dims.then_some(1),
     };
     let assemble = |which: usize| {
         let named = table

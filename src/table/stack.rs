@@ -3,8 +3,10 @@
 use super::{Quantity, Table, mixed_units};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Blank, Gpu, Job};
+use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, Span};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The columns as a view, if they are evenly spaced in one storage.
 pub fn side_by_side(columns: &[&Quantity]) -> Option<Array> {
@@ -37,38 +39,39 @@ impl Table {
                 )));
             }
         }
-        let common = all.iter().map(|numbers| numbers.array.dtype()).reduce(DType::common).unwrap_or(DType::Float64);
+        let common = DType::common_of(all.iter().map(|numbers| numbers.array.dtype())).unwrap_or(DType::Float64);
         let dtype = if unit.is_some() { DType::Int64 } else { common };
         Ok(Quantity { array: side_by_side(&all).map_or_else(|| self.converted(gpu, &all, dtype), Ok)?, unit })
     }
 
-    /// A matrix that is put together a bounded tile of rows at a time.
+    /// A matrix that is put together a bounded portion of rows at a time.
     fn converted(&self, gpu: &Gpu, all: &[&Quantity], dtype: DType) -> Result<Array> {
         let (width, masked) = (all.len(), all.iter().any(|numbers| numbers.array.is_masked()));
         let mut columns = Vec::new();
         for (column, numbers) in self.columns.iter().zip(all) {
-            columns.push((column.name.clone(), numbers.array.clone(), numbers.array.reader(gpu)?));
+            numbers.array.cache(gpu)?;
+            columns.push((column.name.clone(), numbers.array.clone()));
         }
         let compute = move |gpu: &Gpu, range: Range<usize>| {
             let rows = Span::run(range.start / width, range.end.div_ceil(width) - range.start / width);
-            let (tile, mut job) = (Blank::tile(gpu, dtype, rows.len * width, masked)?, Job::new(gpu, 0)?);
-            for (index, (_, array, reader)) in columns.iter().enumerate() {
-                tile.copy(
+            let (mut job, portion) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, rows.len * width, masked)?);
+            for (index, (_, array)) in columns.iter().enumerate() {
+                portion.copy(
                     &mut job,
-                    reader,
+                    &array.reader_as_is(gpu),
                     &array.layout.sliced(0, rows),
                     &Layout::packed(&[rows.len, width]).indexed(1, index),
                 )?;
             }
             if let Some(index) = job.finish()?.refused {
-                let (row, (name, array, _)) = (rows.start + index / width, &columns[index % width]);
+                let (row, (name, array)) = (rows.start + index / width, &columns[index % width]);
                 let value = gpu::value_at(gpu, array, row)?;
-                return Err(Error::Value(format!(
-                    "{value} (column `{name}`, row {row}) has no exact {dtype}; use `into float` if it may be rounded"
-                )));
+                return Err(Error::Value(
+                    Remedy::AllowRounding.after(format!("{value} (column `{name}`, row {row}) has no exact {dtype}")),
+                ));
             }
-            Ok(tile.into_piece(rows.start * width))
+            Ok(portion.into_piece(rows.start * width))
         };
-        Ok(Array::computed(gpu, dtype, &[self.rows, width], masked, Box::new(compute)))
+        Ok(Array::computed(gpu, dtype, &[self.rows, width], masked, Arc::new(compute)))
     }
 }

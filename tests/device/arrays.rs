@@ -1,13 +1,15 @@
 //! An array on a device beside its twin on the host, and the devices and tunings to try it with.
 
 use crate::data::{Cell, Kind, Random};
-use crate::exact::parts;
+use crate::exact::{Format, parts};
 use crate::oracle::{self, Overflow};
+use half::{bf16, f16};
 use ndarray::{ArrayD, Axis, IxDyn, Slice};
-use nu_plugin_gpu::gpu::{self, Array, Gpu};
+use nu_plugin_gpu::gpu::{self, Array, Element, Gpu};
 use nu_plugin_gpu::internals::{self, Tuning};
 use nu_plugin_gpu::reduction::{self, Nan, Options, Reduction};
 use nu_plugin_gpu::{DType, Error, Result, layout};
+use num_complex::{Complex32, Complex64};
 use std::io::Write;
 
 /// Every device. With none, the test fails.
@@ -36,7 +38,7 @@ pub fn tuned() -> Vec<Gpu> {
 pub fn cramped() -> Vec<Gpu> {
     let resident = Tuning {
         piece_bytes: 1024,
-        window_bytes: 512,
+        portion_bytes: 512,
         scratch_bytes: 4096,
         dispatch_elements: 700,
         direct_length: 24,
@@ -46,16 +48,39 @@ pub fn cramped() -> Vec<Gpu> {
     devices().iter().flat_map(|gpu| both.map(|tuning| internals::with_tuning(gpu, tuning))).collect()
 }
 
+/// The device twice: finishing every result on the device, and finishing every result on the host.
+pub fn finishes(gpu: &Gpu) -> [Gpu; 2] {
+    [0, usize::MAX].map(|host_lanes| internals::with_tuning(gpu, Tuning { host_lanes, ..internals::tuning(gpu) }))
+}
+
 pub fn cells_of(gpu: &Gpu, array: &Array) -> Vec<Cell> {
-    let (bytes, missing) = internals::raw_values(gpu, array).unwrap();
-    let size = array.dtype().bytes();
-    let cell = |(index, element): (usize, &[u8])| {
-        let mut bits = element
-            .chunks(size / parts(array.dtype()))
-            .map(|part| part.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
-        (missing.get(index) != Some(&true)).then(|| [bits.next().unwrap(), bits.next().unwrap_or(0)])
+    fn of<T: Element>(gpu: &Gpu, array: &Array) -> Vec<Cell> {
+        let cell = |element: T| {
+            let parts = bytemuck::bytes_of(&element).chunks(size_of::<T>() / parts(T::DTYPE));
+            let mut bits = parts.map(|part| part.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte)));
+            [bits.next().unwrap(), bits.next().unwrap_or(0)]
+        };
+        gpu::download_nullable::<T>(gpu, array).unwrap().into_iter().map(|element| element.map(cell)).collect()
+    }
+    let download = match array.dtype() {
+        DType::Bool => of::<bool>,
+        DType::Int8 => of::<i8>,
+        DType::Int16 => of::<i16>,
+        DType::Int32 => of::<i32>,
+        DType::Int64 => of::<i64>,
+        DType::Uint8 => of::<u8>,
+        DType::Uint16 => of::<u16>,
+        DType::Uint32 => of::<u32>,
+        DType::Uint64 => of::<u64>,
+        DType::Float16 => of::<f16>,
+        DType::Bfloat16 => of::<bf16>,
+        DType::Float32 => of::<f32>,
+        DType::Float64 => of::<f64>,
+        DType::Complex64 => of::<Complex32>,
+        DType::Complex128 => of::<Complex64>,
+        other => panic!("the tests do not know {other}"),
     };
-    bytes.chunks(size).enumerate().map(cell).collect()
+    download(gpu, array)
 }
 
 /// Compares a result with the oracle's, in which any overflow must make the whole an error.
@@ -63,20 +88,35 @@ pub fn cells_of(gpu: &Gpu, array: &Array) -> Vec<Cell> {
 pub fn assert_cells(
     gpu: &Gpu,
     found: Result<Array>,
-    expected: impl Iterator<Item = Result<Cell, Overflow>>,
+    shape: &[usize],
+    expected: impl IntoIterator<Item = Result<Cell, Overflow>>,
     what: &str,
 ) {
     let what = format!("{what} on {gpu:?} with {:?}", internals::tuning(gpu));
-    match (found, expected.collect::<Result<Vec<_>, _>>()) {
+    match (found, expected.into_iter().collect::<Result<Vec<_>, _>>()) {
         (Err(Error::Overflow { .. }), Err(Overflow)) => {}
         (Ok(found), Ok(expected)) => {
-            let found = cells_of(gpu, &found);
-            assert_eq!(found.len(), expected.len(), "{what}");
-            for (index, (found, expected)) in found.iter().zip(&expected).enumerate() {
+            assert_eq!((found.shape(), shape.iter().product()), (shape, expected.len()), "{what}");
+            for (index, (found, expected)) in cells_of(gpu, &found).iter().zip(&expected).enumerate() {
                 assert!(found == expected, "{what}: element {index} is {found:x?} instead of {expected:x?}");
             }
         }
         (found, expected) => panic!("{what}: {found:?} instead of {:?}", expected.map(|cells| cells.len())),
+    }
+}
+
+/// The same for a reduction, once with each finish.
+#[track_caller]
+pub fn assert_reduces(
+    gpu: &Gpu,
+    reduce: impl Fn(&Gpu) -> Result<Array>,
+    shape: &[usize],
+    expected: impl IntoIterator<Item = Result<Cell, Overflow>>,
+    what: &str,
+) {
+    let expected: Vec<_> = expected.into_iter().collect();
+    for gpu in finishes(gpu) {
+        assert_cells(&gpu, reduce(&gpu), shape, expected.iter().copied(), what);
     }
 }
 
@@ -151,16 +191,48 @@ impl Twin {
         let options = along(axes);
         let options = nan.map_or(options.clone(), |nan| options.nan(nan));
         let options = out.map_or(options.clone(), |out| options.out_dtype(out));
-        let (dtype, found) = (self.device.dtype(), reduction::reduce(&self.gpu, &self.device, reduction, &options));
+        let dtype = self.device.dtype();
         let out = out.unwrap_or(oracle::result_type(reduction, dtype));
-        assert!(found.iter().all(|found| found.dtype() == out), "{reduction:?} of {dtype} gives {found:?}");
+        let reduce = |gpu: &Gpu| {
+            let found = reduction::reduce(gpu, &self.device, reduction, &options);
+            found.inspect(|found| assert_eq!(found.dtype(), out, "{reduction:?} of {dtype}"))
+        };
         let expected = self.lanes(axes).into_iter().map(|lane| oracle::reduce(reduction, dtype, out, nan, &lane));
-        assert_cells(
+        let what = format!("{reduction:?} ({nan:?}) over {axes:?} of {:?}", self.device);
+        assert_reduces(&self.gpu, reduce, &self.shape_without(axes), expected, &what);
+    }
+
+    pub fn shape_without(&self, axes: &[usize]) -> Vec<usize> {
+        (0..self.host.ndim()).filter(|axis| !axes.contains(axis)).map(|axis| self.host.shape()[axis]).collect()
+    }
+
+    /// Its dot product with another of its shape and type. No lane may overflow.
+    #[track_caller]
+    pub fn check_dot(&self, other: &Self, axes: &[usize]) {
+        let lanes = self.lanes(axes).into_iter().zip(other.lanes(axes));
+        let expected: Vec<_> = lanes.map(|(a, b)| oracle::dot(self.device.dtype(), a.into_iter().zip(b))).collect();
+        assert!(expected.iter().all(Result::is_ok), "an overflow would hide the other lanes");
+        let dot = |gpu: &Gpu| reduction::dot(gpu, &self.device, &other.device, &along(axes));
+        assert_reduces(
             &self.gpu,
-            found,
+            dot,
+            &self.shape_without(axes),
             expected,
-            &format!("{reduction:?} ({nan:?}) over {axes:?} of {:?}", self.device),
+            &format!("a dot product of {:?}", self.device),
         );
+    }
+
+    /// A copy of it, as found on the device.
+    #[track_caller]
+    pub fn check_copy(&self, found: Result<Array>, what: &str) {
+        assert_cells(&self.gpu, found, self.host.shape(), self.host.iter().copied().map(Ok), what);
+    }
+
+    /// Real numbers that the type holds exactly.
+    pub fn of_values(gpu: &Gpu, dtype: DType, shape: &[usize], values: impl IntoIterator<Item = f64>) -> Self {
+        let (from, to) = (Format::of(DType::Float64), Format::of(dtype));
+        let cell = |value: f64| Some([to.encode(&from.decode(value.to_bits()), &from.one()).unwrap(), 0]);
+        Self::new(gpu, dtype, shape, values.into_iter().map(cell).collect())
     }
 }
 

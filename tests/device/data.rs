@@ -21,8 +21,8 @@ pub enum Kind {
     Largest,
     /// Few bits each, spread so that totals often lie halfway between two floats.
     Ties,
-    /// Bands about as wide as a window, which drift.
-    WindowEdges,
+    /// Exponents that spread about as wide as a band, and drift.
+    BandEdges,
     /// Few distinct values, zeros of both signs among them.
     Repeating,
     /// Ordinary, with some NaN and infinities.
@@ -31,7 +31,7 @@ pub enum Kind {
 
 pub const KINDS: [Kind; 9] = {
     use Kind::*;
-    [Ordinary, WholeRange, Cancelling, Subnormal, Largest, Ties, WindowEdges, Repeating, Special]
+    [Ordinary, WholeRange, Cancelling, Subnormal, Largest, Ties, BandEdges, Repeating, Special]
 };
 
 /// SplitMix64.
@@ -74,7 +74,7 @@ impl Random {
             Kind::Subnormal => (self.below(4) / 3, digits >> self.below(fraction.into())),
             Kind::Largest => (top - self.below(2), digits),
             Kind::Ties => (bias + 12 - [0, 1, u64::from(fraction), u64::from(fraction) + 1][self.below(4) as usize], 0),
-            Kind::WindowEdges => (
+            Kind::BandEdges => (
                 (index / 64 * 7 % top + self.below(20 + index / 256 % 12)).min(top),
                 digits | !0 >> (64 - fraction) & (index & 1).wrapping_neg(),
             ),

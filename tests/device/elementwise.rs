@@ -1,6 +1,6 @@
 //! Arithmetic and casts, against the host's own.
 
-use crate::arrays::{Twin, assert_cells, cells_of, devices};
+use crate::arrays::{Twin, assert_cells, cells_of, cramped, devices, tuned};
 use crate::data::{KINDS, Kind, Random};
 use crate::exact::{Exact, Format};
 use crate::oracle::Overflow;
@@ -13,6 +13,7 @@ use num_complex::{Complex32, Complex64 as C64};
 use num_traits::Float;
 
 type Binary<T> = fn(T, T) -> T;
+type BitsOf = fn(f64, f64) -> u64;
 
 /// Every kind of data, and each of the edge cases against each.
 fn operands(gpu: &Gpu, dtype: DType) -> [Twin; 2] {
@@ -34,7 +35,13 @@ fn check_floats<F: Float>(gpu: &Gpu, dtype: DType, from_bits: fn(u64) -> F, to_b
     let bits = |x: F| if x.is_nan() { nan } else { to_bits(x) };
     let check = |found, expected: &dyn Fn(F, F) -> u64, what: &str| {
         let pairs = a.host.iter().zip(&b.host).map(|(x, y)| (from_bits(x.unwrap()[0]), from_bits(y.unwrap()[0])));
-        assert_cells(gpu, found, pairs.map(|(x, y)| Ok(Some([expected(x, y), 0]))), &format!("{what} of {dtype}"));
+        assert_cells(
+            gpu,
+            found,
+            a.host.shape(),
+            pairs.map(|(x, y)| Ok(Some([expected(x, y), 0]))),
+            &format!("{what} of {dtype}"),
+        );
     };
     let apply = |operator| elementwise::apply(gpu, &a.device, operator, &b.device);
     check(apply(Operator::Add), &|x, y| bits(x + y), "+");
@@ -69,6 +76,30 @@ fn float16_arithmetic_is_the_hosts() {
 }
 
 #[test]
+fn arithmetic_across_pieces_and_under_each_tuning() {
+    for gpu in tuned().into_iter().chain(cramped()) {
+        let a = Twin::gappy(&gpu, Float64, &[37, 52], Kind::WholeRange);
+        let others = [
+            Twin::random(&gpu, Float64, &[37, 52], Kind::Special),
+            Twin::gappy(&gpu, Float64, &[52, 37], Kind::Ordinary).permuted(&[1, 0]),
+            Twin::random(&gpu, Float64, &[37, 1], Kind::Ordinary).broadcast(&[37, 52]),
+        ];
+        let operations: [(_, BitsOf); 2] = [
+            (Operator::Divide, |x, y| if (x / y).is_nan() { f64::NAN.to_bits() } else { (x / y).to_bits() }),
+            (Operator::Less, |x, y| (x < y).into()),
+        ];
+        for b in &others {
+            for (operator, on_host) in operations {
+                let cell = |(x, y): ([u64; 2], [u64; 2])| [on_host(f64::from_bits(x[0]), f64::from_bits(y[0])), 0];
+                let expected = a.host.iter().zip(&b.host).map(|(x, y)| Ok(x.zip(*y).map(cell)));
+                let found = elementwise::apply(&gpu, &a.device, operator, &b.device);
+                assert_cells(&gpu, found, &[37, 52], expected, &format!("{operator:?}"));
+            }
+        }
+    }
+}
+
+#[test]
 fn int_arithmetic_is_exact_or_an_error() {
     for gpu in devices() {
         for (dtype, kind) in
@@ -88,6 +119,7 @@ fn int_arithmetic_is_exact_or_an_error() {
                 assert_cells(
                     &gpu,
                     elementwise::apply(&gpu, &a.device, operator, &b.device),
+                    &[50, 4],
                     expected,
                     &format!("{operator:?} of {dtype}"),
                 );
@@ -120,7 +152,13 @@ fn casts_round_once_or_name_the_value() {
                     target.encode(&source.decode(bits), &source.one()).unwrap() | zero_sign
                 };
                 let expected = twin.host.iter().map(|cell| Ok(cell.map(|bits| [convert(bits[0]), 0])));
-                assert_cells(&gpu, elementwise::cast(&gpu, &twin.device, to), expected, &format!("{from} to {to}"));
+                assert_cells(
+                    &gpu,
+                    elementwise::cast(&gpu, &twin.device, to),
+                    &[1000],
+                    expected,
+                    &format!("{from} to {to}"),
+                );
             }
         }
         let cast = |values: &[f64], to| elementwise::cast(&gpu, &gpu::upload_array(&gpu, arr1(values)).unwrap(), to);

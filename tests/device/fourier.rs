@@ -33,7 +33,7 @@ fn check(gpu: &Gpu, shape: &[usize], axes: &[i64]) {
         for (dtype, bound) in [(DType::Complex64, 1e-6), (DType::Complex128, 1e-14)] {
             let found = transform(gpu, &elementwise::cast(gpu, &wide, dtype).unwrap(), axes);
             if dtype == DType::Complex128 && !gpu.info().float64 {
-                assert!(found.unwrap_err().to_string().contains("gpu cast complex64"));
+                assert!(found.unwrap_err().to_string().contains("cast to complex64"));
                 continue;
             }
             let found = gpu::download_array::<Complex64>(

@@ -3,7 +3,8 @@
 use crate::arrays::{along, assert_cells, devices};
 use crate::data::Random;
 use crate::exact::{Exact, Format};
-use ndarray::{Array3, Axis, arr0, arr1, arr2};
+use ndarray::{Array2, Array3, Axis, arr0, arr1, arr2};
+use nu_plugin_gpu::internals::{self, Tuning};
 use nu_plugin_gpu::reduction::{self, Options, Reduction};
 use nu_plugin_gpu::{DType, Error, gpu, layout};
 use num_bigint::BigInt;
@@ -29,11 +30,25 @@ fn an_image_stack_summed_over_its_first_two_axes() -> Result<(), Error> {
         let real = gpu::upload_array(&gpu, host.map(parts[0]))?;
         for keep in [false, true] {
             let found = reduction::reduce(&gpu, &real, Reduction::Sum, &along(&[0, 1]).keep_dims(keep))?;
-            assert_eq!(found.shape(), if keep { &[1, 1, 287][..] } else { &[287] });
-            assert_cells(&gpu, Ok(found), sums.iter().map(|sum| Ok(Some([sum[0], 0]))), "float32");
+            let shape = if keep { &[1, 1, 287][..] } else { &[287] };
+            assert_cells(&gpu, Ok(found), shape, sums.iter().map(|sum| Ok(Some([sum[0], 0]))), "float32");
         }
         let found = reduction::reduce(&gpu, &gpu::upload_view(&gpu, host.view())?, Reduction::Sum, &along(&[0, 1]));
-        assert_cells(&gpu, found, sums.iter().map(|&sum| Ok(Some(sum))), "complex64");
+        assert_cells(&gpu, found, &[287], sums.iter().map(|&sum| Ok(Some(sum))), "complex64");
+    }
+    Ok(())
+}
+
+#[test]
+fn more_results_than_one_row_of_workgroups() -> Result<(), Error> {
+    let rows = 65_535 * 256 + 300;
+    let host = Array2::from_shape_fn((rows, 2), |(row, column)| (row * (7 + column) % 251) as u8);
+    let expected = host.map_axis(Axis(1), |row| row[0].max(row[1])).into_dyn();
+    for gpu in devices() {
+        // Under this tuning a thread takes one lane.
+        let gpu = internals::with_tuning(&gpu, Tuning::HARDWARE);
+        let peaks = reduction::max(&gpu, &gpu::upload_view(&gpu, host.view())?, Some(1))?;
+        assert!(gpu::download_array::<u8>(&gpu, &peaks)? == expected);
     }
     Ok(())
 }
@@ -48,7 +63,7 @@ fn check_constants(powers: std::ops::RangeInclusive<u32>) -> Result<(), Error> {
             let view = layout::broadcast(&layout::slice(&stored, 0, 0, run, 2)?, &[len / run, run])?;
             let total = format.decode(0.1f32.to_bits().into()).times(&Exact::Finite(len.into()));
             let expected = Some([format.encode(&total, &format.one()).unwrap(), 0]);
-            assert_cells(&gpu, reduction::sum(&gpu, &view, None), [Ok(expected)].into_iter(), &format!("{len} tenths"));
+            assert_cells(&gpu, reduction::sum(&gpu, &view, None), &[], [Ok(expected)], &format!("{len} tenths"));
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use crate::arrays::devices;
 use cubecl::wgpu::WgpuDeviceKind;
 use ndarray::{ArrayD, arr0, arr1, array, s};
 use nu_plugin_gpu::reduction::{Options, Reduction};
-use nu_plugin_gpu::{DType, Error, elementwise, gpu, layout, reduction};
+use nu_plugin_gpu::{DType, Error, elementwise, formats, gpu, layout, reduction};
 
 #[test]
 fn quick_the_documented_calls() -> Result<(), Error> {
@@ -44,6 +44,35 @@ fn a_strided_host_view_arrives_in_logical_order() -> Result<(), Error> {
             arr1(&[0.5; 3]).into_dyn()
         );
     }
+    Ok(())
+}
+
+#[test]
+fn missing_cells_go_up_in_any_order_of_axes() -> Result<(), Error> {
+    let host = ndarray::Array2::from_shape_fn((70, 30), |(row, column)| {
+        ((row + column) % 3 != 0).then_some((row * 30 + column) as i16)
+    });
+    for gpu in devices().into_iter().chain(crate::arrays::cramped()) {
+        assert_eq!(gpu::download_nullable::<i16>(&gpu, &gpu::upload_nullable(&gpu, host.t())?)?, host.t().into_dyn());
+    }
+    Ok(())
+}
+
+#[test]
+fn array_files_open_by_name() -> Result<(), Error> {
+    let (gpu, folder) = (gpu::open_named(None)?, tempfile::tempdir().unwrap());
+    let header = r#"{"w":{"dtype":"U8","shape":[2],"data_offsets":[0,2]},"odd":{"dtype":"F8_E8M0","shape":[1],"data_offsets":[2,3]}}"#;
+    let path = folder.path().join("model.safetensors");
+    std::fs::write(&path, [&(header.len() as u64).to_le_bytes()[..], header.as_bytes(), &[7, 9, 0]].concat()).unwrap();
+    let [(name, weights), (_, odd)] = formats::open_archive(&gpu, &path)?.try_into().unwrap();
+    assert_eq!((&name[..], gpu::download_array::<u8>(&gpu, &weights?)?), ("w", arr1(&[7, 9]).into_dyn()));
+    assert!(matches!(odd, Err(Error::File { .. })));
+    assert!(formats::open_array(&gpu, &path).unwrap_err().to_string().contains("not a .npy file"));
+
+    let path = folder.path().join("pairs.bin");
+    std::fs::write(&path, [1, 0, 2, 0, 3, 0, 4, 0]).unwrap();
+    let pairs = formats::open_raw(&gpu, &path, DType::Int16, &[-1, 2])?;
+    assert_eq!(gpu::download_array::<i64>(&gpu, &reduction::sum(&gpu, &pairs, Some(0))?)?, arr1(&[4, 6]).into_dyn());
     Ok(())
 }
 

@@ -2,6 +2,7 @@
 //!
 //! Tests named `quick_*` are the subset that runs under each driver setting. Ignored tests are slow.
 
+mod accumulator;
 mod arrays;
 mod data;
 mod elementwise;
@@ -10,6 +11,10 @@ mod fourier;
 mod large;
 mod layouts;
 mod library;
+mod memory;
 mod oracle;
+mod products;
+mod released;
 mod statistics;
+mod summaries;
 mod sums;

@@ -7,7 +7,7 @@ use nu_plugin_gpu::reduction::{Nan, Order, Reduction};
 use num_bigint::BigInt;
 
 /// An int result that does not fit.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Overflow;
 
 pub fn result_type(reduction: Reduction, dtype: DType) -> DType {

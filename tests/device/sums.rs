@@ -3,6 +3,7 @@
 use crate::arrays::{Twin, devices, tuned};
 use crate::data::{KINDS, Kind, REAL_TYPES};
 use nu_plugin_gpu::DType::*;
+use nu_plugin_gpu::internals::{self, Tuning};
 use nu_plugin_gpu::reduction::Nan;
 use nu_plugin_gpu::reduction::Reduction::*;
 
@@ -55,19 +56,18 @@ fn narrow_types_go_by_columns_too() {
 }
 
 #[test]
-fn a_full_window_does_not_overflow() {
+fn a_full_band_does_not_overflow() {
+    // A first batch anchors the band 5 exponents below its top, and the rest lie just under that top. Anything larger
+    // would miss. One thread takes the whole lane, which is as long as a thread's may be.
+    let (first_batch, length, nearly_64) = (32, 4096, 64.0 - 64.0 * f64::from(f32::EPSILON) / 2.0);
     for gpu in devices() {
-        // The first batch anchors each window as low as the rest allow.
-        for (dtype, small, large) in
-            [(Float32, 1f32.to_bits().into(), 64f32.to_bits().into()), (Float64, 1f64.to_bits(), 64f64.to_bits())]
-        {
-            let cells =
-                (0..1024 * 4096).map(|index| Some([if index % 4096 < 16 { small } else { large - 1 }, 0])).collect();
-            let twin = Twin::new(&gpu, dtype, &[1024, 4096], cells);
-            let found = nu_plugin_gpu::reduction::sum(&gpu, &twin.device, Some(1));
-            let first: Vec<_> = twin.host.iter().take(4096).copied().collect();
-            let expected = crate::oracle::reduce(Sum, dtype, dtype, None, &first).unwrap();
-            crate::arrays::assert_cells(&gpu, found, (0..1024).map(|_| Ok(expected)), "a full window");
+        let gpu = internals::with_tuning(&gpu, Tuning { direct_length: length, ..Tuning::SOFTWARE });
+        for (dtype, largest) in [(Float32, nearly_64), (Float64, 64f64.next_down())] {
+            let value = |index: usize| if index % length < first_batch { 1.0 } else { largest };
+            let signed = (0..2 * length).map(|index| if index < length { value(index) } else { -value(index) });
+            let twin = Twin::of_values(&gpu, dtype, &[2, length], signed);
+            twin.check_with(Sum, &[1], None, Some(Float64));
+            twin.check(Variance { sample: false }, &[1]);
         }
     }
 }

@@ -170,22 +170,46 @@ pub fn convert(element: &Wide, #[comptime] from: DType, #[comptime] to: DType) -
     }
 }
 
+/// How an element that is narrower than a word becomes one of its loaded type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Widening {
+    None,
+    SignExtension,
+    Float16,
+    Bfloat16,
+}
+
+impl Widening {
+    fn of(dtype: DType) -> Self {
+        use DType::*;
+        match dtype {
+            Int8 | Int16 => Self::SignExtension,
+            Float16 => Self::Float16,
+            Bfloat16 => Self::Bfloat16,
+            Bool | Uint8 | Uint16 | Uint32 | Uint64 | Int32 | Int64 => Self::None,
+            Float32 | Float64 | Complex64 | Complex128 => Self::None,
+        }
+    }
+}
+
 /// A narrow element as a whole word: an int keeps its value, and a 16-bit float becomes the same `float32`.
 #[cube]
 pub fn widen(word: u32, #[comptime] dtype: DType) -> u32 {
-    if comptime!(dtype == DType::Bfloat16) {
-        word << 16
-    } else if comptime!(dtype == DType::Float16) {
-        let magnitude = word & 0x7fff;
-        // Both factors and the product are normal or zero, so this is exact on every device.
-        let subnormal = u32::reinterpret(f32::cast_from(magnitude) * comptime!(1.0f32 / 16_777_216.0));
-        let rebiased = (magnitude << 13) + select(magnitude >= 0x7c00, 0x7000_0000u32, 0x3800_0000u32);
-        select(magnitude < 0x400, subnormal, rebiased) | ((word >> 15) << 31)
-    } else if comptime!(dtype.kind() == Kind::Signed && dtype.bytes() < 4) {
-        let spare = comptime!(32 - 8 * dtype.bytes() as i32);
-        u32::reinterpret((i32::reinterpret(word) << spare) >> spare)
-    } else {
-        word
+    let widening = comptime!(Widening::of(dtype));
+    match widening {
+        Widening::None => word,
+        Widening::SignExtension => {
+            let spare = comptime!(32 - 8 * dtype.bytes() as i32);
+            u32::reinterpret((i32::reinterpret(word) << spare) >> spare)
+        }
+        Widening::Float16 => {
+            let magnitude = word & 0x7fff;
+            // Both factors and the product are normal or zero, so this is exact on every device.
+            let subnormal = u32::reinterpret(f32::cast_from(magnitude) * comptime!(1.0f32 / 16_777_216.0));
+            let rebiased = (magnitude << 13) + select(magnitude >= 0x7c00, 0x7000_0000u32, 0x3800_0000u32);
+            select(magnitude < 0x400, subnormal, rebiased) | ((word >> 15) << 31)
+        }
+        Widening::Bfloat16 => word << 16,
     }
 }
 

@@ -46,6 +46,16 @@ pub fn top(a: &Wide) -> u32 {
     a[comptime!(a.len() - 1)]
 }
 
+#[cube]
+pub fn load(memory: &[u32], at: usize, #[comptime] len: usize) -> Wide {
+    let mut words = Wide::new();
+    #[unroll]
+    for i in 0..len {
+        words.push(memory[at + i]);
+    }
+    words
+}
+
 /// `len` words from `start`, with zeros past the end.
 #[cube]
 pub fn slice(a: &Wide, #[comptime] start: usize, #[comptime] len: usize) -> Wide {
@@ -295,6 +305,16 @@ pub fn leading(a: &Wide, #[comptime] len: usize) -> Wide {
         let dropped = comptime!(a.len() - len);
         jammed(&slice(a, dropped, len), folded(&slice(a, 0usize, dropped)))
     }
+}
+
+/// On the host, the value of one word or two.
+pub fn to_u64(words: &[u32]) -> u64 {
+    words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word))
+}
+
+/// The reverse of [`to_u64`].
+pub fn set_u64(words: &mut [u32], value: u64) {
+    words.iter_mut().zip([value, value >> 32]).for_each(|(word, bits)| *word = bits as u32);
 }
 
 /// Meaningless for zero.

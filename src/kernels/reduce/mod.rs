@@ -1,25 +1,20 @@
-//! Reductions. A [`Recipe`] says what to accumulate, a walk says in which order, and a [`Finish`] makes the result.
+//! The kernels of a reduction. A recipe says what to accumulate, a walk in which order, and a [`Finish`] makes the result.
 //!
-//! A thread adds into a `window` in registers. Short lanes are finished from there (`direct`). Longer ones, and
-//! those that miss their window, gather in a slot of memory for each lane (`scan`): sums and counts in its `tally`,
-//! everything else in its `record`. They are then finished from the slot (`finish`).
+//! A thread adds into its `registers`. Short lanes are finished from there (`direct`). Longer ones, and those that
+//! miss their band, gather in a slot of memory for each lane (`accumulate`, and `merge` for digests). They are then
+//! finished from the slot (`finish`).
 
-mod accumulator;
-mod batch;
+mod accumulate;
 mod direct;
 mod finish;
+mod formula;
 mod merge;
-mod recipe;
-pub mod record;
-mod scan;
-mod slot;
-mod tally;
-mod totals;
+mod registers;
+mod targets;
 mod walk;
-mod window;
 
-pub use finish::{Finisher, Lanes};
-pub use merge::{FAN_IN, Records};
-pub use recipe::{Counter, Linear, NanPolicy, Recipe, Record, Sum};
-pub use totals::{Finish, Goal, Totals};
+pub use finish::Finisher;
+pub use formula::Finish;
+pub use merge::{Digests, FAN_IN};
+pub use targets::Lanes;
 pub use walk::Selection;

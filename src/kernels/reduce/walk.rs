@@ -1,31 +1,31 @@
-//! The traversals: which elements a thread loads on each of its turns.
+//! The traversals: which elements a thread loads for each of its batches.
 
-use super::batch::Batch;
-use super::recipe::Recipe;
+use crate::error::Result;
+use crate::kernels::launch::{Buffer, Launch, bind};
 use crate::kernels::memory::{self, Input};
 use crate::kernels::number::element;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::place::{self, Axes, Place, place_argument};
-use crate::kernels::{Launch, bind};
-use crate::plan::{Pattern, SEGMENT_WORDS, ScanPlan, Traversal};
+use crate::kernels::state::Elements;
+use crate::kernels::state::batch::Batch;
+use crate::plan::{Pattern, Segment, Traversal, WalkPlan};
 use cubecl::prelude::*;
-use cubecl::server::Handle;
 
 /// Which lanes a dispatch takes.
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
     All,
     /// Those whose numbers are in a list, from an index on. Their slots are numbered from 0.
-    Listed(&'a Handle, usize),
+    Listed(&'a Buffer, usize),
     /// The segments of groups in a table.
-    Segments(&'a Handle),
+    Segments(&'a Buffer),
 }
 
 impl Selection<'_> {
     /// The table, and 0 or one more than the first index in a list.
     pub(super) fn arguments(self, launch: &Launch) -> (BufferArg, u32) {
         match self {
-            Self::All => (launch.table(Vec::new()), 0),
+            Self::All => (launch.no_table(), 0),
             Self::Listed(list, first) => (bind(list), first as u32 + 1),
             Self::Segments(table) => (bind(table), 0),
         }
@@ -49,10 +49,10 @@ pub struct Walk {
 }
 
 impl Launch<'_> {
-    pub(super) fn walk(&self, plan: &ScanPlan, selection: Selection) -> WalkLaunch {
+    pub(super) fn walk(&self, plan: &WalkPlan, selection: Selection) -> Result<WalkLaunch> {
         let (list, listed) = selection.arguments(self);
-        let (table, [kept, runs]) = self.axes([&plan.kept, &plan.runs]);
-        WalkLaunch::new(
+        let (table, [kept, runs]) = self.axes([&plan.kept, &plan.runs])?;
+        Ok(WalkLaunch::new(
             place_argument(plan.offsets),
             table,
             kept,
@@ -65,7 +65,7 @@ impl Launch<'_> {
             plan.batches_per_run as u32,
             plan.batches() as u32,
             plan.team.ilog2(),
-        )
+        ))
     }
 }
 
@@ -92,11 +92,11 @@ pub struct Cursor {
 #[cube]
 pub fn lane(walk: &Walk, number: u32, mate: u32, #[comptime] pattern: Pattern) -> Lane {
     if comptime!(pattern.traversal == Traversal::Gathered) {
-        let segment = number as usize * SEGMENT_WORDS;
-        let rows = walk.list[segment + 1];
-        let start = place::stepped(&walk.origin, &walk.kept.last, walk.list[segment + 2]);
+        let segment = number as usize * Segment::WORDS;
+        let rows = walk.list[segment + comptime!(Segment::ROWS)];
+        let start = place::stepped(&walk.origin, &walk.kept.last, walk.list[segment + comptime!(Segment::GROUP)]);
         let batches = (rows + comptime!(pattern.loads as u32 - 1)) / comptime!(pattern.loads as u32);
-        Lane { start, mate, run_length: rows, batches, rows_at: walk.list[segment] }
+        Lane { start, mate, run_length: rows, batches, rows_at: walk.list[segment + comptime!(Segment::ROWS_AT)] }
     } else {
         let start = place::locate(&walk.origin, &walk.table, &walk.kept, number, pattern.nested);
         Lane { start, mate, run_length: walk.run_length, batches: walk.batches, rows_at: 0u32.runtime() }
@@ -104,10 +104,10 @@ pub fn lane(walk: &Walk, number: u32, mate: u32, #[comptime] pattern: Pattern) -
 }
 
 #[cube]
-pub fn seek(walk: &Walk, lane: &Lane, turn: u32, #[comptime] pattern: Pattern) -> Cursor {
-    let run = if comptime!(pattern.nested) { turn / walk.batches_per_run } else { 0u32.runtime() };
+pub fn seek(walk: &Walk, lane: &Lane, batch: u32, #[comptime] pattern: Pattern) -> Cursor {
+    let run = if comptime!(pattern.nested) { batch / walk.batches_per_run } else { 0u32.runtime() };
     let run_start = place::locate(&lane.start, &walk.table, &walk.runs, run, pattern.nested);
-    Cursor { run_start, run, batch: turn - run * walk.batches_per_run }
+    Cursor { run_start, run, batch: batch - run * walk.batches_per_run }
 }
 
 #[cube]
@@ -195,11 +195,11 @@ pub fn load(
     cursor: &Cursor,
     #[comptime] interior: bool,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] elements: Elements,
 ) -> Sequence<Batch> {
     let vector = comptime!(pattern.vector);
     let width = comptime!(pattern.width());
-    let len = comptime!(recipe.dtype().words());
+    let len = comptime!(elements.dtype().words());
     let mut loaded = Sequence::<Wide>::new();
     let mut gaps = Wide::new();
     #[unroll]
@@ -211,15 +211,15 @@ pub fn load(
         };
         let mut missing = 0u32;
         #[unroll]
-        for input in 0..comptime!(recipe.inputs()) {
+        for input in 0..comptime!(elements.inputs) {
             let start = if comptime!(input == 0) { cursor.run_start.a } else { cursor.run_start.b };
             let step = if comptime!(input == 0) { walk.step.a } else { walk.step.b };
             let first = start / comptime!(vector as u32);
             let rows = comptime!(pattern.traversal == Traversal::Rows);
-            let block = if comptime!(rows) { first + steps } else { first + steps * memory::in_blocks(step, vector) };
-            loaded.push(memory::read(inputs.index(input), block, vector, recipe.stored));
-            if comptime!(recipe.masked) {
-                missing |= memory::missing(inputs.index(input), block, vector);
+            let number = if comptime!(rows) { first + steps } else { first + steps * memory::in_vectors(step, vector) };
+            loaded.push(memory::read(inputs.index(input), number, vector, elements.stored));
+            if comptime!(elements.masked) {
+                missing |= memory::missing(inputs.index(input), number, vector);
             }
         }
         gaps.push(missing);
@@ -237,11 +237,11 @@ pub fn load(
             missing |= ((gaps[load] >> comptime!(column as u32)) & comptime!((1u32 << along) - 1))
                 << comptime!((load * along) as u32);
             #[unroll]
-            for word in 0..comptime!(along * recipe.element_words()) {
-                let input = comptime!(word / len % recipe.inputs());
-                let from = loaded.index(comptime!(load * recipe.inputs() + input));
-                let at = comptime!((column + word / recipe.element_words()) * len + word % len);
-                words.push(element::widen(from[at], recipe.stored));
+            for word in 0..comptime!(along * elements.words()) {
+                let input = comptime!(word / len % elements.inputs);
+                let from = loaded.index(comptime!(load * elements.inputs + input));
+                let at = comptime!((column + word / elements.words()) * len + word % len);
+                words.push(element::widen(from[at], elements.stored));
             }
         }
         batches.push(Batch { words, present: inside & (missing ^ 0xffff_ffffu32), missing: inside & missing });

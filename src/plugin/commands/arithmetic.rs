@@ -1,6 +1,6 @@
 //! Operators on handles, and the commands that compute new arrays.
 
-use super::views::{ints, transform};
+use super::views::{copy, ints, transform};
 use crate::elementwise;
 use crate::error::Error;
 use crate::gpu::Gpu;
@@ -8,6 +8,8 @@ use crate::plugin::call::{Call, Context, lengths};
 use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
+use crate::plugin::input::Reading;
+use crate::plugin::output::check_size;
 use crate::shape::DType;
 use crate::table::{self, Data, Operand, Quantity};
 use crate::{fft, layout, reduction};
@@ -21,9 +23,7 @@ pub const COMMANDS: &[Command] = &[
         flags: device_flag,
         examples: &[("A list", "[-2 3] | gpu abs", "[2, 3]")],
         run: |call, input| {
-            transform(call, input, |gpu, data| {
-                data.map(|numbers| Ok(numbers.with(elementwise::abs(gpu, &numbers.array)?)))
-            })
+            copy(call, input, |gpu, data| data.map(|numbers| Ok(numbers.with(elementwise::abs(gpu, &numbers.array)?))))
         },
     },
     Command {
@@ -32,7 +32,7 @@ pub const COMMANDS: &[Command] = &[
         flags: device_flag,
         examples: &[("A list", "[2 9] | gpu sqrt", "[1.4142135623730951, 3.0]")],
         run: |call, input| {
-            transform(call, input, |gpu, data| {
+            copy(call, input, |gpu, data| {
                 data.map(|numbers| elementwise::sqrt(gpu, numbers.without_unit("square root")?).map(Quantity::plain))
             })
         },
@@ -81,6 +81,9 @@ pub const COMMANDS: &[Command] = &[
             let input = call.input(input)?;
             let (gpu, other) = (&input.gpu, call.operand(&input.gpu, &input.data, &call.arguments.req(0)?)?);
             let (left, right) = (input.data.matrix(gpu)?, other.matrix(gpu)?);
+            if !input.is_handle && !right.array.dtype().is_complex() {
+                check_size(&reduction::matmul_shape(left.array.shape(), right.array.shape())?, false)?;
+            }
             let product =
                 reduction::matmul(gpu, left.without_unit("matrix product")?, right.without_unit("matrix product")?)?;
             call.output(gpu, product.into(), input.is_handle)
@@ -121,7 +124,7 @@ pub const COMMANDS: &[Command] = &[
 
 fn full(call: &Call, _: PipelineData) -> Outcome<Value> {
     let (gpu, dtype, value) = (call.gpu(None)?, call.dtype_flag("dtype")?, call.arguments.req::<Value>(0)?);
-    let mut data = call.data(&gpu, &value, dtype.is_some_and(DType::is_complex))?;
+    let mut data = call.data(&gpu, &value, Reading::complex(dtype.is_some_and(DType::is_complex)))?;
     if !data.shape().is_empty() {
         return Err(Failure::at(value.span(), "expected a single number; use `gpu broadcast` to repeat several"));
     }
@@ -136,7 +139,7 @@ impl Context<'_> {
     /// The second input of an operation. Beside a complex array, `{re, im}` is a number.
     pub fn operand(&self, gpu: &Gpu, first: &Data, value: &Value) -> Outcome<Data> {
         let complex = matches!(first, Data::Array(numbers) if numbers.array.dtype().is_complex());
-        self.data(gpu, value, complex)
+        self.data(gpu, value, Reading::complex(complex))
     }
 }
 

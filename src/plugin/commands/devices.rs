@@ -15,15 +15,17 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu devices",
         help: "Lists the Vulkan devices.\n\
                Commands use the one that --device names, else $env.NU_PLUGIN_GPU_DEVICE, else \
-               $env.config.plugins.gpu.device, else the first.",
+               $env.config.plugins.gpu.device, else the first. A device with a `problem` cannot be used.",
         flags: |signature| signature,
         examples: &[("There is one default", "gpu devices | where default | length", "1")],
         run: |call, _| {
             // A setting that names no device must not hide the list that would correct it.
             let default = gpu::choose_device(call.device_choice()?.as_deref()).ok();
-            let row = |(index, info)| {
-                let mut row = described(&info, call.span);
-                row.push("default", Value::bool(Some(index) == default, call.span));
+            let row = |(index, info): (usize, DeviceInfo)| {
+                let (mut row, span) = (described(&info, call.span), call.span);
+                row.push("default", Value::bool(Some(index) == default && info.problem.is_none(), span));
+                row.push("conformant", Value::bool(info.conformant, span));
+                row.push("problem", info.problem.map_or(Value::nothing(span), |problem| Value::string(problem, span)));
                 Value::record(row, call.span)
             };
             Ok(Value::list(gpu::devices()?.into_iter().enumerate().map(row).collect(), call.span))
@@ -89,7 +91,7 @@ fn self_test(gpu: &Gpu) -> Result<()> {
 
 fn bandwidth(gpu: &Gpu) -> Result<f64> {
     // Beyond the cache of a GPU, and quick on a processor.
-    let rows = if gpu.info().kind == "software" { 1 << 13 } else { 1 << 16 };
+    let rows = if gpu.info().is_software() { 1 << 13 } else { 1 << 16 };
     let row = gpu::upload_array(gpu, Array1::from_shape_fn(1024, |index| index as f32))?;
     let array = layout::contiguous(gpu, &layout::broadcast(&row, &[rows, 1024])?)?;
     let mut best = f64::INFINITY;

@@ -135,6 +135,7 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
         },
     };
     let (path, gpu) = (call.path()?, call.gpu(None)?);
+    refuse_stray_flags(&path, &options)?;
     match formats::open(&path, &options, &|done, total| gpu.report_progress(done, total))? {
         Opened::Array(stored) => call.hold(&gpu, Array::lazy(&gpu, stored).into()),
         Opened::Table(columns) => {
@@ -145,6 +146,24 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
             call.span,
         )),
     }
+}
+
+fn refuse_stray_flags(path: &Path, options: &OpenOptions) -> Result<()> {
+    let Some(format) = options.format_of(path) else { return Ok(()) };
+    let text = matches!(format, Format::Csv | Format::Tsv);
+    let flags = [
+        ("--name", "an archive", options.name.is_some(), matches!(format, Format::Npz | Format::Safetensors)),
+        ("--columns", "a table", options.columns.is_some(), text || matches!(format, Format::Parquet | Format::Arrow)),
+        ("--dtype or --shape", "raw bytes", options.dtype.is_some() || options.shape.is_some(), format == Format::Raw),
+        (
+            "--separator, --decimal, --skip, --footer or --no-header",
+            "CSV and TSV",
+            options.csv != CsvOptions::default(),
+            text,
+        ),
+    ];
+    let stray = flags.into_iter().find(|&(_, _, given, applies)| given && !applies);
+    stray.map_or(Ok(()), |(flag, kind, ..)| Err(Error::file(path, format!("{flag} applies only to {kind}"))))
 }
 
 fn entry_row(
@@ -168,20 +187,21 @@ fn entry_row(
 
 fn write_elements(gpu: &Gpu, array: &Array, sink: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
     let mut done = 0;
-    gpu::download_windows(gpu, array, |window| {
-        if let Some(index) = window.missing.iter().position(|&missing| missing) {
+    gpu::download_portions(gpu, array, |portion| {
+        if let Some(index) = portion.missing.iter().position(|&missing| missing) {
             let place = unravel(done + index, array.shape());
             return Err(Error::Value(format!(
                 "the cell at index {place:?} is missing, and an array file has no way to say so"
             )));
         }
-        done += window.iter().len();
-        sink(&window.bytes)
+        done += portion.iter().len();
+        sink(&portion.bytes)
     })
 }
 
 fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(Gpu, Array)]) -> Result<()> {
-    write_whole(path, overwrite, |sink| {
+    let sizes = arrays.iter().map(|(_, array)| (array.len() * array.dtype().bytes()) as u64);
+    write_whole(path, overwrite, sizes.fold(header.len() as u64, u64::saturating_add), |sink| {
         sink(header)?;
         arrays.iter().try_for_each(|(gpu, array)| write_elements(gpu, array, sink))
     })

@@ -8,7 +8,7 @@ use crate::plugin::call::{Call, Context};
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
-use crate::plugin::input::Input;
+use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::{plain, shape_value};
 use crate::plugin::store::Held;
 use crate::shape::DType;
@@ -103,7 +103,7 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
             let len = bytes.len();
             Input { data: Array::lazy(&gpu, raw_array((bytes, 0), len, dtype, None)?).into(), gpu, is_handle: false }
         }
-        input => call.input_as(input, dtype.is_some_and(DType::is_complex))?,
+        input => call.input_as(input, Reading::complex(dtype.is_some_and(DType::is_complex)))?,
     };
     if let (Data::Table(table), true) = (&data, call.switch("numeric-only")?) {
         data = table.filtered(|column| !column.holds_no_numbers()).into();
@@ -139,7 +139,7 @@ fn metadata(held: &Held, span: Span) -> Record {
         Err(unusable) => (unusable.shape.clone(), unusable.dtype.clone(), unusable.bytes),
         Ok(data) => {
             let arrays = data.arrays();
-            let dtype = arrays.iter().map(|array| array.dtype()).reduce(DType::common).unwrap_or(DType::Float64);
+            let dtype = DType::common_of(arrays.iter().map(|array| array.dtype())).unwrap_or(DType::Float64);
             (data.shape(), dtype.to_string(), arrays.iter().map(|array| array.len() * array.dtype().bytes()).sum())
         }
     };

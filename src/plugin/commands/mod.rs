@@ -4,6 +4,7 @@ pub mod arithmetic;
 mod devices;
 pub mod files;
 pub mod handles;
+mod merge;
 mod reductions;
 mod summary;
 mod views;
@@ -23,13 +24,14 @@ const GPU: Command = Command {
 
 pub fn all() -> impl Iterator<Item = Command> {
     let families = [
-        &[GPU],
-        reductions::COMMANDS,
+        &[GPU][..],
+        &reductions::commands(),
+        &[merge::COMMAND],
         handles::COMMANDS,
         views::COMMANDS,
         arithmetic::COMMANDS,
         files::COMMANDS,
         devices::COMMANDS,
     ];
-    families.into_iter().flatten().copied()
+    families.concat().into_iter()
 }

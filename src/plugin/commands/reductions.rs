@@ -1,145 +1,162 @@
 use super::summary;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::Input;
-use crate::plugin::{json, output};
+use crate::plugin::json;
+use crate::plugin::output::check_size;
 use crate::reduction::{Nan, Options, Order, Reduction};
-use crate::shape::broadcast_shapes;
-use crate::table::{self, Data, Partial, Reduced, Scope, Statistic};
+use crate::shape::{DType, broadcast_shapes};
+use crate::table::{self, Data, Planned, Scope, Statistic};
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
-const MEAN: Command = Command {
-    name: "gpu mean",
-    help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero.",
-    flags: |signature| partial_flag(rounding_flags(signature)),
-    examples: &[
-        ("No overflow on the way", "[1.5e308 1.5e308] | gpu mean", "1.5e308"),
-        (
-            "The mean of each group",
-            "[[site v]; [a 1] [b 5] [a 2]] | gpu mean --by site",
-            r#"[{"site": "a", "v": 1.5}, {"site": "b", "v": 5.0}]"#,
-        ),
-    ],
-    run: |call, input| one(call, input, Reduction::Mean),
-};
-
-pub const COMMANDS: &[Command] = &[
-    Command {
-        name: "gpu sum",
-        help: "The exact sum, rounded once.\n\
+/// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
+fn command(reduction: Reduction) -> Command {
+    match reduction {
+        Reduction::Sum => Command {
+            name: "gpu sum",
+            help: "The exact sum, rounded once.\n\
                A table is summed column by column, and anything else as a whole. Missing cells are skipped. Floats keep \
                their type, except that 16-bit floats give float32. An int total that does not fit is an error.",
-        flags: |signature| partial_flag(rounding_flags(signature)),
-        examples: &[
-            ("Nothing is lost to cancellation", "[1e16 1.0 -1e16 1.0] | gpu sum", "2.0"),
-            ("Each column of a table", "[[a b]; [1 2] [3 4]] | gpu sum", r#"{"a": 4, "b": 6}"#),
-            (
-                "Each row, without the text",
-                "[[id a b]; [x 1 2] [y 3 null]] | gpu sum --numeric-only --axis 1",
-                "[3, 3]",
-            ),
-            ("Runs of three", "1..7 | gpu sum --chunks 3", "[6, 15, 7]"),
-        ],
-        run: |call, input| one(call, input, Reduction::Sum),
-    },
-    MEAN,
-    Command {
+            flags: |signature| partial_flag(rounding_flags(signature)),
+            examples: &[
+                ("Nothing is lost to cancellation", "[1e16 1.0 -1e16 1.0] | gpu sum", "2.0"),
+                ("Each column of a table", "[[a b]; [1 2] [3 4]] | gpu sum", r#"{"a": 4, "b": 6}"#),
+                (
+                    "Each row, without the text",
+                    "[[id a b]; [x 1 2] [y 3 null]] | gpu sum --numeric-only --axis 1",
+                    "[3, 3]",
+                ),
+                ("Runs of three", "1..7 | gpu sum --chunks 3", "[6, 15, 7]"),
+            ],
+            run: |call, input| one(call, input, Reduction::Sum),
+        },
+        Reduction::Mean => Command {
+            name: "gpu mean",
+            help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero.",
+            flags: |signature| partial_flag(rounding_flags(signature)),
+            examples: &[
+                ("No overflow on the way", "[1.5e308 1.5e308] | gpu mean", "1.5e308"),
+                (
+                    "The mean of each group",
+                    "[[site v]; [a 1] [b 5] [a 2]] | gpu mean --by site",
+                    r#"[{"site": "a", "v": 1.5}, {"site": "b", "v": 5.0}]"#,
+                ),
+            ],
+            run: |call, input| one(call, input, Reduction::Mean),
+        },
+        Reduction::Min => Command {
+            name: "gpu min",
+            help: "The least value.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
+            flags: |signature| partial_flag(rounding_flags(signature)),
+            examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
+            run: |call, input| one(call, input, Reduction::Min),
+        },
+        Reduction::Max => Command {
+            name: "gpu max",
+            help: "The greatest value.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
+            flags: |signature| partial_flag(rounding_flags(signature)),
+            examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
+            run: |call, input| one(call, input, Reduction::Max),
+        },
+        Reduction::Variance { .. } => Command {
+            name: "gpu variance",
+            help: "The exact variance, rounded once.\nAny infinity gives NaN. The variance of filesizes or durations is a float, in bytes or nanoseconds squared.",
+            flags: spread_flags,
+            examples: &[(
+                "Large values close together",
+                "[4000000001 4000000002 4000000003] | gpu variance --sample",
+                "1.0",
+            )],
+            run: |call, input| one(call, input, Reduction::Variance { sample: call.switch("sample")? }),
+        },
+        Reduction::Stddev { .. } => Command {
+            name: "gpu stddev",
+            help: "The square root of the exact variance, rounded once.",
+            flags: spread_flags,
+            examples: &[("Equal values have no spread", "[0.1 0.1 0.1] | gpu stddev", "0.0")],
+            run: |call, input| one(call, input, Reduction::Stddev { sample: call.switch("sample")? }),
+        },
+        Reduction::Norm(_) => Command {
+            name: "gpu norm",
+            help: "The exact norm, rounded once.\nSquares never overflow or vanish. Complex numbers have only the 2-norm.",
+            flags: |signature| {
+                partial_flag(rounding_flags(signature)).named(
+                    "ord",
+                    SyntaxShape::Any,
+                    "1, 2 (the default) or inf",
+                    None,
+                )
+            },
+            examples: &[
+                ("The length of a vector", "[3 -4] | gpu norm", "5.0"),
+                ("The largest magnitude", "[3 -4] | gpu norm --ord inf", "4.0"),
+            ],
+            run: |call, input| {
+                let orders = [("1", Order::One), ("2", Order::Two), ("inf", Order::Infinity)];
+                one(call, input, Reduction::Norm(call.choice("ord", &orders)?.unwrap_or(Order::Two)))
+            },
+        },
+        Reduction::Product => Command {
+            name: "gpu product",
+            help: "The product.\nExact for ints. For floats it is within 1 ulp, with no overflow on the way, but its last bit may depend on the layout and the device.",
+            flags: rounding_flags,
+            examples: &[("A factorial", "1..20 | gpu product", "2432902008176640000")],
+            run: |call, input| one(call, input, Reduction::Product),
+        },
+        Reduction::ArgMin => Command {
+            name: "gpu arg-min",
+            help: "The index of the first minimum.\nOver several axes it counts in row-major order. With --by it is a row of the table; with --chunks, an index within the run.",
+            flags: lane_flags,
+            examples: &[("The first of two", "[4 1 9 1] | gpu arg-min", "1")],
+            run: |call, input| one(call, input, Reduction::ArgMin),
+        },
+        Reduction::ArgMax => Command {
+            name: "gpu arg-max",
+            help: "The index of the first maximum.\nIt counts as `gpu arg-min` does, and is null if skipping leaves nothing.",
+            flags: lane_flags,
+            examples: &[("In each row", "[[2 11] [5 3]] | gpu arg-max --axis 1", "[1, 0]")],
+            run: |call, input| one(call, input, Reduction::ArgMax),
+        },
+        Reduction::Count => Command {
+            name: "gpu count",
+            help: "The number of cells that are not missing.",
+            flags: |signature| partial_flag(lane_flags(signature)),
+            examples: &[("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1")],
+            run: |call, input| one(call, input, Reduction::Count),
+        },
+        Reduction::Any => Command {
+            name: "gpu any",
+            help: "Whether any value is not zero.",
+            flags: lane_flags,
+            examples: &[("In each row", "[[0 2] [0 0]] | gpu any --axis 1", "[true, false]")],
+            run: |call, input| one(call, input, Reduction::Any),
+        },
+        Reduction::All => Command {
+            name: "gpu all",
+            help: "Whether no value is zero.",
+            flags: lane_flags,
+            examples: &[("Whether all pass a threshold", "([3 5 8] | gpu upload) > 2 | gpu all", "true")],
+            run: |call, input| one(call, input, Reduction::All),
+        },
+    }
+}
+
+pub fn commands() -> Vec<Command> {
+    let mut commands: Vec<Command> = Reduction::all().into_iter().map(command).collect();
+    commands.dedup_by_key(|command| command.name);
+    commands.push(Command {
         name: "gpu avg",
         help: "Another name for `gpu mean`.",
         examples: &[("The mean", "1..4 | gpu avg", "2.5")],
-        ..MEAN
-    },
-    Command {
-        name: "gpu min",
-        help: "The least value.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
-        flags: |signature| partial_flag(rounding_flags(signature)),
-        examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
-        run: |call, input| one(call, input, Reduction::Min),
-    },
-    Command {
-        name: "gpu max",
-        help: "The greatest value.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
-        flags: |signature| partial_flag(rounding_flags(signature)),
-        examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
-        run: |call, input| one(call, input, Reduction::Max),
-    },
-    Command {
-        name: "gpu variance",
-        help: "The exact variance, rounded once.\nAny infinity gives NaN. The variance of filesizes or durations is a float, in bytes or nanoseconds squared.",
-        flags: spread_flags,
-        examples: &[(
-            "Large values close together",
-            "[4000000001 4000000002 4000000003] | gpu variance --sample",
-            "1.0",
-        )],
-        run: |call, input| one(call, input, Reduction::Variance { sample: call.switch("sample")? }),
-    },
-    Command {
-        name: "gpu stddev",
-        help: "The square root of the exact variance, rounded once.",
-        flags: spread_flags,
-        examples: &[("Equal values have no spread", "[0.1 0.1 0.1] | gpu stddev", "0.0")],
-        run: |call, input| one(call, input, Reduction::Stddev { sample: call.switch("sample")? }),
-    },
-    Command {
-        name: "gpu norm",
-        help: "The exact norm, rounded once.\nSquares never overflow or vanish. Complex numbers have only the 2-norm.",
-        flags: |signature| {
-            partial_flag(rounding_flags(signature)).named("ord", SyntaxShape::Any, "1, 2 (the default) or inf", None)
-        },
-        examples: &[
-            ("The length of a vector", "[3 -4] | gpu norm", "5.0"),
-            ("The largest magnitude", "[3 -4] | gpu norm --ord inf", "4.0"),
-        ],
-        run: |call, input| {
-            let orders = [("1", Order::One), ("2", Order::Two), ("inf", Order::Infinity)];
-            one(call, input, Reduction::Norm(call.choice("ord", &orders)?.unwrap_or(Order::Two)))
-        },
-    },
-    Command {
-        name: "gpu product",
-        help: "The product.\nExact for ints. For floats it is within 1 ulp, with no overflow on the way, but its last bit may depend on the layout and the device.",
-        flags: rounding_flags,
-        examples: &[("A factorial", "1..20 | gpu product", "2432902008176640000")],
-        run: |call, input| one(call, input, Reduction::Product),
-    },
-    Command {
-        name: "gpu arg-min",
-        help: "The index of the first minimum.\nOver several axes it counts in row-major order. With --by it is a row of the table; with --chunks, an index within the run.",
-        flags: lane_flags,
-        examples: &[("The first of two", "[4 1 9 1] | gpu arg-min", "1")],
-        run: |call, input| one(call, input, Reduction::ArgMin),
-    },
-    Command {
-        name: "gpu arg-max",
-        help: "The index of the first maximum.\nIt counts as `gpu arg-min` does, and is null if skipping leaves nothing.",
-        flags: lane_flags,
-        examples: &[("In each row", "[[2 11] [5 3]] | gpu arg-max --axis 1", "[1, 0]")],
-        run: |call, input| one(call, input, Reduction::ArgMax),
-    },
-    Command {
-        name: "gpu count",
-        help: "The number of cells that are not missing.",
-        flags: |signature| partial_flag(lane_flags(signature)),
-        examples: &[("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1")],
-        run: |call, input| one(call, input, Reduction::Count),
-    },
-    Command {
-        name: "gpu any",
-        help: "Whether any value is not zero.",
-        flags: lane_flags,
-        examples: &[("In each row", "[[0 2] [0 0]] | gpu any --axis 1", "[true, false]")],
-        run: |call, input| one(call, input, Reduction::Any),
-    },
-    Command {
-        name: "gpu all",
-        help: "Whether no value is zero.",
-        flags: lane_flags,
-        examples: &[("Whether all pass a threshold", "([3 5 8] | gpu upload) > 2 | gpu all", "true")],
-        run: |call, input| one(call, input, Reduction::All),
-    },
+        ..command(Reduction::Mean)
+    });
+    commands.extend(OTHERS);
+    commands
+}
+
+const OTHERS: &[Command] = &[
     Command {
         name: "gpu summary",
         help: "Counts and statistics from one read of the data.\n\
@@ -163,13 +180,6 @@ pub const COMMANDS: &[Command] = &[
             let other = call.operand(&input.gpu, &input.data, &call.arguments.req(0)?)?;
             run(call, input, &Statistic::Dot(other))
         },
-    },
-    Command {
-        name: "gpu merge",
-        help: "Finishes a list of states from --partial.\nThe result has the bits that one run over all the data would give, in whatever order the states come.",
-        flags: device_flag,
-        examples: &[("Three shards", "[[1e16 1.0] [-1e16] [1.0]] | each { gpu sum --partial } | gpu merge", "2.0")],
-        run: merge,
     },
 ];
 
@@ -249,21 +259,28 @@ fn run(call: &Call, Input { gpu, data, is_handle }: Input, statistic: &Statistic
     if !is_handle && data.shape() == [0] && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
         return Ok(Value::list(Vec::new(), call.span));
     }
-    let mut results = table::reduce(&gpu, &data, statistic, &scope)?;
+    let as_handle = is_handle && scope.by.is_none();
+    let mut results =
+        table::reduce(&gpu, &data, statistic, &scope, &|planned| admit(planned, statistic, &scope, as_handle))?;
     if matches!(statistic, Statistic::Summary) {
         return Ok(summary::rows(&gpu, &results, call.span)?);
     }
-    call.reduced(&gpu, results.remove(0).expect("a reduction has its result"), is_handle && scope.by.is_none())
+    call.reduced(&gpu, results.remove(0).expect("a reduction has its result"), as_handle)
 }
 
-fn merge(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let read =
-        |value: Value| Partial::from_json(json::from_value(&value)?).map_err(|error| Failure::at(value.span(), error));
-    let states = input.into_iter().map(read).collect::<Outcome<Vec<_>>>()?;
-    call.check_interrupt()?;
-    let gpu = call.gpu(None)?;
-    match table::merge(&gpu, &states)? {
-        Reduced::Array(numbers) => Ok(output::plain(&gpu, &Data::Array(numbers), false, call.span)?),
-        other => call.reduced(&gpu, other, false),
+/// Refuses a result that would be too large a plain value.
+fn admit(planned: Planned, statistic: &Statistic, scope: &Scope, as_handle: bool) -> Result<()> {
+    let fields = Statistic::SUMMARY.len();
+    let has_complex_factor =
+        matches!(statistic, Statistic::Dot(other) if other.arrays().iter().any(|array| array.dtype().is_complex()));
+    let is_complex = has_complex_factor || scope.options.out_dtype.is_some_and(DType::is_complex);
+    match (planned, statistic) {
+        (Planned::Array(shape), Statistic::Summary) => check_size(&[shape.iter().product(), fields], false),
+        (Planned::Table { rows, columns, .. }, Statistic::Summary) => check_size(&[rows, columns, fields], false),
+        _ if as_handle => Ok(()),
+        // A complex array is always a handle.
+        (Planned::Array(_), _) if is_complex => Ok(()),
+        (Planned::Array(shape), _) => check_size(&shape, false),
+        (Planned::Table { rows, columns, keys }, _) => check_size(&[rows, keys + columns], false),
     }
 }

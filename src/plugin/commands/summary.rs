@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::plugin::output::{check_size, column_values, flat};
+use crate::plugin::output::{column_values, flat};
 use crate::table::{Quantity, Reduced, Statistic};
 use nu_protocol::{Record, Span, Value};
 
@@ -26,7 +26,6 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
             (table.rows, keys, columns.iter().map(|column| Some(column.name.as_str())).collect())
         }
     };
-    check_size(&[lanes, names.len(), results.len()], false)?;
     let mut labels = vec![Record::new(); lanes];
     for key in keys {
         if key.name == "column" || Statistic::SUMMARY.contains(&key.name.as_str()) {

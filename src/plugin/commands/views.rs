@@ -4,6 +4,7 @@ use crate::layout;
 use crate::plugin::call::{Call, dtype, lengths};
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::input::Reading;
 use crate::shape::Span;
 use crate::table::{Data, Selector};
 use nu_protocol::{PipelineData, Range, Signature, SyntaxShape, Value};
@@ -21,7 +22,7 @@ pub const COMMANDS: &[Command] = &[
         )],
         run: |call, input| {
             let dims = call.ints(0)?;
-            transform(call, input, |gpu, data| data.view(gpu, |array| layout::reshape(gpu, array, &dims)))
+            copy(call, input, |gpu, data| data.view(gpu, |array| layout::reshape(gpu, array, &dims)))
         },
     },
     Command {
@@ -108,7 +109,7 @@ pub const COMMANDS: &[Command] = &[
             "[[1 2] [3 4]] | gpu upload | gpu transpose | gpu contiguous | gpu download",
             "[[1, 3], [2, 4]]",
         )],
-        run: |call, input| transform(call, input, |gpu, data| data.contiguous(gpu)),
+        run: |call, input| copy(call, input, |gpu, data| data.contiguous(gpu)),
     },
     Command {
         name: "gpu cast",
@@ -119,7 +120,8 @@ pub const COMMANDS: &[Command] = &[
         examples: &[("The float32 nearest to a tenth", "[0.1] | gpu cast float32", "[0.10000000149011612]")],
         run: |call, input| {
             let dtype = dtype(call.arguments.req(0)?)?;
-            let input = call.input_as(input, dtype.is_complex())?;
+            let input =
+                call.input_as(input, Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex() })?;
             call.output(&input.gpu, input.data.cast(&input.gpu, dtype)?, input.is_handle)
         },
     },
@@ -140,6 +142,12 @@ pub fn transform(
     operation: impl FnOnce(&Gpu, &Data) -> Result<Data>,
 ) -> Outcome<Value> {
     let input = call.input(input)?;
+    call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
+}
+
+/// The same for one that computes as many values as it is given.
+pub fn copy(call: &Call, input: PipelineData, operation: impl FnOnce(&Gpu, &Data) -> Result<Data>) -> Outcome<Value> {
+    let input = call.input_as(input, Reading { comes_back: true, ..Reading::default() })?;
     call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
 }
 

@@ -1,0 +1,116 @@
+//! Between numbers and the bits of elements: the one place where the host rounds.
+
+use super::real::Real;
+use crate::shape::{DType, FloatFormat, Kind};
+use num_bigint::BigUint;
+use num_traits::{ToPrimitive, Zero};
+
+/// `magnitude × 2^power`, cut toward zero.
+fn shifted(magnitude: &BigUint, power: i64) -> BigUint {
+    if power >= 0 { magnitude << power } else { magnitude >> -power }
+}
+
+/// The bits of a positive number, rounded to nearest with ties to even.
+fn round(magnitude: &BigUint, exponent: i64, format: FloatFormat) -> u64 {
+    let least = i64::from(format.least_exponent());
+    let last_bit = (exponent + magnitude.bits() as i64 - i64::from(format.precision())).max(least);
+    let mantissa = shifted(magnitude, exponent - last_bit).to_u64().expect("it has at most the type's precision");
+    let rounds_up = u64::try_from(last_bit - exponent - 1).is_ok_and(|half| {
+        let above_half = magnitude.trailing_zeros() < Some(half);
+        magnitude.bit(half) && (above_half || mantissa % 2 == 1)
+    });
+    // The hidden bit, and a carry out of the mantissa, each add 1 to the exponent field.
+    let field = (last_bit - least).min(format.special().into()) as u64;
+    ((field << format.fraction_bits) + mantissa + u64::from(rounds_up)).min(format.infinity())
+}
+
+impl Real {
+    /// The number in the bits of a real type, or of one part of a complex type.
+    pub fn from_bits(bits: u64, dtype: DType) -> Self {
+        let Some(format) = dtype.float_format() else {
+            let spare = 64 - 8 * dtype.bytes();
+            return if dtype.kind() == Kind::Signed {
+                Self::whole((bits << spare) as i64 >> spare)
+            } else {
+                Self::whole(bits << spare >> spare)
+            };
+        };
+        let (negative, unsigned) = (bits & format.sign() != 0, bits & (format.sign() - 1));
+        if unsigned >= format.infinity() {
+            return if unsigned == format.infinity() { Self::Infinite { negative } } else { Self::Nan };
+        }
+        // Subnormals share the scale of the lowest normal numbers. The field's last 1 stays, as the hidden bit.
+        let scale = (unsigned >> format.fraction_bits).saturating_sub(1);
+        let magnitude = (unsigned - (scale << format.fraction_bits)).into();
+        Self::Finite { negative, magnitude, exponent: scale as i64 + i64::from(format.least_exponent()) }
+    }
+
+    /// The reverse of [`Self::from_bits`]. A float is rounded, and an int is cut toward zero and must be in range.
+    pub fn to_bits(&self, dtype: DType) -> Option<u64> {
+        let Some(format) = dtype.float_format() else { return self.to_int_bits(dtype) };
+        let unsigned = match self {
+            Self::Nan => format.infinity() | 1 << (format.fraction_bits - 1),
+            Self::Infinite { .. } => format.infinity(),
+            Self::Finite { magnitude, .. } if magnitude.is_zero() => 0,
+            Self::Finite { magnitude, exponent, .. } => round(magnitude, *exponent, format),
+        };
+        Some(unsigned | if self.is_negative() { format.sign() } else { 0 })
+    }
+
+    fn to_int_bits(&self, dtype: DType) -> Option<u64> {
+        let Self::Finite { negative, magnitude, exponent } = self else { return None };
+        // Any higher power is out of range too, unless the number is zero.
+        let whole = shifted(magnitude, (*exponent).min(64)).to_i128()?;
+        let value = if *negative { -whole } else { whole };
+        let bits = if dtype == DType::Bool { 1 } else { 8 * dtype.bytes() };
+        let lowest = if dtype.kind() == Kind::Signed { -1 << (bits - 1) } else { 0 };
+        (lowest..lowest + (1 << bits)).contains(&value).then_some(value as u64 & u64::MAX >> (64 - bits))
+    }
+
+    /// The nearest value of a type, if it is in range.
+    pub fn rounded_to(&self, dtype: DType) -> Option<Self> {
+        Some(Self::from_bits(self.to_bits(dtype)?, dtype))
+    }
+
+    /// Whether a type holds the number as it is.
+    pub fn is_exact_in(&self, dtype: DType) -> bool {
+        self.rounded_to(dtype).is_some_and(|held| held == *self || held.order(self).is_some_and(|order| order.is_eq()))
+    }
+}
+
+/// The little-endian bytes of an element, given its real part and any imaginary part. Nothing if it is out of range.
+pub fn encode(parts: &[Real], dtype: DType) -> Option<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(dtype.bytes());
+    for part in parts {
+        bytes.extend(&part.to_bits(dtype.part())?.to_le_bytes()[..dtype.part().bytes()]);
+    }
+    bytes.resize(dtype.bytes(), 0);
+    Some(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::prelude::*;
+
+    proptest! {
+        #[test]
+        fn roots_quotients_and_casts_are_the_processors(bits: u64, divisor in 1..u32::MAX) {
+            let (value, real) = (f64::from_bits(bits), Real::from_bits(bits, DType::Float64));
+            prop_assume!(!value.is_nan());
+            let quotient = real.divided_by(divisor.into());
+            prop_assert_eq!(quotient.to_bits(DType::Float64), Some((value / f64::from(divisor)).to_bits()));
+            prop_assert_eq!(real.to_bits(DType::Float32), Some((value as f32).to_bits().into()));
+            let root = Real::from_bits(value.abs().to_bits(), DType::Float64).sqrt();
+            prop_assert_eq!(root.to_bits(DType::Float64), Some(value.abs().sqrt().to_bits()));
+        }
+    }
+
+    #[test]
+    fn an_int_is_cut_toward_zero_and_must_be_in_range() {
+        assert_eq!(Real::whole(-257).divided_by(2).to_bits(DType::Int8), Some(0x80));
+        assert_eq!(Real::whole(-129).to_bits(DType::Int8), None);
+        assert_eq!(Real::whole(u64::MAX).to_bits(DType::Uint64), Some(u64::MAX));
+        assert_eq!(Real::scaled(1.into(), 1 << 20).to_bits(DType::Uint64), None);
+    }
+}

@@ -1,0 +1,12 @@
+//! States on the host, as big integers: merging them, rounding them, and their stored format.
+
+mod encoding;
+mod lane;
+mod real;
+pub mod stored;
+mod total;
+
+pub use encoding::encode;
+pub use lane::{End, LaneState};
+pub use real::Real;
+pub use total::{Dyadic, Total};

@@ -1,0 +1,96 @@
+//! Real numbers of any length, from which the host makes results.
+//!
+//! A quotient or a root is cut off far below the last bit of any type, and has its own last bit set if that lost
+//! something. No rounding boundary then lies between it and the exact value, so rounding it is rounding that.
+
+use num_bigint::{BigInt, BigUint, Sign};
+use num_integer::Integer;
+use num_traits::Zero;
+use std::cmp::Ordering;
+
+/// The bits that a quotient keeps. Its root must still place the 64 bits of an int, which takes twice those and a few.
+const PRECISION: u64 = 192;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Real {
+    /// `±magnitude × 2^exponent`. Zero has a sign.
+    Finite {
+        negative: bool,
+        magnitude: BigUint,
+        exponent: i64,
+    },
+    Infinite {
+        negative: bool,
+    },
+    Nan,
+}
+
+/// `truncated`, with one more bit that says whether it was exact.
+fn jammed(negative: bool, truncated: BigUint, exponent: i64, exact: bool) -> Real {
+    Real::Finite { negative, magnitude: (truncated << 1u8) + u8::from(!exact), exponent: exponent - 1 }
+}
+
+impl Real {
+    /// `integer × 2^exponent`
+    pub fn scaled(integer: BigInt, exponent: i64) -> Self {
+        let (sign, magnitude) = integer.into_parts();
+        Self::Finite { negative: sign == Sign::Minus, magnitude, exponent }
+    }
+
+    pub fn whole(integer: impl Into<BigInt>) -> Self {
+        Self::scaled(integer.into(), 0)
+    }
+
+    pub fn is_zero(&self) -> bool {
+        matches!(self, Self::Finite { magnitude, .. } if magnitude.is_zero())
+    }
+
+    pub fn is_negative(&self) -> bool {
+        matches!(self, Self::Finite { negative: true, .. } | Self::Infinite { negative: true })
+    }
+
+    /// The quotient by a count, or by a product of counts. A divisor of zero gives NaN.
+    pub fn divided_by(&self, divisor: u128) -> Self {
+        match self {
+            _ if divisor == 0 => Self::Nan,
+            Self::Finite { negative, magnitude, exponent } => {
+                let shift = PRECISION + u64::from(u128::BITS);
+                let (quotient, remainder) = (magnitude << shift).div_rem(&divisor.into());
+                jammed(*negative, quotient, exponent - shift as i64, remainder.is_zero())
+            }
+            Self::Infinite { .. } | Self::Nan => self.clone(),
+        }
+    }
+
+    /// The square root. It must be the last step of a formula.
+    pub fn sqrt(&self) -> Self {
+        match self {
+            _ if self.is_negative() && !self.is_zero() => Self::Nan,
+            Self::Finite { negative, magnitude, exponent } => {
+                // The exponent must be even to be halved.
+                let shift = PRECISION as i64 + exponent.rem_euclid(2);
+                let square = magnitude << shift;
+                let root = square.sqrt();
+                let exact = &root * &root == square;
+                jammed(*negative, root, (exponent - shift) / 2, exact)
+            }
+            Self::Infinite { .. } | Self::Nan => self.clone(),
+        }
+    }
+
+    /// The order of extremes, in which -0 lies below 0. NaN has no place in it.
+    pub fn order(&self, other: &Self) -> Option<Ordering> {
+        let by_magnitude = match (self, other) {
+            (Self::Nan, _) | (_, Self::Nan) => return None,
+            (Self::Infinite { .. }, Self::Infinite { .. }) => Ordering::Equal,
+            (Self::Infinite { .. }, Self::Finite { .. }) => Ordering::Greater,
+            (Self::Finite { .. }, Self::Infinite { .. }) => Ordering::Less,
+            (Self::Finite { magnitude: a, exponent: x, .. }, Self::Finite { magnitude: b, exponent: y, .. }) => {
+                let least = x.min(y);
+                (a << (x - least)).cmp(&(b << (y - least)))
+            }
+        };
+        let by_sign = other.is_negative().cmp(&self.is_negative());
+        Some(by_sign.then(if self.is_negative() { by_magnitude.reverse() } else { by_magnitude }))
+    }
+}

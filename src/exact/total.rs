@@ -1,0 +1,97 @@
+//! Exact sums. They add without rounding, in any order.
+
+use super::real::Real;
+use num_bigint::BigInt;
+use num_traits::Zero;
+use serde::{Deserialize, Serialize};
+
+/// No sum of floats or of their squares has a bit further from 1 than this.
+const FARTHEST_BIT: u64 = 2200;
+
+/// `integer × 2^exponent`
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "(String, i32)", into = "(String, i32)")]
+pub struct Dyadic {
+    integer: BigInt,
+    exponent: i32,
+}
+
+impl Dyadic {
+    /// In lowest terms, so that equal numbers are written alike.
+    pub fn new(integer: BigInt, exponent: i32) -> Self {
+        integer
+            .trailing_zeros()
+            .map_or_else(Self::default, |zeros| Self { integer: integer >> zeros, exponent: exponent + zeros as i32 })
+    }
+
+    /// The number as a multiple of `2^exponent`, if it is one.
+    pub fn in_units(&self, exponent: i32) -> Option<BigInt> {
+        let shift = if self.integer.is_zero() { 0 } else { u32::try_from(self.exponent - exponent).ok()? };
+        Some(&self.integer << shift)
+    }
+
+    pub fn value(&self) -> Real {
+        Real::scaled(self.integer.clone(), self.exponent.into())
+    }
+
+    pub fn times(&self, other: &Self) -> Self {
+        Self::new(&self.integer * &other.integer, self.exponent + other.exponent)
+    }
+
+    pub fn negated(self) -> Self {
+        Self { integer: -self.integer, ..self }
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        let exponent = self.exponent.min(other.exponent);
+        *self = Self::new([&*self, other].into_iter().filter_map(|x| x.in_units(exponent)).sum(), exponent);
+    }
+}
+
+impl TryFrom<(String, i32)> for Dyadic {
+    type Error = String;
+
+    fn try_from((digits, exponent): (String, i32)) -> Result<Self, String> {
+        if digits.len() as u64 > FARTHEST_BIT || u64::from(exponent.unsigned_abs()) > FARTHEST_BIT {
+            return Err("a total is out of range".into());
+        }
+        Ok(Self::new(digits.parse().map_err(|_| format!("`{digits:.40}` is not an integer"))?, exponent))
+    }
+}
+
+impl From<Dyadic> for (String, i32) {
+    fn from(number: Dyadic) -> Self {
+        (number.integer.to_string(), number.exponent)
+    }
+}
+
+/// The total of a sum's finite terms, and which others it has met.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Total {
+    #[serde(rename = "total")]
+    pub finite: Dyadic,
+    pub nan: bool,
+    pub inf: bool,
+    pub minus_inf: bool,
+}
+
+impl Total {
+    pub fn add(&mut self, other: &Self) {
+        self.finite.add(&other.finite);
+        self.nan |= other.nan;
+        self.inf |= other.inf;
+        self.minus_inf |= other.minus_inf;
+    }
+
+    pub fn is_finite(&self) -> bool {
+        !(self.nan || self.inf || self.minus_inf)
+    }
+
+    pub fn value(&self) -> Real {
+        match (self.nan, self.inf, self.minus_inf) {
+            (true, ..) | (false, true, true) => Real::Nan,
+            (false, false, false) => self.finite.value(),
+            (false, _, negative) => Real::Infinite { negative },
+        }
+    }
+}

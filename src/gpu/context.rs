@@ -1,0 +1,153 @@
+//! A device together with a call's settings, which is what every operation takes.
+
+use super::device::Device;
+use super::listing::{DeviceInfo, choose_device};
+use super::memory::{Claim, Purpose};
+use super::settings::{Progress, Settings};
+use crate::error::{Error, Result};
+use crate::kernels::launch::Buffer;
+use crate::plan::Tuning;
+use crate::shape::DType;
+use cubecl::wgpu::WgpuDeviceKind;
+use std::fmt;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+/// An open device, and settings for the calls that are given this. Clones are cheap, and any thread may use them.
+#[derive(Clone)]
+pub struct Gpu {
+    pub(crate) device: Arc<Device>,
+    pub(crate) settings: Settings,
+}
+
+/// Opens a device by kind. `Cpu` is the first software driver. Opening a device twice gives the same device.
+pub fn open_device(kind: WgpuDeviceKind) -> Result<Gpu> {
+    let id = match kind {
+        WgpuDeviceKind::DiscreteGpu(number) => format!("discrete:{number}"),
+        WgpuDeviceKind::IntegratedGpu(number) => format!("integrated:{number}"),
+        WgpuDeviceKind::VirtualGpu(number) => format!("virtual:{number}"),
+        WgpuDeviceKind::Cpu => "software:0".into(),
+        WgpuDeviceKind::DefaultDevice => return open_named(None),
+        other => format!("{other:?}"),
+    };
+    open_named(Some(&id))
+}
+
+/// Opens a device by its id, its kind or part of its name, or the default device.
+pub fn open_named(choice: Option<&str>) -> Result<Gpu> {
+    Ok(Gpu::on(Device::shared(choose_device(choice)?)?))
+}
+
+impl Gpu {
+    pub(super) fn on(device: Arc<Device>) -> Self {
+        Self { settings: Settings::default_for(&device), device }
+    }
+
+    /// Which device this is.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.device.info
+    }
+
+    /// The same device, on which calls let arrays, accumulators and caches take at most `bytes` in all. A file that
+    /// would pass the limit is streamed, and anything else is an [`Error::OutOfMemory`].
+    pub fn with_memory_limit(&self, bytes: usize) -> Self {
+        self.with(Settings { memory_limit: bytes, ..self.settings.clone() })
+    }
+
+    /// The same device, on which calls report to `watcher` as they go. It cancels one by breaking: the call then gives
+    /// [`Error::Interrupted`], and every array stays as it was.
+    ///
+    /// ```
+    /// use nu_plugin_gpu::{Error, gpu, layout, reduction};
+    /// use std::ops::ControlFlow;
+    /// use std::time::{Duration, Instant};
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let endless = layout::broadcast(&gpu::upload_array(&gpu, ndarray::arr0(0.1f32))?, &[1 << 46])?;
+    /// let deadline = Instant::now() + Duration::from_millis(100);
+    /// let hurried = gpu.with_watcher(move |_progress| {
+    ///     if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    /// });
+    /// assert!(matches!(reduction::sum(&hurried, &endless, None), Err(Error::Interrupted)));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn with_watcher(&self, watcher: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
+        self.with(Settings { watcher: Some(Arc::new(watcher)), ..self.settings.clone() })
+    }
+
+    pub(crate) fn unwatched(&self) -> Self {
+        self.with(Settings { watcher: None, ..self.settings.clone() })
+    }
+
+    fn with(&self, settings: Settings) -> Self {
+        Self { device: self.device.clone(), settings }
+    }
+
+    pub(crate) fn tuning(&self) -> &Tuning {
+        &self.settings.tuning
+    }
+
+    pub(crate) fn report_progress(&self, done: usize, total: usize) -> Result<()> {
+        let progress = Progress { done: done.min(total), total };
+        let cancels = self.settings.watcher.as_ref().is_some_and(|watcher| watcher(progress).is_break());
+        if cancels { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Memory that outlives the call.
+    pub(crate) fn claim_held(&self, bytes: usize) -> Result<Arc<Claim>> {
+        self.device.allocator.claim(bytes, Purpose::Held { limit: self.settings.memory_limit })
+    }
+
+    pub(crate) fn claim_scratch(&self, bytes: usize) -> Result<Arc<Claim>> {
+        self.device.allocator.claim(bytes, Purpose::Scratch)
+    }
+
+    /// Memory that the call needs, and that is worth caching for the next if there is room.
+    pub(crate) fn claim_cacheable(&self, bytes: usize) -> Result<Arc<Claim>> {
+        match self.claim_held(bytes) {
+            Err(Error::OutOfMemory(_)) => self.claim_scratch(bytes),
+            held => held,
+        }
+    }
+
+    pub(crate) fn scratch(&self, bytes: usize) -> Result<Buffer> {
+        self.claim_scratch(bytes)?.uninitialized(bytes)
+    }
+
+    pub(crate) fn scratch_zeroed(&self, bytes: usize) -> Result<Buffer> {
+        self.claim_scratch(bytes)?.zeroed(bytes)
+    }
+
+    pub(crate) fn scratch_filled<T: bytemuck::Pod + Send + Sync>(&self, contents: Vec<T>) -> Result<Buffer> {
+        self.claim_scratch(size_of_val(&contents[..]))?.filled(contents)
+    }
+
+    /// The most bytes in one buffer.
+    pub(crate) fn buffer_limit(&self) -> usize {
+        (self.device.driver.client.properties().memory.max_page_size as usize).min(1 << 31)
+    }
+
+    /// The elements in each piece of an array: a power of two, with room for the bits of missing cells.
+    pub(crate) fn piece_len(&self, dtype: DType, masked: bool) -> usize {
+        let room = if masked { self.buffer_limit() / 9 * 8 } else { self.buffer_limit() };
+        (1 << room.min(self.tuning().piece_bytes).ilog2()) / dtype.bytes()
+    }
+
+    /// The elements that go to or from the device at a time.
+    pub(crate) fn portion_len(&self, dtype: DType) -> usize {
+        (self.tuning().portion_bytes / dtype.bytes()).min(self.piece_len(dtype, true))
+    }
+}
+
+/// Equal if they are the same device, whatever their settings.
+impl PartialEq for Gpu {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.device, &other.device)
+    }
+}
+
+impl fmt::Debug for Gpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Gpu").field(&self.info().id).field(&self.info().name).finish()
+    }
+}

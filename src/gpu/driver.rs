@@ -1,0 +1,222 @@
+//! The calls to CubeCL and wgpu that can fail.
+//!
+//! After a device is lost, wgpu panics when it is polled and never completes a read. CubeCL's own reads would then
+//! wait for ever, so the waiting is done here.
+
+use super::health::{Health, innermost_cause};
+use crate::error::{Error, Result, panic_message};
+use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
+use cubecl::future::block_on;
+use cubecl::prelude::Client;
+use cubecl::server::{Handle, ServerError};
+use cubecl::wgpu::{AutoCompiler, RuntimeOptions, WgpuResource, WgpuRuntime, WgpuServer, WgpuSetup, try_init_device};
+use cubecl_runtime::runtime::Runtime;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+use wgpu::SubmissionIndex;
+
+/// Our kernels need only the first, for a Fourier transform. The rest serve the peers in the benchmark.
+const WANTED_FEATURES: wgpu::Features =
+    wgpu::Features::SHADER_F64.union(wgpu::Features::SUBGROUP).union(wgpu::Features::SHADER_INT64);
+
+/// The smallest block of memory that wgpu should take from the driver and divide among buffers.
+const SMALLEST_BLOCK: u64 = 8 << 20;
+
+pub struct Driver {
+    pub client: Client,
+    pub health: Arc<Health>,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
+}
+
+fn failed_launch(error: ServerError) -> Error {
+    Error::Kernel(innermost_cause(&error.to_string()))
+}
+
+impl Driver {
+    /// On failure, gives the reason.
+    pub fn open(instance: &wgpu::Instance, adapter: &wgpu::Adapter, largest_block: usize) -> Result<Self, String> {
+        // Set here so that CubeCL reads no `cubecl.toml`, and so that all threads share one stream.
+        let mut config = CubeClRuntimeConfig::default();
+        config.streaming.policy = cubecl::config::streaming::StreamPolicy::Single;
+        CubeClRuntimeConfig::try_set(config);
+
+        let blocks = SMALLEST_BLOCK..SMALLEST_BLOCK.max(largest_block as u64);
+        let descriptor = wgpu::DeviceDescriptor {
+            required_features: adapter.features() & WANTED_FEATURES,
+            required_limits: adapter.limits(),
+            memory_hints: wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: blocks },
+            ..Default::default()
+        };
+        let (device, queue) = block_on(adapter.request_device(&descriptor)).map_err(|error| error.to_string())?;
+        let setup = WgpuSetup {
+            instance: instance.clone(),
+            adapter: adapter.clone(),
+            device: device.clone(),
+            queue: queue.clone(),
+            backend: wgpu::Backend::Vulkan,
+        };
+        let options = RuntimeOptions { tasks_max: 32, memory_config: cubecl::MemoryConfiguration::ExclusivePages };
+        let client =
+            WgpuRuntime::<AutoCompiler>::client(&try_init_device(setup, options).map_err(|error| error.to_string())?);
+        client.exclusive(relax_timers).map_err(|error| error.to_string())?;
+
+        // These replace CubeCL's handlers, of which the second panics.
+        let health = Arc::<Health>::default();
+        let (on_loss, on_error) = (health.clone(), health.clone());
+        device.set_device_lost_callback(move |_, reason| on_loss.note_loss(&reason));
+        device.on_uncaptured_error(Arc::new(move |error| match error {
+            wgpu::Error::OutOfMemory { .. } => on_error.note_refusal(),
+            other => on_error.note_fault(&other.to_string()),
+        }));
+        Ok(Self { client, health, device, queue })
+    }
+
+    /// Runs on CubeCL's thread for the device, after all that is queued and with no other thread's work in between.
+    fn exclusively<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
+        let outcome = self.client.exclusive(work).unwrap_or_else(|panic| {
+            self.health.note_fault(&panic.to_string());
+            Err(failed_launch(panic))
+        });
+        self.health.check_alive().and(outcome)
+    }
+
+    /// Catches a refusal, which would otherwise count as a fault of every thread's work.
+    fn allocating<T>(&self, bytes: usize, allocate: impl FnOnce() -> Option<T>) -> Result<T> {
+        let outer = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
+        let inner = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
+        let allocated = allocate();
+        let refusal = block_on(inner.pop()).or(block_on(outer.pop()));
+        let refused = || Error::OutOfMemory(format!("the driver refused a buffer of {bytes} bytes"));
+        allocated.filter(|_| refusal.is_none()).ok_or_else(refused)
+    }
+
+    /// Zeros for kernels. They lie outside CubeCL's pools, which would keep a refused buffer and hand it out again.
+    pub fn create_storage(&self, bytes: usize) -> Result<Handle> {
+        self.exclusively(|| {
+            // Queued launches go first, so that their faults are not taken for this buffer's.
+            self.client.memory_dedicated_allocation(bytes, |bytes| {
+                self.allocating(bytes, || {
+                    Some(self.client.empty(bytes)).filter(|handle| self.client.check([handle]).is_ok())
+                })
+            })
+        })
+    }
+
+    /// A buffer that the host can read.
+    pub fn create_readback(&self, bytes: usize) -> Result<wgpu::Buffer> {
+        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+        let descriptor = wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false };
+        let created = self.allocating(bytes, || Some(self.device.create_buffer(&descriptor)));
+        self.health.check_alive().and(created)
+    }
+
+    /// The bytes that wgpu has taken from the driver, with the unused parts of its blocks.
+    pub fn reserved_bytes(&self) -> usize {
+        self.device.generate_allocator_report().map_or(0, |report| report.total_reserved_bytes as usize)
+    }
+
+    /// Gives up dropped buffers, and those that CubeCL keeps for itself. Each is freed when no queued work uses it.
+    pub fn release(&self) {
+        // This fails only on a broken device, which its next use reports.
+        let _ = self.client.exclusive(|| self.client.memory_cleanup());
+    }
+
+    /// The wgpu buffer behind a handle. This is where CubeCL reports a kernel that did not compile.
+    fn resource(&self, handle: &Handle) -> Result<WgpuResource> {
+        let held = self.client.get_resource::<WgpuServer<AutoCompiler>>(handle.clone()).map_err(failed_launch)?;
+        Ok(held.resource().clone())
+    }
+
+    /// Starts all that is queued, and after it what `encode` adds.
+    fn submit_with(
+        &self,
+        encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<()> + Send,
+    ) -> Result<SubmissionIndex> {
+        self.exclusively(|| {
+            let mut encoder = self.device.create_command_encoder(&Default::default());
+            encode(&mut encoder)?;
+            self.client.flush().map_err(failed_launch)?;
+            Ok(self.queue.submit([encoder.finish()]))
+        })
+    }
+
+    pub fn submit(&self) -> Result<SubmissionIndex> {
+        self.submit_with(|_| Ok(()))
+    }
+
+    pub fn copy_within(&self, from: &Handle, to: &Handle) -> Result<()> {
+        let submitted = self.submit_with(|encoder| {
+            let (source, target) = (self.resource(from)?, self.resource(to)?);
+            encoder.copy_buffer_to_buffer(
+                &source.buffer,
+                source.offset,
+                &target.buffer,
+                target.offset,
+                from.size_in_used(),
+            );
+            Ok(())
+        });
+        submitted.map(drop)
+    }
+
+    /// Copies the sources one after another.
+    pub fn copy_out(&self, sources: &[&Handle], readback: &wgpu::Buffer) -> Result<SubmissionIndex> {
+        self.submit_with(|encoder| {
+            let mut at = 0;
+            for handle in sources {
+                let source = self.resource(handle)?;
+                encoder.copy_buffer_to_buffer(&source.buffer, source.offset, readback, at, handle.size_in_used());
+                at += handle.size_in_used();
+            }
+            Ok(())
+        })
+    }
+
+    pub fn wait(&self, submission: &SubmissionIndex) -> Result<()> {
+        self.health.check_alive()?;
+        let until = wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout: None };
+        let waited = catch_unwind(AssertUnwindSafe(|| self.device.poll(until)));
+        if let Err(panic) = &waited {
+            self.health.note_loss(panic_message(panic));
+        }
+        self.health.check_alive()?;
+        waited.into_iter().try_for_each(|polled| polled.map(drop).map_err(|error| Error::Kernel(error.to_string())))
+    }
+
+    /// Waits for a copy to a readback buffer, and shows its first bytes to `take`.
+    pub fn read<T>(
+        &self,
+        readback: &wgpu::Buffer,
+        bytes: usize,
+        copy: &SubmissionIndex,
+        take: impl FnOnce(&[u8]) -> T,
+    ) -> Result<T> {
+        let unreadable = |cause: &dyn std::fmt::Display| Error::Kernel(format!("its result cannot be read: {cause}"));
+        let (sender, receiver) = mpsc::channel();
+        readback.map_async(wgpu::MapMode::Read, ..bytes as u64, move |mapped| drop(sender.send(mapped)));
+        loop {
+            self.wait(copy)?;
+            // Another thread's poll may have taken the callback, and not have run it yet.
+            match receiver.recv_timeout(Duration::from_millis(1)) {
+                Ok(mapped) => break mapped.map_err(|error| unreadable(&error))?,
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                Err(error) => return Err(unreadable(&error)),
+            }
+        }
+        let taken = take(&readback.get_mapped_range(..bytes as u64).map_err(|error| unreadable(&error))?);
+        readback.unmap();
+        Ok(taken)
+    }
+}
+
+/// CubeCL's thread for a device wakes every 150 µs while it idles, which takes 5% of a core. New work wakes it at
+/// once, so its timers may run late.
+fn relax_timers() {
+    #[cfg(target_os = "linux")]
+    // SAFETY: this only sets a number, in nanoseconds, for the calling thread.
+    unsafe {
+        libc::prctl(libc::PR_SET_TIMERSLACK, 5_000_000 as libc::c_ulong);
+    }
+}

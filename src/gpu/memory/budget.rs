@@ -1,0 +1,81 @@
+//! How much of a device's memory may be used, and for what.
+//!
+//! Many drivers never refuse: they page to the host, or kill the process later. So the sizes decide, not the driver.
+//!
+//! ```text
+//! ├─ arrays, cached files and tables ─┼─ scratch ─┼─ the driver's own ─┤
+//!                                     ├─────────── headroom ───────────┤
+//! ```
+
+use crate::plan::tuning::{HEADROOM_BYTES, HEADROOM_SHARE};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// It outlives the call, and so counts against this limit of the caller's.
+    Held { limit: usize },
+    /// It lets work go on when held memory has reached its limits.
+    Scratch,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Budget {
+    pub capacity: usize,
+}
+
+/// Bytes that have been claimed.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    pub held: usize,
+    pub scratch: usize,
+    /// Buffers that wait to be used again.
+    pub idle: usize,
+}
+
+impl Usage {
+    pub fn of(&mut self, purpose: Purpose) -> &mut usize {
+        match purpose {
+            Purpose::Held { .. } => &mut self.held,
+            Purpose::Scratch => &mut self.scratch,
+        }
+    }
+}
+
+impl Budget {
+    /// For a driver that runs on the processor, whose heap says nothing of the host's free memory.
+    pub const UNBOUNDED: Self = Self { capacity: usize::MAX };
+
+    pub fn headroom(self) -> usize {
+        let [least, most] = HEADROOM_BYTES;
+        (self.capacity / HEADROOM_SHARE).clamp(least, most).min(self.capacity / 2)
+    }
+
+    /// What is left for the driver's transfers, and for the unused ends of its blocks.
+    pub fn reserve(self) -> usize {
+        self.headroom() / 2
+    }
+
+    /// The largest claim that can be granted.
+    pub fn room(self, usage: Usage, purpose: Purpose) -> usize {
+        let in_all = (self.capacity - self.reserve()).saturating_sub(usage.held + usage.scratch + usage.idle);
+        match purpose {
+            Purpose::Held { limit } => {
+                in_all.min(limit.min(self.capacity - self.headroom()).saturating_sub(usage.held))
+            }
+            Purpose::Scratch => in_all,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn arrays_leave_room_for_scratch_and_both_for_the_driver() {
+        let (budget, unlimited) = (Budget { capacity: 256 << 20 }, Purpose::Held { limit: usize::MAX });
+        assert_eq!(budget.room(Usage::default(), unlimited), 192 << 20);
+        let full = Usage { held: 192 << 20, ..Usage::default() };
+        assert_eq!((budget.room(full, unlimited), budget.room(full, Purpose::Scratch)), (0, 32 << 20));
+        assert_eq!(budget.room(Usage { held: 10, scratch: 500, idle: 0 }, Purpose::Held { limit: 100 }), 90);
+    }
+}

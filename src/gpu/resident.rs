@@ -1,0 +1,91 @@
+//! Elements on a device, in pieces that each fit a buffer.
+
+use super::context::Gpu;
+use super::job::Job;
+use super::memory::Claim;
+use crate::error::Result;
+use crate::host::Source;
+use crate::kernels::memory::Piece;
+use crate::plan::tuning::VECTOR_BYTES;
+use crate::shape::DType;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Resident {
+    pub pieces: Vec<Piece>,
+    pub piece_len: usize,
+    pub claim: Arc<Claim>,
+}
+
+/// The bytes of a piece: its elements, and after them any bits for missing cells.
+pub struct PieceBytes {
+    pub elements: usize,
+    pub total: usize,
+}
+
+impl PieceBytes {
+    pub fn new(dtype: DType, len: usize, masked: bool) -> Self {
+        let elements = (len * dtype.bytes()).next_multiple_of(VECTOR_BYTES);
+        let mask = if masked { len.div_ceil(8).next_multiple_of(VECTOR_BYTES) } else { 0 };
+        Self { elements, total: elements + mask }
+    }
+
+    /// For [`Piece::mask`].
+    pub fn mask_word(&self) -> usize {
+        if self.total > self.elements { self.elements / 4 } else { 0 }
+    }
+}
+
+impl Resident {
+    /// Zeros for an array, none of them missing.
+    pub fn zeroed(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+        let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
+        Self::in_pieces(claim, dtype, len, masked, gpu.piece_len(dtype, masked))
+    }
+
+    /// The same for a portion, or a few, in one piece.
+    pub fn portion(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+        let claim = gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?;
+        Self::in_pieces(claim, dtype, len, masked, len.next_power_of_two())
+    }
+
+    fn in_pieces(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool, piece_len: usize) -> Result<Self> {
+        let piece = |start: usize| {
+            let bytes = PieceBytes::new(dtype, piece_len.min(len - start), masked);
+            Ok(Piece { buffer: claim.zeroed(bytes.total)?, start, mask: bytes.mask_word() })
+        };
+        let pieces = (0..len).step_by(piece_len).map(piece).collect::<Result<_>>()?;
+        Ok(Self { pieces, piece_len, claim })
+    }
+
+    /// Every element of a source. That is made only once there is room for it.
+    pub fn upload<S: Source>(
+        gpu: &Gpu,
+        dtype: DType,
+        len: usize,
+        masked: bool,
+        source: impl FnOnce() -> S,
+    ) -> Result<Self> {
+        let mut job = Job::new(gpu, len)?;
+        let (resident, source) = (Self::zeroed(gpu, dtype, len, masked)?, source());
+        let (size, portion_len) = (dtype.bytes(), gpu.portion_len(dtype));
+        for piece in &resident.pieces {
+            let len = resident.piece_len.min(len - piece.start);
+            for start in (0..len).step_by(portion_len) {
+                let count = portion_len.min(len - start);
+                let mut bytes = vec![0; (count * size).next_multiple_of(VECTOR_BYTES)];
+                source.read((piece.start + start) * size, &mut bytes[..count * size])?;
+                job.write(&piece.buffer.slice(start * size..start * size + bytes.len()), bytes);
+                job.advance(count)?;
+            }
+            if piece.mask != 0 {
+                let mask = piece.buffer.slice(piece.mask * 4..piece.buffer.bytes());
+                let mut bits = vec![0; mask.bytes()];
+                source.mark_missing(piece.start, len, &mut bits);
+                job.write(&mask, bits);
+            }
+        }
+        job.finish()?;
+        Ok(resident)
+    }
+}

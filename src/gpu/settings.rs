@@ -1,0 +1,40 @@
+//! What a call may choose for itself, whatever other calls on the same device do.
+
+use super::device::Device;
+use crate::plan::Tuning;
+use crate::plan::tuning::SCRATCH_SHARE;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+/// How far a pass over some data has come. A call may make several passes, such as loading a file and reducing it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The work so far.
+    pub done: usize,
+    /// All the work of the pass, or 0 if it is a step within another.
+    pub total: usize,
+}
+
+pub type Watcher = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub tuning: Tuning,
+    /// The most bytes that may stay on the device between calls.
+    pub memory_limit: usize,
+    pub watcher: Option<Arc<Watcher>>,
+}
+
+impl Settings {
+    pub fn default_for(device: &Device) -> Self {
+        let class = if device.info.is_software() { Tuning::SOFTWARE } else { Tuning::HARDWARE };
+        let fitting = 1 << (device.allocator.budget.headroom() / SCRATCH_SHARE).ilog2();
+        let tuning = Tuning {
+            scratch_bytes: class.scratch_bytes.min(fitting),
+            portion_bytes: class.portion_bytes.min(fitting),
+            ..class
+        };
+        Self { tuning, memory_limit: usize::MAX, watcher: None }
+    }
+}

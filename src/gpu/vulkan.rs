@@ -1,0 +1,56 @@
+//! What Vulkan knows of a device and wgpu does not pass on.
+
+use ash::vk;
+
+/// The memory in which a device keeps its buffers.
+pub struct Heap {
+    pub size: usize,
+    /// What this process may still take beside all other programs, if the driver says.
+    pub free: Option<usize>,
+}
+
+/// Asks through wgpu's own instance. The queries of Vulkan 1.1 are needed, so an older driver gives nothing.
+fn ask<T>(adapter: &wgpu::Adapter, query: impl FnOnce(&ash::Instance, &wgpu::hal::vulkan::Adapter) -> T) -> Option<T> {
+    // SAFETY: the adapter is only asked questions, and nothing of it is destroyed.
+    let adapter = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
+    let instance = adapter.shared_instance();
+    let version = instance.instance_api_version().min(adapter.physical_device_capabilities().properties().api_version);
+    (version >= vk::API_VERSION_1_1).then(|| query(instance.raw_instance(), &adapter))
+}
+
+/// Whether the driver has passed Vulkan's conformance tests. One too old to say counts as having passed.
+pub fn is_conformant(adapter: &wgpu::Adapter) -> bool {
+    let version = ask(adapter, |instance, adapter| {
+        let capabilities = adapter.physical_device_capabilities();
+        let says = capabilities.properties().api_version >= vk::API_VERSION_1_2
+            || capabilities.supports_extension(ash::khr::driver_properties::NAME);
+        says.then(|| {
+            let mut driver = vk::PhysicalDeviceDriverProperties::default();
+            let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+            // SAFETY: the device is this instance's, and it knows the structure that is chained.
+            unsafe { instance.get_physical_device_properties2(adapter.raw_physical_device(), &mut properties) };
+            driver.conformance_version.major
+        })
+    });
+    version.flatten() != Some(0)
+}
+
+pub fn heap(adapter: &wgpu::Adapter) -> Option<Heap> {
+    let heap = ask(adapter, |instance, adapter| {
+        let has_budget = adapter.physical_device_capabilities().supports_extension(ash::ext::memory_budget::NAME);
+        let mut budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT::default();
+        let mut properties = vk::PhysicalDeviceMemoryProperties2::default();
+        if has_budget {
+            properties = properties.push_next(&mut budget);
+        }
+        // SAFETY: the device is this instance's, and it knows any structure that is chained.
+        unsafe { instance.get_physical_device_memory_properties2(adapter.raw_physical_device(), &mut properties) };
+        let memory = properties.memory_properties;
+        // wgpu takes the first type that is local to the device.
+        let is_local = |kind: &&vk::MemoryType| kind.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL);
+        let index = memory.memory_types_as_slice().iter().find(is_local)?.heap_index as usize;
+        let free = has_budget.then(|| budget.heap_budget[index].saturating_sub(budget.heap_usage[index]) as usize);
+        Some(Heap { size: memory.memory_heaps[index].size as usize, free })
+    });
+    heap.flatten()
+}

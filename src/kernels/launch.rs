@@ -1,0 +1,62 @@
+//! What every launch needs.
+
+use crate::error::Result;
+use crate::plan::THREADS;
+use cubecl::prelude::*;
+use cubecl::server::Handle;
+use std::any::Any;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// Bytes on a device. Their memory may be used again as soon as the last clone is dropped, by work that is queued later.
+#[derive(Clone)]
+pub struct Buffer {
+    /// CubeCL's name for them, which does not keep them from being used again.
+    pub handle: Handle,
+    /// The allocator's hold on the memory.
+    pub(crate) lease: Arc<dyn Any + Send + Sync>,
+}
+
+impl Buffer {
+    pub(crate) fn bytes(&self) -> usize {
+        self.handle.size_in_used() as usize
+    }
+
+    pub(crate) fn slice(&self, bytes: Range<usize>) -> Self {
+        let after = self.bytes() - bytes.end;
+        let handle = self.handle.clone().offset_start(bytes.start as u64).offset_end(after as u64);
+        Self { handle, lease: self.lease.clone() }
+    }
+}
+
+pub struct Launch<'a> {
+    pub client: &'a Client,
+    /// The words that `Status` names.
+    pub status: &'a Buffer,
+    /// Puts words on the device, and holds them until the launch is queued.
+    pub upload: &'a dyn Fn(Vec<u32>) -> Result<Buffer>,
+}
+
+impl Launch<'_> {
+    /// For a table that is never read, since something must be bound.
+    pub(super) fn no_table(&self) -> BufferArg {
+        bind(self.status)
+    }
+
+    pub(super) fn table(&self, words: Vec<u32>) -> Result<BufferArg> {
+        Ok(if words.is_empty() { self.no_table() } else { bind(&(self.upload)(words)?) })
+    }
+}
+
+pub fn bind(buffer: &Buffer) -> BufferArg {
+    // SAFETY: no kernel reads the length. The planner keeps every index inside its buffer.
+    unsafe { BufferArg::from_raw_parts(buffer.handle.clone(), 0) }
+}
+
+pub fn workgroup() -> CubeDim {
+    CubeDim::new_1d(THREADS as u32)
+}
+
+pub fn grid(x: usize, y: usize, z: usize) -> CubeCount {
+    CubeCount::Static(x as u32, y as u32, z as u32)
+}

@@ -1,0 +1,32 @@
+//! The last step of a reduction on the device.
+
+use crate::kernels::memory::{self, Output};
+use crate::kernels::number::element::Encoded;
+use crate::kernels::number::wide;
+use crate::kernels::state::{Goal, Totals};
+use cubecl::prelude::*;
+use std::fmt::Debug;
+use std::hash::Hash;
+
+/// A formula. Its own value, which holds its parameters, is known when its kernels are compiled.
+#[cube]
+pub trait Finish: Copy + Eq + Hash + Debug + Send + Sync + 'static {
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded;
+}
+
+/// Finishes a lane and writes its result.
+#[cube]
+pub fn store<F: Finish>(
+    output: &mut Output,
+    target: u32,
+    totals: &Totals,
+    #[comptime] formula: F,
+    #[comptime] goal: Goal,
+) {
+    let missing = wide::less(&totals.count, &wide::from_word(goal.fewest, 2usize));
+    let words = memory::checked(output, target, &F::finish(totals, formula, goal), missing);
+    memory::write(output, target, &words, goal.out);
+    if comptime!(goal.fewest > 0) {
+        memory::write_missing(output, target, wide::bit(missing));
+    }
+}

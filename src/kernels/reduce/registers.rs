@@ -1,0 +1,158 @@
+//! What one thread holds of one lane.
+
+use super::walk::{self, Cursor, Lane, Walk};
+use crate::kernels::memory::Input;
+use crate::kernels::number::wide::{self, Wide};
+use crate::kernels::state::batch::{self, Batch};
+use crate::kernels::state::sums::band::{self, Band};
+use crate::kernels::state::sums::tally;
+use crate::kernels::state::{Digest, Recipe, counts, extreme, position, product};
+use crate::plan::Pattern;
+use cubecl::prelude::*;
+
+#[derive(CubeType)]
+pub struct Registers {
+    pub counts: Wide,
+    pub band: Band,
+    pub digests: Wide,
+}
+
+/// One for each of a thread's lanes.
+#[cube]
+pub fn empty(#[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> Sequence<Registers> {
+    let mut states = Sequence::<Registers>::new();
+    #[unroll]
+    for _ in 0..comptime!(pattern.width()) {
+        states.push(Registers {
+            counts: wide::zero(comptime!(recipe.counters().len())),
+            band: band::empty(comptime!(recipe.sums())),
+            digests: wide::zero(comptime!(recipe.digest_words())),
+        });
+    }
+    states
+}
+
+/// Adds the counts and the band to the tally that starts at `at`, and empties them.
+#[cube]
+pub fn deposit(state: &mut Registers, tallies: &[Atomic<u32>], at: u32, #[comptime] recipe: Recipe) {
+    tally::deposit(tallies, at + comptime!(recipe.sums_at() as u32), &mut state.band, comptime!(recipe.sums()));
+    counts::deposit(tallies, at, &mut state.counts);
+}
+
+/// Takes in a batch for each lane. Gives a bit for each whose sums missed its band, and are still to be added.
+#[cube]
+pub fn take(
+    states: &mut Sequence<Registers>,
+    inputs: &Sequence<Input>,
+    walk: &Walk,
+    lane: &Lane,
+    cursor: &Cursor,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) -> u32 {
+    #[allow(unused_assignments)]
+    let mut missed = 0u32;
+    // Most batches of a long run lie wholly inside it, and have code of their own that needs no bounds.
+    if comptime!(pattern.long && !recipe.elements.may_skip() && recipe.load().light) {
+        if walk::is_interior(walk, lane, cursor, pattern) {
+            missed = push_all(
+                states,
+                &walk::load(inputs, walk, lane, cursor, true, pattern, recipe.elements),
+                walk,
+                lane,
+                cursor,
+                pattern,
+                recipe,
+            );
+        } else {
+            missed = push_all(
+                states,
+                &walk::load(inputs, walk, lane, cursor, false, pattern, recipe.elements),
+                walk,
+                lane,
+                cursor,
+                pattern,
+                recipe,
+            );
+        }
+    } else {
+        missed = push_all(
+            states,
+            &walk::load(inputs, walk, lane, cursor, false, pattern, recipe.elements),
+            walk,
+            lane,
+            cursor,
+            pattern,
+            recipe,
+        );
+    }
+    missed
+}
+
+#[cube]
+fn push_all(
+    states: &mut Sequence<Registers>,
+    batches: &Sequence<Batch>,
+    walk: &Walk,
+    lane: &Lane,
+    cursor: &Cursor,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) -> u32 {
+    let mut missed = 0u32;
+    #[unroll]
+    for column in 0..comptime!(pattern.width()) {
+        let fits = push(states.index_mut(column), batches.index(column), walk, lane, cursor, pattern, recipe);
+        missed |= select(fits, 0u32, comptime!(1u32 << column));
+    }
+    missed
+}
+
+#[cube]
+fn push(
+    state: &mut Registers,
+    batch: &Batch,
+    walk: &Walk,
+    lane: &Lane,
+    cursor: &Cursor,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) -> bool {
+    let elements = comptime!(recipe.elements);
+    let screened = batch::screen(batch, elements);
+    #[unroll]
+    for index in 0..comptime!(recipe.counters().len()) {
+        state.counts[index] += counts::of_batch(batch, &screened, comptime!(recipe.counters()[index]), elements);
+    }
+    #[unroll]
+    for index in 0..comptime!(recipe.digests().len()) {
+        let digest = comptime!(recipe.digests()[index]);
+        let at = comptime!(recipe.digest_at(digest));
+        let held = wide::slice(&state.digests, at, comptime!(digest.words(elements)));
+        match digest {
+            Digest::Extreme(end) => {
+                let key = extreme::of_batch(batch, screened.used, end, elements);
+                wide::assign_at(&mut state.digests, at, &extreme::merge(&held, &key));
+            }
+            Digest::Position(end) => {
+                let key = extreme::of_batch(batch, screened.used, end, elements);
+                // Few batches hold a new extreme, and only those pay for finding its place.
+                if select(screened.used != 0, position::is_rivalled(&held, &key), false) {
+                    let ties = position::ties(batch, &key, end, elements) & screened.used;
+                    let rival = position::of_element(&key, &walk::first_position(walk, lane, cursor, ties, pattern));
+                    wide::assign_at(&mut state.digests, at, &position::merge(&held, &rival));
+                }
+            }
+            Digest::Product => {
+                let factor = product::of_batch(batch, screened.used, elements);
+                wide::assign_at(&mut state.digests, at, &product::merge(&held, &factor, elements));
+            }
+        }
+    }
+    if comptime!(recipe.sums().count() > 0) {
+        let slack = select(lane.batches == 1, 0u32, band::SLACK);
+        band::push(&mut state.band, &batch::addends(batch, &screened, elements), slack, comptime!(recipe.sums()))
+    } else {
+        true.runtime()
+    }
+}

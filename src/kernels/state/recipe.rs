@@ -1,0 +1,140 @@
+//! The components of a state, and where each lies in a lane's slot: the counts, the sums, and then the digests.
+//! Known when a kernel is compiled.
+
+use super::counts::{self, Counter};
+use super::digest::Digest;
+use super::elements::{Elements, NanPolicy};
+use super::sums::{Linear, Sums, band, tally};
+use crate::exact::End;
+use crate::plan::Load;
+use crate::shape::DType;
+
+/// A summary has the most: four counts, two sums and two extremes.
+const MAX_COMPONENTS: usize = 8;
+/// The words that a thread takes at a time.
+const BATCH_WORDS: usize = 16;
+
+/// In the order in which they lie in a slot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Component {
+    Count(Counter),
+    /// A state has at most one.
+    Sum(Linear),
+    Squares,
+    Extreme(End),
+    Position(End),
+    Product,
+}
+
+impl Component {
+    fn digest(self) -> Option<Digest> {
+        match self {
+            Self::Count(_) | Self::Sum(_) | Self::Squares => None,
+            Self::Extreme(end) => Some(Digest::Extreme(end)),
+            Self::Position(end) => Some(Digest::Position(end)),
+            Self::Product => Some(Digest::Product),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Recipe {
+    pub elements: Elements,
+    /// In order, and each once. A kernel's parameters cannot hold a `Vec`.
+    components: [Option<Component>; MAX_COMPONENTS],
+}
+
+impl Recipe {
+    pub fn new(stored: DType, masked: bool, nan: NanPolicy, mut list: Vec<Component>) -> Self {
+        list.sort_unstable();
+        list.dedup();
+        let mut components = [None; MAX_COMPONENTS];
+        list.iter().enumerate().for_each(|(place, &component)| components[place] = Some(component));
+        let inputs = 1 + usize::from(list.contains(&Component::Sum(Linear::Products)));
+        // Ints have no NaN, so one kernel serves every policy.
+        let nan = if stored.is_integer() { NanPolicy::Propagate } else { nan };
+        Self { elements: Elements { stored, inputs, masked, nan }, components }
+    }
+
+    pub fn components(self) -> impl Iterator<Item = Component> {
+        self.components.into_iter().flatten()
+    }
+
+    pub fn has(self, component: Component) -> bool {
+        self.components.contains(&Some(component))
+    }
+
+    pub fn counters(self) -> Vec<Counter> {
+        self.components()
+            .filter_map(|component| if let Component::Count(counter) = component { Some(counter) } else { None })
+            .collect()
+    }
+
+    pub fn sums(self) -> Sums {
+        let linear = self
+            .components()
+            .find_map(|component| if let Component::Sum(linear) = component { Some(linear) } else { None });
+        Sums { elements: self.elements, linear, squares: self.has(Component::Squares) }
+    }
+
+    pub fn digests(self) -> Vec<Digest> {
+        self.components().filter_map(Component::digest).collect()
+    }
+
+    /// Whether it must know where each element lies in its lane.
+    pub fn has_position(self) -> bool {
+        self.components().any(|component| matches!(component, Component::Position(_)))
+    }
+
+    pub fn may_miss(self) -> bool {
+        band::may_miss(self.sums())
+    }
+
+    pub fn sums_at(self) -> usize {
+        counts::WORDS * self.counters().len()
+    }
+
+    /// The words of the counts and the sums, after which the digests lie.
+    pub fn tally_words(self) -> usize {
+        self.sums_at() + tally::start_of(self.sums(), self.sums().count())
+    }
+
+    /// Where a digest lies among the digests.
+    pub fn digest_at(self, digest: Digest) -> usize {
+        assert!(self.digests().contains(&digest), "{digest:?} is read, but is not among the components");
+        self.digests()
+            .into_iter()
+            .take_while(|&before| before != digest)
+            .map(|before| before.words(self.elements))
+            .sum()
+    }
+
+    pub fn digest_words(self) -> usize {
+        self.digests().into_iter().map(|digest| digest.words(self.elements)).sum()
+    }
+
+    /// A slot of zeros is the state of no elements.
+    pub fn slot_words(self) -> usize {
+        self.tally_words() + self.digest_words()
+    }
+
+    pub fn load(self) -> Load {
+        let (sums, words) = (self.sums(), self.elements.dtype().words());
+        let multiplies = sums.iter().any(|sum| sum.degree() == 2);
+        // A batch is unrolled, so it shrinks where each element takes long code.
+        let batch = match self.has(Component::Product) {
+            true => 1,
+            false if multiplies && words > 1 => BATCH_WORDS / 2 / words,
+            false => BATCH_WORDS / words,
+        };
+        Load {
+            element_bytes: self.elements.stored.bytes(),
+            inputs: self.elements.inputs,
+            batch,
+            light: !multiplies && !self.has(Component::Product),
+            tally_words: self.tally_words(),
+            spills: if self.may_miss() { sums.iter().map(|sum| sum.term_count()).sum() } else { 0 },
+            deposits: sums.count() + self.counters().len(),
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! A lane's whole slot: reading it on the device, and moving it to and from the host.
+
+use super::counts;
+use super::recipe::Recipe;
+use super::sums::spread;
+use super::sums::tally::{self, Settled};
+use super::totals::{Goal, Totals, count_used};
+use crate::exact::LaneState;
+use crate::kernels::number::real::{self, Real};
+use crate::kernels::number::wide::{self, Wide};
+use cubecl::prelude::*;
+
+#[cube]
+pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goal) -> Totals {
+    let recipe = comptime!(goal.recipe);
+    let sums = comptime!(recipe.sums());
+    let slot = number as usize * comptime!(recipe.slot_words());
+    let counts = wide::load(&*slots, slot, comptime!(recipe.sums_at()));
+    let count = count_used(&counts, length, recipe);
+    let mut settled = Sequence::<Settled>::new();
+    let mut values = Sequence::<Real>::new();
+    #[unroll]
+    for index in 0..comptime!(goal.sum_count()) {
+        let start = slot + comptime!(recipe.sums_at() + tally::start_of(sums, index));
+        let sum = tally::settle(slots, start, comptime!(sums.get(index)), goal.digits, goal.spread);
+        values.push(real::copied(&sum.value));
+        settled.push(sum);
+    }
+    let spread = if comptime!(goal.spread) {
+        spread::of_tally(&*slots, &settled, &count, sums, goal.digits)
+    } else {
+        real::zero(1usize)
+    };
+    let digests = wide::load(&*slots, slot + comptime!(recipe.tally_words()), comptime!(recipe.digest_words()));
+    Totals::new(count, counts, &values, spread, digests, goal)
+}
+
+/// Unless the recipe counts them, all `length` elements take part.
+pub fn read_on_host(mut slot: &[u32], length: u64, recipe: Recipe) -> LaneState {
+    let mut next = |words: usize| slot.split_off(..words).expect("the slot holds every component");
+    let (mut lane, sums) = (LaneState { count: length, ..Default::default() }, recipe.sums());
+    for counter in recipe.counters() {
+        counter.read_on_host(next(counts::WORDS), &mut lane);
+    }
+    lane.sum = sums.iter().map(|sum| tally::read_on_host(next(tally::words_of(sum)), sum)).collect();
+    lane.squares = lane.sum.pop_if(|_| sums.squares);
+    for digest in recipe.digests() {
+        digest.read_on_host(next(digest.words(recipe.elements)), &mut lane, recipe.elements);
+    }
+    lane
+}
+
+/// The reverse of [`read_on_host`], into zeros. A total that the state lacks is zero.
+pub fn write_on_host(mut slot: &mut [u32], lane: &LaneState, recipe: Recipe) {
+    let mut next = |words: usize| slot.split_off_mut(..words).expect("the slot holds every component");
+    for counter in recipe.counters() {
+        counter.write_on_host(next(counts::WORDS), lane);
+    }
+    for (index, sum) in recipe.sums().iter().enumerate() {
+        let words = next(tally::words_of(sum));
+        let total = if index < recipe.sums().parts() { lane.sum.get(index) } else { lane.squares.as_ref() };
+        if let Some(total) = total {
+            tally::write_on_host(words, total, sum);
+        }
+    }
+    for digest in recipe.digests() {
+        digest.write_on_host(next(digest.words(recipe.elements)), lane, recipe.elements);
+    }
+}

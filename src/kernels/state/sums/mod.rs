@@ -1,0 +1,11 @@
+//! Exact sums: of values, of magnitudes, of squares, and of the products of two inputs.
+//!
+//! A thread adds into a `band` in its registers, and from there into the lane's `tally` in memory.
+
+pub mod band;
+pub mod leading;
+pub mod spread;
+pub mod tally;
+mod terms;
+
+pub use terms::{Linear, Sums};

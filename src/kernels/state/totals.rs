@@ -1,0 +1,132 @@
+//! A lane's exact state as a formula on the device sees it.
+
+use super::counts::{self, Counter};
+use super::digest::Digest;
+use super::recipe::{Component, Recipe};
+use super::sums::band::{self, Band};
+use super::sums::spread;
+use super::{extreme, position, product};
+use crate::exact::End;
+use crate::kernels::number::complex::Number;
+use crate::kernels::number::real::{self, FINITE, Real};
+use crate::kernels::number::wide::{self, Wide};
+use crate::shape::DType;
+use cubecl::prelude::*;
+
+/// What a result is to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Goal {
+    pub recipe: Recipe,
+    pub out: DType,
+    /// Words of digits that the sums need, or 0 if it needs no sum.
+    pub digits: usize,
+    /// Whether it needs [`Totals::spread`].
+    pub spread: bool,
+    /// With fewer elements than this, the result is missing.
+    pub fewest: u32,
+}
+
+impl Goal {
+    /// The sums that it reads.
+    pub fn sum_count(self) -> usize {
+        if self.digits > 0 { self.recipe.sums().count() } else { 0 }
+    }
+}
+
+#[derive(CubeType)]
+pub struct Totals {
+    /// How many elements take part, in two words.
+    pub count: Wide,
+    /// The linear total's parts.
+    pub sum: Number,
+    pub squares: Real,
+    /// `count × squares - |sum|²`, or NaN if an element is not finite.
+    pub spread: Real,
+    counts: Wide,
+    digests: Wide,
+}
+
+#[cube]
+fn counted(counts: &Wide, #[comptime] counter: Counter, #[comptime] recipe: Recipe) -> Wide {
+    let index = comptime!(recipe.counters().binary_search(&counter).expect("the count is among the components"));
+    counts::read(counts, index)
+}
+
+/// Without a count of its own, every element of a lane of this `length` takes part.
+#[cube]
+pub fn count_used(counts: &Wide, length: &Wide, #[comptime] recipe: Recipe) -> Wide {
+    if comptime!(recipe.has(Component::Count(Counter::Used))) {
+        counted(counts, Counter::Used, recipe)
+    } else {
+        length.clone()
+    }
+}
+
+#[cube]
+fn digest_of(totals: &Totals, #[comptime] digest: Digest, #[comptime] recipe: Recipe) -> Wide {
+    wide::slice(&totals.digests, comptime!(recipe.digest_at(digest)), comptime!(digest.words(recipe.elements)))
+}
+
+#[cube]
+impl Totals {
+    pub fn counter(&self, #[comptime] counter: Counter, #[comptime] goal: Goal) -> Wide {
+        if comptime!(counter == Counter::Used) {
+            self.count.clone()
+        } else {
+            counted(&self.counts, counter, goal.recipe)
+        }
+    }
+
+    pub fn extreme(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Number {
+        extreme::read(
+            &digest_of(self, comptime!(Digest::Extreme(end)), goal.recipe),
+            end,
+            comptime!(goal.recipe.elements),
+        )
+    }
+
+    pub fn position(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Wide {
+        position::read(&digest_of(self, comptime!(Digest::Position(end)), goal.recipe))
+    }
+
+    pub fn product(&self, #[comptime] goal: Goal) -> Number {
+        product::read(&digest_of(self, comptime!(Digest::Product), goal.recipe), comptime!(goal.recipe.elements))
+    }
+
+    /// `values` has each sum that the goal reads.
+    pub(super) fn new(
+        count: Wide,
+        counts: Wide,
+        values: &Sequence<Real>,
+        spread: Real,
+        digests: Wide,
+        #[comptime] goal: Goal,
+    ) -> Totals {
+        let parts = comptime!(goal.recipe.sums().parts().min(values.len()));
+        let mut sum = Number::new();
+        #[unroll]
+        for part in 0..parts {
+            sum.push(real::copied(values.index(part)));
+        }
+        let squares =
+            if comptime!(values.len() > parts) { real::copied(values.index(parts)) } else { real::zero(1usize) };
+        Totals { count, sum, squares, spread, counts, digests }
+    }
+
+    /// Of a lane that one thread has added, all of it within its band.
+    pub fn of_registers(counts: &Wide, band: &Band, digests: &Wide, length: &Wide, #[comptime] goal: Goal) -> Totals {
+        let sums = comptime!(goal.recipe.sums());
+        let counts = counts::widened(counts);
+        let count = count_used(&counts, length, goal.recipe);
+        let mut values = Sequence::<Real>::new();
+        #[unroll]
+        for index in 0..comptime!(goal.sum_count()) {
+            let total = band::total(band, sums, index);
+            let scale = i32::reinterpret(total.exponent) + comptime!(sums.get(index).least_exponent());
+            values.push(real::new(total.negative, &total.magnitude, scale, FINITE, goal.digits));
+        }
+        let spread =
+            if comptime!(goal.spread) { spread::of_band(band, &count, sums, goal.digits) } else { real::zero(1usize) };
+        Totals::new(count, counts, &values, spread, digests.clone(), goal)
+    }
+}

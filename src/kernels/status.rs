@@ -1,0 +1,44 @@
+//! The words in which kernels report to the host, and prove that they ran to their end.
+
+use cubecl::prelude::*;
+
+pub struct Status;
+
+impl Status {
+    /// Every dispatch adds one.
+    pub const LAUNCHES: usize = 0;
+    /// The complement of the first index whose value its type refused, or 0.
+    pub const REFUSED: usize = 1;
+    /// Whether a missing cell was written.
+    pub const NULLS: usize = 2;
+    /// How many lanes did not fit a band.
+    pub const MISSED: usize = 3;
+    /// Whether the driver cut a thread's loops short.
+    pub const STOPPED: usize = 4;
+    pub const WORDS: usize = 5;
+}
+
+#[cube]
+pub fn report_launch(status: &[Atomic<u32>]) {
+    if UNIT_POS + CUBE_POS_X + CUBE_POS_Y + CUBE_POS_Z == 0 {
+        status[comptime!(Status::LAUNCHES)].fetch_add(1u32);
+    }
+}
+
+/// The last step of a kernel that has loops.
+///
+/// Mesa 22's lavapipe gives a thread 65,535 turns in all, and after those ends every loop at its first. So if one more
+/// loop takes its two turns, every loop before it took all of its own.
+#[cube]
+pub fn report_end(status: &[Atomic<u32>]) {
+    // It is 2, but no compiler can know that and unroll the loop.
+    let wanted = 2 + (CUBE_COUNT_Y >> 20);
+    let mut turns = 0u32;
+    while turns < wanted {
+        turns += 1;
+    }
+    if turns != wanted {
+        status[comptime!(Status::STOPPED)].store(1u32);
+    }
+    report_launch(status);
+}

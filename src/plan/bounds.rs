@@ -1,0 +1,82 @@
+//! The bounds that every dispatch must keep: on workgroups, on the elements of a band, and on loop turns.
+//!
+//! Turns are counted for the worst data, in which every batch misses its band. They follow the loops in
+//! `kernels/reduce`, and a loop costs one turn more than its work, for the test that ends it.
+
+use super::map::MapPlan;
+use super::region::Dim;
+use super::tuning::{MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WORDS, THREADS, Tuning};
+use super::walk::{Load, WalkPlan};
+use crate::error::{Error, Result};
+
+/// Turns of the loop that carries an addition up a tally. Longer carries are too rare to add up.
+const CARRY: usize = 2;
+/// Turns of the divisions and roots, a bit at a time, that make one result. A complex root takes the most.
+const FORMULA: usize = 256;
+
+/// Turns of finding a place from its number, with one division for each axis.
+fn turns_to_locate(axes: &[Dim]) -> usize {
+    axes.len() + 1
+}
+
+fn at_most(what: &str, amount: usize, most: usize) -> Result<()> {
+    if amount > most {
+        return Err(Error::Kernel(format!("its plan has {amount} {what}, and the limit is {most}")));
+    }
+    Ok(())
+}
+
+impl WalkPlan {
+    /// Turns of a thread that adds to slots, apart from those for its batches.
+    fn fixed_turns(&self) -> usize {
+        // The stage is cleared, and at the end each of its words is added to a slot that must be found.
+        let staging = (STAGE_WORDS / THREADS + 1) * (2 + turns_to_locate(&self.kept) + CARRY);
+        turns_to_locate(&self.kept) + turns_to_locate(&self.runs) + staging
+    }
+
+    /// Turns of taking a batch, and of moving on to the next run.
+    fn turns_to_take(&self) -> usize {
+        1 + turns_to_locate(&self.runs)
+    }
+
+    /// Turns for one batch of a thread that adds to slots.
+    fn turns_per_batch(&self, load: Load) -> usize {
+        let (pattern, width) = (self.pattern, self.pattern.width());
+        // For each lane that missed, the batch is found and loaded again, and each element is spilled.
+        let reloading = width * (self.turns_to_take() + pattern.loads + 1);
+        let spilling = if load.spills == 0 { 0 } else { reloading + pattern.batch() * load.spills * CARRY };
+        // A stretch ends its three loops, and deposits.
+        let per_stretch = 3 + width * load.deposits * CARRY;
+        self.turns_to_take() + spilling + per_stretch.div_ceil(pattern.stretch())
+    }
+
+    /// The most batches that a thread may add to slots.
+    pub(super) fn most_batches(&self, load: Load, tuning: &Tuning) -> usize {
+        let within_turns = tuning.loop_turns.saturating_sub(self.fixed_turns()) / self.turns_per_batch(load);
+        within_turns.min(MAX_THREAD_ELEMENTS / self.pattern.batch())
+    }
+
+    /// The most whole lanes that a thread may add and finish.
+    pub(super) fn most_repeats(&self, tuning: &Tuning) -> usize {
+        let to_start = 1 + turns_to_locate(&self.kept) + turns_to_locate(&self.runs);
+        let per_lane = to_start + self.batches_per_thread * self.turns_to_take() + FORMULA;
+        (tuning.loop_turns / per_lane).min(MAX_THREAD_ELEMENTS / (self.batches_per_thread * self.pattern.batch()))
+    }
+
+    /// Fails if a dispatch could give a wrong result, which only a fault of the planner can bring about.
+    pub fn check(&self, load: Load, tuning: &Tuning) -> Result<()> {
+        at_most("workgroups", self.workgroups.0.max(self.workgroups.1), MAX_WORKGROUPS)?;
+        at_most("batches for a thread", self.batches_per_thread, self.most_batches(load, tuning))?;
+        at_most("lanes for a thread", self.repeats, self.most_repeats(tuning).max(1))
+    }
+}
+
+impl MapPlan {
+    /// As [`WalkPlan::check`].
+    pub fn check(&self, tuning: &Tuning) -> Result<()> {
+        let (x, y, z) = self.workgroups;
+        at_most("workgroups", x.max(y).max(z), MAX_WORKGROUPS)?;
+        let elements = self.repeats * self.pattern.vector * self.pattern.rows();
+        at_most("loop turns", turns_to_locate(&self.planes) + elements * (1 + FORMULA), tuning.loop_turns)
+    }
+}

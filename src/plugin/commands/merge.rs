@@ -1,0 +1,39 @@
+use crate::error::Error;
+use crate::exact::stored::Document;
+use crate::plugin::call::Call;
+use crate::plugin::command::{Command, device_flag};
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::{json, output};
+use crate::table::{self, Data, Reduced};
+use nu_protocol::{PipelineData, Value};
+
+pub const COMMAND: Command = Command {
+    name: "gpu merge",
+    help: "Finishes a list of states from --partial.\nThe result has the bits that one run over all the data would give, in whatever order the states come.",
+    flags: device_flag,
+    examples: &[("Three shards", "[[1e16 1.0] [-1e16] [1.0]] | each { gpu sum --partial } | gpu merge", "2.0")],
+    run: merge,
+};
+
+/// The command and the flags that gave a state, on which states must agree.
+fn origin(state: &Document) -> String {
+    let nan = if state.skips_nan { "skip" } else { "propagate" };
+    let out = state.out_dtype.as_ref().map(|dtype| format!(" --out-dtype {dtype}")).unwrap_or_default();
+    format!("`{} --nan {nan}{out}`", state.reduction)
+}
+
+fn merge(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let read =
+        |value: Value| Document::from_json(json::from_value(&value)?).map_err(|error| Failure::at(value.span(), error));
+    let states = input.into_iter().map(read).collect::<Outcome<Vec<_>>>()?;
+    call.check_interrupt()?;
+    let origins: Vec<String> = states.iter().map(origin).collect();
+    if let Some(other) = origins.iter().find(|&other| *other != origins[0]) {
+        return Err(Error::Value(format!("cannot merge a state of {} with one of {other}", origins[0])).into());
+    }
+    let gpu = call.gpu(None)?;
+    match table::merge(&gpu, &states)? {
+        Reduced::Array(numbers) => Ok(output::plain(&gpu, &Data::Array(numbers), false, call.span)?),
+        other => call.reduced(&gpu, other, false),
+    }
+}

@@ -1,0 +1,236 @@
+//! A reduction that stays open, and takes its data in any number of parts.
+
+use super::formulas::Reduction;
+use super::groups::Groups;
+use super::held::Held;
+use super::lanes::{Lanes, Split};
+use super::options::Options;
+use super::pass::Pass;
+use super::results::Results;
+use super::shard::{Shard, check_length};
+use super::state::{Form, State, check_forms};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu, Job};
+use crate::remedy::Remedy;
+use std::fmt;
+
+/// The exact states of a reduction's lanes. It takes arrays and other states in any order, and its result has the bits
+/// that one reduction of all the data would give.
+///
+/// ```
+/// use ndarray::array;
+/// use nu_plugin_gpu::gpu;
+/// use nu_plugin_gpu::reduction::{Accumulator, Options, Reduction};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let mut totals = Accumulator::new(&gpu, Reduction::Sum, &Options::new().axes([0]))?;
+/// for rows in [array![[1e16, 1.0], [1.0, 2.0]], array![[-1e16, 3.0]]] {
+///     totals.push(&gpu::upload_array(&gpu, rows)?)?;
+/// }
+/// assert_eq!(gpu::download_array::<f64>(&gpu, &totals.finish()?)?, array![1.0, 6.0].into_dyn());
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+///
+/// Input that does not suit it is an error that leaves it as it was. But if a push fails part of the way through, as
+/// when it is cancelled, some of the array has been added, and every later call is an error.
+///
+/// Its lanes stay on the device, at up to 2 KiB each. Sums, means, extremes, variances, norms and counts can leave it,
+/// so they also merge, and take arrays of different types, which meet as in [`elementwise`](crate::elementwise).
+pub struct Accumulator {
+    gpu: Gpu,
+    /// What was merged, and what was pushed in other types than the latest.
+    on_host: State,
+    pushed: Option<Pushed>,
+    spoilt: bool,
+}
+
+/// What was pushed in the latest type.
+struct Pushed {
+    held: Held,
+    axes: Option<Vec<usize>>,
+    shape: Vec<usize>,
+    /// The cells in each lane, or the rows in all the groups.
+    length: u64,
+    typed: bool,
+    by_groups: bool,
+}
+
+impl Accumulator {
+    /// It has no elements yet. The options cannot have chunks, and groups are given with each push.
+    pub fn new(gpu: &Gpu, reduction: Reduction, options: &Options) -> Result<Self> {
+        if options.chunks.is_some() || options.groups.is_some() {
+            let cause = "the lanes of chunks and of groups differ from one part of the data to the next";
+            return Err(Error::Options(Remedy::ExportWholeLanes.after(cause)));
+        }
+        Ok(Self::from_state(gpu, State::new(reduction, options)))
+    }
+
+    /// It goes on from a state, with the reduction and the options that gave that.
+    pub fn from_state(gpu: &Gpu, state: State) -> Self {
+        Self { gpu: gpu.clone(), on_host: state, pushed: None, spoilt: false }
+    }
+
+    /// Adds an array along the axes of the options. It must have the same kept axes as all the others. Positions count
+    /// as if the arrays were joined along their first reduced axis.
+    pub fn push(&mut self, array: &Array) -> Result<()> {
+        let split = Split::new(array.shape(), &self.on_host.options)?;
+        let axes = split.axes_unless_all();
+        if let Some(form) = self.form().filter(|&form| form != (&axes, &split.result[..])) {
+            let (shape, held) = (array.shape(), form.1);
+            return Err(Error::Shape(format!(
+                "an array of shape {shape:?}, reduced over {:?}, does not have the lanes of a result of shape {held:?}",
+                split.axes
+            )));
+        }
+        self.add(array, axes, split.result.clone(), split.length, |held, pass| held.add(pass, array, &split))
+    }
+
+    /// Adds each element of a one-dimensional array to the lane of its group, and gains a lane for each new group.
+    /// Positions count the rows of all the pushes.
+    ///
+    /// ```
+    /// use ndarray::array;
+    /// use nu_plugin_gpu::gpu;
+    /// use nu_plugin_gpu::reduction::{Accumulator, Groups, Options, Reduction};
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let mut peaks = Accumulator::new(&gpu, Reduction::Max, &Options::new())?;
+    /// peaks.push_groups(&gpu::upload_array(&gpu, array![4, 9, 7])?, &Groups::new(vec![0, 1, 0], 2)?)?;
+    /// peaks.push_groups(&gpu::upload_array(&gpu, array![1, 8])?, &Groups::new(vec![2, 0], 3)?)?;
+    /// assert_eq!(gpu::download_array::<i32>(&gpu, &peaks.finish()?)?, array![8, 9, 1].into_dyn());
+    /// # Ok::<(), nu_plugin_gpu::Error>(())
+    /// ```
+    pub fn push_groups(&mut self, array: &Array, groups: &Groups) -> Result<()> {
+        Lanes::new(array.shape(), &self.on_host.options.clone().groups(groups.clone()))?;
+        let lanes = match self.form() {
+            None => groups.count(),
+            Some((None, &[lanes])) => lanes.max(groups.count()),
+            Some((_, shape)) => {
+                return Err(Error::Shape(format!("the lanes of a result of shape {shape:?} are not groups")));
+            }
+        };
+        self.add(array, None, vec![lanes], array.len(), |held, pass| held.add_groups(pass, array, groups))?;
+        self.on_host.grow(lanes);
+        self.pushed.iter_mut().for_each(|pushed| pushed.by_groups = true);
+        Ok(())
+    }
+
+    /// Adds a state of the same reduction, with the same options and the same shape of result.
+    ///
+    /// ```
+    /// use ndarray::array;
+    /// use nu_plugin_gpu::gpu;
+    /// use nu_plugin_gpu::reduction::{Accumulator, Options, Reduction, State};
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let mut here = Accumulator::new(&gpu, Reduction::Mean, &Options::new())?;
+    /// let mut elsewhere = Accumulator::new(&gpu, Reduction::Mean, &Options::new())?;
+    /// here.push(&gpu::upload_array(&gpu, array![1e16, 1.0])?)?;
+    /// elsewhere.push(&gpu::upload_array(&gpu, array![-1e16, 1.0])?)?;
+    ///
+    /// let sent = elsewhere.export()?.to_json();
+    /// here.merge(&State::from_json(&sent)?)?;
+    /// assert_eq!(gpu::download_array::<f64>(&gpu, &here.finish()?)?.first(), Some(&0.5));
+    /// # Ok::<(), nu_plugin_gpu::Error>(())
+    /// ```
+    pub fn merge(&mut self, state: &State) -> Result<()> {
+        self.check_whole()?;
+        self.on_host.check_settings(state)?;
+        check_forms(self.form(), state.form())?;
+        check_length(self.length() + state.length())?;
+        self.on_host.merge(state)
+    }
+
+    /// The state so far, of at most 2^20 lanes. It can go on afterwards.
+    pub fn export(&self) -> Result<State> {
+        self.check_whole()?;
+        let mut state = self.on_host.clone();
+        state.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))?;
+        if let Some(Pushed { held, axes, shape, length, typed, .. }) = &self.pushed {
+            let (dtype, count) = (held.recipe.elements.stored, shape.iter().product());
+            let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::on_host(count));
+            held.give(&mut job, &state.task(dtype, false, false)?, count, &mut results)?;
+            state.add(
+                axes.clone(),
+                Shard { dtype, typed: *typed, shape: shape.clone(), length: *length, lanes: results.into_states() },
+            )?;
+        }
+        Ok(state)
+    }
+
+    /// The result so far. It can go on afterwards. With no input at all, it is that of an empty list of `float64`.
+    pub fn finish(&self) -> Result<Array> {
+        self.check_whole()?;
+        let Some(pushed) = &self.pushed else { return self.on_host.finish(&self.gpu) };
+        if !self.on_host.is_empty() {
+            return self.export()?.finish(&self.gpu);
+        }
+        let empty = pushed.length == 0 && !pushed.by_groups;
+        let task = self.on_host.task(pushed.held.recipe.elements.stored, false, empty)?;
+        let mut job = Job::new(&self.gpu, 0)?;
+        let mut results = Results::new(&self.gpu, &task, &pushed.shape)?;
+        pushed.held.give(&mut job, &task, pushed.shape.iter().product(), &mut results)?;
+        Ok(results.finish(job, &task, &pushed.shape)?.remove(0))
+    }
+
+    fn check_whole(&self) -> Result<()> {
+        if self.spoilt {
+            return Err(Error::Value(
+                "an earlier push failed with a part of its array added; start a new accumulator".into(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn form(&self) -> Option<Form<'_>> {
+        self.pushed.as_ref().map(|pushed| (&pushed.axes, &pushed.shape[..])).or_else(|| self.on_host.form())
+    }
+
+    fn length(&self) -> u64 {
+        self.on_host.length() + self.pushed.as_ref().map_or(0, |pushed| pushed.length)
+    }
+
+    /// Runs `work` on lanes of the array's type, which are of this form from then on and `length` longer.
+    fn add(
+        &mut self,
+        array: &Array,
+        axes: Option<Vec<usize>>,
+        shape: Vec<usize>,
+        length: usize,
+        work: impl FnOnce(&Held, &mut Pass) -> Result<()>,
+    ) -> Result<()> {
+        self.check_whole()?;
+        array.check_device(&self.gpu)?;
+        check_length(self.length() + length as u64)?;
+        let recipe = self.on_host.task(array.dtype(), array.is_masked(), false)?.recipe;
+        if self.pushed.as_ref().is_some_and(|pushed| pushed.held.recipe.elements.stored != array.dtype()) {
+            // Slots are laid out for one type, so those of the last one move to the host.
+            (self.on_host, self.pushed) = (self.export()?, None);
+        }
+        if !self.on_host.is_empty() {
+            self.on_host.check_storable(&shape)?;
+        }
+
+        let (first_position, mut fresh) = (self.length() as usize, Held::new(&self.gpu, recipe));
+        let held = self.pushed.as_mut().map_or(&mut fresh, |pushed| &mut pushed.held);
+        held.grow(&self.gpu, shape.iter().product())?;
+        let mut pass = Pass { first_position, ..Pass::new(Job::new(&self.gpu, array.len())?, &[array], recipe)? };
+        self.spoilt = true;
+        work(held, &mut pass)?;
+        pass.job.finish()?;
+        self.spoilt = false;
+
+        let (length, typed) = (length as u64, !array.is_untyped());
+        self.pushed = Some(match self.pushed.take() {
+            Some(before) => Pushed { shape, length: before.length + length, typed: before.typed || typed, ..before },
+            None => Pushed { held: fresh, axes, shape, length, typed, by_groups: false },
+        });
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Accumulator {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Accumulator({:?} on {})", self.on_host.reduction, self.gpu.info().id)
+    }
+}

@@ -1,0 +1,64 @@
+//! All that there is to say of one reduction. `docs/architecture.md` shows how to add one.
+
+use crate::error::Result;
+use crate::exact::{LaneState, Real};
+use crate::kernels::reduce::Finisher;
+use crate::kernels::state::{Component, NanPolicy};
+use crate::shape::DType;
+
+/// A reduction with its parameters. Its formula on the device is its `Finish`, which gives it the [`Finisher`].
+pub trait Descriptor: Finisher {
+    fn facts(&self) -> Facts;
+
+    /// The type of the result for an input type, unless it has none for that.
+    fn result_type(&self, input: DType) -> Result<ResultType>;
+
+    /// The words of digits that its formula on the device needs of the sums, or 0 if it reads none.
+    fn digits(&self, out: DType) -> usize;
+
+    /// The parts of the result, unrounded. It must be the same number as on the device.
+    fn finish_on_host(&self, lane: &LaneState) -> Vec<Real>;
+}
+
+pub struct Facts {
+    pub name: &'static str,
+    /// Its name in a stored state, if it has one. That cannot change once it is released.
+    pub stored_as: Option<&'static str>,
+    /// All that its formulas read.
+    pub components: Vec<Component>,
+    /// What it does with NaN unless it is told otherwise.
+    pub nan: NanPolicy,
+    pub units: Units,
+    pub without_values: WithoutValues,
+}
+
+pub enum ResultType {
+    /// The caller may have it rounded to another type instead.
+    Rounded(DType),
+    Exact(DType),
+}
+
+/// What becomes of an input's unit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Units {
+    /// The result has it too, and so is cut to a whole number.
+    Kept,
+    Dropped,
+    /// The result would have a unit that is not known.
+    Refused,
+}
+
+/// The result of a lane with no values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WithoutValues {
+    /// Whatever the formula gives.
+    Identity,
+    /// The same for an empty axis, but missing for a lane that skipping has emptied.
+    IdentityOrMissing,
+    /// As the last for floats, whose identity is an infinity. Ints have none.
+    InfinityOrMissing,
+    /// An error for an empty axis, and missing for a lane that skipping has emptied.
+    Undefined,
+    /// As the last, and one value gives NaN. An int has no NaN, so it is missing.
+    UndefinedBelowTwo,
+}

@@ -1,0 +1,46 @@
+use super::prelude::*;
+use crate::kernels::number::complex::Number;
+use crate::kernels::number::real;
+use crate::kernels::state::{Counter, Linear};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Mean;
+
+impl Descriptor for Mean {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: "mean",
+            stored_as: Some("mean"),
+            components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Values)],
+            nan: NanPolicy::Propagate,
+            units: Units::Kept,
+            without_values: WithoutValues::Undefined,
+        }
+    }
+
+    fn result_type(&self, input: DType) -> Result<ResultType> {
+        Ok(ResultType::Rounded(input.fractional()))
+    }
+
+    fn digits(&self, out: DType) -> usize {
+        // The digits must hold a rounding boundary times the count, which has up to 48 bits.
+        out.part_words() + 2
+    }
+
+    fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
+        lane.sum().iter().map(|part| part.divided_by(lane.count.into())).collect()
+    }
+}
+
+#[cube]
+impl Finish for Mean {
+    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
+        let count = real::from_count(&totals.count, goal.digits);
+        let mut mean = Number::new();
+        #[unroll]
+        for part in 0..comptime!(totals.sum.len()) {
+            mean.push(real::divide(totals.sum.index(part), &count, comptime!(goal.out.precision())));
+        }
+        element::encode(&mean, goal.out, true)
+    }
+}

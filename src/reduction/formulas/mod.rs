@@ -1,0 +1,115 @@
+//! One file for each reduction, and the list of them.
+
+pub mod count;
+pub mod extreme;
+pub mod mean;
+pub mod norm;
+pub mod position;
+pub mod product;
+pub mod sum;
+pub mod truth;
+pub mod variance;
+
+use super::descriptor::Descriptor;
+use crate::exact::End;
+use norm::Order;
+
+/// What every reduction's file needs.
+mod prelude {
+    pub use crate::error::Result;
+    pub use crate::exact::{LaneState, Real};
+    pub use crate::kernels::number::element::{self, Encoded};
+    pub use crate::kernels::reduce::Finish;
+    pub use crate::kernels::state::{Component, Goal, NanPolicy, Totals};
+    pub use crate::reduction::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
+    pub use crate::shape::DType;
+    pub use cubecl::prelude::*;
+}
+
+/// The type of a reduction's parameter.
+trait Parameter: Copy + 'static {
+    const VALUES: &[Self];
+}
+
+impl Parameter for bool {
+    const VALUES: &[Self] = &[false, true];
+}
+
+impl Parameter for Order {
+    const VALUES: &[Self] = &[Self::One, Self::Two, Self::Infinity];
+}
+
+/// Makes [`Reduction`] from lines of a variant, with at most one parameter, and its descriptor.
+macro_rules! reductions {
+    ($(
+        $(#[$doc:meta])*
+        $variant:ident $({ #[$field_doc:meta] $field:ident: $field_type:ty })? $(($item:ident: $item_type:ty))?
+            => $descriptor:expr,
+    )*) => {
+        /// What to compute from each lane: the elements that differ only along the reduced axes.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum Reduction {
+            $($(#[$doc])* $variant $({ #[$field_doc] $field: $field_type })? $(($item_type))?,)*
+        }
+
+        impl Reduction {
+            pub(crate) fn descriptor(self) -> Box<dyn Descriptor> {
+                match self {
+                    $(Self::$variant $({ $field })? $(($item))? => Box::new($descriptor),)*
+                }
+            }
+
+            /// Every reduction, with every value of its parameter.
+            pub(crate) fn all() -> Vec<Self> {
+                let mut all = Vec::new();
+                $($(for &$field in <$field_type>::VALUES)? $(for &$item in <$item_type>::VALUES)? {
+                    all.push(Self::$variant $({ $field })? $(($item))?);
+                })*
+                all
+            }
+        }
+    };
+}
+
+reductions! {
+    /// `Σx`. Floats keep their type, 16-bit floats give `float32`, and bools and ints give `int64` (`uint64` stays).
+    /// Only the total can overflow: to infinity for floats, and with an error for ints.
+    Sum => sum::Sum::OF_VALUES,
+    /// `Σx / n`, typed as the sum, except that ints give `float64`.
+    Mean => mean::Mean,
+    /// The least element, with -0.0 below 0.0. It skips NaN by default, and gives infinity if that leaves nothing.
+    Min => extreme::Extreme(End::Lowest),
+    /// The greatest element. It skips NaN by default, and gives minus infinity if that leaves nothing.
+    Max => extreme::Extreme(End::Highest),
+    /// `Σ|x - mean|² / n`, typed as the mean but always real. Any infinity gives NaN.
+    Variance {
+        /// Whether to divide by `n - 1` instead.
+        sample: bool
+    } => variance::Variance { sample, root: false },
+    /// The square root of the exact variance.
+    Stddev {
+        /// Whether the variance divides by `n - 1`.
+        sample: bool
+    } => variance::Variance { sample, root: true },
+    /// A norm, typed as the variance.
+    Norm(order: Order) => norm::Norm(order),
+    /// `Πx`, typed as the sum. Exact for ints; for floats within 1 ulp, and not the same bits in every layout.
+    Product => product::Product,
+    /// The first index of the minimum, in row-major order of the reduced axes.
+    ArgMin => position::Position(End::Lowest),
+    /// The first index of the maximum, in row-major order of the reduced axes.
+    ArgMax => position::Position(End::Highest),
+    /// The number of cells that are not missing, nor NaN if that is skipped.
+    Count => count::Count::USED,
+    /// Whether any element is not zero.
+    Any => truth::Truth { all: false },
+    /// Whether no element is zero.
+    All => truth::Truth { all: true },
+}
+
+impl Reduction {
+    pub(crate) fn name(self) -> &'static str {
+        self.descriptor().facts().name
+    }
+}

@@ -1,0 +1,47 @@
+use super::prelude::*;
+use crate::kernels::number::wide;
+use crate::kernels::state::Counter;
+
+/// Whether any element is not zero, or all are not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Truth {
+    pub all: bool,
+}
+
+impl Descriptor for Truth {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: if self.all { "all" } else { "any" },
+            stored_as: None,
+            components: vec![Component::Count(Counter::Used), Component::Count(Counter::Nonzero)],
+            nan: NanPolicy::Propagate,
+            units: Units::Dropped,
+            without_values: WithoutValues::IdentityOrMissing,
+        }
+    }
+
+    fn result_type(&self, _input: DType) -> Result<ResultType> {
+        Ok(ResultType::Exact(DType::Bool))
+    }
+
+    fn digits(&self, _out: DType) -> usize {
+        0
+    }
+
+    fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
+        let holds = if self.all { lane.nonzero == lane.count } else { lane.nonzero > 0 };
+        vec![Real::whole(u8::from(holds))]
+    }
+}
+
+#[cube]
+impl Finish for Truth {
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
+        let nonzero = totals.counter(Counter::Nonzero, goal);
+        element::truth(if comptime!(this.all) {
+            wide::equal(&nonzero, &totals.count)
+        } else {
+            !wide::is_zero(&nonzero)
+        })
+    }
+}

@@ -1,0 +1,62 @@
+use super::prelude::*;
+use crate::kernels::number::{complex, real, wide};
+use crate::kernels::state::{Counter, Linear};
+
+/// `(n Σ|x|² - |Σx|²) / (n × freedom)`, which no cancellation can make negative.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Variance {
+    /// Whether the freedom is `n - 1` instead of `n`.
+    pub sample: bool,
+    /// Whether it is the standard deviation.
+    pub root: bool,
+}
+
+impl Descriptor for Variance {
+    fn facts(&self) -> Facts {
+        let (name, stored_as) = match self {
+            Self { root: false, sample: false } => ("variance", "variance"),
+            Self { root: false, sample: true } => ("variance", "variance --sample"),
+            Self { root: true, sample: false } => ("stddev", "stddev"),
+            Self { root: true, sample: true } => ("stddev", "stddev --sample"),
+        };
+        Facts {
+            name,
+            stored_as: Some(stored_as),
+            components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Values), Component::Squares],
+            nan: NanPolicy::Propagate,
+            units: if self.root { Units::Kept } else { Units::Dropped },
+            without_values: if self.sample { WithoutValues::UndefinedBelowTwo } else { WithoutValues::Undefined },
+        }
+    }
+
+    fn result_type(&self, input: DType) -> Result<ResultType> {
+        Ok(ResultType::Rounded(input.fractional().part()))
+    }
+
+    fn digits(&self, out: DType) -> usize {
+        // The digits must hold a rounding boundary, or its square, times the divisor, which has up to 96 bits.
+        let boundary_bits = (out.precision() + 2) * if self.root { 2 } else { 1 };
+        (boundary_bits + 96).div_ceil(32) as usize
+    }
+
+    fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
+        let freedom = lane.count.saturating_sub(self.sample.into());
+        let variance = lane.spread().divided_by(u128::from(lane.count) * u128::from(freedom));
+        vec![if self.root { variance.sqrt() } else { variance }]
+    }
+}
+
+#[cube]
+impl Finish for Variance {
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
+        let freedom = wide::subtract(&totals.count, &wide::from_word(comptime!(u32::from(this.sample)), 2usize));
+        let divisor = real::from_count(&wide::multiply(&totals.count, &freedom), goal.digits);
+        let precision = comptime!(goal.out.precision());
+        let result = if comptime!(this.root) {
+            real::sqrt(&real::divide(&totals.spread, &divisor, comptime!(2 * precision + 4)), precision)
+        } else {
+            real::divide(&totals.spread, &divisor, precision)
+        };
+        element::encode(&complex::from_real(result), goal.out, true)
+    }
+}

@@ -1,0 +1,87 @@
+//! Which group each row belongs to, and the tables by which kernels gather them.
+
+use crate::error::{Error, Result};
+use crate::gpu::{Cached, Gpu};
+use crate::kernels::launch::Buffer;
+use crate::plan::Segments;
+use crate::shape::element_count;
+use std::collections::HashMap;
+use std::fmt;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, PoisonError};
+
+/// The group of each row. Clones are cheap, and a second reduction by the same groups is quicker than the first.
+#[derive(Clone)]
+pub struct Groups(Arc<Shared>);
+
+struct Shared {
+    of_row: Vec<u32>,
+    count: usize,
+    tables: Mutex<HashMap<TableKey, Cached<SegmentTable>>>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct TableKey {
+    device: usize,
+    rows: Range<usize>,
+    groups: Range<usize>,
+    segment_rows: usize,
+}
+
+/// [`Segments`] on a device.
+pub(super) struct SegmentTable {
+    pub buffer: Buffer,
+    pub count: usize,
+    pub longest: usize,
+}
+
+impl Groups {
+    /// Groups are numbered from 0 to just below `count`. One without rows is like a lane whose cells are all missing.
+    pub fn new(of_row: Vec<u32>, count: usize) -> Result<Self> {
+        element_count(&[count])?;
+        if let Some(row) = of_row.iter().position(|&group| group as usize >= count) {
+            return Err(Error::Value(format!("row {row} is in group {}, and there are {count} groups", of_row[row])));
+        }
+        Ok(Self(Arc::new(Shared { of_row, count, tables: Mutex::default() })))
+    }
+
+    /// The number of groups.
+    pub fn count(&self) -> usize {
+        self.0.count
+    }
+
+    /// Fails unless there is a group for each element of an array of this shape.
+    pub(super) fn check_shape(&self, shape: &[usize]) -> Result<()> {
+        let rows = self.0.of_row.len();
+        if shape != [rows] {
+            return Err(Error::Shape(format!("the groups are for shape [{rows}], and the array has {shape:?}")));
+        }
+        Ok(())
+    }
+
+    /// The segments of some groups among some rows, both numbered from the start of their range.
+    pub(super) fn table(&self, gpu: &Gpu, rows: Range<usize>, groups: Range<usize>) -> Result<Arc<SegmentTable>> {
+        let key = TableKey { device: gpu.device.serial, rows, groups, segment_rows: gpu.tuning().segment_rows };
+        let mut tables = self.0.tables.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(table) = tables.get(&key).and_then(Cached::get) {
+            return Ok(table);
+        }
+        // The tables of one cutting cover each pair of a row and a group once. Two cuttings are worth keeping.
+        let covered: u128 = tables.keys().map(|key| key.rows.len() as u128 * key.groups.len() as u128).sum();
+        if covered > 2 * self.0.of_row.len() as u128 * self.count() as u128 {
+            tables.clear();
+        }
+        let Segments { table, count, longest } =
+            Segments::new(&self.0.of_row[key.rows.clone()], key.groups.clone(), key.segment_rows);
+        let claim = gpu.claim_cacheable(size_of_val(&table[..]))?;
+        let table = Arc::new(SegmentTable { buffer: claim.filled(table)?, count, longest });
+        tables.extend(claim.cache(&table).map(|cached| (key, cached)));
+        Ok(table)
+    }
+}
+
+impl fmt::Debug for Groups {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Groups({} of {} rows)", self.count(), self.0.of_row.len())
+    }
+}

@@ -1,0 +1,85 @@
+//! The lanes that an accumulator holds on its device between calls.
+
+use super::groups::Groups;
+use super::lanes::Split;
+use super::pass::Pass;
+use super::results::Results;
+use super::slab::Slab;
+use super::task::Task;
+use crate::error::Result;
+use crate::gpu::{Array, Gpu, Job};
+use crate::kernels::state::Recipe;
+use crate::plan::{Reach, Region, TARGET, reach_cut};
+use crate::shape::{DType, Layout};
+use std::ops::Range;
+
+/// Lanes in row-major order of the result, in slabs of which all but the last are full.
+pub struct Held {
+    pub recipe: Recipe,
+    slab_lanes: usize,
+    slabs: Vec<Slab>,
+}
+
+impl Held {
+    pub fn new(gpu: &Gpu, recipe: Recipe) -> Self {
+        // A slab's results then never lie in two pieces, whatever their type.
+        let most = Slab::most_lanes(gpu, recipe).min(gpu.piece_len(DType::Complex128, true));
+        Self { recipe, slab_lanes: 1 << most.ilog2(), slabs: Vec::new() }
+    }
+
+    /// Makes room for at least this many lanes. On an error it stays as it was.
+    pub fn grow(&mut self, gpu: &Gpu, lanes: usize) -> Result<()> {
+        let (held, recipe) = (self.slabs.iter().map(|slab| slab.lanes).sum::<usize>(), self.recipe);
+        if lanes <= held {
+            return Ok(());
+        }
+        // The last slab is replaced by a larger one. Doubling keeps the copying in proportion to the lanes.
+        let full = held / self.slab_lanes;
+        let wanted = lanes.max((2 * held).min((full + 1) * self.slab_lanes));
+        let sizes =
+            (full * self.slab_lanes..wanted).step_by(self.slab_lanes).map(|first| self.slab_lanes.min(wanted - first));
+
+        // One claim for them all refuses in time. Each slab then needs its own, to give it back when it is replaced.
+        drop(gpu.claim_held(Slab::bytes(wanted - full * self.slab_lanes, recipe))?);
+        let mut job = Job::new(gpu, 0)?;
+        let slab = |lanes: usize| Slab::empty_in(&gpu.claim_held(Slab::bytes(lanes, recipe))?, lanes, recipe);
+        let added = sizes.map(slab).collect::<Result<Vec<_>>>()?;
+        if let Some(last) = self.slabs.get(full) {
+            job.copy(&last.slots, &added[0].slots)?;
+        }
+        job.finish()?;
+        self.slabs.truncate(full);
+        self.slabs.extend(added);
+        Ok(())
+    }
+
+    pub fn add(&self, pass: &mut Pass, array: &Array, split: &Split) -> Result<()> {
+        let region =
+            Region::new(&[&array.layout], &Layout::packed(&split.kept), &split.axes, self.recipe.has_position());
+        if region.elements() == 0 {
+            return Ok(());
+        }
+        for mut part in region.simplified(0).split(|part| reach_cut(part, TARGET, Reach::Piece(self.slab_lanes))) {
+            let number = part.bounds(TARGET).0 / self.slab_lanes;
+            part.offsets[TARGET] -= (number * self.slab_lanes) as i64;
+            pass.add(part, &self.slabs[number])?;
+        }
+        Ok(())
+    }
+
+    pub fn add_groups(&self, pass: &mut Pass, array: &Array, groups: &Groups) -> Result<()> {
+        self.first_lanes(groups.count())
+            .try_for_each(|(slab, lanes)| pass.add_groups(&[&array.layout], groups, lanes, slab))
+    }
+
+    /// Gives its first lanes to the results, and keeps them as they are.
+    pub fn give(&self, job: &mut Job, task: &Task, lanes: usize, results: &mut Results) -> Result<()> {
+        self.first_lanes(lanes).try_for_each(|(slab, lanes)| results.take(job, task, slab, &Region::of_lanes(lanes)))
+    }
+
+    /// The slabs of the first lanes, and which of those each holds.
+    fn first_lanes(&self, lanes: usize) -> impl Iterator<Item = (&Slab, Range<usize>)> {
+        let ranges = (0..lanes).step_by(self.slab_lanes).map(move |first| first..lanes.min(first + self.slab_lanes));
+        self.slabs.iter().zip(ranges)
+    }
+}

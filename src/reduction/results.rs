@@ -1,0 +1,107 @@
+//! Makes results from states: many on the device, and a few on the host, where no kernel must be compiled.
+
+use super::descriptor::Descriptor;
+use super::slab::Slab;
+use super::task::Task;
+use crate::error::{Error, Result};
+use crate::exact::{self, LaneState};
+use crate::gpu::{Array, Blank, Gpu, Job};
+use crate::host::Values;
+use crate::kernels::reduce::Lanes;
+use crate::kernels::state::Goal;
+use crate::plan::{Cut, Region, TARGET, reach_cut};
+use crate::shape::element_count;
+
+/// Where finished lanes go.
+pub enum Results {
+    /// One for each of the task's results.
+    OnDevice(Vec<Blank>),
+    /// Each lane's state, in row-major order.
+    OnHost(Vec<LaneState>),
+}
+
+impl Results {
+    pub fn new(gpu: &Gpu, task: &Task, shape: &[usize]) -> Result<Self> {
+        let lanes = element_count(shape)?;
+        if lanes <= gpu.tuning().host_lanes {
+            return Ok(Self::on_host(lanes));
+        }
+        let blanks = task.results.iter().map(|(_, goal)| Blank::new(gpu, goal.out, lanes, goal.fewest > 0));
+        Ok(Self::OnDevice(blanks.collect::<Result<_>>()?))
+    }
+
+    pub fn on_host(lanes: usize) -> Self {
+        Self::OnHost(vec![LaneState::default(); lanes])
+    }
+
+    /// The states that [`Self::on_host`] has been given.
+    pub fn into_states(self) -> Vec<LaneState> {
+        if let Self::OnHost(states) = self { states } else { Vec::new() }
+    }
+
+    pub fn blanks(&self) -> &[Blank] {
+        if let Self::OnDevice(blanks) = self { blanks } else { &[] }
+    }
+
+    /// A rule that cuts a region until its results each lie in one piece.
+    pub fn cutting_rule(&self) -> impl Fn(&Region) -> Option<Cut> + use<> {
+        let reaches: Vec<_> = self.blanks().iter().map(Blank::reach).collect();
+        move |region| reaches.iter().find_map(|&reach| reach_cut(region, TARGET, reach))
+    }
+
+    /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of [`Region::numbered`].
+    pub fn take(&mut self, job: &mut Job, task: &Task, slab: &Slab, region: &Region) -> Result<()> {
+        let (length, kept) = (region.lane_length(), region.kept());
+        match self {
+            Self::OnHost(states) => {
+                let targets = region.targets();
+                for (index, state) in slab.states(job, region.lanes(), length, task.recipe)?.into_iter().enumerate() {
+                    states[targets.locate(index)] = state;
+                }
+            }
+            Self::OnDevice(blanks) => {
+                for ((descriptor, goal), blank) in task.results.iter().zip(blanks) {
+                    let (output, offsets) = blank.locate(region);
+                    let lanes = Lanes { offsets, ..Lanes::of(region, &kept) };
+                    job.dispatch(|launch| descriptor.finish_slots(launch, lanes, length, &slab.slots, output, *goal))?;
+                }
+                // Waiting for a full slab frees its slots before the next are made.
+                if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) {
+                    job.wait()?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// An array for each of the task's results.
+    pub fn finish(self, job: Job, task: &Task, shape: &[usize]) -> Result<Vec<Array>> {
+        let (gpu, report) = (job.gpu, job.finish()?);
+        let overflow = || Error::Overflow { operation: task.name, dtype: task.results[0].1.out.name() };
+        match self {
+            Self::OnDevice(_) if report.refused.is_some() => Err(overflow()),
+            Self::OnDevice(blanks) => {
+                Ok(blanks.into_iter().map(|blank| Array::written(gpu, blank, shape, report)).collect())
+            }
+            Self::OnHost(states) => {
+                let array = |(descriptor, goal): &(Box<dyn Descriptor>, Goal)| {
+                    let values = finish_on_host(&states, &**descriptor, goal).ok_or_else(overflow)?;
+                    Ok(Array::lazy(gpu, values.stored(shape)))
+                };
+                task.results.iter().map(array).collect()
+            }
+        }
+    }
+}
+
+/// Nothing if the type cannot hold a result.
+fn finish_on_host(states: &[LaneState], descriptor: &dyn Descriptor, goal: &Goal) -> Option<Values> {
+    let mut values = Values { dtype: goal.out, bytes: Vec::new(), missing: Vec::new() };
+    for state in states {
+        let missing = state.count < goal.fewest.into();
+        let parts = if missing { Vec::new() } else { descriptor.finish_on_host(state) };
+        values.bytes.extend(exact::encode(&parts, goal.out)?);
+        values.missing.push(missing);
+    }
+    Some(values)
+}

@@ -1,0 +1,110 @@
+//! The states of some lanes on the host, all from elements of one type.
+
+use crate::error::{Error, Result};
+use crate::exact::stored::{self, damaged};
+use crate::exact::{End, LaneState, Real};
+use crate::kernels::state::sums::tally;
+use crate::kernels::state::{Component, Recipe};
+use crate::shape::{DType, MAX_ELEMENTS, element_count};
+
+#[derive(Clone, Debug)]
+pub struct Shard {
+    pub dtype: DType,
+    /// Whether the type has a say in that of a merged result. The `float64` of a list without numbers has none.
+    pub typed: bool,
+    /// The shape of the result.
+    pub shape: Vec<usize>,
+    /// The cells in each lane, missing ones included.
+    pub length: u64,
+    pub lanes: Vec<LaneState>,
+}
+
+/// The extreme that a stored state holds.
+pub fn stored_end(recipe: Recipe) -> Option<End> {
+    recipe.components().find_map(|component| if let Component::Extreme(end) = component { Some(end) } else { None })
+}
+
+/// The type of that extreme. A norm has been rounded to its result type, which `float64` holds whichever it is.
+pub fn extreme_type(dtype: DType, end: Option<End>) -> DType {
+    if end == Some(End::LargestMagnitude) { DType::Float64 } else { dtype }
+}
+
+pub fn check_length(length: u64) -> Result<()> {
+    if length > MAX_ELEMENTS as u64 {
+        return Err(Error::TooLarge("a lane would have more than 2^48 elements".into()));
+    }
+    Ok(())
+}
+
+impl Shard {
+    /// Whether it may have come from an empty list, which could stand for an array of any shape.
+    pub fn is_void(&self) -> bool {
+        self.length == 0 && self.lanes.len() == 1
+    }
+
+    /// Whether a reader of the stored form would take its type for a guess.
+    fn looks_untyped(&self) -> bool {
+        self.dtype == DType::Float64 && self.lanes.iter().all(|lane| lane.count == 0)
+    }
+
+    /// Adds a shard of the same type and shape.
+    pub fn merge(&mut self, other: &Self) {
+        self.typed |= other.typed;
+        self.length += other.length;
+        self.lanes.iter_mut().zip(&other.lanes).for_each(|(lane, other)| lane.merge(other));
+    }
+
+    pub fn stored(&self, end: Option<End>) -> stored::Part {
+        stored::Part {
+            name: String::new(),
+            dtype: self.dtype.to_string(),
+            typed: self.typed && self.looks_untyped(),
+            unit: None,
+            shape: self.shape.clone(),
+            length: self.length,
+            lanes: self.lanes.iter().map(|lane| stored::Lane::new(lane, extreme_type(self.dtype, end))).collect(),
+        }
+    }
+
+    /// Fails unless elements of the recipe's type could have given the part.
+    pub fn from_stored(part: &stored::Part, recipe: Recipe) -> Result<Self> {
+        if part.lanes.len() != element_count(&part.shape)? {
+            return Err(damaged("its lanes do not fill its shape"));
+        }
+        check_length(part.length)?;
+        let lane = |lane: &stored::Lane| match lane.count {
+            0 => Ok(LaneState::default()),
+            count if count > part.length => Err(damaged("a lane counts more elements than its length")),
+            _ => lane.state(stored_end(recipe)).and_then(|state| check(&state, recipe).map(|()| state)),
+        };
+        let lanes = part.lanes.iter().map(lane).collect::<Result<_>>()?;
+        let mut shard = Self {
+            dtype: recipe.elements.stored,
+            typed: part.typed,
+            shape: part.shape.clone(),
+            length: part.length,
+            lanes,
+        };
+        shard.typed |= !shard.looks_untyped();
+        Ok(shard)
+    }
+}
+
+fn check(lane: &LaneState, recipe: Recipe) -> Result<()> {
+    let (sums, end) = (recipe.sums(), stored_end(recipe));
+    if (lane.sum.len(), lane.squares.is_some(), lane.extremes.len()) != (sums.parts(), sums.squares, end.iter().len()) {
+        return Err(damaged("its totals do not suit its reduction"));
+    }
+    let mut totals = lane.sum.iter().chain(&lane.squares).zip(sums.iter());
+    if let Some(objection) = totals.find_map(|(total, sum)| tally::objection(total, lane.count, sum)) {
+        return Err(damaged(objection));
+    }
+    if sums.squares && lane.finite_spread().value().is_negative() {
+        return Err(damaged("its squares are too small for its sum"));
+    }
+    let dtype = extreme_type(recipe.elements.stored, end);
+    let fits = |(end, extreme): &(End, Real)| {
+        extreme.is_exact_in(dtype) && !(*end == End::LargestMagnitude && extreme.is_negative())
+    };
+    if lane.extremes.iter().all(fits) { Ok(()) } else { Err(damaged("an extreme does not fit its type")) }
+}

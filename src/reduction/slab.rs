@@ -1,0 +1,52 @@
+//! The states of as many lanes as fit the scratch memory, on the device.
+
+use crate::error::Result;
+use crate::exact::LaneState;
+use crate::gpu::{Claim, Gpu, Job};
+use crate::kernels::launch::Buffer;
+use crate::kernels::state::{Recipe, slot};
+use crate::plan::tuning::VECTOR_BYTES;
+use std::sync::Arc;
+
+/// A slot for each lane. Their layout does not depend on whether cells can be missing.
+pub struct Slab {
+    pub slots: Buffer,
+    pub lanes: usize,
+}
+
+impl Slab {
+    pub fn most_lanes(gpu: &Gpu, recipe: Recipe) -> usize {
+        // Tiny slots count as larger, which keeps the lanes within one row of workgroups.
+        (gpu.tuning().scratch_bytes / Self::bytes(1, recipe).max(VECTOR_BYTES)).max(1)
+    }
+
+    pub fn bytes(lanes: usize, recipe: Recipe) -> usize {
+        4 * lanes * recipe.slot_words()
+    }
+
+    /// Lanes without elements, in memory that has been claimed.
+    pub fn empty_in(claim: &Arc<Claim>, lanes: usize, recipe: Recipe) -> Result<Self> {
+        Ok(Self { slots: claim.zeroed(Self::bytes(lanes, recipe))?, lanes })
+    }
+
+    /// The same in scratch memory.
+    pub fn empty(gpu: &Gpu, lanes: usize, recipe: Recipe) -> Result<Self> {
+        Self::empty_in(&gpu.claim_scratch(Self::bytes(lanes, recipe))?, lanes, recipe)
+    }
+
+    pub fn from_states(gpu: &Gpu, states: &[LaneState], recipe: Recipe) -> Result<Self> {
+        let mut words = vec![0; states.len() * recipe.slot_words()];
+        for (slot, state) in words.chunks_exact_mut(recipe.slot_words()).zip(states) {
+            slot::write_on_host(slot, state, recipe);
+        }
+        Ok(Self { slots: gpu.scratch_filled(words)?, lanes: states.len() })
+    }
+
+    /// The states of its first lanes. Unless the recipe counts them, all `length` elements of each take part.
+    pub fn states(&self, job: &mut Job, lanes: usize, length: usize, recipe: Recipe) -> Result<Vec<LaneState>> {
+        let words: Vec<u32> = bytemuck::pod_collect_to_vec(&job.read(&[&self.slots])?[0]);
+        let slot_words = recipe.slot_words();
+        let state = |lane: usize| slot::read_on_host(&words[lane * slot_words..][..slot_words], length as u64, recipe);
+        Ok((0..lanes).map(state).collect())
+    }
+}

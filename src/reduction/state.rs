@@ -1,0 +1,278 @@
+//! Unrounded states away from any device: merging them, storing them, and finishing them.
+
+use super::formulas::Reduction;
+use super::lanes::{Lanes, Split};
+use super::options::{Nan, Options};
+use super::results::Results;
+use super::shard::{Shard, check_length, extreme_type, stored_end};
+use super::slab::Slab;
+use super::task::{Request, Task};
+use super::whole;
+use crate::error::{Error, Result};
+use crate::exact::stored::{self, Document, damaged};
+use crate::exact::{End, LaneState};
+use crate::gpu::{Array, Gpu, Job};
+use crate::kernels::state::{Goal, NanPolicy, Recipe};
+use crate::plan::{Region, TARGET, lane_cut};
+use crate::remedy::Remedy;
+use crate::shape::{DType, element_count};
+
+/// A state takes some hundred bytes of text for each lane.
+const MAX_LANES: usize = 1 << 20;
+
+/// The exact, unrounded state of a reduction, as [`Accumulator::export`](super::Accumulator::export) gives it. It can
+/// go to another thread, or as JSON to another machine, and be merged there.
+#[derive(Clone, Debug)]
+pub struct State {
+    pub(super) reduction: Reduction,
+    /// They always say what is done with NaN.
+    pub(super) options: Options,
+    /// The reduced axes, or nothing if they all were.
+    axes: Option<Vec<usize>>,
+    /// One for each type. Their common type is found last of all, because it depends on all of them at once.
+    shards: Vec<Shard>,
+}
+
+impl State {
+    /// The state of no elements.
+    pub(crate) fn new(reduction: Reduction, options: &Options) -> Self {
+        let skips = reduction.descriptor().facts().nan_policy(options) != NanPolicy::Propagate;
+        let options = options.clone().nan(if skips { Nan::Skip } else { Nan::Propagate });
+        Self { reduction, options, axes: None, shards: Vec::new() }
+    }
+
+    /// The state of one array, made a slab at a time. Unless `typed`, its type has no say in a merge.
+    pub(crate) fn of_array(
+        gpu: &Gpu,
+        array: &Array,
+        typed: bool,
+        reduction: Reduction,
+        options: &Options,
+    ) -> Result<Self> {
+        let (mut state, split) = (Self::new(reduction, options), Split::new(array.shape(), options)?);
+        state.check_storable(&split.result)?;
+        let task = state.task(array.dtype(), array.is_masked(), false)?;
+        let (axes, shape, length) = (split.axes_unless_all(), split.result.clone(), split.length as u64);
+        let lanes = whole::states(gpu, array, &Lanes::Along(split), &task)?;
+        state.add(axes, Shard { dtype: array.dtype(), typed, shape, length, lanes })?;
+        Ok(state)
+    }
+
+    /// The task for lanes that count their own elements. Whether they are `empty` matters only for its results.
+    pub(super) fn task(&self, dtype: DType, masked: bool, empty: bool) -> Result<Task> {
+        Task::single(
+            self.reduction.descriptor(),
+            &Request { dtype, masked, empty, uneven: true, options: &self.options },
+        )
+    }
+
+    /// Fails unless lanes of this shape can leave the device.
+    pub(super) fn check_storable(&self, shape: &[usize]) -> Result<()> {
+        if self.reduction.descriptor().facts().stored_as.is_none() {
+            return Err(Error::Options(format!("{} has no partial state", self.reduction.name())));
+        }
+        let lanes = element_count(shape)?;
+        if lanes > MAX_LANES {
+            return Err(Error::TooLarge(format!("a partial state of {lanes} lanes, and the limit is {MAX_LANES}")));
+        }
+        Ok(())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.shards.is_empty()
+    }
+
+    pub(super) fn length(&self) -> u64 {
+        self.shards.iter().map(|shard| shard.length).sum()
+    }
+
+    /// The reduced axes and the shape of the result, once a shard has shown them.
+    pub(super) fn form(&self) -> Option<Form<'_>> {
+        self.shards.iter().find(|shard| !shard.is_void()).map(|shard| (&self.axes, &shard.shape[..]))
+    }
+
+    /// Gives each shard of one axis this many lanes.
+    pub(super) fn grow(&mut self, lanes: usize) {
+        for shard in self.shards.iter_mut().filter(|shard| !shard.is_void()) {
+            shard.shape = vec![lanes];
+            shard.lanes.resize(lanes, LaneState::default());
+        }
+    }
+
+    /// Takes in a shard as it came from the device.
+    pub(super) fn add(&mut self, axes: Option<Vec<usize>>, mut shard: Shard) -> Result<()> {
+        // Rounding keeps order, so a norm may be rounded now.
+        let out = self.task(shard.dtype, false, false)?.results[0].1.out.part();
+        let extremes = shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes);
+        for (_, norm) in extremes.filter(|(end, _)| *end == End::LargestMagnitude) {
+            *norm = norm.rounded_to(out).expect("a norm is a float");
+        }
+        self.merge(&Self { axes, shards: vec![shard], ..Self::new(self.reduction, &self.options) })
+    }
+
+    /// What states must agree on.
+    fn settings(&self) -> String {
+        let nan = if self.options.nan == Some(Nan::Skip) { "skipping" } else { "propagating" };
+        let out = self.options.out_dtype.map(|dtype| format!(", rounded to {dtype}")).unwrap_or_default();
+        format!("`{:?}`, {nan} NaN{out}", self.reduction)
+    }
+
+    /// Fails unless another state is of the same reduction, with the same options.
+    pub(super) fn check_settings(&self, other: &Self) -> Result<()> {
+        let settings = |state: &Self| (state.reduction, state.options.nan, state.options.out_dtype);
+        if settings(self) == settings(other) { Ok(()) } else { Err(mismatch(self.settings(), other.settings())) }
+    }
+
+    /// On an error it stays as it was.
+    pub(super) fn merge(&mut self, other: &Self) -> Result<()> {
+        self.check_settings(other)?;
+        check_forms(self.form(), other.form())?;
+        check_length(self.length() + other.length())?;
+        if self.form().is_none() {
+            self.axes.clone_from(&other.axes);
+        }
+        for shard in &other.shards {
+            match self.shards.iter_mut().find(|held| (held.dtype, &held.shape) == (shard.dtype, &shard.shape)) {
+                Some(held) => held.merge(shard),
+                None => self.shards.push(shard.clone()),
+            }
+        }
+        Ok(())
+    }
+
+    /// The result that one run over all the elements would give.
+    pub(super) fn finish(&self, gpu: &Gpu) -> Result<Array> {
+        let typed = self.shards.iter().filter(|shard| shard.typed).map(|shard| shard.dtype);
+        let dtype = DType::common_of(typed).unwrap_or(DType::Float64);
+        let (shape, lanes) = self.merged_lanes()?;
+        let mut task = self.task(dtype, true, self.length() == 0)?;
+        let extreme_type = extreme_type(dtype, stored_end(task.recipe));
+        if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type)) {
+            let cause = format!("the {} of a shard of ints has no exact {dtype}, the type of the whole", task.name);
+            return Err(Error::Value(Remedy::AllowRounding.after(cause)));
+        }
+        task.recipe.elements.stored = extreme_type;
+        task.results.iter_mut().for_each(|(_, goal)| *goal = Goal { recipe: task.recipe, ..*goal });
+
+        let mut job = Job::new(gpu, 0)?;
+        let mut results = Results::new(gpu, &task, &shape)?;
+        if let Results::OnHost(states) = &mut results {
+            *states = lanes;
+        } else {
+            let (for_results, most) = (results.cutting_rule(), Slab::most_lanes(gpu, task.recipe));
+            for part in
+                Region::of_lanes(0..lanes.len()).split(|part| for_results(part).or_else(|| lane_cut(part, most)))
+            {
+                let slab =
+                    Slab::from_states(gpu, &lanes[part.offsets[TARGET] as usize..][..part.lanes()], task.recipe)?;
+                results.take(&mut job, &task, &slab, &part)?;
+            }
+        }
+        Ok(results.finish(job, &task, &shape)?.remove(0))
+    }
+
+    /// The shape of the result, and the lanes of all the shards together.
+    fn merged_lanes(&self) -> Result<(Vec<usize>, Vec<LaneState>)> {
+        let all_void = self.form().is_none();
+        let shards: Vec<&Shard> = self.shards.iter().filter(|shard| all_void || !shard.is_void()).collect();
+        let shape = shards.first().map_or_else(Vec::new, |shard| shard.shape.clone());
+        let mut lanes = vec![LaneState::default(); shape.iter().product()];
+        for shard in shards {
+            check_forms(Some((&None, &shape)), Some((&None, &shard.shape)))?;
+            lanes.iter_mut().zip(&shard.lanes).for_each(|(lane, other)| lane.merge(other));
+        }
+        Ok((shape, lanes))
+    }
+
+    /// With a part for each type.
+    pub(crate) fn document(&self) -> Document {
+        let facts = self.reduction.descriptor().facts();
+        let end = stored_end(Recipe::new(DType::Float64, false, facts.nan, facts.components));
+        let void = Shard {
+            dtype: DType::Float64,
+            typed: false,
+            shape: Vec::new(),
+            length: 0,
+            lanes: vec![LaneState::default()],
+        };
+        let shards = if self.is_empty() { std::slice::from_ref(&void) } else { &self.shards };
+        Document {
+            format: stored::FORMAT.into(),
+            version: stored::VERSION,
+            reduction: facts.stored_as.expect("only such a state leaves its accumulator").into(),
+            skips_nan: self.options.nan == Some(Nan::Skip),
+            out_dtype: self.options.out_dtype.map(|dtype| dtype.to_string()),
+            axes: self.axes.clone(),
+            columns: false,
+            parts: shards.iter().map(|shard| shard.stored(end)).collect(),
+        }
+    }
+
+    /// The reduction and the options that gave a document.
+    pub(crate) fn settings_of(document: &Document) -> Result<(Reduction, Options)> {
+        let is_named = |reduction: &Reduction| reduction.descriptor().facts().stored_as == Some(&document.reduction);
+        let reduction = Reduction::all().into_iter().find(is_named);
+        let reduction = reduction.ok_or_else(|| damaged(format!("`{:.40}` is no reduction", document.reduction)))?;
+        let options = Options {
+            nan: Some(if document.skips_nan { Nan::Skip } else { Nan::Propagate }),
+            out_dtype: document.out_dtype.as_deref().map(str::parse).transpose()?,
+            axes: document.axes.as_ref().map(|axes| axes.iter().map(|&axis| axis as i64).collect()),
+            ..Options::new()
+        };
+        Ok((reduction, options))
+    }
+
+    /// The state of some of a document's parts, whatever their names and units.
+    pub(crate) fn of_parts<'a>(document: &Document, parts: impl IntoIterator<Item = &'a stored::Part>) -> Result<Self> {
+        let (reduction, options) = Self::settings_of(document)?;
+        let mut state = Self::new(reduction, &options);
+        for part in parts {
+            let shard = Shard::from_stored(part, state.task(part.dtype.parse()?, false, false)?.recipe)?;
+            state.merge(&Self {
+                axes: document.axes.clone(),
+                shards: vec![shard],
+                ..Self::new(reduction, &options)
+            })?;
+        }
+        Ok(state)
+    }
+
+    /// The reduction that it is a state of.
+    pub fn reduction(&self) -> Reduction {
+        self.reduction
+    }
+
+    /// The format that the Nushell plugin reads and writes too. Later releases will read it.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string(&self.document()).expect("a document has only lists, numbers and text")
+    }
+
+    /// The reverse of [`Self::to_json`]. It takes the plugin's states too, except those of columns or with a unit.
+    pub fn from_json(text: &str) -> Result<Self> {
+        let document = Document::from_json(serde_json::from_str(text).map_err(damaged)?)?;
+        if document.columns || document.parts.iter().any(|part| part.unit.is_some()) {
+            return Err(Error::Value(
+                "the state has a table's columns or a unit, and an accumulator has neither".into(),
+            ));
+        }
+        Self::of_parts(&document, &document.parts)
+    }
+}
+
+fn mismatch(held: String, other: String) -> Error {
+    Error::Value(format!("cannot merge a state of {held} with one of {other}"))
+}
+
+/// The reduced axes, or nothing if they all are, and the shape of the result.
+pub type Form<'a> = (&'a Option<Vec<usize>>, &'a [usize]);
+
+pub fn check_forms(held: Option<Form>, other: Option<Form>) -> Result<()> {
+    let describe = |(axes, shape): Form| {
+        let over = axes.as_ref().map_or("all axes".into(), |axes| format!("axes {axes:?}"));
+        format!("shape {shape:?} over {over}")
+    };
+    match held.zip(other) {
+        Some((held, other)) if held != other => Err(mismatch(describe(held), describe(other))),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,117 @@
+//! Accumulates lanes whose elements are all at hand. Each slab is then finished before the next is begun, so the
+//! scratch memory is bounded, and short lanes need no slots at all.
+
+use super::groups::Groups;
+use super::pass::Pass;
+use super::results::Results;
+use super::slab::Slab;
+use super::task::Task;
+use crate::error::Result;
+use crate::gpu::{Array, Gpu, Job, fetch, input_cut};
+use crate::kernels::reduce::{Lanes, Selection};
+use crate::plan::tuning::DIRECT_LANES;
+use crate::plan::{Cut, Region, TARGET, lane_cut, plan_direct, suits_direct, tile_cut};
+use crate::shape::Layout;
+
+pub struct Sweep<'a> {
+    pass: Pass<'a>,
+    task: &'a Task,
+    results: Results,
+}
+
+impl<'a> Sweep<'a> {
+    pub fn new(job: Job<'a>, inputs: &[&Array], task: &'a Task, results: Results) -> Result<Self> {
+        Ok(Self { pass: Pass::new(job, inputs, task.recipe)?, task, results })
+    }
+
+    pub fn end(self) -> (Job<'a>, Results) {
+        (self.pass.job, self.results)
+    }
+
+    fn gpu(&self) -> &'a Gpu {
+        self.pass.job.gpu
+    }
+
+    fn slab_lanes(&self) -> usize {
+        Slab::most_lanes(self.gpu(), self.task.recipe)
+    }
+
+    /// Cuts a region into parts of at most `lanes`, each with its results in one piece. Cutting between lanes where
+    /// the input must be cut anyway keeps every lane in as few boxes as possible.
+    fn parts(&self, region: Region, lanes: usize) -> impl Iterator<Item = Region> + use<> {
+        let (inputs, for_results) = (self.pass.inputs.clone(), self.results.cutting_rule());
+        let rule = move |part: &Region| {
+            let between_lanes = |cut: &Cut| !part.dims[cut.axis].reduced;
+            let for_inputs = || input_cut(part, &inputs).filter(|cut| part.elements() > 0 && between_lanes(cut));
+            for_results(part).or_else(for_inputs).or_else(|| lane_cut(part, lanes))
+        };
+        (region.lanes() > 0).then(|| region.split(rule)).into_iter().flatten()
+    }
+
+    pub fn along_axes(&mut self, region: Region) -> Result<()> {
+        let (region, tuning) = (region.simplified(0), self.gpu().tuning());
+        // The direct kernel makes one result, on the device.
+        if self.results.blanks().len() != 1 || !suits_direct(&region, self.task.recipe.load(), tuning) {
+            return self.through_slots(region);
+        }
+        let lanes = DIRECT_LANES.min(tuning.dispatch_elements / region.lane_length()).max(1);
+        for part in self.parts(region, lanes) {
+            if input_cut(&part, &self.pass.inputs).is_some() {
+                self.through_slots(part)?;
+            } else {
+                part.simplified(0).split(tile_cut).try_for_each(|part| self.directly(part))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The inputs have these layouts, of one axis.
+    pub fn by_groups(&mut self, layouts: &[&Layout], groups: &Groups) -> Result<()> {
+        let (all, for_results, lanes) =
+            (Region::of_lanes(0..groups.count()), self.results.cutting_rule(), self.slab_lanes());
+        for part in
+            all.split(|part| for_results(part).or_else(|| lane_cut(part, lanes))).filter(|part| part.lanes() > 0)
+        {
+            let (first, slab) =
+                (part.offsets[TARGET] as usize, Slab::empty(self.gpu(), part.lanes(), self.task.recipe)?);
+            self.pass.add_groups(layouts, groups, first..first + part.lanes(), &slab)?;
+            self.results.take(&mut self.pass.job, self.task, &slab, &part)?;
+        }
+        Ok(())
+    }
+
+    fn through_slots(&mut self, region: Region) -> Result<()> {
+        for part in self.parts(region, self.slab_lanes()) {
+            let slab = Slab::empty(self.gpu(), part.lanes(), self.task.recipe)?;
+            self.pass.add(part.numbered(), &slab)?;
+            self.results.take(&mut self.pass.job, self.task, &slab, &part)?;
+        }
+        Ok(())
+    }
+
+    /// One thread adds and finishes each lane. Lanes that miss their band are listed, and redone through slots.
+    fn directly(&mut self, untiled: Region) -> Result<()> {
+        let (gpu, recipe, (descriptor, goal)) = (self.gpu(), self.task.recipe, &self.task.results[0]);
+        let mut region = untiled.clone().tiled();
+        let pieces = fetch(gpu, &mut region, &self.pass.inputs)?;
+        let (output, offsets) = self.results.blanks()[0].locate(&region);
+        let (output, region) = (output.clone(), Region { offsets, ..region });
+        // A part may be less well aligned than the whole, and so need more batches.
+        let Some(plan) = plan_direct(&region, recipe.load(), gpu.tuning()) else { return self.through_slots(untiled) };
+        plan.check(recipe.load(), gpu.tuning())?;
+
+        let list = gpu.scratch(if recipe.may_miss() { 4 * plan.lanes } else { 0 })?;
+        self.pass.job.dispatch(|launch| descriptor.reduce_directly(launch, &plan, &pieces, &output, &list, *goal))?;
+        let missed = if recipe.may_miss() { self.pass.job.take_missed()? } else { 0 };
+        for first in (0..missed).step_by(self.slab_lanes()) {
+            let slab = Slab::empty(gpu, self.slab_lanes().min(missed - first), recipe)?;
+            let lanes =
+                Lanes { offsets, kept: &plan.kept, selection: Selection::Listed(&list, first), count: slab.lanes };
+            self.pass.dispatch(&plan.for_listed(slab.lanes), lanes, &pieces, &slab, 1)?;
+            let (job, length) = (&mut self.pass.job, region.lane_length());
+            job.dispatch(|launch| descriptor.finish_slots(launch, lanes, length, &slab.slots, &output, *goal))?;
+            job.wait()?;
+        }
+        self.pass.job.advance(region.elements())
+    }
+}
