@@ -139,7 +139,7 @@ impl Twin {
     }
 
     fn seeded(shape: &[usize], kind: Kind) -> Random {
-        Random(shape.iter().fold(kind as u64, |seed, &len| seed * 1009 + len as u64))
+        Random(shape.iter().fold(kind as u64, |seed, &len| seed.wrapping_mul(1009).wrapping_add(len as u64)))
     }
 
     pub fn random(gpu: &Gpu, dtype: DType, shape: &[usize], kind: Kind) -> Self {

@@ -25,13 +25,15 @@ pub enum Kind {
     BandEdges,
     /// Few distinct values, zeros of both signs among them.
     Repeating,
+    /// Long runs of one sign and of all zeros or all ones, which take each limb of a sum to its bounds.
+    OneSided,
     /// Ordinary, with some NaN and infinities.
     Special,
 }
 
-pub const KINDS: [Kind; 9] = {
+pub const KINDS: [Kind; 10] = {
     use Kind::*;
-    [Ordinary, WholeRange, Cancelling, Subnormal, Largest, Ties, BandEdges, Repeating, Special]
+    [Ordinary, WholeRange, Cancelling, Subnormal, Largest, Ties, BandEdges, Repeating, OneSided, Special]
 };
 
 /// SplitMix64.
@@ -78,6 +80,12 @@ impl Random {
                 (index / 64 * 7 % top + self.below(20 + index / 256 % 12)).min(top),
                 digits | !0 >> (64 - fraction) & (index & 1).wrapping_neg(),
             ),
+            Kind::OneSided => {
+                let run = index / 96;
+                let sign = if run % 3 == 2 { 0 } else { format.sign_bit() };
+                let digits = if run % 2 == 0 { 0 } else { (1 << fraction) - 1 };
+                return sign | (bias + run % 7) << fraction | digits;
+            }
             Kind::Repeating => ([0, 0, bias, bias + 1][self.below(4) as usize], 0),
         };
         sign | biased << fraction | digits

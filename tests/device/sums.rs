@@ -73,6 +73,19 @@ fn a_full_band_does_not_overflow() {
 }
 
 #[test]
+fn constants_of_either_sign_add_up_exactly() {
+    for gpu in tuned() {
+        for dtype in [Float32, Float64, Complex128] {
+            for value in [-1.0, 1.0, -0.75, -1024.0] {
+                Twin::of_values(&gpu, dtype, &[2, 4096], [value; 8192]).check(Sum, &[1]);
+            }
+        }
+        let minus_zeros = Twin::new(&gpu, Float64, &[4096], vec![Some([(-0f64).to_bits(), 0]); 4096]);
+        minus_zeros.check(Sum, &[0]);
+    }
+}
+
+#[test]
 fn nan_and_missing_cells_are_skipped_or_propagated() {
     for gpu in devices() {
         for (shape, axis) in [([600, 2], 1), ([300, 8], 0)] {

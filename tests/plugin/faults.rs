@@ -6,33 +6,6 @@ use crate::shell::Shell;
 pub const CAPS: &str = "ulimit -d 2097152; ulimit -t 60";
 
 #[test]
-fn a_failure_of_the_device_or_the_plugin_leaves_other_arrays_whole() {
-    let faults = [
-        ("memory", "out of device memory"),
-        ("kernel", "failed to compile; shared memory"),
-        ("dispatch", "0 of 1 dispatches"),
-        ("panic", "a panic"),
-    ];
-    let cases = faults.map(|(fault, words)| {
-        let failing = format!("with-env {{NU_PLUGIN_GPU_FAULT: {fault}}} {{ $held | gpu sum }}");
-        format!("let held = [1 2] | gpu upload; {failing}\nfails {words}\nlet held = [1 2] | gpu upload; try {{ {failing} }}; $held | gpu sum\n=> 3\n")
-    });
-    Shell::new().check(&cases.concat());
-}
-
-#[test]
-fn the_arrays_of_a_lost_device_say_so_and_new_ones_work() {
-    Shell::new().check(
-        "with-env {NU_PLUGIN_GPU_FAULT: device} { [1 2] | gpu sum }
-         fails device was lost
-         let held = [1 2] | gpu upload; try { with-env {NU_PLUGIN_GPU_FAULT: device} { [1] | gpu sum } }; $held | gpu sum
-         fails device was lost
-         [1 2] | gpu sum
-         => 3",
-    );
-}
-
-#[test]
 fn handles_outlive_idleness_but_not_freeing_or_the_plugin() {
     Shell::new().check(
         "$env.config.plugin_gc.default.stop_after = 100ms; let held = [1 2] | gpu upload; sleep 11sec; $held | gpu sum
@@ -79,6 +52,71 @@ fn a_full_disk_leaves_the_old_file_whole() {
          fails kept.npy; File too large
          [(gpu open kept.npy | gpu sum) (glob .gpu-save-*)]
          => [3 []]",
+    );
+}
+
+#[test]
+fn a_file_that_cannot_be_written_is_refused_before_the_work() {
+    Shell::new().check_after(
+        CAPS,
+        "[1] | gpu upload | gpu broadcast 100000000000000 | gpu save vast.npy
+         fails vast.npy; disk space
+         {a: ([1] | gpu upload | gpu broadcast 100000000000000)} | gpu save vast.safetensors
+         fails vast.safetensors; disk space
+         [1 2] | gpu save guarded.npy; ^chmod a-w guarded.npy; [5] | gpu save --force guarded.npy
+         fails guarded.npy; read-only
+         [(gpu open guarded.npy | gpu sum) (glob {.gpu-save-*,vast.*})]
+         => [3 []]",
+    );
+}
+
+#[test]
+fn too_large_a_plain_result_is_refused_before_the_work() {
+    // Under this limit any result that was begun would be out of memory instead.
+    let commands = [
+        "0..200000000 | gpu abs",
+        "0..200000000 | gpu sqrt",
+        "0..200000000 | gpu cast float32",
+        "0..200000000 | gpu contiguous",
+        "0..200000000 | gpu sum --chunks 2",
+        "0..200000000 | gpu mean --axis []",
+        "0..200000000 | gpu dot 2 --axis []",
+        "0.0..0.5..4e7 | gpu abs",
+        "1..20000 | each { [$in] } | gpu matmul [(1..20000 | each { $in })]",
+        "[1.5] | gpu upload | gpu broadcast 30000000 2 | gpu summary --axis 1",
+    ];
+    let cases = commands.map(|command| format!("$env.NU_PLUGIN_GPU_MEMORY = 1mb; {command}\nfails 10 million\n"));
+    Shell::new().check_after(CAPS, &cases.concat());
+}
+
+#[test]
+fn a_cached_input_gives_way_to_its_result() {
+    Shell::new().check(
+        "[7999b 8000b 8016b 8100b] | each {|limit| with-env {NU_PLUGIN_GPU_MEMORY: $limit} { 1..1000 | gpu sum } } | uniq
+         => [500500]
+         [8000b 8800b 16000b] | each {|limit| with-env {NU_PLUGIN_GPU_MEMORY: $limit} { 1..1000 | gpu sum --chunks 10 | math sum } } | uniq
+         => [500500]
+         1..1000 | gpu save a.npy; $env.NU_PLUGIN_GPU_MEMORY = 12kB; let file = gpu open a.npy; $file | gpu sum; $file | gpu abs | gpu sum
+         => 500500
+         ['4GB' '1.5 mib' '4000'] | each {|limit| with-env {NU_PLUGIN_GPU_MEMORY: $limit} { [1 2] | gpu sum } }
+         => [3 3 3]
+         with-env {NU_PLUGIN_GPU_MEMORY: '1kB'} { 1..1000 | gpu upload }
+         fails out of device memory; 8000 bytes
+         with-env {NU_PLUGIN_GPU_MEMORY: plenty} { [1 2] | gpu sum }
+         fails NU_PLUGIN_GPU_MEMORY; filesize",
+    );
+}
+
+#[test]
+fn the_tables_of_groups_are_counted() {
+    // The file and the table's columns fit the limit together. With the table of its groups they do not, so the file goes.
+    Shell::new().check(
+        "$env.NU_PLUGIN_GPU_MEMORY = 105kB; 1..2000 | gpu save a.npy
+         let table = 1..5000 | each {|n| {k: ($n mod 7), v: $n} } | gpu upload
+         let file = gpu open a.npy; $file | gpu sum; let before = gpu arrays | last | get memory
+         $table | gpu max --by k | ignore
+         [$before (gpu arrays | last | get memory)]
+         => [16000b 0b]",
     );
 }
 

@@ -1,8 +1,11 @@
 //! The plugin in a real Nushell, which `$NU` or the path gives, through `plugin add`.
 
+mod cards;
 mod cases;
 mod faults;
 mod files;
+mod layers;
+mod leaving;
 mod manual;
 mod shell;
 mod tables;

@@ -11,7 +11,7 @@ use cubecl::prelude::*;
 
 /// The exponents that a band spans beyond its lowest, and the bits of a limb.
 const SPAN: u32 = 27;
-/// This many limbs, with their signs, add up in a word without overflow: 2^4 × 2^27 is 2^31.
+/// This many limbs add up to at most 2^31, which a word holds.
 const LIMB_TERMS: usize = 16;
 /// Exponents left free above the batch that anchors a band, for the larger elements of later batches.
 pub const SLACK: u32 = 5;
@@ -147,7 +147,7 @@ fn add_float32(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
 /// ```
 ///
 /// A limb is the low 27 bits of a view, which is the view less the next one times 2^27. That subtraction is linear, so
-/// it is done once, on the sums of the views. Those wrap, but the limbs' sums are below 2^31 and so come out right.
+/// it is done once, on the sums of the views. Those wrap, but the limbs' sums fit a word and so come out right.
 #[cube]
 fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let mut from_0 = 0u32;
@@ -172,7 +172,8 @@ fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
         from_54 += (mantissa_from_27 >> short_of_a_limb) ^ sign;
         minus_negatives += sign;
     }
-    let low = signed_at(i32::reinterpret(from_0 - (from_27 << SPAN) - minus_negatives), 0usize, 3usize);
+    // Only the highest limbs have a sign. The lowest must not be read with one: with its 1, each can reach 2^27.
+    let low = wide::from_word(from_0 - (from_27 << SPAN) - minus_negatives, 3usize);
     let middle = signed_at(i32::reinterpret(from_27 - (from_54 << SPAN)), 27usize, 3usize);
     let high = signed_at(i32::reinterpret(from_54), 54usize, 3usize);
     wide::add(&wide::add(&low, &middle), &high)

@@ -1,0 +1,173 @@
+//! Cards that reset, fill up or lack something, played by lavapipe under `tests/card/layer.c`.
+
+use crate::shell::{Shell, output_of, project};
+use std::process::Command;
+
+/// Checks pipelines on a card that these variables describe. In the shell, `peak` gives the most that it has held.
+#[track_caller]
+fn check_on_card(variables: &str, cases: &str) {
+    let shell = Shell::new();
+    let mut compile = Command::new("cc");
+    compile.args(["-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o"]).arg(shell.path("layer.so"));
+    output_of(compile.arg(project("tests/card/layer.c")));
+    std::fs::copy(project("tests/card/layer.json"), shell.path("layer.json")).unwrap();
+    let setup = format!(
+        "unset VK_DRIVER_FILES NU_PLUGIN_GPU_DEVICE
+         export VK_ICD_FILENAMES=$(ls /usr/share/vulkan/icd.d/lvp_icd*.json | grep -v i686 | head -n 1)
+         export VK_LAYER_PATH=$PWD VK_INSTANCE_LAYERS=VK_LAYER_TEST_card CARD_FOLDER=$PWD {variables}"
+    );
+    shell.check_after(&setup, &cases.replace("(peak)", "(open --raw peak | into int | into filesize)"));
+}
+
+#[test]
+fn a_reset_is_one_error_and_the_next_command_works() {
+    let commands = [
+        "[1 2] | gpu sum",
+        "$held | gpu download",
+        "$held * 2",
+        "1..3000000 | gpu upload",
+        // This one is reset while it is still being queued, and would otherwise run for hours.
+        "$held | gpu broadcast 10000000000000 2 | gpu sum",
+    ];
+    let mut cases = String::new();
+    for reset in ["reset-in-wait", "reset-in-submit"] {
+        for command in commands {
+            cases += &format!(
+                "let held = [1 2] | gpu upload; touch {reset}; {command}
+                 fails device was lost
+                 [1 2] | gpu sum
+                 => 3\n"
+            );
+        }
+    }
+    check_on_card("", &cases);
+}
+
+#[test]
+fn the_arrays_of_a_lost_device_say_so_and_give_their_memory_back() {
+    check_on_card(
+        "CARD_MIB=256",
+        "let held = [1 2] | gpu upload; touch reset-in-wait; try { [1] | gpu sum }; [1] | gpu sum; $held | gpu sum
+         fails device was lost
+         gpu full 1.0 20000000 | gpu save large.npy; let file = gpu open large.npy; $file | gpu sum
+         touch reset-in-wait; try { [1] | gpu sum }
+         gpu open large.npy | gpu upload | gpu sum
+         => 20000000.0
+         touch reset-in-wait
+         1..16 | par-each --threads 8 {|n| try { 1..1000000 | gpu sum } catch {|e| $e.msg =~ 'device was lost' } } | where $it not-in [500000500000 true]
+         => []
+         [1 2] | gpu sum
+         => 3",
+    );
+}
+
+#[test]
+fn a_dispatch_that_never_ran_is_an_error() {
+    check_on_card(
+        "",
+        "let held = [1 2] | gpu upload; touch drop-dispatch; $held | gpu sum
+         fails 0 of 1 dispatches
+         let held = [1 2] | gpu upload; touch drop-dispatch; try { $held * 2 }; $held | gpu sum
+         => 3",
+    );
+}
+
+/// Ten tensors of 32 MiB, of which tensor `n` holds only `n`.
+const CHECKPOINT: &str = "
+    0..9 | each {|n| {$'t($n)': ([$n] | gpu upload --dtype f32 | gpu broadcast 8388608)} } | into record | gpu save --force model.safetensors
+    let tensors = gpu open model.safetensors
+    let means = $tensors | each { $in.array | gpu mean }";
+
+#[test]
+fn cached_files_give_way() {
+    for driver in ["", "CARD_OVERSUBSCRIBES=1"] {
+        check_on_card(
+            &format!("CARD_MIB=256 {driver}"),
+            &format!(
+                "{CHECKPOINT}
+                 let cached = gpu arrays | last 10 | each {{ $in.memory > 0b }}
+                 [$means ([1 2] | gpu sum) $cached.0 $cached.9 ($tensors.0.array | gpu max) (gpu full 1.0 20000000 | gpu sum)]
+                 => [[0.0 1.0 2.0 3.0 4.0 5.0 6.0 7.0 8.0 9.0] 3 false true 0.0 20000000.0]
+                 (peak) > 128MiB and (peak) <= 256MiB
+                 => true"
+            ),
+        );
+    }
+}
+
+#[test]
+fn small_commands_work_again_after_another_program_has_filled_the_card() {
+    // Each round needs new buffers for the scalars of its launches, until the blocks that were had before run out.
+    check_on_card(
+        "",
+        "let held = [1 2] | gpu upload; touch full; try { gpu full 1.0 10000000 } catch { rm full }; $held | gpu sum
+         => 3
+         touch full; gpu full 1.0 10000000
+         fails out of device memory
+         let filling = 1..3000 | each {|n| try { 1..$n | gpu upload | $in * 2 } catch {|e| $e.msg } } | take until { ($in | describe) == string }
+         1..3000 | each {|n| try { 1..$n | gpu upload | gpu sum } catch {|e| $e.msg } } | where ($it | describe) == string | first 3 | each { $in =~ 'out of device memory' }
+         => [true true true]
+         rm full; 1..300 | all {|n| (1..$n | gpu upload | $in * 2 | gpu sum) == $n * ($n + 1) }
+         => true",
+    );
+}
+
+#[test]
+fn a_driver_that_never_refuses_is_not_given_more_than_the_card_has() {
+    check_on_card(
+        "CARD_MIB=256 CARD_OVERSUBSCRIBES=1",
+        "[0.5] | gpu upload | gpu broadcast 40000000 | gpu save large.npy; gpu open large.npy | gpu sum
+         => 20000000.0
+         gpu open large.npy | gpu upload
+         fails out of device memory
+         (peak) < 64MiB
+         => true",
+    );
+}
+
+#[test]
+fn the_drivers_own_budget_is_heeded() {
+    check_on_card(
+        "CARD_MIB=256 CARD_OVERSUBSCRIBES=1 CARD_HAS_BUDGET=1",
+        "[0.5] | gpu upload | gpu broadcast 12000000 | gpu save large.npy
+         touch crowded; [(gpu open large.npy | gpu sum) ((peak) <= 64MiB)]
+         => [6000000.0 true]
+         rm crowded; [(gpu open large.npy | gpu sum) ((peak) > 96MB)]
+         => [6000000.0 true]",
+    );
+}
+
+#[test]
+fn the_tables_of_transforms_are_counted_and_give_way() {
+    check_on_card(
+        "CARD_MIB=256 CARD_OVERSUBSCRIBES=1",
+        "[2097152 2073600 2000000 1990656 1966080 1944000] | each {|len| gpu full 1.0 $len --dtype c64 | gpu fft | gpu slice 0 | get re } | length
+         => 6
+         gpu full 1.0 22000000 | gpu sum
+         => 22000000.0
+         (peak) <= 256MiB
+         => true",
+    );
+}
+
+#[test]
+fn a_driver_that_is_not_conformant_is_listed_and_works() {
+    check_on_card(
+        "CARD_NONCONFORMANT=1",
+        "[(gpu devices | select id default conformant) ([1 2] | gpu sum)]
+         => [[[id default conformant]; ['discrete:0' true false]] 3]",
+    );
+}
+
+#[test]
+fn a_device_that_lacks_a_limit_says_so() {
+    check_on_card(
+        "CARD_BINDINGS=8",
+        "gpu devices | select default problem
+         => [[default problem]; [false 'it allows 8 storage buffers in a kernel, and 10 are needed']]
+         [1 2] | gpu sum
+         fails discrete:0; 8 storage buffers
+         gpu doctor | get ok
+         => [false]",
+    );
+}
