@@ -97,18 +97,20 @@ fn cached_files_give_way() {
 
 #[test]
 fn small_commands_work_again_after_another_program_has_filled_the_card() {
-    // Each round needs new buffers for the scalars of its launches, until the blocks that were had before run out.
     check_on_card(
         "",
         "let held = [1 2] | gpu upload; touch full; try { gpu full 1.0 10000000 } catch { rm full }; $held | gpu sum
          => 3
          touch full; gpu full 1.0 10000000
          fails out of device memory
-         let filling = 1..3000 | each {|n| try { 1..$n | gpu upload | $in * 2 } catch {|e| $e.msg } } | take until { ($in | describe) == string }
-         1..3000 | each {|n| try { 1..$n | gpu upload | gpu sum } catch {|e| $e.msg } } | where ($it | describe) == string | first 3 | each { $in =~ 'out of device memory' }
-         => [true true true]
-         rm full; 1..300 | all {|n| (1..$n | gpu upload | $in * 2 | gpu sum) == $n * ($n + 1) }
-         => true",
+         # Arrays take up the blocks that the plugin already has. Then even the scalars of a launch find no room.
+         let held = 1..1000 | gpu upload
+         let filling = [100000 1000 1] | each {|len| 1..3000 | each { try { gpu full 1.0 $len } catch { 'full' } } | take until { ($in | describe) == string } }
+         let errors = 1..999 | each {|n| try { $held | gpu slice 0..$n | gpu sum } catch {|e| $e.msg } } | where ($it | describe) == string
+         rm full
+         let sums = 1..999 | each {|n| ($held | gpu slice 0..$n | gpu sum) == ($n + 1) * ($n + 2) // 2 }
+         [($errors | each { $in =~ 'out of device memory' } | uniq) ($sums | uniq)]
+         => [[true] [true]]",
     );
 }
 

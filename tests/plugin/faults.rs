@@ -65,7 +65,7 @@ fn a_file_that_cannot_be_written_is_refused_before_the_work() {
          fails vast.safetensors; disk space
          [1 2] | gpu save guarded.npy; ^chmod a-w guarded.npy; [5] | gpu save --force guarded.npy
          fails guarded.npy; read-only
-         [(gpu open guarded.npy | gpu sum) (glob {.gpu-save-*,vast.*})]
+         [(gpu open guarded.npy | gpu sum) (glob '{.gpu-save-*,vast.*}')]
          => [3 []]",
     );
 }

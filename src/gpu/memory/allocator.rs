@@ -115,10 +115,9 @@ impl Allocator {
             }
             drop(accounts);
 
-            // Nothing is evicted for a claim that would not fit even then.
-            let spare = self.cache.spare_bytes();
-            let emptied = Usage { held: usage.held.saturating_sub(spare), idle: 0, ..usage };
-            let utmost = self.budget.room(emptied, purpose).min(outside.saturating_add(spare + usage.idle));
+            // Nothing is evicted for a claim that the accounts would refuse even then.
+            let emptied = Usage { held: usage.held.saturating_sub(self.cache.spare_bytes()), idle: 0, ..usage };
+            let utmost = self.budget.room(emptied, purpose);
             if bytes > utmost || !self.give_way(bytes - room)? {
                 let (id, room) = (&self.info.id, if bytes > utmost { utmost } else { room });
                 return Err(Error::OutOfMemory(format!("{bytes} bytes are needed, and {id} has {room}")));
