@@ -31,8 +31,8 @@ pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: V
 
 // For the benchmark's own kernels.
 
-pub fn client(gpu: &Gpu) -> &Client {
-    &gpu.device.driver.client
+pub fn client(gpu: &Gpu) -> Client {
+    gpu.device.connection.driver().expect("the device works").client.clone()
 }
 
 /// A buffer like those of results.

@@ -29,7 +29,7 @@ pub fn elementwise(gpu: &Gpu) -> Outcome {
 
 pub fn transforms(gpu: &Gpu) -> Outcome {
     heading("Fourier transforms of complex64", &["rows × length", "ms", "over cubek-fft"]);
-    let client = internals::client(gpu);
+    let client = &internals::client(gpu);
     for shape in [[4096, 256], [1024, 1024], [256, 4096], [16, 1 << 16], [1, 1 << 20]] {
         let (re, im) = (matrix(shape, 0), matrix(shape, 1));
         let host = ndarray::Zip::from(&re).and(&im).map_collect(|&re, &im| Complex32::new(re, im));

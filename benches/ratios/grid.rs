@@ -103,7 +103,7 @@ pub fn run<T: Element + Float + Into<f64>>(gpu: &Gpu, shapes: &[String]) -> Outc
 }
 
 fn measure<T: Element + Float + Into<f64>>(gpu: &Gpu, case: &Case, values: &[T]) -> Outcome<(f64, Option<f64>)> {
-    let (client, last) = (internals::client(gpu), case.shape.len() - 1);
+    let (client, last) = (&internals::client(gpu), case.shape.len() - 1);
     let mut stored_shape = case.shape.clone();
     stored_shape[last] *= case.step;
     if case.transposed {

@@ -55,6 +55,7 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
     let variant = |(per_thread, interleaved): (usize, bool)| -> Contender<'a> {
         let (buffers, groups) =
             (buffers.clone(), move |buffer: &Buffer| quads(&buffer.handle).div_ceil(THREADS * per_thread));
+        let client = client.clone();
         let out = client.empty(groups(&buffers[0]) * THREADS * 16);
         Box::new(move || {
             for buffer in &buffers {
@@ -62,7 +63,7 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
                 // SAFETY: the kernel checks its reads against the length, and `out` has a vector for each thread.
                 unsafe {
                     read_and_add::launch_unchecked(
-                        client,
+                        &client,
                         count,
                         dim,
                         bind(&buffer.handle),
@@ -73,7 +74,7 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
                     )
                 }
             }
-            sync(client);
+            sync(&client);
         })
     };
     quickest([(16, true), (64, true), (32, false), (128, false), (512, false)].map(variant).into())
@@ -86,7 +87,7 @@ pub fn elementwise<'a>(gpu: &'a Gpu, a: &Array, b: Option<&Array>) -> Contender<
     let [x, y] = [a, b.unwrap_or(a)]
         .map(|array| internals::buffers(gpu, array).expect("the array is resident").remove(0).handle);
     let variant = |per_thread: usize| -> Contender<'a> {
-        let (x, y, adds) = (x.clone(), y.clone(), b.is_some());
+        let (client, x, y, adds) = (client.clone(), x.clone(), y.clone(), b.is_some());
         Box::new(move || {
             let out = internals::zeroed(gpu, 16 * quads(&x)).expect("the device has room");
             let (count, dim) =
@@ -94,7 +95,7 @@ pub fn elementwise<'a>(gpu: &'a Gpu, a: &Array, b: Option<&Array>) -> Contender<
             // SAFETY: the three buffers are equally long, and the workgroups cover no more than that.
             unsafe {
                 copy_or_add::launch_unchecked(
-                    client,
+                    &client,
                     count,
                     dim,
                     bind(&x),
@@ -104,7 +105,7 @@ pub fn elementwise<'a>(gpu: &'a Gpu, a: &Array, b: Option<&Array>) -> Contender<
                     adds,
                 )
             }
-            sync(client);
+            sync(&client);
         })
     };
     quickest([1, 16, 64].map(variant).into()).expect("there are variants")

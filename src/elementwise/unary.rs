@@ -44,7 +44,7 @@ pub fn sqrt(gpu: &Gpu, array: &Array) -> Result<Array> {
 pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     let (result, refused) = gpu::cast(gpu, array, dtype)?;
     Err(Error::Value(match refused {
-        None => return Ok(result),
+        None => return Ok(result.declared()),
         // Kernels report indices in 31 bits.
         Some(index) if index >= 1 << 31 => format!("a value past index 2^31 does not fit {dtype}"),
         Some(index) => {

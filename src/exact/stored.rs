@@ -71,6 +71,9 @@ impl Document {
         if !document.columns && document.parts.is_empty() {
             return Err(damaged("it has no parts"));
         }
+        if document.parts.iter().any(|part| part.unit.is_some() && part.dtype != DType::Int64.name()) {
+            return Err(damaged("only ints have a unit"));
+        }
         Ok(document)
     }
 }

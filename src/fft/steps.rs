@@ -56,7 +56,8 @@ fn radices(mut len: usize) -> Option<Vec<usize>> {
 /// The longest row on the way to a transform, if the device allows it.
 pub fn widest_row(gpu: &Gpu, len: usize, dtype: DType) -> Result<usize> {
     let widest = if radices(len).is_some() { len } else { (2 * len - 1).next_power_of_two() };
-    let limit = (gpu.buffer_limit() / dtype.bytes()).min(MAX_WORKGROUPS * THREADS * if widest == len { 2 } else { 1 });
+    let limit =
+        (gpu.device.buffer_limit / dtype.bytes()).min(MAX_WORKGROUPS * THREADS * if widest == len { 2 } else { 1 });
     if widest > limit {
         return Err(Error::TooLarge(format!(
             "a transform of length {len} needs rows of {widest}, and the limit here is {limit}"

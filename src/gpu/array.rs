@@ -17,6 +17,8 @@ use std::sync::Arc;
 pub struct Array {
     storage: Arc<Storage>,
     pub(crate) layout: Layout,
+    /// Whether its type was stated, by a file, a program or a cast. Otherwise it follows from the values, if there are any.
+    pub(crate) is_declared: bool,
 }
 
 impl Array {
@@ -37,14 +39,14 @@ impl Array {
 
     /// An array that is read at its first use.
     pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
-        let Stored { dtype, layout, source, masked, untyped } = stored;
-        let storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source)).with_untyped(untyped);
-        Self { storage: Arc::new(storage), layout }
+        let Stored { dtype, layout, source, masked, declared } = stored;
+        let storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source));
+        Self { storage: Arc::new(storage), layout, is_declared: declared }
     }
 
     fn packed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, origin: Origin) -> Self {
         let layout = Layout::packed(shape);
-        Self { storage: Arc::new(Storage::new(gpu, dtype, layout.len(), masked, origin)), layout }
+        Self { storage: Arc::new(Storage::new(gpu, dtype, layout.len(), masked, origin)), layout, is_declared: false }
     }
 
     /// A packed array whose portions are made whenever they are needed.
@@ -65,7 +67,7 @@ impl Array {
 
     /// Another view of the same storage. The layout must stay inside it.
     pub(crate) fn viewed(&self, layout: Layout) -> Self {
-        Self { storage: self.storage.clone(), layout }
+        Self { storage: self.storage.clone(), layout, is_declared: self.is_declared }
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -77,9 +79,9 @@ impl Array {
         self.storage.masked
     }
 
-    /// Whether its type is only a guess, because there was no number to take it from.
-    pub(crate) fn is_untyped(&self) -> bool {
-        self.storage.untyped
+    /// The same array, with a type that has been stated.
+    pub(crate) fn declared(self) -> Self {
+        Self { is_declared: true, ..self }
     }
 
     /// The same for all views of one storage, while any of them lives.

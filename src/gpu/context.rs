@@ -1,6 +1,7 @@
 //! A device together with a call's settings, which is what every operation takes.
 
 use super::device::Device;
+use super::driver::Driver;
 use super::listing::{DeviceInfo, choose_device};
 use super::memory::{Claim, Purpose};
 use super::settings::{Progress, Settings};
@@ -83,6 +84,10 @@ impl Gpu {
         Self { device: self.device.clone(), settings }
     }
 
+    pub(super) fn driver(&self) -> Result<Arc<Driver>> {
+        self.device.connection.driver()
+    }
+
     pub(crate) fn tuning(&self) -> &Tuning {
         &self.settings.tuning
     }
@@ -122,14 +127,9 @@ impl Gpu {
         self.claim_scratch(size_of_val(&contents[..]))?.filled(contents)
     }
 
-    /// The most bytes in one buffer.
-    pub(crate) fn buffer_limit(&self) -> usize {
-        (self.device.driver.client.properties().memory.max_page_size as usize).min(1 << 31)
-    }
-
     /// The elements in each piece of an array: a power of two, with room for the bits of missing cells.
     pub(crate) fn piece_len(&self, dtype: DType, masked: bool) -> usize {
-        let room = if masked { self.buffer_limit() / 9 * 8 } else { self.buffer_limit() };
+        let room = if masked { self.device.buffer_limit / 9 * 8 } else { self.device.buffer_limit };
         (1 << room.min(self.tuning().piece_bytes).ilog2()) / dtype.bytes()
     }
 

@@ -22,7 +22,9 @@ pub fn map<M: Map>(gpu: &Gpu, inputs: &[&Array], common: DType, out: DType) -> R
     let readers = inputs.iter().map(|input| input.reader(gpu)).collect::<Result<Vec<_>>>()?;
     blank.fill::<M>(&mut job, &readers, Region::new(&layouts, &Layout::packed(shape), &[], false), common)?;
     let report = job.finish()?;
-    Ok((Array::written(gpu, blank, shape, report), report.refused))
+    let mut result = Array::written(gpu, blank, shape, report);
+    result.is_declared = inputs.iter().all(|input| input.is_declared);
+    Ok((result, report.refused))
 }
 
 pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<(Array, Option<usize>)> {

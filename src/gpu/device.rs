@@ -1,5 +1,6 @@
 //! An open device: what belongs to the driver, and is shared by every call.
 
+use super::connection::Connection;
 use super::driver::Driver;
 use super::listing::{DeviceInfo, VULKAN};
 use super::memory::{Allocator, Budget};
@@ -9,14 +10,16 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The largest block that wgpu may divide among buffers. On a small card it is less, to waste less.
-const LARGEST_BLOCK: usize = 64 << 20;
+/// The largest page that wgpu may divide among buffers. On a small card it is less, to waste less.
+const LARGEST_PAGE: usize = 64 << 20;
 
 pub struct Device {
     pub info: DeviceInfo,
     /// Differs for each device that this process has opened, also for one that was lost and opened again.
     pub serial: usize,
-    pub driver: Arc<Driver>,
+    /// The most bytes in one buffer.
+    pub buffer_limit: usize,
+    pub connection: Arc<Connection>,
     pub allocator: Arc<Allocator>,
 }
 
@@ -33,6 +36,7 @@ impl Device {
             }
             // A lost device keeps its memory on the card until that is freed.
             device.allocator.empty_caches();
+            device.connection.close();
         }
         let device = Arc::new(Self::open(index)?);
         open.insert(index, device.clone());
@@ -47,14 +51,14 @@ impl Device {
         }
         let heap = vulkan::heap(&adapter).filter(|_| !info.is_software());
         let budget = heap.map_or(Budget::UNBOUNDED, |heap| Budget { capacity: heap.size });
-        let largest_block = LARGEST_BLOCK.min(budget.reserve() / 2);
-        let driver =
-            Arc::new(Driver::open(&VULKAN.instance, &adapter, largest_block).map_err(|reason| failed(&reason))?);
-        let allocator = Allocator::new(driver.clone(), adapter, info.clone(), budget);
-        Ok(Self { info, serial: OPENED.fetch_add(1, Ordering::Relaxed), driver, allocator })
+        let largest_page = LARGEST_PAGE.min(budget.reserve() / 2);
+        let driver = Driver::open(&VULKAN.instance, &adapter, largest_page).map_err(|reason| failed(&reason))?;
+        let (buffer_limit, connection) = (driver.buffer_limit(), Arc::new(Connection::new(driver)));
+        let allocator = Allocator::new(connection.clone(), adapter, info.clone(), budget);
+        Ok(Self { info, serial: OPENED.fetch_add(1, Ordering::Relaxed), buffer_limit, connection, allocator })
     }
 
     pub fn check_alive(&self) -> Result<()> {
-        self.driver.health.check_alive()
+        self.connection.health.check_alive()
     }
 }

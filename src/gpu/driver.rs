@@ -10,6 +10,7 @@ use cubecl::future::block_on;
 use cubecl::prelude::Client;
 use cubecl::server::{Handle, ServerError};
 use cubecl::wgpu::{AutoCompiler, RuntimeOptions, WgpuResource, WgpuRuntime, WgpuServer, WgpuSetup, try_init_device};
+use cubecl_common::device_handle::DeviceHandle;
 use cubecl_runtime::runtime::Runtime;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
@@ -20,8 +21,8 @@ use wgpu::SubmissionIndex;
 const WANTED_FEATURES: wgpu::Features =
     wgpu::Features::SHADER_F64.union(wgpu::Features::SUBGROUP).union(wgpu::Features::SHADER_INT64);
 
-/// The smallest block of memory that wgpu should take from the driver and divide among buffers.
-const SMALLEST_BLOCK: u64 = 8 << 20;
+/// The smallest page of memory that wgpu should take from the driver and divide among buffers.
+const SMALLEST_PAGE: u64 = 8 << 20;
 
 pub struct Driver {
     pub client: Client,
@@ -36,17 +37,17 @@ fn failed_launch(error: ServerError) -> Error {
 
 impl Driver {
     /// On failure, gives the reason.
-    pub fn open(instance: &wgpu::Instance, adapter: &wgpu::Adapter, largest_block: usize) -> Result<Self, String> {
+    pub fn open(instance: &wgpu::Instance, adapter: &wgpu::Adapter, largest_page: usize) -> Result<Self, String> {
         // Set here so that CubeCL reads no `cubecl.toml`, and so that all threads share one stream.
         let mut config = CubeClRuntimeConfig::default();
         config.streaming.policy = cubecl::config::streaming::StreamPolicy::Single;
         CubeClRuntimeConfig::try_set(config);
 
-        let blocks = SMALLEST_BLOCK..SMALLEST_BLOCK.max(largest_block as u64);
+        let pages = SMALLEST_PAGE..SMALLEST_PAGE.max(largest_page as u64);
         let descriptor = wgpu::DeviceDescriptor {
             required_features: adapter.features() & WANTED_FEATURES,
             required_limits: adapter.limits(),
-            memory_hints: wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: blocks },
+            memory_hints: wgpu::MemoryHints::Manual { suballocated_device_memory_block_size: pages },
             ..Default::default()
         };
         let (device, queue) = block_on(adapter.request_device(&descriptor)).map_err(|error| error.to_string())?;
@@ -71,6 +72,21 @@ impl Driver {
             other => on_error.note_fault(&other.to_string()),
         }));
         Ok(Self { client, health, device, queue })
+    }
+
+    /// Ends CubeCL's thread, and with it every buffer. Only dropping the queue frees those of work that never ended.
+    pub fn shut_down(self) {
+        let Self { client, device, queue, .. } = self;
+        let id = client.service_id().device;
+        drop(client);
+        DeviceHandle::<WgpuServer<AutoCompiler>>::shutdown(id);
+        // wgpu panics if a broken driver answers oddly here. The memory then stays taken, which is no reason to fail.
+        let _ = catch_unwind(AssertUnwindSafe(|| drop((queue, device))));
+    }
+
+    /// The most bytes in one buffer.
+    pub fn buffer_limit(&self) -> usize {
+        (self.client.properties().memory.max_page_size as usize).min(1 << 31)
     }
 
     /// Runs on CubeCL's thread for the device, after all that is queued and with no other thread's work in between.
@@ -112,7 +128,7 @@ impl Driver {
         self.health.check_alive().and(created)
     }
 
-    /// The bytes that wgpu has taken from the driver, with the unused parts of its blocks.
+    /// The bytes that wgpu has taken from the driver, with the unused parts of its pages.
     pub fn reserved_bytes(&self) -> usize {
         self.device.generate_allocator_report().map_or(0, |report| report.total_reserved_bytes as usize)
     }
@@ -144,6 +160,11 @@ impl Driver {
 
     pub fn submit(&self) -> Result<SubmissionIndex> {
         self.submit_with(|_| Ok(()))
+    }
+
+    /// Starts all that is queued, and waits for it.
+    pub fn drain(&self) -> Result<()> {
+        self.wait(&self.submit()?)
     }
 
     pub fn copy_within(&self, from: &Handle, to: &Handle) -> Result<()> {

@@ -6,7 +6,6 @@ use crate::error::{Error, Result};
 use crate::kernels::launch::{Buffer, Launch};
 use crate::kernels::status::Status;
 use crate::plan::tuning::PACE;
-use cubecl::bytes::Bytes;
 use std::cell::RefCell;
 
 pub struct Job<'a> {
@@ -63,19 +62,19 @@ impl<'a> Job<'a> {
         let tables = RefCell::new(Vec::new());
         let upload =
             |words: Vec<u32>| gpu.scratch_filled(words).inspect(|table| tables.borrow_mut().push(table.clone()));
-        launch(&Launch { client: &gpu.device.driver.client, status, upload: &upload })
+        launch(&Launch { client: &gpu.driver()?.client, status, upload: &upload })
     }
 
     /// Fills a buffer, or a slice of one, with bytes of its own length.
-    pub fn write(&mut self, buffer: &Buffer, bytes: Vec<u8>) {
+    pub fn write(&mut self, buffer: &Buffer, bytes: Vec<u8>) -> Result<()> {
         self.has_written = true;
-        self.gpu.device.driver.client.write(&buffer.handle, Bytes::from_elems(bytes));
+        self.checked(self.gpu.device.allocator.write(buffer, bytes))
     }
 
     /// Copies a buffer to the start of another.
     pub fn copy(&mut self, from: &Buffer, to: &Buffer) -> Result<()> {
         self.has_written = true;
-        self.checked(self.gpu.device.driver.copy_within(&from.handle, &to.handle))
+        self.checked(self.gpu.driver()?.copy_within(&from.handle, &to.handle))
     }
 
     /// Notes work that was dispatched. The host runs one step ahead of the device and no more, so it reads the next
@@ -84,7 +83,7 @@ impl<'a> Job<'a> {
         self.done += elements;
         if self.done - self.paced >= PACE && self.done != self.total {
             self.paced = self.done;
-            let driver = &self.gpu.device.driver;
+            let driver = self.gpu.driver()?;
             let submission = self.checked(driver.submit())?;
             if let Some(previous) = self.in_flight.replace(submission) {
                 self.checked(driver.wait(&previous))?;
@@ -95,7 +94,7 @@ impl<'a> Job<'a> {
 
     /// The outcome of a call to the device, unless the driver has reported what may have caused or spoilt it.
     fn checked<T>(&self, outcome: Result<T>) -> Result<T> {
-        let health = &self.gpu.device.driver.health;
+        let health = &self.gpu.device.connection.health;
         health.check_since(self.start).and(outcome).inspect_err(|_| health.begin_era())
     }
 
@@ -105,8 +104,7 @@ impl<'a> Job<'a> {
         let all: Vec<&Buffer> = buffers.iter().copied().chain(pending.as_ref().map(|(status, _)| status)).collect();
         let has_written = std::mem::take(&mut self.has_written);
         if all.is_empty() {
-            let waited = || device.driver.wait(&device.driver.submit()?);
-            return self.checked(if has_written { waited() } else { Ok(()) }).map(|()| Vec::new());
+            return self.checked(if has_written { self.gpu.driver()?.drain() } else { Ok(()) }).map(|()| Vec::new());
         }
         let mut contents = self.checked(device.allocator.read(&all))?;
         if let Some((_, count)) = pending {

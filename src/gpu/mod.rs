@@ -2,6 +2,7 @@
 
 mod array;
 mod blank;
+mod connection;
 mod context;
 mod copy;
 mod device;

@@ -75,14 +75,14 @@ impl Resident {
                 let count = portion_len.min(len - start);
                 let mut bytes = vec![0; (count * size).next_multiple_of(VECTOR_BYTES)];
                 source.read((piece.start + start) * size, &mut bytes[..count * size])?;
-                job.write(&piece.buffer.slice(start * size..start * size + bytes.len()), bytes);
+                job.write(&piece.buffer.slice(start * size..start * size + bytes.len()), bytes)?;
                 job.advance(count)?;
             }
             if piece.mask != 0 {
                 let mask = piece.buffer.slice(piece.mask * 4..piece.buffer.bytes());
                 let mut bits = vec![0; mask.bytes()];
                 source.mark_missing(piece.start, len, &mut bits);
-                job.write(&mask, bits);
+                job.write(&mask, bits)?;
             }
         }
         job.finish()?;

@@ -14,8 +14,6 @@ pub struct Storage {
     pub dtype: DType,
     pub len: usize,
     pub masked: bool,
-    /// Whether the type is only a guess, because there was no number to take it from.
-    pub untyped: bool,
     backing: Mutex<Backing>,
 }
 
@@ -28,11 +26,7 @@ struct Backing {
 impl Storage {
     pub fn new(gpu: &Gpu, dtype: DType, len: usize, masked: bool, origin: Origin) -> Self {
         let backing = Mutex::new(Backing { origin, cached: None });
-        Self { device: gpu.device.clone(), dtype, len, masked, untyped: false, backing }
-    }
-
-    pub fn with_untyped(self, untyped: bool) -> Self {
-        Self { untyped, ..self }
+        Self { device: gpu.device.clone(), dtype, len, masked, backing }
     }
 
     fn backing(&self) -> MutexGuard<'_, Backing> {

@@ -52,7 +52,7 @@ impl<T: Element, D: Dimension> Source for Packed<'_, Option<T>, D> {
 pub fn upload_view<T: Element, D: Dimension>(gpu: &Gpu, view: ArrayView<'_, T, D>) -> Result<Array> {
     let len = element_count(view.shape())?;
     let resident = Resident::upload(gpu, T::DTYPE, len, false, || Packed(view.as_standard_layout()))?;
-    Ok(Array::resident(gpu, T::DTYPE, view.shape(), resident))
+    Ok(Array::resident(gpu, T::DTYPE, view.shape(), resident).declared())
 }
 
 /// Copies a view in which `None` is a missing cell. Reductions skip those, and element-wise operations keep them.
@@ -69,7 +69,7 @@ pub fn upload_view<T: Element, D: Dimension>(gpu: &Gpu, view: ArrayView<'_, T, D
 pub fn upload_nullable<T: Element, D: Dimension>(gpu: &Gpu, view: ArrayView<'_, Option<T>, D>) -> Result<Array> {
     let len = element_count(view.shape())?;
     let resident = Resident::upload(gpu, T::DTYPE, len, true, || Packed(view.as_standard_layout()))?;
-    Ok(Array::resident(gpu, T::DTYPE, view.shape(), resident))
+    Ok(Array::resident(gpu, T::DTYPE, view.shape(), resident).declared())
 }
 
 /// Moves an `ndarray` array to a device.

@@ -15,9 +15,8 @@ pub struct Block {
 
 impl Block {
     pub fn stored(columns: Vec<Arc<Cells>>, typed: Typed, shape: &[usize]) -> Stored {
-        let untyped = columns.iter().all(|cells| cells.is_blank());
         let block = Self { columns, dtype: typed.dtype };
-        Stored { masked: typed.masked, untyped, ..Stored::new(typed.dtype, Layout::packed(shape), block) }
+        Stored { masked: typed.masked, declared: false, ..Stored::new(typed.dtype, Layout::packed(shape), block) }
     }
 
     fn cells_from(&self, start: usize) -> impl Iterator<Item = (&Cells, usize)> {

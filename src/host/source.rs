@@ -29,13 +29,13 @@ pub struct Stored {
     pub source: Arc<dyn Source>,
     /// Whether any element is missing.
     pub masked: bool,
-    /// Whether the type is only a guess, because there was no number to take it from.
-    pub untyped: bool,
+    /// Whether the type was stated, by a file, a program or a cast. Otherwise it follows from the values, if there are any.
+    pub declared: bool,
 }
 
 impl Stored {
     pub fn new(dtype: DType, layout: Layout, source: impl Source + 'static) -> Self {
-        Self { dtype, layout, source: Arc::new(source), masked: false, untyped: false }
+        Self { dtype, layout, source: Arc::new(source), masked: false, declared: true }
     }
 
     /// The same array, from a source that is big-endian.

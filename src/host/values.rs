@@ -51,7 +51,7 @@ impl Source for Values {
 impl Values {
     pub fn stored(self, shape: &[usize]) -> Stored {
         let masked = self.missing.contains(&true);
-        Stored { masked, ..Stored::new(self.dtype, Layout::packed(shape), self) }
+        Stored { masked, declared: false, ..Stored::new(self.dtype, Layout::packed(shape), self) }
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> {

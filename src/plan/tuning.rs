@@ -1,5 +1,7 @@
 //! Every threshold: what devices allow, what suits them all, and what differs between their classes.
 
+use std::time::Duration;
+
 // What devices allow.
 
 /// Threads in every workgroup.
@@ -72,6 +74,8 @@ pub const IDLE_BUFFERS: usize = 128;
 pub const HEADROOM_SHARE: usize = 16;
 /// ... but at least the first of these, and at most the second.
 pub const HEADROOM_BYTES: [usize; 2] = [64 << 20, 1 << 30];
+/// How long a call waits for others to give back their scratch.
+pub const SCRATCH_PATIENCE: Duration = Duration::from_secs(5);
 /// A slab or a portion takes at most one part in this many of the headroom, because several are in use at once.
 pub const SCRATCH_SHARE: usize = 16;
 

@@ -22,7 +22,7 @@ const MAX_FLOAT_RANGE: f64 = 1e8;
 pub struct Reading {
     /// Whether a record of `re` and `im` is one number.
     pub complex: bool,
-    /// Whether the result will be a plain value of the same size, so that too large a one is refused at once.
+    /// Whether the result will be a plain value of at least the same size, so that too large a one is refused at once.
     pub comes_back: bool,
 }
 
@@ -254,7 +254,8 @@ impl List {
         self.len += 1;
         // A stream may be far longer than what can come back, or endless.
         if self.reading.comes_back {
-            check_size(&[self.len], false)?;
+            let width = if self.is_table { self.columns.len() } else { self.cells.len() / self.len };
+            check_size(&[self.len, width], false)?;
         }
         Ok(())
     }

@@ -1,9 +1,9 @@
 //! Whether the shell still wants this plugin's work.
 //!
-//! Nushell sends nothing when it is killed. Nor does `plugin stop` while a call is running: it only forgets the process.
+//! Nushell sends nothing when it, or a job, is killed. Nor does `plugin stop` while a call is running: it only forgets the process.
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
-use nu_protocol::{DeclId, IntoSpanned, PipelineData, Span, Value};
+use nu_protocol::{IntoSpanned, PipelineData, Span, Value};
 use std::path::Path;
 
 /// What the shell is waiting for.
@@ -18,17 +18,33 @@ pub fn has_left(engine: &EngineInterface, work: Work) -> bool {
     match work {
         // Any message fails once the shell is gone. This one changes nothing while a handle lives.
         Work::OnHandle => engine.set_gc_disabled(true).is_err(),
-        Work::Command => match engine.find_decl("plugin list") {
-            Err(_) => true,
-            Ok(command) => command.and_then(|command| plugins(engine, command)).is_some_and(|all| is_forgotten(&all)),
-        },
+        Work::Command => {
+            let span = Span::unknown();
+            // Every stream of a job that has been killed is empty.
+            let word = Value::list(vec![Value::string("a", span)], span);
+            let lengths = run(engine, "str length", EvaluatedCall::new(span), PipelineData::value(word, None));
+            if matches!(&lengths, Answer::Values(lengths) if lengths.is_empty()) || matches!(lengths, Answer::Silence) {
+                return true;
+            }
+            let list = EvaluatedCall::new(span).with_flag("engine".into_spanned(span));
+            matches!(run(engine, "plugin list", list, PipelineData::empty()), Answer::Values(all) if is_forgotten(&all))
+        }
     }
 }
 
-/// The rows of `plugin list --engine`.
-fn plugins(engine: &EngineInterface, command: DeclId) -> Option<Vec<Value>> {
-    let call = EvaluatedCall::new(Span::unknown()).with_flag("engine".into_spanned(Span::unknown()));
-    Some(engine.call_decl(command, call, PipelineData::empty(), true, false).ok()?.into_iter().collect())
+enum Answer {
+    Values(Vec<Value>),
+    /// The command is absent, or failed.
+    Unknown,
+    /// The shell is gone.
+    Silence,
+}
+
+/// Runs a command in the shell.
+fn run(engine: &EngineInterface, name: &str, call: EvaluatedCall, input: PipelineData) -> Answer {
+    let Ok(command) = engine.find_decl(name) else { return Answer::Silence };
+    let output = command.and_then(|command| engine.call_decl(command, call, input, true, false).ok());
+    output.map_or(Answer::Unknown, |output| Answer::Values(output.into_iter().collect()))
 }
 
 /// Whether the shell lists this program, and not as this process. One that a script starts is never listed as itself.

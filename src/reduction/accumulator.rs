@@ -2,13 +2,14 @@
 
 use super::formulas::Reduction;
 use super::groups::Groups;
-use super::held::Held;
-use super::lanes::{Lanes, Split};
 use super::options::Options;
+use super::partition::{Partition, Split};
 use super::pass::Pass;
 use super::results::Results;
 use super::shard::{Shard, check_length};
-use super::state::{Form, State, check_forms};
+use super::slabs::Slabs;
+use super::state::{Form, State, check_forms, is_empty_axis};
+use super::whole;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
 use crate::remedy::Remedy;
@@ -46,13 +47,12 @@ pub struct Accumulator {
 
 /// What was pushed in the latest type.
 struct Pushed {
-    held: Held,
+    slabs: Slabs,
     axes: Option<Vec<usize>>,
     shape: Vec<usize>,
     /// The cells in each lane, or the rows in all the groups.
     length: u64,
     typed: bool,
-    by_groups: bool,
 }
 
 impl Accumulator {
@@ -62,12 +62,7 @@ impl Accumulator {
             let cause = "the lanes of chunks and of groups differ from one part of the data to the next";
             return Err(Error::Options(Remedy::ExportWholeLanes.after(cause)));
         }
-        Ok(Self::from_state(gpu, State::new(reduction, options)))
-    }
-
-    /// It goes on from a state, with the reduction and the options that gave that.
-    pub fn from_state(gpu: &Gpu, state: State) -> Self {
-        Self { gpu: gpu.clone(), on_host: state, pushed: None, spoilt: false }
+        Ok(Self { gpu: gpu.clone(), on_host: State::new(reduction, options), pushed: None, spoilt: false })
     }
 
     /// Adds an array along the axes of the options. It must have the same kept axes as all the others. Positions count
@@ -76,13 +71,13 @@ impl Accumulator {
         let split = Split::new(array.shape(), &self.on_host.options)?;
         let axes = split.axes_unless_all();
         if let Some(form) = self.form().filter(|&form| form != (&axes, &split.result[..])) {
-            let (shape, held) = (array.shape(), form.1);
+            let (shape, result) = (array.shape(), form.1);
             return Err(Error::Shape(format!(
-                "an array of shape {shape:?}, reduced over {:?}, does not have the lanes of a result of shape {held:?}",
+                "an array of shape {shape:?}, reduced over {:?}, does not have the lanes of a result of shape {result:?}",
                 split.axes
             )));
         }
-        self.add(array, axes, split.result.clone(), split.length, |held, pass| held.add(pass, array, &split))
+        self.add(array, axes, split.result.clone(), split.length, |slabs, pass| slabs.add(pass, array, &split))
     }
 
     /// Adds each element of a one-dimensional array to the lane of its group, and gains a lane for each new group.
@@ -101,7 +96,7 @@ impl Accumulator {
     /// # Ok::<(), nu_plugin_gpu::Error>(())
     /// ```
     pub fn push_groups(&mut self, array: &Array, groups: &Groups) -> Result<()> {
-        Lanes::new(array.shape(), &self.on_host.options.clone().groups(groups.clone()))?;
+        Partition::new(array.shape(), &self.on_host.options.clone().groups(groups.clone()))?;
         let lanes = match self.form() {
             None => groups.count(),
             Some((None, &[lanes])) => lanes.max(groups.count()),
@@ -109,13 +104,13 @@ impl Accumulator {
                 return Err(Error::Shape(format!("the lanes of a result of shape {shape:?} are not groups")));
             }
         };
-        self.add(array, None, vec![lanes], array.len(), |held, pass| held.add_groups(pass, array, groups))?;
+        self.add(array, None, vec![lanes], array.len(), |slabs, pass| slabs.add_groups(pass, array, groups))?;
         self.on_host.grow(lanes);
-        self.pushed.iter_mut().for_each(|pushed| pushed.by_groups = true);
         Ok(())
     }
 
-    /// Adds a state of the same reduction, with the same options and the same shape of result.
+    /// Adds a state of the same reduction, with the same options and the same shape of result. If the options name no
+    /// axes, the first state decides them.
     ///
     /// ```
     /// use ndarray::array;
@@ -137,6 +132,11 @@ impl Accumulator {
         self.check_whole()?;
         self.on_host.check_settings(state)?;
         check_forms(self.form(), state.form())?;
+        if let Some(form) = state.form() {
+            self.check_axes(form)?;
+        }
+        // From now on, what was pushed must be able to leave the device.
+        self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))?;
         check_length(self.length() + state.length())?;
         self.on_host.merge(state)
     }
@@ -146,10 +146,10 @@ impl Accumulator {
         self.check_whole()?;
         let mut state = self.on_host.clone();
         state.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))?;
-        if let Some(Pushed { held, axes, shape, length, typed, .. }) = &self.pushed {
-            let (dtype, count) = (held.recipe.elements.stored, shape.iter().product());
+        if let Some(Pushed { slabs, axes, shape, length, typed }) = &self.pushed {
+            let (dtype, count) = (slabs.recipe.elements.stored, shape.iter().product());
             let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::on_host(count));
-            held.give(&mut job, &state.task(dtype, false, false)?, count, &mut results)?;
+            slabs.give(&mut job, &state.task(dtype, false, false)?, count, &mut results)?;
             state.add(
                 axes.clone(),
                 Shard { dtype, typed: *typed, shape: shape.clone(), length: *length, lanes: results.into_states() },
@@ -165,12 +165,25 @@ impl Accumulator {
         if !self.on_host.is_empty() {
             return self.export()?.finish(&self.gpu);
         }
-        let empty = pushed.length == 0 && !pushed.by_groups;
-        let task = self.on_host.task(pushed.held.recipe.elements.stored, false, empty)?;
+        let empty = is_empty_axis((&pushed.axes, &pushed.shape), pushed.length);
+        let task = self.on_host.task(pushed.slabs.recipe.elements.stored, false, empty)?;
         let mut job = Job::new(&self.gpu, 0)?;
         let mut results = Results::new(&self.gpu, &task, &pushed.shape)?;
-        pushed.held.give(&mut job, &task, pushed.shape.iter().product(), &mut results)?;
+        pushed.slabs.give(&mut job, &task, pushed.shape.iter().product(), &mut results)?;
         Ok(results.finish(job, &task, &pushed.shape)?.remove(0))
+    }
+
+    /// Fails if the options name axes, and a state was reduced over others.
+    fn check_axes(&self, (axes, shape): Form) -> Result<()> {
+        let options = &self.on_host.options;
+        let Some(named) = &options.axes else { return Ok(()) };
+        let reduced = axes.clone().unwrap_or_else(|| (0..named.len()).collect());
+        let rank = shape.len() + if options.keep_dims { 0 } else { reduced.len() };
+        let rank = if axes.is_some() { rank } else { named.len() };
+        if Split::new(&vec![1; rank], options).is_ok_and(|split| split.axes == reduced) {
+            return Ok(());
+        }
+        Err(Error::Value(format!("cannot merge a state over axes {reduced:?} into an accumulator over axes {named:?}")))
     }
 
     fn check_whole(&self) -> Result<()> {
@@ -197,13 +210,13 @@ impl Accumulator {
         axes: Option<Vec<usize>>,
         shape: Vec<usize>,
         length: usize,
-        work: impl FnOnce(&Held, &mut Pass) -> Result<()>,
+        work: impl FnOnce(&Slabs, &mut Pass) -> Result<()>,
     ) -> Result<()> {
         self.check_whole()?;
         array.check_device(&self.gpu)?;
         check_length(self.length() + length as u64)?;
         let recipe = self.on_host.task(array.dtype(), array.is_masked(), false)?.recipe;
-        if self.pushed.as_ref().is_some_and(|pushed| pushed.held.recipe.elements.stored != array.dtype()) {
+        if self.pushed.as_ref().is_some_and(|pushed| pushed.slabs.recipe.elements.stored != array.dtype()) {
             // Slots are laid out for one type, so those of the last one move to the host.
             (self.on_host, self.pushed) = (self.export()?, None);
         }
@@ -211,19 +224,20 @@ impl Accumulator {
             self.on_host.check_storable(&shape)?;
         }
 
-        let (first_position, mut fresh) = (self.length() as usize, Held::new(&self.gpu, recipe));
-        let held = self.pushed.as_mut().map_or(&mut fresh, |pushed| &mut pushed.held);
-        held.grow(&self.gpu, shape.iter().product())?;
+        let typed = self.pushed.as_ref().is_some_and(|pushed| pushed.typed) || whole::has_type(&self.gpu, array)?;
+        let (first_position, mut fresh) = (self.length() as usize, Slabs::new(&self.gpu, recipe));
+        let slabs = self.pushed.as_mut().map_or(&mut fresh, |pushed| &mut pushed.slabs);
+        slabs.grow(&self.gpu, shape.iter().product())?;
         let mut pass = Pass { first_position, ..Pass::new(Job::new(&self.gpu, array.len())?, &[array], recipe)? };
         self.spoilt = true;
-        work(held, &mut pass)?;
+        work(slabs, &mut pass)?;
         pass.job.finish()?;
         self.spoilt = false;
 
-        let (length, typed) = (length as u64, !array.is_untyped());
+        let length = length as u64;
         self.pushed = Some(match self.pushed.take() {
-            Some(before) => Pushed { shape, length: before.length + length, typed: before.typed || typed, ..before },
-            None => Pushed { held: fresh, axes, shape, length, typed, by_groups: false },
+            Some(before) => Pushed { shape, length: before.length + length, typed, ..before },
+            None => Pushed { slabs: fresh, axes, shape, length, typed },
         });
         Ok(())
     }

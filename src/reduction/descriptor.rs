@@ -42,7 +42,7 @@ pub enum ResultType {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Units {
     /// The result has it too, and so is cut to a whole number.
-    Kept,
+    Preserved,
     Dropped,
     /// The result would have a unit that is not known.
     Refused,

@@ -10,13 +10,13 @@ mod descriptor;
 mod dot;
 mod formulas;
 mod groups;
-mod held;
-mod lanes;
 mod options;
+mod partition;
 mod pass;
 mod results;
 mod shard;
 mod slab;
+mod slabs;
 mod state;
 mod summary;
 mod sweep;
@@ -37,12 +37,12 @@ pub(crate) use dot::matmul_shape;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
-use lanes::Lanes;
+use partition::Partition;
 use task::Task;
 
 /// The shape of a reduction of an array of this shape.
 pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
-    Lanes::new(shape, options).map(|lanes| lanes.result_shape())
+    Partition::new(shape, options).map(|partition| partition.result_shape())
 }
 
 /// Any reduction of one array, with any options.

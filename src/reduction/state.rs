@@ -1,8 +1,8 @@
 //! Unrounded states away from any device: merging them, storing them, and finishing them.
 
 use super::formulas::Reduction;
-use super::lanes::{Lanes, Split};
 use super::options::{Nan, Options};
+use super::partition::{Partition, Split};
 use super::results::Results;
 use super::shard::{Shard, check_length, extreme_type, stored_end};
 use super::slab::Slab;
@@ -41,19 +41,14 @@ impl State {
         Self { reduction, options, axes: None, shards: Vec::new() }
     }
 
-    /// The state of one array, made a slab at a time. Unless `typed`, its type has no say in a merge.
-    pub(crate) fn of_array(
-        gpu: &Gpu,
-        array: &Array,
-        typed: bool,
-        reduction: Reduction,
-        options: &Options,
-    ) -> Result<Self> {
+    /// The state of one array, made a slab at a time.
+    pub(crate) fn of_array(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Self> {
         let (mut state, split) = (Self::new(reduction, options), Split::new(array.shape(), options)?);
         state.check_storable(&split.result)?;
         let task = state.task(array.dtype(), array.is_masked(), false)?;
         let (axes, shape, length) = (split.axes_unless_all(), split.result.clone(), split.length as u64);
-        let lanes = whole::states(gpu, array, &Lanes::Along(split), &task)?;
+        let lanes = whole::states(gpu, array, &Partition::Along(split), &task)?;
+        let typed = lanes.iter().any(|lane| lane.count > 0) || whole::has_type(gpu, array)?;
         state.add(axes, Shard { dtype: array.dtype(), typed, shape, length, lanes })?;
         Ok(state)
     }
@@ -145,7 +140,7 @@ impl State {
         let typed = self.shards.iter().filter(|shard| shard.typed).map(|shard| shard.dtype);
         let dtype = DType::common_of(typed).unwrap_or(DType::Float64);
         let (shape, lanes) = self.merged_lanes()?;
-        let mut task = self.task(dtype, true, self.length() == 0)?;
+        let mut task = self.task(dtype, true, is_empty_axis((&self.axes, &shape), self.length()))?;
         let extreme_type = extreme_type(dtype, stored_end(task.recipe));
         if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type)) {
             let cause = format!("the {} of a shard of ints has no exact {dtype}, the type of the whole", task.name);
@@ -216,7 +211,6 @@ impl State {
         let options = Options {
             nan: Some(if document.skips_nan { Nan::Skip } else { Nan::Propagate }),
             out_dtype: document.out_dtype.as_deref().map(str::parse).transpose()?,
-            axes: document.axes.as_ref().map(|axes| axes.iter().map(|&axis| axis as i64).collect()),
             ..Options::new()
         };
         Ok((reduction, options))
@@ -265,6 +259,11 @@ fn mismatch(held: String, other: String) -> Error {
 
 /// The reduced axes, or nothing if they all are, and the shape of the result.
 pub type Form<'a> = (&'a Option<Vec<usize>>, &'a [usize]);
+
+/// Whether lanes lie along an axis of length 0. Groups, which are several lanes over all axes, are only without values.
+pub fn is_empty_axis((axes, shape): Form, length: u64) -> bool {
+    length == 0 && (axes.is_some() || shape.iter().all(|&len| len == 1))
+}
 
 pub fn check_forms(held: Option<Form>, other: Option<Form>) -> Result<()> {
     let describe = |(axes, shape): Form| {

@@ -43,7 +43,7 @@ impl Request<'_> {
         let Facts { name, units, .. } = descriptor.facts();
         let refused = |remedy: Remedy, cause: String| Err(Error::Options(remedy.after(cause)));
         match (descriptor.result_type(self.dtype)?, self.options.out_dtype) {
-            _ if self.options.has_unit && units == Units::Kept => Ok(DType::Int64),
+            _ if self.options.has_unit && units == Units::Preserved => Ok(DType::Int64),
             (ResultType::Rounded(natural) | ResultType::Exact(natural), None) => Ok(natural),
             (ResultType::Exact(natural), Some(_)) => {
                 refused(Remedy::KeepResultType, format!("{name} gives {natural} and rounds nothing"))
@@ -87,7 +87,10 @@ impl Task {
         let fewest = match facts.without_values {
             WithoutValues::Identity => 0,
             WithoutValues::UndefinedBelowTwo if out.is_integer() => 2,
-            _ => u32::from(request.may_be_emptied(nan) && !request.empty),
+            WithoutValues::IdentityOrMissing
+            | WithoutValues::InfinityOrMissing
+            | WithoutValues::Undefined
+            | WithoutValues::UndefinedBelowTwo => u32::from(request.may_be_emptied(nan) && !request.empty),
         };
         Ok(Self::new(facts.name, nan, vec![Output { descriptor, out, fewest }], request))
     }

@@ -1,16 +1,18 @@
 //! Reduces inputs that are all there is, in one sweep.
 
-use super::lanes::{Lanes, Split};
+use super::formulas::count::Count;
 use super::options::Options;
+use super::partition::{Partition, Split};
 use super::results::Results;
 use super::sweep::Sweep;
 use super::task::{Request, Task};
 use crate::error::Result;
 use crate::exact::LaneState;
 use crate::gpu::{self, Array, Gpu, Job, input_cut};
+use crate::host::Scalar;
 use crate::plan::Region;
 use crate::plan::tuning::SCATTERED_LANES;
-use crate::shape::{Layout, Span};
+use crate::shape::{DType, Layout, Span};
 
 /// The results of a task over inputs of one shape and type.
 pub fn reduce(
@@ -19,23 +21,36 @@ pub fn reduce(
     options: &Options,
     task: impl FnOnce(&Request) -> Result<Task>,
 ) -> Result<Vec<Array>> {
-    let lanes = Lanes::new(inputs[0].shape(), options)?;
+    let partition = Partition::new(inputs[0].shape(), options)?;
     let task = task(&Request {
         dtype: inputs[0].dtype(),
         masked: inputs.iter().any(|input| input.is_masked()),
-        empty: matches!(lanes, Lanes::Along(Split { length: 0, .. })),
-        uneven: matches!(lanes, Lanes::Groups(_)),
+        empty: matches!(partition, Partition::Along(Split { length: 0, .. })),
+        uneven: matches!(partition, Partition::Groups(_)),
         options,
     })?;
-    let (job, shape) = (start(gpu, inputs)?, lanes.result_shape());
-    let (job, results) = sweep(job, inputs, &lanes, &task, Results::new(gpu, &task, &shape)?)?;
+    let (job, shape) = (start(gpu, inputs)?, partition.result_shape());
+    let (job, results) = sweep(job, inputs, &partition, &task, Results::new(gpu, &task, &shape)?)?;
     results.finish(job, &task, &shape)
 }
 
+/// Whether an array's type has a say in that of a merged result. A list or a column without any number is `float64`
+/// only for want of another type, and so is what is computed from it.
+pub fn has_type(gpu: &Gpu, array: &Array) -> Result<bool> {
+    if array.is_declared || array.dtype() != DType::Float64 {
+        return Ok(true);
+    }
+    if !array.is_masked() {
+        return Ok(array.len() > 0);
+    }
+    let count = reduce(gpu, &[array], &Options::new(), |request| Task::single(Box::new(Count::USED), request))?;
+    Ok(gpu::value_at(gpu, &count[0], 0)? != Scalar::Int(0))
+}
+
 /// The state of each lane, instead of its result.
-pub fn states(gpu: &Gpu, input: &Array, lanes: &Lanes, task: &Task) -> Result<Vec<LaneState>> {
-    let results = Results::on_host(lanes.result_shape().iter().product());
-    let (job, results) = sweep(start(gpu, &[input])?, &[input], lanes, task, results)?;
+pub fn states(gpu: &Gpu, input: &Array, partition: &Partition, task: &Task) -> Result<Vec<LaneState>> {
+    let results = Results::on_host(partition.result_shape().iter().product());
+    let (job, results) = sweep(start(gpu, &[input])?, &[input], partition, task, results)?;
     job.finish().map(|_| results.into_states())
 }
 
@@ -51,20 +66,20 @@ fn layouts<'a>(inputs: &[&'a Array]) -> Vec<&'a Layout> {
 fn sweep<'a>(
     job: Job<'a>,
     inputs: &[&Array],
-    lanes: &Lanes,
+    partition: &Partition,
     task: &'a Task,
     results: Results,
 ) -> Result<(Job<'a>, Results)> {
     let positions = task.recipe.has_position();
     let mut sweep;
-    match lanes {
-        Lanes::Along(split) => {
+    match partition {
+        Partition::Along(split) => {
             let (inputs, axes) = with_lanes_gathered(job.gpu, inputs, split)?;
             let inputs: Vec<&Array> = inputs.iter().collect();
             sweep = Sweep::new(job, &inputs, task, results)?;
             sweep.along_axes(Region::new(&layouts(&inputs), &Layout::packed(&split.kept), &axes, positions))?;
         }
-        &Lanes::Chunks { axis, len, ref result } => {
+        &Partition::Chunks { axis, len, ref result } => {
             sweep = Sweep::new(job, inputs, task, results)?;
             let (whole, tail) = (inputs[0].shape()[axis] / len, inputs[0].shape()[axis] % len);
             let runs = [(Span::run(0, whole), len), (Span::run(whole, usize::from(tail > 0)), tail)];
@@ -75,7 +90,7 @@ fn sweep<'a>(
                 sweep.along_axes(Region::new(&Vec::from_iter(&chunked), &target, &[axis + 1], positions))?;
             }
         }
-        Lanes::Groups(groups) => {
+        Partition::Groups(groups) => {
             sweep = Sweep::new(job, inputs, task, results)?;
             sweep.by_groups(&layouts(inputs), groups)?;
         }

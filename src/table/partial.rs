@@ -15,23 +15,21 @@ pub fn partial(gpu: &Gpu, data: &Data, reduction: Reduction, scope: &Scope) -> R
         let cause = "the lanes of groups and of chunks differ from shard to shard";
         return Err(Error::Options(Remedy::ExportWholeLanes.after(cause)));
     }
-    let of_numbers = |numbers: &Quantity, name: &str, is_blank: bool, options: &Options| {
+    let of_numbers = |numbers: &Quantity, name: &str, options: &Options| {
         let (_, options) = with_unit(reduction, numbers.unit, options)?;
-        let typed = !(is_blank || numbers.array.is_untyped());
-        let mut document = State::of_array(gpu, &numbers.array, typed, reduction, &options)?.document();
+        let mut document = State::of_array(gpu, &numbers.array, reduction, &options)?.document();
         document.parts.iter_mut().for_each(|part| (part.name, part.unit) = (name.into(), numbers.unit));
         Ok(document)
     };
     let (table, axes) = match data {
-        Data::Array(numbers) => return of_numbers(numbers, "", false, &scope.options),
+        Data::Array(numbers) => return of_numbers(numbers, "", &scope.options),
         Data::Table(table) => scoped(table, scope)?,
     };
-    let Some(axes) = axes else { return of_numbers(&table.matrix(gpu)?, "", false, &scope.options) };
+    let Some(axes) = axes else { return of_numbers(&table.matrix(gpu)?, "", &scope.options) };
     let options = Options { axes: Some(vec![0; axes.len()]), ..scope.options.clone() };
     let mut document = Document { columns: true, parts: Vec::new(), ..State::new(reduction, &options).document() };
     for column in &table.columns {
-        let is_blank = column.cells.as_ref().is_some_and(|cells| cells.is_blank());
-        let of_column = of_numbers(column.quantity()?, &column.name, is_blank, &options)?;
+        let of_column = of_numbers(column.quantity()?, &column.name, &options)?;
         document.axes = of_column.axes;
         document.parts.extend(of_column.parts);
     }

@@ -50,7 +50,7 @@ pub(super) fn with_unit(
             return Err(Error::Type(Remedy::DropUnit.after(format!("a {unit_name} has no {}", facts.name))));
         }
         Units::Refused | Units::Dropped => None,
-        Units::Kept => unit,
+        Units::Preserved => unit,
     };
     if of_result.is_some() && options.out_dtype.is_some() {
         return Err(Error::Type(Remedy::KeepResultType.after(format!("a {unit_name} is a whole number"))));

@@ -110,9 +110,8 @@ impl Data {
     /// A unit survives only as `int64`.
     pub fn cast(&self, gpu: &Gpu, dtype: DType) -> Result<Self> {
         self.copied(|numbers| {
-            // A copy has the type that it was given, where the original may have had a guess.
-            let array = if numbers.array.dtype() == dtype && !numbers.array.is_untyped() {
-                numbers.array.clone()
+            let array = if numbers.array.dtype() == dtype {
+                numbers.array.clone().declared()
             } else {
                 elementwise::cast(gpu, &numbers.array, dtype)?
             };

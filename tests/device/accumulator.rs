@@ -150,8 +150,8 @@ fn types_meet_whatever_the_order_and_the_grouping_of_merges() -> Result<()> {
         for order in [[0, 1, 2], [2, 1, 0], [1, 2, 0]] {
             let [a, b, c] = order.map(|index| &arrays[index]);
             assert_cells(&gpu, pushed(&gpu, Sum, &Options::new(), [a, b, c])?.finish(), &[], expected, "pushes");
-            let mut resumed =
-                Accumulator::from_state(&gpu, through_json(pushed(&gpu, Sum, &Options::new(), [a, b])?.export()?)?);
+            let mut resumed = Accumulator::new(&gpu, Sum, &Options::new())?;
+            resumed.merge(&through_json(pushed(&gpu, Sum, &Options::new(), [a, b])?.export()?)?)?;
             resumed.push(c)?;
             assert_cells(&gpu, resumed.finish(), &[], expected, "a merge of a merge");
         }
@@ -188,6 +188,15 @@ fn input_that_does_not_suit_leaves_an_accumulator_as_it_was() -> Result<()> {
             ));
         }
         assert_eq!(gpu::download_array::<f64>(&gpu, &peaks.finish()?)?, arr1(&[3.0, 5.0]).into_dyn());
+
+        let over_rows = pushed(&gpu, Max, &along(&[1]), [&rows])?.export()?;
+        assert!(matches!(Accumulator::new(&gpu, Max, &along(&[0]))?.merge(&over_rows), Err(Error::Value(_))));
+        Accumulator::new(&gpu, Max, &Options::new().axes([-1]))?.merge(&over_rows)?;
+
+        let wide = layout::broadcast(&gpu::upload_array(&gpu, array![[7u8]])?, &[1, (1 << 20) + 1])?;
+        let mut many = pushed(&gpu, Max, &along(&[0]), [&wide])?;
+        assert!(matches!(many.merge(&Accumulator::new(&gpu, Max, &along(&[0]))?.export()?), Err(Error::TooLarge(_))));
+        assert!(gpu::download_array::<u8>(&gpu, &many.finish()?)?.iter().all(|&peak| peak == 7));
 
         let mut positions = pushed(&gpu, ArgMax, &along(&[0]), [&rows])?;
         assert!(matches!(positions.export(), Err(Error::Options(_))));

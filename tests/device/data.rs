@@ -83,7 +83,7 @@ impl Random {
             Kind::OneSided => {
                 let run = index / 96;
                 let sign = if run % 3 == 2 { 0 } else { format.sign_bit() };
-                let digits = if run % 2 == 0 { 0 } else { (1 << fraction) - 1 };
+                let digits = if run.is_multiple_of(2) { 0 } else { (1 << fraction) - 1 };
                 return sign | (bias + run % 7) << fraction | digits;
             }
             Kind::Repeating => ([0, 0, bias, bias + 1][self.below(4) as usize], 0),

@@ -53,6 +53,12 @@ fn the_arrays_of_a_lost_device_say_so_and_give_their_memory_back() {
          touch reset-in-wait; try { [1] | gpu sum }
          gpu open large.npy | gpu upload | gpu sum
          => 20000000.0
+         # The array that the hung work was reading, and that a variable still holds.
+         let held = gpu open large.npy | gpu upload; touch reset-in-wait; try { $held | gpu sum }
+         gpu open large.npy | gpu upload | gpu sum
+         => 20000000.0
+         1..30 | each { touch reset-in-wait; try { [1] | gpu sum }; [1 2] | gpu sum } | uniq
+         => [3]
          touch reset-in-wait
          1..16 | par-each --threads 8 {|n| try { 1..1000000 | gpu sum } catch {|e| $e.msg =~ 'device was lost' } } | where $it not-in [500000500000 true]
          => []
@@ -96,6 +102,22 @@ fn cached_files_give_way() {
 }
 
 #[test]
+fn commands_that_run_at_once_share_a_card_that_is_nearly_full() {
+    check_on_card(
+        "CARD_MIB=256",
+        &format!(
+            "[1.0] | gpu upload | gpu broadcast 20000000 | gpu save large.npy; let file = gpu open large.npy
+             1..5 | each {{ $file | gpu sum; 1..4 | par-each --threads 4 {{ 1..3000000 | gpu upload | gpu free; true }} }} | flatten | length
+             => 20
+             {CHECKPOINT}
+             let filler = gpu full 1.0 22000000
+             $tensors | par-each --keep-order --threads 10 {{|row| ($row.array | gpu dot $row.array) / 8388608 }}
+             => [0.0 1.0 4.0 9.0 16.0 25.0 36.0 49.0 64.0 81.0]"
+        ),
+    );
+}
+
+#[test]
 fn small_commands_work_again_after_another_program_has_filled_the_card() {
     check_on_card(
         "",
@@ -103,7 +125,7 @@ fn small_commands_work_again_after_another_program_has_filled_the_card() {
          => 3
          touch full; gpu full 1.0 10000000
          fails out of device memory
-         # Arrays take up the blocks that the plugin already has. Then even the scalars of a launch find no room.
+         # Arrays take up the pages that the plugin already has. Then even the scalars of a launch find no room.
          let held = 1..1000 | gpu upload
          let filling = [100000 1000 1] | each {|len| 1..3000 | each { try { gpu full 1.0 $len } catch { 'full' } } | take until { ($in | describe) == string } }
          let errors = 1..999 | each {|n| try { $held | gpu slice 0..$n | gpu sum } catch {|e| $e.msg } } | where ($it | describe) == string

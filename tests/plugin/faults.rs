@@ -82,11 +82,14 @@ fn too_large_a_plain_result_is_refused_before_the_work() {
         "0..200000000 | gpu mean --axis []",
         "0..200000000 | gpu dot 2 --axis []",
         "0.0..0.5..4e7 | gpu abs",
+        "0.0..0.5..4e7 | gpu flip",
         "1..20000 | each { [$in] } | gpu matmul [(1..20000 | each { $in })]",
         "[1.5] | gpu upload | gpu broadcast 30000000 2 | gpu summary --axis 1",
     ];
     let cases = commands.map(|command| format!("$env.NU_PLUGIN_GPU_MEMORY = 1mb; {command}\nfails 10 million\n"));
-    Shell::new().check_after(CAPS, &cases.concat());
+    let wrong_shape =
+        "$env.NU_PLUGIN_GPU_MEMORY = 1mb; 0..200000000 | gpu upload --dtype f32 --shape [7]\nfails shape [7]";
+    Shell::new().check_after(CAPS, &(cases.concat() + wrong_shape));
 }
 
 #[test]

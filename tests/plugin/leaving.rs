@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-/// Only a bound on a hang. Each piece of work would run for hours.
+/// Only a bound on a hang. The work would run for hours.
 const PATIENCE: Duration = Duration::from_secs(90);
 const ENDLESS_SUM: &str = "$one | gpu broadcast 100000000000000 | gpu sum";
 
@@ -25,15 +25,15 @@ fn stat(pid: &str) -> Option<Vec<String>> {
     (fields[0] != "Z").then_some(fields)
 }
 
-/// Starts `work`, and once the plugin is busy with it, lets the shell go on to `then` or kills the shell.
-fn check_plugin_ends(work: &str, then: Option<&str>) {
+/// Starts a job, and once the plugin is busy with it, lets the shell go on to `then` or kills the shell.
+fn check_plugin_ends(then: Option<&str>) {
     const USER_TICKS: usize = 11;
     let shell = Shell::new();
     let script = format!(
         "{}
          let one = [1.0] | gpu upload
          (plugin list --engine | where name == gpu).0.pid | save pid.new; mv pid.new pid
-         job spawn {{ {work} }}
+         let job = job spawn {{ {ENDLESS_SUM} }}
          while not ('busy' | path exists) {{ sleep 50ms }}
          {}
          sleep 1day",
@@ -63,12 +63,18 @@ fn check_plugin_ends(work: &str, then: Option<&str>) {
 
 #[test]
 fn the_plugin_ends_when_its_shell_is_killed_during_a_command() {
-    check_plugin_ends(ENDLESS_SUM, None);
+    check_plugin_ends(None);
 }
 
 #[test]
 fn the_plugin_ends_when_it_is_stopped_during_a_command() {
-    check_plugin_ends(ENDLESS_SUM, Some("plugin stop gpu"));
+    check_plugin_ends(Some("plugin stop gpu"));
+}
+
+#[test]
+fn the_work_of_a_job_that_is_killed_ends() {
+    // The shell stops a plugin only once it is idle and holds no array.
+    check_plugin_ends(Some("job kill $job; $one | gpu free"));
 }
 
 #[test]

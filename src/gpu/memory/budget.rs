@@ -49,7 +49,7 @@ impl Budget {
         (self.capacity / HEADROOM_SHARE).clamp(least, most).min(self.capacity / 2)
     }
 
-    /// What is left for the driver's transfers, and for the unused ends of its blocks.
+    /// What is left for the driver's transfers, and for the unused ends of its pages.
     pub fn reserve(self) -> usize {
         self.headroom() / 2
     }

@@ -107,12 +107,12 @@ mod tests {
     #[test]
     fn the_longest_unused_goes_first_and_nothing_in_use_goes() {
         let cache = Cache::default();
-        let kept = ["in use", "used lately", "unused", "newest"].map(|name| cache.keep(Arc::new(name), 10));
-        let in_use = kept[0].get();
-        kept[1].get();
+        let cached = ["in use", "used lately", "unused", "newest"].map(|name| cache.keep(Arc::new(name), 10));
+        let in_use = cached[0].get();
+        cached[1].get();
         assert_eq!((cache.spare_bytes(), cache.evict(1)), (30, 10));
-        assert_eq!(kept.each_ref().map(Cached::bytes), [10, 10, 0, 10]);
+        assert_eq!(cached.each_ref().map(Cached::bytes), [10, 10, 0, 10]);
         assert_eq!(cache.evict(usize::MAX), 20);
-        assert_eq!(kept[0].get(), in_use);
+        assert_eq!(cached[0].get(), in_use);
     }
 }

@@ -1,8 +1,11 @@
 //! A device's memory: the budget, the one allocator, and what may be evicted.
 
+mod allocation;
 mod allocator;
 mod budget;
+mod buffers;
 mod cache;
+mod writes;
 
 pub use allocator::{Allocator, Claim};
 pub use budget::{Budget, Purpose};

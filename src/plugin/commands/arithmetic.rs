@@ -1,6 +1,6 @@
 //! Operators on handles, and the commands that compute new arrays.
 
-use super::views::{copy, ints, transform};
+use super::views::{ints, transform};
 use crate::elementwise;
 use crate::error::Error;
 use crate::gpu::Gpu;
@@ -8,7 +8,7 @@ use crate::plugin::call::{Call, Context, lengths};
 use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
-use crate::plugin::input::Reading;
+use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::check_size;
 use crate::shape::DType;
 use crate::table::{self, Data, Operand, Quantity};
@@ -23,7 +23,9 @@ pub const COMMANDS: &[Command] = &[
         flags: device_flag,
         examples: &[("A list", "[-2 3] | gpu abs", "[2, 3]")],
         run: |call, input| {
-            copy(call, input, |gpu, data| data.map(|numbers| Ok(numbers.with(elementwise::abs(gpu, &numbers.array)?))))
+            transform(call, input, |gpu, data| {
+                data.map(|numbers| Ok(numbers.with(elementwise::abs(gpu, &numbers.array)?)))
+            })
         },
     },
     Command {
@@ -32,7 +34,7 @@ pub const COMMANDS: &[Command] = &[
         flags: device_flag,
         examples: &[("A list", "[2 9] | gpu sqrt", "[1.4142135623730951, 3.0]")],
         run: |call, input| {
-            copy(call, input, |gpu, data| {
+            transform(call, input, |gpu, data| {
                 data.map(|numbers| elementwise::sqrt(gpu, numbers.without_unit("square root")?).map(Quantity::plain))
             })
         },
@@ -115,9 +117,9 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             let axes = call.ints_flag("axis")?.unwrap_or(vec![-1]);
             let direction = if call.switch("inverse")? { fft::inverse } else { fft::forward };
-            transform(call, input, |gpu, data| {
-                Ok(direction(gpu, data.matrix(gpu)?.without_unit("Fourier transform")?, &axes)?.into())
-            })
+            let Input { gpu, data, is_handle } = call.input(input)?;
+            let spectrum = direction(&gpu, data.matrix(&gpu)?.without_unit("Fourier transform")?, &axes)?;
+            call.output(&gpu, spectrum.into(), is_handle)
         },
     },
 ];

@@ -11,7 +11,7 @@ use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::{plain, shape_value};
 use crate::plugin::store::Held;
-use crate::shape::DType;
+use crate::shape::{DType, infer_shape};
 use crate::table::{Column, Data};
 use nu_protocol::{PipelineData, Record, Span, SyntaxShape, Value, record};
 use std::collections::HashMap;
@@ -107,6 +107,10 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
     };
     if let (Data::Table(table), true) = (&data, call.switch("numeric-only")?) {
         data = table.filtered(|column| !column.holds_no_numbers()).into();
+    }
+    // A shape that does not fit is refused before the cast, which may take long.
+    if let Some(dims) = &dims {
+        infer_shape(dims, data.shape().iter().product())?;
     }
     if let Some(dtype) = dtype {
         data = data.cast(&gpu, dtype)?;

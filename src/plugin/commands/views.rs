@@ -22,7 +22,7 @@ pub const COMMANDS: &[Command] = &[
         )],
         run: |call, input| {
             let dims = call.ints(0)?;
-            copy(call, input, |gpu, data| data.view(gpu, |array| layout::reshape(gpu, array, &dims)))
+            transform(call, input, |gpu, data| data.view(gpu, |array| layout::reshape(gpu, array, &dims)))
         },
     },
     Command {
@@ -109,7 +109,7 @@ pub const COMMANDS: &[Command] = &[
             "[[1 2] [3 4]] | gpu upload | gpu transpose | gpu contiguous | gpu download",
             "[[1, 3], [2, 4]]",
         )],
-        run: |call, input| copy(call, input, |gpu, data| data.contiguous(gpu)),
+        run: |call, input| transform(call, input, |gpu, data| data.contiguous(gpu)),
     },
     Command {
         name: "gpu cast",
@@ -135,18 +135,12 @@ pub fn ints(signature: Signature, name: &str, help: &str) -> Signature {
     )
 }
 
-/// Runs a command that makes one array from another.
+/// Runs a command whose result has at least as many values as its input, and is plain if that is.
 pub fn transform(
     call: &Call,
     input: PipelineData,
     operation: impl FnOnce(&Gpu, &Data) -> Result<Data>,
 ) -> Outcome<Value> {
-    let input = call.input(input)?;
-    call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
-}
-
-/// The same for one that computes as many values as it is given.
-pub fn copy(call: &Call, input: PipelineData, operation: impl FnOnce(&Gpu, &Data) -> Result<Data>) -> Outcome<Value> {
     let input = call.input_as(input, Reading { comes_back: true, ..Reading::default() })?;
     call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
 }

@@ -24,7 +24,7 @@ impl Descriptor for Extreme {
             stored_as: Some(name),
             components: vec![Component::Extreme(self.0)],
             nan: NanPolicy::Lose,
-            units: Units::Kept,
+            units: Units::Preserved,
             without_values: WithoutValues::InfinityOrMissing,
         }
     }

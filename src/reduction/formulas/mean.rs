@@ -13,7 +13,7 @@ impl Descriptor for Mean {
             stored_as: Some("mean"),
             components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Values)],
             nan: NanPolicy::Propagate,
-            units: Units::Kept,
+            units: Units::Preserved,
             without_values: WithoutValues::Undefined,
         }
     }

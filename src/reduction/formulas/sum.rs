@@ -17,7 +17,7 @@ impl Descriptor for Sum {
             stored_as: (*self == Self::OF_VALUES).then_some("sum"),
             components: vec![Component::Sum(self.0)],
             nan: NanPolicy::Propagate,
-            units: Units::Kept,
+            units: Units::Preserved,
             without_values: WithoutValues::Identity,
         }
     }

@@ -24,7 +24,7 @@ impl Descriptor for Variance {
             stored_as: Some(stored_as),
             components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Values), Component::Squares],
             nan: NanPolicy::Propagate,
-            units: if self.root { Units::Kept } else { Units::Dropped },
+            units: if self.root { Units::Preserved } else { Units::Dropped },
             without_values: if self.sample { WithoutValues::UndefinedBelowTwo } else { WithoutValues::Undefined },
         }
     }

@@ -1,7 +1,7 @@
 //! The lanes that an accumulator holds on its device between calls.
 
 use super::groups::Groups;
-use super::lanes::Split;
+use super::partition::Split;
 use super::pass::Pass;
 use super::results::Results;
 use super::slab::Slab;
@@ -14,13 +14,13 @@ use crate::shape::{DType, Layout};
 use std::ops::Range;
 
 /// Lanes in row-major order of the result, in slabs of which all but the last are full.
-pub struct Held {
+pub struct Slabs {
     pub recipe: Recipe,
     slab_lanes: usize,
     slabs: Vec<Slab>,
 }
 
-impl Held {
+impl Slabs {
     pub fn new(gpu: &Gpu, recipe: Recipe) -> Self {
         // A slab's results then never lie in two pieces, whatever their type.
         let most = Slab::most_lanes(gpu, recipe).min(gpu.piece_len(DType::Complex128, true));

@@ -7,7 +7,7 @@ use crate::remedy::Remedy;
 use crate::shape::resolve_axes;
 
 /// How an array's elements form lanes.
-pub enum Lanes<'a> {
+pub enum Partition<'a> {
     Along(Split),
     /// Runs of `len` along an axis.
     Chunks {
@@ -49,7 +49,7 @@ impl Split {
     }
 }
 
-impl<'a> Lanes<'a> {
+impl<'a> Partition<'a> {
     pub fn new(shape: &[usize], options: &'a Options) -> Result<Self> {
         if let Some(groups) = &options.groups {
             groups.check_shape(shape)?;

@@ -1,0 +1,41 @@
+//! The way to a device's driver, which is closed once the device is lost. Its arrays may outlive that.
+
+use super::driver::Driver;
+use super::health::Health;
+use crate::error::{Error, Result};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+pub struct Connection {
+    driver: Mutex<Option<Arc<Driver>>>,
+    pub health: Arc<Health>,
+}
+
+impl Connection {
+    pub fn new(driver: Driver) -> Self {
+        Self { health: driver.health.clone(), driver: Mutex::new(Some(Arc::new(driver))) }
+    }
+
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<Driver>>> {
+        self.driver.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Hold it for one call, and no longer: closing waits for it.
+    pub fn driver(&self) -> Result<Arc<Driver>> {
+        self.health.check_alive()?;
+        self.slot().clone().ok_or_else(|| Error::DeviceLost("it has been closed".into()))
+    }
+
+    /// Gives all of a lost device's memory back to the card.
+    pub fn close(&self) {
+        let Some(mut shared) = self.slot().take() else { return };
+        // Every call to a lost device fails at once, so other threads soon let go.
+        loop {
+            match Arc::try_unwrap(shared) {
+                Ok(driver) => return driver.shut_down(),
+                Err(still_shared) => shared = still_shared,
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+}
