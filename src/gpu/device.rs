@@ -10,9 +10,6 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The largest page that wgpu may divide among buffers. On a small card it is less, to waste less.
-const LARGEST_PAGE: usize = 64 << 20;
-
 pub struct Device {
     pub info: DeviceInfo,
     /// Differs for each device that this process has opened, also for one that was lost and opened again.
@@ -51,8 +48,8 @@ impl Device {
         }
         let heap = vulkan::heap(&adapter).filter(|_| !info.is_software());
         let budget = heap.map_or(Budget::UNBOUNDED, |heap| Budget { capacity: heap.size });
-        let largest_page = LARGEST_PAGE.min(budget.reserve() / 2);
-        let driver = Driver::open(&VULKAN.instance, &adapter, largest_page).map_err(|reason| failed(&reason))?;
+        let driver =
+            Driver::open(&VULKAN.instance, &adapter, budget.reserve_share()).map_err(|reason| failed(&reason))?;
         let (buffer_limit, connection) = (driver.buffer_limit(), Arc::new(Connection::new(driver)));
         let allocator = Allocator::new(connection.clone(), adapter, info.clone(), budget);
         Ok(Self { info, serial: OPENED.fetch_add(1, Ordering::Relaxed), buffer_limit, connection, allocator })

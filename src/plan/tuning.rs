@@ -74,10 +74,12 @@ pub const IDLE_BUFFERS: usize = 128;
 pub const HEADROOM_SHARE: usize = 16;
 /// ... but at least the first of these, and at most the second.
 pub const HEADROOM_BYTES: [usize; 2] = [64 << 20, 1 << 30];
+/// The largest page that wgpu may take from the driver, to divide among buffers.
+pub const LARGEST_PAGE: usize = 64 << 20;
 /// How long a call waits for others to give back their scratch.
 pub const SCRATCH_PATIENCE: Duration = Duration::from_secs(5);
 /// A slab or a portion takes at most one part in this many of the headroom, because several are in use at once.
-pub const SCRATCH_SHARE: usize = 16;
+pub const SCRATCH_SHARE: usize = 32;
 
 /// The numbers that differ between classes of device. None of them can change a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

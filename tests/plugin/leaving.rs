@@ -42,7 +42,11 @@ fn check_plugin_ends(then: Option<&str>) {
     );
     shell.write("script.nu", script);
     let mut command = Command::new(nu());
-    command.args(["--no-config-file", "script.nu"]).current_dir(shell.path("")).stderr(Stdio::null());
+    command
+        .args(["--no-config-file", "script.nu"])
+        .current_dir(shell.path(""))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
     let mut child = command.spawn().unwrap();
 
     let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
@@ -58,6 +62,11 @@ fn check_plugin_ends(then: Option<&str>) {
         wait_until("the plugin computes on", || stat(&pid).is_none());
     }));
     child.kill().and_then(|()| child.wait()).unwrap();
+    if outcome.is_err() {
+        // It would otherwise slow every later test.
+        let pid = std::fs::read_to_string(shell.path("pid")).unwrap();
+        Command::new("sh").args(["-c", "kill $0", &pid]).status().unwrap();
+    }
     outcome.unwrap();
 }
 

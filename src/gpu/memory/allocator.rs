@@ -46,7 +46,7 @@ pub struct Claim {
 impl Allocator {
     pub fn new(connection: Arc<Connection>, adapter: wgpu::Adapter, info: DeviceInfo, budget: Budget) -> Arc<Self> {
         let (cache, accounts, making_room, recovered) = Default::default();
-        let writes = Writes::within(IDLE_BYTES.min(budget.reserve() / 2));
+        let writes = Writes::within(budget.reserve_share());
         Arc::new(Self { connection, adapter, info, budget, cache, writes, accounts, making_room, recovered })
     }
 
@@ -61,7 +61,7 @@ impl Allocator {
     /// The room that the accounts cannot know of: what other programs, and the driver's pages, have left.
     fn free_outside(&self, bytes: usize, purpose: Purpose) -> usize {
         // The headroom is there for ordinary scratch.
-        let notable = if purpose == Purpose::Scratch { self.budget.reserve().min(IDLE_BYTES) } else { NOTABLE_BYTES };
+        let notable = if purpose == Purpose::Scratch { self.budget.scratch().min(IDLE_BYTES) } else { NOTABLE_BYTES };
         if bytes < notable {
             return usize::MAX;
         }
@@ -99,7 +99,7 @@ impl Allocator {
                 Err(room) => room,
             };
             // Arrays always leave room for this much scratch, so only that of other calls is in the way.
-            if purpose != Purpose::Scratch || bytes > self.budget.reserve() || started.elapsed() > SCRATCH_PATIENCE {
+            if purpose != Purpose::Scratch || bytes > self.budget.scratch() || started.elapsed() > SCRATCH_PATIENCE {
                 return Err(Error::OutOfMemory(format!("{bytes} bytes are needed, and {} has {room}", self.info.id)));
             }
             std::thread::sleep(Duration::from_millis(1));

@@ -7,7 +7,7 @@
 //!                                     ├─────────── headroom ───────────┤
 //! ```
 
-use crate::plan::tuning::{HEADROOM_BYTES, HEADROOM_SHARE};
+use crate::plan::tuning::{HEADROOM_BYTES, HEADROOM_SHARE, LARGEST_PAGE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -49,9 +49,19 @@ impl Budget {
         (self.capacity / HEADROOM_SHARE).clamp(least, most).min(self.capacity / 2)
     }
 
-    /// What is left for the driver's transfers, and for the unused ends of its pages.
+    /// The part of the headroom that is left for scratch.
+    pub fn scratch(self) -> usize {
+        self.headroom() / 4
+    }
+
+    /// The rest of it, which is left for writes on their way and for the unused ends of the driver's pages.
     pub fn reserve(self) -> usize {
-        self.headroom() / 2
+        self.headroom() - self.scratch()
+    }
+
+    /// The most that one page, or all the writes, may take. The reserve holds several of each.
+    pub fn reserve_share(self) -> usize {
+        (self.headroom() / 8).min(LARGEST_PAGE)
     }
 
     /// The largest claim that can be granted.
@@ -75,7 +85,7 @@ mod tests {
         let (budget, unlimited) = (Budget { capacity: 256 << 20 }, Purpose::Held { limit: usize::MAX });
         assert_eq!(budget.room(Usage::default(), unlimited), 192 << 20);
         let full = Usage { held: 192 << 20, ..Usage::default() };
-        assert_eq!((budget.room(full, unlimited), budget.room(full, Purpose::Scratch)), (0, 32 << 20));
+        assert_eq!((budget.room(full, unlimited), budget.room(full, Purpose::Scratch)), (0, 16 << 20));
         assert_eq!(budget.room(Usage { held: 10, scratch: 500, idle: 0 }, Purpose::Held { limit: 100 }), 90);
     }
 }

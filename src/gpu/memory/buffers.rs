@@ -50,7 +50,7 @@ impl Allocator {
     }
 
     fn idle_limit(&self) -> usize {
-        IDLE_BYTES.min(self.budget.reserve())
+        IDLE_BYTES.min(self.budget.scratch())
     }
 
     /// Memory that was used before if there is any, and which may be used again.
