@@ -21,6 +21,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 #include <vulkan/vk_layer.h>
 #include <vulkan/vulkan.h>
@@ -222,7 +223,7 @@ static bool is_lost(VkDevice device) { return !is_newest(device) || newest_state
 static VkResult WaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *wait, uint64_t timeout) {
     if (is_newest(device) && newest_state == HUNG) {
         // The system's watchdog takes a moment.
-        usleep(100000);
+        nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
         newest_state = LOST;
     }
     return is_lost(device) ? VK_ERROR_DEVICE_LOST : below.WaitSemaphores(device, wait, timeout);
