@@ -111,6 +111,9 @@ pub struct Tuning {
     /// Results of up to this many lanes are finished on the host. That takes a few microseconds for each, where a
     /// kernel takes 30 ms or more to compile.
     pub host_lanes: usize,
+    /// Whether lanes within `direct_length` are finished on the device however few they are. The direct kernel, with
+    /// its finish, compiles in a third of the time of the one that fills slots.
+    pub short_lanes_on_device: bool,
     /// Memory for a slab: the slots of the lanes in progress.
     pub scratch_bytes: usize,
     /// The largest buffer of an array, a power of two. The device may lower it.
@@ -137,6 +140,7 @@ impl Tuning {
         dispatch_elements: 1 << 28,
         loop_turns: 1 << 15,
         host_lanes: 64,
+        short_lanes_on_device: true,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
         portion_bytes: 16 << 20,
@@ -160,6 +164,7 @@ impl Tuning {
         dispatch_elements: 1 << 24,
         loop_turns: 1 << 15,
         host_lanes: 64,
+        short_lanes_on_device: true,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
         portion_bytes: 4 << 20,

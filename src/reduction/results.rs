@@ -26,6 +26,10 @@ impl Results {
         if lanes <= gpu.tuning().host_lanes {
             return Ok(Self::on_host(lanes));
         }
+        Self::on_device(gpu, task, lanes)
+    }
+
+    pub fn on_device(gpu: &Gpu, task: &Task, lanes: usize) -> Result<Self> {
         let blanks = task.results.iter().map(|(_, goal)| Blank::new(gpu, goal.out, lanes, goal.fewest > 0));
         Ok(Self::OnDevice(blanks.collect::<Result<_>>()?))
     }

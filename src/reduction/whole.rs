@@ -12,7 +12,7 @@ use crate::gpu::{self, Array, Gpu, Job, input_cut};
 use crate::host::Scalar;
 use crate::plan::Region;
 use crate::plan::tuning::SCATTERED_LANES;
-use crate::shape::{DType, Layout, Span};
+use crate::shape::{DType, Layout, Span, element_count};
 
 /// The results of a task over inputs of one shape and type.
 pub fn reduce(
@@ -30,8 +30,19 @@ pub fn reduce(
         options,
     })?;
     let (job, shape) = (start(gpu, inputs)?, partition.result_shape());
-    let (job, results) = sweep(job, inputs, &partition, &task, Results::new(gpu, &task, &shape)?)?;
+    let results = if prefers_direct_kernel(gpu, &partition, &task) {
+        Results::on_device(gpu, &task, element_count(&shape)?)?
+    } else {
+        Results::new(gpu, &task, &shape)?
+    };
+    let (job, results) = sweep(job, inputs, &partition, &task, results)?;
     results.finish(job, &task, &shape)
+}
+
+fn prefers_direct_kernel(gpu: &Gpu, partition: &Partition, task: &Task) -> bool {
+    let tuning = gpu.tuning();
+    let is_short = matches!(partition, Partition::Along(split) if (1..=tuning.direct_length).contains(&split.length));
+    tuning.short_lanes_on_device && is_short && task.results.len() == 1
 }
 
 /// Whether an array's type has a say in that of a merged result. A list or a column without any number is `float64`

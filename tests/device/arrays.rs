@@ -50,7 +50,8 @@ pub fn cramped() -> Vec<Gpu> {
 
 /// The device twice: finishing every result on the device, and finishing every result on the host.
 pub fn finishes(gpu: &Gpu) -> [Gpu; 2] {
-    [0, usize::MAX].map(|host_lanes| internals::with_tuning(gpu, Tuning { host_lanes, ..internals::tuning(gpu) }))
+    let by_count_alone = Tuning { short_lanes_on_device: false, ..internals::tuning(gpu) };
+    [0, usize::MAX].map(|host_lanes| internals::with_tuning(gpu, Tuning { host_lanes, ..by_count_alone }))
 }
 
 pub fn cells_of(gpu: &Gpu, array: &Array) -> Vec<Cell> {
