@@ -39,7 +39,11 @@ impl Groups {
     /// Groups are numbered from 0 to just below `count`. One without rows is like a lane whose cells are all missing.
     pub fn new(of_row: Vec<u32>, count: usize) -> Result<Self> {
         element_count(&[count])?;
-        if let Some(row) = of_row.iter().position(|&group| group as usize >= count) {
+        // A search that cannot stop early is vectorized, so the row is sought only when there is one.
+        let highest = of_row.iter().copied().fold(0, u32::max);
+        if highest as usize >= count
+            && let Some(row) = of_row.iter().position(|&group| group as usize >= count)
+        {
             return Err(Error::Value(format!("row {row} is in group {}, and there are {count} groups", of_row[row])));
         }
         Ok(Self(Arc::new(Shared { of_row, count, tables: Mutex::default() })))
