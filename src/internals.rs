@@ -51,3 +51,7 @@ pub fn bytes_in_use(gpu: &Gpu) -> usize {
     let usage = gpu.device.allocator.usage();
     usage.held + usage.scratch
 }
+
+pub fn is_idle(gpu: &Gpu) -> bool {
+    gpu.device.connection.driver().expect("the device works").is_idle()
+}

@@ -56,7 +56,7 @@ impl Gpu {
     }
 
     /// The same device, on which calls report to `watcher` as they go. It cancels one by breaking: the call then gives
-    /// [`Error::Interrupted`], and every array stays as it was.
+    /// [`Error::Interrupted`] once the device has ended the step that it was on, and every array stays as it was.
     ///
     /// ```
     /// use nu_plugin_gpu::{Error, gpu, layout, reduction};

@@ -167,6 +167,13 @@ impl Driver {
         self.wait(&self.submit()?)
     }
 
+    /// Whether the device has done all that was queued.
+    #[cfg(feature = "internals")]
+    pub fn is_idle(&self) -> bool {
+        let flushed = self.client.exclusive(|| self.client.flush()).is_ok();
+        flushed && self.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty())
+    }
+
     pub fn copy_within(&self, from: &Handle, to: &Handle) -> Result<()> {
         let submitted = self.submit_with(|encoder| {
             let (source, target) = (self.resource(from)?, self.resource(to)?);

@@ -12,8 +12,10 @@ pub struct Job<'a> {
     pub gpu: &'a Gpu,
     /// The status words of the dispatches that have not been checked, and their number.
     pending: Option<(Buffer, u32)>,
-    /// Whether there are writes that have not been checked.
-    has_written: bool,
+    /// Whether it has queued a kernel or a copy since it last waited.
+    is_busy: bool,
+    /// The device's count of writes when it last waited. Making a buffer can be one.
+    writes: usize,
     report: Report,
     missed: usize,
     start: Mark,
@@ -40,7 +42,8 @@ impl<'a> Job<'a> {
         Ok(Self {
             gpu,
             pending: None,
-            has_written: false,
+            is_busy: false,
+            writes: gpu.device.allocator.write_count(),
             report: Report::default(),
             missed: 0,
             start: gpu.device.allocator.recover(),
@@ -59,6 +62,7 @@ impl<'a> Job<'a> {
             None => self.pending.insert((gpu.scratch_zeroed(4 * Status::WORDS)?, 0)),
         };
         *count += 1;
+        self.is_busy = true;
         let tables = RefCell::new(Vec::new());
         let upload =
             |words: Vec<u32>| gpu.scratch_filled(words).inspect(|table| tables.borrow_mut().push(table.clone()));
@@ -67,13 +71,12 @@ impl<'a> Job<'a> {
 
     /// Fills a buffer, or a slice of one, with bytes of its own length.
     pub fn write(&mut self, buffer: &Buffer, bytes: Vec<u8>) -> Result<()> {
-        self.has_written = true;
         self.checked(self.gpu.device.allocator.write(buffer, bytes))
     }
 
     /// Copies a buffer to the start of another.
     pub fn copy(&mut self, from: &Buffer, to: &Buffer) -> Result<()> {
-        self.has_written = true;
+        self.is_busy = true;
         self.checked(self.gpu.driver()?.copy_within(&from.handle, &to.handle))
     }
 
@@ -98,15 +101,23 @@ impl<'a> Job<'a> {
         health.check_since(self.start).and(outcome).inspect_err(|_| health.begin_era())
     }
 
+    fn has_work_queued(&self) -> bool {
+        self.is_busy || self.writes != self.gpu.device.allocator.write_count()
+    }
+
     /// Waits for the work so far, proves that it ran, and gives the bytes of each buffer.
     pub fn read(&mut self, buffers: &[&Buffer]) -> Result<Vec<Vec<u8>>> {
         let (pending, device) = (self.pending.take(), &self.gpu.device);
         let all: Vec<&Buffer> = buffers.iter().copied().chain(pending.as_ref().map(|(status, _)| status)).collect();
-        let has_written = std::mem::take(&mut self.has_written);
-        if all.is_empty() {
-            return self.checked(if has_written { self.gpu.driver()?.drain() } else { Ok(()) }).map(|()| Vec::new());
-        }
-        let mut contents = self.checked(device.allocator.read(&all))?;
+        let waited = if !all.is_empty() {
+            device.allocator.read(&all)
+        } else if self.has_work_queued() {
+            self.gpu.driver()?.drain().map(|()| Vec::new())
+        } else {
+            Ok(Vec::new())
+        };
+        let mut contents = self.checked(waited)?;
+        (self.is_busy, self.writes) = (false, device.allocator.write_count());
         if let Some((_, count)) = pending {
             let status = contents.pop().expect("the status was read");
             let proof = self.take_status(&bytemuck::pod_collect_to_vec(&status), count);
@@ -144,6 +155,17 @@ impl<'a> Job<'a> {
     pub fn finish(mut self) -> Result<Report> {
         self.read(&[])?;
         Ok(self.report)
+    }
+}
+
+/// A job that fails or is cancelled still waits for what it has queued. The program may end next, and a driver that is
+/// unloaded while its threads are at work crashes.
+impl Drop for Job<'_> {
+    fn drop(&mut self) {
+        if self.has_work_queued() {
+            // The caller already has an error, and a lost device does no work.
+            let _ = self.gpu.driver().and_then(|driver| driver.drain());
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod arrays;
 mod data;
 mod elementwise;
 mod exact;
+mod exit;
 mod fourier;
 mod large;
 mod layouts;

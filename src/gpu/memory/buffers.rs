@@ -93,6 +93,11 @@ impl Allocator {
         self.writes.queue(&*self.connection.driver()?, buffer, Bytes::from_elems(contents))
     }
 
+    /// The writes that all threads have queued so far.
+    pub fn write_count(&self) -> usize {
+        self.writes.count()
+    }
+
     /// Waits for all that is queued, and gives the bytes of each buffer.
     pub fn read(self: &Arc<Self>, buffers: &[&Buffer]) -> Result<Vec<Vec<u8>>> {
         let bytes = buffers.iter().map(|buffer| buffer.bytes()).sum();

@@ -7,12 +7,15 @@ use crate::error::Result;
 use crate::gpu::driver::Driver;
 use crate::kernels::launch::Buffer;
 use cubecl::bytes::Bytes;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 pub struct Writes {
     /// Writes go in rounds of about this many bytes. One round may be on its way while the next is queued.
     round_bytes: usize,
     rounds: Mutex<Rounds>,
+    /// Outside the lock, which is held during a wait.
+    count: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -23,7 +26,12 @@ struct Rounds {
 
 impl Writes {
     pub fn within(bytes: usize) -> Self {
-        Self { round_bytes: bytes / 2, rounds: Mutex::default() }
+        Self { round_bytes: bytes / 2, rounds: Mutex::default(), count: AtomicUsize::new(0) }
+    }
+
+    /// How many have been queued so far.
+    pub fn count(&self) -> usize {
+        self.count.load(Ordering::Relaxed)
     }
 
     /// Fills a buffer, or a slice of one, with bytes of its own length.
@@ -36,6 +44,7 @@ impl Writes {
             }
         }
         rounds.bytes += buffer.bytes();
+        self.count.fetch_add(1, Ordering::Relaxed);
         driver.client.write(&buffer.handle, contents);
         Ok(())
     }
