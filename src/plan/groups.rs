@@ -1,5 +1,6 @@
 //! Cuts the rows of groups into segments of bounded length, so that skewed groups share the work evenly.
 
+use super::tuning::VECTOR_BYTES;
 use std::ops::Range;
 
 /// The words of one segment in a table.
@@ -19,7 +20,7 @@ impl Segment {
     pub const WORDS: usize = 6;
 }
 
-/// The table that a gathering kernel reads: the segments, then the row numbers.
+/// The table that a gathering kernel reads: the segments, the row numbers, and up to three zeros.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Segments {
     pub table: Vec<u32>,
@@ -55,7 +56,8 @@ impl Segments {
             next.push(end);
             end += size;
         }
-        let mut table = vec![0; end];
+        // Buffers hold whole vectors, and padding the table later would copy it.
+        let mut table = vec![0; end.next_multiple_of(VECTOR_BYTES / 4)];
         for (row, &group) in group_of_row.iter().enumerate() {
             if let Some(group) = local(group) {
                 table[next[group]] = row as u32;

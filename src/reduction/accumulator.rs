@@ -3,7 +3,7 @@
 use super::formulas::Reduction;
 use super::groups::Groups;
 use super::options::Options;
-use super::partition::{Partition, Split};
+use super::partition::{Split, check_groups};
 use super::pass::Pass;
 use super::results::Results;
 use super::shard::{Shard, check_length};
@@ -96,7 +96,7 @@ impl Accumulator {
     /// # Ok::<(), nu_plugin_gpu::Error>(())
     /// ```
     pub fn push_groups(&mut self, array: &Array, groups: &Groups) -> Result<()> {
-        Partition::new(array.shape(), &self.on_host.options.clone().groups(groups.clone()))?;
+        check_groups(array.shape(), groups, &self.on_host.options)?;
         let lanes = match self.form() {
             None => groups.count(),
             Some((None, &[lanes])) => lanes.max(groups.count()),
@@ -135,8 +135,8 @@ impl Accumulator {
         if let Some(form) = state.form() {
             self.check_axes(form)?;
         }
-        // From now on, what was pushed must be able to leave the device.
-        self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))?;
+        // What was pushed will meet this state on the host.
+        self.check_can_leave_device()?;
         check_length(self.length() + state.length())?;
         self.on_host.merge(state)
     }
@@ -144,8 +144,8 @@ impl Accumulator {
     /// The state so far, of at most 2^20 lanes. It can go on afterwards.
     pub fn export(&self) -> Result<State> {
         self.check_whole()?;
+        self.check_can_leave_device()?;
         let mut state = self.on_host.clone();
-        state.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))?;
         if let Some(Pushed { slabs, axes, shape, length, typed }) = &self.pushed {
             let (dtype, count) = (slabs.recipe.elements.stored, shape.iter().product());
             let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::on_host(count));
@@ -184,6 +184,10 @@ impl Accumulator {
             return Ok(());
         }
         Err(Error::Value(format!("cannot merge a state over axes {reduced:?} into an accumulator over axes {named:?}")))
+    }
+
+    fn check_can_leave_device(&self) -> Result<()> {
+        self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))
     }
 
     fn check_whole(&self) -> Result<()> {

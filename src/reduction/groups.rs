@@ -77,8 +77,9 @@ impl Groups {
         }
         let Segments { table, count, longest } =
             Segments::new(&self.0.of_row[key.rows.clone()], key.groups.clone(), key.segment_rows);
-        let claim = gpu.claim_cacheable(size_of_val(&table[..]))?;
-        let table = Arc::new(SegmentTable { buffer: claim.filled(table)?, count, longest });
+        // Each batch of rows has groups of its own, and on a software driver a new buffer is slow to touch.
+        let claim = gpu.claim_cacheable(gpu.device.allocator.size_for_reuse(size_of_val(&table[..])))?;
+        let table = Arc::new(SegmentTable { buffer: claim.filled_for_reuse(table)?, count, longest });
         tables.extend(claim.cache(&table).map(|cached| (key, cached)));
         Ok(table)
     }

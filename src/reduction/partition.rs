@@ -49,13 +49,19 @@ impl Split {
     }
 }
 
+/// Fails unless an array of this shape can be reduced by the groups, with these options.
+pub fn check_groups(shape: &[usize], groups: &Groups, options: &Options) -> Result<()> {
+    groups.check_shape(shape)?;
+    if options.chunks.is_some() || Split::new(shape, options)?.axes != [0] {
+        return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
+    }
+    Ok(())
+}
+
 impl<'a> Partition<'a> {
     pub fn new(shape: &[usize], options: &'a Options) -> Result<Self> {
         if let Some(groups) = &options.groups {
-            groups.check_shape(shape)?;
-            if options.chunks.is_some() || Split::new(shape, options)?.axes != [0] {
-                return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
-            }
+            check_groups(shape, groups, options)?;
             return Ok(Self::Groups(groups));
         }
         let Some(len) = options.chunks else { return Split::new(shape, options).map(Self::Along) };

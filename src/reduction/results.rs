@@ -9,8 +9,9 @@ use crate::gpu::{Array, Blank, Gpu, Job};
 use crate::host::Values;
 use crate::kernels::reduce::Lanes;
 use crate::kernels::state::Goal;
-use crate::plan::{Cut, Region, TARGET, reach_cut};
+use crate::plan::{Cut, Region, TARGET, lane_cut, reach_cut};
 use crate::shape::element_count;
+use std::ops::Range;
 
 /// Where finished lanes go.
 pub enum Results {
@@ -51,6 +52,16 @@ impl Results {
     pub fn cutting_rule(&self) -> impl Fn(&Region) -> Option<Cut> + use<> {
         let reaches: Vec<_> = self.blanks().iter().map(Blank::reach).collect();
         move |region| reaches.iter().find_map(|&reach| reach_cut(region, TARGET, reach))
+    }
+
+    /// Cuts the first `lanes` into runs of at most `most`, which [`Self::take`] accepts as [`Region::of_lanes`].
+    pub fn runs(&self, lanes: usize, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
+        let for_results = self.cutting_rule();
+        let parts = Region::of_lanes(0..lanes).split(move |part| for_results(part).or_else(|| lane_cut(part, most)));
+        parts.filter(|part| part.lanes() > 0).map(|part| {
+            let first = part.offsets[TARGET] as usize;
+            first..first + part.lanes()
+        })
     }
 
     /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of [`Region::numbered`].

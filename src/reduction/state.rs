@@ -13,7 +13,7 @@ use crate::exact::stored::{self, Document, damaged};
 use crate::exact::{End, LaneState};
 use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::state::{Goal, NanPolicy, Recipe};
-use crate::plan::{Region, TARGET, lane_cut};
+use crate::plan::Region;
 use crate::remedy::Remedy;
 use crate::shape::{DType, element_count};
 
@@ -154,13 +154,9 @@ impl State {
         if let Results::OnHost(states) = &mut results {
             *states = lanes;
         } else {
-            let (for_results, most) = (results.cutting_rule(), Slab::most_lanes(gpu, task.recipe));
-            for part in
-                Region::of_lanes(0..lanes.len()).split(|part| for_results(part).or_else(|| lane_cut(part, most)))
-            {
-                let slab =
-                    Slab::from_states(gpu, &lanes[part.offsets[TARGET] as usize..][..part.lanes()], task.recipe)?;
-                results.take(&mut job, &task, &slab, &part)?;
+            for run in results.runs(lanes.len(), Slab::most_lanes(gpu, task.recipe)) {
+                let slab = Slab::from_states(gpu, &lanes[run.clone()], task.recipe)?;
+                results.take(&mut job, &task, &slab, &Region::of_lanes(run))?;
             }
         }
         Ok(results.finish(job, &task, &shape)?.remove(0))

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, fetch, input_cut};
 use crate::kernels::reduce::{Lanes, Selection};
 use crate::plan::tuning::DIRECT_LANES;
-use crate::plan::{Cut, Region, TARGET, lane_cut, plan_direct, suits_direct, tile_cut};
+use crate::plan::{Cut, Region, lane_cut, plan_direct, suits_direct, tile_cut};
 use crate::shape::Layout;
 
 pub struct Sweep<'a> {
@@ -67,15 +67,10 @@ impl<'a> Sweep<'a> {
 
     /// The inputs have these layouts, of one axis.
     pub fn by_groups(&mut self, layouts: &[&Layout], groups: &Groups) -> Result<()> {
-        let (all, for_results, lanes) =
-            (Region::of_lanes(0..groups.count()), self.results.cutting_rule(), self.slab_lanes());
-        for part in
-            all.split(|part| for_results(part).or_else(|| lane_cut(part, lanes))).filter(|part| part.lanes() > 0)
-        {
-            let (first, slab) =
-                (part.offsets[TARGET] as usize, Slab::empty(self.gpu(), part.lanes(), self.task.recipe)?);
-            self.pass.add_groups(layouts, groups, first..first + part.lanes(), &slab)?;
-            self.results.take(&mut self.pass.job, self.task, &slab, &part)?;
+        for run in self.results.runs(groups.count(), self.slab_lanes()) {
+            let slab = Slab::empty(self.gpu(), run.len(), self.task.recipe)?;
+            self.pass.add_groups(layouts, groups, run.clone(), &slab)?;
+            self.results.take(&mut self.pass.job, self.task, &slab, &Region::of_lanes(run))?;
         }
         Ok(())
     }

@@ -53,6 +53,16 @@ impl Allocator {
         IDLE_BYTES.min(self.budget.scratch())
     }
 
+    /// Whether a buffer of this size may wait to be used again.
+    fn may_idle(&self, bytes: usize) -> bool {
+        bytes <= self.idle_limit() / 2
+    }
+
+    /// What to claim for [`Claim::filled_for_reuse`].
+    pub fn size_for_reuse(&self, bytes: usize) -> usize {
+        if self.may_idle(bytes) { reusable_size(bytes) } else { bytes }
+    }
+
     /// Memory that was used before if there is any, and which may be used again.
     fn reusable(&self, bytes: usize, readback: bool) -> Result<Allocation> {
         let (bytes, era) = (reusable_size(bytes), self.connection.health.era());
@@ -63,7 +73,7 @@ impl Allocator {
             true => self.connection.driver()?.create_readback(bytes).map(Memory::Readback),
             false => self.connection.driver()?.create_storage(bytes).map(Memory::Storage),
         })?;
-        Ok(Allocation { memory, bytes, reusable_in: (bytes <= self.idle_limit() / 2).then_some(era) })
+        Ok(Allocation { memory, bytes, reusable_in: self.may_idle(bytes).then_some(era) })
     }
 
     /// Takes back memory that nothing will use from now on.
@@ -132,24 +142,35 @@ impl Claim {
         Ok(self.buffer(Allocation { memory, bytes, reusable_in: None }, bytes))
     }
 
-    /// A buffer with anything in it.
-    pub fn uninitialized(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
+    /// Rounding a size up for reuse is worth its waste only if the buffer is small, or soon `comes_back`.
+    fn allocate(self: &Arc<Self>, bytes: usize, comes_back: bool) -> Result<Buffer> {
         let bytes = padded(bytes);
-        // Rounding a size up is worth its waste only for memory that soon comes back.
-        let comes_back = self.purpose == Purpose::Scratch && bytes <= self.allocator.idle_limit() / 2;
-        if comes_back || bytes <= SMALL_BYTES {
+        if bytes <= SMALL_BYTES || comes_back && self.allocator.may_idle(bytes) {
             Ok(self.buffer(self.allocator.reusable(bytes, false)?, bytes))
         } else {
             self.fresh(bytes)
         }
     }
 
+    /// A buffer with anything in it.
+    pub fn uninitialized(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
+        self.allocate(bytes, self.purpose == Purpose::Scratch)
+    }
+
     pub fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         if bytes <= SMALL_BYTES { self.filled(vec![0u8; bytes]) } else { self.fresh(padded(bytes)) }
     }
 
-    pub fn filled<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, mut contents: Vec<T>) -> Result<Buffer> {
-        let buffer = self.uninitialized(size_of_val(&contents[..]))?;
+    pub fn filled<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {
+        self.fill(self.uninitialized(size_of_val(&contents[..]))?, contents)
+    }
+
+    /// For contents that outlive the call, but that others of about their size are likely to follow.
+    pub fn filled_for_reuse<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {
+        self.fill(self.allocate(size_of_val(&contents[..]), true)?, contents)
+    }
+
+    fn fill<T: bytemuck::Pod + Send + Sync>(&self, buffer: Buffer, mut contents: Vec<T>) -> Result<Buffer> {
         contents.resize(buffer.bytes() / size_of::<T>(), T::zeroed());
         self.allocator.write(&buffer, contents)?;
         Ok(buffer)
