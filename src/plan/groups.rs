@@ -32,9 +32,14 @@ pub struct Segments {
 impl Segments {
     /// Segments for the rows whose group is among `groups`, which are numbered from its start.
     pub fn new(group_of_row: &[u32], groups: Range<usize>, segment_rows: usize) -> Self {
-        let local = |group: u32| groups.contains(&(group as usize)).then(|| group as usize - groups.start);
+        // An earlier group wraps to far past the end, so one check of bounds leaves out all that are not wanted.
+        let local = |group: u32| (group as usize).wrapping_sub(groups.start);
         let mut sizes = vec![0usize; groups.len()];
-        group_of_row.iter().filter_map(|&group| local(group)).for_each(|group| sizes[group] += 1);
+        for &group in group_of_row {
+            if let Some(size) = sizes.get_mut(local(group)) {
+                *size += 1;
+            }
+        }
         let count: usize = sizes.iter().map(|size| size.div_ceil(segment_rows)).sum();
 
         let mut segments = Vec::with_capacity(count);
@@ -59,9 +64,9 @@ impl Segments {
         // Buffers hold whole vectors, and padding the table later would copy it.
         let mut table = vec![0; end.next_multiple_of(VECTOR_BYTES / 4)];
         for (row, &group) in group_of_row.iter().enumerate() {
-            if let Some(group) = local(group) {
-                table[next[group]] = row as u32;
-                next[group] += 1;
+            if let Some(at) = next.get_mut(local(group)) {
+                table[*at] = row as u32;
+                *at += 1;
             }
         }
         // Neighbouring threads then read the same stretch of the column, which the cache holds.
