@@ -1,7 +1,7 @@
 //! What this crate's tests and benchmark need, and no user does. None of it is kept from one release to the next.
 
 use crate::error::Result;
-use crate::gpu::{Array, Gpu};
+use crate::gpu::{Array, Gpu, Job};
 use crate::host::Values;
 use crate::reduction::Reduction;
 use crate::shape::DType;
@@ -16,7 +16,7 @@ pub fn tuning(gpu: &Gpu) -> Tuning {
 
 pub fn with_tuning(gpu: &Gpu, tuning: Tuning) -> Gpu {
     let mut gpu = gpu.clone();
-    gpu.settings.tuning = tuning;
+    gpu.settings.tuning = Tuning { wide: tuning.wide && gpu.device.is_wide, ..tuning };
     gpu
 }
 
@@ -26,10 +26,26 @@ pub fn every_reduction() -> Vec<Reduction> {
 
 /// An array that is read as a file is, with any bytes in its missing cells. `missing` has a flag for each, or is empty.
 pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: Vec<bool>) -> Array {
-    Array::lazy(gpu, Values { dtype, bytes, missing }.stored(shape))
+    Array::lazy(gpu, Values { dtype, bytes, missing }.stored(shape).in_file())
+}
+
+/// Whether kernels have read a lazy array, which leaves a copy on the device unless it is streamed.
+pub fn is_cached(array: &Array) -> bool {
+    array.resident_bytes() > 0
+}
+
+/// The same device, as if it were the default one and had no room for files.
+pub fn folding(gpu: &Gpu) -> Gpu {
+    let mut gpu = gpu.clone();
+    (gpu.settings.is_named, gpu.settings.tuning.folds_files) = (false, true);
+    gpu
 }
 
 // For the benchmark's own kernels.
+
+pub fn is_wide(gpu: &Gpu) -> bool {
+    gpu.device.is_wide
+}
 
 pub fn client(gpu: &Gpu) -> Client {
     gpu.device.connection.driver().expect("the device works").client.clone()
@@ -43,7 +59,8 @@ pub fn zeroed(gpu: &Gpu, bytes: usize) -> Result<Buffer> {
 /// The buffers of a packed, resident array.
 pub fn buffers(gpu: &Gpu, array: &Array) -> Result<Vec<Buffer>> {
     let (reader, len) = (array.reader(gpu)?, gpu.piece_len(array.dtype(), array.is_masked()));
-    (0..array.len()).step_by(len).map(|start| Ok(reader.piece(gpu, start..start + 1)?.buffer)).collect()
+    let mut job = Job::new(gpu, 0)?;
+    (0..array.len()).step_by(len).map(|start| Ok(reader.piece(&mut job, start..start + 1)?.buffer)).collect()
 }
 
 /// The bytes of arrays, caches and scratch.

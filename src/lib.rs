@@ -26,6 +26,7 @@ pub mod elementwise;
 mod error;
 mod exact;
 pub mod fft;
+mod fold;
 #[cfg(feature = "files")]
 pub mod formats;
 pub mod gpu;

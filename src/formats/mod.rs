@@ -1,7 +1,7 @@
 //! Arrays in files: `.npy`, `.npz`, `.safetensors` and raw bytes.
 //!
-//! Opening reads only the header. The elements are read at their first use, and streamed if they do not fit the device.
-//! The file stays open, and it is an error to read it after it has changed.
+//! Opening reads only the header. The elements are read when they are used, by the route that
+//! [`open_named`](crate::gpu::open_named) describes. The file stays open, and it is an error to read it after it has changed.
 //!
 //! ```
 //! use nu_plugin_gpu::reduction::{self, Options, Reduction};
@@ -26,13 +26,14 @@ mod parquet;
 mod raw;
 mod replace;
 pub(crate) mod safetensors;
+mod zipped;
 
 pub(crate) use archive::Entry;
 pub(crate) use csv::CsvOptions;
 pub(crate) use format::Format;
 pub(crate) use open::{OpenOptions, Opened, open};
 pub(crate) use raw::raw_array;
-pub(crate) use replace::write_whole;
+pub(crate) use replace::{Sink, write_whole};
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};

@@ -101,6 +101,7 @@ impl Header {
 pub fn open(file: &OpenFile) -> Result<Stored> {
     Header::read(file.clone())
         .and_then(|header| header.array(file.at(header.len as u64), file.size()))
+        .map(Stored::in_file)
         .map_err(|problem| file.error(problem))
 }
 

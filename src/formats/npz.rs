@@ -2,66 +2,14 @@
 
 use super::archive::Entry;
 use super::npy::Header;
+use super::zipped::Member;
 use crate::error::Result;
-use crate::host::{OpenFile, Source};
-use flate2::CrcReader;
-use flate2::read::DeflateDecoder;
-use std::io::{self, BufReader, Read};
-use std::sync::{Mutex, PoisonError};
+use crate::host::{OpenFile, Stored};
+use std::io::BufReader;
 use zip::{CompressionMethod, ZipArchive};
 
 /// Deflate cannot do better than this.
 const MAX_INFLATION: u64 = 1032;
-
-type Unpacker = Box<dyn Read + Send>;
-
-/// One file of the archive.
-struct Member {
-    name: String,
-    /// At its first byte.
-    file: OpenFile,
-    deflated: bool,
-    packed_size: u64,
-    size: u64,
-    checksum: u32,
-    header_len: u64,
-    /// A reader that has come from the first byte, and how far.
-    sequence: Mutex<Option<(CrcReader<Unpacker>, u64)>>,
-}
-
-impl Member {
-    fn reader(&self) -> Unpacker {
-        let packed = self.file.clone().take(self.packed_size);
-        if self.deflated { Box::new(DeflateDecoder::new(packed)) } else { Box::new(packed) }
-    }
-
-    fn read_at(&self, start: u64, into: &mut [u8]) -> io::Result<()> {
-        let mut sequence = self.sequence.lock().unwrap_or_else(PoisonError::into_inner);
-        let resumed = sequence.take().filter(|&(_, position)| position == start || (self.deflated && position < start));
-        if resumed.is_none() && !self.deflated && start > self.header_len {
-            return self.file.at(start).read_exact(into);
-        }
-        let (mut reader, position) = resumed.unwrap_or_else(|| (CrcReader::new(self.reader()), 0));
-        io::copy(&mut (&mut reader).take(start - position), &mut io::sink())?;
-        reader.read_exact(into)?;
-        let end = start + into.len() as u64;
-        if end < self.size {
-            *sequence = Some((reader, end));
-        } else if reader.read(&mut [0])? > 0 {
-            return Err(io::Error::other("it inflates past its stated size"));
-        } else if reader.crc().sum() != self.checksum {
-            return Err(io::Error::other("its checksum is wrong, so the archive is damaged"));
-        }
-        Ok(())
-    }
-}
-
-impl Source for Member {
-    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
-        self.read_at(self.header_len + start as u64, into)
-            .map_err(|error| self.file.error(format!("array `{}`: {error}", self.name)))
-    }
-}
 
 pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     let damaged = |error: zip::result::ZipError| file.error(format!("not a whole .npz archive: {error}"));
@@ -84,21 +32,20 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
         {
             return Err(failed("its stated size is more than the archive can hold"));
         }
-        let (checksum, sequence) = (zipped.crc32(), Mutex::default());
         let member = Member {
             name: name.into(),
             file: file.at(start),
             deflated,
             packed_size,
             size,
-            checksum,
+            checksum: zipped.crc32(),
             header_len: 0,
-            sequence,
+            reading: Default::default(),
         };
         let header = Header::read(member.reader()).map_err(|problem| failed(&problem))?;
         let stored = match header.array(Member { header_len: header.len as u64, ..member }, size) {
             Err(problem) if header.dtype.is_some() => return Err(failed(&problem)),
-            stored => stored.map_err(|problem| format!("array `{name}`: {problem}")),
+            stored => stored.map(Stored::in_file).map_err(|problem| format!("array `{name}`: {problem}")),
         };
         let bytes = size.saturating_sub(header.len as u64) as usize;
         entries.push(Entry { name: name.into(), dtype: header.descr, shape: header.layout.shape, bytes, stored });

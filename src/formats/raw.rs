@@ -3,7 +3,7 @@ use crate::host::{OpenFile, Source, Stored};
 use crate::shape::{DType, Layout, infer_shape};
 
 pub fn open(file: &OpenFile, dtype: DType, dims: Option<&[i64]>) -> Result<Stored> {
-    raw_array(file.clone(), file.size() as usize, dtype, dims).map_err(|error| file.error(error))
+    raw_array(file.clone(), file.size() as usize, dtype, dims).map(Stored::in_file).map_err(|error| file.error(error))
 }
 
 /// Little-endian elements with no header.

@@ -1,12 +1,11 @@
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use std::fs::{File, Metadata};
-use std::io;
-use std::io::Write;
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-/// Takes the next bytes of a file.
-pub type Sink<'a> = &'a mut dyn FnMut(&[u8]) -> Result<()>;
+/// Takes some bytes of a file, and their position.
+pub type Sink<'a> = &'a mut dyn FnMut(usize, &[u8]) -> Result<()>;
 
 /// Renaming needs only the folder's permission, so the file's own must be asked for. That binds root too.
 fn is_read_only(path: &Path, metadata: &Metadata) -> bool {
@@ -43,7 +42,10 @@ pub fn write_whole(path: &Path, overwrite: bool, bytes: u64, write: impl FnOnce(
     if let Some(old) = old {
         draft.as_file().set_permissions(old.permissions()).map_err(failed)?;
     }
-    write(&mut |bytes| draft.as_file_mut().write_all(bytes).map_err(failed))?;
+    write(&mut |position, bytes| {
+        let file = draft.as_file_mut();
+        file.seek(SeekFrom::Start(position as u64)).and_then(|_| file.write_all(bytes)).map_err(failed)
+    })?;
     draft.as_file().sync_all().map_err(failed)?;
     let renamed = if overwrite { draft.persist(&target) } else { draft.persist_noclobber(&target) };
     renamed.map(drop).map_err(|error| failed(error.error))

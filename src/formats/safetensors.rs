@@ -54,8 +54,8 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
         let (start, end) = info.data_offsets;
         let known = DType::ALL.iter().copied().find(|&dtype| stored_type(dtype) == Some(info.dtype));
         let dtype = known.map_or(info.dtype.to_string().to_lowercase(), |dtype| dtype.to_string());
-        let stored =
-            known.map(|dtype| Stored::new(dtype, Layout::packed(&info.shape), file.at(8 + len + start as u64)));
+        let stored = known
+            .map(|dtype| Stored::new(dtype, Layout::packed(&info.shape), file.at(8 + len + start as u64)).in_file());
         let stored = stored.ok_or_else(|| format!("tensor `{name}` has type {dtype}, which cannot be reduced"));
         Ok(Entry { name, dtype, shape: info.shape.clone(), bytes: end - start, stored })
     };

@@ -1,11 +1,11 @@
 use super::blank::Blank;
 use super::context::Gpu;
 use super::job::Report;
-use super::reader::{Compute, Origin, Reader};
+use super::reader::{Compute, Origin, Reader, Widen};
 use super::resident::Resident;
 use super::storage::Storage;
 use crate::error::{Error, Result};
-use crate::host::Stored;
+use crate::host::{Source, Stored};
 use crate::plan::tuning::GLIMPSE;
 use crate::shape::{DType, Layout};
 use std::fmt;
@@ -39,8 +39,9 @@ impl Array {
 
     /// An array that is read at its first use.
     pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
-        let Stored { dtype, layout, source, masked, declared } = stored;
-        let storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source));
+        let Stored { dtype, layout, source, masked, declared, in_file } = stored;
+        let mut storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source));
+        storage.may_be_folded = in_file && !gpu.settings.is_named;
         Self { storage: Arc::new(storage), layout, is_declared: declared }
     }
 
@@ -52,6 +53,12 @@ impl Array {
     /// A packed array whose portions are made whenever they are needed.
     pub(crate) fn computed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, compute: Arc<Compute>) -> Self {
         Self::packed(gpu, dtype, shape, masked, Origin::Computed(compute))
+    }
+
+    /// The same view of a storage in another type, whose runs are made whenever they are needed.
+    pub(super) fn widened(&self, gpu: &Gpu, dtype: DType, widen: Arc<Widen>) -> Self {
+        Self::packed(gpu, dtype, &[self.storage.len], self.is_masked(), Origin::Widened(widen))
+            .viewed(self.layout.clone())
     }
 
     pub(super) fn resident(gpu: &Gpu, dtype: DType, shape: &[usize], resident: Resident) -> Self {
@@ -89,6 +96,16 @@ impl Array {
         Arc::as_ptr(&self.storage) as usize
     }
 
+    /// Whether its elements are made when they are read, which can fail for some of them.
+    pub(crate) fn is_computed(&self) -> bool {
+        matches!(self.storage.origin(), Origin::Computed(_) | Origin::Widened(_))
+    }
+
+    /// All of its storage, as one axis.
+    pub(crate) fn whole_storage(&self) -> Self {
+        self.viewed(Layout::packed(&[self.storage.len]))
+    }
+
     /// The device memory of the storage.
     pub(crate) fn resident_bytes(&self) -> usize {
         self.storage.resident_bytes()
@@ -111,10 +128,22 @@ impl Array {
         self.storage.load(gpu)
     }
 
+    fn is_glimpse(&self) -> bool {
+        self.len() * GLIMPSE < self.storage.len
+    }
+
+    /// Its file, if that takes the processor's route. To find whether a card has room for it, this caches it there.
+    pub(crate) fn file_to_fold(&self, gpu: &Gpu) -> Result<Option<Arc<dyn Source>>> {
+        let allowed = self.storage.may_be_folded && !gpu.settings.is_named;
+        let Some(source) = self.storage.source().filter(|_| allowed) else { return Ok(None) };
+        let lacks_room = || Ok::<_, Error>(!self.is_glimpse() && matches!(self.reader(gpu)?.origin, Origin::Source(_)));
+        Ok((gpu.tuning().folds_files || lacks_room()?).then_some(source))
+    }
+
     /// Gets ready to read the view, and caches a lazy array on the device if that is worth it.
     pub(crate) fn reader(&self, gpu: &Gpu) -> Result<Reader> {
         self.check_device(gpu)?;
-        if self.len() * GLIMPSE < self.storage.len {
+        if self.is_glimpse() {
             return Ok(self.reader_as_is(gpu));
         }
         Ok(Reader::new(gpu, self.storage.cached_origin(gpu)?, self.dtype(), self.is_masked()))

@@ -64,7 +64,7 @@ impl Blank {
             input_cut(part, inputs).or_else(|| reach_cut(part, TARGET, self.reach())).or_else(|| map_cut(part, &tuning))
         };
         for mut part in region.simplified(TARGET).split(rule) {
-            let pieces = fetch(job.gpu, &mut part, inputs)?;
+            let pieces = fetch(job, &mut part, inputs)?;
             let (output, offsets) = self.locate(&part);
             let part = Region { offsets, ..part };
             let plan = plan_map(&part, inputs.len(), vector, &tuning);

@@ -35,8 +35,12 @@ pub fn open_device(kind: WgpuDeviceKind) -> Result<Gpu> {
 }
 
 /// Opens a device by its id, its kind or part of its name, or the default device.
+///
+/// With a name, its kernels do all the work. With the default, the processor folds a file as it is read if there is only
+/// a software driver, or if the file is too large for the device. The results have the same bits.
 pub fn open_named(choice: Option<&str>) -> Result<Gpu> {
-    Ok(Gpu::on(Device::shared(choose_device(choice)?)?))
+    let gpu = Gpu::on(Device::shared(choose_device(choice)?)?);
+    Ok(if choice.is_some() { gpu.named() } else { gpu })
 }
 
 impl Gpu {
@@ -74,6 +78,10 @@ impl Gpu {
     /// ```
     pub fn with_watcher(&self, watcher: impl Fn(Progress) -> ControlFlow<()> + Send + Sync + 'static) -> Self {
         self.with(Settings { watcher: Some(Arc::new(watcher)), ..self.settings.clone() })
+    }
+
+    pub(crate) fn named(&self) -> Self {
+        self.with(Settings { is_named: true, ..self.settings.clone() })
     }
 
     pub(crate) fn unwatched(&self) -> Self {

@@ -4,11 +4,11 @@ use super::array::Array;
 use super::blank::Blank;
 use super::context::Gpu;
 use super::job::{Job, Report};
-use super::reader::Reader;
+use super::reader::{Origin, Reader};
 use crate::error::{Error, Result};
 use crate::kernels::map::{Convert, Map};
 use crate::plan::Region;
-use crate::shape::{DType, Layout};
+use crate::shape::{DType, Layout, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -36,13 +36,7 @@ pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
 }
 
 /// A portion that holds a range of an array's elements, in row-major order.
-pub(super) fn copy_range(
-    gpu: &Gpu,
-    array: &Array,
-    reader: &Reader,
-    range: Range<usize>,
-    dtype: DType,
-) -> Result<(Blank, Report)> {
+fn copy_range(gpu: &Gpu, array: &Array, reader: &Reader, range: Range<usize>, dtype: DType) -> Result<(Blank, Report)> {
     let mut job = Job::new(gpu, 0)?;
     let blank = Blank::portion(gpu, dtype, range.len(), array.is_masked())?;
     for (part, packed) in array.layout.packed_parts(&range) {
@@ -51,8 +45,26 @@ pub(super) fn copy_range(
     Ok((blank, job.finish()?))
 }
 
+/// The array in the type that it has in common with another, made a portion at a time. Reading an int that would be rounded
+/// is an error.
+pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
+    let (reader, masked) = (array.reader(gpu)?, array.is_masked());
+    let may_be_rounded = array.dtype().is_integer() && array.dtype().bytes() == 8;
+    if may_be_rounded || !matches!(reader.origin, Origin::Source(_)) {
+        return cast_on_demand(gpu, array, dtype);
+    }
+    // A streamed file keeps its own order, so that it can still be cut to suit the other array.
+    let widen = move |gpu: &Gpu, runs: &Runs| {
+        let (mut job, blank) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, runs.packed_len(), masked)?);
+        let [in_storage, in_portion] = runs.layouts();
+        blank.convert(&mut job, &reader, &in_storage, &in_portion)?;
+        job.finish().map(|_| blank.into_piece(0))
+    };
+    Ok(array.widened(gpu, dtype, Arc::new(widen)))
+}
+
 /// The array packed and in another type, made a portion at a time. Reading an int that would be rounded is an error.
-pub fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
+fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     let input = array.clone();
     input.cache(gpu)?;
     let compute = move |gpu: &Gpu, range: Range<usize>| {

@@ -16,6 +16,8 @@ pub struct Device {
     pub serial: usize,
     /// The most bytes in one buffer.
     pub buffer_limit: usize,
+    /// Whether it has 64-bit ints and floats.
+    pub is_wide: bool,
     pub connection: Arc<Connection>,
     pub allocator: Arc<Allocator>,
 }
@@ -51,8 +53,9 @@ impl Device {
         let driver =
             Driver::open(&VULKAN.instance, &adapter, budget.reserve_share()).map_err(|reason| failed(&reason))?;
         let (buffer_limit, connection) = (driver.buffer_limit(), Arc::new(Connection::new(driver)));
+        let is_wide = adapter.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
         let allocator = Allocator::new(connection.clone(), adapter, info.clone(), budget);
-        Ok(Self { info, serial: OPENED.fetch_add(1, Ordering::Relaxed), buffer_limit, connection, allocator })
+        Ok(Self { info, serial: OPENED.fetch_add(1, Ordering::Relaxed), buffer_limit, is_wide, connection, allocator })
     }
 
     pub fn check_alive(&self) -> Result<()> {

@@ -15,9 +15,9 @@ use cubecl_runtime::runtime::Runtime;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
-use wgpu::SubmissionIndex;
+use wgpu::{MapMode, SubmissionIndex};
 
-/// Our kernels need only the first, for a Fourier transform. The rest serve the peers in the benchmark.
+/// Only a `complex128` Fourier transform needs any, though wide kernels are quicker. Subgroups serve a peer in the benchmark.
 const WANTED_FEATURES: wgpu::Features =
     wgpu::Features::SHADER_F64.union(wgpu::Features::SUBGROUP).union(wgpu::Features::SHADER_INT64);
 
@@ -120,9 +120,12 @@ impl Driver {
         })
     }
 
-    /// A buffer that the host can read.
-    pub fn create_readback(&self, bytes: usize) -> Result<wgpu::Buffer> {
-        let usage = wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST;
+    /// A buffer that the host can read, or one that it can write.
+    pub fn create_mappable(&self, bytes: usize, mode: MapMode) -> Result<wgpu::Buffer> {
+        let usage = match mode {
+            MapMode::Read => wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
+            MapMode::Write => wgpu::BufferUsages::MAP_WRITE | wgpu::BufferUsages::COPY_SRC,
+        };
         let descriptor = wgpu::BufferDescriptor { label: None, size: bytes as u64, usage, mapped_at_creation: false };
         let created = self.allocating(bytes, || Some(self.device.create_buffer(&descriptor)));
         self.health.check_alive().and(created)
@@ -151,15 +154,25 @@ impl Driver {
         encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<()> + Send,
     ) -> Result<SubmissionIndex> {
         self.exclusively(|| {
+            self.client.flush().map_err(failed_launch)?;
             let mut encoder = self.device.create_command_encoder(&Default::default());
             encode(&mut encoder)?;
-            self.client.flush().map_err(failed_launch)?;
             Ok(self.queue.submit([encoder.finish()]))
         })
     }
 
     pub fn submit(&self) -> Result<SubmissionIndex> {
         self.submit_with(|_| Ok(()))
+    }
+
+    /// Starts all that is queued, and gives the submission that came before it. Lavapipe holds a submission up until the one
+    /// before has ended, so one that followed the work would keep the host from running ahead.
+    pub fn submit_behind(&self) -> Result<SubmissionIndex> {
+        self.exclusively(|| {
+            let before = self.queue.submit([]);
+            self.client.flush().map_err(failed_launch)?;
+            Ok(before)
+        })
     }
 
     /// Starts all that is queued, and waits for it.
@@ -189,8 +202,22 @@ impl Driver {
         submitted.map(drop)
     }
 
-    /// Copies the sources one after another.
-    pub fn copy_out(&self, sources: &[&Handle], readback: &wgpu::Buffer) -> Result<SubmissionIndex> {
+    /// Fills a buffer from one that the host has written.
+    pub fn copy_in(&self, written: &wgpu::Buffer, to: &Handle) -> Result<SubmissionIndex> {
+        self.submit_with(|encoder| {
+            let target = self.resource(to)?;
+            encoder.copy_buffer_to_buffer(written, 0, &target.buffer, target.offset, to.size_in_used());
+            Ok(())
+        })
+    }
+
+    /// Copies the sources one after another, and then fills some buffers with zeros.
+    pub fn copy_out(
+        &self,
+        sources: &[Handle],
+        readback: &wgpu::Buffer,
+        to_clear: &[&Handle],
+    ) -> Result<SubmissionIndex> {
         self.submit_with(|encoder| {
             let mut at = 0;
             for handle in sources {
@@ -198,19 +225,41 @@ impl Driver {
                 encoder.copy_buffer_to_buffer(&source.buffer, source.offset, readback, at, handle.size_in_used());
                 at += handle.size_in_used();
             }
+            for handle in to_clear {
+                let spent = self.resource(handle)?;
+                encoder.clear_buffer(&spent.buffer, spent.offset, Some(handle.size_in_used()));
+            }
             Ok(())
         })
     }
 
     pub fn wait(&self, submission: &SubmissionIndex) -> Result<()> {
+        self.poll(wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout: None })
+    }
+
+    fn poll(&self, until: wgpu::PollType) -> Result<()> {
         self.health.check_alive()?;
-        let until = wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout: None };
         let waited = catch_unwind(AssertUnwindSafe(|| self.device.poll(until)));
         if let Err(panic) = &waited {
             self.health.note_loss(panic_message(panic));
         }
         self.health.check_alive()?;
         waited.into_iter().try_for_each(|polled| polled.map(drop).map_err(|error| Error::Kernel(error.to_string())))
+    }
+
+    /// Maps the first bytes of a buffer, once the copy that last used it has ended.
+    fn map(&self, buffer: &wgpu::Buffer, mode: MapMode, bytes: usize, copy: Option<&SubmissionIndex>) -> Result<()> {
+        let (sender, receiver) = mpsc::channel();
+        buffer.map_async(mode, ..bytes as u64, move |mapped| drop(sender.send(mapped)));
+        loop {
+            copy.map_or_else(|| self.poll(wgpu::PollType::Poll), |copy| self.wait(copy))?;
+            // Another thread's poll may have taken the callback, and not have run it yet.
+            match receiver.recv_timeout(Duration::from_millis(1)) {
+                Ok(mapped) => return mapped.map_err(unmappable),
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                Err(error) => return Err(unmappable(error)),
+            }
+        }
     }
 
     /// Waits for a copy to a readback buffer, and shows its first bytes to `take`.
@@ -221,22 +270,33 @@ impl Driver {
         copy: &SubmissionIndex,
         take: impl FnOnce(&[u8]) -> T,
     ) -> Result<T> {
-        let unreadable = |cause: &dyn std::fmt::Display| Error::Kernel(format!("its result cannot be read: {cause}"));
-        let (sender, receiver) = mpsc::channel();
-        readback.map_async(wgpu::MapMode::Read, ..bytes as u64, move |mapped| drop(sender.send(mapped)));
-        loop {
-            self.wait(copy)?;
-            // Another thread's poll may have taken the callback, and not have run it yet.
-            match receiver.recv_timeout(Duration::from_millis(1)) {
-                Ok(mapped) => break mapped.map_err(|error| unreadable(&error))?,
-                Err(mpsc::RecvTimeoutError::Timeout) => {}
-                Err(error) => return Err(unreadable(&error)),
-            }
-        }
-        let taken = take(&readback.get_mapped_range(..bytes as u64).map_err(|error| unreadable(&error))?);
+        self.map(readback, MapMode::Read, bytes, Some(copy))?;
+        let taken = take(&readback.get_mapped_range(..bytes as u64).map_err(unmappable)?);
         readback.unmap();
         Ok(taken)
     }
+
+    /// Waits for any copy from a buffer that the host can write, and lets `fill` write its first bytes.
+    pub fn write(
+        &self,
+        buffer: &wgpu::Buffer,
+        bytes: usize,
+        copy: Option<&SubmissionIndex>,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        self.map(buffer, MapMode::Write, bytes, copy)?;
+        let mut view = buffer.get_mapped_range_mut(..bytes as u64).map_err(unmappable)?;
+        // SAFETY: the view lends these bytes to nobody else while it lives, and wgpu has initialized them. It hides them
+        // only because reading them may be slow, and a read from a file needs a plain slice.
+        let filled = fill(unsafe { view.slice(..).as_raw_ptr().as_mut() });
+        drop(view);
+        buffer.unmap();
+        filled
+    }
+}
+
+fn unmappable(cause: impl std::fmt::Display) -> Error {
+    Error::Kernel(format!("the host cannot reach a buffer: {cause}"))
 }
 
 /// CubeCL's thread for a device wakes every 150 µs while it idles, which takes 5% of a core. New work wakes it at

@@ -21,6 +21,8 @@ pub struct Job<'a> {
     start: Mark,
     in_flight: Option<wgpu::SubmissionIndex>,
     paced: usize,
+    /// Whether this step has taken a turn in the ring of mapped buffers, which submits and waits by itself.
+    is_paced: bool,
     done: usize,
     total: usize,
 }
@@ -49,6 +51,7 @@ impl<'a> Job<'a> {
             start: gpu.device.allocator.recover(),
             in_flight: None,
             paced: 0,
+            is_paced: false,
             done: 0,
             total,
         })
@@ -66,12 +69,18 @@ impl<'a> Job<'a> {
         let tables = RefCell::new(Vec::new());
         let upload =
             |words: Vec<u32>| gpu.scratch_filled(words).inspect(|table| tables.borrow_mut().push(table.clone()));
-        launch(&Launch { client: &gpu.driver()?.client, status, upload: &upload })
+        launch(&Launch { client: &gpu.driver()?.client, status, wide: gpu.tuning().wide, upload: &upload })
     }
 
     /// Fills a buffer, or a slice of one, with bytes of its own length.
     pub fn write(&mut self, buffer: &Buffer, bytes: Vec<u8>) -> Result<()> {
         self.checked(self.gpu.device.allocator.write(buffer, bytes))
+    }
+
+    /// The same for at most a portion, which `fill` writes where the device can copy it from.
+    pub fn write_with(&mut self, buffer: &Buffer, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+        self.is_paced = true;
+        self.checked(self.gpu.device.allocator.write_with(buffer, fill))
     }
 
     /// Copies a buffer to the start of another.
@@ -80,18 +89,26 @@ impl<'a> Job<'a> {
         self.checked(self.gpu.driver()?.copy_within(&from.handle, &to.handle))
     }
 
-    /// Notes work that was dispatched. The host runs one step ahead of the device and no more, so it reads the next
-    /// part of a file while the device works, and the queue stays short enough to abandon.
+    /// Notes work that was dispatched. The host runs a few steps ahead of the device and no more, so it prepares the next
+    /// while the device works, and the queue stays short enough to abandon.
     pub fn advance(&mut self, elements: usize) -> Result<()> {
         self.done += elements;
-        if self.done - self.paced >= PACE && self.done != self.total {
+        if std::mem::take(&mut self.is_paced) {
+            self.paced = self.done;
+        } else if self.done - self.paced >= PACE && self.done != self.total {
             self.paced = self.done;
             let driver = self.gpu.driver()?;
-            let submission = self.checked(driver.submit())?;
+            let submission = self.checked(driver.submit_behind())?;
             if let Some(previous) = self.in_flight.replace(submission) {
                 self.checked(driver.wait(&previous))?;
             }
         }
+        self.gpu.report_progress(self.done, self.total)
+    }
+
+    /// Notes work that the device had no part in.
+    pub fn advance_on_host(&mut self, elements: usize) -> Result<()> {
+        (self.done, self.paced) = (self.done + elements, self.paced + elements);
         self.gpu.report_progress(self.done, self.total)
     }
 
@@ -106,11 +123,11 @@ impl<'a> Job<'a> {
     }
 
     /// Waits for the work so far, proves that it ran, and gives the bytes of each buffer.
-    pub fn read(&mut self, buffers: &[&Buffer]) -> Result<Vec<Vec<u8>>> {
-        let (pending, device) = (self.pending.take(), &self.gpu.device);
-        let all: Vec<&Buffer> = buffers.iter().copied().chain(pending.as_ref().map(|(status, _)| status)).collect();
-        let waited = if !all.is_empty() {
-            device.allocator.read(&all)
+    pub fn read(&mut self, mut buffers: Vec<Buffer>) -> Result<Vec<Vec<u8>>> {
+        let ((status, dispatches), device) = (self.pending.take().unzip(), &self.gpu.device);
+        buffers.extend(status);
+        let waited = if !buffers.is_empty() {
+            device.allocator.read(buffers)
         } else if self.has_work_queued() {
             self.gpu.driver()?.drain().map(|()| Vec::new())
         } else {
@@ -118,7 +135,7 @@ impl<'a> Job<'a> {
         };
         let mut contents = self.checked(waited)?;
         (self.is_busy, self.writes) = (false, device.allocator.write_count());
-        if let Some((_, count)) = pending {
+        if let Some(count) = dispatches {
             let status = contents.pop().expect("the status was read");
             let proof = self.take_status(&bytemuck::pod_collect_to_vec(&status), count);
             self.checked(proof)?;
@@ -142,18 +159,18 @@ impl<'a> Job<'a> {
 
     /// Waits for the work so far, and gives the number of lanes that it listed as missed.
     pub fn take_missed(&mut self) -> Result<usize> {
-        self.read(&[])?;
+        self.read(Vec::new())?;
         Ok(std::mem::take(&mut self.missed))
     }
 
     /// Waits for the work so far, and gives the watcher a chance to stop the job.
     pub fn wait(&mut self) -> Result<()> {
-        self.read(&[])?;
+        self.read(Vec::new())?;
         self.advance(0)
     }
 
     pub fn finish(mut self) -> Result<Report> {
-        self.read(&[])?;
+        self.read(Vec::new())?;
         Ok(self.report)
     }
 }

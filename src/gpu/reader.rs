@@ -1,13 +1,15 @@
 //! Gives a dispatch the elements that it needs, one piece at a time.
 
 use super::context::Gpu;
+use super::job::Job;
 use super::resident::{PieceBytes, Resident};
 use crate::error::Result;
 use crate::host::Source;
 use crate::kernels::launch::Buffer;
 use crate::kernels::memory::Piece;
-use crate::plan::{Cut, Reach, Region, reach_cut};
-use crate::shape::{DType, Layout};
+use crate::plan::tuning::PORTION_ROWS;
+use crate::plan::{Cut, Gather, Reach, Region, crossed_cut, reach_cut};
+use crate::shape::{DType, Layout, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -17,6 +19,9 @@ const BINDING_ALIGNMENT: usize = 256;
 /// Makes a piece that covers at least the range.
 pub type Compute = dyn Fn(&Gpu, Range<usize>) -> Result<Piece> + Send + Sync;
 
+/// Makes a piece that holds the runs, and starts at 0.
+pub type Widen = dyn Fn(&Gpu, &Runs) -> Result<Piece> + Send + Sync;
+
 #[derive(Clone)]
 pub enum Origin {
     Resident(Arc<Resident>),
@@ -24,6 +29,8 @@ pub enum Origin {
     Source(Arc<dyn Source>),
     /// Made a portion at a time.
     Computed(Arc<Compute>),
+    /// Read as a source is, and then put into a wider type.
+    Widened(Arc<Widen>),
 }
 
 /// A storage as it was at one time. Loading does not change that, and what it reads cannot be evicted.
@@ -39,7 +46,8 @@ impl Reader {
     pub(super) fn new(gpu: &Gpu, origin: Origin, dtype: DType, masked: bool) -> Self {
         let reach = match &origin {
             Origin::Resident(resident) => Reach::Piece(resident.piece_len),
-            Origin::Source(_) | Origin::Computed(_) => Reach::Portion(gpu.portion_len(dtype)),
+            Origin::Source(_) | Origin::Widened(_) => Reach::Gathered(Gather::new(gpu.portion_len(dtype), dtype)),
+            Origin::Computed(_) => Reach::Portion(gpu.portion_len(dtype)),
         };
         Self { origin, dtype, masked, reach }
     }
@@ -57,36 +65,68 @@ impl Reader {
     }
 
     /// A piece that holds the range, which must lie within the reach.
-    pub fn piece(&self, gpu: &Gpu, range: Range<usize>) -> Result<Piece> {
+    pub fn piece(&self, job: &mut Job, range: Range<usize>) -> Result<Piece> {
         match &self.origin {
             Origin::Resident(resident) => Ok(resident.pieces[range.start / resident.piece_len].clone()),
-            Origin::Computed(compute) => compute(gpu, range),
-            Origin::Source(source) => {
-                let size = PieceBytes::new(self.dtype, range.len(), self.masked);
-                let mut bytes = vec![0u8; size.total];
-                source.read(range.start * self.dtype.bytes(), &mut bytes[..range.len() * self.dtype.bytes()])?;
-                if self.masked {
-                    source.mark_missing(range.start, range.len(), &mut bytes[size.elements..]);
-                }
-                Ok(Piece { buffer: gpu.scratch_filled(bytes)?, start: range.start, mask: size.mask_word() })
+            Origin::Computed(compute) => compute(job.gpu, range),
+            Origin::Source(_) | Origin::Widened(_) => {
+                Ok(Piece { start: range.start, ..self.gather(job, &Runs::one(range))? })
             }
         }
+    }
+
+    /// A portion of runs, for a reach that is gathered.
+    fn gather(&self, job: &mut Job, runs: &Runs) -> Result<Piece> {
+        let source = match &self.origin {
+            Origin::Source(source) => source,
+            Origin::Widened(widen) => return widen(job.gpu, runs),
+            Origin::Resident(_) | Origin::Computed(_) => unreachable!("their reach is one run"),
+        };
+        let (size, len) = (self.dtype.bytes(), runs.packed_len());
+        let bytes = PieceBytes::new(self.dtype, len, self.masked);
+        let buffer = job.gpu.scratch(bytes.total)?;
+        job.write_with(&buffer, |into| {
+            if self.masked {
+                into[bytes.elements..][..len.div_ceil(8)].copy_from_slice(&source.missing_in(runs));
+            }
+            source.read_runs(runs, size, &mut into[..len * size])
+        })?;
+        Ok(Piece { buffer, start: 0, mask: bytes.mask_word() })
+    }
+
+    /// The most lanes of a length that are worth reading together, if it is a source. With more, each portion would hold
+    /// only a few elements of each.
+    pub fn most_lanes(&self, length: usize) -> Option<usize> {
+        let (Origin::Source(source), Reach::Gathered(gather)) = (&self.origin, self.reach) else { return None };
+        (length <= PORTION_ROWS || !source.is_sequential()).then(|| (gather.len / length.clamp(1, PORTION_ROWS)).max(1))
     }
 }
 
 /// Where a region must be cut for each input to lie within its reach.
 pub fn input_cut(region: &Region, inputs: &[Reader]) -> Option<Cut> {
-    inputs.iter().enumerate().find_map(|(index, input)| reach_cut(region, index, input.reach))
+    let crossed = match inputs {
+        [Reader { reach: Reach::Gathered(a), .. }, Reader { reach: Reach::Gathered(b), .. }] => {
+            crossed_cut(region, [(0, *a), (1, *b)])
+        }
+        _ => None,
+    };
+    crossed.or_else(|| inputs.iter().enumerate().find_map(|(index, input)| reach_cut(region, index, input.reach)))
 }
 
-/// The pieces of a region that [`input_cut`] accepts. Its indices then count from their starts.
-pub fn fetch(gpu: &Gpu, region: &mut Region, inputs: &[Reader]) -> Result<Vec<Piece>> {
+/// The pieces of a region that [`input_cut`] accepts. Its indices then count within them.
+pub fn fetch(job: &mut Job, region: &mut Region, inputs: &[Reader]) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     for (index, input) in inputs.iter().enumerate() {
-        let (low, high) = region.bounds(index);
-        let piece = input.piece(gpu, low..high + 1)?;
-        region.offsets[index] -= piece.start as i64;
-        pieces.push(piece);
+        if let Reach::Gathered(gather) = input.reach {
+            let runs;
+            (runs, *region) = region.gathered(index, gather.gap);
+            pieces.push(input.gather(job, &runs)?);
+        } else {
+            let (low, high) = region.bounds(index);
+            let piece = input.piece(job, low..high + 1)?;
+            region.offsets[index] -= piece.start as i64;
+            pieces.push(piece);
+        }
     }
     Ok(pieces)
 }

@@ -4,10 +4,11 @@ use super::context::Gpu;
 use super::job::Job;
 use super::memory::Claim;
 use crate::error::Result;
-use crate::host::Source;
+use crate::host::{Source, read_on_all_cores};
 use crate::kernels::memory::Piece;
 use crate::plan::tuning::VECTOR_BYTES;
 use crate::shape::DType;
+use std::ops::Deref;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -59,7 +60,7 @@ impl Resident {
     }
 
     /// Every element of a source. That is made only once there is room for it.
-    pub fn upload<S: Source>(
+    pub fn upload<S: Deref<Target: Source>>(
         gpu: &Gpu,
         dtype: DType,
         len: usize,
@@ -73,9 +74,9 @@ impl Resident {
             let len = resident.piece_len.min(len - piece.start);
             for start in (0..len).step_by(portion_len) {
                 let count = portion_len.min(len - start);
-                let mut bytes = vec![0; (count * size).next_multiple_of(VECTOR_BYTES)];
-                source.read((piece.start + start) * size, &mut bytes[..count * size])?;
-                job.write(&piece.buffer.slice(start * size..start * size + bytes.len()), bytes)?;
+                let portion = piece.buffer.slice(start * size..((start + count) * size).next_multiple_of(VECTOR_BYTES));
+                let first_byte = (piece.start + start) * size;
+                job.write_with(&portion, |into| read_on_all_cores(&*source, first_byte, &mut into[..count * size]))?;
                 job.advance(count)?;
             }
             if piece.mask != 0 {

@@ -23,6 +23,8 @@ pub struct Settings {
     pub tuning: Tuning,
     /// The most bytes that may stay on the device between calls.
     pub memory_limit: usize,
+    /// Whether the device was asked for by name. Its kernels then do all the work.
+    pub is_named: bool,
     pub watcher: Option<Arc<Watcher>>,
 }
 
@@ -33,8 +35,9 @@ impl Settings {
         let tuning = Tuning {
             scratch_bytes: class.scratch_bytes.min(fitting),
             portion_bytes: class.portion_bytes.min(fitting),
+            wide: class.wide && device.is_wide,
             ..class
         };
-        Self { tuning, memory_limit: usize::MAX, watcher: None }
+        Self { tuning, memory_limit: usize::MAX, is_named: false, watcher: None }
     }
 }

@@ -6,6 +6,7 @@ use super::memory::Cached;
 use super::reader::Origin;
 use super::resident::Resident;
 use crate::error::{Error, Result};
+use crate::host::Source;
 use crate::shape::DType;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -14,6 +15,8 @@ pub struct Storage {
     pub dtype: DType,
     pub len: usize,
     pub masked: bool,
+    /// Whether it is a file, opened for a device that was not named.
+    pub may_be_folded: bool,
     backing: Mutex<Backing>,
 }
 
@@ -26,7 +29,7 @@ struct Backing {
 impl Storage {
     pub fn new(gpu: &Gpu, dtype: DType, len: usize, masked: bool, origin: Origin) -> Self {
         let backing = Mutex::new(Backing { origin, cached: None });
-        Self { device: gpu.device.clone(), dtype, len, masked, backing }
+        Self { device: gpu.device.clone(), dtype, len, masked, may_be_folded: false, backing }
     }
 
     fn backing(&self) -> MutexGuard<'_, Backing> {
@@ -37,6 +40,11 @@ impl Storage {
     pub fn origin(&self) -> Origin {
         let backing = self.backing();
         backing.cached.as_ref().and_then(Cached::get).map_or_else(|| backing.origin.clone(), Origin::Resident)
+    }
+
+    /// Its source, unless it has been loaded for good or never had one.
+    pub fn source(&self) -> Option<Arc<dyn Source>> {
+        if let Origin::Source(source) = &self.backing().origin { Some(source.clone()) } else { None }
     }
 
     pub fn resident_bytes(&self) -> usize {
@@ -52,7 +60,7 @@ impl Storage {
             Origin::Source(source) => {
                 Origin::Resident(Resident::upload(gpu, self.dtype, self.len, self.masked, || source)?.into())
             }
-            origin @ (Origin::Resident(_) | Origin::Computed(_)) => origin,
+            origin @ (Origin::Resident(_) | Origin::Computed(_) | Origin::Widened(_)) => origin,
         };
         *self.backing() = Backing { origin, cached: None };
         Ok(())

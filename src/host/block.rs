@@ -5,6 +5,7 @@ use super::source::{Source, Stored};
 use super::typing::Typed;
 use crate::error::Result;
 use crate::shape::{DType, Layout};
+use std::ops::Range;
 use std::sync::Arc;
 
 /// Equally long columns of one type, one after another.
@@ -48,6 +49,13 @@ impl Source for Block {
             index += count;
         }
         Ok(())
+    }
+
+    fn lend(&self, bytes: Range<usize>) -> Option<&[u8]> {
+        let column_bytes = self.columns[0].len() * self.dtype.bytes();
+        let (_, words) =
+            self.columns[bytes.start / column_bytes].uniform().filter(|uniform| uniform.0 == self.dtype)?;
+        bytemuck::cast_slice(words)[bytes.start % column_bytes..].get(..bytes.len())
     }
 
     fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {

@@ -1,9 +1,10 @@
 use super::source::Source;
 use crate::error::{Error, Result};
+use crate::shape::Runs;
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::SystemTime;
 
 /// A position in a file that stays open, so that replacing or removing its name does not disturb it.
@@ -14,13 +15,31 @@ pub struct OpenFile {
 }
 
 struct Shared {
-    file: Mutex<File>,
+    file: File,
     path: PathBuf,
     stamp: (u64, Option<SystemTime>),
 }
 
 fn stamp(metadata: &Metadata) -> (u64, Option<SystemTime>) {
     (metadata.len(), metadata.modified().ok())
+}
+
+/// Reads on from a position, without the file's own cursor, so that threads need not take turns.
+struct At<'a>(&'a File, u64);
+
+impl Read for At<'_> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        let count = std::os::unix::fs::FileExt::read_at(self.0, into, self.1)?;
+        #[cfg(windows)]
+        let count = std::os::windows::fs::FileExt::seek_read(self.0, into, self.1)?;
+        self.1 += count as u64;
+        Ok(count)
+    }
+}
+
+pub fn read_exact_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<()> {
+    At(file, position).read_exact(into)
 }
 
 impl OpenFile {
@@ -32,7 +51,7 @@ impl OpenFile {
         }
         let file = File::open(path).map_err(failed)?;
         let stamp = stamp(&file.metadata().map_err(failed)?);
-        Ok(Self { shared: Arc::new(Shared { file: Mutex::new(file), path: path.into(), stamp }), position: 0 })
+        Ok(Self { shared: Arc::new(Shared { file, path: path.into(), stamp }), position: 0 })
     }
 
     pub fn path(&self) -> &Path {
@@ -50,18 +69,14 @@ impl OpenFile {
 
     /// The same open file, for a library that needs one. Call [`Self::check_unchanged`] after reading it.
     pub fn raw(&self) -> io::Result<File> {
-        self.lock().try_clone()
+        self.shared.file.try_clone()
     }
 
     pub fn check_unchanged(&self) -> io::Result<()> {
-        if stamp(&self.lock().metadata()?) == self.shared.stamp {
+        if stamp(&self.shared.file.metadata()?) == self.shared.stamp {
             return Ok(());
         }
         Err(io::Error::other("the file has changed since it was opened; open it again"))
-    }
-
-    fn lock(&self) -> MutexGuard<'_, File> {
-        self.shared.file.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn error(&self, problem: impl ToString) -> Error {
@@ -71,10 +86,7 @@ impl OpenFile {
 
 impl Read for OpenFile {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let mut file = self.lock();
-        file.seek(SeekFrom::Start(self.position))?;
-        let count = file.read(into)?;
-        drop(file);
+        let count = At(&self.shared.file, self.position).read(into)?;
         // Checked after the read, so that no byte of a changed file gets through.
         self.check_unchanged()?;
         self.position += count as u64;
@@ -97,5 +109,14 @@ impl Seek for OpenFile {
 impl Source for OpenFile {
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
         self.at(start as u64).read_exact(into).map_err(|error| self.error(error))
+    }
+
+    /// One check serves all the runs. It comes first, because a change is why a read would have failed.
+    fn read_runs(&self, runs: &Runs, size: usize, into: &mut [u8]) -> Result<()> {
+        let read = runs.places().try_for_each(|(from, to)| {
+            let position = self.position + (from * size) as u64;
+            read_exact_at(&self.shared.file, position, &mut into[to * size..][..runs.len * size])
+        });
+        self.check_unchanged().and(read).map_err(|error| self.error(error))
     }
 }

@@ -1,23 +1,40 @@
 use crate::error::Result;
-use crate::shape::{DType, Layout};
+use crate::shape::{DType, Layout, Runs};
+use std::ops::Range;
 use std::sync::Arc;
+
+/// Bytes that are worked on in the cache before they are written out. Whole elements of any type fill them.
+pub const STAGING_BYTES: usize = 64 << 10;
 
 /// A flat run of little-endian elements that can be read in any order.
 pub trait Source: Send + Sync {
-    /// Fills `into` with whole elements, from byte `start` on.
+    /// Fills `into` with whole elements, from byte `start` on. That may be a card's memory, which is very slow to read
+    /// back.
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()>;
+
+    /// Fills a portion with runs of elements of `size` bytes.
+    fn read_runs(&self, runs: &Runs, size: usize, into: &mut [u8]) -> Result<()> {
+        runs.places().try_for_each(|(from, to)| self.read(from * size, &mut into[to * size..][..runs.len * size]))
+    }
+
+    /// Some of its bytes, if they lie in memory just as they would be read.
+    fn lend(&self, _bytes: Range<usize>) -> Option<&[u8]> {
+        None
+    }
+
+    /// Whether it is much better read from start to end.
+    fn is_sequential(&self) -> bool {
+        false
+    }
 
     /// Sets a bit for each of `count` elements from `start` that is missing.
     fn mark_missing(&self, _start: usize, _count: usize, _bits: &mut [u8]) {}
-}
 
-impl<S: Source + ?Sized> Source for Arc<S> {
-    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
-        (**self).read(start, into)
-    }
-
-    fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
-        (**self).mark_missing(start, count, bits);
+    /// A bit for each place in a portion of runs, set where the element is missing.
+    fn missing_in(&self, runs: &Runs) -> Vec<u8> {
+        let mut bits = vec![0; runs.packed_len().div_ceil(8)];
+        runs.places().for_each(|(from, to)| self.mark_missing(from, runs.len, &mut bits[to / 8..]));
+        bits
     }
 }
 
@@ -31,11 +48,18 @@ pub struct Stored {
     pub masked: bool,
     /// Whether the type was stated, by a file, a program or a cast. Otherwise it follows from the values, if there are any.
     pub declared: bool,
+    /// Whether it comes from a file, rather than from a program or a pipe.
+    pub in_file: bool,
 }
 
 impl Stored {
     pub fn new(dtype: DType, layout: Layout, source: impl Source + 'static) -> Self {
-        Self { dtype, layout, source: Arc::new(source), masked: false, declared: true }
+        Self { dtype, layout, source: Arc::new(source), masked: false, declared: true, in_file: false }
+    }
+
+    /// The same array, known to come from a file.
+    pub fn in_file(self) -> Self {
+        Self { in_file: true, ..self }
     }
 
     /// The same array, from a source that is big-endian.
@@ -51,10 +75,29 @@ struct Swapped {
 
 impl Source for Swapped {
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
-        self.source.read(start, into)?;
-        into.chunks_exact_mut(self.width).for_each(<[u8]>::reverse);
+        let mut staged = vec![0; into.len().min(STAGING_BYTES)];
+        for (number, part) in into.chunks_mut(STAGING_BYTES).enumerate() {
+            let staged = &mut staged[..part.len()];
+            self.source.read(start + number * STAGING_BYTES, staged)?;
+            match self.width {
+                2 => reverse_each::<2>(staged),
+                4 => reverse_each::<4>(staged),
+                8 => reverse_each::<8>(staged),
+                _ => {}
+            }
+            part.copy_from_slice(staged);
+        }
         Ok(())
     }
+
+    fn is_sequential(&self) -> bool {
+        self.source.is_sequential()
+    }
+}
+
+/// A width that is known when it is compiled lets this be vectorized.
+fn reverse_each<const WIDTH: usize>(bytes: &mut [u8]) {
+    bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|number| number.reverse());
 }
 
 /// Bytes in memory, from an offset on.
@@ -62,6 +105,10 @@ impl<B: AsRef<[u8]> + Send + Sync> Source for (B, usize) {
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
         into.copy_from_slice(&self.0.as_ref()[self.1 + start..][..into.len()]);
         Ok(())
+    }
+
+    fn lend(&self, bytes: Range<usize>) -> Option<&[u8]> {
+        Some(&self.0.as_ref()[self.1..][bytes])
     }
 }
 

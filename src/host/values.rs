@@ -4,6 +4,7 @@ use crate::shape::DType::{self, *};
 use crate::shape::Layout;
 use half::{bf16, f16};
 use std::fmt;
+use std::ops::Range;
 
 /// One element, widened exactly.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -41,6 +42,10 @@ impl Source for Values {
         (&self.bytes, 0).read(start, into)
     }
 
+    fn lend(&self, bytes: Range<usize>) -> Option<&[u8]> {
+        Some(&self.bytes[bytes])
+    }
+
     fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
         for (index, &missing) in self.missing[start..][..count].iter().enumerate() {
             bits[index / 8] |= u8::from(missing) << (index % 8);
@@ -52,6 +57,16 @@ impl Values {
     pub fn stored(self, shape: &[usize]) -> Stored {
         let masked = self.missing.contains(&true);
         Stored { masked, declared: false, ..Stored::new(self.dtype, Layout::packed(shape), self) }
+    }
+
+    pub fn select(&self, indices: impl Iterator<Item = usize>) -> Self {
+        let (size, mut selected) =
+            (self.dtype.bytes(), Self { dtype: self.dtype, bytes: Vec::new(), missing: Vec::new() });
+        for index in indices {
+            selected.bytes.extend_from_slice(&self.bytes[index * size..][..size]);
+            selected.missing.extend(self.missing.get(index));
+        }
+        selected
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> {

@@ -33,6 +33,8 @@ pub struct Launch<'a> {
     pub client: &'a Client,
     /// The words that `Status` names.
     pub status: &'a Buffer,
+    /// Whether kernels may use 64-bit ints and floats.
+    pub wide: bool,
     /// Puts words on the device, and holds them until the launch is queued.
     pub upload: &'a dyn Fn(Vec<u32>) -> Result<Buffer>,
 }

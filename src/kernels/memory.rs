@@ -23,9 +23,17 @@ pub type Quad = Vector<u32, Const<4>>;
 /// One buffer, seen as vectors and as words.
 #[derive(CubeLaunch, CubeType)]
 pub struct Input {
-    quads: Box<[Quad]>,
+    /// It has one of these two views. A software driver's time goes with the numbers that it loads, not with their width.
+    quads: Sequence<Box<[Quad]>>,
+    pairs: Sequence<Box<[Vector<u64, Const<2>>]>>,
     words: Box<[u32]>,
     mask: u32,
+}
+
+/// Whether its kernel may use 64-bit ints and floats.
+#[cube]
+pub fn is_wide(input: &Input) -> comptime_type!(bool) {
+    comptime!(input.pairs.len() == 1)
 }
 
 /// One buffer, which starts as zeros, seen in three ways.
@@ -44,7 +52,13 @@ impl Launch<'_> {
     pub(super) fn inputs(&self, pieces: &[Piece]) -> SequenceArg<Input> {
         let mut inputs = SequenceArg::new();
         for piece in pieces {
-            inputs.push(InputLaunch::new(bind(&piece.buffer), bind(&piece.buffer), piece.mask as u32));
+            let (mut quads, mut pairs) = (SequenceArg::new(), SequenceArg::new());
+            if self.wide {
+                pairs.push(bind(&piece.buffer));
+            } else {
+                quads.push(bind(&piece.buffer));
+            }
+            inputs.push(InputLaunch::new(quads, pairs, bind(&piece.buffer), piece.mask as u32));
         }
         inputs
     }
@@ -66,6 +80,27 @@ pub fn in_vectors(step: u32, #[comptime] count: usize) -> u32 {
     u32::reinterpret(i32::reinterpret(step) >> comptime!(count.ilog2() as i32))
 }
 
+/// The four words of one load.
+#[cube]
+fn read_vector(input: &Input, index: usize) -> Wide {
+    let mut words = Wide::new();
+    if is_wide(input) {
+        let pair = input.pairs.index(0usize)[index];
+        #[unroll]
+        for k in 0..2usize {
+            words.push(u32::cast_from(pair.extract(k)));
+            words.push(u32::cast_from(pair.extract(k) >> 32));
+        }
+    } else {
+        let quad = input.quads.index(0usize)[index];
+        #[unroll]
+        for k in 0..4usize {
+            words.push(quad.extract(k));
+        }
+    }
+    words
+}
+
 /// The elements of one `vector` of `count`. A narrow element gets a word of its own.
 #[cube]
 pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
@@ -76,11 +111,7 @@ pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dt
         let first = vector as usize * comptime!(bytes / 16);
         #[unroll]
         for i in 0..comptime!(bytes / 16) {
-            let quad = input.quads[first + i];
-            #[unroll]
-            for k in 0..4usize {
-                words.push(quad.extract(k));
-            }
+            wide::append(&mut words, &read_vector(input, first + i));
         }
     } else if comptime!(bytes >= 4) {
         let first = vector as usize * comptime!(bytes / 4);
@@ -104,6 +135,12 @@ pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dt
         }
         elements
     }
+}
+
+/// The word in which an element starts.
+#[cube]
+pub fn word_at(input: &Input, index: u32, #[comptime] dtype: DType) -> u32 {
+    input.words[(index * comptime!(dtype.bytes() as u32) / 4) as usize]
 }
 
 /// A bit for each of the elements that [`read`] gives, set where the cell is missing.

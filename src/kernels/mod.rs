@@ -1,4 +1,4 @@
-//! Device code. Apart from the Fourier transform it uses only 32-bit integers, and float operations that are exact.
+//! Device code. Apart from the Fourier transform it needs only 32-bit integers, and every float operation in it is exact.
 
 #![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
 

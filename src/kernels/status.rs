@@ -25,14 +25,20 @@ pub fn report_launch(status: &[Atomic<u32>]) {
     }
 }
 
+/// Zero, which no compiler can know: no dispatch has this many workgroups.
+#[cube]
+pub fn hidden_zero() -> u32 {
+    CUBE_COUNT_Y >> 20
+}
+
 /// The last step of a kernel that has loops.
 ///
 /// Mesa 22's lavapipe gives a thread 65,535 turns in all, and after those ends every loop at its first. So if one more
 /// loop takes its two turns, every loop before it took all of its own.
 #[cube]
 pub fn report_end(status: &[Atomic<u32>]) {
-    // It is 2, but no compiler can know that and unroll the loop.
-    let wanted = 2 + (CUBE_COUNT_Y >> 20);
+    // The loop must not be unrolled.
+    let wanted = 2 + hidden_zero();
     let mut turns = 0u32;
     while turns < wanted {
         turns += 1;

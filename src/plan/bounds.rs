@@ -42,7 +42,8 @@ impl WalkPlan {
     /// Turns for one batch of a thread that adds to slots.
     fn turns_per_batch(&self, load: Load) -> usize {
         let (pattern, width) = (self.pattern, self.pattern.width());
-        // For each lane that missed, the batch is found and loaded again, and each element is spilled.
+        // For each lane that missed, the batch is found and loaded again, and each element is spilled. A ladder
+        // takes fewer turns than spilling does.
         let reloading = width * (self.turns_to_take() + pattern.loads + 1);
         let spilling = if load.spills == 0 { 0 } else { reloading + pattern.batch() * load.spills * CARRY };
         // A stretch ends its three loops, and deposits.

@@ -1,7 +1,6 @@
 //! Tiles an element-wise operation or a copy.
 
-use super::region::{Dim, Region, TARGET};
-use super::split::Cut;
+use super::region::{Cut, Dim, Region, TARGET};
 use super::tuning::{MAX_WORKGROUPS, RAGGED_RUN, THREADS, TILE_SIDE, TURNED_RUN, Tuning};
 
 /// What an element-wise kernel knows of its traversal when it is compiled.

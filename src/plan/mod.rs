@@ -1,7 +1,9 @@
 //! How work is cut up and walked. Pure functions of layouts and the tuning table, with no device.
 
 mod bounds;
+mod gather;
 mod groups;
+mod lots;
 mod map;
 #[cfg(test)]
 mod properties;
@@ -12,11 +14,13 @@ mod tiles;
 pub mod tuning;
 mod walk;
 
+pub use gather::{Gather, crossed_cut};
 pub use groups::{Segment, Segments};
+pub use lots::{lots, suits_fold, suits_fold_in_sequence};
 pub use map::{MapPattern, MapPlan, map_cut, plan_map};
 pub use reduce::{plan_direct, plan_gathered, plan_shared, suits_direct};
-pub use region::{Dim, POSITION, Region, TARGET};
-pub use split::{Cut, Reach, lane_cut, reach_cut, work_cut};
+pub use region::{Cut, Dim, POSITION, Region, TARGET};
+pub use split::{Reach, lane_cut, reach_cut, work_cut};
 pub use tiles::tile_cut;
 pub use tuning::{MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WORDS, THREADS, Tuning};
 pub use walk::{Load, Pattern, Traversal, WalkPlan};

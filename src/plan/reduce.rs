@@ -2,7 +2,8 @@
 
 use super::region::{Dim, Region, TARGET};
 use super::tuning::{
-    FEW_COLUMNS, LONG_RUN, MAX_THREAD_ELEMENTS, MOST_COLUMNS, STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning,
+    BARE_THREAD_ELEMENTS, FAR_ROW_BYTES, FEW_COLUMNS, LONG_RUN, MAX_THREAD_ELEMENTS, MOST_COLUMNS, PREFETCHED_ROWS,
+    STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning,
 };
 use super::walk::{Load, Pattern, Traversal, WalkPlan};
 
@@ -11,6 +12,9 @@ const GATHERED_BATCH: usize = 8;
 
 /// Dispatches that add a box to its lanes' slots.
 pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan> {
+    if region.elements() <= tuning.bare_elements {
+        return vec![plan_bare(region, load, tuning)];
+    }
     let plan = WalkPlan::unshared(region, load);
     // In a later piece of an array, the first row that starts a vector may be a few rows in.
     let after = |rows: usize| {
@@ -20,6 +24,17 @@ pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan
     };
     let plans = plan.by_columns(load).or_else(|| (1..MOST_COLUMNS).find_map(after)).unwrap_or_else(|| vec![plan]);
     plans.into_iter().map(|plan| plan.shared(load, tuning)).collect()
+}
+
+/// The dispatch for so few elements that only the time to compile its kernel matters.
+fn plan_bare(region: &Region, load: Load, tuning: &Tuning) -> WalkPlan {
+    let load = Load { batch: 1, light: false, ..load };
+    let tuning = Tuning { least_per_thread: BARE_THREAD_ELEMENTS, ..*tuning };
+    let mut plan = WalkPlan::unshared(region, load).shared(load, &tuning);
+    // One kernel then serves every length and every stride.
+    let pattern = Pattern { traversal: Traversal::Strided, staged: false, short: false, long: false, ..plan.pattern };
+    plan.pattern = Pattern { bare: true, ladder: false, ..pattern };
+    plan
 }
 
 impl WalkPlan {
@@ -33,6 +48,14 @@ impl WalkPlan {
     ///          └─────────────┘ └─────────────┘
     /// ```
     fn shared(mut self, load: Load, tuning: &Tuning) -> Self {
+        let rows_are_far_apart = self.run.strides[0] as usize * load.element_bytes >= FAR_ROW_BYTES;
+        if tuning.prefetches && self.pattern.traversal == Traversal::Columns && self.pattern.long && rows_are_far_apart
+        {
+            self.pattern =
+                Pattern { prefetches: true, loads: PREFETCHED_ROWS / self.pattern.stretch(), ..self.pattern };
+        }
+        // A few elements are added sooner than the rungs of a ladder.
+        self.pattern.ladder = tuning.ladders && self.pattern.long;
         let wanted = self.threads_wanted_per_lane(tuning);
 
         // Columns are read a row at a time, so the tile first spans lanes. What is left of it shares each.

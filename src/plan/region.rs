@@ -19,6 +19,13 @@ impl Dim {
     pub const SINGLE: Self = Self { len: 1, strides: [0; 4], reduced: false };
 }
 
+/// Splits an axis before index `at`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Cut {
+    pub axis: usize,
+    pub at: usize,
+}
+
 /// A box of an index space. A lane is the elements that differ only along the reduced axes.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Region {

@@ -1,22 +1,18 @@
 //! Rules that cut a region into boxes small enough for one buffer, one slab or one dispatch.
 
-use super::region::Region;
-use super::tuning::{FULL_RUN, MOST_READS_PER_PORTION, SPARSEST_PORTION, VECTOR_BYTES};
-
-/// Splits an axis before index `at`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Cut {
-    pub axis: usize,
-    pub at: usize,
-}
+use super::gather::Gather;
+use super::region::{Cut, Region};
+use super::tuning::{FULL_RUN, MOST_SPARSE_PORTIONS, SPARSEST_PORTION, VECTOR_BYTES};
 
 /// Which elements of an array one dispatch can see together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
     /// Those in one of the pieces of this length.
     Piece(usize),
-    /// Any run up to this length, fetched on demand.
+    /// Any run up to this length, made on demand.
     Portion(usize),
+    /// Any runs that together fit a portion, read on demand.
+    Gathered(Gather),
 }
 
 impl Region {
@@ -36,17 +32,20 @@ impl Region {
 
 /// Cuts the slowest axis of `index` where the region leaves its reach.
 pub fn reach_cut(region: &Region, index: usize, reach: Reach) -> Option<Cut> {
-    let moving = || region.dims.iter().enumerate().filter(|(_, dim)| dim.len > 1 && dim.strides[index] != 0);
-    let (axis, dim) = moving().max_by_key(|(_, dim)| dim.strides[index].abs())?;
-    let stride = dim.strides[index].unsigned_abs() as usize;
-    let (low, high) = region.bounds(index);
-    let span = high - low + 1;
+    let moving = region.moving_axes(index);
+    let &axis = moving.last()?;
+    let (dim, (low, high)) = (region.dims[axis], region.bounds(index));
+    let (stride, span) = (dim.strides[index].unsigned_abs() as usize, high - low + 1);
     let room = match reach {
         Reach::Piece(len) => len - low % len,
         Reach::Portion(len) => {
-            let used: usize = moving().map(|(_, dim)| dim.len).product();
-            // Wide gaps are skipped at the price of more reads; narrow ones are cheaper to read through.
-            if span > used * SPARSEST_PORTION && stride > len / MOST_READS_PER_PORTION { 1 } else { len }
+            let used: usize = moving.iter().map(|&axis| region.dims[axis].len).product();
+            // Wide gaps are skipped at the price of more portions; narrow ones are cheaper to make.
+            if span > used * SPARSEST_PORTION && stride > len / MOST_SPARSE_PORTIONS { 1 } else { len }
+        }
+        Reach::Gathered(Gather { len, gap }) => {
+            let (_, packed) = region.gathered(index, gap);
+            return reach_cut(&packed, index, Reach::Piece(len));
         }
     };
     if span <= room {

@@ -1,7 +1,6 @@
 //! Tiles a matrix product, so that a workgroup's threads share a few rows and columns through the cache.
 
-use super::region::{Dim, Region};
-use super::split::Cut;
+use super::region::{Cut, Dim, Region};
 use super::tuning::TILE_SIDE;
 
 impl Region {

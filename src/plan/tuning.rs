@@ -35,6 +35,14 @@ pub const UNALIGNED_RUN_LOADS: usize = 4;
 pub const FOLDED_ROWS: usize = 64;
 /// Up to this many columns lie so close together that walking down them is like walking along a row.
 pub const FEW_COLUMNS: usize = 16;
+/// A processor does not foresee a jump of this size from one row to the next.
+pub const FAR_ROW_BYTES: usize = 256;
+/// The rows that are fetched into the cache at once, which make one stretch of batches.
+pub const PREFETCHED_ROWS: usize = 128;
+/// The neighbouring threads whose 16-byte loads share a line of the cache.
+pub const THREADS_IN_A_LINE: usize = 4;
+/// Elements for each thread of a kernel without bands.
+pub const BARE_THREAD_ELEMENTS: usize = 16;
 /// With this many threads of a workgroup on one lane, staging its tally saves more atomics than it costs.
 pub const STAGED_MEMBERS: usize = 4;
 /// The side of a workgroup's tile in a transpose or a matrix product. It then uses whole lines of memory.
@@ -52,14 +60,27 @@ pub const DIRECT_LANES: usize = 1 << 22;
 pub const SCATTERED_LANES: usize = 1024;
 /// Rows in one table of segments. At seven words for a row that is a group of its own, it fits the smallest buffer.
 pub const SEGMENT_TABLE_ROWS: usize = 1 << 22;
-/// A portion may span this many times the elements that it is fetched for, ...
+/// A gap up to this size is read through: a second read costs as much as copying it.
+pub const GAP_BYTES: usize = 2048;
+/// A portion of a wide matrix has this many rows, so that starting each column's thread is worth it.
+pub const PORTION_ROWS: usize = 256;
+/// A computed portion may span this many times the elements that it is made for, ...
 pub const SPARSEST_PORTION: usize = 8;
-/// ... or more, if skipping its gaps would take this many reads.
-pub const MOST_READS_PER_PORTION: usize = 16;
+/// ... or more, if skipping its gaps would take this many portions.
+pub const MOST_SPARSE_PORTIONS: usize = 16;
 /// A view of less than one part in this many of a file does not load the rest.
 pub const GLIMPSE: usize = 64;
-/// Elements between submissions. The host runs one such step ahead of the device.
+/// Elements between submissions. The host runs only a few such steps ahead of the device.
 pub const PACE: usize = 1 << 18;
+
+// The fold.
+
+/// The fewest neighbours along a row or down a column. Each strip of them has a fixed cost.
+pub const FOLDED_STRIP: usize = 32;
+/// Up to this many elements, that cost is less than a dispatch's.
+pub const SMALL_FOLD: usize = 4096;
+/// Many lanes are folded only if they are this long. Their slots would outweigh shorter ones.
+pub const FOLDED_LANE: usize = 256;
 
 // Memory.
 
@@ -86,6 +107,15 @@ pub const SCRATCH_SHARE: usize = 32;
 pub struct Tuning {
     /// Whether neighbouring threads read neighbouring vectors. Otherwise each reads a run of its own.
     pub interleave: bool,
+    /// Whether kernels load 64-bit words and add `float32` in a `float64`. It is off on a device that lacks either.
+    pub wide: bool,
+    /// Whether threads that walk down columns fetch many rows into the cache at once. A software driver otherwise waits
+    /// for each row in turn.
+    pub prefetches: bool,
+    /// Whether `float32` that miss their band are added in registers. It takes more code, and fewer atomic additions.
+    pub ladders: bool,
+    /// Up to this many elements get a kernel without bands, which compiles in a fraction of the time.
+    pub bare_elements: usize,
     /// Lanes are split until a dispatch has this many threads, ...
     pub threads: usize,
     /// ... but each gets at least this many elements, ...
@@ -111,9 +141,6 @@ pub struct Tuning {
     /// Results of up to this many lanes are finished on the host. That takes a few microseconds for each, where a
     /// kernel takes 30 ms or more to compile.
     pub host_lanes: usize,
-    /// Whether lanes within `direct_length` are finished on the device however few they are. The direct kernel, with
-    /// its finish, compiles in a third of the time of the one that fills slots.
-    pub short_lanes_on_device: bool,
     /// Memory for a slab: the slots of the lanes in progress.
     pub scratch_bytes: usize,
     /// The largest buffer of an array, a power of two. The device may lower it.
@@ -122,12 +149,20 @@ pub struct Tuning {
     pub portion_bytes: usize,
     /// A file up to this size stays on the device after its first use.
     pub resident_file_bytes: usize,
+    /// Whether a file is folded even if the device has room for it.
+    pub folds_files: bool,
+    /// Bytes that a thread of the fold reads at a time. They stay in its core's own cache.
+    pub lot_bytes: usize,
 }
 
 impl Tuning {
-    /// Discrete and integrated GPUs. Chosen from memory line sizes and occupancy; not yet measured on hardware.
+    /// Discrete and integrated GPUs. Chosen from memory line sizes and occupancy; not yet tuned on hardware.
     pub const HARDWARE: Self = Self {
         interleave: true,
+        wide: false,
+        prefetches: false,
+        ladders: false,
+        bare_elements: 1024,
         threads: 2048 * 256,
         least_per_thread: 128,
         most_per_thread: 1024,
@@ -140,18 +175,24 @@ impl Tuning {
         dispatch_elements: 1 << 28,
         loop_turns: 1 << 15,
         host_lanes: 64,
-        short_lanes_on_device: true,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
         portion_bytes: 16 << 20,
         resident_file_bytes: usize::MAX,
+        folds_files: false,
+        lot_bytes: 512 << 10,
     };
 
     /// Drivers that run on the processor. Measured on Mesa 26's lavapipe with 2 cores: interleaved loads took 1.6 times
     /// as long over a whole array, and 64 elements for each thread 1.7 times as long down columns as 1,024. Other
-    /// counts of threads and widths of tiles were within the noise.
+    /// counts of threads and widths of tiles were within the noise. Wide kernels take two thirds of the time, prefetching
+    /// halves it down columns, and portions of 4 MiB take 1.15 times as long as these.
     pub const SOFTWARE: Self = Self {
         interleave: false,
+        wide: true,
+        prefetches: true,
+        ladders: true,
+        bare_elements: 1024,
         threads: 4 * 256,
         least_per_thread: 512,
         most_per_thread: 2048,
@@ -164,10 +205,11 @@ impl Tuning {
         dispatch_elements: 1 << 24,
         loop_turns: 1 << 15,
         host_lanes: 64,
-        short_lanes_on_device: true,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
-        portion_bytes: 4 << 20,
+        portion_bytes: 8 << 20,
         resident_file_bytes: 64 << 20,
+        folds_files: true,
+        lot_bytes: 512 << 10,
     };
 }

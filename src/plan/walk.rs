@@ -34,6 +34,12 @@ pub struct Pattern {
     pub short: bool,
     /// Whether a run is many batches long.
     pub long: bool,
+    /// Whether floats go straight to their tallies, with no band. That is slow to run, and quick to compile.
+    pub bare: bool,
+    /// Whether a thread touches the rows of a stretch before it adds them.
+    pub prefetches: bool,
+    /// Whether batches that miss their band go into a ladder, if their sums suit one.
+    pub ladder: bool,
 }
 
 impl Pattern {
@@ -152,7 +158,18 @@ impl WalkPlan {
         let nested = kept.len() > 1 || !runs.is_empty();
         let lane_stride = kept.last().map_or(0, |dim| dim.strides[0]);
         let mut plan = Self {
-            pattern: Pattern { traversal, vector, loads: batch / vector, nested, staged: false, short, long },
+            pattern: Pattern {
+                traversal,
+                vector,
+                loads: batch / vector,
+                nested,
+                staged: false,
+                short,
+                long,
+                bare: false,
+                prefetches: false,
+                ladder: false,
+            },
             offsets: region.offsets,
             lanes: region.lanes(),
             period: 0,

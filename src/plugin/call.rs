@@ -134,12 +134,14 @@ impl<'a> Call<'a> {
         Ok(self.engine.get_env_var(name)?.filter(|value| !value.is_nothing() && value.as_str().ok() != Some("")))
     }
 
+    /// The device that the flag or the environment names.
+    fn device_of_this_call(&self) -> Outcome<Option<Value>> {
+        self.flag("device")?.map_or_else(|| self.variable("NU_PLUGIN_GPU_DEVICE"), |flag| Ok(Some(flag)))
+    }
+
     /// The device that the flag, the environment or the configuration names.
     pub fn device_choice(&self) -> Outcome<Option<String>> {
-        let mut choice = self.flag::<Value>("device")?;
-        if choice.is_none() {
-            choice = self.variable("NU_PLUGIN_GPU_DEVICE")?;
-        }
+        let mut choice = self.device_of_this_call()?;
         if choice.is_none() {
             choice = self.engine.get_plugin_config()?.and_then(|config| config.get_data_by_key("device"));
         }
@@ -160,6 +162,8 @@ impl<'a> Call<'a> {
                 );
                 return Err(Failure::at(named.span, message));
             }
+            // The configuration had its say when the handle was made, and each question to the shell costs 0.1 ms.
+            (Some(held), _) if !held.settings.is_named && self.device_of_this_call()?.is_some() => held.named(),
             (Some(held), _) => held,
         };
         Ok(self.watched(gpu.with_memory_limit(self.memory_limit()?)))

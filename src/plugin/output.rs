@@ -3,7 +3,7 @@
 use super::call::Context;
 use super::failure::Outcome;
 use crate::error::{Error, Result};
-use crate::gpu::{self, Gpu};
+use crate::gpu::{Downloads, Gpu};
 use crate::host::{Cell, Scalar, memory_to_spare};
 use crate::shape::Unit;
 use crate::table::{Column, Data, Quantity, Reduced, Table};
@@ -61,14 +61,14 @@ fn cell(cell: Cell, span: Span) -> Result<Value> {
 }
 
 /// The elements in row-major order.
-pub fn flat(gpu: &Gpu, numbers: &Quantity, span: Span) -> Result<Vec<Value>> {
-    gpu::download_values(gpu, &numbers.array)?.iter().map(|value| scalar(value, numbers.unit, span)).collect()
+pub fn flat(downloads: &Downloads, numbers: &Quantity, span: Span) -> Result<Vec<Value>> {
+    downloads.values(&numbers.array)?.iter().map(|value| scalar(value, numbers.unit, span)).collect()
 }
 
-pub fn column_values(gpu: &Gpu, column: &Column, span: Span) -> Result<Vec<Value>> {
+pub fn column_values(downloads: &Downloads, column: &Column, span: Span) -> Result<Vec<Value>> {
     let values = match (&column.numbers, &column.cells) {
         (Err(_), Some(cells)) => (0..cells.len()).map(|row| cell(cells.get(row), span)).collect(),
-        _ => flat(gpu, column.quantity()?, span),
+        _ => flat(downloads, column.quantity()?, span),
     };
     values.map_err(|error| column.blame(error))
 }
@@ -78,6 +78,10 @@ fn nested(values: &mut impl Iterator<Item = Value>, shape: &[usize], span: Span)
         None => values.next().expect("there is a value for each index"),
         Some((&len, rest)) => Value::list((0..len).map(|_| nested(values, rest, span)).collect(), span),
     }
+}
+
+fn nested_lists(downloads: &Downloads, numbers: &Quantity, span: Span) -> Result<Value> {
+    Ok(nested(&mut flat(downloads, numbers, span)?.into_iter(), numbers.array.shape(), span))
 }
 
 /// Refuses a shape that has too many values, or too many empty lists.
@@ -97,19 +101,22 @@ pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
     }
 }
 
-fn table_rows(gpu: &Gpu, table: &Table, span: Span) -> Result<Value> {
+fn table_rows(downloads: &Downloads, table: &Table, span: Span) -> Result<Value> {
     let mut rows = vec![Record::new(); table.rows];
     for column in &table.columns {
-        rows.iter_mut().zip(column_values(gpu, column, span)?).for_each(|(row, value)| row.push(&column.name, value));
+        rows.iter_mut()
+            .zip(column_values(downloads, column, span)?)
+            .for_each(|(row, value)| row.push(&column.name, value));
     }
     Ok(Value::list(rows.into_iter().map(|row| Value::record(row, span)).collect(), span))
 }
 
 pub fn plain(gpu: &Gpu, data: &Data, forced: bool, span: Span) -> Result<Value> {
     check_size(&data.shape(), forced)?;
+    let downloads = Downloads::new(gpu, data.arrays())?;
     match data {
-        Data::Array(numbers) => Ok(nested(&mut flat(gpu, numbers, span)?.into_iter(), numbers.array.shape(), span)),
-        Data::Table(table) => table_rows(gpu, table, span),
+        Data::Array(numbers) => nested_lists(&downloads, numbers, span),
+        Data::Table(table) => table_rows(&downloads, table, span),
     }
 }
 
@@ -129,7 +136,8 @@ impl Context<'_> {
             Reduced::Array(numbers) => self.output(gpu, Data::Array(numbers), as_handle),
             Reduced::Table(table) => self.output(gpu, table.into(), as_handle),
             Reduced::Record(fields) => {
-                let field = |(name, numbers)| Ok((name, plain(gpu, &Data::Array(numbers), false, self.span)?));
+                let downloads = Downloads::new(gpu, fields.iter().map(|(_, numbers)| &numbers.array))?;
+                let field = |(name, numbers)| Ok((name, nested_lists(&downloads, &numbers, self.span)?));
                 Ok(Value::record(fields.into_iter().map(field).collect::<Result<_>>()?, self.span))
             }
         }

@@ -33,7 +33,7 @@ use std::fmt;
 /// ```
 ///
 /// Input that does not suit it is an error that leaves it as it was. But if a push fails part of the way through, as
-/// when it is cancelled, some of the array has been added, and every later call is an error.
+/// when it is cancelled, some of the array may have been added. Every later call is then an error.
 ///
 /// Its lanes stay on the device, at up to 2 KiB each. Sums, means, extremes, variances, norms and counts can leave it,
 /// so they also merge, and take arrays of different types, which meet as in [`elementwise`](crate::elementwise).
@@ -76,6 +76,10 @@ impl Accumulator {
                 "an array of shape {shape:?}, reduced over {:?}, does not have the lanes of a result of shape {result:?}",
                 split.axes
             )));
+        }
+        if self.would_fold(array, &split)? {
+            let State { reduction, options, .. } = &self.on_host;
+            return self.merge(&State::of_array(&self.gpu, array, *reduction, options)?);
         }
         self.add(array, axes, split.result.clone(), split.length, |slabs, pass| slabs.add(pass, array, &split))
     }
@@ -184,6 +188,14 @@ impl Accumulator {
             return Ok(());
         }
         Err(Error::Value(format!("cannot merge a state over axes {reduced:?} into an accumulator over axes {named:?}")))
+    }
+
+    /// Whether an array takes the processor's route, and its lanes can then stay on the host.
+    fn would_fold(&self, array: &Array, split: &Split) -> Result<bool> {
+        self.check_whole()?;
+        array.check_device(&self.gpu)?;
+        let recipe = self.on_host.task(array.dtype(), array.is_masked(), false)?.recipe;
+        Ok(self.on_host.check_storable(&split.result).is_ok() && whole::is_folded(&self.gpu, array, split, recipe)?)
     }
 
     fn check_can_leave_device(&self) -> Result<()> {

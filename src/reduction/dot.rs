@@ -10,8 +10,9 @@ use crate::shape::{broadcast_shapes, element_count};
 /// Both arrays in their common type. No int is rounded on the way.
 fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
     let dtype = a.dtype().common(b.dtype());
-    let convert =
-        |array: &Array| if array.dtype() == dtype { Ok(array.clone()) } else { gpu::cast_on_demand(gpu, array, dtype) };
+    let convert = |array: &Array| {
+        if array.dtype() == dtype { Ok(array.clone()) } else { gpu::widened_on_demand(gpu, array, dtype) }
+    };
     Ok([convert(a)?, convert(b)?])
 }
 

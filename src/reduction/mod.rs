@@ -8,6 +8,7 @@
 mod accumulator;
 mod descriptor;
 mod dot;
+mod folding;
 mod formulas;
 mod groups;
 mod options;

@@ -37,7 +37,7 @@ impl<'a> Pass<'a> {
         for part in region.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most))) {
             let mut part = part.simplified(0);
             part.offsets[POSITION] += self.first_position as i64;
-            let pieces = fetch(gpu, &mut part, &inputs)?;
+            let pieces = fetch(&mut self.job, &mut part, &inputs)?;
             for plan in plan_shared(&part, self.recipe.load(), gpu.tuning()) {
                 self.dispatch(&plan, Lanes::of(&part, &part.kept()), &pieces, slab, plan.digests_per_lane())?;
             }
@@ -64,7 +64,7 @@ impl<'a> Pass<'a> {
             let table = groups.table(gpu, first_row..first_row + part.elements(), wanted.clone())?;
             if table.count > 0 {
                 part.offsets[POSITION] += self.first_position as i64;
-                let pieces = fetch(gpu, &mut part, &inputs)?;
+                let pieces = fetch(&mut self.job, &mut part, &inputs)?;
                 let plan = plan_gathered(&part, table.count, self.recipe.load(), gpu.tuning());
                 let selection = Selection::Segments(&table.buffer);
                 let segments = Lanes { offsets: [0; 4], kept: &[], selection, count: table.count };

@@ -8,7 +8,7 @@ use crate::exact::{self, LaneState};
 use crate::gpu::{Array, Blank, Gpu, Job};
 use crate::host::Values;
 use crate::kernels::reduce::Lanes;
-use crate::kernels::state::Goal;
+use crate::kernels::state::{Goal, slot};
 use crate::plan::{Cut, Region, TARGET, lane_cut, reach_cut};
 use crate::shape::element_count;
 use std::ops::Range;
@@ -27,10 +27,6 @@ impl Results {
         if lanes <= gpu.tuning().host_lanes {
             return Ok(Self::on_host(lanes));
         }
-        Self::on_device(gpu, task, lanes)
-    }
-
-    pub fn on_device(gpu: &Gpu, task: &Task, lanes: usize) -> Result<Self> {
         let blanks = task.results.iter().map(|(_, goal)| Blank::new(gpu, goal.out, lanes, goal.fewest > 0));
         Ok(Self::OnDevice(blanks.collect::<Result<_>>()?))
     }
@@ -65,26 +61,33 @@ impl Results {
     }
 
     /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of [`Region::numbered`].
-    pub fn take(&mut self, job: &mut Job, task: &Task, slab: &Slab, region: &Region) -> Result<()> {
+    pub fn take(&mut self, job: &mut Job, task: &Task, slab: Slab, region: &Region) -> Result<()> {
+        let Self::OnDevice(blanks) = self else {
+            let words = slab.into_words(job)?;
+            return self.take_words(job, task, words, region);
+        };
         let (length, kept) = (region.lane_length(), region.kept());
-        match self {
-            Self::OnHost(states) => {
-                let targets = region.targets();
-                for (index, state) in slab.states(job, region.lanes(), length, task.recipe)?.into_iter().enumerate() {
-                    states[targets.locate(index)] = state;
-                }
-            }
-            Self::OnDevice(blanks) => {
-                for ((descriptor, goal), blank) in task.results.iter().zip(blanks) {
-                    let (output, offsets) = blank.locate(region);
-                    let lanes = Lanes { offsets, ..Lanes::of(region, &kept) };
-                    job.dispatch(|launch| descriptor.finish_slots(launch, lanes, length, &slab.slots, output, *goal))?;
-                }
-                // Waiting for a full slab frees its slots before the next are made.
-                if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) {
-                    job.wait()?;
-                }
-            }
+        for ((descriptor, goal), blank) in task.results.iter().zip(blanks) {
+            let (output, offsets) = blank.locate(region);
+            let lanes = Lanes { offsets, ..Lanes::of(region, &kept) };
+            job.dispatch(|launch| descriptor.finish_slots(launch, lanes, length, &slab.slots, output, *goal))?;
+        }
+        // Waiting for a full slab frees its slots before the next are made.
+        if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) {
+            job.wait()?;
+        }
+        Ok(())
+    }
+
+    /// The same from slots on the host.
+    pub fn take_words(&mut self, job: &mut Job, task: &Task, words: Vec<u32>, region: &Region) -> Result<()> {
+        let Self::OnHost(states) = self else {
+            return self.take(job, task, Slab::from_words(job.gpu, words, region.lanes())?, region);
+        };
+        let (targets, length, slot_words) = (region.targets(), region.lane_length() as u64, task.recipe.slot_words());
+        for lane in 0..region.lanes() {
+            states[targets.locate(lane)] =
+                slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.recipe);
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use crate::plan::tuning::VECTOR_BYTES;
 use std::sync::Arc;
 
 /// A slot for each lane. Their layout does not depend on whether cells can be missing.
+#[derive(Clone)]
 pub struct Slab {
     pub slots: Buffer,
     pub lanes: usize,
@@ -39,14 +40,15 @@ impl Slab {
         for (slot, state) in words.chunks_exact_mut(recipe.slot_words()).zip(states) {
             slot::write_on_host(slot, state, recipe);
         }
-        Ok(Self { slots: gpu.scratch_filled(words)?, lanes: states.len() })
+        Self::from_words(gpu, words, states.len())
     }
 
-    /// The states of its first lanes. Unless the recipe counts them, all `length` elements of each take part.
-    pub fn states(&self, job: &mut Job, lanes: usize, length: usize, recipe: Recipe) -> Result<Vec<LaneState>> {
-        let words: Vec<u32> = bytemuck::pod_collect_to_vec(&job.read(&[&self.slots])?[0]);
-        let slot_words = recipe.slot_words();
-        let state = |lane: usize| slot::read_on_host(&words[lane * slot_words..][..slot_words], length as u64, recipe);
-        Ok((0..lanes).map(state).collect())
+    pub fn from_words(gpu: &Gpu, words: Vec<u32>, lanes: usize) -> Result<Self> {
+        Ok(Self { slots: gpu.scratch_filled(words)?, lanes })
+    }
+
+    /// Waits for the words of its slots.
+    pub fn into_words(self, job: &mut Job) -> Result<Vec<u32>> {
+        Ok(bytemuck::pod_collect_to_vec(&job.read(vec![self.slots])?[0]))
     }
 }

@@ -74,7 +74,8 @@ impl Slabs {
 
     /// Gives its first lanes to the results, and keeps them as they are.
     pub fn give(&self, job: &mut Job, task: &Task, lanes: usize, results: &mut Results) -> Result<()> {
-        self.first_lanes(lanes).try_for_each(|(slab, lanes)| results.take(job, task, slab, &Region::of_lanes(lanes)))
+        self.first_lanes(lanes)
+            .try_for_each(|(slab, lanes)| results.take(job, task, slab.clone(), &Region::of_lanes(lanes)))
     }
 
     /// The slabs of the first lanes, and which of those each holds.

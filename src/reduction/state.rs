@@ -156,7 +156,7 @@ impl State {
         } else {
             for run in results.runs(lanes.len(), Slab::most_lanes(gpu, task.recipe)) {
                 let slab = Slab::from_states(gpu, &lanes[run.clone()], task.recipe)?;
-                results.take(&mut job, &task, &slab, &Region::of_lanes(run))?;
+                results.take(&mut job, &task, slab, &Region::of_lanes(run))?;
             }
         }
         Ok(results.finish(job, &task, &shape)?.remove(0))

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, fetch, input_cut};
 use crate::kernels::reduce::{Lanes, Selection};
 use crate::plan::tuning::DIRECT_LANES;
-use crate::plan::{Cut, Region, lane_cut, plan_direct, suits_direct, tile_cut};
+use crate::plan::{Region, lane_cut, plan_direct, suits_direct, tile_cut};
 use crate::shape::Layout;
 
 pub struct Sweep<'a> {
@@ -37,19 +37,26 @@ impl<'a> Sweep<'a> {
     }
 
     /// Cuts a region into parts of at most `lanes`, each with its results in one piece. Cutting between lanes where
-    /// the input must be cut anyway keeps every lane in as few boxes as possible.
+    /// the input must be cut anyway keeps every lane in as few boxes as possible. A source can be read in either
+    /// direction, so its wide rows are cut between lanes too.
     fn parts(&self, region: Region, lanes: usize) -> impl Iterator<Item = Region> + use<> {
         let (inputs, for_results) = (self.pass.inputs.clone(), self.results.cutting_rule());
         let rule = move |part: &Region| {
-            let between_lanes = |cut: &Cut| !part.dims[cut.axis].reduced;
-            let for_inputs = || input_cut(part, &inputs).filter(|cut| part.elements() > 0 && between_lanes(cut));
+            let for_inputs = || {
+                let cut = input_cut(part, &inputs).filter(|_| part.elements() > 0)?;
+                if !part.dims[cut.axis].reduced {
+                    return Some(cut);
+                }
+                lane_cut(part, inputs.iter().filter_map(|input| input.most_lanes(part.lane_length())).min()?)
+            };
             for_results(part).or_else(for_inputs).or_else(|| lane_cut(part, lanes))
         };
         (region.lanes() > 0).then(|| region.split(rule)).into_iter().flatten()
     }
 
+    /// The region must be simplified.
     pub fn along_axes(&mut self, region: Region) -> Result<()> {
-        let (region, tuning) = (region.simplified(0), self.gpu().tuning());
+        let tuning = self.gpu().tuning();
         // The direct kernel makes one result, on the device.
         if self.results.blanks().len() != 1 || !suits_direct(&region, self.task.recipe.load(), tuning) {
             return self.through_slots(region);
@@ -70,7 +77,7 @@ impl<'a> Sweep<'a> {
         for run in self.results.runs(groups.count(), self.slab_lanes()) {
             let slab = Slab::empty(self.gpu(), run.len(), self.task.recipe)?;
             self.pass.add_groups(layouts, groups, run.clone(), &slab)?;
-            self.results.take(&mut self.pass.job, self.task, &slab, &Region::of_lanes(run))?;
+            self.results.take(&mut self.pass.job, self.task, slab, &Region::of_lanes(run))?;
         }
         Ok(())
     }
@@ -79,7 +86,7 @@ impl<'a> Sweep<'a> {
         for part in self.parts(region, self.slab_lanes()) {
             let slab = Slab::empty(self.gpu(), part.lanes(), self.task.recipe)?;
             self.pass.add(part.numbered(), &slab)?;
-            self.results.take(&mut self.pass.job, self.task, &slab, &part)?;
+            self.results.take(&mut self.pass.job, self.task, slab, &part)?;
         }
         Ok(())
     }
@@ -88,7 +95,7 @@ impl<'a> Sweep<'a> {
     fn directly(&mut self, untiled: Region) -> Result<()> {
         let (gpu, recipe, (descriptor, goal)) = (self.gpu(), self.task.recipe, &self.task.results[0]);
         let mut region = untiled.clone().tiled();
-        let pieces = fetch(gpu, &mut region, &self.pass.inputs)?;
+        let pieces = fetch(&mut self.pass.job, &mut region, &self.pass.inputs)?;
         let (output, offsets) = self.results.blanks()[0].locate(&region);
         let (output, region) = (output.clone(), Region { offsets, ..region });
         // A part may be less well aligned than the whole, and so need more batches.

@@ -1,18 +1,21 @@
 //! Reduces inputs that are all there is, in one sweep.
 
+use super::folding::Folding;
 use super::formulas::count::Count;
 use super::options::Options;
 use super::partition::{Partition, Split};
 use super::results::Results;
+use super::slab::Slab;
 use super::sweep::Sweep;
 use super::task::{Request, Task};
 use crate::error::Result;
 use crate::exact::LaneState;
 use crate::gpu::{self, Array, Gpu, Job, input_cut};
 use crate::host::Scalar;
-use crate::plan::Region;
+use crate::kernels::state::Recipe;
 use crate::plan::tuning::SCATTERED_LANES;
-use crate::shape::{DType, Layout, Span, element_count};
+use crate::plan::{Region, lane_cut};
+use crate::shape::{DType, Layout, Span};
 
 /// The results of a task over inputs of one shape and type.
 pub fn reduce(
@@ -30,19 +33,15 @@ pub fn reduce(
         options,
     })?;
     let (job, shape) = (start(gpu, inputs)?, partition.result_shape());
-    let results = if prefers_direct_kernel(gpu, &partition, &task) {
-        Results::on_device(gpu, &task, element_count(&shape)?)?
-    } else {
-        Results::new(gpu, &task, &shape)?
-    };
+    let results = Results::new(gpu, &task, &shape)?;
     let (job, results) = sweep(job, inputs, &partition, &task, results)?;
     results.finish(job, &task, &shape)
 }
 
-fn prefers_direct_kernel(gpu: &Gpu, partition: &Partition, task: &Task) -> bool {
-    let tuning = gpu.tuning();
-    let is_short = matches!(partition, Partition::Along(split) if (1..=tuning.direct_length).contains(&split.length));
-    tuning.short_lanes_on_device && is_short && task.results.len() == 1
+/// Whether lanes of an array would take the processor's route.
+pub fn is_folded(gpu: &Gpu, array: &Array, split: &Split, recipe: Recipe) -> Result<bool> {
+    let region = Region::new(&[&array.layout], &Layout::packed(&split.kept), &split.axes, false).simplified(0);
+    Ok(Folding::of(gpu, &[array], &region, recipe)?.is_some())
 }
 
 /// Whether an array's type has a say in that of a merged result. A list or a column without any number is `float64`
@@ -75,38 +74,60 @@ fn layouts<'a>(inputs: &[&'a Array]) -> Vec<&'a Layout> {
 }
 
 fn sweep<'a>(
-    job: Job<'a>,
+    mut job: Job<'a>,
     inputs: &[&Array],
     partition: &Partition,
     task: &'a Task,
-    results: Results,
+    mut results: Results,
 ) -> Result<(Job<'a>, Results)> {
-    let positions = task.recipe.has_position();
-    let mut sweep;
+    let region = |layouts: &[&Layout], target: &Layout, axes: &[usize]| {
+        Region::new(layouts, target, axes, task.recipe.has_position()).simplified(0)
+    };
     match partition {
         Partition::Along(split) => {
+            let target = Layout::packed(&split.kept);
+            let whole = region(&layouts(inputs), &target, &split.axes);
+            if fold(&mut job, inputs, &whole, task, &mut results)? {
+                return Ok((job, results));
+            }
             let (inputs, axes) = with_lanes_gathered(job.gpu, inputs, split)?;
             let inputs: Vec<&Array> = inputs.iter().collect();
-            sweep = Sweep::new(job, &inputs, task, results)?;
-            sweep.along_axes(Region::new(&layouts(&inputs), &Layout::packed(&split.kept), &axes, positions))?;
+            let mut sweep = Sweep::new(job, &inputs, task, results)?;
+            sweep.along_axes(region(&layouts(&inputs), &target, &axes))?;
+            Ok(sweep.end())
         }
         &Partition::Chunks { axis, len, ref result } => {
-            sweep = Sweep::new(job, inputs, task, results)?;
             let (whole, tail) = (inputs[0].shape()[axis] / len, inputs[0].shape()[axis] % len);
             let runs = [(Span::run(0, whole), len), (Span::run(whole, usize::from(tail > 0)), tail)];
             for (chunks, run) in runs.into_iter().filter(|(chunks, _)| chunks.len > 0) {
                 let chunked = |input: &&Array| input.layout.chunked(axis, chunks.start * len, chunks.len, run);
                 let chunked: Vec<Layout> = inputs.iter().map(chunked).collect();
-                let target = Layout::packed(result).sliced(axis, chunks);
-                sweep.along_axes(Region::new(&Vec::from_iter(&chunked), &target, &[axis + 1], positions))?;
+                let part = region(&Vec::from_iter(&chunked), &Layout::packed(result).sliced(axis, chunks), &[axis + 1]);
+                if !fold(&mut job, inputs, &part, task, &mut results)? {
+                    let mut sweep = Sweep::new(job, inputs, task, results)?;
+                    sweep.along_axes(part)?;
+                    (job, results) = sweep.end();
+                }
             }
+            Ok((job, results))
         }
         Partition::Groups(groups) => {
-            sweep = Sweep::new(job, inputs, task, results)?;
+            let mut sweep = Sweep::new(job, inputs, task, results)?;
             sweep.by_groups(&layouts(inputs), groups)?;
+            Ok(sweep.end())
         }
     }
-    Ok(sweep.end())
+}
+
+/// Folds a simplified region a slab of lanes at a time, if it takes that route. Says whether it did.
+fn fold(job: &mut Job, inputs: &[&Array], region: &Region, task: &Task, results: &mut Results) -> Result<bool> {
+    let Some(folding) = Folding::of(job.gpu, inputs, region, task.recipe)? else { return Ok(false) };
+    let (for_results, most_lanes) = (results.cutting_rule(), Slab::most_lanes(job.gpu, task.recipe));
+    for part in region.clone().split(|part| for_results(part).or_else(|| lane_cut(part, most_lanes))) {
+        let words = folding.slots(job, part.numbered())?;
+        results.take_words(job, task, words, &part)?;
+    }
+    Ok(true)
 }
 
 /// The inputs and their reduced axes. A short lane that lies in several buffers would need a slot far larger than
@@ -120,7 +141,10 @@ fn with_lanes_gathered(gpu: &Gpu, inputs: &[&Array], split: &Split) -> Result<(V
         (0..rank).filter(|axis| !split.axes.contains(axis)).chain(split.axes.clone()).collect();
     let gathered = |input: &&Array| {
         let whole = Region::new(&[&input.layout], &target, &split.axes, false);
-        let scattered = input_cut(&whole, &[input.reader(gpu)?]).is_some_and(|cut| whole.dims[cut.axis].reduced);
+        let reader = input.reader(gpu)?;
+        // The runs of a source are gathered as they are read.
+        let scattered = reader.most_lanes(split.length).is_none()
+            && input_cut(&whole, &[reader]).is_some_and(|cut| whole.dims[cut.axis].reduced);
         let permuted = input.viewed(input.layout.permuted(&kept_first));
         if scattered { gpu::packed_on_demand(gpu, &permuted) } else { Ok(permuted) }
     };

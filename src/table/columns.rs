@@ -3,7 +3,7 @@ use super::groups::Grouping;
 use super::stack::side_by_side;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::host::{Block, Cells, Problem, Typed};
+use crate::host::{Block, Cells, Problem, Stored, Typed};
 use crate::remedy::Remedy;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -73,6 +73,15 @@ impl Table {
 
     /// Columns of one type share a block, which goes to the device at its first use.
     pub fn from_cells(gpu: &Gpu, rows: usize, named: Vec<(String, Cells)>) -> Self {
+        Self::new_lazy(gpu, rows, named, false)
+    }
+
+    /// The same for the cells of a file.
+    pub fn from_file(gpu: &Gpu, named: Vec<(String, Cells)>) -> Self {
+        Self::new_lazy(gpu, named.first().map_or(0, |(_, cells)| cells.len()), named, true)
+    }
+
+    fn new_lazy(gpu: &Gpu, rows: usize, named: Vec<(String, Cells)>, in_file: bool) -> Self {
         let typed: Vec<_> = named.iter().map(|(_, cells)| cells.typed()).collect();
         let named: Vec<_> = named.into_iter().map(|(name, cells)| (name, Arc::new(cells))).collect();
         let mut blocks = HashMap::<_, (bool, Vec<Arc<Cells>>)>::new();
@@ -86,7 +95,8 @@ impl Table {
             typed.into_iter().zip(&named).map(|(typed, (_, cells))| typed.map(|typed| place(typed, cells))).collect();
         let upload = |((dtype, unit), (masked, members)): (_, (bool, Vec<Arc<Cells>>))| {
             let shape = [members.len(), rows];
-            ((dtype, unit), Array::lazy(gpu, Block::stored(members, Typed { dtype, unit, masked }, &shape)))
+            let stored = Block::stored(members, Typed { dtype, unit, masked }, &shape);
+            ((dtype, unit), Array::lazy(gpu, Stored { in_file, ..stored }))
         };
         let blocks: HashMap<_, Array> = blocks.into_iter().map(upload).collect();
         let numbers = |(typed, index): (Typed, usize)| {

@@ -12,6 +12,7 @@
 //   crowded             while it exists, other programs have three quarters of the budget
 //   reset-in-wait       the next submission never ends, and waiting for it reports a lost device
 //   reset-in-submit     the next submission reports a lost device
+//   calls               while it exists, it gains a line for each new buffer, submission, dispatch and wait
 //   drop-dispatch       the next dispatch is left out
 //
 // It writes the most memory that has been in use, in bytes, to the file `peak` there.
@@ -35,6 +36,7 @@
 #define DEVICE_CALLS(EACH)                                                                                             \
     EACH(AllocateMemory)                                                                                               \
     EACH(FreeMemory)                                                                                                   \
+    EACH(CreateBuffer)                                                                                                 \
     EACH(GetBufferMemoryRequirements)                                                                                  \
     EACH(QueueSubmit)                                                                                                  \
     EACH(WaitSemaphores)                                                                                               \
@@ -71,6 +73,16 @@ static bool is_due(const char *event) {
     char path[PATH_MAX];
     path_of(event, path);
     return unlink(path) == 0;
+}
+
+static void note_call(const char *call) {
+    if (!is_so("calls")) return;
+    char path[PATH_MAX];
+    path_of("calls", path);
+    FILE *file = fopen(path, "a");
+    if (!file) abort();
+    fprintf(file, "%s\n", call);
+    fclose(file);
 }
 
 static void *chained(void *chain, VkStructureType type) {
@@ -151,6 +163,11 @@ static void GetPhysicalDeviceMemoryProperties2(VkPhysicalDevice physical, VkPhys
     pthread_mutex_unlock(&memory_lock);
 }
 
+static VkResult CreateBuffer(VkDevice device, const VkBufferCreateInfo *info, const VkAllocationCallbacks *callbacks, VkBuffer *buffer) {
+    note_call("buffer");
+    return below.CreateBuffer(device, info, callbacks, buffer);
+}
+
 static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemoryRequirements *requirements) {
     below.GetBufferMemoryRequirements(device, buffer, requirements);
     requirements->memoryTypeBits = (1u << TYPES) - 1;
@@ -211,6 +228,7 @@ static _Atomic enum { WORKING, HUNG, LOST } newest_state;
 static bool is_newest(const void *object) { return *(void *const *)object == *(void *const *)newest_device; }
 
 static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *submissions, VkFence fence) {
+    note_call("submission");
     if (!is_newest(queue)) return VK_ERROR_DEVICE_LOST;
     if (is_due("reset-in-wait")) newest_state = HUNG;
     if (is_due("reset-in-submit")) newest_state = LOST;
@@ -221,6 +239,7 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *s
 static bool is_lost(VkDevice device) { return !is_newest(device) || newest_state == LOST; }
 
 static VkResult WaitSemaphores(VkDevice device, const VkSemaphoreWaitInfo *wait, uint64_t timeout) {
+    note_call("wait");
     if (is_newest(device) && newest_state == HUNG) {
         // The system's watchdog takes a moment.
         nanosleep(&(struct timespec){.tv_nsec = 100000000}, NULL);
@@ -234,6 +253,7 @@ static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore semaphore,
 }
 
 static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
+    note_call("dispatch");
     if (!is_due("drop-dispatch")) below.CmdDispatch(commands, x, y, z);
 }
 

@@ -29,6 +29,7 @@ pub fn tuned() -> Vec<Gpu> {
         least_per_thread: 32,
         direct_length: 24,
         segment_rows: 24,
+        bare_elements: 0,
         ..class
     });
     devices().iter().flat_map(|gpu| shrunk.map(|tuning| internals::with_tuning(gpu, tuning))).collect()
@@ -42,16 +43,19 @@ pub fn cramped() -> Vec<Gpu> {
         scratch_bytes: 4096,
         dispatch_elements: 700,
         direct_length: 24,
+        bare_elements: 0,
         ..Tuning::HARDWARE
     };
     let both = [resident, Tuning { resident_file_bytes: 0, interleave: false, ..resident }];
     devices().iter().flat_map(|gpu| both.map(|tuning| internals::with_tuning(gpu, tuning))).collect()
 }
 
-/// The device twice: finishing every result on the device, and finishing every result on the host.
+/// The device twice: finishing every result on the device, and finishing every result on the host. Both
+/// use bands however few the elements are.
 pub fn finishes(gpu: &Gpu) -> [Gpu; 2] {
-    let by_count_alone = Tuning { short_lanes_on_device: false, ..internals::tuning(gpu) };
-    [0, usize::MAX].map(|host_lanes| internals::with_tuning(gpu, Tuning { host_lanes, ..by_count_alone }))
+    [0, usize::MAX].map(|host_lanes| {
+        internals::with_tuning(gpu, Tuning { host_lanes, bare_elements: 0, ..internals::tuning(gpu) })
+    })
 }
 
 pub fn cells_of(gpu: &Gpu, array: &Array) -> Vec<Cell> {

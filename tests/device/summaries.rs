@@ -9,7 +9,7 @@ use nu_plugin_gpu::reduction::{self, Order, Reduction::*};
 
 type CellTest = fn(Option<Exact>) -> bool;
 
-fn check(twin: &Twin, axes: &[usize]) {
+pub fn check(twin: &Twin, axes: &[usize]) {
     let (dtype, lanes, shape) = (twin.device.dtype(), twin.lanes(axes), twin.shape_without(axes));
     for gpu in finishes(&twin.gpu) {
         let summary = reduction::summary(&gpu, &twin.device, &along(axes)).unwrap();

@@ -1,11 +1,12 @@
 //! Sums, means and extremes, by type and by kind of data.
 
-use crate::arrays::{Twin, devices, tuned};
+use crate::arrays::{Twin, along, assert_cells, devices, tuned};
 use crate::data::{KINDS, Kind, REAL_TYPES};
+use crate::oracle;
 use nu_plugin_gpu::DType::*;
 use nu_plugin_gpu::internals::{self, Tuning};
-use nu_plugin_gpu::reduction::Nan;
 use nu_plugin_gpu::reduction::Reduction::*;
+use nu_plugin_gpu::reduction::{self, Nan};
 
 #[test]
 fn quick_float_sums_are_exact_on_every_kind_of_data() {
@@ -109,6 +110,60 @@ fn the_exact_result_is_rounded_to_the_type_asked_for() {
         {
             for kind in KINDS {
                 Twin::random(&gpu, dtype, &[500, 3], kind).check_with(Mean, &[1], None, Some(out));
+            }
+        }
+    }
+}
+
+/// Ones that fill a batch, beside a term as far below them as a `float64` can bear, and further.
+#[test]
+fn a_batch_that_is_too_wide_for_a_float64_is_still_exact() {
+    let (full, odd) = (f64::from(2f32.next_down()), f64::from(1f32.next_up()));
+    for gpu in devices() {
+        for distance in 20..30 {
+            // A small first batch anchors the band so that both ends of the next lie within it.
+            let batch = |sign: f64| std::iter::repeat_n(sign * full, 31).chain([odd * 0.5f64.powi(distance)]);
+            let anchor = (0..32).map(|index| if index % 2 == 0 { 0.0625 } else { -0.03125 });
+            let values: Vec<f64> = anchor.chain(batch(1.0)).chain(batch(-1.0)).cycle().take(96 * 3).collect();
+            Twin::of_values(&gpu, Float32, &[values.len()], values).check_with(Sum, &[0], None, Some(Float64));
+        }
+    }
+}
+
+#[test]
+fn quick_long_lanes_over_the_whole_range() {
+    for gpu in tuned() {
+        for kind in [Kind::Cancelling, Kind::Largest, Kind::Subnormal, Kind::Special] {
+            let twin = Twin::random(&gpu, Float32, &[523, 68], kind);
+            twin.check_with(Sum, &[0], None, Some(Float64));
+            twin.check_with(Sum, &[0, 1], None, Some(Float64));
+        }
+    }
+}
+
+/// Mantissas of all ones that lie wholly on one rung, in batches that a far smaller term makes miss their band.
+#[test]
+fn a_ladder_is_emptied_before_a_rung_overflows() {
+    let values =
+        || (0..8192).map(|index| if index % 32 == 0 { 2f64.powi(-100) } else { f64::from(0.03125f32.next_down()) });
+    for gpu in devices() {
+        let gpu = internals::with_tuning(&gpu, Tuning::SOFTWARE);
+        Twin::of_values(&gpu, Float32, &[8192], values()).check(Sum, &[0]);
+    }
+}
+
+#[test]
+fn a_few_elements_need_no_band() {
+    for gpu in devices() {
+        assert!(internals::tuning(&gpu).bare_elements >= 3 * 301);
+        for (dtype, kind) in [(Float32, Kind::Cancelling), (Complex128, Kind::Special), (Int64, Kind::Ordinary)] {
+            let twin = Twin::gappy(&gpu, dtype, &[3, 301], kind);
+            for (reduction, axes) in [(Sum, &[1][..]), (Sum, &[0, 1]), (Variance { sample: false }, &[1])] {
+                let out = oracle::result_type(reduction, dtype);
+                let expected =
+                    twin.lanes(axes).into_iter().map(|lane| oracle::reduce(reduction, dtype, out, None, &lane));
+                let found = reduction::reduce(&gpu, &twin.device, reduction, &along(axes));
+                assert_cells(&gpu, found, &twin.shape_without(axes), expected, "a bare kernel");
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Cards that reset, fill up or lack something, played by lavapipe under `tests/card/layer.c`.
 
-use crate::shell::{Shell, output_of, project};
+use crate::shell::{ONLY_LAVAPIPE, Shell, output_of, project};
 use std::process::Command;
 
 /// Checks pipelines on a card that these variables describe. In the shell, `peak` gives the most that it has held.
@@ -12,8 +12,7 @@ fn check_on_card(variables: &str, cases: &str) {
     output_of(compile.arg(project("tests/card/layer.c")));
     std::fs::copy(project("tests/card/layer.json"), shell.path("layer.json")).unwrap();
     let setup = format!(
-        "unset VK_DRIVER_FILES NU_PLUGIN_GPU_DEVICE
-         export VK_ICD_FILENAMES=$(ls /usr/share/vulkan/icd.d/lvp_icd*.json | grep -v i686 | head -n 1)
+        "{ONLY_LAVAPIPE}
          export VK_LAYER_PATH=$PWD VK_INSTANCE_LAYERS=VK_LAYER_TEST_card CARD_FOLDER=$PWD {variables}"
     );
     shell.check_after(&setup, &cases.replace("(peak)", "(open --raw peak | into int | into filesize)"));
@@ -75,6 +74,34 @@ fn a_dispatch_that_never_ran_is_an_error() {
          fails 0 of 1 dispatches
          let held = [1 2] | gpu upload; touch drop-dispatch; try { $held * 2 }; $held | gpu sum
          => 3",
+    );
+}
+
+/// Lists what a closure asks of the driver.
+const CALLS: &str = "def calls [work] { touch calls; do $work; let made = open --raw calls | lines; rm calls; $made }";
+
+#[test]
+fn a_warm_sum_waits_once_submits_twice_and_makes_no_buffer() {
+    let case = |len: usize| {
+        format!(
+            "{CALLS}; let x = gpu full 1.5 {len} --dtype f32; $x | gpu sum; calls {{ $x | gpu sum }}
+             => [dispatch submission submission wait]\n"
+        )
+    };
+    check_on_card("", &[2, 5000, 20_000_000].map(case).concat());
+}
+
+#[test]
+fn a_file_is_folded_only_if_the_card_has_no_room_and_was_not_named() {
+    check_on_card(
+        "CARD_MIB=256",
+        &format!(
+            "{CALLS}
+             [0.5] | gpu upload | gpu broadcast 40000000 | gpu save large.npy; 1..5000 | gpu save small.npy
+             [{{ gpu open large.npy | gpu sum }} {{ gpu open large.npy | gpu sum --device discrete }} {{ gpu open small.npy | gpu sum }}]
+             | each {{|work| 'dispatch' in (calls $work) }}
+             => [false true true]"
+        ),
     );
 }
 

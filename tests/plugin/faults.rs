@@ -99,7 +99,7 @@ fn a_cached_input_gives_way_to_its_result() {
          => [500500]
          [8000b 8800b 16000b] | each {|limit| with-env {NU_PLUGIN_GPU_MEMORY: $limit} { 1..1000 | gpu sum --chunks 10 | math sum } } | uniq
          => [500500]
-         1..1000 | gpu save a.npy; $env.NU_PLUGIN_GPU_MEMORY = 12kB; let file = gpu open a.npy; $file | gpu sum; $file | gpu abs | gpu sum
+         1..1000 | gpu save a.npy; $env.NU_PLUGIN_GPU_MEMORY = 12kB; let file = gpu open a.npy; $file | gpu arg-max; $file | gpu abs | gpu sum
          => 500500
          ['4GB' '1.5 mib' '4000'] | each {|limit| with-env {NU_PLUGIN_GPU_MEMORY: $limit} { [1 2] | gpu sum } }
          => [3 3 3]
@@ -116,7 +116,7 @@ fn the_tables_of_groups_are_counted() {
     Shell::new().check(
         "$env.NU_PLUGIN_GPU_MEMORY = 105kB; 1..2000 | gpu save a.npy
          let table = 1..5000 | each {|n| {k: ($n mod 7), v: $n} } | gpu upload
-         let file = gpu open a.npy; $file | gpu sum; let before = gpu arrays | last | get memory
+         let file = gpu open a.npy; $file | gpu arg-max; let before = gpu arrays | last | get memory
          $table | gpu max --by k | ignore
          [$before (gpu arrays | last | get memory)]
          => [16000b 0b]",

@@ -1,6 +1,6 @@
 //! Array files: whole, damaged, changing, and too large for the device.
 
-use crate::shell::Shell;
+use crate::shell::{ONLY_LAVAPIPE, Shell};
 use std::io::{Cursor, Write};
 use zip::CompressionMethod;
 
@@ -168,13 +168,67 @@ fn a_file_that_changes_under_its_handle() {
 fn a_file_larger_than_the_device_is_streamed() {
     Shell::new().check(
         "(0..<3000000 | gpu upload --shape [1500 2000]) / 7 | gpu save large.npy
+         $env.NU_PLUGIN_GPU_DEVICE = (gpu devices).0.id
          let reduce = { let file = gpu open large.npy; [($file | gpu sum) ($file | gpu flip | gpu transpose | gpu max --axis 1 | gpu sum)] }
          let streamed = with-env {NU_PLUGIN_GPU_MEMORY: 1mb} $reduce
          ($streamed | to nuon) == (do $reduce | to nuon)
          => true
-         $env.NU_PLUGIN_GPU_MEMORY = 1mb; let file = gpu open large.npy; $file | gpu sum; gpu arrays | last | get memory
+         $env.NU_PLUGIN_GPU_MEMORY = 1mb; let file = gpu open large.npy; $file | gpu arg-max; gpu arrays | last | get memory
          => 0b
          $env.NU_PLUGIN_GPU_MEMORY = 1mb; gpu open large.npy | gpu upload
          fails out of device memory",
     );
+}
+
+#[test]
+fn without_a_card_files_are_folded_unless_a_device_is_named() {
+    // Kernels leave a copy of a small file on the device.
+    Shell::new().check_after(
+        ONLY_LAVAPIPE,
+        "def by_kernels [] { (gpu arrays | last).memory > 0b }
+         1..5000 | gpu save a.npy; \"a,b\n1,\n2,0.5\n\" | save a.csv
+         [
+             (do { let x = gpu open a.npy; [($x | gpu sum) (by_kernels)] })
+             (do { let x = gpu open a.csv; [($x | gpu sum).b (by_kernels)] })
+             (do { let x = gpu open a.npy; [($x | gpu arg-max) (by_kernels)] })
+             (do { let x = open a.npy; [($x | gpu sum) (by_kernels)] })
+             (do { let x = gpu open a.npy --device software; [($x | gpu sum) (by_kernels)] })
+             (do { let x = gpu open a.npy; [($x | gpu sum --device software) (by_kernels)] })
+             (do { let x = gpu open a.npy; $env.NU_PLUGIN_GPU_DEVICE = 'software'; [($x | gpu sum) (by_kernels)] })
+             (do { $env.config.plugins.gpu = {device: software}; let x = gpu open a.npy; [($x | gpu sum) (by_kernels)] })
+         ]
+         => [[12502500 false] [0.5 false] [4999 true] [12502500 true] [12502500 true] [12502500 true] [12502500 true] [12502500 true]]",
+    );
+}
+
+#[test]
+fn streamed_files_are_read_across_their_order() {
+    let (shell, side) = (Shell::new(), 1500i64);
+    let value = |row: i64, column: i64| row * 3 - column % 7;
+    let cells = || (0..side).flat_map(|row| (0..side).map(move |column| (row, column)));
+    let data: Vec<u8> = cells().flat_map(|(row, column)| (value(row, column) as i32).to_le_bytes()).collect();
+    let member = [("a.npy", npy(1, "'<i4'", "False", "(1500, 1500)", &data))];
+    shell.write("deflated.npz", npz(CompressionMethod::Deflated, &member));
+    shell.write("stored.npz", npz(CompressionMethod::Stored, &member));
+    let sum: i64 = cells().map(|(row, column)| value(row, column)).sum();
+    let crossed: i64 = cells().map(|(row, column)| value(row, column) * value(column, row)).sum();
+    let case = |name: &str| {
+        format!(
+            "let x = gpu open {name}.npz --name a; $x | gpu transpose | gpu save --force t.npy
+             [($x | gpu dot ($x | gpu transpose)) ($x | gpu dot (gpu open t.npy)) ($x | gpu sum)]
+             => [{crossed} {crossed} {sum}]\n"
+        )
+    };
+    shell.check_after("export NU_PLUGIN_GPU_MEMORY=1MB", &["deflated", "stored"].map(case).concat());
+}
+
+#[test]
+fn a_wrong_checksum_is_found_whichever_way_an_array_is_reduced() {
+    let shell = Shell::new();
+    let mut bytes =
+        npz(CompressionMethod::Stored, &[("a.npy", npy(1, "'<i4'", "False", "(300, 1600)", &[0; 1_920_000]))]);
+    bytes[5000] = 1;
+    shell.write("damaged.npz", bytes);
+    let uses = ["gpu sum", "gpu sum --axis 0", "gpu sum --axis 1 --chunks 1000", "gpu slice 0..199 | gpu sum"];
+    shell.check(&uses.map(|work| format!("gpu open damaged.npz --name a | {work}\nfails checksum\n")).concat());
 }

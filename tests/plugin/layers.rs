@@ -5,12 +5,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const FOLDERS: [&str; 15] = [
+const FOLDERS: [&str; 16] = [
     "error",
     "remedy",
     "shape",
     "exact",
     "host",
+    "fold",
     "plan",
     "kernels",
     "gpu",

@@ -8,6 +8,10 @@ pub fn project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// Lines of `sh` that leave the system's lavapipe as the only device, and name none.
+pub const ONLY_LAVAPIPE: &str = "unset VK_DRIVER_FILES NU_PLUGIN_GPU_DEVICE
+    export VK_ICD_FILENAMES=$(ls /usr/share/vulkan/icd.d/lvp_icd*.json | grep -v i686 | head -n 1)";
+
 pub fn nu() -> String {
     std::env::var("NU").unwrap_or("nu".into())
 }

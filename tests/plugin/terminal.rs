@@ -51,7 +51,9 @@ fn ctrl_c_stops_long_work_and_leaves_other_arrays_whole() {
     terminal.wait_for("ready");
     let commands = [
         ("[1.0] | gpu upload | gpu broadcast 100000000000000 | gpu sum", "% "),
+        // It is folded on any device, because none has room for it.
         ("gpu open sparse.bin --dtype float32 | gpu sum", "% "),
+        ("gpu open sparse.bin --dtype float32 | gpu sum --device (gpu devices).0.id", "% "),
         ("1.. | each { if $in == 1000 { print ('flow' + 'ing') }; 1.5 } | gpu upload", "flowing"),
     ];
     for (round, (command, sign_of_work)) in commands.into_iter().enumerate() {

@@ -8,10 +8,30 @@ pub enum Memory {
     Readback(wgpu::Buffer),
 }
 
+/// What memory holds, or is wanted for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Contents {
+    Anything,
+    Zeros,
+    /// It began as zeros, and is likely to be wanted as zeros again.
+    Spent,
+    /// A copy for the host to read.
+    Readback,
+}
+
 #[derive(Clone)]
 pub struct Allocation {
     pub memory: Memory,
     pub bytes: usize,
+    /// As of its next user.
+    pub contents: Contents,
     /// The era of the device's health in which it may be used again, if at all.
     pub reusable_in: Option<usize>,
+}
+
+impl Allocation {
+    pub fn storage(&self) -> &Handle {
+        let Memory::Storage(handle) = &self.memory else { unreachable!("storage was asked for") };
+        handle
+    }
 }

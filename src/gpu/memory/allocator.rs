@@ -3,6 +3,7 @@
 use super::allocation::Allocation;
 use super::budget::{Budget, Purpose, Usage};
 use super::cache::{Cache, Cached};
+use super::ring::Ring;
 use super::writes::Writes;
 use crate::error::{Error, Result};
 use crate::gpu::connection::Connection;
@@ -22,6 +23,7 @@ pub struct Allocator {
     pub budget: Budget,
     cache: Cache,
     pub(super) writes: Writes,
+    pub(super) ring: Ring,
     accounts: Mutex<Accounts>,
     /// One thread makes room at a time, so that none judges by what another has half freed.
     making_room: Mutex<()>,
@@ -45,9 +47,9 @@ pub struct Claim {
 
 impl Allocator {
     pub fn new(connection: Arc<Connection>, adapter: wgpu::Adapter, info: DeviceInfo, budget: Budget) -> Arc<Self> {
-        let (cache, accounts, making_room, recovered) = Default::default();
+        let (cache, ring, accounts, making_room, recovered) = Default::default();
         let writes = Writes::within(budget.reserve_share());
-        Arc::new(Self { connection, adapter, info, budget, cache, writes, accounts, making_room, recovered })
+        Arc::new(Self { connection, adapter, info, budget, cache, writes, ring, accounts, making_room, recovered })
     }
 
     pub(super) fn accounts(&self) -> MutexGuard<'_, Accounts> {
@@ -150,6 +152,7 @@ impl Allocator {
     pub fn empty_caches(&self) {
         self.cache.evict(usize::MAX);
         self.drop_idle();
+        self.ring.empty();
         self.release();
     }
 

@@ -1,14 +1,14 @@
 //! Makes the buffers of a claim, from memory that has been used before where that pays, and moves their contents.
 
-use super::allocation::{Allocation, Memory};
+use super::allocation::{Allocation, Contents, Memory};
 use super::allocator::{Allocator, Claim};
 use super::budget::Purpose;
 use crate::error::{Error, Result};
 use crate::kernels::launch::Buffer;
 use crate::plan::tuning::{IDLE_BUFFERS, IDLE_BYTES, NOTABLE_BYTES, SMALL_BYTES, VECTOR_BYTES};
 use cubecl::bytes::Bytes;
-use cubecl::server::Handle;
 use std::sync::Arc;
+use wgpu::MapMode;
 
 /// One buffer's hold on its memory.
 struct Lease {
@@ -29,7 +29,7 @@ fn padded(bytes: usize) -> usize {
 
 impl Allocator {
     /// New memory. A driver may refuse what the budget allows, and is asked again for as long as something gives way.
-    fn create(&self, bytes: usize, create: impl Fn(usize) -> Result<Memory>) -> Result<Memory> {
+    fn create<T>(&self, bytes: usize, create: impl Fn(usize) -> Result<T>) -> Result<T> {
         let mut may_have_room = true;
         loop {
             match create(bytes) {
@@ -39,14 +39,23 @@ impl Allocator {
         }
     }
 
-    fn take_idle(&self, bytes: usize, readback: bool) -> Option<Allocation> {
+    /// The latest idle memory of a size that holds such contents, if at least `spare` others do too.
+    fn take_idle(&self, bytes: usize, contents: Contents, spare: usize) -> Option<Allocation> {
         let (era, mut accounts) = (Some(self.connection.health.era()), self.accounts());
-        let suits = |idle: &Allocation| {
-            (idle.bytes, idle.reusable_in) == (bytes, era) && matches!(idle.memory, Memory::Readback(_)) == readback
-        };
-        let place = accounts.idle.iter().rposition(suits)?;
+        let suits = |idle: &Allocation| (idle.bytes, idle.contents, idle.reusable_in) == (bytes, contents, era);
+        let (place, _) = accounts.idle.iter().enumerate().rev().filter(|(_, idle)| suits(idle)).nth(spare)?;
         accounts.usage.idle -= bytes;
         accounts.idle.remove(place)
+    }
+
+    /// All the idle memory that is spent.
+    fn take_spent(&self) -> Vec<Allocation> {
+        let (era, mut accounts) = (Some(self.connection.health.era()), self.accounts());
+        let is_spent = |idle: &Allocation| (idle.contents, idle.reusable_in) == (Contents::Spent, era);
+        let (spent, others): (Vec<_>, Vec<_>) = accounts.idle.drain(..).partition(is_spent);
+        accounts.idle.extend(others);
+        accounts.usage.idle -= spent.iter().map(|allocation| allocation.bytes).sum::<usize>();
+        spent
     }
 
     fn idle_limit(&self) -> usize {
@@ -63,17 +72,17 @@ impl Allocator {
         if self.may_idle(bytes) { reusable_size(bytes) } else { bytes }
     }
 
-    /// Memory that was used before if there is any, and which may be used again.
-    fn reusable(&self, bytes: usize, readback: bool) -> Result<Allocation> {
+    /// Memory that was used before if there is any, and which may be used again. New memory holds zeros.
+    fn reusable(&self, bytes: usize, contents: Contents) -> Result<Allocation> {
         let (bytes, era) = (reusable_size(bytes), self.connection.health.era());
-        if let Some(idle) = self.take_idle(bytes, readback) {
+        if let Some(idle) = self.take_idle(bytes, contents, 0) {
             return Ok(idle);
         }
-        let memory = self.create(bytes, |bytes| match readback {
-            true => self.connection.driver()?.create_readback(bytes).map(Memory::Readback),
-            false => self.connection.driver()?.create_storage(bytes).map(Memory::Storage),
+        let memory = self.create(bytes, |bytes| match contents {
+            Contents::Readback => self.connection.driver()?.create_mappable(bytes, MapMode::Read).map(Memory::Readback),
+            _ => self.connection.driver()?.create_storage(bytes).map(Memory::Storage),
         })?;
-        Ok(Allocation { memory, bytes, reusable_in: self.may_idle(bytes).then_some(era) })
+        Ok(Allocation { memory, bytes, contents, reusable_in: self.may_idle(bytes).then_some(era) })
     }
 
     /// Takes back memory that nothing will use from now on.
@@ -108,22 +117,40 @@ impl Allocator {
         self.writes.count()
     }
 
-    /// Waits for all that is queued, and gives the bytes of each buffer.
-    pub fn read(self: &Arc<Self>, buffers: &[&Buffer]) -> Result<Vec<Vec<u8>>> {
-        let bytes = buffers.iter().map(|buffer| buffer.bytes()).sum();
-        let claim = self.claim(bytes, Purpose::Scratch)?;
-        let allocation = self.reusable(bytes, true)?;
-        let Memory::Readback(readback) = &allocation.memory else { unreachable!("a readback buffer was asked for") };
-        let handles: Vec<&Handle> = buffers.iter().map(|buffer| &buffer.handle).collect();
+    /// Fills a buffer, or a slice of one, of at most a portion. `fill` is given memory with anything in it.
+    pub fn write_with(&self, buffer: &Buffer, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         let driver = self.connection.driver()?;
-        let copy = driver.copy_out(&handles, readback)?;
+        let create = |bytes| self.create(reusable_size(bytes), |bytes| driver.create_mappable(bytes, MapMode::Write));
+        self.writes.note();
+        self.ring.write(&driver, buffer, create, fill)
+    }
+
+    /// Waits for all that is queued, and gives the bytes of each buffer.
+    ///
+    /// The same submission clears the memory that is spent, that of these buffers too if nothing else holds them. So the
+    /// next call finds zeros, where writing them would take a buffer and a submission of their own.
+    pub fn read(self: &Arc<Self>, buffers: Vec<Buffer>) -> Result<Vec<Vec<u8>>> {
+        let sizes: Vec<usize> = buffers.iter().map(Buffer::bytes).collect();
+        let bytes = sizes.iter().sum();
+        let claim = self.claim(bytes, Purpose::Scratch)?;
+        let allocation = self.reusable(bytes, Contents::Readback)?;
+        let Memory::Readback(readback) = &allocation.memory else { unreachable!("a readback buffer was asked for") };
+
+        let (handles, mut leases): (Vec<_>, Vec<_>) =
+            buffers.into_iter().map(|buffer| (buffer.handle, buffer.lease)).unzip();
+        let held_alone = leases.iter_mut().filter_map(|lease| Arc::get_mut(lease)?.downcast_mut::<Lease>());
+        let mut spent = self.take_spent();
+        spent.extend(held_alone.filter_map(|lease| lease.allocation.take_if(|held| held.contents == Contents::Spent)));
+
+        let driver = self.connection.driver()?;
+        let copy = driver.copy_out(&handles, readback, &Vec::from_iter(spent.iter().map(Allocation::storage)))?;
         let contents = driver.read(readback, bytes, &copy, |mut all| {
-            let mut next = |buffer: &Buffer| all.split_off(..buffer.bytes()).expect("each was copied").to_vec();
-            buffers.iter().map(|buffer| next(buffer)).collect()
+            sizes.iter().map(|&size| all.split_off(..size).expect("each was copied").to_vec()).collect()
         })?;
         // After a failure it may still be mapped, so only now is it fit to be used again.
         drop(claim);
         self.retire(allocation);
+        spent.into_iter().for_each(|cleared| self.retire(Allocation { contents: Contents::Zeros, ..cleared }));
         Ok(contents)
     }
 }
@@ -131,7 +158,7 @@ impl Allocator {
 /// The buffers that are made from a claim must add up to no more than it.
 impl Claim {
     fn buffer(self: &Arc<Self>, allocation: Allocation, bytes: usize) -> Buffer {
-        let Memory::Storage(handle) = allocation.memory.clone() else { unreachable!("storage was asked for") };
+        let handle = allocation.storage().clone();
         Buffer { handle, lease: Arc::new(Lease { allocation: Some(allocation), claim: self.clone() }) }.slice(0..bytes)
     }
 
@@ -139,14 +166,14 @@ impl Claim {
         let allocator = &self.allocator;
         let memory = allocator
             .create(bytes, |bytes| allocator.connection.driver()?.create_storage(bytes).map(Memory::Storage))?;
-        Ok(self.buffer(Allocation { memory, bytes, reusable_in: None }, bytes))
+        Ok(self.buffer(Allocation { memory, bytes, contents: Contents::Anything, reusable_in: None }, bytes))
     }
 
     /// Rounding a size up for reuse is worth its waste only if the buffer is small, or soon `comes_back`.
     fn allocate(self: &Arc<Self>, bytes: usize, comes_back: bool) -> Result<Buffer> {
         let bytes = padded(bytes);
         if bytes <= SMALL_BYTES || comes_back && self.allocator.may_idle(bytes) {
-            Ok(self.buffer(self.allocator.reusable(bytes, false)?, bytes))
+            Ok(self.buffer(self.allocator.reusable(bytes, Contents::Anything)?, bytes))
         } else {
             self.fresh(bytes)
         }
@@ -158,7 +185,19 @@ impl Claim {
     }
 
     pub fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
-        if bytes <= SMALL_BYTES { self.filled(vec![0u8; bytes]) } else { self.fresh(padded(bytes)) }
+        let (allocator, bytes) = (&self.allocator, padded(bytes));
+        if bytes > SMALL_BYTES {
+            return self.fresh(bytes);
+        }
+        let lend = |allocation| self.buffer(Allocation { contents: Contents::Spent, ..allocation }, bytes);
+        if let Some(zeros) = allocator.take_idle(reusable_size(bytes), Contents::Zeros, 0) {
+            return Ok(lend(zeros));
+        }
+        // One spent buffer is left for the next read to clear, so that a call that is repeated soon writes no zeros.
+        match allocator.take_idle(reusable_size(bytes), Contents::Spent, 1) {
+            Some(spent) => self.fill(lend(spent), Vec::<u8>::new()),
+            None => allocator.reusable(bytes, Contents::Zeros).map(lend),
+        }
     }
 
     pub fn filled<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {

@@ -5,6 +5,7 @@ mod allocator;
 mod budget;
 mod buffers;
 mod cache;
+mod ring;
 mod writes;
 
 pub use allocator::{Allocator, Claim};

@@ -34,6 +34,11 @@ impl Writes {
         self.count.load(Ordering::Relaxed)
     }
 
+    /// Counts one that went another way.
+    pub fn note(&self) {
+        self.count.fetch_add(1, Ordering::Relaxed);
+    }
+
     /// Fills a buffer, or a slice of one, with bytes of its own length.
     pub fn queue(&self, driver: &Driver, buffer: &Buffer, contents: Bytes) -> Result<()> {
         let mut rounds = self.rounds.lock().unwrap_or_else(PoisonError::into_inner);
@@ -44,7 +49,7 @@ impl Writes {
             }
         }
         rounds.bytes += buffer.bytes();
-        self.count.fetch_add(1, Ordering::Relaxed);
+        self.note();
         driver.client.write(&buffer.handle, contents);
         Ok(())
     }

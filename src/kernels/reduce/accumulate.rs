@@ -1,14 +1,12 @@
 //! The kernel that adds a box of elements to its lanes' slots.
 
+use super::missed::{self, Misses};
 use super::registers;
-use super::walk::{self, Lane, Selection, Walk};
+use super::walk::{self, Selection, Walk};
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
 use crate::kernels::memory::{self, Input, Piece};
-use crate::kernels::number::wide::{self, Wide};
-use crate::kernels::state::batch::{self, Batch};
-use crate::kernels::state::sums::tally;
-use crate::kernels::state::{Elements, Recipe, carry};
+use crate::kernels::state::{Recipe, carry};
 use crate::kernels::{place, status};
 use crate::plan::{Pattern, STAGE_WORDS, Segment, THREADS, Traversal, WalkPlan};
 use cubecl::prelude::*;
@@ -46,60 +44,6 @@ fn slot_of(walk: &Walk, sharing: &Sharing, first: u32, index: u32, #[comptime] p
         }
     }
     slot
-}
-
-#[cube]
-fn addends(batch: &Batch, #[comptime] elements: Elements) -> Wide {
-    batch::addends(batch, &batch::screen(batch, elements), elements)
-}
-
-/// Loads the batches that missed once more, and adds them element by element. Outside the hot loop this costs it
-/// nothing, and threads that missed different batches run it together.
-#[cube]
-fn add_missed(
-    inputs: &Sequence<Input>,
-    walk: &Walk,
-    lane: &Lane,
-    tallies: &[Atomic<u32>],
-    places: &Sequence<u32>,
-    misses: &Misses,
-    #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
-) {
-    let width = comptime!(pattern.width() as u32);
-    let elements = comptime!(recipe.elements);
-    let single = comptime!(Pattern { loads: 1, ..pattern });
-    let mut left = misses.bits;
-    while left != 0 {
-        let index = u32::trailing_zeros(left);
-        left &= left - 1;
-        let cursor = walk::seek(walk, lane, misses.first_batch + index / width, pattern);
-        for load in 0..comptime!(pattern.loads as u32).runtime() {
-            let batches =
-                walk::load(inputs, walk, lane, &walk::at_load(&cursor, load, pattern), false, single, elements);
-            let mut words = addends(batches.index(0usize), elements);
-            let mut tally = places[0];
-            #[unroll]
-            for column in 1..comptime!(pattern.width()) {
-                let chosen = index % width == comptime!(column as u32);
-                let next = wide::choose(chosen, &addends(batches.index(column), elements), &words);
-                wide::assign(&mut words, &next);
-                tally = select(chosen, places[column], tally);
-            }
-            #[unroll]
-            for element in 0..comptime!(words.len() / elements.words()) {
-                let at = tally + comptime!(recipe.sums_at() as u32);
-                tally::spill(tallies, at, &batch::element_at(&words, element, elements), comptime!(recipe.sums()));
-            }
-        }
-    }
-}
-
-/// A bit for each lane of each batch from `first_batch` on.
-#[derive(CubeType)]
-struct Misses {
-    first_batch: u32,
-    bits: u32,
 }
 
 #[cube]
@@ -142,21 +86,25 @@ fn add_share(
     while next < end {
         let mut misses = Misses { first_batch: next, bits: 0u32.runtime() };
         let stop = min(next + stretch, end);
+        if comptime!(pattern.prefetches) {
+            let seen = walk::prefetch(inputs.index(0usize), walk, &lane, &cursor, pattern, recipe.elements);
+            misses.bits = seen & status::hidden_zero();
+        }
         while next < stop {
-            let missed = registers::take(&mut states, inputs, walk, &lane, &cursor, pattern, recipe) & real_lanes;
-            misses.bits |= missed << ((next - misses.first_batch) * comptime!(width as u32));
+            let missed_lanes = registers::take(&mut states, inputs, walk, &lane, &cursor, pattern, recipe) & real_lanes;
+            misses.bits |= missed_lanes << ((next - misses.first_batch) * comptime!(width as u32));
             walk::advance(walk, &lane, &mut cursor, pattern);
             next += 1;
         }
         if comptime!(recipe.may_miss()) {
-            add_missed(inputs, walk, &lane, tallies, &places, &misses, pattern, recipe);
+            missed::add(inputs, walk, &lane, tallies, &places, &misses, pattern, recipe);
         }
         // After a miss the bands are emptied too, which lets them move to where the data now are.
         if select(misses.bits != 0, true, next == end) {
             #[unroll]
             for column in 0..width {
                 if first_lane + comptime!(column as u32) < walk.lanes {
-                    registers::deposit(states.index_mut(column), tallies, places[column], recipe);
+                    registers::deposit(states.index_mut(column), tallies, places[column], pattern, recipe);
                 }
             }
         }

@@ -9,6 +9,7 @@ mod direct;
 mod finish;
 mod formula;
 mod merge;
+mod missed;
 mod registers;
 mod targets;
 mod walk;

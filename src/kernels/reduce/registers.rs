@@ -17,6 +17,11 @@ pub struct Registers {
     pub digests: Wide,
 }
 
+/// Ints always fit their band, so it is no more code than doing without.
+fn has_band(pattern: Pattern, recipe: Recipe) -> bool {
+    recipe.sums().count() > 0 && !(pattern.bare && recipe.may_miss())
+}
+
 /// One for each of a thread's lanes.
 #[cube]
 pub fn empty(#[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> Sequence<Registers> {
@@ -34,8 +39,16 @@ pub fn empty(#[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> Sequen
 
 /// Adds the counts and the band to the tally that starts at `at`, and empties them.
 #[cube]
-pub fn deposit(state: &mut Registers, tallies: &[Atomic<u32>], at: u32, #[comptime] recipe: Recipe) {
-    tally::deposit(tallies, at + comptime!(recipe.sums_at() as u32), &mut state.band, comptime!(recipe.sums()));
+pub fn deposit(
+    state: &mut Registers,
+    tallies: &[Atomic<u32>],
+    at: u32,
+    #[comptime] pattern: Pattern,
+    #[comptime] recipe: Recipe,
+) {
+    if comptime!(has_band(pattern, recipe)) {
+        tally::deposit(tallies, at + comptime!(recipe.sums_at() as u32), &mut state.band, comptime!(recipe.sums()));
+    }
     counts::deposit(tallies, at, &mut state.counts);
 }
 
@@ -149,10 +162,16 @@ fn push(
             }
         }
     }
-    if comptime!(recipe.sums().count() > 0) {
+    if comptime!(has_band(pattern, recipe)) {
         let slack = select(lane.batches == 1, 0u32, band::SLACK);
-        band::push(&mut state.band, &batch::addends(batch, &screened, elements), slack, comptime!(recipe.sums()))
+        band::push(
+            &mut state.band,
+            &batch::addends(batch, &screened, elements),
+            slack,
+            batch.wide,
+            comptime!(recipe.sums()),
+        )
     } else {
-        true.runtime()
+        comptime!(recipe.sums().count() == 0).runtime()
     }
 }

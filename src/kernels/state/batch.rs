@@ -13,6 +13,9 @@ pub struct Batch {
     /// A bit for each element that lies in the lane and is not missing.
     pub present: u32,
     pub missing: u32,
+    /// Whether its kernel may use 64-bit numbers.
+    #[cube(comptime)]
+    pub wide: bool,
 }
 
 /// A bit for each element of a batch, after the NaN policy.

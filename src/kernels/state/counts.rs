@@ -4,6 +4,7 @@ use super::batch::{Batch, Screened, element_at};
 use super::carry;
 use super::elements::{Elements, NanPolicy};
 use crate::exact::LaneState;
+use crate::fold::Census;
 use crate::kernels::number::element;
 use crate::kernels::number::wide::{self, Wide};
 use cubecl::prelude::*;
@@ -105,6 +106,22 @@ impl Counter {
             Self::Infinite => &mut lane.infinite,
         };
         *field = wide::to_u64(words);
+    }
+
+    /// Counts cells that the fold has found not to be finite. Until then, every cell counted as taking part.
+    pub fn correct_on_host(self, words: &mut [u32], census: Census, policy: NanPolicy) {
+        let skipped_nan = if policy == NanPolicy::Propagate { 0 } else { census.nan };
+        let skipped_infinite = if policy == NanPolicy::FiniteOnly { census.inf + census.minus_inf } else { 0 };
+        let count = wide::to_u64(words);
+        let corrected = match self {
+            Self::Used if policy == NanPolicy::Lose => count - u64::from(census.missing),
+            Self::Used => count - u64::from(census.missing + skipped_nan + skipped_infinite),
+            Self::Missing => count + u64::from(census.missing),
+            Self::Nan => count + u64::from(skipped_nan),
+            Self::Infinite => count + u64::from(skipped_infinite),
+            Self::Nonzero => unreachable!("the fold does not look for zeros"),
+        };
+        wide::set_u64(words, corrected);
     }
 
     pub fn write_on_host(self, words: &mut [u32], lane: &LaneState) {

@@ -126,3 +126,19 @@ pub fn write_on_host(words: &mut [u32], extreme: &exact::Real, end: End, element
     let wins = *extreme == exact::Real::Nan && end != End::LargestMagnitude;
     wide::set_u64(words, if wins { u64::MAX } else { bits ^ mask(extreme.is_negative(), end, elements) });
 }
+
+/// Lets an element vie for the extreme. It comes as the bits of a `float64`, or of an int that is widened to 64.
+pub fn offer_on_host(words: &mut [u32], widened: u64, end: End, elements: Elements) {
+    let (dtype, float) = (elements.dtype(), f64::from_bits(widened));
+    let is_negative = widened >> 63 == 1 && matches!(dtype.kind(), Kind::Signed | Kind::Float);
+    let takes_magnitude = end == End::LargestMagnitude && is_negative;
+    let bits = match dtype {
+        DType::Float32 => (if takes_magnitude { -float } else { float } as f32).to_bits().into(),
+        DType::Float64 if takes_magnitude => (-float).to_bits(),
+        _ if takes_magnitude => widened.wrapping_neg(),
+        _ => widened,
+    };
+    let wins = !dtype.is_integer() && float.is_nan() && end != End::LargestMagnitude;
+    let key = if wins { u64::MAX } else { bits ^ mask(is_negative, end, elements) };
+    wide::set_u64(words, wide::to_u64(words).max(key & u64::MAX >> (64 - 32 * words.len())));
+}

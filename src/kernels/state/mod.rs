@@ -9,6 +9,7 @@ pub mod counts;
 pub mod digest;
 mod elements;
 pub mod extreme;
+pub mod folded;
 pub mod position;
 pub mod product;
 mod recipe;

@@ -1,5 +1,5 @@
 use crate::error::{Error, Result};
-use crate::formats::{self, CsvOptions, Entry, Format, OpenOptions, Opened, npy, safetensors, write_whole};
+use crate::formats::{self, CsvOptions, Entry, Format, OpenOptions, Opened, Sink, npy, safetensors, write_whole};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::memory_to_spare;
 use crate::plugin::call::{Call, Context};
@@ -98,12 +98,14 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             let input = call.input(input)?;
             let array = input.data.matrix(&input.gpu)?.array;
-            if array.len() * array.dtype().bytes() > memory_to_spare() / 3 {
+            if size_of_elements(&array) > memory_to_spare() / 3 {
                 return Err(Error::TooLarge("the bytes do not fit the host's memory; use `gpu save`".into()).into());
             }
             let mut bytes = npy::header(array.dtype(), array.shape())?;
-            write_elements(&input.gpu, &array, &mut |more| {
-                bytes.extend_from_slice(more);
+            let header_len = bytes.len();
+            bytes.resize(header_len + size_of_elements(&array), 0);
+            write_elements(&input.gpu, &array, header_len, &mut |position, run| {
+                bytes[position..][..run.len()].copy_from_slice(run);
                 Ok(())
             })?;
             Ok(Value::binary(bytes, call.span))
@@ -138,9 +140,7 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
     refuse_stray_flags(&path, &options)?;
     match formats::open(&path, &options, &|done, total| gpu.report_progress(done, total))? {
         Opened::Array(stored) => call.hold(&gpu, Array::lazy(&gpu, stored).into()),
-        Opened::Table(columns) => {
-            call.hold(&gpu, Table::from_cells(&gpu, columns.first().map_or(0, |column| column.1.len()), columns).into())
-        }
+        Opened::Table(columns) => call.hold(&gpu, Table::from_file(&gpu, columns).into()),
         Opened::Archive(entries) => Ok(Value::list(
             entries.into_iter().map(|entry| entry_row(call, &gpu, &path, entry)).collect::<Outcome<_>>()?,
             call.span,
@@ -185,25 +185,33 @@ fn entry_row(
     Ok(Value::record(row, span))
 }
 
-fn write_elements(gpu: &Gpu, array: &Array, sink: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()> {
-    let mut done = 0;
-    gpu::download_portions(gpu, array, |portion| {
-        if let Some(index) = portion.missing.iter().position(|&missing| missing) {
-            let place = unravel(done + index, array.shape());
+fn size_of_elements(array: &Array) -> usize {
+    array.len() * array.dtype().bytes()
+}
+
+/// The first element goes to `position`.
+fn write_elements(gpu: &Gpu, array: &Array, position: usize, sink: Sink) -> Result<()> {
+    gpu::download_runs(gpu, array, |run| {
+        if let Some(index) = run.missing.iter().position(|&missing| missing) {
+            let place = unravel(run.start + index, array.shape());
             return Err(Error::Value(format!(
                 "the cell at index {place:?} is missing, and an array file has no way to say so"
             )));
         }
-        done += portion.iter().len();
-        sink(&portion.bytes)
+        sink(position + run.start * array.dtype().bytes(), run.bytes)
     })
 }
 
 fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(Gpu, Array)]) -> Result<()> {
-    let sizes = arrays.iter().map(|(_, array)| (array.len() * array.dtype().bytes()) as u64);
+    let sizes = arrays.iter().map(|(_, array)| size_of_elements(array) as u64);
     write_whole(path, overwrite, sizes.fold(header.len() as u64, u64::saturating_add), |sink| {
-        sink(header)?;
-        arrays.iter().try_for_each(|(gpu, array)| write_elements(gpu, array, sink))
+        sink(0, header)?;
+        let mut position = header.len();
+        for (gpu, array) in arrays {
+            write_elements(gpu, array, position, sink)?;
+            position += size_of_elements(array);
+        }
+        Ok(())
     })
 }
 

@@ -1,17 +1,22 @@
 //! Lays the results of `gpu summary` out as rows.
 
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
+use crate::gpu::{Downloads, Gpu};
 use crate::plugin::output::{column_values, flat};
 use crate::table::{Quantity, Reduced, Statistic};
 use nu_protocol::{Record, Span, Value};
+use std::collections::HashMap;
 
-/// The part of a result that belongs to a column, or all of it.
-fn part<'a>(result: &'a Reduced, name: Option<&str>) -> Option<&'a Quantity> {
+/// The parts of a result by the names of their columns. An array is one part, without a name.
+fn parts(result: &Option<Reduced>) -> HashMap<Option<&str>, &Quantity> {
     match result {
-        Reduced::Array(numbers) => Some(numbers),
-        Reduced::Record(fields) => fields.iter().find(|field| Some(field.0.as_str()) == name).map(|field| &field.1),
-        Reduced::Table(table) => table.column(name?).ok()?.numbers.as_ref().ok(),
+        None => HashMap::new(),
+        Some(Reduced::Array(numbers)) => HashMap::from([(None, numbers)]),
+        Some(Reduced::Record(fields)) => fields.iter().map(|(name, numbers)| (Some(name.as_str()), numbers)).collect(),
+        Some(Reduced::Table(table)) => {
+            let columns = table.columns.iter();
+            columns.filter_map(|column| Some((Some(column.name.as_str()), column.numbers.as_ref().ok()?))).collect()
+        }
     }
 }
 
@@ -26,6 +31,8 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
             (table.rows, keys, columns.iter().map(|column| Some(column.name.as_str())).collect())
         }
     };
+    let results: Vec<_> = results.iter().map(parts).collect();
+    let downloads = &Downloads::new(gpu, results.iter().flat_map(HashMap::values).map(|numbers| &numbers.array))?;
     let mut labels = vec![Record::new(); lanes];
     for key in keys {
         if key.name == "column" || Statistic::SUMMARY.contains(&key.name.as_str()) {
@@ -34,10 +41,15 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
                 key.name
             )));
         }
-        labels.iter_mut().zip(column_values(gpu, key, span)?).for_each(|(row, value)| row.push(&key.name, value));
+        labels.iter_mut().zip(column_values(downloads, key, span)?).for_each(|(row, value)| row.push(&key.name, value));
     }
+    let with_room = |label: &Record| {
+        let mut row = Record::with_capacity(label.len() + 1 + Statistic::SUMMARY.len());
+        row.extend(label.clone());
+        row
+    };
     let mut rows: Vec<Record> =
-        labels.iter().flat_map(|label| std::iter::repeat_n(label, names.len())).cloned().collect();
+        labels.iter().flat_map(|label| std::iter::repeat_n(label, names.len())).map(with_room).collect();
     for (place, &name) in names.iter().enumerate() {
         let mut add = |field: &str, values: Vec<Value>| {
             rows.iter_mut()
@@ -49,11 +61,12 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
         if let Some(name) = name {
             add("column", vec![Value::string(name, span); lanes]);
         }
-        for (field, result) in Statistic::SUMMARY.into_iter().zip(results) {
-            let numbers = result.as_ref().and_then(|result| part(result, name));
+        for (field, result) in Statistic::SUMMARY.into_iter().zip(&results) {
+            let numbers = result.get(&name);
             add(
                 field,
-                numbers.map_or_else(|| Ok(vec![Value::nothing(span); lanes]), |numbers| flat(gpu, numbers, span))?,
+                numbers
+                    .map_or_else(|| Ok(vec![Value::nothing(span); lanes]), |numbers| flat(downloads, numbers, span))?,
             );
         }
     }

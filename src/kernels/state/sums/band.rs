@@ -76,9 +76,17 @@ pub fn total(band: &Band, #[comptime] sums: Sums, #[comptime] index: usize) -> U
     }
 }
 
-/// Moves a band that holds zero to suit the batch, and says whether one input's elements lie within it.
+/// Moves a band that holds zero to suit the batch. Says whether one input's elements lie within it, and within `span`
+/// exponents of each other.
 #[cube]
-fn anchor(band: &mut Band, words: &Wide, slack: u32, #[comptime] input: usize, #[comptime] elements: Elements) -> bool {
+fn anchor(
+    band: &mut Band,
+    words: &Wide,
+    slack: u32,
+    #[comptime] span: u32,
+    #[comptime] input: usize,
+    #[comptime] elements: Elements,
+) -> bool {
     let dtype = comptime!(elements.dtype());
     let fields = comptime!(Fields::of(dtype));
     let mut largest = 0u32;
@@ -99,7 +107,8 @@ fn anchor(band: &mut Band, words: &Wide, slack: u32, #[comptime] input: usize, #
     let wanted = min(max(top + slack, comptime!(1 + SPAN)), comptime!(fields.special - 1)) - SPAN;
     let base = select(wide::is_zero(&band.words), wanted, band.bases[input]);
     band.bases[input] = base;
-    select(top <= base + SPAN, smallest >= (base << fields.fraction_bits) - 1, false)
+    let bottom = if comptime!(span < SPAN) { max(base + span, top) - span } else { base };
+    select(top <= base + SPAN, smallest >= (bottom << fields.fraction_bits) - 1, false)
 }
 
 /// `value × 2^shift` in `len` words.
@@ -132,6 +141,30 @@ fn add_float32(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     }
     let shifted = signed_at(high, 27usize, 2usize);
     wide::pair(low, shifted[1] + wide::bit(low < shifted[0]))
+}
+
+/// The exponents that so many `float32` may span, if their sum in a `float64` is to be exact.
+fn span_in_float64(terms: usize) -> u32 {
+    f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - terms.next_power_of_two().ilog2()
+}
+
+/// The sum of `float32` that lie within [`span_in_float64`], in two words. Nothing is rounded, so a driver may reorder it.
+#[cube]
+fn add_in_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
+    let mut total = 0f64;
+    #[unroll]
+    for i in 0..comptime!(words.len() / sum.elements.words()) {
+        let bits = wide::top(&channel(words, i, comptime!(sum.first.left), sum.elements));
+        total += f64::cast_from(f32::reinterpret(bits & comptime!(u32::MAX >> u32::from(!sum.signed))));
+    }
+    let bits = u64::reinterpret(total);
+    let top = u32::cast_from(bits >> 32);
+    let exponent = (top >> 20) & 0x7ff;
+    let mantissa_at_top = select(exponent == 0, 0u64, (bits << 11) | 0x8000_0000_0000_0000u64);
+    // Its last bit is worth 2^(exponent - 1023 - 63), and the band's 2^(base - 127 - 23).
+    let shift = (base + comptime!(1023u32 + 63 - 127 - 23) - exponent) & 63;
+    let magnitude = mantissa_at_top >> u64::cast_from(shift);
+    wide::negated_if(top >> 31 != 0, &wide::pair(u32::cast_from(magnitude), u32::cast_from(magnitude >> 32)))
 }
 
 /// The sum of up to [`LIMB_TERMS`] `float64`, in three words.
@@ -201,15 +234,18 @@ fn add_terms(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     total
 }
 
-/// Adds the batch, or adds nothing and gives false.
+/// Adds the batch, or adds nothing and gives false. If the kernel `is_wide`, it may use a `float64`.
 #[cube]
-pub fn push(band: &mut Band, words: &Wide, slack: u32, #[comptime] sums: Sums) -> bool {
+pub fn push(band: &mut Band, words: &Wide, slack: u32, #[comptime] is_wide: bool, #[comptime] sums: Sums) -> bool {
     let elements = comptime!(sums.elements);
+    let in_float64 =
+        comptime!(is_wide && may_miss(sums) && elements.dtype().part_words() == 1 && sums.get(0).degree() == 1);
+    let span = comptime!(if in_float64 { span_in_float64(words.len() / elements.words()) } else { SPAN });
     let mut fits = true;
     if comptime!(may_miss(sums)) {
         #[unroll]
         for input in 0..elements.inputs {
-            fits = select(anchor(band, words, slack, input, elements), fits, false);
+            fits = select(anchor(band, words, slack, span, input, elements), fits, false);
         }
     }
     #[unroll]
@@ -218,12 +254,14 @@ pub fn push(band: &mut Band, words: &Wide, slack: u32, #[comptime] sums: Sums) -
         let start = comptime!(start_of(sums, index));
         let held = wide::slice(&band.words, start, comptime!(words_of(sum)));
         let mut total = held.clone();
-        let len = comptime!(words.len().min(LIMB_TERMS * elements.words()));
+        let len = comptime!(if in_float64 { words.len() } else { words.len().min(LIMB_TERMS * elements.words()) });
         #[unroll]
         for group in 0..comptime!(words.len() / len) {
             let some = wide::slice(words, comptime!(group * len), len);
             let added = if comptime!(sum.degree() == 2 || !may_miss(sums)) {
                 add_terms(&some, base_of(&*band, sum), sum)
+            } else if in_float64 {
+                add_in_float64(&some, band.bases[0], sum)
             } else if comptime!(elements.dtype().part_words() == 1) {
                 add_float32(&some, band.bases[0], sum)
             } else {

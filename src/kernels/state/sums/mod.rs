@@ -1,8 +1,10 @@
 //! Exact sums: of values, of magnitudes, of squares, and of the products of two inputs.
 //!
-//! A thread adds into a `band` in its registers, and from there into the lane's `tally` in memory.
+//! A thread adds into a `band` in its registers, and from there into the lane's `tally` in memory. What misses the
+//! band goes there by way of a `ladder`, or element by element.
 
 pub mod band;
+pub mod ladder;
 pub mod leading;
 pub mod spread;
 pub mod tally;

@@ -20,6 +20,7 @@ use crate::kernels::state::carry::{add_and_carry, add_word};
 use crate::shape::MAX_ELEMENTS;
 use cubecl::prelude::*;
 use num_bigint::{BigInt, Sign};
+use std::ops::Range;
 
 const NAN_AT: usize = 0;
 const INF_AT: usize = 2;
@@ -43,8 +44,9 @@ pub fn start_of(sums: Sums, index: usize) -> usize {
     sums.iter().take(index).map(words_of).sum()
 }
 
+/// Adds a term to the sum that starts at `start`. A term that `spills` is one element's, and seldom has a word of zeros.
 #[cube]
-fn add_term(tallies: &[Atomic<u32>], start: u32, term: &Unpacked, #[comptime] spills: bool, #[comptime] sum: Sum) {
+pub fn add_term(tallies: &[Atomic<u32>], start: u32, term: &Unpacked, #[comptime] spills: bool, #[comptime] sum: Sum) {
     let len = comptime!(term.magnitude.len() + 1);
     let finite = term.kind == FINITE;
     let side = select(term.negative, comptime!(negative_at(sum) as u32), comptime!(POSITIVE_AT as u32));
@@ -182,5 +184,49 @@ pub fn write_on_host(words: &mut [u32], total: &Total, sum: Sum) {
     words[side..][..digits.len()].copy_from_slice(&digits);
     for (at, seen) in [(NAN_AT, total.nan), (INF_AT, total.inf), (MINUS_INF_AT, total.minus_inf)] {
         words[at] = seen.into();
+    }
+}
+
+/// A sum's place in a slot, for the host to add to it. That is done too often to work the layout out each time.
+pub struct Place {
+    positive: Range<usize>,
+    negative: Option<Range<usize>>,
+    start: usize,
+    least_exponent: i32,
+}
+
+impl Place {
+    pub fn new(start: usize, sum: Sum) -> Self {
+        let side = |at: usize| start + at..start + at + side_words(sum);
+        let negative = sum.signed.then(|| side(negative_at(sum)));
+        Self { positive: side(POSITIVE_AT), negative, start, least_exponent: sum.least_exponent() }
+    }
+
+    /// Adds `multiple × 2^exponent`. A sum without a negative side may be given a term that corrects an earlier one.
+    pub fn add_term(&self, slot: &mut [u32], multiple: i64, exponent: i32) {
+        let (side, multiple) = match &self.negative {
+            Some(negative) => ([&self.positive, negative][usize::from(multiple < 0)], multiple.abs()),
+            None => (&self.positive, multiple),
+        };
+        let shift = (exponent - self.least_exponent) as usize;
+        let mut carry = i128::from(multiple) << (shift % 32);
+        for (index, word) in slot[side.start + shift / 32..side.end].iter_mut().enumerate() {
+            carry += i128::from(*word);
+            (*word, carry) = (carry as u32, carry >> 32);
+            // A term may reach three words. Always taking those is quicker than a branch that cannot be foreseen.
+            if index >= 2 && carry == 0 {
+                break;
+            }
+        }
+    }
+
+    /// Notes a term that is not finite.
+    pub fn add_special(&self, slot: &mut [u32], special: f64) {
+        let at = match special {
+            f64::NEG_INFINITY if self.negative.is_some() => MINUS_INF_AT,
+            f64::NEG_INFINITY | f64::INFINITY => INF_AT,
+            _ => NAN_AT,
+        };
+        slot[self.start + at] = 1;
     }
 }

@@ -1,0 +1,31 @@
+//! Counts a strip's cells by kind.
+
+use super::finding::{Census, Fact, Findings};
+use super::strip::{Flags, Strip};
+
+/// A strip's cells, each flagged as of one kind.
+pub struct Sorted {
+    pub finite: Flags,
+    pub missing: Flags,
+    pub nan: Flags,
+    pub inf: Flags,
+    pub minus_inf: Flags,
+}
+
+impl Sorted {
+    #[inline(always)]
+    pub fn report(&self, strip: &Strip, found: &mut Findings) {
+        strip.for_each_lane(
+            #[inline(always)]
+            |lane, columns| {
+                let census = Census {
+                    missing: self.missing.count(&columns),
+                    nan: self.nan.count(&columns),
+                    inf: self.inf.count(&columns),
+                    minus_inf: self.minus_inf.count(&columns),
+                };
+                found.0.push((lane, Fact::Census(census)));
+            },
+        );
+    }
+}

@@ -1,0 +1,55 @@
+//! What the fold is asked for, and what it finds.
+
+use crate::shape::DType;
+
+/// What to find of elements of a real type, beside their [`Census`].
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    pub dtype: DType,
+    pub linear: bool,
+    /// Whether the linear sum is of magnitudes.
+    pub magnitudes: bool,
+    pub squares: bool,
+    pub extremes: bool,
+}
+
+/// One of a lane's sums.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sum {
+    Linear,
+    Squares,
+}
+
+/// How many cells there are of each kind but the usual one, which is finite.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Census {
+    pub missing: u32,
+    pub nan: u32,
+    pub inf: u32,
+    pub minus_inf: u32,
+}
+
+/// A fact about some of a lane's cells. Terms and extremes cover the finite ones alone, so the fold need not know what
+/// a reduction does with the others.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fact {
+    /// There is none for cells that are all finite.
+    Census(Census),
+    /// A sum gains `multiple × 2^exponent`, which is a whole number of its least terms.
+    Term { sum: Sum, multiple: i64, exponent: i32 },
+    /// The lowest and the highest, as the bits of a `float64`, or of an int that is widened to 64.
+    Extremes([u64; 2]),
+}
+
+/// Lanes, each with a fact.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Findings(pub Vec<(usize, Fact)>);
+
+impl Findings {
+    #[inline(always)]
+    pub fn add_term(&mut self, lane: usize, sum: Sum, multiple: i64, exponent: i32) {
+        if multiple != 0 {
+            self.0.push((lane, Fact::Term { sum, multiple, exponent }));
+        }
+    }
+}

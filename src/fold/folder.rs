@@ -1,0 +1,130 @@
+//! Cuts matrices into strips, and folds those with the best vector instructions that the processor has.
+
+use super::finding::{Findings, Wanted};
+use super::strip::{Lanes, Portion, ROWS, Strip, WIDTH, Words};
+use super::{floats, ints};
+use fearless_simd::{Level, dispatch};
+
+/// Some of the cells that were read, in rows without gaps.
+#[derive(Clone, Copy, Debug)]
+pub struct Matrix {
+    /// The index of its first cell, and the distance from each row to the next.
+    pub first: usize,
+    pub step: usize,
+    pub rows: usize,
+    pub columns: usize,
+    /// Whether each column belongs to a lane, rather than each row.
+    pub down_columns: bool,
+    /// The lane of the first column or row, and the distance to that of the next.
+    pub first_lane: usize,
+    pub lane_step: usize,
+}
+
+/// One thread's means of folding.
+pub struct Folder {
+    wanted: Wanted,
+    level: Level,
+    scratch: Box<[Words; 3]>,
+}
+
+impl Folder {
+    pub fn new(wanted: Wanted, level: Level) -> Self {
+        Self { wanted, level, scratch: Box::default() }
+    }
+
+    pub fn add(&mut self, portion: Portion, matrix: Matrix, found: &mut Findings) {
+        let lane = |index: usize| matrix.first_lane + index * matrix.lane_step;
+        let Matrix { first, step, rows, columns, .. } = matrix;
+        if !matrix.down_columns {
+            for row in 0..rows {
+                self.add_run(portion, first + row * step, columns, WIDTH, Lanes::One(lane(row)), found);
+            }
+        } else if step == columns && columns < WIDTH {
+            // As many short rows as fit lie side by side in a vector.
+            let lanes = Lanes::Each(std::array::from_fn(|column| lane(column % columns)));
+            self.add_run(portion, first, rows * columns, WIDTH - WIDTH % columns, lanes, found);
+        } else {
+            for top in (0..rows).step_by(ROWS) {
+                for left in (0..columns).step_by(WIDTH) {
+                    let (first, rows, width) =
+                        (first + top * step + left, ROWS.min(rows - top), WIDTH.min(columns - left));
+                    let lanes = Lanes::Each(std::array::from_fn(|column| lane(left + column)));
+                    self.add_strip(portion, &Strip { first, step, rows, width, last_width: width, lanes }, found);
+                }
+            }
+        }
+    }
+
+    /// Adds `len` neighbouring cells as rows of `width`.
+    fn add_run(
+        &mut self,
+        portion: Portion,
+        first: usize,
+        len: usize,
+        width: usize,
+        lanes: Lanes,
+        found: &mut Findings,
+    ) {
+        for done in (0..len).step_by(ROWS * width) {
+            let len = (ROWS * width).min(len - done);
+            let rows = len.div_ceil(width);
+            let strip =
+                Strip { first: first + done, step: width, rows, width, last_width: len - (rows - 1) * width, lanes };
+            self.add_strip(portion, &strip, found);
+        }
+    }
+
+    fn add_strip(&mut self, portion: Portion, strip: &Strip, found: &mut Findings) {
+        let (wanted, scratch) = (self.wanted, &mut *self.scratch);
+        match wanted.dtype.float_format() {
+            Some(format) => {
+                dispatch!(self.level, simd => floats::fold(simd, portion, strip, wanted, format, scratch, found))
+            }
+            None => dispatch!(self.level, simd => ints::fold(simd, portion, strip, wanted, &mut scratch[0], found)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::shape::DType;
+    use proptest::prelude::*;
+
+    /// The other tests compare only the best with the oracle.
+    fn lesser_levels() -> Vec<Level> {
+        let mut levels = vec![Level::baseline()];
+        #[cfg(target_arch = "x86_64")]
+        levels.extend(
+            [Level::new().as_sse4_2().map(Level::Sse4_2), Level::new().as_avx2().map(Level::Avx2)].iter().flatten(),
+        );
+        levels
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 2000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn every_instruction_set_finds_the_same(
+            dtype in prop::sample::select(DType::ALL).prop_filter("it must be real", |dtype| !dtype.is_complex()),
+            words in prop::collection::vec(any::<u64>(), 200),
+            // Without the upper bits of their exponents, floats lie close enough for the grids.
+            kept_bits in prop::sample::select(&[u64::MAX, 0x87ff_ffff_87ff_ffff]),
+            missing in prop_oneof![Just(Vec::new()), prop::collection::vec(any::<u8>(), 25)],
+            columns in 1..20usize,
+            (down_columns, magnitudes, more) in any::<(bool, bool, bool)>(),
+        ) {
+            let words: Vec<u64> = words.iter().map(|word| word & kept_bits | !kept_bits & 0x4000_0000_4000_0000).collect();
+            let portion = Portion { bytes: bytemuck::cast_slice(&words), missing: &missing };
+            let matrix = Matrix { first: 0, step: columns, rows: 200 / columns, columns, down_columns, first_lane: 0, lane_step: 1 };
+            let find = |level: Level| {
+                let (wanted, mut found) = (Wanted { dtype, linear: true, magnitudes, squares: more, extremes: more }, Findings::default());
+                Folder::new(wanted, level).add(portion, matrix, &mut found);
+                found
+            };
+            for level in lesser_levels() {
+                prop_assert_eq!(find(level), find(Level::new()));
+            }
+        }
+    }
+}

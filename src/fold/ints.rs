@@ -1,0 +1,165 @@
+//! Folds a strip of ints or bools. Every type is widened to 64 bits.
+
+use super::census::Sorted;
+use super::finding::{Findings, Sum, Wanted};
+use super::strip::{self, Flags, Portion, Row, Strip, Words, in_words};
+use crate::shape::{DType, Kind};
+use fearless_simd::prelude::*;
+use fearless_simd::{i64x8, u8x16, u16x8, u32x8, u64x2, u64x8};
+use std::convert::identity;
+
+const LOW_HALF: u64 = u32::MAX as u64;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Terms {
+    /// Of up to 32 bits, with or without a sign.
+    Narrow,
+    Signed,
+    Unsigned,
+}
+
+impl Terms {
+    fn of(bytes: usize, signed: bool) -> Self {
+        match (bytes, signed) {
+            (..=4, _) => Self::Narrow,
+            (_, true) => Self::Signed,
+            (_, false) => Self::Unsigned,
+        }
+    }
+}
+
+/// Eight bytes, each in 16 bits.
+#[inline(always)]
+fn from_bytes<S: Simd>(simd: S, bytes: u64) -> u16x8<S> {
+    u64x2::splat(simd, bytes).bitcast::<u8x16<S>>().widen().0
+}
+
+#[inline(always)]
+fn from_words<S: Simd>(words: u32x8<S>) -> Row {
+    let (low, high) = words.widen();
+    low.combine(high).to_array()
+}
+
+#[inline(always)]
+fn load<S: Simd>(simd: S, portion: Portion, strip: &Strip, dtype: DType, rows: &mut [Row]) {
+    match dtype.bytes() {
+        1 => strip.read(
+            portion,
+            rows,
+            #[inline(always)]
+            |bytes| from_words(in_words(from_bytes(simd, u64::from_ne_bytes(bytes)))),
+        ),
+        2 => strip.read(
+            portion,
+            rows,
+            #[inline(always)]
+            |halves| from_words(in_words(u16x8::load_array(simd, halves))),
+        ),
+        4 => strip.read(
+            portion,
+            rows,
+            #[inline(always)]
+            |words| from_words(u32x8::load_array(simd, words)),
+        ),
+        _ => strip.read(portion, rows, identity),
+    }
+    if dtype.kind() == Kind::Signed && dtype.bytes() < 8 {
+        // Flipping the sign bit and taking it off again spreads it over the bits above.
+        let sign = 1 << (8 * dtype.bytes() - 1);
+        for row in &mut *rows {
+            ((u64x8::load_array_ref(simd, row) ^ sign) - sign).store_array(row);
+        }
+    }
+    if dtype == DType::Bool {
+        for row in rows {
+            u64x8::load_array_ref(simd, row).min(1).store_array(row);
+        }
+    }
+}
+
+/// The totals of some terms by column, each with the power of two that it counts in. Terms of 64 bits are added in halves,
+/// which cannot overflow.
+#[inline(always)]
+fn totals<S: Simd>(simd: S, rows: &[Row], terms: Terms, term: impl Fn(u64x8<S>) -> u64x8<S>) -> [(i64x8<S>, i32); 2] {
+    let (mut low, mut high) = (u64x8::splat(simd, 0), i64x8::splat(simd, 0));
+    if terms == Terms::Narrow {
+        for row in rows {
+            low += term(u64x8::load_array_ref(simd, row));
+        }
+    } else {
+        let high_bits = if terms == Terms::Signed { -1 } else { LOW_HALF as i64 };
+        for row in rows {
+            let words = term(u64x8::load_array_ref(simd, row));
+            low += words & LOW_HALF;
+            high += (words.cast_signed() >> 32) & high_bits;
+        }
+    }
+    [(low.cast_signed(), 0), (high, 32)]
+}
+
+#[inline(always)]
+fn report<S: Simd>(totals: [(i64x8<S>, i32); 2], strip: &Strip, sum: Sum, scale: i32, found: &mut Findings) {
+    for (by_column, exponent) in totals {
+        strip.for_each_total(by_column, |lane, multiple| found.add_term(lane, sum, multiple, scale + exponent));
+    }
+}
+
+#[inline(always)]
+pub fn fold<S: Simd>(
+    simd: S,
+    portion: Portion,
+    strip: &Strip,
+    wanted: Wanted,
+    words: &mut Words,
+    found: &mut Findings,
+) {
+    let (rows, signed) = (&mut words.0[..strip.rows], wanted.dtype.kind() == Kind::Signed);
+    load(simd, portion, strip, wanted.dtype, rows);
+    let sorted = strip.missing(portion).map(|missing| {
+        let [nan, inf, minus_inf] = [Flags::NONE; 3];
+        Sorted { finite: strip.cells().without(&missing), missing, nan, inf, minus_inf }
+    });
+    if let Some(sorted) = &sorted {
+        strip::keep_only(simd, rows, &sorted.finite);
+        sorted.report(strip, found);
+    }
+    if wanted.extremes {
+        // Flipping its top bit makes an unsigned int order as a signed one.
+        let flip = if signed { 0 } else { i64::MIN };
+        let present = sorted.map_or_else(|| strip.cells(), |sorted| sorted.finite);
+        let keys = strip::key_bounds(
+            simd,
+            rows,
+            &present,
+            #[inline(always)]
+            |words| words ^ flip,
+        );
+        strip.report_bounds(keys, |key| (key ^ flip) as u64, found);
+    }
+    let size = wanted.dtype.bytes();
+    if wanted.linear && !wanted.magnitudes {
+        report(totals(simd, rows, Terms::of(size, signed), identity), strip, Sum::Linear, 0, found);
+    }
+    if signed && (wanted.magnitudes || wanted.squares) {
+        for row in &mut *rows {
+            u64x8::load_array_ref(simd, row).cast_signed().unsigned_abs().store_array(row);
+        }
+    }
+    if wanted.magnitudes {
+        report(totals(simd, rows, Terms::of(size, false), identity), strip, Sum::Linear, 0, found);
+    }
+    if wanted.squares {
+        // (high × 2^32 + low)² = low² + high × low × 2^33 + high² × 2^64
+        let parts = [(0, 0, 0), (32, 0, 33), (32, 32, 64)];
+        for &(left, right, scale) in &parts[..if size == 8 { 3 } else { 1 }] {
+            let products = totals(
+                simd,
+                rows,
+                Terms::of(2 * size, false),
+                #[inline(always)]
+                |words| ((words >> left) & LOW_HALF) * ((words >> right) & LOW_HALF),
+            );
+            report(products, strip, Sum::Squares, scale, found);
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The processor's route: exact counts, sums, squares and extremes of elements in memory, by vector instructions.
+//!
+//! A matrix is cut into strips. Each is widened to 64-bit words in the fastest cache, and then passed over once for each
+//! thing that is wanted. All that takes vectors is `#[inline(always)]`, so that it is compiled for each instruction set.
+
+mod buffer;
+mod census;
+mod finding;
+mod floats;
+mod folder;
+mod grids;
+mod ints;
+mod strip;
+mod widening;
+mod workers;
+
+pub use finding::{Census, Fact, Sum, Wanted};
+pub use folder::Matrix;
+pub use strip::ROWS;
+pub use workers::{Fold, Lot};

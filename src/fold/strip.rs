@@ -1,0 +1,197 @@
+//! A strip is what the inner loops take at a time: a vector's width of columns, and as many rows as the fastest cache holds.
+
+use super::finding::{Fact, Findings};
+use fearless_simd::prelude::*;
+use fearless_simd::{i64x8, mask64x8, u16x8, u32x8, u64x8};
+use std::ops::Range;
+
+/// Elements in a vector. A byte has a flag for each.
+pub const WIDTH: usize = 8;
+/// The most rows. Three strips of 64-bit words then take 24 KiB.
+pub const ROWS: usize = 128;
+
+/// Elements as they were read.
+#[derive(Clone, Copy)]
+pub struct Portion<'a> {
+    /// Little-endian, and at any alignment.
+    pub bytes: &'a [u8],
+    /// A bit for each element, set if it is missing, or nothing if none is.
+    pub missing: &'a [u8],
+}
+
+/// The lanes that a strip's columns belong to.
+#[derive(Clone, Copy)]
+pub enum Lanes {
+    /// All to one.
+    One(usize),
+    /// Each to its own, though a lane may have several.
+    Each([usize; WIDTH]),
+}
+
+#[derive(Clone, Copy)]
+pub struct Strip {
+    /// The index of its first cell, and the distance from each row to the next.
+    pub first: usize,
+    pub step: usize,
+    pub rows: usize,
+    /// The cells in each row, and those in the last, which may be fewer.
+    pub width: usize,
+    pub last_width: usize,
+    pub lanes: Lanes,
+}
+
+/// A strip's elements, each widened to a 64-bit word.
+#[repr(align(64))]
+pub struct Words(pub [Row; ROWS]);
+
+pub type Row = [u64; WIDTH];
+
+impl Default for Words {
+    fn default() -> Self {
+        Self([[0; WIDTH]; ROWS])
+    }
+}
+
+/// A flag for each cell of a strip, a byte to a row.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Flags(pub [u8; ROWS]);
+
+impl Flags {
+    pub const NONE: Self = Self([0; ROWS]);
+
+    pub fn without(mut self, other: &Self) -> Self {
+        self.0.iter_mut().zip(other.0).for_each(|(flags, others)| *flags &= !others);
+        self
+    }
+
+    /// How many are set in some columns.
+    #[inline(always)]
+    pub fn count(&self, columns: &Range<usize>) -> u32 {
+        let in_each_row = u64::from_ne_bytes([first_bits(columns.end) & !first_bits(columns.start); 8]);
+        self.0.as_chunks().0.iter().map(|&rows| (u64::from_ne_bytes(rows) & in_each_row).count_ones()).sum()
+    }
+
+    #[inline(always)]
+    pub fn mask<S: Simd>(&self, simd: S, row: usize) -> mask64x8<S> {
+        mask64x8::from_bitmask(simd, self.0[row].into())
+    }
+}
+
+fn first_bits(count: usize) -> u8 {
+    ((1u32 << count) - 1) as u8
+}
+
+impl Strip {
+    /// A flag for each of its cells.
+    pub fn cells(&self) -> Flags {
+        let mut flags = Flags::NONE;
+        flags.0[..self.rows].fill(first_bits(self.width));
+        flags.0[self.rows - 1] = first_bits(self.last_width);
+        flags
+    }
+
+    /// A flag for each cell that is missing, if any is.
+    pub fn missing(&self, portion: Portion) -> Option<Flags> {
+        if portion.missing.is_empty() {
+            return None;
+        }
+        let mut flags = self.cells();
+        for (row, flags) in flags.0[..self.rows].iter_mut().enumerate() {
+            let bit = self.first + row * self.step;
+            let pair = [portion.missing[bit / 8], portion.missing.get(bit / 8 + 1).copied().unwrap_or(0)];
+            *flags &= (u16::from_le_bytes(pair) >> (bit % 8)) as u8;
+        }
+        (flags != Flags::NONE).then_some(flags)
+    }
+
+    /// Shows `take` each lane, with the columns that belong to it.
+    #[inline(always)]
+    pub fn for_each_lane(&self, mut take: impl FnMut(usize, Range<usize>)) {
+        match self.lanes {
+            Lanes::One(lane) => take(lane, 0..self.width),
+            Lanes::Each(lanes) => (0..self.width).for_each(|column| take(lanes[column], column..column + 1)),
+        }
+    }
+
+    /// Shows `take` each lane, with the total of its columns.
+    #[inline(always)]
+    pub fn for_each_total<S: Simd>(&self, by_column: i64x8<S>, mut take: impl FnMut(usize, i64)) {
+        match self.lanes {
+            Lanes::One(lane) => take(lane, by_column.reduce_sum()),
+            Lanes::Each(lanes) => lanes[..self.width].iter().zip(by_column.to_array()).for_each(|(&l, t)| take(l, t)),
+        }
+    }
+
+    /// Gives each lane that has any its extremes, from the result of [`key_bounds`].
+    pub fn report_bounds(&self, [least, greatest]: [[i64; WIDTH]; 2], word: impl Fn(i64) -> u64, found: &mut Findings) {
+        self.for_each_lane(|lane, columns| {
+            let least = least[columns.clone()].iter().fold(i64::MAX, |a, &b| a.min(b));
+            let greatest = greatest[columns].iter().fold(i64::MIN, |a, &b| a.max(b));
+            if least <= greatest {
+                found.0.push((lane, Fact::Extremes([least, greatest].map(&word))));
+            }
+        });
+    }
+
+    /// Widens its cells into `rows`. The last row is filled up with zeros, and the others with their neighbours.
+    #[inline(always)]
+    pub fn read<T: bytemuck::Pod, R>(&self, portion: Portion, rows: &mut [R], mut widen: impl FnMut([T; WIDTH]) -> R) {
+        let (size, row_bytes) = (size_of::<T>(), size_of::<[T; WIDTH]>());
+        let mut rest = &portion.bytes[self.first * size..];
+        let (last, others) = rows[..self.rows].split_last_mut().expect("a strip has rows");
+        if self.step == WIDTH {
+            for (row, bytes) in others.iter_mut().zip(rest.chunks_exact(row_bytes)) {
+                *row = widen(bytemuck::pod_read_unaligned(bytes));
+            }
+            rest = &rest[others.len() * row_bytes..];
+        } else {
+            for row in others {
+                *row = widen(rest.get(..row_bytes).map_or_else(|| padded(rest), bytemuck::pod_read_unaligned));
+                rest = &rest[self.step * size..];
+            }
+        }
+        *last = widen(match self.last_width {
+            WIDTH => bytemuck::pod_read_unaligned(&rest[..row_bytes]),
+            fewer => padded(&rest[..fewer * size]),
+        });
+    }
+}
+
+#[cold]
+fn padded<T: bytemuck::Pod>(bytes: &[u8]) -> [T; WIDTH] {
+    let mut elements = [T::zeroed(); WIDTH];
+    bytemuck::cast_slice_mut(&mut elements)[..bytes.len()].copy_from_slice(bytes);
+    elements
+}
+
+#[inline(always)]
+pub fn in_words<S: Simd>(halves: u16x8<S>) -> u32x8<S> {
+    let (low, high) = halves.widen();
+    low.combine(high)
+}
+
+/// Zeros every word whose flag is not set.
+#[inline(always)]
+pub fn keep_only<S: Simd>(simd: S, rows: &mut [Row], kept: &Flags) {
+    for (index, row) in rows.iter_mut().enumerate() {
+        let words = u64x8::load_array_ref(simd, row);
+        kept.mask(simd, index).select(words, u64x8::splat(simd, 0)).store_array(row);
+    }
+}
+
+/// The least and the greatest key in each column, among the words whose flags are set.
+#[inline(always)]
+pub fn key_bounds<S: Simd>(
+    simd: S,
+    rows: &[Row],
+    used: &Flags,
+    key: impl Fn(i64x8<S>) -> i64x8<S>,
+) -> [[i64; WIDTH]; 2] {
+    let (mut least, mut greatest) = (i64x8::splat(simd, i64::MAX), i64x8::splat(simd, i64::MIN));
+    for (index, row) in rows.iter().enumerate() {
+        let (keys, used) = (key(u64x8::load_array_ref(simd, row).cast_signed()), used.mask(simd, index));
+        least = used.select(least.min(keys), least);
+        greatest = used.select(greatest.max(keys), greatest);
+    }
+    [least.to_array(), greatest.to_array()]
+}

@@ -1,0 +1,98 @@
+//! Reads and folds a source on all cores. Each thread takes the next lot as soon as it is free.
+
+use super::buffer::Buffer;
+use super::finding::{Findings, Wanted};
+use super::folder::{Folder, Matrix};
+use super::strip::Portion;
+use crate::error::Result;
+use crate::host::Source;
+use crate::shape::Runs;
+use fearless_simd::Level;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+/// What one thread reads at a time, and the matrices that lie in it.
+pub struct Lot {
+    pub runs: Runs,
+    pub matrices: Vec<Matrix>,
+}
+
+pub struct Fold<'a> {
+    pub source: &'a dyn Source,
+    /// Whether any cell may be missing.
+    pub masked: bool,
+    pub wanted: Wanted,
+    /// The calling thread is one of them.
+    pub threads: usize,
+}
+
+/// What the threads of a fold share.
+struct Shared<'a> {
+    lots: Mutex<&'a mut (dyn Iterator<Item = Lot> + Send)>,
+    take: Mutex<&'a mut (dyn FnMut(&Findings) + Send)>,
+    /// The cells that have been folded, and not yet reported.
+    done: AtomicUsize,
+    failed: AtomicBool,
+}
+
+impl Fold<'_> {
+    /// Shows `take` the findings of each lot, in any order. `advance` is told of the cells that are done, on the calling
+    /// thread. Its error stops the work, as does that of a read.
+    pub fn run(
+        &self,
+        mut lots: impl Iterator<Item = Lot> + Send,
+        mut take: impl FnMut(&Findings) + Send,
+        mut advance: impl FnMut(usize) -> Result<()>,
+    ) -> Result<()> {
+        let shared =
+            &Shared { lots: Mutex::new(&mut lots), take: Mutex::new(&mut take), done: 0.into(), failed: false.into() };
+        let work = |after_each: &mut dyn FnMut() -> Result<()>| {
+            self.work(shared, after_each).inspect_err(|_| shared.failed.store(true, Ordering::Relaxed))
+        };
+        let mut report = || advance(shared.done.swap(0, Ordering::Relaxed));
+        std::thread::scope(|scope| {
+            // A helper that the system refuses only leaves more for the others.
+            let start_helper = |_| std::thread::Builder::new().spawn_scoped(scope, || work(&mut || Ok(()))).ok();
+            let helpers: Vec<_> = (1..self.threads).map_while(start_helper).collect();
+            let own = work(&mut report);
+            let theirs = helpers
+                .into_iter()
+                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+            theirs.fold(own, Result::and)
+        })?;
+        report()
+    }
+
+    fn work(&self, shared: &Shared, after_each: &mut dyn FnMut() -> Result<()>) -> Result<()> {
+        let (mut folder, mut found) = (Folder::new(self.wanted, Level::new()), Findings::default());
+        let mut buffer = Buffer::take();
+        loop {
+            let mut lots = shared.lots.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some(Lot { runs, matrices }) = lots.next().filter(|_| !shared.failed.load(Ordering::Relaxed)) else {
+                return Ok(());
+            };
+            // Holding the lock during the read keeps the reads in order.
+            let turn = self.source.is_sequential().then_some(lots);
+            let bytes = self.read(&runs, &mut buffer)?;
+            drop(turn);
+
+            let missing = if self.masked { self.source.missing_in(&runs) } else { Vec::new() };
+            found.0.clear();
+            matrices.iter().for_each(|&matrix| folder.add(Portion { bytes, missing: &missing }, matrix, &mut found));
+            shared.take.lock().unwrap_or_else(PoisonError::into_inner)(&found);
+            shared.done.fetch_add(matrices.iter().map(|matrix| matrix.rows * matrix.columns).sum(), Ordering::Relaxed);
+            after_each()?;
+        }
+    }
+
+    /// The bytes of the runs, where they lie if they are one run in memory.
+    fn read<'a>(&'a self, runs: &Runs, buffer: &'a mut Buffer) -> Result<&'a [u8]> {
+        let size = self.wanted.dtype.bytes();
+        if let Some(lent) = runs.as_one().and_then(|run| self.source.lend(run.start * size..run.end * size)) {
+            return Ok(lent);
+        }
+        let bytes = buffer.first(runs.packed_len() * size);
+        self.source.read_runs(runs, size, bytes)?;
+        Ok(bytes)
+    }
+}

@@ -1,0 +1,116 @@
+//! One file of a zip archive, as a source. Its checksum is verified whenever it is read from start to end.
+
+use crate::error::Result;
+use crate::host::{OpenFile, STAGING_BYTES, Source, read_exact_at};
+use flate2::CrcReader;
+use flate2::read::DeflateDecoder;
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::sync::{Mutex, PoisonError};
+
+/// Going back over more than this many inflated bytes is worth a temporary file.
+const WORTH_KEEPING: u64 = 4 << 20;
+
+type Unpacker = Box<dyn Read + Send>;
+
+pub struct Member {
+    pub name: String,
+    /// At its first byte.
+    pub file: OpenFile,
+    pub deflated: bool,
+    pub packed_size: u64,
+    pub size: u64,
+    pub checksum: u32,
+    /// The bytes before its elements.
+    pub header_len: u64,
+    pub reading: Mutex<Option<Reading>>,
+}
+
+/// A reader that has come from the first byte.
+pub struct Reading {
+    reader: CrcReader<Unpacker>,
+    position: u64,
+    /// All that it has given, if that is kept. Deflated data can only be read from its start.
+    copy: Option<File>,
+}
+
+impl Member {
+    pub fn reader(&self) -> Unpacker {
+        let packed = self.file.clone().take(self.packed_size);
+        if self.deflated { Box::new(DeflateDecoder::new(packed)) } else { Box::new(packed) }
+    }
+
+    fn begin(&self, copy: Option<File>) -> Reading {
+        Reading { reader: CrcReader::new(self.reader()), position: 0, copy }
+    }
+
+    /// A file without a name, if the disk has ample room for all of the member. Without one it is only slower.
+    fn room_for_copy(&self) -> Option<File> {
+        let folder = std::env::temp_dir();
+        fs4::available_space(&folder).ok().filter(|&free| free / 2 >= self.size)?;
+        tempfile::tempfile_in(folder).ok()
+    }
+
+    /// Reads on to a position, and shows `take` the bytes.
+    fn advance(&self, reading: &mut Reading, to: u64, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+        let mut staged = vec![0; STAGING_BYTES.min(to.saturating_sub(reading.position) as usize)];
+        while reading.position < to {
+            let staged = &mut staged[..STAGING_BYTES.min((to - reading.position) as usize)];
+            reading.reader.read_exact(staged)?;
+            if let Some(copy) = &mut reading.copy {
+                copy.seek(SeekFrom::Start(reading.position))?;
+                copy.write_all(staged)?;
+            }
+            take(staged);
+            reading.position += staged.len() as u64;
+            if reading.position == self.size {
+                self.check_end(&mut reading.reader)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn check_end(&self, reader: &mut CrcReader<Unpacker>) -> io::Result<()> {
+        if reader.read(&mut [0])? > 0 {
+            return Err(io::Error::other("it inflates past its stated size"));
+        }
+        if reader.crc().sum() != self.checksum {
+            return Err(io::Error::other("its checksum is wrong, so the archive is damaged"));
+        }
+        Ok(())
+    }
+
+    fn read_at(&self, start: u64, mut into: &mut [u8]) -> io::Result<()> {
+        let mut held = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        // After a failure it is not put back.
+        let mut reading = match held.take() {
+            Some(reading) if reading.position == start || reading.copy.is_some() => reading,
+            _ if !self.deflated && start > self.header_len => return self.file.at(start).read_exact(into),
+            Some(reading) if reading.position < start => reading,
+            Some(reading) if self.deflated && reading.position > WORTH_KEEPING => self.begin(self.room_for_copy()),
+            _ => self.begin(None),
+        };
+        let end = start + into.len() as u64;
+        self.advance(&mut reading, start, |_| ())?;
+        if let Some(copy) = &reading.copy {
+            let kept = into.split_off_mut(..(reading.position.min(end) - start) as usize).expect("they are within it");
+            read_exact_at(copy, start, kept)?;
+        }
+        self.advance(&mut reading, end, |bytes| {
+            into.split_off_mut(..bytes.len()).expect("they end with it").copy_from_slice(bytes);
+        })?;
+        *held = Some(reading);
+        Ok(())
+    }
+}
+
+impl Source for Member {
+    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
+        self.read_at(self.header_len + start as u64, into)
+            .map_err(|error| self.file.error(format!("array `{}`: {error}", self.name)))
+    }
+
+    fn is_sequential(&self) -> bool {
+        true
+    }
+}

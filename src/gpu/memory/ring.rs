@@ -1,0 +1,48 @@
+//! The mapped buffers through which elements reach a device. While the host fills one, the device copies from the one
+//! before, and computes on what came before that.
+
+use crate::error::Result;
+use crate::gpu::driver::Driver;
+use crate::kernels::launch::Buffer;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+
+/// All threads share them. Each grows to the size of a portion at most, so they fit the budget's reserve.
+#[derive(Default)]
+pub struct Ring {
+    stages: [Mutex<Option<Stage>>; 3],
+    turns: AtomicUsize,
+}
+
+struct Stage {
+    buffer: wgpu::Buffer,
+    /// The copy that may still be reading it.
+    copy: wgpu::SubmissionIndex,
+}
+
+impl Ring {
+    /// Queues a copy of what `fill` writes to a buffer, or a slice of one. `create` makes a stage for so many bytes.
+    pub fn write(
+        &self,
+        driver: &Driver,
+        to: &Buffer,
+        create: impl FnOnce(usize) -> Result<wgpu::Buffer>,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<()> {
+        let turn = self.turns.fetch_add(1, Ordering::Relaxed) % self.stages.len();
+        let mut stage = self.stages[turn].lock().unwrap_or_else(PoisonError::into_inner);
+        // After a failure it may still be mapped, so it is put back only at the end.
+        let (buffer, last_copy) = match stage.take().filter(|stage| stage.buffer.size() >= to.bytes() as u64) {
+            Some(Stage { buffer, copy }) => (buffer, Some(copy)),
+            None => (create(to.bytes())?, None),
+        };
+        driver.write(&buffer, to.bytes(), last_copy.as_ref(), fill)?;
+        *stage = Some(Stage { copy: driver.copy_in(&buffer, &to.handle)?, buffer });
+        Ok(())
+    }
+
+    /// Frees the stages that are not being filled.
+    pub fn empty(&self) {
+        self.stages.iter().filter_map(|stage| stage.try_lock().ok()).for_each(|mut stage| *stage = None);
+    }
+}

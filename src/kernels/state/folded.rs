@@ -1,0 +1,99 @@
+//! Slots on the host, into which the fold's findings are pushed. They are laid out as on the device.
+
+use super::counts::{self, Counter};
+use super::digest::Digest;
+use super::elements::{Elements, NanPolicy};
+use super::extreme;
+use super::recipe::{Component, Recipe};
+use super::sums::{Linear, tally};
+use crate::exact::{End, LaneState};
+use crate::fold::{Census, Fact, Sum, Wanted};
+use std::ops::Range;
+
+/// What the fold must find for a recipe, if it covers all of it.
+pub fn wanted(recipe: Recipe) -> Option<Wanted> {
+    let is_covered = |component| match component {
+        Component::Count(counter) => counter != Counter::Nonzero,
+        Component::Sum(linear) => linear != Linear::Products,
+        Component::Squares | Component::Extreme(_) => true,
+        Component::Position(_) | Component::Product => false,
+    };
+    let (dtype, sums) = (recipe.elements.stored, recipe.sums());
+    (!dtype.is_complex() && recipe.components().all(is_covered)).then(|| Wanted {
+        dtype,
+        linear: sums.linear.is_some(),
+        magnitudes: sums.linear == Some(Linear::Magnitudes),
+        squares: sums.squares,
+        extremes: !recipe.digests().is_empty(),
+    })
+}
+
+pub struct Slots {
+    pub words: Vec<u32>,
+    slot_words: usize,
+    elements: Elements,
+    counters: Vec<Counter>,
+    /// The linear sum and then the squares, as far as the recipe has them.
+    sums: Vec<tally::Place>,
+    extremes: Vec<(End, Range<usize>)>,
+}
+
+impl Slots {
+    /// For lanes of a length, and a recipe that the fold covers. They are right once every finding has been pushed.
+    pub fn new(lanes: usize, length: usize, recipe: Recipe) -> Self {
+        let mut slot = vec![0; recipe.slot_words()];
+        let all_used = LaneState { count: length as u64, ..LaneState::default() };
+        for (counter, words) in recipe.counters().iter().zip(slot.chunks_exact_mut(counts::WORDS)) {
+            counter.write_on_host(words, &all_used);
+        }
+        let (sums, elements) = (recipe.sums(), recipe.elements);
+        let sum = |index| tally::Place::new(recipe.sums_at() + tally::start_of(sums, index), sums.get(index));
+        let extreme = |digest: Digest| {
+            let at = recipe.tally_words() + recipe.digest_at(digest);
+            let Digest::Extreme(end) = digest else { unreachable!("the fold covers no other digest") };
+            (end, at..at + digest.words(elements))
+        };
+        Self {
+            words: slot.repeat(lanes),
+            slot_words: recipe.slot_words(),
+            elements,
+            counters: recipe.counters(),
+            sums: (0..sums.count()).map(sum).collect(),
+            extremes: recipe.digests().into_iter().map(extreme).collect(),
+        }
+    }
+
+    pub fn push(&mut self, lane: usize, fact: &Fact) {
+        let slot = lane * self.slot_words..(lane + 1) * self.slot_words;
+        match *fact {
+            Fact::Census(census) => self.count(slot, census),
+            Fact::Term { sum, multiple, exponent } => {
+                let index = if sum == Sum::Linear { 0 } else { self.sums.len() - 1 };
+                self.sums[index].add_term(&mut self.words[slot], multiple, exponent);
+            }
+            Fact::Extremes(both) => both.into_iter().for_each(|element| self.offer(slot.clone(), element)),
+        }
+    }
+
+    fn count(&mut self, slot: Range<usize>, census: Census) {
+        let policy = self.elements.nan;
+        for (counter, words) in self.counters.iter().zip(self.words[slot.clone()].chunks_exact_mut(counts::WORDS)) {
+            counter.correct_on_host(words, census, policy);
+        }
+        let takes_part = [
+            (f64::NAN, census.nan > 0 && policy == NanPolicy::Propagate),
+            (f64::INFINITY, census.inf > 0 && policy != NanPolicy::FiniteOnly),
+            (f64::NEG_INFINITY, census.minus_inf > 0 && policy != NanPolicy::FiniteOnly),
+        ];
+        for (special, _) in takes_part.into_iter().filter(|&(_, takes_part)| takes_part) {
+            self.sums.iter().for_each(|sum| sum.add_special(&mut self.words[slot.clone()], special));
+            self.offer(slot.clone(), special.to_bits());
+        }
+    }
+
+    fn offer(&mut self, slot: Range<usize>, element: u64) {
+        for (end, place) in &self.extremes {
+            extreme::offer_on_host(&mut self.words[slot.clone()][place.clone()], element, *end, self.elements);
+        }
+    }
+}

@@ -1,0 +1,49 @@
+//! The processor's route: a file is folded into slots on the host as it is read.
+
+use super::slab::Slab;
+use crate::error::Result;
+use crate::fold::{Fold, Wanted};
+use crate::gpu::{Array, Gpu, Job};
+use crate::host::{Source, cores};
+use crate::kernels::state::Recipe;
+use crate::kernels::state::folded::{self, Slots};
+use crate::plan::{Gather, Region, lots, suits_fold, suits_fold_in_sequence};
+use std::sync::Arc;
+
+pub struct Folding {
+    source: Arc<dyn Source>,
+    recipe: Recipe,
+    wanted: Wanted,
+    gather: Gather,
+}
+
+impl Folding {
+    /// If a simplified region of the inputs takes this route.
+    pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, recipe: Recipe) -> Result<Option<Self>> {
+        let Some(wanted) = folded::wanted(recipe).filter(|_| suits_fold(region, gpu.tuning())) else { return Ok(None) };
+        let gather = Gather::new(gpu.tuning().lot_bytes / wanted.dtype.bytes(), wanted.dtype);
+        // Such a source has a checksum, which only one pass over all of it verifies.
+        let is_one_pass = region.elements() == inputs[0].whole_storage().len()
+            && region.lanes() <= Slab::most_lanes(gpu, recipe)
+            && suits_fold_in_sequence(region, gather);
+        let source = inputs[0].file_to_fold(gpu)?.filter(|source| is_one_pass || !source.is_sequential());
+        Ok(source.map(|source| Self { source, recipe, wanted, gather }))
+    }
+
+    /// The words of the slots of a region whose lanes are numbered.
+    pub fn slots(&self, job: &mut Job, region: Region) -> Result<Vec<u32>> {
+        // The count of an array without gaps needs none of its elements.
+        if self.recipe.slot_words() == 0 {
+            return Ok(Vec::new());
+        }
+        let (source, gather) = (&*self.source, self.gather);
+        let threads = cores().min(region.elements().div_ceil(gather.len));
+        let mut slots = Slots::new(region.lanes(), region.lane_length(), self.recipe);
+        Fold { source, masked: self.recipe.elements.masked, wanted: self.wanted, threads }.run(
+            lots(region.simplified(0), gather, source.is_sequential()),
+            |found| found.0.iter().for_each(|(lane, fact)| slots.push(*lane, fact)),
+            |elements| job.advance_on_host(elements),
+        )?;
+        Ok(slots.words)
+    }
+}

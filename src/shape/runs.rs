@@ -1,0 +1,57 @@
+//! The places of elements that are read or written a run at a time.
+
+use super::layout::Layout;
+use std::ops::Range;
+
+/// Equally long runs of a storage, which lie one after another in a portion.
+///
+/// ```text
+/// storage   ····███·········███·········███····
+/// portion   ███·███·███
+///           ├───┤ pitch
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Runs {
+    /// Where each starts in the storage.
+    pub starts: Layout,
+    pub len: usize,
+    /// The distance from each to the next in the portion. Unless there is only one, it is a multiple of 8, so that each
+    /// has whole bytes of a mask.
+    pub pitch: usize,
+}
+
+impl Runs {
+    pub fn one(range: Range<usize>) -> Self {
+        Self {
+            starts: Layout { offset: range.start as i64, ..Layout::packed(&[]) },
+            len: range.len(),
+            pitch: range.len(),
+        }
+    }
+
+    pub fn as_one(&self) -> Option<Range<usize>> {
+        let start = self.starts.offset as usize;
+        (self.count() == 1).then_some(start..start + self.len)
+    }
+
+    pub fn count(&self) -> usize {
+        self.starts.len()
+    }
+
+    /// The length of the portion.
+    pub fn packed_len(&self) -> usize {
+        (self.count() - 1) * self.pitch + self.len
+    }
+
+    /// Where their elements lie in the storage, and in the portion.
+    pub fn layouts(&self) -> [Layout; 2] {
+        let mut in_portion = Layout::packed(&self.starts.shape);
+        in_portion.strides.iter_mut().for_each(|stride| *stride *= self.pitch as i64);
+        [&self.starts, &in_portion].map(|starts| starts.with_axis(starts.shape.len(), self.len, 1))
+    }
+
+    /// Where each starts in the storage, and in the portion.
+    pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
+        (0..self.count()).map(|run| (self.starts.locate(run), run * self.pitch))
+    }
+}
