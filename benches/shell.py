@@ -1,14 +1,16 @@
 """Times the plugin in Nushell beside its peers, and prints Markdown: shell.py RELEASE_FOLDER [SECTION...]."""
 
 import json
+import math
 import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +56,17 @@ def compare(what: str, ours: float, peer: str, theirs: float) -> None:
     print(f"| {what} | {ours * 1e3:.1f} ms | {peer} | {theirs * 1e3:.1f} ms | {ours / theirs:.2f} |", flush=True)
 
 
+def against(what: str, job: str, peer: str, theirs: Callable[[], object]) -> None:
+    """They take turns, so that a busy moment of the machine falls on both alike."""
+    turns = [(nu(f"race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(3)]
+    compare(what, statistics.median(turn[0] for turn in turns), peer, statistics.median(turn[1] for turn in turns))
+
+
+def beside(what: str, job: str, neighbour: str, other_job: str, setup: str = "") -> None:
+    ours, theirs = nu(f"{setup}; race 3 {{ {job} }} {{ {other_job} }}")
+    compare(what, ours, neighbour, theirs)
+
+
 def state(what: str, figure: str) -> None:
     print(f"| {what} | {figure} | | | |", flush=True)
 
@@ -67,11 +80,14 @@ def pipes() -> None:
         compare("the same", ours, "`math sum`", built_in)
 
 
+def first_call(command: str) -> float:
+    return float(statistics.median(nu(f"(timeit {{ [1.0 2.0] | gpu {command} }}) / 1sec") for _ in range(5)))
+
+
 def latency() -> None:
-    first = "(timeit { [1.0 2.0 3.0] | gpu sum }) / 1sec"
-    state("first call in a new shell", f"{statistics.median(nu(first) for _ in range(4)) * 1e3:.0f} ms")
+    state("first call in a new shell", f"{first_call('sum') * 1e3:.0f} ms")
     os.environ["MESA_SHADER_CACHE_DISABLE"] = "true"
-    state("the same, without the driver's shader cache", f"{nu(first) * 1e3:.0f} ms")
+    compare("first summary without the driver's shader cache", first_call("summary"), "first sum", first_call("sum"))
     del os.environ["MESA_SHADER_CACHE_DISABLE"]
     state("warm call on three numbers", f"{nu('race 200 { [1.0 2.0 3.0] | gpu sum }')[0] * 1e3:.2f} ms")
     idle = nu("let x = [1] | gpu upload; $x | gpu sum; sleep 1sec; let before = ticks; sleep 5sec; (ticks) - $before")
@@ -79,15 +95,54 @@ def latency() -> None:
 
 
 def npy() -> None:
+    for dtype in ("float64", "float32"):
+        data = RANDOM.standard_normal(2**28 // np.dtype(dtype).itemsize).astype(dtype)
+        np.save("x.npy", data)
+        total, spread, peak = nu("[(gpu open x.npy | gpu sum) (gpu open x.npy | gpu stddev) (peak)]")
+        assert total == data.dtype.type(math.fsum(data)) and math.isclose(spread, data.std(dtype=float), rel_tol=1e-7)
+        job = "gpu open x.npy | gpu"
+        against(f"sum of a .npy of 256 MiB, {dtype}", f"{job} sum", "NumPy", lambda: np.load("x.npy").sum())
+        against("its standard deviation", f"{job} stddev", "NumPy", lambda: np.load("x.npy").std())
+        device = nu("gpu devices | where default | get 0.id")
+        assert total == nu(f"{job} sum --device {device}")
+        against("its sum by kernels", f"{job} sum --device {device}", "NumPy", lambda: np.load("x.npy").sum())
+    against("its sum", f"{job} sum", "NumPy over a mapped file", lambda: np.load("x.npy", mmap_mode="r").sum())
+    np.save("tenth.npy", data[: data.size // 10])
+    beside("its sum", f"{job} sum", "a tenth of the size", "gpu open tenth.npy | gpu sum")
+    state("its peak memory", f"{peak / 2**20:.0f} MiB")
+
+    cube = data[: 400 * 326 * 287].reshape(400, 326, 287)
+    np.save("x.npy", cube)
+    job = "gpu open x.npy | gpu sum --axis [0 1] | gpu download"
+    assert nu(job) == [np.float32(math.fsum(cube[:, :, column].flat)) for column in range(287)]
+    against("float32 (400, 326, 287) over axes (0, 1)", job, "NumPy", lambda: np.load("x.npy").sum(axis=(0, 1)))
+
+
+def cliffs() -> None:
+    """Jobs beside neighbours that they should cost about as much as. The files are too large to be cached."""
     data = RANDOM.standard_normal(2**26, dtype=np.float32)
-    np.save("x.npy", data)
-    np.save("tenth.npy", data[: 2**26 // 10])
-    script = "{ gpu open x.npy | gpu sum } { gpu open tenth.npy | gpu sum }"
-    total, peak, (ours, tenth) = nu(f"[(gpu open x.npy | gpu sum) (peak) (race 5 {script})]")
-    assert total == np.float32(data.sum(dtype=np.float64))
-    compare("open and sum a .npy of 256 MiB", ours, "NumPy's `load` and `sum`", seconds(lambda: np.load("x.npy").sum()))
-    compare("the same", ours, "a tenth of the size", tenth)
-    state("its peak memory", f"{peak / 2**20:.0f} MiB, {peak / data.nbytes:.2f} of the file")
+    for shape in ((8192, 8192), (512, 131072)):
+        np.save("x.npy", np.asfortranarray(data.reshape(shape)))
+        save, copy = "gpu save --force y.npy", "gpu open x.npy | gpu contiguous"
+        beside(f"saving a Fortran-order {shape}", f"gpu open x.npy | {save}", "a copy first", f"{copy} | {save}")
+    np.save("x.npy", data.reshape(8192, 8192))
+    np.savez_compressed("x.npz", x=data.reshape(8192, 8192).round(1))
+    for name, opening in ((".npy", "gpu open x.npy"), ("compressed .npz", "gpu open x.npz --name x")):
+        crossed, straight = (f"let x = {opening}; $x | gpu dot ($x {view})" for view in ("| gpu transpose", ""))
+        beside(f"dot of a {name} with its transpose", crossed, "with itself", straight)
+    np.save("x.npy", data.reshape(512, 131072))
+    np.save("y.npy", data.astype(np.float16))
+    views = ("gpu reshape 131072 512 | gpu transpose", "gpu reshape 512 131072")
+    crossed, straight = (f"gpu open x.npy | gpu dot (gpu open y.npy | {view})" for view in views)
+    beside("dot of (512, 131072) with the transpose of another type", crossed, "not transposed", straight)
+    for shape, length in (((8192, 8192), 16), ((64, 1048576), 16), ((1024, 65536), 512)):
+        np.save("x.npy", data.reshape(shape))
+        across, along = (f"gpu open x.npy | gpu sum --chunks {length} --axis {axis}" for axis in (0, 1))
+        beside(f"chunks of {length} across the rows of {shape}", across, "along them", along)
+    pl.DataFrame(data[: 100 * 2000].reshape(100, 2000).astype(float)).write_parquet("wide.parquet")
+    for what, table in (("a file", "gpu open wide.parquet"), ("an open table", "$x")):
+        jobs = (f"{table} | gpu summary", "their stddev", f"{table} | gpu stddev --keep-dims")
+        beside(f"summary of 2,000 columns of {what}", *jobs, "let x = gpu open wide.parquet")
 
 
 def tables() -> None:
@@ -107,27 +162,32 @@ def tables() -> None:
             compare("the same", ours, "`open`, then `math sum`", nu("(timeit { open x.csv | math sum }) / 1sec"))
 
 
-def numpy_summaries(path: str) -> list[list[float]]:
-    """Of a checkpoint in bfloat16."""
+def tensors(path: str) -> Iterator[np.ndarray]:
+    """Those of a checkpoint, in its order. NumPy has no bfloat16, so that is widened."""
     raw = Path(path).read_bytes()
     start = 8 + int.from_bytes(raw[:8], "little")
-    spans = sorted(info["data_offsets"] for name, info in json.loads(raw[8:start]).items() if name != "__metadata__")
-    rows = []
-    for first, end in spans:
-        x = (np.frombuffer(raw, np.uint16, (end - first) // 2, start + first).astype(np.uint32) << 16).view(np.float32)
-        figures = (x.min(), x.max(), np.isnan(x).sum(), np.isinf(x).sum(), x.mean(), x.std(), np.linalg.norm(x))
-        rows.append([float(figure) for figure in figures])
-    return rows
+    listed = [info for name, info in json.loads(raw[8:start]).items() if name != "__metadata__"]
+    for info in sorted(listed, key=lambda info: info["data_offsets"]):
+        first, end = info["data_offsets"]
+        dtype = np.dtype({"BF16": "<u2", "F32": "<f4", "I64": "<i8"}[info["dtype"]])
+        x = np.frombuffer(raw, dtype, (end - first) // dtype.itemsize, start + first)
+        yield (x.astype(np.uint32) << 16).view(np.float32) if info["dtype"] == "BF16" else x
 
 
-def checkpoint() -> None:
-    path = hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors")
-    job = f"gpu open '{path}' --format safetensors | each {{ $in.array | gpu summary }}"
-    peaks, (ours,) = nu(f"[({job} | get max) (race 1 {{ {job} }})]")
-    assert peaks == [row[1] for row in numpy_summaries(path)]
-    compare(
-        f"summaries of SmolLM2-135M's {len(peaks)} tensors", ours, "NumPy", seconds(lambda: numpy_summaries(path), 1)
-    )
+def numpy_summaries(path: str) -> list[tuple[Any, ...]]:
+    return [
+        (x.min(), x.max(), np.isnan(x).sum(), np.isinf(x).sum(), x.mean(), x.std(), np.linalg.norm(x))
+        for x in tensors(path)
+    ]
+
+
+def checkpoints() -> None:
+    for model in ("HuggingFaceTB/SmolLM2-135M-Instruct", "timm/resnet18.a1_in1k"):
+        path = hf_hub_download(model, "model.safetensors")
+        job = f"gpu open '{path}' --format safetensors | each {{ $in.array | gpu summary }}"
+        peaks = nu(f"{job} | get max")
+        assert peaks == [row[1] for row in numpy_summaries(path)]
+        against(f"summaries of the {len(peaks)} tensors of {model}", job, "NumPy", partial(numpy_summaries, path))
 
 
 def matmul() -> None:
@@ -157,7 +217,7 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        for section in (pipes, latency, npy, tables, checkpoint, matmul, stream):
+        for section in (pipes, latency, npy, checkpoints, cliffs, tables, matmul, stream):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 

@@ -113,6 +113,17 @@ find_mesa26() {
     mesa26=$(compgen -G "$tools/mesa26/share/vulkan/icd.d/lvp_icd*.json")
 }
 
+# Sets PEERS_PYTHON to an interpreter that has PyTorch, where the system or micromamba can supply one.
+find_pytorch() {
+    export PEERS_PYTHON=${PEERS_PYTHON:-python3}
+    "$PEERS_PYTHON" -c 'import torch' 2>/dev/null && return
+    if [[ ! -x $tools/torch/bin/python ]] && have micromamba; then
+        echo "Installing PyTorch into .tools, from conda-forge"
+        micromamba create -y -q -p "$tools/torch" -c conda-forge pytorch-cpu numpy
+    fi
+    [[ -x $tools/torch/bin/python ]] && PEERS_PYTHON=$tools/torch/bin/python
+}
+
 # Puts the Python tools and peers on the path.
 need_python() {
     if [[ ! -f $tools/python/ready ]]; then

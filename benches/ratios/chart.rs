@@ -9,9 +9,13 @@ const PLOT_WIDTH: f64 = 480.0;
 const ROW_HEIGHT: f64 = 22.0;
 const TOP: f64 = 60.0;
 
+fn over_ceiling(row: &Row) -> f64 {
+    row.ratios[0].expect("the ceiling always runs")
+}
+
 pub fn draw(device: &str, series: &[(&str, Vec<Row>)]) -> Result<String, fmt::Error> {
     let rows = series.first().map_or(&[][..], |first| &first.1);
-    let most = series.iter().flat_map(|(_, rows)| rows).map(|row| row.over_ceiling).fold(2.0, f64::max).ceil();
+    let most = series.iter().flat_map(|(_, rows)| rows).map(over_ceiling).fold(2.0, f64::max).ceil();
     let (x, bottom) = (|ratio: f64| LABEL_WIDTH + ratio / most * PLOT_WIDTH, TOP + ROW_HEIGHT * rows.len() as f64);
     let device = device.replace('&', "&amp;").replace('<', "&lt;");
     let mut svg = String::new();
@@ -32,7 +36,8 @@ pub fn draw(device: &str, series: &[(&str, Vec<Row>)]) -> Result<String, fmt::Er
     for (place, ((name, rows), colour)) in series.iter().zip(COLOURS).enumerate() {
         writeln!(svg, r#"<text x="{}" y="46" fill="{colour}">■ {name}</text>"#, LABEL_WIDTH + 90.0 * place as f64)?;
         for (index, row) in rows.iter().enumerate() {
-            let (y, length) = (TOP + ROW_HEIGHT * index as f64 + 9.0 * place as f64, x(row.over_ceiling) - LABEL_WIDTH);
+            let (y, length) =
+                (TOP + ROW_HEIGHT * index as f64 + 9.0 * place as f64, x(over_ceiling(row)) - LABEL_WIDTH);
             writeln!(svg, r#"<rect x="{LABEL_WIDTH}" y="{y}" width="{length:.1}" height="8" fill="{colour}"/>"#)?;
         }
     }

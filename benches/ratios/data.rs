@@ -1,5 +1,6 @@
 //! Seeded inputs.
 
+use nu_plugin_gpu::gpu::Gpu;
 use std::f64::consts::TAU;
 
 /// A hash of the index, so that any part of an input can be made alone.
@@ -26,7 +27,24 @@ pub fn spread(index: usize, exponents: i32) -> f64 {
     sign * (1.0 + uniform(index)) * 2f64.powi((bits % (2 * exponents as u64)) as i32 - exponents)
 }
 
-/// 2^24 elements on a software driver, and 1 GiB on hardware, where no cache holds that.
-pub fn long_len(gpu: &nu_plugin_gpu::gpu::Gpu, element_bytes: usize) -> usize {
-    if gpu.info().kind == "software" { 1 << 24 } else { (1 << 30) / element_bytes }
+/// A value for each index, made on all cores.
+pub fn generate<T: Copy + Send>(len: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let share = len.div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
+    let mut values = Vec::from_iter((0..len.min(1)).map(&value)).repeat(len);
+    std::thread::scope(|scope| {
+        for (part, first) in values.chunks_mut(share).zip((0..).step_by(share)) {
+            let value = &value;
+            scope.spawn(move || part.iter_mut().zip(first..).for_each(|(place, index)| *place = value(index)));
+        }
+    });
+    values
+}
+
+pub fn is_software(gpu: &Gpu) -> bool {
+    gpu.info().kind == "software"
+}
+
+/// The elements of 128 MiB on a software driver, and of 1 GiB on hardware, where no cache holds that.
+pub fn long_len(gpu: &Gpu, element_bytes: usize) -> usize {
+    (if is_software(gpu) { 1 << 27 } else { 1 << 30 }) / element_bytes
 }

@@ -4,11 +4,14 @@
 //! The device is `$NU_PLUGIN_GPU_DEVICE`, or the default.
 
 mod arrays;
+mod case;
 mod chart;
 mod data;
 mod grid;
 mod peers;
 mod plain;
+mod python;
+mod routes;
 mod timing;
 mod variations;
 
@@ -17,7 +20,9 @@ use nu_plugin_gpu::gpu::{self, Gpu};
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 type Section = (&'static str, fn(&Gpu) -> Outcome);
 
-const SECTIONS: [Section; 5] = [
+const SECTIONS: [Section; 7] = [
+    ("long", variations::long_sums),
+    ("routes", routes::run),
     ("types", variations::types),
     ("data", variations::kinds_of_data),
     ("reductions", variations::reductions),
@@ -35,13 +40,14 @@ fn main() -> Outcome {
     let (info, cores) = (gpu.info(), std::thread::available_parallelism()?);
     println!("Device: {} ({}), on a host with {cores} cores.", info.name, info.driver);
 
-    let mut series = Vec::new();
+    let (mut series, mut python) = (Vec::new(), python::Python::beside(&gpu)?);
     if wanted("float32") {
-        series.push(("float32", grid::run::<f32>(&gpu, &shapes)?));
+        series.push(("float32", grid::run::<f32>(&gpu, &mut python, &shapes)?));
     }
     if wanted("float64") {
-        series.push(("float64", grid::run::<f64>(&gpu, &shapes)?));
+        series.push(("float64", grid::run::<f64>(&gpu, &mut python, &shapes)?));
     }
+    drop(python);
     if let Some(path) = chart {
         std::fs::write(path, chart::draw(&info.name, &series)?)?;
     }

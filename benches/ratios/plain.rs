@@ -7,6 +7,7 @@ use nu_plugin_gpu::gpu::{Array, Gpu};
 use nu_plugin_gpu::internals::{self, Buffer};
 
 type Quad = Vector<f32, Const<4>>;
+type Pair = Vector<u64, Const<2>>;
 const THREADS: usize = 256;
 
 /// A thread's first vector, and the distance to its next.
@@ -17,15 +18,41 @@ fn share(per_thread: usize, #[comptime] interleaved: bool) -> (usize, usize) {
     (group + UNIT_POS as usize * if comptime!(interleaved) { 1usize.runtime() } else { per_thread }, step)
 }
 
+/// Four floats in one load.
+#[cube]
+trait Load: CubePrimitive + Send + Sync {
+    fn floats(loaded: Self) -> Quad;
+}
+
+#[cube]
+impl Load for Quad {
+    fn floats(loaded: Self) -> Quad {
+        loaded
+    }
+}
+
+#[cube]
+impl Load for Pair {
+    fn floats(loaded: Self) -> Quad {
+        let mut floats = Quad::new(0.0f32);
+        #[unroll]
+        for k in 0..4usize {
+            let word = loaded.extract(comptime!(k / 2)) >> comptime!(k as u64 % 2 * 32);
+            floats.insert(k, f32::reinterpret(u32::cast_from(word)));
+        }
+        floats
+    }
+}
+
 #[cube(launch_unchecked)]
-fn read_and_add(x: &[Quad], out: &mut [Quad], len: usize, per_thread: usize, #[comptime] interleaved: bool) {
+fn read_and_add<L: Load>(x: &[L], out: &mut [Quad], len: usize, per_thread: usize, #[comptime] interleaved: bool) {
     let mine = share(per_thread, interleaved);
     let mut sum = Quad::new(0.0f32);
     if mine.0 + (per_thread - 1) * mine.1 < len {
         for batch in 0..per_thread / 4 {
             #[unroll]
             for load in 0..4usize {
-                sum += x[mine.0 + (4 * batch + load) * mine.1];
+                sum += L::floats(x[mine.0 + (4 * batch + load) * mine.1]);
             }
         }
     }
@@ -51,6 +78,12 @@ fn quads(handle: &Handle) -> usize {
 
 /// The fastest of several ways to read an array's bytes and add them as floats, with no merge of the threads' sums.
 pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
+    let by_pairs = internals::is_wide(gpu).then(|| readers::<Pair>(gpu, array));
+    quickest(readers::<Quad>(gpu, array).into_iter().chain(by_pairs.into_iter().flatten()).collect())
+        .expect("there are variants")
+}
+
+fn readers<'a, L: Load>(gpu: &'a Gpu, array: &Array) -> [Contender<'a>; 5] {
     let (client, buffers) = (internals::client(gpu), internals::buffers(gpu, array).expect("the array is resident"));
     let variant = |(per_thread, interleaved): (usize, bool)| -> Contender<'a> {
         let (buffers, groups) =
@@ -62,7 +95,7 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
                 let (count, dim) = (CubeCount::Static(groups(buffer) as u32, 1, 1), CubeDim::new_1d(THREADS as u32));
                 // SAFETY: the kernel checks its reads against the length, and `out` has a vector for each thread.
                 unsafe {
-                    read_and_add::launch_unchecked(
+                    read_and_add::launch_unchecked::<L>(
                         &client,
                         count,
                         dim,
@@ -77,8 +110,7 @@ pub fn ceiling<'a>(gpu: &'a Gpu, array: &Array) -> Contender<'a> {
             sync(&client);
         })
     };
-    quickest([(16, true), (64, true), (32, false), (128, false), (512, false)].map(variant).into())
-        .expect("there are variants")
+    [(16, true), (64, true), (32, false), (128, false), (512, false)].map(variant)
 }
 
 /// The fastest plain copy of `a`, or sum with `b`, into a new buffer as a result would be. Each is one buffer of 64 MiB.

@@ -6,7 +6,9 @@ use nu_plugin_gpu::internals;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 11;
+const LEAST_ROUNDS: usize = 11;
+/// Quick contenders go on for this long.
+const LEAST_TIME: Duration = Duration::from_millis(100);
 /// A contender that takes this long in all has had enough rounds, if it has had three.
 const PATIENCE: Duration = Duration::from_secs(2);
 
@@ -16,7 +18,8 @@ pub type Contender<'a> = Box<dyn Fn() + 'a>;
 pub fn race(contenders: &[&dyn Fn()]) -> Vec<f64> {
     contenders.iter().for_each(|warm_up| warm_up());
     let mut times = vec![Vec::new(); contenders.len()];
-    for _ in 0..ROUNDS {
+    let start = Instant::now();
+    for _ in (0..).take_while(|&round| round < LEAST_ROUNDS || start.elapsed() < LEAST_TIME) {
         for (run, times) in contenders.iter().zip(&mut times) {
             if times.len() < 3 || times.iter().sum::<Duration>() < PATIENCE {
                 let started = Instant::now();

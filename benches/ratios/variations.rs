@@ -8,12 +8,12 @@ use nu_plugin_gpu::reduction::{self, Groups, Nan, Options, Order, Reduction};
 use nu_plugin_gpu::{DType, elementwise, layout};
 use num_complex::Complex32;
 
-fn floats(gpu: &Gpu, dtype: DType, len: usize, value: impl Fn(usize) -> f64) -> Outcome<Array> {
+fn floats(gpu: &Gpu, dtype: DType, len: usize, value: impl Fn(usize) -> f64 + Sync) -> Outcome<Array> {
     Ok(match dtype {
-        DType::Float64 => gpu::upload_array(gpu, Array1::from_shape_fn(len, value))?,
+        DType::Float64 => gpu::upload_array(gpu, Array1::from(data::generate(len, value)))?,
         _ => elementwise::cast(
             gpu,
-            &gpu::upload_array(gpu, Array1::from_shape_fn(len, |index| value(index) as f32))?,
+            &gpu::upload_array(gpu, Array1::from(data::generate(len, |index| value(index) as f32)))?,
             dtype,
         )?,
     })
@@ -29,7 +29,25 @@ fn summing<'a>(gpu: &'a Gpu, array: &'a Array) -> impl Fn() + 'a {
 
 pub fn row(label: &str, run: &dyn Fn(), yardstick: &dyn Fn()) {
     let times = race(&[run, yardstick]);
-    println!("| {label} | {:.2} | {:.2} |", times[0] * 1e3, times[0] / times[1]);
+    println!("| {label} | {:.3} | {:.2} |", times[0] * 1e3, times[0] / times[1]);
+}
+
+pub fn long_sums(gpu: &Gpu) -> Outcome {
+    let size = data::long_len(gpu, 1) >> 20;
+    heading(&format!("Sums of {size} MiB"), &["sum of", "ms", "over the ceiling"]);
+    for dtype in [DType::Float32, DType::Float64] {
+        let len = data::long_len(gpu, dtype.bytes());
+        let array = floats(gpu, dtype, len, data::normal)?;
+        let (ceiling, matrix) = (plain::ceiling(gpu, &array), layout::reshape(gpu, &array, &[-1, 1024])?);
+        row(dtype.name(), &summing(gpu, &array), &ceiling);
+        for (lanes, axis) in [("rows", 1), ("columns", 0)] {
+            let sum = reducing(gpu, &matrix, Reduction::Sum, Options::new().axes([axis]));
+            row(&format!("{dtype}, the {lanes} of {:?}", matrix.shape()), &sum, &ceiling);
+        }
+        let spread = floats(gpu, dtype, len, |index| data::spread(index, 100))?;
+        row(&format!("{dtype} over 200 exponents"), &summing(gpu, &spread), &ceiling);
+    }
+    Ok(())
 }
 
 pub fn types(gpu: &Gpu) -> Outcome {
@@ -78,7 +96,7 @@ pub fn kinds_of_data(gpu: &Gpu) -> Outcome {
         let mirrored = |value: &dyn Fn(usize) -> f64, index: usize| {
             if index < len / 2 { value(index) } else { -value(index - len / 2) }
         };
-        let kinds: [(&str, &dyn Fn(usize) -> f64); 6] = [
+        let kinds: [(&str, &(dyn Fn(usize) -> f64 + Sync)); 6] = [
             ("uniform", &data::uniform),
             ("constant", &|_| 0.1),
             ("over the whole exponent range", &|index| data::spread(index, exponents)),
