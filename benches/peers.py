@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 LEAST_ROUNDS = 11
 LEAST_SECONDS = 0.05
+# OpenMP's threads spin for 0.2 s after their work, which would take cores from whatever is timed next.
+SPINNING_SECONDS = 0.25
 
 
 class Case(NamedTuple):
@@ -65,7 +67,9 @@ def main() -> None:
     print(json.dumps(list(peers)), flush=True)
     for line in sys.stdin:
         case = Case(**json.loads(line), on_card=on_card)
-        print(json.dumps([timer(case) for timer in peers.values()]), flush=True)
+        times = [timer(case) for timer in peers.values()]
+        time.sleep(0 if on_card else SPINNING_SECONDS)
+        print(json.dumps(times), flush=True)
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def compare(what: str, ours: float, peer: str, theirs: float) -> None:
 
 def against(what: str, job: str, peer: str, theirs: Callable[[], object]) -> None:
     """They take turns, so that a busy moment of the machine falls on both alike."""
-    turns = [(nu(f"race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(3)]
+    turns = [(nu(f"race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(7)]
     compare(what, statistics.median(turn[0] for turn in turns), peer, statistics.median(turn[1] for turn in turns))
 
 
@@ -140,9 +140,11 @@ def cliffs() -> None:
         across, along = (f"gpu open x.npy | gpu sum --chunks {length} --axis {axis}" for axis in (0, 1))
         beside(f"chunks of {length} across the rows of {shape}", across, "along them", along)
     pl.DataFrame(data[: 100 * 2000].reshape(100, 2000).astype(float)).write_parquet("wide.parquet")
+    setup = "let x = gpu open wide.parquet"
     for what, table in (("a file", "gpu open wide.parquet"), ("an open table", "$x")):
-        jobs = (f"{table} | gpu summary", "their stddev", f"{table} | gpu stddev --keep-dims")
-        beside(f"summary of 2,000 columns of {what}", *jobs, "let x = gpu open wide.parquet")
+        summary, stddev = f"{table} | gpu summary", f"{table} | gpu stddev --keep-dims"
+        beside(f"summary of 2,000 columns of {what}", summary, "their stddev as a handle", stddev, setup)
+        beside("the same", summary, "their stddev as a plain value", f"{stddev} | gpu download", setup)
 
 
 def tables() -> None:

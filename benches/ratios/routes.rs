@@ -32,7 +32,7 @@ pub fn run(gpu: &Gpu) -> Outcome {
         assert_eq!(fold(), reduced(kernels, &array, Reduction::Sum, case));
         // They take turns, so that a busy moment of the machine falls on both alike.
         let turn = |_| Ok((race(&[&|| drop(fold())])[0], python.time(case, DType::Float32)?));
-        let mut turns = (0..5).map(turn).collect::<Outcome<Vec<_>>>()?;
+        let mut turns = (0..9).map(turn).collect::<Outcome<Vec<_>>>()?;
         let ratio = |(ours, theirs): &(f64, Vec<Option<f64>>)| ours / theirs.first().copied().flatten().unwrap_or(1.0);
         turns.sort_by(|a, b| ratio(a).total_cmp(&ratio(b)));
         let (ours, theirs) = turns.swap_remove(turns.len() / 2);
