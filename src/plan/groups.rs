@@ -20,7 +20,7 @@ impl Segment {
     pub const WORDS: usize = 6;
 }
 
-/// The table that a gathering kernel reads: the segments, the row numbers, and up to three zeros.
+/// The table that a kernel walks groups by: the segments, the row numbers, and up to three zeros.
 #[derive(Debug, PartialEq, Eq)]
 pub struct Segments {
     pub table: Vec<u32>,

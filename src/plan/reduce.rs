@@ -1,4 +1,4 @@
-//! The dispatches of a reduction: lanes shared among threads, whole lanes for each thread, and gathered groups.
+//! The dispatches of a reduction: lanes shared among threads, whole lanes for each thread, and segments of groups.
 
 use super::region::{Dim, Region, TARGET};
 use super::tuning::{
@@ -7,8 +7,8 @@ use super::tuning::{
 };
 use super::walk::{Load, Pattern, Traversal, WalkPlan};
 
-/// Each element of a gathered batch takes two loads, that of its row number first.
-const GATHERED_BATCH: usize = 8;
+/// Each element of a segment takes two loads, that of its row number first.
+const SEGMENT_BATCH: usize = 8;
 
 /// Dispatches that add a box to its lanes' slots.
 pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan> {
@@ -127,13 +127,13 @@ pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkP
     (plan.repeats > 0).then(|| WalkPlan { workgroups: (plan.lanes.div_ceil(THREADS * plan.repeats), 1), ..plan })
 }
 
-/// The dispatch in which each thread gathers one of `segments` from a column.
-pub fn plan_gathered(column: &Region, segments: usize, load: Load, tuning: &Tuning) -> WalkPlan {
+/// The dispatch in which each thread takes one of `segments` from a column.
+pub fn plan_segments(column: &Region, segments: usize, load: Load, tuning: &Tuning) -> WalkPlan {
     let across = Dim { len: segments, ..Dim::SINGLE };
-    let down = Dim { len: load.batch.min(GATHERED_BATCH), ..column.dims[0] };
+    let down = Dim { len: load.batch.min(SEGMENT_BATCH), ..column.dims[0] };
     let mut plan = WalkPlan::unshared(&Region { offsets: column.offsets, dims: vec![across, down] }, load);
     plan.pattern = Pattern {
-        traversal: Traversal::Gathered,
+        traversal: Traversal::Segments,
         vector: 1,
         loads: down.len,
         short: false,

@@ -15,7 +15,7 @@ pub enum Traversal {
     /// Any strides, one element per load.
     Strided,
     /// The rows of a group, through a table of row numbers.
-    Gathered,
+    Segments,
 }
 
 /// What a kernel knows of its traversal when it is compiled. Shapes and strides are not part of it.
@@ -28,7 +28,7 @@ pub struct Pattern {
     pub loads: usize,
     /// Whether indices need division: there are several kept axes, or several runs in a lane.
     pub nested: bool,
-    /// Whether a workgroup gathers its tallies in shared memory before it adds them to the totals.
+    /// Whether a workgroup adds up its tallies in shared memory before it adds them to the totals.
     pub staged: bool,
     /// Whether a run is a single batch.
     pub short: bool,

@@ -1,4 +1,4 @@
-//! Which group each row belongs to, and the tables by which kernels gather them.
+//! Which group each row belongs to, and the tables by which kernels find them.
 
 use crate::error::{Error, Result};
 use crate::gpu::{Cached, Gpu};

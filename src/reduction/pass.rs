@@ -8,7 +8,7 @@ use crate::kernels::memory::Piece;
 use crate::kernels::reduce::{Digests, FAN_IN, Lanes, Selection};
 use crate::kernels::state::Recipe;
 use crate::plan::tuning::SEGMENT_TABLE_ROWS;
-use crate::plan::{POSITION, Region, WalkPlan, plan_gathered, plan_shared, work_cut};
+use crate::plan::{POSITION, Region, WalkPlan, plan_segments, plan_shared, work_cut};
 use crate::shape::Layout;
 use std::ops::Range;
 
@@ -48,7 +48,7 @@ impl<'a> Pass<'a> {
 
     /// Adds the rows of the `wanted` groups, the first to slot 0. The inputs have these layouts, of one axis.
     ///
-    /// Each thread gathers a bounded segment of one group's rows, so one dispatch serves groups of any sizes.
+    /// Each thread takes a bounded segment of one group's rows, so one dispatch serves groups of any sizes.
     pub fn add_groups(
         &mut self,
         layouts: &[&Layout],
@@ -65,7 +65,7 @@ impl<'a> Pass<'a> {
             if table.count > 0 {
                 part.offsets[POSITION] += self.first_position as i64;
                 let pieces = fetch(&mut self.job, &mut part, &inputs)?;
-                let plan = plan_gathered(&part, table.count, self.recipe.load(), gpu.tuning());
+                let plan = plan_segments(&part, table.count, self.recipe.load(), gpu.tuning());
                 let selection = Selection::Segments(&table.buffer);
                 let segments = Lanes { offsets: [0; 4], kept: &[], selection, count: table.count };
                 self.dispatch(&plan, segments, &pieces, slab, table.longest)?;

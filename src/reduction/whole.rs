@@ -90,7 +90,7 @@ fn sweep<'a>(
             if fold(&mut job, inputs, &whole, task, &mut results)? {
                 return Ok((job, results));
             }
-            let (inputs, axes) = with_lanes_gathered(job.gpu, inputs, split)?;
+            let (inputs, axes) = with_lanes_packed(job.gpu, inputs, split)?;
             let inputs: Vec<&Array> = inputs.iter().collect();
             let mut sweep = Sweep::new(job, &inputs, task, results)?;
             sweep.along_axes(region(&layouts(&inputs), &target, &axes))?;
@@ -132,14 +132,14 @@ fn fold(job: &mut Job, inputs: &[&Array], region: &Region, task: &Task, results:
 
 /// The inputs and their reduced axes. A short lane that lies in several buffers would need a slot far larger than
 /// itself, so where there are many, they are copied side by side a portion at a time.
-fn with_lanes_gathered(gpu: &Gpu, inputs: &[&Array], split: &Split) -> Result<(Vec<Array>, Vec<usize>)> {
+fn with_lanes_packed(gpu: &Gpu, inputs: &[&Array], split: &Split) -> Result<(Vec<Array>, Vec<usize>)> {
     let (rank, target) = (inputs[0].shape().len(), Layout::packed(&split.kept));
     if !(1..=gpu.tuning().direct_length).contains(&split.length) || target.len() < SCATTERED_LANES {
         return Ok((inputs.iter().map(|&input| input.clone()).collect(), split.axes.clone()));
     }
     let kept_first: Vec<usize> =
         (0..rank).filter(|axis| !split.axes.contains(axis)).chain(split.axes.clone()).collect();
-    let gathered = |input: &&Array| {
+    let packed = |input: &&Array| {
         let whole = Region::new(&[&input.layout], &target, &split.axes, false);
         let reader = input.reader(gpu)?;
         // The runs of a source are gathered as they are read.
@@ -148,5 +148,5 @@ fn with_lanes_gathered(gpu: &Gpu, inputs: &[&Array], split: &Split) -> Result<(V
         let permuted = input.viewed(input.layout.permuted(&kept_first));
         if scattered { gpu::packed_on_demand(gpu, &permuted) } else { Ok(permuted) }
     };
-    Ok((inputs.iter().map(gathered).collect::<Result<_>>()?, (split.kept.len()..rank).collect()))
+    Ok((inputs.iter().map(packed).collect::<Result<_>>()?, (split.kept.len()..rank).collect()))
 }

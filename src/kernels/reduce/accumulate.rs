@@ -76,9 +76,9 @@ fn add_share(
     }
     let mut states = registers::empty(pattern, recipe);
 
-    let gathers = comptime!(pattern.traversal == Traversal::Gathered);
+    let in_segments = comptime!(pattern.traversal == Traversal::Segments);
     let mut next = (share.thread >> walk.team_bits) * sharing.batches_per_thread;
-    let end = if comptime!(gathers) { lane.batches } else { min(next + sharing.batches_per_thread, lane.batches) };
+    let end = if comptime!(in_segments) { lane.batches } else { min(next + sharing.batches_per_thread, lane.batches) };
     // A bit for each lane that exists: the last vector of columns may reach beyond them.
     let real_lanes = (1u32 << min(walk.lanes - first_lane, comptime!(width as u32))) - 1;
     let stretch = comptime!(pattern.stretch() as u32);
@@ -116,7 +116,7 @@ fn add_share(
         let index = first_lane + comptime!(column as u32);
         if index < walk.lanes {
             let mut row = index;
-            if comptime!(gathers) {
+            if comptime!(in_segments) {
                 row = walk.list[index as usize * Segment::WORDS + comptime!(Segment::RANK)];
             } else if sharing.period != 0 {
                 row = index % sharing.period * comptime!(width as u32) + index / sharing.period;

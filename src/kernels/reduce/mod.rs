@@ -1,7 +1,7 @@
 //! The kernels of a reduction. A recipe says what to accumulate, a walk in which order, and a [`Finish`] makes the result.
 //!
 //! A thread adds into its `registers`. Short lanes are finished from there (`direct`). Longer ones, and those that
-//! miss their band, gather in a slot of memory for each lane (`accumulate`, and `merge` for digests). They are then
+//! miss their band, add up in a slot of memory for each lane (`accumulate`, and `merge` for digests). They are then
 //! finished from the slot (`finish`).
 
 mod accumulate;

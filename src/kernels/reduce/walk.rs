@@ -92,7 +92,7 @@ pub struct Cursor {
 
 #[cube]
 pub fn lane(walk: &Walk, number: u32, mate: u32, #[comptime] pattern: Pattern) -> Lane {
-    if comptime!(pattern.traversal == Traversal::Gathered) {
+    if comptime!(pattern.traversal == Traversal::Segments) {
         let segment = number as usize * Segment::WORDS;
         let rows = walk.list[segment + comptime!(Segment::ROWS)];
         let start = place::stepped(&walk.origin, &walk.kept.last, walk.list[segment + comptime!(Segment::GROUP)]);
@@ -184,7 +184,7 @@ fn inside(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Patter
 fn steps_to(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
     let last = (lead_in(cursor, pattern) + lane.run_length - 1) / comptime!(along(pattern));
     let steps = min(load_number(walk, lane, cursor, load, pattern), last);
-    if comptime!(pattern.traversal == Traversal::Gathered) { walk.list[(lane.rows_at + steps) as usize] } else { steps }
+    if comptime!(pattern.traversal == Traversal::Segments) { walk.list[(lane.rows_at + steps) as usize] } else { steps }
 }
 
 /// Brings the rows of the next stretch into the cache, by reading a word of each. The loads do not depend on each other,
