@@ -16,7 +16,7 @@ pub fn tuning(gpu: &Gpu) -> Tuning {
 
 pub fn with_tuning(gpu: &Gpu, tuning: Tuning) -> Gpu {
     let mut gpu = gpu.clone();
-    gpu.settings.tuning = Tuning { wide: tuning.wide && gpu.device.is_wide, ..tuning };
+    gpu.settings.tuning = gpu.device.allowed(tuning);
     gpu
 }
 

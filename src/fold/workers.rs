@@ -5,7 +5,7 @@ use super::finding::{Findings, Wanted};
 use super::folder::{Folder, Matrix};
 use super::strip::Portion;
 use crate::error::Result;
-use crate::host::Source;
+use crate::host::{Source, with_helpers};
 use crate::shape::Runs;
 use fearless_simd::Level;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
@@ -50,16 +50,7 @@ impl Fold<'_> {
             self.work(shared, after_each).inspect_err(|_| shared.failed.store(true, Ordering::Relaxed))
         };
         let mut report = || advance(shared.done.swap(0, Ordering::Relaxed));
-        std::thread::scope(|scope| {
-            // A helper that the system refuses only leaves more for the others.
-            let start_helper = |_| std::thread::Builder::new().spawn_scoped(scope, || work(&mut || Ok(()))).ok();
-            let helpers: Vec<_> = (1..self.threads).map_while(start_helper).collect();
-            let own = work(&mut report);
-            let theirs = helpers
-                .into_iter()
-                .map(|helper| helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-            theirs.fold(own, Result::and)
-        })?;
+        with_helpers(self.threads - 1, || work(&mut report), || work(&mut || Ok(())))?;
         report()
     }
 

@@ -56,7 +56,7 @@ impl Gpu {
     /// The same device, on which calls let arrays, accumulators and caches take at most `bytes` in all. A file that
     /// would pass the limit is streamed, and anything else is an [`Error::OutOfMemory`].
     pub fn with_memory_limit(&self, bytes: usize) -> Self {
-        self.with(Settings { memory_limit: bytes, ..self.settings.clone() })
+        self.with_memory_limit_from(move || Ok(bytes))
     }
 
     /// The same device, on which calls report to `watcher` as they go. It cancels one by breaking: the call then gives
@@ -84,8 +84,14 @@ impl Gpu {
         self.with(Settings { is_named: true, ..self.settings.clone() })
     }
 
-    pub(crate) fn unwatched(&self) -> Self {
-        self.with(Settings { watcher: None, ..self.settings.clone() })
+    pub(crate) fn with_memory_limit_from(&self, find: impl Fn() -> Result<usize> + Send + Sync + 'static) -> Self {
+        self.with(Settings { memory_limit: Arc::new(find), ..self.settings.clone() })
+    }
+
+    /// The same settings, fit to outlive their call: nothing watches, and nothing is left to be asked.
+    pub(crate) fn detached(&self) -> Result<Self> {
+        let limit = (self.settings.memory_limit)()?;
+        Ok(self.with(Settings { watcher: None, ..self.settings.clone() }).with_memory_limit(limit))
     }
 
     fn with(&self, settings: Settings) -> Self {
@@ -108,7 +114,7 @@ impl Gpu {
 
     /// Memory that outlives the call.
     pub(crate) fn claim_held(&self, bytes: usize) -> Result<Arc<Claim>> {
-        self.device.allocator.claim(bytes, Purpose::Held { limit: self.settings.memory_limit })
+        self.device.allocator.claim(bytes, Purpose::Held { limit: (self.settings.memory_limit)()? })
     }
 
     pub(crate) fn claim_scratch(&self, bytes: usize) -> Result<Arc<Claim>> {

@@ -48,38 +48,44 @@ fn copy_range(gpu: &Gpu, array: &Array, reader: &Reader, range: Range<usize>, dt
 /// The array in the type that it has in common with another, made a portion at a time. Reading an int that would be rounded
 /// is an error.
 pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
-    let (reader, masked) = (array.reader(gpu)?, array.is_masked());
+    let (reader, storage) = (array.reader(gpu)?, array.whole_storage());
+    // Runs may reach into the gaps of a view, and an int there is no reason to fail.
     let may_be_rounded = array.dtype().is_integer() && array.dtype().bytes() == 8;
-    if may_be_rounded || !matches!(reader.origin, Origin::Source(_)) {
-        return cast_on_demand(gpu, array, dtype);
+    let has_gaps = array.len() != storage.len() || array.layout.strides.contains(&0);
+    if !matches!(reader.origin, Origin::Source(_)) || may_be_rounded && has_gaps {
+        return Ok(cast_on_demand(gpu, array, dtype));
     }
     // A streamed file keeps its own order, so that it can still be cut to suit the other array.
     let widen = move |gpu: &Gpu, runs: &Runs| {
-        let (mut job, blank) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, runs.packed_len(), masked)?);
+        let (mut job, blank) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, runs.packed_len(), storage.is_masked())?);
         let [in_storage, in_portion] = runs.layouts();
-        blank.convert(&mut job, &reader, &in_storage, &in_portion)?;
-        job.finish().map(|_| blank.into_piece(0))
+        blank.copy(&mut job, &reader, &in_storage, &in_portion)?;
+        match job.finish()?.refused {
+            Some(place) => Err(inexact(format!("at index {} (in stored order)", runs.in_storage(place)), dtype)),
+            None => Ok(blank.into_piece(0)),
+        }
     };
     Ok(array.widened(gpu, dtype, Arc::new(widen)))
 }
 
+fn inexact(place: String, dtype: DType) -> Error {
+    Error::Value(format!("the int {place} has no exact {dtype}; cast it if it may be rounded"))
+}
+
 /// The array packed and in another type, made a portion at a time. Reading an int that would be rounded is an error.
-fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
+fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Array {
     let input = array.clone();
-    input.cache(gpu)?;
     let compute = move |gpu: &Gpu, range: Range<usize>| {
         let (blank, report) = copy_range(gpu, &input, &input.reader_as_is(gpu), range.clone(), dtype)?;
-        if let Some(index) = report.refused {
-            let index = range.start + index;
-            return Err(Error::Value(format!(
-                "the int at index {index} has no exact {dtype}; cast it if it may be rounded"
-            )));
+        match report.refused {
+            Some(index) => Err(inexact(format!("at index {}", range.start + index), dtype)),
+            None => Ok(blank.into_piece(range.start)),
         }
-        Ok(blank.into_piece(range.start))
     };
-    Ok(Array::computed(gpu, dtype, array.shape(), array.is_masked(), Arc::new(compute)))
+    Array::computed(gpu, dtype, array.shape(), array.is_masked(), Arc::new(compute))
 }
 
 pub fn packed_on_demand(gpu: &Gpu, array: &Array) -> Result<Array> {
-    cast_on_demand(gpu, array, array.dtype())
+    array.cache(gpu)?;
+    Ok(cast_on_demand(gpu, array, array.dtype()))
 }

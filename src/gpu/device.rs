@@ -6,6 +6,7 @@ use super::listing::{DeviceInfo, VULKAN};
 use super::memory::{Allocator, Budget};
 use super::vulkan;
 use crate::error::{Error, Result};
+use crate::plan::Tuning;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -18,6 +19,8 @@ pub struct Device {
     pub buffer_limit: usize,
     /// Whether it has 64-bit ints and floats.
     pub is_wide: bool,
+    /// Whether the host can write all of its memory.
+    pub shares_memory: bool,
     pub connection: Arc<Connection>,
     pub allocator: Arc<Allocator>,
 }
@@ -52,10 +55,21 @@ impl Device {
         let budget = heap.map_or(Budget::UNBOUNDED, |heap| Budget { capacity: heap.size });
         let driver =
             Driver::open(&VULKAN.instance, &adapter, budget.reserve_share()).map_err(|reason| failed(&reason))?;
-        let (buffer_limit, connection) = (driver.buffer_limit(), Arc::new(Connection::new(driver)));
+        let (buffer_limit, shares_memory) = (driver.buffer_limit(), driver.shares_memory);
+        let connection = Arc::new(Connection::new(driver));
         let is_wide = adapter.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
         let allocator = Allocator::new(connection.clone(), adapter, info.clone(), budget);
-        Ok(Self { info, serial: OPENED.fetch_add(1, Ordering::Relaxed), buffer_limit, is_wide, connection, allocator })
+        let serial = OPENED.fetch_add(1, Ordering::Relaxed);
+        Ok(Self { info, serial, buffer_limit, is_wide, shares_memory, connection, allocator })
+    }
+
+    /// A tuning without what this device lacks.
+    pub fn allowed(&self, tuning: Tuning) -> Tuning {
+        Tuning {
+            wide: tuning.wide && self.is_wide,
+            fills_in_place: tuning.fills_in_place && self.shares_memory,
+            ..tuning
+        }
     }
 
     pub fn check_alive(&self) -> Result<()> {

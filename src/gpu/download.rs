@@ -162,9 +162,7 @@ fn read_source(source: &dyn Source, array: &Array, range: Range<usize>) -> Resul
     let mut values = Values { dtype, bytes: vec![0; range.len() * dtype.bytes()], missing: Vec::new() };
     source.read(range.start * dtype.bytes(), &mut values.bytes)?;
     if array.is_masked() {
-        let mut bits = vec![0; range.len().div_ceil(8)];
-        source.mark_missing(range.start, range.len(), &mut bits);
-        values.missing = flags(&bits, 0..range.len());
+        values.missing = flags(&source.missing_in(&Runs::one(range.clone())), 0..range.len());
     }
     Ok(values)
 }

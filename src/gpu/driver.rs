@@ -4,6 +4,7 @@
 //! wait for ever, so the waiting is done here.
 
 use super::health::{Health, innermost_cause};
+use super::vulkan;
 use crate::error::{Error, Result, panic_message};
 use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
 use cubecl::future::block_on;
@@ -27,6 +28,8 @@ const SMALLEST_PAGE: u64 = 8 << 20;
 pub struct Driver {
     pub client: Client,
     pub health: Arc<Health>,
+    /// Whether the host can write all of the device's memory.
+    pub shares_memory: bool,
     device: wgpu::Device,
     queue: wgpu::Queue,
 }
@@ -71,7 +74,7 @@ impl Driver {
             wgpu::Error::OutOfMemory { .. } => on_error.note_refusal(),
             other => on_error.note_fault(&other.to_string()),
         }));
-        Ok(Self { client, health, device, queue })
+        Ok(Self { client, health, shares_memory: vulkan::shares_all_memory(adapter), device, queue })
     }
 
     /// Ends CubeCL's thread, and with it every buffer. Only dropping the queue frees those of work that never ended.
@@ -118,6 +121,19 @@ impl Driver {
                 })
             })
         })
+    }
+
+    /// The same with its zeros written now. wgpu would write them at the first use, over anything that it does not know of.
+    pub fn create_cleared_storage(&self, bytes: usize) -> Result<Handle> {
+        let handle = self.create_storage(bytes)?;
+        self.submit_with(|encoder| self.clear(encoder, &handle))?;
+        Ok(handle)
+    }
+
+    fn clear(&self, encoder: &mut wgpu::CommandEncoder, handle: &Handle) -> Result<()> {
+        let place = self.resource(handle)?;
+        encoder.clear_buffer(&place.buffer, place.offset, Some(handle.size_in_used()));
+        Ok(())
     }
 
     /// A buffer that the host can read, or one that it can write.
@@ -225,11 +241,7 @@ impl Driver {
                 encoder.copy_buffer_to_buffer(&source.buffer, source.offset, readback, at, handle.size_in_used());
                 at += handle.size_in_used();
             }
-            for handle in to_clear {
-                let spent = self.resource(handle)?;
-                encoder.clear_buffer(&spent.buffer, spent.offset, Some(handle.size_in_used()));
-            }
-            Ok(())
+            to_clear.iter().try_for_each(|spent| self.clear(encoder, spent))
         })
     }
 
@@ -292,6 +304,26 @@ impl Driver {
         drop(view);
         buffer.unmap();
         filled
+    }
+
+    /// Waits for all that is queued, and lets `fill` write a buffer of kernels where it lies. The next submission makes
+    /// that visible to the device.
+    ///
+    /// # Safety
+    ///
+    /// The buffer must come from [`Self::create_cleared_storage`], and nothing may queue work on it meanwhile.
+    pub unsafe fn write_in_place(&self, handle: &Handle, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
+        if !self.shares_memory {
+            return Err(unmappable("it is in the device's own memory"));
+        }
+        let place =
+            self.exclusively(|| self.client.flush().map_err(failed_launch).and_then(|()| self.resource(handle)))?;
+        self.poll(wgpu::PollType::wait_indefinitely())?;
+        let bytes = place.offset..place.offset + handle.size_in_used();
+        // SAFETY: the device shares its memory, and the bytes are those of one of its buffers.
+        let address = unsafe { vulkan::host_address(&self.device, &place.buffer, bytes) };
+        // SAFETY: `place` keeps the bytes alive, they have been cleared, and the work that used them has ended.
+        fill(unsafe { address.ok_or_else(|| unmappable("it has been destroyed"))?.as_mut() })
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Job<'a> {
     start: Mark,
     in_flight: Option<wgpu::SubmissionIndex>,
     paced: usize,
-    /// Whether this step has taken a turn in the ring of mapped buffers, which submits and waits by itself.
+    /// Whether this step has filled a portion, which submits and waits by itself.
     is_paced: bool,
     done: usize,
     total: usize,
@@ -81,6 +81,17 @@ impl<'a> Job<'a> {
     pub fn write_with(&mut self, buffer: &Buffer, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         self.is_paced = true;
         self.checked(self.gpu.device.allocator.write_with(buffer, fill))
+    }
+
+    /// Scratch of at most a portion, with what `fill` writes.
+    pub fn portion(&mut self, bytes: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Buffer> {
+        let claim = self.gpu.claim_scratch(bytes)?;
+        if !self.gpu.tuning().fills_in_place {
+            let buffer = claim.uninitialized(bytes)?;
+            return self.write_with(&buffer, fill).map(|()| buffer);
+        }
+        self.is_paced = true;
+        self.checked(claim.filled_in_place(bytes, fill))
     }
 
     /// Copies a buffer to the start of another.

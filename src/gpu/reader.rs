@@ -4,7 +4,7 @@ use super::context::Gpu;
 use super::job::Job;
 use super::resident::{PieceBytes, Resident};
 use crate::error::Result;
-use crate::host::Source;
+use crate::host::{Source, read_on_all_cores};
 use crate::kernels::launch::Buffer;
 use crate::kernels::memory::Piece;
 use crate::plan::tuning::PORTION_ROWS;
@@ -84,12 +84,11 @@ impl Reader {
         };
         let (size, len) = (self.dtype.bytes(), runs.packed_len());
         let bytes = PieceBytes::new(self.dtype, len, self.masked);
-        let buffer = job.gpu.scratch(bytes.total)?;
-        job.write_with(&buffer, |into| {
+        let buffer = job.portion(bytes.total, |into| {
             if self.masked {
                 into[bytes.elements..][..len.div_ceil(8)].copy_from_slice(&source.missing_in(runs));
             }
-            source.read_runs(runs, size, &mut into[..len * size])
+            read_on_all_cores(&**source, runs, size, &mut into[..len * size])
         })?;
         Ok(Piece { buffer, start: 0, mask: bytes.mask_word() })
     }

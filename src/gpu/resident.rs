@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::host::{Source, read_on_all_cores};
 use crate::kernels::memory::Piece;
 use crate::plan::tuning::VECTOR_BYTES;
-use crate::shape::DType;
+use crate::shape::{DType, Runs};
 use std::ops::Deref;
 use std::sync::Arc;
 
@@ -75,8 +75,8 @@ impl Resident {
             for start in (0..len).step_by(portion_len) {
                 let count = portion_len.min(len - start);
                 let portion = piece.buffer.slice(start * size..((start + count) * size).next_multiple_of(VECTOR_BYTES));
-                let first_byte = (piece.start + start) * size;
-                job.write_with(&portion, |into| read_on_all_cores(&*source, first_byte, &mut into[..count * size]))?;
+                let run = Runs::one(piece.start + start..piece.start + start + count);
+                job.write_with(&portion, |into| read_on_all_cores(&*source, &run, size, &mut into[..count * size]))?;
                 job.advance(count)?;
             }
             if piece.mask != 0 {

@@ -1,6 +1,7 @@
 //! What a call may choose for itself, whatever other calls on the same device do.
 
 use super::device::Device;
+use crate::error::Result;
 use crate::plan::Tuning;
 use crate::plan::tuning::SCRATCH_SHARE;
 use std::ops::ControlFlow;
@@ -18,11 +19,14 @@ pub struct Progress {
 
 pub type Watcher = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 
+/// The plugin has to ask the shell for it, which takes as long as a small reduction. So it is found only when it matters.
+pub type MemoryLimit = dyn Fn() -> Result<usize> + Send + Sync;
+
 #[derive(Clone)]
 pub struct Settings {
     pub tuning: Tuning,
     /// The most bytes that may stay on the device between calls.
-    pub memory_limit: usize,
+    pub memory_limit: Arc<MemoryLimit>,
     /// Whether the device was asked for by name. Its kernels then do all the work.
     pub is_named: bool,
     pub watcher: Option<Arc<Watcher>>,
@@ -35,9 +39,8 @@ impl Settings {
         let tuning = Tuning {
             scratch_bytes: class.scratch_bytes.min(fitting),
             portion_bytes: class.portion_bytes.min(fitting),
-            wide: class.wide && device.is_wide,
-            ..class
+            ..device.allowed(class)
         };
-        Self { tuning, memory_limit: usize::MAX, is_named: false, watcher: None }
+        Self { tuning, memory_limit: Arc::new(|| Ok(usize::MAX)), is_named: false, watcher: None }
     }
 }

@@ -1,6 +1,9 @@
 //! What Vulkan knows of a device and wgpu does not pass on.
 
 use ash::vk;
+use std::ops::Range;
+use std::ptr::NonNull;
+use wgpu::hal::{Device as _, api::Vulkan};
 
 /// The memory in which a device keeps its buffers.
 pub struct Heap {
@@ -12,7 +15,7 @@ pub struct Heap {
 /// Asks through wgpu's own instance. The queries of Vulkan 1.1 are needed, so an older driver gives nothing.
 fn ask<T>(adapter: &wgpu::Adapter, query: impl FnOnce(&ash::Instance, &wgpu::hal::vulkan::Adapter) -> T) -> Option<T> {
     // SAFETY: the adapter is only asked questions, and nothing of it is destroyed.
-    let adapter = unsafe { adapter.as_hal::<wgpu::hal::api::Vulkan>() }?;
+    let adapter = unsafe { adapter.as_hal::<Vulkan>() }?;
     let instance = adapter.shared_instance();
     let version = instance.instance_api_version().min(adapter.physical_device_capabilities().properties().api_version);
     (version >= vk::API_VERSION_1_1).then(|| query(instance.raw_instance(), &adapter))
@@ -53,4 +56,28 @@ pub fn heap(adapter: &wgpu::Adapter) -> Option<Heap> {
         Some(Heap { size: memory.memory_heaps[index].size as usize, free })
     });
     heap.flatten()
+}
+
+/// Whether the host can map every kind of memory that the device has, and need not flush what it writes there.
+pub fn shares_all_memory(adapter: &wgpu::Adapter) -> bool {
+    let shared = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
+    let all_are_shared = ask(adapter, |instance, adapter| {
+        // SAFETY: the device is this instance's.
+        let memory = unsafe { instance.get_physical_device_memory_properties(adapter.raw_physical_device()) };
+        memory.memory_types_as_slice().iter().all(|kind| kind.property_flags.contains(shared))
+    });
+    all_are_shared == Some(true)
+}
+
+/// Where some bytes of a buffer lie for the host, for as long as the buffer lives. wgpu keeps all memory mapped that can
+/// be, whatever a buffer's usage.
+///
+/// # Safety
+///
+/// The buffer must be this device's and hold the bytes, and the device must [share all its memory](shares_all_memory).
+pub unsafe fn host_address(device: &wgpu::Device, buffer: &wgpu::Buffer, bytes: Range<u64>) -> Option<NonNull<[u8]>> {
+    let len = (bytes.end - bytes.start) as usize;
+    // SAFETY: the caller vouches for the buffer. This only reads an address, and destroys nothing.
+    let mapping = unsafe { device.as_hal::<Vulkan>()?.map_buffer(&*buffer.as_hal::<Vulkan>()?, bytes) };
+    Some(NonNull::slice_from_raw_parts(mapping.ok()?.ptr, len))
 }

@@ -2,10 +2,12 @@
 
 use super::source::Source;
 use crate::error::Result;
-use std::sync::LazyLock;
+use crate::shape::Runs;
+use std::panic::resume_unwind;
+use std::sync::{LazyLock, Mutex, PoisonError};
 
-/// A thread is worth starting to read this many bytes. It is a multiple of every element's size.
-const BYTES_FOR_A_THREAD: usize = 2 << 20;
+/// A thread is worth starting to read this many bytes, and takes about so many at a time.
+const BYTES_FOR_A_THREAD: usize = 1 << 20;
 
 /// The threads that can run at once. Asking reads files, so it is done once.
 pub fn cores() -> usize {
@@ -13,17 +15,33 @@ pub fn cores() -> usize {
     *CORES
 }
 
-/// As [`Source::read`]. One thread copies far less than a card's bus carries.
-pub fn read_on_all_cores(source: &(impl Source + ?Sized), start: usize, into: &mut [u8]) -> Result<()> {
-    let share = into.len().div_ceil(cores()).next_multiple_of(BYTES_FOR_A_THREAD);
-    if share >= into.len() || source.is_sequential() {
-        return source.read(start, into);
-    }
+/// Runs `own` on this thread and `help` on some new ones, all taking their work from one queue. A helper that the system
+/// refuses only leaves more for the others.
+pub fn with_helpers(
+    helpers: usize,
+    own: impl FnOnce() -> Result<()>,
+    help: impl Fn() -> Result<()> + Sync,
+) -> Result<()> {
     std::thread::scope(|scope| {
-        let read = |(number, part)| scope.spawn(move || source.read(start + number * share, part));
-        let readers: Vec<_> = into.chunks_mut(share).enumerate().map(read).collect();
-        readers
-            .into_iter()
-            .try_for_each(|reader| reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        let start = |_| std::thread::Builder::new().spawn_scoped(scope, &help).ok();
+        let helpers: Vec<_> = (0..helpers).map_while(start).collect();
+        let own = own();
+        let theirs = helpers.into_iter().map(|helper| helper.join().unwrap_or_else(|panic| resume_unwind(panic)));
+        theirs.fold(own, Result::and)
     })
+}
+
+/// As [`Source::read_runs`]. One thread copies far less than a card's bus carries.
+pub fn read_on_all_cores(source: &(impl Source + ?Sized), runs: &Runs, size: usize, into: &mut [u8]) -> Result<()> {
+    let threads = cores().min(into.len() / BYTES_FOR_A_THREAD);
+    if threads < 2 || source.is_sequential() {
+        return source.read_runs(runs, size, into);
+    }
+    let mut rest = into;
+    let parts = Mutex::new(runs.parts(BYTES_FOR_A_THREAD / size).map(|(part, room)| {
+        (part, rest.split_off_mut(..rest.len().min(room * size)).expect("no more is taken than is left"))
+    }));
+    let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+    let read = || std::iter::from_fn(next).try_for_each(|(part, into)| source.read_runs(&part, size, into));
+    with_helpers(threads - 1, read, read)
 }

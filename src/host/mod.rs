@@ -13,7 +13,7 @@ mod values;
 pub use block::{Block, complex_pairs};
 pub use cell::{Cell, Foreign};
 pub use column::Cells;
-pub use cores::{cores, read_on_all_cores};
+pub use cores::{cores, read_on_all_cores, with_helpers};
 pub use file::{OpenFile, read_exact_at};
 pub use memory::memory_to_spare;
 pub use source::{Progression, STAGING_BYTES, Source, Stored};

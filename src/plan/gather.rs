@@ -30,13 +30,15 @@ impl Region {
 
     /// The runs that hold what an index reaches, and the same region with that index counting in their portion.
     pub fn gathered(&self, index: usize, gap: usize) -> (Runs, Self) {
-        let (mut runs, mut packed) = (Runs::one(self.bounds(index).0..self.bounds(index).0 + 1), self.clone());
+        let (lowest, _) = self.bounds(index);
+        let (mut runs, mut packed) = (Runs::one(lowest..lowest + 1), self.clone());
         packed.offsets[index] = 0;
         for axis in self.moving_axes(index) {
             let (len, stride) = (self.dims[axis].len, self.dims[axis].strides[index]);
             let mut step = stride.unsigned_abs() as usize;
             if runs.count() == 1 && step <= runs.len + gap {
                 runs.len += (len - 1) * step;
+                runs.pitch = runs.len;
             } else {
                 // Each run then starts a vector, even of bytes.
                 runs.pitch = runs.len.next_multiple_of(VECTOR_BYTES);

@@ -56,7 +56,7 @@ pub const RAGGED_RUN: usize = 4097;
 
 /// Lanes in one direct dispatch. Each may need a word in the list of misses.
 pub const DIRECT_LANES: usize = 1 << 22;
-/// From this many short lanes, those that lie in several buffers are worth gathering into one.
+/// From this many short lanes, those that lie in several buffers are worth copying into one.
 pub const SCATTERED_LANES: usize = 1024;
 /// Rows in one table of segments. At seven words for a row that is a group of its own, it fits the smallest buffer.
 pub const SEGMENT_TABLE_ROWS: usize = 1 << 22;
@@ -132,7 +132,7 @@ pub struct Tuning {
     pub plentiful_lanes: usize,
     /// Short lanes, or vectors of an element-wise operation, that a thread takes one after another.
     pub repeats: usize,
-    /// Rows of a group that one thread gathers.
+    /// Rows of a group that one thread takes.
     pub segment_rows: usize,
     /// Elements in one dispatch: few enough for Ctrl-C and for a desktop's GPU watchdog.
     pub dispatch_elements: usize,
@@ -147,6 +147,9 @@ pub struct Tuning {
     pub piece_bytes: usize,
     /// Bytes that go to or from the device at a time, a power of two.
     pub portion_bytes: usize,
+    /// Whether portions are read straight into the buffers of kernels, while the device waits. A software driver shares
+    /// the host's cores, so it gains nothing from an overlap, and pays for a copy. It is off where memory is not shared.
+    pub fills_in_place: bool,
     /// A file up to this size stays on the device after its first use.
     pub resident_file_bytes: usize,
     /// Whether a file is folded even if the device has room for it.
@@ -178,15 +181,17 @@ impl Tuning {
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
         portion_bytes: 16 << 20,
+        fills_in_place: false,
         resident_file_bytes: usize::MAX,
         folds_files: false,
-        lot_bytes: 512 << 10,
+        lot_bytes: 1 << 20,
     };
 
     /// Drivers that run on the processor. Measured on Mesa 26's lavapipe with 2 cores: interleaved loads took 1.6 times
     /// as long over a whole array, and 64 elements for each thread 1.7 times as long down columns as 1,024. Other
-    /// counts of threads and widths of tiles were within the noise. Wide kernels take two thirds of the time, prefetching
-    /// halves it down columns, and portions of 4 MiB take 1.15 times as long as these.
+    /// counts of threads and widths of tiles were within the noise. Wide kernels take two thirds of the time, and
+    /// prefetching halves it down columns. A streamed sum takes 1.6 times as long through the ring as in place, and a
+    /// folded one 1.15 times as long in lots of half the size.
     pub const SOFTWARE: Self = Self {
         interleave: false,
         wide: true,
@@ -207,9 +212,10 @@ impl Tuning {
         host_lanes: 64,
         scratch_bytes: 16 << 20,
         piece_bytes: 1 << 30,
-        portion_bytes: 8 << 20,
+        portion_bytes: 16 << 20,
+        fills_in_place: true,
         resident_file_bytes: 64 << 20,
         folds_files: true,
-        lot_bytes: 512 << 10,
+        lot_bytes: 1 << 20,
     };
 }

@@ -1,5 +1,6 @@
 //! What a command can ask for: its flags, the shell's settings, its device, and the arrays behind handles.
 
+use super::environment;
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::progress::Watcher;
@@ -10,7 +11,7 @@ use crate::gpu::{self, Gpu};
 use crate::shape::DType;
 use crate::table::Data;
 use nu_plugin::{EngineInterface, EvaluatedCall};
-use nu_protocol::{Filesize, FilesizeUnit, FromValue, Span, Spanned, Value};
+use nu_protocol::{FromValue, Span, Spanned, Value};
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -130,13 +131,12 @@ impl<'a> Call<'a> {
         Ok(PathBuf::from(self.engine.get_current_dir()?).join(self.arguments.req::<String>(0)?))
     }
 
-    fn variable(&self, name: &str) -> Outcome<Option<Value>> {
-        Ok(self.engine.get_env_var(name)?.filter(|value| !value.is_nothing() && value.as_str().ok() != Some("")))
-    }
-
     /// The device that the flag or the environment names.
     fn device_of_this_call(&self) -> Outcome<Option<Value>> {
-        self.flag("device")?.map_or_else(|| self.variable("NU_PLUGIN_GPU_DEVICE"), |flag| Ok(Some(flag)))
+        match self.flag("device")? {
+            None => Ok(environment::variable(self.engine, "NU_PLUGIN_GPU_DEVICE")?),
+            flag => Ok(flag),
+        }
     }
 
     /// The device that the flag, the environment or the configuration names.
@@ -162,36 +162,12 @@ impl<'a> Call<'a> {
                 );
                 return Err(Failure::at(named.span, message));
             }
-            // The configuration had its say when the handle was made, and each question to the shell costs 0.1 ms.
+            // The configuration had its say when the handle was made, which saves a question to the shell.
             (Some(held), _) if !held.settings.is_named && self.device_of_this_call()?.is_some() => held.named(),
             (Some(held), _) => held,
         };
-        Ok(self.watched(gpu.with_memory_limit(self.memory_limit()?)))
+        Ok(self.watched(gpu.with_memory_limit_from(environment::memory_limit(self.engine.clone()))))
     }
-
-    fn memory_limit(&self) -> Outcome<usize> {
-        let size = match self.variable("NU_PLUGIN_GPU_MEMORY")? {
-            None => return Ok(usize::MAX),
-            Some(Value::Filesize { val, .. }) => Some(val),
-            // A variable that the shell inherited is text.
-            Some(other) => {
-                let text = other.coerce_into_string()?;
-                text.trim().parse().map(Filesize::new).ok().or_else(|| parse_filesize(&text))
-            }
-        };
-        let unreadable =
-            || Error::Options("NU_PLUGIN_GPU_MEMORY must be a filesize, such as 4GB, or a number of bytes".into());
-        Ok(size.ok_or_else(unreadable)?.get().max(0) as usize)
-    }
-}
-
-/// A number and a unit, in any case, as the shell writes them.
-fn parse_filesize(text: &str) -> Option<Filesize> {
-    use FilesizeUnit::*;
-    let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);
-    let units = [B, KB, MB, GB, TB, PB, EB, KiB, MiB, GiB, TiB, PiB, EiB];
-    let unit = units.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(unit.trim()))?;
-    Some(Filesize::new((number.trim().parse::<f64>().ok()? * unit.as_bytes() as f64) as i64))
 }
 
 fn int(value: &Value, what: &str) -> Outcome<i64> {

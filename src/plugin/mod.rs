@@ -4,6 +4,7 @@ mod advice;
 mod call;
 mod command;
 mod commands;
+mod environment;
 mod failure;
 mod handle;
 mod input;

@@ -48,7 +48,7 @@ impl Store {
 
     /// A new handle. The shell sends a drop notice for every value that it gets, so no id may be sent twice.
     pub fn insert(&self, engine: &EngineInterface, mut held: Held, span: Span) -> Outcome<Value> {
-        held.gpu = held.gpu.unwatched();
+        held.gpu = held.gpu.detached()?;
         let mut arrays = self.lock();
         // The shell stops an idle plugin, whatever it holds.
         if arrays.by_id.is_empty() {

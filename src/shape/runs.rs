@@ -1,6 +1,6 @@
 //! The places of elements that are read or written a run at a time.
 
-use super::layout::Layout;
+use super::layout::{Layout, Span};
 use std::ops::Range;
 
 /// Equally long runs of a storage, which lie one after another in a portion.
@@ -48,6 +48,29 @@ impl Runs {
         let mut in_portion = Layout::packed(&self.starts.shape);
         in_portion.strides.iter_mut().for_each(|stride| *stride *= self.pitch as i64);
         [&self.starts, &in_portion].map(|starts| starts.with_axis(starts.shape.len(), self.len, 1))
+    }
+
+    /// Cuts them into parts of about `len` elements, along their slowest axis. Each comes with its room in the portion.
+    pub fn parts(&self, len: usize) -> impl Iterator<Item = (Self, usize)> + Send {
+        let one = self.as_one();
+        let (steps, room) = match &one {
+            Some(run) => (run.len(), 1),
+            None => (self.starts.shape[0], self.count() / self.starts.shape[0] * self.pitch),
+        };
+        let steps_in_a_part = len.div_ceil(room);
+        (0..steps).step_by(steps_in_a_part).map(move |first| {
+            let taken = steps_in_a_part.min(steps - first);
+            let part = match &one {
+                Some(run) => Self::one(run.start + first..run.start + first + taken),
+                None => Self { starts: self.starts.sliced(0, Span::run(first, taken)), ..*self },
+            };
+            (part, taken * room)
+        })
+    }
+
+    /// Where an element of the portion lies in the storage.
+    pub fn in_storage(&self, place: usize) -> usize {
+        self.starts.locate(place / self.pitch) + place % self.pitch
     }
 
     /// Where each starts in the storage, and in the portion.

@@ -15,6 +15,8 @@ pub enum Contents {
     Zeros,
     /// It began as zeros, and is likely to be wanted as zeros again.
     Spent,
+    /// What the host wrote there itself. Nothing else writes to it.
+    FromHost,
     /// A copy for the host to read.
     Readback,
 }

@@ -80,6 +80,7 @@ impl Allocator {
         }
         let memory = self.create(bytes, |bytes| match contents {
             Contents::Readback => self.connection.driver()?.create_mappable(bytes, MapMode::Read).map(Memory::Readback),
+            Contents::FromHost => self.connection.driver()?.create_cleared_storage(bytes).map(Memory::Storage),
             _ => self.connection.driver()?.create_storage(bytes).map(Memory::Storage),
         })?;
         Ok(Allocation { memory, bytes, contents, reusable_in: self.may_idle(bytes).then_some(era) })
@@ -202,6 +203,18 @@ impl Claim {
 
     pub fn filled<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {
         self.fill(self.uninitialized(size_of_val(&contents[..]))?, contents)
+    }
+
+    /// Waits for all that is queued, and lets `fill` write the buffer where kernels will read it.
+    pub fn filled_in_place(
+        self: &Arc<Self>,
+        bytes: usize,
+        fill: impl FnOnce(&mut [u8]) -> Result<()>,
+    ) -> Result<Buffer> {
+        let buffer = self.buffer(self.allocator.reusable(bytes, Contents::FromHost)?, padded(bytes));
+        // SAFETY: such memory is made cleared, and nothing else holds this buffer yet.
+        unsafe { self.allocator.connection.driver()?.write_in_place(&buffer.handle, fill)? };
+        Ok(buffer)
     }
 
     /// For contents that outlive the call, but that others of about their size are likely to follow.
