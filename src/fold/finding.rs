@@ -13,6 +13,12 @@ pub struct Wanted {
     pub extremes: bool,
 }
 
+impl Wanted {
+    pub fn is_plain_sum(self) -> bool {
+        self.linear && !(self.magnitudes || self.squares || self.extremes)
+    }
+}
+
 /// One of a lane's sums.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sum {

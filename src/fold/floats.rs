@@ -2,61 +2,12 @@
 
 use super::census::Sorted;
 use super::finding::{Findings, Sum, Wanted};
-use super::grids::{self, BIAS, Bits, FRACTION_BITS, floats};
-use super::strip::{self, Flags, Portion, ROWS, Row, Strip, Words};
+use super::grids::{self, BIAS, Bits, FRACTION_BITS, exponent, floats, last_bit};
+use super::strip::{self, Flags, Portion, Row, Strip, Words};
 use super::widening::{self, MAGNITUDE, Magnitudes};
-use crate::shape::{DType, FloatFormat};
+use crate::shape::FloatFormat;
+use fearless_simd::i64x8;
 use fearless_simd::prelude::*;
-use fearless_simd::{f64x8, i64x8};
-
-/// The power of two of a magnitude's first bit, or for a subnormal of the bit above.
-fn exponent(magnitude: u64) -> i32 {
-    (magnitude >> FRACTION_BITS).max(1) as i32 - BIAS
-}
-
-/// The power of two of the last bit that a format has for a magnitude.
-fn last_bit(magnitude: u64, format: FloatFormat) -> i32 {
-    (exponent(magnitude) - format.fraction_bits as i32).max(format.least_exponent())
-}
-
-/// The bits that finite values of a format take up, unless they are all zeros.
-fn bits_of(magnitudes: Magnitudes, format: FloatFormat) -> Option<Bits> {
-    let [largest, smallest] = [magnitudes.largest, magnitudes.smallest].map(f64::to_bits);
-    (largest != 0).then(|| Bits { lowest: last_bit(smallest, format), top: exponent(largest) + 1 })
-}
-
-/// Adds a strip of narrow floats as they are read, and says whether that was exact. It is if their bits, and those that a
-/// column's total gains, fit a `float64`. Storing nothing lets a sum keep pace with memory.
-#[inline(always)]
-fn add_as_read<S: Simd>(
-    simd: S,
-    portion: Portion,
-    strip: &Strip,
-    dtype: DType,
-    format: FloatFormat,
-    found: &mut Findings,
-) -> bool {
-    // With two totals in turn, an addition need not wait for the one before.
-    let mut totals = [f64x8::splat(simd, 0.0); 2];
-    let magnitudes = widening::widen(
-        simd,
-        portion,
-        strip,
-        dtype,
-        &mut [(); ROWS],
-        #[inline(always)]
-        |values| totals = [totals[1], totals[0] + values],
-    );
-    let Some(bits) = bits_of(magnitudes, format) else { return true };
-    let gained = (ROWS / totals.len()).ilog2() as i32;
-    if !magnitudes.largest.is_finite() || bits.top - bits.lowest + gained > FRACTION_BITS + 1 {
-        return false;
-    }
-    let per_step = f64::from_bits(((BIAS - bits.lowest) as u64) << FRACTION_BITS);
-    let multiples = (totals[0] * per_step).to_int::<i64x8<S>>() + (totals[1] * per_step).to_int::<i64x8<S>>();
-    strip.for_each_total(multiples, |lane, multiple| found.add_term(lane, Sum::Linear, multiple, bits.lowest));
-    true
-}
 
 /// Flags what is not finite, and zeros all that takes no part in a sum.
 #[inline(always)]
@@ -152,11 +103,6 @@ pub fn fold<S: Simd>(
     found: &mut Findings,
 ) {
     let missing = strip.missing(portion);
-    let is_plain_sum = wanted.linear && !(wanted.magnitudes || wanted.squares || wanted.extremes) && missing.is_none();
-    if is_plain_sum && wanted.dtype != DType::Float64 && add_as_read(simd, portion, strip, wanted.dtype, format, found)
-    {
-        return;
-    }
     let [rows, squares, errors] = scratch.each_mut().map(|words| &mut words.0[..strip.rows]);
     let mut magnitudes = widening::widen(
         simd,
@@ -176,7 +122,7 @@ pub fn fold<S: Simd>(
         let finite = sorted.map_or_else(|| strip.cells(), |sorted| sorted.finite);
         strip.report_bounds(strip::key_bounds(simd, rows, &finite, keys), from_key, found);
     }
-    let Some(bits) = bits_of(magnitudes, format) else { return };
+    let Some(bits) = Bits::of(magnitudes, format) else { return };
     if wanted.squares {
         add_squares(simd, rows, bits, strip, format, [squares, errors], found);
     }

@@ -1,8 +1,8 @@
 //! Cuts matrices into strips, and folds those with the best vector instructions that the processor has.
 
 use super::finding::{Findings, Wanted};
-use super::strip::{Lanes, Portion, ROWS, Strip, WIDTH, Words};
-use super::{floats, ints};
+use super::strip::{Lanes, Portion, Strip, TALL_ROWS, WIDTH, Words};
+use super::{as_read, floats, ints};
 use fearless_simd::{Level, dispatch};
 
 /// Some of the cells that were read, in rows without gaps.
@@ -44,10 +44,10 @@ impl Folder {
             let lanes = Lanes::Each(std::array::from_fn(|column| lane(column % columns)));
             self.add_run(portion, first, rows * columns, WIDTH - WIDTH % columns, lanes, found);
         } else {
-            for top in (0..rows).step_by(ROWS) {
+            for top in (0..rows).step_by(TALL_ROWS) {
                 for left in (0..columns).step_by(WIDTH) {
                     let (first, rows, width) =
-                        (first + top * step + left, ROWS.min(rows - top), WIDTH.min(columns - left));
+                        (first + top * step + left, TALL_ROWS.min(rows - top), WIDTH.min(columns - left));
                     let lanes = Lanes::Each(std::array::from_fn(|column| lane(left + column)));
                     self.add_strip(portion, &Strip { first, step, rows, width, last_width: width, lanes }, found);
                 }
@@ -65,8 +65,8 @@ impl Folder {
         lanes: Lanes,
         found: &mut Findings,
     ) {
-        for done in (0..len).step_by(ROWS * width) {
-            let len = (ROWS * width).min(len - done);
+        for done in (0..len).step_by(TALL_ROWS * width) {
+            let len = (TALL_ROWS * width).min(len - done);
             let rows = len.div_ceil(width);
             let strip =
                 Strip { first: first + done, step: width, rows, width, last_width: len - (rows - 1) * width, lanes };
@@ -76,11 +76,20 @@ impl Folder {
 
     fn add_strip(&mut self, portion: Portion, strip: &Strip, found: &mut Findings) {
         let (wanted, scratch) = (self.wanted, &mut *self.scratch);
-        match wanted.dtype.float_format() {
-            Some(format) => {
-                dispatch!(self.level, simd => floats::fold(simd, portion, strip, wanted, format, scratch, found))
+        let Some(format) = wanted.dtype.float_format() else {
+            for part in strip.short_parts() {
+                dispatch!(self.level, simd => ints::fold(simd, portion, &part, wanted, &mut scratch[0], found));
             }
-            None => dispatch!(self.level, simd => ints::fold(simd, portion, strip, wanted, &mut scratch[0], found)),
+            return;
+        };
+        if wanted.is_plain_sum()
+            && strip.short_parts().all(|part| part.missing(portion).is_none())
+            && dispatch!(self.level, simd => as_read::add(simd, portion, strip, wanted.dtype, format, found))
+        {
+            return;
+        }
+        for part in strip.short_parts() {
+            dispatch!(self.level, simd => floats::fold(simd, portion, &part, wanted, format, scratch, found));
         }
     }
 }

@@ -6,6 +6,8 @@
 
 use super::finding::{Findings, Sum};
 use super::strip::{ROWS, Row, Strip, WIDTH};
+use super::widening::Magnitudes;
+use crate::shape::FloatFormat;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
 
@@ -14,11 +16,21 @@ pub const BIAS: i32 = 1023;
 /// The power of two of the least subnormal.
 pub const LEAST: i32 = 1 - BIAS - FRACTION_BITS;
 /// The bits that a grid takes. A term of more steps would change the exponent of its sum with the rounder.
-const GRID_BITS: i32 = FRACTION_BITS - 1;
+pub const GRID_BITS: i32 = FRACTION_BITS - 1;
 /// Beyond this many passes over a strip, it is quicker to add its elements one by one.
 const MOST_GRIDS: i32 = 24;
 
 const _: () = assert!((ROWS * WIDTH).ilog2() as i32 + GRID_BITS < 63, "a strip's multiples must add up in an i64");
+
+/// The power of two of a magnitude's first bit, or for a subnormal of the bit above.
+pub fn exponent(magnitude: u64) -> i32 {
+    (magnitude >> FRACTION_BITS).max(1) as i32 - BIAS
+}
+
+/// The power of two of the last bit that a format has for a magnitude.
+pub fn last_bit(magnitude: u64, format: FloatFormat) -> i32 {
+    (exponent(magnitude) - format.fraction_bits as i32).max(format.least_exponent())
+}
 
 /// Every term is a multiple of `2^lowest`, and at most `2^top` in magnitude.
 #[derive(Clone, Copy)]
@@ -28,6 +40,12 @@ pub struct Bits {
 }
 
 impl Bits {
+    /// Those that finite values of a format take up, unless they are all zeros.
+    pub fn of(magnitudes: Magnitudes, format: FloatFormat) -> Option<Self> {
+        let [largest, smallest] = [magnitudes.largest, magnitudes.smallest].map(f64::to_bits);
+        (largest != 0).then(|| Self { lowest: last_bit(smallest, format), top: exponent(largest) + 1 })
+    }
+
     fn grids(self) -> i32 {
         (self.top - self.lowest + GRID_BITS - 1) / GRID_BITS
     }
@@ -44,26 +62,51 @@ pub fn floats<S: Simd>(simd: S, row: &Row) -> f64x8<S> {
     f64x8::from_bits(u64x8::load_array_ref(simd, row))
 }
 
+/// The totals of a strip's columns, in steps of `2^exponent`. They are right once it has been given every row.
+pub struct Grid<S: Simd> {
+    exponent: i32,
+    rounder: f64x8<S>,
+    multiples: u64x8<S>,
+}
+
+impl<S: Simd> Grid<S> {
+    #[inline(always)]
+    pub fn new(simd: S, exponent: i32, strip: &Strip) -> Self {
+        let rounder_bits = ((exponent + FRACTION_BITS + BIAS) as u64) << FRACTION_BITS | 1 << (FRACTION_BITS - 1);
+        // Each row adds the rounder's own bits as well, so they are taken off beforehand.
+        let multiples = u64x8::splat(simd, rounder_bits.wrapping_mul(strip.rows as u64).wrapping_neg());
+        Self { exponent, rounder: f64x8::splat(simd, f64::from_bits(rounder_bits)), multiples }
+    }
+
+    /// Gives what the rounding left over.
+    #[inline(always)]
+    pub fn add(&mut self, terms: f64x8<S>) -> f64x8<S> {
+        let rounded = terms + self.rounder;
+        self.multiples += rounded.to_bits();
+        terms - (rounded - self.rounder)
+    }
+
+    #[inline(always)]
+    pub fn report(self, strip: &Strip, sum: Sum, found: &mut Findings) {
+        let by_column = self.multiples.cast_signed();
+        strip.for_each_total(by_column, |lane, multiple| found.add_term(lane, sum, multiple, self.exponent));
+    }
+}
+
 /// Adds terms that suit the grids to their lanes' `sum`. It uses them up.
 #[inline(always)]
 pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: Bits, strip: &Strip, sum: Sum, found: &mut Findings) {
-    for grid in (0..bits.grids()).rev().map(|number| bits.lowest + number * GRID_BITS) {
-        let rounder_bits = ((grid + FRACTION_BITS + BIAS) as u64) << FRACTION_BITS | 1 << (FRACTION_BITS - 1);
-        let rounder = f64x8::splat(simd, f64::from_bits(rounder_bits));
-        // Each row adds the rounder's own bits as well, so they are taken off beforehand.
-        let mut multiples = u64x8::splat(simd, rounder_bits.wrapping_mul(terms.len() as u64).wrapping_neg());
-        if grid == bits.lowest {
+    for exponent in (0..bits.grids()).rev().map(|number| bits.lowest + number * GRID_BITS) {
+        let mut grid = Grid::new(simd, exponent, strip);
+        if exponent == bits.lowest {
             for row in &*terms {
-                multiples += (floats(simd, row) + rounder).to_bits();
+                grid.add(floats(simd, row));
             }
         } else {
             for row in &mut *terms {
-                let term = floats(simd, row);
-                let rounded = term + rounder;
-                multiples += rounded.to_bits();
-                (term - (rounded - rounder)).to_bits().store_array(row);
+                grid.add(floats(simd, row)).to_bits().store_array(row);
             }
         }
-        strip.for_each_total(multiples.cast_signed(), |lane, multiple| found.add_term(lane, sum, multiple, grid));
+        grid.report(strip, sum, found);
     }
 }

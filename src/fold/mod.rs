@@ -3,6 +3,7 @@
 //! A matrix is cut into strips. Each is widened to 64-bit words in the fastest cache, and then passed over once for each
 //! thing that is wanted. All that takes vectors is `#[inline(always)]`, so that it is compiled for each instruction set.
 
+mod as_read;
 mod buffer;
 mod census;
 mod finding;

@@ -7,8 +7,10 @@ use std::ops::Range;
 
 /// Elements in a vector. A byte has a flag for each.
 pub const WIDTH: usize = 8;
-/// The most rows. Three strips of 64-bit words then take 24 KiB.
+/// The most rows that are stored. Three strips of 64-bit words then take 24 KiB.
 pub const ROWS: usize = 128;
+/// The most rows of a strip that is added as it is read.
+pub const TALL_ROWS: usize = 4 * ROWS;
 
 /// Elements as they were read.
 #[derive(Clone, Copy)]
@@ -82,6 +84,17 @@ fn first_bits(count: usize) -> u8 {
 }
 
 impl Strip {
+    /// Some of its rows.
+    pub fn part(&self, rows: Range<usize>) -> Self {
+        let last_width = if rows.end == self.rows { self.last_width } else { self.width };
+        Self { first: self.first + rows.start * self.step, rows: rows.len(), last_width, ..*self }
+    }
+
+    /// Its rows in strips that can be stored, and that [`Flags`] can cover.
+    pub fn short_parts(&self) -> impl Iterator<Item = Self> {
+        (0..self.rows).step_by(ROWS).map(|top| self.part(top..self.rows.min(top + ROWS)))
+    }
+
     /// A flag for each of its cells.
     pub fn cells(&self) -> Flags {
         let mut flags = Flags::NONE;

@@ -85,18 +85,53 @@ fn terms_at_the_edges_of_the_grids() {
             check(&twin, Variance { sample: false }, &[0], None);
         }
     }
-    // A strip that is added as it is read, whose least bit is all that the next strip leaves of it.
-    for distance in 20..28 {
-        let (large, least) = (f64::from(2f32.next_down()), f64::from(1f32.next_up()) * 0.5f64.powi(distance));
-        let values = [vec![large; 1023], vec![least], vec![-large; 1023]].concat();
-        check(&Twin::of_values(&gpu, Float32, &[2047], values), Sum, &[0], None);
-    }
     // Where a square, or a grid's rounder, would underflow or overflow.
     for exponent in [-1022..-1015, -545..-480, 475..515, 965..1023].into_iter().flatten() {
         let mut random = Random(exponent as u64);
         let values: Vec<f64> = (0..9).map(|_| (1.5 + random.unit() / 2.0) * 2f64.powi(exponent)).collect();
         let twin = Twin::of_values(&gpu, Float64, &[9], values);
         [Sum, Stddev { sample: false }].into_iter().for_each(|reduction| check(&twin, reduction, &[0], None));
+    }
+}
+
+/// The second strip cancels all of the first but one small term, so no bit that was lost can hide in the rounding.
+#[test]
+fn terms_at_the_edges_of_sums_that_are_added_as_read() {
+    const STRIP: usize = 4096;
+    let check_strip = |gpu: &Gpu, dtype, first_row: f64, large: f64, small: f64| {
+        let cancelled = [vec![first_row; 8], vec![large; STRIP - 9]].concat();
+        // A first row of zeros suggests no grids, so the second strip cannot repeat a fault of the first.
+        let negated = cancelled.iter().rev().map(|value| -value);
+        let values = cancelled.iter().copied().chain([small]).chain([0.0; 8]).chain(negated);
+        check(&Twin::of_values(gpu, dtype, &[2 * STRIP + 7], values), Sum, &[0], None);
+    };
+    let gpu = folding(1 << 20);
+    for sign in [1.0, -1.0] {
+        for distance in 16..28 {
+            let (large, small) =
+                (sign * f64::from(2f32.next_down()), f64::from(1f32.next_up()) * 0.5f64.powi(distance));
+            check_strip(&gpu, Float32, large, large, small);
+        }
+        // The first row places the grids. The others lie ever further above it, and the small term below.
+        for (above, below) in (13..20).flat_map(|above| (30..37).map(move |below| (above, below))) {
+            let (large, small) = (sign * 2f64.next_down() * 2f64.powi(above), 1f64.next_up() * 0.5f64.powi(below));
+            check_strip(&gpu, Float64, 1.0, large, small);
+        }
+    }
+}
+
+#[test]
+fn one_missing_cell_or_nan_is_seen_wherever_it_lies_in_a_tall_strip() {
+    let gpu = folding(1 << 20);
+    for (dtype, row) in [Float32, Float64].into_iter().flat_map(|dtype| [0, 127, 128, 511, 512].map(|row| (dtype, row)))
+    {
+        let nan = if dtype == Float32 { f32::NAN.to_bits().into() } else { f64::NAN.to_bits() };
+        for odd in [None, Some([nan, 0])] {
+            let mut cells = Random(row as u64).cells(dtype, Kind::Ordinary, 600 * 11);
+            cells[row * 11 + 9] = odd;
+            let twin = Twin::new(&gpu, dtype, &[600, 11], cells);
+            [&[0][..], &[0, 1]].into_iter().for_each(|axes| check(&twin, Sum, axes, None));
+        }
     }
 }
 

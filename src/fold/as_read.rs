@@ -1,0 +1,102 @@
+//! Plain sums of floats in one pass that stores nothing, which keeps pace with memory.
+//!
+//! Each way is exact only for a range of magnitudes, which is known once the pass has ended. If a strip turns out to lie
+//! outside it, nothing is found, and the strip takes the long way.
+
+use super::finding::{Findings, Sum};
+use super::grids::{BIAS, Bits, FRACTION_BITS, GRID_BITS, Grid};
+use super::strip::{Portion, Strip, TALL_ROWS, WIDTH};
+use super::widening;
+use crate::shape::{DType, FloatFormat};
+use fearless_simd::prelude::*;
+use fearless_simd::{f64x8, i64x8};
+
+/// A strip of `float64` may have magnitudes up to this power of two above the largest of its first row, and down to 2^-33
+/// of that.
+const HEADROOM_BITS: i32 = 16;
+
+const _: () = assert!((TALL_ROWS * WIDTH).ilog2() as i32 + GRID_BITS - 1 < 63, "the multiples must add up in an i64");
+
+/// Adds a strip without missing cells, and says whether it could.
+#[inline(always)]
+pub fn add<S: Simd>(
+    simd: S,
+    portion: Portion,
+    strip: &Strip,
+    dtype: DType,
+    format: FloatFormat,
+    found: &mut Findings,
+) -> bool {
+    if dtype == DType::Float64 {
+        add_on_two_grids(simd, portion, strip, format, found)
+    } else {
+        add_in_float64(simd, portion, strip, dtype, format, found)
+    }
+}
+
+/// Narrower floats add up exactly if their bits, and those that a column's total gains, fit a `float64`.
+#[inline(always)]
+fn add_in_float64<S: Simd>(
+    simd: S,
+    portion: Portion,
+    strip: &Strip,
+    dtype: DType,
+    format: FloatFormat,
+    found: &mut Findings,
+) -> bool {
+    // With two totals in turn, an addition need not wait for the one before.
+    let mut totals = [f64x8::splat(simd, 0.0); 2];
+    let magnitudes = widening::widen(
+        simd,
+        portion,
+        strip,
+        dtype,
+        &mut [(); TALL_ROWS],
+        #[inline(always)]
+        |values| totals = [totals[1], totals[0] + values],
+    );
+    let Some(bits) = Bits::of(magnitudes, format) else { return true };
+    let gained = strip.rows.div_ceil(totals.len()).next_power_of_two().ilog2() as i32;
+    if !magnitudes.largest.is_finite() || bits.top - bits.lowest + gained > FRACTION_BITS + 1 {
+        return false;
+    }
+    let per_step = f64::from_bits(((BIAS - bits.lowest) as u64) << FRACTION_BITS);
+    let multiples = (totals[0] * per_step).to_int::<i64x8<S>>() + (totals[1] * per_step).to_int::<i64x8<S>>();
+    strip.for_each_total(multiples, |lane, multiple| found.add_term(lane, Sum::Linear, multiple, bits.lowest));
+    true
+}
+
+/// The first row of a strip of `float64` suggests where its grids should lie.
+#[inline(always)]
+fn add_on_two_grids<S: Simd>(
+    simd: S,
+    portion: Portion,
+    strip: &Strip,
+    format: FloatFormat,
+    found: &mut Findings,
+) -> bool {
+    let first_row = widening::widen(simd, portion, &strip.part(0..1), DType::Float64, &mut [()], |_| ());
+    let Some(top) = Bits::of(first_row, format).map(|bits| bits.top + HEADROOM_BITS) else { return false };
+    let room = Bits { lowest: top - 2 * GRID_BITS, top };
+    if !room.suits_grids() {
+        return false;
+    }
+    let mut coarse = Grid::new(simd, room.lowest + GRID_BITS, strip);
+    let mut fine = Grid::new(simd, room.lowest, strip);
+    let magnitudes = widening::widen(
+        simd,
+        portion,
+        strip,
+        DType::Float64,
+        &mut [(); TALL_ROWS],
+        #[inline(always)]
+        |values| _ = fine.add(coarse.add(values)),
+    );
+    // An infinity or a NaN is above any top that suits grids. Staying below it keeps a bit free for the strip's height.
+    let fits = Bits::of(magnitudes, format).is_some_and(|bits| bits.lowest >= room.lowest && bits.top < room.top);
+    if fits {
+        coarse.report(strip, Sum::Linear, found);
+        fine.report(strip, Sum::Linear, found);
+    }
+    fits
+}
