@@ -117,8 +117,8 @@ mod tests {
         fn every_instruction_set_finds_the_same(
             dtype in prop::sample::select(DType::ALL).prop_filter("it must be real", |dtype| !dtype.is_complex()),
             words in prop::collection::vec(any::<u64>(), 200),
-            // Without the upper bits of their exponents, floats lie close enough for the grids.
-            kept_bits in prop::sample::select(&[u64::MAX, 0x87ff_ffff_87ff_ffff]),
+            // Without the upper bits of their exponents, floats lie close enough for the grids, or to be added as read.
+            kept_bits in prop::sample::select(&[u64::MAX, 0x87ff_ffff_87ff_ffff, 0x80ff_ffff_80ff_ffff]),
             missing in prop_oneof![Just(Vec::new()), prop::collection::vec(any::<u8>(), 25)],
             columns in 1..20usize,
             (down_columns, magnitudes, more) in any::<(bool, bool, bool)>(),
