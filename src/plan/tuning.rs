@@ -154,7 +154,7 @@ pub struct Tuning {
     pub resident_file_bytes: usize,
     /// Whether a file is folded even if the device has room for it.
     pub folds_files: bool,
-    /// Bytes that a thread of the fold reads at a time. They stay in its core's own cache.
+    /// Bytes that a thread of the fold reads at a time. They stay in the cache until they are added.
     pub lot_bytes: usize,
 }
 
