@@ -125,11 +125,18 @@ fn one_missing_cell_or_nan_is_seen_wherever_it_lies_in_a_tall_strip() {
     let gpu = folding(1 << 20);
     for (dtype, row) in [Float32, Float64].into_iter().flat_map(|dtype| [0, 127, 128, 511, 512].map(|row| (dtype, row)))
     {
-        let nan = if dtype == Float32 { f32::NAN.to_bits().into() } else { f64::NAN.to_bits() };
-        for odd in [None, Some([nan, 0])] {
-            let mut cells = Random(row as u64).cells(dtype, Kind::Ordinary, 600 * 11);
-            cells[row * 11 + 9] = odd;
-            let twin = Twin::new(&gpu, dtype, &[600, 11], cells);
+        let place = row * 11 + 9;
+        let values = (0..600 * 11).map(|index| if index == place { f64::NAN } else { 1.0 });
+        let with_nan = Twin::of_values(&gpu, dtype, &[600, 11], values);
+
+        // An ordinary number lies under the missing cell, so that only its flag can keep it out.
+        let one = if dtype == Float32 { 1f32.to_le_bytes().to_vec() } else { 1f64.to_le_bytes().to_vec() };
+        let missing = (0..600 * 11).map(|index| index == place).collect();
+        let mut with_gap = with_nan.clone();
+        with_gap.device = internals::lazy(&gpu, dtype, &[600, 11], one.repeat(600 * 11), missing);
+        with_gap.host[[row, 9]] = None;
+
+        for twin in [with_nan, with_gap] {
             [&[0][..], &[0, 1]].into_iter().for_each(|axes| check(&twin, Sum, axes, None));
         }
     }
