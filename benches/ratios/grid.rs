@@ -82,11 +82,14 @@ fn measure<T: Element + Float + Into<f64>>(
             is_right(found.iter().map(|&x| x.into()).collect())
         })
     });
-    // Beside a card it is no rival, and its long turns would let the driver's threads fall asleep.
+    // Beside a card it is no rival.
     let times_ndarray =
         data::is_software(gpu) && is_right(case.host_sums(values).into_iter().map(Into::into).collect());
     let ndarray = || drop(std::hint::black_box(times_ndarray.then(|| case.host_sums(values))));
-    let times = race(&[&|| drop(ours()), &plain::ceiling(gpu, &stored), cubek.as_deref().unwrap_or(&|| ()), &ndarray]);
+    let contenders: [&dyn Fn(); 4] =
+        [&|| drop(ours()), &plain::ceiling(gpu, &stored), cubek.as_deref().unwrap_or(&|| ()), &ndarray];
+    // On a card each has its turns in a row, as the Python peers do. Its threads would fall asleep during another's.
+    let times = if data::is_software(gpu) { race(&contenders) } else { contenders.map(|run| race(&[run])[0]).into() };
     let theirs = [Some(times[1]), cubek.is_some().then_some(times[2]), times_ndarray.then_some(times[3])];
     let theirs = theirs.into_iter().chain(python.time(case, T::DTYPE)?);
     let row = Row { label: case.label(), ratios: theirs.map(|theirs| Some(times[0] / theirs?)).collect() };
