@@ -1,7 +1,8 @@
 //! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan device.
 //!
 //! Open a device and upload an array with [`gpu`], take views of it with [`layout`], and compute with [`reduction`],
-//! [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats` opens array files.
+//! [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats` opens files, and
+//! `table` reduces named columns.
 //!
 //! ```
 //! use nu_plugin_gpu::{gpu, reduction};
@@ -14,7 +15,7 @@
 //! ```
 
 #![warn(missing_docs)]
-// Tables, and a few helpers of the library, have no caller but the plugin.
+// A few helpers of the library have no caller but the plugin.
 #![cfg_attr(not(feature = "plugin"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "nu-0-116")]
@@ -42,8 +43,8 @@ mod plugin;
 pub mod reduction;
 mod remedy;
 mod shape;
-#[cfg(feature = "plugin")]
-mod table;
+#[cfg(feature = "files")]
+pub mod table;
 
 pub use error::{Error, Result};
 #[cfg(feature = "plugin")]

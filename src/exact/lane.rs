@@ -2,6 +2,7 @@
 
 use super::real::Real;
 use super::total::{Dyadic, Total};
+use num_bigint::BigInt;
 
 /// Which element an extreme is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -10,6 +11,14 @@ pub enum End {
     Highest,
     /// The magnitude of the element that is furthest from zero.
     LargestMagnitude,
+}
+
+/// How elements stand for decimals: each decimal, times `10^scale`, is the sum of `terms` neighbouring elements.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Decimals {
+    pub scale: u32,
+    /// With more than one, only sums and counts mean anything.
+    pub terms: usize,
 }
 
 /// A field for each component. Those that a reduction does not have stay empty.
@@ -24,6 +33,8 @@ pub struct LaneState {
     /// The real part, and then the imaginary part if there is one.
     pub sum: Vec<Total>,
     pub squares: Option<Total>,
+    /// The sum is of the elements times `10^scale`, and the squares are of those. It is 0 but for decimals.
+    pub scale: u32,
     pub extremes: Vec<(End, Real)>,
     pub position: u64,
     /// Its parts, as for the sum.
@@ -33,6 +44,12 @@ pub struct LaneState {
 impl LaneState {
     /// Adds another state's counts, sums and extremes. Nothing is rounded, so the order does not matter.
     pub fn merge(&mut self, other: &Self) {
+        if other.scale < self.scale {
+            let mut other = other.clone();
+            other.rescale(self.scale);
+            return self.merge(&other);
+        }
+        self.rescale(other.scale);
         self.count += other.count;
         self.nonzero += other.nonzero;
         self.missing += other.missing;
@@ -43,7 +60,8 @@ impl LaneState {
         if let Some(squares) = &other.squares {
             self.squares.get_or_insert_default().add(squares);
         }
-        for (end, candidate) in &other.extremes {
+        // The extremes of no elements are the ends of their own type, which another type may not hold.
+        for (end, candidate) in other.extremes.iter().filter(|_| other.count > 0) {
             match self.extremes.iter_mut().find(|(held_end, _)| held_end == end) {
                 Some((_, held)) if beats(candidate, held, *end) => *held = candidate.clone(),
                 Some(_) => {}
@@ -52,13 +70,31 @@ impl LaneState {
         }
     }
 
+    /// The scale must not fall.
+    fn rescale(&mut self, scale: u32) {
+        if scale > self.scale {
+            let factor = Dyadic::new(BigInt::from(10).pow(scale - self.scale), 0);
+            self.sum.iter_mut().for_each(|total| total.finite = total.finite.times(&factor));
+            self.squares.iter_mut().for_each(|total| total.finite = total.finite.times(&factor).times(&factor));
+            self.scale = scale;
+        }
+    }
+
+    /// The state of decimals, from that of the elements that stood for them.
+    pub fn of_decimals(mut self, Decimals { scale, terms }: Decimals) -> Self {
+        (self.count, self.scale) = (self.count / terms as u64, scale);
+        self.extremes.retain(|_| self.count > 0);
+        self.extremes.iter_mut().for_each(|(_, extreme)| *extreme = extreme.divided_by_power_of_ten(scale));
+        self
+    }
+
     /// The parts of the sum.
     pub fn sum(&self) -> Vec<Real> {
-        self.sum.iter().map(Total::value).collect()
+        self.sum.iter().map(|total| total.value().divided_by_power_of_ten(self.scale)).collect()
     }
 
     pub fn squares(&self) -> Real {
-        self.squares.as_ref().map_or(Real::whole(0), Total::value)
+        self.squares.as_ref().map_or(Real::whole(0), Total::value).divided_by_power_of_ten(2 * self.scale)
     }
 
     /// `count × squares - |sum|²`, or NaN if an element is not finite.
@@ -66,7 +102,7 @@ impl LaneState {
         if self.squares.as_ref().is_some_and(|squares| !squares.is_finite()) {
             return Real::Nan;
         }
-        self.finite_spread().value()
+        self.finite_spread().value().divided_by_power_of_ten(2 * self.scale)
     }
 
     /// The spread of the finite terms, which no true state has below zero.

@@ -7,6 +7,6 @@ pub mod stored;
 mod total;
 
 pub use encoding::encode;
-pub use lane::{End, LaneState};
+pub use lane::{Decimals, End, LaneState};
 pub use real::Real;
 pub use total::{Dyadic, Total};

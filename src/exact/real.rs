@@ -51,11 +51,24 @@ impl Real {
 
     /// The quotient by a count, or by a product of counts. A divisor of zero gives NaN.
     pub fn divided_by(&self, divisor: u128) -> Self {
+        self.quotient(&divisor.into(), PRECISION + u64::from(u128::BITS))
+    }
+
+    /// The quotient by `10^power`. It keeps enough bits for [`Self::divided_by`] to follow.
+    pub fn divided_by_power_of_ten(&self, power: u32) -> Self {
+        if power == 0 {
+            return self.clone();
+        }
+        let divisor = BigUint::from(10u8).pow(power);
+        self.quotient(&divisor, PRECISION + u64::from(u128::BITS) + divisor.bits())
+    }
+
+    /// `shift` is the bits by which the dividend is lengthened.
+    fn quotient(&self, divisor: &BigUint, shift: u64) -> Self {
         match self {
-            _ if divisor == 0 => Self::Nan,
+            _ if divisor.is_zero() => Self::Nan,
             Self::Finite { negative, magnitude, exponent } => {
-                let shift = PRECISION + u64::from(u128::BITS);
-                let (quotient, remainder) = (magnitude << shift).div_rem(&divisor.into());
+                let (quotient, remainder) = (magnitude << shift).div_rem(divisor);
                 jammed(*negative, quotient, exponent - shift as i64, remainder.is_zero())
             }
             Self::Infinite { .. } | Self::Nan => self.clone(),

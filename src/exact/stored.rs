@@ -5,12 +5,15 @@ use super::real::Real;
 use super::total::Total;
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, Tick, Unit};
+use num_traits::Zero;
 use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 
 pub const FORMAT: &str = "nu_plugin_gpu partial state";
-pub const VERSION: u64 = 1;
+const LATEST_VERSION: u64 = 2;
+/// The most digits that Arrow lets a decimal have after its point.
+pub const MAX_SCALE: u32 = i8::MAX as u32;
 
 #[derive(Serialize, Deserialize)]
 pub struct Document {
@@ -23,7 +26,38 @@ pub struct Document {
     pub axes: Option<Vec<usize>>,
     /// Whether the parts are a table's columns.
     pub columns: bool,
+    /// If there are any, the lanes are groups.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub keys: Vec<KeyColumn>,
     pub parts: Vec<Part>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KeyColumn {
+    pub name: String,
+    /// One for each group.
+    pub values: Vec<Option<Key>>,
+}
+
+/// A key as it came. Whatever JSON or the shell might change is text.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Key {
+    Bool(bool),
+    Int(String),
+    Float(String),
+    Filesize(i64),
+    Duration(i64),
+    /// Seconds since 1970 began, nanoseconds, and the seconds by which its zone is ahead of UTC.
+    Date(i64, u32, i32),
+    /// Its digits, and how many of them come after the point.
+    Decimal(String, u32),
+    Text(String),
+    /// A field of a CSV.
+    Spelled(String),
+    /// The same, where the decimal mark is a comma.
+    SpelledWithComma(String),
+    Binary(Vec<u8>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -34,12 +68,15 @@ pub struct Part {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub typed: bool,
     pub unit: Option<Unit>,
+    /// The totals are of the elements times 10 to this power.
+    #[serde(default, skip_serializing_if = "Zero::is_zero")]
+    pub scale: u32,
     pub shape: Vec<usize>,
     pub length: u64,
     pub lanes: Vec<Lane>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Lane {
     pub count: u64,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -49,6 +86,17 @@ pub struct Lane {
     /// Decimal text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extreme: Option<String>,
+    // A summary has these instead, and counts what takes no part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    min: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    max: Option<String>,
+    #[serde(default, skip_serializing_if = "Zero::is_zero")]
+    missing: u64,
+    #[serde(default, skip_serializing_if = "Zero::is_zero")]
+    nan: u64,
+    #[serde(default, skip_serializing_if = "Zero::is_zero")]
+    inf: u64,
 }
 
 pub fn damaged(problem: impl Display) -> Error {
@@ -56,13 +104,21 @@ pub fn damaged(problem: impl Display) -> Error {
 }
 
 impl Document {
+    /// With the earliest version that can express it, so that earlier releases read what they can.
+    pub fn to_json(mut self) -> String {
+        let needs_second = |part: &Part| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
+        let is_first = self.keys.is_empty() && self.reduction != "summary" && !self.parts.iter().any(needs_second);
+        self.version = if is_first { 1 } else { 2 };
+        serde_json::to_string(&self).expect("a document has only lists, numbers and text")
+    }
+
     pub fn from_json(json: serde_json::Value) -> Result<Self> {
         if json["format"] != FORMAT {
             return Err(Error::Value(Remedy::ExportState.after("this is not a partial state")));
         }
-        if json["version"] != VERSION {
+        if !json["version"].as_u64().is_some_and(|version| (1..=LATEST_VERSION).contains(&version)) {
             return Err(Error::Value(format!(
-                "a partial state has version {}, and this release reads version {VERSION}",
+                "a partial state has version {}, and this release reads versions 1 to {LATEST_VERSION}",
                 json["version"]
             )));
         }
@@ -74,7 +130,40 @@ impl Document {
         if document.parts.iter().any(|part| part.unit.is_some() && part.dtype != DType::Int64.name()) {
             return Err(damaged("only ints have a unit"));
         }
+        if document.parts.iter().any(|part| part.scale > MAX_SCALE) {
+            return Err(damaged("a scale is out of range"));
+        }
+        if let Some(groups) = document.keys.first().map(|key| key.values.len())
+            && (document.keys.iter().any(|key| key.values.len() != groups)
+                || document.parts.iter().any(|part| part.shape != [groups]))
+        {
+            return Err(damaged("its keys and its lanes differ in number"));
+        }
         Ok(document)
+    }
+}
+
+impl Part {
+    /// A summary's part for the same rows of a column in which every cell is missing.
+    pub fn all_missing(&self, name: &str) -> Self {
+        let lanes = self.lanes.iter().map(|lane| Lane { missing: lane.cells().unwrap_or(0), ..Lane::default() });
+        let (name, dtype, shape) = (name.into(), DType::Float64.to_string(), self.shape.clone());
+        Self { name, dtype, typed: false, unit: None, scale: 0, shape, length: self.length, lanes: lanes.collect() }
+    }
+
+    /// Changes only dates in nanoseconds.
+    pub fn cut_to_microseconds(&mut self) {
+        if self.unit != Some(Unit::Date(Tick::Nanosecond)) {
+            return;
+        }
+        self.unit = Some(Unit::Date(Tick::Microsecond));
+        for extreme in self.lanes.iter_mut().flat_map(|lane| &mut lane.extreme) {
+            if let Some(microseconds) =
+                extreme.parse().ok().and_then(|nanoseconds| Tick::Microsecond.count(nanoseconds))
+            {
+                *extreme = microseconds.to_string();
+            }
+        }
     }
 }
 
@@ -90,15 +179,29 @@ impl Lane {
                 (false, _) => format!("{:?}", f64::from_bits(bits)),
             }
         };
-        let extreme = state.extremes.first().map(text);
-        Self { count: state.count, sum: state.sum.clone(), squares: state.squares.clone(), extreme }
+        let (extreme, min, max) = match &state.extremes[..] {
+            [lowest, highest] => (None, Some(text(lowest)), Some(text(highest))),
+            fewer => (fewer.first().map(text), None, None),
+        };
+        let LaneState { count, missing, nan, infinite: inf, .. } = *state;
+        Self { count, sum: state.sum.clone(), squares: state.squares.clone(), extreme, min, max, missing, nan, inf }
     }
 
-    /// The state, for a reduction that has this extreme or none.
-    pub fn state(&self, end: Option<End>) -> Result<LaneState> {
-        let mut state =
-            LaneState { count: self.count, sum: self.sum.clone(), squares: self.squares.clone(), ..Default::default() };
-        if let Some((end, text)) = end.zip(self.extreme.as_ref()) {
+    /// The cells that it has counted, unless they are too many to add up.
+    pub fn cells(&self) -> Option<u64> {
+        [self.missing, self.nan, self.inf].into_iter().try_fold(self.count, u64::checked_add)
+    }
+
+    /// The state, for a reduction that has these extremes.
+    pub fn state(&self, ends: &[End], scale: u32) -> Result<LaneState> {
+        let Self { count, missing, nan, inf: infinite, .. } = *self;
+        let mut state = LaneState { count, missing, nan, infinite, ..Default::default() };
+        if count == 0 {
+            return Ok(state);
+        }
+        (state.sum, state.squares, state.scale) = (self.sum.clone(), self.squares.clone(), scale);
+        let texts = if ends.len() == 2 { [&self.min, &self.max] } else { [&self.extreme, &None] };
+        for (&end, text) in ends.iter().zip(texts.into_iter().map_while(Option::as_ref)) {
             let float = || text.parse().map(|value: f64| Real::from_bits(value.to_bits(), DType::Float64));
             let extreme = text.parse::<i128>().map(Real::whole).or_else(|_| float());
             state.extremes.push((end, extreme.map_err(|_| damaged(format!("`{text:.40}` is not a number")))?));

@@ -1,6 +1,8 @@
 //! The memory that a thread reads into. It is kept for the next fold, because new pages cost more than a small file does.
 
-use crate::host::cores;
+use crate::error::Result;
+use crate::host::{Source, cores};
+use crate::shape::Runs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 /// No vector is then loaded from two lines of the cache.
@@ -18,8 +20,18 @@ impl Buffer {
         Self(spares().pop().unwrap_or_default())
     }
 
+    /// The bytes of runs of elements of a size: where they lie if they are one run in memory, and otherwise here.
+    pub fn read<'a>(&'a mut self, source: &'a dyn Source, runs: &Runs, size: usize) -> Result<&'a [u8]> {
+        if let Some(lent) = runs.as_one().and_then(|run| source.lend(run.start * size..run.end * size)) {
+            return Ok(lent);
+        }
+        let bytes = self.first(runs.packed_len() * size);
+        source.read_runs(runs, size, bytes)?;
+        Ok(bytes)
+    }
+
     /// Aligned bytes with anything in them.
-    pub fn first(&mut self, len: usize) -> &mut [u8] {
+    fn first(&mut self, len: usize) -> &mut [u8] {
         self.0.resize(self.0.len().max(len + ALIGNMENT), 0);
         let start = self.0.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         &mut self.0[start..start + len]

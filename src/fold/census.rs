@@ -19,10 +19,10 @@ impl Sorted {
             #[inline(always)]
             |lane, columns| {
                 let census = Census {
-                    missing: self.missing.count(&columns),
-                    nan: self.nan.count(&columns),
-                    inf: self.inf.count(&columns),
-                    minus_inf: self.minus_inf.count(&columns),
+                    missing: self.missing.count(&columns).into(),
+                    nan: self.nan.count(&columns).into(),
+                    inf: self.inf.count(&columns).into(),
+                    minus_inf: self.minus_inf.count(&columns).into(),
                 };
                 found.0.push((lane, Fact::Census(census)));
             },

@@ -29,16 +29,18 @@ pub enum Sum {
 /// How many cells there are of each kind but the usual one, which is finite.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Census {
-    pub missing: u32,
-    pub nan: u32,
-    pub inf: u32,
-    pub minus_inf: u32,
+    pub missing: u64,
+    pub nan: u64,
+    pub inf: u64,
+    pub minus_inf: u64,
 }
 
 /// A fact about some of a lane's cells. Terms and extremes cover the finite ones alone, so the fold need not know what
 /// a reduction does with the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
+    /// A lane whose length was not known has this many cells. It comes before their census.
+    Cells(u64),
     /// There is none for cells that are all finite.
     Census(Census),
     /// A sum gains `multiple × 2^exponent`, which is a whole number of its least terms.

@@ -10,12 +10,15 @@ mod finding;
 mod floats;
 mod folder;
 mod grids;
+mod groups;
 mod ints;
 mod strip;
 mod widening;
 mod workers;
 
-pub use finding::{Census, Fact, Sum, Wanted};
+pub use buffer::Buffer;
+pub use finding::{Census, Fact, Findings, Sum, Wanted};
 pub use folder::Matrix;
-pub use strip::ROWS;
+pub use groups::GroupFold;
+pub use strip::{Portion, ROWS};
 pub use workers::{Fold, Lot};

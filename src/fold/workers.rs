@@ -64,7 +64,7 @@ impl Fold<'_> {
             };
             // Holding the lock during the read keeps the reads in order.
             let turn = self.source.is_sequential().then_some(lots);
-            let bytes = self.read(&runs, &mut buffer)?;
+            let bytes = buffer.read(self.source, &runs, self.wanted.dtype.bytes())?;
             drop(turn);
 
             let missing = if self.masked { self.source.missing_in(&runs) } else { Vec::new() };
@@ -74,16 +74,5 @@ impl Fold<'_> {
             shared.done.fetch_add(matrices.iter().map(|matrix| matrix.rows * matrix.columns).sum(), Ordering::Relaxed);
             after_each()?;
         }
-    }
-
-    /// The bytes of the runs, where they lie if they are one run in memory.
-    fn read<'a>(&'a self, runs: &Runs, buffer: &'a mut Buffer) -> Result<&'a [u8]> {
-        let size = self.wanted.dtype.bytes();
-        if let Some(lent) = runs.as_one().and_then(|run| self.source.lend(run.start * size..run.end * size)) {
-            return Ok(lent);
-        }
-        let bytes = buffer.first(runs.packed_len() * size);
-        self.source.read_runs(runs, size, bytes)?;
-        Ok(bytes)
     }
 }

@@ -1,7 +1,9 @@
 //! Files of several arrays.
 
-use crate::error::Result;
-use crate::host::{OpenFile, Stored};
+use crate::error::{Error, Result};
+use crate::host::Stored;
+use std::collections::HashMap;
+use std::path::PathBuf;
 
 /// One array of an archive.
 pub struct Entry {
@@ -13,10 +15,32 @@ pub struct Entry {
     pub stored: Result<Stored, String>,
 }
 
-pub fn pick(file: &OpenFile, mut entries: Vec<Entry>, name: &str) -> Result<Stored> {
-    let Some(index) = entries.iter().position(|entry| entry.name == name) else {
-        let names: Vec<&str> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        return Err(file.error(format!("there is no array `{name}`; it has {:.300}", names.join(", "))));
+/// The entries of some archives, each with the path of its own.
+pub type Listing = Vec<(PathBuf, Entry)>;
+
+/// The array of a name in each archive that has one. `first` is the path of the first archive.
+pub fn pick(listing: Listing, name: &str, first: PathBuf) -> Result<Vec<(PathBuf, Stored)>> {
+    let (picked, others): (Listing, Listing) = listing.into_iter().partition(|(_, entry)| entry.name == name);
+    if picked.is_empty() {
+        let names: Vec<&str> = others.iter().map(|(_, entry)| entry.name.as_str()).collect();
+        return Err(Error::file(first, format!("there is no array `{name}`; it has {:.300}", names.join(", "))));
+    }
+    let usable = |(path, entry): (PathBuf, Entry)| {
+        entry.stored.map_err(|problem| Error::file(&path, problem)).map(|stored| (path, stored))
     };
-    entries.swap_remove(index).stored.map_err(|problem| file.error(problem))
+    picked.into_iter().map(usable).collect()
+}
+
+/// Fails if two archives have an array of one name, as they would if they were not shards of one whole.
+pub fn check_distinct(listing: &Listing) -> Result<()> {
+    let mut owners = HashMap::new();
+    for (path, Entry { name, .. }) in listing {
+        if let Some(other) = owners.insert(name, path).filter(|&other| other != path) {
+            return Err(Error::file(
+                path,
+                format!("its array `{name}` is in {} too; open them one by one", other.display()),
+            ));
+        }
+    }
+    Ok(())
 }

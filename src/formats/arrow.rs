@@ -1,153 +1,218 @@
-//! Arrow IPC files, and the cells of Arrow arrays. Numbers widen as they would on their way through Nushell.
+//! Arrow's file format and its stream format. Both are a schema and then messages, and a file ends in a list of those.
 
-use super::columns::{Progress, check_room, choose_columns};
-use crate::error::Result;
-use crate::host::{Cell, Cells, Foreign, OpenFile};
-use crate::shape::Unit;
-use arrow_array::cast::AsArray;
-use arrow_array::types::*;
-use arrow_array::{Array, RecordBatch};
-use arrow_ipc::reader::{FileReader, read_footer_length};
-use arrow_schema::{ArrowError, DataType, Schema, TimeUnit};
-use std::io::{BufReader, Read};
+use super::faults::{undecodable, without_panic};
+use crate::error::{Error, Result};
+use crate::host::{OpenFile, Part, Parts, Room};
+use crate::plan::Tuning;
+use crate::table::cells::Chunk;
+use crate::table::{Batch, Batches, Field, Wanted};
+use arrow_buffer::{Buffer, MutableBuffer};
+use arrow_ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
+use arrow_ipc::{root_as_footer, root_as_message};
+use arrow_schema::{DataType, Schema, SchemaRef};
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::io::Read;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
-pub fn read(file: &OpenFile, wanted: Option<&[String]>, progress: Progress) -> Result<Vec<(String, Cells)>> {
-    let damaged = |error| file.error(format!("not a whole Arrow IPC file: {error}"));
-    check_footer(file).map_err(damaged)?;
-    let open = |projection| FileReader::try_new(BufReader::new(file.clone()), projection).map_err(damaged);
-    let names = names(&open(None)?.schema());
-    let chosen = choose_columns(file, &names, wanted)?;
-    let batches = open(Some(chosen.clone()))?;
-    let total = batches.num_batches();
-    collect(file, chosen.iter().map(|&index| names[index].clone()), batches, &|done, _| progress(done, total))
+const FILE_MAGIC: &[u8] = b"ARROW1";
+const FEATHER_1_MAGIC: &[u8] = b"FEA1";
+/// What comes before the length of a message, since version 0.15.
+const CONTINUATION: [u8; 4] = [0xff; 4];
+
+pub struct Arrow {
+    file: OpenFile,
+    schema: SchemaRef,
+    fields: Vec<Field>,
+    /// Those of dictionaries and of record batches, in the order in which to read them.
+    messages: Vec<Message>,
 }
 
-/// The reader allocates whatever the footer claims.
-fn check_footer(file: &OpenFile) -> Result<(), ArrowError> {
-    let too_large = || ArrowError::ParseError("a part claims more bytes than the file has".into());
-    let end = file.size().checked_sub(10).ok_or_else(too_large)?;
-    let mut tail = [0; 10];
-    file.at(end).read_exact(&mut tail)?;
-    let len = read_footer_length(tail)?;
-    let mut footer = Vec::new();
-    file.at(end.checked_sub(len as u64).ok_or_else(too_large)?).take(len as u64).read_to_end(&mut footer)?;
-    let footer = arrow_ipc::root_as_footer(&footer).map_err(|error| ArrowError::ParseError(error.to_string()))?;
-    let mut blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
-    let fits =
-        blocks.all(|block| (block.bodyLength() as u64).saturating_add(block.metaDataLength() as u64) <= file.size());
-    if fits { Ok(()) } else { Err(too_large()) }
+struct Message {
+    header: Vec<u8>,
+    body_start: u64,
+    body_len: usize,
+    /// Those of a record batch.
+    rows: Option<usize>,
 }
 
-pub fn names(schema: &Schema) -> Vec<String> {
-    schema.fields().iter().map(|field| field.name().clone()).collect()
+fn damaged(file: &OpenFile, problem: impl Display) -> Error {
+    undecodable(file, "Arrow", problem)
 }
 
-/// The named columns of every batch. `progress` gets the batches and the rows so far.
-pub fn collect(
-    file: &OpenFile,
-    names: impl Iterator<Item = String>,
-    batches: impl Iterator<Item = Result<RecordBatch, ArrowError>>,
-    progress: Progress,
-) -> Result<Vec<(String, Cells)>> {
-    let mut columns: Vec<(String, Cells)> = names.map(|name| (name, Cells::default())).collect();
-    let mut rows = 0usize;
-    for (index, batch) in batches.enumerate() {
-        let batch = batch.map_err(|error| file.error(format!("the file is damaged: {error}")))?;
-        rows = rows.saturating_add(batch.num_rows());
-        check_room(file, batch.num_rows().max(rows / 2), columns.len())?;
-        for (name, cells) in &mut columns {
-            let array =
-                batch.column_by_name(name).ok_or_else(|| file.error(format!("a batch lacks the column `{name}`")))?;
-            append(cells, array)
-                .ok_or_else(|| file.error(format!("column `{name}` holds a duration beyond 292 years")))?;
-        }
-        progress(index + 1, rows)?;
+/// A file may claim any length, so that is checked before memory is taken for it.
+fn check_within(file: &OpenFile, start: u64, len: u64) -> Result<usize> {
+    if start.saturating_add(len) > file.size() {
+        return Err(damaged(file, "a part claims more bytes than the file has"));
     }
-    file.check_unchanged().map_err(|error| file.error(error))?;
-    Ok(columns)
+    Ok(len as usize)
 }
 
-fn extend<'a, T>(cells: &mut Cells, values: impl IntoIterator<Item = Option<T>>, cell: impl Fn(T) -> Cell<'a>) {
-    values.into_iter().for_each(|value| cells.push(value.map_or(Cell::Null, &cell)));
+fn bytes_at(file: &OpenFile, start: u64, len: u64) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; check_within(file, start, len)?];
+    file.at(start).read_exact(&mut bytes).map_err(|error| file.error(error))?;
+    Ok(bytes)
 }
 
-/// The ticks of a date, a timestamp or a duration.
-fn ticks(array: &dyn Array) -> impl Iterator<Item = Option<i64>> {
-    let data = array.to_data();
-    let narrow = *array.data_type() == DataType::Date32;
-    (0..array.len()).map(move |row| {
-        data.is_valid(row).then(|| if narrow { data.buffer::<i32>(0)[row].into() } else { data.buffer::<i64>(0)[row] })
-    })
-}
-
-fn nanoseconds(unit: &TimeUnit) -> i64 {
-    match unit {
-        TimeUnit::Second => 1_000_000_000,
-        TimeUnit::Millisecond => 1_000_000,
-        TimeUnit::Microsecond => 1_000,
-        TimeUnit::Nanosecond => 1,
+/// A field of a schema, unless Arrow for Rust lacks its type.
+pub fn field_of(field: arrow_ipc::Field) -> Option<arrow_schema::Field> {
+    // Polars has ints of 128 bits, which lie as decimals do.
+    if field.type_as_int().is_some_and(|int| int.bitWidth() == 128 && int.is_signed()) && field.dictionary().is_none() {
+        return Some(arrow_schema::Field::new(field.name()?, DataType::Decimal128(38, 0), true));
     }
+    catch_unwind(AssertUnwindSafe(|| field.into())).ok()
 }
 
-fn decimals<T: DecimalType<Native: std::fmt::Display>>(cells: &mut Cells, array: &dyn Array, scale: i8) {
-    for value in array.as_primitive::<T>() {
-        // As text, a decimal is rounded once, and a whole one too large for a float is not rounded at all.
-        let text =
-            value.map(|digits| if scale == 0 { digits.to_string() } else { format!("{digits}e{}", -i32::from(scale)) });
-        cells.push(text.as_deref().map_or(Cell::Null, Cell::spelled));
+fn schema_of(file: &OpenFile, schema: Option<arrow_ipc::Schema>) -> Result<Schema> {
+    let schema = schema.ok_or_else(|| damaged(file, "it has no schema"))?;
+    if !schema.endianness().equals_to_target_endianness() {
+        return Err(damaged(file, "big-endian data is not supported"));
     }
-}
-
-/// Gives nothing if a duration is out of range.
-fn append(cells: &mut Cells, array: &dyn Array) -> Option<()> {
-    let opaque = Foreign::opaque(format!("a value of type {}", array.data_type()));
-    let mut dates = |tick: i64| {
-        extend(cells, ticks(array), |ticks| ticks.checked_mul(tick).map_or(Cell::Foreign(&opaque), Cell::Date))
-    };
-    match array.data_type() {
-        DataType::Date32 => dates(86_400 * nanoseconds(&TimeUnit::Second)),
-        DataType::Date64 => dates(nanoseconds(&TimeUnit::Millisecond)),
-        DataType::Timestamp(unit, _) => dates(nanoseconds(unit)),
-        DataType::Duration(unit) => {
-            for ticks in ticks(array) {
-                let cell = ticks.map_or(Some(Cell::Null), |ticks| {
-                    Some(Cell::Measure(ticks.checked_mul(nanoseconds(unit))?, Unit::Duration))
-                });
-                cells.push(cell?);
+    let field = |field: arrow_ipc::Field| {
+        let name = field.name().unwrap_or_default();
+        match field.type_as_int() {
+            Some(int) if int.bitWidth() == 128 && !int.is_signed() => {
+                Ok(arrow_schema::Field::new(name, DataType::FixedSizeBinary(16), true))
             }
+            _ => field_of(field).ok_or_else(|| damaged(file, format!("the type of column `{name}` is not supported"))),
         }
-        DataType::Null => cells.resize(cells.len() + array.len()),
-        DataType::Boolean => extend(cells, array.as_boolean(), Cell::Bool),
-        DataType::Int8 => extend(cells, array.as_primitive::<Int8Type>(), |value| Cell::Int(value.into())),
-        DataType::Int16 => extend(cells, array.as_primitive::<Int16Type>(), |value| Cell::Int(value.into())),
-        DataType::Int32 => extend(cells, array.as_primitive::<Int32Type>(), |value| Cell::Int(value.into())),
-        DataType::Int64 => extend(cells, array.as_primitive::<Int64Type>(), Cell::Int),
-        DataType::UInt8 => extend(cells, array.as_primitive::<UInt8Type>(), |value| Cell::Int(value.into())),
-        DataType::UInt16 => extend(cells, array.as_primitive::<UInt16Type>(), |value| Cell::Int(value.into())),
-        DataType::UInt32 => extend(cells, array.as_primitive::<UInt32Type>(), |value| Cell::Int(value.into())),
-        DataType::UInt64 => extend(cells, array.as_primitive::<UInt64Type>(), |value| {
-            value.try_into().map_or(Cell::Large(value), Cell::Int)
-        }),
-        DataType::Float16 => extend(cells, array.as_primitive::<Float16Type>(), |value| Cell::Float(value.into())),
-        DataType::Float32 => extend(cells, array.as_primitive::<Float32Type>(), |value| Cell::Float(value.into())),
-        DataType::Float64 => extend(cells, array.as_primitive::<Float64Type>(), Cell::Float),
-        DataType::Decimal32(_, scale) => decimals::<Decimal32Type>(cells, array, *scale),
-        DataType::Decimal64(_, scale) => decimals::<Decimal64Type>(cells, array, *scale),
-        DataType::Decimal128(_, scale) => decimals::<Decimal128Type>(cells, array, *scale),
-        DataType::Decimal256(_, scale) => decimals::<Decimal256Type>(cells, array, *scale),
-        DataType::Utf8 => extend(cells, array.as_string::<i32>(), Cell::Text),
-        DataType::LargeUtf8 => extend(cells, array.as_string::<i64>(), Cell::Text),
-        DataType::Utf8View => extend(cells, array.as_string_view(), Cell::Text),
-        DataType::Dictionary(..) if array.as_any_dictionary().values().is_empty() => {
-            cells.resize(cells.len() + array.len())
+    };
+    let pairs = schema.custom_metadata().into_iter().flatten();
+    let metadata: HashMap<String, String> =
+        pairs.filter_map(|pair| Some((pair.key()?.into(), pair.value()?.into()))).collect();
+    Ok(Schema::new(schema.fields().into_iter().flatten().map(field).collect::<Result<Vec<_>>>()?)
+        .with_metadata(metadata))
+}
+
+impl Message {
+    /// Nothing at the end of a stream.
+    fn at(file: &OpenFile, mut start: u64) -> Result<Option<Self>> {
+        if start == file.size() {
+            return Ok(None);
         }
-        DataType::Dictionary(..) => {
-            let (dictionary, mut values) = (array.as_any_dictionary(), Cells::default());
-            append(&mut values, dictionary.values())?;
-            let keys = dictionary.normalized_keys().into_iter().enumerate();
-            extend(cells, keys.map(|(row, key)| array.is_valid(row).then_some(key)), |key| values.get(key));
+        let mut next_word = || {
+            start = start.saturating_add(4);
+            bytes_at(file, start - 4, 4).map(|word| <[u8; 4]>::try_from(word).expect("it has four bytes"))
+        };
+        let first = next_word()?;
+        let len = u64::from(u32::from_le_bytes(if first == CONTINUATION { next_word()? } else { first }));
+        if len == 0 {
+            return Ok(None);
         }
-        _ => extend(cells, (0..array.len()).map(|row| array.is_valid(row).then_some(&opaque)), Cell::Foreign),
+        let header = bytes_at(file, start, len)?;
+        let message = root_as_message(&header).map_err(|error| damaged(file, error))?;
+        let body_len = check_within(file, start + len, message.bodyLength() as u64)?;
+        let rows = message.header_as_record_batch().map(|batch| usize::try_from(batch.length()));
+        let rows = rows.transpose().map_err(|_| damaged(file, "a batch has a negative length"))?;
+        Ok(Some(Self { header, body_start: start + len, body_len, rows }))
     }
-    Some(())
+
+    fn parsed(&self) -> arrow_ipc::Message<'_> {
+        root_as_message(&self.header).expect("it was checked when it was read")
+    }
+
+    fn end(&self) -> u64 {
+        self.body_start + self.body_len as u64
+    }
+
+    fn body(&self, file: &OpenFile) -> Result<Buffer> {
+        if !Room::default().fits(self.body_len, 0) {
+            return Err(file.error(format!("a batch of {} bytes does not fit the host's memory", self.body_len)));
+        }
+        let mut body = MutableBuffer::from_len_zeroed(self.body_len);
+        file.at(self.body_start).read_exact(&mut body).map_err(|error| file.error(error))?;
+        Ok(body.into())
+    }
+}
+
+fn read_file(file: &OpenFile) -> Result<(Schema, Vec<Message>)> {
+    let tail_start = file.size().saturating_sub(10);
+    let tail = bytes_at(file, tail_start, 10)?.try_into().expect("it has ten bytes");
+    let len = read_footer_length(tail).map_err(|error| damaged(file, error))? as u64;
+    let footer = bytes_at(file, tail_start.checked_sub(len).unwrap_or(u64::MAX), len)?;
+    let footer = root_as_footer(&footer).map_err(|error| damaged(file, error))?;
+    let blocks = footer.dictionaries().into_iter().chain(footer.recordBatches()).flatten();
+    let message = |block: &arrow_ipc::Block| {
+        Message::at(file, block.offset() as u64)?.ok_or_else(|| damaged(file, "a batch is absent"))
+    };
+    Ok((schema_of(file, footer.schema())?, blocks.map(message).collect::<Result<_>>()?))
+}
+
+fn read_stream(file: &OpenFile) -> Result<(Schema, Vec<Message>)> {
+    let first = Message::at(file, 0)?.ok_or_else(|| damaged(file, "it is empty"))?;
+    let mut messages = Vec::<Message>::new();
+    while let Some(message) = Message::at(file, messages.last().unwrap_or(&first).end())? {
+        messages.push(message);
+    }
+    // Whatever came after its end would be lost without a word.
+    if file.size() - messages.last().unwrap_or(&first).end() > 8 {
+        return Err(damaged(file, "several streams in one file are not supported"));
+    }
+    Ok((schema_of(file, first.parsed().header_as_schema())?, messages))
+}
+
+impl Arrow {
+    pub fn open(file: &OpenFile) -> Result<Self> {
+        let (schema, messages) = match bytes_at(file, 0, FILE_MAGIC.len() as u64)? {
+            first if first == FILE_MAGIC => read_file(file)?,
+            first if first.starts_with(FEATHER_1_MAGIC) => {
+                return Err(damaged(file, "version 1 of Feather is not supported"));
+            }
+            _ => read_stream(file)?,
+        };
+        Ok(Self { file: file.clone(), fields: Field::all_of(&schema), schema: Arc::new(schema), messages })
+    }
+}
+
+impl Batches for Arrow {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn rows(&self) -> Option<usize> {
+        Some(self.messages.iter().filter_map(|message| message.rows).fold(0, usize::saturating_add))
+    }
+
+    fn size(&self) -> usize {
+        self.file.size() as usize
+    }
+
+    fn parts(&self, wanted: Vec<Wanted>, _: Tuning) -> Result<Parts<'_, Batch>> {
+        let (file, mut dictionaries) = (&self.file, HashMap::new());
+        let projection: Arc<[usize]> = wanted.iter().map(|wanted| wanted.field).collect();
+        let part = move |message| {
+            let message: &Message = message;
+            let (parsed, version) = (message.parsed(), message.parsed().version());
+            if let Some(dictionary) = parsed.header_as_dictionary_batch() {
+                let read = || {
+                    read_dictionary(&message.body(file)?, dictionary, &self.schema, &mut dictionaries, &version)
+                        .map_err(|error| damaged(file, error))
+                };
+                return without_panic(file, read).err().map(Err);
+            }
+            let (dictionaries, projection, rows) = (dictionaries.clone(), projection.clone(), message.rows?);
+            let decode = move || {
+                let header = message.parsed().header_as_record_batch().expect("it has rows");
+                let batch = read_record_batch(
+                    &message.body(file)?,
+                    header,
+                    self.schema.clone(),
+                    &dictionaries,
+                    Some(&projection),
+                    &version,
+                );
+                let batch = batch.map_err(|error| damaged(file, error))?;
+                let chunks = batch
+                    .columns()
+                    .iter()
+                    .zip(batch.schema_ref().fields())
+                    .map(|(array, field)| Chunk::of_arrow(array, field));
+                Ok(Batch { rows, chunks: chunks.collect(), progress: message.end() as usize })
+            };
+            Some(Ok(Box::new(move |give: &mut dyn FnMut(Batch) -> Result<()>| give(without_panic(file, decode)?))
+                as Part<Batch>))
+        };
+        Ok(Box::new(self.messages.iter().filter_map(part)))
+    }
 }

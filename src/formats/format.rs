@@ -10,22 +10,39 @@ pub enum Format {
     Safetensors,
     Csv,
     Tsv,
+    Ndjson,
     Parquet,
     Arrow,
     Raw,
 }
 
-const NAMES: [(&str, Format); 9] = [
+/// What a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Holds {
+    Array,
+    Archive,
+    Table,
+}
+
+const NAMES: [(&str, Format); 14] = [
     ("npy", Format::Npy),
     ("npz", Format::Npz),
     ("safetensors", Format::Safetensors),
     ("csv", Format::Csv),
     ("tsv", Format::Tsv),
+    ("ndjson", Format::Ndjson),
+    ("jsonl", Format::Ndjson),
     ("parquet", Format::Parquet),
+    ("pq", Format::Parquet),
     ("arrow", Format::Arrow),
+    ("arrows", Format::Arrow),
+    ("ipc", Format::Arrow),
     ("feather", Format::Arrow),
     ("raw", Format::Raw),
 ];
+
+/// The extensions that may come after that of a text format.
+const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
 impl Format {
     pub fn named(name: &str) -> Result<Self> {
@@ -36,10 +53,26 @@ impl Format {
     }
 
     pub fn of_path(path: &Path) -> Option<Self> {
-        Self::named(path.extension()?.to_str()?).ok()
+        let extension = path.extension()?.to_str()?;
+        if COMPRESSED.iter().any(|compressed| extension.eq_ignore_ascii_case(compressed)) {
+            return Self::of_path(path.file_stem()?.as_ref()).filter(|format| format.is_text());
+        }
+        Self::named(extension).ok()
     }
 
     pub fn names() -> String {
         NAMES.map(|row| row.0).join(", ")
+    }
+
+    pub fn holds(self) -> Holds {
+        match self {
+            Self::Npy | Self::Raw => Holds::Array,
+            Self::Npz | Self::Safetensors => Holds::Archive,
+            Self::Csv | Self::Tsv | Self::Ndjson | Self::Parquet | Self::Arrow => Holds::Table,
+        }
+    }
+
+    pub fn is_text(self) -> bool {
+        matches!(self, Self::Csv | Self::Tsv | Self::Ndjson)
     }
 }

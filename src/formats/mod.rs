@@ -1,7 +1,8 @@
-//! Arrays in files: `.npy`, `.npz`, `.safetensors` and raw bytes.
+//! Arrays and tables in files.
 //!
-//! Opening reads only the header. The elements are read when they are used, by the route that
-//! [`open_named`](crate::gpu::open_named) describes. The file stays open, and it is an error to read it after it has changed.
+//! Opening an array reads only its header. The elements are read when they are used, by the route that
+//! [`open_named`](crate::gpu::open_named) describes. So are the rows of a table above 64 MiB. The file stays open, and it is an
+//! error to read it after it has changed.
 //!
 //! ```
 //! use nu_plugin_gpu::reduction::{self, Options, Reduction};
@@ -16,21 +17,30 @@
 
 mod archive;
 mod arrow;
-mod columns;
 mod csv;
+mod faults;
+mod find;
 mod format;
+mod join;
+mod ndjson;
 pub(crate) mod npy;
 mod npz;
 mod open;
-mod parquet;
+pub(crate) mod parquet;
 mod raw;
 mod replace;
 pub(crate) mod safetensors;
+mod stack;
+mod tables;
+mod text;
 mod zipped;
 
+pub use tables::{TableOptions, open_table, open_tables, save_table};
+
 pub(crate) use archive::Entry;
-pub(crate) use csv::CsvOptions;
-pub(crate) use format::Format;
+pub(crate) use csv::{CsvOptions, can_separate};
+pub(crate) use find::{Found, find};
+pub(crate) use format::{Format, Holds};
 pub(crate) use open::{OpenOptions, Opened, open};
 pub(crate) use raw::raw_array;
 pub(crate) use replace::{Sink, write_whole};

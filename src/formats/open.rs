@@ -1,18 +1,33 @@
-//! Opens a file of any format.
+//! Opens files of any format.
 
-use super::archive::{Entry, pick};
-use super::columns::Progress;
-use super::csv::{self, CsvOptions};
-use super::format::Format;
-use super::{arrow, npy, npz, parquet, raw, safetensors};
+use super::archive::{Listing, check_distinct, pick};
+use super::arrow::Arrow;
+use super::csv::{Csv, CsvOptions};
+use super::faults::without_panic;
+use super::find::{Found, Hint};
+use super::format::{Format, Holds};
+use super::join::join;
+use super::ndjson::Ndjson;
+use super::parquet::Parquet;
+use super::stack::{Member, Stack};
+use super::{npy, npz, raw, safetensors, text};
 use crate::error::Result;
-use crate::host::{Cells, OpenFile, Stored};
+use crate::gpu::{Array, Gpu};
+use crate::host::{OpenFile, Stored};
 use crate::remedy::Remedy;
 use crate::shape::DType;
-use std::path::Path;
+use crate::table::{Batches, Contents, Stream};
+use std::sync::Arc;
+
+/// More files than this are opened at each read. A process may have as few as 256 open.
+const MOST_OPEN_FILES: usize = 32;
+/// Compressed text is taken to be this many times as large as its file.
+const USUAL_INFLATION: usize = 5;
+/// Reading a table that seemed small is given up once it takes this many times the bytes of a small one.
+const MOST_GROWTH: usize = 8;
 
 /// Options that do not apply to the format are ignored.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
     pub format: Option<Format>,
     /// One array of an archive.
@@ -24,41 +39,92 @@ pub struct OpenOptions {
 }
 
 pub enum Opened {
-    Array(Stored),
-    Archive(Vec<Entry>),
-    Table(Vec<(String, Cells)>),
+    Array(Array),
+    Archive(Listing),
+    Table(Contents),
 }
 
 impl OpenOptions {
-    /// The format that was named, or else that of the extension. Any other file is raw bytes if it has a type.
-    pub fn format_of(&self, path: &Path) -> Option<Format> {
-        self.format.or_else(|| Format::of_path(path)).or(self.dtype.map(|_| Format::Raw))
+    pub fn hint(&self) -> Hint {
+        Hint { format: self.format, has_dtype: self.dtype.is_some() }
     }
 }
 
-pub fn open(path: &Path, options: &OpenOptions, progress: Progress) -> Result<Opened> {
-    let file = OpenFile::open(path)?;
-    let format = options.format_of(path).ok_or_else(|| file.error(Remedy::NameFormat.after("unknown extension")))?;
-    let columns = options.columns.as_deref();
-    let read = || match format {
-        Format::Npy => npy::open(&file).map(Opened::Array),
-        Format::Npz => npz::list(&file).map(Opened::Archive),
-        Format::Safetensors => safetensors::list(&file).map(Opened::Archive),
-        Format::Csv => csv::read(&file, b',', &options.csv, columns, progress).map(Opened::Table),
-        Format::Tsv => csv::read(&file, b'\t', &options.csv, columns, progress).map(Opened::Table),
-        Format::Parquet => parquet::read(&file, columns, progress).map(Opened::Table),
-        Format::Arrow => arrow::read(&file, columns, progress).map(Opened::Table),
-        Format::Raw => {
-            let dtype = options
-                .dtype
-                .ok_or_else(|| file.error(Remedy::NameElementType.after("raw bytes do not say what they are")))?;
-            raw::open(&file, dtype, options.shape.as_deref()).map(Opened::Array)
-        }
+/// The files must all hold one kind of data.
+pub fn open(gpu: &Gpu, found: Vec<Found>, options: &OpenOptions) -> Result<Opened> {
+    let open_one = |Found { path, .. }: &Found| {
+        gpu.report_progress(0, 0)?;
+        OpenFile::open(path).map(|file| if found.len() > MOST_OPEN_FILES { file.closed() } else { file })
     };
-    // Some decoders panic on a damaged file.
-    let opened = std::panic::catch_unwind(std::panic::AssertUnwindSafe(read));
-    match (opened.unwrap_or_else(|_| Err(file.error("the file is damaged")))?, &options.name) {
-        (Opened::Archive(entries), Some(name)) => pick(&file, entries, name).map(Opened::Array),
-        (opened, _) => Ok(opened),
+    let files = found.iter().map(open_one).collect::<Result<Vec<_>>>()?;
+    let each = files.iter().zip(&found);
+    match found[0].format.holds() {
+        Holds::Array => {
+            let arrays = each.map(|(file, found)| {
+                Ok((found.path.clone(), without_panic(file, || array(file, found.format, options))?))
+            });
+            join(gpu, arrays.collect::<Result<_>>()?).map(Opened::Array)
+        }
+        Holds::Archive => {
+            let mut listing = Listing::new();
+            for (file, Found { path, format, .. }) in each {
+                let entries = without_panic(file, || {
+                    if *format == Format::Npz { npz::list(file) } else { safetensors::list(file) }
+                })?;
+                listing.extend(entries.into_iter().map(|entry| (path.clone(), entry)));
+            }
+            match &options.name {
+                Some(name) => join(gpu, pick(listing, name, found[0].path.clone())?).map(Opened::Array),
+                None => check_distinct(&listing).map(|()| Opened::Archive(listing)),
+            }
+        }
+        Holds::Table => table(gpu, files, found, options).map(Opened::Table),
     }
+}
+
+fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Stored> {
+    if format == Format::Npy {
+        return npy::open(file);
+    }
+    let dtype =
+        options.dtype.ok_or_else(|| file.error(Remedy::NameElementType.after("raw bytes do not say what they are")))?;
+    raw::open(file, dtype, options.shape.as_deref())
+}
+
+fn batches(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Box<dyn Batches>> {
+    Ok(match format {
+        Format::Csv => Box::new(Csv::open(file, b',', &options.csv)?),
+        Format::Tsv => Box::new(Csv::open(file, b'\t', &options.csv)?),
+        Format::Ndjson => Box::new(Ndjson::open(gpu, file, options.columns.as_deref())?),
+        Format::Parquet => Box::new(Parquet::open(file)?),
+        Format::Arrow => Box::new(Arrow::open(file)?),
+        Format::Npy | Format::Npz | Format::Safetensors | Format::Raw => unreachable!("they hold no table"),
+    })
+}
+
+/// A small table is read now, and any other is streamed at each use.
+fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Contents> {
+    let stream_of = |files: &[OpenFile]| {
+        let member = |(file, Found { path, format, partitions }): (&OpenFile, &Found)| {
+            let batches = without_panic(file, || batches(gpu, file, *format, options))?;
+            Ok(Member { path: path.clone(), batches, partitions: partitions.clone() })
+        };
+        let members = files.iter().zip(&found).map(member).collect::<Result<_>>()?;
+        Ok(Stream::new(Arc::new(Stack::new(members, options.columns.as_deref())?)))
+    };
+    let small = gpu.tuning().held_table_bytes;
+    if files.iter().map(OpenFile::size).sum::<u64>() > small as u64 {
+        return stream_of(&files).map(Contents::Streamed);
+    }
+    // Small files may hold a large table. It is streamed from a copy, so that they too are free to change once opened.
+    let copies = files.iter().map(OpenFile::copied).collect::<Result<Vec<_>>>()?;
+    let stream = stream_of(&copies)?;
+    let text_bytes =
+        |file: &OpenFile| file.size() as usize * if text::is_compressed(file) { USUAL_INFLATION } else { 1 };
+    let likely_bytes = match stream.rows_if_known() {
+        Some(rows) => rows.saturating_mul(stream.fields().len()).saturating_mul(size_of::<f64>()),
+        None => copies.iter().map(text_bytes).sum(),
+    };
+    let held = if likely_bytes <= small { stream.load_within(gpu, MOST_GROWTH * small)? } else { None };
+    Ok(held.map_or(Contents::Streamed(stream), Contents::from))
 }

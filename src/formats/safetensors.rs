@@ -5,7 +5,10 @@ use crate::error::{Error, Result};
 use crate::host::{OpenFile, Stored};
 use crate::shape::{DType, Layout, element_count};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+use serde::Deserialize;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{BufReader, Read};
+use std::path::PathBuf;
 
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
@@ -62,6 +65,18 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     let mut tensors: Vec<_> = metadata.tensors().into_iter().collect();
     tensors.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
     tensors.into_iter().map(entry).collect()
+}
+
+/// The files that the `index.json` of a sharded checkpoint names, in order of name.
+pub fn shards(index: &OpenFile) -> Result<Vec<PathBuf>> {
+    #[derive(Deserialize)]
+    struct Index {
+        weight_map: HashMap<String, PathBuf>,
+    }
+    let Index { weight_map } = serde_json::from_reader(BufReader::new(index.clone()))
+        .map_err(|error| index.error(format!("not the index of a checkpoint: {:.200}", error.to_string())))?;
+    let names: BTreeSet<PathBuf> = weight_map.into_values().collect();
+    Ok(names.into_iter().map(|name| index.path().with_file_name(name)).collect())
 }
 
 /// What goes before these tensors' elements, which follow in this order.

@@ -122,6 +122,11 @@ impl Array {
         Ok(())
     }
 
+    /// Whether it is on the device for good.
+    pub(crate) fn is_loaded(&self) -> bool {
+        self.storage.source().is_none()
+    }
+
     /// Makes a lazy array resident now.
     pub(crate) fn load(&self, gpu: &Gpu) -> Result<()> {
         self.check_device(gpu)?;

@@ -80,6 +80,12 @@ impl Gpu {
         self.with(Settings { watcher: Some(Arc::new(watcher)), ..self.settings.clone() })
     }
 
+    /// The same settings, for calls whose progress is not that of the whole.
+    pub(crate) fn for_steps(&self) -> Self {
+        let Some(watcher) = self.settings.watcher.clone() else { return self.clone() };
+        self.with_watcher(move |_| watcher(Progress { done: 0, total: 0 }))
+    }
+
     pub(crate) fn named(&self) -> Self {
         self.with(Settings { is_named: true, ..self.settings.clone() })
     }

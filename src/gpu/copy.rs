@@ -35,16 +35,6 @@ pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
     Ok(cast(gpu, array, array.dtype())?.0)
 }
 
-/// A portion that holds a range of an array's elements, in row-major order.
-fn copy_range(gpu: &Gpu, array: &Array, reader: &Reader, range: Range<usize>, dtype: DType) -> Result<(Blank, Report)> {
-    let mut job = Job::new(gpu, 0)?;
-    let blank = Blank::portion(gpu, dtype, range.len(), array.is_masked())?;
-    for (part, packed) in array.layout.packed_parts(&range) {
-        blank.copy(&mut job, reader, &part, &packed)?;
-    }
-    Ok((blank, job.finish()?))
-}
-
 /// The array in the type that it has in common with another, made a portion at a time. Reading an int that would be rounded
 /// is an error.
 pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
@@ -74,15 +64,32 @@ fn inexact(place: String, dtype: DType) -> Error {
 
 /// The array packed and in another type, made a portion at a time. Reading an int that would be rounded is an error.
 fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Array {
-    let input = array.clone();
+    joined_on_demand(gpu, vec![array.clone()], array.shape(), dtype)
+}
+
+/// Arrays that agree in all but their first axis, joined along that in a type, a portion at a time. Reading an
+/// int that would be rounded is an error.
+pub fn joined_on_demand(gpu: &Gpu, parts: Vec<Array>, shape: &[usize], dtype: DType) -> Array {
+    let masked = parts.iter().any(Array::is_masked);
     let compute = move |gpu: &Gpu, range: Range<usize>| {
-        let (blank, report) = copy_range(gpu, &input, &input.reader_as_is(gpu), range.clone(), dtype)?;
-        match report.refused {
+        let (mut job, blank) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, range.len(), masked)?);
+        let mut start = 0;
+        for part in &parts {
+            let (from, to) = (range.start.max(start), range.end.min(start + part.len()));
+            if from < to {
+                for (view, mut packed) in part.layout.packed_parts(&(from - start..to - start)) {
+                    packed.offset += (from - range.start) as i64;
+                    blank.copy(&mut job, &part.reader_as_is(gpu), &view, &packed)?;
+                }
+            }
+            start += part.len();
+        }
+        match job.finish()?.refused {
             Some(index) => Err(inexact(format!("at index {}", range.start + index), dtype)),
             None => Ok(blank.into_piece(range.start)),
         }
     };
-    Array::computed(gpu, dtype, array.shape(), array.is_masked(), Arc::new(compute))
+    Array::computed(gpu, dtype, shape, masked, Arc::new(compute))
 }
 
 pub fn packed_on_demand(gpu: &Gpu, array: &Array) -> Result<Array> {

@@ -31,10 +31,10 @@ pub use settings::Progress;
 pub use upload::{upload_array, upload_nullable, upload_view};
 
 pub(crate) use blank::Blank;
-pub(crate) use copy::{cast, contiguous, map, packed_on_demand, widened_on_demand};
+pub(crate) use copy::{cast, contiguous, joined_on_demand, map, packed_on_demand, widened_on_demand};
 pub(crate) use download::{download_runs, download_values, value_at};
 pub(crate) use downloads::Downloads;
-pub(crate) use job::Job;
+pub(crate) use job::{Job, Report};
 pub(crate) use listing::choose_device;
 pub(crate) use memory::{Cached, Claim};
 pub(crate) use reader::{Reader, fetch, input_cut};

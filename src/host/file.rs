@@ -1,3 +1,4 @@
+use super::cores::read_on_all_cores;
 use super::source::Source;
 use crate::error::{Error, Result};
 use crate::shape::Runs;
@@ -7,7 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
 
-/// A position in a file that stays open, so that replacing or removing its name does not disturb it.
+pub const CHANGED: &str = "the file has changed since it was opened; open it again";
+
+/// A position in a file. It is an error to read it once it has changed.
 #[derive(Clone)]
 pub struct OpenFile {
     shared: Arc<Shared>,
@@ -15,31 +18,44 @@ pub struct OpenFile {
 }
 
 struct Shared {
-    file: File,
+    contents: Contents,
     path: PathBuf,
     stamp: (u64, Option<SystemTime>),
 }
+
+enum Contents {
+    /// Replacing or removing its name does not disturb it.
+    Open(File),
+    /// It is opened for each read.
+    Closed,
+    Copied(Vec<u8>),
+}
+
+/// Reads on from a position.
+type ReadAt<'a> = &'a dyn Fn(u64, &mut [u8]) -> io::Result<usize>;
 
 fn stamp(metadata: &Metadata) -> (u64, Option<SystemTime>) {
     (metadata.len(), metadata.modified().ok())
 }
 
-/// Reads on from a position, without the file's own cursor, so that threads need not take turns.
-struct At<'a>(&'a File, u64);
+/// Without the file's own cursor, so that threads need not take turns.
+fn read_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
+    #[cfg(unix)]
+    return std::os::unix::fs::FileExt::read_at(file, into, position);
+    #[cfg(windows)]
+    return std::os::windows::fs::FileExt::seek_read(file, into, position);
+}
+
+struct At<'a>(ReadAt<'a>, u64);
 
 impl Read for At<'_> {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        #[cfg(unix)]
-        let count = std::os::unix::fs::FileExt::read_at(self.0, into, self.1)?;
-        #[cfg(windows)]
-        let count = std::os::windows::fs::FileExt::seek_read(self.0, into, self.1)?;
-        self.1 += count as u64;
-        Ok(count)
+        self.0(self.1, into).inspect(|&count| self.1 += count as u64)
     }
 }
 
 pub fn read_exact_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<()> {
-    At(file, position).read_exact(into)
+    At(&|position, into| read_at(file, position, into), position).read_exact(into)
 }
 
 impl OpenFile {
@@ -51,7 +67,7 @@ impl OpenFile {
         }
         let file = File::open(path).map_err(failed)?;
         let stamp = stamp(&file.metadata().map_err(failed)?);
-        Ok(Self { shared: Arc::new(Shared { file, path: path.into(), stamp }), position: 0 })
+        Ok(Self { shared: Arc::new(Shared { contents: Contents::Open(file), path: path.into(), stamp }), position: 0 })
     }
 
     pub fn path(&self) -> &Path {
@@ -67,16 +83,41 @@ impl OpenFile {
         Self { shared: self.shared.clone(), position: self.position + distance }
     }
 
-    /// The same open file, for a library that needs one. Call [`Self::check_unchanged`] after reading it.
-    pub fn raw(&self) -> io::Result<File> {
-        self.shared.file.try_clone()
+    /// The same file without its descriptor, of which a process has few. Replacing it then counts as a change.
+    pub fn closed(&self) -> Self {
+        self.with(Contents::Closed)
     }
 
-    pub fn check_unchanged(&self) -> io::Result<()> {
-        if stamp(&self.shared.file.metadata()?) == self.shared.stamp {
-            return Ok(());
+    /// The same file in memory, where no change reaches it.
+    pub fn copied(&self) -> Result<Self> {
+        let mut bytes = vec![0; self.size() as usize];
+        read_on_all_cores(&Self { position: 0, ..self.clone() }, &Runs::one(0..bytes.len()), 1, &mut bytes)?;
+        Ok(self.with(Contents::Copied(bytes)))
+    }
+
+    fn with(&self, contents: Contents) -> Self {
+        Self { shared: Arc::new(Shared { contents, path: self.path().into(), stamp: self.shared.stamp }), ..*self }
+    }
+
+    /// One check serves all the reads of `work`. It comes after them, so that no byte of a changed file gets through, and
+    /// counts before them, because a change is why they would have failed.
+    fn checked<T>(&self, work: impl FnOnce(ReadAt) -> io::Result<T>) -> io::Result<T> {
+        let opened;
+        let file = match &self.shared.contents {
+            Contents::Open(file) => file,
+            Contents::Closed => {
+                opened = File::open(self.path())?;
+                &opened
+            }
+            Contents::Copied(bytes) => {
+                return work(&|position, into| bytes.get(position as usize..).unwrap_or_default().read(into));
+            }
+        };
+        let outcome = work(&|position, into| read_at(file, position, into));
+        if stamp(&file.metadata()?) != self.shared.stamp {
+            return Err(io::Error::other(CHANGED));
         }
-        Err(io::Error::other("the file has changed since it was opened; open it again"))
+        outcome
     }
 
     pub fn error(&self, problem: impl ToString) -> Error {
@@ -86,9 +127,7 @@ impl OpenFile {
 
 impl Read for OpenFile {
     fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
-        let count = At(&self.shared.file, self.position).read(into)?;
-        // Checked after the read, so that no byte of a changed file gets through.
-        self.check_unchanged()?;
+        let count = self.checked(|read| read(self.position, into))?;
         self.position += count as u64;
         Ok(count)
     }
@@ -111,12 +150,12 @@ impl Source for OpenFile {
         self.at(start as u64).read_exact(into).map_err(|error| self.error(error))
     }
 
-    /// One check serves all the runs. It comes first, because a change is why a read would have failed.
     fn read_runs(&self, runs: &Runs, size: usize, into: &mut [u8]) -> Result<()> {
-        let read = runs.places().try_for_each(|(from, to)| {
-            let position = self.position + (from * size) as u64;
-            read_exact_at(&self.shared.file, position, &mut into[to * size..][..runs.len * size])
-        });
-        self.check_unchanged().and(read).map_err(|error| self.error(error))
+        let read_all = |read: ReadAt| {
+            runs.places().try_for_each(|(from, to)| {
+                At(read, self.position + (from * size) as u64).read_exact(&mut into[to * size..][..runs.len * size])
+            })
+        };
+        self.checked(read_all).map_err(|error| self.error(error))
     }
 }

@@ -54,6 +54,31 @@ impl Source for Values {
 }
 
 impl Values {
+    pub fn zeroed(dtype: DType, len: usize) -> Self {
+        Self { dtype, bytes: vec![0; len * dtype.bytes()], missing: vec![false; len] }
+    }
+
+    /// For values that have a flag for each element.
+    pub fn set(&mut self, index: usize, bytes: &[u8], missing: bool) {
+        self.bytes[index * bytes.len()..][..bytes.len()].copy_from_slice(bytes);
+        self.missing[index] = missing;
+    }
+
+    pub fn len(&self) -> usize {
+        self.bytes.len() / self.dtype.bytes()
+    }
+
+    /// Adds values of the same type at the end.
+    pub fn append(&mut self, other: &Self) {
+        let before = self.len();
+        self.bytes.extend_from_slice(&other.bytes);
+        if !(self.missing.is_empty() && other.missing.is_empty()) {
+            self.missing.resize(before, false);
+            self.missing.extend_from_slice(&other.missing);
+            self.missing.resize(self.len(), false);
+        }
+    }
+
     pub fn stored(self, shape: &[usize]) -> Stored {
         let masked = self.missing.contains(&true);
         Stored { masked, declared: false, ..Stored::new(self.dtype, Layout::packed(shape), self) }
@@ -70,7 +95,7 @@ impl Values {
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> {
-        (0..self.bytes.len() / self.dtype.bytes()).map(|index| self.get(index))
+        (0..self.len()).map(|index| self.get(index))
     }
 
     pub fn get(&self, index: usize) -> Scalar {

@@ -30,16 +30,10 @@ pub struct Segments {
 }
 
 impl Segments {
-    /// Segments for the rows whose group is among `groups`, which are numbered from its start.
-    pub fn new(group_of_row: &[u32], groups: Range<usize>, segment_rows: usize) -> Self {
-        // An earlier group wraps to far past the end, so one check of bounds leaves out all that are not wanted.
-        let local = |group: u32| (group as usize).wrapping_sub(groups.start);
+    /// Segments for some members: pairs of a group and a row. Their `groups` are numbered from the start of that range.
+    pub fn new(members: impl Iterator<Item = (u32, u32)> + Clone, groups: Range<usize>, segment_rows: usize) -> Self {
         let mut sizes = vec![0usize; groups.len()];
-        for &group in group_of_row {
-            if let Some(size) = sizes.get_mut(local(group)) {
-                *size += 1;
-            }
-        }
+        members.clone().for_each(|(group, _)| sizes[group as usize - groups.start] += 1);
         let count: usize = sizes.iter().map(|size| size.div_ceil(segment_rows)).sum();
 
         let mut segments = Vec::with_capacity(count);
@@ -63,11 +57,10 @@ impl Segments {
         }
         // Buffers hold whole vectors, and padding the table later would copy it.
         let mut table = vec![0; end.next_multiple_of(VECTOR_BYTES / 4)];
-        for (row, &group) in group_of_row.iter().enumerate() {
-            if let Some(at) = next.get_mut(local(group)) {
-                table[*at] = row as u32;
-                *at += 1;
-            }
+        for (group, row) in members {
+            let at = &mut next[group as usize - groups.start];
+            table[*at] = row;
+            *at += 1;
         }
         // Neighbouring threads then read the same stretch of the column, which the cache holds.
         segments.sort_by_cached_key(|segment| table[segment[Segment::ROWS_AT] as usize]);

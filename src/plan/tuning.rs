@@ -156,6 +156,14 @@ pub struct Tuning {
     pub folds_files: bool,
     /// Bytes that a thread of the fold reads at a time. They stay in the cache until they are added.
     pub lot_bytes: usize,
+    /// A table file is read into memory if it has at most this many bytes, and so have its cells at 8 bytes each.
+    pub held_table_bytes: usize,
+    /// Bytes of a text file that a thread decodes at a time.
+    pub text_bytes: usize,
+    /// Cells of a Parquet file that a thread decodes at a time.
+    pub batch_cells: usize,
+    /// Cells of a streamed table that are reduced at a time. Each push has a fixed cost.
+    pub portion_cells: usize,
 }
 
 impl Tuning {
@@ -185,6 +193,10 @@ impl Tuning {
         resident_file_bytes: usize::MAX,
         folds_files: false,
         lot_bytes: 1 << 20,
+        held_table_bytes: 64 << 20,
+        text_bytes: 1 << 20,
+        batch_cells: 1 << 18,
+        portion_cells: 1 << 20,
     };
 
     /// Drivers that run on the processor. Measured on Mesa 26's lavapipe with 2 cores: interleaved loads took 1.6 times
@@ -217,5 +229,9 @@ impl Tuning {
         resident_file_bytes: 64 << 20,
         folds_files: true,
         lot_bytes: 1 << 20,
+        held_table_bytes: 64 << 20,
+        text_bytes: 1 << 20,
+        batch_cells: 1 << 18,
+        portion_cells: 1 << 20,
     };
 }

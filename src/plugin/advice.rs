@@ -24,7 +24,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::GroupTable => "--by needs a table",
         Remedy::GroupRowsOnly => "--by takes no other --axis, --all or --chunks",
         Remedy::NameKeysOnce => "--by needs at least one column, and each only once",
-        Remedy::ExportWholeLanes => "--partial takes neither --by nor --chunks",
+        Remedy::ExportWholeLanes => "--partial takes no --chunks",
         Remedy::ExportState => "make one with --partial, as in `gpu sum --partial`",
         Remedy::Overwrite => "use --force to replace it",
         Remedy::WidenForNpy => "use `gpu cast float32`, or save a record as .safetensors",
@@ -32,7 +32,11 @@ fn advice(remedy: Remedy) -> String {
         Remedy::NameElementType => "give --dtype",
         Remedy::RenameColumn => "rename one, or pick others with --columns",
         Remedy::ReadFewerColumns => "pick fewer with --columns",
-        Remedy::SkipSeparatorLine => "give that --separator, and --skip 1",
+        Remedy::CorrectCell => "correct it or make it null",
+        Remedy::CorrectColumn => {
+            "correct it, make it null, or leave its column out with `gpu open --columns` or `reject`"
+        }
+        Remedy::PickHeader => "give --skip 1 to take the names from the second, or --skip 0 if that is data",
         Remedy::SeparateBySemicolon => return separator("';'"),
         Remedy::SeparateByTab => return separator("(char tab)"),
         Remedy::SeparateByComma => return separator("','"),

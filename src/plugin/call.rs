@@ -9,7 +9,7 @@ use super::store::{Held, Store};
 use crate::error::Error;
 use crate::gpu::{self, Gpu};
 use crate::shape::DType;
-use crate::table::Data;
+use crate::table::{Contents, Data};
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{FromValue, Span, Spanned, Value};
 use std::ops::Deref;
@@ -38,14 +38,21 @@ impl<'a> Context<'a> {
         if self.engine.signals().interrupted() { Err(Error::Interrupted.into()) } else { Ok(()) }
     }
 
+    /// What a handle stands for, with all of a streamed table read into memory.
     pub fn resolve(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Data)> {
+        let (gpu, contents) = self.contents(handle, span)?;
+        let data = contents.load(&gpu)?;
+        Ok((gpu, data))
+    }
+
+    pub fn contents(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Contents)> {
         let Held { gpu, data } = self.store.get(handle, span)?;
         gpu.device.check_alive()?;
         Ok((self.watched(gpu), data.map_err(|unusable| Failure::at(span, unusable.problem))?))
     }
 
-    pub fn hold(&self, gpu: &Gpu, data: Data) -> Outcome<Value> {
-        self.store.insert(self.engine, Held { gpu: gpu.clone(), data: Ok(data) }, self.span)
+    pub fn hold(&self, gpu: &Gpu, contents: impl Into<Contents>) -> Outcome<Value> {
+        self.store.insert(self.engine, Held { gpu: gpu.clone(), data: Ok(contents.into()) }, self.span)
     }
 }
 
@@ -129,6 +136,17 @@ impl<'a> Call<'a> {
     /// The first positional, relative to the shell's directory.
     pub fn path(&self) -> Outcome<PathBuf> {
         Ok(PathBuf::from(self.engine.get_current_dir()?).join(self.arguments.req::<String>(0)?))
+    }
+
+    /// The same for a path or a list of them, and which it is.
+    pub fn paths(&self) -> Outcome<(Vec<PathBuf>, bool)> {
+        let (folder, given) = (PathBuf::from(self.engine.get_current_dir()?), self.arguments.req::<Value>(0)?);
+        let path = |value: &Value| match value {
+            Value::String { val, .. } | Value::Glob { val, .. } => Ok(folder.join(val)),
+            other => Err(Failure::at(other.span(), format!("expected a path, not a {}", other.get_type()))),
+        };
+        let list = given.as_list().ok();
+        Ok((list.unwrap_or(std::slice::from_ref(&given)).iter().map(path).collect::<Outcome<_>>()?, list.is_some()))
     }
 
     /// The device that the flag or the environment names.

@@ -6,11 +6,12 @@ use super::handle::Handle;
 use super::output::check_size;
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
-use crate::host::{Block, Cell, Cells, Foreign, Progression, Stored, complex_pairs};
+use crate::host::{Progression, Room, Stored};
+use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, MAX_RANK, Unit, element_count, unravel};
-use crate::table::{Data, Quantity, Table};
+use crate::table::cells::{Cell, Cells, Chunk, Foreign, Form, Mixed, NumberType, Rows, complex_pairs, side_by_side};
+use crate::table::{Contents, Data, Frame, Quantity};
 use nu_protocol::{PipelineData, Range, Record, Span, Value};
-use std::collections::HashMap;
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -22,19 +23,21 @@ const MAX_FLOAT_RANGE: f64 = 1e8;
 pub struct Reading {
     /// Whether a record of `re` and `im` is one number.
     pub complex: bool,
+    /// Whether a list may be of dates.
+    pub dates: bool,
     /// Whether the result will be a plain value of at least the same size, so that too large a one is refused at once.
     pub comes_back: bool,
 }
 
 impl Reading {
     pub fn complex(complex: bool) -> Self {
-        Self { complex, comes_back: false }
+        Self { complex, ..Self::default() }
     }
 }
 
-pub struct Input {
+pub struct Input<T = Data> {
     pub gpu: Gpu,
-    pub data: Data,
+    pub data: T,
     pub is_handle: bool,
 }
 
@@ -44,8 +47,14 @@ impl Call<'_> {
     }
 
     pub fn input_as(&self, input: PipelineData, reading: Reading) -> Outcome<Input> {
+        let Input { gpu, data, is_handle } = self.unread_input(input, reading)?;
+        Ok(Input { data: data.load(&gpu)?, gpu, is_handle })
+    }
+
+    /// For a command that can stream a table.
+    pub fn unread_input(&self, input: PipelineData, reading: Reading) -> Outcome<Input<Contents>> {
         if let PipelineData::Value(Value::Custom { val, internal_span, .. }, _) = &input {
-            let (gpu, data) = self.resolve(Handle::of(val.as_ref(), *internal_span)?, *internal_span)?;
+            let (gpu, data) = self.contents(Handle::of(val.as_ref(), *internal_span)?, *internal_span)?;
             return Ok(Input { gpu: self.gpu(Some(gpu))?, data, is_handle: true });
         }
         let gpu = self.gpu(None)?;
@@ -65,7 +74,7 @@ impl Call<'_> {
         if reading.comes_back {
             check_size(&data.shape(), false)?;
         }
-        Ok(Input { gpu, data, is_handle: false })
+        Ok(Input { gpu, data: data.into(), is_handle: false })
     }
 }
 
@@ -150,19 +159,23 @@ fn identity(value: &Value) -> String {
     }
 }
 
-fn push_cell(cells: &mut Cells, value: &Value) -> Outcome<()> {
+/// Shows `take` a value as a cell.
+#[inline]
+fn with_cell<T>(value: &Value, take: impl FnOnce(Cell) -> T) -> Outcome<T> {
     let foreign;
-    cells.push(match value {
+    Ok(take(match value {
         Value::Nothing { .. } => Cell::Null,
         Value::Bool { val, .. } => Cell::Bool(*val),
         Value::Int { val, .. } => Cell::Int(*val),
         Value::Float { val, .. } => Cell::Float(*val),
         Value::Filesize { val, .. } => Cell::Measure(val.get(), Unit::Filesize),
         Value::Duration { val, .. } => Cell::Measure(*val, Unit::Duration),
+        Value::Date { val, .. } => Cell::Date(*val),
         Value::String { val, .. } | Value::Glob { val, .. } => Cell::Text(val),
+        Value::Binary { val, .. } => Cell::Binary(val),
         Value::Error { error, .. } => return Err((**error).clone().into()),
         other => {
-            let shown = other.as_date().map_or_else(|_| format!("a {}", other.get_type()), |date| date.to_rfc3339());
+            let shown = format!("a {}", other.get_type());
             // Sending a handle back would make a second owner of its id.
             foreign = match holds_custom(other) {
                 true => Foreign::opaque(shown),
@@ -170,8 +183,11 @@ fn push_cell(cells: &mut Cells, value: &Value) -> Outcome<()> {
             };
             Cell::Foreign(&foreign)
         }
-    });
-    Ok(())
+    }))
+}
+
+fn push_cell(cells: &mut Mixed, value: &Value) -> Outcome<()> {
+    with_cell(value, |cell| cells.push(cell))
 }
 
 fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
@@ -180,9 +196,9 @@ fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
 
 /// A record of equally long lists is a table by columns, and one of single values is a table of one row.
 fn by_columns(gpu: &Gpu, record: &Record) -> Outcome<Data> {
-    let mut columns: Vec<(String, Cells)> = Vec::new();
+    let mut columns: Vec<(String, Chunk)> = Vec::new();
     for (name, value) in record.iter() {
-        let mut cells = Cells::default();
+        let mut cells = Mixed::default();
         if matches!(value, Value::Custom { .. } | Value::Range { .. }) {
             return Err(Failure::at(
                 value.span(),
@@ -202,9 +218,9 @@ fn by_columns(gpu: &Gpu, record: &Record) -> Outcome<Data> {
             );
             return Err(Failure::at(value.span(), message));
         }
-        columns.push((name.clone(), cells));
+        columns.push((name.clone(), Chunk::of_mixed(cells)));
     }
-    Ok(Table::from_cells(gpu, columns.first().map_or(0, |(_, cells)| cells.len()), columns).into())
+    Ok(Frame::piped(gpu, columns.first().map_or(0, |(_, cells)| cells.len()), columns).into())
 }
 
 /// A list as its items arrive: of rows if they are records, and otherwise of numbers or of lists of them.
@@ -214,10 +230,10 @@ struct List {
     len: usize,
     /// The shape of an item, once one has come.
     inner: Option<Vec<usize>>,
-    cells: Cells,
-    is_table: bool,
-    columns: Vec<(String, Cells)>,
-    column_numbers: HashMap<String, usize>,
+    cells: Mixed,
+    room: Room,
+    /// They are there once a record has come.
+    rows: Option<Rows>,
 }
 
 impl List {
@@ -226,20 +242,21 @@ impl List {
     }
 
     fn push(&mut self, item: &Value) -> Outcome<()> {
+        let is_table = self.rows.is_some();
         match item {
             Value::Float { val, .. }
-                if !self.reading.complex && !self.is_table && self.inner.as_ref().is_some_and(Vec::is_empty) =>
+                if !self.reading.complex && !is_table && self.inner.as_ref().is_some_and(Vec::is_empty) =>
             {
                 self.cells.push(Cell::Float(*val));
             }
             Value::Record { val, .. }
-                if self.is_table || (!(self.reading.complex && complex_parts(val).is_some()) && self.only_nulls()) =>
+                if is_table || (!(self.reading.complex && complex_parts(val).is_some()) && self.only_nulls()) =>
             {
                 self.push_row(val)?
             }
-            Value::Nothing { .. } if self.is_table => {}
+            Value::Nothing { .. } if is_table => self.push_row(&Record::new())?,
             Value::Error { error, .. } => return Err((**error).clone().into()),
-            _ if self.is_table => {
+            _ if is_table => {
                 return Err(Failure::at(
                     item.span(),
                     format!("row {} is a {}, not a record", self.len, item.get_type()),
@@ -254,33 +271,25 @@ impl List {
         self.len += 1;
         // A stream may be far longer than what can come back, or endless.
         if self.reading.comes_back {
-            let width = if self.is_table { self.columns.len() } else { self.cells.len() / self.len };
-            check_size(&[self.len, width], false)?;
+            check_size(&[self.len, self.rows.as_ref().map_or(self.cells.len() / self.len, Rows::width)], false)?;
+        }
+        // Its memory may be doubled as it grows.
+        if !self.room.fits(2 * self.cells.bytes(), self.cells.bytes()) {
+            return Err(Error::TooLarge(format!("a list of {} items does not fit the host's memory", self.len)).into());
         }
         Ok(())
     }
 
     fn only_nulls(&self) -> bool {
-        self.inner.as_ref().is_none_or(Vec::is_empty)
-            && (0..self.cells.len()).all(|row| matches!(self.cells.get(row), Cell::Null))
+        self.inner.as_ref().is_none_or(Vec::is_empty) && self.cells.iter().all(|cell| matches!(cell, Cell::Null))
     }
 
     fn push_row(&mut self, row: &Record) -> Outcome<()> {
-        self.is_table = true;
-        for (place, (name, value)) in row.iter().enumerate() {
-            // Most rows have the columns of the first, in the same order.
-            let number = match self.columns.get(place) {
-                Some((expected, _)) if expected == name => place,
-                _ => *self.column_numbers.entry(name.clone()).or_insert_with(|| {
-                    self.columns.push((name.clone(), Cells::default()));
-                    self.columns.len() - 1
-                }),
-            };
-            let cells = &mut self.columns[number].1;
-            cells.resize(self.len);
-            push_cell(cells, value)?;
+        let rows = self.rows.get_or_insert_with(|| Rows::after(self.len));
+        for (name, value) in row.iter() {
+            with_cell(value, |cell| rows.push(name, cell))??;
         }
-        Ok(())
+        Ok(rows.end_row()?)
     }
 
     fn push_nested(&mut self, value: &Value, shape: &[usize]) -> Outcome<()> {
@@ -313,38 +322,45 @@ impl List {
     }
 
     /// `whole` is the value that was read, if it can be looked at again.
-    fn finish(mut self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Data> {
-        if self.is_table {
-            self.columns.iter_mut().for_each(|(_, cells)| cells.resize(self.len));
-            return Ok(Table::from_cells(gpu, self.len, self.columns).into());
+    fn finish(self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Data> {
+        if let Some(rows) = self.rows {
+            return Ok(Frame::piped(gpu, self.len, rows.finish(false)).into());
         }
         let outer = whole.is_none_or(|whole| whole.as_list().is_ok()).then_some(self.len);
         let shape: Vec<usize> = outer.into_iter().chain(self.inner.unwrap_or_default()).collect();
         element_count(&shape)?;
-        let typed = self.cells.typed().map_err(|problem| {
-            let index = unravel(problem.row() >> usize::from(self.reading.complex), &shape);
+        let cells = Cells::from(Chunk::of_mixed(self.cells));
+        let survey = cells.survey();
+        let numbers = survey.kind().numbers.and_then(|numbers| match survey.not_a_number() {
+            Some(date) if !self.reading.dates => Err(date.clone()),
+            _ => Ok(numbers),
+        });
+        let NumberType { dtype, unit, .. } = numbers.map_err(|problem| {
+            let index = unravel(problem.row >> usize::from(self.reading.complex), &shape);
             let culprit =
                 whole.and_then(|whole| index.iter().try_fold(whole, |list, &at| list.as_list().ok()?.get(at)));
             let place = if let [row] = index[..] { format!("row {row}") } else { format!("index {index:?}") };
             match whole.filter(|_| shape.is_empty()) {
                 Some(single) => unsuitable(single),
-                None => Failure::at(culprit.map_or(span, Value::span), problem.explain(&self.cells, &place)),
+                None => Failure::at(culprit.map_or(span, Value::span), problem.explain(&place, Remedy::CorrectCell)),
             }
         })?;
-        if self.reading.complex && typed.unit.is_some() {
-            let unit = Unit::describe(typed.unit);
+        if self.reading.complex && unit.is_some() {
+            let unit = Unit::describe(unit);
             return Err(Failure::at(
                 span,
                 format!("a {unit} cannot be part of a complex number; use `into int` first"),
             ));
         }
-        Ok(Data::Array(match self.reading.complex {
-            true => Quantity::plain(Array::lazy(gpu, complex_pairs(self.cells, typed.masked, &shape))),
-            false => Quantity {
-                array: Array::lazy(gpu, Block::stored(vec![Arc::new(self.cells)], typed, &shape)),
-                unit: typed.unit,
+        let layout = Layout::packed(&shape);
+        let stored = match self.reading.complex {
+            true => Stored::new(DType::Complex128, layout, complex_pairs(&cells)),
+            false => Stored {
+                declared: false,
+                ..Stored::new(dtype, layout, side_by_side([&cells], Form::Numbers(dtype, unit)))
             },
-        }))
+        };
+        Ok(Data::Array(Quantity { array: Array::lazy(gpu, Stored { masked: survey.has_missing(), ..stored }), unit }))
     }
 }
 

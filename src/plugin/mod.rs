@@ -64,7 +64,7 @@ impl Plugin for GpuPlugin {
     }
 
     fn custom_value_to_base_value(&self, engine: &EngineInterface, value: Custom) -> Result<Value, LabeledError> {
-        self.with_handle(engine, &value, value.span, commands::handles::describe)
+        self.with_handle(engine, &value, value.span, commands::facts::describe)
     }
 
     fn custom_value_follow_path_string(
@@ -77,7 +77,7 @@ impl Plugin for GpuPlugin {
     ) -> Result<Value, LabeledError> {
         let name = if casing == Casing::Insensitive { field.item.to_lowercase() } else { field.item };
         self.with_handle(engine, &value, field.span, |context, handle| {
-            commands::handles::field(context, handle, &name, optional)
+            commands::facts::field(context, handle, &name, optional)
         })
     }
 

@@ -2,11 +2,13 @@
 
 use super::call::Context;
 use super::failure::Outcome;
+use super::json;
 use crate::error::{Error, Result};
 use crate::gpu::{Downloads, Gpu};
-use crate::host::{Cell, Scalar, memory_to_spare};
+use crate::host::{Scalar, memory_to_spare};
 use crate::shape::Unit;
-use crate::table::{Column, Data, Quantity, Reduced, Table};
+use crate::table::cells::{Cell, Json};
+use crate::table::{Column, Data, Frame, Quantity, Reduced};
 use nu_protocol::{Record, Span, Value, record};
 
 /// More values than this are slow to pipe, and rarely meant.
@@ -26,38 +28,37 @@ pub fn scalar(value: Scalar, unit: Option<Unit>, span: Span) -> Result<Value> {
                     "the uint64 {value} is above Nushell's largest int; use `gpu cast float64` or --out-dtype float64"
                 ))
             };
-            let value = i64::try_from(value).map_err(too_large)?;
-            match unit {
-                None => Value::int(value, span),
-                Some(Unit::Filesize) => Value::filesize(value, span),
-                Some(Unit::Duration) => Value::duration(value, span),
-            }
+            cell(Cell::of_int(i64::try_from(value).map_err(too_large)?, unit), span)?
         }
     })
 }
 
 fn cell(cell: Cell, span: Span) -> Result<Value> {
-    match cell {
-        Cell::Null => scalar(Scalar::Missing, None, span),
-        Cell::Bool(value) => scalar(Scalar::Bool(value), None, span),
-        Cell::Int(value) => scalar(Scalar::Int(value.into()), None, span),
-        Cell::Large(value) => scalar(Scalar::Int(value.into()), None, span),
-        Cell::Float(value) => scalar(Scalar::Float(value), None, span),
-        Cell::Measure(value, unit) => scalar(Scalar::Int(value.into()), Some(unit), span),
-        Cell::Date(nanoseconds) => {
-            Ok(Value::date(chrono::DateTime::from_timestamp_nanos(nanoseconds).fixed_offset(), span))
-        }
-        Cell::Text(text) => Ok(Value::string(text, span)),
-        Cell::Foreign(foreign) => {
-            let kept = foreign.value.as_ref().and_then(|value| value.downcast_ref::<Value>());
-            kept.cloned().ok_or_else(|| {
-                Error::Type(format!(
-                    "{} was not kept; leave its column out with --numeric-only or --columns",
-                    foreign.shown
-                ))
-            })
-        }
-    }
+    Ok(match cell {
+        Cell::Null => Value::nothing(span),
+        Cell::Bool(value) => Value::bool(value, span),
+        Cell::Int(value) => Value::int(value, span),
+        Cell::Float(value) => Value::float(value, span),
+        Cell::Measure(bytes, Unit::Filesize) => Value::filesize(bytes, span),
+        Cell::Measure(nanoseconds, _) => Value::duration(nanoseconds, span),
+        Cell::Date(date) => Value::date(date, span),
+        Cell::Text(text) | Cell::Spelled(text, _) => Value::string(text, span),
+        // Nushell has no number that holds such a cell.
+        Cell::Large(_) | Cell::Decimal(..) => Value::string(cell.to_string(), span),
+        Cell::Binary(bytes) => Value::binary(bytes.to_vec(), span),
+        Cell::Foreign(foreign) => match &foreign.value {
+            Some(kept) if let Some(value) = kept.downcast_ref::<Value>() => value.clone(),
+            Some(kept) if kept.is::<Json>() => {
+                json::parse(&foreign.identity, span).unwrap_or_else(|_| Value::string(&foreign.identity, span))
+            }
+            _ => {
+                let shown = &foreign.shown;
+                return Err(Error::Type(format!(
+                    "{shown} was not kept; leave its column out with --numeric-only or --columns"
+                )));
+            }
+        },
+    })
 }
 
 /// The elements in row-major order.
@@ -66,9 +67,9 @@ pub fn flat(downloads: &Downloads, numbers: &Quantity, span: Span) -> Result<Vec
 }
 
 pub fn column_values(downloads: &Downloads, column: &Column, span: Span) -> Result<Vec<Value>> {
-    let values = match (&column.numbers, &column.cells) {
-        (Err(_), Some(cells)) => (0..cells.len()).map(|row| cell(cells.get(row), span)).collect(),
-        _ => flat(downloads, column.quantity()?, span),
+    let values = match column.shown_cells() {
+        Some(cells) => cells.map(|shown| cell(shown, span)).collect(),
+        None => flat(downloads, column.quantity()?, span),
     };
     values.map_err(|error| column.blame(error))
 }
@@ -101,8 +102,8 @@ pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
     }
 }
 
-fn table_rows(downloads: &Downloads, table: &Table, span: Span) -> Result<Value> {
-    let mut rows = vec![Record::new(); table.rows];
+fn table_rows(downloads: &Downloads, table: &Frame, span: Span) -> Result<Value> {
+    let mut rows = Vec::from_iter((0..table.rows).map(|_| Record::with_capacity(table.columns.len())));
     for column in &table.columns {
         rows.iter_mut()
             .zip(column_values(downloads, column, span)?)
@@ -123,8 +124,7 @@ pub fn plain(gpu: &Gpu, data: &Data, forced: bool, span: Span) -> Result<Value> 
 impl Context<'_> {
     /// A handle if the input was one, except for a scalar. A complex array would read as a table if it were plain.
     pub fn output(&self, gpu: &Gpu, data: Data, as_handle: bool) -> Outcome<Value> {
-        let complex = matches!(&data, Data::Array(numbers) if numbers.array.dtype().is_complex());
-        if (as_handle || complex) && !data.shape().is_empty() {
+        if (as_handle || data.is_complex_array()) && !data.shape().is_empty() {
             self.hold(gpu, data)
         } else {
             Ok(plain(gpu, &data, false, self.span)?)

@@ -3,7 +3,7 @@
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use crate::gpu::Gpu;
-use crate::table::Data;
+use crate::table::Contents;
 use nu_plugin::EngineInterface;
 use nu_protocol::{Span, Value};
 use std::collections::BTreeMap;
@@ -14,7 +14,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Held {
     /// With the settings of the command that made it, for operators, which cannot ask the shell for theirs.
     pub gpu: Gpu,
-    pub data: Result<Data, Unusable>,
+    pub data: Result<Contents, Unusable>,
 }
 
 /// An array of an archive, of a type that cannot be reduced.

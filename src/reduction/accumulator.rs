@@ -1,7 +1,9 @@
 //! A reduction that stays open, and takes its data in any number of parts.
 
+use super::folded_groups::FoldedGroups;
 use super::formulas::Reduction;
 use super::groups::Groups;
+use super::lanes::Lanes;
 use super::options::Options;
 use super::partition::{Split, check_groups};
 use super::pass::Pass;
@@ -9,9 +11,11 @@ use super::results::Results;
 use super::shard::{Shard, check_length};
 use super::slabs::Slabs;
 use super::state::{Form, State, check_forms, is_empty_axis};
+use super::statistic::Statistic;
 use super::whole;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
+use crate::kernels::state::Recipe;
 use crate::remedy::Remedy;
 use std::fmt;
 
@@ -47,27 +51,42 @@ pub struct Accumulator {
 
 /// What was pushed in the latest type.
 struct Pushed {
-    slabs: Slabs,
+    lanes: Lanes,
+    extent: Extent,
+    typed: bool,
+}
+
+/// The form of some lanes, and how long they are.
+struct Extent {
     axes: Option<Vec<usize>>,
     shape: Vec<usize>,
     /// The cells in each lane, or the rows in all the groups.
     length: u64,
-    typed: bool,
 }
 
 impl Accumulator {
     /// It has no elements yet. The options cannot have chunks, and groups are given with each push.
     pub fn new(gpu: &Gpu, reduction: Reduction, options: &Options) -> Result<Self> {
+        Self::of(gpu, Statistic::One(reduction), options)
+    }
+
+    pub(crate) fn of(gpu: &Gpu, statistic: Statistic, options: &Options) -> Result<Self> {
         if options.chunks.is_some() || options.groups.is_some() {
             let cause = "the lanes of chunks and of groups differ from one part of the data to the next";
             return Err(Error::Options(Remedy::ExportWholeLanes.after(cause)));
         }
-        Ok(Self { gpu: gpu.clone(), on_host: State::new(reduction, options), pushed: None, spoilt: false })
+        Ok(Self { gpu: gpu.clone(), on_host: State::new(statistic, options), pushed: None, spoilt: false })
     }
 
     /// Adds an array along the axes of the options. It must have the same kept axes as all the others. Positions count
     /// as if the arrays were joined along their first reduced axis.
     pub fn push(&mut self, array: &Array) -> Result<()> {
+        self.push_inputs(&[array])
+    }
+
+    /// The same for all the inputs of a statistic.
+    pub(crate) fn push_inputs(&mut self, inputs: &[&Array]) -> Result<()> {
+        let array = inputs[0];
         let split = Split::new(array.shape(), &self.on_host.options)?;
         let axes = split.axes_unless_all();
         if let Some(form) = self.form().filter(|&form| form != (&axes, &split.result[..])) {
@@ -77,11 +96,13 @@ impl Accumulator {
                 split.axes
             )));
         }
-        if self.would_fold(array, &split)? {
-            let State { reduction, options, .. } = &self.on_host;
-            return self.merge(&State::of_array(&self.gpu, array, *reduction, options)?);
+        let recipe = self.recipe(inputs)?;
+        if self.on_host.check_storable(&split.result).is_ok() && whole::is_folded(&self.gpu, array, &split, recipe)? {
+            let State { statistic, options, .. } = &self.on_host;
+            return self.merge(&State::of_array(&self.gpu, array, *statistic, options)?);
         }
-        self.add(array, axes, split.result.clone(), split.length, |slabs, pass| slabs.add(pass, array, &split))
+        let extent = Extent { axes, shape: split.result.clone(), length: split.length as u64 };
+        self.add_on_device(inputs, extent, |slabs, pass| slabs.add(pass, &whole::layouts(inputs), &split))
     }
 
     /// Adds each element of a one-dimensional array to the lane of its group, and gains a lane for each new group.
@@ -100,6 +121,12 @@ impl Accumulator {
     /// # Ok::<(), nu_plugin_gpu::Error>(())
     /// ```
     pub fn push_groups(&mut self, array: &Array, groups: &Groups) -> Result<()> {
+        self.push_inputs_by_groups(&[array], groups)
+    }
+
+    /// The same for all the inputs of a statistic.
+    pub(crate) fn push_inputs_by_groups(&mut self, inputs: &[&Array], groups: &Groups) -> Result<()> {
+        let array = inputs[0];
         check_groups(array.shape(), groups, &self.on_host.options)?;
         let lanes = match self.form() {
             None => groups.count(),
@@ -108,7 +135,19 @@ impl Accumulator {
                 return Err(Error::Shape(format!("the lanes of a result of shape {shape:?} are not groups")));
             }
         };
-        self.add(array, None, vec![lanes], array.len(), |slabs, pass| slabs.add_groups(pass, array, groups))?;
+        let recipe = self.recipe(inputs)?;
+        let extent = Extent { axes: None, shape: vec![lanes], length: array.len() as u64 };
+        // Lanes that are on the device stay there.
+        let may_fold = self.pushed.as_ref().is_none_or(|pushed| matches!(pushed.lanes, Lanes::Folded(_)));
+        if may_fold && let Some(source) = FoldedGroups::source_of(&self.gpu, inputs, recipe)? {
+            self.add_by_folding(array, extent, |folded, job| folded.add(job, array, &*source, groups))?;
+        } else {
+            let inputs = whole::ready_for_groups(&self.gpu, inputs, groups, recipe)?;
+            let inputs: Vec<&Array> = inputs.iter().collect();
+            self.add_on_device(&inputs, extent, |slabs, pass| {
+                slabs.add_groups(pass, &whole::layouts(&inputs), groups)
+            })?;
+        }
         self.on_host.grow(lanes);
         Ok(())
     }
@@ -150,13 +189,14 @@ impl Accumulator {
         self.check_whole()?;
         self.check_can_leave_device()?;
         let mut state = self.on_host.clone();
-        if let Some(Pushed { slabs, axes, shape, length, typed }) = &self.pushed {
-            let (dtype, count) = (slabs.recipe.elements.stored, shape.iter().product());
-            let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::on_host(count));
-            slabs.give(&mut job, &state.task(dtype, false, false)?, count, &mut results)?;
+        if let Some(Pushed { lanes, extent: Extent { axes, shape, length }, typed }) = &self.pushed {
+            let (dtype, count) = (lanes.recipe().elements.stored, shape.iter().product());
+            let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::states(count));
+            lanes.give(&mut job, &state.task(dtype, false, false)?, count, &mut results)?;
+            let (scale, lanes) = (state.scale(), results.into_states());
             state.add(
                 axes.clone(),
-                Shard { dtype, typed: *typed, shape: shape.clone(), length: *length, lanes: results.into_states() },
+                Shard { dtype, typed: *typed, scale, shape: shape.clone(), length: *length, lanes },
             )?;
         }
         Ok(state)
@@ -164,17 +204,22 @@ impl Accumulator {
 
     /// The result so far. It can go on afterwards. With no input at all, it is that of an empty list of `float64`.
     pub fn finish(&self) -> Result<Array> {
+        Ok(self.finish_all()?.remove(0))
+    }
+
+    /// The same for all the results of a statistic.
+    pub(crate) fn finish_all(&self) -> Result<Vec<Array>> {
         self.check_whole()?;
-        let Some(pushed) = &self.pushed else { return self.on_host.finish(&self.gpu) };
+        let Some(Pushed { lanes, extent, .. }) = &self.pushed else { return self.on_host.finish(&self.gpu) };
         if !self.on_host.is_empty() {
             return self.export()?.finish(&self.gpu);
         }
-        let empty = is_empty_axis((&pushed.axes, &pushed.shape), pushed.length);
-        let task = self.on_host.task(pushed.slabs.recipe.elements.stored, false, empty)?;
+        let empty = is_empty_axis((&extent.axes, &extent.shape), extent.length);
+        let task = self.on_host.task(lanes.recipe().elements.stored, false, empty)?;
         let mut job = Job::new(&self.gpu, 0)?;
-        let mut results = Results::new(&self.gpu, &task, &pushed.shape)?;
-        pushed.slabs.give(&mut job, &task, pushed.shape.iter().product(), &mut results)?;
-        Ok(results.finish(job, &task, &pushed.shape)?.remove(0))
+        let mut results = Results::new(&self.gpu, &task, &extent.shape)?;
+        lanes.give(&mut job, &task, extent.shape.iter().product(), &mut results)?;
+        results.finish(job, &task, &extent.shape)
     }
 
     /// Fails if the options name axes, and a state was reduced over others.
@@ -190,16 +235,15 @@ impl Accumulator {
         Err(Error::Value(format!("cannot merge a state over axes {reduced:?} into an accumulator over axes {named:?}")))
     }
 
-    /// Whether an array takes the processor's route, and its lanes can then stay on the host.
-    fn would_fold(&self, array: &Array, split: &Split) -> Result<bool> {
+    /// The recipe for some inputs, unless they cannot be pushed.
+    fn recipe(&self, inputs: &[&Array]) -> Result<Recipe> {
         self.check_whole()?;
-        array.check_device(&self.gpu)?;
-        let recipe = self.on_host.task(array.dtype(), array.is_masked(), false)?.recipe;
-        Ok(self.on_host.check_storable(&split.result).is_ok() && whole::is_folded(&self.gpu, array, split, recipe)?)
+        inputs.iter().try_for_each(|input| input.check_device(&self.gpu))?;
+        Ok(self.on_host.task(inputs[0].dtype(), inputs.iter().any(|input| input.is_masked()), false)?.recipe)
     }
 
     fn check_can_leave_device(&self) -> Result<()> {
-        self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.shape))
+        self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.extent.shape))
     }
 
     fn check_whole(&self) -> Result<()> {
@@ -212,55 +256,81 @@ impl Accumulator {
     }
 
     fn form(&self) -> Option<Form<'_>> {
-        self.pushed.as_ref().map(|pushed| (&pushed.axes, &pushed.shape[..])).or_else(|| self.on_host.form())
+        self.pushed
+            .as_ref()
+            .map(|pushed| (&pushed.extent.axes, &pushed.extent.shape[..]))
+            .or_else(|| self.on_host.form())
     }
 
     fn length(&self) -> u64 {
-        self.on_host.length() + self.pushed.as_ref().map_or(0, |pushed| pushed.length)
+        self.on_host.length() + self.pushed.as_ref().map_or(0, |pushed| pushed.extent.length)
     }
 
-    /// Runs `work` on lanes of the array's type, which are of this form from then on and `length` longer.
-    fn add(
-        &mut self,
-        array: &Array,
-        axes: Option<Vec<usize>>,
-        shape: Vec<usize>,
-        length: usize,
-        work: impl FnOnce(&Slabs, &mut Pass) -> Result<()>,
-    ) -> Result<()> {
-        self.check_whole()?;
-        array.check_device(&self.gpu)?;
-        check_length(self.length() + length as u64)?;
-        let recipe = self.on_host.task(array.dtype(), array.is_masked(), false)?.recipe;
-        if self.pushed.as_ref().is_some_and(|pushed| pushed.slabs.recipe.elements.stored != array.dtype()) {
+    /// Gets ready for lanes of the array's type to gain an extent. Says whether they then have a type.
+    fn prepare(&mut self, array: &Array, extent: &Extent) -> Result<bool> {
+        check_length(self.length() + extent.length)?;
+        if self.pushed.as_ref().is_some_and(|pushed| pushed.lanes.recipe().elements.stored != array.dtype()) {
             // Slots are laid out for one type, so those of the last one move to the host.
             (self.on_host, self.pushed) = (self.export()?, None);
         }
         if !self.on_host.is_empty() {
-            self.on_host.check_storable(&shape)?;
+            self.on_host.check_storable(&extent.shape)?;
         }
+        Ok(self.pushed.as_ref().is_some_and(|pushed| pushed.typed) || whole::has_type(&self.gpu, array)?)
+    }
 
-        let typed = self.pushed.as_ref().is_some_and(|pushed| pushed.typed) || whole::has_type(&self.gpu, array)?;
+    /// Notes that a push has ended. It went to the `fresh` lanes if there were no others.
+    fn record(&mut self, fresh: Lanes, extent: Extent, typed: bool) {
+        let (lanes, length) = self.pushed.take().map_or((fresh, 0), |before| (before.lanes, before.extent.length));
+        self.pushed = Some(Pushed { lanes, extent: Extent { length: length + extent.length, ..extent }, typed });
+        self.spoilt = false;
+    }
+
+    fn add_on_device(
+        &mut self,
+        inputs: &[&Array],
+        extent: Extent,
+        work: impl FnOnce(&Slabs, &mut Pass) -> Result<()>,
+    ) -> Result<()> {
+        let (recipe, typed) = (self.recipe(inputs)?, self.prepare(inputs[0], &extent)?);
         let (first_position, mut fresh) = (self.length() as usize, Slabs::new(&self.gpu, recipe));
-        let slabs = self.pushed.as_mut().map_or(&mut fresh, |pushed| &mut pushed.slabs);
-        slabs.grow(&self.gpu, shape.iter().product())?;
-        let mut pass = Pass { first_position, ..Pass::new(Job::new(&self.gpu, array.len())?, &[array], recipe)? };
+        let slabs = match &mut self.pushed {
+            Some(pushed) => pushed.lanes.on_device(&self.gpu, pushed.extent.shape.iter().product())?,
+            None => &mut fresh,
+        };
+        slabs.grow(&self.gpu, extent.shape.iter().product())?;
+        let mut pass = Pass { first_position, ..Pass::new(Job::new(&self.gpu, inputs[0].len())?, inputs, recipe)? };
         self.spoilt = true;
         work(slabs, &mut pass)?;
         pass.job.finish()?;
-        self.spoilt = false;
+        self.record(Lanes::OnDevice(fresh), extent, typed);
+        Ok(())
+    }
 
-        let length = length as u64;
-        self.pushed = Some(match self.pushed.take() {
-            Some(before) => Pushed { shape, length: before.length + length, typed, ..before },
-            None => Pushed { slabs: fresh, axes, shape, length, typed },
-        });
+    /// No lanes may be on the device.
+    fn add_by_folding(
+        &mut self,
+        array: &Array,
+        extent: Extent,
+        work: impl FnOnce(&mut FoldedGroups, &mut Job) -> Result<()>,
+    ) -> Result<()> {
+        let (mut fresh, typed) = (FoldedGroups::new(self.recipe(&[array])?), self.prepare(array, &extent)?);
+        let folded = match &mut self.pushed {
+            Some(Pushed { lanes: Lanes::Folded(folded), .. }) => folded,
+            _ => &mut fresh,
+        };
+        folded.grow(extent.shape.iter().product());
+        let mut job = Job::new(&self.gpu, array.len())?;
+        self.spoilt = true;
+        work(folded, &mut job)?;
+        job.finish()?;
+        self.record(Lanes::Folded(fresh), extent, typed);
         Ok(())
     }
 }
 
 impl fmt::Debug for Accumulator {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Accumulator({:?} on {})", self.on_host.reduction, self.gpu.info().id)
+        write!(f, "Accumulator({:?} on {})", self.on_host.reduction(), self.gpu.info().id)
     }
 }

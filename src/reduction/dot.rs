@@ -1,5 +1,5 @@
-use super::formulas::sum::Sum;
 use super::options::Options;
+use super::statistic::Statistic;
 use super::task::{Request, Task};
 use super::whole;
 use crate::error::{Error, Result};
@@ -16,16 +16,19 @@ fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
     Ok([convert(a)?, convert(b)?])
 }
 
-fn sum_of_products(gpu: &Gpu, [a, b]: &[Array; 2], name: &'static str, options: &Options) -> Result<Array> {
+fn broadcast_together([a, b]: &[Array; 2]) -> Result<[Array; 2]> {
     let shape = broadcast_shapes(a.shape(), b.shape())?;
-    let (a, b) = (layout::broadcast(a, &shape)?, layout::broadcast(b, &shape)?);
-    let task = |request: &Request| Ok(Task { name, ..Task::single(Box::new(Sum::OF_PRODUCTS), request)? });
-    Ok(whole::reduce(gpu, &[&a, &b], options, task)?.remove(0))
+    Ok([layout::broadcast(a, &shape)?, layout::broadcast(b, &shape)?])
+}
+
+/// The two sides of a dot product, of one type and shape.
+pub fn factors(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
+    broadcast_together(&in_common_type(gpu, a, b)?)
 }
 
 /// The exact sum of the products of two arrays, broadcast together, rounded once. Nothing is conjugated.
 pub fn dot(gpu: &Gpu, a: &Array, b: &Array, options: &Options) -> Result<Array> {
-    sum_of_products(gpu, &in_common_type(gpu, a, b)?, "dot product", options)
+    Ok(Statistic::Dot.of(gpu, &factors(gpu, a, b)?.each_ref(), options)?.remove(0))
 }
 
 /// The shape of a [`matmul`].
@@ -62,5 +65,7 @@ pub fn matmul(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
         rows = rows.viewed(rows.layout.with_axis(left - 1, 1, 0));
         columns = columns.viewed(columns.layout.with_axis(right - 2, 1, 0));
     }
-    sum_of_products(gpu, &[rows, columns], "matrix product", &Options::new().axes([-1]))
+    let task = |request: &Request| Ok(Task { name: "matrix product", ..Statistic::Dot.task(request)? });
+    let factors = broadcast_together(&[rows, columns])?;
+    Ok(whole::reduce(gpu, &factors.each_ref(), &Options::new().axes([-1]), task)?.remove(0))
 }

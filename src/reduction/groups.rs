@@ -17,7 +17,17 @@ pub struct Groups(Arc<Shared>);
 struct Shared {
     of_row: Vec<u32>,
     count: usize,
-    tables: Mutex<HashMap<TableKey, Cached<SegmentTable>>>,
+    tables: Mutex<Tables>,
+}
+
+#[derive(Default)]
+struct Tables {
+    cached: HashMap<TableKey, Cached<SegmentTable>>,
+    /// The pairs of a row and a group that those cover.
+    covered: u128,
+    /// For ranges of rows, each one's group and its place in the range, in order. Without them, each slab of groups would
+    /// have to look at every row.
+    sorted: HashMap<Range<usize>, Vec<(u32, u32)>>,
 }
 
 #[derive(PartialEq, Eq, Hash)]
@@ -54,6 +64,10 @@ impl Groups {
         self.0.count
     }
 
+    pub(crate) fn of_rows(&self) -> &[u32] {
+        &self.0.of_row
+    }
+
     /// Fails unless there is a group for each element of an array of this shape.
     pub(super) fn check_shape(&self, shape: &[usize]) -> Result<()> {
         let rows = self.0.of_row.len();
@@ -67,20 +81,31 @@ impl Groups {
     pub(super) fn table(&self, gpu: &Gpu, rows: Range<usize>, groups: Range<usize>) -> Result<Arc<SegmentTable>> {
         let key = TableKey { device: gpu.device.serial, rows, groups, segment_rows: gpu.tuning().segment_rows };
         let mut tables = self.0.tables.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(table) = tables.get(&key).and_then(Cached::get) {
+        if let Some(table) = tables.cached.get(&key).and_then(Cached::get) {
             return Ok(table);
         }
         // The tables of one cutting cover each pair of a row and a group once. Two cuttings are worth keeping.
-        let covered: u128 = tables.keys().map(|key| key.rows.len() as u128 * key.groups.len() as u128).sum();
-        if covered > 2 * self.0.of_row.len() as u128 * self.count() as u128 {
-            tables.clear();
+        if tables.covered > 2 * self.0.of_row.len() as u128 * self.count() as u128 {
+            *tables = Tables::default();
         }
-        let Segments { table, count, longest } =
-            Segments::new(&self.0.of_row[key.rows.clone()], key.groups.clone(), key.segment_rows);
+        tables.covered += key.rows.len() as u128 * key.groups.len() as u128;
+        let members = self.0.of_row[key.rows.clone()].iter().copied().zip(0..);
+        let Segments { table, count, longest } = if key.groups.len() == self.count() {
+            Segments::new(members, key.groups.clone(), key.segment_rows)
+        } else {
+            let sorted = tables.sorted.entry(key.rows.clone()).or_insert_with(|| {
+                let mut sorted: Vec<(u32, u32)> = members.collect();
+                sorted.sort_unstable_by_key(|&(group, row)| u64::from(group) << 32 | u64::from(row));
+                sorted
+            });
+            let before = |limit: usize| sorted.partition_point(|&(group, _)| (group as usize) < limit);
+            let wanted = &sorted[before(key.groups.start)..before(key.groups.end)];
+            Segments::new(wanted.iter().copied(), key.groups.clone(), key.segment_rows)
+        };
         // Each batch of rows has groups of its own, and on a software driver a new buffer is slow to touch.
         let claim = gpu.claim_cacheable(gpu.device.allocator.size_for_reuse(size_of_val(&table[..])))?;
         let table = Arc::new(SegmentTable { buffer: claim.filled_for_reuse(table)?, count, longest });
-        tables.extend(claim.cache(&table).map(|cached| (key, cached)));
+        tables.cached.extend(claim.cache(&table).map(|cached| (key, cached)));
         Ok(table)
     }
 }

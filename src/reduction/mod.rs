@@ -8,9 +8,11 @@
 mod accumulator;
 mod descriptor;
 mod dot;
+mod folded_groups;
 mod folding;
 mod formulas;
 mod groups;
+mod lanes;
 mod options;
 mod partition;
 mod pass;
@@ -19,6 +21,7 @@ mod shard;
 mod slab;
 mod slabs;
 mod state;
+mod statistic;
 mod summary;
 mod sweep;
 mod task;
@@ -34,12 +37,12 @@ pub use state::State;
 pub use summary::{Summary, summary};
 
 pub(crate) use descriptor::Units;
-pub(crate) use dot::matmul_shape;
+pub(crate) use dot::{factors, matmul_shape};
+pub(crate) use statistic::Statistic;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use partition::Partition;
-use task::Task;
 
 /// The shape of a reduction of an array of this shape.
 pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
@@ -59,7 +62,7 @@ pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usi
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
 pub fn reduce(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Array> {
-    Ok(whole::reduce(gpu, &[array], options, |request| Task::single(reduction.descriptor(), request))?.remove(0))
+    Ok(Statistic::One(reduction).of(gpu, &[array], options)?.remove(0))
 }
 
 fn along(axis: Option<usize>) -> Options {

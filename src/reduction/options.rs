@@ -1,4 +1,5 @@
 use super::groups::Groups;
+use crate::exact::Decimals;
 use crate::shape::DType;
 
 /// What a reduction does with NaN.
@@ -22,6 +23,8 @@ pub struct Options {
     pub(crate) groups: Option<Groups>,
     /// Whether the input has a unit. A result that keeps it is cut to an `int64`.
     pub(crate) has_unit: bool,
+    /// Set if the elements stand for decimals. The results are then typed as those of `float64`.
+    pub(crate) decimals: Option<Decimals>,
 }
 
 impl Options {

@@ -1,6 +1,5 @@
 //! Makes results from states: many on the device, and a few on the host, where no kernel must be compiled.
 
-use super::descriptor::Descriptor;
 use super::slab::Slab;
 use super::task::Task;
 use crate::error::{Error, Result};
@@ -8,7 +7,7 @@ use crate::exact::{self, LaneState};
 use crate::gpu::{Array, Blank, Gpu, Job};
 use crate::host::Values;
 use crate::kernels::reduce::Lanes;
-use crate::kernels::state::{Goal, slot};
+use crate::kernels::state::slot;
 use crate::plan::{Cut, Region, TARGET, lane_cut, reach_cut};
 use crate::shape::element_count;
 use std::ops::Range;
@@ -17,27 +16,30 @@ use std::ops::Range;
 pub enum Results {
     /// One for each of the task's results.
     OnDevice(Vec<Blank>),
-    /// Each lane's state, in row-major order.
-    OnHost(Vec<LaneState>),
+    /// The same on the host.
+    OnHost(Vec<Values>),
+    /// Each lane's state instead, in row-major order.
+    States(Vec<LaneState>),
 }
 
 impl Results {
     pub fn new(gpu: &Gpu, task: &Task, shape: &[usize]) -> Result<Self> {
         let lanes = element_count(shape)?;
-        if lanes <= gpu.tuning().host_lanes {
-            return Ok(Self::on_host(lanes));
+        let goals = task.results.iter().map(|(_, goal)| goal);
+        // No kernel divides by a power of ten.
+        if lanes <= gpu.tuning().host_lanes || task.decimals.is_some() {
+            return Ok(Self::OnHost(goals.map(|goal| Values::zeroed(goal.out, lanes)).collect()));
         }
-        let blanks = task.results.iter().map(|(_, goal)| Blank::new(gpu, goal.out, lanes, goal.fewest > 0));
-        Ok(Self::OnDevice(blanks.collect::<Result<_>>()?))
+        Ok(Self::OnDevice(goals.map(|goal| Blank::new(gpu, goal.out, lanes, goal.fewest > 0)).collect::<Result<_>>()?))
     }
 
-    pub fn on_host(lanes: usize) -> Self {
-        Self::OnHost(vec![LaneState::default(); lanes])
+    pub fn states(lanes: usize) -> Self {
+        Self::States(vec![LaneState::default(); lanes])
     }
 
-    /// The states that [`Self::on_host`] has been given.
+    /// The states that [`Self::states`] has been given.
     pub fn into_states(self) -> Vec<LaneState> {
-        if let Self::OnHost(states) = self { states } else { Vec::new() }
+        if let Self::States(states) = self { states } else { Vec::new() }
     }
 
     pub fn blanks(&self) -> &[Blank] {
@@ -81,13 +83,43 @@ impl Results {
 
     /// The same from slots on the host.
     pub fn take_words(&mut self, job: &mut Job, task: &Task, words: Vec<u32>, region: &Region) -> Result<()> {
-        let Self::OnHost(states) = self else {
+        if matches!(self, Self::OnDevice(_)) {
             return self.take(job, task, Slab::from_words(job.gpu, words, region.lanes())?, region);
-        };
+        }
         let (targets, length, slot_words) = (region.targets(), region.lane_length() as u64, task.recipe.slot_words());
         for lane in 0..region.lanes() {
-            states[targets.locate(lane)] =
-                slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.recipe);
+            let mut state = slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.recipe);
+            if let Some(decimals) = task.decimals {
+                state = state.of_decimals(decimals);
+            }
+            self.take_state(task, targets.locate(lane), state)?;
+        }
+        job.advance_on_host(0)
+    }
+
+    /// Takes the states of all the lanes.
+    pub fn take_states(&mut self, job: &mut Job, task: &Task, states: Vec<LaneState>) -> Result<()> {
+        if !matches!(self, Self::OnDevice(_)) {
+            return states.into_iter().enumerate().try_for_each(|(lane, state)| self.take_state(task, lane, state));
+        }
+        for run in self.runs(states.len(), Slab::most_lanes(job.gpu, task.recipe)) {
+            let slab = Slab::from_states(job.gpu, &states[run.clone()], task.recipe)?;
+            self.take(job, task, slab, &Region::of_lanes(run))?;
+        }
+        Ok(())
+    }
+
+    fn take_state(&mut self, task: &Task, lane: usize, state: LaneState) -> Result<()> {
+        match self {
+            Self::OnDevice(_) => unreachable!("the device takes slots"),
+            Self::States(states) => states[lane] = state,
+            Self::OnHost(results) => {
+                for ((descriptor, goal), values) in task.results.iter().zip(results) {
+                    let missing = state.count < goal.fewest.into();
+                    let parts = if missing { Vec::new() } else { descriptor.finish_on_host(&state) };
+                    values.set(lane, &exact::encode(&parts, goal.out).ok_or_else(|| overflow(task))?, missing);
+                }
+            }
         }
         Ok(())
     }
@@ -95,31 +127,17 @@ impl Results {
     /// An array for each of the task's results.
     pub fn finish(self, job: Job, task: &Task, shape: &[usize]) -> Result<Vec<Array>> {
         let (gpu, report) = (job.gpu, job.finish()?);
-        let overflow = || Error::Overflow { operation: task.name, dtype: task.results[0].1.out.name() };
-        match self {
-            Self::OnDevice(_) if report.refused.is_some() => Err(overflow()),
+        Ok(match self {
+            Self::OnDevice(_) if report.refused.is_some() => return Err(overflow(task)),
             Self::OnDevice(blanks) => {
-                Ok(blanks.into_iter().map(|blank| Array::written(gpu, blank, shape, report)).collect())
+                blanks.into_iter().map(|blank| Array::written(gpu, blank, shape, report)).collect()
             }
-            Self::OnHost(states) => {
-                let array = |(descriptor, goal): &(Box<dyn Descriptor>, Goal)| {
-                    let values = finish_on_host(&states, &**descriptor, goal).ok_or_else(overflow)?;
-                    Ok(Array::lazy(gpu, values.stored(shape)))
-                };
-                task.results.iter().map(array).collect()
-            }
-        }
+            Self::OnHost(results) => results.into_iter().map(|values| Array::lazy(gpu, values.stored(shape))).collect(),
+            Self::States(_) => unreachable!("states are not finished"),
+        })
     }
 }
 
-/// Nothing if the type cannot hold a result.
-fn finish_on_host(states: &[LaneState], descriptor: &dyn Descriptor, goal: &Goal) -> Option<Values> {
-    let mut values = Values { dtype: goal.out, bytes: Vec::new(), missing: Vec::new() };
-    for state in states {
-        let missing = state.count < goal.fewest.into();
-        let parts = if missing { Vec::new() } else { descriptor.finish_on_host(state) };
-        values.bytes.extend(exact::encode(&parts, goal.out)?);
-        values.missing.push(missing);
-    }
-    Some(values)
+fn overflow(task: &Task) -> Error {
+    Error::Overflow { operation: task.name, dtype: task.results[0].1.out.name() }
 }

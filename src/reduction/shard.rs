@@ -12,6 +12,8 @@ pub struct Shard {
     pub dtype: DType,
     /// Whether the type has a say in that of a merged result. The `float64` of a list without numbers has none.
     pub typed: bool,
+    /// That of its lanes. It is 0 but for decimals.
+    pub scale: u32,
     /// The shape of the result.
     pub shape: Vec<usize>,
     /// The cells in each lane, missing ones included.
@@ -19,14 +21,22 @@ pub struct Shard {
     pub lanes: Vec<LaneState>,
 }
 
-/// The extreme that a stored state holds.
-pub fn stored_end(recipe: Recipe) -> Option<End> {
-    recipe.components().find_map(|component| if let Component::Extreme(end) = component { Some(end) } else { None })
+/// The extremes that a state holds.
+pub fn ends(recipe: Recipe) -> Vec<End> {
+    recipe
+        .components()
+        .filter_map(|component| if let Component::Extreme(end) = component { Some(end) } else { None })
+        .collect()
 }
 
-/// The type of that extreme. A norm has been rounded to its result type, which `float64` holds whichever it is.
-pub fn extreme_type(dtype: DType, end: Option<End>) -> DType {
-    if end == Some(End::LargestMagnitude) { DType::Float64 } else { dtype }
+/// Whether the extremes of a state are not its elements, and so are rounded to the type of the result when they leave the
+/// device. Rounding keeps their order, and `float64` holds them whichever that type is.
+pub fn rounds_extremes(ends: &[End], scale: u32) -> bool {
+    ends == [End::LargestMagnitude] || scale > 0
+}
+
+pub fn extreme_type(dtype: DType, ends: &[End], scale: u32) -> DType {
+    if rounds_extremes(ends, scale) { DType::Float64 } else { dtype }
 }
 
 pub fn check_length(length: u64) -> Result<()> {
@@ -47,22 +57,34 @@ impl Shard {
         self.dtype == DType::Float64 && self.lanes.iter().all(|lane| lane.count == 0)
     }
 
-    /// Adds a shard of the same type and shape.
+    /// The type that it brings to that of a merged result.
+    pub fn value_type(&self) -> DType {
+        if self.scale > 0 { DType::Float64 } else { self.dtype }
+    }
+
+    /// Whether it is of the same type and shape as another.
+    pub fn is_like(&self, other: &Self) -> bool {
+        (self.dtype, self.scale, &self.shape) == (other.dtype, other.scale, &other.shape)
+    }
+
+    /// Adds a shard that is like it.
     pub fn merge(&mut self, other: &Self) {
         self.typed |= other.typed;
         self.length += other.length;
         self.lanes.iter_mut().zip(&other.lanes).for_each(|(lane, other)| lane.merge(other));
     }
 
-    pub fn stored(&self, end: Option<End>) -> stored::Part {
+    pub fn stored(&self, ends: &[End]) -> stored::Part {
+        let extreme_type = extreme_type(self.dtype, ends, self.scale);
         stored::Part {
             name: String::new(),
             dtype: self.dtype.to_string(),
             typed: self.typed && self.looks_untyped(),
             unit: None,
+            scale: self.scale,
             shape: self.shape.clone(),
             length: self.length,
-            lanes: self.lanes.iter().map(|lane| stored::Lane::new(lane, extreme_type(self.dtype, end))).collect(),
+            lanes: self.lanes.iter().map(|lane| stored::Lane::new(lane, extreme_type)).collect(),
         }
     }
 
@@ -72,15 +94,19 @@ impl Shard {
             return Err(damaged("its lanes do not fill its shape"));
         }
         check_length(part.length)?;
-        let lane = |lane: &stored::Lane| match lane.count {
-            0 => Ok(LaneState::default()),
-            count if count > part.length => Err(damaged("a lane counts more elements than its length")),
-            _ => lane.state(stored_end(recipe)).and_then(|state| check(&state, recipe).map(|()| state)),
+        let ends = ends(recipe);
+        let lane = |lane: &stored::Lane| {
+            if lane.cells().is_none_or(|cells| cells > part.length) {
+                return Err(damaged("a lane counts more elements than its length"));
+            }
+            let state = lane.state(&ends, part.scale)?;
+            if state.count > 0 { check(&state, recipe, &ends).map(|()| state) } else { Ok(state) }
         };
         let lanes = part.lanes.iter().map(lane).collect::<Result<_>>()?;
         let mut shard = Self {
             dtype: recipe.elements.stored,
             typed: part.typed,
+            scale: part.scale,
             shape: part.shape.clone(),
             length: part.length,
             lanes,
@@ -90,9 +116,9 @@ impl Shard {
     }
 }
 
-fn check(lane: &LaneState, recipe: Recipe) -> Result<()> {
-    let (sums, end) = (recipe.sums(), stored_end(recipe));
-    if (lane.sum.len(), lane.squares.is_some(), lane.extremes.len()) != (sums.parts(), sums.squares, end.iter().len()) {
+fn check(lane: &LaneState, recipe: Recipe, ends: &[End]) -> Result<()> {
+    let sums = recipe.sums();
+    if (lane.sum.len(), lane.squares.is_some(), lane.extremes.len()) != (sums.parts(), sums.squares, ends.len()) {
         return Err(damaged("its totals do not suit its reduction"));
     }
     let mut totals = lane.sum.iter().chain(&lane.squares).zip(sums.iter());
@@ -102,7 +128,7 @@ fn check(lane: &LaneState, recipe: Recipe) -> Result<()> {
     if sums.squares && lane.finite_spread().value().is_negative() {
         return Err(damaged("its squares are too small for its sum"));
     }
-    let dtype = extreme_type(recipe.elements.stored, end);
+    let dtype = extreme_type(recipe.elements.stored, ends, lane.scale);
     let fits = |(end, extreme): &(End, Real)| {
         extreme.is_exact_in(dtype) && !(*end == End::LargestMagnitude && extreme.is_negative())
     };

@@ -7,7 +7,7 @@ use super::results::Results;
 use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
-use crate::gpu::{Array, Gpu, Job};
+use crate::gpu::{Gpu, Job};
 use crate::kernels::state::Recipe;
 use crate::plan::{Reach, Region, TARGET, reach_cut};
 use crate::shape::{DType, Layout};
@@ -25,6 +25,17 @@ impl Slabs {
         // A slab's results then never lie in two pieces, whatever their type.
         let most = Slab::most_lanes(gpu, recipe).min(gpu.piece_len(DType::Complex128, true));
         Self { recipe, slab_lanes: 1 << most.ilog2(), slabs: Vec::new() }
+    }
+
+    /// With this many lanes, the words of whose slots come a range at a time.
+    pub fn filled(gpu: &Gpu, recipe: Recipe, lanes: usize, slots: impl Fn(Range<usize>) -> Vec<u32>) -> Result<Self> {
+        let (mut filled, mut job) = (Self::new(gpu, recipe), Job::new(gpu, 0)?);
+        filled.grow(gpu, lanes)?;
+        for (slab, lanes) in filled.first_lanes(lanes) {
+            job.copy(&Slab::from_words(gpu, slots(lanes.clone()), lanes.len())?.slots, &slab.slots)?;
+            job.wait()?;
+        }
+        job.finish().map(|_| filled)
     }
 
     /// Makes room for at least this many lanes. On an error it stays as it was.
@@ -53,9 +64,8 @@ impl Slabs {
         Ok(())
     }
 
-    pub fn add(&self, pass: &mut Pass, array: &Array, split: &Split) -> Result<()> {
-        let region =
-            Region::new(&[&array.layout], &Layout::packed(&split.kept), &split.axes, self.recipe.has_position());
+    pub fn add(&self, pass: &mut Pass, layouts: &[&Layout], split: &Split) -> Result<()> {
+        let region = Region::new(layouts, &Layout::packed(&split.kept), &split.axes, self.recipe.has_position());
         if region.elements() == 0 {
             return Ok(());
         }
@@ -67,9 +77,8 @@ impl Slabs {
         Ok(())
     }
 
-    pub fn add_groups(&self, pass: &mut Pass, array: &Array, groups: &Groups) -> Result<()> {
-        self.first_lanes(groups.count())
-            .try_for_each(|(slab, lanes)| pass.add_groups(&[&array.layout], groups, lanes, slab))
+    pub fn add_groups(&self, pass: &mut Pass, layouts: &[&Layout], groups: &Groups) -> Result<()> {
+        self.first_lanes(groups.count()).try_for_each(|(slab, lanes)| pass.add_groups(layouts, groups, lanes, slab))
     }
 
     /// Gives its first lanes to the results, and keeps them as they are.

@@ -4,16 +4,15 @@ use super::formulas::Reduction;
 use super::options::{Nan, Options};
 use super::partition::{Partition, Split};
 use super::results::Results;
-use super::shard::{Shard, check_length, extreme_type, stored_end};
-use super::slab::Slab;
+use super::shard::{Shard, check_length, ends, extreme_type, rounds_extremes};
+use super::statistic::Statistic;
 use super::task::{Request, Task};
 use super::whole;
 use crate::error::{Error, Result};
 use crate::exact::stored::{self, Document, damaged};
-use crate::exact::{End, LaneState};
+use crate::exact::{Decimals, LaneState};
 use crate::gpu::{Array, Gpu, Job};
-use crate::kernels::state::{Goal, NanPolicy, Recipe};
-use crate::plan::Region;
+use crate::kernels::state::Goal;
 use crate::remedy::Remedy;
 use crate::shape::{DType, element_count};
 
@@ -24,7 +23,7 @@ const MAX_LANES: usize = 1 << 20;
 /// go to another thread, or as JSON to another machine, and be merged there.
 #[derive(Clone, Debug)]
 pub struct State {
-    pub(super) reduction: Reduction,
+    pub(super) statistic: Statistic,
     /// They always say what is done with NaN.
     pub(super) options: Options,
     /// The reduced axes, or nothing if they all were.
@@ -35,36 +34,37 @@ pub struct State {
 
 impl State {
     /// The state of no elements.
-    pub(crate) fn new(reduction: Reduction, options: &Options) -> Self {
-        let skips = reduction.descriptor().facts().nan_policy(options) != NanPolicy::Propagate;
-        let options = options.clone().nan(if skips { Nan::Skip } else { Nan::Propagate });
-        Self { reduction, options, axes: None, shards: Vec::new() }
+    pub(crate) fn new(statistic: Statistic, options: &Options) -> Self {
+        let options = options.clone().nan(if statistic.skips_nan(options) { Nan::Skip } else { Nan::Propagate });
+        Self { statistic, options, axes: None, shards: Vec::new() }
     }
 
     /// The state of one array, made a slab at a time.
-    pub(crate) fn of_array(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Self> {
-        let (mut state, split) = (Self::new(reduction, options), Split::new(array.shape(), options)?);
+    pub(crate) fn of_array(gpu: &Gpu, array: &Array, statistic: Statistic, options: &Options) -> Result<Self> {
+        let (mut state, split) = (Self::new(statistic, options), Split::new(array.shape(), options)?);
         state.check_storable(&split.result)?;
         let task = state.task(array.dtype(), array.is_masked(), false)?;
         let (axes, shape, length) = (split.axes_unless_all(), split.result.clone(), split.length as u64);
         let lanes = whole::states(gpu, array, &Partition::Along(split), &task)?;
         let typed = lanes.iter().any(|lane| lane.count > 0) || whole::has_type(gpu, array)?;
-        state.add(axes, Shard { dtype: array.dtype(), typed, shape, length, lanes })?;
+        state.add(axes, Shard { dtype: array.dtype(), typed, scale: state.scale(), shape, length, lanes })?;
         Ok(state)
     }
 
     /// The task for lanes that count their own elements. Whether they are `empty` matters only for its results.
     pub(super) fn task(&self, dtype: DType, masked: bool, empty: bool) -> Result<Task> {
-        Task::single(
-            self.reduction.descriptor(),
-            &Request { dtype, masked, empty, uneven: true, options: &self.options },
-        )
+        self.statistic.task(&Request { dtype, masked, empty, uneven: true, options: &self.options })
+    }
+
+    /// That of the elements that are pushed into it.
+    pub(super) fn scale(&self) -> u32 {
+        self.options.decimals.map_or(0, |decimals| decimals.scale)
     }
 
     /// Fails unless lanes of this shape can leave the device.
-    pub(super) fn check_storable(&self, shape: &[usize]) -> Result<()> {
-        if self.reduction.descriptor().facts().stored_as.is_none() {
-            return Err(Error::Options(format!("{} has no partial state", self.reduction.name())));
+    pub(crate) fn check_storable(&self, shape: &[usize]) -> Result<()> {
+        if self.statistic.stored_as().is_none() {
+            return Err(Error::Options(format!("{} has no partial state", self.statistic.name())));
         }
         let lanes = element_count(shape)?;
         if lanes > MAX_LANES {
@@ -96,30 +96,37 @@ impl State {
 
     /// Takes in a shard as it came from the device.
     pub(super) fn add(&mut self, axes: Option<Vec<usize>>, mut shard: Shard) -> Result<()> {
-        // Rounding keeps order, so a norm may be rounded now.
-        let out = self.task(shard.dtype, false, false)?.results[0].1.out.part();
-        let extremes = shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes);
-        for (_, norm) in extremes.filter(|(end, _)| *end == End::LargestMagnitude) {
-            *norm = norm.rounded_to(out).expect("a norm is a float");
+        let task = self.task(shard.dtype, false, false)?;
+        if rounds_extremes(&ends(task.recipe), shard.scale) {
+            // Wherever there are extremes, the last result is one.
+            let out = task.results.last().expect("a task has a result").1.out.part();
+            for (_, extreme) in shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes) {
+                *extreme = extreme.rounded_to(out).expect("the result is a float");
+            }
         }
-        self.merge(&Self { axes, shards: vec![shard], ..Self::new(self.reduction, &self.options) })
+        self.merge(&Self { axes, shards: vec![shard], ..Self::new(self.statistic, &self.options) })
     }
 
     /// What states must agree on.
     fn settings(&self) -> String {
         let nan = if self.options.nan == Some(Nan::Skip) { "skipping" } else { "propagating" };
         let out = self.options.out_dtype.map(|dtype| format!(", rounded to {dtype}")).unwrap_or_default();
-        format!("`{:?}`, {nan} NaN{out}", self.reduction)
+        let name = if let Statistic::One(reduction) = self.statistic {
+            format!("{reduction:?}")
+        } else {
+            self.statistic.name().into()
+        };
+        format!("`{name}`, {nan} NaN{out}")
     }
 
     /// Fails unless another state is of the same reduction, with the same options.
     pub(super) fn check_settings(&self, other: &Self) -> Result<()> {
-        let settings = |state: &Self| (state.reduction, state.options.nan, state.options.out_dtype);
+        let settings = |state: &Self| (state.statistic, state.options.nan, state.options.out_dtype);
         if settings(self) == settings(other) { Ok(()) } else { Err(mismatch(self.settings(), other.settings())) }
     }
 
     /// On an error it stays as it was.
-    pub(super) fn merge(&mut self, other: &Self) -> Result<()> {
+    pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
         self.check_settings(other)?;
         check_forms(self.form(), other.form())?;
         check_length(self.length() + other.length())?;
@@ -127,7 +134,7 @@ impl State {
             self.axes.clone_from(&other.axes);
         }
         for shard in &other.shards {
-            match self.shards.iter_mut().find(|held| (held.dtype, &held.shape) == (shard.dtype, &shard.shape)) {
+            match self.shards.iter_mut().find(|held| held.is_like(shard)) {
                 Some(held) => held.merge(shard),
                 None => self.shards.push(shard.clone()),
             }
@@ -135,14 +142,33 @@ impl State {
         Ok(())
     }
 
-    /// The result that one run over all the elements would give.
-    pub(super) fn finish(&self, gpu: &Gpu) -> Result<Array> {
-        let typed = self.shards.iter().filter(|shard| shard.typed).map(|shard| shard.dtype);
+    /// Adds a state of groups. `places` says which of the `count` groups of this state each of those is.
+    pub(crate) fn merge_groups(&mut self, other: &Self, places: &[u32], count: usize) -> Result<()> {
+        self.check_settings(other)?;
+        check_length(self.length() + other.length())?;
+        for shard in &other.shards {
+            let like = Shard { shape: vec![count], length: 0, lanes: Vec::new(), ..*shard };
+            let index = self.shards.iter().position(|held| held.is_like(&like)).unwrap_or_else(|| {
+                self.shards.push(Shard { lanes: vec![LaneState::default(); count], ..like });
+                self.shards.len() - 1
+            });
+            let held = &mut self.shards[index];
+            (held.typed, held.length) = (held.typed | shard.typed, held.length + shard.length);
+            places.iter().zip(&shard.lanes).for_each(|(&place, lane)| held.lanes[place as usize].merge(lane));
+        }
+        Ok(())
+    }
+
+    /// The results that one run over all the elements would give.
+    pub(crate) fn finish(&self, gpu: &Gpu) -> Result<Vec<Array>> {
+        let typed = self.shards.iter().filter(|shard| shard.typed).map(Shard::value_type);
         let dtype = DType::common_of(typed).unwrap_or(DType::Float64);
         let (shape, lanes) = self.merged_lanes()?;
         let mut task = self.task(dtype, true, is_empty_axis((&self.axes, &shape), self.length()))?;
-        let extreme_type = extreme_type(dtype, stored_end(task.recipe));
-        if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type)) {
+        let scale = self.shards.iter().map(|shard| shard.scale).max().unwrap_or(0);
+        task.decimals = (scale > 0).then_some(Decimals { scale, terms: 1 });
+        let extreme_type = extreme_type(dtype, &ends(task.recipe), 0);
+        if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type.part())) {
             let cause = format!("the {} of a shard of ints has no exact {dtype}, the type of the whole", task.name);
             return Err(Error::Value(Remedy::AllowRounding.after(cause)));
         }
@@ -151,15 +177,8 @@ impl State {
 
         let mut job = Job::new(gpu, 0)?;
         let mut results = Results::new(gpu, &task, &shape)?;
-        if let Results::OnHost(states) = &mut results {
-            *states = lanes;
-        } else {
-            for run in results.runs(lanes.len(), Slab::most_lanes(gpu, task.recipe)) {
-                let slab = Slab::from_states(gpu, &lanes[run.clone()], task.recipe)?;
-                results.take(&mut job, &task, slab, &Region::of_lanes(run))?;
-            }
-        }
-        Ok(results.finish(job, &task, &shape)?.remove(0))
+        results.take_states(&mut job, &task, lanes)?;
+        results.finish(job, &task, &shape)
     }
 
     /// The shape of the result, and the lanes of all the shards together.
@@ -177,11 +196,11 @@ impl State {
 
     /// With a part for each type.
     pub(crate) fn document(&self) -> Document {
-        let facts = self.reduction.descriptor().facts();
-        let end = stored_end(Recipe::new(DType::Float64, false, facts.nan, facts.components));
+        let ends = self.task(DType::Float64, false, false).map_or_else(|_| Vec::new(), |task| ends(task.recipe));
         let void = Shard {
             dtype: DType::Float64,
             typed: false,
+            scale: 0,
             shape: Vec::new(),
             length: 0,
             lanes: vec![LaneState::default()],
@@ -189,39 +208,39 @@ impl State {
         let shards = if self.is_empty() { std::slice::from_ref(&void) } else { &self.shards };
         Document {
             format: stored::FORMAT.into(),
-            version: stored::VERSION,
-            reduction: facts.stored_as.expect("only such a state leaves its accumulator").into(),
+            version: 1,
+            reduction: self.statistic.stored_as().expect("only such a state leaves its accumulator").into(),
             skips_nan: self.options.nan == Some(Nan::Skip),
             out_dtype: self.options.out_dtype.map(|dtype| dtype.to_string()),
             axes: self.axes.clone(),
             columns: false,
-            parts: shards.iter().map(|shard| shard.stored(end)).collect(),
+            keys: Vec::new(),
+            parts: shards.iter().map(|shard| shard.stored(&ends)).collect(),
         }
     }
 
     /// The reduction and the options that gave a document.
-    pub(crate) fn settings_of(document: &Document) -> Result<(Reduction, Options)> {
-        let is_named = |reduction: &Reduction| reduction.descriptor().facts().stored_as == Some(&document.reduction);
-        let reduction = Reduction::all().into_iter().find(is_named);
-        let reduction = reduction.ok_or_else(|| damaged(format!("`{:.40}` is no reduction", document.reduction)))?;
+    pub(crate) fn settings_of(document: &Document) -> Result<(Statistic, Options)> {
+        let statistic = Statistic::from_stored(&document.reduction)
+            .ok_or_else(|| damaged(format!("`{:.40}` is no reduction", document.reduction)))?;
         let options = Options {
             nan: Some(if document.skips_nan { Nan::Skip } else { Nan::Propagate }),
             out_dtype: document.out_dtype.as_deref().map(str::parse).transpose()?,
             ..Options::new()
         };
-        Ok((reduction, options))
+        Ok((statistic, options))
     }
 
     /// The state of some of a document's parts, whatever their names and units.
     pub(crate) fn of_parts<'a>(document: &Document, parts: impl IntoIterator<Item = &'a stored::Part>) -> Result<Self> {
-        let (reduction, options) = Self::settings_of(document)?;
-        let mut state = Self::new(reduction, &options);
+        let (statistic, options) = Self::settings_of(document)?;
+        let mut state = Self::new(statistic, &options);
         for part in parts {
             let shard = Shard::from_stored(part, state.task(part.dtype.parse()?, false, false)?.recipe)?;
             state.merge(&Self {
                 axes: document.axes.clone(),
                 shards: vec![shard],
-                ..Self::new(reduction, &options)
+                ..Self::new(statistic, &options)
             })?;
         }
         Ok(state)
@@ -229,21 +248,25 @@ impl State {
 
     /// The reduction that it is a state of.
     pub fn reduction(&self) -> Reduction {
-        self.reduction
+        let Statistic::One(reduction) = self.statistic else { unreachable!("no other state leaves this crate") };
+        reduction
     }
 
     /// The format that the Nushell plugin reads and writes too. Later releases will read it.
     pub fn to_json(&self) -> String {
-        serde_json::to_string(&self.document()).expect("a document has only lists, numbers and text")
+        self.document().to_json()
     }
 
-    /// The reverse of [`Self::to_json`]. It takes the plugin's states too, except those of columns or with a unit.
+    /// The reverse of [`Self::to_json`]. It takes the plugin's states too, except those of columns or of a summary, or with a unit.
     pub fn from_json(text: &str) -> Result<Self> {
         let document = Document::from_json(serde_json::from_str(text).map_err(damaged)?)?;
         if document.columns || document.parts.iter().any(|part| part.unit.is_some()) {
             return Err(Error::Value(
                 "the state has a table's columns or a unit, and an accumulator has neither".into(),
             ));
+        }
+        if Self::settings_of(&document)?.0 == Statistic::Summary {
+            return Err(Error::Value("the state is a summary, and an accumulator has one reduction".into()));
         }
         Self::of_parts(&document, &document.parts)
     }

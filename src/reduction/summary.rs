@@ -35,7 +35,7 @@ pub struct Summary {
 }
 
 /// Its results are in the order of the fields, except that the extremes come last.
-fn task(request: &Request) -> Result<Task> {
+pub(super) fn task(request: &Request) -> Result<Task> {
     // Only finite values take part, so the others are added to the count.
     let skips_nan = request.options.nan == Some(Nan::Skip);
     let count = if skips_nan { Count(&[Used, Infinite]) } else { Count(&[Used, Infinite, SkippedNan]) };
@@ -53,10 +53,17 @@ fn task(request: &Request) -> Result<Task> {
     Ok(Task::new("summary", NanPolicy::FiniteOnly, outputs, request))
 }
 
+impl Summary {
+    /// From the results of its task.
+    pub(crate) fn of(results: Vec<Array>) -> Self {
+        let mut results = results.into_iter();
+        let [count, missing, nan, inf, mean, stddev, norm] =
+            std::array::from_fn(|_| results.next().expect("seven results"));
+        Self { count, missing, nan, inf, min: results.next(), max: results.next(), mean, stddev, norm }
+    }
+}
+
 /// Counts and statistics from one read of the array.
 pub fn summary(gpu: &Gpu, array: &Array, options: &Options) -> Result<Summary> {
-    let mut results = whole::reduce(gpu, &[array], options, task)?.into_iter();
-    let [count, missing, nan, inf, mean, stddev, norm] =
-        std::array::from_fn(|_| results.next().expect("seven results"));
-    Ok(Summary { count, missing, nan, inf, min: results.next(), max: results.next(), mean, stddev, norm })
+    whole::reduce(gpu, &[array], options, task).map(Summary::of)
 }

@@ -3,6 +3,7 @@
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::options::{Nan, Options};
 use crate::error::{Error, Result};
+use crate::exact::Decimals;
 use crate::kernels::state::{Component, Counter, Goal, Linear, NanPolicy, Recipe};
 use crate::remedy::Remedy;
 use crate::shape::DType;
@@ -25,6 +26,7 @@ pub struct Task {
     pub name: &'static str,
     pub recipe: Recipe,
     pub results: Vec<(Box<dyn Descriptor>, Goal)>,
+    pub decimals: Option<Decimals>,
 }
 
 impl Facts {
@@ -38,11 +40,16 @@ impl Facts {
 }
 
 impl Request<'_> {
+    /// The type that results are typed by.
+    fn value_type(&self) -> DType {
+        if self.options.decimals.is_some() { self.dtype.common(DType::Float64) } else { self.dtype }
+    }
+
     /// The type of a descriptor's result.
     pub fn out(&self, descriptor: &dyn Descriptor) -> Result<DType> {
         let Facts { name, units, .. } = descriptor.facts();
         let refused = |remedy: Remedy, cause: String| Err(Error::Options(remedy.after(cause)));
-        match (descriptor.result_type(self.dtype)?, self.options.out_dtype) {
+        match (descriptor.result_type(self.value_type())?, self.options.out_dtype) {
             _ if self.options.has_unit && units == Units::Preserved => Ok(DType::Int64),
             (ResultType::Rounded(natural) | ResultType::Exact(natural), None) => Ok(natural),
             (ResultType::Exact(natural), Some(_)) => {
@@ -78,7 +85,7 @@ impl Task {
         let nan = facts.nan_policy(request.options);
         let needs_values = match facts.without_values {
             WithoutValues::Identity | WithoutValues::IdentityOrMissing => false,
-            WithoutValues::InfinityOrMissing => request.dtype.is_integer(),
+            WithoutValues::InfinityOrMissing => request.value_type().is_integer(),
             WithoutValues::Undefined | WithoutValues::UndefinedBelowTwo => true,
         };
         if needs_values && request.empty {
@@ -110,6 +117,6 @@ impl Task {
             let goal = Goal { recipe, out, digits: descriptor.digits(out), spread, fewest };
             (descriptor, goal)
         };
-        Self { name, recipe, results: outputs.into_iter().map(with_goal).collect() }
+        Self { name, recipe, results: outputs.into_iter().map(with_goal).collect(), decimals: request.options.decimals }
     }
 }

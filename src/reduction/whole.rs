@@ -1,14 +1,16 @@
 //! Reduces inputs that are all there is, in one sweep.
 
+use super::folded_groups::FoldedGroups;
 use super::folding::Folding;
 use super::formulas::count::Count;
+use super::groups::Groups;
 use super::options::Options;
 use super::partition::{Partition, Split};
 use super::results::Results;
 use super::slab::Slab;
 use super::sweep::Sweep;
 use super::task::{Request, Task};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::exact::LaneState;
 use crate::gpu::{self, Array, Gpu, Job, input_cut};
 use crate::host::Scalar;
@@ -59,7 +61,7 @@ pub fn has_type(gpu: &Gpu, array: &Array) -> Result<bool> {
 
 /// The state of each lane, instead of its result.
 pub fn states(gpu: &Gpu, input: &Array, partition: &Partition, task: &Task) -> Result<Vec<LaneState>> {
-    let results = Results::on_host(partition.result_shape().iter().product());
+    let results = Results::states(partition.result_shape().iter().product());
     let (job, results) = sweep(start(gpu, &[input])?, &[input], partition, task, results)?;
     job.finish().map(|_| results.into_states())
 }
@@ -69,7 +71,7 @@ fn start<'a>(gpu: &'a Gpu, inputs: &[&Array]) -> Result<Job<'a>> {
     Job::new(gpu, inputs[0].len())
 }
 
-fn layouts<'a>(inputs: &[&'a Array]) -> Vec<&'a Layout> {
+pub fn layouts<'a>(inputs: &[&'a Array]) -> Vec<&'a Layout> {
     inputs.iter().map(|input| &input.layout).collect()
 }
 
@@ -112,11 +114,34 @@ fn sweep<'a>(
             Ok((job, results))
         }
         Partition::Groups(groups) => {
-            let mut sweep = Sweep::new(job, inputs, task, results)?;
-            sweep.by_groups(&layouts(inputs), groups)?;
+            if let Some(source) = FoldedGroups::source_of(job.gpu, inputs, task.recipe)? {
+                let mut folded = FoldedGroups::new(task.recipe);
+                folded.add(&mut job, inputs[0], &*source, groups)?;
+                folded.give(&mut job, task, groups.count(), &mut results)?;
+                return Ok((job, results));
+            }
+            let inputs = ready_for_groups(job.gpu, inputs, groups, task.recipe)?;
+            let inputs: Vec<&Array> = inputs.iter().collect();
+            let mut sweep = Sweep::new(job, &inputs, task, results)?;
+            sweep.by_groups(&layouts(&inputs), groups)?;
             Ok(sweep.end())
         }
     }
+}
+
+/// The rows of each slab of groups lie all over the inputs. So if there are several slabs, an input that would be streamed
+/// for each is copied to the device once, if it fits.
+pub fn ready_for_groups(gpu: &Gpu, inputs: &[&Array], groups: &Groups, recipe: Recipe) -> Result<Vec<Array>> {
+    let ready = |&input: &&Array| {
+        if groups.count() <= Slab::most_lanes(gpu, recipe) || input.cache(gpu).map(|()| input.resident_bytes() > 0)? {
+            return Ok(input.clone());
+        }
+        match gpu::contiguous(gpu, input) {
+            Err(Error::OutOfMemory(_)) => Ok(input.clone()),
+            copy => copy,
+        }
+    };
+    inputs.iter().map(ready).collect()
 }
 
 /// Folds a simplified region a slab of lanes at a time, if it takes that route. Says whether it did.

@@ -68,6 +68,23 @@ impl Span {
         Self { start: len.saturating_sub(1), len, step: -1 }
     }
 
+    /// Those of its indices that lie in a range, counted from the start of that, if there are any.
+    pub fn within(self, range: Range<usize>) -> Option<Self> {
+        let (start, stride) = (self.start as i64, self.step.abs().max(1));
+        // The distances along its direction at which it would enter the range, and leave it.
+        let (enters, leaves) = match self.step < 0 {
+            true => (start + 1 - range.end as i64, start + 1 - range.start as i64),
+            false => (range.start as i64 - start, range.end as i64 - start),
+        };
+        let [first, end] =
+            [enters, leaves].map(|distance| (distance.max(0) as usize).div_ceil(stride as usize).min(self.len));
+        (first < end).then(|| Self {
+            start: (start + first as i64 * self.step) as usize - range.start,
+            len: end - first,
+            ..self
+        })
+    }
+
     pub fn indices(self) -> impl Iterator<Item = usize> {
         (0..self.len as i64).map(move |i| (self.start as i64 + i * self.step) as usize)
     }

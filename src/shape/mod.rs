@@ -10,4 +10,4 @@ pub use axes::{resolve_axes, resolve_axis, unravel};
 pub use dtype::{DType, FloatFormat, Kind};
 pub use layout::{Layout, MAX_ELEMENTS, MAX_RANK, Span, broadcast_shapes, element_count, infer_shape};
 pub use runs::Runs;
-pub use unit::Unit;
+pub use unit::{Tick, Unit};

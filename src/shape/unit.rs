@@ -8,6 +8,34 @@ pub enum Unit {
     Filesize,
     /// Nanoseconds.
     Duration,
+    /// Ticks since 1970 began in UTC.
+    Date(Tick),
+}
+
+/// What dates are counted in, from the coarsest. An `int64` of nanoseconds reaches only from 1678 to 2262.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tick {
+    Second,
+    Millisecond,
+    Microsecond,
+    Nanosecond,
+}
+
+impl Tick {
+    pub fn nanoseconds(self) -> i64 {
+        match self {
+            Self::Second => 1_000_000_000,
+            Self::Millisecond => 1_000_000,
+            Self::Microsecond => 1_000,
+            Self::Nanosecond => 1,
+        }
+    }
+
+    /// The whole ticks in some nanoseconds, if an `int64` holds them.
+    pub fn count(self, nanoseconds: i128) -> Option<i64> {
+        nanoseconds.div_euclid(self.nanoseconds().into()).try_into().ok()
+    }
 }
 
 impl Unit {
@@ -16,6 +44,7 @@ impl Unit {
             None => "plain number",
             Some(Self::Filesize) => "filesize",
             Some(Self::Duration) => "duration",
+            Some(Self::Date(_)) => "date",
         }
     }
 }

@@ -1,81 +1,154 @@
-//! Numbers the distinct keys of a table, in order of first appearance.
+//! Numbers the groups of a table's rows, in order of first appearance, however many portions it comes in.
 
-use super::{Column, Table};
+use super::cells::{Cell, Cells, Chunk, Mixed};
+use super::column::Column;
+use super::keys::Keys;
 use crate::error::{Error, Result};
-use crate::gpu::{self, Gpu};
-use crate::host::{Cell, Cells, Scalar};
+use crate::gpu::Gpu;
+use crate::host::Room;
 use crate::reduction::Groups;
 use crate::remedy::Remedy;
-use std::collections::HashMap;
-use std::hash::Hash;
-use std::sync::{Arc, PoisonError};
+use crate::shape::Span;
+use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
+
+/// Rows between looks at the memory, and at whether to stop.
+const PACE: usize = 1 << 16;
+/// What a group takes on the host for each column, at most: a key's entries in its tables, or the fold's sums.
+const GROUP_BYTES: usize = 128;
 
 pub struct Grouping {
     pub groups: Groups,
-    /// Each key column, with a row for each group.
-    pub keys: Vec<(String, Arc<Cells>)>,
+    /// Each with a row for each group.
+    pub keys: Vec<Column>,
 }
 
-/// The number of each item, and the first row of each number.
-fn number<K: Hash + Eq>(items: impl Iterator<Item = K>) -> (Vec<u32>, Vec<usize>) {
-    let (mut numbers, mut firsts) = (HashMap::new(), Vec::new());
-    let mut first_seen = |row: usize| {
-        firsts.push(row);
-        firsts.len() as u32 - 1
-    };
-    let of_row = items.enumerate().map(|(row, item)| *numbers.entry(item).or_insert_with(|| first_seen(row))).collect();
-    (of_row, firsts)
+pub struct Numbering {
+    names: Vec<String>,
+    keys: Vec<Keys>,
+    /// One for each key column after the first.
+    refinements: Vec<Refinement>,
+    columns: usize,
+    room: Room,
 }
 
-fn key_cells(gpu: &Gpu, column: &Column) -> Result<Arc<Cells>> {
-    let unusable = |what: &str| Error::Type(format!("column `{}` cannot be a key: it holds {what}", column.name));
-    if let Some(cells) = &column.cells {
-        return cells.opaque().map_or(Ok(cells.clone()), |value| Err(unusable(&value.shown)));
+/// The groups that one more key makes of those of the keys before it.
+#[derive(Default)]
+struct Refinement {
+    /// For each, that earlier group and the number of its key.
+    pairs: Vec<(u32, u32)>,
+    numbers: HashMap<(u32, u32), u32>,
+}
+
+impl Refinement {
+    fn number(&mut self, pair: (u32, u32)) -> u32 {
+        *self.numbers.entry(pair).or_insert_with(|| {
+            self.pairs.push(pair);
+            self.pairs.len() as u32 - 1
+        })
     }
-    let (numbers, mut cells) = (column.quantity()?, Cells::default());
-    for value in gpu::download_values(gpu, &numbers.array)?.iter() {
-        cells.push(match (value, numbers.unit) {
-            (Scalar::Missing, _) => Cell::Null,
-            (Scalar::Bool(value), _) => Cell::Bool(value),
-            (Scalar::Int(value), Some(unit)) => Cell::Measure(value as i64, unit),
-            (Scalar::Int(value), None) => value.try_into().map_or(Cell::Large(value as u64), Cell::Int),
-            (Scalar::Float(value), _) => Cell::Float(value),
-            (Scalar::Complex(..), _) => return Err(unusable("complex numbers")),
-        });
-    }
-    Ok(Arc::new(cells))
 }
 
-impl Table {
-    pub(super) fn grouped_by(&self, gpu: &Gpu, names: &[String]) -> Result<Arc<Grouping>> {
-        let latest = || self.grouping.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(grouping) = latest().clone().filter(|grouping| grouping.keys.iter().map(|key| &key.0).eq(names)) {
-            return Ok(grouping);
+pub fn check_key_names(names: &[String]) -> Result<()> {
+    if names.is_empty() || HashSet::from_iter(names).len() < names.len() {
+        return Err(Error::Options(Remedy::NameKeysOnce.after("the keys are absent or repeated")));
+    }
+    Ok(())
+}
+
+impl Numbering {
+    /// `columns` counts the keys and what is reduced by them.
+    pub fn new(names: &[String], columns: usize) -> Result<Self> {
+        check_key_names(names)?;
+        Ok(Self {
+            names: names.into(),
+            keys: names.iter().map(|_| Keys::default()).collect(),
+            refinements: names[1..].iter().map(|_| Refinement::default()).collect(),
+            columns,
+            room: Room::default(),
+        })
+    }
+
+    pub fn count(&self) -> usize {
+        self.refinements.last().map_or(self.keys[0].entries().len(), |last| last.pairs.len())
+    }
+
+    /// The group of each of some more rows, given the cells of each key column.
+    pub fn groups(&mut self, gpu: &Gpu, columns: &[Arc<Cells>]) -> Result<Groups> {
+        let rows = columns[0].len();
+        if rows > u32::MAX as usize {
+            return Err(Error::TooLarge(format!("groups of {rows} rows in memory, and the limit is 2^32")));
         }
-        if names.is_empty() || number(names.iter()).1.len() < names.len() {
-            return Err(Error::Options(Remedy::NameKeysOnce.after("the keys are absent or repeated")));
+        let (mut of_row, mut of_key) = (Vec::with_capacity(rows), Vec::new());
+        for first in (0..rows).step_by(PACE) {
+            gpu.report_progress(first, rows)?;
+            let some = Span::run(first, PACE.min(rows - first));
+            self.number(0, &columns[0].select(some), &mut of_row)?;
+            for (index, cells) in columns.iter().enumerate().skip(1) {
+                of_key.clear();
+                self.number(index, &cells.select(some), &mut of_key)?;
+                let refinement = &mut self.refinements[index - 1];
+                of_row[first..]
+                    .iter_mut()
+                    .zip(&of_key)
+                    .for_each(|(group, &key)| *group = refinement.number((*group, key)));
+            }
+            self.check_room()?;
         }
-        if self.rows > u32::MAX as usize {
-            return Err(Error::TooLarge(format!("groups of {} rows, and the limit is 2^32", self.rows)));
+        Groups::new(of_row, self.count())
+    }
+
+    fn number(&mut self, index: usize, cells: &Cells, numbers: &mut Vec<u32>) -> Result<()> {
+        let keys = &mut self.keys[index];
+        let known = keys.entries().len();
+        cells.chunks().iter().for_each(|chunk| keys.number(chunk, numbers));
+        for entry in known..keys.entries().len() {
+            if let Cell::Foreign(foreign) = keys.entries().get(entry)
+                && foreign.value.is_none()
+            {
+                return Err(Error::Type(format!(
+                    "column `{}` cannot be a key: it holds {}",
+                    self.names[index], foreign.shown
+                )));
+            }
         }
-        let keys = names.iter().map(|name| key_cells(gpu, self.column(name)?)).collect::<Result<Vec<_>>>()?;
-        let (mut of_row, mut firsts) = (vec![0; self.rows], Vec::new());
-        for cells in &keys {
-            let mut stop = Ok(());
-            let rows = (0..self.rows).take_while(|&row| {
-                stop = if row % (1 << 16) == 0 { gpu.report_progress(row, self.rows) } else { Ok(()) };
-                stop.is_ok()
-            });
-            (of_row, firsts) = number(rows.map(|row| (of_row[row], cells.key(row))));
-            stop?;
+        Ok(())
+    }
+
+    fn check_room(&mut self) -> Result<()> {
+        let (count, text) = (self.count(), self.keys.iter().map(|keys| keys.entries().extra_bytes()).sum::<usize>());
+        // A long key is held as an entry, and in a table or two.
+        let held = count * self.keys.len() * GROUP_BYTES / 2 + 2 * text;
+        if count >= u32::MAX as usize - PACE || !self.room.fits(count * self.columns * GROUP_BYTES + 3 * text, held) {
+            return Err(Error::TooLarge(format!("{count} groups do not fit the host's memory")));
         }
-        let keys = names
-            .iter()
-            .cloned()
-            .zip(keys.iter().map(|cells| Arc::new(cells.select(firsts.iter().copied()))))
-            .collect();
-        let grouping = Arc::new(Grouping { groups: Groups::new(of_row, firsts.len())?, keys });
-        *latest() = Some(grouping.clone());
-        Ok(grouping)
+        Ok(())
+    }
+
+    /// Each key column with a cell for each group. `cells` gives one for each distinct key.
+    fn columns(&self, cells: impl Fn(&Keys) -> Mixed) -> impl Iterator<Item = (&str, Mixed)> {
+        let column = move |(index, keys): (usize, &Keys)| {
+            let distinct = cells(keys);
+            if self.refinements.is_empty() {
+                return distinct;
+            }
+            let key_of = |group: u32| {
+                let later = self.refinements[index..].iter().rev();
+                let group = later.fold(group, |group, refinement| refinement.pairs[group as usize].0);
+                index.checked_sub(1).map_or(group, |own| self.refinements[own].pairs[group as usize].1)
+            };
+            (0..self.count() as u32).map(|group| distinct.get(key_of(group) as usize)).collect()
+        };
+        self.names.iter().map(String::as_str).zip(self.keys.iter().enumerate().map(column))
+    }
+
+    /// The key columns, as a result shows them.
+    pub fn shown(&self) -> impl Iterator<Item = (&str, Chunk)> {
+        self.columns(Keys::shown).map(|(name, cells)| (name, Chunk::of_mixed(cells)))
+    }
+
+    /// The key columns, with the first cell of each key as it came.
+    pub fn as_they_came(&self) -> impl Iterator<Item = (&str, Mixed)> {
+        self.columns(|keys| keys.entries().clone())
     }
 }

@@ -1,103 +1,68 @@
-//! Named columns over arrays: names, units, mixed types and groups.
+//! Named columns: their types and units, their groups, and reductions of tables of any size.
+//!
+//! A [`Table`] comes from [`formats::open_table`](crate::formats::open_table), or from Arrow batches.
+//!
+//! ```
+//! use nu_plugin_gpu::reduction::Reduction;
+//! use nu_plugin_gpu::table::arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
+//! use nu_plugin_gpu::table::{Scope, Table};
+//! use nu_plugin_gpu::gpu;
+//! use std::sync::Arc;
+//!
+//! let gpu = gpu::open_named(None)?;
+//! let site: ArrayRef = Arc::new(StringArray::from(vec!["a", "b", "a", "a"]));
+//! let load: ArrayRef = Arc::new(Float64Array::from(vec![1e16, 5.0, 1.0, -1e16]));
+//! let batch = RecordBatch::try_from_iter([("site", site), ("load", load)])?;
+//! let table = Table::from_batches(&gpu, &batch.schema(), [batch])?;
+//!
+//! let totals = table.reduce(&gpu, Reduction::Sum, &Scope::new().by(["site"]))?;
+//! assert_eq!(gpu::download_array::<f64>(&gpu, &totals.column(&gpu, "load")?)?, ndarray::array![1.0, 5.0].into_dyn());
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
+mod accumulated;
+mod answer;
+mod appended;
 mod arithmetic;
-mod columns;
+mod batches;
+pub(crate) mod cells;
+mod column;
+mod contents;
+mod data;
+mod frame;
 mod groups;
+mod inputs;
+mod interface;
+mod keys;
+mod matrix;
+mod merge;
 mod partial;
+mod quantity;
+mod question;
 mod reduce;
-mod stack;
+mod stored_keys;
+mod stream;
+mod to_arrow;
 mod views;
 
-pub use arithmetic::{Operand, apply};
-pub use columns::{Column, Table};
-pub use partial::{merge, partial};
-pub use reduce::{Planned, Reduced, Scope, Statistic, reduce};
-pub use views::Selector;
+/// The version of Arrow's arrays that tables take and give.
+pub use arrow_array;
+/// The version of Arrow's schemas that tables take and give.
+pub use arrow_schema;
+pub use interface::Table;
+pub use question::Scope;
 
-use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
-use crate::remedy::Remedy;
-use crate::shape::Unit;
-use std::sync::Arc;
-
-/// An array, and what its integers measure.
-#[derive(Clone, Debug)]
-pub struct Quantity {
-    pub array: Array,
-    pub unit: Option<Unit>,
-}
-
-impl Quantity {
-    pub fn plain(array: Array) -> Self {
-        Self { array, unit: None }
-    }
-
-    pub fn with(&self, array: Array) -> Self {
-        Self { array, unit: self.unit }
-    }
-
-    /// The array, for an operation whose result would have no unit that Nushell knows.
-    pub fn without_unit(&self, operation: &str) -> Result<&Array> {
-        match self.unit {
-            None => Ok(&self.array),
-            unit => Err(Error::Type(Remedy::DropUnit.after(format!("a {} has no {operation}", Unit::describe(unit))))),
-        }
-    }
-}
-
-fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> String {
-    format!("cannot mix a {} with a {}", Unit::describe(a), Unit::describe(b))
-}
-
-/// What a handle stands for.
-#[derive(Clone)]
-pub enum Data {
-    Array(Quantity),
-    Table(Arc<Table>),
-}
-
-impl From<Table> for Data {
-    fn from(table: Table) -> Self {
-        Self::Table(Arc::new(table))
-    }
-}
-
-impl From<Array> for Data {
-    fn from(array: Array) -> Self {
-        Self::Array(Quantity::plain(array))
-    }
-}
-
-impl Data {
-    pub fn shape(&self) -> Vec<usize> {
-        match self {
-            Self::Array(quantity) => quantity.array.shape().to_vec(),
-            Self::Table(table) => vec![table.rows, table.columns.len()],
-        }
-    }
-
-    pub fn arrays(&self) -> Vec<&Array> {
-        match self {
-            Self::Array(quantity) => vec![&quantity.array],
-            Self::Table(table) => {
-                table.columns.iter().flat_map(|column| &column.numbers).map(|numbers| &numbers.array).collect()
-            }
-        }
-    }
-
-    /// The numbers as one array, without names.
-    pub fn matrix(&self, gpu: &Gpu) -> Result<Quantity> {
-        match self {
-            Self::Array(quantity) => Ok(quantity.clone()),
-            Self::Table(table) => table.matrix(gpu),
-        }
-    }
-
-    /// Applies an operation that keeps the shape. A table keeps its names.
-    pub fn map(&self, operation: impl Fn(&Quantity) -> Result<Quantity>) -> Result<Self> {
-        match self {
-            Self::Array(quantity) => operation(quantity).map(Self::Array),
-            Self::Table(table) => table.check_numeric().and_then(|()| table.map_numbers(operation)).map(Self::from),
-        }
-    }
-}
+pub(crate) use answer::{Planned, Reduced, SUMMARY};
+pub(crate) use arithmetic::{Operand, apply};
+pub(crate) use batches::{Batch, Batches, Declared, Field, Purpose, Wanted};
+pub(crate) use column::Column;
+pub(crate) use contents::Contents;
+pub(crate) use data::Data;
+pub(crate) use frame::Frame;
+pub(crate) use merge::merge;
+pub(crate) use partial::partial;
+pub(crate) use quantity::Quantity;
+pub(crate) use question::{Question, takes_dates};
+pub(crate) use reduce::reduce;
+pub(crate) use stream::Stream;
+pub(crate) use views::Selector;

@@ -1,190 +1,148 @@
 //! Reductions of arrays and tables, with their units.
 
-use super::arithmetic::matching_columns;
-use super::{Column, Data, Quantity, Table};
+use super::accumulated::Accumulated;
+use super::answer::{Answer, Outline, Planned, Reduced};
+use super::appended::Appended;
+use super::batches::Declared;
+use super::contents::Contents;
+use super::data::Data;
+use super::frame::Frame;
+use super::groups::check_key_names;
+use super::inputs::{Input, Sharing};
+use super::question::{Direction, Question};
+use super::stream::{Sink, Stream};
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
-use crate::host::Problem;
-use crate::reduction::{self, Options, Reduction, Units};
+use crate::gpu::Gpu;
+use crate::reduction;
 use crate::remedy::Remedy;
-use crate::shape::{Unit, broadcast_shapes, resolve_axes};
 
-pub enum Statistic {
-    One(Reduction),
-    /// Its results are those of [`Statistic::SUMMARY`].
-    Summary,
-    Dot(Data),
-}
+/// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
+type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
 
-/// What to reduce, and how.
-#[derive(Clone, Default)]
-pub struct Scope {
-    /// Without axes, an array reduces them all, and a table its rows.
-    pub options: Options,
-    pub numeric_only: bool,
-    pub by: Option<Vec<String>>,
-}
-
-pub enum Reduced {
-    Array(Quantity),
-    /// A scalar for each column.
-    Record(Vec<(String, Quantity)>),
-    Table(Table),
-}
-
-/// What a result is going to be.
-pub enum Planned {
-    Array(Vec<usize>),
-    Table { rows: usize, columns: usize, keys: usize },
-}
-
-/// The unit of a reduction's result, and the options that give it.
-pub(super) fn with_unit(
-    reduction: Reduction,
-    unit: Option<Unit>,
-    options: &Options,
-) -> Result<(Option<Unit>, Options)> {
-    let (facts, unit_name) = (reduction.descriptor().facts(), Unit::describe(unit));
-    let of_result = match facts.units {
-        Units::Refused if unit.is_some() => {
-            return Err(Error::Type(Remedy::DropUnit.after(format!("a {unit_name} has no {}", facts.name))));
+/// One result for each that the statistic has.
+pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
+    let attempt = |sharing| match contents {
+        Contents::AtHand(Data::Array(_)) if question.scope.by.is_some() => Err(no_names()),
+        Contents::AtHand(Data::Array(numbers)) => {
+            let other = question.other.map(|other| other.matrix(gpu)).transpose()?;
+            let input = Input::new(gpu, question.statistic, numbers, other.as_ref(), &question.scope.options)?;
+            admit(Planned::Array(reduction::result_shape(input.arrays[0].shape(), &input.options)?))?;
+            Ok((Outline::Array, vec![Answer::of(gpu, question.statistic, input, None)?]))
         }
-        Units::Refused | Units::Dropped => None,
-        Units::Preserved => unit,
+        Contents::AtHand(Data::Table(table)) => of_frame(gpu, table, question, sharing, admit),
+        // The other factor is then as large as the table.
+        Contents::Streamed(stream) if question.other.is_some_and(has_rows) => {
+            of_frame(gpu, &stream.load(gpu)?, question, sharing, admit)
+        }
+        Contents::Streamed(stream) => of_stream(gpu, stream, question, sharing, admit),
     };
-    if of_result.is_some() && options.out_dtype.is_some() {
-        return Err(Error::Type(Remedy::KeepResultType.after(format!("a {unit_name} is a whole number"))));
-    }
-    Ok((of_result, Options { has_unit: unit.is_some(), ..options.clone() }))
+    let has_columns = !contents.names().is_empty() && question.direction(&[0, 0]).is_ok_and(Direction::keeps_columns);
+    let (outline, answers) = match attempt(Sharing::Together) {
+        // This fails too, and names the column.
+        Err(Error::Overflow { .. }) if has_columns => attempt(Sharing::OneByOne),
+        outcome => outcome,
+    }?;
+    outline.fill(question.statistic, answers)
 }
 
-impl Statistic {
-    pub const SUMMARY: [&str; 9] = ["count", "missing", "nan", "inf", "min", "max", "mean", "stddev", "norm"];
-
-    /// `other` is the second factor of a dot product. A result that does not apply is absent.
-    fn of(
-        &self,
-        gpu: &Gpu,
-        input: &Quantity,
-        other: Option<&Quantity>,
-        options: &Options,
-    ) -> Result<Vec<Option<Quantity>>> {
-        let plain = |array: Array| Some(Quantity::plain(array));
-        Ok(match (self, other) {
-            (&Self::One(reduction), _) => {
-                let (unit, options) = with_unit(reduction, input.unit, options)?;
-                vec![Some(Quantity { array: reduction::reduce(gpu, &input.array, reduction, &options)?, unit })]
-            }
-            (_, Some(other)) => {
-                vec![plain(reduction::dot(
-                    gpu,
-                    input.without_unit("dot product")?,
-                    other.without_unit("dot product")?,
-                    options,
-                )?)]
-            }
-            _ => {
-                let all = reduction::summary(gpu, &input.array, &with_unit(Reduction::Mean, input.unit, options)?.1)?;
-                let measured = [all.min, all.max, Some(all.mean), Some(all.stddev)]
-                    .map(|array| array.map(|array| input.with(array)));
-                let norm = plain(all.norm).filter(|_| input.unit.is_none());
-                [all.count, all.missing, all.nan, all.inf]
-                    .map(plain)
-                    .into_iter()
-                    .chain(measured)
-                    .chain([norm])
-                    .collect()
-            }
-        })
-    }
-
-    fn result_count(&self) -> usize {
-        if matches!(self, Self::Summary) { Self::SUMMARY.len() } else { 1 }
-    }
+pub fn no_names() -> Error {
+    Error::Options(Remedy::GroupTable.after("this input has no column names"))
 }
 
-/// The columns that take part, and whether each is reduced by itself.
-pub(super) fn scoped(table: &Table, scope: &Scope) -> Result<(Table, Option<Vec<usize>>)> {
-    let is_key = |column: &Column| scope.by.iter().flatten().any(|name| *name == column.name);
-    let table = table.filtered(|column| !(is_key(column) || scope.numeric_only && column.holds_no_numbers()));
-    table.check_numeric()?;
-    let axes = resolve_axes(scope.options.axes.as_deref().unwrap_or(&[0]), &[table.rows, table.columns.len()])?;
-    Ok((table, (!axes.contains(&1)).then_some(axes)))
+/// Whether it differs from row to row when it is broadcast to a table.
+fn has_rows(other: &Data) -> bool {
+    matches!(other.shape()[..], [rows, _] if rows != 1)
 }
 
-/// One result for each that the statistic has. In a table's, a column that a result does not apply to is left out.
-///
-/// Before the work, `admit` is shown the shape that each result will have, and may refuse it.
-pub fn reduce(
+/// The outline of a result without groups, from the shape of the columns that take part.
+fn outline(question: Question, direction: Direction, [rows, columns]: [usize; 2], admit: Admit) -> Result<Outline> {
+    let options = &question.scope.options;
+    if !direction.keeps_columns() {
+        return admit(Planned::Array(reduction::result_shape(&[rows, columns], options)?)).map(|()| Outline::Array);
+    }
+    let rows = match options.chunks {
+        Some(len) => Some(rows.div_ceil(len.max(1))),
+        None if direction == Direction::Neither => Some(rows),
+        None => options.keep_dims.then_some(1),
+    };
+    admit(Planned::Table { rows: rows.unwrap_or(1), columns, keys: 0 })?;
+    Ok(rows.map_or(Outline::Record, |rows| Outline::Table { rows, keys: Vec::new() }))
+}
+
+fn of_frame(
     gpu: &Gpu,
-    data: &Data,
-    statistic: &Statistic,
-    scope: &Scope,
-    admit: &dyn Fn(Planned) -> Result<()>,
-) -> Result<Vec<Option<Reduced>>> {
-    let other = if let Statistic::Dot(other) = statistic { Some(other) } else { None };
-    let whole = |input: &Quantity, other: Option<Quantity>| {
-        let shape = broadcast_shapes(input.array.shape(), other.as_ref().map_or(&[], |other| other.array.shape()))?;
-        admit(Planned::Array(reduction::result_shape(&shape, &scope.options)?))?;
-        Ok(statistic
-            .of(gpu, input, other.as_ref(), &scope.options)?
-            .into_iter()
-            .map(|result| result.map(Reduced::Array))
-            .collect())
-    };
-    let full_table = match data {
-        Data::Array(_) if scope.by.is_some() => {
-            return Err(Error::Options(Remedy::GroupTable.after("this input has no column names")));
+    whole: &Frame,
+    question: Question,
+    sharing: Sharing,
+    admit: Admit,
+) -> Result<(Outline, Vec<Answer>)> {
+    let grouping = question.scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
+    let table = question.scoped(whole)?;
+    let shape = [table.rows, table.columns.len()];
+    let direction = question.direction(&shape)?;
+    let outline = match &grouping {
+        Some(grouping) => {
+            let rows = grouping.groups.count();
+            admit(Planned::Table { rows, columns: shape[1], keys: grouping.keys.len() })?;
+            Outline::Table { rows, keys: grouping.keys.clone() }
         }
-        Data::Array(input) => return whole(input, other.map(|other| other.matrix(gpu)).transpose()?),
-        Data::Table(table) => table,
+        None => outline(question, direction, shape, admit)?,
     };
-    let grouping = scope.by.as_ref().map(|names| full_table.grouped_by(gpu, names)).transpose()?;
-    let (table, axes) = scoped(full_table, scope)?;
-    if grouping.is_some() && (axes.as_deref() != Some(&[0]) || scope.options.chunks.is_some()) {
-        return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
+    let groups = grouping.as_ref().map(|grouping| &grouping.groups);
+    let inputs = question.inputs(gpu, &table, direction, sharing)?;
+    Ok((
+        outline,
+        inputs.into_iter().map(|input| Answer::of(gpu, question.statistic, input, groups)).collect::<Result<_>>()?,
+    ))
+}
+
+/// The columns that may take part, as far as is known without reading them.
+fn in_scope(stream: &Stream, question: Question) -> Stream {
+    let scope = question.scope;
+    stream.filtered(|field| {
+        !(field.is_index || scope.is_key(&field.name) || scope.numeric_only && field.declared == Declared::Label)
+    })
+}
+
+/// The direction, once the options have been checked against it.
+pub fn direction_in(stream: &Stream, question: Question) -> Result<Direction> {
+    let shape = [stream.rows_if_known().unwrap_or(0), in_scope(stream, question).fields().len()];
+    let direction = question.direction(&shape)?;
+    if question.scope.options.chunks.is_some() {
+        reduction::result_shape(&shape, &question.scope.options)?;
     }
-    let others = other.map(|other| matching_columns(gpu, &table, other)).transpose()?;
-    let Some(axes) = axes else {
-        let other = others.map(|others| others.matrix(gpu)).transpose()?;
-        return whole(&table.matrix(gpu)?, other);
+    Ok(direction)
+}
+
+/// Feeds a sink the columns that a question is about.
+pub fn feed<S: Sink>(gpu: &Gpu, stream: &Stream, question: Question, fresh: impl Fn() -> S) -> Result<S> {
+    question.scope.by.as_deref().map(check_key_names).transpose()?;
+    let keys = question.scope.by.iter().flatten().map(|name| stream.position(name)).collect::<Result<Vec<_>>>()?;
+    in_scope(stream, question).feed(gpu, &stream.selected(keys), fresh)
+}
+
+fn of_stream(
+    gpu: &Gpu,
+    stream: &Stream,
+    question: Question,
+    sharing: Sharing,
+    admit: Admit,
+) -> Result<(Outline, Vec<Answer>)> {
+    let direction = direction_in(stream, question)?;
+    let width = || {
+        let kinds = in_scope(stream, question).kinds(gpu)?;
+        Ok::<_, Error>(kinds.iter().filter(|kind| !(question.scope.numeric_only && kind.is_label)).count())
     };
-    let groups = grouping.as_ref().map(|grouping| grouping.groups.clone());
-    let options = Options { axes: Some(vec![0; axes.len()]), groups, ..scope.options.clone() };
-    let rows = match (&grouping, options.chunks) {
-        (Some(grouping), _) => Some(grouping.groups.count()),
-        (_, Some(len)) => Some(table.rows.div_ceil(len.max(1))),
-        _ if axes.is_empty() => Some(table.rows),
-        _ => options.keep_dims.then_some(1),
+    let ungrouped = || outline(question, direction, [stream.rows(gpu)?, width()?], admit);
+    if direction.keeps_rows() || question.scope.options.chunks.is_some() {
+        let appended = feed(gpu, stream, question, || Appended::new(question, direction, sharing))?;
+        return Ok((ungrouped()?, appended.answers(gpu)?));
+    }
+    let accumulated = feed(gpu, stream, question, || Accumulated::new(question, direction, sharing))?;
+    let Some((numbering, names)) = accumulated.numbering.as_ref().zip(question.scope.by.as_ref()) else {
+        return Ok((ungrouped()?, accumulated.answers()?));
     };
-    let keys = grouping.as_ref().map_or(0, |grouping| grouping.keys.len());
-    admit(Planned::Table { rows: rows.unwrap_or(1), columns: table.columns.len(), keys })?;
-    let results = if grouping.is_none() && others.is_none() {
-        table.by_blocks(|block| statistic.of(gpu, block, None, &options))?
-    } else {
-        let one = |(index, column): (usize, &Column)| {
-            let other = others.as_ref().map(|others| others.columns[index].quantity()).transpose()?;
-            statistic.of(gpu, column.quantity()?, other, &options).map_err(|error| column.blame(error))
-        };
-        table.columns.iter().enumerate().map(one).collect::<Result<_>>()?
-    };
-    let assemble = |which: usize| {
-        let named = table
-            .columns
-            .iter()
-            .zip(&results)
-            .filter_map(|(column, all)| Some((column.name.clone(), all[which].clone()?)));
-        let Some(rows) = rows else { return Some(Reduced::Record(named.collect())) };
-        let keys = grouping.iter().flat_map(|grouping| &grouping.keys);
-        let keys = keys.map(|(name, cells)| Column {
-            name: name.clone(),
-            numbers: Err(Problem::NoNumbers(0)),
-            cells: Some(cells.clone()),
-        });
-        Some(Reduced::Table(Table::new(
-            rows,
-            keys.chain(named.map(|(name, numbers)| Column::computed(&name, numbers))).collect(),
-        )))
-    };
-    Ok((0..statistic.result_count()).map(assemble).collect())
+    let rows = numbering.count();
+    admit(Planned::Table { rows, columns: width()?, keys: names.len() })?;
+    Ok((Outline::Table { rows, keys: Frame::of_keys(gpu, numbering) }, accumulated.answers()?))
 }

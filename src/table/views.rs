@@ -1,10 +1,12 @@
 //! Views and copies that keep a table's names where its columns are still columns.
 
-use super::{Column, Data, Quantity, Table};
+use super::column::{Column, Typed};
+use super::data::Data;
+use super::frame::Frame;
+use super::quantity::Quantity;
 use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::host::Problem;
 use crate::layout;
 use crate::shape::{DType, Span, resolve_axes};
 use std::sync::Arc;
@@ -16,28 +18,51 @@ pub enum Selector {
     Span(Span),
 }
 
-impl Table {
+impl Frame {
+    /// Some of its rows, whose columns keep their kinds.
+    pub fn rows_of(&self, rows: Span) -> Self {
+        let column = |column: &Column| Column {
+            numbers: column
+                .numbers
+                .as_ref()
+                .map(|numbers| numbers.with(numbers.array.viewed(numbers.array.layout.sliced(0, rows)))),
+            cells: column.cells.as_ref().map(|cells| Arc::new(cells.select(rows))),
+            ..column.clone()
+        };
+        self.with(rows.len, self.columns.iter().map(column).collect())
+    }
+
+    /// What was wrong with a column may lie in rows that a slice has left out.
+    pub(super) fn retyped_where_faulty(mut self, gpu: &Gpu) -> Self {
+        for column in self.columns.iter_mut().filter(|column| column.is_faulty()) {
+            let cells = column.cells.as_deref().cloned().expect("a faulty column has its cells");
+            let typed = Typed { is_index: column.is_index, ..Typed::new(column.name.clone(), cells) };
+            *column = Self::of_typed(gpu, self.rows, vec![typed], self.origin).columns.remove(0);
+        }
+        self
+    }
+
     fn sliced(&self, gpu: &Gpu, rows: Span, columns: Span) -> Self {
-        let column = |index: usize| {
-            let Column { name, numbers, cells } = self.columns[index].clone();
-            if rows == Span::run(0, self.rows) {
-                return Column { name, numbers, cells };
+        let table = self.with(self.rows, columns.indices().map(|index| self.columns[index].clone()).collect());
+        if rows == Span::run(0, self.rows) { table } else { table.rows_of(rows).retyped_where_faulty(gpu) }
+    }
+}
+
+/// The rows and the columns that selectors take of a table, and the selectors that are left to apply to those.
+pub fn spans_of(selectors: &[Selector], shape: &[usize]) -> Result<([Span; 2], Vec<Selector>)> {
+    let (mut spans, mut rest) = ([Span::run(0, shape[0]), Span::run(0, shape[1])], selectors.to_vec());
+    for (axis, selector) in rest.iter_mut().enumerate() {
+        (spans[axis], *selector) = match *selector {
+            Selector::Span(span) => (span, Selector::Span(Span::run(0, span.len))),
+            Selector::Index(index) if (-(shape[axis] as i64)..shape[axis] as i64).contains(&index) => {
+                (Span::run(index.rem_euclid(shape[axis] as i64) as usize, 1), Selector::Index(0))
             }
-            let cells = cells.map(|cells| cells.select(rows.indices()));
-            match (numbers, cells) {
-                // What was wrong with the column may lie in the rows that are left out.
-                (Err(problem), Some(cells)) if !matches!(problem, Problem::NoNumbers(_)) => {
-                    Self::from_cells(gpu, rows.len, vec![(name, cells)]).columns.remove(0)
-                }
-                (numbers, cells) => {
-                    let numbers =
-                        numbers.map(|numbers| numbers.with(numbers.array.viewed(numbers.array.layout.sliced(0, rows))));
-                    Column { name, numbers, cells: cells.map(Arc::new) }
-                }
+            Selector::Index(index) => {
+                return Err(Error::Shape(format!("index {index} is out of range for axis {axis} of shape {shape:?}")));
             }
         };
-        Self::new(rows.len, columns.indices().map(column).collect())
     }
+    Ok((spans, rest))
 }
 
 impl Data {
@@ -53,28 +78,19 @@ impl Data {
     }
 
     pub fn slice(&self, gpu: &Gpu, selectors: &[Selector]) -> Result<Self> {
-        let shape = self.shape();
-        let mut data = self.clone();
-        let mut selectors = selectors.to_vec();
+        let (mut data, mut selectors) = (self.clone(), selectors.to_vec());
         if let Self::Table(table) = self {
-            let mut spans = [Span::run(0, shape[0]), Span::run(0, shape[1])];
-            for (axis, selector) in selectors.iter_mut().enumerate() {
-                (spans[axis], *selector) = match *selector {
-                    Selector::Span(span) => (span, Selector::Span(Span::run(0, span.len))),
-                    Selector::Index(index) if (-(shape[axis] as i64)..shape[axis] as i64).contains(&index) => {
-                        (Span::run(index.rem_euclid(shape[axis] as i64) as usize, 1), Selector::Index(0))
-                    }
-                    Selector::Index(index) => {
-                        return Err(Error::Shape(format!(
-                            "index {index} is out of range for axis {axis} of shape {shape:?}"
-                        )));
-                    }
-                };
+            let [rows, columns];
+            ([rows, columns], selectors) = spans_of(&selectors, &self.shape())?;
+            let mut table = table.sliced(gpu, rows, columns);
+            match selectors.get(1) {
+                // Picking one column is as good as naming it.
+                Some(Selector::Index(_)) => table.columns[0].is_index = false,
+                _ if selectors.iter().all(|selector| matches!(selector, Selector::Span(_))) => return Ok(table.into()),
+                // All of the columns, of which the matrix leaves out any index.
+                _ => selectors.truncate(1),
             }
-            data = table.sliced(gpu, spans[0], spans[1]).into();
-            if selectors.iter().all(|selector| matches!(selector, Selector::Span(_))) {
-                return Ok(data);
-            }
+            data = table.into();
         }
         let select = |array: Array, (axis, selector): (usize, &Selector)| match *selector {
             Selector::Index(index) => layout::index(&array, axis as i64, index),
@@ -99,7 +115,7 @@ impl Data {
     fn copied(&self, copy: impl Fn(&Quantity) -> Result<Quantity>) -> Result<Self> {
         match self {
             Self::Array(numbers) => copy(numbers).map(Self::Array),
-            Self::Table(table) => table.map_numbers(copy).map(Self::from),
+            Self::Table(table) => table.map_numbers(|column| !column.kind.is_label, copy).map(Self::from),
         }
     }
 

@@ -114,11 +114,11 @@ impl Counter {
         let skipped_infinite = if policy == NanPolicy::FiniteOnly { census.inf + census.minus_inf } else { 0 };
         let count = wide::to_u64(words);
         let corrected = match self {
-            Self::Used if policy == NanPolicy::Lose => count - u64::from(census.missing),
-            Self::Used => count - u64::from(census.missing + skipped_nan + skipped_infinite),
-            Self::Missing => count + u64::from(census.missing),
-            Self::Nan => count + u64::from(skipped_nan),
-            Self::Infinite => count + u64::from(skipped_infinite),
+            Self::Used if policy == NanPolicy::Lose => count - census.missing,
+            Self::Used => count - (census.missing + skipped_nan + skipped_infinite),
+            Self::Missing => count + census.missing,
+            Self::Nan => count + skipped_nan,
+            Self::Infinite => count + skipped_infinite,
             Self::Nonzero => unreachable!("the fold does not look for zeros"),
         };
         wide::set_u64(words, corrected);

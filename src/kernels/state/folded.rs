@@ -38,14 +38,18 @@ pub struct Slots {
     extremes: Vec<(End, Range<usize>)>,
 }
 
+fn count_all_as_used(slot: &mut [u32], counters: &[Counter], cells: u64) {
+    let all_used = LaneState { count: cells, ..LaneState::default() };
+    for (counter, words) in counters.iter().zip(slot.chunks_exact_mut(counts::WORDS)) {
+        counter.write_on_host(words, &all_used);
+    }
+}
+
 impl Slots {
     /// For lanes of a length, and a recipe that the fold covers. They are right once every finding has been pushed.
     pub fn new(lanes: usize, length: usize, recipe: Recipe) -> Self {
         let mut slot = vec![0; recipe.slot_words()];
-        let all_used = LaneState { count: length as u64, ..LaneState::default() };
-        for (counter, words) in recipe.counters().iter().zip(slot.chunks_exact_mut(counts::WORDS)) {
-            counter.write_on_host(words, &all_used);
-        }
+        count_all_as_used(&mut slot, &recipe.counters(), length as u64);
         let (sums, elements) = (recipe.sums(), recipe.elements);
         let sum = |index| tally::Place::new(recipe.sums_at() + tally::start_of(sums, index), sums.get(index));
         let extreme = |digest: Digest| {
@@ -63,9 +67,29 @@ impl Slots {
         }
     }
 
+    /// Gives the number of a new lane, which has no cells.
+    pub fn add_lane(&mut self) -> usize {
+        self.words.resize(self.words.len() + self.slot_words, 0);
+        self.words.len() / self.slot_words - 1
+    }
+
+    fn place(&self, lane: usize) -> Range<usize> {
+        lane * self.slot_words..(lane + 1) * self.slot_words
+    }
+
+    pub fn slot(&self, lane: usize) -> &[u32] {
+        &self.words[self.place(lane)]
+    }
+
+    pub fn slot_mut(&mut self, lane: usize) -> &mut [u32] {
+        let place = self.place(lane);
+        &mut self.words[place]
+    }
+
     pub fn push(&mut self, lane: usize, fact: &Fact) {
-        let slot = lane * self.slot_words..(lane + 1) * self.slot_words;
+        let slot = self.place(lane);
         match *fact {
+            Fact::Cells(cells) => count_all_as_used(&mut self.words[slot], &self.counters, cells),
             Fact::Census(census) => self.count(slot, census),
             Fact::Term { sum, multiple, exponent } => {
                 let index = if sum == Sum::Linear { 0 } else { self.sums.len() - 1 };

@@ -64,10 +64,7 @@ pub const COMMANDS: &[Command] = &[
         examples: &[("Two rows", "gpu identity 2 | gpu download", "[[1.0, 0.0], [0.0, 1.0]]")],
         run: |call, _| {
             let (gpu, size) = (call.gpu(None)?, lengths(&[call.arguments.req(0)?])?[0]);
-            call.hold(
-                &gpu,
-                elementwise::identity(&gpu, size, call.dtype_flag("dtype")?.unwrap_or(DType::Float64))?.into(),
-            )
+            call.hold(&gpu, elementwise::identity(&gpu, size, call.dtype_flag("dtype")?.unwrap_or(DType::Float64))?)
         },
     },
     Command {
@@ -140,8 +137,7 @@ fn full(call: &Call, _: PipelineData) -> Outcome<Value> {
 impl Context<'_> {
     /// The second input of an operation. Beside a complex array, `{re, im}` is a number.
     pub fn operand(&self, gpu: &Gpu, first: &Data, value: &Value) -> Outcome<Data> {
-        let complex = matches!(first, Data::Array(numbers) if numbers.array.dtype().is_complex());
-        self.data(gpu, value, Reading::complex(complex))
+        self.data(gpu, value, Reading::complex(first.is_complex_array()))
     }
 }
 

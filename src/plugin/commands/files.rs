@@ -1,31 +1,36 @@
 use crate::error::{Error, Result};
-use crate::formats::{self, CsvOptions, Entry, Format, OpenOptions, Opened, Sink, npy, safetensors, write_whole};
+use crate::formats::{
+    self, CsvOptions, Entry, Format, Found, Holds, OpenOptions, Opened, Sink, can_separate, npy, parquet, safetensors,
+    write_whole,
+};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::memory_to_spare;
 use crate::plugin::call::{Call, Context};
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
+use crate::plugin::input::Reading;
 use crate::plugin::output::shape_value;
 use crate::plugin::store::{Held, Unusable};
 use crate::shape::unravel;
-use crate::table::Table;
 use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
 use std::path::Path;
 
 pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu open",
-        help: "Opens a file of arrays or a table, without the cost of Nushell's pipe.\n\
+        help: "Opens files of arrays or tables, without the cost of Nushell's pipe.\n\
                .npy and raw bytes give a gpu_array that is read at its first use, and streamed if it does not fit the \
-               device. .safetensors and .npz give a table of them. .csv, .tsv, .parquet and .arrow give a table as a gpu_array.",
+               device. .safetensors and .npz give a table of them. .csv, .tsv, .ndjson, .parquet and .arrow give a table as a \
+               gpu_array, which above 64 MiB is streamed at each use. A glob, a folder or a list stacks tables by column name, and \
+               joins arrays along axis 0.",
         flags: |signature| {
             device_flag(signature)
-                .required("path", SyntaxShape::Filepath, "The file")
+                .required("path", one_or_list(SyntaxShape::Filepath), "A file, a glob or a folder, or a list of them")
                 .named(
                     "format",
                     SyntaxShape::String,
-                    "npy, npz, safetensors, csv, tsv, parquet, arrow or raw; by default the extension",
+                    "npy, npz, safetensors, csv, tsv, ndjson, parquet, arrow or raw; by default the extension",
                     None,
                 )
                 .named("name", SyntaxShape::String, "One array of an archive", None)
@@ -48,16 +53,24 @@ pub const COMMANDS: &[Command] = &[
                 )
                 .switch("no-header", "The CSV has no header; name its columns column0, column1 and so on", None)
         },
-        examples: &[(
-            "A CSV with semicolons and decimal commas",
-            r#""a;b\n1,5;2\n2,5;4\n" | save --raw prices.csv; gpu open prices.csv --separator ';' --decimal ',' | gpu sum"#,
-            r#"{"a": 4.0, "b": 6}"#,
-        )],
+        examples: &[
+            (
+                "A CSV with semicolons and decimal commas",
+                r#""a;b\n1,5;2\n2,5;4\n" | save --raw prices.csv; gpu open prices.csv | gpu sum"#,
+                r#"{"a": 4.0, "b": 6}"#,
+            ),
+            (
+                "Several files as one table",
+                "[[n]; [1]] | save day-1.csv; [[n]; [2]] | save day-2.csv; gpu open day-*.csv | gpu sum",
+                r#"{"n": 3}"#,
+            ),
+        ],
         run: open,
     },
     Command {
         name: "gpu save",
-        help: "Writes an array as .npy, or a record of arrays as .safetensors.\nA failed write leaves any old file whole. Names and units are not saved, and missing cells are an error.",
+        help: "Writes an array as .npy, a record of arrays as .safetensors, or a table as .parquet.\n\
+               A failed write leaves any old file whole. Only .parquet has column names, units, text and missing cells.",
         flags: |signature| {
             device_flag(signature).required("path", SyntaxShape::Filepath, "The file").switch(
                 "force",
@@ -67,6 +80,11 @@ pub const COMMANDS: &[Command] = &[
         },
         examples: &[
             ("An array", "[[1 2] [3 4]] | gpu save grid.npy; gpu open grid.npy | gpu sum", "10"),
+            (
+                "A table",
+                "[[k v]; [a 1] [b null]] | gpu save t.parquet; gpu open t.parquet | gpu download",
+                r#"[{"k": "a", "v": 1}, {"k": "b", "v": null}]"#,
+            ),
             (
                 "Named arrays",
                 "{w: [1.0 2.0], b: [0.5]} | gpu save model.safetensors; gpu open model.safetensors | get name",
@@ -87,7 +105,7 @@ pub const COMMANDS: &[Command] = &[
             };
             call.check_interrupt()?;
             let gpu = call.gpu(None)?;
-            call.hold(&gpu, Array::lazy(&gpu, npy::from_bytes(bytes)?).into())
+            call.hold(&gpu, Array::lazy(&gpu, npy::from_bytes(bytes)?))
         },
     },
     Command {
@@ -116,7 +134,7 @@ pub const COMMANDS: &[Command] = &[
 fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
     let separator = |text: Spanned<String>| match text.item.as_bytes() {
         b"\\t" => Ok(b'\t'),
-        &[byte] if !b"\"\r\n".contains(&byte) => Ok(byte),
+        &[byte] if can_separate(byte) => Ok(byte),
         _ => Err(Failure::at(text.span, "--separator takes one ASCII character, other than a quote or a line break")),
     };
     let count = |lines: Spanned<i64>| {
@@ -136,34 +154,34 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
             no_header: call.switch("no-header")?,
         },
     };
-    let (path, gpu) = (call.path()?, call.gpu(None)?);
-    refuse_stray_flags(&path, &options)?;
-    match formats::open(&path, &options, &|done, total| gpu.report_progress(done, total))? {
-        Opened::Array(stored) => call.hold(&gpu, Array::lazy(&gpu, stored).into()),
-        Opened::Table(columns) => call.hold(&gpu, Table::from_file(&gpu, columns).into()),
-        Opened::Archive(entries) => Ok(Value::list(
-            entries.into_iter().map(|entry| entry_row(call, &gpu, &path, entry)).collect::<Outcome<_>>()?,
-            call.span,
-        )),
+    let ((paths, is_list), gpu) = (call.paths()?, call.gpu(None)?);
+    let found = formats::find(&paths, is_list, options.hint())?;
+    refuse_stray_flags(&found, &options)?;
+    match formats::open(&gpu, found, &options)? {
+        Opened::Array(array) => call.hold(&gpu, array),
+        Opened::Table(table) => call.hold(&gpu, table),
+        Opened::Archive(listing) => {
+            let rows = listing.into_iter().map(|(path, entry)| entry_row(call, &gpu, &path, entry));
+            Ok(Value::list(rows.collect::<Outcome<_>>()?, call.span))
+        }
     }
 }
 
-fn refuse_stray_flags(path: &Path, options: &OpenOptions) -> Result<()> {
-    let Some(format) = options.format_of(path) else { return Ok(()) };
-    let text = matches!(format, Format::Csv | Format::Tsv);
+fn refuse_stray_flags(found: &[Found], options: &OpenOptions) -> Result<()> {
+    let (holds, any) = (found[0].format.holds(), |format| found.iter().any(|file| file.format == format));
     let flags = [
-        ("--name", "an archive", options.name.is_some(), matches!(format, Format::Npz | Format::Safetensors)),
-        ("--columns", "a table", options.columns.is_some(), text || matches!(format, Format::Parquet | Format::Arrow)),
-        ("--dtype or --shape", "raw bytes", options.dtype.is_some() || options.shape.is_some(), format == Format::Raw),
+        ("--name", "an archive", options.name.is_some(), holds == Holds::Archive),
+        ("--columns", "a table", options.columns.is_some(), holds == Holds::Table),
+        ("--dtype or --shape", "raw bytes", options.dtype.is_some() || options.shape.is_some(), any(Format::Raw)),
         (
             "--separator, --decimal, --skip, --footer or --no-header",
             "CSV and TSV",
             options.csv != CsvOptions::default(),
-            text,
+            any(Format::Csv) || any(Format::Tsv),
         ),
     ];
     let stray = flags.into_iter().find(|&(_, _, given, applies)| given && !applies);
-    stray.map_or(Ok(()), |(flag, kind, ..)| Err(Error::file(path, format!("{flag} applies only to {kind}"))))
+    stray.map_or(Ok(()), |(flag, kind, ..)| Err(Error::file(&found[0].path, format!("{flag} applies only to {kind}"))))
 }
 
 fn entry_row(
@@ -241,19 +259,25 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
         (Some(Format::Safetensors), _) => {
             return Err(Error::file(path, ".safetensors takes a record of arrays, such as {weights: $x}").into());
         }
-        _ => return Err(Error::file(path, "the name must end in .npy or .safetensors").into()),
+        (Some(Format::Parquet), input) => {
+            let input = call.unread_input(input, Reading::default())?;
+            parquet::write(&input.gpu, &input.data, &path, overwrite)?;
+        }
+        _ => return Err(Error::file(path, "the name must end in .parquet, .npy or .safetensors").into()),
     }
     Ok(Value::nothing(call.span))
 }
 
 /// Nushell's own `save` of a handle. It does not say whether `--force` was given.
 pub fn save_handle(context: &Context, handle: &Handle, path: &Path) -> Outcome<()> {
-    if Format::of_path(path) != Some(Format::Npy) {
-        return Err(
-            Error::file(path, "a gpu_array is saved as .npy; use `gpu download` first for other formats").into()
-        );
+    let (gpu, contents) = context.contents(handle, context.span)?;
+    match Format::of_path(path) {
+        Some(Format::Npy) => Ok(write_npy(path, false, gpu.clone(), contents.load(&gpu)?.matrix(&gpu)?.array)?),
+        Some(Format::Parquet) => Ok(parquet::write(&gpu, &contents, path, false)?),
+        _ => Err(Error::file(
+            path,
+            "a gpu_array is saved as .npy or .parquet; use `gpu download` first for other formats",
+        )
+        .into()),
     }
-    let (gpu, data) = context.resolve(handle, context.span)?;
-    let array = data.matrix(&gpu)?.array;
-    Ok(write_npy(path, false, gpu, array)?)
 }

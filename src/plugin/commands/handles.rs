@@ -1,22 +1,18 @@
-//! Making handles, reading them back, and what they say about themselves.
+//! Making handles, and reading them back.
 
-use crate::error::{Error, Result};
+use super::facts::listed;
 use crate::formats::raw_array;
-use crate::gpu::{self, Array, Gpu};
+use crate::gpu::Array;
 use crate::layout;
-use crate::plugin::call::{Call, Context};
+use crate::plugin::call::Call;
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};
-use crate::plugin::output::{plain, shape_value};
-use crate::plugin::store::Held;
+use crate::plugin::output::{check_size, plain};
 use crate::shape::{DType, infer_shape};
-use crate::table::{Column, Data};
-use nu_protocol::{PipelineData, Record, Span, SyntaxShape, Value, record};
-use std::collections::HashMap;
-
-const PREVIEWED: usize = 8;
+use crate::table::{Contents, Data, Declared};
+use nu_protocol::{PipelineData, SyntaxShape, Value};
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -62,10 +58,7 @@ pub const COMMANDS: &[Command] = &[
             r#"{"shape": [2], "dtype": "int64"}"#,
         )],
         run: |call, _| {
-            Ok(Value::list(
-                call.store.list().iter().map(|(id, held)| listed(*id, held, call.span)).collect(),
-                call.span,
-            ))
+            Ok(Value::list(call.store.list().iter().map(|(id, held)| listed(call, *id, held)).collect(), call.span))
         },
     },
     Command {
@@ -95,7 +88,7 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
         input
     };
     call.check_interrupt()?;
-    let Input { gpu, mut data, .. } = match input {
+    let Input { gpu, data: mut contents, .. } = match input {
         PipelineData::Value(bytes @ Value::Binary { .. }, _) => {
             let dtype =
                 dtype.ok_or_else(|| Failure::at(bytes.span(), "bytes need --dtype, such as uint8 or float32"))?;
@@ -103,14 +96,19 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
             let len = bytes.len();
             Input { data: Array::lazy(&gpu, raw_array((bytes, 0), len, dtype, None)?).into(), gpu, is_handle: false }
         }
-        input => call.input_as(input, Reading::complex(dtype.is_some_and(DType::is_complex)))?,
+        input => call.unread_input(input, Reading::complex(dtype.is_some_and(DType::is_complex)))?,
     };
-    if let (Data::Table(table), true) = (&data, call.switch("numeric-only")?) {
-        data = table.filtered(|column| !column.holds_no_numbers()).into();
+    let numeric_only = call.switch("numeric-only")?;
+    if let (Contents::Streamed(stream), true) = (&contents, numeric_only) {
+        contents = Contents::Streamed(stream.filtered(|field| field.declared != Declared::Label));
+    }
+    let mut data = contents.load(&gpu)?;
+    if let (Data::Table(table), true) = (&data, numeric_only) {
+        data = table.filtered(|column| !column.kind.is_label && !column.is_index).into();
     }
     // A shape that does not fit is refused before the cast, which may take long.
     if let Some(dims) = &dims {
-        infer_shape(dims, data.shape().iter().product())?;
+        infer_shape(dims, data.element_count())?;
     }
     if let Some(dtype) = dtype {
         data = data.cast(&gpu, dtype)?;
@@ -126,8 +124,10 @@ fn download(call: &Call, value: &mut Value, forced: bool) -> Outcome<()> {
     let span = value.span();
     match value {
         Value::Custom { val, .. } => {
-            let (gpu, data) = call.resolve(Handle::of(val.as_ref(), span)?, span)?;
-            *value = plain(&call.gpu(Some(gpu))?, &data, forced, call.span)?;
+            let (gpu, contents) = call.contents(Handle::of(val.as_ref(), span)?, span)?;
+            let gpu = call.gpu(Some(gpu))?;
+            check_size(&contents.shape(&gpu)?, forced)?;
+            *value = plain(&gpu, &contents.load(&gpu)?, forced, call.span)?;
         }
         Value::List { vals, .. } => vals.to_mut().iter_mut().try_for_each(|item| download(call, item, forced))?,
         Value::Record { val, .. } => val.to_mut().iter_mut().try_for_each(|(_, item)| download(call, item, forced))?,
@@ -135,66 +135,4 @@ fn download(call: &Call, value: &mut Value, forced: bool) -> Outcome<()> {
         _ => {}
     }
     Ok(())
-}
-
-/// The fields that are known without reading the array. A table's type is the common one of its columns.
-fn metadata(held: &Held, span: Span) -> Record {
-    let (shape, dtype, bytes) = match &held.data {
-        Err(unusable) => (unusable.shape.clone(), unusable.dtype.clone(), unusable.bytes),
-        Ok(data) => {
-            let arrays = data.arrays();
-            let dtype = DType::common_of(arrays.iter().map(|array| array.dtype())).unwrap_or(DType::Float64);
-            (data.shape(), dtype.to_string(), arrays.iter().map(|array| array.len() * array.dtype().bytes()).sum())
-        }
-    };
-    record! {
-        "shape" => shape_value(&shape, span),
-        "dtype" => Value::string(dtype, span),
-        "size" => Value::filesize(bytes as i64, span),
-        "device" => Value::string(&held.gpu.info().id, span),
-    }
-}
-
-fn listed(id: u64, held: &Held, span: Span) -> Value {
-    let storages: HashMap<_, _> =
-        held.data.iter().flat_map(Data::arrays).map(|array| (array.storage_id(), array.resident_bytes())).collect();
-    let mut row = record! { "id" => Value::int(id as i64, span) };
-    row.extend(metadata(held, span));
-    row.push("memory", Value::filesize(storages.values().sum::<usize>() as i64, span));
-    Value::record(row, span)
-}
-
-fn preview(gpu: &Gpu, data: &Data) -> Result<String> {
-    let total: usize = data.shape().iter().product();
-    let value = |index: usize| match data {
-        Data::Array(numbers) => Ok(gpu::value_at(gpu, &numbers.array, index)?.to_string()),
-        Data::Table(table) => match (index / table.columns.len(), &table.columns[index % table.columns.len()]) {
-            (row, Column { cells: Some(cells), .. }) => Ok(cells.get(row).to_string()),
-            (row, column) => Ok(gpu::value_at(gpu, &column.quantity()?.array, row)?.to_string()),
-        },
-    };
-    let values = (0..total.min(PREVIEWED)).map(value).collect::<Result<Vec<_>, Error>>()?;
-    Ok(values.join(", ") + if total > PREVIEWED { ", ..." } else { "" })
-}
-
-/// The flat record that a handle prints as.
-pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
-    let (held, span) = (context.store.get(handle, context.span)?, context.span);
-    let shape = held.data.as_ref().map_or_else(|unusable| unusable.shape.clone(), Data::shape);
-    let shown =
-        held.data.as_ref().map_or_else(|unusable| Ok(unusable.problem.clone()), |data| preview(&held.gpu, data));
-    let mut record = metadata(&held, span);
-    record.insert("shape", Value::string(format!("{shape:?}"), span));
-    record.push("preview", Value::string(shown.unwrap_or_else(|error| error.to_string()), span));
-    Ok(Value::record(record, span))
-}
-
-pub fn field(context: &Context, handle: &Handle, name: &str, optional: bool) -> Outcome<Value> {
-    let (held, span) = (context.store.get(handle, context.span)?, context.span);
-    let mut fields = if name == "preview" { describe(context, handle)?.into_record()? } else { metadata(&held, span) };
-    let columns = if let Ok(Data::Table(table)) = &held.data { &table.columns[..] } else { &[] };
-    fields.push("columns", Value::list(columns.iter().map(|column| Value::string(&column.name, span)).collect(), span));
-    fields.remove(name).or(optional.then(|| Value::nothing(span))).ok_or_else(|| {
-        Failure::at(span, format!("a gpu_array has shape, dtype, size, device and columns, but no `{name}`; use `gpu download` for its values"))
-    })
 }

@@ -1,17 +1,26 @@
+use super::summary;
 use crate::error::Error;
 use crate::exact::stored::Document;
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, device_flag};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::{json, output};
+use crate::reduction::Statistic;
 use crate::table::{self, Data, Reduced};
 use nu_protocol::{PipelineData, Value};
 
 pub const COMMAND: Command = Command {
     name: "gpu merge",
-    help: "Finishes a list of states from --partial.\nThe result has the bits that one run over all the data would give, in whatever order the states come.",
+    help: "Finishes a list of states from --partial.\nThe result has the bits that one run over all the data would give, in whatever order the states come. Groups come in order of first appearance along the list.",
     flags: device_flag,
-    examples: &[("Three shards", "[[1e16 1.0] [-1e16] [1.0]] | each { gpu sum --partial } | gpu merge", "2.0")],
+    examples: &[
+        ("Three shards", "[[1e16 1.0] [-1e16] [1.0]] | each { gpu sum --partial } | gpu merge", "2.0"),
+        (
+            "Groups",
+            "[[[k v]; [a 1] [b 2]] [[k v]; [a 4]]] | each { gpu mean --by k --partial } | gpu merge",
+            r#"[{"k": "a", "v": 2.5}, {"k": "b", "v": 2.0}]"#,
+        ),
+    ],
     run: merge,
 };
 
@@ -32,7 +41,11 @@ fn merge(call: &Call, input: PipelineData) -> Outcome<Value> {
         return Err(Error::Value(format!("cannot merge a state of {} with one of {other}", origins[0])).into());
     }
     let gpu = call.gpu(None)?;
-    match table::merge(&gpu, &states)? {
+    let (statistic, mut results) = table::merge(&gpu, states)?;
+    if statistic == Statistic::Summary {
+        return Ok(summary::rows(&gpu, &results, call.span)?);
+    }
+    match results.remove(0).expect("a reduction has its result") {
         Reduced::Array(numbers) => Ok(output::plain(&gpu, &Data::Array(numbers), false, call.span)?),
         other => call.reduced(&gpu, other, false),
     }

@@ -2,8 +2,9 @@
 
 pub mod arithmetic;
 mod devices;
+pub mod facts;
 pub mod files;
-pub mod handles;
+mod handles;
 mod merge;
 mod reductions;
 mod summary;

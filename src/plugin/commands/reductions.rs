@@ -3,12 +3,12 @@ use crate::error::{Error, Result};
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::input::Input;
+use crate::plugin::input::{Input, Reading};
 use crate::plugin::json;
 use crate::plugin::output::check_size;
-use crate::reduction::{Nan, Options, Order, Reduction};
-use crate::shape::{DType, broadcast_shapes};
-use crate::table::{self, Data, Planned, Scope, Statistic};
+use crate::reduction::{Nan, Options, Order, Reduction, Statistic};
+use crate::shape::DType;
+use crate::table::{self, Contents, Data, Planned, Question, SUMMARY, Scope};
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 /// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
@@ -48,14 +48,14 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Min => Command {
             name: "gpu min",
-            help: "The least value.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
+            help: "The least value, or the earliest date.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
             flags: |signature| partial_flag(rounding_flags(signature)),
             examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
             run: |call, input| one(call, input, Reduction::Min),
         },
         Reduction::Max => Command {
             name: "gpu max",
-            help: "The greatest value.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
+            help: "The greatest value, or the latest date.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
             flags: |signature| partial_flag(rounding_flags(signature)),
             examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
             run: |call, input| one(call, input, Reduction::Max),
@@ -162,13 +162,13 @@ const OTHERS: &[Command] = &[
         help: "Counts and statistics from one read of the data.\n\
                The last five fields cover finite values, and are null if there are none or if they do not apply: complex \
                numbers have no min or max, and units no norm. The result is always a plain record or table.",
-        flags: rounding_flags,
+        flags: |signature| partial_flag(rounding_flags(signature)),
         examples: &[(
             "A list with a gap, a NaN and an infinity",
             "[3.0 NaN -4.0 inf null] | gpu summary",
             r#"{"count": 4, "missing": 1, "nan": 1, "inf": 1, "min": -4.0, "max": 3.0, "mean": -0.5, "stddev": 3.5, "norm": 5.0}"#,
         )],
-        run: |call, input| run(call, call.input(input)?, &Statistic::Summary),
+        run: |call, input| run(call, call.unread_input(input, Reading::default())?, Statistic::Summary, None),
     },
     Command {
         name: "gpu dot",
@@ -176,9 +176,10 @@ const OTHERS: &[Command] = &[
         flags: |signature| rounding_flags(signature).required("other", any_value(), "A gpu_array or a plain value"),
         examples: &[("Weighted row totals", "[[1 2] [3 4]] | gpu dot [10 1] --axis 1", "[12, 34]")],
         run: |call, input| {
-            let input = call.input(input)?;
-            let other = call.operand(&input.gpu, &input.data, &call.arguments.req(0)?)?;
-            run(call, input, &Statistic::Dot(other))
+            let input = call.unread_input(input, Reading::default())?;
+            let is_complex = matches!(&input.data, Contents::AtHand(first) if first.is_complex_array());
+            let other = call.data(&input.gpu, &call.arguments.req(0)?, Reading::complex(is_complex))?;
+            run(call, input, Statistic::Dot, Some(&other))
         },
     },
 ];
@@ -239,40 +240,43 @@ fn scope(call: &Call, rank: usize) -> Outcome<Scope> {
 }
 
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
-    let input = call.input(input)?;
-    if !call.switch("partial")? {
-        return run(call, input, &Statistic::One(reduction));
-    }
-    let state = table::partial(&input.gpu, &input.data, reduction, &scope(call, input.data.shape().len())?)?;
-    serde_json::to_string(&state)
-        .and_then(|text| json::parse(&text, call.span))
-        .map_err(|error| Failure::at(call.span, error))
+    let statistic = Statistic::One(reduction);
+    let input = call.unread_input(input, Reading { dates: table::takes_dates(statistic), ..Reading::default() })?;
+    run(call, input, statistic, None)
 }
 
-fn run(call: &Call, Input { gpu, data, is_handle }: Input, statistic: &Statistic) -> Outcome<Value> {
-    let shape = match (&data, statistic) {
-        (Data::Array(_), Statistic::Dot(other)) => broadcast_shapes(&data.shape(), &other.shape()).unwrap_or_default(),
-        _ => data.shape(),
+fn run(
+    call: &Call,
+    Input { gpu, data, is_handle }: Input<Contents>,
+    statistic: Statistic,
+    other: Option<&Data>,
+) -> Outcome<Value> {
+    let rank = match (&data, other) {
+        (Contents::AtHand(Data::Array(_)), Some(other)) => data.rank().max(other.shape().len()),
+        _ => data.rank(),
     };
-    let scope = scope(call, shape.len())?;
+    let scope = &scope(call, rank)?;
+    let question = Question { statistic, other, scope };
+    if call.switch("partial")? {
+        let state = table::partial(&gpu, &data, question)?.to_json();
+        return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error));
+    }
     // A plain `[]` may be a table that a filter emptied.
-    if !is_handle && data.shape() == [0] && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
+    if !is_handle && data.shape(&gpu)? == [0] && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let as_handle = is_handle && scope.by.is_none();
-    let mut results =
-        table::reduce(&gpu, &data, statistic, &scope, &|planned| admit(planned, statistic, &scope, as_handle))?;
-    if matches!(statistic, Statistic::Summary) {
+    let mut results = table::reduce(&gpu, &data, question, &|planned| admit(planned, question, as_handle))?;
+    if statistic == Statistic::Summary {
         return Ok(summary::rows(&gpu, &results, call.span)?);
     }
     call.reduced(&gpu, results.remove(0).expect("a reduction has its result"), as_handle)
 }
 
 /// Refuses a result that would be too large a plain value.
-fn admit(planned: Planned, statistic: &Statistic, scope: &Scope, as_handle: bool) -> Result<()> {
-    let fields = Statistic::SUMMARY.len();
-    let has_complex_factor =
-        matches!(statistic, Statistic::Dot(other) if other.arrays().iter().any(|array| array.dtype().is_complex()));
+fn admit(planned: Planned, Question { statistic, other, scope }: Question, as_handle: bool) -> Result<()> {
+    let fields = SUMMARY.len();
+    let has_complex_factor = other.is_some_and(|other| other.arrays().iter().any(|array| array.dtype().is_complex()));
     let is_complex = has_complex_factor || scope.options.out_dtype.is_some_and(DType::is_complex);
     match (planned, statistic) {
         (Planned::Array(shape), Statistic::Summary) => check_size(&[shape.iter().product(), fields], false),

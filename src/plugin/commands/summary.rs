@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::{Downloads, Gpu};
 use crate::plugin::output::{column_values, flat};
-use crate::table::{Quantity, Reduced, Statistic};
+use crate::table::{Quantity, Reduced, SUMMARY};
 use nu_protocol::{Record, Span, Value};
 use std::collections::HashMap;
 
@@ -14,8 +14,8 @@ fn parts(result: &Option<Reduced>) -> HashMap<Option<&str>, &Quantity> {
         Some(Reduced::Array(numbers)) => HashMap::from([(None, numbers)]),
         Some(Reduced::Record(fields)) => fields.iter().map(|(name, numbers)| (Some(name.as_str()), numbers)).collect(),
         Some(Reduced::Table(table)) => {
-            let columns = table.columns.iter();
-            columns.filter_map(|column| Some((Some(column.name.as_str()), column.numbers.as_ref().ok()?))).collect()
+            let columns = table.columns.iter().filter(|column| !column.is_index);
+            columns.filter_map(|column| Some((Some(column.name.as_str()), column.numbers.as_ref()?))).collect()
         }
     }
 }
@@ -27,7 +27,7 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
         Reduced::Array(numbers) => (numbers.array.len(), Vec::new(), vec![None]),
         Reduced::Record(fields) => (1, Vec::new(), fields.iter().map(|field| Some(field.0.as_str())).collect()),
         Reduced::Table(table) => {
-            let (keys, columns): (Vec<_>, Vec<_>) = table.columns.iter().partition(|column| column.numbers.is_err());
+            let (keys, columns): (Vec<_>, Vec<_>) = table.columns.iter().partition(|column| column.is_index);
             (table.rows, keys, columns.iter().map(|column| Some(column.name.as_str())).collect())
         }
     };
@@ -35,7 +35,7 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
     let downloads = &Downloads::new(gpu, results.iter().flat_map(HashMap::values).map(|numbers| &numbers.array))?;
     let mut labels = vec![Record::new(); lanes];
     for key in keys {
-        if key.name == "column" || Statistic::SUMMARY.contains(&key.name.as_str()) {
+        if key.name == "column" || SUMMARY.contains(&key.name.as_str()) {
             return Err(Error::Value(format!(
                 "the key `{}` has the name of a field of the summary; rename it",
                 key.name
@@ -44,7 +44,7 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
         labels.iter_mut().zip(column_values(downloads, key, span)?).for_each(|(row, value)| row.push(&key.name, value));
     }
     let with_room = |label: &Record| {
-        let mut row = Record::with_capacity(label.len() + 1 + Statistic::SUMMARY.len());
+        let mut row = Record::with_capacity(label.len() + 1 + SUMMARY.len());
         row.extend(label.clone());
         row
     };
@@ -61,7 +61,7 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
         if let Some(name) = name {
             add("column", vec![Value::string(name, span); lanes]);
         }
-        for (field, result) in Statistic::SUMMARY.into_iter().zip(&results) {
+        for (field, result) in SUMMARY.into_iter().zip(&results) {
             let numbers = result.get(&name);
             add(
                 field,

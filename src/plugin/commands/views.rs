@@ -6,7 +6,7 @@ use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::Reading;
 use crate::shape::Span;
-use crate::table::{Data, Selector};
+use crate::table::{Contents, Data, Selector};
 use nu_protocol::{PipelineData, Range, Signature, SyntaxShape, Value};
 use std::ops::Bound;
 
@@ -55,8 +55,8 @@ pub const COMMANDS: &[Command] = &[
             ("All but the first", "[1 2 3 4] | gpu slice 1..-1", "[2, 3, 4]"),
         ],
         run: |call, input| {
-            let input = call.input(input)?;
-            let (shape, given) = (input.data.shape(), &call.arguments.positional);
+            let input = call.unread_input(input, Reading::default())?;
+            let (shape, given) = (input.data.shape(&input.gpu)?, &call.arguments.positional);
             if given.len() > shape.len() {
                 return Err(Error::Axis(format!(
                     "{} ranges are too many for the axes of shape {shape:?}",
@@ -66,7 +66,10 @@ pub const COMMANDS: &[Command] = &[
             }
             let selectors =
                 given.iter().zip(shape).map(|(value, len)| selector(value, len)).collect::<Outcome<Vec<_>>>()?;
-            call.output(&input.gpu, input.data.slice(&input.gpu, &selectors)?, input.is_handle)
+            match input.data.slice(&input.gpu, &selectors)? {
+                Contents::AtHand(data) => call.output(&input.gpu, data, input.is_handle),
+                streamed => call.hold(&input.gpu, streamed),
+            }
         },
     },
     Command {
@@ -120,8 +123,10 @@ pub const COMMANDS: &[Command] = &[
         examples: &[("The float32 nearest to a tenth", "[0.1] | gpu cast float32", "[0.10000000149011612]")],
         run: |call, input| {
             let dtype = dtype(call.arguments.req(0)?)?;
-            let input =
-                call.input_as(input, Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex() })?;
+            let input = call.input_as(
+                input,
+                Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), dates: false },
+            )?;
             call.output(&input.gpu, input.data.cast(&input.gpu, dtype)?, input.is_handle)
         },
     },

@@ -1,0 +1,251 @@
+//! Folds elements of 64 bits by groups. Each goes to another lane than its neighbour, so there are no vectors here, and
+//! what matters is that a group's sums are small enough for many to stay in the cache.
+//!
+//! A group adds whole multiples of one power of two, its *step*, which its first element chooses:
+//!
+//! ```text
+//! bit 127         115                 93                 40                  0
+//!     ├─ carries ─┼─ larger elements ─┼─ first mantissa ─┼─ smaller elements ─┤
+//! ```
+//!
+//! What does not fit is *spilled*: it is found at once, as a term of its own.
+
+use super::finding::{Census, Fact, Findings, Sum, Wanted};
+use super::grids::{BIAS, FRACTION_BITS};
+use super::strip::Portion;
+use crate::shape::DType;
+use std::ops::Range;
+
+/// A mantissa is shifted by less than this, so that the shift is a multiplication by an `i64`.
+const SHIFTS: u32 = 63;
+/// The shift of a group's first element. Normal data strays further below its first value than above it.
+const FIRST_SHIFT: u32 = 40;
+/// The exponent field of NaN and the infinities.
+const SPECIAL: u32 = 0x7ff;
+/// The `anchor` of a group that has had nothing but zeros. Every element lies below it.
+const NO_ANCHOR: u32 = SPECIAL + 1;
+/// The bits of a total that one term takes.
+const TERM_BITS: u32 = 62;
+
+#[derive(Clone, Copy)]
+struct Lane {
+    /// In steps.
+    total: i128,
+    cells: u64,
+    /// The exponent field of the floats whose last bit is one step. Ints have a step of 1.
+    anchor: u32,
+}
+
+/// A sum of squared steps, as its low and its high 128 bits.
+type Squares = [u128; 2];
+
+pub struct GroupFold {
+    wanted: Wanted,
+    lanes: Vec<Lane>,
+    /// These are empty unless they are wanted.
+    squares: Vec<Squares>,
+    /// The least and the greatest key.
+    extremes: Vec<[i64; 2]>,
+    /// Empty until a cell is not finite.
+    censuses: Vec<Census>,
+}
+
+impl GroupFold {
+    pub fn covers(dtype: DType) -> bool {
+        matches!(dtype, DType::Float64 | DType::Int64 | DType::Uint64)
+    }
+
+    pub fn new(wanted: Wanted) -> Self {
+        Self { wanted, lanes: Vec::new(), squares: Vec::new(), extremes: Vec::new(), censuses: Vec::new() }
+    }
+
+    /// Makes room for at least this many groups.
+    pub fn grow(&mut self, groups: usize) {
+        let groups = groups.max(self.lanes.len());
+        self.lanes.resize(groups, Lane { total: 0, cells: 0, anchor: NO_ANCHOR });
+        self.squares.resize(if self.wanted.squares { groups } else { 0 }, [0; 2]);
+        self.extremes.resize(if self.wanted.extremes { groups } else { 0 }, [i64::MAX, i64::MIN]);
+    }
+
+    /// Adds each element to its group.
+    pub fn add(&mut self, portion: Portion, groups: &[u32], spilled: &mut Findings) {
+        // A loop for each case keeps the commonest, a plain sum of floats, to a dozen instructions.
+        match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum()) {
+            (true, true) => self.add_each::<true, true>(portion, groups, spilled),
+            (true, false) => self.add_each::<true, false>(portion, groups, spilled),
+            (false, true) => self.add_each::<false, true>(portion, groups, spilled),
+            (false, false) => self.add_each::<false, false>(portion, groups, spilled),
+        }
+    }
+
+    fn add_each<const FLOATS: bool, const PLAIN: bool>(
+        &mut self,
+        portion: Portion,
+        groups: &[u32],
+        spilled: &mut Findings,
+    ) {
+        let wanted = self.wanted;
+        for (index, (bytes, &group)) in portion.bytes.as_chunks().0.iter().zip(groups).enumerate() {
+            let (bits, group) = (u64::from_le_bytes(*bytes), group as usize);
+            self.lanes[group].cells += 1;
+            if portion.missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1) {
+                self.census(group).missing += 1;
+                continue;
+            }
+            let steps = match FLOATS {
+                true => steps_of_float(bits, self.lanes[group].anchor),
+                false if wanted.dtype == DType::Uint64 => Some(bits.into()),
+                false => Some((bits as i64).into()),
+            };
+            let Some(steps) = steps.or_else(|| self.add_odd_float(bits, group, spilled)) else { continue };
+            if PLAIN || wanted.linear {
+                self.add_to_total(group, if !PLAIN && wanted.magnitudes { steps.abs() } else { steps }, spilled);
+            }
+            if !PLAIN && wanted.squares {
+                self.add_square(group, steps.unsigned_abs(), spilled);
+            }
+            if !PLAIN && wanted.extremes {
+                let (key, [least, greatest]) = (key(bits, wanted.dtype), self.extremes[group]);
+                self.extremes[group] = [least.min(key), greatest.max(key)];
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_to_total(&mut self, group: usize, steps: i128, spilled: &mut Findings) {
+        match self.lanes[group].total.checked_add(steps) {
+            Some(total) => self.lanes[group].total = total,
+            None => {
+                self.spill(group, spilled);
+                self.lanes[group].total = steps;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn add_square(&mut self, group: usize, magnitude: u128, spilled: &mut Findings) {
+        // A square is below 2^230, so a sum that is below 2^255 has room for it.
+        if self.squares[group][1] >> 127 == 1 {
+            self.spill(group, spilled);
+        }
+        let (square_low, square_high) = square(magnitude);
+        let [low, high] = &mut self.squares[group];
+        let (sum, carry) = low.overflowing_add(square_low);
+        (*low, *high) = (sum, *high + square_high + u128::from(carry));
+    }
+
+    /// Sees to a float that has no place among its group's steps. Gives the steps that are left to add, unless it is not
+    /// finite.
+    #[cold]
+    fn add_odd_float(&mut self, bits: u64, group: usize, spilled: &mut Findings) -> Option<i128> {
+        let (value, field) = (f64::from_bits(bits), exponent_field(bits));
+        if !value.is_finite() {
+            let census = self.census(group);
+            *match value {
+                f64::INFINITY => &mut census.inf,
+                f64::NEG_INFINITY => &mut census.minus_inf,
+                _ => &mut census.nan,
+            } += 1;
+            return None;
+        }
+        let anchor = self.lanes[group].anchor;
+        if field > 0 && (anchor == NO_ANCHOR || field > anchor) {
+            self.spill(group, spilled);
+            // No step is finer than a subnormal's, and no shift reaches the field of NaN.
+            self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
+            return steps_of_float(bits, self.lanes[group].anchor);
+        }
+        let mantissa = i128::from(bits & FRACTION | u64::from(field > 0) << FRACTION_BITS);
+        let signed = if value < 0.0 && !self.wanted.magnitudes { -mantissa } else { mantissa };
+        let total = if self.wanted.linear { signed } else { 0 };
+        let squares = [if self.wanted.squares { mantissa.pow(2) as u128 } else { 0 }, 0];
+        report_sums(group, total, squares, last_bit(field.max(1)), spilled);
+        Some(0)
+    }
+
+    /// Empties a group's sums.
+    #[cold]
+    fn spill(&mut self, group: usize, spilled: &mut Findings) {
+        self.report_sums(group, spilled);
+        self.lanes[group].total = 0;
+        self.squares.get_mut(group).map(std::mem::take);
+    }
+
+    fn census(&mut self, group: usize) -> &mut Census {
+        self.censuses.resize(self.lanes.len(), Census::default());
+        &mut self.censuses[group]
+    }
+
+    fn report_sums(&self, group: usize, found: &mut Findings) {
+        let Lane { total, anchor, .. } = self.lanes[group];
+        let step = if self.wanted.dtype == DType::Float64 { last_bit(anchor) } else { 0 };
+        report_sums(group, total, self.squares.get(group).copied().unwrap_or_default(), step, found);
+    }
+
+    /// All that has not been spilled of some groups.
+    pub fn report(&self, groups: Range<usize>, found: &mut Findings) {
+        for group in groups {
+            found.0.push((group, Fact::Cells(self.lanes[group].cells)));
+            found.0.extend(self.censuses.get(group).map(|&census| (group, Fact::Census(census))));
+            self.report_sums(group, found);
+            if let Some(keys) = self.extremes.get(group).filter(|[least, greatest]| least <= greatest) {
+                found.0.push((group, Fact::Extremes(keys.map(|held| key(held as u64, self.wanted.dtype) as u64))));
+            }
+        }
+    }
+}
+
+const FRACTION: u64 = (1 << FRACTION_BITS) - 1;
+
+fn exponent_field(bits: u64) -> u32 {
+    (bits >> FRACTION_BITS) as u32 & SPECIAL
+}
+
+/// The exponent of the last bit of a normal float.
+fn last_bit(field: u32) -> i32 {
+    field as i32 - BIAS - FRACTION_BITS
+}
+
+/// A float as a number of steps, if it is zero, or is normal and within the shifts.
+#[inline(always)]
+fn steps_of_float(bits: u64, anchor: u32) -> Option<i128> {
+    let is_zero = bits << 1 == 0;
+    // Zeros come at random, so they take the same path as the rest.
+    let shift = std::hint::select_unpredictable(is_zero, 0, exponent_field(bits).wrapping_sub(anchor));
+    let mantissa = (bits & FRACTION | u64::from(!is_zero) << FRACTION_BITS) as i64;
+    let sign = (bits as i64) >> 63;
+    (shift < SHIFTS).then(|| i128::from((mantissa ^ sign) - sign) * i128::from(1i64 << shift))
+}
+
+/// The low and the high 128 bits of the square of a number below 2^127.
+#[inline(always)]
+fn square(magnitude: u128) -> (u128, u128) {
+    let (low, high) = (magnitude & u128::from(u64::MAX), magnitude >> 64);
+    let twice_cross = 2 * low * high;
+    let (sum, carry) = (low * low).overflowing_add(twice_cross << 64);
+    (sum, high * high + (twice_cross >> 64) + u128::from(carry))
+}
+
+/// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.
+#[inline(always)]
+fn key(bits: u64, dtype: DType) -> i64 {
+    let signed = bits as i64;
+    match dtype {
+        DType::Float64 => signed ^ ((signed >> 63) & i64::MAX),
+        DType::Uint64 => signed ^ i64::MIN,
+        _ => signed,
+    }
+}
+
+/// Reports a total of steps of `2^step`, and a sum of their squares.
+fn report_sums(lane: usize, total: i128, [low, high]: Squares, step: i32, found: &mut Findings) {
+    let mut report = |sum: Sum, sign: i64, magnitude: u128, exponent: i32| {
+        for shift in (0..u128::BITS - magnitude.leading_zeros()).step_by(TERM_BITS as usize) {
+            let multiple = (magnitude >> shift) as i64 & ((1 << TERM_BITS) - 1);
+            found.add_term(lane, sum, sign * multiple, exponent + shift as i32);
+        }
+    };
+    report(Sum::Linear, total.signum() as i64, total.unsigned_abs(), step);
+    report(Sum::Squares, 1, low, 2 * step);
+    report(Sum::Squares, 1, high, 2 * step + 128);
+}

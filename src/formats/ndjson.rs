@@ -1,0 +1,169 @@
+//! JSON with an object on each line. Its values are typed as those of a piped table are.
+
+use super::text::{Block, Text, error_at, last_line_end};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::host::{OpenFile, Part, Parts, in_order};
+use crate::plan::Tuning;
+use crate::table::cells::{Cell, Chunk, Foreign, Json, Mark, Rows, Spelling};
+use crate::table::{Batch, Batches, Field, Wanted};
+use foldhash::{HashMap, HashSet};
+use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+use std::fmt;
+use std::ops::ControlFlow::{Break, Continue};
+use std::sync::Arc;
+
+pub struct Ndjson {
+    file: OpenFile,
+    fields: Vec<Field>,
+}
+
+/// A string that is copied only if it has escapes.
+#[derive(serde::Deserialize)]
+struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
+
+/// The members of an object in their order, with their values as they are written.
+struct Object<'a>(Vec<(Name<'a>, &'a RawValue)>);
+
+impl<'de> Deserialize<'de> for Object<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Object(Vec::new()))
+    }
+}
+
+impl<'de> Visitor<'de> for Object<'de> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
+        while let Some(member) = members.next_entry()? {
+            self.0.push(member);
+        }
+        Ok(self)
+    }
+}
+
+fn for_each_object<'a>(
+    file: &OpenFile,
+    block: &'a Block,
+    mut take: impl FnMut(Object<'a>) -> Result<()>,
+) -> Result<()> {
+    let (text, mut start) = (block.as_str(file)?, 0);
+    for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]) {
+        let line = &text[start..end];
+        if !line.trim().is_empty() {
+            let failed = |error: serde_json::Error| {
+                let problem = error.to_string().replace(" at line 1 column", " at column");
+                error_at(file, block.start + start, format!("it is not one object of JSON: {problem:.200}"))
+            };
+            take(serde_json::from_str(line).map_err(failed)?)?;
+        }
+        start = end + 1;
+    }
+    Ok(())
+}
+
+fn push(rows: &mut Rows, name: &str, value: &RawValue) -> Result<()> {
+    let text = value.get();
+    match text.as_bytes()[0] {
+        b'n' => rows.push(name, Cell::Null),
+        first @ (b't' | b'f') => rows.push(name, Cell::Bool(first == b't')),
+        // One with half a surrogate pair cannot be unescaped, and stays as it is written.
+        b'"' => rows.push(name, Cell::Text(&serde_json::from_str(text).map_or(Cow::from(text), |Name(text)| text))),
+        first @ (b'[' | b'{') => {
+            let shown = if first == b'[' { "a list" } else { "a record" }.into();
+            rows.push(name, Cell::Foreign(&Foreign { identity: text.into(), shown, value: Some(Arc::new(Json)) }))
+        }
+        _ => rows.push(
+            name,
+            match Spelling::of(text, Mark::Point) {
+                Spelling::Int(value) => Cell::Int(value),
+                Spelling::Large(value) => Cell::Large(value),
+                Spelling::Float(value) => Cell::Float(value),
+                _ => Cell::Text(text),
+            },
+        ),
+    }
+}
+
+/// A part for each block.
+fn parts<'a, T>(
+    file: &OpenFile,
+    tuning: Tuning,
+    decode: impl Fn(Block) -> Result<T> + Send + Sync + 'a,
+) -> Result<Parts<'a, T>> {
+    let (mut text, decode) = (Text::open(file)?, Arc::new(decode));
+    let part = move |block: Block| -> Part<T> {
+        let decode = decode.clone();
+        Box::new(move |give| give(decode(block)?))
+    };
+    Ok(Box::new(std::iter::from_fn(move || {
+        text.next_block(tuning.text_bytes, last_line_end).map(|block| block.map(&part)).transpose()
+    })))
+}
+
+impl Ndjson {
+    /// Any row may name a new column, so this reads them all, or up to where it has met all that are `sought`.
+    pub fn open(gpu: &Gpu, file: &OpenFile, sought: Option<&[String]>) -> Result<Self> {
+        let names_in = |block: Block| {
+            let (mut seen, mut names) = (HashSet::default(), Vec::new());
+            for_each_object(file, &block, |Object(members)| {
+                let new = members.into_iter().filter(|(Name(name), _)| seen.insert(name.clone()));
+                names.extend(new.map(|(Name(name), _)| name.into_owned()));
+                Ok(())
+            })?;
+            Ok((names, block.progress))
+        };
+        let (mut seen, mut fields) = (HashSet::default(), Vec::new());
+        in_order(parts(file, *gpu.tuning(), names_in)?, |(names, progress)| {
+            gpu.report_progress(progress, file.size() as usize)?;
+            fields.extend(names.into_iter().filter(|name| seen.insert(name.clone())).map(Field::untyped));
+            Ok(if sought.is_some_and(|sought| sought.iter().all(|name| seen.contains(name))) {
+                Break(())
+            } else {
+                Continue(())
+            })
+        })?;
+        Ok(Self { file: file.clone(), fields })
+    }
+
+    /// `places` says where each wanted name goes among the chunks.
+    fn decode(&self, block: &Block, places: &HashMap<&str, usize>) -> Result<Batch> {
+        let (mut rows, mut count) = (Rows::default(), 0);
+        for_each_object(&self.file, block, |Object(members)| {
+            let mut wanted = members.iter().filter(|(Name(name), _)| places.contains_key(&**name));
+            count += 1;
+            wanted
+                .try_for_each(|(Name(name), value)| push(&mut rows, name, value))
+                .and_then(|()| rows.end_row())
+                .map_err(|error: Error| self.file.error(error))
+        })?;
+        let mut chunks = vec![Chunk::missing(count); places.len()];
+        rows.finish(true).into_iter().for_each(|(name, chunk)| chunks[places[name.as_str()]] = chunk);
+        Ok(Batch { rows: count, chunks, progress: block.progress })
+    }
+}
+
+impl Batches for Ndjson {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn rows(&self) -> Option<usize> {
+        None
+    }
+
+    fn size(&self) -> usize {
+        self.file.size() as usize
+    }
+
+    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+        let places = wanted.iter().map(|wanted| self.fields[wanted.field].name.as_str()).zip(0..).collect();
+        parts(&self.file, tuning, move |block| self.decode(&block, &places))
+    }
+}

@@ -1,0 +1,85 @@
+//! What the `parquet` crate needs to decode one column of one row group, and no others.
+
+use crate::host::OpenFile;
+use bytes::Bytes;
+use parquet::arrow::array_reader::RowGroups;
+use parquet::column::page::{PageIterator, PageReader};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
+use parquet::file::reader::{ChunkReader, Length};
+use parquet::file::serialized_reader::SerializedPageReader;
+use std::io::{BufReader, Read};
+use std::sync::Arc;
+
+/// The header of a page is small, unless it has long statistics.
+const HEADER_BYTES: usize = 1024;
+
+/// A file that threads read side by side. The crate's own reader of files shares one cursor among them.
+pub struct Chunks(pub OpenFile);
+
+impl Length for Chunks {
+    fn len(&self) -> u64 {
+        self.0.size()
+    }
+}
+
+impl ChunkReader for Chunks {
+    type T = BufReader<OpenFile>;
+
+    fn get_read(&self, start: u64) -> Result<Self::T> {
+        Ok(BufReader::with_capacity(HEADER_BYTES, self.0.at(start)))
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes> {
+        if start.saturating_add(length as u64) > self.len() {
+            return Err(ParquetError::EOF("a part claims more bytes than the file has".into()));
+        }
+        let mut bytes = vec![0; length];
+        self.0.at(start).read_exact(&mut bytes)?;
+        Ok(bytes.into())
+    }
+}
+
+/// It stands for a file that has only this column and this row group.
+pub struct OneChunk<'a> {
+    pub file: &'a OpenFile,
+    pub metadata: &'a ParquetMetaData,
+    pub group: &'a RowGroupMetaData,
+    pub leaf: usize,
+}
+
+impl RowGroups for OneChunk<'_> {
+    fn num_rows(&self) -> usize {
+        self.group.num_rows() as usize
+    }
+
+    fn column_chunks(&self, _: usize) -> Result<Box<dyn PageIterator>> {
+        let pages = SerializedPageReader::new(
+            Arc::new(Chunks(self.file.clone())),
+            self.group.column(self.leaf),
+            self.num_rows(),
+            None,
+        )?;
+        Ok(Box::new(Once(Some(Box::new(pages)))))
+    }
+
+    fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
+        Box::new(std::iter::once(self.group))
+    }
+
+    fn metadata(&self) -> &ParquetMetaData {
+        self.metadata
+    }
+}
+
+struct Once(Option<Box<dyn PageReader>>);
+
+impl Iterator for Once {
+    type Item = Result<Box<dyn PageReader>>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.take().map(Ok)
+    }
+}
+
+impl PageIterator for Once {}

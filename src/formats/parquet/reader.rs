@@ -1,0 +1,110 @@
+//! A Parquet file as batches, with a part for each row group.
+
+use super::columns::{Column, Decoder, Decoding};
+use super::pages::{Chunks, OneChunk};
+use crate::error::{Error, Result};
+use crate::formats::faults::{undecodable, without_panic};
+use crate::host::{OpenFile, Part, Parts};
+use crate::plan::Tuning;
+use crate::table::cells::Chunk;
+use crate::table::{Batch, Batches, Field, Wanted};
+use arrow_schema::Schema;
+use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// However many columns are wanted, a batch has at least one part in this many of the rows that it would have for one.
+const WIDE_BATCHES: usize = 256;
+
+pub struct Parquet {
+    file: OpenFile,
+    metadata: ParquetMetaData,
+    columns: Vec<Column>,
+    fields: Vec<Field>,
+    /// Those of the row groups. Some writers have left the footer's own count wrong.
+    rows: usize,
+}
+
+fn damaged(file: &OpenFile, problem: impl std::fmt::Display) -> Error {
+    undecodable(file, "Parquet", problem)
+}
+
+impl Parquet {
+    pub fn open(file: &OpenFile) -> Result<Self> {
+        let metadata = ParquetMetaDataReader::new()
+            .parse_and_finish(&Chunks(file.clone()))
+            .map_err(|error| damaged(file, error))?;
+        let rows = metadata
+            .row_groups()
+            .iter()
+            .try_fold(0usize, |rows, group| rows.checked_add(group.num_rows().try_into().ok()?));
+        let rows = rows.ok_or_else(|| damaged(file, "a number of rows is out of range"))?;
+        let columns = Column::all_of(metadata.file_metadata());
+        let pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
+        let facts: HashMap<String, String> =
+            pairs.filter_map(|pair| Some((pair.key.clone(), pair.value.clone()?))).collect();
+        let schema =
+            Schema::new(Vec::from_iter(columns.iter().map(|column| column.field.clone()))).with_metadata(facts);
+        Ok(Self { file: file.clone(), metadata, columns, fields: Field::all_of(&schema), rows })
+    }
+
+    /// `rows` are those of the group within the file.
+    fn decode(
+        &self,
+        group: &RowGroupMetaData,
+        rows: Range<usize>,
+        wanted: &[Wanted],
+        batch_rows: usize,
+        give: &mut dyn FnMut(Batch) -> Result<()>,
+    ) -> Result<()> {
+        let (file, batch_rows) = (&self.file, batch_rows.min(rows.len()));
+        let decoder = |wanted: &Wanted| {
+            let Column { field, decoding } = &self.columns[wanted.field];
+            Ok(match *decoding {
+                Decoding::Impossible(what) => Err(what),
+                Decoding::Leaf { leaf, ref schema, stored } => {
+                    let chunk = OneChunk { file, metadata: &self.metadata, group, leaf };
+                    Ok(Decoder::new(field, schema, stored, &chunk, batch_rows).map_err(|error| damaged(file, error))?)
+                }
+            })
+        };
+        let mut decoders = wanted.iter().map(decoder).collect::<Result<Vec<_>>>()?;
+        for first in rows.clone().step_by(batch_rows) {
+            let len = batch_rows.min(rows.end - first);
+            let chunk = |decoder: &mut Result<Decoder, &str>| match decoder {
+                Ok(decoder) => decoder.next_chunk(len).map_err(|error| damaged(file, error)),
+                Err(what) => Ok(Chunk::unreadable(len, (*what).into())),
+            };
+            let progress = (self.size() as u128 * (first + len) as u128 / self.rows as u128) as usize;
+            give(Batch { rows: len, chunks: decoders.iter_mut().map(chunk).collect::<Result<_>>()?, progress })?;
+        }
+        Ok(())
+    }
+}
+
+impl Batches for Parquet {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn rows(&self) -> Option<usize> {
+        Some(self.rows)
+    }
+
+    fn size(&self) -> usize {
+        self.file.size() as usize
+    }
+
+    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+        let batch_rows = tuning.batch_cells.div_ceil(wanted.len().clamp(1, WIDE_BATCHES));
+        let (wanted, mut end) = (Arc::new(wanted), 0);
+        let part = move |group| -> Result<Part<Batch>> {
+            let (group, wanted, start): (&RowGroupMetaData, _, _) = (group, wanted.clone(), end);
+            end += group.num_rows() as usize;
+            let rows = start..end;
+            Ok(Box::new(move |give| without_panic(&self.file, || self.decode(group, rows, &wanted, batch_rows, give))))
+        };
+        Ok(Box::new(self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0).map(part)))
+    }
+}

@@ -1,0 +1,140 @@
+//! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
+
+use crate::error::{Error, Result};
+use crate::host::{Part, Parts};
+use crate::plan::Tuning;
+use crate::remedy::Remedy;
+use crate::table::cells::{Chunk, Mark, Meaning};
+use crate::table::{Batch, Batches, Declared, Field, Wanted};
+use arrow_array::{DictionaryArray, Int32Array, StringArray};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub struct Member {
+    pub path: PathBuf,
+    pub batches: Box<dyn Batches>,
+    /// The columns that its folders name. Its own columns come first.
+    pub partitions: Vec<(String, Option<String>)>,
+}
+
+pub struct Stack {
+    members: Vec<Member>,
+    fields: Vec<Field>,
+    /// For each member, where each of the stack's fields comes from.
+    origins: Vec<HashMap<usize, Origin>>,
+}
+
+#[derive(Clone)]
+enum Origin {
+    Field(usize),
+    Folder(Option<String>),
+}
+
+impl Member {
+    fn fields(&self) -> Vec<(Field, Origin)> {
+        let own = self.batches.fields();
+        let mut names: HashSet<&str> = own.iter().map(|field| field.name.as_str()).collect();
+        let of_folders = self.partitions.iter().filter(|(name, _)| names.insert(name));
+        let of_folders = of_folders.map(|(name, value)| (Field::untyped(name.clone()), Origin::Folder(value.clone())));
+        own.iter().cloned().zip((0..).map(Origin::Field)).chain(of_folders).collect()
+    }
+}
+
+impl Stack {
+    /// It has the columns that are `named`, in that order, or else all in order of first appearance.
+    pub fn new(members: Vec<Member>, named: Option<&[String]>) -> Result<Self> {
+        let repeated = |path: &PathBuf, name: &str| {
+            Error::file(path, Remedy::RenameColumn.after(format!("the column name `{name}` is repeated")))
+        };
+        let (mut places, mut fields, mut origins) = (HashMap::new(), Vec::<Option<Field>>::new(), Vec::new());
+        for name in named.unwrap_or_default() {
+            if places.insert(name.clone(), places.len()).is_some() {
+                return Err(repeated(&members[0].path, name));
+            }
+        }
+        for member in &members {
+            let mut own = HashMap::new();
+            for (field, origin) in member.fields() {
+                if named.is_none() && !places.contains_key(&field.name) {
+                    places.insert(field.name.clone(), places.len());
+                }
+                let Some(&place) = places.get(&field.name) else { continue };
+                if own.insert(place, origin).is_some() {
+                    return Err(repeated(&member.path, &field.name));
+                }
+                fields.resize(places.len(), None);
+                let held = fields[place].get_or_insert_with(|| field.clone());
+                // Naming an index makes it an ordinary column.
+                held.is_index = (held.is_index || field.is_index) && named.is_none();
+                held.declared = if held.declared == field.declared { field.declared } else { Declared::Nothing };
+            }
+            origins.push(own);
+        }
+        fields.resize(places.len(), None);
+        if let Some((absent, _)) = named.unwrap_or_default().iter().zip(&fields).find(|(_, field)| field.is_none()) {
+            let names: Vec<String> = members[0].fields().into_iter().map(|(field, _)| field.name).collect();
+            return Err(Error::file(
+                &members[0].path,
+                format!("there is no column `{absent}`; it has {:.300}", names.join(", ")),
+            ));
+        }
+        Ok(Self { members, fields: fields.into_iter().flatten().collect(), origins })
+    }
+
+    /// `before` is the size of the members before it.
+    fn parts_of(&self, index: usize, before: usize, wanted: &[Wanted], tuning: Tuning) -> Result<Parts<'_, Batch>> {
+        let origins: Arc<[Option<&Origin>]> =
+            wanted.iter().map(|wanted| self.origins[index].get(&wanted.field)).collect();
+        let own = |(wanted, origin): (&Wanted, &Option<&Origin>)| match origin {
+            Some(&Origin::Field(field)) => Some(Wanted { field, ..*wanted }),
+            _ => None,
+        };
+        let parts =
+            self.members[index].batches.parts(wanted.iter().zip(&*origins).filter_map(own).collect(), tuning)?;
+        Ok(Box::new(parts.map(move |part| -> Result<Part<Batch>> {
+            let (part, origins) = (part?, origins.clone());
+            Ok(Box::new(move |give| part(&mut |batch| give(widened(batch, &origins, before)))))
+        })))
+    }
+}
+
+/// A member's batch, with the columns that it lacks.
+fn widened(Batch { rows, chunks, progress }: Batch, origins: &[Option<&Origin>], before: usize) -> Batch {
+    let mut own = chunks.into_iter();
+    let chunk = |origin: &Option<&Origin>| match origin {
+        Some(Origin::Field(_)) => own.next().expect("there is a chunk for each wanted field"),
+        Some(Origin::Folder(Some(value))) => {
+            let repeated = DictionaryArray::new(
+                Int32Array::from(vec![0; rows]),
+                Arc::new(StringArray::from(vec![value.as_str()])),
+            );
+            Chunk::new(repeated, Meaning::Spelled(Mark::Point))
+        }
+        Some(Origin::Folder(None)) | None => Chunk::missing(rows),
+    };
+    Batch { rows, chunks: origins.iter().map(chunk).collect(), progress: before + progress }
+}
+
+impl Batches for Stack {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn rows(&self) -> Option<usize> {
+        self.members.iter().try_fold(0usize, |rows, member| Some(rows.saturating_add(member.batches.rows()?)))
+    }
+
+    fn size(&self) -> usize {
+        self.members.iter().map(|member| member.batches.size()).sum()
+    }
+
+    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+        let mut before = 0;
+        Ok(Box::new((0..self.members.len()).flat_map(move |index| {
+            let parts = self.parts_of(index, before, &wanted, tuning);
+            before += self.members[index].batches.size();
+            parts.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
+        })))
+    }
+}

@@ -1,0 +1,111 @@
+//! Table files, as a Rust caller has them.
+
+use super::csv::can_separate;
+use super::find::find;
+use super::format::{Format, Holds};
+use super::open::{OpenOptions, Opened, open};
+use super::parquet;
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::table::Table;
+use std::path::{Path, PathBuf};
+
+/// How to read a table. What is not said about a CSV is worked out, and is an error if the file can be read in two ways.
+#[derive(Clone, Debug, Default)]
+pub struct TableOptions {
+    format: Option<String>,
+    open: OpenOptions,
+}
+
+impl TableOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads every file as if it had this extension: `csv`, `tsv`, `ndjson`, `parquet` or `arrow`.
+    pub fn format(self, extension: &str) -> Self {
+        Self { format: Some(extension.into()), ..self }
+    }
+
+    /// Reads only these columns, in this order. An index that is named is an ordinary column.
+    pub fn columns(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.open.columns = Some(names.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// The ASCII character between the fields of a CSV.
+    pub fn separator(mut self, separator: u8) -> Self {
+        self.open.csv.separator = Some(separator);
+        self
+    }
+
+    /// Whether the decimal mark of a CSV is a comma. If it is not, `1,5` is text.
+    pub fn decimal_comma(mut self, is_comma: bool) -> Self {
+        self.open.csv.decimal_comma = Some(is_comma);
+        self
+    }
+
+    /// The number of lines above the header of a CSV.
+    pub fn skip(mut self, lines: usize) -> Self {
+        self.open.csv.skip = Some(lines);
+        self
+    }
+
+    /// The number of rows at the end of a CSV to leave out, such as totals.
+    pub fn footer(mut self, rows: usize) -> Self {
+        self.open.csv.footer = Some(rows);
+        self
+    }
+
+    /// Whether a CSV has no header. Its columns are then `column0`, `column1` and so on.
+    pub fn no_header(mut self, no_header: bool) -> Self {
+        self.open.csv.no_header = no_header;
+        self
+    }
+}
+
+/// The table of a file, or of all the files that a glob or a folder stands for, in order of name.
+///
+/// ```
+/// use nu_plugin_gpu::formats::{self, TableOptions};
+/// use nu_plugin_gpu::reduction::Reduction;
+/// use nu_plugin_gpu::{gpu, table::Scope};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let readings = formats::open_table(&gpu, "examples/readings.csv", &TableOptions::new())?;
+/// let totals = readings.reduce_across(&gpu, Reduction::Sum, &Scope::new().numeric_only(true))?;
+/// assert_eq!(gpu::download_array::<f64>(&gpu, &totals)?, ndarray::array![0.6, 26.75, -1.75, 62.1].into_dyn());
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+pub fn open_table(gpu: &Gpu, path: impl AsRef<Path>, options: &TableOptions) -> Result<Table> {
+    table(gpu, &[path.as_ref().into()], false, options)
+}
+
+/// The tables of several paths, one under another. Columns match by name, and are missing where a file lacks them.
+pub fn open_tables(
+    gpu: &Gpu,
+    paths: impl IntoIterator<Item = impl AsRef<Path>>,
+    options: &TableOptions,
+) -> Result<Table> {
+    table(gpu, &Vec::from_iter(paths.into_iter().map(|path| path.as_ref().into())), true, options)
+}
+
+fn table(gpu: &Gpu, paths: &[PathBuf], is_list: bool, options: &TableOptions) -> Result<Table> {
+    let options =
+        OpenOptions { format: options.format.as_deref().map(Format::named).transpose()?, ..options.open.clone() };
+    if options.csv.separator.is_some_and(|separator| !can_separate(separator)) {
+        return Err(Error::Options("a separator is one ASCII character, other than a quote or a line break".into()));
+    }
+    let found = find(paths, is_list, options.hint())?;
+    if found[0].format.holds() != Holds::Table {
+        return Err(Error::file(&found[0].path, "it holds arrays, not a table"));
+    }
+    let Opened::Table(contents) = open(gpu, found, &options)? else { unreachable!("the files hold tables") };
+    Ok(Table(contents))
+}
+
+/// Writes a table as Parquet, with its missing cells, units and text. A failure leaves any old file whole.
+pub fn save_table(gpu: &Gpu, table: &Table, path: impl AsRef<Path>, overwrite: bool) -> Result<()> {
+    parquet::write(gpu, &table.0, path.as_ref(), overwrite)
+}

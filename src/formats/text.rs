@@ -1,0 +1,161 @@
+//! Text files, compressed or not, in blocks of whole records that threads can decode side by side.
+
+use crate::error::{Error, Result};
+use crate::host::OpenFile;
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use std::io::{self, Read};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+const GZIP: &[u8] = &[0x1f, 0x8b];
+const ZSTD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
+/// What `pzstd` starts with instead.
+const ZSTD_SKIPPED_FRAME: &[u8] = &[0x50, 0x2a, 0x4d, 0x18];
+/// A record may not be longer. That stops a quote that is never closed from swallowing a whole file.
+const MAX_RECORD_BYTES: usize = 256 << 20;
+
+pub const NOT_UTF8: &str = "the text is not UTF-8; save the file in that encoding (in Excel, \"CSV UTF-8\")";
+
+/// The bytes of a file's text, in UTF-8 and without a byte-order mark.
+pub struct Text {
+    file: OpenFile,
+    reader: Box<dyn Read + Send>,
+    /// The bytes of the file that have been read.
+    progress: Arc<AtomicUsize>,
+    /// Bytes that have been read and not given out, and where they start in the text.
+    rest: Vec<u8>,
+    start: usize,
+}
+
+pub struct Block {
+    pub bytes: Vec<u8>,
+    /// Where it starts in the text.
+    pub start: usize,
+    /// About how far through the file it ends.
+    pub progress: usize,
+}
+
+struct Counted(OpenFile, Arc<AtomicUsize>);
+
+impl Read for Counted {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        self.0.read(into).inspect(|&count| _ = self.1.fetch_add(count, Ordering::Relaxed))
+    }
+}
+
+fn first_bytes(file: &OpenFile) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.clone().take(ZSTD.len() as u64).read_to_end(&mut bytes).map(|_| bytes)
+}
+
+pub fn is_compressed(file: &OpenFile) -> bool {
+    first_bytes(file).is_ok_and(|first| [GZIP, ZSTD, ZSTD_SKIPPED_FRAME].iter().any(|magic| first.starts_with(magic)))
+}
+
+impl Text {
+    pub fn open(file: &OpenFile) -> Result<Self> {
+        let progress = Arc::new(AtomicUsize::new(0));
+        let stored = Counted(file.clone(), progress.clone());
+        let inflated: Box<dyn Read + Send> = match &first_bytes(file).map_err(|error| file.error(error))?[..] {
+            first if first.starts_with(GZIP) => Box::new(MultiGzDecoder::new(stored)),
+            ZSTD | ZSTD_SKIPPED_FRAME => Box::new(zstd::Decoder::new(stored).map_err(|error| file.error(error))?),
+            _ => Box::new(stored),
+        };
+        let reader = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(inflated));
+        Ok(Self { file: file.clone(), reader, progress, rest: Vec::new(), start: 0 })
+    }
+
+    fn failed(&self, error: io::Error) -> Error {
+        match error.kind() {
+            io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
+                self.file.error(format!("the compressed data is cut short or damaged: {error}"))
+            }
+            _ => self.file.error(error),
+        }
+    }
+
+    /// Leaves out its first bytes, before any have been read.
+    pub fn skip(&mut self, count: usize) -> Result<()> {
+        self.start = count;
+        io::copy(&mut self.reader.by_ref().take(count as u64), &mut io::sink())
+            .map(drop)
+            .map_err(|error| self.failed(error))
+    }
+
+    /// Adds up to `count` bytes to the rest, and says whether the text may go on.
+    fn read_more(&mut self, count: usize) -> Result<bool> {
+        let mut bytes = vec![0; self.rest.len() + count];
+        let mut len = self.rest.len();
+        bytes[..len].copy_from_slice(&self.rest);
+        while len < bytes.len() {
+            match self.reader.read(&mut bytes[len..]).map_err(|error| self.failed(error))? {
+                0 => break,
+                read => len += read,
+            }
+        }
+        let is_full = len == bytes.len();
+        bytes.truncate(len);
+        self.rest = bytes;
+        Ok(is_full)
+    }
+
+    /// The next `size` bytes or so, up to where `last_end` says that the last whole record among them ends.
+    pub fn next_block(&mut self, size: usize, last_end: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<Block>> {
+        // Doubling keeps the search through a long record in proportion to its length.
+        let end = loop {
+            if !self.read_more(size.max(self.rest.len()))? {
+                break self.rest.len();
+            }
+            if let Some(end) = last_end(&self.rest) {
+                break end;
+            }
+            if self.rest.len() > MAX_RECORD_BYTES {
+                let problem = "a record is longer than 256 MiB, or a quote is never closed";
+                return Err(error_at(&self.file, self.start, problem));
+            }
+        };
+        let rest = self.rest.split_off(end);
+        let block = Block {
+            bytes: std::mem::replace(&mut self.rest, rest),
+            start: self.start,
+            progress: self.progress.load(Ordering::Relaxed),
+        };
+        self.start += end;
+        Ok((end > 0).then_some(block))
+    }
+}
+
+impl Block {
+    pub fn as_str(&self, file: &OpenFile) -> Result<&str> {
+        let not_utf8 = |at: usize| error_at(file, self.start + at, NOT_UTF8);
+        let text = str::from_utf8(&self.bytes).map_err(|error| not_utf8(error.valid_up_to()))?;
+        // UTF-16 without a byte-order mark passes for UTF-8 with zeros in it.
+        memchr::memchr(0, &self.bytes).map_or(Ok(text), |at| Err(not_utf8(at)))
+    }
+}
+
+/// Just after the last line ending.
+pub fn last_line_end(bytes: &[u8]) -> Option<usize> {
+    memchr::memrchr2(b'\n', b'\r', bytes).map(|at| at + 1)
+}
+
+/// Just after the ending of the line that `at` lies in.
+pub fn next_line(bytes: &[u8], at: usize) -> usize {
+    let Some(end) = memchr::memchr2(b'\n', b'\r', &bytes[at..]).map(|distance| at + distance) else {
+        return bytes.len();
+    };
+    end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 }
+}
+
+/// An error that names the line of a byte of the text. Lines are counted only now, which spares every sound file that.
+pub fn error_at(file: &OpenFile, position: usize, problem: impl std::fmt::Display) -> Error {
+    let count_lines = || {
+        let mut above = io::BufReader::new(Text::open(file).ok()?.reader.take(position as u64)).bytes();
+        let count = |(lines, before): (u64, u8), byte: io::Result<u8>| {
+            byte.map(|byte| (lines + u64::from(byte == b'\r' || byte == b'\n' && before != b'\r'), byte))
+        };
+        above.try_fold((1, 0), count).ok()
+    };
+    count_lines().map_or_else(|| file.error(&problem), |(line, _)| file.error(format!("line {line}: {problem}")))
+}

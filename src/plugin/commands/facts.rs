@@ -1,0 +1,120 @@
+//! What a handle says about itself.
+
+use crate::error::{Error, Result};
+use crate::gpu::{self, Gpu};
+use crate::plugin::call::Context;
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::handle::Handle;
+use crate::plugin::output::shape_value;
+use crate::plugin::store::Held;
+use crate::shape::DType;
+use crate::table::{Column, Contents, Data};
+use nu_protocol::{Record, Span, Value, record};
+use std::collections::HashMap;
+
+const PREVIEWED: usize = 8;
+
+/// A handle's own fields. Those of a streamed table may take a pass over its files, so each is found only if it is asked for.
+struct Facts<'a> {
+    held: &'a Held,
+    gpu: Gpu,
+    span: Span,
+}
+
+const LISTED: [&str; 4] = ["shape", "dtype", "size", "device"];
+
+impl<'a> Facts<'a> {
+    fn new(context: &Context, held: &'a Held) -> Self {
+        Self { held, gpu: context.watched(held.gpu.clone()), span: context.span }
+    }
+
+    fn shape(&self) -> Result<Vec<usize>> {
+        self.held.data.as_ref().map_or_else(|unusable| Ok(unusable.shape.clone()), |contents| contents.shape(&self.gpu))
+    }
+
+    /// A table's type is the common one of its columns.
+    fn dtype_and_bytes(&self) -> Result<(String, usize)> {
+        let contents = match &self.held.data {
+            Err(unusable) => return Ok((unusable.dtype.clone(), unusable.bytes)),
+            Ok(contents) => contents,
+        };
+        let (dtypes, shape) = (contents.dtypes(&self.gpu)?, self.shape()?);
+        let len = if matches!(contents, Contents::AtHand(Data::Array(_))) { shape.iter().product() } else { shape[0] };
+        let bytes = dtypes.iter().map(|dtype| len.saturating_mul(dtype.bytes())).fold(0, usize::saturating_add);
+        Ok((DType::common_of(dtypes.into_iter()).unwrap_or(DType::Float64).to_string(), bytes))
+    }
+
+    fn preview(&self) -> String {
+        let shown = |contents| preview(&self.gpu, contents).unwrap_or_else(|error| error.to_string());
+        self.held.data.as_ref().map_or_else(|unusable| unusable.problem.clone(), shown)
+    }
+
+    /// Nothing if there is no such field.
+    fn get(&self, name: &str) -> Option<Result<Value>> {
+        let span = self.span;
+        Some(match name {
+            "shape" => self.shape().map(|shape| shape_value(&shape, span)),
+            "dtype" => self.dtype_and_bytes().map(|(dtype, _)| Value::string(dtype, span)),
+            "size" => self.dtype_and_bytes().map(|(_, bytes)| Value::filesize(bytes as i64, span)),
+            "device" => Ok(Value::string(&self.gpu.info().id, span)),
+            "preview" => Ok(Value::string(self.preview(), span)),
+            "columns" => {
+                let names = self.held.data.iter().flat_map(Contents::names);
+                Ok(Value::list(names.map(|name| Value::string(name, span)).collect(), span))
+            }
+            _ => return None,
+        })
+    }
+
+    /// What cannot be found, because a file is faulty or has changed, is null.
+    fn listed(&self) -> Record {
+        // The pass that finds the types counts the rows too.
+        let is_readable = self.dtype_and_bytes().is_ok();
+        let found = |name| if is_readable || name == "device" { self.get(name)?.ok() } else { None };
+        LISTED.into_iter().map(|name| (name.into(), found(name).unwrap_or(Value::nothing(self.span)))).collect()
+    }
+}
+
+/// Its row in a list of handles.
+pub fn listed(context: &Context, id: u64, held: &Held) -> Value {
+    let arrays = if let Ok(Contents::AtHand(data)) = &held.data { data.arrays() } else { Vec::new() };
+    let storages: HashMap<_, _> =
+        arrays.into_iter().map(|array| (array.storage_id(), array.resident_bytes())).collect();
+    let mut row = record! { "id" => Value::int(id as i64, context.span) };
+    row.extend(Facts::new(context, held).listed());
+    row.push("memory", Value::filesize(storages.values().sum::<usize>() as i64, context.span));
+    Value::record(row, context.span)
+}
+
+fn preview(gpu: &Gpu, contents: &Contents) -> Result<String> {
+    let total = contents.shape(gpu)?.into_iter().fold(1, usize::saturating_mul);
+    let data = contents.glance(gpu, PREVIEWED)?;
+    let value = |index: usize| match &data {
+        Data::Array(numbers) => Ok(gpu::value_at(gpu, &numbers.array, index)?.to_string()),
+        Data::Table(table) => match (index / table.columns.len(), &table.columns[index % table.columns.len()]) {
+            (row, Column { cells: Some(cells), .. }) => Ok(cells.get(row).to_string()),
+            (row, column) => Ok(gpu::value_at(gpu, &column.quantity()?.array, row)?.to_string()),
+        },
+    };
+    let values = (0..total.min(PREVIEWED)).map(value).collect::<Result<Vec<_>, Error>>()?;
+    Ok(values.join(", ") + if total > PREVIEWED { ", ..." } else { "" })
+}
+
+/// The flat record that a handle prints as.
+pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
+    let (held, span) = (context.store.get(handle, context.span)?, context.span);
+    let facts = Facts::new(context, &held);
+    facts.dtype_and_bytes()?;
+    let mut record = facts.listed();
+    record.insert("shape", Value::string(format!("{:?}", facts.shape()?), span));
+    record.push("preview", Value::string(facts.preview(), span));
+    Ok(Value::record(record, span))
+}
+
+pub fn field(context: &Context, handle: &Handle, name: &str, optional: bool) -> Outcome<Value> {
+    let (held, span) = (context.store.get(handle, context.span)?, context.span);
+    let found = Facts::new(context, &held).get(name).transpose()?;
+    found.or(optional.then(|| Value::nothing(span))).ok_or_else(|| {
+        Failure::at(span, format!("a gpu_array has shape, dtype, size, device and columns, but no `{name}`; use `gpu download` for its values"))
+    })
+}

@@ -1,0 +1,40 @@
+//! Where an accumulator keeps its lanes between calls.
+
+use super::folded_groups::FoldedGroups;
+use super::results::Results;
+use super::slabs::Slabs;
+use super::task::Task;
+use crate::error::Result;
+use crate::gpu::{Gpu, Job};
+use crate::kernels::state::Recipe;
+
+pub enum Lanes {
+    OnDevice(Slabs),
+    Folded(FoldedGroups),
+}
+
+impl Lanes {
+    pub fn recipe(&self) -> Recipe {
+        match self {
+            Self::OnDevice(slabs) => slabs.recipe,
+            Self::Folded(folded) => folded.recipe,
+        }
+    }
+
+    /// Its slabs, after moving the `count` lanes to the device if they were not there.
+    pub fn on_device(&mut self, gpu: &Gpu, count: usize) -> Result<&mut Slabs> {
+        if let Self::Folded(folded) = self {
+            *self = Self::OnDevice(Slabs::filled(gpu, folded.recipe, count, |lanes| folded.slots(lanes))?);
+        }
+        let Self::OnDevice(slabs) = self else { unreachable!("they have just been moved") };
+        Ok(slabs)
+    }
+
+    /// Gives the first `count` to the results, and keeps them as they are.
+    pub fn give(&self, job: &mut Job, task: &Task, count: usize, results: &mut Results) -> Result<()> {
+        match self {
+            Self::OnDevice(slabs) => slabs.give(job, task, count, results),
+            Self::Folded(folded) => folded.give(job, task, count, results),
+        }
+    }
+}

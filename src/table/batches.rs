@@ -1,0 +1,98 @@
+//! What a file of any format gives: a schema, and batches of the columns that are wanted.
+
+use super::cells::{Chunk, EXTENSION_KEY};
+use crate::error::Result;
+use crate::host::Parts;
+use crate::plan::Tuning;
+use crate::shape::DType;
+use arrow_schema::{DataType, Schema};
+
+pub trait Batches: Send + Sync {
+    fn fields(&self) -> &[Field];
+
+    /// The number of rows, if it is known without reading them.
+    fn rows(&self) -> Option<usize>;
+
+    /// The bytes of its files.
+    fn size(&self) -> usize;
+
+    /// Each batch has a chunk for each of `wanted`, in that order.
+    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>>;
+}
+
+pub struct Batch {
+    pub rows: usize,
+    pub chunks: Vec<Chunk>,
+    /// How far through the bytes of the files it ends.
+    pub progress: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct Field {
+    pub name: String,
+    /// Whether it labels the rows, as pandas' index does, and so takes no part in arithmetic.
+    pub is_index: bool,
+    pub declared: Declared,
+}
+
+/// What is known of a column's type without reading it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Declared {
+    Nothing,
+    Label,
+    Numbers(DType),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Wanted {
+    pub field: usize,
+    pub purpose: Purpose,
+}
+
+/// It matters to a CSV, whose numbers have lost their spelling once they are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Numbers,
+    Key,
+    Both,
+}
+
+fn declared(data_type: &DataType) -> Declared {
+    use DataType::*;
+    match data_type {
+        Boolean => Declared::Numbers(DType::Bool),
+        Float16 | Float32 | Float64 => Declared::Numbers(DType::Float64),
+        Int8 | Int16 | Int32 | Int64 | UInt8 | UInt16 | UInt32 => Declared::Numbers(DType::Int64),
+        Decimal32(_, 1..) | Decimal64(_, 1..) | Decimal128(_, 1..) | Decimal256(_, 1..) => {
+            Declared::Numbers(DType::Float64)
+        }
+        Dictionary(_, values) => declared(values),
+        RunEndEncoded(_, values) => declared(values.data_type()),
+        // Their values decide whether they fit an `int64`.
+        other if other.is_numeric() => Declared::Nothing,
+        Null | Duration(_) | Interval(_) => Declared::Nothing,
+        _ => Declared::Label,
+    }
+}
+
+impl Field {
+    /// One whose rows decide its type.
+    pub fn untyped(name: String) -> Self {
+        Self { name, is_index: false, declared: Declared::Nothing }
+    }
+
+    pub fn all_of(schema: &Schema) -> Vec<Self> {
+        let pandas: serde_json::Value =
+            schema.metadata().get("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
+        let index = pandas["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
+        let field = |field: &arrow_schema::FieldRef| {
+            let is_period = field.metadata().get(EXTENSION_KEY).is_some_and(|name| name == "pandas.period");
+            Self {
+                name: field.name().clone(),
+                is_index: index.iter().any(|name| name == field.name()),
+                declared: if is_period { Declared::Label } else { declared(field.data_type()) },
+            }
+        };
+        schema.fields().iter().map(field).collect()
+    }
+}

@@ -1,0 +1,151 @@
+//! One column of one batch: an Arrow array, and what its values mean.
+
+use super::cell::{Cell, Foreign};
+use super::mixed::{Mixed, Tag};
+use super::spelling::Mark;
+use crate::shape::{Span, Unit};
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, NullArray, UInt64Array};
+use arrow_buffer::{Buffer, i256};
+use arrow_schema::DataType;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub enum Meaning {
+    /// Every cell is missing, and nothing says of what type.
+    Missing,
+    Bools,
+    /// `Int64`
+    Ints(Option<Unit>),
+    /// `UInt64`
+    Unsigned,
+    /// `Float64`
+    Floats,
+    /// `Decimal128` or `Decimal256`, with this scale.
+    Decimals(u32),
+    /// Text that a schema has declared. The array of any text is of strings, or a dictionary of them with `Int32` keys.
+    Text,
+    /// Text that stands for something else, such as a time of day, and so never spells a number.
+    Names,
+    /// The fields of a CSV.
+    Spelled(Mark),
+    /// `BinaryView`
+    Binary,
+    /// The array is `UInt64`, and numbers these cells.
+    Mixed(Arc<Mixed>),
+    /// Every cell is this.
+    Unreadable(Arc<Foreign>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub array: ArrayRef,
+    pub meaning: Meaning,
+    /// The fields that a CSV's numbers were read from, where they are wanted and the numbers do not tell them.
+    pub spellings: Option<Box<Chunk>>,
+}
+
+impl Chunk {
+    pub fn new(array: impl Array + 'static, meaning: Meaning) -> Self {
+        Self::of_array(Arc::new(array), meaning)
+    }
+
+    pub fn of_array(array: ArrayRef, meaning: Meaning) -> Self {
+        Self { array, meaning, spellings: None }
+    }
+
+    pub fn missing(len: usize) -> Self {
+        Self::new(NullArray::new(len), Meaning::Missing)
+    }
+
+    pub fn unreadable(len: usize, what: String) -> Self {
+        Self::new(NullArray::new(len), Meaning::Unreadable(Arc::new(Foreign::opaque(what))))
+    }
+
+    /// Cells that are all of one type of number become an array of that, without being copied.
+    pub fn of_mixed(cells: Mixed) -> Self {
+        let meaning = match cells.only_tag() {
+            Some(Tag::Null) => return Self::missing(cells.len()),
+            Some(Tag::Float) => Meaning::Floats,
+            Some(Tag::Int) => Meaning::Ints(None),
+            Some(Tag::Filesize) => Meaning::Ints(Some(Unit::Filesize)),
+            Some(Tag::Duration) => Meaning::Ints(Some(Unit::Duration)),
+            _ => {
+                return Self::new(UInt64Array::from_iter_values(0..cells.len() as u64), Meaning::Mixed(Arc::new(cells)));
+            }
+        };
+        let (words, nulls) = cells.into_words();
+        match meaning {
+            Meaning::Floats => Self::new(Float64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
+            _ => Self::new(Int64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.array.len()
+    }
+
+    /// The memory that it keeps.
+    pub fn bytes(&self) -> usize {
+        let cells = if let Meaning::Mixed(cells) = &self.meaning { cells.bytes() } else { 0 };
+        // Arrays that were read together may share one allocation, so only its own part counts.
+        let own = self.array.to_data().get_slice_memory_size().unwrap_or_else(|_| self.array.get_buffer_memory_size());
+        own + cells + self.spellings.as_ref().map_or(0, |spellings| spellings.bytes())
+    }
+
+    /// The cells as they were written, rather than as they were read.
+    pub fn as_it_came(&self) -> &Self {
+        self.spellings.as_deref().unwrap_or(self)
+    }
+
+    pub fn get(&self, row: usize) -> Cell<'_> {
+        let array = &*self.array;
+        match &self.meaning {
+            Meaning::Missing => Cell::Null,
+            _ if array.is_null(row) => Cell::Null,
+            Meaning::Bools => Cell::Bool(array.as_boolean().value(row)),
+            Meaning::Ints(unit) => Cell::of_int(array.as_primitive::<Int64Type>().value(row), *unit),
+            Meaning::Unsigned => Cell::of_unsigned(array.as_primitive::<UInt64Type>().value(row)),
+            Meaning::Floats => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
+            Meaning::Decimals(scale) => match array.as_primitive_opt::<Decimal128Type>() {
+                Some(narrow) => Cell::Decimal(i256::from_i128(narrow.value(row)), *scale),
+                None => Cell::Decimal(array.as_primitive::<Decimal256Type>().value(row), *scale),
+            },
+            Meaning::Text | Meaning::Names => text_at(array, row).map_or(Cell::Null, Cell::Text),
+            Meaning::Spelled(mark) => text_at(array, row).map_or(Cell::Null, |text| Cell::Spelled(text, *mark)),
+            Meaning::Binary => Cell::Binary(array.as_binary_view().value(row)),
+            Meaning::Mixed(cells) => cells.get(array.as_primitive::<UInt64Type>().value(row) as usize),
+            Meaning::Unreadable(what) => Cell::Foreign(what),
+        }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// Some of its rows. Neighbours in order share its memory.
+    pub fn select(&self, rows: Span) -> Self {
+        let array = if rows.step == 1 {
+            self.array.slice(rows.start, rows.len)
+        } else {
+            let indices = UInt64Array::from_iter_values(rows.indices().map(|row| row as u64));
+            arrow_select::take::take(&self.array, &indices, None).expect("the rows are its own")
+        };
+        let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.select(rows)));
+        Self { array, meaning: self.meaning.clone(), spellings }
+    }
+}
+
+fn text_at(array: &dyn Array, row: usize) -> Option<&str> {
+    match array.data_type() {
+        _ if array.is_null(row) => None,
+        DataType::Utf8View => Some(array.as_string_view().value(row)),
+        DataType::Utf8 => Some(array.as_string::<i32>().value(row)),
+        DataType::LargeUtf8 => Some(array.as_string::<i64>().value(row)),
+        _ => {
+            let dictionary = array.as_dictionary::<Int32Type>();
+            text_at(dictionary.values(), dictionary.keys().value(row) as usize)
+        }
+    }
+}

@@ -1,0 +1,24 @@
+//! A column's cells on the host, and the rules that type them. Files and piped values share all of it.
+
+mod cell;
+mod chunk;
+mod elements;
+mod from_arrow;
+mod kind;
+mod mixed;
+mod period;
+mod rows;
+mod sequence;
+mod spelling;
+mod survey;
+
+pub use cell::{Cell, Foreign, Json, nearest_float};
+pub use chunk::{Chunk, Meaning};
+pub use elements::{Form, complex_pairs, digits, side_by_side};
+pub use from_arrow::{EXTENSION_KEY, UNIT_KEY};
+pub use kind::{Kind, NumberType, Problem, Shown, TERM_BITS};
+pub use mixed::Mixed;
+pub use rows::Rows;
+pub use sequence::Cells;
+pub use spelling::{Mark, Spelling, has_leading_zero, truth};
+pub use survey::Survey;

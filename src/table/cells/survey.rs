@@ -1,0 +1,362 @@
+//! What the rows of a column have shown. Surveys of batches merge, so all the rows decide its type, in any cutting.
+
+use super::cell::{Cell, big, nanoseconds};
+use super::chunk::{Chunk, Meaning};
+
+use super::kind::{Cause, Kind, NumberType, Problem, Shown, TERM_BITS};
+use super::spelling::{Spelling, has_leading_zero};
+use crate::exact::Decimals;
+use crate::shape::{DType, Tick, Unit};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Decimal128Type, Int64Type};
+use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use num_bigint::BigUint;
+use std::ops::BitOrAssign;
+
+/// Every int up to this magnitude is a `float64`.
+const EXACT_INTS: u128 = 1 << f64::MANTISSA_DIGITS;
+
+/// A set of the things that a column has been seen to hold.
+#[derive(Clone, Copy, Debug, Default)]
+struct Seen(u16);
+
+impl Seen {
+    const BOOL: Self = Self(1);
+    const INT: Self = Self(1 << 1);
+    const NEGATIVE_INT: Self = Self(1 << 2);
+    const LARGE_INT: Self = Self(1 << 3);
+    const FLOAT: Self = Self(1 << 4);
+    const DECIMAL: Self = Self(1 << 5);
+    /// A number that could not be an ordinary word, as the name Nan could.
+    const PLAIN_NUMBER: Self = Self(1 << 6);
+    const DATE: Self = Self(1 << 7);
+    /// A date that nanoseconds do not reach.
+    const FAR_DATE: Self = Self(1 << 8);
+    /// A schema's text, or another of its types that is not a number.
+    const DECLARED_LABEL: Self = Self(1 << 9);
+    /// A number that downloads as the text that it came as.
+    const KEPT_TEXT: Self = Self(1 << 10);
+    const LEADING_ZERO: Self = Self(1 << 11);
+    const BINARY: Self = Self(1 << 12);
+
+    fn has(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    fn only_if(self, condition: bool) -> Self {
+        if condition { self } else { Self::default() }
+    }
+}
+
+impl BitOrAssign for Seen {
+    fn bitor_assign(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    rows: usize,
+    seen: Seen,
+    /// The cells that are numbers or spell them, and those of them that came as text.
+    numbers: usize,
+    numbers_in_text: usize,
+    /// The other cells that are not missing, and those of them that are dates, or a CSV's bools.
+    others: usize,
+    dates: usize,
+    truths: usize,
+    /// The first of each.
+    not_a_number: Option<Problem>,
+    not_a_float64: Option<Problem>,
+    /// The first number, as if it were of a wrong unit, and the first that does differ from it.
+    unit: Option<(Option<Unit>, Problem)>,
+    other_unit: Option<Problem>,
+    /// The largest magnitude of a decimal or an int, times `10^scale`.
+    largest: BigUint,
+    scale: u32,
+}
+
+fn problem(cause: Cause, row: usize, cell: Cell) -> Problem {
+    Problem { cause, row, cell: cell.to_string() }
+}
+
+/// The least and the greatest of the values and 0.
+fn bounds<T: ArrowPrimitiveType<Native: Ord>>(array: &PrimitiveArray<T>) -> (T::Native, T::Native) {
+    let widen = |(least, greatest): (T::Native, T::Native), value: T::Native| (least.min(value), greatest.max(value));
+    match array.null_count() {
+        0 => array.values().iter().copied().fold(Default::default(), widen),
+        _ => array.iter().flatten().fold(Default::default(), widen),
+    }
+}
+
+impl Survey {
+    pub fn of(chunk: &Chunk) -> Self {
+        let mut survey = Self { rows: chunk.len(), ..Self::default() };
+        let array = &*chunk.array;
+        match chunk.meaning {
+            Meaning::Missing => {}
+            Meaning::Bools => survey.note_typed(chunk, Seen::BOOL, None),
+            Meaning::Floats => survey.note_typed(chunk, Seen::FLOAT, None),
+            Meaning::Ints(Some(Unit::Date(tick))) => survey.note_dates(chunk, tick),
+            Meaning::Ints(unit) => {
+                survey.note_typed(chunk, Seen::INT, unit);
+                let (least, greatest) = bounds(array.as_primitive::<Int64Type>());
+                survey.note_whole(chunk, least.into(), greatest.into());
+            }
+            Meaning::Decimals(scale) if let Some(narrow) = array.as_primitive_opt::<Decimal128Type>() => {
+                survey.note_typed(chunk, Seen::DECIMAL, None);
+                survey.scale = scale;
+                let (least, greatest) = bounds(narrow);
+                survey.note_whole(chunk, least, greatest);
+            }
+            Meaning::Names | Meaning::Binary | Meaning::Unreadable(_) => {
+                survey.seen |= Seen::DECLARED_LABEL;
+                let first = chunk.iter().enumerate().find(|(_, cell)| !matches!(cell, Cell::Null));
+                let (row, cell) = first.unwrap_or((0, Cell::Null));
+                survey.note_other(Cause::NotANumber, row, cell);
+            }
+            Meaning::Text => {
+                survey.seen |= Seen::DECLARED_LABEL;
+                // One word settles it.
+                for (row, cell) in chunk.iter().enumerate() {
+                    survey.note(row, cell);
+                    if survey.others > 0 {
+                        break;
+                    }
+                }
+            }
+            Meaning::Unsigned | Meaning::Decimals(_) | Meaning::Spelled(_) | Meaning::Mixed(_) => {
+                survey.seen |= Seen::INT.only_if(matches!(chunk.meaning, Meaning::Unsigned));
+                chunk.iter().enumerate().for_each(|(row, cell)| survey.note(row, cell));
+                let keeps_text = matches!(&chunk.meaning, Meaning::Mixed(cells) if cells.keeps_text);
+                survey.seen |= Seen::KEPT_TEXT.only_if(keeps_text && survey.numbers_in_text > 0);
+            }
+        }
+        survey
+    }
+
+    /// Notes an array of numbers. Its type counts even if they are all missing.
+    fn note_typed(&mut self, chunk: &Chunk, seen: Seen, unit: Option<Unit>) {
+        self.numbers = chunk.len() - chunk.array.null_count();
+        self.seen |= seen;
+        self.seen |= Seen::PLAIN_NUMBER.only_if(self.numbers > 0);
+        match (0..chunk.len()).find(|&row| chunk.array.is_valid(row)) {
+            Some(row) => self.note_unit(unit, row, chunk.get(row)),
+            None if unit.is_some() => self.note_unit(unit, 0, Cell::Null),
+            None => {}
+        }
+    }
+
+    /// Notes the bounds of an array's ints, or of the digits of its decimals.
+    fn note_whole(&mut self, chunk: &Chunk, least: i128, greatest: i128) {
+        let largest = least.unsigned_abs().max(greatest.unsigned_abs());
+        self.largest = largest.into();
+        self.seen |= Seen::NEGATIVE_INT.only_if(least < 0);
+        if largest > EXACT_INTS && matches!(chunk.meaning, Meaning::Ints(_)) {
+            let inexact =
+                |(_, cell): &(usize, Cell)| matches!(*cell, Cell::Int(int) if int as f64 as i128 != int.into());
+            self.not_a_float64 =
+                chunk.iter().enumerate().find(inexact).map(|(row, cell)| problem(Cause::Inexact, row, cell));
+        }
+    }
+
+    fn note_dates(&mut self, chunk: &Chunk, tick: Tick) {
+        self.seen |= Seen::DATE;
+        let (least, greatest) = bounds(chunk.array.as_primitive::<Int64Type>());
+        let is_far = |ticks: i64| ticks.checked_mul(tick.nanoseconds()).is_none();
+        self.seen |= Seen::FAR_DATE.only_if(is_far(least) || is_far(greatest));
+        if let Some(row) = (0..chunk.len()).find(|&row| chunk.array.is_valid(row)) {
+            self.note_other(Cause::NotANumber, row, chunk.get(row));
+            self.others = chunk.len() - chunk.array.null_count();
+            self.dates = self.others;
+        }
+    }
+
+    fn note(&mut self, row: usize, cell: Cell) {
+        let (mut unit, resolved) = (None, cell.resolved());
+        match resolved {
+            Cell::Null => return,
+            Cell::Bool(_) if matches!(cell, Cell::Spelled(..)) => {
+                self.truths += 1;
+                return self.note_other(Cause::NotANumber, row, cell);
+            }
+            Cell::Date(date) => {
+                self.dates += 1;
+                self.seen |= Seen::DATE;
+                self.seen |= Seen::FAR_DATE.only_if(Tick::Nanosecond.count(nanoseconds(date)).is_none());
+                return self.note_other(Cause::NotANumber, row, cell);
+            }
+            Cell::Text(_) | Cell::Spelled(..) | Cell::Binary(_) | Cell::Foreign(_) => {
+                let is_first = self.not_a_number.is_none();
+                let too_long = is_first && cell.spelling() == Some(Spelling::Unrepresentable);
+                return self.note_other(if too_long { Cause::Inexact } else { Cause::NotANumber }, row, cell);
+            }
+            Cell::Bool(_) => self.seen |= Seen::BOOL,
+            Cell::Float(_) => self.seen |= Seen::FLOAT,
+            Cell::Int(value) => self.note_int(value.into(), row, cell),
+            Cell::Large(value) => self.note_int(value.into(), row, cell),
+            Cell::Decimal(digits, scale) => {
+                self.seen |= Seen::DECIMAL;
+                self.note_magnitude(big(digits).magnitude(), scale);
+            }
+            Cell::Measure(_, measured_in) => {
+                self.seen |= Seen::INT;
+                unit = Some(measured_in);
+            }
+        }
+        self.numbers += 1;
+        self.note_unit(unit, row, cell);
+        let (Cell::Text(text) | Cell::Spelled(text, _)) = cell else { return self.seen |= Seen::PLAIN_NUMBER };
+        let (is_field, is_code) = (matches!(cell, Cell::Spelled(..)), has_leading_zero(text.trim().as_bytes()));
+        self.numbers_in_text += usize::from(!is_field);
+        self.seen |= Seen::PLAIN_NUMBER.only_if(text.bytes().any(|byte| byte.is_ascii_digit()));
+        self.seen |= Seen::LEADING_ZERO.only_if(is_code);
+        self.seen |= Seen::KEPT_TEXT.only_if(is_code && is_field);
+    }
+
+    fn note_other(&mut self, cause: Cause, row: usize, cell: Cell) {
+        self.others += 1;
+        self.seen |= Seen::BINARY.only_if(matches!(cell, Cell::Binary(_)));
+        self.not_a_number.get_or_insert_with(|| problem(cause, row, cell));
+    }
+
+    fn note_int(&mut self, value: i128, row: usize, cell: Cell) {
+        self.seen |= Seen::INT;
+        self.seen |= Seen::NEGATIVE_INT.only_if(value < 0);
+        self.seen |= Seen::LARGE_INT.only_if(value > i64::MAX.into());
+        if self.scale > 0 || u128::try_from(&self.largest).is_ok_and(|largest| largest < value.unsigned_abs()) {
+            self.note_magnitude(&value.unsigned_abs().into(), 0);
+        }
+        if value.unsigned_abs() > EXACT_INTS && value as f64 as i128 != value {
+            self.not_a_float64.get_or_insert_with(|| problem(Cause::Inexact, row, cell));
+        }
+    }
+
+    fn note_magnitude(&mut self, magnitude: &BigUint, scale: u32) {
+        let common = self.scale.max(scale);
+        let rescaled = |magnitude: &BigUint, scale: u32| magnitude * BigUint::from(10u8).pow(common - scale);
+        (self.largest, self.scale) = (rescaled(&self.largest, self.scale).max(rescaled(magnitude, scale)), common);
+    }
+
+    fn note_unit(&mut self, unit: Option<Unit>, row: usize, cell: Cell) {
+        let (above, _) = self.unit.get_or_insert_with(|| (unit, problem(Cause::Units(unit, unit), row, cell)));
+        if *above != unit {
+            self.other_unit.get_or_insert_with(|| problem(Cause::Units(*above, unit), row, cell));
+        }
+    }
+
+    /// Adds the survey of the rows that follow.
+    pub fn merge(&mut self, later: &Self) {
+        let rows_above = self.rows;
+        let moved = |problem: &Problem| Problem { row: rows_above + problem.row, ..problem.clone() };
+        match (&self.unit, &later.unit) {
+            (None, Some((unit, first))) => self.unit = Some((*unit, moved(first))),
+            (Some((above, _)), Some((here, first))) if above != here => {
+                self.other_unit.get_or_insert_with(|| Problem { cause: Cause::Units(*above, *here), ..moved(first) });
+            }
+            _ => {}
+        }
+        for (first, first_later) in [
+            (&mut self.not_a_number, &later.not_a_number),
+            (&mut self.not_a_float64, &later.not_a_float64),
+            (&mut self.other_unit, &later.other_unit),
+        ] {
+            *first = first.take().or_else(|| first_later.as_ref().map(moved));
+        }
+        self.note_magnitude(&later.largest, later.scale);
+        self.seen |= later.seen;
+        self.rows += later.rows;
+        self.numbers += later.numbers;
+        self.numbers_in_text += later.numbers_in_text;
+        self.others += later.others;
+        self.dates += later.dates;
+        self.truths += later.truths;
+    }
+
+    /// Whether any cell is missing. It is right if the kind has numbers.
+    pub fn has_missing(&self) -> bool {
+        self.numbers + self.others < self.rows
+    }
+
+    /// The first cell that is neither missing nor a number.
+    pub fn not_a_number(&self) -> Option<&Problem> {
+        self.not_a_number.as_ref()
+    }
+
+    /// The first int that `float64` does not hold.
+    pub fn not_a_float64(&self) -> Option<&Problem> {
+        self.not_a_float64.as_ref()
+    }
+
+    pub fn kind(&self) -> Kind {
+        let seen = |what: Seen| self.seen.has(what);
+        let is_blank = self.numbers + self.others == 0;
+        let kind = |numbers, is_label, shown| Kind {
+            numbers,
+            is_label,
+            is_blank,
+            shown,
+            saved_as_text: false,
+            is_binary: seen(Seen::BINARY),
+        };
+        let plain = |dtype, unit| Ok(NumberType { dtype, unit, decimals: None });
+        if self.numbers == 0 && seen(Seen::DATE) && self.dates == self.others {
+            let tick = if seen(Seen::FAR_DATE) { Tick::Microsecond } else { Tick::Nanosecond };
+            return kind(plain(DType::Int64, Some(Unit::Date(tick))), true, Shown::AsTheyCame);
+        }
+        if self.numbers == 0 && self.truths > 0 && self.truths == self.others {
+            return kind(plain(DType::Bool, None), true, Shown::Numbers);
+        }
+        let is_text = seen(Seen::DECLARED_LABEL);
+        if let Some(problem) = self.not_a_number.clone() {
+            let is_label = is_text || !seen(Seen::PLAIN_NUMBER) || self.numbers < self.others;
+            return kind(Err(problem), is_label, if is_label { Shown::Text } else { Shown::AsTheyCame });
+        }
+        let numbers = self.number_type();
+        let has_long_ints = numbers.as_ref().is_ok_and(|numbers| {
+            numbers.dtype == DType::Uint64 || numbers.decimals.is_some_and(|decimals| decimals.scale == 0)
+        });
+        let shown = match numbers {
+            _ if is_text => Shown::Text,
+            Err(_) => Shown::AsTheyCame,
+            Ok(_) if seen(Seen::KEPT_TEXT) || has_long_ints => Shown::NumbersOrText,
+            Ok(_) => Shown::Numbers,
+        };
+        let all_text = self.numbers > 0 && self.numbers_in_text == self.numbers;
+        Kind { saved_as_text: is_text || all_text || seen(Seen::LEADING_ZERO), ..kind(numbers, is_text, shown) }
+    }
+
+    /// For a column of nothing but numbers and missing cells.
+    fn number_type(&self) -> Result<NumberType, Problem> {
+        let seen = |what: Seen| self.seen.has(what);
+        if let Some(problem) = &self.other_unit {
+            return Err(problem.clone());
+        }
+        let fits_int64 = self.largest.bits() < i64::BITS.into();
+        if seen(Seen::DECIMAL) && !seen(Seen::FLOAT) && (self.scale > 0 || !fits_int64) {
+            let terms = if fits_int64 { 1 } else { self.largest.bits().div_ceil(TERM_BITS.into()) as usize };
+            return Ok(NumberType {
+                dtype: DType::Float64,
+                unit: None,
+                decimals: Some(Decimals { scale: self.scale, terms }),
+            });
+        }
+        let no_int_type_holds_all = seen(Seen::LARGE_INT) && seen(Seen::NEGATIVE_INT);
+        let dtype = if seen(Seen::FLOAT) || no_int_type_holds_all {
+            DType::Float64
+        } else if seen(Seen::LARGE_INT) {
+            DType::Uint64
+        } else if seen(Seen::INT) || seen(Seen::DECIMAL) {
+            DType::Int64
+        } else if seen(Seen::BOOL) {
+            DType::Bool
+        } else {
+            // There is no number to go by.
+            DType::Float64
+        };
+        match &self.not_a_float64 {
+            Some(problem) if dtype == DType::Float64 => Err(problem.clone()),
+            _ => Ok(NumberType { dtype, unit: self.unit.as_ref().and_then(|(unit, _)| *unit), decimals: None }),
+        }
+    }
+}

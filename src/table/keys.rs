@@ -1,0 +1,254 @@
+//! Numbers the distinct cells of one key column, in order of first appearance.
+
+use super::cells::{Cell, Chunk, Mark, Meaning, Mixed, Spelling, nearest_float, truth};
+use crate::shape::Unit;
+use arrow_array::builder::make_view;
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Int32Type, Int64Type};
+use arrow_array::{Array, ArrayRef, DictionaryArray, StringViewArray};
+use arrow_buffer::i256;
+use arrow_schema::DataType;
+use foldhash::HashMap;
+use std::borrow::Cow;
+
+/// Arrow's view of a string holds up to this many bytes itself, after their number.
+const INLINE_BYTES: usize = 12;
+const UNNUMBERED: u32 = u32::MAX;
+
+/// Keys of different classes are never the same. The first few can be too long for a word.
+#[derive(Clone, Copy)]
+enum Class {
+    Text,
+    /// These two lead to the number of what the field stands for.
+    Spelled,
+    SpelledWithComma,
+    Binary,
+    Decimal,
+    Foreign,
+    Null,
+    Bool,
+    Int,
+    Large,
+    Float,
+    Filesize,
+    Duration,
+    Date,
+}
+
+/// The same for cells that are the same key, and for no others.
+enum Identity<'a> {
+    /// Laid out as a view of a string is, with the class in the second byte, which a short length leaves free.
+    Short(u128),
+    Long(Class, Cow<'a, [u8]>),
+}
+
+impl<'a> Identity<'a> {
+    fn short(class: Class, view: u128) -> Self {
+        Self::Short(view | (class as u128) << u8::BITS)
+    }
+
+    fn of_word(class: Class, word: u64) -> Self {
+        Self::short(class, u128::from(word) << u64::BITS)
+    }
+
+    fn of_bytes(class: Class, bytes: &'a [u8]) -> Self {
+        if bytes.len() <= INLINE_BYTES {
+            Self::short(class, make_view(bytes, 0, 0))
+        } else {
+            Self::Long(class, bytes.into())
+        }
+    }
+
+    /// A cell is the same key as those of its type and value. All NaN are one, and so are both zeros.
+    fn of(cell: Cell<'a>) -> Self {
+        match cell {
+            Cell::Null => Self::of_word(Class::Null, 0),
+            Cell::Bool(value) => Self::of_word(Class::Bool, value.into()),
+            Cell::Int(value) => Self::of_word(Class::Int, value as u64),
+            Cell::Large(value) => Self::of_word(Class::Large, value),
+            Cell::Float(value) => Self::of_word(Class::Float, float_bits(value)),
+            Cell::Measure(value, Unit::Filesize) => Self::of_word(Class::Filesize, value as u64),
+            Cell::Measure(value, _) => Self::of_word(Class::Duration, value as u64),
+            Cell::Date(date) => {
+                let (seconds, nanoseconds) = (date.timestamp() as u64, date.timestamp_subsec_nanos());
+                Self::short(Class::Date, u128::from(seconds) << u64::BITS | u128::from(nanoseconds) << u32::BITS)
+            }
+            Cell::Decimal(digits, scale) => Self::of_decimal(digits, scale),
+            Cell::Text(text) => Self::of_bytes(Class::Text, text.as_bytes()),
+            Cell::Spelled(text, _) => Self::of(plainly_spelled(text).unwrap_or(Cell::Text(text))),
+            Cell::Binary(bytes) => Self::of_bytes(Class::Binary, bytes),
+            Cell::Foreign(foreign) => Self::of_bytes(Class::Foreign, foreign.identity.as_bytes()),
+        }
+    }
+
+    fn of_decimal(mut digits: i256, mut scale: u32) -> Self {
+        let ten = i256::from_i128(10);
+        while scale > 0 && digits % ten == i256::ZERO {
+            (digits, scale) = (digits / ten, scale - 1);
+        }
+        match digits.to_i128().and_then(|digits| i64::try_from(digits).ok()) {
+            Some(int) if scale == 0 => Self::of_word(Class::Int, int as u64),
+            Some(digits) => {
+                Self::short(Class::Decimal, u128::from(digits as u64) << u64::BITS | u128::from(scale) << u32::BITS)
+            }
+            None => Self::Long(Class::Decimal, [&digits.to_le_bytes()[..], &scale.to_le_bytes()].concat().into()),
+        }
+    }
+}
+
+fn float_bits(value: f64) -> u64 {
+    if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits()
+}
+
+/// The number that a field spells just as that number is written. Each number has one such spelling, so these can be the
+/// same keys as typed numbers, and different spellings still never merge.
+fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
+    let number = match Spelling::of(text, Mark::Point) {
+        Spelling::Int(value) => Cell::Int(value),
+        Spelling::Large(value) => Cell::Large(value),
+        Spelling::Float(value) if value != 0.0 || value.is_sign_positive() => Cell::Float(value),
+        _ => return None,
+    };
+    (number.to_string() == text).then_some(number)
+}
+
+#[derive(Default)]
+pub struct Keys {
+    /// The first cell of each key.
+    entries: Mixed,
+    short: HashMap<u128, u32>,
+    long: [HashMap<Box<[u8]>, u32>; Class::Foreign as usize + 1],
+    /// The latest dictionary, and the numbers of those of its entries that rows have used.
+    dictionary: Option<(ArrayRef, Vec<u32>)>,
+}
+
+impl Keys {
+    pub fn entries(&self) -> &Mixed {
+        &self.entries
+    }
+
+    /// Adds the number of each cell to `numbers`.
+    pub fn number(&mut self, chunk: &Chunk, numbers: &mut Vec<u32>) {
+        let (chunk, rows) = (chunk.as_it_came(), 0..chunk.len());
+        let array = &*chunk.array;
+        let class = match chunk.meaning {
+            Meaning::Text | Meaning::Names => Class::Text,
+            Meaning::Spelled(Mark::Point) => Class::Spelled,
+            Meaning::Spelled(Mark::PointOrComma) => Class::SpelledWithComma,
+            Meaning::Ints(None) if array.null_count() == 0 => {
+                let ints = array.as_primitive::<Int64Type>().values().iter().zip(rows);
+                return numbers.extend(
+                    ints.map(|(&int, row)| self.find_or_add(Identity::of_word(Class::Int, int as u64), chunk, row)),
+                );
+            }
+            _ => return numbers.extend(chunk.iter().map(|cell| self.number_of(cell))),
+        };
+        match array.data_type() {
+            DataType::Utf8View => self.number_views(array.as_string_view(), class, chunk, numbers),
+            DataType::Utf8 => self.number_views(&array.as_string::<i32>().into(), class, chunk, numbers),
+            DataType::LargeUtf8 => self.number_views(&array.as_string::<i64>().into(), class, chunk, numbers),
+            _ => self.number_codes(array.as_dictionary(), chunk, numbers),
+        }
+    }
+
+    fn number_views(&mut self, texts: &StringViewArray, class: Class, chunk: &Chunk, numbers: &mut Vec<u32>) {
+        numbers.extend(texts.views().iter().enumerate().map(|(row, &view)| {
+            let identity = match view as u32 as usize {
+                _ if texts.is_null(row) => Identity::of(Cell::Null),
+                ..=INLINE_BYTES => Identity::short(class, view),
+                _ => Identity::Long(class, texts.value(row).as_bytes().into()),
+            };
+            self.find_or_add(identity, chunk, row)
+        }));
+    }
+
+    /// Each entry of a dictionary is looked up once, rather than each row.
+    fn number_codes(&mut self, coded: &DictionaryArray<Int32Type>, chunk: &Chunk, numbers: &mut Vec<u32>) {
+        let entries = coded.values();
+        let same = self.dictionary.take().filter(|(latest, _)| latest.to_data().ptr_eq(&entries.to_data()));
+        let mut of_code = same.map_or_else(|| vec![UNNUMBERED; entries.len()], |(_, of_code)| of_code);
+        let codes = coded.keys();
+        numbers.extend(codes.values().iter().enumerate().map(|(row, &code)| {
+            if codes.is_null(row) {
+                return self.number_of(Cell::Null);
+            }
+            let number = &mut of_code[code as usize];
+            if *number == UNNUMBERED {
+                *number = self.number_of(chunk.get(row));
+            }
+            *number
+        }));
+        self.dictionary = Some((entries.clone(), of_code));
+    }
+
+    #[inline(always)]
+    fn find(&self, identity: &Identity) -> Option<u32> {
+        match identity {
+            Identity::Short(word) => self.short.get(word).copied(),
+            Identity::Long(class, bytes) => self.long[*class as usize].get(&**bytes).copied(),
+        }
+    }
+
+    fn insert(&mut self, identity: Identity, number: u32) {
+        match identity {
+            Identity::Short(word) => self.short.insert(word, number),
+            Identity::Long(class, bytes) => self.long[class as usize].insert(bytes.into(), number),
+        };
+    }
+
+    /// `quick` is an identity that was had without looking at what the cell means.
+    #[inline(always)]
+    fn find_or_add(&mut self, quick: Identity, chunk: &Chunk, row: usize) -> u32 {
+        self.find(&quick).unwrap_or_else(|| {
+            let number = self.number_of(chunk.get(row));
+            self.insert(quick, number);
+            number
+        })
+    }
+
+    #[inline(never)]
+    fn number_of(&mut self, cell: Cell) -> u32 {
+        let identity = Identity::of(cell);
+        self.find(&identity).unwrap_or_else(|| {
+            let number = self.entries.len() as u32;
+            self.entries.push(cell);
+            self.insert(identity, number);
+            number
+        })
+    }
+
+    /// Each key as a result shows it. Those that would look the same as another are text.
+    pub fn shown(&self) -> Mixed {
+        let fields = || self.entries.iter().filter(|cell| matches!(cell, Cell::Spelled(..))).map(Cell::resolved);
+        let present = fields().filter(|cell| !matches!(cell, Cell::Null)).count();
+        let are_words = 2 * fields().filter(|cell| matches!(cell, Cell::Spelled(..))).count() > present;
+        let are_bools = fields().all(|cell| matches!(cell, Cell::Null | Cell::Bool(_)));
+        let alone = |cell| match cell {
+            Cell::Spelled(text, _) if are_bools => truth(text).map_or(Cell::Text(text), Cell::Bool),
+            // Among words, `0E8` is a word too.
+            Cell::Spelled(text, _) if are_words => plainly_spelled(text).unwrap_or(Cell::Text(text)),
+            Cell::Decimal(digits, scale @ 1..) => Cell::Float(nearest_float(digits, scale)),
+            Cell::Decimal(digits, 0) if let Some(Ok(int)) = digits.to_i128().map(i64::try_from) => Cell::Int(int),
+            other => other.unspelled(),
+        };
+        let look = |cell| match cell {
+            Cell::Float(value) => Some((Class::Float as u8, float_bits(value))),
+            Cell::Bool(value) => Some((Class::Bool as u8, value.into())),
+            _ => None,
+        };
+        let mut alike = HashMap::<_, usize>::default();
+        self.entries.iter().filter_map(|cell| look(alone(cell))).for_each(|look| *alike.entry(look).or_default() += 1);
+
+        let mut shown = Mixed::default();
+        for cell in self.entries.iter() {
+            let collides = look(alone(cell)).is_some_and(|look| alike[&look] > 1);
+            match cell {
+                Cell::Spelled(..) | Cell::Decimal(..) if collides => {
+                    shown.push(Cell::Text(&cell.text().unwrap_or_default()))
+                }
+                _ => shown.push(alone(cell)),
+            }
+        }
+        shown
+    }
+}

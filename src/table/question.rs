@@ -1,0 +1,139 @@
+//! What is asked of an array or a table, and which of its columns that is about.
+
+use super::data::Data;
+use super::frame::Frame;
+use super::quantity::Quantity;
+use crate::error::{Error, Result};
+use crate::gpu::Array;
+use crate::reduction::{Options, Reduction, Statistic, Summary, Units};
+use crate::remedy::Remedy;
+use crate::shape::{Unit, resolve_axes};
+
+/// Which columns of a table to reduce, and how. By default each is reduced by itself, over all the rows.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// Without axes, an array reduces them all, and a table its rows.
+    pub(crate) options: Options,
+    pub(crate) numeric_only: bool,
+    pub(crate) by: Option<Vec<String>>,
+}
+
+impl Scope {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What to do with NaN, the type of the results, and so on. Axis 0 is the rows, and axis 1 the columns.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Leaves out the columns that hold no numbers, which are otherwise an error.
+    pub fn numeric_only(self, numeric_only: bool) -> Self {
+        Self { numeric_only, ..self }
+    }
+
+    /// Reduces each group of rows that agree in these columns.
+    pub fn by(self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { by: Some(keys.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    pub(super) fn is_key(&self, name: &str) -> bool {
+        self.by.iter().flatten().any(|key| key == name)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub statistic: Statistic,
+    /// The second factor of a dot product.
+    pub other: Option<&'a Data>,
+    pub scope: &'a Scope,
+}
+
+/// The axes of a table that are reduced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Neither,
+    Down,
+    Across,
+    Both,
+}
+
+impl Direction {
+    /// Whether each column is reduced by itself.
+    pub fn keeps_columns(self) -> bool {
+        matches!(self, Self::Neither | Self::Down)
+    }
+
+    pub fn keeps_rows(self) -> bool {
+        matches!(self, Self::Neither | Self::Across)
+    }
+}
+
+impl Question<'_> {
+    pub(super) fn direction(&self, shape: &[usize]) -> Result<Direction> {
+        let axes = resolve_axes(self.scope.options.axes.as_deref().unwrap_or(&[0]), shape)?;
+        let direction = match (axes.contains(&0), axes.contains(&1)) {
+            (false, false) => Direction::Neither,
+            (true, false) => Direction::Down,
+            (false, true) => Direction::Across,
+            (true, true) => Direction::Both,
+        };
+        if self.scope.by.is_some() && (direction != Direction::Down || self.scope.options.chunks.is_some()) {
+            return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
+        }
+        Ok(direction)
+    }
+
+    /// The columns that take part.
+    pub(super) fn scoped(&self, table: &Frame) -> Result<Frame> {
+        let scope = self.scope;
+        let table = table.filtered(|column| {
+            !(column.is_index || scope.is_key(&column.name) || scope.numeric_only && column.kind.is_label)
+        });
+        table.check_numeric(takes_dates(self.statistic)).map(|()| table)
+    }
+}
+
+pub fn takes_dates(statistic: Statistic) -> bool {
+    matches!(statistic, Statistic::One(Reduction::Min | Reduction::Max | Reduction::ArgMin | Reduction::ArgMax))
+}
+
+/// The unit of a statistic's results, as far as they have one.
+fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Unit>> {
+    let units = match statistic {
+        Statistic::One(reduction) => reduction.descriptor().facts().units,
+        Statistic::Summary => Units::Preserved,
+        Statistic::Dot => Units::Refused,
+    };
+    let refusal = || format!("a {} has no {}", Unit::describe(unit), statistic.name());
+    match (units, unit) {
+        (_, Some(Unit::Date(_))) if !takes_dates(statistic) => Err(Error::Type(refusal())),
+        (Units::Refused, Some(_)) => Err(Error::Type(Remedy::DropUnit.after(refusal()))),
+        (Units::Refused | Units::Dropped, _) => Ok(None),
+        (Units::Preserved, _) => Ok(unit),
+    }
+}
+
+/// The options for input of a unit, unless the statistic cannot take that.
+pub fn with_unit(statistic: Statistic, unit: Option<Unit>, options: &Options) -> Result<Options> {
+    if result_unit(statistic, unit)?.is_some() && options.out_dtype.is_some() {
+        return Err(Error::Type(Remedy::KeepResultType.after(format!("a {} is a whole number", Unit::describe(unit)))));
+    }
+    Ok(Options { has_unit: unit.is_some(), ..options.clone() })
+}
+
+/// A statistic's results with their units, a summary's in the order in which it is shown. One that does not apply is absent.
+pub fn with_units(statistic: Statistic, unit: Option<Unit>, mut results: Vec<Array>) -> Result<Vec<Option<Quantity>>> {
+    let unit = result_unit(statistic, unit)?;
+    let (measured, plain) = (|array| Quantity { array, unit }, |array| Some(Quantity::plain(array)));
+    if statistic != Statistic::Summary {
+        return Ok(vec![results.pop().map(measured)]);
+    }
+    let all = Summary::of(results);
+    let counts = [all.count, all.missing, all.nan, all.inf].map(plain);
+    let statistics = [all.min, all.max, Some(all.mean), Some(all.stddev)].map(|array| array.map(measured));
+    Ok(counts.into_iter().chain(statistics).chain([plain(all.norm).filter(|_| unit.is_none())]).collect())
+}
