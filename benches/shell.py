@@ -14,6 +14,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import duckdb
 import numpy as np
 import polars as pl
 from huggingface_hub import hf_hub_download
@@ -147,21 +148,94 @@ def cliffs() -> None:
         beside("the same", summary, "their stddev as a plain value", f"{stddev} | gpu download", setup)
 
 
+def against_engines(what: str, job: str, by_polars: Callable[[], object], query: str) -> None:
+    """Beside the faster of Polars and DuckDB, each of which ends with its result in its own memory."""
+    engines = {"Polars": by_polars, "DuckDB": lambda: duckdb.execute(f"create or replace temp table result as {query}")}
+    fastest = min(engines, key=lambda name: seconds(engines[name]))
+    against(what, job, fastest, engines[fastest])
+
+
+def scan(name: str) -> pl.LazyFrame:
+    return pl.scan_csv(name) if name.endswith(".csv") else pl.scan_parquet(name)
+
+
+def write(frame: pl.DataFrame, name: str) -> None:
+    frame.write_csv(name) if name.endswith(".csv") else frame.write_parquet(name)
+
+
+def keyed(rows: int, keys: int) -> pl.DataFrame:
+    names = pl.Series([f"id{key:07}" for key in range(keys)])
+    numbers = {name: RANDOM.standard_normal(rows) for name in "ab"}
+    return pl.DataFrame({"k": names.gather(RANDOM.integers(0, keys, rows)), **numbers})
+
+
+def column_sums(name: str, digits: int | None) -> None:
+    columns = {column: RANDOM.standard_normal(2 * 10**6) for column in "abcde"}
+    frame = pl.DataFrame({column: x if digits is None else x.round(digits) for column, x in columns.items()})
+    write(frame, name)
+    job = f"gpu open {name} | gpu sum"
+    assert nu(f"{job} | values") == [math.fsum(column) for column in frame]
+    what = f"sum of a {Path(name).suffix} of 2 million × 5 floats" + (f" with {digits} decimals" if digits else "")
+    against_engines(what, job, lambda: scan(name).sum().collect(), f"select sum(columns(*)) from '{name}'")
+
+
+def group_means(name: str, rows: int, keys: int) -> None:
+    frame = keyed(rows, keys)
+    write(frame, name)
+    job = f"gpu open {name} | gpu mean --by k"
+    first = frame.filter(k=frame["k"][0])["a"]
+    assert nu(f"{job} | [($in | length) $in.0.a]") == [keys, float(sum(map(Fraction, first)) / len(first))]
+    what = f"means of two columns by {keys:,} text keys, {rows:,} rows of {Path(name).suffix}"
+    query = f"select k, avg(a), avg(b) from '{name}' group by k"
+    against_engines(what, job, lambda: scan(name).group_by("k").mean().collect(), query)
+
+
 def tables() -> None:
-    frame = pl.DataFrame({name: RANDOM.standard_normal(10**6).round(6) for name in "abcde"})
-    for name, part in (("x", frame), ("tenth", frame.head(10**5))):
-        part.write_csv(f"{name}.csv")
-        part.write_parquet(f"{name}.parquet")
-    readers: dict[str, Callable[[str], pl.DataFrame]] = {"csv": pl.read_csv, "parquet": pl.read_parquet}
-    for kind, read in readers.items():
-        script = f"{{ gpu open x.{kind} | gpu sum }} {{ gpu open tenth.{kind} | gpu sum }}"
-        totals, (ours, tenth) = nu(f"[(gpu open x.{kind} | gpu sum | values) (race 3 {script})]")
-        assert np.allclose(totals, frame.sum().row(0))
-        polars = seconds(lambda: read(f"x.{kind}").sum())  # noqa: B023
-        compare(f"open and sum a .{kind} of 10^6 × 5", ours, "Polars", polars)
-        compare("the same", ours, "a tenth of the size", tenth)
-        if kind == "csv":
-            compare("the same", ours, "`open`, then `math sum`", nu("(timeit { open x.csv | math sum }) / 1sec"))
+    column_sums("x.csv", 6)
+    column_sums("x.csv", None)
+    column_sums("x.parquet", None)
+    group_means("x.csv", 3 * 10**6, 100)
+    group_means("x.parquet", 10**7, 100)
+    group_means("x.parquet", 10**7, 10**5)
+
+    block = keyed(10**6, 10**5)
+    rows = block.write_csv(include_header=False).encode()
+    copies = math.ceil(1.6e9 / len(rows))
+    with open("x.csv", "wb") as file:
+        file.writelines([b"k,a,b\n", *[rows] * copies])
+    job = "gpu open x.csv | gpu sum --by k | get 0.a"
+    total, peak, took = nu(f"let start = date now; [({job}) (peak) (((date now) - $start) / 1sec)]")
+    assert total == math.fsum(list(block.filter(k=block["k"][0])["a"]) * copies)
+    state("sums by 100,000 keys of a .csv of 1.6 GB", f"{took:.1f} s, {peak / 2**20:.0f} MiB at peak")
+    os.remove("x.csv")
+
+
+def mixed(rows: int, columns: int) -> pl.DataFrame:
+    """Columns of ints and of floats, in no pattern."""
+    draw = (lambda: RANDOM.integers(0, 1000, rows), lambda: RANDOM.standard_normal(rows).round(3))
+    return pl.DataFrame({f"c{index}": draw[kind]() for index, kind in enumerate(RANDOM.integers(0, 2, columns))})
+
+
+def growth() -> None:
+    """Jobs on tables beside the same on a tenth of the size."""
+    device = nu("gpu devices | where default | get 0.id")
+
+    def tenfold(what: str, kind: str, make: Callable[[int], pl.DataFrame], job: str, opening: str = "") -> None:
+        write(make(1), f"tenth.{kind}")
+        write(make(10), f"x.{kind}")
+        setup = f"let x = gpu open x.{kind} {opening}; let tenth = gpu open tenth.{kind} {opening}" if opening else ""
+        whole, tenth = (f"${name}" if opening else f"gpu open {name}.{kind}" for name in ("x", "tenth"))
+        beside(what, f"{whole} | {job}", "a tenth of them", f"{tenth} | {job}", setup or "null")
+
+    for kind in ("csv", "parquet"):
+        tenfold(f"means by keys of 20 million rows of .{kind}", kind, lambda n: keyed(n * 2 * 10**6, 100), "gpu mean -b k")
+        tenfold(f"sums of 20,000 columns of .{kind}", kind, lambda n: mixed(1000, n * 2000), "gpu sum")
+    tenfold("row totals of 2,000 int and float columns", "parquet", lambda n: mixed(10**4, n * 200), "gpu sum -a 1")
+    uploaded = ("parquet", lambda n: mixed(10**4, n * 200), "gpu sum -a 1", "| gpu upload")
+    tenfold("the same, uploaded", *uploaded)
+    for route, flag in (("folded", ""), ("by kernels", f"--device {device}")):
+        job = f"gpu variance --by k {flag} | ignore"
+        tenfold(f"variances by 3 million keys, {route}", "parquet", lambda n: keyed(n * 10**6, n * 3 * 10**5).drop("b"), job)
 
 
 def tensors(path: str) -> Iterator[np.ndarray]:
@@ -219,7 +293,7 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        for section in (pipes, latency, npy, checkpoints, cliffs, tables, matmul, stream):
+        for section in (pipes, latency, npy, checkpoints, cliffs, tables, growth, matmul, stream):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 

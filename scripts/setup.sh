@@ -126,12 +126,13 @@ find_pytorch() {
 
 # Puts the Python tools and peers on the path.
 need_python() {
-    if [[ ! -f $tools/python/ready ]]; then
+    local packages=(numpy polars duckdb huggingface_hub ruff mypy)
+    if [[ $(cat "$tools/python/ready" 2>/dev/null) != "${packages[*]}" ]]; then
         python3 -c 'import ensurepip' 2>/dev/null || install Python python3-venv python3 python
         echo "Installing Python packages into .tools"
         python3 -m venv "$tools/python"
-        "$tools/python/bin/pip" install --quiet --disable-pip-version-check numpy polars huggingface_hub ruff mypy
-        touch "$tools/python/ready"
+        "$tools/python/bin/pip" install --quiet --disable-pip-version-check "${packages[@]}"
+        echo "${packages[*]}" >"$tools/python/ready"
     fi
     PATH=$tools/python/bin:$PATH
 }

@@ -87,7 +87,7 @@ impl Stack {
         let origins: Arc<[Option<&Origin>]> =
             wanted.iter().map(|wanted| self.origins[index].get(&wanted.field)).collect();
         let own = |(wanted, origin): (&Wanted, &Option<&Origin>)| match origin {
-            Some(&Origin::Field(field)) => Some(Wanted { field, ..*wanted }),
+            Some(Origin::Field(field)) => Some(Wanted { field: *field, ..*wanted }),
             _ => None,
         };
         let parts =

@@ -3,8 +3,8 @@
 use super::array::Array;
 use super::blank::Blank;
 use super::context::Gpu;
-use super::job::{Job, Report};
-use super::reader::{Origin, Reader};
+use super::job::Job;
+use super::reader::Origin;
 use crate::error::{Error, Result};
 use crate::kernels::map::{Convert, Map};
 use crate::plan::Region;

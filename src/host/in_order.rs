@@ -19,7 +19,10 @@ pub type Parts<'a, T> = Box<dyn Iterator<Item = Result<Part<'a, T>>> + Send + 'a
 
 /// Shows `take` the items of each part in turn, on the calling thread, until it breaks. An error counts where it lies in
 /// that order, so it does not depend on which thread was quickest.
-pub fn in_order<T: Send>(parts: Parts<T>, mut take: impl FnMut(T) -> Result<ControlFlow<()>>) -> Result<()> {
+pub fn in_order<'a, T: Send + 'a>(
+    parts: Parts<'a, T>,
+    mut take: impl FnMut(T) -> Result<ControlFlow<()>>,
+) -> Result<()> {
     let (parts, threads) = (&Mutex::new(parts), cores().min(MOST_THREADS));
     std::thread::scope(|scope| {
         let (announce, announced) = sync_channel(threads);
@@ -42,7 +45,7 @@ pub fn in_order<T: Send>(parts: Parts<T>, mut take: impl FnMut(T) -> Result<Cont
 }
 
 /// Each part has a channel of its own, which is announced while the lock keeps the parts in order.
-fn decode<T>(parts: &Mutex<Parts<T>>, announce: &SyncSender<Receiver<Result<T>>>) {
+fn decode<'a, T: 'a>(parts: &Mutex<Parts<'a, T>>, announce: &SyncSender<Receiver<Result<T>>>) {
     loop {
         let (items, receiver) = sync_channel(ITEMS_AHEAD);
         let mut turn = parts.lock().unwrap_or_else(PoisonError::into_inner);

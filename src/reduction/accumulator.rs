@@ -299,7 +299,8 @@ impl Accumulator {
             None => &mut fresh,
         };
         slabs.grow(&self.gpu, extent.shape.iter().product())?;
-        let mut pass = Pass { first_position, ..Pass::new(Job::new(&self.gpu, inputs[0].len())?, inputs, recipe)? };
+        let gpu = self.gpu.clone();
+        let mut pass = Pass { first_position, ..Pass::new(Job::new(&gpu, inputs[0].len())?, inputs, recipe)? };
         self.spoilt = true;
         work(slabs, &mut pass)?;
         pass.job.finish()?;

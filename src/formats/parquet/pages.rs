@@ -2,7 +2,7 @@
 
 use crate::host::OpenFile;
 use bytes::Bytes;
-use parquet::arrow::array_reader::RowGroups;
+use parquet::arrow::arrow_reader::RowGroups;
 use parquet::column::page::{PageIterator, PageReader};
 use parquet::errors::{ParquetError, Result};
 use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};

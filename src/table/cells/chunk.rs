@@ -72,7 +72,10 @@ impl Chunk {
             Some(Tag::Filesize) => Meaning::Ints(Some(Unit::Filesize)),
             Some(Tag::Duration) => Meaning::Ints(Some(Unit::Duration)),
             _ => {
-                return Self::new(UInt64Array::from_iter_values(0..cells.len() as u64), Meaning::Mixed(Arc::new(cells)));
+                return Self::new(
+                    UInt64Array::from_iter_values(0..cells.len() as u64),
+                    Meaning::Mixed(Arc::new(cells)),
+                );
             }
         };
         let (words, nulls) = cells.into_words();

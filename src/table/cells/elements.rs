@@ -9,7 +9,6 @@ use crate::error::Result;
 use crate::exact::Decimals;
 use crate::host::{Joined, Source};
 use crate::shape::{DType, Unit};
-use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal128Type, Float64Type, Int64Type, UInt64Type};
 use arrow_buffer::{Buffer, NullBuffer, NullBufferBuilder, i256};

@@ -16,7 +16,7 @@ pub use cell::{Cell, Foreign, Json, nearest_float};
 pub use chunk::{Chunk, Meaning};
 pub use elements::{Form, complex_pairs, digits, side_by_side};
 pub use from_arrow::{EXTENSION_KEY, UNIT_KEY};
-pub use kind::{Kind, NumberType, Problem, Shown, TERM_BITS};
+pub use kind::{Kind, NumberType, Shown, TERM_BITS};
 pub use mixed::Mixed;
 pub use rows::Rows;
 pub use sequence::Cells;
