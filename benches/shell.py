@@ -229,7 +229,7 @@ def growth() -> None:
 
     for kind in ("csv", "parquet"):
         tenfold(f"means by keys of 20 million rows of .{kind}", kind, lambda n: keyed(n * 2 * 10**6, 100), "gpu mean -b k")
-        tenfold(f"sums of 20,000 columns of .{kind}", kind, lambda n: mixed(1000, n * 2000), "gpu sum")
+        tenfold(f"sums of 20,000 columns of .{kind}", kind, lambda n: mixed(1000, n * 2000), "gpu sum --keep-dims")
     tenfold("row totals of 2,000 int and float columns", "parquet", lambda n: mixed(10**4, n * 200), "gpu sum -a 1")
     uploaded = ("parquet", lambda n: mixed(10**4, n * 200), "gpu sum -a 1", "| gpu upload")
     tenfold("the same, uploaded", *uploaded)

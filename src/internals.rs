@@ -29,6 +29,21 @@ pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: V
     Array::lazy(gpu, Values { dtype, bytes, missing }.stored(shape).in_file())
 }
 
+/// The table that the plugin makes of the shell's records. Each cell is null, text or a number.
+#[cfg(feature = "files")]
+pub fn piped_table(gpu: &Gpu, names: &[&str], records: &[Vec<serde_json::Value>]) -> Result<crate::table::Table> {
+    use crate::table::cells::{Cell, Rows};
+    let mut rows = Rows::default();
+    for record in records {
+        for (name, value) in names.iter().zip(record) {
+            let number = || value.as_i64().map(Cell::Int).or(value.as_f64().map(Cell::Float));
+            rows.push(name, value.as_str().map(Cell::Text).or_else(number).unwrap_or(Cell::Null))?;
+        }
+        rows.end_row()?;
+    }
+    Ok(crate::table::Table(crate::table::Frame::piped(gpu, records.len(), rows.finish(false)).into()))
+}
+
 /// Whether kernels have read a lazy array, which leaves a copy on the device unless it is streamed.
 pub fn is_cached(array: &Array) -> bool {
     array.resident_bytes() > 0

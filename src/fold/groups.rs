@@ -27,7 +27,9 @@ const NO_ANCHOR: u32 = SPECIAL + 1;
 /// The bits of a total that one term takes.
 const TERM_BITS: u32 = 62;
 
+/// None lies in two lines of the cache.
 #[derive(Clone, Copy)]
+#[repr(align(32))]
 struct Lane {
     /// In steps.
     total: i128,
@@ -69,111 +71,104 @@ impl GroupFold {
 
     /// Adds each element to its group.
     pub fn add(&mut self, portion: Portion, groups: &[u32], spilled: &mut Findings) {
-        // A loop for each case keeps the commonest, a plain sum of floats, to a dozen instructions.
-        match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum()) {
-            (true, true) => self.add_each::<true, true>(portion, groups, spilled),
-            (true, false) => self.add_each::<true, false>(portion, groups, spilled),
-            (false, true) => self.add_each::<false, true>(portion, groups, spilled),
-            (false, false) => self.add_each::<false, false>(portion, groups, spilled),
+        // A loop for each case keeps the commonest, a plain sum of floats, to so few instructions that the processor waits
+        // for many groups at once.
+        let add_usual =
+            match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
+                (true, true) => Self::add_usual::<true, true>,
+                (true, false) => Self::add_usual::<true, false>,
+                (false, true) => Self::add_usual::<false, true>,
+                (false, false) => Self::add_usual::<false, false>,
+            };
+        let (elements, mut next) = (portion.bytes.as_chunks().0, 0);
+        while let Some(odd) = add_usual(self, elements, portion.missing, groups, next) {
+            let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize, spilled);
+            next = odd + usize::from(is_done);
         }
     }
 
-    fn add_each<const FLOATS: bool, const PLAIN: bool>(
+    /// Adds elements from `first` on, and gives the index of the first that its group has no place for.
+    #[inline(never)]
+    fn add_usual<const FLOATS: bool, const PLAIN: bool>(
         &mut self,
-        portion: Portion,
+        elements: &[[u8; 8]],
+        missing: &[u8],
         groups: &[u32],
-        spilled: &mut Findings,
-    ) {
-        let wanted = self.wanted;
-        for (index, (bytes, &group)) in portion.bytes.as_chunks().0.iter().zip(groups).enumerate() {
+        first: usize,
+    ) -> Option<usize> {
+        if !missing.is_empty() {
+            self.censuses.resize(self.lanes.len(), Census::default());
+        }
+        let (wanted, lanes, all_squares) = (self.wanted, &mut self.lanes[..], &mut self.squares[..]);
+        for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
             let (bits, group) = (u64::from_le_bytes(*bytes), group as usize);
-            self.lanes[group].cells += 1;
-            if portion.missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1) {
-                self.census(group).missing += 1;
+            let lane = &mut lanes[group];
+            if !PLAIN && missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1) {
+                lane.cells += 1;
+                self.censuses[group].missing += 1;
                 continue;
             }
             let steps = match FLOATS {
-                true => steps_of_float(bits, self.lanes[group].anchor),
-                false if wanted.dtype == DType::Uint64 => Some(bits.into()),
-                false => Some((bits as i64).into()),
+                true if let Some(steps) = steps_of_float(bits, lane.anchor) => steps,
+                true => return Some(index),
+                false if wanted.dtype == DType::Uint64 => bits.into(),
+                false => (bits as i64).into(),
             };
-            let Some(steps) = steps.or_else(|| self.add_odd_float(bits, group, spilled)) else { continue };
-            if PLAIN || wanted.linear {
-                self.add_to_total(group, if !PLAIN && wanted.magnitudes { steps.abs() } else { steps }, spilled);
-            }
+            let term = if PLAIN { steps } else { linear_term(steps, wanted) };
+            let Some(total) = lane.total.checked_add(term) else { return Some(index) };
             if !PLAIN && wanted.squares {
-                self.add_square(group, steps.unsigned_abs(), spilled);
+                let Some(squares) = plus_square(all_squares[group], steps.unsigned_abs()) else { return Some(index) };
+                all_squares[group] = squares;
             }
+            (lane.total, lane.cells) = (total, lane.cells + 1);
             if !PLAIN && wanted.extremes {
-                let (key, [least, greatest]) = (key(bits, wanted.dtype), self.extremes[group]);
-                self.extremes[group] = [least.min(key), greatest.max(key)];
+                offer(&mut self.extremes[group], key(bits, wanted.dtype));
             }
         }
+        None
     }
 
-    #[inline(always)]
-    fn add_to_total(&mut self, group: usize, steps: i128, spilled: &mut Findings) {
-        match self.lanes[group].total.checked_add(steps) {
-            Some(total) => self.lanes[group].total = total,
-            None => {
-                self.spill(group, spilled);
-                self.lanes[group].total = steps;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn add_square(&mut self, group: usize, magnitude: u128, spilled: &mut Findings) {
-        // A square is below 2^230, so a sum that is below 2^255 has room for it.
-        if self.squares[group][1] >> 127 == 1 {
-            self.spill(group, spilled);
-        }
-        let (square_low, square_high) = square(magnitude);
-        let [low, high] = &mut self.squares[group];
-        let (sum, carry) = low.overflowing_add(square_low);
-        (*low, *high) = (sum, *high + square_high + u128::from(carry));
-    }
-
-    /// Sees to a float that has no place among its group's steps. Gives the steps that are left to add, unless it is not
-    /// finite.
+    /// Either makes a place for an element in its group, or counts it and finds it by itself. Says whether it did the latter.
     #[cold]
-    fn add_odd_float(&mut self, bits: u64, group: usize, spilled: &mut Findings) -> Option<i128> {
-        let (value, field) = (f64::from_bits(bits), exponent_field(bits));
+    fn see_to(&mut self, bits: u64, group: usize, spilled: &mut Findings) -> bool {
+        let (value, field, anchor) = (f64::from_bits(bits), exponent_field(bits), self.lanes[group].anchor);
+        if self.wanted.dtype != DType::Float64 || steps_of_float(bits, anchor).is_some() {
+            // The group's sums are full.
+            self.spill(group, spilled);
+            return false;
+        }
+        if value.is_normal() && (anchor == NO_ANCHOR || field > anchor) {
+            self.spill(group, spilled);
+            // No step is finer than a subnormal's, and no shift reaches the field of NaN.
+            self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
+            return false;
+        }
+        self.lanes[group].cells += 1;
         if !value.is_finite() {
-            let census = self.census(group);
+            self.censuses.resize(self.lanes.len(), Census::default());
+            let census = &mut self.censuses[group];
             *match value {
                 f64::INFINITY => &mut census.inf,
                 f64::NEG_INFINITY => &mut census.minus_inf,
                 _ => &mut census.nan,
             } += 1;
-            return None;
-        }
-        let anchor = self.lanes[group].anchor;
-        if field > 0 && (anchor == NO_ANCHOR || field > anchor) {
-            self.spill(group, spilled);
-            // No step is finer than a subnormal's, and no shift reaches the field of NaN.
-            self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
-            return steps_of_float(bits, self.lanes[group].anchor);
+            return true;
         }
         let mantissa = i128::from(bits & FRACTION | u64::from(field > 0) << FRACTION_BITS);
-        let signed = if value < 0.0 && !self.wanted.magnitudes { -mantissa } else { mantissa };
-        let total = if self.wanted.linear { signed } else { 0 };
+        let total = linear_term(if value < 0.0 { -mantissa } else { mantissa }, self.wanted);
         let squares = [if self.wanted.squares { mantissa.pow(2) as u128 } else { 0 }, 0];
         report_sums(group, total, squares, last_bit(field.max(1)), spilled);
-        Some(0)
+        if let Some(extremes) = self.extremes.get_mut(group) {
+            offer(extremes, key(bits, DType::Float64));
+        }
+        true
     }
 
     /// Empties a group's sums.
-    #[cold]
     fn spill(&mut self, group: usize, spilled: &mut Findings) {
         self.report_sums(group, spilled);
         self.lanes[group].total = 0;
         self.squares.get_mut(group).map(std::mem::take);
-    }
-
-    fn census(&mut self, group: usize) -> &mut Census {
-        self.censuses.resize(self.lanes.len(), Census::default());
-        &mut self.censuses[group]
     }
 
     fn report_sums(&self, group: usize, found: &mut Findings) {
@@ -214,16 +209,33 @@ fn steps_of_float(bits: u64, anchor: u32) -> Option<i128> {
     let shift = std::hint::select_unpredictable(is_zero, 0, exponent_field(bits).wrapping_sub(anchor));
     let mantissa = (bits & FRACTION | u64::from(!is_zero) << FRACTION_BITS) as i64;
     let sign = (bits as i64) >> 63;
-    (shift < SHIFTS).then(|| i128::from((mantissa ^ sign) - sign) * i128::from(1i64 << shift))
+    // With the sign on the power of two, the product is one signed multiplication.
+    (shift < SHIFTS).then(|| i128::from(mantissa) * i128::from((sign | 1) << shift))
 }
 
-/// The low and the high 128 bits of the square of a number below 2^127.
 #[inline(always)]
-fn square(magnitude: u128) -> (u128, u128) {
+fn linear_term(steps: i128, wanted: Wanted) -> i128 {
+    match (wanted.linear, wanted.magnitudes) {
+        (false, _) => 0,
+        (true, false) => steps,
+        (true, true) => steps.abs(),
+    }
+}
+
+/// Adds the square of a number below 2^127, unless that overflows.
+#[inline(always)]
+fn plus_square([sum_low, sum_high]: Squares, magnitude: u128) -> Option<Squares> {
     let (low, high) = (magnitude & u128::from(u64::MAX), magnitude >> 64);
     let twice_cross = 2 * low * high;
-    let (sum, carry) = (low * low).overflowing_add(twice_cross << 64);
-    (sum, high * high + (twice_cross >> 64) + u128::from(carry))
+    let (square_low, first_carry) = (low * low).overflowing_add(twice_cross << 64);
+    let square_high = high * high + (twice_cross >> 64) + u128::from(first_carry);
+    let (sum_low, second_carry) = sum_low.overflowing_add(square_low);
+    Some([sum_low, sum_high.checked_add(square_high + u128::from(second_carry))?])
+}
+
+#[inline(always)]
+fn offer([least, greatest]: &mut [i64; 2], key: i64) {
+    (*least, *greatest) = (key.min(*least), key.max(*greatest));
 }
 
 /// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.

@@ -108,6 +108,11 @@ impl Gpu {
         self.device.connection.driver()
     }
 
+    /// Whether files take the processor's route even if the device has room for them.
+    pub(crate) fn folds_every_file(&self) -> bool {
+        self.tuning().folds_files && !self.settings.is_named
+    }
+
     pub(crate) fn tuning(&self) -> &Tuning {
         &self.settings.tuning
     }

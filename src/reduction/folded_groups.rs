@@ -77,8 +77,12 @@ impl FoldedGroups {
 
     /// Gives its first lanes to the results, and keeps them as they are.
     pub fn give(&self, job: &mut Job, task: &Task, lanes: usize, results: &mut Results) -> Result<()> {
-        for run in results.runs(lanes, Slab::most_lanes(job.gpu, self.recipe)) {
-            results.take_words(job, task, self.slots(run.clone()), &Region::of_lanes(run))?;
+        // Slots that stay in the cache until they are finished need no new pages either.
+        let in_cache = (job.gpu.tuning().lot_bytes / Slab::bytes(1, self.recipe)).max(1);
+        for run in results.runs(lanes, Slab::most_lanes(job.gpu, self.recipe).min(in_cache)) {
+            let slots = self.slots(run.clone());
+            job.wait()?;
+            results.take_words(job, task, slots, &Region::of_lanes(run))?;
         }
         Ok(())
     }

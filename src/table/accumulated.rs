@@ -1,45 +1,51 @@
 //! Reduces the rows of a table as they come: an accumulator for each input, and the numbers of the groups.
 
 use super::answer::Answer;
+use super::frame::Frame;
 use super::groups::Numbering;
-use super::inputs::{Place, Sharing};
+use super::inputs::{Input, Place, Sharing};
 use super::question::{Direction, Question};
 use super::stream::{Portion, Sink};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::reduction::{Accumulator, Options};
+use crate::reduction::{Accumulator, Groups, Options, State};
+
+/// A group's slot on a device takes about as much memory as this many of its rows, and a push there visits every slot. So
+/// rows wait until there are that many for each group. If the table ends first, one sweep needs no slots but a slab's.
+const ROWS_FOR_A_SLOT: usize = 64;
 
 pub struct Accumulated<'a> {
     question: Question<'a>,
     direction: Direction,
     sharing: Sharing,
-    pub accumulators: Vec<(Place, Accumulator)>,
+    accumulators: Vec<(Place, Accumulator)>,
     /// It is there if there are keys, once a portion has come.
     pub numbering: Option<Numbering>,
+    /// The columns that take part of the portions that have not been pushed, and the groups of their rows.
+    waiting: Vec<Frame>,
+    waiting_groups: Vec<u32>,
 }
 
 impl<'a> Accumulated<'a> {
     /// If the question has chunks, what it is given is one of them.
     pub fn new(question: Question<'a>, direction: Direction, sharing: Sharing) -> Self {
-        Self { question, direction, sharing, accumulators: Vec::new(), numbering: None }
+        let (accumulators, waiting, waiting_groups) = Default::default();
+        Self { question, direction, sharing, accumulators, numbering: None, waiting, waiting_groups }
     }
 
-    pub fn answers(&self) -> Result<Vec<Answer>> {
-        let answer = |(place, accumulator): &(Place, Accumulator)| {
-            Ok(Answer { place: place.clone(), results: accumulator.finish_all().map_err(|error| place.blame(error))? })
-        };
-        self.accumulators.iter().map(answer).collect()
-    }
-}
-
-impl Sink for Accumulated<'_> {
-    fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
-        let table = self.question.scoped(&frame)?;
-        let inputs = self.question.inputs(gpu, &table, self.direction, self.sharing)?;
-        if let (Some(names), None) = (&self.question.scope.by, &self.numbering) {
-            self.numbering = Some(Numbering::new(names, names.len() + table.columns.len())?);
+    /// The inputs of all the rows that wait, and their groups.
+    fn take_waiting(&mut self, gpu: &Gpu) -> Result<(Vec<Input>, Option<Groups>)> {
+        if self.waiting.is_empty() {
+            return Ok((Vec::new(), None));
         }
-        let groups = self.numbering.as_mut().map(|numbering| numbering.groups(gpu, &keys)).transpose()?;
+        let (table, of_row) =
+            (Frame::joined(gpu, std::mem::take(&mut self.waiting)), std::mem::take(&mut self.waiting_groups));
+        let groups = self.numbering.as_ref().map(|numbering| Groups::new(of_row, numbering.count())).transpose()?;
+        Ok((self.question.inputs(gpu, &table, self.direction, self.sharing)?, groups))
+    }
+
+    fn push_waiting(&mut self, gpu: &Gpu) -> Result<()> {
+        let (inputs, groups) = self.take_waiting(gpu)?;
         for (index, input) in inputs.into_iter().enumerate() {
             if index == self.accumulators.len() {
                 let keep_dims = input.options.keep_dims || input.options.chunks.is_some();
@@ -56,8 +62,42 @@ impl Sink for Accumulated<'_> {
         Ok(())
     }
 
-    /// A push on the device visits every group.
-    fn rows_wanted(&self) -> usize {
-        self.numbering.as_ref().map_or(0, Numbering::count)
+    pub fn answers(mut self, gpu: &Gpu) -> Result<Vec<Answer>> {
+        if self.accumulators.is_empty() {
+            let (inputs, groups) = self.take_waiting(gpu)?;
+            return inputs
+                .into_iter()
+                .map(|input| Answer::of(gpu, self.question.statistic, input, groups.as_ref()))
+                .collect();
+        }
+        self.push_waiting(gpu)?;
+        let answer = |(place, accumulator): (Place, Accumulator)| {
+            Ok(Answer { results: accumulator.finish_all().map_err(|error| place.blame(error))?, place })
+        };
+        self.accumulators.into_iter().map(answer).collect()
+    }
+
+    pub fn states(&mut self, gpu: &Gpu) -> Result<Vec<(Place, State)>> {
+        let groups = self.numbering.as_ref().map_or(1, Numbering::count);
+        State::new(self.question.statistic, &self.question.scope.options).check_storable(&[groups])?;
+        self.push_waiting(gpu)?;
+        self.accumulators.drain(..).map(|(place, accumulator)| Ok((place, accumulator.export()?))).collect()
+    }
+}
+
+impl Sink for Accumulated<'_> {
+    fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
+        let table = self.question.scoped(&frame)?;
+        if let (Some(names), None) = (&self.question.scope.by, &self.numbering) {
+            self.numbering = Some(Numbering::new(names, names.len() + table.columns.len())?);
+        }
+        self.waiting.push(table);
+        let Some(numbering) = &mut self.numbering else { return self.push_waiting(gpu) };
+        numbering.add_groups(gpu, &keys, &mut self.waiting_groups)?;
+        // The fold's groups are as small as a few rows.
+        let rows_for_a_group = if gpu.folds_every_file() { 1 } else { ROWS_FOR_A_SLOT };
+        let is_time =
+            self.waiting_groups.len() >= (rows_for_a_group * numbering.count()).clamp(1, u32::MAX as usize / 2);
+        if is_time { self.push_waiting(gpu) } else { Ok(()) }
     }
 }

@@ -77,7 +77,7 @@ impl<'a> Appended<'a> {
     }
 
     fn end_open(&mut self, gpu: &Gpu) -> Result<()> {
-        self.open.take().map_or(Ok(()), |(open, _)| self.append(gpu, open.answers()?))
+        self.open.take().map_or(Ok(()), |(open, _)| self.append(gpu, open.answers(gpu)?))
     }
 
     pub fn answers(mut self, gpu: &Gpu) -> Result<Vec<Answer>> {

@@ -98,6 +98,21 @@ impl Frame {
         Self { origin, ..Self::new(rows, typed.into_iter().zip(numbers).map(column).collect()) }
     }
 
+    /// Portions of one streamed table, one under another.
+    pub(super) fn joined(gpu: &Gpu, mut frames: Vec<Self>) -> Self {
+        if frames.len() == 1 {
+            return frames.remove(0);
+        }
+        let typed = |(index, Column { name, is_index, kind, .. }): (usize, &Column)| {
+            let parts = frames.iter().map(|frame| &frame.columns[index]);
+            let has_missing = parts.clone().flat_map(|part| &part.numbers).any(|numbers| numbers.array.is_masked());
+            let cells = parts.flat_map(|part| &part.cells).flat_map(|cells| cells.chunks()).cloned().collect();
+            Typed { name: name.clone(), is_index: *is_index, kind: kind.clone(), cells, has_missing }
+        };
+        let rows = frames.iter().map(|frame| frame.rows).sum();
+        Self::of_typed(gpu, rows, frames[0].columns.iter().enumerate().map(typed).collect(), frames[0].origin)
+    }
+
     pub fn column(&self, name: &str) -> Result<&Column> {
         let found = self.columns.iter().find(|column| column.name == name);
         found.ok_or_else(|| no_such_column(name, self.columns.iter().map(|column| column.name.as_str())))

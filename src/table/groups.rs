@@ -75,27 +75,35 @@ impl Numbering {
 
     /// The group of each of some more rows, given the cells of each key column.
     pub fn groups(&mut self, gpu: &Gpu, columns: &[Arc<Cells>]) -> Result<Groups> {
+        let mut of_row = Vec::new();
+        self.add_groups(gpu, columns, &mut of_row)?;
+        Groups::new(of_row, self.count())
+    }
+
+    /// The same, added to those of earlier rows.
+    pub fn add_groups(&mut self, gpu: &Gpu, columns: &[Arc<Cells>], of_row: &mut Vec<u32>) -> Result<()> {
         let rows = columns[0].len();
         if rows > u32::MAX as usize {
             return Err(Error::TooLarge(format!("groups of {rows} rows in memory, and the limit is 2^32")));
         }
-        let (mut of_row, mut of_key) = (Vec::with_capacity(rows), Vec::new());
+        let (earlier, mut of_key) = (of_row.len(), Vec::new());
+        of_row.reserve(rows);
         for first in (0..rows).step_by(PACE) {
             gpu.report_progress(first, rows)?;
             let some = Span::run(first, PACE.min(rows - first));
-            self.number(0, &columns[0].select(some), &mut of_row)?;
+            self.number(0, &columns[0].select(some), of_row)?;
             for (index, cells) in columns.iter().enumerate().skip(1) {
                 of_key.clear();
                 self.number(index, &cells.select(some), &mut of_key)?;
                 let refinement = &mut self.refinements[index - 1];
-                of_row[first..]
+                of_row[earlier + first..]
                     .iter_mut()
                     .zip(&of_key)
                     .for_each(|(group, &key)| *group = refinement.number((*group, key)));
             }
             self.check_room()?;
         }
-        Groups::new(of_row, self.count())
+        Ok(())
     }
 
     fn number(&mut self, index: usize, cells: &Cells, numbers: &mut Vec<u32>) -> Result<()> {

@@ -35,6 +35,11 @@ enum Class {
     Date,
 }
 
+/// Without its padding, a table of these is a third smaller, and more of it stays in the cache.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[repr(Rust, packed(4))]
+struct Packed(u128);
+
 /// The same for cells that are the same key, and for no others.
 enum Identity<'a> {
     /// Laid out as a view of a string is, with the class in the second byte, which a short length leaves free.
@@ -112,13 +117,30 @@ fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
     (number.to_string() == text).then_some(number)
 }
 
+fn as_views(texts: &dyn Array) -> StringViewArray {
+    match texts.data_type() {
+        DataType::Utf8 => texts.as_string::<i32>().into(),
+        DataType::LargeUtf8 => texts.as_string::<i64>().into(),
+        _ => texts.as_string_view().clone(),
+    }
+}
+
+#[inline(always)]
+fn identity_of_view(texts: &StringViewArray, row: usize, class: Class) -> Identity<'_> {
+    match texts.views()[row] {
+        _ if texts.is_null(row) => Identity::of(Cell::Null),
+        view if view as u32 as usize <= INLINE_BYTES => Identity::short(class, view),
+        _ => Identity::Long(class, texts.value(row).as_bytes().into()),
+    }
+}
+
 #[derive(Default)]
 pub struct Keys {
     /// The first cell of each key.
     entries: Mixed,
-    short: HashMap<u128, u32>,
+    short: HashMap<Packed, u32>,
     long: [HashMap<Box<[u8]>, u32>; Class::Foreign as usize + 1],
-    /// The latest dictionary, and the numbers of those of its entries that rows have used.
+    /// The latest dictionary, and the numbers of its entries as far as they have one.
     dictionary: Option<(ArrayRef, Vec<u32>)>,
 }
 
@@ -143,55 +165,73 @@ impl Keys {
             }
             _ => return numbers.extend(chunk.iter().map(|cell| self.number_of(cell))),
         };
-        match array.data_type() {
-            DataType::Utf8View => self.number_views(array.as_string_view(), class, chunk, numbers),
-            DataType::Utf8 => self.number_views(&array.as_string::<i32>().into(), class, chunk, numbers),
-            DataType::LargeUtf8 => self.number_views(&array.as_string::<i64>().into(), class, chunk, numbers),
-            _ => self.number_codes(array.as_dictionary(), chunk, numbers),
+        if let Some(coded) = array.as_dictionary_opt() {
+            return self.number_codes(coded, class, chunk, numbers);
+        }
+        let (texts, first) = (as_views(array), numbers.len());
+        self.find_all(&texts, class, numbers);
+        for (row, number) in numbers[first..].iter_mut().enumerate().filter(|(_, number)| **number == UNNUMBERED) {
+            *number = self.find_or_add(identity_of_view(&texts, row, class), chunk, row);
         }
     }
 
-    fn number_views(&mut self, texts: &StringViewArray, class: Class, chunk: &Chunk, numbers: &mut Vec<u32>) {
-        numbers.extend(texts.views().iter().enumerate().map(|(row, &view)| {
-            let identity = match view as u32 as usize {
-                _ if texts.is_null(row) => Identity::of(Cell::Null),
-                ..=INLINE_BYTES => Identity::short(class, view),
-                _ => Identity::Long(class, texts.value(row).as_bytes().into()),
-            };
-            self.find_or_add(identity, chunk, row)
-        }));
+    /// Adds the number that each text has so far, if it has one. Without any other work between them, many lookups wait for
+    /// the memory at once.
+    fn find_all(&self, texts: &StringViewArray, class: Class, numbers: &mut Vec<u32>) {
+        if texts.null_count() == 0 && texts.views().iter().all(|&view| view as u32 as usize <= INLINE_BYTES) {
+            return numbers.extend(
+                texts.views().iter().map(|&view| self.find(&Identity::short(class, view)).unwrap_or(UNNUMBERED)),
+            );
+        }
+        numbers
+            .extend((0..texts.len()).map(|row| self.find(&identity_of_view(texts, row, class)).unwrap_or(UNNUMBERED)));
     }
 
     /// Each entry of a dictionary is looked up once, rather than each row.
-    fn number_codes(&mut self, coded: &DictionaryArray<Int32Type>, chunk: &Chunk, numbers: &mut Vec<u32>) {
-        let entries = coded.values();
+    fn number_codes(
+        &mut self,
+        coded: &DictionaryArray<Int32Type>,
+        class: Class,
+        chunk: &Chunk,
+        numbers: &mut Vec<u32>,
+    ) {
+        let (entries, codes) = (coded.values(), coded.keys());
         let same = self.dictionary.take().filter(|(latest, _)| latest.to_data().ptr_eq(&entries.to_data()));
-        let mut of_code = same.map_or_else(|| vec![UNNUMBERED; entries.len()], |(_, of_code)| of_code);
-        let codes = coded.keys();
-        numbers.extend(codes.values().iter().enumerate().map(|(row, &code)| {
+        let mut of_code = same.map_or_else(Vec::new, |(_, of_code)| of_code);
+        if of_code.is_empty() {
+            self.find_all(&as_views(entries), class, &mut of_code);
+        }
+        // The code of a null may be anything.
+        let first = numbers.len();
+        numbers.extend(codes.values().iter().map(|&code| of_code.get(code as usize).copied().unwrap_or(UNNUMBERED)));
+        if let Some(nulls) = codes.nulls() {
+            (!nulls.inner()).set_indices().for_each(|row| numbers[first + row] = UNNUMBERED);
+        }
+        for (row, number) in numbers[first..].iter_mut().enumerate().filter(|(_, number)| **number == UNNUMBERED) {
             if codes.is_null(row) {
-                return self.number_of(Cell::Null);
+                *number = self.number_of(Cell::Null);
+                continue;
             }
-            let number = &mut of_code[code as usize];
-            if *number == UNNUMBERED {
-                *number = self.number_of(chunk.get(row));
+            let known = &mut of_code[codes.value(row) as usize];
+            if *known == UNNUMBERED {
+                *known = self.number_of(chunk.get(row));
             }
-            *number
-        }));
+            *number = *known;
+        }
         self.dictionary = Some((entries.clone(), of_code));
     }
 
     #[inline(always)]
     fn find(&self, identity: &Identity) -> Option<u32> {
         match identity {
-            Identity::Short(word) => self.short.get(word).copied(),
+            Identity::Short(word) => self.short.get(&Packed(*word)).copied(),
             Identity::Long(class, bytes) => self.long[*class as usize].get(&**bytes).copied(),
         }
     }
 
     fn insert(&mut self, identity: Identity, number: u32) {
         match identity {
-            Identity::Short(word) => self.short.insert(word, number),
+            Identity::Short(word) => self.short.insert(Packed(word), number),
             Identity::Long(class, bytes) => self.long[class as usize].insert(bytes.into(), number),
         };
     }

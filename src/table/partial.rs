@@ -41,7 +41,7 @@ pub fn partial(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Doc
             direction => {
                 let accumulated =
                     feed(gpu, stream, question, || Accumulated::new(question, direction, Sharing::OneByOne))?;
-                exported(question, direction, &accumulated)
+                exported(gpu, question, direction, accumulated)
             }
         },
     }
@@ -58,16 +58,15 @@ fn of_frame(gpu: &Gpu, whole: &Frame, question: Question) -> Result<Document> {
     if let Some(names) = &question.scope.by {
         let mut accumulated = Accumulated::new(question, direction, Sharing::OneByOne);
         accumulated.take(gpu, Portion { frame: table, keys: whole.key_cells(gpu, names)? })?;
-        return exported(question, direction, &accumulated);
+        return exported(gpu, question, direction, accumulated);
     }
     let inputs = question.inputs(gpu, &table, direction, Sharing::OneByOne)?;
     let states = inputs.into_iter().map(|input| state_of(gpu, question, input)).collect::<Result<_>>()?;
     Ok(document(question, direction, states))
 }
 
-fn exported(question: Question, direction: Direction, accumulated: &Accumulated) -> Result<Document> {
-    let states = accumulated.accumulators.iter().map(|(place, accumulator)| Ok((place.clone(), accumulator.export()?)));
-    let document = document(question, direction, states.collect::<Result<_>>()?);
+fn exported(gpu: &Gpu, question: Question, direction: Direction, mut accumulated: Accumulated) -> Result<Document> {
+    let document = document(question, direction, accumulated.states(gpu)?);
     let keys = accumulated.numbering.iter().flat_map(|numbering| numbering.as_they_came());
     Ok(Document { keys: keys.map(|(name, cells)| store(name, &cells)).collect::<Result<_>>()?, ..document })
 }

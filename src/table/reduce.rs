@@ -140,9 +140,10 @@ fn of_stream(
     }
     let accumulated = feed(gpu, stream, question, || Accumulated::new(question, direction, sharing))?;
     let Some((numbering, names)) = accumulated.numbering.as_ref().zip(question.scope.by.as_ref()) else {
-        return Ok((ungrouped()?, accumulated.answers()?));
+        return Ok((ungrouped()?, accumulated.answers(gpu)?));
     };
     let rows = numbering.count();
     admit(Planned::Table { rows, columns: width()?, keys: names.len() })?;
-    Ok((Outline::Table { rows, keys: Frame::of_keys(gpu, numbering) }, accumulated.answers()?))
+    let keys = Frame::of_keys(gpu, numbering);
+    Ok((Outline::Table { rows, keys }, accumulated.answers(gpu)?))
 }

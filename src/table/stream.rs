@@ -46,11 +46,6 @@ pub struct Portion {
 /// What a pass feeds.
 pub trait Sink {
     fn take(&mut self, gpu: &Gpu, portion: Portion) -> Result<()>;
-
-    /// The fewest rows that make the next portion worth its fixed cost.
-    fn rows_wanted(&self) -> usize {
-        0
-    }
 }
 
 /// A batch, and a survey of each of its chunks that is not just a key.
@@ -225,9 +220,9 @@ impl Stream {
     /// Says whether the types held to the end, so that the sink has had every row.
     fn pass(&self, gpu: &Gpu, wanted: &[Wanted], sink: &mut impl Sink) -> Result<bool> {
         let (steps, width) = (gpu.for_steps(), wanted.len().max(1));
-        let usual_rows = gpu.tuning().portion_cells * width.div_ceil(USUAL_WIDTH).min(WIDE_PORTIONS) / width;
+        let portion_rows = gpu.tuning().portion_cells * width.div_ceil(USUAL_WIDTH).min(WIDE_PORTIONS) / width;
         let is_certain = self.fields.iter().all(|field| self.known().kinds.contains_key(field));
-        let (mut gathered, mut first_row, mut rows_wanted) = (Gathered::new(wanted.len()), 0, usual_rows);
+        let (mut gathered, mut first_row) = (Gathered::new(wanted.len()), 0);
         let (mut assumed, mut holds, mut doubtful_error) = (None, true, None);
         let mut give = |gathered: Gathered, surveys: &[Survey]| {
             let (kinds, rows) = (self.kinds_so_far(surveys), gathered.rows);
@@ -242,12 +237,12 @@ impl Stream {
                 }
             }
             first_row += rows;
-            Ok::<_, Error>(usual_rows.max(sink.rows_wanted()))
+            Ok::<_, Error>(())
         };
         let surveys = self.read(gpu, wanted.to_vec(), |surveyed, surveys| {
             gathered.add(surveyed);
-            if gathered.rows >= rows_wanted.max(1) {
-                rows_wanted = give(std::mem::replace(&mut gathered, Gathered::new(wanted.len())), surveys)?;
+            if gathered.rows >= portion_rows.max(1) {
+                give(std::mem::replace(&mut gathered, Gathered::new(wanted.len())), surveys)?;
             }
             Ok(Continue(()))
         })?;

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tempfile::NamedTempFile;
 
-const FOLDED: [Reduction; 10] = [
+pub const FOLDED: [Reduction; 10] = [
     Sum,
     Mean,
     Variance { sample: false },

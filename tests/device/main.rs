@@ -5,10 +5,12 @@
 mod accumulator;
 mod arrays;
 mod data;
+mod decimals;
 mod elementwise;
 mod exact;
 mod exit;
 mod fold;
+mod folded_groups;
 mod fourier;
 mod large;
 mod layouts;
@@ -21,3 +23,5 @@ mod statistics;
 mod streams;
 mod summaries;
 mod sums;
+mod table_files;
+mod tables;

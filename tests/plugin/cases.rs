@@ -18,9 +18,16 @@ fn views_and_arithmetic() {
 }
 
 #[test]
+fn table_types_and_files() {
+    Shell::new().check(include_str!("cases/tables.txt"));
+}
+
+#[test]
 fn partial_states() {
     let shell = Shell::new();
-    std::fs::copy(project("tests/plugin/samples/partial-v1.json"), shell.path("v1.json")).unwrap();
+    for name in ["v1.json", "v2.json"] {
+        std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(name)).unwrap();
+    }
     shell.check(include_str!("cases/partial.txt"));
 }
 

@@ -60,7 +60,7 @@ fn npy_in_every_version_and_order() {
          [1] | gpu save kept.npy
          fails kept.npy; --force
          [1] | gpu save table.csv
-         fails .npy or .safetensors
+         fails .parquet, .npy or .safetensors
          gpu open bool.npy --separator ';'
          fails --separator; CSV",
     );
@@ -145,7 +145,7 @@ fn a_lying_header_is_a_quick_error_in_little_memory() {
          fails cut.npz
          gpu open flipped.npz --name a | gpu sum
          fails flipped.npz; checksum
-         gpu open . --format npy
+         gpu open /dev/null --format npy
          fails not a regular file",
     );
 }

@@ -2,11 +2,14 @@
 
 mod cards;
 mod cases;
+mod cluster;
 mod faults;
 mod files;
 mod layers;
 mod leaving;
 mod manual;
+mod schemas;
 mod shell;
+mod streamed;
 mod tables;
 mod terminal;

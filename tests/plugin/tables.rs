@@ -38,9 +38,8 @@ fn check_table(shell: &Shell, name: &str, bytes: &[u8]) {
 
 #[test]
 fn parquet_in_each_compression_and_several_row_groups() {
-    for compression in
-        [Compression::SNAPPY, Compression::ZSTD(Default::default()), Compression::GZIP(Default::default())]
-    {
+    use Compression::*;
+    for compression in [SNAPPY, LZ4, LZ4_RAW, ZSTD(Default::default()), GZIP(Default::default()), BROTLI(Default::default())] {
         let properties =
             WriterProperties::builder().set_compression(compression).set_max_row_group_row_count(Some(2)).build();
         let mut writer = ArrowWriter::try_new(Vec::new(), batch().schema(), Some(properties)).unwrap();
@@ -54,6 +53,10 @@ fn arrow_in_several_batches() {
     let mut writer = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &batch().schema()).unwrap();
     [batch().slice(0, 2), batch().slice(2, 1)].iter().for_each(|part| writer.write(part).unwrap());
     check_table(&Shell::new(), "t.arrow", &writer.into_inner().unwrap());
+
+    let mut writer = arrow_ipc::writer::StreamWriter::try_new(Vec::new(), &batch().schema()).unwrap();
+    [batch().slice(0, 2), batch().slice(2, 1)].iter().for_each(|part| writer.write(part).unwrap());
+    check_table(&Shell::new(), "t.arrows", &writer.into_inner().unwrap());
 }
 
 #[test]
@@ -66,6 +69,13 @@ fn csv_as_people_save_it_reads_as_a_clean_one() {
         (" id , x \n \"007\" , 1.5\u{a0}\n 7 , +2 \n", ""),
         ("id,x,\n007,1.5,\n7,2,\n,,\n,,\n", ""),
         ("id;x\n007;1,5\n7;2\n", "--separator ';' --decimal ','"),
+        ("id;x\n007;1,5\n7;2\n", ""),
+        ("id;x\n007;1,500\n7;2\n", "--decimal ','"),
+        ("id\tx\n007\t1,5\n7\t2\n", ""),
+        ("id|x\n007|1.5\n7|2\n", ""),
+        ("sep=:\r\nid:x\r\n007:1.5\r\n7:2\r\n", ""),
+        ("Readings, for \"May\n\nDraft;\nid;x\n007;1,5\n7;2\n", ""),
+        ("title\r\rid,x\r007,1.5\r7,2\rTotal,3.5\r,\r\r", "--skip 2 --footer 1"),
         ("id\tx\n007\t1.5\n7\t2\n", "--format tsv"),
         ("May, \"draft\n\nid,x\n007,1.5\n7,2\nTotal,3.5\n", "--skip 2 --footer 1"),
     ];
@@ -74,28 +84,36 @@ fn csv_as_people_save_it_reads_as_a_clean_one() {
         shell.write(&format!("{index}.CSV"), text);
         cases += &format!("gpu open {index}.CSV {flags} | gpu sum --by id\n=> [[id x]; ['007' 1.5] [7 2.0]]\n");
     }
+    shell.write("wide.csv", Vec::from_iter("\u{feff}é\tx\n1\t2\n".encode_utf16().flat_map(u16::to_le_bytes)));
+    cases += "gpu open wide.csv | gpu sum\n=> {é: 1, x: 2}\n";
     shell.write("bare.csv", "1,2\n3,4\n");
     shell.check(&(cases + "gpu open bare.csv --no-header | gpu sum\n=> {column0: 4, column1: 6}"));
 }
 
 #[test]
 fn an_ambiguous_csv_names_the_cause_and_the_flag() {
-    let forms: [(&[u8], &str, &str); 16] = [
-        (b"a;b\n1,5;2\n", "", "--separator ';'"),
-        (b"a\tb\n1\t2\n", "", "--separator (char tab)"),
-        (b"sep=;\na;b\n1;2\n", "", "--separator; --skip 1"),
-        (b"a;b\n1,5;2\n", "--separator ';'", "line 2; 1,5; --decimal"),
+    let forms: [(&[u8], &str, &str); _] = [
+        (b"a;b, c\n1,5;2\n", "", "commas; semicolons; --separator ';'"),
+        (b"a;b\n1,500;2\n", "", "line 2; 1,500; --decimal"),
+        (b"a;b\n1.500;2,5\n", "", "line 2; 1.500; point"),
+        (b"a;b\n1.500,5;2\n", "", "line 2; thousands"),
+        (b"a,b\n\"1,5\",2\n", "", "line 2; 1,5; --decimal"),
+        (b"x\n1,5\n2,5\n", "", "--separator"),
         (b"a,b\n\"1,200.5\",2\n", "", "thousands"),
         (b"a;b\n1.200;2\n", "--separator ';' --decimal ','", "1.200; point"),
-        (b"Readings\na,b\n1,2\n", "", "Readings; --skip"),
-        (b"Readings,,\na,b,c\n1,2,3\n", "", "Readings; --skip"),
+        (b"Readings\na,b\n1,2\n", "--skip 0", "Readings; --skip"),
+        (b"Readings;;\nk;2023;2024\n1;2;3\n", "", "Readings; --skip"),
+        (b"2025-03-01,1\n2025-03-02,20\n", "", "dates; --no-header"),
+        (b",sold,lost\n,2023,2024\na,1,2\n", "", "two header lines; --skip"),
+        (b"k,a\nx,1\nAll,1\n", "", "line 3; --footer"),
+        (b"\x1f\x8b\x08\0\0\0\0\0\0\x03K\xd4", "", "cut short"),
         (b"1,2\n3,4\n", "", "--no-header"),
         (b"k,a\nx,1\nTotal,1\n", "", "line 3; --footer"),
         (b"a,b\n1,2\n3\n", "", "line 3; 1 fields"),
         (b"a,b\n1,\"x\n2,y\n", "", "line 2; quote"),
         (b"a,a\n1,2\n", "", "`a`; repeated"),
         (b"a,b\n1,caf\xe9\n", "", "UTF-8"),
-        (b"\xff\xfea\0,\0b\0\n\0", "", "UTF-8"),
+        (b"a\0,\0b\0\n\0", "", "UTF-8"),
         (b"", "", "empty"),
     ];
     let (shell, mut cases) = (Shell::new(), String::new());

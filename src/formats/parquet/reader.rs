@@ -50,8 +50,8 @@ impl Parquet {
     }
 
     /// `rows` are those of the group within the file.
-    fn decode(
-        &self,
+    fn decode<'a>(
+        &'a self,
         group: &RowGroupMetaData,
         rows: Range<usize>,
         wanted: &[Wanted],
@@ -59,25 +59,35 @@ impl Parquet {
         give: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
         let (file, batch_rows) = (&self.file, batch_rows.min(rows.len()));
-        let decoder = |wanted: &Wanted| {
-            let Column { field, decoding } = &self.columns[wanted.field];
-            Ok(match *decoding {
-                Decoding::Impossible(what) => Err(what),
-                Decoding::Leaf { leaf, ref schema, stored } => {
-                    let chunk = OneChunk { file, metadata: &self.metadata, group, leaf };
-                    Ok(Decoder::new(field, schema, stored, &chunk, batch_rows).map_err(|error| damaged(file, error))?)
-                }
-            })
-        };
-        let mut decoders = wanted.iter().map(decoder).collect::<Result<Vec<_>>>()?;
+        let mut decoders: Vec<Option<Decoder>> = wanted.iter().map(|_| None).collect();
         for first in rows.clone().step_by(batch_rows) {
             let len = batch_rows.min(rows.end - first);
-            let chunk = |decoder: &mut Result<Decoder, &str>| match decoder {
-                Ok(decoder) => decoder.next_chunk(len).map_err(|error| damaged(file, error)),
-                Err(what) => Ok(Chunk::unreadable(len, (*what).into())),
+            // A decoder holds pages and a decompressor, so it lives only from its first batch to its last.
+            let chunk = |(wanted, held): (&Wanted, &mut Option<Decoder<'a>>)| {
+                let Column { field, decoding } = &self.columns[wanted.field];
+                let mut decoder = match (held.take(), decoding) {
+                    (Some(decoder), _) => decoder,
+                    (None, &Decoding::Impossible(what)) => return Ok(Chunk::unreadable(len, what.into())),
+                    (None, &Decoding::Leaf { leaf, ref schema, stored }) => Decoder::new(
+                        field,
+                        schema,
+                        stored,
+                        &OneChunk { file, metadata: &self.metadata, group, leaf },
+                        batch_rows,
+                    )?,
+                };
+                let chunk = decoder.next_chunk(len);
+                *held = (first + len < rows.end).then_some(decoder);
+                chunk
             };
+            let chunks = wanted
+                .iter()
+                .zip(&mut decoders)
+                .map(chunk)
+                .collect::<Result<_, _>>()
+                .map_err(|error| damaged(file, error))?;
             let progress = (self.size() as u128 * (first + len) as u128 / self.rows as u128) as usize;
-            give(Batch { rows: len, chunks: decoders.iter_mut().map(chunk).collect::<Result<_>>()?, progress })?;
+            give(Batch { rows: len, chunks, progress })?;
         }
         Ok(())
     }

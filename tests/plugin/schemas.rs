@@ -1,0 +1,148 @@
+//! The types that a schema can declare, in Arrow and in Parquet.
+
+use crate::shell::Shell;
+use arrow_array::types::{Int8Type, Int32Type, IntervalMonthDayNano};
+use arrow_array::*;
+use arrow_schema::{Field, Schema};
+use parquet::arrow::ArrowWriter;
+use parquet::data_type::{FixedLenByteArrayType, Int96, Int96Type};
+use parquet::file::writer::SerializedFileWriter;
+use parquet::schema::parser::parse_message_type;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+fn pairs(pairs: &[(&str, &str)]) -> HashMap<String, String> {
+    pairs.iter().map(|&(key, value)| (key.into(), value.into())).collect()
+}
+
+/// A column `n` of 1, 20 and 300 follows the others.
+fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
+    let n: ArrayRef = Arc::new(Int64Array::from(vec![1, 20, 300]));
+    let (names, arrays): (Vec<_>, Vec<_>) = columns.into_iter().chain([("n", n)]).unzip();
+    let field = |(name, array): (&&str, &ArrayRef)| {
+        let metadata = match *name {
+            "uuid" => pairs(&[("ARROW:extension:name", "arrow.uuid")]),
+            "month" => pairs(&[("ARROW:extension:name", "pandas.period"), ("ARROW:extension:metadata", r#"{"freq": "M"}"#)]),
+            _ => HashMap::new(),
+        };
+        Field::new(*name, array.data_type().clone(), true).with_metadata(metadata)
+    };
+    let schema = Schema::new(Vec::from_iter(names.iter().zip(&arrays).map(field)));
+    RecordBatch::try_new(Arc::new(schema.with_metadata(pairs(&[("pandas", r#"{"index_columns": ["index"]}"#)]))), arrays).unwrap()
+}
+
+fn write_arrow(shell: &Shell, batch: &RecordBatch) {
+    let mut writer = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &batch.schema()).unwrap();
+    writer.write(batch).unwrap();
+    shell.write("t.ipc", writer.into_inner().unwrap());
+}
+
+#[test]
+fn labels_are_keys_and_never_numbers() {
+    let same_first_and_last = |first: [u8; 16]| FixedSizeBinaryArray::try_from_iter([first, [0xab; 16], first].iter()).unwrap();
+    let prices = Decimal128Array::from(vec![1234567890123456701, 1234567890123456702, 50]).with_precision_and_scale(20, 2);
+    let batch = batch(vec![
+        ("index", Arc::new(Int64Array::from(vec![4000, 5000, 6000]))),
+        ("zip", Arc::new(StringArray::from(vec!["00420", "10001", "00420"]))),
+        ("uuid", Arc::new(same_first_and_last([1; 16]))),
+        ("month", Arc::new(Int64Array::from(vec![662, -1, 662]))),
+        ("time", Arc::new(Time32SecondArray::from(vec![32_400, 61, 32_400]))),
+        ("raw", Arc::new(BinaryArray::from(vec![&b"\0"[..], b"", b"\0"]))),
+        ("day", Arc::new(Date32Array::from(vec![2_932_896, 0, 2_932_896]))),
+        ("list", Arc::new(ListArray::from_iter_primitive::<Int32Type, _, _>([Some([Some(1)]), None, None]))),
+        ("price", Arc::new(prices.unwrap())),
+    ]);
+    let shell = Shell::new();
+    write_arrow(&shell, &batch);
+    let properties = parquet::file::properties::WriterProperties::builder();
+    let pandas = parquet::file::metadata::KeyValue::new("pandas".into(), batch.schema().metadata()["pandas"].clone());
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.set_key_value_metadata(Some(vec![pandas])).build())).unwrap();
+    writer.write(&batch).unwrap();
+    shell.write("t.pq", writer.into_inner().unwrap());
+    let cases = |name: &str| {
+        format!(
+            "gpu open {name} | gpu sum -n | columns
+             => [price n]
+             gpu open {name} | gpu sum -n --by [zip uuid month time raw day] | reject price
+             => [[zip uuid month time raw day n]; ['00420' '01010101-0101-0101-0101-010101010101' '2025-03' '09:00:00' 0x[00] 9999-12-31 301] ['10001' 'abababab-abab-abab-abab-abababababab' '1969-12' '00:01:01' 0x[] 1970-01-01 20]]
+             gpu open {name} | gpu sum -n --by price | get price
+             => ['12345678901234567.01' '12345678901234567.02' 0.5]
+             gpu open {name} --columns [index zip] | gpu sum
+             => {{index: 15000, zip: 10841}}
+             gpu open {name} --columns [zip n] | gpu cast f32 | gpu download | first
+             => {{zip: '00420', n: 1.0}}
+             gpu open {name} --columns day | gpu max
+             => {{day: 9999-12-31}}
+             gpu open {name} | gpu sum
+             fails `uuid`, `month`, `time`, `raw`, `day`, `list`; --numeric-only
+             gpu open {name} | gpu sum -n --by list
+             fails `list`; cannot be a key\n"
+        )
+    };
+    shell.check(&["t.ipc", "t.pq"].map(cases).concat());
+}
+
+#[test]
+fn runs_intervals_and_categories_are_their_values() {
+    let interval = |months, days| IntervalMonthDayNano::new(months, days, 5);
+    let shell = Shell::new();
+    write_arrow(
+        &shell,
+        &batch(vec![
+            ("runs", Arc::new(RunArray::try_new(&Int32Array::from(vec![2, 3]), &Int8Array::from(vec![5, 7])).unwrap())),
+            ("took", Arc::new(IntervalMonthDayNanoArray::from(vec![interval(0, 1); 3]))),
+            ("term", Arc::new(IntervalMonthDayNanoArray::from(vec![interval(1, 0); 3]))),
+            ("ages", Arc::new(DurationSecondArray::from(vec![i64::MAX; 3]))),
+            ("flag", Arc::new(DictionaryArray::<Int8Type>::new(vec![1, 0, 1].into(), Arc::new(BooleanArray::from(vec![false, true]))))),
+            ("none", Arc::new(Float64Array::new_null(3))),
+        ]),
+    );
+    shell.check(
+        "gpu open t.ipc | gpu sum -n
+         => {runs: 17, took: (3day + 15ns), flag: 2, none: 0.0, n: 321}
+         gpu open t.ipc --columns [runs none n] | gpu sum --axis 1 | gpu download
+         => [6 25 307]
+         gpu open t.ipc --columns term | gpu download
+         fails `term`; months",
+    );
+}
+
+#[test]
+fn parquets_own_timestamps_and_intervals() {
+    let schema = "message m { required int96 near; required int96 far; required fixed_len_byte_array(12) took (INTERVAL); }";
+    let mut writer = SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(schema).unwrap()), Default::default()).unwrap();
+    let mut group = writer.next_row_group().unwrap();
+    // Nanoseconds into a Julian day: 1970-01-01, and 9999-12-31.
+    for (nanoseconds, day) in [(7, 2_440_588), (0, 5_373_484)] {
+        let mut column = group.next_column().unwrap().unwrap();
+        column.typed::<Int96Type>().write_batch(&[Int96::from(vec![nanoseconds, 0, day]); 2], None, None).unwrap();
+        column.close().unwrap();
+    }
+    let mut column = group.next_column().unwrap().unwrap();
+    let intervals = [[0u32, 1, 500], [2, 0, 0]].map(|words| bytemuck::bytes_of(&words).to_vec().into());
+    column.typed::<FixedLenByteArrayType>().write_batch(&intervals, None, None).unwrap();
+    column.close().unwrap();
+    group.close().unwrap();
+    let shell = Shell::new();
+    shell.write("t.parquet", writer.into_inner().unwrap());
+    shell.check(
+        "gpu open t.parquet | gpu slice 0..0 | gpu max
+         => {near: 1970-01-01T00:00:00.000000007Z, far: 9999-12-31, took: (1day + 500ms)}
+         gpu open t.parquet | gpu sum -n
+         fails `took`; row 1; months",
+    );
+}
+
+#[test]
+fn a_wrong_page_checksum_is_an_error() {
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch(Vec::new()).schema(), None).unwrap();
+    writer.write(&batch(Vec::new())).unwrap();
+    let sound = writer.into_inner().unwrap();
+    // This writer has no checksums, so one is put into the header of the first page. In Thrift's compact form, field 4 is an
+    // int that comes after three others, and the header of the dictionary, field 7, is then three fields on and not four.
+    assert_eq!(sound[4..11], [0x15, 4, 0x15, 48, 0x15, 48, 0x4c]);
+    let with_checksum = [&sound[..10], &[0x15, 2, 0x3c], &sound[11..]].concat();
+    let shell = Shell::new();
+    shell.write("t.parquet", with_checksum);
+    shell.check("gpu open t.parquet | gpu sum\nfails t.parquet; damaged; checksum");
+}
