@@ -105,7 +105,7 @@ pub fn damaged(problem: impl Display) -> Error {
 
 impl Document {
     /// With the earliest version that can express it, so that earlier releases read what they can.
-    pub fn to_json(mut self) -> String {
+    pub fn into_json(mut self) -> String {
         let needs_second = |part: &Part| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
         let is_first = self.keys.is_empty() && self.reduction != "summary" && !self.parts.iter().any(needs_second);
         self.version = if is_first { 1 } else { 2 };

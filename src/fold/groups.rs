@@ -14,6 +14,7 @@ use super::finding::{Census, Fact, Findings, Sum, Wanted};
 use super::grids::{BIAS, FRACTION_BITS};
 use super::strip::Portion;
 use crate::shape::DType;
+use std::hint::black_box;
 use std::ops::Range;
 
 /// A mantissa is shifted by less than this, so that the shift is a multiplication by an `i64`.
@@ -26,6 +27,10 @@ const SPECIAL: u32 = 0x7ff;
 const NO_ANCHOR: u32 = SPECIAL + 1;
 /// The bits of a total that one term takes.
 const TERM_BITS: u32 = 62;
+/// Up to this many groups stay in a core's own cache.
+const CACHED_GROUPS: usize = 1 << 13;
+/// The rows whose groups are fetched at a time, if there are more.
+const FETCHED_ROWS: usize = 256;
 
 /// None lies in two lines of the cache.
 #[derive(Clone, Copy)]
@@ -71,8 +76,7 @@ impl GroupFold {
 
     /// Adds each element to its group.
     pub fn add(&mut self, portion: Portion, groups: &[u32], spilled: &mut Findings) {
-        // A loop for each case keeps the commonest, a plain sum of floats, to so few instructions that the processor waits
-        // for many groups at once.
+        // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
         let add_usual =
             match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
                 (true, true) => Self::add_usual::<true, true>,
@@ -80,10 +84,24 @@ impl GroupFold {
                 (false, true) => Self::add_usual::<false, true>,
                 (false, false) => Self::add_usual::<false, false>,
             };
-        let (elements, mut next) = (portion.bytes.as_chunks().0, 0);
-        while let Some(odd) = add_usual(self, elements, portion.missing, groups, next) {
-            let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize, spilled);
-            next = odd + usize::from(is_done);
+        let elements = portion.bytes.as_chunks().0;
+        for first in (0..groups.len()).step_by(FETCHED_ROWS) {
+            let (mut next, end) = (first, groups.len().min(first + FETCHED_ROWS));
+            self.fetch(&groups[first..end]);
+            while let Some(odd) = add_usual(self, elements, portion.missing, &groups[..end], next) {
+                let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize, spilled);
+                next = odd + usize::from(is_done);
+            }
+        }
+    }
+
+    /// Brings some groups into the cache. A loop that only reads waits for many of them at once.
+    fn fetch(&self, groups: &[u32]) {
+        if self.lanes.len() > CACHED_GROUPS {
+            let indices = || groups.iter().map(|&group| group as usize);
+            black_box(indices().fold(0, |any, group| any ^ self.lanes[group].anchor));
+            black_box(indices().map_while(|group| self.squares.get(group)).fold(0, |any, squares| any ^ squares[0]));
+            black_box(indices().map_while(|group| self.extremes.get(group)).fold(0, |any, extremes| any ^ extremes[0]));
         }
     }
 

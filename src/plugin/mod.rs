@@ -31,7 +31,18 @@ pub fn serve() {
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
+    keep_freed_memory();
     nu_plugin::serve_plugin(&GpuPlugin { store: Store::new() }, MsgPackSerializer);
+}
+
+/// A streamed table frees each portion just before it decodes the next. glibc would give those pages back to the system each
+/// time, and taking them again costs a sixth of the time. These are the values that it works up to by itself, in the end.
+fn keep_freed_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)] {
+        // SAFETY: it takes no pointer, and no other thread has started.
+        unsafe { libc::mallopt(setting, bytes) };
+    }
 }
 
 pub struct GpuPlugin {

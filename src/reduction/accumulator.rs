@@ -39,7 +39,7 @@ use std::fmt;
 /// Input that does not suit it is an error that leaves it as it was. But if a push fails part of the way through, as
 /// when it is cancelled, some of the array may have been added. Every later call is then an error.
 ///
-/// Its lanes stay on the device, at up to 2 KiB each. Sums, means, extremes, variances, norms and counts can leave it,
+/// Its lanes stay on the device, at up to 2 KiB each, unless files are folded into them. Sums, means, extremes, variances, norms and counts can leave it,
 /// so they also merge, and take arrays of different types, which meet as in [`elementwise`](crate::elementwise).
 pub struct Accumulator {
     gpu: Gpu,
@@ -325,7 +325,7 @@ impl Accumulator {
         self.spoilt = true;
         work(folded, &mut job)?;
         job.finish()?;
-        self.record(Lanes::Folded(fresh), extent, typed);
+        self.record(Lanes::Folded(Box::new(fresh)), extent, typed);
         Ok(())
     }
 }

@@ -10,7 +10,7 @@ use crate::kernels::state::Recipe;
 
 pub enum Lanes {
     OnDevice(Slabs),
-    Folded(FoldedGroups),
+    Folded(Box<FoldedGroups>),
 }
 
 impl Lanes {

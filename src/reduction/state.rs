@@ -254,7 +254,7 @@ impl State {
 
     /// The format that the Nushell plugin reads and writes too. Later releases will read it.
     pub fn to_json(&self) -> String {
-        self.document().to_json()
+        self.document().into_json()
     }
 
     /// The reverse of [`Self::to_json`]. It takes the plugin's states too, except those of columns or of a summary, or with a unit.

@@ -105,7 +105,7 @@ impl Table {
 
     /// The unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.
     pub fn partial(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<String> {
-        partial::partial(gpu, &self.0, question(reduction, scope)?).map(Document::to_json)
+        partial::partial(gpu, &self.0, question(reduction, scope)?).map(Document::into_json)
     }
 
     /// The result that one reduction of all the rows behind some [partial states](Self::partial) would give.

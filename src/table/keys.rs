@@ -2,10 +2,9 @@
 
 use super::cells::{Cell, Chunk, Mark, Meaning, Mixed, Spelling, nearest_float, truth};
 use crate::shape::Unit;
-use arrow_array::builder::make_view;
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, Int64Type};
-use arrow_array::{Array, ArrayRef, DictionaryArray, StringViewArray};
+use arrow_array::{Array, ArrayRef, DictionaryArray};
 use arrow_buffer::i256;
 use arrow_schema::DataType;
 use foldhash::HashMap;
@@ -56,9 +55,10 @@ impl<'a> Identity<'a> {
         Self::short(class, u128::from(word) << u64::BITS)
     }
 
+    #[inline(always)]
     fn of_bytes(class: Class, bytes: &'a [u8]) -> Self {
         if bytes.len() <= INLINE_BYTES {
-            Self::short(class, make_view(bytes, 0, 0))
+            Self::short(class, inline_view(bytes))
         } else {
             Self::Long(class, bytes.into())
         }
@@ -117,21 +117,44 @@ fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
     (number.to_string() == text).then_some(number)
 }
 
-fn as_views(texts: &dyn Array) -> StringViewArray {
+/// The identity of each text of an array, to `each`, as far as that is had without looking at what the text means.
+#[inline(always)]
+fn for_each_text(texts: &dyn Array, class: Class, mut each: impl FnMut(Identity)) {
+    let mut of_bytes = |text: Option<&str>| {
+        each(text.map_or(Identity::of_word(Class::Null, 0), |text| Identity::of_bytes(class, text.as_bytes())))
+    };
     match texts.data_type() {
-        DataType::Utf8 => texts.as_string::<i32>().into(),
-        DataType::LargeUtf8 => texts.as_string::<i64>().into(),
-        _ => texts.as_string_view().clone(),
+        DataType::Utf8 => texts.as_string::<i32>().iter().for_each(of_bytes),
+        DataType::LargeUtf8 => texts.as_string::<i64>().iter().for_each(of_bytes),
+        _ if texts.null_count() > 0 => texts.as_string_view().iter().for_each(&mut of_bytes),
+        _ => {
+            let texts = texts.as_string_view();
+            for (row, &view) in texts.views().iter().enumerate() {
+                let is_short = view as u32 as usize <= INLINE_BYTES;
+                each(if is_short {
+                    Identity::short(class, view)
+                } else {
+                    Identity::Long(class, texts.value(row).as_bytes().into())
+                });
+            }
+        }
     }
 }
 
+/// The view of a short string.
 #[inline(always)]
-fn identity_of_view(texts: &StringViewArray, row: usize, class: Class) -> Identity<'_> {
-    match texts.views()[row] {
-        _ if texts.is_null(row) => Identity::of(Cell::Null),
-        view if view as u32 as usize <= INLINE_BYTES => Identity::short(class, view),
-        _ => Identity::Long(class, texts.value(row).as_bytes().into()),
-    }
+fn inline_view(bytes: &[u8]) -> u128 {
+    // Two loads that overlap cover any length without a loop, or a store that a wider load must wait for.
+    let packed = match (bytes.first_chunk(), bytes.last_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&head), Some(&tail), ..) => {
+            u128::from(u64::from_le_bytes(head)) | u128::from(u64::from_le_bytes(tail)) << (8 * (bytes.len() - 8))
+        }
+        (.., Some(&head), Some(&tail)) => {
+            u128::from(u32::from_le_bytes(head)) | u128::from(u32::from_le_bytes(tail)) << (8 * (bytes.len() - 4))
+        }
+        _ => bytes.iter().rev().fold(0, |packed, &byte| packed << 8 | u128::from(byte)),
+    };
+    packed << u32::BITS | bytes.len() as u128
 }
 
 #[derive(Default)]
@@ -168,23 +191,26 @@ impl Keys {
         if let Some(coded) = array.as_dictionary_opt() {
             return self.number_codes(coded, class, chunk, numbers);
         }
-        let (texts, first) = (as_views(array), numbers.len());
-        self.find_all(&texts, class, numbers);
+        let first = numbers.len();
+        self.find_all(array, class, numbers);
         for (row, number) in numbers[first..].iter_mut().enumerate().filter(|(_, number)| **number == UNNUMBERED) {
-            *number = self.find_or_add(identity_of_view(&texts, row, class), chunk, row);
+            *number = match chunk.get(row) {
+                Cell::Spelled(text, _) => self.find_or_add(Identity::of_bytes(class, text.as_bytes()), chunk, row),
+                cell => self.number_of(cell),
+            };
         }
     }
 
     /// Adds the number that each text has so far, if it has one. Without any other work between them, many lookups wait for
     /// the memory at once.
-    fn find_all(&self, texts: &StringViewArray, class: Class, numbers: &mut Vec<u32>) {
-        if texts.null_count() == 0 && texts.views().iter().all(|&view| view as u32 as usize <= INLINE_BYTES) {
-            return numbers.extend(
-                texts.views().iter().map(|&view| self.find(&Identity::short(class, view)).unwrap_or(UNNUMBERED)),
-            );
-        }
-        numbers
-            .extend((0..texts.len()).map(|row| self.find(&identity_of_view(texts, row, class)).unwrap_or(UNNUMBERED)));
+    fn find_all(&self, texts: &dyn Array, class: Class, numbers: &mut Vec<u32>) {
+        numbers.reserve(texts.len());
+        for_each_text(
+            texts,
+            class,
+            #[inline(always)]
+            |identity| numbers.push(self.find(&identity).unwrap_or(UNNUMBERED)),
+        );
     }
 
     /// Each entry of a dictionary is looked up once, rather than each row.
@@ -199,7 +225,7 @@ impl Keys {
         let same = self.dictionary.take().filter(|(latest, _)| latest.to_data().ptr_eq(&entries.to_data()));
         let mut of_code = same.map_or_else(Vec::new, |(_, of_code)| of_code);
         if of_code.is_empty() {
-            self.find_all(&as_views(entries), class, &mut of_code);
+            self.find_all(entries, class, &mut of_code);
         }
         // The code of a null may be anything.
         let first = numbers.len();

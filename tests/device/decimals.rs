@@ -60,13 +60,20 @@ fn sums_and_means_of_any_width_and_spreads_of_18_digits() {
             formats::save_table(&gpu, &held, &path, true).unwrap();
             let spreads = [Variance { sample: false }, Stddev { sample: false }, Norm(Order::Two)];
             for reduction in [Sum, Mean].into_iter().chain(spreads.into_iter().filter(|_| length <= 18)) {
-                for (table, out) in [(&held, Float32), (&formats::open_table(&gpu, &path, &TableOptions::new()).unwrap(), Float64)] {
+                for (table, out) in
+                    [(&held, Float32), (&formats::open_table(&gpu, &path, &TableOptions::new()).unwrap(), Float64)]
+                {
                     let scope = Scope::new().options(Options::new().out_dtype(out));
                     let column = |table: Table| cells_of(&gpu, &table.column(&gpu, "x").unwrap());
                     let what = format!("{reduction:?} of {length} digits at scale {scale}");
-                    assert_eq!(column(table.reduce(&gpu, reduction, &scope).unwrap()), [oracle(reduction, &digits, scale, out)], "{what}");
+                    assert_eq!(
+                        column(table.reduce(&gpu, reduction, &scope).unwrap()),
+                        [oracle(reduction, &digits, scale, out)],
+                        "{what}"
+                    );
 
-                    let of_groups: Vec<Cell> = digits.chunks(4).map(|group| oracle(reduction, group, scale, out)).collect();
+                    let of_groups: Vec<Cell> =
+                        digits.chunks(4).map(|group| oracle(reduction, group, scale, out)).collect();
                     let scope = scope.by(["key"]);
                     assert_eq!(column(table.reduce(&gpu, reduction, &scope).unwrap()), of_groups, "{what}");
                     let state = table.partial(&gpu, reduction, &scope).unwrap();
@@ -81,13 +88,16 @@ fn sums_and_means_of_any_width_and_spreads_of_18_digits() {
 fn scales_and_ints_meet_exactly_across_columns_and_across_states() {
     let gpu = &devices()[0];
     let [tenths, thousandths] = [[1, 7], [-1100, 200]].map(|digits| digits.map(BigInt::from));
-    let columns = [("x", array(&tenths, 1)), ("y", array(&thousandths, 3)), ("z", Arc::new(Int64Array::from(vec![1, -1, 5])))];
+    let columns =
+        [("x", array(&tenths, 1)), ("y", array(&thousandths, 3)), ("z", Arc::new(Int64Array::from(vec![1, -1, 5])))];
     let totals = table(gpu, &columns).reduce_across(gpu, Sum, &Scope::new()).unwrap();
     assert_eq!(cells_of(gpu, &totals), [0.0, -0.1, 5f64].map(|total| Some([total.to_bits(), 0])));
 
     let all = [100, 700, -1100, 200, 1000, -1000, 5000].map(BigInt::from);
     for reduction in [Mean, Stddev { sample: false }] {
-        let states = columns.clone().map(|(_, array)| table(gpu, &[("x", array)]).partial(gpu, reduction, &Scope::new()).unwrap());
+        let states = columns
+            .clone()
+            .map(|(_, array)| table(gpu, &[("x", array)]).partial(gpu, reduction, &Scope::new()).unwrap());
         let merged = Table::merge(gpu, states).unwrap().column(gpu, "x").unwrap();
         assert_eq!(cells_of(gpu, &merged), [oracle(reduction, &all, 3, Float64)]);
     }

@@ -14,10 +14,19 @@ fn folding() -> Gpu {
     internals::with_tuning(&gpu, Tuning { lot_bytes: 4 << 10, host_lanes: usize::MAX, ..internals::tuning(&gpu) })
 }
 
-fn expected(twin: &Twin, of_row: &[u32], count: u32, reduction: Reduction, nan: Option<Nan>) -> Vec<Result<Cell, Overflow>> {
+fn expected(
+    twin: &Twin,
+    of_row: &[u32],
+    count: u32,
+    reduction: Reduction,
+    nan: Option<Nan>,
+) -> Vec<Result<Cell, Overflow>> {
     let dtype = twin.device.dtype();
-    let lane = |group: u32| Vec::from_iter(twin.host.iter().zip(of_row).map(|(cell, &of)| cell.filter(|_| of == group)));
-    (0..count).map(|group| oracle::reduce(reduction, dtype, oracle::result_type(reduction, dtype), nan, &lane(group))).collect()
+    let lane =
+        |group: u32| Vec::from_iter(twin.host.iter().zip(of_row).map(|(cell, &of)| cell.filter(|_| of == group)));
+    (0..count)
+        .map(|group| oracle::reduce(reduction, dtype, oracle::result_type(reduction, dtype), nan, &lane(group)))
+        .collect()
 }
 
 #[track_caller]
@@ -41,8 +50,11 @@ fn every_kind_of_data_under_each_policy() {
     let (gpu, of_row) = (folding(), skewed(700, 20));
     for (dtype, kind) in [Float64, Int64, Uint64].into_iter().flat_map(|dtype| KINDS.map(|kind| (dtype, kind))) {
         for twin in [Twin::random(&gpu, dtype, &[700], kind), Twin::gappy(&gpu, dtype, &[700], kind)] {
-            let policies = if kind == Kind::Special { &[None, Some(Nan::Skip), Some(Nan::Propagate)][..] } else { &[None] };
-            policies.iter().for_each(|&nan| FOLDED.into_iter().for_each(|reduction| check(&twin, &of_row, 20, reduction, nan)));
+            let policies =
+                if kind == Kind::Special { &[None, Some(Nan::Skip), Some(Nan::Propagate)][..] } else { &[None] };
+            policies
+                .iter()
+                .for_each(|&nan| FOLDED.into_iter().for_each(|reduction| check(&twin, &of_row, 20, reduction, nan)));
         }
     }
 }
@@ -55,7 +67,9 @@ fn elements_at_the_edges_of_a_groups_steps() {
         let large = sign * 2f64.next_down() * 2f64.powi(distance);
         let values = [1.0].into_iter().chain([large; 9000]).chain([-large; 9000]);
         let twin = Twin::of_values(&gpu, Float64, &[18_001], values);
-        [Sum, Variance { sample: false }].into_iter().for_each(|reduction| check(&twin, &[0; 18_001], 1, reduction, None));
+        [Sum, Variance { sample: false }]
+            .into_iter()
+            .for_each(|reduction| check(&twin, &[0; 18_001], 1, reduction, None));
     }
 }
 

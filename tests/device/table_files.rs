@@ -28,7 +28,8 @@ pub fn batch(names: &[&str], rows: &[Row]) -> RecordBatch {
             arrow_array::new_null_array(&arrow_schema::DataType::Null, rows.len())
         }
     };
-    RecordBatch::try_from_iter_with_nullable(names.iter().enumerate().map(|(index, name)| (name, column(index), true))).unwrap()
+    RecordBatch::try_from_iter_with_nullable(names.iter().enumerate().map(|(index, name)| (name, column(index), true)))
+        .unwrap()
 }
 
 pub fn pieces(batch: &RecordBatch, rows: usize) -> impl Iterator<Item = RecordBatch> {
@@ -57,8 +58,10 @@ fn ndjson(names: &[&str], rows: &[Row]) -> Vec<u8> {
 
 pub fn parquet(batch: &RecordBatch, group_rows: usize) -> Vec<u8> {
     // Some row groups then outgrow their dictionary, and some do not.
-    let properties = WriterProperties::builder().set_max_row_group_row_count(Some(group_rows)).set_dictionary_page_size_limit(40);
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.set_write_batch_size(4).build())).unwrap();
+    let properties =
+        WriterProperties::builder().set_max_row_group_row_count(Some(group_rows)).set_dictionary_page_size_limit(40);
+    let mut writer =
+        ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.set_write_batch_size(4).build())).unwrap();
     writer.write(batch).unwrap();
     writer.into_inner().unwrap()
 }

@@ -43,12 +43,20 @@ fn bits(cell: &Value, dtype: DType) -> Cell {
 }
 
 fn expected(reduction: Reduction, dtype: DType, lanes: impl Iterator<Item = Vec<Cell>>) -> Vec<Cell> {
-    lanes.map(|lane| oracle::reduce(reduction, dtype, oracle::result_type(reduction, dtype), None, &lane).unwrap()).collect()
+    lanes
+        .map(|lane| oracle::reduce(reduction, dtype, oracle::result_type(reduction, dtype), None, &lane).unwrap())
+        .collect()
 }
 
 /// Each column of a result has a lane for each list of rows. Other rows count as missing, so that positions are the table's.
 #[track_caller]
-fn check_columns(gpu: &Gpu, found: &Table, reduction: Reduction, rows: &[Row], lanes: &[(Range<usize>, Option<&Value>)]) {
+fn check_columns(
+    gpu: &Gpu,
+    found: &Table,
+    reduction: Reduction,
+    rows: &[Row],
+    lanes: &[(Range<usize>, Option<&Value>)],
+) {
     for (column, dtype) in NUMBERS {
         let lane = |(range, key): &(Range<usize>, Option<&Value>)| {
             let cell = |row: &Row| bits(&row[column], dtype).filter(|_| key.is_none_or(|key| *key == row[0]));
@@ -74,7 +82,8 @@ fn check(gpu: &Gpu, open: &dyn Fn() -> Table, reduction: Reduction, rows: &[Row]
     check_columns(gpu, &open().reduce(gpu, reduction, &numeric()).unwrap(), reduction, rows, &[(0..rows.len(), None)]);
     check_groups(gpu, &open().reduce(gpu, reduction, &Scope::new().by(["key"])).unwrap(), reduction, rows);
 
-    let chunks: Vec<_> = (0..rows.len()).step_by(chunk).map(|first| (first..rows.len().min(first + chunk), None)).collect();
+    let chunks: Vec<_> =
+        (0..rows.len()).step_by(chunk).map(|first| (first..rows.len().min(first + chunk), None)).collect();
     let by_chunks = open().reduce(gpu, reduction, &numeric().options(Options::new().chunks(chunk))).unwrap();
     check_columns(gpu, &by_chunks, reduction, rows, &chunks);
 
@@ -86,7 +95,13 @@ fn check(gpu: &Gpu, open: &dyn Fn() -> Table, reduction: Reduction, rows: &[Row]
 }
 
 fn streaming(gpu: &Gpu, cells: usize) -> Gpu {
-    let tuning = Tuning { held_table_bytes: 0, text_bytes: 8 * cells, batch_cells: cells, portion_cells: 2 * cells, ..internals::tuning(gpu) };
+    let tuning = Tuning {
+        held_table_bytes: 0,
+        text_bytes: 8 * cells,
+        batch_cells: cells,
+        portion_cells: 2 * cells,
+        ..internals::tuning(gpu)
+    };
     internals::with_tuning(gpu, tuning)
 }
 
@@ -106,33 +121,53 @@ fn any_format_in_any_batches_and_files_gives_the_same_bits() {
     );
     let config = Config { cases: 150, failure_persistence: None, ..Config::default() };
     let mut runner = TestRunner::new_with_rng(config, TestRng::deterministic_rng(RngAlgorithm::ChaCha));
-    let outcome = runner.run(&cases, |((seed, count, chunk), reduction, files, (batch_rows, streamed, folds, device))| {
-        let gpu = device.get(&devices()).clone();
-        let gpu = if folds { internals::folding(&gpu) } else { gpu };
-        let (gpu, rows) = (&streamed.map_or(gpu.clone(), |cells| streaming(&gpu, cells)), rows(seed, count));
+    let outcome =
+        runner.run(&cases, |((seed, count, chunk), reduction, files, (batch_rows, streamed, folds, device))| {
+            let gpu = device.get(&devices()).clone();
+            let gpu = if folds { internals::folding(&gpu) } else { gpu };
+            let (gpu, rows) = (&streamed.map_or(gpu.clone(), |cells| streaming(&gpu, cells)), rows(seed, count));
 
-        let mut starts: Vec<usize> = files.iter().skip(1).map(|(_, cut)| cut.index(rows.len())).chain([0, rows.len()]).collect();
-        starts.sort_unstable();
-        let folder = TempDir::new().unwrap();
-        let file = |(number, (range, (extension, _))): (usize, (&[usize], &(&str, Index)))| {
-            let bytes = table_files::file(extension, &NAMES, &rows[range[0]..range[1]], batch_rows);
-            // An empty NDJSON has no columns at all.
-            (range[0] < range[1]).then(|| write(&folder, &format!("{number}.{extension}"), bytes))
-        };
-        let paths: Vec<PathBuf> = starts.windows(2).zip(&files).enumerate().filter_map(file).collect();
-        check(gpu, &|| formats::open_table(gpu, folder.path(), &TableOptions::new()).unwrap(), reduction, &rows, chunk);
+            let mut starts: Vec<usize> =
+                files.iter().skip(1).map(|(_, cut)| cut.index(rows.len())).chain([0, rows.len()]).collect();
+            starts.sort_unstable();
+            let folder = TempDir::new().unwrap();
+            let file = |(number, (range, (extension, _))): (usize, (&[usize], &(&str, Index)))| {
+                let bytes = table_files::file(extension, &NAMES, &rows[range[0]..range[1]], batch_rows);
+                // An empty NDJSON has no columns at all.
+                (range[0] < range[1]).then(|| write(&folder, &format!("{number}.{extension}"), bytes))
+            };
+            let paths: Vec<PathBuf> = starts.windows(2).zip(&files).enumerate().filter_map(file).collect();
+            check(
+                gpu,
+                &|| formats::open_table(gpu, folder.path(), &TableOptions::new()).unwrap(),
+                reduction,
+                &rows,
+                chunk,
+            );
 
-        let batch = table_files::batch(&NAMES, &rows);
-        check(gpu, &|| Table::from_batches(gpu, &batch.schema(), table_files::pieces(&batch, batch_rows)).unwrap(), reduction, &rows, chunk);
-        check(gpu, &|| internals::piped_table(gpu, &NAMES, &rows).unwrap(), reduction, &rows, chunk);
+            let batch = table_files::batch(&NAMES, &rows);
+            check(
+                gpu,
+                &|| Table::from_batches(gpu, &batch.schema(), table_files::pieces(&batch, batch_rows)).unwrap(),
+                reduction,
+                &rows,
+                chunk,
+            );
+            check(gpu, &|| internals::piped_table(gpu, &NAMES, &rows).unwrap(), reduction, &rows, chunk);
 
-        if reduction != ArgMin {
-            let state = |path| formats::open_table(gpu, path, &TableOptions::new())?.partial(gpu, reduction, &Scope::new().by(["key"]));
-            let states = paths.iter().map(state).collect::<Result<Vec<_>, _>>().unwrap();
-            check_groups(gpu, &Table::merge(gpu, states).unwrap(), reduction, &rows);
-        }
-        Ok(())
-    });
+            if reduction != ArgMin {
+                let state = |path| {
+                    formats::open_table(gpu, path, &TableOptions::new())?.partial(
+                        gpu,
+                        reduction,
+                        &Scope::new().by(["key"]),
+                    )
+                };
+                let states = paths.iter().map(state).collect::<Result<Vec<_>, _>>().unwrap();
+                check_groups(gpu, &Table::merge(gpu, states).unwrap(), reduction, &rows);
+            }
+            Ok(())
+        });
     outcome.unwrap();
 }
 
@@ -141,7 +176,8 @@ fn quick_a_saved_table_reads_back_whether_it_was_streamed_or_not() {
     let (folder, rows) = (TempDir::new().unwrap(), rows(1, 200));
     let path = write(&folder, "t.csv", table_files::file("csv", &NAMES, &rows, 1));
     for gpu in devices().iter().flat_map(|gpu| [gpu.clone(), streaming(gpu, 16)]) {
-        let (table, saved) = (formats::open_table(&gpu, &path, &TableOptions::new()).unwrap(), folder.path().join("t.parquet"));
+        let (table, saved) =
+            (formats::open_table(&gpu, &path, &TableOptions::new()).unwrap(), folder.path().join("t.parquet"));
         formats::save_table(&gpu, &table, &saved, true).unwrap();
         let back = formats::open_table(&gpu, &saved, &TableOptions::new()).unwrap();
         assert_eq!((back.names(), back.rows(&gpu).unwrap()), (NAMES.into(), rows.len()));
@@ -154,11 +190,11 @@ fn quick_a_saved_table_reads_back_whether_it_was_streamed_or_not() {
 fn sums_of(text: &str, options: TableOptions, scope: Scope) -> Result<Vec<(String, Vec<Cell>)>, String> {
     let (folder, whole) = (TempDir::new().unwrap(), devices().remove(0));
     let path = write(&folder, "t.csv", text);
-    let sums = |gpu: &Gpu| {
+    let sums = |gpu: &Gpu| -> nu_plugin_gpu::Result<Vec<_>> {
         let sums = formats::open_table(gpu, &path, &options)?.reduce(gpu, Sum, &scope)?;
         sums.names().into_iter().map(|name| Ok((name.to_owned(), cells_of(gpu, &sums.column(gpu, name)?)))).collect()
     };
-    let outcome = |gpu: &Gpu| sums(gpu).map_err(|error: nu_plugin_gpu::Error| error.to_string());
+    let outcome = |gpu: &Gpu| sums(gpu).map_err(|error| error.to_string());
     let held = outcome(&whole);
     [1, 2, 5].into_iter().for_each(|cells| assert_eq!(outcome(&streaming(&whole, cells)), held, "{text}"));
     held
@@ -183,7 +219,10 @@ fn the_last_rows_of_a_stream_have_their_say() {
 
     // Commas are decimal marks because of the last row, and then a point is suspect however early it came.
     let threes = "1,500;1\n".repeat(9);
-    assert_eq!(numeric(&format!("a;b\n{threes}1;0,5\n")), Ok(vec![column("a", 14.5f64.to_bits()), column("b", 9.5f64.to_bits())]));
+    assert_eq!(
+        numeric(&format!("a;b\n{threes}1;0,5\n")),
+        Ok(vec![column("a", 14.5f64.to_bits()), column("b", 9.5f64.to_bits())])
+    );
     fails(&format!("a;b\n{threes}"), &["line 2", "thousands"]);
     fails(&format!("a;b\n1.500;1\n{}1;0,5\n", "1;1\n".repeat(9)), &["line 2", "1.500", "point"]);
 
@@ -191,15 +230,20 @@ fn the_last_rows_of_a_stream_have_their_say() {
     fails(&format!("a,b\n{ones}1,\"open\n{ones}"), &["line 11", "quote"]);
     fails(&format!("a,b\n{ones}Total,9\n{}", ",\n".repeat(30)), &["line 11", "totals"]);
     let long_footer = format!("a,b\n{ones}{}\n,\n\nEnd", "Total,9\n,\n".repeat(7));
-    assert_eq!(sums_of(&long_footer, TableOptions::new().footer(8), Scope::new()), Ok(vec![column("a", 9), column("b", 9)]));
+    assert_eq!(
+        sums_of(&long_footer, TableOptions::new().footer(8), Scope::new()),
+        Ok(vec![column("a", 9), column("b", 9)])
+    );
 }
 
 #[test]
 fn rows_that_overflow_as_ints_are_floats_if_the_last_row_says_so() {
     let (folder, gpu) = (TempDir::new().unwrap(), streaming(&devices()[0], 1));
-    let path = write(&folder, "t.csv", format!("a,b\n{}0.5,1\n", "4611686018427387904,4611686018427387904\n".repeat(5)));
+    let path =
+        write(&folder, "t.csv", format!("a,b\n{}0.5,1\n", "4611686018427387904,4611686018427387904\n".repeat(5)));
     let totals = formats::open_table(&gpu, path, &TableOptions::new()).unwrap().reduce_across(&gpu, Sum, &Scope::new());
-    let expected: Vec<Cell> = [[2f64.powi(63); 5].as_slice(), &[1.5]].concat().iter().map(|total| Some([total.to_bits(), 0])).collect();
+    let expected: Vec<Cell> =
+        [[2f64.powi(63); 5].as_slice(), &[1.5]].concat().iter().map(|total| Some([total.to_bits(), 0])).collect();
     assert_eq!(cells_of(&gpu, &totals.unwrap()), expected);
 }
 
@@ -210,7 +254,9 @@ fn a_stream_can_be_cancelled_and_notices_a_change() {
     let table = formats::open_table(&gpu, &path, &TableOptions::new()).unwrap();
     let reports = Arc::new(AtomicUsize::new(0));
     let counted = reports.clone();
-    let hurried = gpu.with_watcher(move |_| if counted.fetch_add(1, Ordering::Relaxed) < 20 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) });
+    let hurried = gpu.with_watcher(move |_| {
+        if counted.fetch_add(1, Ordering::Relaxed) < 20 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+    });
     assert!(matches!(table.reduce(&hurried, Sum, &Scope::new()), Err(nu_plugin_gpu::Error::Interrupted)));
     assert_eq!(reports.load(Ordering::Relaxed), 21);
     assert_eq!(table.rows(&gpu).unwrap(), 5000);

@@ -24,7 +24,8 @@ fn serve(shell: &Shell) -> Server {
     }
     fs::create_dir(path("remote")).unwrap();
     let port = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap().local_addr().unwrap().port();
-    let inherited = ["VK_ICD_FILENAMES", "XDG_RUNTIME_DIR"].map(|name| Some(format!("{name}='{}'", std::env::var(name).ok()?)));
+    let inherited =
+        ["VK_ICD_FILENAMES", "XDG_RUNTIME_DIR"].map(|name| Some(format!("{name}='{}'", std::env::var(name).ok()?)));
     let environment = inherited.into_iter().flatten().collect::<Vec<_>>().join(" ");
     let (host_key, user_key, remote) = (path("host_key"), path("user_key"), path("remote"));
     shell.write(
@@ -45,7 +46,9 @@ fn serve(shell: &Shell) -> Server {
         ),
     );
     let sshd = output_of(Command::new("sh").args(["-c", "PATH=$PATH:/usr/sbin command -v sshd"]));
-    let server = Server(Command::new(sshd.trim()).args(["-D", "-f", &path("sshd_config"), "-E", &path("sshd.log")]).spawn().unwrap());
+    let server = Server(
+        Command::new(sshd.trim()).args(["-D", "-f", &path("sshd_config"), "-E", &path("sshd.log")]).spawn().unwrap(),
+    );
     let is_up = (0..200).any(|_| {
         std::thread::sleep(Duration::from_millis(50));
         TcpStream::connect((Ipv4Addr::LOCALHOST, port)).is_ok()
@@ -62,5 +65,8 @@ fn the_manuals_recipe_runs_over_ssh() {
     let _server = serve(&shell);
     let setup = format!("export PARALLEL_SSH='ssh -F {}' PARALLEL_HOME=$PWD", shell.path("ssh_config").display());
     shell.check_after(&setup, &recipe.replace("# => ", "=> "));
-    assert_eq!(fs::read_to_string(shell.path("sshd.log")).unwrap().matches("Accepted publickey").nth(2), Some("Accepted publickey"));
+    assert_eq!(
+        fs::read_to_string(shell.path("sshd.log")).unwrap().matches("Accepted publickey").nth(2),
+        Some("Accepted publickey")
+    );
 }

@@ -22,13 +22,19 @@ fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
     let field = |(name, array): (&&str, &ArrayRef)| {
         let metadata = match *name {
             "uuid" => pairs(&[("ARROW:extension:name", "arrow.uuid")]),
-            "month" => pairs(&[("ARROW:extension:name", "pandas.period"), ("ARROW:extension:metadata", r#"{"freq": "M"}"#)]),
+            "month" => {
+                pairs(&[("ARROW:extension:name", "pandas.period"), ("ARROW:extension:metadata", r#"{"freq": "M"}"#)])
+            }
             _ => HashMap::new(),
         };
         Field::new(*name, array.data_type().clone(), true).with_metadata(metadata)
     };
     let schema = Schema::new(Vec::from_iter(names.iter().zip(&arrays).map(field)));
-    RecordBatch::try_new(Arc::new(schema.with_metadata(pairs(&[("pandas", r#"{"index_columns": ["index"]}"#)]))), arrays).unwrap()
+    RecordBatch::try_new(
+        Arc::new(schema.with_metadata(pairs(&[("pandas", r#"{"index_columns": ["index"]}"#)]))),
+        arrays,
+    )
+    .unwrap()
 }
 
 fn write_arrow(shell: &Shell, batch: &RecordBatch) {
@@ -39,8 +45,10 @@ fn write_arrow(shell: &Shell, batch: &RecordBatch) {
 
 #[test]
 fn labels_are_keys_and_never_numbers() {
-    let same_first_and_last = |first: [u8; 16]| FixedSizeBinaryArray::try_from_iter([first, [0xab; 16], first].iter()).unwrap();
-    let prices = Decimal128Array::from(vec![1234567890123456701, 1234567890123456702, 50]).with_precision_and_scale(20, 2);
+    let same_first_and_last =
+        |first: [u8; 16]| FixedSizeBinaryArray::try_from_iter([first, [0xab; 16], first].iter()).unwrap();
+    let prices =
+        Decimal128Array::from(vec![1234567890123456701, 1234567890123456702, 50]).with_precision_and_scale(20, 2);
     let batch = batch(vec![
         ("index", Arc::new(Int64Array::from(vec![4000, 5000, 6000]))),
         ("zip", Arc::new(StringArray::from(vec!["00420", "10001", "00420"]))),
@@ -56,7 +64,12 @@ fn labels_are_keys_and_never_numbers() {
     write_arrow(&shell, &batch);
     let properties = parquet::file::properties::WriterProperties::builder();
     let pandas = parquet::file::metadata::KeyValue::new("pandas".into(), batch.schema().metadata()["pandas"].clone());
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties.set_key_value_metadata(Some(vec![pandas])).build())).unwrap();
+    let mut writer = ArrowWriter::try_new(
+        Vec::new(),
+        batch.schema(),
+        Some(properties.set_key_value_metadata(Some(vec![pandas])).build()),
+    )
+    .unwrap();
     writer.write(&batch).unwrap();
     shell.write("t.pq", writer.into_inner().unwrap());
     let cases = |name: &str| {
@@ -93,7 +106,13 @@ fn runs_intervals_and_categories_are_their_values() {
             ("took", Arc::new(IntervalMonthDayNanoArray::from(vec![interval(0, 1); 3]))),
             ("term", Arc::new(IntervalMonthDayNanoArray::from(vec![interval(1, 0); 3]))),
             ("ages", Arc::new(DurationSecondArray::from(vec![i64::MAX; 3]))),
-            ("flag", Arc::new(DictionaryArray::<Int8Type>::new(vec![1, 0, 1].into(), Arc::new(BooleanArray::from(vec![false, true]))))),
+            (
+                "flag",
+                Arc::new(DictionaryArray::<Int8Type>::new(
+                    vec![1, 0, 1].into(),
+                    Arc::new(BooleanArray::from(vec![false, true])),
+                )),
+            ),
             ("none", Arc::new(Float64Array::new_null(3))),
         ]),
     );
@@ -109,8 +128,11 @@ fn runs_intervals_and_categories_are_their_values() {
 
 #[test]
 fn parquets_own_timestamps_and_intervals() {
-    let schema = "message m { required int96 near; required int96 far; required fixed_len_byte_array(12) took (INTERVAL); }";
-    let mut writer = SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(schema).unwrap()), Default::default()).unwrap();
+    let schema =
+        "message m { required int96 near; required int96 far; required fixed_len_byte_array(12) took (INTERVAL); }";
+    let mut writer =
+        SerializedFileWriter::new(Vec::new(), Arc::new(parse_message_type(schema).unwrap()), Default::default())
+            .unwrap();
     let mut group = writer.next_row_group().unwrap();
     // Nanoseconds into a Julian day: 1970-01-01, and 9999-12-31.
     for (nanoseconds, day) in [(7, 2_440_588), (0, 5_373_484)] {

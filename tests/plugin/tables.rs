@@ -39,7 +39,9 @@ fn check_table(shell: &Shell, name: &str, bytes: &[u8]) {
 #[test]
 fn parquet_in_each_compression_and_several_row_groups() {
     use Compression::*;
-    for compression in [SNAPPY, LZ4, LZ4_RAW, ZSTD(Default::default()), GZIP(Default::default()), BROTLI(Default::default())] {
+    for compression in
+        [SNAPPY, LZ4, LZ4_RAW, ZSTD(Default::default()), GZIP(Default::default()), BROTLI(Default::default())]
+    {
         let properties =
             WriterProperties::builder().set_compression(compression).set_max_row_group_row_count(Some(2)).build();
         let mut writer = ArrowWriter::try_new(Vec::new(), batch().schema(), Some(properties)).unwrap();

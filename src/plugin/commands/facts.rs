@@ -41,7 +41,7 @@ impl<'a> Facts<'a> {
         let (dtypes, shape) = (contents.dtypes(&self.gpu)?, self.shape()?);
         let len = if matches!(contents, Contents::AtHand(Data::Array(_))) { shape.iter().product() } else { shape[0] };
         let bytes = dtypes.iter().map(|dtype| len.saturating_mul(dtype.bytes())).fold(0, usize::saturating_add);
-        Ok((DType::common_of(dtypes.into_iter()).unwrap_or(DType::Float64).to_string(), bytes))
+        Ok((DType::common_of(dtypes).unwrap_or(DType::Float64).to_string(), bytes))
     }
 
     fn preview(&self) -> String {

@@ -258,7 +258,7 @@ fn run(
     let scope = &scope(call, rank)?;
     let question = Question { statistic, other, scope };
     if call.switch("partial")? {
-        let state = table::partial(&gpu, &data, question)?.to_json();
+        let state = table::partial(&gpu, &data, question)?.into_json();
         return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error));
     }
     // A plain `[]` may be a table that a filter emptied.
