@@ -48,7 +48,7 @@ remedies! {
     ReadFewerColumns => "read fewer columns",
     CorrectCell => "correct it or make it null",
     CorrectColumn => "correct it, make it null, or leave its column out",
-    PickHeader => "skip 1 line to take the names from the second, or 0 lines if that is data",
+    PickHeader => "skip all the header lines and say that there is no header, or skip 0 lines if the second is data",
     SeparateBySemicolon => "name a semicolon as the separator, or the separator that it has",
     SeparateByTab => "name a tab as the separator, or the separator that it has",
     SeparateByComma => "name a comma as the separator, or the separator that it has",

@@ -35,6 +35,9 @@ pub struct Document {
 #[derive(Serialize, Deserialize)]
 pub struct KeyColumn {
     pub name: String,
+    /// Whether it is a file's, which has one type, so that a whole float and an int are the same key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub in_file: bool,
     /// One for each group.
     pub values: Vec<Option<Key>>,
 }

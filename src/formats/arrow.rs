@@ -8,8 +8,8 @@ use crate::table::cells::Chunk;
 use crate::table::{Batch, Batches, Field, Wanted};
 use arrow_buffer::{Buffer, MutableBuffer};
 use arrow_ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
-use arrow_ipc::{root_as_footer, root_as_message};
-use arrow_schema::{DataType, Schema, SchemaRef};
+use arrow_ipc::{Type, root_as_footer, root_as_message};
+use arrow_schema::{DataType, Fields, Schema, SchemaRef};
 use std::collections::HashMap;
 use std::fmt::Display;
 use std::io::Read;
@@ -55,13 +55,29 @@ fn bytes_at(file: &OpenFile, start: u64, len: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// A field of a schema, unless Arrow for Rust lacks its type.
+fn has_wide_int(field: arrow_ipc::Field) -> bool {
+    field.type_as_int().is_some_and(|int| int.bitWidth() == 128)
+        || field.children().into_iter().flatten().any(has_wide_int)
+}
+
+/// A field of a schema, unless Arrow for Rust lacks its type. Polars' ints of 128 bits get a type that lies as they do.
 pub fn field_of(field: arrow_ipc::Field) -> Option<arrow_schema::Field> {
-    // Polars has ints of 128 bits, which lie as decimals do.
-    if field.type_as_int().is_some_and(|int| int.bitWidth() == 128 && int.is_signed()) && field.dictionary().is_none() {
-        return Some(arrow_schema::Field::new(field.name()?, DataType::Decimal128(38, 0), true));
+    if !has_wide_int(field) {
+        return catch_unwind(AssertUnwindSafe(|| field.into())).ok();
     }
-    catch_unwind(AssertUnwindSafe(|| field.into())).ok()
+    let children: Fields = field.children().into_iter().flatten().map(field_of).collect::<Option<_>>()?;
+    let item = children.first().cloned();
+    let data_type = match field.type_type() {
+        _ if field.dictionary().is_some() => return None,
+        Type::Int if field.type_as_int()?.is_signed() => DataType::Decimal128(38, 0),
+        Type::Int => DataType::FixedSizeBinary(16),
+        Type::List => DataType::List(item?),
+        Type::LargeList => DataType::LargeList(item?),
+        Type::FixedSizeList => DataType::FixedSizeList(item?, field.type_as_fixed_size_list()?.listSize()),
+        Type::Struct_ => DataType::Struct(children),
+        _ => return None,
+    };
+    Some(arrow_schema::Field::new(field.name().unwrap_or_default(), data_type, true))
 }
 
 fn schema_of(file: &OpenFile, schema: Option<arrow_ipc::Schema>) -> Result<Schema> {
@@ -71,12 +87,7 @@ fn schema_of(file: &OpenFile, schema: Option<arrow_ipc::Schema>) -> Result<Schem
     }
     let field = |field: arrow_ipc::Field| {
         let name = field.name().unwrap_or_default();
-        match field.type_as_int() {
-            Some(int) if int.bitWidth() == 128 && !int.is_signed() => {
-                Ok(arrow_schema::Field::new(name, DataType::FixedSizeBinary(16), true))
-            }
-            _ => field_of(field).ok_or_else(|| damaged(file, format!("the type of column `{name}` is not supported"))),
-        }
+        field_of(field).ok_or_else(|| damaged(file, format!("the type of column `{name}` is not supported")))
     };
     let pairs = schema.custom_metadata().into_iter().flatten();
     let metadata: HashMap<String, String> =
@@ -174,12 +185,16 @@ impl Batches for Arrow {
         Some(self.messages.iter().filter_map(|message| message.rows).fold(0, usize::saturating_add))
     }
 
+    fn schema(&self) -> Option<&Schema> {
+        Some(&self.schema)
+    }
+
     fn size(&self) -> usize {
         self.file.size() as usize
     }
 
     fn parts(&self, wanted: Vec<Wanted>, _: Tuning) -> Result<Parts<'_, Batch>> {
-        let (file, mut dictionaries) = (&self.file, HashMap::new());
+        let (file, mut dictionaries, mut end) = (&self.file, HashMap::new(), 0usize);
         let projection: Arc<[usize]> = wanted.iter().map(|wanted| wanted.field).collect();
         let part = move |message| {
             let message: &Message = message;
@@ -192,6 +207,8 @@ impl Batches for Arrow {
                 return without_panic(file, read).err().map(Err);
             }
             let (dictionaries, projection, rows) = (dictionaries.clone(), projection.clone(), message.rows?);
+            let first_row = Some(end);
+            end = end.saturating_add(rows);
             let decode = move || {
                 let header = message.parsed().header_as_record_batch().expect("it has rows");
                 let batch = read_record_batch(
@@ -208,7 +225,7 @@ impl Batches for Arrow {
                     .iter()
                     .zip(batch.schema_ref().fields())
                     .map(|(array, field)| Chunk::of_arrow(array, field));
-                Ok(Batch { rows, chunks: chunks.collect(), progress: message.end() as usize })
+                Ok(Batch { rows, chunks: chunks.collect(), first_row, progress: message.end() as usize })
             };
             Some(Ok(Box::new(move |give: &mut dyn FnMut(Batch) -> Result<()>| give(without_panic(file, decode)?))
                 as Part<Batch>))

@@ -31,13 +31,19 @@ pub struct Hint {
 
 impl Hint {
     fn format_of(self, path: &Path) -> Option<Format> {
-        self.format.or_else(|| Format::of_path(path)).or(self.has_dtype.then_some(Format::Raw))
+        self.format
+            .or_else(|| Format::of_path(path))
+            .or(self.has_dtype.then_some(Format::Raw))
+            .or_else(|| Format::of_file(path))
     }
 }
 
-/// Writers keep their own files under such names, as Spark does `_SUCCESS`.
+/// Writers keep their own files under such names, as Spark does `_SUCCESS`. A partition `_k=1` is not one of those.
 fn is_hidden(name: &OsStr) -> bool {
-    matches!(name.as_encoded_bytes(), [b'_' | b'.', ..])
+    match name.as_encoded_bytes() {
+        [b'_', rest @ ..] => !rest.contains(&b'='),
+        name => name.starts_with(b"."),
+    }
 }
 
 fn is_index(path: &Path) -> bool {
@@ -94,7 +100,7 @@ fn data_among(files: Vec<PathBuf>, hint: Hint, whole: &Path) -> Result<Vec<PathB
     if files.is_empty() {
         return Err(Error::file(whole, if whole.is_dir() { "the folder has no files" } else { "no file matches" }));
     }
-    let is_data = |path: &PathBuf| match Format::of_path(path) {
+    let is_data = |path: &PathBuf| match Format::of_file(path) {
         None => hint.format.is_none() && path.to_string_lossy().ends_with(".safetensors.index.json"),
         format => hint.format.is_none_or(|named| Some(named) == format),
     };
@@ -112,7 +118,7 @@ fn data_among(files: Vec<PathBuf>, hint: Hint, whole: &Path) -> Result<Vec<PathB
 }
 
 fn is_packed(path: &Path) -> bool {
-    let packings = ["bz2", "xz", "zip", "lz4", "br", "7z", "snappy", "gz", "zst"];
+    let packings = ["bz2", "xz", "zip", "lz4", "br", "7z", "snappy", "gz", "gzip", "zst", "zstd"];
     Format::of_path(path).is_none()
         && path
             .extension()

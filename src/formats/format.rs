@@ -1,6 +1,8 @@
 //! The formats, and their names.
 
 use crate::error::{Error, Result};
+use crate::host::OpenFile;
+use std::io::Read;
 use std::path::Path;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,7 +26,7 @@ pub enum Holds {
     Table,
 }
 
-const NAMES: [(&str, Format); 14] = [
+const NAMES: [(&str, Format); 15] = [
     ("npy", Format::Npy),
     ("npz", Format::Npz),
     ("safetensors", Format::Safetensors),
@@ -33,6 +35,7 @@ const NAMES: [(&str, Format); 14] = [
     ("ndjson", Format::Ndjson),
     ("jsonl", Format::Ndjson),
     ("parquet", Format::Parquet),
+    ("parq", Format::Parquet),
     ("pq", Format::Parquet),
     ("arrow", Format::Arrow),
     ("arrows", Format::Arrow),
@@ -41,7 +44,7 @@ const NAMES: [(&str, Format); 14] = [
     ("raw", Format::Raw),
 ];
 
-/// The extensions that may come after that of a text format.
+/// The extensions that may come after that of a text format. pandas' manual puts them after `.parquet` too, for its codec.
 const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
 impl Format {
@@ -55,9 +58,23 @@ impl Format {
     pub fn of_path(path: &Path) -> Option<Self> {
         let extension = path.extension()?.to_str()?;
         if COMPRESSED.iter().any(|compressed| extension.eq_ignore_ascii_case(compressed)) {
-            return Self::of_path(path.file_stem()?.as_ref()).filter(|format| format.is_text());
+            return Self::of_path(path.file_stem()?.as_ref())
+                .filter(|format| format.is_text() || *format == Self::Parquet);
         }
         Self::named(extension).ok()
+    }
+
+    /// The same, or else what its first bytes show. Hive gives its files no extension.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        Self::of_path(path).or_else(|| {
+            let mut first = [0; 6];
+            OpenFile::open(path).ok()?.read_exact(&mut first).ok()?;
+            match &first {
+                [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
+                b"ARROW1" => Some(Self::Arrow),
+                _ => None,
+            }
+        })
     }
 
     pub fn names() -> String {

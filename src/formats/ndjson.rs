@@ -25,7 +25,7 @@ pub struct Ndjson {
 struct Name<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// The members of an object in their order, with their values as they are written.
-struct Object<'a>(Vec<(Name<'a>, &'a RawValue)>);
+struct Object<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
 impl<'de> Deserialize<'de> for Object<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -41,17 +41,46 @@ impl<'de> Visitor<'de> for Object<'de> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some(member) = members.next_entry()? {
-            self.0.push(member);
+        while let Some((Name(name), value)) = members.next_entry::<_, &RawValue>()? {
+            self.0.push((name, value.get()));
         }
         Ok(self)
     }
 }
 
+/// A line in which what Python writes for NaN and the infinities, which JSON lacks, is digits of the same length.
+fn with_digits_for_words(line: &str) -> String {
+    let (mut changed, mut rest) = (String::with_capacity(line.len()), line);
+    while let Some(first) = rest.chars().next() {
+        let word = ["NaN", "Infinity"].into_iter().find(|word| rest.starts_with(word));
+        let string = || {
+            <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest))
+                .map_or(rest.len(), |raw| raw.get().len())
+        };
+        let (taken, after) =
+            rest.split_at(word.map_or_else(|| if first == '"' { string() } else { first.len_utf8() }, str::len));
+        changed += if word.is_some() { &"11111111"[..taken.len()] } else { taken };
+        rest = after;
+    }
+    changed
+}
+
+/// The names of a line's members, with their values as they are written.
+fn members_of(line: &str) -> serde_json::Result<Vec<(Cow<'_, str>, &str)>> {
+    let error = match serde_json::from_str(line) {
+        Ok(Object(members)) => return Ok(members),
+        Err(error) => error,
+    };
+    let changed = with_digits_for_words(line);
+    let Object(members) = serde_json::from_str(&changed).map_err(|_| error)?;
+    let as_written = |value: &str| &line[value.as_ptr().addr() - changed.as_ptr().addr()..][..value.len()];
+    Ok(members.into_iter().map(|(name, value)| (name.into_owned().into(), as_written(value))).collect())
+}
+
 fn for_each_object<'a>(
     file: &OpenFile,
     block: &'a Block,
-    mut take: impl FnMut(Object<'a>) -> Result<()>,
+    mut take: impl FnMut(Vec<(Cow<'a, str>, &'a str)>) -> Result<()>,
 ) -> Result<()> {
     let (text, mut start) = (block.as_str(file)?, 0);
     for end in memchr::memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]) {
@@ -61,15 +90,14 @@ fn for_each_object<'a>(
                 let problem = error.to_string().replace(" at line 1 column", " at column");
                 error_at(file, block.start + start, format!("it is not one object of JSON: {problem:.200}"))
             };
-            take(serde_json::from_str(line).map_err(failed)?)?;
+            take(members_of(line).map_err(failed)?)?;
         }
         start = end + 1;
     }
     Ok(())
 }
 
-fn push(rows: &mut Rows, name: &str, value: &RawValue) -> Result<()> {
-    let text = value.get();
+fn push(rows: &mut Rows, name: &str, text: &str) -> Result<()> {
     match text.as_bytes()[0] {
         b'n' => rows.push(name, Cell::Null),
         first @ (b't' | b'f') => rows.push(name, Cell::Bool(first == b't')),
@@ -84,7 +112,7 @@ fn push(rows: &mut Rows, name: &str, value: &RawValue) -> Result<()> {
             match Spelling::of(text, Mark::Point) {
                 Spelling::Int(value) => Cell::Int(value),
                 Spelling::Large(value) => Cell::Large(value),
-                Spelling::Float(value) => Cell::Float(value),
+                Spelling::Float(value) | Spelling::FloatWord(value) => Cell::Float(value),
                 _ => Cell::Text(text),
             },
         ),
@@ -112,9 +140,9 @@ impl Ndjson {
     pub fn open(gpu: &Gpu, file: &OpenFile, sought: Option<&[String]>) -> Result<Self> {
         let names_in = |block: Block| {
             let (mut seen, mut names) = (HashSet::default(), Vec::new());
-            for_each_object(file, &block, |Object(members)| {
-                let new = members.into_iter().filter(|(Name(name), _)| seen.insert(name.clone()));
-                names.extend(new.map(|(Name(name), _)| name.into_owned()));
+            for_each_object(file, &block, |members| {
+                let new = members.into_iter().filter(|(name, _)| seen.insert(name.clone()));
+                names.extend(new.map(|(name, _)| name.into_owned()));
                 Ok(())
             })?;
             Ok((names, block.progress))
@@ -135,17 +163,17 @@ impl Ndjson {
     /// `places` says where each wanted name goes among the chunks.
     fn decode(&self, block: &Block, places: &HashMap<&str, usize>) -> Result<Batch> {
         let (mut rows, mut count) = (Rows::default(), 0);
-        for_each_object(&self.file, block, |Object(members)| {
-            let mut wanted = members.iter().filter(|(Name(name), _)| places.contains_key(&**name));
+        for_each_object(&self.file, block, |members| {
+            let mut wanted = members.iter().filter(|(name, _)| places.contains_key(&**name));
             count += 1;
             wanted
-                .try_for_each(|(Name(name), value)| push(&mut rows, name, value))
+                .try_for_each(|(name, value)| push(&mut rows, name, value))
                 .and_then(|()| rows.end_row())
                 .map_err(|error: Error| self.file.error(error))
         })?;
         let mut chunks = vec![Chunk::missing(count); places.len()];
         rows.finish(true).into_iter().for_each(|(name, chunk)| chunks[places[name.as_str()]] = chunk);
-        Ok(Batch { rows: count, chunks, progress: block.progress })
+        Ok(Batch { rows: count, chunks, first_row: None, progress: block.progress })
     }
 }
 

@@ -93,6 +93,7 @@ fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Store
 
 fn batches(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Box<dyn Batches>> {
     Ok(match format {
+        _ if file.size() == 0 => return Err(file.error("the file is empty")),
         Format::Csv => Box::new(Csv::open(file, b',', &options.csv)?),
         Format::Tsv => Box::new(Csv::open(file, b'\t', &options.csv)?),
         Format::Ndjson => Box::new(Ndjson::open(gpu, file, options.columns.as_deref())?),
@@ -109,7 +110,14 @@ fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptio
             let batches = without_panic(file, || batches(gpu, file, *format, options))?;
             Ok(Member { path: path.clone(), batches, partitions: partitions.clone() })
         };
-        let members = files.iter().zip(&found).map(member).collect::<Result<_>>()?;
+        // Some writers leave an empty file for a part without rows.
+        let all_empty = files.iter().all(|file| file.size() == 0);
+        let members = files
+            .iter()
+            .zip(&found)
+            .filter(|(file, _)| all_empty || file.size() > 0)
+            .map(member)
+            .collect::<Result<_>>()?;
         Ok(Stream::new(Arc::new(Stack::new(members, options.columns.as_deref())?)))
     };
     let small = gpu.tuning().held_table_bytes;

@@ -4,9 +4,10 @@ use crate::error::{Error, Result};
 use crate::host::{Part, Parts};
 use crate::plan::Tuning;
 use crate::remedy::Remedy;
+use crate::shape::DType;
 use crate::table::cells::{Chunk, Mark, Meaning};
-use crate::table::{Batch, Batches, Declared, Field, Wanted};
-use arrow_array::{DictionaryArray, Int32Array, StringArray};
+use crate::table::{Batch, Batches, Declared, Field, Wanted, pandas_index};
+use arrow_array::{DictionaryArray, Int32Array, Int64Array, StringArray, new_empty_array};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -29,15 +30,39 @@ pub struct Stack {
 enum Origin {
     Field(usize),
     Folder(Option<String>),
+    /// The first number and the step of an index that pandas has described instead of storing it.
+    Range(i64, i64),
 }
 
 impl Member {
+    /// One without a name only numbers the rows. One that does not fit them was left by another table.
+    fn range_index(&self) -> Option<(Field, Origin)> {
+        let [range] = &pandas_index(self.batches.schema()?)[..] else { return None };
+        let [start, stop, step] = [&range["start"], &range["stop"], &range["step"]].map(serde_json::Value::as_i64);
+        let rows = ((i128::from(stop?) - i128::from(start?)) as f64 / step? as f64).ceil();
+        let field =
+            Field { name: range["name"].as_str()?.into(), is_index: true, declared: Declared::Numbers(DType::Int64) };
+        (rows == self.batches.rows()? as f64).then_some((field, Origin::Range(start?, step?)))
+    }
+
+    /// Even without rows, a schema says what its columns are.
+    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+        let Some(schema) = self.batches.schema().filter(|_| self.batches.rows() == Some(0)) else {
+            return self.batches.parts(wanted, tuning);
+        };
+        let fields = wanted.iter().map(|wanted| schema.field(wanted.field));
+        let chunks = fields.map(|field| Chunk::of_arrow(&new_empty_array(field.data_type()), field)).collect();
+        let part: Part<Batch> = Box::new(|give| give(Batch { rows: 0, chunks, first_row: Some(0), progress: 0 }));
+        Ok(Box::new(std::iter::once(Ok(part))))
+    }
+
     fn fields(&self) -> Vec<(Field, Origin)> {
         let own = self.batches.fields();
         let mut names: HashSet<&str> = own.iter().map(|field| field.name.as_str()).collect();
+        let index = self.range_index().filter(|(index, _)| !names.contains(index.name.as_str()));
         let of_folders = self.partitions.iter().filter(|(name, _)| names.insert(name));
         let of_folders = of_folders.map(|(name, value)| (Field::untyped(name.clone()), Origin::Folder(value.clone())));
-        own.iter().cloned().zip((0..).map(Origin::Field)).chain(of_folders).collect()
+        own.iter().cloned().zip((0..).map(Origin::Field)).chain(index).chain(of_folders).collect()
     }
 }
 
@@ -90,8 +115,7 @@ impl Stack {
             Some(Origin::Field(field)) => Some(Wanted { field: *field, ..*wanted }),
             _ => None,
         };
-        let parts =
-            self.members[index].batches.parts(wanted.iter().zip(&*origins).filter_map(own).collect(), tuning)?;
+        let parts = self.members[index].parts(wanted.iter().zip(&*origins).filter_map(own).collect(), tuning)?;
         Ok(Box::new(parts.map(move |part| -> Result<Part<Batch>> {
             let (part, origins) = (part?, origins.clone());
             Ok(Box::new(move |give| part(&mut |batch| give(widened(batch, &origins, before)))))
@@ -100,7 +124,7 @@ impl Stack {
 }
 
 /// A member's batch, with the columns that it lacks.
-fn widened(Batch { rows, chunks, progress }: Batch, origins: &[Option<&Origin>], before: usize) -> Batch {
+fn widened(Batch { rows, chunks, first_row, progress }: Batch, origins: &[Option<&Origin>], before: usize) -> Batch {
     let mut own = chunks.into_iter();
     let chunk = |origin: &Option<&Origin>| match origin {
         Some(Origin::Field(_)) => own.next().expect("there is a chunk for each wanted field"),
@@ -111,9 +135,14 @@ fn widened(Batch { rows, chunks, progress }: Batch, origins: &[Option<&Origin>],
             );
             Chunk::new(repeated, Meaning::Spelled(Mark::Point))
         }
+        Some(Origin::Range(start, step)) => {
+            let first = first_row.expect("a file with a schema counts its rows") as i64;
+            let numbers = (first..first + rows as i64).map(|row| start.wrapping_add(row.wrapping_mul(*step)));
+            Chunk::new(Int64Array::from_iter_values(numbers), Meaning::Ints(None))
+        }
         Some(Origin::Folder(None)) | None => Chunk::missing(rows),
     };
-    Batch { rows, chunks: origins.iter().map(chunk).collect(), progress: before + progress }
+    Batch { rows, chunks: origins.iter().map(chunk).collect(), first_row: None, progress: before + progress }
 }
 
 impl Batches for Stack {

@@ -36,7 +36,9 @@ fn advice(remedy: Remedy) -> String {
         Remedy::CorrectColumn => {
             "correct it, make it null, or leave its column out with `gpu open --columns` or `reject`"
         }
-        Remedy::PickHeader => "give --skip 1 to take the names from the second, or --skip 0 if that is data",
+        Remedy::PickHeader => {
+            "give --no-header and --skip with the number of header lines, or --skip 0 if the second is data"
+        }
         Remedy::SeparateBySemicolon => return separator("';'"),
         Remedy::SeparateByTab => return separator("(char tab)"),
         Remedy::SeparateByComma => return separator("','"),

@@ -89,7 +89,7 @@ impl Sink for Accumulated<'_> {
     fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
         let table = self.question.scoped(&frame)?;
         if let (Some(names), None) = (&self.question.scope.by, &self.numbering) {
-            self.numbering = Some(Numbering::new(names, names.len() + table.columns.len())?);
+            self.numbering = Some(Numbering::new(names, names.len() + table.columns.len(), table.origin.in_file)?);
         }
         self.waiting.push(table);
         let Some(numbering) = &mut self.numbering else { return self.push_waiting(gpu) };

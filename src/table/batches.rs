@@ -13,6 +13,11 @@ pub trait Batches: Send + Sync {
     /// The number of rows, if it is known without reading them.
     fn rows(&self) -> Option<usize>;
 
+    /// Its Arrow schema, if the format has one.
+    fn schema(&self) -> Option<&Schema> {
+        None
+    }
+
     /// The bytes of its files.
     fn size(&self) -> usize;
 
@@ -23,6 +28,8 @@ pub trait Batches: Send + Sync {
 pub struct Batch {
     pub rows: usize,
     pub chunks: Vec<Chunk>,
+    /// Its place in its file, if the format says how many rows each part has.
+    pub first_row: Option<usize>,
     /// How far through the bytes of the files it ends.
     pub progress: usize,
 }
@@ -75,6 +82,13 @@ fn declared(data_type: &DataType) -> Declared {
     }
 }
 
+/// What pandas says of each level of its index: the name of a column, or a record of a range that is not stored.
+pub fn pandas_index(schema: &Schema) -> Vec<serde_json::Value> {
+    let pandas: serde_json::Value =
+        schema.metadata().get("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
+    pandas["index_columns"].as_array().cloned().unwrap_or_default()
+}
+
 impl Field {
     /// One whose rows decide its type.
     pub fn untyped(name: String) -> Self {
@@ -82,9 +96,7 @@ impl Field {
     }
 
     pub fn all_of(schema: &Schema) -> Vec<Self> {
-        let pandas: serde_json::Value =
-            schema.metadata().get("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
-        let index = pandas["index_columns"].as_array().map_or(&[][..], Vec::as_slice);
+        let index = pandas_index(schema);
         let field = |field: &arrow_schema::FieldRef| {
             let is_period = field.metadata().get(EXTENSION_KEY).is_some_and(|name| name == "pandas.period");
             Self {

@@ -1,7 +1,6 @@
 //! An array or a table that is at hand.
 
 use super::frame::Frame;
-use super::matrix::Stacking;
 use super::quantity::Quantity;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
@@ -60,9 +59,7 @@ impl Data {
     pub fn matrix(&self, gpu: &Gpu) -> Result<Quantity> {
         match self {
             Self::Array(quantity) => Ok(quantity.clone()),
-            Self::Table(table) => {
-                table.check_numeric(false).and_then(|()| table.without_index().matrix(gpu, Stacking::Exactly))
-            }
+            Self::Table(table) => table.numbers(gpu),
         }
     }
 

@@ -201,7 +201,7 @@ impl Frame {
         {
             return Ok(grouping);
         }
-        let mut numbering = Numbering::new(names, self.columns.len())?;
+        let mut numbering = Numbering::new(names, self.columns.len(), self.origin.in_file)?;
         let groups = numbering.groups(gpu, &self.key_cells(gpu, names)?)?;
         let grouping = Arc::new(Grouping { groups, keys: Self::of_keys(gpu, &numbering) });
         *latest() = Some(grouping.clone());

@@ -29,6 +29,8 @@ pub struct Numbering {
     /// One for each key column after the first.
     refinements: Vec<Refinement>,
     columns: usize,
+    /// Whether the keys are those of files, whose columns each have one type.
+    pub in_file: bool,
     room: Room,
 }
 
@@ -58,13 +60,14 @@ pub fn check_key_names(names: &[String]) -> Result<()> {
 
 impl Numbering {
     /// `columns` counts the keys and what is reduced by them.
-    pub fn new(names: &[String], columns: usize) -> Result<Self> {
+    pub fn new(names: &[String], columns: usize, in_file: bool) -> Result<Self> {
         check_key_names(names)?;
         Ok(Self {
             names: names.into(),
-            keys: names.iter().map(|_| Keys::default()).collect(),
+            keys: names.iter().map(|_| Keys::new(in_file)).collect(),
             refinements: names[1..].iter().map(|_| Refinement::default()).collect(),
             columns,
+            in_file,
             room: Room::default(),
         })
     }
@@ -157,6 +160,6 @@ impl Numbering {
 
     /// The key columns, with the first cell of each key as it came.
     pub fn as_they_came(&self) -> impl Iterator<Item = (&str, Mixed)> {
-        self.columns(|keys| keys.entries().clone())
+        self.columns(|keys| keys.cells().collect())
     }
 }

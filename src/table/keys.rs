@@ -159,6 +159,9 @@ fn inline_view(bytes: &[u8]) -> u128 {
 
 #[derive(Default)]
 pub struct Keys {
+    /// Whether the column has one type, as a file's has. A whole float is then the same key as the int of another batch.
+    has_one_type: bool,
+    has_floats: bool,
     /// The first cell of each key.
     entries: Mixed,
     short: HashMap<Packed, u32>,
@@ -168,6 +171,18 @@ pub struct Keys {
 }
 
 impl Keys {
+    pub fn new(has_one_type: bool) -> Self {
+        Self { has_one_type, ..Self::default() }
+    }
+
+    /// The first cell of each key, in the column's type if it has one.
+    pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.entries.iter().map(|cell| match cell {
+            Cell::Int(int) if self.has_floats && int as f64 as i128 == int.into() => Cell::Float(int as f64),
+            other => other,
+        })
+    }
+
     pub fn entries(&self) -> &Mixed {
         &self.entries
     }
@@ -274,18 +289,23 @@ impl Keys {
 
     #[inline(never)]
     fn number_of(&mut self, cell: Cell) -> u32 {
-        let identity = Identity::of(cell);
-        self.find(&identity).unwrap_or_else(|| {
+        let (identity, mut as_int) = (Identity::of(cell), None);
+        if let (Cell::Float(float), true) = (cell, self.has_one_type) {
+            self.has_floats = true;
+            as_int = (float.fract() == 0.0 && float as i128 == (float as i64).into())
+                .then(|| Identity::of(Cell::Int(float as i64)));
+        }
+        self.find(&identity).or_else(|| self.find(as_int.as_ref()?)).unwrap_or_else(|| {
             let number = self.entries.len() as u32;
             self.entries.push(cell);
-            self.insert(identity, number);
+            [identity].into_iter().chain(as_int).for_each(|identity| self.insert(identity, number));
             number
         })
     }
 
     /// Each key as a result shows it. Those that would look the same as another are text.
     pub fn shown(&self) -> Mixed {
-        let fields = || self.entries.iter().filter(|cell| matches!(cell, Cell::Spelled(..))).map(Cell::resolved);
+        let fields = || self.cells().filter(|cell| matches!(cell, Cell::Spelled(..))).map(Cell::resolved);
         let present = fields().filter(|cell| !matches!(cell, Cell::Null)).count();
         let are_words = 2 * fields().filter(|cell| matches!(cell, Cell::Spelled(..))).count() > present;
         let are_bools = fields().all(|cell| matches!(cell, Cell::Null | Cell::Bool(_)));
@@ -303,10 +323,10 @@ impl Keys {
             _ => None,
         };
         let mut alike = HashMap::<_, usize>::default();
-        self.entries.iter().filter_map(|cell| look(alone(cell))).for_each(|look| *alike.entry(look).or_default() += 1);
+        self.cells().filter_map(|cell| look(alone(cell))).for_each(|look| *alike.entry(look).or_default() += 1);
 
         let mut shown = Mixed::default();
-        for cell in self.entries.iter() {
+        for cell in self.cells() {
             let collides = look(alone(cell)).is_some_and(|look| alike[&look] > 1);
             match cell {
                 Cell::Spelled(..) | Cell::Decimal(..) if collides => {

@@ -65,6 +65,12 @@ impl Frame {
         self.columns.iter().flat_map(|column| &column.numbers).any(|numbers| numbers.array.is_masked())
     }
 
+    /// Every column but the index as one array, unless one has no numbers.
+    pub fn numbers(&self, gpu: &Gpu) -> Result<Quantity> {
+        self.check_numeric(false)?;
+        self.without_index().matrix(gpu, Stacking::Exactly)
+    }
+
     /// Every column, in their common type and unit. They must all have numbers.
     pub(super) fn matrix(&self, gpu: &Gpu, stacking: Stacking) -> Result<Quantity> {
         let all = self.columns.iter().map(Column::quantity).collect::<Result<Vec<_>>>()?;

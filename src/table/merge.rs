@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::exact::stored::{Document, Part, damaged};
 use crate::gpu::Gpu;
 use crate::reduction::{Groups, State, Statistic};
-use crate::shape::{Tick, Unit};
+use crate::shape::{DType, Tick, Unit};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -28,6 +28,17 @@ fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<Opti
     let mut units = parts.filter(decides).map(|part| part.unit);
     let unit = units.next().flatten();
     units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other))))
+}
+
+/// In order of first appearance. A shard without rows or a schema could not tell its labels from its numbers, so it adds none
+/// to those of shards that have rows.
+fn names_in(documents: &[Document]) -> Vec<String> {
+    let parts = || documents.iter().flat_map(|document| &document.parts);
+    let any_rows = parts().any(|part| part.length > 0);
+    let is_vouched_for =
+        |part: &&Part| !any_rows || part.length > 0 || part.typed || part.dtype != DType::Float64.name();
+    let mut unseen: HashSet<&String> = parts().filter(is_vouched_for).map(|part| &part.name).collect();
+    parts().map(|part| &part.name).filter(|name| unseen.remove(name)).cloned().collect()
 }
 
 /// A column of dates is in microseconds if any of its rows needs that, and so then are all its parts.
@@ -60,7 +71,8 @@ fn number_groups(gpu: &Gpu, documents: &[Document], columns: usize) -> Result<Op
     if names.is_empty() {
         return Ok(None);
     }
-    let mut numbering = Numbering::new(&names, names.len() + columns)?;
+    let in_file = documents.iter().any(|document| document.keys[0].in_file);
+    let mut numbering = Numbering::new(&names, names.len() + columns, in_file)?;
     let places = documents.iter().map(|document| {
         let keys = document.keys.iter().map(|key| Ok(Arc::new(restore(key)?.into()))).collect::<Result<Vec<_>>>()?;
         numbering.groups(gpu, &keys)
@@ -80,9 +92,7 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Vec<
         return Err(Error::Value("cannot merge a state of a table's columns with one of an array".into()));
     }
     documents.retain(|document| document.columns == columns);
-    let mut seen = HashSet::new();
-    let names = documents.iter().flat_map(|document| &document.parts).map(|part| &part.name);
-    let names: Vec<String> = names.filter(|&name| seen.insert(name)).cloned().collect();
+    let names = names_in(&documents);
     agree_on_ticks(&mut documents);
     if statistic == Statistic::Summary {
         add_absent_columns(&mut documents, &names);

@@ -54,7 +54,7 @@ pub use question::Scope;
 
 pub(crate) use answer::{Planned, Reduced, SUMMARY};
 pub(crate) use arithmetic::{Operand, apply};
-pub(crate) use batches::{Batch, Batches, Declared, Field, Purpose, Wanted};
+pub(crate) use batches::{Batch, Batches, Declared, Field, Purpose, Wanted, pandas_index};
 pub(crate) use column::Column;
 pub(crate) use contents::Contents;
 pub(crate) use data::Data;

@@ -27,7 +27,8 @@ pub fn partial(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Doc
         }
         // An empty list may be a table that a filter emptied.
         (Contents::AtHand(Data::Array(numbers)), Some(names)) if numbers.array.shape() == [0] => {
-            let keys = names.iter().map(|name| KeyColumn { name: name.clone(), values: Vec::new() }).collect();
+            let keys =
+                names.iter().map(|name| KeyColumn { name: name.clone(), in_file: false, values: Vec::new() }).collect();
             Ok(Document { keys, ..document(question, Direction::Down, Vec::new()) })
         }
         (Contents::AtHand(Data::Array(_)), Some(_)) => Err(no_names()),
@@ -67,8 +68,9 @@ fn of_frame(gpu: &Gpu, whole: &Frame, question: Question) -> Result<Document> {
 
 fn exported(gpu: &Gpu, question: Question, direction: Direction, mut accumulated: Accumulated) -> Result<Document> {
     let document = document(question, direction, accumulated.states(gpu)?);
+    let in_file = accumulated.numbering.as_ref().is_some_and(|numbering| numbering.in_file);
     let keys = accumulated.numbering.iter().flat_map(|numbering| numbering.as_they_came());
-    Ok(Document { keys: keys.map(|(name, cells)| store(name, &cells)).collect::<Result<_>>()?, ..document })
+    Ok(Document { keys: keys.map(|(name, cells)| store(name, &cells, in_file)).collect::<Result<_>>()?, ..document })
 }
 
 /// The document of one input.

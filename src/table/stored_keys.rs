@@ -6,7 +6,7 @@ use crate::exact::stored::{Key, KeyColumn, MAX_SCALE, damaged};
 use crate::shape::Unit;
 use chrono::{DateTime, FixedOffset};
 
-pub fn store(name: &str, cells: &Mixed) -> Result<KeyColumn> {
+pub fn store(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn> {
     let key = |cell: Cell| {
         Ok(Some(match cell {
             Cell::Null => return Ok(None),
@@ -31,7 +31,7 @@ pub fn store(name: &str, cells: &Mixed) -> Result<KeyColumn> {
             }
         }))
     };
-    Ok(KeyColumn { name: name.into(), values: cells.iter().map(key).collect::<Result<_>>()? })
+    Ok(KeyColumn { name: name.into(), in_file, values: cells.iter().map(key).collect::<Result<_>>()? })
 }
 
 fn cell(key: &Key) -> Option<Cell<'_>> {

@@ -229,8 +229,8 @@ impl Stream {
             holds &= *assumed.get_or_insert_with(|| kinds.clone()) == kinds;
             if holds && doubtful_error.is_none() && (rows > 0 || first_row == 0) {
                 match sink.take(&steps, self.portion(gpu, gathered, &kinds, first_row)) {
-                    // An int that overflows may turn out to be a float, and a faulty column to be text.
-                    Err(error @ (Error::Value(_) | Error::Overflow { .. })) if !is_certain => {
+                    // An int that overflows may turn out to be a float, and a faulty or an empty column to be text.
+                    Err(error @ (Error::Value(_) | Error::Overflow { .. } | Error::Shape(_))) if !is_certain => {
                         doubtful_error = Some(error)
                     }
                     taken => taken?,
@@ -268,19 +268,25 @@ impl Stream {
 
     /// Some of its rows in memory. If `is_glance`, the types are only those that the rows up to the last of them show.
     pub fn load_rows(&self, gpu: &Gpu, rows: Span, is_glance: bool) -> Result<Frame> {
-        let is_settled = |field: usize| {
-            self.source.fields()[field].declared != Declared::Nothing || self.known().kinds.contains_key(&field)
-        };
-        let may_stop = is_glance || self.fields.iter().copied().all(is_settled);
+        // No later row changes a schema's plain numbers once there is one, or a label that has a word.
+        let is_settled =
+            |(field, survey): (&usize, &Survey)| match (self.source.fields()[*field].declared, survey.kind()) {
+                _ if is_glance || self.known().kinds.contains_key(field) => true,
+                (Declared::Numbers(_), Kind { numbers: Ok(numbers), is_blank, .. }) => {
+                    numbers.decimals.is_none() && !is_blank
+                }
+                (declared, kind) => declared == Declared::Label && kind.is_label && kind.numbers.is_err(),
+            };
         let (mut loading, mut done) = (Loading::new(self.fields.len()), 0);
         loading.check_room(rows.len)?;
-        let surveys = self.read(gpu, self.wanted(Purpose::Both).collect(), |Surveyed { batch, surveys }, _| {
+        let surveys = self.read(gpu, self.wanted(Purpose::Both).collect(), |Surveyed { batch, surveys }, so_far| {
             if let Some(own) = rows.within(done..done + batch.rows) {
                 let chunks = batch.chunks.iter().map(|chunk| chunk.select(own)).collect();
                 loading.add(Surveyed { batch: Batch { rows: own.len, chunks, ..batch }, surveys })?;
             }
             done += batch.rows;
-            Ok(if may_stop && loading.gathered.rows == rows.len { Break(()) } else { Continue(()) })
+            let is_done = loading.gathered.rows == rows.len && self.fields.iter().zip(so_far).all(is_settled);
+            Ok(if is_done { Break(()) } else { Continue(()) })
         })?;
         if rows.step < 0 {
             loading.gathered.columns.iter_mut().for_each(|chunks| chunks.reverse());

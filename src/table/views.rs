@@ -1,5 +1,6 @@
 //! Views and copies that keep a table's names where its columns are still columns.
 
+use super::cells::Kind;
 use super::column::{Column, Typed};
 use super::data::Data;
 use super::frame::Frame;
@@ -115,7 +116,17 @@ impl Data {
     fn copied(&self, copy: impl Fn(&Quantity) -> Result<Quantity>) -> Result<Self> {
         match self {
             Self::Array(numbers) => copy(numbers).map(Self::Array),
-            Self::Table(table) => table.map_numbers(|column| !column.kind.is_label, copy).map(Self::from),
+            Self::Table(table) => {
+                let has_numbers =
+                    |column: &Column| !column.kind.is_label || column.numbers.is_some() && !column.holds_dates();
+                let mut copied = table.map_numbers(has_numbers, copy)?;
+                // A label that spells numbers is reduced in its new type, and is still a label.
+                for (new, old) in copied.columns.iter_mut().zip(&table.columns).filter(|(_, old)| old.kind.is_label) {
+                    (new.kind, new.cells) =
+                        (Kind { numbers: new.kind.numbers.clone(), ..old.kind.clone() }, old.cells.clone());
+                }
+                Ok(copied.into())
+            }
         }
     }
 

@@ -82,8 +82,8 @@ fn labels_are_keys_and_never_numbers() {
              => ['12345678901234567.01' '12345678901234567.02' 0.5]
              gpu open {name} --columns [index zip] | gpu sum
              => {{index: 15000, zip: 10841}}
-             gpu open {name} --columns [zip n] | gpu cast f32 | gpu download | first
-             => {{zip: '00420', n: 1.0}}
+             gpu open {name} --columns [zip n] | gpu cast f32 | [($in | gpu download).0 ($in | gpu sum) ($in | gpu sum -n)]
+             => [{{zip: '00420', n: 1.0}} {{zip: 10841.0, n: 321.0}} {{n: 321.0}}]
              gpu open {name} --columns day | gpu max
              => {{day: 9999-12-31}}
              gpu open {name} | gpu sum
@@ -124,6 +124,18 @@ fn runs_intervals_and_categories_are_their_values() {
          gpu open t.ipc --columns term | gpu download
          fails `term`; months",
     );
+}
+
+#[test]
+fn an_index_that_pandas_only_describes_is_a_column() {
+    let range = r#"{"index_columns": [{"kind": "range", "name": "year", "start": 2024, "stop": 2019, "step": -2}]}"#;
+    let batch = batch(Vec::new());
+    let schema = Arc::new(batch.schema().as_ref().clone().with_metadata(pairs(&[("pandas", range)])));
+    let mut writer = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &schema).unwrap();
+    [batch.slice(0, 1), batch.slice(1, 2)].iter().for_each(|part| writer.write(part).unwrap());
+    let shell = Shell::new();
+    shell.write("t.feather", writer.into_inner().unwrap());
+    shell.check("gpu open t.feather | [($in | gpu sum) ($in | gpu sum --by year)]\n=> [{n: 321} [[year n]; [2024 1] [2022 20] [2020 300]]]");
 }
 
 #[test]

@@ -27,6 +27,8 @@ fn every_kind_of_command_takes_a_streamed_table() {
          => [630312500.0 {n: 1998, x: 18.5} 38515625.0]
          gpu open large.csv | gpu save copy.parquet; [(gpu open copy.parquet | gpu sum -n) ([(gpu open large.csv | gpu sum -n --partial)] | gpu merge)] | uniq
          => [{n: 624375000, x: 5937500.0}]
+         gpu open large.csv --columns [n x] | gpu save copy.npy; gpu open copy.npy | [($in | gpu slice -1 | gpu download) ($in | gpu sum)]
+         => [[999.0 9.25] 630312500.0]
          gpu open large.csv | gpu sum
          fails `k`, `note`; --numeric-only
          let lazy = gpu open large.csv; let held = $lazy | gpu upload; '' | save -f large.csv; [($held | gpu max -n --by k).0.n (try { $lazy | gpu sum -n } catch { $in.msg =~ changed })]

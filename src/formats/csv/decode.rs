@@ -1,6 +1,6 @@
 //! Turns a block of CSV text into a batch.
 
-use super::marks::{Need, Rule, ends_like_thousands};
+use super::marks::{Need, Rule, ends_like_thousands, proves_commas};
 use super::records::{Field, Records, Unclosed, filled_width, is_blank_line};
 use crate::remedy::Remedy;
 use crate::table::Purpose;
@@ -119,9 +119,10 @@ impl Column<'_> {
         let value = match self.rule {
             Rule::Point | Rule::NeverComma => parse(field)?,
             _ if let Some(comma) = field.iter().position(|&byte| byte == b',') => {
+                let is_decimal_mark = self.has_proof || !ends_like_thousands(field, b',');
                 let mut with_point = [0; 32];
                 let with_point =
-                    with_point.get_mut(..field.len()).filter(|_| self.has_proof && comma + 1 < field.len())?;
+                    with_point.get_mut(..field.len()).filter(|_| is_decimal_mark && comma + 1 < field.len())?;
                 with_point.copy_from_slice(field);
                 with_point[comma] = b'.';
                 parse(with_point)?
@@ -138,9 +139,10 @@ impl Column<'_> {
             let problem = format!("\"{cleaned:.80}\" in column `{}` {}", self.name, self.rule.objection(need));
             Fault { at: field.start as usize, problem }
         };
+        let has_proof_here = || self.fields().any(|field| proves_commas(&field.clean(self.text)));
         match self.rule.need(cleaned) {
             Need::Nothing => {}
-            Need::ProofOfCommas if self.has_proof || (self.seek_proof)() => self.has_proof = true,
+            Need::ProofOfCommas if self.has_proof || has_proof_here() || (self.seek_proof)() => self.has_proof = true,
             need @ Need::NoProofOfCommas => self.doubt = self.doubt.take().or_else(|| Some(fault(need))),
             need @ (Need::ProofOfCommas | Need::Correction) => return Err(fault(need)),
         }

@@ -73,6 +73,20 @@ fn look(field: &str) -> Look {
     }
 }
 
+/// Those of one line's fields, up to the last that is not empty.
+fn looks_in(line: &str, separator: u8) -> Vec<Look> {
+    let mut fields = Vec::new();
+    if Records::new(line, 0, separator).read(&mut fields).is_err() {
+        return vec![Look::Name];
+    }
+    fields[..filled_width(&fields, line)].iter().map(|field| look(&field.clean(line))).collect()
+}
+
+/// Whether all the lines after the first have numbers, as rows do. Lines of settings, such as `Station,North`, seldom do.
+fn is_numeric(lines: &[Vec<Look>]) -> bool {
+    lines.iter().filter(|line| !line.is_empty()).skip(1).all(|line| line.contains(&Look::Number))
+}
+
 impl Row {
     fn looks(&self) -> impl Iterator<Item = Look> {
         self.fields[..self.width].iter().map(|field| look(field))
@@ -91,8 +105,11 @@ impl Reading {
         self.header.looks().skip(usize::from(self.header.fields[0].is_empty())).all(|look| look == Look::Name)
     }
 
-    fn has_numbers(&self) -> bool {
-        self.rows.iter().flat_map(Row::looks).any(|look| look == Look::Number)
+    fn has_a_column_of_numbers(&self) -> bool {
+        (0..self.header.width).any(|column| {
+            let looks = || self.rows.iter().map(|row| look(&row.fields[column]));
+            looks().any(|look| look == Look::Number) && looks().all(|look| matches!(look, Look::Number | Look::Missing))
+        })
     }
 
     /// Why its first line may not be the header, or not all of it.
@@ -149,20 +166,22 @@ impl Head<'_> {
         readings.filter(|reading| reading.is_table(self.options.no_header)).collect()
     }
 
-    /// The first table of numbers that has only narrower lines above it.
-    fn below_a_title(&self, start: usize, separators: &[u8]) -> Option<Reading> {
+    /// The first table of numbers that has only narrower lines above it, and whether those could be nothing but a title.
+    fn below_a_title(&self, start: usize, separators: &[u8]) -> Option<(Reading, bool)> {
         let bytes = self.text.as_bytes();
-        let lines =
-            std::iter::successors(Some(start), |&line| Some(next_line(bytes, line)).filter(|&next| next < bytes.len()));
-        let lines: Vec<usize> = lines.take(TITLE_LINES + 1).collect();
-        (1..lines.len()).find_map(|titles| {
-            let [table] = <[_; 1]>::try_from(self.tables(lines[titles], separators)).ok()?;
-            let width_of = |line: &[usize]| {
-                let (text, mut fields) = (&self.text[line[0]..line[1]], Vec::new());
-                Records::new(text, 0, table.separator).read(&mut fields).map_or(0, |_| filled_width(&fields, text))
-            };
-            (table.has_numbers() && lines[..=titles].windows(2).all(|line| width_of(line) < table.header.width))
-                .then_some(table)
+        let next = |&line: &usize| Some(next_line(bytes, line)).filter(|&next| next < bytes.len());
+        let starts: Vec<usize> = std::iter::successors(Some(start), next).take(TITLE_LINES + 1).collect();
+        starts[1..].iter().find_map(|&line| {
+            let [table] = <[_; 1]>::try_from(self.tables(line, separators)).ok()?;
+            let above = starts.windows(2).take_while(|line| line[0] < table.header.start);
+            let above: Vec<Vec<Look>> =
+                above.map(|line| looks_in(&self.text[line[0]..line[1]], table.separator)).collect();
+            // A log that has gained a column has narrower lines above its second header too.
+            let has_rows =
+                above.iter().filter(|line| !line.is_empty()).skip(1).any(|line| line.contains(&Look::Number));
+            let is_title = !has_rows || above.last().is_some_and(Vec::is_empty) && !is_numeric(&above);
+            let is_narrower = above.iter().all(|line| line.len() < table.header.width);
+            (table.has_a_column_of_numbers() && is_narrower).then_some((table, is_title))
         })
     }
 
@@ -203,7 +222,7 @@ impl Head<'_> {
         let titled = self.below_a_title(start, &separators);
         let may_skip = options.skip.is_none() && !options.no_header;
         let has_title = titled.is_some();
-        if let Some(table) = titled.filter(|table| may_skip && table.has_names()) {
+        if let Some((table, _)) = titled.filter(|(table, is_title)| may_skip && *is_title && table.has_names()) {
             return Ok(table);
         }
 

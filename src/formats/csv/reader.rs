@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::formats::text::{Block, error_at};
 use crate::host::{OpenFile, Part, Parts};
 use crate::plan::Tuning;
+use crate::table::cells::Spelling;
 use crate::table::{Batch, Batches, Field, Wanted};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -23,8 +24,8 @@ pub struct Csv {
     footer: Option<usize>,
     rule: Rule,
     fields: Vec<Field>,
-    /// Whether any field proves that commas are decimal marks, once that has been sought.
-    has_proof: OnceLock<bool>,
+    /// Whether commas are proved to be decimal marks in each column, once that has been sought.
+    proofs: OnceLock<Vec<bool>>,
 }
 
 /// What the threads of one pass share.
@@ -34,11 +35,12 @@ struct Pass {
     evidence: Mutex<Evidence>,
 }
 
-/// Together they are an error, whichever comes first.
+/// Together they may be an error, whichever comes first.
 #[derive(Default)]
 struct Evidence {
     has_decimal_comma: bool,
-    point_before_thousands: Option<Fault>,
+    /// The first field like `1.500` in each column.
+    doubts: Vec<(usize, Fault)>,
 }
 
 fn has_decimal_comma(text: &str, fields: &[records::Field]) -> bool {
@@ -58,47 +60,65 @@ impl Csv {
             dialect.names.iter().enumerate().map(field).collect(),
             Rule::new(options.decimal_comma, dialect.separator),
         );
-        Ok(Self { file: file.clone(), dialect, footer: options.footer, rule, fields, has_proof: OnceLock::new() })
+        Ok(Self { file: file.clone(), dialect, footer: options.footer, rule, fields, proofs: OnceLock::new() })
     }
 
-    /// Reads up to the first proof, in any column. Without one, the caller fails, so it need not hear of other faults.
-    fn seek_proof(&self, block_bytes: usize) -> bool {
+    /// A column's own fields are proof, and so are those of any column that has only numbers. A stray `1,2` among notes says
+    /// nothing of the others. It takes a pass over the file, whose faults the caller's own pass will find.
+    fn has_proof(&self, column: usize, block_bytes: usize) -> bool {
+        let width = self.fields.len();
         let seek = || {
+            let (mut proves, mut has_words) = (vec![false; width], vec![false; width]);
             let mut body = Body::new(&self.file, &self.dialect, self.footer.or(Some(0)), block_bytes).ok()?;
-            loop {
-                let block = body.next_block().ok()??;
+            while let Some(block) = body.next_block().ok()? {
                 let text = str::from_utf8(&block.bytes).ok()?;
-                if has_decimal_comma(text, &split(text, self.dialect.separator, self.fields.len()).ok()?) {
-                    return Some(());
+                for (field, column) in
+                    split(text, self.dialect.separator, width).ok()?.into_iter().zip((0..width).cycle())
+                {
+                    let field = field.clean(text);
+                    proves[column] = proves[column] || proves_commas(&field);
+                    has_words[column] = has_words[column] || Spelling::of(&field, self.rule.mark()) == Spelling::Words;
                 }
             }
+            let for_all = proves.iter().zip(has_words).any(|(&proves, has_words)| proves && !has_words);
+            Some(proves.into_iter().map(|proves| proves || for_all).collect())
         };
-        *self.has_proof.get_or_init(|| seek().is_some())
+        self.proofs.get_or_init(|| seek().unwrap_or_else(|| vec![false; width]))[column]
     }
 
     fn decode(&self, block: &Block, pass: &Pass) -> Result<Batch> {
         let (text, width, rule) = (block.as_str(&self.file)?, self.fields.len(), self.rule);
         let failed = |Fault { at, problem }| error_at(&self.file, block.start + at, problem);
         let fields = split(text, self.dialect.separator, width).map_err(failed)?;
-        let has_own_proof = rule == Rule::Either && has_decimal_comma(text, &fields);
-        let (has_proof, seek_proof) = (has_own_proof || rule == Rule::Comma, &|| self.seek_proof(pass.block_bytes));
-
-        let (mut chunks, mut doubt) = (Vec::new(), None);
+        let (mut chunks, mut doubts) = (Vec::new(), Vec::new());
         for &Wanted { field, purpose } in &pass.wanted {
             let (fields, name) = (fields.get(field..).unwrap_or_default(), &self.fields[field].name);
-            let mut column = Column { text, fields, width, name, rule, has_proof, seek_proof, doubt };
+            let seek_proof = &|| self.has_proof(field, pass.block_bytes);
+            let mut column =
+                Column { text, fields, width, name, rule, has_proof: rule == Rule::Comma, seek_proof, doubt: None };
             chunks.push(column.chunk(purpose).map_err(failed)?);
-            doubt = column.doubt;
+            doubts.extend(column.doubt.map(|fault| (field, Fault { at: block.start + fault.at, ..fault })));
         }
+        if rule == Rule::Either {
+            self.weigh(Evidence { has_decimal_comma: has_decimal_comma(text, &fields), doubts }, pass)?;
+        }
+        Ok(Batch { rows: fields.len() / width, chunks, first_row: None, progress: block.progress })
+    }
 
+    /// Adds a block's evidence to that of the pass.
+    fn weigh(&self, new: Evidence, pass: &Pass) -> Result<()> {
         let mut evidence = pass.evidence.lock().unwrap_or_else(PoisonError::into_inner);
-        evidence.has_decimal_comma |= has_own_proof;
-        let doubt = doubt.map(|fault| Fault { at: block.start + fault.at, ..fault });
-        evidence.point_before_thousands = evidence.point_before_thousands.take().or(doubt);
-        match &evidence.point_before_thousands {
-            Some(Fault { at, problem }) if evidence.has_decimal_comma => Err(error_at(&self.file, *at, problem)),
-            _ => Ok(Batch { rows: fields.len() / width, chunks, progress: block.progress }),
-        }
+        evidence.has_decimal_comma |= new.has_decimal_comma;
+        evidence.doubts.extend(new.doubts);
+        evidence.doubts.sort_by_key(|(column, fault)| (*column, fault.at));
+        evidence.doubts.dedup_by_key(|(column, _)| *column);
+        let is_wrong =
+            |(column, _): &&(usize, Fault)| evidence.has_decimal_comma && self.has_proof(*column, pass.block_bytes);
+        evidence
+            .doubts
+            .iter()
+            .find(is_wrong)
+            .map_or(Ok(()), |(_, Fault { at, problem })| Err(error_at(&self.file, *at, problem)))
     }
 }
 

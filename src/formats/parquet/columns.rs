@@ -66,6 +66,10 @@ fn added_fields(metadata: &FileMetaData) -> Option<HashMap<String, Option<Field>
     )
 }
 
+fn values_of(data_type: &DataType) -> &DataType {
+    if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
+}
+
 /// A schema of one column.
 fn alone(column: TypePtr) -> parquet::errors::Result<SchemaDescriptor> {
     Ok(SchemaDescriptor::new(Arc::new(Type::group_type_builder("schema").with_fields(vec![column]).build()?)))
@@ -100,7 +104,7 @@ impl Column {
             _ => Stored::Usually,
         };
         let natural = parquet_to_arrow_schema(&alone(column.clone())?, None)?.field(0).clone();
-        let data_type = match (natural.data_type(), added.map(Field::data_type)) {
+        let data_type = match (natural.data_type(), added.map(|added| values_of(added.data_type()))) {
             (DataType::Int32 | DataType::Int64, Some(meant)) if meant.is_temporal() => meant.clone(),
             (DataType::Binary, Some(meant)) if meant.is_string() => DataType::Utf8View,
             (DataType::Utf8, _) => DataType::Utf8View,

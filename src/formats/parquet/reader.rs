@@ -21,6 +21,7 @@ pub struct Parquet {
     file: OpenFile,
     metadata: ParquetMetaData,
     columns: Vec<Column>,
+    schema: Schema,
     fields: Vec<Field>,
     /// Those of the row groups. Some writers have left the footer's own count wrong.
     rows: usize,
@@ -46,7 +47,7 @@ impl Parquet {
             pairs.filter_map(|pair| Some((pair.key.clone(), pair.value.clone()?))).collect();
         let schema =
             Schema::new(Vec::from_iter(columns.iter().map(|column| column.field.clone()))).with_metadata(facts);
-        Ok(Self { file: file.clone(), metadata, columns, fields: Field::all_of(&schema), rows })
+        Ok(Self { file: file.clone(), metadata, columns, fields: Field::all_of(&schema), schema, rows })
     }
 
     /// `rows` are those of the group within the file.
@@ -87,7 +88,7 @@ impl Parquet {
                 .collect::<Result<_, _>>()
                 .map_err(|error| damaged(file, error))?;
             let progress = (self.size() as u128 * (first + len) as u128 / self.rows as u128) as usize;
-            give(Batch { rows: len, chunks, progress })?;
+            give(Batch { rows: len, chunks, first_row: Some(first), progress })?;
         }
         Ok(())
     }
@@ -100,6 +101,10 @@ impl Batches for Parquet {
 
     fn rows(&self) -> Option<usize> {
         Some(self.rows)
+    }
+
+    fn schema(&self) -> Option<&Schema> {
+        Some(&self.schema)
     }
 
     fn size(&self) -> usize {

@@ -13,6 +13,7 @@ use crate::plugin::input::Reading;
 use crate::plugin::output::shape_value;
 use crate::plugin::store::{Held, Unusable};
 use crate::shape::unravel;
+use crate::table::Contents;
 use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
 use std::path::Path;
 
@@ -122,7 +123,7 @@ pub const COMMANDS: &[Command] = &[
             let mut bytes = npy::header(array.dtype(), array.shape())?;
             let header_len = bytes.len();
             bytes.resize(header_len + size_of_elements(&array), 0);
-            write_elements(&input.gpu, &array, header_len, &mut |position, run| {
+            write_elements(&input.gpu, &array, header_len, 0, &mut |position, run| {
                 bytes[position..][..run.len()].copy_from_slice(run);
                 Ok(())
             })?;
@@ -207,11 +208,12 @@ fn size_of_elements(array: &Array) -> usize {
     array.len() * array.dtype().bytes()
 }
 
-/// The first element goes to `position`.
-fn write_elements(gpu: &Gpu, array: &Array, position: usize, sink: Sink) -> Result<()> {
+/// The first element goes to `position`. The array lies below `rows_above` rows of a larger one.
+fn write_elements(gpu: &Gpu, array: &Array, position: usize, rows_above: usize, sink: Sink) -> Result<()> {
     gpu::download_runs(gpu, array, |run| {
         if let Some(index) = run.missing.iter().position(|&missing| missing) {
-            let place = unravel(run.start + index, array.shape());
+            let mut place = unravel(run.start + index, array.shape());
+            place.iter_mut().take(1).for_each(|row| *row += rows_above);
             return Err(Error::Value(format!(
                 "the cell at index {place:?} is missing, and an array file has no way to say so"
             )));
@@ -226,15 +228,34 @@ fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(Gpu, Array
         sink(0, header)?;
         let mut position = header.len();
         for (gpu, array) in arrays {
-            write_elements(gpu, array, position, sink)?;
+            write_elements(gpu, array, position, 0, sink)?;
             position += size_of_elements(array);
         }
         Ok(())
     })
 }
 
-fn write_npy(path: &Path, overwrite: bool, gpu: Gpu, array: Array) -> Result<()> {
-    write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu, array)])
+fn write_npy(path: &Path, overwrite: bool, gpu: &Gpu, contents: &Contents) -> Result<()> {
+    if let Contents::AtHand(data) = contents {
+        let array = data.matrix(gpu)?.array;
+        return write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu.clone(), array)]);
+    }
+    let (row_bytes, rows) =
+        (contents.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), contents.shape(gpu)?[0]);
+    write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
+        contents.for_each_frame(gpu, &mut |gpu, frame| {
+            let (array, rows_above) = (frame.numbers(gpu)?.array, frame.origin.first_row);
+            let header = npy::header(array.dtype(), &[rows, array.shape()[1]])?;
+            sink(0, &header)?;
+            write_elements(
+                gpu,
+                &array,
+                header.len() + rows_above * array.shape()[1] * array.dtype().bytes(),
+                rows_above,
+                sink,
+            )
+        })
+    })
 }
 
 fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
@@ -245,7 +266,8 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
     };
     match (Format::of_path(&path), input) {
         (Some(Format::Npy), input) => {
-            array(input).and_then(|(gpu, array)| Ok(write_npy(&path, overwrite, gpu, array)?))?
+            let input = call.unread_input(input, Reading::default())?;
+            write_npy(&path, overwrite, &input.gpu, &input.data)?;
         }
         (Some(Format::Safetensors), PipelineData::Value(Value::Record { val, .. }, _)) => {
             let arrays = val
@@ -272,7 +294,7 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
 pub fn save_handle(context: &Context, handle: &Handle, path: &Path) -> Outcome<()> {
     let (gpu, contents) = context.contents(handle, context.span)?;
     match Format::of_path(path) {
-        Some(Format::Npy) => Ok(write_npy(path, false, gpu.clone(), contents.load(&gpu)?.matrix(&gpu)?.array)?),
+        Some(Format::Npy) => Ok(write_npy(path, false, &gpu, &contents)?),
         Some(Format::Parquet) => Ok(parquet::write(&gpu, &contents, path, false)?),
         _ => Err(Error::file(
             path,

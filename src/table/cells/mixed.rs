@@ -100,6 +100,11 @@ impl Mixed {
         self.words.resize(len, 0);
     }
 
+    pub fn prepend_nulls(&mut self, count: usize) {
+        self.tags.splice(..0, std::iter::repeat_n(Tag::Null, count));
+        self.words.splice(..0, std::iter::repeat_n(0, count));
+    }
+
     pub fn get(&self, row: usize) -> Cell<'_> {
         let word = self.words[row];
         let text = || {

@@ -10,13 +10,20 @@ use std::collections::HashMap;
 #[derive(Default)]
 pub struct Rows {
     len: usize,
-    columns: Vec<(String, Mixed)>,
+    columns: Vec<Column>,
     numbers: HashMap<String, usize>,
     /// The column that the next field is likely to be of. Most records have the fields of the first, in its order.
     expected: usize,
     held_bytes: usize,
     extra_bytes: usize,
     room: Room,
+}
+
+struct Column {
+    name: String,
+    /// The rows before its first cell take no memory until the end, so a table that will not fit is refused while it is small.
+    first_row: usize,
+    cells: Mixed,
 }
 
 impl Rows {
@@ -32,12 +39,12 @@ impl Rows {
     /// Adds a field to the open row. If that has the name already, the last value counts.
     pub fn push(&mut self, name: &str, cell: Cell) -> Result<()> {
         let number = match self.columns.get(self.expected) {
-            Some((expected, _)) if expected == name => self.expected,
+            Some(expected) if expected.name == name => self.expected,
             _ => self.number_of(name)?,
         };
-        let cells = &mut self.columns[number].1;
+        let Column { first_row, cells, .. } = &mut self.columns[number];
         let (extra_before, len_before) = (cells.extra_bytes(), cells.len());
-        cells.resize(self.len);
+        cells.resize(self.len - *first_row);
         cells.push(cell);
         let extra = cells.extra_bytes() - extra_before;
         self.extra_bytes += extra;
@@ -51,7 +58,7 @@ impl Rows {
             return Ok(number);
         }
         self.numbers.insert(name.into(), self.width());
-        self.columns.push((name.into(), Mixed::default()));
+        self.columns.push(Column { name: name.into(), first_row: self.len, cells: Mixed::default() });
         self.check_room().map(|()| self.width() - 1)
     }
 
@@ -72,7 +79,8 @@ impl Rows {
 
     /// `keeps_text` is that of [`Mixed`].
     pub fn finish(self, keeps_text: bool) -> Vec<(String, Chunk)> {
-        let finish = |(name, mut cells): (String, Mixed)| {
+        let finish = |Column { name, first_row, mut cells }| {
+            cells.prepend_nulls(first_row);
             cells.resize(self.len);
             cells.keeps_text = keeps_text;
             (name, Chunk::of_mixed(cells))

@@ -111,9 +111,10 @@ impl Survey {
             }
             Meaning::Names | Meaning::Binary | Meaning::Unreadable(_) => {
                 survey.seen |= Seen::DECLARED_LABEL;
-                let first = chunk.iter().enumerate().find(|(_, cell)| !matches!(cell, Cell::Null));
-                let (row, cell) = first.unwrap_or((0, Cell::Null));
-                survey.note_other(Cause::NotANumber, row, cell);
+                survey.seen |= Seen::BINARY.only_if(matches!(chunk.meaning, Meaning::Binary));
+                if let Some((row, cell)) = chunk.iter().enumerate().find(|(_, cell)| !matches!(cell, Cell::Null)) {
+                    survey.note_other(Cause::NotANumber, row, cell);
+                }
             }
             Meaning::Text => {
                 survey.seen |= Seen::DECLARED_LABEL;
@@ -248,6 +249,14 @@ impl Survey {
     /// Adds the survey of the rows that follow.
     pub fn merge(&mut self, later: &Self) {
         let rows_above = self.rows;
+        // The type of cells that are all missing counts only if nothing else has one.
+        if later.is_blank() && (!self.is_blank() || self.seen.0 != 0) {
+            self.rows += later.rows;
+            return;
+        }
+        if self.is_blank() {
+            *self = Self { rows: rows_above, ..Self::default() };
+        }
         let moved = |problem: &Problem| Problem { row: rows_above + problem.row, ..problem.clone() };
         match (&self.unit, &later.unit) {
             (None, Some((unit, first))) => self.unit = Some((*unit, moved(first))),
@@ -273,6 +282,10 @@ impl Survey {
         self.truths += later.truths;
     }
 
+    fn is_blank(&self) -> bool {
+        self.numbers + self.others == 0
+    }
+
     /// Whether any cell is missing. It is right if the kind has numbers.
     pub fn has_missing(&self) -> bool {
         self.numbers + self.others < self.rows
@@ -290,7 +303,7 @@ impl Survey {
 
     pub fn kind(&self) -> Kind {
         let seen = |what: Seen| self.seen.has(what);
-        let is_blank = self.numbers + self.others == 0;
+        let is_blank = self.is_blank();
         let kind = |numbers, is_label, shown| Kind {
             numbers,
             is_label,
@@ -334,6 +347,9 @@ impl Survey {
         }
         let fits_int64 = self.largest.bits() < i64::BITS.into();
         if seen(Seen::DECIMAL) && !seen(Seen::FLOAT) && (self.scale > 0 || !fits_int64) {
+            if let Some(problem) = &self.not_a_float64 {
+                return Err(problem.clone());
+            }
             let terms = if fits_int64 { 1 } else { self.largest.bits().div_ceil(TERM_BITS.into()) as usize };
             return Ok(NumberType {
                 dtype: DType::Float64,
