@@ -3,13 +3,14 @@
 use super::cells::{Cell, Cells, Chunk, Mixed};
 use super::column::Column;
 use super::keys::Keys;
+use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::host::Room;
 use crate::reduction::Groups;
 use crate::remedy::Remedy;
 use crate::shape::Span;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashSet;
 use std::sync::Arc;
 
 /// Rows between looks at the memory, and at whether to stop.
@@ -39,15 +40,27 @@ pub struct Numbering {
 struct Refinement {
     /// For each, that earlier group and the number of its key.
     pairs: Vec<(u32, u32)>,
-    numbers: HashMap<(u32, u32), u32>,
+    numbers: WordTable,
 }
 
 impl Refinement {
-    fn number(&mut self, pair: (u32, u32)) -> u32 {
-        *self.numbers.entry(pair).or_insert_with(|| {
-            self.pairs.push(pair);
-            self.pairs.len() as u32 - 1
-        })
+    /// Replaces each row's earlier group by its own.
+    fn refine(&mut self, groups: &mut [u32], keys: &[u32]) {
+        let (mut words, mut found) = (Vec::new(), Vec::new());
+        for (groups, keys) in groups.chunks_mut(FETCHED_KEYS).zip(keys.chunks(FETCHED_KEYS)) {
+            words
+                .extend(groups.iter().zip(keys).map(|(&group, &key)| u128::from(group) << u64::BITS | u128::from(key)));
+            self.numbers.get_all(&words, &mut found);
+            for ((group, &key), (word, found)) in groups.iter_mut().zip(keys).zip(words.drain(..).zip(found.drain(..)))
+            {
+                let found = if found == UNNUMBERED { self.numbers.get(word) } else { Some(found) };
+                *group = found.unwrap_or_else(|| {
+                    self.numbers.insert(word, self.pairs.len() as u32);
+                    self.pairs.push((*group, key));
+                    self.pairs.len() as u32 - 1
+                });
+            }
+        }
     }
 }
 
@@ -98,11 +111,7 @@ impl Numbering {
             for (index, cells) in columns.iter().enumerate().skip(1) {
                 of_key.clear();
                 self.number(index, &cells.select(some), &mut of_key)?;
-                let refinement = &mut self.refinements[index - 1];
-                of_row[earlier + first..]
-                    .iter_mut()
-                    .zip(&of_key)
-                    .for_each(|(group, &key)| *group = refinement.number((*group, key)));
+                self.refinements[index - 1].refine(&mut of_row[earlier + first..], &of_key);
             }
             self.check_room()?;
         }

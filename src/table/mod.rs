@@ -31,6 +31,7 @@ mod contents;
 mod data;
 mod frame;
 mod groups;
+mod identity;
 mod inputs;
 mod interface;
 mod keys;
@@ -44,6 +45,7 @@ mod stored_keys;
 mod stream;
 mod to_arrow;
 mod views;
+mod word_table;
 
 /// The version of Arrow's arrays that tables take and give.
 pub use arrow_array;

@@ -1,0 +1,79 @@
+//! A hash table from words of 128 bits to numbers, for looking up many at a time.
+//!
+//! Many keys do not fit the cache, and a general table then waits for memory at each lookup in turn. This one knows where a
+//! key lies from its hash alone, so it can fetch the places of many before it looks at any.
+
+use foldhash::fast::RandomState;
+use std::hash::BuildHasher;
+use std::hint::black_box;
+
+/// The number of a key that has none.
+pub const UNNUMBERED: u32 = u32::MAX;
+/// The keys whose places are fetched at a time.
+pub const FETCHED_KEYS: usize = 256;
+const FEWEST_SLOTS: usize = 1024;
+
+/// Without its padding, the table is over a third smaller.
+#[derive(Clone, Copy)]
+#[repr(Rust, packed(4))]
+struct Slot {
+    word: u128,
+    number: u32,
+}
+
+const EMPTY: Slot = Slot { word: 0, number: UNNUMBERED };
+
+pub struct WordTable {
+    /// A power of two of them, of which at most half are taken. A key lies in the first free one from its place on.
+    slots: Vec<Slot>,
+    len: usize,
+    hasher: RandomState,
+}
+
+impl Default for WordTable {
+    fn default() -> Self {
+        Self { slots: vec![EMPTY; FEWEST_SLOTS], len: 0, hasher: RandomState::default() }
+    }
+}
+
+impl WordTable {
+    #[inline(always)]
+    fn place(&self, word: u128) -> usize {
+        self.hasher.hash_one(word) as usize & (self.slots.len() - 1)
+    }
+
+    /// The slot that has the word, or else the one that it would get.
+    #[inline(always)]
+    fn slot_from(&self, mut place: usize, word: u128) -> usize {
+        while { self.slots[place].word } != word && self.slots[place].number != UNNUMBERED {
+            place = (place + 1) & (self.slots.len() - 1);
+        }
+        place
+    }
+
+    #[inline(always)]
+    pub fn get(&self, word: u128) -> Option<u32> {
+        Some(self.slots[self.slot_from(self.place(word), word)].number).filter(|&number| number != UNNUMBERED)
+    }
+
+    /// Adds the number of each of up to [`FETCHED_KEYS`] words to `numbers`.
+    pub fn get_all(&self, words: &[u128], numbers: &mut Vec<u32>) {
+        let mut places = [0; FETCHED_KEYS];
+        let places = &mut places[..words.len()];
+        places.iter_mut().zip(words).for_each(|(place, &word)| *place = self.place(word));
+        black_box(places.iter().fold(0, |any, &place| any ^ self.slots[place].number ^ self.slots[place].word as u32));
+        numbers.extend(places.iter().zip(words).map(|(&place, &word)| self.slots[self.slot_from(place, word)].number));
+    }
+
+    pub fn insert(&mut self, word: u128, number: u32) {
+        if 2 * self.len >= self.slots.len() {
+            let larger = vec![EMPTY; 2 * self.slots.len()];
+            let taken = std::mem::replace(&mut self.slots, larger).into_iter().filter(|slot| slot.number != UNNUMBERED);
+            self.len = 0;
+            taken.for_each(|slot| self.insert(slot.word, slot.number));
+        }
+        let slot = self.slot_from(self.place(word), word);
+        self.len += usize::from(self.slots[slot].number == UNNUMBERED);
+        self.slots[slot] = Slot { word, number };
+    }
+}
