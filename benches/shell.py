@@ -160,7 +160,14 @@ def scan(name: str) -> pl.LazyFrame:
 
 
 def write(frame: pl.DataFrame, name: str) -> None:
-    frame.write_csv(name) if name.endswith(".csv") else frame.write_parquet(name)
+    """As Polars writes it, or DuckDB if that is in the name. Their Parquet files have zstd and Snappy."""
+    if name.endswith(".csv"):
+        frame.write_csv(name)
+    elif "DuckDB" in name:
+        frame.write_parquet("draft.parquet")
+        duckdb.execute(f"copy (from 'draft.parquet') to '{name}'")
+    else:
+        frame.write_parquet(name)
 
 
 def keyed(rows: int, keys: int) -> pl.DataFrame:
@@ -175,7 +182,7 @@ def column_sums(name: str, digits: int | None) -> None:
     write(frame, name)
     job = f"gpu open {name} | gpu sum"
     assert nu(f"{job} | values") == [math.fsum(column) for column in frame]
-    what = f"sum of a {Path(name).suffix} of 2 million × 5 floats" + (f" with {digits} decimals" if digits else "")
+    what = f"sum of {name}, 2 million × 5 floats" + (f" with {digits} decimals" if digits else "")
     against_engines(what, job, lambda: scan(name).sum().collect(), f"select sum(columns(*)) from '{name}'")
 
 
@@ -185,7 +192,7 @@ def group_means(name: str, rows: int, keys: int) -> None:
     job = f"gpu open {name} | gpu mean --by k"
     first = frame.filter(k=frame["k"][0])["a"]
     assert nu(f"{job} | [($in | length) $in.0.a]") == [keys, float(sum(map(Fraction, first)) / len(first))]
-    what = f"means of two columns by {keys:,} text keys, {rows:,} rows of {Path(name).suffix}"
+    what = f"means of two columns by {keys:,} text keys, {rows:,} rows of {name}"
     query = f"select k, avg(a), avg(b) from '{name}' group by k"
     against_engines(what, job, lambda: scan(name).group_by("k").mean().collect(), query)
 
@@ -210,6 +217,12 @@ def tables() -> None:
     os.remove("x.csv")
 
 
+def snappy() -> None:
+    column_sums("by-DuckDB.parquet", None)
+    group_means("by-DuckDB.parquet", 10**7, 100)
+    group_means("by-DuckDB.parquet", 10**7, 10**5)
+
+
 def mixed(rows: int, columns: int) -> pl.DataFrame:
     """Columns of ints and of floats, in no pattern."""
     draw = (lambda: RANDOM.integers(0, 1000, rows), lambda: RANDOM.standard_normal(rows).round(3))
@@ -228,14 +241,18 @@ def growth() -> None:
         beside(what, f"{whole} | {job}", "a tenth of them", f"{tenth} | {job}", setup or "null")
 
     for kind in ("csv", "parquet"):
-        tenfold(f"means by keys of 20 million rows of .{kind}", kind, lambda n: keyed(n * 2 * 10**6, 100), "gpu mean -b k")
+        tenfold(
+            f"means by keys of 20 million rows of .{kind}", kind, lambda n: keyed(n * 2 * 10**6, 100), "gpu mean -b k"
+        )
         tenfold(f"sums of 20,000 columns of .{kind}", kind, lambda n: mixed(1000, n * 2000), "gpu sum --keep-dims")
     tenfold("row totals of 2,000 int and float columns", "parquet", lambda n: mixed(10**4, n * 200), "gpu sum -a 1")
     uploaded = ("parquet", lambda n: mixed(10**4, n * 200), "gpu sum -a 1", "| gpu upload")
     tenfold("the same, uploaded", *uploaded)
     for route, flag in (("folded", ""), ("by kernels", f"--device {device}")):
         job = f"gpu variance --by k {flag} | ignore"
-        tenfold(f"variances by 3 million keys, {route}", "parquet", lambda n: keyed(n * 10**6, n * 3 * 10**5).drop("b"), job)
+        tenfold(
+            f"variances by 3 million keys, {route}", "parquet", lambda n: keyed(n * 10**6, n * 3 * 10**5).drop("b"), job
+        )
 
 
 def tensors(path: str) -> Iterator[np.ndarray]:
@@ -293,7 +310,7 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        for section in (pipes, latency, npy, checkpoints, cliffs, tables, growth, matmul, stream):
+        for section in (pipes, latency, npy, checkpoints, cliffs, tables, snappy, growth, matmul, stream):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 
