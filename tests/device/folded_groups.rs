@@ -65,11 +65,15 @@ fn elements_at_the_edges_of_a_groups_steps() {
     let gpu = folding();
     for (distance, sign) in (-43..=-38).chain(20..=25).flat_map(|distance| [(distance, 1.0), (distance, -1.0)]) {
         let large = sign * 2f64.next_down() * 2f64.powi(distance);
-        let values = [1.0].into_iter().chain([large; 9000]).chain([-large; 9000]);
-        let twin = Twin::of_values(&gpu, Float64, &[18_001], values);
-        [Sum, Variance { sample: false }]
-            .into_iter()
-            .for_each(|reduction| check(&twin, &[0; 18_001], 1, reduction, None));
+        // Cancelling them shows a lost bit, and leaving them a total that has wrapped around.
+        for cancelled in [0, 9000] {
+            let values = [1.0].into_iter().chain([large; 9000]).chain(std::iter::repeat_n(-large, cancelled));
+            let (twin, of_row) =
+                (Twin::of_values(&gpu, Float64, &[9001 + cancelled], values), vec![0; 9001 + cancelled]);
+            [Sum, Variance { sample: false }]
+                .into_iter()
+                .for_each(|reduction| check(&twin, &of_row, 1, reduction, None));
+        }
     }
 }
 
