@@ -53,7 +53,8 @@ impl Keys {
         self.find_all(chunk, numbers);
         for (row, number) in unnumbered(&mut numbers[first..]) {
             // An earlier row of the chunk may have added it.
-            let (cell, written) = (chunk.get(row), Identity::as_written(chunk.get(row)));
+            let cell = chunk.get(row);
+            let written = Identity::as_written(cell);
             *number = self.find(&written).unwrap_or_else(|| {
                 let number = self.number_of(cell);
                 self.insert(written, number);
@@ -148,10 +149,10 @@ impl Keys {
 
     /// Each key as a result shows it. Those that would look the same as another are text.
     pub fn shown(&self) -> Mixed {
-        let fields = || self.cells().filter(|cell| matches!(cell, Cell::Spelled(..))).map(Cell::resolved);
-        let present = fields().filter(|cell| !matches!(cell, Cell::Null)).count();
-        let are_words = 2 * fields().filter(|cell| matches!(cell, Cell::Spelled(..))).count() > present;
-        let are_bools = fields().all(|cell| matches!(cell, Cell::Null | Cell::Bool(_)));
+        // A batch of plain ints has no spellings, so every key counts, however it came.
+        let present = || self.cells().map(Cell::resolved).filter(|cell| !matches!(cell, Cell::Null));
+        let are_words = 2 * present().filter(|cell| matches!(cell, Cell::Spelled(..))).count() > present().count();
+        let are_bools = present().all(|cell| matches!(cell, Cell::Bool(_)));
         let alone = |cell| match cell {
             Cell::Spelled(text, _) if are_bools => truth(text).map_or(Cell::Text(text), Cell::Bool),
             // Among words, `0E8` is a word too.
