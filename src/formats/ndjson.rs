@@ -1,9 +1,9 @@
 //! JSON with an object on each line. Its values are typed as those of a piped table are.
 
-use super::text::{Block, Text, error_at, last_line_end};
+use super::text::{self, Block, Text, error_at, last_line_end};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::host::{OpenFile, Part, Parts, in_order};
+use crate::host::{OpenFile, Parts, in_order};
 use crate::plan::Tuning;
 use crate::table::cells::{Cell, Chunk, Foreign, Json, Mark, Rows, Spelling};
 use crate::table::{Batch, Batches, Field, Wanted};
@@ -119,20 +119,14 @@ fn push(rows: &mut Rows, name: &str, text: &str) -> Result<()> {
     }
 }
 
-/// A part for each block.
+/// A part for each block of lines.
 fn parts<'a, T>(
     file: &OpenFile,
     tuning: Tuning,
     decode: impl Fn(Block) -> Result<T> + Send + Sync + 'a,
 ) -> Result<Parts<'a, T>> {
-    let (mut text, decode) = (Text::open(file)?, Arc::new(decode));
-    let part = move |block: Block| -> Part<T> {
-        let decode = decode.clone();
-        Box::new(move |give| give(decode(block)?))
-    };
-    Ok(Box::new(std::iter::from_fn(move || {
-        text.next_block(tuning.text_bytes, last_line_end).map(|block| block.map(&part)).transpose()
-    })))
+    let mut text = Text::open(file)?;
+    Ok(text::parts(move || text.next_block(tuning.text_bytes, last_line_end), decode))
 }
 
 impl Ndjson {

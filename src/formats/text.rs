@@ -1,7 +1,7 @@
 //! Text files, compressed or not, in blocks of whole records that threads can decode side by side.
 
 use crate::error::{Error, Result};
-use crate::host::OpenFile;
+use crate::host::{OpenFile, Part, Parts};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::io::{self, Read};
@@ -15,7 +15,7 @@ const ZSTD_SKIPPED_FRAME: &[u8] = &[0x50, 0x2a, 0x4d, 0x18];
 /// A record may not be longer. That stops a quote that is never closed from swallowing a whole file.
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
-pub const NOT_UTF8: &str = "the text is not UTF-8; save the file in that encoding (in Excel, \"CSV UTF-8\")";
+const NOT_UTF8: &str = "the text is not UTF-8; save the file in that encoding (in Excel, \"CSV UTF-8\")";
 
 /// The bytes of a file's text, in UTF-8 and without a byte-order mark.
 pub struct Text {
@@ -133,6 +133,19 @@ impl Block {
         // UTF-16 without a byte-order mark passes for UTF-8 with zeros in it.
         memchr::memchr(0, &self.bytes).map_or(Ok(text), |at| Err(not_utf8(at)))
     }
+}
+
+/// A part for each block.
+pub fn parts<'a, T>(
+    mut next_block: impl FnMut() -> Result<Option<Block>> + Send + 'a,
+    decode: impl Fn(Block) -> Result<T> + Send + Sync + 'a,
+) -> Parts<'a, T> {
+    let decode = Arc::new(decode);
+    let part = move |block: Block| -> Part<T> {
+        let decode = decode.clone();
+        Box::new(move |give| give(decode(block)?))
+    };
+    Box::new(std::iter::from_fn(move || next_block().map(|block| block.map(&part)).transpose()))
 }
 
 /// Just after the last line ending.

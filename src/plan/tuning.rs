@@ -82,6 +82,19 @@ pub const SMALL_FOLD: usize = 4096;
 /// Many lanes are folded only if they are this long. Their slots would outweigh shorter ones.
 pub const FOLDED_LANE: usize = 256;
 
+// Tables.
+
+/// Beyond this many columns, a block of text, a batch or a portion gains cells instead of losing rows, because each of its
+/// columns has a fixed cost.
+pub const USUAL_WIDTH: usize = 256;
+/// A block or a portion grows to at most this many times its usual size.
+const MOST_WIDENING: usize = 16;
+
+/// How many times its usual size a block or a portion of so many columns is.
+pub fn widening(columns: usize) -> usize {
+    columns.div_ceil(USUAL_WIDTH).min(MOST_WIDENING)
+}
+
 // Memory.
 
 /// Smaller buffers are not worth a look at the free memory, or a call to return theirs.

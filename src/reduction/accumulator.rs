@@ -39,8 +39,9 @@ use std::fmt;
 /// Input that does not suit it is an error that leaves it as it was. But if a push fails part of the way through, as
 /// when it is cancelled, some of the array may have been added. Every later call is then an error.
 ///
-/// Its lanes stay on the device, at up to 2 KiB each, unless files are folded into them. Sums, means, extremes, variances, norms and counts can leave it,
-/// so they also merge, and take arrays of different types, which meet as in [`elementwise`](crate::elementwise).
+/// Its lanes stay on the device, at up to 2 KiB each, unless files are folded into them. Sums, means, extremes,
+/// variances, norms and counts can leave it, so they also merge, and take arrays of different types, which meet as in
+/// [`elementwise`](crate::elementwise).
 pub struct Accumulator {
     gpu: Gpu,
     /// What was merged, and what was pushed in other types than the latest.
@@ -102,7 +103,7 @@ impl Accumulator {
             return self.merge(&State::of_array(&self.gpu, array, *statistic, options)?);
         }
         let extent = Extent { axes, shape: split.result.clone(), length: split.length as u64 };
-        self.add_on_device(inputs, extent, |slabs, pass| slabs.add(pass, &whole::layouts(inputs), &split))
+        self.add_on_device(inputs, recipe, extent, |slabs, pass| slabs.add(pass, &whole::layouts(inputs), &split))
     }
 
     /// Adds each element of a one-dimensional array to the lane of its group, and gains a lane for each new group.
@@ -140,11 +141,11 @@ impl Accumulator {
         // Lanes that are on the device stay there.
         let may_fold = self.pushed.as_ref().is_none_or(|pushed| matches!(pushed.lanes, Lanes::Folded(_)));
         if may_fold && let Some(source) = FoldedGroups::source_of(&self.gpu, inputs, recipe)? {
-            self.add_by_folding(array, extent, |folded, job| folded.add(job, array, &*source, groups))?;
+            self.add_by_folding(array, recipe, extent, |folded, job| folded.add(job, array, &*source, groups))?;
         } else {
             let inputs = whole::ready_for_groups(&self.gpu, inputs, groups, recipe)?;
             let inputs: Vec<&Array> = inputs.iter().collect();
-            self.add_on_device(&inputs, extent, |slabs, pass| {
+            self.add_on_device(&inputs, recipe, extent, |slabs, pass| {
                 slabs.add_groups(pass, &whole::layouts(&inputs), groups)
             })?;
         }
@@ -289,10 +290,11 @@ impl Accumulator {
     fn add_on_device(
         &mut self,
         inputs: &[&Array],
+        recipe: Recipe,
         extent: Extent,
         work: impl FnOnce(&Slabs, &mut Pass) -> Result<()>,
     ) -> Result<()> {
-        let (recipe, typed) = (self.recipe(inputs)?, self.prepare(inputs[0], &extent)?);
+        let typed = self.prepare(inputs[0], &extent)?;
         let (first_position, mut fresh) = (self.length() as usize, Slabs::new(&self.gpu, recipe));
         let slabs = match &mut self.pushed {
             Some(pushed) => pushed.lanes.on_device(&self.gpu, pushed.extent.shape.iter().product())?,
@@ -312,10 +314,11 @@ impl Accumulator {
     fn add_by_folding(
         &mut self,
         array: &Array,
+        recipe: Recipe,
         extent: Extent,
         work: impl FnOnce(&mut FoldedGroups, &mut Job) -> Result<()>,
     ) -> Result<()> {
-        let (mut fresh, typed) = (FoldedGroups::new(self.recipe(&[array])?), self.prepare(array, &extent)?);
+        let (mut fresh, typed) = (FoldedGroups::new(recipe), self.prepare(array, &extent)?);
         let folded = match &mut self.pushed {
             Some(Pushed { lanes: Lanes::Folded(folded), .. }) => folded,
             _ => &mut fresh,

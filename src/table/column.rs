@@ -112,9 +112,12 @@ impl Column {
     }
 }
 
+pub fn is_about_values(error: &Error) -> bool {
+    matches!(error, Error::Overflow { .. } | Error::Value(_) | Error::Type(_))
+}
+
 pub fn blame(name: &str, error: Error) -> Error {
-    let is_about_values = matches!(error, Error::Overflow { .. } | Error::Value(_) | Error::Type(_));
-    if is_about_values { Error::Value(format!("column `{name}`: {error}")) } else { error }
+    if is_about_values(&error) { Error::Value(format!("column `{name}`: {error}")) } else { error }
 }
 
 pub fn no_such_column<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {

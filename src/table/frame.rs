@@ -1,7 +1,7 @@
 //! A table that is in memory: all of a small one, or a portion of one that is streamed.
 
 use super::cells::{Cells, Chunk, Form, NumberType, Shown};
-use super::column::{Block, Column, Typed, no_such_column};
+use super::column::{Block, Column, Typed, is_about_values, no_such_column};
 use super::groups::{Grouping, Numbering};
 use super::quantity::Quantity;
 use crate::error::{Error, Result};
@@ -178,11 +178,9 @@ impl Frame {
             let own_error = |(place, &index): (usize, &usize)| {
                 operation(&matrix.of_column(place).as_column()).err().map(|error| self.columns[index].blame(error))
             };
-            let result = operation(&matrix).map_err(|error| match error {
-                Error::Overflow { .. } | Error::Value(_) | Error::Type(_) => {
-                    indices.iter().enumerate().find_map(own_error).unwrap_or(error)
-                }
-                other => other,
+            let result = operation(&matrix).map_err(|error| match is_about_values(&error) {
+                true => indices.iter().enumerate().find_map(own_error).unwrap_or(error),
+                false => error,
             })?;
             for (place, &index) in indices.iter().enumerate() {
                 columns[index] = Column::computed(&self.columns[index].name, result.of_column(place));

@@ -1,6 +1,6 @@
 //! Numbers the distinct cells of one key column, in order of first appearance.
 
-use super::cells::{Cell, Chunk, Mixed, nearest_float, truth};
+use super::cells::{Cell, Chunk, Mixed, exact_float, nearest_float, truth};
 use super::identity::{Class, Identity, float_bits, for_each_as_written, plainly_spelled};
 use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable};
 use arrow_array::cast::AsArray;
@@ -35,7 +35,12 @@ impl Keys {
     /// The first cell of each key, in the column's type if it has one.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         self.entries.iter().map(|cell| match cell {
-            Cell::Int(int) if self.has_floats && int as f64 as i128 == int.into() => Cell::Float(int as f64),
+            Cell::Int(int)
+                if self.has_floats
+                    && let Some(float) = exact_float(int) =>
+            {
+                Cell::Float(float)
+            }
             other => other,
         })
     }

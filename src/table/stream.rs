@@ -11,16 +11,12 @@ use super::frame::{Frame, Origin};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::host::{Part, Room, in_order};
+use crate::plan::tuning::widening;
 use crate::remedy::Remedy;
 use crate::shape::Span;
 use std::collections::HashMap;
 use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-/// A portion of a wide table has more cells than usual, up to this many times, so that its columns are not too short.
-const WIDE_PORTIONS: usize = 16;
-/// A usual portion has rows for this many columns.
-const USUAL_WIDTH: usize = 256;
 
 #[derive(Clone)]
 pub struct Stream {
@@ -220,7 +216,7 @@ impl Stream {
     /// Says whether the types held to the end, so that the sink has had every row.
     fn pass(&self, gpu: &Gpu, wanted: &[Wanted], sink: &mut impl Sink) -> Result<bool> {
         let (steps, width) = (gpu.for_steps(), wanted.len().max(1));
-        let portion_rows = gpu.tuning().portion_cells * width.div_ceil(USUAL_WIDTH).min(WIDE_PORTIONS) / width;
+        let portion_rows = gpu.tuning().portion_cells * widening(width) / width;
         let is_certain = self.fields.iter().all(|field| self.known().kinds.contains_key(field));
         let (mut gathered, mut first_row) = (Gathered::new(wanted.len()), 0);
         let (mut assumed, mut holds, mut doubtful_error) = (None, true, None);

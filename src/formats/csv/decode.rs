@@ -4,13 +4,11 @@ use super::marks::{Need, Rule, ends_like_thousands, proves_commas};
 use super::records::{Field, Records, Unclosed, filled_width, is_blank_line};
 use crate::remedy::Remedy;
 use crate::table::Purpose;
-use crate::table::cells::{Chunk, Meaning, Spelling, has_leading_zero};
+use crate::table::cells::{Chunk, EXACT_INTS, Meaning, Spelling, exact_float, has_leading_zero};
 use arrow_array::builder::StringViewBuilder;
 use arrow_array::{Float64Array, Int64Array};
 use arrow_buffer::{Buffer, NullBufferBuilder};
 
-/// Every int below this magnitude is a `float64`.
-const EXACT_INTS: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 /// So many digits never overflow an `int64`.
 const SAFE_DIGITS: usize = 18;
 
@@ -73,7 +71,7 @@ struct Numbers {
 impl Numbers {
     /// Nothing if it is not a number that shares a type with the others.
     fn push(&mut self, spelling: Spelling) -> Option<()> {
-        let as_float = |int: i64| (int as f64 as i128 == int.into()).then(|| (int as f64).to_bits());
+        let as_float = |int: i64| exact_float(int).map(f64::to_bits);
         let word = match spelling {
             Spelling::Missing => 0,
             Spelling::Int(int) if self.are_floats => as_float(int)?,
@@ -131,7 +129,8 @@ impl Column<'_> {
             Rule::Either | Rule::Comma => return None,
         };
         // A long int may have been rounded, and `-0` is the int 0.
-        (value.abs() < EXACT_INTS && value.to_bits() != (-0f64).to_bits() && !has_leading_zero(field)).then_some(value)
+        (value.abs() < EXACT_INTS as f64 && value.to_bits() != (-0f64).to_bits() && !has_leading_zero(field))
+            .then_some(value)
     }
 
     fn check(&mut self, field: Field, cleaned: &str) -> Result<(), Fault> {

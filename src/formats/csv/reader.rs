@@ -7,16 +7,13 @@ use super::marks::{Rule, proves_commas};
 use super::options::CsvOptions;
 use super::records;
 use crate::error::Result;
-use crate::formats::text::{Block, error_at};
-use crate::host::{OpenFile, Part, Parts};
+use crate::formats::text::{self, Block, error_at};
+use crate::host::{OpenFile, Parts};
 use crate::plan::Tuning;
+use crate::plan::tuning::widening;
 use crate::table::cells::Spelling;
 use crate::table::{Batch, Batches, Field, Wanted};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-
-/// A block has rows enough for this many columns. Wider files get larger blocks, up to so many times.
-const USUAL_WIDTH: usize = 256;
-const WIDE_BLOCKS: usize = 16;
+use std::sync::{Mutex, OnceLock, PoisonError};
 
 pub struct Csv {
     file: OpenFile,
@@ -136,17 +133,9 @@ impl Batches for Csv {
     }
 
     fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
-        let block_bytes = tuning.text_bytes * self.fields.len().div_ceil(USUAL_WIDTH).min(WIDE_BLOCKS);
+        let block_bytes = tuning.text_bytes * widening(self.fields.len());
         let mut body = Body::new(&self.file, &self.dialect, self.footer, block_bytes)?;
-        let pass = Arc::new(Pass { wanted, block_bytes, evidence: Mutex::default() });
-        let part = move |block: Block| -> Part<Batch> {
-            let pass = pass.clone();
-            Box::new(move |give| {
-                let batch = self.decode(&block, &pass)?;
-                drop(block);
-                give(batch)
-            })
-        };
-        Ok(Box::new(std::iter::from_fn(move || body.next_block().map(|block| block.map(&part)).transpose())))
+        let pass = Pass { wanted, block_bytes, evidence: Mutex::default() };
+        Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }
 }

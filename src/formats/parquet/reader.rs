@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::formats::faults::{undecodable, without_panic};
 use crate::host::{OpenFile, Part, Parts};
 use crate::plan::Tuning;
+use crate::plan::tuning::USUAL_WIDTH;
 use crate::table::cells::Chunk;
 use crate::table::{Batch, Batches, Field, Wanted};
 use arrow_schema::Schema;
@@ -13,9 +14,6 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMe
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
-
-/// However many columns are wanted, a batch has at least one part in this many of the rows that it would have for one.
-const WIDE_BATCHES: usize = 256;
 
 pub struct Parquet {
     file: OpenFile,
@@ -112,7 +110,7 @@ impl Batches for Parquet {
     }
 
     fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
-        let batch_rows = tuning.batch_cells.div_ceil(wanted.len().clamp(1, WIDE_BATCHES));
+        let batch_rows = tuning.batch_cells.div_ceil(wanted.len().clamp(1, USUAL_WIDTH));
         let (wanted, mut end) = (Arc::new(wanted), 0);
         let part = move |group| -> Result<Part<Batch>> {
             let (group, wanted, start): (&RowGroupMetaData, _, _) = (group, wanted.clone(), end);

@@ -76,7 +76,7 @@ impl<'a> Cell<'a> {
         match self {
             Self::Text(text) => Some(match Spelling::of(text, Mark::Point) {
                 // Only a CSV has no other way to hold such an int.
-                Spelling::Large(int) if int as f64 as u128 == int.into() => Spelling::Float(int as f64),
+                Spelling::Large(int) if let Some(float) = exact_float(int) => Spelling::Float(float),
                 spelling => spelling,
             }),
             Self::Spelled(text, mark) => Some(Spelling::of(text, mark)),
@@ -125,6 +125,15 @@ fn has_digits_of_its_own(text: &str) -> bool {
     text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).any(|byte| matches!(byte, b'1'..=b'9'))
 }
 
+/// Every int up to this magnitude is a `float64`.
+pub const EXACT_INTS: u128 = 1 << f64::MANTISSA_DIGITS;
+
+/// An int of 64 bits as a `float64`, unless that would round it.
+pub fn exact_float(int: impl Into<i128>) -> Option<f64> {
+    let int = int.into();
+    Some(int as f64).filter(|&float| int.unsigned_abs() <= EXACT_INTS || float as i128 == int)
+}
+
 pub fn big(digits: i256) -> BigInt {
     BigInt::from_signed_bytes_le(&digits.to_le_bytes())
 }
@@ -137,7 +146,7 @@ pub fn nanoseconds(date: DateTime<FixedOffset>) -> i128 {
 pub fn nearest_float(digits: i256, scale: u32) -> f64 {
     /// `float64` holds the powers of ten up to this one.
     const EXACT_POWER: u32 = 22;
-    match digits.to_i128().filter(|digits| digits.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS && scale <= EXACT_POWER) {
+    match digits.to_i128().filter(|digits| digits.unsigned_abs() <= EXACT_INTS && scale <= EXACT_POWER) {
         // Both numbers are exact, so the division is the only rounding.
         Some(digits) => digits as i64 as f64 / 10u128.pow(scale) as f64,
         None => {

@@ -12,7 +12,7 @@ mod sequence;
 mod spelling;
 mod survey;
 
-pub use cell::{Cell, Foreign, Json, nearest_float};
+pub use cell::{Cell, EXACT_INTS, Foreign, Json, exact_float, nearest_float};
 pub use chunk::{Chunk, Meaning};
 pub use elements::{Form, complex_pairs, digits, side_by_side};
 pub use from_arrow::{EXTENSION_KEY, UNIT_KEY};

@@ -1,6 +1,6 @@
 //! What the rows of a column have shown. Surveys of batches merge, so all the rows decide its type, in any cutting.
 
-use super::cell::{Cell, big, nanoseconds};
+use super::cell::{Cell, EXACT_INTS, big, exact_float, nanoseconds};
 use super::chunk::{Chunk, Meaning};
 
 use super::kind::{Cause, Kind, NumberType, Problem, Shown, TERM_BITS};
@@ -12,9 +12,6 @@ use arrow_array::types::{Decimal128Type, Int64Type};
 use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
 use num_bigint::BigUint;
 use std::ops::BitOrAssign;
-
-/// Every int up to this magnitude is a `float64`.
-const EXACT_INTS: u128 = 1 << f64::MANTISSA_DIGITS;
 
 /// A set of the things that a column has been seen to hold.
 #[derive(Clone, Copy, Debug, Default)]
@@ -154,8 +151,7 @@ impl Survey {
         self.largest = largest.into();
         self.seen |= Seen::NEGATIVE_INT.only_if(least < 0);
         if largest > EXACT_INTS && matches!(chunk.meaning, Meaning::Ints(_)) {
-            let inexact =
-                |(_, cell): &(usize, Cell)| matches!(*cell, Cell::Int(int) if int as f64 as i128 != int.into());
+            let inexact = |(_, cell): &(usize, Cell)| matches!(*cell, Cell::Int(int) if exact_float(int).is_none());
             self.not_a_float64 =
                 chunk.iter().enumerate().find(inexact).map(|(row, cell)| problem(Cause::Inexact, row, cell));
         }
@@ -228,7 +224,7 @@ impl Survey {
         if self.scale > 0 || u128::try_from(&self.largest).is_ok_and(|largest| largest < value.unsigned_abs()) {
             self.note_magnitude(&value.unsigned_abs().into(), 0);
         }
-        if value.unsigned_abs() > EXACT_INTS && value as f64 as i128 != value {
+        if exact_float(value).is_none() {
             self.not_a_float64.get_or_insert_with(|| problem(Cause::Inexact, row, cell));
         }
     }
