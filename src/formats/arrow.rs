@@ -2,8 +2,8 @@
 
 use super::faults::{undecodable, without_panic};
 use crate::error::{Error, Result};
+use crate::gpu::Gpu;
 use crate::host::{OpenFile, Part, Parts, Room};
-use crate::plan::Tuning;
 use crate::table::cells::Chunk;
 use crate::table::{Batch, Batches, Field, Wanted};
 use arrow_buffer::{Buffer, MutableBuffer};
@@ -193,7 +193,7 @@ impl Batches for Arrow {
         self.file.size() as usize
     }
 
-    fn parts(&self, wanted: Vec<Wanted>, _: Tuning) -> Result<Parts<'_, Batch>> {
+    fn parts<'a>(&'a self, _: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
         let (file, mut dictionaries, mut end) = (&self.file, HashMap::new(), 0usize);
         let projection: Arc<[usize]> = wanted.iter().map(|wanted| wanted.field).collect();
         let part = move |message| {

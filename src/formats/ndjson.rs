@@ -184,8 +184,8 @@ impl Batches for Ndjson {
         self.file.size() as usize
     }
 
-    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
         let places = wanted.iter().map(|wanted| self.fields[wanted.field].name.as_str()).zip(0..).collect();
-        parts(&self.file, tuning, move |block| self.decode(&block, &places))
+        parts(&self.file, *gpu.tuning(), move |block| self.decode(&block, &places))
     }
 }

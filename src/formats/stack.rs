@@ -1,8 +1,8 @@
 //! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
 
 use crate::error::{Error, Result};
+use crate::gpu::Gpu;
 use crate::host::{Part, Parts};
-use crate::plan::Tuning;
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use crate::table::cells::{Chunk, Mark, Meaning};
@@ -46,9 +46,9 @@ impl Member {
     }
 
     /// Even without rows, a schema says what its columns are.
-    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
         let Some(schema) = self.batches.schema().filter(|_| self.batches.rows() == Some(0)) else {
-            return self.batches.parts(wanted, tuning);
+            return self.batches.parts(gpu, wanted);
         };
         let fields = wanted.iter().map(|wanted| schema.field(wanted.field));
         let chunks = fields.map(|field| Chunk::of_arrow(&new_empty_array(field.data_type()), field)).collect();
@@ -108,14 +108,20 @@ impl Stack {
     }
 
     /// `before` is the size of the members before it.
-    fn parts_of(&self, index: usize, before: usize, wanted: &[Wanted], tuning: Tuning) -> Result<Parts<'_, Batch>> {
+    fn parts_of<'a>(
+        &'a self,
+        gpu: &'a Gpu,
+        index: usize,
+        before: usize,
+        wanted: &[Wanted],
+    ) -> Result<Parts<'a, Batch>> {
         let origins: Arc<[Option<&Origin>]> =
             wanted.iter().map(|wanted| self.origins[index].get(&wanted.field)).collect();
         let own = |(wanted, origin): (&Wanted, &Option<&Origin>)| match origin {
             Some(Origin::Field(field)) => Some(Wanted { field: *field, ..*wanted }),
             _ => None,
         };
-        let parts = self.members[index].parts(wanted.iter().zip(&*origins).filter_map(own).collect(), tuning)?;
+        let parts = self.members[index].parts(gpu, wanted.iter().zip(&*origins).filter_map(own).collect())?;
         Ok(Box::new(parts.map(move |part| -> Result<Part<Batch>> {
             let (part, origins) = (part?, origins.clone());
             Ok(Box::new(move |give| part(&mut |batch| give(widened(batch, &origins, before)))))
@@ -158,10 +164,10 @@ impl Batches for Stack {
         self.members.iter().map(|member| member.batches.size()).sum()
     }
 
-    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
+    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
         let mut before = 0;
         Ok(Box::new((0..self.members.len()).flat_map(move |index| {
-            let parts = self.parts_of(index, before, &wanted, tuning);
+            let parts = self.parts_of(gpu, index, before, &wanted);
             before += self.members[index].batches.size();
             parts.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         })))

@@ -2,8 +2,8 @@
 
 use super::cells::{Chunk, EXTENSION_KEY};
 use crate::error::Result;
+use crate::gpu::Gpu;
 use crate::host::Parts;
-use crate::plan::Tuning;
 use crate::shape::DType;
 use arrow_schema::{DataType, Schema};
 
@@ -22,7 +22,7 @@ pub trait Batches: Send + Sync {
     fn size(&self) -> usize;
 
     /// Each batch has a chunk for each of `wanted`, in that order.
-    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>>;
+    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>>;
 }
 
 pub struct Batch {

@@ -114,7 +114,7 @@ impl Stream {
         mut take: impl FnMut(Surveyed, &[Survey]) -> Result<ControlFlow<()>>,
     ) -> Result<Vec<Survey>> {
         let width = self.fields.len();
-        let parts = self.source.parts(wanted, *gpu.tuning())?.map(move |part| {
+        let parts = self.source.parts(gpu, wanted)?.map(move |part| {
             let part = part?;
             Ok(Box::new(move |give: &mut dyn FnMut(Surveyed) -> Result<()>| {
                 part(&mut |batch| {

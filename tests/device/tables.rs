@@ -224,6 +224,7 @@ fn the_last_rows_of_a_stream_have_their_say() {
         Ok(vec![column("a", 14.5f64.to_bits()), column("b", 9.5f64.to_bits())])
     );
     fails(&format!("a;b\n{threes}"), &["line 2", "thousands"]);
+    fails(&format!("a;b\n{threes}1;2;3\n1;0,5\n"), &["line 11", "3 fields"]);
     fails(&format!("a;b\n1.500;1\n{}1;0,5\n", "1;1\n".repeat(9)), &["line 2", "1.500", "point"]);
 
     fails(&format!("a,b\r\n{ones}1\r\n{ones}"), &["line 11", "1 fields"]);
@@ -247,16 +248,35 @@ fn rows_that_overflow_as_ints_are_floats_if_the_last_row_says_so() {
     assert_eq!(cells_of(&gpu, &totals.unwrap()), expected);
 }
 
+/// It comes with the number of reports so far.
+fn cancelling_after(gpu: &Gpu, allowed: usize) -> (Gpu, Arc<AtomicUsize>) {
+    let reports = Arc::new(AtomicUsize::new(0));
+    let counted = reports.clone();
+    let is_allowed = move || counted.fetch_add(1, Ordering::Relaxed) < allowed;
+    (gpu.with_watcher(move |_| if is_allowed() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }), reports)
+}
+
+#[test]
+fn the_search_for_a_decimal_comma_can_be_cancelled_and_settles_nothing_then() {
+    let (folder, gpu) = (TempDir::new().unwrap(), streaming(&devices()[0], 4));
+    let cancelled = |last_row: &str| {
+        let path = write(&folder, "t.csv", format!("a;b\n{}{last_row}", "1,500;1\n".repeat(5000)));
+        let table = formats::open_table(&gpu, &path, &TableOptions::new()).unwrap();
+        let outcome = table.reduce(&cancelling_after(&gpu, 20).0, Sum, &Scope::new());
+        assert!(matches!(outcome, Err(nu_plugin_gpu::Error::Interrupted)));
+        table.reduce(&gpu, Sum, &Scope::new())
+    };
+    assert!(cancelled("").unwrap_err().to_string().contains("thousands"));
+    let total = cancelled("0,5;1\n").unwrap().column(&gpu, "a").unwrap();
+    assert_eq!(cells_of(&gpu, &total), [Some([7500.5f64.to_bits(), 0])]);
+}
+
 #[test]
 fn a_stream_can_be_cancelled_and_notices_a_change() {
     let (folder, gpu) = (TempDir::new().unwrap(), streaming(&devices()[0], 4));
     let path = write(&folder, "t.csv", format!("a,b\n{}", "1,2\n".repeat(5000)));
     let table = formats::open_table(&gpu, &path, &TableOptions::new()).unwrap();
-    let reports = Arc::new(AtomicUsize::new(0));
-    let counted = reports.clone();
-    let hurried = gpu.with_watcher(move |_| {
-        if counted.fetch_add(1, Ordering::Relaxed) < 20 { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    });
+    let (hurried, reports) = cancelling_after(&gpu, 20);
     assert!(matches!(table.reduce(&hurried, Sum, &Scope::new()), Err(nu_plugin_gpu::Error::Interrupted)));
     assert_eq!(reports.load(Ordering::Relaxed), 21);
     assert_eq!(table.rows(&gpu).unwrap(), 5000);

@@ -51,10 +51,11 @@ pub struct Column<'a> {
     pub width: usize,
     pub name: &'a str,
     pub rule: Rule,
-    /// Whether commas are already known to be decimal marks, and a way to find out for sure.
+    /// Whether commas are already known to be decimal marks.
     pub has_proof: bool,
-    pub seek_proof: &'a dyn Fn() -> bool,
-    /// The first field that is wrong if commas turn out to be decimal marks.
+    /// The first field that is wrong unless the rest of the file proves that they are.
+    pub unproved: Option<Fault>,
+    /// The first field that is wrong if they turn out to be.
     pub doubt: Option<Fault>,
 }
 
@@ -141,9 +142,11 @@ impl Column<'_> {
         let has_proof_here = || self.fields().any(|field| proves_commas(&field.clean(self.text)));
         match self.rule.need(cleaned) {
             Need::Nothing => {}
-            Need::ProofOfCommas if self.has_proof || has_proof_here() || (self.seek_proof)() => self.has_proof = true,
+            Need::ProofOfCommas if self.has_proof || self.unproved.is_some() => {}
+            Need::ProofOfCommas if has_proof_here() => self.has_proof = true,
+            need @ Need::ProofOfCommas => self.unproved = Some(fault(need)),
             need @ Need::NoProofOfCommas => self.doubt = self.doubt.take().or_else(|| Some(fault(need))),
-            need @ (Need::ProofOfCommas | Need::Correction) => return Err(fault(need)),
+            need @ Need::Correction => return Err(fault(need)),
         }
         Ok(())
     }

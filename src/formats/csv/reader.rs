@@ -6,14 +6,14 @@ use super::dialect::Dialect;
 use super::marks::{Rule, proves_commas};
 use super::options::CsvOptions;
 use super::records;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::formats::text::{self, Block, error_at};
+use crate::gpu::Gpu;
 use crate::host::{OpenFile, Parts};
-use crate::plan::Tuning;
 use crate::plan::tuning::widening;
 use crate::table::cells::Spelling;
 use crate::table::{Batch, Batches, Field, Wanted};
-use std::sync::{Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, PoisonError};
 
 pub struct Csv {
     file: OpenFile,
@@ -22,11 +22,12 @@ pub struct Csv {
     rule: Rule,
     fields: Vec<Field>,
     /// Whether commas are proved to be decimal marks in each column, once that has been sought.
-    proofs: OnceLock<Vec<bool>>,
+    proofs: Mutex<Option<Vec<bool>>>,
 }
 
 /// What the threads of one pass share.
-struct Pass {
+struct Pass<'a> {
+    gpu: &'a Gpu,
     wanted: Vec<Wanted>,
     block_bytes: usize,
     evidence: Mutex<Evidence>,
@@ -57,43 +58,59 @@ impl Csv {
             dialect.names.iter().enumerate().map(field).collect(),
             Rule::new(options.decimal_comma, dialect.separator),
         );
-        Ok(Self { file: file.clone(), dialect, footer: options.footer, rule, fields, proofs: OnceLock::new() })
+        Ok(Self { file: file.clone(), dialect, footer: options.footer, rule, fields, proofs: Mutex::default() })
     }
 
     /// A column's own fields are proof, and so are those of any column that has only numbers. A stray `1,2` among notes says
-    /// nothing of the others. It takes a pass over the file, whose faults the caller's own pass will find.
-    fn has_proof(&self, column: usize, block_bytes: usize) -> bool {
+    /// nothing of the others. It takes a pass over the file.
+    fn seek_proofs(&self, pass: &Pass) -> Result<Vec<bool>> {
         let width = self.fields.len();
-        let seek = || {
-            let (mut proves, mut has_words) = (vec![false; width], vec![false; width]);
-            let mut body = Body::new(&self.file, &self.dialect, self.footer.or(Some(0)), block_bytes).ok()?;
-            while let Some(block) = body.next_block().ok()? {
-                let text = str::from_utf8(&block.bytes).ok()?;
-                for (field, column) in
-                    split(text, self.dialect.separator, width).ok()?.into_iter().zip((0..width).cycle())
-                {
-                    let field = field.clean(text);
-                    proves[column] = proves[column] || proves_commas(&field);
-                    has_words[column] = has_words[column] || Spelling::of(&field, self.rule.mark()) == Spelling::Words;
-                }
+        let (mut proves, mut has_words) = (vec![false; width], vec![false; width]);
+        let mut body = Body::new(&self.file, &self.dialect, self.footer.or(Some(0)), pass.block_bytes)?;
+        while let Some(block) = body.next_block()? {
+            pass.gpu.for_steps().report_progress(0, 0)?;
+            let (text, fields) = self.fields_of(&block)?;
+            for (field, column) in fields.into_iter().zip((0..width).cycle()) {
+                let field = field.clean(text);
+                proves[column] = proves[column] || proves_commas(&field);
+                has_words[column] = has_words[column] || Spelling::of(&field, self.rule.mark()) == Spelling::Words;
             }
-            let for_all = proves.iter().zip(has_words).any(|(&proves, has_words)| proves && !has_words);
-            Some(proves.into_iter().map(|proves| proves || for_all).collect())
-        };
-        self.proofs.get_or_init(|| seek().unwrap_or_else(|| vec![false; width]))[column]
+        }
+        let for_all = proves.iter().zip(has_words).any(|(&proves, has_words)| proves && !has_words);
+        Ok(proves.into_iter().map(|proves| proves || for_all).collect())
+    }
+
+    fn has_proof(&self, column: usize, pass: &Pass) -> Result<bool> {
+        let mut known = self.proofs.lock().unwrap_or_else(PoisonError::into_inner);
+        let proofs = known.take().map_or_else(|| self.seek_proofs(pass), Ok)?;
+        Ok(known.insert(proofs)[column])
+    }
+
+    fn error_in(&self, block: &Block, Fault { at, problem }: Fault) -> Error {
+        error_at(&self.file, block.start + at, problem)
+    }
+
+    /// A block's text, and its fields row after row.
+    fn fields_of<'a>(&self, block: &'a Block) -> Result<(&'a str, Vec<records::Field>)> {
+        let text = block.as_str(&self.file)?;
+        let fields = split(text, self.dialect.separator, self.fields.len());
+        Ok((text, fields.map_err(|fault| self.error_in(block, fault))?))
     }
 
     fn decode(&self, block: &Block, pass: &Pass) -> Result<Batch> {
-        let (text, width, rule) = (block.as_str(&self.file)?, self.fields.len(), self.rule);
-        let failed = |Fault { at, problem }| error_at(&self.file, block.start + at, problem);
-        let fields = split(text, self.dialect.separator, width).map_err(failed)?;
+        let ((text, fields), width, rule) = (self.fields_of(block)?, self.fields.len(), self.rule);
         let (mut chunks, mut doubts) = (Vec::new(), Vec::new());
         for &Wanted { field, purpose } in &pass.wanted {
             let (fields, name) = (fields.get(field..).unwrap_or_default(), &self.fields[field].name);
-            let seek_proof = &|| self.has_proof(field, pass.block_bytes);
             let mut column =
-                Column { text, fields, width, name, rule, has_proof: rule == Rule::Comma, seek_proof, doubt: None };
-            chunks.push(column.chunk(purpose).map_err(failed)?);
+                Column { text, fields, width, name, rule, has_proof: rule == Rule::Comma, unproved: None, doubt: None };
+            let chunk = column.chunk(purpose);
+            if let Some(fault) = column.unproved
+                && !self.has_proof(field, pass)?
+            {
+                return Err(self.error_in(block, fault));
+            }
+            chunks.push(chunk.map_err(|fault| self.error_in(block, fault))?);
             doubts.extend(column.doubt.map(|fault| (field, Fault { at: block.start + fault.at, ..fault })));
         }
         if rule == Rule::Either {
@@ -109,13 +126,12 @@ impl Csv {
         evidence.doubts.extend(new.doubts);
         evidence.doubts.sort_by_key(|(column, fault)| (*column, fault.at));
         evidence.doubts.dedup_by_key(|(column, _)| *column);
-        let is_wrong =
-            |(column, _): &&(usize, Fault)| evidence.has_decimal_comma && self.has_proof(*column, pass.block_bytes);
-        evidence
-            .doubts
-            .iter()
-            .find(is_wrong)
-            .map_or(Ok(()), |(_, Fault { at, problem })| Err(error_at(&self.file, *at, problem)))
+        for (column, Fault { at, problem }) in &evidence.doubts {
+            if evidence.has_decimal_comma && self.has_proof(*column, pass)? {
+                return Err(error_at(&self.file, *at, problem));
+            }
+        }
+        Ok(())
     }
 }
 
@@ -132,10 +148,10 @@ impl Batches for Csv {
         self.file.size() as usize
     }
 
-    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
-        let block_bytes = tuning.text_bytes * widening(self.fields.len());
+    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
+        let block_bytes = gpu.tuning().text_bytes * widening(self.fields.len());
         let mut body = Body::new(&self.file, &self.dialect, self.footer, block_bytes)?;
-        let pass = Pass { wanted, block_bytes, evidence: Mutex::default() };
+        let pass = Pass { gpu, wanted, block_bytes, evidence: Mutex::default() };
         Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }
 }

@@ -4,8 +4,8 @@ use super::columns::{Column, Decoder, Decoding};
 use super::pages::{Chunks, OneChunk};
 use crate::error::{Error, Result};
 use crate::formats::faults::{undecodable, without_panic};
+use crate::gpu::Gpu;
 use crate::host::{OpenFile, Part, Parts};
-use crate::plan::Tuning;
 use crate::plan::tuning::USUAL_WIDTH;
 use crate::table::cells::Chunk;
 use crate::table::{Batch, Batches, Field, Wanted};
@@ -109,8 +109,8 @@ impl Batches for Parquet {
         self.file.size() as usize
     }
 
-    fn parts(&self, wanted: Vec<Wanted>, tuning: Tuning) -> Result<Parts<'_, Batch>> {
-        let batch_rows = tuning.batch_cells.div_ceil(wanted.len().clamp(1, USUAL_WIDTH));
+    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
+        let batch_rows = gpu.tuning().batch_cells.div_ceil(wanted.len().clamp(1, USUAL_WIDTH));
         let (wanted, mut end) = (Arc::new(wanted), 0);
         let part = move |group| -> Result<Part<Batch>> {
             let (group, wanted, start): (&RowGroupMetaData, _, _) = (group, wanted.clone(), end);
