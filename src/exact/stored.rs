@@ -30,6 +30,10 @@ pub struct Document {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<KeyColumn>,
     pub parts: Vec<Part>,
+    /// In a summary of no columns, the part of one whose cells are all missing. It counts the rows for the columns that
+    /// other states have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_in: Option<Part>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -138,7 +142,7 @@ impl Document {
         }
         if let Some(groups) = document.keys.first().map(|key| key.values.len())
             && (document.keys.iter().any(|key| key.values.len() != groups)
-                || document.parts.iter().any(|part| part.shape != [groups]))
+                || document.parts.iter().chain(&document.stand_in).any(|part| part.shape != [groups]))
         {
             return Err(damaged("its keys and its lanes differ in number"));
         }

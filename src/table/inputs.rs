@@ -1,8 +1,8 @@
 //! The arrays that a question about a table comes down to.
 
 use super::arithmetic::matching_columns;
-use super::cells::Form;
-use super::column::{Column, blame};
+use super::cells::{Chunk, Form};
+use super::column::{Column, Typed, blame};
 use super::frame::{Frame, Neighbours};
 use super::matrix::Stacking;
 use super::quantity::Quantity;
@@ -36,6 +36,8 @@ pub struct Place {
 pub enum Sharing {
     Together,
     OneByOne,
+    /// One by one, as a partial state has them. A summary of no columns then has a stand-in, whose place names none.
+    ForExport,
 }
 
 impl Place {
@@ -116,6 +118,11 @@ impl Question<'_> {
         }
         let axes = if direction == Direction::Down { vec![0] } else { Vec::new() };
         let options = Options { axes: Some(axes), ..self.scope.options.clone() };
+        if sharing == Sharing::ForExport && self.statistic == Statistic::Summary && table.columns.is_empty() {
+            let all_missing = Typed::new(String::new(), Chunk::missing(table.rows).into());
+            let stand_in = Frame::of_typed(gpu, table.rows, vec![all_missing], table.origin);
+            return Ok(vec![Input::new(gpu, self.statistic, stand_in.columns[0].quantity()?, None, &options)?]);
+        }
         let decimals_of = |column: &Column| {
             let decimals = column.kind.numbers.as_ref().ok()?.decimals?;
             (direction == Direction::Down && is_exact_for(self.statistic, decimals)).then_some(decimals)

@@ -52,10 +52,10 @@ fn agree_on_ticks(documents: &mut [Document]) {
 
 /// The cells of a column that a shard lacks are missing, and a summary counts them.
 fn add_absent_columns(documents: &mut [Document], names: &[String]) {
-    for document in documents.iter_mut().filter(|document| !document.parts.is_empty()) {
+    for document in documents {
+        let Some(any_part) = document.parts.first().or(document.stand_in.as_ref()) else { continue };
         let present: HashSet<&String> = document.parts.iter().map(|part| &part.name).collect();
-        let absent =
-            names.iter().filter(|name| !present.contains(name)).map(|name| document.parts[0].all_missing(name));
+        let absent = names.iter().filter(|name| !present.contains(name)).map(|name| any_part.all_missing(name));
         let absent: Vec<Part> = absent.collect();
         document.parts.extend(absent);
     }

@@ -41,7 +41,7 @@ pub fn partial(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Doc
             }
             direction => {
                 let accumulated =
-                    feed(gpu, stream, question, || Accumulated::new(question, direction, Sharing::OneByOne))?;
+                    feed(gpu, stream, question, || Accumulated::new(question, direction, Sharing::ForExport))?;
                 exported(gpu, question, direction, accumulated)
             }
         },
@@ -57,11 +57,11 @@ fn of_frame(gpu: &Gpu, whole: &Frame, question: Question) -> Result<Document> {
     let table = question.scoped(whole)?;
     let direction = question.direction(&[table.rows, table.columns.len()])?;
     if let Some(names) = &question.scope.by {
-        let mut accumulated = Accumulated::new(question, direction, Sharing::OneByOne);
+        let mut accumulated = Accumulated::new(question, direction, Sharing::ForExport);
         accumulated.take(gpu, Portion { frame: table, keys: whole.key_cells(gpu, names)? })?;
         return exported(gpu, question, direction, accumulated);
     }
-    let inputs = question.inputs(gpu, &table, direction, Sharing::OneByOne)?;
+    let inputs = question.inputs(gpu, &table, direction, Sharing::ForExport)?;
     let states = inputs.into_iter().map(|input| state_of(gpu, question, input)).collect::<Result<_>>()?;
     Ok(document(question, direction, states))
 }
@@ -87,9 +87,11 @@ fn document(question: Question, direction: Direction, mut states: Vec<(Place, St
     }
     let of_nothing = State::new(question.statistic, &question.scope.options).document();
     let mut document = Document { columns: true, parts: Vec::new(), ..of_nothing };
-    for of_column in states.into_iter().map(named) {
-        document.axes = of_column.axes;
-        document.parts.extend(of_column.parts);
+    for (place, state) in states {
+        let is_stand_in = place.columns.is_empty();
+        let Document { axes, mut parts, .. } = named((place, state));
+        document.axes = axes;
+        if is_stand_in { document.stand_in = parts.pop() } else { document.parts.extend(parts) }
     }
     document
 }
