@@ -48,6 +48,11 @@ impl Source for Joined {
         (own.len() * size == bytes.len()).then(|| part.lend(own.start * size..own.end * size))?
     }
 
+    fn bytes_to_seam(&self, start: usize) -> usize {
+        let size = self.element_bytes;
+        self.covering(start / size..usize::MAX).next().map_or(usize::MAX, |(_, own)| own.len() * size)
+    }
+
     fn is_sequential(&self) -> bool {
         self.parts.iter().any(|part| part.is_sequential())
     }

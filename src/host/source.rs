@@ -22,6 +22,11 @@ pub trait Source: Send + Sync {
         None
     }
 
+    /// The bytes from `start` to the next seam between its parts. Nothing is lent across one.
+    fn bytes_to_seam(&self, _start: usize) -> usize {
+        usize::MAX
+    }
+
     /// Whether it is much better read from start to end.
     fn is_sequential(&self) -> bool {
         false

@@ -47,9 +47,21 @@ fn columns_cut(part: &Region, packed: usize, gather: Gather, too_large: Cut) -> 
     reach_cut(&part.narrowed(rows, 0, 1), 0, Reach::Gathered(one_row))
 }
 
+/// Cuts a single run where its source has a seam, so that each side can be folded where it lies, without a copy.
+fn seam_cut(part: &Region, packed: usize, to_seam: impl Fn(usize) -> usize) -> Option<Cut> {
+    let len = Some(part.dims[packed].len).filter(|&len| len == part.elements())?;
+    let at = to_seam(part.offsets[0] as usize);
+    (1..len).contains(&at).then_some(Cut { axis: packed, at })
+}
+
 /// The lots of a region that suits the fold, whose targets are the numbers of its lanes. If they must be `in_sequence`,
-/// each lies after the one before.
-pub fn lots(mut region: Region, gather: Gather, in_sequence: bool) -> impl Iterator<Item = Lot> + Send {
+/// each lies after the one before. `to_seam` gives the elements from one on to the source's next seam.
+pub fn lots(
+    mut region: Region,
+    gather: Gather,
+    in_sequence: bool,
+    to_seam: impl Fn(usize) -> usize + Send,
+) -> impl Iterator<Item = Lot> + Send {
     // Cutting between lanes may have left a single column, or a single element.
     let packed = packed_axis(&region).unwrap_or_else(|| {
         region.dims.push(Dim { strides: [1, 0, 0, 0], ..Dim::SINGLE });
@@ -59,7 +71,7 @@ pub fn lots(mut region: Region, gather: Gather, in_sequence: bool) -> impl Itera
         let too_large = reach_cut(part, 0, Reach::Gathered(gather))?;
         columns_cut(part, packed, gather, too_large).filter(|_| !in_sequence).or(Some(too_large))
     };
-    region.split(rule).map(move |part| {
+    region.split(move |part| seam_cut(part, packed, &to_seam).or_else(|| rule(part))).map(move |part| {
         let (runs, part) = part.gathered(0, gather.gap);
         Lot { runs, matrices: matrices(&part, packed) }
     })
@@ -98,11 +110,20 @@ mod tests {
         {
             let region = Region::new(&[&view], &Layout::packed(&view.shape[1..]), &[0], false).simplified(0).numbered();
             let gather = Gather::new(1 << 17, DType::Float32);
-            let lots: Vec<Lot> = lots(region, gather, false).collect();
+            let lots: Vec<Lot> = lots(region, gather, false, |_| usize::MAX).collect();
             let matrices = || lots.iter().flat_map(|lot| &lot.matrices);
             assert!(lots.iter().all(|lot| lot.runs.packed_len() <= gather.len));
             assert!(matrices().all(|matrix| matrix.rows == ROWS), "{view:?}");
             assert_eq!(matrices().map(|matrix| matrix.rows * matrix.columns).sum::<usize>(), view.len());
         }
+    }
+
+    #[test]
+    fn a_lot_of_one_run_ends_at_a_seam() {
+        let view = Layout::packed(&[2, 250]);
+        let region = Region::new(&[&view], &Layout::packed(&[2]), &[1], false).simplified(0).numbered();
+        let lots = lots(region, Gather::new(256, DType::Float64), false, |first| 100 - first % 100);
+        let runs: Vec<_> = lots.map(|lot| (lot.matrices[0].first_lane, lot.runs.as_one().unwrap())).collect();
+        assert_eq!(runs, [(0, 0..100), (0, 100..200), (0, 200..250), (1, 250..300), (1, 300..400), (1, 400..500)]);
     }
 }

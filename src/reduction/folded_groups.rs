@@ -48,8 +48,10 @@ impl FoldedGroups {
     pub fn add(&mut self, job: &mut Job, array: &Array, source: &dyn Source, groups: &Groups) -> Result<()> {
         self.grow(groups.count());
         let (size, mut buffer, mut found) = (array.dtype().bytes(), Buffer::take(), Findings::default());
-        let mut first = array.layout.offset as usize;
-        for of_row in groups.of_rows().chunks((job.gpu.tuning().lot_bytes / size).max(1)) {
+        let (mut first, mut rest) = (array.layout.offset as usize, groups.of_rows());
+        while !rest.is_empty() {
+            let lot = (job.gpu.tuning().lot_bytes.min(source.bytes_to_seam(first * size)) / size).clamp(1, rest.len());
+            let of_row = rest.split_off(..lot).expect("a lot is no longer than the rest");
             let runs = Runs::one(first..first + of_row.len());
             let missing = if array.is_masked() { source.missing_in(&runs) } else { Vec::new() };
             self.fold.add(Portion { bytes: buffer.read(source, &runs, size)?, missing: &missing }, of_row, &mut found);
