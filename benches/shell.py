@@ -223,6 +223,57 @@ def snappy() -> None:
     group_means("by-DuckDB.parquet", 10**7, 10**5)
 
 
+PRICING_SUMMARY = """
+gpu open lineitem.parquet
+| gpu where l_shipdate <= 1998-09-02
+| gpu insert disc_price {|row| $row.l_extendedprice * ($row.l_discount * -1 + 1) }
+| gpu insert charge {|row| $row.disc_price * ($row.l_tax + 1) }
+| gpu insert count 1
+| gpu select l_returnflag l_linestatus l_quantity l_extendedprice disc_price charge l_discount count
+| gpu sum --by [l_returnflag l_linestatus]
+| insert avg_qty {|group| $group.l_quantity / $group.count }
+| insert avg_price {|group| $group.l_extendedprice / $group.count }
+| insert avg_disc {|group| $group.l_discount / $group.count }
+| reject l_discount
+| sort-by l_returnflag l_linestatus
+"""
+PRICING_SUMMARY_SQL = """
+select l_returnflag, l_linestatus, sum(l_quantity), sum(l_extendedprice), sum(l_extendedprice * (1 - l_discount)),
+    sum(l_extendedprice * (1 - l_discount) * (1 + l_tax)), count(*),
+    avg(l_quantity), avg(l_extendedprice), avg(l_discount)
+from 'lineitem.parquet' where l_shipdate <= date '1998-09-02' group by all order by all
+"""
+REVENUE_CHANGE = """
+gpu open lineitem.parquet
+| gpu where l_shipdate >= 1994-01-01 and l_shipdate < 1995-01-01
+| gpu where l_discount >= 0.05 and l_discount <= 0.07 and l_quantity < 24
+| gpu insert revenue {|row| $row.l_extendedprice * $row.l_discount }
+| gpu get revenue
+| gpu sum
+"""
+REVENUE_CHANGE_SQL = """
+select sum(l_extendedprice * l_discount) from 'lineitem.parquet'
+where l_shipdate >= date '1994-01-01' and l_shipdate < date '1995-01-01'
+    and l_discount between 0.05 and 0.07 and l_quantity < 24
+"""
+
+
+def tpch() -> None:
+    """Queries 1 and 6 of TPC-H, at scale 1."""
+    subprocess.run(["tpchgen-cli", "parquet", "--scale-factor", "1", "--tables", "lineitem", "--quiet"], check=True)
+    groups, first_peak = nu(f"[({PRICING_SUMMARY} | each {{ values }}) (peak)]")
+    for ours, theirs in zip(groups, duckdb.execute(PRICING_SUMMARY_SQL).fetchall(), strict=True):
+        # The sums of stored columns are exact. Products are of the nearest floats.
+        assert ours[:4] == [*theirs[:2], *map(float, theirs[2:4])]
+        assert [f"{number:.2f}" for number in ours[4:]] == [f"{number:.2f}" for number in theirs[4:]]
+    revenue, sixth_peak = nu(f"[({REVENUE_CHANGE}) (peak)]")
+    assert f"{revenue:.2f}" == f"{duckdb.execute(REVENUE_CHANGE_SQL).fetchall()[0][0]:.2f}"
+    against("TPC-H query 1", PRICING_SUMMARY, "DuckDB", lambda: duckdb.execute(PRICING_SUMMARY_SQL).fetchall())
+    against("TPC-H query 6", REVENUE_CHANGE, "DuckDB", lambda: duckdb.execute(REVENUE_CHANGE_SQL).fetchall())
+    state("their peak memory", f"{first_peak / 2**20:.0f} MiB, {sixth_peak / 2**20:.0f} MiB")
+    os.remove("lineitem.parquet")
+
+
 def mixed(rows: int, columns: int) -> pl.DataFrame:
     """Columns of ints and of floats, in no pattern."""
     draw = (lambda: RANDOM.integers(0, 1000, rows), lambda: RANDOM.standard_normal(rows).round(3))
@@ -294,23 +345,40 @@ def matmul() -> None:
     compare("the same", ours, "NumPy's BLAS", seconds(lambda: matrix @ matrix))
 
 
+def write_blocks(name: str, count: int, block: Callable[[int], np.ndarray]) -> None:
+    """A .npy of float32 that is never all in memory. Each block has 2^24 of them."""
+    with open(name, "wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (count * 2**24,)})
+        for index in range(count):
+            block(index).tofile(file)
+
+
 def stream() -> None:
     block = RANDOM.integers(-(2**24), 2**24, 2**24)
-    with open("large.npy", "wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": "<f4", "fortran_order": False, "shape": (2**31,)})
-        for index in range(128):
-            np.ldexp(block.astype(np.float32), index % 4 - 24).tofile(file)
+    write_blocks("large.npy", 128, lambda index: np.ldexp(block.astype(np.float32), index % 4 - 24))
     job = "gpu open large.npy | gpu sum --out-dtype float64"
     total, peak, took = nu(f"let start = date now; [({job}) (peak) (((date now) - $start) / 1sec)]")
     assert total == float(Fraction(int(block.sum()) * 15 * 32, 2**24))
     state("exact sum of a .npy of 8 GiB", f"{took:.1f} s, {peak / 2**20:.0f} MiB at peak")
+    os.remove("large.npy")
+
+
+def difference() -> None:
+    a, b = RANDOM.standard_normal((2, 2**24), dtype=np.float32)
+    write_blocks("a.npy", 64, lambda index: a * np.float32(index))
+    write_blocks("b.npy", 64, lambda _: b)
+    job = "(gpu open a.npy) - (gpu open b.npy) | gpu abs | gpu max"
+    largest, peak, took = nu(f"let start = date now; [({job}) (peak) (((date now) - $start) / 1sec)]")
+    assert largest == max(np.abs(a * np.float32(index) - b).max() for index in range(64))
+    state("largest difference of two .npy of 4 GiB", f"{took:.1f} s, {peak / 2**20:.0f} MiB at peak")
 
 
 def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        for section in (pipes, latency, npy, checkpoints, cliffs, tables, snappy, growth, matmul, stream):
+        on_tables = (tables, snappy, tpch, growth)
+        for section in (pipes, latency, npy, checkpoints, cliffs, *on_tables, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 

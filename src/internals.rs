@@ -1,7 +1,7 @@
 //! What this crate's tests and benchmark need, and no user does. None of it is kept from one release to the next.
 
 use crate::error::Result;
-use crate::gpu::{Array, Gpu, Job};
+use crate::gpu::{Array, Gpu, Job, Timing};
 use crate::host::Values;
 use crate::reduction::Reduction;
 use crate::shape::DType;
@@ -32,16 +32,63 @@ pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: V
 /// The table that the plugin makes of the shell's records. Each cell is null, text or a number.
 #[cfg(feature = "files")]
 pub fn piped_table(gpu: &Gpu, names: &[&str], records: &[Vec<serde_json::Value>]) -> Result<crate::table::Table> {
-    use crate::table::cells::{Cell, Rows};
+    use crate::table::cells::Rows;
     let mut rows = Rows::default();
     for record in records {
         for (name, value) in names.iter().zip(record) {
-            let number = || value.as_i64().map(Cell::Int).or(value.as_f64().map(Cell::Float));
-            rows.push(name, value.as_str().map(Cell::Text).or_else(number).unwrap_or(Cell::Null))?;
+            rows.push(name, self::rows::cell(value))?;
         }
         rows.end_row()?;
     }
     Ok(crate::table::Table(crate::table::Frame::piped(gpu, records.len(), rows.finish(false)).into()))
+}
+
+/// What the plugin does to the rows and columns of a table.
+#[cfg(feature = "files")]
+pub mod rows {
+    use crate::error::Result;
+    use crate::gpu::Gpu;
+    use crate::table::Table;
+    use crate::table::cells::Cell;
+    use crate::table::expression::Term;
+
+    pub use crate::table::expression::{Binary, Expression, Function};
+
+    /// It is null, text or a number.
+    pub fn constant(gpu: &Gpu, value: &serde_json::Value) -> Expression {
+        Term::plain(gpu, cell(value)).into()
+    }
+
+    pub(super) fn cell(value: &serde_json::Value) -> Cell<'_> {
+        let number = || value.as_i64().map(Cell::Int).or(value.as_f64().map(Cell::Float));
+        value.as_str().map(Cell::Text).or_else(number).unwrap_or(Cell::Null)
+    }
+
+    pub fn passing(gpu: &Gpu, table: &Table, condition: &Expression) -> Result<Table> {
+        table.0.passing(gpu, condition).map(Table)
+    }
+
+    pub fn insert(gpu: &Gpu, table: &Table, name: &str, value: Expression) -> Result<Table> {
+        table.0.insert(gpu, name, value).map(Table)
+    }
+
+    pub fn select(table: &Table, names: &[&str]) -> Result<Table> {
+        table.0.select(&Vec::from_iter(names.iter().map(|&name| name.into()))).map(Table)
+    }
+
+    pub fn take(gpu: &Gpu, table: &Table, rows: &[i64]) -> Result<Table> {
+        table.0.take(gpu, 0, rows).map(Table)
+    }
+}
+
+/// The same device, as the plugin's operators have it.
+pub fn deferring(gpu: &Gpu) -> Gpu {
+    gpu.timed(Timing::AtFirstUse)
+}
+
+/// Whether its elements are still to be made.
+pub fn is_deferred(array: &Array) -> bool {
+    array.is_computed()
 }
 
 /// Whether kernels have read a lazy array, which leaves a copy on the device unless it is streamed.

@@ -1,19 +1,34 @@
-use crate::error::Result;
-use crate::gpu::{self, Array, Blank, Element, Gpu, Job};
-use crate::layout;
-use crate::shape::{DType, Layout, element_count};
+use super::prelude::*;
 
-/// An array with one value everywhere.
-pub fn full<T: Element>(gpu: &Gpu, value: T, shape: &[usize]) -> Result<Array> {
-    layout::contiguous(gpu, &layout::broadcast(&gpu::upload_array(gpu, ndarray::arr0(value))?, shape)?)
+struct Fill<const NAN_TOO: bool>;
+
+#[cube]
+impl<const NAN_TOO: bool> MapCells for Fill<NAN_TOO> {
+    fn of_cells(a: &Cell, b: &Cell, _list: &[u32], #[comptime] types: Types) -> Mapped {
+        let dtype = comptime!(types.inputs[0]);
+        let is_gap = if comptime!(NAN_TOO && !dtype.is_integer()) {
+            select(a.missing, true, element::classify(&a.words, dtype) == NAN)
+        } else {
+            a.missing
+        };
+        let own = element::convert(&a.words, dtype, types.out);
+        let filler = element::convert(&b.words, comptime!(types.inputs[1]), types.out);
+        let value = element::accepted(wide::choose(is_gap, &filler.words, &own.words));
+        Mapped { value, missing: select(is_gap, b.missing, false) }
+    }
 }
 
-/// The identity matrix with `size` rows.
-pub fn identity(gpu: &Gpu, size: usize, dtype: DType) -> Result<Array> {
-    let mut job = Job::new(gpu, size)?;
-    let blank = Blank::new(gpu, dtype, element_count(&[size, size])?, false)?;
-    let ones = layout::broadcast(&gpu::upload_array(gpu, ndarray::arr0(true))?, &[size])?;
-    let diagonal = Layout { offset: 0, shape: vec![size], strides: vec![size as i64 + 1] };
-    blank.copy(&mut job, &ones.reader(gpu)?, &ones.layout, &diagonal)?;
-    Ok(Array::written(gpu, blank, &[size, size], job.finish()?))
+fn fill_with<M: MapCells>(gpu: &Gpu, array: &Array, filler: &Array) -> Result<Array> {
+    let mapping = Mapping::within(array.dtype().common(filler.dtype()));
+    binary::<M>(gpu, array, filler, Mapping { masked: Some(filler.is_masked()), ..mapping })
+}
+
+/// Each cell, or the filler's where it is missing, in their common type.
+pub fn fill(gpu: &Gpu, array: &Array, filler: &Array) -> Result<Array> {
+    fill_with::<Fill<false>>(gpu, array, filler)
+}
+
+/// As [`fill`], but NaN is replaced too.
+pub fn fill_nan(gpu: &Gpu, array: &Array, filler: &Array) -> Result<Array> {
+    fill_with::<Fill<true>>(gpu, array, filler)
 }

@@ -1,22 +1,70 @@
 //! Operations element by element, with broadcasting.
 //!
-//! On real numbers they give IEEE 754's results on every device, subnormals included. A missing cell stays missing.
+//! On real numbers, arithmetic gives IEEE 754's results on every device, subnormals included. A missing cell stays missing,
+//! unless an operation says otherwise.
+//!
+//! ```
+//! use nu_plugin_gpu::elementwise::{self, Operator};
+//! use nu_plugin_gpu::{gpu, reduction};
+//!
+//! let gpu = gpu::open_named(None)?;
+//! let x = gpu::upload_array(&gpu, ndarray::array![1.0, 5.0, 7.0])?;
+//! let is_large = elementwise::apply(&gpu, &x, Operator::Greater, &elementwise::full(&gpu, 1.5, &[])?)?;
+//! let mean = reduction::mean(&gpu, &elementwise::mask(&gpu, &x, &is_large)?)?;
+//! assert_eq!(gpu::download_array::<f64>(&gpu, &mean)?.first(), Some(&6.0));
+//! # Ok::<(), nu_plugin_gpu::Error>(())
+//! ```
 
-mod arithmetic;
-mod comparison;
+mod abs;
+mod add;
+mod calendar;
+mod cast;
+mod clip;
+mod constant;
+mod divide;
+mod division;
+mod equal;
+mod exp;
 mod fill;
-mod unary;
+mod floor_divide;
+mod is_in;
+mod is_missing;
+mod is_nan;
+mod less;
+mod ln;
+mod logic;
+mod mask;
+mod modulo;
+mod multiple;
+mod multiply;
+mod part;
+mod prelude;
+mod round;
+mod sqrt;
+mod subtract;
 
-pub use fill::{full, identity};
-pub use unary::{abs, cast, sqrt};
+pub use abs::abs;
+pub use cast::cast;
+pub use clip::{at_least, at_most};
+pub use constant::{full, identity};
+pub use exp::exp;
+pub use fill::{fill, fill_nan};
+pub use is_nan::is_nan;
+pub use ln::ln;
+pub use logic::not;
+pub use mask::mask;
+pub use part::{imag, real};
+pub use round::{ceil, floor, round};
+pub use sqrt::sqrt;
 
-use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Gpu};
-use crate::layout;
-use crate::remedy::Remedy;
-use crate::shape::{DType, broadcast_shapes};
-use arithmetic::{Add, Divide, Multiply, Subtract};
-use comparison::{Less, LessOrEqual};
+pub(crate) use calendar::{Period, first_day};
+pub(crate) use is_in::is_in;
+pub(crate) use is_missing::is_missing;
+pub(crate) use logic::bools;
+pub(crate) use multiple::multiple_below;
+
+use crate::error::Result;
+use crate::gpu::{Array, Gpu};
 
 /// An operation on two numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,36 +86,47 @@ pub enum Operator {
     Greater,
     /// `a >= b`
     GreaterOrEqual,
+    /// `a == b`, which is false for NaN.
+    Equal,
+    /// `a != b`, which is true for NaN.
+    NotEqual,
+    /// The floor of the exact quotient. Dividing an int by zero is an error.
+    FloorDivide,
+    /// What [`Self::FloorDivide`] leaves, which has the sign of `b`.
+    Modulo,
+    /// For bools. It is false if either is, even if the other is missing.
+    And,
+    /// For bools. It is true if either is, even if the other is missing.
+    Or,
+    /// For bools.
+    Xor,
 }
 
 impl Operator {
     pub(crate) fn compares(self) -> bool {
-        !matches!(self, Self::Add | Self::Subtract | Self::Multiply | Self::Divide)
+        use Operator::*;
+        matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
     }
 }
 
-/// Applies an operator to each pair of elements. The types meet by NumPy's rules, except that bools count as ints.
-/// An int result that does not fit its type is an error.
+/// Applies an operator to each pair of elements. The types meet by NumPy's rules, except that in arithmetic bools count as
+/// ints. An int result that does not fit its type is an error.
 pub fn apply(gpu: &Gpu, a: &Array, operator: Operator, b: &Array) -> Result<Array> {
-    let shape = broadcast_shapes(a.shape(), b.shape())?;
-    let (a, b) = (&layout::broadcast(a, &shape)?, &layout::broadcast(b, &shape)?);
-    let common = match a.dtype().common(b.dtype()) {
-        common if common.is_integer() && operator == Operator::Divide => DType::Float64,
-        DType::Bool => DType::Int64,
-        common => common,
-    };
-    if operator.compares() && common.is_complex() {
-        return Err(Error::Type(Remedy::TakeMagnitudes.after("complex numbers have no order")));
+    match operator {
+        Operator::Add => add::add(gpu, a, b),
+        Operator::Subtract => subtract::subtract(gpu, a, b),
+        Operator::Multiply => multiply::multiply(gpu, a, b),
+        Operator::Divide => divide::divide(gpu, a, b),
+        Operator::Less => less::less::<false>(gpu, a, b),
+        Operator::LessOrEqual => less::less::<true>(gpu, a, b),
+        Operator::Greater => less::less::<false>(gpu, b, a),
+        Operator::GreaterOrEqual => less::less::<true>(gpu, b, a),
+        Operator::Equal => equal::equal::<true>(gpu, a, b),
+        Operator::NotEqual => equal::equal::<false>(gpu, a, b),
+        Operator::FloorDivide => floor_divide::floor_divide(gpu, a, b),
+        Operator::Modulo => modulo::modulo(gpu, a, b),
+        Operator::And => logic::and(gpu, a, b),
+        Operator::Or => logic::or(gpu, a, b),
+        Operator::Xor => logic::xor(gpu, a, b),
     }
-    let (operation, (result, refused)) = match operator {
-        Operator::Add => ("sum", gpu::map::<Add>(gpu, &[a, b], common, common)?),
-        Operator::Subtract => ("difference", gpu::map::<Subtract>(gpu, &[a, b], common, common)?),
-        Operator::Multiply => ("product", gpu::map::<Multiply>(gpu, &[a, b], common, common)?),
-        Operator::Divide => ("quotient", gpu::map::<Divide>(gpu, &[a, b], common, common)?),
-        Operator::Less => ("comparison", gpu::map::<Less>(gpu, &[a, b], common, DType::Bool)?),
-        Operator::Greater => ("comparison", gpu::map::<Less>(gpu, &[b, a], common, DType::Bool)?),
-        Operator::LessOrEqual => ("comparison", gpu::map::<LessOrEqual>(gpu, &[a, b], common, DType::Bool)?),
-        Operator::GreaterOrEqual => ("comparison", gpu::map::<LessOrEqual>(gpu, &[b, a], common, DType::Bool)?),
-    };
-    if refused.is_some() { Err(Error::Overflow { operation, dtype: common.name() }) } else { Ok(result) }
 }

@@ -1,8 +1,11 @@
 use super::blank::Blank;
 use super::context::Gpu;
+use super::deferred::Deferred;
+use super::element::Element;
 use super::job::Report;
 use super::reader::{Compute, Origin, Reader, Widen};
 use super::resident::Resident;
+use super::settings::Timing;
 use super::storage::Storage;
 use crate::error::{Error, Result};
 use crate::host::{Source, Stored};
@@ -45,6 +48,11 @@ impl Array {
         Self { storage: Arc::new(storage), layout, is_declared: declared }
     }
 
+    /// One number, which goes to the device when it is read.
+    pub(crate) fn scalar<T: Element>(gpu: &Gpu, value: T) -> Self {
+        Self::lazy(gpu, Stored::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
+    }
+
     fn packed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, origin: Origin) -> Self {
         let layout = Layout::packed(shape);
         Self { storage: Arc::new(Storage::new(gpu, dtype, layout.len(), masked, origin)), layout, is_declared: false }
@@ -53,6 +61,15 @@ impl Array {
     /// A packed array whose portions are made whenever they are needed.
     pub(crate) fn computed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, compute: Arc<Compute>) -> Self {
         Self::packed(gpu, dtype, shape, masked, Origin::Computed(compute))
+    }
+
+    /// A packed array whose work is still to be done.
+    pub(super) fn deferring(gpu: &Gpu, shape: &[usize], deferred: Deferred) -> Self {
+        Self { storage: Storage::deferring(gpu, deferred), layout: Layout::packed(shape), is_declared: false }
+    }
+
+    pub(super) fn deferred(&self) -> Option<Deferred> {
+        self.storage.deferred()
     }
 
     /// The same view of a storage in another type, whose runs are made whenever they are needed.
@@ -148,8 +165,8 @@ impl Array {
     /// Gets ready to read the view, and caches a lazy array on the device if that is worth it.
     pub(crate) fn reader(&self, gpu: &Gpu) -> Result<Reader> {
         self.check_device(gpu)?;
-        if self.is_glimpse() {
-            return Ok(self.reader_as_is(gpu));
+        if self.is_glimpse() || gpu.settings.timing == Timing::InPassing {
+            return self.reader_of_parts(gpu);
         }
         Ok(Reader::new(gpu, self.storage.cached_origin(gpu)?, self.dtype(), self.is_masked()))
     }
@@ -158,6 +175,11 @@ impl Array {
     /// arrays evict each other in turn, and keeping one reader would let neither give way.
     pub(crate) fn reader_as_is(&self, gpu: &Gpu) -> Reader {
         Reader::new(gpu, self.storage.origin(), self.dtype(), self.is_masked())
+    }
+
+    /// For a few parts of it. Those of a deferred result would each be worked out from all that lies between their ends.
+    pub(super) fn reader_of_parts(&self, gpu: &Gpu) -> Result<Reader> {
+        self.storage.settle_if_claimed(gpu).map(|()| self.reader_as_is(gpu))
     }
 
     pub(crate) fn cache(&self, gpu: &Gpu) -> Result<()> {

@@ -4,7 +4,7 @@ use super::device::Device;
 use super::driver::Driver;
 use super::listing::{DeviceInfo, choose_device};
 use super::memory::{Claim, Purpose};
-use super::settings::{Progress, Settings};
+use super::settings::{Progress, Settings, Timing};
 use crate::error::{Error, Result};
 use crate::kernels::launch::Buffer;
 use crate::plan::Tuning;
@@ -90,6 +90,10 @@ impl Gpu {
         self.with(Settings { is_named: true, ..self.settings.clone() })
     }
 
+    pub(crate) fn timed(&self, timing: Timing) -> Self {
+        self.with(Settings { timing, ..self.settings.clone() })
+    }
+
     pub(crate) fn with_memory_limit_from(&self, find: impl Fn() -> Result<usize> + Send + Sync + 'static) -> Self {
         self.with(Settings { memory_limit: Arc::new(find), ..self.settings.clone() })
     }
@@ -125,6 +129,13 @@ impl Gpu {
 
     /// Memory that outlives the call.
     pub(crate) fn claim_held(&self, bytes: usize) -> Result<Arc<Claim>> {
+        match self.claim_if_free(bytes) {
+            Err(Error::OutOfMemory(_)) if self.device.allocator.backlog.clear()? => self.claim_if_free(bytes),
+            claim => claim,
+        }
+    }
+
+    fn claim_if_free(&self, bytes: usize) -> Result<Arc<Claim>> {
         self.device.allocator.claim(bytes, Purpose::Held { limit: (self.settings.memory_limit)()? })
     }
 

@@ -1,34 +1,19 @@
-//! Element-wise passes over whole arrays, and copies of all or part of one.
+//! Copies of all or part of an array.
 
 use super::array::Array;
 use super::blank::Blank;
 use super::context::Gpu;
 use super::job::Job;
+use super::map::map;
 use super::reader::Origin;
 use crate::error::{Error, Result};
-use crate::kernels::map::{Convert, Map};
-use crate::plan::Region;
-use crate::shape::{DType, Layout, Runs};
+use crate::kernels::map::{Convert, Mapping};
+use crate::shape::{DType, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// `M` of each element of arrays of one shape, and the first index whose result `out` could not hold.
-pub fn map<M: Map>(gpu: &Gpu, inputs: &[&Array], common: DType, out: DType) -> Result<(Array, Option<usize>)> {
-    let layouts: Vec<&Layout> = inputs.iter().map(|input| &input.layout).collect();
-    let (shape, len) = (inputs[0].shape(), inputs[0].len());
-    inputs.iter().try_for_each(|input| input.check_device(gpu))?;
-    let mut job = Job::new(gpu, len)?;
-    let blank = Blank::new(gpu, out, len, inputs.iter().any(|input| input.is_masked()))?;
-    let readers = inputs.iter().map(|input| input.reader(gpu)).collect::<Result<Vec<_>>>()?;
-    blank.fill::<M>(&mut job, &readers, Region::new(&layouts, &Layout::packed(shape), &[], false), common)?;
-    let report = job.finish()?;
-    let mut result = Array::written(gpu, blank, shape, report);
-    result.is_declared = inputs.iter().all(|input| input.is_declared);
-    Ok((result, report.refused))
-}
-
 pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<(Array, Option<usize>)> {
-    map::<Convert>(gpu, &[array], dtype, dtype)
+    map::<Convert>(gpu, &[array], &Mapping::copy(dtype))
 }
 
 pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {

@@ -8,7 +8,7 @@ use super::job::Job;
 use super::reader::Origin;
 use crate::error::{Error, Result};
 use crate::host::{Scalar, Source, Values};
-use crate::kernels::map::Convert;
+use crate::kernels::map::{Convert, Mapping};
 use crate::kernels::memory::Piece;
 use crate::plan::{Gather, Reach, Region, TARGET, crossed_cut, reach_cut};
 use crate::shape::{DType, Layout, Runs};
@@ -147,7 +147,7 @@ fn download_boxes(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs) 
     for part in whole.split(|part| rule(part).or_else(|| reach_cut(part, TARGET, Reach::Gathered(output)))) {
         let (runs, part) = part.gathered(TARGET, output.gap);
         let blank = Blank::portion(gpu, dtype, runs.packed_len(), array.is_masked())?;
-        blank.fill::<Convert>(&mut job, std::slice::from_ref(&reader), part, dtype)?;
+        blank.fill::<Convert>(&mut job, std::slice::from_ref(&reader), part, &Mapping::copy(dtype))?;
         give(read_piece(&mut job, &blank.into_piece(0), dtype, 0..runs.packed_len())?, &runs)?;
     }
     Ok(())

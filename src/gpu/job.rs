@@ -174,6 +174,12 @@ impl<'a> Job<'a> {
         Ok(std::mem::take(&mut self.missed))
     }
 
+    /// Waits for the work so far, and says whether it refused any value, which then does not count against the job.
+    pub fn take_refusal(&mut self) -> Result<bool> {
+        self.read(Vec::new())?;
+        Ok(self.report.refused.take().is_some())
+    }
+
     /// Waits for the work so far, and gives the watcher a chance to stop the job.
     pub fn wait(&mut self) -> Result<()> {
         self.read(Vec::new())?;

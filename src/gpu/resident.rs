@@ -50,7 +50,7 @@ impl Resident {
         Self::in_pieces(claim, dtype, len, masked, len.next_power_of_two())
     }
 
-    fn in_pieces(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool, piece_len: usize) -> Result<Self> {
+    pub fn in_pieces(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool, piece_len: usize) -> Result<Self> {
         let piece = |start: usize| {
             let bytes = PieceBytes::new(dtype, piece_len.min(len - start), masked);
             Ok(Piece { buffer: claim.zeroed(bytes.total)?, start, mask: bytes.mask_word() })

@@ -22,6 +22,18 @@ pub type Watcher = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 /// The plugin has to ask the shell for it, which takes as long as a small reduction. So it is found only when it matters.
 pub type MemoryLimit = dyn Fn() -> Result<usize> + Send + Sync;
 
+/// When an element-wise operation that cannot fail on any value does its work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    /// Now, on a portion of a streamed table. Its inputs are not worth caching, and its result may be scratch.
+    InPassing,
+    Now,
+    /// Now, unless it reads a file that is too large for the device. The result is then streamed too.
+    NowOrStreamed,
+    /// The same, but long work waits until the result is first used.
+    AtFirstUse,
+}
+
 #[derive(Clone)]
 pub struct Settings {
     pub tuning: Tuning,
@@ -29,6 +41,7 @@ pub struct Settings {
     pub memory_limit: Arc<MemoryLimit>,
     /// Whether the device was asked for by name. Its kernels then do all the work.
     pub is_named: bool,
+    pub timing: Timing,
     pub watcher: Option<Arc<Watcher>>,
 }
 
@@ -41,6 +54,6 @@ impl Settings {
             portion_bytes: class.portion_bytes.min(fitting),
             ..device.allowed(class)
         };
-        Self { tuning, memory_limit: Arc::new(|| Ok(usize::MAX)), is_named: false, watcher: None }
+        Self { tuning, memory_limit: Arc::new(|| Ok(usize::MAX)), is_named: false, timing: Timing::Now, watcher: None }
     }
 }

@@ -1,8 +1,9 @@
 //! A flat run of elements, which views share.
 
 use super::context::Gpu;
+use super::deferred::Deferred;
 use super::device::Device;
-use super::memory::Cached;
+use super::memory::{Cached, Unsettled};
 use super::reader::Origin;
 use super::resident::Resident;
 use crate::error::{Error, Result};
@@ -18,22 +19,55 @@ pub struct Storage {
     /// Whether it is a file, opened for a device that was not named.
     pub may_be_folded: bool,
     backing: Mutex<Backing>,
+    /// Held while deferred work is done, so that it is done once.
+    settling: Mutex<()>,
 }
 
 struct Backing {
     origin: Origin,
     /// A copy on the device of an origin that is a source.
     cached: Option<Cached<Resident>>,
+    /// What a computed origin stands in for.
+    deferred: Option<Deferred>,
 }
 
 impl Storage {
     pub fn new(gpu: &Gpu, dtype: DType, len: usize, masked: bool, origin: Origin) -> Self {
-        let backing = Mutex::new(Backing { origin, cached: None });
-        Self { device: gpu.device.clone(), dtype, len, masked, may_be_folded: false, backing }
+        let backing = Mutex::new(Backing { origin, cached: None, deferred: None });
+        Self { device: gpu.device.clone(), dtype, len, masked, may_be_folded: false, backing, settling: Mutex::new(()) }
+    }
+
+    pub fn deferring(gpu: &Gpu, deferred: Deferred) -> Arc<Self> {
+        let Deferred { dtype, len, masked, .. } = deferred;
+        let storage = Arc::new(Self::new(gpu, dtype, len, masked, Origin::Computed(deferred.portions())));
+        let has_memory = deferred.claim.is_some();
+        storage.backing().deferred = Some(deferred);
+        if has_memory {
+            gpu.device.allocator.backlog.add(Arc::<Self>::downgrade(&storage));
+        }
+        storage
+    }
+
+    pub fn deferred(&self) -> Option<Deferred> {
+        self.backing().deferred.clone()
+    }
+
+    /// Does any deferred work, and lets go of its inputs.
+    fn settle(&self, gpu: &Gpu) -> Result<()> {
+        let _alone = self.settling.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(deferred) = self.deferred() {
+            let origin = Origin::Resident(deferred.whole(gpu)?.into());
+            *self.backing() = Backing { origin, cached: None, deferred: None };
+        }
+        Ok(())
     }
 
     fn backing(&self) -> MutexGuard<'_, Backing> {
         self.backing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn settle_if_claimed(&self, gpu: &Gpu) -> Result<()> {
+        if self.deferred().is_some_and(|deferred| deferred.claim.is_some()) { self.settle(gpu) } else { Ok(()) }
     }
 
     /// The quickest place to read from.
@@ -50,24 +84,30 @@ impl Storage {
     pub fn resident_bytes(&self) -> usize {
         match &*self.backing() {
             Backing { origin: Origin::Resident(resident), .. } => resident.claim.bytes,
+            Backing { deferred: Some(Deferred { claim: Some(claim), .. }), .. } => claim.bytes,
             Backing { cached, .. } => cached.as_ref().map_or(0, Cached::bytes),
         }
     }
 
-    /// Brings a source onto the device for good.
+    /// Brings a source or a deferred result onto the device for good.
     pub fn load(&self, gpu: &Gpu) -> Result<()> {
+        self.settle(gpu)?;
         let origin = match self.origin() {
             Origin::Source(source) => {
                 Origin::Resident(Resident::upload(gpu, self.dtype, self.len, self.masked, || source)?.into())
             }
             origin @ (Origin::Resident(_) | Origin::Computed(_) | Origin::Widened(_)) => origin,
         };
-        *self.backing() = Backing { origin, cached: None };
+        *self.backing() = Backing { origin, cached: None, deferred: None };
         Ok(())
     }
 
     /// As [`Self::origin`], after caching a source on the device if it fits. Otherwise it is left to be streamed.
     pub fn cached_origin(&self, gpu: &Gpu) -> Result<Origin> {
+        self.settle_if_claimed(gpu)?;
+        if let Some(streamed) = self.deferred() {
+            streamed.work.prepare(gpu)?;
+        }
         let origin = self.origin();
         let Origin::Source(source) = &origin else { return Ok(origin) };
         if self.len * self.dtype.bytes() > gpu.tuning().resident_file_bytes {
@@ -79,5 +119,11 @@ impl Storage {
         };
         self.backing().cached = resident.claim.cache(&resident);
         Ok(Origin::Resident(resident))
+    }
+}
+
+impl Unsettled for Storage {
+    fn settle_now(&self) -> Result<()> {
+        self.settle(&Gpu::on(self.device.clone()))
     }
 }

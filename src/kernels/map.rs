@@ -7,7 +7,7 @@ use super::number::wide::{self, Wide};
 use super::place::{self, Axes, Place, place_argument};
 use super::status;
 use crate::error::Result;
-use crate::plan::{MapPattern, MapPlan, THREADS};
+use crate::plan::{MapCost, MapPattern, MapPlan, THREADS};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -19,12 +19,72 @@ pub struct Types {
     /// The type in which the inputs meet.
     pub common: DType,
     pub out: DType,
+    /// Whether to try the driver's own floats.
+    pub is_native: bool,
 }
 
 /// What is computed from each element, or pair of elements.
 #[cube]
 pub trait Map: Send + Sync + 'static {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded;
+}
+
+/// An element, or anything at all if it is missing.
+#[derive(CubeType)]
+pub struct Cell {
+    pub words: Wide,
+    pub missing: bool,
+}
+
+#[derive(CubeType)]
+pub struct Mapped {
+    pub value: Encoded,
+    pub missing: bool,
+}
+
+/// An operation that has its own rule for missing cells, or that reads the list of its [`Mapping`].
+#[cube]
+pub trait MapCells: Send + Sync + 'static {
+    fn of_cells(a: &Cell, b: &Cell, list: &[u32], #[comptime] types: Types) -> Mapped;
+}
+
+/// Any other gives a missing cell wherever an input has one.
+#[cube]
+impl<M: Map> MapCells for M {
+    fn of_cells(a: &Cell, b: &Cell, _list: &[u32], #[comptime] types: Types) -> Mapped {
+        Mapped { value: M::apply(&a.words, &b.words, types), missing: select(a.missing, true, b.missing) }
+    }
+}
+
+/// What the host must know of an operation.
+#[derive(Clone, Debug)]
+pub struct Mapping {
+    pub common: DType,
+    pub out: DType,
+    pub cost: MapCost,
+    /// Whether the result may have missing cells, if that is not just when an input may.
+    pub masked: Option<bool>,
+    /// Whether it can try the driver's own floats.
+    pub has_native: bool,
+    /// Words that the operation reads for every element.
+    pub list: Vec<u32>,
+}
+
+impl Mapping {
+    pub fn new(common: DType, out: DType) -> Self {
+        let cost = if common.is_complex() { MapCost::LONG } else { MapCost::USUAL };
+        Self { common, out, cost, masked: None, has_native: false, list: Vec::new() }
+    }
+
+    /// For an operation whose result has the type in which it works.
+    pub fn within(dtype: DType) -> Self {
+        Self::new(dtype, dtype)
+    }
+
+    /// For a copy, which is short code in any type.
+    pub fn copy(dtype: DType) -> Self {
+        Self { cost: MapCost::USUAL, ..Self::within(dtype) }
+    }
 }
 
 /// A copy, which converts if the types differ.
@@ -54,6 +114,7 @@ struct Grid {
     origin: Place,
     across: Place,
     down: Place,
+    /// The operation's list, and then the axes.
     table: Box<[u32]>,
     planes: Axes,
     width: u32,
@@ -93,6 +154,12 @@ fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[compti
     Patch { words, missing }
 }
 
+#[cube]
+fn cell(patch: &Patch, #[comptime] index: usize, #[comptime] words: usize) -> Cell {
+    let missing = (patch.missing >> comptime!(index as u32)) & 1 != 0;
+    Cell { words: wide::slice(&patch.words, comptime!(index * words), words), missing }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
     types: Types,
@@ -108,7 +175,13 @@ impl Key {
 }
 
 #[cube]
-fn map_patch<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, at: &Place, #[comptime] key: Key) {
+fn map_patch<M: MapCells>(
+    inputs: &Sequence<Input>,
+    output: &mut Output,
+    grid: &Grid,
+    at: &Place,
+    #[comptime] key: Key,
+) {
     let vector = comptime!(key.pattern.vector);
     let a = load(inputs.index(0usize), at.a, memory::in_vectors(grid.across.a, vector), 0usize, key);
     let b = if comptime!(inputs.len() == 2) {
@@ -126,11 +199,10 @@ fn map_patch<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid,
         #[unroll]
         for column in 0..vector {
             let from = comptime!(key.loaded_at(row, column));
-            let left = wide::slice(&a.words, comptime!(from * a_words), a_words);
-            let value = M::apply(&left, &wide::slice(&b.words, comptime!(from * b_words), b_words), key.types);
-            let absent = ((a.missing | b.missing) >> comptime!(from as u32)) & 1;
-            missing |= absent << comptime!(column as u32);
-            wide::append(&mut words, &memory::checked(output, target + comptime!(column as u32), &value, absent != 0));
+            let mapped = M::of_cells(&cell(&a, from, a_words), &cell(&b, from, b_words), &grid.table, key.types);
+            missing |= wide::bit(mapped.missing) << comptime!(column as u32);
+            let place = target + comptime!(column as u32);
+            wide::append(&mut words, &memory::checked(output, place, &mapped.value, mapped.missing));
         }
         memory::write(output, target, &words, comptime!(key.types.out));
         if comptime!(key.masked) {
@@ -140,7 +212,7 @@ fn map_patch<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid,
 }
 
 #[cube(launch_unchecked)]
-fn map_kernel<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, #[comptime] key: Key) {
+fn map_kernel<M: MapCells>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid, #[comptime] key: Key) {
     let bits = grid.tile_width_bits;
     let y = CUBE_POS_Y * (comptime!(THREADS as u32) >> bits) + (UNIT_POS >> bits);
     let first = ((CUBE_POS_X << bits) + (UNIT_POS & ((1u32 << bits) - 1))) * grid.repeats;
@@ -155,8 +227,15 @@ fn map_kernel<M: Map>(inputs: &Sequence<Input>, output: &mut Output, grid: &Grid
 }
 
 impl Launch<'_> {
-    pub fn map<M: Map>(&self, plan: &MapPlan, inputs: &[Piece], output: &Piece, types: Types) -> Result<()> {
-        let (table, [planes]) = self.axes([&plan.planes])?;
+    pub fn map<M: MapCells>(
+        &self,
+        plan: &MapPlan,
+        inputs: &[Piece],
+        output: &Piece,
+        types: Types,
+        list: &[u32],
+    ) -> Result<()> {
+        let (table, [planes]) = self.axes_after(list, [&plan.planes])?;
         let arguments = GridLaunch::new(
             place_argument(plan.offsets),
             place_argument(plan.across.strides),
@@ -168,7 +247,8 @@ impl Launch<'_> {
             plan.tile_width.ilog2(),
             plan.repeats as u32,
         );
-        let key = Key { types, pattern: plan.pattern, masked: inputs.iter().any(|piece| piece.mask != 0) };
+        let key =
+            Key { types, pattern: plan.pattern, masked: inputs.iter().chain([output]).any(|piece| piece.mask != 0) };
         let (x, y, z) = plan.workgroups;
         let (inputs, output) = (self.inputs(inputs), self.output(output, true));
         // SAFETY: the plan's region lies inside the pieces.

@@ -5,7 +5,7 @@
 use super::launch::{Buffer, Launch, bind};
 use super::number::element::Encoded;
 use super::number::wide::{self, Wide};
-use super::status::Status;
+use super::status::{LAST_REPORTED_INDEX, Status};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -19,13 +19,14 @@ pub struct Piece {
 }
 
 pub type Quad = Vector<u32, Const<4>>;
+type Pair = Vector<u64, Const<2>>;
 
 /// One buffer, seen as vectors and as words.
 #[derive(CubeLaunch, CubeType)]
 pub struct Input {
     /// It has one of these two views. A software driver's time goes with the numbers that it loads, not with their width.
     quads: Sequence<Box<[Quad]>>,
-    pairs: Sequence<Box<[Vector<u64, Const<2>>]>>,
+    pairs: Sequence<Box<[Pair]>>,
     words: Box<[u32]>,
     mask: u32,
 }
@@ -39,8 +40,9 @@ pub fn is_wide(input: &Input) -> comptime_type!(bool) {
 /// One buffer, which starts as zeros, seen in three ways.
 #[derive(CubeLaunch, CubeType)]
 pub struct Output {
-    /// One view or none.
+    /// It has at most one of these two views, as an input has.
     quads: Sequence<Box<[Quad]>>,
+    pairs: Sequence<Box<[Pair]>>,
     words: Box<[u32]>,
     bits: Box<[Atomic<u32>]>,
     pub status: Box<[Atomic<u32>]>,
@@ -63,14 +65,16 @@ impl Launch<'_> {
         inputs
     }
 
-    pub(super) fn output(&self, piece: &Piece, by_quads: bool) -> OutputLaunch {
+    pub(super) fn output(&self, piece: &Piece, by_vectors: bool) -> OutputLaunch {
         let buffer = || bind(&piece.buffer);
-        let start = piece.start.min(1 << 31) as u32;
-        let mut quads = SequenceArg::new();
-        if by_quads {
+        let start = piece.start.min(LAST_REPORTED_INDEX + 1) as u32;
+        let (mut quads, mut pairs) = (SequenceArg::new(), SequenceArg::new());
+        if by_vectors && self.wide {
+            pairs.push(buffer());
+        } else if by_vectors {
             quads.push(buffer());
         }
-        OutputLaunch::new(quads, buffer(), buffer(), bind(self.status), piece.mask as u32, start)
+        OutputLaunch::new(quads, pairs, buffer(), buffer(), bind(self.status), piece.mask as u32, start)
     }
 }
 
@@ -162,8 +166,20 @@ pub fn write(output: &mut Output, index: u32, elements: &Wide, #[comptime] dtype
         words[comptime!(i * size.min(4) / 4)] |= elements[i] << comptime!((i * size % 4 * 8) as u32);
     }
     let byte = index * comptime!(size as u32);
-    let views = comptime!(output.quads.len());
-    if comptime!(bytes >= 16 && views == 1) {
+    let has_pairs = comptime!(output.pairs.len() == 1);
+    let has_quads = comptime!(output.quads.len() == 1);
+    if comptime!(bytes >= 16 && has_pairs) {
+        #[unroll]
+        for i in 0..comptime!(bytes / 16) {
+            let mut pair = Pair::new(0u64);
+            #[unroll]
+            for k in 0..2usize {
+                let low = comptime!(4 * i + 2 * k);
+                pair.insert(k, u64::cast_from(words[low]) | (u64::cast_from(words[comptime!(low + 1)]) << 32));
+            }
+            output.pairs.index_mut(0usize)[(byte / 16) as usize + i] = pair;
+        }
+    } else if comptime!(bytes >= 16 && has_quads) {
         #[unroll]
         for i in 0..comptime!(bytes / 16) {
             let mut quad = Quad::new(0u32);

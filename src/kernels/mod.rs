@@ -1,4 +1,5 @@
-//! Device code. Apart from the Fourier transform it needs only 32-bit integers, and every float operation in it is exact.
+//! Device code. Apart from the Fourier transform it needs only 32-bit integers. Its float operations are exact, except for
+//! the single roundings in `number/native.rs`.
 
 #![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
 
@@ -11,3 +12,4 @@ pub mod place;
 pub mod reduce;
 pub mod state;
 pub mod status;
+pub mod take;

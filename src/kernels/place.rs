@@ -40,7 +40,17 @@ pub fn place_argument(at: [i64; 4]) -> PlaceLaunch {
 impl Launch<'_> {
     /// Sets of axes, and the one table that they share.
     pub(super) fn axes<const N: usize>(&self, sets: [&[Dim]; N]) -> Result<(BufferArg, [AxesLaunch; N])> {
-        let mut table = Vec::new();
+        self.axes_after(&[], sets)
+    }
+
+    /// The same in a table that starts with other words. A kernel with two inputs has no binding to spare for those.
+    pub(super) fn axes_after<const N: usize>(
+        &self,
+        words: &[u32],
+        sets: [&[Dim]; N],
+    ) -> Result<(BufferArg, [AxesLaunch; N])> {
+        let mut table = words.to_vec();
+        table.resize(words.len().next_multiple_of(AXIS_WORDS), 0);
         let axes = sets.map(|dims| {
             let first = table.len() / AXIS_WORDS;
             for dim in dims.iter().filter(|_| dims.len() > 1) {

@@ -2,6 +2,9 @@
 
 use cubecl::prelude::*;
 
+/// A refused value that lies further on is reported at some other index beyond this one.
+pub const LAST_REPORTED_INDEX: usize = (1 << 31) - 1;
+
 pub struct Status;
 
 impl Status {

@@ -1,8 +1,8 @@
-//! Views of an array. They share its memory and change only how it is indexed.
+//! Views of an array, which share its memory and change only how it is indexed, and copies in another order.
 
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::shape::{Layout, Span, infer_shape, resolve_axes, resolve_axis};
+use crate::shape::{Layout, Span, infer_shape, resolve_axes, resolve_axis, resolve_index};
 
 /// Reverses the axes.
 pub fn transpose(array: &Array) -> Array {
@@ -41,14 +41,17 @@ pub fn slice(array: &Array, axis: i64, start: usize, len: usize, step: i64) -> R
 /// Takes one index along an axis, and drops the axis. A negative index counts from the end.
 pub fn index(array: &Array, axis: i64, index: i64) -> Result<Array> {
     let axis = resolve_axis(axis, array.shape())?;
-    let len = array.shape()[axis] as i64;
-    if !(-len..len).contains(&index) {
-        return Err(Error::Shape(format!(
-            "index {index} is out of range for axis {axis} of shape {:?}",
-            array.shape()
-        )));
-    }
-    Ok(array.viewed(array.layout.indexed(axis, index.rem_euclid(len) as usize)))
+    Ok(array.viewed(array.layout.indexed(axis, resolve_index(index, axis, array.shape())?)))
+}
+
+/// A copy of some places along an axis, in that order. A negative index counts from the end.
+pub fn take(gpu: &Gpu, array: &Array, axis: i64, indices: &[i64]) -> Result<Array> {
+    let axis = resolve_axis(axis, array.shape())?;
+    let places = indices.iter().map(|&index| resolve_index(index, axis, array.shape())).collect::<Result<Vec<_>>>()?;
+    let mut swapped: Vec<usize> = (0..array.shape().len()).collect();
+    swapped.swap(0, axis);
+    let taken = gpu::take(gpu, &array.viewed(array.layout.permuted(&swapped)), &places)?;
+    Ok(taken.viewed(taken.layout.permuted(&swapped)))
 }
 
 /// Repeats the array to a shape, by NumPy's rules, without using memory.

@@ -5,14 +5,12 @@
 
 use super::map::MapPlan;
 use super::region::Dim;
-use super::tuning::{MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WORDS, THREADS, Tuning};
+use super::tuning::{FORMULA_TURNS, MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WORDS, THREADS, Tuning};
 use super::walk::{Load, WalkPlan};
 use crate::error::{Error, Result};
 
 /// Turns of the loop that carries an addition up a tally. Longer carries are too rare to add up.
 const CARRY: usize = 2;
-/// Turns of the divisions and roots, a bit at a time, that make one result. A complex root takes the most.
-const FORMULA: usize = 256;
 
 /// Turns of finding a place from its number, with one division for each axis.
 fn turns_to_locate(axes: &[Dim]) -> usize {
@@ -60,7 +58,7 @@ impl WalkPlan {
     /// The most whole lanes that a thread may add and finish.
     pub(super) fn most_repeats(&self, tuning: &Tuning) -> usize {
         let to_start = 1 + turns_to_locate(&self.kept) + turns_to_locate(&self.runs);
-        let per_lane = to_start + self.batches_per_thread * self.turns_to_take() + FORMULA;
+        let per_lane = to_start + self.batches_per_thread * self.turns_to_take() + FORMULA_TURNS;
         (tuning.loop_turns / per_lane).min(MAX_THREAD_ELEMENTS / (self.batches_per_thread * self.pattern.batch()))
     }
 
@@ -78,6 +76,10 @@ impl MapPlan {
         let (x, y, z) = self.workgroups;
         at_most("workgroups", x.max(y).max(z), MAX_WORKGROUPS)?;
         let elements = self.repeats * self.pattern.vector * self.pattern.rows();
-        at_most("loop turns", turns_to_locate(&self.planes) + elements * (1 + FORMULA), tuning.loop_turns)
+        at_most(
+            "loop turns",
+            turns_to_locate(&self.planes) + elements * (1 + self.turns_per_element),
+            tuning.loop_turns,
+        )
     }
 }

@@ -1,7 +1,8 @@
 //! Tiles an element-wise operation or a copy.
 
 use super::region::{Cut, Dim, Region, TARGET};
-use super::tuning::{MAX_WORKGROUPS, RAGGED_RUN, THREADS, TILE_SIDE, TURNED_RUN, Tuning};
+use super::tuning::{FORMULA_TURNS, MAX_WORKGROUPS, RAGGED_RUN, THREADS, TILE_SIDE, TURNED_RUN, Tuning};
+use crate::shape::DType;
 
 /// What an element-wise kernel knows of its traversal when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,6 +24,25 @@ impl MapPattern {
     }
 }
 
+/// What an element-wise operation takes for each element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct MapCost {
+    /// The most elements that it takes at a time. They are unrolled, so long code takes only one.
+    pub vector: usize,
+    /// Loop turns, for the worst data.
+    pub turns: usize,
+}
+
+impl MapCost {
+    pub const USUAL: Self = Self { vector: 4, turns: FORMULA_TURNS };
+    pub const LONG: Self = Self { vector: 1, turns: FORMULA_TURNS };
+
+    /// That of an exact remainder, which takes a turn for each bit of the quotient.
+    pub fn of_remainder(dtype: DType) -> Self {
+        Self { turns: FORMULA_TURNS.max(dtype.range_bits() as usize + 1), ..Self::USUAL }
+    }
+}
+
 /// One dispatch of an element-wise kernel. Lengths and strides of `across` and `down` count a thread's patches.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct MapPlan {
@@ -35,6 +55,7 @@ pub struct MapPlan {
     /// Threads of a workgroup along `across`, a power of two.
     pub tile_width: usize,
     pub repeats: usize,
+    pub turns_per_element: usize,
     pub workgroups: (usize, usize, usize),
 }
 
@@ -48,8 +69,13 @@ fn sides(region: &Region) -> (Option<usize>, Option<usize>, bool) {
     (across, input_fastest.filter(|_| turned).or_else(|| others().max_by_key(|&axis| dims[axis].len)), turned)
 }
 
+/// The patches that a thread may take, one after another. It leaves a patch's turns for finding its place.
+fn most_repeats(cost: MapCost, tuning: &Tuning) -> usize {
+    (tuning.loop_turns / (cost.vector * (1 + cost.turns))).saturating_sub(1).clamp(1, tuning.repeats)
+}
+
 /// Cuts until the grid of workgroups fits, and takes the ragged end off a long axis so that the rest goes by vectors.
-pub fn map_cut(region: &Region, tuning: &Tuning) -> Option<Cut> {
+pub fn map_cut(region: &Region, cost: MapCost, tuning: &Tuning) -> Option<Cut> {
     let (across, down, turned) = sides(region);
     let len = |axis: Option<usize>| axis.map_or(1, |axis| region.dims[axis].len);
     let planes = region.elements() / (len(across) * len(down));
@@ -60,9 +86,9 @@ pub fn map_cut(region: &Region, tuning: &Tuning) -> Option<Cut> {
         long.find(|&axis| Some(axis) != across && Some(axis) != down).map(halve)
     } else if len(down) > MAX_WORKGROUPS * rows_per_group {
         down.map(halve)
-    } else if len(across) > MAX_WORKGROUPS * if turned { TILE_SIDE } else { THREADS * tuning.repeats } {
+    } else if len(across) > MAX_WORKGROUPS * if turned { TILE_SIDE } else { THREADS * most_repeats(cost, tuning) } {
         across.map(halve)
-    } else if region.elements() > tuning.dispatch_elements {
+    } else if region.elements() > (tuning.dispatch_elements / cost.turns.div_ceil(FORMULA_TURNS)).max(1) {
         long.next().map(halve)
     } else {
         let ragged = len(across) >= RAGGED_RUN && len(across) % 4 != 0;
@@ -70,9 +96,9 @@ pub fn map_cut(region: &Region, tuning: &Tuning) -> Option<Cut> {
     }
 }
 
-/// Plans a region that is simplified for its target and that [`map_cut`] accepts. `vector` is the most that the
-/// operation takes at a time.
-pub fn plan_map(region: &Region, inputs: usize, vector: usize, tuning: &Tuning) -> MapPlan {
+/// Plans a region that is simplified for its target and that [`map_cut`] accepts.
+pub fn plan_map(region: &Region, inputs: usize, cost: MapCost, tuning: &Tuning) -> MapPlan {
+    let MapCost { vector, turns: turns_per_element } = cost;
     let (across_axis, down_axis, turned) = sides(region);
     let [mut across, mut down] =
         [across_axis, down_axis].map(|axis| axis.map_or(Dim::SINGLE, |axis| region.dims[axis]));
@@ -96,11 +122,21 @@ pub fn plan_map(region: &Region, inputs: usize, vector: usize, tuning: &Tuning) 
         }
     }
     let tile_width = across.len.next_power_of_two().min(if turned { TILE_SIDE } else { THREADS });
-    let repeats = if turned { 1 } else { tuning.repeats.min(across.len.div_ceil(tile_width)) };
+    let repeats = if turned { 1 } else { most_repeats(cost, tuning).min(across.len.div_ceil(tile_width)) };
     let workgroups = (
         across.len.div_ceil(tile_width * repeats),
         down.len.div_ceil(THREADS / tile_width),
         planes.iter().map(|dim| dim.len).product(),
     );
-    MapPlan { pattern, offsets: region.offsets, across, down, planes, tile_width, repeats, workgroups }
+    MapPlan {
+        pattern,
+        offsets: region.offsets,
+        across,
+        down,
+        planes,
+        tile_width,
+        repeats,
+        turns_per_element,
+        workgroups,
+    }
 }

@@ -17,7 +17,7 @@ mod walk;
 pub use gather::{Gather, crossed_cut};
 pub use groups::{Segment, Segments};
 pub use lots::{lots, suits_fold, suits_fold_in_sequence};
-pub use map::{MapPattern, MapPlan, map_cut, plan_map};
+pub use map::{MapCost, MapPattern, MapPlan, map_cut, plan_map};
 pub use reduce::{plan_direct, plan_segments, plan_shared, suits_direct};
 pub use region::{Cut, Dim, POSITION, Region, TARGET};
 pub use split::{Reach, lane_cut, reach_cut, work_cut};

@@ -93,8 +93,8 @@ proptest! {
     #[test]
     fn a_copy_is_covered_within_the_bounds(view in view(), tuning in tuning()) {
         let region = Region::new(&[&view], &Layout::packed(&view.shape), &[], false).simplified(TARGET);
-        for part in region.split(|part| map_cut(part, &tuning)).take(BOXES) {
-            let plan = plan_map(&part, 1, 4, &tuning);
+        for part in region.split(|part| map_cut(part, MapCost::USUAL, &tuning)).take(BOXES) {
+            let plan = plan_map(&part, 1, MapCost::USUAL, &tuning);
             prop_assert!(plan.check(&tuning).is_ok(), "{plan:?}");
             let (x, y, z) = plan.workgroups;
             prop_assert!(x * plan.tile_width * plan.repeats >= plan.across.len);

@@ -16,6 +16,8 @@ pub const GUARANTEED_BUFFER_BYTES: usize = 1 << 27;
 pub const STAGE_WORDS: usize = 2304;
 /// Elements that one thread may add. A band has room for that many.
 pub const MAX_THREAD_ELEMENTS: usize = 4096;
+/// Loop turns of the divisions and roots, a bit at a time, that make one result. A complex root takes the most.
+pub const FORMULA_TURNS: usize = 256;
 
 // Walks.
 
@@ -72,6 +74,21 @@ pub const MOST_SPARSE_PORTIONS: usize = 16;
 pub const GLIMPSE: usize = 64;
 /// Elements between submissions. The host runs only a few such steps ahead of the device.
 pub const PACE: usize = 1 << 18;
+/// From this length, a row that is taken gets a dispatch of its own.
+pub const TAKEN_RUN: usize = 1 << 14;
+/// Elements that are taken in one dispatch. Each may be a row, with two words in a table.
+pub const TAKEN_ELEMENTS: usize = 1 << 20;
+
+// Deferred results.
+
+/// An operator on fewer elements than this is too quick to hold anything up.
+pub const DEFERRED_ELEMENTS: usize = 1 << 20;
+/// The most operations that a result with memory of its own may wait for. Each holds its inputs.
+pub const DEFERRED_OPERATIONS: usize = 8;
+/// The same for one that is streamed, counting each as often as it is used. Each may hold a portion of scratch.
+pub const STREAMED_OPERATIONS: usize = 24;
+/// Up to this size, what is computed from a file is kept if there is room, which makes each use of it quicker.
+pub const STREAMED_BYTES: usize = 256 << 20;
 
 // The fold.
 
@@ -89,6 +106,10 @@ pub const FOLDED_LANE: usize = 256;
 pub const USUAL_WIDTH: usize = 256;
 /// A block or a portion grows to at most this many times its usual size.
 const MOST_WIDENING: usize = 16;
+
+/// Each operation on a portion waits for the device, so those that go through steps are this many times as large. TPC-H's
+/// query 1 takes 1.25 times as long with the usual size.
+pub const STEP_WIDENING: usize = 4;
 
 /// How many times its usual size a block or a portion of so many columns is.
 pub fn widening(columns: usize) -> usize {
@@ -120,7 +141,8 @@ pub const SCRATCH_SHARE: usize = 32;
 pub struct Tuning {
     /// Whether neighbouring threads read neighbouring vectors. Otherwise each reads a run of its own.
     pub interleave: bool,
-    /// Whether kernels load 64-bit words and add `float32` in a `float64`. It is off on a device that lacks either.
+    /// Whether kernels load and store 64-bit words, add `float32` in a `float64`, and try the driver's own sums and
+    /// products. It is off on a device that lacks 64-bit ints or floats.
     pub wide: bool,
     /// Whether threads that walk down columns fetch many rows into the cache at once. A software driver otherwise waits
     /// for each row in turn.

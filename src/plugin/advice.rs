@@ -2,10 +2,32 @@
 
 use crate::formats::Format;
 use crate::remedy::Remedy;
+use nu_protocol::Signature;
 
-/// A message of the library, with any remedy at its end said in flags and commands.
-pub fn for_the_shell(message: &str) -> String {
-    Remedy::split(message).map_or_else(|| message.into(), |(cause, remedy)| format!("{cause}; {}", advice(remedy)))
+/// A message of the library, with any remedy at its end said in commands, and in the flags of the one that failed.
+pub fn for_the_shell(message: &str, command: Option<&Signature>) -> String {
+    let Some((cause, remedy)) = Remedy::split(message) else { return message.into() };
+    let has_flag =
+        |word: &str| command.is_some_and(|command| command.get_long_flag(word.trim_end_matches([',', ')'])).is_some());
+    let usual = advice(remedy);
+    // A flag between backticks is there with its own command.
+    let mut flags =
+        usual.split('`').step_by(2).flat_map(str::split_whitespace).filter_map(|word| word.strip_prefix("--"));
+    if flags.all(has_flag) {
+        return format!("{cause}; {usual}");
+    }
+    let advice = match remedy {
+        Remedy::LeaveOutColumns => "`gpu reject` leaves such columns out".into(),
+        Remedy::WidenForShell => "use `gpu cast float64`".into(),
+        Remedy::Overwrite => "`gpu save --force` replaces it".into(),
+        Remedy::ReadFewerColumns => "pick fewer with `gpu select`".into(),
+        // A streamed file shows its faults to whichever command reads it.
+        Remedy::CheckDialect | Remedy::NameDecimalMark | Remedy::RemoveThousands | Remedy::SettleFooter => {
+            format!("in `gpu open`, {usual}")
+        }
+        _ => return cause.into(),
+    };
+    format!("{cause}; {advice}")
 }
 
 fn advice(remedy: Remedy) -> String {
@@ -21,11 +43,18 @@ fn advice(remedy: Remedy) -> String {
         Remedy::ChunkOneAxis => "give --chunks a single --axis",
         Remedy::LengthenChunks => "--chunks must be at least 1",
         Remedy::LeaveOutColumns => "--numeric-only (-n) leaves such columns out",
-        Remedy::GroupTable => "--by needs a table",
+        Remedy::GroupTable => {
+            "--by takes the names of a table's columns, or for an array a list with a label for each place along axis 0"
+        }
+        Remedy::ReadAsNumbers => "`gpu cast` reads text that spells numbers, and quotes make a value text",
+        Remedy::NameColumn => "on the right of an operator, a column is `$it.name`",
+        Remedy::MaskInstead => "`gpu mask` makes them missing instead",
+        Remedy::WidenForShell => "use `gpu cast float64` or --out-dtype float64",
+        Remedy::LeaveOutColumn => "leave its column out with `gpu reject`",
         Remedy::GroupRowsOnly => "--by takes no other --axis, --all or --chunks",
         Remedy::NameKeysOnce => "--by needs at least one column, and each only once",
         Remedy::ExportWholeLanes => "--partial takes no --chunks",
-        Remedy::ExportState => "make one with --partial, as in `gpu sum --partial`",
+        Remedy::ExportState => "a reduction makes one, as in `gpu sum --partial`",
         Remedy::Overwrite => "use --force to replace it",
         Remedy::WidenForNpy => "use `gpu cast float32`, or save a record as .safetensors",
         Remedy::NameFormat => return format!("give --format ({}), or --dtype for raw bytes", Format::names()),
@@ -34,7 +63,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::ReadFewerColumns => "pick fewer with --columns",
         Remedy::CorrectCell => "correct it or make it null",
         Remedy::CorrectColumn => {
-            "correct it, make it null, or leave its column out with `gpu open --columns` or `reject`"
+            "correct it, make it null, or leave its column out with `gpu reject` or `gpu open --columns`"
         }
         Remedy::PickHeader => {
             "give --no-header and --skip with the number of header lines, or --skip 0 if the second is data"

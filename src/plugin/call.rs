@@ -9,7 +9,7 @@ use super::store::{Held, Store};
 use crate::error::Error;
 use crate::gpu::{self, Gpu};
 use crate::shape::DType;
-use crate::table::{Contents, Data};
+use crate::table::Contents;
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{FromValue, Span, Spanned, Value};
 use std::ops::Deref;
@@ -36,13 +36,6 @@ impl<'a> Context<'a> {
 
     pub fn check_interrupt(&self) -> Outcome<()> {
         if self.engine.signals().interrupted() { Err(Error::Interrupted.into()) } else { Ok(()) }
-    }
-
-    /// What a handle stands for, with all of a streamed table read into memory.
-    pub fn resolve(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Data)> {
-        let (gpu, contents) = self.contents(handle, span)?;
-        let data = contents.load(&gpu)?;
-        Ok((gpu, data))
     }
 
     pub fn contents(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Contents)> {
@@ -96,6 +89,13 @@ impl<'a> Call<'a> {
         self.flag::<Value>(name)?
             .map(|value| value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().map(&item).collect())
             .transpose()
+    }
+
+    /// The positional names, given one by one or as lists.
+    pub fn names(&self) -> Outcome<Vec<String>> {
+        let values =
+            self.arguments.positional.iter().flat_map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)));
+        Ok(values.map(Value::coerce_string).collect::<Result<_, _>>()?)
     }
 
     pub fn ints_flag(&self, name: &str) -> Outcome<Option<Vec<i64>>> {

@@ -2,10 +2,12 @@
 
 use super::GpuPlugin;
 use super::call::Call;
+use super::captures::restore;
 use super::failure::{Outcome, guarded};
 use super::json;
 use nu_plugin::{EngineInterface, EvaluatedCall, PluginCommand};
 use nu_protocol::{Category, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type, Value};
+use std::borrow::Cow;
 
 /// What it shows, the pipeline, and its result as JSON (nothing if that depends on the machine).
 pub type Sample = (&'static str, &'static str, &'static str);
@@ -71,9 +73,17 @@ impl PluginCommand for Command {
         plugin: &GpuPlugin,
         engine: &EngineInterface,
         call: &EvaluatedCall,
-        input: PipelineData,
+        mut input: PipelineData,
     ) -> Result<PipelineData, LabeledError> {
-        let value = guarded(call.head, || (self.run)(&Call::new(&plugin.store, engine, call)?, input))?;
+        let mut call = Cow::Borrowed(call);
+        if plugin.store.symbols.any_is_running() {
+            let EvaluatedCall { positional, named, .. } = call.to_mut();
+            let piped = if let PipelineData::Value(value, _) = &mut input { Some(value) } else { None };
+            positional.iter_mut().chain(named.iter_mut().flat_map(|(_, value)| value)).chain(piped).for_each(restore);
+        }
+        let value = guarded(call.head, Some(&|| self.signature()), || {
+            (self.run)(&Call::new(&plugin.store, engine, &call)?, input)
+        })?;
         Ok(PipelineData::value(value, None))
     }
 }

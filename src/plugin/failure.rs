@@ -2,7 +2,7 @@
 
 use super::advice::for_the_shell;
 use crate::error::{Error, panic_message};
-use nu_protocol::{LabeledError, ShellError, Span};
+use nu_protocol::{LabeledError, ShellError, Signature, Span};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub type Outcome<T> = Result<T, Failure>;
@@ -10,13 +10,15 @@ pub type Outcome<T> = Result<T, Failure>;
 pub enum Failure {
     /// Of the command as a whole.
     Library(Error),
+    /// Of one value.
+    At(Span, String),
     Labeled(Box<LabeledError>),
 }
 
 impl Failure {
     /// An error that points at a value.
     pub fn at(span: Span, message: impl ToString) -> Self {
-        Self::Labeled(Box::new(LabeledError::new(for_the_shell(&message.to_string())).with_label("here", span)))
+        Self::At(span, message.to_string())
     }
 }
 
@@ -32,16 +34,25 @@ impl From<ShellError> for Failure {
     }
 }
 
-/// Does the work of a command. A panic that left it would end the plugin, and every array with it.
-pub fn guarded<T>(span: Span, work: impl FnOnce() -> Outcome<T>) -> Result<T, LabeledError> {
-    let message = match catch_unwind(AssertUnwindSafe(work)) {
+/// Does the work of a command, or of an operator, which has no signature. A panic that left it would end the plugin, and every
+/// array with it.
+pub fn guarded<T>(
+    span: Span,
+    signature: Option<&dyn Fn() -> Signature>,
+    work: impl FnOnce() -> Outcome<T>,
+) -> Result<T, LabeledError> {
+    let (span, message) = match catch_unwind(AssertUnwindSafe(work)) {
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(Failure::Labeled(error))) => return Err(*error),
         Ok(Err(Failure::Library(Error::Interrupted))) => return Err(ShellError::Interrupted { span }.into()),
-        Ok(Err(Failure::Library(error))) => for_the_shell(&error.to_string()),
-        Err(payload) => format!("internal error (a panic; other arrays are intact): {}", panic_message(&payload)),
+        Ok(Err(Failure::Library(error))) => (span, error.to_string()),
+        Ok(Err(Failure::At(span, message))) => (span, message),
+        Err(payload) => {
+            (span, format!("internal error (a panic; other arrays are intact): {}", panic_message(&payload)))
+        }
     };
-    Err(LabeledError::new(message).with_label("here", span))
+    Err(LabeledError::new(for_the_shell(&message, signature.map(|signature| signature()).as_ref()))
+        .with_label("here", span))
 }
 
 #[cfg(test)]
@@ -50,7 +61,7 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error_of_the_command() {
-        let error = guarded::<()>(Span::unknown(), || panic!("out of {}", "cheese")).unwrap_err();
+        let error = guarded::<()>(Span::unknown(), None, || panic!("out of {}", "cheese")).unwrap_err();
         assert!(error.msg.contains("a panic") && error.msg.ends_with("out of cheese"), "{error}");
     }
 }

@@ -9,7 +9,10 @@ use crate::gpu::{Array, Gpu};
 use crate::host::{Progression, Room, Stored};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, MAX_RANK, Unit, element_count, unravel};
-use crate::table::cells::{Cell, Cells, Chunk, Foreign, Form, Mixed, NumberType, Rows, complex_pairs, side_by_side};
+use crate::table::cells::{
+    Cell, Cells, Chunk, Foreign, Form, Mixed, NumberType, Rows, Shown, complex_pairs, side_by_side,
+};
+use crate::table::expression::ITEM;
 use crate::table::{Contents, Data, Frame, Quantity};
 use nu_protocol::{PipelineData, Range, Record, Span, Value};
 use std::ops::Bound;
@@ -25,11 +28,16 @@ pub struct Reading {
     pub complex: bool,
     /// Whether a list may be of dates.
     pub dates: bool,
+    /// Whether it may be of text too, and text that spells a number stays text.
+    pub text: bool,
     /// Whether the result will be a plain value of at least the same size, so that too large a one is refused at once.
     pub comes_back: bool,
 }
 
 impl Reading {
+    /// For a command that takes cells of any sort.
+    pub const ANYTHING: Self = Self { complex: false, dates: true, text: true, comes_back: false };
+
     pub fn complex(complex: bool) -> Self {
         Self { complex, ..Self::default() }
     }
@@ -59,7 +67,7 @@ impl Call<'_> {
         }
         let gpu = self.gpu(None)?;
         let data = match input {
-            PipelineData::Value(value, _) => self.data(&gpu, &value, reading)?,
+            PipelineData::Value(value, _) => self.contents_of(&gpu, &value, reading)?,
             PipelineData::ListStream(stream, _) => {
                 let span = stream.span();
                 let mut list = List::new(reading);
@@ -72,22 +80,27 @@ impl Call<'_> {
             PipelineData::Empty => return Err(unsuitable(&Value::nothing(self.span))),
         };
         if reading.comes_back {
-            check_size(&data.shape(), false)?;
+            check_size(&data.shape(&gpu)?, false)?;
         }
-        Ok(Input { gpu, data: data.into(), is_handle: false })
+        Ok(Input { gpu, data, is_handle: false })
     }
 }
 
 impl Context<'_> {
     /// A handle or a plain value as data. A handle on another device fails when it is used.
     pub fn data(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Data> {
+        Ok(self.contents_of(gpu, value, reading)?.load(gpu)?)
+    }
+
+    /// The same, without reading a streamed table.
+    pub fn contents_of(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Contents> {
         let span = value.span();
         let mut list = List::new(reading);
         match value {
-            Value::Custom { val, .. } => return Ok(self.resolve(Handle::of(val.as_ref(), span)?, span)?.1),
+            Value::Custom { val, .. } => return Ok(self.contents(Handle::of(val.as_ref(), span)?, span)?.1),
             Value::Range { val, .. } => return self.range(gpu, val, span, reading),
             Value::Record { val, .. } if !(reading.complex && complex_parts(val).is_some()) => {
-                return by_columns(gpu, val);
+                return by_columns(gpu, val, reading);
             }
             Value::List { vals, .. } => vals.iter().try_for_each(|item| list.push(item))?,
             Value::Nothing { .. } | Value::Binary { .. } => return Err(unsuitable(value)),
@@ -96,7 +109,7 @@ impl Context<'_> {
         list.finish(gpu, span, Some(value))
     }
 
-    fn range(&self, gpu: &Gpu, range: &Range, span: Span, reading: Reading) -> Outcome<Data> {
+    fn range(&self, gpu: &Gpu, range: &Range, span: Span, reading: Reading) -> Outcome<Contents> {
         let unbounded = || Failure::at(span, "this range has no end; give it a bound, as in 1..100");
         match range {
             Range::IntRange(range) => {
@@ -161,7 +174,7 @@ fn identity(value: &Value) -> String {
 
 /// Shows `take` a value as a cell.
 #[inline]
-fn with_cell<T>(value: &Value, take: impl FnOnce(Cell) -> T) -> Outcome<T> {
+pub fn with_cell<T>(value: &Value, take: impl FnOnce(Cell) -> T) -> Outcome<T> {
     let foreign;
     Ok(take(match value {
         Value::Nothing { .. } => Cell::Null,
@@ -186,7 +199,7 @@ fn with_cell<T>(value: &Value, take: impl FnOnce(Cell) -> T) -> Outcome<T> {
     }))
 }
 
-fn push_cell(cells: &mut Mixed, value: &Value) -> Outcome<()> {
+pub fn push_cell(cells: &mut Mixed, value: &Value) -> Outcome<()> {
     with_cell(value, |cell| cells.push(cell))
 }
 
@@ -195,7 +208,7 @@ fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
 }
 
 /// A record of equally long lists is a table by columns, and one of single values is a table of one row.
-fn by_columns(gpu: &Gpu, record: &Record) -> Outcome<Data> {
+fn by_columns(gpu: &Gpu, record: &Record, reading: Reading) -> Outcome<Contents> {
     let mut columns: Vec<(String, Chunk)> = Vec::new();
     for (name, value) in record.iter() {
         let mut cells = Mixed::default();
@@ -218,6 +231,7 @@ fn by_columns(gpu: &Gpu, record: &Record) -> Outcome<Data> {
             );
             return Err(Failure::at(value.span(), message));
         }
+        cells.keeps_text = reading.text;
         columns.push((name.clone(), Chunk::of_mixed(cells)));
     }
     Ok(Frame::piped(gpu, columns.first().map_or(0, |(_, cells)| cells.len()), columns).into())
@@ -322,16 +336,21 @@ impl List {
     }
 
     /// `whole` is the value that was read, if it can be looked at again.
-    fn finish(self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Data> {
+    fn finish(mut self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Contents> {
         if let Some(rows) = self.rows {
-            return Ok(Frame::piped(gpu, self.len, rows.finish(false)).into());
+            return Ok(Frame::piped(gpu, self.len, rows.finish(self.reading.text)).into());
         }
         let outer = whole.is_none_or(|whole| whole.as_list().is_ok()).then_some(self.len);
         let shape: Vec<usize> = outer.into_iter().chain(self.inner.unwrap_or_default()).collect();
         element_count(&shape)?;
+        self.cells.keeps_text = self.reading.text;
         let cells = Cells::from(Chunk::of_mixed(self.cells));
         let survey = cells.survey();
-        let numbers = survey.kind().numbers.and_then(|numbers| match survey.not_a_number() {
+        let kind = survey.kind();
+        if self.reading.text && shape.len() == 1 && (kind.is_label || kind.shown == Shown::NumbersOrText) {
+            return Ok(column(gpu, cells.chunks()[0].clone()));
+        }
+        let numbers = kind.numbers.and_then(|numbers| match survey.not_a_number() {
             Some(date) if !self.reading.dates => Err(date.clone()),
             _ => Ok(numbers),
         });
@@ -360,8 +379,14 @@ impl List {
                 ..Stored::new(dtype, layout, side_by_side([&cells], Form::Numbers(dtype, unit)))
             },
         };
-        Ok(Data::Array(Quantity { array: Array::lazy(gpu, Stored { masked: survey.has_missing(), ..stored }), unit }))
+        let array = Array::lazy(gpu, Stored { masked: survey.has_missing(), ..stored });
+        Ok(Data::Array(Quantity { array, unit }).into())
     }
+}
+
+/// Cells of any sort, which stand for an array of rank 1.
+pub fn column(gpu: &Gpu, cells: Chunk) -> Contents {
+    Contents::Column(Box::new(Frame::piped(gpu, cells.len(), vec![(ITEM.into(), cells)]).into()))
 }
 
 /// The shape that a value has if it is rectangular.

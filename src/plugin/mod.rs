@@ -2,19 +2,25 @@
 
 mod advice;
 mod call;
+mod captures;
 mod command;
 mod commands;
+mod condition;
 mod environment;
 mod failure;
 mod handle;
 mod input;
 mod json;
+mod operands;
+mod operators;
 mod output;
 mod progress;
 mod shell;
 mod store;
+mod symbol;
 
 use call::Context;
+use condition::Name;
 use failure::{Outcome, guarded};
 use handle::Handle;
 use nu_plugin::{EngineInterface, MsgPackSerializer, Plugin, PluginCommand};
@@ -24,6 +30,7 @@ use nu_protocol::{CustomValue, LabeledError, Span, Spanned, Value};
 use shell::Work;
 use std::path::Path;
 use store::Store;
+use symbol::Symbol;
 
 /// Runs the plugin until the shell ends it.
 pub fn serve() {
@@ -52,17 +59,19 @@ pub struct GpuPlugin {
 type Custom = Spanned<Box<dyn CustomValue>>;
 
 impl GpuPlugin {
-    fn with_handle<T>(
+    /// The shell makes these calls on the thread that hands out all the others.
+    fn answer<T>(
         &self,
         engine: &EngineInterface,
-        value: &Custom,
         span: Span,
-        work: impl FnOnce(&Context, &Handle) -> Outcome<T>,
+        work: impl FnOnce(&Context) -> Outcome<T>,
     ) -> Result<T, LabeledError> {
-        guarded(span, || {
-            work(&Context::new(&self.store, engine, span, Work::OnHandle), Handle::of(value.item.as_ref(), value.span)?)
-        })
+        guarded(span, None, || work(&Context::new(&self.store, engine, span, Work::OnHandle)))
     }
+}
+
+fn handle(value: &Custom) -> Outcome<&Handle> {
+    Handle::of(value.item.as_ref(), value.span)
 }
 
 impl Plugin for GpuPlugin {
@@ -75,7 +84,7 @@ impl Plugin for GpuPlugin {
     }
 
     fn custom_value_to_base_value(&self, engine: &EngineInterface, value: Custom) -> Result<Value, LabeledError> {
-        self.with_handle(engine, &value, value.span, commands::facts::describe)
+        self.answer(engine, value.span, |context| commands::facts::describe(context, handle(&value)?))
     }
 
     fn custom_value_follow_path_string(
@@ -86,9 +95,10 @@ impl Plugin for GpuPlugin {
         optional: bool,
         casing: Casing,
     ) -> Result<Value, LabeledError> {
-        let name = if casing == Casing::Insensitive { field.item.to_lowercase() } else { field.item };
-        self.with_handle(engine, &value, field.span, |context, handle| {
-            commands::facts::field(context, handle, &name, optional)
+        let name = Name { text: &field.item, casing, optional };
+        self.answer(engine, field.span, |context| match value.item.as_any().downcast_ref::<Symbol>() {
+            Some(&row) => context.column_of(row, name),
+            None => commands::facts::field(context, handle(&value)?, name),
         })
     }
 
@@ -97,10 +107,13 @@ impl Plugin for GpuPlugin {
         engine: &EngineInterface,
         left: Custom,
         operator: Spanned<Operator>,
-        right: Value,
+        mut right: Value,
     ) -> Result<Value, LabeledError> {
-        self.with_handle(engine, &left, operator.span, |context, handle| {
-            commands::arithmetic::operate(context, handle, operator.item, right)
+        if self.store.symbols.any_is_running() {
+            captures::restore(&mut right);
+        }
+        self.answer(engine, operator.span, |context| {
+            context.operate(Value::custom(left.item, left.span), operator.item, right)
         })
     }
 
@@ -111,13 +124,11 @@ impl Plugin for GpuPlugin {
         path: Spanned<&Path>,
         span: Span,
     ) -> Result<(), LabeledError> {
-        self.with_handle(engine, &value, span, |context, handle| {
-            commands::files::save_handle(context, handle, path.item)
-        })
+        self.answer(engine, span, |context| commands::files::save_handle(context, handle(&value)?, path.item))
     }
 
     fn custom_value_dropped(&self, engine: &EngineInterface, value: Box<dyn CustomValue>) -> Result<(), LabeledError> {
         let span = Span::unknown();
-        guarded(span, || self.store.remove(engine, Handle::of(value.as_ref(), span)?))
+        guarded(span, None, || self.store.remove(engine, Handle::of(value.as_ref(), span)?))
     }
 }

@@ -6,9 +6,10 @@ use super::json;
 use crate::error::{Error, Result};
 use crate::gpu::{Downloads, Gpu};
 use crate::host::{Scalar, memory_to_spare};
-use crate::shape::Unit;
-use crate::table::cells::{Cell, Json};
-use crate::table::{Column, Data, Frame, Quantity, Reduced};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Unit};
+use crate::table::cells::{Cell, Chunk, Json, Kind};
+use crate::table::{Column, Contents, Data, Frame, Quantity, Reduced, list_items};
 use nu_protocol::{Record, Span, Value, record};
 
 /// More values than this are slow to pipe, and rarely meant.
@@ -24,9 +25,7 @@ pub fn scalar(value: Scalar, unit: Option<Unit>, span: Span) -> Result<Value> {
         }
         Scalar::Int(value) => {
             let too_large = |_| {
-                Error::Value(format!(
-                    "the uint64 {value} is above Nushell's largest int; use `gpu cast float64` or --out-dtype float64"
-                ))
+                Error::Value(Remedy::WidenForShell.after(format!("the uint64 {value} is above Nushell's largest int")))
             };
             cell(Cell::of_int(i64::try_from(value).map_err(too_large)?, unit), span)?
         }
@@ -51,12 +50,7 @@ fn cell(cell: Cell, span: Span) -> Result<Value> {
             Some(kept) if kept.is::<Json>() => {
                 json::parse(&foreign.identity, span).unwrap_or_else(|_| Value::string(&foreign.identity, span))
             }
-            _ => {
-                let shown = &foreign.shown;
-                return Err(Error::Type(format!(
-                    "{shown} was not kept; leave its column out with --numeric-only or --columns"
-                )));
-            }
+            _ => return Err(Error::Type(Remedy::LeaveOutColumn.after(format!("{} was not kept", foreign.shown)))),
         },
     })
 }
@@ -67,6 +61,14 @@ pub fn flat(downloads: &Downloads, numbers: &Quantity, span: Span) -> Result<Vec
 }
 
 pub fn column_values(downloads: &Downloads, column: &Column, span: Span) -> Result<Vec<Value>> {
+    if let Some(rows) = list_items(column) {
+        check_size(&[rows.iter().flatten().map(Chunk::len).sum()], false)?;
+        let numbers = Kind::computed(DType::Int64, None);
+        let list = |items: Chunk| {
+            Ok(Value::list(items.iter().map(|item| cell(numbers.show(item), span)).collect::<Result<_>>()?, span))
+        };
+        return rows.into_iter().map(|row| row.map_or(Ok(Value::nothing(span)), list)).collect();
+    }
     let values = match column.shown_cells() {
         Some(cells) => cells.map(|shown| cell(shown, span)).collect(),
         None => flat(downloads, column.quantity()?, span),
@@ -121,20 +123,33 @@ pub fn plain(gpu: &Gpu, data: &Data, forced: bool, span: Span) -> Result<Value> 
     }
 }
 
+/// The same for anything that a handle can stand for.
+pub fn downloaded(gpu: &Gpu, contents: Contents, forced: bool, span: Span) -> Result<Value> {
+    check_size(&contents.shape(gpu)?, forced)?;
+    if let Contents::Column(_) = contents {
+        return Ok(Value::list(
+            column_values(&Downloads::new(gpu, [])?, &contents.frame(gpu)?.columns[0], span)?,
+            span,
+        ));
+    }
+    plain(gpu, &contents.load(gpu)?, forced, span)
+}
+
 impl Context<'_> {
     /// A handle if the input was one, except for a scalar. A complex array would read as a table if it were plain.
-    pub fn output(&self, gpu: &Gpu, data: Data, as_handle: bool) -> Outcome<Value> {
-        if (as_handle || data.is_complex_array()) && !data.shape().is_empty() {
-            self.hold(gpu, data)
+    pub fn output(&self, gpu: &Gpu, contents: impl Into<Contents>, as_handle: bool) -> Outcome<Value> {
+        let contents = contents.into();
+        if (as_handle || contents.is_complex_array()) && contents.rank() > 0 {
+            self.hold(gpu, contents)
         } else {
-            Ok(plain(gpu, &data, false, self.span)?)
+            Ok(downloaded(gpu, contents, false, self.span)?)
         }
     }
 
     pub fn reduced(&self, gpu: &Gpu, reduced: Reduced, as_handle: bool) -> Outcome<Value> {
         match reduced {
             Reduced::Array(numbers) => self.output(gpu, Data::Array(numbers), as_handle),
-            Reduced::Table(table) => self.output(gpu, table.into(), as_handle),
+            Reduced::Table(table) => self.output(gpu, table, as_handle),
             Reduced::Record(fields) => {
                 let downloads = Downloads::new(gpu, fields.iter().map(|(_, numbers)| &numbers.array))?;
                 let field = |(name, numbers)| Ok((name, nested_lists(&downloads, &numbers, self.span)?));

@@ -2,6 +2,7 @@
 
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
+use super::symbol::Symbols;
 use crate::gpu::Gpu;
 use crate::table::Contents;
 use nu_plugin::EngineInterface;
@@ -29,6 +30,7 @@ pub struct Unusable {
 pub struct Store {
     process: u64,
     arrays: Mutex<Arrays>,
+    pub symbols: Symbols,
 }
 
 #[derive(Default)]
@@ -39,7 +41,11 @@ struct Arrays {
 
 impl Store {
     pub fn new() -> Self {
-        Self { process: RandomState::new().hash_one(std::process::id()), arrays: Mutex::default() }
+        Self {
+            process: RandomState::new().hash_one(std::process::id()),
+            arrays: Mutex::default(),
+            symbols: Symbols::default(),
+        }
     }
 
     fn lock(&self) -> MutexGuard<'_, Arrays> {

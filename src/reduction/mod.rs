@@ -39,6 +39,7 @@ pub use summary::{Summary, summary};
 pub(crate) use descriptor::Units;
 pub(crate) use dot::{factors, matmul_shape};
 pub(crate) use statistic::Statistic;
+pub(crate) use whole::has_type;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};

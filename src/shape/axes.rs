@@ -30,3 +30,12 @@ pub fn unravel(mut index: usize, shape: &[usize]) -> Vec<usize> {
     }
     place
 }
+
+/// A place along an axis. A negative index counts from the end.
+pub fn resolve_index(index: i64, axis: usize, shape: &[usize]) -> Result<usize> {
+    let len = shape[axis] as i64;
+    if !(-len..len).contains(&index) {
+        return Err(Error::Shape(format!("index {index} is out of range for axis {axis} of shape {shape:?}")));
+    }
+    Ok(index.rem_euclid(len) as usize)
+}

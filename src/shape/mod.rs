@@ -6,8 +6,8 @@ mod layout;
 mod runs;
 mod unit;
 
-pub use axes::{resolve_axes, resolve_axis, unravel};
+pub use axes::{resolve_axes, resolve_axis, resolve_index, unravel};
 pub use dtype::{DType, FloatFormat, Kind};
 pub use layout::{Layout, MAX_ELEMENTS, MAX_RANK, Span, broadcast_shapes, element_count, infer_shape};
 pub use runs::Runs;
-pub use unit::{Tick, Unit};
+pub use unit::{SECONDS_IN_A_DAY, Tick, Unit};

@@ -1,5 +1,7 @@
 use serde::{Deserialize, Serialize};
 
+pub const SECONDS_IN_A_DAY: i64 = 86_400;
+
 /// What the integers of an array measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

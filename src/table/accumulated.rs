@@ -5,7 +5,7 @@ use super::frame::Frame;
 use super::groups::Numbering;
 use super::inputs::{Input, Place, Sharing};
 use super::question::{Direction, Question};
-use super::stream::{Portion, Sink};
+use super::scan::{Portion, Sink};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::reduction::{Accumulator, Groups, Options, State};
@@ -39,7 +39,7 @@ impl<'a> Accumulated<'a> {
             return Ok((Vec::new(), None));
         }
         let (table, of_row) =
-            (Frame::joined(gpu, std::mem::take(&mut self.waiting)), std::mem::take(&mut self.waiting_groups));
+            (Frame::joined(gpu, std::mem::take(&mut self.waiting))?, std::mem::take(&mut self.waiting_groups));
         let groups = self.numbering.as_ref().map(|numbering| Groups::new(of_row, numbering.count())).transpose()?;
         Ok((self.question.inputs(gpu, &table, self.direction, self.sharing)?, groups))
     }
@@ -87,7 +87,7 @@ impl<'a> Accumulated<'a> {
 
 impl Sink for Accumulated<'_> {
     fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
-        let table = self.question.scoped(&frame)?;
+        let table = self.question.scoped(gpu, &frame)?;
         if let (Some(names), None) = (&self.question.scope.by, &self.numbering) {
             self.numbering = Some(Numbering::new(names, names.len() + table.columns.len(), table.origin.in_file)?);
         }

@@ -5,7 +5,7 @@ use super::answer::Answer;
 use super::frame::Frame;
 use super::inputs::{Place, Sharing};
 use super::question::{Direction, Question};
-use super::stream::{Portion, Sink};
+use super::scan::{Portion, Sink};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{Room, Values};
@@ -58,7 +58,7 @@ impl<'a> Appended<'a> {
     }
 
     fn add_whole(&mut self, gpu: &Gpu, frame: &Frame) -> Result<()> {
-        let inputs = self.question.inputs(gpu, &self.question.scoped(frame)?, self.direction, self.sharing)?;
+        let inputs = self.question.inputs(gpu, &self.question.scoped(gpu, frame)?, self.direction, self.sharing)?;
         let answers = inputs.into_iter().map(|input| Answer::of(gpu, self.question.statistic, input, None));
         let answers = answers.collect::<Result<_>>()?;
         self.append(gpu, answers)

@@ -64,6 +64,13 @@ pub enum Purpose {
     Both,
 }
 
+impl Purpose {
+    /// That of an operation's input.
+    pub fn of_input(reads_text: bool) -> Self {
+        if reads_text { Self::Both } else { Self::Numbers }
+    }
+}
+
 fn declared(data_type: &DataType) -> Declared {
     use DataType::*;
     match data_type {

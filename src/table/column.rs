@@ -1,12 +1,13 @@
 //! A column that is in memory: on the host, on a device, or both.
 
-use super::cells::{Cell, Cells, Chunk, Form, Kind, Mixed, Shown, side_by_side};
+use super::cells::{Cell, Cells, Chunk, Form, Kind, Meaning, Shown, side_by_side};
 use super::quantity::Quantity;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{Scalar, Stored};
+use crate::host::Stored;
 use crate::remedy::Remedy;
-use crate::shape::Layout;
+use crate::shape::{DType, Layout};
+use arrow_array::Int64Array;
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -71,6 +72,14 @@ impl Column {
         self.kind.numbers.as_ref().is_ok_and(|numbers| numbers.is_date())
     }
 
+    /// Its numbers, if its cells have nothing to add to them.
+    pub fn plain_numbers(&self) -> Option<&Quantity> {
+        let kind = &self.kind;
+        let is_plain =
+            kind.numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_none()) && kind.shown == Shown::Numbers;
+        self.numbers.as_ref().filter(|_| is_plain && !kind.saved_as_text && !kind.is_blank)
+    }
+
     pub fn quantity(&self) -> Result<&Quantity> {
         if let Err(problem) = &self.kind.numbers {
             let place = format!("column `{}`, row {}", self.name, problem.row);
@@ -91,19 +100,33 @@ impl Column {
             return Ok(cells.clone());
         }
         let numbers = self.quantity()?;
-        let cell = |value: Scalar| match value {
-            Scalar::Missing => Ok(Cell::Null),
-            Scalar::Bool(value) => Ok(Cell::Bool(value)),
-            Scalar::Int(value) => {
-                Ok(value.try_into().map_or(Cell::Large(value as u64), |int| Cell::of_int(int, numbers.unit)))
-            }
-            Scalar::Float(value) => Ok(Cell::Float(value)),
-            Scalar::Complex(..) => {
-                Err(Error::Type(format!("column `{}` cannot be a key: it holds complex numbers", self.name)))
-            }
+        let chunk = Chunk::of_values(&gpu::download_values(gpu, &numbers.array)?, numbers.unit);
+        let complex = || Error::Type(format!("column `{}` cannot be a key: it holds complex numbers", self.name));
+        Ok(Arc::new(chunk.ok_or_else(complex)?.into()))
+    }
+
+    /// A column of zeros that is missing wherever this one is, for one that has cells.
+    pub fn presence(&self) -> Result<Typed> {
+        let zeros = |chunk: &Chunk| {
+            let nulls =
+                chunk.presence().map_err(|what| self.blame(Error::Type(format!("{} cannot be read", what.shown))))?;
+            Ok(Chunk::new(Int64Array::new(vec![0; chunk.len()].into(), nulls), Meaning::Ints(None)))
         };
-        let cells = gpu::download_values(gpu, &numbers.array)?.iter().map(cell).collect::<Result<Mixed>>()?;
-        Ok(Arc::new(Chunk::of_mixed(cells).into()))
+        let cells: Cells = self.cells.iter().flat_map(|cells| cells.chunks()).map(zeros).collect::<Result<_>>()?;
+        let has_missing = cells.chunks().iter().any(|chunk| chunk.array.null_count() > 0);
+        Ok(Typed {
+            name: self.name.clone(),
+            is_index: false,
+            kind: Kind::computed(DType::Int64, None),
+            cells,
+            has_missing,
+        })
+    }
+
+    /// The same column with other cells of its kind, such as some of its own.
+    pub fn with_cells(&self, cells: Cells) -> Typed {
+        let has_missing = self.numbers.as_ref().is_some_and(|numbers| numbers.array.is_masked());
+        Typed { name: self.name.clone(), is_index: self.is_index, kind: self.kind.clone(), cells, has_missing }
     }
 
     /// Says where an error arose.
@@ -117,7 +140,8 @@ pub fn is_about_values(error: &Error) -> bool {
 }
 
 pub fn blame(name: &str, error: Error) -> Error {
-    if is_about_values(&error) { Error::Value(format!("column `{name}`: {error}")) } else { error }
+    let is_unblamed = is_about_values(&error) && !error.to_string().contains(&format!("column `{name}`"));
+    if is_unblamed && !name.is_empty() { Error::Value(format!("column `{name}`: {error}")) } else { error }
 }
 
 pub fn no_such_column<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {

@@ -1,18 +1,23 @@
 //! What a handle stands for.
 
 use super::batches::Declared;
+use super::column::Column;
 use super::data::Data;
+use super::expression::ITEM;
 use super::frame::Frame;
 use super::stream::Stream;
 use super::views::{Selector, spans_of};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::{DType, Span};
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub enum Contents {
     AtHand(Data),
     Streamed(Stream),
+    /// A table of one column, which stands for an array of rank 1. It can be streamed, and hold text or exact decimals.
+    Column(Box<Contents>),
 }
 
 impl<T: Into<Data>> From<T> for Contents {
@@ -27,11 +32,47 @@ impl Contents {
         match self {
             Self::AtHand(data) => Ok(data),
             Self::Streamed(stream) => stream.load(gpu).map(Data::from),
+            Self::Column(table) => Ok(Data::Array(table.frame(gpu)?.columns[0].quantity()?.clone())),
         }
     }
 
+    /// All of a table or a column in memory, or an array of rank 1 as a column.
+    pub fn frame(&self, gpu: &Gpu) -> Result<Arc<Frame>> {
+        match self {
+            Self::AtHand(Data::Table(table)) => Ok(table.clone()),
+            Self::AtHand(Data::Array(numbers)) => match *numbers.array.shape() {
+                [rows] => Ok(Frame::new(rows, vec![Column::computed(ITEM, numbers.clone())]).into()),
+                ref shape => Err(Error::Shape(format!("expected a table or a list, not an array of shape {shape:?}"))),
+            },
+            Self::Streamed(stream) => stream.load(gpu).map(Arc::new),
+            Self::Column(table) => table.frame(gpu),
+        }
+    }
+
+    /// Its one column, as an array of rank 1.
+    pub fn into_column(self) -> Self {
+        match &self {
+            Self::AtHand(Data::Table(table)) if let Some(numbers) = table.columns[0].plain_numbers() => {
+                Self::AtHand(Data::Array(numbers.clone()))
+            }
+            _ => Self::Column(self.into()),
+        }
+    }
+
+    pub fn is_complex_array(&self) -> bool {
+        matches!(self, Self::AtHand(Data::Array(numbers)) if numbers.array.dtype().is_complex())
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self, Self::AtHand(Data::Table(_)) | Self::Streamed(_))
+    }
+
     pub fn rank(&self) -> usize {
-        if let Self::AtHand(data) = self { data.shape().len() } else { 2 }
+        match self {
+            Self::AtHand(data) => data.shape().len(),
+            Self::Streamed(_) => 2,
+            Self::Column(_) => 1,
+        }
     }
 
     /// A streamed text file is read to count its rows.
@@ -39,13 +80,14 @@ impl Contents {
         match self {
             Self::AtHand(data) => Ok(data.shape()),
             Self::Streamed(stream) => Ok(vec![stream.rows(gpu)?, stream.fields().len()]),
+            Self::Column(table) => Ok(vec![table.shape(gpu)?[0]]),
         }
     }
 
     /// None for an array.
     pub fn names(&self) -> Vec<&str> {
         match self {
-            Self::AtHand(Data::Array(_)) => Vec::new(),
+            Self::AtHand(Data::Array(_)) | Self::Column(_) => Vec::new(),
             Self::AtHand(Data::Table(table)) => table.columns.iter().map(|column| column.name.as_str()).collect(),
             Self::Streamed(stream) => stream.fields().map(|field| field.name.as_str()).collect(),
         }
@@ -56,6 +98,7 @@ impl Contents {
         let stream = match self {
             Self::AtHand(data) => return Ok(data.arrays().iter().map(|array| array.dtype()).collect()),
             Self::Streamed(stream) => stream.filtered(|field| !field.is_index),
+            Self::Column(table) => return table.dtypes(gpu),
         };
         let declared = stream
             .fields()
@@ -73,6 +116,7 @@ impl Contents {
                 let first_columns = stream.selected(0..cells.min(stream.fields().len()));
                 first_columns.load_rows(gpu, Span::run(0, cells), true).map(Data::from)
             }
+            Self::Column(table) => table.glance(gpu, cells),
         }
     }
 
@@ -81,6 +125,10 @@ impl Contents {
         let stream = match self {
             Self::AtHand(data) => return data.slice(gpu, selectors).map(Self::AtHand),
             Self::Streamed(stream) => stream,
+            Self::Column(table) if let [Selector::Index(_)] = selectors => {
+                return table.slice(gpu, &[selectors[0], Selector::Index(0)]);
+            }
+            Self::Column(table) => return Ok(table.slice(gpu, selectors)?.into_column()),
         };
         let shape = self.shape(gpu)?;
         let ([rows, columns], rest) = spans_of(selectors, &shape)?;
@@ -91,12 +139,13 @@ impl Contents {
         Data::from(stream.load_rows(gpu, rows, false)?.retyped_where_faulty(gpu)).slice(gpu, &rest).map(Self::AtHand)
     }
 
-    /// Shows `take` a table's rows, some at a time and at least once.
+    /// Shows `take` the rows of a table or a column, some at a time and at least once.
     pub fn for_each_frame(&self, gpu: &Gpu, take: &mut dyn FnMut(&Gpu, &Frame) -> Result<()>) -> Result<()> {
         match self {
             Self::AtHand(Data::Array(_)) => unreachable!("an array has no rows to take"),
             Self::AtHand(Data::Table(table)) => take(gpu, table),
             Self::Streamed(stream) => stream.for_each_frame(gpu, take),
+            Self::Column(table) => table.for_each_frame(gpu, take),
         }
     }
 }

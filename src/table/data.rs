@@ -40,10 +40,6 @@ impl Data {
         }
     }
 
-    pub fn is_complex_array(&self) -> bool {
-        matches!(self, Self::Array(numbers) if numbers.array.dtype().is_complex())
-    }
-
     /// Its array, or those of the columns that are not labels.
     pub fn arrays(&self) -> Vec<&Array> {
         match self {
@@ -60,16 +56,6 @@ impl Data {
         match self {
             Self::Array(quantity) => Ok(quantity.clone()),
             Self::Table(table) => table.numbers(gpu),
-        }
-    }
-
-    /// Applies an operation that keeps the shape. A table keeps its names.
-    pub fn map(&self, operation: impl Fn(&Quantity) -> Result<Quantity>) -> Result<Self> {
-        match self {
-            Self::Array(quantity) => operation(quantity).map(Self::Array),
-            Self::Table(table) => {
-                table.check_numeric(false).and_then(|()| table.map_numbers(|_| true, operation)).map(Self::from)
-            }
         }
     }
 }

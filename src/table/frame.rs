@@ -5,7 +5,7 @@ use super::column::{Block, Column, Typed, is_about_values, no_such_column};
 use super::groups::{Grouping, Numbering};
 use super::quantity::Quantity;
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
+use crate::gpu::{self, Array, Gpu};
 use crate::remedy::Remedy;
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -98,19 +98,35 @@ impl Frame {
         Self { origin, ..Self::new(rows, typed.into_iter().zip(numbers).map(column).collect()) }
     }
 
+    /// One column that has a block to itself.
+    pub(super) fn lone_column(gpu: &Gpu, typed: Typed, origin: Origin) -> Column {
+        Self::of_typed(gpu, typed.cells.len(), vec![typed], origin).columns.remove(0)
+    }
+
     /// Portions of one streamed table, one under another.
-    pub(super) fn joined(gpu: &Gpu, mut frames: Vec<Self>) -> Self {
+    pub(super) fn joined(gpu: &Gpu, mut frames: Vec<Self>) -> Result<Self> {
         if frames.len() == 1 {
-            return frames.remove(0);
+            return Ok(frames.remove(0));
         }
-        let typed = |(index, Column { name, is_index, kind, .. }): (usize, &Column)| {
-            let parts = frames.iter().map(|frame| &frame.columns[index]);
-            let has_missing = parts.clone().flat_map(|part| &part.numbers).any(|numbers| numbers.array.is_masked());
-            let cells = parts.flat_map(|part| &part.cells).flat_map(|cells| cells.chunks()).cloned().collect();
-            Typed { name: name.clone(), is_index: *is_index, kind: kind.clone(), cells, has_missing }
+        let (first, rows) = (&frames[0], frames.iter().map(|frame| frame.rows).sum());
+        let parts = |index: usize| frames.iter().map(move |frame| &frame.columns[index]);
+        let typed = |(index, column): (usize, &Column)| {
+            let has_missing = parts(index).flat_map(|part| &part.numbers).any(|numbers| numbers.array.is_masked());
+            let cells = parts(index).flat_map(|part| &part.cells).flat_map(|cells| cells.chunks()).cloned().collect();
+            Typed { has_missing, ..column.with_cells(cells) }
         };
-        let rows = frames.iter().map(|frame| frame.rows).sum();
-        Self::of_typed(gpu, rows, frames[0].columns.iter().enumerate().map(typed).collect(), frames[0].origin)
+        let with_cells = first.columns.iter().enumerate().filter(|(_, column)| column.cells.is_some());
+        let mut with_cells =
+            Self::of_typed(gpu, rows, with_cells.map(typed).collect(), first.origin).columns.into_iter();
+        let column = |(index, column): (usize, &Column)| {
+            let (None, Some(numbers)) = (&column.cells, &column.numbers) else {
+                return Ok(with_cells.next().expect("there is one for each column with cells"));
+            };
+            let arrays = parts(index).flat_map(|part| &part.numbers).map(|numbers| numbers.array.clone());
+            let joined = gpu::joined_on_demand(gpu, arrays.collect(), &[rows], numbers.array.dtype());
+            Ok(Column { numbers: Some(numbers.with(gpu::contiguous(gpu, &joined)?)), ..column.clone() })
+        };
+        Ok(first.with(rows, first.columns.iter().enumerate().map(column).collect::<Result<_>>()?))
     }
 
     pub fn column(&self, name: &str) -> Result<&Column> {

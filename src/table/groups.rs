@@ -15,6 +15,8 @@ use std::sync::Arc;
 
 /// Rows between looks at the memory, and at whether to stop.
 const PACE: usize = 1 << 16;
+/// Fewer groups and keys than this, a power of two, are paired without hashing.
+const FEW: usize = 32;
 /// What a group takes on the host for each column, at most: a key's entries in its tables, or the fold's sums.
 const GROUP_BYTES: usize = 128;
 
@@ -46,6 +48,23 @@ struct Refinement {
 impl Refinement {
     /// Replaces each row's earlier group by its own.
     fn refine(&mut self, groups: &mut [u32], keys: &[u32]) {
+        let any_bits = groups.iter().zip(keys).fold(0, |any, (group, key)| any | group | key);
+        if any_bits as usize >= FEW {
+            return self.look_up(groups, keys);
+        }
+        // With few of each, a square of all their pairs is quicker than a hash table.
+        let mut square = [[UNNUMBERED; FEW]; FEW];
+        for (group, &key) in groups.iter_mut().zip(keys) {
+            let known = &mut square[*group as usize % FEW][key as usize % FEW];
+            if *known == UNNUMBERED {
+                self.look_up(std::slice::from_mut(group), &[key]);
+                *known = *group;
+            }
+            *group = *known;
+        }
+    }
+
+    fn look_up(&mut self, groups: &mut [u32], keys: &[u32]) {
         let (mut words, mut found) = (Vec::new(), Vec::new());
         for (groups, keys) in groups.chunks_mut(FETCHED_KEYS).zip(keys.chunks(FETCHED_KEYS)) {
             words

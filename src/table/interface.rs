@@ -5,7 +5,6 @@ use super::batches::Field;
 use super::cells::{Cells, Chunk};
 use super::column::{Column, Typed};
 use super::contents::Contents;
-use super::data::Data;
 use super::frame::{Frame, Origin};
 use super::question::{Question, Scope};
 use super::{merge, partial, reduce};
@@ -52,8 +51,7 @@ impl Table {
 
     /// All of it as one batch. Ints and floats have been widened to 64 bits, and dates are in UTC.
     pub fn to_batch(&self, gpu: &Gpu) -> Result<RecordBatch> {
-        let Data::Table(frame) = self.0.clone().load(gpu)? else { unreachable!("a table holds no array") };
-        frame.to_arrow(gpu)
+        self.0.frame(gpu)?.to_arrow(gpu)
     }
 
     /// The names of its columns.
@@ -69,11 +67,8 @@ impl Table {
     /// The numbers of one column. Decimals are the nearest `float64`, filesizes bytes, and durations nanoseconds. For dates
     /// and text, use [`Self::to_batch`].
     pub fn column(&self, gpu: &Gpu, name: &str) -> Result<Array> {
-        let column = match &self.0 {
-            Contents::Streamed(stream) => stream.selected([stream.position(name)?]).load(gpu)?.columns.remove(0),
-            Contents::AtHand(Data::Table(frame)) => frame.column(name)?.clone(),
-            Contents::AtHand(Data::Array(_)) => unreachable!("a table holds no array"),
-        };
+        let frame = self.0.select(&[name.into()])?.frame(gpu)?;
+        let column = &frame.columns[0];
         if column.holds_dates() {
             return Err(Error::Type(format!("column `{name}` holds dates, not numbers")));
         }

@@ -6,9 +6,9 @@ use super::data::Data;
 use super::frame::Frame;
 use super::inputs::{Input, Place, Sharing};
 use super::question::{Direction, Question};
-use super::reduce::{direction_in, feed, no_names};
+use super::reduce::{direction_in, feed, no_names, scope_of_column};
+use super::scan::{Portion, Sink};
 use super::stored_keys::store;
-use super::stream::{Portion, Sink};
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, KeyColumn};
 use crate::gpu::Gpu;
@@ -32,6 +32,12 @@ pub fn partial(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Doc
             Ok(Document { keys, ..document(question, Direction::Down, Vec::new()) })
         }
         (Contents::AtHand(Data::Array(_)), Some(_)) => Err(no_names()),
+        (Contents::Column(table), _) => {
+            let mut document =
+                partial(gpu, table, Question { scope: &scope_of_column(gpu, table, scope)?, ..question })?;
+            document.parts.iter_mut().for_each(|part| part.name.clear());
+            Ok(Document { columns: false, ..document })
+        }
         (Contents::AtHand(Data::Table(table)), _) => of_frame(gpu, table, question),
         (Contents::Streamed(stream), _) => match direction_in(stream, question)? {
             // A state has few lanes, so such a table has few rows.
@@ -54,7 +60,7 @@ fn state_of(gpu: &Gpu, question: Question, Input { place, arrays, options }: Inp
 }
 
 fn of_frame(gpu: &Gpu, whole: &Frame, question: Question) -> Result<Document> {
-    let table = question.scoped(whole)?;
+    let table = question.scoped(gpu, whole)?;
     let direction = question.direction(&[table.rows, table.columns.len()])?;
     if let Some(names) = &question.scope.by {
         let mut accumulated = Accumulated::new(question, direction, Sharing::ForExport);

@@ -1,7 +1,8 @@
+use crate::elementwise;
 use crate::error::{Error, Result};
-use crate::gpu::Array;
+use crate::gpu::{Array, Gpu};
 use crate::remedy::Remedy;
-use crate::shape::Unit;
+use crate::shape::{DType, Unit};
 
 /// An array, and what its integers measure.
 #[derive(Clone, Debug)]
@@ -25,6 +26,16 @@ impl Quantity {
             None => Ok(&self.array),
             unit => Err(Error::Type(Remedy::DropUnit.after(format!("a {} has no {operation}", Unit::describe(unit))))),
         }
+    }
+
+    /// A unit survives only as `int64`.
+    pub fn cast(&self, gpu: &Gpu, dtype: DType) -> Result<Self> {
+        let array = if self.array.dtype() == dtype {
+            self.array.clone().declared()
+        } else {
+            elementwise::cast(gpu, &self.array, dtype)?
+        };
+        Ok(Self { array, unit: self.unit.filter(|_| dtype == DType::Int64) })
     }
 
     /// One of the same rank less one: a place along the last axis.

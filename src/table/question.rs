@@ -1,10 +1,11 @@
 //! What is asked of an array or a table, and which of its columns that is about.
 
+use super::column::Column;
 use super::data::Data;
-use super::frame::Frame;
+use super::frame::{Frame, Origin};
 use super::quantity::Quantity;
 use crate::error::{Error, Result};
-use crate::gpu::Array;
+use crate::gpu::{Array, Gpu};
 use crate::reduction::{Options, Reduction, Statistic, Summary, Units};
 use crate::remedy::Remedy;
 use crate::shape::{Unit, resolve_axes};
@@ -88,17 +89,32 @@ impl Question<'_> {
     }
 
     /// The columns that take part.
-    pub(super) fn scoped(&self, table: &Frame) -> Result<Frame> {
+    pub(super) fn scoped(&self, gpu: &Gpu, table: &Frame) -> Result<Frame> {
         let scope = self.scope;
-        let table = table.filtered(|column| {
+        let mut table = table.filtered(|column| {
             !(column.is_index || scope.is_key(&column.name) || scope.numeric_only && column.kind.is_label)
         });
+        if self.statistic == Statistic::One(Reduction::Count) {
+            for column in table.columns.iter_mut().filter(|column| column.kind.is_label) {
+                *column = countable(gpu, column, table.origin)?;
+            }
+        }
         table.check_numeric(takes_dates(self.statistic)).map(|()| table)
     }
 }
 
+/// A label as plain numbers that are missing where it is.
+fn countable(gpu: &Gpu, label: &Column, origin: Origin) -> Result<Column> {
+    Ok(match (&label.numbers, &label.cells) {
+        (Some(_), _) if !label.holds_dates() => label.clone(),
+        (Some(dates), None) => Column::computed(&label.name, Quantity::plain(dates.array.clone())),
+        _ => Frame::lone_column(gpu, label.presence()?, origin),
+    })
+}
+
 pub fn takes_dates(statistic: Statistic) -> bool {
-    matches!(statistic, Statistic::One(Reduction::Min | Reduction::Max | Reduction::ArgMin | Reduction::ArgMax))
+    use Reduction::*;
+    matches!(statistic, Statistic::One(Min | Max | ArgMin | ArgMax | Count))
 }
 
 /// The unit of a statistic's results, as far as they have one.

@@ -9,18 +9,23 @@ use super::data::Data;
 use super::frame::Frame;
 use super::groups::check_key_names;
 use super::inputs::{Input, Sharing};
-use super::question::{Direction, Question};
-use super::stream::{Sink, Stream};
+use super::question::{Direction, Question, Scope};
+use super::scan::Sink;
+use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::reduction;
 use crate::remedy::Remedy;
+use crate::shape::resolve_axes;
 
 /// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
 type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
 
 /// One result for each that the statistic has.
 pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
+    if let Contents::Column(table) = contents {
+        return of_column(gpu, table, question, admit);
+    }
     let attempt = |sharing| match contents {
         Contents::AtHand(Data::Array(_)) if question.scope.by.is_some() => Err(no_names()),
         Contents::AtHand(Data::Array(numbers)) => {
@@ -29,6 +34,7 @@ pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) 
             admit(Planned::Array(reduction::result_shape(input.arrays[0].shape(), &input.options)?))?;
             Ok((Outline::Array, vec![Answer::of(gpu, question.statistic, input, None)?]))
         }
+        Contents::Column(_) => unreachable!("it has been dealt with"),
         Contents::AtHand(Data::Table(table)) => of_frame(gpu, table, question, sharing, admit),
         // The other factor is then as large as the table.
         Contents::Streamed(stream) if question.other.is_some_and(has_rows) => {
@@ -43,6 +49,41 @@ pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) 
         outcome => outcome,
     }?;
     outline.fill(question.statistic, answers)
+}
+
+/// The scope in which a table of one column is reduced as an array of rank 1 is.
+pub fn scope_of_column(gpu: &Gpu, table: &Contents, scope: &Scope) -> Result<Scope> {
+    if scope.by.is_some() {
+        return Err(no_names());
+    }
+    let mut options = scope.options.clone();
+    if let Some(axes) = &mut options.axes {
+        // The rows are counted only for the message.
+        let valid = resolve_axes(axes, &[0]).or_else(|_| resolve_axes(axes, &table.shape(gpu)?[..1]))?;
+        *axes = valid.into_iter().map(|axis| axis as i64).collect();
+    }
+    Ok(Scope::new().options(options))
+}
+
+fn of_column(gpu: &Gpu, table: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
+    // The other factor may give the result any shape.
+    if question.other.is_some() {
+        return reduce(gpu, &Contents::Column(table.clone().into()).load(gpu)?.into(), question, admit);
+    }
+    let scope = &scope_of_column(gpu, table, question.scope)?;
+    let as_array = |reduced: Option<Reduced>| match reduced? {
+        Reduced::Record(mut fields) => Some(Reduced::Array(fields.pop()?.1)),
+        Reduced::Table(mut table) => table.columns.pop()?.numbers.map(Reduced::Array),
+        array @ Reduced::Array(_) => Some(array),
+    };
+    let results = reduce(gpu, table, Question { scope, ..question }, admit).map_err(|error| match &error {
+        // There is no other column to leave.
+        Error::Type(message) if let Some((cause, Remedy::LeaveOutColumns)) = Remedy::split(message) => {
+            Error::Type(cause.into())
+        }
+        _ => error,
+    })?;
+    Ok(results.into_iter().map(as_array).collect())
 }
 
 pub fn no_names() -> Error {
@@ -77,7 +118,7 @@ fn of_frame(
     admit: Admit,
 ) -> Result<(Outline, Vec<Answer>)> {
     let grouping = question.scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
-    let table = question.scoped(whole)?;
+    let table = question.scoped(gpu, whole)?;
     let shape = [table.rows, table.columns.len()];
     let direction = question.direction(&shape)?;
     let outline = match &grouping {

@@ -1,86 +1,42 @@
-//! A table that is read from its files at each use.
-//!
-//! All the rows of a column decide its type, and reading them twice would double the time. So a pass goes ahead on the
-//! types of its first portion, and surveys every row as it goes. If a later row changes a type, the pass only surveys the
-//! rest, and a second one does the work.
+//! A table that is read from its files at each use, and the steps that it then goes through.
 
-use super::batches::{Batch, Batches, Declared, Field, Purpose, Wanted};
-use super::cells::{Cells, Chunk, Kind, Survey};
-use super::column::{Typed, no_such_column};
-use super::frame::{Frame, Origin};
-use crate::error::{Error, Result};
+use super::batches::{Batches, Field, Purpose, Wanted};
+use super::cells::{Kind, Picked};
+use super::column::no_such_column;
+use super::expression::Expression;
+use super::frame::Frame;
+use super::scan::{Scan, Sink, check_room};
+use super::sinks::{Keeping, Noting, Visiting};
+use super::stepping::Stepping;
+use super::steps::{Action, ColumnWise, Filter, Plan, Step};
+use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::host::{Part, Room, in_order};
-use crate::plan::tuning::widening;
-use crate::remedy::Remedy;
+use crate::host::Room;
 use crate::shape::Span;
+use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone)]
 pub struct Stream {
-    source: Arc<dyn Batches>,
-    /// Its columns, among the source's.
-    fields: Vec<usize>,
-    known: Arc<Mutex<Known>>,
-}
-
-/// What whole passes have found.
-#[derive(Default)]
-struct Known {
-    rows: Option<usize>,
-    kinds: HashMap<usize, Kind>,
-}
-
-/// Some neighbouring rows.
-pub struct Portion {
-    pub frame: Frame,
-    pub keys: Vec<Arc<Cells>>,
-}
-
-/// What a pass feeds.
-pub trait Sink {
-    fn take(&mut self, gpu: &Gpu, portion: Portion) -> Result<()>;
-}
-
-/// A batch, and a survey of each of its chunks that is not just a key.
-struct Surveyed {
-    batch: Batch,
-    surveys: Vec<Survey>,
-}
-
-/// Batches that have been put one under another.
-struct Gathered {
-    rows: usize,
-    columns: Vec<Vec<Chunk>>,
-    has_missing: Vec<bool>,
-}
-
-impl Gathered {
-    fn new(width: usize) -> Self {
-        Self { rows: 0, columns: vec![Vec::new(); width], has_missing: vec![false; width] }
-    }
-
-    fn add(&mut self, Surveyed { batch, surveys }: Surveyed) {
-        self.rows += batch.rows;
-        self.columns.iter_mut().zip(batch.chunks).for_each(|(column, chunk)| column.push(chunk));
-        self.has_missing.iter_mut().zip(surveys).for_each(|(has_missing, survey)| *has_missing |= survey.has_missing());
-    }
-}
-
-fn merge_all(surveys: &mut [Survey], later: &[Survey]) {
-    surveys.iter_mut().zip(later).for_each(|(survey, later)| survey.merge(later));
+    /// Of all the columns of the files.
+    scan: Scan,
+    steps: Vec<Arc<Step>>,
+    /// Each with its number, as steps know it.
+    columns: Vec<(usize, Field)>,
+    next_number: usize,
+    /// The kinds that columns have had after the last step.
+    kinds: Arc<Mutex<HashMap<usize, Kind>>>,
 }
 
 impl Stream {
     pub fn new(source: Arc<dyn Batches>) -> Self {
-        let known = Known { rows: source.rows(), kinds: HashMap::new() };
-        Self { fields: (0..source.fields().len()).collect(), source, known: Arc::new(Mutex::new(known)) }
+        let columns: Vec<(usize, Field)> = source.fields().iter().cloned().enumerate().collect();
+        Self { scan: Scan::new(source), steps: Vec::new(), next_number: columns.len(), columns, kinds: Arc::default() }
     }
 
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> {
-        self.fields.iter().map(|&field| &self.source.fields()[field])
+        self.columns.iter().map(|(_, field)| field)
     }
 
     pub fn position(&self, name: &str) -> Result<usize> {
@@ -90,234 +46,192 @@ impl Stream {
 
     /// Its columns at these places.
     pub fn selected(&self, places: impl IntoIterator<Item = usize>) -> Self {
-        Self { fields: places.into_iter().map(|place| self.fields[place]).collect(), ..self.clone() }
+        let columns = places.into_iter().map(|place| self.columns[place].clone()).collect();
+        Self {
+            scan: self.scan.clone(),
+            steps: self.steps.clone(),
+            columns,
+            next_number: self.next_number,
+            kinds: self.kinds.clone(),
+        }
     }
 
     pub fn filtered(&self, keep: impl Fn(&Field) -> bool) -> Self {
         self.selected(self.fields().enumerate().filter(|(_, field)| keep(field)).map(|(place, _)| place))
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    /// With any index as an ordinary column.
+    pub fn without_index(mut self) -> Self {
+        self.columns.iter_mut().for_each(|(_, field)| field.is_index = false);
+        self
     }
 
-    fn wanted(&self, purpose: Purpose) -> impl Iterator<Item = Wanted> {
-        self.fields.iter().map(move |&field| Wanted { field, purpose })
+    fn with_step(&self, inputs: Vec<Wanted>, action: Action, outputs: usize) -> Self {
+        let mut stream = Self { next_number: self.next_number + outputs, kinds: Arc::default(), ..self.clone() };
+        stream.steps.push(Arc::new(Step { inputs, first_output: self.next_number, action }));
+        stream
     }
 
-    /// Decodes and surveys batches on all cores, and shows them to `take` in order, each with the survey of its own columns
-    /// up to its end. Unless that breaks, what they show is known from then on.
-    fn read(
-        &self,
-        gpu: &Gpu,
-        wanted: Vec<Wanted>,
-        mut take: impl FnMut(Surveyed, &[Survey]) -> Result<ControlFlow<()>>,
-    ) -> Result<Vec<Survey>> {
-        let width = self.fields.len();
-        let parts = self.source.parts(gpu, wanted)?.map(move |part| {
-            let part = part?;
-            Ok(Box::new(move |give: &mut dyn FnMut(Surveyed) -> Result<()>| {
-                part(&mut |batch| {
-                    give(Surveyed { surveys: batch.chunks[..width].iter().map(Survey::of).collect(), batch })
-                })
-            }) as Part<Surveyed>)
-        });
-        let (mut surveys, mut rows, mut flow) = (vec![Survey::default(); width], 0, Continue(()));
-        in_order(Box::new(parts), |surveyed| {
-            gpu.report_progress(surveyed.batch.progress, self.source.size())?;
-            merge_all(&mut surveys, &surveyed.surveys);
-            rows += surveyed.batch.rows;
-            flow = take(surveyed, &surveys)?;
-            Ok(flow)
-        })?;
-        if flow.is_continue() {
-            let mut known = self.known();
-            known.rows = Some(rows);
-            known.kinds.extend(self.fields.iter().copied().zip(surveys.iter().map(Survey::kind)));
+    fn inputs_of(&self, expression: &Expression) -> Result<Vec<Wanted>> {
+        let input = |(name, reads_text)| {
+            Ok(Wanted { field: self.columns[self.position(name)?].0, purpose: Purpose::of_input(reads_text) })
+        };
+        expression.columns().map(input).collect()
+    }
+
+    /// Its rows for which a condition is true.
+    pub fn passing(&self, condition: Expression) -> Result<Self> {
+        Ok(self.with_step(self.inputs_of(&condition)?, Action::Filter(Filter::new(condition)), 0))
+    }
+
+    pub fn inserted(&self, name: &str, value: Expression) -> Result<Self> {
+        let mut stream = self.with_step(self.inputs_of(&value)?, Action::Insert { name: name.into(), value }, 1);
+        stream.columns.push((self.next_number, Field::untyped(name.into())));
+        Ok(stream)
+    }
+
+    /// With each column but the index replaced.
+    pub fn mapped(&self, reads_text: bool, operation: Arc<ColumnWise>) -> Self {
+        let replaced = self.columns.iter().filter(|(_, field)| !field.is_index);
+        let inputs: Vec<Wanted> =
+            replaced.map(|&(field, _)| Wanted { field, purpose: Purpose::of_input(reads_text) }).collect();
+        let mut stream = self.with_step(inputs.clone(), Action::Map(operation), inputs.len());
+        for (column, number) in stream.columns.iter_mut().filter(|(_, field)| !field.is_index).zip(self.next_number..) {
+            *column = (number, Field::untyped(column.1.name.clone()));
         }
-        Ok(surveys)
+        stream
     }
 
-    /// The kinds of its columns: for certain where they are known, and otherwise as far as the surveys show.
-    fn kinds_so_far(&self, surveys: &[Survey]) -> Vec<Kind> {
-        let known = self.known();
-        let kind =
-            |(field, survey): (&usize, &Survey)| known.kinds.get(field).cloned().unwrap_or_else(|| survey.kind());
-        self.fields.iter().zip(surveys).map(kind).collect()
+    fn known_kinds(&self) -> MutexGuard<'_, HashMap<usize, Kind>> {
+        self.kinds.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The kinds of its columns, after a pass over any that are not known.
-    pub fn kinds(&self, gpu: &Gpu) -> Result<Vec<Kind>> {
-        let unknown = self
-            .selected((0..self.fields.len()).filter(|&place| !self.known().kinds.contains_key(&self.fields[place])));
-        if !unknown.fields.is_empty() {
-            unknown.read(gpu, unknown.wanted(Purpose::Numbers).collect(), |_, _| Ok(Continue(())))?;
-        }
-        let known = self.known();
-        Ok(self.fields.iter().map(|field| known.kinds[field].clone()).collect())
+    fn numbers(&self) -> impl Iterator<Item = usize> {
+        self.columns.iter().map(|&(number, _)| number)
     }
 
-    pub fn rows_if_known(&self) -> Option<usize> {
-        self.known().rows
+    fn plan(&self, purpose: Purpose, keys: &[usize]) -> Plan<'_> {
+        let keys = keys.iter().map(|&field| Wanted { field, purpose: Purpose::Key });
+        Plan::new(&self.steps, self.numbers().map(|field| Wanted { field, purpose }).chain(keys))
     }
 
-    /// The number of its rows, after a pass if that is not known.
-    pub fn rows(&self, gpu: &Gpu) -> Result<usize> {
-        if self.known().rows.is_none() {
-            self.selected([]).read(gpu, Vec::new(), |_, _| Ok(Continue(())))?;
-        }
-        Ok(self.known().rows.expect("a whole pass counts the rows"))
+    /// The columns of the files whose types a plan needs.
+    fn scan_of(&self, plan: &Plan) -> Scan {
+        self.scan.selected(plan.read.iter().filter(|wanted| wanted.purpose != Purpose::Key).map(|wanted| wanted.field))
     }
 
-    /// The columns that come after its own are keys.
-    fn portion(&self, gpu: &Gpu, mut gathered: Gathered, kinds: &[Kind], first_row: usize) -> Portion {
-        let keys = gathered.columns.split_off(kinds.len()).into_iter().map(|chunks| Arc::new(Cells::from_iter(chunks)));
-        let keys = keys.collect();
-        let typed = self.fields().zip(kinds).zip(gathered.columns).zip(gathered.has_missing).map(
-            |(((field, kind), chunks), has_missing)| Typed {
-                name: field.name.clone(),
-                is_index: field.is_index,
-                kind: kind.clone(),
-                cells: Cells::from_iter(chunks),
-                has_missing,
-            },
-        );
-        Portion {
-            frame: Frame::of_typed(gpu, gathered.rows, typed.collect(), Origin { in_file: true, first_row }),
-            keys,
+    fn run<S: Sink>(&self, gpu: &Gpu, purpose: Purpose, keys: &[usize], fresh: impl Fn() -> S) -> Result<S> {
+        let plan = self.plan(purpose, keys);
+        let stepping = || Stepping::new(&plan, &self.columns, keys, Noting::new(fresh()));
+        loop {
+            if let Some(Noting { sink, kinds }) = self.scan_of(&plan).feed(gpu, &plan.read, stepping)?.finish(gpu)? {
+                self.known_kinds().extend(self.numbers().zip(kinds));
+                return Ok(sink);
+            }
         }
     }
 
     /// A sink that has taken all the rows, in at least one portion, with the types that all of them decide. `keys` are
-    /// columns of the same source.
+    /// columns of the same table.
     pub fn feed<S: Sink>(&self, gpu: &Gpu, keys: &Self, fresh: impl Fn() -> S) -> Result<S> {
-        let wanted: Vec<Wanted> = self.wanted(Purpose::Numbers).chain(keys.wanted(Purpose::Key)).collect();
-        let mut sink = fresh();
-        if !self.pass(gpu, &wanted, &mut sink)? {
-            sink = fresh();
-            let is_whole = self.pass(gpu, &wanted, &mut sink)?;
-            assert!(is_whole, "the first pass has found the types");
+        self.run(gpu, Purpose::Numbers, &Vec::from_iter(keys.numbers()), fresh)
+    }
+
+    /// The kinds of its columns, after a pass over any that are not known.
+    pub fn kinds(&self, gpu: &Gpu) -> Result<Vec<Kind>> {
+        if self.steps.is_empty() {
+            return self.scan.selected(self.numbers()).kinds(gpu);
         }
-        Ok(sink)
+        if !self.numbers().all(|number| self.known_kinds().contains_key(&number)) {
+            // The first rows then show what the steps make of them.
+            self.scan_of(&self.plan(Purpose::Numbers, &[])).kinds(gpu)?;
+            self.kept(gpu, Some(&[]))?;
+        }
+        let known = self.known_kinds();
+        Ok(self.numbers().map(|number| known[&number].clone()).collect())
+    }
+
+    pub fn rows_if_known(&self) -> Option<usize> {
+        let of_filter = |step: &Arc<Step>| {
+            if let Action::Filter(filter) = &step.action { Some(filter.learnt().rows) } else { None }
+        };
+        self.steps.iter().rev().find_map(of_filter).unwrap_or_else(|| self.scan.rows_if_known())
+    }
+
+    /// The number of its rows, after a pass if that is not known.
+    pub fn rows(&self, gpu: &Gpu) -> Result<usize> {
+        if self.rows_if_known().is_none() {
+            self.selected([]).visit(gpu, &mut |_, _| Ok(()))?;
+        }
+        Ok(self.rows_if_known().expect("a whole pass counts the rows"))
     }
 
     /// Shows `take` all the rows once, with all that is known of their cells. That takes a pass for the types first.
     pub fn for_each_frame(&self, gpu: &Gpu, take: &mut dyn FnMut(&Gpu, &Frame) -> Result<()>) -> Result<()> {
-        struct Frames<'a>(&'a mut dyn FnMut(&Gpu, &Frame) -> Result<()>);
-        impl Sink for Frames<'_> {
-            fn take(&mut self, gpu: &Gpu, portion: Portion) -> Result<()> {
-                self.0(gpu, &portion.frame)
-            }
-        }
         self.kinds(gpu)?;
-        self.pass(gpu, &Vec::from_iter(self.wanted(Purpose::Both)), &mut Frames(take)).map(drop)
+        self.visit(gpu, take)
     }
 
-    /// Says whether the types held to the end, so that the sink has had every row.
-    fn pass(&self, gpu: &Gpu, wanted: &[Wanted], sink: &mut impl Sink) -> Result<bool> {
-        let (steps, width) = (gpu.for_steps(), wanted.len().max(1));
-        let portion_rows = gpu.tuning().portion_cells * widening(width) / width;
-        let is_certain = self.fields.iter().all(|field| self.known().kinds.contains_key(field));
-        let (mut gathered, mut first_row) = (Gathered::new(wanted.len()), 0);
-        let (mut assumed, mut holds, mut doubtful_error) = (None, true, None);
-        let mut give = |gathered: Gathered, surveys: &[Survey]| {
-            let (kinds, rows) = (self.kinds_so_far(surveys), gathered.rows);
-            holds &= *assumed.get_or_insert_with(|| kinds.clone()) == kinds;
-            if holds && doubtful_error.is_none() && (rows > 0 || first_row == 0) {
-                match sink.take(&steps, self.portion(gpu, gathered, &kinds, first_row)) {
-                    // An int that overflows may turn out to be a float, and a faulty or an empty column to be text.
-                    Err(error @ (Error::Value(_) | Error::Overflow { .. } | Error::Shape(_))) if !is_certain => {
-                        doubtful_error = Some(error)
-                    }
-                    taken => taken?,
-                }
-            }
-            first_row += rows;
-            Ok::<_, Error>(())
-        };
-        let surveys = self.read(gpu, wanted.to_vec(), |surveyed, surveys| {
-            gathered.add(surveyed);
-            if gathered.rows >= portion_rows.max(1) {
-                give(std::mem::replace(&mut gathered, Gathered::new(wanted.len())), surveys)?;
-            }
-            Ok(Continue(()))
-        })?;
-        give(gathered, &surveys)?;
-        doubtful_error.filter(|_| holds).map_or(Ok(holds), Err)
+    /// The same, except that it may start again with other types.
+    fn visit(&self, gpu: &Gpu, take: &mut dyn FnMut(&Gpu, &Frame) -> Result<()>) -> Result<()> {
+        let take = RefCell::new(take);
+        self.run(gpu, Purpose::Both, &[], || Visiting(&take)).map(drop)
+    }
+
+    /// All its rows in memory, or those of a sorted list.
+    fn kept(&self, gpu: &Gpu, wanted: Option<&[usize]>) -> Result<Frame> {
+        let expected = wanted.map(<[usize]>::len).or(self.rows_if_known());
+        check_room(&mut Room::default(), [expected.unwrap_or(0), self.columns.len()], 0)?;
+        let fresh = || Keeping::new(wanted);
+        let mut frame = Frame::joined(gpu, self.run(gpu, Purpose::Both, &[], fresh)?.frames)?;
+        frame.origin.first_row = 0;
+        Ok(frame)
+    }
+
+    /// A frame of the files' own columns, which a scan has read in one pass.
+    fn labelled(&self, mut frame: Frame) -> Frame {
+        frame.columns.iter_mut().zip(self.fields()).for_each(|(column, field)| column.is_index = field.is_index);
+        frame
     }
 
     /// All of it in memory.
     pub fn load(&self, gpu: &Gpu) -> Result<Frame> {
-        Ok(self.load_within(gpu, usize::MAX)?.expect("there is no limit"))
+        if self.steps.is_empty() {
+            Ok(self.load_within(gpu, usize::MAX)?.expect("there is no limit"))
+        } else {
+            self.kept(gpu, None)
+        }
     }
 
-    /// The same, unless that turns out to take more than so many bytes.
+    /// The same for one without steps, unless that turns out to take more than so many bytes.
     pub fn load_within(&self, gpu: &Gpu, limit: usize) -> Result<Option<Frame>> {
-        let mut loading = Loading::new(self.fields.len());
-        loading.check_room(self.rows_if_known().unwrap_or(0))?;
-        let surveys = self.read(gpu, self.wanted(Purpose::Both).collect(), |surveyed, _| {
-            loading.add(surveyed)?;
-            Ok(if loading.bytes > limit { Break(()) } else { Continue(()) })
-        })?;
-        Ok((loading.bytes <= limit).then(|| self.portion(gpu, loading.gathered, &self.kinds_so_far(&surveys), 0).frame))
+        Ok(self.scan.selected(self.numbers()).load_within(gpu, limit)?.map(|frame| self.labelled(frame)))
     }
 
-    /// Some of its rows in memory. If `is_glance`, the types are only those that the rows up to the last of them show.
+    /// Some of its rows in memory. If `is_glance`, the types may be only those that the rows up to the last of them show.
     pub fn load_rows(&self, gpu: &Gpu, rows: Span, is_glance: bool) -> Result<Frame> {
-        // No later row changes a schema's plain numbers once there is one, or a label that has a word.
-        let is_settled =
-            |(field, survey): (&usize, &Survey)| match (self.source.fields()[*field].declared, survey.kind()) {
-                _ if is_glance || self.known().kinds.contains_key(field) => true,
-                (Declared::Numbers(_), Kind { numbers: Ok(numbers), is_blank, .. }) => {
-                    numbers.decimals.is_none() && !is_blank
-                }
-                (declared, kind) => declared == Declared::Label && kind.is_label && kind.numbers.is_err(),
-            };
-        let (mut loading, mut done) = (Loading::new(self.fields.len()), 0);
-        loading.check_room(rows.len)?;
-        let surveys = self.read(gpu, self.wanted(Purpose::Both).collect(), |Surveyed { batch, surveys }, so_far| {
-            if let Some(own) = rows.within(done..done + batch.rows) {
-                let chunks = batch.chunks.iter().map(|chunk| chunk.select(own)).collect();
-                loading.add(Surveyed { batch: Batch { rows: own.len, chunks, ..batch }, surveys })?;
-            }
-            done += batch.rows;
-            let is_done = loading.gathered.rows == rows.len && self.fields.iter().zip(so_far).all(is_settled);
-            Ok(if is_done { Break(()) } else { Continue(()) })
-        })?;
-        if rows.step < 0 {
-            loading.gathered.columns.iter_mut().for_each(|chunks| chunks.reverse());
+        if self.steps.is_empty() {
+            return Ok(self.labelled(self.scan.selected(self.numbers()).load_rows(gpu, rows, is_glance)?));
         }
-        Ok(self.portion(gpu, loading.gathered, &self.kinds_so_far(&surveys), 0).frame)
-    }
-}
-
-/// Batches that stay in memory.
-struct Loading {
-    gathered: Gathered,
-    bytes: usize,
-    room: Room,
-}
-
-impl Loading {
-    fn new(width: usize) -> Self {
-        Self { gathered: Gathered::new(width), bytes: 0, room: Room::default() }
+        check_room(&mut Room::default(), [rows.len, self.columns.len()], 0)?;
+        self.take(gpu, &Vec::from_iter(rows.indices()))
     }
 
-    fn add(&mut self, surveyed: Surveyed) -> Result<()> {
-        self.bytes += surveyed.batch.chunks.iter().map(Chunk::bytes).sum::<usize>();
-        self.gathered.add(surveyed);
-        self.check_room(self.gathered.rows)
-    }
-
-    /// Beside what it holds, each cell may need an element.
-    fn check_room(&mut self, rows: usize) -> Result<()> {
-        let columns = self.gathered.columns.len();
-        let elements = rows.saturating_mul(columns).saturating_mul(size_of::<f64>());
-        if self.room.fits(elements.saturating_add(self.bytes), self.bytes) {
-            return Ok(());
+    /// The rows at some indices in memory, in that order. In a sorted list, those past its end are left out.
+    pub fn take(&self, gpu: &Gpu, rows: &[usize]) -> Result<Frame> {
+        if rows.is_sorted() {
+            return self.kept(gpu, Some(rows));
         }
-        Err(Error::TooLarge(
-            Remedy::ReadFewerColumns.after(format!("{rows} rows of {columns} columns do not fit the host's memory")),
-        ))
+        let mut sorted = rows.to_vec();
+        sorted.sort_unstable();
+        sorted.dedup();
+        let places = rows.iter().map(|row| sorted.partition_point(|kept| kept < row));
+        self.kept(gpu, Some(&sorted))?.take(gpu, &Picked::At(places.collect()))
+    }
+
+    /// The first rows of its first column as the files have it, unless a step has made that.
+    pub fn glance_at_source(&self, gpu: &Gpu, rows: usize) -> Result<Option<Frame>> {
+        let number = self.numbers().next().filter(|&number| number < self.scan.fields().len());
+        number.map(|number| self.scan.selected([number]).load_rows(gpu, Span::run(0, rows), true)).transpose()
     }
 }

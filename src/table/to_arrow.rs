@@ -1,6 +1,6 @@
 //! A table as an Arrow batch that reads back as the same table.
 
-use super::cells::{Cell, Cells, NumberType, UNIT_KEY, digits};
+use super::cells::{Cell, Cells, Meaning, NumberType, UNIT_KEY, digits, nulls_of};
 use super::column::Column;
 use super::frame::Frame;
 use crate::elementwise;
@@ -11,7 +11,7 @@ use crate::host::Values;
 use crate::shape::{DType, Tick, Unit};
 use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
 use arrow_array::*;
-use arrow_buffer::{Buffer, NullBuffer, i256};
+use arrow_buffer::{Buffer, i256};
 use arrow_schema::{ArrowError, Field, Schema};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -52,6 +52,13 @@ fn refused(error: ArrowError) -> Error {
 
 fn array_of(gpu: &Gpu, column: &Column) -> Result<ArrayRef> {
     match (&column.kind.numbers, &column.cells) {
+        (_, Some(cells))
+            if !cells.chunks().is_empty()
+                && cells.chunks().iter().all(|chunk| matches!(chunk.meaning, Meaning::Lists(_))) =>
+        {
+            arrow_select::concat::concat(&Vec::from_iter(cells.chunks().iter().map(|chunk| &*chunk.array)))
+                .map_err(refused)
+        }
         (Ok(NumberType { decimals: Some(decimals), .. }), Some(cells)) => exact(cells, *decimals),
         (numbers, Some(cells)) if numbers.is_err() || column.kind.saved_as_text => labels(cells, column.kind.is_binary),
         _ => {
@@ -98,8 +105,8 @@ fn exact(cells: &Cells, Decimals { scale, terms }: Decimals) -> Result<ArrayRef>
     Ok(Arc::new(wide.with_precision_and_scale(Decimal256Type::MAX_PRECISION, scale as i8).map_err(refused)?))
 }
 
-fn primitive(Values { dtype, bytes, missing }: Values, unit: Option<Unit>) -> Result<ArrayRef> {
-    let nulls = missing.contains(&true).then(|| missing.iter().map(|missing| !missing).collect::<NullBuffer>());
+fn primitive(values: Values, unit: Option<Unit>) -> Result<ArrayRef> {
+    let (nulls, Values { dtype, bytes, .. }) = (nulls_of(&values), values);
     // A copy is aligned for any type.
     let buffer = Buffer::from(&bytes[..]);
     Ok(match (dtype, unit) {

@@ -1,15 +1,14 @@
 //! Views and copies that keep a table's names where its columns are still columns.
 
-use super::cells::Kind;
+use super::cells::{Kind, Picked};
 use super::column::{Column, Typed};
 use super::data::Data;
-use super::frame::Frame;
+use super::frame::{Frame, Neighbours};
 use super::quantity::Quantity;
-use crate::elementwise;
-use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
+use crate::error::Result;
+use crate::gpu::{self, Array, Gpu};
 use crate::layout;
-use crate::shape::{DType, Span, resolve_axes};
+use crate::shape::{DType, Span, resolve_axes, resolve_index};
 use std::sync::Arc;
 
 /// What a slice takes of one axis. A span lies within the axis.
@@ -33,12 +32,38 @@ impl Frame {
         self.with(rows.len, self.columns.iter().map(column).collect())
     }
 
-    /// What was wrong with a column may lie in rows that a slice has left out.
+    /// A copy of some of its rows, whose columns keep their kinds. Numbers that are on the device are copied there.
+    pub(super) fn take(&self, gpu: &Gpu, picked: &Picked) -> Result<Self> {
+        let is_on_device = |column: &Column| {
+            column.cells.is_none() || column.numbers.as_ref().is_some_and(|numbers| numbers.array.is_loaded())
+        };
+        let cells = |column: &Column| column.cells.as_ref().map(|cells| cells.take(picked));
+        let on_host = self.columns.iter().filter(|column| !is_on_device(column));
+        let typed = on_host.filter_map(|column| Some(column.with_cells(cells(column)?))).collect();
+        let mut on_host = Self::of_typed(gpu, picked.len(), typed, self.origin).columns.into_iter();
+        let column = |column: &Column| match is_on_device(column) {
+            true => Column { cells: cells(column).map(Arc::new), ..column.clone() },
+            false => on_host.next().expect("there is one for each column on the host"),
+        };
+        let mut columns: Vec<Column> = self.columns.iter().map(column).collect();
+        for Neighbours { columns: indices, matrix } in
+            self.neighbours((0..columns.len()).filter(|&index| is_on_device(&self.columns[index])))?
+        {
+            let taken = matrix.with(gpu::take(gpu, &matrix.array, &picked.rows())?);
+            indices
+                .into_iter()
+                .enumerate()
+                .for_each(|(place, index)| columns[index].numbers = Some(taken.of_column(place)));
+        }
+        Ok(self.with(picked.len(), columns))
+    }
+
+    /// What was wrong with a column may lie in rows that have been left out.
     pub(super) fn retyped_where_faulty(mut self, gpu: &Gpu) -> Self {
         for column in self.columns.iter_mut().filter(|column| column.is_faulty()) {
             let cells = column.cells.as_deref().cloned().expect("a faulty column has its cells");
             let typed = Typed { is_index: column.is_index, ..Typed::new(column.name.clone(), cells) };
-            *column = Self::of_typed(gpu, self.rows, vec![typed], self.origin).columns.remove(0);
+            *column = Self::lone_column(gpu, typed, self.origin);
         }
         self
     }
@@ -55,12 +80,7 @@ pub fn spans_of(selectors: &[Selector], shape: &[usize]) -> Result<([Span; 2], V
     for (axis, selector) in rest.iter_mut().enumerate() {
         (spans[axis], *selector) = match *selector {
             Selector::Span(span) => (span, Selector::Span(Span::run(0, span.len))),
-            Selector::Index(index) if (-(shape[axis] as i64)..shape[axis] as i64).contains(&index) => {
-                (Span::run(index.rem_euclid(shape[axis] as i64) as usize, 1), Selector::Index(0))
-            }
-            Selector::Index(index) => {
-                return Err(Error::Shape(format!("index {index} is out of range for axis {axis} of shape {shape:?}")));
-            }
+            Selector::Index(index) => (Span::run(resolve_index(index, axis, shape)?, 1), Selector::Index(0)),
         };
     }
     Ok((spans, rest))
@@ -134,15 +154,7 @@ impl Data {
         self.copied(|numbers| Ok(numbers.with(layout::contiguous(gpu, &numbers.array)?)))
     }
 
-    /// A unit survives only as `int64`.
     pub fn cast(&self, gpu: &Gpu, dtype: DType) -> Result<Self> {
-        self.copied(|numbers| {
-            let array = if numbers.array.dtype() == dtype {
-                numbers.array.clone().declared()
-            } else {
-                elementwise::cast(gpu, &numbers.array, dtype)?
-            };
-            Ok(Quantity { array, unit: numbers.unit.filter(|_| dtype == DType::Int64) })
-        })
+        self.copied(|numbers| numbers.cast(gpu, dtype))
     }
 }

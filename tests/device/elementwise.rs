@@ -16,7 +16,7 @@ type Binary<T> = fn(T, T) -> T;
 type BitsOf = fn(f64, f64) -> u64;
 
 /// Every kind of data, and each of the edge cases against each.
-fn operands(gpu: &Gpu, dtype: DType) -> [Twin; 2] {
+pub fn operands(gpu: &Gpu, dtype: DType) -> [Twin; 2] {
     let format = Format::of(dtype);
     let edges = [0, 1, format.infinity() - 1, format.infinity(), format.infinity() + 1]
         .map(|bits| [bits, bits | format.sign_bit()])
@@ -52,6 +52,23 @@ fn check_floats<F: Float>(gpu: &Gpu, dtype: DType, from_bits: fn(u64) -> F, to_b
     check(apply(Operator::LessOrEqual), &|x, y| (x <= y).into(), "<=");
     check(apply(Operator::Greater), &|x, y| (x > y).into(), ">");
     check(apply(Operator::GreaterOrEqual), &|x, y| (x >= y).into(), ">=");
+    check(apply(Operator::Equal), &|x, y| (x == y).into(), "==");
+    check(apply(Operator::NotEqual), &|x, y| (x != y).into(), "!=");
+    let either_nan = |x: F, y: F, usual: F| if x.is_nan() || y.is_nan() { nan } else { bits(usual) };
+    check(
+        elementwise::at_least(gpu, &a.device, &b.device),
+        &|x, y| either_nan(x, y, if x < y { y } else { x }),
+        "at least",
+    );
+    check(
+        elementwise::at_most(gpu, &a.device, &b.device),
+        &|x, y| either_nan(x, y, if x > y { y } else { x }),
+        "at most",
+    );
+    check(elementwise::is_nan(gpu, &a.device), &|x, _| x.is_nan().into(), "is NaN");
+    check(elementwise::round(gpu, &a.device), &|x, _| bits(x.round()), "round");
+    check(elementwise::ceil(gpu, &a.device), &|x, _| bits(x.ceil()), "ceil");
+    check(elementwise::floor(gpu, &a.device), &|x, _| bits(x.floor()), "floor");
     check(elementwise::abs(gpu, &a.device), &|x, _| bits(x.abs()), "abs");
     check(elementwise::sqrt(gpu, &a.device), &|x, _| bits(x.sqrt()), "sqrt");
 }

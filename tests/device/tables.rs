@@ -94,7 +94,7 @@ fn check(gpu: &Gpu, open: &dyn Fn() -> Table, reduction: Reduction, rows: &[Row]
     assert_eq!(cells_of(gpu, &of_all), expected(reduction, Float64, [across().flatten().collect()].into_iter()));
 }
 
-fn streaming(gpu: &Gpu, cells: usize) -> Gpu {
+pub fn streaming(gpu: &Gpu, cells: usize) -> Gpu {
     let tuning = Tuning {
         held_table_bytes: 0,
         text_bytes: 8 * cells,
@@ -105,7 +105,7 @@ fn streaming(gpu: &Gpu, cells: usize) -> Gpu {
     internals::with_tuning(gpu, tuning)
 }
 
-fn write(folder: &TempDir, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+pub fn write(folder: &TempDir, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
     let path = folder.path().join(name);
     std::fs::write(&path, bytes).unwrap();
     path

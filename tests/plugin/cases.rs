@@ -23,6 +23,11 @@ fn table_types_and_files() {
 }
 
 #[test]
+fn rows_and_columns() {
+    Shell::new().check(include_str!("cases/rows.txt"));
+}
+
+#[test]
 fn partial_states() {
     let shell = Shell::new();
     for name in ["v1.json", "v2.json"] {

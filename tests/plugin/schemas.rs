@@ -1,7 +1,7 @@
 //! The types that a schema can declare, in Arrow and in Parquet.
 
 use crate::shell::Shell;
-use arrow_array::types::{Int8Type, Int32Type, IntervalMonthDayNano};
+use arrow_array::types::{Float32Type, Int8Type, Int32Type, IntervalMonthDayNano};
 use arrow_array::*;
 use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowWriter;
@@ -41,6 +41,12 @@ fn write_arrow(shell: &Shell, batch: &RecordBatch) {
     let mut writer = arrow_ipc::writer::FileWriter::try_new(Vec::new(), &batch.schema()).unwrap();
     writer.write(batch).unwrap();
     shell.write("t.ipc", writer.into_inner().unwrap());
+}
+
+fn write_parquet(shell: &Shell, batch: &RecordBatch) {
+    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+    writer.write(batch).unwrap();
+    shell.write("t.parquet", writer.into_inner().unwrap());
 }
 
 #[test]
@@ -179,4 +185,47 @@ fn a_wrong_page_checksum_is_an_error() {
     let shell = Shell::new();
     shell.write("t.parquet", with_checksum);
     shell.check("gpu open t.parquet | gpu sum\nfails t.parquet; damaged; checksum");
+}
+
+#[test]
+fn a_column_of_lists_is_a_matrix() {
+    let lists =
+        |rows: [Option<Vec<Option<f32>>>; 3]| Arc::new(ListArray::from_iter_primitive::<Float32Type, _, _>(rows));
+    let pairs = [Some([Some(1), Some(2)]), Some([Some(3), Some(6)]), Some([Some(5), Some(7)])];
+    let batch = batch(vec![
+        ("fixed", Arc::new(FixedSizeListArray::from_iter_primitive::<Int32Type, _, _>(pairs, 2))),
+        ("gappy", lists([Some(vec![Some(0.5), None]), None, Some(vec![Some(1.5), Some(2.0)])])),
+        ("ragged", lists([Some(vec![Some(0.5)]), Some(vec![]), None])),
+        ("index", Arc::new(StringArray::from(vec!["a", "b", "a"]))),
+    ]);
+    let shell = Shell::new();
+    write_arrow(&shell, &batch);
+    write_parquet(&shell, &batch);
+    for name in ["t.ipc", "t.parquet"] {
+        shell.check(&format!(
+            "let t = gpu open {name}; [$t.fixed $t.gappy ($t | gpu where n > 1).fixed ($t | gpu take [2 0]).gappy] | gpu download
+             => [[[1 2] [3 6] [5 7]] [[0.5 null] [null null] [1.5 2.0]] [[3 6] [5 7]] [[1.5 2.0] [0.5 null]]]
+             let t = gpu open {name}; $t.fixed | gpu sum --by $t.index | gpu download
+             => {{keys: [a b], values: [[6 9] [3 6]]}}
+             gpu open {name} | gpu where n < 300 | gpu select fixed ragged | gpu save -f some.parquet; gpu open some.parquet | gpu download
+             => [[fixed ragged]; [[1 2] [0.5]] [[3 6] []]]
+             gpu open {name} | gpu get ragged
+             fails column `ragged`; equally long; row 1
+             gpu open {name} | gpu sum -n
+             => {{n: 321}}"
+        ));
+    }
+}
+
+#[test]
+fn decimals_stay_exact_through_rows_and_columns() {
+    let cents = Decimal128Array::from(vec![Some(20), None, Some(70)]).with_precision_and_scale(10, 2).unwrap();
+    let (shell, batch) = (Shell::new(), batch(vec![("amount", Arc::new(cents))]));
+    write_parquet(&shell, &batch);
+    shell.check(
+        "let t = gpu open t.parquet; [$t ($t | gpu where amount >= 0.2) ($t | gpu fill 0) ($t | gpu take [2 0])] | each { $in.amount | gpu sum }
+         => [0.9 0.9 0.9 0.9]
+         let t = gpu open t.parquet; [($t.amount * 1 | gpu sum) (($t.amount | gpu sum --by [a b a]).values | gpu download)]
+         => [0.8999999999999999 [0.9 0.0]]",
+    );
 }

@@ -37,6 +37,54 @@ fn every_kind_of_command_takes_a_streamed_table() {
 }
 
 #[test]
+fn rows_and_columns_of_a_streamed_table() {
+    let shell = Shell::new();
+    write_large(&shell);
+    shell.check(
+        "gpu open large.csv | gpu where n > 997 and k != 'site 0' | gpu insert y { $in.x * 2 } | gpu select k y | gpu mean --by k
+         => [[k y]; ['site 2' 16.5]]
+         let some = gpu open large.csv | gpu where n == 999 | gpu insert i (0..<1250) | gpu reject note; [$some.shape ($some.preview | str ends-with '999, 9.25, 1, ...') ($some | gpu take [-1 0] | gpu download | get i)]
+         => [[1250 4] true [1249 0]]
+         gpu open large.csv | gpu where n != 0 | gpu insert q { $in.n // $in.n } | gpu length --by q
+         => [[q length]; [1 1248750]]
+         let t = gpu open large.csv | gpu insert q { $in.n // $in.n }; [($t | gpu get x | gpu sum) (try { $t | gpu get q | gpu sum } catch { $in.msg =~ zero })]
+         => [5937500.0 true]
+         let t = gpu open large.csv; [($t.k == 'site 1' | gpu sum) ($t.x | gpu sum --chunks 625000 | gpu download) ([($t.n | gpu sum --partial) ([1] | gpu sum --partial)] | gpu merge) ($t | gpu count).note]
+         => [416250 [2968750.0 2968750.0] 624375001 1250000]
+         let t = gpu open large.csv | gpu where n < 2; ($t | gpu select n x) * {n: 2, x: 4} | gpu save -f some.parquet; $t.x | gpu save -f some.npy; [(gpu open some.parquet | gpu sum) (gpu open some.npy).shape]
+         => [{n: 2500, x: 7500.0} [2500]]
+         gpu open large.csv | gpu where n < 0 | gpu insert y { $in.x | gpu exp } | gpu select k y | [($in | gpu sum -n) ($in | gpu sum --by k) ($in | gpu download)]
+         => [{y: 0.0} [] []]",
+    );
+}
+
+#[test]
+fn operators_on_large_files_take_no_memory_of_their_own() {
+    Shell::new().check(
+        "0..<9000000 | gpu upload --dtype float64 | gpu save a.npy
+         $env.NU_PLUGIN_GPU_MEMORY = '1MB'
+         let apart = (gpu open a.npy) - (gpu open a.npy | gpu flip) | gpu abs
+         $apart / 2 | gpu save half.npy
+         [($apart | gpu max) (gpu open half.npy | gpu min) (gpu arrays | get memory | math sum) ($apart | gpu where $it < 2 | gpu download)
+          ($apart * $apart + $apart * $apart | gpu cast float32 | gpu min)]
+         => [8999999.0 0.5 0b [1.0 1.0] 2.0]",
+    );
+}
+
+#[test]
+fn a_deferred_operator_behaves_as_one_that_was_done_at_once() {
+    Shell::new().check(
+        "gpu full 1.5 2000000 | gpu save a.npy; let doubled = (gpu open a.npy) * 2; '' | save -f a.npy; $doubled | gpu sum
+         => 6000000.0
+         $env.NU_PLUGIN_GPU_MEMORY = '56MB'
+         mut total: any = gpu full 0.0 2000000
+         for step in 1..12 { let part = gpu full 1.0 2000000; let next: any = $total + $part; $part | gpu free; $total | gpu free; $total = $next }
+         $total | gpu max
+         => 12.0",
+    );
+}
+
+#[test]
 fn a_table_that_cannot_be_held_is_refused_before_it_is_built() {
     Shell::new().check_after(
         crate::faults::CAPS,

@@ -5,7 +5,7 @@
 
 use super::pages::OneChunk;
 use crate::formats::arrow::field_of;
-use crate::table::cells::{Chunk, EXTENSION_KEY};
+use crate::table::cells::{Chunk, EXTENSION_KEY, is_list_of_numbers};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{IntervalMonthDayNano, TimestampMicrosecondType, TimestampNanosecondType};
 use arrow_array::{ArrayRef, IntervalMonthDayNanoArray};
@@ -40,6 +40,7 @@ pub enum Decoding {
 #[derive(Clone, Copy)]
 pub enum Stored {
     Usually,
+    Lists,
     /// Spark's timestamps, which have both nanoseconds and a range that an `int64` of them lacks.
     Int96,
     /// Months, days and milliseconds. The `parquet` crate would drop the months.
@@ -87,13 +88,22 @@ impl Column {
             };
             let is_nested = column.is_group() || column.get_basic_info().repetition() == Repetition::REPEATED;
             match added.get(column.name()) {
-                _ if is_nested => impossible("a list or a record"),
+                _ if is_nested => Self::of_lists(column, leaves.get(&root).copied())
+                    .unwrap_or_else(|| impossible("a list or a record")),
                 Some(None) => impossible("a value of a type that is not supported"),
                 added => Self::flat(column, leaves[&root], added.and_then(Option::as_ref))
                     .unwrap_or_else(|_| impossible("a value of a type that is not supported")),
             }
         };
         schema.root_schema().get_fields().iter().enumerate().map(column).collect()
+    }
+
+    /// If it holds lists of numbers.
+    fn of_lists(column: &TypePtr, leaf: Option<usize>) -> Option<Self> {
+        let schema = alone(column.clone()).ok()?;
+        let field = parquet_to_arrow_schema(&schema, None).ok()?.fields().first()?.as_ref().clone();
+        let decoding = Decoding::Leaf { leaf: leaf?, schema, stored: Stored::Lists };
+        is_list_of_numbers(field.data_type()).then_some(Self { field, decoding })
     }
 
     fn flat(column: &TypePtr, leaf: usize, added: Option<&Field>) -> parquet::errors::Result<Self> {
@@ -108,6 +118,12 @@ impl Column {
             (DataType::Int32 | DataType::Int64, Some(meant)) if meant.is_temporal() => meant.clone(),
             (DataType::Binary, Some(meant)) if meant.is_string() => DataType::Utf8View,
             (DataType::Utf8, _) => DataType::Utf8View,
+            // They are stored in at most 64 bits, and widening them would take as long as decoding them.
+            (&DataType::Decimal128(precision @ ..=18, scale), _)
+                if matches!(column.get_physical_type(), Physical::INT32 | Physical::INT64) =>
+            {
+                DataType::Decimal64(precision, scale)
+            }
             (natural, _) => natural.clone(),
         };
         let mut field = natural
@@ -180,7 +196,7 @@ impl<'a> Decoder<'a> {
         };
         let mut arrays = self.readers.iter_mut().map(next).collect::<Result<Vec<_>>>()?;
         let array = match self.stored {
-            Stored::Usually => arrays.remove(0),
+            Stored::Usually | Stored::Lists => arrays.remove(0),
             Stored::Int96 => arrays.remove(usize::from(has_wrapped(&arrays))),
             Stored::Interval => intervals(&arrays[0]),
         };

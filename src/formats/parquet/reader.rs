@@ -1,6 +1,6 @@
 //! A Parquet file as batches, with a part for each row group.
 
-use super::columns::{Column, Decoder, Decoding};
+use super::columns::{Column, Decoder, Decoding, Stored};
 use super::pages::{Chunks, OneChunk};
 use crate::error::{Error, Result};
 use crate::formats::faults::{undecodable, without_panic};
@@ -54,10 +54,18 @@ impl Parquet {
         group: &RowGroupMetaData,
         rows: Range<usize>,
         wanted: &[Wanted],
-        batch_rows: usize,
+        batch_cells: usize,
         give: &mut dyn FnMut(Batch) -> Result<()>,
     ) -> Result<()> {
-        let (file, batch_rows) = (&self.file, batch_rows.min(rows.len()));
+        // A list counts as many cells as it has items.
+        let items_per_row = |wanted: &Wanted| match self.columns[wanted.field].decoding {
+            Decoding::Leaf { leaf, stored: Stored::Lists, .. } => {
+                group.column(leaf).num_values().max(0) as usize / rows.len()
+            }
+            _ => 0,
+        };
+        let cells_per_row = wanted.len().clamp(1, USUAL_WIDTH) + wanted.iter().map(items_per_row).sum::<usize>();
+        let (file, batch_rows) = (&self.file, batch_cells.div_ceil(cells_per_row).min(rows.len()));
         let mut decoders: Vec<Option<Decoder>> = wanted.iter().map(|_| None).collect();
         for first in rows.clone().step_by(batch_rows) {
             let len = batch_rows.min(rows.end - first);
@@ -110,13 +118,13 @@ impl Batches for Parquet {
     }
 
     fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
-        let batch_rows = gpu.tuning().batch_cells.div_ceil(wanted.len().clamp(1, USUAL_WIDTH));
+        let batch_cells = gpu.tuning().batch_cells;
         let (wanted, mut end) = (Arc::new(wanted), 0);
         let part = move |group| -> Result<Part<Batch>> {
             let (group, wanted, start): (&RowGroupMetaData, _, _) = (group, wanted.clone(), end);
             end += group.num_rows() as usize;
             let rows = start..end;
-            Ok(Box::new(move |give| without_panic(&self.file, || self.decode(group, rows, &wanted, batch_rows, give))))
+            Ok(Box::new(move |give| without_panic(&self.file, || self.decode(group, rows, &wanted, batch_cells, give))))
         };
         Ok(Box::new(self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0).map(part)))
     }

@@ -1,6 +1,7 @@
 //! The accounts of a device's memory. It is claimed first, so what cannot fit is refused before any buffer is made.
 
 use super::allocation::Allocation;
+use super::backlog::Backlog;
 use super::budget::{Budget, Purpose, Usage};
 use super::cache::{Cache, Cached};
 use super::ring::Ring;
@@ -21,6 +22,7 @@ pub struct Allocator {
     adapter: wgpu::Adapter,
     info: DeviceInfo,
     pub budget: Budget,
+    pub backlog: Backlog,
     cache: Cache,
     pub(super) writes: Writes,
     pub(super) ring: Ring,
@@ -47,9 +49,21 @@ pub struct Claim {
 
 impl Allocator {
     pub fn new(connection: Arc<Connection>, adapter: wgpu::Adapter, info: DeviceInfo, budget: Budget) -> Arc<Self> {
-        let (cache, ring, accounts, making_room, recovered) = Default::default();
+        let (backlog, cache, ring, accounts, making_room, recovered) = Default::default();
         let writes = Writes::within(budget.reserve_share());
-        Arc::new(Self { connection, adapter, info, budget, cache, writes, ring, accounts, making_room, recovered })
+        Arc::new(Self {
+            connection,
+            adapter,
+            info,
+            budget,
+            backlog,
+            cache,
+            writes,
+            ring,
+            accounts,
+            making_room,
+            recovered,
+        })
     }
 
     pub(super) fn accounts(&self) -> MutexGuard<'_, Accounts> {

@@ -185,6 +185,11 @@ impl Claim {
         self.allocate(bytes, self.purpose == Purpose::Scratch)
     }
 
+    /// The same, for contents that others of about their size are likely to follow.
+    pub fn for_reuse(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
+        self.allocate(bytes, true)
+    }
+
     pub fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         let (allocator, bytes) = (&self.allocator, padded(bytes));
         if bytes > SMALL_BYTES {
@@ -219,7 +224,7 @@ impl Claim {
 
     /// For contents that outlive the call, but that others of about their size are likely to follow.
     pub fn filled_for_reuse<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {
-        self.fill(self.allocate(size_of_val(&contents[..]), true)?, contents)
+        self.fill(self.for_reuse(size_of_val(&contents[..]))?, contents)
     }
 
     fn fill<T: bytemuck::Pod + Send + Sync>(&self, buffer: Buffer, mut contents: Vec<T>) -> Result<Buffer> {

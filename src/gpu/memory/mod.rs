@@ -2,6 +2,7 @@
 
 mod allocation;
 mod allocator;
+mod backlog;
 mod budget;
 mod buffers;
 mod cache;
@@ -9,5 +10,6 @@ mod ring;
 mod writes;
 
 pub use allocator::{Allocator, Claim};
+pub use backlog::Unsettled;
 pub use budget::{Budget, Purpose};
 pub use cache::Cached;

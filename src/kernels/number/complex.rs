@@ -1,7 +1,6 @@
 //! Numbers of one part or two. Exponents have room to spare, so the school formulas cannot overflow on the way.
 
 use super::real::{self, INFINITE, Real};
-use super::wide;
 use cubecl::prelude::*;
 
 /// The real part, then the imaginary part if there is one.
@@ -100,7 +99,7 @@ pub fn sqrt(z: &Number, #[comptime] precision: u32) -> Number {
         let large = real::resized(&real::sqrt(&real::scaled(&doubled, -1i32), bits), len);
         let ratio = real::resized(&real::divide(im, &real::scaled(&large, 1i32), bits), len);
         let small = real::choose(real::is_zero(&large), &large, &ratio);
-        let infinity = real::new(false, &wide::zero(1usize), 0i32, INFINITE, len);
+        let infinity = real::special(false, INFINITE, len);
         let unbounded = im.kind == INFINITE;
         let first = real::choose(unbounded, &infinity, &real::choose(re.negative, &small, &large));
         let second = real::choose(unbounded, &infinity, &real::choose(re.negative, &large, &small));

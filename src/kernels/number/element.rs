@@ -28,6 +28,10 @@ impl Fields {
     pub fn infinity(self) -> u32 {
         self.special << self.fraction_bits
     }
+
+    pub fn quiet_nan(self) -> u32 {
+        self.infinity() | 1 << (self.fraction_bits - 1)
+    }
 }
 
 /// One real part: `magnitude × 2^(exponent - 1)` in units of the type's least value.
@@ -106,7 +110,7 @@ fn encode_float(x: &Real, #[comptime] dtype: DType) -> Wide {
     let infinity = comptime!(fields.infinity());
     let finite = max(x.kind, wide::bit(top >= infinity)) == FINITE;
     let signed = select(finite, top, infinity) | select(x.negative, fields.sign, 0u32);
-    let quiet_nan = comptime!(infinity | 1 << (fields.fraction_bits - 1));
+    let quiet_nan = comptime!(fields.quiet_nan());
     wide::with_top(&wide::choose(finite, &mantissa, &wide::zero(len)), select(x.kind == NAN, quiet_nan, signed))
 }
 

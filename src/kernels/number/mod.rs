@@ -2,5 +2,8 @@
 
 pub mod complex;
 pub mod element;
+pub mod fraction;
+pub mod native;
 pub mod real;
+pub mod whole;
 pub mod wide;

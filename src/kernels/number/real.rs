@@ -53,6 +53,17 @@ pub fn zero(#[comptime] len: usize) -> Real {
 }
 
 #[cube]
+pub fn one(#[comptime] len: usize) -> Real {
+    from_count(&wide::filled(1u32, 1usize), len)
+}
+
+/// An infinity or NaN.
+#[cube]
+pub fn special(negative: bool, kind: u32, #[comptime] len: usize) -> Real {
+    new(negative, &wide::zero(1usize), 0i32, kind, len)
+}
+
+#[cube]
 pub fn is_zero(a: &Real) -> bool {
     wide::top(&a.digits) == 0
 }
@@ -128,23 +139,38 @@ pub fn multiply(a: &Real, b: &Real) -> Real {
     new(a.negative != b.negative, &wide::multiply(&a.digits, &b.digits), scale, kind, len)
 }
 
-/// A quotient that can be rounded to `precision` bits. Long division, a bit at a time.
+/// What long division has after some turns. It starts with both numbers' top bits aligned.
+#[derive(CubeType)]
+pub struct Division {
+    /// A bit for each turn, as far as they fit.
+    pub quotient: Wide,
+    /// Doubled for the next turn, and so with a word more than the digits.
+    pub remainder: Wide,
+}
+
 #[cube]
-pub fn divide(a: &Real, b: &Real, #[comptime] precision: u32) -> Real {
-    let bits = comptime!(precision + 2);
-    let len = comptime!((bits + 1).div_ceil(32) as usize);
-    let mut remainder = a.digits.clone();
+pub fn long_division(a: &Wide, b: &Wide, turns: u32, #[comptime] quotient_len: usize) -> Division {
+    let mut remainder = a.clone();
     let mut overflow = 0u32;
-    let mut quotient = wide::zero(len);
-    for _ in 0..bits.runtime() {
-        let goes = select(overflow != 0, true, !wide::less(&remainder, &b.digits));
-        let rest = wide::choose(goes, &wide::subtract(&remainder, &b.digits), &remainder);
+    let mut quotient = wide::zero(quotient_len);
+    for _ in 0..turns {
+        let goes = select(overflow != 0, true, !wide::less(&remainder, b));
+        let rest = wide::choose(goes, &wide::subtract(&remainder, b), &remainder);
         let next = wide::shift_in(&quotient, 1u32, wide::bit(goes) << 31);
         overflow = wide::top(&rest) >> 31;
         wide::assign(&mut remainder, &wide::shift_in(&rest, 1u32, 0u32));
         wide::assign(&mut quotient, &next);
     }
-    let digits = wide::jammed(&wide::shift_in(&quotient, 1u32, 0u32), wide::folded(&remainder) | overflow);
+    Division { quotient, remainder: wide::joined(&remainder, &wide::filled(overflow, 1usize)) }
+}
+
+/// A quotient that can be rounded to `precision` bits.
+#[cube]
+pub fn divide(a: &Real, b: &Real, #[comptime] precision: u32) -> Real {
+    let bits = comptime!(precision + 2);
+    let len = comptime!((bits + 1).div_ceil(32) as usize);
+    let division = long_division(&a.digits, &b.digits, bits.runtime(), len);
+    let digits = wide::jammed(&wide::shift_in(&division.quotient, 1u32, 0u32), wide::folded(&division.remainder));
     let undefined = select(is_zero(b), is_zero(a), min(a.kind, b.kind) != FINITE);
     let unbounded = max(a.kind, wide::bit(is_zero(b)));
     let kind = select(select(undefined, true, b.kind == NAN), NAN, unbounded);

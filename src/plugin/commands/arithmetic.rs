@@ -1,44 +1,17 @@
-//! Operators on handles, and the commands that compute new arrays.
+//! The commands that compute new arrays from whole ones.
 
-use super::views::{ints, transform};
-use crate::elementwise;
-use crate::error::Error;
-use crate::gpu::Gpu;
-use crate::plugin::call::{Call, Context, lengths};
+use super::views::ints;
+use crate::plugin::call::{Call, lengths};
 use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::check_size;
 use crate::shape::DType;
-use crate::table::{self, Data, Operand, Quantity};
-use crate::{fft, layout, reduction};
-use nu_protocol::ast::{Comparison, Math, Operator};
+use crate::table::Data;
+use crate::{elementwise, fft, layout, reduction};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 
 pub const COMMANDS: &[Command] = &[
-    Command {
-        name: "gpu abs",
-        help: "The magnitude of each value.",
-        flags: device_flag,
-        examples: &[("A list", "[-2 3] | gpu abs", "[2, 3]")],
-        run: |call, input| {
-            transform(call, input, |gpu, data| {
-                data.map(|numbers| Ok(numbers.with(elementwise::abs(gpu, &numbers.array)?)))
-            })
-        },
-    },
-    Command {
-        name: "gpu sqrt",
-        help: "The square root of each value, correctly rounded.",
-        flags: device_flag,
-        examples: &[("A list", "[2 9] | gpu sqrt", "[1.4142135623730951, 3.0]")],
-        run: |call, input| {
-            transform(call, input, |gpu, data| {
-                data.map(|numbers| elementwise::sqrt(gpu, numbers.without_unit("square root")?).map(Quantity::plain))
-            })
-        },
-    },
     Command {
         name: "gpu full",
         help: "A new gpu_array with one value everywhere.",
@@ -78,14 +51,15 @@ pub const COMMANDS: &[Command] = &[
         )],
         run: |call, input| {
             let input = call.input(input)?;
-            let (gpu, other) = (&input.gpu, call.operand(&input.gpu, &input.data, &call.arguments.req(0)?)?);
-            let (left, right) = (input.data.matrix(gpu)?, other.matrix(gpu)?);
+            let (gpu, left) = (&input.gpu, input.data.matrix(&input.gpu)?);
+            let is_complex = matches!(&input.data, Data::Array(_)) && left.array.dtype().is_complex();
+            let right = call.data(gpu, &call.arguments.req(0)?, Reading::complex(is_complex))?.matrix(gpu)?;
             if !input.is_handle && !right.array.dtype().is_complex() {
                 check_size(&reduction::matmul_shape(left.array.shape(), right.array.shape())?, false)?;
             }
             let product =
                 reduction::matmul(gpu, left.without_unit("matrix product")?, right.without_unit("matrix product")?)?;
-            call.output(gpu, product.into(), input.is_handle)
+            call.output(gpu, product, input.is_handle)
         },
     },
     Command {
@@ -102,7 +76,7 @@ pub const COMMANDS: &[Command] = &[
             signature.named(
                 "axis",
                 one_or_list(SyntaxShape::Int),
-                "The axis or axes to transform; the last by default",
+                "The axis or axes to transform; by default the last, or the rows of a table with one column",
                 Some('a'),
             )
         },
@@ -112,11 +86,13 @@ pub const COMMANDS: &[Command] = &[
             "[0.0, 2.0, 0.0, 2.0]",
         )],
         run: |call, input| {
-            let axes = call.ints_flag("axis")?.unwrap_or(vec![-1]);
             let direction = if call.switch("inverse")? { fft::inverse } else { fft::forward };
             let Input { gpu, data, is_handle } = call.input(input)?;
-            let spectrum = direction(&gpu, data.matrix(&gpu)?.without_unit("Fourier transform")?, &axes)?;
-            call.output(&gpu, spectrum.into(), is_handle)
+            let numbers = data.matrix(&gpu)?;
+            let is_one_column = matches!((&data, numbers.array.shape()), (Data::Table(_), [_, 1]));
+            let axes = call.ints_flag("axis")?.unwrap_or(vec![if is_one_column { 0 } else { -1 }]);
+            let spectrum = direction(&gpu, numbers.without_unit("Fourier transform")?, &axes)?;
+            call.output(&gpu, spectrum, is_handle)
         },
     },
 ];
@@ -132,30 +108,4 @@ fn full(call: &Call, _: PipelineData) -> Outcome<Value> {
     }
     let shape = lengths(&call.ints(1)?)?;
     call.hold(&gpu, data.view(&gpu, |array| layout::broadcast(array, &shape))?.contiguous(&gpu)?)
-}
-
-impl Context<'_> {
-    /// The second input of an operation. Beside a complex array, `{re, im}` is a number.
-    pub fn operand(&self, gpu: &Gpu, first: &Data, value: &Value) -> Outcome<Data> {
-        self.data(gpu, value, Reading::complex(first.is_complex_array()))
-    }
-}
-
-pub fn operate(context: &Context, left: &Handle, operator: Operator, right: Value) -> Outcome<Value> {
-    let operator = match operator {
-        Operator::Math(Math::Add) => elementwise::Operator::Add,
-        Operator::Math(Math::Subtract) => elementwise::Operator::Subtract,
-        Operator::Math(Math::Multiply) => elementwise::Operator::Multiply,
-        Operator::Math(Math::Divide) => elementwise::Operator::Divide,
-        Operator::Comparison(Comparison::LessThan) => elementwise::Operator::Less,
-        Operator::Comparison(Comparison::LessThanOrEqual) => elementwise::Operator::LessOrEqual,
-        Operator::Comparison(Comparison::GreaterThan) => elementwise::Operator::Greater,
-        Operator::Comparison(Comparison::GreaterThanOrEqual) => elementwise::Operator::GreaterOrEqual,
-        other => return Err(Error::Options(format!("a gpu_array takes + - * / < <= > >=, but not {other}")).into()),
-    };
-    let (gpu, left) = context.resolve(left, context.span)?;
-    let single = |value: &Value| !matches!(value, Value::Custom { .. } | Value::List { .. } | Value::Range { .. });
-    let adapts = right.as_record().map_or(single(&right), |record| record.values().all(single));
-    let right = Operand { data: context.operand(&gpu, &left, &right)?, adapts };
-    context.output(&gpu, table::apply(&gpu, &left, operator, &right)?, true)
 }

@@ -1,18 +1,22 @@
 //! What a handle says about itself.
 
+use super::rows::column_of;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Gpu};
 use crate::plugin::call::Context;
+use crate::plugin::condition::Name;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::output::shape_value;
 use crate::plugin::store::Held;
 use crate::shape::DType;
-use crate::table::{Column, Contents, Data};
+use crate::table::{Column, Contents, Data, no_such_column};
 use nu_protocol::{Record, Span, Value, record};
 use std::collections::HashMap;
 
 const PREVIEWED: usize = 8;
+/// The columns that a table prints the names of.
+const NAMED: usize = 100;
 
 /// A handle's own fields. Those of a streamed table may take a pass over its files, so each is found only if it is asked for.
 struct Facts<'a> {
@@ -22,6 +26,7 @@ struct Facts<'a> {
 }
 
 const LISTED: [&str; 4] = ["shape", "dtype", "size", "device"];
+const FIELDS: [&str; 6] = ["shape", "dtype", "size", "device", "columns", "preview"];
 
 impl<'a> Facts<'a> {
     fn new(context: &Context, held: &'a Held) -> Self {
@@ -108,13 +113,32 @@ pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
     let mut record = facts.listed();
     record.insert("shape", Value::string(format!("{:?}", facts.shape()?), span));
     record.push("preview", Value::string(facts.preview(), span));
+    if let Some(table) = held.data.as_ref().ok().filter(|contents| contents.is_table()) {
+        let names = table.names();
+        let more = if names.len() > NAMED { ", ..." } else { "" };
+        record.push("columns", Value::string(names[..names.len().min(NAMED)].join(", ") + more, span));
+    }
     Ok(Value::record(record, span))
 }
 
-pub fn field(context: &Context, handle: &Handle, name: &str, optional: bool) -> Outcome<Value> {
+/// One of its own fields, or else a column.
+pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
-    let found = Facts::new(context, &held).get(name).transpose()?;
-    found.or(optional.then(|| Value::nothing(span))).ok_or_else(|| {
-        Failure::at(span, format!("a gpu_array has shape, dtype, size, device and columns, but no `{name}`; use `gpu download` for its values"))
-    })
+    let facts = Facts::new(context, &held);
+    if let Some(own) = name.among(&FIELDS).and_then(|name| facts.get(name)) {
+        return Ok(own?);
+    }
+    let table = held.data.as_ref().ok().filter(|contents| contents.is_table());
+    match table.map(|table| (table, name.among(&table.names()))) {
+        Some((table, Some(column))) => context.hold(&held.gpu, column_of(context, &facts.gpu, table, column)?),
+        _ if name.optional => Ok(Value::nothing(span)),
+        Some((table, None)) => Err(Failure::at(span, no_such_column(name.text, table.names().into_iter()))),
+        None => {
+            let fields = "shape, dtype, size, device and columns";
+            Err(Failure::at(
+                span,
+                format!("a gpu_array has {fields}, but no `{}`; use `gpu download` for its values", name.text),
+            ))
+        }
+    }
 }

@@ -5,6 +5,7 @@ use crate::formats::{
 };
 use crate::gpu::{self, Array, Gpu};
 use crate::host::memory_to_spare;
+use crate::layout;
 use crate::plugin::call::{Call, Context};
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
@@ -215,7 +216,7 @@ fn write_elements(gpu: &Gpu, array: &Array, position: usize, rows_above: usize, 
             let mut place = unravel(run.start + index, array.shape());
             place.iter_mut().take(1).for_each(|row| *row += rows_above);
             return Err(Error::Value(format!(
-                "the cell at index {place:?} is missing, and an array file has no way to say so"
+                "the cell at index {place:?} is missing, and an array file has no way to say so; `gpu fill` replaces it"
             )));
         }
         sink(position + run.start * array.dtype().bytes(), run.bytes)
@@ -244,16 +245,12 @@ fn write_npy(path: &Path, overwrite: bool, gpu: &Gpu, contents: &Contents) -> Re
         (contents.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), contents.shape(gpu)?[0]);
     write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
         contents.for_each_frame(gpu, &mut |gpu, frame| {
-            let (array, rows_above) = (frame.numbers(gpu)?.array, frame.origin.first_row);
-            let header = npy::header(array.dtype(), &[rows, array.shape()[1]])?;
+            let (matrix, rows_above) = (frame.numbers(gpu)?.array, frame.origin.first_row);
+            let array = if contents.is_table() { matrix } else { layout::index(&matrix, 1, 0)? };
+            let header = npy::header(array.dtype(), &[&[rows], &array.shape()[1..]].concat())?;
             sink(0, &header)?;
-            write_elements(
-                gpu,
-                &array,
-                header.len() + rows_above * array.shape()[1] * array.dtype().bytes(),
-                rows_above,
-                sink,
-            )
+            let bytes_above = rows_above * array.shape()[1..].iter().product::<usize>() * array.dtype().bytes();
+            write_elements(gpu, &array, header.len() + bytes_above, rows_above, sink)
         })
     })
 }

@@ -9,7 +9,7 @@ use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};
-use crate::plugin::output::{check_size, plain};
+use crate::plugin::output::downloaded;
 use crate::shape::{DType, infer_shape};
 use crate::table::{Contents, Data, Declared};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
@@ -20,7 +20,7 @@ pub const COMMANDS: &[Command] = &[
         help: "Puts a value on a device, and gives a gpu_array.\n\
                Ints become int64 and floats float64 unless --dtype says otherwise. Floats round to nearest; a value that an \
                int type cannot hold is an error. Bytes are little-endian. With a complex type, {re: 1, im: 2} is one number. \
-               A gpu_array has the fields shape, dtype, size, device and columns.",
+               A gpu_array has the fields shape, dtype, size, device and columns, and a table also those that its columns name.",
         flags: |signature| {
             device_flag(signature)
                 .named("dtype", SyntaxShape::String, "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64, complex64 or complex128", None)
@@ -125,9 +125,7 @@ fn download(call: &Call, value: &mut Value, forced: bool) -> Outcome<()> {
     match value {
         Value::Custom { val, .. } => {
             let (gpu, contents) = call.contents(Handle::of(val.as_ref(), span)?, span)?;
-            let gpu = call.gpu(Some(gpu))?;
-            check_size(&contents.shape(&gpu)?, forced)?;
-            *value = plain(&gpu, &contents.load(&gpu)?, forced, call.span)?;
+            *value = downloaded(&call.gpu(Some(gpu))?, contents, forced, call.span)?;
         }
         Value::List { vals, .. } => vals.to_mut().iter_mut().try_for_each(|item| download(call, item, forced))?,
         Value::Record { val, .. } => val.to_mut().iter_mut().try_for_each(|(_, item)| download(call, item, forced))?,

@@ -1,12 +1,14 @@
 //! The commands, by family.
 
-pub mod arithmetic;
+mod arithmetic;
+mod cells;
 mod devices;
 pub mod facts;
 pub mod files;
 mod handles;
 mod merge;
 mod reductions;
+mod rows;
 mod summary;
 mod views;
 
@@ -17,7 +19,8 @@ const GPU: Command = Command {
     name: "gpu",
     help: "Exact reductions of lists, tables and arrays on any Vulkan device.\n\
            Pipe in a number, a list, nested lists, a range, a table or a gpu_array. A plain value in gives a plain value \
-           out. A gpu_array, from `gpu upload` or `gpu open`, stays on its device, and takes + - * / < <= > >=.",
+           out. A gpu_array, from `gpu upload` or `gpu open`, stays on its device, and takes \
+           + - * / // mod == != < <= > >= and or xor.",
     flags: |signature| signature,
     examples: &[],
     run: |call, _| Ok(Value::string(call.engine.get_help()?, call.span)),
@@ -29,7 +32,9 @@ pub fn all() -> impl Iterator<Item = Command> {
         &reductions::commands(),
         &[merge::COMMAND],
         handles::COMMANDS,
+        rows::COMMANDS,
         views::COMMANDS,
+        cells::COMMANDS,
         arithmetic::COMMANDS,
         files::COMMANDS,
         devices::COMMANDS,

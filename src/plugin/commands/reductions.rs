@@ -1,5 +1,6 @@
 use super::summary;
 use crate::error::{Error, Result};
+use crate::gpu::Gpu;
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
@@ -8,8 +9,8 @@ use crate::plugin::json;
 use crate::plugin::output::check_size;
 use crate::reduction::{Nan, Options, Order, Reduction, Statistic};
 use crate::shape::DType;
-use crate::table::{self, Contents, Data, Planned, Question, SUMMARY, Scope};
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
+use crate::table::{self, Contents, Data, Planned, Question, Reduced, SUMMARY, Scope};
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Value, record};
 
 /// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
 fn command(reduction: Reduction) -> Command {
@@ -121,7 +122,7 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Count => Command {
             name: "gpu count",
-            help: "The number of cells that are not missing.",
+            help: "The number of cells that are not missing.\nIt counts text and dates too.",
             flags: |signature| partial_flag(lane_flags(signature)),
             examples: &[("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1")],
             run: |call, input| one(call, input, Reduction::Count),
@@ -177,7 +178,7 @@ const OTHERS: &[Command] = &[
         examples: &[("Weighted row totals", "[[1 2] [3 4]] | gpu dot [10 1] --axis 1", "[12, 34]")],
         run: |call, input| {
             let input = call.unread_input(input, Reading::default())?;
-            let is_complex = matches!(&input.data, Contents::AtHand(first) if first.is_complex_array());
+            let is_complex = input.data.is_complex_array();
             let other = call.data(&input.gpu, &call.arguments.req(0)?, Reading::complex(is_complex))?;
             run(call, input, Statistic::Dot, Some(&other))
         },
@@ -200,10 +201,20 @@ fn lane_flags(signature: Signature) -> Signature {
             "skip or propagate; only min, max, arg-min and arg-max skip by default",
             None,
         )
-        .switch("numeric-only", "Leave out the columns that hold no numbers", Some('n'))
-        .named("by", SyntaxShape::Any, "A key column or a list of them: one row for each group", Some('b'))
-        .named("chunks", SyntaxShape::Int, "Reduce each run of this length along one axis, by default the first", None);
-    device_flag(signature)
+        .switch("numeric-only", "Leave out the columns that hold no numbers", Some('n'));
+    let chunks = "Reduce each run of this length along one axis, by default the first";
+    device_flag(by_flag(signature).named("chunks", SyntaxShape::Int, chunks, None))
+}
+
+pub fn by_flag(signature: Signature) -> Signature {
+    let help = "One row for each group: by a table's key columns, or by a label for each place along an array's axis 0";
+    signature.named("by", SyntaxShape::Any, help, Some('b'))
+}
+
+/// The value of `--by`, if it labels the places of an array.
+pub fn labels_flag(call: &Call, input: &Contents) -> Outcome<Option<Value>> {
+    let is_list = |value: &Value| matches!(value, Value::List { .. } | Value::Range { .. } | Value::Custom { .. });
+    Ok(call.flag("by")?.filter(|value| is_list(value) && !input.is_table()))
 }
 
 fn rounding_flags(signature: Signature) -> Signature {
@@ -223,7 +234,7 @@ fn spread_flags(signature: Signature) -> Signature {
     partial_flag(rounding_flags(signature)).switch("sample", "Divide by n - 1 instead of n", Some('s'))
 }
 
-fn scope(call: &Call, rank: usize) -> Outcome<Scope> {
+fn scope(call: &Call, rank: usize, by: Option<Vec<String>>) -> Outcome<Scope> {
     let mut axes = call.ints_flag("axis")?;
     if call.switch("all")? && axes.replace((0..rank as i64).collect()).is_some() {
         return Err(Error::Options("give --all or --axis, not both".into()).into());
@@ -236,41 +247,75 @@ fn scope(call: &Call, rank: usize) -> Outcome<Scope> {
         chunks: call.flag::<i64>("chunks")?.map(|len| len.max(0) as usize),
         ..Options::new()
     };
-    Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by: call.names_flag("by")? })
+    Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by })
 }
 
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
     let statistic = Statistic::One(reduction);
-    let input = call.unread_input(input, Reading { dates: table::takes_dates(statistic), ..Reading::default() })?;
+    let (dates, text) = (table::takes_dates(statistic), reduction == Reduction::Count);
+    let input = call.unread_input(input, Reading { dates, text, ..Reading::default() })?;
     run(call, input, statistic, None)
 }
 
-fn run(
+pub fn run(
     call: &Call,
     Input { gpu, data, is_handle }: Input<Contents>,
     statistic: Statistic,
     other: Option<&Data>,
 ) -> Outcome<Value> {
     let rank = match (&data, other) {
-        (Contents::AtHand(Data::Array(_)), Some(other)) => data.rank().max(other.shape().len()),
+        (_, Some(other)) if !data.is_table() => data.rank().max(other.shape().len()),
         _ => data.rank(),
     };
-    let scope = &scope(call, rank)?;
+    // A plain `[]` may be a table that a filter emptied.
+    let is_empty_list = !is_handle && data.shape(&gpu)? == [0];
+    let labels = labels_flag(call, &data)?.filter(|_| !is_empty_list);
+    let scope = &scope(call, rank, if labels.is_some() { None } else { call.names_flag("by")? })?;
     let question = Question { statistic, other, scope };
+    if let Some(labels) = labels {
+        return by_labels(call, Input { gpu, data, is_handle }, &labels, question);
+    }
     if call.switch("partial")? {
         let state = table::partial(&gpu, &data, question)?.into_json();
         return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error));
     }
-    // A plain `[]` may be a table that a filter emptied.
-    if !is_handle && data.shape(&gpu)? == [0] && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
+    if is_empty_list && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let as_handle = is_handle && scope.by.is_none();
-    let mut results = table::reduce(&gpu, &data, question, &|planned| admit(planned, question, as_handle))?;
+    let results = table::reduce(&gpu, &data, question, &|planned| admit(planned, question, as_handle))?;
+    shown(call, &gpu, statistic, results, as_handle)
+}
+
+fn shown(
+    call: &Call,
+    gpu: &Gpu,
+    statistic: Statistic,
+    mut results: Vec<Option<Reduced>>,
+    as_handle: bool,
+) -> Outcome<Value> {
     if statistic == Statistic::Summary {
-        return Ok(summary::rows(&gpu, &results, call.span)?);
+        return Ok(summary::rows(gpu, &results, call.span)?);
     }
-    call.reduced(&gpu, results.remove(0).expect("a reduction has its result"), as_handle)
+    call.reduced(gpu, results.remove(0).expect("a reduction has its result"), as_handle)
+}
+
+/// The plain keys, and an array with a row for each.
+fn by_labels(
+    call: &Call,
+    Input { gpu, data, is_handle }: Input<Contents>,
+    labels: &Value,
+    question: Question,
+) -> Outcome<Value> {
+    if call.switch("partial")? {
+        return Err(Error::Options("--partial takes --by only for a table".into()).into());
+    }
+    let (labels, are_rows) = call.labels(&gpu, labels)?;
+    let (keys, results) =
+        table::reduce_by_labels(&gpu, &data, &labels, question, &|planned| admit(planned, question, is_handle))?;
+    let keys = if are_rows { keys.into() } else { Contents::Column(Box::new(keys.into())) };
+    let values = shown(call, &gpu, question.statistic, results, is_handle)?;
+    Ok(Value::record(record! { "keys" => call.output(&gpu, keys, false)?, "values" => values }, call.span))
 }
 
 /// Refuses a result that would be too large a plain value.

@@ -1,11 +1,13 @@
+use super::cells;
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
+use crate::gpu::{Gpu, Timing};
 use crate::layout;
 use crate::plugin::call::{Call, dtype, lengths};
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::input::Reading;
+use crate::plugin::input::{Input, Reading};
 use crate::shape::Span;
+use crate::table::expression::Function;
 use crate::table::{Contents, Data, Selector};
 use nu_protocol::{PipelineData, Range, Signature, SyntaxShape, Value};
 use std::ops::Bound;
@@ -66,10 +68,7 @@ pub const COMMANDS: &[Command] = &[
             }
             let selectors =
                 given.iter().zip(shape).map(|(value, len)| selector(value, len)).collect::<Outcome<Vec<_>>>()?;
-            match input.data.slice(&input.gpu, &selectors)? {
-                Contents::AtHand(data) => call.output(&input.gpu, data, input.is_handle),
-                streamed => call.hold(&input.gpu, streamed),
-            }
+            call.output(&input.gpu, input.data.slice(&input.gpu, &selectors)?, input.is_handle)
         },
     },
     Command {
@@ -123,11 +122,18 @@ pub const COMMANDS: &[Command] = &[
         examples: &[("The float32 nearest to a tenth", "[0.1] | gpu cast float32", "[0.10000000149011612]")],
         run: |call, input| {
             let dtype = dtype(call.arguments.req(0)?)?;
-            let input = call.input_as(
-                input,
-                Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), dates: false },
-            )?;
-            call.output(&input.gpu, input.data.cast(&input.gpu, dtype)?, input.is_handle)
+            if cells::piped_symbol(&input).is_some() {
+                return cells::apply(call, input, Function::Cast(dtype));
+            }
+            let reading =
+                Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), ..Reading::default() };
+            let Input { gpu, data, is_handle } = call.unread_input(input, reading)?;
+            let timed = &gpu.timed(Timing::NowOrStreamed);
+            let cast = match data {
+                Contents::Column(_) => data.function(timed, Function::Cast(dtype))?,
+                _ => data.load(&gpu)?.cast(timed, dtype)?.into(),
+            };
+            call.output(&gpu, cast, is_handle)
         },
     },
 ];
@@ -141,11 +147,7 @@ pub fn ints(signature: Signature, name: &str, help: &str) -> Signature {
 }
 
 /// Runs a command whose result has at least as many values as its input, and is plain if that is.
-pub fn transform(
-    call: &Call,
-    input: PipelineData,
-    operation: impl FnOnce(&Gpu, &Data) -> Result<Data>,
-) -> Outcome<Value> {
+fn transform(call: &Call, input: PipelineData, operation: impl FnOnce(&Gpu, &Data) -> Result<Data>) -> Outcome<Value> {
     let input = call.input_as(input, Reading { comes_back: true, ..Reading::default() })?;
     call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
 }

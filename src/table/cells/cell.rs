@@ -6,6 +6,7 @@ use crate::shape::{DType, Unit};
 use arrow_array::types::{Decimal256Type, DecimalType};
 use arrow_buffer::i256;
 use chrono::{DateTime, FixedOffset};
+use fearless_simd::{Level, dispatch};
 use num_bigint::BigInt;
 use std::any::Any;
 use std::borrow::Cow;
@@ -142,10 +143,22 @@ pub fn nanoseconds(date: DateTime<FixedOffset>) -> i128 {
     i128::from(date.timestamp()) * 1_000_000_000 + i128::from(date.timestamp_subsec_nanos())
 }
 
+/// `float64` holds the powers of ten up to this one.
+const EXACT_POWER: u32 = 22;
+
+/// [`nearest_float`] of each, in a loop of vectors if they all take its short way.
+pub fn nearest_floats(digits: &[i64], scale: u32) -> Vec<f64> {
+    let magnitudes = dispatch!(Level::new(), _ => digits.iter().fold(0, |any, digits| any | digits.unsigned_abs()));
+    if u128::from(magnitudes) > EXACT_INTS || scale > EXACT_POWER {
+        return digits.iter().map(|&digits| nearest_float(digits.into(), scale)).collect();
+    }
+    let (power, mut floats) = (10u128.pow(scale) as f64, vec![0.0; digits.len()]);
+    dispatch!(Level::new(), _ => floats.iter_mut().zip(digits).for_each(|(float, &digits)| *float = digits as f64 / power));
+    floats
+}
+
 /// The `float64` that is nearest to a decimal.
 pub fn nearest_float(digits: i256, scale: u32) -> f64 {
-    /// `float64` holds the powers of ten up to this one.
-    const EXACT_POWER: u32 = 22;
     match digits.to_i128().filter(|digits| digits.unsigned_abs() <= EXACT_INTS && scale <= EXACT_POWER) {
         // Both numbers are exact, so the division is the only rounding.
         Some(digits) => digits as i64 as f64 / 10u128.pow(scale) as f64,

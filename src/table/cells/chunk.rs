@@ -3,11 +3,12 @@
 use super::cell::{Cell, Foreign};
 use super::mixed::{Mixed, Tag};
 use super::spelling::Mark;
-use crate::shape::{Span, Unit};
+use crate::host::{Scalar, Values};
+use crate::shape::{DType, Span, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
-use arrow_array::{Array, ArrayRef, Float64Array, Int64Array, NullArray, UInt64Array};
-use arrow_buffer::{Buffer, i256};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, NullArray, UInt64Array};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, i256};
 use arrow_schema::DataType;
 use std::sync::Arc;
 
@@ -22,7 +23,7 @@ pub enum Meaning {
     Unsigned,
     /// `Float64`
     Floats,
-    /// `Decimal128` or `Decimal256`, with this scale.
+    /// `Decimal64`, `Decimal128` or `Decimal256`, with this scale.
     Decimals(u32),
     /// Text that a schema has declared. The array of any text is of strings, or a dictionary of them with `Int32` keys.
     Text,
@@ -34,6 +35,8 @@ pub enum Meaning {
     Binary,
     /// The array is `UInt64`, and numbers these cells.
     Mixed(Arc<Mixed>),
+    /// Lists of numbers, which can be read only as the rows of a matrix. Each cell is shown as this.
+    Lists(Arc<Foreign>),
     /// Every cell is this.
     Unreadable(Arc<Foreign>),
 }
@@ -85,6 +88,23 @@ impl Chunk {
         }
     }
 
+    /// Numbers from a device, unless they are complex.
+    pub fn of_values(values: &Values, unit: Option<Unit>) -> Option<Self> {
+        let (words, nulls) = (|| Buffer::from(&values.bytes[..]), nulls_of(values));
+        let cell = |value: Scalar| match value {
+            Scalar::Missing => Some(Cell::Null),
+            Scalar::Bool(value) => Some(Cell::Bool(value)),
+            Scalar::Int(value) => Some(value.try_into().map_or(Cell::Large(value as u64), Cell::Int)),
+            Scalar::Float(value) => Some(Cell::Float(value)),
+            Scalar::Complex(..) => None,
+        };
+        Some(match values.dtype {
+            DType::Int64 => Self::new(Int64Array::new(words().into(), nulls), Meaning::Ints(unit)),
+            DType::Float64 => Self::new(Float64Array::new(words().into(), nulls), Meaning::Floats),
+            _ => Self::of_mixed(values.iter().map(cell).collect::<Option<_>>()?),
+        })
+    }
+
     pub fn len(&self) -> usize {
         self.array.len()
     }
@@ -111,15 +131,19 @@ impl Chunk {
             Meaning::Ints(unit) => Cell::of_int(array.as_primitive::<Int64Type>().value(row), *unit),
             Meaning::Unsigned => Cell::of_unsigned(array.as_primitive::<UInt64Type>().value(row)),
             Meaning::Floats => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
-            Meaning::Decimals(scale) => match array.as_primitive_opt::<Decimal128Type>() {
-                Some(narrow) => Cell::Decimal(i256::from_i128(narrow.value(row)), *scale),
-                None => Cell::Decimal(array.as_primitive::<Decimal256Type>().value(row), *scale),
-            },
+            Meaning::Decimals(scale) => {
+                let digits = match array.data_type() {
+                    DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().value(row).into(),
+                    DataType::Decimal128(..) => i256::from_i128(array.as_primitive::<Decimal128Type>().value(row)),
+                    _ => array.as_primitive::<Decimal256Type>().value(row),
+                };
+                Cell::Decimal(digits, *scale)
+            }
             Meaning::Text | Meaning::Names => text_at(array, row).map_or(Cell::Null, Cell::Text),
             Meaning::Spelled(mark) => text_at(array, row).map_or(Cell::Null, |text| Cell::Spelled(text, *mark)),
             Meaning::Binary => Cell::Binary(array.as_binary_view().value(row)),
             Meaning::Mixed(cells) => cells.get(array.as_primitive::<UInt64Type>().value(row) as usize),
-            Meaning::Unreadable(what) => Cell::Foreign(what),
+            Meaning::Lists(what) | Meaning::Unreadable(what) => Cell::Foreign(what),
         }
     }
 
@@ -129,15 +153,42 @@ impl Chunk {
 
     /// Some of its rows. Neighbours in order share its memory.
     pub fn select(&self, rows: Span) -> Self {
-        let array = if rows.step == 1 {
-            self.array.slice(rows.start, rows.len)
-        } else {
-            let indices = UInt64Array::from_iter_values(rows.indices().map(|row| row as u64));
-            arrow_select::take::take(&self.array, &indices, None).expect("the rows are its own")
-        };
-        let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.select(rows)));
-        Self { array, meaning: self.meaning.clone(), spellings }
+        if rows.step != 1 {
+            return self.take(&UInt64Array::from_iter_values(rows.indices().map(|row| row as u64)));
+        }
+        self.map(&|array| array.slice(rows.start, rows.len))
     }
+
+    /// A copy of some of its rows.
+    pub fn take(&self, rows: &UInt64Array) -> Self {
+        self.map(&|array| arrow_select::take::take(array, rows, None).expect("the rows are its own"))
+    }
+
+    /// A copy of the rows whose bit is set.
+    pub fn filter(&self, keeps: BooleanBuffer) -> Self {
+        let keeps = BooleanArray::new(keeps, None);
+        self.map(&|array| arrow_select::filter::filter(array, &keeps).expect("each row has a bit"))
+    }
+
+    fn map(&self, rows_of: &dyn Fn(&dyn Array) -> ArrayRef) -> Self {
+        let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.map(rows_of)));
+        Self { array: rows_of(&self.array), meaning: self.meaning.clone(), spellings }
+    }
+
+    /// Which cells are there, unless all are or they cannot be read. Only a schema's text can be empty, or `NA`, and be there.
+    pub fn presence(&self) -> Result<Option<NullBuffer>, &Foreign> {
+        Ok(match &self.meaning {
+            Meaning::Spelled(_) | Meaning::Mixed(_) => {
+                Some(self.iter().map(|cell| !matches!(cell.resolved(), Cell::Null)).collect())
+            }
+            Meaning::Unreadable(what) => return Err(what),
+            _ => self.array.logical_nulls(),
+        })
+    }
+}
+
+pub fn nulls_of(values: &Values) -> Option<NullBuffer> {
+    values.missing.contains(&true).then(|| values.missing.iter().map(|missing| !missing).collect())
 }
 
 fn text_at(array: &dyn Array, row: usize) -> Option<&str> {

@@ -1,7 +1,7 @@
 //! Cells as the elements of an array. Numbers that are of the wanted type go to the fold or the device as they lie, with
 //! Arrow's validity bits as the mask. Others are converted when they are first read.
 
-use super::cell::{Cell, big, nanoseconds, nearest_float};
+use super::cell::{Cell, big, nanoseconds, nearest_float, nearest_floats};
 use super::chunk::{Chunk, Meaning};
 use super::kind::TERM_BITS;
 use super::sequence::Cells;
@@ -10,7 +10,7 @@ use crate::exact::Decimals;
 use crate::host::{Joined, Source};
 use crate::shape::{DType, Unit};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal128Type, Float64Type, Int64Type, UInt64Type};
+use arrow_array::types::{Decimal64Type, Decimal128Type, Float64Type, Int64Type, UInt64Type};
 use arrow_buffer::{Buffer, NullBuffer, NullBufferBuilder, i256};
 use num_bigint::{BigInt, Sign};
 use std::ops::Range;
@@ -90,6 +90,7 @@ fn whole_array(chunk: &Chunk, form: Form) -> Option<Elements> {
     let array = &*chunk.array;
     let ints = || array.as_primitive::<Int64Type>().values();
     let digits = || Some(array.as_primitive_opt::<Decimal128Type>()?.values().iter().copied());
+    let narrow_digits = array.as_primitive_opt::<Decimal64Type>().map(|narrow| narrow.values());
     let bytes = match (&chunk.meaning, form) {
         (Meaning::Floats, Form::Numbers(Float64, _)) => array.as_primitive::<Float64Type>().values().inner().clone(),
         (Meaning::Unsigned, Form::Numbers(Int64 | Uint64, _)) => {
@@ -104,13 +105,19 @@ fn whole_array(chunk: &Chunk, form: Form) -> Option<Elements> {
         }
         (Meaning::Ints(_), Form::Numbers(Int64 | Uint64, _)) => ints().inner().clone(),
         (Meaning::Ints(_), Form::Numbers(Float64, _)) => Buffer::from_iter(ints().iter().map(|&int| int as f64)),
+        (&Meaning::Decimals(scale), Form::Numbers(Float64, _)) if let Some(digits) = narrow_digits => {
+            Buffer::from_vec(nearest_floats(digits, scale))
+        }
         (&Meaning::Decimals(scale), Form::Numbers(Float64, _)) => {
             Buffer::from_iter(digits()?.map(|digits| nearest_float(i256::from_i128(digits), scale)))
         }
         (&Meaning::Decimals(scale), _)
             if form == Form::Exact(Decimals { scale, terms: 1 }) || form == Form::Numbers(Int64, None) =>
         {
-            Buffer::from_iter(digits()?.map(|digits| digits as i64))
+            match narrow_digits {
+                Some(digits) => digits.inner().clone(),
+                None => Buffer::from_iter(digits()?.map(|digits| digits as i64)),
+            }
         }
         _ => return None,
     };

@@ -4,7 +4,7 @@ use super::cell::{Cell, Foreign};
 use super::chunk::{Chunk, Meaning};
 use super::mixed::Mixed;
 use super::period;
-use crate::shape::{Tick, Unit};
+use crate::shape::{SECONDS_IN_A_DAY, Tick, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::*;
@@ -12,12 +12,11 @@ use arrow_buffer::{ArrowNativeType, i256};
 use arrow_schema::{DataType, Field, IntervalUnit, TimeUnit};
 use arrow_select::take::take;
 use chrono::NaiveTime;
+use std::sync::Arc;
 
 /// The keys of a field's metadata that name its extension type, and its unit where Arrow has no type for that.
 pub const EXTENSION_KEY: &str = "ARROW:extension:name";
 pub const UNIT_KEY: &str = "nu_plugin_gpu:unit";
-
-const SECONDS_IN_A_DAY: i64 = 86_400;
 
 fn tick(unit: &TimeUnit) -> Tick {
     match unit {
@@ -115,6 +114,13 @@ fn without_runs<R: RunEndIndexType>(array: &dyn Array) -> (&ArrayRef, UInt64Arra
     (runs.values(), indices.into())
 }
 
+pub fn is_list_of_numbers(data_type: &DataType) -> bool {
+    let (DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _)) = data_type else {
+        return false;
+    };
+    item.data_type().is_numeric() || *item.data_type() == DataType::Boolean
+}
+
 impl Chunk {
     /// The field gives only its metadata.
     pub fn of_arrow(array: &ArrayRef, field: &Field) -> Self {
@@ -148,17 +154,18 @@ impl Chunk {
             DataType::Float32 => Self::new(widened::<Float32Type, Float64Type>(array), Meaning::Floats),
             DataType::Float64 => as_is(Meaning::Floats),
             &DataType::Decimal32(_, scale @ 0..) => {
-                Self::new(widened::<Decimal32Type, Decimal128Type>(array), Meaning::Decimals(scale as u32))
+                Self::new(widened::<Decimal32Type, Decimal64Type>(array), Meaning::Decimals(scale as u32))
             }
-            &DataType::Decimal64(_, scale @ 0..) => {
-                Self::new(widened::<Decimal64Type, Decimal128Type>(array), Meaning::Decimals(scale as u32))
+            &DataType::Decimal64(_, scale @ 0..) | &DataType::Decimal128(_, scale @ 0..) => {
+                as_is(Meaning::Decimals(scale as u32))
             }
-            &DataType::Decimal128(_, scale @ 0..) => as_is(Meaning::Decimals(scale as u32)),
             &DataType::Decimal32(_, scale) => decimals::<Decimal32Type>(array, scale),
             &DataType::Decimal64(_, scale) => decimals::<Decimal64Type>(array, scale),
             &DataType::Decimal128(_, scale) => decimals::<Decimal128Type>(array, scale),
             &DataType::Decimal256(_, scale) => decimals::<Decimal256Type>(array, scale),
-            DataType::Date32 => dates(counts(array).unary(|days| days * SECONDS_IN_A_DAY), Tick::Second),
+            DataType::Date32 => {
+                dates(array.as_primitive::<Date32Type>().unary(|days| i64::from(days) * SECONDS_IN_A_DAY), Tick::Second)
+            }
             DataType::Date64 => dates(counts(array), Tick::Millisecond),
             DataType::Timestamp(unit, _) => dates(counts(array), tick(unit)),
             DataType::Duration(unit) => {
@@ -212,6 +219,7 @@ impl Chunk {
                 };
                 gathered(values, &indices)
             }
+            lists if is_list_of_numbers(lists) => as_is(Meaning::Lists(Arc::new(Foreign::opaque("a list".into())))),
             other => Self::unreadable(array.len(), format!("a value of type {other}")),
         }
     }

@@ -1,9 +1,11 @@
 //! All the cells of a column that is in memory.
 
 use super::cell::Cell;
-use super::chunk::Chunk;
+use super::chunk::{Chunk, Meaning};
+use super::picked::Picked;
 use super::survey::Survey;
 use crate::shape::Span;
+use arrow_array::{Array, UInt64Array};
 
 #[derive(Clone, Debug, Default)]
 pub struct Cells {
@@ -28,8 +30,14 @@ impl Cells {
 
     /// The cell as it came.
     pub fn get(&self, row: usize) -> Cell<'_> {
+        let (index, row) = self.locate(row);
+        self.chunks[index].as_it_came().get(row)
+    }
+
+    /// The chunk of a row, and its place in that.
+    fn locate(&self, row: usize) -> (usize, usize) {
         let index = self.ends.partition_point(|&end| end <= row);
-        self.chunks[index].as_it_came().get(row + self.chunks[index].len() - self.ends[index])
+        (index, row + self.chunks[index].len() - self.ends[index])
     }
 
     /// The cells as they came.
@@ -41,6 +49,48 @@ impl Cells {
         let share = |(chunk, &end): (&Chunk, &usize)| Some(chunk.select(rows.within(end - chunk.len()..end)?));
         let shares = self.chunks.iter().zip(&self.ends).filter_map(share);
         if rows.step < 0 { shares.rev().collect() } else { shares.collect() }
+    }
+
+    /// A copy of some rows.
+    pub fn take(&self, picked: &Picked) -> Self {
+        let chunks = self.chunks.iter().zip(&self.ends).map(|(chunk, &end)| (chunk, end - chunk.len()));
+        let mut rest = match picked {
+            Picked::Where(keeps) => {
+                return chunks.map(|(chunk, first)| chunk.filter(keeps.slice(first, chunk.len()))).collect();
+            }
+            Picked::At(rows) if self.chunks.len() > 1 && !rows.is_sorted() => return self.shuffled(rows).into(),
+            Picked::At(rows) => &rows[..],
+        };
+        let share = |(chunk, first): (&Chunk, usize)| {
+            let own = rest.split_off(..rest.partition_point(|&row| row < first + chunk.len()))?;
+            Some(chunk.take(&UInt64Array::from_iter_values(own.iter().map(|&row| (row - first) as u64))))
+        };
+        chunks.filter_map(share).collect()
+    }
+
+    /// Rows from any chunks as one chunk. It has their type, if they share one.
+    fn shuffled(&self, rows: &[usize]) -> Chunk {
+        let first = &self.chunks[0];
+        let is_alike = |chunk: &Chunk| {
+            let has_its_meaning = match (&chunk.meaning, &first.meaning) {
+                (Meaning::Ints(unit), Meaning::Ints(first_unit)) => unit == first_unit,
+                (Meaning::Decimals(scale), Meaning::Decimals(first_scale)) => scale == first_scale,
+                (Meaning::Floats, Meaning::Floats)
+                | (Meaning::Text, Meaning::Text)
+                | (Meaning::Lists(_), Meaning::Lists(_)) => true,
+                _ => false,
+            };
+            has_its_meaning && chunk.spellings.is_none() && chunk.array.data_type() == first.array.data_type()
+        };
+        let interleaved = self.chunks.iter().all(is_alike).then(|| {
+            let arrays: Vec<&dyn Array> = self.chunks.iter().map(|chunk| &*chunk.array).collect();
+            arrow_select::interleave::interleave(&arrays, &Vec::from_iter(rows.iter().map(|&row| self.locate(row))))
+                .ok()
+        });
+        match interleaved.flatten() {
+            Some(array) => Chunk::of_array(array, first.meaning.clone()),
+            None => Chunk::of_mixed(rows.iter().map(|&row| self.get(row)).collect()),
+        }
     }
 
     pub fn survey(&self) -> Survey {

@@ -8,8 +8,9 @@ use super::spelling::{Spelling, has_leading_zero};
 use crate::exact::Decimals;
 use crate::shape::{DType, Tick, Unit};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal128Type, Int64Type};
+use arrow_array::types::{Decimal64Type, Decimal128Type, Int64Type};
 use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use fearless_simd::{Level, dispatch};
 use num_bigint::BigUint;
 use std::ops::BitOrAssign;
 
@@ -81,9 +82,17 @@ fn problem(cause: Cause, row: usize, cell: Cell) -> Problem {
 fn bounds<T: ArrowPrimitiveType<Native: Ord>>(array: &PrimitiveArray<T>) -> (T::Native, T::Native) {
     let widen = |(least, greatest): (T::Native, T::Native), value: T::Native| (least.min(value), greatest.max(value));
     match array.null_count() {
-        0 => array.values().iter().copied().fold(Default::default(), widen),
+        0 => dispatch!(Level::new(), _ => array.values().iter().copied().fold(Default::default(), widen)),
         _ => array.iter().flatten().fold(Default::default(), widen),
     }
+}
+
+/// The same for decimals of up to 128 bits.
+fn bounds_of_digits(array: &dyn Array) -> Option<(i128, i128)> {
+    let narrow = array.as_primitive_opt::<Decimal64Type>().map(bounds);
+    narrow
+        .map(|(least, greatest)| (least.into(), greatest.into()))
+        .or_else(|| array.as_primitive_opt::<Decimal128Type>().map(bounds))
 }
 
 impl Survey {
@@ -100,13 +109,12 @@ impl Survey {
                 let (least, greatest) = bounds(array.as_primitive::<Int64Type>());
                 survey.note_whole(chunk, least.into(), greatest.into());
             }
-            Meaning::Decimals(scale) if let Some(narrow) = array.as_primitive_opt::<Decimal128Type>() => {
+            Meaning::Decimals(scale) if let Some((least, greatest)) = bounds_of_digits(array) => {
                 survey.note_typed(chunk, Seen::DECIMAL, None);
                 survey.scale = scale;
-                let (least, greatest) = bounds(narrow);
                 survey.note_whole(chunk, least, greatest);
             }
-            Meaning::Names | Meaning::Binary | Meaning::Unreadable(_) => {
+            Meaning::Names | Meaning::Binary | Meaning::Lists(_) | Meaning::Unreadable(_) => {
                 survey.seen |= Seen::DECLARED_LABEL;
                 survey.seen |= Seen::BINARY.only_if(matches!(chunk.meaning, Meaning::Binary));
                 if let Some((row, cell)) = chunk.iter().enumerate().find(|(_, cell)| !matches!(cell, Cell::Null)) {

@@ -1,0 +1,23 @@
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Gpu};
+use crate::kernels::map::{Convert, Mapping};
+use crate::kernels::status::LAST_REPORTED_INDEX;
+use crate::shape::{DType, unravel};
+
+/// A copy in another type. Floats round to nearest. It is an error if an int type cannot hold a value, or if a real
+/// type would lose an imaginary part.
+pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
+    let holds_any_value = dtype.is_complex() || !dtype.is_integer() && !array.dtype().is_complex();
+    if holds_any_value {
+        return gpu::map_or_defer::<Convert>(gpu, &[array], &Mapping::copy(dtype)).map(Array::declared);
+    }
+    let (result, refused) = gpu::cast(gpu, array, dtype)?;
+    Err(Error::Value(match refused {
+        None => return Ok(result.declared()),
+        Some(index) if index > LAST_REPORTED_INDEX => format!("a value past index 2^31 does not fit {dtype}"),
+        Some(index) => {
+            let (value, place) = (gpu::value_at(gpu, array, index)?, unravel(index, array.shape()));
+            format!("{value} (at index {place:?}) does not fit {dtype}; choose a type that holds it")
+        }
+    }))
+}

@@ -1,0 +1,20 @@
+//! What floor division and its remainder share: ints cannot be divided by zero.
+
+use super::prelude::*;
+use crate::host::Scalar;
+use crate::kernels::status::LAST_REPORTED_INDEX;
+
+pub fn divide_whole<M: Map>(gpu: &Gpu, a: &Array, b: &Array, mapping: Mapping) -> Result<Array> {
+    if !mapping.out.is_integer() {
+        return binary::<M>(gpu, a, b, mapping);
+    }
+    broadcasting(a, b, |inputs| {
+        let (result, refused) = gpu::map::<M>(gpu, inputs, &mapping)?;
+        let Some(index) = refused else { return Ok(result) };
+        // Only the least int over -1 overflows.
+        if index <= LAST_REPORTED_INDEX && gpu::value_at(gpu, inputs[1], index)? == Scalar::Int(-1) {
+            return Err(Error::Overflow { operation: "quotient", dtype: mapping.out.name() });
+        }
+        Err(Error::Value("division by zero: an int has no infinity or NaN; leave such cells out, or use floats".into()))
+    })
+}

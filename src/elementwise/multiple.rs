@@ -1,0 +1,32 @@
+use super::prelude::*;
+
+/// Enough for either input, with bits to spare for rounding.
+const DIGITS: usize = 3;
+
+struct Multiple;
+
+#[cube]
+impl Map for Multiple {
+    fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
+        // Neither becomes the other's type, which might round it.
+        let number = element::decode(a, comptime!(types.inputs[0]), DIGITS);
+        let divisor = element::decode(b, comptime!(types.inputs[1]), DIGITS);
+        let x = number.index(0usize);
+        let step = divisor.index(0usize);
+        let truncated = whole::divide(x, step);
+        let toward_zero = real::add(x, &real::negated(&truncated.remainder));
+        let below =
+            real::choose(truncated.is_above_floor, &real::add(&toward_zero, &real::negated(step)), &toward_zero);
+        encode_real(real::choose(x.kind == FINITE, &below, x), types)
+    }
+}
+
+/// The greatest multiple of a step that is not above each element, in the same type.
+pub fn multiple_below(gpu: &Gpu, array: &Array, step: i64) -> Result<Array> {
+    if step <= 0 {
+        return Err(Error::Value("a step must be above zero".into()));
+    }
+    let dtype = ordered(array.dtype())?;
+    let mapping = Mapping { cost: MapCost::of_remainder(dtype), ..Mapping::within(dtype) };
+    broadcasting(array, &Array::scalar(gpu, step), |inputs| checked::<Multiple>(gpu, inputs, mapping, "multiple"))
+}

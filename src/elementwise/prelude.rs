@@ -1,0 +1,105 @@
+//! What the file of an operation needs.
+
+pub use crate::error::{Error, Result};
+pub use crate::gpu::{self, Array, Gpu};
+pub use crate::kernels::map::{Cell, Map, MapCells, Mapped, Mapping, Types};
+pub use crate::kernels::number::complex::{self, Number};
+pub use crate::kernels::number::element::{self, Encoded};
+pub use crate::kernels::number::real::{self, FINITE, INFINITE, NAN, Real};
+pub use crate::kernels::number::whole::{self, Toward};
+pub use crate::kernels::number::wide::{self, Wide};
+pub use crate::plan::MapCost;
+pub use crate::shape::DType;
+pub use cubecl::prelude::*;
+
+use crate::layout;
+use crate::remedy::Remedy;
+use crate::shape::broadcast_shapes;
+
+/// An input as a number of the common type. An int is rounded to a float type first, as NumPy does.
+#[cube]
+pub fn operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Number {
+    let dtype = comptime!(types.inputs[which]);
+    let common = comptime!(types.common);
+    // A float's own words have bits to spare for rounding; ints and the formulas for complex numbers need more.
+    let digits = comptime!(common.part_words() + usize::from(common.is_integer() || common.is_complex()));
+    if comptime!(types.inputs[0].is_integer() && types.inputs[1].is_integer() && types.out.is_integer()) {
+        element::decode(element, dtype, digits)
+    } else {
+        element::decode(&element::convert(element, dtype, common).words, common, digits)
+    }
+}
+
+/// The same for an operation that takes no complex numbers.
+#[cube]
+pub fn real_operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Real {
+    let number = operand(element, which, types);
+    real::copied(number.index(0usize))
+}
+
+#[cube]
+pub fn encode_real(x: Real, #[comptime] types: Types) -> Encoded {
+    element::encode(&complex::from_real(x), types.out, false)
+}
+
+/// The type in which two arrays meet for arithmetic, where bools count as ints.
+pub fn numeric_type(a: &Array, b: &Array) -> DType {
+    Some(a.dtype().common(b.dtype())).filter(|&common| common != DType::Bool).unwrap_or(DType::Int64)
+}
+
+/// The type of a result that may have a fraction.
+pub fn float_type(dtype: DType) -> DType {
+    if dtype.is_integer() { DType::Float64 } else { dtype }
+}
+
+/// The type, if it has an order.
+pub fn ordered(dtype: DType) -> Result<DType> {
+    if dtype.is_complex() {
+        return Err(Error::Type(Remedy::TakeMagnitudes.after("complex numbers have no order")));
+    }
+    Ok(dtype)
+}
+
+/// That of a function that is long code, and is defined here only for real numbers.
+pub fn transcendental(array: &Array, name: &str) -> Result<Mapping> {
+    if array.dtype().is_complex() {
+        return Err(Error::Type(
+            Remedy::TakeMagnitudes.after(format!("the {name} of a complex number is not supported")),
+        ));
+    }
+    Ok(Mapping { cost: MapCost::LONG, ..Mapping::within(float_type(array.dtype())) })
+}
+
+/// Runs an operation on two arrays that have been broadcast together.
+pub fn broadcasting<T>(a: &Array, b: &Array, operation: impl FnOnce(&[&Array]) -> Result<T>) -> Result<T> {
+    let shape = broadcast_shapes(a.shape(), b.shape())?;
+    let grows = shape != a.shape() && shape != b.shape();
+    operation(&[&layout::broadcast(a, &shape)?, &layout::broadcast(b, &shape)?]).map_err(|error| match error {
+        Error::OutOfMemory(cause) if grows => {
+            Error::OutOfMemory(format!("shapes {:?} and {:?} broadcast to {shape:?}, so {cause}", a.shape(), b.shape()))
+        }
+        other => other,
+    })
+}
+
+/// An operation on two arrays that refuses no value.
+pub fn binary<M: MapCells>(gpu: &Gpu, a: &Array, b: &Array, mapping: Mapping) -> Result<Array> {
+    broadcasting(a, b, |inputs| gpu::map_or_defer::<M>(gpu, inputs, &mapping))
+}
+
+/// An operation whose result, if it is an int, may not fit its type. `name` is what that result is called.
+pub fn checked<M: Map>(gpu: &Gpu, inputs: &[&Array], mapping: Mapping, name: &'static str) -> Result<Array> {
+    if !mapping.out.is_integer() {
+        return gpu::map_or_defer::<M>(gpu, inputs, &mapping);
+    }
+    let (result, refused) = gpu::map::<M>(gpu, inputs, &mapping)?;
+    refused.map_or(Ok(result), |_| Err(Error::Overflow { operation: name, dtype: mapping.out.name() }))
+}
+
+/// The same for a sum, a difference or a product, in the [`numeric_type`].
+pub fn arithmetic<M: Map>(gpu: &Gpu, a: &Array, b: &Array, name: &'static str) -> Result<Array> {
+    let has_native = a.dtype() == b.dtype() && matches!(a.dtype(), DType::Float32 | DType::Float64);
+    broadcasting(a, b, |inputs| {
+        checked::<M>(gpu, inputs, Mapping { has_native, ..Mapping::within(numeric_type(a, b)) }, name)
+    })
+}

@@ -1,0 +1,56 @@
+//! Results whose work has not been done yet.
+
+use super::blank::Blank;
+use super::context::Gpu;
+use super::job::Job;
+use super::memory::Claim;
+use super::reader::Compute;
+use super::resident::{PieceBytes, Resident};
+use crate::error::Result;
+use crate::shape::DType;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// How to make the elements of a packed array.
+pub trait Work: Send + Sync {
+    /// Gets its inputs ready to be read from end to end.
+    fn prepare(&self, gpu: &Gpu) -> Result<()>;
+
+    /// Writes a range of the elements to the start of a blank.
+    fn write(&self, job: &mut Job, blank: &Blank, range: Range<usize>) -> Result<()>;
+}
+
+#[derive(Clone)]
+pub struct Deferred {
+    pub work: Arc<dyn Work>,
+    pub dtype: DType,
+    pub len: usize,
+    pub masked: bool,
+    /// The memory that it fills at its first use. Without any it is streamed: each use makes its portions anew.
+    pub claim: Option<Arc<Claim>>,
+    /// Its own, and those that its inputs wait for.
+    pub operations: usize,
+}
+
+impl Deferred {
+    pub fn portions(&self) -> Arc<Compute> {
+        let Self { dtype, masked, .. } = *self;
+        let work = self.work.clone();
+        Arc::new(move |gpu: &Gpu, range: Range<usize>| {
+            let (mut job, claim) =
+                (Job::new(gpu, 0)?, gpu.claim_scratch(PieceBytes::new(dtype, range.len(), masked).total)?);
+            let blank = Blank::passing(claim, dtype, range.len(), masked)?;
+            work.write(&mut job, &blank, range.clone())?;
+            job.finish().map(|_| blank.into_piece(range.start))
+        })
+    }
+
+    pub fn whole(&self, gpu: &Gpu) -> Result<Resident> {
+        let Self { dtype, len, masked, .. } = *self;
+        let claim = self.claim.clone().map_or_else(|| gpu.claim_held(PieceBytes::new(dtype, len, masked).total), Ok)?;
+        self.work.prepare(gpu)?;
+        let (mut job, blank) = (Job::new(gpu, len)?, Blank::within(gpu, claim, dtype, len, masked)?);
+        self.work.write(&mut job, &blank, 0..len)?;
+        job.finish().map(|_| blank.resident)
+    }
+}

@@ -1,0 +1,160 @@
+//! Element-wise passes over whole arrays: now, at the result's first use, or a portion at a time at each use.
+
+use super::array::Array;
+use super::blank::Blank;
+use super::context::Gpu;
+use super::deferred::{Deferred, Work};
+use super::job::Job;
+use super::memory::Claim;
+use super::reader::{Origin, Reader};
+use super::resident::PieceBytes;
+use super::settings::Timing;
+use crate::error::{Error, Result};
+use crate::kernels::map::{MapCells, Mapping};
+use crate::plan::Region;
+use crate::plan::tuning::{DEFERRED_ELEMENTS, DEFERRED_OPERATIONS, STREAMED_BYTES, STREAMED_OPERATIONS};
+use crate::shape::Layout;
+use std::cmp::Reverse;
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// An operation on arrays of one shape.
+struct Mapped<M> {
+    inputs: Vec<Input>,
+    mapping: Mapping,
+    operation: PhantomData<M>,
+}
+
+struct Input {
+    array: Array,
+    /// Its file as it was when the operation was asked for.
+    snapshot: Option<Reader>,
+}
+
+impl<M: MapCells> Work for Mapped<M> {
+    fn prepare(&self, gpu: &Gpu) -> Result<()> {
+        self.inputs.iter().filter(|input| input.snapshot.is_none()).try_for_each(|input| input.array.cache(gpu))
+    }
+
+    fn write(&self, job: &mut Job, blank: &Blank, range: Range<usize>) -> Result<()> {
+        let reader = |input: &Input| input.snapshot.clone().unwrap_or_else(|| input.array.reader_as_is(job.gpu));
+        let readers: Vec<Reader> = self.inputs.iter().map(reader).collect();
+        let parts: Vec<Vec<(Layout, Layout)>> =
+            self.inputs.iter().map(|input| input.array.layout.packed_parts(&range).collect()).collect();
+        for (index, (_, target)) in parts[0].iter().enumerate() {
+            let views: Vec<&Layout> = parts.iter().map(|parts| &parts[index].0).collect();
+            blank.fill::<M>(job, &readers, Region::new(&views, target, &[], false), &self.mapping)?;
+        }
+        Ok(())
+    }
+}
+
+fn is_masked(inputs: &[&Array], mapping: &Mapping) -> bool {
+    mapping.masked.unwrap_or_else(|| inputs.iter().any(|input| input.is_masked()))
+}
+
+fn claim_result(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Arc<Claim>> {
+    inputs.iter().try_for_each(|input| input.check_device(gpu))?;
+    let bytes = PieceBytes::new(mapping.out, inputs[0].len(), is_masked(inputs, mapping)).total;
+    if gpu.settings.timing == Timing::InPassing { gpu.claim_cacheable(bytes) } else { gpu.claim_held(bytes) }
+}
+
+/// `M` of each element of arrays of one shape, and the first index whose result its type could not hold.
+pub fn map<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<(Array, Option<usize>)> {
+    map_into::<M>(gpu, claim_result(gpu, inputs, mapping)?, inputs, mapping)
+}
+
+fn map_into<M: MapCells>(
+    gpu: &Gpu,
+    claim: Arc<Claim>,
+    inputs: &[&Array],
+    mapping: &Mapping,
+) -> Result<(Array, Option<usize>)> {
+    let layouts: Vec<&Layout> = inputs.iter().map(|input| &input.layout).collect();
+    let (shape, len) = (inputs[0].shape(), inputs[0].len());
+    let mut job = Job::new(gpu, len)?;
+    let (out, masked) = (mapping.out, is_masked(inputs, mapping));
+    let blank = match gpu.settings.timing == Timing::InPassing && len <= gpu.portion_len(out) {
+        true => Blank::passing(claim, out, len, masked)?,
+        false => Blank::within(gpu, claim, out, len, masked)?,
+    };
+    let readers = inputs.iter().map(|input| input.reader(gpu)).collect::<Result<Vec<_>>>()?;
+    blank.fill::<M>(&mut job, &readers, Region::new(&layouts, &Layout::packed(shape), &[], false), mapping)?;
+    let report = job.finish()?;
+    let mut result = Array::written(gpu, blank, shape, report);
+    result.is_declared = inputs.iter().all(|input| input.is_declared);
+    Ok((result, report.refused))
+}
+
+/// The same for an operation that refuses no value, and whose work can therefore wait as the call's [`Timing`] says.
+pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Array> {
+    inputs.iter().try_for_each(|input| input.check_device(gpu))?;
+    let (timing, operations) = (gpu.settings.timing, operations(inputs));
+    let may_stream = timing >= Timing::NowOrStreamed && operations <= STREAMED_OPERATIONS;
+    let file = inputs.iter().find(|input| may_stream && is_read_in_portions(input));
+    if let Some(file) = file.filter(|file| is_streamed(gpu, file)) {
+        return Ok(streamed::<M>(gpu, inputs, mapping, file));
+    }
+    let claim = match (claim_result(gpu, inputs, mapping), file) {
+        (Err(Error::OutOfMemory(_)), Some(file)) => return Ok(streamed::<M>(gpu, inputs, mapping, file)),
+        (claim, _) => claim?,
+    };
+    if timing == Timing::AtFirstUse
+        && operations <= DEFERRED_OPERATIONS
+        && inputs[0].len() >= DEFERRED_ELEMENTS
+        && let Some(held) = inputs.iter().map(|input| held(gpu, input)).collect::<Result<Option<_>>>()?
+    {
+        return Ok(deferring::<M>(gpu, held, mapping, Some(claim)));
+    }
+    Ok(map_into::<M>(gpu, claim, inputs, mapping)?.0)
+}
+
+/// Those that a result of these inputs would wait for.
+fn operations(inputs: &[&Array]) -> usize {
+    1 + inputs.iter().filter_map(|input| input.deferred()).map(|deferred| deferred.operations).sum::<usize>()
+}
+
+/// Whether it has no memory of its own on the device, and is as large as the result rather than broadcast to it.
+fn is_read_in_portions(input: &Array) -> bool {
+    let Layout { shape, strides, .. } = &input.layout;
+    let is_broadcast = shape.iter().zip(strides).any(|(&len, &stride)| len > 1 && stride == 0);
+    !is_broadcast && (!input.is_loaded() || input.resident_bytes() == 0 && input.is_computed())
+}
+
+fn is_streamed(gpu: &Gpu, file: &Array) -> bool {
+    let follows_a_stream = file.deferred().is_some() && file.len() == file.whole_storage().len();
+    follows_a_stream || file.len() * file.dtype().bytes() > gpu.tuning().resident_file_bytes.max(STREAMED_BYTES)
+}
+
+/// An input that nothing can change from now on, unless it is a file that does not fit the device.
+fn held(gpu: &Gpu, array: &Array) -> Result<Option<Input>> {
+    if array.deferred().is_some_and(|deferred| deferred.claim.is_some()) {
+        return Ok(Some(Input { array: array.clone(), snapshot: None }));
+    }
+    let reader = array.reader(gpu)?;
+    Ok(matches!(reader.origin, Origin::Resident(_)).then(|| Input { array: array.clone(), snapshot: Some(reader) }))
+}
+
+/// The result lies in the order of the file, so that each of its portions is one run of that.
+fn streamed<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping, file: &Array) -> Array {
+    let mut order: Vec<usize> = (0..file.shape().len()).collect();
+    order.sort_by_key(|&axis| Reverse(file.layout.strides[axis].abs()));
+    let mut back: Vec<usize> = (0..order.len()).collect();
+    back.sort_by_key(|&place| order[place]);
+    let in_order = |input: &&Array| Input { array: input.viewed(input.layout.permuted(&order)), snapshot: None };
+    let result = deferring::<M>(gpu, inputs.iter().map(in_order).collect(), mapping, None);
+    result.viewed(result.layout.permuted(&back))
+}
+
+fn deferring<M: MapCells>(gpu: &Gpu, inputs: Vec<Input>, mapping: &Mapping, claim: Option<Arc<Claim>>) -> Array {
+    let arrays: Vec<&Array> = inputs.iter().map(|input| &input.array).collect();
+    let (shape, len) = (arrays[0].shape().to_vec(), arrays[0].len());
+    let (masked, operations) = (is_masked(&arrays, mapping), operations(&arrays));
+    let is_declared = arrays.iter().all(|array| array.is_declared);
+    let work = Arc::new(Mapped::<M> { inputs, mapping: mapping.clone(), operation: PhantomData });
+    let mut result =
+        Array::deferring(gpu, &shape, Deferred { work, dtype: mapping.out, len, masked, claim, operations });
+    result.is_declared = is_declared;
+    result
+}

@@ -1,0 +1,113 @@
+//! Copies chosen rows of an array, which are its places along axis 0.
+
+use super::array::Array;
+use super::blank::Blank;
+use super::context::Gpu;
+use super::download::download_runs;
+use super::job::Job;
+use super::reader::Reader;
+use crate::error::Result;
+use crate::kernels::take::Rows;
+use crate::plan::tuning::{MOST_SPARSE_PORTIONS, TAKEN_ELEMENTS, TAKEN_RUN};
+use crate::shape::{Layout, Span, element_count};
+use std::collections::BTreeMap;
+
+/// A row of the input, and the row of the result that it becomes.
+type Move = (usize, usize);
+
+struct Taking<'a> {
+    job: Job<'a>,
+    array: &'a Array,
+    reader: Reader,
+    blank: Blank,
+    shape: Vec<usize>,
+    row_len: usize,
+}
+
+impl<'a> Taking<'a> {
+    fn new(gpu: &'a Gpu, array: &'a Array, rows: usize) -> Result<Self> {
+        array.check_device(gpu)?;
+        let shape = [&[rows], &array.shape()[1..]].concat();
+        let (len, row_len) = (element_count(&shape)?, shape[1..].iter().product());
+        let (job, blank) = (Job::new(gpu, array.len())?, Blank::new(gpu, array.dtype(), len, array.is_masked())?);
+        Ok(Self { job, array, reader: array.reader_of_parts(gpu)?, blank, shape, row_len })
+    }
+
+    /// The moves must be in order of the input's rows, which is then read once, and only near those rows.
+    fn add(&mut self, mut moves: &[Move]) -> Result<()> {
+        let elements = self.job.gpu.portion_len(self.array.dtype()).min(TAKEN_ELEMENTS);
+        if self.row_len >= TAKEN_RUN.min(elements) {
+            let (from, to) = (&self.array.layout, Layout::packed(&self.shape));
+            let copy = |&(row, place): &Move| {
+                self.blank.convert(&mut self.job, &self.reader, &from.indexed(0, row), &to.indexed(0, place))
+            };
+            return moves.iter().try_for_each(copy);
+        }
+        let Some(most_rows) = elements.checked_div(self.row_len) else { return Ok(()) };
+        while let Some(&(first, _)) = moves.first() {
+            // A wide gap is cheaper to skip than to copy.
+            let joins = |pair: &&[Move]| {
+                pair[1].0 - first < most_rows && pair[1].0 - pair[0].0 <= most_rows / MOST_SPARSE_PORTIONS + 1
+            };
+            let count = 1 + moves.windows(2).take(most_rows - 1).take_while(joins).count();
+            self.add_neighbours(moves.split_off(..count).expect("they were counted"))?;
+        }
+        Ok(())
+    }
+
+    /// Packs all the rows from the first to the last into a portion, and picks from that.
+    fn add_neighbours(&mut self, moves: &[Move]) -> Result<()> {
+        let (dtype, first, row_len) = (self.array.dtype(), moves[0].0, self.row_len);
+        let view = self.array.layout.sliced(0, Span::run(first, moves[moves.len() - 1].0 + 1 - first));
+        let portion = Blank::portion(self.job.gpu, dtype, view.len(), self.array.is_masked())?;
+        portion.convert(&mut self.job, &self.reader, &view, &Layout::packed(&view.shape))?;
+        let (portion, piece_len) = (portion.into_piece(0), self.blank.resident.piece_len);
+        let mut by_piece = BTreeMap::<usize, Rows>::new();
+        for &(row, place) in moves {
+            let start = place * row_len;
+            for piece in start / piece_len..=(start + row_len - 1) / piece_len {
+                let rows = by_piece.entry(piece).or_insert_with(|| Rows { dtype, len: row_len, starts: Vec::new() });
+                rows.starts.push([((row - first) * row_len) as i64, start as i64 - (piece * piece_len) as i64]);
+            }
+        }
+        for (piece, rows) in by_piece {
+            self.job.dispatch(|launch| launch.take(&rows, &portion, &self.blank.resident.pieces[piece], piece_len))?;
+        }
+        // Otherwise the portions of all the rows could be queued at once.
+        self.job.wait()
+    }
+
+    fn finish(self) -> Result<Array> {
+        let gpu = self.job.gpu;
+        let mut result = Array::written(gpu, self.blank, &self.shape, self.job.finish()?);
+        result.is_declared = self.array.is_declared;
+        Ok(result)
+    }
+}
+
+/// The rows at these indices, which must be its own, in that order.
+pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
+    let mut taking = Taking::new(gpu, array, rows.len())?;
+    let mut moves: Vec<Move> = rows.iter().copied().zip(0..).collect();
+    moves.sort_unstable();
+    taking.add(&moves)?;
+    taking.finish()
+}
+
+/// The rows whose bool in `keeps` is true.
+pub fn compress(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
+    let mut bits = vec![0u64; keeps.len().div_ceil(64)];
+    download_runs(gpu, keeps, |run| {
+        for (index, &byte) in run.bytes.iter().enumerate() {
+            let (row, is_kept) = (run.start + index, byte != 0 && run.missing.get(index) != Some(&true));
+            bits[row / 64] |= u64::from(is_kept) << (row % 64);
+        }
+        Ok(())
+    })?;
+    let mut taking = Taking::new(gpu, array, bits.iter().map(|word| word.count_ones() as usize).sum())?;
+    let mut moves = (0..keeps.len()).filter(|row| bits[row / 64] >> (row % 64) & 1 == 1).zip(0..).peekable();
+    while moves.peek().is_some() {
+        taking.add(&Vec::from_iter(moves.by_ref().take(TAKEN_ELEMENTS)))?;
+    }
+    taking.finish()
+}

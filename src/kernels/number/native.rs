@@ -1,0 +1,85 @@
+//! Sums and products by a software driver's own floats, which takes half the time of working them out in ints.
+//!
+//! A driver is trusted only to round one operation on normal numbers to a normal number. Zeros, infinities and NaN are
+//! decided from their bits. Anything else, such as a subnormal, is refused, and the dispatch is then done again in ints.
+
+use super::element::{self, Encoded, Fields};
+use super::real::{FINITE, INFINITE, NAN};
+use super::wide::{self, Wide};
+use crate::shape::DType;
+use cubecl::prelude::*;
+
+#[cube]
+fn by_driver(a: &Wide, b: &Wide, #[comptime] multiplies: bool) -> Wide {
+    if comptime!(a.len() == 1) {
+        let x = f32::reinterpret(a[0]);
+        let y = f32::reinterpret(b[0]);
+        wide::filled(u32::reinterpret(if comptime!(multiplies) { x * y } else { x + y }), 1usize)
+    } else {
+        let x = f64::reinterpret(u64::cast_from(a[0]) | (u64::cast_from(a[1]) << 32));
+        let y = f64::reinterpret(u64::cast_from(b[0]) | (u64::cast_from(b[1]) << 32));
+        let bits = u64::reinterpret(if comptime!(multiplies) { x * y } else { x + y });
+        wide::pair(u32::cast_from(bits), u32::cast_from(bits >> 32))
+    }
+}
+
+/// Whether it is normal, and not in the lowest binade, into which a subnormal may have been rounded.
+#[cube]
+fn is_trusted(x: &Wide, #[comptime] dtype: DType) -> bool {
+    let fields = comptime!(Fields::of(dtype));
+    ((wide::top(x) >> fields.fraction_bits) & fields.special) - 2 < comptime!(fields.special - 2)
+}
+
+#[cube]
+fn is_trusted_or_zero(x: &Wide, #[comptime] dtype: DType) -> bool {
+    select(element::is_zero(x, dtype), true, is_trusted(x, dtype))
+}
+
+/// The driver's result, unless it is known to be of a `kind` that is not finite, or to be zero. Those have this `sign` bit.
+#[cube]
+fn settled(result: &Wide, is_sound: bool, kind: u32, is_zero: bool, sign: u32, #[comptime] dtype: DType) -> Encoded {
+    let fields = comptime!(Fields::of(dtype));
+    let is_known = select(is_zero, true, kind != FINITE);
+    let top = select(
+        kind == NAN,
+        comptime!(fields.quiet_nan()),
+        sign | select(kind == INFINITE, comptime!(fields.infinity()), 0u32),
+    );
+    let known = wide::with_top(&wide::zero(comptime!(result.len())), top);
+    Encoded {
+        words: wide::choose(is_known, &known, result),
+        refused: select(is_known, false, !select(is_sound, is_trusted(result, dtype), false)),
+    }
+}
+
+#[cube]
+pub fn add(a: &Wide, other: &Wide, #[comptime] subtracts: bool, #[comptime] dtype: DType) -> Encoded {
+    let sign = comptime!(Fields::of(dtype).sign);
+    let b = wide::with_top(other, wide::top(other) ^ comptime!(if subtracts { sign } else { 0 }));
+    let a_kind = element::classify(a, dtype);
+    let b_kind = element::classify(&b, dtype);
+    let cancels = wide::equal(a, &wide::with_top(&b, wide::top(&b) ^ sign));
+    let kind = select(select(cancels, a_kind != FINITE, false), NAN, max(a_kind, b_kind));
+    let is_zero = select(cancels, true, select(element::is_zero(a, dtype), element::is_zero(&b, dtype), false));
+    // A zero is negative only if both are, and an infinity has its own sign.
+    let signed =
+        select(kind == FINITE, wide::top(a) & wide::top(&b), select(a_kind == FINITE, wide::top(&b), wide::top(a)));
+    let is_sound = select(is_trusted_or_zero(a, dtype), is_trusted_or_zero(&b, dtype), false);
+    settled(&by_driver(a, &b, false), is_sound, kind, is_zero, signed & sign, dtype)
+}
+
+#[cube]
+pub fn multiply(a: &Wide, b: &Wide, #[comptime] dtype: DType) -> Encoded {
+    let worst = max(element::classify(a, dtype), element::classify(b, dtype));
+    let is_zero = select(element::is_zero(a, dtype), true, element::is_zero(b, dtype));
+    let kind = select(select(is_zero, worst != FINITE, false), NAN, worst);
+    let sign = (wide::top(a) ^ wide::top(b)) & comptime!(Fields::of(dtype).sign);
+    settled(
+        &by_driver(a, b, true),
+        select(is_trusted(a, dtype), is_trusted(b, dtype), false),
+        kind,
+        is_zero,
+        sign,
+        dtype,
+    )
+}

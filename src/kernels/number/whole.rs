@@ -1,0 +1,53 @@
+//! Whole numbers near a real one, and division with a remainder.
+
+use super::real::{self, FINITE, Real};
+use super::wide::{self, Wide};
+use cubecl::prelude::*;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Toward {
+    Below,
+    Above,
+    /// Halves go away from zero.
+    Nearest,
+}
+
+/// A zero keeps the sign of `x`.
+#[cube]
+pub fn rounded(x: &Real, #[comptime] toward: Toward) -> Real {
+    let len = comptime!(x.digits.len());
+    let fraction_bits = comptime!(32 * len as i32) - x.exponent;
+    // The lowest word is the fraction, and the others are the whole part.
+    let fixed =
+        wide::shift_right_jammed(&wide::leading(&x.digits, comptime!(len + 1)), u32::reinterpret(fraction_bits));
+    let grows = match toward {
+        Toward::Below => select(x.negative, min(fixed[0], 1u32), 0u32),
+        Toward::Above => select(x.negative, 0u32, min(fixed[0], 1u32)),
+        Toward::Nearest => fixed[0] >> 31,
+    };
+    let magnitude = wide::add_with_carry(&wide::slice(&fixed, 1usize, len), &wide::zero(len), grows);
+    real::choose(fraction_bits <= 0, x, &real::new(x.negative, &magnitude, 0i32, FINITE, len))
+}
+
+/// `a = ±quotient × b + remainder`, where the remainder is smaller than `b` and has the sign of `a`.
+#[derive(CubeType)]
+pub struct Truncated {
+    /// The lowest 64 bits of its magnitude.
+    pub quotient: Wide,
+    pub remainder: Real,
+    /// Whether the exact quotient is negative and not whole, so that its floor lies one further from zero.
+    pub is_above_floor: bool,
+}
+
+/// It is exact, and takes a turn for each bit of the quotient. If `b` is zero, or either is not finite, the remainder is `a`.
+#[cube]
+pub fn divide(a: &Real, b: &Real) -> Truncated {
+    let len = comptime!(a.digits.len());
+    let is_defined = select(max(a.kind, b.kind) == FINITE, !real::is_zero(b), false);
+    let turns = select(is_defined, max(a.exponent - b.exponent + 1, 0i32), 0i32);
+    let division = real::long_division(&a.digits, &b.digits, u32::reinterpret(turns), 2usize);
+    let rest = real::new(a.negative, &division.remainder, b.exponent - comptime!(32 * len as i32 + 1), FINITE, len);
+    let remainder = real::choose(turns == 0, a, &rest);
+    let is_above_floor = select(real::is_zero(&remainder), false, a.negative != b.negative);
+    Truncated { quotient: division.quotient, remainder, is_above_floor }
+}
