@@ -1,16 +1,16 @@
 use super::prelude::*;
 use crate::kernels::number::native;
 
-struct Add;
+struct Add<const SUBTRACTS: bool>;
 
 #[cube]
-impl Map for Add {
+impl<const SUBTRACTS: bool> Map for Add<SUBTRACTS> {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
         if comptime!(types.is_native) {
-            native::add(a, b, false, types.out)
+            native::add(a, b, SUBTRACTS, types.out)
         } else {
             element::encode(
-                &complex::add(&operand(a, 0usize, types), &operand(b, 1usize, types), false),
+                &complex::add(&operand(a, 0usize, types), &operand(b, 1usize, types), SUBTRACTS),
                 types.out,
                 false,
             )
@@ -19,5 +19,9 @@ impl Map for Add {
 }
 
 pub fn add(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
-    arithmetic::<Add>(gpu, a, b, "sum")
+    arithmetic::<Add<false>>(gpu, a, b, "sum")
+}
+
+pub fn subtract(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
+    arithmetic::<Add<true>>(gpu, a, b, "difference")
 }

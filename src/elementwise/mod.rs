@@ -41,7 +41,6 @@ mod part;
 mod prelude;
 mod round;
 mod sqrt;
-mod subtract;
 
 pub use abs::abs;
 pub use cast::cast;
@@ -114,7 +113,7 @@ impl Operator {
 pub fn apply(gpu: &Gpu, a: &Array, operator: Operator, b: &Array) -> Result<Array> {
     match operator {
         Operator::Add => add::add(gpu, a, b),
-        Operator::Subtract => subtract::subtract(gpu, a, b),
+        Operator::Subtract => add::subtract(gpu, a, b),
         Operator::Multiply => multiply::multiply(gpu, a, b),
         Operator::Divide => divide::divide(gpu, a, b),
         Operator::Less => less::less::<false>(gpu, a, b),
