@@ -154,6 +154,21 @@ fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[compti
     Patch { words, missing }
 }
 
+/// An input that is constant along a row, as a plain number is, serves all of a thread's patches. Any other gives nothing.
+#[cube]
+fn load_constant(inputs: &Sequence<Input>, index: u32, #[comptime] which: usize, #[comptime] key: Key) -> Patch {
+    if comptime!(key.pattern.constant[which]) {
+        load(inputs.index(which), index, 0u32, which, key)
+    } else {
+        Patch { words: Wide::new(), missing: 0u32 }
+    }
+}
+
+#[cube]
+fn copied(patch: &Patch) -> Patch {
+    Patch { words: patch.words.clone(), missing: patch.missing }
+}
+
 #[cube]
 fn cell(patch: &Patch, #[comptime] index: usize, #[comptime] words: usize) -> Cell {
     let missing = (patch.missing >> comptime!(index as u32)) & 1 != 0;
@@ -177,17 +192,25 @@ impl Key {
 #[cube]
 fn map_patch<M: MapCells>(
     inputs: &Sequence<Input>,
+    constant_a: &Patch,
+    constant_b: &Patch,
     output: &mut Output,
     grid: &Grid,
     at: &Place,
     #[comptime] key: Key,
 ) {
     let vector = comptime!(key.pattern.vector);
-    let a = load(inputs.index(0usize), at.a, memory::in_vectors(grid.across.a, vector), 0usize, key);
-    let b = if comptime!(inputs.len() == 2) {
+    let a = if comptime!(key.pattern.constant[0]) {
+        copied(constant_a)
+    } else {
+        load(inputs.index(0usize), at.a, memory::in_vectors(grid.across.a, vector), 0usize, key)
+    };
+    let b = if comptime!(key.pattern.constant[1]) {
+        copied(constant_b)
+    } else if comptime!(inputs.len() == 2) {
         load(inputs.index(1usize), at.b, 0u32, 1usize, key)
     } else {
-        Patch { words: a.words.clone(), missing: a.missing }
+        copied(&a)
     };
     let a_words = comptime!(key.types.inputs[0].words());
     let b_words = comptime!(key.types.inputs[1].words());
@@ -219,8 +242,10 @@ fn map_kernel<M: MapCells>(inputs: &Sequence<Input>, output: &mut Output, grid: 
     if y < grid.height {
         let plane = place::locate(&grid.origin, &grid.table, &grid.planes, CUBE_POS_Z, comptime!(key.pattern.nested));
         let row = place::stepped(&plane, &grid.down, y);
+        let constant_a = load_constant(inputs, row.a, 0usize, key);
+        let constant_b = load_constant(inputs, row.b, 1usize, key);
         for x in first..min(first + grid.repeats, grid.width) {
-            map_patch::<M>(inputs, output, grid, &place::stepped(&row, &grid.across, x), key);
+            map_patch::<M>(inputs, &constant_a, &constant_b, output, grid, &place::stepped(&row, &grid.across, x), key);
         }
     }
     status::report_end(&output.status);
