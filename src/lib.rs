@@ -1,7 +1,7 @@
 //! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan device.
 //!
 //! Open a device and upload an array with [`gpu`], take views of it with [`layout`], and compute with [`reduction`],
-//! [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats` opens files, and
+//! [`order`], [`running`], [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats` opens files, and
 //! `table` reduces named columns.
 //!
 //! ```
@@ -37,11 +37,13 @@ mod host;
 pub mod internals;
 mod kernels;
 pub mod layout;
+pub mod order;
 mod plan;
 #[cfg(feature = "plugin")]
 mod plugin;
 pub mod reduction;
 mod remedy;
+pub mod running;
 mod shape;
 #[cfg(feature = "files")]
 pub mod table;

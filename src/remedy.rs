@@ -41,6 +41,8 @@ remedies! {
     MaskInstead => "mask them instead",
     WidenForShell => "cast it to float64",
     LeaveOutColumn => "leave its column out",
+    PickColumn => "pick one",
+    NameRankedColumn => "name it",
     GroupRowsOnly => "ask for no other axis, and for no chunks",
     NameKeysOnce => "name at least one key column, and each only once",
     ExportWholeLanes => "ask for no chunks, and give any groups with each push",

@@ -2,11 +2,13 @@
 
 mod encoding;
 mod lane;
+mod moments;
 mod real;
 pub mod stored;
 mod total;
 
 pub use encoding::encode;
 pub use lane::{Decimals, End, LaneState};
+pub use moments::Moments;
 pub use real::Real;
 pub use total::{Dyadic, Total};

@@ -63,6 +63,30 @@ impl Real {
         self.quotient(&divisor, PRECISION + u64::from(u128::BITS) + divisor.bits())
     }
 
+    /// The quotient of two exact numbers. It is NaN unless the divisor is finite and not zero, and a zero is positive.
+    pub fn over(&self, divisor: &Self) -> Self {
+        let Self::Finite { negative, magnitude, exponent: power } = divisor else { return Self::Nan };
+        let mut quotient = self.quotient(magnitude, PRECISION + magnitude.bits());
+        if let Self::Finite { exponent, .. } = &mut quotient {
+            *exponent -= power;
+        }
+        quotient.with_sign(self.is_negative() != *negative && !self.is_zero())
+    }
+
+    pub fn with_sign(mut self, is_negative: bool) -> Self {
+        if let Self::Finite { negative, .. } | Self::Infinite { negative } = &mut self {
+            *negative = is_negative;
+        }
+        self
+    }
+
+    pub fn times_power_of_ten(mut self, power: u32) -> Self {
+        if let Self::Finite { magnitude, .. } = &mut self {
+            *magnitude *= BigUint::from(10u8).pow(power);
+        }
+        self
+    }
+
     /// `shift` is the bits by which the dividend is lengthened.
     fn quotient(&self, divisor: &BigUint, shift: u64) -> Self {
         match self {

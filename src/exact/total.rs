@@ -42,7 +42,21 @@ impl Dyadic {
         Self { integer: -self.integer, ..self }
     }
 
+    pub fn minus(&self, other: &Self) -> Self {
+        let mut difference = other.clone().negated();
+        difference.add(self);
+        difference
+    }
+
+    /// The whole number at or below it.
+    pub fn floor(&self) -> BigInt {
+        if self.exponent < 0 { &self.integer >> -self.exponent } else { &self.integer << self.exponent }
+    }
+
     pub fn add(&mut self, other: &Self) {
+        if self.integer.is_zero() {
+            return self.clone_from(other);
+        }
         let exponent = self.exponent.min(other.exponent);
         *self = Self::new([&*self, other].into_iter().filter_map(|x| x.in_units(exponent)).sum(), exponent);
     }
@@ -76,6 +90,18 @@ pub struct Total {
 }
 
 impl Total {
+    /// Of one element.
+    pub fn of(term: &Real) -> Self {
+        match *term {
+            Real::Finite { negative, ref magnitude, exponent } => {
+                let finite = Dyadic::new(magnitude.clone().into(), exponent as i32);
+                Self { finite: if negative { finite.negated() } else { finite }, ..Self::default() }
+            }
+            Real::Infinite { negative } => Self { inf: !negative, minus_inf: negative, ..Self::default() },
+            Real::Nan => Self { nan: true, ..Self::default() },
+        }
+    }
+
     pub fn add(&mut self, other: &Self) {
         self.finite.add(&other.finite);
         self.nan |= other.nan;

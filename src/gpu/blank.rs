@@ -50,7 +50,7 @@ impl Blank {
         Piece { start, ..self.resident.pieces.remove(0) }
     }
 
-    /// Reads what has been written so far, ignoring missing cells.
+    /// Reads what has been written so far.
     pub fn reader(&self, gpu: &Gpu) -> Reader {
         Reader::new(gpu, Origin::Resident(Arc::new(self.resident.clone())), self.dtype, false)
     }

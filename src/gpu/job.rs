@@ -72,6 +72,14 @@ impl<'a> Job<'a> {
         launch(&Launch { client: &gpu.driver()?.client, status, wide: gpu.tuning().wide, upload: &upload })
     }
 
+    /// The same for a kernel that needs no table, so that starting it cannot fail.
+    pub fn run(&mut self, launch: impl FnOnce(&Launch)) -> Result<()> {
+        self.dispatch(|with| {
+            launch(with);
+            Ok(())
+        })
+    }
+
     /// Fills a buffer, or a slice of one, with bytes of its own length.
     pub fn write(&mut self, buffer: &Buffer, bytes: Vec<u8>) -> Result<()> {
         self.checked(self.gpu.device.allocator.write(buffer, bytes))
@@ -152,6 +160,11 @@ impl<'a> Job<'a> {
             self.checked(proof)?;
         }
         Ok(contents)
+    }
+
+    /// The same for one buffer of words.
+    pub fn read_words(&mut self, buffer: Buffer) -> Result<Vec<u32>> {
+        Ok(bytemuck::pod_collect_to_vec(&self.read(vec![buffer])?[0]))
     }
 
     fn take_status(&mut self, words: &[u32], dispatches: u32) -> Result<()> {

@@ -1,5 +1,6 @@
+use super::memory::Room;
 use super::source::{Source, Stored};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::shape::DType::{self, *};
 use crate::shape::Layout;
 use half::{bf16, f16};
@@ -56,6 +57,14 @@ impl Source for Values {
 impl Values {
     pub fn zeroed(dtype: DType, len: usize) -> Self {
         Self { dtype, bytes: vec![0; len * dtype.bytes()], missing: vec![false; len] }
+    }
+
+    /// The same, unless they do not fit the host's memory.
+    pub fn try_zeroed(dtype: DType, len: usize) -> Result<Self> {
+        if !Room::default().fits(len.saturating_mul(dtype.bytes() + 1), 0) {
+            return Err(Error::TooLarge(format!("{len} values do not fit the host's memory")));
+        }
+        Ok(Self::zeroed(dtype, len))
     }
 
     /// For values that have a flag for each element.

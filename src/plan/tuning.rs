@@ -79,6 +79,41 @@ pub const TAKEN_RUN: usize = 1 << 14;
 /// Elements that are taken in one dispatch. Each may be a row, with two words in a table.
 pub const TAKEN_ELEMENTS: usize = 1 << 20;
 
+// Order statistics.
+
+/// The brackets of a lane that a thread keeps in its registers. With more, it searches a table for each element.
+pub const HELD_BRACKETS: usize = 4;
+/// Loop turns for an element whose bracket or bin is sought: one for each bit of their number, and a few more.
+pub const SEARCH_TURNS: usize = 28;
+/// The most counters of a bracket. A lane with fewer elements than this has only one at its first count, because the
+/// leading bits of its keys tell little until their bounds are known.
+pub const BRACKET_COUNTERS: usize = 1 << 12;
+/// Workgroups share at most this many copies of the counters, ...
+pub const COUNTER_COPIES: usize = 32;
+/// ... which together have at most this many words.
+pub const COPIED_COUNTERS: usize = 1 << 19;
+/// Sorting this many keys is quicker than counting them again.
+pub const SORTED_RUN: u64 = 32;
+/// A bound from a sample pays if it leaves out all but one part in this many of a lane.
+pub const SAMPLE_GAIN: usize = 16;
+
+// Running statistics.
+
+/// Up to this many words, the loops over a running sum are unrolled.
+pub const UNROLLED_SUM_WORDS: usize = 6;
+/// The lengths of running sums that kernels are compiled for. The last holds the whole range of `float64`.
+pub const SUM_WORDS: [usize; 9] = [2, 3, 4, 6, 10, 16, 24, 40, 68];
+
+// Matrix products.
+
+/// The most bits of a lane that is cut into digits as a whole. The work goes with their square.
+pub const SPLIT_BITS: usize = 104;
+/// The ints that a thread has the registers for, and the most rows that it takes.
+pub const THREAD_SUMS: usize = 32;
+pub const MOST_THREAD_ROWS: usize = 8;
+/// With fewer rows or columns than this, cutting the other side into digits takes longer than its dot products.
+pub const SPLIT_SIDE: usize = 8;
+
 // Deferred results.
 
 /// An operator on fewer elements than this is too quick to hold anything up.
@@ -110,6 +145,10 @@ const MOST_WIDENING: usize = 16;
 /// Each operation on a portion waits for the device, so those that go through steps are this many times as large. TPC-H's
 /// query 1 takes 1.25 times as long with the usual size.
 pub const STEP_WIDENING: usize = 4;
+
+/// A statistic that reads a streamed table again and again keeps the columns that it needs, if they are at most this many
+/// times as large as a table that is held.
+pub const KEPT_TABLES: usize = 4;
 
 /// How many times its usual size a block or a portion of so many columns is.
 pub fn widening(columns: usize) -> usize {
@@ -169,6 +208,18 @@ pub struct Tuning {
     pub repeats: usize,
     /// Rows of a group that one thread takes.
     pub segment_rows: usize,
+    /// The same for the elements of a lane, in an order or running statistic. A power of two.
+    pub segment_elements: usize,
+    /// The largest of a long lane are bounded by those of one element in this many.
+    pub sample_step: usize,
+    /// Sorting that takes this many comparisons is quicker than another pass, however few elements that would read.
+    pub trifling_sort: u64,
+    /// The elements that the device counts before the host takes its counts, which have 32 bits.
+    pub counted_elements: usize,
+    /// From this many products, a matrix is cut into digits. That takes several kernels, each of which must be compiled.
+    pub split_products: usize,
+    /// The threads of a workgroup that multiplies digits.
+    pub product_threads: usize,
     /// Elements in one dispatch: few enough for Ctrl-C and for a desktop's GPU watchdog.
     pub dispatch_elements: usize,
     /// Turns of all a thread's loops together. Mesa 22's lavapipe silently stops them at 65,535.
@@ -218,6 +269,12 @@ impl Tuning {
         plentiful_lanes: usize::MAX,
         repeats: 1,
         segment_rows: 256,
+        segment_elements: 64,
+        sample_step: 256,
+        trifling_sort: 1 << 16,
+        counted_elements: u32::MAX as usize,
+        split_products: 1 << 20,
+        product_threads: 64,
         dispatch_elements: 1 << 28,
         loop_turns: 1 << 15,
         host_lanes: 64,
@@ -254,6 +311,12 @@ impl Tuning {
         plentiful_lanes: 1024,
         repeats: 16,
         segment_rows: 256,
+        segment_elements: 2048,
+        sample_step: 256,
+        trifling_sort: 1 << 16,
+        counted_elements: u32::MAX as usize,
+        split_products: 1 << 20,
+        product_threads: 16,
         dispatch_elements: 1 << 24,
         loop_turns: 1 << 15,
         host_lanes: 64,

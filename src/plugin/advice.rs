@@ -51,6 +51,8 @@ fn advice(remedy: Remedy) -> String {
         Remedy::MaskInstead => "`gpu mask` makes them missing instead",
         Remedy::WidenForShell => "use `gpu cast float64` or --out-dtype float64",
         Remedy::LeaveOutColumn => "leave its column out with `gpu reject`",
+        Remedy::PickColumn => "pick one with `gpu select` or `gpu get`",
+        Remedy::NameRankedColumn => "name it after the number of rows",
         Remedy::GroupRowsOnly => "--by takes no other --axis, --all or --chunks",
         Remedy::NameKeysOnce => "--by needs at least one column, and each only once",
         Remedy::ExportWholeLanes => "--partial takes no --chunks",

@@ -2,12 +2,37 @@
 
 use crate::error::Result;
 use crate::exact::{LaneState, Real};
-use crate::kernels::reduce::Finisher;
+use crate::kernels::reduce::{Finish, Finisher};
+use crate::kernels::running::Runner;
 use crate::kernels::state::{Component, NanPolicy};
 use crate::shape::DType;
 
-/// A reduction with its parameters. Its formula on the device is its `Finish`, which gives it the [`Finisher`].
-pub trait Descriptor: Finisher {
+/// Those of a formula.
+pub trait Kernels: Finisher + Runner {}
+
+impl<F: Finish> Kernels for F {}
+
+/// Anything that has a [`Finish`] has this too.
+pub trait OnDevice {
+    /// Without them, every lane is finished on the host.
+    fn kernels(&self) -> Option<&dyn Kernels>;
+}
+
+impl<F: Finish> OnDevice for F {
+    fn kernels(&self) -> Option<&dyn Kernels> {
+        Some(self)
+    }
+}
+
+impl dyn Descriptor {
+    /// For a task that is known to finish on the device.
+    pub fn on_device(&self) -> &dyn Kernels {
+        self.kernels().expect("it has a formula on the device")
+    }
+}
+
+/// A reduction with its parameters.
+pub trait Descriptor: OnDevice {
     fn facts(&self) -> Facts;
 
     /// The type of the result for an input type, unless it has none for that.

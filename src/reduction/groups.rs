@@ -68,6 +68,13 @@ impl Groups {
         &self.0.of_row
     }
 
+    /// The number of each group's rows.
+    pub(crate) fn sizes(&self) -> Vec<u64> {
+        let mut sizes = vec![0; self.count()];
+        self.0.of_row.iter().for_each(|&group| sizes[group as usize] += 1);
+        sizes
+    }
+
     /// Fails unless there is a group for each element of an array of this shape.
     pub(super) fn check_shape(&self, shape: &[usize]) -> Result<()> {
         let rows = self.0.of_row.len();
@@ -78,8 +85,14 @@ impl Groups {
     }
 
     /// The segments of some groups among some rows, both numbered from the start of their range.
-    pub(super) fn table(&self, gpu: &Gpu, rows: Range<usize>, groups: Range<usize>) -> Result<Arc<SegmentTable>> {
-        let key = TableKey { device: gpu.device.serial, rows, groups, segment_rows: gpu.tuning().segment_rows };
+    pub(super) fn table(
+        &self,
+        gpu: &Gpu,
+        rows: Range<usize>,
+        groups: Range<usize>,
+        segment_rows: usize,
+    ) -> Result<Arc<SegmentTable>> {
+        let key = TableKey { device: gpu.device.serial, rows, groups, segment_rows };
         let mut tables = self.0.tables.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(table) = tables.cached.get(&key).and_then(Cached::get) {
             return Ok(table);

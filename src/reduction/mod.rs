@@ -6,18 +6,22 @@
 //! [`reduce`] takes one array. An [`Accumulator`] takes many, and other accumulators' [`State`]s.
 
 mod accumulator;
+mod covariance;
 mod descriptor;
+mod digits;
 mod dot;
 mod folded_groups;
 mod folding;
 mod formulas;
 mod groups;
 mod lanes;
+mod matmul;
 mod options;
 mod partition;
 mod pass;
 mod results;
 mod shard;
+mod sheets;
 mod slab;
 mod slabs;
 mod state;
@@ -28,17 +32,25 @@ mod task;
 mod whole;
 
 pub use accumulator::Accumulator;
-pub use dot::{dot, matmul};
+pub use covariance::{correlation, covariance};
+pub use dot::{dot, weighted_mean};
 pub use formulas::Reduction;
 pub use formulas::norm::Order;
 pub use groups::Groups;
+pub use matmul::matmul;
 pub use options::{Nan, Options};
 pub use state::State;
 pub use summary::{Summary, summary};
 
+pub(crate) use covariance::{Pairs, Relation, relate};
 pub(crate) use descriptor::Units;
-pub(crate) use dot::{factors, matmul_shape};
+pub(crate) use dot::{factors, weighed};
+pub(crate) use formulas::extreme::check_ordered;
+pub(crate) use matmul::matmul_shape;
+pub(crate) use sheets::{Sheets, check_row_groups, sheet_type, with_axis_last};
 pub(crate) use statistic::Statistic;
+pub(crate) use summary::finite_extremes;
+pub(crate) use task::{Request, Task};
 pub(crate) use whole::has_type;
 
 use crate::error::Result;

@@ -61,7 +61,8 @@ impl<'a> Pass<'a> {
         let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().dispatch_elements);
         for mut part in column.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most_rows))) {
             let first_row = part.offsets[POSITION] as usize;
-            let table = groups.table(gpu, first_row..first_row + part.elements(), wanted.clone())?;
+            let table =
+                groups.table(gpu, first_row..first_row + part.elements(), wanted.clone(), gpu.tuning().segment_rows)?;
             if table.count > 0 {
                 part.offsets[POSITION] += self.first_position as i64;
                 let pieces = fetch(&mut self.job, &mut part, &inputs)?;

@@ -3,7 +3,7 @@
 use super::slab::Slab;
 use super::task::Task;
 use crate::error::{Error, Result};
-use crate::exact::{self, LaneState};
+use crate::exact::{self, LaneState, Real};
 use crate::gpu::{Array, Blank, Gpu, Job};
 use crate::host::Values;
 use crate::kernels::reduce::Lanes;
@@ -27,8 +27,10 @@ impl Results {
         let lanes = element_count(shape)?;
         let goals = task.results.iter().map(|(_, goal)| goal);
         // No kernel divides by a power of ten.
-        if lanes <= gpu.tuning().host_lanes || task.decimals.is_some() {
-            return Ok(Self::OnHost(goals.map(|goal| Values::zeroed(goal.out, lanes)).collect()));
+        let has_kernels =
+            task.decimals.is_none() && task.results.iter().all(|(descriptor, _)| descriptor.kernels().is_some());
+        if lanes <= gpu.tuning().host_lanes || !has_kernels {
+            return Ok(Self::OnHost(goals.map(|goal| Values::try_zeroed(goal.out, lanes)).collect::<Result<_>>()?));
         }
         Ok(Self::OnDevice(goals.map(|goal| Blank::new(gpu, goal.out, lanes, goal.fewest > 0)).collect::<Result<_>>()?))
     }
@@ -72,7 +74,9 @@ impl Results {
         for ((descriptor, goal), blank) in task.results.iter().zip(blanks) {
             let (output, offsets) = blank.locate(region);
             let lanes = Lanes { offsets, ..Lanes::of(region, &kept) };
-            job.dispatch(|launch| descriptor.finish_slots(launch, lanes, length, &slab.slots, output, *goal))?;
+            job.dispatch(|launch| {
+                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, output, *goal)
+            })?;
         }
         // Waiting for a full slab frees its slots before the next are made.
         if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) {
@@ -115,9 +119,12 @@ impl Results {
             Self::States(states) => states[lane] = state,
             Self::OnHost(results) => {
                 for ((descriptor, goal), values) in task.results.iter().zip(results) {
-                    let missing = state.count < goal.fewest.into();
-                    let parts = if missing { Vec::new() } else { descriptor.finish_on_host(&state) };
-                    values.set(lane, &exact::encode(&parts, goal.out).ok_or_else(|| overflow(task))?, missing);
+                    let found = (state.count >= goal.fewest.into()).then(|| descriptor.finish_on_host(&state));
+                    // An int has no NaN, as when the weights of durations add up to zero.
+                    let parts = found.filter(|parts| !(goal.out.is_integer() && parts.contains(&Real::Nan)));
+                    let bytes =
+                        exact::encode(parts.as_deref().unwrap_or_default(), goal.out).ok_or_else(|| overflow(task))?;
+                    values.set(lane, &bytes, parts.is_none());
                 }
             }
         }

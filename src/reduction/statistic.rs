@@ -2,6 +2,7 @@
 
 use super::formulas::Reduction;
 use super::formulas::sum::Sum;
+use super::formulas::weighted::WeightedMean;
 use super::options::{Nan, Options};
 use super::task::{Request, Task};
 use super::{summary, whole};
@@ -16,6 +17,8 @@ pub enum Statistic {
     Summary,
     /// Its inputs are the two that [`factors`](super::factors) gives.
     Dot,
+    /// The same, with the weights second.
+    WeightedMean,
 }
 
 impl Statistic {
@@ -24,6 +27,7 @@ impl Statistic {
             Self::One(reduction) => reduction.name(),
             Self::Summary => "summary",
             Self::Dot => "dot product",
+            Self::WeightedMean => "weighted mean",
         }
     }
 
@@ -32,7 +36,7 @@ impl Statistic {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().stored_as,
             Self::Summary => Some("summary"),
-            Self::Dot => None,
+            Self::Dot | Self::WeightedMean => None,
         }
     }
 
@@ -44,7 +48,7 @@ impl Statistic {
     pub(super) fn skips_nan(self, options: &Options) -> bool {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().nan_policy(options) != NanPolicy::Propagate,
-            Self::Summary | Self::Dot => options.nan == Some(Nan::Skip),
+            Self::Summary | Self::Dot | Self::WeightedMean => options.nan == Some(Nan::Skip),
         }
     }
 
@@ -53,6 +57,7 @@ impl Statistic {
             Self::One(reduction) => Task::single(reduction.descriptor(), request),
             Self::Summary => summary::task(request),
             Self::Dot => Ok(Task { name: self.name(), ..Task::single(Box::new(Sum::OF_PRODUCTS), request)? }),
+            Self::WeightedMean => Task::single(Box::new(WeightedMean), request),
         }
     }
 

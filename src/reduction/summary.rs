@@ -53,6 +53,14 @@ pub(super) fn task(request: &Request) -> Result<Task> {
     Ok(Task::new("summary", NanPolicy::FiniteOnly, outputs, request))
 }
 
+/// The least and the greatest finite value of a whole array, which are missing if there is none.
+pub fn finite_extremes(gpu: &Gpu, array: &Array) -> Result<Vec<Array>> {
+    whole::reduce(gpu, &[array], &Options::new(), |request| {
+        let output = |extreme: Reduction| Output { descriptor: extreme.descriptor(), out: request.dtype, fewest: 1 };
+        Ok(Task::new("range", NanPolicy::FiniteOnly, [Reduction::Min, Reduction::Max].map(output).into(), request))
+    })
+}
+
 impl Summary {
     /// From the results of its task.
     pub(crate) fn of(results: Vec<Array>) -> Self {

@@ -103,7 +103,9 @@ impl<'a> Sweep<'a> {
         plan.check(recipe.load(), gpu.tuning())?;
 
         let list = gpu.scratch(if recipe.may_miss() { 4 * plan.lanes } else { 0 })?;
-        self.pass.job.dispatch(|launch| descriptor.reduce_directly(launch, &plan, &pieces, &output, &list, *goal))?;
+        self.pass
+            .job
+            .dispatch(|launch| descriptor.on_device().reduce_directly(launch, &plan, &pieces, &output, &list, *goal))?;
         let missed = if recipe.may_miss() { self.pass.job.take_missed()? } else { 0 };
         for first in (0..missed).step_by(self.slab_lanes()) {
             let slab = Slab::empty(gpu, self.slab_lanes().min(missed - first), recipe)?;
@@ -111,7 +113,9 @@ impl<'a> Sweep<'a> {
                 Lanes { offsets, kept: &plan.kept, selection: Selection::Listed(&list, first), count: slab.lanes };
             self.pass.dispatch(&plan.for_listed(slab.lanes), lanes, &pieces, &slab, 1)?;
             let (job, length) = (&mut self.pass.job, region.lane_length());
-            job.dispatch(|launch| descriptor.finish_slots(launch, lanes, length, &slab.slots, &output, *goal))?;
+            job.dispatch(|launch| {
+                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, &output, *goal)
+            })?;
             job.wait()?;
         }
         self.pass.job.advance(region.elements())

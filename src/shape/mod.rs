@@ -3,11 +3,13 @@
 mod axes;
 mod dtype;
 mod layout;
+mod rectangle;
 mod runs;
 mod unit;
 
 pub use axes::{resolve_axes, resolve_axis, resolve_index, unravel};
 pub use dtype::{DType, FloatFormat, Kind};
 pub use layout::{Layout, MAX_ELEMENTS, MAX_RANK, Span, broadcast_shapes, element_count, infer_shape};
+pub use rectangle::Rectangle;
 pub use runs::Runs;
 pub use unit::{SECONDS_IN_A_DAY, Tick, Unit};

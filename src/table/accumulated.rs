@@ -88,9 +88,7 @@ impl<'a> Accumulated<'a> {
 impl Sink for Accumulated<'_> {
     fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
         let table = self.question.scoped(gpu, &frame)?;
-        if let (Some(names), None) = (&self.question.scope.by, &self.numbering) {
-            self.numbering = Some(Numbering::new(names, names.len() + table.columns.len(), table.origin.in_file)?);
-        }
+        self.question.numbering(&mut self.numbering, &table)?;
         self.waiting.push(table);
         let Some(numbering) = &mut self.numbering else { return self.push_waiting(gpu) };
         numbering.add_groups(gpu, &keys, &mut self.waiting_groups)?;

@@ -20,6 +20,17 @@ pub enum Reduced {
     Table(Frame),
 }
 
+impl Reduced {
+    /// The result of a table of one column, as that of an array of rank 1.
+    pub(super) fn into_array(self) -> Option<Self> {
+        match self {
+            Self::Record(mut fields) => Some(Self::Array(fields.pop()?.1)),
+            Self::Table(mut table) => table.columns.pop()?.numbers.map(Self::Array),
+            array @ Self::Array(_) => Some(array),
+        }
+    }
+}
+
 /// What a result is going to be.
 pub enum Planned {
     Array(Vec<usize>),

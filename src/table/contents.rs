@@ -84,6 +84,15 @@ impl Contents {
         }
     }
 
+    /// That of a table, for a message. Rows that have not been counted are 0.
+    pub fn known_shape(&self) -> Vec<usize> {
+        match self {
+            Self::AtHand(data) => data.shape(),
+            Self::Streamed(stream) => vec![stream.rows_if_known().unwrap_or(0), stream.fields().len()],
+            Self::Column(table) => table.known_shape()[..1].into(),
+        }
+    }
+
     /// None for an array.
     pub fn names(&self) -> Vec<&str> {
         match self {

@@ -224,11 +224,16 @@ impl Frame {
 
     /// The key columns of a result, with a row for each group.
     pub(super) fn of_keys(gpu: &Gpu, numbering: &Numbering) -> Vec<Column> {
+        Self::labels(gpu, numbering.count(), numbering.shown())
+    }
+
+    /// Columns that label the rows of a result, and are shown as they are.
+    pub(super) fn labels<'a>(gpu: &Gpu, rows: usize, named: impl Iterator<Item = (&'a str, Chunk)>) -> Vec<Column> {
         let key = |(name, cells): (&str, Chunk)| {
             let mut typed = Typed { is_index: true, ..Typed::new(name.into(), cells.into()) };
             typed.kind.shown = Shown::AsTheyCame;
             typed
         };
-        Self::of_typed(gpu, numbering.count(), numbering.shown().map(key).collect(), Origin::default()).columns
+        Self::of_typed(gpu, rows, named.map(key).collect(), Origin::default()).columns
     }
 }

@@ -3,10 +3,11 @@
 use super::arithmetic::matching_columns;
 use super::cells::{Chunk, Form};
 use super::column::{Column, Typed, blame};
+use super::data::Data;
 use super::frame::{Frame, Neighbours};
 use super::matrix::Stacking;
 use super::quantity::Quantity;
-use super::question::{Direction, Question, with_unit};
+use super::question::{Direction, Question, Scope, with_unit};
 use crate::error::{Error, Result};
 use crate::exact::Decimals;
 use crate::gpu::{Array, Gpu};
@@ -61,6 +62,10 @@ impl Input {
     ) -> Result<Self> {
         let options = with_unit(statistic, numbers.unit, options)?;
         let arrays = match other {
+            // The unit of weights cancels.
+            Some(weights) if statistic == Statistic::WeightedMean => {
+                reduction::weighed(gpu, &numbers.array, &weights.array)?.into()
+            }
             Some(other) => reduction::factors(gpu, &numbers.array, other.without_unit(statistic.name())?)?.into(),
             None => vec![numbers.array.clone()],
         };
@@ -96,10 +101,17 @@ fn is_exact_for(statistic: Statistic, decimals: Decimals) -> bool {
     use Reduction::*;
     match statistic {
         Statistic::One(Sum | Mean) => true,
+        Statistic::WeightedMean => decimals.terms == 1,
         Statistic::One(Variance { .. } | Stddev { .. } | Norm(Order::One | Order::Two) | ArgMin | ArgMax)
         | Statistic::Summary => decimals.terms == 1,
         Statistic::One(Min | Max | Norm(Order::Infinity) | Product | Count | Any | All) | Statistic::Dot => false,
     }
+}
+
+/// The elements that stand for a column's decimals.
+fn digits_of(gpu: &Gpu, table: &Frame, column: &Column, decimals: Decimals) -> Quantity {
+    let block = table.with(table.rows, vec![column.clone()]).block(Form::Exact(decimals));
+    Quantity::plain(block.array(gpu, &[column.cells.as_ref().expect("decimals are never computed")]).whole_storage())
 }
 
 impl Question<'_> {
@@ -111,6 +123,18 @@ impl Question<'_> {
         direction: Direction,
         sharing: Sharing,
     ) -> Result<Vec<Input>> {
+        if let Some(name) = &self.scope.weights {
+            // The scale of decimals cancels.
+            let column = table.column(name)?;
+            let decimals = column.kind.numbers.as_ref().ok().and_then(|numbers| numbers.decimals);
+            let weights = match decimals.filter(|decimals| decimals.terms == 1) {
+                Some(decimals) => digits_of(gpu, table, column, decimals),
+                None => column.quantity()?.clone(),
+            };
+            let (other, scope) = (&Data::Array(weights.as_column()), &Scope { weights: None, ..self.scope.clone() });
+            let rest = table.filtered(|column| column.name != *name);
+            return Question { other: Some(other), scope, ..*self }.inputs(gpu, &rest, direction, sharing);
+        }
         let others = self.other.map(|other| matching_columns(gpu, table, other)).transpose()?;
         if !direction.keeps_columns() {
             let other = others.map(|others| others.matrix(gpu, Stacking::Exactly)).transpose()?;
@@ -145,10 +169,9 @@ impl Question<'_> {
                 (&table.columns[index], others.as_ref().map(|others| others.columns[index].quantity()));
             let input = match decimals_of(column) {
                 Some(decimals) => {
-                    let exact = table.with(table.rows, vec![column.clone()]).block(Form::Exact(decimals));
-                    let exact = exact.array(gpu, &[column.cells.as_ref().expect("decimals are never computed")]);
-                    let exact = Quantity::plain(exact.whole_storage());
-                    Input::new(gpu, self.statistic, &exact, None, &options).map(|input| input.of_decimals(decimals))
+                    let exact = digits_of(gpu, table, column, decimals);
+                    Input::new(gpu, self.statistic, &exact, other.transpose()?, &options)
+                        .map(|input| input.of_decimals(decimals))
                 }
                 None => Input::new(gpu, self.statistic, column.quantity()?, other.transpose()?, &options),
             };
@@ -166,7 +189,7 @@ impl Question<'_> {
         let (statistic, options) = (self.statistic, &self.scope.options);
         if let Some(decimals) = table.common_decimals().filter(|&decimals| is_exact_for(statistic, decimals)) {
             let exact = Quantity::plain(table.exact_matrix(gpu, decimals)?);
-            return Ok(Input::new(gpu, statistic, &exact, None, options)?.of_decimals(decimals));
+            return Ok(Input::new(gpu, statistic, &exact, other, options)?.of_decimals(decimals));
         }
         let ignores_values = matches!(statistic, Statistic::One(Reduction::Count | Reduction::Any | Reduction::All));
         let matrix = table.matrix(gpu, if ignores_values { Stacking::Roughly } else { Stacking::Exactly })?;

@@ -6,12 +6,14 @@ use super::cells::{Cells, Chunk};
 use super::column::{Column, Typed};
 use super::contents::Contents;
 use super::frame::{Frame, Origin};
-use super::question::{Question, Scope};
+use super::question::{Direction, Question, Scope};
+use super::statistics::{self, Quantiles, Run};
 use super::{merge, partial, reduce};
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, damaged};
 use crate::gpu::{Array, Gpu};
-use crate::reduction::{Reduction, Statistic};
+use crate::order::{Bins, Giving, Method, Ranking};
+use crate::reduction::{Reduction, Relation, Statistic};
 use arrow_array::{RecordBatch, new_empty_array};
 use arrow_schema::Schema;
 use std::collections::HashSet;
@@ -98,6 +100,47 @@ impl Table {
         Ok(numbers.array)
     }
 
+    /// [Quantiles](crate::order::quantiles) of each column. The result has a row for each quantile of each group, with any keys
+    /// first and then the column `quantile`.
+    pub fn quantiles(&self, gpu: &Gpu, quantiles: &[f64], method: Method, scope: &Scope) -> Result<Self> {
+        let asked = Quantiles { fractions: quantiles, is_list: true, method };
+        Self::of(vec![Some(statistics::quantiles(gpu, &self.0, down(scope)?, asked)?)])
+    }
+
+    /// The rows that [rank](crate::order::top) first by a column, group after group.
+    pub fn top(&self, gpu: &Gpu, column: &str, ranking: Ranking, scope: &Scope) -> Result<Self> {
+        statistics::top_rows(gpu, &self.0, down(scope)?, column, ranking, Giving::Values).map(Self)
+    }
+
+    /// The [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after any keys. Bins
+    /// that are not just counted need a column without a unit.
+    pub fn histogram(&self, gpu: &Gpu, column: &str, bins: &Bins, scope: &Scope) -> Result<Self> {
+        self.0.select(&[column.into()])?;
+        let scope = Scope { only: Some(column.into()), ..down(scope)?.clone() };
+        statistics::histogram(gpu, &self.0, &scope, bins, None).map(|table| Self(table.into()))
+    }
+
+    /// The [cumulative sum](crate::running::cumsum) of each column. The rows stay in order, with any keys first.
+    pub fn cumsum(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        Self::of(vec![Some(statistics::run(gpu, &self.0, down(scope)?, Run::Cumsum)?)])
+    }
+
+    /// A reduction of each [window](crate::running::window) of `len` rows, group after group, with any keys first.
+    pub fn window(&self, gpu: &Gpu, reduction: Reduction, len: usize, scope: &Scope) -> Result<Self> {
+        Self::of(vec![Some(statistics::run(gpu, &self.0, down(scope)?, Run::Window(reduction, len))?)])
+    }
+
+    /// The [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each column of each
+    /// group, with any keys first and then its name in `column`.
+    pub fn covariance(&self, gpu: &Gpu, sample: bool, scope: &Scope) -> Result<Self> {
+        Self::of(vec![Some(statistics::relate(gpu, &self.0, down(scope)?, Relation::Covariance { sample })?)])
+    }
+
+    /// The same for their [correlation](crate::reduction::correlation).
+    pub fn correlation(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        Self::of(vec![Some(statistics::relate(gpu, &self.0, down(scope)?, Relation::Correlation)?)])
+    }
+
     /// The unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.
     pub fn partial(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<String> {
         partial::partial(gpu, &self.0, question(reduction, scope)?).map(Document::into_json)
@@ -127,7 +170,22 @@ fn question(reduction: Reduction, scope: &Scope) -> Result<Question<'_>> {
     if scope.options.groups.is_some() {
         return Err(Error::Options("a table is grouped by its key columns; use `Scope::by`".into()));
     }
-    Ok(Question { statistic: Statistic::One(reduction), other: None, scope })
+    let statistic = match (&scope.weights, reduction) {
+        (None, _) => Statistic::One(reduction),
+        (Some(_), Reduction::Mean) => Statistic::WeightedMean,
+        (Some(_), _) => return Err(Error::Options("only a mean takes weights".into())),
+    };
+    Ok(Question { statistic, other: None, scope })
+}
+
+/// The scope of a statistic that runs down the columns.
+fn down(scope: &Scope) -> Result<&Scope> {
+    match question(Reduction::Sum, scope)?.direction(&[0, 0])? {
+        Direction::Down => Ok(scope),
+        _ => Err(Error::Axis(
+            "this statistic of a table runs along axis 0; take its columns as arrays for another".into(),
+        )),
+    }
 }
 
 impl fmt::Debug for Table {

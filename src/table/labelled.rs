@@ -6,6 +6,7 @@
 use super::answer::{Answer, Outline, Planned, Reduced};
 use super::contents::Contents;
 use super::frame::Frame;
+use super::groups::Grouping;
 use super::inputs::{Input, Sharing};
 use super::question::{Direction, Question, Scope};
 use crate::elementwise::{self, Operator};
@@ -16,9 +17,21 @@ use crate::plan::tuning::SEGMENT_TABLE_ROWS;
 use crate::reduction::{Accumulator, Groups, Options, Reduction, Statistic};
 use crate::remedy::Remedy;
 use crate::shape::{Layout, Span, element_count, resolve_axes};
+use std::sync::Arc;
 
 /// The lanes of one accumulator, unless there are more groups. A push visits them all, so it has several elements for each.
 const MOST_LANES: usize = SEGMENT_TABLE_ROWS / 16;
+
+/// The groups of the places along axis 0 of an array of some shape.
+pub fn grouped_by_labels(gpu: &Gpu, labels: &Frame, shape: &[usize]) -> Result<Arc<Grouping>> {
+    if shape.first() != Some(&labels.rows) {
+        let count = labels.rows;
+        return Err(Error::Shape(
+            Remedy::GroupTable.after(format!("there are {count} labels for an array of shape {shape:?}")),
+        ));
+    }
+    labels.grouped_by(gpu, &Vec::from_iter(labels.columns.iter().map(|column| column.name.clone())))
+}
 
 /// The distinct rows of `labels`, and results that have a row for each.
 pub fn reduce_by_labels(
@@ -29,18 +42,12 @@ pub fn reduce_by_labels(
     admit: &dyn Fn(Planned) -> Result<()>,
 ) -> Result<(Frame, Vec<Option<Reduced>>)> {
     let (input, shape) = input_of(gpu, array, question)?;
-    if shape.first() != Some(&labels.rows) {
-        let count = labels.rows;
-        return Err(Error::Shape(
-            Remedy::GroupTable.after(format!("there are {count} labels for an array of shape {shape:?}")),
-        ));
-    }
+    let grouping = grouped_by_labels(gpu, labels, &shape)?;
     if resolve_axes(question.scope.options.axes.as_deref().unwrap_or(&[0]), &shape)? != [0]
         || input.options.chunks.is_some()
     {
         return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
     }
-    let grouping = labels.grouped_by(gpu, &Vec::from_iter(labels.columns.iter().map(|column| column.name.clone())))?;
     let result_shape = [&[grouping.groups.count()], &shape[1..]].concat();
     element_count(&result_shape)?;
     admit(Planned::Array(result_shape.clone()))?;

@@ -1,8 +1,10 @@
 //! What is asked of an array or a table, and which of its columns that is about.
 
+use super::batches::{Declared, Field};
 use super::column::Column;
 use super::data::Data;
 use super::frame::{Frame, Origin};
+use super::groups::Numbering;
 use super::quantity::Quantity;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
@@ -17,6 +19,10 @@ pub struct Scope {
     pub(crate) options: Options,
     pub(crate) numeric_only: bool,
     pub(crate) by: Option<Vec<String>>,
+    /// The column that weighs the rows of a mean.
+    pub(crate) weights: Option<String>,
+    /// The one column that takes part, even if it is a key or an index.
+    pub(crate) only: Option<String>,
 }
 
 impl Scope {
@@ -40,6 +46,25 @@ impl Scope {
         Self { by: Some(keys.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Makes a mean the weighted one, by a column that is then left out of the result.
+    pub fn weights(self, column: impl Into<String>) -> Self {
+        Self { weights: Some(column.into()), ..self }
+    }
+
+    /// Whether a column takes part.
+    fn takes(&self, name: &str, is_index: bool, is_label: bool) -> bool {
+        match &self.only {
+            Some(only) => only == name,
+            None if self.weights.as_deref() == Some(name) => true,
+            None => !(is_index || self.is_key(name) || self.numeric_only && is_label),
+        }
+    }
+
+    /// The same, as far as is known without reading it.
+    pub(super) fn may_take(&self, field: &Field) -> bool {
+        self.takes(&field.name, field.is_index, field.declared == Declared::Label)
+    }
+
     pub(super) fn is_key(&self, name: &str) -> bool {
         self.by.iter().flatten().any(|key| key == name)
     }
@@ -48,7 +73,7 @@ impl Scope {
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
     pub statistic: Statistic,
-    /// The second factor of a dot product.
+    /// The second factor of a dot product, or the weights of a mean.
     pub other: Option<&'a Data>,
     pub scope: &'a Scope,
 }
@@ -88,12 +113,24 @@ impl Question<'_> {
         Ok(direction)
     }
 
+    /// The numbers of its groups if it has keys, begun at the first portion of a table that has been scoped.
+    pub(super) fn numbering<'b>(
+        &self,
+        held: &'b mut Option<Numbering>,
+        table: &Frame,
+    ) -> Result<Option<&'b mut Numbering>> {
+        if let (Some(names), None) = (&self.scope.by, &held) {
+            *held = Some(Numbering::new(names, names.len() + table.columns.len(), table.origin.in_file)?);
+        }
+        Ok(held.as_mut())
+    }
+
     /// The columns that take part.
     pub(super) fn scoped(&self, gpu: &Gpu, table: &Frame) -> Result<Frame> {
         let scope = self.scope;
-        let mut table = table.filtered(|column| {
-            !(column.is_index || scope.is_key(&column.name) || scope.numeric_only && column.kind.is_label)
-        });
+        scope.weights.as_ref().map(|name| table.column(name)).transpose()?;
+        let mut table = table.filtered(|column| scope.takes(&column.name, column.is_index, column.kind.is_label));
+        table.columns.iter_mut().for_each(|column| column.is_index = false);
         if self.statistic == Statistic::One(Reduction::Count) {
             for column in table.columns.iter_mut().filter(|column| column.kind.is_label) {
                 *column = countable(gpu, column, table.origin)?;
@@ -118,10 +155,10 @@ pub fn takes_dates(statistic: Statistic) -> bool {
 }
 
 /// The unit of a statistic's results, as far as they have one.
-fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Unit>> {
+pub fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Unit>> {
     let units = match statistic {
         Statistic::One(reduction) => reduction.descriptor().facts().units,
-        Statistic::Summary => Units::Preserved,
+        Statistic::Summary | Statistic::WeightedMean => Units::Preserved,
         Statistic::Dot => Units::Refused,
     };
     let refusal = || format!("a {} has no {}", Unit::describe(unit), statistic.name());

@@ -3,7 +3,6 @@
 use super::accumulated::Accumulated;
 use super::answer::{Answer, Outline, Planned, Reduced};
 use super::appended::Appended;
-use super::batches::Declared;
 use super::contents::Contents;
 use super::data::Data;
 use super::frame::Frame;
@@ -14,7 +13,8 @@ use super::scan::Sink;
 use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::reduction;
+use crate::layout;
+use crate::reduction::{self, Statistic};
 use crate::remedy::Remedy;
 use crate::shape::resolve_axes;
 
@@ -23,6 +23,9 @@ type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
 
 /// One result for each that the statistic has.
 pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
+    if question.scope.weights.is_some() {
+        contents.check_table()?;
+    }
     if let Contents::Column(table) = contents {
         return of_column(gpu, table, question, admit);
     }
@@ -67,23 +70,29 @@ pub fn scope_of_column(gpu: &Gpu, table: &Contents, scope: &Scope) -> Result<Sco
 
 fn of_column(gpu: &Gpu, table: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
     // The other factor may give the result any shape.
-    if question.other.is_some() {
+    if question.statistic == Statistic::Dot {
         return reduce(gpu, &Contents::Column(table.clone().into()).load(gpu)?.into(), question, admit);
     }
     let scope = &scope_of_column(gpu, table, question.scope)?;
-    let as_array = |reduced: Option<Reduced>| match reduced? {
-        Reduced::Record(mut fields) => Some(Reduced::Array(fields.pop()?.1)),
-        Reduced::Table(mut table) => table.columns.pop()?.numbers.map(Reduced::Array),
-        array @ Reduced::Array(_) => Some(array),
+    let as_column = |weights: &Data| {
+        let weights = weights.matrix(gpu)?;
+        Ok::<_, Error>(Data::Array(
+            weights.with(layout::broadcast(&weights.array, &table.shape(gpu)?[..1])?).as_column(),
+        ))
     };
-    let results = reduce(gpu, table, Question { scope, ..question }, admit).map_err(|error| match &error {
-        // There is no other column to leave.
+    let other = question.other.map(as_column).transpose()?;
+    let results = of_one_column(reduce(gpu, table, Question { scope, other: other.as_ref(), ..question }, admit))?;
+    Ok(results.into_iter().map(|reduced| reduced?.into_array()).collect())
+}
+
+/// Takes the advice to leave columns out off an error, where there is no other column.
+pub fn of_one_column<T>(outcome: Result<T>) -> Result<T> {
+    outcome.map_err(|error| match &error {
         Error::Type(message) if let Some((cause, Remedy::LeaveOutColumns)) = Remedy::split(message) => {
             Error::Type(cause.into())
         }
         _ => error,
-    })?;
-    Ok(results.into_iter().map(as_array).collect())
+    })
 }
 
 pub fn no_names() -> Error {
@@ -139,10 +148,7 @@ fn of_frame(
 
 /// The columns that may take part, as far as is known without reading them.
 fn in_scope(stream: &Stream, question: Question) -> Stream {
-    let scope = question.scope;
-    stream.filtered(|field| {
-        !(field.is_index || scope.is_key(&field.name) || scope.numeric_only && field.declared == Declared::Label)
-    })
+    stream.filtered(|field| question.scope.may_take(field))
 }
 
 /// The direction, once the options have been checked against it.
@@ -158,6 +164,7 @@ pub fn direction_in(stream: &Stream, question: Question) -> Result<Direction> {
 /// Feeds a sink the columns that a question is about.
 pub fn feed<S: Sink>(gpu: &Gpu, stream: &Stream, question: Question, fresh: impl Fn() -> S) -> Result<S> {
     question.scope.by.as_deref().map(check_key_names).transpose()?;
+    question.scope.weights.as_ref().map(|name| stream.position(name)).transpose()?;
     let keys = question.scope.by.iter().flatten().map(|name| stream.position(name)).collect::<Result<Vec<_>>>()?;
     in_scope(stream, question).feed(gpu, &stream.selected(keys), fresh)
 }

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const FOLDERS: [&str; 16] = [
+const FOLDERS: [&str; 18] = [
     "error",
     "remedy",
     "shape",
@@ -17,6 +17,8 @@ const FOLDERS: [&str; 16] = [
     "gpu",
     "layout",
     "reduction",
+    "order",
+    "running",
     "elementwise",
     "fft",
     "table",

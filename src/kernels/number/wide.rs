@@ -259,6 +259,18 @@ pub fn shift_out(a: &Wide, bits: u32) -> Wide {
     out
 }
 
+/// The 32 bits from `bit` on, with zeros past the end.
+#[cube]
+pub fn word_at(a: &Wide, bit: u32) -> u32 {
+    let shifted = shift_out(a, bit & 31);
+    let mut word = 0u32;
+    #[unroll]
+    for i in 0..comptime!(a.len()) {
+        word = select(bit >> 5 == comptime!(i as u32), shifted[i], word);
+    }
+    word
+}
+
 /// Shifts left by fewer than `most_words` words.
 #[cube]
 pub fn shift_left(a: &Wide, bits: u32, #[comptime] most_words: usize) -> Wide {
@@ -328,4 +340,19 @@ pub fn leading_zeros(a: &Wide) -> u32 {
         word = select(a[i] != 0, a[i], word);
     }
     above + u32::leading_zeros(word)
+}
+
+/// Meaningless for zero.
+#[cube]
+pub fn trailing_zeros(a: &Wide) -> u32 {
+    let len = comptime!(a.len());
+    let mut word = top(a);
+    let mut below = comptime!(32 * (len as u32 - 1)).runtime();
+    #[unroll]
+    for from_top in 1..len {
+        let i = comptime!(len - 1 - from_top);
+        below = select(a[i] != 0, comptime!(32 * i as u32), below);
+        word = select(a[i] != 0, a[i], word);
+    }
+    below + u32::trailing_zeros(word)
 }

@@ -14,7 +14,7 @@ use std::ops::Range;
 pub fn wanted(recipe: Recipe) -> Option<Wanted> {
     let is_covered = |component| match component {
         Component::Count(counter) => counter != Counter::Nonzero,
-        Component::Sum(linear) => linear != Linear::Products,
+        Component::Sum(linear) => linear.inputs() == 1,
         Component::Squares | Component::Extreme(_) => true,
         Component::Position(_) | Component::Product => false,
     };

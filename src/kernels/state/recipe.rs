@@ -50,7 +50,8 @@ impl Recipe {
         list.dedup();
         let mut components = [None; MAX_COMPONENTS];
         list.iter().enumerate().for_each(|(place, &component)| components[place] = Some(component));
-        let inputs = 1 + usize::from(list.contains(&Component::Sum(Linear::Products)));
+        let has_two = |component: &Component| matches!(component, Component::Sum(linear) if linear.inputs() == 2);
+        let inputs = 1 + usize::from(list.iter().any(has_two));
         // Ints have no NaN, so one kernel serves every policy.
         let nan = if stored.is_integer() { NanPolicy::Propagate } else { nan };
         Self { elements: Elements { stored, inputs, masked, nan }, components }

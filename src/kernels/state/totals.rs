@@ -94,7 +94,7 @@ impl Totals {
     }
 
     /// `values` has each sum that the goal reads.
-    pub(super) fn new(
+    pub fn new(
         count: Wide,
         counts: Wide,
         values: &Sequence<Real>,

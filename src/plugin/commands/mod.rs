@@ -6,9 +6,11 @@ mod devices;
 pub mod facts;
 pub mod files;
 mod handles;
+mod lanes;
 mod merge;
 mod reductions;
 mod rows;
+mod statistics;
 mod summary;
 mod views;
 
@@ -30,6 +32,7 @@ pub fn all() -> impl Iterator<Item = Command> {
     let families = [
         &[GPU][..],
         &reductions::commands(),
+        statistics::COMMANDS,
         &[merge::COMMAND],
         handles::COMMANDS,
         rows::COMMANDS,

@@ -1,16 +1,19 @@
+use super::lanes::{self, labels_flag, out_dtype_flag, whole_flags};
+use super::statistics::running;
 use super::summary;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::plugin::call::Call;
-use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
+use crate::plugin::command::{Command, any_value};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::json;
 use crate::plugin::output::check_size;
-use crate::reduction::{Nan, Options, Order, Reduction, Statistic};
+use crate::reduction::{Order, Reduction, Statistic};
 use crate::shape::DType;
+use crate::table::statistics::Run;
 use crate::table::{self, Contents, Data, Planned, Question, Reduced, SUMMARY, Scope};
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Value, record};
+use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 /// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
 fn command(reduction: Reduction) -> Command {
@@ -20,7 +23,7 @@ fn command(reduction: Reduction) -> Command {
             help: "The exact sum, rounded once.\n\
                A table is summed column by column, and anything else as a whole. Missing cells are skipped. Floats keep \
                their type, except that 16-bit floats give float32. An int total that does not fit is an error.",
-            flags: |signature| partial_flag(rounding_flags(signature)),
+            flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
             examples: &[
                 ("Nothing is lost to cancellation", "[1e16 1.0 -1e16 1.0] | gpu sum", "2.0"),
                 ("Each column of a table", "[[a b]; [1 2] [3 4]] | gpu sum", r#"{"a": 4, "b": 6}"#),
@@ -35,10 +38,19 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Mean => Command {
             name: "gpu mean",
-            help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero.",
-            flags: |signature| partial_flag(rounding_flags(signature)),
+            help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero. With --weights it covers the cells where neither is missing, and is NaN if their weights add up to zero.",
+            flags: |signature| {
+                let weights = "The name of a table's column, which is then left out, or an array that broadcasts";
+                partial_flag(window_flag(rounding_flags(signature))).named("weights", SyntaxShape::Any, weights, None)
+            },
             examples: &[
                 ("No overflow on the way", "[1.5e308 1.5e308] | gpu mean", "1.5e308"),
+                ("A rolling mean", "[1e20 1.0 2.0 4.0] | gpu mean --window 2", "[5e19, 1.5, 3.0]"),
+                (
+                    "Weighted by a column",
+                    "[[price units]; [1.0 1] [4.0 2]] | gpu mean --weights units",
+                    r#"{"price": 3.0}"#,
+                ),
                 (
                     "The mean of each group",
                     "[[site v]; [a 1] [b 5] [a 2]] | gpu mean --by site",
@@ -50,14 +62,14 @@ fn command(reduction: Reduction) -> Command {
         Reduction::Min => Command {
             name: "gpu min",
             help: "The least value, or the earliest date.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
-            flags: |signature| partial_flag(rounding_flags(signature)),
+            flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
             examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
             run: |call, input| one(call, input, Reduction::Min),
         },
         Reduction::Max => Command {
             name: "gpu max",
             help: "The greatest value, or the latest date.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
-            flags: |signature| partial_flag(rounding_flags(signature)),
+            flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
             examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
             run: |call, input| one(call, input, Reduction::Max),
         },
@@ -123,7 +135,7 @@ fn command(reduction: Reduction) -> Command {
         Reduction::Count => Command {
             name: "gpu count",
             help: "The number of cells that are not missing.\nIt counts text and dates too.",
-            flags: |signature| partial_flag(lane_flags(signature)),
+            flags: |signature| partial_flag(window_flag(lane_flags(signature))),
             examples: &[("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1")],
             run: |call, input| one(call, input, Reduction::Count),
         },
@@ -186,44 +198,17 @@ const OTHERS: &[Command] = &[
 ];
 
 fn lane_flags(signature: Signature) -> Signature {
-    let signature = signature
-        .named(
-            "axis",
-            one_or_list(SyntaxShape::Int),
-            "The axis or axes to reduce; a negative one counts from the end",
-            Some('a'),
-        )
-        .switch("all", "Reduce every axis, also of a table", None)
-        .switch("keep-dims", "Keep the reduced axes, with length 1", Some('k'))
-        .named(
-            "nan",
-            SyntaxShape::String,
-            "skip or propagate; only min, max, arg-min and arg-max skip by default",
-            None,
-        )
-        .switch("numeric-only", "Leave out the columns that hold no numbers", Some('n'));
     let chunks = "Reduce each run of this length along one axis, by default the first";
-    device_flag(by_flag(signature).named("chunks", SyntaxShape::Int, chunks, None))
-}
-
-pub fn by_flag(signature: Signature) -> Signature {
-    let help = "One row for each group: by a table's key columns, or by a label for each place along an array's axis 0";
-    signature.named("by", SyntaxShape::Any, help, Some('b'))
-}
-
-/// The value of `--by`, if it labels the places of an array.
-pub fn labels_flag(call: &Call, input: &Contents) -> Outcome<Option<Value>> {
-    let is_list = |value: &Value| matches!(value, Value::List { .. } | Value::Range { .. } | Value::Custom { .. });
-    Ok(call.flag("by")?.filter(|value| is_list(value) && !input.is_table()))
+    whole_flags(signature).named("chunks", SyntaxShape::Int, chunks, None)
 }
 
 fn rounding_flags(signature: Signature) -> Signature {
-    lane_flags(signature).named(
-        "out-dtype",
-        SyntaxShape::String,
-        "The float or complex type that the exact result is rounded to",
-        None,
-    )
+    out_dtype_flag(lane_flags(signature))
+}
+
+fn window_flag(signature: Signature) -> Signature {
+    let help = "Reduce each run of this many neighbours along one axis, by default the first; the runs overlap";
+    signature.named("window", SyntaxShape::Int, help, Some('w'))
 }
 
 fn partial_flag(signature: Signature) -> Signature {
@@ -231,46 +216,49 @@ fn partial_flag(signature: Signature) -> Signature {
 }
 
 fn spread_flags(signature: Signature) -> Signature {
-    partial_flag(rounding_flags(signature)).switch("sample", "Divide by n - 1 instead of n", Some('s'))
-}
-
-fn scope(call: &Call, rank: usize, by: Option<Vec<String>>) -> Outcome<Scope> {
-    let mut axes = call.ints_flag("axis")?;
-    if call.switch("all")? && axes.replace((0..rank as i64).collect()).is_some() {
-        return Err(Error::Options("give --all or --axis, not both".into()).into());
-    }
-    let options = Options {
-        axes,
-        keep_dims: call.switch("keep-dims")?,
-        nan: call.choice("nan", &[("skip", Nan::Skip), ("propagate", Nan::Propagate)])?,
-        out_dtype: call.dtype_flag("out-dtype")?,
-        chunks: call.flag::<i64>("chunks")?.map(|len| len.max(0) as usize),
-        ..Options::new()
-    };
-    Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by })
+    partial_flag(window_flag(rounding_flags(signature))).switch("sample", "Divide by n - 1 instead of n", Some('s'))
 }
 
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
     let statistic = Statistic::One(reduction);
-    let (dates, text) = (table::takes_dates(statistic), reduction == Reduction::Count);
-    let input = call.unread_input(input, Reading { dates, text, ..Reading::default() })?;
-    run(call, input, statistic, None)
+    let reading =
+        Reading { dates: table::takes_dates(statistic), text: reduction == Reduction::Count, ..Reading::default() };
+    let (window, weights) = (call.flag::<i64>("window")?, call.flag::<Value>("weights")?);
+    let given = [
+        ("--window", window.is_some()),
+        ("--weights", weights.is_some()),
+        ("--partial", call.switch("partial")?),
+        ("--chunks", window.is_some() && call.flag::<i64>("chunks")?.is_some()),
+    ];
+    if let [first, second, ..] =
+        Vec::from_iter(given.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag)))[..]
+    {
+        return Err(Error::Options(format!("give {first} or {second}, not both")).into());
+    }
+    if let Some(len) = window {
+        return running(call, input, reading, Run::Window(reduction, len.max(0) as usize));
+    }
+    let input = call.unread_input(input, reading)?;
+    match weights {
+        None => run(call, input, statistic, None),
+        Some(Value::String { .. }) => run(call, input, Statistic::WeightedMean, None),
+        Some(weights) => {
+            let weights = call.data(&input.gpu, &weights, Reading::default())?;
+            run(call, input, Statistic::WeightedMean, Some(&weights))
+        }
+    }
 }
 
-pub fn run(
-    call: &Call,
-    Input { gpu, data, is_handle }: Input<Contents>,
-    statistic: Statistic,
-    other: Option<&Data>,
-) -> Outcome<Value> {
+pub fn run(call: &Call, input: Input<Contents>, statistic: Statistic, other: Option<&Data>) -> Outcome<Value> {
+    let is_empty_list = lanes::may_be_emptied_table(&input)?;
+    let Input { gpu, data, is_handle } = input;
     let rank = match (&data, other) {
         (_, Some(other)) if !data.is_table() => data.rank().max(other.shape().len()),
         _ => data.rank(),
     };
-    // A plain `[]` may be a table that a filter emptied.
-    let is_empty_list = !is_handle && data.shape(&gpu)? == [0];
     let labels = labels_flag(call, &data)?.filter(|_| !is_empty_list);
-    let scope = &scope(call, rank, if labels.is_some() { None } else { call.names_flag("by")? })?;
+    let weights = if other.is_none() { call.flag("weights")? } else { None };
+    let scope = &Scope { weights, ..lanes::scope(call, rank, labels.is_none())? };
     let question = Question { statistic, other, scope };
     if let Some(labels) = labels {
         return by_labels(call, Input { gpu, data, is_handle }, &labels, question);
@@ -279,7 +267,7 @@ pub fn run(
         let state = table::partial(&gpu, &data, question)?.into_json();
         return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error));
     }
-    if is_empty_list && (scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])) {
+    if is_empty_list && lanes::is_about_table(scope) {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let as_handle = is_handle && scope.by.is_none();
@@ -310,12 +298,13 @@ fn by_labels(
     if call.switch("partial")? {
         return Err(Error::Options("--partial takes --by only for a table".into()).into());
     }
+    if question.scope.weights.is_some() {
+        data.check_table()?;
+    }
     let (labels, are_rows) = call.labels(&gpu, labels)?;
     let (keys, results) =
         table::reduce_by_labels(&gpu, &data, &labels, question, &|planned| admit(planned, question, is_handle))?;
-    let keys = if are_rows { keys.into() } else { Contents::Column(Box::new(keys.into())) };
-    let values = shown(call, &gpu, question.statistic, results, is_handle)?;
-    Ok(Value::record(record! { "keys" => call.output(&gpu, keys, false)?, "values" => values }, call.span))
+    lanes::keys_and_values(call, &gpu, keys, are_rows, shown(call, &gpu, question.statistic, results, is_handle)?)
 }
 
 /// Refuses a result that would be too large a plain value.

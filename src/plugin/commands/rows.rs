@@ -1,7 +1,8 @@
 //! The commands that choose and add rows and columns.
 
 use super::cells::piped_symbol;
-use super::reductions::{self, labels_flag};
+use super::lanes::{by_flag, labels_flag};
+use super::reductions;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
 use crate::host::{Room, Scalar};
@@ -139,7 +140,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu length",
         help: "The number of rows, or of places along axis 0.",
-        flags: |signature| reductions::by_flag(device_flag(signature)),
+        flags: |signature| by_flag(device_flag(signature)),
         examples: &[
             ("Missing cells count too", "[1 null 3] | gpu length", "3"),
             (

@@ -9,6 +9,7 @@ pub mod product;
 pub mod sum;
 pub mod truth;
 pub mod variance;
+pub mod weighted;
 
 use super::descriptor::Descriptor;
 use crate::exact::End;

@@ -59,7 +59,11 @@ pub fn clear(band: &mut Band) {
 /// The exponent, as [`term`] counts it, of a sum's last bit.
 #[cube]
 fn base_of(band: &Band, #[comptime] sum: Sum) -> u32 {
-    if comptime!(sum.degree() == 1) { band.bases[0] - 1 } else { band.bases[0] + wide::top(&band.bases) - 2 }
+    if comptime!(sum.degree() == 1) {
+        band.bases[comptime!(sum.input())] - 1
+    } else {
+        band.bases[0] + wide::top(&band.bases) - 2
+    }
 }
 
 /// One sum, as a term.
@@ -261,11 +265,11 @@ pub fn push(band: &mut Band, words: &Wide, slack: u32, #[comptime] is_wide: bool
             let added = if comptime!(sum.degree() == 2 || !may_miss(sums)) {
                 add_terms(&some, base_of(&*band, sum), sum)
             } else if in_float64 {
-                add_in_float64(&some, band.bases[0], sum)
+                add_in_float64(&some, band.bases[comptime!(sum.input())], sum)
             } else if comptime!(elements.dtype().part_words() == 1) {
-                add_float32(&some, band.bases[0], sum)
+                add_float32(&some, band.bases[comptime!(sum.input())], sum)
             } else {
-                add_float64(&some, band.bases[0], sum)
+                add_float64(&some, band.bases[comptime!(sum.input())], sum)
             };
             let next = wide::add(&total, &added);
             wide::assign(&mut total, &next);

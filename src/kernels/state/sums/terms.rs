@@ -14,6 +14,14 @@ pub enum Linear {
     Magnitudes,
     /// Of the two inputs.
     Products,
+    /// The same of real inputs, with a second part for the values of the second.
+    Weighted,
+}
+
+impl Linear {
+    pub fn inputs(self) -> usize {
+        if matches!(self, Self::Products | Self::Weighted) { 2 } else { 1 }
+    }
 }
 
 /// One channel, or two multiplied. An element's channels are the parts of each input in turn.
@@ -58,6 +66,11 @@ impl Sum {
         self.second.filter(|_| index == 1).unwrap_or(self.first)
     }
 
+    /// The input that the first factor of its terms comes from.
+    pub fn input(self) -> usize {
+        self.first.left / self.elements.dtype().parts()
+    }
+
     /// Factors in a term: 1 or 2.
     pub fn degree(self) -> usize {
         1 + usize::from(self.first.right.is_some())
@@ -86,7 +99,7 @@ pub struct Sums {
 impl Sums {
     /// The parts of the linear total.
     pub fn parts(self) -> usize {
-        self.linear.map_or(0, |_| self.elements.dtype().parts())
+        self.linear.map_or(0, |linear| if linear == Linear::Weighted { 2 } else { self.elements.dtype().parts() })
     }
 
     pub fn count(self) -> usize {
@@ -105,6 +118,8 @@ impl Sums {
             Some(Linear::Products) if !complex => single(Term::product(0, 1), true),
             Some(Linear::Products) if index == 0 => double(Term::product(a, c), Term::product(b, d).negated(), true),
             Some(Linear::Products) => double(Term::product(a, d), Term::product(b, c), true),
+            Some(Linear::Weighted) if index == 0 => single(Term::product(0, 1), true),
+            Some(Linear::Weighted) => single(Term::value(1), true),
             None if complex => double(Term::product(a, a), Term::product(b, b), false),
             None => single(Term::product(a, a), false),
         }

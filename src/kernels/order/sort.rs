@@ -1,0 +1,71 @@
+//! One step of a merge sort of every run. Each thread finds where one key goes, by searching the half that it is not in.
+
+use super::collect::Runs;
+use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
+use crate::kernels::number::wide;
+use crate::kernels::status;
+use crate::plan::THREADS;
+use cubecl::prelude::*;
+
+#[cube(launch_unchecked)]
+fn merge_halves(
+    from: &[u32],
+    to: &mut [u32],
+    owners: &[u32],
+    starts: &[u32],
+    status: &mut [Atomic<u32>],
+    count: u32,
+    half: u32,
+    #[comptime] words: usize,
+) {
+    let index = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    if index < count {
+        let run = owners[index as usize] as usize;
+        let start = starts[run];
+        let end = starts[run + 1];
+        let in_pair = (index - start) & (2 * half - 1);
+        let pair = index - in_pair;
+        let is_first = in_pair < half;
+        let other = select(is_first, min(pair + half, end), pair);
+        let key = wide::load(from, index as usize * words, words);
+        let mut low = other;
+        let mut high = min(other + half, end);
+        while low < high {
+            let middle = (low + high) / 2;
+            let rival = wide::load(from, middle as usize * words, words);
+            // Of equal keys, those of the first half go first.
+            let goes_before = select(is_first, wide::less(&rival, &key), !wide::less(&key, &rival));
+            low = select(goes_before, middle + 1, low);
+            high = select(goes_before, high, middle);
+        }
+        let place = (pair + (in_pair & (half - 1)) + low - other) as usize;
+        #[unroll]
+        for word in 0..words {
+            to[place * words + word] = key[word];
+        }
+    }
+    status::report_end(&*status);
+}
+
+impl Launch<'_> {
+    /// From `count` keys of some `words` each that are sorted in stretches of `half`, a power of two, makes stretches of
+    /// twice that. `starts` says where each run starts, and where the last ends.
+    pub fn merge_halves(&self, runs: &Runs, starts: &Buffer, to: &Buffer, count: usize, half: usize, words: usize) {
+        // SAFETY: every run is full, so each key has its owner, and it moves only within its run.
+        unsafe {
+            merge_halves::launch_unchecked(
+                self.client,
+                grid(count.div_ceil(THREADS), 1, 1),
+                workgroup(),
+                bind(&runs.keys),
+                bind(to),
+                bind(&runs.owners),
+                bind(starts),
+                bind(self.status),
+                count as u32,
+                half as u32,
+                words,
+            )
+        }
+    }
+}

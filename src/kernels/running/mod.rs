@@ -1,0 +1,8 @@
+//! States that run along a lane, and give a result at each position.
+
+mod long;
+mod state;
+mod steps;
+
+pub use state::{Contents, Layout};
+pub use steps::{Runner, Running};

@@ -1,0 +1,222 @@
+//! The state of a run of elements. It is either an extreme, or totals from which elements can leave again:
+//!
+//! ```text
+//! ┌───────┬─────────┐    ┌──────────┬───────────────────┬──────┬─────┬─────┬──────┐
+//! │  key  │ present │    │    Σx    │        Σx²        │ used │ NaN │ inf │ -inf │
+//! └───────┴─────────┘    └──────────┴───────────────────┴──────┴─────┴─────┴──────┘
+//!                                     twice as long       a word each, unless every element is finite and takes part
+//! ```
+//!
+//! The sums are in two's complement, and their last bits are the lowest that any element has, or its square. Each field
+//! wraps by itself, so the state may also be the change from one window to another.
+
+use super::long::{self, Field};
+use crate::exact::End;
+use crate::kernels::number::element;
+use crate::kernels::number::real::{self, FINITE, INFINITE, NAN, Real};
+use crate::kernels::number::wide::{self, Wide};
+use crate::kernels::state::{Elements, Goal, NanPolicy, Totals, extreme};
+use crate::plan::tuning::UNROLLED_SUM_WORDS;
+use cubecl::prelude::*;
+
+const COUNTS: usize = 4;
+/// The words that a power of ten has, when it is a divisor.
+pub const DIVISOR_WORDS: usize = 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Contents {
+    Extreme(End),
+    Totals { sum_words: usize, has_squares: bool, has_counts: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Layout {
+    pub elements: Elements,
+    pub contents: Contents,
+}
+
+impl Layout {
+    fn end(self) -> Option<End> {
+        if let Contents::Extreme(end) = self.contents { Some(end) } else { None }
+    }
+
+    fn sum(self) -> Field {
+        let len = if let Contents::Totals { sum_words, .. } = self.contents { sum_words } else { 0 };
+        Field { start: 0, len, is_unrolled: len <= UNROLLED_SUM_WORDS }
+    }
+
+    fn squares(self) -> Field {
+        let (sum, has_squares) = (self.sum(), matches!(self.contents, Contents::Totals { has_squares: true, .. }));
+        Field { start: sum.len, len: if has_squares { 2 * sum.len } else { 0 }, ..sum }
+    }
+
+    fn counts_at(self) -> usize {
+        self.sum().len + self.squares().len
+    }
+
+    fn counts(self) -> usize {
+        if matches!(self.contents, Contents::Totals { has_counts: true, .. }) { COUNTS } else { 0 }
+    }
+
+    pub fn words(self) -> usize {
+        self.end().map_or(self.counts_at() + self.counts(), |_| extreme::words(self.elements) + 1)
+    }
+
+    pub(super) fn is_unrolled(self) -> bool {
+        self.sum().is_unrolled
+    }
+
+    /// Whether the code for one element is short enough to be repeated for a vector of them.
+    pub fn is_light(self) -> bool {
+        self.is_unrolled() && self.squares().len == 0
+    }
+
+    /// The loop turns for an element to enter, for the state to be read, and for another to leave.
+    pub fn turns(self) -> usize {
+        let square = self.sum().len * self.squares().len / 2;
+        if self.is_unrolled() { 0 } else { 6 * self.words() + square }
+    }
+}
+
+#[cube]
+fn all_words(state: &Array<u32>, #[comptime] layout: Layout) -> Wide {
+    let mut words = Wide::new();
+    #[unroll]
+    for index in 0..comptime!(layout.words()) {
+        words.push(state[index]);
+    }
+    words
+}
+
+/// Being present is the top word, so it beats the state of no elements whatever its key.
+#[cube]
+fn vie(state: &mut Array<u32>, rival: &Wide, #[comptime] layout: Layout) {
+    let best = wide::larger(&all_words(&*state, layout), rival);
+    #[unroll]
+    for index in 0..comptime!(layout.words()) {
+        state[index] = best[index];
+    }
+}
+
+/// Lets an element enter, or one that has entered leave. `lowest_bit` is as in [`UsedBits`](crate::kernels::bits::UsedBits).
+#[cube]
+pub fn push(
+    state: &mut Array<u32>,
+    value: &Wide,
+    is_present: bool,
+    lowest_bit: u32,
+    #[comptime] leaves: bool,
+    #[comptime] layout: Layout,
+) {
+    let elements = comptime!(layout.elements);
+    let x = element::unpack(value, comptime!(elements.dtype()));
+    let is_used =
+        select(is_present, select(comptime!(elements.nan == NanPolicy::Propagate), true, x.kind != NAN), false);
+    if comptime!(layout.end().is_some()) {
+        let key = extreme::key(value, comptime!(layout.end().expect("it is an extreme")), elements);
+        let offered = wide::choose(is_used, &key, &wide::zero(comptime!(key.len())));
+        vie(state, &wide::joined(&offered, &wide::filled(wide::bit(is_present), 1usize)), layout);
+    } else {
+        let is_added = select(is_used, x.kind == FINITE, false);
+        let magnitude = wide::choose(is_added, &x.magnitude, &wide::zero(comptime!(x.magnitude.len())));
+        let shift = i32::reinterpret(x.exponent - 1 - lowest_bit);
+        long::add_term(state, &magnitude, shift, x.negative != leaves, comptime!(layout.sum()));
+        if comptime!(layout.squares().len > 0) {
+            let square = wide::multiply(&magnitude, &magnitude);
+            long::add_term(state, &square, 2 * shift, leaves, comptime!(layout.squares()));
+        }
+        if comptime!(layout.counts() > 0) {
+            let at = comptime!(layout.counts_at());
+            let step = select(is_used, comptime!(if leaves { u32::MAX } else { 1 }), 0u32);
+            let of_infinity = select(x.kind == INFINITE, step, 0u32);
+            state[at] += step;
+            state[comptime!(at + 1)] += select(x.kind == NAN, step, 0u32);
+            state[comptime!(at + 2)] += select(x.negative, 0u32, of_infinity);
+            state[comptime!(at + 3)] += select(x.negative, of_infinity, 0u32);
+        }
+    }
+}
+
+/// Adds the state that starts at `at` in memory.
+#[cube]
+pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: Layout) {
+    if comptime!(layout.end().is_some()) {
+        vie(state, &wide::load(memory, at, comptime!(layout.words())), layout);
+    } else {
+        long::add_stored(state, memory, at, comptime!(layout.sum()));
+        long::add_stored(state, memory, at, comptime!(layout.squares()));
+        #[unroll]
+        for index in comptime!(layout.counts_at())..comptime!(layout.words()) {
+            state[index] += memory[at + index];
+        }
+    }
+}
+
+/// What a state's words do not say.
+#[derive(CubeLaunch, CubeType)]
+pub struct Meaning {
+    pub lowest_bit: u32,
+    /// The elements in a state that does not count them.
+    pub count: u32,
+    /// For decimals, the power of ten that the sum is to be divided by.
+    pub divisor_low: u32,
+    pub divisor_high: u32,
+}
+
+/// A total of decimals' digits as one of the decimals. It has [`DIVISOR_WORDS`] more digits than it is left with.
+#[cube]
+fn unscaled(total: &Real, divisor: &Wide, #[comptime] digits: usize) -> Real {
+    let divisor = real::from_count(divisor, comptime!(digits + DIVISOR_WORDS));
+    real::resized(&real::divide(total, &divisor, comptime!(32 * digits as u32)), digits)
+}
+
+#[cube]
+pub fn read(
+    state: &Array<u32>,
+    meaning: &Meaning,
+    #[comptime] is_decimal: bool,
+    #[comptime] layout: Layout,
+    #[comptime] goal: Goal,
+) -> Totals {
+    let mut sums = Sequence::<Real>::new();
+    if comptime!(layout.end().is_some()) {
+        let words = all_words(state, layout);
+        let key = wide::slice(&words, 0usize, comptime!(words.len() - 1));
+        Totals::new(wide::from_word(wide::top(&words), 2usize), Wide::new(), &sums, real::zero(1usize), key, goal)
+    } else {
+        let at = comptime!(layout.counts_at());
+        let mut counts = wide::from_word(meaning.count, COUNTS);
+        #[unroll]
+        for index in 0..comptime!(layout.counts()) {
+            counts[index] = state[at + index];
+        }
+        let rises = counts[2] != 0;
+        let falls = counts[3] != 0;
+        let kind = select(select(select(rises, falls, false), true, counts[1] != 0), NAN, wide::bit(rises != falls));
+        let scale = i32::reinterpret(meaning.lowest_bit) + comptime!(layout.elements.dtype().least_exponent());
+        let digits = comptime!(goal.digits + if is_decimal { DIVISOR_WORDS } else { 0 });
+        let divisor = wide::pair(meaning.divisor_low, meaning.divisor_high);
+        let sum = comptime!(layout.sum());
+        let mut magnitude = Array::<u32>::new(comptime!(sum.len.max(1)));
+        if comptime!(sum.len > 0) {
+            long::magnitude(state, &mut magnitude, sum);
+            let negative = select(kind == FINITE, long::is_negative(state, sum), falls);
+            let total = long::to_real(&magnitude, negative, scale, kind, digits, sum);
+            sums.push(if comptime!(is_decimal) { unscaled(&total, &divisor, goal.digits) } else { total });
+        }
+        let spread = if comptime!(goal.spread) {
+            let squares = comptime!(layout.squares());
+            let mut words = Array::<u32>::new(squares.len);
+            long::spread(state, &magnitude, counts[0], &mut words, squares);
+            let total = long::to_real(&words, false, 2 * scale, select(kind == FINITE, FINITE, NAN), digits, squares);
+            if comptime!(is_decimal) {
+                unscaled(&total, &wide::multiply(&divisor, &divisor), goal.digits)
+            } else {
+                total
+            }
+        } else {
+            real::zero(1usize)
+        };
+        Totals::new(wide::from_word(counts[0], 2usize), Wide::new(), &sums, spread, Wide::new(), goal)
+    }
+}

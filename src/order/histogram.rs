@@ -1,0 +1,102 @@
+use super::edges::{Bins, Crossings, Edges, Extremes};
+use super::passes::{Extent, Passes};
+use super::picker::arranged;
+use super::tallies::Tallies;
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu, Job};
+use crate::host::{Room, Values};
+use crate::kernels::order::bins::Thresholds;
+use crate::kernels::order::keys::Keys;
+use crate::plan::runs_of;
+use crate::plan::tuning::SEARCH_TURNS;
+use crate::reduction::{Nan, Options, Sheets, check_ordered, sheet_type};
+use crate::shape::DType;
+
+/// How many values lie in each of some bins.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Histogram {
+    /// One more than there are bins. Each is exact, and rounded once.
+    pub edges: Vec<f64>,
+    /// As `int64`, with the bins along the last axis.
+    pub counts: Array,
+}
+
+/// For elements that are decimals times `10^scale`. There are none if no value of the type lies in a bin.
+fn thresholds(gpu: &Gpu, keys: Keys, scale: u32, edges: &Edges) -> Result<Option<Thresholds>> {
+    let Some(Crossings { lowest, highest }) = edges.crossings(keys, scale) else { return Ok(None) };
+    let words: Vec<u32> = [highest].iter().chain(&lowest).flat_map(|&key| keys.split(key)).collect();
+    let [low, high] = [0, edges.bins()].map(|edge| edges.floats[edge] * 10f64.powi(scale as i32));
+    let least = keys.value(lowest[0]).to_bits(DType::Float64).map_or(0.0, f64::from_bits);
+    Ok(Some(Thresholds {
+        keys: gpu.scratch_filled(words)?,
+        count: lowest.len(),
+        bins: edges.bins(),
+        origin: (if keys.dtype.is_integer() { low - least } else { low }) as f32,
+        density: (edges.bins() as f64 / (high - low)) as f32,
+    }))
+}
+
+/// Adds to the bins of one lane after another.
+fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts: &mut [u64]) -> Result<()> {
+    let (mut job, bins) = (Job::new(gpu, sheets.elements())?, thresholds.bins);
+    for lanes in runs_of(0..sheets.lanes(), (Tallies::most(gpu) / bins).max(1)) {
+        let (mut tallies, first) = (Tallies::new(lanes.len() * bins), lanes.start * bins);
+        sheets.for_each(&mut job, lanes, sheets.cutting(gpu, SEARCH_TURNS), |job, sheet| {
+            let counters = tallies.with_room(job, sheet.rectangle.elements())?;
+            job.run(|launch| launch.count_bins(sheet, keys, thresholds, counters))
+        })?;
+        counts[first..].iter_mut().zip(tallies.totals(&mut job)?).for_each(|(count, more)| *count += more);
+    }
+    job.finish().map(drop)
+}
+
+/// That of one input, whose elements are decimals times `10^scale`. Its counts have a row for each lane.
+pub fn histogram_of(
+    gpu: &Gpu,
+    passes: &mut dyn Passes,
+    bins: &Bins,
+    scale: u32,
+    options: &Options,
+) -> Result<Histogram> {
+    let Extent { dtype, lanes, .. } = passes.extents().remove(0);
+    if options.nan == Some(Nan::Propagate) || options.out_dtype.is_some() {
+        return Err(Error::Options("a histogram leaves NaN out, and its counts are int64".into()));
+    }
+    check_ordered(dtype, "histogram").and_then(|()| bins.check())?;
+    let len = lanes.saturating_mul(bins.count());
+    if !Room::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
+        return Err(Error::TooLarge(format!("{len} counts do not fit the host's memory")));
+    }
+    let edges = Edges::new(bins, scale, || {
+        let mut extremes = Extremes::default();
+        passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array())).map(|()| extremes)
+    })?;
+    let (keys, mut counts) = (Keys::rising(sheet_type(dtype), true), vec![0; len]);
+    if let Some(thresholds) = thresholds(gpu, keys, scale, &edges)? {
+        passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
+    }
+    let counts = Values { dtype: DType::Int64, bytes: bytemuck::cast_slice(&counts).into(), missing: Vec::new() };
+    Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
+}
+
+/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. A value's bin is decided by
+/// exact comparison with the edges. NaN, and values outside them, are left out. Groups are of the places along axis 0.
+///
+/// ```
+/// use nu_plugin_gpu::order::{self, Bins};
+/// use nu_plugin_gpu::{gpu, reduction::Options};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let x = gpu::upload_array(&gpu, ndarray::array![0.0, 0.5, 1.0, 2.0])?;
+/// let histogram = order::histogram(&gpu, &x, &Bins::Count(2), &Options::new())?;
+/// assert_eq!(histogram.edges, [0.0, 1.0, 2.0]);
+/// assert_eq!(gpu::download_array::<i64>(&gpu, &histogram.counts)?, ndarray::array![2, 2].into_dyn());
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+pub fn histogram(gpu: &Gpu, array: &Array, bins: &Bins, options: &Options) -> Result<Histogram> {
+    array.check_device(gpu)?;
+    let (sheets, of_lanes) = Sheets::new(array, options)?;
+    let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, 0, options)?;
+    Ok(Histogram { edges, counts: arranged(&counts, &of_lanes, of_lanes.shape.len())? })
+}

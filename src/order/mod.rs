@@ -1,0 +1,38 @@
+//! Statistics of the order of values: quantiles, the largest and the smallest, and histograms.
+//!
+//! They take every real type, and leave out missing cells. They read their input a few times and make no sorted copy of it,
+//! so a file of any size is streamed. As for extremes, -0.0 lies below 0.0.
+//!
+//! ```
+//! use nu_plugin_gpu::order::{self, Method};
+//! use nu_plugin_gpu::{gpu, reduction::Options};
+//!
+//! let gpu = gpu::open_named(None)?;
+//! let took = gpu::upload_array(&gpu, ndarray::array![40, 10, 30, 20])?;
+//! let percentiles = order::quantiles(&gpu, &took, &[0.5, 0.95], Method::Linear, &Options::new())?;
+//! assert_eq!(gpu::download_array::<f64>(&gpu, &percentiles)?, ndarray::array![25.0, 38.5].into_dyn());
+//! # Ok::<(), nu_plugin_gpu::Error>(())
+//! ```
+
+mod edges;
+mod fractions;
+mod histogram;
+mod passes;
+mod picker;
+mod quantile;
+mod selected;
+mod selection;
+mod tallies;
+mod top;
+
+pub use edges::Bins;
+pub use fractions::Method;
+pub use histogram::{Histogram, histogram};
+pub use quantile::{median, quantile, quantiles};
+pub use top::{Ranking, arg_top, top};
+
+pub(crate) use fractions::Fractions;
+pub(crate) use histogram::histogram_of;
+pub(crate) use passes::{Extent, Passes, Take};
+pub(crate) use quantile::quantiles_of;
+pub(crate) use top::{Giving, top_of, top_positions};

@@ -1,0 +1,134 @@
+//! Makes results from the keys that were selected: many on the device, and a few on the host.
+
+use super::selected::{Run, Selected};
+use crate::error::Result;
+use crate::exact::{self, Dyadic, Real, Total};
+use crate::gpu::{Array, Blank, Gpu, Job, Report, Target};
+use crate::host::Values;
+use crate::kernels::order::pick::{Found, Picking, Picks};
+use crate::plan::runs_of;
+use crate::shape::{DType, Layout, Rectangle, element_count};
+use num_bigint::BigUint;
+use num_traits::{ToPrimitive, Zero};
+
+/// What a result is made from. Only a point between two keys has a use for the second, and for its weight.
+pub struct Pick<'a> {
+    pub found: [Found; 2],
+    pub weight: &'a BigUint,
+}
+
+/// Gives a lane's pick at a place, from its runs and the number of its values.
+pub type Choose<'a> = &'a dyn Fn(&[Run], u64, usize, &mut dyn FnMut(Pick));
+
+enum Results {
+    OnHost(Values),
+    OnDevice(Blank, Report),
+}
+
+/// The results of one input, with `width` for each lane, one lane after another.
+pub struct Picker {
+    picking: Picking,
+    out: DType,
+    len: usize,
+    width: usize,
+    /// What the weights of two keys add up to, and what their weighted sum is divided by.
+    whole: BigUint,
+    divisor: BigUint,
+    results: Results,
+}
+
+impl Picker {
+    pub fn new(gpu: &Gpu, picking: Picking, out: DType, [lanes, width]: [usize; 2]) -> Result<Self> {
+        Self::weighing(gpu, picking, out, [lanes, width], [1u8.into(), 1u8.into()])
+    }
+
+    pub fn weighing(
+        gpu: &Gpu,
+        picking: Picking,
+        out: DType,
+        [lanes, width]: [usize; 2],
+        [whole, divisor]: [BigUint; 2],
+    ) -> Result<Self> {
+        let len = element_count(&[lanes, width])?;
+        let fits_kernel = whole.to_u64().is_some() && divisor.bits() < u128::BITS.into();
+        let results = match len > gpu.tuning().host_lanes && fits_kernel {
+            true => Results::OnDevice(Blank::new(gpu, out, len, true)?, Report::default()),
+            false => Results::OnHost(Values::try_zeroed(out, len)?),
+        };
+        Ok(Self { picking, out, len, width, whole, divisor, results })
+    }
+
+    pub fn add(&mut self, gpu: &Gpu, selected: &Selected, choose: Choose) -> Result<()> {
+        let Self { picking, out, width, .. } = *self;
+        let mut picks = selected.by_lane().flat_map(|lane| (0..width).map(move |place| (lane, place)));
+        let results = selected.lanes.start * width..selected.lanes.end * width;
+        match &mut self.results {
+            Results::OnHost(values) => {
+                let key_at = selected.downloaded(gpu)?;
+                for (index, ((runs, count), place)) in results.zip(picks) {
+                    gpu.report_progress(index, self.len)?;
+                    choose(runs, count, place, &mut |Pick { found, weight }| {
+                        let value = |key| selected.keys.value(key);
+                        let result = key_at(found[0]).map(|key| match picking {
+                            Picking::Value => value(key),
+                            Picking::Position => Real::whole(key as u64),
+                            Picking::Between => {
+                                let ends = [value(key), value(key_at(found[1]).unwrap_or(key))];
+                                weighted_sum(ends, [&(&self.whole - weight), weight])
+                                    .over(&Real::whole(self.divisor.clone()))
+                            }
+                        });
+                        let bytes = exact::encode(result.as_slice(), out).expect("it lies between two elements");
+                        values.set(index, &bytes, result.is_none());
+                    });
+                }
+            }
+            Results::OnDevice(blank, report) => {
+                let (mut job, target) = (Job::new(gpu, 0)?, Target::new(blank, Layout::packed(&[self.len])));
+                let [whole, divisor] =
+                    [&self.whole, &self.divisor].map(|number| number.to_u128().expect("it fits a kernel"));
+                // A pick is at most twice as large as the largest element.
+                for positions in runs_of(results, gpu.portion_len(DType::Complex128).div_ceil(2)) {
+                    let mut list =
+                        Picks { picking, keys: selected.keys, out, whole: whole as u64, divisor, list: Vec::new() };
+                    for ((runs, count), place) in picks.by_ref().take(positions.len()) {
+                        choose(runs, count, place, &mut |pick| list.add(pick.found, pick.weight.to_u64().unwrap_or(0)));
+                    }
+                    let count = positions.len();
+                    target.write(&mut job, &Rectangle { lanes: 0..1, positions }, 1, |job, output| {
+                        job.dispatch(|launch| launch.pick(list, &selected.sorted, output))
+                    })?;
+                    job.advance(count)?;
+                }
+                report.nulls |= job.finish()?.nulls;
+            }
+        }
+        Ok(())
+    }
+
+    /// It has a row for each lane.
+    pub fn finish(self, gpu: &Gpu, lanes: usize) -> Array {
+        match self.results {
+            Results::OnHost(values) => Array::lazy(gpu, values.stored(&[lanes, self.width])),
+            Results::OnDevice(blank, report) => Array::written(gpu, blank, &[lanes, self.width], report),
+        }
+    }
+}
+
+/// A number without weight takes no part, even if it is infinite.
+fn weighted_sum(numbers: [Real; 2], weights: [&BigUint; 2]) -> Real {
+    let mut sum = Total::default();
+    for (number, weight) in numbers.iter().zip(weights).filter(|(_, weight)| !weight.is_zero()) {
+        let term = Total::of(number);
+        sum.add(&Total { finite: term.finite.times(&Dyadic::new(weight.clone().into(), 0)), ..term });
+    }
+    sum.value()
+}
+
+/// The results of a picker under the layout that has one for each lane, with one more axis for a lane's own.
+pub fn arranged(results: &Array, of_lanes: &Layout, axis: usize) -> Result<Array> {
+    let width = results.shape()[1];
+    let strides = of_lanes.strides.iter().map(|stride| stride * width as i64).collect();
+    let layout = Layout { strides, ..of_lanes.clone() }.with_axis(axis, width, 1);
+    element_count(&layout.shape).map(|_| results.viewed(layout))
+}

@@ -1,0 +1,120 @@
+use super::fractions::{Fractions, Method, Place};
+use super::passes::Passes;
+use super::picker::{Pick, Picker, arranged};
+use super::selected::find;
+use super::selection::{Wanted, select};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::kernels::order::keys::Keys;
+use crate::kernels::order::pick::{Found, Picking};
+use crate::layout;
+use crate::reduction::{Nan, Options, Sheets, check_ordered};
+use crate::remedy::Remedy;
+use crate::shape::DType;
+use num_bigint::BigUint;
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+const NAME: &str = "quantile";
+
+struct Quantiles<'a> {
+    fractions: &'a Fractions,
+    skips_nan: bool,
+    /// By the number of values. They take big integers to find, and few lanes have a number of their own.
+    places: RefCell<HashMap<u64, Rc<[Place]>>>,
+}
+
+impl Quantiles<'_> {
+    fn places(&self, values: u64) -> Rc<[Place]> {
+        self.places.borrow_mut().entry(values).or_insert_with(|| self.fractions.places(values).into()).clone()
+    }
+}
+
+impl Wanted for Quantiles<'_> {
+    fn keys(&self, dtype: DType) -> Keys {
+        Keys::rising(dtype, self.skips_nan)
+    }
+
+    fn most(&self) -> usize {
+        2 * self.fractions.count()
+    }
+
+    fn ranks(&self, values: u64, ranks: &mut Vec<u64>) {
+        ranks.clear();
+        ranks.extend(self.places(values).iter().flat_map(Place::ranks));
+        ranks.sort_unstable();
+    }
+}
+
+fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType> {
+    check_ordered(dtype, NAME)?;
+    match options.out_dtype {
+        _ if options.has_unit => Ok(DType::Int64),
+        None if method == Method::Linear => Ok(dtype.fractional()),
+        None => Ok(dtype),
+        Some(out) if out.is_integer() => {
+            Err(Error::Options(Remedy::RoundToFloat.after(format!("a {NAME} cannot be rounded to {out}"))))
+        }
+        Some(out) => Ok(out),
+    }
+}
+
+/// For each input, a matrix with a row for each lane and a column for each quantile. Each input has its options, which
+/// agree about NaN. Only those of a linear method may be of decimals.
+pub fn quantiles_of(
+    gpu: &Gpu,
+    passes: &mut dyn Passes,
+    fractions: &Fractions,
+    options: &[Options],
+) -> Result<Vec<Array>> {
+    let (extents, is_linear) = (passes.extents(), fractions.method == Method::Linear);
+    let mut pickers = Vec::new();
+    for (extent, options) in extents.iter().zip(options) {
+        let out = result_type(extent.dtype, fractions.method, options)?;
+        let scale = BigUint::from(10u8).pow(options.decimals.map_or(0, |decimals| decimals.scale));
+        let weighing = [fractions.denominator.clone(), &fractions.denominator * scale];
+        let shape = [extent.lanes, fractions.count()];
+        pickers.push(match is_linear {
+            true => Picker::weighing(gpu, Picking::Between, out, shape, weighing)?,
+            false => Picker::new(gpu, Picking::Value, out, shape)?,
+        });
+    }
+    let skips_nan = options.iter().any(|options| options.nan == Some(Nan::Skip));
+    let wanted = Quantiles { fractions, skips_nan, places: RefCell::default() };
+    select(gpu, passes, &extents, &wanted, &mut |input, selected| {
+        pickers[input].add(gpu, &selected, &|runs, values, index, take| {
+            if values == 0 {
+                return take(Pick { found: [Found::Nowhere; 2], weight: &BigUint::ZERO });
+            }
+            let place = &wanted.places(values)[index];
+            take(Pick { found: place.ranks().map(|rank| find(runs, rank)), weight: &place.weight });
+        })
+    })?;
+    Ok(pickers.into_iter().zip(&extents).map(|(picker, extent)| picker.finish(gpu, extent.lanes)).collect())
+}
+
+/// Some quantiles of each lane, along a new first axis. Each lies between 0 and 1, and stands for the shortest decimal that
+/// gives it, so 0.1 is exactly a tenth.
+///
+/// NaN propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the two infinities
+/// NaN. A lane without values is missing, and an empty axis is an error. Groups are of the places along axis 0.
+pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, options: &Options) -> Result<Array> {
+    array.check_device(gpu)?;
+    let (fractions, (sheets, of_lanes)) = (Fractions::new(quantiles, method)?, Sheets::new(array, options)?);
+    if sheets.length() == 0 && options.groups.is_none() {
+        return Err(Error::Empty(NAME));
+    }
+    let results = quantiles_of(gpu, &mut vec![(array.dtype(), sheets)], &fractions, std::slice::from_ref(options))?;
+    arranged(&results[0], &of_lanes, 0)
+}
+
+/// One of the [`quantiles`], without an axis for it.
+pub fn quantile(gpu: &Gpu, array: &Array, quantile: f64, method: Method, options: &Options) -> Result<Array> {
+    layout::index(&quantiles(gpu, array, &[quantile], method, options)?, 0, 0)
+}
+
+/// The [`quantile`] 0.5: the middle value, or the exact mean of the middle two.
+pub fn median(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    quantile(gpu, array, 0.5, Method::Linear, options)
+}

@@ -1,0 +1,390 @@
+//! Radix selection: finds the keys that have some ranks in each lane, without a sorted copy.
+//!
+//! A lane starts with one bracket, of every key. Each pass counts the keys in the brackets by their leading bits, and the
+//! parts that hold a wanted rank become the next brackets. Once few keys are left in them, a last pass collects those, and
+//! they are sorted. A bracket whose keys are all equal needs neither.
+
+use super::passes::{Extent, Passes};
+use super::selected::{Run, Selected};
+use super::tallies::Tallies;
+use crate::error::{Error, Result};
+use crate::gpu::{Gpu, Job};
+use crate::kernels::launch::Buffer;
+use crate::kernels::order::brackets::{Entry, Table};
+use crate::kernels::order::keys::{Keys, POSITION_WORDS};
+use crate::kernels::order::pick::Found;
+use crate::kernels::order::{Runs, count};
+use crate::plan::{Cutting, tuning::*};
+use crate::reduction::{Sheets, sheet_type};
+use crate::shape::DType;
+use std::ops::Range;
+
+/// Which keys are to be found.
+pub trait Wanted {
+    /// For elements of a type that kernels read. If they have positions, every rank up to the last is wanted.
+    fn keys(&self, dtype: DType) -> Keys;
+
+    /// The most that are wanted of a lane.
+    fn most(&self) -> usize;
+
+    /// Replaces `ranks` by those of a lane that has so many values, at least one, in order.
+    fn ranks(&self, values: u64, ranks: &mut Vec<u64>);
+}
+
+#[derive(Clone, Copy)]
+struct Bracket {
+    low: u128,
+    high: u128,
+    /// The lane's keys that lie below it, and inside it. Before the first pass, the second is only an upper bound.
+    below: u64,
+    count: u64,
+    lane: u32,
+    /// Those that it has in this pass: none, or a power of two.
+    counters: u32,
+}
+
+impl Bracket {
+    fn bits(&self) -> u32 {
+        u128::BITS - (self.high - self.low).leading_zeros()
+    }
+
+    /// The bits of a key that its counters do not tell apart.
+    fn shift(&self) -> u32 {
+        self.bits() - self.counters.ilog2()
+    }
+
+    /// Gives it at most so many counters, and no more than it has keys for.
+    fn count_with(&mut self, counters: usize) {
+        self.counters = 1 << counters.ilog2().min(self.bits());
+    }
+
+    /// The keys of one of its counters.
+    fn part(&self, counter: usize) -> (u128, u128) {
+        if self.counters == 1 {
+            return (self.low, self.high);
+        }
+        let low = self.low + ((counter as u128) << self.shift());
+        (low, low.saturating_add((1 << self.shift()) - 1).min(self.high))
+    }
+}
+
+enum Stage {
+    Counting { table: Table, tallies: Tallies, bounds: Buffer },
+    Collecting { table: Table, runs: Runs },
+    Sorted(Buffer),
+}
+
+/// The work on a slab of lanes.
+struct Selection<'a> {
+    wanted: &'a dyn Wanted,
+    keys: Keys,
+    lanes: Range<usize>,
+    /// The elements that a pass reads.
+    elements: u64,
+    /// For each lane, once they have been counted.
+    values: Vec<u64>,
+    with_nan: Vec<u32>,
+    brackets: Vec<Bracket>,
+    stage: Stage,
+}
+
+/// The keys that a slab may sort.
+fn most_sorted(gpu: &Gpu) -> u64 {
+    (gpu.tuning().scratch_bytes / 8) as u64
+}
+
+fn changed() -> Error {
+    Error::Value("the data changed while they were being read".into())
+}
+
+fn table(gpu: &Gpu, lanes: usize, keys: Keys, entries: impl Iterator<Item = Entry>) -> Result<Table> {
+    let (words, most) = Table::words(lanes, keys, entries);
+    Ok(Table { buffer: gpu.scratch_filled(words)?, lanes, most })
+}
+
+/// The pass that counts the brackets that have counters.
+fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result<Stage> {
+    let (counted, mut len) = (brackets.iter().filter(|bracket| bracket.counters > 0), 0);
+    let bounds = gpu.scratch_zeroed(4 * count::bound_words(keys) * counted.clone().count())?;
+    let entries = counted.map(|bracket @ &Bracket { low, high, lane, counters, .. }| {
+        len += counters as usize;
+        Entry { lane: lane as usize, low, high, at: len - counters as usize, detail: bracket.shift() as usize }
+    });
+    let table = table(gpu, lanes, keys, entries)?;
+    Ok(Stage::Counting { table, tallies: Tallies::new(len), bounds })
+}
+
+impl<'a> Selection<'a> {
+    /// No wanted key of a lane lies above its ceiling.
+    fn new(
+        gpu: &Gpu,
+        wanted: &'a dyn Wanted,
+        extent: &Extent,
+        lanes: Range<usize>,
+        ceiling: impl Fn(usize) -> Option<u128>,
+    ) -> Result<Self> {
+        let (keys, share) = (wanted.keys(sheet_type(extent.dtype)), (Tallies::most(gpu) / lanes.len()).max(1));
+        let whole = |(lane, of_input): (usize, usize)| {
+            let (high, count) = (ceiling(lane).unwrap_or(keys.largest()), extent.length(of_input));
+            let mut bracket = Bracket { low: 0, high, below: 0, count, lane: lane as u32, counters: 0 };
+            bracket.count_with(if count < BRACKET_COUNTERS as u64 { 1 } else { BRACKET_COUNTERS.min(share) });
+            bracket
+        };
+        let brackets: Vec<Bracket> = lanes.clone().enumerate().map(whole).collect();
+        let (elements, stage) =
+            (brackets.iter().map(|bracket| bracket.count).sum(), counting(gpu, lanes.len(), keys, &brackets)?);
+        Ok(Self { wanted, keys, lanes, elements, values: Vec::new(), with_nan: Vec::new(), brackets, stage })
+    }
+
+    fn is_done(&self) -> bool {
+        matches!(self.stage, Stage::Sorted(_))
+    }
+
+    fn push(&mut self, gpu: &Gpu, sheets: &Sheets) -> Result<()> {
+        let (keys, lanes) = (self.keys, self.lanes.clone());
+        let cutting =
+            |table: &Table| -> Cutting { sheets.cutting(gpu, if table.held() == 0 { SEARCH_TURNS } else { 1 }) };
+        let mut job = Job::new(gpu, self.elements as usize)?;
+        match &mut self.stage {
+            Stage::Counting { table, tallies, bounds } => {
+                sheets.for_each(&mut job, lanes, cutting(table), |job, sheet| {
+                    let counters = tallies.with_room(job, sheet.rectangle.elements())?;
+                    job.run(|launch| launch.count_keys(sheet, keys, table, counters, bounds))
+                })
+            }
+            Stage::Collecting { table, runs } => sheets.for_each(&mut job, lanes, cutting(table), |job, sheet| {
+                job.run(|launch| launch.collect_keys(sheet, keys, table, runs))
+            }),
+            Stage::Sorted(_) => Ok(()),
+        }?;
+        job.finish().map(drop)
+    }
+
+    fn end_pass(&mut self, gpu: &Gpu) -> Result<()> {
+        if self.is_done() {
+            return Ok(());
+        }
+        let mut job = Job::new(gpu, 0)?;
+        match std::mem::replace(&mut self.stage, Stage::Sorted(gpu.scratch_zeroed(4 * self.keys.words())?)) {
+            Stage::Counting { tallies, bounds, .. } => {
+                self.narrow(&tallies.totals(&mut job)?, &job.read_words(bounds)?)?;
+                self.plan_pass(gpu)?;
+            }
+            Stage::Collecting { runs, .. } => self.stage = Stage::Sorted(self.sort(&mut job, runs)?),
+            Stage::Sorted(_) => unreachable!("it is not done"),
+        }
+        job.finish().map(drop)
+    }
+
+    /// Replaces each bracket that was counted by its parts that hold wanted ranks.
+    fn narrow(&mut self, mut counts: &[u64], bounds: &[u32]) -> Result<()> {
+        let (is_first_pass, keys) = (self.values.is_empty(), self.keys);
+        let (mut bounds, mut ranks) = (bounds.chunks_exact(count::bound_words(keys)), Vec::new());
+        let mut ranks_of = None;
+        for bracket in std::mem::take(&mut self.brackets) {
+            if bracket.counters == 0 {
+                self.brackets.push(bracket);
+                continue;
+            }
+            let counts = counts.split_off(..bracket.counters as usize).expect("each counter was read");
+            let (lowest, highest) = count::read_bounds(bounds.next().expect("each bracket has bounds"));
+            let total = counts.iter().sum();
+            if is_first_pass {
+                self.values.push(total);
+            } else if total != bracket.count {
+                return Err(changed());
+            }
+            // Only a NaN has all the bits of a float's key set.
+            if !keys.dtype.is_integer() && !keys.skips_nan && highest == keys.largest() {
+                self.with_nan.push(bracket.lane);
+                continue;
+            }
+            let values = self.values[bracket.lane as usize];
+            if total > 0 && ranks_of.replace(values) != Some(values) {
+                self.wanted.ranks(values, &mut ranks);
+            }
+            let (mut below, mut ranks) = (bracket.below, &ranks[ranks.partition_point(|&rank| rank < bracket.below)..]);
+            for (counter, &count) in counts.iter().enumerate().filter(|(_, count)| **count > 0) {
+                let inside = ranks.iter().take_while(|&&rank| rank < below + count).count();
+                if inside > 0 {
+                    let (low, high) = bracket.part(counter);
+                    let (low, high) = (low.max(lowest), high.min(highest));
+                    self.brackets.push(Bracket { low, high, below, count, lane: bracket.lane, counters: 0 });
+                }
+                (below, ranks) = (below + count, &ranks[inside..]);
+            }
+        }
+        Ok(())
+    }
+
+    /// The keys that a bracket needs collected, as the lowest of them and their ranks.
+    fn collected(&self, bracket: &Bracket) -> Option<(u128, Range<u64>)> {
+        let end = bracket.below + bracket.count;
+        match self.keys.has_position {
+            true => Some((0, 0..end)),
+            false => (bracket.low < bracket.high).then_some((bracket.low, bracket.below..end)),
+        }
+    }
+
+    fn run_lengths(&self) -> impl Iterator<Item = u64> {
+        self.brackets.iter().filter_map(|bracket| self.collected(bracket)).map(|(_, ranks)| ranks.end - ranks.start)
+    }
+
+    /// Counts again, unless collecting and sorting what is left is quicker, and fits.
+    fn plan_pass(&mut self, gpu: &Gpu) -> Result<()> {
+        let total: u64 = self.run_lengths().sum();
+        let fits = total <= most_sorted(gpu).max(self.wanted.most() as u64 + SORTED_RUN);
+        let is_long =
+            |bracket: &Bracket| bracket.low < bracket.high && bracket.count > if fits { SORTED_RUN } else { 1 };
+        let long = self.brackets.iter().filter(|bracket| is_long(bracket));
+        let comparisons: u64 =
+            long.clone().map(|bracket| bracket.count * u64::from(bracket.count.ilog2().pow(2)) / 2).sum();
+        if comparisons > 0 && (!fits || comparisons > self.elements.max(gpu.tuning().trifling_sort))
+            || !fits && long.clone().count() > 0
+        {
+            let share = (Tallies::most(gpu) / long.count()).clamp(2, BRACKET_COUNTERS);
+            for bracket in self.brackets.iter_mut().filter(|bracket| is_long(bracket)) {
+                bracket.count_with(share.min(bracket.count as usize));
+            }
+            self.stage = counting(gpu, self.lanes.len(), self.keys, &self.brackets)?;
+        } else if total > 0 {
+            let mut end = 0;
+            let entries = self.brackets.iter().filter_map(|bracket| {
+                let (low, ranks) = self.collected(bracket)?;
+                let len = (ranks.end - ranks.start) as usize;
+                end += len;
+                Some(Entry { lane: bracket.lane as usize, low, high: bracket.high, at: end - len, detail: len })
+            });
+            let table = table(gpu, self.lanes.len(), self.keys, entries)?;
+            let runs = Runs {
+                keys: gpu.scratch(4 * self.keys.words() * end)?,
+                owners: gpu.scratch(4 * end)?,
+                offered: gpu.scratch_zeroed(4 * self.run_lengths().count())?,
+            };
+            self.stage = Stage::Collecting { table, runs };
+        }
+        Ok(())
+    }
+
+    fn sort(&self, job: &mut Job, mut runs: Runs) -> Result<Buffer> {
+        let offered = job.read_words(runs.offered.clone())?;
+        if self.run_lengths().zip(offered).any(|(len, offered)| len != u64::from(offered)) {
+            return Err(changed());
+        }
+        let mut starts = vec![0];
+        self.run_lengths().for_each(|len| starts.push(starts[starts.len() - 1] + len as u32));
+        let (count, longest) = (starts[starts.len() - 1] as usize, self.run_lengths().max().unwrap_or(0));
+        let (starts, mut other) = (job.gpu.scratch_filled(starts)?, job.gpu.scratch(runs.keys.bytes())?);
+        for step in 0..longest.next_power_of_two().ilog2() {
+            job.run(|launch| launch.merge_halves(&runs, &starts, &other, count, 1 << step, self.keys.words()))?;
+            std::mem::swap(&mut runs.keys, &mut other);
+            job.advance(count)?;
+        }
+        Ok(runs.keys)
+    }
+
+    fn finish(self) -> Selected {
+        let mut end = 0;
+        let run = |bracket: &Bracket| {
+            let lane = bracket.lane as usize;
+            let Some((_, ranks)) = self.collected(bracket) else {
+                let ranks = bracket.below..bracket.below + bracket.count;
+                return Run { lane, ranks, first: Found::Known(bracket.low as u64) };
+            };
+            let first = Found::Sorted(end);
+            end += (ranks.end - ranks.start) as usize;
+            Run { lane, ranks, first }
+        };
+        let nan = Found::Known(self.keys.largest() as u64);
+        let mut runs: Vec<Run> = self.brackets.iter().map(run).collect();
+        runs.extend(self.with_nan.iter().map(|&lane| Run { lane: lane as usize, ranks: 0..u64::MAX, first: nan }));
+        runs.sort_by_key(|run| run.lane);
+        let Stage::Sorted(sorted) = self.stage else { unreachable!("it is done") };
+        Selected { keys: self.keys, lanes: self.lanes, values: self.values, runs, sorted }
+    }
+}
+
+/// Cuts an input's lanes so that the keys that each slab must sort fit.
+fn slabs(gpu: &Gpu, extent: &Extent, wanted: usize) -> Vec<Range<usize>> {
+    // A lane's brackets take as much memory as a few keys.
+    const LEAST: u64 = 8;
+    let (mut slabs, mut start, mut room) = (Vec::new(), 0, most_sorted(gpu));
+    for lane in 0..extent.lanes {
+        let length = extent.length(lane);
+        let needed = (if length <= SORTED_RUN { length } else { length.min(2 * wanted as u64) }).max(LEAST);
+        if needed > room && lane > start {
+            slabs.push(start..lane);
+            (start, room) = (lane, most_sorted(gpu));
+        }
+        room = room.saturating_sub(needed);
+    }
+    slabs.extend((start < extent.lanes).then_some(start..extent.lanes));
+    slabs
+}
+
+/// For the first ranks of long lanes, a key for each that none of them lies above: that of the same rank in a sample. The
+/// first pass then counts few keys, and atomic additions are most of its work.
+fn ceilings(
+    gpu: &Gpu,
+    wanted: &dyn Wanted,
+    extent: &Extent,
+    sheets: &Sheets,
+    lanes: &Range<usize>,
+) -> Result<Vec<Option<u128>>> {
+    let (step, mut ceilings) = (gpu.tuning().sample_step, vec![None; lanes.len()]);
+    let pays =
+        wanted.keys(sheets.dtype()).has_position && sheets.length() / (step * SAMPLE_GAIN) >= wanted.most().max(step);
+    let Some(sample) = sheets.sample(step).filter(|_| pays) else { return Ok(ceilings) };
+    let mut selection = Selection::new(gpu, wanted, &Extent::of(extent.dtype, &sample), lanes.clone(), |_| None)?;
+    while matches!(selection.stage, Stage::Counting { .. }) {
+        selection.push(gpu, &sample)?;
+        selection.end_pass(gpu)?;
+    }
+    for bracket in
+        selection.brackets.iter().filter(|bracket| selection.values[bracket.lane as usize] >= wanted.most() as u64)
+    {
+        let of_value = bracket.high >> (32 * POSITION_WORDS) << (32 * POSITION_WORDS);
+        ceilings[bracket.lane as usize] =
+            Some(of_value | u128::from((bracket.high as u64).saturating_mul(step as u64)));
+    }
+    Ok(ceilings)
+}
+
+/// Gives `take` what is found in each slab of each input, in order, with the number of the input.
+pub fn select(
+    gpu: &Gpu,
+    passes: &mut dyn Passes,
+    extents: &[Extent],
+    wanted: &dyn Wanted,
+    take: &mut dyn FnMut(usize, Selected) -> Result<()>,
+) -> Result<()> {
+    // Where a pass reads every lane, all the slabs go through it together.
+    let mut together: Vec<Vec<Selection>> = Vec::new();
+    for (input, extent) in extents.iter().enumerate() {
+        together.push(Vec::new());
+        for lanes in slabs(gpu, extent, wanted.most()) {
+            let Some(sheets) = passes.at_hand(input) else {
+                together[input].push(Selection::new(gpu, wanted, extent, lanes, |_| None)?);
+                continue;
+            };
+            sheets.cache(gpu)?;
+            let ceilings = ceilings(gpu, wanted, extent, sheets, &lanes)?;
+            let mut selection = Selection::new(gpu, wanted, extent, lanes, |lane| ceilings[lane])?;
+            while !selection.is_done() {
+                selection.push(gpu, sheets)?;
+                selection.end_pass(gpu)?;
+            }
+            take(input, selection.finish())?;
+        }
+    }
+    while !together.iter().flatten().all(Selection::is_done) {
+        passes.pass(gpu, &mut |gpu, input, sheets| {
+            together[input].iter_mut().try_for_each(|slab| slab.push(gpu, sheets))
+        })?;
+        together.iter_mut().flatten().try_for_each(|slab| slab.end_pass(gpu))?;
+    }
+    for (input, slabs) in together.into_iter().enumerate() {
+        slabs.into_iter().try_for_each(|slab| take(input, slab.finish()))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,158 @@
+use super::passes::{Extent, Passes};
+use super::picker::{Pick, Picker, arranged};
+use super::selected::find;
+use super::selection::{Wanted, select};
+use crate::error::{Error, Result};
+use crate::exact::End;
+use crate::gpu::{Array, Gpu};
+use crate::kernels::order::keys::Keys;
+use crate::kernels::order::pick::Picking;
+use crate::layout;
+use crate::reduction::{Nan, Options, Sheets, check_ordered};
+use crate::shape::{DType, resolve_axes};
+use num_bigint::BigUint;
+
+/// The most values of a lane that are ranked. Their keys are sorted in one buffer.
+const MOST: u64 = 1 << 22;
+
+/// Which values of a lane are wanted, and how many.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ranking {
+    /// The largest first.
+    Largest(usize),
+    /// The smallest first.
+    Smallest(usize),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Giving {
+    Values,
+    Positions,
+}
+
+struct Top {
+    count: usize,
+    last: End,
+}
+
+impl Top {
+    fn new(ranking: Ranking, extents: &[Extent], options: &Options) -> Result<Self> {
+        let (count, last) = match ranking {
+            Ranking::Largest(count) => (count, End::Lowest),
+            Ranking::Smallest(count) => (count, End::Highest),
+        };
+        if options.nan == Some(Nan::Propagate) || options.out_dtype.is_some() || options.keep_dims {
+            return Err(Error::Options("a ranking leaves NaN out, and keeps the type and the axes as they are".into()));
+        }
+        extents.iter().try_for_each(|extent| check_ordered(extent.dtype, "ranking"))?;
+        let count = extents.iter().map(Extent::longest).max().unwrap_or(0).min(count as u64);
+        if count > MOST {
+            return Err(Error::TooLarge(format!("{count} values of a lane to rank, and the limit is {MOST}")));
+        }
+        Ok(Self { count: count as usize, last })
+    }
+}
+
+impl Wanted for Top {
+    fn keys(&self, dtype: DType) -> Keys {
+        Keys { last: self.last, has_position: true, ..Keys::rising(dtype, true) }
+    }
+
+    fn most(&self) -> usize {
+        self.count
+    }
+
+    fn ranks(&self, values: u64, ranks: &mut Vec<u64>) {
+        ranks.clear();
+        ranks.extend(values.min(self.count as u64).checked_sub(1));
+    }
+}
+
+/// For each input, a matrix with a row for each lane, and the most values that any of those has.
+pub fn top_of(
+    gpu: &Gpu,
+    passes: &mut dyn Passes,
+    ranking: Ranking,
+    giving: Giving,
+    options: &Options,
+) -> Result<Vec<(Array, usize)>> {
+    let extents = passes.extents();
+    let top = Top::new(ranking, &extents, options)?;
+    let picker = |extent: &Extent| match giving {
+        Giving::Values => Picker::new(gpu, Picking::Value, extent.dtype, [extent.lanes, top.count]),
+        Giving::Positions => Picker::new(gpu, Picking::Position, DType::Int64, [extent.lanes, top.count]),
+    };
+    let (mut pickers, mut longest) = (extents.iter().map(picker).collect::<Result<Vec<_>>>()?, vec![0; extents.len()]);
+    select(gpu, passes, &extents, &top, &mut |input, selected| {
+        longest[input] =
+            selected.values.iter().fold(longest[input], |most, &values| top.count.min(values as usize).max(most));
+        pickers[input].add(gpu, &selected, &|runs, _, rank, take| {
+            take(Pick { found: [find(runs, rank as u64); 2], weight: &BigUint::ZERO })
+        })
+    })?;
+    Ok(pickers
+        .into_iter()
+        .zip(&extents)
+        .map(|(picker, extent)| picker.finish(gpu, extent.lanes))
+        .zip(longest)
+        .collect())
+}
+
+/// The positions of one input's values, one lane after another and without gaps, each with its lane.
+pub fn top_positions(
+    gpu: &Gpu,
+    passes: &mut dyn Passes,
+    ranking: Ranking,
+    options: &Options,
+) -> Result<Vec<[usize; 2]>> {
+    let (extents, mut positions) = (passes.extents(), Vec::new());
+    let top = Top::new(ranking, &extents, options)?;
+    select(gpu, passes, &extents, &top, &mut |_, selected| {
+        let key_at = selected.downloaded(gpu)?;
+        for (lane, (runs, _)) in selected.lanes.clone().zip(selected.by_lane()) {
+            let keys = (0..top.count as u64).map_while(|rank| key_at(find(runs, rank)));
+            positions.extend(keys.map(|key| [lane, key as u64 as usize]));
+        }
+        Ok(())
+    })?;
+    Ok(positions)
+}
+
+fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &Options) -> Result<Array> {
+    array.check_device(gpu)?;
+    let is_grouped = options.groups.is_some();
+    let [axis] =
+        resolve_axes(options.axes.as_deref().unwrap_or(&[if is_grouped { 0 } else { -1 }]), array.shape())?[..]
+    else {
+        return Err(Error::Axis("a ranking runs along exactly one axis".into()));
+    };
+    let (sheets, of_lanes) = Sheets::new(array, &options.clone().axes([axis as i64]))?;
+    let (results, longest) = top_of(gpu, &mut vec![(array.dtype(), sheets)], ranking, giving, options)?.remove(0);
+    let results = arranged(&results, &of_lanes, if is_grouped { 1 } else { axis })?;
+    if results.shape().len() == 1 { layout::slice(&results, 0, 0, longest, 1) } else { Ok(results) }
+}
+
+/// The largest or the smallest values along one axis, by default the last, in order. Ties go by index.
+///
+/// NaN and missing cells never rank: an array of rank 1 comes out shorter, and any other lane ends in missing cells. No more
+/// are given than the axis has, and at most 2^22 may be. Groups are of the places along axis 0, and each gives a row.
+///
+/// ```
+/// use nu_plugin_gpu::order::{self, Ranking};
+/// use nu_plugin_gpu::{gpu, reduction::Options};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let scores = gpu::upload_array(&gpu, ndarray::array![4.0, 9.0, f64::NAN, 9.0])?;
+/// let best = order::arg_top(&gpu, &scores, Ranking::Largest(5), &Options::new())?;
+/// assert_eq!(gpu::download_array::<i64>(&gpu, &best)?, ndarray::array![1, 3, 0].into_dyn());
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+pub fn top(gpu: &Gpu, array: &Array, ranking: Ranking, options: &Options) -> Result<Array> {
+    ranked(gpu, array, ranking, Giving::Values, options)
+}
+
+/// The indices along that axis of the values that [`top`] gives.
+pub fn arg_top(gpu: &Gpu, array: &Array, ranking: Ranking, options: &Options) -> Result<Array> {
+    ranked(gpu, array, ranking, Giving::Positions, options)
+}

@@ -1,0 +1,86 @@
+//! The flags that say what the lanes of a statistic are, and the result of grouping an array by labels.
+
+use crate::error::Error;
+use crate::gpu::Gpu;
+use crate::plugin::call::Call;
+use crate::plugin::command::{device_flag, one_or_list};
+use crate::plugin::failure::Outcome;
+use crate::plugin::input::Input;
+use crate::reduction::{Nan, Options};
+use crate::table::{Contents, Frame, Scope};
+use nu_protocol::{Signature, SyntaxShape, Value, record};
+
+pub fn axis_flag(signature: Signature, help: &str) -> Signature {
+    signature.named("axis", one_or_list(SyntaxShape::Int), help, Some('a'))
+}
+
+pub fn nan_flag(signature: Signature) -> Signature {
+    let help = "skip or propagate; only min, max, arg-min and arg-max skip by default";
+    signature.named("nan", SyntaxShape::String, help, None)
+}
+
+pub fn column_flags(signature: Signature) -> Signature {
+    device_flag(signature.switch("numeric-only", "Leave out the columns that hold no numbers", Some('n')))
+}
+
+pub fn by_flag(signature: Signature) -> Signature {
+    let help = "For each group: by a table's key columns, or by a label for each place along an array's axis 0";
+    signature.named("by", SyntaxShape::Any, help, Some('b'))
+}
+
+pub fn out_dtype_flag(signature: Signature) -> Signature {
+    signature.named(
+        "out-dtype",
+        SyntaxShape::String,
+        "The float or complex type that the exact result is rounded to",
+        None,
+    )
+}
+
+/// Those of a statistic that gives one result for each whole lane.
+pub fn whole_flags(signature: Signature) -> Signature {
+    let signature = axis_flag(signature, "The axis or axes to reduce; a negative one counts from the end")
+        .switch("all", "Reduce every axis, also of a table", None)
+        .switch("keep-dims", "Keep the reduced axes, with length 1", Some('k'));
+    column_flags(by_flag(nan_flag(signature)))
+}
+
+/// The value of `--by`, if it labels the places of an array.
+pub fn labels_flag(call: &Call, input: &Contents) -> Outcome<Option<Value>> {
+    let is_list = |value: &Value| matches!(value, Value::List { .. } | Value::Range { .. } | Value::Custom { .. });
+    Ok(call.flag("by")?.filter(|value| is_list(value) && !input.is_table()))
+}
+
+/// From whichever of the flags the command has. Unless `--by` `names_keys`, it is left out.
+pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
+    let mut axes = call.ints_flag("axis")?;
+    if call.switch("all")? && axes.replace((0..rank as i64).collect()).is_some() {
+        return Err(Error::Options("give --all or --axis, not both".into()).into());
+    }
+    let options = Options {
+        axes,
+        keep_dims: call.switch("keep-dims")?,
+        nan: call.choice("nan", &[("skip", Nan::Skip), ("propagate", Nan::Propagate)])?,
+        out_dtype: call.dtype_flag("out-dtype")?,
+        chunks: call.flag::<i64>("chunks")?.map(|len| len.max(0) as usize),
+        ..Options::new()
+    };
+    let by = if names_keys { call.names_flag("by")? } else { None };
+    Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by, ..Scope::new() })
+}
+
+/// A plain `[]` may be a table that a filter emptied.
+pub fn may_be_emptied_table(Input { gpu, data, is_handle }: &Input<Contents>) -> Outcome<bool> {
+    Ok(!is_handle && data.shape(gpu)? == [0])
+}
+
+/// Whether it asks for a result for each group or each row of a table.
+pub fn is_about_table(scope: &Scope) -> bool {
+    scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])
+}
+
+/// The plain keys, which are a table if the labels `are_rows`, and values that have a row for each.
+pub fn keys_and_values(call: &Call, gpu: &Gpu, keys: Frame, are_rows: bool, values: Value) -> Outcome<Value> {
+    let keys = if are_rows { keys.into() } else { Contents::Column(Box::new(keys.into())) };
+    Ok(Value::record(record! { "keys" => call.output(gpu, keys, false)?, "values" => values }, call.span))
+}

@@ -1,0 +1,289 @@
+//! The commands for order, running and paired statistics.
+
+use super::lanes::{self, axis_flag, by_flag, column_flags, labels_flag, nan_flag, out_dtype_flag, whole_flags};
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::order::{Bins, Giving, Method, Ranking};
+use crate::plugin::call::Call;
+use crate::plugin::command::{Command, one_or_list};
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::input::{Input, Reading, with_cell};
+use crate::reduction::Relation;
+use crate::shape::Unit;
+use crate::table::cells::Cell;
+use crate::table::statistics::{self, Quantiles, Run};
+use crate::table::{self, Contents, Frame, Reduced, Scope};
+use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Value};
+
+const DEFAULT_BINS: usize = 10;
+const WITH_DATES: Reading = Reading { text: false, ..Reading::ANYTHING };
+
+pub const COMMANDS: &[Command] = &[
+    Command {
+        name: "gpu median",
+        help: "The middle value, or the exact mean of the middle two.\nIt is `gpu quantile 0.5`.",
+        flags: quantile_flags,
+        examples: &[
+            ("Four values", "[5 1 4 2] | gpu median", "3.0"),
+            (
+                "For each group",
+                "[[site v]; [a 1] [b 5] [a 2]] | gpu median --by site",
+                r#"[{"site": "a", "v": 1.5}, {"site": "b", "v": 5.0}]"#,
+            ),
+        ],
+        run: |call, input| quantiles(call, input, &[0.5], false),
+    },
+    Command {
+        name: "gpu quantile",
+        help: "The value below which a fraction of the values lie.\n\
+            A fraction stands for the decimal that it is written as. The linear method is exact, rounded once, and typed as a \
+            mean; the others give an element. A list of fractions adds a first axis, or for a table a row for each.",
+        flags: |signature| {
+            quantile_flags(signature).required(
+                "q",
+                one_or_list(SyntaxShape::Number),
+                "A number from 0 to 1, or a list of them",
+            )
+        },
+        examples: &[
+            ("Two percentiles", "0..10 | each { $in * 10 } | gpu quantile [0.29 0.95]", "[29.0, 95.0]"),
+            ("An element", "[10 20 30 40] | gpu quantile 0.5 --method higher", "30"),
+        ],
+        run: |call, input| {
+            let given: Value = call.arguments.req(0)?;
+            let fraction = |value: &Value| match *value {
+                Value::Float { val, .. } => Ok(val),
+                Value::Int { val, .. } => Ok(val as f64),
+                _ => Err(Failure::at(
+                    value.span(),
+                    format!("a quantile is a number from 0 to 1, not a {}", value.get_type()),
+                )),
+            };
+            let list = given.as_list().ok();
+            let fractions: Vec<f64> =
+                list.unwrap_or(std::slice::from_ref(&given)).iter().map(fraction).collect::<Outcome<_>>()?;
+            quantiles(call, input, &fractions, list.is_some())
+        },
+    },
+    Command {
+        name: "gpu top",
+        help: "The largest values, largest first, or a table's rows that are largest in a column.\n\
+            Ties go by index. NaN and missing cells never rank: a list comes out shorter, and other lanes end in nulls. With \
+            --by, the rows come group after group.",
+        flags: ranking_flags,
+        examples: &[
+            ("The three largest", "[4 9 1 9] | gpu top 3", "[9, 9, 4]"),
+            (
+                "The best row of each group",
+                "[[k name v]; [a p 1] [b q 5] [a r 7]] | gpu top 1 v --by k",
+                r#"[{"k": "a", "name": "r", "v": 7}, {"k": "b", "name": "q", "v": 5}]"#,
+            ),
+        ],
+        run: |call, input| top(call, input, Giving::Values),
+    },
+    Command {
+        name: "gpu arg-top",
+        help: "The indices of what `gpu top` gives.",
+        flags: ranking_flags,
+        examples: &[("The two largest of each row", "[[1 7 3] [9 2 8]] | gpu arg-top 2", "[[1, 2], [0, 2]]")],
+        run: |call, input| top(call, input, Giving::Positions),
+    },
+    Command {
+        name: "gpu histogram",
+        help: "Counts the values of an array, or of a table's one column, in bins.\n\
+            Edges are exact and rounded once, and a value's bin is decided by exact comparison with them. Only the last bin \
+            includes its upper edge. NaN and values outside are left out. The result is always a plain table.",
+        flags: |signature| {
+            let list = || SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(SyntaxShape::Any)), SyntaxShape::Nothing]);
+            column_flags(signature)
+                .named("bins", SyntaxShape::Int, "The number of bins; 10 by default", None)
+                .named("range", list(), "[LOW HIGH]; by default the least and the greatest finite value", None)
+                .named("edges", list(), "The edges of the bins, instead of --bins and --range", None)
+                .named("by", SyntaxShape::Any, "The same bins for each group, by a table's key columns", Some('b'))
+        },
+        examples: &[(
+            "Two bins",
+            "[0.0 0.5 1.0 2.0] | gpu histogram --bins 2",
+            r#"[{"from": 0.0, "to": 1.0, "count": 2}, {"from": 1.0, "to": 2.0, "count": 2}]"#,
+        )],
+        run: histogram,
+    },
+    Command {
+        name: "gpu cumsum",
+        help: "The sum of each value and all before it, each exact and rounded once.\n\
+            A missing cell stays missing. With --by it runs within each group, and the rows stay in order, with the keys first.",
+        flags: |signature| {
+            out_dtype_flag(nan_flag(by_flag(column_flags(axis_flag(signature, "The axis to run along; 0 by default")))))
+        },
+        examples: &[
+            ("No error builds up", "[1e16 1.0 1.0 -1e16] | gpu cumsum", "[1e16, 1e16, 10000000000000002.0, 2.0]"),
+            (
+                "Within each group",
+                "[[k v]; [a 1] [b 20] [a 300]] | gpu cumsum --by k",
+                r#"[{"k": "a", "v": 1}, {"k": "b", "v": 20}, {"k": "a", "v": 301}]"#,
+            ),
+        ],
+        run: |call, input| running(call, input, Reading::default(), Run::Cumsum),
+    },
+    Command {
+        name: "gpu covariance",
+        help: "The exact covariance of each pair of columns, rounded once.\n\
+            Each pair covers the rows where neither is missing. A table gives a plain table, with the names in `column`.",
+        flags: |signature| pair_flags(signature).switch("sample", "Divide by n - 1 instead of n", Some('s')),
+        examples: &[(
+            "Large values close together",
+            "[[a b]; [4000000001 1.0] [4000000003 5.0]] | gpu covariance",
+            r#"[{"column": "a", "a": 1.0, "b": 2.0}, {"column": "b", "a": 2.0, "b": 4.0}]"#,
+        )],
+        run: |call, input| relate(call, input, Relation::Covariance { sample: call.switch("sample")? }),
+    },
+    Command {
+        name: "gpu correlation",
+        help: "The exact Pearson correlation of each pair of columns, rounded once.\n\
+            It covers the same rows as `gpu covariance`. That of a constant column is NaN.",
+        flags: pair_flags,
+        examples: &[(
+            "Columns that move apart",
+            "[[1 -2] [2 -4] [4 -8]] | gpu correlation",
+            "[[1.0, -1.0], [-1.0, 1.0]]",
+        )],
+        run: |call, input| relate(call, input, Relation::Correlation),
+    },
+];
+
+fn quantile_flags(signature: Signature) -> Signature {
+    let methods = "Between two ranks: linear (the default), lower, higher or nearest (ties to the even rank)";
+    out_dtype_flag(whole_flags(signature)).named("method", SyntaxShape::String, methods, Some('m'))
+}
+
+fn ranking_flags(signature: Signature) -> Signature {
+    by_flag(column_flags(axis_flag(signature, "The axis to rank along; by default the last, or a table's rows")))
+        .required("n", SyntaxShape::Int, "How many")
+        .optional("column", SyntaxShape::String, "The column that ranks a table's rows")
+        .switch("reverse", "The smallest instead, smallest first", Some('r'))
+}
+
+fn pair_flags(signature: Signature) -> Signature {
+    let axis = "The axis that the observations lie along; 0 by default, and 1 relates the rows";
+    out_dtype_flag(nan_flag(by_flag(column_flags(axis_flag(signature, axis)))))
+}
+
+/// What is taken of an input, once any labels have become groups.
+type Statistic<'a> = &'a dyn Fn(&Gpu, &Contents, &Scope) -> Result<Reduced>;
+
+/// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
+fn answer(call: &Call, input: Input<Contents>, run: Option<Run>, stays: bool, statistic: Statistic) -> Outcome<Value> {
+    let Input { gpu, data, is_handle } = &input;
+    let is_emptied = lanes::may_be_emptied_table(&input)?;
+    let labels = labels_flag(call, data)?.filter(|_| !is_emptied);
+    let mut scope = lanes::scope(call, data.rank(), labels.is_none())?;
+    if is_emptied && lanes::is_about_table(&scope) {
+        return Ok(Value::list(Vec::new(), call.span));
+    }
+    let Some(labels) = labels else {
+        let reduced = statistic(gpu, data, &scope)?;
+        let as_handle = *is_handle && (stays || !matches!(reduced, Reduced::Table(_)));
+        return call.reduced(gpu, reduced, as_handle);
+    };
+    let (labels, are_rows) = call.labels(gpu, &labels)?;
+    let grouping = table::grouped_by_labels(gpu, &labels, &data.shape(gpu)?)?;
+    scope.options.groups = Some(grouping.groups.clone());
+    let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle)?;
+    let keys = match run {
+        Some(run) => statistics::keys_of_rows(gpu, &grouping, run)?,
+        None => Frame::new(grouping.groups.count(), grouping.keys.clone()),
+    };
+    lanes::keys_and_values(call, gpu, keys, are_rows, values)
+}
+
+fn is_grouped(call: &Call) -> Outcome<bool> {
+    Ok(call.flag::<Value>("by")?.is_some())
+}
+
+fn quantiles(call: &Call, input: PipelineData, fractions: &[f64], is_list: bool) -> Outcome<Value> {
+    let methods = [
+        ("linear", Method::Linear),
+        ("lower", Method::Lower),
+        ("higher", Method::Higher),
+        ("nearest", Method::Nearest),
+    ];
+    let asked = Quantiles { fractions, is_list, method: call.choice("method", &methods)?.unwrap_or_default() };
+    answer(call, call.unread_input(input, WITH_DATES)?, None, !is_grouped(call)?, &|gpu, data, scope| {
+        statistics::quantiles(gpu, data, scope, asked)
+    })
+}
+
+fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
+    let count: Spanned<i64> = call.arguments.req(0)?;
+    let count = usize::try_from(count.item).map_err(|_| {
+        Failure::at(count.span, "the number of values cannot be negative; --reverse gives the smallest")
+    })?;
+    let ranking = if call.switch("reverse")? { Ranking::Smallest(count) } else { Ranking::Largest(count) };
+    let Some(column) = call.arguments.opt::<Value>(1)?.filter(|column| !column.is_nothing()) else {
+        return answer(call, call.unread_input(input, WITH_DATES)?, None, true, &|gpu, data, scope| {
+            statistics::top(gpu, data, scope, ranking, giving)
+        });
+    };
+    // Rows come back as they came.
+    let input = call.unread_input(input, Reading::ANYTHING)?;
+    if lanes::may_be_emptied_table(&input)? {
+        return Ok(Value::list(Vec::new(), call.span));
+    }
+    let (Input { gpu, data, is_handle }, scope) = (&input, lanes::scope(call, 2, true)?);
+    let rows = statistics::top_rows(gpu, data, &scope, &column.coerce_string()?, ranking, giving)?;
+    call.output(gpu, rows, *is_handle && scope.by.is_none())
+}
+
+/// A list of numbers, filesizes or durations, and which of those they are.
+fn measures(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>> {
+    let measure = |value: &Value| {
+        let found = with_cell(value, |cell| match cell {
+            Cell::Float(number) => Some((number, None)),
+            Cell::Int(number) => Some((number as f64, None)),
+            Cell::Measure(number, unit) => Some((number as f64, Some(unit))),
+            _ => None,
+        })?;
+        let unfit = format!("--{flag} takes numbers, filesizes or durations, not a {}", value.get_type());
+        Ok(Spanned { item: found.ok_or_else(|| Failure::at(value.span(), unfit))?, span: value.span() })
+    };
+    let Some(all) = call.list_flag(flag, measure)? else { return Ok(None) };
+    let unit = all.first().and_then(|first| first.item.1);
+    if let Some(other) = all.iter().find(|other| other.item.1 != unit) {
+        return Err(Failure::at(other.span, table::mixed_units(unit, other.item.1)));
+    }
+    Ok(Some((all.iter().map(|measure| measure.item.0).collect(), unit)))
+}
+
+fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let count = call.flag::<i64>("bins")?.map(|count| count.max(0) as usize);
+    let (bins, unit) = match (measures(call, "edges")?, measures(call, "range")?) {
+        (None, None) => (Bins::Count(count.unwrap_or(DEFAULT_BINS)), None),
+        (Some((edges, unit)), None) if count.is_none() => (Bins::Edges(edges), unit),
+        (Some(_), _) => return Err(Failure::at(call.span, "give --edges, or else --bins and --range")),
+        (None, Some((ends, unit))) => {
+            let ends =
+                ends.try_into().map_err(|_| Failure::at(call.span, "--range takes two numbers, as in [0 100]"))?;
+            (Bins::Within(count.unwrap_or(DEFAULT_BINS), ends), unit)
+        }
+    };
+    let input = call.unread_input(input, Reading::default())?;
+    let is_labelled = labels_flag(call, &input.data)?.is_some();
+    let mut scope = lanes::scope(call, 1, !is_labelled)?;
+    if scope.by.is_some() && lanes::may_be_emptied_table(&input)? {
+        return Ok(Value::list(Vec::new(), call.span));
+    }
+    scope.by = scope.by.or(is_labelled.then(Vec::new));
+    call.output(&input.gpu, statistics::histogram(&input.gpu, &input.data, &scope, &bins, unit)?, false)
+}
+
+/// A cumulative sum, or a reduction of windows. It has about as many rows as its input, so a handle stays one.
+pub fn running(call: &Call, input: PipelineData, reading: Reading, run: Run) -> Outcome<Value> {
+    let input = call.unread_input(input, Reading { comes_back: true, ..reading })?;
+    answer(call, input, Some(run), true, &|gpu, data, scope| statistics::run(gpu, data, scope, run))
+}
+
+fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value> {
+    answer(call, call.unread_input(input, Reading::default())?, None, false, &|gpu, data, scope| {
+        statistics::relate(gpu, data, scope, relation)
+    })
+}

@@ -1,0 +1,281 @@
+//! Covariances and correlations between columns. The device multiplies their digits, and the host keeps the totals.
+
+use super::digits::{Block, Factor, Product, Slice};
+use super::formulas::Reduction;
+use super::groups::Groups;
+use super::options::{Nan, Options};
+use super::sheets::{Sheets, sheet_type};
+use super::task::Request;
+use crate::error::{Error, Result};
+use crate::exact::{self, Dyadic, Moments};
+use crate::gpu::{self, Array, Gpu, Job};
+use crate::host::{Room, Values};
+use crate::kernels::bits::UsedBits;
+use crate::kernels::digits::split::Term;
+use crate::layout;
+use crate::plan::tuning::SEGMENT_TABLE_ROWS;
+use crate::plan::{Radix, runs_of};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Span, resolve_axes};
+use num_bigint::BigInt;
+
+/// What to find for each pair of columns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Covariance { sample: bool },
+    Correlation,
+}
+
+impl Relation {
+    pub fn name(self) -> &'static str {
+        if self == Self::Correlation { "correlation" } else { "covariance" }
+    }
+}
+
+/// The moments of some columns, for each group of their rows, which may come in any number of parts.
+pub struct Pairs {
+    relation: Relation,
+    skips_nan: bool,
+    out: DType,
+    /// For each column, the power of ten that its elements are decimals times.
+    scales: Vec<u32>,
+    groups: Vec<Moments>,
+    room: Room,
+}
+
+/// A column, as a row of one of some matrices.
+#[derive(Clone, Copy)]
+struct Column {
+    matrix: usize,
+    row: usize,
+    bits: UsedBits,
+}
+
+/// Some rows, in order of group.
+struct Part<'a> {
+    matrices: &'a [Array],
+    /// The number of each matrix's first column.
+    firsts: Vec<usize>,
+    /// The groups that have rows, where those start, and where the last end.
+    groups: &'a [usize],
+    bounds: &'a [usize],
+}
+
+impl Pairs {
+    /// Results are typed as the variances of `dtype`.
+    pub fn new(relation: Relation, dtype: DType, scales: Vec<u32>, options: &Options) -> Result<Self> {
+        if dtype.is_complex() {
+            let cause = format!("the {} of complex numbers is not supported", relation.name());
+            return Err(Error::Type(Remedy::TakeMagnitudes.after(cause)));
+        }
+        if options.chunks.is_some() || options.keep_dims {
+            return Err(Error::Options(format!("a {} takes no chunks, and keeps no axes", relation.name())));
+        }
+        let request = Request { dtype, masked: false, empty: false, uneven: false, options };
+        let out = request.out(&*Reduction::Variance { sample: false }.descriptor())?;
+        let skips_nan = options.nan == Some(Nan::Skip);
+        Ok(Self { relation, skips_nan, out, scales, groups: Vec::new(), room: Room::default() })
+    }
+
+    /// Adds rows. The columns of one matrix after another are all the columns.
+    pub fn push(&mut self, gpu: &Gpu, matrices: &[Array], groups: Option<&Groups>) -> Result<()> {
+        let (width, count) = (self.scales.len(), groups.map_or(1, Groups::count).max(self.groups.len()));
+        let has_gaps = self.skips_nan || matrices.iter().any(Array::is_masked);
+        let bytes = |groups: usize| Moments::bytes(width, has_gaps).saturating_mul(groups);
+        if !self.room.fits(bytes(count), bytes(self.groups.len())) {
+            let what = if groups.is_some() { format!(" in {count} groups") } else { String::new() };
+            return Err(Error::TooLarge(format!("the pairs of {width} columns{what} do not fit the host's memory")));
+        }
+        self.groups.resize_with(count, || Moments::new(width));
+        matrices.iter().try_for_each(|matrix| matrix.cache(gpu))?;
+        let rows = matrices.first().map_or(0, |matrix| matrix.shape()[0]);
+        let Some(groups) = groups else { return self.add(gpu, matrices, &[0], &[0, rows]) };
+        for some in runs_of(0..rows, (SEGMENT_TABLE_ROWS / width.max(1)).max(gpu.tuning().segment_rows)) {
+            let of_rows = &groups.of_rows()[some.clone()];
+            let mut order: Vec<usize> = (0..some.len()).collect();
+            order.sort_by_key(|&row| of_rows[row]);
+            let (mut met, mut bounds) = (Vec::new(), vec![0]);
+            for members in order.chunk_by(|&a, &b| of_rows[a] == of_rows[b]) {
+                met.push(of_rows[members[0]] as usize);
+                bounds.push(bounds[bounds.len() - 1] + members.len());
+            }
+            let sorted = |matrix: &Array| {
+                gpu::take(gpu, &matrix.viewed(matrix.layout.sliced(0, Span::run(some.start, some.len()))), &order)
+            };
+            self.add(gpu, &matrices.iter().map(sorted).collect::<Result<Vec<_>>>()?, &met, &bounds)?;
+        }
+        Ok(())
+    }
+
+    fn add(&mut self, gpu: &Gpu, matrices: &[Array], groups: &[usize], bounds: &[usize]) -> Result<()> {
+        if self.scales.is_empty() || bounds[groups.len()] == 0 {
+            return Ok(());
+        }
+        let matrices = &Vec::from_iter(matrices.iter().map(layout::transpose));
+        let (mut columns, mut firsts) = (Vec::new(), Vec::new());
+        for (matrix, array) in matrices.iter().enumerate() {
+            firsts.push(columns.len());
+            let used = Sheets::of_rows(&[array]).used_bits(gpu, true)?;
+            columns.extend(used.into_iter().enumerate().map(|(row, bits)| Column { matrix, row, bits }));
+        }
+        let (part, radix, skips_nan) =
+            (Part { matrices, firsts, groups, bounds }, Radix::new(gpu.tuning().wide), self.skips_nan);
+        let factor = |terms: &[Term]| {
+            let longest = columns.iter().map(|column| column.bits.len).max().unwrap_or(0);
+            let digits = radix.digits(longest * terms.iter().map(|term| term.degree()).max().unwrap_or(0));
+            Factor { matrices, slices: slices(&columns, terms, digits * radix.bits, skips_nan), digits, skips_nan }
+        };
+        self.multiply(gpu, &part, &factor(&[Term::One, Term::Value]), None)?;
+        let (gaps, specials) = (factor(&[Term::Absence]), factor(&[Term::Absence, Term::Special]));
+        if !specials.slices.is_empty() {
+            self.multiply(gpu, &part, &specials, Some(&factor(&[Term::One, Term::Absence])))?;
+        }
+        if !gaps.slices.is_empty() {
+            let terms =
+                if self.relation == Relation::Correlation { &[Term::Value, Term::Square][..] } else { &[Term::Value] };
+            self.multiply(gpu, &part, &factor(terms), Some(&gaps))?;
+        }
+        Ok(())
+    }
+
+    fn multiply(&mut self, gpu: &Gpu, part: &Part, rows: &Factor, columns: Option<&Factor>) -> Result<()> {
+        let (product, is_symmetric) = (Product { rows, columns, bounds: part.bounds }, columns.is_none());
+        let factors = [rows, columns.unwrap_or(rows)];
+        let exponent = |slice: Slice| {
+            let least = sheet_type(part.matrices[slice.matrix].dtype()).least_exponent();
+            slice.lowest_bit as i32 + least * slice.term.degree() as i32
+        };
+        let mut job = Job::new(gpu, product.work())?;
+        product.for_each_block(&mut job, |job, Block { parts, rows, columns, totals }| {
+            let bytes = job.read(vec![totals.buffer])?.remove(0);
+            let mut cells = bytes.chunks_exact(4 * totals.words);
+            for (&group, row) in part.groups[parts].iter().flat_map(|group| rows.clone().map(move |row| (group, row))) {
+                for (column, cell) in columns.clone().zip(&mut cells) {
+                    if is_symmetric && column < row || cell.iter().all(|&byte| byte == 0) {
+                        continue;
+                    }
+                    let slices = [factors[0].slices[row], factors[1].slices[column]];
+                    let [a, b] = slices.map(|slice| part.firsts[slice.matrix] + slice.row);
+                    // Two slices of one column meet twice, and only one of those times lies above the diagonal.
+                    let is_twice = is_symmetric && a == b && row != column && slices[0].term == Term::Value;
+                    let power = exponent(slices[0]) + exponent(slices[1]) + i32::from(is_twice);
+                    let total = Dyadic::new(BigInt::from_signed_bytes_le(cell), power);
+                    note(&mut self.groups[group], [(slices[0].term, a), (slices[1].term, b)], &total);
+                }
+            }
+            job.advance_on_host(0)
+        })?;
+        job.finish().map(drop)
+    }
+
+    /// A matrix for each group. `order` has the column that each of its rows and columns is about.
+    pub fn finish(self, gpu: &Gpu, order: &[usize]) -> Result<Array> {
+        let width = order.len();
+        let mut results = Values::zeroed(self.out, self.groups.len() * width * width);
+        for (group, moments) in self.groups.iter().enumerate() {
+            for (row, &a) in order.iter().enumerate() {
+                gpu.report_progress(group * width + row, self.groups.len() * width)?;
+                for (column, &b) in order.iter().enumerate().skip(row) {
+                    let pair = moments.pair(a, b);
+                    let result = match self.relation {
+                        Relation::Covariance { sample } => pair.covariance(sample, self.scales[a] + self.scales[b]),
+                        Relation::Correlation => pair.correlation(),
+                    };
+                    let bytes = exact::encode(&[result], self.out).expect("a float holds any number");
+                    for (row, column) in [(row, column), (column, row)] {
+                        results.set((group * width + row) * width + column, &bytes, pair.count == 0);
+                    }
+                }
+            }
+        }
+        Ok(Array::lazy(gpu, results.stored(&[self.groups.len(), width, width])))
+    }
+}
+
+/// Those that some terms of the columns need, with so many bits in each. A column that spans more has several.
+fn slices(columns: &[Column], terms: &[Term], bits_in_each: usize, skips_nan: bool) -> Vec<Slice> {
+    let mut slices = Vec::new();
+    for &term in terms {
+        for (number, &Column { matrix, row, bits }) in columns.iter().enumerate() {
+            let count = match term {
+                Term::One => usize::from(number == 0),
+                Term::Absence => usize::from(bits.has_missing || skips_nan && bits.has_nan),
+                Term::Special => usize::from(bits.has_infinity || !skips_nan && bits.has_nan),
+                Term::Value | Term::Square => (term.degree() * bits.len).div_ceil(bits_in_each),
+            };
+            let lowest_bit = |place: usize| term.degree() * bits.lowest + place * bits_in_each;
+            slices.extend((0..count).map(|place| Slice { matrix, row, term, lowest_bit: lowest_bit(place) }));
+        }
+    }
+    slices
+}
+
+/// Adds the total of the products of two terms, each with its column.
+fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], total: &Dyadic) {
+    let count = || total.in_units(0).and_then(|count| u64::try_from(count).ok()).expect("flags add up to a count");
+    let totals = match (term, other) {
+        (Term::One, Term::One) => return moments.rows += count(),
+        (Term::One, _) => return moments.columns[b].sum.add(total),
+        (_, Term::Value) => return moments.product_mut(a, b).add(total),
+        (_, Term::One) => &mut moments.columns[a],
+        _ => moments.beside_gaps.entry([a, b]).or_default(),
+    };
+    match term {
+        Term::Value => totals.sum.add(total),
+        Term::Square => totals.squares.add(total),
+        Term::Special => totals.special += count(),
+        Term::Absence | Term::One => totals.absent += count(),
+    }
+}
+
+/// Between the columns of a matrix, or between its rows if the options name axis 1.
+pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -> Result<Array> {
+    let (shape, name) = (array.shape(), relation.name());
+    if shape.len() != 2 {
+        return Err(Error::Shape(format!("a {name} is between the columns of a matrix, and this has shape {shape:?}")));
+    }
+    let matrix = match resolve_axes(options.axes.as_deref().unwrap_or(&[0]), shape)?[..] {
+        [0] => array.clone(),
+        [1] => layout::transpose(array),
+        _ => return Err(Error::Axis(format!("a {name} runs along exactly one axis"))),
+    };
+    let (rows, width) = (matrix.shape()[0], matrix.shape()[1]);
+    match &options.groups {
+        Some(groups) => super::sheets::check_row_groups(shape, groups, options)?,
+        None if rows == 0 => return Err(Error::Empty(name)),
+        None => {}
+    }
+    if Moments::bytes(width, false) == usize::MAX || !Room::default().fits(Moments::bytes(width, false), 0) {
+        return Err(Error::TooLarge(format!("the pairs of {width} columns do not fit the host's memory")));
+    }
+    let scales = vec![options.decimals.map_or(0, |decimals| decimals.scale); width];
+    let mut pairs = Pairs::new(relation, array.dtype(), scales, options)?;
+    pairs.push(gpu, &[matrix], options.groups.as_ref())?;
+    let matrices = pairs.finish(gpu, &Vec::from_iter(0..width))?;
+    if options.groups.is_some() { Ok(matrices) } else { layout::index(&matrices, 0, 0) }
+}
+
+/// The exact covariance of each pair of a matrix's columns, rounded once, over the rows in which neither is missing. It is
+/// typed as a variance, and divides by `n - 1` if it is that of a `sample`.
+///
+/// A pair without such rows is missing, and one with a value that is not finite is NaN. With groups, there is a matrix for
+/// each.
+///
+/// ```
+/// use nu_plugin_gpu::gpu;
+/// use nu_plugin_gpu::reduction::{self, Options};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let x = gpu::upload_array(&gpu, ndarray::array![[1e15, 1.0], [1e15 + 2.0, 5.0]])?;
+/// let covariances = reduction::covariance(&gpu, &x, false, &Options::new())?;
+/// assert_eq!(gpu::download_array::<f64>(&gpu, &covariances)?, ndarray::array![[1.0, 2.0], [2.0, 4.0]].into_dyn());
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+pub fn covariance(gpu: &Gpu, matrix: &Array, sample: bool, options: &Options) -> Result<Array> {
+    relate(gpu, matrix, Relation::Covariance { sample }, options)
+}
+
+/// Pearson's correlation, as exact as [`covariance`] and over the same rows. That of a constant column is NaN.
+pub fn correlation(gpu: &Gpu, matrix: &Array, options: &Options) -> Result<Array> {
+    relate(gpu, matrix, Relation::Correlation, options)
+}

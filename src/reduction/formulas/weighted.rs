@@ -1,0 +1,45 @@
+use super::prelude::*;
+use crate::error::Error;
+use crate::kernels::state::{Counter, Linear};
+use crate::reduction::descriptor::{Kernels, OnDevice};
+use crate::remedy::Remedy;
+
+/// `Σwx / Σw`
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WeightedMean;
+
+/// A kernel keeps only the leading digits of each total. Those of a divisor do not decide how a quotient rounds.
+impl OnDevice for WeightedMean {
+    fn kernels(&self) -> Option<&dyn Kernels> {
+        None
+    }
+}
+
+impl Descriptor for WeightedMean {
+    fn facts(&self) -> Facts {
+        Facts {
+            name: "weighted mean",
+            stored_as: None,
+            components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Weighted)],
+            nan: NanPolicy::Propagate,
+            units: Units::Preserved,
+            without_values: WithoutValues::Undefined,
+        }
+    }
+
+    fn result_type(&self, input: DType) -> Result<ResultType> {
+        if input.is_complex() {
+            let cause = "the weighted mean of complex numbers is not supported";
+            return Err(Error::Type(Remedy::TakeMagnitudes.after(cause)));
+        }
+        Ok(ResultType::Rounded(input.fractional()))
+    }
+
+    fn digits(&self, _out: DType) -> usize {
+        0
+    }
+
+    fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
+        vec![lane.sum[0].value().over(&lane.sum[1].value().times_power_of_ten(lane.scale))]
+    }
+}

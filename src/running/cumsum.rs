@@ -1,0 +1,45 @@
+use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of, with_last_axis_at};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
+use crate::reduction::{Options, Reduction, check_row_groups};
+use crate::shape::{Layout, unravel};
+
+/// The sum of each element and all before it along one axis, by default the first, typed as a sum. It is an error if any of
+/// them overflows an int.
+///
+/// A missing cell stays missing, and a NaN that is skipped adds nothing. Groups are of the places along axis 0, and the sum
+/// then runs within each.
+pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    array.check_device(gpu)?;
+    let axis = axis_of(array.shape(), options)?;
+    let (lanes, layout) = lanes_of(array, axis, array.shape()[axis]);
+    let goal = goal_of(array, Reduction::Sum, array.shape()[axis], options)?;
+    options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
+    let of_lanes = |lanes: &Array, layout: &Layout| {
+        let blank = Blank::new(gpu, goal.out, layout.len(), array.is_masked())?;
+        let prefixes = Prefixes::of_totals(gpu, lanes, Reduction::Sum, goal, None, options)?;
+        let mut job = Job::new(gpu, lanes.len())?;
+        prefixes.write(&mut job, lanes, options.groups.as_ref(), &Target::new(&blank, layout.clone()))?;
+        match job.finish()? {
+            report if report.refused.is_some() => {
+                Err(Error::Overflow { operation: "cumulative sum", dtype: goal.out.name() })
+            }
+            report => Ok(Array::written(gpu, blank, &layout.shape, report)),
+        }
+    };
+    if options.groups.is_none() || layout.len() == 0 {
+        return Ok(with_last_axis_at(&of_lanes(&lanes, &layout)?, axis));
+    }
+    // Slabs of groups take turns to write a sheet's results, which must therefore lie in one piece, as those of one column do.
+    let (rows, kept) = layout.shape.split_last().expect("it has the axis");
+    let of_column = |column: usize| {
+        let own = unravel(column, kept).into_iter().fold(lanes.layout.clone(), |rest, index| rest.indexed(0, index));
+        of_lanes(&lanes.viewed(own), &Layout::packed(&[*rows]))
+    };
+    let mut columns = (0..kept.iter().product()).map(of_column).collect::<Result<Vec<_>>>()?;
+    let joined = match columns.len() {
+        1 => columns.remove(0),
+        _ => gpu::contiguous(gpu, &gpu::joined_on_demand(gpu, columns, &[layout.len()], goal.out))?,
+    };
+    Ok(with_last_axis_at(&joined.viewed(layout), axis))
+}

@@ -1,0 +1,80 @@
+//! The extremes of windows, by the method of van Herk, Gil and Werman.
+//!
+//! Nothing can leave an extreme again. But if a lane is cut into chunks as long as a window, each window is the end of one
+//! chunk and the start of the next. So extremes run forward and backward through each chunk, and a result is the better of two.
+
+use super::prefixes::Prefixes;
+use crate::error::Result;
+use crate::exact::End;
+use crate::gpu::{Array, Blank, Gpu, Job, Target};
+use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
+use crate::kernels::number::{element, wide};
+use crate::kernels::state::{Elements, Goal, NanPolicy, extreme};
+use crate::plan::{Region, runs_of};
+use crate::reduction::Reduction;
+use crate::shape::{DType, Layout, Span};
+use cubecl::prelude::*;
+
+/// The better of two extremes. A NaN is one that has propagated.
+struct Better<const IS_LOWEST: bool>;
+
+fn propagating(stored: DType) -> Elements {
+    Elements { stored, inputs: 1, masked: false, nan: NanPolicy::Propagate }
+}
+
+#[cube]
+impl<const IS_LOWEST: bool> MapCells for Better<IS_LOWEST> {
+    fn of_cells(a: &Cell, b: &Cell, _list: &[u32], #[comptime] types: Types) -> Mapped {
+        let end = comptime!(if IS_LOWEST { End::Lowest } else { End::Highest });
+        let elements = comptime!(propagating(types.common));
+        let is_beaten = wide::less(&extreme::key(&a.words, end, elements), &extreme::key(&b.words, end, elements));
+        let better = wide::choose(select(a.missing, true, select(b.missing, false, is_beaten)), &b.words, &a.words);
+        Mapped {
+            value: element::convert(&better, types.common, types.out),
+            missing: select(a.missing, b.missing, false),
+        }
+    }
+}
+
+/// Writes those of each window of `len` along an array's last axis.
+pub fn write_extremes(
+    gpu: &Gpu,
+    array: &Array,
+    reduction: Reduction,
+    goal: Goal,
+    len: usize,
+    target: &Target,
+) -> Result<()> {
+    let end = if reduction == Reduction::Min { End::Lowest } else { End::Highest };
+    let (prefixes, dtype) = (Prefixes::of_extreme(reduction, end, goal), goal.recipe.elements.stored);
+    let (last, results) = (target.kept, target.layout.shape[target.kept]);
+    let (lanes, along) =
+        (target.layout.len() / results, |layout: &Layout, start, len| layout.sliced(last, Span::run(start, len)));
+    array.cache(gpu)?;
+    // A stretch of results at a time bounds the memory for the extremes that they are made from.
+    for some in runs_of(0..results, (gpu.portion_len(dtype) / lanes).max(len)) {
+        gpu.report_progress(some.start, results)?;
+        let part = along(&array.layout, some.start, some.len() + len - 1);
+        let (packed, chunks, tail) = (Layout::packed(&part.shape), part.shape[last] / len, part.shape[last] % len);
+        let (mut job, blank) = (Job::new(gpu, 0)?, || Blank::new(gpu, dtype, packed.len(), array.is_masked()));
+        let (forward, backward) = (blank()?, blank()?);
+        let mut run = |blank: &Blank, view: &dyn Fn(&Layout) -> Layout| {
+            prefixes.write(&mut job, &array.viewed(view(&part)), None, &Target::new(blank, view(&packed)))
+        };
+        run(&forward, &|layout| layout.chunked(last, 0, chunks, len))?;
+        run(&forward, &|layout| along(layout, chunks * len, tail))?;
+        run(&backward, &|layout| layout.chunked(last, 0, chunks, len).sliced(last + 1, Span::reversed(len)))?;
+        let (firsts, lasts) = (along(&packed, 0, some.len()), along(&packed, len - 1, some.len()));
+        let region = Region::new(&[&firsts, &lasts], &along(&target.layout, some.start, some.len()), &[], false);
+        let fill = if end == End::Lowest { Blank::fill::<Better<true>> } else { Blank::fill::<Better<false>> };
+        fill(
+            target.blank,
+            &mut job,
+            &[backward.reader(gpu), forward.reader(gpu)],
+            region,
+            &Mapping::new(dtype, goal.out),
+        )?;
+        job.finish()?;
+    }
+    Ok(())
+}

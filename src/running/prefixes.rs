@@ -1,0 +1,175 @@
+//! Runs a state along lanes, a sheet at a time, and writes its result at each position. See `kernels/running`.
+
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu, Job, Target};
+use crate::kernels::launch::Buffer;
+use crate::kernels::running::{Contents, Layout as StateLayout, Running};
+use crate::kernels::sheet::Sheet;
+use crate::kernels::state::{Component, Counter, Goal};
+use crate::plan::tuning::SUM_WORDS;
+use crate::plan::{Cutting, runs_of};
+use crate::reduction::{Groups, Options, Reduction, Request, Sheets, Task, sheet_type, with_axis_last};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Layout, Span, resolve_axes};
+use std::ops::Range;
+
+/// A state counts its elements in one word.
+const MOST_ELEMENTS: usize = u32::MAX as usize;
+
+/// A reduction that is to run along an axis.
+pub struct Prefixes {
+    reduction: Reduction,
+    running: Running,
+}
+
+/// The one axis that options name, by default the first.
+pub fn axis_of(shape: &[usize], options: &Options) -> Result<usize> {
+    if options.chunks.is_some() || options.keep_dims {
+        return Err(Error::Options("a running statistic takes no chunks, and keeps its axis anyway".into()));
+    }
+    match resolve_axes(options.axes.as_deref().unwrap_or(&[0]), shape)?[..] {
+        [axis] => Ok(axis),
+        _ => Err(Error::Axis("a running statistic runs along exactly one axis".into())),
+    }
+}
+
+/// The reverse of [`with_axis_last`].
+pub fn with_last_axis_at(array: &Array, axis: usize) -> Array {
+    let mut order: Vec<usize> = (0..array.shape().len() - 1).collect();
+    order.insert(axis, order.len());
+    array.viewed(array.layout.permuted(&order))
+}
+
+/// What a reduction's results are to be, for states that hold at most so many elements.
+pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &Options) -> Result<Goal> {
+    let dtype = array.dtype();
+    if dtype.is_complex() {
+        return Err(Error::Type(
+            Remedy::TakeMagnitudes.after("running statistics of complex numbers are not supported"),
+        ));
+    }
+    if elements > MOST_ELEMENTS {
+        return Err(Error::TooLarge(format!("a run of {elements} elements, and the limit is 2^32 - 1")));
+    }
+    let request = Request { dtype, masked: array.is_masked(), empty: false, uneven: true, options };
+    let (_, mut goal) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
+    goal.recipe.elements.stored = sheet_type(dtype);
+    Ok(goal)
+}
+
+impl Prefixes {
+    /// Of sums, or of a count, in a `window` or else from the start. This reads the array, whose last axis they run along,
+    /// to find how long a sum must be.
+    pub fn of_totals(
+        gpu: &Gpu,
+        array: &Array,
+        reduction: Reduction,
+        goal: Goal,
+        window: Option<usize>,
+        options: &Options,
+    ) -> Result<Self> {
+        let sheets = Sheets::of_rows(&[array]);
+        sheets.cache(gpu)?;
+        let bits = sheets.used_bits(gpu, false)?.pop().unwrap_or_default();
+        let sign_bits = 1;
+        let needed = bits.len + window.unwrap_or(sheets.length()).next_power_of_two().ilog2() as usize + sign_bits;
+        let sum_words = SUM_WORDS.into_iter().find(|words| 32 * words >= needed).expect("the last holds any sum");
+        let contents = Contents::Totals {
+            sum_words: if goal.digits > 0 { sum_words } else { 0 },
+            has_squares: goal.spread,
+            has_counts: !bits.is_finite() || bits.has_missing && window.is_some() || goal.digits == 0,
+        };
+        debug_assert!(goal.recipe.has(Component::Count(Counter::Used)));
+        let running = Running {
+            layout: StateLayout { elements: goal.recipe.elements, contents },
+            goal,
+            lowest_bit: bits.lowest,
+            window,
+            keeps_gaps: window.is_none(),
+            scale: options.decimals.map(|decimals| decimals.scale),
+        };
+        Ok(Self { reduction, running })
+    }
+
+    /// Of the extreme so far, in the type that kernels read. It is missing until an element is not.
+    pub fn of_extreme(reduction: Reduction, end: crate::exact::End, goal: Goal) -> Self {
+        let layout = StateLayout { elements: goal.recipe.elements, contents: Contents::Extreme(end) };
+        let goal = Goal { out: layout.elements.stored, ..goal };
+        Self {
+            reduction,
+            running: Running { layout, goal, lowest_bit: 0, window: None, keeps_gaps: false, scale: None },
+        }
+    }
+
+    fn state_bytes(&self) -> usize {
+        4 * self.running.layout.words()
+    }
+
+    fn cutting(&self, gpu: &Gpu) -> Cutting {
+        let types: [DType; 2] = [self.running.layout.elements.stored, self.running.goal.out];
+        let most_elements = gpu.portion_len(types[0]).min(gpu.portion_len(types[1]));
+        Cutting::new(gpu.tuning(), most_elements, self.running.turns(), self.state_bytes())
+    }
+
+    /// Writes the results along an array's last axis, or within each group of its only one.
+    pub fn write(&self, job: &mut Job, array: &Array, groups: Option<&Groups>, target: &Target) -> Result<()> {
+        let (last, cutting) = (array.shape().len() - 1, self.cutting(job.gpu));
+        let part = |start: usize, len: usize| array.viewed(array.layout.sliced(last, Span::run(start, len)));
+        let (filling, sheets) = match (self.running.window, groups) {
+            (Some(len), _) => {
+                let (head, results) = (part(0, len - 1), array.shape()[last] + 1 - len);
+                (Some(Sheets::of_rows(&[&head, &head])), Sheets::of_rows(&[&part(len - 1, results), &part(0, results)]))
+            }
+            (None, Some(_)) => (None, Sheets::of_columns(array, groups, 0)),
+            (None, None) => (None, Sheets::of_rows(&[array])),
+        };
+        for lanes in runs_of(0..sheets.lanes(), cutting.most_segments) {
+            let carried = job.gpu.scratch_zeroed(lanes.len() * self.state_bytes())?;
+            if let Some(filling) = &filling {
+                self.run(job, filling, lanes.clone(), &carried, None)?;
+            }
+            self.run(job, &sheets, lanes, &carried, Some(target))?;
+        }
+        Ok(())
+    }
+
+    /// Without a target, it only fills windows.
+    fn run(
+        &self,
+        job: &mut Job,
+        sheets: &Sheets,
+        lanes: Range<usize>,
+        carried: &Buffer,
+        target: Option<&Target>,
+    ) -> Result<()> {
+        let (running, formula) = (&self.running, self.reduction.descriptor());
+        sheets.for_each(job, lanes, self.cutting(job.gpu), |job, sheet| {
+            let slots = self.starting_states(job, sheet, carried, target.is_none())?;
+            let run = |job: &mut Job, output: Option<&_>| {
+                job.run(|launch| formula.on_device().run_segments(launch, sheet, running, &slots, carried, output))
+            };
+            let Some(target) = target else { return run(job, None) };
+            target.write(job, &sheet.rectangle, running.loading(sheet).vector, |job, output| run(job, Some(output)))
+        })
+    }
+
+    /// The state that each segment of a sheet starts from.
+    fn starting_states(&self, job: &mut Job, sheet: &Sheet, carried: &Buffer, is_filling: bool) -> Result<Buffer> {
+        let bytes = sheet.segments() * self.state_bytes();
+        let mut slots = job.gpu.scratch(bytes)?;
+        job.run(|launch| launch.total_segments(sheet, &self.running, carried, &slots, is_filling))?;
+        for step in 0..sheet.longest().next_power_of_two().ilog2() {
+            let doubled = job.gpu.scratch(bytes)?;
+            job.run(|launch| launch.double_prefixes(sheet, self.running.layout, &slots, &doubled, 1 << step))?;
+            slots = doubled;
+        }
+        Ok(slots)
+    }
+}
+
+/// An array with an axis moved to the end, and the layout of a packed result that has so many places along that.
+pub fn lanes_of(array: &Array, axis: usize, places: usize) -> (Array, Layout) {
+    let lanes = with_axis_last(array, axis);
+    let layout = Layout::packed(&[&lanes.shape()[..lanes.shape().len() - 1], &[places]].concat());
+    (lanes, layout)
+}
