@@ -342,7 +342,79 @@ def matmul() -> None:
     found, (ours, built_in) = nu(f"{setup}; [{corner} (race 3 {{ $x | gpu matmul $x }} {{ $m | matrix multiply $m }})]")
     assert found == float(sum(Fraction(a) * Fraction(b) for a, b in zip(matrix[0], matrix[:, 0], strict=True)))
     compare("float64 matrix product, 512 × 512", ours, "`matrix multiply`", built_in)
-    compare("the same", ours, "NumPy's BLAS", seconds(lambda: matrix @ matrix))
+    resident("the same", "let x = gpu open m.npy | gpu upload", "$x | gpu matmul $x", lambda: matrix @ matrix)
+
+    samples = RANDOM.standard_normal((30000, 64), dtype=np.float32)
+    np.save("m.npy", samples)
+    setup, job = "let x = gpu open m.npy | gpu upload", "$x | gpu covariance --sample"
+    a, b = ([Fraction(float(value)) for value in samples[:, column]] for column in (0, 63))
+    exact = (sum(x * y for x, y in zip(a, b, strict=True)) - sum(a) * sum(b) / Fraction(len(a))) / (len(a) - 1)
+    assert nu(f"{setup}; {job} | gpu slice 0 63") == np.float32(float(exact))
+    resident("covariance of 30,000 × 64 float32", setup, job, lambda: np.cov(samples, rowvar=False))
+
+
+def resident(what: str, setup: str, job: str, theirs: Callable[[], object]) -> None:
+    """As `against`, for data that are uploaded first."""
+    turns = [(nu(f"{setup}; race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(5)]
+    ours, numpys = (statistics.median(times) for times in zip(*turns, strict=True))
+    compare(what, ours, "NumPy", numpys)
+
+
+def orders() -> None:
+    """Order and running statistics of resident data."""
+    data = RANDOM.standard_normal(2**24, dtype=np.float32)
+    ordered, fractions = np.sort(data), [0.5, 0.95, 0.99]
+    odd = {"sorted": ordered, "constant": np.full_like(data, 0.1), "two-valued": np.sign(data)}
+    for name, array in {"x": data, **odd}.items():
+        np.save(f"{name}.npy", array)
+    setup = "let x = gpu open x.npy | gpu upload"
+    jobs: list[tuple[str, str, Callable[[], object]]] = [
+        ("three quantiles", f"gpu quantile {fractions}", lambda: np.quantile(data, fractions)),
+        ("the top 10", "gpu arg-top 10", lambda: np.argpartition(data, -10)[-10:]),
+        ("a histogram of 100 bins", "gpu histogram --bins 100", lambda: np.histogram(data, 100)),
+        ("the cumulative sum", "gpu cumsum", lambda: np.cumsum(data)),
+    ]
+    quantiles, best, bins, sums = nu(
+        f"{setup}; [{' '.join(f'($x | {job})' for _, job, _ in jobs[:3])} ($x | gpu cumsum | gpu slice -1)] | gpu download"
+    )
+    for found, fraction in zip(quantiles, fractions, strict=True):
+        rank, weight = divmod(Fraction(str(fraction)) * (data.size - 1), 1)
+        low, high = (Fraction(float(value)) for value in ordered[rank : rank + 2])
+        assert found == np.float32(float(low + (high - low) * weight))
+    assert list(data[best]) == list(ordered[:-11:-1]) and sums == np.float32(math.fsum(data))
+    edges = [row["from"] for row in bins] + [bins[-1]["to"]]
+    assert [row["count"] for row in bins] == list(np.histogram(data.astype(float), edges)[0])
+    for what, job, theirs in jobs:
+        resident(f"{what} of 2^24 float32", setup, f"$x | {job}", theirs)
+        for name in odd:
+            both = f"{setup}; let y = gpu open {name}.npy | gpu upload"
+            beside(f"the same of {name} data", f"$y | {job}", "random data", f"$x | {job}", both)
+    for command in ("sum", "variance", "max"):
+        long, short = (f"$x | gpu {command} --window {length}" for length in (10000, 10))
+        beside(f"{command} of windows of 10,000", long, "windows of 10", short, setup)
+
+
+def db_benchmark() -> None:
+    """Questions 6 and 8 of the group-by task of db-benchmark, at 10 million rows and 100 groups."""
+    rows = 10**7
+    keys = {name: RANDOM.integers(1, count + 1, rows) for name, count in (("id4", 100), ("id5", 100), ("id6", 10**5))}
+    frame = pl.DataFrame({**keys, "v3": RANDOM.uniform(0, 100, rows).round(6)})
+    frame.write_parquet("x.parquet")
+    both = (
+        "let x = gpu open x.parquet | gpu select id4 id5 v3;"
+        "$x | gpu median --by [id4 id5] | merge ($x | gpu stddev --sample --by [id4 id5] | select v3 | rename sd)"
+    )
+    first = np.sort(frame.filter(id4=frame["id4"][0], id5=frame["id5"][0])["v3"])
+    median, spread = nu(f"{both} | [$in.0.v3 $in.0.sd]")
+    assert median == float(sum(map(Fraction, first[[(first.size - 1) // 2, first.size // 2]])) / 2)
+    assert math.isclose(spread, first.std(ddof=1), rel_tol=1e-14)
+    spreads = scan("x.parquet").group_by("id4", "id5").agg(median=pl.col("v3").median(), sd=pl.col("v3").std())
+    against("median and stddev by two keys", both, "Polars", spreads.collect)
+    largest = "gpu open x.parquet | gpu select id6 v3 | gpu top 2 v3 --by id6"
+    expected = list(frame.filter(id6=frame["id6"][0])["v3"].sort(descending=True)[:2])
+    assert nu(f"{largest} | [($in | length) ($in | first 2).v3]") == [2 * 10**5, expected]
+    pairs = scan("x.parquet").group_by("id6").agg(pl.col("v3").top_k(2)).explode("v3")
+    against("largest two by key", largest, "Polars", pairs.collect)
 
 
 def write_blocks(name: str, count: int, block: Callable[[int], np.ndarray]) -> None:
@@ -377,8 +449,8 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        on_tables = (tables, snappy, tpch, growth)
-        for section in (pipes, latency, npy, checkpoints, cliffs, *on_tables, matmul, stream, difference):
+        on_tables = (tables, snappy, tpch, db_benchmark, growth)
+        for section in (pipes, latency, npy, checkpoints, cliffs, *on_tables, orders, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 

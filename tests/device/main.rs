@@ -4,6 +4,7 @@
 
 mod accumulator;
 mod arrays;
+mod cases;
 mod data;
 mod decimals;
 mod deferred;
@@ -20,13 +21,17 @@ mod layouts;
 mod library;
 mod memory;
 mod oracle;
+mod order;
+mod pairs;
 mod products;
 mod released;
+mod running;
 mod statistics;
 mod streams;
 mod summaries;
 mod sums;
 mod table_files;
+mod table_statistics;
 mod tables;
 mod transcendental;
 mod whole_numbers;

@@ -13,6 +13,11 @@ fn statistics_and_groups() {
 }
 
 #[test]
+fn order_running_and_paired_statistics() {
+    Shell::new().check(include_str!("cases/order.txt"));
+}
+
+#[test]
 fn views_and_arithmetic() {
     Shell::new().check(include_str!("cases/arrays.txt"));
 }

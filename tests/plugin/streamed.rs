@@ -37,6 +37,26 @@ fn every_kind_of_command_takes_a_streamed_table() {
 }
 
 #[test]
+fn statistics_of_a_streamed_table() {
+    let shell = Shell::new();
+    write_large(&shell);
+    shell.check(
+        "gpu open large.csv | gpu quantile [0.5 0.999] -n | gpu download
+         => [[quantile n x]; [0.5 499.5 4.75] [0.999 998.001 9.25]]
+         let n = gpu open large.csv | gpu get n; [($n | gpu median) ($n | gpu arg-top 2 | gpu download) ($n | gpu histogram --bins 2).count]
+         => [499.5 [999 1999] [625000 625000]]
+         gpu open large.csv | gpu where n < 5 | gpu select k n | gpu top 1 n --by k
+         => [[k n]; ['site 0' 3] ['site 1' 4] ['site 2' 2]]
+         let t = gpu open large.csv | gpu select n x; [($t | gpu median --axis 1 | gpu slice -1) ($t | gpu median --all) ($t | gpu mean --weights n).x]
+         => [504.125 9.25 4.766516516516517]
+         gpu open large.csv | gpu cumsum -n --by k | gpu slice (-1..) | gpu download
+         => [[k n x]; ['site 0' 208541250 1983125.0]]
+         gpu open large.csv | gpu covariance -n
+         => [[column n x]; [n 83333.25 8.25] [x 8.25 8.25]]",
+    );
+}
+
+#[test]
 fn rows_and_columns_of_a_streamed_table() {
     let shell = Shell::new();
     write_large(&shell);

@@ -133,7 +133,8 @@ fn test(bracket: &Bracket, keyed: &Keyed) -> Hit {
 #[cube]
 pub fn find(brackets: &Brackets, own: &Own, keyed: &Keyed) -> Hit {
     let words = comptime!(keyed.key.len());
-    if comptime!(own.held.is_empty()) {
+    let held = comptime!(own.held.len());
+    if comptime!(held == 0) {
         let mut low = own.first;
         let mut high = own.end;
         while high - low > 1 {
@@ -147,7 +148,7 @@ pub fn find(brackets: &Brackets, own: &Own, keyed: &Keyed) -> Hit {
     } else {
         let mut hit = test(own.held.index(0usize), keyed);
         #[unroll]
-        for place in 1..comptime!(own.held.len()) {
+        for place in 1..held {
             let other = test(own.held.index(place), keyed);
             let offset = wide::choose(other.is_inside, &other.offset, &hit.offset);
             wide::assign(&mut hit.offset, &offset);
