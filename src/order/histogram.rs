@@ -43,7 +43,7 @@ fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts
     for lanes in runs_of(0..sheets.lanes(), (Tallies::most(gpu) / bins).max(1)) {
         let (mut tallies, first) = (Tallies::new(lanes.len() * bins), lanes.start * bins);
         sheets.for_each(&mut job, lanes, sheets.cutting(gpu, SEARCH_TURNS), |job, sheet| {
-            let counters = tallies.with_room(job, sheet.rectangle.elements())?;
+            let counters = tallies.with_room(job, sheet)?;
             job.run(|launch| launch.count_bins(sheet, keys, thresholds, counters))
         })?;
         counts[first..].iter_mut().zip(tallies.totals(&mut job)?).for_each(|(count, more)| *count += more);

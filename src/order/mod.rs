@@ -14,12 +14,14 @@
 //! # Ok::<(), nu_plugin_gpu::Error>(())
 //! ```
 
+mod bracket;
 mod edges;
 mod fractions;
 mod histogram;
 mod passes;
 mod picker;
 mod quantile;
+mod select;
 mod selected;
 mod selection;
 mod tallies;

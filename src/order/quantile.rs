@@ -1,8 +1,9 @@
 use super::fractions::{Fractions, Method, Place};
 use super::passes::Passes;
 use super::picker::{Pick, Picker, arranged};
+use super::select::select;
 use super::selected::find;
-use super::selection::{Wanted, select};
+use super::selection::Wanted;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::kernels::order::keys::Keys;
@@ -50,7 +51,10 @@ impl Wanted for Quantiles<'_> {
 fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType> {
     check_ordered(dtype, NAME)?;
     match options.out_dtype {
-        _ if options.has_unit => Ok(DType::Int64),
+        Some(_) if options.has_unit => {
+            Err(Error::Type(Remedy::KeepResultType.after(format!("a {NAME} that has a unit is a whole number"))))
+        }
+        None if options.has_unit => Ok(DType::Int64),
         None if method == Method::Linear => Ok(dtype.fractional()),
         None => Ok(dtype),
         Some(out) if out.is_integer() => {
@@ -61,7 +65,7 @@ fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType>
 }
 
 /// For each input, a matrix with a row for each lane and a column for each quantile. Each input has its options, which
-/// agree about NaN. Only those of a linear method may be of decimals.
+/// agree about NaN. Only a linear method takes decimals.
 pub fn quantiles_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,

@@ -4,17 +4,18 @@
 //! parts that hold a wanted rank become the next brackets. Once few keys are left in them, a last pass collects those, and
 //! they are sorted. A bracket whose keys are all equal needs neither.
 
-use super::passes::{Extent, Passes};
+use super::bracket::Bracket;
+use super::passes::Extent;
 use super::selected::{Run, Selected};
 use super::tallies::Tallies;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Job};
 use crate::kernels::launch::Buffer;
 use crate::kernels::order::brackets::{Entry, Table};
-use crate::kernels::order::keys::{Keys, POSITION_WORDS};
+use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::Found;
 use crate::kernels::order::{Runs, count};
-use crate::plan::{Cutting, tuning::*};
+use crate::plan::tuning::{BRACKET_COUNTERS, SEARCH_TURNS, SORTED_RUN};
 use crate::reduction::{Sheets, sheet_type};
 use crate::shape::DType;
 use std::ops::Range;
@@ -31,43 +32,6 @@ pub trait Wanted {
     fn ranks(&self, values: u64, ranks: &mut Vec<u64>);
 }
 
-#[derive(Clone, Copy)]
-struct Bracket {
-    low: u128,
-    high: u128,
-    /// The lane's keys that lie below it, and inside it. Before the first pass, the second is only an upper bound.
-    below: u64,
-    count: u64,
-    lane: u32,
-    /// Those that it has in this pass: none, or a power of two.
-    counters: u32,
-}
-
-impl Bracket {
-    fn bits(&self) -> u32 {
-        u128::BITS - (self.high - self.low).leading_zeros()
-    }
-
-    /// The bits of a key that its counters do not tell apart.
-    fn shift(&self) -> u32 {
-        self.bits() - self.counters.ilog2()
-    }
-
-    /// Gives it at most so many counters, and no more than it has keys for.
-    fn count_with(&mut self, counters: usize) {
-        self.counters = 1 << counters.ilog2().min(self.bits());
-    }
-
-    /// The keys of one of its counters.
-    fn part(&self, counter: usize) -> (u128, u128) {
-        if self.counters == 1 {
-            return (self.low, self.high);
-        }
-        let low = self.low + ((counter as u128) << self.shift());
-        (low, low.saturating_add((1 << self.shift()) - 1).min(self.high))
-    }
-}
-
 enum Stage {
     Counting { table: Table, tallies: Tallies, bounds: Buffer },
     Collecting { table: Table, runs: Runs },
@@ -75,7 +39,7 @@ enum Stage {
 }
 
 /// The work on a slab of lanes.
-struct Selection<'a> {
+pub struct Selection<'a> {
     wanted: &'a dyn Wanted,
     keys: Keys,
     lanes: Range<usize>,
@@ -89,7 +53,7 @@ struct Selection<'a> {
 }
 
 /// The keys that a slab may sort.
-fn most_sorted(gpu: &Gpu) -> u64 {
+pub fn most_sorted(gpu: &Gpu) -> u64 {
     (gpu.tuning().scratch_bytes / 8) as u64
 }
 
@@ -116,7 +80,7 @@ fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result
 
 impl<'a> Selection<'a> {
     /// No wanted key of a lane lies above its ceiling.
-    fn new(
+    pub fn new(
         gpu: &Gpu,
         wanted: &'a dyn Wanted,
         extent: &Extent,
@@ -136,19 +100,29 @@ impl<'a> Selection<'a> {
         Ok(Self { wanted, keys, lanes, elements, values: Vec::new(), with_nan: Vec::new(), brackets, stage })
     }
 
-    fn is_done(&self) -> bool {
+    pub fn is_done(&self) -> bool {
         matches!(self.stage, Stage::Sorted(_))
     }
 
-    fn push(&mut self, gpu: &Gpu, sheets: &Sheets) -> Result<()> {
+    pub fn is_counting(&self) -> bool {
+        matches!(self.stage, Stage::Counting { .. })
+    }
+
+    /// For each lane that has as many values as are wanted, a key that none of those lies above.
+    pub fn ceilings(&self) -> impl Iterator<Item = (usize, u128)> {
+        let highest = self.brackets.iter().map(|bracket| (bracket.lane as usize, bracket.high));
+        highest.filter(|&(lane, _)| self.values[lane] >= self.wanted.most() as u64)
+    }
+
+    /// Adds some positions of its lanes to this pass.
+    pub fn push(&mut self, gpu: &Gpu, sheets: &Sheets) -> Result<()> {
         let (keys, lanes) = (self.keys, self.lanes.clone());
-        let cutting =
-            |table: &Table| -> Cutting { sheets.cutting(gpu, if table.held() == 0 { SEARCH_TURNS } else { 1 }) };
+        let cutting = |table: &Table| sheets.cutting(gpu, if table.held() == 0 { SEARCH_TURNS } else { 1 });
         let mut job = Job::new(gpu, self.elements as usize)?;
         match &mut self.stage {
             Stage::Counting { table, tallies, bounds } => {
                 sheets.for_each(&mut job, lanes, cutting(table), |job, sheet| {
-                    let counters = tallies.with_room(job, sheet.rectangle.elements())?;
+                    let counters = tallies.with_room(job, sheet)?;
                     job.run(|launch| launch.count_keys(sheet, keys, table, counters, bounds))
                 })
             }
@@ -160,11 +134,12 @@ impl<'a> Selection<'a> {
         job.finish().map(drop)
     }
 
-    fn end_pass(&mut self, gpu: &Gpu) -> Result<()> {
+    pub fn end_pass(&mut self, gpu: &Gpu) -> Result<()> {
         if self.is_done() {
             return Ok(());
         }
         let mut job = Job::new(gpu, 0)?;
+        // It is done, with no keys to sort, unless another stage follows.
         match std::mem::replace(&mut self.stage, Stage::Sorted(gpu.scratch_zeroed(4 * self.keys.words())?)) {
             Stage::Counting { tallies, bounds, .. } => {
                 self.narrow(&tallies.totals(&mut job)?, &job.read_words(bounds)?)?;
@@ -234,36 +209,39 @@ impl<'a> Selection<'a> {
     fn plan_pass(&mut self, gpu: &Gpu) -> Result<()> {
         let total: u64 = self.run_lengths().sum();
         let fits = total <= most_sorted(gpu).max(self.wanted.most() as u64 + SORTED_RUN);
-        let is_long =
-            |bracket: &Bracket| bracket.low < bracket.high && bracket.count > if fits { SORTED_RUN } else { 1 };
-        let long = self.brackets.iter().filter(|bracket| is_long(bracket));
-        let comparisons: u64 =
-            long.clone().map(|bracket| bracket.count * u64::from(bracket.count.ilog2().pow(2)) / 2).sum();
-        if comparisons > 0 && (!fits || comparisons > self.elements.max(gpu.tuning().trifling_sort))
-            || !fits && long.clone().count() > 0
-        {
-            let share = (Tallies::most(gpu) / long.count()).clamp(2, BRACKET_COUNTERS);
+        let short = if fits { SORTED_RUN } else { 1 };
+        let is_long = |bracket: &Bracket| bracket.low < bracket.high && bracket.count > short;
+        let long: Vec<u64> = self.brackets.iter().filter(|own| is_long(own)).map(|bracket| bracket.count).collect();
+        // A step of the sort takes half as many comparisons for a key as there are steps.
+        let comparisons: u64 = long.iter().map(|count| count * u64::from(count.ilog2().pow(2)) / 2).sum();
+        let sorting_pays = fits && comparisons <= self.elements.max(gpu.tuning().trifling_sort);
+        if !sorting_pays && !long.is_empty() {
+            let share = (Tallies::most(gpu) / long.len()).clamp(2, BRACKET_COUNTERS);
             for bracket in self.brackets.iter_mut().filter(|bracket| is_long(bracket)) {
                 bracket.count_with(share.min(bracket.count as usize));
             }
             self.stage = counting(gpu, self.lanes.len(), self.keys, &self.brackets)?;
         } else if total > 0 {
-            let mut end = 0;
-            let entries = self.brackets.iter().filter_map(|bracket| {
-                let (low, ranks) = self.collected(bracket)?;
-                let len = (ranks.end - ranks.start) as usize;
-                end += len;
-                Some(Entry { lane: bracket.lane as usize, low, high: bracket.high, at: end - len, detail: len })
-            });
-            let table = table(gpu, self.lanes.len(), self.keys, entries)?;
-            let runs = Runs {
-                keys: gpu.scratch(4 * self.keys.words() * end)?,
-                owners: gpu.scratch(4 * end)?,
-                offered: gpu.scratch_zeroed(4 * self.run_lengths().count())?,
-            };
-            self.stage = Stage::Collecting { table, runs };
+            self.stage = self.collecting(gpu)?;
         }
         Ok(())
+    }
+
+    fn collecting(&self, gpu: &Gpu) -> Result<Stage> {
+        let mut end = 0;
+        let entries = self.brackets.iter().filter_map(|bracket| {
+            let (low, ranks) = self.collected(bracket)?;
+            let (at, len) = (end, (ranks.end - ranks.start) as usize);
+            end += len;
+            Some(Entry { lane: bracket.lane as usize, low, high: bracket.high, at, detail: len })
+        });
+        let table = table(gpu, self.lanes.len(), self.keys, entries)?;
+        let runs = Runs {
+            keys: gpu.scratch(4 * self.keys.words() * end)?,
+            owners: gpu.scratch(4 * end)?,
+            offered: gpu.scratch_zeroed(4 * self.run_lengths().count())?,
+        };
+        Ok(Stage::Collecting { table, runs })
     }
 
     fn sort(&self, job: &mut Job, mut runs: Runs) -> Result<Buffer> {
@@ -283,7 +261,7 @@ impl<'a> Selection<'a> {
         Ok(runs.keys)
     }
 
-    fn finish(self) -> Selected {
+    pub fn finish(self) -> Selected {
         let mut end = 0;
         let run = |bracket: &Bracket| {
             let lane = bracket.lane as usize;
@@ -302,89 +280,4 @@ impl<'a> Selection<'a> {
         let Stage::Sorted(sorted) = self.stage else { unreachable!("it is done") };
         Selected { keys: self.keys, lanes: self.lanes, values: self.values, runs, sorted }
     }
-}
-
-/// Cuts an input's lanes so that the keys that each slab must sort fit.
-fn slabs(gpu: &Gpu, extent: &Extent, wanted: usize) -> Vec<Range<usize>> {
-    // A lane's brackets take as much memory as a few keys.
-    const LEAST: u64 = 8;
-    let (mut slabs, mut start, mut room) = (Vec::new(), 0, most_sorted(gpu));
-    for lane in 0..extent.lanes {
-        let length = extent.length(lane);
-        let needed = (if length <= SORTED_RUN { length } else { length.min(2 * wanted as u64) }).max(LEAST);
-        if needed > room && lane > start {
-            slabs.push(start..lane);
-            (start, room) = (lane, most_sorted(gpu));
-        }
-        room = room.saturating_sub(needed);
-    }
-    slabs.extend((start < extent.lanes).then_some(start..extent.lanes));
-    slabs
-}
-
-/// For the first ranks of long lanes, a key for each that none of them lies above: that of the same rank in a sample. The
-/// first pass then counts few keys, and atomic additions are most of its work.
-fn ceilings(
-    gpu: &Gpu,
-    wanted: &dyn Wanted,
-    extent: &Extent,
-    sheets: &Sheets,
-    lanes: &Range<usize>,
-) -> Result<Vec<Option<u128>>> {
-    let (step, mut ceilings) = (gpu.tuning().sample_step, vec![None; lanes.len()]);
-    let pays =
-        wanted.keys(sheets.dtype()).has_position && sheets.length() / (step * SAMPLE_GAIN) >= wanted.most().max(step);
-    let Some(sample) = sheets.sample(step).filter(|_| pays) else { return Ok(ceilings) };
-    let mut selection = Selection::new(gpu, wanted, &Extent::of(extent.dtype, &sample), lanes.clone(), |_| None)?;
-    while matches!(selection.stage, Stage::Counting { .. }) {
-        selection.push(gpu, &sample)?;
-        selection.end_pass(gpu)?;
-    }
-    for bracket in
-        selection.brackets.iter().filter(|bracket| selection.values[bracket.lane as usize] >= wanted.most() as u64)
-    {
-        let of_value = bracket.high >> (32 * POSITION_WORDS) << (32 * POSITION_WORDS);
-        ceilings[bracket.lane as usize] =
-            Some(of_value | u128::from((bracket.high as u64).saturating_mul(step as u64)));
-    }
-    Ok(ceilings)
-}
-
-/// Gives `take` what is found in each slab of each input, in order, with the number of the input.
-pub fn select(
-    gpu: &Gpu,
-    passes: &mut dyn Passes,
-    extents: &[Extent],
-    wanted: &dyn Wanted,
-    take: &mut dyn FnMut(usize, Selected) -> Result<()>,
-) -> Result<()> {
-    // Where a pass reads every lane, all the slabs go through it together.
-    let mut together: Vec<Vec<Selection>> = Vec::new();
-    for (input, extent) in extents.iter().enumerate() {
-        together.push(Vec::new());
-        for lanes in slabs(gpu, extent, wanted.most()) {
-            let Some(sheets) = passes.at_hand(input) else {
-                together[input].push(Selection::new(gpu, wanted, extent, lanes, |_| None)?);
-                continue;
-            };
-            sheets.cache(gpu)?;
-            let ceilings = ceilings(gpu, wanted, extent, sheets, &lanes)?;
-            let mut selection = Selection::new(gpu, wanted, extent, lanes, |lane| ceilings[lane])?;
-            while !selection.is_done() {
-                selection.push(gpu, sheets)?;
-                selection.end_pass(gpu)?;
-            }
-            take(input, selection.finish())?;
-        }
-    }
-    while !together.iter().flatten().all(Selection::is_done) {
-        passes.pass(gpu, &mut |gpu, input, sheets| {
-            together[input].iter_mut().try_for_each(|slab| slab.push(gpu, sheets))
-        })?;
-        together.iter_mut().flatten().try_for_each(|slab| slab.end_pass(gpu))?;
-    }
-    for (input, slabs) in together.into_iter().enumerate() {
-        slabs.into_iter().try_for_each(|slab| take(input, slab.finish()))?;
-    }
-    Ok(())
 }

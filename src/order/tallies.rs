@@ -3,6 +3,8 @@
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
 use crate::kernels::order::Counters;
+use crate::kernels::sheet::Sheet;
+use crate::plan::THREADS;
 use crate::plan::tuning::{COPIED_COUNTERS, COUNTER_COPIES};
 
 pub struct Tallies {
@@ -22,14 +24,14 @@ impl Tallies {
         gpu.tuning().scratch_bytes / size_of::<u32>()
     }
 
-    /// Counters that have room for so many more elements.
-    pub fn with_room(&mut self, job: &mut Job, elements: usize) -> Result<&Counters> {
+    /// Counters that have room for the elements of one more sheet.
+    pub fn with_room(&mut self, job: &mut Job, sheet: &Sheet) -> Result<&Counters> {
+        let elements = sheet.rectangle.elements();
         if self.on_device.as_ref().is_some_and(|(_, counted)| counted + elements > job.gpu.tuning().counted_elements) {
             self.empty(job)?;
         }
         if self.on_device.is_none() {
-            let (len, workgroups) =
-                (self.len, elements.div_ceil(job.gpu.tuning().segment_elements * crate::plan::THREADS));
+            let (len, workgroups) = (self.len, sheet.segments().div_ceil(THREADS));
             let copies = (COPIED_COUNTERS / len.max(1)).min(workgroups).clamp(1, COUNTER_COPIES);
             self.on_device = Some((Counters { buffer: job.gpu.scratch_zeroed(4 * len * copies)?, len, copies }, 0));
         }

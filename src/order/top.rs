@@ -1,7 +1,8 @@
 use super::passes::{Extent, Passes};
 use super::picker::{Pick, Picker, arranged};
+use super::select::select;
 use super::selected::find;
-use super::selection::{Wanted, select};
+use super::selection::Wanted;
 use crate::error::{Error, Result};
 use crate::exact::End;
 use crate::gpu::{Array, Gpu};

@@ -1,6 +1,6 @@
 //! The size of the digits that the lanes of a matrix product are cut into.
 
-use super::tuning::{MOST_THREAD_ROWS, SPLIT_BITS, THREAD_SUMS};
+use super::tuning::{PANEL_LANES, SPLIT_BITS, THREAD_SUMS};
 use crate::shape::MAX_ELEMENTS;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -35,6 +35,6 @@ impl Radix {
 
     /// The rows that a thread takes, a power of two.
     pub fn thread_rows(self, counts: [usize; 2]) -> usize {
-        1 << (THREAD_SUMS / (counts[0] + counts[1] - 1)).clamp(1, MOST_THREAD_ROWS).ilog2()
+        1 << (THREAD_SUMS / (counts[0] + counts[1] - 1)).clamp(1, PANEL_LANES).ilog2()
     }
 }

@@ -88,9 +88,10 @@ pub const SEARCH_TURNS: usize = 28;
 /// The most counters of a bracket. A lane with fewer elements than this has only one at its first count, because the
 /// leading bits of its keys tell little until their bounds are known.
 pub const BRACKET_COUNTERS: usize = 1 << 12;
-/// Workgroups share at most this many copies of the counters, ...
-pub const COUNTER_COPIES: usize = 32;
-/// ... which together have at most this many words.
+/// Workgroups share at most this many copies of the counters. It is prime, because a software driver's threads run
+/// workgroups that are a power of two apart, and a histogram takes twice as long if those meet.
+pub const COUNTER_COPIES: usize = 31;
+/// The most words of all those copies.
 pub const COPIED_COUNTERS: usize = 1 << 19;
 /// Sorting this many keys is quicker than counting them again.
 pub const SORTED_RUN: u64 = 32;
@@ -108,9 +109,10 @@ pub const SUM_WORDS: [usize; 9] = [2, 3, 4, 6, 10, 16, 24, 40, 68];
 
 /// The most bits of a lane that is cut into digits as a whole. The work goes with their square.
 pub const SPLIT_BITS: usize = 104;
-/// The ints that a thread has the registers for, and the most rows that it takes.
+/// The ints that a thread has the registers for.
 pub const THREAD_SUMS: usize = 32;
-pub const MOST_THREAD_ROWS: usize = 8;
+/// The lanes whose digits lie side by side, which are also the most rows that a thread takes.
+pub const PANEL_LANES: usize = 8;
 /// With fewer rows or columns than this, cutting the other side into digits takes longer than its dot products.
 pub const SPLIT_SIDE: usize = 8;
 
@@ -316,7 +318,7 @@ impl Tuning {
         trifling_sort: 1 << 16,
         counted_elements: u32::MAX as usize,
         split_products: 1 << 20,
-        product_threads: 16,
+        product_threads: 8,
         dispatch_elements: 1 << 24,
         loop_turns: 1 << 15,
         host_lanes: 64,

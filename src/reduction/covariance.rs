@@ -4,7 +4,7 @@ use super::digits::{Block, Factor, Product, Slice};
 use super::formulas::Reduction;
 use super::groups::Groups;
 use super::options::{Nan, Options};
-use super::sheets::{Sheets, sheet_type};
+use super::sheets::{Sheets, check_row_groups, sheet_type};
 use super::task::Request;
 use crate::error::{Error, Result};
 use crate::exact::{self, Dyadic, Moments};
@@ -61,6 +61,11 @@ struct Part<'a> {
     bounds: &'a [usize],
 }
 
+fn too_many_pairs(columns: usize, groups: usize) -> Error {
+    let within = if groups > 1 { format!(" in {groups} groups") } else { String::new() };
+    Error::TooLarge(format!("the pairs of {columns} columns{within} do not fit the host's memory"))
+}
+
 impl Pairs {
     /// Results are typed as the variances of `dtype`.
     pub fn new(relation: Relation, dtype: DType, scales: Vec<u32>, options: &Options) -> Result<Self> {
@@ -83,8 +88,7 @@ impl Pairs {
         let has_gaps = self.skips_nan || matrices.iter().any(Array::is_masked);
         let bytes = |groups: usize| Moments::bytes(width, has_gaps).saturating_mul(groups);
         if !self.room.fits(bytes(count), bytes(self.groups.len())) {
-            let what = if groups.is_some() { format!(" in {count} groups") } else { String::new() };
-            return Err(Error::TooLarge(format!("the pairs of {width} columns{what} do not fit the host's memory")));
+            return Err(too_many_pairs(width, count));
         }
         self.groups.resize_with(count, || Moments::new(width));
         matrices.iter().try_for_each(|matrix| matrix.cache(gpu))?;
@@ -241,12 +245,12 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
     };
     let (rows, width) = (matrix.shape()[0], matrix.shape()[1]);
     match &options.groups {
-        Some(groups) => super::sheets::check_row_groups(shape, groups, options)?,
+        Some(groups) => check_row_groups(shape, groups, options)?,
         None if rows == 0 => return Err(Error::Empty(name)),
         None => {}
     }
-    if Moments::bytes(width, false) == usize::MAX || !Room::default().fits(Moments::bytes(width, false), 0) {
-        return Err(Error::TooLarge(format!("the pairs of {width} columns do not fit the host's memory")));
+    if !Room::default().fits(Moments::bytes(width, false), 0) {
+        return Err(too_many_pairs(width, 1));
     }
     let scales = vec![options.decimals.map_or(0, |decimals| decimals.scale); width];
     let mut pairs = Pairs::new(relation, array.dtype(), scales, options)?;

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::gpu::{Array, Job};
 use crate::kernels::digits::multiply::{Multiplying, Stretch, Totals};
 use crate::kernels::digits::split::{Digits, Source, Splitting, Term};
-use crate::plan::tuning::{MAX_WORKGROUPS, MOST_THREAD_ROWS, SPLIT_SIDE};
+use crate::plan::tuning::{MAX_WORKGROUPS, PANEL_LANES, SPLIT_SIDE};
 use crate::plan::{Radix, runs_of};
 use crate::shape::Span;
 use std::ops::Range;
@@ -39,7 +39,7 @@ pub struct Block {
 }
 
 fn room_for(slices: &Range<usize>) -> usize {
-    slices.len().next_multiple_of(MOST_THREAD_ROWS)
+    slices.len().next_multiple_of(PANEL_LANES)
 }
 
 impl Factor<'_> {
@@ -51,7 +51,7 @@ impl Factor<'_> {
         let (gpu, own) = (job.gpu, &self.slices[slices.clone()]);
         let (radix, run) = (Radix::new(gpu.tuning().wide), gpu.tuning().repeats);
         let buffer = gpu.scratch(self.position_bytes(slices) * positions.len())?;
-        let digits = Digits { buffer, lanes: room_for(slices), count: self.digits };
+        let digits = Digits { buffer, positions: positions.len(), count: self.digits };
         let mut order: Vec<usize> = (0..own.len()).collect();
         order.sort_by_key(|&place| (own[place].matrix, own[place].term));
         let mut splitting = Job::new(gpu, 0)?;

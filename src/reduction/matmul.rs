@@ -45,7 +45,10 @@ pub fn matmul(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     }
     let (m, n, length) = (shape[shape.len() - 2], shape[shape.len() - 1], a.shape()[left - 1]);
     let pays = m.min(n) >= SPLIT_SIDE && m * n * length >= gpu.tuning().split_products.max(1);
-    if pays && !sides[0].dtype().is_complex() { by_digits(gpu, &sides, &shape) } else { by_dot_products(gpu, sides) }
+    if pays && !sides[0].dtype().is_complex() {
+        return by_digits(gpu, &sides, &shape);
+    }
+    by_dot_products(gpu, sides, a.dtype() != b.dtype())
 }
 
 fn dot_products(gpu: &Gpu, sides: [Array; 2]) -> Result<Array> {
@@ -53,13 +56,12 @@ fn dot_products(gpu: &Gpu, sides: [Array; 2]) -> Result<Array> {
     Ok(whole::reduce(gpu, &broadcast_together(&sides)?.each_ref(), &Options::new().axes([-1]), task)?.remove(0))
 }
 
-/// Each row of one side with each row of the other.
-fn by_dot_products(gpu: &Gpu, mut sides: [Array; 2]) -> Result<Array> {
+/// Each row of one side with each row of the other. If one `is_converted`, that happens each time it is read.
+fn by_dot_products(gpu: &Gpu, mut sides: [Array; 2], is_converted: bool) -> Result<Array> {
     for (matrix, from_end) in sides.iter_mut().zip([1, 2]) {
         // Every row is read many times, so it pays to lay each out as one run.
         let strides = &matrix.layout.strides;
-        if !strides.contains(&0) && (strides.last() != Some(&1) || matrix.resident_bytes() == 0 && matrix.is_computed())
-        {
+        if !strides.contains(&0) && (strides.last() != Some(&1) || is_converted) {
             *matrix = layout::contiguous(gpu, matrix)?;
         }
         *matrix = matrix.viewed(matrix.layout.with_axis(matrix.shape().len() - from_end, 1, 0));
@@ -111,18 +113,19 @@ impl<'a> Side<'a> {
 
 fn multiply(gpu: &Gpu, matrices: &[Array; 2], target: &Target) -> Result<()> {
     let sides = [Side::new(gpu, &matrices[0])?, Side::new(gpu, &matrices[1])?];
+    let is_converted = matrices.iter().any(Array::is_computed);
     let copy = |job: &mut Job, from: &Array, from_layout: &Layout, to: &Layout| {
         target.blank.convert(job, &from.reader(gpu)?, from_layout, to)
     };
     if sides.iter().any(|side| 2 * side.outliers.len() > side.factor.slices.len()) {
-        let (whole, mut job) = (by_dot_products(gpu, matrices.clone())?, Job::new(gpu, 0)?);
+        let (whole, mut job) = (by_dot_products(gpu, matrices.clone(), is_converted)?, Job::new(gpu, 0)?);
         return copy(&mut job, &whole, &whole.layout, &target.layout).and_then(|()| job.finish()).map(drop);
     }
     round_digits(gpu, sides.each_ref().map(|side| &side.factor), target)?;
     for (axis, side) in sides.iter().enumerate().filter(|(_, side)| !side.outliers.is_empty()) {
         let mut some = matrices.clone();
         some[axis] = gpu::take(gpu, &some[axis], &side.outliers)?;
-        let (redone, mut job) = (by_dot_products(gpu, some)?, Job::new(gpu, 0)?);
+        let (redone, mut job) = (by_dot_products(gpu, some, is_converted)?, Job::new(gpu, 0)?);
         for (place, &index) in side.outliers.iter().enumerate() {
             copy(&mut job, &redone, &redone.layout.indexed(axis, place), &target.layout.indexed(axis, index))?;
         }

@@ -1,6 +1,6 @@
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of, with_last_axis_at};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
+use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
 use crate::reduction::{Options, Reduction, check_row_groups};
 use crate::shape::{Layout, unravel};
 
@@ -15,6 +15,9 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     let (lanes, layout) = lanes_of(array, axis, array.shape()[axis]);
     let goal = goal_of(array, Reduction::Sum, array.shape()[axis], options)?;
     options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
+    if array.len() == 0 {
+        return Ok(Array::written(gpu, Blank::new(gpu, goal.out, 0, false)?, array.shape(), Report::default()));
+    }
     let of_lanes = |lanes: &Array, layout: &Layout| {
         let blank = Blank::new(gpu, goal.out, layout.len(), array.is_masked())?;
         let prefixes = Prefixes::of_totals(gpu, lanes, Reduction::Sum, goal, None, options)?;
@@ -27,7 +30,7 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
             report => Ok(Array::written(gpu, blank, &layout.shape, report)),
         }
     };
-    if options.groups.is_none() || layout.len() == 0 {
+    if options.groups.is_none() {
         return Ok(with_last_axis_at(&of_lanes(&lanes, &layout)?, axis));
     }
     // Slabs of groups take turns to write a sheet's results, which must therefore lie in one piece, as those of one column do.

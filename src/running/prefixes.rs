@@ -1,11 +1,12 @@
 //! Runs a state along lanes, a sheet at a time, and writes its result at each position. See `kernels/running`.
 
 use crate::error::{Error, Result};
+use crate::exact::End;
 use crate::gpu::{Array, Gpu, Job, Target};
 use crate::kernels::launch::Buffer;
 use crate::kernels::running::{Contents, Layout as StateLayout, Running};
 use crate::kernels::sheet::Sheet;
-use crate::kernels::state::{Component, Counter, Goal};
+use crate::kernels::state::Goal;
 use crate::plan::tuning::SUM_WORDS;
 use crate::plan::{Cutting, runs_of};
 use crate::reduction::{Groups, Options, Reduction, Request, Sheets, Task, sheet_type, with_axis_last};
@@ -79,7 +80,6 @@ impl Prefixes {
             has_squares: goal.spread,
             has_counts: !bits.is_finite() || bits.has_missing && window.is_some() || goal.digits == 0,
         };
-        debug_assert!(goal.recipe.has(Component::Count(Counter::Used)));
         let running = Running {
             layout: StateLayout { elements: goal.recipe.elements, contents },
             goal,
@@ -92,7 +92,7 @@ impl Prefixes {
     }
 
     /// Of the extreme so far, in the type that kernels read. It is missing until an element is not.
-    pub fn of_extreme(reduction: Reduction, end: crate::exact::End, goal: Goal) -> Self {
+    pub fn of_extreme(reduction: Reduction, end: End, goal: Goal) -> Self {
         let layout = StateLayout { elements: goal.recipe.elements, contents: Contents::Extreme(end) };
         let goal = Goal { out: layout.elements.stored, ..goal };
         Self {

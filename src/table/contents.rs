@@ -84,7 +84,7 @@ impl Contents {
         }
     }
 
-    /// That of a table, for a message. Rows that have not been counted are 0.
+    /// As far as it is known without reading anything. Rows that have not been counted are 0.
     pub fn known_shape(&self) -> Vec<usize> {
         match self {
             Self::AtHand(data) => data.shape(),

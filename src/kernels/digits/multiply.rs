@@ -3,7 +3,7 @@
 //! A thread takes one column and a few rows. All the threads of a workgroup take the same rows, so loading those costs
 //! little. Products of digits whose places have the same sum share one int.
 
-use super::split::Digits;
+use super::split::{Digits, element_at};
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid};
 use crate::kernels::memory::{self, Input, Piece};
@@ -63,8 +63,7 @@ struct Extents {
     stretches: Box<[u32]>,
     rows: u32,
     columns: u32,
-    row_lanes: u32,
-    column_lanes: u32,
+    positions: u32,
     is_symmetric: u32,
 }
 
@@ -105,9 +104,10 @@ fn add_positions<Sum: Int>(
     let column_words = comptime!(Digits::words(key.counts[1]));
     let mut sums = zeros::<Sum>(comptime!(rows * places));
     for position in start..end {
-        let tile = position * (extents.row_lanes / comptime!(rows as u32)) + CUBE_POS_Y;
+        let tile =
+            element_at(CUBE_POS_Y * comptime!(rows as u32), position, extents.positions) / comptime!(rows as u32);
         let of_rows = memory::read(digits.index(0usize), tile, comptime!(rows * row_words), comptime!(DType::Int32));
-        let own = position * extents.column_lanes + column;
+        let own = element_at(column, position, extents.positions);
         let of_column = memory::read(digits.index(1usize), own, column_words, comptime!(DType::Int32));
         #[unroll]
         for row in 0..rows {
@@ -182,15 +182,14 @@ impl Launch<'_> {
             self.table(listed.map(|word| word as u32).collect())?,
             totals.rows as u32,
             totals.columns as u32,
-            rows.lanes as u32,
-            columns.lanes as u32,
+            rows.positions as u32,
             is_symmetric.into(),
         );
         let inputs = self.inputs(&[rows, columns].map(|side| Piece { buffer: side.buffer.clone(), start: 0, mask: 0 }));
         let workgroups = grid(totals.columns.div_ceil(threads), totals.rows.div_ceil(key.rows()), stretches.len());
         let launch = if radix.is_wide { multiply::launch_unchecked::<i64> } else { multiply::launch_unchecked::<i32> };
         let (size, stored, status) = (CubeDim::new_1d(threads as u32), bind(&totals.buffer), bind(self.status));
-        // SAFETY: the digits have room for whole tiles of rows at every position, and each stretch has its matrix.
+        // SAFETY: the digits have room for whole panels at every position, and each stretch has its matrix.
         unsafe { launch(self.client, workgroups, size, inputs, extents, stored, status, key) }
         Ok(())
     }

@@ -1,4 +1,7 @@
-//! Cuts elements into signed digits. They lie by position, then by lane, and the least significant first.
+//! Cuts elements into signed digits, the least significant first.
+//!
+//! Lanes lie in panels. A panel has one position of all its lanes after another, so that threads which multiply them read one
+//! run of memory.
 
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
@@ -8,6 +11,7 @@ use crate::kernels::number::real::{FINITE, NAN};
 use crate::kernels::number::wide;
 use crate::kernels::sheet::Sheet;
 use crate::kernels::status;
+use crate::plan::tuning::PANEL_LANES;
 use crate::plan::{Radix, THREADS};
 use crate::shape::DType;
 use cubecl::prelude::*;
@@ -26,8 +30,7 @@ pub enum Term {
 
 pub struct Digits {
     pub buffer: Buffer,
-    /// The lanes that each position has room for.
-    pub lanes: usize,
+    pub positions: usize,
     /// The digits of an element.
     pub count: usize,
 }
@@ -37,6 +40,13 @@ impl Digits {
     pub fn words(count: usize) -> usize {
         count.next_power_of_two().min(count.next_multiple_of(4))
     }
+}
+
+/// The number of an element among those of digits that have so many positions.
+#[cube]
+pub fn element_at(lane: u32, position: u32, positions: u32) -> u32 {
+    let panel = comptime!(PANEL_LANES as u32);
+    (lane / panel * positions + position) * panel + lane % panel
 }
 
 /// A lane of digits.
@@ -68,7 +78,7 @@ struct Places {
     /// The elements that a thread takes.
     run: u32,
     first_position: u32,
-    lanes: u32,
+    positions: u32,
 }
 
 #[cube(launch_unchecked)]
@@ -105,7 +115,7 @@ fn split(
             let sign = select(select(comptime!(key.term == Term::Value), x.negative, false), 0xffff_ffffu32, 0u32);
             // With a word of zeros below the term, a digit may start below its last bit.
             let padded = wide::joined(&wide::zero(1usize), &term);
-            let at = ((places.first_position + position) * places.lanes + source[1]) as usize
+            let at = element_at(source[1], places.first_position + position, places.positions) as usize
                 * comptime!(Digits::words(key.count));
             #[unroll]
             for place in 0..key.count {
@@ -152,7 +162,7 @@ impl Launch<'_> {
             positions.len() as u32,
             run as u32,
             positions.start as u32,
-            digits.lanes as u32,
+            digits.positions as u32,
         );
         let threads = sources.len() * positions.len().div_ceil(run);
         // SAFETY: the sources are lanes of the sheet, and the digits have room for them at each of its positions.

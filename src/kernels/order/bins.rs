@@ -82,13 +82,18 @@ fn count_bins(
             let is_later = !wide::less(&keyed.key, &lowest_of(bins, next, words));
             let mut low = select(is_earlier, 0u32, select(is_later, next, likely));
             let mut high = select(is_earlier, likely, select(is_later, bins.count, next));
-            while select(is_inside, high - low > 1, false) {
-                let middle = (low + high) / 2;
-                let is_below = wide::less(&keyed.key, &lowest_of(bins, middle, words));
-                low = select(is_below, low, middle);
-                high = select(is_below, middle, high);
+            // A software driver takes a loop's first turn even if no thread needs it.
+            if select(is_inside, high - low > 1, false) {
+                while high - low > 1 {
+                    let middle = (low + high) / 2;
+                    let is_below = wide::less(&keyed.key, &lowest_of(bins, middle, words));
+                    low = select(is_below, low, middle);
+                    high = select(is_below, middle, high);
+                }
             }
-            counters::add(&*counts, &mut streak, segment.lane * bins.bins + low, is_inside);
+            if is_inside {
+                counters::add(&*counts, &mut streak, segment.lane * bins.bins + low);
+            }
         }
     }
     counters::end(&*counts, &streak);

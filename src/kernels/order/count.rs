@@ -56,20 +56,20 @@ fn count_keys(
         for index in 0..loading.vector {
             let keyed = keys::keyed(walk, &batch, index, loading, keys);
             let hit = brackets::find(table, &own, &keyed);
-            counters::add(&*counts, &mut streak, hit.at + wide::word_at(&hit.offset, hit.detail), hit.is_inside);
-            let both_ways = wide::joined(&keyed.key, &wide::xor(&keyed.key, 0xffff_ffffu32));
-            if comptime!(held == 0) {
-                if hit.is_inside {
+            if hit.is_inside {
+                counters::add(&*counts, &mut streak, hit.at + wide::word_at(&hit.offset, hit.detail));
+                let both_ways = wide::joined(&keyed.key, &wide::xor(&keyed.key, 0xffff_ffffu32));
+                if comptime!(held == 0) {
                     note(&*bounds, hit.number, &both_ways);
                 }
-            }
-            #[unroll]
-            for place in 0..held {
-                let is_own = select(hit.is_inside, hit.number == own.first + comptime!(place as u32), false);
                 #[unroll]
-                for word in 0..len {
-                    let at = comptime!(place * len + word);
-                    seen[at] = max(seen[at], select(is_own, both_ways[word], 0u32));
+                for place in 0..held {
+                    let is_own = hit.number == own.first + comptime!(place as u32);
+                    #[unroll]
+                    for word in 0..len {
+                        let at = comptime!(place * len + word);
+                        seen[at] = max(seen[at], select(is_own, both_ways[word], 0u32));
+                    }
                 }
             }
         }

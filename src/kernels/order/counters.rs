@@ -1,7 +1,6 @@
 //! Counts in memory that many threads add to.
 
 use crate::kernels::launch::{Buffer, bind};
-use crate::kernels::number::wide;
 use cubecl::prelude::*;
 
 /// Several copies of a run of counts, which the host adds up. Workgroups that shared one would wait for each other.
@@ -38,13 +37,13 @@ pub fn start(counts: &Counts) -> Streak {
 }
 
 #[cube]
-pub fn add(counts: &Counts, streak: &mut Streak, counter: u32, is_counted: bool) {
-    if select(is_counted, counter != streak.counter, false) {
+pub fn add(counts: &Counts, streak: &mut Streak, counter: u32) {
+    if counter != streak.counter {
         end(counts, &*streak);
         streak.count = 0u32;
         streak.counter = counter;
     }
-    streak.count += wide::bit(is_counted);
+    streak.count += 1;
 }
 
 #[cube]

@@ -8,6 +8,7 @@ use crate::plugin::call::Call;
 use crate::plugin::command::{Command, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading, with_cell};
+use crate::plugin::output::check_size;
 use crate::reduction::Relation;
 use crate::shape::Unit;
 use crate::table::cells::Cell;
@@ -283,7 +284,16 @@ pub fn running(call: &Call, input: PipelineData, reading: Reading, run: Run) -> 
 }
 
 fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value> {
-    answer(call, call.unread_input(input, Reading::default())?, None, false, &|gpu, data, scope| {
-        statistics::relate(gpu, data, scope, relation)
-    })
+    let input = call.unread_input(input, Reading::default())?;
+    let (is_table, scope) = (input.data.is_table(), lanes::scope(call, 2, input.data.is_table())?);
+    let is_across = matches!(scope.options.axes.as_deref(), Some([1 | -1]));
+    let is_plain = !input.is_handle || is_table && !is_across;
+    // With --numeric-only, the number of columns is not known yet.
+    if let ([rows, columns], true) = (&input.data.known_shape()[..], is_plain && (is_across || !scope.numeric_only)) {
+        check_size(
+            &[if is_across { *rows } else { columns.saturating_sub(scope.by.map_or(0, |keys| keys.len())) }; 2],
+            false,
+        )?;
+    }
+    answer(call, input, None, false, &|gpu, data, scope| statistics::relate(gpu, data, scope, relation))
 }

@@ -7,6 +7,7 @@ use crate::reduction::{Options, Reduction, Statistic};
 use crate::remedy::Remedy;
 use crate::shape::Unit;
 use crate::table::answer::Reduced;
+use crate::table::cells::Picked;
 use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::data::Data;
@@ -25,7 +26,7 @@ pub fn asked_as(reduction: Reduction, scope: &Scope) -> Question<'_> {
     Question { statistic: Statistic::One(reduction), other: None, scope }
 }
 
-/// The inputs of a table that has been scoped. Decimals that are not short are the nearest floats.
+/// The inputs of a table that has been scoped. Decimals of more than 18 digits are the nearest floats.
 pub fn inputs(
     gpu: &Gpu,
     question: Question,
@@ -83,8 +84,7 @@ pub fn of_any(
     }
 }
 
-/// Some results of one input, which have its unit, as columns with their indices. The last axis runs over those if it has
-/// several.
+/// The results of one input as columns, each with its index.
 pub fn columns_of(place: &Place, unit: Option<Unit>, results: Array) -> impl Iterator<Item = (usize, Column)> {
     let results = Quantity { array: results, unit };
     place.columns.iter().enumerate().map(move |(at, (index, name))| {
@@ -112,13 +112,12 @@ pub fn table_of(rows: usize, mut leading: Vec<Column>, mut others: Vec<(usize, C
 pub fn repeated(gpu: &Gpu, keys: &[Column], times: impl ExactSizeIterator<Item = usize>) -> Result<Vec<Column>> {
     let of_groups = Frame::new(times.len(), keys.into());
     let rows = times.enumerate().flat_map(|(group, times)| std::iter::repeat_n(group, times));
-    Ok(of_groups.take(gpu, &crate::table::cells::Picked::At(rows.collect()))?.columns)
+    Ok(of_groups.take(gpu, &Picked::At(rows.collect()))?.columns)
 }
 
 /// Gathers results that have a row for each row of a table.
 struct Rows<'a> {
     question: Question<'a>,
-    direction: Direction,
     of_matrix: &'a dyn Fn(&Gpu, &Input) -> Result<Quantity>,
     parts: Vec<Quantity>,
 }
@@ -126,7 +125,7 @@ struct Rows<'a> {
 impl Rows<'_> {
     fn add(&mut self, gpu: &Gpu, frame: &Frame) -> Result<()> {
         let table = self.question.scoped(gpu, frame)?;
-        let input = inputs(gpu, self.question, &table, self.direction, Sharing::Together)?.remove(0);
+        let input = inputs(gpu, self.question, &table, Direction::Across, Sharing::Together)?.remove(0);
         self.parts.push((self.of_matrix)(gpu, &input)?);
         Ok(())
     }
@@ -145,7 +144,7 @@ pub fn across(
     question: Question,
     of_matrix: &dyn Fn(&Gpu, &Input) -> Result<Quantity>,
 ) -> Result<Quantity> {
-    let fresh = || Rows { question, direction: Direction::Across, of_matrix, parts: Vec::new() };
+    let fresh = || Rows { question, of_matrix, parts: Vec::new() };
     let mut parts = match table {
         Contents::Streamed(stream) => feed(gpu, stream, question, fresh)?.parts,
         _ => {

@@ -85,7 +85,7 @@ pub fn lanes<'a>(gpu: &Gpu, table: &'a Contents, question: Question<'a>, directi
         Extent { lengths: if numbering.is_some() { sizes.clone() } else { vec![cells] }, ..extent }
     };
     let extents = passes.extents().into_iter().map(of_all_rows).collect();
-    let passes = Box::new(Rereading { stream, reading, numbering: RefCell::new(numbering), extents });
+    let passes = Box::new(Rereading { stream, reading, numbering: numbering.into(), extents });
     Ok(Lanes { passes, places, options, keys, groups })
 }
 
