@@ -1,4 +1,4 @@
-"""Rewrites the table at the end of a page: hard_inputs.py PLUGIN PAGE."""
+"""Rewrites the tables at the end of a page: hard_inputs.py PLUGIN PAGE."""
 
 import json
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
 HEADER = "| input | reduction | `gpu` | `math` | `matrix` | NumPy |\n|---|---|---|---|---|---|\n"
 INF = float("inf")
@@ -35,6 +37,22 @@ INPUTS: list[tuple[str, list[float]]] = [
     ("product", [1e300, 1e300, 1e-300, 1e-300]),
 ]
 
+RUNNING_HEADER = "| input | last result of | `gpu` | NumPy | pandas |\n|---|---|---|---|---|\n"
+# Our command, and the same in NumPy and in pandas.
+RUNNING: dict[str, tuple[Callable[[Any], Any], Callable[[Any], Any]]] = {
+    "cumsum": (np.cumsum, lambda series: series.cumsum()),
+    "variance --window 3": (
+        lambda array: sliding_window_view(array, 3).var(axis=1),
+        lambda series: series.rolling(3).var(ddof=0),
+    ),
+}
+RUNNING_INPUTS: list[tuple[str, list[float]]] = [
+    ("cumsum", [1e16, 1.0, 1.0, -1e16]),
+    ("cumsum", [1.5e308, 1.5e308, -1.5e308]),
+    ("variance --window 3", [1e12, 0.1, 0.1, 0.1]),
+    ("variance --window 3", [1e9, 1700000000.1, 1700000000.2, 1700000000.3]),
+]
+
 
 def in_nushell(plugin: str, pipeline: str) -> str:
     script = f"{pipeline} | [$in] | to nuon"
@@ -44,9 +62,13 @@ def in_nushell(plugin: str, pipeline: str) -> str:
     return "an error" if result.returncode != 0 else text if text.lstrip("-").isdigit() else repr(float(text))
 
 
+def as_list(values: list[float]) -> str:
+    return "[" + " ".join(repr(value).replace("e+", "e") for value in values) + "]"
+
+
 def row(plugin: str, name: str, values: list[float]) -> str:
     math, matrix, numpy = REDUCTIONS[name]
-    listed = "[" + " ".join(repr(value).replace("e+", "e") for value in values) + "]"
+    listed = as_list(values)
     answers = [
         in_nushell(plugin, f"{listed} | gpu {name}"),
         in_nushell(plugin, f"{listed} | math {math}"),
@@ -56,11 +78,23 @@ def row(plugin: str, name: str, values: list[float]) -> str:
     return f"| `{listed}` | {name} | {' | '.join(answers)} |\n"
 
 
+def running_row(plugin: str, command: str, values: list[float]) -> str:
+    numpy, pandas = RUNNING[command]
+    answers = [
+        in_nushell(plugin, f"{as_list(values)} | gpu {command} | last"),
+        repr(float(numpy(np.array(values))[-1])),
+        repr(float(pandas(pd.Series(values)).iloc[-1])),
+    ]
+    return f"| `{as_list(values)}` | `{command}` | {' | '.join(answers)} |\n"
+
+
 def main() -> None:
     warnings.simplefilter("ignore", RuntimeWarning)
     plugin, page = sys.argv[1], Path(sys.argv[2])
     prose = page.read_text().partition(HEADER)[0]
-    page.write_text(prose + HEADER + "".join(row(plugin, name, values) for name, values in INPUTS))
+    reductions = "".join(row(plugin, name, values) for name, values in INPUTS)
+    running = "".join(running_row(plugin, command, values) for command, values in RUNNING_INPUTS)
+    page.write_text(f"{prose}{HEADER}{reductions}\n{RUNNING_HEADER}{running}")
 
 
 if __name__ == "__main__":

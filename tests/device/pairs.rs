@@ -171,13 +171,9 @@ fn quick_sums_of_digits_do_not_overflow() {
         let almost_two = 2.0 - f64::EPSILON;
         let value = |index: usize| if index < 24 { almost_two / 2f64.powi(25) } else { almost_two };
         let tall = Twin::of_values(&gpu, Float64, &[8000, 12], (0..96_000).map(value));
-        let expected = tall
-            .lanes(&[0])
-            .into_iter()
-            .take(1)
-            .map(|lane| oracle::dot(Float64, lane.iter().map(|&cell| (cell, cell))));
+        let expected = oracle::dot(Float64, tall.lanes(&[0])[0].iter().map(|&cell| (cell, cell)));
         let found = reduction::matmul(&gpu, &tall.permuted(&[1, 0]).device, &tall.device);
-        assert_cells(&gpu, found, &[12, 12], vec![expected.last().unwrap(); 144], "a product of full digits");
+        assert_cells(&gpu, found, &[12, 12], vec![expected; 144], "a product of full digits");
         let twin = Twin::gappy(&gpu, Float32, &[3000, 2], Kind::Ordinary);
         check_relation(&Case { twin, axis: 0, groups: None, nan: None }, None);
     }
