@@ -1,8 +1,8 @@
 //! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan device.
 //!
 //! Open a device and upload an array with [`gpu`], take views of it with [`layout`], and compute with [`reduction`],
-//! [`order`], [`running`], [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats` opens files, and
-//! `table` reduces named columns.
+//! [`order`], [`running`], [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats`
+//! opens files, and `table` reduces named columns.
 //!
 //! ```
 //! use nu_plugin_gpu::{gpu, reduction};

@@ -80,8 +80,9 @@ pub fn histogram_of(
     Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
 }
 
-/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. A value's bin is decided by
-/// exact comparison with the edges. NaN, and values outside them, are left out. Groups are of the places along axis 0.
+/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. A value's bin is
+/// decided by exact comparison with the edges. NaN, and values outside them, are left out. Groups are of the places
+/// along axis 0.
 ///
 /// ```
 /// use nu_plugin_gpu::order::{self, Bins};

@@ -98,11 +98,12 @@ pub fn quantiles_of(
     Ok(pickers.into_iter().zip(&extents).map(|(picker, extent)| picker.finish(gpu, extent.lanes)).collect())
 }
 
-/// Some quantiles of each lane, along a new first axis. Each lies between 0 and 1, and stands for the shortest decimal that
-/// gives it, so 0.1 is exactly a tenth.
+/// Some quantiles of each lane, along a new first axis. Each lies between 0 and 1, and stands for the shortest decimal
+/// that gives it, so 0.1 is exactly a tenth.
 ///
-/// NaN propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the two infinities
-/// NaN. A lane without values is missing, and an empty axis is an error. Groups are of the places along axis 0.
+/// NaN propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the two
+/// infinities NaN. A lane without values is missing, and an empty axis is an error. Groups are of the places along axis
+/// 0.
 pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     let (fractions, (sheets, of_lanes)) = (Fractions::new(quantiles, method)?, Sheets::new(array, options)?);

@@ -28,8 +28,8 @@ fn slabs(gpu: &Gpu, extent: &Extent, wanted: usize) -> Vec<Range<usize>> {
     slabs
 }
 
-/// For the first ranks of long lanes, a key for each that none of them lies above: that of the same rank in a sample. The
-/// first pass then counts few keys, and atomic additions are most of its work.
+/// For the first ranks of long lanes, a key for each that none of them lies above: that of the same rank in a sample.
+/// The first pass then counts few keys, and atomic additions are most of its work.
 fn ceilings(
     gpu: &Gpu,
     wanted: &dyn Wanted,

@@ -1,8 +1,8 @@
 //! Radix selection: finds the keys that have some ranks in each lane, without a sorted copy.
 //!
-//! A lane starts with one bracket, of every key. Each pass counts the keys in the brackets by their leading bits, and the
-//! parts that hold a wanted rank become the next brackets. Once few keys are left in them, a last pass collects those, and
-//! they are sorted. A bracket whose keys are all equal needs neither.
+//! A lane starts with one bracket, of every key. Each pass counts the keys in the brackets by their leading bits, and
+//! the parts that hold a wanted rank become the next brackets. Once few keys are left in them, a last pass collects
+//! those, and they are sorted. A bracket whose keys are all equal needs neither.
 
 use super::bracket::Bracket;
 use super::passes::Extent;

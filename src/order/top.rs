@@ -136,8 +136,9 @@ fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &
 
 /// The largest or the smallest values along one axis, by default the last, in order. Ties go by index.
 ///
-/// NaN and missing cells never rank: an array of rank 1 comes out shorter, and any other lane ends in missing cells. No more
-/// are given than the axis has, and at most 2^22 may be. Groups are of the places along axis 0, and each gives a row.
+/// NaN and missing cells never rank: an array of rank 1 comes out shorter, and any other lane ends in missing cells. No
+/// more are given than the axis has, and at most 2^22 may be. Groups are of the places along axis 0, and each gives a
+/// row.
 ///
 /// ```
 /// use nu_plugin_gpu::order::{self, Ranking};

@@ -38,8 +38,8 @@ impl Cutting {
         1 << self.most_elements.min(SEGMENT_TABLE_ROWS).min(self.segment_rows * self.most_segments).ilog2()
     }
 
-    /// The rectangles of some lanes, with each lane's in order. If the lanes lie `side_by_side` in memory, a rectangle has
-    /// many of them rather than whole ones, so that it is read in long runs.
+    /// The rectangles of some lanes, with each lane's in order. If the lanes lie `side_by_side` in memory, a rectangle
+    /// has many of them rather than whole ones, so that it is read in long runs.
     pub fn rectangles(
         &self,
         lanes: Range<usize>,

@@ -148,8 +148,8 @@ const MOST_WIDENING: usize = 16;
 /// query 1 takes 1.25 times as long with the usual size.
 pub const STEP_WIDENING: usize = 4;
 
-/// A statistic that reads a streamed table again and again keeps the columns that it needs, if they are at most this many
-/// times as large as a table that is held.
+/// A statistic that reads a streamed table again and again keeps the columns that it needs, if they are at most this
+/// many times as large as a table that is held.
 pub const KEPT_TABLES: usize = 4;
 
 /// How many times its usual size a block or a portion of so many columns is.
@@ -218,7 +218,8 @@ pub struct Tuning {
     pub trifling_sort: u64,
     /// The elements that the device counts before the host takes its counts, which have 32 bits.
     pub counted_elements: usize,
-    /// From this many products, a matrix is cut into digits. That takes several kernels, each of which must be compiled.
+    /// From this many products, a matrix is cut into digits. That takes several kernels, each of which must be
+    /// compiled.
     pub split_products: usize,
     /// The threads of a workgroup that multiplies digits.
     pub product_threads: usize,

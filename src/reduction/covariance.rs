@@ -259,11 +259,11 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
     if options.groups.is_some() { Ok(matrices) } else { layout::index(&matrices, 0, 0) }
 }
 
-/// The exact covariance of each pair of a matrix's columns, rounded once, over the rows in which neither is missing. It is
-/// typed as a variance, and divides by `n - 1` if it is that of a `sample`.
+/// The exact covariance of each pair of a matrix's columns, rounded once, over the rows in which neither is missing. It
+/// is typed as a variance, and divides by `n - 1` if it is that of a `sample`.
 ///
-/// A pair without such rows is missing, and one with a value that is not finite is NaN. With groups, there is a matrix for
-/// each.
+/// A pair without such rows is missing, and one with a value that is not finite is NaN. With groups, there is a matrix
+/// for each.
 ///
 /// ```
 /// use nu_plugin_gpu::gpu;

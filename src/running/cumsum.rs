@@ -4,11 +4,11 @@ use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
 use crate::reduction::{Options, Reduction, check_row_groups};
 use crate::shape::{Layout, unravel};
 
-/// The sum of each element and all before it along one axis, by default the first, typed as a sum. It is an error if any of
-/// them overflows an int.
+/// The sum of each element and all before it along one axis, by default the first, typed as a sum. It is an error if
+/// any of them overflows an int.
 ///
-/// A missing cell stays missing, and a NaN that is skipped adds nothing. Groups are of the places along axis 0, and the sum
-/// then runs within each.
+/// A missing cell stays missing, and a NaN that is skipped adds nothing. Groups are of the places along axis 0, and the
+/// sum then runs within each.
 pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     let axis = axis_of(array.shape(), options)?;
@@ -33,7 +33,8 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     if options.groups.is_none() {
         return Ok(with_last_axis_at(&of_lanes(&lanes, &layout)?, axis));
     }
-    // Slabs of groups take turns to write a sheet's results, which must therefore lie in one piece, as those of one column do.
+    // Slabs of groups take turns to write a sheet's results, which must therefore lie in one piece, as those of one
+    // column do.
     let (rows, kept) = layout.shape.split_last().expect("it has the axis");
     let of_column = |column: usize| {
         let own = unravel(column, kept).into_iter().fold(lanes.layout.clone(), |rest, index| rest.indexed(0, index));

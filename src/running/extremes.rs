@@ -1,7 +1,8 @@
 //! The extremes of windows, by the method of van Herk, Gil and Werman.
 //!
-//! Nothing can leave an extreme again. But if a lane is cut into chunks as long as a window, each window is the end of one
-//! chunk and the start of the next. So extremes run forward and backward through each chunk, and a result is the better of two.
+//! Nothing can leave an extreme again. But if a lane is cut into chunks as long as a window, each window is the end of
+//! one chunk and the start of the next. So extremes run forward and backward through each chunk, and a result is the
+//! better of two.
 
 use super::prefixes::Prefixes;
 use crate::error::Result;

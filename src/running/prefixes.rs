@@ -59,8 +59,8 @@ pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &O
 }
 
 impl Prefixes {
-    /// Of sums, or of a count, in a `window` or else from the start. This reads the array, whose last axis they run along,
-    /// to find how long a sum must be.
+    /// Of sums, or of a count, in a `window` or else from the start. This reads the array, whose last axis they run
+    /// along, to find how long a sum must be.
     pub fn of_totals(
         gpu: &Gpu,
         array: &Array,

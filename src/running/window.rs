@@ -21,8 +21,9 @@ pub fn window_shape(shape: &[usize], len: usize, options: &Options) -> Result<Ve
     Ok(shape)
 }
 
-/// The sum, mean, min, max, variance, standard deviation or count of each run of `len` neighbours along one axis, by default
-/// the first. That axis is `len - 1` shorter, or else empty. Each result is what the reduction gives for its run alone.
+/// The sum, mean, min, max, variance, standard deviation or count of each run of `len` neighbours along one axis, by
+/// default the first. That axis is `len - 1` shorter, or else empty. Each result is what the reduction gives for its
+/// run alone.
 ///
 /// Groups are of the places along axis 0. The runs then lie within them, and come group after group.
 pub fn window(gpu: &Gpu, array: &Array, reduction: Reduction, len: usize, options: &Options) -> Result<Array> {

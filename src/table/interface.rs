@@ -100,8 +100,8 @@ impl Table {
         Ok(numbers.array)
     }
 
-    /// [Quantiles](crate::order::quantiles) of each column. The result has a row for each quantile of each group, with any keys
-    /// first and then the column `quantile`.
+    /// [Quantiles](crate::order::quantiles) of each column. The result has a row for each quantile of each group, with
+    /// any keys first and then the column `quantile`.
     pub fn quantiles(&self, gpu: &Gpu, quantiles: &[f64], method: Method, scope: &Scope) -> Result<Self> {
         let asked = Quantiles { fractions: quantiles, is_list: true, method };
         Self::of(vec![Some(statistics::quantiles(gpu, &self.0, down(scope)?, asked)?)])
@@ -112,8 +112,8 @@ impl Table {
         statistics::top_rows(gpu, &self.0, down(scope)?, column, ranking, Giving::Values).map(Self)
     }
 
-    /// The [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after any keys. Bins
-    /// that are not just counted need a column without a unit.
+    /// The [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after any keys.
+    /// Bins that are not just counted need a column without a unit.
     pub fn histogram(&self, gpu: &Gpu, column: &str, bins: &Bins, scope: &Scope) -> Result<Self> {
         self.0.select(&[column.into()])?;
         let scope = Scope { only: Some(column.into()), ..down(scope)?.clone() };
@@ -130,8 +130,8 @@ impl Table {
         Self::of(vec![Some(statistics::run(gpu, &self.0, down(scope)?, Run::Window(reduction, len))?)])
     }
 
-    /// The [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each column of each
-    /// group, with any keys first and then its name in `column`.
+    /// The [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each column of
+    /// each group, with any keys first and then its name in `column`.
     pub fn covariance(&self, gpu: &Gpu, sample: bool, scope: &Scope) -> Result<Self> {
         Self::of(vec![Some(statistics::relate(gpu, &self.0, down(scope)?, Relation::Covariance { sample })?)])
     }

@@ -1,7 +1,7 @@
 //! Cuts elements into signed digits, the least significant first.
 //!
-//! Lanes lie in panels. A panel has one position of all its lanes after another, so that threads which multiply them read one
-//! run of memory.
+//! Lanes lie in panels. A panel has one position of all its lanes after another, so that threads which multiply them
+//! read one run of memory.
 
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};

@@ -1,4 +1,5 @@
-//! One step of a merge sort of every run. Each thread finds where one key goes, by searching the half that it is not in.
+//! One step of a merge sort of every run. Each thread finds where one key goes, by searching the half that it is not
+//! in.
 
 use super::collect::Runs;
 use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
@@ -48,8 +49,8 @@ fn merge_halves(
 }
 
 impl Launch<'_> {
-    /// From `count` keys of some `words` each that are sorted in stretches of `half`, a power of two, makes stretches of
-    /// twice that. `starts` says where each run starts, and where the last ends.
+    /// From `count` keys of some `words` each that are sorted in stretches of `half`, a power of two, makes stretches
+    /// of twice that. `starts` says where each run starts, and where the last ends.
     pub fn merge_halves(&self, runs: &Runs, starts: &Buffer, to: &Buffer, count: usize, half: usize, words: usize) {
         // SAFETY: every run is full, so each key has its owner, and it moves only within its run.
         unsafe {

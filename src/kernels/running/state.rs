@@ -98,7 +98,8 @@ fn vie(state: &mut Array<u32>, rival: &Wide, #[comptime] layout: Layout) {
     }
 }
 
-/// Lets an element enter, or one that has entered leave. `lowest_bit` is as in [`UsedBits`](crate::kernels::bits::UsedBits).
+/// Lets an element enter, or one that has entered leave. `lowest_bit` is as in
+/// [`UsedBits`](crate::kernels::bits::UsedBits).
 #[cube]
 pub fn push(
     state: &mut Array<u32>,

@@ -1,7 +1,7 @@
 //! Order, running and paired statistics of arrays and tables, with their names and units.
 //!
-//! Each takes a table's columns as some reduction does, and so asks that reduction's [`Question`](super::Question) for its
-//! inputs.
+//! Each takes a table's columns as some reduction does, and so asks that reduction's [`Question`](super::Question) for
+//! its inputs.
 
 mod histogram;
 mod operands;

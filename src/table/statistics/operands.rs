@@ -53,7 +53,8 @@ pub enum Operand<'a> {
     Table(&'a Contents),
 }
 
-/// Takes a statistic of anything. If it `streams`, a column that is streamed goes as a table, and its result is unwrapped.
+/// Takes a statistic of anything. If it `streams`, a column that is streamed goes as a table, and its result is
+/// unwrapped.
 pub fn of_any(
     gpu: &Gpu,
     contents: &Contents,

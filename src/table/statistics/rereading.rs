@@ -1,7 +1,7 @@
 //! The lanes of a table, for a statistic that reads them several times.
 //!
-//! A first pass over a streamed table finds its types and numbers its groups. It keeps the wanted columns for as long as they
-//! are small. If they turn out not to be, each later pass reads the files again.
+//! A first pass over a streamed table finds its types and numbers its groups. It keeps the wanted columns for as long
+//! as they are small. If they turn out not to be, each later pass reads the files again.
 
 use super::operands::inputs;
 use crate::error::{Error, Result};

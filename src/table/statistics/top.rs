@@ -50,7 +50,8 @@ pub fn top(gpu: &Gpu, contents: &Contents, scope: &Scope, ranking: Ranking, givi
     })
 }
 
-/// The rows of a table that rank first by a column, group after group. Their positions are a list, or follow their keys.
+/// The rows of a table that rank first by a column, group after group. Their positions are a list, or follow their
+/// keys.
 pub fn top_rows(
     gpu: &Gpu,
     table: &Contents,
