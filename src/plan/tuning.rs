@@ -109,8 +109,8 @@ pub const SUM_WORDS: [usize; 9] = [2, 3, 4, 6, 10, 16, 24, 40, 68];
 
 /// The most bits of a lane that is cut into digits as a whole. The work goes with their square.
 pub const SPLIT_BITS: usize = 104;
-/// The ints that a thread has the registers for.
-pub const THREAD_SUMS: usize = 32;
+/// The most ints that a thread adds products into. With 32, a product of `float64` takes 1.2 times as long on lavapipe.
+pub const THREAD_SUMS: usize = 40;
 /// The lanes whose digits lie side by side, which are also the most rows that a thread takes.
 pub const PANEL_LANES: usize = 8;
 /// With fewer rows or columns than this, cutting the other side into digits takes longer than its dot products.
