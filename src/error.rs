@@ -6,15 +6,23 @@ use std::path::PathBuf;
 /// The result of a fallible call.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
+const NO_DEVICE: &str = if cfg!(target_vendor = "apple") {
+    "no Metal or Vulkan device was found: Metal comes with macOS, but a virtual machine may not offer it; run this on \
+     the Mac itself"
+} else if cfg!(windows) {
+    "no Vulkan or DirectX 12 device was found: install your GPU's driver from its maker or from Windows Update; Windows \
+     10 or later is needed"
+} else {
+    "no Vulkan device was found: install the Vulkan loader and your GPU's driver, or lavapipe to run on the processor \
+     (Debian and Ubuntu: libvulkan1 and mesa-vulkan-drivers; Fedora: vulkan-loader and mesa-vulkan-drivers)"
+};
+
 /// Why a call failed. No failure changes an existing array, except the loss of its device.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// The machine has no Vulkan loader, or no driver.
-    #[error(
-        "no Vulkan device was found: install the Vulkan loader and your GPU's driver, or lavapipe to run on the \
-         processor (Debian and Ubuntu: libvulkan1 and mesa-vulkan-drivers)"
-    )]
+    /// The machine has no device, through Vulkan or through the system's own interface.
+    #[error("{NO_DEVICE}")]
     NoVulkan,
     /// The device that was asked for is absent, or is not the one that holds an array.
     #[error("{0}")]

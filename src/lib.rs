@@ -1,8 +1,8 @@
-//! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan device.
+//! Exact, reproducible reductions of matrices and N-d arrays on any Vulkan, Metal or DirectX 12 device.
 //!
 //! Open a device and upload an array with [`gpu`], take views of it with [`layout`], and compute with [`reduction`],
-//! [`order`], [`running`], [`elementwise`] and [`fft`]. With the feature `files`, which is on by default, `formats`
-//! opens files, and `table` reduces named columns.
+//! [`order`], [`running`], [`comparison`], [`elementwise`] and [`fft`]. With the feature `files`, which is on by
+//! default, `formats` opens files, and `table` reduces named columns.
 //!
 //! ```
 //! use nu_plugin_gpu::{gpu, reduction};
@@ -23,6 +23,7 @@ extern crate nu_plugin_0_116 as nu_plugin;
 #[cfg(feature = "nu-0-116")]
 extern crate nu_protocol_0_116 as nu_protocol;
 
+pub mod comparison;
 pub mod elementwise;
 mod error;
 mod exact;
@@ -37,6 +38,7 @@ mod host;
 pub mod internals;
 mod kernels;
 pub mod layout;
+mod names;
 pub mod order;
 mod plan;
 #[cfg(feature = "plugin")]

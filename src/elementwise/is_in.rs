@@ -1,10 +1,9 @@
 //! A binary search for each element's bits. The list holds their number, and then those of each member in order.
 
 use super::prelude::*;
+use crate::exact::Real;
 use crate::host::Scalar;
 use crate::plan::tuning::GUARANTEED_BUFFER_BYTES;
-use crate::shape::Kind;
-use half::{bf16, f16};
 
 /// Their list then takes half of the smallest buffer.
 const MOST_MEMBERS: usize = GUARANTEED_BUFFER_BYTES / 16;
@@ -32,22 +31,18 @@ impl MapCells for IsIn {
 
 /// The bits of the element that is equal to a number, if there is one. A float type takes its nearest, as with an operator.
 fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
-    let (whole, float) = match number {
-        Scalar::Bool(value) => (Some(value.into()), value.into()),
-        Scalar::Int(value) => (Some(value), value as f64),
-        Scalar::Float(value) if !value.is_nan() => ((value.fract() == 0.0).then_some(value as i128), value),
-        Scalar::Float(_) | Scalar::Complex(..) | Scalar::Missing => return None,
+    let number = match number {
+        Scalar::Bool(value) => Real::whole(value),
+        Scalar::Int(value) => Real::whole(value),
+        Scalar::Float(value) => Real::from_f64(value),
+        Scalar::Complex(..) | Scalar::Missing => return None,
     };
-    let span = 1i128 << (8 * dtype.bytes());
-    let range = match (dtype, dtype.kind()) {
-        (DType::Float16, _) => return Some(f16::from_f64(float).to_bits().into()),
-        (DType::Bfloat16, _) => return Some(bf16::from_f64(float).to_bits().into()),
-        (DType::Float32, _) => return Some((float as f32).to_bits().into()),
-        (DType::Float64, _) => return Some(float.to_bits()),
-        (_, Kind::Signed) => -span / 2..span / 2,
-        _ => 0..span,
+    let has_equal = if dtype.is_integer() {
+        number.is_zero() || number.is_exact_in(dtype)
+    } else {
+        number.rounded_to(dtype) != Some(Real::Nan)
     };
-    whole.filter(|whole| range.contains(whole)).map(|whole| whole.rem_euclid(span) as u64)
+    number.to_bits(dtype).filter(|_| has_equal)
 }
 
 /// Whether each real element equals any of some numbers.

@@ -21,7 +21,7 @@ fn round(magnitude: &BigUint, exponent: i64, format: FloatFormat) -> u64 {
     });
     // The hidden bit, and a carry out of the mantissa, each add 1 to the exponent field.
     let field = (last_bit - least).min(format.special().into()) as u64;
-    ((field << format.fraction_bits) + mantissa + u64::from(rounds_up)).min(format.infinity())
+    ((field << format.fraction_bits) + mantissa + u64::from(rounds_up)).min(format.first_special())
 }
 
 impl Real {
@@ -36,8 +36,9 @@ impl Real {
             };
         };
         let (negative, unsigned) = (bits & format.sign() != 0, bits & (format.sign() - 1));
-        if unsigned >= format.infinity() {
-            return if unsigned == format.infinity() { Self::Infinite { negative } } else { Self::Nan };
+        if unsigned >= format.first_special() {
+            let is_infinite = format.has_infinity && unsigned == format.first_special();
+            return if is_infinite { Self::Infinite { negative } } else { Self::Nan };
         }
         // Subnormals share the scale of the lowest normal numbers. The field's last 1 stays, as the hidden bit.
         let scale = (unsigned >> format.fraction_bits).saturating_sub(1);
@@ -49,12 +50,21 @@ impl Real {
     pub fn to_bits(&self, dtype: DType) -> Option<u64> {
         let Some(format) = dtype.float_format() else { return self.to_int_bits(dtype) };
         let unsigned = match self {
-            Self::Nan => format.infinity() | 1 << (format.fraction_bits - 1),
-            Self::Infinite { .. } => format.infinity(),
+            Self::Nan => format.quiet_nan(),
+            Self::Infinite { .. } => format.first_special(),
             Self::Finite { magnitude, .. } if magnitude.is_zero() => 0,
             Self::Finite { magnitude, exponent, .. } => round(magnitude, *exponent, format),
         };
-        Some(unsigned | if self.is_negative() { format.sign() } else { 0 })
+        Some(unsigned | if self.is_negative() && unsigned != format.quiet_nan() { format.sign() } else { 0 })
+    }
+
+    pub fn from_f64(value: f64) -> Self {
+        Self::from_bits(value.to_bits(), DType::Float64)
+    }
+
+    /// The nearest `float64`.
+    pub fn to_f64(&self) -> f64 {
+        f64::from_bits(self.to_bits(DType::Float64).expect("any number has a nearest float"))
     }
 
     fn to_int_bits(&self, dtype: DType) -> Option<u64> {

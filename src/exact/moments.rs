@@ -101,8 +101,6 @@ impl Pair<'_> {
         if !self.is_finite() {
             return Real::Nan;
         }
-        let joint = self.joint_spread();
-        let square = joint.times(&joint).value().over(&self.spread(0).times(&self.spread(1)).value());
-        square.sqrt().with_sign(joint.value().is_negative())
+        self.joint_spread().over_root_of(&self.spread(0).times(&self.spread(1)))
     }
 }

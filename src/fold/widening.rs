@@ -1,7 +1,7 @@
 //! Widens a strip of floats to `float64`, which holds every type exactly, and finds the range of their magnitudes.
 
 use super::strip::{Portion, Row, Strip, WIDTH, in_words};
-use crate::shape::DType;
+use crate::shape::{DType, FloatFormat};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x8, u16x8, u32x8, u64x8};
 
@@ -52,13 +52,20 @@ impl Magnitudes {
     }
 }
 
+/// For a type whose subnormals are normal as `float32`.
 #[inline(always)]
-fn from_float16<S: Simd>(simd: S, bits: u32x8<S>) -> f32x8<S> {
-    let (magnitude, sign) = (bits & 0x7fff, (bits & 0x8000) << 16);
-    let subnormal = magnitude.cast_signed().to_float::<f32x8<S>>() * (1.0 / 16_777_216.0);
-    // The exponent's bias goes from 15 to 127, and that of an infinity or a NaN from 31 to 255.
-    let gain = magnitude.simd_ge(0x7c00).select(u32x8::splat(simd, 224 << 23), u32x8::splat(simd, 112 << 23));
-    f32x8::from_bits(magnitude.simd_lt(0x400).select(subnormal.to_bits(), (magnitude << 13) + gain) | sign)
+fn rebiased<S: Simd>(simd: S, bits: u32x8<S>, format: FloatFormat) -> f32x8<S> {
+    let sign_bit = format.sign() as u32;
+    let (magnitude, sign) = (bits & (sign_bit - 1), (bits & sign_bit) << sign_bit.leading_zeros());
+    let least = f32::from_bits(((127 + format.least_exponent()) as u32) << 23);
+    let subnormal = magnitude.cast_signed().to_float::<f32x8<S>>() * least;
+    // The exponent's bias becomes 127, and the highest exponent 255 if it marks an infinity or a NaN.
+    let gain = magnitude.simd_ge(format.first_special() as u32).select(
+        u32x8::splat(simd, (255 - format.special()) << 23),
+        u32x8::splat(simd, (127 - format.special() / 2) << 23),
+    );
+    let normal = (magnitude << (23 - format.fraction_bits)) + gain;
+    f32x8::from_bits(magnitude.simd_lt(1 << format.fraction_bits).select(subnormal.to_bits(), normal) | sign)
 }
 
 /// Does as [`Doubles`] before it widens, which takes half the work.
@@ -100,13 +107,25 @@ pub fn widen<S: Simd, R>(
     mut take: impl FnMut(f64x8<S>) -> R,
 ) -> Magnitudes {
     match dtype {
+        DType::Float8E4m3fn | DType::Float8E5m2 => {
+            let format = dtype.float_format().expect("it is a float");
+            widen_singles(
+                simd,
+                portion,
+                strip,
+                rows,
+                #[inline(always)]
+                |bytes: [u8; WIDTH]| rebiased(simd, u32x8::load_array(simd, bytes.map(u32::from)), format),
+                take,
+            )
+        }
         DType::Float16 => widen_singles(
             simd,
             portion,
             strip,
             rows,
             #[inline(always)]
-            |bits| from_float16(simd, in_words(u16x8::load_array(simd, bits))),
+            |bits| rebiased(simd, in_words(u16x8::load_array(simd, bits)), FloatFormat::HALF),
             take,
         ),
         DType::Bfloat16 => widen_singles(

@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::host::Stored;
+use crate::names;
 use std::collections::HashMap;
 use std::path::PathBuf;
 
@@ -23,7 +24,7 @@ pub fn pick(listing: Listing, name: &str, first: PathBuf) -> Result<Vec<(PathBuf
     let (picked, others): (Listing, Listing) = listing.into_iter().partition(|(_, entry)| entry.name == name);
     if picked.is_empty() {
         let names: Vec<&str> = others.iter().map(|(_, entry)| entry.name.as_str()).collect();
-        return Err(Error::file(first, format!("there is no array `{name}`; it has {:.300}", names.join(", "))));
+        return Err(Error::file(first, names::absent("array", name, "it", &names)));
     }
     let usable = |(path, entry): (PathBuf, Entry)| {
         entry.stored.map_err(|problem| Error::file(&path, problem)).map(|stored| (path, stored))

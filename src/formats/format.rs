@@ -77,8 +77,12 @@ impl Format {
         })
     }
 
+    pub fn all_names() -> impl Iterator<Item = &'static str> {
+        NAMES.iter().map(|row| row.0)
+    }
+
     pub fn names() -> String {
-        NAMES.map(|row| row.0).join(", ")
+        Vec::from_iter(Self::all_names()).join(", ")
     }
 
     pub fn holds(self) -> Holds {

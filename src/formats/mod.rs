@@ -18,6 +18,7 @@
 mod archive;
 mod arrow;
 mod csv;
+mod elements;
 mod faults;
 mod find;
 mod format;
@@ -29,7 +30,7 @@ mod open;
 pub(crate) mod parquet;
 mod raw;
 mod replace;
-pub(crate) mod safetensors;
+mod safetensors;
 mod stack;
 mod tables;
 mod text;
@@ -39,11 +40,11 @@ pub use tables::{TableOptions, open_table, open_tables, save_table};
 
 pub(crate) use archive::Entry;
 pub(crate) use csv::{CsvOptions, can_separate};
+pub(crate) use elements::{npy_bytes, write_npy, write_safetensors};
 pub(crate) use find::{Found, find};
 pub(crate) use format::{Format, Holds};
-pub(crate) use open::{OpenOptions, Opened, open};
+pub(crate) use open::{OpenOptions, Opened, names_in, open};
 pub(crate) use raw::raw_array;
-pub(crate) use replace::{Sink, write_whole};
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
@@ -53,7 +54,7 @@ use std::path::Path;
 
 /// The array of a `.npy` file, whatever the file's extension.
 pub fn open_array(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Array> {
-    Ok(Array::lazy(gpu, npy::open(&OpenFile::open(path.as_ref())?)?))
+    Ok(Array::lazy(gpu, open::array(&OpenFile::open(path.as_ref())?, Format::Npy, &OpenOptions::default())?))
 }
 
 /// A file of little-endian elements with no header. One length of the shape may be -1.
@@ -65,11 +66,9 @@ pub fn open_raw(gpu: &Gpu, path: impl AsRef<Path>, dtype: DType, shape: &[i64]) 
 /// be reduced is an error in its place.
 pub fn open_archive(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Vec<(String, Result<Array>)>> {
     let file = OpenFile::open(path.as_ref())?;
-    let entries = match Format::of_path(file.path()) {
-        Some(Format::Npz) => npz::list(&file)?,
-        Some(Format::Safetensors) => safetensors::list(&file)?,
-        _ => return Err(file.error("the name of an archive must end in .safetensors or .npz")),
-    };
+    let format = Format::of_path(file.path()).filter(|format| format.holds() == Holds::Archive);
+    let format = format.ok_or_else(|| file.error("the name of an archive must end in .safetensors or .npz"))?;
+    let entries = open::entries(&file, format)?;
     let named = |entry: Entry| {
         (entry.name, entry.stored.map(|stored| Array::lazy(gpu, stored)).map_err(|problem| file.error(problem)))
     };

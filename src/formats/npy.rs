@@ -113,8 +113,7 @@ pub fn from_bytes(bytes: Vec<u8>) -> Result<Stored> {
 
 /// What goes before the elements of a row-major array.
 pub fn header(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
-    // A header gives only a kind and a size, so a second type of the same would be read as the first.
-    if DType::of(dtype.kind(), dtype.bytes()) != Some(dtype) {
+    if !dtype.is_standard() {
         return Err(Error::Type(Remedy::WidenForNpy.after(format!(".npy has no {dtype}"))));
     }
     let kind = KINDS.iter().find(|row| row.0 == dtype.kind()).map_or("", |row| row.1);

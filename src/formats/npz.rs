@@ -5,7 +5,8 @@ use super::npy::Header;
 use super::zipped::Member;
 use crate::error::Result;
 use crate::host::{OpenFile, Stored};
-use std::io::BufReader;
+use std::io::{BufReader, Read};
+use zip::read::ZipFile;
 use zip::{CompressionMethod, ZipArchive};
 
 /// Deflate cannot do better than this.
@@ -20,35 +21,43 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
         let path = zipped.name().map_err(damaged)?;
         // The archiver of macOS adds a folder of its own files.
         let Some(name) = path.strip_suffix(".npy").filter(|name| !name.starts_with("__MACOSX/")) else { continue };
-        let failed = |problem: &str| file.error(format!("array `{name}`: {problem}"));
-        let deflated = zipped.compression() == CompressionMethod::Deflated;
-        if zipped.encrypted() || !(deflated || zipped.compression() == CompressionMethod::Stored) {
-            return Err(failed("it is encrypted, or packed in a way that NumPy does not use"));
-        }
-        let (start, packed_size, size) =
-            (zipped.data_start().unwrap_or(u64::MAX), zipped.compressed_size(), zipped.size());
-        if start.saturating_add(packed_size) > file.size()
-            || size > packed_size * if deflated { MAX_INFLATION } else { 1 }
-        {
-            return Err(failed("its stated size is more than the archive can hold"));
-        }
-        let member = Member {
+        let described = |problem: String| format!("array `{name}`: {problem}");
+        // One odd member does not spoil the others.
+        let entry = entry(file, name, &zipped).unwrap_or_else(|problem| Entry {
             name: name.into(),
-            file: file.at(start),
-            deflated,
-            packed_size,
-            size,
-            checksum: zipped.crc32(),
-            header_len: 0,
-            reading: Default::default(),
-        };
-        let header = Header::read(member.reader()).map_err(|problem| failed(&problem))?;
-        let stored = match header.array(Member { header_len: header.len as u64, ..member }, size) {
-            Err(problem) if header.dtype.is_some() => return Err(failed(&problem)),
-            stored => stored.map(Stored::in_file).map_err(|problem| format!("array `{name}`: {problem}")),
-        };
-        let bytes = size.saturating_sub(header.len as u64) as usize;
-        entries.push(Entry { name: name.into(), dtype: header.descr, shape: header.layout.shape, bytes, stored });
+            dtype: "unknown".into(),
+            shape: Vec::new(),
+            bytes: 0,
+            stored: Err(problem),
+        });
+        entries.push(Entry { stored: entry.stored.map_err(described), ..entry });
     }
     Ok(entries)
+}
+
+/// Fails if not even the member's header can be read.
+fn entry(file: &OpenFile, name: &str, zipped: &ZipFile<impl Read>) -> Result<Entry, String> {
+    let deflated = zipped.compression() == CompressionMethod::Deflated;
+    if zipped.encrypted() || !(deflated || zipped.compression() == CompressionMethod::Stored) {
+        return Err("it is encrypted, or packed in a way that NumPy does not use".into());
+    }
+    let (start, packed_size, size) = (zipped.data_start().unwrap_or(u64::MAX), zipped.compressed_size(), zipped.size());
+    if start.saturating_add(packed_size) > file.size() || size > packed_size * if deflated { MAX_INFLATION } else { 1 }
+    {
+        return Err("its stated size is more than the archive can hold".into());
+    }
+    let member = Member {
+        name: name.into(),
+        file: file.at(start),
+        deflated,
+        packed_size,
+        size,
+        checksum: zipped.crc32(),
+        header_len: 0,
+        reading: Default::default(),
+    };
+    let header = Header::read(member.reader())?;
+    let stored = header.array(Member { header_len: header.len as u64, ..member }, size).map(Stored::in_file);
+    let bytes = size.saturating_sub(header.len as u64) as usize;
+    Ok(Entry { name: name.into(), dtype: header.descr, shape: header.layout.shape, bytes, stored })
 }

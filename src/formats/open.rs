@@ -1,6 +1,6 @@
 //! Opens files of any format.
 
-use super::archive::{Listing, check_distinct, pick};
+use super::archive::{Entry, Listing, check_distinct, pick};
 use super::arrow::Arrow;
 use super::csv::{Csv, CsvOptions};
 use super::faults::without_panic;
@@ -60,18 +60,13 @@ pub fn open(gpu: &Gpu, found: Vec<Found>, options: &OpenOptions) -> Result<Opene
     let each = files.iter().zip(&found);
     match found[0].format.holds() {
         Holds::Array => {
-            let arrays = each.map(|(file, found)| {
-                Ok((found.path.clone(), without_panic(file, || array(file, found.format, options))?))
-            });
+            let arrays = each.map(|(file, found)| Ok((found.path.clone(), array(file, found.format, options)?)));
             join(gpu, arrays.collect::<Result<_>>()?).map(Opened::Array)
         }
         Holds::Archive => {
             let mut listing = Listing::new();
             for (file, Found { path, format, .. }) in each {
-                let entries = without_panic(file, || {
-                    if *format == Format::Npz { npz::list(file) } else { safetensors::list(file) }
-                })?;
-                listing.extend(entries.into_iter().map(|entry| (path.clone(), entry)));
+                listing.extend(entries(file, *format)?.into_iter().map(|entry| (path.clone(), entry)));
             }
             match &options.name {
                 Some(name) => join(gpu, pick(listing, name, found[0].path.clone())?).map(Opened::Array),
@@ -82,9 +77,26 @@ pub fn open(gpu: &Gpu, found: Vec<Found>, options: &OpenOptions) -> Result<Opene
     }
 }
 
-fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Stored> {
+/// The arrays of an archive or the columns of a table, without their values.
+pub fn names_in(gpu: &Gpu, Found { path, format, .. }: &Found) -> Result<Vec<String>> {
+    let file = OpenFile::open(path)?;
+    Ok(match format.holds() {
+        Holds::Array => Vec::new(),
+        Holds::Archive => entries(&file, *format)?.into_iter().map(|entry| entry.name).collect(),
+        Holds::Table => {
+            let table = without_panic(&file, || batches(gpu, &file, *format, &OpenOptions::default()))?;
+            table.fields().iter().map(|field| field.name.clone()).collect()
+        }
+    })
+}
+
+pub(super) fn entries(file: &OpenFile, format: Format) -> Result<Vec<Entry>> {
+    without_panic(file, || if format == Format::Npz { npz::list(file) } else { safetensors::list(file) })
+}
+
+pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Stored> {
     if format == Format::Npy {
-        return npy::open(file);
+        return without_panic(file, || npy::open(file));
     }
     let dtype =
         options.dtype.ok_or_else(|| file.error(Remedy::NameElementType.after("raw bytes do not say what they are")))?;

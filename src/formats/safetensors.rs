@@ -10,6 +10,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{BufReader, Read};
 use std::path::PathBuf;
 
+/// The key of the metadata that has the names as a JSON list, in the order in which they were saved. It is there only if
+/// the tensors lie in another.
+const ORDER_KEY: &str = "nu_plugin_gpu.order";
 /// The format's own limit.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
@@ -25,6 +28,8 @@ fn stored_type(dtype: DType) -> Option<Dtype> {
         DType::Uint16 => Dtype::U16,
         DType::Uint32 => Dtype::U32,
         DType::Uint64 => Dtype::U64,
+        DType::Float8E4m3fn => Dtype::F8_E4M3,
+        DType::Float8E5m2 => Dtype::F8_E5M2,
         DType::Float16 => Dtype::F16,
         DType::Bfloat16 => Dtype::BF16,
         DType::Float32 => Dtype::F32,
@@ -32,6 +37,13 @@ fn stored_type(dtype: DType) -> Option<Dtype> {
         DType::Complex64 => Dtype::C64,
         DType::Complex128 => return None,
     })
+}
+
+/// Another program may have changed the tensors and kept the metadata, so this is only a hint.
+fn saved_places(metadata: &Metadata) -> HashMap<String, usize> {
+    let order =
+        metadata.metadata().as_ref().and_then(|notes| serde_json::from_str::<Vec<String>>(notes.get(ORDER_KEY)?).ok());
+    order.unwrap_or_default().into_iter().zip(0..).collect()
 }
 
 pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
@@ -64,6 +76,8 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     };
     let mut tensors: Vec<_> = metadata.tensors().into_iter().collect();
     tensors.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));
+    let places = saved_places(&metadata);
+    tensors.sort_by_key(|(name, _)| places.get(name).copied().unwrap_or(usize::MAX));
     tensors.into_iter().map(entry).collect()
 }
 
@@ -79,8 +93,8 @@ pub fn shards(index: &OpenFile) -> Result<Vec<PathBuf>> {
     Ok(names.into_iter().map(|name| index.path().with_file_name(name)).collect())
 }
 
-/// What goes before these tensors' elements, which follow in this order.
-pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>) -> Result<Vec<u8>> {
+/// What goes before these tensors' elements, which follow in this order. They are listed in `order`.
+pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>, order: &[&str]) -> Result<Vec<u8>> {
     let (mut infos, mut end) = (Vec::new(), 0usize);
     for (name, dtype, shape) in tensors {
         let known = stored_type(dtype).ok_or_else(|| {
@@ -93,7 +107,9 @@ pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>) 
         end = end.saturating_add(shape.iter().product::<usize>() * dtype.bytes());
         infos.push((name.to_owned(), TensorInfo { dtype: known, shape: shape.to_vec(), data_offsets: (start, end) }));
     }
-    let metadata = Metadata::new(None, infos).map_err(|error| Error::Value(error.to_string()))?;
+    let is_reordered = !infos.iter().map(|(name, _)| name).eq(order);
+    let notes = is_reordered.then(|| HashMap::from([(ORDER_KEY.into(), serde_json::json!(order).to_string())]));
+    let metadata = Metadata::new(notes, infos).map_err(|error| Error::Value(error.to_string()))?;
     let mut text = serde_json::to_vec(&metadata).map_err(|error| Error::Value(error.to_string()))?;
     text.resize(text.len().next_multiple_of(8), b' ');
     Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())

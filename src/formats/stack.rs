@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::host::{Part, Parts};
+use crate::names;
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use crate::table::cells::{Chunk, Mark, Meaning};
@@ -101,7 +102,7 @@ impl Stack {
             let names: Vec<String> = members[0].fields().into_iter().map(|(field, _)| field.name).collect();
             return Err(Error::file(
                 &members[0].path,
-                format!("there is no column `{absent}`; it has {:.300}", names.join(", ")),
+                names::absent("column", absent, "it", &Vec::from_iter(names.iter().map(String::as_str))),
             ));
         }
         Ok(Self { members, fields: fields.into_iter().flatten().collect(), origins })

@@ -3,6 +3,7 @@ use super::context::Gpu;
 use super::deferred::Deferred;
 use super::element::Element;
 use super::job::Report;
+use super::listing::DeviceInfo;
 use super::reader::{Compute, Origin, Reader, Widen};
 use super::resident::Resident;
 use super::settings::Timing;
@@ -131,7 +132,13 @@ impl Array {
     pub(crate) fn check_device(&self, gpu: &Gpu) -> Result<()> {
         self.storage.device.check_alive()?;
         if !Arc::ptr_eq(&self.storage.device, &gpu.device) {
-            let (here, there) = (&self.storage.device.info.id, &gpu.info().id);
+            let (own, other) = (&self.storage.device.info, gpu.info());
+            // Each backend numbers its own devices.
+            let name = |info: &DeviceInfo| match own.backend == other.backend {
+                true => info.id.clone(),
+                false => format!("{} of {}", info.id, info.backend),
+            };
+            let (here, there) = (name(own), name(other));
             return Err(Error::Device(format!(
                 "the array is on {here}, not on {there}; download it and upload it there"
             )));

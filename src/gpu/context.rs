@@ -2,7 +2,7 @@
 
 use super::device::Device;
 use super::driver::Driver;
-use super::listing::{DeviceInfo, choose_device};
+use super::listing::{DeviceInfo, Listing};
 use super::memory::{Claim, Purpose};
 use super::settings::{Progress, Settings, Timing};
 use crate::error::{Error, Result};
@@ -39,11 +39,16 @@ pub fn open_device(kind: WgpuDeviceKind) -> Result<Gpu> {
 /// With a name, its kernels do all the work. With the default, the processor folds a file as it is read if there is only
 /// a software driver, or if the file is too large for the device. The results have the same bits.
 pub fn open_named(choice: Option<&str>) -> Result<Gpu> {
-    let gpu = Gpu::on(Device::shared(choose_device(choice)?)?);
-    Ok(if choice.is_some() { gpu.named() } else { gpu })
+    Gpu::among(Listing::of_environment()?, choice)
 }
 
 impl Gpu {
+    /// As [`open_named`], for a caller that has an environment of its own.
+    pub(crate) fn among(listing: &Listing, choice: Option<&str>) -> Result<Self> {
+        let gpu = Self::on(Device::shared(listing.chosen(choice)?)?);
+        Ok(if choice.is_some() { gpu.named() } else { gpu })
+    }
+
     pub(super) fn on(device: Arc<Device>) -> Self {
         Self { settings: Settings::default_for(&device), device }
     }

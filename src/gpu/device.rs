@@ -2,12 +2,12 @@
 
 use super::connection::Connection;
 use super::driver::Driver;
-use super::listing::{DeviceInfo, VULKAN};
+use super::listing::{DeviceInfo, Listed};
 use super::memory::{Allocator, Budget};
 use super::vulkan;
 use crate::error::{Error, Result};
+use crate::host::memory_to_spare;
 use crate::plan::Tuning;
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -25,42 +25,45 @@ pub struct Device {
     pub allocator: Arc<Allocator>,
 }
 
-static OPEN: Mutex<BTreeMap<usize, Arc<Device>>> = Mutex::new(BTreeMap::new());
+static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
 static OPENED: AtomicUsize = AtomicUsize::new(0);
 
 impl Device {
-    /// The device at an index among those listed. It is opened at its first use, and again after it is lost.
-    pub fn shared(index: usize) -> Result<Arc<Self>> {
+    /// It is opened at its first use, and again after it is lost.
+    pub(super) fn shared(listed: &Listed) -> Result<Arc<Self>> {
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(device) = open.get(&index) {
-            if device.check_alive().is_ok() {
-                return Ok(device.clone());
+        if let Some(place) = open.iter().position(|device| device.info == listed.info) {
+            if open[place].check_alive().is_ok() {
+                return Ok(open[place].clone());
             }
             // A lost device keeps its memory on the card until that is freed.
-            device.allocator.empty_caches();
-            device.connection.close();
+            let lost = open.remove(place);
+            lost.allocator.empty_caches();
+            lost.connection.close();
         }
-        let device = Arc::new(Self::open(index)?);
-        open.insert(index, device.clone());
+        let device = Arc::new(Self::open(listed)?);
+        open.push(device.clone());
         Ok(device)
     }
 
-    fn open(index: usize) -> Result<Self> {
-        let (info, adapter) = VULKAN.adapters[index].clone();
+    fn open(&Listed { ref info, instance, adapter }: &Listed) -> Result<Self> {
         let failed = |reason: &str| Error::Device(format!("cannot open {} ({}): {reason}", info.id, info.name));
         if let Some(problem) = &info.problem {
             return Err(failed(problem));
         }
-        let heap = vulkan::heap(&adapter).filter(|_| !info.is_software());
-        let budget = heap.map_or(Budget::UNBOUNDED, |heap| Budget { capacity: heap.size });
-        let driver =
-            Driver::open(&VULKAN.instance, &adapter, budget.reserve_share()).map_err(|reason| failed(&reason))?;
+        let budget = match vulkan::heap(adapter) {
+            Some(heap) if !info.is_software() => Budget { capacity: heap.size },
+            // Other backends give no size. A card of its own refuses what it cannot hold, but this would fill the host.
+            None if info.kind == "integrated" => Budget { capacity: memory_to_spare() / 2 },
+            _ => Budget::UNBOUNDED,
+        };
+        let driver = Driver::open(instance, adapter, budget.reserve_share()).map_err(|reason| failed(&reason))?;
         let (buffer_limit, shares_memory) = (driver.buffer_limit(), driver.shares_memory);
         let connection = Arc::new(Connection::new(driver));
         let is_wide = adapter.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
-        let allocator = Allocator::new(connection.clone(), adapter, info.clone(), budget);
+        let allocator = Allocator::new(connection.clone(), adapter.clone(), info.clone(), budget);
         let serial = OPENED.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { info, serial, buffer_limit, is_wide, shares_memory, connection, allocator })
+        Ok(Self { info: info.clone(), serial, buffer_limit, is_wide, shares_memory, connection, allocator })
     }
 
     /// A tuning without what this device lacks.

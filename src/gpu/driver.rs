@@ -59,7 +59,7 @@ impl Driver {
             adapter: adapter.clone(),
             device: device.clone(),
             queue: queue.clone(),
-            backend: wgpu::Backend::Vulkan,
+            backend: adapter.get_info().backend,
         };
         let options = RuntimeOptions { tasks_max: 32, memory_config: cubecl::MemoryConfiguration::ExclusivePages };
         let client =

@@ -1,9 +1,10 @@
-//! The Vulkan devices that are present, and choosing among them.
+//! The devices that are present, and choosing among them.
 
+use super::backend::Backend;
 use super::vulkan;
 use crate::error::{Error, Result};
 use crate::plan::tuning::{BINDINGS, GUARANTEED_BUFFER_BYTES, MAX_WORKGROUPS, STAGE_WORDS, THREADS};
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 use wgpu::DeviceType;
 
 /// A device that is present.
@@ -20,10 +21,12 @@ pub struct DeviceInfo {
     pub driver: String,
     /// Whether it has 64-bit floats. Only a `complex128` Fourier transform needs them.
     pub float64: bool,
-    /// Whether its driver has passed Vulkan's conformance tests. WSL2's has not.
+    /// Whether its driver has passed Vulkan's conformance tests. WSL2's has not. It is true on other backends.
     pub conformant: bool,
     /// Why it cannot be opened, if it lacks a limit that the kernels need.
     pub problem: Option<String>,
+    /// The interface through which it is reached.
+    pub backend: Backend,
 }
 
 /// In order of preference.
@@ -34,35 +37,95 @@ const KINDS: [(&str, &[DeviceType]); 4] = [
     ("software", &[DeviceType::Cpu]),
 ];
 
-pub(super) struct Vulkan {
-    pub instance: wgpu::Instance,
-    pub adapters: Vec<(DeviceInfo, wgpu::Adapter)>,
+/// The devices of one backend.
+struct Found {
+    instance: wgpu::Instance,
+    adapters: Vec<wgpu::Adapter>,
 }
 
-/// One instance for the life of the process: the loader can crash when instances come and go on several threads.
-pub(super) static VULKAN: LazyLock<Vulkan> = LazyLock::new(|| {
-    let backends = wgpu::Backends::VULKAN;
-    let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
-        backends,
-        flags: wgpu::InstanceFlags::ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER,
-        ..wgpu::InstanceDescriptor::new_without_display_handle()
-    });
-    let found = cubecl::future::block_on(instance.enumerate_adapters(backends));
-    let mut adapters = Vec::new();
-    for (kind, types) in KINDS {
-        let mut of_kind: Vec<_> =
-            found.iter().filter(|adapter| types.contains(&adapter.get_info().device_type)).collect();
-        // A driver that is not conformant does not take the number of one that is.
-        of_kind.sort_by_cached_key(|adapter| !vulkan::is_conformant(adapter));
-        adapters.extend(
-            of_kind.into_iter().enumerate().map(|(number, adapter)| (describe(adapter, kind, number), adapter.clone())),
-        );
+impl Found {
+    /// One instance for the life of the process: Vulkan's loader can crash when they come and go on several threads.
+    fn on(backend: Backend) -> &'static Self {
+        static FOUND: [OnceLock<Found>; Backend::ALL.len()] = [const { OnceLock::new() }; _];
+        FOUND[backend as usize].get_or_init(|| {
+            let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
+                backends: backend.in_wgpu(),
+                flags: wgpu::InstanceFlags::ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER,
+                ..wgpu::InstanceDescriptor::new_without_display_handle()
+            });
+            let adapters = cubecl::future::block_on(instance.enumerate_adapters(backend.in_wgpu()));
+            Self { instance, adapters }
+        })
     }
-    adapters.sort_by_key(|(info, _)| info.rank());
-    Vulkan { instance, adapters }
-});
 
-fn describe(adapter: &wgpu::Adapter, kind: &'static str, number: usize) -> DeviceInfo {
+    fn has_card(&self) -> bool {
+        self.adapters.iter().any(|adapter| adapter.get_info().device_type != DeviceType::Cpu)
+    }
+}
+
+/// A device that is present, and the means to open it.
+pub(super) struct Listed {
+    pub info: DeviceInfo,
+    pub instance: &'static wgpu::Instance,
+    pub adapter: &'static wgpu::Adapter,
+}
+
+/// The devices among which one is chosen, the default first.
+pub struct Listing(Vec<Listed>);
+
+impl Listing {
+    /// Those of one backend. Without one they are Vulkan's, and if it has no card the system's own too, so that no card is
+    /// listed twice. It is an error if there are none.
+    pub fn of(picked: Option<Backend>) -> Result<&'static Self> {
+        static LISTINGS: [OnceLock<Listing>; Backend::ALL.len() + 1] = [const { OnceLock::new() }; _];
+        let listing = LISTINGS[picked.map_or(Backend::ALL.len(), |backend| backend as usize)].get_or_init(|| {
+            let fallback = Backend::NATIVE.filter(|_| picked.is_none() && !Found::on(Backend::Vulkan).has_card());
+            Self::new(&Vec::from_iter([picked.unwrap_or(Backend::Vulkan)].into_iter().chain(fallback)))
+        });
+        if listing.0.is_empty() { Err(picked.map_or(Error::NoVulkan, Backend::without_devices)) } else { Ok(listing) }
+    }
+
+    /// Those of the backend that this process's environment picks.
+    pub(super) fn of_environment() -> Result<&'static Self> {
+        Self::of(Backend::of_environment()?)
+    }
+
+    fn new(backends: &[Backend]) -> Self {
+        let each = |&backend: &Backend| Found::on(backend).adapters.iter().map(move |adapter| (backend, adapter));
+        let mut listed = Vec::new();
+        for (kind, types) in KINDS {
+            let mut of_kind: Vec<_> = backends
+                .iter()
+                .flat_map(each)
+                .filter(|(_, found)| types.contains(&found.get_info().device_type))
+                .collect();
+            // A driver that is not conformant does not take the number of one that is.
+            of_kind.sort_by_cached_key(|(_, adapter)| !vulkan::is_conformant(adapter));
+            listed.extend(of_kind.into_iter().enumerate().map(|(number, (backend, adapter))| Listed {
+                info: describe(adapter, backend, kind, number),
+                instance: &Found::on(backend).instance,
+                adapter,
+            }));
+        }
+        listed.sort_by_key(|listed| listed.info.rank());
+        Self(listed)
+    }
+
+    pub fn devices(&self) -> Vec<DeviceInfo> {
+        self.0.iter().map(|listed| listed.info.clone()).collect()
+    }
+
+    /// The device with an id, a kind or part of a name, or else the default.
+    pub fn choose(&self, choice: Option<&str>) -> Result<&DeviceInfo> {
+        self.chosen(choice).map(|listed| &listed.info)
+    }
+
+    pub(super) fn chosen(&self, choice: Option<&str>) -> Result<&Listed> {
+        choose_among(&self.devices(), choice).map(|index| &self.0[index])
+    }
+}
+
+fn describe(adapter: &wgpu::Adapter, backend: Backend, kind: &'static str, number: usize) -> DeviceInfo {
     let info = adapter.get_info();
     DeviceInfo {
         id: format!("{kind}:{number}"),
@@ -72,6 +135,7 @@ fn describe(adapter: &wgpu::Adapter, kind: &'static str, number: usize) -> Devic
         float64: adapter.features().contains(wgpu::Features::SHADER_F64),
         conformant: vulkan::is_conformant(adapter),
         problem: lacking_limit(&adapter.limits()),
+        backend,
     }
 }
 
@@ -103,15 +167,12 @@ impl DeviceInfo {
     }
 }
 
-/// Every Vulkan device, the default first. It is an error if there is none.
+/// Every device, the default first. It is an error if there is none.
+///
+/// They are Vulkan's, or where that has no card those of Metal or DirectX 12. The environment variable
+/// `NU_PLUGIN_GPU_BACKEND` picks one [`Backend`] instead.
 pub fn devices() -> Result<Vec<DeviceInfo>> {
-    let infos: Vec<_> = VULKAN.adapters.iter().map(|(info, _)| info.clone()).collect();
-    if infos.is_empty() { Err(Error::NoVulkan) } else { Ok(infos) }
-}
-
-/// The index among [`devices`] of an id, a kind or part of a name.
-pub fn choose_device(choice: Option<&str>) -> Result<usize> {
-    choose_among(&devices()?, choice)
+    Listing::of_environment().map(Listing::devices)
 }
 
 fn choose_among(devices: &[DeviceInfo], choice: Option<&str>) -> Result<usize> {
@@ -130,7 +191,8 @@ mod tests {
 
     fn device(kind: &'static str, number: usize, name: &str) -> DeviceInfo {
         let (id, name) = (format!("{kind}:{number}"), name.into());
-        DeviceInfo { id, name, kind, driver: String::new(), float64: true, conformant: true, problem: None }
+        let backend = Backend::Vulkan;
+        DeviceInfo { id, name, kind, driver: String::new(), float64: true, conformant: true, problem: None, backend }
     }
 
     #[test]

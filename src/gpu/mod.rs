@@ -1,6 +1,7 @@
 //! Devices, and arrays on them.
 
 mod array;
+mod backend;
 mod blank;
 mod connection;
 mod context;
@@ -26,6 +27,7 @@ mod upload;
 mod vulkan;
 
 pub use array::Array;
+pub use backend::Backend;
 pub use context::{Gpu, open_device, open_named};
 pub use cubecl::wgpu::WgpuDeviceKind;
 pub use download::{download_array, download_nullable};
@@ -39,10 +41,10 @@ pub(crate) use copy::{cast, contiguous, joined_on_demand, packed_on_demand, wide
 pub(crate) use download::{download_runs, download_values, value_at};
 pub(crate) use downloads::Downloads;
 pub(crate) use job::{Job, Report};
-pub(crate) use listing::choose_device;
+pub(crate) use listing::Listing;
 pub(crate) use map::{map, map_or_defer};
 pub(crate) use memory::{Cached, Claim};
 pub(crate) use reader::{Reader, fetch, input_cut};
-pub(crate) use rectangles::{Target, read_rectangle};
+pub(crate) use rectangles::{Target, packed_lane, read_rectangle};
 pub(crate) use settings::Timing;
 pub(crate) use take::{compress, take};

@@ -9,8 +9,9 @@ use super::resident::PieceBytes;
 use crate::error::Result;
 use crate::kernels::memory::Piece;
 use crate::kernels::sheet::Packed;
-use crate::shape::{DType, Layout, Rectangle};
+use crate::shape::{DType, Layout, Rectangle, Span};
 use std::ops::Range;
+use std::sync::Arc;
 
 fn scratch(gpu: &Gpu, dtype: DType, rectangle: &Rectangle, masked: bool) -> Result<Blank> {
     let len = rectangle.packed_len();
@@ -46,6 +47,13 @@ pub fn read_rectangle(
         copy.convert(&mut copying, &reader, &view, &packed)?;
     }
     copying.finish().map(|_| Packed { piece: copy.into_piece(0), start: 0 })
+}
+
+/// A rectangle of one lane that has been read, for an operation that takes arrays.
+pub fn packed_lane(gpu: &Gpu, Packed { piece, start }: &Packed, dtype: DType, len: usize) -> Array {
+    let (masked, piece) = (piece.mask != 0, Piece { start: 0, ..piece.clone() });
+    let whole = Array::computed(gpu, dtype, &[start + len], masked, Arc::new(move |_, _| Ok(piece.clone())));
+    whole.viewed(whole.layout.sliced(0, Span::run(*start, len)))
 }
 
 /// A view of a blank, whose first `kept` axes number its lanes.

@@ -1,6 +1,7 @@
 use super::memory::Room;
 use super::source::{Source, Stored};
 use crate::error::{Error, Result};
+use crate::exact::Real;
 use crate::shape::DType::{self, *};
 use crate::shape::Layout;
 use half::{bf16, f16};
@@ -123,6 +124,7 @@ impl Values {
             Bool => Scalar::Bool(bits(0) != 0),
             Uint8 | Uint16 | Uint32 | Uint64 => Scalar::Int(bits(0).into()),
             Int8 | Int16 | Int32 | Int64 => Scalar::Int((((bits(0) << spare) as i64) >> spare).into()),
+            Float8E4m3fn | Float8E5m2 => Scalar::Float(Real::from_bits(bits(0), self.dtype).to_f64()),
             Float16 => Scalar::Float(f16::from_bits(bits(0) as u16).to_f64()),
             Bfloat16 => Scalar::Float(bf16::from_bits(bits(0) as u16).to_f64()),
             Float32 => Scalar::Float(single(0)),

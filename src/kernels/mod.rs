@@ -1,9 +1,10 @@
 //! Device code. Apart from the Fourier transform it needs only 32-bit integers. Its float operations are exact, except for
-//! the single roundings in `number/native.rs`.
+//! the single roundings in `number/native.rs` and `comparison/gap.rs`, and the guesses in `order/bins.rs`.
 
 #![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
 
 pub mod bits;
+pub mod comparison;
 pub mod digits;
 pub mod fourier;
 pub mod launch;

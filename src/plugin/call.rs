@@ -1,5 +1,6 @@
 //! What a command can ask for: its flags, the shell's settings, its device, and the arrays behind handles.
 
+use super::choices::{self, Choices};
 use super::environment;
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
@@ -7,7 +8,7 @@ use super::progress::Watcher;
 use super::shell::Work;
 use super::store::{Held, Store};
 use crate::error::Error;
-use crate::gpu::{self, Gpu};
+use crate::gpu::Gpu;
 use crate::shape::DType;
 use crate::table::Contents;
 use nu_plugin::{EngineInterface, EvaluatedCall};
@@ -39,13 +40,17 @@ impl<'a> Context<'a> {
     }
 
     pub fn contents(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Contents)> {
-        let Held { gpu, data } = self.store.get(handle, span)?;
+        let Held { gpu, data, .. } = self.store.get(handle, span)?;
         gpu.device.check_alive()?;
         Ok((self.watched(gpu), data.map_err(|unusable| Failure::at(span, unusable.problem))?))
     }
 
     pub fn hold(&self, gpu: &Gpu, contents: impl Into<Contents>) -> Outcome<Value> {
-        self.store.insert(self.engine, Held { gpu: gpu.clone(), data: Ok(contents.into()) }, self.span)
+        self.store.insert(
+            self.engine,
+            Held { gpu: gpu.clone(), data: Ok(contents.into()), is_listed: false },
+            self.span,
+        )
     }
 }
 
@@ -86,15 +91,12 @@ impl<'a> Call<'a> {
 
     /// A flag that takes one value or a list of them.
     pub fn list_flag<T>(&self, name: &str, item: impl Fn(&Value) -> Outcome<T>) -> Outcome<Option<Vec<T>>> {
-        self.flag::<Value>(name)?
-            .map(|value| value.as_list().unwrap_or(std::slice::from_ref(&value)).iter().map(&item).collect())
-            .transpose()
+        self.flag::<Value>(name)?.map(|value| items(&value).iter().map(&item).collect()).transpose()
     }
 
     /// The positional names, given one by one or as lists.
     pub fn names(&self) -> Outcome<Vec<String>> {
-        let values =
-            self.arguments.positional.iter().flat_map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)));
+        let values = self.arguments.positional.iter().flat_map(items);
         Ok(values.map(Value::coerce_string).collect::<Result<_, _>>()?)
     }
 
@@ -110,17 +112,14 @@ impl<'a> Call<'a> {
     /// The positional ints from `first` on, given one by one or as a list.
     pub fn ints(&self, first: usize) -> Outcome<Vec<i64>> {
         let values = self.arguments.positional.iter().skip(first);
-        values
-            .flat_map(|value| value.as_list().unwrap_or(std::slice::from_ref(value)))
-            .map(|value| int(value, "this argument"))
-            .collect()
+        values.flat_map(items).map(|value| int(value, "this argument")).collect()
     }
 
     /// A flag that takes one of a few words.
-    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> Outcome<Option<T>> {
+    pub fn choice<T: Copy>(&self, name: &str, choices: Choices<T>) -> Outcome<Option<T>> {
         let choose = |value: Value| {
             let text = value.coerce_string().unwrap_or_default();
-            let words: Vec<&str> = choices.iter().map(|choice| choice.0).collect();
+            let words: Vec<&str> = choices::words(choices).collect();
             let found = choices.iter().find(|choice| choice.0.eq_ignore_ascii_case(&text)).map(|choice| choice.1);
             found.ok_or_else(|| {
                 Failure::at(value.span(), format!("--{name} takes one of {}, not `{text}`", words.join(", ")))
@@ -145,8 +144,7 @@ impl<'a> Call<'a> {
             Value::String { val, .. } | Value::Glob { val, .. } => Ok(folder.join(val)),
             other => Err(Failure::at(other.span(), format!("expected a path, not a {}", other.get_type()))),
         };
-        let list = given.as_list().ok();
-        Ok((list.unwrap_or(std::slice::from_ref(&given)).iter().map(path).collect::<Outcome<_>>()?, list.is_some()))
+        Ok((items(&given).iter().map(path).collect::<Outcome<_>>()?, given.as_list().is_ok()))
     }
 
     /// The device that the flag or the environment names.
@@ -169,9 +167,9 @@ impl<'a> Call<'a> {
     /// The device of an input that is a handle, or else the chosen one, with this call's settings.
     pub fn gpu(&self, of_input: Option<Gpu>) -> Outcome<Gpu> {
         let gpu = match (of_input, self.flag::<Spanned<String>>("device")?) {
-            (None, _) => gpu::open_named(self.device_choice()?.as_deref())?,
+            (None, _) => Gpu::among(environment::listing(self.engine)?, self.device_choice()?.as_deref())?,
             (Some(held), Some(named))
-                if gpu::devices()?[gpu::choose_device(Some(&named.item))?].id != held.info().id =>
+                if environment::listing(self.engine)?.choose(Some(&named.item))? != held.info() =>
             {
                 let message = format!(
                     "the array is on {} and stays there; download it to move it to `{}`",
@@ -186,6 +184,11 @@ impl<'a> Call<'a> {
         };
         Ok(self.watched(gpu.with_memory_limit_from(environment::memory_limit(self.engine.clone()))))
     }
+}
+
+/// Those of a list, or else the one value.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_list().unwrap_or(std::slice::from_ref(value))
 }
 
 fn int(value: &Value, what: &str) -> Outcome<i64> {

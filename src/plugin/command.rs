@@ -4,9 +4,12 @@ use super::GpuPlugin;
 use super::call::Call;
 use super::captures::restore;
 use super::failure::{Outcome, guarded};
-use super::json;
-use nu_plugin::{EngineInterface, EvaluatedCall, PluginCommand};
-use nu_protocol::{Category, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type, Value};
+use super::{completion, json, synonyms};
+use nu_plugin::{DynamicCompletionCall, EngineInterface, EvaluatedCall, PluginCommand};
+use nu_protocol::engine::{ArgType, ExperimentalMarker};
+use nu_protocol::{
+    Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type, Value,
+};
 use std::borrow::Cow;
 
 /// What it shows, the pipeline, and its result as JSON (nothing if that depends on the machine).
@@ -57,6 +60,23 @@ impl PluginCommand for Command {
                 .input_output_type(Type::Any, Type::Any)
                 .category(Category::Custom("gpu".into())),
         )
+    }
+
+    fn search_terms(&self) -> Vec<&str> {
+        synonyms::of(self.name).into()
+    }
+
+    #[expect(deprecated, reason = "Nushell marks it so while it is experimental")]
+    fn get_dynamic_completion(
+        &self,
+        _: &GpuPlugin,
+        engine: &EngineInterface,
+        typed: DynamicCompletionCall,
+        argument: ArgType,
+        _: ExperimentalMarker,
+    ) -> Option<Vec<DynamicSuggestion>> {
+        let suggest = || Ok(completion::suggestions(engine, &self.signature(), &typed.call, &argument));
+        guarded(typed.call.head, None, suggest).ok().flatten()
     }
 
     fn examples(&self) -> Vec<Example<'_>> {

@@ -1,6 +1,7 @@
 //! Settings in the shell's environment. Each is a question to the shell, which takes 0.1 ms or more.
 
 use crate::error::{Error, Result};
+use crate::gpu::{Backend, Listing};
 use nu_plugin::EngineInterface;
 use nu_protocol::{Filesize, FilesizeUnit, Value};
 use std::sync::OnceLock;
@@ -10,6 +11,12 @@ pub fn variable(engine: &EngineInterface, name: &str) -> Result<Option<Value>> {
     let unanswered = |error| Error::Options(format!("the shell did not give {name}: {error}"));
     let value = engine.get_env_var(name).map_err(unanswered)?;
     Ok(value.filter(|value| !value.is_nothing() && value.as_str().ok() != Some("")))
+}
+
+/// The devices of the backend that the shell picks now. This process's own environment is that of its start.
+pub fn listing(engine: &EngineInterface) -> Result<&'static Listing> {
+    let name = variable(engine, Backend::VARIABLE)?.map(|value| value.to_abbreviated_string(&Default::default()));
+    Listing::of(name.map(|name| name.parse()).transpose()?)
 }
 
 /// Asks at its first use, which must be during the engine's call.

@@ -1,6 +1,6 @@
 //! Nushell values to arrays and tables.
 
-use super::call::{Call, Context};
+use super::call::{Call, Context, items};
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
@@ -66,23 +66,28 @@ impl Call<'_> {
             return Ok(Input { gpu: self.gpu(Some(gpu))?, data, is_handle: true });
         }
         let gpu = self.gpu(None)?;
+        Ok(Input { data: self.plain_input(&gpu, input, reading)?, gpu, is_handle: false })
+    }
+
+    /// An input that is not a handle.
+    pub fn plain_input(&self, gpu: &Gpu, input: PipelineData, reading: Reading) -> Outcome<Contents> {
         let data = match input {
-            PipelineData::Value(value, _) => self.contents_of(&gpu, &value, reading)?,
+            PipelineData::Value(value, _) => self.contents_of(gpu, &value, reading)?,
             PipelineData::ListStream(stream, _) => {
                 let span = stream.span();
                 let mut list = List::new(reading);
                 stream.into_iter().try_for_each(|item| list.push(&item))?;
                 // An interrupted stream just ends.
                 self.check_interrupt()?;
-                list.finish(&gpu, span, None)?
+                list.finish(gpu, span, None)?
             }
             PipelineData::ByteStream(stream, _) => return Err(unsuitable(&stream.into_value()?)),
             PipelineData::Empty => return Err(unsuitable(&Value::nothing(self.span))),
         };
         if reading.comes_back {
-            check_size(&data.shape(&gpu)?, false)?;
+            check_size(&data.shape(gpu)?, false)?;
         }
-        Ok(Input { gpu, data, is_handle: false })
+        Ok(data)
     }
 }
 
@@ -218,11 +223,7 @@ fn by_columns(gpu: &Gpu, record: &Record, reading: Reading) -> Outcome<Contents>
                 format!("column `{name}` must be a list, not a {}", value.get_type()),
             ));
         }
-        value
-            .as_list()
-            .unwrap_or(std::slice::from_ref(value))
-            .iter()
-            .try_for_each(|item| push_cell(&mut cells, item))?;
+        items(value).iter().try_for_each(|item| push_cell(&mut cells, item))?;
         if let Some((first, others)) = columns.first().filter(|(_, others)| others.len() != cells.len()) {
             let message = format!(
                 "columns differ in length: `{name}` has {} values and `{first}` has {}",

@@ -1,10 +1,13 @@
 //! The Nushell plugin: commands, handles, and values to and from arrays.
 
 mod advice;
+mod archive;
 mod call;
 mod captures;
+mod choices;
 mod command;
 mod commands;
+mod completion;
 mod condition;
 mod environment;
 mod failure;
@@ -18,6 +21,7 @@ mod progress;
 mod shell;
 mod store;
 mod symbol;
+mod synonyms;
 
 use call::Context;
 use condition::Name;
@@ -39,6 +43,7 @@ pub fn serve() {
         std::panic::set_hook(Box::new(|_| {}));
     }
     keep_freed_memory();
+    name_runtime_folder();
     nu_plugin::serve_plugin(&GpuPlugin { store: Store::new() }, MsgPackSerializer);
 }
 
@@ -49,6 +54,16 @@ fn keep_freed_memory() {
     for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)] {
         // SAFETY: it takes no pointer, and no other thread has started.
         unsafe { libc::mallopt(setting, bytes) };
+    }
+}
+
+/// Mesa looks for a Wayland display when it lists devices. Without this variable, as in a container or a cron job, that
+/// prints errors which mean nothing here. The usual folder need not exist.
+fn name_runtime_folder() {
+    #[cfg(target_os = "linux")]
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none_or(|folder| folder.is_empty()) {
+        // SAFETY: no other thread has started, and `getuid` cannot fail.
+        unsafe { std::env::set_var("XDG_RUNTIME_DIR", format!("/run/user/{}", libc::getuid())) };
     }
 }
 

@@ -60,9 +60,9 @@ pub fn flat(downloads: &Downloads, numbers: &Quantity, span: Span) -> Result<Vec
     downloads.values(&numbers.array)?.iter().map(|value| scalar(value, numbers.unit, span)).collect()
 }
 
-pub fn column_values(downloads: &Downloads, column: &Column, span: Span) -> Result<Vec<Value>> {
+pub fn column_values(downloads: &Downloads, column: &Column, forced: bool, span: Span) -> Result<Vec<Value>> {
     if let Some(rows) = list_items(column) {
-        check_size(&[rows.iter().flatten().map(Chunk::len).sum()], false)?;
+        check_size(&[rows.iter().flatten().map(Chunk::len).sum()], forced)?;
         let numbers = Kind::computed(DType::Int64, None);
         let list = |items: Chunk| {
             Ok(Value::list(items.iter().map(|item| cell(numbers.show(item), span)).collect::<Result<_>>()?, span))
@@ -104,11 +104,11 @@ pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
     }
 }
 
-fn table_rows(downloads: &Downloads, table: &Frame, span: Span) -> Result<Value> {
+fn table_rows(downloads: &Downloads, table: &Frame, forced: bool, span: Span) -> Result<Value> {
     let mut rows = Vec::from_iter((0..table.rows).map(|_| Record::with_capacity(table.columns.len())));
     for column in &table.columns {
         rows.iter_mut()
-            .zip(column_values(downloads, column, span)?)
+            .zip(column_values(downloads, column, forced, span)?)
             .for_each(|(row, value)| row.push(&column.name, value));
     }
     Ok(Value::list(rows.into_iter().map(|row| Value::record(row, span)).collect(), span))
@@ -119,7 +119,7 @@ pub fn plain(gpu: &Gpu, data: &Data, forced: bool, span: Span) -> Result<Value> 
     let downloads = Downloads::new(gpu, data.arrays())?;
     match data {
         Data::Array(numbers) => nested_lists(&downloads, numbers, span),
-        Data::Table(table) => table_rows(&downloads, table, span),
+        Data::Table(table) => table_rows(&downloads, table, forced, span),
     }
 }
 
@@ -128,7 +128,7 @@ pub fn downloaded(gpu: &Gpu, contents: Contents, forced: bool, span: Span) -> Re
     check_size(&contents.shape(gpu)?, forced)?;
     if let Contents::Column(_) = contents {
         return Ok(Value::list(
-            column_values(&Downloads::new(gpu, [])?, &contents.frame(gpu)?.columns[0], span)?,
+            column_values(&Downloads::new(gpu, [])?, &contents.frame(gpu)?.columns[0], forced, span)?,
             span,
         ));
     }

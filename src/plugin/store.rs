@@ -16,6 +16,8 @@ pub struct Held {
     /// With the settings of the command that made it, for operators, which cannot ask the shell for theirs.
     pub gpu: Gpu,
     pub data: Result<Contents, Unusable>,
+    /// Whether it was made for a row of an archive's listing, where it prints briefly.
+    pub is_listed: bool,
 }
 
 /// An array of an archive, of a type that cannot be reduced.

@@ -6,6 +6,7 @@
 //! [`reduce`] takes one array. An [`Accumulator`] takes many, and other accumulators' [`State`]s.
 
 mod accumulator;
+mod cosine;
 mod covariance;
 mod descriptor;
 mod digits;
@@ -42,6 +43,7 @@ pub use options::{Nan, Options};
 pub use state::State;
 pub use summary::{Summary, summary};
 
+pub(crate) use cosine::Cosine;
 pub(crate) use covariance::{Pairs, Relation, relate};
 pub(crate) use descriptor::Units;
 pub(crate) use dot::{factors, weighed};

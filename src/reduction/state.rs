@@ -45,7 +45,7 @@ impl State {
         state.check_storable(&split.result)?;
         let task = state.task(array.dtype(), array.is_masked(), false)?;
         let (axes, shape, length) = (split.axes_unless_all(), split.result.clone(), split.length as u64);
-        let lanes = whole::states(gpu, array, &Partition::Along(split), &task)?;
+        let lanes = whole::states(gpu, &[array], &Partition::Along(split), &task)?;
         let typed = lanes.iter().any(|lane| lane.count > 0) || whole::has_type(gpu, array)?;
         state.add(axes, Shard { dtype: array.dtype(), typed, scale: state.scale(), shape, length, lanes })?;
         Ok(state)

@@ -60,9 +60,9 @@ pub fn has_type(gpu: &Gpu, array: &Array) -> Result<bool> {
 }
 
 /// The state of each lane, instead of its result.
-pub fn states(gpu: &Gpu, input: &Array, partition: &Partition, task: &Task) -> Result<Vec<LaneState>> {
+pub fn states(gpu: &Gpu, inputs: &[&Array], partition: &Partition, task: &Task) -> Result<Vec<LaneState>> {
     let results = Results::states(partition.result_shape().iter().product());
-    let (job, results) = sweep(start(gpu, &[input])?, &[input], partition, task, results)?;
+    let (job, results) = sweep(start(gpu, inputs)?, inputs, partition, task, results)?;
     job.finish().map(|_| results.into_states())
 }
 

@@ -17,22 +17,37 @@ pub enum Kind {
 pub struct FloatFormat {
     pub exponent_bits: u32,
     pub fraction_bits: u32,
+    /// Without one, the highest exponent is an ordinary one, and only a magnitude of all ones is NaN.
+    pub has_infinity: bool,
+}
+
+const fn ieee(exponent_bits: u32, fraction_bits: u32) -> Option<FloatFormat> {
+    Some(FloatFormat { exponent_bits, fraction_bits, has_infinity: true })
 }
 
 const INT: Option<FloatFormat> = None;
-const HALF: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 5, fraction_bits: 10 });
-const BRAIN: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 8, fraction_bits: 7 });
-const SINGLE: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 8, fraction_bits: 23 });
-const DOUBLE: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 11, fraction_bits: 52 });
+const E4M3: Option<FloatFormat> = Some(FloatFormat { exponent_bits: 4, fraction_bits: 3, has_infinity: false });
+const E5M2: Option<FloatFormat> = ieee(5, 2);
+const HALF: Option<FloatFormat> = Some(FloatFormat::HALF);
+const BRAIN: Option<FloatFormat> = ieee(8, 7);
+const SINGLE: Option<FloatFormat> = ieee(8, 23);
+const DOUBLE: Option<FloatFormat> = ieee(11, 52);
 
 impl FloatFormat {
+    pub const HALF: Self = ieee(5, 10).unwrap();
+
     /// The biased exponent of infinities and NaN.
     pub fn special(self) -> u32 {
         (1 << self.exponent_bits) - 1
     }
 
-    pub fn infinity(self) -> u64 {
-        u64::from(self.special()) << self.fraction_bits
+    /// The first magnitude that is not finite, which is what a number beyond the range becomes: an infinity, or else NaN.
+    pub fn first_special(self) -> u64 {
+        if self.has_infinity { u64::from(self.special()) << self.fraction_bits } else { self.sign() - 1 }
+    }
+
+    pub fn quiet_nan(self) -> u64 {
+        self.first_special() | 1 << (self.fraction_bits - 1)
     }
 
     pub fn sign(self) -> u64 {
@@ -127,6 +142,10 @@ element_types! {
     Complex64:  "complex64"  "c64"  Complex  8  SINGLE Float32  Complex64  Complex64  Complex64;
     /// Two `f64`, the real part first.
     Complex128: "complex128" "c128" Complex  16 DOUBLE Float64  Complex128 Complex128 Complex128;
+    /// An 8-bit float with 3 bits of fraction. It has no infinity, so what lies beyond 448 becomes NaN.
+    Float8E4m3fn: "float8_e4m3fn" "f8_e4m3" Float 1 E4M3 Float8E4m3fn Float32 Float32  Complex64;
+    /// The upper half of a `float16`.
+    Float8E5m2:   "float8_e5m2"   "f8_e5m2" Float 1 E5M2 Float8E5m2   Float32 Float32  Complex64;
 }
 
 impl DType {
@@ -169,9 +188,14 @@ impl DType {
         self.facts().complex
     }
 
-    /// The first type of a kind and a size.
+    /// NumPy's type of a kind and a size.
     pub(crate) fn of(kind: Kind, bytes: usize) -> Option<Self> {
-        Self::ALL.iter().copied().find(|dtype| (dtype.kind(), dtype.bytes()) == (kind, bytes))
+        Self::ALL.iter().copied().find(|dtype| dtype.is_standard() && (dtype.kind(), dtype.bytes()) == (kind, bytes))
+    }
+
+    /// Whether NumPy and Arrow have it.
+    pub(crate) fn is_standard(self) -> bool {
+        !matches!(self, Self::Bfloat16 | Self::Float8E4m3fn | Self::Float8E5m2)
     }
 
     pub(crate) fn is_complex(self) -> bool {
@@ -211,7 +235,9 @@ impl DType {
     /// The bits of the largest finite magnitude, in units of the smallest.
     pub(crate) fn range_bits(self) -> u32 {
         // Each normal exponent but the lowest, which the subnormals share, doubles the range of a mantissa.
-        self.float_format().map_or(8 * self.bytes() as u32, |format| format.precision() + format.special() - 2)
+        self.float_format().map_or(8 * self.bytes() as u32, |format| {
+            format.precision() + ((format.first_special() - 1) >> format.fraction_bits) as u32 - 1
+        })
     }
 
     /// The type of a mean.
@@ -225,8 +251,9 @@ impl DType {
         if low == high || low == Self::Bool {
             return high;
         }
-        // A signed int or a float needs twice an int's width to hold it, and a third float to hold both 16-bit floats.
-        let doubles = (low.is_integer() && low.kind() != high.kind()) || (low.bytes(), high.bytes()) == (2, 2);
+        // A signed int or a float needs twice an int's width to hold it, and so does a float to hold two of one size.
+        let are_rivals = high.kind() == Kind::Float && low.bytes() == high.bytes();
+        let doubles = (low.is_integer() && low.kind() != high.kind()) || are_rivals;
         let needed = low.part().bytes() << usize::from(doubles);
         if needed <= high.part().bytes() {
             return high;
@@ -239,7 +266,7 @@ impl DType {
     /// a float then cannot hold, though it holds each. So the highest kind goes first, as in NumPy.
     pub(crate) fn common_of(dtypes: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut dtypes: Vec<Self> = dtypes.into_iter().collect();
-        dtypes.sort_by_key(|&dtype| Reverse((dtype.kind(), dtype as usize)));
+        dtypes.sort_by_key(|&dtype| Reverse((dtype.kind(), dtype.bytes(), dtype as usize)));
         dtypes.into_iter().reduce(Self::common)
     }
 }
@@ -281,6 +308,10 @@ mod tests {
             (Int32, Float32, Float64),
             (Int64, Float64, Float64),
             (Float16, Bfloat16, Float32),
+            (Float8E4m3fn, Float8E5m2, Float16),
+            (Float8E4m3fn, Bfloat16, Bfloat16),
+            (Float8E5m2, Uint8, Float16),
+            (Float8E5m2, Float32, Float32),
             (Float64, Complex64, Complex128),
             (Int16, Complex64, Complex64),
             (Complex64, Complex128, Complex128),

@@ -5,6 +5,7 @@ use super::quantity::Quantity;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::Stored;
+use crate::names;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout};
 use arrow_array::Int64Array;
@@ -145,5 +146,5 @@ pub fn blame(name: &str, error: Error) -> Error {
 }
 
 pub fn no_such_column<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {
-    Error::Value(format!("there is no column `{name}`; the table has {:.300}", Vec::from_iter(names).join(", ")))
+    Error::Value(names::absent("column", name, "the table", &Vec::from_iter(names)))
 }

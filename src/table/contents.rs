@@ -93,7 +93,12 @@ impl Contents {
         }
     }
 
-    /// None for an array.
+    /// Those of a table, unless they are still to be counted.
+    pub fn rows_if_known(&self) -> Option<usize> {
+        if let Self::Streamed(stream) = self { stream.rows_if_known() } else { self.known_shape().first().copied() }
+    }
+
+    /// An array has none.
     pub fn names(&self) -> Vec<&str> {
         match self {
             Self::AtHand(Data::Array(_)) | Self::Column(_) => Vec::new(),

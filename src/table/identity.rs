@@ -12,7 +12,7 @@ use std::borrow::Cow;
 const INLINE_BYTES: usize = 12;
 
 /// Keys of different classes are never the same. The first few can be too long for a word.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Class {
     Text,
     /// These two lead to the number of what the field stands for.
@@ -38,6 +38,7 @@ impl Class {
 }
 
 /// The same for cells that are the same key, and for no others.
+#[derive(PartialEq)]
 pub enum Identity<'a> {
     /// Laid out as a view of a string is, with the class in the second byte, which a short length leaves free.
     Short(u128),

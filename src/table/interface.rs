@@ -4,11 +4,13 @@ use super::answer::Reduced;
 use super::batches::Field;
 use super::cells::{Cells, Chunk};
 use super::column::{Column, Typed};
+use super::comparison::compare_tables;
 use super::contents::Contents;
 use super::frame::{Frame, Origin};
 use super::question::{Direction, Question, Scope};
 use super::statistics::{self, Quantiles, Run};
 use super::{merge, partial, reduce};
+use crate::comparison::{Comparison, Tolerance};
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, damaged};
 use crate::gpu::{Array, Gpu};
@@ -139,6 +141,13 @@ impl Table {
     /// The same for their [correlation](crate::reduction::correlation).
     pub fn correlation(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         Self::of(vec![Some(statistics::relate(gpu, &self.0, down(scope)?, Relation::Correlation)?)])
+    }
+
+    /// [Compares](crate::comparison) it with another, column by column. There is a result for each name that either has,
+    /// with its own first. Text and dates are compared by equality.
+    pub fn compare(&self, gpu: &Gpu, expected: &Self, tolerance: Tolerance) -> Result<Vec<(String, Comparison)>> {
+        let compared = compare_tables(gpu, [&self.0, &expected.0], tolerance)?;
+        Ok(compared.into_iter().map(|(name, compared)| (name, compared.comparison)).collect())
     }
 
     /// The unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.

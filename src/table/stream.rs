@@ -173,7 +173,7 @@ impl Stream {
     }
 
     /// The same, except that it may start again with other types.
-    fn visit(&self, gpu: &Gpu, take: &mut dyn FnMut(&Gpu, &Frame) -> Result<()>) -> Result<()> {
+    pub(super) fn visit(&self, gpu: &Gpu, take: &mut dyn FnMut(&Gpu, &Frame) -> Result<()>) -> Result<()> {
         let take = RefCell::new(take);
         self.run(gpu, Purpose::Both, &[], || Visiting(&take)).map(drop)
     }

@@ -63,8 +63,8 @@ fn array_of(gpu: &Gpu, column: &Column) -> Result<ArrayRef> {
         (numbers, Some(cells)) if numbers.is_err() || column.kind.saved_as_text => labels(cells, column.kind.is_binary),
         _ => {
             let numbers = column.quantity()?;
-            let widened = (numbers.array.dtype() == DType::Bfloat16)
-                .then(|| elementwise::cast(gpu, &numbers.array, DType::Float32));
+            let widened =
+                (!numbers.array.dtype().is_standard()).then(|| elementwise::cast(gpu, &numbers.array, DType::Float32));
             primitive(gpu::download_values(gpu, widened.transpose()?.as_ref().unwrap_or(&numbers.array))?, numbers.unit)
         }
     }
@@ -127,7 +127,7 @@ fn primitive(values: Values, unit: Option<Unit>) -> Result<ArrayRef> {
         (DType::Float16, _) => Arc::new(Float16Array::new(buffer.into(), nulls)),
         (DType::Float32, _) => Arc::new(Float32Array::new(buffer.into(), nulls)),
         (DType::Float64, _) => Arc::new(Float64Array::new(buffer.into(), nulls)),
-        (DType::Bfloat16 | DType::Complex64 | DType::Complex128, _) => {
+        (DType::Bfloat16 | DType::Float8E4m3fn | DType::Float8E5m2 | DType::Complex64 | DType::Complex128, _) => {
             return Err(Error::Type(format!("a table file has no {dtype}")));
         }
     })

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const FOLDERS: [&str; 18] = [
+const FOLDERS: [&str; 20] = [
     "error",
+    "names",
     "remedy",
     "shape",
     "exact",
@@ -19,6 +20,7 @@ const FOLDERS: [&str; 18] = [
     "reduction",
     "order",
     "running",
+    "comparison",
     "elementwise",
     "fft",
     "table",

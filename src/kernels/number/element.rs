@@ -7,30 +7,31 @@ use crate::shape::{DType, Kind};
 use cubecl::prelude::*;
 
 /// The fields of a float's top word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Fields {
     pub fraction_bits: u32,
     /// The biased exponent of infinities and NaN.
     pub special: u32,
     pub sign: u32,
+    /// The first magnitude that is not finite, and the first that is NaN. They are equal if it has no infinity.
+    pub first_special: u32,
+    pub first_nan: u32,
+    pub quiet_nan: u32,
 }
 
 impl Fields {
     /// All zero for an int.
     pub fn of(dtype: DType) -> Self {
-        dtype.float_format().map_or(Self { fraction_bits: 0, special: 0, sign: 0 }, |format| Self {
+        let Some(format) = dtype.float_format() else { return Self::default() };
+        let top_word = |bits: u64| (bits >> (32 * (dtype.part_words() - 1))) as u32;
+        Self {
             fraction_bits: format.fraction_bits % 32,
             special: format.special(),
-            sign: 1 << ((format.fraction_bits + format.exponent_bits) % 32),
-        })
-    }
-
-    pub fn infinity(self) -> u32 {
-        self.special << self.fraction_bits
-    }
-
-    pub fn quiet_nan(self) -> u32 {
-        self.infinity() | 1 << (self.fraction_bits - 1)
+            sign: top_word(format.sign()),
+            first_special: top_word(format.first_special()),
+            first_nan: top_word(format.first_special()) + u32::from(format.has_infinity),
+            quiet_nan: top_word(format.quiet_nan()),
+        }
     }
 }
 
@@ -57,6 +58,12 @@ pub fn magnitude_key(part: &Wide, #[comptime] dtype: DType) -> u32 {
     if comptime!(part.len() == 2) { top | min(part[0], 1u32) } else { top }
 }
 
+/// The kind of a float whose [`magnitude_key`] this is.
+#[cube]
+fn kind_of(key: u32, #[comptime] fields: Fields) -> u32 {
+    select(key >= fields.first_nan, NAN, select(key == fields.first_special, INFINITE, FINITE))
+}
+
 #[cube]
 pub fn unpack(part: &Wide, #[comptime] dtype: DType) -> Unpacked {
     let top = wide::top(part);
@@ -76,7 +83,7 @@ pub fn unpack(part: &Wide, #[comptime] dtype: DType) -> Unpacked {
             negative: top & fields.sign != 0,
             magnitude: wide::with_top(part, fraction | (min(exponent, 1u32) << fields.fraction_bits)),
             exponent: max(exponent, 1u32),
-            kind: select(key > comptime!(fields.infinity()), NAN, wide::bit(exponent == fields.special)),
+            kind: kind_of(key, fields),
         }
     }
 }
@@ -94,24 +101,30 @@ pub fn decode(element: &Wide, #[comptime] dtype: DType, #[comptime] len: usize) 
     number
 }
 
-/// Rounds to nearest, ties to even.
+/// Shifts right by at least two bits, and rounds to nearest with ties to even.
+#[cube]
+pub fn shift_right_rounded(a: &Wide, distance: u32) -> Wide {
+    let guarded = wide::shift_right_jammed(a, distance - 2);
+    let up = (guarded[0] >> 1) & (guarded[0] | (guarded[0] >> 2)) & 1;
+    wide::add_with_carry(&wide::shift_out(&guarded, 2u32), &wide::zero(comptime!(a.len())), up)
+}
+
 #[cube]
 fn encode_float(x: &Real, #[comptime] dtype: DType) -> Wide {
     let fields = comptime!(Fields::of(dtype));
     let len = comptime!(dtype.part_words());
-    let biased = min(x.exponent + comptime!(fields.special as i32 / 2 - 1), comptime!(fields.special as i32));
+    // One past the highest exponent is beyond the range of every type.
+    let biased = min(x.exponent + comptime!(fields.special as i32 / 2 - 1), comptime!(fields.special as i32 + 1));
     let subnormal_shift = u32::reinterpret(max(1 - biased, 0i32));
-    let dropped = comptime!(32 * len as u32 - dtype.precision() - 2) + subnormal_shift;
-    let guarded = wide::shift_right_jammed(&wide::leading(&x.digits, len), dropped);
-    let up = (guarded[0] >> 1) & (guarded[0] | (guarded[0] >> 2)) & 1;
-    let mantissa = wide::add_with_carry(&wide::shift_out(&guarded, 2u32), &wide::zero(len), up);
+    let dropped = comptime!(32 * len as u32 - dtype.precision()) + subnormal_shift;
+    let mantissa = shift_right_rounded(&wide::leading(&x.digits, len), dropped);
     // The hidden bit, and a carry out of the mantissa, each add 1 to the exponent field.
     let top = wide::top(&mantissa) + (u32::reinterpret(max(biased, 1i32) - 1) << fields.fraction_bits);
-    let infinity = comptime!(fields.infinity());
-    let finite = max(x.kind, wide::bit(top >= infinity)) == FINITE;
-    let signed = select(finite, top, infinity) | select(x.negative, fields.sign, 0u32);
-    let quiet_nan = comptime!(fields.quiet_nan());
-    wide::with_top(&wide::choose(finite, &mantissa, &wide::zero(len)), select(x.kind == NAN, quiet_nan, signed))
+    let finite = max(x.kind, wide::bit(top >= fields.first_special)) == FINITE;
+    let unsigned = select(finite, top, fields.first_special);
+    let is_nan = if comptime!(fields.first_nan == fields.first_special) { !finite } else { x.kind == NAN };
+    let signed = select(is_nan, fields.quiet_nan, unsigned | select(x.negative, fields.sign, 0u32));
+    wide::with_top(&wide::choose(finite, &mantissa, &wide::zero(len)), signed)
 }
 
 /// Refuses what is out of range, and a fraction unless it `truncates`.
@@ -179,7 +192,8 @@ pub fn convert(element: &Wide, #[comptime] from: DType, #[comptime] to: DType) -
 enum Widening {
     None,
     SignExtension,
-    Float16,
+    /// Of a float whose subnormals are normal as `float32`.
+    Rebiasing,
     Bfloat16,
 }
 
@@ -188,7 +202,7 @@ impl Widening {
         use DType::*;
         match dtype {
             Int8 | Int16 => Self::SignExtension,
-            Float16 => Self::Float16,
+            Float8E4m3fn | Float8E5m2 | Float16 => Self::Rebiasing,
             Bfloat16 => Self::Bfloat16,
             Bool | Uint8 | Uint16 | Uint32 | Uint64 | Int32 | Int64 => Self::None,
             Float32 | Float64 | Complex64 | Complex128 => Self::None,
@@ -196,7 +210,7 @@ impl Widening {
     }
 }
 
-/// A narrow element as a whole word: an int keeps its value, and a 16-bit float becomes the same `float32`.
+/// A narrow element as a whole word: an int keeps its value, and a float becomes the same `float32`.
 #[cube]
 pub fn widen(word: u32, #[comptime] dtype: DType) -> u32 {
     let widening = comptime!(Widening::of(dtype));
@@ -206,12 +220,20 @@ pub fn widen(word: u32, #[comptime] dtype: DType) -> u32 {
             let spare = comptime!(32 - 8 * dtype.bytes() as i32);
             u32::reinterpret((i32::reinterpret(word) << spare) >> spare)
         }
-        Widening::Float16 => {
-            let magnitude = word & 0x7fff;
+        Widening::Rebiasing => {
+            let fields = comptime!(Fields::of(dtype));
+            let magnitude = word & comptime!(fields.sign - 1);
             // Both factors and the product are normal or zero, so this is exact on every device.
-            let subnormal = u32::reinterpret(f32::cast_from(magnitude) * comptime!(1.0f32 / 16_777_216.0));
-            let rebiased = (magnitude << 13) + select(magnitude >= 0x7c00, 0x7000_0000u32, 0x3800_0000u32);
-            select(magnitude < 0x400, subnormal, rebiased) | ((word >> 15) << 31)
+            let subnormal = u32::reinterpret(f32::cast_from(magnitude) * comptime!(2f32.powi(dtype.least_exponent())));
+            // The exponent's bias becomes 127, and the highest exponent 255 if it marks an infinity or a NaN.
+            let gain = select(
+                magnitude >= fields.first_special,
+                comptime!((255 - fields.special) << 23),
+                comptime!((127 - fields.special / 2) << 23),
+            );
+            let rebiased = (magnitude << comptime!(23 - fields.fraction_bits)) + gain;
+            let sign = (word & fields.sign) << comptime!(fields.sign.leading_zeros());
+            select(magnitude < comptime!(1u32 << fields.fraction_bits), subnormal, rebiased) | sign
         }
         Widening::Bfloat16 => word << 16,
     }
@@ -226,8 +248,7 @@ pub fn classify(element: &Wide, #[comptime] dtype: DType) -> u32 {
     for part in 0..comptime!(element.len() / words) {
         key = max(key, magnitude_key(&wide::slice(element, comptime!(part * words), words), dtype));
     }
-    let infinity = comptime!(Fields::of(dtype).infinity());
-    select(key > infinity, NAN, select(key == infinity, INFINITE, FINITE))
+    kind_of(key, comptime!(Fields::of(dtype)))
 }
 
 #[cube]

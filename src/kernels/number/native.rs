@@ -10,16 +10,26 @@ use crate::shape::DType;
 use cubecl::prelude::*;
 
 #[cube]
+pub fn as_float64(words: &Wide) -> f64 {
+    f64::reinterpret(u64::cast_from(words[0]) | (u64::cast_from(words[1]) << 32))
+}
+
+#[cube]
+pub fn words_of(x: f64) -> Wide {
+    let bits = u64::reinterpret(x);
+    wide::pair(u32::cast_from(bits), u32::cast_from(bits >> 32))
+}
+
+#[cube]
 fn by_driver(a: &Wide, b: &Wide, #[comptime] multiplies: bool) -> Wide {
     if comptime!(a.len() == 1) {
         let x = f32::reinterpret(a[0]);
         let y = f32::reinterpret(b[0]);
         wide::filled(u32::reinterpret(if comptime!(multiplies) { x * y } else { x + y }), 1usize)
     } else {
-        let x = f64::reinterpret(u64::cast_from(a[0]) | (u64::cast_from(a[1]) << 32));
-        let y = f64::reinterpret(u64::cast_from(b[0]) | (u64::cast_from(b[1]) << 32));
-        let bits = u64::reinterpret(if comptime!(multiplies) { x * y } else { x + y });
-        wide::pair(u32::cast_from(bits), u32::cast_from(bits >> 32))
+        let x = as_float64(a);
+        let y = as_float64(b);
+        words_of(if comptime!(multiplies) { x * y } else { x + y })
     }
 }
 
@@ -40,11 +50,7 @@ fn is_trusted_or_zero(x: &Wide, #[comptime] dtype: DType) -> bool {
 fn settled(result: &Wide, is_sound: bool, kind: u32, is_zero: bool, sign: u32, #[comptime] dtype: DType) -> Encoded {
     let fields = comptime!(Fields::of(dtype));
     let is_known = select(is_zero, true, kind != FINITE);
-    let top = select(
-        kind == NAN,
-        comptime!(fields.quiet_nan()),
-        sign | select(kind == INFINITE, comptime!(fields.infinity()), 0u32),
-    );
+    let top = select(kind == NAN, fields.quiet_nan, sign | select(kind == INFINITE, fields.first_special, 0u32));
     let known = wide::with_top(&wide::zero(comptime!(result.len())), top);
     Encoded {
         words: wide::choose(is_known, &known, result),

@@ -85,7 +85,7 @@ pub fn read(key: &Wide, #[comptime] end: End, #[comptime] elements: Elements) ->
     } else {
         let flip = wide::sign_fill(top ^ SIGN);
         let found = wide::with_top(&wide::xor(&ordered, flip), top ^ (flip | SIGN));
-        let infinity = comptime!(Fields::of(dtype).infinity() | if end == End::Lowest { 0 } else { SIGN });
+        let infinity = comptime!(Fields::of(dtype).first_special | if end == End::Lowest { 0 } else { SIGN });
         let value = wide::choose(wide::is_zero(key), &wide::with_top(&wide::zero(len), infinity), &found);
         element::decode(&value, dtype, len)
     }

@@ -2,6 +2,7 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Array, DeviceInfo, Gpu};
 use crate::plugin::call::Call;
 use crate::plugin::command::Command;
+use crate::plugin::environment;
 use crate::plugin::failure::Outcome;
 use crate::reduction::{self, Options, Reduction};
 use crate::shape::DType;
@@ -13,22 +14,26 @@ use std::time::Instant;
 pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu devices",
-        help: "Lists the Vulkan devices.\n\
+        help: "Lists the devices.\n\
                Commands use the one that --device names, else $env.NU_PLUGIN_GPU_DEVICE, else \
-               $env.config.plugins.gpu.device, else the first. A device with a `problem` cannot be used.",
+               $env.config.plugins.gpu.device, else the first. A device with a `problem` cannot be used. They are \
+               Vulkan's, or where that has no card those of Metal or DirectX 12. $env.NU_PLUGIN_GPU_BACKEND picks \
+               vulkan, metal, dx12 or gl instead.",
         flags: |signature| signature,
         examples: &[("There is one default", "gpu devices | where default | length", "1")],
         run: |call, _| {
+            let listing = environment::listing(call.engine)?;
             // A setting that names no device must not hide the list that would correct it.
-            let default = gpu::choose_device(call.device_choice()?.as_deref()).ok();
-            let row = |(index, info): (usize, DeviceInfo)| {
+            let default = listing.choose(call.device_choice()?.as_deref()).ok();
+            let row = |info: DeviceInfo| {
                 let (mut row, span) = (described(&info, call.span), call.span);
-                row.push("default", Value::bool(Some(index) == default && info.problem.is_none(), span));
+                row.push("default", Value::bool(Some(&info) == default && info.problem.is_none(), span));
                 row.push("conformant", Value::bool(info.conformant, span));
                 row.push("problem", info.problem.map_or(Value::nothing(span), |problem| Value::string(problem, span)));
+                row.push("backend", Value::string(info.backend.name(), span));
                 Value::record(row, call.span)
             };
-            Ok(Value::list(gpu::devices()?.into_iter().enumerate().map(row).collect(), call.span))
+            Ok(Value::list(listing.devices().into_iter().map(row).collect(), call.span))
         },
     },
     Command {
@@ -52,8 +57,9 @@ fn described(info: &DeviceInfo, span: Span) -> Record {
 
 fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
     let (span, mut rows) = (call.span, Vec::new());
-    for info in gpu::devices()? {
-        let tested = match gpu::open_named(Some(&info.id)) {
+    let listing = environment::listing(call.engine)?;
+    for info in listing.devices() {
+        let tested = match Gpu::among(listing, Some(&info.id)) {
             Ok(gpu) => call.gpu(Some(gpu)).map(|gpu| self_test(&gpu).and_then(|()| bandwidth(&gpu)))?,
             Err(error) => Err(error),
         };
@@ -66,6 +72,7 @@ fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
             tested.as_ref().map_or(Value::nothing(span), |&bytes| Value::filesize(bytes as i64, span)),
         );
         row.push("problem", tested.err().map_or(Value::nothing(span), |error| Value::string(error.to_string(), span)));
+        row.push("backend", Value::string(info.backend.name(), span));
         rows.push(Value::record(row, span));
     }
     Ok(Value::list(rows, span))

@@ -105,10 +105,14 @@ fn preview(gpu: &Gpu, contents: &Contents) -> Result<String> {
     Ok(values.join(", ") + if total > PREVIEWED { ", ..." } else { "" })
 }
 
-/// The flat record that a handle prints as.
+/// The flat record that a handle prints as. In an archive's listing, which has its other fields, it prints as its shape.
 pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
     let facts = Facts::new(context, &held);
+    if held.is_listed {
+        let lengths = Vec::from_iter(facts.shape()?.iter().map(usize::to_string));
+        return Ok(Value::string(format!("<{}>", lengths.join("x")), span));
+    }
     facts.dtype_and_bytes()?;
     let mut record = facts.listed();
     record.insert("shape", Value::string(format!("{:?}", facts.shape()?), span));

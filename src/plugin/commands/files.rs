@@ -1,20 +1,14 @@
 use crate::error::{Error, Result};
-use crate::formats::{
-    self, CsvOptions, Entry, Format, Found, Holds, OpenOptions, Opened, Sink, can_separate, npy, parquet, safetensors,
-    write_whole,
-};
-use crate::gpu::{self, Array, Gpu};
-use crate::host::memory_to_spare;
-use crate::layout;
+use crate::formats::{self, CsvOptions, Entry, Format, Found, Holds, OpenOptions, Opened, can_separate, npy, parquet};
+use crate::gpu::{Array, Gpu};
 use crate::plugin::call::{Call, Context};
+use crate::plugin::choices;
 use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
 use crate::plugin::output::shape_value;
 use crate::plugin::store::{Held, Unusable};
-use crate::shape::unravel;
-use crate::table::Contents;
 use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
 use std::path::Path;
 
@@ -117,18 +111,7 @@ pub const COMMANDS: &[Command] = &[
         examples: &[("A header and three ints", "[1 2 3] | to npy | bytes length", "152")],
         run: |call, input| {
             let input = call.input(input)?;
-            let array = input.data.matrix(&input.gpu)?.array;
-            if size_of_elements(&array) > memory_to_spare() / 3 {
-                return Err(Error::TooLarge("the bytes do not fit the host's memory; use `gpu save`".into()).into());
-            }
-            let mut bytes = npy::header(array.dtype(), array.shape())?;
-            let header_len = bytes.len();
-            bytes.resize(header_len + size_of_elements(&array), 0);
-            write_elements(&input.gpu, &array, header_len, 0, &mut |position, run| {
-                bytes[position..][..run.len()].copy_from_slice(run);
-                Ok(())
-            })?;
-            Ok(Value::binary(bytes, call.span))
+            Ok(Value::binary(formats::npy_bytes(&input.gpu, &input.data.matrix(&input.gpu)?.array)?, call.span))
         },
     },
 ];
@@ -150,7 +133,7 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
         shape: call.ints_flag("shape")?,
         csv: CsvOptions {
             separator: call.flag("separator")?.map(separator).transpose()?,
-            decimal_comma: call.choice("decimal", &[(".", false), (",", true)])?,
+            decimal_comma: call.choice("decimal", choices::DECIMAL_MARKS)?,
             skip: call.flag("skip")?.map(count).transpose()?,
             footer: call.flag("footer")?.map(count).transpose()?,
             no_header: call.switch("no-header")?,
@@ -201,58 +184,8 @@ fn entry_row(
     };
     let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).to_string() };
     let data = stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable);
-    row.push("array", call.store.insert(call.engine, Held { gpu: gpu.clone(), data }, span)?);
+    row.push("array", call.store.insert(call.engine, Held { gpu: gpu.clone(), data, is_listed: true }, span)?);
     Ok(Value::record(row, span))
-}
-
-fn size_of_elements(array: &Array) -> usize {
-    array.len() * array.dtype().bytes()
-}
-
-/// The first element goes to `position`. The array lies below `rows_above` rows of a larger one.
-fn write_elements(gpu: &Gpu, array: &Array, position: usize, rows_above: usize, sink: Sink) -> Result<()> {
-    gpu::download_runs(gpu, array, |run| {
-        if let Some(index) = run.missing.iter().position(|&missing| missing) {
-            let mut place = unravel(run.start + index, array.shape());
-            place.iter_mut().take(1).for_each(|row| *row += rows_above);
-            return Err(Error::Value(format!(
-                "the cell at index {place:?} is missing, and an array file has no way to say so; `gpu fill` replaces it"
-            )));
-        }
-        sink(position + run.start * array.dtype().bytes(), run.bytes)
-    })
-}
-
-fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(Gpu, Array)]) -> Result<()> {
-    let sizes = arrays.iter().map(|(_, array)| size_of_elements(array) as u64);
-    write_whole(path, overwrite, sizes.fold(header.len() as u64, u64::saturating_add), |sink| {
-        sink(0, header)?;
-        let mut position = header.len();
-        for (gpu, array) in arrays {
-            write_elements(gpu, array, position, 0, sink)?;
-            position += size_of_elements(array);
-        }
-        Ok(())
-    })
-}
-
-fn write_npy(path: &Path, overwrite: bool, gpu: &Gpu, contents: &Contents) -> Result<()> {
-    if let Contents::AtHand(data) = contents {
-        let array = data.matrix(gpu)?.array;
-        return write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu.clone(), array)]);
-    }
-    let (row_bytes, rows) =
-        (contents.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), contents.shape(gpu)?[0]);
-    write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
-        contents.for_each_frame(gpu, &mut |gpu, frame| {
-            let (matrix, rows_above) = (frame.numbers(gpu)?.array, frame.origin.first_row);
-            let array = if contents.is_table() { matrix } else { layout::index(&matrix, 1, 0)? };
-            let header = npy::header(array.dtype(), &[&[rows], &array.shape()[1..]].concat())?;
-            sink(0, &header)?;
-            let bytes_above = rows_above * array.shape()[1..].iter().product::<usize>() * array.dtype().bytes();
-            write_elements(gpu, &array, header.len() + bytes_above, rows_above, sink)
-        })
-    })
 }
 
 fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
@@ -264,16 +197,15 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
     match (Format::of_path(&path), input) {
         (Some(Format::Npy), input) => {
             let input = call.unread_input(input, Reading::default())?;
-            write_npy(&path, overwrite, &input.gpu, &input.data)?;
+            formats::write_npy(&input.gpu, &input.data, &path, overwrite)?;
         }
         (Some(Format::Safetensors), PipelineData::Value(Value::Record { val, .. }, _)) => {
             let arrays = val
                 .values()
                 .map(|value| array(PipelineData::value(value.clone(), None)))
                 .collect::<Outcome<Vec<_>>>()?;
-            let tensors =
-                val.columns().zip(&arrays).map(|(name, (_, array))| (name.as_str(), array.dtype(), array.shape()));
-            write_file(&path, overwrite, &safetensors::header(tensors)?, &arrays)?;
+            let tensors = val.columns().zip(&arrays).map(|(name, (gpu, array))| (name.as_str(), gpu, array));
+            formats::write_safetensors(tensors.collect(), &path, overwrite)?;
         }
         (Some(Format::Safetensors), _) => {
             return Err(Error::file(path, ".safetensors takes a record of arrays, such as {weights: $x}").into());
@@ -291,7 +223,7 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
 pub fn save_handle(context: &Context, handle: &Handle, path: &Path) -> Outcome<()> {
     let (gpu, contents) = context.contents(handle, context.span)?;
     match Format::of_path(path) {
-        Some(Format::Npy) => Ok(write_npy(path, false, &gpu, &contents)?),
+        Some(Format::Npy) => Ok(formats::write_npy(&gpu, &contents, path, false)?),
         Some(Format::Parquet) => Ok(parquet::write(&gpu, &contents, path, false)?),
         _ => Err(Error::file(
             path,

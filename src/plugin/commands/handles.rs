@@ -23,7 +23,7 @@ pub const COMMANDS: &[Command] = &[
                A gpu_array has the fields shape, dtype, size, device and columns, and a table also those that its columns name.",
         flags: |signature| {
             device_flag(signature)
-                .named("dtype", SyntaxShape::String, "bool, int8 to int64, uint8 to uint64, float16, bfloat16, float32, float64, complex64 or complex128", None)
+                .named("dtype", SyntaxShape::String, "bool, int8 to int64, uint8 to uint64, float8_e4m3fn, float8_e5m2, float16, bfloat16, float32, float64, complex64 or complex128", None)
                 .named("shape", one_or_list(SyntaxShape::Int), "The lengths of the axes, of which one may be -1", None)
                 .switch("numeric-only", "Leave out the columns that hold no numbers", Some('n'))
         },

@@ -3,10 +3,11 @@
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::plugin::call::Call;
+use crate::plugin::choices;
 use crate::plugin::command::{device_flag, one_or_list};
 use crate::plugin::failure::Outcome;
 use crate::plugin::input::Input;
-use crate::reduction::{Nan, Options};
+use crate::reduction::Options;
 use crate::table::{Contents, Frame, Scope};
 use nu_protocol::{Signature, SyntaxShape, Value, record};
 
@@ -60,7 +61,7 @@ pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
     let options = Options {
         axes,
         keep_dims: call.switch("keep-dims")?,
-        nan: call.choice("nan", &[("skip", Nan::Skip), ("propagate", Nan::Propagate)])?,
+        nan: call.choice("nan", choices::NAN)?,
         out_dtype: call.dtype_flag("out-dtype")?,
         chunks: call.flag::<i64>("chunks")?.map(|len| len.max(0) as usize),
         ..Options::new()

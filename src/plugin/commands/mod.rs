@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod cells;
+mod compare;
 mod devices;
 pub mod facts;
 pub mod files;
@@ -12,28 +13,43 @@ mod reductions;
 mod rows;
 mod statistics;
 mod summary;
+mod verdicts;
 mod views;
 
+use super::call::Call;
 use super::command::Command;
-use nu_protocol::Value;
+use super::failure::{Failure, Outcome};
+use super::synonyms;
+use nu_protocol::{PipelineData, SyntaxShape, Value};
 
 const GPU: Command = Command {
     name: "gpu",
-    help: "Exact reductions of lists, tables and arrays on any Vulkan device.\n\
+    help: "Exact reductions of lists, tables and arrays on any Vulkan, Metal or DirectX 12 device.\n\
            Pipe in a number, a list, nested lists, a range, a table or a gpu_array. A plain value in gives a plain value \
            out. A gpu_array, from `gpu upload` or `gpu open`, stays on its device, and takes \
            + - * / // mod == != < <= > >= and or xor.",
-    flags: |signature| signature,
+    // The shell gives this command the words of any that does not exist.
+    flags: |signature| signature.rest("command", SyntaxShape::Any, "One of the commands below").allows_unknown_args(),
     examples: &[],
-    run: |call, _| Ok(Value::string(call.engine.get_help()?, call.span)),
+    run: help_or_advice,
 };
+
+fn help_or_advice(call: &Call, _: PipelineData) -> Outcome<Value> {
+    let Some(unknown) = call.arguments.positional.first() else {
+        return Ok(Value::string(call.engine.get_help()?, call.span));
+    };
+    let word = unknown.to_abbreviated_string(&Default::default());
+    let guess = synonyms::nearest(&word, &Vec::from_iter(all().map(|command| command.name)));
+    let advice = guess.map_or("`help gpu` lists the commands".into(), |command| format!("did you mean `{command}`?"));
+    Err(Failure::at(unknown.span(), format!("there is no command `gpu {word}`; {advice}")))
+}
 
 pub fn all() -> impl Iterator<Item = Command> {
     let families = [
         &[GPU][..],
         &reductions::commands(),
         statistics::COMMANDS,
-        &[merge::COMMAND],
+        &[merge::COMMAND, compare::COMMAND],
         handles::COMMANDS,
         rows::COMMANDS,
         views::COMMANDS,

@@ -3,7 +3,9 @@ use super::statistics::running;
 use super::summary;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::plugin::archive::Piped;
 use crate::plugin::call::Call;
+use crate::plugin::choices;
 use crate::plugin::command::{Command, any_value};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
@@ -22,7 +24,7 @@ fn command(reduction: Reduction) -> Command {
             name: "gpu sum",
             help: "The exact sum, rounded once.\n\
                A table is summed column by column, and anything else as a whole. Missing cells are skipped. Floats keep \
-               their type, except that 16-bit floats give float32. An int total that does not fit is an error.",
+               their type, except that 8- and 16-bit floats give float32. An int total that does not fit is an error.",
             flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
             examples: &[
                 ("Nothing is lost to cancellation", "[1e16 1.0 -1e16 1.0] | gpu sum", "2.0"),
@@ -107,8 +109,7 @@ fn command(reduction: Reduction) -> Command {
                 ("The largest magnitude", "[3 -4] | gpu norm --ord inf", "4.0"),
             ],
             run: |call, input| {
-                let orders = [("1", Order::One), ("2", Order::Two), ("inf", Order::Infinity)];
-                one(call, input, Reduction::Norm(call.choice("ord", &orders)?.unwrap_or(Order::Two)))
+                one(call, input, Reduction::Norm(call.choice("ord", choices::ORDERS)?.unwrap_or(Order::Two)))
             },
         },
         Reduction::Product => Command {
@@ -174,14 +175,24 @@ const OTHERS: &[Command] = &[
         name: "gpu summary",
         help: "Counts and statistics from one read of the data.\n\
                The last five fields cover finite values, and are null if there are none or if they do not apply: complex \
-               numbers have no min or max, and units no norm. The result is always a plain record or table.",
+               numbers have no min or max, and units no norm. The result is always a plain record or table. The listing \
+               of an archive gives a row for each array, with nulls for one that cannot be read.",
         flags: |signature| partial_flag(rounding_flags(signature)),
         examples: &[(
             "A list with a gap, a NaN and an infinity",
             "[3.0 NaN -4.0 inf null] | gpu summary",
             r#"{"count": 4, "missing": 1, "nan": 1, "inf": 1, "min": -4.0, "max": 3.0, "mean": -0.5, "stddev": 3.5, "norm": 5.0}"#,
         )],
-        run: |call, input| run(call, call.unread_input(input, Reading::default())?, Statistic::Summary, None),
+        run: |call, input| {
+            // With these flags, an archive's listing is a table like any other.
+            let is_table = call.switch("numeric-only")? || call.flag::<Value>("by")?.is_some();
+            match if is_table { Piped::Other(input) } else { call.piped(input)? } {
+                Piped::Archive(archive) => summary::of_archive(call, archive),
+                Piped::Other(input) => {
+                    run(call, call.unread_input(input, Reading::default())?, Statistic::Summary, None)
+                }
+            }
+        },
     },
     Command {
         name: "gpu dot",

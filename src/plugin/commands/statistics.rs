@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::order::{Bins, Giving, Method, Ranking};
 use crate::plugin::call::Call;
+use crate::plugin::choices;
 use crate::plugin::command::{Command, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading, with_cell};
@@ -202,13 +203,7 @@ fn is_grouped(call: &Call) -> Outcome<bool> {
 }
 
 fn quantiles(call: &Call, input: PipelineData, fractions: &[f64], is_list: bool) -> Outcome<Value> {
-    let methods = [
-        ("linear", Method::Linear),
-        ("lower", Method::Lower),
-        ("higher", Method::Higher),
-        ("nearest", Method::Nearest),
-    ];
-    let asked = Quantiles { fractions, is_list, method: call.choice("method", &methods)?.unwrap_or_default() };
+    let asked = Quantiles { fractions, is_list, method: call.choice("method", choices::METHODS)?.unwrap_or_default() };
     answer(call, call.unread_input(input, WITH_DATES)?, None, !is_grouped(call)?, &|gpu, data, scope| {
         statistics::quantiles(gpu, data, scope, asked)
     })

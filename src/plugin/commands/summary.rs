@@ -1,10 +1,15 @@
 //! Lays the results of `gpu summary` out as rows.
 
+use super::lanes;
 use crate::error::{Error, Result};
 use crate::gpu::{Downloads, Gpu};
+use crate::plugin::archive::Archive;
+use crate::plugin::call::Call;
+use crate::plugin::failure::Outcome;
 use crate::plugin::output::{column_values, flat};
-use crate::table::{Quantity, Reduced, SUMMARY};
-use nu_protocol::{Record, Span, Value};
+use crate::reduction::{Options, Statistic};
+use crate::table::{self, Quantity, Question, Reduced, SUMMARY, Scope};
+use nu_protocol::{Record, Span, Value, record};
 use std::collections::HashMap;
 
 /// The parts of a result by the names of their columns. An array is one part, without a name.
@@ -41,7 +46,10 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
                 key.name
             )));
         }
-        labels.iter_mut().zip(column_values(downloads, key, span)?).for_each(|(row, value)| row.push(&key.name, value));
+        labels
+            .iter_mut()
+            .zip(column_values(downloads, key, false, span)?)
+            .for_each(|(row, value)| row.push(&key.name, value));
     }
     let with_room = |label: &Record| {
         let mut row = Record::with_capacity(label.len() + 1 + SUMMARY.len());
@@ -73,4 +81,35 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
     let mut rows: Vec<Value> = rows.into_iter().map(|row| Value::record(row, span)).collect();
     let single = matches!(counts, Reduced::Array(numbers) if numbers.array.shape().is_empty());
     Ok(if single { rows.remove(0) } else { Value::list(rows, span) })
+}
+
+/// A row for each array, with nulls if it cannot be read.
+pub fn of_archive(call: &Call, Archive { gpu, arrays }: Archive) -> Outcome<Value> {
+    let (scope, span) = (&lanes::scope(call, 0, false)?, call.span);
+    let Options { axes, chunks, keep_dims, .. } = &scope.options;
+    let has_axes = axes.is_some() && !call.switch("all")?;
+    if has_axes || chunks.is_some() || *keep_dims || call.switch("partial")? {
+        let message = "each array of an archive is summarized as a whole, without --axis, --chunks, --keep-dims or \
+                       --partial; `gpu open --name` gives one";
+        return Err(Error::Options(message.into()).into());
+    }
+    let scope = &Scope::new().options(Options { axes: None, ..scope.options.clone() });
+    let question = Question { statistic: Statistic::Summary, other: None, scope };
+    let mut all = Vec::new();
+    for (name, array) in arrays {
+        let summary = array.map(|array| rows(&gpu, &table::reduce(&gpu, &array, question, &|_| Ok(()))?, span));
+        let mut row = record! { "name" => Value::string(&name, span) };
+        match summary {
+            Ok(Ok(summary)) => row.extend(summary.into_record()?),
+            Err(_) | Ok(Err(Error::File { .. })) => {
+                row.extend(SUMMARY.map(|field| (field.into(), Value::nothing(span))))
+            }
+            Ok(Err(error @ (Error::Value(_) | Error::Options(_)))) => {
+                return Err(Error::Value(format!("array `{name}`: {error}")).into());
+            }
+            Ok(Err(error)) => return Err(error.into()),
+        }
+        all.push(Value::record(row, span));
+    }
+    Ok(Value::list(all, span))
 }

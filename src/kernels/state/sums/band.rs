@@ -62,7 +62,7 @@ fn base_of(band: &Band, #[comptime] sum: Sum) -> u32 {
     if comptime!(sum.degree() == 1) {
         band.bases[comptime!(sum.input())] - 1
     } else {
-        band.bases[0] + wide::top(&band.bases) - 2
+        band.bases[comptime!(sum.input())] + band.bases[comptime!(sum.second_input())] - 2
     }
 }
 

@@ -16,11 +16,13 @@ pub enum Linear {
     Products,
     /// The same of real inputs, with a second part for the values of the second.
     Weighted,
+    /// The products of real inputs, with two more parts for the squares of each.
+    Cosine,
 }
 
 impl Linear {
     pub fn inputs(self) -> usize {
-        if matches!(self, Self::Products | Self::Weighted) { 2 } else { 1 }
+        if matches!(self, Self::Products | Self::Weighted | Self::Cosine) { 2 } else { 1 }
     }
 }
 
@@ -71,6 +73,11 @@ impl Sum {
         self.first.left / self.elements.dtype().parts()
     }
 
+    /// The same for the second factor, if there is one.
+    pub fn second_input(self) -> usize {
+        self.first.right.unwrap_or(self.first.left) / self.elements.dtype().parts()
+    }
+
     /// Factors in a term: 1 or 2.
     pub fn degree(self) -> usize {
         1 + usize::from(self.first.right.is_some())
@@ -99,7 +106,11 @@ pub struct Sums {
 impl Sums {
     /// The parts of the linear total.
     pub fn parts(self) -> usize {
-        self.linear.map_or(0, |linear| if linear == Linear::Weighted { 2 } else { self.elements.dtype().parts() })
+        self.linear.map_or(0, |linear| match linear {
+            Linear::Values | Linear::Magnitudes | Linear::Products => self.elements.dtype().parts(),
+            Linear::Weighted => 2,
+            Linear::Cosine => 3,
+        })
     }
 
     pub fn count(self) -> usize {
@@ -118,8 +129,9 @@ impl Sums {
             Some(Linear::Products) if !complex => single(Term::product(0, 1), true),
             Some(Linear::Products) if index == 0 => double(Term::product(a, c), Term::product(b, d).negated(), true),
             Some(Linear::Products) => double(Term::product(a, d), Term::product(b, c), true),
-            Some(Linear::Weighted) if index == 0 => single(Term::product(0, 1), true),
+            Some(Linear::Weighted | Linear::Cosine) if index == 0 => single(Term::product(0, 1), true),
             Some(Linear::Weighted) => single(Term::value(1), true),
+            Some(Linear::Cosine) => single(Term::product(index - 1, index - 1), false),
             None if complex => double(Term::product(a, a), Term::product(b, b), false),
             None => single(Term::product(a, a), false),
         }

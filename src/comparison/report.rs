@@ -1,0 +1,56 @@
+use std::collections::HashMap;
+
+/// What a comparison has found. The maxima and the cosine cover the pairs that are both finite, whether they agree or
+/// not, and are absent if there are none.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The cells on each side.
+    pub count: usize,
+    /// Those that disagree.
+    pub mismatches: usize,
+    /// The largest `|actual - expected|`, rounded to `float64`.
+    pub max_abs: Option<f64>,
+    /// The largest of those over `|expected|`, where that is not zero.
+    pub max_rel: Option<f64>,
+    /// The most ulps of the narrower float type. Two ints have none.
+    pub max_ulps: Option<u64>,
+    /// The cosine of the angle between the two sides, exact and rounded once. Complex numbers have none, and nor has a
+    /// side of zeros.
+    pub cosine: Option<f64>,
+    /// The index of the disagreeing cell with the largest difference. A pair that is not finite is furthest off, and ties
+    /// go to the first.
+    pub worst: Option<Vec<usize>>,
+    /// Why the cells could not be compared. The other fields then say nothing.
+    pub problem: Option<String>,
+    /// `max_abs` before it was rounded, if both sides are ints.
+    pub(crate) max_abs_of_ints: Option<u128>,
+}
+
+impl Comparison {
+    /// Whether the shapes match, and every cell agrees.
+    pub fn is_ok(&self) -> bool {
+        self.problem.is_none() && self.mismatches == 0
+    }
+
+    pub(crate) fn impossible(problem: impl ToString) -> Self {
+        Self { problem: Some(problem.to_string()), ..Self::default() }
+    }
+
+    pub(crate) fn of_other_shapes(actual: &[usize], expected: &[usize]) -> Self {
+        Self::impossible(format!("the shapes differ: {actual:?} where {expected:?} is expected"))
+    }
+
+    pub(crate) fn of_one_side(is_actual: bool) -> Self {
+        Self::impossible(format!("only the {} side has this name", if is_actual { "actual" } else { "expected" }))
+    }
+}
+
+/// The names of both sides, those of the actual one first, each with its place on the sides that have it.
+pub fn paired<'a>(actual: &[&'a str], expected: &[&'a str]) -> Vec<(&'a str, [Option<usize>; 2])> {
+    let mut unpaired: HashMap<&str, usize> = expected.iter().copied().zip(0..).collect();
+    let mut names =
+        Vec::from_iter(actual.iter().zip(0..).map(|(&name, place)| (name, [Some(place), unpaired.remove(name)])));
+    names.extend(expected.iter().filter_map(|&name| Some((name, [None, Some(unpaired.remove(name)?)]))));
+    names
+}

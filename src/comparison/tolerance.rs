@@ -1,0 +1,39 @@
+use crate::error::{Error, Result};
+use crate::kernels::comparison::Limits;
+
+/// How far apart two finite numbers may be, and still agree.
+///
+/// They agree if `|actual - expected| <= atol + rtol × |expected|`, with each step rounded to `float64` but for the
+/// difference of two ints. They also agree if they are at most `ulps` apart once both are rounded to the narrower of their
+/// float types. An int is at least one ulp from any float that it does not equal.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tolerance(pub(super) Limits);
+
+impl Tolerance {
+    /// All three are 0.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The absolute tolerance.
+    pub fn atol(self, atol: f64) -> Self {
+        Self(Limits { atol, ..self.0 })
+    }
+
+    /// The tolerance as a part of the expected magnitude.
+    pub fn rtol(self, rtol: f64) -> Self {
+        Self(Limits { rtol, ..self.0 })
+    }
+
+    /// The units in the last place. They do not apply to two ints.
+    pub fn ulps(self, ulps: u64) -> Self {
+        Self(Limits { ulps, ..self.0 })
+    }
+
+    pub(crate) fn check(self) -> Result<()> {
+        let named = [("atol", self.0.atol), ("rtol", self.0.rtol)];
+        named.into_iter().find(|(_, value)| !(0.0..f64::INFINITY).contains(value)).map_or(Ok(()), |(name, value)| {
+            Err(Error::Options(format!("{name} must be a finite number that is not negative, not {value:?}")))
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! Writes the elements of arrays after a header, which is all that `.npy` and `.safetensors` are.
+
+use super::replace::{Sink, write_whole};
+use super::{npy, safetensors};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Gpu};
+use crate::host::memory_to_spare;
+use crate::layout;
+use crate::remedy::Remedy;
+use crate::shape::unravel;
+use crate::table::Contents;
+use std::cmp::Reverse;
+use std::path::Path;
+
+fn size_of_elements(array: &Array) -> usize {
+    array.len() * array.dtype().bytes()
+}
+
+/// The first element goes to `position`. The array lies below `rows_above` rows of a larger one.
+fn write_elements(gpu: &Gpu, array: &Array, position: usize, rows_above: usize, sink: Sink) -> Result<()> {
+    gpu::download_runs(gpu, array, |run| {
+        if let Some(index) = run.missing.iter().position(|&missing| missing) {
+            let mut place = unravel(run.start + index, array.shape());
+            place.iter_mut().take(1).for_each(|row| *row += rows_above);
+            return Err(Error::Value(
+                Remedy::FillMissing
+                    .after(format!("the cell at index {place:?} is missing, and an array file has no way to say so")),
+            ));
+        }
+        sink(position + run.start * array.dtype().bytes(), run.bytes)
+    })
+}
+
+fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(&Gpu, &Array)]) -> Result<()> {
+    let sizes = arrays.iter().map(|(_, array)| size_of_elements(array) as u64);
+    write_whole(path, overwrite, sizes.fold(header.len() as u64, u64::saturating_add), |sink| {
+        sink(0, header)?;
+        let mut position = header.len();
+        for (gpu, array) in arrays {
+            write_elements(gpu, array, position, 0, sink)?;
+            position += size_of_elements(array);
+        }
+        Ok(())
+    })
+}
+
+pub fn write_npy(gpu: &Gpu, contents: &Contents, path: &Path, overwrite: bool) -> Result<()> {
+    if let Contents::AtHand(data) = contents {
+        let array = data.matrix(gpu)?.array;
+        return write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu, &array)]);
+    }
+    let (row_bytes, rows) =
+        (contents.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), contents.shape(gpu)?[0]);
+    write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
+        contents.for_each_frame(gpu, &mut |gpu, frame| {
+            let (matrix, rows_above) = (frame.numbers(gpu)?.array, frame.origin.first_row);
+            let array = if contents.is_table() { matrix } else { layout::index(&matrix, 1, 0)? };
+            let header = npy::header(array.dtype(), &[&[rows], &array.shape()[1..]].concat())?;
+            sink(0, &header)?;
+            let bytes_above = rows_above * array.shape()[1..].iter().product::<usize>() * array.dtype().bytes();
+            write_elements(gpu, &array, header.len() + bytes_above, rows_above, sink)
+        })
+    })
+}
+
+/// The bytes of a `.npy` file.
+pub fn npy_bytes(gpu: &Gpu, array: &Array) -> Result<Vec<u8>> {
+    // Here, in the pipe and in the shell.
+    if size_of_elements(array) > memory_to_spare() / 3 {
+        return Err(Error::TooLarge(Remedy::SaveInstead.after("the bytes do not fit the host's memory")));
+    }
+    let mut bytes = npy::header(array.dtype(), array.shape())?;
+    let header_len = bytes.len();
+    bytes.resize(header_len + size_of_elements(array), 0);
+    write_elements(gpu, array, header_len, 0, &mut |position, run| {
+        bytes[position..][..run.len()].copy_from_slice(run);
+        Ok(())
+    })?;
+    Ok(bytes)
+}
+
+/// The format allows no gaps. So the widest types go first, and each tensor then starts on a multiple of its element's size.
+pub fn write_safetensors(mut tensors: Vec<(&str, &Gpu, &Array)>, path: &Path, overwrite: bool) -> Result<()> {
+    let order = Vec::from_iter(tensors.iter().map(|&(name, ..)| name));
+    tensors.sort_by_key(|(.., array)| Reverse(array.dtype().bytes()));
+    let header =
+        safetensors::header(tensors.iter().map(|&(name, _, array)| (name, array.dtype(), array.shape())), &order)?;
+    write_file(path, overwrite, &header, &Vec::from_iter(tensors.iter().map(|&(_, gpu, array)| (gpu, array))))
+}

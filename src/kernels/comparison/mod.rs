@@ -1,0 +1,11 @@
+//! Compares two arrays cell by cell. Each workgroup leaves one finding, and the host merges those.
+
+mod finding;
+mod gap;
+mod sides;
+mod traversal;
+mod ulps;
+
+pub use finding::Finding;
+pub use sides::Sides;
+pub use traversal::{Limits, finding_bytes};

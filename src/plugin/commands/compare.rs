@@ -1,0 +1,200 @@
+//! `gpu compare`: what its two sides may be.
+
+use super::verdicts::Verdicts;
+use crate::comparison::{Comparison, Tolerance, paired};
+use crate::error::{Error, Result};
+use crate::formats::{self, OpenOptions, Opened};
+use crate::gpu::{Array, Gpu};
+use crate::plugin::archive::{Archive, Piped, has_handles};
+use crate::plugin::call::Call;
+use crate::plugin::command::{Command, device_flag};
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::handle::Handle;
+use crate::plugin::input::Reading;
+use crate::table::{self, Compared, Contents, Frame};
+use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value};
+
+pub const COMMAND: Command = Command {
+    name: "gpu compare",
+    help: "Whether two arrays, tables or archives agree, and where and by how much they do not.\n\
+           Two cells agree if they are equal as numbers, both NaN or both missing; or if both are finite and \
+           |actual - expected| <= atol + rtol * |expected|, or they are at most --ulps apart. Nothing broadcasts, and both \
+           sides may be larger than memory. Arrays give a record. Tables and archives give a row for each name.",
+    flags: |signature| {
+        // A bare word is a path, so whatever else one could be comes first.
+        let shapes = [SyntaxShape::Number, SyntaxShape::Boolean, SyntaxShape::Range, SyntaxShape::Filepath];
+        let expected = SyntaxShape::OneOf(
+            [SyntaxShape::List(SyntaxShape::Any.into())].into_iter().chain(shapes).chain([SyntaxShape::Any]).collect(),
+        );
+        device_flag(signature)
+            .required(
+                "expected",
+                expected,
+                "A gpu_array, a plain value, an archive's listing, or a path as for `gpu open`",
+            )
+            .named("atol", SyntaxShape::Number, "The absolute tolerance; 0 by default", None)
+            .named("rtol", SyntaxShape::Number, "The tolerance as a part of the expected magnitude; 0 by default", None)
+            .named(
+                "ulps",
+                SyntaxShape::Int,
+                "The tolerance in last places of the narrower float type; 0 by default",
+                None,
+            )
+            .switch("check", "Give nothing if all is ok, and otherwise an error", Some('c'))
+    },
+    examples: &[
+        (
+            "Two matrices, to a tenth",
+            "[[1.0 2.0] [3.0 5.0]] | gpu compare [[1.0 2.1] [3.0 4.0]] --rtol 0.1 | select ok mismatches max_rel worst",
+            r#"{"ok": false, "mismatches": 1, "max_rel": 0.25, "worst": [1, 1]}"#,
+        ),
+        (
+            "Two tables, by column name",
+            "[[k v]; [a 1.0] [b 2.0]] | gpu compare [[v k]; [1.0 a] [2.0 c]] | select name ok actual expected",
+            r#"[{"name": "k", "ok": false, "actual": "b", "expected": "c"}, {"name": "v", "ok": true, "actual": null, "expected": null}]"#,
+        ),
+        (
+            "A check of a file",
+            "[0.3] | gpu save expected.npy; [(0.1 + 0.2)] | gpu compare expected.npy --ulps 1 --check",
+            "null",
+        ),
+    ],
+    run,
+};
+
+enum Side {
+    One(Contents),
+    /// An archive's arrays.
+    Named(Vec<(String, Result<Contents, String>)>),
+}
+
+fn tolerance(call: &Call) -> Outcome<Tolerance> {
+    let number =
+        |name: &str| Ok::<_, Failure>(call.flag::<Value>(name)?.map_or(Ok(0.0), |value| value.coerce_float())?);
+    let count =
+        |ulps: Spanned<i64>| u64::try_from(ulps.item).map_err(|_| Failure::at(ulps.span, "--ulps cannot be negative"));
+    let tolerance =
+        Tolerance::new().atol(number("atol")?).rtol(number("rtol")?).ulps(call.flag("ulps")?.map_or(Ok(0), count)?);
+    Ok(tolerance.check().map(|()| tolerance)?)
+}
+
+fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let (tolerance, expected) = (tolerance(call)?, call.arguments.req::<Value>(0)?);
+    let (gpu, sides) = sides(call, input, &expected)?;
+    let verdicts = match sides {
+        [Side::One(actual), Side::One(expected)] if !actual.is_table() && !expected.is_table() => {
+            Verdicts::One(table::compare_arrays(&gpu, [&actual, &expected], tolerance)?.into())
+        }
+        [Side::One(actual), Side::One(expected)] if actual.is_table() && expected.is_table() => {
+            Verdicts::ByName(table::compare_tables(&gpu, [&actual, &expected], tolerance)?)
+        }
+        [Side::Named(actual), Side::Named(expected)] => {
+            Verdicts::ByName(of_archives(&gpu, [&actual, &expected], tolerance)?)
+        }
+        sides => {
+            let [actual, wanted] = sides.map(|side| match side {
+                Side::Named(_) => "an archive",
+                Side::One(contents) if contents.is_table() => "a table",
+                Side::One(_) => "an array",
+            });
+            let advice = "`gpu get` gives a table's column, and `gpu open --name` an archive's array";
+            return Err(Failure::at(expected.span(), format!("cannot compare {actual} with {wanted}; {advice}")));
+        }
+    };
+    if call.switch("check")? { verdicts.check(call, &gpu) } else { Ok(verdicts.shown(&gpu, call.span)?) }
+}
+
+/// The actual and the expected side, and the device of whichever is on one.
+fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [Side; 2])> {
+    let piped = call.piped(input)?;
+    let (piped_value, own_gpu) = match &piped {
+        Piped::Archive(archive) => (None, Some(archive.gpu.clone())),
+        Piped::Other(PipelineData::Value(value, _)) => (Some(value), device_of(call, value)?),
+        Piped::Other(_) => (None, None),
+    };
+    let gpu = call.gpu(own_gpu.map_or_else(|| device_of(call, expected), |gpu| Ok(Some(gpu)))?)?;
+    let is_archive = matches!(piped, Piped::Archive(_)) || piped_value.is_some_and(is_record_of_handles);
+    let expected = match expected {
+        Value::String { .. } | Value::Glob { .. } => opened(call, &gpu)?,
+        value => side(call, &gpu, value, is_archive)?,
+    };
+    let actual = match piped {
+        Piped::Archive(Archive { arrays, .. }) => Side::Named(arrays),
+        Piped::Other(PipelineData::Value(value, _)) => side(call, &gpu, &value, matches!(expected, Side::Named(_)))?,
+        Piped::Other(stream) => Side::One(call.plain_input(&gpu, stream, Reading::ANYTHING)?),
+    };
+    Ok((gpu, alike([actual, expected])))
+}
+
+fn is_record_of_handles(value: &Value) -> bool {
+    value.as_record().is_ok_and(has_handles)
+}
+
+/// That of its first handle, if it has any.
+fn device_of(call: &Call, value: &Value) -> Outcome<Option<Gpu>> {
+    match value {
+        Value::Custom { val, .. } => Ok(Some(call.contents(Handle::of(val.as_ref(), value.span())?, value.span())?.0)),
+        Value::Record { val, .. } if has_handles(val) => Ok(Some(call.named_arrays(val)?.gpu)),
+        _ => Ok(call.listing(value)?.map(|archive| archive.gpu)),
+    }
+}
+
+/// A record is a table by columns, unless it holds handles or the other side `is_archive`.
+fn side(call: &Call, gpu: &Gpu, value: &Value, is_archive: bool) -> Outcome<Side> {
+    Ok(match value {
+        Value::Record { val, .. } if is_archive || has_handles(val) => Side::Named(call.named_arrays(val)?.arrays),
+        _ if let Some(archive) = call.listing(value)? => Side::Named(archive.arrays),
+        _ => Side::One(call.contents_of(gpu, value, Reading::ANYTHING)?),
+    })
+}
+
+fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
+    let options = OpenOptions::default();
+    Ok(match formats::open(gpu, formats::find(&[call.path()?], false, options.hint())?, &options)? {
+        Opened::Array(array) => Side::One(array.into()),
+        Opened::Table(table) => Side::One(table),
+        Opened::Archive(listing) => {
+            let named = listing.into_iter().map(|(path, entry)| {
+                let array = entry.stored.map(|stored| Array::lazy(gpu, stored).into());
+                (entry.name, array.map_err(|problem| Error::file(path, problem).to_string()))
+            });
+            Side::Named(named.collect())
+        }
+    })
+}
+
+/// An empty list may be a table or a listing that a filter has emptied, so it is whatever the other side is.
+fn alike(sides: [Side; 2]) -> [Side; 2] {
+    let is_empty = |side: &Side| matches!(side, Side::One(list @ Contents::AtHand(_)) if list.known_shape() == [0]);
+    let nothing_like = |other: &Side| match other {
+        Side::Named(_) => Some(Side::Named(Vec::new())),
+        Side::One(other) => other.is_table().then(|| Side::One(Frame::new(0, Vec::new()).into())),
+    };
+    match sides {
+        [empty, other] if is_empty(&empty) => [nothing_like(&other).unwrap_or(empty), other],
+        [other, empty] if is_empty(&empty) => {
+            let expected = nothing_like(&other).unwrap_or(empty);
+            [other, expected]
+        }
+        sides => sides,
+    }
+}
+
+fn of_archives(
+    gpu: &Gpu,
+    sides: [&[(String, Result<Contents, String>)]; 2],
+    tolerance: Tolerance,
+) -> Result<Vec<(String, Compared)>> {
+    let [actual, expected] = sides.map(|arrays| Vec::from_iter(arrays.iter().map(|(name, _)| name.as_str())));
+    let compare = |places: [Option<usize>; 2]| {
+        let [Some(left), Some(right)] = places else { return Ok(Comparison::of_one_side(places[0].is_some()).into()) };
+        match (&sides[0][left].1, &sides[1][right].1) {
+            (Ok(actual), Ok(expected)) => match table::compare_arrays(gpu, [actual, expected], tolerance) {
+                Err(unreadable @ Error::File { .. }) => Ok(Comparison::impossible(unreadable).into()),
+                compared => compared,
+            },
+            (Err(problem), _) | (_, Err(problem)) => Ok(Comparison::impossible(problem).into()),
+        }
+    };
+    paired(&actual, &expected).into_iter().map(|(name, places)| Ok((name.into(), compare(places)?))).collect()
+}

@@ -1,0 +1,124 @@
+//! Lays the results of `gpu compare` out as rows, or as an error.
+
+use crate::comparison::Comparison;
+use crate::error::Result;
+use crate::gpu::{Downloads, Gpu};
+use crate::host::Scalar;
+use crate::plugin::advice::for_the_shell;
+use crate::plugin::call::Call;
+use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::output::{column_values, scalar, shape_value};
+use crate::shape::Unit;
+use crate::table::{Column, Compared};
+use nu_protocol::{Record, Span, Value, record};
+
+/// The names that an error tells of.
+const MOST_NAMED: usize = 10;
+
+pub enum Verdicts {
+    One(Box<Compared>),
+    ByName(Vec<(String, Compared)>),
+}
+
+/// An int, or the nearest float if Nushell has no such int.
+fn whole(number: u128, unit: Option<Unit>, span: Span) -> Value {
+    scalar(Scalar::Int(number as i128), unit, span).unwrap_or(Value::float(number as f64, span))
+}
+
+fn cell(gpu: &Gpu, column: &Column, span: Span) -> Result<Value> {
+    let downloads = Downloads::new(gpu, [])?;
+    // Nushell has no number for the largest `uint64`, and that is no reason to fail.
+    if let Some(numbers) = column.plain_numbers()
+        && let Scalar::Int(int) = downloads.values(&numbers.array)?.get(0)
+        && int > i64::MAX.into()
+    {
+        return Ok(Value::string(int.to_string(), span));
+    }
+    Ok(column_values(&downloads, column, false, span)?.remove(0))
+}
+
+fn fields(gpu: &Gpu, Compared { comparison, unit, worst }: &Compared, span: Span) -> Result<Record> {
+    let or_null = |value: Option<Value>| value.unwrap_or(Value::nothing(span));
+    let float = |number: Option<f64>| or_null(number.map(|number| Value::float(number, span)));
+    let count = |cells: usize| or_null(comparison.problem.is_none().then_some(Value::int(cells as i64, span)));
+    let at_worst = |side: usize| worst.as_ref().map(|cells| cell(gpu, &cells[side], span)).transpose().map(or_null);
+    let problem = comparison.problem.as_ref().map(|problem| Value::string(for_the_shell(problem, None), span));
+    Ok(record! {
+        "ok" => Value::bool(comparison.is_ok(), span),
+        "count" => count(comparison.count),
+        "mismatches" => count(comparison.mismatches),
+        "max_abs" => comparison.max_abs_of_ints.map_or(float(comparison.max_abs), |int| whole(int, *unit, span)),
+        "max_rel" => float(comparison.max_rel),
+        "max_ulps" => or_null(comparison.max_ulps.map(|ulps| whole(ulps.into(), None, span))),
+        "cosine" => float(comparison.cosine),
+        "worst" => or_null(comparison.worst.as_ref().map(|index| shape_value(index, span))),
+        "actual" => at_worst(0)?,
+        "expected" => at_worst(1)?,
+        "problem" => or_null(problem),
+    })
+}
+
+/// With every digit. The shell would round a filesize, and say how long ago a date was.
+fn written(value: &Value) -> String {
+    match value {
+        Value::Nothing { .. } => "null".into(),
+        Value::Float { val, .. } => format!("{val:?}"),
+        Value::String { val, .. } => format!("\"{val:.80}\""),
+        Value::Filesize { val, .. } => format!("{}b", val.get()),
+        Value::Date { val, .. } => val.to_rfc3339(),
+        Value::Record { val, .. } => {
+            let fields = Vec::from_iter(val.iter().map(|(name, field)| format!("{name}: {}", written(field))));
+            format!("{{{:.200}}}", fields.join(", "))
+        }
+        other => format!("{:.200}", other.to_expanded_string(", ", &Default::default())),
+    }
+}
+
+/// Where and by how much two sides differ.
+fn complaint(gpu: &Gpu, compared: &Compared, span: Span) -> Result<String> {
+    let (fields, Comparison { count, mismatches, worst, .. }) = (fields(gpu, compared, span)?, &compared.comparison);
+    let field = |name: &str| fields.get(name).filter(|value| !value.is_nothing());
+    if let Some(Value::String { val: problem, .. }) = field("problem") {
+        return Ok(problem.clone());
+    }
+    let [actual, expected] = ["actual", "expected"].map(|side| field(side).map_or("null".into(), written));
+    let measures = ["max_abs", "max_rel", "max_ulps"].map(|name| Some(format!(", {name} {}", written(field(name)?))));
+    Ok(format!(
+        "{mismatches} of {count} cells disagree{}; the furthest off, at {:?}, is {actual} where {expected} is expected",
+        String::from_iter(measures.into_iter().flatten()),
+        worst.as_deref().unwrap_or_default(),
+    ))
+}
+
+impl Verdicts {
+    pub fn shown(&self, gpu: &Gpu, span: Span) -> Result<Value> {
+        let row = |(name, compared): &(String, Compared)| {
+            let mut row = record! { "name" => Value::string(name, span) };
+            row.extend(fields(gpu, compared, span)?);
+            Ok(Value::record(row, span))
+        };
+        Ok(match self {
+            Self::One(compared) => Value::record(fields(gpu, compared, span)?, span),
+            Self::ByName(all) => Value::list(all.iter().map(row).collect::<Result<_>>()?, span),
+        })
+    }
+
+    /// Nothing if all is ok.
+    pub fn check(&self, call: &Call, gpu: &Gpu) -> Outcome<Value> {
+        let message = match self {
+            Self::One(compared) if !compared.comparison.is_ok() => complaint(gpu, compared, call.span)?,
+            Self::ByName(all) if all.iter().any(|(_, compared)| !compared.comparison.is_ok()) => {
+                let failed = Vec::from_iter(all.iter().filter(|(_, compared)| !compared.comparison.is_ok()));
+                let mut lines = vec![format!("{} of {} names differ", failed.len(), all.len())];
+                for (name, compared) in failed.iter().take(MOST_NAMED) {
+                    lines.push(format!("`{name}`: {}", complaint(gpu, compared, call.span)?));
+                }
+                lines
+                    .extend((failed.len() > MOST_NAMED).then(|| "and others, which are listed without --check".into()));
+                lines.join("\n")
+            }
+            _ => return Ok(Value::nothing(call.span)),
+        };
+        Err(Failure::at(call.span, message))
+    }
+}

@@ -1,0 +1,90 @@
+//! What Tab offers. Where a command says nothing, the shell offers file names.
+
+use super::choices::{self, words};
+use super::environment;
+use crate::error::Result;
+use crate::formats::{self, Format, Holds, OpenOptions};
+use crate::gpu::Gpu;
+use crate::shape::DType;
+use nu_plugin::EngineInterface;
+use nu_protocol::ast::{Call, Expr};
+use nu_protocol::engine::ArgType;
+use nu_protocol::{DynamicSuggestion, Signature};
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// Finding the columns of an NDJSON file takes a pass over it, and the shell takes no keys meanwhile.
+const PATIENCE: Duration = Duration::from_secs(2);
+
+/// Nothing if the argument may be a path.
+pub fn suggestions(
+    engine: &EngineInterface,
+    command: &Signature,
+    call: &Call,
+    argument: &ArgType,
+) -> Option<Vec<DynamicSuggestion>> {
+    let parameter = match argument {
+        ArgType::Flag(name) => name,
+        ArgType::Positional(place) => command.get_positional(*place)?.name.as_str(),
+    };
+    let dtypes = || DType::ALL.iter().copied();
+    let offered = |words: &mut dyn Iterator<Item = &str>| words.map(|word| suggestion(word, None)).collect();
+    Some(match parameter {
+        "path" | "expected" => return None,
+        "nan" => offered(&mut words(choices::NAN)),
+        "method" => offered(&mut words(choices::METHODS)),
+        "ord" => offered(&mut words(choices::ORDERS)),
+        "decimal" => offered(&mut words(choices::DECIMAL_MARKS)),
+        "format" => offered(&mut Format::all_names()),
+        "dtype" => offered(&mut dtypes().map(DType::name)),
+        "out-dtype" => offered(&mut dtypes().filter(|dtype| !dtype.is_integer()).map(DType::name)),
+        "device" => {
+            let devices = environment::listing(engine).map_or_else(|_| Vec::new(), |listing| listing.devices());
+            devices.into_iter().map(|info| suggestion(&info.id, Some(info.name))).collect()
+        }
+        "columns" | "name" if command.name == "gpu open" => {
+            // A path that is wrong, or not there yet, has no names to offer.
+            let names = path_in(engine, call).and_then(|path| names_in(engine, &path).ok()).unwrap_or_default();
+            offered(&mut names.iter().map(String::as_str))
+        }
+        _ => Vec::new(),
+    })
+}
+
+/// A name from a file must stay text when it is put on the command line.
+fn suggestion(text: &str, description: Option<String>) -> DynamicSuggestion {
+    let is_word = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
+        && text.chars().all(|letter| letter.is_alphanumeric() || "_-.:".contains(letter))
+        && !["true", "false", "null", "nan", "infinity"].contains(&text.to_lowercase().as_str());
+    let is_small_count = text.len() == 1 && text.starts_with(|digit: char| digit.is_ascii_digit());
+    let value = if is_word || is_small_count {
+        text.into()
+    } else {
+        format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
+    };
+    DynamicSuggestion { value, description, ..DynamicSuggestion::default() }
+}
+
+/// The first positional, if it is written out.
+fn path_in(engine: &EngineInterface, call: &Call) -> Option<PathBuf> {
+    let (Expr::Filepath(path, _) | Expr::GlobPattern(path, _) | Expr::String(path)) =
+        &call.positional_iter().next()?.expr
+    else {
+        return None;
+    };
+    let home = || Some(std::env::home_dir()?.join(Path::new(path).strip_prefix("~").ok()?));
+    home().or_else(|| Some(Path::new(&engine.get_current_dir().ok()?).join(path)))
+}
+
+/// Those of the first file that a path stands for, or of each shard of an archive.
+fn names_in(engine: &EngineInterface, path: &Path) -> Result<Vec<String>> {
+    let deadline = Instant::now() + PATIENCE;
+    let watcher = move |_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
+    let gpu = Gpu::among(environment::listing(engine)?, None)?.with_watcher(watcher);
+    let mut found = formats::find(&[path.into()], false, OpenOptions::default().hint())?;
+    if found[0].format.holds() != Holds::Archive {
+        found.truncate(1);
+    }
+    Ok(found.iter().map(|file| formats::names_in(&gpu, file)).collect::<Result<Vec<_>>>()?.concat())
+}

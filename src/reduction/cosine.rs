@@ -1,0 +1,39 @@
+//! The cosine of the angle between two arrays, from exact sums that can be added up part by part.
+
+use super::options::Options;
+use super::partition::Partition;
+use super::task::Task;
+use super::whole;
+use crate::error::Result;
+use crate::exact::LaneState;
+use crate::gpu::{self, Array, Gpu};
+use crate::kernels::state::{Component, Linear, NanPolicy, Recipe};
+use crate::shape::DType;
+
+/// `Σab`, `Σa²` and `Σb²`, over the pairs that are both finite.
+#[derive(Default)]
+pub struct Cosine(LaneState);
+
+impl Cosine {
+    /// Adds two real arrays of one shape. If their types differ, both are rounded to `float64`.
+    pub fn push(&mut self, gpu: &Gpu, [a, b]: [&Array; 2]) -> Result<()> {
+        let dtype = if a.dtype() == b.dtype() { a.dtype() } else { DType::Float64 };
+        let convert = |array: &Array| match array.dtype() == dtype {
+            true => Ok(array.clone()),
+            false => gpu::cast(gpu, array, dtype).map(|(converted, _)| converted),
+        };
+        let sums = vec![Component::Sum(Linear::Cosine)];
+        let recipe = Recipe::new(dtype, a.is_masked() || b.is_masked(), NanPolicy::FiniteOnly, sums);
+        let (task, options) = (Task { name: "cosine", recipe, results: Vec::new(), decimals: None }, Options::new());
+        let states = whole::states(gpu, &[&convert(a)?, &convert(b)?], &Partition::new(a.shape(), &options)?, &task)?;
+        self.0.merge(&states[0]);
+        Ok(())
+    }
+
+    /// Rounded once. There is none if either side is all zeros.
+    pub fn value(&self) -> Option<f64> {
+        let [products, a_squares, b_squares] = &self.0.sum[..] else { return None };
+        let cosine = products.finite.over_root_of(&a_squares.finite.times(&b_squares.finite)).to_f64();
+        (!cosine.is_nan()).then_some(cosine)
+    }
+}

@@ -1,0 +1,45 @@
+//! Whether two cells are equal, for those that a device cannot tell apart.
+
+use crate::shape::DType;
+use crate::table::cells::{Cell, Kind, exact_float, nearest_float};
+use crate::table::identity::Identity;
+use arrow_buffer::i256;
+
+/// A cell as a download gives it, except that a decimal stays exact.
+pub fn shown<'a>(cell: Cell<'a>, kind: &Kind) -> Cell<'a> {
+    if let Cell::Decimal(..) = cell { cell } else { kind.show(cell) }
+}
+
+/// A cell of a column of numbers, as the device has it.
+pub fn as_number(cell: Cell, dtype: DType) -> Cell {
+    match cell.resolved() {
+        Cell::Decimal(digits, scale) if dtype == DType::Float64 => Cell::Float(nearest_float(digits, scale)),
+        number => number,
+    }
+}
+
+/// The `float64` that stands for a number, if any does. A decimal is equal to its nearest.
+fn as_float(cell: Cell) -> Option<f64> {
+    match cell {
+        Cell::Bool(value) => Some(value.into()),
+        Cell::Int(value) => exact_float(value),
+        Cell::Large(value) => exact_float(value),
+        Cell::Decimal(digits, scale) => Some(nearest_float(digits, scale)),
+        _ => None,
+    }
+}
+
+/// Numbers are equal whatever their types, and so are two NaN and two missing cells.
+pub fn are_equal(a: Cell, b: Cell) -> bool {
+    match (a, b) {
+        (Cell::Text(a), Cell::Text(b)) => a == b,
+        (Cell::Float(float), other) | (other, Cell::Float(float)) if let Some(number) = as_float(other) => {
+            float == number
+        }
+        (Cell::Bool(value), other) | (other, Cell::Bool(value)) => are_equal(Cell::Int(value.into()), other),
+        (Cell::Large(value), other) | (other, Cell::Large(value)) => {
+            are_equal(Cell::Decimal(i256::from_i128(value.into()), 0), other)
+        }
+        _ => Identity::of(a) == Identity::of(b),
+    }
+}
