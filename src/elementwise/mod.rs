@@ -65,7 +65,7 @@ pub(crate) use multiple::multiple_below;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 
-/// An operation on two numbers.
+/// An operation on two numbers, or on two bools.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Operator {

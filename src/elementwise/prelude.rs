@@ -13,7 +13,6 @@ pub use crate::shape::DType;
 pub use cubecl::prelude::*;
 
 use crate::layout;
-use crate::remedy::Remedy;
 use crate::shape::broadcast_shapes;
 
 /// An input as a number of the common type. An int is rounded to a float type first, as NumPy does.
@@ -54,19 +53,12 @@ pub fn float_type(dtype: DType) -> DType {
 
 /// The type, if it has an order.
 pub fn ordered(dtype: DType) -> Result<DType> {
-    if dtype.is_complex() {
-        return Err(Error::Type(Remedy::TakeMagnitudes.after("complex numbers have no order")));
-    }
-    Ok(dtype)
+    dtype.check_ordered("less or greater").map(|()| dtype)
 }
 
 /// That of a function that is long code, and is defined here only for real numbers.
 pub fn transcendental(array: &Array, name: &str) -> Result<Mapping> {
-    if array.dtype().is_complex() {
-        return Err(Error::Type(
-            Remedy::TakeMagnitudes.after(format!("the {name} of a complex number is not supported")),
-        ));
-    }
+    array.dtype().check_real(name)?;
     Ok(Mapping { cost: MapCost::LONG, ..Mapping::within(float_type(array.dtype())) })
 }
 

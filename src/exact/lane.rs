@@ -108,8 +108,7 @@ impl LaneState {
     /// The spread of the finite terms, which no true state has below zero.
     pub fn finite_spread(&self) -> Dyadic {
         let squares = self.squares.as_ref().map(|squares| &squares.finite);
-        let mut spread =
-            squares.map_or_else(Dyadic::default, |squares| squares.times(&Dyadic::new(self.count.into(), 0)));
+        let mut spread = squares.map_or_else(Dyadic::default, |squares| squares.times_whole(self.count));
         for part in &self.sum {
             spread.add(&part.finite.times(&part.finite).negated());
         }

@@ -77,7 +77,7 @@ impl Pair<'_> {
 
     /// `count × products - Σa × Σb`
     fn centred(&self, products: &Dyadic, a: &Dyadic, b: &Dyadic) -> Dyadic {
-        products.times(&Dyadic::new(self.count.into(), 0)).minus(&a.times(b))
+        products.times_whole(self.count).minus(&a.times(b))
     }
 
     fn spread(&self, side: usize) -> Dyadic {

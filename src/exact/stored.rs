@@ -209,7 +209,7 @@ impl Lane {
         (state.sum, state.squares, state.scale) = (self.sum.clone(), self.squares.clone(), scale);
         let texts = if ends.len() == 2 { [&self.min, &self.max] } else { [&self.extreme, &None] };
         for (&end, text) in ends.iter().zip(texts.into_iter().map_while(Option::as_ref)) {
-            let float = || text.parse().map(|value: f64| Real::from_bits(value.to_bits(), DType::Float64));
+            let float = || text.parse().map(Real::from_f64);
             let extreme = text.parse::<i128>().map(Real::whole).or_else(|_| float());
             state.extremes.push((end, extreme.map_err(|_| damaged(format!("`{text:.40}` is not a number")))?));
         }

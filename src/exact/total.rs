@@ -38,6 +38,10 @@ impl Dyadic {
         Self::new(&self.integer * &other.integer, self.exponent + other.exponent)
     }
 
+    pub fn times_whole(&self, factor: impl Into<BigInt>) -> Self {
+        Self::new(&self.integer * factor.into(), self.exponent)
+    }
+
     /// `self / √radicand`, as the last step of a formula. It is NaN if the radicand is zero.
     pub fn over_root_of(&self, radicand: &Self) -> Real {
         self.times(self).value().over(&radicand.value()).sqrt().with_sign(self.value().is_negative())

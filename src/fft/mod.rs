@@ -54,8 +54,7 @@ fn transform(gpu: &Gpu, array: &Array, axes: &[i64], inverse: bool) -> Result<Ar
 /// Gathers batches of rows along the axis, transforms them, and scatters them into the result.
 fn along(gpu: &Gpu, array: &Array, axis: usize, dtype: DType, inverse: bool) -> Result<Array> {
     let (shape, len) = (array.shape(), array.shape()[axis]);
-    let order: Vec<usize> = (0..shape.len()).filter(|&other| other != axis).chain([axis]).collect();
-    let (from, to) = (array.layout.permuted(&order), Layout::packed(shape).permuted(&order));
+    let (from, to) = (array.layout.with_axes_last(&[axis]), Layout::packed(shape).with_axes_last(&[axis]));
     let (rows, widest) = (array.len() / len, steps::widest_row(gpu, len, dtype)?);
     let room =
         gpu.piece_len(dtype, false).min(MAX_WORKGROUPS * THREADS).min(gpu.tuning().scratch_bytes / dtype.bytes());

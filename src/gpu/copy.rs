@@ -77,6 +77,16 @@ pub fn joined_on_demand(gpu: &Gpu, parts: Vec<Array>, shape: &[usize], dtype: DT
     Array::computed(gpu, dtype, shape, masked, Arc::new(compute))
 }
 
+/// Arrays of one type that agree in all but their first axis, joined along that now. A lone one stays as it is.
+pub fn joined(gpu: &Gpu, mut parts: Vec<Array>) -> Result<Array> {
+    if parts.len() == 1 {
+        return Ok(parts.remove(0));
+    }
+    let (dtype, mut shape) = (parts[0].dtype(), parts[0].shape().to_vec());
+    shape[0] = parts.iter().map(|part| part.shape()[0]).sum();
+    contiguous(gpu, &joined_on_demand(gpu, parts, &shape, dtype))
+}
+
 pub fn packed_on_demand(gpu: &Gpu, array: &Array) -> Result<Array> {
     array.cache(gpu)?;
     Ok(cast_on_demand(gpu, array, array.dtype()))

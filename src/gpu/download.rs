@@ -153,13 +153,36 @@ fn download_boxes(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs) 
     Ok(())
 }
 
+/// A bit for each bool, set if it is there and true.
+pub fn download_true_bits(gpu: &Gpu, bools: &Array) -> Result<Vec<u8>> {
+    // Each byte is 0 or 1, so this product has a copy of each of eight at its own place in the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let packed = |bytes: &[u8], first: usize| {
+        let rest = bytes.get(first..).unwrap_or_default();
+        let few = || rest.iter().rev().fold(0, |bits, &byte| bits << 1 | byte);
+        rest.first_chunk().map_or_else(few, |&eight| (u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56) as u8)
+    };
+    // A run may start within a byte, so each eight reach into the next.
+    let mut bits = vec![0; bools.len() / 8 + 2];
+    download_runs(gpu, bools, |run| {
+        for first in (0..run.bytes.len()).step_by(8) {
+            let eight = packed(run.bytes, first) & !packed(bytemuck::cast_slice(run.missing), first);
+            let [low, high] = (u16::from(eight) << (run.start % 8)).to_le_bytes();
+            bits[(run.start + first) / 8] |= low;
+            bits[(run.start + first) / 8 + 1] |= high;
+        }
+        Ok(())
+    })?;
+    Ok(bits)
+}
+
 fn flags(bits: &[u8], range: Range<usize>) -> Vec<bool> {
     range.map(|bit| bits[bit / 8] >> (bit % 8) & 1 == 1).collect()
 }
 
 fn read_source(source: &dyn Source, array: &Array, range: Range<usize>) -> Result<Values> {
     let dtype = array.dtype();
-    let mut values = Values { dtype, bytes: vec![0; range.len() * dtype.bytes()], missing: Vec::new() };
+    let mut values = Values::whole(dtype, vec![0; range.len() * dtype.bytes()]);
     source.read(range.start * dtype.bytes(), &mut values.bytes)?;
     if array.is_masked() {
         values.missing = flags(&source.missing_in(&Runs::one(range.clone())), 0..range.len());

@@ -6,6 +6,7 @@ use crate::error::{Error, Result};
 use crate::kernels::launch::{Buffer, Launch};
 use crate::kernels::status::Status;
 use crate::plan::tuning::PACE;
+use crate::shape::DType;
 use std::cell::RefCell;
 
 pub struct Job<'a> {
@@ -34,6 +35,13 @@ pub struct Report {
     pub refused: Option<usize>,
     /// Whether any cell of the output is missing.
     pub nulls: bool,
+}
+
+impl Report {
+    /// For an operation that refuses only ints that do not fit the type of its result.
+    pub fn unless_overflow(self, operation: &'static str, out: DType) -> Result<Self> {
+        self.refused.map_or(Ok(self), |_| Err(Error::Overflow { operation, dtype: out.name() }))
+    }
 }
 
 impl<'a> Job<'a> {

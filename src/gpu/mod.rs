@@ -37,8 +37,8 @@ pub use settings::Progress;
 pub use upload::{upload_array, upload_nullable, upload_view};
 
 pub(crate) use blank::Blank;
-pub(crate) use copy::{cast, contiguous, joined_on_demand, packed_on_demand, widened_on_demand};
-pub(crate) use download::{download_runs, download_values, value_at};
+pub(crate) use copy::{cast, contiguous, joined, joined_on_demand, packed_on_demand, widened_on_demand};
+pub(crate) use download::{download_runs, download_true_bits, download_values, value_at};
 pub(crate) use downloads::Downloads;
 pub(crate) use job::{Job, Report};
 pub(crate) use listing::Listing;

@@ -3,7 +3,7 @@
 use super::array::Array;
 use super::blank::Blank;
 use super::context::Gpu;
-use super::download::download_runs;
+use super::download::download_true_bits;
 use super::job::Job;
 use super::reader::Reader;
 use crate::error::Result;
@@ -96,16 +96,9 @@ pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
 
 /// The rows whose bool in `keeps` is true.
 pub fn compress(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
-    let mut bits = vec![0u64; keeps.len().div_ceil(64)];
-    download_runs(gpu, keeps, |run| {
-        for (index, &byte) in run.bytes.iter().enumerate() {
-            let (row, is_kept) = (run.start + index, byte != 0 && run.missing.get(index) != Some(&true));
-            bits[row / 64] |= u64::from(is_kept) << (row % 64);
-        }
-        Ok(())
-    })?;
-    let mut taking = Taking::new(gpu, array, bits.iter().map(|word| word.count_ones() as usize).sum())?;
-    let mut moves = (0..keeps.len()).filter(|row| bits[row / 64] >> (row % 64) & 1 == 1).zip(0..).peekable();
+    let bits = download_true_bits(gpu, keeps)?;
+    let mut taking = Taking::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum())?;
+    let mut moves = (0..keeps.len()).filter(|row| bits[row / 8] >> (row % 8) & 1 == 1).zip(0..).peekable();
     while moves.peek().is_some() {
         taking.add(&Vec::from_iter(moves.by_ref().take(TAKEN_ELEMENTS)))?;
     }

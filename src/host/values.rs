@@ -56,6 +56,11 @@ impl Source for Values {
 }
 
 impl Values {
+    /// With no missing cells.
+    pub fn whole(dtype: DType, bytes: Vec<u8>) -> Self {
+        Self { dtype, bytes, missing: Vec::new() }
+    }
+
     pub fn zeroed(dtype: DType, len: usize) -> Self {
         Self { dtype, bytes: vec![0; len * dtype.bytes()], missing: vec![false; len] }
     }
@@ -95,8 +100,7 @@ impl Values {
     }
 
     pub fn select(&self, indices: impl Iterator<Item = usize>) -> Self {
-        let (size, mut selected) =
-            (self.dtype.bytes(), Self { dtype: self.dtype, bytes: Vec::new(), missing: Vec::new() });
+        let (size, mut selected) = (self.dtype.bytes(), Self::whole(self.dtype, Vec::new()));
         for index in indices {
             selected.bytes.extend_from_slice(&self.bytes[index * size..][..size]);
             selected.missing.extend(self.missing.get(index));

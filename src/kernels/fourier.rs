@@ -1,8 +1,7 @@
 //! Passes of a Stockham transform, which needs no reordering, in the device's own floats.
 
-use super::launch::{Buffer, Launch, bind, grid, workgroup};
+use super::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use super::status::report_launch;
-use crate::plan::THREADS;
 use cubecl::prelude::*;
 use std::f64::consts::TAU;
 
@@ -106,11 +105,6 @@ struct Stage {
 }
 
 #[cube]
-fn thread_index() -> u32 {
-    CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS
-}
-
-#[cube]
 fn conjugated_if<F: Float>(flag: u32, z: &Complex<F>) -> Complex<F> {
     Complex::<F> { re: z.re, im: select(flag != 0, -z.im, z.im) }
 }
@@ -210,7 +204,7 @@ impl Launch<'_> {
         let (conjugate_in, conjugate_out) = (step.conjugate_in.into(), step.conjugate_out.into());
         let [threads32, length, done, divisor] = [threads, step.length, step.done, step.divisor].map(|n| n as u32);
         let stage = StageLaunch::new(threads32, length, done, conjugate_in, conjugate_out, divisor);
-        let (client, count) = (self.client, grid(threads.div_ceil(THREADS), 1, 1));
+        let (client, count) = (self.client, grid_for(threads));
         let (from, to, table, status) = (bind(from), bind(to), bind(&step.table), bind(self.status));
         let key = |radix| PassKey { radix, first: step.done == 1, power_of_two: step.length.is_power_of_two() };
         // SAFETY: both buffers hold `rows` rows, and the table was made for this step.

@@ -59,6 +59,17 @@ pub fn workgroup() -> CubeDim {
     CubeDim::new_1d(THREADS as u32)
 }
 
+/// Enough workgroups in a row for so many threads.
+pub fn grid_for(threads: usize) -> CubeCount {
+    grid(threads.div_ceil(THREADS), 1, 1)
+}
+
+/// A thread's place in such a row.
+#[cube]
+pub fn thread_index() -> u32 {
+    CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS
+}
+
 pub fn grid(x: usize, y: usize, z: usize) -> CubeCount {
     CubeCount::Static(x as u32, y as u32, z as u32)
 }

@@ -2,11 +2,11 @@
 //!
 //! A sheet is a packed rectangle of lanes, cut evenly; or a run of rows, whose groups' segments a table lists.
 
-use super::launch::{Buffer, Launch, bind, grid};
+use super::launch::{Buffer, Launch, bind, grid_for, thread_index};
 use super::memory::{self, Input, Piece};
 use super::number::wide::{self, Wide};
+use crate::plan::Segment as Listed;
 use crate::plan::tuning::VECTOR_BYTES;
-use crate::plan::{Segment as Listed, THREADS};
 use crate::shape::{DType, Rectangle};
 use cubecl::prelude::*;
 
@@ -68,7 +68,7 @@ impl Sheet {
     }
 
     pub(super) fn workgroups(&self) -> CubeCount {
-        grid(self.segments().div_ceil(THREADS), 1, 1)
+        grid_for(self.segments())
     }
 }
 
@@ -134,7 +134,7 @@ pub struct Segment {
 
 #[cube]
 pub fn own_segment(walk: &Walk) -> Segment {
-    let thread = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let thread = thread_index();
     let number = min(thread, walk.segments - 1);
     if comptime!(walk.table.len() == 1) {
         let listed = wide::load(walk.table.index(0usize), number as usize * comptime!(Listed::WORDS), Listed::WORDS);

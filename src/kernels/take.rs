@@ -1,11 +1,10 @@
 //! Copies rows from the places, and to the places, that a table names.
 
-use super::launch::{Launch, grid, workgroup};
+use super::launch::{Launch, grid_for, thread_index, workgroup};
 use super::memory::{self, Input, Output, Piece};
 use super::number::element;
 use super::status;
 use crate::error::Result;
-use crate::plan::THREADS;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -21,7 +20,7 @@ struct Moves {
 #[cube(launch_unchecked)]
 fn take_kernel(inputs: &Sequence<Input>, output: &mut Output, moves: &Moves, #[comptime] dtype: DType) {
     let input = inputs.index(0usize);
-    let number = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let number = thread_index();
     if number < moves.elements {
         let row = (number / moves.row_len) as usize;
         let from = moves.starts[2 * row] + number % moves.row_len;
@@ -51,7 +50,7 @@ impl Launch<'_> {
         let starts = self.table(rows.starts.as_flattened().iter().map(|&start| start as u32).collect())?;
         let moves = MovesLaunch::new(starts, rows.len as u32, elements as u32, output_len as u32);
         let (inputs, output) = (self.inputs(std::slice::from_ref(input)), self.output(output, false));
-        let workgroups = grid(elements.div_ceil(THREADS), 1, 1);
+        let workgroups = grid_for(elements);
         // SAFETY: the rows lie inside the input, and the kernel checks the places in the output.
         unsafe {
             take_kernel::launch_unchecked(self.client, workgroups, workgroup(), inputs, output, moves, rows.dtype)

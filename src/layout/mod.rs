@@ -74,3 +74,15 @@ pub fn reshape(gpu: &Gpu, array: &Array, dims: &[i64]) -> Result<Array> {
 pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::contiguous(gpu, array)
 }
+
+/// The array with one axis moved to the end.
+pub(crate) fn with_axis_last(array: &Array, axis: usize) -> Array {
+    array.viewed(array.layout.with_axes_last(&[axis]))
+}
+
+/// The reverse of [`with_axis_last`].
+pub(crate) fn with_last_axis_at(array: &Array, axis: usize) -> Array {
+    let mut order: Vec<usize> = (0..array.shape().len() - 1).collect();
+    order.insert(axis, order.len());
+    array.viewed(array.layout.permuted(&order))
+}

@@ -53,10 +53,6 @@ pub struct Crossings {
     pub highest: u128,
 }
 
-fn exactly(value: f64) -> Real {
-    Real::from_bits(value.to_bits(), DType::Float64)
-}
-
 impl Bins {
     pub(super) fn count(&self) -> usize {
         match self {
@@ -89,9 +85,9 @@ impl Edges {
     pub fn new(bins: &Bins, scale: u32, extremes: impl FnOnce() -> Result<Extremes>) -> Result<Self> {
         let (count, ends, scale) = match *bins {
             Bins::Edges(ref edges) => return Ok(Self { floats: edges.clone(), takes_all: false }),
-            Bins::Within(count, ends) => (count, ends.map(exactly), 0),
+            Bins::Within(count, ends) => (count, ends.map(Real::from_f64), 0),
             Bins::Count(count) => {
-                extremes()?.0.map_or((count, [0.0, 1.0].map(exactly), 0), |ends| (count, ends, scale))
+                extremes()?.0.map_or((count, [0.0, 1.0].map(Real::from_f64), 0), |ends| (count, ends, scale))
             }
         };
         let [mut low, mut high] = ends.map(|end| Total::of(&end).finite);
@@ -102,9 +98,9 @@ impl Edges {
         }
         let divisor = Real::whole(one * count);
         let edge = |place: usize| {
-            let mut sum = low.times(&Dyadic::new((count - place).into(), 0));
-            sum.add(&high.times(&Dyadic::new(place.into(), 0)));
-            f64::from_bits(sum.value().over(&divisor).to_bits(DType::Float64).expect("a float holds any number"))
+            let mut sum = low.times_whole(count - place);
+            sum.add(&high.times_whole(place));
+            sum.value().over(&divisor).to_f64()
         };
         Ok(Self { floats: (0..=count).map(edge).collect(), takes_all: matches!(bins, Bins::Count(_)) })
     }
@@ -131,9 +127,8 @@ fn key_beside(edge: f64, keys: Keys, scale: u32, above: bool) -> Option<u128> {
     if keys.dtype.is_integer() {
         let bits = 8 * keys.dtype.bytes();
         let least = if keys.dtype.kind() == Kind::Signed { -1i128 << (bits - 1) } else { 0 };
-        let scaled = Total::of(&exactly(edge.clamp(f64::MIN, f64::MAX)))
-            .finite
-            .times(&Dyadic::new(BigInt::from(10).pow(scale), 0));
+        let scaled =
+            Total::of(&Real::from_f64(edge.clamp(f64::MIN, f64::MAX))).finite.times_whole(BigInt::from(10).pow(scale));
         let (offset, last) =
             (if above { -scaled.negated().floor() } else { scaled.floor() } - least, BigInt::from(keys.largest()));
         let is_beyond = if above { offset > last } else { offset < BigInt::ZERO };
@@ -154,5 +149,5 @@ fn key_beside(edge: f64, keys: Keys, scale: u32, above: bool) -> Option<u128> {
     } else {
         0.0
     };
-    Some(keys.of_value(&exactly(signed)))
+    Some(keys.of_value(&Real::from_f64(signed)))
 }

@@ -1,7 +1,7 @@
 use super::edges::{Bins, Crossings, Edges, Extremes};
+use super::long_counters::LongCounters;
 use super::passes::{Extent, Passes};
 use super::picker::arranged;
-use super::tallies::Tallies;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Room, Values};
@@ -9,7 +9,7 @@ use crate::kernels::order::bins::Thresholds;
 use crate::kernels::order::keys::Keys;
 use crate::plan::runs_of;
 use crate::plan::tuning::SEARCH_TURNS;
-use crate::reduction::{Nan, Options, Sheets, check_ordered, sheet_type};
+use crate::reduction::{Nan, Options, Sheets, sheet_type};
 use crate::shape::DType;
 
 /// How many values lie in each of some bins.
@@ -27,7 +27,7 @@ fn thresholds(gpu: &Gpu, keys: Keys, scale: u32, edges: &Edges) -> Result<Option
     let Some(Crossings { lowest, highest }) = edges.crossings(keys, scale) else { return Ok(None) };
     let words: Vec<u32> = [highest].iter().chain(&lowest).flat_map(|&key| keys.split(key)).collect();
     let [low, high] = [0, edges.bins()].map(|edge| edges.floats[edge] * 10f64.powi(scale as i32));
-    let least = keys.value(lowest[0]).to_bits(DType::Float64).map_or(0.0, f64::from_bits);
+    let least = keys.value(lowest[0]).to_f64();
     Ok(Some(Thresholds {
         keys: gpu.scratch_filled(words)?,
         count: lowest.len(),
@@ -40,18 +40,19 @@ fn thresholds(gpu: &Gpu, keys: Keys, scale: u32, edges: &Edges) -> Result<Option
 /// Adds to the bins of one lane after another.
 fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts: &mut [u64]) -> Result<()> {
     let (mut job, bins) = (Job::new(gpu, sheets.elements())?, thresholds.bins);
-    for lanes in runs_of(0..sheets.lanes(), (Tallies::most(gpu) / bins).max(1)) {
-        let (mut tallies, first) = (Tallies::new(lanes.len() * bins), lanes.start * bins);
+    for lanes in runs_of(0..sheets.lanes(), (LongCounters::most(gpu) / bins).max(1)) {
+        let (mut long_counters, first) = (LongCounters::new(lanes.len() * bins), lanes.start * bins);
         sheets.for_each(&mut job, lanes, sheets.cutting(gpu, SEARCH_TURNS), |job, sheet| {
-            let counters = tallies.with_room(job, sheet)?;
+            let counters = long_counters.with_room(job, sheet)?;
             job.run(|launch| launch.count_bins(sheet, keys, thresholds, counters))
         })?;
-        counts[first..].iter_mut().zip(tallies.totals(&mut job)?).for_each(|(count, more)| *count += more);
+        counts[first..].iter_mut().zip(long_counters.totals(&mut job)?).for_each(|(count, more)| *count += more);
     }
     job.finish().map(drop)
 }
 
 /// That of one input, whose elements are decimals times `10^scale`. Its counts have a row for each lane.
+/// The bins must have been checked.
 pub fn histogram_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -63,7 +64,7 @@ pub fn histogram_of(
     if options.nan == Some(Nan::Propagate) || options.out_dtype.is_some() {
         return Err(Error::Options("a histogram leaves NaN out, and its counts are int64".into()));
     }
-    check_ordered(dtype, "histogram").and_then(|()| bins.check())?;
+    dtype.check_ordered("histogram")?;
     let len = lanes.saturating_mul(bins.count());
     if !Room::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
         return Err(Error::TooLarge(format!("{len} counts do not fit the host's memory")));
@@ -76,7 +77,7 @@ pub fn histogram_of(
     if let Some(thresholds) = thresholds(gpu, keys, scale, &edges)? {
         passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
     }
-    let counts = Values { dtype: DType::Int64, bytes: bytemuck::cast_slice(&counts).into(), missing: Vec::new() };
+    let counts = Values::whole(DType::Int64, bytemuck::cast_slice(&counts).into());
     Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
 }
 
@@ -97,6 +98,7 @@ pub fn histogram_of(
 /// ```
 pub fn histogram(gpu: &Gpu, array: &Array, bins: &Bins, options: &Options) -> Result<Histogram> {
     array.check_device(gpu)?;
+    bins.check()?;
     let (sheets, of_lanes) = Sheets::new(array, options)?;
     let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, 0, options)?;
     Ok(Histogram { edges, counts: arranged(&counts, &of_lanes, of_lanes.shape.len())? })

@@ -18,13 +18,13 @@ mod bracket;
 mod edges;
 mod fractions;
 mod histogram;
+mod long_counters;
 mod passes;
 mod picker;
 mod quantile;
 mod select;
 mod selected;
 mod selection;
-mod tallies;
 mod top;
 
 pub use edges::Bins;

@@ -2,7 +2,7 @@
 
 use super::selected::{Run, Selected};
 use crate::error::Result;
-use crate::exact::{self, Dyadic, Real, Total};
+use crate::exact::{self, Real, Total};
 use crate::gpu::{Array, Blank, Gpu, Job, Report, Target};
 use crate::host::Values;
 use crate::kernels::order::pick::{Found, Picking, Picks};
@@ -120,7 +120,7 @@ fn weighted_sum(numbers: [Real; 2], weights: [&BigUint; 2]) -> Real {
     let mut sum = Total::default();
     for (number, weight) in numbers.iter().zip(weights).filter(|(_, weight)| !weight.is_zero()) {
         let term = Total::of(number);
-        sum.add(&Total { finite: term.finite.times(&Dyadic::new(weight.clone().into(), 0)), ..term });
+        sum.add(&Total { finite: term.finite.times_whole(weight.clone()), ..term });
     }
     sum.value()
 }

@@ -9,7 +9,7 @@ use crate::gpu::{Array, Gpu};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::{Found, Picking};
 use crate::layout;
-use crate::reduction::{Nan, Options, Sheets, check_ordered};
+use crate::reduction::{Nan, Options, Sheets};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use num_bigint::BigUint;
@@ -49,7 +49,7 @@ impl Wanted for Quantiles<'_> {
 }
 
 fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType> {
-    check_ordered(dtype, NAME)?;
+    dtype.check_ordered(NAME)?;
     match options.out_dtype {
         Some(_) if options.has_unit => {
             Err(Error::Type(Remedy::KeepResultType.after(format!("a {NAME} that has a unit is a whole number"))))
@@ -76,7 +76,7 @@ pub fn quantiles_of(
     let mut pickers = Vec::new();
     for (extent, options) in extents.iter().zip(options) {
         let out = result_type(extent.dtype, fractions.method, options)?;
-        let scale = BigUint::from(10u8).pow(options.decimals.map_or(0, |decimals| decimals.scale));
+        let scale = BigUint::from(10u8).pow(options.scale());
         let weighing = [fractions.denominator.clone(), &fractions.denominator * scale];
         let shape = [extent.lanes, fractions.count()];
         pickers.push(match is_linear {

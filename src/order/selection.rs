@@ -5,16 +5,16 @@
 //! those, and they are sorted. A bracket whose keys are all equal needs neither.
 
 use super::bracket::Bracket;
+use super::long_counters::LongCounters;
 use super::passes::Extent;
 use super::selected::{Run, Selected};
-use super::tallies::Tallies;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Job};
 use crate::kernels::launch::Buffer;
 use crate::kernels::order::brackets::{Entry, Table};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::Found;
-use crate::kernels::order::{Runs, count};
+use crate::kernels::order::{Collected, count};
 use crate::plan::tuning::{BRACKET_COUNTERS, SEARCH_TURNS, SORTED_RUN};
 use crate::reduction::{Sheets, sheet_type};
 use crate::shape::DType;
@@ -33,8 +33,8 @@ pub trait Wanted {
 }
 
 enum Stage {
-    Counting { table: Table, tallies: Tallies, bounds: Buffer },
-    Collecting { table: Table, runs: Runs },
+    Counting { table: Table, long_counters: LongCounters, bounds: Buffer },
+    Collecting { table: Table, runs: Collected },
     Sorted(Buffer),
 }
 
@@ -75,7 +75,7 @@ fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result
         Entry { lane: lane as usize, low, high, at: len - counters as usize, detail: bracket.shift() as usize }
     });
     let table = table(gpu, lanes, keys, entries)?;
-    Ok(Stage::Counting { table, tallies: Tallies::new(len), bounds })
+    Ok(Stage::Counting { table, long_counters: LongCounters::new(len), bounds })
 }
 
 impl<'a> Selection<'a> {
@@ -87,7 +87,7 @@ impl<'a> Selection<'a> {
         lanes: Range<usize>,
         ceiling: impl Fn(usize) -> Option<u128>,
     ) -> Result<Self> {
-        let (keys, share) = (wanted.keys(sheet_type(extent.dtype)), (Tallies::most(gpu) / lanes.len()).max(1));
+        let (keys, share) = (wanted.keys(sheet_type(extent.dtype)), (LongCounters::most(gpu) / lanes.len()).max(1));
         let whole = |(lane, of_input): (usize, usize)| {
             let (high, count) = (ceiling(lane).unwrap_or(keys.largest()), extent.length(of_input));
             let mut bracket = Bracket { low: 0, high, below: 0, count, lane: lane as u32, counters: 0 };
@@ -120,9 +120,9 @@ impl<'a> Selection<'a> {
         let cutting = |table: &Table| sheets.cutting(gpu, if table.held() == 0 { SEARCH_TURNS } else { 1 });
         let mut job = Job::new(gpu, self.elements as usize)?;
         match &mut self.stage {
-            Stage::Counting { table, tallies, bounds } => {
+            Stage::Counting { table, long_counters, bounds } => {
                 sheets.for_each(&mut job, lanes, cutting(table), |job, sheet| {
-                    let counters = tallies.with_room(job, sheet)?;
+                    let counters = long_counters.with_room(job, sheet)?;
                     job.run(|launch| launch.count_keys(sheet, keys, table, counters, bounds))
                 })
             }
@@ -141,8 +141,8 @@ impl<'a> Selection<'a> {
         let mut job = Job::new(gpu, 0)?;
         // It is done, with no keys to sort, unless another stage follows.
         match std::mem::replace(&mut self.stage, Stage::Sorted(gpu.scratch_zeroed(4 * self.keys.words())?)) {
-            Stage::Counting { tallies, bounds, .. } => {
-                self.narrow(&tallies.totals(&mut job)?, &job.read_words(bounds)?)?;
+            Stage::Counting { long_counters, bounds, .. } => {
+                self.narrow(&long_counters.totals(&mut job)?, &job.read_words(bounds)?)?;
                 self.plan_pass(gpu)?;
             }
             Stage::Collecting { runs, .. } => self.stage = Stage::Sorted(self.sort(&mut job, runs)?),
@@ -216,7 +216,7 @@ impl<'a> Selection<'a> {
         let comparisons: u64 = long.iter().map(|count| count * u64::from(count.ilog2().pow(2)) / 2).sum();
         let sorting_pays = fits && comparisons <= self.elements.max(gpu.tuning().trifling_sort);
         if !sorting_pays && !long.is_empty() {
-            let share = (Tallies::most(gpu) / long.len()).clamp(2, BRACKET_COUNTERS);
+            let share = (LongCounters::most(gpu) / long.len()).clamp(2, BRACKET_COUNTERS);
             for bracket in self.brackets.iter_mut().filter(|bracket| is_long(bracket)) {
                 bracket.count_with(share.min(bracket.count as usize));
             }
@@ -236,7 +236,7 @@ impl<'a> Selection<'a> {
             Some(Entry { lane: bracket.lane as usize, low, high: bracket.high, at, detail: len })
         });
         let table = table(gpu, self.lanes.len(), self.keys, entries)?;
-        let runs = Runs {
+        let runs = Collected {
             keys: gpu.scratch(4 * self.keys.words() * end)?,
             owners: gpu.scratch(4 * end)?,
             offered: gpu.scratch_zeroed(4 * self.run_lengths().count())?,
@@ -244,7 +244,7 @@ impl<'a> Selection<'a> {
         Ok(Stage::Collecting { table, runs })
     }
 
-    fn sort(&self, job: &mut Job, mut runs: Runs) -> Result<Buffer> {
+    fn sort(&self, job: &mut Job, mut runs: Collected) -> Result<Buffer> {
         let offered = job.read_words(runs.offered.clone())?;
         if self.run_lengths().zip(offered).any(|(len, offered)| len != u64::from(offered)) {
             return Err(changed());

@@ -9,8 +9,8 @@ use crate::gpu::{Array, Gpu};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::Picking;
 use crate::layout;
-use crate::reduction::{Nan, Options, Sheets, check_ordered};
-use crate::shape::{DType, resolve_axes};
+use crate::reduction::{Nan, Options, Sheets};
+use crate::shape::DType;
 use num_bigint::BigUint;
 
 /// The most values of a lane that are ranked. Their keys are sorted in one buffer.
@@ -46,7 +46,7 @@ impl Top {
         if options.nan == Some(Nan::Propagate) || options.out_dtype.is_some() || options.keep_dims {
             return Err(Error::Options("a ranking leaves NaN out, and keeps the type and the axes as they are".into()));
         }
-        extents.iter().try_for_each(|extent| check_ordered(extent.dtype, "ranking"))?;
+        extents.iter().try_for_each(|extent| extent.dtype.check_ordered("ranking"))?;
         let count = extents.iter().map(Extent::longest).max().unwrap_or(0).min(count as u64);
         if count > MOST {
             return Err(Error::TooLarge(format!("{count} values of a lane to rank, and the limit is {MOST}")));
@@ -123,11 +123,7 @@ pub fn top_positions(
 fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     let is_grouped = options.groups.is_some();
-    let [axis] =
-        resolve_axes(options.axes.as_deref().unwrap_or(&[if is_grouped { 0 } else { -1 }]), array.shape())?[..]
-    else {
-        return Err(Error::Axis("a ranking runs along exactly one axis".into()));
-    };
+    let axis = options.one_axis(if is_grouped { 0 } else { -1 }, array.shape(), "ranking")?;
     let (sheets, of_lanes) = Sheets::new(array, &options.clone().axes([axis as i64]))?;
     let (results, longest) = top_of(gpu, &mut vec![(array.dtype(), sheets)], ranking, giving, options)?.remove(0);
     let results = arranged(&results, &of_lanes, if is_grouped { 1 } else { axis })?;

@@ -3,12 +3,9 @@
 use super::region::{Dim, Region, TARGET};
 use super::tuning::{
     BARE_THREAD_ELEMENTS, FAR_ROW_BYTES, FEW_COLUMNS, LONG_RUN, MAX_THREAD_ELEMENTS, MOST_COLUMNS, PREFETCHED_ROWS,
-    STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning,
+    SEGMENT_BATCH, STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning,
 };
 use super::walk::{Load, Pattern, Traversal, WalkPlan};
-
-/// Each element of a segment takes two loads, that of its row number first.
-const SEGMENT_BATCH: usize = 8;
 
 /// Dispatches that add a box to its lanes' slots.
 pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan> {
@@ -184,7 +181,7 @@ mod tests {
     }
 
     #[test]
-    fn odd_rows_are_folded_and_the_rest_follow() {
+    fn odd_rows_lie_abreast_and_the_rest_follow() {
         let plans = plan(&Layout::packed(&[1001, 3]), &[0]);
         let shapes: Vec<_> =
             plans.iter().map(|plan| (plan.offsets[0], plan.run.len, plan.lanes, plan.period)).collect();

@@ -33,8 +33,8 @@ pub const FULL_RUN: usize = 16;
 pub const LONG_RUN: usize = 256;
 /// A run that may start within a vector wastes a load, which pays only if it has this many.
 pub const UNALIGNED_RUN_LOADS: usize = 4;
-/// Folding odd rows side by side takes a second dispatch, which pays only if there are this many folded rows.
-pub const FOLDED_ROWS: usize = 64;
+/// Laying odd rows abreast takes a second dispatch, which pays only if that leaves this many rows.
+pub const ABREAST_ROWS: usize = 64;
 /// Up to this many columns lie so close together that walking down them is like walking along a row.
 pub const FEW_COLUMNS: usize = 16;
 /// A processor does not foresee a jump of this size from one row to the next.
@@ -43,6 +43,8 @@ pub const FAR_ROW_BYTES: usize = 256;
 pub const PREFETCHED_ROWS: usize = 128;
 /// The neighbouring threads whose 16-byte loads share a line of the cache.
 pub const THREADS_IN_A_LINE: usize = 4;
+/// The batch of a thread that takes a group's rows. Each element takes two loads, that of its row number first.
+pub const SEGMENT_BATCH: usize = 8;
 /// Elements for each thread of a kernel without bands.
 pub const BARE_THREAD_ELEMENTS: usize = 16;
 /// With this many threads of a workgroup on one lane, staging its tally saves more atomics than it costs.
@@ -115,6 +117,10 @@ pub const THREAD_SUMS: usize = 40;
 pub const PANEL_LANES: usize = 8;
 /// With fewer rows or columns than this, cutting the other side into digits takes longer than its dot products.
 pub const SPLIT_SIDE: usize = 8;
+/// The workgroup for this many columns or fewer, in which a larger one would mostly idle.
+pub const FEWEST_PRODUCT_THREADS: usize = 8;
+/// The products of digits that count as one element of a dispatch's work.
+pub const PRODUCTS_FOR_AN_ELEMENT: usize = 8;
 
 // Deferred results.
 

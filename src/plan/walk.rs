@@ -2,7 +2,7 @@
 
 use super::region::{Dim, Region};
 use super::tuning::{
-    FOLDED_ROWS, FULL_RUN, LONG_RUN, MOST_COLUMNS, SHORT_RUN, THREADS, UNALIGNED_RUN_LOADS, VECTOR_BYTES,
+    ABREAST_ROWS, FULL_RUN, LONG_RUN, MOST_COLUMNS, SHORT_RUN, THREADS, UNALIGNED_RUN_LOADS, VECTOR_BYTES,
 };
 
 /// How a thread walks memory.
@@ -85,9 +85,9 @@ pub struct WalkPlan {
     pub offsets: [i64; 4],
     /// The kept axes. For columns, a step along the last one is a whole vector.
     pub kept: Vec<Dim>,
-    /// Lanes, counting each of a folded row's repeats.
+    /// Lanes, counting each of the rows that lie abreast.
     pub lanes: usize,
-    /// Where rows are folded side by side, their true length; otherwise 0.
+    /// Where rows lie abreast, their true length; otherwise 0.
     pub period: usize,
     /// The reduced axes but the innermost.
     pub runs: Vec<Dim>,
@@ -125,7 +125,7 @@ impl WalkPlan {
         self.batches().div_ceil(self.batches_per_thread) * self.team
     }
 
-    /// The threads' digests that each lane of the region gets, counting the repeats of a folded row.
+    /// The threads' digests that each lane of the region gets, counting each of the rows that lie abreast.
     pub fn digests_per_lane(&self) -> usize {
         self.threads_per_lane() * if self.period > 0 { self.pattern.vector } else { 1 }
     }
@@ -190,7 +190,7 @@ impl WalkPlan {
     }
 
     /// The same work by vectors of columns, if they are aligned. Rows whose length is no multiple of a vector are
-    /// folded side by side until it is, which leaves the last few rows for a second dispatch.
+    /// laid abreast until it is, which leaves the last few rows for a second dispatch.
     pub(super) fn by_columns(&self, load: Load) -> Option<Vec<Self>> {
         let vector = (VECTOR_BYTES / load.element_bytes).min(MOST_COLUMNS);
         let (&across, outer) = self.kept.split_last()?;
@@ -214,8 +214,8 @@ impl WalkPlan {
         if aligned(&plan) && (outer.is_empty() || across.len % vector == 0) {
             return Some(vec![plan]);
         }
-        let foldable = !plan.pattern.nested && self.run.strides == [across.len as i64, 0, 0, 0];
-        if !foldable || self.run.len < FOLDED_ROWS * vector {
+        let may_lie_abreast = !plan.pattern.nested && self.run.strides == [across.len as i64, 0, 0, 0];
+        if !may_lie_abreast || self.run.len < ABREAST_ROWS * vector {
             return None;
         }
         let (rows, left_over) = (self.run.len / vector, self.run.len % vector);

@@ -57,13 +57,17 @@ impl Call<'_> {
         let Some(rows) = value.as_list().ok().filter(|rows| rows.first().and_then(entry).is_some()) else {
             return Ok(None);
         };
-        let checked = |row| match row {
-            &Value::Error { ref error, .. } => Err((**error).clone().into()),
-            row => {
-                entry(row).ok_or_else(|| Failure::at(row.span(), "each row of a listing needs a `name` and an `array`"))
+        let mut entries = Vec::new();
+        for row in rows {
+            if let Value::Error { error, .. } = row {
+                return Err((**error).clone().into());
             }
-        };
-        self.archive(rows.iter().map(checked).collect::<Outcome<_>>()?).map(Some)
+            entries.push(
+                entry(row)
+                    .ok_or_else(|| Failure::at(row.span(), "each row of a listing needs a `name` and an `array`"))?,
+            );
+        }
+        self.archive(entries).map(Some)
     }
 
     /// A record as named arrays, as `gpu save` takes it.

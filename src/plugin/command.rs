@@ -6,7 +6,7 @@ use super::captures::restore;
 use super::failure::{Outcome, guarded};
 use super::{completion, json, synonyms};
 use nu_plugin::{DynamicCompletionCall, EngineInterface, EvaluatedCall, PluginCommand};
-use nu_protocol::engine::{ArgType, ExperimentalMarker};
+use nu_protocol::engine::ArgType;
 use nu_protocol::{
     Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type, Value,
 };
@@ -73,7 +73,7 @@ impl PluginCommand for Command {
         engine: &EngineInterface,
         typed: DynamicCompletionCall,
         argument: ArgType,
-        _: ExperimentalMarker,
+        _: nu_protocol::engine::ExperimentalMarker,
     ) -> Option<Vec<DynamicSuggestion>> {
         let suggest = || Ok(completion::suggestions(engine, &self.signature(), &typed.call, &argument));
         guarded(typed.call.head, None, suggest).ok().flatten()

@@ -1,10 +1,11 @@
 //! Covariances and correlations between columns. The device multiplies their digits, and the host keeps the totals.
 
-use super::digits::{Block, Factor, Product, Slice};
+use super::digits::{Factor, Product, Slice, Subproduct};
 use super::formulas::Reduction;
 use super::groups::Groups;
 use super::options::{Nan, Options};
-use super::sheets::{Sheets, check_row_groups, sheet_type};
+use super::partition::check_row_groups;
+use super::sheets::{Sheets, sheet_type};
 use super::task::Request;
 use crate::error::{Error, Result};
 use crate::exact::{self, Dyadic, Moments};
@@ -15,8 +16,7 @@ use crate::kernels::digits::split::Term;
 use crate::layout;
 use crate::plan::tuning::SEGMENT_TABLE_ROWS;
 use crate::plan::{Radix, runs_of};
-use crate::remedy::Remedy;
-use crate::shape::{DType, Span, resolve_axes};
+use crate::shape::{DType, Span};
 use num_bigint::BigInt;
 
 /// What to find for each pair of columns.
@@ -69,10 +69,7 @@ fn too_many_pairs(columns: usize, groups: usize) -> Error {
 impl Pairs {
     /// Results are typed as the variances of `dtype`.
     pub fn new(relation: Relation, dtype: DType, scales: Vec<u32>, options: &Options) -> Result<Self> {
-        if dtype.is_complex() {
-            let cause = format!("the {} of complex numbers is not supported", relation.name());
-            return Err(Error::Type(Remedy::TakeMagnitudes.after(cause)));
-        }
+        dtype.check_real(relation.name())?;
         if options.chunks.is_some() || options.keep_dims {
             return Err(Error::Options(format!("a {} takes no chunks, and keeps no axes", relation.name())));
         }
@@ -150,7 +147,7 @@ impl Pairs {
             slice.lowest_bit as i32 + least * slice.term.degree() as i32
         };
         let mut job = Job::new(gpu, product.work())?;
-        product.for_each_block(&mut job, |job, Block { parts, rows, columns, totals }| {
+        product.for_each_block(&mut job, |job, Subproduct { parts, rows, columns, totals }| {
             let bytes = job.read(vec![totals.buffer])?.remove(0);
             let mut cells = bytes.chunks_exact(4 * totals.words);
             for (&group, row) in part.groups[parts].iter().flat_map(|group| rows.clone().map(move |row| (group, row))) {
@@ -238,11 +235,7 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
     if shape.len() != 2 {
         return Err(Error::Shape(format!("a {name} is between the columns of a matrix, and this has shape {shape:?}")));
     }
-    let matrix = match resolve_axes(options.axes.as_deref().unwrap_or(&[0]), shape)?[..] {
-        [0] => array.clone(),
-        [1] => layout::transpose(array),
-        _ => return Err(Error::Axis(format!("a {name} runs along exactly one axis"))),
-    };
+    let matrix = if options.one_axis(0, shape, name)? == 0 { array.clone() } else { layout::transpose(array) };
     let (rows, width) = (matrix.shape()[0], matrix.shape()[1]);
     match &options.groups {
         Some(groups) => check_row_groups(shape, groups, options)?,
@@ -252,7 +245,7 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
     if !Room::default().fits(Moments::bytes(width, false), 0) {
         return Err(too_many_pairs(width, 1));
     }
-    let scales = vec![options.decimals.map_or(0, |decimals| decimals.scale); width];
+    let scales = vec![options.scale(); width];
     let mut pairs = Pairs::new(relation, array.dtype(), scales, options)?;
     pairs.push(gpu, &[matrix], options.groups.as_ref())?;
     let matrices = pairs.finish(gpu, &Vec::from_iter(0..width))?;

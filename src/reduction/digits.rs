@@ -3,9 +3,9 @@
 use super::sheets::Sheets;
 use crate::error::Result;
 use crate::gpu::{Array, Job};
-use crate::kernels::digits::multiply::{Multiplying, Stretch, Totals};
+use crate::kernels::digits::multiply::{Extent, Multiplying, Totals};
 use crate::kernels::digits::split::{Digits, Source, Splitting, Term};
-use crate::plan::tuning::{MAX_WORKGROUPS, PANEL_LANES, SPLIT_SIDE};
+use crate::plan::tuning::{FEWEST_PRODUCT_THREADS, MAX_WORKGROUPS, PANEL_LANES, PRODUCTS_FOR_AN_ELEMENT};
 use crate::plan::{Radix, runs_of};
 use crate::shape::Span;
 use std::ops::Range;
@@ -31,7 +31,7 @@ pub struct Factor<'a> {
 }
 
 /// The totals of some slices of each factor, over some parts of their positions.
-pub struct Block {
+pub struct Subproduct {
     pub parts: Range<usize>,
     pub rows: Range<usize>,
     pub columns: Range<usize>,
@@ -101,7 +101,11 @@ impl Product<'_> {
         rows.saturating_mul(columns).saturating_mul(self.bounds[self.bounds.len() - 1])
     }
 
-    pub fn for_each_block(&self, job: &mut Job, mut take: impl FnMut(&mut Job, Block) -> Result<()>) -> Result<()> {
+    pub fn for_each_block(
+        &self,
+        job: &mut Job,
+        mut take: impl FnMut(&mut Job, Subproduct) -> Result<()>,
+    ) -> Result<()> {
         let (gpu, factors) = (job.gpu, self.factors());
         let words = Radix::new(gpu.tuning().wide).total_words(factors.map(|factor| factor.digits));
         // The result of a block, at 8 bytes for each cell, must also fit a portion.
@@ -114,7 +118,7 @@ impl Product<'_> {
                 for parts in runs_of(0..self.bounds.len() - 1, most_cells.div_ceil(cells)) {
                     let buffer = gpu.scratch_zeroed(4 * words * cells * parts.len())?;
                     let totals = Totals { buffer, rows: rows.len(), columns: columns.len(), words };
-                    let block = Block { parts, rows: rows.clone(), columns: columns.clone(), totals };
+                    let block = Subproduct { parts, rows: rows.clone(), columns: columns.clone(), totals };
                     self.fill(job, &block)?;
                     take(job, block)?;
                 }
@@ -123,13 +127,14 @@ impl Product<'_> {
         Ok(())
     }
 
-    fn fill(&self, job: &mut Job, Block { parts, rows, columns, totals }: &Block) -> Result<()> {
+    fn fill(&self, job: &mut Job, Subproduct { parts, rows, columns, totals }: &Subproduct) -> Result<()> {
         let (tuning, [left, right]) = (*job.gpu.tuning(), self.factors());
         let (radix, is_symmetric) = (Radix::new(tuning.wide), self.columns.is_none() && rows == columns);
-        let threads = if columns.len() <= SPLIT_SIDE { SPLIT_SIDE } else { tuning.product_threads };
+        let threads =
+            if columns.len() <= FEWEST_PRODUCT_THREADS { FEWEST_PRODUCT_THREADS } else { tuning.product_threads };
         let fitting = tuning.scratch_bytes / left.position_bytes(rows).max(right.position_bytes(columns));
         // Cancelling, and a desktop's watchdog, both need dispatches to be short.
-        let brief = SPLIT_SIDE * tuning.dispatch_elements / (rows.len() * columns.len());
+        let brief = PRODUCTS_FOR_AN_ELEMENT * tuning.dispatch_elements / (rows.len() * columns.len());
         let bounds = &self.bounds[parts.start..=parts.end];
         for positions in runs_of(bounds[0]..bounds[parts.len()], fitting.min(brief).max(1)) {
             let of_rows = left.split(job, rows, &positions)?;
@@ -139,7 +144,7 @@ impl Product<'_> {
             let within = |bound: usize| bound.clamp(positions.start, positions.end) - positions.start;
             let stretches = Vec::from_iter(met.flat_map(|matrix| {
                 runs_of(within(bounds[matrix])..within(bounds[matrix + 1]), tuning.most_per_thread)
-                    .map(move |positions| Stretch { positions, matrix })
+                    .map(move |positions| Extent { positions, matrix })
             }));
             for stretches in stretches.chunks(MAX_WORKGROUPS) {
                 let (digits, how) = (

@@ -1,6 +1,6 @@
 //! Matrix products: from digits where that pays, and otherwise as dot products.
 
-use super::digits::{Block, Factor, Product, Slice};
+use super::digits::{Factor, Product, Slice, Subproduct};
 use super::dot::{broadcast_together, in_common_type};
 use super::options::Options;
 use super::sheets::{Sheets, sheet_type};
@@ -79,7 +79,7 @@ fn by_digits(gpu: &Gpu, sides: &[Array; 2], shape: &[usize]) -> Result<Array> {
     for batch in 0..batches.iter().product() {
         let own = |layout: &Layout| {
             let whole = layout.broadcast(&[batches, &layout.shape[layout.shape.len() - 2..]].concat())?;
-            Ok::<_, Error>(unravel(batch, batches).into_iter().fold(whole, |rest, index| rest.indexed(0, index)))
+            Ok::<_, Error>(whole.at(&unravel(batch, batches)))
         };
         let matrices = [sides[0].viewed(own(&sides[0].layout)?), sides[1].viewed(own(&sides[1].layout)?)];
         multiply(gpu, &matrices, &Target::new(&blank, own(&Layout::packed(shape))?))?;
@@ -138,7 +138,7 @@ fn round_digits(gpu: &Gpu, [left, right]: [&Factor; 2], target: &Target) -> Resu
     let (matrix, out) = (&left.matrices[0], target.blank.dtype);
     let product = Product { rows: left, columns: Some(right), bounds: &[0, matrix.shape()[1]] };
     let mut job = Job::new(gpu, product.work())?;
-    product.for_each_block(&mut job, |job, Block { rows, columns, totals, .. }| {
+    product.for_each_block(&mut job, |job, Subproduct { rows, columns, totals, .. }| {
         let slices = left.slices[rows.clone()].iter().chain(&right.slices[columns.clone()]);
         let scales =
             slices.map(|slice| slice.lowest_bit as i32 + sheet_type(matrix.dtype()).least_exponent()).collect();
@@ -147,5 +147,5 @@ fn round_digits(gpu: &Gpu, [left, right]: [&Factor; 2], target: &Target) -> Resu
             job.dispatch(|launch| launch.round_totals(&totals, scales, output, rectangle.pitch(), out))
         })
     })?;
-    job.finish()?.refused.map_or(Ok(()), |_| Err(Error::Overflow { operation: NAME, dtype: out.name() }))
+    job.finish()?.unless_overflow(NAME, out).map(drop)
 }

@@ -1,6 +1,8 @@
 use super::groups::Groups;
+use crate::error::{Error, Result};
 use crate::exact::Decimals;
 use crate::shape::DType;
+use crate::shape::resolve_axes;
 
 /// What a reduction does with NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,7 +14,7 @@ pub enum Nan {
     Propagate,
 }
 
-/// How to reduce. By default it is over every axis.
+/// How to reduce. By default it is over every axis, unless a function names another default.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) axes: Option<Vec<i64>>,
@@ -58,7 +60,8 @@ impl Options {
         Self { chunks: Some(len), ..self }
     }
 
-    /// Reduces each group of a one-dimensional array's elements. A position is an index of the whole array.
+    /// Reduces each group of a one-dimensional array's elements. A position is an index of the whole array. Order,
+    /// running and paired statistics also take groups of the places along axis 0 of any array.
     ///
     /// ```
     /// use nu_plugin_gpu::gpu;
@@ -73,5 +76,23 @@ impl Options {
     /// ```
     pub fn groups(self, groups: Groups) -> Self {
         Self { groups: Some(groups), ..self }
+    }
+
+    /// The axes of a shape that it names, or else the default one.
+    pub(crate) fn axes_or(&self, default: i64, shape: &[usize]) -> Result<Vec<usize>> {
+        resolve_axes(self.axes.as_deref().unwrap_or(&[default]), shape)
+    }
+
+    /// The same for `what` takes exactly one.
+    pub(crate) fn one_axis(&self, default: i64, shape: &[usize], what: &str) -> Result<usize> {
+        match self.axes_or(default, shape)?[..] {
+            [axis] => Ok(axis),
+            _ => Err(Error::Axis(format!("a {what} runs along exactly one axis"))),
+        }
+    }
+
+    /// The power of ten that elements are decimals times.
+    pub(crate) fn scale(&self) -> u32 {
+        self.decimals.map_or(0, |decimals| decimals.scale)
     }
 }

@@ -53,9 +53,22 @@ impl Split {
 pub fn check_groups(shape: &[usize], groups: &Groups, options: &Options) -> Result<()> {
     groups.check_shape(shape)?;
     if options.chunks.is_some() || Split::new(shape, options)?.axes != [0] {
-        return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
+        return Err(rows_only());
     }
     Ok(())
+}
+
+/// Fails unless the options ask only for what groups of an array's places along axis 0 allow.
+pub fn check_row_groups(shape: &[usize], groups: &Groups, options: &Options) -> Result<()> {
+    groups.check_shape(&shape[..shape.len().min(1)])?;
+    if options.axes.is_some() && Split::new(shape, options)?.axes != [0] {
+        return Err(rows_only());
+    }
+    Ok(())
+}
+
+pub fn rows_only() -> Error {
+    Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced"))
 }
 
 impl<'a> Partition<'a> {
@@ -65,7 +78,7 @@ impl<'a> Partition<'a> {
             return Ok(Self::Groups(groups));
         }
         let Some(len) = options.chunks else { return Split::new(shape, options).map(Self::Along) };
-        let [axis] = resolve_axes(options.axes.as_deref().unwrap_or(&[0]), shape)?[..] else {
+        let [axis] = options.axes_or(0, shape)?[..] else {
             return Err(Error::Options(Remedy::ChunkOneAxis.after("chunks run along exactly one axis")));
         };
         if len == 0 {

@@ -67,7 +67,7 @@ impl Results {
     /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of [`Region::numbered`].
     pub fn take(&mut self, job: &mut Job, task: &Task, slab: Slab, region: &Region) -> Result<()> {
         let Self::OnDevice(blanks) = self else {
-            let words = slab.into_words(job)?;
+            let words = job.read_words(slab.slots)?;
             return self.take_words(job, task, words, region);
         };
         let (length, kept) = (region.lane_length(), region.kept());

@@ -2,13 +2,13 @@
 
 use super::groups::Groups;
 use super::options::Options;
-use super::partition::Split;
+use super::partition::{Split, check_row_groups};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Job};
 use crate::kernels::bits::UsedBits;
 use crate::kernels::sheet::{Cut, Sheet};
+use crate::layout::with_axis_last;
 use crate::plan::{Cutting, runs_of};
-use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, Rectangle, Span, element_count};
 use std::ops::Range;
 
@@ -30,21 +30,6 @@ pub fn sheet_type(dtype: DType) -> DType {
         DType::Uint32 => DType::Int64,
         loaded => loaded,
     }
-}
-
-/// The array with one axis moved to the end.
-pub fn with_axis_last(array: &Array, axis: usize) -> Array {
-    let others = (0..array.shape().len()).filter(|&other| other != axis);
-    array.viewed(array.layout.permuted(&Vec::from_iter(others.chain([axis]))))
-}
-
-/// Fails unless the options ask only for what groups of an array's places along axis 0 allow.
-pub fn check_row_groups(shape: &[usize], groups: &Groups, options: &Options) -> Result<()> {
-    groups.check_shape(&shape[..shape.len().min(1)])?;
-    if options.axes.is_some() && Split::new(shape, options)?.axes != [0] {
-        return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
-    }
-    Ok(())
 }
 
 impl Sheets {
@@ -73,8 +58,7 @@ impl Sheets {
             return Ok((Self::of_columns(array, Some(groups), 0), Layout::packed(&stored).permuted(&groups_first)));
         }
         let Split { axes, kept, result, .. } = Split::new(shape, options)?;
-        let kept_first = Vec::from_iter((0..shape.len()).filter(|axis| !axes.contains(axis)).chain(axes.clone()));
-        let arrays = vec![array.viewed(array.layout.permuted(&kept_first))];
+        let arrays = vec![array.viewed(array.layout.with_axes_last(&axes))];
         Ok((Self { arrays, kept: kept.len(), groups: None, first_position: 0 }, Layout::packed(&result)))
     }
 

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::exact::LaneState;
-use crate::gpu::{Claim, Gpu, Job};
+use crate::gpu::{Claim, Gpu};
 use crate::kernels::launch::Buffer;
 use crate::kernels::state::{Recipe, slot};
 use crate::plan::tuning::VECTOR_BYTES;
@@ -45,10 +45,5 @@ impl Slab {
 
     pub fn from_words(gpu: &Gpu, words: Vec<u32>, lanes: usize) -> Result<Self> {
         Ok(Self { slots: gpu.scratch_filled(words)?, lanes })
-    }
-
-    /// Waits for the words of its slots.
-    pub fn into_words(self, job: &mut Job) -> Result<Vec<u32>> {
-        Ok(bytemuck::pod_collect_to_vec(&job.read(vec![self.slots])?[0]))
     }
 }

@@ -9,6 +9,7 @@ use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
 use crate::kernels::state::Recipe;
+use crate::plan::runs_of;
 use crate::plan::{Reach, Region, TARGET, reach_cut};
 use crate::shape::{DType, Layout};
 use std::ops::Range;
@@ -47,8 +48,7 @@ impl Slabs {
         // The last slab is replaced by a larger one. Doubling keeps the copying in proportion to the lanes.
         let full = held / self.slab_lanes;
         let wanted = lanes.max((2 * held).min((full + 1) * self.slab_lanes));
-        let sizes =
-            (full * self.slab_lanes..wanted).step_by(self.slab_lanes).map(|first| self.slab_lanes.min(wanted - first));
+        let sizes = runs_of(full * self.slab_lanes..wanted, self.slab_lanes).map(|lanes| lanes.len());
 
         // One claim for them all refuses in time. Each slab then needs its own, to give it back when it is replaced.
         drop(gpu.claim_held(Slab::bytes(wanted - full * self.slab_lanes, recipe))?);
@@ -89,7 +89,6 @@ impl Slabs {
 
     /// The slabs of the first lanes, and which of those each holds.
     fn first_lanes(&self, lanes: usize) -> impl Iterator<Item = (&Slab, Range<usize>)> {
-        let ranges = (0..lanes).step_by(self.slab_lanes).map(move |first| first..lanes.min(first + self.slab_lanes));
-        self.slabs.iter().zip(ranges)
+        self.slabs.iter().zip(runs_of(0..lanes, self.slab_lanes))
     }
 }

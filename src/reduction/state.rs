@@ -58,7 +58,7 @@ impl State {
 
     /// That of the elements that are pushed into it.
     pub(super) fn scale(&self) -> u32 {
-        self.options.decimals.map_or(0, |decimals| decimals.scale)
+        self.options.scale()
     }
 
     /// Fails unless lanes of this shape can leave the device.

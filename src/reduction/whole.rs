@@ -162,15 +162,13 @@ fn with_lanes_packed(gpu: &Gpu, inputs: &[&Array], split: &Split) -> Result<(Vec
     if !(1..=gpu.tuning().direct_length).contains(&split.length) || target.len() < SCATTERED_LANES {
         return Ok((inputs.iter().map(|&input| input.clone()).collect(), split.axes.clone()));
     }
-    let kept_first: Vec<usize> =
-        (0..rank).filter(|axis| !split.axes.contains(axis)).chain(split.axes.clone()).collect();
     let packed = |input: &&Array| {
         let whole = Region::new(&[&input.layout], &target, &split.axes, false);
         let reader = input.reader(gpu)?;
         // The runs of a source are gathered as they are read.
         let scattered = reader.most_lanes(split.length).is_none()
             && input_cut(&whole, &[reader]).is_some_and(|cut| whole.dims[cut.axis].reduced);
-        let permuted = input.viewed(input.layout.permuted(&kept_first));
+        let permuted = input.viewed(input.layout.with_axes_last(&split.axes));
         if scattered { gpu::packed_on_demand(gpu, &permuted) } else { Ok(permuted) }
     };
     Ok((inputs.iter().map(packed).collect::<Result<_>>()?, (split.kept.len()..rank).collect()))

@@ -1,6 +1,7 @@
-use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of, with_last_axis_at};
-use crate::error::{Error, Result};
+use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
+use crate::error::Result;
 use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
+use crate::layout::with_last_axis_at;
 use crate::reduction::{Options, Reduction, check_row_groups};
 use crate::shape::{Layout, unravel};
 
@@ -23,12 +24,8 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
         let prefixes = Prefixes::of_totals(gpu, lanes, Reduction::Sum, goal, None, options)?;
         let mut job = Job::new(gpu, lanes.len())?;
         prefixes.write(&mut job, lanes, options.groups.as_ref(), &Target::new(&blank, layout.clone()))?;
-        match job.finish()? {
-            report if report.refused.is_some() => {
-                Err(Error::Overflow { operation: "cumulative sum", dtype: goal.out.name() })
-            }
-            report => Ok(Array::written(gpu, blank, &layout.shape, report)),
-        }
+        let report = job.finish()?.unless_overflow("cumulative sum", goal.out)?;
+        Ok(Array::written(gpu, blank, &layout.shape, report))
     };
     if options.groups.is_none() {
         return Ok(with_last_axis_at(&of_lanes(&lanes, &layout)?, axis));
@@ -37,13 +34,9 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     // column do.
     let (rows, kept) = layout.shape.split_last().expect("it has the axis");
     let of_column = |column: usize| {
-        let own = unravel(column, kept).into_iter().fold(lanes.layout.clone(), |rest, index| rest.indexed(0, index));
+        let own = lanes.layout.at(&unravel(column, kept));
         of_lanes(&lanes.viewed(own), &Layout::packed(&[*rows]))
     };
-    let mut columns = (0..kept.iter().product()).map(of_column).collect::<Result<Vec<_>>>()?;
-    let joined = match columns.len() {
-        1 => columns.remove(0),
-        _ => gpu::contiguous(gpu, &gpu::joined_on_demand(gpu, columns, &[layout.len()], goal.out))?,
-    };
+    let joined = gpu::joined(gpu, (0..kept.iter().product()).map(of_column).collect::<Result<_>>()?)?;
     Ok(with_last_axis_at(&joined.viewed(layout), axis))
 }

@@ -4,14 +4,14 @@ use crate::error::{Error, Result};
 use crate::exact::End;
 use crate::gpu::{Array, Gpu, Job, Target};
 use crate::kernels::launch::Buffer;
-use crate::kernels::running::{Contents, Layout as StateLayout, Running};
+use crate::kernels::running::{Contents, Running, StateLayout};
 use crate::kernels::sheet::Sheet;
 use crate::kernels::state::Goal;
+use crate::layout::with_axis_last;
 use crate::plan::tuning::SUM_WORDS;
 use crate::plan::{Cutting, runs_of};
-use crate::reduction::{Groups, Options, Reduction, Request, Sheets, Task, sheet_type, with_axis_last};
-use crate::remedy::Remedy;
-use crate::shape::{DType, Layout, Span, resolve_axes};
+use crate::reduction::{Groups, Options, Reduction, Request, Sheets, Task, sheet_type};
+use crate::shape::{DType, Layout, Span};
 use std::ops::Range;
 
 /// A state counts its elements in one word.
@@ -28,27 +28,13 @@ pub fn axis_of(shape: &[usize], options: &Options) -> Result<usize> {
     if options.chunks.is_some() || options.keep_dims {
         return Err(Error::Options("a running statistic takes no chunks, and keeps its axis anyway".into()));
     }
-    match resolve_axes(options.axes.as_deref().unwrap_or(&[0]), shape)?[..] {
-        [axis] => Ok(axis),
-        _ => Err(Error::Axis("a running statistic runs along exactly one axis".into())),
-    }
-}
-
-/// The reverse of [`with_axis_last`].
-pub fn with_last_axis_at(array: &Array, axis: usize) -> Array {
-    let mut order: Vec<usize> = (0..array.shape().len() - 1).collect();
-    order.insert(axis, order.len());
-    array.viewed(array.layout.permuted(&order))
+    options.one_axis(0, shape, "running statistic")
 }
 
 /// What a reduction's results are to be, for states that hold at most so many elements.
 pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &Options) -> Result<Goal> {
     let dtype = array.dtype();
-    if dtype.is_complex() {
-        return Err(Error::Type(
-            Remedy::TakeMagnitudes.after("running statistics of complex numbers are not supported"),
-        ));
-    }
+    dtype.check_real(&format!("running {}", reduction.name()))?;
     if elements > MOST_ELEMENTS {
         return Err(Error::TooLarge(format!("a run of {elements} elements, and the limit is 2^32 - 1")));
     }

@@ -1,7 +1,8 @@
 use super::extremes::write_extremes;
-use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of, with_last_axis_at};
+use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
+use crate::layout::with_last_axis_at;
 use crate::reduction::{Groups, Options, Reduction, check_row_groups};
 use crate::shape::Span;
 
@@ -46,10 +47,7 @@ pub fn window(gpu: &Gpu, array: &Array, reduction: Reduction, len: usize, option
         let prefixes = Prefixes::of_totals(gpu, &lanes, reduction, goal, Some(len), options)?;
         let mut job = Job::new(gpu, lanes.len())?;
         prefixes.write(&mut job, &lanes, None, &target)?;
-        report = job.finish()?;
-    }
-    if report.refused.is_some() {
-        return Err(Error::Overflow { operation: reduction.name(), dtype: goal.out.name() });
+        report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
     }
     Ok(with_last_axis_at(&Array::written(gpu, blank, &layout.shape, report), axis))
 }
@@ -78,10 +76,7 @@ fn within_groups(
                 let rows = sorted.viewed(sorted.layout.sliced(0, Span::run(own[0], own.len() + len - 1)));
                 window(gpu, &rows, reduction, len, options)
             };
-            let parts =
-                starts.chunk_by(|&a, &b| group_at(a) == group_at(b)).map(of_group).collect::<Result<Vec<_>>>()?;
-            let (dtype, shape) = (parts[0].dtype(), [&[starts.len()], &array.shape()[1..]].concat());
-            gpu::contiguous(gpu, &gpu::joined_on_demand(gpu, parts, &shape, dtype))
+            gpu::joined(gpu, starts.chunk_by(|&a, &b| group_at(a) == group_at(b)).map(of_group).collect::<Result<_>>()?)
         }
         all => gpu::take(gpu, &all?, &starts),
     }

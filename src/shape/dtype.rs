@@ -1,4 +1,5 @@
 use crate::error::{Error, Result};
+use crate::remedy::Remedy;
 use std::cmp::Reverse;
 use std::{fmt, str::FromStr};
 
@@ -200,6 +201,20 @@ impl DType {
 
     pub(crate) fn is_complex(self) -> bool {
         self.kind() == Kind::Complex
+    }
+
+    /// Fails if its values have no order. `what` needs one.
+    pub(crate) fn check_ordered(self, what: &str) -> Result<()> {
+        self.refuse_complex(|| format!("complex numbers have no order, and so no {what}"))
+    }
+
+    /// Fails if it is complex, for which `what` is not defined here.
+    pub(crate) fn check_real(self, what: &str) -> Result<()> {
+        self.refuse_complex(|| format!("the {what} of complex numbers is not supported"))
+    }
+
+    fn refuse_complex(self, cause: impl FnOnce() -> String) -> Result<()> {
+        if self.is_complex() { Err(Error::Type(Remedy::TakeMagnitudes.after(cause()))) } else { Ok(()) }
     }
 
     /// Bools and ints.

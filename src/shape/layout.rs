@@ -132,6 +132,17 @@ impl Layout {
         at as usize
     }
 
+    /// The same cells with some axes moved to the end, in that order.
+    pub fn with_axes_last(&self, axes: &[usize]) -> Self {
+        let others = (0..self.shape.len()).filter(|axis| !axes.contains(axis));
+        self.permuted(&Vec::from_iter(others.chain(axes.iter().copied())))
+    }
+
+    /// What lies at an index of its leading axes.
+    pub fn at(&self, index: &[usize]) -> Self {
+        index.iter().fold(self.clone(), |rest, &place| rest.indexed(0, place))
+    }
+
     pub fn permuted(&self, axes: &[usize]) -> Self {
         Self {
             offset: self.offset,

@@ -1,11 +1,11 @@
 //! Reduces the rows of a table as they come: an accumulator for each input, and the numbers of the groups.
 
 use super::answer::Answer;
-use super::frame::Frame;
 use super::groups::Numbering;
 use super::inputs::{Input, Place, Sharing};
 use super::question::{Direction, Question};
 use super::scan::{Portion, Sink};
+use super::sinks::Portions;
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::reduction::{Accumulator, Groups, Options, State};
@@ -22,25 +22,22 @@ pub struct Accumulated<'a> {
     /// It is there if there are keys, once a portion has come.
     pub numbering: Option<Numbering>,
     /// The columns that take part of the portions that have not been pushed, and the groups of their rows.
-    waiting: Vec<Frame>,
-    waiting_groups: Vec<u32>,
+    waiting: Portions,
 }
 
 impl<'a> Accumulated<'a> {
     /// If the question has chunks, what it is given is one of them.
     pub fn new(question: Question<'a>, direction: Direction, sharing: Sharing) -> Self {
-        let (accumulators, waiting, waiting_groups) = Default::default();
-        Self { question, direction, sharing, accumulators, numbering: None, waiting, waiting_groups }
+        let (accumulators, waiting) = Default::default();
+        Self { question, direction, sharing, accumulators, numbering: None, waiting }
     }
 
     /// The inputs of all the rows that wait, and their groups.
     fn take_waiting(&mut self, gpu: &Gpu) -> Result<(Vec<Input>, Option<Groups>)> {
-        if self.waiting.is_empty() {
+        if self.waiting.frames.is_empty() {
             return Ok((Vec::new(), None));
         }
-        let (table, of_row) =
-            (Frame::joined(gpu, std::mem::take(&mut self.waiting))?, std::mem::take(&mut self.waiting_groups));
-        let groups = self.numbering.as_ref().map(|numbering| Groups::new(of_row, numbering.count())).transpose()?;
+        let (table, groups) = self.waiting.take(gpu, self.numbering.as_ref())?;
         Ok((self.question.inputs(gpu, &table, self.direction, self.sharing)?, groups))
     }
 
@@ -89,13 +86,13 @@ impl Sink for Accumulated<'_> {
     fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
         let table = self.question.scoped(gpu, &frame)?;
         self.question.numbering(&mut self.numbering, &table)?;
-        self.waiting.push(table);
+        self.waiting.frames.push(table);
         let Some(numbering) = &mut self.numbering else { return self.push_waiting(gpu) };
-        numbering.add_groups(gpu, &keys, &mut self.waiting_groups)?;
+        numbering.add_groups(gpu, &keys, &mut self.waiting.groups)?;
         // The fold's groups are as small as a few rows.
         let rows_for_a_group = if gpu.folds_every_file() { 1 } else { ROWS_FOR_A_SLOT };
         let is_time =
-            self.waiting_groups.len() >= (rows_for_a_group * numbering.count()).clamp(1, u32::MAX as usize / 2);
+            self.waiting.groups.len() >= (rows_for_a_group * numbering.count()).clamp(1, u32::MAX as usize / 2);
         if is_time { self.push_waiting(gpu) } else { Ok(()) }
     }
 }

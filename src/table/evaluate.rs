@@ -1,6 +1,5 @@
 //! Expressions over the columns of a frame.
 
-use super::cells::where_true;
 use super::column::Column;
 use super::expression::{Expression, Leaf, Term};
 use super::frame::Frame;
@@ -36,6 +35,7 @@ impl Frame {
     /// The rows for which a condition is true, unless that is all of them.
     pub(super) fn passing(&self, gpu: &Gpu, condition: &Expression) -> Result<Option<BooleanBuffer>> {
         let passes = bools(gpu, &self.evaluate(gpu, condition)?, &[self.rows])?;
-        Ok(Some(where_true(&gpu::download_values(gpu, &passes)?)).filter(|keeps| keeps.count_set_bits() < self.rows))
+        let keeps = BooleanBuffer::new(gpu::download_true_bits(gpu, &passes)?.into(), 0, self.rows);
+        Ok(Some(keeps).filter(|keeps| keeps.count_set_bits() < self.rows))
     }
 }

@@ -123,8 +123,7 @@ impl Frame {
                 return Ok(with_cells.next().expect("there is one for each column with cells"));
             };
             let arrays = parts(index).flat_map(|part| &part.numbers).map(|numbers| numbers.array.clone());
-            let joined = gpu::joined_on_demand(gpu, arrays.collect(), &[rows], numbers.array.dtype());
-            Ok(Column { numbers: Some(numbers.with(gpu::contiguous(gpu, &joined)?)), ..column.clone() })
+            Ok(Column { numbers: Some(numbers.with(gpu::joined(gpu, arrays.collect())?)), ..column.clone() })
         };
         Ok(first.with(rows, first.columns.iter().enumerate().map(column).collect::<Result<_>>()?))
     }

@@ -17,7 +17,7 @@ use crate::shape::Unit;
 /// What one reduction takes.
 pub struct Input {
     pub place: Place,
-    /// One, or the two factors of a dot product.
+    /// One, or two: the factors of a dot product, or values and their weights.
     pub arrays: Vec<Array>,
     pub options: Options,
 }
@@ -39,6 +39,14 @@ pub enum Sharing {
     OneByOne,
     /// One by one, as a partial state has them. A summary of no columns then has a stand-in, whose place names none.
     ForExport,
+}
+
+/// Takes the columns together. If they overflow, it takes them one by one, which fails too and names the column.
+pub fn naming_overflow<T>(attempt: impl Fn(Sharing) -> Result<T>) -> Result<T> {
+    match attempt(Sharing::Together) {
+        Err(Error::Overflow { .. }) => attempt(Sharing::OneByOne),
+        outcome => outcome,
+    }
 }
 
 impl Place {

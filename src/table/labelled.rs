@@ -8,15 +8,17 @@ use super::contents::Contents;
 use super::frame::Frame;
 use super::groups::Grouping;
 use super::inputs::{Input, Sharing};
+use super::lone::scoped_column;
 use super::question::{Direction, Question, Scope};
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::layout;
 use crate::plan::tuning::SEGMENT_TABLE_ROWS;
+use crate::reduction::rows_only;
 use crate::reduction::{Accumulator, Groups, Options, Reduction, Statistic};
 use crate::remedy::Remedy;
-use crate::shape::{Layout, Span, element_count, resolve_axes};
+use crate::shape::{Layout, Span, element_count};
 use std::sync::Arc;
 
 /// The lanes of one accumulator, unless there are more groups. A push visits them all, so it has several elements for each.
@@ -43,10 +45,8 @@ pub fn reduce_by_labels(
 ) -> Result<(Frame, Vec<Option<Reduced>>)> {
     let (input, shape) = input_of(gpu, array, question)?;
     let grouping = grouped_by_labels(gpu, labels, &shape)?;
-    if resolve_axes(question.scope.options.axes.as_deref().unwrap_or(&[0]), &shape)? != [0]
-        || input.options.chunks.is_some()
-    {
-        return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
+    if question.scope.options.axes_or(0, &shape)? != [0] || input.options.chunks.is_some() {
+        return Err(rows_only());
     }
     let result_shape = [&[grouping.groups.count()], &shape[1..]].concat();
     element_count(&result_shape)?;
@@ -79,7 +79,7 @@ fn input_of(gpu: &Gpu, array: &Contents, question: Question) -> Result<(Input, V
     if let (Contents::Column(_), None) = (array, question.other) {
         let scope = &Scope::new().options(question.scope.options.clone());
         let question = Question { scope, ..question };
-        let table = question.scoped(gpu, &*array.frame(gpu)?)?;
+        let table = scoped_column(gpu, array, question)?;
         return Ok((question.inputs(gpu, &table, Direction::Down, Sharing::OneByOne)?.remove(0), vec![table.rows]));
     }
     let (numbers, other) =
@@ -113,14 +113,7 @@ impl Grouped<'_> {
                 parts.push(result.viewed(Layout::packed(&[groups.count(), columns.len]).transposed()));
             }
         }
-        let join = |mut parts: Vec<Array>| {
-            let dtype = parts[0].dtype();
-            let joined = match parts.len() {
-                1 => parts.remove(0),
-                _ => gpu::contiguous(gpu, &gpu::joined_on_demand(gpu, parts, &[width, groups.count()], dtype))?,
-            };
-            Ok(layout::transpose(&joined))
-        };
+        let join = |parts: Vec<Array>| Ok(layout::transpose(&gpu::joined(gpu, parts)?));
         parts.into_iter().map(join).collect()
     }
 

@@ -41,6 +41,7 @@ mod interface;
 mod keys;
 mod labelled;
 mod lists;
+mod lone;
 mod matrix;
 mod merge;
 mod partial;

@@ -5,8 +5,9 @@ use super::contents::Contents;
 use super::data::Data;
 use super::frame::Frame;
 use super::inputs::{Input, Place, Sharing};
+use super::lone::{no_names, of_one_column, scope_of_column};
 use super::question::{Direction, Question};
-use super::reduce::{direction_in, feed, no_names, scope_of_column};
+use super::reduce::{direction_in, feed};
 use super::scan::{Portion, Sink};
 use super::stored_keys::store;
 use crate::error::{Error, Result};
@@ -33,8 +34,11 @@ pub fn partial(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Doc
         }
         (Contents::AtHand(Data::Array(_)), Some(_)) => Err(no_names()),
         (Contents::Column(table), _) => {
-            let mut document =
-                partial(gpu, table, Question { scope: &scope_of_column(gpu, table, scope)?, ..question })?;
+            let mut document = of_one_column(partial(
+                gpu,
+                table,
+                Question { scope: &scope_of_column(gpu, table, scope)?, ..question },
+            ))?;
             document.parts.iter_mut().for_each(|part| part.name.clear());
             Ok(Document { columns: false, ..document })
         }

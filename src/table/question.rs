@@ -4,13 +4,16 @@ use super::batches::{Declared, Field};
 use super::column::Column;
 use super::data::Data;
 use super::frame::{Frame, Origin};
-use super::groups::Numbering;
+use super::groups::{Grouping, Numbering};
 use super::quantity::Quantity;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
+use crate::reduction::Groups;
+use crate::reduction::rows_only;
 use crate::reduction::{Options, Reduction, Statistic, Summary, Units};
 use crate::remedy::Remedy;
-use crate::shape::{Unit, resolve_axes};
+use crate::shape::Unit;
+use std::sync::Arc;
 
 /// Which columns of a table to reduce, and how. By default each is reduced by itself, over all the rows.
 #[derive(Clone, Debug, Default)]
@@ -98,9 +101,31 @@ impl Direction {
     }
 }
 
+/// A table that is in memory, as a question takes it.
+pub struct Held {
+    /// The columns that take part.
+    pub table: Frame,
+    pub grouping: Option<Arc<Grouping>>,
+}
+
+impl Held {
+    pub fn groups(&self) -> Option<&Groups> {
+        self.grouping.as_ref().map(|grouping| &grouping.groups)
+    }
+
+    pub fn keys(&self) -> Vec<Column> {
+        self.grouping.as_ref().map_or_else(Vec::new, |grouping| grouping.keys.clone())
+    }
+}
+
 impl Question<'_> {
+    pub(super) fn held(&self, gpu: &Gpu, whole: &Frame) -> Result<Held> {
+        let grouping = self.scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
+        Ok(Held { table: self.scoped(gpu, whole)?, grouping })
+    }
+
     pub(super) fn direction(&self, shape: &[usize]) -> Result<Direction> {
-        let axes = resolve_axes(self.scope.options.axes.as_deref().unwrap_or(&[0]), shape)?;
+        let axes = self.scope.options.axes_or(0, shape)?;
         let direction = match (axes.contains(&0), axes.contains(&1)) {
             (false, false) => Direction::Neither,
             (true, false) => Direction::Down,
@@ -108,7 +133,7 @@ impl Question<'_> {
             (true, true) => Direction::Both,
         };
         if self.scope.by.is_some() && (direction != Direction::Down || self.scope.options.chunks.is_some()) {
-            return Err(Error::Options(Remedy::GroupRowsOnly.after("the rows of each group are what is reduced")));
+            return Err(rows_only());
         }
         Ok(direction)
     }

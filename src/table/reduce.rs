@@ -7,16 +7,15 @@ use super::contents::Contents;
 use super::data::Data;
 use super::frame::Frame;
 use super::groups::check_key_names;
-use super::inputs::{Input, Sharing};
-use super::question::{Direction, Question, Scope};
+use super::inputs::{Input, Sharing, naming_overflow};
+use super::lone::{no_names, of_one_column, scope_of_column};
+use super::question::{Direction, Question};
 use super::scan::Sink;
 use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::layout;
 use crate::reduction::{self, Statistic};
-use crate::remedy::Remedy;
-use crate::shape::resolve_axes;
 
 /// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
 type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
@@ -46,26 +45,8 @@ pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) 
         Contents::Streamed(stream) => of_stream(gpu, stream, question, sharing, admit),
     };
     let has_columns = !contents.names().is_empty() && question.direction(&[0, 0]).is_ok_and(Direction::keeps_columns);
-    let (outline, answers) = match attempt(Sharing::Together) {
-        // This fails too, and names the column.
-        Err(Error::Overflow { .. }) if has_columns => attempt(Sharing::OneByOne),
-        outcome => outcome,
-    }?;
+    let (outline, answers) = if has_columns { naming_overflow(attempt) } else { attempt(Sharing::Together) }?;
     outline.fill(question.statistic, answers)
-}
-
-/// The scope in which a table of one column is reduced as an array of rank 1 is.
-pub fn scope_of_column(gpu: &Gpu, table: &Contents, scope: &Scope) -> Result<Scope> {
-    if scope.by.is_some() {
-        return Err(no_names());
-    }
-    let mut options = scope.options.clone();
-    if let Some(axes) = &mut options.axes {
-        // The rows are counted only for the message.
-        let valid = resolve_axes(axes, &[0]).or_else(|_| resolve_axes(axes, &table.shape(gpu)?[..1]))?;
-        *axes = valid.into_iter().map(|axis| axis as i64).collect();
-    }
-    Ok(Scope::new().options(options))
 }
 
 fn of_column(gpu: &Gpu, table: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
@@ -83,20 +64,6 @@ fn of_column(gpu: &Gpu, table: &Contents, question: Question, admit: Admit) -> R
     let other = question.other.map(as_column).transpose()?;
     let results = of_one_column(reduce(gpu, table, Question { scope, other: other.as_ref(), ..question }, admit))?;
     Ok(results.into_iter().map(|reduced| reduced?.into_array()).collect())
-}
-
-/// Takes the advice to leave columns out off an error, where there is no other column.
-pub fn of_one_column<T>(outcome: Result<T>) -> Result<T> {
-    outcome.map_err(|error| match &error {
-        Error::Type(message) if let Some((cause, Remedy::LeaveOutColumns)) = Remedy::split(message) => {
-            Error::Type(cause.into())
-        }
-        _ => error,
-    })
-}
-
-pub fn no_names() -> Error {
-    Error::Options(Remedy::GroupTable.after("this input has no column names"))
 }
 
 /// Whether it differs from row to row when it is broadcast to a table.
@@ -126,11 +93,11 @@ fn of_frame(
     sharing: Sharing,
     admit: Admit,
 ) -> Result<(Outline, Vec<Answer>)> {
-    let grouping = question.scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
-    let table = question.scoped(gpu, whole)?;
+    let held = question.held(gpu, whole)?;
+    let table = &held.table;
     let shape = [table.rows, table.columns.len()];
     let direction = question.direction(&shape)?;
-    let outline = match &grouping {
+    let outline = match &held.grouping {
         Some(grouping) => {
             let rows = grouping.groups.count();
             admit(Planned::Table { rows, columns: shape[1], keys: grouping.keys.len() })?;
@@ -138,8 +105,7 @@ fn of_frame(
         }
         None => outline(question, direction, shape, admit)?,
     };
-    let groups = grouping.as_ref().map(|grouping| &grouping.groups);
-    let inputs = question.inputs(gpu, &table, direction, sharing)?;
+    let (inputs, groups) = (question.inputs(gpu, table, direction, sharing)?, held.groups());
     Ok((
         outline,
         inputs.into_iter().map(|input| Answer::of(gpu, question.statistic, input, groups)).collect::<Result<_>>()?,

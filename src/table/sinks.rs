@@ -1,11 +1,13 @@
-//! What a streamed table is fed to, other than a reduction.
+//! What a streamed table is fed to, other than a reduction, and portions that wait for one.
 
 use super::cells::{Chunk, Kind, Picked};
 use super::frame::Frame;
+use super::groups::Numbering;
 use super::scan::{Portion, Sink, check_room};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::host::Room;
+use crate::reduction::Groups;
 use std::cell::RefCell;
 
 /// Notes the kinds that another sink is given.
@@ -78,5 +80,21 @@ pub struct Visiting<'a, F>(pub &'a RefCell<F>);
 impl<F: FnMut(&Gpu, &Frame) -> Result<()>> Sink for Visiting<'_, F> {
     fn take(&mut self, gpu: &Gpu, portion: Portion) -> Result<()> {
         self.0.borrow_mut()(gpu, &portion.frame)
+    }
+}
+
+/// Neighbouring portions, and the groups of their rows.
+#[derive(Default)]
+pub struct Portions {
+    pub frames: Vec<Frame>,
+    pub groups: Vec<u32>,
+}
+
+impl Portions {
+    /// All of them as one table, which leaves none.
+    pub fn take(&mut self, gpu: &Gpu, numbering: Option<&Numbering>) -> Result<(Frame, Option<Groups>)> {
+        let Self { frames, groups } = std::mem::take(self);
+        let groups = numbering.map(|numbering| Groups::new(groups, numbering.count())).transpose()?;
+        Ok((Frame::joined(gpu, frames)?, groups))
     }
 }

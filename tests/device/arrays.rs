@@ -14,12 +14,17 @@ use std::io::Write;
 
 /// Every device. With none, the test fails.
 pub fn devices() -> Vec<Gpu> {
-    static NAMED: std::sync::Once = std::sync::Once::new();
+    static FIRST_USE: std::sync::Once = std::sync::Once::new();
     let infos = gpu::devices().unwrap();
     // Written past the test harness's capture, so that every run names its devices.
-    let lines: String =
-        infos.iter().map(|info| format!("device {}: {} ({})\n", info.id, info.name, info.driver)).collect();
-    NAMED.call_once(|| std::io::stderr().write_all(lines.as_bytes()).unwrap());
+    let lines: String = infos
+        .iter()
+        .map(|info| format!("device {}: {} ({}, {})\n", info.id, info.name, info.driver, info.backend))
+        .collect();
+    FIRST_USE.call_once(|| {
+        std::io::stderr().write_all(lines.as_bytes()).unwrap();
+        crate::kernel_sources::save_if_asked();
+    });
     infos.iter().map(|info| gpu::open_named(Some(&info.id)).unwrap()).collect()
 }
 

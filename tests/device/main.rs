@@ -1,10 +1,11 @@
-//! The library on every Vulkan device present, compared bit for bit with a big-integer oracle.
+//! The library on every device present, compared bit for bit with a big-integer oracle.
 //!
 //! Tests named `quick_*` are the subset that runs under each driver setting. Ignored tests are slow.
 
 mod accumulator;
 mod arrays;
 mod cases;
+mod comparison;
 mod data;
 mod decimals;
 mod deferred;
@@ -12,10 +13,12 @@ mod elementwise;
 mod exact;
 mod exit;
 mod expressions;
+mod float8;
 mod fold;
 mod folded_groups;
 mod fourier;
 mod gaps;
+mod kernel_sources;
 mod large;
 mod layouts;
 mod library;

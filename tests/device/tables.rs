@@ -6,6 +6,7 @@ use crate::oracle;
 use crate::table_files::{self, EXTENSIONS, Row};
 use arrow_array::cast::AsArray;
 use nu_plugin_gpu::DType::{self, Float64, Int64};
+use nu_plugin_gpu::comparison::Tolerance;
 use nu_plugin_gpu::formats::{self, TableOptions};
 use nu_plugin_gpu::gpu::Gpu;
 use nu_plugin_gpu::internals::{self, Tuning};
@@ -296,4 +297,32 @@ fn a_stream_decodes_only_the_columns_in_use() {
     let sums = table.reduce(&gpu, Sum, &Scope::new().numeric_only(true)).unwrap();
     assert_eq!(cells_of(&gpu, &sums.column(&gpu, "n").unwrap()), [Some([3, 0])]);
     assert!(table.to_batch(&gpu).unwrap_err().to_string().contains("damaged"));
+}
+
+#[test]
+fn two_streams_are_compared_abreast_though_their_last_rows_change_their_types() {
+    let folder = TempDir::new().unwrap();
+    let expected = rows(3, 300);
+    let mut actual = expected.clone();
+    (actual[17][0], actual[40][3], actual[211][3]) = (json!("other"), json!(1i64 << 50), json!(-1i64 << 51));
+    let gpu = &devices()[0];
+    let open = |name: &str, rows: &[Row], cells: usize| {
+        let path = folder.path().join(name);
+        std::fs::write(&path, table_files::file(name.split_once('.').unwrap().1, &NAMES, rows, 70)).unwrap();
+        formats::open_table(&if cells == 0 { gpu.clone() } else { streaming(gpu, cells) }, path, &TableOptions::new())
+            .unwrap()
+    };
+    let compare =
+        |actual: Table, expected: Table| actual.compare(&streaming(gpu, 64), &expected, Tolerance::new()).unwrap();
+    // A missing cell on one side would outrank both differences.
+    let furthest = [40, 211].into_iter().find(|&row| expected[row][3].is_null()).unwrap_or(211);
+    let held = compare(open("a.parquet", &actual, 0), open("e.parquet", &expected, 0));
+    let outline = Vec::from_iter(held.iter().map(|(_, found)| (found.count, found.mismatches, found.worst.clone())));
+    assert_eq!(outline, [(301, 1, Some(vec![17])), (301, 0, None), (301, 0, None), (301, 2, Some(vec![furthest]))]);
+    for (left, right, cells) in [("a.csv", "e.ndjson", 64), ("a.arrow", "e.csv", 64), ("a.ndjson", "e.arrows", 0)] {
+        assert_eq!(compare(open(left, &actual, 64), open(right, &expected, cells)), held, "{left} against {right}");
+    }
+    for (_, found) in compare(open("short.csv", &actual[100..], 64), open("long.csv", &expected, 64)) {
+        assert_eq!(found.problem.as_deref(), Some("the shapes differ: [201] where [301] is expected"));
+    }
 }

@@ -33,6 +33,16 @@ fn rows_and_columns() {
 }
 
 #[test]
+fn comparisons_and_checkpoints() {
+    Shell::new().check(include_str!("cases/compare.txt"));
+}
+
+#[test]
+fn completions_and_suggestions() {
+    Shell::new().check(include_str!("cases/newcomers.txt"));
+}
+
+#[test]
 fn partial_states() {
     let shell = Shell::new();
     for name in ["v1.json", "v2.json"] {

@@ -1,6 +1,6 @@
 //! Faults give an error, and cost nothing that was held.
 
-use crate::shell::Shell;
+use crate::shell::{ONLY_LAVAPIPE, Shell};
 
 /// 2 GiB of data and a minute of processor time.
 pub const CAPS: &str = "ulimit -d 2097152; ulimit -t 60";
@@ -156,6 +156,28 @@ fn without_vulkan_the_error_says_what_to_install() {
         "export VK_ICD_FILENAMES=/absent.json VK_DRIVER_FILES=/absent.json",
         "[1] | gpu sum\nfails no Vulkan device; mesa-vulkan-drivers",
     );
+}
+
+#[test]
+fn the_shell_picks_a_backend_at_each_call() {
+    Shell::new().check_after(
+        ONLY_LAVAPIPE,
+        "gpu devices | [($in | columns | last) ($in.backend | uniq)]
+         => [backend [vulkan]]
+         with-env {NU_PLUGIN_GPU_BACKEND: GL} { [(gpu devices | get backend) ([1e16 1.0 -1e16] | gpu sum)] }
+         => [[gl] 1.0]
+         let here = [1] | gpu upload; with-env {NU_PLUGIN_GPU_BACKEND: gl} { [1] | gpu upload | gpu dot $here }
+         fails of vulkan; of gl
+         with-env {NU_PLUGIN_GPU_BACKEND: metal} { [1] | gpu sum }
+         fails NU_PLUGIN_GPU_BACKEND picks metal; only macOS
+         with-env {NU_PLUGIN_GPU_BACKEND: cuda} { gpu devices }
+         fails vulkan, metal, dx12, gl, not `cuda`",
+    );
+}
+
+#[test]
+fn the_driver_prints_nothing_without_a_runtime_folder() {
+    assert_eq!(Shell::new().run_after("unset XDG_RUNTIME_DIR; exec 2>&1", "[1 2] | gpu sum | print"), "3\n");
 }
 
 #[test]

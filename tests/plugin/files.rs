@@ -75,7 +75,7 @@ fn archives_list_what_they_cannot_reduce() {
     ];
     shell.write("stored.npz", npz(CompressionMethod::Stored, &members));
     shell.write("deflated.npz", npz(CompressionMethod::Deflated, &members));
-    let header = r#"{"tiny":{"dtype":"F8_E4M3","shape":[1],"data_offsets":[0,1]},"w":{"dtype":"BF16","shape":[2],"data_offsets":[1,5]},"__metadata__":{"by":"test"}}"#;
+    let header = r#"{"tiny":{"dtype":"F8_E8M0","shape":[1],"data_offsets":[0,1]},"w":{"dtype":"BF16","shape":[2],"data_offsets":[1,5]},"__metadata__":{"by":"test"}}"#;
     shell.write("model.safetensors", safetensors(header, &[0, 0x80, 0x3f, 0x20, 0x40]));
     shell.check(
         "gpu open stored.npz | reject array
@@ -85,11 +85,13 @@ fn archives_list_what_they_cannot_reduce() {
          (gpu open deflated.npz).1.array | gpu sum
          fails deflated.npz; names; <U1
          gpu open model.safetensors | select name dtype
-         => [[name dtype]; [tiny f8_e4m3] [w bfloat16]]
+         => [[name dtype]; [tiny f8_e8m0] [w bfloat16]]
          gpu open model.safetensors --name w | gpu sum
          => 3.5
          (gpu open model.safetensors).0.array | gpu sum
-         fails model.safetensors; tiny; f8_e4m3
+         fails model.safetensors; tiny; f8_e8m0
+         gpu open model.safetensors | gpu compare model.safetensors | each { [$in.ok ($in.problem | default '' | str contains f8_e8m0)] }
+         => [[false true] [true false]]
          let listed = gpu open model.safetensors; gpu arrays | get memory | math sum
          => 0b
          {'a \"b\"': [true], c: ([[1 2]] | gpu upload --dtype f16)} | gpu save out.safetensors
@@ -231,4 +233,29 @@ fn a_wrong_checksum_is_found_whichever_way_an_array_is_reduced() {
     shell.write("damaged.npz", bytes);
     let uses = ["gpu sum", "gpu sum --axis 0", "gpu sum --axis 1 --chunks 1000", "gpu slice 0..199 | gpu sum"];
     shell.check(&uses.map(|work| format!("gpu open damaged.npz --name a | {work}\nfails checksum\n")).concat());
+}
+
+#[test]
+fn odd_members_leave_the_rest_of_an_archive_readable() {
+    let shell = Shell::new();
+    let bytes = |data: &[u8]| npy(1, "'|u1'", "False", "(4,)", data);
+    let members = [
+        ("junk.npy", b"not an array".to_vec()),
+        ("short.npy", bytes(b"ab")),
+        ("when.npy", npy(1, "'<M8[2h]'", "False", "(1,)", &[0; 8])),
+        ("flipped.npy", bytes(b"data")),
+        ("sound.npy", bytes(&[1, 2, 3, 4])),
+    ];
+    let mut archive = npz(CompressionMethod::Stored, &members);
+    let at = archive.windows(4).position(|bytes| bytes == b"data").unwrap();
+    archive[at] ^= 1;
+    shell.write("odd.npz", archive);
+    shell.check(
+        "gpu open odd.npz | gpu summary | select name max
+         => [[name max]; [junk null] [short null] [when null] [flipped null] [sound 4]]
+         gpu open odd.npz | gpu compare odd.npz | where ok | get name
+         => [sound]
+         gpu open odd.npz --name short
+         fails odd.npz; array `short`; truncated",
+    );
 }

@@ -25,8 +25,10 @@ impl Backlog {
 
     /// Says whether there was anything to do.
     pub fn clear(&self) -> Result<bool> {
-        let results = std::mem::take(&mut *self.results());
-        results.iter().filter_map(Weak::upgrade).try_for_each(|result| result.settle_now())?;
-        Ok(!results.is_empty())
+        let had_any = !self.results().is_empty();
+        // One at a time, so that the others are still listed if one fails. Settling may ask for the list again.
+        let next = || Some(self.results()).filter(|results| !results.is_empty()).map(|mut results| results.remove(0));
+        std::iter::from_fn(next).filter_map(|result| result.upgrade()).try_for_each(|result| result.settle_now())?;
+        Ok(had_any)
     }
 }

@@ -25,14 +25,14 @@ pub struct Totals {
 }
 
 /// Some positions of the digits, and the matrix that their products are added to.
-pub struct Stretch {
+pub struct Extent {
     pub positions: Range<usize>,
     pub matrix: usize,
 }
 
 pub struct Multiplying<'a> {
     pub radix: Radix,
-    pub stretches: &'a [Stretch],
+    pub stretches: &'a [Extent],
     /// The threads of a workgroup.
     pub threads: usize,
     /// Whether the cells below the diagonal may be left out.
@@ -59,7 +59,7 @@ impl Key {
 
 #[derive(CubeLaunch, CubeType)]
 struct Extents {
-    /// The start, the end and the matrix of each [`Stretch`].
+    /// The start, the end and the matrix of each [`Extent`].
     stretches: Box<[u32]>,
     rows: u32,
     columns: u32,
@@ -147,11 +147,11 @@ fn multiply<Sum: Int>(
     let first_row = CUBE_POS_Y * comptime!(rows as u32);
     let column = CUBE_POS_X * CUBE_DIM_X + UNIT_POS;
     if select(extents.is_symmetric != 0, first_row < (CUBE_POS_X + 1) * CUBE_DIM_X, true) {
-        let stretch = wide::load(&extents.stretches, 3 * CUBE_POS_Z as usize, 3usize);
+        let extent = wide::load(&extents.stretches, 3 * CUBE_POS_Z as usize, 3usize);
         let mut totals = wide::zero(comptime!(rows * words));
-        let mut start = stretch[0];
-        while start < stretch[1] {
-            let end = min(start + at_a_time, stretch[1]);
+        let mut start = extent[0];
+        while start < extent[1] {
+            let end = min(start + at_a_time, extent[1]);
             add_positions::<Sum>(&mut totals, digits, extents, min(column, extents.columns - 1), start, end, key);
             start = end;
         }
@@ -159,7 +159,7 @@ fn multiply<Sum: Int>(
         for own in 0..rows {
             let row = first_row + comptime!(own as u32);
             if select(row < extents.rows, column < extents.columns, false) {
-                let at = ((stretch[2] * extents.rows + row) * extents.columns + column) as usize * words;
+                let at = ((extent[2] * extents.rows + row) * extents.columns + column) as usize * words;
                 let mut carry = 0u32;
                 #[unroll]
                 for word in 0..words {
@@ -177,7 +177,7 @@ impl Launch<'_> {
         let Multiplying { radix, stretches, threads, is_symmetric } = multiplying;
         let key = Key { radix, counts: [rows.count, columns.count], total_words: totals.words };
         let listed =
-            stretches.iter().flat_map(|Stretch { positions, matrix }| [positions.start, positions.end, *matrix]);
+            stretches.iter().flat_map(|Extent { positions, matrix }| [positions.start, positions.end, *matrix]);
         let extents = ExtentsLaunch::new(
             self.table(listed.map(|word| word as u32).collect())?,
             totals.rows as u32,
@@ -189,7 +189,7 @@ impl Launch<'_> {
         let workgroups = grid(totals.columns.div_ceil(threads), totals.rows.div_ceil(key.rows()), stretches.len());
         let launch = if radix.is_wide { multiply::launch_unchecked::<i64> } else { multiply::launch_unchecked::<i32> };
         let (size, stored, status) = (CubeDim::new_1d(threads as u32), bind(&totals.buffer), bind(self.status));
-        // SAFETY: the digits have room for whole panels at every position, and each stretch has its matrix.
+        // SAFETY: the digits have room for whole panels at every position, and each extent has its matrix.
         unsafe { launch(self.client, workgroups, size, inputs, extents, stored, status, key) }
         Ok(())
     }

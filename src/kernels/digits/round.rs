@@ -2,13 +2,12 @@
 
 use super::multiply::Totals;
 use crate::error::Result;
-use crate::kernels::launch::{Launch, bind, grid, workgroup};
+use crate::kernels::launch::{Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::real::{self, FINITE};
 use crate::kernels::number::{complex, element, wide};
 use crate::kernels::sheet::Packed;
 use crate::kernels::status;
-use crate::plan::THREADS;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -25,7 +24,7 @@ struct Cells {
 
 #[cube(launch_unchecked)]
 fn round_totals(cells: &Cells, output: &mut Output, #[comptime] words: usize, #[comptime] out: DType) {
-    let cell = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let cell = thread_index();
     if cell < cells.rows * cells.columns {
         let row = cell / cells.columns;
         let column = cell % cells.columns;
@@ -60,7 +59,7 @@ impl Launch<'_> {
             output.start as u32,
             pitch as u32,
         );
-        let (workgroups, output) = (grid((rows * columns).div_ceil(THREADS), 1, 1), self.output(&output.piece, false));
+        let (workgroups, output) = (grid_for(rows * columns), self.output(&output.piece, false));
         // SAFETY: the output has a place for each total.
         unsafe { round_totals::launch_unchecked(self.client, workgroups, workgroup(), cells, output, words, out) }
         Ok(())

@@ -4,15 +4,15 @@
 //! read one run of memory.
 
 use crate::error::Result;
-use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
+use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{self, Input};
 use crate::kernels::number::element;
 use crate::kernels::number::real::{FINITE, NAN};
 use crate::kernels::number::wide;
 use crate::kernels::sheet::Sheet;
 use crate::kernels::status;
+use crate::plan::Radix;
 use crate::plan::tuning::PANEL_LANES;
-use crate::plan::{Radix, THREADS};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -92,7 +92,7 @@ fn split(
     #[comptime] key: Key,
 ) {
     let input = inputs.index(0usize);
-    let thread = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let thread = thread_index();
     if thread < threads {
         let source = wide::load(&places.sources, (thread % sources * 3) as usize, 3usize);
         let first = thread / sources * places.run;
@@ -169,7 +169,7 @@ impl Launch<'_> {
         unsafe {
             split::launch_unchecked(
                 self.client,
-                grid(threads.div_ceil(THREADS), 1, 1),
+                grid_for(threads),
                 workgroup(),
                 self.inputs(std::slice::from_ref(&input.piece)),
                 places,

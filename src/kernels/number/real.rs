@@ -170,7 +170,7 @@ pub fn divide(a: &Real, b: &Real, #[comptime] precision: u32) -> Real {
     let bits = comptime!(precision + 2);
     let len = comptime!((bits + 1).div_ceil(32) as usize);
     let division = long_division(&a.digits, &b.digits, bits.runtime(), len);
-    let digits = wide::jammed(&wide::shift_in(&division.quotient, 1u32, 0u32), wide::folded(&division.remainder));
+    let digits = wide::jammed(&wide::shift_in(&division.quotient, 1u32, 0u32), wide::ored(&division.remainder));
     let undefined = select(is_zero(b), is_zero(a), min(a.kind, b.kind) != FINITE);
     let unbounded = max(a.kind, wide::bit(is_zero(b)));
     let kind = select(select(undefined, true, b.kind == NAN), NAN, unbounded);
@@ -197,7 +197,7 @@ pub fn sqrt(a: &Real, #[comptime] precision: u32) -> Real {
         wide::assign(&mut root, &next_root);
         wide::assign(&mut unread, &next_unread);
     }
-    let digits = wide::jammed(&wide::shift_in(&root, 1u32, 0u32), wide::folded(&remainder) | wide::folded(&unread));
+    let digits = wide::jammed(&wide::shift_in(&root, 1u32, 0u32), wide::ored(&remainder) | wide::ored(&unread));
     let kind = select(select(a.negative, !is_zero(a), false), NAN, a.kind);
     new(a.negative, &digits, ((a.exponent + odd) >> 1) - comptime!(bits as i32 + 1), kind, len)
 }

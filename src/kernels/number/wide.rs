@@ -133,7 +133,7 @@ pub fn xor(a: &Wide, mask: u32) -> Wide {
 
 /// Every word or-ed together.
 #[cube]
-pub fn folded(a: &Wide) -> u32 {
+pub fn ored(a: &Wide) -> u32 {
     let mut any = 0u32;
     #[unroll]
     for i in 0..comptime!(a.len()) {
@@ -144,7 +144,7 @@ pub fn folded(a: &Wide) -> u32 {
 
 #[cube]
 pub fn is_zero(a: &Wide) -> bool {
-    folded(a) == 0
+    ored(a) == 0
 }
 
 #[cube]
@@ -301,7 +301,7 @@ pub fn shift_right_jammed(a: &Wide, distance: u32) -> Wide {
     #[unroll]
     for stage in 0..comptime!(len.next_power_of_two().ilog2() as usize) {
         let moves = bits & comptime!(32u32 << stage) != 0;
-        lost |= select(moves, folded(&slice(&out, 0usize, comptime!(1usize << stage))), 0u32);
+        lost |= select(moves, ored(&slice(&out, 0usize, comptime!(1usize << stage))), 0u32);
         let next = choose(moves, &slice(&out, comptime!(1usize << stage), len), &out);
         assign(&mut out, &next);
     }
@@ -315,7 +315,7 @@ pub fn leading(a: &Wide, #[comptime] len: usize) -> Wide {
         joined(&zero(comptime!(len - a.len())), a)
     } else {
         let dropped = comptime!(a.len() - len);
-        jammed(&slice(a, dropped, len), folded(&slice(a, 0usize, dropped)))
+        jammed(&slice(a, dropped, len), ored(&slice(a, 0usize, dropped)))
     }
 }
 

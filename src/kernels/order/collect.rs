@@ -8,7 +8,7 @@ use crate::kernels::status;
 use cubecl::prelude::*;
 
 /// Runs of keys, one after another.
-pub struct Runs {
+pub struct Collected {
     pub keys: Buffer,
     /// The number of the run that each key is in.
     pub owners: Buffer,
@@ -54,7 +54,7 @@ fn collect_keys(
 }
 
 impl Launch<'_> {
-    pub fn collect_keys(&self, sheet: &Sheet, keys: Keys, table: &Table, runs: &Runs) {
+    pub fn collect_keys(&self, sheet: &Sheet, keys: Keys, table: &Table, runs: &Collected) {
         // SAFETY: each lane of the sheet is in the table, and the kernel keeps each bracket's keys within its run.
         unsafe {
             collect_keys::launch_unchecked(

@@ -9,5 +9,5 @@ pub mod keys;
 pub mod pick;
 mod sort;
 
-pub use collect::Runs;
+pub use collect::Collected;
 pub use counters::Counters;

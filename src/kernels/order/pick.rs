@@ -2,7 +2,7 @@
 
 use super::keys::{Keys, POSITION_WORDS};
 use crate::error::Result;
-use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
+use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::complex;
 use crate::kernels::number::element::{self, Encoded};
@@ -11,7 +11,6 @@ use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::sheet::Packed;
 use crate::kernels::state::extreme;
 use crate::kernels::status;
-use crate::plan::THREADS;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -110,7 +109,7 @@ fn pick(
     #[comptime] out: DType,
 ) {
     let words = comptime!(picking.words());
-    let index = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let index = thread_index();
     if index < count {
         let own = wide::load(list, index as usize * words, words);
         let key = key_at(&own, sorted, keys);
@@ -144,7 +143,7 @@ impl Launch<'_> {
         unsafe {
             pick::launch_unchecked(
                 self.client,
-                grid(count.div_ceil(THREADS), 1, 1),
+                grid_for(count),
                 workgroup(),
                 self.table(list)?,
                 bind(sorted),

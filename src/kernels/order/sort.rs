@@ -1,11 +1,10 @@
 //! One step of a merge sort of every run. Each thread finds where one key goes, by searching the half that it is not
 //! in.
 
-use super::collect::Runs;
-use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
+use super::collect::Collected;
+use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::number::wide;
 use crate::kernels::status;
-use crate::plan::THREADS;
 use cubecl::prelude::*;
 
 #[cube(launch_unchecked)]
@@ -19,7 +18,7 @@ fn merge_halves(
     half: u32,
     #[comptime] words: usize,
 ) {
-    let index = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let index = thread_index();
     if index < count {
         let run = owners[index as usize] as usize;
         let start = starts[run];
@@ -51,12 +50,20 @@ fn merge_halves(
 impl Launch<'_> {
     /// From `count` keys of some `words` each that are sorted in stretches of `half`, a power of two, makes stretches
     /// of twice that. `starts` says where each run starts, and where the last ends.
-    pub fn merge_halves(&self, runs: &Runs, starts: &Buffer, to: &Buffer, count: usize, half: usize, words: usize) {
+    pub fn merge_halves(
+        &self,
+        runs: &Collected,
+        starts: &Buffer,
+        to: &Buffer,
+        count: usize,
+        half: usize,
+        words: usize,
+    ) {
         // SAFETY: every run is full, so each key has its owner, and it moves only within its run.
         unsafe {
             merge_halves::launch_unchecked(
                 self.client,
-                grid(count.div_ceil(THREADS), 1, 1),
+                grid_for(count),
                 workgroup(),
                 bind(&runs.keys),
                 bind(to),

@@ -4,12 +4,12 @@ use super::formula::{self, Finish};
 use super::registers;
 use super::walk::{self, Selection, Walk};
 use crate::error::Result;
-use crate::kernels::launch::{Buffer, Launch, grid, workgroup};
+use crate::kernels::launch::{Buffer, Launch, grid, thread_index, workgroup};
 use crate::kernels::memory::{Input, Output, Piece};
 use crate::kernels::number::wide;
 use crate::kernels::state::{Goal, Totals};
 use crate::kernels::status::{self, Status};
-use crate::plan::{Pattern, THREADS, WalkPlan};
+use crate::plan::{Pattern, WalkPlan};
 use cubecl::prelude::*;
 
 #[cube(launch_unchecked)]
@@ -24,7 +24,7 @@ fn direct<F: Finish>(
     #[comptime] goal: Goal,
 ) {
     let recipe = comptime!(goal.recipe);
-    let first = (CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS) * repeats;
+    let first = thread_index() * repeats;
     for number in first..min(first + repeats, walk.lanes) {
         let lane = walk::lane(&*walk, number, 0u32, pattern);
         let mut states = registers::empty(pattern, recipe);

@@ -4,12 +4,12 @@ use super::direct;
 use super::formula::{self, Finish};
 use super::targets::{self, Lanes, Targets};
 use crate::error::Result;
-use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
+use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{Output, Piece};
 use crate::kernels::number::wide;
 use crate::kernels::state::{Goal, slot};
 use crate::kernels::status;
-use crate::plan::{THREADS, WalkPlan};
+use crate::plan::WalkPlan;
 use cubecl::prelude::*;
 
 #[cube(launch_unchecked)]
@@ -22,7 +22,7 @@ fn finish_slots<F: Finish>(
     #[comptime] formula: F,
     #[comptime] goal: Goal,
 ) {
-    let index = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let index = thread_index();
     if index < targets.count {
         let totals = slot::read(slots, index, &wide::pair(length_low, length_high), goal);
         formula::store::<F>(output, targets::target(targets, index), &totals, formula, goal);
@@ -78,7 +78,7 @@ impl<F: Finish> Finisher for F {
         goal: Goal,
     ) -> Result<()> {
         let (targets, slots, output) = (launch.targets(lanes)?, bind(slots), launch.output(output, false));
-        let (count, low, high) = (grid(lanes.count.div_ceil(THREADS), 1, 1), length as u32, (length >> 32) as u32);
+        let (count, low, high) = (grid_for(lanes.count), length as u32, (length >> 32) as u32);
         // SAFETY: each lane has a slot, and its target lies inside the piece.
         unsafe {
             finish_slots::launch_unchecked::<F>(

@@ -3,11 +3,11 @@
 use super::targets::{self, Lanes, Targets};
 use super::walk::Selection;
 use crate::error::Result;
-use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
+use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::{Recipe, digest};
 use crate::kernels::status;
-use crate::plan::{Segment, THREADS};
+use crate::plan::Segment;
 use cubecl::prelude::*;
 
 /// Digests that one thread merges.
@@ -54,7 +54,7 @@ fn merge(
 ) {
     let len = comptime!(recipe.digest_words());
     let reach = level.step * comptime!(FAN_IN as u32);
-    let thread = CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS;
+    let thread = thread_index();
     let lane = thread / level.parts;
     if lane < targets.count {
         let mut place = thread % level.parts * reach;
@@ -106,7 +106,7 @@ impl Launch<'_> {
             (parts == 1).into(),
             segmented.into(),
         );
-        let count = grid((lanes.count * threads).div_ceil(THREADS), 1, 1);
+        let count = grid_for(lanes.count * threads);
         let (digests, slots, status) = (bind(digests.buffer), bind(slots), bind(self.status));
         let targets = self.targets(lanes)?;
         // SAFETY: there are `per_lane` digests and a slot for each lane.

@@ -4,5 +4,5 @@ mod long;
 mod state;
 mod steps;
 
-pub use state::{Contents, Layout};
+pub use state::{Contents, StateLayout};
 pub use steps::{Runner, Running};

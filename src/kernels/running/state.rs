@@ -30,12 +30,12 @@ pub enum Contents {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Layout {
+pub struct StateLayout {
     pub elements: Elements,
     pub contents: Contents,
 }
 
-impl Layout {
+impl StateLayout {
     fn end(self) -> Option<End> {
         if let Contents::Extreme(end) = self.contents { Some(end) } else { None }
     }
@@ -79,7 +79,7 @@ impl Layout {
 }
 
 #[cube]
-fn all_words(state: &Array<u32>, #[comptime] layout: Layout) -> Wide {
+fn all_words(state: &Array<u32>, #[comptime] layout: StateLayout) -> Wide {
     let mut words = Wide::new();
     #[unroll]
     for index in 0..comptime!(layout.words()) {
@@ -90,7 +90,7 @@ fn all_words(state: &Array<u32>, #[comptime] layout: Layout) -> Wide {
 
 /// Being present is the top word, so it beats the state of no elements whatever its key.
 #[cube]
-fn vie(state: &mut Array<u32>, rival: &Wide, #[comptime] layout: Layout) {
+fn vie(state: &mut Array<u32>, rival: &Wide, #[comptime] layout: StateLayout) {
     let best = wide::larger(&all_words(&*state, layout), rival);
     #[unroll]
     for index in 0..comptime!(layout.words()) {
@@ -107,7 +107,7 @@ pub fn push(
     is_present: bool,
     lowest_bit: u32,
     #[comptime] leaves: bool,
-    #[comptime] layout: Layout,
+    #[comptime] layout: StateLayout,
 ) {
     let elements = comptime!(layout.elements);
     let x = element::unpack(value, comptime!(elements.dtype()));
@@ -140,7 +140,7 @@ pub fn push(
 
 /// Adds the state that starts at `at` in memory.
 #[cube]
-pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: Layout) {
+pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
     if comptime!(layout.end().is_some()) {
         vie(state, &wide::load(memory, at, comptime!(layout.words())), layout);
     } else {
@@ -176,7 +176,7 @@ pub fn read(
     state: &Array<u32>,
     meaning: &Meaning,
     #[comptime] is_decimal: bool,
-    #[comptime] layout: Layout,
+    #[comptime] layout: StateLayout,
     #[comptime] goal: Goal,
 ) -> Totals {
     let mut sums = Sequence::<Real>::new();

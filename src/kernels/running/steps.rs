@@ -2,7 +2,7 @@
 //!
 //! A window has a second input, of the elements that leave it. Each leaves just after the last result that it is in.
 
-use super::state::{self, DIVISOR_WORDS, Layout, Meaning, MeaningLaunch};
+use super::state::{self, DIVISOR_WORDS, Meaning, MeaningLaunch, StateLayout};
 use crate::kernels::launch::{Buffer, Launch, bind, workgroup};
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::wide::{self, Wide};
@@ -16,7 +16,7 @@ use cubecl::prelude::*;
 /// A running statistic.
 #[derive(Clone, Copy)]
 pub struct Running {
-    pub layout: Layout,
+    pub layout: StateLayout,
     pub goal: Goal,
     pub lowest_bit: usize,
     /// The elements in a window, if there is one.
@@ -43,7 +43,7 @@ impl Running {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
-    layout: Layout,
+    layout: StateLayout,
     loading: Loading,
     goal: Goal,
     keeps_gaps: bool,
@@ -51,7 +51,7 @@ struct Key {
 }
 
 #[cube]
-fn load_state(memory: &[u32], number: u32, #[comptime] layout: Layout) -> Array<u32> {
+fn load_state(memory: &[u32], number: u32, #[comptime] layout: StateLayout) -> Array<u32> {
     let words = comptime!(layout.words());
     let mut state = Array::<u32>::new(words);
     #[unroll(layout.is_unrolled())]
@@ -62,7 +62,7 @@ fn load_state(memory: &[u32], number: u32, #[comptime] layout: Layout) -> Array<
 }
 
 #[cube]
-fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] layout: Layout) {
+fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] layout: StateLayout) {
     let words = comptime!(layout.words());
     #[unroll(layout.is_unrolled())]
     for index in 0..words {
@@ -79,7 +79,7 @@ fn push(
     #[comptime] index: usize,
     #[comptime] leaves: bool,
     #[comptime] loading: Loading,
-    #[comptime] layout: Layout,
+    #[comptime] layout: StateLayout,
 ) {
     let value = sheet::element(batch, index, loading);
     state::push(state, &value, sheet::has_bit(batch.present, index), lowest_bit, leaves, layout);
@@ -103,7 +103,7 @@ fn total_segments(
     lowest_bit: u32,
     is_filling: u32,
     #[comptime] loading: Loading,
-    #[comptime] layout: Layout,
+    #[comptime] layout: StateLayout,
 ) {
     let segment = sheet::own_segment(walk);
     if select(segment.len != 0, segment.place == 0, false) {
@@ -138,7 +138,7 @@ fn double_prefixes(
     to: &mut [u32],
     status: &mut [Atomic<u32>],
     distance: u32,
-    #[comptime] layout: Layout,
+    #[comptime] layout: StateLayout,
 ) {
     let segment = sheet::own_segment(walk);
     if segment.len != 0 {
@@ -222,7 +222,7 @@ impl Launch<'_> {
         }
     }
 
-    pub fn double_prefixes(&self, sheet: &Sheet, layout: Layout, from: &Buffer, to: &Buffer, distance: usize) {
+    pub fn double_prefixes(&self, sheet: &Sheet, layout: StateLayout, from: &Buffer, to: &Buffer, distance: usize) {
         // SAFETY: each segment has a state in both buffers.
         unsafe {
             double_prefixes::launch_unchecked(

@@ -69,8 +69,10 @@ enum Side {
 }
 
 fn tolerance(call: &Call) -> Outcome<Tolerance> {
-    let number =
-        |name: &str| Ok::<_, Failure>(call.flag::<Value>(name)?.map_or(Ok(0.0), |value| value.coerce_float())?);
+    let number = |name: &str| -> Outcome<f64> {
+        let Some(value) = call.flag::<Value>(name)? else { return Ok(0.0) };
+        Ok(value.coerce_float()?)
+    };
     let count =
         |ulps: Spanned<i64>| u64::try_from(ulps.item).map_err(|_| Failure::at(ulps.span, "--ulps cannot be negative"));
     let tolerance =

@@ -3,7 +3,7 @@
 use super::lanes::{self, axis_flag, by_flag, column_flags, labels_flag, nan_flag, out_dtype_flag, whole_flags};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::order::{Bins, Giving, Method, Ranking};
+use crate::order::{Bins, Giving, Ranking};
 use crate::plugin::call::Call;
 use crate::plugin::choices;
 use crate::plugin::command::{Command, one_or_list};
@@ -171,10 +171,10 @@ fn pair_flags(signature: Signature) -> Signature {
 }
 
 /// What is taken of an input, once any labels have become groups.
-type Statistic<'a> = &'a dyn Fn(&Gpu, &Contents, &Scope) -> Result<Reduced>;
+type Taking<'a> = &'a dyn Fn(&Gpu, &Contents, &Scope) -> Result<Reduced>;
 
 /// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
-fn answer(call: &Call, input: Input<Contents>, run: Option<Run>, stays: bool, statistic: Statistic) -> Outcome<Value> {
+fn answer(call: &Call, input: Input<Contents>, run: Option<Run>, stays: bool, statistic: Taking) -> Outcome<Value> {
     let Input { gpu, data, is_handle } = &input;
     let is_emptied = lanes::may_be_emptied_table(&input)?;
     let labels = labels_flag(call, data)?.filter(|_| !is_emptied);

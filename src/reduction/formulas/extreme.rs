@@ -1,17 +1,5 @@
 use super::prelude::*;
-use crate::error::Error;
 use crate::exact::End;
-use crate::remedy::Remedy;
-
-/// Fails for a type whose values have no order.
-pub fn check_ordered(input: DType, name: &str) -> Result<()> {
-    if input.is_complex() {
-        return Err(Error::Type(
-            Remedy::TakeMagnitudes.after(format!("complex numbers have no order, and so no {name}")),
-        ));
-    }
-    Ok(())
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extreme(pub End);
@@ -30,7 +18,7 @@ impl Descriptor for Extreme {
     }
 
     fn result_type(&self, input: DType) -> Result<ResultType> {
-        check_ordered(input, self.facts().name)?;
+        input.check_ordered(self.facts().name)?;
         Ok(ResultType::Rounded(input))
     }
 

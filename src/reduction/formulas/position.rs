@@ -1,4 +1,3 @@
-use super::extreme::check_ordered;
 use super::prelude::*;
 use crate::exact::End;
 
@@ -18,7 +17,7 @@ impl Descriptor for Position {
     }
 
     fn result_type(&self, input: DType) -> Result<ResultType> {
-        check_ordered(input, self.facts().name)?;
+        input.check_ordered(self.facts().name)?;
         Ok(ResultType::Exact(DType::Int64))
     }
 

@@ -1,8 +1,6 @@
 use super::prelude::*;
-use crate::error::Error;
 use crate::kernels::state::{Counter, Linear};
 use crate::reduction::descriptor::{Kernels, OnDevice};
-use crate::remedy::Remedy;
 
 /// `Σwx / Σw`
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -28,10 +26,7 @@ impl Descriptor for WeightedMean {
     }
 
     fn result_type(&self, input: DType) -> Result<ResultType> {
-        if input.is_complex() {
-            let cause = "the weighted mean of complex numbers is not supported";
-            return Err(Error::Type(Remedy::TakeMagnitudes.after(cause)));
-        }
+        input.check_real("weighted mean")?;
         Ok(ResultType::Rounded(input.fractional()))
     }
 

@@ -2,7 +2,7 @@
 
 use super::spelling::{Mark, Spelling, has_leading_zero, truth};
 use crate::exact::Real;
-use crate::shape::{DType, Unit};
+use crate::shape::Unit;
 use arrow_array::types::{Decimal256Type, DecimalType};
 use arrow_buffer::i256;
 use chrono::{DateTime, FixedOffset};
@@ -162,10 +162,7 @@ pub fn nearest_float(digits: i256, scale: u32) -> f64 {
     match digits.to_i128().filter(|digits| digits.unsigned_abs() <= EXACT_INTS && scale <= EXACT_POWER) {
         // Both numbers are exact, so the division is the only rounding.
         Some(digits) => digits as i64 as f64 / 10u128.pow(scale) as f64,
-        None => {
-            let exact = Real::whole(big(digits)).divided_by_power_of_ten(scale);
-            f64::from_bits(exact.to_bits(DType::Float64).expect("any number has a nearest float"))
-        }
+        None => Real::whole(big(digits)).divided_by_power_of_ten(scale).to_f64(),
     }
 }
 

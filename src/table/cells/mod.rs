@@ -19,7 +19,7 @@ pub use elements::{Form, complex_pairs, digits, side_by_side};
 pub use from_arrow::{EXTENSION_KEY, UNIT_KEY, is_list_of_numbers};
 pub use kind::{Kind, NumberType, Shown, TERM_BITS};
 pub use mixed::Mixed;
-pub use picked::{Picked, both, where_true};
+pub use picked::{Picked, both};
 pub use rows::Rows;
 pub use sequence::Cells;
 pub use spelling::{Mark, Spelling, has_leading_zero, truth};

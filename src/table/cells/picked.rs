@@ -1,6 +1,5 @@
 //! Some rows of a table.
 
-use crate::host::Values;
 use arrow_buffer::BooleanBuffer;
 use arrow_buffer::bit_chunk_iterator::BitChunks;
 use std::borrow::Cow;
@@ -27,21 +26,6 @@ impl Picked {
             Self::At(rows) => rows.into(),
         }
     }
-}
-
-/// A bit for each bool, set if it is there and true.
-pub fn where_true(bools: &Values) -> BooleanBuffer {
-    // Each byte is 0 or 1, so this product has a copy of each of eight at its own place in the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let packed = |bytes: &[u8]| {
-        let (eights, rest) = bytes.as_chunks();
-        let last = rest.iter().rev().fold(0, |bits, &byte| bits << 1 | byte);
-        let bits =
-            eights.iter().map(|&eight| (u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56) as u8).chain([last]);
-        BooleanBuffer::new(Vec::from_iter(bits).into(), 0, bytes.len())
-    };
-    let is_true = packed(&bools.bytes);
-    if bools.missing.is_empty() { is_true } else { &is_true & &!&packed(bytemuck::cast_slice(&bools.missing)) }
 }
 
 /// The rows that pass two tests, where the second has a bit only for each row that passed the first.

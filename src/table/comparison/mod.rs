@@ -76,8 +76,7 @@ fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: 
     }
     let comparison = comparison::compare(gpu, &actual.array, &expected.array, tolerance)?;
     let cell_at = |index: &[usize], side: &Quantity| {
-        let cell = index.iter().fold(side.array.layout.clone(), |layout, &place| layout.indexed(0, place));
-        Column::computed("", side.with(side.array.viewed(cell)).as_column())
+        Column::computed("", side.with(side.array.viewed(side.array.layout.at(index))).as_column())
     };
     let worst = comparison.worst.as_ref().map(|index| sides.map(|side| cell_at(index, side)));
     Ok(Compared { comparison, unit: actual.unit, worst })

@@ -1,5 +1,5 @@
-use super::operands::{asked_as, repeated, scale_of, table_of};
 use super::rereading::lanes;
+use super::subjects::{asked_as, repeated, table_of};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::Values;
@@ -11,9 +11,9 @@ use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::data::Data;
 use crate::table::frame::Frame;
+use crate::table::lone::of_one_column;
 use crate::table::quantity::{Quantity, mixed_units};
 use crate::table::question::{Direction, Scope};
-use crate::table::reduce::of_one_column;
 
 /// The table `from to count`, after any keys. Unless the bins are only counted, their numbers are of `unit`.
 pub fn histogram(gpu: &Gpu, contents: &Contents, scope: &Scope, bins: &Bins, unit: Option<Unit>) -> Result<Frame> {
@@ -44,7 +44,7 @@ pub fn histogram(gpu: &Gpu, contents: &Contents, scope: &Scope, bins: &Bins, uni
         ));
     }
     let unit = check_unit(lanes.places[0].unit)?;
-    let found = order::histogram_of(gpu, &mut *lanes.passes, bins, scale_of(&lanes.options[0]), &scope.options)?;
+    let found = order::histogram_of(gpu, &mut *lanes.passes, bins, lanes.options[0].scale(), &scope.options)?;
     as_table(gpu, found, unit, &lanes.keys, lanes.groups)
 }
 
@@ -64,7 +64,7 @@ fn as_table(
         };
         let bytes = Vec::from_iter((first..first + bins).flat_map(bytes_of)).repeat(groups);
         let dtype = if unit.is_some() { DType::Int64 } else { DType::Float64 };
-        Quantity { array: Array::lazy(gpu, Values { dtype, bytes, missing: Vec::new() }.stored(&[rows])), unit }
+        Quantity { array: Array::lazy(gpu, Values::whole(dtype, bytes).stored(&[rows])), unit }
     };
     let own = [("from", of_edges(0)), ("to", of_edges(1)), ("count", Quantity::plain(counts.whole_storage()))];
     let own = own.map(|(name, numbers)| Column::computed(name, numbers)).into_iter().enumerate().collect();

@@ -4,11 +4,11 @@
 //! its inputs.
 
 mod histogram;
-mod operands;
 mod pairs;
 mod quantiles;
 mod rereading;
 mod running;
+mod subjects;
 mod top;
 
 pub use histogram::histogram;

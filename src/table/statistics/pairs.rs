@@ -1,4 +1,4 @@
-use super::operands::{Operand, asked_as, inputs, of_any, repeated, scale_of, table_of};
+use super::subjects::{Subject, asked_as, inputs, of_any, repeated, table_of};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::reduction::{self, Groups, Pairs, Reduction, Relation};
@@ -35,8 +35,7 @@ impl Relating<'_> {
             None => {
                 let dtype =
                     DType::common_of(inputs.iter().map(|input| input.arrays[0].dtype())).unwrap_or(DType::Float64);
-                let scales =
-                    inputs.iter().flat_map(|input| input.place.columns.iter().map(|_| scale_of(&input.options)));
+                let scales = inputs.iter().flat_map(|input| input.place.columns.iter().map(|_| input.options.scale()));
                 let columns = inputs.iter().flat_map(|input| input.place.columns.clone()).collect();
                 self.pairs.insert((Pairs::new(self.relation, dtype, scales.collect(), &scope.options)?, columns))
             }
@@ -83,10 +82,10 @@ pub fn relate(gpu: &Gpu, contents: &Contents, scope: &Scope, relation: Relation)
         reduction::relate(gpu, &input.arrays[0], relation, &input.options)
             .map(|array| Reduced::Array(Quantity::plain(array)))
     };
-    of_any(gpu, contents, asked_as(Reduction::Variance { sample: false }, scope), false, |operand, question| {
-        let table = match operand {
-            Operand::Array(input) => return of_input(input),
-            Operand::Table(table) => table,
+    of_any(gpu, contents, asked_as(Reduction::Variance { sample: false }, scope), false, |subject, question| {
+        let table = match subject {
+            Subject::Array(input) => return of_input(input),
+            Subject::Table(table) => table,
         };
         let fresh = || Relating { question, relation, numbering: None, pairs: None, rows: 0 };
         let (relating, keys) = match (question.direction(&table.known_shape())?, table) {
@@ -96,14 +95,9 @@ pub fn relate(gpu: &Gpu, contents: &Contents, scope: &Scope, relation: Relation)
                 (relating, keys)
             }
             (Direction::Down, _) => {
-                let (whole, mut relating) = (table.frame(gpu)?, fresh());
-                let grouping = scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
-                relating.add(
-                    gpu,
-                    &question.scoped(gpu, &whole)?,
-                    grouping.as_ref().map(|grouping| &grouping.groups),
-                )?;
-                (relating, grouping.map(|grouping| grouping.keys.clone()))
+                let (held, mut relating) = (question.held(gpu, &*table.frame(gpu)?)?, fresh());
+                relating.add(gpu, &held.table, held.groups())?;
+                (relating, Some(held.keys()))
             }
             _ => {
                 let table = question.scoped(gpu, &*table.frame(gpu)?)?;

@@ -1,11 +1,12 @@
-use super::operands::{Operand, across, asked_as, columns_of, of_any, repeated, table_of};
 use super::rereading::lanes;
+use super::subjects::{Subject, across, asked_as, columns_of, of_any, repeated, table_of};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::Values;
 use crate::layout;
+use crate::layout::with_axis_last;
 use crate::order::{self, Fractions, Method};
-use crate::reduction::{Reduction, with_axis_last};
+use crate::reduction::Reduction;
 use crate::shape::{DType, Layout};
 use crate::table::answer::Reduced;
 use crate::table::column::Column;
@@ -65,7 +66,7 @@ impl Quantiles<'_> {
         let is_record = leading.is_empty() && !self.is_list && !keep_dims;
         if self.is_list {
             let bytes = bytemuck::cast_slice(self.fractions).repeat(lanes.groups);
-            let asked = Array::lazy(gpu, Values { dtype: DType::Float64, bytes, missing: Vec::new() }.stored(&[rows]));
+            let asked = Array::lazy(gpu, Values::whole(DType::Float64, bytes).stored(&[rows]));
             leading.push(Column { is_index: true, ..Column::computed("quantile", Quantity::plain(asked)) });
         }
         let table = table_of(rows, leading, columns)?;
@@ -82,8 +83,8 @@ impl Quantiles<'_> {
 pub fn quantiles(gpu: &Gpu, contents: &Contents, scope: &Scope, quantiles: Quantiles) -> Result<Reduced> {
     // Rounding keeps order, so only a point between two decimals needs their digits.
     let reduction = if quantiles.method == Method::Linear { Reduction::ArgMax } else { Reduction::Max };
-    of_any(gpu, contents, asked_as(reduction, scope), true, |operand, question| match operand {
-        Operand::Array(input) => quantiles.as_asked(quantiles.of_input(gpu, &input)?),
-        Operand::Table(table) => quantiles.of_table(gpu, table, question),
+    of_any(gpu, contents, asked_as(reduction, scope), true, |subject, question| match subject {
+        Subject::Array(input) => quantiles.as_asked(quantiles.of_input(gpu, &input)?),
+        Subject::Table(table) => quantiles.of_table(gpu, table, question),
     })
 }

@@ -3,7 +3,7 @@
 //! A first pass over a streamed table finds its types and numbers its groups. It keeps the wanted columns for as long
 //! as they are small. If they turn out not to be, each later pass reads the files again.
 
-use super::operands::inputs;
+use super::subjects::inputs;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::order::{Extent, Passes, Take};
@@ -18,6 +18,7 @@ use crate::table::inputs::{Input, Place, Sharing};
 use crate::table::question::{Direction, Question};
 use crate::table::reduce::feed;
 use crate::table::scan::{Portion, Sink};
+use crate::table::sinks::Portions;
 use crate::table::stream::Stream;
 use std::cell::RefCell;
 
@@ -65,14 +66,11 @@ pub fn lanes<'a>(gpu: &Gpu, table: &'a Contents, question: Question<'a>, directi
     }
     let reading = Reading { question, direction };
     let Contents::Streamed(stream) = table else {
-        let whole = table.frame(gpu)?;
-        let grouping = question.scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
-        let keys = grouping.as_ref().map_or_else(Vec::new, |grouping| grouping.keys.clone());
-        let groups = grouping.as_ref().map(|grouping| &grouping.groups);
-        return reading.at_hand(gpu, &question.scoped(gpu, &whole)?, keys, groups);
+        let held = question.held(gpu, &*table.frame(gpu)?)?;
+        return reading.at_hand(gpu, &held.table, held.keys(), held.groups());
     };
-    let Survey { numbering, sizes, mut kept, rows, is_whole, .. } =
-        feed(gpu, stream, question, || Survey::new(question))?;
+    let FirstPass { numbering, sizes, mut kept, rows, is_whole, .. } =
+        feed(gpu, stream, question, || FirstPass::new(question))?;
     let keys = numbering.as_ref().map_or_else(Vec::new, |numbering| Frame::of_keys(gpu, numbering));
     let (table, groups) = kept.take(gpu, numbering.as_ref())?;
     if is_whole {
@@ -89,23 +87,7 @@ pub fn lanes<'a>(gpu: &Gpu, table: &'a Contents, question: Question<'a>, directi
     Ok(Lanes { passes, places, options, keys, groups })
 }
 
-/// Neighbouring portions, and the groups of their rows.
-#[derive(Default)]
-struct Portions {
-    frames: Vec<Frame>,
-    groups: Vec<u32>,
-}
-
-impl Portions {
-    fn take(&mut self, gpu: &Gpu, numbering: Option<&Numbering>) -> Result<(Frame, Option<Groups>)> {
-        let Self { frames, groups } = std::mem::take(self);
-        let groups = numbering.map(|numbering| Groups::new(groups, numbering.count())).transpose()?;
-        Ok((Frame::joined(gpu, frames)?, groups))
-    }
-}
-
-/// The first pass.
-struct Survey<'a> {
+struct FirstPass<'a> {
     question: Question<'a>,
     numbering: Option<Numbering>,
     sizes: Vec<u64>,
@@ -116,7 +98,7 @@ struct Survey<'a> {
     is_whole: bool,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> FirstPass<'a> {
     fn new(question: Question<'a>) -> Self {
         Self {
             question,
@@ -130,7 +112,7 @@ impl<'a> Survey<'a> {
     }
 }
 
-impl Sink for Survey<'_> {
+impl Sink for FirstPass<'_> {
     fn take(&mut self, gpu: &Gpu, Portion { frame, keys }: Portion) -> Result<()> {
         let (table, earlier) = (self.question.scoped(gpu, &frame)?, self.kept.groups.len());
         if let Some(numbering) = self.question.numbering(&mut self.numbering, &table)? {

@@ -1,5 +1,5 @@
-use super::operands::{Operand, asked_as, columns_of, inputs, of_any, repeated, table_of};
-use crate::error::{Error, Result};
+use super::subjects::{Subject, asked_as, columns_of, inputs, of_any, repeated, table_of};
+use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::reduction::{Options, Reduction};
 use crate::running;
@@ -9,7 +9,7 @@ use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::frame::Frame;
 use crate::table::groups::Grouping;
-use crate::table::inputs::{Input, Sharing};
+use crate::table::inputs::{Input, Sharing, naming_overflow};
 use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Question, Scope, result_unit};
 
@@ -46,20 +46,19 @@ impl Run {
             }
             _ => contents.frame(gpu)?,
         };
-        let grouping = scope.by.as_ref().map(|names| whole.grouped_by(gpu, names)).transpose()?;
-        let table = question.scoped(gpu, &whole)?;
+        let held = question.held(gpu, &whole)?;
+        let table = &held.table;
         let attempt = |sharing| {
             let mut columns = Vec::new();
-            for input in inputs(gpu, question, &table, direction, sharing)? {
-                let options =
-                    Options { groups: grouping.as_ref().map(|own| own.groups.clone()), ..input.options.clone() };
+            for input in inputs(gpu, question, table, direction, sharing)? {
+                let options = Options { groups: held.groups().cloned(), ..input.options.clone() };
                 let Quantity { array, unit } = self.of_input(gpu, question, &input, &options)?;
                 columns.extend(columns_of(&input.place, unit, array));
             }
             Ok(columns)
         };
         let columns = if direction == Direction::Across {
-            let input = inputs(gpu, question, &table, direction, Sharing::Together)?.remove(0);
+            let input = inputs(gpu, question, table, direction, Sharing::Together)?.remove(0);
             let results = self.of_input(gpu, question, &input, &input.options)?;
             if matches!(self, Self::Window(..)) {
                 return Ok(Reduced::Array(results));
@@ -68,15 +67,11 @@ impl Run {
                 |(index, column): (usize, &Column)| (index, Column::computed(&column.name, results.of_column(index)));
             table.columns.iter().enumerate().map(own).collect()
         } else {
-            match attempt(Sharing::Together) {
-                // This fails too, and names the column.
-                Err(Error::Overflow { .. }) => attempt(Sharing::OneByOne),
-                outcome => outcome,
-            }?
+            naming_overflow(attempt)?
         };
-        let (rows, keys) = match (self, grouping) {
+        let (rows, keys) = match (self, &held.grouping) {
             (Self::Window(..), Some(grouping)) => {
-                keys_of_rows(gpu, &grouping, self).map(|keys| (keys.rows, keys.columns))?
+                keys_of_rows(gpu, grouping, self).map(|keys| (keys.rows, keys.columns))?
             }
             (Self::Window(..), None) => (whole.rows.saturating_sub(len - 1), Vec::new()),
             (Self::Cumsum, _) => {
@@ -105,8 +100,8 @@ pub fn keys_of_rows(gpu: &Gpu, Grouping { groups, keys }: &Grouping, run: Run) -
 
 /// A table keeps its names, unless windows run across its rows.
 pub fn run(gpu: &Gpu, contents: &Contents, scope: &Scope, run: Run) -> Result<Reduced> {
-    of_any(gpu, contents, asked_as(run.reduction(), scope), false, |operand, question| match operand {
-        Operand::Array(input) => run.of_input(gpu, question, &input, &input.options).map(Reduced::Array),
-        Operand::Table(table) => run.of_table(gpu, table, question),
+    of_any(gpu, contents, asked_as(run.reduction(), scope), false, |subject, question| match subject {
+        Subject::Array(input) => run.of_input(gpu, question, &input, &input.options).map(Reduced::Array),
+        Subject::Table(table) => run.of_table(gpu, table, question),
     })
 }

@@ -1,5 +1,5 @@
-use super::operands::{Operand, across, asked_as, columns_of, of_any, repeated, table_of};
 use super::rereading::lanes;
+use super::subjects::{Subject, across, asked_as, columns_of, of_any, repeated, table_of};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::Values;
@@ -13,9 +13,9 @@ use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::data::Data;
 use crate::table::inputs::Input;
+use crate::table::lone::of_one_column;
 use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Question, Scope};
-use crate::table::reduce::of_one_column;
 
 /// The largest or smallest values of each lane, or their positions. Those of a table's columns keep their names.
 pub fn top(gpu: &Gpu, contents: &Contents, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Reduced> {
@@ -44,9 +44,9 @@ pub fn top(gpu: &Gpu, contents: &Contents, scope: &Scope, ranking: Ranking, givi
     };
     // Rounding keeps order, so only positions need the digits of decimals.
     let reduction = if giving == Giving::Values { Reduction::Max } else { Reduction::ArgMax };
-    of_any(gpu, contents, asked_as(reduction, scope), true, |operand, question| match operand {
-        Operand::Array(input) => of_input(gpu, &input).map(Reduced::Array),
-        Operand::Table(table) => of_table(table, question),
+    of_any(gpu, contents, asked_as(reduction, scope), true, |subject, question| match subject {
+        Subject::Array(input) => of_input(gpu, &input).map(Reduced::Array),
+        Subject::Table(table) => of_table(table, question),
     })
 }
 
@@ -75,7 +75,7 @@ pub fn top_rows(
     if giving == Giving::Values {
         return table.take(gpu, 0, &rows);
     }
-    let positions = Values { dtype: DType::Int64, bytes: bytemuck::cast_slice(&rows).into(), missing: Vec::new() };
+    let positions = Values::whole(DType::Int64, bytemuck::cast_slice(&rows).into());
     let positions = Quantity::plain(Array::lazy(gpu, positions.stored(&[rows.len()])));
     if lanes.keys.is_empty() {
         return Ok(Data::Array(positions).into());

@@ -68,7 +68,7 @@ pub fn push(ladder: &mut Ladder, words: &Wide, #[comptime] sums: Sums) {
 #[cube]
 pub fn deposit(tallies: &[Atomic<u32>], at: u32, ladder: &mut Ladder, #[comptime] sums: Sums) {
     let mut exponent = 0u32;
-    while (wide::folded(&ladder.rungs) | ladder.specials) != 0 {
+    while (wide::ored(&ladder.rungs) | ladder.specials) != 0 {
         let rung = ladder.rungs[0];
         let special = select(wide::is_zero(&ladder.rungs), ladder.specials & (0 - ladder.specials), 0u32);
         let is_negative = rung >> 31 != 0;

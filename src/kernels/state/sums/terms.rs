@@ -155,7 +155,7 @@ pub fn term(words: &Wide, #[comptime] index: usize, #[comptime] sum: Sum, #[comp
         let right = comptime!(factors.right.expect("the term is a product"));
         let b = element::unpack(&channel(words, index, right, sum.elements), dtype);
         let worst = max(a.kind, b.kind);
-        let has_zero = min(wide::folded(&a.magnitude), wide::folded(&b.magnitude)) == 0;
+        let has_zero = min(wide::ored(&a.magnitude), wide::ored(&b.magnitude)) == 0;
         Unpacked {
             negative: if comptime!(sum.signed) {
                 (a.negative != b.negative) != factors.negated

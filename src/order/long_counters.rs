@@ -7,14 +7,14 @@ use crate::kernels::sheet::Sheet;
 use crate::plan::THREADS;
 use crate::plan::tuning::{COPIED_COUNTERS, COUNTER_COPIES};
 
-pub struct Tallies {
+pub struct LongCounters {
     len: usize,
     /// They are there once they have been asked for, with the most elements that they may have counted.
     on_device: Option<(Counters, usize)>,
     on_host: Vec<u64>,
 }
 
-impl Tallies {
+impl LongCounters {
     pub fn new(len: usize) -> Self {
         Self { len, on_device: None, on_host: Vec::new() }
     }

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::exact::Decimals;
 use crate::gpu::{self, Array, Gpu};
-use crate::reduction::{Options, Reduction, Statistic};
+use crate::reduction::{Reduction, Statistic};
 use crate::remedy::Remedy;
 use crate::shape::Unit;
 use crate::table::answer::Reduced;
@@ -13,9 +13,10 @@ use crate::table::contents::Contents;
 use crate::table::data::Data;
 use crate::table::frame::Frame;
 use crate::table::inputs::{Input, Place, Sharing};
+use crate::table::lone::{no_names, of_one_column, scope_of_column, scoped_column};
 use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Question, Scope};
-use crate::table::reduce::{feed, no_names, of_one_column, scope_of_column};
+use crate::table::reduce::feed;
 use crate::table::scan::{Portion, Sink};
 
 /// A power of ten up to this fits the two words that kernels have for it.
@@ -47,7 +48,7 @@ pub fn inputs(
 }
 
 /// What a statistic is taken of.
-pub enum Operand<'a> {
+pub enum Subject<'a> {
     /// An array, or a column that is in memory. Its options are the caller's.
     Array(Input),
     Table(&'a Contents),
@@ -60,27 +61,27 @@ pub fn of_any(
     contents: &Contents,
     question: Question,
     streams: bool,
-    take: impl FnOnce(Operand, Question) -> Result<Reduced>,
+    take: impl FnOnce(Subject, Question) -> Result<Reduced>,
 ) -> Result<Reduced> {
     let (options, is_labelled) = (&question.scope.options, question.scope.options.groups.is_some());
     match contents {
-        _ if contents.is_table() => take(Operand::Table(contents), question),
+        _ if contents.is_table() => take(Subject::Table(contents), question),
         _ if question.scope.by.is_some() => Err(no_names()),
         Contents::Column(table) if streams && !is_labelled && matches!(**table, Contents::Streamed(_)) => {
             let scope = &scope_of_column(gpu, table, question.scope)?;
-            let reduced = of_one_column(take(Operand::Table(table), Question { scope, ..question }))?;
+            let reduced = of_one_column(take(Subject::Table(table), Question { scope, ..question }))?;
             Ok(reduced.into_array().expect("it has its one column"))
         }
         Contents::AtHand(Data::Array(numbers)) => {
-            take(Operand::Array(Input::new(gpu, question.statistic, numbers, None, options)?), question)
+            take(Subject::Array(Input::new(gpu, question.statistic, numbers, None, options)?), question)
         }
         _ => {
             let scope = &Scope::new().options(options.clone());
             let of_column = Question { scope, ..question };
-            let table = of_one_column(of_column.scoped(gpu, &*contents.frame(gpu)?))?;
+            let table = scoped_column(gpu, contents, of_column)?;
             let mut input = inputs(gpu, of_column, &table, Direction::Down, Sharing::OneByOne)?.remove(0);
             input.options.axes.clone_from(&options.axes);
-            take(Operand::Array(input), question)
+            take(Subject::Array(input), question)
         }
     }
 }
@@ -146,23 +147,12 @@ pub fn across(
     of_matrix: &dyn Fn(&Gpu, &Input) -> Result<Quantity>,
 ) -> Result<Quantity> {
     let fresh = || Rows { question, of_matrix, parts: Vec::new() };
-    let mut parts = match table {
+    let parts = match table {
         Contents::Streamed(stream) => feed(gpu, stream, question, fresh)?.parts,
         _ => {
             let mut rows = fresh();
             rows.add(gpu, &*table.frame(gpu)?).map(|()| rows.parts)?
         }
     };
-    if parts.len() == 1 {
-        return Ok(parts.remove(0));
-    }
-    let (first, rows) = (&parts[0].array, parts.iter().map(|part| part.array.shape()[0]).sum());
-    let arrays = parts.iter().map(|part| part.array.clone()).collect();
-    let joined = gpu::joined_on_demand(gpu, arrays, &[&[rows], &first.shape()[1..]].concat(), first.dtype());
-    Ok(parts[0].with(gpu::contiguous(gpu, &joined)?))
-}
-
-/// The power of ten that elements are decimals times.
-pub fn scale_of(options: &Options) -> u32 {
-    options.decimals.map_or(0, |decimals| decimals.scale)
+    Ok(parts[0].with(gpu::joined(gpu, parts.iter().map(|part| part.array.clone()).collect())?))
 }
