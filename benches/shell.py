@@ -328,7 +328,7 @@ def numpy_summaries(path: str) -> list[tuple[Any, ...]]:
 def checkpoints() -> None:
     for model in ("HuggingFaceTB/SmolLM2-135M-Instruct", "timm/resnet18.a1_in1k"):
         path = hf_hub_download(model, "model.safetensors")
-        job = f"gpu open '{path}' --format safetensors | each {{ $in.array | gpu summary }}"
+        job = f"gpu open '{path}' --format safetensors | gpu summary"
         peaks = nu(f"{job} | get max")
         assert peaks == [row[1] for row in numpy_summaries(path)]
         against(f"summaries of the {len(peaks)} tensors of {model}", job, "NumPy", partial(numpy_summaries, path))
@@ -443,6 +443,28 @@ def difference() -> None:
     largest, peak, took = nu(f"let start = date now; [({job}) (peak) (((date now) - $start) / 1sec)]")
     assert largest == max(np.abs(a * np.float32(index) - b).max() for index in range(64))
     state("largest difference of two .npy of 4 GiB", f"{took:.1f} s, {peak / 2**20:.0f} MiB at peak")
+    job = "gpu open a.npy | gpu compare b.npy | [$in.count $in.max_abs]"
+    (count, furthest), peak, took = nu(f"let start = date now; [({job}) (peak) (((date now) - $start) / 1sec)]")
+    assert count == 2**30 and np.float32(furthest) == largest
+    state("comparison of the same two", f"{took:.1f} s, {peak / 2**20:.0f} MiB at peak")
+
+
+def comparison() -> None:
+    """Two runs that differ by rounding, so that NumPy has no report to write."""
+    for dtype in ("float32", "float64"):
+        expected = RANDOM.standard_normal(2**27 // np.dtype(dtype).itemsize).astype(dtype)
+        actual = expected * (1 + RANDOM.uniform(-4, 4, expected.size) * np.finfo(dtype).eps).astype(dtype)
+        np.save("actual.npy", actual)
+        np.save("expected.npy", expected)
+        job, distances = "gpu open actual.npy | gpu compare expected.npy", np.abs(actual.astype(float) - expected)
+        found = nu(f"{job} | [$in.mismatches $in.max_abs $in.max_rel $in.worst.0]")
+        assert found == [np.count_nonzero(distances), distances.max(), (distances / abs(expected)).max(), distances.argmax()]
+        against(
+            f"comparison of two .npy of 128 MiB, {dtype}",
+            f"{job} --rtol 1e-5 --check",
+            "NumPy",
+            lambda: np.testing.assert_allclose(np.load("actual.npy"), np.load("expected.npy"), rtol=1e-5),
+        )
 
 
 def main() -> None:
@@ -450,7 +472,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
         on_tables = (tables, snappy, tpch, db_benchmark, growth)
-        for section in (pipes, latency, npy, checkpoints, cliffs, *on_tables, orders, matmul, stream, difference):
+        on_arrays = (npy, checkpoints, comparison, cliffs)
+        for section in (pipes, latency, *on_arrays, *on_tables, orders, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 

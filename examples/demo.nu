@@ -1,10 +1,13 @@
 # What scripts/demo shows.
 
 cd $env.FILE_PWD
-print (gpu devices | select id name default)
+print (gpu devices | select id name default backend)
 
-print "open readings.csv | gpu sum --numeric-only --axis 1"
-print (open readings.csv | gpu sum --numeric-only --axis 1)
-
-print "gpu open images.npy | gpu mean --axis [0 1 2] | gpu download"
-print (gpu open images.npy | gpu mean --axis [0 1 2] | gpu download)
+for pipeline in [
+    { [[a b]; [1e16 1] [1.0 2] [-1e16 3]] | gpu sum }
+    { gpu open flights.csv | gpu where delay > 0 | gpu select origin delay | gpu median --by origin }
+    { gpu open images.npy | gpu cast float8_e4m3fn | gpu compare images.npy --rtol 0.0625 }
+] {
+    print (view source $pipeline | str trim --char '{' | str trim --char '}' | str trim)
+    print (do $pipeline)
+}

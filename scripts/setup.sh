@@ -87,10 +87,13 @@ need_nushell() {
 # cargo_release SUBCOMMAND ARGUMENTS...
 cargo_release() { cargo "$1" --release --locked ${nushell_features[@]+"${nushell_features[@]}"} "${@:2}"; }
 
+executable_in_messages() { sed -n 's/.*"executable":"\([^"]*\/deps\/[^"]*\)".*/\1/p'; }
+
 # built_executable ARGUMENTS...: builds one test or benchmark, and prints its path.
-built_executable() {
-    cargo_release build "$@" --message-format json-render-diagnostics | sed -n 's/.*"executable":"\([^"]*\/deps\/[^"]*\)".*/\1/p'
-}
+built_executable() { cargo_release build "$@" --message-format json-render-diagnostics | executable_in_messages; }
+
+# The same as `cargo test` builds it, which can also be the library's own tests.
+built_tests() { cargo_release test --no-run "$@" --message-format json-render-diagnostics | executable_in_messages; }
 
 # Sets swiftshader to its manifest, where Debian's Chromium can supply it.
 find_swiftshader() {
@@ -111,6 +114,22 @@ find_mesa26() {
     fi
     # shellcheck disable=SC2034
     mesa26=$(compgen -G "$tools/mesa26/share/vulkan/icd.d/lvp_icd*.json")
+}
+
+# Lets cargo type-check for Windows, where rustup or micromamba can supply its standard library.
+find_windows_std() {
+    # Nothing is linked, so the C code of dependencies need not be compiled.
+    export CC_x86_64_pc_windows_msvc=true AR_x86_64_pc_windows_msvc=true
+    [[ ! -d $(rustc --print target-libdir --target x86_64-pc-windows-msvc) ]] || return 0
+    local version sysroot
+    version=$(rustc --version | cut -d ' ' -f 2)
+    sysroot=$tools/windows-std-$version
+    if [[ ! -d $sysroot/lib/rustlib ]] && have micromamba; then
+        echo "Installing Rust's standard library for Windows into .tools, from conda-forge"
+        CONDA_OVERRIDE_WIN=10 micromamba create -y -q -p "$sysroot" -c conda-forge --no-deps "rust-std-x86_64-pc-windows-msvc=$version"
+    fi
+    export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS=--sysroot=$sysroot
+    [[ -d $sysroot/lib/rustlib ]]
 }
 
 # Sets PEERS_PYTHON to an interpreter that has PyTorch, where the system or micromamba can supply one.

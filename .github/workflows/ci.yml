@@ -23,6 +23,25 @@ jobs:
           name: pack
           path: pack.tar.gz
 
+  other-systems:
+    # The plugin's own tests need Linux, so these run the library's and then the demo.
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [macos-15, windows-2025]
+    runs-on: ${{ matrix.system }}
+    timeout-minutes: 120
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      - run: cargo test --release --locked --lib
+      - run: cargo test --release --locked --test device quick_
+      - run: npm install --global nushell@0.115.1
+      - run: nu --no-config-file --plugins "target/release/nu_plugin_gpu${{ runner.os == 'Windows' && '.exe' || '' }}" examples/demo.nu
+
   hardware:
     # Set the repository variable GPU_RUNNERS once such runners exist. Pull requests never run on them.
     if: github.event_name == 'push' && vars.GPU_RUNNERS == 'true'
