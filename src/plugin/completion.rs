@@ -7,7 +7,7 @@ use crate::formats::{self, Format, Holds, OpenOptions};
 use crate::gpu::Gpu;
 use crate::shape::DType;
 use nu_plugin::EngineInterface;
-use nu_protocol::ast::{Call, Expr};
+use nu_protocol::ast::{Call, Expr, ListItem};
 use nu_protocol::engine::ArgType;
 use nu_protocol::{DynamicSuggestion, Signature};
 use std::ops::ControlFlow;
@@ -29,7 +29,8 @@ pub fn suggestions(
         ArgType::Positional(place) => command.get_positional(*place)?.name.as_str(),
     };
     let dtypes = || DType::ALL.iter().copied();
-    let offered = |words: &mut dyn Iterator<Item = &str>| words.map(|word| suggestion(word, None)).collect();
+    let offered =
+        |words: &mut dyn Iterator<Item = &str>| words.map(|word| suggestion(as_argument(word), None)).collect();
     Some(match parameter {
         "path" | "expected" => return None,
         "nan" => offered(&mut words(choices::NAN)),
@@ -41,29 +42,44 @@ pub fn suggestions(
         "out-dtype" => offered(&mut dtypes().filter(|dtype| !dtype.is_integer()).map(DType::name)),
         "device" => {
             let devices = environment::listing(engine).map_or_else(|_| Vec::new(), |listing| listing.devices());
-            devices.into_iter().map(|info| suggestion(&info.id, Some(info.name))).collect()
+            devices.into_iter().map(|info| suggestion(info.id, Some(info.name))).collect()
         }
         "columns" | "name" if command.name == "gpu open" => {
             // A path that is wrong, or not there yet, has no names to offer.
             let names = path_in(engine, call).and_then(|path| names_in(engine, &path).ok()).unwrap_or_default();
-            offered(&mut names.iter().map(String::as_str))
+            let before = list_so_far(call, parameter).unwrap_or_default();
+            let after_list = |name: &String| format!("{before}{}", as_argument(name));
+            names.iter().map(|name| suggestion(after_list(name), None)).collect()
         }
         _ => Vec::new(),
     })
 }
 
+fn suggestion(value: String, description: Option<String>) -> DynamicSuggestion {
+    DynamicSuggestion { value, description, ..DynamicSuggestion::default() }
+}
+
 /// A name from a file must stay text when it is put on the command line.
-fn suggestion(text: &str, description: Option<String>) -> DynamicSuggestion {
+fn as_argument(text: &str) -> String {
     let is_word = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && text.chars().all(|letter| letter.is_alphanumeric() || "_-.:".contains(letter))
         && !["true", "false", "null", "nan", "infinity"].contains(&text.to_lowercase().as_str());
     let is_small_count = text.len() == 1 && text.starts_with(|digit: char| digit.is_ascii_digit());
-    let value = if is_word || is_small_count {
+    if is_word || is_small_count {
         text.into()
     } else {
         format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\""))
-    };
-    DynamicSuggestion { value, description, ..DynamicSuggestion::default() }
+    }
+}
+
+/// The start of a flag's list, up to the item that is being typed. The shell completes the whole list as one word.
+fn list_so_far(call: &Call, flag: &str) -> Option<String> {
+    let typed = call.get_flag_expr(flag)?;
+    let Expr::FullCellPath(path) = &typed.expr else { return None };
+    let Expr::List(items) = &path.head.expr else { return None };
+    let finished = items.iter().map(ListItem::expr).filter(|item| item.span.end < typed.span.end);
+    let words = finished.map(|item| Some(as_argument(&item.as_string()?) + " "));
+    Some(format!("[{}", words.collect::<Option<String>>()?))
 }
 
 /// The first positional, if it is written out.

@@ -237,6 +237,9 @@ fn quick_long_lanes_under_the_devices_own_tuning() {
             check_quantiles(&case, &FRACTIONS[..7], Method::Lower);
             check_histogram(&Case { twin: case.twin.sliced(0, 60_000, 1), ..case }, &Bins::Count(100));
         }
+        // Enough lanes for a kernel to make the results.
+        let twin = Twin::random(&gpu, Float32, &[80, 9], Kind::Ordinary);
+        check_quantiles(&Case { twin, axis: 1, groups: None, nan: None }, &FRACTIONS[..3], Method::Linear);
     }
 }
 

@@ -67,14 +67,13 @@ struct Extents {
     is_symmetric: u32,
 }
 
-/// `sum × 2^shift` in `len` words.
+/// `sum × 2^shift` in the words of a total.
 #[cube]
 fn placed<Sum: Int>(sum: Sum, #[comptime] shift: usize, #[comptime] key: Key) -> Wide {
     let low = u32::cast_from(sum);
     let high =
         if comptime!(key.radix.is_wide) { u32::cast_from(sum >> Sum::from_int(32)) } else { wide::sign_fill(low) };
-    let extended = wide::sign_extended(&wide::pair(low, high), comptime!(key.total_words - shift / 32));
-    wide::joined(&wide::zero(comptime!(shift / 32)), &wide::shift_in(&extended, comptime!(shift as u32 % 32), 0u32))
+    wide::signed_at(&wide::pair(low, high), shift, key.total_words)
 }
 
 #[cube]

@@ -97,6 +97,13 @@ pub fn sign_extended(a: &Wide, #[comptime] len: usize) -> Wide {
     slice(&joined(a, &filled(sign_fill(top(a)), len)), 0usize, len)
 }
 
+/// `a × 2^shift` in `len` words, for a number in two's complement.
+#[cube]
+pub fn signed_at(a: &Wide, #[comptime] shift: usize, #[comptime] len: usize) -> Wide {
+    let extended = sign_extended(a, comptime!(len - shift / 32));
+    joined(&zero(comptime!(shift / 32)), &shift_in(&extended, comptime!(shift as u32 % 32), 0u32))
+}
+
 /// Writes `words` into a variable, from word `start` on.
 #[cube]
 pub fn assign_at(variable: &mut Wide, #[comptime] start: usize, words: &Wide) {

@@ -6,6 +6,7 @@
 pub mod band;
 pub mod ladder;
 pub mod leading;
+mod limbs;
 pub mod spread;
 pub mod tally;
 mod terms;
