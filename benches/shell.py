@@ -458,7 +458,12 @@ def comparison() -> None:
         np.save("expected.npy", expected)
         job, distances = "gpu open actual.npy | gpu compare expected.npy", np.abs(actual.astype(float) - expected)
         found = nu(f"{job} | [$in.mismatches $in.max_abs $in.max_rel $in.worst.0]")
-        assert found == [np.count_nonzero(distances), distances.max(), (distances / abs(expected)).max(), distances.argmax()]
+        assert found == [
+            np.count_nonzero(distances),
+            distances.max(),
+            (distances / abs(expected)).max(),
+            distances.argmax(),
+        ]
         against(
             f"comparison of two .npy of 128 MiB, {dtype}",
             f"{job} --rtol 1e-5 --check",

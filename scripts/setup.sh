@@ -119,7 +119,7 @@ find_mesa26() {
 # Lets cargo type-check for Windows, where rustup or micromamba can supply its standard library.
 find_windows_std() {
     # Nothing is linked, so the C code of dependencies need not be compiled.
-    export CC_x86_64_pc_windows_msvc=true AR_x86_64_pc_windows_msvc=true
+    export CC_x86_64_pc_windows_msvc=true AR_x86_64_pc_windows_msvc=$PWD/scripts/empty-archiver
     [[ ! -d $(rustc --print target-libdir --target x86_64-pc-windows-msvc) ]] || return 0
     local version sysroot
     version=$(rustc --version | cut -d ' ' -f 2)

@@ -31,12 +31,7 @@ impl MapCells for IsIn {
 
 /// The bits of the element that is equal to a number, if there is one. A float type takes its nearest, as with an operator.
 fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
-    let number = match number {
-        Scalar::Bool(value) => Real::whole(value),
-        Scalar::Int(value) => Real::whole(value),
-        Scalar::Float(value) => Real::from_f64(value),
-        Scalar::Complex(..) | Scalar::Missing => return None,
-    };
+    let number = number.to_real()?;
     let has_equal = if dtype.is_integer() {
         number.is_zero() || number.is_exact_in(dtype)
     } else {

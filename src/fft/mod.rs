@@ -13,7 +13,7 @@ use steps::Steps;
 
 /// The transform over each of the axes, batched over the others: `X[k] = Σ x[j] exp(-2πi jk / n)`.
 ///
-/// 16-bit floats, `float32` and `complex64` give `complex64`. Other types give `complex128`, for which the device
+/// 8- and 16-bit floats, `float32` and `complex64` give `complex64`. Other types give `complex128`, for which the device
 /// needs 64-bit floats.
 pub fn forward(gpu: &Gpu, array: &Array, axes: &[i64]) -> Result<Array> {
     transform(gpu, array, axes, false)

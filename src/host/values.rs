@@ -18,6 +18,18 @@ pub enum Scalar {
     Complex(f64, f64),
 }
 
+impl Scalar {
+    /// Nothing if it is complex or missing.
+    pub fn to_real(self) -> Option<Real> {
+        match self {
+            Self::Bool(value) => Some(Real::whole(value)),
+            Self::Int(value) => Some(Real::whole(value)),
+            Self::Float(value) => Some(Real::from_f64(value)),
+            Self::Complex(..) | Self::Missing => None,
+        }
+    }
+}
+
 impl fmt::Display for Scalar {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

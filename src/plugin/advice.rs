@@ -21,8 +21,20 @@ pub fn for_the_shell(message: &str, command: Option<&Signature>) -> String {
         Remedy::WidenForShell => "use `gpu cast float64`".into(),
         Remedy::Overwrite => "`gpu save --force` replaces it".into(),
         Remedy::ReadFewerColumns => "pick fewer with `gpu select`".into(),
-        // A streamed file shows its faults to whichever command reads it.
-        Remedy::CheckDialect | Remedy::NameDecimalMark | Remedy::RemoveThousands | Remedy::SettleFooter => {
+        // A streamed file shows its faults to whichever command reads it, and `gpu compare` opens a path without flags.
+        Remedy::CheckDialect
+        | Remedy::NameDecimalMark
+        | Remedy::RemoveThousands
+        | Remedy::SettleFooter
+        | Remedy::NameFormat
+        | Remedy::NameElementType
+        | Remedy::PickHeader
+        | Remedy::SettleHeader
+        | Remedy::SkipTitle
+        | Remedy::SeparateByBar
+        | Remedy::SeparateByComma
+        | Remedy::SeparateBySemicolon
+        | Remedy::SeparateByTab => {
             format!("in `gpu open`, {usual}")
         }
         _ => return cause.into(),

@@ -1,6 +1,6 @@
 //! Named arrays, as the shell holds them: the listing of an archive, or a record.
 
-use super::call::Call;
+use super::call::{Call, items};
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::input::Reading;
@@ -30,7 +30,7 @@ fn is_handle(value: &Value) -> bool {
 }
 
 impl Call<'_> {
-    /// Takes the input if it is a listing, and otherwise leaves all of it.
+    /// Takes the input if it is named arrays, and otherwise leaves all of it.
     pub fn piped(&self, input: PipelineData) -> Outcome<Piped> {
         let input = match input {
             PipelineData::ListStream(stream, metadata) => {
@@ -52,11 +52,13 @@ impl Call<'_> {
         })
     }
 
-    /// Nothing unless the value is a listing with at least one row.
+    /// Nothing unless the value is some rows of a listing, or one of them, or a record that holds a handle.
     pub fn listing(&self, value: &Value) -> Outcome<Option<Archive>> {
-        let Some(rows) = value.as_list().ok().filter(|rows| rows.first().and_then(entry).is_some()) else {
-            return Ok(None);
-        };
+        let rows = items(value);
+        if rows.first().and_then(entry).is_none() {
+            let record = value.as_record().ok().filter(|record| record.values().any(is_handle));
+            return record.map(|record| self.named_arrays(record)).transpose();
+        }
         let mut entries = Vec::new();
         for row in rows {
             if let Value::Error { error, .. } = row {
@@ -97,9 +99,4 @@ impl Call<'_> {
         }
         Ok(Archive { gpu, arrays })
     }
-}
-
-/// Whether a record can only be one of named arrays. Otherwise it may be a table, by columns.
-pub fn has_handles(record: &Record) -> bool {
-    record.values().any(is_handle)
 }

@@ -14,7 +14,7 @@ use crate::table::Contents;
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{FromValue, Span, Spanned, Value};
 use std::ops::Deref;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// What commands and the operations on handles both have.
@@ -134,17 +134,14 @@ impl<'a> Call<'a> {
 
     /// The first positional, relative to the shell's directory.
     pub fn path(&self) -> Outcome<PathBuf> {
-        Ok(PathBuf::from(self.engine.get_current_dir()?).join(self.arguments.req::<String>(0)?))
+        path_in(self.engine.get_current_dir()?.as_ref(), &self.arguments.req(0)?)
     }
 
     /// The same for a path or a list of them, and which it is.
     pub fn paths(&self) -> Outcome<(Vec<PathBuf>, bool)> {
-        let (folder, given) = (PathBuf::from(self.engine.get_current_dir()?), self.arguments.req::<Value>(0)?);
-        let path = |value: &Value| match value {
-            Value::String { val, .. } | Value::Glob { val, .. } => Ok(folder.join(val)),
-            other => Err(Failure::at(other.span(), format!("expected a path, not a {}", other.get_type()))),
-        };
-        Ok((items(&given).iter().map(path).collect::<Outcome<_>>()?, given.as_list().is_ok()))
+        let (folder, given) = (self.engine.get_current_dir()?, self.arguments.req::<Value>(0)?);
+        let paths = items(&given).iter().map(|value| path_in(folder.as_ref(), value));
+        Ok((paths.collect::<Outcome<_>>()?, given.as_list().is_ok()))
     }
 
     /// The device that the flag or the environment names.
@@ -189,6 +186,15 @@ impl<'a> Call<'a> {
 /// Those of a list, or else the one value.
 pub fn items(value: &Value) -> &[Value] {
     value.as_list().unwrap_or(std::slice::from_ref(value))
+}
+
+fn path_in(folder: &Path, value: &Value) -> Outcome<PathBuf> {
+    match value {
+        // It would stand for the folder, and is more likely a variable that was not set.
+        Value::String { val, .. } if val.is_empty() => Err(Failure::at(value.span(), "the path is empty")),
+        Value::String { val, .. } | Value::Glob { val, .. } => Ok(folder.join(val)),
+        other => Err(Failure::at(other.span(), format!("expected a path, not a {}", other.get_type()))),
+    }
 }
 
 fn int(value: &Value, what: &str) -> Outcome<i64> {

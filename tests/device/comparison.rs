@@ -1,6 +1,6 @@
 //! Comparisons, against an oracle of big integers and the host's own `float64`.
 
-use crate::arrays::{Twin, cramped, devices, tuned};
+use crate::arrays::{Twin, cramped, devices, finishes, tuned};
 use crate::data::{Cell, KINDS, Kind, Random};
 use crate::exact::{Exact, Format};
 use nu_plugin_gpu::DType::{self, *};
@@ -156,7 +156,9 @@ fn check_every_kind(gpu: &Gpu, dtypes: [DType; 2], has_gaps: bool) {
 #[test]
 fn quick_float32_of_every_kind() {
     for gpu in devices() {
-        check_every_kind(&gpu, [Float32, Float32], false);
+        // The sums of the cosine then take the path of long arrays.
+        let [with_bands, _] = finishes(&gpu);
+        check_every_kind(&with_bands, [Float32, Float32], false);
     }
 }
 

@@ -229,3 +229,27 @@ fn decimals_stay_exact_through_rows_and_columns() {
          => [0.8999999999999999 [0.9 0.0]]",
     );
 }
+
+#[test]
+fn long_decimals_that_share_a_float_still_differ() {
+    let with_cents = |cents: [i128; 3]| {
+        let shell = Shell::new();
+        let price = Decimal128Array::from(cents.to_vec()).with_precision_and_scale(20, 2).unwrap();
+        let mut vectors = builder::ListBuilder::new(builder::Float32Builder::new());
+        (0..3).for_each(|_| vectors.append_value([Some(1.0)]));
+        write_arrow(&shell, &batch(vec![("price", Arc::new(price)), ("vector", Arc::new(vectors.finish()))]));
+        shell
+    };
+    let (shell, other) = (with_cents([1234567890123456701, 10, 50]), with_cents([1234567890123456702, 10, 50]));
+    std::fs::copy(other.path("t.ipc"), shell.path("other.arrow")).unwrap();
+    shell.check(
+        "gpu open t.ipc | gpu compare other.arrow | first | select mismatches actual expected
+         => {mismatches: 1, actual: '12345678901234567.01', expected: '12345678901234567.02'}
+         gpu open t.ipc | gpu compare other.arrow --atol 0.1 | get ok
+         => [true false true]
+         gpu open t.ipc | gpu compare t.ipc | get 1.problem | str contains 'cannot be compared'
+         => true
+         gpu open t.ipc | gpu select price | gpu take [1 2] | gpu compare {price: [0.1 0.5]} --check
+         => null",
+    );
+}

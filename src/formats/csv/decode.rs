@@ -3,6 +3,7 @@
 use super::marks::{Need, Rule, ends_like_thousands, proves_commas};
 use super::records::{Field, Records, Unclosed, filled_width, is_blank_line};
 use crate::remedy::Remedy;
+use crate::shape::DType;
 use crate::table::Purpose;
 use crate::table::cells::{Chunk, EXACT_INTS, Meaning, Spelling, exact_float, has_leading_zero};
 use arrow_array::builder::StringViewBuilder;
@@ -203,7 +204,7 @@ impl Column<'_> {
         };
         let (words, nulls) = (Buffer::from_vec(words), nulls.finish());
         let mut chunk = match are_floats {
-            true => Chunk::new(Float64Array::new(words.into(), nulls), Meaning::Floats),
+            true => Chunk::new(Float64Array::new(words.into(), nulls), Meaning::Floats(DType::Float64)),
             false => Chunk::new(Int64Array::new(words.into(), nulls), Meaning::Ints(None)),
         };
         if purpose == Purpose::Both && !are_plain {

@@ -65,7 +65,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu fft",
         help: "The discrete Fourier transform, of any length, as a complex gpu_array.\n\
-               It uses the device's own floats, so its last bits may differ between devices. 16-bit floats, float32 and \
+               It uses the device's own floats, so its last bits may differ between devices. 8- and 16-bit floats, float32 and \
                complex64 give complex64. Other types give complex128, for which the device needs float64.",
         flags: |signature| {
             let signature = device_flag(signature).switch(

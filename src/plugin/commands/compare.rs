@@ -5,7 +5,7 @@ use crate::comparison::{Comparison, Tolerance, paired};
 use crate::error::{Error, Result};
 use crate::formats::{self, OpenOptions, Opened};
 use crate::gpu::{Array, Gpu};
-use crate::plugin::archive::{Archive, Piped, has_handles};
+use crate::plugin::archive::{Archive, Piped};
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, device_flag};
 use crate::plugin::failure::{Failure, Outcome};
@@ -21,15 +21,10 @@ pub const COMMAND: Command = Command {
            |actual - expected| <= atol + rtol * |expected|, or they are at most --ulps apart. Nothing broadcasts, and both \
            sides may be larger than memory. Arrays give a record. Tables and archives give a row for each name.",
     flags: |signature| {
-        // A bare word is a path, so whatever else one could be comes first.
-        let shapes = [SyntaxShape::Number, SyntaxShape::Boolean, SyntaxShape::Range, SyntaxShape::Filepath];
-        let expected = SyntaxShape::OneOf(
-            [SyntaxShape::List(SyntaxShape::Any.into())].into_iter().chain(shapes).chain([SyntaxShape::Any]).collect(),
-        );
         device_flag(signature)
             .required(
                 "expected",
-                expected,
+                value_or_path(),
                 "A gpu_array, a plain value, an archive's listing, or a path as for `gpu open`",
             )
             .named("atol", SyntaxShape::Number, "The absolute tolerance; 0 by default", None)
@@ -61,6 +56,12 @@ pub const COMMAND: Command = Command {
     ],
     run,
 };
+
+/// A bare word is a path, so whatever else one could be comes first.
+fn value_or_path() -> SyntaxShape {
+    use SyntaxShape::*;
+    OneOf(vec![List(Any.into()), Number, Boolean, Filesize, Duration, Range, Filepath, Any])
+}
 
 enum Side {
     One(Contents),
@@ -109,16 +110,15 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
 /// The actual and the expected side, and the device of whichever is on one.
 fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [Side; 2])> {
     let piped = call.piped(input)?;
-    let (piped_value, own_gpu) = match &piped {
-        Piped::Archive(archive) => (None, Some(archive.gpu.clone())),
-        Piped::Other(PipelineData::Value(value, _)) => (Some(value), device_of(call, value)?),
-        Piped::Other(_) => (None, None),
+    let own_gpu = match &piped {
+        Piped::Archive(archive) => Some(archive.gpu.clone()),
+        Piped::Other(PipelineData::Value(value, _)) => device_of(call, value)?,
+        Piped::Other(_) => None,
     };
     let gpu = call.gpu(own_gpu.map_or_else(|| device_of(call, expected), |gpu| Ok(Some(gpu)))?)?;
-    let is_archive = matches!(piped, Piped::Archive(_)) || piped_value.is_some_and(is_record_of_handles);
     let expected = match expected {
         Value::String { .. } | Value::Glob { .. } => opened(call, &gpu)?,
-        value => side(call, &gpu, value, is_archive)?,
+        value => side(call, &gpu, value, matches!(piped, Piped::Archive(_)))?,
     };
     let actual = match piped {
         Piped::Archive(Archive { arrays, .. }) => Side::Named(arrays),
@@ -128,15 +128,10 @@ fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [S
     Ok((gpu, alike([actual, expected])))
 }
 
-fn is_record_of_handles(value: &Value) -> bool {
-    value.as_record().is_ok_and(has_handles)
-}
-
 /// That of its first handle, if it has any.
 fn device_of(call: &Call, value: &Value) -> Outcome<Option<Gpu>> {
     match value {
         Value::Custom { val, .. } => Ok(Some(call.contents(Handle::of(val.as_ref(), value.span())?, value.span())?.0)),
-        Value::Record { val, .. } if has_handles(val) => Ok(Some(call.named_arrays(val)?.gpu)),
         _ => Ok(call.listing(value)?.map(|archive| archive.gpu)),
     }
 }
@@ -144,8 +139,8 @@ fn device_of(call: &Call, value: &Value) -> Outcome<Option<Gpu>> {
 /// A record is a table by columns, unless it holds handles or the other side `is_archive`.
 fn side(call: &Call, gpu: &Gpu, value: &Value, is_archive: bool) -> Outcome<Side> {
     Ok(match value {
-        Value::Record { val, .. } if is_archive || has_handles(val) => Side::Named(call.named_arrays(val)?.arrays),
         _ if let Some(archive) = call.listing(value)? => Side::Named(archive.arrays),
+        Value::Record { val, .. } if is_archive => Side::Named(call.named_arrays(val)?.arrays),
         _ => Side::One(call.contents_of(gpu, value, Reading::ANYTHING)?),
     })
 }

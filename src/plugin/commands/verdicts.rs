@@ -9,6 +9,7 @@ use crate::plugin::call::Call;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::output::{column_values, scalar, shape_value};
 use crate::shape::Unit;
+use crate::table::cells::Cell;
 use crate::table::{Column, Compared};
 use nu_protocol::{Record, Span, Value, record};
 
@@ -33,6 +34,12 @@ fn cell(gpu: &Gpu, column: &Column, span: Span) -> Result<Value> {
         && int > i64::MAX.into()
     {
         return Ok(Value::string(int.to_string(), span));
+    }
+    // A float would not tell two long decimals apart.
+    if let Some(decimal @ Cell::Decimal(..)) = column.cells.as_ref().map(|cells| cells.get(0))
+        && decimal.to_string().trim_matches(['0', '.', '-']).len() > f64::DIGITS as usize
+    {
+        return Ok(Value::string(decimal.to_string(), span));
     }
     Ok(column_values(&downloads, column, false, span)?.remove(0))
 }

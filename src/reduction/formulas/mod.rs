@@ -74,7 +74,7 @@ macro_rules! reductions {
 }
 
 reductions! {
-    /// `Σx`. Floats keep their type, 16-bit floats give `float32`, and bools and ints give `int64` (`uint64` stays).
+    /// `Σx`. Floats keep their type, 8- and 16-bit floats give `float32`, and bools and ints give `int64` (`uint64` stays).
     /// Only the total can overflow: to infinity for floats, and with an error for ints.
     Sum => sum::Sum::OF_VALUES,
     /// `Σx / n`, typed as the sum, except that ints give `float64`.

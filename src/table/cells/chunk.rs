@@ -21,8 +21,8 @@ pub enum Meaning {
     Ints(Option<Unit>),
     /// `UInt64`
     Unsigned,
-    /// `Float64`
-    Floats,
+    /// `Float64`, whose values came in this type.
+    Floats(DType),
     /// `Decimal64`, `Decimal128` or `Decimal256`, with this scale.
     Decimals(u32),
     /// Text that a schema has declared. The array of any text is of strings, or a dictionary of them with `Int32` keys.
@@ -70,7 +70,7 @@ impl Chunk {
     pub fn of_mixed(cells: Mixed) -> Self {
         let meaning = match cells.only_tag() {
             Some(Tag::Null) => return Self::missing(cells.len()),
-            Some(Tag::Float) => Meaning::Floats,
+            Some(Tag::Float) => Meaning::Floats(DType::Float64),
             Some(Tag::Int) => Meaning::Ints(None),
             Some(Tag::Filesize) => Meaning::Ints(Some(Unit::Filesize)),
             Some(Tag::Duration) => Meaning::Ints(Some(Unit::Duration)),
@@ -83,7 +83,7 @@ impl Chunk {
         };
         let (words, nulls) = cells.into_words();
         match meaning {
-            Meaning::Floats => Self::new(Float64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
+            Meaning::Floats(_) => Self::new(Float64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
             _ => Self::new(Int64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
         }
     }
@@ -100,7 +100,7 @@ impl Chunk {
         };
         Some(match values.dtype {
             DType::Int64 => Self::new(Int64Array::new(words().into(), nulls), Meaning::Ints(unit)),
-            DType::Float64 => Self::new(Float64Array::new(words().into(), nulls), Meaning::Floats),
+            DType::Float64 => Self::new(Float64Array::new(words().into(), nulls), Meaning::Floats(DType::Float64)),
             _ => Self::of_mixed(values.iter().map(cell).collect::<Option<_>>()?),
         })
     }
@@ -130,7 +130,7 @@ impl Chunk {
             Meaning::Bools => Cell::Bool(array.as_boolean().value(row)),
             Meaning::Ints(unit) => Cell::of_int(array.as_primitive::<Int64Type>().value(row), *unit),
             Meaning::Unsigned => Cell::of_unsigned(array.as_primitive::<UInt64Type>().value(row)),
-            Meaning::Floats => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
+            Meaning::Floats(_) => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
             Meaning::Decimals(scale) => {
                 let digits = match array.data_type() {
                     DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().value(row).into(),

@@ -92,7 +92,7 @@ fn whole_array(chunk: &Chunk, form: Form) -> Option<Elements> {
     let digits = || Some(array.as_primitive_opt::<Decimal128Type>()?.values().iter().copied());
     let narrow_digits = array.as_primitive_opt::<Decimal64Type>().map(|narrow| narrow.values());
     let bytes = match (&chunk.meaning, form) {
-        (Meaning::Floats, Form::Numbers(Float64, _)) => array.as_primitive::<Float64Type>().values().inner().clone(),
+        (Meaning::Floats(_), Form::Numbers(Float64, _)) => array.as_primitive::<Float64Type>().values().inner().clone(),
         (Meaning::Unsigned, Form::Numbers(Int64 | Uint64, _)) => {
             array.as_primitive::<UInt64Type>().values().inner().clone()
         }

@@ -4,7 +4,7 @@ use super::cell::{Cell, Foreign};
 use super::chunk::{Chunk, Meaning};
 use super::mixed::Mixed;
 use super::period;
-use crate::shape::{SECONDS_IN_A_DAY, Tick, Unit};
+use crate::shape::{DType, SECONDS_IN_A_DAY, Tick, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::*;
@@ -150,9 +150,9 @@ impl Chunk {
             DataType::UInt16 => ints(widened::<UInt16Type, _>(array)),
             DataType::UInt32 => ints(widened::<UInt32Type, _>(array)),
             DataType::UInt64 => as_is(Meaning::Unsigned),
-            DataType::Float16 => Self::new(widened::<Float16Type, Float64Type>(array), Meaning::Floats),
-            DataType::Float32 => Self::new(widened::<Float32Type, Float64Type>(array), Meaning::Floats),
-            DataType::Float64 => as_is(Meaning::Floats),
+            DataType::Float16 => Self::new(widened::<Float16Type, Float64Type>(array), Meaning::Floats(DType::Float16)),
+            DataType::Float32 => Self::new(widened::<Float32Type, Float64Type>(array), Meaning::Floats(DType::Float32)),
+            DataType::Float64 => as_is(Meaning::Floats(DType::Float64)),
             &DataType::Decimal32(_, scale @ 0..) => {
                 Self::new(widened::<Decimal32Type, Decimal64Type>(array), Meaning::Decimals(scale as u32))
             }

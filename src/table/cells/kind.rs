@@ -22,6 +22,8 @@ pub struct Kind {
     /// Whether its numbers were text that they cannot stand in for when the table is saved.
     pub saved_as_text: bool,
     pub is_binary: bool,
+    /// The type that its `float64` were widened from, if they all were. A comparison counts the ulps of that.
+    pub narrow_floats: Option<DType>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -92,6 +94,7 @@ impl Kind {
             shown: Shown::Numbers,
             saved_as_text: false,
             is_binary: false,
+            narrow_floats: None,
         }
     }
 

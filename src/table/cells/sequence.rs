@@ -74,10 +74,9 @@ impl Cells {
         let is_alike = |chunk: &Chunk| {
             let has_its_meaning = match (&chunk.meaning, &first.meaning) {
                 (Meaning::Ints(unit), Meaning::Ints(first_unit)) => unit == first_unit,
+                (Meaning::Floats(dtype), Meaning::Floats(first_dtype)) => dtype == first_dtype,
                 (Meaning::Decimals(scale), Meaning::Decimals(first_scale)) => scale == first_scale,
-                (Meaning::Floats, Meaning::Floats)
-                | (Meaning::Text, Meaning::Text)
-                | (Meaning::Lists(_), Meaning::Lists(_)) => true,
+                (Meaning::Text, Meaning::Text) | (Meaning::Lists(_), Meaning::Lists(_)) => true,
                 _ => false,
             };
             has_its_meaning && chunk.spellings.is_none() && chunk.array.data_type() == first.array.data_type()

@@ -72,6 +72,8 @@ pub struct Survey {
     /// The largest magnitude of a decimal or an int, times `10^scale`.
     largest: BigUint,
     scale: u32,
+    /// The bytes of the widest float that has come. Any other cell counts as a `float64`.
+    float_bytes: usize,
 }
 
 fn problem(cause: Cause, row: usize, cell: Cell) -> Problem {
@@ -97,12 +99,17 @@ fn bounds_of_digits(array: &dyn Array) -> Option<(i128, i128)> {
 
 impl Survey {
     pub fn of(chunk: &Chunk) -> Self {
-        let mut survey = Self { rows: chunk.len(), ..Self::default() };
+        let float_bytes = match chunk.meaning {
+            Meaning::Missing => 0,
+            Meaning::Floats(dtype) => dtype.bytes(),
+            _ => DType::Float64.bytes(),
+        };
+        let mut survey = Self { rows: chunk.len(), float_bytes, ..Self::default() };
         let array = &*chunk.array;
         match chunk.meaning {
             Meaning::Missing => {}
             Meaning::Bools => survey.note_typed(chunk, Seen::BOOL, None),
-            Meaning::Floats => survey.note_typed(chunk, Seen::FLOAT, None),
+            Meaning::Floats(_) => survey.note_typed(chunk, Seen::FLOAT, None),
             Meaning::Ints(Some(Unit::Date(tick))) => survey.note_dates(chunk, tick),
             Meaning::Ints(unit) => {
                 survey.note_typed(chunk, Seen::INT, unit);
@@ -261,6 +268,7 @@ impl Survey {
         if self.is_blank() {
             *self = Self { rows: rows_above, ..Self::default() };
         }
+        self.float_bytes = self.float_bytes.max(later.float_bytes);
         let moved = |problem: &Problem| Problem { row: rows_above + problem.row, ..problem.clone() };
         match (&self.unit, &later.unit) {
             (None, Some((unit, first))) => self.unit = Some((*unit, moved(first))),
@@ -315,6 +323,7 @@ impl Survey {
             shown,
             saved_as_text: false,
             is_binary: seen(Seen::BINARY),
+            narrow_floats: [DType::Float16, DType::Float32].into_iter().find(|dtype| dtype.bytes() == self.float_bytes),
         };
         let plain = |dtype, unit| Ok(NumberType { dtype, unit, decimals: None });
         if self.numbers == 0 && seen(Seen::DATE) && self.dates == self.others {

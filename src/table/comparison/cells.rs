@@ -2,12 +2,26 @@
 
 use crate::shape::DType;
 use crate::table::cells::{Cell, Kind, exact_float, nearest_float};
+use crate::table::expression::dates;
 use crate::table::identity::Identity;
 use arrow_buffer::i256;
 
-/// A cell as a download gives it, except that a decimal stays exact.
-pub fn shown<'a>(cell: Cell<'a>, kind: &Kind) -> Cell<'a> {
-    if let Cell::Decimal(..) = cell { cell } else { kind.show(cell) }
+/// Whether two cells agree, each with the kind of its column. Text agrees with whatever it is the way to write, because a
+/// CSV has no other, and a column that has any text is saved as text.
+pub fn agree(sides: [(Cell, &Kind); 2]) -> bool {
+    // As a download gives them, except that a decimal stays exact.
+    let shown = sides.map(|(cell, kind)| if let Cell::Decimal(..) = cell { cell } else { kind.show(cell) });
+    let is_written = |text: &str, side: usize| match shown[1 - side] {
+        Cell::Null => matches!((sides[side].0, sides[side].0.resolved()), (Cell::Spelled(..), Cell::Null)),
+        Cell::Date(date) => dates::parse(text) == Some(date),
+        _ => sides[1 - side].0.text().is_some_and(|written| written == text),
+    };
+    match shown {
+        [Cell::Text(a), Cell::Text(b)] => a == b,
+        [Cell::Text(text), _] => is_written(text, 0),
+        [_, Cell::Text(text)] => is_written(text, 1),
+        [a, b] => are_equal(a, b),
+    }
 }
 
 /// A cell of a column of numbers, as the device has it.
@@ -32,7 +46,6 @@ fn as_float(cell: Cell) -> Option<f64> {
 /// Numbers are equal whatever their types, and so are two NaN and two missing cells.
 pub fn are_equal(a: Cell, b: Cell) -> bool {
     match (a, b) {
-        (Cell::Text(a), Cell::Text(b)) => a == b,
         (Cell::Float(float), other) | (other, Cell::Float(float)) if let Some(number) = as_float(other) => {
             float == number
         }

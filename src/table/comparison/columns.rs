@@ -1,13 +1,14 @@
 //! Compares two columns a portion at a time: numbers on the device, and other cells on the host.
 
 use super::Compared;
-use super::cells::{are_equal, as_number, shown};
+use super::cells::{agree, are_equal, as_number};
 use crate::comparison::{Comparer, Comparison, Tolerance};
+use crate::elementwise;
 use crate::error::Result;
-use crate::gpu::Gpu;
+use crate::gpu::{Array, Gpu};
 use crate::remedy::Remedy;
-use crate::shape::Unit;
-use crate::table::cells::{Cell, Foreign, Picked, Shown};
+use crate::shape::{DType, Unit};
+use crate::table::cells::{Cell, Picked};
 use crate::table::column::Column;
 use crate::table::frame::Frame;
 use crate::table::quantity::{Quantity, mixed_units};
@@ -21,19 +22,26 @@ pub struct Columns {
     problem: Option<String>,
 }
 
-/// Its numbers, unless it is text or dates.
+/// Its numbers, unless it is text or dates. Numbers that are saved as text, such as `007`, are text here too.
 fn numbers(column: &Column) -> Option<&Quantity> {
-    column.numbers.as_ref().filter(|_| !column.kind.is_label)
+    let is_number = |numbers: &&Quantity| !column.kind.is_label || numbers.array.dtype() == DType::Bool;
+    column.numbers.as_ref().filter(is_number).filter(|_| !column.kind.saved_as_text)
 }
 
-/// Whether equal numbers may stand for cells that differ, as they do for `007` and `7`, or for two long decimals.
-fn has_lookalikes(column: &Column) -> bool {
-    column.kind.shown == Shown::NumbersOrText || column.kind.numbers.as_ref().is_ok_and(|own| own.decimals.is_some())
+/// In the type that they had in their file.
+fn as_they_came(gpu: &Gpu, column: &Column, numbers: &Quantity) -> Result<Array> {
+    column.kind.narrow_floats.map_or(Ok(numbers.array.clone()), |dtype| elementwise::cast(gpu, &numbers.array, dtype))
 }
 
-/// What a cell is, if its value is not at hand.
-fn unread(cell: Cell<'_>) -> Option<&str> {
-    if let Cell::Foreign(Foreign { value: None, shown, .. }) = cell { Some(shown) } else { None }
+/// Two long decimals may differ, and have the same nearest `float64`.
+fn has_decimals(column: &Column) -> bool {
+    column.kind.numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_some())
+}
+
+/// What a cell is, if it is a list or the like, and either its value is not at hand or a tolerance would be ignored.
+fn beyond_equality(cell: Cell<'_>, is_exact: bool) -> Option<&str> {
+    let Cell::Foreign(foreign) = cell else { return None };
+    (foreign.value.is_none() || !is_exact).then_some(&foreign.shown)
 }
 
 impl Columns {
@@ -50,8 +58,9 @@ impl Columns {
         }
         if let [Some(actual), Some(expected)] = sides.map(numbers) {
             self.unit = actual.unit;
-            self.comparer.push(gpu, [&actual.array, &expected.array], first_row)?;
-            if self.is_exact && sides.into_iter().any(has_lookalikes) {
+            let arrays = [as_they_came(gpu, sides[0], actual)?, as_they_came(gpu, sides[1], expected)?];
+            self.comparer.push(gpu, arrays.each_ref(), first_row)?;
+            if self.is_exact && sides.into_iter().any(has_decimals) {
                 let [left, right] = [actual, expected].map(|side| side.array.dtype());
                 self.push_cells(gpu, sides, first_row, |a, b| are_equal(as_number(a, left), as_number(b, right)))?;
             }
@@ -94,11 +103,13 @@ impl Columns {
     ) -> Result<()> {
         let (left, right) = (actual.cells_as_keys(gpu)?, expected.cells_as_keys(gpu)?);
         for ((a, b), row) in left.iter().zip(right.iter()).zip(first_row..) {
-            if let Some(unread) = unread(a).or(unread(b)) {
-                self.problem = Some(Remedy::CompareAsArrays.after(format!("{unread} cannot be compared")));
+            let agrees = agree([(a, &actual.kind), (b, &expected.kind)]);
+            // Lists that are at hand and equal are within any tolerance.
+            if let Some(what) = [a, b].into_iter().find_map(|cell| beyond_equality(cell, self.is_exact || agrees)) {
+                self.problem = Some(Remedy::CompareAsArrays.after(format!("{what} cannot be compared as numbers")));
                 break;
             }
-            if !are_equal(shown(a, &actual.kind), shown(b, &expected.kind)) && is_open(a, b) {
+            if !agrees && is_open(a, b) {
                 self.comparer.push_mismatch(row);
             }
         }

@@ -3,7 +3,7 @@
 #![allow(missing_docs, reason = "only the feature `internals` makes any of it public")]
 
 mod binary;
-mod dates;
+pub(super) mod dates;
 mod function;
 mod numbers;
 mod operation;

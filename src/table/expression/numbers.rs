@@ -4,6 +4,7 @@ use super::operation::Binary;
 use super::term::Term;
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
+use crate::exact::Real;
 use crate::gpu::{self, Array, Gpu};
 use crate::host::Scalar;
 use crate::remedy::Remedy;
@@ -31,6 +32,15 @@ fn result_unit(left: &Quantity, operation: Binary, right: &Quantity) -> Result<O
     }
 }
 
+/// Whether any of some plain numbers is too large for a float type that has no infinity.
+fn lies_beyond(gpu: &Gpu, plain: &Array, dtype: DType) -> Result<bool> {
+    if dtype.float_format().is_none_or(|format| format.has_infinity) {
+        return Ok(false);
+    }
+    let is_lost = |number: Real| number != Real::Nan && number.rounded_to(dtype) == Some(Real::Nan);
+    Ok(gpu::download_values(gpu, plain)?.iter().filter_map(Scalar::to_real).any(is_lost))
+}
+
 /// A plain number in the type that it has beside an array.
 fn adapted(gpu: &Gpu, plain: &Array, operation: Binary, beside: DType) -> Result<Array> {
     let own = plain.dtype();
@@ -43,6 +53,8 @@ fn adapted(gpu: &Gpu, plain: &Array, operation: Binary, beside: DType) -> Result
         {
             Some(Scalar::Int(int)) if wanted == DType::Float64 => Ok(Array::scalar(gpu, int as f64)),
             _ if wanted == own => Ok(plain.clone().declared()),
+            // It would become NaN, which is neither above nor below the array's values.
+            _ if lies_beyond(gpu, plain, wanted)? => elementwise::cast(gpu, plain, DType::Float32),
             _ => elementwise::cast(gpu, plain, wanted),
         };
     }
