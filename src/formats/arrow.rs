@@ -19,7 +19,7 @@ use std::sync::Arc;
 const FILE_MAGIC: &[u8] = b"ARROW1";
 const FEATHER_1_MAGIC: &[u8] = b"FEA1";
 /// What comes before the length of a message, since version 0.15.
-const CONTINUATION: [u8; 4] = [0xff; 4];
+pub const CONTINUATION: [u8; 4] = [0xff; 4];
 
 pub struct Arrow {
     file: OpenFile,

@@ -147,7 +147,7 @@ impl Pairs {
             slice.lowest_bit as i32 + least * slice.term.degree() as i32
         };
         let mut job = Job::new(gpu, product.work())?;
-        product.for_each_block(&mut job, |job, Subproduct { parts, rows, columns, totals }| {
+        product.for_each_subproduct(&mut job, |job, Subproduct { parts, rows, columns, totals }| {
             let bytes = job.read(vec![totals.buffer])?.remove(0);
             let mut cells = bytes.chunks_exact(4 * totals.words);
             for (&group, row) in part.groups[parts].iter().flat_map(|group| rows.clone().map(move |row| (group, row))) {

@@ -3,8 +3,8 @@
 use super::sheets::Sheets;
 use crate::error::Result;
 use crate::gpu::{Array, Job};
-use crate::kernels::digits::multiply::{Extent, Multiplying, Totals};
-use crate::kernels::digits::split::{Digits, Source, Splitting, Term};
+use crate::kernels::digits::multiply::{Leg, Multiplying, Totals};
+use crate::kernels::digits::split::{Digits, SliceOrigin, Splitting, Term};
 use crate::plan::tuning::{FEWEST_PRODUCT_THREADS, MAX_WORKGROUPS, PANEL_LANES, PRODUCTS_FOR_AN_ELEMENT};
 use crate::plan::{Radix, runs_of};
 use crate::shape::Span;
@@ -64,8 +64,11 @@ impl Factor<'_> {
             sheets.for_each(&mut splitting, rows, sheets.cutting(gpu, 1), |job, sheet| {
                 let lanes = &sheet.rectangle.lanes;
                 for of_term in of_matrix.chunk_by(|&a, &b| own[a].term == own[b].term) {
-                    let source =
-                        |&to: &usize| Source { from: own[to].row - lanes.start, to, lowest_bit: own[to].lowest_bit };
+                    let source = |&to: &usize| SliceOrigin {
+                        from: own[to].row - lanes.start,
+                        to,
+                        lowest_bit: own[to].lowest_bit,
+                    };
                     let sources =
                         Vec::from_iter(of_term.iter().filter(|&&to| lanes.contains(&own[to].row)).map(source));
                     let (term, skips_nan) = (own[of_term[0]].term, self.skips_nan);
@@ -101,14 +104,14 @@ impl Product<'_> {
         rows.saturating_mul(columns).saturating_mul(self.bounds[self.bounds.len() - 1])
     }
 
-    pub fn for_each_block(
+    pub fn for_each_subproduct(
         &self,
         job: &mut Job,
         mut take: impl FnMut(&mut Job, Subproduct) -> Result<()>,
     ) -> Result<()> {
         let (gpu, factors) = (job.gpu, self.factors());
         let words = Radix::new(gpu.tuning().wide).total_words(factors.map(|factor| factor.digits));
-        // The result of a block, at 8 bytes for each cell, must also fit a portion.
+        // The result of a subproduct, at 8 bytes for each cell, must also fit a portion.
         let most_cells = (gpu.tuning().scratch_bytes / (4 * words)).min(gpu.tuning().portion_bytes / 8);
         let side = 1 << most_cells.isqrt().max(1).ilog2();
         for rows in runs_of(0..factors[0].slices.len(), side) {
@@ -118,9 +121,9 @@ impl Product<'_> {
                 for parts in runs_of(0..self.bounds.len() - 1, most_cells.div_ceil(cells)) {
                     let buffer = gpu.scratch_zeroed(4 * words * cells * parts.len())?;
                     let totals = Totals { buffer, rows: rows.len(), columns: columns.len(), words };
-                    let block = Subproduct { parts, rows: rows.clone(), columns: columns.clone(), totals };
-                    self.fill(job, &block)?;
-                    take(job, block)?;
+                    let subproduct = Subproduct { parts, rows: rows.clone(), columns: columns.clone(), totals };
+                    self.fill(job, &subproduct)?;
+                    take(job, subproduct)?;
                 }
             }
         }
@@ -142,14 +145,14 @@ impl Product<'_> {
             let first = bounds.partition_point(|&bound| bound <= positions.start) - 1;
             let met = (first..parts.len()).take_while(|&part| bounds[part] < positions.end);
             let within = |bound: usize| bound.clamp(positions.start, positions.end) - positions.start;
-            let stretches = Vec::from_iter(met.flat_map(|matrix| {
+            let legs = Vec::from_iter(met.flat_map(|matrix| {
                 runs_of(within(bounds[matrix])..within(bounds[matrix + 1]), tuning.most_per_thread)
-                    .map(move |positions| Extent { positions, matrix })
+                    .map(move |positions| Leg { positions, matrix })
             }));
-            for stretches in stretches.chunks(MAX_WORKGROUPS) {
+            for legs in legs.chunks(MAX_WORKGROUPS) {
                 let (digits, how) = (
                     [&of_rows, of_columns.as_ref().unwrap_or(&of_rows)],
-                    Multiplying { radix, stretches, threads, is_symmetric },
+                    Multiplying { radix, legs, threads, is_symmetric },
                 );
                 job.dispatch(|launch| launch.multiply(digits, how, totals))?;
             }

@@ -138,7 +138,7 @@ fn round_digits(gpu: &Gpu, [left, right]: [&Factor; 2], target: &Target) -> Resu
     let (matrix, out) = (&left.matrices[0], target.blank.dtype);
     let product = Product { rows: left, columns: Some(right), bounds: &[0, matrix.shape()[1]] };
     let mut job = Job::new(gpu, product.work())?;
-    product.for_each_block(&mut job, |job, Subproduct { rows, columns, totals, .. }| {
+    product.for_each_subproduct(&mut job, |job, Subproduct { rows, columns, totals, .. }| {
         let slices = left.slices[rows.clone()].iter().chain(&right.slices[columns.clone()]);
         let scales =
             slices.map(|slice| slice.lowest_bit as i32 + sheet_type(matrix.dtype()).least_exponent()).collect();

@@ -12,4 +12,4 @@ pub use dtype::{DType, FloatFormat, Kind};
 pub use layout::{Layout, MAX_ELEMENTS, MAX_RANK, Span, broadcast_shapes, element_count, infer_shape};
 pub use rectangle::Rectangle;
 pub use runs::Runs;
-pub use unit::{SECONDS_IN_A_DAY, Tick, Unit};
+pub use unit::{SECONDS_IN_A_DAY, Tick, Unit, mixed_units};

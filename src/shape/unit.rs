@@ -50,3 +50,7 @@ impl Unit {
         }
     }
 }
+
+pub fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> String {
+    format!("cannot mix a {} with a {}", Unit::describe(a), Unit::describe(b))
+}

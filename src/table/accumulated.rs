@@ -4,7 +4,7 @@ use super::answer::Answer;
 use super::groups::Numbering;
 use super::inputs::{Input, Place, Sharing};
 use super::question::{Direction, Question};
-use super::scan::{Portion, Sink};
+use super::reader::{Portion, Sink};
 use super::sinks::Portions;
 use crate::error::Result;
 use crate::gpu::Gpu;

@@ -5,7 +5,7 @@ use super::answer::Answer;
 use super::frame::Frame;
 use super::inputs::{Place, Sharing};
 use super::question::{Direction, Question};
-use super::scan::{Portion, Sink};
+use super::reader::{Portion, Sink};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{Room, Values};

@@ -1,6 +1,6 @@
 //! What a file of any format gives: a schema, and batches of the columns that are wanted.
 
-use super::cells::{Chunk, EXTENSION_KEY};
+use super::cells::{Chunk, EXTENSION_KEY, PERIOD_EXTENSION};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::host::Parts;
@@ -105,7 +105,7 @@ impl Field {
     pub fn all_of(schema: &Schema) -> Vec<Self> {
         let index = pandas_index(schema);
         let field = |field: &arrow_schema::FieldRef| {
-            let is_period = field.metadata().get(EXTENSION_KEY).is_some_and(|name| name == "pandas.period");
+            let is_period = field.metadata().get(EXTENSION_KEY).is_some_and(|name| name == PERIOD_EXTENSION);
             Self {
                 name: field.name().clone(),
                 is_index: index.iter().any(|name| name == field.name()),

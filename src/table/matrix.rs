@@ -3,13 +3,13 @@
 use super::cells::{Cells, Form, NumberType, TERM_BITS};
 use super::column::{Block, Column};
 use super::frame::{Frame, as_one_view};
-use super::quantity::{Quantity, mixed_units};
+use super::quantity::Quantity;
 use crate::error::{Error, Result};
 use crate::exact::Decimals;
 use crate::gpu::{self, Array, Blank, Gpu, Job};
 use crate::layout;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Layout, Span, Unit};
+use crate::shape::{DType, Layout, Span, Unit, mixed_units};
 use std::ops::Range;
 use std::sync::Arc;
 

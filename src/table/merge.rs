@@ -4,14 +4,13 @@ use super::answer::{Answer, Outline, Reduced};
 use super::frame::Frame;
 use super::groups::Numbering;
 use super::inputs::Place;
-use super::quantity::mixed_units;
 use super::question::with_unit;
 use super::stored_keys::restore;
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, Part, damaged};
 use crate::gpu::Gpu;
 use crate::reduction::{Groups, State, Statistic};
-use crate::shape::{DType, Tick, Unit};
+use crate::shape::{DType, Tick, Unit, mixed_units};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 

@@ -48,7 +48,3 @@ impl Quantity {
         self.with(self.array.viewed(self.array.layout.with_axis(self.array.shape().len(), 1, 0)))
     }
 }
-
-pub fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> String {
-    format!("cannot mix a {} with a {}", Unit::describe(a), Unit::describe(b))
-}

@@ -10,7 +10,7 @@ use super::groups::check_key_names;
 use super::inputs::{Input, Sharing, naming_overflow};
 use super::lone::{no_names, of_one_column, scope_of_column};
 use super::question::{Direction, Question};
-use super::scan::Sink;
+use super::reader::Sink;
 use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;

@@ -3,7 +3,7 @@
 use super::cells::{Chunk, Kind, Picked};
 use super::frame::Frame;
 use super::groups::Numbering;
-use super::scan::{Portion, Sink, check_room};
+use super::reader::{Portion, Sink, check_room};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::host::Room;

@@ -4,7 +4,7 @@ use super::batches::Field;
 use super::cells::{Cells, Picked, Survey, both};
 use super::column::{Column, Typed};
 use super::frame::{Frame, Origin};
-use super::scan::{Portion, Sink};
+use super::reader::{Portion, Sink};
 use super::steps::{Action, Filter, Plan, Stage};
 use crate::error::Result;
 use crate::gpu::{Gpu, Timing};
@@ -67,7 +67,7 @@ impl Rows<'_> {
     }
 }
 
-/// The sink of a scan, which passes what the steps make on to another.
+/// The sink of a reader, which passes what the steps make on to another.
 pub struct Stepping<'a, S> {
     plan: &'a Plan<'a>,
     places: HashMap<usize, usize>,

@@ -5,7 +5,7 @@ use super::cells::{Kind, Picked};
 use super::column::no_such_column;
 use super::expression::Expression;
 use super::frame::Frame;
-use super::scan::{Scan, Sink, check_room};
+use super::reader::{Reader, Sink, check_room};
 use super::sinks::{Keeping, Noting, Visiting};
 use super::stepping::Stepping;
 use super::steps::{Action, ColumnWise, Filter, Plan, Step};
@@ -20,7 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 #[derive(Clone)]
 pub struct Stream {
     /// Of all the columns of the files.
-    scan: Scan,
+    reader: Reader,
     steps: Vec<Arc<Step>>,
     /// Each with its number, as steps know it.
     columns: Vec<(usize, Field)>,
@@ -32,7 +32,13 @@ pub struct Stream {
 impl Stream {
     pub fn new(source: Arc<dyn Batches>) -> Self {
         let columns: Vec<(usize, Field)> = source.fields().iter().cloned().enumerate().collect();
-        Self { scan: Scan::new(source), steps: Vec::new(), next_number: columns.len(), columns, kinds: Arc::default() }
+        Self {
+            reader: Reader::new(source),
+            steps: Vec::new(),
+            next_number: columns.len(),
+            columns,
+            kinds: Arc::default(),
+        }
     }
 
     pub fn fields(&self) -> impl ExactSizeIterator<Item = &Field> {
@@ -48,7 +54,7 @@ impl Stream {
     pub fn selected(&self, places: impl IntoIterator<Item = usize>) -> Self {
         let columns = places.into_iter().map(|place| self.columns[place].clone()).collect();
         Self {
-            scan: self.scan.clone(),
+            reader: self.reader.clone(),
             steps: self.steps.clone(),
             columns,
             next_number: self.next_number,
@@ -116,15 +122,16 @@ impl Stream {
     }
 
     /// The columns of the files whose types a plan needs.
-    fn scan_of(&self, plan: &Plan) -> Scan {
-        self.scan.selected(plan.read.iter().filter(|wanted| wanted.purpose != Purpose::Key).map(|wanted| wanted.field))
+    fn reader_of(&self, plan: &Plan) -> Reader {
+        self.reader
+            .selected(plan.read.iter().filter(|wanted| wanted.purpose != Purpose::Key).map(|wanted| wanted.field))
     }
 
     fn run<S: Sink>(&self, gpu: &Gpu, purpose: Purpose, keys: &[usize], fresh: impl Fn() -> S) -> Result<S> {
         let plan = self.plan(purpose, keys);
         let stepping = || Stepping::new(&plan, &self.columns, keys, Noting::new(fresh()));
         loop {
-            if let Some(Noting { sink, kinds }) = self.scan_of(&plan).feed(gpu, &plan.read, stepping)?.finish(gpu)? {
+            if let Some(Noting { sink, kinds }) = self.reader_of(&plan).feed(gpu, &plan.read, stepping)?.finish(gpu)? {
                 self.known_kinds().extend(self.numbers().zip(kinds));
                 return Ok(sink);
             }
@@ -140,11 +147,11 @@ impl Stream {
     /// The kinds of its columns, after a pass over any that are not known.
     pub fn kinds(&self, gpu: &Gpu) -> Result<Vec<Kind>> {
         if self.steps.is_empty() {
-            return self.scan.selected(self.numbers()).kinds(gpu);
+            return self.reader.selected(self.numbers()).kinds(gpu);
         }
         if !self.numbers().all(|number| self.known_kinds().contains_key(&number)) {
             // The first rows then show what the steps make of them.
-            self.scan_of(&self.plan(Purpose::Numbers, &[])).kinds(gpu)?;
+            self.reader_of(&self.plan(Purpose::Numbers, &[])).kinds(gpu)?;
             self.kept(gpu, Some(&[]))?;
         }
         let known = self.known_kinds();
@@ -155,7 +162,7 @@ impl Stream {
         let of_filter = |step: &Arc<Step>| {
             if let Action::Filter(filter) = &step.action { Some(filter.learnt().rows) } else { None }
         };
-        self.steps.iter().rev().find_map(of_filter).unwrap_or_else(|| self.scan.rows_if_known())
+        self.steps.iter().rev().find_map(of_filter).unwrap_or_else(|| self.reader.rows_if_known())
     }
 
     /// The number of its rows, after a pass if that is not known.
@@ -188,7 +195,7 @@ impl Stream {
         Ok(frame)
     }
 
-    /// A frame of the files' own columns, which a scan has read in one pass.
+    /// A frame of the files' own columns, which a reader has read in one pass.
     fn labelled(&self, mut frame: Frame) -> Frame {
         frame.columns.iter_mut().zip(self.fields()).for_each(|(column, field)| column.is_index = field.is_index);
         frame
@@ -205,13 +212,13 @@ impl Stream {
 
     /// The same for one without steps, unless that turns out to take more than so many bytes.
     pub fn load_within(&self, gpu: &Gpu, limit: usize) -> Result<Option<Frame>> {
-        Ok(self.scan.selected(self.numbers()).load_within(gpu, limit)?.map(|frame| self.labelled(frame)))
+        Ok(self.reader.selected(self.numbers()).load_within(gpu, limit)?.map(|frame| self.labelled(frame)))
     }
 
     /// Some of its rows in memory. If `is_glance`, the types may be only those that the rows up to the last of them show.
     pub fn load_rows(&self, gpu: &Gpu, rows: Span, is_glance: bool) -> Result<Frame> {
         if self.steps.is_empty() {
-            return Ok(self.labelled(self.scan.selected(self.numbers()).load_rows(gpu, rows, is_glance)?));
+            return Ok(self.labelled(self.reader.selected(self.numbers()).load_rows(gpu, rows, is_glance)?));
         }
         check_room(&mut Room::default(), [rows.len, self.columns.len()], 0)?;
         self.take(gpu, &Vec::from_iter(rows.indices()))
@@ -231,7 +238,7 @@ impl Stream {
 
     /// The first rows of its first column as the files have it, unless a step has made that.
     pub fn glance_at_source(&self, gpu: &Gpu, rows: usize) -> Result<Option<Frame>> {
-        let number = self.numbers().next().filter(|&number| number < self.scan.fields().len());
-        number.map(|number| self.scan.selected([number]).load_rows(gpu, Span::run(0, rows), true)).transpose()
+        let number = self.numbers().next().filter(|&number| number < self.reader.fields().len());
+        number.map(|number| self.reader.selected([number]).load_rows(gpu, Span::run(0, rows), true)).transpose()
     }
 }

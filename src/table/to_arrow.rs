@@ -1,6 +1,6 @@
 //! A table as an Arrow batch that reads back as the same table.
 
-use super::cells::{Cell, Cells, Meaning, NumberType, UNIT_KEY, digits, nulls_of};
+use super::cells::{Cell, Cells, FILESIZE_UNIT, Meaning, NumberType, UNIT_KEY, digits, nulls_of};
 use super::column::Column;
 use super::frame::Frame;
 use crate::elementwise;
@@ -23,7 +23,7 @@ impl Frame {
             let array = array_of(gpu, column).map_err(|error| column.blame(error))?;
             let is_filesize = column.numbers.as_ref().is_some_and(|numbers| numbers.unit == Some(Unit::Filesize));
             let metadata =
-                HashMap::<_, _>::from_iter(is_filesize.then(|| (UNIT_KEY.to_owned(), "filesize".to_owned())));
+                HashMap::<_, _>::from_iter(is_filesize.then(|| (UNIT_KEY.to_owned(), FILESIZE_UNIT.to_owned())));
             fields.push(Field::new(&column.name, array.data_type().clone(), true).with_metadata(metadata));
             arrays.push(array);
         }

@@ -81,8 +81,8 @@ impl<'a> Body<'a> {
         }
         let text = last.as_str(self.file)?;
         let at = |position: usize, problem: &str| error_at(self.file, last.start + position, problem);
-        let mut rows = filled_rows(text, self.separator, usize::MAX)
-            .map_err(|Unclosed(quote)| at(quote, "a quote is never closed"))?;
+        let mut rows =
+            filled_rows(text, self.separator, usize::MAX).map_err(|Unclosed(quote)| at(quote, Unclosed::PROBLEM))?;
         rows.truncate(rows.len().saturating_sub(self.footer.unwrap_or(0)));
         if let Some((_, first)) =
             rows.last().filter(|_| self.footer.is_none() && (self.has_given_rows || rows.len() > 1))

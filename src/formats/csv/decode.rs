@@ -22,7 +22,7 @@ pub struct Fault {
 /// The fields of a block, row after row.
 pub fn split(text: &str, separator: u8, width: usize) -> Result<Vec<Field>, Fault> {
     let (mut records, mut fields) = (Records::new(text, 0, separator), Vec::with_capacity(text.len() / 8));
-    let unclosed = |Unclosed(at)| Fault { at, problem: "a quote is never closed".into() };
+    let unclosed = |Unclosed(at)| Fault { at, problem: Unclosed::PROBLEM.into() };
     loop {
         let (at, first) = (records.position(), fields.len());
         if !records.read(&mut fields).map_err(unclosed)? {

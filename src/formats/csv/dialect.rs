@@ -280,7 +280,7 @@ impl Dialect {
         let head = Head { text: block.as_str(file)?, is_whole, options };
         let reading = head.only_reading(usual_separator).map_err(|refusal| match refusal {
             Refusal::Empty => file.error("the file is empty: it has no header"),
-            Refusal::Unclosed(Unclosed(at)) => error_at(file, block.start + at, "a quote is never closed"),
+            Refusal::Unclosed(Unclosed(at)) => error_at(file, block.start + at, Unclosed::PROBLEM),
             Refusal::Doubt(doubt) => file.error(doubt),
         })?;
         if let Some(doubt) = reading.doubt().filter(|_| options.skip.is_none() && !options.no_header) {

@@ -36,12 +36,12 @@ struct Pass<'a> {
 /// Together they may be an error, whichever comes first.
 #[derive(Default)]
 struct Evidence {
-    has_decimal_comma: bool,
+    has_proof_of_commas: bool,
     /// The first field like `1.500` in each column.
     doubts: Vec<(usize, Fault)>,
 }
 
-fn has_decimal_comma(text: &str, fields: &[records::Field]) -> bool {
+fn has_proof_of_commas(text: &str, fields: &[records::Field]) -> bool {
     text.contains(',')
         && fields.iter().any(|field| field.raw(text).contains(&b',') && proves_commas(&field.clean(text)))
 }
@@ -114,7 +114,7 @@ impl Csv {
             doubts.extend(column.doubt.map(|fault| (field, Fault { at: block.start + fault.at, ..fault })));
         }
         if rule == Rule::Either {
-            self.weigh(Evidence { has_decimal_comma: has_decimal_comma(text, &fields), doubts }, pass)?;
+            self.weigh(Evidence { has_proof_of_commas: has_proof_of_commas(text, &fields), doubts }, pass)?;
         }
         Ok(Batch { rows: fields.len() / width, chunks, first_row: None, progress: block.progress })
     }
@@ -122,12 +122,12 @@ impl Csv {
     /// Adds a block's evidence to that of the pass.
     fn weigh(&self, new: Evidence, pass: &Pass) -> Result<()> {
         let mut evidence = pass.evidence.lock().unwrap_or_else(PoisonError::into_inner);
-        evidence.has_decimal_comma |= new.has_decimal_comma;
+        evidence.has_proof_of_commas |= new.has_proof_of_commas;
         evidence.doubts.extend(new.doubts);
         evidence.doubts.sort_by_key(|(column, fault)| (*column, fault.at));
         evidence.doubts.dedup_by_key(|(column, _)| *column);
         for (column, Fault { at, problem }) in &evidence.doubts {
-            if evidence.has_decimal_comma && self.has_proof(*column, pass)? {
+            if evidence.has_proof_of_commas && self.has_proof(*column, pass)? {
                 return Err(error_at(&self.file, *at, problem));
             }
         }

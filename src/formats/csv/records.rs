@@ -96,6 +96,10 @@ pub fn last_record_end(bytes: &[u8], separator: u8) -> Option<usize> {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Unclosed(pub usize);
 
+impl Unclosed {
+    pub const PROBLEM: &str = "a quote is never closed";
+}
+
 pub struct Records<'a> {
     bytes: &'a [u8],
     separator: u8,

@@ -4,8 +4,9 @@
 //! it would refuse sound files, such as one whose row groups together have more categories than its codes can number.
 
 use super::pages::OneChunk;
+use crate::formats::arrow::CONTINUATION;
 use crate::formats::arrow::field_of;
-use crate::table::cells::{Chunk, EXTENSION_KEY, is_list_of_numbers};
+use crate::table::cells::{Chunk, EXTENSION_KEY, UUID_EXTENSION, is_list_of_numbers};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{IntervalMonthDayNano, TimestampMicrosecondType, TimestampNanosecondType};
 use arrow_array::{ArrayRef, IntervalMonthDayNanoArray};
@@ -51,7 +52,7 @@ pub enum Stored {
 fn added_fields(metadata: &FileMetaData) -> Option<HashMap<String, Option<Field>>> {
     let pair = metadata.key_value_metadata()?.iter().find(|pair| pair.key == parquet::arrow::ARROW_SCHEMA_META_KEY)?;
     let bytes = BASE64_STANDARD.decode(pair.value.as_ref()?).ok()?;
-    let message = bytes.strip_prefix(&[0xff; 4]).and_then(|rest| rest.get(4..)).unwrap_or(&bytes);
+    let message = bytes.strip_prefix(&CONTINUATION).and_then(|rest| rest.get(4..)).unwrap_or(&bytes);
     let fields = arrow_ipc::root_as_message(message).ok()?.header_as_schema()?.fields()?;
     let is_wide_int = |field: &arrow_ipc::Field| field.type_as_int().is_some_and(|int| int.bitWidth() > 64);
     Some(
@@ -130,7 +131,7 @@ impl Column {
             .with_data_type(data_type)
             .with_metadata(added.map(|added| added.metadata().clone()).unwrap_or_default());
         if info.logical_type_ref() == Some(&LogicalType::Uuid) {
-            field.metadata_mut().insert(EXTENSION_KEY.to_owned(), "arrow.uuid".to_owned());
+            field.metadata_mut().insert(EXTENSION_KEY.to_owned(), UUID_EXTENSION.to_owned());
         }
         let bare_bytes = || {
             Type::primitive_type_builder(column.name(), Physical::FIXED_LEN_BYTE_ARRAY)

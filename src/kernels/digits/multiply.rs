@@ -25,14 +25,14 @@ pub struct Totals {
 }
 
 /// Some positions of the digits, and the matrix that their products are added to.
-pub struct Extent {
+pub struct Leg {
     pub positions: Range<usize>,
     pub matrix: usize,
 }
 
 pub struct Multiplying<'a> {
     pub radix: Radix,
-    pub stretches: &'a [Extent],
+    pub legs: &'a [Leg],
     /// The threads of a workgroup.
     pub threads: usize,
     /// Whether the cells below the diagonal may be left out.
@@ -59,8 +59,8 @@ impl Key {
 
 #[derive(CubeLaunch, CubeType)]
 struct Extents {
-    /// The start, the end and the matrix of each [`Extent`].
-    stretches: Box<[u32]>,
+    /// The start, the end and the matrix of each [`Leg`].
+    legs: Box<[u32]>,
     rows: u32,
     columns: u32,
     positions: u32,
@@ -103,9 +103,9 @@ fn add_positions<Sum: Int>(
     let column_words = comptime!(Digits::words(key.counts[1]));
     let mut sums = zeros::<Sum>(comptime!(rows * places));
     for position in start..end {
-        let tile =
+        let vector =
             element_at(CUBE_POS_Y * comptime!(rows as u32), position, extents.positions) / comptime!(rows as u32);
-        let of_rows = memory::read(digits.index(0usize), tile, comptime!(rows * row_words), comptime!(DType::Int32));
+        let of_rows = memory::read(digits.index(0usize), vector, comptime!(rows * row_words), comptime!(DType::Int32));
         let own = element_at(column, position, extents.positions);
         let of_column = memory::read(digits.index(1usize), own, column_words, comptime!(DType::Int32));
         #[unroll]
@@ -146,11 +146,11 @@ fn multiply<Sum: Int>(
     let first_row = CUBE_POS_Y * comptime!(rows as u32);
     let column = CUBE_POS_X * CUBE_DIM_X + UNIT_POS;
     if select(extents.is_symmetric != 0, first_row < (CUBE_POS_X + 1) * CUBE_DIM_X, true) {
-        let extent = wide::load(&extents.stretches, 3 * CUBE_POS_Z as usize, 3usize);
+        let leg = wide::load(&extents.legs, 3 * CUBE_POS_Z as usize, 3usize);
         let mut totals = wide::zero(comptime!(rows * words));
-        let mut start = extent[0];
-        while start < extent[1] {
-            let end = min(start + at_a_time, extent[1]);
+        let mut start = leg[0];
+        while start < leg[1] {
+            let end = min(start + at_a_time, leg[1]);
             add_positions::<Sum>(&mut totals, digits, extents, min(column, extents.columns - 1), start, end, key);
             start = end;
         }
@@ -158,7 +158,7 @@ fn multiply<Sum: Int>(
         for own in 0..rows {
             let row = first_row + comptime!(own as u32);
             if select(row < extents.rows, column < extents.columns, false) {
-                let at = ((extent[2] * extents.rows + row) * extents.columns + column) as usize * words;
+                let at = ((leg[2] * extents.rows + row) * extents.columns + column) as usize * words;
                 let mut carry = 0u32;
                 #[unroll]
                 for word in 0..words {
@@ -173,10 +173,9 @@ fn multiply<Sum: Int>(
 
 impl Launch<'_> {
     pub fn multiply(&self, [rows, columns]: [&Digits; 2], multiplying: Multiplying, totals: &Totals) -> Result<()> {
-        let Multiplying { radix, stretches, threads, is_symmetric } = multiplying;
+        let Multiplying { radix, legs, threads, is_symmetric } = multiplying;
         let key = Key { radix, counts: [rows.count, columns.count], total_words: totals.words };
-        let listed =
-            stretches.iter().flat_map(|Extent { positions, matrix }| [positions.start, positions.end, *matrix]);
+        let listed = legs.iter().flat_map(|Leg { positions, matrix }| [positions.start, positions.end, *matrix]);
         let extents = ExtentsLaunch::new(
             self.table(listed.map(|word| word as u32).collect())?,
             totals.rows as u32,
@@ -185,10 +184,10 @@ impl Launch<'_> {
             is_symmetric.into(),
         );
         let inputs = self.inputs(&[rows, columns].map(|side| Piece { buffer: side.buffer.clone(), start: 0, mask: 0 }));
-        let workgroups = grid(totals.columns.div_ceil(threads), totals.rows.div_ceil(key.rows()), stretches.len());
+        let workgroups = grid(totals.columns.div_ceil(threads), totals.rows.div_ceil(key.rows()), legs.len());
         let launch = if radix.is_wide { multiply::launch_unchecked::<i64> } else { multiply::launch_unchecked::<i32> };
         let (size, stored, status) = (CubeDim::new_1d(threads as u32), bind(&totals.buffer), bind(self.status));
-        // SAFETY: the digits have room for whole panels at every position, and each extent has its matrix.
+        // SAFETY: the digits have room for whole panels at every position, and each leg has its matrix.
         unsafe { launch(self.client, workgroups, size, inputs, extents, stored, status, key) }
         Ok(())
     }

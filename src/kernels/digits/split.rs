@@ -50,7 +50,7 @@ pub fn element_at(lane: u32, position: u32, positions: u32) -> u32 {
 }
 
 /// A lane of digits.
-pub struct Source {
+pub struct SliceOrigin {
     /// The lane of the sheet that it is made from, and its own number.
     pub from: usize,
     pub to: usize,
@@ -70,7 +70,7 @@ struct Key {
 
 #[derive(CubeLaunch, CubeType)]
 struct Places {
-    /// The three fields of each [`Source`].
+    /// The three fields of each [`SliceOrigin`].
     sources: Box<[u32]>,
     start: u32,
     pitch: u32,
@@ -144,7 +144,7 @@ pub struct Splitting<'a> {
     pub term: Term,
     pub skips_nan: bool,
     pub radix: Radix,
-    pub sources: &'a [Source],
+    pub sources: &'a [SliceOrigin],
     /// The elements that a thread takes.
     pub run: usize,
 }

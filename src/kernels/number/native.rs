@@ -4,7 +4,7 @@
 //! decided from their bits. Anything else, such as a subnormal, is refused, and the dispatch is then done again in ints.
 
 use super::element::{self, Encoded, Fields};
-use super::real::{FINITE, INFINITE, NAN};
+use super::real::{self, FINITE, INFINITE, NAN};
 use super::wide::{self, Wide};
 use crate::shape::DType;
 use cubecl::prelude::*;
@@ -76,9 +76,8 @@ pub fn add(a: &Wide, other: &Wide, #[comptime] subtracts: bool, #[comptime] dtyp
 
 #[cube]
 pub fn multiply(a: &Wide, b: &Wide, #[comptime] dtype: DType) -> Encoded {
-    let worst = max(element::classify(a, dtype), element::classify(b, dtype));
     let is_zero = select(element::is_zero(a, dtype), true, element::is_zero(b, dtype));
-    let kind = select(select(is_zero, worst != FINITE, false), NAN, worst);
+    let kind = real::kind_of_product(element::classify(a, dtype), element::classify(b, dtype), is_zero);
     let sign = (wide::top(a) ^ wide::top(b)) & comptime!(Fields::of(dtype).sign);
     settled(
         &by_driver(a, b, true),

@@ -129,12 +129,24 @@ pub fn add(a: &Real, b: &Real) -> Real {
     new(select(cancels, false, large.negative), &total, large.exponent + comptime!(1 - 32 * len as i32), kind, len)
 }
 
+/// Zero times an infinity is NaN.
+#[cube]
+pub fn kind_of_product(a: u32, b: u32, has_zero: bool) -> u32 {
+    let worst = max(a, b);
+    select(select(has_zero, worst != FINITE, false), NAN, worst)
+}
+
+/// That of a sum whose terms have had a NaN, a positive infinity or a negative one.
+#[cube]
+pub fn kind_of_sum(has_nan: bool, rises: bool, falls: bool) -> u32 {
+    select(select(select(rises, falls, false), true, has_nan), NAN, select(rises != falls, INFINITE, FINITE))
+}
+
 #[cube]
 pub fn multiply(a: &Real, b: &Real) -> Real {
     let len = comptime!(a.digits.len());
-    let worst = max(a.kind, b.kind);
     let has_zero = min(wide::top(&a.digits), wide::top(&b.digits)) == 0;
-    let kind = select(select(has_zero, worst != FINITE, false), NAN, worst);
+    let kind = kind_of_product(a.kind, b.kind, has_zero);
     let scale = a.exponent + b.exponent - comptime!(64 * len as i32);
     new(a.negative != b.negative, &wide::multiply(&a.digits, &b.digits), scale, kind, len)
 }

@@ -193,7 +193,7 @@ pub fn read(
         }
         let rises = counts[2] != 0;
         let falls = counts[3] != 0;
-        let kind = select(select(select(rises, falls, false), true, counts[1] != 0), NAN, wide::bit(rises != falls));
+        let kind = real::kind_of_sum(counts[1] != 0, rises, falls);
         let scale = i32::reinterpret(meaning.lowest_bit) + comptime!(layout.elements.dtype().least_exponent());
         let digits = comptime!(goal.digits + if is_decimal { DIVISOR_WORDS } else { 0 });
         let divisor = wide::pair(meaning.divisor_low, meaning.divisor_high);

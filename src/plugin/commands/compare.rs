@@ -69,6 +69,24 @@ enum Side {
     Named(Vec<(String, Result<Contents, String>)>),
 }
 
+/// What the other side is, which decides what a record is: named arrays, a complex number, or a row or a table.
+#[derive(Clone, Copy)]
+enum Beside {
+    Archive,
+    Complex,
+    Other,
+}
+
+impl Beside {
+    fn of(contents: &Contents) -> Self {
+        if contents.is_complex_array() { Self::Complex } else { Self::Other }
+    }
+
+    fn reading(self) -> Reading {
+        if matches!(self, Self::Complex) { Reading::complex(true) } else { Reading::ANYTHING }
+    }
+}
+
 fn tolerance(call: &Call) -> Outcome<Tolerance> {
     let number = |name: &str| -> Outcome<f64> {
         let Some(value) = call.flag::<Value>(name)? else { return Ok(0.0) };
@@ -110,38 +128,44 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
 /// The actual and the expected side, and the device of whichever is on one.
 fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [Side; 2])> {
     let piped = call.piped(input)?;
-    let own_gpu = match &piped {
-        Piped::Archive(archive) => Some(archive.gpu.clone()),
-        Piped::Other(PipelineData::Value(value, _)) => device_of(call, value)?,
+    let own = match &piped {
+        Piped::Archive(archive) => Some((archive.gpu.clone(), Beside::Archive)),
+        Piped::Other(PipelineData::Value(value, _)) => held(call, value)?,
         Piped::Other(_) => None,
     };
-    let gpu = call.gpu(own_gpu.map_or_else(|| device_of(call, expected), |gpu| Ok(Some(gpu)))?)?;
+    // A handle's device and type say how to read a plain value on the other side.
+    let (on_device, beside) = own.map_or_else(|| held(call, expected), |own| Ok(Some(own)))?.unzip();
+    let (gpu, beside) = (call.gpu(on_device)?, beside.unwrap_or(Beside::Other));
     let expected = match expected {
         Value::String { .. } | Value::Glob { .. } => opened(call, &gpu)?,
-        value => side(call, &gpu, value, matches!(piped, Piped::Archive(_)))?,
+        value => side(call, &gpu, value, beside)?,
+    };
+    let beside = match &expected {
+        Side::Named(_) => Beside::Archive,
+        Side::One(contents) => Beside::of(contents),
     };
     let actual = match piped {
         Piped::Archive(Archive { arrays, .. }) => Side::Named(arrays),
-        Piped::Other(PipelineData::Value(value, _)) => side(call, &gpu, &value, matches!(expected, Side::Named(_)))?,
-        Piped::Other(stream) => Side::One(call.plain_input(&gpu, stream, Reading::ANYTHING)?),
+        Piped::Other(PipelineData::Value(value, _)) => side(call, &gpu, &value, beside)?,
+        Piped::Other(stream) => Side::One(call.plain_input(&gpu, stream, beside.reading())?),
     };
     Ok((gpu, alike([actual, expected])))
 }
 
-/// That of its first handle, if it has any.
-fn device_of(call: &Call, value: &Value) -> Outcome<Option<Gpu>> {
-    match value {
-        Value::Custom { val, .. } => Ok(Some(call.contents(Handle::of(val.as_ref(), value.span())?, value.span())?.0)),
-        _ => Ok(call.listing(value)?.map(|archive| archive.gpu)),
-    }
+/// The device of its first handle and what it is, if it has any.
+fn held(call: &Call, value: &Value) -> Outcome<Option<(Gpu, Beside)>> {
+    let Value::Custom { val, .. } = value else {
+        return Ok(call.listing(value)?.map(|archive| (archive.gpu, Beside::Archive)));
+    };
+    let (gpu, contents) = call.contents(Handle::of(val.as_ref(), value.span())?, value.span())?;
+    Ok(Some((gpu, Beside::of(&contents))))
 }
 
-/// A record is a table by columns, unless it holds handles or the other side `is_archive`.
-fn side(call: &Call, gpu: &Gpu, value: &Value, is_archive: bool) -> Outcome<Side> {
-    Ok(match value {
+fn side(call: &Call, gpu: &Gpu, value: &Value, beside: Beside) -> Outcome<Side> {
+    Ok(match (value, beside) {
         _ if let Some(archive) = call.listing(value)? => Side::Named(archive.arrays),
-        Value::Record { val, .. } if is_archive => Side::Named(call.named_arrays(val)?.arrays),
-        _ => Side::One(call.contents_of(gpu, value, Reading::ANYTHING)?),
+        (Value::Record { val, .. }, Beside::Archive) => Side::Named(call.named_arrays(val)?.arrays),
+        _ => Side::One(call.contents_of(gpu, value, beside.reading())?),
     })
 }
 

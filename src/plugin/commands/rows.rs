@@ -1,7 +1,7 @@
 //! The commands that choose and add rows and columns.
 
 use super::cells::piped_symbol;
-use super::lanes::{by_flag, labels_flag};
+use super::lanes::{by_flag, labels_flag, may_be_emptied_table};
 use super::reductions;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
@@ -189,10 +189,11 @@ fn reshaping(
     input: PipelineData,
     work: impl FnOnce(&Gpu, Contents) -> Outcome<Contents>,
 ) -> Outcome<Value> {
-    let Input { gpu, data, is_handle } = call.unread_input(input, Reading::ANYTHING)?;
-    if !is_handle && data.shape(&gpu)? == [0] {
+    let input = call.unread_input(input, Reading::ANYTHING)?;
+    if may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
     }
+    let Input { gpu, data, is_handle } = input;
     call.output(&gpu, work(&gpu.timed(Timing::NowOrStreamed), data)?, is_handle)
 }
 

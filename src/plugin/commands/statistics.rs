@@ -11,7 +11,7 @@ use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading, with_cell};
 use crate::plugin::output::check_size;
 use crate::reduction::Relation;
-use crate::shape::Unit;
+use crate::shape::{Unit, mixed_units};
 use crate::table::cells::Cell;
 use crate::table::statistics::{self, Quantiles, Run};
 use crate::table::{self, Contents, Frame, Reduced, Scope};
@@ -245,7 +245,7 @@ fn measures(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>
     let Some(all) = call.list_flag(flag, measure)? else { return Ok(None) };
     let unit = all.first().and_then(|first| first.item.1);
     if let Some(other) = all.iter().find(|other| other.item.1 != unit) {
-        return Err(Failure::at(other.span, table::mixed_units(unit, other.item.1)));
+        return Err(Failure::at(other.span, mixed_units(unit, other.item.1)));
     }
     Ok(Some((all.iter().map(|measure| measure.item.0).collect(), unit)))
 }

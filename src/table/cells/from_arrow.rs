@@ -16,7 +16,10 @@ use std::sync::Arc;
 
 /// The keys of a field's metadata that name its extension type, and its unit where Arrow has no type for that.
 pub const EXTENSION_KEY: &str = "ARROW:extension:name";
+pub const PERIOD_EXTENSION: &str = "pandas.period";
+pub const UUID_EXTENSION: &str = "arrow.uuid";
 pub const UNIT_KEY: &str = "nu_plugin_gpu:unit";
+pub const FILESIZE_UNIT: &str = "filesize";
 
 fn tick(unit: &TimeUnit) -> Tick {
     match unit {
@@ -136,13 +139,15 @@ impl Chunk {
         match array.data_type() {
             DataType::Null => Self::missing(array.len()),
             DataType::Boolean => as_is(Meaning::Bools),
-            DataType::Int64 if metadata(EXTENSION_KEY) == Some("pandas.period") => {
+            DataType::Int64 if metadata(EXTENSION_KEY) == Some(PERIOD_EXTENSION) => {
                 let facts: serde_json::Value =
                     metadata("ARROW:extension:metadata").and_then(|json| json.parse().ok()).unwrap_or_default();
                 let frequency = facts["freq"].as_str().unwrap_or("period");
                 names(counts(array).iter().map(|ordinal| Some(period::name(ordinal?, frequency))))
             }
-            DataType::Int64 => as_is(Meaning::Ints((metadata(UNIT_KEY) == Some("filesize")).then_some(Unit::Filesize))),
+            DataType::Int64 => {
+                as_is(Meaning::Ints((metadata(UNIT_KEY) == Some(FILESIZE_UNIT)).then_some(Unit::Filesize)))
+            }
             DataType::Int8 => ints(widened::<Int8Type, _>(array)),
             DataType::Int16 => ints(widened::<Int16Type, _>(array)),
             DataType::Int32 => ints(widened::<Int32Type, _>(array)),
@@ -189,7 +194,7 @@ impl Chunk {
                 counts(array).iter().map(|ticks| Some(time_of_day(ticks?.saturating_mul(tick(unit).nanoseconds())))),
             ),
             DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => as_is(Meaning::Text),
-            DataType::FixedSizeBinary(16) if metadata(EXTENSION_KEY) == Some("arrow.uuid") => {
+            DataType::FixedSizeBinary(16) if metadata(EXTENSION_KEY) == Some(UUID_EXTENSION) => {
                 names(array.as_fixed_size_binary().iter().map(|bytes| bytes.map(uuid)))
             }
             DataType::FixedSizeBinary(_) => binary(array.as_fixed_size_binary().iter().collect()),

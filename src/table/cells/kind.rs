@@ -4,7 +4,7 @@ use super::cell::{Cell, nearest_float};
 use super::spelling::has_leading_zero;
 use crate::exact::Decimals;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, Unit, mixed_units};
 
 /// The bits of a long decimal that each of its `float64` terms holds.
 pub const TERM_BITS: u32 = 52;
@@ -70,9 +70,7 @@ impl Problem {
         match self.cause {
             Cause::NotANumber => remedy.after(format!("{cell} ({place}) is not a number")),
             Cause::Inexact => Remedy::AllowRounding.after(format!("{cell} ({place}) has no exact float64")),
-            Cause::Units(above, here) => {
-                format!("cannot mix a {} with a {}: {cell} ({place})", Unit::describe(above), Unit::describe(here))
-            }
+            Cause::Units(above, here) => format!("{}: {cell} ({place})", mixed_units(above, here)),
         }
     }
 }

@@ -16,7 +16,7 @@ mod survey;
 pub use cell::{Cell, EXACT_INTS, Foreign, Json, exact_float, nanoseconds, nearest_float};
 pub use chunk::{Chunk, Meaning, nulls_of};
 pub use elements::{Form, complex_pairs, digits, side_by_side};
-pub use from_arrow::{EXTENSION_KEY, UNIT_KEY, is_list_of_numbers};
+pub use from_arrow::{EXTENSION_KEY, FILESIZE_UNIT, PERIOD_EXTENSION, UNIT_KEY, UUID_EXTENSION, is_list_of_numbers};
 pub use kind::{Kind, NumberType, Shown, TERM_BITS};
 pub use mixed::Mixed;
 pub use picked::{Picked, both};

@@ -7,11 +7,11 @@ use crate::elementwise;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, Unit, mixed_units};
 use crate::table::cells::{Cell, Picked};
 use crate::table::column::Column;
 use crate::table::frame::Frame;
-use crate::table::quantity::{Quantity, mixed_units};
+use crate::table::quantity::Quantity;
 
 pub struct Columns {
     comparer: Comparer,

@@ -7,12 +7,12 @@ mod columns;
 use super::column::Column;
 use super::contents::Contents;
 use super::data::Data;
-use super::quantity::{Quantity, mixed_units};
+use super::quantity::Quantity;
 use crate::comparison::{self, Comparison, Tolerance, paired};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::layout;
-use crate::shape::{Unit, unravel};
+use crate::shape::{Unit, mixed_units, unravel};
 use columns::Columns;
 
 pub struct Compared {

@@ -9,11 +9,11 @@ use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::Scalar;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, Unit, mixed_units};
 use crate::table::cells::{Cell, Cells, nanoseconds, nearest_float};
 use crate::table::column::Typed;
 use crate::table::frame::{Frame, Origin};
-use crate::table::quantity::{Quantity, mixed_units};
+use crate::table::quantity::Quantity;
 
 type Unary = fn(&Gpu, &Array) -> Result<Array>;
 

@@ -8,8 +8,8 @@ use crate::exact::Real;
 use crate::gpu::{self, Array, Gpu};
 use crate::host::Scalar;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Kind, Unit};
-use crate::table::quantity::{Quantity, mixed_units};
+use crate::shape::{DType, Kind, Unit, mixed_units};
+use crate::table::quantity::Quantity;
 
 fn result_unit(left: &Quantity, operation: Binary, right: &Quantity) -> Result<Option<Unit>> {
     use Operator::*;

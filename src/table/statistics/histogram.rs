@@ -6,13 +6,13 @@ use crate::host::Values;
 use crate::order::{self, Bins, Histogram};
 use crate::reduction::Reduction;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, Unit, mixed_units};
 use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::data::Data;
 use crate::table::frame::Frame;
 use crate::table::lone::of_one_column;
-use crate::table::quantity::{Quantity, mixed_units};
+use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Scope};
 
 /// The table `from to count`, after any keys. Unless the bins are only counted, their numbers are of `unit`.

@@ -12,8 +12,8 @@ use crate::table::groups::Numbering;
 use crate::table::inputs::{Input, Sharing};
 use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Question, Scope};
+use crate::table::reader::{Portion, Sink};
 use crate::table::reduce::feed;
-use crate::table::scan::{Portion, Sink};
 
 /// The moments of a table's columns, as its rows come.
 struct Relating<'a> {

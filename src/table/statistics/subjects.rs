@@ -16,8 +16,8 @@ use crate::table::inputs::{Input, Place, Sharing};
 use crate::table::lone::{no_names, of_one_column, scope_of_column, scoped_column};
 use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Question, Scope};
+use crate::table::reader::{Portion, Sink};
 use crate::table::reduce::feed;
-use crate::table::scan::{Portion, Sink};
 
 /// A power of ten up to this fits the two words that kernels have for it.
 const MOST_DECIMALS: u32 = 18;

@@ -14,7 +14,7 @@ use super::leading;
 use super::terms::{Sum, Sums, term};
 use crate::exact::{Dyadic, Total};
 use crate::kernels::number::element::Unpacked;
-use crate::kernels::number::real::{FINITE, INFINITE, NAN, Real};
+use crate::kernels::number::real::{self, FINITE, NAN, Real};
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::carry::{add_and_carry, add_word};
 use crate::shape::MAX_ELEMENTS;
@@ -152,8 +152,7 @@ pub fn settle(
     }
     let rises = has_met(&*slots, start + INF_AT);
     let falls = has_met(&*slots, start + MINUS_INF_AT);
-    let undefined = select(select(rises, falls, false), true, has_met(&*slots, start + NAN_AT));
-    let kind = select(undefined, NAN, select(rises != falls, INFINITE, FINITE));
+    let kind = real::kind_of_sum(has_met(&*slots, start + NAN_AT), rises, falls);
     let value =
         leading::to_real(&net, select(kind == FINITE, below_zero, falls), kind, comptime!(sum.least_exponent()));
     Settled { value, at: larger, low: net.low, high: net.high }

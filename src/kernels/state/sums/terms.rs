@@ -1,7 +1,7 @@
 //! Which sums a reduction has, and the terms that an element gives to each.
 
 use crate::kernels::number::element::{self, Unpacked};
-use crate::kernels::number::real::{FINITE, NAN};
+use crate::kernels::number::real;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::batch::channel;
 use crate::kernels::state::elements::Elements;
@@ -154,7 +154,6 @@ pub fn term(words: &Wide, #[comptime] index: usize, #[comptime] sum: Sum, #[comp
     } else {
         let right = comptime!(factors.right.expect("the term is a product"));
         let b = element::unpack(&channel(words, index, right, sum.elements), dtype);
-        let worst = max(a.kind, b.kind);
         let has_zero = min(wide::ored(&a.magnitude), wide::ored(&b.magnitude)) == 0;
         Unpacked {
             negative: if comptime!(sum.signed) {
@@ -164,7 +163,7 @@ pub fn term(words: &Wide, #[comptime] index: usize, #[comptime] sum: Sum, #[comp
             },
             magnitude: wide::multiply(&a.magnitude, &b.magnitude),
             exponent: a.exponent + b.exponent - 2,
-            kind: select(select(has_zero, worst != FINITE, false), NAN, worst),
+            kind: real::kind_of_product(a.kind, b.kind, has_zero),
         }
     }
 }

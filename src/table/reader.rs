@@ -19,7 +19,7 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 #[derive(Clone)]
-pub struct Scan {
+pub struct Reader {
     source: Arc<dyn Batches>,
     /// Its columns, among the source's.
     fields: Vec<usize>,
@@ -87,7 +87,7 @@ fn merge_all(surveys: &mut [Survey], later: &[Survey]) {
     surveys.iter_mut().zip(later).for_each(|(survey, later)| survey.merge(later));
 }
 
-impl Scan {
+impl Reader {
     pub fn new(source: Arc<dyn Batches>) -> Self {
         let known = Known { rows: source.rows(), kinds: HashMap::new() };
         Self { fields: (0..source.fields().len()).collect(), source, known: Arc::new(Mutex::new(known)) }
