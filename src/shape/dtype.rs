@@ -262,7 +262,8 @@ impl DType {
 
     /// The type in which two types meet, by NumPy's rules.
     pub(crate) fn common(self, other: Self) -> Self {
-        let (low, high) = if self.kind() <= other.kind() { (self, other) } else { (other, self) };
+        let is_lower = (self.kind(), self.bytes()) <= (other.kind(), other.bytes());
+        let (low, high) = if is_lower { (self, other) } else { (other, self) };
         if low == high || low == Self::Bool {
             return high;
         }
@@ -332,6 +333,19 @@ mod tests {
             (Complex64, Complex128, Complex128),
         ] {
             assert_eq!((a.common(b), b.common(a)), (common, common), "{a} with {b}");
+        }
+    }
+
+    #[test]
+    fn two_floats_meet_in_a_type_that_holds_both() {
+        let floats = || DType::ALL.iter().copied().filter(|dtype| !dtype.is_integer());
+        let greatest_exponent = |dtype: DType| dtype.least_exponent() + dtype.range_bits() as i32;
+        for (a, b) in floats().flat_map(|a| floats().map(move |b| (a, b))) {
+            let common = a.common(b);
+            assert_eq!(common, b.common(a), "{a} with {b}");
+            assert!(common.precision() >= a.precision(), "{a} with {b}");
+            assert!(common.least_exponent() <= a.least_exponent(), "{a} with {b}");
+            assert!(greatest_exponent(common) >= greatest_exponent(a), "{a} with {b}");
         }
     }
 
