@@ -43,7 +43,7 @@ pub fn serve() {
         std::panic::set_hook(Box::new(|_| {}));
     }
     keep_freed_memory();
-    name_runtime_folder();
+    name_no_display();
     nu_plugin::serve_plugin(&GpuPlugin { store: Store::new() }, MsgPackSerializer);
 }
 
@@ -57,13 +57,14 @@ fn keep_freed_memory() {
     }
 }
 
-/// Mesa looks for a Wayland display when it lists devices. Without this variable, as in a container or a cron job, that
-/// prints errors which mean nothing here. The usual folder need not exist.
-fn name_runtime_folder() {
+/// Mesa looks for a Wayland display when it lists devices. Without a runtime folder, as in a container or a cron job, that
+/// prints errors which mean nothing here, unless the display is a whole path. Naming a folder instead would not do: some
+/// builds of Mesa keep their memory in it.
+fn name_no_display() {
     #[cfg(target_os = "linux")]
     if std::env::var_os("XDG_RUNTIME_DIR").is_none_or(|folder| folder.is_empty()) {
-        // SAFETY: no other thread has started, and `getuid` cannot fail.
-        unsafe { std::env::set_var("XDG_RUNTIME_DIR", format!("/run/user/{}", libc::getuid())) };
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("WAYLAND_DISPLAY", "/dev/null") };
     }
 }
 
