@@ -2,7 +2,7 @@
 
 use super::answer::Answer;
 use super::groups::Numbering;
-use super::inputs::{Input, Place, Sharing};
+use super::inputs::{Input, Place, Sharing, check_same_places};
 use super::question::{Direction, Question};
 use super::reader::{Portion, Sink};
 use super::sinks::Portions;
@@ -43,6 +43,12 @@ impl<'a> Accumulated<'a> {
 
     fn push_waiting(&mut self, gpu: &Gpu) -> Result<()> {
         let (inputs, groups) = self.take_waiting(gpu)?;
+        if !inputs.is_empty() {
+            check_same_places(
+                self.accumulators.iter().map(|(place, _)| place),
+                inputs.iter().map(|input| &input.place),
+            )?;
+        }
         for (index, input) in inputs.into_iter().enumerate() {
             if index == self.accumulators.len() {
                 let keep_dims = input.options.keep_dims || input.options.chunks.is_some();

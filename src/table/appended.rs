@@ -3,7 +3,7 @@
 use super::accumulated::Accumulated;
 use super::answer::Answer;
 use super::frame::Frame;
-use super::inputs::{Place, Sharing};
+use super::inputs::{Place, Sharing, check_same_places};
 use super::question::{Direction, Question};
 use super::reader::{Portion, Sink};
 use crate::error::{Error, Result};
@@ -37,6 +37,10 @@ impl<'a> Appended<'a> {
     }
 
     fn append(&mut self, gpu: &Gpu, answers: Vec<Answer>) -> Result<()> {
+        check_same_places(
+            self.growing.iter().map(|growing| &growing.place),
+            answers.iter().map(|answer| &answer.place),
+        )?;
         for (index, Answer { place, results }) in answers.into_iter().enumerate() {
             let shape = results[0].shape();
             if index == self.growing.len() {

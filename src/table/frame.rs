@@ -24,6 +24,9 @@ pub struct Origin {
     pub in_file: bool,
     /// The rows of the table that lie before it.
     pub first_row: usize,
+    /// Whether it is a portion that has come through steps. A filter copies the columns of only the portions that lose
+    /// rows, so which columns lie side by side can differ from one to the next.
+    pub has_steps: bool,
 }
 
 /// Columns that lie side by side, so that one operation serves them all.

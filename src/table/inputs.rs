@@ -23,7 +23,7 @@ pub struct Input {
 }
 
 /// What the results of an input are about.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Place {
     /// The indices and names of its columns, unless it is of whole rows or of an array.
     pub columns: Vec<(usize, String)>,
@@ -47,6 +47,18 @@ pub fn naming_overflow<T>(attempt: impl Fn(Sharing) -> Result<T>) -> Result<T> {
         Err(Error::Overflow { .. }) => attempt(Sharing::OneByOne),
         outcome => outcome,
     }
+}
+
+/// Whoever takes a table in portions matches their inputs by position. This fails unless those are of the same columns
+/// as in the portions before, if there were any.
+pub fn check_same_places<'a>(
+    before: impl ExactSizeIterator<Item = &'a Place>,
+    now: impl Iterator<Item = &'a Place>,
+) -> Result<()> {
+    if before.len() == 0 || before.eq(now) {
+        return Ok(());
+    }
+    Err(Error::Value("the table changed while it was being read".into()))
 }
 
 impl Place {
@@ -159,7 +171,8 @@ impl Question<'_> {
             let decimals = column.kind.numbers.as_ref().ok()?.decimals?;
             (direction == Direction::Down && is_exact_for(self.statistic, decimals)).then_some(decimals)
         };
-        let may_share = sharing == Sharing::Together && others.is_none() && self.scope.by.is_none();
+        let may_share =
+            sharing == Sharing::Together && others.is_none() && self.scope.by.is_none() && !table.origin.has_steps;
         let (shared, alone): (Vec<usize>, Vec<usize>) =
             (0..table.columns.len()).partition(|&index| may_share && decimals_of(&table.columns[index]).is_none());
 

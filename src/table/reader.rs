@@ -180,7 +180,12 @@ impl Reader {
             },
         );
         Portion {
-            frame: Frame::of_typed(gpu, gathered.rows, typed.collect(), Origin { in_file: true, first_row }),
+            frame: Frame::of_typed(
+                gpu,
+                gathered.rows,
+                typed.collect(),
+                Origin { in_file: true, first_row, has_steps: false },
+            ),
             keys,
         }
     }

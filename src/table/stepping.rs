@@ -153,6 +153,7 @@ impl<S: Sink> Sink for Stepping<'_, S> {
         let through = self.counts.last_mut().expect("there is a count after the last stage");
         let mut frame = rows.frame(gpu, &Vec::from_iter(self.columns.iter().map(|column| column.0)), *through)?;
         frame.columns.iter_mut().zip(self.columns).for_each(|(column, (_, field))| column.is_index = field.is_index);
+        frame.origin.has_steps = !plan.stages.is_empty();
         *through += frame.rows;
         let portion = Portion { frame, keys: self.keys.iter().map(|&key| rows.key(gpu, key)).collect::<Result<_>>()? };
         if portion.frame.rows == 0 {

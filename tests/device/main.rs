@@ -13,6 +13,7 @@ mod elementwise;
 mod exact;
 mod exit;
 mod expressions;
+mod filtered;
 mod float8;
 mod fold;
 mod folded_groups;

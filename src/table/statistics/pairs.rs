@@ -9,7 +9,7 @@ use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::frame::Frame;
 use crate::table::groups::Numbering;
-use crate::table::inputs::{Input, Sharing};
+use crate::table::inputs::{Input, Place, Sharing, check_same_places};
 use crate::table::quantity::Quantity;
 use crate::table::question::{Direction, Question, Scope};
 use crate::table::reader::{Portion, Sink};
@@ -20,8 +20,8 @@ struct Relating<'a> {
     question: Question<'a>,
     relation: Relation,
     numbering: Option<Numbering>,
-    /// They are there once a portion has come, with the index and the name of each column in the order of the inputs.
-    pairs: Option<(Pairs, Vec<(usize, String)>)>,
+    /// They are there once a portion has come, with the place of each input.
+    pairs: Option<(Pairs, Vec<Place>)>,
     rows: usize,
 }
 
@@ -30,16 +30,17 @@ impl Relating<'_> {
         // Groups are no reason to take the columns one by one here.
         let scope = &Scope { by: None, ..self.question.scope.clone() };
         let inputs = inputs(gpu, Question { scope, ..self.question }, table, Direction::Down, Sharing::Together)?;
-        let (pairs, _) = match &mut self.pairs {
+        let (pairs, places) = match &mut self.pairs {
             Some(pairs) => pairs,
             None => {
                 let dtype =
                     DType::common_of(inputs.iter().map(|input| input.arrays[0].dtype())).unwrap_or(DType::Float64);
                 let scales = inputs.iter().flat_map(|input| input.place.columns.iter().map(|_| input.options.scale()));
-                let columns = inputs.iter().flat_map(|input| input.place.columns.clone()).collect();
-                self.pairs.insert((Pairs::new(self.relation, dtype, scales.collect(), &scope.options)?, columns))
+                let places = inputs.iter().map(|input| input.place.clone()).collect();
+                self.pairs.insert((Pairs::new(self.relation, dtype, scales.collect(), &scope.options)?, places))
             }
         };
+        check_same_places(places.iter(), inputs.iter().map(|input| &input.place))?;
         let matrix = |input: &Input| -> Array {
             let array = &input.arrays[0];
             if input.place.has_column_axis { array.clone() } else { array.viewed(array.layout.with_axis(1, 1, 0)) }
@@ -52,7 +53,8 @@ impl Relating<'_> {
         if self.rows == 0 && keys.is_empty() {
             return Err(Error::Empty(self.relation.name()));
         }
-        let (pairs, columns) = self.pairs.expect("there has been a portion");
+        let (pairs, places) = self.pairs.expect("there has been a portion");
+        let columns: Vec<(usize, String)> = places.into_iter().flat_map(|place| place.columns).collect();
         let mut order: Vec<usize> = (0..columns.len()).collect();
         order.sort_by_key(|&place| columns[place].0);
         let (names, matrices) =

@@ -14,7 +14,7 @@ use crate::table::column::Column;
 use crate::table::contents::Contents;
 use crate::table::frame::Frame;
 use crate::table::groups::Numbering;
-use crate::table::inputs::{Input, Place, Sharing};
+use crate::table::inputs::{Input, Place, Sharing, check_same_places};
 use crate::table::question::{Direction, Question};
 use crate::table::reader::{Portion, Sink};
 use crate::table::reduce::feed;
@@ -83,7 +83,7 @@ pub fn lanes<'a>(gpu: &Gpu, table: &'a Contents, question: Question<'a>, directi
         Extent { lengths: if numbering.is_some() { sizes.clone() } else { vec![cells] }, ..extent }
     };
     let extents = passes.extents().into_iter().map(of_all_rows).collect();
-    let passes = Box::new(Rereading { stream, reading, numbering: numbering.into(), extents });
+    let passes = Box::new(Rereading { stream, reading, numbering: numbering.into(), places: places.clone(), extents });
     Ok(Lanes { passes, places, options, keys, groups })
 }
 
@@ -139,6 +139,7 @@ struct Rereading<'a> {
     reading: Reading<'a>,
     /// It has every group.
     numbering: RefCell<Option<Numbering>>,
+    places: Vec<Place>,
     extents: Vec<Extent>,
 }
 
@@ -172,6 +173,7 @@ impl Pass<'_, '_> {
         }
         let (table, groups) = self.waiting.take(gpu, self.of.numbering.borrow().as_ref())?;
         let (reading, inputs) = (self.of.reading, self.of.reading.inputs(gpu, &table)?);
+        check_same_places(self.of.places.iter(), inputs.iter().map(|input| &input.place))?;
         for (index, (input, extent)) in inputs.iter().zip(&self.of.extents).enumerate() {
             let sheets = reading.sheets(input, groups.as_ref(), self.first_row)?;
             if (sheets.lanes(), input.arrays[0].dtype()) != (extent.lanes, extent.dtype) {
