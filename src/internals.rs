@@ -109,20 +109,51 @@ pub fn is_wide(gpu: &Gpu) -> bool {
     gpu.device.is_wide
 }
 
+pub fn has_subgroups(gpu: &Gpu) -> bool {
+    gpu.device.has_subgroups
+}
+
+/// Submits nothing but the ledger's own check, and waits for that.
+pub fn round_trip(gpu: &Gpu) -> Result<()> {
+    gpu.device.allocator.read(&[], gpu.tuning().polls_for).map(drop)
+}
+
+/// CubeCL's own, whose work the ledger knows nothing of.
 pub fn client(gpu: &Gpu) -> Client {
     gpu.device.connection.driver().expect("the device works").client.clone()
 }
 
+/// The same buffer, for that client.
+fn for_client(gpu: &Gpu, mut buffer: Buffer) -> Buffer {
+    buffer.handle.service = client(gpu).service_id();
+    buffer
+}
+
+pub fn in_wgpu(gpu: &Gpu) -> (wgpu::Device, wgpu::Queue) {
+    gpu.device.connection.driver().expect("the device works").in_wgpu()
+}
+
+/// Has the device write two timestamps: at the start of the next kernel, and at the end of each.
+pub fn write_timestamps(gpu: &Gpu, to: Option<wgpu::QuerySet>) -> Result<()> {
+    gpu.device.connection.driver()?.record(|recorder| {
+        recorder.commands.timestamps = to.map(|queries| (queries, false));
+        Ok(())
+    })
+}
+
 /// A buffer like those of results.
-pub fn zeroed(gpu: &Gpu, bytes: usize) -> Result<Buffer> {
-    gpu.claim_held(bytes)?.zeroed(bytes)
+pub fn result_buffer(gpu: &Gpu, bytes: usize) -> Result<Buffer> {
+    Ok(for_client(gpu, gpu.claim_held(bytes)?.uninitialized(bytes)?))
 }
 
 /// The buffers of a packed, resident array.
 pub fn buffers(gpu: &Gpu, array: &Array) -> Result<Vec<Buffer>> {
     let (reader, len) = (array.reader(gpu)?, gpu.piece_len(array.dtype(), array.is_masked()));
     let mut job = Job::new(gpu, 0)?;
-    (0..array.len()).step_by(len).map(|start| Ok(reader.piece(&mut job, start..start + 1)?.buffer)).collect()
+    (0..array.len())
+        .step_by(len)
+        .map(|start| Ok(for_client(gpu, reader.piece(&mut job, start..start + 1)?.buffer)))
+        .collect()
 }
 
 /// The bytes of arrays, caches and scratch.

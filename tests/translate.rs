@@ -3,20 +3,25 @@
 //! It shows that naga accepts them for those languages, and not that the systems' own compilers do.
 
 use naga::back::{hlsl, msl};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
+use naga::valid::{Capabilities, ShaderStages, SubgroupOperationSet, ValidationFlags, Validator};
 use std::error::Error;
 use std::process::ExitCode;
 
 fn translate(source: &str) -> Result<(), Box<dyn Error>> {
     let module = naga::front::wgsl::parse_str(source)?;
-    // No optional capability may be needed: neither backend has 64-bit floats, and not every card has 64-bit ints.
-    let info = Validator::new(ValidationFlags::all(), Capabilities::default()).validate(&module)?;
+    // Only subgroups may be needed: neither backend has 64-bit floats, and not every card has 64-bit ints.
+    let mut validator = Validator::new(ValidationFlags::all(), Capabilities::default() | Capabilities::SUBGROUP);
+    let info = validator
+        .subgroup_stages(ShaderStages::COMPUTE)
+        .subgroup_operations(SubgroupOperationSet::all())
+        .validate(&module)?;
 
-    // The oldest versions of the two languages that have compute shaders on the systems that wgpu supports.
-    let options = msl::Options { lang_version: (2, 0), ..Default::default() };
+    // The oldest versions of the two languages that have compute shaders on the systems that wgpu supports, or subgroups.
+    let (lang_version, shader_model) =
+        if source.contains("subgroup") { ((2, 1), hlsl::ShaderModel::V6_0) } else { ((2, 0), hlsl::ShaderModel::V5_1) };
+    let options = msl::Options { lang_version, ..Default::default() };
     let (_, metal) = msl::write_string(&module, &info, &options, &Default::default())?;
-    let (options, pipeline) =
-        (hlsl::Options { shader_model: hlsl::ShaderModel::V5_1, ..Default::default() }, Default::default());
+    let (options, pipeline) = (hlsl::Options { shader_model, ..Default::default() }, Default::default());
     let direct_x = hlsl::Writer::new(String::new(), &options, &pipeline).write(&module, &info, None)?;
 
     // Each writer leaves out an entry point that it cannot write, and says so only here.

@@ -121,7 +121,7 @@ pub fn elementwise<'a>(gpu: &'a Gpu, a: &Array, b: Option<&Array>) -> Contender<
     let variant = |per_thread: usize| -> Contender<'a> {
         let (client, x, y, adds) = (client.clone(), x.clone(), y.clone(), b.is_some());
         Box::new(move || {
-            let out = internals::zeroed(gpu, 16 * quads(&x)).expect("the device has room");
+            let out = internals::result_buffer(gpu, 16 * quads(&x)).expect("the device has room");
             let (count, dim) =
                 (CubeCount::Static((quads(&x) / THREADS / per_thread) as u32, 1, 1), CubeDim::new_1d(THREADS as u32));
             // SAFETY: the three buffers are equally long, and the workgroups cover no more than that.

@@ -42,7 +42,7 @@ pub enum Period {
 
 /// For an `int64` of days since 1970.
 pub fn first_day(gpu: &Gpu, days: &Array, period: Period) -> Result<Array> {
-    let mapping = Mapping::within(DType::Int64);
+    let mapping = Mapping::dividing(DType::Int64);
     match period {
         Period::Month => gpu::map_or_defer::<FirstDay<false>>(gpu, &[days], &mapping),
         Period::Year => gpu::map_or_defer::<FirstDay<true>>(gpu, &[days], &mapping),

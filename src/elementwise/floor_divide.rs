@@ -37,5 +37,5 @@ impl Map for FloorDivide {
 }
 
 pub fn floor_divide(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
-    divide_whole::<FloorDivide>(gpu, a, b, Mapping::within(ordered(numeric_type(a, b))?))
+    divide_whole::<FloorDivide>(gpu, a, b, Mapping::dividing(ordered(numeric_type(a, b))?))
 }

@@ -11,5 +11,5 @@ impl Map for Sqrt {
 
 /// The square root of each element. Ints give `float64`, and a negative real number gives NaN.
 pub fn sqrt(gpu: &Gpu, array: &Array) -> Result<Array> {
-    gpu::map_or_defer::<Sqrt>(gpu, &[array], &Mapping::within(float_type(array.dtype())))
+    gpu::map_or_defer::<Sqrt>(gpu, &[array], &Mapping::dividing(float_type(array.dtype())))
 }

@@ -4,7 +4,7 @@ use super::context::Gpu;
 use super::job::Job;
 use super::memory::Claim;
 use super::reader::{Origin, Reader, fetch, input_cut};
-use super::resident::Resident;
+use super::resident::{MakeBuffer, PieceBytes, Resident};
 use crate::error::Result;
 use crate::kernels::map::{Convert, ConvertExactly, MapCells, Mapping, Types};
 use crate::kernels::memory::Piece;
@@ -12,37 +12,56 @@ use crate::plan::{Reach, Region, TARGET, map_cut, plan_map, reach_cut};
 use crate::shape::{DType, Layout};
 use std::sync::Arc;
 
-/// Zeros on the device, none of them missing.
+/// Elements on the device, none of them missing. Make it within the job that writes it.
 pub struct Blank {
     pub dtype: DType,
     pub(super) resident: Resident,
 }
 
+/// For a blank of which every element will be written. Missing cells are marked, and narrow elements packed, into zeros.
+fn unless_zeros_are_needed(make: MakeBuffer, dtype: DType, masked: bool) -> MakeBuffer {
+    if masked || dtype.bytes() < size_of::<u32>() { Claim::zeroed } else { make }
+}
+
 impl Blank {
-    /// Make it before any reader of the inputs, so that cached inputs can give way to it.
+    /// Zeros. Make it before any reader of the inputs, so that cached inputs can give way to it.
     pub fn new(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        Ok(Self { dtype, resident: Resident::zeroed(gpu, dtype, len, masked)? })
+        let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
+        Self::in_pieces(claim, Claim::zeroed, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// The same in memory that has been claimed.
+    /// The same with anything in it, for work that writes every element.
+    pub fn to_overwrite(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+        Self::within(gpu, gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
+    }
+
+    /// As [`Self::to_overwrite`], in memory that has been claimed.
     pub(super) fn within(gpu: &Gpu, claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        Ok(Self { dtype, resident: Resident::in_pieces(claim, dtype, len, masked, gpu.piece_len(dtype, masked))? })
+        let make = unless_zeros_are_needed(Claim::uninitialized, dtype, masked);
+        Self::in_pieces(claim, make, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// Scratch for a few portions at most, in one piece.
-    pub fn portion(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        Ok(Self { dtype, resident: Resident::portion(gpu, dtype, len, masked)? })
-    }
-
-    /// Short-lived memory for an element-wise pass, which writes every element. Unless it must be zeros for cells to be
-    /// marked or packed into it, it is used again as it is.
+    /// As [`Self::within`], but short-lived and in one piece.
     pub(super) fn passing(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let piece_len = len.next_power_of_two();
-        if masked || dtype.bytes() < size_of::<u32>() || len == 0 {
-            return Ok(Self { dtype, resident: Resident::in_pieces(claim, dtype, len, masked, piece_len)? });
-        }
-        let piece = Piece { buffer: claim.for_reuse(len * dtype.bytes())?, start: 0, mask: 0 };
-        Ok(Self { dtype, resident: Resident { pieces: vec![piece], piece_len, claim } })
+        let make = unless_zeros_are_needed(Claim::for_reuse, dtype, masked);
+        Self::in_pieces(claim, make, dtype, len, masked, len.next_power_of_two())
+    }
+
+    /// Zeros in scratch memory, for a few portions at most, in one piece.
+    pub fn portion(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+        let claim = gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?;
+        Self::in_pieces(claim, Claim::zeroed, dtype, len, masked, len.next_power_of_two())
+    }
+
+    fn in_pieces(
+        claim: Arc<Claim>,
+        make: MakeBuffer,
+        dtype: DType,
+        len: usize,
+        masked: bool,
+        piece_len: usize,
+    ) -> Result<Self> {
+        Ok(Self { dtype, resident: Resident::in_pieces(claim, make, dtype, len, masked, piece_len)? })
     }
 
     /// Its only piece, standing for the elements of another array from `start` on.

@@ -141,11 +141,12 @@ impl Gpu {
     }
 
     fn claim_if_free(&self, bytes: usize) -> Result<Arc<Claim>> {
-        self.device.allocator.claim(bytes, Purpose::Held { limit: (self.settings.memory_limit)()? })
+        let purpose = Purpose::Held { limit: (self.settings.memory_limit)()? };
+        self.device.allocator.claim(bytes, purpose, self.tuning().reused_bytes)
     }
 
     pub(crate) fn claim_scratch(&self, bytes: usize) -> Result<Arc<Claim>> {
-        self.device.allocator.claim(bytes, Purpose::Scratch)
+        self.device.allocator.claim(bytes, Purpose::Scratch, self.tuning().reused_bytes)
     }
 
     /// Memory that the call needs, and that is worth caching for the next if there is room.
@@ -154,6 +155,11 @@ impl Gpu {
             Err(Error::OutOfMemory(_)) => self.claim_scratch(bytes),
             held => held,
         }
+    }
+
+    /// Whether zeros of this size are made in memory that has been used before.
+    pub(crate) fn reuses(&self, bytes: usize) -> bool {
+        self.device.allocator.reuses(bytes, self.tuning().reused_bytes)
     }
 
     pub(crate) fn scratch(&self, bytes: usize) -> Result<Buffer> {

@@ -19,6 +19,7 @@ pub struct Device {
     pub buffer_limit: usize,
     /// Whether it has 64-bit ints and floats.
     pub is_wide: bool,
+    pub has_subgroups: bool,
     /// Whether the host can write all of its memory.
     pub shares_memory: bool,
     pub connection: Arc<Connection>,
@@ -46,7 +47,7 @@ impl Device {
         Ok(device)
     }
 
-    fn open(&Listed { ref info, instance, adapter }: &Listed) -> Result<Self> {
+    pub(super) fn open(&Listed { ref info, instance, adapter }: &Listed) -> Result<Self> {
         let failed = |reason: &str| Error::Device(format!("cannot open {} ({}): {reason}", info.id, info.name));
         if let Some(problem) = &info.problem {
             return Err(failed(problem));
@@ -61,15 +62,27 @@ impl Device {
         let (buffer_limit, shares_memory) = (driver.buffer_limit(), driver.shares_memory);
         let connection = Arc::new(Connection::new(driver));
         let is_wide = adapter.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
+        let has_subgroups = adapter.features().contains(wgpu::Features::SUBGROUP);
         let allocator = Allocator::new(connection.clone(), adapter.clone(), info.clone(), budget);
         let serial = OPENED.fetch_add(1, Ordering::Relaxed);
-        Ok(Self { info: info.clone(), serial, buffer_limit, is_wide, shares_memory, connection, allocator })
+        Ok(Self {
+            info: info.clone(),
+            serial,
+            buffer_limit,
+            is_wide,
+            has_subgroups,
+            shares_memory,
+            connection,
+            allocator,
+        })
     }
 
     /// A tuning without what this device lacks.
     pub fn allowed(&self, tuning: Tuning) -> Tuning {
         Tuning {
             wide: tuning.wide && self.is_wide,
+            adds_in_float64: tuning.adds_in_float64 && self.is_wide,
+            pools: tuning.pools && self.has_subgroups,
             fills_in_place: tuning.fills_in_place && self.shares_memory,
             ..tuning
         }

@@ -1,41 +1,65 @@
 //! The calls to CubeCL and wgpu that can fail.
-//!
-//! After a device is lost, wgpu panics when it is polled and never completes a read. CubeCL's own reads would then
-//! wait for ever, so the waiting is done here.
 
+use super::commands::Commands;
 use super::health::{Health, innermost_cause};
+use super::ledger::{Ledger, PAGE_BYTES, PAGES, Statement};
+use super::pipeline::{CubeServer, Outcome};
+use super::place::Place;
+use super::recorder::{Recorder, ask_cubecl, place_of};
 use super::vulkan;
-use crate::error::{Error, Result, panic_message};
+use super::waiting::{Waiting, end_of, unmappable};
+use crate::error::{Error, Result};
+use crate::kernels::launch::Buffer;
+use crate::kernels::status::Status;
 use cubecl::config::{CubeClRuntimeConfig, RuntimeConfig};
 use cubecl::future::block_on;
 use cubecl::prelude::Client;
-use cubecl::server::{Handle, ServerError};
-use cubecl::wgpu::{AutoCompiler, RuntimeOptions, WgpuResource, WgpuRuntime, WgpuServer, WgpuSetup, try_init_device};
+use cubecl::server::{Handle, Server};
+use cubecl::wgpu::{AutoCompiler, RuntimeOptions, WgpuRuntime, WgpuSetup, try_init_device};
 use cubecl_common::device_handle::DeviceHandle;
 use cubecl_runtime::runtime::Runtime;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
-use wgpu::{MapMode, SubmissionIndex};
+use wgpu::{MapMode, PollType, SubmissionIndex};
 
-/// Only a `complex128` Fourier transform needs any, though wide kernels are quicker. Subgroups serve a peer in the benchmark.
-const WANTED_FEATURES: wgpu::Features =
-    wgpu::Features::SHADER_F64.union(wgpu::Features::SUBGROUP).union(wgpu::Features::SHADER_INT64);
+/// Only a `complex128` Fourier transform needs any. The others make kernels quicker, and timestamps serve the benchmark.
+const WANTED_FEATURES: wgpu::Features = wgpu::Features::SHADER_F64
+    .union(wgpu::Features::SHADER_INT64)
+    .union(wgpu::Features::SUBGROUP)
+    .union(if cfg!(feature = "internals") { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() });
 
 /// The smallest page of memory that wgpu should take from the driver and divide among buffers.
 const SMALLEST_PAGE: u64 = 8 << 20;
 
-pub struct Driver {
-    pub client: Client,
-    pub health: Arc<Health>,
-    /// Whether the host can write all of the device's memory.
-    pub shares_memory: bool,
-    device: wgpu::Device,
-    queue: wgpu::Queue,
+/// What a read gives, once the work before it is proven.
+pub struct Readout {
+    /// The bytes of each buffer.
+    pub contents: Vec<Vec<u8>>,
+    pub statement: Statement,
 }
 
-fn failed_launch(error: ServerError) -> Error {
-    Error::Kernel(innermost_cause(&error.to_string()))
+/// The words that [`Status`] names, for the kernels of one job.
+pub struct Page {
+    pub number: usize,
+    pub words: Buffer,
+}
+
+pub struct Driver {
+    /// For launches. Every handle that the driver gives out is one of this client's.
+    pub launcher: Client,
+    /// CubeCL's own, which makes the buffers.
+    pub client: Client,
+    recorder: DeviceHandle<Recorder>,
+    pub health: Arc<Health>,
+    pub ledger: Arc<Ledger>,
+    /// The ledger's.
+    pages: Buffer,
+    /// Whether the host can write all of the device's memory.
+    pub shares_memory: bool,
+    is_software: bool,
+    device: wgpu::Device,
+    queue: wgpu::Queue,
 }
 
 impl Driver {
@@ -74,15 +98,40 @@ impl Driver {
             wgpu::Error::OutOfMemory { .. } => on_error.note_refusal(),
             other => on_error.note_fault(&other.to_string()),
         }));
-        Ok(Self { client, health, shares_memory: vulkan::shares_all_memory(adapter), device, queue })
+        Self::with_recorder(client, health, adapter, device, queue).map_err(|error| error.to_string())
+    }
+
+    fn with_recorder(
+        client: Client,
+        health: Arc<Health>,
+        adapter: &wgpu::Adapter,
+        device: wgpu::Device,
+        queue: wgpu::Queue,
+    ) -> Outcome<Self> {
+        let (id, ledger) = (client.service_id().device, Arc::new(Ledger::new()));
+        let mut handle =
+            client.exclusive(|| client.memory_dedicated_allocation(PAGES * PAGE_BYTES, |bytes| client.empty(bytes)))?;
+        let (utilities, pages) =
+            ask_cubecl(id, |server| Ok((Server::utilities(server), place_of(server, handle.clone().binding())?)))?;
+        let mut commands = Commands::new((device.clone(), queue.clone()), health.clone(), ledger.clone(), pages.buffer);
+        commands.open_ledger();
+        let launcher = Client::init(id, Recorder::new(id, utilities, commands));
+        health.check_since(Default::default())?;
+        handle.service = launcher.service_id();
+        let (recorder, pages) = (DeviceHandle::new(id), Buffer { handle, lease: Arc::new(()) });
+        let shares_memory = vulkan::shares_all_memory(adapter);
+        let is_software = adapter.get_info().device_type == wgpu::DeviceType::Cpu;
+        Ok(Self { launcher, client, recorder, health, ledger, pages, shares_memory, is_software, device, queue })
     }
 
     /// Ends CubeCL's thread, and with it every buffer. Only dropping the queue frees those of work that never ended.
     pub fn shut_down(self) {
-        let Self { client, device, queue, .. } = self;
+        let Self { launcher, client, recorder, device, queue, .. } = self;
         let id = client.service_id().device;
-        drop(client);
-        DeviceHandle::<WgpuServer<AutoCompiler>>::shutdown(id);
+        // The thread drops its servers as it ends, where a panic would end the process.
+        recorder.submit(|recorder| recorder.commands.abandon());
+        drop((launcher, client, recorder));
+        DeviceHandle::<CubeServer>::shutdown(id);
         // wgpu panics if a broken driver answers oddly here. The memory then stays taken, which is no reason to fail.
         let _ = catch_unwind(AssertUnwindSafe(|| drop((queue, device))));
     }
@@ -92,13 +141,23 @@ impl Driver {
         (self.client.properties().memory.max_page_size as usize).min(1 << 31)
     }
 
+    /// Queues a write, a clear or a copy, without waiting for CubeCL's thread to record it.
+    fn queue_loose(&self, record: impl FnOnce(&mut Recorder) -> Outcome<()> + Send + 'static) {
+        self.recorder.submit(|recorder| recorder.noting_faults(record).unwrap_or_default());
+        self.ledger.note_loose_work();
+    }
+
     /// Runs on CubeCL's thread for the device, after all that is queued and with no other thread's work in between.
-    fn exclusively<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send) -> Result<T> {
-        let outcome = self.client.exclusive(work).unwrap_or_else(|panic| {
-            self.health.note_fault(&panic.to_string());
-            Err(failed_launch(panic))
-        });
-        self.health.check_alive().and(outcome)
+    pub fn record<T: Send>(&self, record: impl FnOnce(&mut Recorder) -> Outcome<T> + Send) -> Result<T> {
+        let before = self.health.mark();
+        let recorded = self.recorder.submit_blocking(|recorder| recorder.noting_faults(record));
+        self.health.check_alive()?;
+        let failure = || self.health.check_since(before).err().unwrap_or(Error::Kernel("its thread has ended".into()));
+        recorded.ok().flatten().ok_or_else(failure)
+    }
+
+    fn waiting(&self, polls_for: Duration) -> Waiting<'_> {
+        Waiting { device: &self.device, health: &self.health, polls_for }
     }
 
     /// Catches a refusal, which would otherwise count as a fault of every thread's work.
@@ -113,27 +172,23 @@ impl Driver {
 
     /// Zeros for kernels. They lie outside CubeCL's pools, which would keep a refused buffer and hand it out again.
     pub fn create_storage(&self, bytes: usize) -> Result<Handle> {
-        self.exclusively(|| {
-            // Queued launches go first, so that their faults are not taken for this buffer's.
+        // On CubeCL's thread, queued launches go first, so that their faults are not taken for this buffer's.
+        let created = self.client.exclusive(|| {
             self.client.memory_dedicated_allocation(bytes, |bytes| {
                 self.allocating(bytes, || {
                     Some(self.client.empty(bytes)).filter(|handle| self.client.check([handle]).is_ok())
                 })
             })
-        })
-    }
-
-    /// The same with its zeros written now. wgpu would write them at the first use, over anything that it does not know of.
-    pub fn create_cleared_storage(&self, bytes: usize) -> Result<Handle> {
-        let handle = self.create_storage(bytes)?;
-        self.submit_with(|encoder| self.clear(encoder, &handle))?;
+        });
+        self.health.check_alive()?;
+        let mut handle = created.map_err(|panic| Error::Kernel(innermost_cause(&panic.to_string())))??;
+        handle.service = self.launcher.service_id();
         Ok(handle)
     }
 
-    fn clear(&self, encoder: &mut wgpu::CommandEncoder, handle: &Handle) -> Result<()> {
-        let place = self.resource(handle)?;
-        encoder.clear_buffer(&place.buffer, place.offset, Some(handle.size_in_used()));
-        Ok(())
+    /// The same with its zeros queued now. wgpu would write them at the first use, over anything that it does not know of.
+    pub fn create_cleared_storage(&self, bytes: usize) -> Result<Handle> {
+        self.create_storage(bytes).inspect(|handle| self.clear(handle))
     }
 
     /// A buffer that the host can read, or one that it can write.
@@ -152,41 +207,79 @@ impl Driver {
         self.device.generate_allocator_report().map_or(0, |report| report.total_reserved_bytes as usize)
     }
 
-    /// Gives up dropped buffers, and those that CubeCL keeps for itself. Each is freed when no queued work uses it.
+    /// Gives up dropped buffers. Each is freed when no queued work uses it.
     pub fn release(&self) {
         // This fails only on a broken device, which its next use reports.
         let _ = self.client.exclusive(|| self.client.memory_cleanup());
     }
 
-    /// The wgpu buffer behind a handle. This is where CubeCL reports a kernel that did not compile.
-    fn resource(&self, handle: &Handle) -> Result<WgpuResource> {
-        let held = self.client.get_resource::<WgpuServer<AutoCompiler>>(handle.clone()).map_err(failed_launch)?;
-        Ok(held.resource().clone())
+    /// A page of the ledger without flags.
+    pub fn lend_page(&self) -> Result<Page> {
+        let (number, may_have_flags) = self.ledger.lend()?;
+        let words = self.pages.slice(number * PAGE_BYTES..(number + 1) * PAGE_BYTES);
+        if may_have_flags {
+            self.clear(&words.slice(0..size_of::<u32>() * Status::FLAGS).handle);
+        }
+        Ok(Page { number, words })
     }
 
-    /// Starts all that is queued, and after it what `encode` adds.
-    fn submit_with(
-        &self,
-        encode: impl FnOnce(&mut wgpu::CommandEncoder) -> Result<()> + Send,
-    ) -> Result<SubmissionIndex> {
-        self.exclusively(|| {
-            self.client.flush().map_err(failed_launch)?;
-            let mut encoder = self.device.create_command_encoder(&Default::default());
-            encode(&mut encoder)?;
-            Ok(self.queue.submit([encoder.finish()]))
+    /// Starts all that is queued, and forgets all that work that was lost may have spoilt.
+    pub fn start_afresh(&self) -> Result<()> {
+        self.record(|recorder| {
+            recorder.commands.open_ledger();
+            recorder.scalars.forget();
+            Ok(())
         })
     }
 
-    pub fn submit(&self) -> Result<SubmissionIndex> {
-        self.submit_with(|_| Ok(()))
+    pub fn clear(&self, handle: &Handle) {
+        let binding = handle.clone().binding();
+        self.queue_loose(move |recorder| recorder.place(binding).map(|place| recorder.commands.clear(&place)));
     }
 
-    /// Starts all that is queued, and gives the submission that came before it. Lavapipe holds a submission up until the one
-    /// before has ended, so one that followed the work would keep the host from running ahead.
-    pub fn submit_behind(&self) -> Result<SubmissionIndex> {
-        self.exclusively(|| {
-            let before = self.queue.submit([]);
-            self.client.flush().map_err(failed_launch)?;
+    /// Fills a buffer with contents of its own length.
+    pub fn write_contents<T: bytemuck::Pod + Send>(&self, handle: &Handle, contents: Vec<T>) {
+        let binding = handle.clone().binding();
+        self.queue_loose(move |recorder| {
+            recorder.place(binding).map(|place| recorder.commands.write(&place, bytemuck::cast_slice(&contents)))
+        });
+    }
+
+    pub fn copy_within(&self, from: &Handle, to: &Handle) {
+        let [from, to] = [from, to].map(|handle| handle.clone().binding());
+        self.queue_loose(move |recorder| {
+            let (from, to) = (recorder.place(from)?, recorder.place(to)?);
+            recorder.commands.copy(&from, &to);
+            Ok(())
+        });
+    }
+
+    /// Fills a buffer from one that the host has written.
+    pub fn copy_in(&self, written: wgpu::Buffer, to: &Handle) {
+        let to = to.clone().binding();
+        self.queue_loose(move |recorder| {
+            recorder.place(to).map(|to| recorder.commands.copy(&Place::start_of(&written, to.size), &to))
+        });
+    }
+
+    /// A submission with or before which all the commands so far have been started.
+    pub fn flush(&self) -> Result<Option<SubmissionIndex>> {
+        self.record(|recorder| {
+            recorder.commands.submit_any();
+            Ok(recorder.commands.latest_submission())
+        })
+    }
+
+    /// Starts all that is queued.
+    pub fn submit(&self) -> Result<SubmissionIndex> {
+        self.record(|recorder| Ok(recorder.commands.submit())).inspect(|_| self.ledger.note_loose_work())
+    }
+
+    /// Starts any kernels that are queued, and gives the submission that came before.
+    pub fn submit_behind(&self) -> Result<Option<SubmissionIndex>> {
+        self.record(|recorder| {
+            let before = recorder.commands.latest_submission();
+            recorder.commands.submit_any();
             Ok(before)
         })
     }
@@ -196,96 +289,46 @@ impl Driver {
         self.wait(&self.submit()?)
     }
 
+    pub fn wait(&self, submission: &SubmissionIndex) -> Result<()> {
+        self.waiting(Duration::ZERO).poll(end_of(submission))
+    }
+
     /// Whether the device has done all that was queued.
     #[cfg(feature = "internals")]
     pub fn is_idle(&self) -> bool {
-        let flushed = self.client.exclusive(|| self.client.flush()).is_ok();
-        flushed && self.device.poll(wgpu::PollType::Poll).is_ok_and(|status| status.is_queue_empty())
+        self.submit_behind().is_ok() && self.device.poll(PollType::Poll).is_ok_and(|status| status.is_queue_empty())
     }
 
-    pub fn copy_within(&self, from: &Handle, to: &Handle) -> Result<()> {
-        let submitted = self.submit_with(|encoder| {
-            let (source, target) = (self.resource(from)?, self.resource(to)?);
-            encoder.copy_buffer_to_buffer(
-                &source.buffer,
-                source.offset,
-                &target.buffer,
-                target.offset,
-                from.size_in_used(),
-            );
-            Ok(())
-        });
-        submitted.map(drop)
+    #[cfg(feature = "internals")]
+    pub fn in_wgpu(&self) -> (wgpu::Device, wgpu::Queue) {
+        (self.device.clone(), self.queue.clone())
     }
 
-    /// Fills a buffer from one that the host has written.
-    pub fn copy_in(&self, written: &wgpu::Buffer, to: &Handle) -> Result<SubmissionIndex> {
-        self.submit_with(|encoder| {
-            let target = self.resource(to)?;
-            encoder.copy_buffer_to_buffer(written, 0, &target.buffer, target.offset, to.size_in_used());
-            Ok(())
-        })
-    }
-
-    /// Copies the sources one after another, and then fills some buffers with zeros.
-    pub fn copy_out(
-        &self,
-        sources: &[Handle],
-        readback: &wgpu::Buffer,
-        to_clear: &[&Handle],
-    ) -> Result<SubmissionIndex> {
-        self.submit_with(|encoder| {
-            let mut at = 0;
-            for handle in sources {
-                let source = self.resource(handle)?;
-                encoder.copy_buffer_to_buffer(&source.buffer, source.offset, readback, at, handle.size_in_used());
-                at += handle.size_in_used();
+    /// Submits all that is queued together with a copy of some buffers, and waits for it. Gives nothing if `readback` has
+    /// no room for the ledger beside them.
+    pub fn read(&self, readback: &wgpu::Buffer, sources: &[Buffer], polls_for: Duration) -> Result<Option<Readout>> {
+        let loose = self.ledger.loose_so_far();
+        let submitted = self.record(|recorder| {
+            let places = sources.iter().map(|source| recorder.place(source.handle.clone().binding()));
+            let places = places.collect::<Outcome<Vec<_>>>()?;
+            let submitted = recorder.commands.submit_read(&places, readback);
+            // CubeCL's thread spins for a while after each task, on a core that such a driver needs.
+            if let Some((_, submission)) = submitted.as_ref().filter(|_| self.is_software) {
+                self.wait(submission)?;
             }
-            to_clear.iter().try_for_each(|spent| self.clear(encoder, spent))
-        })
-    }
+            Ok(submitted)
+        })?;
+        let Some((audit, submission)) = submitted else { return Ok(None) };
 
-    pub fn wait(&self, submission: &SubmissionIndex) -> Result<()> {
-        self.poll(wgpu::PollType::Wait { submission_index: Some(submission.clone()), timeout: None })
-    }
-
-    fn poll(&self, until: wgpu::PollType) -> Result<()> {
-        self.health.check_alive()?;
-        let waited = catch_unwind(AssertUnwindSafe(|| self.device.poll(until)));
-        if let Err(panic) = &waited {
-            self.health.note_loss(panic_message(panic));
-        }
-        self.health.check_alive()?;
-        waited.into_iter().try_for_each(|polled| polled.map(drop).map_err(|error| Error::Kernel(error.to_string())))
-    }
-
-    /// Maps the first bytes of a buffer, once the copy that last used it has ended.
-    fn map(&self, buffer: &wgpu::Buffer, mode: MapMode, bytes: usize, copy: Option<&SubmissionIndex>) -> Result<()> {
-        let (sender, receiver) = mpsc::channel();
-        buffer.map_async(mode, ..bytes as u64, move |mapped| drop(sender.send(mapped)));
-        loop {
-            copy.map_or_else(|| self.poll(wgpu::PollType::Poll), |copy| self.wait(copy))?;
-            // Another thread's poll may have taken the callback, and not have run it yet.
-            match receiver.recv_timeout(Duration::from_millis(1)) {
-                Ok(mapped) => return mapped.map_err(unmappable),
-                Err(mpsc::RecvTimeoutError::Timeout) => {}
-                Err(error) => return Err(unmappable(error)),
-            }
-        }
-    }
-
-    /// Waits for a copy to a readback buffer, and shows its first bytes to `take`.
-    pub fn read<T>(
-        &self,
-        readback: &wgpu::Buffer,
-        bytes: usize,
-        copy: &SubmissionIndex,
-        take: impl FnOnce(&[u8]) -> T,
-    ) -> Result<T> {
-        self.map(readback, MapMode::Read, bytes, Some(copy))?;
-        let taken = take(&readback.get_mapped_range(..bytes as u64).map_err(unmappable)?);
+        let bytes = sources.iter().map(Buffer::bytes).sum::<usize>() + audit.bytes;
+        self.waiting(polls_for).map(readback, MapMode::Read, bytes, Some(&submission))?;
+        let mapped = readback.get_mapped_range(..bytes as u64).map_err(unmappable)?;
+        let mut rest = &mapped[..];
+        let contents = sources.iter().map(|source| rest.split_off(..source.bytes()).expect("it was copied").to_vec());
+        let (contents, statement) = (contents.collect(), self.ledger.check(audit, rest, loose, &self.health));
+        drop(mapped);
         readback.unmap();
-        Ok(taken)
+        Ok(Some(Readout { contents, statement: statement? }))
     }
 
     /// Waits for any copy from a buffer that the host can write, and lets `fill` write its first bytes.
@@ -296,7 +339,7 @@ impl Driver {
         copy: Option<&SubmissionIndex>,
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        self.map(buffer, MapMode::Write, bytes, copy)?;
+        self.waiting(Duration::ZERO).map(buffer, MapMode::Write, bytes, copy)?;
         let mut view = buffer.get_mapped_range_mut(..bytes as u64).map_err(unmappable)?;
         // SAFETY: the view lends these bytes to nobody else while it lives, and wgpu has initialized them. It hides them
         // only because reading them may be slow, and a read from a file needs a plain slice.
@@ -316,19 +359,17 @@ impl Driver {
         if !self.shares_memory {
             return Err(unmappable("it is in the device's own memory"));
         }
-        let place =
-            self.exclusively(|| self.client.flush().map_err(failed_launch).and_then(|()| self.resource(handle)))?;
-        self.poll(wgpu::PollType::wait_indefinitely())?;
+        let place = self.record(|recorder| {
+            recorder.commands.submit_any();
+            recorder.place(handle.clone().binding())
+        })?;
+        self.waiting(Duration::ZERO).poll(PollType::wait_indefinitely())?;
         let bytes = place.offset..place.offset + handle.size_in_used();
         // SAFETY: the device shares its memory, and the bytes are those of one of its buffers.
         let address = unsafe { vulkan::host_address(&self.device, &place.buffer, bytes) };
         // SAFETY: `place` keeps the bytes alive, they have been cleared, and the work that used them has ended.
         fill(unsafe { address.ok_or_else(|| unmappable("it has been destroyed"))?.as_mut() })
     }
-}
-
-fn unmappable(cause: impl std::fmt::Display) -> Error {
-    Error::Kernel(format!("the host cannot reach a buffer: {cause}"))
 }
 
 /// CubeCL's thread for a device wakes every 150 µs while it idles, which takes 5% of a core. New work wakes it at

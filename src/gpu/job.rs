@@ -1,6 +1,7 @@
 //! A run of dispatches: paced so that it can be stopped, and proven to have run before any result is used.
 
 use super::context::Gpu;
+use super::driver::{Page, Readout};
 use super::health::Mark;
 use crate::error::{Error, Result};
 use crate::kernels::launch::{Buffer, Launch};
@@ -8,15 +9,14 @@ use crate::kernels::status::Status;
 use crate::plan::tuning::PACE;
 use crate::shape::DType;
 use std::cell::RefCell;
+use std::time::Duration;
 
 pub struct Job<'a> {
     pub gpu: &'a Gpu,
-    /// The status words of the dispatches that have not been checked, and their number.
-    pending: Option<(Buffer, u32)>,
-    /// Whether it has queued a kernel or a copy since it last waited.
-    is_busy: bool,
-    /// The device's count of writes when it last waited. Making a buffer can be one.
-    writes: usize,
+    /// The page that its kernels report to, if it has queued any since it last waited.
+    page: Option<Page>,
+    /// The ledger's count of writes, clears and copies when it last waited. Making a buffer can be one.
+    loose: usize,
     report: Report,
     missed: usize,
     start: Mark,
@@ -49,14 +49,14 @@ impl<'a> Job<'a> {
     pub fn new(gpu: &'a Gpu, total: usize) -> Result<Self> {
         gpu.device.check_alive()?;
         gpu.report_progress(0, total)?;
+        let start = gpu.device.allocator.recover();
         Ok(Self {
             gpu,
-            pending: None,
-            is_busy: false,
-            writes: gpu.device.allocator.write_count(),
+            page: None,
+            loose: gpu.driver()?.ledger.loose_so_far(),
             report: Report::default(),
             missed: 0,
-            start: gpu.device.allocator.recover(),
+            start,
             in_flight: None,
             paced: 0,
             is_paced: false,
@@ -65,19 +65,23 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// `launch` must start exactly one kernel.
+    /// A job with no work of its own, for steps that fill a buffer outside the job that reads it. A fault in between could
+    /// otherwise be found by another thread, and be over before that job starts.
+    pub fn around_steps(gpu: &'a Gpu) -> Result<Self> {
+        Self::new(gpu, 0)
+    }
+
+    /// Queues the kernel that `launch` starts.
     pub fn dispatch(&mut self, launch: impl FnOnce(&Launch) -> Result<()>) -> Result<()> {
-        let gpu = self.gpu;
-        let (status, count) = match &mut self.pending {
-            Some(pending) => pending,
-            None => self.pending.insert((gpu.scratch_zeroed(4 * Status::WORDS)?, 0)),
+        let (gpu, driver) = (self.gpu, self.gpu.driver()?);
+        let page = match &mut self.page {
+            Some(page) => page,
+            None => self.page.insert(driver.lend_page()?),
         };
-        *count += 1;
-        self.is_busy = true;
         let tables = RefCell::new(Vec::new());
         let upload =
             |words: Vec<u32>| gpu.scratch_filled(words).inspect(|table| tables.borrow_mut().push(table.clone()));
-        launch(&Launch { client: &gpu.driver()?.client, status, wide: gpu.tuning().wide, upload: &upload })
+        launch(&Launch { client: &driver.launcher, status: &page.words, wide: gpu.tuning().wide, upload: &upload })
     }
 
     /// The same for a kernel that needs no table, so that starting it cannot fail.
@@ -112,8 +116,7 @@ impl<'a> Job<'a> {
 
     /// Copies a buffer to the start of another.
     pub fn copy(&mut self, from: &Buffer, to: &Buffer) -> Result<()> {
-        self.is_busy = true;
-        self.checked(self.gpu.driver()?.copy_within(&from.handle, &to.handle))
+        self.gpu.driver().map(|driver| driver.copy_within(&from.handle, &to.handle))
     }
 
     /// Notes work that was dispatched. The host runs a few steps ahead of the device and no more, so it prepares the next
@@ -125,8 +128,8 @@ impl<'a> Job<'a> {
         } else if self.done - self.paced >= PACE && self.done != self.total {
             self.paced = self.done;
             let driver = self.gpu.driver()?;
-            let submission = self.checked(driver.submit_behind())?;
-            if let Some(previous) = self.in_flight.replace(submission) {
+            let before = self.checked(driver.submit_behind())?;
+            if let Some(previous) = std::mem::replace(&mut self.in_flight, before) {
                 self.checked(driver.wait(&previous))?;
             }
         }
@@ -146,26 +149,23 @@ impl<'a> Job<'a> {
     }
 
     fn has_work_queued(&self) -> bool {
-        self.is_busy || self.writes != self.gpu.device.allocator.write_count()
+        self.page.is_some() || self.gpu.driver().is_ok_and(|driver| driver.ledger.has_loose_work_since(self.loose))
     }
 
     /// Waits for the work so far, proves that it ran, and gives the bytes of each buffer.
-    pub fn read(&mut self, mut buffers: Vec<Buffer>) -> Result<Vec<Vec<u8>>> {
-        let ((status, dispatches), device) = (self.pending.take().unzip(), &self.gpu.device);
-        buffers.extend(status);
-        let waited = if !buffers.is_empty() {
-            device.allocator.read(buffers)
-        } else if self.has_work_queued() {
-            self.gpu.driver()?.drain().map(|()| Vec::new())
-        } else {
-            Ok(Vec::new())
-        };
-        let mut contents = self.checked(waited)?;
-        (self.is_busy, self.writes) = (false, device.allocator.write_count());
-        if let Some(count) = dispatches {
-            let status = contents.pop().expect("the status was read");
-            let proof = self.take_status(&bytemuck::pod_collect_to_vec(&status), count);
-            self.checked(proof)?;
+    pub fn read(&mut self, buffers: Vec<Buffer>) -> Result<Vec<Vec<u8>>> {
+        if buffers.is_empty() && !self.has_work_queued() {
+            return self.checked(Ok(Vec::new()));
+        }
+        let (gpu, driver) = (self.gpu, self.gpu.driver()?);
+        let loose = driver.ledger.loose_so_far();
+        let Readout { contents, statement } =
+            self.checked(gpu.device.allocator.read(&buffers, gpu.tuning().polls_for))?;
+        self.loose = loose;
+        if let Some(page) = self.page.take() {
+            let taken = self.take_flags(statement.flags(page.number));
+            driver.ledger.take_back(page.number, Some(&statement));
+            self.checked(taken)?;
         }
         Ok(contents)
     }
@@ -175,10 +175,7 @@ impl<'a> Job<'a> {
         Ok(bytemuck::pod_collect_to_vec(&self.read(vec![buffer])?[0]))
     }
 
-    fn take_status(&mut self, words: &[u32], dispatches: u32) -> Result<()> {
-        if words[Status::LAUNCHES] != dispatches {
-            return Err(Error::Kernel(format!("only {} of {dispatches} dispatches ran", words[Status::LAUNCHES])));
-        }
+    fn take_flags(&mut self, words: &[u32]) -> Result<()> {
         if words[Status::STOPPED] != 0 {
             return Err(Error::Kernel("the driver stopped a loop before its end".into()));
         }
@@ -214,12 +211,19 @@ impl<'a> Job<'a> {
 }
 
 /// A job that fails or is cancelled still waits for what it has queued. The program may end next, and a driver that is
-/// unloaded while its threads are at work crashes.
+/// unloaded while its threads are at work crashes. It also has that work proven, so that no later call fails for it.
 impl Drop for Job<'_> {
     fn drop(&mut self) {
-        if self.has_work_queued() {
-            // The caller already has an error, and a lost device does no work.
-            let _ = self.gpu.driver().and_then(|driver| driver.drain());
+        if !self.has_work_queued() {
+            return;
+        }
+        // The caller already has an error, and a lost device does no work.
+        let (Ok(driver), gpu) = (self.gpu.driver(), self.gpu) else { return };
+        if gpu.device.allocator.read(&[], Duration::ZERO).is_err() {
+            let _ = driver.drain();
+        }
+        if let Some(page) = self.page.take() {
+            driver.ledger.take_back(page.number, None);
         }
     }
 }
@@ -227,21 +231,22 @@ impl Drop for Job<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::gpu::context::open_named;
+    use crate::gpu::device::Device;
+    use crate::gpu::listing::Listing;
     use crate::kernels::launch::{bind, grid, workgroup};
-    use crate::kernels::status::report_launch;
+    use crate::kernels::status::report_workgroup;
     use cubecl::prelude::*;
 
     #[cube(launch_unchecked)]
     fn with_workgroup_memory(status: &mut [Atomic<u32>], #[comptime] words: usize) {
         let shared = Shared::<[Atomic<u32>]>::new_slice(words);
         status[1].fetch_and(shared[UNIT_POS as usize].fetch_add(1u32));
-        report_launch(&*status);
+        report_workgroup(&*status);
     }
 
     fn run(gpu: &Gpu, words: usize) -> Result<Report> {
         let mut job = Job::new(gpu, 0)?;
-        job.dispatch(|launch| {
+        job.run(|launch| {
             // SAFETY: it touches only the first words of the status.
             unsafe {
                 with_workgroup_memory::launch_unchecked(
@@ -251,15 +256,16 @@ mod tests {
                     bind(launch.status),
                     words,
                 )
-            };
-            Ok(())
+            }
         })?;
         job.finish()
     }
 
     #[test]
-    fn a_kernel_that_does_not_compile_fails_only_its_own_job() {
-        let gpu = open_named(None).unwrap();
+    fn a_kernel_that_does_not_compile_fails_no_later_job() {
+        // The jobs of other tests would fail with it on a device that they share.
+        let listed = Listing::of_environment().unwrap().chosen(None).unwrap();
+        let gpu = Gpu::on(Device::open(listed).unwrap().into());
         let message = run(&gpu, 1 << 24).unwrap_err().to_string();
         assert!(message.contains("failed to compile") && message.contains("shared memory"), "{message}");
         run(&gpu, 256).unwrap();

@@ -5,16 +5,13 @@ use super::job::Job;
 use super::resident::{PieceBytes, Resident};
 use crate::error::Result;
 use crate::host::{Source, read_on_all_cores};
-use crate::kernels::launch::Buffer;
+use crate::kernels::launch::{BINDING_ALIGNMENT, Buffer};
 use crate::kernels::memory::Piece;
 use crate::plan::tuning::PORTION_ROWS;
 use crate::plan::{Cut, Gather, Reach, Region, crossed_cut, reach_cut};
 use crate::shape::{DType, Layout, Runs};
 use std::ops::Range;
 use std::sync::Arc;
-
-/// The most that Vulkan lets a device ask for.
-const BINDING_ALIGNMENT: usize = 256;
 
 /// Makes a piece that covers at least the range.
 pub type Compute = dyn Fn(&Gpu, Range<usize>) -> Result<Piece> + Send + Sync;

@@ -5,11 +5,14 @@ use super::job::Job;
 use super::memory::Claim;
 use crate::error::Result;
 use crate::host::{Source, read_on_all_cores};
+use crate::kernels::launch::Buffer;
 use crate::kernels::memory::Piece;
 use crate::plan::tuning::VECTOR_BYTES;
 use crate::shape::{DType, Runs};
 use std::ops::Deref;
 use std::sync::Arc;
+
+pub type MakeBuffer = fn(&Arc<Claim>, usize) -> Result<Buffer>;
 
 #[derive(Clone)]
 pub struct Resident {
@@ -38,22 +41,18 @@ impl PieceBytes {
 }
 
 impl Resident {
-    /// Zeros for an array, none of them missing.
-    pub fn zeroed(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
-        Self::in_pieces(claim, dtype, len, masked, gpu.piece_len(dtype, masked))
-    }
-
-    /// The same for a portion, or a few, in one piece.
-    pub fn portion(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let claim = gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?;
-        Self::in_pieces(claim, dtype, len, masked, len.next_power_of_two())
-    }
-
-    pub fn in_pieces(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool, piece_len: usize) -> Result<Self> {
+    /// `make` gives each piece its buffer.
+    pub fn in_pieces(
+        claim: Arc<Claim>,
+        make: MakeBuffer,
+        dtype: DType,
+        len: usize,
+        masked: bool,
+        piece_len: usize,
+    ) -> Result<Self> {
         let piece = |start: usize| {
             let bytes = PieceBytes::new(dtype, piece_len.min(len - start), masked);
-            Ok(Piece { buffer: claim.zeroed(bytes.total)?, start, mask: bytes.mask_word() })
+            Ok(Piece { buffer: make(&claim, bytes.total)?, start, mask: bytes.mask_word() })
         };
         let pieces = (0..len).step_by(piece_len).map(piece).collect::<Result<_>>()?;
         Ok(Self { pieces, piece_len, claim })
@@ -68,8 +67,9 @@ impl Resident {
         source: impl FnOnce() -> S,
     ) -> Result<Self> {
         let mut job = Job::new(gpu, len)?;
-        let (resident, source) = (Self::zeroed(gpu, dtype, len, masked)?, source());
-        let (size, portion_len) = (dtype.bytes(), gpu.portion_len(dtype));
+        let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
+        let resident = Self::in_pieces(claim, Claim::uninitialized, dtype, len, masked, gpu.piece_len(dtype, masked))?;
+        let (source, size, portion_len) = (source(), dtype.bytes(), gpu.portion_len(dtype));
         for piece in &resident.pieces {
             let len = resident.piece_len.min(len - piece.start);
             for start in (0..len).step_by(portion_len) {

@@ -47,7 +47,13 @@ pub struct Settings {
 
 impl Settings {
     pub fn default_for(device: &Device) -> Self {
-        let class = if device.info.is_software() { Tuning::SOFTWARE } else { Tuning::HARDWARE };
+        let class = if device.info.is_software() {
+            Tuning::SOFTWARE
+        } else if device.info.kind == "discrete" {
+            Tuning::HARDWARE
+        } else {
+            Tuning::INTEGRATED
+        };
         let fitting = 1 << (device.allocator.budget.headroom() / SCRATCH_SHARE).ilog2();
         let tuning = Tuning {
             scratch_bytes: class.scratch_bytes.min(fitting),

@@ -1,7 +1,7 @@
 //! Passes of a Stockham transform, which needs no reordering, in the device's own floats.
 
 use super::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
-use super::status::report_launch;
+use super::status::report_workgroup;
 use cubecl::prelude::*;
 use std::f64::consts::TAU;
 
@@ -118,7 +118,6 @@ fn pass<F: Float>(
     status: &mut [Atomic<u32>],
     #[comptime] key: PassKey,
 ) {
-    report_launch(&*status);
     let thread = thread_index();
     if thread < stage.threads {
         let radix = comptime!(key.radix as u32);
@@ -147,6 +146,7 @@ fn pass<F: Float>(
             store::<F>(to, first + comptime!(i as u32) * stage.done, z.re / divisor, z.im / divisor);
         }
     }
+    report_workgroup(&*status);
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -165,7 +165,6 @@ fn modulate<F: Float>(
     stage: &Stage,
     status: &mut [Atomic<u32>],
 ) {
-    report_launch(&*status);
     let thread = thread_index();
     if thread < stage.threads {
         let column = thread % stage.length;
@@ -180,6 +179,7 @@ fn modulate<F: Float>(
         }
         store::<F>(to, thread, re, im);
     }
+    report_workgroup(&*status);
 }
 
 /// One dispatch over packed rows of complex numbers.

@@ -8,6 +8,9 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// The most that Vulkan lets a device ask for.
+pub const BINDING_ALIGNMENT: usize = 256;
+
 /// Bytes on a device. Their memory may be used again as soon as the last clone is dropped, by work that is queued later.
 #[derive(Clone)]
 pub struct Buffer {

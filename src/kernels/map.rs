@@ -81,6 +81,11 @@ impl Mapping {
         Self::new(dtype, dtype)
     }
 
+    /// The same for one that divides, or takes a root.
+    pub fn dividing(dtype: DType) -> Self {
+        Self { cost: if dtype.is_complex() { MapCost::LONG } else { MapCost::DIVISION }, ..Self::within(dtype) }
+    }
+
     /// For a copy, which is short code in any type.
     pub fn copy(dtype: DType) -> Self {
         Self { cost: MapCost::USUAL, ..Self::within(dtype) }

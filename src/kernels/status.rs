@@ -8,23 +8,31 @@ pub const LAST_REPORTED_INDEX: usize = (1 << 31) - 1;
 pub struct Status;
 
 impl Status {
-    /// Every dispatch adds one.
-    pub const LAUNCHES: usize = 0;
     /// The complement of the first index whose value its type refused, or 0.
-    pub const REFUSED: usize = 1;
+    pub const REFUSED: usize = 0;
     /// Whether a missing cell was written.
-    pub const NULLS: usize = 2;
+    pub const NULLS: usize = 1;
     /// How many lanes did not fit a band.
-    pub const MISSED: usize = 3;
+    pub const MISSED: usize = 2;
     /// Whether the driver cut a thread's loops short.
-    pub const STOPPED: usize = 4;
-    pub const WORDS: usize = 5;
+    pub const STOPPED: usize = 3;
+    /// The words above, which start as zeros for each job.
+    pub const FLAGS: usize = 4;
+    /// Every workgroup adds one, and nothing clears it.
+    pub const WORKGROUPS: usize = 4;
 }
 
+/// The last step of every kernel, which all its threads must come to.
 #[cube]
-pub fn report_launch(status: &[Atomic<u32>]) {
-    if UNIT_POS + CUBE_POS_X + CUBE_POS_Y + CUBE_POS_Z == 0 {
-        status[comptime!(Status::LAUNCHES)].fetch_add(1u32);
+pub fn report_workgroup(status: &[Atomic<u32>]) {
+    // A card's watchdog may stop one slow thread. A software driver runs a workgroup whole, and a barrier slows it by a
+    // tenth.
+    let device = cubecl::frontend::comptime::device_properties();
+    if comptime!(device.identity.physical.is_some()) {
+        sync_cube();
+    }
+    if UNIT_POS == 0 {
+        status[comptime!(Status::WORKGROUPS)].fetch_add(1u32);
     }
 }
 
@@ -34,7 +42,7 @@ pub fn hidden_zero() -> u32 {
     CUBE_COUNT_Y >> 20
 }
 
-/// The last step of a kernel that has loops.
+/// [`report_workgroup`] for a kernel that has loops.
 ///
 /// Mesa 22's lavapipe gives a thread 65,535 turns in all, and after those ends every loop at its first. So if one more
 /// loop takes its two turns, every loop before it took all of its own.
@@ -49,5 +57,5 @@ pub fn report_end(status: &[Atomic<u32>]) {
     if turns != wanted {
         status[comptime!(Status::STOPPED)].store(1u32);
     }
-    report_launch(status);
+    report_workgroup(status);
 }

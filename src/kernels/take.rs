@@ -33,7 +33,7 @@ fn take_kernel(inputs: &Sequence<Input>, output: &mut Output, moves: &Moves, #[c
             memory::write_missing(output, to, missing);
         }
     }
-    status::report_launch(&output.status);
+    status::report_workgroup(&output.status);
 }
 
 /// Rows of one length. What would lie outside the output's piece is left out.

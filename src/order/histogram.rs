@@ -74,9 +74,11 @@ pub fn histogram_of(
         passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array())).map(|()| extremes)
     })?;
     let (keys, mut counts) = (Keys::rising(sheet_type(dtype), true), vec![0; len]);
+    let job = Job::around_steps(gpu)?;
     if let Some(thresholds) = thresholds(gpu, keys, scale, &edges)? {
         passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
     }
+    job.finish()?;
     let counts = Values::whole(DType::Int64, bytemuck::cast_slice(&counts).into());
     Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
 }

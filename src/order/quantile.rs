@@ -5,7 +5,7 @@ use super::select::select;
 use super::selected::find;
 use super::selection::Wanted;
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
+use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::{Found, Picking};
 use crate::layout;
@@ -73,7 +73,7 @@ pub fn quantiles_of(
     options: &[Options],
 ) -> Result<Vec<Array>> {
     let (extents, is_linear) = (passes.extents(), fractions.method == Method::Linear);
-    let mut pickers = Vec::new();
+    let (job, mut pickers) = (Job::around_steps(gpu)?, Vec::new());
     for (extent, options) in extents.iter().zip(options) {
         let out = result_type(extent.dtype, fractions.method, options)?;
         let scale = BigUint::from(10u8).pow(options.scale());
@@ -95,6 +95,7 @@ pub fn quantiles_of(
             take(Pick { found: place.ranks().map(|rank| find(runs, rank)), weight: &place.weight });
         })
     })?;
+    job.finish()?;
     Ok(pickers.into_iter().zip(&extents).map(|(picker, extent)| picker.finish(gpu, extent.lanes)).collect())
 }
 

@@ -5,7 +5,7 @@ use super::selected::find;
 use super::selection::Wanted;
 use crate::error::{Error, Result};
 use crate::exact::End;
-use crate::gpu::{Array, Gpu};
+use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::Picking;
 use crate::layout;
@@ -79,7 +79,7 @@ pub fn top_of(
     options: &Options,
 ) -> Result<Vec<(Array, usize)>> {
     let extents = passes.extents();
-    let top = Top::new(ranking, &extents, options)?;
+    let (top, job) = (Top::new(ranking, &extents, options)?, Job::around_steps(gpu)?);
     let picker = |extent: &Extent| match giving {
         Giving::Values => Picker::new(gpu, Picking::Value, extent.dtype, [extent.lanes, top.count]),
         Giving::Positions => Picker::new(gpu, Picking::Position, DType::Int64, [extent.lanes, top.count]),
@@ -92,6 +92,7 @@ pub fn top_of(
             take(Pick { found: [find(runs, rank as u64); 2], weight: &BigUint::ZERO })
         })
     })?;
+    job.finish()?;
     Ok(pickers
         .into_iter()
         .zip(&extents)
@@ -108,7 +109,7 @@ pub fn top_positions(
     options: &Options,
 ) -> Result<Vec<[usize; 2]>> {
     let (extents, mut positions) = (passes.extents(), Vec::new());
-    let top = Top::new(ranking, &extents, options)?;
+    let (top, job) = (Top::new(ranking, &extents, options)?, Job::around_steps(gpu)?);
     select(gpu, passes, &extents, &top, &mut |_, selected| {
         let key_at = selected.downloaded(gpu)?;
         for (lane, (runs, _)) in selected.lanes.clone().zip(selected.by_lane()) {
@@ -117,7 +118,7 @@ pub fn top_positions(
         }
         Ok(())
     })?;
-    Ok(positions)
+    job.finish().map(|_| positions)
 }
 
 fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &Options) -> Result<Array> {

@@ -1,7 +1,7 @@
 //! Tiles an element-wise operation or a copy.
 
 use super::region::{Cut, Dim, Region, TARGET};
-use super::tuning::{FORMULA_TURNS, MAX_WORKGROUPS, RAGGED_RUN, THREADS, TILE_SIDE, TURNED_RUN, Tuning};
+use super::tuning::{DIVISION_WORK, FORMULA_TURNS, MAX_WORKGROUPS, RAGGED_RUN, THREADS, TILE_SIDE, TURNED_RUN, Tuning};
 use crate::shape::DType;
 
 /// What an element-wise kernel knows of its traversal when it is compiled.
@@ -31,15 +31,19 @@ pub struct MapCost {
     pub vector: usize,
     /// Loop turns, for the worst data.
     pub turns: usize,
+    /// Steps of work, for the worst data.
+    pub work: usize,
 }
 
 impl MapCost {
-    pub const USUAL: Self = Self { vector: 4, turns: FORMULA_TURNS };
-    pub const LONG: Self = Self { vector: 1, turns: FORMULA_TURNS };
+    pub const USUAL: Self = Self { vector: 4, turns: FORMULA_TURNS, work: 8 };
+    pub const DIVISION: Self = Self { work: DIVISION_WORK, ..Self::USUAL };
+    pub const LONG: Self = Self { vector: 1, turns: FORMULA_TURNS, work: 4 * DIVISION_WORK };
 
     /// That of an exact remainder, which takes a turn for each bit of the quotient.
     pub fn of_remainder(dtype: DType) -> Self {
-        Self { turns: FORMULA_TURNS.max(dtype.range_bits() as usize + 1), ..Self::USUAL }
+        let turns = dtype.range_bits() as usize + 1;
+        Self { turns: FORMULA_TURNS.max(turns), work: turns, ..Self::USUAL }
     }
 }
 
@@ -88,7 +92,7 @@ pub fn map_cut(region: &Region, cost: MapCost, tuning: &Tuning) -> Option<Cut> {
         down.map(halve)
     } else if len(across) > MAX_WORKGROUPS * if turned { TILE_SIDE } else { THREADS * most_repeats(cost, tuning) } {
         across.map(halve)
-    } else if region.elements() > (tuning.dispatch_elements / cost.turns.div_ceil(FORMULA_TURNS)).max(1) {
+    } else if region.elements() > tuning.most_elements(cost.work) {
         long.next().map(halve)
     } else {
         let ragged = len(across) >= RAGGED_RUN && len(across) % 4 != 0;
@@ -98,7 +102,7 @@ pub fn map_cut(region: &Region, cost: MapCost, tuning: &Tuning) -> Option<Cut> {
 
 /// Plans a region that is simplified for its target and that [`map_cut`] accepts.
 pub fn plan_map(region: &Region, inputs: usize, cost: MapCost, tuning: &Tuning) -> MapPlan {
-    let MapCost { vector, turns: turns_per_element } = cost;
+    let MapCost { vector, turns: turns_per_element, .. } = cost;
     let (across_axis, down_axis, turned) = sides(region);
     let [mut across, mut down] =
         [across_axis, down_axis].map(|axis| axis.map_or(Dim::SINGLE, |axis| region.dims[axis]));

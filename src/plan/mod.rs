@@ -1,6 +1,7 @@
 //! How work is cut up and walked. Pure functions of layouts and the tuning table, with no device.
 
 mod bounds;
+mod classes;
 mod gather;
 mod groups;
 mod lots;
@@ -21,7 +22,7 @@ pub use groups::{Segment, Segments};
 pub use lots::{lots, suits_fold, suits_fold_in_sequence};
 pub use map::{MapCost, MapPattern, MapPlan, map_cut, plan_map};
 pub use radix::Radix;
-pub use reduce::{plan_direct, plan_segments, plan_shared, suits_direct};
+pub use reduce::{plan_direct, plan_rows, plan_segments, plan_shared, suits_direct};
 pub use region::{Cut, Dim, POSITION, Region, TARGET};
 pub use sheets::{Cutting, runs_of};
 pub use split::{Reach, lane_cut, reach_cut, work_cut};

@@ -1,7 +1,7 @@
-//! What must hold of the plans for any view, any reduction and either tuning.
+//! What must hold of the plans for any view, any reduction and any tuning.
 
 use super::*;
-use crate::shape::{Layout, Span};
+use crate::shape::{DType, Layout, Span};
 use proptest::prelude::*;
 
 /// Boxes that are looked at for each view. A huge one has too many to take them all.
@@ -32,7 +32,9 @@ fn load() -> impl Strategy<Value = Load> {
         inputs,
         batch,
         light,
+        work: if light { 1 } else { 64 },
         tally_words: 28 * spills,
+        digest_words: if spills == 0 { 3 } else { 0 },
         spills,
         deposits: spills + 4,
     };
@@ -49,7 +51,7 @@ fn load() -> impl Strategy<Value = Load> {
 }
 
 fn tuning() -> impl Strategy<Value = Tuning> {
-    prop::sample::select(&[Tuning::HARDWARE, Tuning::SOFTWARE])
+    prop::sample::select(&[Tuning::HARDWARE, Tuning::INTEGRATED, Tuning::SOFTWARE])
 }
 
 /// Whether the threads reach every lane, and every element of each.
@@ -72,13 +74,18 @@ proptest! {
 
         // The smallest slot that a slab counts on has 16 bytes.
         let slab = region.clone().split(|part| lane_cut(part, tuning.scratch_bytes / 16)).next().unwrap();
-        for part in slab.numbered().split(|part| work_cut(part, tuning.dispatch_elements)).take(BOXES) {
+        for part in slab.numbered().split(|part| work_cut(part, tuning.most_elements(load.work))).take(BOXES) {
             let plans = plan_shared(&part.clone().simplified(0), load, &tuning);
             for plan in &plans {
                 prop_assert!(plan.check(load, &tuning).is_ok() && covers(plan), "{plan:?}");
             }
             let elements: usize = plans.iter().map(|plan| plan.lanes * plan.runs_per_lane() * plan.run.len).sum();
             prop_assert_eq!(elements, part.elements());
+        }
+
+        if let Some(plan) = plan_rows(&region, load, &tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) {
+            prop_assert!(plan.check(load, &tuning).is_ok() && covers(&plan), "{plan:?}");
+            prop_assert!(THREADS / plan.members * load.tally_words <= STAGE_WORDS, "{plan:?}");
         }
 
         if suits_direct(&region, load, &tuning) {
@@ -106,8 +113,30 @@ proptest! {
 }
 
 #[test]
+fn heavy_work_gets_short_dispatches_on_an_integrated_gpu() {
+    let view = Layout::packed(&[1 << 28]);
+    let largest = |cost: MapCost, tuning: Tuning| {
+        let parts = Region::new(&[&view], &view, &[], false).split(|part| map_cut(part, cost, &tuning));
+        parts.map(|part| part.elements()).max().unwrap()
+    };
+    assert_eq!(largest(MapCost::DIVISION, Tuning::INTEGRATED), 1 << 22);
+    assert_eq!(largest(MapCost::of_remainder(DType::Float64), Tuning::INTEGRATED), 1 << 16);
+    assert_eq!(largest(MapCost::of_remainder(DType::Float64), Tuning::HARDWARE), 1 << 20);
+}
+
+#[test]
 fn a_plan_with_too_many_turns_is_refused() {
-    let load = Load { element_bytes: 16, inputs: 2, batch: 2, light: false, tally_words: 540, spills: 4, deposits: 2 };
+    let load = Load {
+        element_bytes: 16,
+        inputs: 2,
+        batch: 2,
+        light: false,
+        work: 4,
+        tally_words: 540,
+        digest_words: 0,
+        spills: 4,
+        deposits: 2,
+    };
     let view = Layout::packed(&[2; 12]);
     let region = Region::new(&[&view, &view.transposed()], &Layout::packed(&[]), &Vec::from_iter(0..12), false);
     let careless = plan_direct(&region, load, &Tuning { loop_turns: usize::MAX, ..Tuning::SOFTWARE }).unwrap();

@@ -2,8 +2,8 @@
 
 use super::region::{Dim, Region, TARGET};
 use super::tuning::{
-    BARE_THREAD_ELEMENTS, FAR_ROW_BYTES, FEW_COLUMNS, LONG_RUN, MAX_THREAD_ELEMENTS, MOST_COLUMNS, PREFETCHED_ROWS,
-    SEGMENT_BATCH, STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning,
+    BARE_THREAD_ELEMENTS, FAR_ROW_BYTES, FEW_COLUMNS, LONG_RUN, MAX_THREAD_ELEMENTS, MOST_COLUMNS, ROWS_IN_STEP,
+    SEGMENT_BATCH, STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning, WORKGROUP_WORDS,
 };
 use super::walk::{Load, Pattern, Traversal, WalkPlan};
 
@@ -12,26 +12,41 @@ pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan
     if region.elements() <= tuning.bare_elements {
         return vec![plan_bare(region, load, tuning)];
     }
-    let plan = WalkPlan::unshared(region, load);
+    let plan = WalkPlan::unshared(region, load, tuning);
     // In a later piece of an array, the first row that starts a vector may be a few rows in.
     let after = |rows: usize| {
         let axis = region.dims.iter().position(|dim| dim.reduced && *dim == plan.run && dim.len >= LONG_RUN)?;
-        let rest = WalkPlan::unshared(&region.narrowed(axis, rows, plan.run.len - rows), load).by_columns(load)?;
-        Some([vec![WalkPlan::unshared(&region.narrowed(axis, 0, rows), load)], rest].concat())
+        let rest =
+            WalkPlan::unshared(&region.narrowed(axis, rows, plan.run.len - rows), load, tuning).by_columns(load)?;
+        Some([vec![WalkPlan::unshared(&region.narrowed(axis, 0, rows), load, tuning)], rest].concat())
     };
     let plans = plan.by_columns(load).or_else(|| (1..MOST_COLUMNS).find_map(after)).unwrap_or_else(|| vec![plan]);
-    plans.into_iter().map(|plan| plan.shared(load, tuning)).collect()
+    plans.into_iter().map(|plan| plan.shared(1, load, tuning)).collect()
 }
 
 /// The dispatch for so few elements that only the time to compile its kernel matters.
 fn plan_bare(region: &Region, load: Load, tuning: &Tuning) -> WalkPlan {
     let load = Load { batch: 1, light: false, ..load };
-    let tuning = Tuning { least_per_thread: BARE_THREAD_ELEMENTS, ..*tuning };
-    let mut plan = WalkPlan::unshared(region, load).shared(load, &tuning);
+    let tuning = Tuning { least_per_thread: BARE_THREAD_ELEMENTS, least_team: 1, ..*tuning };
+    let mut plan = WalkPlan::unshared(region, load, &tuning).shared(1, load, &tuning);
     // One kernel then serves every length and every stride.
     let pattern = Pattern { traversal: Traversal::Strided, staged: false, short: false, long: false, ..plan.pattern };
-    plan.pattern = Pattern { bare: true, ladder: false, ..pattern };
+    plan.pattern = Pattern { bare: true, ladder: false, pooled: false, in_float64: false, ..pattern };
     plan
+}
+
+/// The dispatch in which a workgroup adds whole lanes and finishes them, if they are many and each suits one workgroup.
+pub fn plan_rows(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkPlan> {
+    let stage_words = if load.tally_words > 0 { STAGE_WORDS } else { 0 };
+    let has_room = tuning.stages && (1..=WORKGROUP_WORDS).contains(&(stage_words + THREADS * load.digest_words));
+    if !has_room || region.lanes() < tuning.finished_rows || region.elements() <= tuning.bare_elements {
+        return None;
+    }
+    let unshared = Some(WalkPlan::unshared(region, load, tuning)).filter(|plan| !plan.lanes_fastest)?;
+    let least_members = (THREADS * load.tally_words).div_ceil(STAGE_WORDS);
+    let mut plan = unshared.shared(least_members, load, tuning);
+    plan.pattern.staged = true;
+    (plan.workgroups.1 == 1).then_some(plan)
 }
 
 impl WalkPlan {
@@ -44,16 +59,14 @@ impl WalkPlan {
     ///  lane 1  │ t0 t1 t2 t3 │ │ t4 t5 t6 t7 │     `batches_per_thread` of its lane
     ///          └─────────────┘ └─────────────┘
     /// ```
-    fn shared(mut self, load: Load, tuning: &Tuning) -> Self {
+    fn shared(mut self, least_members: usize, load: Load, tuning: &Tuning) -> Self {
         let rows_are_far_apart = self.run.strides[0] as usize * load.element_bytes >= FAR_ROW_BYTES;
-        if tuning.prefetches && self.pattern.traversal == Traversal::Columns && self.pattern.long && rows_are_far_apart
-        {
-            self.pattern =
-                Pattern { prefetches: true, loads: PREFETCHED_ROWS / self.pattern.stretch(), ..self.pattern };
+        if tuning.in_step && self.pattern.traversal == Traversal::Columns && self.pattern.long && rows_are_far_apart {
+            self.pattern = Pattern { in_step: true, loads: ROWS_IN_STEP, ..self.pattern };
         }
         // A few elements are added sooner than the rungs of a ladder.
         self.pattern.ladder = tuning.ladders && self.pattern.long;
-        let wanted = self.threads_wanted_per_lane(tuning);
+        let wanted = self.threads_wanted_per_lane(tuning).max(least_members);
 
         // Columns are read a row at a time, so the tile first spans lanes. What is left of it shares each.
         let lanes_side_by_side =
@@ -76,7 +89,9 @@ impl WalkPlan {
             (self.lane_vectors().div_ceil(vectors_per_workgroup), self.threads_per_lane().div_ceil(self.members));
 
         let stage_words = vectors_per_workgroup * self.pattern.width() * load.tally_words;
-        self.pattern.staged = self.members >= STAGED_MEMBERS && (1..=STAGE_WORDS).contains(&stage_words);
+        self.pattern.staged =
+            tuning.stages && self.members >= STAGED_MEMBERS && (1..=STAGE_WORDS).contains(&stage_words);
+        self.pattern.pooled = tuning.pools && self.pattern.staged && !self.lanes_fastest;
         self
     }
 
@@ -90,9 +105,12 @@ impl WalkPlan {
         // A batch that a run only partly fills costs as much as a full one.
         let lane_elements = self.batches_unshared() * self.pattern.batch();
         let walks_down_columns = self.lanes_fastest && self.lanes > FEW_COLUMNS;
-        let most = if walks_down_columns { tuning.most_per_column_thread } else { tuning.most_per_thread };
+        let most =
+            if walks_down_columns { tuning.most_per_column * self.pattern.width() } else { tuning.most_per_thread };
         let even_share = lane_elements * self.lane_vectors() / tuning.threads;
-        lane_elements.div_ceil(even_share.max(tuning.least_per_thread).min(most))
+        let team =
+            if self.lanes_fastest || !tuning.interleave { 1 } else { tuning.least_team.min(self.batches_unshared()) };
+        lane_elements.div_ceil(even_share.max(tuning.least_per_thread).min(most)).max(team)
     }
 
     fn batches_unshared(&self) -> usize {
@@ -114,7 +132,7 @@ pub fn suits_direct(region: &Region, load: Load, tuning: &Tuning) -> bool {
 
 /// The dispatch in which each thread reduces whole lanes, if one thread may take so much.
 pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkPlan> {
-    let mut plan = WalkPlan::unshared(region, load);
+    let mut plan = WalkPlan::unshared(region, load, tuning);
     // A lane that misses its band is added again, whole, by one thread of the other kernel.
     if plan.batches_per_thread > plan.most_batches(load, tuning) {
         return None;
@@ -128,7 +146,7 @@ pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkP
 pub fn plan_segments(column: &Region, segments: usize, load: Load, tuning: &Tuning) -> WalkPlan {
     let across = Dim { len: segments, ..Dim::SINGLE };
     let down = Dim { len: load.batch.min(SEGMENT_BATCH), ..column.dims[0] };
-    let mut plan = WalkPlan::unshared(&Region { offsets: column.offsets, dims: vec![across, down] }, load);
+    let mut plan = WalkPlan::unshared(&Region { offsets: column.offsets, dims: vec![across, down] }, load, tuning);
     plan.pattern = Pattern {
         traversal: Traversal::Segments,
         vector: 1,
@@ -147,8 +165,17 @@ mod tests {
     use super::*;
     use crate::shape::{Layout, Span};
 
-    const FLOAT32_SUM: Load =
-        Load { element_bytes: 4, inputs: 1, batch: 16, light: true, tally_words: 28, spills: 1, deposits: 1 };
+    const FLOAT32_SUM: Load = Load {
+        element_bytes: 4,
+        inputs: 1,
+        batch: 16,
+        light: true,
+        work: 1,
+        tally_words: 28,
+        digest_words: 0,
+        spills: 1,
+        deposits: 1,
+    };
 
     fn plan(view: &Layout, axes: &[usize]) -> Vec<WalkPlan> {
         let kept: Vec<usize> = (0..view.shape.len()).filter(|a| !axes.contains(a)).map(|a| view.shape[a]).collect();
@@ -178,6 +205,14 @@ mod tests {
     fn a_permuted_whole_array_is_one_run_over_many_workgroups() {
         let plans = plan(&Layout::packed(&[512, 512, 1024]).permuted(&[2, 0, 1]), &[0, 1, 2]);
         assert_eq!((plans[0].run.len, plans[0].pattern.nested, plans[0].workgroups), (1 << 28, false, (1, 2048)));
+    }
+
+    #[test]
+    fn a_small_matrix_is_spread_over_a_card_and_staged() {
+        for axis in [0, 1] {
+            let plan = plan(&Layout::packed(&[1024, 512]), &[axis]).remove(0);
+            assert!(plan.workgroups.0 * plan.workgroups.1 >= 64 && plan.pattern.staged, "{plan:?}");
+        }
     }
 
     #[test]

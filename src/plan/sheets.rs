@@ -29,7 +29,7 @@ impl Cutting {
             segment_len: tuning.segment_elements.min(fitting),
             segment_rows: tuning.segment_rows.min(fitting),
             most_segments: (tuning.scratch_bytes / segment_bytes.max(1)).max(Rectangle::ALIGNMENT),
-            most_elements,
+            most_elements: most_elements.min(1 << tuning.most_elements(turns).max(PORTION_ROWS).ilog2()),
         }
     }
 

@@ -2,7 +2,7 @@
 
 use super::region::{Dim, Region};
 use super::tuning::{
-    ABREAST_ROWS, FULL_RUN, LONG_RUN, MOST_COLUMNS, SHORT_RUN, THREADS, UNALIGNED_RUN_LOADS, VECTOR_BYTES,
+    ABREAST_ROWS, FULL_RUN, LONG_RUN, MOST_COLUMNS, SHORT_RUN, THREADS, Tuning, UNALIGNED_RUN_LOADS, VECTOR_BYTES,
 };
 
 /// How a thread walks memory.
@@ -30,14 +30,18 @@ pub struct Pattern {
     pub nested: bool,
     /// Whether a workgroup adds up its tallies in shared memory before it adds them to the totals.
     pub staged: bool,
+    /// Whether a subgroup adds up its threads' registers before those go to the stage.
+    pub pooled: bool,
+    /// Whether a batch of `float32` is added in a `float64`.
+    pub in_float64: bool,
     /// Whether a run is a single batch.
     pub short: bool,
     /// Whether a run is many batches long.
     pub long: bool,
     /// Whether floats go straight to their tallies, with no band. That is slow to run, and quick to compile.
     pub bare: bool,
-    /// Whether a thread touches the rows of a stretch before it adds them.
-    pub prefetches: bool,
+    /// Whether a workgroup's threads wait for each other after each batch.
+    pub in_step: bool,
     /// Whether batches that miss their band go into a ladder, if their sums suit one.
     pub ladder: bool,
 }
@@ -71,7 +75,10 @@ pub struct Load {
     pub batch: usize,
     /// Whether a thread has the registers for several lanes.
     pub light: bool,
+    /// The steps of work for an element.
+    pub work: usize,
     pub tally_words: usize,
+    pub digest_words: usize,
     /// Terms that go into a tally for an element that misses its band, or 0 if none can.
     pub spills: usize,
     /// Sums and counts that go into a tally when a thread empties its registers.
@@ -141,7 +148,7 @@ impl WalkPlan {
     }
 
     /// One thread per lane, by rows where vector loads suit and by strides otherwise.
-    pub(super) fn unshared(region: &Region, load: Load) -> Self {
+    pub(super) fn unshared(region: &Region, load: Load, tuning: &Tuning) -> Self {
         let (kept, mut runs) = (region.kept(), region.reduced());
         // A batch never spans two runs, so a very short run would leave most of it empty.
         let longest = (0..runs.len()).max_by_key(|&axis| runs[axis].len.min(FULL_RUN));
@@ -164,10 +171,12 @@ impl WalkPlan {
                 loads: batch / vector,
                 nested,
                 staged: false,
+                pooled: false,
+                in_float64: tuning.adds_in_float64,
                 short,
                 long,
                 bare: false,
-                prefetches: false,
+                in_step: false,
                 ladder: false,
             },
             offsets: region.offsets,

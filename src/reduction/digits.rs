@@ -5,7 +5,9 @@ use crate::error::Result;
 use crate::gpu::{Array, Job};
 use crate::kernels::digits::multiply::{Leg, Multiplying, Totals};
 use crate::kernels::digits::split::{Digits, SliceOrigin, Splitting, Term};
-use crate::plan::tuning::{FEWEST_PRODUCT_THREADS, MAX_WORKGROUPS, PANEL_LANES, PRODUCTS_FOR_AN_ELEMENT};
+use crate::plan::tuning::{
+    FEWEST_PRODUCT_THREADS, MAX_WORKGROUPS, PANEL_LANES, PRODUCTS_FOR_AN_ELEMENT, WORK_OF_PRODUCTS,
+};
 use crate::plan::{Radix, runs_of};
 use crate::shape::Span;
 use std::ops::Range;
@@ -137,7 +139,7 @@ impl Product<'_> {
             if columns.len() <= FEWEST_PRODUCT_THREADS { FEWEST_PRODUCT_THREADS } else { tuning.product_threads };
         let fitting = tuning.scratch_bytes / left.position_bytes(rows).max(right.position_bytes(columns));
         // Cancelling, and a desktop's watchdog, both need dispatches to be short.
-        let brief = PRODUCTS_FOR_AN_ELEMENT * tuning.dispatch_elements / (rows.len() * columns.len());
+        let brief = PRODUCTS_FOR_AN_ELEMENT * tuning.most_elements(WORK_OF_PRODUCTS) / (rows.len() * columns.len());
         let bounds = &self.bounds[parts.start..=parts.end];
         for positions in runs_of(bounds[0]..bounds[parts.len()], fitting.min(brief).max(1)) {
             let of_rows = left.split(job, rows, &positions)?;

@@ -33,7 +33,7 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         let (gpu, inputs) = (self.job.gpu, self.inputs.clone());
-        let most = gpu.tuning().dispatch_elements;
+        let most = gpu.tuning().most_elements(self.recipe.load().work);
         for part in region.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most))) {
             let mut part = part.simplified(0);
             part.offsets[POSITION] += self.first_position as i64;
@@ -58,7 +58,7 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let (gpu, inputs) = (self.job.gpu, self.inputs.clone());
         let column = Region::new(layouts, &Layout::packed(&[]), &[0], true);
-        let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().dispatch_elements);
+        let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().most_elements(self.recipe.load().work));
         for mut part in column.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most_rows))) {
             let first_row = part.offsets[POSITION] as usize;
             let table =

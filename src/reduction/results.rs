@@ -32,7 +32,9 @@ impl Results {
         if lanes <= gpu.tuning().host_lanes || !has_kernels {
             return Ok(Self::OnHost(goals.map(|goal| Values::try_zeroed(goal.out, lanes)).collect::<Result<_>>()?));
         }
-        Ok(Self::OnDevice(goals.map(|goal| Blank::new(gpu, goal.out, lanes, goal.fewest > 0)).collect::<Result<_>>()?))
+        Ok(Self::OnDevice(
+            goals.map(|goal| Blank::to_overwrite(gpu, goal.out, lanes, goal.fewest > 0)).collect::<Result<_>>()?,
+        ))
     }
 
     pub fn states(lanes: usize) -> Self {
@@ -78,8 +80,8 @@ impl Results {
                 descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, output, *goal)
             })?;
         }
-        // Waiting for a full slab frees its slots before the next are made.
-        if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) {
+        // The next slab takes the place of one that is used again. Any other must be freed before the next is made.
+        if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) && !job.gpu.reuses(slab.slots.bytes()) {
             job.wait()?;
         }
         Ok(())

@@ -1,5 +1,5 @@
 //! Accumulates lanes whose elements are all at hand. Each slab is then finished before the next is begun, so the
-//! scratch memory is bounded, and short lanes need no slots at all.
+//! scratch memory is bounded, and short lanes and most rows need no slots at all.
 
 use super::groups::Groups;
 use super::pass::Pass;
@@ -8,9 +8,10 @@ use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, fetch, input_cut};
+use crate::kernels::memory::Piece;
 use crate::kernels::reduce::{Lanes, Selection};
-use crate::plan::tuning::DIRECT_LANES;
-use crate::plan::{Region, lane_cut, plan_direct, suits_direct, tile_cut};
+use crate::plan::tuning::{DIRECT_LANES, DIVISION_WORK};
+use crate::plan::{MAX_WORKGROUPS, Region, lane_cut, plan_direct, plan_rows, suits_direct, tile_cut};
 use crate::shape::Layout;
 
 pub struct Sweep<'a> {
@@ -56,17 +57,21 @@ impl<'a> Sweep<'a> {
 
     /// The region must be simplified.
     pub fn along_axes(&mut self, region: Region) -> Result<()> {
-        let tuning = self.gpu().tuning();
-        // The direct kernel makes one result, on the device.
-        if self.results.blanks().len() != 1 || !suits_direct(&region, self.task.recipe.load(), tuning) {
+        let (tuning, load, length) = (self.gpu().tuning(), self.task.recipe.load(), region.lane_length());
+        // The kernels that need no slots make one result, on the device.
+        let has_one_result = self.results.blanks().len() == 1;
+        let is_direct = has_one_result && suits_direct(&region, load, tuning);
+        if !(is_direct || has_one_result && plan_rows(&region, load, tuning).is_some()) {
             return self.through_slots(region);
         }
-        let lanes = DIRECT_LANES.min(tuning.dispatch_elements / region.lane_length()).max(1);
+        let lanes = DIRECT_LANES.min(tuning.most_elements(load.work + DIVISION_WORK / length) / length).max(1);
         for part in self.parts(region, lanes) {
             if input_cut(&part, &self.pass.inputs).is_some() {
                 self.through_slots(part)?;
-            } else {
+            } else if is_direct {
                 part.simplified(0).split(tile_cut).try_for_each(|part| self.directly(part))?;
+            } else {
+                self.in_workgroups(part.simplified(0))?;
             }
         }
         Ok(())
@@ -91,13 +96,30 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
+    /// The pieces of a region's inputs and of its one result, and the region as it lies within them.
+    fn fetch(&mut self, mut region: Region) -> Result<(Vec<Piece>, Piece, Region)> {
+        let pieces = fetch(&mut self.pass.job, &mut region, &self.pass.inputs)?;
+        let (output, offsets) = self.results.blanks()[0].locate(&region);
+        Ok((pieces, output.clone(), Region { offsets, ..region }))
+    }
+
+    /// Each lane is added and finished within one workgroup.
+    fn in_workgroups(&mut self, part: Region) -> Result<()> {
+        let (tuning, load, (descriptor, goal)) = (self.gpu().tuning(), self.task.recipe.load(), &self.task.results[0]);
+        let (pieces, output, region) = self.fetch(part.clone())?;
+        // A part may have too few lanes, though the whole had enough.
+        let Some(plan) = plan_rows(&region, load, tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) else {
+            return self.through_slots(part);
+        };
+        plan.check(load, tuning)?;
+        self.pass.job.dispatch(|launch| descriptor.on_device().reduce_rows(launch, &plan, &pieces, &output, *goal))?;
+        self.pass.job.advance(region.elements())
+    }
+
     /// One thread adds and finishes each lane. Lanes that miss their band are listed, and redone through slots.
     fn directly(&mut self, untiled: Region) -> Result<()> {
         let (gpu, recipe, (descriptor, goal)) = (self.gpu(), self.task.recipe, &self.task.results[0]);
-        let mut region = untiled.clone().tiled();
-        let pieces = fetch(&mut self.pass.job, &mut region, &self.pass.inputs)?;
-        let (output, offsets) = self.results.blanks()[0].locate(&region);
-        let (output, region) = (output.clone(), Region { offsets, ..region });
+        let (pieces, output, region) = self.fetch(untiled.clone().tiled())?;
         // A part may be less well aligned than the whole, and so need more batches.
         let Some(plan) = plan_direct(&region, recipe.load(), gpu.tuning()) else { return self.through_slots(untiled) };
         plan.check(recipe.load(), gpu.tuning())?;
@@ -109,8 +131,8 @@ impl<'a> Sweep<'a> {
         let missed = if recipe.may_miss() { self.pass.job.take_missed()? } else { 0 };
         for first in (0..missed).step_by(self.slab_lanes()) {
             let slab = Slab::empty(gpu, self.slab_lanes().min(missed - first), recipe)?;
-            let lanes =
-                Lanes { offsets, kept: &plan.kept, selection: Selection::Listed(&list, first), count: slab.lanes };
+            let selection = Selection::Listed(&list, first);
+            let lanes = Lanes { offsets: region.offsets, kept: &plan.kept, selection, count: slab.lanes };
             self.pass.dispatch(&plan.for_listed(slab.lanes), lanes, &pieces, &slab, 1)?;
             let (job, length) = (&mut self.pass.job, region.lane_length());
             job.dispatch(|launch| {

@@ -20,9 +20,9 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
         return Ok(Array::written(gpu, Blank::new(gpu, goal.out, 0, false)?, array.shape(), Report::default()));
     }
     let of_lanes = |lanes: &Array, layout: &Layout| {
+        let mut job = Job::new(gpu, lanes.len())?;
         let blank = Blank::new(gpu, goal.out, layout.len(), array.is_masked())?;
         let prefixes = Prefixes::of_totals(gpu, lanes, Reduction::Sum, goal, None, options)?;
-        let mut job = Job::new(gpu, lanes.len())?;
         prefixes.write(&mut job, lanes, options.groups.as_ref(), &Target::new(&blank, layout.clone()))?;
         let report = job.finish()?.unless_overflow("cumulative sum", goal.out)?;
         Ok(Array::written(gpu, blank, &layout.shape, report))

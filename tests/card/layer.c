@@ -2,6 +2,7 @@
 //
 // Variables of the environment describe the card:
 //   CARD_MIB            its memory
+//   CARD_IS_INTEGRATED  it is an integrated GPU
 //   CARD_OVERSUBSCRIBES it never refuses memory
 //   CARD_HAS_BUDGET     it has VK_EXT_memory_budget
 //   CARD_NONCONFORMANT  it gives conformance version 0
@@ -12,8 +13,12 @@
 //   crowded             while it exists, other programs have three quarters of the budget
 //   reset-in-wait       the next submission never ends, and waiting for it reports a lost device
 //   reset-in-submit     the next submission reports a lost device
-//   calls               while it exists, it gains a line for each new buffer, submission, dispatch and wait
+//   calls               while it exists, it gains a line for each new buffer, submission, wait, and dispatch with its workgroups
 //   drop-dispatch       the next dispatch is left out
+//   cut                 while it exists, each dispatch loses half of its workgroups
+//   ignore              while it exists, each submission runs nothing, and is reported as finished
+//   cut-one, ignore-one the same for only one, after as many as the number in the file
+//   drop-copies         the same for the fills and copies of one command buffer, as when only that one fails
 //
 // It writes the most memory that has been in use, in bytes, to the file `peak` there.
 #include <limits.h>
@@ -41,6 +46,9 @@
     EACH(QueueSubmit)                                                                                                  \
     EACH(WaitSemaphores)                                                                                               \
     EACH(GetSemaphoreCounterValue)                                                                                     \
+    EACH(BeginCommandBuffer)                                                                                           \
+    EACH(CmdFillBuffer)                                                                                                \
+    EACH(CmdCopyBuffer)                                                                                                \
     EACH(CmdDispatch)
 
 // The calls of the driver below. There is one driver, so one table serves every device.
@@ -75,6 +83,20 @@ static bool is_due(const char *event) {
     return unlink(path) == 0;
 }
 
+// Counts the number in a file down, and is true once, when that was 0.
+static bool is_due_after_others(const char *event) {
+    char path[PATH_MAX];
+    path_of(event, path);
+    FILE *file = fopen(path, "r+");
+    if (!file) return false;
+    unsigned others = 0;
+    bool must_wait = fscanf(file, "%u", &others) == 1 && others > 0;
+    rewind(file);
+    if (must_wait) fprintf(file, "%u ", others - 1);
+    fclose(file);
+    return !must_wait && is_due(event);
+}
+
 static void note_call(const char *call) {
     if (!is_so("calls")) return;
     char path[PATH_MAX];
@@ -107,7 +129,7 @@ static void disguise(VkPhysicalDeviceProperties *properties) {
     uint32_t *bindings = &properties->limits.maxPerStageDescriptorStorageBuffers;
     *bindings = (uint32_t)number("CARD_BINDINGS", *bindings);
     properties->limits.minStorageBufferOffsetAlignment = 256;
-    properties->deviceType = VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
+    properties->deviceType = getenv("CARD_IS_INTEGRATED") ? VK_PHYSICAL_DEVICE_TYPE_INTEGRATED_GPU : VK_PHYSICAL_DEVICE_TYPE_DISCRETE_GPU;
 }
 
 static void GetPhysicalDeviceProperties(VkPhysicalDevice physical, VkPhysicalDeviceProperties *properties) {
@@ -233,7 +255,13 @@ static VkResult QueueSubmit(VkQueue queue, uint32_t count, const VkSubmitInfo *s
     if (is_due("reset-in-wait")) newest_state = HUNG;
     if (is_due("reset-in-submit")) newest_state = LOST;
     if (newest_state == LOST) return VK_ERROR_DEVICE_LOST;
-    return newest_state == HUNG ? VK_SUCCESS : below.QueueSubmit(queue, count, submissions, fence);
+    if (newest_state == HUNG) return VK_SUCCESS;
+    if (!is_so("ignore") && !is_due_after_others("ignore-one")) return below.QueueSubmit(queue, count, submissions, fence);
+    // wgpu submits one batch at a time. This one keeps its semaphores.
+    if (count != 1) abort();
+    VkSubmitInfo hollow = *submissions;
+    hollow.commandBufferCount = 0;
+    return below.QueueSubmit(queue, 1, &hollow, fence);
 }
 
 static bool is_lost(VkDevice device) { return !is_newest(device) || newest_state == LOST; }
@@ -253,8 +281,34 @@ static VkResult GetSemaphoreCounterValue(VkDevice device, VkSemaphore semaphore,
 }
 
 static void CmdDispatch(VkCommandBuffer commands, uint32_t x, uint32_t y, uint32_t z) {
-    note_call("dispatch");
+    char call[32];
+    snprintf(call, sizeof call, "dispatch %u", x * y * z);
+    note_call(call);
+    if (is_so("cut") || is_due_after_others("cut-one")) x /= 2;
     if (!is_due("drop-dispatch")) below.CmdDispatch(commands, x, y, z);
+}
+
+// The command buffer that the thread has last recorded a fill or a copy in, and whether those are left out.
+static _Thread_local VkCommandBuffer copying;
+static _Thread_local bool drops_copies;
+
+static bool is_dropped(VkCommandBuffer commands) {
+    if (commands != copying) drops_copies = is_due_after_others("drop-copies");
+    copying = commands;
+    return drops_copies;
+}
+
+static VkResult BeginCommandBuffer(VkCommandBuffer commands, const VkCommandBufferBeginInfo *info) {
+    if (commands == copying) copying = VK_NULL_HANDLE;
+    return below.BeginCommandBuffer(commands, info);
+}
+
+static void CmdCopyBuffer(VkCommandBuffer commands, VkBuffer from, VkBuffer to, uint32_t count, const VkBufferCopy *regions) {
+    if (!is_dropped(commands)) below.CmdCopyBuffer(commands, from, to, count, regions);
+}
+
+static void CmdFillBuffer(VkCommandBuffer commands, VkBuffer buffer, VkDeviceSize offset, VkDeviceSize size, uint32_t word) {
+    if (!is_dropped(commands)) below.CmdFillBuffer(commands, buffer, offset, size, word);
 }
 
 // The loader's chain of layers.

@@ -12,47 +12,52 @@ use nu_plugin_gpu::{DType, Error, Result, layout};
 use num_complex::{Complex32, Complex64};
 use std::io::Write;
 
-/// Every device. With none, the test fails.
+/// Every device, or the one that `TEST_DEVICE` names, which may be `default`. With none, the test fails.
 pub fn devices() -> Vec<Gpu> {
     static FIRST_USE: std::sync::Once = std::sync::Once::new();
-    let infos = gpu::devices().unwrap();
+    let infos = match std::env::var("TEST_DEVICE") {
+        Ok(name) => vec![gpu::open_named(Some(&*name).filter(|&name| name != "default")).unwrap().info().clone()],
+        Err(_) => gpu::devices().unwrap(),
+    };
     // Written past the test harness's capture, so that every run names its devices.
     let lines: String = infos
         .iter()
         .map(|info| format!("device {}: {} ({}, {})\n", info.id, info.name, info.driver, info.backend))
         .collect();
-    FIRST_USE.call_once(|| {
-        std::io::stderr().write_all(lines.as_bytes()).unwrap();
-        crate::kernel_sources::save_if_asked();
-    });
+    FIRST_USE.call_once(|| std::io::stderr().write_all(lines.as_bytes()).unwrap());
     infos.iter().map(|info| gpu::open_named(Some(&info.id)).unwrap()).collect()
 }
 
-/// Every device under both classes of tuning, shrunk so that small arrays are shared among threads and workgroups.
+/// That of cards and that of software drivers, or only the device's own if `TEST_ONE_TUNING` is set.
+fn classes(gpu: &Gpu) -> Vec<Tuning> {
+    let has_one = std::env::var_os("TEST_ONE_TUNING").is_some();
+    if has_one { vec![internals::tuning(gpu)] } else { vec![Tuning::HARDWARE, Tuning::SOFTWARE] }
+}
+
+/// Every device under each class of tuning, shrunk so that small arrays are shared among threads and workgroups.
 pub fn tuned() -> Vec<Gpu> {
-    let shrunk = [Tuning::HARDWARE, Tuning::SOFTWARE].map(|class| Tuning {
-        least_per_thread: 32,
-        direct_length: 24,
-        segment_rows: 24,
-        bare_elements: 0,
-        ..class
-    });
-    devices().iter().flat_map(|gpu| shrunk.map(|tuning| internals::with_tuning(gpu, tuning))).collect()
+    let shrunk =
+        |class| Tuning { least_per_thread: 32, direct_length: 24, segment_rows: 24, bare_elements: 0, ..class };
+    let under_each = |gpu: Gpu| classes(&gpu).into_iter().map(move |class| internals::with_tuning(&gpu, shrunk(class)));
+    devices().into_iter().flat_map(under_each).collect()
 }
 
 /// Every device with tiny pieces, slabs and dispatches: once with arrays resident, and once streaming them.
 pub fn cramped() -> Vec<Gpu> {
-    let resident = Tuning {
-        piece_bytes: 1024,
-        portion_bytes: 512,
-        scratch_bytes: 4096,
-        dispatch_elements: 700,
-        direct_length: 24,
-        bare_elements: 0,
-        ..Tuning::HARDWARE
+    let both = |gpu: &Gpu| {
+        let resident = Tuning {
+            piece_bytes: 1024,
+            portion_bytes: 512,
+            scratch_bytes: 4096,
+            dispatch_elements: 700,
+            direct_length: 24,
+            bare_elements: 0,
+            ..classes(gpu)[0]
+        };
+        [resident, Tuning { resident_file_bytes: 0, interleave: false, ..resident }]
+            .map(|tuning| internals::with_tuning(gpu, tuning))
     };
-    let both = [resident, Tuning { resident_file_bytes: 0, interleave: false, ..resident }];
-    devices().iter().flat_map(|gpu| both.map(|tuning| internals::with_tuning(gpu, tuning))).collect()
+    devices().iter().flat_map(both).collect()
 }
 
 /// The device twice: finishing every result on the device, and finishing every result on the host. Both

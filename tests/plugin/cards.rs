@@ -5,7 +5,7 @@ use std::process::Command;
 
 /// Checks pipelines on a card that these variables describe. In the shell, `peak` gives the most that it has held.
 #[track_caller]
-fn check_on_card(variables: &str, cases: &str) {
+pub fn check_on_card(variables: &str, cases: &str) {
     let shell = Shell::new();
     let mut compile = Command::new("cc");
     compile.args(["-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o"]).arg(shell.path("layer.so"));
@@ -71,7 +71,7 @@ fn a_dispatch_that_never_ran_is_an_error() {
     check_on_card(
         "",
         "let held = [1 2] | gpu upload; touch drop-dispatch; $held | gpu sum
-         fails 0 of 1 dispatches
+         fails reported work as finished
          let held = [1 2] | gpu upload; touch drop-dispatch; try { $held * 2 }; $held | gpu sum
          => 3",
     );
@@ -81,14 +81,42 @@ fn a_dispatch_that_never_ran_is_an_error() {
 const CALLS: &str = "def calls [work] { touch calls; do $work; let made = open --raw calls | lines; rm calls; $made }";
 
 #[test]
-fn a_warm_sum_waits_once_submits_twice_and_makes_no_buffer() {
-    let case = |len: usize| {
+fn a_warm_call_submits_once_and_makes_no_buffer() {
+    let calls = [
+        ("2", "sum"),
+        ("5000", "max"),
+        ("16777216", "sum"),
+        ("16384 1024", "sum --axis 1"),
+        ("16384 1024", "mean --axis 1"),
+        ("16384 1024", "max --axis 1"),
+        ("16384 1024", "sum --axis 0"),
+        ("1024 512", "sum --axis 0"),
+        // Its slots are too large to count as small.
+        ("300 8192", "sum --axis 0"),
+    ];
+    let case = |(shape, command): (&str, &str)| {
         format!(
-            "{CALLS}; let x = gpu full 1.5 {len} --dtype f32; $x | gpu sum; calls {{ $x | gpu sum }}
-             => [dispatch submission submission wait]\n"
+            "{CALLS}; let x = gpu full 1.5 {shape} --dtype f32; let work = {{ $x | gpu {command} }}
+             do $work | if ($in | describe) != float {{ gpu free }}
+             calls $work | where $it in [buffer submission]
+             => [submission]\n"
         )
     };
-    check_on_card("", &[2, 5000, 20_000_000].map(case).concat());
+    for kind in ["", "CARD_IS_INTEGRATED=1"] {
+        check_on_card(kind, &calls.map(case).concat());
+    }
+}
+
+#[test]
+fn a_small_matrix_is_spread_over_a_card() {
+    let case = |axis: usize| {
+        format!(
+            "{CALLS}; let x = gpu full 1.5 1024 512 --dtype f32
+             (calls {{ $x | gpu sum --axis {axis} }} | parse 'dispatch {{workgroups}}' | get workgroups | into int | math max) >= 64
+             => true\n"
+        )
+    };
+    check_on_card("", &[0, 1].map(case).concat());
 }
 
 #[test]
@@ -99,7 +127,7 @@ fn a_file_is_folded_only_if_the_card_has_no_room_and_was_not_named() {
             "{CALLS}
              [0.5] | gpu upload | gpu broadcast 40000000 | gpu save large.npy; 1..5000 | gpu save small.npy
              [{{ gpu open large.npy | gpu sum }} {{ gpu open large.npy | gpu sum --device discrete }} {{ gpu open small.npy | gpu sum }}]
-             | each {{|work| 'dispatch' in (calls $work) }}
+             | each {{|work| calls $work | any {{ $in starts-with dispatch }} }}
              => [false true true]"
         ),
     );
@@ -152,10 +180,10 @@ fn small_commands_work_again_after_another_program_has_filled_the_card() {
          => 3
          touch full; gpu full 1.0 10000000
          fails out of device memory
-         # Arrays take up the pages that the plugin already has. Then even the scalars of a launch find no room.
+         # Arrays take up the pages that the plugin already has. Then not even a small result finds room.
          let held = 1..1000 | gpu upload
          let filling = [100000 1000 1] | each {|len| 1..3000 | each { try { gpu full 1.0 $len } catch { 'full' } } | take until { ($in | describe) == string } }
-         let errors = 1..999 | each {|n| try { $held | gpu slice 0..$n | gpu sum } catch {|e| $e.msg } } | where ($it | describe) == string
+         let errors = 1..999 | each {|n| try { $held | gpu slice 0..$n | gpu cumsum } catch {|e| $e.msg } } | where ($it | describe) == string
          rm full
          let sums = 1..999 | each {|n| ($held | gpu slice 0..$n | gpu sum) == ($n + 1) * ($n + 2) // 2 }
          [($errors | each { $in =~ 'out of device memory' } | uniq) ($sums | uniq)]

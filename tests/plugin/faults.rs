@@ -1,6 +1,6 @@
 //! Faults give an error, and cost nothing that was held.
 
-use crate::shell::{ONLY_LAVAPIPE, Shell};
+use crate::shell::{ONLY_LAVAPIPE, Shell, plugin};
 
 /// 2 GiB of data and a minute of processor time.
 pub const CAPS: &str = "ulimit -d 2097152; ulimit -t 60";
@@ -190,7 +190,7 @@ fn a_cubecl_toml_changes_nothing_and_nothing_is_written() {
     // A plugin starts in the folder of its binary. The driver's own cache of shaders is not ours.
     let folder = shell.path("below");
     std::fs::create_dir(&folder).unwrap();
-    std::fs::copy(env!("CARGO_BIN_EXE_nu_plugin_gpu"), folder.join("nu_plugin_gpu")).unwrap();
+    std::fs::copy(plugin(), folder.join("nu_plugin_gpu")).unwrap();
     shell.check_after(
         "export HOME=$PWD/below XDG_CACHE_HOME=$PWD/below MESA_SHADER_CACHE_DISABLE=true",
         "let before = glob --no-dir **/* | sort

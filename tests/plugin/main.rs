@@ -13,3 +13,4 @@ mod shell;
 mod streamed;
 mod tables;
 mod terminal;
+mod unfinished;

@@ -4,8 +4,13 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use tempfile::TempDir;
 
+/// On another machine, the environment says where the project's files are, and the plugin.
 pub fn project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+    Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into())).join(path)
+}
+
+pub fn plugin() -> String {
+    std::env::var("PLUGIN").unwrap_or(env!("CARGO_BIN_EXE_nu_plugin_gpu").into())
 }
 
 /// Lines of `sh` that leave the system's lavapipe as the only device, and name none.
@@ -33,7 +38,7 @@ pub struct Shell {
 impl Shell {
     pub fn new() -> Self {
         let shell = Self { folder: TempDir::new().unwrap() };
-        let plugin = std::env::var("PLUGIN").unwrap_or(env!("CARGO_BIN_EXE_nu_plugin_gpu").into());
+        let plugin = plugin();
         let add = format!("plugin add --plugin-config '{}' '{plugin}'", shell.path(".plugins.msgpackz").display());
         output_of(Command::new(nu()).args(["--no-config-file", "--commands", &add]));
         shell

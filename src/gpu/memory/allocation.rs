@@ -12,9 +12,6 @@ pub enum Memory {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
     Anything,
-    Zeros,
-    /// It began as zeros, and is likely to be wanted as zeros again.
-    Spent,
     /// What the host wrote there itself. Nothing else writes to it.
     FromHost,
     /// A copy for the host to read.
@@ -25,7 +22,6 @@ pub enum Contents {
 pub struct Allocation {
     pub memory: Memory,
     pub bytes: usize,
-    /// As of its next user.
     pub contents: Contents,
     /// The era of the device's health in which it may be used again, if at all.
     pub reusable_in: Option<usize>,

@@ -45,6 +45,9 @@ pub struct Claim {
     pub(super) allocator: Arc<Allocator>,
     pub bytes: usize,
     pub(super) purpose: Purpose,
+    /// The largest of its buffers that may be used again.
+    pub(super) reused_bytes: usize,
+    made_after: Mark,
 }
 
 impl Allocator {
@@ -93,25 +96,27 @@ impl Allocator {
     }
 
     /// Sets bytes aside if there is room now, and otherwise gives the room that there is.
-    fn try_claim(self: &Arc<Self>, bytes: usize, purpose: Purpose) -> Result<Arc<Claim>, usize> {
+    fn try_claim(&self, bytes: usize, purpose: Purpose) -> Result<(), usize> {
         let (outside, mut accounts) = (self.free_outside(bytes, purpose), self.accounts());
         let room = self.budget.room(accounts.usage, purpose).min(outside);
         if bytes > room {
             return Err(room);
         }
         *accounts.usage.of(purpose) += bytes;
-        Ok(Arc::new(Claim { allocator: self.clone(), bytes, purpose }))
+        Ok(())
     }
 
     /// Sets bytes aside. It evicts what it must, and waits a while for other calls to give back their scratch.
-    pub fn claim(self: &Arc<Self>, bytes: usize, purpose: Purpose) -> Result<Arc<Claim>> {
-        if let Ok(claim) = self.try_claim(bytes, purpose) {
-            return Ok(claim);
+    pub fn claim(self: &Arc<Self>, bytes: usize, purpose: Purpose, reused_bytes: usize) -> Result<Arc<Claim>> {
+        let made_after = self.connection.health.mark();
+        let granted = || Ok(Arc::new(Claim { allocator: self.clone(), bytes, purpose, reused_bytes, made_after }));
+        if self.try_claim(bytes, purpose).is_ok() {
+            return granted();
         }
         let started = Instant::now();
         loop {
             let room = match self.make_room(bytes, purpose)? {
-                Ok(claim) => return Ok(claim),
+                Ok(()) => return granted(),
                 Err(room) => room,
             };
             // Arrays always leave room for this much scratch, so only that of other calls is in the way.
@@ -123,7 +128,7 @@ impl Allocator {
     }
 
     /// As [`Self::try_claim`], for as long as anything gives way.
-    fn make_room(self: &Arc<Self>, bytes: usize, purpose: Purpose) -> Result<Result<Arc<Claim>, usize>> {
+    fn make_room(&self, bytes: usize, purpose: Purpose) -> Result<Result<(), usize>> {
         let _alone = self.making_room.lock().unwrap_or_else(PoisonError::into_inner);
         // Nothing is evicted for a claim that the accounts would refuse even then.
         let unevictable = self.usage().held.saturating_sub(self.cache.spare_bytes());
@@ -171,13 +176,11 @@ impl Allocator {
     }
 
     /// Clears up after any fault, and gives the mark from which new ones count.
-    ///
-    /// CubeCL keeps the scalars of its launches in buffers of its own. It would hand a refused one out for ever.
     pub fn recover(&self) -> Mark {
         let mut recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner);
         if self.connection.health.mark() != *recovered {
-            // The work that is still queued may use such a buffer. Its own job reports that.
-            let _ = self.connection.driver().and_then(|driver| driver.submit());
+            // The jobs that are under way report the fault, and a lost device fails at its next use.
+            let _ = self.connection.driver().and_then(|driver| driver.start_afresh());
             *recovered = self.connection.health.mark();
             self.connection.health.begin_era();
             self.empty_caches();
@@ -189,7 +192,8 @@ impl Allocator {
 impl Claim {
     /// Caches a value that holds this claim's buffers, unless they are only scratch.
     pub fn cache<T: Send + Sync + 'static>(&self, value: &Arc<T>) -> Option<Cached<T>> {
-        (self.purpose != Purpose::Scratch).then(|| self.allocator.cache.keep(value.clone(), self.bytes))
+        let made_after = (self.allocator.connection.health.clone(), self.made_after);
+        (self.purpose != Purpose::Scratch).then(|| self.allocator.cache.keep(value.clone(), self.bytes, made_after))
     }
 }
 

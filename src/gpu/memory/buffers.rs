@@ -4,10 +4,11 @@ use super::allocation::{Allocation, Contents, Memory};
 use super::allocator::{Allocator, Claim};
 use super::budget::Purpose;
 use crate::error::{Error, Result};
+use crate::gpu::driver::Readout;
 use crate::kernels::launch::Buffer;
 use crate::plan::tuning::{IDLE_BUFFERS, IDLE_BYTES, NOTABLE_BYTES, SMALL_BYTES, VECTOR_BYTES};
-use cubecl::bytes::Bytes;
 use std::sync::Arc;
+use std::time::Duration;
 use wgpu::MapMode;
 
 /// One buffer's hold on its memory.
@@ -39,23 +40,13 @@ impl Allocator {
         }
     }
 
-    /// The latest idle memory of a size that holds such contents, if at least `spare` others do too.
-    fn take_idle(&self, bytes: usize, contents: Contents, spare: usize) -> Option<Allocation> {
+    /// The latest idle memory of a size that holds such contents.
+    fn take_idle(&self, bytes: usize, contents: Contents) -> Option<Allocation> {
         let (era, mut accounts) = (Some(self.connection.health.era()), self.accounts());
         let suits = |idle: &Allocation| (idle.bytes, idle.contents, idle.reusable_in) == (bytes, contents, era);
-        let (place, _) = accounts.idle.iter().enumerate().rev().filter(|(_, idle)| suits(idle)).nth(spare)?;
+        let place = accounts.idle.iter().rposition(suits)?;
         accounts.usage.idle -= bytes;
         accounts.idle.remove(place)
-    }
-
-    /// All the idle memory that is spent.
-    fn take_spent(&self) -> Vec<Allocation> {
-        let (era, mut accounts) = (Some(self.connection.health.era()), self.accounts());
-        let is_spent = |idle: &Allocation| (idle.contents, idle.reusable_in) == (Contents::Spent, era);
-        let (spent, others): (Vec<_>, Vec<_>) = accounts.idle.drain(..).partition(is_spent);
-        accounts.idle.extend(others);
-        accounts.usage.idle -= spent.iter().map(|allocation| allocation.bytes).sum::<usize>();
-        spent
     }
 
     fn idle_limit(&self) -> usize {
@@ -67,21 +58,26 @@ impl Allocator {
         bytes <= self.idle_limit() / 2
     }
 
+    /// Whether a buffer of this size is used again even though it may have to be cleared, under a tuning's bound.
+    pub fn reuses(&self, bytes: usize, reused_bytes: usize) -> bool {
+        bytes <= SMALL_BYTES || bytes <= reused_bytes && self.may_idle(bytes)
+    }
+
     /// What to claim for [`Claim::filled_for_reuse`].
     pub fn size_for_reuse(&self, bytes: usize) -> usize {
         if self.may_idle(bytes) { reusable_size(bytes) } else { bytes }
     }
 
-    /// Memory that was used before if there is any, and which may be used again. New memory holds zeros.
+    /// Memory of just this size that was used before if there is any, and which may be used again.
     fn reusable(&self, bytes: usize, contents: Contents) -> Result<Allocation> {
-        let (bytes, era) = (reusable_size(bytes), self.connection.health.era());
-        if let Some(idle) = self.take_idle(bytes, contents, 0) {
+        let era = self.connection.health.era();
+        if let Some(idle) = self.take_idle(bytes, contents) {
             return Ok(idle);
         }
         let memory = self.create(bytes, |bytes| match contents {
             Contents::Readback => self.connection.driver()?.create_mappable(bytes, MapMode::Read).map(Memory::Readback),
             Contents::FromHost => self.connection.driver()?.create_cleared_storage(bytes).map(Memory::Storage),
-            _ => self.connection.driver()?.create_storage(bytes).map(Memory::Storage),
+            Contents::Anything => self.connection.driver()?.create_storage(bytes).map(Memory::Storage),
         })?;
         Ok(Allocation { memory, bytes, contents, reusable_in: self.may_idle(bytes).then_some(era) })
     }
@@ -110,49 +106,35 @@ impl Allocator {
 
     /// Fills a buffer, or a slice of one, with contents of its own length.
     pub fn write<T: bytemuck::Pod + Send + Sync>(&self, buffer: &Buffer, contents: Vec<T>) -> Result<()> {
-        self.writes.queue(&*self.connection.driver()?, buffer, Bytes::from_elems(contents))
-    }
-
-    /// The writes that all threads have queued so far.
-    pub fn write_count(&self) -> usize {
-        self.writes.count()
+        self.writes.queue(&*self.connection.driver()?, buffer, contents)
     }
 
     /// Fills a buffer, or a slice of one, of at most a portion. `fill` is given memory with anything in it.
     pub fn write_with(&self, buffer: &Buffer, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         let driver = self.connection.driver()?;
         let create = |bytes| self.create(reusable_size(bytes), |bytes| driver.create_mappable(bytes, MapMode::Write));
-        self.writes.note();
         self.ring.write(&driver, buffer, create, fill)
     }
 
-    /// Waits for all that is queued, and gives the bytes of each buffer.
-    ///
-    /// The same submission clears the memory that is spent, that of these buffers too if nothing else holds them. So the
-    /// next call finds zeros, where writing them would take a buffer and a submission of their own.
-    pub fn read(self: &Arc<Self>, buffers: Vec<Buffer>) -> Result<Vec<Vec<u8>>> {
-        let sizes: Vec<usize> = buffers.iter().map(Buffer::bytes).collect();
-        let bytes = sizes.iter().sum();
-        let claim = self.claim(bytes, Purpose::Scratch)?;
-        let allocation = self.reusable(bytes, Contents::Readback)?;
-        let Memory::Readback(readback) = &allocation.memory else { unreachable!("a readback buffer was asked for") };
-
-        let (handles, mut leases): (Vec<_>, Vec<_>) =
-            buffers.into_iter().map(|buffer| (buffer.handle, buffer.lease)).unzip();
-        let held_alone = leases.iter_mut().filter_map(|lease| Arc::get_mut(lease)?.downcast_mut::<Lease>());
-        let mut spent = self.take_spent();
-        spent.extend(held_alone.filter_map(|lease| lease.allocation.take_if(|held| held.contents == Contents::Spent)));
-
-        let driver = self.connection.driver()?;
-        let copy = driver.copy_out(&handles, readback, &Vec::from_iter(spent.iter().map(Allocation::storage)))?;
-        let contents = driver.read(readback, bytes, &copy, |mut all| {
-            sizes.iter().map(|&size| all.split_off(..size).expect("each was copied").to_vec()).collect()
-        })?;
-        // After a failure it may still be mapped, so only now is it fit to be used again.
-        drop(claim);
-        self.retire(allocation);
-        spent.into_iter().for_each(|cleared| self.retire(Allocation { contents: Contents::Zeros, ..cleared }));
-        Ok(contents)
+    /// Waits for all that is queued, proves that it ran, and gives the bytes of each buffer.
+    pub fn read(self: &Arc<Self>, buffers: &[Buffer], polls_for: Duration) -> Result<Readout> {
+        let (driver, bytes) = (self.connection.driver()?, buffers.iter().map(Buffer::bytes).sum::<usize>());
+        // The ledger grows if more jobs start meanwhile than have ever run at once.
+        loop {
+            let with_ledger = bytes + driver.ledger.bytes_in_use();
+            let claim = self.claim(with_ledger, Purpose::Scratch, 0)?;
+            let allocation = self.reusable(reusable_size(with_ledger), Contents::Readback)?;
+            let Memory::Readback(readback) = &allocation.memory else {
+                unreachable!("a readback buffer was asked for")
+            };
+            let readout = driver.read(readback, buffers, polls_for)?;
+            // After a failure it may still be mapped, so only now is it fit to be used again.
+            drop(claim);
+            self.retire(allocation);
+            if let Some(readout) = readout {
+                return Ok(readout);
+            }
+        }
     }
 }
 
@@ -163,6 +145,7 @@ impl Claim {
         Buffer { handle, lease: Arc::new(Lease { allocation: Some(allocation), claim: self.clone() }) }.slice(0..bytes)
     }
 
+    /// New memory, which is freed when it is dropped.
     fn fresh(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         let allocator = &self.allocator;
         let memory = allocator
@@ -173,11 +156,14 @@ impl Claim {
     /// Rounding a size up for reuse is worth its waste only if the buffer is small, or soon `comes_back`.
     fn allocate(self: &Arc<Self>, bytes: usize, comes_back: bool) -> Result<Buffer> {
         let bytes = padded(bytes);
-        if bytes <= SMALL_BYTES || comes_back && self.allocator.may_idle(bytes) {
-            Ok(self.buffer(self.allocator.reusable(bytes, Contents::Anything)?, bytes))
+        let size = if bytes <= SMALL_BYTES || comes_back && self.allocator.may_idle(bytes) {
+            reusable_size(bytes)
+        } else if self.allocator.reuses(bytes, self.reused_bytes) {
+            bytes
         } else {
-            self.fresh(bytes)
-        }
+            return self.fresh(bytes);
+        };
+        Ok(self.buffer(self.allocator.reusable(size, Contents::Anything)?, bytes))
     }
 
     /// A buffer with anything in it.
@@ -190,20 +176,13 @@ impl Claim {
         self.allocate(bytes, true)
     }
 
+    /// Make it within a job, which proves that it was cleared.
     pub fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
-        let (allocator, bytes) = (&self.allocator, padded(bytes));
-        if bytes > SMALL_BYTES {
-            return self.fresh(bytes);
-        }
-        let lend = |allocation| self.buffer(Allocation { contents: Contents::Spent, ..allocation }, bytes);
-        if let Some(zeros) = allocator.take_idle(reusable_size(bytes), Contents::Zeros, 0) {
-            return Ok(lend(zeros));
-        }
-        // One spent buffer is left for the next read to clear, so that a call that is repeated soon writes no zeros.
-        match allocator.take_idle(reusable_size(bytes), Contents::Spent, 1) {
-            Some(spent) => self.fill(lend(spent), Vec::<u8>::new()),
-            None => allocator.reusable(bytes, Contents::Zeros).map(lend),
-        }
+        let is_reused = self.allocator.reuses(padded(bytes), self.reused_bytes);
+        let buffer = if is_reused { self.uninitialized(bytes)? } else { self.fresh(padded(bytes))? };
+        // wgpu would clear a new one by itself, but in a command buffer that leaves no trace in the ledger.
+        self.allocator.connection.driver()?.clear(&buffer.handle);
+        Ok(buffer)
     }
 
     pub fn filled<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {
@@ -216,7 +195,7 @@ impl Claim {
         bytes: usize,
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<Buffer> {
-        let buffer = self.buffer(self.allocator.reusable(bytes, Contents::FromHost)?, padded(bytes));
+        let buffer = self.buffer(self.allocator.reusable(reusable_size(bytes), Contents::FromHost)?, padded(bytes));
         // SAFETY: such memory is made cleared, and nothing else holds this buffer yet.
         unsafe { self.allocator.connection.driver()?.write_in_place(&buffer.handle, fill)? };
         Ok(buffer)

@@ -1,5 +1,6 @@
 //! What is on a device only to save time, and can be made again: a file's elements, or a table that a kernel reads.
 
+use crate::gpu::health::{Health, Mark};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
@@ -13,6 +14,8 @@ struct Entry<T> {
     value: Mutex<Option<Arc<T>>>,
     bytes: usize,
     last_use: AtomicU64,
+    /// The faults that there had been before it was made. A later one may have cost it a write.
+    made_after: (Arc<Health>, Mark),
 }
 
 impl<T> Entry<T> {
@@ -25,7 +28,8 @@ impl<T> Cached<T> {
     /// The value, which cannot be evicted while the result lives.
     pub fn get(&self) -> Option<Arc<T>> {
         self.0.last_use.store(CLOCK.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
-        self.0.value().clone()
+        let (health, mark) = &self.0.made_after;
+        self.0.value().clone().filter(|_| health.mark() == *mark)
     }
 
     /// Its size, or 0 once it has been evicted. This does not count as a use.
@@ -64,9 +68,14 @@ pub struct Cache {
 }
 
 impl Cache {
-    pub fn keep<T: Send + Sync + 'static>(&self, value: Arc<T>, bytes: usize) -> Cached<T> {
+    pub fn keep<T: Send + Sync + 'static>(
+        &self,
+        value: Arc<T>,
+        bytes: usize,
+        made_after: (Arc<Health>, Mark),
+    ) -> Cached<T> {
         let last_use = CLOCK.fetch_add(1, Ordering::Relaxed).into();
-        let entry = Arc::new(Entry { value: Mutex::new(Some(value)), bytes, last_use });
+        let entry = Arc::new(Entry { value: Mutex::new(Some(value)), bytes, last_use, made_after });
         let mut entries = self.entries.lock().unwrap_or_else(PoisonError::into_inner);
         // Sweeping only when the list would grow keeps the cost for each entry constant.
         if entries.len() == entries.capacity() {
@@ -107,12 +116,22 @@ mod tests {
     #[test]
     fn the_longest_unused_goes_first_and_nothing_in_use_goes() {
         let cache = Cache::default();
-        let cached = ["in use", "used lately", "unused", "newest"].map(|name| cache.keep(Arc::new(name), 10));
+        let cached = ["in use", "used lately", "unused", "newest"]
+            .map(|name| cache.keep(Arc::new(name), 10, Default::default()));
         let in_use = cached[0].get();
         cached[1].get();
         assert_eq!((cache.spare_bytes(), cache.evict(1)), (30, 10));
         assert_eq!(cached.each_ref().map(Cached::bytes), [10, 10, 0, 10]);
         assert_eq!(cache.evict(usize::MAX), 20);
         assert_eq!(cached[0].get(), in_use);
+    }
+
+    #[test]
+    fn what_was_in_use_during_a_fault_is_not_given_out_again() {
+        let health = Arc::<Health>::default();
+        let cached = Cache::default().keep(Arc::new("table"), 10, (health.clone(), health.mark()));
+        let in_use = cached.get();
+        health.note_fault("a write was lost");
+        assert_eq!((in_use.is_some(), cached.get()), (true, None));
     }
 }

@@ -4,6 +4,7 @@
 use crate::error::Result;
 use crate::gpu::driver::Driver;
 use crate::kernels::launch::Buffer;
+use crate::plan::tuning::SMALL_BYTES;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
@@ -16,8 +17,8 @@ pub struct Ring {
 
 struct Stage {
     buffer: wgpu::Buffer,
-    /// The copy that may still be reading it.
-    copy: wgpu::SubmissionIndex,
+    /// The copy that may still be reading it, unless that was left to go with whatever is submitted next.
+    copy: Option<wgpu::SubmissionIndex>,
 }
 
 impl Ring {
@@ -33,11 +34,15 @@ impl Ring {
         let mut stage = self.stages[turn].lock().unwrap_or_else(PoisonError::into_inner);
         // After a failure it may still be mapped, so it is put back only at the end.
         let (buffer, last_copy) = match stage.take().filter(|stage| stage.buffer.size() >= to.bytes() as u64) {
-            Some(Stage { buffer, copy }) => (buffer, Some(copy)),
+            Some(Stage { buffer, copy: None }) => (buffer, driver.flush()?),
+            Some(Stage { buffer, copy }) => (buffer, copy),
             None => (create(to.bytes())?, None),
         };
         driver.write(&buffer, to.bytes(), last_copy.as_ref(), fill)?;
-        *stage = Some(Stage { copy: driver.copy_in(&buffer, &to.handle)?, buffer });
+        driver.copy_in(buffer.clone(), &to.handle);
+        // Only a large copy is worth a submission, so that it runs while the next is filled.
+        let copy = if to.bytes() > SMALL_BYTES { driver.flush()? } else { None };
+        *stage = Some(Stage { buffer, copy });
         Ok(())
     }
 

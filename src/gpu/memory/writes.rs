@@ -6,16 +6,12 @@
 use crate::error::Result;
 use crate::gpu::driver::Driver;
 use crate::kernels::launch::Buffer;
-use cubecl::bytes::Bytes;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 pub struct Writes {
     /// Writes go in rounds of about this many bytes. One round may be on its way while the next is queued.
     round_bytes: usize,
     rounds: Mutex<Rounds>,
-    /// Outside the lock, which is held during a wait.
-    count: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -26,21 +22,11 @@ struct Rounds {
 
 impl Writes {
     pub fn within(bytes: usize) -> Self {
-        Self { round_bytes: bytes / 2, rounds: Mutex::default(), count: AtomicUsize::new(0) }
+        Self { round_bytes: bytes / 2, rounds: Mutex::default() }
     }
 
-    /// How many have been queued so far.
-    pub fn count(&self) -> usize {
-        self.count.load(Ordering::Relaxed)
-    }
-
-    /// Counts one that went another way.
-    pub fn note(&self) {
-        self.count.fetch_add(1, Ordering::Relaxed);
-    }
-
-    /// Fills a buffer, or a slice of one, with bytes of its own length.
-    pub fn queue(&self, driver: &Driver, buffer: &Buffer, contents: Bytes) -> Result<()> {
+    /// Fills a buffer, or a slice of one, with contents of its own length.
+    pub fn queue<T: bytemuck::Pod + Send>(&self, driver: &Driver, buffer: &Buffer, contents: Vec<T>) -> Result<()> {
         let mut rounds = self.rounds.lock().unwrap_or_else(PoisonError::into_inner);
         if rounds.bytes + buffer.bytes() > self.round_bytes {
             rounds.bytes = 0;
@@ -49,8 +35,7 @@ impl Writes {
             }
         }
         rounds.bytes += buffer.bytes();
-        self.note();
-        driver.client.write(&buffer.handle, contents);
+        driver.write_contents(&buffer.handle, contents);
         Ok(())
     }
 }

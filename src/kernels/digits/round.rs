@@ -36,7 +36,7 @@ fn round_totals(cells: &Cells, output: &mut Output, #[comptime] words: usize, #[
         let checked = memory::checked(output, target, &element::encode(&complex::from_real(value), out, false), false);
         memory::write(output, target, &checked, out);
     }
-    status::report_launch(&output.status);
+    status::report_workgroup(&output.status);
 }
 
 impl Launch<'_> {

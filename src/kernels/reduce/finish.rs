@@ -1,8 +1,8 @@
 //! The kernel that makes each lane's result from its slot.
 
-use super::direct;
 use super::formula::{self, Finish};
 use super::targets::{self, Lanes, Targets};
+use super::{direct, rows};
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{Output, Piece};
@@ -43,6 +43,10 @@ pub trait Finisher {
         goal: Goal,
     ) -> Result<()>;
 
+    /// Reduces lanes that each suit one workgroup.
+    fn reduce_rows(&self, launch: &Launch, plan: &WalkPlan, inputs: &[Piece], output: &Piece, goal: Goal)
+    -> Result<()>;
+
     /// Finishes lanes of a given length from their slots.
     fn finish_slots(
         &self,
@@ -66,6 +70,17 @@ impl<F: Finish> Finisher for F {
         goal: Goal,
     ) -> Result<()> {
         direct::launch(launch, plan, inputs, output, missed, *self, goal)
+    }
+
+    fn reduce_rows(
+        &self,
+        launch: &Launch,
+        plan: &WalkPlan,
+        inputs: &[Piece],
+        output: &Piece,
+        goal: Goal,
+    ) -> Result<()> {
+        rows::launch(launch, plan, inputs, output, *self, goal)
     }
 
     fn finish_slots(

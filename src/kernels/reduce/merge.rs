@@ -32,7 +32,7 @@ struct Level {
 }
 
 #[cube]
-fn merge_all(into: &mut Wide, other: &Wide, #[comptime] recipe: Recipe) {
+pub fn merge_all(into: &mut Wide, other: &Wide, #[comptime] recipe: Recipe) {
     #[unroll]
     for index in 0..comptime!(recipe.digests().len()) {
         let which = comptime!(recipe.digests()[index]);

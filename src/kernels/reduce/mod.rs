@@ -1,8 +1,8 @@
 //! The kernels of a reduction. A recipe says what to accumulate, a walk in which order, and a [`Finish`] makes the result.
 //!
-//! A thread adds into its `registers`. Short lanes are finished from there (`direct`). Longer ones, and those that
-//! miss their band, add up in a slot of memory for each lane (`accumulate`, and `merge` for digests). They are then
-//! finished from the slot (`finish`).
+//! A thread adds into its `registers`. Short lanes are finished from there (`direct`). Several threads `share` a
+//! longer one, and may `pool` what they hold. If one workgroup has all of a lane, it can finish it (`rows`). Any other
+//! adds up in a slot of memory (`accumulate`, and `merge` for digests), and is finished from there (`finish`).
 
 mod accumulate;
 mod direct;
@@ -10,7 +10,10 @@ mod finish;
 mod formula;
 mod merge;
 mod missed;
+mod pool;
 mod registers;
+mod rows;
+mod share;
 mod targets;
 mod walk;
 

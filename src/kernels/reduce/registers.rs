@@ -169,6 +169,7 @@ fn push(
             &batch::addends(batch, &screened, elements),
             slack,
             batch.wide,
+            pattern.in_float64,
             comptime!(recipe.sums()),
         )
     } else {

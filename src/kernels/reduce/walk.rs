@@ -8,7 +8,6 @@ use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::place::{self, Axes, Place, place_argument};
 use crate::kernels::state::Elements;
 use crate::kernels::state::batch::Batch;
-use crate::plan::tuning::THREADS_IN_A_LINE;
 use crate::plan::{Pattern, Segment, Traversal, WalkPlan};
 use cubecl::prelude::*;
 
@@ -185,29 +184,6 @@ fn steps_to(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pa
     let last = (lead_in(cursor, pattern) + lane.run_length - 1) / comptime!(along(pattern));
     let steps = min(load_number(walk, lane, cursor, load, pattern), last);
     if comptime!(pattern.traversal == Traversal::Segments) { walk.list[(lane.rows_at + steps) as usize] } else { steps }
-}
-
-/// Brings the rows of the next stretch into the cache, by reading a word of each. The loads do not depend on each other,
-/// so they are all on their way at once. Threads that share a line of the cache each take other rows.
-///
-/// The result means nothing, but the loads are dropped unless it is used.
-#[cube]
-pub fn prefetch(
-    input: &Input,
-    walk: &Walk,
-    lane: &Lane,
-    cursor: &Cursor,
-    #[comptime] pattern: Pattern,
-    #[comptime] elements: Elements,
-) -> u32 {
-    let sharing = comptime!(THREADS_IN_A_LINE as u32);
-    let mut seen = 0u32;
-    #[unroll]
-    for turn in 0..comptime!((pattern.stretch() * pattern.loads) as u32 / sharing) {
-        let row = steps_to(walk, lane, cursor, turn * sharing + UNIT_POS % sharing, pattern);
-        seen ^= memory::word_at(input, cursor.run_start.a + row * walk.step.a, elements.stored);
-    }
-    seen
 }
 
 /// One batch for each of the thread's lanes.

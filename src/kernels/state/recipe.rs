@@ -128,12 +128,19 @@ impl Recipe {
             false if multiplies && words > 1 => BATCH_WORDS / 2 / words,
             false => BATCH_WORDS / words,
         };
+        let work = match self.has(Component::Product) {
+            true => 32 * words,
+            false if multiplies => 4 * words * words,
+            false => words,
+        };
         Load {
             element_bytes: self.elements.stored.bytes(),
             inputs: self.elements.inputs,
             batch,
             light: !multiplies && !self.has(Component::Product),
+            work,
             tally_words: self.tally_words(),
+            digest_words: self.digest_words(),
             spills: if self.may_miss() { sums.iter().map(|sum| sum.term_count()).sum() } else { 0 },
             deposits: sums.count() + self.counters().len(),
         }

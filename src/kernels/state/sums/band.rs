@@ -135,12 +135,19 @@ fn add_terms(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     total
 }
 
-/// Adds the batch, or adds nothing and gives false. If the kernel `is_wide`, it may use 64-bit numbers.
+/// Adds the batch, or adds nothing and gives false. If the kernel `is_wide`, it may use 64-bit ints.
 #[cube]
-pub fn push(band: &mut Band, words: &Wide, slack: u32, #[comptime] is_wide: bool, #[comptime] sums: Sums) -> bool {
+pub fn push(
+    band: &mut Band,
+    words: &Wide,
+    slack: u32,
+    #[comptime] is_wide: bool,
+    #[comptime] may_use_float64: bool,
+    #[comptime] sums: Sums,
+) -> bool {
     let elements = comptime!(sums.elements);
     let in_float64 =
-        comptime!(is_wide && may_miss(sums) && elements.dtype().part_words() == 1 && sums.get(0).degree() == 1);
+        comptime!(may_use_float64 && may_miss(sums) && elements.dtype().part_words() == 1 && sums.get(0).degree() == 1);
     let span = comptime!(if in_float64 { span_in_float64(words.len() / elements.words()) } else { SPAN });
     let mut fits = true;
     if comptime!(may_miss(sums)) {

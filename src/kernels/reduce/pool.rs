@@ -1,0 +1,73 @@
+//! Adds up the registers of a subgroup's threads that share a lane. Their atomic additions would all go to the same few
+//! words of the stage, and so take turns.
+//!
+//! Nothing says which threads make a subgroup. So a thread hands its total only to one that is seen to have the same
+//! lane, and in the end each adds whatever it still holds.
+
+use super::registers::Registers;
+use crate::kernels::number::element::Unpacked;
+use crate::kernels::number::wide::{self, Wide};
+use crate::kernels::state::sums::{Sums, band, tally};
+use crate::kernels::state::{Recipe, counts};
+use cubecl::prelude::*;
+
+/// A total gets one more word. The sum over the largest subgroup, of 128 threads, takes 7 of its bits, which leaves
+/// these for moving the totals to one exponent.
+const MOST_SHIFT: u32 = 25;
+/// The bits of a key that say where in the stage a tally lies. An exponent lies above them.
+const PLACE_BITS: u32 = 12;
+
+/// Of each two threads whose keys agree, one takes the number of the other. Then the distance doubles, up to `reach`.
+#[cube]
+fn hand_on(number: &mut Wide, key: u32, reach: u32) {
+    let len = comptime!(number.len());
+    let mut distance = 1u32;
+    while distance < reach {
+        let agrees = plane_shuffle_xor(key, distance) == key;
+        let mut theirs = Wide::new();
+        #[unroll]
+        for word in 0..len {
+            theirs.push(plane_shuffle_xor(number[word], distance));
+        }
+        let handed = wide::choose(UNIT_POS_PLANE & distance == 0, &wide::add(&*number, &theirs), &wide::zero(len));
+        let next = wide::choose(agrees, &handed, &*number);
+        wide::assign(number, &next);
+        distance *= 2;
+    }
+}
+
+/// What the thread is left with of one sum.
+#[cube]
+fn pooled(state: &Registers, at: u32, reach: u32, #[comptime] sums: Sums, #[comptime] index: usize) -> Unpacked {
+    let own = band::total(&state.band, sums, index);
+    let is_zero = wide::is_zero(&own.magnitude);
+    let lowest = plane_min(select(is_zero, 0xffff_ffffu32, own.exponent));
+    let exponent = select(select(is_zero, true, own.exponent - lowest <= MOST_SHIFT), lowest, own.exponent);
+    let widened = wide::slice(&own.magnitude, 0usize, comptime!(own.magnitude.len() + 1));
+    let shifted = wide::shift_in(&widened, (own.exponent - exponent) % 32, 0u32);
+
+    let mut total = wide::negated_if(own.negative, &shifted);
+    hand_on(&mut total, (exponent << PLACE_BITS) | at, reach);
+    let negative = wide::top(&total) >> 31 != 0;
+    Unpacked { negative, magnitude: wide::negated_if(negative, &total), exponent, kind: own.kind }
+}
+
+/// Adds the counts and the band to the tally that starts at `at`. Every thread of the workgroup must call it together,
+/// and so many `members` share each lane.
+#[cube]
+pub fn deposit(state: &Registers, stage: &[Atomic<u32>], at: u32, members: u32, #[comptime] recipe: Recipe) {
+    // A thread that is absent from a subgroup would give anything.
+    let reach = select(plane_sum(1u32) == PLANE_DIM, min(members, PLANE_DIM), 1u32);
+    let sums = comptime!(recipe.sums());
+    #[unroll]
+    for index in 0..comptime!(sums.count()) {
+        let start = at + comptime!((recipe.sums_at() + tally::start_of(sums, index)) as u32);
+        tally::add_term(stage, start, &pooled(state, at, reach, sums, index), false, comptime!(sums.get(index)));
+    }
+    if comptime!(!recipe.counters().is_empty()) {
+        // They are far too small to carry into each other.
+        let mut all_counts = wide::slice(&state.counts, 0usize, comptime!(state.counts.len()));
+        hand_on(&mut all_counts, at, reach);
+        counts::deposit(stage, at, &mut all_counts);
+    }
+}
