@@ -392,6 +392,7 @@ def orders() -> None:
     for command in ("sum", "variance", "max"):
         long, short = (f"$x | gpu {command} --window {length}" for length in (10000, 10))
         beside(f"{command} of windows of 10,000", long, "windows of 10", short, setup)
+    beside("max of windows of 10", "$x | gpu max --window 10", "their sum", "$x | gpu sum --window 10", setup)
 
 
 def db_benchmark() -> None:

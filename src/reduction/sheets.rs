@@ -103,7 +103,7 @@ impl Sheets {
     }
 
     /// Whether the next lane lies nearer in memory than the next position does.
-    fn lie_side_by_side(&self) -> bool {
+    pub fn lie_side_by_side(&self) -> bool {
         let Layout { shape, strides, .. } = &self.arrays[0].layout;
         let nearest = |axes: Range<usize>| {
             axes.filter(|&axis| shape[axis] > 1).map(|axis| strides[axis].unsigned_abs()).min().unwrap_or(u64::MAX)

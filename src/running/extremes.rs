@@ -1,4 +1,5 @@
-//! The extremes of windows, by the method of van Herk, Gil and Werman.
+//! The extremes of windows. Short ones have a kernel of their own, and the others take the method of van Herk, Gil and
+//! Werman.
 //!
 //! Nothing can leave an extreme again. But if a lane is cut into chunks as long as a window, each window is the end of
 //! one chunk and the start of the next. So extremes run forward and backward through each chunk, and a result is the
@@ -7,13 +8,15 @@
 use super::prefixes::Prefixes;
 use crate::error::Result;
 use crate::exact::End;
-use crate::gpu::{Array, Blank, Gpu, Job, Target};
+use crate::gpu::{Array, Blank, Gpu, Job, Target, read_rectangle};
 use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
 use crate::kernels::number::{element, wide};
+use crate::kernels::running::ShortExtremes;
 use crate::kernels::state::{Elements, Goal, NanPolicy, extreme};
-use crate::plan::{Region, runs_of};
-use crate::reduction::Reduction;
-use crate::shape::{DType, Layout, Span};
+use crate::plan::tuning::SHORT_WINDOW;
+use crate::plan::{Cutting, Region, runs_of};
+use crate::reduction::{Reduction, Sheets};
+use crate::shape::{DType, Layout, Rectangle, Span};
 use cubecl::prelude::*;
 
 /// The better of two extremes. A NaN is one that has propagated.
@@ -39,6 +42,55 @@ impl<const IS_LOWEST: bool> MapCells for Better<IS_LOWEST> {
 
 /// Writes those of each window of `len` along an array's last axis.
 pub fn write_extremes(
+    job: &mut Job,
+    array: &Array,
+    reduction: Reduction,
+    goal: Goal,
+    len: usize,
+    target: &Target,
+) -> Result<()> {
+    array.cache(job.gpu)?;
+    let most_elements = job.gpu.portion_len(goal.recipe.elements.stored).min(job.gpu.portion_len(goal.out));
+    if len <= SHORT_WINDOW.min(most_elements / 4) {
+        write_short(job, array, end_of(reduction), goal, len, most_elements, target)
+    } else {
+        write_by_chunks(job.gpu, array, reduction, goal, len, target)
+    }
+}
+
+fn end_of(reduction: Reduction) -> End {
+    if reduction == Reduction::Min { End::Lowest } else { End::Highest }
+}
+
+/// It reads at most `most_elements` at a time.
+fn write_short(
+    job: &mut Job,
+    array: &Array,
+    end: End,
+    goal: Goal,
+    len: usize,
+    most_elements: usize,
+    target: &Target,
+) -> Result<()> {
+    let (kind, sheets) = (ShortExtremes::new(end, goal), Sheets::of_rows(&[array]));
+    // Half of the room is left for the elements that the last window of a lane reaches on to.
+    let cutting = Cutting::new(job.gpu.tuning(), most_elements / 2, 1, 0);
+    for some in cutting.rectangles(0..sheets.lanes(), target.layout.shape[target.kept], sheets.lie_side_by_side()) {
+        let covered = some.positions.start..some.positions.end + len - 1;
+        for lanes in runs_of(some.lanes, most_elements / covered.len().next_multiple_of(Rectangle::ALIGNMENT)) {
+            let elements = Rectangle { lanes: lanes.clone(), positions: covered.clone() };
+            let windows = Rectangle { lanes, positions: some.positions.clone() };
+            let input = read_rectangle(job, array, target.kept, &elements, goal.recipe.elements.stored)?;
+            target.write(job, &windows, kind.vector(), |job, output| {
+                job.run(|launch| launch.short_extremes(kind, len, (&elements, &input), (&windows, output)))
+            })?;
+            job.advance(windows.elements())?;
+        }
+    }
+    Ok(())
+}
+
+fn write_by_chunks(
     gpu: &Gpu,
     array: &Array,
     reduction: Reduction,
@@ -46,12 +98,11 @@ pub fn write_extremes(
     len: usize,
     target: &Target,
 ) -> Result<()> {
-    let end = if reduction == Reduction::Min { End::Lowest } else { End::Highest };
+    let end = end_of(reduction);
     let (prefixes, dtype) = (Prefixes::of_extreme(reduction, end, goal), goal.recipe.elements.stored);
     let (last, results) = (target.kept, target.layout.shape[target.kept]);
     let (lanes, along) =
         (target.layout.len() / results, |layout: &Layout, start, len| layout.sliced(last, Span::run(start, len)));
-    array.cache(gpu)?;
     // A stretch of results at a time bounds the memory for the extremes that they are made from.
     for some in runs_of(0..results, (gpu.portion_len(dtype) / lanes).max(len)) {
         gpu.report_progress(some.start, results)?;

@@ -1,7 +1,8 @@
 //! Statistics that run along an axis: cumulative sums, and reductions of sliding windows.
 //!
 //! Each result is the exact one rounded once, so a large value leaves no trace in the windows that follow it, and a NaN
-//! or an infinity affects only those that hold it. They take every real type. A window costs the same at any length.
+//! or an infinity affects only those that hold it. They take every real type. The cost of a window does not grow with
+//! its length.
 //!
 //! ```
 //! use nu_plugin_gpu::reduction::{Options, Reduction};

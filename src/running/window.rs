@@ -1,7 +1,7 @@
 use super::extremes::write_extremes;
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
+use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
 use crate::layout::with_last_axis_at;
 use crate::reduction::{Groups, Options, Reduction, check_row_groups};
 use crate::shape::Span;
@@ -39,16 +39,19 @@ pub fn window(gpu: &Gpu, array: &Array, reduction: Reduction, len: usize, option
     let (lanes, layout) = lanes_of(array, axis, shape[axis]);
     let goal = goal_of(array, reduction, len.min(array.shape()[axis]), options)?;
     let may_be_missing = goal.fewest as usize > if goal.recipe.elements.may_skip() { 0 } else { len };
+    let mut job = Job::new(gpu, lanes.len())?;
     let blank = Blank::new(gpu, goal.out, layout.len(), may_be_missing)?;
-    let (target, mut report) = (Target::new(&blank, layout.clone()), Report { refused: None, nulls: may_be_missing });
-    if layout.len() > 0 && matches!(reduction, Reduction::Min | Reduction::Max) {
-        write_extremes(gpu, &lanes, reduction, goal, len, &target)?;
+    let (target, is_extreme) =
+        (Target::new(&blank, layout.clone()), matches!(reduction, Reduction::Min | Reduction::Max));
+    if layout.len() > 0 && is_extreme {
+        write_extremes(&mut job, &lanes, reduction, goal, len, &target)?;
     } else if layout.len() > 0 {
-        let prefixes = Prefixes::of_totals(gpu, &lanes, reduction, goal, Some(len), options)?;
-        let mut job = Job::new(gpu, lanes.len())?;
-        prefixes.write(&mut job, &lanes, None, &target)?;
-        report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
+        Prefixes::of_totals(gpu, &lanes, reduction, goal, Some(len), options)?
+            .write(&mut job, &lanes, None, &target)?;
     }
+    let mut report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
+    // Long extremes are written by jobs of their own.
+    report.nulls |= is_extreme && may_be_missing;
     Ok(with_last_axis_at(&Array::written(gpu, blank, &layout.shape, report), axis))
 }
 

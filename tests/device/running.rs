@@ -72,6 +72,21 @@ fn each_window_is_its_own_reduction() {
     }
 }
 
+/// A thread takes eight windows, by vectors of two or four, and beyond 128 they take another method.
+#[test]
+fn extremes_of_windows_of_every_short_length() {
+    let mut random = Random(4);
+    for (dtype, reduction) in [(Float32, Max), (Float64, Min), (Uint8, Min), (Int64, Max), (Float16, Max)] {
+        for _ in 0..2 {
+            let case = Case { groups: None, ..Case::new(&mut random, dtype) };
+            (1..=21).for_each(|len| check_window(&case, reduction, len));
+        }
+    }
+    let twin = Twin::gappy(&devices()[0], Float32, &[3, 301], Kind::Special);
+    let case = Case { twin, axis: 1, groups: None, nan: None };
+    (126..=130).for_each(|len| check_window(&case, Max, len));
+}
+
 #[test]
 fn a_window_that_crosses_groups_cannot_overflow() {
     let (gpu, large) = (&devices()[0], Some([i64::MAX as u64, 0]));
@@ -90,5 +105,6 @@ fn quick_long_lanes_and_the_longest_sums() {
         check_window(&case(Float64, 2100, Kind::WholeRange), Stddev { sample: true }, 30);
         check_window(&case(Float64, 5000, Kind::Ordinary), Mean, 3);
         check_window(&case(Float32, 5000, Kind::Special), Max, 4900);
+        check_window(&case(Float32, 5000, Kind::Special), Max, 10);
     }
 }
