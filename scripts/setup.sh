@@ -55,9 +55,11 @@ installed_drivers() {
     for folder in /usr/share /usr/local/share /etc; do compgen -G "$folder/vulkan/icd.d/*.json" || true; done
 }
 
+# The path of a shared library, if it is installed. The linker lists those of the system's own architecture first.
+library() { PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null | awk -v name="$1" '$1 == name && !seen++ { print $NF }'; }
+
 need_vulkan() {
-    PATH=$PATH:/sbin:/usr/sbin ldconfig -p 2>/dev/null | grep libvulkan.so.1 >/dev/null ||
-        install "the Vulkan loader" libvulkan1 vulkan-loader vulkan-icd-loader
+    [[ -n $(library libvulkan.so.1) ]] || install "the Vulkan loader" libvulkan1 vulkan-loader vulkan-icd-loader
     [[ -n ${VK_DRIVER_FILES:-}${VK_ICD_FILENAMES:-}$(installed_drivers) ]] || need_lavapipe
 }
 
@@ -154,4 +156,25 @@ need_python() {
         echo "${packages[*]}" >"$tools/python/ready"
     fi
     PATH=$tools/python/bin:$PATH
+}
+
+need_egl() {
+    [[ -n $(library libEGL_mesa.so.0) ]] || install "Mesa's OpenGL" "libegl1 libegl-mesa0 libgl1-mesa-dri" "mesa-libEGL mesa-dri-drivers" mesa
+}
+
+# write_pack PROGRAMS FOLDER: packs a folder of programs with the loaders that they need, beside the script that runs them.
+write_pack() {
+    need_vulkan
+    # NVIDIA's Vulkan driver loads EGL where there is no display.
+    need_egl
+    mkdir -p "$1"/{libvulkan,libEGL}.so.1.d "$2"
+    cp -L "$(library libvulkan.so.1)" "$1/libvulkan.so.1.d"
+    cp -L "$(library libEGL.so.1)" "$(library libGLdispatch.so.0)" "$1/libEGL.so.1.d"
+    { git describe --always --dirty 2>/dev/null || sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml; } >"$1/version"
+    tar -czf "$2/programs.tar.gz" -C "$1" .
+    cp scripts/pack-run "$2/run"
+    local size
+    size=$(du -m "$2/programs.tar.gz" | cut -f 1)
+    ((size < 60)) || fail "the pack takes $size MiB, and should stay under 60"
+    echo "Copy $2 ($size MiB) to the machine, and start its \`run\`."
 }

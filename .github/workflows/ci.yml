@@ -56,13 +56,11 @@ jobs:
       - uses: actions/download-artifact@v4
         with:
           name: pack
-      - run: tar -xzf pack.tar.gz && pack/run
+      - run: tar -xzf pack.tar.gz && pack/run report
         env:
           NU_PLUGIN_GPU_DEVICE: ${{ matrix.kind }}
       - if: always()
         uses: actions/upload-artifact@v4
         with:
           name: report-${{ matrix.kind }}
-          path: |
-            pack/report.md
-            pack/chart.svg
+          path: report

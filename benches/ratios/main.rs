@@ -1,6 +1,6 @@
 //! The benchmark: ratios of times taken in one run, on resident data, through a device sync.
 //!
-//! `ratios [--chart FILE] [SECTION...] ["[SHAPE]"...]` prints Markdown.
+//! `ratios [--chart FILE] [SECTION...] ["[SHAPE]"...]` prints Markdown. `ratios report ...` runs a step of the report.
 //! The device is `$NU_PLUGIN_GPU_DEVICE`, or the default.
 
 mod arrays;
@@ -11,6 +11,7 @@ mod grid;
 mod peers;
 mod plain;
 mod python;
+mod report;
 mod routes;
 mod timing;
 mod variations;
@@ -32,6 +33,9 @@ const SECTIONS: [Section; 7] = [
 
 fn main() -> Outcome {
     let mut arguments: Vec<String> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    if let Some(("report", rest)) = arguments.split_first().map(|(first, rest)| (first.as_str(), rest)) {
+        return report::run(rest);
+    }
     let flag = arguments.iter().position(|argument| argument == "--chart");
     let chart = flag.and_then(|at| arguments.drain(at..arguments.len().min(at + 2)).nth(1));
     let (shapes, arguments): (Vec<_>, Vec<_>) = arguments.into_iter().partition(|argument| argument.starts_with('['));

@@ -14,6 +14,14 @@ pub struct Python {
     process: Option<(Child, BufReader<ChildStdout>)>,
 }
 
+/// Median seconds.
+#[derive(serde::Deserialize)]
+pub struct Times {
+    pub wall: f64,
+    /// By the card's own clock.
+    pub by_events: Option<f64>,
+}
+
 fn answer<T: DeserializeOwned>(output: &mut impl BufRead) -> Outcome<T> {
     Ok(serde_json::from_str(&output.lines().next().ok_or("the Python peers have stopped")??)?)
 }
@@ -35,8 +43,12 @@ impl Python {
         Ok(Self { peers, process: Some((child, output)) })
     }
 
-    /// The seconds of each peer, unless its answer is wrong.
+    /// The wall time of each peer, unless it fails or its answer is wrong.
     pub fn time(&mut self, case: &Case, dtype: DType) -> Outcome<Vec<Option<f64>>> {
+        Ok(self.times(case, dtype)?.into_iter().map(|times| Some(times?.wall)).collect())
+    }
+
+    pub fn times(&mut self, case: &Case, dtype: DType) -> Outcome<Vec<Option<Times>>> {
         let Some((child, output)) = &mut self.process else { return Ok(Vec::new()) };
         let request = serde_json::json!({
             "dtype": dtype.name(), "stored_shape": case.stored_shape(), "step": case.step,
