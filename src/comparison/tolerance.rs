@@ -4,13 +4,12 @@ use crate::kernels::comparison::Limits;
 /// How far apart two finite numbers may be, and still agree.
 ///
 /// They agree if `|actual - expected| <= atol + rtol × |expected|`, with each step rounded to `float64` but for the
-/// difference of two ints. They also agree if they are at most `ulps` apart once both are rounded to the narrower of their
-/// float types. An int is at least one ulp from any float that it does not equal.
+/// difference of two ints. If [`Self::ulps`] is given, they also agree within that.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Tolerance(pub(super) Limits);
 
 impl Tolerance {
-    /// All three are 0.
+    /// Only equal numbers agree.
     pub fn new() -> Self {
         Self::default()
     }
@@ -25,9 +24,16 @@ impl Tolerance {
         Self(Limits { rtol, ..self.0 })
     }
 
-    /// The units in the last place. They do not apply to two ints.
+    /// The units in the last place by which two numbers may differ, once both are rounded to the narrower of their float
+    /// types. So with 0, a `float32` agrees with each `float64` that it is nearest to. They do not apply to two ints, and
+    /// an int is at least one from any float that it does not equal.
     pub fn ulps(self, ulps: u64) -> Self {
-        Self(Limits { ulps, ..self.0 })
+        Self(Limits { ulps: Some(ulps), ..self.0 })
+    }
+
+    /// Whether two numbers of one type must be equal to agree.
+    pub(crate) fn is_zero(self) -> bool {
+        self.0.atol == 0.0 && self.0.rtol == 0.0 && self.0.ulps.unwrap_or(0) == 0
     }
 
     pub(crate) fn check(self) -> Result<()> {

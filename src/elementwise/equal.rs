@@ -6,8 +6,8 @@ struct Equal<const IS_SO: bool>;
 #[cube]
 impl<const IS_SO: bool> Map for Equal<IS_SO> {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
-        let left = operand(a, 0usize, types);
-        let right = operand(b, 1usize, types);
+        let left = exact_operand(a, 0usize, types);
+        let right = exact_operand(b, 1usize, types);
         let mut differences = 0u32;
         #[unroll]
         for part in 0..comptime!(left.len()) {

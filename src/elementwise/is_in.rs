@@ -4,6 +4,8 @@ use super::prelude::*;
 use crate::exact::Real;
 use crate::host::Scalar;
 use crate::plan::tuning::GUARANTEED_BUFFER_BYTES;
+use crate::shape::Kind;
+use std::sync::Arc;
 
 /// Their list then takes half of the smallest buffer.
 const MOST_MEMBERS: usize = GUARANTEED_BUFFER_BYTES / 16;
@@ -29,35 +31,80 @@ impl MapCells for IsIn {
     }
 }
 
-/// The bits of the element that is equal to a number, if there is one. A float type takes its nearest, as with an operator.
-fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
-    let number = number.to_real()?;
-    let has_equal = if dtype.is_integer() {
-        number.is_zero() || number.is_exact_in(dtype)
-    } else {
-        number.rounded_to(dtype) != Some(Real::Nan)
-    };
-    number.to_bits(dtype).filter(|_| has_equal)
+/// Some numbers as the kernel looks for them, among elements of one type.
+pub type MemberList = Arc<Vec<u32>>;
+
+/// Fails if there are too many to look for.
+pub fn check_member_count(count: usize) -> Result<()> {
+    if count > MOST_MEMBERS {
+        return Err(Error::TooLarge(format!("a list of {count} numbers to look for, and the limit is {MOST_MEMBERS}")));
+    }
+    Ok(())
 }
 
-/// Whether each real element equals any of some numbers.
-pub fn is_in(gpu: &Gpu, array: &Array, members: impl Iterator<Item = Scalar>) -> Result<Array> {
-    let dtype = ordered(array.dtype())?;
-    let mut members: Vec<u64> = members.filter_map(|member| bits_in(dtype, member)).collect();
+/// The bits of the element that is equal to a number, if there is one. As with an operator, a float takes its nearest in
+/// a float type, and an int is never rounded.
+fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
+    let bits_of_int = |int: i128| {
+        let bits = if dtype == DType::Bool { 1 } else { 8 * dtype.bytes() };
+        let least = if dtype.kind() == Kind::Signed { -1 << (bits - 1) } else { 0 };
+        (least..least + (1 << bits)).contains(&int).then_some(int as u64 & u64::MAX >> (64 - bits))
+    };
+    // Big integers would take seconds over the longest list.
+    match (number, dtype) {
+        (Scalar::Missing | Scalar::Complex(..), _) => None,
+        (Scalar::Bool(value), _) => bits_in(dtype, Scalar::Int(value.into())),
+        (Scalar::Int(int), _) if dtype.is_integer() => bits_of_int(int),
+        (Scalar::Int(int), _) => {
+            let magnitude = int.unsigned_abs();
+            let significant = magnitude.checked_shr(magnitude.trailing_zeros()).unwrap_or(0);
+            let is_in_range = dtype.bytes() >= 4 || magnitude == 0;
+            let is_exact =
+                significant >> dtype.precision() == 0 && (is_in_range || Real::whole(int).is_exact_in(dtype));
+            is_exact.then(|| bits_in(dtype, Scalar::Float(int as f64)))?
+        }
+        (Scalar::Float(float), _) if float.is_nan() => None,
+        (Scalar::Float(float), _) if dtype.is_integer() => {
+            (float.fract() == 0.0).then(|| bits_of_int(float as i128))?
+        }
+        (Scalar::Float(float), DType::Float64) => Some(float.to_bits()),
+        (Scalar::Float(float), DType::Float32) => Some((float as f32).to_bits().into()),
+        (Scalar::Float(float), _) => {
+            Real::from_f64(float).rounded_to(dtype).filter(|nearest| *nearest != Real::Nan)?.to_bits(dtype)
+        }
+    }
+}
+
+/// For elements of a real type.
+pub fn member_list(gpu: &Gpu, dtype: DType, numbers: impl Iterator<Item = Scalar>) -> Result<MemberList> {
+    /// The numbers between looks at whether to stop.
+    const PACE: usize = 1 << 16;
+    let (dtype, mut members) = (ordered(dtype)?, Vec::with_capacity(numbers.size_hint().0));
+    for (index, number) in numbers.enumerate() {
+        if index % PACE == 0 {
+            gpu.report_progress(0, 0)?;
+        }
+        members.extend(bits_in(dtype, number));
+    }
     if let Some(sign) = dtype.float_format().map(|format| format.sign())
         && members.iter().any(|bits| bits & !sign == 0)
     {
         members.extend([0, sign]);
     }
-    members.sort_unstable();
+    // The numbers come as a few runs that are in order already, which this sort makes use of.
+    members.sort();
     members.dedup();
-    if members.len() > MOST_MEMBERS {
-        return Err(Error::TooLarge(format!(
-            "a list of {} numbers to look for, and the limit is {MOST_MEMBERS}",
-            members.len()
-        )));
+    check_member_count(members.len())?;
+    let mut list = Vec::with_capacity(1 + members.len() * dtype.words());
+    list.push(members.len() as u32);
+    match dtype.words() {
+        1 => list.extend(members.iter().map(|&bits| bits as u32)),
+        _ => list.extend_from_slice(bytemuck::cast_slice(&members)),
     }
-    let words = members.iter().flat_map(|&bits| [bits as u32, (bits >> 32) as u32].into_iter().take(dtype.words()));
-    let list = [members.len() as u32].into_iter().chain(words).collect();
-    gpu::map_or_defer::<IsIn>(gpu, &[array], &Mapping { list, ..Mapping::new(dtype, DType::Bool) })
+    Ok(list.into())
+}
+
+/// Whether each element is in a list for its type.
+pub fn is_in(gpu: &Gpu, array: &Array, list: MemberList) -> Result<Array> {
+    gpu::map_or_defer::<IsIn>(gpu, &[array], &Mapping { list, ..Mapping::new(array.dtype(), DType::Bool) })
 }

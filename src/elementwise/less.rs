@@ -5,9 +5,11 @@ struct Less<const OR_EQUAL: bool>;
 #[cube]
 impl<const OR_EQUAL: bool> Map for Less<OR_EQUAL> {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
-        let x = real_operand(a, 0usize, types);
-        let y = real_operand(b, 1usize, types);
-        let holds = if comptime!(OR_EQUAL) { !real::less(&y, &x) } else { real::less(&x, &y) };
+        let left = exact_operand(a, 0usize, types);
+        let right = exact_operand(b, 1usize, types);
+        let x = left.index(0usize);
+        let y = right.index(0usize);
+        let holds = if comptime!(OR_EQUAL) { !real::less(y, x) } else { real::less(x, y) };
         element::truth(select(max(x.kind, y.kind) == NAN, false, holds))
     }
 }

@@ -57,7 +57,7 @@ pub use round::{ceil, floor, round};
 pub use sqrt::sqrt;
 
 pub(crate) use calendar::{Period, first_day};
-pub(crate) use is_in::is_in;
+pub(crate) use is_in::{MemberList, check_member_count, is_in, member_list};
 pub(crate) use is_missing::is_missing;
 pub(crate) use logic::bools;
 pub(crate) use multiple::multiple_below;
@@ -109,7 +109,7 @@ impl Operator {
 }
 
 /// Applies an operator to each pair of elements. The types meet by NumPy's rules, except that in arithmetic bools count as
-/// ints. An int result that does not fit its type is an error.
+/// ints, and that an int and a float are compared exactly. An int result that does not fit its type is an error.
 pub fn apply(gpu: &Gpu, a: &Array, operator: Operator, b: &Array) -> Result<Array> {
     match operator {
         Operator::Add => add::add(gpu, a, b),

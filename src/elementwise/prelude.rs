@@ -15,13 +15,17 @@ pub use cubecl::prelude::*;
 use crate::layout;
 use crate::shape::broadcast_shapes;
 
+/// A float's own words have bits to spare for rounding; ints and the formulas for complex numbers need more.
+fn digits_in(common: DType) -> usize {
+    common.part_words() + usize::from(common.is_integer() || common.is_complex())
+}
+
 /// An input as a number of the common type. An int is rounded to a float type first, as NumPy does.
 #[cube]
 pub fn operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Number {
     let dtype = comptime!(types.inputs[which]);
     let common = comptime!(types.common);
-    // A float's own words have bits to spare for rounding; ints and the formulas for complex numbers need more.
-    let digits = comptime!(common.part_words() + usize::from(common.is_integer() || common.is_complex()));
+    let digits = comptime!(digits_in(common));
     if comptime!(types.inputs[0].is_integer() && types.inputs[1].is_integer() && types.out.is_integer()) {
         element::decode(element, dtype, digits)
     } else {
@@ -29,7 +33,24 @@ pub fn operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Type
     }
 }
 
-/// The same for an operation that takes no complex numbers.
+/// An input of a comparison, in which no int is rounded. The common type holds any that has fewer than 64 bits.
+#[cube]
+pub fn exact_operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Number {
+    let dtype = comptime!(types.inputs[which]);
+    let meets_floats = comptime!(!(types.inputs[0].is_integer() && types.inputs[1].is_integer()));
+    if comptime!(dtype.is_integer() && dtype.bytes() == 8 && meets_floats) {
+        let digits = comptime!(digits_in(types.common));
+        let mut number = element::decode(element, dtype, digits);
+        if comptime!(types.common.is_complex()) {
+            number.push(real::zero(digits));
+        }
+        number
+    } else {
+        operand(element, which, types)
+    }
+}
+
+/// The same as [`operand`], for an operation that takes no complex numbers.
 #[cube]
 pub fn real_operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Real {
     let number = operand(element, which, types);

@@ -1,5 +1,6 @@
 //! States on the host, as big integers: merging them, rounding them, and their stored format.
 
+mod decimal;
 mod encoding;
 mod lane;
 mod moments;
@@ -7,6 +8,7 @@ mod real;
 pub mod stored;
 mod total;
 
+pub use decimal::Decimal;
 pub use encoding::encode;
 pub use lane::{Decimals, End, LaneState};
 pub use moments::Moments;

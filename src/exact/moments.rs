@@ -23,6 +23,8 @@ pub struct Moments {
     pub columns: Vec<ColumnTotals>,
     /// The totals of one column over the rows in which another is absent.
     pub beside_gaps: HashMap<[usize; 2], ColumnTotals>,
+    /// The rows in which both of two columns are missing. They are counted only where NaN is absent too.
+    pub both_missing: HashMap<[usize; 2], u64>,
 }
 
 /// The totals of two columns over the rows in which neither is absent.
@@ -45,7 +47,8 @@ impl Moments {
 
     pub fn new(columns: usize) -> Self {
         let products = vec![Dyadic::default(); place(0, columns)];
-        Self { rows: 0, products, columns: vec![ColumnTotals::default(); columns], beside_gaps: HashMap::new() }
+        let columns = vec![ColumnTotals::default(); columns];
+        Self { rows: 0, products, columns, beside_gaps: HashMap::new(), both_missing: HashMap::new() }
     }
 
     pub fn product_mut(&mut self, a: usize, b: usize) -> &mut Dyadic {
@@ -60,6 +63,13 @@ impl Moments {
 }
 
 impl Pair<'_> {
+    /// The rows in which neither is missing, by [`Moments::both_missing`].
+    pub fn count_with_nan(&self) -> u64 {
+        let missing = |a: usize, b: usize| self.moments.both_missing.get(&[a, b]).copied().unwrap_or(0);
+        let [a, b] = self.columns;
+        self.moments.rows + missing(a, b) - missing(a, a) - missing(b, b)
+    }
+
     /// What one side has in the rows that the other lacks.
     fn left_out(&self, side: usize) -> Option<&ColumnTotals> {
         self.moments.beside_gaps.get(&[self.columns[side], self.columns[1 - side]])

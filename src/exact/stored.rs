@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::fmt::Display;
 
 pub const FORMAT: &str = "nu_plugin_gpu partial state";
-const LATEST_VERSION: u64 = 2;
+const LATEST_VERSION: u64 = 3;
 /// The most digits that Arrow lets a decimal have after its point.
 pub const MAX_SCALE: u32 = i8::MAX as u32;
 
@@ -34,6 +34,16 @@ pub struct Document {
     /// other states have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<Part>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub numeric_only: Option<ColumnChoice>,
+}
+
+/// How a shard sorted its columns, if only those of numbers were asked for. Each shard types its own, so they may disagree.
+#[derive(Serialize, Deserialize)]
+pub struct ColumnChoice {
+    /// Those in which it found numbers.
+    pub kept: Vec<String>,
+    pub left_out: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,7 +103,7 @@ pub struct Lane {
     /// Decimal text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extreme: Option<String>,
-    // A summary has these instead, and counts what takes no part.
+    // A summary has these instead, and counts what takes no part. Other lanes count NaN only if they have nothing else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     min: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -114,8 +124,22 @@ impl Document {
     /// With the earliest version that can express it, so that earlier releases read what they can.
     pub fn into_json(mut self) -> String {
         let needs_second = |part: &Part| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
-        let is_first = self.keys.is_empty() && self.reduction != "summary" && !self.parts.iter().any(needs_second);
-        self.version = if is_first { 1 } else { 2 };
+        let is_summary = self.reduction == "summary";
+        let mut has_lane_of_nan = false;
+        for lane in self.parts.iter_mut().flat_map(|part| &mut part.lanes).filter(|_| !is_summary) {
+            // Beside values, the NaN that were skipped make no difference.
+            if lane.count > 0 {
+                lane.nan = 0;
+            }
+            has_lane_of_nan |= lane.nan > 0;
+        }
+        self.version = if has_lane_of_nan {
+            3
+        } else if is_summary || !self.keys.is_empty() || self.parts.iter().any(needs_second) {
+            2
+        } else {
+            1
+        };
         serde_json::to_string(&self).expect("a document has only lists, numbers and text")
     }
 
@@ -151,6 +175,11 @@ impl Document {
 }
 
 impl Part {
+    /// Whether any of its cells is a number, NaN included.
+    pub fn has_values(&self) -> bool {
+        self.lanes.iter().any(|lane| lane.count > 0 || lane.nan > 0 || lane.inf > 0)
+    }
+
     /// A summary's part for the same rows of a column in which every cell is missing.
     pub fn all_missing(&self, name: &str) -> Self {
         let lanes = self.lanes.iter().map(|lane| Lane { missing: lane.cells().unwrap_or(0), ..Lane::default() });

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::host::OpenFile;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -49,10 +49,12 @@ const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
 impl Format {
     pub fn named(name: &str) -> Result<Self> {
-        let found = NAMES.iter().find(|row| row.0.eq_ignore_ascii_case(name.trim_start_matches('.')));
-        found
-            .map(|row| row.1)
+        Self::of_extension(name.trim_start_matches('.'))
             .ok_or_else(|| Error::Options(format!("`{name}` is not a format; use one of {}", Self::names())))
+    }
+
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        NAMES.iter().find(|row| row.0.eq_ignore_ascii_case(extension)).map(|row| row.1)
     }
 
     pub fn of_path(path: &Path) -> Option<Self> {
@@ -61,20 +63,29 @@ impl Format {
             return Self::of_path(path.file_stem()?.as_ref())
                 .filter(|format| format.is_text() || *format == Self::Parquet);
         }
-        Self::named(extension).ok()
+        Self::of_extension(extension)
     }
 
-    /// The same, or else what its first bytes show. Hive gives its files no extension.
+    /// A path without the extensions that give its format, if it has those.
+    pub fn without_extension(path: &Path) -> Option<PathBuf> {
+        Self::of_path(path)?;
+        let is_compressed = Self::of_extension(path.extension()?.to_str()?).is_none();
+        Some(if is_compressed { path.with_extension("").with_extension("") } else { path.with_extension("") })
+    }
+
+    /// Hive gives its files no extension.
+    pub fn of_first_bytes(path: &Path) -> Option<Self> {
+        let mut first = [0; 6];
+        OpenFile::open(path).ok()?.read_exact(&mut first).ok()?;
+        match &first {
+            [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
+            b"ARROW1" => Some(Self::Arrow),
+            _ => None,
+        }
+    }
+
     pub fn of_file(path: &Path) -> Option<Self> {
-        Self::of_path(path).or_else(|| {
-            let mut first = [0; 6];
-            OpenFile::open(path).ok()?.read_exact(&mut first).ok()?;
-            match &first {
-                [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
-                b"ARROW1" => Some(Self::Arrow),
-                _ => None,
-            }
-        })
+        Self::of_path(path).or_else(|| Self::of_first_bytes(path))
     }
 
     pub fn all_names() -> impl Iterator<Item = &'static str> {

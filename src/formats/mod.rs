@@ -41,7 +41,7 @@ pub use tables::{TableOptions, open_table, open_tables, save_table};
 pub(crate) use archive::Entry;
 pub(crate) use csv::{CsvOptions, can_separate};
 pub(crate) use elements::{npy_bytes, write_npy, write_safetensors};
-pub(crate) use find::{Found, find};
+pub(crate) use find::{Found, Paths, find};
 pub(crate) use format::{Format, Holds};
 pub(crate) use open::{OpenOptions, Opened, names_in, open};
 pub(crate) use raw::raw_array;

@@ -47,6 +47,11 @@ pub fn write_whole(path: &Path, overwrite: bool, bytes: u64, write: impl FnOnce(
         file.seek(SeekFrom::Start(position as u64)).and_then(|_| file.write_all(bytes)).map_err(failed)
     })?;
     draft.as_file().sync_all().map_err(failed)?;
-    let renamed = if overwrite { draft.persist(&target) } else { draft.persist_noclobber(&target) };
-    renamed.map(drop).map_err(|error| failed(error.error))
+    if !overwrite {
+        return draft.persist_noclobber(&target).map(drop).map_err(|error| failed(error.error));
+    }
+    // On Windows, tempfile's own `persist` cannot replace a file that is open, as that of a handle is.
+    std::fs::rename(draft.path(), &target).map_err(failed)?;
+    draft.disable_cleanup(true);
+    Ok(())
 }

@@ -5,10 +5,9 @@ use crate::error::{Error, Result};
 use crate::host::{OpenFile, Stored};
 use crate::shape::{DType, Layout, element_count};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
-use serde::Deserialize;
-use std::collections::{BTreeSet, HashMap};
+use serde::Serialize;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{BufReader, Read};
-use std::path::PathBuf;
 
 /// The key of the metadata that has the names as a JSON list, in the order in which they were saved. It is there only if
 /// the tensors lie in another.
@@ -81,16 +80,13 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     tensors.into_iter().map(entry).collect()
 }
 
-/// The files that the `index.json` of a sharded checkpoint names, in order of name.
-pub fn shards(index: &OpenFile) -> Result<Vec<PathBuf>> {
-    #[derive(Deserialize)]
-    struct Index {
-        weight_map: HashMap<String, PathBuf>,
-    }
-    let Index { weight_map } = serde_json::from_reader(BufReader::new(index.clone()))
-        .map_err(|error| index.error(format!("not the index of a checkpoint: {:.200}", error.to_string())))?;
-    let names: BTreeSet<PathBuf> = weight_map.into_values().collect();
-    Ok(names.into_iter().map(|name| index.path().with_file_name(name)).collect())
+/// The crate's own holds the notes in a hash map, so the same arrays would not always give the same bytes.
+#[derive(Serialize)]
+struct Header {
+    #[serde(rename = "__metadata__")]
+    notes: BTreeMap<&'static str, String>,
+    #[serde(flatten)]
+    tensors: Metadata,
 }
 
 /// What goes before these tensors' elements, which follow in this order. They are listed in `order`.
@@ -107,10 +103,13 @@ pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>, 
         end = end.saturating_add(shape.iter().product::<usize>() * dtype.bytes());
         infos.push((name.to_owned(), TensorInfo { dtype: known, shape: shape.to_vec(), data_offsets: (start, end) }));
     }
-    let is_reordered = !infos.iter().map(|(name, _)| name).eq(order);
-    let notes = is_reordered.then(|| HashMap::from([(ORDER_KEY.into(), serde_json::json!(order).to_string())]));
-    let metadata = Metadata::new(notes, infos).map_err(|error| Error::Value(error.to_string()))?;
-    let mut text = serde_json::to_vec(&metadata).map_err(|error| Error::Value(error.to_string()))?;
+    // Transformers refuses a file whose metadata does not name a framework.
+    let mut notes = BTreeMap::from([("format", "pt".to_owned())]);
+    if !infos.iter().map(|(name, _)| name).eq(order) {
+        notes.insert(ORDER_KEY, serde_json::json!(order).to_string());
+    }
+    let tensors = Metadata::new(None, infos).map_err(|error| Error::Value(error.to_string()))?;
+    let mut text = serde_json::to_vec(&Header { notes, tensors }).map_err(|error| Error::Value(error.to_string()))?;
     text.resize(text.len().next_multiple_of(8), b' ');
     Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())
 }

@@ -1,12 +1,13 @@
 //! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
 
+use super::find::Partition;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::host::{Part, Parts};
 use crate::names;
 use crate::remedy::Remedy;
 use crate::shape::DType;
-use crate::table::cells::{Chunk, Mark, Meaning};
+use crate::table::cells::{Chunk, Mark, Meaning, Spelling};
 use crate::table::{Batch, Batches, Declared, Field, Wanted, pandas_index};
 use arrow_array::{DictionaryArray, Int32Array, Int64Array, StringArray, new_empty_array};
 use std::collections::{HashMap, HashSet};
@@ -17,7 +18,7 @@ pub struct Member {
     pub path: PathBuf,
     pub batches: Box<dyn Batches>,
     /// The columns that its folders name. Its own columns come first.
-    pub partitions: Vec<(String, Option<String>)>,
+    pub partitions: Vec<Partition>,
 }
 
 pub struct Stack {
@@ -30,7 +31,8 @@ pub struct Stack {
 #[derive(Clone)]
 enum Origin {
     Field(usize),
-    Folder(Option<String>),
+    /// The value in the name of a folder, and how it is read.
+    Folder(Option<String>, Meaning),
     /// The first number and the step of an index that pandas has described instead of storing it.
     Range(i64, i64),
 }
@@ -57,14 +59,32 @@ impl Member {
         Ok(Box::new(std::iter::once(Ok(part))))
     }
 
-    fn fields(&self) -> Vec<(Field, Origin)> {
+    /// `as_names` has the partitions whose values are text, whatever they spell.
+    fn fields(&self, as_names: &HashSet<&str>) -> Vec<(Field, Origin)> {
         let own = self.batches.fields();
         let mut names: HashSet<&str> = own.iter().map(|field| field.name.as_str()).collect();
         let index = self.range_index().filter(|(index, _)| !names.contains(index.name.as_str()));
         let of_folders = self.partitions.iter().filter(|(name, _)| names.insert(name));
-        let of_folders = of_folders.map(|(name, value)| (Field::untyped(name.clone()), Origin::Folder(value.clone())));
+        let of_folders = of_folders.map(|(name, value)| {
+            let meaning = if as_names.contains(name.as_str()) { Meaning::Names } else { Meaning::Spelled(Mark::Point) };
+            (Field::untyped(name.clone()), Origin::Folder(value.clone(), meaning))
+        });
         own.iter().cloned().zip((0..).map(Origin::Field)).chain(index).chain(of_folders).collect()
     }
+}
+
+/// The partitions that have a value such as `NA`, and not among numbers. Writers have their own name for a missing value,
+/// so that one is a name too, such as Namibia's.
+fn partitions_of_names(members: &[Member]) -> HashSet<&str> {
+    let mut spellings = HashMap::<&str, Vec<Spelling>>::new();
+    for (key, value) in members.iter().flat_map(|member| &member.partitions) {
+        spellings.entry(key).or_default().extend(value.iter().map(|value| Spelling::of(value, Mark::Point)));
+    }
+    spellings.retain(|_, all| {
+        all.contains(&Spelling::Missing)
+            && (all.contains(&Spelling::Words) || all.iter().all(|&one| one == Spelling::Missing))
+    });
+    spellings.into_keys().collect()
 }
 
 impl Stack {
@@ -79,9 +99,10 @@ impl Stack {
                 return Err(repeated(&members[0].path, name));
             }
         }
+        let as_names = partitions_of_names(&members);
         for member in &members {
             let mut own = HashMap::new();
-            for (field, origin) in member.fields() {
+            for (field, origin) in member.fields(&as_names) {
                 if named.is_none() && !places.contains_key(&field.name) {
                     places.insert(field.name.clone(), places.len());
                 }
@@ -99,7 +120,7 @@ impl Stack {
         }
         fields.resize(places.len(), None);
         if let Some((absent, _)) = named.unwrap_or_default().iter().zip(&fields).find(|(_, field)| field.is_none()) {
-            let names: Vec<String> = members[0].fields().into_iter().map(|(field, _)| field.name).collect();
+            let names: Vec<String> = members[0].fields(&as_names).into_iter().map(|(field, _)| field.name).collect();
             return Err(Error::file(
                 &members[0].path,
                 names::absent("column", absent, "it", &Vec::from_iter(names.iter().map(String::as_str))),
@@ -135,19 +156,19 @@ fn widened(Batch { rows, chunks, first_row, progress }: Batch, origins: &[Option
     let mut own = chunks.into_iter();
     let chunk = |origin: &Option<&Origin>| match origin {
         Some(Origin::Field(_)) => own.next().expect("there is a chunk for each wanted field"),
-        Some(Origin::Folder(Some(value))) => {
+        Some(Origin::Folder(Some(value), meaning)) => {
             let repeated = DictionaryArray::new(
                 Int32Array::from(vec![0; rows]),
                 Arc::new(StringArray::from(vec![value.as_str()])),
             );
-            Chunk::new(repeated, Meaning::Spelled(Mark::Point))
+            Chunk::new(repeated, meaning.clone())
         }
         Some(Origin::Range(start, step)) => {
             let first = first_row.expect("a file with a schema counts its rows") as i64;
             let numbers = (first..first + rows as i64).map(|row| start.wrapping_add(row.wrapping_mul(*step)));
             Chunk::new(Int64Array::from_iter_values(numbers), Meaning::Ints(None))
         }
-        Some(Origin::Folder(None)) | None => Chunk::missing(rows),
+        Some(Origin::Folder(None, _)) | None => Chunk::missing(rows),
     };
     Batch { rows, chunks: origins.iter().map(chunk).collect(), first_row: None, progress: before + progress }
 }

@@ -1,7 +1,7 @@
 //! Table files, as a Rust caller has them.
 
 use super::csv::can_separate;
-use super::find::find;
+use super::find::{Paths, find};
 use super::format::{Format, Holds};
 use super::open::{OpenOptions, Opened, open};
 use super::parquet;
@@ -65,7 +65,7 @@ impl TableOptions {
     }
 }
 
-/// The table of a file, or of all the files that a glob or a folder stands for, in order of name.
+/// The table of a file, or of all the files that a glob or a folder stands for, in natural order of name.
 ///
 /// ```
 /// use nu_plugin_gpu::formats::{self, TableOptions};
@@ -97,7 +97,9 @@ fn table(gpu: &Gpu, paths: &[PathBuf], is_list: bool, options: &TableOptions) ->
     if options.csv.separator.is_some_and(|separator| !can_separate(separator)) {
         return Err(Error::Options("a separator is one ASCII character, other than a quote or a line break".into()));
     }
-    let found = find(paths, is_list, options.hint())?;
+    // Only whole paths have a use for it.
+    let current = &std::env::current_dir().unwrap_or_default();
+    let found = find(Paths { given: paths, is_list, current }, options.hint())?;
     if found[0].format.holds() != Holds::Table {
         return Err(Error::file(&found[0].path, "it holds arrays, not a table"));
     }

@@ -37,6 +37,10 @@ const KINDS: [(&str, &[DeviceType]); 4] = [
     ("software", &[DeviceType::Cpu]),
 ];
 
+/// The share of what Windows allows a process that its buffers may take. The rest is for writes on their way, whose
+/// refusal wgpu takes for the loss of the device.
+const DX12_BUDGET_PERCENT: u8 = 95;
+
 /// The devices of one backend.
 struct Found {
     instance: wgpu::Instance,
@@ -51,6 +55,11 @@ impl Found {
             let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
                 backends: backend.in_wgpu(),
                 flags: wgpu::InstanceFlags::ALLOW_UNDERLYING_NONCOMPLIANT_ADAPTER,
+                // Only Vulkan tells the allocator its budget. Without this, DirectX 12 would page rather than refuse.
+                memory_budget_thresholds: wgpu::MemoryBudgetThresholds {
+                    for_resource_creation: (backend == Backend::Dx12).then_some(DX12_BUDGET_PERCENT),
+                    for_device_loss: None,
+                },
                 ..wgpu::InstanceDescriptor::new_without_display_handle()
             });
             let adapters = cubecl::future::block_on(instance.enumerate_adapters(backend.in_wgpu()));

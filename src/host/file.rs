@@ -38,8 +38,23 @@ fn stamp(metadata: &Metadata) -> (u64, Option<SystemTime>) {
     (metadata.len(), metadata.modified().ok())
 }
 
-/// Without the file's own cursor, so that threads need not take turns.
+/// Reads into any memory, which may be a card's. FUSE with `direct_io` and 9p must pin the pages that they fill, and cannot
+/// pin those, so such a read is staged.
 fn read_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
+    match read_directly(file, position, into) {
+        #[cfg(target_os = "linux")]
+        Err(error) if error.raw_os_error() == Some(libc::EFAULT) => {
+            let mut staged = vec![0; into.len().min(super::source::STAGING_BYTES)];
+            let count = read_directly(file, position, &mut staged)?;
+            into[..count].copy_from_slice(&staged[..count]);
+            Ok(count)
+        }
+        outcome => outcome,
+    }
+}
+
+/// Without the file's own cursor, so that threads need not take turns.
+fn read_directly(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
     #[cfg(unix)]
     return std::os::unix::fs::FileExt::read_at(file, into, position);
     #[cfg(windows)]

@@ -1,9 +1,27 @@
-/// The bytes that one allocation may take of the memory that the machine, this container or this process has free.
+//! The guard on the host's memory. Running out of it would end the process, and every array with it.
+
+use sysinfo::{CGroupLimits, ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// The bytes that one allocation may take of the memory that the machine, this cgroup or this process has free.
 pub fn memory_to_spare() -> usize {
-    let mut system = sysinfo::System::new();
+    let mut system = System::new();
     system.refresh_memory();
-    let in_container = system.cgroup_limits().map_or(u64::MAX, |limits| limits.total_memory.saturating_sub(limits.rss));
-    system.available_memory().min(in_container).min(below_own_limits().unwrap_or(u64::MAX)) as usize / 4 * 3
+    // On macOS, what sysinfo calls available includes the pages that programs are using.
+    let in_machine = match cfg!(target_os = "macos") {
+        true => system.total_memory().saturating_sub(system.used_memory()),
+        false => system.available_memory(),
+    };
+    // The root is a container's cgroup. Slurm and systemd set their limits further down.
+    let cgroups = [system.cgroup_limits(), own_cgroup(&mut system)].into_iter().flatten();
+    let in_cgroups = cgroups.map(|limits| limits.total_memory.saturating_sub(limits.rss));
+    in_cgroups.chain(below_own_limits()).fold(in_machine, u64::min) as usize / 4 * 3
+}
+
+fn own_cgroup(system: &mut System) -> Option<CGroupLimits> {
+    let own = sysinfo::get_current_pid().ok().filter(|_| cfg!(target_os = "linux"))?;
+    let nothing_more = ProcessRefreshKind::nothing().without_tasks();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[own]), false, nothing_more);
+    system.process(own)?.cgroup_limits()
 }
 
 /// What `ulimit` leaves, on Linux. Batch schedulers set such limits.

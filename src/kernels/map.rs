@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::plan::{MapCost, MapPattern, MapPlan, THREADS};
 use crate::shape::DType;
 use cubecl::prelude::*;
+use std::sync::Arc;
 
 /// The types of an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -67,13 +68,13 @@ pub struct Mapping {
     /// Whether it can try the driver's own floats.
     pub has_native: bool,
     /// Words that the operation reads for every element.
-    pub list: Vec<u32>,
+    pub list: Arc<Vec<u32>>,
 }
 
 impl Mapping {
     pub fn new(common: DType, out: DType) -> Self {
         let cost = if common.is_complex() { MapCost::LONG } else { MapCost::USUAL };
-        Self { common, out, cost, masked: None, has_native: false, list: Vec::new() }
+        Self { common, out, cost, masked: None, has_native: false, list: Arc::default() }
     }
 
     /// For an operation whose result has the type in which it works.

@@ -1,7 +1,7 @@
 //! The edges of a histogram's bins, and the keys at which a type's values cross them.
 
 use crate::error::{Error, Result};
-use crate::exact::{Dyadic, Real, Total};
+use crate::exact::{Decimal, Real, Total};
 use crate::gpu::{self, Array, Gpu};
 use crate::kernels::order::keys::Keys;
 use crate::reduction::finite_extremes;
@@ -10,7 +10,8 @@ use num_bigint::BigInt;
 
 const MOST_BINS: usize = 1 << 20;
 
-/// How a histogram's bins are chosen. Each includes its lower edge, and only the last its upper one.
+/// How a histogram's bins are chosen. Each includes its lower edge, and only the last its upper one. Ends and edges stand
+/// for their shortest decimals, so eight bins from 0 to 0.8 have edges at the tenths.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Bins {
@@ -81,27 +82,27 @@ impl Bins {
 }
 
 impl Edges {
-    /// The bins must have been checked. `extremes` is asked only if they are needed, and are decimals times `10^scale`.
-    pub fn new(bins: &Bins, scale: u32, extremes: impl FnOnce() -> Result<Extremes>) -> Result<Self> {
-        let (count, ends, scale) = match *bins {
-            Bins::Edges(ref edges) => return Ok(Self { floats: edges.clone(), takes_all: false }),
-            Bins::Within(count, ends) => (count, ends.map(Real::from_f64), 0),
-            Bins::Count(count) => {
-                extremes()?.0.map_or((count, [0.0, 1.0].map(Real::from_f64), 0), |ends| (count, ends, scale))
-            }
+    /// The bins must have been checked. The values are of `dtype`, and if that is an int they are decimals times
+    /// `10^scale`. `extremes` is asked only if they are needed.
+    pub fn new(bins: &Bins, dtype: DType, scale: u32, extremes: impl FnOnce() -> Result<Extremes>) -> Result<Self> {
+        let as_written = |end: f64| Decimal::shortest(end, DType::Float64);
+        let of_value = |end: Real| match dtype.is_integer() {
+            true => Decimal { digits: Total::of(&end).finite.floor(), scale },
+            false => Decimal::shortest(end.to_f64(), dtype),
         };
-        let [mut low, mut high] = ends.map(|end| Total::of(&end).finite);
-        let one = BigInt::from(10).pow(scale);
+        let (count, ends) = match *bins {
+            Bins::Edges(ref edges) => return Ok(Self { floats: edges.clone(), takes_all: false }),
+            Bins::Within(count, ends) => (count, ends.map(as_written)),
+            Bins::Count(count) => (count, extremes()?.0.map_or([0.0, 1.0].map(as_written), |ends| ends.map(of_value))),
+        };
+        // A half needs one place.
+        let places = ends[0].scale.max(ends[1].scale).max(1);
+        let ([mut low, mut high], one) = (ends.map(|end| end.floor_at(places)), BigInt::from(10).pow(places));
         if low == high {
-            let half = Dyadic::new(one.clone(), -1);
-            (low, high) = (low.minus(&half), high.minus(&half.negated()));
+            (low, high) = (low - &one / 2, high + &one / 2);
         }
         let divisor = Real::whole(one * count);
-        let edge = |place: usize| {
-            let mut sum = low.times_whole(count - place);
-            sum.add(&high.times_whole(place));
-            sum.value().over(&divisor).to_f64()
-        };
+        let edge = |place: usize| Real::whole(&low * (count - place) + &high * place).over(&divisor).to_f64();
         Ok(Self { floats: (0..=count).map(edge).collect(), takes_all: matches!(bins, Bins::Count(_)) })
     }
 
@@ -109,9 +110,22 @@ impl Edges {
         self.floats.len() - 1
     }
 
-    /// For a type that kernels read, whose values are decimals times `10^scale`. Nothing if none lies in a bin.
-    pub(super) fn crossings(&self, keys: Keys, scale: u32) -> Option<Crossings> {
-        let mut edges = self.floats.clone();
+    /// Each edge as its nearest value of a float type, so that the `float32` 0.7 lies on the edge 0.7. An edge stays as
+    /// it is if the type cannot tell it from the next, from zero or from an infinity.
+    fn nearest_in(&self, dtype: DType) -> Vec<f64> {
+        let round = |&edge: &f64| Real::from_f64(edge).rounded_to(dtype).expect("it is a float type").to_f64();
+        let nearest: Vec<f64> = self.floats.iter().map(round).collect();
+        let edge = |(place, &own): (usize, &f64)| {
+            let is_shared = [place.wrapping_sub(1), place + 1].iter().any(|&next| nearest.get(next) == Some(&own));
+            if own.is_finite() && own != 0.0 && !is_shared { own } else { self.floats[place] }
+        };
+        nearest.iter().enumerate().map(edge).collect()
+    }
+
+    /// For values as in [`Self::new`], which kernels read with these keys. Nothing if none lies in a bin.
+    pub(super) fn crossings(&self, dtype: DType, keys: Keys, scale: u32) -> Option<Crossings> {
+        let is_narrow_float = !dtype.is_integer() && dtype != DType::Float64;
+        let mut edges = if is_narrow_float { self.nearest_in(dtype) } else { self.floats.clone() };
         if self.takes_all {
             (edges[0], edges[self.bins()]) = (f64::MIN, f64::MAX);
         }
@@ -122,15 +136,18 @@ impl Edges {
     }
 }
 
-/// The key of the type's nearest value that is at least an edge if it is to lie `above`, and otherwise at most.
+/// The digits of the nearest decimal of a scale that is at least an edge if it is to lie `above`, and otherwise at most.
+pub fn digits_beside(edge: f64, scale: u32, above: bool) -> BigInt {
+    let edge = Decimal::shortest(edge.clamp(f64::MIN, f64::MAX), DType::Float64);
+    if above { edge.ceil_at(scale) } else { edge.floor_at(scale) }
+}
+
+/// The same as the key of a type's value.
 fn key_beside(edge: f64, keys: Keys, scale: u32, above: bool) -> Option<u128> {
     if keys.dtype.is_integer() {
         let bits = 8 * keys.dtype.bytes();
         let least = if keys.dtype.kind() == Kind::Signed { -1i128 << (bits - 1) } else { 0 };
-        let scaled =
-            Total::of(&Real::from_f64(edge.clamp(f64::MIN, f64::MAX))).finite.times_whole(BigInt::from(10).pow(scale));
-        let (offset, last) =
-            (if above { -scaled.negated().floor() } else { scaled.floor() } - least, BigInt::from(keys.largest()));
+        let (offset, last) = (digits_beside(edge, scale, above) - least, BigInt::from(keys.largest()));
         let is_beyond = if above { offset > last } else { offset < BigInt::ZERO };
         return u128::try_from(offset.clamp(BigInt::ZERO, last)).ok().filter(|_| !is_beyond);
     }

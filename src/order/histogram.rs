@@ -23,8 +23,8 @@ pub struct Histogram {
 }
 
 /// For elements that are decimals times `10^scale`. There are none if no value of the type lies in a bin.
-fn thresholds(gpu: &Gpu, keys: Keys, scale: u32, edges: &Edges) -> Result<Option<Thresholds>> {
-    let Some(Crossings { lowest, highest }) = edges.crossings(keys, scale) else { return Ok(None) };
+fn thresholds(gpu: &Gpu, dtype: DType, keys: Keys, scale: u32, edges: &Edges) -> Result<Option<Thresholds>> {
+    let Some(Crossings { lowest, highest }) = edges.crossings(dtype, keys, scale) else { return Ok(None) };
     let words: Vec<u32> = [highest].iter().chain(&lowest).flat_map(|&key| keys.split(key)).collect();
     let [low, high] = [0, edges.bins()].map(|edge| edges.floats[edge] * 10f64.powi(scale as i32));
     let least = keys.value(lowest[0]).to_f64();
@@ -69,13 +69,13 @@ pub fn histogram_of(
     if !Room::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
         return Err(Error::TooLarge(format!("{len} counts do not fit the host's memory")));
     }
-    let edges = Edges::new(bins, scale, || {
+    let edges = Edges::new(bins, dtype, scale, || {
         let mut extremes = Extremes::default();
         passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array())).map(|()| extremes)
     })?;
     let (keys, mut counts) = (Keys::rising(sheet_type(dtype), true), vec![0; len]);
     let job = Job::around_steps(gpu)?;
-    if let Some(thresholds) = thresholds(gpu, keys, scale, &edges)? {
+    if let Some(thresholds) = thresholds(gpu, dtype, keys, scale, &edges)? {
         passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
     }
     job.finish()?;
@@ -83,9 +83,9 @@ pub fn histogram_of(
     Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
 }
 
-/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. A value's bin is
-/// decided by exact comparison with the edges. NaN, and values outside them, are left out. Groups are of the places
-/// along axis 0.
+/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. Ints are compared
+/// with the edges exactly, and floats with the nearest floats of their own type. NaN, and values outside the edges, are
+/// left out. Groups are of the places along axis 0.
 ///
 /// ```
 /// use nu_plugin_gpu::order::{self, Bins};

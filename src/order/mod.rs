@@ -33,6 +33,7 @@ pub use histogram::{Histogram, histogram};
 pub use quantile::{median, quantile, quantiles};
 pub use top::{Ranking, arg_top, top};
 
+pub(crate) use edges::digits_beside;
 pub(crate) use fractions::Fractions;
 pub(crate) use histogram::histogram_of;
 pub(crate) use passes::{Extent, Passes, Take};

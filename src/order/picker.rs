@@ -11,10 +11,11 @@ use crate::shape::{DType, Layout, Rectangle, element_count};
 use num_bigint::BigUint;
 use num_traits::{ToPrimitive, Zero};
 
-/// What a result is made from. Only a point between two keys has a use for the second, and for its weight.
+/// What a result is made from. Only a point between two keys has a use for the second, which has `weight / whole`.
 pub struct Pick<'a> {
     pub found: [Found; 2],
     pub weight: &'a BigUint,
+    pub whole: &'a BigUint,
 }
 
 /// Gives a lane's pick at a place, from its runs and the number of its values.
@@ -31,31 +32,37 @@ pub struct Picker {
     out: DType,
     len: usize,
     width: usize,
-    /// What the weights of two keys add up to, and what their weighted sum is divided by.
-    whole: BigUint,
-    divisor: BigUint,
+    /// The power of ten that a point between two keys is divided by, if they are the digits of decimals.
+    power: BigUint,
     results: Results,
 }
 
 impl Picker {
-    pub fn new(gpu: &Gpu, picking: Picking, out: DType, [lanes, width]: [usize; 2]) -> Result<Self> {
-        Self::weighing(gpu, picking, out, [lanes, width], [1u8.into(), 1u8.into()])
+    pub fn new(gpu: &Gpu, picking: Picking, out: DType, shape: [usize; 2]) -> Result<Self> {
+        Self::of(gpu, picking, out, shape, 1u8.into(), true)
     }
 
-    pub fn weighing(
+    /// For points between decimals of a scale, whose weights have wholes of up to so many bits.
+    pub fn between(gpu: &Gpu, out: DType, shape: [usize; 2], whole_bits: u64, scale: u32) -> Result<Self> {
+        let power = BigUint::from(10u8).pow(scale);
+        let fits_kernel = whole_bits.max(power.bits()) <= u64::BITS.into();
+        Self::of(gpu, Picking::Between, out, shape, power, fits_kernel)
+    }
+
+    fn of(
         gpu: &Gpu,
         picking: Picking,
         out: DType,
         [lanes, width]: [usize; 2],
-        [whole, divisor]: [BigUint; 2],
+        power: BigUint,
+        fits_kernel: bool,
     ) -> Result<Self> {
         let len = element_count(&[lanes, width])?;
-        let fits_kernel = whole.to_u64().is_some() && divisor.bits() < u128::BITS.into();
         let results = match len > gpu.tuning().host_lanes && fits_kernel {
             true => Results::OnDevice(Blank::new(gpu, out, len, true)?, Report::default()),
             false => Results::OnHost(Values::try_zeroed(out, len)?),
         };
-        Ok(Self { picking, out, len, width, whole, divisor, results })
+        Ok(Self { picking, out, len, width, power, results })
     }
 
     pub fn add(&mut self, gpu: &Gpu, selected: &Selected, choose: Choose) -> Result<()> {
@@ -67,15 +74,14 @@ impl Picker {
                 let key_at = selected.downloaded(gpu)?;
                 for (index, ((runs, count), place)) in results.zip(picks) {
                     gpu.report_progress(index, self.len)?;
-                    choose(runs, count, place, &mut |Pick { found, weight }| {
+                    choose(runs, count, place, &mut |Pick { found, weight, whole }| {
                         let value = |key| selected.keys.value(key);
                         let result = key_at(found[0]).map(|key| match picking {
                             Picking::Value => value(key),
                             Picking::Position => Real::whole(key as u64),
                             Picking::Between => {
                                 let ends = [value(key), value(key_at(found[1]).unwrap_or(key))];
-                                weighted_sum(ends, [&(&self.whole - weight), weight])
-                                    .over(&Real::whole(self.divisor.clone()))
+                                weighted_sum(ends, [&(whole - weight), weight]).over(&Real::whole(whole * &self.power))
                             }
                         });
                         let bytes = exact::encode(result.as_slice(), out).expect("it lies between two elements");
@@ -85,14 +91,16 @@ impl Picker {
             }
             Results::OnDevice(blank, report) => {
                 let (mut job, target) = (Job::new(gpu, 0)?, Target::new(blank, Layout::packed(&[self.len])));
-                let [whole, divisor] =
-                    [&self.whole, &self.divisor].map(|number| number.to_u128().expect("it fits a kernel"));
-                // A pick is at most twice as large as the largest element.
-                for positions in runs_of(results, gpu.portion_len(DType::Complex128).div_ceil(2)) {
+                // Those that do not fit are of a picking that has no use for them.
+                let narrow = |number: &BigUint| number.to_u64().unwrap_or(0);
+                // A pick is at most three times as large as the largest element.
+                for positions in runs_of(results, gpu.portion_len(DType::Complex128).div_ceil(3)) {
                     let mut list =
-                        Picks { picking, keys: selected.keys, out, whole: whole as u64, divisor, list: Vec::new() };
+                        Picks { picking, keys: selected.keys, out, power: narrow(&self.power), list: Vec::new() };
                     for ((runs, count), place) in picks.by_ref().take(positions.len()) {
-                        choose(runs, count, place, &mut |pick| list.add(pick.found, pick.weight.to_u64().unwrap_or(0)));
+                        choose(runs, count, place, &mut |pick| {
+                            list.add(pick.found, [pick.weight, pick.whole].map(narrow))
+                        });
                     }
                     let count = positions.len();
                     target.write(&mut job, &Rectangle { lanes: 0..1, positions }, 1, |job, output| {

@@ -7,12 +7,11 @@ use super::selection::Wanted;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::order::keys::Keys;
-use crate::kernels::order::pick::{Found, Picking};
+use crate::kernels::order::pick::Picking;
 use crate::layout;
 use crate::reduction::{Nan, Options, Sheets};
 use crate::remedy::Remedy;
 use crate::shape::DType;
-use num_bigint::BigUint;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -23,11 +22,11 @@ struct Quantiles<'a> {
     fractions: &'a Fractions,
     skips_nan: bool,
     /// By the number of values. They take big integers to find, and few lanes have a number of their own.
-    places: RefCell<HashMap<u64, Rc<[Place]>>>,
+    places: RefCell<HashMap<u64, Rc<[Place<'a>]>>>,
 }
 
-impl Quantiles<'_> {
-    fn places(&self, values: u64) -> Rc<[Place]> {
+impl<'a> Quantiles<'a> {
+    fn places(&self, values: u64) -> Rc<[Place<'a>]> {
         self.places.borrow_mut().entry(values).or_insert_with(|| self.fractions.places(values).into()).clone()
     }
 }
@@ -76,11 +75,9 @@ pub fn quantiles_of(
     let (job, mut pickers) = (Job::around_steps(gpu)?, Vec::new());
     for (extent, options) in extents.iter().zip(options) {
         let out = result_type(extent.dtype, fractions.method, options)?;
-        let scale = BigUint::from(10u8).pow(options.scale());
-        let weighing = [fractions.denominator.clone(), &fractions.denominator * scale];
         let shape = [extent.lanes, fractions.count()];
         pickers.push(match is_linear {
-            true => Picker::weighing(gpu, Picking::Between, out, shape, weighing)?,
+            true => Picker::between(gpu, out, shape, fractions.denominator_bits(), options.scale())?,
             false => Picker::new(gpu, Picking::Value, out, shape)?,
         });
     }
@@ -88,23 +85,20 @@ pub fn quantiles_of(
     let wanted = Quantiles { fractions, skips_nan, places: RefCell::default() };
     select(gpu, passes, &extents, &wanted, &mut |input, selected| {
         pickers[input].add(gpu, &selected, &|runs, values, index, take| {
-            if values == 0 {
-                return take(Pick { found: [Found::Nowhere; 2], weight: &BigUint::ZERO });
-            }
             let place = &wanted.places(values)[index];
-            take(Pick { found: place.ranks().map(|rank| find(runs, rank)), weight: &place.weight });
+            take(Pick { found: place.ranks().map(|rank| find(runs, rank)), weight: &place.weight, whole: place.whole });
         })
     })?;
     job.finish()?;
     Ok(pickers.into_iter().zip(&extents).map(|(picker, extent)| picker.finish(gpu, extent.lanes)).collect())
 }
 
-/// Some quantiles of each lane, along a new first axis. Each lies between 0 and 1, and stands for the shortest decimal
-/// that gives it, so 0.1 is exactly a tenth.
+/// Some quantiles of each lane, along a new first axis. Each lies between 0 and 1, and stands for the simplest fraction
+/// that rounds to it, so 0.29 is exactly 29/100 and `1.0 / 3.0` a third.
 ///
 /// NaN propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the two
-/// infinities NaN. A lane without values is missing, and an empty axis is an error. Groups are of the places along axis
-/// 0.
+/// infinities NaN. A lane of only NaN gives NaN, one of only missing cells is missing, and an empty axis is an error.
+/// Groups are of the places along axis 0.
 pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     let (fractions, (sheets, of_lanes)) = (Fractions::new(quantiles, method)?, Sheets::new(array, options)?);

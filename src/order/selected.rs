@@ -21,7 +21,7 @@ pub struct Selected {
     pub lanes: Range<usize>,
     /// For each lane, the values that have a rank. Where only the first ranks were wanted, it may leave later ones out.
     pub values: Vec<u64>,
-    /// In order of lane and rank. A lane whose NaN propagates has one run, of that.
+    /// In order of lane and rank. A lane whose NaN propagates, or is all that it has, has one run of that.
     pub runs: Vec<Run>,
     pub sorted: Buffer,
 }

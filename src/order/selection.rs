@@ -69,7 +69,7 @@ fn table(gpu: &Gpu, lanes: usize, keys: Keys, entries: impl Iterator<Item = Entr
 /// The pass that counts the brackets that have counters.
 fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result<Stage> {
     let (counted, mut len) = (brackets.iter().filter(|bracket| bracket.counters > 0), 0);
-    let bounds = gpu.scratch_zeroed(4 * count::bound_words(keys) * counted.clone().count())?;
+    let bounds = gpu.scratch_zeroed(4 * count::noted_words(keys) * counted.clone().count())?;
     let entries = counted.map(|bracket @ &Bracket { low, high, lane, counters, .. }| {
         len += counters as usize;
         Entry { lane: lane as usize, low, high, at: len - counters as usize, detail: bracket.shift() as usize }
@@ -154,7 +154,7 @@ impl<'a> Selection<'a> {
     /// Replaces each bracket that was counted by its parts that hold wanted ranks.
     fn narrow(&mut self, mut counts: &[u64], bounds: &[u32]) -> Result<()> {
         let (is_first_pass, keys) = (self.values.is_empty(), self.keys);
-        let (mut bounds, mut ranks) = (bounds.chunks_exact(count::bound_words(keys)), Vec::new());
+        let (mut bounds, mut ranks) = (bounds.chunks_exact(count::noted_words(keys)), Vec::new());
         let mut ranks_of = None;
         for bracket in std::mem::take(&mut self.brackets) {
             if bracket.counters == 0 {
@@ -162,7 +162,8 @@ impl<'a> Selection<'a> {
                 continue;
             }
             let counts = counts.split_off(..bracket.counters as usize).expect("each counter was read");
-            let (lowest, highest) = count::read_bounds(bounds.next().expect("each bracket has bounds"));
+            let count::Noted { lowest, highest, has_skipped_nan } =
+                count::Noted::read(bounds.next().expect("each bracket has bounds"));
             let total = counts.iter().sum();
             if is_first_pass {
                 self.values.push(total);
@@ -170,7 +171,8 @@ impl<'a> Selection<'a> {
                 return Err(changed());
             }
             // Only a NaN has all the bits of a float's key set.
-            if !keys.dtype.is_integer() && !keys.skips_nan && highest == keys.largest() {
+            let nan_propagates = !keys.dtype.is_integer() && !keys.skips_nan && highest == keys.largest();
+            if nan_propagates || total == 0 && has_skipped_nan {
                 self.with_nan.push(bracket.lane);
                 continue;
             }

@@ -89,7 +89,7 @@ pub fn top_of(
         longest[input] =
             selected.values.iter().fold(longest[input], |most, &values| top.count.min(values as usize).max(most));
         pickers[input].add(gpu, &selected, &|runs, _, rank, take| {
-            take(Pick { found: [find(runs, rank as u64); 2], weight: &BigUint::ZERO })
+            take(Pick { found: [find(runs, rank as u64); 2], weight: &BigUint::ZERO, whole: &BigUint::ZERO })
         })
     })?;
     job.finish()?;

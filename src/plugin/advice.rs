@@ -24,6 +24,8 @@ pub fn for_the_shell(message: &str, command: Option<&Signature>) -> String {
         // A streamed file shows its faults to whichever command reads it, and `gpu compare` opens a path without flags.
         Remedy::CheckDialect
         | Remedy::NameDecimalMark
+        | Remedy::NamePoint
+        | Remedy::ListFiles
         | Remedy::RemoveThousands
         | Remedy::SettleFooter
         | Remedy::NameFormat
@@ -65,6 +67,8 @@ fn advice(remedy: Remedy) -> String {
         Remedy::LeaveOutColumn => "leave its column out with `gpu reject`",
         Remedy::CompareAsArrays => "`gpu reject` leaves its column out, and `gpu get` makes lists of numbers a matrix",
         Remedy::PickColumn => "pick one with `gpu select` or `gpu get`",
+        Remedy::TakeColumn => "`gpu get` takes the column as an array",
+        Remedy::TestMembers => "name the categories in `gpu is-in`, or use `gpu cast` if they are numbers",
         Remedy::NameRankedColumn => "name it after the number of rows",
         Remedy::GroupRowsOnly => "--by takes no other --axis, --all or --chunks",
         Remedy::NameKeysOnce => "--by needs at least one column, and each only once",
@@ -75,6 +79,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::Overwrite => "use --force to replace it",
         Remedy::WidenForNpy => "use `gpu cast float32`, or save a record as .safetensors",
         Remedy::NameFormat => return format!("give --format ({}), or --dtype for raw bytes", Format::names()),
+        Remedy::ListFiles => "give a list of the files that are meant, with --format",
         Remedy::NameElementType => "give --dtype",
         Remedy::RenameColumn => "rename one, or pick others with --columns",
         Remedy::ReadFewerColumns => "pick fewer with --columns",
@@ -93,6 +98,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::SettleHeader => "give --no-header if they are data, or --skip 0 if they are names",
         Remedy::RemoveThousands => "remove any thousands separators, or give another --decimal",
         Remedy::NameDecimalMark => "give --decimal ',' for the first, or --decimal '.' to keep it as text",
+        Remedy::NamePoint => "give --decimal '.' for the first, or else remove the separators",
         Remedy::CheckDialect => "check the line, and --separator, --decimal, --skip and --footer",
         Remedy::SettleFooter => "give --footer 1 to leave it out, or --footer 0 to keep it",
     };

@@ -8,6 +8,7 @@ use super::progress::Watcher;
 use super::shell::Work;
 use super::store::{Held, Store};
 use crate::error::Error;
+use crate::formats::{self, Found, OpenOptions, Paths};
 use crate::gpu::Gpu;
 use crate::shape::DType;
 use crate::table::Contents;
@@ -137,11 +138,12 @@ impl<'a> Call<'a> {
         path_in(self.engine.get_current_dir()?.as_ref(), &self.arguments.req(0)?)
     }
 
-    /// The same for a path or a list of them, and which it is.
-    pub fn paths(&self) -> Outcome<(Vec<PathBuf>, bool)> {
-        let (folder, given) = (self.engine.get_current_dir()?, self.arguments.req::<Value>(0)?);
-        let paths = items(&given).iter().map(|value| path_in(folder.as_ref(), value));
-        Ok((paths.collect::<Outcome<_>>()?, given.as_list().is_ok()))
+    /// The files that it stands for, as a path, a glob or a folder, or a list of them.
+    pub fn files(&self, options: &OpenOptions) -> Outcome<Vec<Found>> {
+        let (folder, value) = (self.engine.get_current_dir()?, self.arguments.req::<Value>(0)?);
+        let current = Path::new(&folder);
+        let given = &items(&value).iter().map(|path| path_in(current, path)).collect::<Outcome<Vec<_>>>()?;
+        Ok(formats::find(Paths { given, is_list: value.as_list().is_ok(), current }, options.hint())?)
     }
 
     /// The device that the flag or the environment names.

@@ -32,6 +32,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("gpu get", &["column"]),
     ("gpu histogram", &["hist", "bins", "buckets"]),
     ("gpu identity", &["eye"]),
+    ("gpu info", &["shape", "schema", "metadata"]),
     ("gpu insert", &["assign", "mutate", "derive"]),
     ("gpu is-in", &["isin", "member"]),
     ("gpu is-nan", &["isnan"]),

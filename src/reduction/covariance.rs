@@ -51,6 +51,9 @@ struct Column {
     bits: UsedBits,
 }
 
+/// Takes the total of the products of two terms, each with its column.
+type Note = fn(&mut Moments, [(Term, usize); 2], &Dyadic);
+
 /// Some rows, in order of group.
 struct Part<'a> {
     matrices: &'a [Array],
@@ -126,20 +129,27 @@ impl Pairs {
             let digits = radix.digits(longest * terms.iter().map(|term| term.degree()).max().unwrap_or(0));
             Factor { matrices, slices: slices(&columns, terms, digits * radix.bits, skips_nan), digits, skips_nan }
         };
-        self.multiply(gpu, &part, &factor(&[Term::One, Term::Value]), None)?;
+        self.multiply(gpu, &part, &factor(&[Term::One, Term::Value]), None, note)?;
         let (gaps, specials) = (factor(&[Term::Absence]), factor(&[Term::Absence, Term::Special]));
         if !specials.slices.is_empty() {
-            self.multiply(gpu, &part, &specials, Some(&factor(&[Term::One, Term::Absence])))?;
+            self.multiply(gpu, &part, &specials, Some(&factor(&[Term::One, Term::Absence])), note)?;
         }
         if !gaps.slices.is_empty() {
             let terms =
                 if self.relation == Relation::Correlation { &[Term::Value, Term::Square][..] } else { &[Term::Value] };
-            self.multiply(gpu, &part, &factor(terms), Some(&gaps))?;
+            self.multiply(gpu, &part, &factor(terms), Some(&gaps), note)?;
+        }
+        // Only these tell a pair that skipping NaN has left without rows from one whose cells are missing.
+        let missing = Factor { slices: slices(&columns, &[Term::Absence], 0, false), skips_nan: false, ..gaps };
+        if skips_nan && !missing.slices.is_empty() {
+            self.multiply(gpu, &part, &missing, Some(&missing), |moments, [(_, a), (_, b)], total| {
+                *moments.both_missing.entry([a, b]).or_default() += count_of(total);
+            })?;
         }
         Ok(())
     }
 
-    fn multiply(&mut self, gpu: &Gpu, part: &Part, rows: &Factor, columns: Option<&Factor>) -> Result<()> {
+    fn multiply(&mut self, gpu: &Gpu, part: &Part, rows: &Factor, columns: Option<&Factor>, note: Note) -> Result<()> {
         let (product, is_symmetric) = (Product { rows, columns, bounds: part.bounds }, columns.is_none());
         let factors = [rows, columns.unwrap_or(rows)];
         let exponent = |slice: Slice| {
@@ -183,8 +193,9 @@ impl Pairs {
                         Relation::Correlation => pair.correlation(),
                     };
                     let bytes = exact::encode(&[result], self.out).expect("a float holds any number");
+                    let is_missing = if self.skips_nan { pair.count_with_nan() } else { pair.count } == 0;
                     for (row, column) in [(row, column), (column, row)] {
-                        results.set((group * width + row) * width + column, &bytes, pair.count == 0);
+                        results.set((group * width + row) * width + column, &bytes, is_missing);
                     }
                 }
             }
@@ -211,9 +222,13 @@ fn slices(columns: &[Column], terms: &[Term], bits_in_each: usize, skips_nan: bo
     slices
 }
 
-/// Adds the total of the products of two terms, each with its column.
+fn count_of(flags: &Dyadic) -> u64 {
+    flags.in_units(0).and_then(|count| u64::try_from(count).ok()).expect("flags add up to a count")
+}
+
+/// The usual [`Note`].
 fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], total: &Dyadic) {
-    let count = || total.in_units(0).and_then(|count| u64::try_from(count).ok()).expect("flags add up to a count");
+    let count = || count_of(total);
     let totals = match (term, other) {
         (Term::One, Term::One) => return moments.rows += count(),
         (Term::One, _) => return moments.columns[b].sum.add(total),
@@ -255,8 +270,8 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
 /// The exact covariance of each pair of a matrix's columns, rounded once, over the rows in which neither is missing. It
 /// is typed as a variance, and divides by `n - 1` if it is that of a `sample`.
 ///
-/// A pair without such rows is missing, and one with a value that is not finite is NaN. With groups, there is a matrix
-/// for each.
+/// A pair without such rows is missing. It is NaN if it has a value that is not finite, or if skipping NaN leaves it no
+/// row. With groups, there is a matrix for each.
 ///
 /// ```
 /// use nu_plugin_gpu::gpu;

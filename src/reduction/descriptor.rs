@@ -73,7 +73,7 @@ pub enum Units {
     Refused,
 }
 
-/// The result of a lane with no values.
+/// The result of a lane with no values. Where this says missing, a float result is NaN instead if a NaN was skipped.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum WithoutValues {
     /// Whatever the formula gives.

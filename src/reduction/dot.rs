@@ -28,15 +28,3 @@ pub fn factors(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
 pub fn dot(gpu: &Gpu, a: &Array, b: &Array, options: &Options) -> Result<Array> {
     Ok(Statistic::Dot.of(gpu, &factors(gpu, a, b)?.each_ref(), options)?.remove(0))
 }
-
-/// The same for an array and its weights, which cannot make it larger.
-pub fn weighed(gpu: &Gpu, array: &Array, weights: &Array) -> Result<[Array; 2]> {
-    layout::broadcast(weights, array.shape())?;
-    factors(gpu, array, weights)
-}
-
-/// `Σwx / Σw`, exact and rounded once, over the cells where neither is missing. The weights are broadcast to the
-/// array's shape. It is typed as the mean of their common type, and is NaN if the weights add up to zero.
-pub fn weighted_mean(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<Array> {
-    Ok(Statistic::WeightedMean.of(gpu, &weighed(gpu, array, weights)?.each_ref(), options)?.remove(0))
-}

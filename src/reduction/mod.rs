@@ -30,11 +30,12 @@ mod statistic;
 mod summary;
 mod sweep;
 mod task;
+mod weights;
 mod whole;
 
 pub use accumulator::Accumulator;
 pub use covariance::{correlation, covariance};
-pub use dot::{dot, weighted_mean};
+pub use dot::dot;
 pub use formulas::Reduction;
 pub use formulas::norm::Order;
 pub use groups::Groups;
@@ -42,21 +43,25 @@ pub use matmul::matmul;
 pub use options::{Nan, Options};
 pub use state::State;
 pub use summary::{Summary, summary};
+pub use weights::weighted_mean;
 
 pub(crate) use cosine::Cosine;
 pub(crate) use covariance::{Pairs, Relation, relate};
 pub(crate) use descriptor::Units;
-pub(crate) use dot::{factors, weighed};
+pub(crate) use dot::factors;
 pub(crate) use matmul::matmul_shape;
 pub(crate) use partition::{check_row_groups, rows_only};
 pub(crate) use sheets::{Sheets, sheet_type};
 pub(crate) use statistic::Statistic;
 pub(crate) use summary::finite_extremes;
 pub(crate) use task::{Request, Task};
+pub(crate) use weights::{aligned, axes_of_weights, weighed};
 pub(crate) use whole::has_type;
 
 use crate::error::Result;
+use crate::exact::End;
 use crate::gpu::{Array, Gpu};
+use formulas::extreme::Extreme;
 use partition::Partition;
 
 /// The shape of a reduction of an array of this shape.
@@ -89,14 +94,20 @@ pub fn sum(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
     reduce(gpu, array, Reduction::Sum, &along(axis))
 }
 
-/// The minimum along an axis, or of everything. See [`Reduction::Min`].
-pub fn min(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
-    reduce(gpu, array, Reduction::Min, &along(axis))
+fn extreme_or_infinity(gpu: &Gpu, array: &Array, axis: Option<usize>, end: End) -> Result<Array> {
+    let task = |request: &Request| Task::single(Box::new(Extreme { end, or_infinity: true }), request);
+    Ok(whole::reduce(gpu, &[array], &along(axis), task)?.remove(0))
 }
 
-/// The maximum along an axis, or of everything. See [`Reduction::Max`].
+/// The minimum along an axis, or of everything. It is [`Reduction::Min`], except that a lane of only NaN gives infinity.
+pub fn min(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
+    extreme_or_infinity(gpu, array, axis, End::Lowest)
+}
+
+/// The maximum along an axis, or of everything. It is [`Reduction::Max`], except that a lane of only NaN gives minus
+/// infinity.
 pub fn max(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
-    reduce(gpu, array, Reduction::Max, &along(axis))
+    extreme_or_infinity(gpu, array, axis, End::Highest)
 }
 
 /// The exact mean of the whole array, as an array of rank 0. It is an error if the array is empty.

@@ -121,7 +121,7 @@ impl Results {
             Self::States(states) => states[lane] = state,
             Self::OnHost(results) => {
                 for ((descriptor, goal), values) in task.results.iter().zip(results) {
-                    let found = (state.count >= goal.fewest.into()).then(|| descriptor.finish_on_host(&state));
+                    let found = (!goal.is_missing(&state)).then(|| descriptor.finish_on_host(&state));
                     // An int has no NaN, as when the weights of durations add up to zero.
                     let parts = found.filter(|parts| !(goal.out.is_integer() && parts.contains(&Real::Nan)));
                     let bytes =

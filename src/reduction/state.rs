@@ -10,7 +10,7 @@ use super::task::{Request, Task};
 use super::whole;
 use crate::error::{Error, Result};
 use crate::exact::stored::{self, Document, damaged};
-use crate::exact::{Decimals, LaneState};
+use crate::exact::{Decimals, LaneState, Total};
 use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::state::Goal;
 use crate::remedy::Remedy;
@@ -163,7 +163,7 @@ impl State {
     pub(crate) fn finish(&self, gpu: &Gpu) -> Result<Vec<Array>> {
         let typed = self.shards.iter().filter(|shard| shard.typed).map(Shard::value_type);
         let dtype = DType::common_of(typed).unwrap_or(DType::Float64);
-        let (shape, lanes) = self.merged_lanes()?;
+        let (shape, mut lanes) = self.merged_lanes()?;
         let mut task = self.task(dtype, true, is_empty_axis((&self.axes, &shape), self.length()))?;
         let scale = self.shards.iter().map(|shard| shard.scale).max().unwrap_or(0);
         task.decimals = (scale > 0).then_some(Decimals { scale, terms: 1 });
@@ -174,6 +174,8 @@ impl State {
         }
         task.recipe.elements.stored = extreme_type;
         task.results.iter_mut().for_each(|(_, goal)| *goal = Goal { recipe: task.recipe, ..*goal });
+        // A stored lane without values has no totals, and its mean must still be 0 / 0 in each part.
+        lanes.iter_mut().for_each(|lane| lane.sum.resize(task.recipe.sums().parts(), Total::default()));
 
         let mut job = Job::new(gpu, 0)?;
         let mut results = Results::new(gpu, &task, &shape)?;
@@ -217,6 +219,7 @@ impl State {
             keys: Vec::new(),
             parts: shards.iter().map(|shard| shard.stored(&ends)).collect(),
             stand_in: None,
+            numeric_only: None,
         }
     }
 

@@ -10,7 +10,8 @@ use crate::kernels::state::Counter::{Infinite, Missing, Nan as SkippedNan, Used}
 use crate::kernels::state::NanPolicy;
 use crate::shape::DType;
 
-/// Counts and statistics of each lane. The statistics cover finite values, and are missing where there are none.
+/// Counts and statistics of each lane. The statistics cover finite values. Without any they are NaN, or missing if every
+/// cell is.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
@@ -30,7 +31,7 @@ pub struct Summary {
     pub mean: Array,
     /// The standard deviation, dividing by `n`.
     pub stddev: Array,
-    /// The 2-norm.
+    /// The 2-norm, which is missing without finite values.
     pub norm: Array,
 }
 
@@ -40,15 +41,18 @@ pub(super) fn task(request: &Request) -> Result<Task> {
     let skips_nan = request.options.nan == Some(Nan::Skip);
     let count = if skips_nan { Count(&[Used, Infinite]) } else { Count(&[Used, Infinite, SkippedNan]) };
     let counts = [count, Count(&[Missing]), Count(&[SkippedNan]), Count(&[Infinite])];
-    let mut outputs =
-        Vec::from(counts.map(|count| Output { descriptor: Box::new(count), out: DType::Int64, fewest: 0 }));
+    let of_count =
+        |count: Count| Output { descriptor: Box::new(count), out: DType::Int64, fewest: 0, counts_skipped: false };
+    let mut outputs = Vec::from(counts.map(of_count));
 
     let mut statistics = vec![Reduction::Mean, Reduction::Stddev { sample: false }, Reduction::Norm(Order::Two)];
     if !request.dtype.is_complex() {
         statistics.extend([Reduction::Min, Reduction::Max]);
     }
-    for descriptor in statistics.into_iter().map(Reduction::descriptor) {
-        outputs.push(Output { out: request.out(&*descriptor)?, descriptor, fewest: 1 });
+    for statistic in statistics {
+        // A norm of 0 would pass for that of a lane of zeros.
+        let (descriptor, counts_skipped) = (statistic.descriptor(), !matches!(statistic, Reduction::Norm(_)));
+        outputs.push(Output { out: request.out(&*descriptor)?, descriptor, fewest: 1, counts_skipped });
     }
     Ok(Task::new("summary", NanPolicy::FiniteOnly, outputs, request))
 }
@@ -56,7 +60,12 @@ pub(super) fn task(request: &Request) -> Result<Task> {
 /// The least and the greatest finite value of a whole array, which are missing if there is none.
 pub fn finite_extremes(gpu: &Gpu, array: &Array) -> Result<Vec<Array>> {
     whole::reduce(gpu, &[array], &Options::new(), |request| {
-        let output = |extreme: Reduction| Output { descriptor: extreme.descriptor(), out: request.dtype, fewest: 1 };
+        let output = |extreme: Reduction| Output {
+            descriptor: extreme.descriptor(),
+            out: request.dtype,
+            fewest: 1,
+            counts_skipped: false,
+        };
         Ok(Task::new("range", NanPolicy::FiniteOnly, [Reduction::Min, Reduction::Max].map(output).into(), request))
     })
 }

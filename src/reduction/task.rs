@@ -77,6 +77,8 @@ pub struct Output {
     pub out: DType,
     /// With fewer values than this, it is missing.
     pub fewest: u32,
+    /// As in [`Goal`].
+    pub counts_skipped: bool,
 }
 
 impl Task {
@@ -91,15 +93,19 @@ impl Task {
         if needs_values && request.empty {
             return Err(Error::Empty(facts.name));
         }
+        let counts_skipped = !out.is_integer() && facts.without_values != WithoutValues::Identity;
+        // Skipping NaN cannot then make a result missing.
+        let may_lack_values =
+            if counts_skipped { request.uneven || request.masked } else { request.may_be_emptied(nan) };
         let fewest = match facts.without_values {
             WithoutValues::Identity => 0,
             WithoutValues::UndefinedBelowTwo if out.is_integer() => 2,
             WithoutValues::IdentityOrMissing
             | WithoutValues::InfinityOrMissing
             | WithoutValues::Undefined
-            | WithoutValues::UndefinedBelowTwo => u32::from(request.may_be_emptied(nan) && !request.empty),
+            | WithoutValues::UndefinedBelowTwo => u32::from(may_lack_values && !request.empty),
         };
-        Ok(Self::new(facts.name, nan, vec![Output { descriptor, out, fewest }], request))
+        Ok(Self::new(facts.name, nan, vec![Output { descriptor, out, fewest, counts_skipped }], request))
     }
 
     /// Results that share one state.
@@ -110,11 +116,16 @@ impl Task {
         }
         // Where every element takes part, the length of the lanes is their count.
         components.retain(|&component| component != USED || request.may_be_emptied(nan));
+        let skips_nan = nan == NanPolicy::Skip && !request.dtype.is_integer();
+        // Only this count tells a lane of NaN from one of missing cells.
+        if skips_nan && outputs.iter().any(|output| output.counts_skipped) && (request.uneven || request.masked) {
+            components.push(Component::Count(Counter::Nan));
+        }
         let recipe = Recipe::new(request.dtype, request.masked, nan, components);
-        let with_goal = |Output { descriptor, out, fewest }| {
+        let with_goal = |Output { descriptor, out, fewest, counts_skipped }| {
             let read = descriptor.facts().components;
             let spread = read.contains(&Component::Sum(Linear::Values)) && read.contains(&Component::Squares);
-            let goal = Goal { recipe, out, digits: descriptor.digits(out), spread, fewest };
+            let goal = Goal { recipe, out, digits: descriptor.digits(out), spread, fewest, counts_skipped };
             (descriptor, goal)
         };
         Self { name, recipe, results: outputs.into_iter().map(with_goal).collect(), decimals: request.options.decimals }

@@ -10,7 +10,9 @@ use crate::error::Result;
 use crate::exact::End;
 use crate::gpu::{Array, Blank, Gpu, Job, Target, read_rectangle};
 use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
-use crate::kernels::number::{element, wide};
+use crate::kernels::number::element;
+use crate::kernels::number::real::NAN;
+use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::running::ShortExtremes;
 use crate::kernels::state::{Elements, Goal, NanPolicy, extreme};
 use crate::plan::tuning::SHORT_WINDOW;
@@ -19,19 +21,29 @@ use crate::reduction::{Reduction, Sheets};
 use crate::shape::{DType, Layout, Rectangle, Span};
 use cubecl::prelude::*;
 
-/// The better of two extremes. A NaN is one that has propagated.
-struct Better<const IS_LOWEST: bool>;
+/// The better of two extremes. A NaN has propagated, and wins, or else is that of a run of only NaN, and loses.
+struct Better<const IS_LOWEST: bool, const NAN_LOSES: bool>;
 
 fn propagating(stored: DType) -> Elements {
     Elements { stored, inputs: 1, masked: false, nan: NanPolicy::Propagate }
 }
 
 #[cube]
-impl<const IS_LOWEST: bool> MapCells for Better<IS_LOWEST> {
+fn key(value: &Wide, #[comptime] end: End, #[comptime] nan_loses: bool, #[comptime] dtype: DType) -> Wide {
+    let key = extreme::key(value, end, comptime!(propagating(dtype)));
+    if comptime!(nan_loses) {
+        wide::choose(element::classify(value, dtype) == NAN, &wide::zero(comptime!(key.len())), &key)
+    } else {
+        key
+    }
+}
+
+#[cube]
+impl<const IS_LOWEST: bool, const NAN_LOSES: bool> MapCells for Better<IS_LOWEST, NAN_LOSES> {
     fn of_cells(a: &Cell, b: &Cell, _list: &[u32], #[comptime] types: Types) -> Mapped {
         let end = comptime!(if IS_LOWEST { End::Lowest } else { End::Highest });
-        let elements = comptime!(propagating(types.common));
-        let is_beaten = wide::less(&extreme::key(&a.words, end, elements), &extreme::key(&b.words, end, elements));
+        let is_beaten =
+            wide::less(&key(&a.words, end, NAN_LOSES, types.common), &key(&b.words, end, NAN_LOSES, types.common));
         let better = wide::choose(select(a.missing, true, select(b.missing, false, is_beaten)), &b.words, &a.words);
         Mapped {
             value: element::convert(&better, types.common, types.out),
@@ -118,7 +130,12 @@ fn write_by_chunks(
         run(&backward, &|layout| layout.chunked(last, 0, chunks, len).sliced(last + 1, Span::reversed(len)))?;
         let (firsts, lasts) = (along(&packed, 0, some.len()), along(&packed, len - 1, some.len()));
         let region = Region::new(&[&firsts, &lasts], &along(&target.layout, some.start, some.len()), &[], false);
-        let fill = if end == End::Lowest { Blank::fill::<Better<true>> } else { Blank::fill::<Better<false>> };
+        let fill = match (end == End::Lowest, goal.recipe.elements.nan == NanPolicy::Lose) {
+            (true, true) => Blank::fill::<Better<true, true>>,
+            (true, false) => Blank::fill::<Better<true, false>>,
+            (false, true) => Blank::fill::<Better<false, true>>,
+            (false, false) => Blank::fill::<Better<false, false>>,
+        };
         fill(
             target.blank,
             &mut job,

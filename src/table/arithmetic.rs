@@ -6,9 +6,10 @@ use super::data::Data;
 use super::expression::{Binary, Expression, Function, Term, binary, function};
 use super::frame::Frame;
 use super::rows::of_items;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::layout;
+use crate::remedy::Remedy;
 use crate::shape::{DType, Unit, broadcast_shapes};
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -53,6 +54,27 @@ impl Operand {
                 table.columns.iter().all(|column| column.is_index || Term::of_column(column, table.rows).is_number())
             }
         }
+    }
+}
+
+/// Fails if a table of one column would be repeated across the last axis of an array. Beside a list with a value for each
+/// of its rows, that gives a square where a column was meant.
+fn check_not_widened(columns: &[&str], array: &[usize]) -> Result<()> {
+    match (columns, array.last()) {
+        ([name], Some(&len)) if len != 1 => Err(Error::Shape(Remedy::TakeColumn.after(format!(
+            "a table of the one column `{name}` cannot gain columns to fit an array of shape {array:?}"
+        )))),
+        _ => Ok(()),
+    }
+}
+
+/// The same for two sides, if either is a table and the other is not.
+pub(super) fn check_gains_no_columns(sides: [&Contents; 2]) -> Result<()> {
+    match sides {
+        [table, array] | [array, table] if table.is_table() && !array.is_table() => {
+            check_not_widened(&table.operated_names(), &array.known_shape())
+        }
+        _ => Ok(()),
     }
 }
 
@@ -197,6 +219,7 @@ impl Contents {
             return self.map(gpu, true, move |gpu, items| mask(gpu, items, &condition));
         }
         // An array in the condition is broadcast to the whole.
+        condition.shapes().try_for_each(|shape| check_not_widened(&self.operated_names(), shape))?;
         Self::of_term(mask(gpu, &Operand::new(gpu, self, false)?.term(gpu)?, &condition)?)
     }
 
@@ -221,6 +244,10 @@ impl Contents {
 
     pub fn binary(&self, gpu: &Gpu, operation: Binary, right: Operand) -> Result<Self> {
         let names = self.operated_names();
+        match &right {
+            Operand::Term(array) => check_not_widened(&names, &array.shape)?,
+            Operand::Table { table, .. } => check_gains_no_columns([self, &Data::Table(table.clone()).into()])?,
+        }
         let right = match right {
             // One value for each column is a record.
             Operand::Term(row)

@@ -1,6 +1,6 @@
 //! What a file of any format gives: a schema, and batches of the columns that are wanted.
 
-use super::cells::{Chunk, EXTENSION_KEY, PERIOD_EXTENSION};
+use super::cells::{BOOL_EXTENSION, Chunk, EXTENSION_KEY, PERIOD_EXTENSION};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::host::Parts;
@@ -105,12 +105,12 @@ impl Field {
     pub fn all_of(schema: &Schema) -> Vec<Self> {
         let index = pandas_index(schema);
         let field = |field: &arrow_schema::FieldRef| {
-            let is_period = field.metadata().get(EXTENSION_KEY).is_some_and(|name| name == PERIOD_EXTENSION);
-            Self {
-                name: field.name().clone(),
-                is_index: index.iter().any(|name| name == field.name()),
-                declared: if is_period { Declared::Label } else { declared(field.data_type()) },
-            }
+            let declared = match field.metadata().get(EXTENSION_KEY).map(String::as_str) {
+                Some(PERIOD_EXTENSION) => Declared::Label,
+                Some(BOOL_EXTENSION) => Declared::Numbers(DType::Bool),
+                _ => declared(field.data_type()),
+            };
+            Self { name: field.name().clone(), is_index: index.iter().any(|name| name == field.name()), declared }
         };
         schema.fields().iter().map(field).collect()
     }

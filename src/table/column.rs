@@ -78,7 +78,7 @@ impl Column {
         let kind = &self.kind;
         let is_plain =
             kind.numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_none()) && kind.shown == Shown::Numbers;
-        self.numbers.as_ref().filter(|_| is_plain && !kind.saved_as_text && !kind.is_blank)
+        self.numbers.as_ref().filter(|_| is_plain && !kind.saved_as_text && !kind.is_blank && !kind.has_own_order)
     }
 
     pub fn quantity(&self) -> Result<&Quantity> {

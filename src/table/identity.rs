@@ -4,7 +4,6 @@ use super::cells::{Cell, Chunk, Mark, Meaning, Spelling};
 use crate::shape::Unit;
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
 use arrow_buffer::i256;
 use std::borrow::Cow;
 
@@ -130,8 +129,8 @@ pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
 pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
     let (array, class) =
         (&*chunk.array, if let Meaning::Spelled(mark) = chunk.meaning { Class::of_fields(mark) } else { Class::Text });
-    if array.null_count() == 0 && matches!(chunk.meaning, Meaning::Ints(None)) {
-        for &int in array.as_primitive::<Int64Type>().values() {
+    if let Some(ints) = chunk.plain_ints() {
+        for &int in ints {
             each(Identity::of_word(Class::Int, int as u64));
         }
     } else if let Some(texts) = array.as_string_opt::<i32>() {

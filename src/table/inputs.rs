@@ -84,7 +84,7 @@ impl Input {
         let arrays = match other {
             // The unit of weights cancels.
             Some(weights) if statistic == Statistic::WeightedMean => {
-                reduction::weighed(gpu, &numbers.array, &weights.array)?.into()
+                reduction::weighed(gpu, &numbers.array, &weights.array, &options)?.into()
             }
             Some(other) => reduction::factors(gpu, &numbers.array, other.without_unit(statistic.name())?)?.into(),
             None => vec![numbers.array.clone()],
@@ -144,8 +144,12 @@ impl Question<'_> {
         sharing: Sharing,
     ) -> Result<Vec<Input>> {
         if let Some(name) = &self.scope.weights {
-            // The scale of decimals cancels.
             let column = table.column(name)?;
+            if direction == Direction::Across {
+                let problem = "has one weight for each row, so within a row it would do nothing";
+                return Err(Error::Axis(format!("column `{name}` {problem}; give weights for the columns as a list")));
+            }
+            // The scale of decimals cancels.
             let decimals = column.kind.numbers.as_ref().ok().and_then(|numbers| numbers.decimals);
             let weights = match decimals.filter(|decimals| decimals.terms == 1) {
                 Some(decimals) => digits_of(gpu, table, column, decimals),

@@ -138,6 +138,7 @@ impl Keys {
 
     #[inline(never)]
     fn number_of(&mut self, cell: Cell) -> u32 {
+        let cell = cell.without_empty_field();
         let (identity, mut as_int) = (Identity::of(cell), None);
         if let (Cell::Float(float), true) = (cell, self.has_one_type) {
             self.has_floats = true;

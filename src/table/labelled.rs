@@ -84,7 +84,9 @@ fn input_of(gpu: &Gpu, array: &Contents, question: Question) -> Result<(Input, V
     }
     let (numbers, other) =
         (array.clone().load(gpu)?.matrix(gpu)?, question.other.map(|other| other.matrix(gpu)).transpose()?);
-    let input = Input::new(gpu, question.statistic, &numbers, other.as_ref(), &question.scope.options)?;
+    let mut options = question.scope.options.clone();
+    options.axes.get_or_insert(vec![0]);
+    let input = Input::new(gpu, question.statistic, &numbers, other.as_ref(), &options)?;
     let shape = input.arrays[0].shape().to_vec();
     Ok((input, shape))
 }

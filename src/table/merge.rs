@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::exact::stored::{Document, Part, damaged};
 use crate::gpu::Gpu;
 use crate::reduction::{Groups, State, Statistic};
+use crate::remedy::Remedy;
 use crate::shape::{DType, Tick, Unit, mixed_units};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -21,9 +22,8 @@ fn is_void(document: &Document) -> bool {
 
 /// The unit of the parts that have values. Without any, it is that of the parts that have a unit.
 fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<Option<Unit>> {
-    let has_values = |part: &Part| part.lanes.iter().any(|lane| lane.count > 0);
-    let any_values = parts.clone().any(has_values);
-    let decides = |part: &&Part| if any_values { has_values(part) } else { part.unit.is_some() };
+    let any_values = parts.clone().any(Part::has_values);
+    let decides = |part: &&Part| if any_values { part.has_values() } else { part.unit.is_some() };
     let mut units = parts.filter(decides).map(|part| part.unit);
     let unit = units.next().flatten();
     units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other))))
@@ -38,6 +38,22 @@ fn names_in(documents: &[Document]) -> Vec<String> {
         |part: &&Part| !any_rows || part.length > 0 || part.typed || part.dtype != DType::Float64.name();
     let mut unseen: HashSet<&String> = parts().filter(is_vouched_for).map(|part| &part.name).collect();
     parts().map(|part| &part.name).filter(|name| unseen.remove(name)).cloned().collect()
+}
+
+/// A column that one shard has left out for its text has no total. Where the others found it blank, they leave it out too.
+fn agree_on_columns(documents: &mut [Document]) -> Result<()> {
+    let choices = || documents.iter().flat_map(|document| &document.numeric_only);
+    let left_out: HashSet<String> = choices().flat_map(|choice| &choice.left_out).cloned().collect();
+    if let Some(name) = choices().flat_map(|choice| &choice.kept).find(|&name| left_out.contains(name)) {
+        let problem = "has numbers in one shard, and was left out of another for its text";
+        return Err(Error::Value(Remedy::CorrectColumn.after(format!("column `{name}` {problem}"))));
+    }
+    for document in documents.iter_mut().filter(|document| document.columns && document.numeric_only.is_some()) {
+        let blank = document.parts.extract_if(.., |part| left_out.contains(&part.name) && !part.has_values());
+        let last = blank.last();
+        document.stand_in = document.stand_in.take().or(last);
+    }
+    Ok(())
 }
 
 /// A column of dates is in microseconds if any of its rows needs that, and so then are all its parts.
@@ -91,6 +107,7 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Vec<
         return Err(Error::Value("cannot merge a state of a table's columns with one of an array".into()));
     }
     documents.retain(|document| document.columns == columns);
+    agree_on_columns(&mut documents)?;
     let names = names_in(&documents);
     agree_on_ticks(&mut documents);
     if statistic == Statistic::Summary {

@@ -6,17 +6,48 @@ use super::data::Data;
 use super::frame::Frame;
 use super::inputs::{Input, Place, Sharing};
 use super::lone::{no_names, of_one_column, scope_of_column};
-use super::question::{Direction, Question};
+use super::question::{Direction, Question, Scope};
 use super::reader::{Portion, Sink};
 use super::reduce::{direction_in, feed};
 use super::stored_keys::store;
 use crate::error::{Error, Result};
-use crate::exact::stored::{Document, KeyColumn};
+use crate::exact::stored::{ColumnChoice, Document, KeyColumn};
 use crate::gpu::Gpu;
 use crate::reduction::State;
 use crate::remedy::Remedy;
 
 pub fn partial(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Document> {
+    let document = of_contents(gpu, contents, question)?;
+    let has_choice = question.scope.numeric_only && contents.is_table();
+    let numeric_only = has_choice.then(|| column_choice(gpu, contents, question.scope)).transpose()?;
+    Ok(Document { numeric_only, ..document })
+}
+
+/// A streamed table has been read by now, so the kinds of its columns are known.
+fn column_choice(gpu: &Gpu, table: &Contents, scope: &Scope) -> Result<ColumnChoice> {
+    let mut choice = ColumnChoice { kept: Vec::new(), left_out: Vec::new() };
+    let mut sort = |name: &String, is_label: bool, is_blank: bool| match (is_label, is_blank) {
+        _ if scope.is_key(name) => {}
+        (true, _) => choice.left_out.push(name.clone()),
+        (false, false) => choice.kept.push(name.clone()),
+        (false, true) => {}
+    };
+    if let Contents::Streamed(stream) = table {
+        let mut kinds = stream.filtered(|field| scope.may_take(field)).kinds(gpu)?.into_iter();
+        for field in stream.fields().filter(|field| !field.is_index) {
+            let kind = scope.may_take(field).then(|| kinds.next()).flatten();
+            let (is_label, is_blank) = kind.map_or((true, false), |kind| (kind.is_label, kind.is_blank));
+            sort(&field.name, is_label, is_blank);
+        }
+    } else {
+        for column in table.frame(gpu)?.columns.iter().filter(|column| !column.is_index) {
+            sort(&column.name, column.kind.is_label, column.kind.is_blank);
+        }
+    }
+    Ok(choice)
+}
+
+fn of_contents(gpu: &Gpu, contents: &Contents, question: Question) -> Result<Document> {
     let (statistic, scope) = (question.statistic, question.scope);
     if scope.options.chunks.is_some() {
         return Err(Error::Options(Remedy::ExportWholeLanes.after("the lanes of chunks differ from shard to shard")));

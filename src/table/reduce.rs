@@ -3,6 +3,7 @@
 use super::accumulated::Accumulated;
 use super::answer::{Answer, Outline, Planned, Reduced};
 use super::appended::Appended;
+use super::arithmetic::check_gains_no_columns;
 use super::contents::Contents;
 use super::data::Data;
 use super::frame::Frame;
@@ -14,7 +15,6 @@ use super::reader::Sink;
 use super::stream::Stream;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::layout;
 use crate::reduction::{self, Statistic};
 
 /// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
@@ -25,9 +25,19 @@ pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) 
     if question.scope.weights.is_some() {
         contents.check_table()?;
     }
+    if let (Statistic::Dot, Some(other)) = (question.statistic, question.other) {
+        check_gains_no_columns([contents, &other.clone().into()])?;
+    }
     if let Contents::Column(table) = contents {
         return of_column(gpu, table, question, admit);
     }
+    let weights = match (question.statistic, question.other) {
+        (Statistic::WeightedMean, Some(weights)) if contents.is_table() => {
+            Some(beside_table(gpu, contents, question, weights)?)
+        }
+        _ => None,
+    };
+    let question = Question { other: weights.as_ref().or(question.other), ..question };
     let attempt = |sharing| match contents {
         Contents::AtHand(Data::Array(_)) if question.scope.by.is_some() => Err(no_names()),
         Contents::AtHand(Data::Array(numbers)) => {
@@ -49,6 +59,26 @@ pub fn reduce(gpu: &Gpu, contents: &Contents, question: Question, admit: Admit) 
     outline.fill(question.statistic, answers)
 }
 
+/// Weights that broadcast to a table's rows and to the columns that take part.
+fn beside_table(gpu: &Gpu, table: &Contents, question: Question, weights: &Data) -> Result<Data> {
+    let width = match table {
+        Contents::Streamed(stream) => width_in(gpu, stream, question)?,
+        _ => question.scoped(gpu, &*table.frame(gpu)?)?.columns.len(),
+    };
+    let mut options = question.scope.options.clone();
+    options.axes.get_or_insert(vec![0]);
+    // Counting the rows of a text file takes a pass, which weights for its columns can do without.
+    let needs_rows = question.direction(&[0, 0])? != Direction::Across || weights.shape().len() > 1;
+    let shape = [if needs_rows { table.shape(gpu)? } else { table.known_shape() }[0], width];
+    Ok(match weights {
+        Data::Array(weights) => Data::Array(weights.with(reduction::aligned(&weights.array, &shape, &options)?)),
+        // Its columns are matched by name.
+        Data::Table(named) => {
+            reduction::axes_of_weights(&[named.rows, width], &shape, &options).map(|_| weights.clone())?
+        }
+    })
+}
+
 fn of_column(gpu: &Gpu, table: &Contents, question: Question, admit: Admit) -> Result<Vec<Option<Reduced>>> {
     // The other factor may give the result any shape.
     if question.statistic == Statistic::Dot {
@@ -57,9 +87,8 @@ fn of_column(gpu: &Gpu, table: &Contents, question: Question, admit: Admit) -> R
     let scope = &scope_of_column(gpu, table, question.scope)?;
     let as_column = |weights: &Data| {
         let weights = weights.matrix(gpu)?;
-        Ok::<_, Error>(Data::Array(
-            weights.with(layout::broadcast(&weights.array, &table.shape(gpu)?[..1])?).as_column(),
-        ))
+        let aligned = reduction::aligned(&weights.array, &table.shape(gpu)?[..1], &scope.options)?;
+        Ok::<_, Error>(Data::Array(weights.with(aligned).as_column()))
     };
     let other = question.other.map(as_column).transpose()?;
     let results = of_one_column(reduce(gpu, table, Question { scope, other: other.as_ref(), ..question }, admit))?;
@@ -117,6 +146,15 @@ fn in_scope(stream: &Stream, question: Question) -> Stream {
     stream.filtered(|field| question.scope.may_take(field))
 }
 
+/// The number of columns that do take part.
+fn width_in(gpu: &Gpu, stream: &Stream, question: Question) -> Result<usize> {
+    let columns = in_scope(stream, question);
+    if !question.scope.numeric_only {
+        return Ok(columns.fields().len());
+    }
+    Ok(columns.kinds(gpu)?.iter().filter(|kind| !kind.is_label).count())
+}
+
 /// The direction, once the options have been checked against it.
 pub fn direction_in(stream: &Stream, question: Question) -> Result<Direction> {
     let shape = [stream.rows_if_known().unwrap_or(0), in_scope(stream, question).fields().len()];
@@ -143,10 +181,7 @@ fn of_stream(
     admit: Admit,
 ) -> Result<(Outline, Vec<Answer>)> {
     let direction = direction_in(stream, question)?;
-    let width = || {
-        let kinds = in_scope(stream, question).kinds(gpu)?;
-        Ok::<_, Error>(kinds.iter().filter(|kind| !(question.scope.numeric_only && kind.is_label)).count())
-    };
+    let width = || width_in(gpu, stream, question);
     let ungrouped = || outline(question, direction, [stream.rows(gpu)?, width()?], admit);
     if direction.keeps_rows() || question.scope.options.chunks.is_some() {
         let appended = feed(gpu, stream, question, || Appended::new(question, direction, sharing))?;

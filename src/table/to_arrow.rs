@@ -1,11 +1,10 @@
 //! A table as an Arrow batch that reads back as the same table.
 
-use super::cells::{Cell, Cells, FILESIZE_UNIT, Meaning, NumberType, UNIT_KEY, digits, nulls_of};
+use super::cells::{Cell, Cells, FILESIZE_UNIT, Meaning, NumberType, ORDERED_KEY, UNIT_KEY, digits, nulls_of};
 use super::column::Column;
 use super::frame::Frame;
 use crate::elementwise;
 use crate::error::{Error, Result};
-use crate::exact::Decimals;
 use crate::gpu::{self, Gpu};
 use crate::host::Values;
 use crate::shape::{DType, Tick, Unit};
@@ -22,8 +21,9 @@ impl Frame {
         for column in &self.columns {
             let array = array_of(gpu, column).map_err(|error| column.blame(error))?;
             let is_filesize = column.numbers.as_ref().is_some_and(|numbers| numbers.unit == Some(Unit::Filesize));
-            let metadata =
-                HashMap::<_, _>::from_iter(is_filesize.then(|| (UNIT_KEY.to_owned(), FILESIZE_UNIT.to_owned())));
+            let unit = is_filesize.then(|| (UNIT_KEY.to_owned(), FILESIZE_UNIT.to_owned()));
+            let order = column.kind.has_own_order.then(|| (ORDERED_KEY.to_owned(), true.to_string()));
+            let metadata = HashMap::<_, _>::from_iter(unit.into_iter().chain(order));
             fields.push(Field::new(&column.name, array.data_type().clone(), true).with_metadata(metadata));
             arrays.push(array);
         }
@@ -59,7 +59,9 @@ fn array_of(gpu: &Gpu, column: &Column) -> Result<ArrayRef> {
             arrow_select::concat::concat(&Vec::from_iter(cells.chunks().iter().map(|chunk| &*chunk.array)))
                 .map_err(refused)
         }
-        (Ok(NumberType { decimals: Some(decimals), .. }), Some(cells)) => exact(cells, *decimals),
+        (Ok(NumberType { decimals: Some(decimals), .. }), Some(cells)) => {
+            exact(cells, decimals.scale, column.kind.has_long_decimals)
+        }
         (numbers, Some(cells)) if numbers.is_err() || column.kind.saved_as_text => labels(cells, column.kind.is_binary),
         _ => {
             let numbers = column.quantity()?;
@@ -80,14 +82,14 @@ fn labels(cells: &Cells, is_binary: bool) -> Result<ArrayRef> {
         });
         return Ok(Arc::new(bytes.collect::<Result<LargeBinaryArray>>()?));
     }
-    let texts = cells.iter().map(|cell| match cell {
+    let texts = cells.iter().map(|cell| match cell.without_empty_field() {
         Cell::Null => Ok(None),
         other => other.text().map(Some).ok_or_else(|| unfit(other)),
     });
     Ok(Arc::new(texts.collect::<Result<LargeStringArray>>()?))
 }
 
-fn exact(cells: &Cells, Decimals { scale, terms }: Decimals) -> Result<ArrayRef> {
+fn exact(cells: &Cells, scale: u32, are_long: bool) -> Result<ArrayRef> {
     let too_long = || Error::Value("a decimal has more digits than a table file can hold".into());
     let scaled = cells.iter().map(|cell| match cell.resolved() {
         Cell::Null => Ok(None),
@@ -95,8 +97,7 @@ fn exact(cells: &Cells, Decimals { scale, terms }: Decimals) -> Result<ArrayRef>
         other => digits(other, scale).to_string().parse::<i256>().map(Some).map_err(|_| too_long()),
     });
     let wide: Decimal256Array = scaled.collect::<Result<_>>()?;
-    // Two terms have 104 bits, which 38 digits hold.
-    if terms <= 2 && scale <= Decimal128Type::MAX_SCALE as u32 {
+    if !are_long && scale <= Decimal128Type::MAX_SCALE as u32 {
         let narrow: Decimal128Array = wide.unary(|digits| digits.as_i128());
         return Ok(Arc::new(
             narrow.with_precision_and_scale(Decimal128Type::MAX_PRECISION, scale as i8).map_err(refused)?,

@@ -88,7 +88,7 @@ impl<'a> Body<'a> {
             rows.last().filter(|_| self.footer.is_none() && (self.has_given_rows || rows.len() > 1))
         {
             let label = first.clean(text);
-            let label = label.trim_end_matches(':');
+            let label = label.trim().trim_end_matches(':');
             if label == MARGIN || TOTALS.iter().any(|word| label.eq_ignore_ascii_case(word)) {
                 return Err(at(first.start as usize, &Remedy::SettleFooter.after("it seems to be a row of totals")));
             }

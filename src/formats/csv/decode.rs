@@ -57,7 +57,7 @@ pub struct Column<'a> {
     /// The first field that is wrong unless the rest of the file proves that they are.
     pub unproved: Option<Fault>,
     /// The first field that is wrong if they turn out to be.
-    pub doubt: Option<Fault>,
+    pub doubt: Option<Field>,
 }
 
 /// The numbers of a column so far: ints, until a float comes.
@@ -135,18 +135,23 @@ impl Column<'_> {
             .then_some(value)
     }
 
+    pub fn any(&self, holds: impl Fn(&str) -> bool) -> bool {
+        self.fields().any(|field| holds(&field.clean(self.text)))
+    }
+
+    pub fn fault(&self, field: Field, objection: &str) -> Fault {
+        let problem = format!("\"{:.80}\" in column `{}` {objection}", field.clean(self.text), self.name);
+        Fault { at: field.start as usize, problem }
+    }
+
     fn check(&mut self, field: Field, cleaned: &str) -> Result<(), Fault> {
-        let fault = |need| {
-            let problem = format!("\"{cleaned:.80}\" in column `{}` {}", self.name, self.rule.objection(need));
-            Fault { at: field.start as usize, problem }
-        };
-        let has_proof_here = || self.fields().any(|field| proves_commas(&field.clean(self.text)));
+        let fault = |need| self.fault(field, &self.rule.objection(need));
         match self.rule.need(cleaned) {
             Need::Nothing => {}
             Need::ProofOfCommas if self.has_proof || self.unproved.is_some() => {}
-            Need::ProofOfCommas if has_proof_here() => self.has_proof = true,
+            Need::ProofOfCommas if self.any(proves_commas) => self.has_proof = true,
             need @ Need::ProofOfCommas => self.unproved = Some(fault(need)),
-            need @ Need::NoProofOfCommas => self.doubt = self.doubt.take().or_else(|| Some(fault(need))),
+            Need::NoProofOfCommas => self.doubt = self.doubt.or(Some(field)),
             need @ Need::Correction => return Err(fault(need)),
         }
         Ok(())

@@ -1,12 +1,12 @@
 //! Finds a CSV's separator and its header. Whatever could be read in two ways is an error that says how to settle it.
 
+use super::header::{self, Look, look};
 use super::options::{CsvOptions, can_separate};
 use super::records::{Records, Unclosed, filled_width, is_filled};
 use crate::error::Result;
 use crate::formats::text::{Block, Text, error_at, last_line_end, next_line};
 use crate::host::OpenFile;
 use crate::remedy::Remedy;
-use crate::table::cells::{Mark, Spelling};
 
 const SEPARATORS: [(u8, &str, Remedy); 4] = [
     (b',', "commas", Remedy::SeparateByComma),
@@ -51,28 +51,6 @@ struct Reading {
     rows: Vec<Row>,
 }
 
-#[derive(PartialEq, Eq)]
-enum Look {
-    Number,
-    Date,
-    Missing,
-    Name,
-}
-
-fn look(field: &str) -> Look {
-    let is_date_part = |letter: char| letter.is_ascii_digit() || "-/.:+ TZ".contains(letter);
-    match Spelling::of(field, Mark::PointOrComma) {
-        Spelling::Missing => Look::Missing,
-        Spelling::Words
-            if field.starts_with(|first: char| first.is_ascii_digit()) && field.chars().all(is_date_part) =>
-        {
-            Look::Date
-        }
-        Spelling::Words | Spelling::FloatWord(_) => Look::Name,
-        Spelling::Int(_) | Spelling::Large(_) | Spelling::Float(_) | Spelling::Unrepresentable => Look::Number,
-    }
-}
-
 /// Those of one line's fields, up to the last that is not empty.
 fn looks_in(line: &str, separator: u8) -> Vec<Look> {
     let mut fields = Vec::new();
@@ -88,6 +66,10 @@ fn is_numeric(lines: &[Vec<Look>]) -> bool {
 }
 
 impl Row {
+    fn filled(&self) -> Vec<&str> {
+        self.fields[..self.width].iter().map(String::as_str).collect()
+    }
+
     fn looks(&self) -> impl Iterator<Item = Look> {
         self.fields[..self.width].iter().map(|field| look(field))
     }
@@ -112,19 +94,8 @@ impl Reading {
         })
     }
 
-    /// Why its first line may not be the header, or not all of it.
     fn doubt(&self) -> Option<String> {
-        let (header, next) = (&self.header, self.rows.first());
-        let is_like_next = next.is_some_and(|next| header.looks().eq(next.looks()));
-        if header.looks().all(|look| look == Look::Number) && header.width > 0 {
-            Some(Remedy::SettleHeader.after("its first line holds only numbers"))
-        } else if is_like_next && header.looks().all(|look| matches!(look, Look::Number | Look::Date)) {
-            Some(Remedy::SettleHeader.after("its first line holds only dates and numbers, as the next does"))
-        } else if header.fields[0].is_empty() && next.is_some_and(|next| next.fields[0].is_empty()) {
-            Some(Remedy::PickHeader.after("it seems to have two header lines"))
-        } else {
-            None
-        }
+        header::doubt(&self.header.filled(), &Vec::from_iter(self.rows.iter().map(Row::filled)))
     }
 }
 

@@ -21,7 +21,8 @@ pub enum Need {
     Nothing,
     /// It is like `1,500`, which is an error unless another field proves that commas are decimal marks.
     ProofOfCommas,
-    /// It is like `1.500`, which is an error if another field does prove that.
+    /// It is like `1.500`, which is an error if another field does prove that. Between semicolons, it is one too unless
+    /// another field proves that points are.
     NoProofOfCommas,
     Correction,
 }
@@ -41,6 +42,10 @@ fn has_decimal_comma(text: &str) -> bool {
 
 pub fn proves_commas(text: &str) -> bool {
     has_decimal_comma(text) && !ends_like_thousands(text.as_bytes(), b',')
+}
+
+pub fn proves_points(text: &str) -> bool {
+    text.contains('.') && is_number(text) && !could_be_thousands(text)
 }
 
 impl Rule {

@@ -3,6 +3,7 @@
 mod body;
 mod decode;
 mod dialect;
+mod header;
 mod marks;
 mod options;
 mod reader;

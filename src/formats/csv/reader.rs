@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::decode::{Column, Fault, split};
 use super::dialect::Dialect;
-use super::marks::{Rule, proves_commas};
+use super::marks::{Need, Rule, proves_commas, proves_points};
 use super::options::CsvOptions;
 use super::records;
 use crate::error::{Error, Result};
@@ -11,6 +11,7 @@ use crate::formats::text::{self, Block, error_at};
 use crate::gpu::Gpu;
 use crate::host::{OpenFile, Parts};
 use crate::plan::tuning::widening;
+use crate::remedy::Remedy;
 use crate::table::cells::Spelling;
 use crate::table::{Batch, Batches, Field, Wanted};
 use std::sync::{Mutex, PoisonError};
@@ -21,8 +22,21 @@ pub struct Csv {
     footer: Option<usize>,
     rule: Rule,
     fields: Vec<Field>,
-    /// Whether commas are proved to be decimal marks in each column, once that has been sought.
-    proofs: Mutex<Option<Vec<bool>>>,
+    /// For each column, once they have been sought.
+    proofs: Mutex<Option<Vec<Proofs>>>,
+}
+
+/// Which marks are proved to be decimal ones.
+#[derive(Clone, Copy, Default)]
+struct Proofs {
+    commas: bool,
+    points: bool,
+}
+
+impl Proofs {
+    fn or(self, other: Self) -> Self {
+        Self { commas: self.commas || other.commas, points: self.points || other.points }
+    }
 }
 
 /// What the threads of one pass share.
@@ -63,24 +77,27 @@ impl Csv {
 
     /// A column's own fields are proof, and so are those of any column that has only numbers. A stray `1,2` among notes says
     /// nothing of the others. It takes a pass over the file.
-    fn seek_proofs(&self, pass: &Pass) -> Result<Vec<bool>> {
+    fn seek_proofs(&self, pass: &Pass) -> Result<Vec<Proofs>> {
         let width = self.fields.len();
-        let (mut proves, mut has_words) = (vec![false; width], vec![false; width]);
+        let (mut proves, mut has_words) = (vec![Proofs::default(); width], vec![false; width]);
         let mut body = Body::new(&self.file, &self.dialect, self.footer.or(Some(0)), pass.block_bytes)?;
         while let Some(block) = body.next_block()? {
             pass.gpu.for_steps().report_progress(0, 0)?;
             let (text, fields) = self.fields_of(&block)?;
             for (field, column) in fields.into_iter().zip((0..width).cycle()) {
                 let field = field.clean(text);
-                proves[column] = proves[column] || proves_commas(&field);
+                let own = &mut proves[column];
+                *own =
+                    Proofs { commas: own.commas || proves_commas(&field), points: own.points || proves_points(&field) };
                 has_words[column] = has_words[column] || Spelling::of(&field, self.rule.mark()) == Spelling::Words;
             }
         }
-        let for_all = proves.iter().zip(has_words).any(|(&proves, has_words)| proves && !has_words);
-        Ok(proves.into_iter().map(|proves| proves || for_all).collect())
+        let of_numbers = proves.iter().zip(has_words).filter(|(_, has_words)| !has_words);
+        let for_all = of_numbers.fold(Proofs::default(), |all, (&own, _)| all.or(own));
+        Ok(proves.into_iter().map(|own| own.or(for_all)).collect())
     }
 
-    fn has_proof(&self, column: usize, pass: &Pass) -> Result<bool> {
+    fn proofs(&self, column: usize, pass: &Pass) -> Result<Proofs> {
         let mut known = self.proofs.lock().unwrap_or_else(PoisonError::into_inner);
         let proofs = known.take().map_or_else(|| self.seek_proofs(pass), Ok)?;
         Ok(known.insert(proofs)[column])
@@ -105,18 +122,33 @@ impl Csv {
             let mut column =
                 Column { text, fields, width, name, rule, has_proof: rule == Rule::Comma, unproved: None, doubt: None };
             let chunk = column.chunk(purpose);
-            if let Some(fault) = column.unproved
-                && !self.has_proof(field, pass)?
+            if let Some(fault) = column.unproved.take()
+                && !self.proofs(field, pass)?.commas
             {
                 return Err(self.error_in(block, fault));
             }
             chunks.push(chunk.map_err(|fault| self.error_in(block, fault))?);
-            doubts.extend(column.doubt.map(|fault| (field, Fault { at: block.start + fault.at, ..fault })));
+            if let Some(doubt) = column.doubt {
+                if !self.marks_are_settled(&column, field, pass)? {
+                    let objection = Remedy::NamePoint.after("has a decimal point or a thousands separator");
+                    return Err(self.error_in(block, column.fault(doubt, &objection)));
+                }
+                let fault = column.fault(doubt, &rule.objection(Need::NoProofOfCommas));
+                doubts.push((field, Fault { at: block.start + fault.at, ..fault }));
+            }
         }
         if rule == Rule::Either {
             self.weigh(Evidence { has_proof_of_commas: has_proof_of_commas(text, &fields), doubts }, pass)?;
         }
         Ok(Batch { rows: fields.len() / width, chunks, first_row: None, progress: block.progress })
+    }
+
+    /// For a column with a field like `1.500`. Where semicolons separate the fields, points often separate thousands.
+    fn marks_are_settled(&self, column: &Column, field: usize, pass: &Pass) -> Result<bool> {
+        if self.dialect.separator != b';' || column.any(proves_points) {
+            return Ok(true);
+        }
+        self.proofs(field, pass).map(|proofs| proofs.points || proofs.commas)
     }
 
     /// Adds a block's evidence to that of the pass.
@@ -127,7 +159,7 @@ impl Csv {
         evidence.doubts.sort_by_key(|(column, fault)| (*column, fault.at));
         evidence.doubts.dedup_by_key(|(column, _)| *column);
         for (column, Fault { at, problem }) in &evidence.doubts {
-            if evidence.has_proof_of_commas && self.has_proof(*column, pass)? {
+            if evidence.has_proof_of_commas && self.proofs(*column, pass)?.commas {
                 return Err(error_at(&self.file, *at, problem));
             }
         }

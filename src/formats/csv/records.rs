@@ -25,7 +25,7 @@ impl Field {
         &text.as_bytes()[self.start as usize..self.end as usize]
     }
 
-    /// Without its padding, inside or outside any quotes, and without those.
+    /// Without any quotes, and without the padding outside them. Padding inside them is dropped only round a number.
     #[inline]
     pub fn clean(self, text: &str) -> Cow<'_, str> {
         let raw = &text[self.start as usize..self.end as usize];
@@ -38,10 +38,20 @@ impl Field {
         };
         let (inside, after) = (&trimmed[1..close], &trimmed[close + 1..]);
         if after.is_empty() && !inside.contains('"') {
-            return inside.trim().into();
+            return unpadded_if_number(inside).into();
         }
-        (inside.replace("\"\"", "\"") + after).trim().to_owned().into()
+        (inside.replace("\"\"", "\"") + after).into()
     }
+}
+
+/// A number is known here by its digits alone, so that one whose marks are wrong is still refused for them.
+fn unpadded_if_number(text: &str) -> &str {
+    let unpadded = text.trim();
+    let is_number = || {
+        let digits = unpadded.replace(['.', ','], "");
+        digits.ends_with(|last: char| last.is_ascii_digit()) && digits.parse::<f64>().is_ok()
+    };
+    if unpadded.len() < text.len() && is_number() { unpadded } else { text }
 }
 
 /// The fields up to the last that is not empty.
@@ -211,7 +221,9 @@ mod tests {
             rows.iter().for_each(|row| writer.write_record(row).unwrap());
             let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
             let (ends, found): (Vec<usize>, Vec<Vec<String>>) = all(&text).into_iter().unzip();
-            prop_assert_eq!(found, Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().map(|field| field.trim())))));
+            // The writer puts no quotes round a field for its spaces alone.
+            let read = |field: &String| if field.contains([',', '"', '\r', '\n']) { field } else { field.trim() }.to_owned();
+            prop_assert_eq!(found, Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().map(read)))));
 
             // A cut may fall between the two bytes of a line ending, which only adds a blank line.
             let cut = cut.index(text.len());

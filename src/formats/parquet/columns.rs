@@ -6,7 +6,7 @@
 use super::pages::OneChunk;
 use crate::formats::arrow::CONTINUATION;
 use crate::formats::arrow::field_of;
-use crate::table::cells::{Chunk, EXTENSION_KEY, UUID_EXTENSION, is_list_of_numbers};
+use crate::table::cells::{Chunk, EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, is_list_of_numbers};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{IntervalMonthDayNano, TimestampMicrosecondType, TimestampNanosecondType};
 use arrow_array::{ArrayRef, IntervalMonthDayNanoArray};
@@ -132,6 +132,9 @@ impl Column {
             .with_metadata(added.map(|added| added.metadata().clone()).unwrap_or_default());
         if info.logical_type_ref() == Some(&LogicalType::Uuid) {
             field.metadata_mut().insert(EXTENSION_KEY.to_owned(), UUID_EXTENSION.to_owned());
+        }
+        if added.is_some_and(|added| added.dict_is_ordered() == Some(true)) {
+            field.metadata_mut().insert(ORDERED_KEY.to_owned(), true.to_string());
         }
         let bare_bytes = || {
             Type::primitive_type_builder(column.name(), Physical::FIXED_LEN_BYTE_ARRAY)

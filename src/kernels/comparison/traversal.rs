@@ -19,7 +19,7 @@ use cubecl::prelude::*;
 pub struct Limits {
     pub atol: f64,
     pub rtol: f64,
-    pub ulps: u64,
+    pub ulps: Option<u64>,
 }
 
 impl Limits {
@@ -29,8 +29,10 @@ impl Limits {
     }
 
     fn words(self) -> Vec<u32> {
+        // Numbers agree if they are fewer ulps apart than this, which none are if it is 0.
+        let too_many_ulps = self.ulps.map_or(0, |ulps| ulps.saturating_add(1));
         // The magnitudes, because -0.0 is not negative.
-        bytemuck::cast_slice(&[self.atol.abs().to_bits(), self.rtol.abs().to_bits(), self.ulps]).into()
+        bytemuck::cast_slice(&[self.atol.abs().to_bits(), self.rtol.abs().to_bits(), too_many_ulps]).into()
     }
 }
 
@@ -78,8 +80,8 @@ fn judge(actual: &Wide, expected: &Wide, present: u32, limits: &Wide, #[comptime
             // Ints are compared exactly, so one that only rounds to the float is not the same.
             ulps[0usize] |= wide::bit(select(wide::is_zero(&counted), !wide::is_zero(&gap.distance), false));
         }
-        let are_too_many = wide::less(&wide::slice(limits, 4usize, 2usize), &wide::slice(&ulps, 0usize, 2usize));
-        is_close = select(are_too_many, is_close, true);
+        let are_few_enough = wide::less(&wide::slice(&ulps, 0usize, 2usize), &wide::slice(limits, 4usize, 2usize));
+        is_close = select(are_few_enough, true, is_close);
     }
 
     let are_finite = select(present == 2, (actual_kind | expected_kind) == FINITE, false);

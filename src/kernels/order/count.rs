@@ -13,21 +13,41 @@ use crate::kernels::status;
 use cubecl::prelude::*;
 
 /// The words of a bracket's bounds: the highest of each word, and then the complement of the lowest.
-pub fn bound_words(keys: Keys) -> usize {
+fn bound_words(keys: Keys) -> usize {
     2 * keys.words()
 }
 
-/// The lowest and the highest key that there may have been.
-pub fn read_bounds(words: &[u32]) -> (u128, u128) {
-    let (highest, lowest) = words.split_at(words.len() / 2);
-    (Keys::join(lowest.iter().map(|word| !word)), Keys::join(highest.iter().copied()))
+/// The words that a bracket has: its bounds, and the flag of [`Noted::has_skipped_nan`].
+pub fn noted_words(keys: Keys) -> usize {
+    bound_words(keys) + 1
+}
+
+/// What a pass has noted of a bracket, beside its counts.
+pub struct Noted {
+    /// The lowest and the highest key that there may have been.
+    pub lowest: u128,
+    pub highest: u128,
+    /// Whether its lane has a NaN without a rank. It is noted in a lane's first bracket, for keys without positions.
+    pub has_skipped_nan: bool,
+}
+
+impl Noted {
+    pub fn read(words: &[u32]) -> Self {
+        let (flag, bounds) = words.split_last().expect("it has the words of a bracket");
+        let (highest, lowest) = bounds.split_at(bounds.len() / 2);
+        Self {
+            lowest: Keys::join(lowest.iter().map(|word| !word)),
+            highest: Keys::join(highest.iter().copied()),
+            has_skipped_nan: *flag != 0,
+        }
+    }
 }
 
 #[cube]
 fn note(bounds: &[Atomic<u32>], bracket: u32, seen: &Wide) {
     #[unroll]
     for word in 0..comptime!(seen.len()) {
-        let at = bracket as usize * comptime!(seen.len()) + word;
+        let at = bracket as usize * comptime!(seen.len() + 1) + word;
         if bounds[at].load() < seen[word] {
             bounds[at].fetch_max(seen[word]);
         }
@@ -49,12 +69,16 @@ fn count_keys(
     let segment = sheet::own_segment(walk);
     let own = brackets::of_lane(table, segment.lane, held, comptime!(keys.words()));
     let mut seen = wide::zero(comptime!(held * len));
+    let mut skipped_nan = 0u32;
     let mut streak = counters::start(&*counts);
     for number in 0..select(own.first == own.end, 0u32, sheet::batches(segment.len, loading)) {
         let batch = sheet::load(walk, &segment, number, 0usize, loading);
         #[unroll]
         for index in 0..loading.vector {
             let keyed = keys::keyed(walk, &batch, index, loading, keys);
+            if comptime!(keys.skips_nan && !keys.has_position) {
+                skipped_nan |= wide::bit(select(keyed.ranks, false, sheet::has_bit(batch.present, index)));
+            }
             let hit = brackets::find(table, &own, &keyed);
             if hit.is_inside {
                 counters::add(&*counts, &mut streak, hit.at + wide::word_at(&hit.offset, hit.detail));
@@ -75,6 +99,9 @@ fn count_keys(
         }
     }
     counters::end(&*counts, &streak);
+    if skipped_nan != 0 {
+        bounds[own.first as usize * comptime!(noted_words(keys)) + len].store(1u32);
+    }
     #[unroll]
     for place in 0..held {
         let bracket = own.first + comptime!(place as u32);

@@ -26,7 +26,7 @@ const PLACE_WORDS: usize = 3;
 pub enum Picking {
     Value,
     Position,
-    /// `(a × (whole - weight) + b × weight) / divisor`
+    /// `(a × (whole - weight) + b × weight) / (whole × power)`
     Between,
 }
 
@@ -45,26 +45,25 @@ pub struct Picks {
     pub picking: Picking,
     pub keys: Keys,
     pub out: DType,
-    pub whole: u64,
-    pub divisor: u128,
+    pub power: u64,
     pub list: Vec<u32>,
 }
 
 impl Picking {
     fn words(self) -> usize {
-        if self == Self::Between { 2 * PLACE_WORDS + 2 } else { PLACE_WORDS }
+        if self == Self::Between { 2 * PLACE_WORDS + 4 } else { PLACE_WORDS }
     }
 }
 
 impl Picks {
-    /// Only a point between two keys has a use for the second, and for its weight.
-    pub fn add(&mut self, found: [Found; 2], weight: u64) {
+    /// Only a point between two keys has a use for the second, and for its weight and the whole.
+    pub fn add(&mut self, found: [Found; 2], weighing: [u64; 2]) {
         let place = |found| match found {
             Found::Nowhere => [MISSING, 0, 0],
             Found::Known(key) => [KEY, key as u32, (key >> 32) as u32],
             Found::Sorted(index) => [SORTED, index as u32, 0],
         };
-        let words = found.into_iter().flat_map(place).chain([weight as u32, (weight >> 32) as u32]);
+        let words = found.into_iter().flat_map(place).chain(bytemuck::cast::<_, [u32; 4]>(weighing));
         self.list.extend(words.take(self.picking.words()));
     }
 }
@@ -85,18 +84,18 @@ fn value_of(key: &Wide, #[comptime] keys: Keys) -> Real {
 }
 
 #[cube]
-fn between(a: &Real, b: &Real, weight: &Wide, constants: &Wide, #[comptime] out: DType) -> Encoded {
-    let rest = wide::subtract(&wide::slice(constants, 0usize, 2usize), weight);
+fn between(a: &Real, b: &Real, weight: &Wide, whole: &Wide, power: &Wide, #[comptime] out: DType) -> Encoded {
+    let rest = wide::subtract(whole, weight);
     let of_a = real::multiply(&real::resized(a, DIGITS), &real::from_count(&rest, DIGITS));
     let of_b = real::multiply(&real::resized(b, DIGITS), &real::from_count(weight, DIGITS));
     // An infinity without weight must not give NaN.
     let total = real::add(&of_a, &real::choose(wide::is_zero(weight), &real::zero(DIGITS), &of_b));
     let signed = real::with_sign(&total, select(real::is_zero(&total), false, total.negative));
-    let divisor = real::from_count(&wide::slice(constants, 2usize, 4usize), DIGITS);
+    let divisor = real::from_count(&wide::multiply(whole, power), DIGITS);
     element::encode(&complex::from_real(real::divide(&signed, &divisor, comptime!(out.precision()))), out, true)
 }
 
-/// The list ends with the whole and the divisor.
+/// The list ends with the power.
 #[cube(launch_unchecked)]
 fn pick(
     list: &[u32],
@@ -120,7 +119,8 @@ fn pick(
                 &value_of(&key, keys),
                 &value_of(&key_at(&wide::slice(&own, PLACE_WORDS, PLACE_WORDS), sorted, keys), keys),
                 &wide::slice(&own, comptime!(2 * PLACE_WORDS), 2usize),
-                &wide::load(list, count as usize * words, 6usize),
+                &wide::slice(&own, comptime!(2 * PLACE_WORDS + 2), 2usize),
+                &wide::load(list, count as usize * words, 2usize),
                 out,
             ),
         };
@@ -135,10 +135,9 @@ fn pick(
 impl Launch<'_> {
     /// The output must have room to mark missing cells.
     pub fn pick(&self, picks: Picks, sorted: &Buffer, output: &Packed) -> Result<()> {
-        let Picks { picking, keys, out, whole, divisor, mut list } = picks;
+        let Picks { picking, keys, out, power, mut list } = picks;
         let count = list.len() / picking.words();
-        list.extend([whole as u32, (whole >> 32) as u32]);
-        list.extend([0, 32, 64, 96].map(|bits| (divisor >> bits) as u32));
+        list.extend([power as u32, (power >> 32) as u32]);
         // SAFETY: the output has a place for each result, and the list names only keys that were sorted.
         unsafe {
             pick::launch_unchecked(

@@ -23,7 +23,7 @@ pub fn store<F: Finish>(
     #[comptime] formula: F,
     #[comptime] goal: Goal,
 ) {
-    let missing = wide::less(&totals.count, &wide::from_word(goal.fewest, 2usize));
+    let missing = wide::less(&totals.present, &wide::from_word(goal.fewest, 2usize));
     let words = memory::checked(output, target, &F::finish(totals, formula, goal), missing);
     memory::write(output, target, &words, goal.out);
     if comptime!(goal.fewest > 0) {

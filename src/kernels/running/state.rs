@@ -15,7 +15,7 @@ use crate::exact::End;
 use crate::kernels::number::element;
 use crate::kernels::number::real::{self, FINITE, INFINITE, NAN, Real};
 use crate::kernels::number::wide::{self, Wide};
-use crate::kernels::state::{Elements, Goal, NanPolicy, Totals, extreme};
+use crate::kernels::state::{Elements, Goal, NanPolicy, Totals, counts, extreme};
 use crate::plan::tuning::UNROLLED_SUM_WORDS;
 use cubecl::prelude::*;
 
@@ -128,10 +128,12 @@ pub fn push(
         }
         if comptime!(layout.counts() > 0) {
             let at = comptime!(layout.counts_at());
-            let step = select(is_used, comptime!(if leaves { u32::MAX } else { 1 }), 0u32);
+            let one = comptime!(if leaves { u32::MAX } else { 1 });
+            let step = select(is_used, one, 0u32);
             let of_infinity = select(x.kind == INFINITE, step, 0u32);
             state[at] += step;
-            state[comptime!(at + 1)] += select(x.kind == NAN, step, 0u32);
+            // A NaN is counted even if it is skipped.
+            state[comptime!(at + 1)] += select(select(is_present, x.kind == NAN, false), one, 0u32);
             state[comptime!(at + 2)] += select(x.negative, 0u32, of_infinity);
             state[comptime!(at + 3)] += select(x.negative, of_infinity, 0u32);
         }
@@ -193,7 +195,8 @@ pub fn read(
         }
         let rises = counts[2] != 0;
         let falls = counts[3] != 0;
-        let kind = real::kind_of_sum(counts[1] != 0, rises, falls);
+        let has_nan = select(comptime!(layout.elements.nan == NanPolicy::Propagate), counts[1] != 0, false);
+        let kind = real::kind_of_sum(has_nan, rises, falls);
         let scale = i32::reinterpret(meaning.lowest_bit) + comptime!(layout.elements.dtype().least_exponent());
         let digits = comptime!(goal.digits + if is_decimal { DIVISOR_WORDS } else { 0 });
         let divisor = wide::pair(meaning.divisor_low, meaning.divisor_high);
@@ -218,6 +221,8 @@ pub fn read(
         } else {
             real::zero(1usize)
         };
-        Totals::new(wide::from_word(counts[0], 2usize), Wide::new(), &sums, spread, Wide::new(), goal)
+        // A recipe's counts begin as these do, with the elements that are used and then the NaN.
+        let of_recipe = counts::widened(&wide::slice(&counts, 0usize, 2usize));
+        Totals::new(wide::from_word(counts[0], 2usize), of_recipe, &sums, spread, Wide::new(), goal)
     }
 }

@@ -182,7 +182,7 @@ fn run_segments<F: Finish>(
             for index in 0..loading.vector {
                 push(&mut state, &entering, meaning.lowest_bit, index, false, loading, layout);
                 let totals = state::read(&state, meaning, key.is_decimal, layout, goal);
-                given &= select(totals.count[0] < goal.fewest, comptime!(!(1u32 << index)), 0xffff_ffffu32);
+                given &= select(totals.present[0] < goal.fewest, comptime!(!(1u32 << index)), 0xffff_ffffu32);
                 let result = F::finish(&totals, formula, goal);
                 wide::append(&mut results, &memory::checked(output, target, &result, !sheet::has_bit(given, index)));
                 if comptime!(walk.inputs.len() == 2) {

@@ -124,7 +124,8 @@ impl Counter {
         wide::set_u64(words, corrected);
     }
 
-    pub fn write_on_host(self, words: &mut [u32], lane: &LaneState) {
-        wide::set_u64(words, self.of(lane));
+    pub fn write_on_host(self, words: &mut [u32], lane: &LaneState, policy: NanPolicy) {
+        let losers = if self == Self::Used && policy == NanPolicy::Lose { lane.nan } else { 0 };
+        wide::set_u64(words, self.of(lane) + losers);
     }
 }

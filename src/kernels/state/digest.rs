@@ -1,7 +1,7 @@
 //! The components that atomic additions cannot merge. Each thread writes its own, and they are merged as a tree.
 //! Zeros stand for no elements.
 
-use super::elements::Elements;
+use super::elements::{Elements, NanPolicy};
 use super::{extreme, position, product};
 use crate::exact::{End, LaneState};
 use crate::kernels::number::wide::Wide;
@@ -27,6 +27,10 @@ impl Digest {
         match self {
             // Without elements, an int's key would stand for one at the end of its range.
             Self::Extreme(_) if lane.count == 0 => {}
+            // All that was counted as taking part has lost.
+            Self::Extreme(_) if elements.nan == NanPolicy::Lose && words.iter().all(|&word| word == 0) => {
+                lane.nan = std::mem::take(&mut lane.count);
+            }
             Self::Extreme(end) => lane.extremes.push((end, extreme::read_on_host(words, end, elements))),
             Self::Position(_) => lane.position = position::read_on_host(words),
             Self::Product => lane.product = product::read_on_host(words, elements),

@@ -4,7 +4,7 @@ use super::batch::{Batch, element_at};
 use super::elements::{Elements, NanPolicy};
 use crate::exact::{self, End};
 use crate::kernels::number::complex::{self, Number};
-use crate::kernels::number::element::{self, Fields};
+use crate::kernels::number::element;
 use crate::kernels::number::real::{self, NAN};
 use crate::kernels::number::wide::{self, Wide};
 use crate::shape::{DType, Kind};
@@ -69,7 +69,7 @@ pub fn merge(a: &Wide, b: &Wide) -> Wide {
     wide::larger(a, b)
 }
 
-/// Without elements, a float's extreme is the infinity that every element would beat.
+/// Without elements, a float's extreme is NaN.
 #[cube]
 pub fn read(key: &Wide, #[comptime] end: End, #[comptime] elements: Elements) -> Number {
     let dtype = comptime!(elements.dtype());
@@ -84,10 +84,7 @@ pub fn read(key: &Wide, #[comptime] end: End, #[comptime] elements: Elements) ->
         element::decode(&wide::with_top(&ordered, top ^ comptime!(int_bias(dtype))), dtype, len)
     } else {
         let flip = wide::sign_fill(top ^ SIGN);
-        let found = wide::with_top(&wide::xor(&ordered, flip), top ^ (flip | SIGN));
-        let infinity = comptime!(Fields::of(dtype).first_special | if end == End::Lowest { 0 } else { SIGN });
-        let value = wide::choose(wide::is_zero(key), &wide::with_top(&wide::zero(len), infinity), &found);
-        element::decode(&value, dtype, len)
+        element::decode(&wide::with_top(&wide::xor(&ordered, flip), top ^ (flip | SIGN)), dtype, len)
     }
 }
 
@@ -113,9 +110,6 @@ fn key_type(end: End, elements: Elements) -> DType {
 
 pub fn read_on_host(words: &[u32], end: End, elements: Elements) -> exact::Real {
     let key = wide::to_u64(words);
-    if key == 0 && end != End::LargestMagnitude && !elements.stored.is_integer() {
-        return exact::Real::Infinite { negative: end == End::Highest };
-    }
     let negative = (words[words.len() - 1] ^ reversal(end)) & SIGN == 0;
     exact::Real::from_bits(key ^ mask(negative, end, elements), key_type(end, elements))
 }

@@ -6,8 +6,9 @@ use super::elements::{Elements, NanPolicy};
 use super::extreme;
 use super::recipe::{Component, Recipe};
 use super::sums::{Linear, tally};
-use crate::exact::{End, LaneState};
+use crate::exact::End;
 use crate::fold::{Census, Fact, Sum, Wanted};
+use crate::kernels::number::wide;
 use std::ops::Range;
 
 /// What the fold must find for a recipe, if it covers all of it.
@@ -39,9 +40,8 @@ pub struct Slots {
 }
 
 fn count_all_as_used(slot: &mut [u32], counters: &[Counter], cells: u64) {
-    let all_used = LaneState { count: cells, ..LaneState::default() };
-    for (counter, words) in counters.iter().zip(slot.chunks_exact_mut(counts::WORDS)) {
-        counter.write_on_host(words, &all_used);
+    for (&counter, words) in counters.iter().zip(slot.chunks_exact_mut(counts::WORDS)) {
+        wide::set_u64(words, if counter == Counter::Used { cells } else { 0 });
     }
 }
 

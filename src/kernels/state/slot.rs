@@ -54,7 +54,7 @@ pub fn read_on_host(mut slot: &[u32], length: u64, recipe: Recipe) -> LaneState 
 pub fn write_on_host(mut slot: &mut [u32], lane: &LaneState, recipe: Recipe) {
     let mut next = |words: usize| slot.split_off_mut(..words).expect("the slot holds every component");
     for counter in recipe.counters() {
-        counter.write_on_host(next(counts::WORDS), lane);
+        counter.write_on_host(next(counts::WORDS), lane, recipe.elements.nan);
     }
     for (index, sum) in recipe.sums().iter().enumerate() {
         let words = next(tally::words_of(sum));

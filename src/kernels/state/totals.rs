@@ -6,7 +6,7 @@ use super::recipe::{Component, Recipe};
 use super::sums::band::{self, Band};
 use super::sums::spread;
 use super::{extreme, position, product};
-use crate::exact::End;
+use crate::exact::{End, LaneState};
 use crate::kernels::number::complex::Number;
 use crate::kernels::number::real::{self, FINITE, Real};
 use crate::kernels::number::wide::{self, Wide};
@@ -24,6 +24,8 @@ pub struct Goal {
     pub spread: bool,
     /// With fewer elements than this, the result is missing.
     pub fewest: u32,
+    /// Whether NaN and infinities that were skipped count toward those. A lane of nothing else then gives NaN.
+    pub counts_skipped: bool,
 }
 
 impl Goal {
@@ -31,12 +33,26 @@ impl Goal {
     pub fn sum_count(self) -> usize {
         if self.digits > 0 { self.recipe.sums().count() } else { 0 }
     }
+
+    /// The counts of skipped elements that [`Totals::present`] includes.
+    fn skipped(self) -> Vec<Counter> {
+        let is_included = |counter: &Counter| self.counts_skipped && self.recipe.has(Component::Count(*counter));
+        [Counter::Nan, Counter::Infinite].into_iter().filter(is_included).collect()
+    }
+
+    /// Whether a lane on the host has too few elements for a result.
+    pub fn is_missing(self, lane: &LaneState) -> bool {
+        let skipped = if self.counts_skipped { lane.nan + lane.infinite } else { 0 };
+        lane.count + skipped < self.fewest.into()
+    }
 }
 
 #[derive(CubeType)]
 pub struct Totals {
     /// How many elements take part, in two words.
     pub count: Wide,
+    /// How many count toward [`Goal::fewest`].
+    pub present: Wide,
     /// The linear total's parts.
     pub sum: Number,
     pub squares: Real,
@@ -110,7 +126,14 @@ impl Totals {
         }
         let squares =
             if comptime!(values.len() > parts) { real::copied(values.index(parts)) } else { real::zero(1usize) };
-        Totals { count, sum, squares, spread, counts, digests }
+        let mut present = wide::zero(2usize);
+        wide::assign(&mut present, &count);
+        #[unroll]
+        for index in 0..comptime!(goal.skipped().len()) {
+            let more = wide::add(&present, &counted(&counts, comptime!(goal.skipped()[index]), goal.recipe));
+            wide::assign(&mut present, &more);
+        }
+        Totals { count, present, sum, squares, spread, counts, digests }
     }
 
     /// Of a lane that one thread has added, all of it within its band.

@@ -1,6 +1,6 @@
 //! The commands that work cell by cell. They take arrays, tables, plain values and the columns of an expression.
 
-use crate::elementwise::Period;
+use crate::elementwise::{Period, check_member_count};
 use crate::gpu::Timing;
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, any_value, device_flag};
@@ -224,9 +224,13 @@ fn is_in(call: &Call, input: PipelineData) -> Outcome<Value> {
             "expected a list to look in, not a table; `gpu get` gives one of its columns",
         ));
     };
+    let column = &members.columns[0];
+    if column.numbers.is_some() {
+        check_member_count(members.rows)?;
+    }
     check_size(&[members.rows], false)?;
-    let cells = Arc::unwrap_or_clone(members.columns[0].cells_as_keys(&gpu)?);
-    apply(call, input, Function::IsIn(Arc::new(Members::new(cells))))
+    let members = Members::new(&gpu, &*column.cells_as_keys(&gpu)?)?;
+    apply(call, input, Function::IsIn(Arc::new(members)))
 }
 
 fn clip(call: &Call, input: PipelineData) -> Outcome<Value> {

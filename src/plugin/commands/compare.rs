@@ -18,7 +18,7 @@ pub const COMMAND: Command = Command {
     name: "gpu compare",
     help: "Whether two arrays, tables or archives agree, and where and by how much they do not.\n\
            Two cells agree if they are equal as numbers, both NaN or both missing; or if both are finite and \
-           |actual - expected| <= atol + rtol * |expected|, or they are at most --ulps apart. Nothing broadcasts, and both \
+           |actual - expected| <= atol + rtol * |expected|, or --ulps is given and they are at most so far apart. Nothing broadcasts, and both \
            sides may be larger than memory. Arrays give a record. Tables and archives give a row for each name.",
     flags: |signature| {
         device_flag(signature)
@@ -32,7 +32,7 @@ pub const COMMAND: Command = Command {
             .named(
                 "ulps",
                 SyntaxShape::Int,
-                "The tolerance in last places of the narrower float type; 0 by default",
+                "A tolerance in last places, once both sides are rounded to the narrower float type",
                 None,
             )
             .switch("check", "Give nothing if all is ok, and otherwise an error", Some('c'))
@@ -94,8 +94,10 @@ fn tolerance(call: &Call) -> Outcome<Tolerance> {
     };
     let count =
         |ulps: Spanned<i64>| u64::try_from(ulps.item).map_err(|_| Failure::at(ulps.span, "--ulps cannot be negative"));
-    let tolerance =
-        Tolerance::new().atol(number("atol")?).rtol(number("rtol")?).ulps(call.flag("ulps")?.map_or(Ok(0), count)?);
+    let mut tolerance = Tolerance::new().atol(number("atol")?).rtol(number("rtol")?);
+    if let Some(ulps) = call.flag("ulps")? {
+        tolerance = tolerance.ulps(count(ulps)?);
+    }
     Ok(tolerance.check().map(|()| tolerance)?)
 }
 
@@ -171,7 +173,7 @@ fn side(call: &Call, gpu: &Gpu, value: &Value, beside: Beside) -> Outcome<Side> 
 
 fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
     let options = OpenOptions::default();
-    Ok(match formats::open(gpu, formats::find(&[call.path()?], false, options.hint())?, &options)? {
+    Ok(match formats::open(gpu, call.files(&options)?, &options)? {
         Opened::Array(array) => Side::One(array.into()),
         Opened::Table(table) => Side::One(table),
         Opened::Archive(listing) => {

@@ -125,16 +125,23 @@ pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
     Ok(Value::record(record, span))
 }
 
-/// One of its own fields, or else a column.
+/// All of its own fields.
+pub fn info(context: &Context, held: &Held) -> Outcome<Value> {
+    let facts = Facts::new(context, held);
+    // The pass that finds the types counts the rows too.
+    facts.dtype_and_bytes()?;
+    let field = |name: &str| Some(facts.get(name)?.map(|value| (name.to_owned(), value)));
+    Ok(Value::record(FIELDS.into_iter().filter_map(field).collect::<Result<_>>()?, context.span))
+}
+
+/// A column, or else one of its own fields.
 pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
     let facts = Facts::new(context, &held);
-    if let Some(own) = name.among(&FIELDS).and_then(|name| facts.get(name)) {
-        return Ok(own?);
-    }
     let table = held.data.as_ref().ok().filter(|contents| contents.is_table());
     match table.map(|table| (table, name.among(&table.names()))) {
         Some((table, Some(column))) => context.hold(&held.gpu, column_of(context, &facts.gpu, table, column)?),
+        _ if let Some(own) = name.among(&FIELDS).and_then(|name| facts.get(name)) => Ok(own?),
         _ if name.optional => Ok(Value::nothing(span)),
         Some((table, None)) => Err(Failure::at(span, no_such_column(name.text, table.names().into_iter()))),
         None => {

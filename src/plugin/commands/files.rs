@@ -139,8 +139,7 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
             no_header: call.switch("no-header")?,
         },
     };
-    let ((paths, is_list), gpu) = (call.paths()?, call.gpu(None)?);
-    let found = formats::find(&paths, is_list, options.hint())?;
+    let (gpu, found) = (call.gpu(None)?, call.files(&options)?);
     refuse_stray_flags(&found, &options)?;
     match formats::open(&gpu, found, &options)? {
         Opened::Array(array) => call.hold(&gpu, array),

@@ -1,6 +1,6 @@
 //! Making handles, and reading them back.
 
-use super::facts::listed;
+use super::facts::{self, listed};
 use crate::formats::raw_array;
 use crate::gpu::Array;
 use crate::layout;
@@ -10,6 +10,7 @@ use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::downloaded;
+use crate::plugin::store::Held;
 use crate::shape::{DType, infer_shape};
 use crate::table::{Contents, Data, Declared};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
@@ -20,7 +21,7 @@ pub const COMMANDS: &[Command] = &[
         help: "Puts a value on a device, and gives a gpu_array.\n\
                Ints become int64 and floats float64 unless --dtype says otherwise. Floats round to nearest; a value that an \
                int type cannot hold is an error. Bytes are little-endian. With a complex type, {re: 1, im: 2} is one number. \
-               A gpu_array has the fields shape, dtype, size, device and columns, and a table also those that its columns name.",
+               A gpu_array has a field for each of its columns, and those that `gpu info` gives.",
         flags: |signature| {
             device_flag(signature)
                 .named("dtype", SyntaxShape::String, "bool, int8 to int64, uint8 to uint64, float8_e4m3fn, float8_e5m2, float16, bfloat16, float32, float64, complex64 or complex128", None)
@@ -47,6 +48,18 @@ pub const COMMANDS: &[Command] = &[
             call.check_interrupt()?;
             download(call, &mut value, call.switch("force")?).map(|()| value)
         },
+    },
+    Command {
+        name: "gpu info",
+        help: "The shape, dtype, size, device, columns and preview of a gpu_array.\n\
+               They are its fields too, as in `$x.shape`, unless it is a table that has a column of that name.",
+        flags: device_flag,
+        examples: &[(
+            "A table with a column named shape",
+            "[[shape n]; [round 1]] | gpu upload | gpu info | select shape dtype columns",
+            r#"{"shape": [1, 2], "dtype": "int64", "columns": ["shape", "n"]}"#,
+        )],
+        run: info,
     },
     Command {
         name: "gpu arrays",
@@ -118,6 +131,20 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
     }
     data.arrays().into_iter().try_for_each(|array| array.load(&gpu))?;
     call.hold(&gpu, data)
+}
+
+fn info(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let held = match input {
+        // An archive's array of a type that cannot be reduced has fields too.
+        PipelineData::Value(Value::Custom { val, internal_span, .. }, _) => {
+            call.store.get(Handle::of(val.as_ref(), internal_span)?, internal_span)?
+        }
+        plain => {
+            let Input { gpu, data, .. } = call.unread_input(plain, Reading::ANYTHING)?;
+            Held { gpu, data: Ok(data), is_listed: false }
+        }
+    };
+    facts::info(call, &held)
 }
 
 fn download(call: &Call, value: &mut Value, forced: bool) -> Outcome<()> {

@@ -1,16 +1,29 @@
 use super::prelude::*;
 use crate::exact::End;
+use crate::kernels::number::real::{self, INFINITE, NAN};
+use crate::kernels::number::{complex, wide};
 
+/// The least or the greatest element. Of no floats at all, it is the infinity that every element would beat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Extreme(pub End);
+pub struct Extreme {
+    pub end: End,
+    /// Whether a lane whose NaN are all skipped gives that infinity too, rather than NaN.
+    pub or_infinity: bool,
+}
+
+impl Extreme {
+    pub fn at(end: End) -> Self {
+        Self { end, or_infinity: false }
+    }
+}
 
 impl Descriptor for Extreme {
     fn facts(&self) -> Facts {
-        let name = if self.0 == End::Lowest { "min" } else { "max" };
+        let name = if self.end == End::Lowest { "min" } else { "max" };
         Facts {
             name,
             stored_as: Some(name),
-            components: vec![Component::Extreme(self.0)],
+            components: vec![Component::Extreme(self.end)],
             nan: NanPolicy::Lose,
             units: Units::Preserved,
             without_values: WithoutValues::InfinityOrMissing,
@@ -27,13 +40,24 @@ impl Descriptor for Extreme {
     }
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
-        vec![lane.extreme(self.0)]
+        let all_were_skipped = lane.count == 0 && lane.nan + lane.infinite > 0;
+        vec![if all_were_skipped && !self.or_infinity { Real::Nan } else { lane.extreme(self.end) }]
     }
 }
 
 #[cube]
 impl Finish for Extreme {
     fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
-        element::encode(&totals.extreme(comptime!(this.0), goal), goal.out, false)
+        let number = totals.extreme(comptime!(this.end), goal);
+        if comptime!(goal.recipe.elements.stored.is_integer()) {
+            element::encode(&number, goal.out, false)
+        } else {
+            let found = number.index(0usize);
+            let len = comptime!(found.digits.len());
+            let infinity = real::new(comptime!(this.end == End::Highest), &wide::zero(len), 0i32, INFINITE, len);
+            let is_infinite =
+                if comptime!(this.or_infinity) { found.kind == NAN } else { wide::is_zero(&totals.present) };
+            element::encode(&complex::from_real(real::choose(is_infinite, &infinity, found)), goal.out, false)
+        }
     }
 }

@@ -79,10 +79,10 @@ reductions! {
     Sum => sum::Sum::OF_VALUES,
     /// `Σx / n`, typed as the sum, except that ints give `float64`.
     Mean => mean::Mean,
-    /// The least element, with -0.0 below 0.0. It skips NaN by default, and gives infinity if that leaves nothing.
-    Min => extreme::Extreme(End::Lowest),
-    /// The greatest element. It skips NaN by default, and gives minus infinity if that leaves nothing.
-    Max => extreme::Extreme(End::Highest),
+    /// The least element, with -0.0 below 0.0. It skips NaN by default, and gives NaN if that leaves nothing.
+    Min => extreme::Extreme::at(End::Lowest),
+    /// The greatest element. It skips NaN by default, and gives NaN if that leaves nothing.
+    Max => extreme::Extreme::at(End::Highest),
     /// `Σ|x - mean|² / n`, typed as the mean but always real. Any infinity gives NaN.
     Variance {
         /// Whether to divide by `n - 1` instead.

@@ -97,6 +97,11 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// The cell with a CSV's empty field as the null that other formats have in its place.
+    pub fn without_empty_field(self) -> Self {
+        if let Self::Spelled("", _) = self { Self::Null } else { self }
+    }
+
     /// A field of a CSV as a value of its own: a number if it would survive as one, and otherwise text, as `007` is.
     pub fn unspelled(self) -> Self {
         let Self::Spelled(text, mark) = self else { return self };

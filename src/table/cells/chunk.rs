@@ -47,6 +47,8 @@ pub struct Chunk {
     pub meaning: Meaning,
     /// The fields that a CSV's numbers were read from, where they are wanted and the numbers do not tell them.
     pub spellings: Option<Box<Chunk>>,
+    /// Whether its values are categories that a schema has put in an order.
+    pub has_own_order: bool,
 }
 
 impl Chunk {
@@ -55,7 +57,7 @@ impl Chunk {
     }
 
     pub fn of_array(array: ArrayRef, meaning: Meaning) -> Self {
-        Self { array, meaning, spellings: None }
+        Self { array, meaning, spellings: None, has_own_order: false }
     }
 
     pub fn missing(len: usize) -> Self {
@@ -147,6 +149,12 @@ impl Chunk {
         }
     }
 
+    /// Its cells, if they are all ints without a unit.
+    pub fn plain_ints(&self) -> Option<&[i64]> {
+        let are_plain = matches!(self.meaning, Meaning::Ints(None)) && self.array.null_count() == 0;
+        are_plain.then(|| &self.array.as_primitive::<Int64Type>().values()[..])
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> {
         (0..self.len()).map(|row| self.get(row))
     }
@@ -172,7 +180,7 @@ impl Chunk {
 
     fn map(&self, rows_of: &dyn Fn(&dyn Array) -> ArrayRef) -> Self {
         let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.map(rows_of)));
-        Self { array: rows_of(&self.array), meaning: self.meaning.clone(), spellings }
+        Self { array: rows_of(&self.array), meaning: self.meaning.clone(), spellings, ..*self }
     }
 
     /// Which cells are there, unless all are or they cannot be read. Only a schema's text can be empty, or `NA`, and be there.

@@ -16,10 +16,13 @@ use std::sync::Arc;
 
 /// The keys of a field's metadata that name its extension type, and its unit where Arrow has no type for that.
 pub const EXTENSION_KEY: &str = "ARROW:extension:name";
+pub const BOOL_EXTENSION: &str = "arrow.bool8";
 pub const PERIOD_EXTENSION: &str = "pandas.period";
 pub const UUID_EXTENSION: &str = "arrow.uuid";
 pub const UNIT_KEY: &str = "nu_plugin_gpu:unit";
 pub const FILESIZE_UNIT: &str = "filesize";
+/// The key that marks ordered categories where their type is not a dictionary.
+pub const ORDERED_KEY: &str = "nu_plugin_gpu:ordered";
 
 fn tick(unit: &TimeUnit) -> Tick {
     match unit {
@@ -125,15 +128,20 @@ pub fn is_list_of_numbers(data_type: &DataType) -> bool {
 }
 
 impl Chunk {
-    /// The field gives only its metadata.
+    /// The field gives only its metadata, and whether its categories are ordered.
     pub fn of_arrow(array: &ArrayRef, field: &Field) -> Self {
+        let has_own_order = field.dict_is_ordered() == Some(true) || field.metadata().contains_key(ORDERED_KEY);
+        Self { has_own_order, ..Self::of_cells(array, field) }
+    }
+
+    fn of_cells(array: &ArrayRef, field: &Field) -> Self {
         let metadata = |key: &str| field.metadata().get(key).map(String::as_str);
         let as_is = |meaning| Self::of_array(array.clone(), meaning);
         let ints = |ints: Int64Array| Self::new(ints, Meaning::Ints(None));
         let dates = |ticks: Int64Array, tick| Self::new(ticks, Meaning::Ints(Some(Unit::Date(tick))));
         let binary = |values: BinaryViewArray| Self::new(values, Meaning::Binary);
         let gathered = |values: &ArrayRef, indices: &dyn Array| match take(values, indices, None) {
-            Ok(values) => Self::of_arrow(&values, field),
+            Ok(values) => Self::of_cells(&values, field),
             Err(error) => Self::unreadable(array.len(), format!("a value that cannot be read ({error})")),
         };
         match array.data_type() {
@@ -147,6 +155,9 @@ impl Chunk {
             }
             DataType::Int64 => {
                 as_is(Meaning::Ints((metadata(UNIT_KEY) == Some(FILESIZE_UNIT)).then_some(Unit::Filesize)))
+            }
+            DataType::Int8 if metadata(EXTENSION_KEY) == Some(BOOL_EXTENSION) => {
+                Self::new(BooleanArray::from_unary(array.as_primitive::<Int8Type>(), |byte| byte != 0), Meaning::Bools)
             }
             DataType::Int8 => ints(widened::<Int8Type, _>(array)),
             DataType::Int16 => ints(widened::<Int16Type, _>(array)),
@@ -202,7 +213,7 @@ impl Chunk {
             DataType::LargeBinary => binary(array.as_binary::<i64>().into()),
             DataType::BinaryView => as_is(Meaning::Binary),
             DataType::Dictionary(_, values) if array.as_any_dictionary().values().is_empty() => {
-                Self::of_arrow(&new_null_array(values, array.len()), field)
+                Self::of_cells(&new_null_array(values, array.len()), field)
             }
             DataType::Dictionary(keys, values) if values.is_string() && **keys == DataType::Int32 => {
                 as_is(Meaning::Text)

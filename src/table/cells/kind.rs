@@ -22,6 +22,10 @@ pub struct Kind {
     /// Whether its numbers were text that they cannot stand in for when the table is saved.
     pub saved_as_text: bool,
     pub is_binary: bool,
+    /// Whether its values are categories that a schema has put in an order, which need not be that of the values.
+    pub has_own_order: bool,
+    /// Whether a decimal has more digits than the 38 that 128 bits always hold.
+    pub has_long_decimals: bool,
     /// The type that its `float64` were widened from, if they all were. A comparison counts the ulps of that.
     pub narrow_floats: Option<DType>,
 }
@@ -92,6 +96,8 @@ impl Kind {
             shown: Shown::Numbers,
             saved_as_text: false,
             is_binary: false,
+            has_own_order: false,
+            has_long_decimals: false,
             narrow_floats: None,
         }
     }

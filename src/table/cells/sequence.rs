@@ -76,7 +76,8 @@ impl Cells {
                 (Meaning::Ints(unit), Meaning::Ints(first_unit)) => unit == first_unit,
                 (Meaning::Floats(dtype), Meaning::Floats(first_dtype)) => dtype == first_dtype,
                 (Meaning::Decimals(scale), Meaning::Decimals(first_scale)) => scale == first_scale,
-                (Meaning::Text, Meaning::Text) | (Meaning::Lists(_), Meaning::Lists(_)) => true,
+                (Meaning::Text, Meaning::Text) | (Meaning::Names, Meaning::Names) => true,
+                (Meaning::Lists(_), Meaning::Lists(_)) => true,
                 _ => false,
             };
             has_its_meaning && chunk.spellings.is_none() && chunk.array.data_type() == first.array.data_type()

@@ -62,7 +62,7 @@ pub fn has_leading_zero(text: &[u8]) -> bool {
 
 /// The bool that a field of a CSV spells.
 pub fn truth(text: &str) -> Option<bool> {
-    [false, true].into_iter().find(|&value| text.eq_ignore_ascii_case(if value { "true" } else { "false" }))
+    [false, true].into_iter().find(|&value| text.trim().eq_ignore_ascii_case(if value { "true" } else { "false" }))
 }
 
 #[cfg(test)]

@@ -8,7 +8,7 @@ use super::spelling::{Spelling, has_leading_zero};
 use crate::exact::Decimals;
 use crate::shape::{DType, Tick, Unit};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal64Type, Decimal128Type, Int64Type};
+use arrow_array::types::{Decimal64Type, Decimal128Type, DecimalType, Int64Type};
 use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
 use fearless_simd::{Level, dispatch};
 use num_bigint::BigUint;
@@ -36,6 +36,7 @@ impl Seen {
     const KEPT_TEXT: Self = Self(1 << 10);
     const LEADING_ZERO: Self = Self(1 << 11);
     const BINARY: Self = Self(1 << 12);
+    const OWN_ORDER: Self = Self(1 << 13);
 
     fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
@@ -105,6 +106,7 @@ impl Survey {
             _ => DType::Float64.bytes(),
         };
         let mut survey = Self { rows: chunk.len(), float_bytes, ..Self::default() };
+        survey.seen |= Seen::OWN_ORDER.only_if(chunk.has_own_order);
         let array = &*chunk.array;
         match chunk.meaning {
             Meaning::Missing => {}
@@ -323,6 +325,8 @@ impl Survey {
             shown,
             saved_as_text: false,
             is_binary: seen(Seen::BINARY),
+            has_own_order: seen(Seen::OWN_ORDER),
+            has_long_decimals: self.largest >= 10u128.pow(Decimal128Type::MAX_PRECISION.into()).into(),
             narrow_floats: [DType::Float16, DType::Float32].into_iter().find(|dtype| dtype.bytes() == self.float_bytes),
         };
         let plain = |dtype, unit| Ok(NumberType { dtype, unit, decimals: None });

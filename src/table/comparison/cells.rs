@@ -1,8 +1,7 @@
 //! Whether two cells are equal, for those that a device cannot tell apart.
 
 use crate::shape::DType;
-use crate::table::cells::{Cell, Kind, exact_float, nearest_float};
-use crate::table::expression::dates;
+use crate::table::cells::{Cell, Kind, exact_float, nearest_float, parse_date};
 use crate::table::identity::Identity;
 use arrow_buffer::i256;
 
@@ -13,7 +12,7 @@ pub fn agree(sides: [(Cell, &Kind); 2]) -> bool {
     let shown = sides.map(|(cell, kind)| if let Cell::Decimal(..) = cell { cell } else { kind.show(cell) });
     let is_written = |text: &str, side: usize| match shown[1 - side] {
         Cell::Null => matches!((sides[side].0, sides[side].0.resolved()), (Cell::Spelled(..), Cell::Null)),
-        Cell::Date(date) => dates::parse(text) == Some(date),
+        Cell::Date(date) => parse_date(text) == Some(date),
         _ => sides[1 - side].0.text().is_some_and(|written| written == text),
     };
     match shown {

@@ -46,8 +46,13 @@ fn beyond_equality(cell: Cell<'_>, is_exact: bool) -> Option<&str> {
 
 impl Columns {
     pub fn new(tolerance: Tolerance) -> Self {
-        let is_exact = tolerance == Tolerance::new();
-        Self { comparer: Comparer::new(tolerance), is_exact, unit: None, worst: None, problem: None }
+        Self {
+            comparer: Comparer::new(tolerance),
+            is_exact: tolerance.is_zero(),
+            unit: None,
+            worst: None,
+            problem: None,
+        }
     }
 
     /// Takes some rows of the actual and of the expected column.

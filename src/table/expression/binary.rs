@@ -12,13 +12,20 @@ use crate::shape::DType;
 use crate::table::quantity::Quantity;
 
 pub fn binary(gpu: &Gpu, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
+    if let Some(ordered) = [left, right].into_iter().find(|side| side.column.kind.has_own_order && operation.orders()) {
+        let problem = "are categories with an order of their own, which is not read";
+        return Err(Error::Type(
+            Remedy::TestMembers.after(format!("the values of column `{}` {problem}", ordered.column.name)),
+        ));
+    }
+    let is_with_missing = right.is_null() || operation.compares() && right.spells_missing() && !left.is_words();
     match operation {
-        Binary::Operator(operator @ (Operator::Equal | Operator::NotEqual)) if right.is_null() => {
+        Binary::Operator(operator) if is_with_missing && operation.tests_equality() => {
             let cells = if left.dtype().is_none() { &text::presence(gpu, left)? } else { left };
             Ok(elementwise::is_missing(gpu, &cells.numbers()?.array, operator == Operator::Equal)?.into())
         }
-        Binary::Operator(_) if right.is_null() => {
-            Err(Error::Type("null takes only == and !=, which test for a missing cell".into()))
+        Binary::Operator(_) if is_with_missing => {
+            Err(Error::Type(format!("{} takes only == and !=, which test for a missing cell", right.describe())))
         }
         Binary::StartsWith | Binary::EndsWith => text::compare(gpu, left, operation, right),
         Binary::Mask if left.has_text() && left.column.kind.is_label => text::mask(gpu, left, right),

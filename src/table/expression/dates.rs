@@ -8,11 +8,10 @@ use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::Values;
 use crate::shape::{DType, SECONDS_IN_A_DAY, Tick, Unit};
-use crate::table::cells::{Cell, Mark, Meaning, Spelling, nanoseconds};
+use crate::table::cells::{Cell, Mark, Meaning, Spelling, nanoseconds, parse_date};
 use crate::table::quantity::Quantity;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
 use fearless_simd::{Level, dispatch};
 use std::cmp::Ordering;
 
@@ -20,23 +19,6 @@ use std::cmp::Ordering;
 pub struct Dates {
     pub ticks: Array,
     pub tick: Tick,
-}
-
-/// As ISO 8601 writes it, and in UTC unless it has an offset.
-pub fn parse(text: &str) -> Option<DateTime<FixedOffset>> {
-    let (day, rest) =
-        NaiveDate::parse_and_remainder(text.trim(), "%Y-%m-%d").ok().filter(|_| text.find('-') >= Some(4))?;
-    let Some(clock) = rest.strip_prefix(['T', ' ']) else {
-        return rest.is_empty().then(|| NaiveDateTime::from(day).and_utc().fixed_offset());
-    };
-    let (time, zone) =
-        ["%H:%M:%S%.f", "%H:%M"].iter().find_map(|format| NaiveTime::parse_and_remainder(clock, format).ok())?;
-    let offset = match zone.trim() {
-        "" | "Z" | "UTC" => FixedOffset::east_opt(0)?,
-        hours if hours.len() == "+01".len() => format!("{hours}:00").parse().ok()?,
-        offset => offset.parse().ok()?,
-    };
-    day.and_time(time).and_local_timezone(offset).single()
 }
 
 /// A text file has no other way to hold dates. They count microseconds, which reach every year that can be written.
@@ -48,7 +30,7 @@ fn parsed(gpu: &Gpu, term: &Term) -> Result<Dates> {
             values.missing[row] = true;
             continue;
         };
-        let ticks = parse(&text).and_then(|date| Tick::Microsecond.count(nanoseconds(date))).ok_or_else(|| {
+        let ticks = parse_date(&text).and_then(|date| Tick::Microsecond.count(nanoseconds(date))).ok_or_else(|| {
             term.column
                 .blame(Error::Type(format!("{} is not a number, or a date such as 2025-01-31", Cell::Text(&text))))
         })?;
@@ -157,7 +139,7 @@ fn moved(gpu: &Gpu, dates: &Term, operator: Operator, by: &Term) -> Result<Term>
 
 pub fn apply(gpu: &Gpu, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
     use Operator::{Add, Subtract};
-    let written = right.single().and_then(|cell| if let Cell::Text(text) = cell { parse(text) } else { None });
+    let written = right.single().and_then(|cell| if let Cell::Text(text) = cell { parse_date(text) } else { None });
     let right = &written.map_or_else(|| right.clone(), |date| Term::plain(gpu, Cell::Date(date)));
     let is_duration = |term: &Term| term.unit() == Some(Unit::Duration);
     match operation {

@@ -1,16 +1,16 @@
 //! Operations on one side, with their units.
 
-use super::dates::{self, Dates};
-use super::operation::{Function, Members};
+use super::dates::Dates;
+use super::members::Members;
+use super::operation::Function;
 use super::term::Term;
 use super::text;
 use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::host::Scalar;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit, mixed_units};
-use crate::table::cells::{Cell, Cells, nanoseconds, nearest_float};
+use crate::table::cells::Cells;
 use crate::table::column::Typed;
 use crate::table::frame::{Frame, Origin};
 use crate::table::quantity::Quantity;
@@ -42,7 +42,7 @@ pub fn function(gpu: &Gpu, term: &Term, function: &Function) -> Result<Term> {
         Function::Multiple(step, unit) => multiple_below(gpu, term, *step, *unit),
         Function::StartOf(period) => Dates::of(gpu, term)?.start_of(gpu, *period),
         Function::IsIn(members) => is_in(gpu, term, members),
-        Function::Matches(pattern) => text::test(gpu, term, &**pattern),
+        Function::Matches(pattern) => text::test(gpu, term, None, &**pattern),
     }
 }
 
@@ -71,10 +71,10 @@ fn multiple_below(gpu: &Gpu, term: &Term, step: i64, unit: Option<Unit>) -> Resu
 }
 
 fn is_in(gpu: &Gpu, term: &Term, members: &Members) -> Result<Term> {
-    let has_dates = members.cells.iter().any(|cell| matches!(cell, Cell::Date(_)));
     let is_text = term.dtype().is_none() || members.has_text && term.has_text();
-    if term.is_untyped() || is_text && !has_dates {
-        return text::test(gpu, term, |text| Ok(members.texts.contains(text)));
+    if term.is_untyped() || is_text && !members.has_dates {
+        let empty_field = members.has_written("").then_some(true);
+        return text::test(gpu, term, empty_field, |text| Ok(members.has_written(text)));
     }
     let numbers = if is_text {
         let Dates { ticks, tick } = Dates::of(gpu, term)?;
@@ -82,26 +82,6 @@ fn is_in(gpu: &Gpu, term: &Term, members: &Members) -> Result<Term> {
     } else {
         term.numbers()?.clone()
     };
-    let member = |cell: Cell| {
-        let date = cell
-            .text()
-            .filter(|_| matches!(cell, Cell::Text(_) | Cell::Spelled(..)))
-            .and_then(|text| dates::parse(&text));
-        Ok(match (date.map_or(cell.resolved(), Cell::Date), numbers.unit) {
-            (Cell::Null, _) => Scalar::Missing,
-            (Cell::Bool(value), None) => Scalar::Bool(value),
-            (Cell::Int(value), None) => Scalar::Int(value.into()),
-            (Cell::Large(value), None) => Scalar::Int(value.into()),
-            (Cell::Float(value), None) => Scalar::Float(value),
-            (Cell::Decimal(digits, 0), None) if let Some(int) = digits.to_i128() => Scalar::Int(int),
-            (Cell::Decimal(digits, scale), None) => Scalar::Float(nearest_float(digits, scale)),
-            (Cell::Measure(value, own), Some(unit)) if own == unit => Scalar::Int(value.into()),
-            (Cell::Date(date), Some(Unit::Date(tick))) => {
-                tick.count(nanoseconds(date)).map_or(Scalar::Missing, |ticks| Scalar::Int(ticks.into()))
-            }
-            _ => return Err(Error::Type(format!("cannot compare {} with {cell}", term.describe()))),
-        })
-    };
-    let members = members.cells.iter().map(member).collect::<Result<Vec<_>>>()?;
-    Ok(elementwise::is_in(gpu, &numbers.array, members.into_iter())?.into())
+    let list = members.list_for(gpu, numbers.array.dtype(), numbers.unit, || term.describe())?;
+    Ok(elementwise::is_in(gpu, &numbers.array, list)?.into())
 }

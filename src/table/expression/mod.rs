@@ -3,8 +3,9 @@
 #![allow(missing_docs, reason = "only the feature `internals` makes any of it public")]
 
 mod binary;
-pub(super) mod dates;
+mod dates;
 mod function;
+mod members;
 mod numbers;
 mod operation;
 mod term;
@@ -14,6 +15,7 @@ mod written;
 
 pub use binary::binary;
 pub use function::function;
-pub use operation::{Binary, Function, Members};
+pub use members::Members;
+pub use operation::{Binary, Function};
 pub use term::Term;
 pub use tree::{Expression, ITEM, Leaf};

@@ -41,11 +41,18 @@ fn lies_beyond(gpu: &Gpu, plain: &Array, dtype: DType) -> Result<bool> {
     Ok(gpu::download_values(gpu, plain)?.iter().filter_map(Scalar::to_real).any(is_lost))
 }
 
-/// A plain number in the type that it has beside an array.
+fn are_exact_in(gpu: &Gpu, plain: &Array, dtype: DType) -> Result<bool> {
+    Ok(gpu::download_values(gpu, plain)?.iter().filter_map(Scalar::to_real).all(|number| number.is_exact_in(dtype)))
+}
+
+/// A plain number in the type that it has beside an array. An int is never rounded to be compared.
 fn adapted(gpu: &Gpu, plain: &Array, operation: Binary, beside: DType) -> Result<Array> {
     let own = plain.dtype();
     if !beside.is_integer() {
         let wanted = if own.is_complex() { beside.complex() } else { beside.part() };
+        if operation.compares() && own.is_integer() && !are_exact_in(gpu, plain, wanted)? {
+            return Ok(plain.clone());
+        }
         // The usual cases take no kernel, which would run again for each portion of a table.
         return match (plain.shape().is_empty() && !plain.is_loaded())
             .then(|| gpu::value_at(gpu, plain, 0))

@@ -1,10 +1,9 @@
 //! The operations that there are.
 
+use super::members::Members;
 use crate::elementwise::{Operator, Period};
 use crate::error::Result;
 use crate::shape::{DType, Unit};
-use crate::table::cells::{Cell, Cells};
-use foldhash::HashSet;
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -44,22 +43,6 @@ pub enum Function {
     Matches(Arc<Pattern>),
 }
 
-/// What cells are looked for among.
-pub struct Members {
-    pub(super) cells: Cells,
-    /// Each of them, written out.
-    pub(super) texts: HashSet<String>,
-    pub(super) has_text: bool,
-}
-
-impl Members {
-    pub fn new(cells: Cells) -> Self {
-        let has_text = cells.iter().any(|cell| matches!(cell.unspelled(), Cell::Text(_)));
-        let texts = cells.iter().filter_map(|cell| Some(cell.text()?.into_owned())).collect();
-        Self { cells, texts, has_text }
-    }
-}
-
 impl From<Operator> for Binary {
     fn from(operator: Operator) -> Self {
         Self::Operator(operator)
@@ -69,6 +52,15 @@ impl From<Operator> for Binary {
 impl Binary {
     pub(super) fn compares(self) -> bool {
         matches!(self, Self::Operator(operator) if operator.compares())
+    }
+
+    pub(super) fn tests_equality(self) -> bool {
+        matches!(self, Self::Operator(Operator::Equal | Operator::NotEqual))
+    }
+
+    /// Whether it asks which of two cells comes first.
+    pub(super) fn orders(self) -> bool {
+        self.compares() && !self.tests_equality() || matches!(self, Self::AtLeast | Self::AtMost)
     }
 
     /// Whether its result is one of its two inputs.

@@ -6,7 +6,7 @@ use crate::host::Values;
 use crate::layout;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, Span, Unit};
-use crate::table::cells::{Cell, Cells, Chunk, Mixed, Shown};
+use crate::table::cells::{Cell, Cells, Chunk, Mixed, Shown, Spelling};
 use crate::table::column::{Column, Typed};
 use crate::table::frame::{Frame, Origin};
 use crate::table::quantity::Quantity;
@@ -68,6 +68,16 @@ impl Term {
 
     pub fn is_null(&self) -> bool {
         self.adapts && self.column.name.is_empty() && matches!(self.single(), Some(Cell::Null))
+    }
+
+    /// Whether it is plain text that spells a missing cell, as `''` and `NA` do.
+    pub(super) fn spells_missing(&self) -> bool {
+        self.adapts && self.single().is_some_and(|cell| cell.spelling() == Some(Spelling::Missing))
+    }
+
+    /// Whether it is text in which such a spelling may be a name.
+    pub(super) fn is_words(&self) -> bool {
+        self.dtype().is_none() || self.has_text() && self.column.kind.is_label
     }
 
     /// Whether it has no cell to go by, and no type either.

@@ -58,9 +58,13 @@ fn bools(gpu: &Gpu, answers: Vec<Option<bool>>, shape: &[usize]) -> Term {
     )
 }
 
-/// Whether something holds for each text. A dictionary's entries are tested once, rather than each row.
-pub fn test(gpu: &Gpu, term: &Term, holds: impl Fn(&str) -> Result<bool>) -> Result<Term> {
-    let answer = |cell: Cell| text_of(term, cell)?.map(|text| holds(&text)).transpose();
+/// Whether something holds for each text. A dictionary's entries are tested once, rather than each row. A CSV's empty
+/// field is missing, unless the test is one that looks for it and so has an answer for it.
+pub fn test(gpu: &Gpu, term: &Term, empty_field: Option<bool>, holds: impl Fn(&str) -> Result<bool>) -> Result<Term> {
+    let answer = |cell: Cell| match cell {
+        Cell::Spelled("", _) => Ok(empty_field),
+        _ => text_of(term, cell)?.map(|text| holds(&text)).transpose(),
+    };
     let mut answers = Vec::new();
     for chunk in cells_of(term)?.chunks().iter().map(Chunk::as_it_came) {
         gpu.report_progress(0, 0)?;
@@ -85,7 +89,8 @@ pub fn compare(gpu: &Gpu, left: &Term, operation: Binary, right: &Term) -> Resul
         _ => operation.holds_for(a.cmp(b)),
     };
     if let Some(Cell::Text(constant)) = right.single() {
-        return test(gpu, left, |text| Ok(holds(text, constant)));
+        let empty_field = (constant.is_empty() && operation.tests_equality()).then(|| holds("", ""));
+        return test(gpu, left, empty_field, |text| Ok(holds(text, constant)));
     }
     let shape = broadcast_shapes(&left.shape, &right.shape)?;
     let len = shape.iter().product();
@@ -99,9 +104,11 @@ pub fn presence(gpu: &Gpu, term: &Term) -> Result<Term> {
     Ok(if term.shape.is_empty() { Term::of_single(&column, false) } else { Term::of_column(&column, term.shape[0]) })
 }
 
-/// A column of text. Its kind must not depend on its cells, or the portions of a table would differ in theirs.
-fn column_of(gpu: &Gpu, texts: StringViewArray) -> Term {
-    let words = Typed::new(String::new(), Chunk::new(StringViewArray::from(vec!["text"]), Meaning::Text).into());
+/// A column of text that takes the place of another. Its kind must not depend on its cells, or the portions of a table
+/// would differ in theirs.
+fn column_of(gpu: &Gpu, texts: StringViewArray, original: &Term) -> Term {
+    let mut words = Typed::new(String::new(), Chunk::new(StringViewArray::from(vec!["text"]), Meaning::Text).into());
+    words.kind.has_own_order = original.column.kind.has_own_order;
     let rows = texts.len();
     let typed = Typed { cells: Chunk::new(texts, Meaning::Text).into(), ..words };
     Term::of_column(&Frame::lone_column(gpu, typed, Origin::default()), rows)
@@ -120,7 +127,7 @@ pub fn fill(gpu: &Gpu, left: &Term, filler: &Term) -> Result<Term> {
     let missing = gpu::download_values(gpu, &is_there)?.missing;
     let pairs = texts(left, rows)?.zip(texts(filler, rows)?).enumerate();
     let filled = pairs.map(|(row, (own, filler))| if missing.get(row) == Some(&true) { filler } else { own });
-    Ok(column_of(gpu, filled.collect::<Result<_>>()?))
+    Ok(column_of(gpu, filled.collect::<Result<_>>()?, left))
 }
 
 pub fn mask(gpu: &Gpu, left: &Term, keeps: &Term) -> Result<Term> {
@@ -128,5 +135,5 @@ pub fn mask(gpu: &Gpu, left: &Term, keeps: &Term) -> Result<Term> {
     let keeps = gpu::download_values(gpu, &keeps)?;
     let cells = texts(left, keeps.len())?.zip(keeps.iter());
     let kept = cells.map(|(text, keeps)| if keeps == Scalar::Bool(true) { text } else { Ok(None) });
-    Ok(column_of(gpu, kept.collect::<Result<_>>()?))
+    Ok(column_of(gpu, kept.collect::<Result<_>>()?, left))
 }

@@ -60,7 +60,10 @@ fn as_table(
     let of_edges = |first: usize| {
         let bytes_of = |place: usize| match (unit, edges[place]) {
             (None, edge) => edge.to_le_bytes(),
-            (Some(_), edge) => (if place == bins { edge.floor() } else { edge.ceil() } as i64).to_le_bytes(),
+            (Some(_), edge) => {
+                let whole = order::digits_beside(edge, 0, place < bins);
+                i64::try_from(whole).unwrap_or(if edge < 0.0 { i64::MIN } else { i64::MAX }).to_le_bytes()
+            }
         };
         let bytes = Vec::from_iter((first..first + bins).flat_map(bytes_of)).repeat(groups);
         let dtype = if unit.is_some() { DType::Int64 } else { DType::Float64 };

@@ -1,0 +1,128 @@
+//! Which of the files in a folder are its data. Notes, settings and checksums often lie beside it, and so do backups,
+//! rotated logs and converted copies.
+
+use crate::error::{Error, Result};
+use crate::formats::format::Format;
+use crate::remedy::Remedy;
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+/// The extensions of files that are about another, even if their names hold its name.
+const CHECKSUMS: [&str; 11] =
+    ["crc", "md5", "md5sum", "sha1", "sha256", "sha256sum", "sha512", "checksum", "sig", "asc", "dvc"];
+const NOTES: [&str; 11] = ["json", "yaml", "yml", "xml", "manifest", "meta", "metadata", "schema", "lock", "md", "png"];
+/// The extensions of tables that cannot be read.
+const FOREIGN: [&str; 11] = ["orc", "avro", "xls", "xlsx", "ods", "psv", "tab", "dta", "sav", "sas7bdat", "json"];
+/// What ORC and Avro start with. Hive gives its files no extension.
+const FOREIGN_MAGIC: [&[u8]; 2] = [b"ORC", b"Obj\x01"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Look {
+    /// Its name ends as a format's do.
+    Data(Format),
+    /// Only its first bytes show its format.
+    Unnamed(Format),
+    /// Its name holds that of a format and goes on, as `a.csv.1` does.
+    Renamed(Format),
+    /// It is named as a part of a larger table, in no known format.
+    Part,
+    Foreign,
+    Checksum,
+    Other,
+}
+
+fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
+/// The format of the first extension that starts with the name of one, as in `a.csv~` and `a.csv-20250131`.
+fn format_within(name: &str) -> Option<Format> {
+    let words =
+        name.split('.').skip(1).filter_map(|extension| extension.split(|letter: char| !letter.is_alphabetic()).next());
+    words.filter_map(Format::of_extension).find(|&format| format != Format::Raw)
+}
+
+/// Whether it is named as Hadoop, Spark or Hive name the parts of a table: `part-00000`, `000000_0`.
+fn is_part(name: &str) -> bool {
+    let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let numbers = name.split('.').next().and_then(|stem| stem.split_once('_'));
+    name.starts_with("part-")
+        || numbers.is_some_and(|(task, attempt)| task.len() >= 6 && is_number(task) && is_number(attempt))
+}
+
+fn has_foreign_magic(path: &Path) -> bool {
+    let mut first = [0; 4];
+    let read = || File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok();
+    path.is_file() && { read }() && FOREIGN_MAGIC.iter().any(|magic| first.starts_with(magic))
+}
+
+fn look(path: &Path) -> Look {
+    if let Some(format) = Format::of_path(path) {
+        return Look::Data(format);
+    }
+    let name = name_of(path);
+    let extensions: Vec<&str> = name.split('.').skip(1).collect();
+    match extensions[..] {
+        [.., last] if CHECKSUMS.contains(&last) => Look::Checksum,
+        // Spark writes its parts as `.json` too.
+        [.., last] if NOTES.contains(&last) && !(is_part(&name) && extensions == ["json"]) => Look::Other,
+        // Nothing is lost with it.
+        _ if path.metadata().is_ok_and(|metadata| metadata.len() == 0) => Look::Other,
+        _ if let Some(format) = format_within(&name) => Look::Renamed(format),
+        _ if let Some(format) = Format::of_first_bytes(path) => Look::Unnamed(format),
+        _ if is_part(&name) => Look::Part,
+        [.., "json", packing] if !matches!(packing, "gz" | "zst" | "bz2" | "xz") => Look::Other,
+        _ if extensions.iter().any(|extension| FOREIGN.contains(extension)) => Look::Foreign,
+        [] if has_foreign_magic(path) => Look::Foreign,
+        _ => Look::Other,
+    }
+}
+
+/// The ending of a name without its digits, which is the same for `part.1` and `part.2`, but not for `part.1.bak`.
+fn ending(path: &Path) -> String {
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    extension.chars().filter(|letter| !letter.is_ascii_digit()).collect()
+}
+
+/// Fails if two files differ only in their format or their compression, as a file and its converted copy do.
+fn check_no_copies(files: &[PathBuf]) -> Result<()> {
+    let mut stems = HashMap::new();
+    for file in files {
+        let Some(stem) = Format::without_extension(file) else { continue };
+        if let Some(other) = stems.insert(stem, file) {
+            let problem = format!("it may be a copy of {}, whose name differs only in its format", other.display());
+            return Err(Error::file(file, format!("{problem}; give a glob or a list of the files that are meant")));
+        }
+    }
+    Ok(())
+}
+
+/// The data among the files of a folder or a glob. A format that is `named` picks the files that have it, or else all.
+pub fn among(files: Vec<PathBuf>, named: Option<Format>) -> Result<Vec<PathBuf>> {
+    let looks: Vec<Look> = files.iter().map(|file| look(file)).collect();
+    let those = |is_wanted: &dyn Fn(Look) -> bool| {
+        Vec::from_iter(files.iter().zip(&looks).filter(|(_, look)| is_wanted(**look)).map(|(file, _)| file.clone()))
+    };
+    let is_asked_for = |format: Format| named.is_none_or(|named| named == format);
+    let data = those(&|look| matches!(look, Look::Data(format) | Look::Unnamed(format) if is_asked_for(format)));
+    if data.is_empty() && (named.is_some() || !looks.iter().any(|look| matches!(look, Look::Renamed(_)))) {
+        let others = those(&|look| look != Look::Checksum);
+        return Ok(if others.is_empty() { files } else { others });
+    }
+    // An odd ending marks a backup, unless all the data have it.
+    let have_one_ending = data.windows(2).all(|pair| ending(&pair[0]) == ending(&pair[1]));
+    let is_doubtful = |(file, look): &(&PathBuf, &Look)| match **look {
+        Look::Unnamed(format) => is_asked_for(format) && !have_one_ending && file.extension().is_some(),
+        Look::Renamed(format) => is_asked_for(format),
+        Look::Foreign => named.is_none(),
+        Look::Part => true,
+        Look::Data(_) | Look::Checksum | Look::Other => false,
+    };
+    if let Some((file, _)) = files.iter().zip(&looks).find(is_doubtful) {
+        let problem = "it looks like data, but its name, its format or its compression is not one that is read";
+        return Err(Error::file(file, Remedy::ListFiles.after(problem)));
+    }
+    check_no_copies(&data).map(|()| data)
+}

@@ -1,0 +1,72 @@
+//! Weighted means, and the axes along which their weights lie.
+
+use super::dot::factors;
+use super::options::Options;
+use super::statistic::Statistic;
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::shape::{Layout, broadcast_shapes, resolve_axes};
+
+/// The axes that a mean reduces, in the order in which they were named.
+fn reduced_axes(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
+    match &options.axes {
+        Some(axes) => resolve_axes(axes, shape),
+        None if options.chunks.is_some() || options.groups.is_some() => resolve_axes(&[0], shape),
+        None => Ok((0..shape.len()).collect()),
+    }
+}
+
+/// For each axis of the weights, the axis of the values along which it lies.
+pub fn axes_of_weights(weights: &[usize], values: &[usize], options: &Options) -> Result<Vec<usize>> {
+    let reduced = reduced_axes(values, options)?;
+    let refused = |reason: &str| {
+        Err(Error::Shape(format!("weights of shape {weights:?} {reason}; the values have shape {values:?}")))
+    };
+    let trailing = Vec::from_iter(values.len().saturating_sub(weights.len())..values.len());
+    if weights == values {
+        return Ok(trailing);
+    }
+    if weights.iter().eq(reduced.iter().map(|&axis| &values[axis])) {
+        return Ok(reduced);
+    }
+    if let (&[len], &[rows, columns], 2) = (weights, values, reduced.len())
+        && len == rows
+    {
+        return match len == columns && len > 1 {
+            true => refused("could be for the rows or for the columns, so give them as a column or a row of a matrix"),
+            false => Ok(vec![0]),
+        };
+    }
+    if broadcast_shapes(weights, values).ok().as_deref() != Some(values) {
+        return refused(&format!("do not fit the reduced axes {reduced:?}, and do not broadcast"));
+    }
+    if !trailing.iter().zip(weights).any(|(axis, &len)| reduced.contains(axis) && len == values[*axis]) {
+        return refused(&format!("lie along none of the reduced axes {reduced:?}, so they would do nothing"));
+    }
+    Ok(trailing)
+}
+
+/// A view of weights that broadcasts to the values, with each of its axes in its place.
+pub fn aligned(weights: &Array, values: &[usize], options: &Options) -> Result<Array> {
+    let own = &weights.layout;
+    let mut layout = Layout { offset: own.offset, ..Layout::packed(&vec![1; values.len()]) };
+    for (place, axis) in axes_of_weights(&own.shape, values, options)?.into_iter().enumerate() {
+        (layout.shape[axis], layout.strides[axis]) = (own.shape[place], own.strides[place]);
+    }
+    Ok(weights.viewed(layout))
+}
+
+/// An array and its weights, of one type and shape.
+pub fn weighed(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<[Array; 2]> {
+    factors(gpu, array, &aligned(weights, array.shape(), options)?)
+}
+
+/// `Σwx / Σw`, exact and rounded once, over the cells where neither is missing. It is typed as the mean of their common
+/// type, and is NaN if the weights add up to zero.
+///
+/// Weights that have the shape of the reduced axes lie along those, as in NumPy's `average`. Others are broadcast, and
+/// are an error if they then lie along no reduced axis. For the mean of a whole matrix, a list weighs its rows or its
+/// columns, and is an error if it fits both.
+pub fn weighted_mean(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<Array> {
+    Ok(Statistic::WeightedMean.of(gpu, &weighed(gpu, array, weights, options)?.each_ref(), options)?.remove(0))
+}
