@@ -21,12 +21,16 @@
 //   drop-copies         the same for the fills and copies of one command buffer, as when only that one fails
 //
 // It writes the most memory that has been in use, in bytes, to the file `peak` there.
+//
+// If it is preloaded too, files act as on FUSE with direct_io: a read into the card's memory fails, and `calls` says so.
+#include <errno.h>
 #include <limits.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 #include <vulkan/vk_layer.h>
@@ -40,6 +44,7 @@
     EACH(GetPhysicalDeviceMemoryProperties2)
 #define DEVICE_CALLS(EACH)                                                                                             \
     EACH(AllocateMemory)                                                                                               \
+    EACH(MapMemory)                                                                                                    \
     EACH(FreeMemory)                                                                                                   \
     EACH(CreateBuffer)                                                                                                 \
     EACH(GetBufferMemoryRequirements)                                                                                  \
@@ -152,6 +157,7 @@ enum { CARD_TYPE, MAPPED_CARD_TYPE, HOST_TYPE, TYPES };
 typedef struct Allocation {
     VkDeviceMemory memory;
     VkDeviceSize bytes;
+    const char *mapped;
     struct Allocation *next;
 } Allocation;
 
@@ -198,7 +204,7 @@ static void GetBufferMemoryRequirements(VkDevice device, VkBuffer buffer, VkMemo
 static void note_allocation(VkDeviceMemory memory, VkDeviceSize bytes) {
     Allocation *allocation = malloc(sizeof *allocation);
     if (!allocation) abort();
-    *allocation = (Allocation){memory, bytes, allocations};
+    *allocation = (Allocation){memory, bytes, NULL, allocations};
     allocations = allocation;
     in_use += bytes;
     if (in_use <= peak) return;
@@ -225,6 +231,29 @@ static VkResult AllocateMemory(VkDevice device, const VkMemoryAllocateInfo *want
     if (result == VK_SUCCESS) note_allocation(*memory, wanted->allocationSize);
     pthread_mutex_unlock(&memory_lock);
     return result;
+}
+
+static VkResult MapMemory(VkDevice device, VkDeviceMemory memory, VkDeviceSize offset, VkDeviceSize size, VkMemoryMapFlags flags,
+                          void **start) {
+    VkResult result = below.MapMemory(device, memory, offset, size, flags, start);
+    pthread_mutex_lock(&memory_lock);
+    for (Allocation *each = allocations; each && result == VK_SUCCESS; each = each->next)
+        if (each->memory == memory) each->mapped = (const char *)*start - offset;
+    pthread_mutex_unlock(&memory_lock);
+    return result;
+}
+
+ssize_t pread64(int file, void *into, size_t count, off_t position) {
+    const char *start = into;
+    bool is_on_card = false;
+    pthread_mutex_lock(&memory_lock);
+    for (const Allocation *each = allocations; each; each = each->next)
+        is_on_card |= each->mapped && start >= each->mapped && start < each->mapped + each->bytes;
+    pthread_mutex_unlock(&memory_lock);
+    if (!is_on_card) return syscall(SYS_pread64, file, into, count, position);
+    note_call("refused read");
+    errno = EFAULT;
+    return -1;
 }
 
 static void FreeMemory(VkDevice device, VkDeviceMemory memory, const VkAllocationCallbacks *callbacks) {

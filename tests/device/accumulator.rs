@@ -77,7 +77,7 @@ fn quick_parts_pushed_one_by_one_give_the_bits_of_the_whole() {
 }
 
 /// Each part is exported by itself, goes through JSON, and is merged in reverse.
-fn check_merged(twin: &Twin, reduction: Reduction, nan: Option<Nan>) {
+pub fn check_merged(twin: &Twin, reduction: Reduction, nan: Option<Nan>) {
     check(twin, reduction, &[0], nan, |gpu, options| {
         let mut merged = Accumulator::new(gpu, reduction, options)?;
         for part in parts(twin).iter().rev() {

@@ -17,7 +17,7 @@ const DOUBLE: Format = Format::Float { exponent: 11, fraction: 52 };
 struct Limits {
     atol: f64,
     rtol: f64,
-    ulps: u64,
+    ulps: Option<u64>,
 }
 
 /// The fields of a comparison, with floats as their bits.
@@ -86,7 +86,7 @@ fn oracle(dtypes: [DType; 2], pairs: impl Iterator<Item = (Cell, Cell)>, limits:
             sums.iter_mut().zip([&a * &b, &a * &a, &b * &b]).for_each(|(sum, term)| *sum += term);
             match ulps {
                 None => (in_units(allowed).is_none_or(|allowed| exact <= allowed), (false, exact)),
-                Some(ulps) => (distance <= allowed || ulps <= limits.ulps, (false, distance.to_bits().into())),
+                Some(ulps) => (distance <= allowed || Some(ulps) <= limits.ulps, (false, distance.to_bits().into())),
             }
         } else {
             (values[0] == values[1], (true, BigInt::ZERO))
@@ -104,7 +104,8 @@ fn oracle(dtypes: [DType; 2], pairs: impl Iterator<Item = (Cell, Cell)>, limits:
 
 #[track_caller]
 fn check(actual: &Twin, expected: &Twin, limits: Limits) {
-    let tolerance = Tolerance::new().atol(limits.atol).rtol(limits.rtol).ulps(limits.ulps);
+    let tolerance = Tolerance::new().atol(limits.atol).rtol(limits.rtol);
+    let tolerance = limits.ulps.map_or(tolerance, |ulps| tolerance.ulps(ulps));
     let found = comparison::compare(&actual.gpu, &actual.device, &expected.device, tolerance).unwrap();
     assert_eq!((found.count, &found.problem), (actual.host.len(), &None));
     let flat =
@@ -149,7 +150,7 @@ fn check_every_kind(gpu: &Gpu, dtypes: [DType; 2], has_gaps: bool) {
         let [actual, expected] = near_pair(&mut random, gpu, dtypes, kind, has_gaps);
         let (atol, rtol) =
             (random.pick(&[0.0, 0.0, 1.0, 1e-7, 5e-324]), random.pick(&[0.0, 0.0, 1e-7, 3e-16, 0.01, 1e300]));
-        check(&actual, &expected, Limits { atol, rtol, ulps: random.pick(&[0, 1, 2]) });
+        check(&actual, &expected, Limits { atol, rtol, ulps: random.pick(&[None, None, Some(0), Some(1), Some(2)]) });
     }
 }
 
@@ -195,7 +196,7 @@ fn quick_a_difference_on_the_edge_of_the_tolerance_agrees() {
     for gpu in devices() {
         let twin = |values: Vec<f64>| Twin::of_values(&gpu, Float64, &[values.len()], values);
         let actual = twin(expected.iter().enumerate().map(on_edge).collect());
-        check(&actual, &twin(expected.clone()), Limits { atol, rtol, ulps: 0 });
+        check(&actual, &twin(expected.clone()), Limits { atol, rtol, ulps: None });
     }
 }
 

@@ -11,6 +11,7 @@ use nu_plugin_gpu::elementwise::{self, Operator};
 use nu_plugin_gpu::gpu::{self, Gpu};
 use num_complex::{Complex32, Complex64 as C64};
 use num_traits::Float;
+use std::cmp::Ordering::{Equal, Greater, Less};
 
 type Binary<T> = fn(T, T) -> T;
 type BitsOf = fn(f64, f64) -> u64;
@@ -147,6 +148,32 @@ fn int_arithmetic_is_exact_or_an_error() {
         let less = elementwise::apply(&gpu, &signed, Operator::Less, &unsigned).unwrap();
         assert_eq!(gpu::download_array::<bool>(&gpu, &less).unwrap(), arr1(&[true; 3]).into_dyn());
         assert!(elementwise::abs(&gpu, &signed).is_err());
+    }
+}
+
+#[test]
+fn an_int_and_a_float_compare_exactly() {
+    for gpu in devices() {
+        for (int, float) in [(Int64, Float64), (Uint64, Float32), (Int32, Float32), (Int16, Bfloat16)] {
+            // Each float is the nearest to its int, so rounding the int would make them all equal.
+            let (ints, [of_int, of_float]) =
+                (Twin::gappy(&gpu, int, &[600], Kind::WholeRange), [int, float].map(Format::of));
+            let ints = ints.host.iter().zip(0..).map(|(cell, place)| cell.map(|[bits, _]| [bits >> (place % 64), 0]));
+            let ints = Twin::new(&gpu, int, &[600], ints.collect());
+            let nearest = |bits: [u64; 2]| [of_float.encode(&of_int.decode(bits[0]), &1.into()).unwrap(), 0];
+            let floats = Twin::new(&gpu, float, &[600], ints.host.iter().map(|cell| cell.map(nearest)).collect());
+            let order = |bits: [u64; 2]| match (of_int.decode(bits[0]), of_float.decode(nearest(bits)[0])) {
+                (Exact::Finite(int), Exact::Finite(units)) => (int * of_float.one()).cmp(&units),
+                _ => unreachable!("these floats reach further than their ints"),
+            };
+            let orders = Vec::from_iter(ints.host.iter().map(|cell| cell.map(order)));
+            for (operator, holds) in [(Operator::Equal, Equal), (Operator::Less, Less), (Operator::Greater, Greater)] {
+                assert!(orders.contains(&Some(holds)));
+                let expected = orders.iter().map(|order| Ok(order.map(|order| [(order == holds).into(), 0])));
+                let found = elementwise::apply(&gpu, &ints.device, operator, &floats.device);
+                assert_cells(&gpu, found, &[600], expected, &format!("{int} {operator:?} {float}"));
+            }
+        }
     }
 }
 

@@ -87,7 +87,7 @@ fn columns_keep_their_places_from_one_portion_to_the_next() {
             columns.iter().map(|other| relation_of(Int64, 0, [other, cells], Some(true), None)).collect()
         });
         check("median", table.quantiles(gpu, &[0.5], Method::Linear, &all), &|cells| {
-            vec![quantile_of(Int64, 0, cells, (5, 1), Method::Linear, false)]
+            vec![quantile_of(Int64, 0, cells, [1, 2], Method::Linear, false)]
         });
     }
 }

@@ -34,6 +34,11 @@ fn encode_parts(out: DType, values: &[Exact], scale: &BigInt) -> Result<Cell, Ov
     Ok(Some(bits))
 }
 
+/// What a lane gives if skipping NaN has left it without values.
+pub fn nan_of(out: DType) -> Cell {
+    encode_parts(out, &vec![Exact::Nan; parts(out)], &1.into()).unwrap()
+}
+
 fn decode(dtype: DType, bits: [u64; 2]) -> Vec<Exact> {
     bits[..parts(dtype)].iter().map(|&bits| Format::of(dtype).decode(bits)).collect()
 }
@@ -78,8 +83,7 @@ pub fn reduce(
     let (format, result) = (Format::of(dtype), Format::of(out));
     let skips = nan.map_or(matches!(reduction, Min | Max | ArgMin | ArgMax), |nan| nan == Nan::Skip);
     let present = lane.iter().enumerate().filter_map(|(index, cell)| Some((index, (*cell)?)));
-    let kept: Vec<_> =
-        present.clone().filter(|&(_, bits)| !skips || !decode(dtype, bits).contains(&Exact::Nan)).collect();
+    let kept: Vec<_> = present.filter(|&(_, bits)| !skips || !decode(dtype, bits).contains(&Exact::Nan)).collect();
     let values: Vec<Vec<Exact>> = kept.iter().map(|&(_, bits)| decode(dtype, bits)).collect();
     let (count, one) = (kept.len(), format.one());
     let squares = |values: &[Exact]| Exact::total(values.iter().map(|x| x.times(x)));
@@ -98,8 +102,9 @@ pub fn reduce(
                 values.iter().cloned().reduce(|a, b| multiply(&a, &b)).unwrap_or(identity[..parts(dtype)].to_vec());
             encode_parts(out, &product, &one.pow(count as u32))
         }
-        Min | Max if count == 0 && (lane.is_empty() || present.clone().count() > 0) => {
-            real(result.encode(&Exact::Infinite { negative: reduction == Max }, &one))
+        Min | Max if lane.is_empty() => real(result.encode(&Exact::Infinite { negative: reduction == Max }, &one)),
+        Min | Max | Mean | Variance { .. } | Stddev { .. } if count == 0 && lane.iter().any(Option::is_some) => {
+            Ok(nan_of(out))
         }
         _ if count == 0 && !lane.is_empty() => Ok(None),
         Any => real(Some(values.iter().any(nonzero).into())),

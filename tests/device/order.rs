@@ -1,27 +1,28 @@
-//! Quantiles, rankings and histograms, beside a sorted copy and big integers.
+//! Quantiles and rankings, beside a sorted copy and big integers.
 
 use crate::arrays::{Twin, assert_cells, devices};
 use crate::cases::{Case, is_nan, rank, settings};
 use crate::data::{Cell, Kind, REAL_TYPES, Random};
 use crate::exact::{Exact, Format};
+use crate::histograms::check_histogram;
 use crate::oracle;
 use nu_plugin_gpu::DType::{self, *};
 use nu_plugin_gpu::order::{self, Bins, Method, Ranking};
 use nu_plugin_gpu::reduction::{Nan, Options, Reduction};
 use nu_plugin_gpu::{Error, layout};
 use num_bigint::BigInt;
-use num_rational::BigRational;
 
-/// Each as a float, and as a whole number over a power of ten.
-const FRACTIONS: [(f64, u64, u32); 8] = [
-    (0.5, 5, 1),
-    (0.0, 0, 0),
-    (1.0, 1, 0),
-    (0.29, 29, 2),
-    (0.999, 999, 3),
-    (0.75, 75, 2),
-    (1.0 / 3.0, 3_333_333_333_333_333, 16),
-    (1e-30, 1, 30),
+/// Each as a float, and as the simplest fraction that rounds to that.
+pub const FRACTIONS: [(f64, [u128; 2]); 8] = [
+    (0.5, [1, 2]),
+    (0.0, [0, 1]),
+    (1.0, [1, 1]),
+    (0.29, [29, 100]),
+    (0.999, [999, 1000]),
+    (6.0 / 7.0, [6, 7]),
+    (1.0 / 3.0, [1, 3]),
+    // Its denominator is too long for a kernel. The next float up lies 2^-152 away.
+    (1.0 / (1u128 << 100) as f64, [1, (1 << 100) - (1 << 47) + 1]),
 ];
 
 /// The elements are numbers times `10^scale`.
@@ -29,19 +30,19 @@ pub fn quantile_of(
     dtype: DType,
     scale: u32,
     lane: &[Cell],
-    (digits, decimals): (u64, u32),
+    [above, whole]: [u128; 2],
     method: Method,
     skips_nan: bool,
 ) -> Cell {
     let out = if method == Method::Linear { oracle::result_type(Reduction::Mean, dtype) } else { dtype };
-    let (format, whole) = (Format::of(dtype), BigInt::from(10).pow(decimals));
+    let (format, whole) = (Format::of(dtype), BigInt::from(whole));
     let mut sorted: Vec<u64> =
         lane.iter().flatten().map(|bits| bits[0]).filter(|&bits| !(skips_nan && is_nan(dtype, bits))).collect();
-    if sorted.iter().any(|&bits| is_nan(dtype, bits)) {
-        return Some([Format::of(out).encode(&Exact::Nan, &whole)?, 0]);
+    if sorted.iter().any(|&bits| is_nan(dtype, bits)) || sorted.is_empty() && lane.iter().any(Option::is_some) {
+        return oracle::nan_of(out);
     }
     sorted.sort_by_cached_key(|&bits| rank(dtype, bits));
-    let place = BigInt::from(digits) * sorted.len().checked_sub(1)?;
+    let place = BigInt::from(above) * sorted.len().checked_sub(1)?;
     let (low, weight) = (usize::try_from(&place / &whole).unwrap(), place % &whole);
     let high = low + usize::from(weight != BigInt::ZERO);
     let bits = match method {
@@ -59,13 +60,13 @@ pub fn quantile_of(
     Some([bits, 0])
 }
 
-fn check_quantiles(case: &Case, fractions: &[(f64, u64, u32)], method: Method) {
+pub fn check_quantiles(case: &Case, fractions: &[(f64, [u128; 2])], method: Method) {
     let (gpu, dtype, lanes) = (&case.twin.gpu, case.twin.device.dtype(), case.lanes());
     let asked = Vec::from_iter(fractions.iter().map(|fraction| fraction.0));
-    let expected = fractions.iter().flat_map(|&(_, digits, decimals)| {
+    let expected = fractions.iter().flat_map(|&(_, fraction)| {
         lanes.iter().map(move |lane| {
             let cells = Vec::from_iter(lane.iter().map(|(_, cell)| *cell));
-            Ok(quantile_of(dtype, 0, &cells, (digits, decimals), method, case.nan == Some(Nan::Skip)))
+            Ok(quantile_of(dtype, 0, &cells, fraction, method, case.nan == Some(Nan::Skip)))
         })
     });
     let found = order::quantiles(gpu, &case.twin.device, &asked, method, &case.options());
@@ -143,76 +144,6 @@ fn rankings_break_ties_by_index_and_leave_gaps_out() {
     }
 }
 
-/// Infinities are beyond every finite number of any type.
-fn ratio(dtype: DType, bits: u64) -> Option<BigRational> {
-    match Format::of(dtype).decode(bits) {
-        Exact::Finite(units) => Some(BigRational::new(units, Format::of(dtype).one())),
-        Exact::Infinite { negative } => Some((BigInt::from(if negative { -1 } else { 1 }) << 2000u32).into()),
-        Exact::Nan => None,
-    }
-}
-
-fn check_histogram(case: &Case, bins: &Bins) {
-    let (gpu, dtype) = (&case.twin.gpu, case.twin.device.dtype());
-    let of_float = |edge: f64| ratio(Float64, edge.to_bits()).unwrap();
-    let all = case.twin.host.iter().filter_map(|cell| ratio(dtype, (*cell)?[0]));
-    let finite = Vec::from_iter(all.filter(|value| value.to_integer().bits() < 2000));
-    let extremes = finite.iter().min().cloned().zip(finite.iter().max().cloned());
-    let between = |count: usize, (low, high): (BigRational, BigRational)| {
-        let widening = BigRational::new(u8::from(low == high).into(), 2.into());
-        let (low, high) = (low - &widening, high + &widening);
-        let edge = |place: usize| &low + (&high - &low) * BigRational::new(place.into(), count.into());
-        let rounded =
-            |edge: BigRational| Format::of(Float64).encode(&Exact::Finite(edge.numer().clone()), edge.denom());
-        Vec::from_iter((0..=count).map(|place| f64::from_bits(rounded(edge(place)).unwrap())))
-    };
-    let edges = match bins {
-        Bins::Count(count) => between(*count, extremes.clone().unwrap_or((of_float(0.0), of_float(1.0)))),
-        Bins::Within(count, [low, high]) => between(*count, (of_float(*low), of_float(*high))),
-        Bins::Edges(edges) => edges.clone(),
-        _ => unreachable!(),
-    };
-    let exact = Vec::from_iter(edges.iter().map(|&edge| of_float(edge)));
-    let (count, ends) = (edges.len() - 1, (exact[0].clone(), exact[edges.len() - 1].clone()));
-    let (low, high) = extremes.filter(|_| matches!(bins, Bins::Count(_))).unwrap_or(ends);
-    let expected = case.lanes().into_iter().flat_map(|lane| {
-        let mut counts = vec![0; count];
-        for value in lane
-            .iter()
-            .filter_map(|(_, cell)| ratio(dtype, (*cell)?[0]))
-            .filter(|value| (&low..=&high).contains(&value))
-        {
-            counts[exact[1..count].partition_point(|edge| *edge <= value)] += 1;
-        }
-        counts.into_iter().map(|count| Ok(Some([count, 0])))
-    });
-    let found = order::histogram(gpu, &case.twin.device, bins, &case.options()).unwrap();
-    assert!(
-        found.edges.iter().map(|edge| edge.to_bits()).eq(edges.iter().map(|edge| edge.to_bits())),
-        "{found:?} {edges:?}"
-    );
-    assert_cells(gpu, Ok(found.counts), &[&case.shape()[..], &[count]].concat(), expected, &case.describe(bins));
-}
-
-#[test]
-fn a_bin_is_decided_by_exact_comparison() {
-    let mut random = Random(3);
-    let some_bins = [
-        Bins::Count(7),
-        Bins::Count(100),
-        Bins::Within(10, [-1.0, 1.0]),
-        Bins::Within(3, [0.0, 0.0]),
-        Bins::Within(4, [-2.0, 0.0]),
-        Bins::Within(9, [-f64::MAX, f64::MAX]),
-        Bins::Within(2, [1e30, 1e40]),
-        Bins::Edges(vec![f64::NEG_INFINITY, -1e300, -0.1, 0.0, 1e-320, 1.0, 1.5, 9.3e18, f64::INFINITY]),
-    ];
-    for round in 0..65 {
-        let (dtype, bins) = (some_type(&mut random, round), random.pick(&some_bins));
-        check_histogram(&Case { nan: None, ..Case::new(&mut random, dtype) }, &bins);
-    }
-}
-
 #[test]
 fn several_axes_make_one_lane() {
     let mut random = Random(4);
@@ -220,7 +151,7 @@ fn several_axes_make_one_lane() {
         let gpu = &settings(&mut random);
         let twin = Twin::gappy(gpu, Float64, &[5, 9, 11], Kind::Ordinary).permuted(&[2, 0, 1]);
         let expected =
-            twin.lanes(axes).into_iter().map(|lane| Ok(quantile_of(Float64, 0, &lane, (5, 1), Method::Linear, false)));
+            twin.lanes(axes).into_iter().map(|lane| Ok(quantile_of(Float64, 0, &lane, [1, 2], Method::Linear, false)));
         let found = order::median(gpu, &twin.device, &crate::arrays::along(axes));
         assert_cells(gpu, found, &twin.shape_without(axes), expected, "a median");
     }

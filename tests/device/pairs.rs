@@ -6,6 +6,7 @@ use crate::data::{Cell, KINDS, Kind, Random};
 use crate::exact::{Exact, Format};
 use crate::oracle;
 use nu_plugin_gpu::DType::{self, *};
+use nu_plugin_gpu::Error;
 use nu_plugin_gpu::gpu::Gpu;
 use nu_plugin_gpu::reduction::{self, Nan, Reduction};
 use num_bigint::BigInt;
@@ -16,6 +17,11 @@ fn usable(dtype: DType, a: &[Cell], b: &[Cell], nan: Option<Nan>) -> Vec<[Exact;
     pairs.filter(|pair| nan != Some(Nan::Skip) || !pair.contains(&Exact::Nan)).collect()
 }
 
+/// The result without usable pairs, which is NaN if some were skipped.
+fn without_pairs(dtype: DType, a: &[Cell], b: &[Cell]) -> Cell {
+    oracle::nan_of(oracle::result_type(Reduction::Mean, dtype)).filter(|_| !usable(dtype, a, b, None).is_empty())
+}
+
 fn total(pairs: &[[Exact; 2]], term: impl Fn(&[Exact; 2]) -> Exact) -> Exact {
     Exact::total(pairs.iter().map(term))
 }
@@ -23,7 +29,10 @@ fn total(pairs: &[[Exact; 2]], term: impl Fn(&[Exact; 2]) -> Exact) -> Exact {
 /// The covariance of a `sample` or not, or else the correlation. The elements are numbers times `10^scale`.
 pub fn relation_of(dtype: DType, scale: u32, [a, b]: [&[Cell]; 2], sample: Option<bool>, nan: Option<Nan>) -> Cell {
     let (pairs, out) = (usable(dtype, a, b, nan), Format::of(oracle::result_type(Reduction::Mean, dtype)));
-    let freedom = pairs.len().checked_sub(1)? + usize::from(sample != Some(true));
+    if pairs.is_empty() {
+        return without_pairs(dtype, a, b);
+    }
+    let freedom = pairs.len() - 1 + usize::from(sample != Some(true));
     let spread = |x: usize, y: usize| match [
         total(&pairs, |pair| pair[x].times(&pair[y])),
         total(&pairs, |pair| pair[x].clone()),
@@ -48,7 +57,7 @@ pub fn relation_of(dtype: DType, scale: u32, [a, b]: [&[Cell]; 2], sample: Optio
     Some([bits, 0])
 }
 
-fn check_relation(case: &Case, sample: Option<bool>) {
+pub fn check_relation(case: &Case, sample: Option<bool>) {
     let (Twin { gpu, device, .. }, options) = (&case.twin, case.options());
     let lanes =
         Vec::from_iter(case.lanes().into_iter().map(|lane| Vec::from_iter(lane.into_iter().map(|(_, cell)| cell))));
@@ -83,7 +92,10 @@ fn each_pair_covers_the_rows_that_both_have() {
 
 pub fn weighted_mean_of(dtype: DType, scale: u32, values: &[Cell], weights: &[Cell], nan: Option<Nan>) -> Cell {
     let (pairs, out) = (usable(dtype, values, weights, nan), Format::of(oracle::result_type(Reduction::Mean, dtype)));
-    let products = total(Some(&pairs[..]).filter(|pairs| !pairs.is_empty())?, |[value, weight]| value.times(weight));
+    if pairs.is_empty() {
+        return without_pairs(dtype, values, weights);
+    }
+    let products = total(&pairs, |[value, weight]| value.times(weight));
     let bits = match total(&pairs, |[_, weight]| weight.clone()) {
         Exact::Finite(weight) if weight != BigInt::ZERO => {
             let below =
@@ -122,6 +134,26 @@ fn a_weighted_mean_is_the_exact_quotient() {
     };
     let found = reduction::weighted_mean(gpu, &case.twin.device, &weights.device, &case.options());
     assert_cells(gpu, found, &[GROUPS], case.lanes().into_iter().map(of_group), "groups");
+}
+
+/// Every axis has one length, so that only the rule can say which of them the weights lie along.
+#[test]
+fn weights_lie_along_the_reduced_axes() {
+    let gpu = &devices()[0];
+    let values = Twin::gappy(gpu, Float64, &[4, 4, 4], Kind::Ordinary);
+    for axes in [&[0][..], &[1], &[2], &[0, 1], &[0, 2], &[2, 0], &[2, 1]] {
+        let weights = Twin::random(gpu, Float64, &vec![4; axes.len()], Kind::Ordinary).sliced(0, 0, -1);
+        let in_order = if axes.is_sorted() { weights.clone() } else { weights.permuted(&[1, 0]) };
+        let flat = Vec::from_iter(in_order.host.iter().copied());
+        let expected = values.lanes(axes).into_iter().map(|lane| Ok(weighted_mean_of(Float64, 0, &lane, &flat, None)));
+        let found = reduction::weighted_mean(gpu, &values.device, &weights.device, &along(axes));
+        assert_cells(gpu, found, &values.shape_without(axes), expected, &format!("weights along {axes:?}"));
+    }
+    for (shape, axes) in [(&[4, 4][..], &[0][..]), (&[4], &[0, 1]), (&[4, 1, 1], &[1]), (&[], &[2]), (&[3], &[2])] {
+        let weights = Twin::random(gpu, Float64, shape, Kind::Ordinary);
+        let found = reduction::weighted_mean(gpu, &values.device, &weights.device, &along(axes));
+        assert!(matches!(found, Err(Error::Shape(_))), "{shape:?} along {axes:?}: {found:?}");
+    }
 }
 
 fn check_product(gpu: &Gpu, a: &Twin, b: &Twin) {

@@ -39,7 +39,7 @@ fn check_cumsum(case: &Case) {
     check(case, found, case.twin.lanes(&[case.axis]).iter().map(of_lane).collect(), case.describe("cumsum"));
 }
 
-fn check_window(case: &Case, reduction: Reduction, len: usize) {
+pub fn check_window(case: &Case, reduction: Reduction, len: usize) {
     let (dtype, members) = (case.twin.device.dtype(), case.members());
     let of_lane = |lane: &Vec<Cell>| {
         let runs = members

@@ -42,7 +42,11 @@ pub fn check(twin: &Twin, axes: &[usize]) {
             let expected = lanes.iter().map(|lane| {
                 let finite: Vec<Cell> = lane.iter().copied().filter(|&cell| is_finite(dtype, cell)).collect();
                 let out = oracle::result_type(reduction, dtype);
-                if finite.is_empty() { Ok(None) } else { oracle::reduce(reduction, dtype, out, None, &finite) }
+                match finite.is_empty() {
+                    true if matches!(reduction, Norm(_)) || lane.iter().all(Option::is_none) => Ok(None),
+                    true => Ok(oracle::nan_of(out)),
+                    false => oracle::reduce(reduction, dtype, out, None, &finite),
+                }
             });
             assert_cells(&gpu, Ok(found), &shape, expected, &format!("the {reduction:?} of a summary"));
         }

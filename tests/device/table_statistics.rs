@@ -72,7 +72,7 @@ fn check(gpu: &Gpu, table: &Table, sample: &Sample, is_grouped: bool) {
     let each = |of_group: &dyn Fn(&[usize]) -> Vec<Cell>| Vec::from_iter(groups.iter().flat_map(|rows| of_group(rows)));
 
     let quantiles = |rows: &[usize]| {
-        [(5, 1), (95, 2)]
+        [[1, 2], [19, 20]]
             .map(|fraction| quantile_of(Int64, SCALE, &sample.cells(1, rows), fraction, Method::Linear, false))
             .into()
     };
@@ -85,11 +85,11 @@ fn check(gpu: &Gpu, table: &Table, sample: &Sample, is_grouped: bool) {
     };
     assert_eq!(column(table.top(gpu, "x", Ranking::Largest(9), &scope), "y"), each(&best));
 
-    // This float is the decimal 142857142857142.875.
-    let bins = Bins::Edges(vec![0.0, 1_142_857_142_857_143.0 / 8.0, 1e15]);
+    // The edge is the decimal that it is written as, though its float is 142857142857142.875.
+    let bins = Bins::Edges(vec![0.0, 142_857_142_857_142.88, 1e15]);
     let counts = |rows: &[usize]| {
         let below = |limit: u64| sample.cells(0, rows).iter().flatten().filter(|bits| bits[0] < limit).count() as u64;
-        [below(142_857_142_857_142_875), below(u64::MAX) - below(142_857_142_857_142_875)]
+        [below(142_857_142_857_142_880), below(u64::MAX) - below(142_857_142_857_142_880)]
             .map(|count| Some([count, 0]))
             .into()
     };

@@ -1,15 +1,12 @@
 //! Cards that reset, fill up or lack something, played by lavapipe under `tests/card/layer.c`.
 
-use crate::shell::{ONLY_LAVAPIPE, Shell, output_of, project};
-use std::process::Command;
+use crate::shell::{ONLY_LAVAPIPE, Shell, project};
 
 /// Checks pipelines on a card that these variables describe. In the shell, `peak` gives the most that it has held.
 #[track_caller]
 pub fn check_on_card(variables: &str, cases: &str) {
     let shell = Shell::new();
-    let mut compile = Command::new("cc");
-    compile.args(["-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o"]).arg(shell.path("layer.so"));
-    output_of(compile.arg(project("tests/card/layer.c")));
+    shell.compile("tests/card/layer.c", "layer.so");
     std::fs::copy(project("tests/card/layer.json"), shell.path("layer.json")).unwrap();
     let setup = format!(
         "{ONLY_LAVAPIPE}
@@ -63,6 +60,16 @@ fn the_arrays_of_a_lost_device_say_so_and_give_their_memory_back() {
          => []
          [1 2] | gpu sum
          => 3",
+    );
+}
+
+#[test]
+fn a_file_system_that_cannot_fill_a_cards_memory_is_read_in_stages() {
+    check_on_card(
+        "LD_PRELOAD=$PWD/layer.so",
+        "1..3000000 | gpu save a.npy; touch calls; let x = gpu open a.npy | gpu upload
+         [($x | gpu compare (1..3000000 | gpu upload)).ok ('refused read' in (open --raw calls | lines))]
+         => [true true]",
     );
 }
 

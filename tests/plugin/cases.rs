@@ -28,6 +28,34 @@ fn table_types_and_files() {
 }
 
 #[test]
+fn doubtful_lines_and_fields_of_a_csv() {
+    Shell::new().check(include_str!("cases/csv.txt"));
+}
+
+#[test]
+fn folders_globs_and_lists() {
+    Shell::new().check(include_str!("cases/folders.txt"));
+}
+
+#[test]
+fn files_that_release_0_1_1_saved() {
+    let shell = Shell::new();
+    for name in ["saved.parquet", "saved-decimals.parquet", "saved.npy", "saved.safetensors"] {
+        std::fs::copy(project(&format!("tests/plugin/samples/{name}")), shell.path(name)).unwrap();
+    }
+    shell.check(
+        "gpu open saved.parquet | gpu download
+         => [[k zip took size when ok raw x]; [a '007' 1sec 1kb 9999-12-31 true 0x[00ff] 1.5] [null '' null null null null null NaN]]
+         gpu open saved-decimals.parquet | gpu sum
+         => {price: 19.99, long: 1.2345678901234568e35}
+         gpu open saved.npy | [$in.dtype ($in | gpu download)]
+         => [float16 [[1.0 4.0] [2.0 5.0] [3.0 6.0]]]
+         gpu open saved.safetensors | select name dtype array | gpu download
+         => [[name dtype array]; [flags bool [true false]] [w bfloat16 [[0.5 -2.0]]] [n int64 [9007199254740993]]]",
+    );
+}
+
+#[test]
 fn rows_and_columns() {
     Shell::new().check(include_str!("cases/rows.txt"));
 }
@@ -45,7 +73,7 @@ fn completions_and_suggestions() {
 #[test]
 fn partial_states() {
     let shell = Shell::new();
-    for name in ["v1.json", "v2.json"] {
+    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json"] {
         std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(name)).unwrap();
     }
     shell.check(include_str!("cases/partial.txt"));

@@ -139,6 +139,8 @@ fn limits_are_refused_within_a_cap_on_memory_and_time() {
          fails too large
          0.0..0.001..1e12 | gpu sum
          fails too large
+         [1 2] | gpu is-in 0..4000000000
+         fails 4000000001 numbers to look for; the limit is
          5.. | gpu upload
          fails range; bound
          [1] | gpu upload | gpu broadcast 10000001 | gpu download
@@ -147,6 +149,27 @@ fn limits_are_refused_within_a_cap_on_memory_and_time() {
          fails memory
          with-env {NU_PLUGIN_GPU_MEMORY: 1gb} { gpu full 1.0 1000000 1000000 }
          fails out of device memory",
+    );
+}
+
+#[test]
+fn the_limit_of_a_cgroup_below_the_root_is_heeded() {
+    let shell = Shell::new();
+    shell.compile("tests/cgroup/elsewhere.c", "elsewhere.so");
+    // As under Slurm, the limit is the job's, and the process is in a step of that.
+    std::fs::create_dir_all(shell.path("job/step")).unwrap();
+    shell.write("own", "0::/job/step\n");
+    for (cgroup, limit) in [("job", "1000000000"), ("job/step", "max")] {
+        for (name, text) in [("max", limit), ("current", "800000000"), ("stat", "anon 800000000")] {
+            shell.write(&format!("{cgroup}/memory.{name}"), format!("{text}\n"));
+        }
+    }
+    shell.check_after(
+        &format!("{ONLY_LAVAPIPE}; export LD_PRELOAD=$PWD/elsewhere.so CGROUP_FOLDER=$PWD"),
+        "gpu full 1.0 30000000 | gpu sum
+         fails out of; memory
+         'max' | save --raw --force job/memory.max; gpu full 1.0 30000000 | gpu sum
+         => 30000000.0",
     );
 }
 

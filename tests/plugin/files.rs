@@ -101,6 +101,18 @@ fn archives_list_what_they_cannot_reduce() {
 }
 
 #[test]
+fn a_saved_checkpoint_names_its_framework() {
+    let shell = Shell::new();
+    // The second lies in another order than it is listed in, which is noted too.
+    shell.run("{a: [1]} | gpu save one.safetensors; {a: [true], b: [1]} | gpu save two.safetensors");
+    for (name, notes) in [("one.safetensors", 1), ("two.safetensors", 2)] {
+        let (_, header) = safetensors::SafeTensors::read_metadata(&std::fs::read(shell.path(name)).unwrap()).unwrap();
+        let found = header.metadata().as_ref().unwrap();
+        assert_eq!((found["format"].as_str(), found.len()), ("pt", notes));
+    }
+}
+
+#[test]
 fn a_lying_header_is_a_quick_error_in_little_memory() {
     let shell = Shell::new();
     shell.write("short.npy", npy(1, "'<f8'", "False", "(1000000000000,)", &[0; 8]));

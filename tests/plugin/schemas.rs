@@ -5,6 +5,7 @@ use arrow_array::types::{Float32Type, Int8Type, Int32Type, IntervalMonthDayNano}
 use arrow_array::*;
 use arrow_schema::{Field, Schema};
 use parquet::arrow::ArrowWriter;
+use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use parquet::data_type::{FixedLenByteArrayType, Int96, Int96Type};
 use parquet::file::writer::SerializedFileWriter;
 use parquet::schema::parser::parse_message_type;
@@ -22,12 +23,15 @@ fn batch(columns: Vec<(&str, ArrayRef)>) -> RecordBatch {
     let field = |(name, array): (&&str, &ArrayRef)| {
         let metadata = match *name {
             "uuid" => pairs(&[("ARROW:extension:name", "arrow.uuid")]),
+            "flag8" => pairs(&[("ARROW:extension:name", "arrow.bool8")]),
             "month" => {
                 pairs(&[("ARROW:extension:name", "pandas.period"), ("ARROW:extension:metadata", r#"{"freq": "M"}"#)])
             }
             _ => HashMap::new(),
         };
-        Field::new(*name, array.data_type().clone(), true).with_metadata(metadata)
+        Field::new(*name, array.data_type().clone(), true)
+            .with_metadata(metadata)
+            .with_dict_is_ordered(*name == "grade")
     };
     let schema = Schema::new(Vec::from_iter(names.iter().zip(&arrays).map(field)));
     RecordBatch::try_new(
@@ -129,6 +133,55 @@ fn runs_intervals_and_categories_are_their_values() {
          => [6 25 307]
          gpu open t.ipc --columns term | gpu download
          fails `term`; months",
+    );
+}
+
+#[test]
+fn bytes_can_be_bools_and_ordered_categories_are_not_put_in_the_order_of_text() {
+    let grades = || Arc::new(DictionaryArray::<Int8Type>::from_iter(["low", "mid", "high"]));
+    let batch =
+        batch(vec![("flag8", Arc::new(Int8Array::from(vec![0, 1, -7]))), ("grade", grades()), ("word", grades())]);
+    let shell = Shell::new();
+    write_arrow(&shell, &batch);
+    write_parquet(&shell, &batch);
+    let cases = |name: &str| {
+        format!(
+            "gpu open {name} | [($in.flag8 | gpu download) ($in | gpu sum -n)]
+             => [[false true true] {{flag8: 2, n: 321}}]
+             gpu open {name} | gpu where grade > low | gpu sum -n
+             fails `grade`; order of their own; gpu is-in
+             gpu open {name} | [($in | gpu where grade != low | gpu sum -n).n ($in | gpu where word > low | gpu sum -n).n]
+             => [320 20]\n"
+        )
+    };
+    shell.run("gpu open t.ipc | gpu save again.parquet");
+    shell.check(&["t.ipc", "t.parquet", "again.parquet"].map(cases).concat());
+}
+
+#[test]
+fn decimals_of_up_to_38_digits_are_saved_in_128_bits() {
+    let widest = 10i128.pow(38) - 1;
+    let decimals = Decimal128Array::from(vec![widest, -widest, 1]).with_precision_and_scale(38, 18).unwrap();
+    let shell = Shell::new();
+    write_parquet(&shell, &batch(vec![("amount", Arc::new(decimals.clone()))]));
+    shell.run("gpu open t.parquet | gpu save again.parquet");
+    let saved = ParquetRecordBatchReader::try_new(std::fs::File::open(shell.path("again.parquet")).unwrap(), 3);
+    assert_eq!(saved.unwrap().next().unwrap().unwrap().column(0).as_any().downcast_ref(), Some(&decimals));
+}
+
+#[test]
+fn a_dataset_has_the_files_that_its_state_names() {
+    let shell = Shell::new();
+    write_arrow(&shell, &batch(Vec::new()));
+    shell.check(
+        "for split in [test train] {
+             mkdir $'set/($split)'; for name in [data-0 cache-5c1e] { cp t.ipc $'set/($split)/($name).arrow' }
+             {_data_files: [{filename: data-0.arrow}]} | save $'set/($split)/state.json'
+         }
+         [set/train set/train/*.arrow set/train/state.json set] | each { (gpu open $in | gpu sum).n }
+         => [321 321 321 642]
+         {step: 7} | save --force set/train/state.json; gpu open set/train | gpu sum
+         => {n: 642}",
     );
 }
 

@@ -52,6 +52,13 @@ impl Shell {
         std::fs::write(self.path(name), bytes).unwrap();
     }
 
+    /// Builds a shared library from one of the project's C files.
+    pub fn compile(&self, source: &str, library: &str) {
+        let mut compile = Command::new("cc");
+        compile.args(["-O1", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o"]).arg(self.path(library));
+        output_of(compile.arg(project(source)));
+    }
+
     /// The line that loads the plugin.
     pub fn preamble(&self) -> String {
         format!("plugin use --plugin-config '{}' gpu", self.path(".plugins.msgpackz").display())

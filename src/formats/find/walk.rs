@@ -65,7 +65,11 @@ pub fn matches(pattern: &Path) -> Result<(&Path, Vec<PathBuf>)> {
     // What exists is taken as it is, whatever its name holds.
     let root = pattern.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
     let wild = pattern.strip_prefix(root).expect("it is an ancestor");
-    let escaped = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(wild);
+    let mut escaped = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(wild);
+    // To the crate, a last `**` is the folders within one. To the shell, it is that folder's own files too.
+    if wild.ends_with("**") {
+        escaped.push("*");
+    }
     let names_hidden = wild.iter().any(is_hidden);
     let mut files = Vec::new();
     for path in glob::glob(&escaped.to_string_lossy())
