@@ -10,12 +10,22 @@ permissions:
 
 jobs:
   test:
-    # The pack needs a glibc no newer than that of the machines that run it.
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
+    container:
+      # The pack needs a glibc no newer than that of the machines that run it. This is Ubuntu 22.04 with a compiler.
+      image: buildpack-deps:22.04
+      # Some tests wait for an orphaned process to be gone, so something must reap it.
+      options: --init
     timeout-minutes: 90
     steps:
       - uses: actions/checkout@v4
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      # The container has neither rustup nor npm.
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: "1.95"
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 22
       - run: scripts/test
       - run: scripts/pack pack && tar -czf pack.tar.gz pack
       - uses: actions/upload-artifact@v4

@@ -11,9 +11,9 @@ jobs:
   build:
     strategy:
       matrix:
-        # A Linux binary needs a glibc no newer than that of the machines that run it.
+        # A Linux binary needs a glibc no newer than that of the machines that run it, so it is built in Ubuntu 22.04.
         system:
-          - { runner: ubuntu-22.04, target: x86_64-unknown-linux-gnu }
+          - { runner: ubuntu-24.04, container: "buildpack-deps:22.04", target: x86_64-unknown-linux-gnu }
           - { runner: macos-15, target: aarch64-apple-darwin }
           - { runner: windows-2025, target: x86_64-pc-windows-msvc }
         # The name without a suffix is the one that `cargo binstall` looks for, so it goes to the default build.
@@ -21,6 +21,7 @@ jobs:
           - { feature: nu-0-115, suffix: "" }
           - { feature: nu-0-116, suffix: -nu-0.116 }
     runs-on: ${{ matrix.system.runner }}
+    container: ${{ matrix.system.container }}
     timeout-minutes: 90
     defaults:
       run:
@@ -33,7 +34,10 @@ jobs:
       - uses: actions/checkout@v4
       - name: The tag is the crate's version
         run: grep -q "^version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
-      - run: rustup toolchain install 1.95 --profile minimal && rustup default 1.95
+      # The container has no rustup, which this installs too.
+      - uses: dtolnay/rust-toolchain@master
+        with:
+          toolchain: "1.95"
       - run: cargo build --release --locked --no-default-features --features "$FEATURE" --ignore-rust-version --target "$TARGET"
       - name: Pack
         run: |
@@ -48,7 +52,7 @@ jobs:
 
   publish:
     needs: build
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
