@@ -43,7 +43,7 @@ jobs:
         run: |
           folder=nu_plugin_gpu-$TARGET-$GITHUB_REF_NAME
           mkdir "$folder"
-          cp "target/$TARGET/release/nu_plugin_gpu${{ runner.os == 'Windows' && '.exe' || '' }}" README.md LICENSE "$folder"
+          cp "target/$TARGET/release/nu_plugin_gpu${{ runner.os == 'Windows' && '.exe' || '' }}" README.md CHANGELOG.md LICENSE "$folder"
           tar -czf "$folder$SUFFIX.tgz" "$folder"
       - uses: actions/upload-artifact@v4
         with:

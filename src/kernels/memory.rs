@@ -141,12 +141,6 @@ pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dt
     }
 }
 
-/// The word in which an element starts.
-#[cube]
-pub fn word_at(input: &Input, index: u32, #[comptime] dtype: DType) -> u32 {
-    input.words[(index * comptime!(dtype.bytes() as u32) / 4) as usize]
-}
-
 /// A bit for each of the elements that [`read`] gives, set where the cell is missing.
 #[cube]
 pub fn missing(input: &Input, vector: u32, #[comptime] count: usize) -> u32 {

@@ -18,8 +18,9 @@ pub const COMMAND: Command = Command {
     name: "gpu compare",
     help: "Whether two arrays, tables or archives agree, and where and by how much they do not.\n\
            Two cells agree if they are equal as numbers, both NaN or both missing; or if both are finite and \
-           |actual - expected| <= atol + rtol * |expected|, or --ulps is given and they are at most so far apart. Nothing broadcasts, and both \
-           sides may be larger than memory. Arrays give a record. Tables and archives give a row for each name.",
+           |actual - expected| <= atol + rtol * |expected|, or --ulps is given and they are at most so far apart. Nothing \
+           broadcasts, and both sides may be larger than memory. Arrays give a record. Tables and archives give a row for \
+           each name.",
     flags: |signature| {
         device_flag(signature)
             .required(

@@ -42,7 +42,8 @@ fn command(reduction: Reduction) -> Command {
             name: "gpu mean",
             help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero. With --weights it covers the cells where neither is missing, and is NaN if their weights add up to zero.",
             flags: |signature| {
-                let weights = "The name of a table's column, which is then left out, or an array that broadcasts";
+                let weights =
+                    "The name of a table's column, which is then left out, or an array along the reduced axes";
                 partial_flag(window_flag(rounding_flags(signature))).named("weights", SyntaxShape::Any, weights, None)
             },
             examples: &[
@@ -63,14 +64,14 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Min => Command {
             name: "gpu min",
-            help: "The least value, or the earliest date.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is inf.",
+            help: "The least value, or the earliest date.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is NaN.",
             flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
             examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
             run: |call, input| one(call, input, Reduction::Min),
         },
         Reduction::Max => Command {
             name: "gpu max",
-            help: "The greatest value, or the latest date.\nNaN is skipped by default; if that leaves nothing, the result is -inf.",
+            help: "The greatest value, or the latest date.\nNaN is skipped by default; if that leaves nothing, the result is NaN.",
             flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
             examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
             run: |call, input| one(call, input, Reduction::Max),
@@ -174,9 +175,10 @@ const OTHERS: &[Command] = &[
     Command {
         name: "gpu summary",
         help: "Counts and statistics from one read of the data.\n\
-               The last five fields cover finite values, and are null if there are none or if they do not apply: complex \
-               numbers have no min or max, and units no norm. The result is always a plain record or table. The listing \
-               of an archive gives a row for each array, with nulls for one that cannot be read.",
+               The last five fields cover finite values, and without any are NaN, or the norm null. They are null if every cell \
+               is missing, or if they do not apply: complex numbers have no min or max, and units no norm. The result is \
+               always a plain record or table. The listing of an archive gives a row for each array, with nulls for one that \
+               cannot be read.",
         flags: |signature| partial_flag(rounding_flags(signature)),
         examples: &[(
             "A list with a gap, a NaN and an infinity",
@@ -231,6 +233,12 @@ fn spread_flags(signature: Signature) -> Signature {
 }
 
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
+    // Its sum would pass for the number of cells that the test holds for.
+    if let PipelineData::Value(answer @ Value::Bool { .. }, _) = &input {
+        let problem = "this is one plain bool, as `== null` and `in` give for a whole gpu_array; to test its cells, use \
+                       `gpu where $it == null` or `gpu is-in`";
+        return Err(Failure::at(answer.span(), problem));
+    }
     let statistic = Statistic::One(reduction);
     let reading =
         Reading { dates: table::takes_dates(statistic), text: reduction == Reduction::Count, ..Reading::default() };

@@ -48,8 +48,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu get",
         help: "One column of a table, as an array of rank 1.\n\
-               A column of equally long lists of numbers gives a matrix. `$table.name` does the same, unless the name is one \
-               of a gpu_array's own fields.",
+               A column of equally long lists of numbers gives a matrix. `$table.name` does the same.",
         flags: |signature| device_flag(signature).required("name", SyntaxShape::String, "The column"),
         examples: &[
             ("A column", "[[a size]; [1 10] [2 20]] | gpu upload | gpu get size | gpu sum", "30"),

@@ -38,8 +38,9 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu quantile",
         help: "The value below which a fraction of the values lie.\n\
-            A fraction stands for the decimal that it is written as. The linear method is exact, rounded once, and typed as a \
-            mean; the others give an element. A list of fractions adds a first axis, or for a table a row for each.",
+            A number stands for the simplest fraction that rounds to it, so 0.29 is 29/100 and (1 / 3) a third. The linear \
+            method is exact, rounded once, and typed as a mean; the others give an element. A list of fractions adds a first \
+            axis, or for a table a row for each.",
         flags: |signature| {
             quantile_flags(signature).required(
                 "q",
@@ -93,8 +94,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu histogram",
         help: "Counts the values of an array, or of a table's one column, in bins.\n\
-            Edges are exact and rounded once, and a value's bin is decided by exact comparison with them. Only the last bin \
-            includes its upper edge. NaN and values outside are left out. The result is always a plain table.",
+            Ends and edges are the decimals that they are written as, so 0.3 of any type lies on the edge 0.3. Only the last \
+            bin includes its upper edge. NaN and values outside are left out. The result is always a plain table.",
         flags: |signature| {
             let list = || SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(SyntaxShape::Any)), SyntaxShape::Nothing]);
             column_flags(signature)
