@@ -14,13 +14,16 @@ pub struct Decimal {
 impl Decimal {
     /// The one with the fewest digits that rounds to a finite value of a float type.
     pub fn shortest(value: f64, dtype: DType) -> Self {
-        let with_digits = |more: usize| format!("{value:.more$e}").parse::<f64>().expect("it is a number");
-        let rounds_back = |&near: &f64| Real::from_f64(near).rounded_to(dtype).is_some_and(|own| own.to_f64() == value);
-        // Rust writes the shortest digits of its own floats, and no exponent.
+        let rounds_back = |text: &String| {
+            let read = Real::from_f64(text.parse().expect("it is a number"));
+            read.rounded_to(dtype).is_some_and(|read| read.to_f64() == value)
+        };
+        // Rust writes the shortest digits of its own floats, and no exponent. The narrower ones keep all the digits
+        // before their point, or an 8-bit 96 would be 100.
         let text = match dtype {
             DType::Float64 => value.to_string(),
             DType::Float32 => (value as f32).to_string(),
-            _ => (0..).map(with_digits).find(rounds_back).expect("all of its digits do").to_string(),
+            _ => (0..).map(|places| format!("{value:.places$}")).find(rounds_back).expect("all of its digits do"),
         };
         let (whole, places) = text.split_once('.').unwrap_or((&text, ""));
         Self { digits: [whole, places].concat().parse().expect("they are digits"), scale: places.len() as u32 }

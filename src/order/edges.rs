@@ -85,7 +85,8 @@ impl Edges {
     /// The bins must have been checked. The values are of `dtype`, and if that is an int they are decimals times
     /// `10^scale`. `extremes` is asked only if they are needed.
     pub fn new(bins: &Bins, dtype: DType, scale: u32, extremes: impl FnOnce() -> Result<Extremes>) -> Result<Self> {
-        let as_written = |end: f64| Decimal::shortest(end, DType::Float64);
+        let as_written =
+            |end: f64| if dtype.is_integer() { among_ints(end) } else { Decimal::shortest(end, DType::Float64) };
         let of_value = |end: Real| match dtype.is_integer() {
             true => Decimal { digits: Total::of(&end).finite.floor(), scale },
             false => Decimal::shortest(end.to_f64(), dtype),
@@ -136,9 +137,17 @@ impl Edges {
     }
 }
 
+/// The decimal that a finite edge stands for. From 2^53 on that is its own value, since the shortest is another int.
+fn among_ints(edge: f64) -> Decimal {
+    if edge.abs() < 2f64.powi(f64::MANTISSA_DIGITS as i32) {
+        return Decimal::shortest(edge, DType::Float64);
+    }
+    Decimal { digits: Total::of(&Real::from_f64(edge)).finite.floor(), scale: 0 }
+}
+
 /// The digits of the nearest decimal of a scale that is at least an edge if it is to lie `above`, and otherwise at most.
 pub fn digits_beside(edge: f64, scale: u32, above: bool) -> BigInt {
-    let edge = Decimal::shortest(edge.clamp(f64::MIN, f64::MAX), DType::Float64);
+    let edge = among_ints(edge.clamp(f64::MIN, f64::MAX));
     if above { edge.ceil_at(scale) } else { edge.floor_at(scale) }
 }
 

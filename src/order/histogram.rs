@@ -51,13 +51,14 @@ fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts
     job.finish().map(drop)
 }
 
-/// That of one input, whose elements are decimals times `10^scale`. Its counts have a row for each lane.
-/// The bins must have been checked.
+/// That of one input, whose elements are decimals times `10^scale`, or floats that may have been `widened_from` another
+/// type. Its counts have a row for each lane. The bins must have been checked.
 pub fn histogram_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
     bins: &Bins,
     scale: u32,
+    widened_from: Option<DType>,
     options: &Options,
 ) -> Result<Histogram> {
     let Extent { dtype, lanes, .. } = passes.extents().remove(0);
@@ -69,13 +70,14 @@ pub fn histogram_of(
     if !Room::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
         return Err(Error::TooLarge(format!("{len} counts do not fit the host's memory")));
     }
-    let edges = Edges::new(bins, dtype, scale, || {
+    let original = widened_from.unwrap_or(dtype);
+    let edges = Edges::new(bins, original, scale, || {
         let mut extremes = Extremes::default();
         passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array())).map(|()| extremes)
     })?;
     let (keys, mut counts) = (Keys::rising(sheet_type(dtype), true), vec![0; len]);
     let job = Job::around_steps(gpu)?;
-    if let Some(thresholds) = thresholds(gpu, dtype, keys, scale, &edges)? {
+    if let Some(thresholds) = thresholds(gpu, original, keys, scale, &edges)? {
         passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
     }
     job.finish()?;
@@ -102,6 +104,6 @@ pub fn histogram(gpu: &Gpu, array: &Array, bins: &Bins, options: &Options) -> Re
     array.check_device(gpu)?;
     bins.check()?;
     let (sheets, of_lanes) = Sheets::new(array, options)?;
-    let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, 0, options)?;
+    let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, 0, None, options)?;
     Ok(Histogram { edges, counts: arranged(&counts, &of_lanes, of_lanes.shape.len())? })
 }

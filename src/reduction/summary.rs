@@ -10,8 +10,8 @@ use crate::kernels::state::Counter::{Infinite, Missing, Nan as SkippedNan, Used}
 use crate::kernels::state::NanPolicy;
 use crate::shape::DType;
 
-/// Counts and statistics of each lane. The statistics cover finite values. Without any they are NaN, or missing if every
-/// cell is.
+/// Counts and statistics of each lane. The statistics cover finite values. Without any the norm is 0 and the others NaN,
+/// and all are missing if every cell is.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
@@ -31,7 +31,7 @@ pub struct Summary {
     pub mean: Array,
     /// The standard deviation, dividing by `n`.
     pub stddev: Array,
-    /// The 2-norm, which is missing without finite values.
+    /// The 2-norm.
     pub norm: Array,
 }
 
@@ -49,10 +49,8 @@ pub(super) fn task(request: &Request) -> Result<Task> {
     if !request.dtype.is_complex() {
         statistics.extend([Reduction::Min, Reduction::Max]);
     }
-    for statistic in statistics {
-        // A norm of 0 would pass for that of a lane of zeros.
-        let (descriptor, counts_skipped) = (statistic.descriptor(), !matches!(statistic, Reduction::Norm(_)));
-        outputs.push(Output { out: request.out(&*descriptor)?, descriptor, fewest: 1, counts_skipped });
+    for descriptor in statistics.into_iter().map(Reduction::descriptor) {
+        outputs.push(Output { out: request.out(&*descriptor)?, descriptor, fewest: 1, counts_skipped: true });
     }
     Ok(Task::new("summary", NanPolicy::FiniteOnly, outputs, request))
 }

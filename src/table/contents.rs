@@ -52,7 +52,11 @@ impl Contents {
     /// Its one column, as an array of rank 1.
     pub fn into_column(self) -> Self {
         match &self {
-            Self::AtHand(Data::Table(table)) if let Some(numbers) = table.columns[0].plain_numbers() => {
+            // An array would forget the type that its floats were widened from.
+            Self::AtHand(Data::Table(table))
+                if let Some(numbers) = table.columns[0].plain_numbers()
+                    && table.columns[0].kind.narrow_floats.is_none() =>
+            {
                 Self::AtHand(Data::Array(numbers.clone()))
             }
             _ => Self::Column(self.into()),

@@ -38,7 +38,7 @@ fn nearest(dtype: DType, value: &BigRational) -> BigRational {
     ratio(dtype, nearest_bits(dtype, value)).unwrap()
 }
 
-/// The decimal with the fewest digits that rounds to a value of a type.
+/// The decimal with the fewest digits that rounds to a value of a type. Those of 16 bits keep their whole part.
 fn shortest(dtype: DType, value: BigRational) -> BigRational {
     if is_int(dtype) || !is_finite(&value) {
         return value;
@@ -53,18 +53,19 @@ fn shortest(dtype: DType, value: BigRational) -> BigRational {
     match dtype {
         Float64 => read(format!("{float:e}")),
         Float32 => read(format!("{:e}", float as f32)),
-        _ => (0..).map(|more| read(format!("{float:.more$e}"))).find(|near| nearest(dtype, near) == value).unwrap(),
+        _ => (0..).map(|more| read(format!("{float:.more$}e0"))).find(|near| nearest(dtype, near) == value).unwrap(),
     }
 }
 
-fn as_written(float: f64) -> BigRational {
-    shortest(Float64, of_float(float))
+/// What an edge stands for, beside values of a type.
+fn as_written(dtype: DType, edge: f64) -> BigRational {
+    if is_int(dtype) && edge.fract() == 0.0 { of_float(edge) } else { shortest(Float64, of_float(edge)) }
 }
 
 /// What the values of a type are compared with.
 fn thresholds(dtype: DType, edges: &[f64]) -> Vec<BigRational> {
     if is_int(dtype) {
-        return edges.iter().copied().map(as_written).collect();
+        return edges.iter().map(|&edge| as_written(dtype, edge)).collect();
     }
     let rounded = Vec::from_iter(edges.iter().map(|&edge| nearest(dtype, &of_float(edge))));
     let threshold = |(own, &edge): (&BigRational, &f64)| {
@@ -89,7 +90,7 @@ pub fn check_histogram(case: &Case, bins: &Bins) {
             let ends = extremes.clone().map(|ends| ends.map(|end| shortest(dtype, end)));
             between(*count, ends.unwrap_or([0.0, 1.0].map(of_float)))
         }
-        Bins::Within(count, ends) => between(*count, ends.map(as_written)),
+        Bins::Within(count, ends) => between(*count, ends.map(|end| as_written(dtype, end))),
         Bins::Edges(edges) => edges.clone(),
         _ => unreachable!(),
     };

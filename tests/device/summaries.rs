@@ -43,9 +43,9 @@ pub fn check(twin: &Twin, axes: &[usize]) {
                 let finite: Vec<Cell> = lane.iter().copied().filter(|&cell| is_finite(dtype, cell)).collect();
                 let out = oracle::result_type(reduction, dtype);
                 match finite.is_empty() {
-                    true if matches!(reduction, Norm(_)) || lane.iter().all(Option::is_none) => Ok(None),
-                    true => Ok(oracle::nan_of(out)),
-                    false => oracle::reduce(reduction, dtype, out, None, &finite),
+                    true if lane.iter().all(Option::is_none) => Ok(None),
+                    true if !matches!(reduction, Norm(_)) => Ok(oracle::nan_of(out)),
+                    _ => oracle::reduce(reduction, dtype, out, None, &finite),
                 }
             });
             assert_cells(&gpu, Ok(found), &shape, expected, &format!("the {reduction:?} of a summary"));

@@ -5,18 +5,25 @@ use crate::error::{Error, Result};
 use crate::formats::format::Format;
 use crate::remedy::Remedy;
 use std::collections::HashMap;
+use std::ffi::OsStr;
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 /// The extensions of files that are about another, even if their names hold its name.
 const CHECKSUMS: [&str; 11] =
     ["crc", "md5", "md5sum", "sha1", "sha256", "sha256sum", "sha512", "checksum", "sig", "asc", "dvc"];
-const NOTES: [&str; 11] = ["json", "yaml", "yml", "xml", "manifest", "meta", "metadata", "schema", "lock", "md", "png"];
+const NOTES: [&str; 9] = ["json", "yaml", "yml", "xml", "manifest", "meta", "metadata", "schema", "lock"];
+const WORKINGS: [&str; 10] = ["py", "ipynb", "r", "sql", "sh", "nu", "md", "html", "pdf", "png"];
+/// Those that say how a file is packed, and nothing of what it holds.
+const PACKINGS: [&str; 8] = ["gz", "zst", "bz2", "xz", "deflate", "snappy", "lz4", "lzo"];
+/// Where tools keep copies and unfinished parts. A shell's glob goes into them.
+const SCRATCH_FOLDERS: [&str; 4] = [".ipynb_checkpoints", "_temporary", ".hive-staging", ".spark-staging"];
 /// The extensions of tables that cannot be read.
 const FOREIGN: [&str; 11] = ["orc", "avro", "xls", "xlsx", "ods", "psv", "tab", "dta", "sav", "sas7bdat", "json"];
 /// What ORC and Avro start with. Hive gives its files no extension.
 const FOREIGN_MAGIC: [&[u8]; 2] = [b"ORC", b"Obj\x01"];
+const SAMPLED_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Look {
@@ -44,11 +51,12 @@ fn format_within(name: &str) -> Option<Format> {
     words.filter_map(Format::of_extension).find(|&format| format != Format::Raw)
 }
 
-/// Whether it is named as Hadoop, Spark or Hive name the parts of a table: `part-00000`, `000000_0`.
+/// Whether it is named as Spark, Redshift or Hive name the parts of a table: `part-00000`, `0000_part_00`, `000000_0`.
 fn is_part(name: &str) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let numbers = name.split('.').next().and_then(|stem| stem.split_once('_'));
     name.starts_with("part-")
+        || name.rsplit_once("_part_").is_some_and(|(_, number)| is_number(number))
         || numbers.is_some_and(|(task, attempt)| task.len() >= 6 && is_number(task) && is_number(attempt))
 }
 
@@ -56,6 +64,14 @@ fn has_foreign_magic(path: &Path) -> bool {
     let mut first = [0; 4];
     let read = || File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok();
     path.is_file() && { read }() && FOREIGN_MAGIC.iter().any(|magic| first.starts_with(magic))
+}
+
+/// Whether a `.json` file starts with a whole object on each of two lines, as NDJSON does and no single value can.
+fn has_lines_of_json(path: &Path) -> bool {
+    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
+    let mut lines = BufReader::new(file.take(SAMPLED_BYTES)).lines().map_while(Result::ok);
+    let is_object = |line: String| line.starts_with('{') && line.trim_end().ends_with('}');
+    lines.next().is_some_and(is_object) && lines.next().is_some_and(|line| line.starts_with('{'))
 }
 
 fn look(path: &Path) -> Look {
@@ -67,13 +83,16 @@ fn look(path: &Path) -> Look {
     match extensions[..] {
         [.., last] if CHECKSUMS.contains(&last) => Look::Checksum,
         // Spark writes its parts as `.json` too.
-        [.., last] if NOTES.contains(&last) && !(is_part(&name) && extensions == ["json"]) => Look::Other,
+        ["json"] if is_part(&name) => Look::Part,
+        [.., "json"] if has_lines_of_json(path) => Look::Foreign,
+        [.., last] if NOTES.contains(&last) || WORKINGS.contains(&last) => Look::Other,
         // Nothing is lost with it.
         _ if path.metadata().is_ok_and(|metadata| metadata.len() == 0) => Look::Other,
         _ if let Some(format) = format_within(&name) => Look::Renamed(format),
         _ if let Some(format) = Format::of_first_bytes(path) => Look::Unnamed(format),
         _ if is_part(&name) => Look::Part,
-        [.., "json", packing] if !matches!(packing, "gz" | "zst" | "bz2" | "xz") => Look::Other,
+        [only] if PACKINGS.contains(&only) => Look::Foreign,
+        [.., "json", packing] if !PACKINGS.contains(&packing) => Look::Other,
         _ if extensions.iter().any(|extension| FOREIGN.contains(extension)) => Look::Foreign,
         [] if has_foreign_magic(path) => Look::Foreign,
         _ => Look::Other,
@@ -97,6 +116,18 @@ fn check_no_copies(files: &[PathBuf]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Fails if a list has a backup or a tool's copy beside other files, as one from a shell's glob may.
+pub fn check_list(files: &[&Path]) -> Result<()> {
+    let is_scratch = |name: &OsStr| SCRATCH_FOLDERS.iter().any(|start| name.to_string_lossy().starts_with(start));
+    let is_stray = |file: &&&Path| file.iter().any(is_scratch) || matches!(look(file), Look::Renamed(_));
+    match files.iter().find(is_stray) {
+        Some(stray) if !files.iter().all(|file| is_stray(&file)) => {
+            Err(Error::file(stray, Remedy::ListFiles.after("it may be a backup or a working copy of the others")))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// The data among the files of a folder or a glob. A format that is `named` picks the files that have it, or else all.

@@ -17,7 +17,9 @@ const DATASET_STATE: &str = "state.json";
 fn format_named_by(path: &Path) -> Option<Format> {
     match path.file_name()?.to_str()? {
         DATASET_STATE => Some(Format::Arrow),
-        name if name.contains(".safetensors.index.") && name.ends_with(".json") => Some(Format::Safetensors),
+        name if name.ends_with(".json") && name.split('.').any(|part| part.ends_with("index")) => {
+            Some(Format::Safetensors)
+        }
         _ => None,
     }
 }
@@ -58,7 +60,13 @@ struct Manifest {
 impl Manifest {
     fn read(path: &Path, format: Format) -> Result<Option<Self>> {
         let file = OpenFile::open(path)?;
-        let names = if format == Format::Arrow { dataset_files(&file) } else { Some(shards(&file)?) };
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let names = match format {
+            Format::Arrow => dataset_files(&file),
+            _ if name.contains(".safetensors.") => Some(shards(&file)?),
+            // Many things have an index, and so does a checkpoint of PyTorch's own files.
+            _ => shards(&file).ok().filter(|names| names.iter().all(|name| Format::of_path(name) == Some(format))),
+        };
         let Some(names) = names else { return Ok(None) };
         if names.is_empty() {
             return Err(file.error("it names no files"));
@@ -82,8 +90,8 @@ impl Manifests {
         Self { format, by_folder: HashMap::new() }
     }
 
-    fn read(&self, path: &Path, format: Option<Format>) -> Result<Option<Manifest>> {
-        match format {
+    fn read(&self, path: &Path) -> Result<Option<Manifest>> {
+        match format_named_by(path) {
             Some(format) if self.format.is_none_or(|named| named == format) => Manifest::read(path, format),
             _ => Ok(None),
         }
@@ -91,8 +99,7 @@ impl Manifests {
 
     /// The files of a manifest that was itself asked for. Nothing if it is not one.
     pub fn files_of(&self, path: &Path) -> Result<Option<Vec<PathBuf>>> {
-        let any_index = path.to_string_lossy().ends_with("index.json").then_some(Format::Safetensors);
-        Ok(self.read(path, format_named_by(path).or(any_index))?.map(|manifest| manifest.files))
+        Ok(self.read(path)?.map(|manifest| manifest.files))
     }
 
     fn in_folder(&mut self, folder: &Path) -> Result<&[Manifest]> {
@@ -100,7 +107,7 @@ impl Manifests {
             // A folder that cannot be listed may still give the files that are named.
             let entries = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
             let paths = entries.map(|entry| folder.join(entry.file_name()));
-            let found = paths.filter_map(|path| self.read(&path, format_named_by(&path)).transpose());
+            let found = paths.filter_map(|path| self.read(&path).transpose());
             let found = found.collect::<Result<_>>()?;
             self.by_folder.insert(folder.into(), found);
         }

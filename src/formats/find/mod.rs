@@ -76,11 +76,7 @@ impl<'a> Search<'a> {
             (path, walk::files_in(path)?)
         } else if walk::is_glob(path) {
             walk::matches(path)?
-        } else if listed_above.is_some()
-            && self.hint.format.is_none()
-            && Format::of_file(path).is_none()
-            && path.is_file()
-        {
+        } else if listed_above.is_some_and(|above| self.is_globbed_note(path, above)) {
             return Ok(Vec::new());
         } else {
             return self.named_file(path);
@@ -91,6 +87,13 @@ impl<'a> Search<'a> {
         files.iter().try_for_each(|file| self.lakes.check_file(file))?;
         let files = data::among(self.manifests.narrow(files)?, self.hint.format)?;
         Ok(files.into_iter().map(|path| Reached { path, root: Some(root), is_named: false }).collect())
+    }
+
+    /// Whether a file has no format, and is in the list only because all of its folder is, the data included.
+    fn is_globbed_note(&self, file: &Path, folder: &Path) -> bool {
+        let is_listed_data = |other: &PathBuf| other.starts_with(folder) && Format::of_file(other).is_some();
+        let is_note = self.hint.format.is_none() && file.is_file() && Format::of_file(file).is_none();
+        is_note && self.paths.given.iter().any(is_listed_data)
     }
 
     /// A lone file has no partitions, unless it is in a list.
@@ -114,6 +117,9 @@ pub fn find(paths: Paths, hint: Hint) -> Result<Vec<Found>> {
     let mut reached = Vec::new();
     for path in paths.given {
         reached.extend(search.files_of(path)?);
+    }
+    if paths.is_list && hint.format.is_none() {
+        data::check_list(&Vec::from_iter(reached.iter().map(|file| file.path.as_path())))?;
     }
     let located = Vec::from_iter(reached.iter().map(|file| (file.path.as_path(), file.root)));
     let partitions = partitions::of_files(&located, paths.current);

@@ -175,7 +175,7 @@ const OTHERS: &[Command] = &[
     Command {
         name: "gpu summary",
         help: "Counts and statistics from one read of the data.\n\
-               The last five fields cover finite values, and without any are NaN, or the norm null. They are null if every cell \
+               The last five fields cover finite values, and without any are NaN, or the norm 0. They are null if every cell \
                is missing, or if they do not apply: complex numbers have no min or max, and units no norm. The result is \
                always a plain record or table. The listing of an archive gives a row for each array, with nulls for one that \
                cannot be read.",

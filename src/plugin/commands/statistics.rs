@@ -12,7 +12,7 @@ use crate::plugin::input::{Input, Reading, with_cell};
 use crate::plugin::output::check_size;
 use crate::reduction::Relation;
 use crate::shape::{Unit, mixed_units};
-use crate::table::cells::Cell;
+use crate::table::cells::{Cell, exact_float};
 use crate::table::statistics::{self, Quantiles, Run};
 use crate::table::{self, Contents, Frame, Reduced, Scope};
 use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Value};
@@ -235,13 +235,15 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
 fn measures(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>> {
     let measure = |value: &Value| {
         let found = with_cell(value, |cell| match cell {
-            Cell::Float(number) => Some((number, None)),
-            Cell::Int(number) => Some((number as f64, None)),
-            Cell::Measure(number, unit) => Some((number as f64, Some(unit))),
+            Cell::Float(number) => Some((Some(number), None)),
+            Cell::Int(number) => Some((exact_float(number), None)),
+            Cell::Measure(number, unit) => Some((exact_float(number), Some(unit))),
             _ => None,
         })?;
         let unfit = format!("--{flag} takes numbers, filesizes or durations, not a {}", value.get_type());
-        Ok(Spanned { item: found.ok_or_else(|| Failure::at(value.span(), unfit))?, span: value.span() })
+        let (number, unit) = found.ok_or_else(|| Failure::at(value.span(), unfit))?;
+        let inexact = "an edge is a float64, and this would move if it were rounded to one; give a rounder number";
+        Ok(Spanned { item: (number.ok_or_else(|| Failure::at(value.span(), inexact))?, unit), span: value.span() })
     };
     let Some(all) = call.list_flag(flag, measure)? else { return Ok(None) };
     let unit = all.first().and_then(|first| first.item.1);

@@ -26,7 +26,7 @@ pub struct Kind {
     pub has_own_order: bool,
     /// Whether a decimal has more digits than the 38 that 128 bits always hold.
     pub has_long_decimals: bool,
-    /// The type that its `float64` were widened from, if they all were. A comparison counts the ulps of that.
+    /// The type that its `float64` were widened from, if they all were. Ulps, and the edges of bins, are those of that.
     pub narrow_floats: Option<DType>,
 }
 

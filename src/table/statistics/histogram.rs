@@ -44,7 +44,8 @@ pub fn histogram(gpu: &Gpu, contents: &Contents, scope: &Scope, bins: &Bins, uni
         ));
     }
     let unit = check_unit(lanes.places[0].unit)?;
-    let found = order::histogram_of(gpu, &mut *lanes.passes, bins, lanes.options[0].scale(), &scope.options)?;
+    let scale = lanes.options[0].scale();
+    let found = order::histogram_of(gpu, &mut *lanes.passes, bins, scale, lanes.narrow_floats, &scope.options)?;
     as_table(gpu, found, unit, &lanes.keys, lanes.groups)
 }
 

@@ -9,6 +9,7 @@ use crate::gpu::Gpu;
 use crate::order::{Extent, Passes, Take};
 use crate::plan::tuning::KEPT_TABLES;
 use crate::reduction::{Groups, Options, Sheets};
+use crate::shape::DType;
 use crate::table::cells::Chunk;
 use crate::table::column::Column;
 use crate::table::contents::Contents;
@@ -30,6 +31,8 @@ pub struct Lanes<'a> {
     /// Without keys, there is one group.
     pub keys: Vec<Column>,
     pub groups: usize,
+    /// The type that the floats of the first column were widened from.
+    pub narrow_floats: Option<DType>,
 }
 
 #[derive(Clone, Copy)]
@@ -55,7 +58,8 @@ impl Reading<'_> {
         let own = |input: &Input| Ok((input.arrays[0].dtype(), self.sheets(input, groups, 0)?));
         let passes = Box::new(inputs.iter().map(own).collect::<Result<Vec<_>>>()?);
         let (places, options) = inputs.into_iter().map(|input| (input.place, input.options)).unzip();
-        Ok(Lanes { passes, places, options, keys, groups: groups.map_or(1, Groups::count) })
+        let narrow_floats = table.columns.first().and_then(|column| column.kind.narrow_floats);
+        Ok(Lanes { passes, places, options, keys, groups: groups.map_or(1, Groups::count), narrow_floats })
     }
 }
 
@@ -77,14 +81,15 @@ pub fn lanes<'a>(gpu: &Gpu, table: &'a Contents, question: Question<'a>, directi
         return reading.at_hand(gpu, &table, keys, groups.as_ref());
     }
     // What was kept is the first portion, which shows what the inputs are.
-    let Lanes { passes, places, options, groups, .. } = reading.at_hand(gpu, &table, Vec::new(), groups.as_ref())?;
+    let Lanes { passes, places, options, groups, narrow_floats, .. } =
+        reading.at_hand(gpu, &table, Vec::new(), groups.as_ref())?;
     let of_all_rows = |extent: Extent| {
         let cells = extent.longest() / table.rows.max(1) as u64 * rows as u64;
         Extent { lengths: if numbering.is_some() { sizes.clone() } else { vec![cells] }, ..extent }
     };
     let extents = passes.extents().into_iter().map(of_all_rows).collect();
     let passes = Box::new(Rereading { stream, reading, numbering: numbering.into(), places: places.clone(), extents });
-    Ok(Lanes { passes, places, options, keys, groups })
+    Ok(Lanes { passes, places, options, keys, groups, narrow_floats })
 }
 
 struct FirstPass<'a> {
