@@ -383,7 +383,7 @@ def orders() -> None:
         assert found == np.float32(float(low + (high - low) * weight))
     assert list(data[best]) == list(ordered[:-11:-1]) and sums == np.float32(math.fsum(data))
     edges = [row["from"] for row in bins] + [bins[-1]["to"]]
-    assert [row["count"] for row in bins] == list(np.histogram(data.astype(float), edges)[0])
+    assert [row["count"] for row in bins] == list(np.histogram(data, np.array(edges, np.float32))[0])
     for what, job, theirs in jobs:
         resident(f"{what} of 2^24 float32", setup, f"$x | {job}", theirs)
         for name in odd:
