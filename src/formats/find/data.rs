@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 const CHECKSUMS: [&str; 11] =
     ["crc", "md5", "md5sum", "sha1", "sha256", "sha256sum", "sha512", "checksum", "sig", "asc", "dvc"];
 const NOTES: [&str; 9] = ["json", "yaml", "yml", "xml", "manifest", "meta", "metadata", "schema", "lock"];
+/// Those of the scripts that make data, and of reports on it.
 const WORKINGS: [&str; 10] = ["py", "ipynb", "r", "sql", "sh", "nu", "md", "html", "pdf", "png"];
 /// Those that say how a file is packed, and nothing of what it holds.
 const PACKINGS: [&str; 8] = ["gz", "zst", "bz2", "xz", "deflate", "snappy", "lz4", "lzo"];
@@ -23,6 +24,7 @@ const SCRATCH_FOLDERS: [&str; 4] = [".ipynb_checkpoints", "_temporary", ".hive-s
 const FOREIGN: [&str; 11] = ["orc", "avro", "xls", "xlsx", "ods", "psv", "tab", "dta", "sav", "sas7bdat", "json"];
 /// What ORC and Avro start with. Hive gives its files no extension.
 const FOREIGN_MAGIC: [&[u8]; 2] = [b"ORC", b"Obj\x01"];
+/// The most that is read of a `.json` file, which may be one long line.
 const SAMPLED_BYTES: u64 = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -62,9 +62,20 @@ struct Search<'a> {
     manifests: Manifests,
     /// The folders among the paths.
     folders: HashSet<&'a Path>,
+    /// Those whose data is among the paths too, as when a shell's glob has made the list.
+    globbed: HashSet<&'a Path>,
 }
 
 impl<'a> Search<'a> {
+    fn new(paths: Paths<'a>, hint: Hint) -> Self {
+        let given = || paths.given.iter().map(PathBuf::as_path);
+        let folders: HashSet<&Path> = given().filter(|path| path.is_dir()).collect();
+        let listed_above = |path: &'a Path| path.ancestors().skip(1).filter(|above| folders.contains(above));
+        let is_data = |path: &&'a Path| listed_above(path).next().is_some() && Format::of_file(path).is_some();
+        let globbed = given().filter(is_data).flat_map(listed_above).collect();
+        Self { paths, hint, lakes: Lakes::default(), manifests: Manifests::new(hint.format), folders, globbed }
+    }
+
     fn files_of(&mut self, path: &'a Path) -> Result<Vec<Reached<'a>>> {
         let listed_above = path.ancestors().skip(1).find(|folder| self.folders.contains(folder));
         let (root, files) = if self.folders.contains(path) {
@@ -89,11 +100,9 @@ impl<'a> Search<'a> {
         Ok(files.into_iter().map(|path| Reached { path, root: Some(root), is_named: false }).collect())
     }
 
-    /// Whether a file has no format, and is in the list only because all of its folder is, the data included.
+    /// Whether a file has no format, and is in the list only because all that its folder has is.
     fn is_globbed_note(&self, file: &Path, folder: &Path) -> bool {
-        let is_listed_data = |other: &PathBuf| other.starts_with(folder) && Format::of_file(other).is_some();
-        let is_note = self.hint.format.is_none() && file.is_file() && Format::of_file(file).is_none();
-        is_note && self.paths.given.iter().any(is_listed_data)
+        self.globbed.contains(folder) && self.hint.format.is_none() && file.is_file() && Format::of_file(file).is_none()
     }
 
     /// A lone file has no partitions, unless it is in a list.
@@ -112,9 +121,7 @@ impl<'a> Search<'a> {
 
 /// A list keeps its own order.
 pub fn find(paths: Paths, hint: Hint) -> Result<Vec<Found>> {
-    let folders = paths.given.iter().map(PathBuf::as_path).filter(|path| path.is_dir()).collect();
-    let mut search = Search { paths, hint, lakes: Lakes::default(), manifests: Manifests::new(hint.format), folders };
-    let mut reached = Vec::new();
+    let (mut search, mut reached) = (Search::new(paths, hint), Vec::new());
     for path in paths.given {
         reached.extend(search.files_of(path)?);
     }
