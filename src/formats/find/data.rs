@@ -3,10 +3,10 @@
 
 use crate::error::{Error, Result};
 use crate::formats::format::Format;
+use crate::host::OpenFile;
 use crate::remedy::Remedy;
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
@@ -64,13 +64,13 @@ fn is_part(name: &str) -> bool {
 
 fn has_foreign_magic(path: &Path) -> bool {
     let mut first = [0; 4];
-    let read = || File::open(path).and_then(|mut file| file.read_exact(&mut first)).is_ok();
-    path.is_file() && { read }() && FOREIGN_MAGIC.iter().any(|magic| first.starts_with(magic))
+    let is_read = OpenFile::open(path).is_ok_and(|mut file| file.read_exact(&mut first).is_ok());
+    is_read && FOREIGN_MAGIC.iter().any(|magic| first.starts_with(magic))
 }
 
 /// Whether a `.json` file starts with a whole object on each of two lines, as NDJSON does and no single value can.
 fn has_lines_of_json(path: &Path) -> bool {
-    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return false };
+    let Ok(file) = OpenFile::open(path) else { return false };
     let mut lines = BufReader::new(file.take(SAMPLED_BYTES)).lines().map_while(Result::ok);
     let is_object = |line: String| line.starts_with('{') && line.trim_end().ends_with('}');
     lines.next().is_some_and(is_object) && lines.next().is_some_and(|line| line.starts_with('{'))
