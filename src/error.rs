@@ -1,5 +1,6 @@
 //! What can go wrong, in words that name the cause.
 
+use crate::remedy::{Message, Remedy};
 use std::any::Any;
 use std::path::PathBuf;
 
@@ -38,42 +39,45 @@ pub enum Error {
     Kernel(String),
     /// An axis is out of range or repeated.
     #[error("{0}")]
-    Axis(String),
+    Axis(Message),
     /// Shapes do not agree, or an index is out of range.
     #[error("{0}")]
-    Shape(String),
+    Shape(Message),
     /// An element type or a unit does not suit the operation.
     #[error("{0}")]
-    Type(String),
+    Type(Message),
     /// Options do not suit the operation or each other.
     #[error("{0}")]
-    Options(String),
+    Options(Message),
     /// A value cannot be used, or cannot be held by the type that it must become.
     #[error("{0}")]
-    Value(String),
+    Value(Message),
     /// The reduction has no result over no values.
     #[error("cannot take the {0} of an empty axis")]
     Empty(&'static str),
     /// An integer result does not fit its type.
     #[error(
-        "integer overflow: the {operation} does not fit {dtype}; cast the input to float64 to get a rounded result"
+        "{}integer overflow: the {operation} does not fit {dtype}; cast the input to float64 to get a rounded result",
+        column.as_deref().map(in_column).unwrap_or_default()
     )]
     Overflow {
         /// What was computed.
         operation: &'static str,
         /// The type of the result.
         dtype: &'static str,
+        /// The column of a table in which it arose.
+        column: Option<String>,
     },
     /// A stated limit was exceeded.
     #[error("too large: {0}")]
-    TooLarge(String),
+    TooLarge(Message),
     /// A file cannot be read or written.
     #[error("{}: {problem}", path.display())]
     File {
         /// The file.
         path: PathBuf,
         /// What is wrong with it.
-        problem: String,
+        problem: Message,
     },
     /// The caller asked for the work to stop.
     #[error("interrupted")]
@@ -86,8 +90,69 @@ pub fn panic_message(payload: &Box<dyn Any + Send>) -> &str {
     formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
 }
 
+fn in_column(name: &str) -> String {
+    format!("column `{name}`: ")
+}
+
 impl Error {
-    pub(crate) fn file(path: impl Into<PathBuf>, problem: impl ToString) -> Self {
-        Self::File { path: path.into(), problem: problem.to_string() }
+    /// What can be done about it, if its cause does not say so already.
+    pub fn remedy(&self) -> Option<Remedy> {
+        use Error::*;
+        match self {
+            Axis(message) | Shape(message) | Type(message) | Options(message) | Value(message) => message.remedy,
+            TooLarge(message) | File { problem: message, .. } => message.remedy,
+            _ => None,
+        }
+    }
+
+    fn message_mut(&mut self) -> Option<&mut Message> {
+        use Error::*;
+        match self {
+            Axis(message) | Shape(message) | Type(message) | Options(message) | Value(message) => Some(message),
+            TooLarge(message) | File { problem: message, .. } => Some(message),
+            _ => None,
+        }
+    }
+
+    /// The same error without a remedy.
+    pub(crate) fn without_remedy(mut self) -> Self {
+        self.message_mut().map(|message| message.remedy.take());
+        self
+    }
+
+    pub(crate) fn file(path: impl Into<PathBuf>, problem: impl Into<Message>) -> Self {
+        Self::File { path: path.into(), problem: problem.into() }
+    }
+
+    pub(crate) fn overflow(operation: &'static str, dtype: &'static str) -> Self {
+        Self::Overflow { operation, dtype, column: None }
+    }
+
+    /// Whether other values, or values of another type, might not have caused it.
+    pub(crate) fn is_about_values(&self) -> bool {
+        matches!(self, Self::Overflow { .. } | Self::Value(_) | Self::Type(_))
+    }
+
+    /// Says in which column an error about values arose, unless it does so already or the column has no name.
+    pub(crate) fn in_column(self, name: &str) -> Self {
+        let is_named = |message: &str| message.contains(&format!("column `{name}`"));
+        match self {
+            _ if name.is_empty() => self,
+            Self::Overflow { operation, dtype, column: None } => {
+                Self::Overflow { operation, dtype, column: Some(name.into()) }
+            }
+            Self::Value(message) if !is_named(&message) => Self::Value(message.prefixed(in_column(name))),
+            Self::Type(message) if !is_named(&message) => Self::Type(message.prefixed(in_column(name))),
+            other => other,
+        }
+    }
+}
+
+impl From<Error> for Message {
+    fn from(error: Error) -> Self {
+        let remedy = error.remedy();
+        let mut message = Self::from(error.without_remedy().to_string());
+        message.remedy = remedy;
+        message
     }
 }

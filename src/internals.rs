@@ -5,6 +5,8 @@ use crate::gpu::{Array, Gpu, Job, Timing};
 use crate::host::Values;
 use crate::reduction::Reduction;
 use crate::shape::DType;
+#[cfg(feature = "files")]
+use crate::table::{Dataset, Table};
 use cubecl::prelude::Client;
 
 pub use crate::kernels::launch::Buffer;
@@ -31,54 +33,34 @@ pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: V
 
 /// The table that the plugin makes of the shell's records. Each cell is null, text or a number.
 #[cfg(feature = "files")]
-pub fn piped_table(gpu: &Gpu, names: &[&str], records: &[Vec<serde_json::Value>]) -> Result<crate::table::Table> {
-    use crate::table::cells::Rows;
+pub fn piped_table(names: &[&str], records: &[Vec<serde_json::Value>]) -> Result<Table> {
+    use crate::columnar::{Cell, Rows};
     let mut rows = Rows::default();
     for record in records {
         for (name, value) in names.iter().zip(record) {
-            rows.push(name, self::rows::cell(value))?;
+            let number = || value.as_i64().map(Cell::Int).or(value.as_f64().map(Cell::Float));
+            rows.push(name, value.as_str().map(Cell::Text).or_else(number).unwrap_or(Cell::Null))?;
         }
         rows.end_row()?;
     }
-    Ok(crate::table::Table(crate::table::Frame::piped(gpu, records.len(), rows.finish(false)).into()))
+    Ok(Table::piped(records.len(), rows.finish(false)))
 }
 
-/// What the plugin does to the rows and columns of a table.
+/// Some rows of a table, as the plugin takes them.
 #[cfg(feature = "files")]
-pub mod rows {
-    use crate::error::Result;
-    use crate::gpu::Gpu;
-    use crate::table::Table;
-    use crate::table::cells::Cell;
-    use crate::table::expression::Term;
+pub fn take_rows(gpu: &Gpu, table: &Table, rows: &[i64]) -> Result<Table> {
+    Dataset::Table(table.clone()).take(gpu, 0, rows)?.as_table().cloned()
+}
 
-    pub use crate::table::expression::{Binary, Expression, Function};
+/// The same table with what has been noted done, if it is in memory, as after each of the plugin's commands.
+#[cfg(feature = "files")]
+pub fn settled(gpu: &Gpu, table: Table) -> Result<Table> {
+    table.settled(gpu)
+}
 
-    /// It is null, text or a number.
-    pub fn constant(gpu: &Gpu, value: &serde_json::Value) -> Expression {
-        Term::plain(gpu, cell(value)).into()
-    }
-
-    pub(super) fn cell(value: &serde_json::Value) -> Cell<'_> {
-        let number = || value.as_i64().map(Cell::Int).or(value.as_f64().map(Cell::Float));
-        value.as_str().map(Cell::Text).or_else(number).unwrap_or(Cell::Null)
-    }
-
-    pub fn passing(gpu: &Gpu, table: &Table, condition: &Expression) -> Result<Table> {
-        table.0.passing(gpu, condition).map(Table)
-    }
-
-    pub fn insert(gpu: &Gpu, table: &Table, name: &str, value: Expression) -> Result<Table> {
-        table.0.insert(gpu, name, value).map(Table)
-    }
-
-    pub fn select(table: &Table, names: &[&str]) -> Result<Table> {
-        table.0.select(&Vec::from_iter(names.iter().map(|&name| name.into()))).map(Table)
-    }
-
-    pub fn take(gpu: &Gpu, table: &Table, rows: &[i64]) -> Result<Table> {
-        table.0.take(gpu, 0, rows).map(Table)
-    }
+/// The processor alone, as where there is no driver.
+pub fn without_device() -> Gpu {
+    Gpu::without_device()
 }
 
 /// The same device, as the plugin's operators have it.

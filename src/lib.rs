@@ -23,6 +23,12 @@ extern crate nu_plugin_0_116 as nu_plugin;
 #[cfg(feature = "nu-0-116")]
 extern crate nu_protocol_0_116 as nu_protocol;
 
+// It comes first, because the others use its macro.
+#[macro_use]
+mod remedy;
+
+#[cfg(feature = "files")]
+mod columnar;
 pub mod comparison;
 pub mod elementwise;
 mod error;
@@ -44,7 +50,7 @@ mod plan;
 #[cfg(feature = "plugin")]
 mod plugin;
 pub mod reduction;
-mod remedy;
+mod row_groups;
 pub mod running;
 mod shape;
 #[cfg(feature = "files")]
@@ -54,6 +60,7 @@ pub use error::{Error, Result};
 #[cfg(feature = "plugin")]
 #[doc(hidden)]
 pub use plugin::serve;
+pub use remedy::{Message, Remedy};
 pub use shape::DType;
 
 #[cfg(doctest)]

@@ -1,24 +1,22 @@
-//! What a caller can do about an error.
-//!
-//! A message may end in a remedy, worded for a Rust caller. A front end takes it off with [`Remedy::split`], and says
-//! the same in its own terms. It travels in the text because the variants of `Error` are a released interface.
+//! What a caller can do about an error. A front end matches on the [`Remedy`], and says the same in its own terms.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::ops::Deref;
 
 macro_rules! remedies {
     ($($remedy:ident => $words:literal,)*) => {
+        /// What a caller can do about an error. It is displayed in words that hold for a Rust caller.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
         pub enum Remedy {
-            $($remedy,)*
+            $(#[doc = $words] $remedy,)*
         }
 
-        impl Remedy {
-            const ALL: &[Self] = &[$(Self::$remedy,)*];
-
-            fn words(self) -> &'static str {
-                match self {
+        impl Display for Remedy {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str(match self {
                     $(Self::$remedy => $words,)*
-                }
+                })
             }
         }
     };
@@ -28,6 +26,7 @@ remedies! {
     TakeMagnitudes => "take the magnitudes first",
     CastToComplex64 => "cast to complex64 first",
     DropUnit => "a cast to float64 drops the unit",
+    DropDigits => "cast to float64 first, which rounds",
     AllowRounding => "make it a float if it may be rounded",
     RoundToFloat => "ask for a float or complex result",
     RoundToComplex => "ask for a complex result",
@@ -76,27 +75,60 @@ remedies! {
 }
 
 impl Remedy {
-    /// A whole message.
-    pub fn after(self, cause: impl Display) -> String {
-        format!("{cause}; {}", self.words())
-    }
-
-    /// The cause in a message, and the remedy that it ends in.
-    pub fn split(message: &str) -> Option<(&str, Self)> {
-        Self::ALL.iter().find_map(|&remedy| Some((message.strip_suffix(remedy.words())?.strip_suffix("; ")?, remedy)))
+    /// A message that ends in it.
+    pub(crate) fn after(self, cause: impl Display) -> Message {
+        Message { cause: cause.to_string(), remedy: Some(self) }
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::Remedy;
+/// The cause of an error, and any remedy. It is displayed with both, and dereferences to the text of the cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Message {
+    cause: String,
+    pub(crate) remedy: Option<Remedy>,
+}
 
-    #[test]
-    fn only_the_end_of_a_message_is_a_remedy() {
-        let cause = format!("column `{}` is odd", Remedy::Overwrite.after("a"));
-        assert_eq!(Remedy::split(&cause), None);
-        for &remedy in Remedy::ALL {
-            assert_eq!(Remedy::split(&remedy.after(&cause)), Some((cause.as_str(), remedy)));
-        }
+impl Message {
+    /// The same message after some words, such as those that say where it arose.
+    pub(crate) fn prefixed(self, words: impl Display) -> Self {
+        Self { cause: format!("{words}{}", self.cause), ..self }
     }
+}
+
+impl Deref for Message {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.cause
+    }
+}
+
+impl Display for Message {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.cause)?;
+        self.remedy.map_or(Ok(()), |remedy| write!(f, "; {remedy}"))
+    }
+}
+
+impl From<String> for Message {
+    fn from(cause: String) -> Self {
+        Self { cause, remedy: None }
+    }
+}
+
+impl From<&str> for Message {
+    fn from(cause: &str) -> Self {
+        cause.to_owned().into()
+    }
+}
+
+impl From<std::io::Error> for Message {
+    fn from(error: std::io::Error) -> Self {
+        error.to_string().into()
+    }
+}
+
+/// As `format!`, for a [`Message`] without a remedy.
+macro_rules! message {
+    ($($arguments:tt)*) => { $crate::remedy::Message::from(format!($($arguments)*)) };
 }

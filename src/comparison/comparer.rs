@@ -88,6 +88,7 @@ impl Comparer {
             cosine: self.cosine.value(),
             worst: self.worst().map(|position| unravel(position, shape)),
             problem: None,
+            message: None,
         }
     }
 }

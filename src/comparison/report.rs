@@ -1,5 +1,7 @@
 use std::collections::HashMap;
 
+use crate::remedy::Message;
+
 /// What a comparison has found. The maxima and the cosine cover the pairs that are both finite, whether they agree or
 /// not, and are absent if there are none.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,6 +25,8 @@ pub struct Comparison {
     pub worst: Option<Vec<usize>>,
     /// Why the cells could not be compared. The other fields then say nothing.
     pub problem: Option<String>,
+    /// The same, with its remedy apart.
+    pub(crate) message: Option<Message>,
     /// `max_abs` before it was rounded, if both sides are ints.
     pub(crate) max_abs_of_ints: Option<u128>,
 }
@@ -33,8 +37,9 @@ impl Comparison {
         self.problem.is_none() && self.mismatches == 0
     }
 
-    pub(crate) fn impossible(problem: impl ToString) -> Self {
-        Self { problem: Some(problem.to_string()), ..Self::default() }
+    pub(crate) fn impossible(problem: impl Into<Message>) -> Self {
+        let message = problem.into();
+        Self { problem: Some(message.to_string()), message: Some(message), ..Self::default() }
     }
 
     pub(crate) fn of_other_shapes(actual: &[usize], expected: &[usize]) -> Self {

@@ -39,7 +39,7 @@ impl Tolerance {
     pub(crate) fn check(self) -> Result<()> {
         let named = [("atol", self.0.atol), ("rtol", self.0.rtol)];
         named.into_iter().find(|(_, value)| !(0.0..f64::INFINITY).contains(value)).map_or(Ok(()), |(name, value)| {
-            Err(Error::Options(format!("{name} must be a finite number that is not negative, not {value:?}")))
+            Err(Error::Options(message!("{name} must be a finite number that is not negative, not {value:?}")))
         })
     }
 }

@@ -14,10 +14,10 @@ pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     let (result, refused) = gpu::cast(gpu, array, dtype)?;
     Err(Error::Value(match refused {
         None => return Ok(result.declared()),
-        Some(index) if index > LAST_REPORTED_INDEX => format!("a value past index 2^31 does not fit {dtype}"),
+        Some(index) if index > LAST_REPORTED_INDEX => message!("a value past index 2^31 does not fit {dtype}"),
         Some(index) => {
             let (value, place) = (gpu::value_at(gpu, array, index)?, unravel(index, array.shape()));
-            format!("{value} (at index {place:?}) does not fit {dtype}; choose a type that holds it")
+            message!("{value} (at index {place:?}) does not fit {dtype}; choose a type that holds it")
         }
     }))
 }

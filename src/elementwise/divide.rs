@@ -14,5 +14,5 @@ impl Map for Divide {
 }
 
 pub fn divide(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
-    binary::<Divide>(gpu, a, b, Mapping::dividing(float_type(numeric_type(a, b))))
+    binary::<Divide>(gpu, a, b, Mapping::dividing(float_type(numeric_type(a.dtype(), b.dtype()))))
 }

@@ -13,8 +13,13 @@ pub fn divide_whole<M: Map>(gpu: &Gpu, a: &Array, b: &Array, mapping: Mapping) -
         let Some(index) = refused else { return Ok(result) };
         // Only the least int over -1 overflows.
         if index <= LAST_REPORTED_INDEX && gpu::value_at(gpu, inputs[1], index)? == Scalar::Int(-1) {
-            return Err(Error::Overflow { operation: "quotient", dtype: mapping.out.name() });
+            return Err(Error::overflow("quotient", mapping.out.name()));
         }
-        Err(Error::Value("division by zero: an int has no infinity or NaN; leave such cells out, or use floats".into()))
+        Err(by_zero("an int"))
     })
+}
+
+/// `dividend` says what was divided.
+pub fn by_zero(dividend: &str) -> Error {
+    Error::Value(message!("division by zero: {dividend} has no infinity or NaN; leave such cells out, or use floats"))
 }

@@ -21,5 +21,5 @@ impl<const IS_SO: bool> Map for Equal<IS_SO> {
 }
 
 pub fn equal<const IS_SO: bool>(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
-    binary::<Equal<IS_SO>>(gpu, a, b, Mapping::new(numeric_type(a, b), DType::Bool))
+    binary::<Equal<IS_SO>>(gpu, a, b, Mapping::new(numeric_type(a.dtype(), b.dtype()), DType::Bool))
 }

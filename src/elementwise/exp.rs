@@ -5,6 +5,7 @@
 
 use super::prelude::*;
 use crate::kernels::number::fraction::{self, LN_2};
+use crate::kernels::number::twin;
 
 /// `1 / ln 2 - 1`, times 2^128.
 const LOG2_E_FRACTION: u128 = 0x7154_7652_b82f_e177_7d0f_fda0_d23a_7d11;
@@ -49,4 +50,19 @@ impl Map for Exp {
 /// `e^x` for each real element: within 1 ulp, and with the same bits on every device. Ints give `float64`.
 pub fn exp(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<Exp>(gpu, &[array], &transcendental(array, "exponential")?)
+}
+
+/// The same for one value of a float type, on the host.
+pub fn exp_on_host(x: f64, dtype: DType) -> f64 {
+    if x.is_nan() {
+        return f64::NAN;
+    }
+    let x = twin::Real::of(x.clamp(f64::MIN, f64::MAX), dtype);
+    let (bits, long) = (x.bits, x.bits + 32);
+    let distance = (32 - x.exponent.min(LARGEST_EXPONENT)) as u32;
+    let magnitude = twin::shift_right_jammed(x.digits << 32, distance.min(long - 1));
+    let power = (magnitude + twin::times_fraction(magnitude, twin::constant(LOG2_E_FRACTION, long), long)) as i128;
+    let power = if x.negative { -power } else { power };
+    let mantissa = twin::series(power as u128 & ((1 << bits) - 1), bits, coefficients(dtype.part_words()));
+    mantissa.nearest((power >> bits) as i32, dtype)
 }

@@ -37,7 +37,9 @@ pub type MemberList = Arc<Vec<u32>>;
 /// Fails if there are too many to look for.
 pub fn check_member_count(count: usize) -> Result<()> {
     if count > MOST_MEMBERS {
-        return Err(Error::TooLarge(format!("a list of {count} numbers to look for, and the limit is {MOST_MEMBERS}")));
+        return Err(Error::TooLarge(message!(
+            "a list of {count} numbers to look for, and the limit is {MOST_MEMBERS}"
+        )));
     }
     Ok(())
 }
@@ -75,14 +77,18 @@ fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
     }
 }
 
-/// For elements of a real type.
-pub fn member_list(gpu: &Gpu, dtype: DType, numbers: impl Iterator<Item = Scalar>) -> Result<MemberList> {
+/// For elements of a real type. An error of `check_stop` ends the work.
+pub fn member_list(
+    dtype: DType,
+    numbers: impl Iterator<Item = Scalar>,
+    check_stop: &dyn Fn() -> Result<()>,
+) -> Result<MemberList> {
     /// The numbers between looks at whether to stop.
     const PACE: usize = 1 << 16;
     let (dtype, mut members) = (ordered(dtype)?, Vec::with_capacity(numbers.size_hint().0));
     for (index, number) in numbers.enumerate() {
         if index % PACE == 0 {
-            gpu.report_progress(0, 0)?;
+            check_stop()?;
         }
         members.extend(bits_in(dtype, number));
     }
@@ -107,4 +113,15 @@ pub fn member_list(gpu: &Gpu, dtype: DType, numbers: impl Iterator<Item = Scalar
 /// Whether each element is in a list for its type.
 pub fn is_in(gpu: &Gpu, array: &Array, list: MemberList) -> Result<Array> {
     gpu::map_or_defer::<IsIn>(gpu, &[array], &Mapping { list, ..Mapping::new(array.dtype(), DType::Bool) })
+}
+
+/// The same for the bytes of one element, on the host.
+pub fn is_in_on_host(element: &[u8], list: &[u32]) -> bool {
+    let mut bytes = [0; size_of::<u64>()];
+    bytes[..element.len()].copy_from_slice(element);
+    let bits = u64::from_le_bytes(bytes);
+    if element.len() < size_of::<u64>() {
+        return list[1..].binary_search(&(bits as u32)).is_ok();
+    }
+    list[1..].as_chunks::<2>().0.binary_search_by_key(&bits, |words| wide::to_u64(words)).is_ok()
 }

@@ -15,5 +15,5 @@ impl<const OR_EQUAL: bool> Map for Less<OR_EQUAL> {
 }
 
 pub fn less<const OR_EQUAL: bool>(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
-    binary::<Less<OR_EQUAL>>(gpu, a, b, Mapping::new(ordered(numeric_type(a, b))?, DType::Bool))
+    binary::<Less<OR_EQUAL>>(gpu, a, b, Mapping::new(ordered(numeric_type(a.dtype(), b.dtype()))?, DType::Bool))
 }

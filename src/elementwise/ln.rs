@@ -7,7 +7,9 @@
 //! `m - 1` is exact and `s` keeps its own exponent, so a result near 0 is as good as any other.
 
 use super::prelude::*;
+use crate::exact;
 use crate::kernels::number::fraction::{self, LN_2};
+use crate::kernels::number::twin;
 
 /// The top word of `√½`.
 const ROOT_OF_HALF: u32 = 0xb504_f334;
@@ -65,4 +67,27 @@ impl Map for Ln {
 /// Zero gives `-inf`, and a negative number NaN.
 pub fn ln(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<Ln>(gpu, &[array], &transcendental(array, "logarithm")?)
+}
+
+/// The same for one value of a float type, on the host.
+pub fn ln_on_host(x: f64, dtype: DType) -> f64 {
+    match x {
+        0.0 => return exact::narrowed(f64::NEG_INFINITY, dtype),
+        f64::INFINITY => return x,
+        _ if x.is_nan() || x < 0.0 => return f64::NAN,
+        _ => {}
+    }
+    let x = twin::Real::of(x, dtype);
+    let exponent = i32::from(x.digits >> (x.bits - 32) < ROOT_OF_HALF.into());
+    let (m, k) = (twin::Real { exponent, ..x.widened() }, x.exponent - exponent);
+    let whole = |value: i32| twin::Real::new(value < 0, value.unsigned_abs().into(), 0, m.bits);
+
+    let s = m.plus(whole(-1)).over(m.plus(whole(1)));
+    let square = s.times(s);
+    let in_fixed_point = twin::shift_right_jammed(square.digits, (-square.exponent as u32).min(x.bits - 1));
+    let mut near_one = twin::series(in_fixed_point, x.bits, coefficients(dtype.part_words())).times(s.widened());
+    near_one.exponent += i32::from(near_one.digits != 0);
+
+    let ln_2 = twin::Real::new(false, twin::constant(LN_2, m.bits), -(m.bits as i32), m.bits);
+    whole(k).times(ln_2).plus(near_one).nearest(0, dtype)
 }

@@ -43,8 +43,12 @@ pub fn bools(gpu: &Gpu, array: &Array, taker: &str) -> Result<Array> {
     match array.dtype() {
         DType::Bool => Ok(array.clone()),
         _ if !has_type(gpu, array)? => Ok(gpu::cast(gpu, array, DType::Bool)?.0),
-        other => Err(Error::Type(format!("{taker} needs bools, not {other}; compare the numbers with something"))),
+        other => Err(not_bools(taker, other)),
     }
+}
+
+pub fn not_bools(taker: &str, dtype: DType) -> Error {
+    Error::Type(message!("{taker} needs bools, not {dtype}; compare the numbers with something"))
 }
 
 fn connect<M: MapCells>(gpu: &Gpu, a: &Array, b: &Array, name: &str) -> Result<Array> {

@@ -38,6 +38,7 @@ mod modulo;
 mod multiple;
 mod multiply;
 mod part;
+mod places;
 mod prelude;
 mod round;
 mod sqrt;
@@ -57,10 +58,17 @@ pub use round::{ceil, floor, round};
 pub use sqrt::sqrt;
 
 pub(crate) use calendar::{Period, first_day};
-pub(crate) use is_in::{MemberList, check_member_count, is_in, member_list};
+pub(crate) use division::by_zero;
+pub(crate) use exp::exp_on_host;
+pub(crate) use floor_divide::floor_divide_on_host;
+pub(crate) use is_in::{MemberList, check_member_count, is_in, is_in_on_host, member_list};
 pub(crate) use is_missing::is_missing;
-pub(crate) use logic::bools;
-pub(crate) use multiple::multiple_below;
+pub(crate) use ln::ln_on_host;
+pub(crate) use logic::{bools, not_bools};
+pub(crate) use modulo::modulo_on_host;
+pub(crate) use multiple::{multiple_below, multiple_below_on_host};
+pub(crate) use places::{Places, round_to_places, round_to_places_on_host};
+pub(crate) use prelude::{float_type, numeric_type};
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};

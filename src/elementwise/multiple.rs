@@ -1,4 +1,5 @@
 use super::prelude::*;
+use crate::exact;
 
 /// Enough for either input, with bits to spare for rounding.
 const DIGITS: usize = 3;
@@ -29,4 +30,14 @@ pub fn multiple_below(gpu: &Gpu, array: &Array, step: i64) -> Result<Array> {
     let dtype = ordered(array.dtype())?;
     let mapping = Mapping { cost: MapCost::of_remainder(dtype), ..Mapping::within(dtype) };
     broadcasting(array, &Array::scalar(gpu, step), |inputs| checked::<Multiple>(gpu, inputs, mapping, "multiple"))
+}
+
+/// The same for one value of a float type, on the host.
+pub fn multiple_below_on_host(x: f64, step: i64, dtype: DType) -> f64 {
+    // Floats beyond this lie much further apart than any step.
+    if x.is_nan() || x.abs() >= 2f64.powi(126) {
+        return x;
+    }
+    let multiple = x.floor() as i128 - (x.floor() as i128).rem_euclid(step.into());
+    exact::signed(exact::nearest(multiple.unsigned_abs(), 0, dtype), multiple < 0)
 }

@@ -62,9 +62,9 @@ pub fn encode_real(x: Real, #[comptime] types: Types) -> Encoded {
     element::encode(&complex::from_real(x), types.out, false)
 }
 
-/// The type in which two arrays meet for arithmetic, where bools count as ints.
-pub fn numeric_type(a: &Array, b: &Array) -> DType {
-    Some(a.dtype().common(b.dtype())).filter(|&common| common != DType::Bool).unwrap_or(DType::Int64)
+/// The type in which two others meet for arithmetic, where bools count as ints.
+pub fn numeric_type(a: DType, b: DType) -> DType {
+    Some(a.common(b)).filter(|&common| common != DType::Bool).unwrap_or(DType::Int64)
 }
 
 /// The type of a result that may have a fraction.
@@ -106,13 +106,13 @@ pub fn checked<M: Map>(gpu: &Gpu, inputs: &[&Array], mapping: Mapping, name: &'s
         return gpu::map_or_defer::<M>(gpu, inputs, &mapping);
     }
     let (result, refused) = gpu::map::<M>(gpu, inputs, &mapping)?;
-    refused.map_or(Ok(result), |_| Err(Error::Overflow { operation: name, dtype: mapping.out.name() }))
+    refused.map_or(Ok(result), |_| Err(Error::overflow(name, mapping.out.name())))
 }
 
 /// The same for a sum, a difference or a product, in the [`numeric_type`].
 pub fn arithmetic<M: Map>(gpu: &Gpu, a: &Array, b: &Array, name: &'static str) -> Result<Array> {
     let has_native = a.dtype() == b.dtype() && matches!(a.dtype(), DType::Float32 | DType::Float64);
     broadcasting(a, b, |inputs| {
-        checked::<M>(gpu, inputs, Mapping { has_native, ..Mapping::within(numeric_type(a, b)) }, name)
+        checked::<M>(gpu, inputs, Mapping { has_native, ..Mapping::within(numeric_type(a.dtype(), b.dtype())) }, name)
     })
 }

@@ -1,6 +1,7 @@
-//! Between numbers and the bits of elements: the one place where the host rounds.
+//! Between numbers and the bits of elements.
 
 use super::real::Real;
+use super::words;
 use crate::shape::{DType, FloatFormat, Kind};
 use num_bigint::BigUint;
 use num_traits::{ToPrimitive, Zero};
@@ -10,18 +11,11 @@ fn shifted(magnitude: &BigUint, power: i64) -> BigUint {
     if power >= 0 { magnitude << power } else { magnitude >> -power }
 }
 
-/// The bits of a positive number, rounded to nearest with ties to even.
+/// The bits of a positive number. Its leading 128 bits decide them, once the last of those says whether any follow.
 fn round(magnitude: &BigUint, exponent: i64, format: FloatFormat) -> u64 {
-    let least = i64::from(format.least_exponent());
-    let last_bit = (exponent + magnitude.bits() as i64 - i64::from(format.precision())).max(least);
-    let mantissa = shifted(magnitude, exponent - last_bit).to_u64().expect("it has at most the type's precision");
-    let rounds_up = u64::try_from(last_bit - exponent - 1).is_ok_and(|half| {
-        let above_half = magnitude.trailing_zeros() < Some(half);
-        magnitude.bit(half) && (above_half || mantissa % 2 == 1)
-    });
-    // The hidden bit, and a carry out of the mantissa, each add 1 to the exponent field.
-    let field = (last_bit - least).min(format.special().into()) as u64;
-    ((field << format.fraction_bits) + mantissa + u64::from(rounds_up)).min(format.first_special())
+    let dropped = magnitude.bits().saturating_sub(u128::BITS.into());
+    let leading = (magnitude >> dropped).to_u128().expect("they were counted");
+    words::round(leading | u128::from(magnitude.trailing_zeros() < Some(dropped)), exponent + dropped as i64, format)
 }
 
 impl Real {

@@ -13,14 +13,6 @@ pub enum End {
     LargestMagnitude,
 }
 
-/// How elements stand for decimals: each decimal, times `10^scale`, is the sum of `terms` neighbouring elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Decimals {
-    pub scale: u32,
-    /// With more than one, only sums and counts mean anything.
-    pub terms: usize,
-}
-
 /// A field for each component. Those that a reduction does not have stay empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LaneState {
@@ -62,12 +54,18 @@ impl LaneState {
         }
         // The extremes of no elements are the ends of their own type, which another type may not hold.
         for (end, candidate) in other.extremes.iter().filter(|_| other.count > 0) {
-            match self.extremes.iter_mut().find(|(held_end, _)| held_end == end) {
-                Some((_, held)) if beats(candidate, held, *end) => *held = candidate.clone(),
-                Some(_) => {}
-                None => self.extremes.push((*end, candidate.clone())),
-            }
+            self.merge_extreme(*end, candidate);
         }
+    }
+
+    /// Says whether the candidate is its extreme now. One that only equals that is not.
+    pub fn merge_extreme(&mut self, end: End, candidate: &Real) -> bool {
+        match self.extremes.iter_mut().find(|(held_end, _)| *held_end == end) {
+            Some((_, held)) if beats(candidate, held, end) => *held = candidate.clone(),
+            Some(_) => return false,
+            None => self.extremes.push((end, candidate.clone())),
+        }
+        true
     }
 
     /// The scale must not fall.
@@ -80,9 +78,9 @@ impl LaneState {
         }
     }
 
-    /// The state of decimals, from that of the elements that stood for them.
-    pub fn of_decimals(mut self, Decimals { scale, terms }: Decimals) -> Self {
-        (self.count, self.scale) = (self.count / terms as u64, scale);
+    /// The state of decimals, from that of their digits.
+    pub fn of_decimals(mut self, scale: u32) -> Self {
+        self.scale = scale;
         self.extremes.retain(|_| self.count > 0);
         self.extremes.iter_mut().for_each(|(_, extreme)| *extreme = extreme.divided_by_power_of_ten(scale));
         self

@@ -1,5 +1,6 @@
 //! States on the host, as big integers: merging them, rounding them, and their stored format.
 
+mod agreement;
 mod decimal;
 mod encoding;
 mod lane;
@@ -7,10 +8,13 @@ mod moments;
 mod real;
 pub mod stored;
 mod total;
+mod words;
 
+pub use agreement::{agree, common_unit};
 pub use decimal::Decimal;
 pub use encoding::encode;
-pub use lane::{Decimals, End, LaneState};
-pub use moments::Moments;
+pub use lane::{End, LaneState};
+pub use moments::{ColumnTotals, Moments};
 pub use real::Real;
 pub use total::{Dyadic, Total};
+pub use words::{EXACT_INTS, narrowed, nearest, nearest_quotient, signed};

@@ -1,7 +1,7 @@
 //! The exact totals of the columns of some rows, from which their covariances and correlations follow.
 
 use super::real::Real;
-use super::total::Dyadic;
+use super::total::{Dyadic, Total};
 use std::collections::HashMap;
 
 /// Totals over some rows of one column. A cell that is absent or not finite adds nothing to the sums.
@@ -38,6 +38,14 @@ fn place(a: usize, b: usize) -> usize {
     a.max(b) * (a.max(b) + 1) / 2 + a.min(b)
 }
 
+impl ColumnTotals {
+    fn add(&mut self, other: &Self) {
+        self.sum.add(&other.sum);
+        self.squares.add(&other.squares);
+        (self.absent, self.special) = (self.absent + other.absent, self.special + other.special);
+    }
+}
+
 impl Moments {
     /// About the bytes that they take, with totals of a few words.
     pub fn bytes(columns: usize, has_gaps: bool) -> usize {
@@ -53,6 +61,26 @@ impl Moments {
 
     pub fn product_mut(&mut self, a: usize, b: usize) -> &mut Dyadic {
         &mut self.products[place(a, b)]
+    }
+
+    /// Adds one row, in which nothing stands for a missing cell.
+    pub fn add_row(&mut self, cells: &[Option<Real>], skips_nan: bool) {
+        let totals_of = |cell: &Option<Real>| match cell {
+            Some(finite @ Real::Finite { .. }) => ColumnTotals { sum: Total::of(finite).finite, ..Default::default() },
+            Some(special) if !(skips_nan && *special == Real::Nan) => ColumnTotals { special: 1, ..Default::default() },
+            _ => ColumnTotals { absent: 1, ..Default::default() },
+        };
+        let row = Vec::from_iter(cells.iter().map(totals_of));
+        self.rows += 1;
+        for (a, own) in row.iter().enumerate() {
+            self.columns[a].add(own);
+            row[..=a].iter().enumerate().for_each(|(b, other)| self.product_mut(a, b).add(&own.sum.times(&other.sum)));
+            for b in (0..row.len()).filter(|&b| row[b].absent > 0) {
+                let beside = self.beside_gaps.entry([a, b]).or_default();
+                beside.add(&ColumnTotals { squares: own.sum.times(&own.sum), ..own.clone() });
+                *self.both_missing.entry([a, b]).or_default() += u64::from(cells[a].is_none() && cells[b].is_none());
+            }
+        }
     }
 
     pub fn pair(&self, a: usize, b: usize) -> Pair<'_> {
@@ -110,6 +138,9 @@ impl Pair<'_> {
     pub fn correlation(&self) -> Real {
         if !self.is_finite() {
             return Real::Nan;
+        }
+        if self.columns[0] == self.columns[1] {
+            return if self.spread(0).value().is_zero() { Real::Nan } else { Real::whole(1) };
         }
         self.joint_spread().over_root_of(&self.spread(0).times(&self.spread(1)))
     }

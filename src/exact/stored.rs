@@ -117,7 +117,7 @@ pub struct Lane {
 }
 
 pub fn damaged(problem: impl Display) -> Error {
-    Error::Value(format!("a partial state is damaged: {problem}"))
+    Error::Value(message!("a partial state is damaged: {problem}"))
 }
 
 impl Document {
@@ -148,7 +148,7 @@ impl Document {
             return Err(Error::Value(Remedy::ExportState.after("this is not a partial state")));
         }
         if !json["version"].as_u64().is_some_and(|version| (1..=LATEST_VERSION).contains(&version)) {
-            return Err(Error::Value(format!(
+            return Err(Error::Value(message!(
                 "a partial state has version {}, and this release reads versions 1 to {LATEST_VERSION}",
                 json["version"]
             )));

@@ -24,6 +24,12 @@ impl Dyadic {
             .map_or_else(Self::default, |zeros| Self { integer: integer >> zeros, exponent: exponent + zeros as i32 })
     }
 
+    /// The sum of some terms, each a multiple and its exponent.
+    pub fn of_terms(terms: &[(i64, i32)]) -> Self {
+        let least = terms.iter().map(|&(_, exponent)| exponent).min().unwrap_or(0);
+        Self::new(terms.iter().map(|&(multiple, exponent)| BigInt::from(multiple) << (exponent - least)).sum(), least)
+    }
+
     /// The number as a multiple of `2^exponent`, if it is one.
     pub fn in_units(&self, exponent: i32) -> Option<BigInt> {
         let shift = if self.integer.is_zero() { 0 } else { u32::try_from(self.exponent - exponent).ok()? };

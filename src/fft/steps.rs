@@ -59,7 +59,7 @@ pub fn widest_row(gpu: &Gpu, len: usize, dtype: DType) -> Result<usize> {
     let limit =
         (gpu.device.buffer_limit / dtype.bytes()).min(MAX_WORKGROUPS * THREADS * if widest == len { 2 } else { 1 });
     if widest > limit {
-        return Err(Error::TooLarge(format!(
+        return Err(Error::TooLarge(message!(
             "a transform of length {len} needs rows of {widest}, and the limit here is {limit}"
         )));
     }

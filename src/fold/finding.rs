@@ -20,7 +20,7 @@ impl Wanted {
 }
 
 /// One of a lane's sums.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Sum {
     Linear,
     Squares,
@@ -33,6 +33,15 @@ pub struct Census {
     pub nan: u64,
     pub inf: u64,
     pub minus_inf: u64,
+}
+
+impl Census {
+    pub fn add(&mut self, other: Self) {
+        self.missing += other.missing;
+        self.nan += other.nan;
+        self.inf += other.inf;
+        self.minus_inf += other.minus_inf;
+    }
 }
 
 /// A fact about some of a lane's cells. Terms and extremes cover the finite ones alone, so the fold need not know what

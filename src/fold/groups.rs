@@ -8,12 +8,15 @@
 //!     ├─ carries ─┼─ larger elements ─┼─ first mantissa ─┼─ smaller elements ─┤
 //! ```
 //!
-//! What does not fit is *spilled*: it is found at once, as a term of its own.
+//! What does not fit is *spilled*, as a term of its own.
 
 use super::finding::{Census, Fact, Findings, Sum, Wanted};
+use super::folder::{Folder, Matrix};
 use super::grids::{BIAS, FRACTION_BITS};
+use super::spill::{Spill, terms};
 use super::strip::Portion;
 use crate::shape::DType;
+use fearless_simd::Level;
 use std::hint::black_box;
 use std::ops::Range;
 
@@ -25,8 +28,7 @@ const FIRST_SHIFT: u32 = 40;
 const SPECIAL: u32 = 0x7ff;
 /// The `anchor` of a group that has had nothing but zeros. Every element lies below it.
 const NO_ANCHOR: u32 = SPECIAL + 1;
-/// The bits of a total that one term takes.
-const TERM_BITS: u32 = 62;
+const NO_LONG_EXTREMES: [i128; 2] = [i128::MAX, i128::MIN];
 /// Up to this many groups stay in a core's own cache.
 const CACHED_GROUPS: usize = 1 << 13;
 /// The rows whose groups are fetched at a time, if there are more.
@@ -55,15 +57,34 @@ pub struct GroupFold {
     extremes: Vec<[i64; 2]>,
     /// Empty until a cell is not finite.
     censuses: Vec<Census>,
+    /// Those of ints of 128 bits. It is empty until one has come.
+    long_extremes: Vec<[i128; 2]>,
+    spill: Spill,
+}
+
+/// The totals of a group that has spilled nothing, and whose cells are all finite or missing.
+#[derive(Clone, Copy)]
+pub struct ShortTotals {
+    pub count: u64,
+    /// The linear sum is this many steps of `2^step`.
+    pub total: i128,
+    pub step: i32,
+    /// The lowest and the highest, as in [`Fact::Extremes`].
+    pub extremes: Option<[u64; 2]>,
 }
 
 impl GroupFold {
-    pub fn covers(dtype: DType) -> bool {
-        matches!(dtype, DType::Float64 | DType::Int64 | DType::Uint64)
+    pub fn new(wanted: Wanted) -> Self {
+        let (lanes, squares, extremes, censuses, long_extremes, spill) = Default::default();
+        Self { wanted, lanes, squares, extremes, censuses, long_extremes, spill }
     }
 
-    pub fn new(wanted: Wanted) -> Self {
-        Self { wanted, lanes: Vec::new(), squares: Vec::new(), extremes: Vec::new(), censuses: Vec::new() }
+    /// The memory that a group takes, beside what it spills.
+    pub fn group_bytes(&self) -> usize {
+        size_of::<Lane>()
+            + size_of::<Census>()
+            + usize::from(self.wanted.squares) * size_of::<Squares>()
+            + usize::from(self.wanted.extremes) * size_of::<[i64; 2]>()
     }
 
     /// Makes room for at least this many groups.
@@ -75,7 +96,7 @@ impl GroupFold {
     }
 
     /// Adds each element to its group.
-    pub fn add(&mut self, portion: Portion, groups: &[u32], spilled: &mut Findings) {
+    pub fn add(&mut self, portion: Portion, groups: &[u32]) {
         // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
         let add_usual =
             match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
@@ -89,10 +110,95 @@ impl GroupFold {
             let (mut next, end) = (first, groups.len().min(first + FETCHED_ROWS));
             self.fetch(&groups[first..end]);
             while let Some(odd) = add_usual(self, elements, portion.missing, &groups[..end], next) {
-                let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize, spilled);
+                let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize);
                 next = odd + usize::from(is_done);
             }
         }
+    }
+
+    /// Adds every element to the first group, with vectors.
+    pub fn add_to_first(&mut self, portion: Portion) {
+        let (len, mut found) = (portion.bytes.len() / size_of::<u64>(), Findings::default());
+        let row =
+            Matrix { first: 0, step: len, rows: 1, columns: len, down_columns: false, first_lane: 0, lane_step: 0 };
+        Folder::new(self.wanted, Level::new()).add(portion, row, &mut found);
+        self.lanes[0].cells += len as u64;
+        for (_, fact) in found.0 {
+            match fact {
+                Fact::Cells(_) => unreachable!("the length of a row is known"),
+                Fact::Census(census) => self.census_mut(0).add(census),
+                Fact::Term { sum, multiple, exponent } => self.spill.add(0, sum, [(multiple, exponent)]),
+                Fact::Extremes(both) => {
+                    both.into_iter().for_each(|bits| offer(&mut self.extremes[0], key(bits, self.wanted.dtype)))
+                }
+            }
+        }
+    }
+
+    /// Adds an int of 128 bits, or a missing cell, to a fold of `int64`.
+    pub fn add_long(&mut self, element: Option<i128>, group: usize) {
+        self.lanes[group].cells += 1;
+        let Some(element) = element else { return self.census_mut(group).missing += 1 };
+        self.long_extremes.resize(self.lanes.len(), NO_LONG_EXTREMES);
+        offer(&mut self.long_extremes[group], element);
+        let squares = if self.wanted.squares { plus_square([0; 2], element.unsigned_abs()) } else { Some([0; 2]) };
+        self.add_sums(group, linear_term(element, self.wanted), squares.expect("one square fits"), NO_ANCHOR);
+    }
+
+    /// Counts each group's cells up to the number of its rows, with missing ones.
+    pub fn pad(&mut self, rows: &[u64]) {
+        self.grow(rows.len());
+        for (group, &rows) in rows.iter().enumerate() {
+            let absent = rows - std::mem::replace(&mut self.lanes[group].cells, rows);
+            if absent > 0 {
+                self.census_mut(group).missing += absent;
+            }
+        }
+    }
+
+    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    pub fn merge(&mut self, other: Self, group_of: &[u32]) {
+        for (theirs, (lane, &group)) in other.lanes.iter().zip(group_of).enumerate() {
+            let group = group as usize;
+            self.lanes[group].cells += lane.cells;
+            self.add_sums(group, lane.total, other.squares.get(theirs).copied().unwrap_or_default(), lane.anchor);
+            if let Some(&extremes) = other.extremes.get(theirs) {
+                widen(&mut self.extremes[group], extremes);
+            }
+            if let Some(&extremes) = other.long_extremes.get(theirs) {
+                self.long_extremes.resize(self.lanes.len(), NO_LONG_EXTREMES);
+                widen(&mut self.long_extremes[group], extremes);
+            }
+            if let Some(&census) = other.censuses.get(theirs) {
+                self.census_mut(group).add(census);
+            }
+        }
+        self.spill.merge(other.spill, group_of);
+    }
+
+    /// Adds sums that count the steps of an anchor. They meet the group's own in the finer step, if both then fit.
+    fn add_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
+        let (lane, own_squares) = (self.lanes[group], self.squares.get(group).copied().unwrap_or_default());
+        let finer = lane.anchor.min(anchor);
+        let in_finer_steps = |total: i128, squares: Squares, anchor: u32| {
+            // Sums of zero may have no anchor.
+            let shift = if total == 0 && squares == [0; 2] { 0 } else { anchor - finer };
+            let total = (shift < total.unsigned_abs().leading_zeros()).then(|| total << shift)?;
+            Some((total, shifted_left(squares, 2 * shift)?))
+        };
+        let together = || {
+            let (own, other) =
+                (in_finer_steps(lane.total, own_squares, lane.anchor)?, in_finer_steps(total, squares, anchor)?);
+            Some((own.0.checked_add(other.0)?, plus(own.1, other.1)?))
+        };
+        let Some((total, squares)) = together() else { return self.spill_sums(group, total, squares, anchor) };
+        self.lanes[group] = Lane { total, anchor: finer, ..lane };
+        self.squares.get_mut(group).into_iter().for_each(|own| *own = squares);
+    }
+
+    fn census_mut(&mut self, group: usize) -> &mut Census {
+        self.censuses.resize(self.lanes.len(), Census::default());
+        &mut self.censuses[group]
     }
 
     /// Brings some groups into the cache. A loop that only reads waits for many of them at once.
@@ -121,7 +227,7 @@ impl GroupFold {
         for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
             let (bits, group) = (u64::from_le_bytes(*bytes), group as usize);
             let lane = &mut lanes[group];
-            if !PLAIN && missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1) {
+            if !PLAIN && (Portion { bytes: &[], missing }).is_missing(index) {
                 lane.cells += 1;
                 self.censuses[group].missing += 1;
                 continue;
@@ -148,23 +254,22 @@ impl GroupFold {
 
     /// Either makes a place for an element in its group, or counts it and finds it by itself. Says whether it did the latter.
     #[cold]
-    fn see_to(&mut self, bits: u64, group: usize, spilled: &mut Findings) -> bool {
+    fn see_to(&mut self, bits: u64, group: usize) -> bool {
         let (value, field, anchor) = (f64::from_bits(bits), exponent_field(bits), self.lanes[group].anchor);
         if self.wanted.dtype != DType::Float64 || steps_of_float(bits, anchor).is_some() {
             // The group's sums are full.
-            self.spill(group, spilled);
+            self.empty(group);
             return false;
         }
         if value.is_normal() && (anchor == NO_ANCHOR || field > anchor) {
-            self.spill(group, spilled);
+            self.empty(group);
             // No step is finer than a subnormal's, and no shift reaches the field of NaN.
             self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
             return false;
         }
         self.lanes[group].cells += 1;
         if !value.is_finite() {
-            self.censuses.resize(self.lanes.len(), Census::default());
-            let census = &mut self.censuses[group];
+            let census = self.census_mut(group);
             *match value {
                 f64::INFINITY => &mut census.inf,
                 f64::NEG_INFINITY => &mut census.minus_inf,
@@ -175,36 +280,73 @@ impl GroupFold {
         let mantissa = i128::from(bits & FRACTION | u64::from(field > 0) << FRACTION_BITS);
         let total = linear_term(if value < 0.0 { -mantissa } else { mantissa }, self.wanted);
         let squares = [if self.wanted.squares { mantissa.pow(2) as u128 } else { 0 }, 0];
-        report_sums(group, total, squares, last_bit(field.max(1)), spilled);
+        self.spill_sums(group, total, squares, field.max(1));
         if let Some(extremes) = self.extremes.get_mut(group) {
             offer(extremes, key(bits, DType::Float64));
         }
         true
     }
 
-    /// Empties a group's sums.
-    fn spill(&mut self, group: usize, spilled: &mut Findings) {
-        self.report_sums(group, spilled);
-        self.lanes[group].total = 0;
-        self.squares.get_mut(group).map(std::mem::take);
+    /// Spills a group's sums.
+    fn empty(&mut self, group: usize) {
+        let squares = self.squares.get_mut(group).map(std::mem::take).unwrap_or_default();
+        let total = std::mem::take(&mut self.lanes[group].total);
+        self.spill_sums(group, total, squares, self.lanes[group].anchor);
     }
 
-    fn report_sums(&self, group: usize, found: &mut Findings) {
-        let Lane { total, anchor, .. } = self.lanes[group];
-        let step = if self.wanted.dtype == DType::Float64 { last_bit(anchor) } else { 0 };
-        report_sums(group, total, self.squares.get(group).copied().unwrap_or_default(), step, found);
+    fn spill_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
+        let all = terms_of_sums(total, squares, self.step(anchor));
+        all.for_each(|(sum, term)| self.spill.add(group, sum, [term]));
     }
 
-    /// All that has not been spilled of some groups.
+    fn step(&self, anchor: u32) -> i32 {
+        if self.wanted.dtype == DType::Float64 { last_bit(anchor) } else { 0 }
+    }
+
+    fn extremes_of(&self, group: usize) -> Option<[u64; 2]> {
+        let keys = self.extremes.get(group).filter(|[least, greatest]| least <= greatest)?;
+        Some(keys.map(|held| key(held as u64, self.wanted.dtype) as u64))
+    }
+
+    /// All that is known of some groups, but for their long extremes.
     pub fn report(&self, groups: Range<usize>, found: &mut Findings) {
-        for group in groups {
-            found.0.push((group, Fact::Cells(self.lanes[group].cells)));
+        for group in groups.clone() {
+            let Lane { total, cells, anchor } = self.lanes[group];
+            found.0.push((group, Fact::Cells(cells)));
             found.0.extend(self.censuses.get(group).map(|&census| (group, Fact::Census(census))));
-            self.report_sums(group, found);
-            if let Some(keys) = self.extremes.get(group).filter(|[least, greatest]| least <= greatest) {
-                found.0.push((group, Fact::Extremes(keys.map(|held| key(held as u64, self.wanted.dtype) as u64))));
+            found.0.extend(self.extremes_of(group).map(|both| (group, Fact::Extremes(both))));
+            let squares = self.squares.get(group).copied().unwrap_or_default();
+            for (sum, (multiple, exponent)) in terms_of_sums(total, squares, self.step(anchor)) {
+                found.add_term(group, sum, multiple, exponent);
             }
         }
+        self.spill
+            .of(groups)
+            .for_each(|(group, sum, (multiple, exponent))| found.add_term(group, sum, multiple, exponent));
+    }
+
+    pub fn has_long_elements(&self) -> bool {
+        !self.long_extremes.is_empty()
+    }
+
+    /// The least and the greatest of a group's ints of any length, if it has any.
+    pub fn long_extremes(&self, group: usize) -> Option<[i128; 2]> {
+        let mut both = self.long_extremes.get(group).copied().unwrap_or(NO_LONG_EXTREMES);
+        self.extremes_of(group).into_iter().flatten().for_each(|bits| offer(&mut both, (bits as i64).into()));
+        Some(both).filter(|[least, greatest]| least <= greatest)
+    }
+
+    pub fn short_totals(&self, group: usize) -> Option<ShortTotals> {
+        let (lane, census) = (self.lanes[group], self.censuses.get(group).copied().unwrap_or_default());
+        let is_short =
+            census.nan + census.inf + census.minus_inf == 0 && self.spill.of(group..group + 1).next().is_none();
+        let extremes = self.extremes_of(group).filter(|_| !self.has_long_elements());
+        is_short.then(|| ShortTotals {
+            count: lane.cells - census.missing,
+            total: lane.total,
+            step: self.step(lane.anchor),
+            extremes,
+        })
     }
 }
 
@@ -242,18 +384,34 @@ fn linear_term(steps: i128, wanted: Wanted) -> i128 {
 
 /// Adds the square of a number below 2^127, unless that overflows.
 #[inline(always)]
-fn plus_square([sum_low, sum_high]: Squares, magnitude: u128) -> Option<Squares> {
+fn plus_square(sum: Squares, magnitude: u128) -> Option<Squares> {
     let (low, high) = (magnitude & u128::from(u64::MAX), magnitude >> 64);
     let twice_cross = 2 * low * high;
-    let (square_low, first_carry) = (low * low).overflowing_add(twice_cross << 64);
-    let square_high = high * high + (twice_cross >> 64) + u128::from(first_carry);
-    let (sum_low, second_carry) = sum_low.overflowing_add(square_low);
-    Some([sum_low, sum_high.checked_add(square_high + u128::from(second_carry))?])
+    let (square_low, carry) = (low * low).overflowing_add(twice_cross << 64);
+    let square_high = high * high + (twice_cross >> 64) + u128::from(carry);
+    plus(sum, [square_low, square_high])
 }
 
 #[inline(always)]
-fn offer([least, greatest]: &mut [i64; 2], key: i64) {
-    (*least, *greatest) = (key.min(*least), key.max(*greatest));
+fn plus([a_low, a_high]: Squares, [b_low, b_high]: Squares) -> Option<Squares> {
+    let (low, carry) = a_low.overflowing_add(b_low);
+    Some([low, a_high.checked_add(b_high)?.checked_add(carry.into())?])
+}
+
+/// Unless that overflows, or the shift is by a whole half or more.
+fn shifted_left([low, high]: Squares, shift: u32) -> Option<Squares> {
+    let fits = shift < u128::BITS && shift <= high.leading_zeros();
+    fits.then(|| [low << shift, high << shift | low.unbounded_shr(u128::BITS - shift)])
+}
+
+#[inline(always)]
+fn offer<T: Ord + Copy>(extremes: &mut [T; 2], key: T) {
+    widen(extremes, [key; 2]);
+}
+
+#[inline(always)]
+fn widen<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
+    (*least, *greatest) = (low.min(*least), high.max(*greatest));
 }
 
 /// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.
@@ -267,15 +425,10 @@ fn key(bits: u64, dtype: DType) -> i64 {
     }
 }
 
-/// Reports a total of steps of `2^step`, and a sum of their squares.
-fn report_sums(lane: usize, total: i128, [low, high]: Squares, step: i32, found: &mut Findings) {
-    let mut report = |sum: Sum, sign: i64, magnitude: u128, exponent: i32| {
-        for shift in (0..u128::BITS - magnitude.leading_zeros()).step_by(TERM_BITS as usize) {
-            let multiple = (magnitude >> shift) as i64 & ((1 << TERM_BITS) - 1);
-            found.add_term(lane, sum, sign * multiple, exponent + shift as i32);
-        }
-    };
-    report(Sum::Linear, total.signum() as i64, total.unsigned_abs(), step);
-    report(Sum::Squares, 1, low, 2 * step);
-    report(Sum::Squares, 1, high, 2 * step + 128);
+/// The terms of a total of steps of `2^step`, and of a sum of their squares.
+fn terms_of_sums(total: i128, [low, high]: Squares, step: i32) -> impl Iterator<Item = (Sum, (i64, i32))> {
+    let squares = terms(false, low, 2 * step).chain(terms(false, high, 2 * step + 128));
+    terms(total < 0, total.unsigned_abs(), step)
+        .map(|term| (Sum::Linear, term))
+        .chain(squares.map(|term| (Sum::Squares, term)))
 }

@@ -21,6 +21,13 @@ pub struct Portion<'a> {
     pub missing: &'a [u8],
 }
 
+impl Portion<'_> {
+    #[inline(always)]
+    pub fn is_missing(self, index: usize) -> bool {
+        self.missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1)
+    }
+}
+
 /// The lanes that a strip's columns belong to.
 #[derive(Clone, Copy)]
 pub enum Lanes {

@@ -1,11 +1,11 @@
 //! Arrow's file format and its stream format. Both are a schema and then messages, and a file ends in a list of those.
 
 use super::faults::{undecodable, without_panic};
+use crate::columnar::Chunk;
+use crate::columnar::{Field, Reading, Wanted};
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
+use crate::formats::table_file::{Decoded, TableFile};
 use crate::host::{OpenFile, Part, Parts, Room};
-use crate::table::cells::Chunk;
-use crate::table::{Batch, Batches, Field, Wanted};
 use arrow_buffer::{Buffer, MutableBuffer};
 use arrow_ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow_ipc::{Type, root_as_footer, root_as_message};
@@ -176,7 +176,7 @@ impl Arrow {
     }
 }
 
-impl Batches for Arrow {
+impl TableFile for Arrow {
     fn fields(&self) -> &[Field] {
         &self.fields
     }
@@ -193,7 +193,7 @@ impl Batches for Arrow {
         self.file.size() as usize
     }
 
-    fn parts<'a>(&'a self, _: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, _: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let (file, mut dictionaries, mut end) = (&self.file, HashMap::new(), 0usize);
         let projection: Arc<[usize]> = wanted.iter().map(|wanted| wanted.field).collect();
         let part = move |message| {
@@ -225,10 +225,10 @@ impl Batches for Arrow {
                     .iter()
                     .zip(batch.schema_ref().fields())
                     .map(|(array, field)| Chunk::of_arrow(array, field));
-                Ok(Batch { rows, chunks: chunks.collect(), first_row, progress: message.end() as usize })
+                Ok(Decoded { rows, chunks: chunks.collect(), first_row, progress: message.end() as usize })
             };
-            Some(Ok(Box::new(move |give: &mut dyn FnMut(Batch) -> Result<()>| give(without_panic(file, decode)?))
-                as Part<Batch>))
+            Some(Ok(Box::new(move |give: &mut dyn FnMut(Decoded) -> Result<()>| give(without_panic(file, decode)?))
+                as Part<Decoded>))
         };
         Ok(Box::new(self.messages.iter().filter_map(part)))
     }

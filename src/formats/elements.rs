@@ -8,7 +8,7 @@ use crate::host::memory_to_spare;
 use crate::layout;
 use crate::remedy::Remedy;
 use crate::shape::unravel;
-use crate::table::Contents;
+use crate::table::Dataset;
 use std::cmp::Reverse;
 use std::path::Path;
 
@@ -44,17 +44,15 @@ fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(&Gpu, &Arr
     })
 }
 
-pub fn write_npy(gpu: &Gpu, contents: &Contents, path: &Path, overwrite: bool) -> Result<()> {
-    if let Contents::AtHand(data) = contents {
-        let array = data.matrix(gpu)?.array;
+pub fn write_npy(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {
+    let Some(table) = dataset.table() else {
+        let array = dataset.matrix(gpu)?.values(gpu)?;
         return write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu, &array)]);
-    }
-    let (row_bytes, rows) =
-        (contents.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), contents.shape(gpu)?[0]);
+    };
+    let (row_bytes, rows) = (dataset.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), table.rows(gpu)?);
     write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
-        contents.for_each_frame(gpu, &mut |gpu, frame| {
-            let (matrix, rows_above) = (frame.numbers(gpu)?.array, frame.origin.first_row);
-            let array = if contents.is_table() { matrix } else { layout::index(&matrix, 1, 0)? };
+        table.for_each_matrix(gpu, &mut |gpu, matrix, rows_above| {
+            let array = if dataset.is_table() { matrix } else { layout::index(&matrix, 1, 0)? };
             let header = npy::header(array.dtype(), &[&[rows], &array.shape()[1..]].concat())?;
             sink(0, &header)?;
             let bytes_above = rows_above * array.shape()[1..].iter().product::<usize>() * array.dtype().bytes();

@@ -50,7 +50,7 @@ const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 impl Format {
     pub fn named(name: &str) -> Result<Self> {
         Self::of_extension(name.trim_start_matches('.'))
-            .ok_or_else(|| Error::Options(format!("`{name}` is not a format; use one of {}", Self::names())))
+            .ok_or_else(|| Error::Options(message!("`{name}` is not a format; use one of {}", Self::names())))
     }
 
     pub fn of_extension(extension: &str) -> Option<Self> {

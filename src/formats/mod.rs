@@ -32,6 +32,7 @@ mod raw;
 mod replace;
 mod safetensors;
 mod stack;
+mod table_file;
 mod tables;
 mod text;
 mod zipped;

@@ -1,18 +1,17 @@
 //! JSON with an object on each line. Its values are typed as those of a piped table are.
 
 use super::text::{self, Block, Text, error_at, last_line_end};
+use crate::columnar::{Cell, Chunk, Foreign, Json, Mark, Rows, Spelling};
+use crate::columnar::{Field, Reading, Wanted};
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
-use crate::host::{OpenFile, Parts, in_order};
+use crate::formats::table_file::{Decoded, TableFile};
+use crate::host::{InOrder, OpenFile, Part, Parts, cores};
 use crate::plan::Tuning;
-use crate::table::cells::{Cell, Chunk, Foreign, Json, Mark, Rows, Spelling};
-use crate::table::{Batch, Batches, Field, Wanted};
 use foldhash::{HashMap, HashSet};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 pub struct Ndjson {
@@ -131,31 +130,44 @@ fn parts<'a, T>(
 
 impl Ndjson {
     /// Any row may name a new column, so this reads them all, or up to where it has met all that are `sought`.
-    pub fn open(gpu: &Gpu, file: &OpenFile, sought: Option<&[String]>) -> Result<Self> {
-        let names_in = |block: Block| {
+    /// `watch` is told how many bytes have been read, and its error ends that.
+    pub fn open(
+        file: &OpenFile,
+        sought: Option<&[String]>,
+        tuning: Tuning,
+        watch: &dyn Fn(usize) -> Result<()>,
+    ) -> Result<Self> {
+        let own_file = file.clone();
+        let names_in = move |block: Block| {
             let (mut seen, mut names) = (HashSet::default(), Vec::new());
-            for_each_object(file, &block, |members| {
+            for_each_object(&own_file, &block, |members| {
                 let new = members.into_iter().filter(|(name, _)| seen.insert(name.clone()));
                 names.extend(new.map(|(name, _)| name.into_owned()));
                 Ok(())
             })?;
             Ok((names, block.progress))
         };
-        let (mut seen, mut fields) = (HashSet::default(), Vec::new());
-        in_order(parts(file, *gpu.tuning(), names_in)?, |(names, progress)| {
-            gpu.report_progress(progress, file.size() as usize)?;
-            fields.extend(names.into_iter().filter(|name| seen.insert(name.clone())).map(Field::untyped));
-            Ok(if sought.is_some_and(|sought| sought.iter().all(|name| seen.contains(name))) {
-                Break(())
-            } else {
-                Continue(())
-            })
+        let blocks = parts(file, tuning, names_in)?;
+        let mut found = InOrder::start(cores(), 1, move |crew| {
+            crew.run(
+                Ok(blocks),
+                || (),
+                |(), part: Option<(_, Part<_>)>, give| part.map_or(Ok(()), |(_, part)| part(give)),
+            )
         })?;
+        let (mut seen, mut fields, mut done) = (HashSet::default(), Vec::new(), 0);
+        while let Some((names, progress)) = found.next(&|| watch(done))? {
+            done = progress;
+            fields.extend(names.into_iter().filter(|name| seen.insert(name.clone())).map(Field::untyped));
+            if sought.is_some_and(|sought| sought.iter().all(|name| seen.contains(name))) {
+                break;
+            }
+        }
         Ok(Self { file: file.clone(), fields })
     }
 
     /// `places` says where each wanted name goes among the chunks.
-    fn decode(&self, block: &Block, places: &HashMap<&str, usize>) -> Result<Batch> {
+    fn decode(&self, block: &Block, places: &HashMap<&str, usize>) -> Result<Decoded> {
         let (mut rows, mut count) = (Rows::default(), 0);
         for_each_object(&self.file, block, |members| {
             let mut wanted = members.iter().filter(|(name, _)| places.contains_key(&**name));
@@ -167,11 +179,11 @@ impl Ndjson {
         })?;
         let mut chunks = vec![Chunk::missing(count); places.len()];
         rows.finish(true).into_iter().for_each(|(name, chunk)| chunks[places[name.as_str()]] = chunk);
-        Ok(Batch { rows: count, chunks, first_row: None, progress: block.progress })
+        Ok(Decoded { rows: count, chunks, first_row: None, progress: block.progress })
     }
 }
 
-impl Batches for Ndjson {
+impl TableFile for Ndjson {
     fn fields(&self) -> &[Field] {
         &self.fields
     }
@@ -184,8 +196,8 @@ impl Batches for Ndjson {
         self.file.size() as usize
     }
 
-    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let places = wanted.iter().map(|wanted| self.fields[wanted.field].name.as_str()).zip(0..).collect();
-        parts(&self.file, *gpu.tuning(), move |block| self.decode(&block, &places))
+        parts(&self.file, *reading.tuning, move |block| self.decode(&block, &places))
     }
 }

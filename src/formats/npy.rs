@@ -107,8 +107,8 @@ pub fn open(file: &OpenFile) -> Result<Stored> {
 
 pub fn from_bytes(bytes: Vec<u8>) -> Result<Stored> {
     let size = bytes.len() as u64;
-    let header = Header::read(&bytes[..]).map_err(Error::Value)?;
-    header.array((bytes, header.len), size).map_err(Error::Value)
+    let header = Header::read(&bytes[..]).map_err(|problem| Error::Value(problem.into()))?;
+    header.array((bytes, header.len), size).map_err(|problem| Error::Value(problem.into()))
 }
 
 /// What goes before the elements of a row-major array.

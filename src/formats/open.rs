@@ -10,13 +10,14 @@ use super::join::join;
 use super::ndjson::Ndjson;
 use super::parquet::Parquet;
 use super::stack::{Member, Stack};
+use super::table_file::TableFile;
 use super::{npy, npz, raw, safetensors, text};
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::host::{OpenFile, Stored};
 use crate::remedy::Remedy;
 use crate::shape::DType;
-use crate::table::{Batches, Contents, Stream};
+use crate::table::Table;
 use std::sync::Arc;
 
 /// More files than this are opened at each read. A process may have as few as 256 open.
@@ -41,7 +42,7 @@ pub struct OpenOptions {
 pub enum Opened {
     Array(Array),
     Archive(Listing),
-    Table(Contents),
+    Table(Table),
 }
 
 impl OpenOptions {
@@ -84,7 +85,7 @@ pub fn names_in(gpu: &Gpu, Found { path, format, .. }: &Found) -> Result<Vec<Str
         Holds::Array => Vec::new(),
         Holds::Archive => entries(&file, *format)?.into_iter().map(|entry| entry.name).collect(),
         Holds::Table => {
-            let table = without_panic(&file, || batches(gpu, &file, *format, &OpenOptions::default()))?;
+            let table = without_panic(&file, || table_file(gpu, &file, *format, &OpenOptions::default()))?;
             table.fields().iter().map(|field| field.name.clone()).collect()
         }
     })
@@ -103,12 +104,14 @@ pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> R
     raw::open(file, dtype, options.shape.as_deref())
 }
 
-fn batches(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Box<dyn Batches>> {
+fn table_file(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Box<dyn TableFile>> {
     Ok(match format {
         _ if file.size() == 0 => return Err(file.error("the file is empty")),
         Format::Csv => Box::new(Csv::open(file, b',', &options.csv)?),
         Format::Tsv => Box::new(Csv::open(file, b'\t', &options.csv)?),
-        Format::Ndjson => Box::new(Ndjson::open(gpu, file, options.columns.as_deref())?),
+        Format::Ndjson => Box::new(Ndjson::open(file, options.columns.as_deref(), *gpu.tuning(), &|done| {
+            gpu.report_progress(done, file.size() as usize)
+        })?),
         Format::Parquet => Box::new(Parquet::open(file)?),
         Format::Arrow => Box::new(Arrow::open(file)?),
         Format::Npy | Format::Npz | Format::Safetensors | Format::Raw => unreachable!("they hold no table"),
@@ -116,11 +119,11 @@ fn batches(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) ->
 }
 
 /// A small table is read now, and any other is streamed at each use.
-fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Contents> {
+fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Table> {
     let stream_of = |files: &[OpenFile]| {
         let member = |(file, Found { path, format, partitions }): (&OpenFile, &Found)| {
-            let batches = without_panic(file, || batches(gpu, file, *format, options))?;
-            Ok(Member { path: path.clone(), batches, partitions: partitions.clone() })
+            let file = without_panic(file, || table_file(gpu, file, *format, options))?;
+            Ok(Member { path: path.clone(), file, partitions: partitions.clone() })
         };
         // Some writers leave an empty file for a part without rows.
         let all_empty = files.iter().all(|file| file.size() == 0);
@@ -130,11 +133,11 @@ fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptio
             .filter(|(file, _)| all_empty || file.size() > 0)
             .map(member)
             .collect::<Result<_>>()?;
-        Ok(Stream::new(Arc::new(Stack::new(members, options.columns.as_deref())?)))
+        Ok(Table::of_files(Arc::new(Stack::new(members, options.columns.as_deref())?)))
     };
     let small = gpu.tuning().held_table_bytes;
     if files.iter().map(OpenFile::size).sum::<u64>() > small as u64 {
-        return stream_of(&files).map(Contents::Streamed);
+        return stream_of(&files);
     }
     // Small files may hold a large table. It is streamed from a copy, so that they too are free to change once opened.
     let copies = files.iter().map(OpenFile::copied).collect::<Result<Vec<_>>>()?;
@@ -142,9 +145,9 @@ fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptio
     let text_bytes =
         |file: &OpenFile| file.size() as usize * if text::is_compressed(file) { USUAL_INFLATION } else { 1 };
     let likely_bytes = match stream.rows_if_known() {
-        Some(rows) => rows.saturating_mul(stream.fields().len()).saturating_mul(size_of::<f64>()),
+        Some(rows) => rows.saturating_mul(stream.width()).saturating_mul(size_of::<f64>()),
         None => copies.iter().map(text_bytes).sum(),
     };
-    let held = if likely_bytes <= small { stream.load_within(gpu, MOST_GROWTH * small)? } else { None };
-    Ok(held.map_or(Contents::Streamed(stream), Contents::from))
+    let held = if likely_bytes <= small { stream.held_within(gpu, MOST_GROWTH * small)? } else { None };
+    Ok(held.unwrap_or(stream))
 }

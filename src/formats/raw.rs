@@ -9,7 +9,7 @@ pub fn open(file: &OpenFile, dtype: DType, dims: Option<&[i64]>) -> Result<Store
 /// Little-endian elements with no header.
 pub fn raw_array(source: impl Source + 'static, bytes: usize, dtype: DType, dims: Option<&[i64]>) -> Result<Stored> {
     if !bytes.is_multiple_of(dtype.bytes()) {
-        return Err(Error::Shape(format!(
+        return Err(Error::Shape(message!(
             "{bytes} bytes are not a whole number of {dtype} elements of {} bytes",
             dtype.bytes()
         )));

@@ -94,7 +94,7 @@ pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>, 
     let (mut infos, mut end) = (Vec::new(), 0usize);
     for (name, dtype, shape) in tensors {
         let known = stored_type(dtype).ok_or_else(|| {
-            Error::Type(format!(".safetensors has no {dtype}, the type of `{name}`; cast it, or save it as .npy"))
+            Error::Type(message!(".safetensors has no {dtype}, the type of `{name}`; cast it, or save it as .npy"))
         })?;
         if name == "__metadata__" {
             return Err(Error::Value(".safetensors reserves the name `__metadata__`".into()));
@@ -108,8 +108,9 @@ pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>, 
     if !infos.iter().map(|(name, _)| name).eq(order) {
         notes.insert(ORDER_KEY, serde_json::json!(order).to_string());
     }
-    let tensors = Metadata::new(None, infos).map_err(|error| Error::Value(error.to_string()))?;
-    let mut text = serde_json::to_vec(&Header { notes, tensors }).map_err(|error| Error::Value(error.to_string()))?;
+    let tensors = Metadata::new(None, infos).map_err(|error| Error::Value(error.to_string().into()))?;
+    let mut text =
+        serde_json::to_vec(&Header { notes, tensors }).map_err(|error| Error::Value(error.to_string().into()))?;
     text.resize(text.len().next_multiple_of(8), b' ');
     Ok([&(text.len() as u64).to_le_bytes()[..], &text].concat())
 }

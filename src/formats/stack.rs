@@ -1,14 +1,14 @@
 //! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
 
 use super::find::Partition;
+use super::table_file::{Decoded, TableFile};
+use crate::columnar::{Bounds, Declared, Field, Morsel, Reading, Scan, Wanted, pandas_index};
+use crate::columnar::{Chunk, Mark, Meaning, Spelling};
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
 use crate::host::{Part, Parts};
 use crate::names;
 use crate::remedy::Remedy;
 use crate::shape::DType;
-use crate::table::cells::{Chunk, Mark, Meaning, Spelling};
-use crate::table::{Batch, Batches, Declared, Field, Wanted, pandas_index};
 use arrow_array::{DictionaryArray, Int32Array, Int64Array, StringArray, new_empty_array};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
@@ -16,7 +16,7 @@ use std::sync::Arc;
 
 pub struct Member {
     pub path: PathBuf,
-    pub batches: Box<dyn Batches>,
+    pub file: Box<dyn TableFile>,
     /// The columns that its folders name. Its own columns come first.
     pub partitions: Vec<Partition>,
 }
@@ -40,28 +40,28 @@ enum Origin {
 impl Member {
     /// One without a name only numbers the rows. One that does not fit them was left by another table.
     fn range_index(&self) -> Option<(Field, Origin)> {
-        let [range] = &pandas_index(self.batches.schema()?)[..] else { return None };
+        let [range] = &pandas_index(self.file.schema()?)[..] else { return None };
         let [start, stop, step] = [&range["start"], &range["stop"], &range["step"]].map(serde_json::Value::as_i64);
         let rows = ((i128::from(stop?) - i128::from(start?)) as f64 / step? as f64).ceil();
         let field =
             Field { name: range["name"].as_str()?.into(), is_index: true, declared: Declared::Numbers(DType::Int64) };
-        (rows == self.batches.rows()? as f64).then_some((field, Origin::Range(start?, step?)))
+        (rows == self.file.rows()? as f64).then_some((field, Origin::Range(start?, step?)))
     }
 
     /// Even without rows, a schema says what its columns are.
-    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
-        let Some(schema) = self.batches.schema().filter(|_| self.batches.rows() == Some(0)) else {
-            return self.batches.parts(gpu, wanted);
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+        let Some(schema) = self.file.schema().filter(|_| self.file.rows() == Some(0)) else {
+            return self.file.parts(wanted, reading);
         };
         let fields = wanted.iter().map(|wanted| schema.field(wanted.field));
         let chunks = fields.map(|field| Chunk::of_arrow(&new_empty_array(field.data_type()), field)).collect();
-        let part: Part<Batch> = Box::new(|give| give(Batch { rows: 0, chunks, first_row: Some(0), progress: 0 }));
+        let part: Part<Decoded> = Box::new(|give| give(Decoded { rows: 0, chunks, first_row: Some(0), progress: 0 }));
         Ok(Box::new(std::iter::once(Ok(part))))
     }
 
     /// `as_names` has the partitions whose values are text, whatever they spell.
     fn fields(&self, as_names: &HashSet<&str>) -> Vec<(Field, Origin)> {
-        let own = self.batches.fields();
+        let own = self.file.fields();
         let mut names: HashSet<&str> = own.iter().map(|field| field.name.as_str()).collect();
         let index = self.range_index().filter(|(index, _)| !names.contains(index.name.as_str()));
         let of_folders = self.partitions.iter().filter(|(name, _)| names.insert(name));
@@ -129,68 +129,105 @@ impl Stack {
         Ok(Self { members, fields: fields.into_iter().flatten().collect(), origins })
     }
 
-    /// `before` is the size of the members before it.
+    /// `places` has that of each of the stack's fields that is wanted, and `before` is the size of the members before this.
     fn parts_of<'a>(
         &'a self,
-        gpu: &'a Gpu,
         index: usize,
+        places: &HashMap<usize, usize>,
         before: usize,
-        wanted: &[Wanted],
-    ) -> Result<Parts<'a, Batch>> {
-        let origins: Arc<[Option<&Origin>]> =
-            wanted.iter().map(|wanted| self.origins[index].get(&wanted.field)).collect();
-        let own = |(wanted, origin): (&Wanted, &Option<&Origin>)| match origin {
-            Some(Origin::Field(field)) => Some(Wanted { field: *field, ..*wanted }),
+        reading: Reading<'a>,
+    ) -> Result<Parts<'a, Morsel>> {
+        let member = &self.members[index];
+        let placed = |(field, origin)| Some((*places.get(field)?, origin));
+        let mut origins: Vec<(usize, &Origin)> = self.origins[index].iter().filter_map(placed).collect();
+        origins.sort_unstable_by_key(|&(place, _)| place);
+        let origins: Arc<[_]> = origins.into();
+        let own = |&(place, origin): &(usize, &Origin)| match *origin {
+            Origin::Field(field) => Some(Wanted { field, ..reading.wanted[place] }),
             _ => None,
         };
-        let parts = self.members[index].parts(gpu, wanted.iter().zip(&*origins).filter_map(own).collect())?;
-        Ok(Box::new(parts.map(move |part| -> Result<Part<Batch>> {
-            let (part, origins) = (part?, origins.clone());
-            Ok(Box::new(move |give| part(&mut |batch| give(widened(batch, &origins, before)))))
+        let wanted = origins.iter().filter_map(own).collect();
+        let is_skipped = move |origins: &[(usize, &Origin)], part: usize| {
+            let bounds = |&(place, origin): &(usize, &Origin)| (place, origin.bounds(&*member.file, part));
+            reading.skips.is_some_and(|skips| skips(&Vec::from_iter(origins.iter().map(bounds))))
+        };
+        let asks_each_part = member.file.has_statistics() && member.file.rows() != Some(0);
+        if !member.file.has_statistics() && is_skipped(&origins, 0) {
+            return Ok(Box::new(std::iter::empty()));
+        }
+        Ok(Box::new(member.parts(wanted, reading)?.enumerate().filter_map(move |(number, part)| {
+            if asks_each_part && is_skipped(&origins, number) {
+                return None;
+            }
+            let origins = origins.clone();
+            let completing = |part: Part<'a, Decoded>| -> Part<'a, Morsel> {
+                Box::new(move |give| part(&mut |decoded| give(completed(decoded, &origins, before))))
+            };
+            Some(part.map(completing))
         })))
     }
 }
 
-/// A member's batch, with the columns that it lacks.
-fn widened(Batch { rows, chunks, first_row, progress }: Batch, origins: &[Option<&Origin>], before: usize) -> Batch {
-    let mut own = chunks.into_iter();
-    let chunk = |origin: &Option<&Origin>| match origin {
-        Some(Origin::Field(_)) => own.next().expect("there is a chunk for each wanted field"),
-        Some(Origin::Folder(Some(value), meaning)) => {
-            let repeated = DictionaryArray::new(
-                Int32Array::from(vec![0; rows]),
-                Arc::new(StringArray::from(vec![value.as_str()])),
-            );
-            Chunk::new(repeated, meaning.clone())
+impl Origin {
+    fn bounds(&self, file: &dyn TableFile, part: usize) -> Bounds {
+        match self {
+            Self::Field(field) => file.bounds(part, *field),
+            Self::Folder(value, meaning) => Bounds::Constant(repeated(value.as_deref(), meaning, 1)),
+            Self::Range(..) => Bounds::Unknown,
         }
-        Some(Origin::Range(start, step)) => {
+    }
+}
+
+/// The value in the name of a folder, for so many rows.
+fn repeated(value: Option<&str>, meaning: &Meaning, rows: usize) -> Chunk {
+    let Some(value) = value else { return Chunk::missing(rows) };
+    Chunk::new(
+        DictionaryArray::new(Int32Array::from(vec![0; rows]), Arc::new(StringArray::from(vec![value]))),
+        meaning.clone(),
+    )
+}
+
+/// A member's rows, with the columns that are not stored in it.
+fn completed(
+    Decoded { rows, chunks, first_row, progress }: Decoded,
+    origins: &[(usize, &Origin)],
+    before: usize,
+) -> Morsel {
+    let mut own = chunks.into_iter();
+    let mut chunk = |origin: &Origin| match origin {
+        Origin::Field(_) => own.next().expect("there is a chunk for each wanted field"),
+        Origin::Folder(value, meaning) => repeated(value.as_deref(), meaning, rows),
+        Origin::Range(start, step) => {
             let first = first_row.expect("a file with a schema counts its rows") as i64;
             let numbers = (first..first + rows as i64).map(|row| start.wrapping_add(row.wrapping_mul(*step)));
             Chunk::new(Int64Array::from_iter_values(numbers), Meaning::Ints(None))
         }
-        Some(Origin::Folder(None, _)) | None => Chunk::missing(rows),
     };
-    Batch { rows, chunks: origins.iter().map(chunk).collect(), first_row: None, progress: before + progress }
+    Morsel {
+        rows,
+        chunks: origins.iter().map(|&(place, origin)| (place, chunk(origin))).collect(),
+        progress: before + progress,
+    }
 }
 
-impl Batches for Stack {
+impl Scan for Stack {
     fn fields(&self) -> &[Field] {
         &self.fields
     }
 
     fn rows(&self) -> Option<usize> {
-        self.members.iter().try_fold(0usize, |rows, member| Some(rows.saturating_add(member.batches.rows()?)))
+        self.members.iter().try_fold(0usize, |rows, member| Some(rows.saturating_add(member.file.rows()?)))
     }
 
     fn size(&self) -> usize {
-        self.members.iter().map(|member| member.batches.size()).sum()
+        self.members.iter().map(|member| member.file.size()).sum()
     }
 
-    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
-        let mut before = 0;
+    fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>> {
+        let (places, mut before) = (reading.wanted.iter().map(|wanted| wanted.field).zip(0..).collect(), 0);
         Ok(Box::new((0..self.members.len()).flat_map(move |index| {
-            let parts = self.parts_of(gpu, index, before, &wanted);
-            before += self.members[index].batches.size();
+            let parts = self.parts_of(index, &places, before, reading);
+            before += self.members[index].file.size();
             parts.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         })))
     }

@@ -103,11 +103,11 @@ fn table(gpu: &Gpu, paths: &[PathBuf], is_list: bool, options: &TableOptions) ->
     if found[0].format.holds() != Holds::Table {
         return Err(Error::file(&found[0].path, "it holds arrays, not a table"));
     }
-    let Opened::Table(contents) = open(gpu, found, &options)? else { unreachable!("the files hold tables") };
-    Ok(Table(contents))
+    let Opened::Table(table) = open(gpu, found, &options)? else { unreachable!("the files hold tables") };
+    Ok(table)
 }
 
 /// Writes a table as Parquet, with its missing cells, units and text. A failure leaves any old file whole.
 pub fn save_table(gpu: &Gpu, table: &Table, path: impl AsRef<Path>, overwrite: bool) -> Result<()> {
-    parquet::write(gpu, &table.0, path.as_ref(), overwrite)
+    parquet::write(gpu, table, path.as_ref(), overwrite)
 }

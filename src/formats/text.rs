@@ -2,6 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Part, Parts};
+use crate::remedy::Message;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::io::{self, Read};
@@ -162,7 +163,7 @@ pub fn next_line(bytes: &[u8], at: usize) -> usize {
 }
 
 /// An error that names the line of a byte of the text. Lines are counted only now, which spares every sound file that.
-pub fn error_at(file: &OpenFile, position: usize, problem: impl std::fmt::Display) -> Error {
+pub fn error_at(file: &OpenFile, position: usize, problem: impl Into<Message>) -> Error {
     let count_lines = || {
         let mut above = io::BufReader::new(Text::open(file).ok()?.reader.take(position as u64)).bytes();
         let count = |(lines, before): (u64, u8), byte: io::Result<u8>| {
@@ -170,5 +171,6 @@ pub fn error_at(file: &OpenFile, position: usize, problem: impl std::fmt::Displa
         };
         above.try_fold((1, 0), count).ok()
     };
-    count_lines().map_or_else(|| file.error(&problem), |(line, _)| file.error(format!("line {line}: {problem}")))
+    let place = count_lines().map(|(line, _)| format!("line {line}: "));
+    file.error(problem.into().prefixed(place.unwrap_or_default()))
 }

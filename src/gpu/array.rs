@@ -45,7 +45,7 @@ impl Array {
     pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
         let Stored { dtype, layout, source, masked, declared, in_file } = stored;
         let mut storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source));
-        storage.may_be_folded = in_file && !gpu.settings.is_named;
+        storage.may_be_folded = gpu.tuning().folds_everything || in_file && !gpu.settings.is_named;
         Self { storage: Arc::new(storage), layout, is_declared: declared }
     }
 

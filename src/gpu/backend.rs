@@ -89,7 +89,7 @@ impl FromStr for Backend {
     fn from_str(text: &str) -> Result<Self> {
         Self::ALL.into_iter().find(|backend| backend.name().eq_ignore_ascii_case(text.trim())).ok_or_else(|| {
             let names = Self::ALL.map(Self::name).join(", ");
-            Error::Options(format!("{} takes one of {names}, not `{text}`", Self::VARIABLE))
+            Error::Options(message!("{} takes one of {names}, not `{text}`", Self::VARIABLE))
         })
     }
 }

@@ -9,11 +9,17 @@ use std::time::Duration;
 pub struct Connection {
     driver: Mutex<Option<Arc<Driver>>>,
     pub health: Arc<Health>,
+    /// Whether the machine has no driver at all.
+    pub is_absent: bool,
 }
 
 impl Connection {
     pub fn new(driver: Driver) -> Self {
-        Self { health: driver.health.clone(), driver: Mutex::new(Some(Arc::new(driver))) }
+        Self { health: driver.health.clone(), driver: Mutex::new(Some(Arc::new(driver))), is_absent: false }
+    }
+
+    pub fn absent() -> Self {
+        Self { health: Arc::default(), driver: Mutex::default(), is_absent: true }
     }
 
     fn slot(&self) -> MutexGuard<'_, Option<Arc<Driver>>> {
@@ -23,7 +29,8 @@ impl Connection {
     /// Hold it for one call, and no longer: closing waits for it.
     pub fn driver(&self) -> Result<Arc<Driver>> {
         self.health.check_alive()?;
-        self.slot().clone().ok_or_else(|| Error::DeviceLost("it has been closed".into()))
+        let lacking = || if self.is_absent { Error::NoVulkan } else { Error::DeviceLost("it has been closed".into()) };
+        self.slot().clone().ok_or_else(lacking)
     }
 
     /// Gives all of a lost device's memory back to the card.

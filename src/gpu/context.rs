@@ -38,15 +38,25 @@ pub fn open_device(kind: WgpuDeviceKind) -> Result<Gpu> {
 ///
 /// With a name, its kernels do all the work. With the default, the processor folds a file as it is read if there is only
 /// a software driver, or if the file is too large for the device. The results have the same bits.
+///
+/// If the machine has no device at all, the default is the processor alone. What that does not cover, such as an upload, is
+/// then an [`Error::NoVulkan`].
 pub fn open_named(choice: Option<&str>) -> Result<Gpu> {
-    Gpu::among(Listing::of_environment()?, choice)
+    Gpu::among(Listing::of_environment(), choice)
 }
 
 impl Gpu {
     /// As [`open_named`], for a caller that has an environment of its own.
-    pub(crate) fn among(listing: &Listing, choice: Option<&str>) -> Result<Self> {
-        let gpu = Self::on(Device::shared(listing.chosen(choice)?)?);
+    pub(crate) fn among(listing: Result<&Listing>, choice: Option<&str>) -> Result<Self> {
+        if let (Err(Error::NoVulkan), None) = (&listing, choice) {
+            return Ok(Self::without_device());
+        }
+        let gpu = Self::on(Device::shared(listing?.chosen(choice)?)?);
         Ok(if choice.is_some() { gpu.named() } else { gpu })
+    }
+
+    pub(crate) fn without_device() -> Self {
+        Self::on(Device::absent())
     }
 
     pub(super) fn on(device: Arc<Device>) -> Self {
@@ -115,11 +125,6 @@ impl Gpu {
 
     pub(super) fn driver(&self) -> Result<Arc<Driver>> {
         self.device.connection.driver()
-    }
-
-    /// Whether files take the processor's route even if the device has room for them.
-    pub(crate) fn folds_every_file(&self) -> bool {
-        self.tuning().folds_files && !self.settings.is_named
     }
 
     pub(crate) fn tuning(&self) -> &Tuning {

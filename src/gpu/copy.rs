@@ -44,7 +44,7 @@ pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array
 }
 
 fn inexact(place: String, dtype: DType) -> Error {
-    Error::Value(format!("the int {place} has no exact {dtype}; cast it if it may be rounded"))
+    Error::Value(message!("the int {place} has no exact {dtype}; cast it if it may be rounded"))
 }
 
 /// The array packed and in another type, made a portion at a time. Reading an int that would be rounded is an error.

@@ -8,8 +8,9 @@ use super::vulkan;
 use crate::error::{Error, Result};
 use crate::host::memory_to_spare;
 use crate::plan::Tuning;
+use crate::plan::tuning::GUARANTEED_BUFFER_BYTES;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 pub struct Device {
     pub info: DeviceInfo,
@@ -63,7 +64,7 @@ impl Device {
         let connection = Arc::new(Connection::new(driver));
         let is_wide = adapter.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);
         let has_subgroups = adapter.features().contains(wgpu::Features::SUBGROUP);
-        let allocator = Allocator::new(connection.clone(), adapter.clone(), info.clone(), budget);
+        let allocator = Allocator::new(connection.clone(), Some(adapter.clone()), info.clone(), budget);
         let serial = OPENED.fetch_add(1, Ordering::Relaxed);
         Ok(Self {
             info: info.clone(),
@@ -75,6 +76,24 @@ impl Device {
             connection,
             allocator,
         })
+    }
+
+    /// What stands in for a device on a machine that has none. It holds no memory, and runs no kernel.
+    pub(super) fn absent() -> Arc<Self> {
+        static ABSENT: LazyLock<Arc<Device>> = LazyLock::new(|| {
+            let (info, connection) = (DeviceInfo::of_processor(), Arc::new(Connection::absent()));
+            Arc::new(Device {
+                serial: OPENED.fetch_add(1, Ordering::Relaxed),
+                buffer_limit: GUARANTEED_BUFFER_BYTES,
+                is_wide: false,
+                has_subgroups: false,
+                shares_memory: false,
+                allocator: Allocator::new(connection.clone(), None, info.clone(), Budget::UNBOUNDED),
+                connection,
+                info,
+            })
+        });
+        ABSENT.clone()
     }
 
     /// A tuning without what this device lacks.

@@ -43,7 +43,9 @@ pub fn download_nullable<T: Element>(gpu: &Gpu, array: &Array) -> Result<ArrayD<
 
 fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
     let mut vector = Vec::new();
-    vector.try_reserve_exact(len).map_err(|_| Error::TooLarge(format!("{len} values do not fit the host's memory")))?;
+    vector
+        .try_reserve_exact(len)
+        .map_err(|_| Error::TooLarge(message!("{len} values do not fit the host's memory")))?;
     vector.resize(len, value);
     Ok(vector)
 }
@@ -63,7 +65,7 @@ fn download_with_flags(gpu: &Gpu, array: &Array, mut take: impl FnMut(&Run)) -> 
 
 fn download_elements<T: Element>(gpu: &Gpu, array: &Array) -> Result<(ArrayD<T>, Vec<bool>)> {
     if array.dtype() != T::DTYPE {
-        return Err(Error::Type(format!("the array holds {}, not {}; cast it first", array.dtype(), T::DTYPE)));
+        return Err(Error::Type(message!("the array holds {}, not {}; cast it first", array.dtype(), T::DTYPE)));
     }
     let element = bytemuck::checked::pod_read_unaligned::<T>;
     let mut elements = filled(array.len(), element(&vec![0; size_of::<T>()]))?;

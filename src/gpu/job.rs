@@ -40,7 +40,7 @@ pub struct Report {
 impl Report {
     /// For an operation that refuses only ints that do not fit the type of its result.
     pub fn unless_overflow(self, operation: &'static str, out: DType) -> Result<Self> {
-        self.refused.map_or(Ok(self), |_| Err(Error::Overflow { operation, dtype: out.name() }))
+        self.refused.map_or(Ok(self), |_| Err(Error::overflow(operation, out.name())))
     }
 }
 
@@ -53,7 +53,7 @@ impl<'a> Job<'a> {
         Ok(Self {
             gpu,
             page: None,
-            loose: gpu.driver()?.ledger.loose_so_far(),
+            loose: gpu.driver().map_or(0, |driver| driver.ledger.loose_so_far()),
             report: Report::default(),
             missed: 0,
             start,

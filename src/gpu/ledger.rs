@@ -92,7 +92,7 @@ impl Ledger {
         let pages = &mut self.books().pages;
         let page = pages.iter().position(|&state| state != PageState::Lent).unwrap_or(pages.len());
         if page == PAGES {
-            return Err(Error::TooLarge(format!("a device takes at most {} calls at once", PAGES - 1)));
+            return Err(Error::TooLarge(message!("a device takes at most {} calls at once", PAGES - 1)));
         }
         if page == pages.len() {
             pages.push(PageState::Clean);

@@ -15,7 +15,7 @@ pub struct DeviceInfo {
     pub id: String,
     /// What its driver calls it.
     pub name: String,
-    /// `discrete`, `integrated`, `virtual` or `software`.
+    /// `discrete`, `integrated`, `virtual` or `software`; or `processor`, if the machine has no device.
     pub kind: &'static str,
     /// The driver's name and version.
     pub driver: String,
@@ -166,6 +166,20 @@ fn lacking_limit(limits: &wgpu::Limits) -> Option<String> {
 }
 
 impl DeviceInfo {
+    /// That of a machine without any device.
+    pub(super) fn of_processor() -> Self {
+        Self {
+            id: "processor".into(),
+            name: "no device".into(),
+            kind: "processor",
+            driver: String::new(),
+            float64: true,
+            conformant: true,
+            problem: None,
+            backend: Backend::Vulkan,
+        }
+    }
+
     pub(crate) fn is_software(&self) -> bool {
         self.kind == "software"
     }

@@ -10,7 +10,6 @@ mod copy;
 mod deferred;
 mod device;
 mod download;
-mod downloads;
 mod driver;
 mod element;
 mod health;
@@ -46,8 +45,7 @@ pub use upload::{upload_array, upload_nullable, upload_view};
 
 pub(crate) use blank::Blank;
 pub(crate) use copy::{cast, contiguous, joined, joined_on_demand, packed_on_demand, widened_on_demand};
-pub(crate) use download::{download_runs, download_true_bits, download_values, value_at};
-pub(crate) use downloads::Downloads;
+pub(crate) use download::{download_runs, download_values, value_at};
 pub(crate) use job::{Job, Report};
 pub(crate) use listing::Listing;
 pub(crate) use map::{map, map_or_defer};

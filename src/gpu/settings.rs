@@ -47,7 +47,9 @@ pub struct Settings {
 
 impl Settings {
     pub fn default_for(device: &Device) -> Self {
-        let class = if device.info.is_software() {
+        let class = if device.connection.is_absent {
+            Tuning::PROCESSOR
+        } else if device.info.is_software() {
             Tuning::SOFTWARE
         } else if device.info.kind == "discrete" {
             Tuning::HARDWARE

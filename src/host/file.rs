@@ -1,6 +1,7 @@
 use super::cores::read_on_all_cores;
 use super::source::Source;
 use crate::error::{Error, Result};
+use crate::remedy::Message;
 use crate::shape::Runs;
 use std::fs::{File, Metadata};
 use std::io::{self, Read, Seek, SeekFrom};
@@ -135,7 +136,7 @@ impl OpenFile {
         outcome
     }
 
-    pub fn error(&self, problem: impl ToString) -> Error {
+    pub fn error(&self, problem: impl Into<Message>) -> Error {
         Error::file(self.path(), problem)
     }
 }

@@ -1,15 +1,16 @@
-//! Decodes the parts of a file on several threads, and takes what they give in order.
+//! Works on the parts of a table on several threads, and gives what they make in order.
 
-use super::cores::cores;
+use super::cores::with_helpers;
 use crate::error::{Error, Result};
-use std::ops::ControlFlow;
-use std::sync::mpsc::{Receiver, SyncSender, sync_channel};
-use std::sync::{Mutex, PoisonError};
+use std::panic::resume_unwind;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::thread::JoinHandle;
+use std::time::Duration;
 
-/// One thread takes all that these give, so more would only hold more memory.
-const MOST_THREADS: usize = 8;
-/// What a part may give before its turn comes: a usual row group of Parquet, in batches.
-const ITEMS_AHEAD: usize = 16;
+/// How long the caller waits for an item before it looks at whether to stop.
+const PATIENCE: Duration = Duration::from_millis(50);
 
 /// Work that gives some items.
 pub type Part<'a, T> = Box<dyn FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()> + Send + 'a>;
@@ -17,51 +18,118 @@ pub type Part<'a, T> = Box<dyn FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result
 /// Only one thread at a time asks for the next part, so that should be quick.
 pub type Parts<'a, T> = Box<dyn Iterator<Item = Result<Part<'a, T>>> + Send + 'a>;
 
-/// Shows `take` the items of each part in turn, on the calling thread, until it breaks. An error counts where it lies in
-/// that order, so it does not depend on which thread was quickest.
-pub fn in_order<'a, T: Send + 'a>(
-    parts: Parts<'a, T>,
-    mut take: impl FnMut(T) -> Result<ControlFlow<()>>,
-) -> Result<()> {
-    let (parts, threads) = (&Mutex::new(parts), cores().min(MOST_THREADS));
-    std::thread::scope(|scope| {
-        let (announce, announced) = sync_channel(threads);
-        for number in 0..threads {
-            let announce = announce.clone();
-            let started = std::thread::Builder::new().spawn_scoped(scope, move || decode(parts, &announce));
-            if let (0, Err(error)) = (number, started) {
-                return Err(Error::TooLarge(format!("the system refused a thread to read with: {error}")));
-            }
-        }
-        drop(announce);
-        // Leaving drops the receivers, which ends the threads.
-        for item in announced.into_iter().flatten() {
-            if take(item?)?.is_break() {
-                break;
-            }
-        }
-        Ok(())
-    })
+/// The items of one part.
+type Channel<T> = Receiver<Result<T>>;
+
+/// The items of each part in turn. An error counts where it lies in that order, so it does not depend on which thread was
+/// quickest. Dropping it ends the threads.
+pub struct InOrder<T> {
+    /// Both are absent once it has ended.
+    announced: Option<Receiver<Channel<T>>>,
+    current: Option<Channel<T>>,
+    is_stopped: Arc<AtomicBool>,
+    leader: Option<JoinHandle<()>>,
 }
 
-/// Each part has a channel of its own, which is announced while the lock keeps the parts in order.
-fn decode<'a, T: 'a>(parts: &Mutex<Parts<'a, T>>, announce: &SyncSender<Receiver<Result<T>>>) {
-    loop {
-        let (items, receiver) = sync_channel(ITEMS_AHEAD);
-        let mut turn = parts.lock().unwrap_or_else(PoisonError::into_inner);
-        let Some(part) = turn.next() else { return };
-        if announce.send(receiver).is_err() {
-            return;
+/// The threads' end of an [`InOrder`].
+pub struct Crew<T> {
+    threads: usize,
+    items_ahead: usize,
+    announce: SyncSender<Channel<T>>,
+    is_stopped: Arc<AtomicBool>,
+}
+
+impl<T: Send + 'static> InOrder<T> {
+    /// Runs `lead` on a thread of its own, so that it can own what the parts borrow. A part may give `items_ahead` before its
+    /// turn comes.
+    pub fn start(threads: usize, items_ahead: usize, lead: impl FnOnce(&Crew<T>) + Send + 'static) -> Result<Self> {
+        let ((announce, announced), is_stopped) = (sync_channel(2 * threads), Arc::<AtomicBool>::default());
+        let crew = Crew { threads, items_ahead, announce, is_stopped: is_stopped.clone() };
+        let refused = |error| Error::TooLarge(message!("the system refused a thread to read with: {error}"));
+        let leader = std::thread::Builder::new().spawn(move || lead(&crew)).map_err(refused)?;
+        Ok(Self { announced: Some(announced), current: None, is_stopped, leader: Some(leader) })
+    }
+}
+
+impl<T> InOrder<T> {
+    /// Nothing after the last item. `watch` is called before each wait, and its error ends that.
+    pub fn next(&mut self, watch: &dyn Fn() -> Result<()>) -> Result<Option<T>> {
+        while let Some(announced) = &self.announced {
+            watch()?;
+            match &self.current {
+                Some(current) => match current.recv_timeout(PATIENCE) {
+                    Ok(item) => return item.map(Some),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => self.current = None,
+                },
+                None => match announced.recv_timeout(PATIENCE) {
+                    Ok(part) => self.current = Some(part),
+                    Err(RecvTimeoutError::Timeout) => {}
+                    Err(RecvTimeoutError::Disconnected) => self.end(),
+                },
+            }
         }
-        if part.is_err() {
-            *turn = Box::new(std::iter::empty());
+        Ok(None)
+    }
+
+    /// A part whose thread panicked looks like one that has ended, so the panic must not be lost.
+    fn end(&mut self) {
+        self.is_stopped.store(true, Ordering::Relaxed);
+        (self.announced, self.current) = (None, None);
+        if let Some(Err(panic)) = self.leader.take().map(JoinHandle::join)
+            && !std::thread::panicking()
+        {
+            resume_unwind(panic);
         }
-        drop(turn);
-        let mut give = |item| items.send(Ok(item)).map_err(|_| Error::Interrupted);
-        if let Err(error) = part.and_then(|part| part(&mut give)) {
-            // Nobody listens if the error is that nobody listens.
-            _ = items.send(Err(error));
-            return;
-        }
+    }
+}
+
+impl<T> Drop for InOrder<T> {
+    fn drop(&mut self) {
+        self.end();
+    }
+}
+
+impl<T: Send> Crew<T> {
+    /// Fails once nobody wants any more items. Long work that gives none should ask.
+    pub fn check_wanted(&self) -> Result<()> {
+        if self.is_stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Each thread makes a `worker`, and shows `work` the parts that it takes, with their numbers. It then shows it no part,
+    /// for whatever the worker has kept. Those items come after the parts'.
+    pub fn run<P: Send, W>(
+        &self,
+        parts: Result<impl Iterator<Item = Result<P>> + Send>,
+        worker: impl Fn() -> W + Sync,
+        work: impl Fn(&mut W, Option<(usize, P)>, &mut dyn FnMut(T) -> Result<()>) -> Result<()> + Sync,
+    ) {
+        let (parts, failure) = match parts {
+            Ok(parts) => (Some(parts), None),
+            Err(error) => (None, Some(Err(error))),
+        };
+        let queue = Mutex::new(Some(failure.into_iter().chain(parts.into_iter().flatten()).enumerate()));
+        let take_parts = || {
+            let mut worker = worker();
+            loop {
+                // Each part has a channel of its own, which is announced while the lock keeps the parts in order.
+                let (items, receiver) = sync_channel(self.items_ahead);
+                let mut turn = queue.lock().unwrap_or_else(PoisonError::into_inner);
+                let part = turn.as_mut().and_then(Iterator::next).map(|(number, part)| part.map(|part| (number, part)));
+                let is_last = !matches!(part, Some(Ok(_)));
+                turn.take_if(|_| is_last);
+                self.announce.send(receiver).map_err(|_| Error::Interrupted)?;
+                drop(turn);
+                let mut give = |item| items.send(Ok(item)).map_err(|_| Error::Interrupted);
+                if let Err(error) = part.transpose().and_then(|part| work(&mut worker, part, &mut give)) {
+                    return items.send(Err(error)).map_err(|_| Error::Interrupted);
+                }
+                if is_last {
+                    return Ok(());
+                }
+            }
+        };
+        // The only error is that nobody listens.
+        _ = with_helpers(self.threads - 1, take_parts, take_parts);
     }
 }

@@ -10,7 +10,7 @@ mod values;
 
 pub use cores::{cores, read_on_all_cores, with_helpers};
 pub use file::{CHANGED, OpenFile, read_exact_at};
-pub use in_order::{Part, Parts, in_order};
+pub use in_order::{Crew, InOrder, Part, Parts};
 pub use joined::Joined;
 pub use memory::{Room, memory_to_spare};
 pub use source::{Progression, STAGING_BYTES, Source, Stored};

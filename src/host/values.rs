@@ -80,7 +80,7 @@ impl Values {
     /// The same, unless they do not fit the host's memory.
     pub fn try_zeroed(dtype: DType, len: usize) -> Result<Self> {
         if !Room::default().fits(len.saturating_mul(dtype.bytes() + 1), 0) {
-            return Err(Error::TooLarge(format!("{len} values do not fit the host's memory")));
+            return Err(Error::TooLarge(message!("{len} values do not fit the host's memory")));
         }
         Ok(Self::zeroed(dtype, len))
     }

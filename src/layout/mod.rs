@@ -13,7 +13,7 @@ pub fn transpose(array: &Array) -> Array {
 pub fn permute(array: &Array, axes: &[i64]) -> Result<Array> {
     let order = resolve_axes(axes, array.shape())?;
     if order.len() != array.shape().len() {
-        return Err(Error::Axis(format!("axes {axes:?} must name every axis of shape {:?}", array.shape())));
+        return Err(Error::Axis(message!("axes {axes:?} must name every axis of shape {:?}", array.shape())));
     }
     Ok(array.viewed(array.layout.permuted(&order)))
 }
@@ -31,7 +31,7 @@ pub fn slice(array: &Array, axis: i64, start: usize, len: usize, step: i64) -> R
     let last = (start as i128).saturating_add((len as i128 - 1).saturating_mul(step.into()));
     if step == 0 || (len > 0 && !(within(start as i128) && within(last))) {
         let shape = array.shape();
-        return Err(Error::Shape(format!(
+        return Err(Error::Shape(message!(
             "{len} indices from {start} by {step} do not lie in axis {axis} of shape {shape:?}"
         )));
     }

@@ -2,9 +2,10 @@
 
 use crate::error::{Error, Result};
 use crate::exact::{Decimal, Real, Total};
-use crate::gpu::{self, Array, Gpu};
+use crate::gpu::{Array, Gpu};
 use crate::kernels::order::keys::Keys;
-use crate::reduction::finite_extremes;
+use crate::reduction::long::Elements;
+use crate::reduction::{Ranked, finite_extremes};
 use crate::shape::{DType, Kind};
 use num_bigint::BigInt;
 
@@ -28,12 +29,10 @@ pub enum Bins {
 pub struct Extremes(Option<[Real; 2]>);
 
 impl Extremes {
-    pub fn add(&mut self, gpu: &Gpu, array: &Array) -> Result<()> {
+    pub fn add(&mut self, gpu: &Gpu, array: &Array, ranked: Option<&Ranked>) -> Result<()> {
         let mut found = Vec::from_iter(self.0.take().into_iter().flatten());
         for extreme in finite_extremes(gpu, array)? {
-            let values = gpu::download_values(gpu, &extreme)?;
-            let bits = values.bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            found.extend((!values.missing.contains(&true)).then(|| Real::from_bits(bits, values.dtype)));
+            found.extend(Elements::new(gpu, &extreme, ranked)?.get(0));
         }
         found.sort_by(|a, b| a.order(b).expect("they are finite"));
         self.0 = found.first().zip(found.last()).map(|(low, high)| [low.clone(), high.clone()]);
@@ -66,15 +65,15 @@ impl Bins {
         let count = self.count();
         match self {
             _ if count == 0 => Err(Error::Value("a histogram needs at least one bin, and so two edges".into())),
-            _ if count > MOST_BINS => Err(Error::TooLarge(format!("{count} bins, and the limit is {MOST_BINS}"))),
+            _ if count > MOST_BINS => Err(Error::TooLarge(message!("{count} bins, and the limit is {MOST_BINS}"))),
             Self::Within(_, [low, high]) if !(low.is_finite() && high.is_finite() && low <= high) => Err(Error::Value(
-                format!("a range has two finite ends, the lower first, and this has {low:?} and {high:?}"),
+                message!("a range has two finite ends, the lower first, and this has {low:?} and {high:?}"),
             )),
             Self::Edges(edges)
                 if let Some(pair) =
                     edges.windows(2).find(|pair| pair[0].partial_cmp(&pair[1]).is_none_or(|order| order.is_ge())) =>
             {
-                Err(Error::Value(format!("edges must rise, and {:?} is followed by {:?}", pair[0], pair[1])))
+                Err(Error::Value(message!("edges must rise, and {:?} is followed by {:?}", pair[0], pair[1])))
             }
             _ => Ok(()),
         }
@@ -109,6 +108,16 @@ impl Edges {
 
     pub fn bins(&self) -> usize {
         self.floats.len() - 1
+    }
+
+    /// For decimals of a scale, the least digits of each bin, and the least that lie above the last.
+    pub(super) fn first_digits(&self, scale: u32) -> Vec<BigInt> {
+        let first = |(place, &edge): (usize, &f64)| match (place, place == self.bins()) {
+            (0, _) if self.takes_all => digits_beside(f64::MIN, scale, true),
+            (_, true) => digits_beside(if self.takes_all { f64::MAX } else { edge }, scale, false) + 1,
+            _ => digits_beside(edge, scale, true),
+        };
+        self.floats.iter().enumerate().map(first).collect()
     }
 
     /// Each edge as its nearest value of a float type, so that the `float32` 0.7 lies on the edge 0.7. An edge stays as

@@ -93,10 +93,12 @@ impl Fraction {
 impl Fractions {
     pub fn new(quantiles: &[f64], method: Method) -> Result<Self> {
         if let Some(outside) = quantiles.iter().find(|quantile| !(0.0..=1.0).contains(*quantile)) {
-            return Err(Error::Value(format!("a quantile lies between 0 and 1, as 0.95 does, and {outside} does not")));
+            return Err(Error::Value(message!(
+                "a quantile lies between 0 and 1, as 0.95 does, and {outside} does not"
+            )));
         }
         if quantiles.len() > MOST {
-            return Err(Error::TooLarge(format!("{} quantiles, and the limit is {MOST}", quantiles.len())));
+            return Err(Error::TooLarge(message!("{} quantiles, and the limit is {MOST}", quantiles.len())));
         }
         Ok(Self { method, fractions: quantiles.iter().copied().map(Fraction::simplest).collect() })
     }

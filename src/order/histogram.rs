@@ -1,4 +1,5 @@
 use super::edges::{Bins, Crossings, Edges, Extremes};
+use super::long;
 use super::long_counters::LongCounters;
 use super::passes::{Extent, Passes};
 use super::picker::arranged;
@@ -51,13 +52,12 @@ fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts
     job.finish().map(drop)
 }
 
-/// That of one input, whose elements are decimals times `10^scale`, or floats that may have been `widened_from` another
-/// type. Its counts have a row for each lane. The bins must have been checked.
+/// That of one input, whose elements may be decimals, or floats that were `widened_from` another type.
+/// Its counts have a row for each lane. The bins must have been checked.
 pub fn histogram_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
     bins: &Bins,
-    scale: u32,
     widened_from: Option<DType>,
     options: &Options,
 ) -> Result<Histogram> {
@@ -68,16 +68,18 @@ pub fn histogram_of(
     dtype.check_ordered("histogram")?;
     let len = lanes.saturating_mul(bins.count());
     if !Room::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
-        return Err(Error::TooLarge(format!("{len} counts do not fit the host's memory")));
+        return Err(Error::TooLarge(message!("{len} counts do not fit the host's memory")));
     }
-    let original = widened_from.unwrap_or(dtype);
+    let (original, scale, ranked) = (widened_from.unwrap_or(dtype), options.scale(), options.ranked[0].as_ref());
     let edges = Edges::new(bins, original, scale, || {
         let mut extremes = Extremes::default();
-        passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array())).map(|()| extremes)
+        passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array(), ranked)).map(|()| extremes)
     })?;
     let (keys, mut counts) = (Keys::rising(sheet_type(dtype), true), vec![0; len]);
     let job = Job::around_steps(gpu)?;
-    if let Some(thresholds) = thresholds(gpu, original, keys, scale, &edges)? {
+    if let Some(ranked) = ranked {
+        counts = long::counts(gpu, passes, ranked, &edges.first_digits(scale))?;
+    } else if let Some(thresholds) = thresholds(gpu, original, keys, scale, &edges)? {
         passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
     }
     job.finish()?;
@@ -104,6 +106,6 @@ pub fn histogram(gpu: &Gpu, array: &Array, bins: &Bins, options: &Options) -> Re
     array.check_device(gpu)?;
     bins.check()?;
     let (sheets, of_lanes) = Sheets::new(array, options)?;
-    let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, 0, None, options)?;
+    let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, None, options)?;
     Ok(Histogram { edges, counts: arranged(&counts, &of_lanes, of_lanes.shape.len())? })
 }

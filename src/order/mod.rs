@@ -18,6 +18,7 @@ mod bracket;
 mod edges;
 mod fractions;
 mod histogram;
+mod long;
 mod long_counters;
 mod passes;
 mod picker;

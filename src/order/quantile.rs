@@ -1,4 +1,5 @@
 use super::fractions::{Fractions, Method, Place};
+use super::long;
 use super::passes::Passes;
 use super::picker::{Pick, Picker, arranged};
 use super::select::select;
@@ -64,7 +65,7 @@ fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType>
 }
 
 /// For each input, a matrix with a row for each lane and a column for each quantile. Each input has its options, which
-/// agree about NaN. Only a linear method takes decimals.
+/// agree about NaN. Only a linear method takes decimals, and long ones must be the only input.
 pub fn quantiles_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -72,6 +73,10 @@ pub fn quantiles_of(
     options: &[Options],
 ) -> Result<Vec<Array>> {
     let (extents, is_linear) = (passes.extents(), fractions.method == Method::Linear);
+    if let [own @ Options { ranked: [Some(ranked), _], .. }] = options {
+        let out = result_type(DType::Float64, fractions.method, own)?;
+        return Ok(vec![long::quantiles(gpu, passes, ranked, own.scale(), fractions, out)?]);
+    }
     let (job, mut pickers) = (Job::around_steps(gpu)?, Vec::new());
     for (extent, options) in extents.iter().zip(options) {
         let out = result_type(extent.dtype, fractions.method, options)?;

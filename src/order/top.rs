@@ -49,7 +49,7 @@ impl Top {
         extents.iter().try_for_each(|extent| extent.dtype.check_ordered("ranking"))?;
         let count = extents.iter().map(Extent::longest).max().unwrap_or(0).min(count as u64);
         if count > MOST {
-            return Err(Error::TooLarge(format!("{count} values of a lane to rank, and the limit is {MOST}")));
+            return Err(Error::TooLarge(message!("{count} values of a lane to rank, and the limit is {MOST}")));
         }
         Ok(Self { count: count as usize, last })
     }

@@ -88,6 +88,8 @@ pub struct Tuning {
     pub resident_file_bytes: usize,
     /// Whether a file is folded even if the device has room for it.
     pub folds_files: bool,
+    /// Whether all that the fold covers is folded, however slowly and wherever it came from. That is for want of kernels.
+    pub folds_everything: bool,
     /// Bytes that a thread of the fold reads at a time. They stay in the cache until they are added.
     pub lot_bytes: usize,
     /// A table file is read into memory if it has at most this many bytes, and so have its cells at 8 bytes each.
@@ -96,7 +98,13 @@ pub struct Tuning {
     pub text_bytes: usize,
     /// Cells of a Parquet file that a thread decodes at a time.
     pub batch_cells: usize,
-    /// Cells of a streamed table that are reduced at a time. Each push has a fixed cost.
+    /// The most rows that a table's expressions take at a time. Their values then stay in a core's own cache.
+    pub morsel_rows: usize,
+    /// The threads that scan a table, if that is not one for each core.
+    pub scan_threads: Option<usize>,
+    /// A thread hands its groups over once their keys and states take this much, so memory does not grow with threads × groups.
+    pub local_group_bytes: usize,
+    /// Cells of a streamed table that kernels take at a time. Each push has a fixed cost.
     pub portion_cells: usize,
 }
 
@@ -141,15 +149,22 @@ impl Tuning {
         fills_in_place: false,
         resident_file_bytes: usize::MAX,
         folds_files: false,
+        folds_everything: false,
         lot_bytes: 1 << 20,
         held_table_bytes: 64 << 20,
         text_bytes: 1 << 20,
         batch_cells: 1 << 18,
+        morsel_rows: 1 << 13,
+        scan_threads: None,
+        local_group_bytes: 32 << 20,
         portion_cells: 1 << 20,
     };
 
     /// Integrated and virtual GPUs. One with 5 × 10^10 instructions a second takes 0.2 s over a dispatch.
     pub const INTEGRATED: Self = Self { dispatch_work: 1 << 28, ..Self::HARDWARE };
+
+    /// A machine without any device.
+    pub const PROCESSOR: Self = Self { folds_everything: true, host_lanes: usize::MAX, ..Self::SOFTWARE };
 
     /// Drivers that run on the processor. Measured on Mesa 26's lavapipe with 2 cores: interleaved loads took 1.6 times
     /// as long over a whole array, and 64 elements for each thread 1.7 times as long down columns as 1,024. Other
@@ -194,10 +209,14 @@ impl Tuning {
         fills_in_place: true,
         resident_file_bytes: 64 << 20,
         folds_files: true,
+        folds_everything: false,
         lot_bytes: 1 << 20,
         held_table_bytes: 64 << 20,
         text_bytes: 1 << 20,
         batch_cells: 1 << 18,
+        morsel_rows: 1 << 13,
+        scan_threads: None,
+        local_group_bytes: 32 << 20,
         portion_cells: 1 << 20,
     };
 

@@ -20,13 +20,17 @@ fn rows_axis(region: &Region, packed: usize) -> Option<usize> {
 
 /// Whether a simplified region lies in packed rows or packed columns, and those are long enough to pay.
 pub fn suits_fold(region: &Region, tuning: &Tuning) -> bool {
+    if region.elements() == 0 {
+        return tuning.folds_everything;
+    }
     let Some(packed) = packed_axis(region) else { return region.dims.is_empty() };
-    if region.elements() == 0 || region.dims.iter().any(|dim| dim.strides[0] == 0) {
+    if region.dims.iter().any(|dim| dim.strides[0] == 0) {
         return false;
     }
     let along = if region.dims[packed].reduced { Some(packed) } else { rows_axis(region, packed) };
     let strips_pay = along.is_some_and(|axis| region.dims[axis].len >= FOLDED_STRIP) || region.elements() <= SMALL_FOLD;
-    strips_pay && (region.lanes() <= tuning.host_lanes || region.lane_length() >= FOLDED_LANE)
+    (strips_pay || tuning.folds_everything)
+        && (region.lanes() <= tuning.host_lanes || region.lane_length() >= FOLDED_LANE)
 }
 
 /// The same for a source that is read from start to end, whose long rows cannot be cut between columns.

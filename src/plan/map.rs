@@ -40,6 +40,9 @@ impl MapCost {
     pub const DIVISION: Self = Self { work: DIVISION_WORK, ..Self::USUAL };
     pub const LONG: Self = Self { vector: 1, turns: FORMULA_TURNS, work: 4 * DIVISION_WORK };
 
+    /// Each has as many bits as an int, and more.
+    pub const OF_FOUR_DIVISIONS: Self = Self { turns: FORMULA_TURNS + 4 * 72, work: 8 * DIVISION_WORK, ..Self::LONG };
+
     /// That of an exact remainder, which takes a turn for each bit of the quotient.
     pub fn of_remainder(dtype: DType) -> Self {
         let turns = dtype.range_bits() as usize + 1;

@@ -164,10 +164,6 @@ pub const USUAL_WIDTH: usize = 256;
 /// A block or a portion grows to at most this many times its usual size.
 const MOST_WIDENING: usize = 16;
 
-/// Each operation on a portion waits for the device, so those that go through steps are this many times as large. TPC-H's
-/// query 1 takes 1.25 times as long with the usual size.
-pub const STEP_WIDENING: usize = 4;
-
 /// A statistic that reads a streamed table again and again keeps the columns that it needs, if they are at most this
 /// many times as large as a table that is held.
 pub const KEPT_TABLES: usize = 4;

@@ -1,12 +1,13 @@
 //! The library's remedies, in the shell's terms.
 
 use crate::formats::Format;
-use crate::remedy::Remedy;
+use crate::remedy::{Message, Remedy};
 use nu_protocol::Signature;
 
-/// A message of the library, with any remedy at its end said in commands, and in the flags of the one that failed.
-pub fn for_the_shell(message: &str, command: Option<&Signature>) -> String {
-    let Some((cause, remedy)) = Remedy::split(message) else { return message.into() };
+/// A message of the library, with any remedy said in commands, and in the flags of the one that failed.
+pub fn for_the_shell(message: &Message, command: Option<&Signature>) -> String {
+    let cause: &str = message;
+    let Some(remedy) = message.remedy else { return cause.into() };
     let has_flag =
         |word: &str| command.is_some_and(|command| command.get_long_flag(word.trim_end_matches([',', ')'])).is_some());
     let usual = advice(remedy);
@@ -50,6 +51,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::TakeMagnitudes => "take `gpu abs` first",
         Remedy::CastToComplex64 => "use `gpu cast complex64`",
         Remedy::DropUnit => "`gpu cast float64` drops the unit",
+        Remedy::DropDigits => "use `gpu cast float64` first, which rounds",
         Remedy::AllowRounding => "use `into float` if it may be rounded",
         Remedy::RoundToFloat => "--out-dtype must be a float or complex type",
         Remedy::RoundToComplex => "--out-dtype must be a complex type",

@@ -5,13 +5,14 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::input::Reading;
 use crate::gpu::Gpu;
-use crate::table::Contents;
+use crate::remedy::Message;
+use crate::table::Dataset;
 use nu_protocol::{ListStream, PipelineData, Record, Value};
 
 pub struct Archive {
     pub gpu: Gpu,
     /// Each array with its name, or else why it cannot be read.
-    pub arrays: Vec<(String, Result<Contents, String>)>,
+    pub arrays: Vec<(String, Result<Dataset, Message>)>,
 }
 
 pub enum Piped {
@@ -88,14 +89,14 @@ impl Call<'_> {
         let gpu = self.gpu(handles.iter().flatten().next().map(|first| first.gpu.clone()))?;
         let mut arrays = Vec::new();
         for ((name, value), handle) in named.into_iter().zip(handles) {
-            let contents = match handle {
+            let dataset = match handle {
                 Some(held) => held.data.map_err(|unusable| unusable.problem),
-                None => Ok(self.contents_of(&gpu, value, Reading::default())?),
+                None => Ok(self.dataset_of(&gpu, value, Reading::default())?),
             };
-            if contents.as_ref().is_ok_and(Contents::is_table) {
+            if dataset.as_ref().is_ok_and(Dataset::is_table) {
                 return Err(Failure::at(value.span(), format!("`{name}` must be an array, not a table")));
             }
-            arrays.push((name.to_owned(), contents));
+            arrays.push((name.to_owned(), dataset));
         }
         Ok(Archive { gpu, arrays })
     }

@@ -11,7 +11,7 @@ use crate::error::Error;
 use crate::formats::{self, Found, OpenOptions, Paths};
 use crate::gpu::Gpu;
 use crate::shape::DType;
-use crate::table::Contents;
+use crate::table::Dataset;
 use nu_plugin::{EngineInterface, EvaluatedCall};
 use nu_protocol::{FromValue, Span, Spanned, Value};
 use std::ops::Deref;
@@ -40,18 +40,14 @@ impl<'a> Context<'a> {
         if self.engine.signals().interrupted() { Err(Error::Interrupted.into()) } else { Ok(()) }
     }
 
-    pub fn contents(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Contents)> {
+    pub fn dataset(&self, handle: &Handle, span: Span) -> Outcome<(Gpu, Dataset)> {
         let Held { gpu, data, .. } = self.store.get(handle, span)?;
         gpu.device.check_alive()?;
         Ok((self.watched(gpu), data.map_err(|unusable| Failure::at(span, unusable.problem))?))
     }
 
-    pub fn hold(&self, gpu: &Gpu, contents: impl Into<Contents>) -> Outcome<Value> {
-        self.store.insert(
-            self.engine,
-            Held { gpu: gpu.clone(), data: Ok(contents.into()), is_listed: false },
-            self.span,
-        )
+    pub fn hold(&self, gpu: &Gpu, dataset: impl Into<Dataset>) -> Outcome<Value> {
+        self.store.insert(self.engine, Held { gpu: gpu.clone(), data: Ok(dataset.into()), is_listed: false }, self.span)
     }
 }
 
@@ -166,7 +162,7 @@ impl<'a> Call<'a> {
     /// The device of an input that is a handle, or else the chosen one, with this call's settings.
     pub fn gpu(&self, of_input: Option<Gpu>) -> Outcome<Gpu> {
         let gpu = match (of_input, self.flag::<Spanned<String>>("device")?) {
-            (None, _) => Gpu::among(environment::listing(self.engine)?, self.device_choice()?.as_deref())?,
+            (None, _) => Gpu::among(environment::listing(self.engine), self.device_choice()?.as_deref())?,
             (Some(held), Some(named))
                 if environment::listing(self.engine)?.choose(Some(&named.item))? != held.info() =>
             {
@@ -211,6 +207,6 @@ pub fn dtype(name: Spanned<String>) -> Outcome<DType> {
 
 /// Lengths of axes.
 pub fn lengths(dims: &[i64]) -> Outcome<Vec<usize>> {
-    let negative = |_| Error::Shape(format!("shape {dims:?} has a negative length")).into();
+    let negative = |_| Error::Shape(message!("shape {dims:?} has a negative length")).into();
     dims.iter().map(|&len| usize::try_from(len).map_err(negative)).collect()
 }

@@ -97,7 +97,7 @@ fn path_in(engine: &EngineInterface, call: &Call) -> Option<PathBuf> {
 fn names_in(engine: &EngineInterface, path: &Path) -> Result<Vec<String>> {
     let deadline = Instant::now() + PATIENCE;
     let watcher = move |_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
-    let gpu = Gpu::among(environment::listing(engine)?, None)?.with_watcher(watcher);
+    let gpu = Gpu::among(environment::listing(engine), None)?.with_watcher(watcher);
     let paths = formats::Paths { given: &[path.into()], is_list: false, current: Path::new("") };
     let mut found = formats::find(paths, OpenOptions::default().hint())?;
     if found[0].format.holds() != Holds::Archive {

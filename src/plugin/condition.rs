@@ -4,9 +4,9 @@ use super::call::Context;
 use super::captures;
 use super::failure::{Failure, Outcome};
 use super::symbol::{NO_CELLS, Symbol, TYPE_NAME};
+use crate::columnar::no_such_column;
 use crate::gpu::Gpu;
-use crate::table::expression::Expression;
-use crate::table::no_such_column;
+use crate::table::Expr;
 use nu_protocol::casing::Casing;
 use nu_protocol::{CustomValue, IntoSpanned, LabeledError, Span, Value};
 
@@ -44,7 +44,7 @@ pub enum Subject<'a> {
 }
 
 pub enum Learnt {
-    Expression(Expression),
+    Expression(Expr),
     /// It did not depend on its argument.
     Value(Value),
 }
@@ -83,7 +83,7 @@ impl Context<'_> {
         let running = symbols.start(gpu.detached()?, columns);
         let argument = match subject {
             Subject::Row(_) => running.row.clone_value(span),
-            Subject::Item(name) => symbols.add(running.row, Expression::column(name), span)?,
+            Subject::Item(name) => symbols.add(running.row, Expr::column(name), span)?,
         };
         // A row condition that is just a variable gives what that holds, which may be a closure.
         for _ in 0..2 {
@@ -111,7 +111,7 @@ impl Context<'_> {
     }
 
     /// The same as an expression in either case.
-    pub fn learn_expression(&self, gpu: &Gpu, value: Value, subject: Subject) -> Outcome<Expression> {
+    pub fn learn_expression(&self, gpu: &Gpu, value: Value, subject: Subject) -> Outcome<Expr> {
         match self.learn(gpu, value, subject)? {
             Learnt::Expression(expression) => Ok(expression),
             Learnt::Value(value) => self.constant(gpu, &value),
@@ -130,7 +130,7 @@ impl Context<'_> {
         let columns = symbols.columns(row, span)?;
         let names: Vec<&str> = columns.iter().map(String::as_str).collect();
         let expression = match name.among(&names) {
-            Some(name) => Expression::column(name),
+            Some(name) => Expr::column(name),
             None if name.optional => self.expression(row, &Value::nothing(span))?,
             None => return Err(Failure::at(span, no_such_column(name.text, names.into_iter()))),
         };

@@ -8,7 +8,7 @@ use std::sync::OnceLock;
 
 /// A variable that is null or empty is not set.
 pub fn variable(engine: &EngineInterface, name: &str) -> Result<Option<Value>> {
-    let unanswered = |error| Error::Options(format!("the shell did not give {name}: {error}"));
+    let unanswered = |error| Error::Options(message!("the shell did not give {name}: {error}"));
     let value = engine.get_env_var(name).map_err(unanswered)?;
     Ok(value.filter(|value| !value.is_nothing() && value.as_str().ok() != Some("")))
 }

@@ -2,6 +2,7 @@
 
 use super::advice::for_the_shell;
 use crate::error::{Error, panic_message};
+use crate::remedy::Message;
 use nu_protocol::{LabeledError, ShellError, Signature, Span};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -11,14 +12,14 @@ pub enum Failure {
     /// Of the command as a whole.
     Library(Error),
     /// Of one value.
-    At(Span, String),
+    At(Span, Message),
     Labeled(Box<LabeledError>),
 }
 
 impl Failure {
     /// An error that points at a value.
-    pub fn at(span: Span, message: impl ToString) -> Self {
-        Self::At(span, message.to_string())
+    pub fn at(span: Span, message: impl Into<Message>) -> Self {
+        Self::At(span, message.into())
     }
 }
 
@@ -45,10 +46,10 @@ pub fn guarded<T>(
         Ok(Ok(value)) => return Ok(value),
         Ok(Err(Failure::Labeled(error))) => return Err(*error),
         Ok(Err(Failure::Library(Error::Interrupted))) => return Err(ShellError::Interrupted { span }.into()),
-        Ok(Err(Failure::Library(error))) => (span, error.to_string()),
+        Ok(Err(Failure::Library(error))) => (span, error.into()),
         Ok(Err(Failure::At(span, message))) => (span, message),
         Err(payload) => {
-            (span, format!("internal error (a panic; other arrays are intact): {}", panic_message(&payload)))
+            (span, message!("internal error (a panic; other arrays are intact): {}", panic_message(&payload)))
         }
     };
     Err(LabeledError::new(for_the_shell(&message, signature.map(|signature| signature()).as_ref()))

@@ -4,16 +4,15 @@ use super::call::{Call, Context, items};
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
+use crate::columnar::{
+    Cell, Cells, Chunk, Foreign, Inference, Mixed, NumberType, Rows, Shown, complex_pairs, side_by_side,
+};
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
 use crate::host::{Progression, Room, Stored};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, MAX_RANK, Unit, element_count, unravel};
-use crate::table::cells::{
-    Cell, Cells, Chunk, Foreign, Form, Mixed, NumberType, Rows, Shown, complex_pairs, side_by_side,
-};
-use crate::table::expression::ITEM;
-use crate::table::{Contents, Data, Frame, Quantity};
+use crate::table::{Dataset, ITEM, Quantity, Table};
 use nu_protocol::{PipelineData, Range, Record, Span, Value};
 use std::ops::Bound;
 use std::sync::Arc;
@@ -43,9 +42,9 @@ impl Reading {
     }
 }
 
-pub struct Input<T = Data> {
+pub struct Input {
     pub gpu: Gpu,
-    pub data: T,
+    pub data: Dataset,
     pub is_handle: bool,
 }
 
@@ -55,14 +54,8 @@ impl Call<'_> {
     }
 
     pub fn input_as(&self, input: PipelineData, reading: Reading) -> Outcome<Input> {
-        let Input { gpu, data, is_handle } = self.unread_input(input, reading)?;
-        Ok(Input { data: data.load(&gpu)?, gpu, is_handle })
-    }
-
-    /// For a command that can stream a table.
-    pub fn unread_input(&self, input: PipelineData, reading: Reading) -> Outcome<Input<Contents>> {
         if let PipelineData::Value(Value::Custom { val, internal_span, .. }, _) = &input {
-            let (gpu, data) = self.contents(Handle::of(val.as_ref(), *internal_span)?, *internal_span)?;
+            let (gpu, data) = self.dataset(Handle::of(val.as_ref(), *internal_span)?, *internal_span)?;
             return Ok(Input { gpu: self.gpu(Some(gpu))?, data, is_handle: true });
         }
         let gpu = self.gpu(None)?;
@@ -70,9 +63,9 @@ impl Call<'_> {
     }
 
     /// An input that is not a handle.
-    pub fn plain_input(&self, gpu: &Gpu, input: PipelineData, reading: Reading) -> Outcome<Contents> {
+    pub fn plain_input(&self, gpu: &Gpu, input: PipelineData, reading: Reading) -> Outcome<Dataset> {
         let data = match input {
-            PipelineData::Value(value, _) => self.contents_of(gpu, &value, reading)?,
+            PipelineData::Value(value, _) => self.dataset_of(gpu, &value, reading)?,
             PipelineData::ListStream(stream, _) => {
                 let span = stream.span();
                 let mut list = List::new(reading);
@@ -92,20 +85,15 @@ impl Call<'_> {
 }
 
 impl Context<'_> {
-    /// A handle or a plain value as data. A handle on another device fails when it is used.
-    pub fn data(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Data> {
-        Ok(self.contents_of(gpu, value, reading)?.load(gpu)?)
-    }
-
-    /// The same, without reading a streamed table.
-    pub fn contents_of(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Contents> {
+    /// A handle or a plain value. A handle on another device fails when it is used.
+    pub fn dataset_of(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Dataset> {
         let span = value.span();
         let mut list = List::new(reading);
         match value {
-            Value::Custom { val, .. } => return Ok(self.contents(Handle::of(val.as_ref(), span)?, span)?.1),
+            Value::Custom { val, .. } => return Ok(self.dataset(Handle::of(val.as_ref(), span)?, span)?.1),
             Value::Range { val, .. } => return self.range(gpu, val, span, reading),
             Value::Record { val, .. } if !(reading.complex && complex_parts(val).is_some()) => {
-                return by_columns(gpu, val, reading);
+                return by_columns(val, reading);
             }
             Value::List { vals, .. } => vals.iter().try_for_each(|item| list.push(item))?,
             Value::Nothing { .. } | Value::Binary { .. } => return Err(unsuitable(value)),
@@ -114,7 +102,7 @@ impl Context<'_> {
         list.finish(gpu, span, Some(value))
     }
 
-    fn range(&self, gpu: &Gpu, range: &Range, span: Span, reading: Reading) -> Outcome<Contents> {
+    fn range(&self, gpu: &Gpu, range: &Range, span: Span, reading: Reading) -> Outcome<Dataset> {
         let unbounded = || Failure::at(span, "this range has no end; give it a bound, as in 1..100");
         match range {
             Range::IntRange(range) => {
@@ -213,7 +201,7 @@ fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
 }
 
 /// A record of equally long lists is a table by columns, and one of single values is a table of one row.
-fn by_columns(gpu: &Gpu, record: &Record, reading: Reading) -> Outcome<Contents> {
+fn by_columns(record: &Record, reading: Reading) -> Outcome<Dataset> {
     let mut columns: Vec<(String, Chunk)> = Vec::new();
     for (name, value) in record.iter() {
         let mut cells = Mixed::default();
@@ -235,7 +223,7 @@ fn by_columns(gpu: &Gpu, record: &Record, reading: Reading) -> Outcome<Contents>
         cells.keeps_text = reading.text;
         columns.push((name.clone(), Chunk::of_mixed(cells)));
     }
-    Ok(Frame::piped(gpu, columns.first().map_or(0, |(_, cells)| cells.len()), columns).into())
+    Ok(Dataset::Table(Table::piped(columns.first().map_or(0, |(_, cells)| cells.len()), columns)))
 }
 
 /// A list as its items arrive: of rows if they are records, and otherwise of numbers or of lists of them.
@@ -290,7 +278,7 @@ impl List {
         }
         // Its memory may be doubled as it grows.
         if !self.room.fits(2 * self.cells.bytes(), self.cells.bytes()) {
-            return Err(Error::TooLarge(format!("a list of {} items does not fit the host's memory", self.len)).into());
+            return Err(Error::TooLarge(message!("a list of {} items does not fit the host's memory", self.len)).into());
         }
         Ok(())
     }
@@ -337,25 +325,28 @@ impl List {
     }
 
     /// `whole` is the value that was read, if it can be looked at again.
-    fn finish(mut self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Contents> {
+    fn finish(mut self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Dataset> {
         if let Some(rows) = self.rows {
-            return Ok(Frame::piped(gpu, self.len, rows.finish(self.reading.text)).into());
+            return Ok(Dataset::Table(Table::piped(self.len, rows.finish(self.reading.text))));
         }
         let outer = whole.is_none_or(|whole| whole.as_list().is_ok()).then_some(self.len);
         let shape: Vec<usize> = outer.into_iter().chain(self.inner.unwrap_or_default()).collect();
         element_count(&shape)?;
         self.cells.keeps_text = self.reading.text;
         let cells = Cells::from(Chunk::of_mixed(self.cells));
-        let survey = cells.survey();
-        let kind = survey.kind();
-        if self.reading.text && shape.len() == 1 && (kind.is_label || kind.shown == Shown::NumbersOrText) {
-            return Ok(column(gpu, cells.chunks()[0].clone()));
+        let inference = Inference::of_all(&cells);
+        let column_type = inference.column_type();
+        if self.reading.text
+            && shape.len() == 1
+            && (column_type.is_non_numeric || column_type.shown == Shown::NumbersOrText)
+        {
+            return Ok(column(cells.into_chunk()));
         }
-        let numbers = kind.numbers.and_then(|numbers| match survey.not_a_number() {
+        let numbers = column_type.numbers.and_then(|numbers| match inference.not_a_number() {
             Some(date) if !self.reading.dates => Err(date.clone()),
             _ => Ok(numbers),
         });
-        let NumberType { dtype, unit, .. } = numbers.map_err(|problem| {
+        let numbers @ NumberType { dtype, unit, .. } = numbers.map_err(|problem| {
             let index = unravel(problem.row >> usize::from(self.reading.complex), &shape);
             let culprit =
                 whole.and_then(|whole| index.iter().try_fold(whole, |list, &at| list.as_list().ok()?.get(at)));
@@ -375,19 +366,16 @@ impl List {
         let layout = Layout::packed(&shape);
         let stored = match self.reading.complex {
             true => Stored::new(DType::Complex128, layout, complex_pairs(&cells)),
-            false => Stored {
-                declared: false,
-                ..Stored::new(dtype, layout, side_by_side([&cells], Form::Numbers(dtype, unit)))
-            },
+            false => Stored { declared: false, ..Stored::new(dtype, layout, side_by_side([&cells], numbers)) },
         };
-        let array = Array::lazy(gpu, Stored { masked: survey.has_missing(), ..stored });
-        Ok(Data::Array(Quantity { array, unit }).into())
+        let array = Array::lazy(gpu, Stored { masked: inference.has_missing(), ..stored });
+        Ok(Quantity::new(array, unit).into())
     }
 }
 
 /// Cells of any sort, which stand for an array of rank 1.
-pub fn column(gpu: &Gpu, cells: Chunk) -> Contents {
-    Contents::Column(Box::new(Frame::piped(gpu, cells.len(), vec![(ITEM.into(), cells)]).into()))
+pub fn column(cells: Chunk) -> Dataset {
+    Dataset::Column(Table::piped(cells.len(), vec![(ITEM.into(), cells)]))
 }
 
 /// The shape that a value has if it is rectangular.
@@ -395,7 +383,7 @@ fn first_shape(value: &Value) -> Outcome<Vec<usize>> {
     let lists = std::iter::successors(value.as_list().ok(), |list| list.first()?.as_list().ok());
     let shape: Vec<usize> = lists.take(MAX_RANK).map(<[Value]>::len).collect();
     if shape.len() == MAX_RANK {
-        return Err(Failure::at(value.span(), Error::TooLarge(format!("lists are nested more than {MAX_RANK} deep"))));
+        return Err(Failure::at(value.span(), Error::TooLarge(message!("lists are nested more than {MAX_RANK} deep"))));
     }
     Ok(shape)
 }

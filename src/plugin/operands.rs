@@ -4,12 +4,10 @@ use super::call::Context;
 use super::failure::{Failure, Outcome};
 use super::input::{Reading, column, push_cell, with_cell};
 use super::symbol::{NO_CELLS, Symbol, TYPE_NAME};
+use crate::columnar::{Chunk, Mixed};
 use crate::gpu::Gpu;
-use crate::table::cells::{Chunk, Mixed};
-use crate::table::expression::{Expression, Term};
-use crate::table::{Frame, Operand};
+use crate::table::{Expr, Literal, Operand, Table};
 use nu_protocol::Value;
-use std::sync::Arc;
 
 impl Context<'_> {
     /// The right side of an operation. Beside complex numbers, `{re, im}` is one of them.
@@ -19,19 +17,19 @@ impl Context<'_> {
         match value {
             Value::Record { val, .. } => {
                 let record =
-                    self.contents_of(gpu, value, Reading { complex: is_beside_complex, ..Reading::ANYTHING })?;
+                    self.dataset_of(gpu, value, Reading { complex: is_beside_complex, ..Reading::ANYTHING })?;
                 Ok(Operand::new(gpu, &record, val.values().all(is_single))?)
             }
-            _ if is_single(value) => with_cell(value, |cell| Operand::Term(Term::plain(gpu, cell))),
+            _ if is_single(value) => with_cell(value, |cell| Operand::Value(Literal::plain(cell).into())),
             _ => {
                 let reading = if is_beside_complex { Reading::complex(true) } else { Reading::ANYTHING };
-                Ok(Operand::new(gpu, &self.contents_of(gpu, value, reading)?, false)?)
+                Ok(Operand::new(gpu, &self.dataset_of(gpu, value, reading)?, false)?)
             }
         }
     }
 
     /// A value as a part of the expressions that a symbol belongs with.
-    pub fn expression(&self, beside: Symbol, value: &Value) -> Outcome<Expression> {
+    pub fn expression(&self, beside: Symbol, value: &Value) -> Outcome<Expr> {
         let symbols = &self.store.symbols;
         match Symbol::of(value) {
             Some(symbol) => symbols.get(symbol, beside, value.span()),
@@ -40,12 +38,12 @@ impl Context<'_> {
     }
 
     /// An expression without columns.
-    pub fn constant(&self, gpu: &Gpu, value: &Value) -> Outcome<Expression> {
+    pub fn constant(&self, gpu: &Gpu, value: &Value) -> Outcome<Expr> {
         if value.as_str().is_ok_and(|text| text.contains(&format!("<{TYPE_NAME}>"))) {
             return Err(Failure::at(value.span(), format!("a column cannot be put into text: {NO_CELLS}")));
         }
         match self.operand(gpu, value, false)? {
-            Operand::Term(term) => Ok(term.into()),
+            Operand::Value(literal) => Ok(Expr::literal(literal)),
             Operand::Table { .. } => Err(Failure::at(
                 value.span(),
                 "expected a value, or an array with one for each row, not a table or a record",
@@ -54,16 +52,16 @@ impl Context<'_> {
     }
 
     /// A list of any values as a column, with its cells as they came. A table stays one, and the bool says so.
-    pub fn labels(&self, gpu: &Gpu, value: &Value) -> Outcome<(Arc<Frame>, bool)> {
-        let contents = match value {
+    pub fn labels(&self, gpu: &Gpu, value: &Value) -> Outcome<(Table, bool)> {
+        let dataset = match value {
             Value::List { vals, .. } if !vals.iter().any(|item| item.as_record().is_ok()) => {
                 let mut cells = Mixed::default();
                 vals.iter().try_for_each(|item| push_cell(&mut cells, item))?;
-                column(gpu, Chunk::of_mixed(cells))
+                column(Chunk::of_mixed(cells))
             }
-            _ => self.contents_of(gpu, value, Reading::ANYTHING)?,
+            _ => self.dataset_of(gpu, value, Reading::ANYTHING)?,
         };
-        let frame = contents.frame(gpu).map_err(|error| Failure::at(value.span(), error))?;
-        Ok((frame, contents.is_table()))
+        let in_memory = || dataset.collect(gpu).map(Table::from).map_err(|error| Failure::at(value.span(), error));
+        Ok((dataset.table().cloned().map_or_else(in_memory, Ok)?, dataset.is_table()))
     }
 }

@@ -8,8 +8,7 @@ use super::symbol::Symbol;
 use crate::elementwise::Operator;
 use crate::error::Error;
 use crate::gpu::{Gpu, Timing};
-use crate::table::Contents;
-use crate::table::expression::{Binary, Function};
+use crate::table::{Binary, Dataset, Function};
 use nu_protocol::Value;
 use nu_protocol::ast::{self, Boolean, Comparison, Math};
 use std::sync::Arc;
@@ -24,7 +23,7 @@ fn matching(pattern: &Value) -> Outcome<Function> {
     let regex = fancy_regex::Regex::new(text)
         .map_err(|error| Failure::at(pattern.span(), format!("this is not a regular expression: {error}")))?;
     let matches = move |text: &str| {
-        regex.is_match(text).map_err(|error| Error::Value(format!("a regular expression failed: {error}")))
+        regex.is_match(text).map_err(|error| Error::Value(message!("a regular expression failed: {error}")))
     };
     Ok(Function::Matches(Arc::new(matches)))
 }
@@ -53,11 +52,11 @@ fn operations(operator: ast::Operator, right: Value) -> Outcome<Vec<Operation>> 
         Logic(Boolean::Or) => binary(Operator::Or.into()),
         Logic(Boolean::Xor) => binary(Operator::Xor.into()),
         Test(In | NotIn | Has | NotHas) => {
-            return Err(Error::Options(format!("{operator} is not supported; use `gpu is-in`")).into());
+            return Err(Error::Options(message!("{operator} is not supported; use `gpu is-in`")).into());
         }
         other => {
             let supported = "+ - * / // mod == != < <= > >= and or xor =~ !~ starts-with ends-with";
-            return Err(Error::Options(format!("arrays and columns take {supported}, but not {other}")).into());
+            return Err(Error::Options(message!("arrays and columns take {supported}, but not {other}")).into());
         }
     };
     let is_negated = matches!(operator, Test(NotStartsWith | NotEndsWith | NotRegexMatch));
@@ -72,22 +71,23 @@ impl Context<'_> {
             expression = match operation {
                 Operation::Function(function) => expression.function(function),
                 Operation::Binary(binary, right) => expression.binary(binary, &self.expression(beside, &right)?),
-            }?;
+            };
         }
+        expression.check_depth()?;
         self.store.symbols.add(beside, expression, self.span)
     }
 
     /// Applies operations in turn to an array or a table.
-    pub fn apply(&self, gpu: &Gpu, mut contents: Contents, operations: Vec<Operation>) -> Outcome<Contents> {
+    pub fn apply(&self, gpu: &Gpu, mut dataset: Dataset, operations: Vec<Operation>) -> Outcome<Dataset> {
         for operation in operations {
-            contents = match operation {
-                Operation::Function(function) => contents.function(gpu, function),
+            dataset = match operation {
+                Operation::Function(function) => dataset.function(gpu, function),
                 Operation::Binary(binary, right) => {
-                    contents.binary(gpu, binary, self.operand(gpu, &right, contents.is_complex_array())?)
+                    dataset.binary(gpu, binary, self.operand(gpu, &right, dataset.is_complex_array())?)
                 }
             }?;
         }
-        Ok(contents)
+        Ok(dataset)
     }
 
     pub fn operate(&self, left: Value, operator: ast::Operator, right: Value) -> Outcome<Value> {
@@ -103,9 +103,9 @@ impl Context<'_> {
         {
             return Ok(Value::bool(test == Comparison::NotEqual, self.span));
         }
-        let (gpu, contents) = self.contents(Handle::of(left.as_custom_value()?, left.span())?, self.span)?;
+        let (gpu, dataset) = self.dataset(Handle::of(left.as_custom_value()?, left.span())?, self.span)?;
         // Until an operator returns, the plugin can start no other call.
-        let result = self.apply(&gpu.timed(Timing::AtFirstUse), contents, operations(operator, right)?)?;
+        let result = self.apply(&gpu.timed(Timing::AtFirstUse), dataset, operations(operator, right)?)?;
         self.output(&gpu, result, true)
     }
 }

@@ -4,7 +4,8 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::symbol::Symbols;
 use crate::gpu::Gpu;
-use crate::table::Contents;
+use crate::remedy::Message;
+use crate::table::Dataset;
 use nu_plugin::EngineInterface;
 use nu_protocol::{Span, Value};
 use std::collections::BTreeMap;
@@ -15,7 +16,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Held {
     /// With the settings of the command that made it, for operators, which cannot ask the shell for theirs.
     pub gpu: Gpu,
-    pub data: Result<Contents, Unusable>,
+    pub data: Result<Dataset, Unusable>,
     /// Whether it was made for a row of an archive's listing, where it prints briefly.
     pub is_listed: bool,
 }
@@ -26,7 +27,7 @@ pub struct Unusable {
     pub dtype: String,
     pub shape: Vec<usize>,
     pub bytes: usize,
-    pub problem: String,
+    pub problem: Message,
 }
 
 pub struct Store {

@@ -2,7 +2,7 @@
 
 use super::failure::{Failure, Outcome};
 use crate::gpu::Gpu;
-use crate::table::expression::Expression;
+use crate::table::Expr;
 use nu_protocol::{CustomValue, ShellError, Span, Value};
 use serde::{Deserialize, Serialize};
 use std::any::Any;
@@ -34,7 +34,7 @@ impl Symbol {
 struct Run {
     gpu: Gpu,
     columns: Vec<String>,
-    expressions: Vec<Expression>,
+    expressions: Vec<Expr>,
 }
 
 /// The closures that are running.
@@ -88,7 +88,7 @@ impl Symbols {
     }
 
     /// What a symbol stands for, if it is of the same run as another.
-    pub fn get(&self, symbol: Symbol, beside: Symbol, span: Span) -> Outcome<Expression> {
+    pub fn get(&self, symbol: Symbol, beside: Symbol, span: Span) -> Outcome<Expr> {
         if symbol.run != beside.run {
             return Err(Failure::at(span, OF_OTHER_ROWS));
         }
@@ -97,7 +97,7 @@ impl Symbols {
     }
 
     /// A new symbol, of the same run as another.
-    pub fn add(&self, beside: Symbol, expression: Expression, span: Span) -> Outcome<Value> {
+    pub fn add(&self, beside: Symbol, expression: Expr, span: Span) -> Outcome<Value> {
         self.with_run(beside, span, |run| {
             run.expressions.push(expression);
             Symbol { index: Some(run.expressions.len() - 1), ..beside }.clone_value(span)

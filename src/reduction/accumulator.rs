@@ -92,7 +92,7 @@ impl Accumulator {
         let axes = split.axes_unless_all();
         if let Some(form) = self.form().filter(|&form| form != (&axes, &split.result[..])) {
             let (shape, result) = (array.shape(), form.1);
-            return Err(Error::Shape(format!(
+            return Err(Error::Shape(message!(
                 "an array of shape {shape:?}, reduced over {:?}, does not have the lanes of a result of shape {result:?}",
                 split.axes
             )));
@@ -133,7 +133,7 @@ impl Accumulator {
             None => groups.count(),
             Some((None, &[lanes])) => lanes.max(groups.count()),
             Some((_, shape)) => {
-                return Err(Error::Shape(format!("the lanes of a result of shape {shape:?} are not groups")));
+                return Err(Error::Shape(message!("the lanes of a result of shape {shape:?} are not groups")));
             }
         };
         let recipe = self.recipe(inputs)?;
@@ -233,7 +233,9 @@ impl Accumulator {
         if Split::new(&vec![1; rank], options).is_ok_and(|split| split.axes == reduced) {
             return Ok(());
         }
-        Err(Error::Value(format!("cannot merge a state over axes {reduced:?} into an accumulator over axes {named:?}")))
+        Err(Error::Value(message!(
+            "cannot merge a state over axes {reduced:?} into an accumulator over axes {named:?}"
+        )))
     }
 
     /// The recipe for some inputs, unless they cannot be pushed.
@@ -323,7 +325,7 @@ impl Accumulator {
             Some(Pushed { lanes: Lanes::Folded(folded), .. }) => folded,
             _ => &mut fresh,
         };
-        folded.grow(extent.shape.iter().product());
+        folded.fold.grow(extent.shape.iter().product());
         let mut job = Job::new(&self.gpu, array.len())?;
         self.spoilt = true;
         work(folded, &mut job)?;

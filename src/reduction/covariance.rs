@@ -3,14 +3,15 @@
 use super::digits::{Factor, Product, Slice, Subproduct};
 use super::formulas::Reduction;
 use super::groups::Groups;
-use super::options::{Nan, Options};
+use super::long::{Elements, LONG_PACE};
+use super::options::{Nan, Options, Ranked};
 use super::partition::check_row_groups;
 use super::sheets::{Sheets, sheet_type};
 use super::task::Request;
 use crate::error::{Error, Result};
 use crate::exact::{self, Dyadic, Moments};
 use crate::gpu::{self, Array, Gpu, Job};
-use crate::host::{Room, Values};
+use crate::host::{Room, Values, cores, with_helpers};
 use crate::kernels::bits::UsedBits;
 use crate::kernels::digits::split::Term;
 use crate::layout;
@@ -18,6 +19,11 @@ use crate::plan::tuning::SEGMENT_TABLE_ROWS;
 use crate::plan::{Radix, runs_of};
 use crate::shape::{DType, Span};
 use num_bigint::BigInt;
+use std::borrow::Cow;
+use std::sync::{Mutex, PoisonError};
+
+/// A thread is worth starting for this many pairs, and finishes about so many at a time.
+const PAIRS_FOR_A_THREAD: usize = 1024;
 
 /// What to find for each pair of columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +45,8 @@ pub struct Pairs {
     out: DType,
     /// For each column, the power of ten that its elements are decimals times.
     scales: Vec<u32>,
+    /// For each column, set if its decimals are too long for a device.
+    ranked: Vec<Option<Ranked>>,
     groups: Vec<Moments>,
     room: Room,
 }
@@ -66,33 +74,42 @@ struct Part<'a> {
 
 fn too_many_pairs(columns: usize, groups: usize) -> Error {
     let within = if groups > 1 { format!(" in {groups} groups") } else { String::new() };
-    Error::TooLarge(format!("the pairs of {columns} columns{within} do not fit the host's memory"))
+    Error::TooLarge(message!("the pairs of {columns} columns{within} do not fit the host's memory"))
 }
 
 impl Pairs {
-    /// Results are typed as the variances of `dtype`.
-    pub fn new(relation: Relation, dtype: DType, scales: Vec<u32>, options: &Options) -> Result<Self> {
+    /// Results are typed as the variances of `dtype`. The options of each column say what its elements stand for.
+    pub fn new(relation: Relation, dtype: DType, columns: &[Options], options: &Options) -> Result<Self> {
         dtype.check_real(relation.name())?;
         if options.chunks.is_some() || options.keep_dims {
-            return Err(Error::Options(format!("a {} takes no chunks, and keeps no axes", relation.name())));
+            return Err(Error::Options(message!("a {} takes no chunks, and keeps no axes", relation.name())));
         }
         let request = Request { dtype, masked: false, empty: false, uneven: false, options };
         let out = request.out(&*Reduction::Variance { sample: false }.descriptor())?;
         let skips_nan = options.nan == Some(Nan::Skip);
-        Ok(Self { relation, skips_nan, out, scales, groups: Vec::new(), room: Room::default() })
+        let (scales, ranked) = columns.iter().map(|own| (own.scale(), own.ranked[0].clone())).unzip();
+        Ok(Self { relation, skips_nan, out, scales, ranked, groups: Vec::new(), room: Room::default() })
+    }
+
+    /// Fails unless the moments of so many groups fit the host's memory.
+    pub fn check_room(&mut self, groups: usize, has_gaps: bool) -> Result<()> {
+        let bytes = |groups: usize| Moments::bytes(self.scales.len(), has_gaps).saturating_mul(groups);
+        if self.room.fits(bytes(groups), bytes(self.groups.len())) {
+            return Ok(());
+        }
+        Err(too_many_pairs(self.scales.len(), groups))
     }
 
     /// Adds rows. The columns of one matrix after another are all the columns.
     pub fn push(&mut self, gpu: &Gpu, matrices: &[Array], groups: Option<&Groups>) -> Result<()> {
         let (width, count) = (self.scales.len(), groups.map_or(1, Groups::count).max(self.groups.len()));
-        let has_gaps = self.skips_nan || matrices.iter().any(Array::is_masked);
-        let bytes = |groups: usize| Moments::bytes(width, has_gaps).saturating_mul(groups);
-        if !self.room.fits(bytes(count), bytes(self.groups.len())) {
-            return Err(too_many_pairs(width, count));
-        }
+        self.check_room(count, self.skips_nan || matrices.iter().any(Array::is_masked))?;
         self.groups.resize_with(count, || Moments::new(width));
-        matrices.iter().try_for_each(|matrix| matrix.cache(gpu))?;
         let rows = matrices.first().map_or(0, |matrix| matrix.shape()[0]);
+        if self.ranked.iter().any(Option::is_some) {
+            return self.add_on_host(gpu, matrices, rows, groups);
+        }
+        matrices.iter().try_for_each(|matrix| matrix.cache(gpu))?;
         let Some(groups) = groups else { return self.add(gpu, matrices, &[0], &[0, rows]) };
         for some in runs_of(0..rows, (SEGMENT_TABLE_ROWS / width.max(1)).max(gpu.tuning().segment_rows)) {
             let of_rows = &groups.of_rows()[some.clone()];
@@ -107,6 +124,23 @@ impl Pairs {
                 gpu::take(gpu, &matrix.viewed(matrix.layout.sliced(0, Span::run(some.start, some.len()))), &order)
             };
             self.add(gpu, &matrices.iter().map(sorted).collect::<Result<Vec<_>>>()?, &met, &bounds)?;
+        }
+        Ok(())
+    }
+
+    fn add_on_host(&mut self, gpu: &Gpu, matrices: &[Array], rows: usize, groups: Option<&Groups>) -> Result<()> {
+        let columns_of = |matrix: &Array| {
+            Vec::from_iter((0..matrix.shape()[1]).map(|at| matrix.viewed(matrix.layout.indexed(1, at))))
+        };
+        let columns = matrices.iter().flat_map(columns_of).zip(&self.ranked);
+        let columns =
+            columns.map(|(column, ranked)| Elements::new(gpu, &column, ranked.as_ref())).collect::<Result<Vec<_>>>()?;
+        for row in 0..rows {
+            if row % LONG_PACE.div_ceil(columns.len().pow(2)) == 0 {
+                gpu.report_progress(row, rows)?;
+            }
+            let group = groups.map_or(0, |groups| groups.of_rows()[row] as usize);
+            self.groups[group].add_row(&Vec::from_iter(columns.iter().map(|column| column.get(row))), self.skips_nan);
         }
         Ok(())
     }
@@ -180,27 +214,56 @@ impl Pairs {
     }
 
     /// A matrix for each group. `order` has the column that each of its rows and columns is about.
-    pub fn finish(self, gpu: &Gpu, order: &[usize]) -> Result<Array> {
-        let width = order.len();
-        let mut results = Values::zeroed(self.out, self.groups.len() * width * width);
-        for (group, moments) in self.groups.iter().enumerate() {
-            for (row, &a) in order.iter().enumerate() {
-                gpu.report_progress(group * width + row, self.groups.len() * width)?;
-                for (column, &b) in order.iter().enumerate().skip(row) {
-                    let pair = moments.pair(a, b);
-                    let result = match self.relation {
-                        Relation::Covariance { sample } => pair.covariance(sample, self.scales[a] + self.scales[b]),
-                        Relation::Correlation => pair.correlation(),
-                    };
-                    let bytes = exact::encode(&[result], self.out).expect("a float holds any number");
-                    let is_missing = if self.skips_nan { pair.count_with_nan() } else { pair.count } == 0;
-                    for (row, column) in [(row, column), (column, row)] {
-                        results.set((group * width + row) * width + column, &bytes, is_missing);
+    pub fn finish(&self, gpu: &Gpu, order: &[usize]) -> Result<Array> {
+        self.finish_from(gpu, order, self.groups.len(), |group| Cow::Borrowed(&self.groups[group]))
+    }
+
+    /// The same from moments that were found elsewhere.
+    pub fn finish_from<'a>(
+        &self,
+        gpu: &Gpu,
+        order: &[usize],
+        groups: usize,
+        moments_of: impl Fn(usize) -> Cow<'a, Moments> + Sync,
+    ) -> Result<Array> {
+        let (width, size) = (order.len(), self.out.bytes());
+        let mut results = Values::try_zeroed(self.out, groups.saturating_mul(width * width))?;
+        let (cells, step) = ((width * width).max(1), PAIRS_FOR_A_THREAD.div_ceil((width * width).max(1)));
+        let parts = results.bytes.chunks_mut(step * cells * size).zip(results.missing.chunks_mut(step * cells));
+        let (threads, parts) = (cores().min(parts.len()), Mutex::new(parts.enumerate()));
+        let next = || parts.lock().unwrap_or_else(PoisonError::into_inner).next();
+        let finish_parts = || {
+            while let Some((part, (bytes, missing))) = next() {
+                let matrices = bytes.chunks_mut(cells * size).zip(missing.chunks_mut(cells));
+                for (group, (bytes, missing)) in (part * step..).zip(matrices) {
+                    let moments = moments_of(group);
+                    for (row, &a) in order.iter().enumerate() {
+                        gpu.report_progress(group * width + row, groups * width)?;
+                        for (column, &b) in order.iter().enumerate().skip(row) {
+                            let (result, is_missing) = self.of_pair(&moments, a, b);
+                            for cell in [row * width + column, column * width + row] {
+                                bytes[cell * size..][..size].copy_from_slice(&result);
+                                missing[cell] = is_missing;
+                            }
+                        }
                     }
                 }
             }
-        }
-        Ok(Array::lazy(gpu, results.stored(&[self.groups.len(), width, width])))
+            Ok(())
+        };
+        with_helpers(threads.saturating_sub(1), finish_parts, finish_parts)?;
+        Ok(Array::lazy(gpu, results.stored(&[groups, width, width])))
+    }
+
+    /// The bytes of a pair's result, and whether that is missing.
+    fn of_pair(&self, moments: &Moments, a: usize, b: usize) -> (Vec<u8>, bool) {
+        let pair = moments.pair(a, b);
+        let result = match self.relation {
+            Relation::Covariance { sample } => pair.covariance(sample, self.scales[a] + self.scales[b]),
+            Relation::Correlation => pair.correlation(),
+        };
+        let rows = if self.skips_nan { pair.count_with_nan() } else { pair.count };
+        (exact::encode(&[result], self.out).expect("a float holds any number"), rows == 0)
     }
 }
 
@@ -248,7 +311,9 @@ fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], tota
 pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -> Result<Array> {
     let (shape, name) = (array.shape(), relation.name());
     if shape.len() != 2 {
-        return Err(Error::Shape(format!("a {name} is between the columns of a matrix, and this has shape {shape:?}")));
+        return Err(Error::Shape(message!(
+            "a {name} is between the columns of a matrix, and this has shape {shape:?}"
+        )));
     }
     let matrix = if options.one_axis(0, shape, name)? == 0 { array.clone() } else { layout::transpose(array) };
     let (rows, width) = (matrix.shape()[0], matrix.shape()[1]);
@@ -260,8 +325,7 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
     if !Room::default().fits(Moments::bytes(width, false), 0) {
         return Err(too_many_pairs(width, 1));
     }
-    let scales = vec![options.scale(); width];
-    let mut pairs = Pairs::new(relation, array.dtype(), scales, options)?;
+    let mut pairs = Pairs::new(relation, array.dtype(), &vec![options.clone(); width], options)?;
     pairs.push(gpu, &[matrix], options.groups.as_ref())?;
     let matrices = pairs.finish(gpu, &Vec::from_iter(0..width))?;
     if options.groups.is_some() { Ok(matrices) } else { layout::index(&matrices, 0, 0) }

@@ -1,7 +1,8 @@
 //! All that there is to say of one reduction. `docs/architecture.md` shows how to add one.
 
 use crate::error::Result;
-use crate::exact::{LaneState, Real};
+use crate::exact::{self, LaneState, Real};
+use crate::fold::ShortTotals;
 use crate::kernels::reduce::{Finish, Finisher};
 use crate::kernels::running::Runner;
 use crate::kernels::state::{Component, NanPolicy};
@@ -43,6 +44,34 @@ pub trait Descriptor: OnDevice {
 
     /// The parts of the result, unrounded. It must be the same number as on the device.
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real>;
+
+    /// The bits of the same result, if machine words give them. That takes a hundredth of the time, for each of many groups.
+    fn finish_in_words(&self, _lane: ShortLane) -> Option<u64> {
+        None
+    }
+}
+
+/// A lane that has values, all of them finite, and whose totals fit 128 bits.
+#[derive(Clone, Copy)]
+pub struct ShortLane {
+    pub totals: ShortTotals,
+    /// The type of the fold's elements.
+    pub dtype: DType,
+    /// The elements are decimals times this.
+    pub power_of_ten: u128,
+    pub out: DType,
+}
+
+impl ShortLane {
+    /// The bits of a `float64` result that is a number of steps over a count.
+    pub fn quotient(self, steps: i128, count: u64) -> Option<u64> {
+        let divisor = self.power_of_ten.checked_mul(count.into()).filter(|_| self.out == DType::Float64)?;
+        let magnitude = match divisor {
+            1 => exact::nearest(steps.unsigned_abs(), self.totals.step, self.out),
+            _ => exact::nearest_quotient(steps.unsigned_abs(), divisor, self.totals.step, self.out),
+        };
+        Some(exact::signed(magnitude, steps < 0).to_bits())
+    }
 }
 
 pub struct Facts {

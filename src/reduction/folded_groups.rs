@@ -1,64 +1,53 @@
-//! The processor's route for groups. Their sums stay in the fold, and become slots only a few at a time.
+//! The processor's route for groups. Their sums stay in the fold, and become slots only a few at a time, if at all.
 
+use super::descriptor::ShortLane;
 use super::groups::Groups;
 use super::results::Results;
 use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
-use crate::fold::{Buffer, Findings, GroupFold, Portion};
+use crate::exact::{End, LaneState, Real};
+use crate::fold::{Buffer, Fact, Findings, GroupFold, Portion, ShortTotals, Wanted};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::Source;
-use crate::kernels::state::Recipe;
 use crate::kernels::state::folded::{self, Slots};
+use crate::kernels::state::{Recipe, slot};
 use crate::plan::Region;
 use crate::shape::Runs;
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
 pub struct FoldedGroups {
     pub recipe: Recipe,
-    fold: GroupFold,
-    /// A slot for each group that has spilled, and which that is.
-    spilled: Slots,
-    slot_of_group: BTreeMap<usize, usize>,
+    pub fold: GroupFold,
 }
 
 impl FoldedGroups {
     /// The source of inputs of one axis, if they take this route.
     pub fn source_of(gpu: &Gpu, inputs: &[&Array], recipe: Recipe) -> Result<Option<Arc<dyn Source>>> {
-        let is_covered = folded::wanted(recipe).is_some_and(|wanted| GroupFold::covers(wanted.dtype));
+        let is_covered = folded::wanted(recipe).is_some_and(|wanted| wanted.dtype == wanted.dtype.widened());
         if !is_covered || !inputs[0].layout.is_packed() {
             return Ok(None);
         }
         Ok(inputs[0].file_to_fold(gpu)?.filter(|source| !source.is_sequential()))
     }
 
-    /// For a recipe for which [`Self::source_of`] has found a source.
+    /// For a recipe that the fold covers. It takes the elements widened to 64 bits.
     pub fn new(recipe: Recipe) -> Self {
-        let fold = GroupFold::new(folded::wanted(recipe).expect("the fold covers the recipe"));
-        Self { recipe, fold, spilled: Slots::new(0, 0, recipe), slot_of_group: BTreeMap::new() }
-    }
-
-    /// Makes room for at least this many groups.
-    pub fn grow(&mut self, groups: usize) {
-        self.fold.grow(groups);
+        let wanted = folded::wanted(recipe).expect("the fold covers the recipe");
+        Self { recipe, fold: GroupFold::new(Wanted { dtype: wanted.dtype.widened(), ..wanted }) }
     }
 
     pub fn add(&mut self, job: &mut Job, array: &Array, source: &dyn Source, groups: &Groups) -> Result<()> {
-        self.grow(groups.count());
-        let (size, mut buffer, mut found) = (array.dtype().bytes(), Buffer::take(), Findings::default());
+        self.fold.grow(groups.count());
+        let (size, mut buffer) = (array.dtype().bytes(), Buffer::take());
         let (mut first, mut rest) = (array.layout.offset as usize, groups.of_rows());
         while !rest.is_empty() {
             let lot = (job.gpu.tuning().lot_bytes.min(source.bytes_to_seam(first * size)) / size).clamp(1, rest.len());
             let of_row = rest.split_off(..lot).expect("a lot is no longer than the rest");
             let runs = Runs::one(first..first + of_row.len());
             let missing = if array.is_masked() { source.missing_in(&runs) } else { Vec::new() };
-            self.fold.add(Portion { bytes: buffer.read(source, &runs, size)?, missing: &missing }, of_row, &mut found);
-            for (group, fact) in found.0.drain(..) {
-                let slot = *self.slot_of_group.entry(group).or_insert_with(|| self.spilled.add_lane());
-                self.spilled.push(slot, &fact);
-            }
+            self.fold.add(Portion { bytes: buffer.read(source, &runs, size)?, missing: &missing }, of_row);
             first += of_row.len();
             job.advance_on_host(of_row.len())?;
         }
@@ -67,14 +56,29 @@ impl FoldedGroups {
 
     /// The words of the slots of some groups.
     pub fn slots(&self, groups: Range<usize>) -> Vec<u32> {
-        let mut slots = Slots::new(groups.len(), 0, self.recipe);
-        for (group, &slot) in self.slot_of_group.range(groups.clone()) {
-            slots.slot_mut(group - groups.start).copy_from_slice(self.spilled.slot(slot));
-        }
-        let mut found = Findings::default();
+        let (mut slots, mut found) = (Slots::new(groups.len(), 0, self.recipe), Findings::default());
         self.fold.report(groups.clone(), &mut found);
         found.0.iter().for_each(|(group, fact)| slots.push(group - groups.start, fact));
         slots.words
+    }
+
+    /// The state of a group that may have ints of 128 bits. Its sums fit a slot for `float64`, which the task must be for, and
+    /// its extremes fit no slot.
+    fn long_state(&self, task: &Task, group: usize) -> LaneState {
+        let (mut slots, mut found) = (Slots::new(1, 0, task.recipe), Findings::default());
+        self.fold.report(group..group + 1, &mut found);
+        found.0.iter().filter(|(_, fact)| !matches!(fact, Fact::Extremes(_))).for_each(|(_, fact)| slots.push(0, fact));
+        let extremes = self.fold.long_extremes(group);
+        extremes.inspect(|both| slots.push(0, &Fact::Extremes(both.map(|int| (int as f64).to_bits()))));
+        let mut state = slot::read_on_host(&slots.words, 0, task.recipe);
+        for ((end, extreme), [least, greatest]) in state.extremes.iter_mut().zip(extremes.into_iter().cycle()) {
+            *extreme = Real::whole(match end {
+                End::Lowest => least,
+                End::Highest => greatest,
+                End::LargestMagnitude => greatest.max(-least),
+            });
+        }
+        state.of_decimals(task.decimals.unwrap_or(0))
     }
 
     /// Gives its first lanes to the results, and keeps them as they are.
@@ -82,10 +86,41 @@ impl FoldedGroups {
         // Slots that stay in the cache until they are finished need no new pages either.
         let in_cache = (job.gpu.tuning().lot_bytes / Slab::bytes(1, self.recipe)).max(1);
         for run in results.runs(lanes, Slab::most_lanes(job.gpu, self.recipe).min(in_cache)) {
-            let slots = self.slots(run.clone());
             job.wait()?;
-            results.take_words(job, task, slots, &Region::of_lanes(run))?;
+            self.give_some(job, task, run, results)?;
         }
         Ok(())
+    }
+
+    fn give_some(&self, job: &mut Job, task: &Task, mut groups: Range<usize>, results: &mut Results) -> Result<()> {
+        if self.fold.has_long_elements() {
+            return groups.try_for_each(|group| results.take_state(task, group, self.long_state(task, group)));
+        }
+        results.take_words(job, task, self.slots(groups.clone()), &Region::of_lanes(groups))
+    }
+
+    fn finish_in_words(&self, task: &Task, totals: ShortTotals) -> Option<u64> {
+        let [(descriptor, goal)] = &task.results[..] else { return None };
+        let (dtype, power_of_ten) =
+            (self.recipe.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or(0))?);
+        (totals.count > 0)
+            .then(|| descriptor.finish_in_words(ShortLane { totals, dtype, power_of_ten, out: goal.out }))?
+    }
+
+    /// The results of its first lanes. The host makes them if machine words serve for all but the odd group.
+    pub fn results(&self, job: &mut Job, task: &Task, lanes: usize) -> Result<Results> {
+        let usual = ShortTotals { count: 1, total: 0, step: 0, extremes: Some([0; 2]) };
+        if self.finish_in_words(task, usual).is_none() {
+            let mut results = Results::new(job.gpu, task, &[lanes])?;
+            return self.give(job, task, lanes, &mut results).map(|()| results);
+        }
+        let mut results = Results::on_host(task, lanes)?;
+        for group in 0..lanes {
+            match (self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals)), &mut results) {
+                (Some(bits), Results::OnHost(values)) => values[0].set(group, &bits.to_le_bytes(), false),
+                _ => self.give_some(job, task, group..group + 1, &mut results)?,
+            }
+        }
+        Ok(results)
     }
 }

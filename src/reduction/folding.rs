@@ -36,11 +36,14 @@ impl Folding {
         if self.recipe.slot_words() == 0 {
             return Ok(Vec::new());
         }
+        let mut slots = Slots::new(region.lanes(), region.lane_length(), self.recipe);
+        if region.elements() == 0 {
+            return Ok(slots.words);
+        }
         let (source, gather) = (&*self.source, self.gather);
         let size = self.wanted.dtype.bytes();
         let to_seam = |first: usize| source.bytes_to_seam(first * size) / size;
         let threads = cores().min(region.elements().div_ceil(gather.len));
-        let mut slots = Slots::new(region.lanes(), region.lane_length(), self.recipe);
         Fold { source, masked: self.recipe.elements.masked, wanted: self.wanted, threads }.run(
             lots(region.simplified(0), gather, source.is_sequential(), to_seam),
             |found| found.0.iter().for_each(|(lane, fact)| slots.push(*lane, fact)),

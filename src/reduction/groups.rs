@@ -54,7 +54,7 @@ impl Groups {
         if highest as usize >= count
             && let Some(row) = of_row.iter().position(|&group| group as usize >= count)
         {
-            return Err(Error::Value(format!("row {row} is in group {}, and there are {count} groups", of_row[row])));
+            return Err(Error::Value(message!("row {row} is in group {}, and there are {count} groups", of_row[row])));
         }
         Ok(Self(Arc::new(Shared { of_row, count, tables: Mutex::default() })))
     }
@@ -79,7 +79,7 @@ impl Groups {
     pub(super) fn check_shape(&self, shape: &[usize]) -> Result<()> {
         let rows = self.0.of_row.len();
         if shape != [rows] {
-            return Err(Error::Shape(format!("the groups are for shape [{rows}], and the array has {shape:?}")));
+            return Err(Error::Shape(message!("the groups are for shape [{rows}], and the array has {shape:?}")));
         }
         Ok(())
     }

@@ -20,7 +20,7 @@ const NAME: &str = "matrix product";
 
 /// The shape of a [`matmul`].
 pub fn matmul_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
-    let unfit = || Error::Shape(format!("cannot multiply matrices of shapes {a:?} and {b:?}"));
+    let unfit = || Error::Shape(message!("cannot multiply matrices of shapes {a:?} and {b:?}"));
     let ((a_batches, a_matrix), (b_batches, b_matrix)) =
         (a.split_at(a.len().saturating_sub(2)), b.split_at(b.len().saturating_sub(2)));
     let ((inner, rows), (other_inner, columns)) =

@@ -11,11 +11,14 @@ mod covariance;
 mod descriptor;
 mod digits;
 mod dot;
+mod folded_column;
 mod folded_groups;
+mod folded_pairs;
 mod folding;
 mod formulas;
 mod groups;
 mod lanes;
+pub(crate) mod long;
 mod matmul;
 mod options;
 mod partition;
@@ -49,7 +52,10 @@ pub(crate) use cosine::Cosine;
 pub(crate) use covariance::{Pairs, Relation, relate};
 pub(crate) use descriptor::Units;
 pub(crate) use dot::factors;
+pub(crate) use folded_column::FoldedColumn;
+pub(crate) use folded_pairs::FoldedPairs;
 pub(crate) use matmul::matmul_shape;
+pub(crate) use options::Ranked;
 pub(crate) use partition::{check_row_groups, rows_only};
 pub(crate) use sheets::{Sheets, sheet_type};
 pub(crate) use statistic::Statistic;
@@ -59,9 +65,7 @@ pub(crate) use weights::{aligned, axes_of_weights, weighed};
 pub(crate) use whole::has_type;
 
 use crate::error::Result;
-use crate::exact::End;
 use crate::gpu::{Array, Gpu};
-use formulas::extreme::Extreme;
 use partition::Partition;
 
 /// The shape of a reduction of an array of this shape.
@@ -94,20 +98,14 @@ pub fn sum(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
     reduce(gpu, array, Reduction::Sum, &along(axis))
 }
 
-fn extreme_or_infinity(gpu: &Gpu, array: &Array, axis: Option<usize>, end: End) -> Result<Array> {
-    let task = |request: &Request| Task::single(Box::new(Extreme { end, or_infinity: true }), request);
-    Ok(whole::reduce(gpu, &[array], &along(axis), task)?.remove(0))
-}
-
-/// The minimum along an axis, or of everything. It is [`Reduction::Min`], except that a lane of only NaN gives infinity.
+/// The minimum along an axis, or of everything. See [`Reduction::Min`].
 pub fn min(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
-    extreme_or_infinity(gpu, array, axis, End::Lowest)
+    reduce(gpu, array, Reduction::Min, &along(axis))
 }
 
-/// The maximum along an axis, or of everything. It is [`Reduction::Max`], except that a lane of only NaN gives minus
-/// infinity.
+/// The maximum along an axis, or of everything. See [`Reduction::Max`].
 pub fn max(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
-    extreme_or_infinity(gpu, array, axis, End::Highest)
+    reduce(gpu, array, Reduction::Max, &along(axis))
 }
 
 /// The exact mean of the whole array, as an array of rank 0. It is an error if the array is empty.

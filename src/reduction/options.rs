@@ -1,8 +1,13 @@
 use super::groups::Groups;
 use crate::error::{Error, Result};
-use crate::exact::Decimals;
+use crate::gpu::Array;
 use crate::shape::DType;
 use crate::shape::resolve_axes;
+use num_bigint::BigInt;
+use std::sync::Arc;
+
+/// The digits of each distinct decimal of an array, in rising order. Its elements are places among them.
+pub type Ranked = Arc<[BigInt]>;
 
 /// What a reduction does with NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +30,10 @@ pub struct Options {
     pub(crate) groups: Option<Groups>,
     /// Whether the input has a unit. A result that keeps it is cut to an `int64`.
     pub(crate) has_unit: bool,
-    /// Set if the elements stand for decimals. The results are then typed as those of `float64`.
-    pub(crate) decimals: Option<Decimals>,
+    /// The scale, if the elements are the digits of decimals. The results are then typed as those of `float64`.
+    pub(crate) decimals: Option<u32>,
+    /// For each input, set if its decimals are too long for a device.
+    pub(crate) ranked: [Option<Ranked>; 2],
 }
 
 impl Options {
@@ -87,12 +94,21 @@ impl Options {
     pub(crate) fn one_axis(&self, default: i64, shape: &[usize], what: &str) -> Result<usize> {
         match self.axes_or(default, shape)?[..] {
             [axis] => Ok(axis),
-            _ => Err(Error::Axis(format!("a {what} runs along exactly one axis"))),
+            _ => Err(Error::Axis(message!("a {what} runs along exactly one axis"))),
         }
+    }
+
+    pub(crate) fn has_long_decimals(&self) -> bool {
+        self.ranked.iter().any(Option::is_some)
+    }
+
+    /// The type that a task is made for. The sums of long decimals fit the state of `float64`.
+    pub(crate) fn element_type(&self, array: &Array) -> DType {
+        if self.has_long_decimals() { DType::Float64 } else { array.dtype() }
     }
 
     /// The power of ten that elements are decimals times.
     pub(crate) fn scale(&self) -> u32 {
-        self.decimals.map_or(0, |decimals| decimals.scale)
+        self.decimals.unwrap_or(0)
     }
 }

@@ -25,16 +25,24 @@ pub enum Results {
 impl Results {
     pub fn new(gpu: &Gpu, task: &Task, shape: &[usize]) -> Result<Self> {
         let lanes = element_count(shape)?;
-        let goals = task.results.iter().map(|(_, goal)| goal);
         // No kernel divides by a power of ten.
         let has_kernels =
             task.decimals.is_none() && task.results.iter().all(|(descriptor, _)| descriptor.kernels().is_some());
         if lanes <= gpu.tuning().host_lanes || !has_kernels {
-            return Ok(Self::OnHost(goals.map(|goal| Values::try_zeroed(goal.out, lanes)).collect::<Result<_>>()?));
+            return Self::on_host(task, lanes);
         }
+        let goals = task.results.iter().map(|(_, goal)| goal);
         Ok(Self::OnDevice(
             goals.map(|goal| Blank::to_overwrite(gpu, goal.out, lanes, goal.fewest > 0)).collect::<Result<_>>()?,
         ))
+    }
+
+    pub fn on_host(task: &Task, lanes: usize) -> Result<Self> {
+        task.results
+            .iter()
+            .map(|(_, goal)| Values::try_zeroed(goal.out, lanes))
+            .collect::<Result<_>>()
+            .map(Self::OnHost)
     }
 
     pub fn states(lanes: usize) -> Self {
@@ -95,8 +103,8 @@ impl Results {
         let (targets, length, slot_words) = (region.targets(), region.lane_length() as u64, task.recipe.slot_words());
         for lane in 0..region.lanes() {
             let mut state = slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.recipe);
-            if let Some(decimals) = task.decimals {
-                state = state.of_decimals(decimals);
+            if let Some(scale) = task.decimals {
+                state = state.of_decimals(scale);
             }
             self.take_state(task, targets.locate(lane), state)?;
         }
@@ -115,7 +123,8 @@ impl Results {
         Ok(())
     }
 
-    fn take_state(&mut self, task: &Task, lane: usize, state: LaneState) -> Result<()> {
+    /// The same for one lane, unless the results are on the device.
+    pub fn take_state(&mut self, task: &Task, lane: usize, state: LaneState) -> Result<()> {
         match self {
             Self::OnDevice(_) => unreachable!("the device takes slots"),
             Self::States(states) => states[lane] = state,
@@ -148,5 +157,5 @@ impl Results {
 }
 
 fn overflow(task: &Task) -> Error {
-    Error::Overflow { operation: task.name, dtype: task.results[0].1.out.name() }
+    Error::overflow(task.name, task.results[0].1.out.name())
 }

@@ -1,8 +1,9 @@
 //! Unrounded states away from any device: merging them, storing them, and finishing them.
 
 use super::formulas::Reduction;
+use super::long;
 use super::options::{Nan, Options};
-use super::partition::{Partition, Split};
+use super::partition::Partition;
 use super::results::Results;
 use super::shard::{Shard, check_length, ends, extreme_type, rounds_extremes};
 use super::statistic::Statistic;
@@ -10,7 +11,7 @@ use super::task::{Request, Task};
 use super::whole;
 use crate::error::{Error, Result};
 use crate::exact::stored::{self, Document, damaged};
-use crate::exact::{Decimals, LaneState, Total};
+use crate::exact::{LaneState, Total};
 use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::state::Goal;
 use crate::remedy::Remedy;
@@ -39,15 +40,23 @@ impl State {
         Self { statistic, options, axes: None, shards: Vec::new() }
     }
 
-    /// The state of one array, made a slab at a time.
+    /// The state of one array, made a slab at a time. The options cannot have chunks.
     pub(crate) fn of_array(gpu: &Gpu, array: &Array, statistic: Statistic, options: &Options) -> Result<Self> {
-        let (mut state, split) = (Self::new(statistic, options), Split::new(array.shape(), options)?);
-        state.check_storable(&split.result)?;
-        let task = state.task(array.dtype(), array.is_masked(), false)?;
-        let (axes, shape, length) = (split.axes_unless_all(), split.result.clone(), split.length as u64);
-        let lanes = whole::states(gpu, &[array], &Partition::Along(split), &task)?;
+        let (mut state, partition) = (Self::new(statistic, options), Partition::new(array.shape(), options)?);
+        let shape = partition.result_shape();
+        state.check_storable(&shape)?;
+        let dtype = options.element_type(array);
+        let task = state.task(dtype, array.is_masked(), false)?;
+        let (axes, length) = match &partition {
+            Partition::Along(split) => (split.axes_unless_all(), split.length as u64),
+            _ => (None, array.len() as u64),
+        };
+        let lanes = match options.has_long_decimals() {
+            true => long::states(gpu, &[array], &partition, &task, options)?,
+            false => whole::states(gpu, &[array], &partition, &task)?,
+        };
         let typed = lanes.iter().any(|lane| lane.count > 0) || whole::has_type(gpu, array)?;
-        state.add(axes, Shard { dtype: array.dtype(), typed, scale: state.scale(), shape, length, lanes })?;
+        state.add(axes, Shard { dtype, typed, scale: state.scale(), shape, length, lanes })?;
         Ok(state)
     }
 
@@ -64,11 +73,11 @@ impl State {
     /// Fails unless lanes of this shape can leave the device.
     pub(crate) fn check_storable(&self, shape: &[usize]) -> Result<()> {
         if self.statistic.stored_as().is_none() {
-            return Err(Error::Options(format!("{} has no partial state", self.statistic.name())));
+            return Err(Error::Options(message!("{} has no partial state", self.statistic.name())));
         }
         let lanes = element_count(shape)?;
         if lanes > MAX_LANES {
-            return Err(Error::TooLarge(format!("a partial state of {lanes} lanes, and the limit is {MAX_LANES}")));
+            return Err(Error::TooLarge(message!("a partial state of {lanes} lanes, and the limit is {MAX_LANES}")));
         }
         Ok(())
     }
@@ -97,7 +106,11 @@ impl State {
     /// Takes in a shard as it came from the device.
     pub(super) fn add(&mut self, axes: Option<Vec<usize>>, mut shard: Shard) -> Result<()> {
         let task = self.task(shard.dtype, false, false)?;
-        if rounds_extremes(&ends(task.recipe), shard.scale) {
+        // Whole decimals that are not typed as ints have no scale to say so.
+        if self.options.decimals == Some(0) {
+            shard.dtype = DType::Float64;
+        }
+        if self.options.decimals.is_some() || rounds_extremes(&ends(task.recipe), shard.scale) {
             // Wherever there are extremes, the last result is one.
             let out = task.results.last().expect("a task has a result").1.out.part();
             for (_, extreme) in shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes) {
@@ -166,7 +179,7 @@ impl State {
         let (shape, mut lanes) = self.merged_lanes()?;
         let mut task = self.task(dtype, true, is_empty_axis((&self.axes, &shape), self.length()))?;
         let scale = self.shards.iter().map(|shard| shard.scale).max().unwrap_or(0);
-        task.decimals = (scale > 0).then_some(Decimals { scale, terms: 1 });
+        task.decimals = (scale > 0).then_some(scale);
         let extreme_type = extreme_type(dtype, &ends(task.recipe), 0);
         if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type.part())) {
             let cause = format!("the {} of a shard of ints has no exact {dtype}, the type of the whole", task.name);
@@ -277,7 +290,7 @@ impl State {
 }
 
 fn mismatch(held: String, other: String) -> Error {
-    Error::Value(format!("cannot merge a state of {held} with one of {other}"))
+    Error::Value(message!("cannot merge a state of {held} with one of {other}"))
 }
 
 /// The reduced axes, or nothing if they all are, and the shape of the result.

@@ -52,7 +52,7 @@ impl Statistic {
         }
     }
 
-    pub(super) fn task(self, request: &Request) -> Result<Task> {
+    pub fn task(self, request: &Request) -> Result<Task> {
         match self {
             Self::One(reduction) => Task::single(reduction.descriptor(), request),
             Self::Summary => summary::task(request),

@@ -3,7 +3,6 @@
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::options::{Nan, Options};
 use crate::error::{Error, Result};
-use crate::exact::Decimals;
 use crate::kernels::state::{Component, Counter, Goal, Linear, NanPolicy, Recipe};
 use crate::remedy::Remedy;
 use crate::shape::DType;
@@ -26,7 +25,8 @@ pub struct Task {
     pub name: &'static str,
     pub recipe: Recipe,
     pub results: Vec<(Box<dyn Descriptor>, Goal)>,
-    pub decimals: Option<Decimals>,
+    /// As in [`Options`].
+    pub decimals: Option<u32>,
 }
 
 impl Facts {

@@ -20,7 +20,7 @@ fn reduced_axes(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
 pub fn axes_of_weights(weights: &[usize], values: &[usize], options: &Options) -> Result<Vec<usize>> {
     let reduced = reduced_axes(values, options)?;
     let refused = |reason: &str| {
-        Err(Error::Shape(format!("weights of shape {weights:?} {reason}; the values have shape {values:?}")))
+        Err(Error::Shape(message!("weights of shape {weights:?} {reason}; the values have shape {values:?}")))
     };
     let trailing = Vec::from_iter(values.len().saturating_sub(weights.len())..values.len());
     if weights == values {

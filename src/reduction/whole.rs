@@ -4,6 +4,7 @@ use super::folded_groups::FoldedGroups;
 use super::folding::Folding;
 use super::formulas::count::Count;
 use super::groups::Groups;
+use super::long;
 use super::options::Options;
 use super::partition::{Partition, Split};
 use super::results::Results;
@@ -14,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::exact::LaneState;
 use crate::gpu::{self, Array, Gpu, Job, input_cut};
 use crate::host::Scalar;
-use crate::kernels::state::Recipe;
+use crate::kernels::state::{Component, Recipe};
 use crate::plan::tuning::SCATTERED_LANES;
 use crate::plan::{Region, lane_cut};
 use crate::shape::{DType, Layout, Span};
@@ -28,13 +29,19 @@ pub fn reduce(
 ) -> Result<Vec<Array>> {
     let partition = Partition::new(inputs[0].shape(), options)?;
     let task = task(&Request {
-        dtype: inputs[0].dtype(),
+        dtype: options.element_type(inputs[0]),
         masked: inputs.iter().any(|input| input.is_masked()),
         empty: matches!(partition, Partition::Along(Split { length: 0, .. })),
         uneven: matches!(partition, Partition::Groups(_)),
         options,
     })?;
     let (job, shape) = (start(gpu, inputs)?, partition.result_shape());
+    if options.has_long_decimals()
+        || options.decimals.is_some() && task.recipe.components().any(|own| own == Component::Product)
+    {
+        let lanes = long::states(gpu, inputs, &partition, &task, options)?;
+        return long::finish(gpu, &task, &shape, lanes);
+    }
     let results = Results::new(gpu, &task, &shape)?;
     let (job, results) = sweep(job, inputs, &partition, &task, results)?;
     results.finish(job, &task, &shape)

@@ -1,7 +1,8 @@
+use super::long;
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
 use crate::error::Result;
 use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
-use crate::layout::with_last_axis_at;
+use crate::layout::{with_axis_last, with_last_axis_at};
 use crate::reduction::{Options, Reduction, check_row_groups};
 use crate::shape::{Layout, unravel};
 
@@ -16,6 +17,12 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     let (lanes, layout) = lanes_of(array, axis, array.shape()[axis]);
     let goal = goal_of(array, Reduction::Sum, array.shape()[axis], options)?;
     options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
+    if let Some(ranked) = &options.ranked[0] {
+        return Ok(with_last_axis_at(
+            &long::run(gpu, &with_axis_last(array, axis), ranked, Reduction::Sum, None, options)?,
+            axis,
+        ));
+    }
     if array.len() == 0 {
         return Ok(Array::written(gpu, Blank::new(gpu, goal.out, 0, false)?, array.shape(), Report::default()));
     }

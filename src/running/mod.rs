@@ -17,6 +17,7 @@
 
 mod cumsum;
 mod extremes;
+mod long;
 mod prefixes;
 mod window;
 

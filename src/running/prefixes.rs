@@ -36,7 +36,7 @@ pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &O
     let dtype = array.dtype();
     dtype.check_real(&format!("running {}", reduction.name()))?;
     if elements > MOST_ELEMENTS {
-        return Err(Error::TooLarge(format!("a run of {elements} elements, and the limit is 2^32 - 1")));
+        return Err(Error::TooLarge(message!("a run of {elements} elements, and the limit is 2^32 - 1")));
     }
     let request = Request { dtype, masked: array.is_masked(), empty: false, uneven: true, options };
     let (_, mut goal) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
@@ -72,7 +72,7 @@ impl Prefixes {
             lowest_bit: bits.lowest,
             window,
             keeps_gaps: window.is_none(),
-            scale: options.decimals.map(|decimals| decimals.scale),
+            scale: options.decimals,
         };
         Ok(Self { reduction, running })
     }

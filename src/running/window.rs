@@ -1,8 +1,9 @@
 use super::extremes::write_extremes;
+use super::long;
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
-use crate::layout::with_last_axis_at;
+use crate::layout::{with_axis_last, with_last_axis_at};
 use crate::reduction::{Groups, Options, Reduction, check_row_groups};
 use crate::shape::Span;
 
@@ -30,11 +31,17 @@ pub fn window_shape(shape: &[usize], len: usize, options: &Options) -> Result<Ve
 pub fn window(gpu: &Gpu, array: &Array, reduction: Reduction, len: usize, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     if !has_window(reduction) {
-        return Err(Error::Options(format!("the {} cannot be taken over windows", reduction.name())));
+        return Err(Error::Options(message!("the {} cannot be taken over windows", reduction.name())));
     }
     let (shape, axis) = (window_shape(array.shape(), len, options)?, axis_of(array.shape(), options)?);
     if let Some(groups) = &options.groups {
         return within_groups(gpu, array, reduction, len, groups, options);
+    }
+    if let Some(ranked) = &options.ranked[0] {
+        return Ok(with_last_axis_at(
+            &long::run(gpu, &with_axis_last(array, axis), ranked, reduction, Some(len), options)?,
+            axis,
+        ));
     }
     let (lanes, layout) = lanes_of(array, axis, shape[axis]);
     let goal = goal_of(array, reduction, len.min(array.shape()[axis]), options)?;

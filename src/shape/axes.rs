@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 pub fn resolve_axis(axis: i64, shape: &[usize]) -> Result<usize> {
     let rank = shape.len() as i64;
     if !(-rank..rank).contains(&axis) {
-        return Err(Error::Axis(format!("axis {axis} is out of range for shape {shape:?}")));
+        return Err(Error::Axis(message!("axis {axis} is out of range for shape {shape:?}")));
     }
     Ok(axis.rem_euclid(rank) as usize)
 }
@@ -15,7 +15,7 @@ pub fn resolve_axes(axes: &[i64], shape: &[usize]) -> Result<Vec<usize>> {
     for &axis in axes {
         let axis = resolve_axis(axis, shape)?;
         if resolved.contains(&axis) {
-            return Err(Error::Axis(format!("axis {axis} is repeated for shape {shape:?}")));
+            return Err(Error::Axis(message!("axis {axis} is repeated for shape {shape:?}")));
         }
         resolved.push(axis);
     }
@@ -35,7 +35,7 @@ pub fn unravel(mut index: usize, shape: &[usize]) -> Vec<usize> {
 pub fn resolve_index(index: i64, axis: usize, shape: &[usize]) -> Result<usize> {
     let len = shape[axis] as i64;
     if !(-len..len).contains(&index) {
-        return Err(Error::Shape(format!("index {index} is out of range for axis {axis} of shape {shape:?}")));
+        return Err(Error::Shape(message!("index {index} is out of range for axis {axis} of shape {shape:?}")));
     }
     Ok(index.rem_euclid(len) as usize)
 }

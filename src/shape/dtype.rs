@@ -199,6 +199,16 @@ impl DType {
         !matches!(self, Self::Bfloat16 | Self::Float8E4m3fn | Self::Float8E5m2)
     }
 
+    /// The type of 64 bits for each part that holds its values. Bools count as ints.
+    pub(crate) fn widened(self) -> Self {
+        match self {
+            Self::Uint64 => self,
+            _ if self.is_integer() => Self::Int64,
+            _ if self.is_complex() => Self::Complex128,
+            _ => Self::Float64,
+        }
+    }
+
     pub(crate) fn is_complex(self) -> bool {
         self.kind() == Kind::Complex
     }
@@ -302,7 +312,7 @@ impl FromStr for DType {
         };
         Self::ALL.iter().copied().find(is_named).ok_or_else(|| {
             let names: Vec<&str> = Self::ALL.iter().map(|dtype| dtype.name()).collect();
-            Error::Type(format!("`{text}` is not an element type; use one of {}", names.join(", ")))
+            Error::Type(message!("`{text}` is not an element type; use one of {}", names.join(", ")))
         })
     }
 }

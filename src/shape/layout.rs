@@ -9,12 +9,12 @@ pub const MAX_ELEMENTS: usize = 1 << 48;
 /// The number of elements of a shape that is within the limits.
 pub fn element_count(shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
-        return Err(Error::TooLarge(format!("{} axes, and the limit is {MAX_RANK}", shape.len())));
+        return Err(Error::TooLarge(message!("{} axes, and the limit is {MAX_RANK}", shape.len())));
     }
     // Empty axes are left out, so that strides and the shapes of results are within the limit too.
     let bound = shape.iter().try_fold(1usize, |count, &len| count.checked_mul(len.max(1)));
     if bound.is_none_or(|count| count > MAX_ELEMENTS) {
-        return Err(Error::TooLarge(format!("shape {shape:?} exceeds the limit of 2^48 elements")));
+        return Err(Error::TooLarge(message!("shape {shape:?} exceeds the limit of 2^48 elements")));
     }
     Ok(shape.iter().product())
 }
@@ -22,16 +22,16 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
 /// A shape of `count` elements, from lengths of which one may be -1.
 pub fn infer_shape(dims: &[i64], count: usize) -> Result<Vec<usize>> {
     if dims.iter().any(|&len| len < -1) || dims.iter().filter(|&&len| len == -1).count() > 1 {
-        return Err(Error::Shape(format!("shape {dims:?} may hold one -1 and no other negative length")));
+        return Err(Error::Shape(message!("shape {dims:?} may hold one -1 and no other negative length")));
     }
     let mut shape: Vec<usize> = dims.iter().map(|len| len.unsigned_abs() as usize).collect();
     let known = element_count(&shape)?;
     if let Some(unknown) = dims.iter().position(|&len| len == -1) {
-        let ambiguous = || Error::Shape(format!("the -1 in shape {dims:?} could be any length"));
+        let ambiguous = || Error::Shape(message!("the -1 in shape {dims:?} could be any length"));
         shape[unknown] = count.checked_div(known).ok_or_else(ambiguous)?;
     }
     if element_count(&shape)? != count {
-        return Err(Error::Shape(format!("{count} elements do not fit shape {dims:?}")));
+        return Err(Error::Shape(message!("{count} elements do not fit shape {dims:?}")));
     }
     Ok(shape)
 }
@@ -44,7 +44,7 @@ pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
         if *len == 1 {
             *len = other;
         } else if other != 1 && other != *len {
-            return Err(Error::Shape(format!("shapes {a:?} and {b:?} do not broadcast together")));
+            return Err(Error::Shape(message!("shapes {a:?} and {b:?} do not broadcast together")));
         }
     }
     element_count(&shape)?;
@@ -191,7 +191,7 @@ impl Layout {
     pub fn broadcast(&self, shape: &[usize]) -> Result<Self> {
         element_count(shape)?;
         if !broadcast_shapes(&self.shape, shape).is_ok_and(|common| common == shape) {
-            return Err(Error::Shape(format!("shape {:?} does not broadcast to {shape:?}", self.shape)));
+            return Err(Error::Shape(message!("shape {:?} does not broadcast to {shape:?}", self.shape)));
         }
         let mut strides = vec![0; shape.len() - self.shape.len()];
         strides.extend(self.shape.iter().zip(&self.strides).map(|(&len, &stride)| if len == 1 { 0 } else { stride }));

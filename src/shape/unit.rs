@@ -1,3 +1,4 @@
+use crate::remedy::Message;
 use serde::{Deserialize, Serialize};
 
 pub const SECONDS_IN_A_DAY: i64 = 86_400;
@@ -51,6 +52,6 @@ impl Unit {
     }
 }
 
-pub fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> String {
-    format!("cannot mix a {} with a {}", Unit::describe(a), Unit::describe(b))
+pub fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> Message {
+    message!("cannot mix a {} with a {}", Unit::describe(a), Unit::describe(b))
 }

@@ -1,66 +1,51 @@
-//! Element-wise operations on whole arrays and tables. On a streamed table they become steps.
+//! Expressions on whole arrays and tables. Kernels work out those of an array, and the threads of a scan those of a table.
 
-use super::column::Column;
-use super::contents::Contents;
-use super::data::Data;
-use super::expression::{Binary, Expression, Function, Term, binary, function};
-use super::frame::Frame;
-use super::rows::of_items;
+use super::batch::Batch;
+use super::bind::bind_to_array;
+use super::dataset::Dataset;
+use super::description::{Applies, Resolved, Table};
+use super::evaluate::on_device;
+use super::expr::{Expr, ITEM};
+use super::literal::Literal;
+use super::operation::{Binary, Function};
+use super::quantity::Quantity;
+use super::scheduler::part_starts;
+use crate::columnar::{Column, Field, no_such_column};
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
+use crate::gpu::{self, Gpu};
 use crate::layout;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit, broadcast_shapes};
+use crate::shape::{Layout, broadcast_shapes};
 use std::collections::HashMap;
 use std::sync::Arc;
 
 /// The right side of an operation.
-#[derive(Clone)]
 pub enum Operand {
-    Term(Term),
+    Value(Arc<Literal>),
     /// It `adapts` if it is a record of plain values.
     Table {
-        table: Arc<Frame>,
+        table: Table,
         adapts: bool,
     },
 }
 
 impl Operand {
-    pub fn new(gpu: &Gpu, contents: &Contents, adapts: bool) -> Result<Self> {
-        Ok(match contents {
-            Contents::AtHand(Data::Array(numbers)) => Self::Term(Term { adapts, ..numbers.clone().into() }),
-            Contents::Column(_) => {
-                Self::Term(contents.frame(gpu).map(|frame| Term::of_column(&frame.columns[0], frame.rows))?)
+    pub fn new(gpu: &Gpu, dataset: &Dataset, adapts: bool) -> Result<Self> {
+        Ok(match dataset {
+            Dataset::Array(numbers) => Self::Value(Literal::of_array(gpu, numbers.clone(), adapts)?.into()),
+            Dataset::Column(table) => {
+                let batch = table.collect(gpu)?;
+                Self::Value(Literal::of_column(&batch.columns[0], vec![batch.rows], false).into())
             }
-            Contents::AtHand(Data::Table(_)) | Contents::Streamed(_) => {
-                Self::Table { table: contents.frame(gpu)?, adapts }
-            }
+            Dataset::Table(table) => Self::Table { table: table.clone(), adapts },
         })
-    }
-
-    /// Without any names.
-    fn term(&self, gpu: &Gpu) -> Result<Term> {
-        match self {
-            Self::Term(term) => Ok(term.clone()),
-            Self::Table { table, adapts } => Ok(Term { adapts: *adapts, ..table.numbers(gpu)?.into() }),
-        }
-    }
-
-    /// Whether it can only be meant for columns of numbers.
-    fn is_number(&self) -> bool {
-        match self {
-            Self::Term(term) => term.is_number(),
-            Self::Table { table, .. } => {
-                table.columns.iter().all(|column| column.is_index || Term::of_column(column, table.rows).is_number())
-            }
-        }
     }
 }
 
 /// Fails if a table of one column would be repeated across the last axis of an array. Beside a list with a value for each
 /// of its rows, that gives a square where a column was meant.
-fn check_not_widened(columns: &[&str], array: &[usize]) -> Result<()> {
-    match (columns, array.last()) {
+pub(super) fn check_not_widened(table: &Table, array: &[usize]) -> Result<()> {
+    match (&table.operated_names()[..], array.last()) {
         ([name], Some(&len)) if len != 1 => Err(Error::Shape(Remedy::TakeColumn.after(format!(
             "a table of the one column `{name}` cannot gain columns to fit an array of shape {array:?}"
         )))),
@@ -68,225 +53,188 @@ fn check_not_widened(columns: &[&str], array: &[usize]) -> Result<()> {
     }
 }
 
-/// The same for two sides, if either is a table and the other is not.
-pub(super) fn check_gains_no_columns(sides: [&Contents; 2]) -> Result<()> {
-    match sides {
-        [table, array] | [array, table] if table.is_table() && !array.is_table() => {
-            check_not_widened(&table.operated_names(), &array.known_shape())
-        }
-        _ => Ok(()),
+fn item() -> Expr {
+    Expr::column(ITEM)
+}
+
+/// The host takes over for text and decimals, and where there is no device.
+fn suits_kernels(gpu: &Gpu, items: &Quantity, expr: &Expr) -> bool {
+    items.digits.is_none() && expr.suits_kernels() && !gpu.device.connection.is_absent
+}
+
+/// An expression whose one column is the items of an array, which its own arrays are broadcast with.
+fn of_items(gpu: &Gpu, items: &Quantity, expr: &Expr) -> Result<Dataset> {
+    if suits_kernels(gpu, items, expr) {
+        return on_device(gpu, &bind_to_array(items.number_type(), expr, false)?, &items.array).map(Dataset::Array);
+    }
+    let shape = expr.shapes().try_fold(items.shape().to_vec(), |shape, other| broadcast_shapes(&shape, other))?;
+    let flat = |numbers: &Quantity| numbers.with(layout::broadcast(&numbers.array, &shape)?).to_column(gpu, "");
+    let (cells, len) = (Column { name: ITEM.into(), ..flat(items)? }, shape.iter().product());
+    let expr = expr.with_arrays(&|array| match array.cells() {
+        Some(_) if array.shape == shape && shape.len() == 1 => Ok(array.clone()),
+        _ => Ok(Literal::of_column(&flat(&array.numbers(gpu)?)?, vec![len], false).into()),
+    })?;
+    let table = Table::from(Batch::new(len, vec![cells]));
+    let starts = table.part_starts_for(gpu, &expr)?;
+    let result = table.mapped(|_| Ok(Some((expr.clone(), Applies::Always))), starts)?.collect(gpu)?;
+    match shape[..] {
+        [_] => Dataset::of_column(gpu, result.into()),
+        _ => Ok(result.quantity(gpu, 0)?.viewed(Layout::packed(&shape)).into()),
     }
 }
 
-/// `other` with the table's columns and rows: matched by name if it has names, and otherwise broadcast.
-pub(super) fn matching_columns(gpu: &Gpu, table: &Frame, other: &Data) -> Result<Frame> {
-    let shape = [table.rows, table.columns.len()];
-    let by_name = if let Data::Table(other) = other { other.by_name() } else { HashMap::new() };
-    let column = |(index, column): (usize, &Column)| {
-        let numbers = match other {
-            Data::Table(other) => by_name
-                .get(column.name.as_str())
-                .copied()
-                .map_or_else(|| other.column(&column.name), Ok)?
-                .quantity()?
-                .clone(),
-            Data::Array(other) => {
-                other.with(layout::index(&layout::broadcast(&other.array, &shape)?, 1, index as i64)?)
-            }
-        };
-        numbers.array.check_device(gpu)?;
-        Ok(Column::computed(&column.name, numbers.with(layout::broadcast(&numbers.array, &shape[..1])?)))
-    };
-    Ok(Frame::new(table.rows, table.columns.iter().enumerate().map(column).collect::<Result<_>>()?))
-}
-
-/// Applies an operation to each chosen column but the index. Those of plain numbers go together where they can.
-fn map_columns(
-    gpu: &Gpu,
-    table: &Frame,
-    is_chosen: impl Fn(&Term) -> bool,
-    operation: impl Fn(&Term) -> Result<Term>,
-) -> Result<Frame> {
-    let term = |column: &Column| Term::of_column(column, table.rows);
-    let is_plain = |column: &Column| !column.kind.is_label && column.plain_numbers().is_some();
-    let together = |column: &Column| is_plain(column) && is_chosen(&term(column));
-    let mut result = table.map_numbers(together, |block| operation(&block.clone().into())?.numbers().cloned())?;
-    for (new, old) in result.columns.iter_mut().zip(&table.columns) {
-        if !old.is_index && !is_plain(old) && is_chosen(&term(old)) {
-            let computed = operation(&term(old)).map_err(|error| old.blame(error))?;
-            *new = computed.into_column(gpu, &old.name, table.rows, table.origin)?;
-        }
-    }
-    Ok(result)
-}
-
-/// Whether a value is of a column's sort. Filling a whole table leaves the other columns as they are.
-fn suits(column: &Term, filler: &Term) -> bool {
-    let sort = |term: &Term| match term.unit() {
-        _ if term.has_text() && (term.column.kind.is_label || term.adapts) => "text",
-        None if term.dtype() == Some(DType::Bool) => "bool",
-        unit => Unit::describe(unit),
-    };
-    let takes_anything = column.is_untyped() || filler.is_null() && column.dtype().is_some();
-    takes_anything || sort(column) == sort(filler) || column.has_text() && filler.dtype().is_none()
-}
-
-/// A table with each of its columns beside one value, beside its namesake, or beside its share of an array.
-fn apply_to_table(gpu: &Gpu, whole: &Frame, operation: Binary, right: &Operand) -> Result<Frame> {
-    let fills = matches!(operation, Binary::Fill { .. });
-    if right.is_number() && !fills && operation != Binary::Mask {
-        whole.check_numeric(false)?;
-    }
-    let (others, adapts) = match right {
-        Operand::Term(single) if single.shape.is_empty() => {
-            let is_chosen = |column: &Term| !fills || suits(column, single);
-            return map_columns(gpu, whole, is_chosen, |left| binary(gpu, left, operation, single));
-        }
-        Operand::Term(array) => {
-            (&matching_columns(gpu, &whole.without_index(), &Data::Array(array.numbers()?.clone()))?, false)
-        }
-        Operand::Table { table, adapts } => (&**table, *adapts),
-    };
-    let rows = broadcast_shapes(&[whole.rows], &[others.rows])?[0];
-    let by_name = others.by_name();
-    let column = |column: &Column| {
-        let other = match by_name.get(column.name.as_str()) {
-            _ if column.is_index => return Ok(column.clone()),
-            None if fills && rows == whole.rows => return Ok(column.clone()),
-            None => others.column(&column.name)?,
-            Some(other) => other,
-        };
-        let other = if others.rows == 1 { Term::of_single(other, adapts) } else { Term::of_column(other, others.rows) };
-        let result = binary(gpu, &Term::of_column(column, whole.rows), operation, &other);
-        result.map_err(|error| column.blame(error))?.into_column(gpu, &column.name, rows, whole.origin)
-    };
-    // The label of one row does not label its repetitions.
-    let kept = whole.columns.iter().filter(|column| !column.is_index || rows == whole.rows);
-    Ok(whole.with(rows, kept.map(column).collect::<Result<_>>()?))
-}
-
-impl Contents {
-    /// Applies an operation that takes each column of a table by itself, and each row.
-    fn map_table(
-        &self,
-        gpu: &Gpu,
-        reads_text: bool,
-        operation: impl Fn(&Gpu, &Frame) -> Result<Frame> + Send + Sync + 'static,
-    ) -> Result<Self> {
-        match self {
-            Self::Streamed(stream) => Ok(Self::Streamed(stream.mapped(reads_text, Arc::new(operation)))),
-            Self::Column(table) => Ok(table.map_table(gpu, reads_text, operation)?.into_column()),
-            Self::AtHand(_) => Ok(operation(gpu, &*self.frame(gpu)?)?.into()),
-        }
-    }
-
-    /// Applies an operation on cells to an array, or to each column.
-    fn map(
-        &self,
-        gpu: &Gpu,
-        takes_labels: bool,
-        operation: impl Fn(&Gpu, &Term) -> Result<Term> + Send + Sync + 'static,
-    ) -> Result<Self> {
-        if let Self::AtHand(Data::Array(numbers)) = self {
-            return Self::of_term(operation(gpu, &numbers.clone().into())?);
-        }
-        let must_be_numeric = self.is_table() && !takes_labels;
-        self.map_table(gpu, takes_labels, move |gpu, table| {
-            if must_be_numeric {
-                table.check_numeric(false)?;
-            }
-            map_columns(gpu, table, |_| true, |term| operation(gpu, term))
-        })
-    }
-
-    fn of_term(Term { column, shape, .. }: Term) -> Result<Self> {
-        match (&shape[..], &column.cells) {
-            (&[rows], Some(_)) => Ok(Self::from(Frame::new(rows, vec![column])).into_column()),
-            _ => Ok(Self::AtHand(Data::Array(column.quantity()?.clone()))),
-        }
-    }
-
-    pub fn function(&self, gpu: &Gpu, applied: Function) -> Result<Self> {
-        self.map(gpu, applied.takes_labels(), move |gpu, term| function(gpu, term, &applied))
-    }
-
-    /// Missing wherever a condition on its items is not true. In a table, those are the cells of each column.
-    pub fn mask(&self, gpu: &Gpu, condition: Expression) -> Result<Self> {
-        let mask = move |gpu: &Gpu, items: &Term, condition: &Expression| {
-            binary(gpu, items, Binary::Mask, &of_items(gpu, items, condition)?)
-        };
-        if condition.shapes().next().is_none() {
-            return self.map(gpu, true, move |gpu, items| mask(gpu, items, &condition));
-        }
-        // An array in the condition is broadcast to the whole.
-        condition.shapes().try_for_each(|shape| check_not_widened(&self.operated_names(), shape))?;
-        Self::of_term(mask(gpu, &Operand::new(gpu, self, false)?.term(gpu)?, &condition)?)
-    }
-
+impl Table {
     /// The names of the columns that take part in arithmetic.
     fn operated_names(&self) -> Vec<&str> {
-        match self {
-            Self::Streamed(stream) => {
-                stream.fields().filter(|field| !field.is_index).map(|field| field.name.as_str()).collect()
+        self.fields().filter(|field| !field.is_index).map(|field| field.name.as_str()).collect()
+    }
+
+    /// With each column but the index replaced by an expression of its items, if there is one for its name.
+    fn mapped(
+        &self,
+        expr_for: impl Fn(&str) -> Result<Option<(Expr, Applies)>>,
+        starts: Option<Arc<[usize]>>,
+    ) -> Result<Self> {
+        let mut mapped = self.clone();
+        for (place, (field, id)) in self.columns.iter().enumerate().filter(|(_, (field, _))| !field.is_index) {
+            let Some((expr, applies)) = expr_for(&field.name)? else { continue };
+            expr.check_depth()?;
+            let id = mapped.define(&field.name, Resolved::new(expr, vec![*id], starts.clone()), applies);
+            mapped.columns[place] = (Field::untyped(field.name.clone()), id);
+        }
+        Ok(mapped)
+    }
+
+    /// Each column beside its namesake, which has a cell for each row or one for all.
+    fn beside(&self, gpu: &Gpu, operation: Binary, other: &Batch, adapts: bool) -> Result<Self> {
+        let (is_single, fills) = (other.rows == 1, matches!(operation, Binary::Fill { .. }));
+        let rows = if is_single { 1 } else { self.rows(gpu)? };
+        let is_repeated = !is_single && broadcast_shapes(&[rows], &[other.rows])? != [rows];
+        // The label of one row does not label its repetitions.
+        let repeated =
+            || self.columns_at(self.places_where(|field| !field.is_index)).rows_at(gpu, &vec![0; other.rows]);
+        let table = if is_repeated { &repeated()?.into() } else { self };
+        let literal = |column| {
+            Arc::new(Literal::of_column(
+                column,
+                Vec::from_iter((!is_single).then_some(other.rows)),
+                adapts && is_single,
+            ))
+        };
+        let by_name: HashMap<&str, _> =
+            other.columns.iter().map(|column| (column.name.as_str(), (literal(column), column.is_index))).collect();
+        let applies =
+            applies_with(operation, by_name.values().all(|(literal, is_index)| *is_index || literal.is_number()));
+        let expr_for = |name: &str| match by_name.get(name) {
+            Some((literal, _)) => Ok(Some((item().binary(operation, &Expr::literal(literal.clone())), applies))),
+            None if fills && !is_repeated => Ok(None),
+            None => Err(no_such_column(name, other.columns.iter().map(|column| column.name.as_str()))),
+        };
+        table.mapped(expr_for, (!is_single).then(|| part_starts(gpu, table)).transpose()?)
+    }
+}
+
+/// Beside a number, an operation can only be meant for columns of numbers.
+fn applies_with(operation: Binary, is_number: bool) -> Applies {
+    if is_number && !matches!(operation, Binary::Fill { .. } | Binary::Mask) {
+        Applies::ToNumbers
+    } else {
+        Applies::Always
+    }
+}
+
+impl Dataset {
+    /// An expression of its items. In a table, those are the cells of each column that it `applies` to.
+    fn map(&self, gpu: &Gpu, expr: &Expr, applies: Applies) -> Result<Self> {
+        let has_rows = |table: &Table| Ok::<_, Error>(!self.is_table() && expr.check_rows(table.rows(gpu)?).is_ok());
+        match self.table() {
+            Some(table) if expr.shapes().next().is_none() || has_rows(table)? => {
+                let applies = if self.is_table() { applies } else { Applies::Always };
+                self.with_table(
+                    gpu,
+                    table.mapped(|_| Ok(Some((expr.clone(), applies))), table.part_starts_for(gpu, expr)?)?,
+                )
             }
-            Self::AtHand(Data::Table(table)) => {
-                table.columns.iter().filter(|column| !column.is_index).map(|column| column.name.as_str()).collect()
+            _ => {
+                self.as_table()
+                    .into_iter()
+                    .try_for_each(|table| expr.shapes().try_for_each(|shape| check_not_widened(table, shape)))?;
+                of_items(gpu, &self.matrix(gpu)?, expr)
             }
-            Self::AtHand(Data::Array(_)) | Self::Column(_) => Vec::new(),
         }
     }
 
-    /// Fails if the other table has a column that this one lacks.
-    fn check_no_strangers(&self, other: &Frame) -> Result<()> {
-        let named = other.columns.iter().filter(|column| !column.is_index).map(|column| column.name.clone());
-        self.select(&Vec::from_iter(named)).map(drop)
+    pub fn function(&self, gpu: &Gpu, function: Function) -> Result<Self> {
+        let applies = match function {
+            Function::Cast(_) | Function::CastToDecimal => Applies::WhereNumbers,
+            _ if function.reads_text() => Applies::Always,
+            _ => Applies::ToNumbers,
+        };
+        self.map(gpu, &item().function(function), applies)
+    }
+
+    /// Missing wherever a condition on its items is not true.
+    pub fn mask(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
+        self.map(gpu, &item().binary(Binary::Mask, condition), Applies::Always)
     }
 
     pub fn binary(&self, gpu: &Gpu, operation: Binary, right: Operand) -> Result<Self> {
-        let names = self.operated_names();
-        match &right {
-            Operand::Term(array) => check_not_widened(&names, &array.shape)?,
-            Operand::Table { table, .. } => check_gains_no_columns([self, &Data::Table(table.clone()).into()])?,
-        }
-        let right = match right {
-            // One value for each column is a record.
-            Operand::Term(row)
-                if self.is_table() && matches!(row.shape[..], [len] | [1, len] if len == names.len() || len == 1) =>
-            {
-                let row = row.numbers()?;
-                let values = row.with(layout::broadcast(&row.array, &[1, names.len()])?);
-                let columns =
-                    names.iter().enumerate().map(|(place, name)| Column::computed(name, values.of_column(place)));
-                Operand::Table { table: Frame::new(1, columns.collect()).into(), adapts: false }
+        let right = match (self, right) {
+            (Self::Table(table), Operand::Table { table: other, adapts }) => {
+                table.places_of(other.operated_names())?;
+                return self.with_table(gpu, table.beside(gpu, operation, &other.collect(gpu)?, adapts)?);
             }
-            other => other,
+            (_, Operand::Table { table, adapts }) => {
+                check_not_widened(&table, &self.known_shape())?;
+                Literal::of_array(gpu, Self::Table(table).matrix(gpu)?, adapts)?.into()
+            }
+            (_, Operand::Value(literal)) => literal,
         };
-        let is_same_for_every_row = match &right {
-            Operand::Term(term) => term.shape.is_empty(),
-            Operand::Table { table, .. } if self.is_table() => {
-                self.check_no_strangers(table).map(|()| table.rows == 1)?
+        if let (Self::Table(table), Some(&len)) = (self, right.shape.last()) {
+            check_not_widened(table, &right.shape)?;
+            let (names, rows) = (table.operated_names(), if let [rows, _] = right.shape[..] { rows } else { 1 });
+            if right.shape.len() <= 2 && [1, names.len()].contains(&len) && (rows == 1 || rows == table.rows(gpu)?) {
+                let numbers = right.numbers(gpu)?;
+                let columns = numbers.with(layout::broadcast(&numbers.array, &[rows, len])?).to_columns(gpu)?;
+                let named = names
+                    .iter()
+                    .zip(columns.iter().cycle())
+                    .map(|(&name, column)| Column { name: name.into(), ..column.clone() });
+                return self.with_table(gpu, table.beside(gpu, operation, &Batch::new(rows, named.collect()), false)?);
             }
-            Operand::Table { .. } => false,
+        }
+        let applies = if let Binary::Fill { .. } = operation {
+            Applies::ToItsSort
+        } else {
+            applies_with(operation, right.is_number())
         };
-        if is_same_for_every_row && self.is_table() {
-            return self
-                .map_table(gpu, !right.is_number(), move |gpu, table| apply_to_table(gpu, table, operation, &right));
-        }
-        if is_same_for_every_row {
-            let (reads_text, single) = (!right.is_number(), right.term(gpu)?);
-            return self.map(gpu, reads_text, move |gpu, left| binary(gpu, left, operation, &single));
-        }
-        let left = Operand::new(gpu, self, false)?;
-        if let Operand::Table { table, .. } = &left {
-            let shape = [table.rows, names.len()];
-            let keeps_columns = match &right {
-                Operand::Term(array) => broadcast_shapes(&shape, &array.shape)? == shape,
-                Operand::Table { .. } => true,
-            };
-            if keeps_columns {
-                return apply_to_table(gpu, table, operation, &right).map(Self::from);
+        self.map(gpu, &item().binary(operation, &Expr::literal(right)), applies)
+    }
+
+    /// The rows, or the items of an array of rank 1, for which a condition is true.
+    pub fn filter(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
+        let table = match self {
+            Self::Array(items) if items.shape().len() != 1 => {
+                let problem = format!("an array of shape {:?} cannot lose single items", items.shape());
+                return Err(Error::Shape(Remedy::MaskInstead.after(problem)));
             }
-        }
-        Self::of_term(binary(gpu, &left.term(gpu)?, operation, &right.term(gpu)?)?)
+            Self::Array(items) if suits_kernels(gpu, items, condition) => {
+                condition.check_rows(items.array.len())?;
+                let keeps = on_device(gpu, &bind_to_array(items.number_type(), condition, true)?, &items.array)?;
+                return Ok(items
+                    .with(gpu::compress(gpu, &items.array, &layout::broadcast(&keeps.array, items.shape())?)?)
+                    .into());
+            }
+            Self::Array(_) => &self.collect(gpu)?.into(),
+            Self::Column(table) | Self::Table(table) => table,
+        };
+        self.with_table(gpu, table.filtered(condition, table.part_starts_for(gpu, condition)?)?)
+    }
+
+    /// A table with one more column, at the end.
+    pub fn insert(&self, gpu: &Gpu, name: &str, value: Expr) -> Result<Self> {
+        let table = self.as_table()?;
+        let starts = table.part_starts_for(gpu, &value)?;
+        self.with_table(gpu, table.inserted(name, value, starts)?)
     }
 }

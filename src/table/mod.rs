@@ -1,11 +1,12 @@
 //! Named columns: their types and units, their groups, and reductions of tables of any size.
 //!
-//! A [`Table`] comes from [`formats::open_table`](crate::formats::open_table), or from Arrow batches.
+//! A [`Table`] comes from [`formats::open_table`](crate::formats::open_table), or from Arrow batches. An [`Expr`] filters it, or
+//! makes a new column.
 //!
 //! ```
 //! use nu_plugin_gpu::reduction::Reduction;
 //! use nu_plugin_gpu::table::arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
-//! use nu_plugin_gpu::table::{Scope, Table};
+//! use nu_plugin_gpu::table::{Expr, Scope, Table};
 //! use nu_plugin_gpu::gpu;
 //! use std::sync::Arc;
 //!
@@ -17,70 +18,48 @@
 //!
 //! let totals = table.reduce(&gpu, Reduction::Sum, &Scope::new().by(["site"]))?;
 //! assert_eq!(gpu::download_array::<f64>(&gpu, &totals.column(&gpu, "load")?)?, ndarray::array![1.0, 5.0].into_dyn());
+//!
+//! let small = table.filter(Expr::column("load").abs().lt(10))?.insert("twice", Expr::column("load") * 2)?;
+//! assert_eq!(gpu::download_array::<f64>(&gpu, &small.column(&gpu, "twice")?)?, ndarray::array![10.0, 2.0].into_dyn());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod accumulated;
-mod answer;
-mod appended;
+pub(crate) mod aggregate;
 mod arithmetic;
-mod batches;
-pub(crate) mod cells;
-mod column;
-mod columns;
+mod batch;
+mod bind;
+mod builders;
+mod collect;
 mod comparison;
-mod contents;
-mod data;
+mod dataset;
+mod description;
 mod evaluate;
-pub(crate) mod expression;
-mod frame;
-mod groups;
-mod identity;
-mod inputs;
+mod expr;
 mod interface;
-mod keys;
-mod labelled;
-mod lists;
-mod lone;
-mod matrix;
-mod merge;
-mod partial;
+mod literal;
+mod members;
+mod operation;
+mod program;
 mod quantity;
-mod question;
-mod reader;
-mod reduce;
-mod rows;
-mod sinks;
-pub(crate) mod statistics;
-mod stepping;
-mod steps;
-mod stored_keys;
-mod stream;
-mod to_arrow;
+mod scheduler;
+mod source;
 mod views;
-mod word_table;
 
+pub use aggregate::Scope;
 /// The version of Arrow's arrays that tables take and give.
 pub use arrow_array;
 /// The version of Arrow's schemas that tables take and give.
 pub use arrow_schema;
-pub use interface::Table;
-pub use question::Scope;
+pub use description::Table;
+pub use expr::Expr;
 
-pub(crate) use answer::{Planned, Reduced, SUMMARY};
 pub(crate) use arithmetic::Operand;
-pub(crate) use batches::{Batch, Batches, Declared, Field, Purpose, Wanted, pandas_index};
-pub(crate) use column::{Column, no_such_column};
+pub(crate) use batch::Batch;
 pub(crate) use comparison::{Compared, compare_arrays, compare_tables};
-pub(crate) use contents::Contents;
-pub(crate) use data::Data;
-pub(crate) use frame::Frame;
-pub(crate) use labelled::{grouped_by_labels, reduce_by_labels};
-pub(crate) use lists::list_items;
-pub(crate) use merge::merge;
-pub(crate) use partial::partial;
+pub(crate) use dataset::Dataset;
+pub(crate) use expr::ITEM;
+pub(crate) use literal::Literal;
+pub(crate) use members::Members;
+pub(crate) use operation::{Binary, Function};
 pub(crate) use quantity::Quantity;
-pub(crate) use question::{Question, takes_dates};
-pub(crate) use reduce::reduce;
-pub(crate) use stream::Stream;
 pub(crate) use views::Selector;

@@ -8,9 +8,8 @@ use nu_plugin_gpu::elementwise::Operator::{self, *};
 use nu_plugin_gpu::formats::{self, TableOptions};
 use nu_plugin_gpu::gpu::Gpu;
 use nu_plugin_gpu::internals;
-use nu_plugin_gpu::internals::rows::{self, Binary, Expression, Function};
 use nu_plugin_gpu::reduction::Reduction;
-use nu_plugin_gpu::table::{Scope, Table};
+use nu_plugin_gpu::table::{Expr, Scope, Table};
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
@@ -29,6 +28,20 @@ enum Tree {
     Constant(Value),
     Unary(Unary, Box<Tree>),
     Binary(Box<Tree>, Binary, Box<Tree>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Binary {
+    Operator(Operator),
+    StartsWith,
+    Fill,
+    AtLeast,
+}
+
+impl From<Operator> for Binary {
+    fn from(operator: Operator) -> Self {
+        Self::Operator(operator)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -145,7 +158,7 @@ impl Tree {
                         Ok(Cell::Bool((a == Cell::Missing) == (*operation == Equal.into())))
                     }
                     (_, b) if decides(&b) => Ok(b),
-                    (a, b) if matches!(operation, Binary::Fill { .. }) => Ok(if a == Cell::Missing { b } else { a }),
+                    (a, b) if matches!(operation, Binary::Fill) => Ok(if a == Cell::Missing { b } else { a }),
                     (Cell::Missing, _) | (_, Cell::Missing) => Ok(Cell::Missing),
                     (a, b) => of_cells(a, *operation, b),
                 }
@@ -161,23 +174,43 @@ impl Tree {
         }
     }
 
-    fn expression(&self, gpu: &Gpu) -> Expression {
+    fn expr(&self) -> Expr {
         match self {
-            Self::Column(index) => Expression::column(NAMES[*index]),
-            Self::Constant(value) => rows::constant(gpu, value),
+            Self::Column(index) => Expr::column(NAMES[*index]),
+            Self::Constant(value) => match Cell::of(value) {
+                Cell::Int(int) => int.into(),
+                Cell::Float(float) => float.into(),
+                Cell::Text(text) => text.as_str().into(),
+                _ => Expr::null(),
+            },
             Self::Binary(left, operation, right) => {
-                left.expression(gpu).binary(*operation, &right.expression(gpu)).unwrap()
+                let (left, right) = (left.expr(), right.expr());
+                match operation {
+                    Binary::Operator(Add) => left + right,
+                    Binary::Operator(Subtract) => left - right,
+                    Binary::Operator(Multiply) => left * right,
+                    Binary::Operator(Divide) => left / right,
+                    Binary::Operator(FloorDivide) => left.floor_div(right),
+                    Binary::Operator(Modulo) => left.modulo(right),
+                    Binary::Operator(Less) => left.lt(right),
+                    Binary::Operator(LessOrEqual) => left.le(right),
+                    Binary::Operator(Greater) => left.gt(right),
+                    Binary::Operator(GreaterOrEqual) => left.ge(right),
+                    Binary::Operator(Equal) => left.eq(right),
+                    Binary::Operator(NotEqual) => left.ne(right),
+                    Binary::Operator(And) => left.and(right),
+                    Binary::Operator(Or) => left.or(right),
+                    Binary::Operator(_) => left.xor(right),
+                    Binary::StartsWith => left.starts_with(right),
+                    Binary::Fill => left.fill(right),
+                    Binary::AtLeast => left.at_least(right),
+                }
             }
-            Self::Unary(function, input) => {
-                let function = match *function {
-                    Unary::Abs => Function::Abs,
-                    Unary::Floor => Function::Floor,
-                    Unary::Multiple(step) => Function::Multiple(step, None),
-                    Unary::IsNan => Function::IsNan,
-                    Unary::Not => Function::Not,
-                };
-                input.expression(gpu).function(function).unwrap()
-            }
+            Self::Unary(Unary::Abs, input) => input.expr().abs(),
+            Self::Unary(Unary::Floor, input) => input.expr().floor(),
+            Self::Unary(Unary::Multiple(step), input) => input.expr().floor_to(*step).unwrap(),
+            Self::Unary(Unary::IsNan, input) => input.expr().is_nan(),
+            Self::Unary(Unary::Not, input) => !input.expr(),
         }
     }
 }
@@ -221,7 +254,7 @@ fn trees(depth: usize) -> [Trees; 3] {
     let numbers = prop_oneof![ints.clone(), floats.clone()].boxed();
     let any_number = prop_oneof![2 => numbers.clone(), 1 => int.clone(), 1 => float.clone()].boxed();
     let (any_int, any_float) = (prop_oneof![ints.clone(), int].boxed(), prop_oneof![floats.clone(), float].boxed());
-    let choices = [Binary::Fill { nan_too: false }, Binary::AtLeast];
+    let choices = [Binary::Fill, Binary::AtLeast];
     [
         prop_oneof![
             3 => ints.clone(),
@@ -303,16 +336,11 @@ fn expressions_give_what_each_row_would_by_itself() {
             // Anew for each use, so that nothing is known of its types.
             let derived = || {
                 let table = if source == 0 {
-                    internals::piped_table(gpu, &NAMES, &all)
+                    internals::piped_table(&NAMES, &all)
                 } else {
                     formats::open_table(gpu, &path, &TableOptions::new())
                 };
-                rows::insert(
-                    gpu,
-                    &rows::passing(gpu, &table.unwrap(), &condition.expression(gpu))?,
-                    "new",
-                    value.expression(gpu),
-                )
+                table.unwrap().filter(condition.expr())?.insert("new", value.expr())
             };
             let found = derived().and_then(|table| column(gpu, &table, "new"));
             let Ok(expected) = &expected else {
@@ -328,7 +356,7 @@ fn expressions_give_what_each_row_would_by_itself() {
             filtered.set(filtered.get() + usize::from((1..all.len()).contains(&expected.len())));
 
             let backwards: Vec<i64> = (1..=expected.len() as i64).step_by(2).map(|back| -back).collect();
-            let taken = rows::take(gpu, &derived().unwrap(), &backwards).unwrap();
+            let taken = internals::take_rows(gpu, &derived().unwrap(), &backwards).unwrap();
             prop_assert_eq!(column(gpu, &taken, "row").unwrap(), Vec::from_iter(numbers.into_iter().rev().step_by(2)));
 
             let mut groups: Vec<(&Value, u64)> = Vec::new();
@@ -336,7 +364,9 @@ fn expressions_give_what_each_row_would_by_itself() {
                 groups.extend(Some((&row[1], 0)).filter(|_| groups.iter().all(|group| *group.0 != row[1])));
                 groups.iter_mut().find(|group| *group.0 == row[1]).unwrap().1 += u64::from(*cell != Cell::Missing);
             }
-            let counts = rows::select(&derived().unwrap(), &["word", "new"])
+            let counts = derived()
+                .unwrap()
+                .select(["word", "new"])
                 .unwrap()
                 .reduce(gpu, Reduction::Count, &Scope::new().by(["word"]))
                 .unwrap();
@@ -360,11 +390,8 @@ fn what_a_filter_drops_is_no_fault_of_a_column() {
     let path = write(&folder, "faulty.csv", format!("status,n\n{sound}bad,oops\n{sound}ok,0.5\n"));
     for gpu in devices().iter().flat_map(|gpu| [gpu.clone(), streaming(gpu, 6)]) {
         let total = |status: &str| {
-            let is_so =
-                Expression::column("status").binary(GreaterOrEqual.into(), &rows::constant(&gpu, &json!(status)))?;
-            let is_positive = Expression::column("n").binary(Greater.into(), &rows::constant(&gpu, &json!(0)))?;
-            let table = formats::open_table(&gpu, &path, &TableOptions::new())?;
-            let table = rows::passing(&gpu, &table, &is_so.binary(And.into(), &is_positive)?)?;
+            let condition = Expr::column("status").ge(status).and(Expr::column("n").gt(0));
+            let table = formats::open_table(&gpu, &path, &TableOptions::new())?.filter(condition)?;
             column(&gpu, &table.reduce(&gpu, Reduction::Sum, &Scope::new().numeric_only(true))?, "n")
         };
         assert_eq!(total("ok").unwrap(), [Cell::Float(100.5).bits()]);

@@ -9,14 +9,12 @@ use crate::table_files::{self, EXTENSIONS, Row};
 use crate::tables::{streaming, write};
 use nu_plugin_gpu::DType::Int64;
 use nu_plugin_gpu::Result;
-use nu_plugin_gpu::elementwise::Operator::{Greater, Multiply};
 use nu_plugin_gpu::formats::{self, TableOptions};
 use nu_plugin_gpu::gpu::Gpu;
 use nu_plugin_gpu::internals;
-use nu_plugin_gpu::internals::rows::{self, Expression};
 use nu_plugin_gpu::order::Method;
 use nu_plugin_gpu::reduction::{Options, Reduction};
-use nu_plugin_gpu::table::{Scope, Table};
+use nu_plugin_gpu::table::{Expr, Scope, Table};
 use serde_json::json;
 use std::path::Path;
 use tempfile::TempDir;
@@ -34,14 +32,11 @@ struct Query {
 
 impl Query {
     fn table(&self, gpu: &Gpu, path: &Path) -> Result<Table> {
-        let with = |column: usize, operator, number: i64| {
-            Expression::column(NAMES[column]).binary(operator, &rows::constant(gpu, &json!(number)))
-        };
         let mut table = formats::open_table(gpu, path, &TableOptions::new())?;
         for &column in &self.tested {
-            table = rows::passing(gpu, &table, &with(column, Greater.into(), 0)?)?;
+            table = table.filter(Expr::column(NAMES[column]).gt(0))?;
         }
-        rows::insert(gpu, &table, NAMES[STORED], with(self.doubled, Multiply.into(), 2)?)
+        table.insert(NAMES[STORED], Expr::column(NAMES[self.doubled]) * 2)
     }
 
     fn columns(&self, rows: &[[i64; STORED]]) -> Vec<Vec<Cell>> {

@@ -71,17 +71,13 @@ fn reductions_on_a_device_and_in_the_fold() {
 }
 
 #[test]
-fn quick_extremes_are_nan_but_the_plain_functions_keep_their_infinities() {
+fn quick_extremes_are_nan() {
     for gpu in devices() {
         let twin = barren(&mut Random(2), &gpu, Float32, [40, 5], true);
         twin.check(Max, &[0]);
-        for (extreme, function, infinity) in
-            [(Min, reduction::min as fn(_, _, _) -> _, f32::INFINITY), (Max, reduction::max, f32::NEG_INFINITY)]
-        {
-            let expected = twin.lanes(&[0]).into_iter().map(|lane| {
-                let cell = oracle::reduce(extreme, Float32, Float32, None, &lane)?;
-                Ok(if cell == oracle::nan_of(Float32) { Some([infinity.to_bits().into(), 0]) } else { cell })
-            });
+        for (extreme, function) in [(Min, reduction::min as fn(_, _, _) -> _), (Max, reduction::max)] {
+            let expected =
+                twin.lanes(&[0]).into_iter().map(|lane| oracle::reduce(extreme, Float32, Float32, None, &lane));
             assert_cells(&gpu, function(&gpu, &twin.device, Some(0)), &[5], expected, &format!("{extreme:?}"));
         }
     }

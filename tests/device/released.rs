@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayD, ArrayView2, arr1};
 use nu_plugin_gpu::elementwise::{self, Operator};
 use nu_plugin_gpu::gpu::{self, Array, DeviceInfo, Element, Gpu, WgpuDeviceKind};
 use nu_plugin_gpu::reduction::{self, Nan, Options, Order, Reduction, Summary};
-use nu_plugin_gpu::{DType, Error, Result, fft, layout};
+use nu_plugin_gpu::{DType, Error, Message, Result, fft, layout};
 use num_complex::{Complex32, Complex64};
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
@@ -105,10 +105,11 @@ fn the_released_variants_and_fields() -> Result<()> {
     use Operator::*;
     let _ = [Add, Subtract, Multiply, Divide, Less, LessOrEqual, Greater, GreaterOrEqual];
     use Error::{Axis, Device, DeviceLost, Kernel, OutOfMemory, Shape, TooLarge, Type, Value};
-    let _: [fn(String) -> Error; 10] =
-        [Device, DeviceLost, OutOfMemory, Kernel, Axis, Shape, Type, Error::Options, Value, TooLarge];
-    let file = Error::File { path: PathBuf::new(), problem: String::new() };
-    let _ = [Error::NoVulkan, Error::Interrupted, Error::Empty(""), Error::Overflow { operation: "", dtype: "" }, file];
+    let _: [fn(String) -> Error; 4] = [Device, DeviceLost, OutOfMemory, Kernel];
+    let _: [fn(Message) -> Error; 6] = [Axis, Shape, Type, Error::Options, Value, TooLarge];
+    let file = Error::File { path: PathBuf::new(), problem: String::new().into() };
+    let overflow = Error::Overflow { operation: "", dtype: "", column: None };
+    let _ = [Error::NoVulkan, Error::Interrupted, Error::Empty(""), overflow, file];
 
     // The kind of an error is part of the interface.
     assert!(matches!(reduction::reduce(&gpu, &x, Sum, &Options::new().chunks(0)), Err(Error::Options(_))));

@@ -66,7 +66,7 @@ fn nearest_float(digits: u128) -> Cell {
 
 fn check(gpu: &Gpu, table: &Table, sample: &Sample, is_grouped: bool) {
     let (groups, scope) = (sample.groups(is_grouped), if is_grouped { Scope::new().by(["key"]) } else { Scope::new() });
-    let table = &if is_grouped { table.clone() } else { internals::rows::select(table, &["x", "y"]).unwrap() };
+    let table = &if is_grouped { table.clone() } else { table.select(["x", "y"]).unwrap() };
     let column =
         |found: nu_plugin_gpu::Result<Table>, name: &str| cells_of(gpu, &found.unwrap().column(gpu, name).unwrap());
     let each = |of_group: &dyn Fn(&[usize]) -> Vec<Cell>| Vec::from_iter(groups.iter().flat_map(|rows| of_group(rows)));

@@ -154,7 +154,7 @@ fn any_format_in_any_batches_and_files_gives_the_same_bits() {
                 &rows,
                 chunk,
             );
-            check(gpu, &|| internals::piped_table(gpu, &NAMES, &rows).unwrap(), reduction, &rows, chunk);
+            check(gpu, &|| internals::piped_table(&NAMES, &rows).unwrap(), reduction, &rows, chunk);
 
             if reduction != ArgMin {
                 let state = |path| {

@@ -5,10 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each may import only from those before it.
-const FOLDERS: [&str; 20] = [
+const FOLDERS: [&str; 22] = [
+    "remedy",
     "error",
     "names",
-    "remedy",
     "shape",
     "exact",
     "host",
@@ -23,6 +23,8 @@ const FOLDERS: [&str; 20] = [
     "comparison",
     "elementwise",
     "fft",
+    "row_groups",
+    "columnar",
     "table",
     "formats",
     "plugin",

@@ -5,7 +5,7 @@ use super::records::{Field, Records, Unclosed, is_filled, last_record_end};
 use crate::error::Result;
 use crate::formats::text::{Block, Text, error_at};
 use crate::host::OpenFile;
-use crate::remedy::Remedy;
+use crate::remedy::{Message, Remedy};
 use std::collections::VecDeque;
 
 /// What a row of totals starts with, in any case.
@@ -80,9 +80,9 @@ impl<'a> Body<'a> {
             return Err(self.file.error("its footer, or the empty rows at its end, are longer than 4 GiB"));
         }
         let text = last.as_str(self.file)?;
-        let at = |position: usize, problem: &str| error_at(self.file, last.start + position, problem);
-        let mut rows =
-            filled_rows(text, self.separator, usize::MAX).map_err(|Unclosed(quote)| at(quote, Unclosed::PROBLEM))?;
+        let at = |position: usize, problem: Message| error_at(self.file, last.start + position, problem);
+        let mut rows = filled_rows(text, self.separator, usize::MAX)
+            .map_err(|Unclosed(quote)| at(quote, Unclosed::PROBLEM.into()))?;
         rows.truncate(rows.len().saturating_sub(self.footer.unwrap_or(0)));
         if let Some((_, first)) =
             rows.last().filter(|_| self.footer.is_none() && (self.has_given_rows || rows.len() > 1))
@@ -90,7 +90,7 @@ impl<'a> Body<'a> {
             let label = first.clean(text);
             let label = label.trim().trim_end_matches(':');
             if label == MARGIN || TOTALS.iter().any(|word| label.eq_ignore_ascii_case(word)) {
-                return Err(at(first.start as usize, &Remedy::SettleFooter.after("it seems to be a row of totals")));
+                return Err(at(first.start as usize, Remedy::SettleFooter.after("it seems to be a row of totals")));
             }
         }
         last.bytes.truncate(rows.last().map_or(0, |&(end, _)| end));

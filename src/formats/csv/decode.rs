@@ -2,10 +2,11 @@
 
 use super::marks::{Need, Rule, ends_like_thousands, proves_commas};
 use super::records::{Field, Records, Unclosed, filled_width, is_blank_line};
-use crate::remedy::Remedy;
+use crate::columnar::Purpose;
+use crate::columnar::{Chunk, Meaning, Spelling, exact_float, has_leading_zero};
+use crate::exact::EXACT_INTS;
+use crate::remedy::{Message, Remedy};
 use crate::shape::DType;
-use crate::table::Purpose;
-use crate::table::cells::{Chunk, EXACT_INTS, Meaning, Spelling, exact_float, has_leading_zero};
 use arrow_array::builder::StringViewBuilder;
 use arrow_array::{Float64Array, Int64Array};
 use arrow_buffer::{Buffer, NullBufferBuilder};
@@ -16,7 +17,7 @@ const SAFE_DIGITS: usize = 18;
 /// What is wrong, and where in the block.
 pub struct Fault {
     pub at: usize,
-    pub problem: String,
+    pub problem: Message,
 }
 
 /// The fields of a block, row after row.
@@ -139,13 +140,13 @@ impl Column<'_> {
         self.fields().any(|field| holds(&field.clean(self.text)))
     }
 
-    pub fn fault(&self, field: Field, objection: &str) -> Fault {
-        let problem = format!("\"{:.80}\" in column `{}` {objection}", field.clean(self.text), self.name);
+    pub fn fault(&self, field: Field, objection: Message) -> Fault {
+        let problem = objection.prefixed(format!("\"{:.80}\" in column `{}` ", field.clean(self.text), self.name));
         Fault { at: field.start as usize, problem }
     }
 
     fn check(&mut self, field: Field, cleaned: &str) -> Result<(), Fault> {
-        let fault = |need| self.fault(field, &self.rule.objection(need));
+        let fault = |need| self.fault(field, self.rule.objection(need));
         match self.rule.need(cleaned) {
             Need::Nothing => {}
             Need::ProofOfCommas if self.has_proof || self.unproved.is_some() => {}
@@ -157,7 +158,7 @@ impl Column<'_> {
         Ok(())
     }
 
-    /// Nothing unless every cell is missing or is a number, and one type holds them. The survey of its text sees to the rest.
+    /// Nothing unless every cell is missing or is a number, and one type holds them. Type inference on its text sees to the rest.
     fn numbers(&mut self) -> Result<Option<Numbers>, Fault> {
         let (text, rows) = (self.text, self.fields().len());
         let mut numbers = Numbers {

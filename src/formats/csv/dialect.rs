@@ -6,7 +6,7 @@ use super::records::{Records, Unclosed, filled_width, is_filled};
 use crate::error::Result;
 use crate::formats::text::{Block, Text, error_at, last_line_end, next_line};
 use crate::host::OpenFile;
-use crate::remedy::Remedy;
+use crate::remedy::{Message, Remedy};
 
 const SEPARATORS: [(u8, &str, Remedy); 4] = [
     (b',', "commas", Remedy::SeparateByComma),
@@ -94,7 +94,7 @@ impl Reading {
         })
     }
 
-    fn doubt(&self) -> Option<String> {
+    fn doubt(&self) -> Option<Message> {
         header::doubt(&self.header.filled(), &Vec::from_iter(self.rows.iter().map(Row::filled)))
     }
 }
@@ -219,7 +219,7 @@ impl Head<'_> {
 enum Refusal {
     Empty,
     Unclosed(Unclosed),
-    Doubt(String),
+    Doubt(Message),
 }
 
 /// The first lines after those that are skipped, and whether they are all there are.

@@ -1,7 +1,7 @@
 //! Whether the first line of a CSV holds names. A row that passed for them would be left out of every result.
 
-use crate::remedy::Remedy;
-use crate::table::cells::{Mark, Spelling, truth};
+use crate::columnar::{Mark, Spelling, truth};
+use crate::remedy::{Message, Remedy};
 use std::ops::RangeInclusive;
 
 /// Those that columns are commonly named after.
@@ -97,7 +97,7 @@ fn could_be_a_row(first_line: &[&str], rows: &[Vec<&str>]) -> bool {
 }
 
 /// Why a first line may not be the header, or not all of it. Each line has its fields up to the last that is not empty.
-pub fn doubt(first_line: &[&str], rows: &[Vec<&str>]) -> Option<String> {
+pub fn doubt(first_line: &[&str], rows: &[Vec<&str>]) -> Option<Message> {
     let looks = || first_line.iter().map(|field| look(field));
     let is_like_next = rows.first().is_some_and(|next| looks().eq(next.iter().map(|field| look(field))));
     let starts_empty = |line: &[&str]| line.first().is_none_or(|field| field.is_empty());

@@ -1,7 +1,7 @@
 //! What the commas and the points in a CSV's numbers are. Thousands separators are never guessed at.
 
-use crate::remedy::Remedy;
-use crate::table::cells::{Mark, Spelling};
+use crate::columnar::{Mark, Spelling};
+use crate::remedy::{Message, Remedy};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rule {
@@ -82,7 +82,7 @@ impl Rule {
     }
 
     /// What is wrong with a field whose need is not met.
-    pub fn objection(self, need: Need) -> String {
+    pub fn objection(self, need: Need) -> Message {
         match (self, need) {
             (Self::Comma, _) => Remedy::RemoveThousands.after("has a point, though the decimal mark is a comma"),
             (_, Need::NoProofOfCommas) => {

@@ -6,14 +6,14 @@ use super::dialect::Dialect;
 use super::marks::{Need, Rule, proves_commas, proves_points};
 use super::options::CsvOptions;
 use super::records;
+use crate::columnar::Spelling;
+use crate::columnar::{Field, Reading, Wanted};
 use crate::error::{Error, Result};
+use crate::formats::table_file::{Decoded, TableFile};
 use crate::formats::text::{self, Block, error_at};
-use crate::gpu::Gpu;
 use crate::host::{OpenFile, Parts};
 use crate::plan::tuning::widening;
 use crate::remedy::Remedy;
-use crate::table::cells::Spelling;
-use crate::table::{Batch, Batches, Field, Wanted};
 use std::sync::{Mutex, PoisonError};
 
 pub struct Csv {
@@ -41,7 +41,7 @@ impl Proofs {
 
 /// What the threads of one pass share.
 struct Pass<'a> {
-    gpu: &'a Gpu,
+    check_wanted: &'a (dyn Fn() -> Result<()> + Sync),
     wanted: Vec<Wanted>,
     block_bytes: usize,
     evidence: Mutex<Evidence>,
@@ -82,7 +82,7 @@ impl Csv {
         let (mut proves, mut has_words) = (vec![Proofs::default(); width], vec![false; width]);
         let mut body = Body::new(&self.file, &self.dialect, self.footer.or(Some(0)), pass.block_bytes)?;
         while let Some(block) = body.next_block()? {
-            pass.gpu.for_steps().report_progress(0, 0)?;
+            (pass.check_wanted)()?;
             let (text, fields) = self.fields_of(&block)?;
             for (field, column) in fields.into_iter().zip((0..width).cycle()) {
                 let field = field.clean(text);
@@ -114,7 +114,7 @@ impl Csv {
         Ok((text, fields.map_err(|fault| self.error_in(block, fault))?))
     }
 
-    fn decode(&self, block: &Block, pass: &Pass) -> Result<Batch> {
+    fn decode(&self, block: &Block, pass: &Pass) -> Result<Decoded> {
         let ((text, fields), width, rule) = (self.fields_of(block)?, self.fields.len(), self.rule);
         let (mut chunks, mut doubts) = (Vec::new(), Vec::new());
         for &Wanted { field, purpose } in &pass.wanted {
@@ -131,16 +131,16 @@ impl Csv {
             if let Some(doubt) = column.doubt {
                 if !self.marks_are_settled(&column, field, pass)? {
                     let objection = Remedy::NamePoint.after("has a decimal point or a thousands separator");
-                    return Err(self.error_in(block, column.fault(doubt, &objection)));
+                    return Err(self.error_in(block, column.fault(doubt, objection)));
                 }
-                let fault = column.fault(doubt, &rule.objection(Need::NoProofOfCommas));
+                let fault = column.fault(doubt, rule.objection(Need::NoProofOfCommas));
                 doubts.push((field, Fault { at: block.start + fault.at, ..fault }));
             }
         }
         if rule == Rule::Either {
             self.weigh(Evidence { has_proof_of_commas: has_proof_of_commas(text, &fields), doubts }, pass)?;
         }
-        Ok(Batch { rows: fields.len() / width, chunks, first_row: None, progress: block.progress })
+        Ok(Decoded { rows: fields.len() / width, chunks, first_row: None, progress: block.progress })
     }
 
     /// For a column with a field like `1.500`. Where semicolons separate the fields, points often separate thousands.
@@ -160,14 +160,14 @@ impl Csv {
         evidence.doubts.dedup_by_key(|(column, _)| *column);
         for (column, Fault { at, problem }) in &evidence.doubts {
             if evidence.has_proof_of_commas && self.proofs(*column, pass)?.commas {
-                return Err(error_at(&self.file, *at, problem));
+                return Err(error_at(&self.file, *at, problem.clone()));
             }
         }
         Ok(())
     }
 }
 
-impl Batches for Csv {
+impl TableFile for Csv {
     fn fields(&self) -> &[Field] {
         &self.fields
     }
@@ -180,10 +180,10 @@ impl Batches for Csv {
         self.file.size() as usize
     }
 
-    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
-        let block_bytes = gpu.tuning().text_bytes * widening(self.fields.len());
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+        let block_bytes = reading.tuning.text_bytes * widening(self.fields.len());
         let mut body = Body::new(&self.file, &self.dialect, self.footer, block_bytes)?;
-        let pass = Pass { gpu, wanted, block_bytes, evidence: Mutex::default() };
+        let pass = Pass { check_wanted: reading.check_wanted, wanted, block_bytes, evidence: Mutex::default() };
         Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }
 }

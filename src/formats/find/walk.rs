@@ -52,7 +52,7 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
             Ok(entry) => files.extend((!entry.file_type().is_dir()).then(|| entry.into_path())),
             // A link to a folder above it leads to nothing new.
             Err(error) if error.loop_ancestor().is_some() => {}
-            Err(error) => return Err(Error::file(folder, error)),
+            Err(error) => return Err(Error::file(folder, error.to_string())),
         }
     }
     sort_naturally(&mut files);

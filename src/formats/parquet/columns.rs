@@ -4,9 +4,9 @@
 //! it would refuse sound files, such as one whose row groups together have more categories than its codes can number.
 
 use super::pages::OneChunk;
+use crate::columnar::{Chunk, EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, is_list_of_numbers};
 use crate::formats::arrow::CONTINUATION;
 use crate::formats::arrow::field_of;
-use crate::table::cells::{Chunk, EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, is_list_of_numbers};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{IntervalMonthDayNano, TimestampMicrosecondType, TimestampNanosecondType};
 use arrow_array::{ArrayRef, IntervalMonthDayNanoArray};

@@ -3,6 +3,7 @@
 mod columns;
 mod pages;
 mod reader;
+mod statistics;
 mod writer;
 
 pub use reader::Parquet;

@@ -1,14 +1,16 @@
-//! A Parquet file as batches, with a part for each row group.
+//! A Parquet file with a part for each row group.
 
 use super::columns::{Column, Decoder, Decoding, Stored};
 use super::pages::{Chunks, OneChunk};
+use super::statistics::bounds;
+use crate::columnar::{Bounds, Chunk};
+use crate::columnar::{Field, Reading, Wanted};
 use crate::error::{Error, Result};
 use crate::formats::faults::{undecodable, without_panic};
-use crate::gpu::Gpu;
+use crate::formats::table_file::{Decoded, TableFile};
 use crate::host::{OpenFile, Part, Parts};
+use crate::plan::Tuning;
 use crate::plan::tuning::USUAL_WIDTH;
-use crate::table::cells::Chunk;
-use crate::table::{Batch, Batches, Field, Wanted};
 use arrow_schema::Schema;
 use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
 use std::collections::HashMap;
@@ -54,9 +56,12 @@ impl Parquet {
         group: &RowGroupMetaData,
         rows: Range<usize>,
         wanted: &[Wanted],
-        batch_cells: usize,
-        give: &mut dyn FnMut(Batch) -> Result<()>,
+        tuning: &Tuning,
+        give: &mut dyn FnMut(Decoded) -> Result<()>,
     ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
         // A list counts as many cells as it has items.
         let items_per_row = |wanted: &Wanted| match self.columns[wanted.field].decoding {
             Decoding::Leaf { leaf, stored: Stored::Lists, .. } => {
@@ -65,7 +70,8 @@ impl Parquet {
             _ => 0,
         };
         let cells_per_row = wanted.len().clamp(1, USUAL_WIDTH) + wanted.iter().map(items_per_row).sum::<usize>();
-        let (file, batch_rows) = (&self.file, batch_cells.div_ceil(cells_per_row).min(rows.len()));
+        let (file, batch_rows) =
+            (&self.file, tuning.batch_cells.div_ceil(cells_per_row).min(tuning.morsel_rows).min(rows.len()));
         let mut decoders: Vec<Option<Decoder>> = wanted.iter().map(|_| None).collect();
         for first in rows.clone().step_by(batch_rows) {
             let len = batch_rows.min(rows.end - first);
@@ -94,13 +100,13 @@ impl Parquet {
                 .collect::<Result<_, _>>()
                 .map_err(|error| damaged(file, error))?;
             let progress = (self.size() as u128 * (first + len) as u128 / self.rows as u128) as usize;
-            give(Batch { rows: len, chunks, first_row: Some(first), progress })?;
+            give(Decoded { rows: len, chunks, first_row: Some(first), progress })?;
         }
         Ok(())
     }
 }
 
-impl Batches for Parquet {
+impl TableFile for Parquet {
     fn fields(&self) -> &[Field] {
         &self.fields
     }
@@ -117,15 +123,25 @@ impl Batches for Parquet {
         self.file.size() as usize
     }
 
-    fn parts<'a>(&'a self, gpu: &'a Gpu, wanted: Vec<Wanted>) -> Result<Parts<'a, Batch>> {
-        let batch_cells = gpu.tuning().batch_cells;
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let (wanted, mut end) = (Arc::new(wanted), 0);
-        let part = move |group| -> Result<Part<Batch>> {
+        let part = move |group| -> Result<Part<Decoded>> {
             let (group, wanted, start): (&RowGroupMetaData, _, _) = (group, wanted.clone(), end);
             end += group.num_rows() as usize;
             let rows = start..end;
-            Ok(Box::new(move |give| without_panic(&self.file, || self.decode(group, rows, &wanted, batch_cells, give))))
+            Ok(Box::new(move |give| {
+                without_panic(&self.file, || self.decode(group, rows, &wanted, reading.tuning, give))
+            }))
         };
-        Ok(Box::new(self.metadata.row_groups().iter().filter(|group| group.num_rows() > 0).map(part)))
+        Ok(Box::new(self.metadata.row_groups().iter().map(part)))
+    }
+
+    fn bounds(&self, part: usize, field: usize) -> Bounds {
+        let found = || Ok(bounds(&self.columns[field], self.metadata.file_metadata(), self.metadata.row_group(part)));
+        without_panic(&self.file, found).ok().flatten().unwrap_or(Bounds::Unknown)
+    }
+
+    fn has_statistics(&self) -> bool {
+        true
     }
 }

@@ -19,7 +19,8 @@ use std::time::{Duration, Instant};
 
 pub struct Allocator {
     pub(super) connection: Arc<Connection>,
-    adapter: wgpu::Adapter,
+    /// A machine without a driver has none.
+    adapter: Option<wgpu::Adapter>,
     info: DeviceInfo,
     pub budget: Budget,
     pub backlog: Backlog,
@@ -51,7 +52,12 @@ pub struct Claim {
 }
 
 impl Allocator {
-    pub fn new(connection: Arc<Connection>, adapter: wgpu::Adapter, info: DeviceInfo, budget: Budget) -> Arc<Self> {
+    pub fn new(
+        connection: Arc<Connection>,
+        adapter: Option<wgpu::Adapter>,
+        info: DeviceInfo,
+        budget: Budget,
+    ) -> Arc<Self> {
         let (backlog, cache, ring, accounts, making_room, recovered) = Default::default();
         let writes = Writes::within(budget.reserve_share());
         Arc::new(Self {
@@ -91,7 +97,7 @@ impl Allocator {
         }
         let reserved = self.connection.driver().map_or(0, |driver| driver.reserved_bytes());
         let beside_ours = self.budget.capacity.saturating_sub(reserved);
-        let beside_others = vulkan::heap(&self.adapter).and_then(|heap| heap.free).unwrap_or(usize::MAX);
+        let beside_others = self.adapter.as_ref().and_then(|adapter| vulkan::heap(adapter)?.free).unwrap_or(usize::MAX);
         on_host.min(beside_ours.min(beside_others).saturating_sub(self.budget.reserve()))
     }
 
@@ -108,6 +114,9 @@ impl Allocator {
 
     /// Sets bytes aside. It evicts what it must, and waits a while for other calls to give back their scratch.
     pub fn claim(self: &Arc<Self>, bytes: usize, purpose: Purpose, reused_bytes: usize) -> Result<Arc<Claim>> {
+        if self.connection.is_absent {
+            return Err(Error::NoVulkan);
+        }
         let made_after = self.connection.health.mark();
         let granted = || Ok(Arc::new(Claim { allocator: self.clone(), bytes, purpose, reused_bytes, made_after }));
         if self.try_claim(bytes, purpose).is_ok() {

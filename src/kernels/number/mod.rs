@@ -5,5 +5,6 @@ pub mod element;
 pub mod fraction;
 pub mod native;
 pub mod real;
+pub mod twin;
 pub mod whole;
 pub mod wide;

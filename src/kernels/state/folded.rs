@@ -67,23 +67,8 @@ impl Slots {
         }
     }
 
-    /// Gives the number of a new lane, which has no cells.
-    pub fn add_lane(&mut self) -> usize {
-        self.words.resize(self.words.len() + self.slot_words, 0);
-        self.words.len() / self.slot_words - 1
-    }
-
     fn place(&self, lane: usize) -> Range<usize> {
         lane * self.slot_words..(lane + 1) * self.slot_words
-    }
-
-    pub fn slot(&self, lane: usize) -> &[u32] {
-        &self.words[self.place(lane)]
-    }
-
-    pub fn slot_mut(&mut self, lane: usize) -> &mut [u32] {
-        let place = self.place(lane);
-        &mut self.words[place]
     }
 
     pub fn push(&mut self, lane: usize, fact: &Fact) {

@@ -7,7 +7,7 @@ use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::check_size;
 use crate::shape::DType;
-use crate::table::Data;
+use crate::table::Function;
 use crate::{elementwise, fft, layout, reduction};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 
@@ -52,13 +52,13 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             let input = call.input(input)?;
             let (gpu, left) = (&input.gpu, input.data.matrix(&input.gpu)?);
-            let is_complex = matches!(&input.data, Data::Array(_)) && left.array.dtype().is_complex();
-            let right = call.data(gpu, &call.arguments.req(0)?, Reading::complex(is_complex))?.matrix(gpu)?;
-            if !input.is_handle && !right.array.dtype().is_complex() {
-                check_size(&reduction::matmul_shape(left.array.shape(), right.array.shape())?, false)?;
+            let reading = Reading::complex(input.data.is_complex_array());
+            let right = call.dataset_of(gpu, &call.arguments.req(0)?, reading)?.matrix(gpu)?;
+            if !input.is_handle && !right.number_type().dtype.is_complex() {
+                check_size(&reduction::matmul_shape(left.shape(), right.shape())?, false)?;
             }
-            let product =
-                reduction::matmul(gpu, left.without_unit("matrix product")?, right.without_unit("matrix product")?)?;
+            let [left, right] = [left, right].map(|side| side.without_unit(gpu, "matrix product"));
+            let product = reduction::matmul(gpu, &left?, &right?)?;
             call.output(gpu, product, input.is_handle)
         },
     },
@@ -89,9 +89,9 @@ pub const COMMANDS: &[Command] = &[
             let direction = if call.switch("inverse")? { fft::inverse } else { fft::forward };
             let Input { gpu, data, is_handle } = call.input(input)?;
             let numbers = data.matrix(&gpu)?;
-            let is_one_column = matches!((&data, numbers.array.shape()), (Data::Table(_), [_, 1]));
+            let is_one_column = data.is_table() && numbers.shape()[1] == 1;
             let axes = call.ints_flag("axis")?.unwrap_or(vec![if is_one_column { 0 } else { -1 }]);
-            let spectrum = direction(&gpu, numbers.without_unit("Fourier transform")?, &axes)?;
+            let spectrum = direction(&gpu, &numbers.without_unit(&gpu, "Fourier transform")?, &axes)?;
             call.output(&gpu, spectrum, is_handle)
         },
     },
@@ -99,12 +99,12 @@ pub const COMMANDS: &[Command] = &[
 
 fn full(call: &Call, _: PipelineData) -> Outcome<Value> {
     let (gpu, dtype, value) = (call.gpu(None)?, call.dtype_flag("dtype")?, call.arguments.req::<Value>(0)?);
-    let mut data = call.data(&gpu, &value, Reading::complex(dtype.is_some_and(DType::is_complex)))?;
-    if !data.shape().is_empty() {
+    let mut data = call.dataset_of(&gpu, &value, Reading::complex(dtype.is_some_and(DType::is_complex)))?;
+    if data.rank() > 0 {
         return Err(Failure::at(value.span(), "expected a single number; use `gpu broadcast` to repeat several"));
     }
     if let Some(dtype) = dtype {
-        data = data.cast(&gpu, dtype)?;
+        data = data.function(&gpu, Function::Cast(dtype))?;
     }
     let shape = lengths(&call.ints(1)?)?;
     call.hold(&gpu, data.view(&gpu, |array| layout::broadcast(array, &shape))?.contiguous(&gpu)?)

@@ -1,6 +1,6 @@
 //! The commands that work cell by cell. They take arrays, tables, plain values and the columns of an expression.
 
-use crate::elementwise::{Period, check_member_count};
+use crate::elementwise::{Period, Places, check_member_count};
 use crate::gpu::Timing;
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, any_value, device_flag};
@@ -11,7 +11,7 @@ use crate::plugin::operators::Operation;
 use crate::plugin::output::check_size;
 use crate::plugin::symbol::Symbol;
 use crate::shape::Unit;
-use crate::table::expression::{Binary, Function, Members};
+use crate::table::{Binary, Function, Members};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 use std::sync::Arc;
 
@@ -49,11 +49,20 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         name: "gpu round",
-        help: "The nearest whole number to each value, in the same type.\n\
-               Halves go away from zero.",
-        flags: device_flag,
-        examples: &[("A list", "[0.5 1.4 -2.5] | gpu round", "[1.0, 1.0, -3.0]")],
-        run: |call, input| apply(call, input, Function::Round),
+        help: "The nearest whole number to each value, or the nearest with so many decimal places, in the same type.\n\
+               Halves go away from zero. With --precision, the float nearest to a half counts as that half.",
+        flags: |signature| {
+            let help = "The decimal places to keep; a negative number rounds to tens, hundreds and so on";
+            device_flag(signature).named("precision", SyntaxShape::Int, help, Some('p'))
+        },
+        examples: &[
+            ("A list", "[0.5 1.4 -2.5] | gpu round", "[1.0, 1.0, -3.0]"),
+            ("To cents", "[0.145 2.675 0.1449] | gpu round --precision 2", "[0.15, 2.68, 0.14]"),
+        ],
+        run: |call, input| {
+            let places = call.flag("precision")?.map(Places::new).transpose()?;
+            apply(call, input, places.map_or(Function::Round, Function::RoundTo))
+        },
     },
     Command {
         name: "gpu ceil",
@@ -182,12 +191,12 @@ fn apply_all(call: &Call, input: PipelineData, reading: Reading, operations: Vec
     if let Some((symbol, value)) = piped_symbol(&input) {
         return call.extend(symbol, value, operations);
     }
-    let Input { gpu, data, is_handle } = call.unread_input(input, Reading { comes_back: true, ..reading })?;
+    let Input { gpu, data, is_handle } = call.input_as(input, Reading { comes_back: true, ..reading })?;
     call.output(&gpu, call.apply(&gpu.timed(Timing::NowOrStreamed), data, operations)?, is_handle)
 }
 
 pub fn apply(call: &Call, input: PipelineData, function: Function) -> Outcome<Value> {
-    let reading = if function.takes_labels() { Reading::ANYTHING } else { Reading::default() };
+    let reading = if function.reads_text() { Reading::ANYTHING } else { Reading::default() };
     apply_all(call, input, reading, vec![Operation::Function(function)])
 }
 
@@ -212,7 +221,7 @@ fn floor(call: &Call, input: PipelineData) -> Outcome<Value> {
 fn is_in(call: &Call, input: PipelineData) -> Outcome<Value> {
     let list: Value = call.arguments.req(0)?;
     let gpu = match &list {
-        Value::Custom { val, .. } => call.contents(Handle::of(val.as_ref(), list.span())?, list.span())?.0,
+        Value::Custom { val, .. } => call.dataset(Handle::of(val.as_ref(), list.span())?, list.span())?.0,
         Value::List { .. } | Value::Range { .. } => call.gpu(None)?,
         other => {
             return Err(Failure::at(other.span(), format!("expected a list to look in, not a {}", other.get_type())));
@@ -224,12 +233,12 @@ fn is_in(call: &Call, input: PipelineData) -> Outcome<Value> {
             "expected a list to look in, not a table; `gpu get` gives one of its columns",
         ));
     };
-    let column = &members.columns[0];
-    if column.numbers.is_some() {
-        check_member_count(members.rows)?;
+    let (count, column) = (members.rows(&gpu)?, &members.collect(&gpu)?.columns[0]);
+    if column.number_type().is_ok() {
+        check_member_count(count)?;
     }
-    check_size(&[members.rows], false)?;
-    let members = Members::new(&gpu, &*column.cells_as_keys(&gpu)?)?;
+    check_size(&[count], false)?;
+    let members = Members::new(&column.cells, &|| gpu.report_progress(0, 0))?;
     apply(call, input, Function::IsIn(Arc::new(members)))
 }
 

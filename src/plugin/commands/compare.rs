@@ -11,7 +11,8 @@ use crate::plugin::command::{Command, device_flag};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
-use crate::table::{self, Compared, Contents, Frame};
+use crate::remedy::Message;
+use crate::table::{self, Batch, Compared, Dataset};
 use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value};
 
 pub const COMMAND: Command = Command {
@@ -65,9 +66,9 @@ fn value_or_path() -> SyntaxShape {
 }
 
 enum Side {
-    One(Contents),
+    One(Dataset),
     /// An archive's arrays.
-    Named(Vec<(String, Result<Contents, String>)>),
+    Named(Vec<(String, Result<Dataset, Message>)>),
 }
 
 /// What the other side is, which decides what a record is: named arrays, a complex number, or a row or a table.
@@ -79,8 +80,8 @@ enum Beside {
 }
 
 impl Beside {
-    fn of(contents: &Contents) -> Self {
-        if contents.is_complex_array() { Self::Complex } else { Self::Other }
+    fn of(dataset: &Dataset) -> Self {
+        if dataset.is_complex_array() { Self::Complex } else { Self::Other }
     }
 
     fn reading(self) -> Reading {
@@ -109,7 +110,7 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
         [Side::One(actual), Side::One(expected)] if !actual.is_table() && !expected.is_table() => {
             Verdicts::One(table::compare_arrays(&gpu, [&actual, &expected], tolerance)?.into())
         }
-        [Side::One(actual), Side::One(expected)] if actual.is_table() && expected.is_table() => {
+        [Side::One(Dataset::Table(actual)), Side::One(Dataset::Table(expected))] => {
             Verdicts::ByName(table::compare_tables(&gpu, [&actual, &expected], tolerance)?)
         }
         [Side::Named(actual), Side::Named(expected)] => {
@@ -118,14 +119,14 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
         sides => {
             let [actual, wanted] = sides.map(|side| match side {
                 Side::Named(_) => "an archive",
-                Side::One(contents) if contents.is_table() => "a table",
+                Side::One(dataset) if dataset.is_table() => "a table",
                 Side::One(_) => "an array",
             });
             let advice = "`gpu get` gives a table's column, and `gpu open --name` an archive's array";
             return Err(Failure::at(expected.span(), format!("cannot compare {actual} with {wanted}; {advice}")));
         }
     };
-    if call.switch("check")? { verdicts.check(call, &gpu) } else { Ok(verdicts.shown(&gpu, call.span)?) }
+    if call.switch("check")? { verdicts.check(call) } else { Ok(verdicts.shown(call.span)?) }
 }
 
 /// The actual and the expected side, and the device of whichever is on one.
@@ -145,7 +146,7 @@ fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [S
     };
     let beside = match &expected {
         Side::Named(_) => Beside::Archive,
-        Side::One(contents) => Beside::of(contents),
+        Side::One(dataset) => Beside::of(dataset),
     };
     let actual = match piped {
         Piped::Archive(Archive { arrays, .. }) => Side::Named(arrays),
@@ -160,15 +161,15 @@ fn held(call: &Call, value: &Value) -> Outcome<Option<(Gpu, Beside)>> {
     let Value::Custom { val, .. } = value else {
         return Ok(call.listing(value)?.map(|archive| (archive.gpu, Beside::Archive)));
     };
-    let (gpu, contents) = call.contents(Handle::of(val.as_ref(), value.span())?, value.span())?;
-    Ok(Some((gpu, Beside::of(&contents))))
+    let (gpu, dataset) = call.dataset(Handle::of(val.as_ref(), value.span())?, value.span())?;
+    Ok(Some((gpu, Beside::of(&dataset))))
 }
 
 fn side(call: &Call, gpu: &Gpu, value: &Value, beside: Beside) -> Outcome<Side> {
     Ok(match (value, beside) {
         _ if let Some(archive) = call.listing(value)? => Side::Named(archive.arrays),
         (Value::Record { val, .. }, Beside::Archive) => Side::Named(call.named_arrays(val)?.arrays),
-        _ => Side::One(call.contents_of(gpu, value, beside.reading())?),
+        _ => Side::One(call.dataset_of(gpu, value, beside.reading())?),
     })
 }
 
@@ -176,11 +177,11 @@ fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
     let options = OpenOptions::default();
     Ok(match formats::open(gpu, call.files(&options)?, &options)? {
         Opened::Array(array) => Side::One(array.into()),
-        Opened::Table(table) => Side::One(table),
+        Opened::Table(table) => Side::One(Dataset::Table(table)),
         Opened::Archive(listing) => {
             let named = listing.into_iter().map(|(path, entry)| {
                 let array = entry.stored.map(|stored| Array::lazy(gpu, stored).into());
-                (entry.name, array.map_err(|problem| Error::file(path, problem).to_string()))
+                (entry.name, array.map_err(|problem| Error::file(path, problem).into()))
             });
             Side::Named(named.collect())
         }
@@ -189,10 +190,10 @@ fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
 
 /// An empty list may be a table or a listing that a filter has emptied, so it is whatever the other side is.
 fn alike(sides: [Side; 2]) -> [Side; 2] {
-    let is_empty = |side: &Side| matches!(side, Side::One(list @ Contents::AtHand(_)) if list.known_shape() == [0]);
+    let is_empty = |side: &Side| matches!(side, Side::One(list @ Dataset::Array(_)) if list.known_shape() == [0]);
     let nothing_like = |other: &Side| match other {
         Side::Named(_) => Some(Side::Named(Vec::new())),
-        Side::One(other) => other.is_table().then(|| Side::One(Frame::new(0, Vec::new()).into())),
+        Side::One(other) => other.is_table().then(|| Side::One(Batch::new(0, Vec::new()).into())),
     };
     match sides {
         [empty, other] if is_empty(&empty) => [nothing_like(&other).unwrap_or(empty), other],
@@ -206,7 +207,7 @@ fn alike(sides: [Side; 2]) -> [Side; 2] {
 
 fn of_archives(
     gpu: &Gpu,
-    sides: [&[(String, Result<Contents, String>)]; 2],
+    sides: [&[(String, Result<Dataset, Message>)]; 2],
     tolerance: Tolerance,
 ) -> Result<Vec<(String, Compared)>> {
     let [actual, expected] = sides.map(|arrays| Vec::from_iter(arrays.iter().map(|(name, _)| name.as_str())));
@@ -217,7 +218,7 @@ fn of_archives(
                 Err(unreadable @ Error::File { .. }) => Ok(Comparison::impossible(unreadable).into()),
                 compared => compared,
             },
-            (Err(problem), _) | (_, Err(problem)) => Ok(Comparison::impossible(problem).into()),
+            (Err(problem), _) | (_, Err(problem)) => Ok(Comparison::impossible(problem.clone()).into()),
         }
     };
     paired(&actual, &expected).into_iter().map(|(name, places)| Ok((name.into(), compare(places)?))).collect()

@@ -59,7 +59,7 @@ fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
     let (span, mut rows) = (call.span, Vec::new());
     let listing = environment::listing(call.engine)?;
     for info in listing.devices() {
-        let tested = match Gpu::among(listing, Some(&info.id)) {
+        let tested = match Gpu::among(Ok(listing), Some(&info.id)) {
             Ok(gpu) => call.gpu(Some(gpu)).map(|gpu| self_test(&gpu).and_then(|()| bandwidth(&gpu)))?,
             Err(error) => Err(error),
         };

@@ -1,8 +1,9 @@
 //! What a handle says about itself.
 
 use super::rows::column_of;
-use crate::error::{Error, Result};
-use crate::gpu::{self, Gpu};
+use crate::columnar::no_such_column;
+use crate::error::Result;
+use crate::gpu::Gpu;
 use crate::plugin::call::Context;
 use crate::plugin::condition::Name;
 use crate::plugin::failure::{Failure, Outcome};
@@ -10,7 +11,7 @@ use crate::plugin::handle::Handle;
 use crate::plugin::output::shape_value;
 use crate::plugin::store::Held;
 use crate::shape::DType;
-use crate::table::{Column, Contents, Data, no_such_column};
+use crate::table::Dataset;
 use nu_protocol::{Record, Span, Value, record};
 use std::collections::HashMap;
 
@@ -34,24 +35,24 @@ impl<'a> Facts<'a> {
     }
 
     fn shape(&self) -> Result<Vec<usize>> {
-        self.held.data.as_ref().map_or_else(|unusable| Ok(unusable.shape.clone()), |contents| contents.shape(&self.gpu))
+        self.held.data.as_ref().map_or_else(|unusable| Ok(unusable.shape.clone()), |dataset| dataset.shape(&self.gpu))
     }
 
     /// A table's type is the common one of its columns.
     fn dtype_and_bytes(&self) -> Result<(String, usize)> {
-        let contents = match &self.held.data {
+        let dataset = match &self.held.data {
             Err(unusable) => return Ok((unusable.dtype.clone(), unusable.bytes)),
-            Ok(contents) => contents,
+            Ok(dataset) => dataset,
         };
-        let (dtypes, shape) = (contents.dtypes(&self.gpu)?, self.shape()?);
-        let len = if matches!(contents, Contents::AtHand(Data::Array(_))) { shape.iter().product() } else { shape[0] };
+        let (dtypes, shape) = (dataset.dtypes(&self.gpu)?, self.shape()?);
+        let len = if matches!(dataset, Dataset::Array(_)) { shape.iter().product() } else { shape[0] };
         let bytes = dtypes.iter().map(|dtype| len.saturating_mul(dtype.bytes())).fold(0, usize::saturating_add);
         Ok((DType::common_of(dtypes).unwrap_or(DType::Float64).to_string(), bytes))
     }
 
     fn preview(&self) -> String {
-        let shown = |contents| preview(&self.gpu, contents).unwrap_or_else(|error| error.to_string());
-        self.held.data.as_ref().map_or_else(|unusable| unusable.problem.clone(), shown)
+        let shown = |dataset| preview(&self.gpu, dataset).unwrap_or_else(|error| error.to_string());
+        self.held.data.as_ref().map_or_else(|unusable| unusable.problem.to_string(), shown)
     }
 
     /// Nothing if there is no such field.
@@ -64,7 +65,7 @@ impl<'a> Facts<'a> {
             "device" => Ok(Value::string(&self.gpu.info().id, span)),
             "preview" => Ok(Value::string(self.preview(), span)),
             "columns" => {
-                let names = self.held.data.iter().flat_map(Contents::names);
+                let names = self.held.data.iter().flat_map(Dataset::names);
                 Ok(Value::list(names.map(|name| Value::string(name, span)).collect(), span))
             }
             _ => return None,
@@ -82,27 +83,17 @@ impl<'a> Facts<'a> {
 
 /// Its row in a list of handles.
 pub fn listed(context: &Context, id: u64, held: &Held) -> Value {
-    let arrays = if let Ok(Contents::AtHand(data)) = &held.data { data.arrays() } else { Vec::new() };
-    let storages: HashMap<_, _> =
-        arrays.into_iter().map(|array| (array.storage_id(), array.resident_bytes())).collect();
+    let arrays = held.data.iter().flat_map(Dataset::arrays);
+    let storages: HashMap<_, _> = arrays.map(|array| (array.storage_id(), array.resident_bytes())).collect();
     let mut row = record! { "id" => Value::int(id as i64, context.span) };
     row.extend(Facts::new(context, held).listed());
     row.push("memory", Value::filesize(storages.values().sum::<usize>() as i64, context.span));
     Value::record(row, context.span)
 }
 
-fn preview(gpu: &Gpu, contents: &Contents) -> Result<String> {
-    let total = contents.shape(gpu)?.into_iter().fold(1, usize::saturating_mul);
-    let data = contents.glance(gpu, PREVIEWED)?;
-    let value = |index: usize| match &data {
-        Data::Array(numbers) => Ok(gpu::value_at(gpu, &numbers.array, index)?.to_string()),
-        Data::Table(table) => match (index / table.columns.len(), &table.columns[index % table.columns.len()]) {
-            (row, Column { cells: Some(cells), .. }) => Ok(cells.get(row).to_string()),
-            (row, column) => Ok(gpu::value_at(gpu, &column.quantity()?.array, row)?.to_string()),
-        },
-    };
-    let values = (0..total.min(PREVIEWED)).map(value).collect::<Result<Vec<_>, Error>>()?;
-    Ok(values.join(", ") + if total > PREVIEWED { ", ..." } else { "" })
+fn preview(gpu: &Gpu, dataset: &Dataset) -> Result<String> {
+    let total = dataset.shape(gpu)?.into_iter().fold(1, usize::saturating_mul);
+    Ok(dataset.first_cells(gpu, PREVIEWED)?.join(", ") + if total > PREVIEWED { ", ..." } else { "" })
 }
 
 /// The flat record that a handle prints as. In an archive's listing, which has its other fields, it prints as its shape.
@@ -117,7 +108,7 @@ pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
     let mut record = facts.listed();
     record.insert("shape", Value::string(format!("{:?}", facts.shape()?), span));
     record.push("preview", Value::string(facts.preview(), span));
-    if let Some(table) = held.data.as_ref().ok().filter(|contents| contents.is_table()) {
+    if let Some(table) = held.data.as_ref().ok().filter(|dataset| dataset.is_table()) {
         let names = table.names();
         let more = if names.len() > NAMED { ", ..." } else { "" };
         record.push("columns", Value::string(names[..names.len().min(NAMED)].join(", ") + more, span));
@@ -138,7 +129,7 @@ pub fn info(context: &Context, held: &Held) -> Outcome<Value> {
 pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
     let facts = Facts::new(context, &held);
-    let table = held.data.as_ref().ok().filter(|contents| contents.is_table());
+    let table = held.data.as_ref().ok().filter(|dataset| dataset.is_table());
     match table.map(|table| (table, name.among(&table.names()))) {
         Some((table, Some(column))) => context.hold(&held.gpu, column_of(context, &facts.gpu, table, column)?),
         _ if let Some(own) = name.among(&FIELDS).and_then(|name| facts.get(name)) => Ok(own?),

@@ -9,6 +9,7 @@ use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
 use crate::plugin::output::shape_value;
 use crate::plugin::store::{Held, Unusable};
+use crate::table::Dataset;
 use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
 use std::path::Path;
 
@@ -111,7 +112,10 @@ pub const COMMANDS: &[Command] = &[
         examples: &[("A header and three ints", "[1 2 3] | to npy | bytes length", "152")],
         run: |call, input| {
             let input = call.input(input)?;
-            Ok(Value::binary(formats::npy_bytes(&input.gpu, &input.data.matrix(&input.gpu)?.array)?, call.span))
+            Ok(Value::binary(
+                formats::npy_bytes(&input.gpu, &input.data.matrix(&input.gpu)?.values(&input.gpu)?)?,
+                call.span,
+            ))
         },
     },
 ];
@@ -143,7 +147,7 @@ fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
     refuse_stray_flags(&found, &options)?;
     match formats::open(&gpu, found, &options)? {
         Opened::Array(array) => call.hold(&gpu, array),
-        Opened::Table(table) => call.hold(&gpu, table),
+        Opened::Table(table) => call.hold(&gpu, Dataset::Table(table)),
         Opened::Archive(listing) => {
             let rows = listing.into_iter().map(|(path, entry)| entry_row(call, &gpu, &path, entry));
             Ok(Value::list(rows.collect::<Outcome<_>>()?, call.span))
@@ -181,7 +185,7 @@ fn entry_row(
         "shape" => shape_value(&shape, span),
         "size" => Value::filesize(bytes as i64, span),
     };
-    let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).to_string() };
+    let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).into() };
     let data = stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable);
     row.push("array", call.store.insert(call.engine, Held { gpu: gpu.clone(), data, is_listed: true }, span)?);
     Ok(Value::record(row, span))
@@ -191,11 +195,11 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
     let (path, overwrite) = (call.path()?, call.switch("force")?);
     let array = |input: PipelineData| {
         let input = call.input(input)?;
-        Ok((input.gpu.clone(), input.data.matrix(&input.gpu)?.array))
+        Ok((input.gpu.clone(), input.data.matrix(&input.gpu)?.values(&input.gpu)?))
     };
     match (Format::of_path(&path), input) {
         (Some(Format::Npy), input) => {
-            let input = call.unread_input(input, Reading::default())?;
+            let input = call.input_as(input, Reading::default())?;
             formats::write_npy(&input.gpu, &input.data, &path, overwrite)?;
         }
         (Some(Format::Safetensors), PipelineData::Value(Value::Record { val, .. }, _)) => {
@@ -210,20 +214,25 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
             return Err(Error::file(path, ".safetensors takes a record of arrays, such as {weights: $x}").into());
         }
         (Some(Format::Parquet), input) => {
-            let input = call.unread_input(input, Reading::default())?;
-            parquet::write(&input.gpu, &input.data, &path, overwrite)?;
+            let input = call.input_as(input, Reading::default())?;
+            write_parquet(&input.gpu, &input.data, &path, overwrite)?;
         }
         _ => return Err(Error::file(path, "the name must end in .parquet, .npy or .safetensors").into()),
     }
     Ok(Value::nothing(call.span))
 }
 
+fn write_parquet(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {
+    let unnamed = |_| Error::file(path, "Parquet needs a table with at least one column");
+    parquet::write(gpu, dataset.as_table().map_err(unnamed)?, path, overwrite)
+}
+
 /// Nushell's own `save` of a handle. It does not say whether `--force` was given.
 pub fn save_handle(context: &Context, handle: &Handle, path: &Path) -> Outcome<()> {
-    let (gpu, contents) = context.contents(handle, context.span)?;
+    let (gpu, dataset) = context.dataset(handle, context.span)?;
     match Format::of_path(path) {
-        Some(Format::Npy) => Ok(formats::write_npy(&gpu, &contents, path, false)?),
-        Some(Format::Parquet) => Ok(parquet::write(&gpu, &contents, path, false)?),
+        Some(Format::Npy) => Ok(formats::write_npy(&gpu, &dataset, path, false)?),
+        Some(Format::Parquet) => Ok(write_parquet(&gpu, &dataset, path, false)?),
         _ => Err(Error::file(
             path,
             "a gpu_array is saved as .npy or .parquet; use `gpu download` first for other formats",

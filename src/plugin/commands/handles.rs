@@ -12,7 +12,7 @@ use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::downloaded;
 use crate::plugin::store::Held;
 use crate::shape::{DType, infer_shape};
-use crate::table::{Contents, Data, Declared};
+use crate::table::Function;
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 
 pub const COMMANDS: &[Command] = &[
@@ -101,7 +101,7 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
         input
     };
     call.check_interrupt()?;
-    let Input { gpu, data: mut contents, .. } = match input {
+    let Input { gpu, data: mut dataset, .. } = match input {
         PipelineData::Value(bytes @ Value::Binary { .. }, _) => {
             let dtype =
                 dtype.ok_or_else(|| Failure::at(bytes.span(), "bytes need --dtype, such as uint8 or float32"))?;
@@ -109,28 +109,22 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
             let len = bytes.len();
             Input { data: Array::lazy(&gpu, raw_array((bytes, 0), len, dtype, None)?).into(), gpu, is_handle: false }
         }
-        input => call.unread_input(input, Reading::complex(dtype.is_some_and(DType::is_complex)))?,
+        input => call.input_as(input, Reading::complex(dtype.is_some_and(DType::is_complex)))?,
     };
-    let numeric_only = call.switch("numeric-only")?;
-    if let (Contents::Streamed(stream), true) = (&contents, numeric_only) {
-        contents = Contents::Streamed(stream.filtered(|field| field.declared != Declared::Label));
-    }
-    let mut data = contents.load(&gpu)?;
-    if let (Data::Table(table), true) = (&data, numeric_only) {
-        data = table.filtered(|column| !column.kind.is_label && !column.is_index).into();
+    if call.switch("numeric-only")? {
+        dataset = dataset.numeric_only(&gpu)?;
     }
     // A shape that does not fit is refused before the cast, which may take long.
     if let Some(dims) = &dims {
-        infer_shape(dims, data.element_count())?;
+        infer_shape(dims, dataset.matrix(&gpu)?.shape().iter().product())?;
     }
     if let Some(dtype) = dtype {
-        data = data.cast(&gpu, dtype)?;
+        dataset = dataset.function(&gpu, Function::Cast(dtype))?;
     }
     if let Some(dims) = dims {
-        data = data.view(&gpu, |array| layout::reshape(&gpu, array, &dims))?;
+        dataset = dataset.view(&gpu, |array| layout::reshape(&gpu, array, &dims))?;
     }
-    data.arrays().into_iter().try_for_each(|array| array.load(&gpu))?;
-    call.hold(&gpu, data)
+    call.hold(&gpu, dataset.uploaded(&gpu)?)
 }
 
 fn info(call: &Call, input: PipelineData) -> Outcome<Value> {
@@ -140,7 +134,7 @@ fn info(call: &Call, input: PipelineData) -> Outcome<Value> {
             call.store.get(Handle::of(val.as_ref(), internal_span)?, internal_span)?
         }
         plain => {
-            let Input { gpu, data, .. } = call.unread_input(plain, Reading::ANYTHING)?;
+            let Input { gpu, data, .. } = call.input_as(plain, Reading::ANYTHING)?;
             Held { gpu, data: Ok(data), is_listed: false }
         }
     };
@@ -151,8 +145,8 @@ fn download(call: &Call, value: &mut Value, forced: bool) -> Outcome<()> {
     let span = value.span();
     match value {
         Value::Custom { val, .. } => {
-            let (gpu, contents) = call.contents(Handle::of(val.as_ref(), span)?, span)?;
-            *value = downloaded(&call.gpu(Some(gpu))?, contents, forced, call.span)?;
+            let (gpu, dataset) = call.dataset(Handle::of(val.as_ref(), span)?, span)?;
+            *value = downloaded(&call.gpu(Some(gpu))?, &dataset, forced, call.span)?;
         }
         Value::List { vals, .. } => vals.to_mut().iter_mut().try_for_each(|item| download(call, item, forced))?,
         Value::Record { val, .. } => val.to_mut().iter_mut().try_for_each(|(_, item)| download(call, item, forced))?,

@@ -8,7 +8,7 @@ use crate::plugin::command::{device_flag, one_or_list};
 use crate::plugin::failure::Outcome;
 use crate::plugin::input::Input;
 use crate::reduction::Options;
-use crate::table::{Contents, Frame, Scope};
+use crate::table::{Batch, Dataset, Scope};
 use nu_protocol::{Signature, SyntaxShape, Value, record};
 
 pub fn axis_flag(signature: Signature, help: &str) -> Signature {
@@ -47,7 +47,7 @@ pub fn whole_flags(signature: Signature) -> Signature {
 }
 
 /// The value of `--by`, if it labels the places of an array.
-pub fn labels_flag(call: &Call, input: &Contents) -> Outcome<Option<Value>> {
+pub fn labels_flag(call: &Call, input: &Dataset) -> Outcome<Option<Value>> {
     let is_list = |value: &Value| matches!(value, Value::List { .. } | Value::Range { .. } | Value::Custom { .. });
     Ok(call.flag("by")?.filter(|value| is_list(value) && !input.is_table()))
 }
@@ -71,7 +71,7 @@ pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
 }
 
 /// A plain `[]` may be a table that a filter emptied.
-pub fn may_be_emptied_table(Input { gpu, data, is_handle }: &Input<Contents>) -> Outcome<bool> {
+pub fn may_be_emptied_table(Input { gpu, data, is_handle }: &Input) -> Outcome<bool> {
     Ok(!is_handle && data.shape(gpu)? == [0])
 }
 
@@ -81,7 +81,7 @@ pub fn is_about_table(scope: &Scope) -> bool {
 }
 
 /// The plain keys, which are a table if the labels `are_rows`, and values that have a row for each.
-pub fn keys_and_values(call: &Call, gpu: &Gpu, keys: Frame, are_rows: bool, values: Value) -> Outcome<Value> {
-    let keys = if are_rows { keys.into() } else { Contents::Column(Box::new(keys.into())) };
+pub fn keys_and_values(call: &Call, gpu: &Gpu, keys: Batch, are_rows: bool, values: Value) -> Outcome<Value> {
+    let keys = if are_rows { keys.into() } else { Dataset::Column(keys.into()) };
     Ok(Value::record(record! { "keys" => call.output(gpu, keys, false)?, "values" => values }, call.span))
 }

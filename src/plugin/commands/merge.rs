@@ -4,9 +4,10 @@ use crate::exact::stored::Document;
 use crate::plugin::call::Call;
 use crate::plugin::command::{Command, device_flag};
 use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::{json, output};
+use crate::plugin::json;
+use crate::plugin::output::downloaded;
 use crate::reduction::Statistic;
-use crate::table::{self, Data, Reduced};
+use crate::table::aggregate::{self, Reduced};
 use nu_protocol::{PipelineData, Value};
 
 pub const COMMAND: Command = Command {
@@ -38,15 +39,15 @@ fn merge(call: &Call, input: PipelineData) -> Outcome<Value> {
     call.check_interrupt()?;
     let origins: Vec<String> = states.iter().map(origin).collect();
     if let Some(other) = origins.iter().find(|&other| *other != origins[0]) {
-        return Err(Error::Value(format!("cannot merge a state of {} with one of {other}", origins[0])).into());
+        return Err(Error::Value(message!("cannot merge a state of {} with one of {other}", origins[0])).into());
     }
     let gpu = call.gpu(None)?;
-    let (statistic, mut results) = table::merge(&gpu, states)?;
+    let (statistic, mut results) = aggregate::merge(&gpu, states)?;
     if statistic == Statistic::Summary {
         return Ok(summary::rows(&gpu, &results, call.span)?);
     }
     match results.remove(0).expect("a reduction has its result") {
-        Reduced::Array(numbers) => Ok(output::plain(&gpu, &Data::Array(numbers), false, call.span)?),
+        Reduced::Array(numbers) => Ok(downloaded(&gpu, &numbers.into(), false, call.span)?),
         other => call.reduced(&gpu, other, false),
     }
 }

@@ -13,8 +13,8 @@ use crate::plugin::json;
 use crate::plugin::output::check_size;
 use crate::reduction::{Order, Reduction, Statistic};
 use crate::shape::DType;
-use crate::table::statistics::Run;
-use crate::table::{self, Contents, Data, Planned, Question, Reduced, SUMMARY, Scope};
+use crate::table::Dataset;
+use crate::table::aggregate::{self, Aggregate, Planned, Reduced, Run, SUMMARY, Scope};
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 /// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
@@ -190,9 +190,7 @@ const OTHERS: &[Command] = &[
             let is_table = call.switch("numeric-only")? || call.flag::<Value>("by")?.is_some();
             match if is_table { Piped::Other(input) } else { call.piped(input)? } {
                 Piped::Archive(archive) => summary::of_archive(call, archive),
-                Piped::Other(input) => {
-                    run(call, call.unread_input(input, Reading::default())?, Statistic::Summary, None)
-                }
+                Piped::Other(input) => run(call, call.input_as(input, Reading::default())?, Statistic::Summary, None),
             }
         },
     },
@@ -202,9 +200,9 @@ const OTHERS: &[Command] = &[
         flags: |signature| rounding_flags(signature).required("other", any_value(), "A gpu_array or a plain value"),
         examples: &[("Weighted row totals", "[[1 2] [3 4]] | gpu dot [10 1] --axis 1", "[12, 34]")],
         run: |call, input| {
-            let input = call.unread_input(input, Reading::default())?;
+            let input = call.input_as(input, Reading::default())?;
             let is_complex = input.data.is_complex_array();
-            let other = call.data(&input.gpu, &call.arguments.req(0)?, Reading::complex(is_complex))?;
+            let other = call.dataset_of(&input.gpu, &call.arguments.req(0)?, Reading::complex(is_complex))?;
             run(call, input, Statistic::Dot, Some(&other))
         },
     },
@@ -241,7 +239,7 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
     }
     let statistic = Statistic::One(reduction);
     let reading =
-        Reading { dates: table::takes_dates(statistic), text: reduction == Reduction::Count, ..Reading::default() };
+        Reading { dates: aggregate::takes_dates(statistic), text: reduction == Reduction::Count, ..Reading::default() };
     let (window, weights) = (call.flag::<i64>("window")?, call.flag::<Value>("weights")?);
     let given = [
         ("--window", window.is_some()),
@@ -252,45 +250,42 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
     if let [first, second, ..] =
         Vec::from_iter(given.into_iter().filter_map(|(flag, is_given)| is_given.then_some(flag)))[..]
     {
-        return Err(Error::Options(format!("give {first} or {second}, not both")).into());
+        return Err(Error::Options(message!("give {first} or {second}, not both")).into());
     }
     if let Some(len) = window {
         return running(call, input, reading, Run::Window(reduction, len.max(0) as usize));
     }
-    let input = call.unread_input(input, reading)?;
+    let input = call.input_as(input, reading)?;
     match weights {
         None => run(call, input, statistic, None),
         Some(Value::String { .. }) => run(call, input, Statistic::WeightedMean, None),
         Some(weights) => {
-            let weights = call.data(&input.gpu, &weights, Reading::default())?;
+            let weights = call.dataset_of(&input.gpu, &weights, Reading::default())?;
             run(call, input, Statistic::WeightedMean, Some(&weights))
         }
     }
 }
 
-pub fn run(call: &Call, input: Input<Contents>, statistic: Statistic, other: Option<&Data>) -> Outcome<Value> {
+pub fn run(call: &Call, input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
     let is_empty_list = lanes::may_be_emptied_table(&input)?;
     let Input { gpu, data, is_handle } = input;
-    let rank = match (&data, other) {
-        (_, Some(other)) if !data.is_table() => data.rank().max(other.shape().len()),
-        _ => data.rank(),
-    };
+    let rank = other.filter(|_| !data.is_table()).map_or(0, Dataset::rank).max(data.rank());
     let labels = labels_flag(call, &data)?.filter(|_| !is_empty_list);
     let weights = if other.is_none() { call.flag("weights")? } else { None };
     let scope = &Scope { weights, ..lanes::scope(call, rank, labels.is_none())? };
-    let question = Question { statistic, other, scope };
+    let aggregate = Aggregate { statistic, other, scope };
     if let Some(labels) = labels {
-        return by_labels(call, Input { gpu, data, is_handle }, &labels, question);
+        return by_labels(call, Input { gpu, data, is_handle }, &labels, aggregate);
     }
     if call.switch("partial")? {
-        let state = table::partial(&gpu, &data, question)?.into_json();
-        return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error));
+        let state = aggregate::partial(&gpu, &data, aggregate)?.into_json();
+        return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error.to_string()));
     }
     if is_empty_list && lanes::is_about_table(scope) {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let as_handle = is_handle && scope.by.is_none();
-    let results = table::reduce(&gpu, &data, question, &|planned| admit(planned, question, as_handle))?;
+    let results = aggregate::reduce(&gpu, &data, aggregate, &|planned| admit(planned, aggregate, as_handle))?;
     shown(call, &gpu, statistic, results, as_handle)
 }
 
@@ -310,26 +305,26 @@ fn shown(
 /// The plain keys, and an array with a row for each.
 fn by_labels(
     call: &Call,
-    Input { gpu, data, is_handle }: Input<Contents>,
+    Input { gpu, data, is_handle }: Input,
     labels: &Value,
-    question: Question,
+    aggregate: Aggregate,
 ) -> Outcome<Value> {
     if call.switch("partial")? {
         return Err(Error::Options("--partial takes --by only for a table".into()).into());
     }
-    if question.scope.weights.is_some() {
-        data.check_table()?;
+    if aggregate.scope.weights.is_some() {
+        data.as_table()?;
     }
     let (labels, are_rows) = call.labels(&gpu, labels)?;
     let (keys, results) =
-        table::reduce_by_labels(&gpu, &data, &labels, question, &|planned| admit(planned, question, is_handle))?;
-    lanes::keys_and_values(call, &gpu, keys, are_rows, shown(call, &gpu, question.statistic, results, is_handle)?)
+        aggregate::reduce_by_labels(&gpu, &data, &labels, aggregate, &|planned| admit(planned, aggregate, is_handle))?;
+    lanes::keys_and_values(call, &gpu, keys, are_rows, shown(call, &gpu, aggregate.statistic, results, is_handle)?)
 }
 
 /// Refuses a result that would be too large a plain value.
-fn admit(planned: Planned, Question { statistic, other, scope }: Question, as_handle: bool) -> Result<()> {
+fn admit(planned: Planned, Aggregate { statistic, other, scope }: Aggregate, as_handle: bool) -> Result<()> {
     let fields = SUMMARY.len();
-    let has_complex_factor = other.is_some_and(|other| other.arrays().iter().any(|array| array.dtype().is_complex()));
+    let has_complex_factor = other.is_some_and(Dataset::is_complex_array);
     let is_complex = has_complex_factor || scope.options.out_dtype.is_some_and(DType::is_complex);
     match (planned, statistic) {
         (Planned::Array(shape), Statistic::Summary) => check_size(&[shape.iter().product(), fields], false),

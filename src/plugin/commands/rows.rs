@@ -3,6 +3,7 @@
 use super::cells::piped_symbol;
 use super::lanes::{by_flag, labels_flag, may_be_emptied_table};
 use super::reductions;
+use crate::columnar::Cell;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
 use crate::host::{Room, Scalar};
@@ -15,9 +16,7 @@ use crate::plugin::input::{Input, Reading};
 use crate::plugin::operators::Operation;
 use crate::plugin::output::downloaded;
 use crate::reduction::{Reduction, Statistic};
-use crate::table::cells::Cell;
-use crate::table::expression::{Binary, ITEM, Term};
-use crate::table::{Contents, Data, Quantity};
+use crate::table::{Binary, Dataset, Expr, ITEM};
 use nu_protocol::casing::Casing;
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
@@ -32,7 +31,7 @@ pub const COMMANDS: &[Command] = &[
             "[[k a b]; [x 1 10] [y 2 20]] | gpu select b a | gpu sum",
             r#"{"b": 30, "a": 3}"#,
         )],
-        run: |call, input| choose(call, input, Contents::select),
+        run: |call, input| choose(call, input, Dataset::select),
     },
     Command {
         name: "gpu reject",
@@ -43,7 +42,7 @@ pub const COMMANDS: &[Command] = &[
             "[[k a b]; [x 1 10] [y 2 20]] | gpu reject k | gpu sum --axis 1",
             "[11, 22]",
         )],
-        run: |call, input| choose(call, input, Contents::reject),
+        run: |call, input| choose(call, input, Dataset::reject),
     },
     Command {
         name: "gpu get",
@@ -71,13 +70,10 @@ pub const COMMANDS: &[Command] = &[
             ("Items", "[3 9 4] | gpu where $it > 3", "[9, 4]"),
         ],
         run: |call, input| {
-            reshaping(call, input, |gpu, contents| {
-                let subject = if contents.is_table() {
-                    Subject::Row(contents.names())
-                } else {
-                    Subject::Item(contents.item_name())
-                };
-                Ok(contents.passing(gpu, &call.learn_expression(gpu, call.arguments.req(0)?, subject)?)?)
+            reshaping(call, input, |gpu, dataset| {
+                let subject =
+                    if dataset.is_table() { Subject::Row(dataset.names()) } else { Subject::Item(dataset.item_name()) };
+                Ok(dataset.filter(gpu, &call.learn_expression(gpu, call.arguments.req(0)?, subject)?)?)
             })
         },
     },
@@ -93,15 +89,15 @@ pub const COMMANDS: &[Command] = &[
             "[7.0, 3.5]",
         )],
         run: |call, input| {
-            reshaping(call, input, |gpu, contents| {
+            reshaping(call, input, |gpu, dataset| {
                 match call.learn(gpu, call.arguments.req(0)?, Subject::Item(ITEM))? {
-                    Learnt::Expression(condition) => Ok(contents.mask(gpu, condition)?),
+                    Learnt::Expression(condition) => Ok(dataset.mask(gpu, &condition)?),
                     Learnt::Value(plain @ Value::Bool { .. }) => Err(Failure::at(
                         plain.span(),
                         "this is a plain bool, and does not depend on the cell. Where `$it` is already a variable, write a \
                          closure: `{|cell| $cell > 0 }`",
                     )),
-                    Learnt::Value(bools) => call.apply(gpu, contents, vec![Operation::Binary(Binary::Mask, bools)]),
+                    Learnt::Value(bools) => call.apply(gpu, dataset, vec![Operation::Binary(Binary::Mask, bools)]),
                 }
             })
         },
@@ -130,7 +126,7 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             reshaping(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
-                table.check_new_name(&name)?;
+                table.as_table()?.check_new_name(&name)?;
                 let value = call.learn_expression(gpu, call.arguments.req(1)?, Subject::Row(table.names()))?;
                 Ok(table.insert(gpu, &name, value)?)
             })
@@ -161,7 +157,7 @@ pub const COMMANDS: &[Command] = &[
         },
         examples: &[("Rows of a matrix", "[[1 2] [3 4] [5 6]] | gpu take [-1 0 0]", "[[5, 6], [1, 2], [1, 2]]")],
         run: |call, input| {
-            let Input { gpu, data, is_handle } = call.unread_input(input, Reading::ANYTHING)?;
+            let Input { gpu, data, is_handle } = call.input_as(input, Reading::ANYTHING)?;
             let indices = indices(call, &gpu, &call.arguments.req(0)?)?;
             call.output(&gpu, data.take(&gpu, call.flag("axis")?.unwrap_or(0), &indices)?, is_handle)
         },
@@ -183,12 +179,8 @@ fn condition(signature: Signature, shapes: &[SyntaxShape]) -> Signature {
 }
 
 /// Runs a command on rows and columns. A plain `[]` may be a table that a filter emptied, and so stays as it is.
-fn reshaping(
-    call: &Call,
-    input: PipelineData,
-    work: impl FnOnce(&Gpu, Contents) -> Outcome<Contents>,
-) -> Outcome<Value> {
-    let input = call.unread_input(input, Reading::ANYTHING)?;
+fn reshaping(call: &Call, input: PipelineData, work: impl FnOnce(&Gpu, Dataset) -> Outcome<Dataset>) -> Outcome<Value> {
+    let input = call.input_as(input, Reading::ANYTHING)?;
     if may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
     }
@@ -196,11 +188,15 @@ fn reshaping(
     call.output(&gpu, work(&gpu.timed(Timing::NowOrStreamed), data)?, is_handle)
 }
 
-fn choose(call: &Call, input: PipelineData, choice: fn(&Contents, &[String]) -> Result<Contents>) -> Outcome<Value> {
+fn choose(
+    call: &Call,
+    input: PipelineData,
+    choice: fn(&Dataset, &Gpu, &[String]) -> Result<Dataset>,
+) -> Outcome<Value> {
     if call.arguments.positional.is_empty() {
         return Err(Error::Options("name at least one column".into()).into());
     }
-    reshaping(call, input, |_, table| Ok(choice(&table, &call.names()?)?))
+    reshaping(call, input, |gpu, table| Ok(choice(&table, gpu, &call.names()?)?))
 }
 
 fn get(call: &Call, input: PipelineData) -> Outcome<Value> {
@@ -211,37 +207,37 @@ fn get(call: &Call, input: PipelineData) -> Outcome<Value> {
     reshaping(call, input, |gpu, table| column_of(call, gpu, &table, &name))
 }
 
-/// As [`Contents::get`], with the lists of the shell and of JSON as a matrix too.
-pub fn column_of(context: &Context, gpu: &Gpu, table: &Contents, name: &str) -> Outcome<Contents> {
+/// As [`Dataset::get`], with the lists of the shell and of JSON as a matrix too.
+pub fn column_of(context: &Context, gpu: &Gpu, table: &Dataset, name: &str) -> Outcome<Dataset> {
     let column = table.get(gpu, name)?;
-    let Contents::Column(inner) = &column else { return Ok(column) };
-    let Contents::AtHand(Data::Table(frame)) = &**inner else { return Ok(column) };
-    let first = frame.columns[0].cells.iter().flat_map(|cells| cells.iter()).find(|cell| !matches!(cell, Cell::Null));
+    let (Dataset::Column(inner), false) = (&column, column.is_streamed()) else { return Ok(column) };
+    let batch = inner.collect(gpu)?;
+    let first = batch.columns[0].cells.iter().find_map(Cell::present);
     if !matches!(first, Some(Cell::Foreign(value)) if value.value.is_some()) {
         return Ok(column);
     }
-    let mut rows = downloaded(gpu, column.clone(), true, context.span)?.into_list()?.to_vec();
+    let mut rows = downloaded(gpu, &column, true, context.span)?.into_list()?.to_vec();
     let Some(width) = rows.iter().find_map(|row| row.as_list().ok()).map(<[Value]>::len) else { return Ok(column) };
     let missing = Value::list(vec![Value::nothing(context.span); width], context.span);
     rows.iter_mut().filter(|row| row.is_nothing()).for_each(|row| *row = missing.clone());
-    context.contents_of(gpu, &Value::list(rows, context.span), Reading::default())
+    context.dataset_of(gpu, &Value::list(rows, context.span), Reading::default())
 }
 
 fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let Input { gpu, data, is_handle } = call.unread_input(input, Reading::ANYTHING)?;
+    let Input { gpu, data, is_handle } = call.input_as(input, Reading::ANYTHING)?;
     let rows = || data.shape(&gpu)?.first().copied().ok_or_else(|| Error::Shape("a single value has no length".into()));
     // A column that is never missing has a cell in each row to count.
     let counted = match (call.flag::<Value>("by")?, labels_flag(call, &data)?) {
         (None, _) => return Ok(Value::int(rows()? as i64, call.span)),
         (Some(_), None) if data.is_table() => {
-            let keys = data.select(&call.names_flag("by")?.unwrap_or_default())?;
+            let keys = data.select(&gpu, &call.names_flag("by")?.unwrap_or_default())?;
             if keys.names().contains(&"length") {
                 return Err(Error::Value(
                     "the key `length` has the name of the result; give it another with `gpu insert`".into(),
                 )
                 .into());
             }
-            keys.insert(&gpu, "length", Term::plain(&gpu, Cell::Int(0)).into())?
+            keys.insert(&gpu, "length", Expr::from(0))?
         }
         (Some(_), _) => layout::broadcast(&Array::scalar(&gpu, 0i64), &[rows()?])?.into(),
     };
@@ -250,9 +246,11 @@ fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
 
 fn indices(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Vec<i64>> {
     let unfit = |what: String| Failure::at(value.span(), format!("indices are a list of ints, not {what}"));
-    let Quantity { array, unit: None } = call.data(gpu, value, Reading::default())?.matrix(gpu)? else {
+    let numbers = call.dataset_of(gpu, value, Reading::default())?.matrix(gpu)?;
+    if numbers.unit.is_some() {
         return Err(unfit("of values with a unit".into()));
-    };
+    }
+    let array = numbers.values(gpu)?;
     if array.shape().len() != 1 {
         return Err(unfit(if array.shape().is_empty() {
             "a single value".into()
@@ -262,7 +260,7 @@ fn indices(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Vec<i64>> {
     }
     // Each is held as an index, as a place, and in a pair of places.
     if !Room::default().fits(array.len().saturating_mul(5 * size_of::<i64>()), 0) {
-        return Err(Error::TooLarge(format!("{} indices do not fit the host's memory", array.len())).into());
+        return Err(Error::TooLarge(message!("{} indices do not fit the host's memory", array.len())).into());
     }
     let index = |index: Scalar| match index {
         Scalar::Int(index) if let Ok(index) = index.try_into() => Ok(index),

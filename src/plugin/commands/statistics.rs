@@ -1,6 +1,7 @@
 //! The commands for order, running and paired statistics.
 
 use super::lanes::{self, axis_flag, by_flag, column_flags, labels_flag, nan_flag, out_dtype_flag, whole_flags};
+use crate::columnar::{Cell, exact_float};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::order::{Bins, Giving, Ranking};
@@ -12,9 +13,8 @@ use crate::plugin::input::{Input, Reading, with_cell};
 use crate::plugin::output::check_size;
 use crate::reduction::Relation;
 use crate::shape::{Unit, mixed_units};
-use crate::table::cells::{Cell, exact_float};
-use crate::table::statistics::{self, Quantiles, Run};
-use crate::table::{self, Contents, Frame, Reduced, Scope};
+use crate::table::Dataset;
+use crate::table::aggregate::{self, Grouping, Quantiles, Reduced, Run, Scope};
 use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Value};
 
 const DEFAULT_BINS: usize = 10;
@@ -172,10 +172,10 @@ fn pair_flags(signature: Signature) -> Signature {
 }
 
 /// What is taken of an input, once any labels have become groups.
-type Taking<'a> = &'a dyn Fn(&Gpu, &Contents, &Scope) -> Result<Reduced>;
+type Taking<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>;
 
 /// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
-fn answer(call: &Call, input: Input<Contents>, run: Option<Run>, stays: bool, statistic: Taking) -> Outcome<Value> {
+fn answer(call: &Call, input: Input, run: Option<Run>, stays: bool, statistic: Taking) -> Outcome<Value> {
     let Input { gpu, data, is_handle } = &input;
     let is_emptied = lanes::may_be_emptied_table(&input)?;
     let labels = labels_flag(call, data)?.filter(|_| !is_emptied);
@@ -189,12 +189,12 @@ fn answer(call: &Call, input: Input<Contents>, run: Option<Run>, stays: bool, st
         return call.reduced(gpu, reduced, as_handle);
     };
     let (labels, are_rows) = call.labels(gpu, &labels)?;
-    let grouping = table::grouped_by_labels(gpu, &labels, &data.shape(gpu)?)?;
+    let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
     scope.options.groups = Some(grouping.groups.clone());
     let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle)?;
     let keys = match run {
-        Some(run) => statistics::keys_of_rows(gpu, &grouping, run)?,
-        None => Frame::new(grouping.groups.count(), grouping.keys.clone()),
+        Some(run) => aggregate::keys_of_rows(&grouping, run),
+        None => grouping.keys,
     };
     lanes::keys_and_values(call, gpu, keys, are_rows, values)
 }
@@ -205,8 +205,8 @@ fn is_grouped(call: &Call) -> Outcome<bool> {
 
 fn quantiles(call: &Call, input: PipelineData, fractions: &[f64], is_list: bool) -> Outcome<Value> {
     let asked = Quantiles { fractions, is_list, method: call.choice("method", choices::METHODS)?.unwrap_or_default() };
-    answer(call, call.unread_input(input, WITH_DATES)?, None, !is_grouped(call)?, &|gpu, data, scope| {
-        statistics::quantiles(gpu, data, scope, asked)
+    answer(call, call.input_as(input, WITH_DATES)?, None, !is_grouped(call)?, &|gpu, data, scope| {
+        aggregate::quantiles(gpu, data, scope, asked)
     })
 }
 
@@ -217,17 +217,17 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
     })?;
     let ranking = if call.switch("reverse")? { Ranking::Smallest(count) } else { Ranking::Largest(count) };
     let Some(column) = call.arguments.opt::<Value>(1)?.filter(|column| !column.is_nothing()) else {
-        return answer(call, call.unread_input(input, WITH_DATES)?, None, true, &|gpu, data, scope| {
-            statistics::top(gpu, data, scope, ranking, giving)
+        return answer(call, call.input_as(input, WITH_DATES)?, None, true, &|gpu, data, scope| {
+            aggregate::top(gpu, data, scope, ranking, giving)
         });
     };
     // Rows come back as they came.
-    let input = call.unread_input(input, Reading::ANYTHING)?;
+    let input = call.input_as(input, Reading::ANYTHING)?;
     if lanes::may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let (Input { gpu, data, is_handle }, scope) = (&input, lanes::scope(call, 2, true)?);
-    let rows = statistics::top_rows(gpu, data, &scope, &column.coerce_string()?, ranking, giving)?;
+    let rows = aggregate::top_rows(gpu, data.as_table()?, &scope, &column.coerce_string()?, ranking, giving)?;
     call.output(gpu, rows, *is_handle && scope.by.is_none())
 }
 
@@ -265,24 +265,24 @@ fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
             (Bins::Within(count.unwrap_or(DEFAULT_BINS), ends), unit)
         }
     };
-    let input = call.unread_input(input, Reading::default())?;
+    let input = call.input_as(input, Reading::default())?;
     let is_labelled = labels_flag(call, &input.data)?.is_some();
     let mut scope = lanes::scope(call, 1, !is_labelled)?;
     if scope.by.is_some() && lanes::may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
     }
     scope.by = scope.by.or(is_labelled.then(Vec::new));
-    call.output(&input.gpu, statistics::histogram(&input.gpu, &input.data, &scope, &bins, unit)?, false)
+    call.output(&input.gpu, aggregate::histogram(&input.gpu, &input.data, &scope, &bins, unit)?, false)
 }
 
 /// A cumulative sum, or a reduction of windows. It has about as many rows as its input, so a handle stays one.
 pub fn running(call: &Call, input: PipelineData, reading: Reading, run: Run) -> Outcome<Value> {
-    let input = call.unread_input(input, Reading { comes_back: true, ..reading })?;
-    answer(call, input, Some(run), true, &|gpu, data, scope| statistics::run(gpu, data, scope, run))
+    let input = call.input_as(input, Reading { comes_back: true, ..reading })?;
+    answer(call, input, Some(run), true, &|gpu, data, scope| aggregate::run(gpu, data, scope, run))
 }
 
 fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value> {
-    let input = call.unread_input(input, Reading::default())?;
+    let input = call.input_as(input, Reading::default())?;
     let (is_table, scope) = (input.data.is_table(), lanes::scope(call, 2, input.data.is_table())?);
     let is_across = matches!(scope.options.axes.as_deref(), Some([1 | -1]));
     let is_plain = !input.is_handle || is_table && !is_across;
@@ -293,5 +293,5 @@ fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value
             false,
         )?;
     }
-    answer(call, input, None, false, &|gpu, data, scope| statistics::relate(gpu, data, scope, relation))
+    answer(call, input, None, false, &|gpu, data, scope| aggregate::relate(gpu, data, scope, relation))
 }

@@ -2,25 +2,24 @@
 
 use super::lanes;
 use crate::error::{Error, Result};
-use crate::gpu::{Downloads, Gpu};
+use crate::gpu::Gpu;
 use crate::plugin::archive::Archive;
 use crate::plugin::call::Call;
 use crate::plugin::failure::Outcome;
 use crate::plugin::output::{column_values, flat};
 use crate::reduction::{Options, Statistic};
-use crate::table::{self, Quantity, Question, Reduced, SUMMARY, Scope};
+use crate::table::aggregate::{self, Aggregate, Reduced, SUMMARY, Scope};
 use nu_protocol::{Record, Span, Value, record};
 use std::collections::HashMap;
 
-/// The parts of a result by the names of their columns. An array is one part, without a name.
-fn parts(result: &Option<Reduced>) -> HashMap<Option<&str>, &Quantity> {
+/// The values of a result by the names of their columns. An array is one column, without a name.
+fn parts<'a>(gpu: &Gpu, result: &'a Option<Reduced>, span: Span) -> Result<HashMap<Option<&'a str>, Vec<Value>>> {
     match result {
-        None => HashMap::new(),
-        Some(Reduced::Array(numbers)) => HashMap::from([(None, numbers)]),
-        Some(Reduced::Record(fields)) => fields.iter().map(|(name, numbers)| (Some(name.as_str()), numbers)).collect(),
-        Some(Reduced::Table(table)) => {
+        None => Ok(HashMap::new()),
+        Some(Reduced::Array(numbers)) => Ok(HashMap::from([(None, flat(gpu, numbers, span)?)])),
+        Some(Reduced::Record(table) | Reduced::Table(table)) => {
             let columns = table.columns.iter().filter(|column| !column.is_index);
-            columns.filter_map(|column| Some((Some(column.name.as_str()), column.numbers.as_ref()?))).collect()
+            columns.map(|column| Ok((Some(column.name.as_str()), column_values(column, false, span)?))).collect()
         }
     }
 }
@@ -29,27 +28,22 @@ fn parts(result: &Option<Reduced>) -> HashMap<Option<&str>, &Quantity> {
 pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value> {
     let counts = results[0].as_ref().expect("every summary has counts");
     let (lanes, keys, names): (usize, Vec<_>, Vec<Option<&str>>) = match counts {
-        Reduced::Array(numbers) => (numbers.array.len(), Vec::new(), vec![None]),
-        Reduced::Record(fields) => (1, Vec::new(), fields.iter().map(|field| Some(field.0.as_str())).collect()),
-        Reduced::Table(table) => {
+        Reduced::Array(numbers) => (numbers.shape().iter().product(), Vec::new(), vec![None]),
+        Reduced::Record(table) | Reduced::Table(table) => {
             let (keys, columns): (Vec<_>, Vec<_>) = table.columns.iter().partition(|column| column.is_index);
             (table.rows, keys, columns.iter().map(|column| Some(column.name.as_str())).collect())
         }
     };
-    let results: Vec<_> = results.iter().map(parts).collect();
-    let downloads = &Downloads::new(gpu, results.iter().flat_map(HashMap::values).map(|numbers| &numbers.array))?;
+    let mut results = results.iter().map(|result| parts(gpu, result, span)).collect::<Result<Vec<_>>>()?;
     let mut labels = vec![Record::new(); lanes];
     for key in keys {
         if key.name == "column" || SUMMARY.contains(&key.name.as_str()) {
-            return Err(Error::Value(format!(
+            return Err(Error::Value(message!(
                 "the key `{}` has the name of a field of the summary; rename it",
                 key.name
             )));
         }
-        labels
-            .iter_mut()
-            .zip(column_values(downloads, key, false, span)?)
-            .for_each(|(row, value)| row.push(&key.name, value));
+        labels.iter_mut().zip(column_values(key, false, span)?).for_each(|(row, value)| row.push(&key.name, value));
     }
     let with_room = |label: &Record| {
         let mut row = Record::with_capacity(label.len() + 1 + SUMMARY.len());
@@ -69,17 +63,12 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
         if let Some(name) = name {
             add("column", vec![Value::string(name, span); lanes]);
         }
-        for (field, result) in SUMMARY.into_iter().zip(&results) {
-            let numbers = result.get(&name);
-            add(
-                field,
-                numbers
-                    .map_or_else(|| Ok(vec![Value::nothing(span); lanes]), |numbers| flat(downloads, numbers, span))?,
-            );
+        for (field, result) in SUMMARY.into_iter().zip(&mut results) {
+            add(field, result.remove(&name).unwrap_or_else(|| vec![Value::nothing(span); lanes]));
         }
     }
     let mut rows: Vec<Value> = rows.into_iter().map(|row| Value::record(row, span)).collect();
-    let single = matches!(counts, Reduced::Array(numbers) if numbers.array.shape().is_empty());
+    let single = matches!(counts, Reduced::Array(numbers) if numbers.shape().is_empty());
     Ok(if single { rows.remove(0) } else { Value::list(rows, span) })
 }
 
@@ -94,18 +83,18 @@ pub fn of_archive(call: &Call, Archive { gpu, arrays }: Archive) -> Outcome<Valu
         return Err(Error::Options(message.into()).into());
     }
     let scope = &Scope::new().options(Options { axes: None, ..scope.options.clone() });
-    let question = Question { statistic: Statistic::Summary, other: None, scope };
+    let aggregate = Aggregate { statistic: Statistic::Summary, other: None, scope };
     let mut all = Vec::new();
     for (name, array) in arrays {
-        let summary = array.map(|array| rows(&gpu, &table::reduce(&gpu, &array, question, &|_| Ok(()))?, span));
+        let summary = array.map(|array| rows(&gpu, &aggregate::reduce(&gpu, &array, aggregate, &|_| Ok(()))?, span));
         let mut row = record! { "name" => Value::string(&name, span) };
         match summary {
             Ok(Ok(summary)) => row.extend(summary.into_record()?),
             Err(_) | Ok(Err(Error::File { .. })) => {
                 row.extend(SUMMARY.map(|field| (field.into(), Value::nothing(span))))
             }
-            Ok(Err(error @ (Error::Value(_) | Error::Options(_)))) => {
-                return Err(Error::Value(format!("array `{name}`: {error}")).into());
+            Ok(Err(Error::Value(problem) | Error::Options(problem))) => {
+                return Err(Error::Value(problem.prefixed(format!("array `{name}`: "))).into());
             }
             Ok(Err(error)) => return Err(error.into()),
         }

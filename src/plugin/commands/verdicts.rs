@@ -1,16 +1,15 @@
 //! Lays the results of `gpu compare` out as rows, or as an error.
 
+use crate::columnar::{Cell, Column};
 use crate::comparison::Comparison;
 use crate::error::Result;
-use crate::gpu::{Downloads, Gpu};
 use crate::host::Scalar;
 use crate::plugin::advice::for_the_shell;
 use crate::plugin::call::Call;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::output::{column_values, scalar, shape_value};
 use crate::shape::Unit;
-use crate::table::cells::Cell;
-use crate::table::{Column, Compared};
+use crate::table::Compared;
 use nu_protocol::{Record, Span, Value, record};
 
 /// The names that an error tells of.
@@ -26,30 +25,26 @@ fn whole(number: u128, unit: Option<Unit>, span: Span) -> Value {
     scalar(Scalar::Int(number as i128), unit, span).unwrap_or(Value::float(number as f64, span))
 }
 
-fn cell(gpu: &Gpu, column: &Column, span: Span) -> Result<Value> {
-    let downloads = Downloads::new(gpu, [])?;
+fn cell(column: &Column, span: Span) -> Result<Value> {
     // Nushell has no number for the largest `uint64`, and that is no reason to fail.
-    if let Some(numbers) = column.plain_numbers()
-        && let Scalar::Int(int) = downloads.values(&numbers.array)?.get(0)
-        && int > i64::MAX.into()
-    {
+    if let Cell::Large(int) = column.cells.get(0) {
         return Ok(Value::string(int.to_string(), span));
     }
     // A float would not tell two long decimals apart.
-    if let Some(decimal @ Cell::Decimal(..)) = column.cells.as_ref().map(|cells| cells.get(0))
+    if let decimal @ Cell::Decimal(..) = column.cells.get(0)
         && decimal.to_string().trim_matches(['0', '.', '-']).len() > f64::DIGITS as usize
     {
         return Ok(Value::string(decimal.to_string(), span));
     }
-    Ok(column_values(&downloads, column, false, span)?.remove(0))
+    Ok(column_values(column, false, span)?.remove(0))
 }
 
-fn fields(gpu: &Gpu, Compared { comparison, unit, worst }: &Compared, span: Span) -> Result<Record> {
+fn fields(Compared { comparison, unit, worst }: &Compared, span: Span) -> Result<Record> {
     let or_null = |value: Option<Value>| value.unwrap_or(Value::nothing(span));
     let float = |number: Option<f64>| or_null(number.map(|number| Value::float(number, span)));
     let count = |cells: usize| or_null(comparison.problem.is_none().then_some(Value::int(cells as i64, span)));
-    let at_worst = |side: usize| worst.as_ref().map(|cells| cell(gpu, &cells[side], span)).transpose().map(or_null);
-    let problem = comparison.problem.as_ref().map(|problem| Value::string(for_the_shell(problem, None), span));
+    let at_worst = |side: usize| worst.as_ref().map(|cells| cell(&cells[side], span)).transpose().map(or_null);
+    let problem = comparison.message.as_ref().map(|problem| Value::string(for_the_shell(problem, None), span));
     Ok(record! {
         "ok" => Value::bool(comparison.is_ok(), span),
         "count" => count(comparison.count),
@@ -82,8 +77,8 @@ fn written(value: &Value) -> String {
 }
 
 /// Where and by how much two sides differ.
-fn complaint(gpu: &Gpu, compared: &Compared, span: Span) -> Result<String> {
-    let (fields, Comparison { count, mismatches, worst, .. }) = (fields(gpu, compared, span)?, &compared.comparison);
+fn complaint(compared: &Compared, span: Span) -> Result<String> {
+    let (fields, Comparison { count, mismatches, worst, .. }) = (fields(compared, span)?, &compared.comparison);
     let field = |name: &str| fields.get(name).filter(|value| !value.is_nothing());
     if let Some(Value::String { val: problem, .. }) = field("problem") {
         return Ok(problem.clone());
@@ -98,27 +93,27 @@ fn complaint(gpu: &Gpu, compared: &Compared, span: Span) -> Result<String> {
 }
 
 impl Verdicts {
-    pub fn shown(&self, gpu: &Gpu, span: Span) -> Result<Value> {
+    pub fn shown(&self, span: Span) -> Result<Value> {
         let row = |(name, compared): &(String, Compared)| {
             let mut row = record! { "name" => Value::string(name, span) };
-            row.extend(fields(gpu, compared, span)?);
+            row.extend(fields(compared, span)?);
             Ok(Value::record(row, span))
         };
         Ok(match self {
-            Self::One(compared) => Value::record(fields(gpu, compared, span)?, span),
+            Self::One(compared) => Value::record(fields(compared, span)?, span),
             Self::ByName(all) => Value::list(all.iter().map(row).collect::<Result<_>>()?, span),
         })
     }
 
     /// Nothing if all is ok.
-    pub fn check(&self, call: &Call, gpu: &Gpu) -> Outcome<Value> {
+    pub fn check(&self, call: &Call) -> Outcome<Value> {
         let message = match self {
-            Self::One(compared) if !compared.comparison.is_ok() => complaint(gpu, compared, call.span)?,
+            Self::One(compared) if !compared.comparison.is_ok() => complaint(compared, call.span)?,
             Self::ByName(all) if all.iter().any(|(_, compared)| !compared.comparison.is_ok()) => {
                 let failed = Vec::from_iter(all.iter().filter(|(_, compared)| !compared.comparison.is_ok()));
                 let mut lines = vec![format!("{} of {} names differ", failed.len(), all.len())];
                 for (name, compared) in failed.iter().take(MOST_NAMED) {
-                    lines.push(format!("`{name}`: {}", complaint(gpu, compared, call.span)?));
+                    lines.push(format!("`{name}`: {}", complaint(compared, call.span)?));
                 }
                 lines
                     .extend((failed.len() > MOST_NAMED).then(|| "and others, which are listed without --check".into()));

@@ -7,9 +7,8 @@ use crate::plugin::command::{Command, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::shape::Span;
-use crate::table::expression::Function;
-use crate::table::{Contents, Data, Selector};
-use nu_protocol::{PipelineData, Range, Signature, SyntaxShape, Value};
+use crate::table::{Dataset, Function, Selector};
+use nu_protocol::{PipelineData, Range, Signature, Spanned, SyntaxShape, Value};
 use std::ops::Bound;
 
 pub const COMMANDS: &[Command] = &[
@@ -57,10 +56,10 @@ pub const COMMANDS: &[Command] = &[
             ("All but the first", "[1 2 3 4] | gpu slice 1..-1", "[2, 3, 4]"),
         ],
         run: |call, input| {
-            let input = call.unread_input(input, Reading::default())?;
+            let input = call.input_as(input, Reading::default())?;
             let (shape, given) = (input.data.shape(&input.gpu)?, &call.arguments.positional);
             if given.len() > shape.len() {
-                return Err(Error::Axis(format!(
+                return Err(Error::Axis(message!(
                     "{} ranges are too many for the axes of shape {shape:?}",
                     given.len()
                 ))
@@ -115,26 +114,20 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         name: "gpu cast",
-        help: "A copy in another element type.\nFloats round to nearest, and a value that an int type cannot hold is an error. Only int64 keeps a unit.",
+        help: "A copy in another element type.\nFloats round to nearest, and a value that an int type cannot hold is an error. Only int64 keeps a unit. \
+               `decimal` takes each float's shortest decimal, or text as it is written, and is exact from then on.",
         flags: |signature| {
-            device_flag(signature).required("dtype", SyntaxShape::String, "The element type, as for `gpu upload`")
+            device_flag(signature).required(
+                "dtype",
+                SyntaxShape::String,
+                "The element type, as for `gpu upload`, or decimal",
+            )
         },
-        examples: &[("The float32 nearest to a tenth", "[0.1] | gpu cast float32", "[0.10000000149011612]")],
-        run: |call, input| {
-            let dtype = dtype(call.arguments.req(0)?)?;
-            if cells::piped_symbol(&input).is_some() {
-                return cells::apply(call, input, Function::Cast(dtype));
-            }
-            let reading =
-                Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), ..Reading::default() };
-            let Input { gpu, data, is_handle } = call.unread_input(input, reading)?;
-            let timed = &gpu.timed(Timing::NowOrStreamed);
-            let cast = match data {
-                Contents::Column(_) => data.function(timed, Function::Cast(dtype))?,
-                _ => data.load(&gpu)?.cast(timed, dtype)?.into(),
-            };
-            call.output(&gpu, cast, is_handle)
-        },
+        examples: &[
+            ("The float32 nearest to a tenth", "[0.1] | gpu cast float32", "[0.10000000149011612]"),
+            ("Amounts that add up to nothing", "[19.99 5.01 -25.0] | gpu upload | gpu cast decimal | gpu sum", "0.0"),
+        ],
+        run: cast,
     },
 ];
 
@@ -146,8 +139,31 @@ pub fn ints(signature: Signature, name: &str, help: &str) -> Signature {
     )
 }
 
+fn cast(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let name: Spanned<String> = call.arguments.req(0)?;
+    let (function, reading) = match &*name.item {
+        "decimal" => (Function::CastToDecimal, Reading { text: true, comes_back: true, ..Reading::default() }),
+        _ => {
+            let dtype = dtype(name)?;
+            (
+                Function::Cast(dtype),
+                Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), ..Reading::default() },
+            )
+        }
+    };
+    if cells::piped_symbol(&input).is_some() {
+        return cells::apply(call, input, function);
+    }
+    let Input { gpu, data, is_handle } = call.input_as(input, reading)?;
+    call.output(&gpu, data.function(&gpu.timed(Timing::NowOrStreamed), function)?, is_handle)
+}
+
 /// Runs a command whose result has at least as many values as its input, and is plain if that is.
-fn transform(call: &Call, input: PipelineData, operation: impl FnOnce(&Gpu, &Data) -> Result<Data>) -> Outcome<Value> {
+fn transform(
+    call: &Call,
+    input: PipelineData,
+    operation: impl FnOnce(&Gpu, &Dataset) -> Result<Dataset>,
+) -> Outcome<Value> {
     let input = call.input_as(input, Reading { comes_back: true, ..Reading::default() })?;
     call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
 }

@@ -33,6 +33,10 @@ impl Descriptor for Count {
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         vec![Real::whole(self.0.iter().map(|counter| counter.of(lane)).sum::<u64>())]
     }
+
+    fn finish_in_words(&self, lane: ShortLane) -> Option<u64> {
+        (*self == Self::USED).then_some(lane.totals.count)
+    }
 }
 
 #[cube]

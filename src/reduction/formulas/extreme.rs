@@ -1,20 +1,12 @@
 use super::prelude::*;
 use crate::exact::End;
-use crate::kernels::number::real::{self, INFINITE, NAN};
+use crate::kernels::number::real::{self, INFINITE};
 use crate::kernels::number::{complex, wide};
 
 /// The least or the greatest element. Of no floats at all, it is the infinity that every element would beat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extreme {
     pub end: End,
-    /// Whether a lane whose NaN are all skipped gives that infinity too, rather than NaN.
-    pub or_infinity: bool,
-}
-
-impl Extreme {
-    pub fn at(end: End) -> Self {
-        Self { end, or_infinity: false }
-    }
 }
 
 impl Descriptor for Extreme {
@@ -41,7 +33,16 @@ impl Descriptor for Extreme {
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         let all_were_skipped = lane.count == 0 && lane.nan + lane.infinite > 0;
-        vec![if all_were_skipped && !self.or_infinity { Real::Nan } else { lane.extreme(self.end) }]
+        vec![if all_were_skipped { Real::Nan } else { lane.extreme(self.end) }]
+    }
+
+    fn finish_in_words(&self, lane: ShortLane) -> Option<u64> {
+        let bits = lane.totals.extremes?[usize::from(self.end == End::Highest)];
+        match lane.dtype {
+            dtype if dtype == lane.out => Some(bits),
+            DType::Int64 => lane.quotient(bits.cast_signed().into(), 1),
+            _ => None,
+        }
     }
 }
 
@@ -55,8 +56,7 @@ impl Finish for Extreme {
             let found = number.index(0usize);
             let len = comptime!(found.digits.len());
             let infinity = real::new(comptime!(this.end == End::Highest), &wide::zero(len), 0i32, INFINITE, len);
-            let is_infinite =
-                if comptime!(this.or_infinity) { found.kind == NAN } else { wide::is_zero(&totals.present) };
+            let is_infinite = wide::is_zero(&totals.present);
             element::encode(&complex::from_real(real::choose(is_infinite, &infinity, found)), goal.out, false)
         }
     }

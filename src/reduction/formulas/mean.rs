@@ -30,6 +30,10 @@ impl Descriptor for Mean {
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         lane.sum().iter().map(|part| part.divided_by(lane.count.into())).collect()
     }
+
+    fn finish_in_words(&self, lane: ShortLane) -> Option<u64> {
+        lane.quotient(lane.totals.total, lane.totals.count)
+    }
 }
 
 #[cube]

@@ -22,7 +22,7 @@ mod prelude {
     pub use crate::kernels::number::element::{self, Encoded};
     pub use crate::kernels::reduce::Finish;
     pub use crate::kernels::state::{Component, Goal, NanPolicy, Totals};
-    pub use crate::reduction::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
+    pub use crate::reduction::descriptor::{Descriptor, Facts, ResultType, ShortLane, Units, WithoutValues};
     pub use crate::shape::DType;
     pub use cubecl::prelude::*;
 }
@@ -80,9 +80,9 @@ reductions! {
     /// `Σx / n`, typed as the sum, except that ints give `float64`.
     Mean => mean::Mean,
     /// The least element, with -0.0 below 0.0. It skips NaN by default, and gives NaN if that leaves nothing.
-    Min => extreme::Extreme::at(End::Lowest),
+    Min => extreme::Extreme { end: End::Lowest },
     /// The greatest element. It skips NaN by default, and gives NaN if that leaves nothing.
-    Max => extreme::Extreme::at(End::Highest),
+    Max => extreme::Extreme { end: End::Highest },
     /// `Σ|x - mean|² / n`, typed as the mean but always real. Any infinity gives NaN.
     Variance {
         /// Whether to divide by `n - 1` instead.

@@ -33,6 +33,13 @@ impl Descriptor for Sum {
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         lane.sum()
     }
+
+    fn finish_in_words(&self, lane: ShortLane) -> Option<u64> {
+        match lane.out {
+            DType::Int64 => i64::try_from(lane.totals.total).ok().map(i64::cast_unsigned),
+            _ => lane.quotient(lane.totals.total, 1),
+        }
+    }
 }
 
 #[cube]

@@ -1,15 +1,14 @@
 //! Whether two cells are equal, for those that a device cannot tell apart.
 
+use crate::columnar::{Cell, ColumnType, Identity, exact_float, nearest_float, parse_date};
 use crate::shape::DType;
-use crate::table::cells::{Cell, Kind, exact_float, nearest_float, parse_date};
-use crate::table::identity::Identity;
 use arrow_buffer::i256;
 
-/// Whether two cells agree, each with the kind of its column. Text agrees with whatever it is the way to write, because a
+/// Whether two cells agree, each with the type of its column. Text agrees with whatever it is the way to write, because a
 /// CSV has no other, and a column that has any text is saved as text.
-pub fn agree(sides: [(Cell, &Kind); 2]) -> bool {
+pub fn agree(sides: [(Cell, &ColumnType); 2]) -> bool {
     // As a download gives them, except that a decimal stays exact.
-    let shown = sides.map(|(cell, kind)| if let Cell::Decimal(..) = cell { cell } else { kind.show(cell) });
+    let shown = sides.map(|(cell, own)| if let Cell::Decimal(..) = cell { cell } else { own.show(cell) });
     let is_written = |text: &str, side: usize| match shown[1 - side] {
         Cell::Null => matches!((sides[side].0, sides[side].0.resolved()), (Cell::Spelled(..), Cell::Null)),
         Cell::Date(date) => parse_date(text) == Some(date),

@@ -1,15 +1,16 @@
 //! Compares what two handles stand for: arrays with their units, and tables column by column.
 
-mod abreast;
 mod cells;
 mod columns;
 
-use super::column::Column;
-use super::contents::Contents;
-use super::data::Data;
+use super::bind::{Form, Request};
+use super::dataset::Dataset;
+use super::description::Table;
 use super::quantity::Quantity;
+use super::scheduler::{Batches, run};
+use crate::columnar::Column;
 use crate::comparison::{self, Comparison, Tolerance, paired};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::layout;
 use crate::shape::{Unit, mixed_units, unravel};
@@ -30,15 +31,15 @@ impl From<Comparison> for Compared {
 }
 
 /// The actual and the expected side are both arrays, or columns that stand for them.
-pub fn compare_arrays(gpu: &Gpu, sides: [&Contents; 2], tolerance: Tolerance) -> Result<Compared> {
+pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> Result<Compared> {
     tolerance.check()?;
-    if let [Contents::AtHand(Data::Array(actual)), Contents::AtHand(Data::Array(expected))] = sides
-        && ![actual, expected].iter().any(|side| matches!(side.unit, Some(Unit::Date(_))))
+    if let [Dataset::Array(actual), Dataset::Array(expected)] = sides
+        && ![actual, expected].iter().any(|side| side.number_type().is_date() || side.digits.is_some())
     {
         return of_numbers(gpu, [actual, expected], tolerance);
     }
     // The rows of a streamed column are counted as they are compared.
-    let shape = match sides.map(Contents::rank) {
+    let shape = match sides.map(Dataset::rank) {
         [1, 1] => None,
         _ => match [sides[0].shape(gpu)?, sides[1].shape(gpu)?] {
             [actual, expected] if actual != expected => {
@@ -55,12 +56,12 @@ pub fn compare_arrays(gpu: &Gpu, sides: [&Contents; 2], tolerance: Tolerance) ->
 }
 
 /// One for each name that either table has.
-pub fn compare_tables(gpu: &Gpu, sides: [&Contents; 2], tolerance: Tolerance) -> Result<Vec<(String, Compared)>> {
+pub fn compare_tables(gpu: &Gpu, sides: [&Table; 2], tolerance: Tolerance) -> Result<Vec<(String, Compared)>> {
     tolerance.check()?;
     let names = paired(&sides[0].names(), &sides[1].names());
     let shared: Vec<[usize; 2]> =
         names.iter().filter_map(|&(_, [actual, expected])| Some([actual?, expected?])).collect();
-    let tables = [0, 1].map(|side| sides[side].columns_at(shared.iter().map(|places| places[side]).collect(), true));
+    let tables = [0, 1].map(|side| sides[side].columns_at(shared.iter().map(|places| places[side])));
     let mut compared =
         if shared.is_empty() { Vec::new() } else { of_columns(gpu, tables.each_ref(), tolerance)? }.into_iter();
     let row = |(name, places): (&str, [Option<usize>; 2])| match places {
@@ -75,49 +76,57 @@ fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: 
         return Ok(Comparison::impossible(mixed_units(actual.unit, expected.unit)).into());
     }
     let comparison = comparison::compare(gpu, &actual.array, &expected.array, tolerance)?;
-    let cell_at = |index: &[usize], side: &Quantity| {
-        Column::computed("", side.with(side.array.viewed(side.array.layout.at(index))).as_column())
-    };
-    let worst = comparison.worst.as_ref().map(|index| sides.map(|side| cell_at(index, side)));
-    Ok(Compared { comparison, unit: actual.unit, worst })
+    let cell_at = |index: &[usize], side: &Quantity| side.viewed(side.array.layout.at(index)).to_column(gpu, "");
+    let worst =
+        comparison.worst.as_ref().map(|index| Ok::<_, Error>([cell_at(index, sides[0])?, cell_at(index, sides[1])?]));
+    Ok(Compared { worst: worst.transpose()?, comparison, unit: actual.unit })
 }
 
 /// All the cells of an array as one column.
-fn as_table(gpu: &Gpu, array: &Contents) -> Result<Contents> {
+fn as_table(gpu: &Gpu, array: &Dataset) -> Result<Table> {
     match array {
-        Contents::AtHand(Data::Array(numbers)) => {
-            let flat = Contents::from(Data::Array(numbers.with(layout::reshape(gpu, &numbers.array, &[-1])?)));
-            Ok(Data::Table(flat.frame(gpu)?).into())
+        Dataset::Array(numbers) => {
+            Ok(Dataset::Array(numbers.with(layout::reshape(gpu, &numbers.array, &[-1])?)).collect(gpu)?.into())
         }
-        Contents::Column(table) => Ok((**table).clone()),
-        table => Ok(table.clone()),
+        Dataset::Column(table) | Dataset::Table(table) => Ok(table.clone()),
     }
 }
 
 /// Compares two tables of one width, the first column with the first and so on.
-fn of_columns(gpu: &Gpu, tables: [&Contents; 2], tolerance: Tolerance) -> Result<Vec<Compared>> {
-    let width = tables[0].names().len();
+fn of_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Result<Vec<Compared>> {
+    let width = tables[0].width();
     let unequal = |[actual, expected]: [usize; 2]| {
         Vec::from_iter((0..width).map(|_| Comparison::of_other_shapes(&[actual], &[expected]).into()))
     };
-    if let [Some(actual), Some(expected)] = tables.map(Contents::rows_if_known)
+    if let [Some(actual), Some(expected)] = tables.map(Table::rows_if_known)
         && actual != expected
     {
         return Ok(unequal([actual, expected]));
     }
-    let steps = gpu.for_steps();
-    loop {
+    let compare = |mut sides: [Batches; 2]| {
         let mut columns = Vec::from_iter((0..width).map(|_| Columns::new(tolerance)));
-        let rows = abreast::read(gpu, tables, |[actual, expected], first_row| {
-            let mut pairs = columns.iter_mut().zip(actual.columns.iter().zip(&expected.columns));
-            pairs.try_for_each(|(own, (left, right))| own.push(&steps, [left, right], first_row, actual.rows))
-        })?;
-        match rows {
-            None => {}
-            Some([rows, expected]) if rows == expected => {
-                return Ok(columns.into_iter().map(|own| own.finish(rows)).collect());
+        let (gpu, rows) = (&gpu.for_steps(), sides[0].portion_rows().min(sides[1].portion_rows()));
+        loop {
+            let [actual, expected] = [sides[0].take(rows, |_, _, _| false)?, sides[1].take(rows, |_, _, _| false)?];
+            if actual.rows == expected.rows {
+                columns
+                    .iter_mut()
+                    .enumerate()
+                    .try_for_each(|(place, own)| own.push(gpu, [&actual, &expected], place))?;
             }
-            Some(rows) => return Ok(unequal(rows)),
+            if !(sides[0].has_more()? | sides[1].has_more()?) {
+                break;
+            }
         }
-    }
+        let rows = sides.map(|side| side.given);
+        Ok(if rows[0] == rows[1] {
+            columns.into_iter().map(|own| own.finish(rows[0])).collect()
+        } else {
+            unequal(rows)
+        })
+    };
+    let [actual, expected] = tables.map(|table| Request::of_all(table, Form::Cells));
+    run(gpu, tables[0], &actual, |left| {
+        run(gpu, tables[1], &expected, |right| compare([Batches::new(left)?, Batches::new(right)?]))
+    })
 }

@@ -1,0 +1,196 @@
+//! One cell, whatever it came from. Only what is rare or small is read a cell at a time.
+
+use super::spelling::{Mark, Spelling, has_leading_zero, truth};
+use crate::exact::{self, EXACT_INTS, Real};
+use crate::host::Scalar;
+use crate::shape::{DType, Unit};
+use arrow_array::types::{Decimal256Type, DecimalType};
+use arrow_buffer::i256;
+use chrono::{DateTime, FixedOffset};
+use fearless_simd::{Level, dispatch};
+use num_bigint::BigInt;
+use std::any::Any;
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, LazyLock};
+
+/// A value that can only be a key, such as a list.
+#[derive(Clone, Debug)]
+pub struct Foreign {
+    /// The same for equal values, and for no others.
+    pub identity: String,
+    pub shown: String,
+    /// Absent if the value could not be kept, and so cannot be a key either.
+    pub value: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+/// The value of a [`Foreign`] whose identity is its JSON.
+pub struct Json;
+
+impl Foreign {
+    pub fn opaque(shown: String) -> Self {
+        Self { identity: shown.clone(), shown, value: None }
+    }
+}
+
+/// A cell as it came.
+#[derive(Clone, Copy, Debug)]
+pub enum Cell<'a> {
+    Null,
+    Bool(bool),
+    Int(i64),
+    /// An int above `i64::MAX`.
+    Large(u64),
+    Float(f64),
+    Complex(f64, f64),
+    /// A filesize or a duration.
+    Measure(i64, Unit),
+    Date(DateTime<FixedOffset>),
+    /// Its digits, and how many of them come after the point.
+    Decimal(i256, u32),
+    Text(&'a str),
+    /// A field of a CSV, which has no type but what it spells.
+    Spelled(&'a str, Mark),
+    Binary(&'a [u8]),
+    Foreign(&'a Foreign),
+}
+
+impl<'a> Cell<'a> {
+    pub fn of_int(value: i64, unit: Option<Unit>) -> Self {
+        static TOO_FAR: LazyLock<Foreign> = LazyLock::new(|| Foreign::opaque("a date beyond the year 262,000".into()));
+        match unit {
+            None => Self::Int(value),
+            Some(Unit::Date(tick)) => {
+                let in_a_second = 1_000_000_000 / tick.nanoseconds();
+                let nanoseconds = value.rem_euclid(in_a_second) * tick.nanoseconds();
+                let date = DateTime::from_timestamp(value.div_euclid(in_a_second), nanoseconds as u32);
+                date.map_or(Self::Foreign(&TOO_FAR), |date| Self::Date(date.fixed_offset()))
+            }
+            Some(unit) => Self::Measure(value, unit),
+        }
+    }
+
+    pub fn of_unsigned(value: u64) -> Self {
+        value.try_into().map_or(Self::Large(value), Self::Int)
+    }
+
+    /// Nothing if it is null.
+    pub fn present(self) -> Option<Self> {
+        (!matches!(self, Self::Null)).then_some(self)
+    }
+
+    /// What it spells, if it is text.
+    pub fn spelling(self) -> Option<Spelling> {
+        match self {
+            Self::Text(text) => Some(match Spelling::of(text, Mark::Point) {
+                // Only a CSV has no other way to hold such an int.
+                Spelling::Large(int) if let Some(float) = exact_float(int) => Spelling::Float(float),
+                spelling => spelling,
+            }),
+            Self::Spelled(text, mark) => Some(Spelling::of(text, mark)),
+            _ => None,
+        }
+    }
+
+    /// The cell with text replaced by what it spells.
+    pub fn resolved(self) -> Self {
+        match (self.spelling(), self) {
+            (Some(Spelling::Missing), _) => Self::Null,
+            (Some(Spelling::Int(value)), _) => Self::Int(value),
+            (Some(Spelling::Large(value)), _) => Self::Large(value),
+            (Some(Spelling::Float(value) | Spelling::FloatWord(value)), _) => Self::Float(value),
+            (Some(Spelling::Words), Self::Spelled(text, _)) => truth(text).map_or(self, Self::Bool),
+            _ => self,
+        }
+    }
+
+    /// The cell with a CSV's empty field as the null that other formats have in its place.
+    pub fn without_empty_field(self) -> Self {
+        if let Self::Spelled("", _) = self { Self::Null } else { self }
+    }
+
+    /// A field of a CSV as a value of its own: a number if it would survive as one, and otherwise text, as `007` is.
+    pub fn unspelled(self) -> Self {
+        let Self::Spelled(text, mark) = self else { return self };
+        match Spelling::of(text, mark) {
+            _ if has_leading_zero(text.as_bytes()) => Self::Text(text),
+            Spelling::Int(value) if !text.starts_with('+') && text != "-0" => Self::Int(value),
+            Spelling::Float(value) if value.is_finite() && (value != 0.0 || !has_digits_of_its_own(text)) => {
+                Self::Float(value)
+            }
+            _ => Self::Text(text),
+        }
+    }
+
+    /// The cell written out in full, unless it is missing or has no such form.
+    pub fn text(self) -> Option<Cow<'a, str>> {
+        Some(match self {
+            Self::Text(text) | Self::Spelled(text, _) => text.into(),
+            Self::Foreign(foreign) if foreign.value.as_ref()?.is::<Json>() => foreign.identity.as_str().into(),
+            Self::Null | Self::Binary(_) | Self::Foreign(_) => return None,
+            other => other.to_string().into(),
+        })
+    }
+}
+
+/// Whether a number has a digit other than 0 before any exponent.
+fn has_digits_of_its_own(text: &str) -> bool {
+    text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).any(|byte| matches!(byte, b'1'..=b'9'))
+}
+
+/// An int of 64 bits as a `float64`, unless that would round it.
+pub fn exact_float(int: impl Into<i128>) -> Option<f64> {
+    let int = int.into();
+    Some(int as f64).filter(|&float| int.unsigned_abs() <= EXACT_INTS || float as i128 == int)
+}
+
+pub fn big(digits: i256) -> BigInt {
+    BigInt::from_signed_bytes_le(&digits.to_le_bytes())
+}
+
+pub fn nanoseconds(date: DateTime<FixedOffset>) -> i128 {
+    i128::from(date.timestamp()) * 1_000_000_000 + i128::from(date.timestamp_subsec_nanos())
+}
+
+/// `float64` holds the powers of ten up to this one.
+const EXACT_POWER: u32 = 22;
+
+/// [`nearest_float`] of each, in a loop of vectors if they all take its short way.
+pub fn nearest_floats(digits: &[i64], scale: u32) -> Vec<f64> {
+    let magnitudes = dispatch!(Level::new(), _ => digits.iter().fold(0, |any, digits| any | digits.unsigned_abs()));
+    if u128::from(magnitudes) > EXACT_INTS || scale > EXACT_POWER {
+        return digits.iter().map(|&digits| nearest_float(digits.into(), scale)).collect();
+    }
+    let (power, mut floats) = (10u128.pow(scale) as f64, vec![0.0; digits.len()]);
+    dispatch!(Level::new(), _ => floats.iter_mut().zip(digits).for_each(|(float, &digits)| *float = digits as f64 / power));
+    floats
+}
+
+/// The `float64` that is nearest to a decimal.
+pub fn nearest_float(digits: i256, scale: u32) -> f64 {
+    let (Some(digits), Some(power)) = (digits.to_i128(), 10u128.checked_pow(scale)) else {
+        return Real::whole(big(digits)).divided_by_power_of_ten(scale).to_f64();
+    };
+    exact::signed(exact::nearest_quotient(digits.unsigned_abs(), power, 0, DType::Float64), digits < 0)
+}
+
+impl fmt::Display for Cell<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Null => f.write_str("null"),
+            Self::Bool(value) => value.fmt(f),
+            Self::Int(value) => value.fmt(f),
+            Self::Large(value) => value.fmt(f),
+            Self::Float(value) => write!(f, "{value:?}"),
+            Self::Complex(re, im) => Scalar::Complex(re, im).fmt(f),
+            Self::Measure(value, Unit::Filesize) => write!(f, "{value}b"),
+            Self::Measure(value, _) => write!(f, "{value}ns"),
+            Self::Date(date) => f.write_str(&date.to_rfc3339()),
+            Self::Decimal(digits, scale) => f.write_str(&Decimal256Type::format_decimal(digits, u8::MAX, scale as i8)),
+            Self::Text(text) => write!(f, "\"{text:.80}\""),
+            Self::Spelled(..) => self.unspelled().fmt(f),
+            Self::Binary(bytes) => write!(f, "a binary value of {} bytes", bytes.len()),
+            Self::Foreign(value) => write!(f, "{:.80}", value.shown),
+        }
+    }
+}

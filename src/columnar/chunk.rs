@@ -1,0 +1,283 @@
+//! One column of one morsel: an Arrow array, and what its values mean.
+
+use super::cell::{Cell, Foreign};
+use super::mixed::{Mixed, Tag};
+use super::spelling::Mark;
+use crate::host::{Scalar, Values};
+use crate::shape::{DType, Span, Unit};
+use arrow_array::cast::AsArray;
+use arrow_array::types::*;
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Float64Array, Int64Array, NullArray, UInt64Array,
+};
+use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, i256};
+use arrow_schema::DataType;
+use arrow_select::filter::FilterPredicate;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub enum Meaning {
+    /// Every cell is missing, and nothing says of what type.
+    Missing,
+    Bools,
+    /// `Int64`
+    Ints(Option<Unit>),
+    /// `UInt64`
+    Unsigned,
+    /// `Float64`, whose values came in this type.
+    Floats(DType),
+    /// `FixedSizeBinary`, with the two parts of each as `float64`.
+    Complex,
+    /// `Decimal64`, `Decimal128` or `Decimal256`, with this scale.
+    Decimals(u32),
+    /// Text that a schema has declared. The array of any text is of strings, or a dictionary of them with `Int32` keys.
+    Text,
+    /// Text that stands for something else, such as a time of day, and so never spells a number.
+    Names,
+    /// The fields of a CSV.
+    Spelled(Mark),
+    /// `BinaryView`
+    Binary,
+    /// The array is `UInt64`, and numbers these cells.
+    Mixed(Arc<Mixed>),
+    /// Lists of numbers, which can be read only as the rows of a matrix. Each cell is shown as this.
+    Lists(Arc<Foreign>),
+    /// Every cell is this.
+    Unreadable(Arc<Foreign>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Chunk {
+    pub array: ArrayRef,
+    pub meaning: Meaning,
+    /// The fields that a CSV's numbers were read from, where they are wanted and the numbers do not tell them.
+    pub spellings: Option<Box<Chunk>>,
+    /// Whether its values are categories that a schema has put in an order.
+    pub has_own_order: bool,
+}
+
+impl Chunk {
+    pub fn new(array: impl Array + 'static, meaning: Meaning) -> Self {
+        Self::of_array(Arc::new(array), meaning)
+    }
+
+    pub fn of_array(array: ArrayRef, meaning: Meaning) -> Self {
+        Self { array, meaning, spellings: None, has_own_order: false }
+    }
+
+    pub fn missing(len: usize) -> Self {
+        Self::new(NullArray::new(len), Meaning::Missing)
+    }
+
+    pub fn unreadable(len: usize, what: String) -> Self {
+        Self::new(NullArray::new(len), Meaning::Unreadable(Arc::new(Foreign::opaque(what))))
+    }
+
+    /// Cells that are all of one type of number become an array of that, without being copied.
+    pub fn of_mixed(cells: Mixed) -> Self {
+        let meaning = match cells.only_tag() {
+            Some(Tag::Null) => return Self::missing(cells.len()),
+            Some(Tag::Float) => Meaning::Floats(DType::Float64),
+            Some(Tag::Int) => Meaning::Ints(None),
+            Some(Tag::Filesize) => Meaning::Ints(Some(Unit::Filesize)),
+            Some(Tag::Duration) => Meaning::Ints(Some(Unit::Duration)),
+            _ => {
+                return Self::new(
+                    UInt64Array::from_iter_values(0..cells.len() as u64),
+                    Meaning::Mixed(Arc::new(cells)),
+                );
+            }
+        };
+        let (words, nulls) = cells.into_words();
+        match meaning {
+            Meaning::Floats(_) => Self::new(Float64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
+            _ => Self::new(Int64Array::new(Buffer::from_vec(words).into(), nulls), meaning),
+        }
+    }
+
+    pub fn of_complex(numbers: impl Iterator<Item = Option<[f64; 2]>>) -> Self {
+        let (parts, is_there): (Vec<[f64; 2]>, Vec<bool>) =
+            numbers.map(|parts| (parts.unwrap_or_default(), parts.is_some())).unzip();
+        let parts = Buffer::from_vec(parts.into_flattened());
+        Self::new(
+            FixedSizeBinaryArray::new(size_of::<[f64; 2]>() as i32, parts, Some(is_there.into())),
+            Meaning::Complex,
+        )
+    }
+
+    /// The elements of an array, widened to 64 bits.
+    pub fn of_values(values: &Values, unit: Option<Unit>) -> Self {
+        let (dtype, nulls) = (values.dtype, nulls_of(values));
+        let word = |value: Scalar| match value {
+            Scalar::Int(value) => value as u64,
+            Scalar::Float(value) => value.to_bits(),
+            _ => 0,
+        };
+        let words = || {
+            if dtype == dtype.widened() { Buffer::from(&values.bytes[..]) } else { values.iter().map(word).collect() }
+        };
+        match dtype.widened() {
+            _ if dtype == DType::Bool => Self::new(
+                BooleanArray::new(values.bytes.iter().map(|&byte| byte != 0).collect(), nulls),
+                Meaning::Bools,
+            ),
+            DType::Int64 => Self::new(Int64Array::new(words().into(), nulls), Meaning::Ints(unit)),
+            DType::Uint64 => Self::new(UInt64Array::new(words().into(), nulls), Meaning::Unsigned),
+            DType::Float64 => Self::new(Float64Array::new(words().into(), nulls), Meaning::Floats(dtype)),
+            _ => Self::of_complex(
+                values.iter().map(|value| if let Scalar::Complex(re, im) = value { Some([re, im]) } else { None }),
+            ),
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.array.len()
+    }
+
+    /// The memory that it keeps, beside what it shares with the chunk before it.
+    pub fn bytes(&self, before: Option<&Self>) -> usize {
+        // Arrays that were read together may share one allocation, so only its own part counts.
+        let own = |array: &dyn Array| match array.as_string_view_opt() {
+            Some(texts) => size_of_val(&texts.views()[..]) + texts.total_buffer_bytes_used(),
+            None => array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size()),
+        };
+        let entries = |chunk: &Self| Some(chunk.array.as_any_dictionary_opt()?.values().to_data());
+        let bytes = match (&self.meaning, before.map(|before| &before.meaning), self.array.as_any_dictionary_opt()) {
+            (Meaning::Mixed(cells), Some(Meaning::Mixed(earlier)), _) if Arc::ptr_eq(cells, earlier) => {
+                own(&self.array)
+            }
+            (Meaning::Mixed(cells), ..) => own(&self.array) + cells.bytes(),
+            (.., Some(coded))
+                if before.and_then(entries).is_some_and(|earlier| earlier.ptr_eq(&coded.values().to_data())) =>
+            {
+                own(coded.keys())
+            }
+            _ => own(&self.array),
+        };
+        bytes + self.spellings.as_ref().map_or(0, |spellings| spellings.bytes(None))
+    }
+
+    /// Whether it is a dictionary of one entry without gaps, as the column of a partition is.
+    pub fn is_one_value_repeated(&self) -> bool {
+        self.array.null_count() == 0
+            && self.array.as_any_dictionary_opt().is_some_and(|coded| coded.values().len() == 1)
+    }
+
+    /// The cells as they were written, rather than as they were read.
+    pub fn as_it_came(&self) -> &Self {
+        self.spellings.as_deref().unwrap_or(self)
+    }
+
+    pub fn get(&self, row: usize) -> Cell<'_> {
+        let array = &*self.array;
+        match &self.meaning {
+            Meaning::Missing => Cell::Null,
+            _ if array.is_null(row) => Cell::Null,
+            Meaning::Bools => Cell::Bool(array.as_boolean().value(row)),
+            Meaning::Ints(unit) => Cell::of_int(array.as_primitive::<Int64Type>().value(row), *unit),
+            Meaning::Unsigned => Cell::of_unsigned(array.as_primitive::<UInt64Type>().value(row)),
+            Meaning::Floats(_) => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
+            Meaning::Complex => {
+                let [re, im] = bytemuck::pod_read_unaligned(array.as_fixed_size_binary().value(row));
+                Cell::Complex(re, im)
+            }
+            Meaning::Decimals(scale) => {
+                let digits = match array.data_type() {
+                    DataType::Decimal64(..) => array.as_primitive::<Decimal64Type>().value(row).into(),
+                    DataType::Decimal128(..) => i256::from_i128(array.as_primitive::<Decimal128Type>().value(row)),
+                    _ => array.as_primitive::<Decimal256Type>().value(row),
+                };
+                Cell::Decimal(digits, *scale)
+            }
+            Meaning::Text | Meaning::Names => text_at(array, row).map_or(Cell::Null, Cell::Text),
+            Meaning::Spelled(mark) => text_at(array, row).map_or(Cell::Null, |text| Cell::Spelled(text, *mark)),
+            Meaning::Binary => Cell::Binary(array.as_binary_view().value(row)),
+            Meaning::Mixed(cells) => cells.get(array.as_primitive::<UInt64Type>().value(row) as usize),
+            Meaning::Lists(what) | Meaning::Unreadable(what) => Cell::Foreign(what),
+        }
+    }
+
+    /// Its cells, if they are all ints without a unit.
+    pub fn plain_ints(&self) -> Option<&[i64]> {
+        let are_plain = matches!(self.meaning, Meaning::Ints(None)) && self.array.null_count() == 0;
+        are_plain.then(|| &self.array.as_primitive::<Int64Type>().values()[..])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> {
+        (0..self.len()).map(|row| self.get(row))
+    }
+
+    /// Some of its rows. Neighbours in order share its memory.
+    pub fn select(&self, rows: Span) -> Self {
+        if rows.step != 1 {
+            return self.take(&UInt64Array::from_iter_values(rows.indices().map(|row| row as u64)));
+        }
+        self.map(&|array| array.slice(rows.start, rows.len))
+    }
+
+    /// A copy of some of its rows.
+    pub fn take(&self, rows: &UInt64Array) -> Self {
+        self.map(&|array| {
+            without_unused_text(arrow_select::take::take(array, rows, None).expect("the rows are its own"), array)
+        })
+    }
+
+    /// A copy of the rows that pass.
+    pub fn filter(&self, passes: &FilterPredicate) -> Self {
+        self.map(&|array| without_unused_text(passes.filter(array).expect("each row has a bit"), array))
+    }
+
+    /// The same cells, missing wherever the bit is not set.
+    pub fn masked(&self, keeps: &BooleanBuffer) -> Self {
+        let drops = BooleanArray::new(!keeps, None);
+        self.map(&|array| arrow_select::nullif::nullif(array, &drops).expect("each row has a bit"))
+    }
+
+    /// Its one cell, so many times.
+    pub fn repeated(&self, times: usize) -> Self {
+        self.take(&UInt64Array::from_value(0, times))
+    }
+
+    fn map(&self, rows_of: &dyn Fn(&dyn Array) -> ArrayRef) -> Self {
+        let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.map(rows_of)));
+        Self { array: rows_of(&self.array), meaning: self.meaning.clone(), spellings, ..*self }
+    }
+
+    /// Which cells are there, unless all are or they cannot be read. Only a schema's text can be empty, or `NA`, and be there.
+    pub fn presence(&self) -> Result<Option<NullBuffer>, &Foreign> {
+        Ok(match &self.meaning {
+            Meaning::Spelled(_) | Meaning::Mixed(_) => {
+                Some(self.iter().map(|cell| !matches!(cell.resolved(), Cell::Null)).collect())
+            }
+            Meaning::Unreadable(what) => return Err(what),
+            _ => self.array.logical_nulls(),
+        })
+    }
+}
+
+/// A few rows of an array of views would keep all its text in memory.
+fn without_unused_text(some: ArrayRef, all: &dyn Array) -> ArrayRef {
+    match some.data_type() {
+        _ if 4 * some.len() > all.len() => some,
+        DataType::Utf8View => Arc::new(some.as_string_view().gc()),
+        DataType::BinaryView => Arc::new(some.as_binary_view().gc()),
+        _ => some,
+    }
+}
+
+fn nulls_of(values: &Values) -> Option<NullBuffer> {
+    values.missing.contains(&true).then(|| values.missing.iter().map(|missing| !missing).collect())
+}
+
+fn text_at(array: &dyn Array, row: usize) -> Option<&str> {
+    match array.data_type() {
+        _ if array.is_null(row) => None,
+        DataType::Utf8View => Some(array.as_string_view().value(row)),
+        DataType::Utf8 => Some(array.as_string::<i32>().value(row)),
+        DataType::LargeUtf8 => Some(array.as_string::<i64>().value(row)),
+        _ => {
+            let dictionary = array.as_dictionary::<Int32Type>();
+            text_at(dictionary.values(), dictionary.keys().value(row) as usize)
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! A column that is in memory.
+
+use super::cell::Cell;
+use super::chunk::Chunk;
+use super::column_type::{ColumnType, Decimals, NumberType, Shown, Width};
+use super::inference::Inference;
+use super::numbers::numbers;
+use super::sequence::Cells;
+use crate::error::{Error, Result};
+use crate::host::Values;
+use crate::names;
+use crate::shape::{DType, Unit, mixed_units};
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Column {
+    pub name: String,
+    /// Whether it labels the rows, and so takes no part in arithmetic.
+    pub is_index: bool,
+    pub column_type: ColumnType,
+    pub cells: Arc<Cells>,
+}
+
+impl Column {
+    /// With the type that all its cells decide.
+    pub fn inferred(name: &str, cells: Cells) -> Self {
+        Self {
+            name: name.into(),
+            is_index: false,
+            column_type: Inference::of_all(&cells).column_type(),
+            cells: cells.into(),
+        }
+    }
+
+    /// Of the results of some work.
+    pub fn computed(name: &str, values: &Values, unit: Option<Unit>) -> Self {
+        let column_type = NumberType { unit, ..values.dtype.into() }.into();
+        Self { name: name.into(), is_index: false, column_type, cells: Arc::new(Chunk::of_values(values, unit).into()) }
+    }
+
+    /// One that labels the rows of a result, and is shown as it is.
+    pub fn labels(name: &str, cells: Chunk) -> Self {
+        let mut labels = Self { is_index: true, ..Self::inferred(name, cells.into()) };
+        labels.column_type.shown = Shown::AsTheyCame;
+        labels
+    }
+
+    /// The same column with other cells of its type, such as some of its own.
+    pub fn with_cells(&self, cells: Cells) -> Self {
+        Self { cells: cells.into(), ..self.clone() }
+    }
+
+    /// What was wrong with a mixed column may lie in rows that have been left out.
+    pub fn retyped_if_mixed(self) -> Self {
+        if !self.column_type.is_mixed() {
+            return self;
+        }
+        Self { column_type: Inference::of_all(&self.cells).column_type(), ..self }
+    }
+
+    pub fn number_type(&self) -> Result<NumberType> {
+        self.column_type.number_type(&self.name)
+    }
+
+    /// Shows `take` each cell as a download gives it.
+    pub fn for_each_shown(&self, mut take: impl FnMut(Cell) -> Result<()>) -> Result<()> {
+        self.cells.chunks().iter().try_for_each(|chunk| {
+            let chunk = match (self.column_type.shown, &self.column_type.numbers) {
+                (Shown::Numbers, &Ok(number_type)) => &numbers(chunk, number_type),
+                _ => chunk.as_it_came(),
+            };
+            chunk.iter().try_for_each(|cell| take(self.column_type.show(cell)))
+        })
+    }
+}
+
+pub fn no_such_column<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {
+    Error::Value(names::absent("column", name, "the table", &Vec::from_iter(names)).into())
+}
+
+/// The type in which the cells of a row meet. A column whose cells are all missing has no say, and decimals stay exact
+/// unless they meet floats.
+pub fn common_type(columns: &[&Column]) -> Result<NumberType> {
+    let types = columns.iter().map(|column| Ok((*column, column.number_type()?))).collect::<Result<Vec<_>>>()?;
+    let typed = || types.iter().filter(|(column, _)| !column.column_type.is_blank);
+    let deciding = if typed().next().is_some() { typed().collect() } else { Vec::from_iter(&types) };
+    if let Some(&&(first, NumberType { unit: Some(mut unit), .. })) =
+        deciding.iter().find(|(_, own)| own.unit.is_some())
+    {
+        for (column, own) in typed() {
+            unit = match (unit, own.unit) {
+                // The coarser tick reaches further.
+                (Unit::Date(a), Some(Unit::Date(b))) => Unit::Date(a.min(b)),
+                (a, b) if Some(a) == b => a,
+                (a, b) => {
+                    let mixed = mixed_units(Some(a), b);
+                    return Err(Error::Type(message!("{mixed}: columns `{}` and `{}`", first.name, column.name)));
+                }
+            };
+        }
+        return Ok(NumberType::measuring(unit));
+    }
+    let dtype = DType::common_of(deciding.iter().map(|(_, own)| own.dtype)).unwrap_or(DType::Float64);
+    let are_exact = deciding.iter().all(|(_, own)| own.decimals.is_some() || own.dtype.is_integer());
+    Ok(match deciding.iter().filter_map(|(_, own)| own.scale()).max() {
+        Some(scale) if are_exact => {
+            Decimals { scale, width: if dtype == DType::Int64 { Width::Int64 } else { Width::Int256 } }.into()
+        }
+        _ => dtype.into(),
+    })
+}

@@ -1,0 +1,172 @@
+//! Which cells are the same key.
+
+use crate::columnar::cell::Cell;
+use crate::columnar::chunk::{Chunk, Meaning};
+use crate::columnar::spelling::{Mark, Spelling};
+use crate::shape::Unit;
+use arrow_array::Array;
+use arrow_array::cast::AsArray;
+use arrow_buffer::i256;
+use std::borrow::Cow;
+
+/// Arrow's view of a string holds up to this many bytes itself, after their number.
+const INLINE_BYTES: usize = 12;
+
+/// Keys of different classes are never the same. The first few can be too long for a word.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Class {
+    Text,
+    /// These two lead to the number of what the field stands for.
+    Spelled,
+    SpelledWithComma,
+    Binary,
+    Decimal,
+    Foreign,
+    Null,
+    Bool,
+    Int,
+    Large,
+    Float,
+    Filesize,
+    Duration,
+    Date,
+}
+
+impl Class {
+    fn of_fields(mark: Mark) -> Self {
+        if mark == Mark::Point { Self::Spelled } else { Self::SpelledWithComma }
+    }
+}
+
+/// The same for cells that are the same key, and for no others.
+#[derive(PartialEq)]
+pub enum Identity<'a> {
+    /// Laid out as a view of a string is, with the class in the second byte, which a short length leaves free.
+    Short(u128),
+    Long(Class, Cow<'a, [u8]>),
+}
+
+impl<'a> Identity<'a> {
+    fn short(class: Class, view: u128) -> Self {
+        Self::Short(view | (class as u128) << u8::BITS)
+    }
+
+    fn of_word(class: Class, word: u64) -> Self {
+        Self::short(class, u128::from(word) << u64::BITS)
+    }
+
+    #[inline(always)]
+    fn of_bytes(class: Class, bytes: &'a [u8]) -> Self {
+        if bytes.len() <= INLINE_BYTES {
+            Self::short(class, inline_view(bytes))
+        } else {
+            Self::Long(class, bytes.into())
+        }
+    }
+
+    /// A cell is the same key as those of its type and value. All NaN are one, and so are both zeros.
+    pub fn of(cell: Cell<'a>) -> Self {
+        match cell {
+            Cell::Null => Self::of_word(Class::Null, 0),
+            Cell::Bool(value) => Self::of_word(Class::Bool, value.into()),
+            Cell::Int(value) => Self::of_word(Class::Int, value as u64),
+            Cell::Large(value) => Self::of_word(Class::Large, value),
+            Cell::Float(value) => Self::of_word(Class::Float, float_bits(value)),
+            Cell::Complex(re, im) => {
+                Self::Long(Class::Foreign, [re, im].map(|part| float_bits(part).to_le_bytes()).concat().into())
+            }
+            Cell::Measure(value, Unit::Filesize) => Self::of_word(Class::Filesize, value as u64),
+            Cell::Measure(value, _) => Self::of_word(Class::Duration, value as u64),
+            Cell::Date(date) => {
+                let (seconds, nanoseconds) = (date.timestamp() as u64, date.timestamp_subsec_nanos());
+                Self::short(Class::Date, u128::from(seconds) << u64::BITS | u128::from(nanoseconds) << u32::BITS)
+            }
+            Cell::Decimal(digits, scale) => Self::of_decimal(digits, scale),
+            Cell::Text(text) => Self::of_bytes(Class::Text, text.as_bytes()),
+            Cell::Spelled(text, _) => Self::of(plainly_spelled(text).unwrap_or(Cell::Text(text))),
+            Cell::Binary(bytes) => Self::of_bytes(Class::Binary, bytes),
+            Cell::Foreign(foreign) => Self::of_bytes(Class::Foreign, foreign.identity.as_bytes()),
+        }
+    }
+
+    /// The same, without reading what a field of a CSV spells.
+    pub fn as_written(cell: Cell<'a>) -> Self {
+        if let Cell::Spelled(text, mark) = cell {
+            Self::of_bytes(Class::of_fields(mark), text.as_bytes())
+        } else {
+            Self::of(cell)
+        }
+    }
+
+    fn of_decimal(mut digits: i256, mut scale: u32) -> Self {
+        let ten = i256::from_i128(10);
+        while scale > 0 && digits % ten == i256::ZERO {
+            (digits, scale) = (digits / ten, scale - 1);
+        }
+        match digits.to_i128().and_then(|digits| i64::try_from(digits).ok()) {
+            Some(int) if scale == 0 => Self::of_word(Class::Int, int as u64),
+            Some(digits) => {
+                Self::short(Class::Decimal, u128::from(digits as u64) << u64::BITS | u128::from(scale) << u32::BITS)
+            }
+            None => Self::Long(Class::Decimal, [&digits.to_le_bytes()[..], &scale.to_le_bytes()].concat().into()),
+        }
+    }
+}
+
+pub fn float_bits(value: f64) -> u64 {
+    if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits()
+}
+
+/// The number that a field spells just as that number is written. Each number has one such spelling, so these can be the
+/// same keys as typed numbers, and different spellings still never merge.
+pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
+    let number = match Spelling::of(text, Mark::Point) {
+        Spelling::Int(value) => Cell::Int(value),
+        Spelling::Large(value) => Cell::Large(value),
+        Spelling::Float(value) if value != 0.0 || value.is_sign_positive() => Cell::Float(value),
+        _ => return None,
+    };
+    (number.to_string() == text).then_some(number)
+}
+
+/// Shows `each` what [`Identity::as_written`] gives for each cell, with a loop of its own for the usual arrays.
+#[inline(always)]
+pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
+    let (array, class) =
+        (&*chunk.array, if let Meaning::Spelled(mark) = chunk.meaning { Class::of_fields(mark) } else { Class::Text });
+    if let Some(ints) = chunk.plain_ints() {
+        for &int in ints {
+            each(Identity::of_word(Class::Int, int as u64));
+        }
+    } else if let Some(texts) = array.as_string_opt::<i32>() {
+        for text in texts {
+            each(text.map_or(Identity::of_word(Class::Null, 0), |text| Identity::of_bytes(class, text.as_bytes())));
+        }
+    } else if let Some(texts) = array.as_string_view_opt() {
+        for (row, &view) in texts.views().iter().enumerate() {
+            each(match view as u32 as usize {
+                _ if texts.is_null(row) => Identity::of_word(Class::Null, 0),
+                ..=INLINE_BYTES => Identity::short(class, view),
+                _ => Identity::Long(class, texts.value(row).as_bytes().into()),
+            });
+        }
+    } else {
+        chunk.iter().map(Identity::as_written).for_each(each);
+    }
+}
+
+/// The view of a short string.
+#[inline(always)]
+fn inline_view(bytes: &[u8]) -> u128 {
+    // Two loads that overlap cover any length without a loop, or a store that a wider load must wait for.
+    let packed = match (bytes.first_chunk(), bytes.last_chunk(), bytes.first_chunk(), bytes.last_chunk()) {
+        (Some(&head), Some(&tail), ..) => {
+            u128::from(u64::from_le_bytes(head)) | u128::from(u64::from_le_bytes(tail)) << (8 * (bytes.len() - 8))
+        }
+        (.., Some(&head), Some(&tail)) => {
+            u128::from(u32::from_le_bytes(head)) | u128::from(u32::from_le_bytes(tail)) << (8 * (bytes.len() - 4))
+        }
+        _ => bytes.iter().rev().fold(0, |packed, &byte| packed << 8 | u128::from(byte)),
+    };
+    packed << u32::BITS | bytes.len() as u128
+}

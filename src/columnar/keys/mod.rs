@@ -1,0 +1,12 @@
+//! Which rows are in one group.
+
+mod combination;
+mod distinct;
+mod group_ids;
+mod identity;
+mod stored;
+mod word_table;
+
+pub use group_ids::{GroupIds, NewGroups, Translation, check_key_names};
+pub use identity::{Identity, plainly_spelled};
+pub use stored::{restore_keys, store_keys};

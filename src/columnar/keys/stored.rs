@@ -1,0 +1,62 @@
+//! The keys of groups, to and from a stored state.
+
+use crate::columnar::cell::Cell;
+use crate::columnar::chunk::Chunk;
+use crate::columnar::mixed::Mixed;
+use crate::columnar::spelling::Mark;
+use crate::error::{Error, Result};
+use crate::exact::stored::{Key, KeyColumn, MAX_SCALE, damaged};
+use crate::shape::Unit;
+use chrono::{DateTime, FixedOffset};
+
+pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn> {
+    let key = |cell: Cell| {
+        Ok(Some(match cell {
+            Cell::Null => return Ok(None),
+            Cell::Bool(value) => Key::Bool(value),
+            Cell::Int(_) | Cell::Large(_) => Key::Int(cell.to_string()),
+            Cell::Float(_) => Key::Float(cell.to_string()),
+            Cell::Measure(bytes, Unit::Filesize) => Key::Filesize(bytes),
+            Cell::Measure(nanoseconds, _) => Key::Duration(nanoseconds),
+            Cell::Date(date) => {
+                Key::Date(date.timestamp(), date.timestamp_subsec_nanos(), date.offset().local_minus_utc())
+            }
+            Cell::Decimal(digits, scale) => Key::Decimal(digits.to_string(), scale),
+            Cell::Text(text) => Key::Text(text.into()),
+            Cell::Spelled(text, Mark::Point) => Key::Spelled(text.into()),
+            Cell::Spelled(text, Mark::PointOrComma) => Key::SpelledWithComma(text.into()),
+            Cell::Binary(bytes) => Key::Binary(bytes.into()),
+            Cell::Complex(..) => unreachable!("it cannot be a key"),
+            Cell::Foreign(foreign) => {
+                return Err(Error::Type(message!(
+                    "the key `{name}` holds {}, which a partial state cannot; make it text",
+                    foreign.shown
+                )));
+            }
+        }))
+    };
+    Ok(KeyColumn { name: name.into(), in_file, values: cells.iter().map(key).collect::<Result<_>>()? })
+}
+
+fn cell(key: &Key) -> Option<Cell<'_>> {
+    Some(match *key {
+        Key::Bool(value) => Cell::Bool(value),
+        Key::Int(ref text) => text.parse().map(Cell::Int).or_else(|_| text.parse().map(Cell::Large)).ok()?,
+        Key::Float(ref text) => Cell::Float(text.parse().ok()?),
+        Key::Filesize(bytes) => Cell::Measure(bytes, Unit::Filesize),
+        Key::Duration(nanoseconds) => Cell::Measure(nanoseconds, Unit::Duration),
+        Key::Date(seconds, nanoseconds, ahead) => {
+            Cell::Date(DateTime::from_timestamp(seconds, nanoseconds)?.with_timezone(&FixedOffset::east_opt(ahead)?))
+        }
+        Key::Decimal(ref digits, scale) => Cell::Decimal(digits.parse().ok().filter(|_| scale <= MAX_SCALE)?, scale),
+        Key::Text(ref text) => Cell::Text(text),
+        Key::Spelled(ref text) => Cell::Spelled(text, Mark::Point),
+        Key::SpelledWithComma(ref text) => Cell::Spelled(text, Mark::PointOrComma),
+        Key::Binary(ref bytes) => Cell::Binary(bytes),
+    })
+}
+
+pub fn restore_keys(column: &KeyColumn) -> Result<Chunk> {
+    let cells: Option<Mixed> = column.values.iter().map(|key| key.as_ref().map_or(Some(Cell::Null), cell)).collect();
+    cells.map(Chunk::of_mixed).ok_or_else(|| damaged(format!("a key in `{}` is not of its type", column.name)))
+}

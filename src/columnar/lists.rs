@@ -1,0 +1,89 @@
+//! A column of Arrow's lists, as a matrix or one by one.
+
+use super::chunk::{Chunk, Meaning};
+use super::column::Column;
+use crate::error::{Error, Result};
+use crate::shape::Span;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef, OffsetSizeTrait, UInt64Array};
+use arrow_schema::{DataType, Field};
+use std::ops::Range;
+
+/// The items of all the lists of a chunk, and where those of each row lie among them.
+struct Lists {
+    items: Chunk,
+    rows: Vec<Option<Range<usize>>>,
+}
+
+impl Lists {
+    fn new(lists: &dyn Array, items: &ArrayRef, range: impl Fn(usize) -> Range<usize>) -> Self {
+        let rows = (0..lists.len()).map(|row| lists.is_valid(row).then(|| range(row))).collect();
+        Self { items: Chunk::of_arrow(items, &Field::new("", items.data_type().clone(), true)), rows }
+    }
+
+    fn with_offsets<O: OffsetSizeTrait>(array: &dyn Array) -> Self {
+        let (lists, offsets) = (array.as_list::<O>(), array.as_list::<O>().value_offsets());
+        Self::new(lists, lists.values(), |row| offsets[row].as_usize()..offsets[row + 1].as_usize())
+    }
+
+    fn of(chunk: &Chunk) -> Option<Self> {
+        Some(match (&chunk.meaning, chunk.array.data_type()) {
+            (Meaning::Missing, _) => Self { items: Chunk::missing(0), rows: vec![None; chunk.len()] },
+            (Meaning::Lists(_), DataType::List(_)) => Self::with_offsets::<i32>(&chunk.array),
+            (Meaning::Lists(_), DataType::LargeList(_)) => Self::with_offsets::<i64>(&chunk.array),
+            (Meaning::Lists(_), &DataType::FixedSizeList(_, len)) => {
+                let len = len as usize;
+                Self::new(&chunk.array, chunk.array.as_fixed_size_list().values(), |row| row * len..(row + 1) * len)
+            }
+            _ => return None,
+        })
+    }
+
+    /// Row after row. A missing list is a row of missing cells.
+    fn elements(&self, width: usize) -> Chunk {
+        let follows =
+            |pair: &[Option<Range<usize>>]| matches!(pair, [Some(first), Some(next)] if first.end == next.start);
+        match self.rows.first() {
+            _ if self.rows.iter().all(Option::is_none) => Chunk::missing(self.rows.len() * width),
+            Some(Some(first)) if self.rows.windows(2).all(follows) => {
+                self.items.select(Span::run(first.start, self.rows.len() * width))
+            }
+            _ => {
+                let places =
+                    self.rows.iter().flat_map(|row| (0..width).map(move |at| Some((row.as_ref()?.start + at) as u64)));
+                self.items.take(&UInt64Array::from_iter(places))
+            }
+        }
+    }
+}
+
+/// Those of each chunk, if it is a column of lists.
+fn lists_of(column: &Column) -> Option<Vec<Lists>> {
+    let chunks = column.cells.chunks();
+    let has_lists = chunks.iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));
+    has_lists.then(|| chunks.iter().map(Lists::of).collect())?
+}
+
+/// The items of each row that is not missing, if it is a column of lists.
+pub fn list_items(column: &Column) -> Option<Vec<Option<Chunk>>> {
+    let items = |lists: &Lists, row: &Option<Range<usize>>| {
+        row.as_ref().map(|row| lists.items.select(Span::run(row.start, row.len())))
+    };
+    Some(lists_of(column)?.iter().flat_map(|lists| lists.rows.iter().map(move |row| items(lists, row))).collect())
+}
+
+/// The items of a column of lists, row after row, and the length of each. They must be equally long.
+pub fn lists_as_matrix(column: &Column) -> Result<Option<(Column, usize)>> {
+    let Some(all) = lists_of(column) else { return Ok(None) };
+    let mut lengths = all
+        .iter()
+        .flat_map(|lists| &lists.rows)
+        .enumerate()
+        .filter_map(|(row, items)| Some((row, items.as_ref()?.len())));
+    let (first, width) = lengths.next().unwrap_or_default();
+    if let Some((row, len)) = lengths.find(|&(_, len)| len != width) {
+        let problem = format!("its lists must be equally long: row {row} has {len} items, and row {first} has {width}");
+        return Err(Error::Value(problem.into()).in_column(&column.name));
+    }
+    Ok(Some((Column::inferred(&column.name, all.iter().map(|lists| lists.elements(width)).collect()), width)))
+}

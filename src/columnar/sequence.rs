@@ -1,0 +1,144 @@
+//! All the cells of a column that is in memory.
+
+use super::cell::Cell;
+use super::chunk::{Chunk, Meaning};
+use crate::shape::Span;
+use arrow_array::{Array, UInt64Array};
+use std::ops::Range;
+
+#[derive(Clone, Debug, Default)]
+pub struct Cells {
+    chunks: Vec<Chunk>,
+    /// The rows up to the end of each chunk.
+    ends: Vec<usize>,
+}
+
+impl Cells {
+    pub fn push(&mut self, chunk: Chunk) {
+        self.ends.push(self.len() + chunk.len());
+        self.chunks.push(chunk);
+    }
+
+    /// Adds a chunk that starts at a row, after any missing cells, and gives the memory that it gains. One without rows serves
+    /// only to say what an empty column holds.
+    pub fn push_at(&mut self, first_row: usize, chunk: Chunk) -> usize {
+        if chunk.len() == 0 && !self.chunks.is_empty() {
+            return 0;
+        }
+        let bytes = chunk.bytes(self.chunks.last());
+        self.pad(first_row);
+        self.push(chunk);
+        bytes
+    }
+
+    /// Adds missing cells up to a length.
+    pub fn pad(&mut self, len: usize) {
+        if len > self.len() {
+            self.push(Chunk::missing(len - self.len()));
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.last().copied().unwrap_or(0)
+    }
+
+    pub fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    /// The cell as it came.
+    pub fn get(&self, row: usize) -> Cell<'_> {
+        let (index, row) = self.locate(row);
+        self.chunks[index].as_it_came().get(row)
+    }
+
+    /// The chunk of a row, and its place in that.
+    fn locate(&self, row: usize) -> (usize, usize) {
+        let index = self.ends.partition_point(|&end| end <= row);
+        (index, row + self.chunks[index].len() - self.ends[index])
+    }
+
+    /// The cells as they came.
+    pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> {
+        self.chunks.iter().flat_map(|chunk| chunk.as_it_came().iter())
+    }
+
+    /// The parts of its chunks that some neighbouring rows lie in, each with its first row.
+    pub fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, Chunk)> {
+        let first = self.ends.partition_point(|&end| end <= rows.start);
+        let chunks = self.chunks[first..].iter().zip(&self.ends[first..]).filter(|(chunk, _)| chunk.len() > 0);
+        chunks.map_while(move |(chunk, &end)| {
+            let (start, from) = (end - chunk.len(), rows.start.max(end - chunk.len()));
+            (from < rows.end).then(|| (from, chunk.select(Span::run(from - start, end.min(rows.end) - from))))
+        })
+    }
+
+    pub fn select(&self, rows: Span) -> Self {
+        let share = |(chunk, &end): (&Chunk, &usize)| Some(chunk.select(rows.within(end - chunk.len()..end)?));
+        let shares = self.chunks.iter().zip(&self.ends).filter_map(share);
+        let selected: Self = if rows.step < 0 { shares.rev().collect() } else { shares.collect() };
+        // Without any chunk, a column of lists or of bytes would not say so.
+        self.chunks.first().filter(|_| rows.len == 0).map_or(selected, |first| first.select(Span::run(0, 0)).into())
+    }
+
+    /// A copy of some rows, in that order.
+    pub fn take(&self, mut rows: &[usize]) -> Self {
+        if self.chunks.len() > 1 && !rows.is_sorted() {
+            return self.shuffled(rows).into();
+        }
+        let share = |(chunk, &end): (&Chunk, &usize)| {
+            let own = rows.split_off(..rows.partition_point(|&row| row < end))?;
+            Some(chunk.take(&UInt64Array::from_iter_values(own.iter().map(|&row| (row + chunk.len() - end) as u64))))
+        };
+        self.chunks.iter().zip(&self.ends).filter_map(share).collect()
+    }
+
+    pub fn into_chunk(mut self) -> Chunk {
+        if self.chunks.len() == 1 { self.chunks.remove(0) } else { self.shuffled(&Vec::from_iter(0..self.len())) }
+    }
+
+    /// Rows from any chunks as one chunk. It has their type, if they share one.
+    fn shuffled(&self, rows: &[usize]) -> Chunk {
+        let first = &self.chunks[0];
+        let is_alike = |chunk: &Chunk| {
+            let has_its_meaning = match (&chunk.meaning, &first.meaning) {
+                (Meaning::Ints(unit), Meaning::Ints(first_unit)) => unit == first_unit,
+                (Meaning::Floats(dtype), Meaning::Floats(first_dtype)) => dtype == first_dtype,
+                (Meaning::Decimals(scale), Meaning::Decimals(first_scale)) => scale == first_scale,
+                (Meaning::Text, Meaning::Text) | (Meaning::Names, Meaning::Names) => true,
+                (Meaning::Lists(_), Meaning::Lists(_)) => true,
+                _ => false,
+            };
+            has_its_meaning && chunk.spellings.is_none() && chunk.array.data_type() == first.array.data_type()
+        };
+        let interleaved = self.chunks.iter().all(is_alike).then(|| {
+            let arrays: Vec<&dyn Array> = self.chunks.iter().map(|chunk| &*chunk.array).collect();
+            arrow_select::interleave::interleave(&arrays, &Vec::from_iter(rows.iter().map(|&row| self.locate(row))))
+                .ok()
+        });
+        match interleaved.flatten() {
+            Some(array) => Chunk::of_array(array, first.meaning.clone()),
+            None => Chunk::of_mixed(rows.iter().map(|&row| self.get(row)).collect()),
+        }
+    }
+
+    /// The memory that it keeps.
+    pub fn bytes(&self) -> usize {
+        let before = [None].into_iter().chain(self.chunks.iter().map(Some));
+        self.chunks.iter().zip(before).map(|(chunk, before)| chunk.bytes(before)).sum()
+    }
+}
+
+impl FromIterator<Chunk> for Cells {
+    fn from_iter<I: IntoIterator<Item = Chunk>>(chunks: I) -> Self {
+        let mut cells = Self::default();
+        chunks.into_iter().for_each(|chunk| cells.push(chunk));
+        cells
+    }
+}
+
+impl From<Chunk> for Cells {
+    fn from(chunk: Chunk) -> Self {
+        Self::from_iter([chunk])
+    }
+}

@@ -1,0 +1,126 @@
+//! A table as an Arrow batch that reads back as the same table.
+
+use super::cell::Cell;
+use super::chunk::{Chunk, Meaning};
+use super::column::Column;
+use super::column_type::{Decimals, NumberType, Width};
+use super::elements::elements;
+use super::from_arrow::{FILESIZE_UNIT, ORDERED_KEY, UNIT_KEY};
+use super::numbers::{digits, numbers};
+use super::sequence::Cells;
+use crate::error::{Error, Result};
+use crate::shape::{DType, Tick, Unit};
+use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
+use arrow_array::*;
+use arrow_buffer::Buffer;
+use arrow_schema::{ArrowError, Field, Schema};
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub fn record_batch(columns: &[Column], rows: usize) -> Result<RecordBatch> {
+    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
+    for column in columns {
+        let array = array_of(column).map_err(|error| error.in_column(&column.name))?;
+        let is_filesize = column.number_type().is_ok_and(|numbers| numbers.unit == Some(Unit::Filesize));
+        let unit = is_filesize.then(|| (UNIT_KEY.to_owned(), FILESIZE_UNIT.to_owned()));
+        let order = column.column_type.has_own_order.then(|| (ORDERED_KEY.to_owned(), true.to_string()));
+        let metadata = HashMap::<_, _>::from_iter(unit.into_iter().chain(order));
+        fields.push(Field::new(&column.name, array.data_type().clone(), true).with_metadata(metadata));
+        arrays.push(array);
+    }
+    let schema = Arc::new(Schema::new(fields).with_metadata(index_for_pandas(columns)));
+    RecordBatch::try_new_with_options(schema, arrays, &RecordBatchOptions::new().with_row_count(Some(rows)))
+        .map_err(refused)
+}
+
+/// The metadata by which pandas names its index, if there is one.
+fn index_for_pandas(columns: &[Column]) -> HashMap<String, String> {
+    let names: Vec<&str> = columns.iter().filter(|column| column.is_index).map(|column| column.name.as_str()).collect();
+    let described = |name: &&str| serde_json::json!({"name": name, "field_name": name, "pandas_type": "object", "numpy_type": "object", "metadata": null});
+    let facts = serde_json::json!({"index_columns": names, "column_indexes": [], "columns": Vec::from_iter(names.iter().map(described))});
+    HashMap::from_iter((!names.is_empty()).then(|| ("pandas".into(), facts.to_string())))
+}
+
+fn refused(error: ArrowError) -> Error {
+    Error::Value(error.to_string().into())
+}
+
+fn joined(chunks: &[ArrayRef]) -> Result<ArrayRef> {
+    arrow_select::concat::concat(&Vec::from_iter(chunks.iter().map(|chunk| &**chunk))).map_err(refused)
+}
+
+fn array_of(Column { column_type, cells, .. }: &Column) -> Result<ArrayRef> {
+    let chunks = cells.chunks();
+    match column_type.numbers {
+        _ if !chunks.is_empty() && chunks.iter().all(|chunk| matches!(chunk.meaning, Meaning::Lists(_))) => {
+            joined(&Vec::from_iter(chunks.iter().map(|chunk| chunk.array.clone())))
+        }
+        Ok(number_type) if !column_type.saved_as_text => {
+            let array = |chunk: &Chunk| match number_type.decimals {
+                Some(decimals) => exact(chunk, decimals),
+                None => primitive(&numbers(chunk, number_type), number_type),
+            };
+            joined(&chunks.iter().chain([&Chunk::missing(0)]).map(array).collect::<Result<Vec<_>>>()?)
+        }
+        _ => labels(cells, column_type.is_binary),
+    }
+}
+
+fn labels(cells: &Cells, is_binary: bool) -> Result<ArrayRef> {
+    let unfit = |cell: Cell| Error::Type(message!("{cell} cannot be written to a table file"));
+    if is_binary {
+        let bytes = cells.iter().map(|cell| match cell {
+            Cell::Null => Ok(None),
+            Cell::Binary(bytes) => Ok(Some(bytes)),
+            other => Err(unfit(other)),
+        });
+        return Ok(Arc::new(bytes.collect::<Result<LargeBinaryArray>>()?));
+    }
+    let texts = cells.iter().map(|cell| match cell.without_empty_field() {
+        Cell::Null => Ok(None),
+        other => other.text().map(Some).ok_or_else(|| unfit(other)),
+    });
+    Ok(Arc::new(texts.collect::<Result<LargeStringArray>>()?))
+}
+
+fn exact(chunk: &Chunk, Decimals { scale, width }: Decimals) -> Result<ArrayRef> {
+    let too_long = || Error::Value("a decimal has more digits than a table file can hold".into());
+    let scaled =
+        |cell: Cell| cell.resolved().present().map(|cell| digits(cell, scale).ok_or_else(too_long)).transpose();
+    let wide: Decimal256Array = chunk.iter().map(scaled).collect::<Result<_>>()?;
+    if width < Width::Int256 && scale <= Decimal128Type::MAX_SCALE as u32 {
+        let narrow: Decimal128Array = wide.unary(|digits| digits.as_i128());
+        return Ok(Arc::new(
+            narrow.with_precision_and_scale(Decimal128Type::MAX_PRECISION, scale as i8).map_err(refused)?,
+        ));
+    }
+    Ok(Arc::new(wide.with_precision_and_scale(Decimal256Type::MAX_PRECISION, scale as i8).map_err(refused)?))
+}
+
+fn primitive(numbers: &Chunk, NumberType { dtype, unit, .. }: NumberType) -> Result<ArrayRef> {
+    let dtype = if dtype.is_standard() { dtype } else { DType::Float32 };
+    // A copy is aligned for any type.
+    let (buffer, nulls) = (Buffer::from(&elements(numbers, dtype)[..]), numbers.array.nulls().cloned());
+    Ok(match (dtype, unit) {
+        (_, Some(Unit::Duration)) => Arc::new(DurationNanosecondArray::new(buffer.into(), nulls)),
+        (_, Some(Unit::Date(Tick::Nanosecond))) => {
+            Arc::new(TimestampNanosecondArray::new(buffer.into(), nulls).with_timezone("UTC"))
+        }
+        (_, Some(Unit::Date(_))) => Arc::new(TimestampMicrosecondArray::new(buffer.into(), nulls).with_timezone("UTC")),
+        (DType::Bool, _) => numbers.array.clone(),
+        (DType::Int8, _) => Arc::new(Int8Array::new(buffer.into(), nulls)),
+        (DType::Int16, _) => Arc::new(Int16Array::new(buffer.into(), nulls)),
+        (DType::Int32, _) => Arc::new(Int32Array::new(buffer.into(), nulls)),
+        (DType::Int64, _) => Arc::new(Int64Array::new(buffer.into(), nulls)),
+        (DType::Uint8, _) => Arc::new(UInt8Array::new(buffer.into(), nulls)),
+        (DType::Uint16, _) => Arc::new(UInt16Array::new(buffer.into(), nulls)),
+        (DType::Uint32, _) => Arc::new(UInt32Array::new(buffer.into(), nulls)),
+        (DType::Uint64, _) => Arc::new(UInt64Array::new(buffer.into(), nulls)),
+        (DType::Float16, _) => Arc::new(Float16Array::new(buffer.into(), nulls)),
+        (DType::Float32, _) => Arc::new(Float32Array::new(buffer.into(), nulls)),
+        (DType::Float64, _) => Arc::new(Float64Array::new(buffer.into(), nulls)),
+        (DType::Bfloat16 | DType::Float8E4m3fn | DType::Float8E5m2 | DType::Complex64 | DType::Complex128, _) => {
+            return Err(Error::Type(message!("a table file has no {dtype}")));
+        }
+    })
+}

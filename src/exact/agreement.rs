@@ -1,0 +1,84 @@
+//! Brings stored states to one set of columns, before they are merged.
+
+use super::stored::{Document, Part};
+use crate::error::{Error, Result};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Tick, Unit, mixed_units};
+use std::collections::HashSet;
+
+/// Gives the names of the columns. A summary `counts_missing` cells, and so needs each in every document.
+pub fn agree(documents: &mut Vec<Document>, counts_missing: bool) -> Result<Vec<String>> {
+    let columns = documents.iter().any(|document| document.columns);
+    if documents.iter().any(|document| document.columns != columns && !is_void(document)) {
+        return Err(Error::Value("cannot merge a state of a table's columns with one of an array".into()));
+    }
+    documents.retain(|document| document.columns == columns);
+    agree_on_columns(documents)?;
+    let names = names_in(documents);
+    agree_on_ticks(documents);
+    if counts_missing {
+        add_absent_columns(documents, &names);
+    }
+    Ok(names)
+}
+
+/// Whether it came from an empty list, which may have been a table or an array of any shape.
+fn is_void(document: &Document) -> bool {
+    !document.columns && document.parts.iter().all(|part| part.length == 0 && part.lanes.len() == 1)
+}
+
+/// The unit of the parts that have values. Without any, it is that of the parts that have a unit.
+pub fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<Option<Unit>> {
+    let any_values = parts.clone().any(Part::has_values);
+    let decides = |part: &&Part| if any_values { part.has_values() } else { part.unit.is_some() };
+    let mut units = parts.filter(decides).map(|part| part.unit);
+    let unit = units.next().flatten();
+    units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other).into())))
+}
+
+/// In order of first appearance. A shard without rows or a schema could not tell its labels from its numbers, so it adds none
+/// to those of shards that have rows.
+fn names_in(documents: &[Document]) -> Vec<String> {
+    let parts = || documents.iter().flat_map(|document| &document.parts);
+    let any_rows = parts().any(|part| part.length > 0);
+    let is_vouched_for =
+        |part: &&Part| !any_rows || part.length > 0 || part.typed || part.dtype != DType::Float64.name();
+    let mut unseen: HashSet<&String> = parts().filter(is_vouched_for).map(|part| &part.name).collect();
+    parts().map(|part| &part.name).filter(|name| unseen.remove(name)).cloned().collect()
+}
+
+/// A column that one shard has left out for its text has no total. Where the others found it blank, they leave it out too.
+fn agree_on_columns(documents: &mut [Document]) -> Result<()> {
+    let choices = || documents.iter().flat_map(|document| &document.numeric_only);
+    let left_out: HashSet<String> = choices().flat_map(|choice| &choice.left_out).cloned().collect();
+    if let Some(name) = choices().flat_map(|choice| &choice.kept).find(|&name| left_out.contains(name)) {
+        let problem = "has numbers in one shard, and was left out of another for its text";
+        return Err(Error::Value(Remedy::CorrectColumn.after(format!("column `{name}` {problem}"))));
+    }
+    for document in documents.iter_mut().filter(|document| document.columns && document.numeric_only.is_some()) {
+        let blank = document.parts.extract_if(.., |part| left_out.contains(&part.name) && !part.has_values());
+        let last = blank.last();
+        document.stand_in = document.stand_in.take().or(last);
+    }
+    Ok(())
+}
+
+/// A column of dates is in microseconds if any of its rows needs that, and so then are all its parts.
+fn agree_on_ticks(documents: &mut [Document]) {
+    let in_microseconds = |part: &&Part| part.unit == Some(Unit::Date(Tick::Microsecond));
+    let parts = documents.iter().flat_map(|document| &document.parts);
+    let names: HashSet<String> = parts.filter(in_microseconds).map(|part| part.name.clone()).collect();
+    let parts = documents.iter_mut().flat_map(|document| &mut document.parts);
+    parts.filter(|part| names.contains(&part.name)).for_each(Part::cut_to_microseconds);
+}
+
+/// The cells of a column that a shard lacks are missing, and a summary counts them.
+fn add_absent_columns(documents: &mut [Document], names: &[String]) {
+    for document in documents {
+        let Some(any_part) = document.parts.first().or(document.stand_in.as_ref()) else { continue };
+        let present: HashSet<&String> = document.parts.iter().map(|part| &part.name).collect();
+        let absent = names.iter().filter(|name| !present.contains(name)).map(|name| any_part.all_missing(name));
+        let absent: Vec<Part> = absent.collect();
+        document.parts.extend(absent);
+    }
+}

@@ -1,0 +1,116 @@
+//! Folds the products of two columns by groups. It is [`GroupFold`](super::GroupFold) with 256 bits for each total.
+
+use super::finding::Sum;
+use super::spill::{Spill, terms};
+use super::strip::Portion;
+use crate::shape::DType;
+use num_traits::Float;
+
+/// A product is shifted by less than this, which leaves the total room for carries.
+const SHIFTS: u32 = 112;
+/// The shift of a group's first product. Normal data strays further below its first value than above it.
+const FIRST_SHIFT: i32 = 72;
+/// The `step` of a group that has had nothing but zeros. Every product lies below it.
+const NO_STEP: i32 = 1 << 20;
+
+/// `mantissa × 2^exponent`
+#[derive(Clone, Copy, Default)]
+pub struct Factor {
+    mantissa: i64,
+    exponent: i32,
+}
+
+/// Elements of `float64` or `int64`. One that is missing or not finite is zero.
+pub fn factors(portion: Portion, dtype: DType) -> Vec<Factor> {
+    let factor = |(index, bytes): (usize, &[u8; 8])| match f64::from_le_bytes(*bytes) {
+        _ if portion.is_missing(index) => Factor::default(),
+        _ if dtype == DType::Int64 => Factor { mantissa: i64::from_le_bytes(*bytes), exponent: 0 },
+        float if float.is_finite() => {
+            let (mantissa, exponent, sign) = float.integer_decode();
+            Factor { mantissa: mantissa as i64 * i64::from(sign), exponent: exponent.into() }
+        }
+        _ => Factor::default(),
+    };
+    portion.bytes.as_chunks().0.iter().enumerate().map(factor).collect()
+}
+
+/// `(high × 2^128 + low) × 2^step`
+#[derive(Clone, Copy)]
+struct Lane {
+    low: u128,
+    high: i128,
+    step: i32,
+}
+
+impl Lane {
+    const EMPTY: Self = Self { low: 0, high: 0, step: NO_STEP };
+
+    /// With one more product, unless it has no place for that.
+    #[inline(always)]
+    fn plus(self, product: i128, exponent: i32) -> Option<Self> {
+        let shift = if product == 0 { 0 } else { (exponent - self.step) as u32 };
+        if shift >= SHIFTS {
+            return None;
+        }
+        let (low, carry) = self.low.overflowing_add((product as u128) << shift);
+        let high = self.high.checked_add((product >> 1 >> (127 - shift)) + i128::from(carry))?;
+        Some(Self { low, high, ..self })
+    }
+
+    fn terms(self) -> impl Iterator<Item = (i64, i32)> {
+        terms(false, self.low, self.step).chain(terms(self.high < 0, self.high.unsigned_abs(), self.step + 128))
+    }
+}
+
+#[derive(Default)]
+pub struct ProductFold {
+    lanes: Vec<Lane>,
+    spill: Spill,
+}
+
+impl ProductFold {
+    pub const GROUP_BYTES: usize = size_of::<Lane>();
+
+    /// Makes room for at least this many groups.
+    pub fn grow(&mut self, groups: usize) {
+        self.lanes.resize(groups.max(self.lanes.len()), Lane::EMPTY);
+    }
+
+    pub fn add(&mut self, left: &[Factor], right: &[Factor], groups: &[u32]) {
+        for ((a, b), &group) in left.iter().zip(right).zip(groups) {
+            let (product, exponent) = (i128::from(a.mantissa) * i128::from(b.mantissa), a.exponent + b.exponent);
+            let lane = &mut self.lanes[group as usize];
+            match lane.plus(product, exponent) {
+                Some(sum) => *lane = sum,
+                None => self.add_odd(product, exponent, group as usize),
+            }
+        }
+    }
+
+    /// A product below the group's step is spilled. Any other takes the place of the group's total, which is spilled.
+    #[cold]
+    fn add_odd(&mut self, product: i128, exponent: i32, group: usize) {
+        let lane = &mut self.lanes[group];
+        if lane.step != NO_STEP && exponent < lane.step {
+            return self.spill.add(group, Sum::Linear, terms(product < 0, product.unsigned_abs(), exponent));
+        }
+        self.spill.add(group, Sum::Linear, lane.terms());
+        *lane = Lane { step: exponent - FIRST_SHIFT, ..Lane::EMPTY }.plus(product, exponent).expect("it has room");
+    }
+
+    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    pub fn merge(&mut self, other: Self, group_of: &[u32]) {
+        for (theirs, &group) in other.lanes.into_iter().zip(group_of) {
+            match &mut self.lanes[group as usize] {
+                lane if lane.step == NO_STEP => *lane = theirs,
+                _ => self.spill.add(group as usize, Sum::Linear, theirs.terms()),
+            }
+        }
+        self.spill.merge(other.spill, group_of);
+    }
+
+    /// The terms of a group's total, each a multiple and its exponent.
+    pub fn terms(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
+        self.lanes[group].terms().chain(self.spill.of(group..group + 1).map(|(.., term)| term))
+    }
+}

@@ -1,0 +1,70 @@
+//! Histograms of an array, or of a table's one column.
+
+use super::lanes::{Lanes, Ordering};
+use super::results::{Columns, keys_of, repeated};
+use super::scope::{Direction, Scope, of_one_column};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::host::Values;
+use crate::order::{self, Bins, Histogram};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Unit, mixed_units};
+use crate::table::batch::Batch;
+use crate::table::bind::Form;
+use crate::table::dataset::Dataset;
+use crate::table::quantity::Quantity;
+
+/// The table `from to count`, after any keys. Unless the bins are only counted, their numbers are of `unit`.
+pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit: Option<Unit>) -> Result<Batch> {
+    let check_unit = |own: Option<Unit>| match own {
+        Some(Unit::Date(_)) => Err(Error::Type("a date has no histogram".into())),
+        _ if own != unit && !matches!(bins, Bins::Count(_)) => Err(Error::Type(mixed_units(own, unit).into())),
+        _ => Ok(own),
+    };
+    if scope.by.is_some() && !dataset.is_table() {
+        return Err(Error::Options("a histogram is grouped by a table's key columns, and this input has none".into()));
+    }
+    bins.check()?;
+    let Some(table) = dataset.table() else {
+        let numbers = dataset.matrix(gpu)?;
+        let (unit, options) = (check_unit(numbers.unit)?, numbers.described_in(&scope.options));
+        return as_table(gpu, order::histogram(gpu, &numbers.array, bins, &options)?, unit, &keys_of(None));
+    };
+    let of_lanes = |lanes: &mut Lanes| {
+        let [output] = &lanes.plan().program.outputs[..] else {
+            let names = Vec::from_iter(lanes.plan().program.names().iter().map(|name| format!("`{name}`")));
+            let found = if names.is_empty() { "none".into() } else { names.join(", ") };
+            return Err(Error::Shape(
+                Remedy::PickColumn.after(format!("a histogram is of one column, and the table has {found:.300}")),
+            ));
+        };
+        let (unit, options) =
+            (check_unit(output.column_type.unit())?, lanes.blocks[0].numbers.described_in(&scope.options));
+        as_table(
+            gpu,
+            order::histogram_of(gpu, lanes, bins, output.column_type.narrow_floats, &options)?,
+            unit,
+            &lanes.keys,
+        )
+    };
+    let found = Ordering { scope, needs_digits: true }.with_lanes(gpu, table, Form::Numbers, Direction::Down, of_lanes);
+    if dataset.is_table() { found } else { of_one_column(found) }
+}
+
+/// An edge with a unit is a whole number: the one at which the same values cross it.
+fn as_table(gpu: &Gpu, Histogram { edges, counts }: Histogram, unit: Option<Unit>, keys: &Batch) -> Result<Batch> {
+    let (bins, rows, mut columns) = (edges.len() - 1, counts.len(), Columns::default());
+    let bytes_of = |place: usize| match (unit, edges[place]) {
+        (None, edge) => edge.to_le_bytes(),
+        (Some(_), edge) => {
+            let whole = order::digits_beside(edge, 0, place < bins);
+            i64::try_from(whole).unwrap_or(if edge < 0.0 { i64::MIN } else { i64::MAX }).to_le_bytes()
+        }
+    };
+    let ends = Vec::from_iter((0..bins).flat_map(|bin| [bin, bin + 1]).flat_map(bytes_of)).repeat(keys.rows);
+    let ends = Values::whole(if unit.is_some() { DType::Int64 } else { DType::Float64 }, ends);
+    let names = ["from", "to", "count"];
+    columns.add(gpu, &names, &[0, 1], &Quantity::new(Array::lazy(gpu, ends.stored(&[rows, 2])), unit))?;
+    columns.add(gpu, &names, &[2], &counts.into())?;
+    columns.after(rows, repeated(keys, |_| bins).columns)
+}

@@ -1,0 +1,64 @@
+//! Groups the places along axis 0 of an array by labels that are given beside it.
+
+use super::operands::{Aggregate, Operands, form_for};
+use super::reduction::{Admit, Results, of_array};
+use super::results::{Planned, keys_of};
+use crate::columnar::check_key_names;
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::reduction::{Groups, Options, rows_only};
+use crate::remedy::Remedy;
+use crate::row_groups::of_row_groups;
+use crate::shape::element_count;
+use crate::table::batch::Batch;
+use crate::table::bind::Request;
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::scheduler::{Batches, run};
+
+pub struct Grouping {
+    pub groups: Groups,
+    /// It has a row for each group.
+    pub keys: Batch,
+}
+
+impl Grouping {
+    /// By all the columns of the labels, for an array of some shape.
+    pub fn new(gpu: &Gpu, labels: &Table, shape: &[usize]) -> Result<Self> {
+        let count = labels.rows(gpu)?;
+        if shape.first() != Some(&count) {
+            return Err(Error::Shape(
+                Remedy::GroupTable.after(format!("there are {count} labels for an array of shape {shape:?}")),
+            ));
+        }
+        check_key_names(&Vec::from_iter(labels.names().into_iter().map(String::from)))?;
+        run(gpu, labels, &Request { keys: (0..labels.width()).collect(), ..Request::default() }, |plan| {
+            let mut batches = Batches::new(plan)?;
+            Ok(Self { groups: batches.rest()?.groups.expect("it has keys"), keys: keys_of(batches.ids()) })
+        })
+    }
+}
+
+/// The distinct rows of `labels`, and results that have a row for each.
+pub fn reduce_by_labels(
+    gpu: &Gpu,
+    array: &Dataset,
+    labels: &Table,
+    aggregate: Aggregate,
+    admit: Admit,
+) -> Result<(Batch, Results)> {
+    let Aggregate { statistic, other, scope } = aggregate;
+    let (numbers, other) =
+        (scope.numbers_of(gpu, array, form_for(statistic))?, other.map(|other| other.matrix(gpu)).transpose()?);
+    let mut options = scope.options.clone();
+    options.axes.get_or_insert(vec![0]);
+    let Operands { arrays, options, unit, .. } = Operands::new(gpu, statistic, &numbers, other.as_ref(), &options)?;
+    let (shape, Grouping { groups, keys }) = (arrays[0].shape(), Grouping::new(gpu, labels, arrays[0].shape())?);
+    if options.axes_or(0, shape)? != [0] || options.chunks.is_some() {
+        return Err(rows_only());
+    }
+    let result_shape = [&[groups.count()], &shape[1..]].concat();
+    element_count(&result_shape).and_then(|_| admit(Planned::Array(result_shape)))?;
+    let results = of_row_groups(gpu, statistic, &arrays, &groups, Options { axes: None, keep_dims: false, ..options })?;
+    Ok((keys, of_array(statistic, unit, results)?))
+}

@@ -1,0 +1,187 @@
+//! The arrays that a reduction comes down to, and what their units become.
+
+use super::scope::{Direction, Scope};
+use crate::columnar::NumberType;
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::layout;
+use crate::reduction::{self, Options, Reduction, Statistic, Summary, Units};
+use crate::remedy::Remedy;
+use crate::shape::Unit;
+use crate::table::batch::{Batch, Block};
+use crate::table::bind::Form;
+use crate::table::dataset::Dataset;
+use crate::table::quantity::{Quantity, described, has_no};
+
+/// A reduction that is asked for.
+#[derive(Clone, Copy)]
+pub struct Aggregate<'a> {
+    pub statistic: Statistic,
+    /// The second factor of a dot product, or the weights of a mean.
+    pub other: Option<&'a Dataset>,
+    pub scope: &'a Scope,
+}
+
+/// What one run of the kernels takes.
+pub struct Operands {
+    /// The places of its columns, unless it is of whole rows or of an array.
+    pub columns: Vec<usize>,
+    /// One, or two: the factors of a dot product, or values and their weights.
+    pub arrays: Vec<Array>,
+    pub options: Options,
+    pub unit: Option<Unit>,
+}
+
+pub fn takes_dates(statistic: Statistic) -> bool {
+    use Reduction::*;
+    matches!(statistic, Statistic::One(Min | Max | ArgMin | ArgMax | Count))
+}
+
+/// That in which a statistic takes a table's columns.
+pub fn form_for(statistic: Statistic) -> Form {
+    match statistic {
+        Statistic::One(Reduction::Count) => Form::Presence,
+        _ if takes_dates(statistic) => Form::NumbersOrDates,
+        _ => Form::Numbers,
+    }
+}
+
+/// The unit of a statistic's results, as far as they have one.
+pub fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Unit>> {
+    let units = match statistic {
+        Statistic::One(reduction) => reduction.descriptor().facts().units,
+        Statistic::Summary | Statistic::WeightedMean => Units::Preserved,
+        Statistic::Dot => Units::Refused,
+    };
+    match (units, unit) {
+        (_, Some(date @ Unit::Date(_))) if !takes_dates(statistic) => {
+            Err(has_no(date, statistic.name()).without_remedy())
+        }
+        (Units::Refused, Some(unit)) => Err(has_no(unit, statistic.name())),
+        (Units::Refused | Units::Dropped, _) => Ok(None),
+        (Units::Preserved, _) => Ok(unit),
+    }
+}
+
+/// The options for elements of a type, unless the statistic cannot take its unit.
+pub fn options_for(statistic: Statistic, numbers: NumberType, options: &Options) -> Result<Options> {
+    if result_unit(statistic, numbers.unit)?.is_some() && options.out_dtype.is_some() {
+        return Err(Error::Type(
+            Remedy::KeepResultType.after(format!("a {} is a whole number", Unit::describe(numbers.unit))),
+        ));
+    }
+    // The results of these say nothing of magnitudes, so kernels can finish them.
+    let ignores_scale = matches!(
+        statistic,
+        Statistic::One(Reduction::Count | Reduction::ArgMin | Reduction::ArgMax | Reduction::Any | Reduction::All)
+    );
+    Ok(described(NumberType { decimals: numbers.decimals.filter(|_| !ignores_scale), ..numbers }, options))
+}
+
+/// A statistic's results with their units, a summary's in the order in which it is shown. One that does not apply is absent.
+pub fn with_units(statistic: Statistic, unit: Option<Unit>, mut results: Vec<Array>) -> Result<Vec<Option<Quantity>>> {
+    let unit = result_unit(statistic, unit)?;
+    let (measured, plain) = (|array| Quantity::new(array, unit), |array: Array| Some(array.into()));
+    if statistic != Statistic::Summary {
+        return Ok(vec![results.pop().map(measured)]);
+    }
+    let all = Summary::of(results);
+    let counts = [all.count, all.missing, all.nan, all.inf].map(plain);
+    let statistics = [all.min, all.max, Some(all.mean), Some(all.stddev)].map(|array| array.map(measured));
+    Ok(counts.into_iter().chain(statistics).chain([plain(all.norm).filter(|_| unit.is_none())]).collect())
+}
+
+impl Operands {
+    /// Of a whole array.
+    pub fn new(
+        gpu: &Gpu,
+        statistic: Statistic,
+        numbers: &Quantity,
+        other: Option<&Quantity>,
+        options: &Options,
+    ) -> Result<Self> {
+        let mut sides = Vec::from_iter([numbers].into_iter().chain(other).cloned());
+        // A product of a decimal and a float takes the nearest float, as the operator does.
+        let is_inexact = |side: &Quantity| {
+            side.array.dtype().is_complex() || statistic == Statistic::Dot && !side.array.dtype().is_integer()
+        };
+        if sides.iter().any(is_inexact) {
+            sides = sides.iter().map(|side| side.without_digits(gpu)).collect::<Result<_>>()?;
+        }
+        let mut options = options_for(statistic, sides[0].number_type(), options)?;
+        options.ranked = [0, 1].map(|side| sides.get(side)?.ranked());
+        let arrays = match &sides[..] {
+            // The unit and the scale of weights cancel.
+            [values, weights] if statistic == Statistic::WeightedMean => {
+                reduction::weighed(gpu, &values.array, &weights.array, &options)?.into()
+            }
+            [left, right] => {
+                result_unit(statistic, right.unit)?;
+                options.decimals = options
+                    .decimals
+                    .into_iter()
+                    .chain(described(right.number_type(), &options).decimals)
+                    .reduce(|a, b| a + b);
+                reduction::factors(gpu, &left.array, &right.array)?.into()
+            }
+            _ => vec![numbers.array.clone()],
+        };
+        Ok(Self { columns: Vec::new(), arrays, options, unit: numbers.unit })
+    }
+
+    pub fn arrays(&self) -> Vec<&Array> {
+        self.arrays.iter().collect()
+    }
+}
+
+impl Aggregate<'_> {
+    /// Those of a batch of the columns that take part. Columns go `together` where nothing else keeps them apart.
+    pub(super) fn operands(
+        &self,
+        gpu: &Gpu,
+        batch: &Batch,
+        direction: Direction,
+        together: bool,
+    ) -> Result<Vec<Operands>> {
+        let is_weights = |place: &usize| self.scope.weights.as_ref() == Some(&batch.columns[*place].name);
+        let (weights, places): (Vec<usize>, Vec<usize>) = batch.places().into_iter().partition(is_weights);
+        let shape = [batch.rows, places.len()];
+        // The other side is a matrix, or else columns that are matched by name.
+        let (mut matrix, mut named) =
+            (weights.first().map(|&place| batch.quantity(gpu, place)).transpose()?.map(|own| own.as_column()), None);
+        match self.other {
+            Some(Dataset::Table(other)) => {
+                named = Some(other.select(places.iter().map(|&place| &batch.columns[place].name))?.collect(gpu)?)
+            }
+            Some(other) => matrix = Some(other.matrix(gpu)?),
+            None => {}
+        }
+        let broadcast =
+            |other: &Quantity, shape: &[usize]| layout::broadcast(&other.array, shape).map(|array| other.with(array));
+        if !direction.keeps_columns() {
+            let ignores_values =
+                matches!(self.statistic, Statistic::One(Reduction::Count | Reduction::Any | Reduction::All));
+            let other = named.map(|named| named.matrix(gpu, &named.places(), false)).transpose()?.or(matrix);
+            let (numbers, other) = (
+                batch.matrix(gpu, &places, ignores_values)?,
+                other.map(|other| broadcast(&other, &shape)).transpose()?,
+            );
+            return Ok(vec![Operands::new(gpu, self.statistic, &numbers, other.as_ref(), &self.scope.options)?]);
+        }
+        let options = self.scope.options.clone().axes((direction == Direction::Down).then_some(0));
+        let matrix = matrix.map(|matrix| broadcast(&matrix, &shape)).transpose()?;
+        let together = together && batch.groups.is_none() && matrix.is_none() && named.is_none();
+        let of_block = |(index, Block { columns, numbers }): (usize, Block)| {
+            let other = match &named {
+                Some(named) => Some(broadcast(&named.quantity(gpu, index)?, &shape[..1])?),
+                None => matrix.as_ref().map(|matrix| matrix.viewed(matrix.array.layout.indexed(1, index))),
+            };
+            let operands = Operands::new(gpu, self.statistic, &numbers, other.as_ref(), &options);
+            Ok(Operands {
+                columns: columns.clone(),
+                ..operands.map_err(|error| error.in_column(&batch.columns[columns[0]].name))?
+            })
+        };
+        batch.blocks(gpu, &places, together)?.into_iter().enumerate().map(of_block).collect()
+    }
+}

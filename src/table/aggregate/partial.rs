@@ -1,0 +1,100 @@
+//! Partial states of arrays and tables, with their names, units and keys.
+
+use super::operands::{Aggregate, Operands, form_for};
+use super::scope::Scope;
+use super::states::{Unfinished, blame};
+use crate::columnar::store_keys;
+use crate::error::{Error, Result};
+use crate::exact::stored::{ColumnChoice, Document, KeyColumn};
+use crate::gpu::Gpu;
+use crate::reduction::{State, Statistic};
+use crate::remedy::Remedy;
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::expr::Expr;
+use crate::table::program::Output;
+use crate::table::scheduler::run;
+use std::collections::HashMap;
+
+pub fn partial(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate) -> Result<Document> {
+    let Aggregate { statistic, scope, .. } = aggregate;
+    if scope.options.chunks.is_some() {
+        return Err(Error::Options(Remedy::ExportWholeLanes.after("the lanes of chunks differ from shard to shard")));
+    }
+    State::new(statistic, &scope.options).check_storable(&[])?;
+    match (dataset, &scope.by) {
+        (Dataset::Table(table), _) => of_table(gpu, table, aggregate),
+        (Dataset::Column(table), _) => {
+            let mut document =
+                scope.as_table(gpu, table, |scope| of_table(gpu, table, Aggregate { scope, ..aggregate }))?;
+            document.parts.iter_mut().for_each(|part| part.name.clear());
+            Ok(Document { columns: false, ..document })
+        }
+        // An empty list may be a table that a filter emptied.
+        (Dataset::Array(numbers), Some(names)) if numbers.shape() == [0] => {
+            let keys = names.iter().map(|name| KeyColumn { name: name.clone(), in_file: false, values: Vec::new() });
+            Ok(Document { keys: keys.collect(), ..without_columns(aggregate) })
+        }
+        (Dataset::Array(_), _) => {
+            let numbers = scope.numbers_of(gpu, dataset, form_for(statistic))?;
+            exported(gpu, statistic, &Operands::new(gpu, statistic, &numbers, None, &scope.options)?.into(), &[])
+        }
+    }
+}
+
+fn without_columns(aggregate: Aggregate) -> Document {
+    Document {
+        columns: true,
+        parts: Vec::new(),
+        ..State::new(aggregate.statistic, &aggregate.scope.options).document()
+    }
+}
+
+/// The document of one column, or of an array.
+fn exported(gpu: &Gpu, statistic: Statistic, unfinished: &Unfinished, names: &[&str]) -> Result<Document> {
+    let mut document =
+        unfinished.state(gpu, statistic).map_err(|error| blame(error, names, &unfinished.columns))?.document();
+    let name = unfinished.columns.first().map_or("", |&place| names[place]);
+    document.parts.iter_mut().for_each(|part| (part.name, part.unit) = (name.into(), unfinished.unit));
+    Ok(document)
+}
+
+/// Which of the columns that are not blank have been kept for their numbers.
+fn column_choice(table: &Table, scope: &Scope, outputs: &[Output]) -> ColumnChoice {
+    let is_blank: HashMap<_, _> = outputs.iter().map(|output| (&output.name, output.column_type.is_blank)).collect();
+    let names = |wanted: Option<bool>| {
+        let fields = table.fields().filter(|field| !field.is_index && !scope.is_key(&field.name));
+        fields.filter(|field| is_blank.get(&field.name).copied() == wanted).map(|field| field.name.clone()).collect()
+    };
+    ColumnChoice { kept: names(Some(false)), left_out: names(None) }
+}
+
+fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> {
+    let (Aggregate { statistic, scope, .. }, direction) = (aggregate, aggregate.scope.direction(table)?);
+    if direction.keeps_rows() {
+        State::new(statistic, &scope.options).check_storable(&[table.rows(gpu)?])?;
+    }
+    let (mut document, has_columns) = run(gpu, table, &scope.request(table, form_for(statistic))?, |plan| {
+        aggregate.of_all_rows(plan, direction, false, |unfinished, ids, _| {
+            let (mut document, names) = (without_columns(aggregate), plan.program.names());
+            for own in &unfinished {
+                let Document { axes, parts, .. } = exported(gpu, statistic, own, &names)?;
+                (document.axes, document.columns) = (axes, direction.keeps_columns());
+                document.parts.extend(parts);
+            }
+            let keys = ids
+                .into_iter()
+                .flat_map(|ids| ids.as_they_came().map(|(name, cells)| store_keys(name, &cells, ids.in_file)));
+            document.keys = keys.collect::<Result<_>>()?;
+            document.numeric_only = scope.numeric_only.then(|| column_choice(table, scope, &plan.program.outputs));
+            Ok((document, !unfinished.is_empty()))
+        })
+    })?;
+    // A summary counts the cells of a column that only other shards have as missing, so it needs the rows of each lane.
+    if statistic == Statistic::Summary && !has_columns {
+        let all_missing = table.select(scope.by.iter().flatten())?.insert("", Expr::null())?;
+        let Document { axes, mut parts, .. } = of_table(gpu, &all_missing, aggregate)?;
+        (document.axes, document.stand_in) = (axes, parts.pop());
+    }
+    Ok(document)
+}

@@ -1,0 +1,102 @@
+//! Quantiles of arrays and tables.
+
+use super::lanes::{Lanes, Ordering};
+use super::results::{Columns, Reduced, repeated};
+use super::scope::{Direction, Scope};
+use crate::columnar::Column;
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::host::Values;
+use crate::layout::{self, with_axis_last};
+use crate::order::{self, Fractions, Method, Passes};
+use crate::shape::{DType, Layout};
+use crate::table::bind::Form;
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::quantity::Quantity;
+
+#[derive(Clone, Copy)]
+pub struct Quantiles<'a> {
+    pub fractions: &'a [f64],
+    /// Whether they add an axis, or rows. Otherwise there is one.
+    pub is_list: bool,
+    pub method: Method,
+}
+
+impl Quantiles<'_> {
+    /// With an axis for them, whether or not they are a list.
+    fn of_array(&self, gpu: &Gpu, numbers: &Quantity, scope: &Scope) -> Result<Quantity> {
+        let all =
+            order::quantiles(gpu, &numbers.array, self.fractions, self.method, &numbers.described_in(&scope.options))?;
+        Ok(Quantity::new(all, numbers.unit))
+    }
+
+    fn as_asked(&self, all: Quantity) -> Result<Reduced> {
+        Ok(Reduced::Array(if self.is_list { all } else { all.with(layout::index(&all.array, 0, 0)?) }))
+    }
+
+    fn of_table(&self, gpu: &Gpu, table: &Table, ordering @ Ordering { scope, .. }: Ordering) -> Result<Reduced> {
+        let fractions = Fractions::new(self.fractions, self.method)?;
+        match scope.direction(table)? {
+            Direction::Neither => Err(Error::Axis("a quantile of a table needs an axis".into())),
+            Direction::Across => {
+                let of_matrix = |gpu: &Gpu, matrix: &_| {
+                    self.of_array(gpu, matrix, scope).map(|all| all.with(with_axis_last(&all.array, 0)))
+                };
+                let (by_rows, order) = (
+                    ordering.across(gpu, table, of_matrix)?,
+                    if scope.options.keep_dims { &[2, 0, 1][..] } else { &[1, 0] },
+                );
+                self.as_asked(by_rows.with(layout::permute(&by_rows.array, order)?))
+            }
+            direction => ordering.with_lanes(gpu, table, Form::NumbersOrDates, direction, |lanes| {
+                self.of_lanes(gpu, lanes, &fractions, scope)
+            }),
+        }
+    }
+
+    fn of_lanes(&self, gpu: &Gpu, lanes: &mut Lanes, fractions: &Fractions, scope: &Scope) -> Result<Reduced> {
+        let (count, keep_dims) = (self.fractions.len(), scope.options.keep_dims);
+        if scope.by.is_none() && lanes.extents().iter().any(|extent| extent.longest() == 0) {
+            return Err(Error::Empty("quantile"));
+        }
+        let options = Vec::from_iter(lanes.blocks.iter().map(|block| block.numbers.described_in(&scope.options)));
+        let results = if options.iter().any(|own| own.has_long_decimals()) {
+            let of_block =
+                |(index, own)| Ok(order::quantiles_of(gpu, &mut lanes.of_block(index), fractions, own)?.remove(0));
+            options.chunks(1).enumerate().map(of_block).collect::<Result<_>>()?
+        } else {
+            order::quantiles_of(gpu, lanes, fractions, &options)?
+        };
+        let (mut leading, mut columns, names) =
+            (repeated(&lanes.keys, |_| count), Columns::default(), lanes.plan().program.names());
+        for (block, results) in lanes.blocks.iter().zip(results) {
+            let results = |layout| Quantity::new(results.viewed(layout), block.numbers.unit);
+            if block.columns.is_empty() {
+                return self.as_asked(results(Layout::packed(&[count, 1, 1][..if keep_dims { 3 } else { 1 }])));
+            }
+            columns.add(
+                gpu,
+                &names,
+                &block.columns,
+                &results(Layout::column_major(&[leading.rows, block.columns.len()])),
+            )?;
+        }
+        if self.is_list {
+            let asked = Values::whole(DType::Float64, bytemuck::cast_slice(self.fractions).repeat(lanes.keys.rows));
+            leading.columns.push(Column { is_index: true, ..Column::computed("quantile", &asked, None) });
+        }
+        let reduced = if leading.columns.is_empty() && !keep_dims { Reduced::Record } else { Reduced::Table };
+        columns.after(leading.rows, leading.columns).map(reduced)
+    }
+}
+
+/// Of a table, a record, or a table with a row for each quantile of each group.
+pub fn quantiles(gpu: &Gpu, dataset: &Dataset, scope: &Scope, asked: Quantiles) -> Result<Reduced> {
+    Ordering { scope, needs_digits: asked.method == Method::Linear }.of_any(
+        gpu,
+        dataset,
+        |numbers| asked.as_asked(asked.of_array(gpu, numbers, scope)?),
+        |table, ordering| asked.of_table(gpu, table, ordering),
+    )
+}

@@ -1,0 +1,193 @@
+//! Reductions of arrays and tables.
+
+use super::operands::{Aggregate, Operands, form_for, with_units};
+use super::results::{Columns, Planned, Reduced, SUMMARY, Stack, keys_of};
+use super::scope::Direction;
+use super::states::{Unfinished, blame, naming_overflow};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::reduction::{self, Statistic};
+use crate::shape::Unit;
+use crate::table::arithmetic::check_not_widened;
+use crate::table::batch::Batch;
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::scheduler::{Batches, Plan, run};
+use std::sync::Arc;
+
+/// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
+pub type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
+
+/// One for each result that a statistic has, unless that does not apply.
+pub type Results = Vec<Option<Reduced>>;
+
+pub fn reduce(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> Result<Results> {
+    let Aggregate { statistic, other, scope } = aggregate;
+    scope.weights.as_ref().map(|_| dataset.as_table()).transpose()?;
+    if let (Statistic::Dot, Some(other)) = (statistic, other) {
+        for [table, array] in [[dataset, other], [other, dataset]].into_iter().filter(|[_, array]| !array.is_table()) {
+            table.as_table().map_or(Ok(()), |table| check_not_widened(table, &array.known_shape()))?;
+        }
+    }
+    match dataset {
+        Dataset::Table(table) => of_table(gpu, table, aggregate, admit),
+        // The other side may give the result any shape.
+        Dataset::Column(table) if other.is_none() => {
+            let results =
+                scope.as_table(gpu, table, |scope| of_table(gpu, table, Aggregate { scope, ..aggregate }, admit))?;
+            results.into_iter().map(|result| result.map_or(Ok(None), |result| result.into_array(gpu))).collect()
+        }
+        _ => {
+            let (numbers, other) = (
+                scope.numbers_of(gpu, dataset, form_for(statistic))?,
+                other.map(|other| other.matrix(gpu)).transpose()?,
+            );
+            let operands = Operands::new(gpu, statistic, &numbers, other.as_ref(), &scope.options)?;
+            admit(Planned::Array(reduction::result_shape(operands.arrays[0].shape(), &operands.options)?))?;
+            of_array(statistic, operands.unit, statistic.of(gpu, &operands.arrays(), &operands.options)?)
+        }
+    }
+}
+
+pub fn of_array(statistic: Statistic, unit: Option<Unit>, results: Vec<Array>) -> Result<Results> {
+    Ok(with_units(statistic, unit, results)?.into_iter().map(|result| result.map(Reduced::Array)).collect())
+}
+
+/// The results of a table's columns: tables that start with these keys, or records if there are none. Each part has the places of
+/// its columns among the names, their unit, and their results. A column that a result does not apply to is left out of it.
+pub fn of_columns<'a>(
+    gpu: &Gpu,
+    statistic: Statistic,
+    names: &[&str],
+    keys: Option<Batch>,
+    parts: impl Iterator<Item = Result<(&'a [usize], Option<Unit>, Vec<Array>)>>,
+) -> Result<Results> {
+    let mut by_result = vec![Columns::default(); if statistic == Statistic::Summary { SUMMARY.len() } else { 1 }];
+    for part in parts {
+        let (places, unit, results) = part?;
+        for (columns, result) in by_result.iter_mut().zip(with_units(statistic, unit, results)?) {
+            result.map_or(Ok(()), |result| columns.add(gpu, names, places, &result))?;
+        }
+    }
+    let reduced = |columns: Columns| match &keys {
+        Some(keys) => columns.after(keys.rows, keys.columns.clone()).map(Reduced::Table),
+        None => columns.after(1, Vec::new()).map(Reduced::Record),
+    };
+    by_result.into_iter().map(|columns| reduced(columns).map(Some)).collect()
+}
+
+fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate, admit: Admit) -> Result<Results> {
+    let (Aggregate { statistic, scope, .. }, direction) = (aggregate, aggregate.scope.direction(table)?);
+    if let (Some(name), Direction::Across) = (&scope.weights, direction) {
+        let problem = "has one weight for each row, so within a row it would do nothing";
+        return Err(Error::Axis(message!("column `{name}` {problem}; give weights for the columns as a list")));
+    }
+    let other = aggregate
+        .other
+        .map(|other| if other.is_streamed() { other.contiguous(gpu) } else { Ok(other.clone()) })
+        .transpose()?;
+    run(gpu, table, &scope.request(table, form_for(statistic))?, |plan| {
+        let width = plan.program.outputs.len() - usize::from(scope.weights.is_some());
+        let weights = other.as_ref().filter(|_| statistic == Statistic::WeightedMean);
+        let weights = weights.map(|weights| beside_table(gpu, table, width, weights, aggregate)).transpose()?;
+        let aggregate = Aggregate { other: weights.as_ref().or(other.as_ref()), ..aggregate };
+        let reducing = Reducing { aggregate, plan, direction, width, admit };
+        reducing.result_rows(table.rows_if_known().unwrap_or(0), 0)?;
+        let attempt = |together| match direction.keeps_rows() || scope.options.chunks.is_some() {
+            true => reducing.row_by_row(together),
+            false => aggregate.of_all_rows(plan, direction, together, |unfinished, ids, rows| {
+                let result_rows = reducing.result_rows(rows, ids.map_or(0, |ids| ids.count()))?;
+                reducing.finish(gpu, &unfinished, result_rows.map(|_| keys_of(ids)))
+            }),
+        };
+        if direction.keeps_columns() { naming_overflow(attempt) } else { attempt(true) }
+    })
+}
+
+/// Weights that broadcast to a table's rows and to the columns that take part.
+fn beside_table(gpu: &Gpu, table: &Table, width: usize, weights: &Dataset, aggregate: Aggregate) -> Result<Dataset> {
+    let mut options = aggregate.scope.options.clone();
+    options.axes.get_or_insert(vec![0]);
+    // Counting the rows of a text file takes a pass, which weights for its columns can do without.
+    let needs_rows = aggregate.scope.direction(table)? != Direction::Across || weights.rank() > 1;
+    let shape = [if needs_rows { table.rows(gpu)? } else { table.known_shape()[0] }, width];
+    if weights.is_table() {
+        // Its columns are matched by name.
+        return reduction::axes_of_weights(&[weights.known_shape()[0], width], &shape, &options)
+            .map(|_| weights.clone());
+    }
+    weights
+        .matrix(gpu)
+        .and_then(|weights| Ok(weights.with(reduction::aligned(&weights.array, &shape, &options)?).into()))
+}
+
+struct Reducing<'a> {
+    aggregate: Aggregate<'a>,
+    plan: &'a Arc<Plan>,
+    direction: Direction,
+    /// The columns that are reduced.
+    width: usize,
+    admit: Admit<'a>,
+}
+
+impl Reducing<'_> {
+    /// Those of the result for so many rows and groups, if it is a table. It fails unless that is admitted.
+    fn result_rows(&self, rows: usize, groups: usize) -> Result<Option<usize>> {
+        let (scope, keys) = (self.aggregate.scope, self.plan.program.keys.len());
+        let shape = reduction::result_shape(&[rows, self.width], &scope.options)?;
+        let rows = match self.direction {
+            Direction::Across | Direction::Both => return (self.admit)(Planned::Array(shape)).map(|()| None),
+            _ if keys > 0 => Some(groups),
+            Direction::Down if scope.options.chunks.is_none() => scope.options.keep_dims.then_some(1),
+            Direction::Down | Direction::Neither => Some(shape[0]),
+        };
+        (self.admit)(Planned::Table { rows: rows.unwrap_or(1), columns: self.width, keys }).map(|()| rows)
+    }
+
+    fn finish(&self, gpu: &Gpu, unfinished: &[Unfinished], keys: Option<Batch>) -> Result<Results> {
+        let (statistic, names) = (self.aggregate.statistic, self.plan.program.names());
+        let results =
+            |own: &Unfinished| own.results(gpu, statistic).map_err(|error| blame(error, &names, &own.columns));
+        if !self.direction.keeps_columns() {
+            return of_array(statistic, unfinished[0].unit, results(&unfinished[0])?);
+        }
+        of_columns(
+            gpu,
+            statistic,
+            &names,
+            keys,
+            unfinished.iter().map(|own| Ok((&own.columns[..], own.unit, results(own)?))),
+        )
+    }
+
+    /// Where each row, or each chunk of rows, has results of its own.
+    fn row_by_row(&self, together: bool) -> Result<Results> {
+        let Self { aggregate, plan, direction, .. } = *self;
+        let (needs_all_rows, mut batches) = (aggregate.needs_all_rows(plan, direction)?, Batches::new(plan)?);
+        let len = aggregate.scope.options.chunks.filter(|_| direction == Direction::Down).unwrap_or(1);
+        let (gpu, whole_chunks, mut stacks) = (&batches.gpu(), batches.portion_rows() / len * len, Vec::new());
+        loop {
+            let first_row = batches.given;
+            let unfinished = if needs_all_rows || whole_chunks == 0 {
+                aggregate.by_kernels(&mut batches, (!needs_all_rows).then_some(len), direction, together)?
+            } else {
+                let batch = batches.take(whole_chunks, |_, _, _| false)?;
+                aggregate.operands(gpu, &batch, direction, together)?.into_iter().map(Unfinished::from).collect()
+            };
+            self.result_rows(batches.given, 0)?;
+            let keys = Batch::new((batches.given - first_row).div_ceil(len), Vec::new());
+            let (results, is_last) = (self.finish(gpu, &unfinished, Some(keys))?, !batches.has_more()?);
+            if is_last && first_row == 0 {
+                return Ok(results);
+            }
+            stacks.resize_with(results.len(), Stack::default);
+            stacks
+                .iter_mut()
+                .zip(results)
+                .try_for_each(|(stack, part)| part.map_or(Ok(()), |part| stack.push(gpu, part)))?;
+            if is_last {
+                return Ok(stacks.into_iter().map(|stack| stack.finish(gpu)).collect());
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What statistics give, and how that is put together.
+
+use crate::columnar::{Column, GroupIds};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Gpu};
+use crate::host::{Room, Values};
+use crate::layout;
+use crate::remedy::Remedy;
+use crate::shape::Layout;
+use crate::table::batch::Batch;
+use crate::table::quantity::Quantity;
+use std::collections::HashSet;
+
+/// The results of a summary, in order.
+pub const SUMMARY: [&str; 9] = ["count", "missing", "nan", "inf", "min", "max", "mean", "stddev", "norm"];
+
+pub enum Reduced {
+    Array(Quantity),
+    /// It has one row.
+    Record(Batch),
+    /// Any keys are its index.
+    Table(Batch),
+}
+
+/// What a result is going to be.
+pub enum Planned {
+    Array(Vec<usize>),
+    Table { rows: usize, columns: usize, keys: usize },
+}
+
+impl Reduced {
+    /// The result of a table of one column, as that of an array of rank 1. Nothing if it did not apply to the column.
+    pub(super) fn into_array(self, gpu: &Gpu) -> Result<Option<Self>> {
+        let last =
+            |batch: &Batch| batch.columns.len().checked_sub(1).map(|place| batch.quantity(gpu, place)).transpose();
+        let numbers = match self {
+            Self::Array(numbers) => Some(numbers),
+            Self::Record(row) => last(&row)?.map(|numbers| numbers.viewed(Layout::packed(&[]))),
+            Self::Table(table) => last(&table)?,
+        };
+        Ok(numbers.map(Self::Array))
+    }
+}
+
+/// The columns of a result, which may come in any order.
+#[derive(Clone, Default)]
+pub struct Columns(Vec<(usize, Column)>);
+
+impl Columns {
+    /// Adds those at some places among the names. `results` has the elements of a matrix with a column for each.
+    pub fn add(&mut self, gpu: &Gpu, names: &[&str], places: &[usize], results: &Quantity) -> Result<()> {
+        let dims = [results.array.len() / places.len().max(1), places.len()].map(|len| len as i64);
+        let columns = results.with(layout::reshape(gpu, &results.array, &dims)?).to_columns(gpu)?;
+        self.0.extend(
+            places.iter().zip(columns).map(|(&place, column)| (place, Column { name: names[place].into(), ..column })),
+        );
+        Ok(())
+    }
+
+    /// A table that has them after some leading columns.
+    pub fn after(mut self, rows: usize, mut leading: Vec<Column>) -> Result<Batch> {
+        self.0.sort_by_key(|&(place, _)| place);
+        leading.extend(self.0.into_iter().map(|(_, column)| column));
+        let mut names = HashSet::new();
+        if let Some(again) = leading.iter().find(|column| !names.insert(&column.name)) {
+            return Err(Error::Value(
+                Remedy::RenameColumn.after(format!("the result has a column `{}` of its own", again.name)),
+            ));
+        }
+        Ok(Batch::new(rows, leading))
+    }
+}
+
+/// The keys, with a row for each group. Without any, there is one group.
+pub fn keys_of(ids: Option<&GroupIds>) -> Batch {
+    let columns = ids.into_iter().flat_map(GroupIds::shown).map(|(name, cells)| Column::labels(name, cells));
+    Batch::new(ids.map_or(1, GroupIds::count), columns.collect())
+}
+
+/// The same, with each group's row repeated.
+pub fn repeated(keys: &Batch, times: impl Fn(usize) -> usize) -> Batch {
+    keys.take(&Vec::from_iter((0..keys.rows).flat_map(|group| std::iter::repeat_n(group, times(group)))))
+}
+
+/// The results of one portion after another, which are joined along their first axis.
+#[derive(Default)]
+pub struct Stack {
+    /// The first array, and the elements of all of them.
+    arrays: Option<(Quantity, Values)>,
+    rows: usize,
+    tables: Vec<Batch>,
+    room: Room,
+}
+
+impl Stack {
+    pub fn push(&mut self, gpu: &Gpu, part: Reduced) -> Result<()> {
+        match part {
+            Reduced::Record(table) | Reduced::Table(table) => self.tables.push(table),
+            Reduced::Array(numbers) => {
+                let (_, all) =
+                    self.arrays.get_or_insert_with(|| (numbers.clone(), Values::zeroed(numbers.array.dtype(), 0)));
+                all.append(&gpu::download_values(gpu, &numbers.array)?);
+                self.rows += numbers.shape()[0];
+            }
+        }
+        let cells = self.tables.first().map_or(0, |first| self.tables.len() * first.rows * first.columns.len());
+        let bytes = self.arrays.as_ref().map_or(cells * size_of::<f64>(), |(_, all)| all.bytes.len());
+        if self.room.fits(2 * bytes, bytes) {
+            Ok(())
+        } else {
+            Err(Error::TooLarge("the results do not fit the host's memory".into()))
+        }
+    }
+
+    /// Nothing if it has had no part.
+    pub fn finish(self, gpu: &Gpu) -> Option<Reduced> {
+        let Some((first, all)) = self.arrays else {
+            return (!self.tables.is_empty()).then(|| Reduced::Table(Batch::joined(self.tables)));
+        };
+        Some(Reduced::Array(first.with(Array::lazy(gpu, all.stored(&[&[self.rows], &first.shape()[1..]].concat())))))
+    }
+}

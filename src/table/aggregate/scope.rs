@@ -1,0 +1,143 @@
+//! Which columns of a table a statistic is about, and along which axes.
+
+use crate::columnar::{Declared, Field, check_key_names};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::reduction::{Options, rows_only};
+use crate::remedy::Remedy;
+use crate::shape::resolve_axes;
+use crate::table::bind::{Form, Request};
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::quantity::Quantity;
+use crate::table::scheduler::{Batches, run};
+
+/// Which columns of a table to reduce, and how. By default each is reduced by itself, over all the rows.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// Without axes, an array reduces them all, and a table its rows.
+    pub(crate) options: Options,
+    pub(crate) numeric_only: bool,
+    pub(crate) by: Option<Vec<String>>,
+    /// The column that weighs the rows of a mean.
+    pub(crate) weights: Option<String>,
+    /// The one column that takes part, even if it is a key or an index.
+    pub(crate) only: Option<String>,
+}
+
+impl Scope {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// What to do with NaN, the type of the results, and so on. Axis 0 is the rows, and axis 1 the columns.
+    pub fn options(self, options: Options) -> Self {
+        Self { options, ..self }
+    }
+
+    /// Leaves out the columns that hold no numbers, which are otherwise an error.
+    pub fn numeric_only(self, numeric_only: bool) -> Self {
+        Self { numeric_only, ..self }
+    }
+
+    /// Reduces each group of rows that agree in these columns.
+    pub fn by(self, keys: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { by: Some(keys.into_iter().map(Into::into).collect()), ..self }
+    }
+
+    /// Makes a mean the weighted one, by a column that is then left out of the result.
+    pub fn weights(self, column: impl Into<String>) -> Self {
+        Self { weights: Some(column.into()), ..self }
+    }
+
+    pub(super) fn is_key(&self, name: &str) -> bool {
+        self.by.iter().flatten().any(|key| key == name)
+    }
+
+    /// For the columns that take part, in a form.
+    pub(super) fn request(&self, table: &Table, form: Form) -> Result<Request> {
+        self.by.as_deref().map(check_key_names).transpose()?;
+        let (keys, required) = (table.places_of(self.by.iter().flatten())?, table.places_of(&self.weights)?.pop());
+        let may_take = |field: &Field| {
+            let is_left_out = field.is_index
+                || self.is_key(&field.name)
+                || self.numeric_only && field.declared == Declared::NonNumeric;
+            !is_left_out || self.weights.as_ref() == Some(&field.name)
+        };
+        let columns = if self.only.is_some() { table.places_of(&self.only)? } else { table.places_where(may_take) };
+        let numeric_only = self.numeric_only && self.only.is_none();
+        Ok(Request { columns, form, numeric_only, required, keys, reads_every_part: false })
+    }
+
+    pub(crate) fn direction(&self, table: &Table) -> Result<Direction> {
+        let axes = self.options.axes_or(0, &table.known_shape())?;
+        let direction = match (axes.contains(&0), axes.contains(&1)) {
+            (false, false) => Direction::Neither,
+            (true, false) => Direction::Down,
+            (false, true) => Direction::Across,
+            (true, true) => Direction::Both,
+        };
+        if self.by.is_some() && (direction != Direction::Down || self.options.chunks.is_some()) {
+            return Err(rows_only());
+        }
+        Ok(direction)
+    }
+
+    fn check_has_no_keys(&self) -> Result<()> {
+        self.by
+            .as_ref()
+            .map_or(Ok(()), |_| Err(Error::Options(Remedy::GroupTable.after("this input has no column names"))))
+    }
+
+    /// The numbers of an array or a column, in memory.
+    pub(super) fn numbers_of(&self, gpu: &Gpu, array: &Dataset, form: Form) -> Result<Quantity> {
+        self.check_has_no_keys()?;
+        let Some(table) = array.table() else { return array.matrix(gpu) };
+        of_one_column(run(gpu, table, &Request::of_all(table, form), |plan| Batches::new(plan)?.rest()))?
+            .quantity(gpu, 0)
+    }
+
+    /// Takes a statistic of a column as one of its table, in the scope that this then is.
+    pub(super) fn as_table<T>(
+        &self,
+        gpu: &Gpu,
+        column: &Table,
+        statistic: impl FnOnce(&Self) -> Result<T>,
+    ) -> Result<T> {
+        self.check_has_no_keys()?;
+        let mut options = self.options.clone();
+        if let Some(axes) = &mut options.axes {
+            // The rows are counted only for the message.
+            let valid = resolve_axes(axes, &[0]).or_else(|_| resolve_axes(axes, &[column.rows(gpu)?]))?;
+            *axes = valid.into_iter().map(|axis| axis as i64).collect();
+        }
+        of_one_column(statistic(&Self::new().options(options)))
+    }
+}
+
+/// Takes the advice to leave columns out off an error, where there is no other column.
+pub fn of_one_column<T>(outcome: Result<T>) -> Result<T> {
+    outcome
+        .map_err(|error| if error.remedy() == Some(Remedy::LeaveOutColumns) { error.without_remedy() } else { error })
+}
+
+/// The axes of a table that are reduced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Neither,
+    Down,
+    Across,
+    Both,
+}
+
+impl Direction {
+    /// Whether each column is reduced by itself.
+    pub fn keeps_columns(self) -> bool {
+        matches!(self, Self::Neither | Self::Down)
+    }
+
+    pub fn keeps_rows(self) -> bool {
+        matches!(self, Self::Neither | Self::Across)
+    }
+}

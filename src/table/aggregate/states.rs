@@ -1,0 +1,164 @@
+//! Gives a reduction the rows of a table, by either route, and leaves it to be finished or exported.
+
+use super::operands::{Aggregate, Operands};
+use super::route::prefers_host;
+use super::scope::Direction;
+use super::totals::Totals;
+use crate::columnar::GroupIds;
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::reduction::{Accumulator, FoldedColumn, Options, Reduction, State, Statistic};
+use crate::shape::Unit;
+use crate::table::scheduler::{Batches, Folded, Plan, changed, fold};
+use std::sync::Arc;
+
+/// A reduction of some columns that has had all its rows.
+pub struct Unfinished {
+    /// As in [`Operands`].
+    pub columns: Vec<usize>,
+    pub unit: Option<Unit>,
+    lanes: Lanes,
+}
+
+enum Lanes {
+    /// The rows are all at hand, so one sweep needs no state for each lane.
+    AtHand(Vec<Array>, Options),
+    Accumulated(Box<Accumulator>),
+    Folded {
+        column: Box<FoldedColumn>,
+        shape: Vec<usize>,
+        rows: usize,
+        is_stated: bool,
+    },
+}
+
+impl From<Operands> for Unfinished {
+    fn from(Operands { columns, arrays, options, unit }: Operands) -> Self {
+        Self { columns, unit, lanes: Lanes::AtHand(arrays, options) }
+    }
+}
+
+impl Unfinished {
+    pub fn results(&self, gpu: &Gpu, statistic: Statistic) -> Result<Vec<Array>> {
+        match &self.lanes {
+            Lanes::AtHand(arrays, options) => statistic.of(gpu, &Vec::from_iter(arrays), options),
+            Lanes::Accumulated(accumulator) => accumulator.finish_all(),
+            Lanes::Folded { column, shape, rows, .. } => column.results(gpu, shape, *rows),
+        }
+    }
+
+    pub fn state(&self, gpu: &Gpu, statistic: Statistic) -> Result<State> {
+        match &self.lanes {
+            Lanes::AtHand(arrays, options) => State::of_array(gpu, &arrays[0], statistic, options),
+            Lanes::Accumulated(accumulator) => accumulator.export(),
+            Lanes::Folded { column, shape, rows, is_stated } => column.state(gpu, shape, *rows, *is_stated),
+        }
+    }
+}
+
+/// Says which column an error is about. An overflow among several does not tell.
+pub fn blame(error: Error, names: &[&str], columns: &[usize]) -> Error {
+    match (columns, &error) {
+        ([], _) | ([_, _, ..], Error::Overflow { .. }) => error,
+        ([first, ..], _) => error.in_column(names[*first]),
+    }
+}
+
+/// Takes the columns together. If they overflow, it takes them one by one, which fails too and names the column.
+pub fn naming_overflow<T>(mut attempt: impl FnMut(bool) -> Result<T>) -> Result<T> {
+    match attempt(true) {
+        Err(Error::Overflow { column: None, .. }) => attempt(false),
+        outcome => outcome,
+    }
+}
+
+impl Aggregate<'_> {
+    /// Whether it must have all its rows in memory at once, as the processor's slow way for decimals does.
+    pub(super) fn needs_all_rows(&self, plan: &Arc<Plan>, direction: Direction) -> Result<bool> {
+        let has_decimals = plan.program.outputs.iter().any(|output| output.column_type.scale().is_some());
+        let has_rows = |shape: Vec<usize>| matches!(shape[..], [rows, _] if rows != 1);
+        let other = self.other.is_some_and(|other| has_rows(other.known_shape()) || other.may_have_long_decimals());
+        let is_product = has_decimals && self.statistic == Statistic::One(Reduction::Product);
+        Ok(other || !direction.keeps_rows() && (is_product || plan.has_long_decimals(direction == Direction::Both)?))
+    }
+
+    /// Shows `finish` the reductions of all the rows, with their groups and the number of the rows.
+    pub(super) fn of_all_rows<T>(
+        &self,
+        plan: &Arc<Plan>,
+        direction: Direction,
+        together: bool,
+        finish: impl FnOnce(Vec<Unfinished>, Option<&GroupIds>, usize) -> Result<T>,
+    ) -> Result<T> {
+        let (outputs, options) = (&plan.program.outputs, &self.scope.options);
+        let totals = if direction == Direction::Down { Totals::new(self.statistic, outputs, options)? } else { None };
+        let is_on_host = totals.is_some() && prefers_host(plan);
+        let needs_all_rows = !is_on_host && (direction.keeps_rows() || self.needs_all_rows(plan, direction)?);
+        // The fold takes long decimals as they come.
+        let Some(totals) = totals.filter(|_| is_on_host || needs_all_rows) else {
+            let mut batches = Batches::new(plan)?;
+            let unfinished =
+                self.by_kernels(&mut batches, (!needs_all_rows).then_some(usize::MAX), direction, together)?;
+            return finish(unfinished, batches.ids(), batches.given);
+        };
+        let Folded { mut state, ids, rows } = fold(plan, (0..outputs.len()).collect(), totals)?;
+        let shape = Vec::from_iter(ids.as_ref().map(GroupIds::count).or(options.keep_dims.then_some(1)));
+        state.complete(shape.iter().product());
+        let unfinished = state.columns.into_iter().zip(outputs).enumerate().map(|(place, ((column, _), output))| {
+            let lanes = Lanes::Folded {
+                column: column.into(),
+                shape: shape.clone(),
+                rows,
+                is_stated: output.column_type.is_stated,
+            };
+            Unfinished { columns: vec![place], unit: output.column_type.unit(), lanes }
+        });
+        finish(unfinished.collect(), ids.as_ref(), rows)
+    }
+
+    /// Takes at most so many rows a portion at a time, as one chunk if there are chunks. Otherwise it takes the rest at once.
+    pub(super) fn by_kernels(
+        &self,
+        batches: &mut Batches,
+        most_rows: Option<usize>,
+        direction: Direction,
+        together: bool,
+    ) -> Result<Vec<Unfinished>> {
+        let (gpu, end) = (&batches.gpu(), most_rows.map(|rows| batches.given.saturating_add(rows)));
+        let mut unfinished = Vec::<Unfinished>::new();
+        loop {
+            let batch = if let Some(end) = end { batches.portion(end - batches.given) } else { batches.rest() }?;
+            let is_last = end == Some(batches.given) || !batches.has_more()?;
+            let (mut all, names) = (self.operands(gpu, &batch, direction, together)?, batch.names());
+            if is_last && unfinished.is_empty() {
+                all.iter_mut().for_each(|own| own.options.groups.clone_from(&batch.groups));
+                return Ok(all.into_iter().map(Unfinished::from).collect());
+            }
+            for (index, operands) in all.iter().enumerate() {
+                let Operands { columns, options, unit, .. } = operands;
+                if index == unfinished.len() {
+                    let options = Options {
+                        chunks: None,
+                        keep_dims: options.keep_dims || options.chunks.is_some(),
+                        ..options.clone()
+                    };
+                    let lanes = Lanes::Accumulated(Accumulator::of(gpu, self.statistic, &options)?.into());
+                    unfinished.push(Unfinished { columns: columns.clone(), unit: *unit, lanes });
+                }
+                let (Lanes::Accumulated(accumulator), false) =
+                    (&mut unfinished[index].lanes, options.has_long_decimals())
+                else {
+                    return Err(changed());
+                };
+                let pushed = match &batch.groups {
+                    Some(groups) => accumulator.push_inputs_by_groups(&operands.arrays(), groups),
+                    None => accumulator.push_inputs(&operands.arrays()),
+                };
+                pushed.map_err(|error| blame(error, &names, columns))?;
+            }
+            if is_last {
+                return Ok(unfinished);
+            }
+        }
+    }
+}

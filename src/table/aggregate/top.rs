@@ -1,0 +1,77 @@
+//! The largest or the smallest values of arrays and tables, and the rows that have them.
+
+use super::lanes::{Lanes, Ordering};
+use super::results::{Columns, Reduced};
+use super::scope::{Direction, Scope, of_one_column};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::host::Values;
+use crate::layout;
+use crate::order::{self, Giving, Ranking};
+use crate::remedy::Remedy;
+use crate::shape::DType;
+use crate::table::bind::Form;
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::quantity::Quantity;
+
+/// The values of each lane, or their positions. Those of a table's columns keep their names.
+pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Reduced> {
+    let results_of =
+        |numbers: &Quantity, results| Quantity::new(results, numbers.unit.filter(|_| giving == Giving::Values));
+    let of_array = |gpu: &Gpu, numbers: &Quantity| {
+        let rank = if giving == Giving::Values { order::top } else { order::arg_top };
+        Ok(results_of(numbers, rank(gpu, &numbers.array, ranking, &scope.options)?))
+    };
+    let of_lanes = |lanes: &mut Lanes| {
+        let results = order::top_of(gpu, lanes, ranking, giving, &scope.options)?;
+        let (rows, mut columns) = (results.iter().map(|(_, longest)| *longest).max().unwrap_or(0), Columns::default());
+        for (block, (results, _)) in lanes.blocks.iter().zip(results) {
+            let by_rows = results_of(&block.numbers, layout::slice(&layout::transpose(&results), 0, 0, rows, 1)?);
+            columns.add(gpu, &lanes.plan().program.names(), &block.columns, &by_rows)?;
+        }
+        columns.after(rows, Vec::new()).map(Reduced::Table)
+    };
+    let of_table = |table: &Table, ordering: Ordering| match ordering.scope.direction(table)? {
+        Direction::Across => ordering.across(gpu, table, of_array).map(Reduced::Array),
+        Direction::Both | Direction::Neither => Err(Error::Axis("a ranking runs along exactly one axis".into())),
+        Direction::Down if scope.by.is_some() => {
+            Err(Error::Options(Remedy::NameRankedColumn.after("the rows of each group are ranked by one column")))
+        }
+        Direction::Down => ordering.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes),
+    };
+    let ordering = Ordering { scope, needs_digits: giving == Giving::Positions };
+    ordering.of_any(gpu, dataset, |numbers| of_array(gpu, numbers).map(Reduced::Array), of_table)
+}
+
+/// The rows of a table that rank first by a column, group after group. Their positions are a list, or follow their keys.
+pub fn top_rows(
+    gpu: &Gpu,
+    table: &Table,
+    scope: &Scope,
+    column: &str,
+    ranking: Ranking,
+    giving: Giving,
+) -> Result<Dataset> {
+    let scope = &Scope { only: Some(column.into()), ..scope.clone() };
+    if table.places_of([column]).and_then(|_| scope.direction(table))? != Direction::Down {
+        return Err(Error::Axis("a column ranks the rows of a table, which are axis 0".into()));
+    }
+    let of_lanes =
+        |lanes: &mut Lanes| Ok((order::top_positions(gpu, lanes, ranking, &scope.options)?, lanes.keys.clone()));
+    let ordering = Ordering { scope, needs_digits: true };
+    let (found, keys) =
+        of_one_column(ordering.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes))?;
+    let rows = Vec::from_iter(found.iter().map(|&[_, row]| row));
+    if giving == Giving::Values {
+        return Ok(table.rows_at(gpu, &rows)?.into());
+    }
+    let positions = Values::whole(DType::Int64, rows.iter().flat_map(|&row| (row as i64).to_le_bytes()).collect());
+    let (positions, mut columns) =
+        (Quantity::from(Array::lazy(gpu, positions.stored(&[rows.len()]))), Columns::default());
+    if scope.by.is_none() {
+        return Ok(positions.into());
+    }
+    columns.add(gpu, &[column], &[0], &positions)?;
+    Ok(columns.after(rows.len(), keys.take(&Vec::from_iter(found.iter().map(|&[group, _]| group))).columns)?.into())
+}

@@ -1,0 +1,139 @@
+//! The rules for operations on two sides. They first decide what the sides meet as.
+
+use super::binder::{Binder, words_like};
+use super::term::Term;
+use crate::columnar::{Cell, Shown};
+use crate::elementwise::Operator;
+use crate::error::{Error, Result};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Unit};
+use crate::table::operation::Binary;
+use crate::table::program::{Op, TextOp};
+use std::sync::Arc;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Meeting {
+    /// The right side is the missing cell.
+    Missing,
+    Dates,
+    Text,
+    Numbers,
+}
+
+impl Meeting {
+    pub fn of(left: &Term, operation: Binary, right: &Term) -> Self {
+        let spells_missing = operation.compares() && right.spells_missing() && !left.is_words();
+        let takes_text = operation.compares() || matches!(operation, Binary::Fill { .. });
+        match operation {
+            Binary::Operator(_) if right.is_null() || spells_missing => Self::Missing,
+            Binary::StartsWith | Binary::EndsWith => Self::Text,
+            Binary::Mask if left.has_text() && left.column_type.is_non_numeric => Self::Text,
+            Binary::Mask => Self::Numbers,
+            _ if are_dates(left, operation, right) => Self::Dates,
+            _ if takes_text && are_text(left, right) => Self::Text,
+            _ => Self::Numbers,
+        }
+    }
+}
+
+/// Whether one side has dates, or text is in the place of one.
+fn are_dates(left: &Term, operation: Binary, right: &Term) -> bool {
+    let is_words = |term: &Term| term.dtype().is_none() && term.column_type.is_non_numeric;
+    let moves_text = match operation {
+        Binary::Operator(Operator::Add | Operator::Subtract) if right.unit() == Some(Unit::Duration) => is_words(left),
+        Binary::Operator(Operator::Subtract) => {
+            [left, right].into_iter().any(is_words)
+                && [left, right].iter().all(|side| is_words(side) || side.is_untyped())
+        }
+        _ => false,
+    };
+    moves_text || left.column_type.holds_dates() || right.column_type.holds_dates()
+}
+
+/// Sides that only spell numbers meet as numbers, unless one was written as text.
+fn are_text(left: &Term, right: &Term) -> bool {
+    let could_be = |term: &Term| term.has_text() || term.is_untyped();
+    let must_be = |term: &Term| {
+        term.dtype().is_none() || term.column_type.is_non_numeric || matches!(term.single(), Some(Cell::Text(_)))
+    };
+    could_be(left) && could_be(right) && (must_be(left) || must_be(right))
+}
+
+pub fn check_text(term: &Term) -> Result<()> {
+    if term.has_text() || term.is_untyped() {
+        return Ok(());
+    }
+    Err(Error::Type(message!("expected text, not {}", term.describe())))
+}
+
+impl Binder {
+    pub fn binary(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
+        if let Some(ordered) =
+            [left, right].into_iter().find(|side| side.column_type.has_own_order && operation.orders())
+        {
+            let problem = "are categories with an order of their own, which is not read";
+            return Err(Error::Type(
+                Remedy::TestMembers.after(format!("the values of column `{}` {problem}", ordered.name)),
+            ));
+        }
+        match Meeting::of(left, operation, right) {
+            Meeting::Missing => self.with_missing(left, operation, right),
+            Meeting::Dates => self.of_dates(left, operation, right),
+            Meeting::Text => self.of_text(left, operation, right),
+            Meeting::Numbers if operation.compares() && right.adapts() && right.dtype().is_none() => Err(Error::Type(
+                Remedy::NameColumn.after(format!("cannot compare {} with {}", left.describe(), right.describe())),
+            )),
+            Meeting::Numbers if let Some(filled) = self.fill_codes(left, operation, right) => Ok(filled),
+            Meeting::Numbers => self.of_numbers(left, operation, right),
+        }
+    }
+
+    fn with_missing(&mut self, left: &Term, operation: Binary, missing: &Term) -> Result<Term> {
+        if !operation.tests_equality() {
+            return Err(Error::Type(message!(
+                "{} takes only == and !=, which test for a missing cell",
+                missing.describe()
+            )));
+        }
+        let cells = if left.dtype().is_none() {
+            self.emit(Op::Presence, &[left.cells()], DType::Int64)
+        } else {
+            self.numbers(left)?
+        };
+        Ok(self.emit(Op::IsMissing(operation == Operator::Equal.into()), &[cells], DType::Bool).into())
+    }
+
+    /// Text is ordered by its bytes, as in the shell.
+    fn of_text(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
+        check_text(left)?;
+        let (op, right) = match (operation, right.single()) {
+            (Binary::Mask, _) => (TextOp::Mask, &self.bools(right, "a mask")?.into()),
+            (Binary::Fill { .. }, _) => (TextOp::Fill, right),
+            (_, Some(Cell::Text(constant))) => {
+                let empty_field =
+                    (constant.is_empty() && operation.tests_equality()).then(|| operation.holds_for_text("", ""));
+                let constant = constant.to_owned();
+                let test = Arc::new(move |text: &str| Ok(operation.holds_for_text(text, &constant)));
+                return Ok(self.emit_text(TextOp::Test(test, empty_field), &[left], DType::Bool).into());
+            }
+            _ => {
+                return check_text(right)
+                    .map(|()| self.emit_text(TextOp::Compare(operation), &[left, right], DType::Bool).into());
+            }
+        };
+        Ok(Term::raw(self.emit_text(op, &[left, right], DType::Float64).value, words_like(left), ""))
+    }
+
+    /// Numbers such as `007` that are filled with a plain int stay as they were written, which their numbers do not tell.
+    fn fill_codes(&mut self, left: &Term, operation: Binary, filler: &Term) -> Option<Term> {
+        let (Binary::Fill { nan_too }, Some(Cell::Int(int)), None) = (operation, filler.single(), left.scale()) else {
+            return None;
+        };
+        let fits = int.unsigned_abs() >> f64::MANTISSA_DIGITS == 0 && (int >= 0 || left.dtype()? != DType::Uint64);
+        let has_codes = left.is_raw && left.column_type.shown == Shown::NumbersOrText && left.single().is_none();
+        (fits && has_codes).then(|| {
+            let filled = self.emit_text(TextOp::FillCodes { nan_too }, &[left, filler], left.cells().number_type);
+            Term { value: filled.value, literal: None, ..left.clone() }
+        })
+    }
+}

@@ -1,0 +1,82 @@
+//! The rules for decimals. They stay exact wherever the other side is exact too, and the result is a decimal.
+
+use super::binder::Binder;
+use super::term::Term;
+use crate::columnar::{Cell, ColumnType, Decimals, NumberType, Width, short_decimal, too_many_digits};
+use crate::elementwise::Operator;
+use crate::error::Result;
+use crate::shape::DType;
+use crate::table::operation::Binary;
+use crate::table::program::{Op, TextOp, Typed};
+use std::sync::{Arc, OnceLock};
+
+/// A product with more places is rounded to a float. Otherwise a few multiplications would leave no digits before the point.
+const MOST_PLACES_OF_A_PRODUCT: u32 = 18;
+
+/// The type of decimals that an operation has made. They have up to 38 digits.
+pub fn computed(scale: u32) -> NumberType {
+    Decimals { scale, width: Width::Int128 }.into()
+}
+
+impl Binder {
+    /// Nothing unless one side has decimals, and the other is exact too.
+    pub fn of_decimals(&mut self, sides: [(&Term, Typed); 2], operation: Binary) -> Option<Typed> {
+        sides.iter().find(|(_, numbers)| numbers.number_type.decimals.is_some())?;
+        let [left, right] = [self.as_decimals(sides[0])?, self.as_decimals(sides[1])?];
+        let scales = [left.number_type.scale()?, right.number_type.scale()?];
+        let (op, inputs) = (Op::Binary(operation), &[left, right]);
+        Some(match operation {
+            _ if operation.compares() => self.emit(op, inputs, DType::Bool),
+            Binary::Operator(Operator::Divide) => self.emit(op, inputs, DType::Float64),
+            Binary::Operator(Operator::Multiply) => match scales[0] + scales[1] {
+                scale @ ..=MOST_PLACES_OF_A_PRODUCT => self.emit_checked(op, inputs, computed(scale)),
+                _ => self.emit(op, inputs, DType::Float64),
+            },
+            _ => self.emit_checked(op, inputs, computed(scales[0].max(scales[1]))),
+        })
+    }
+
+    /// Decimals, ints, and a plain float that is short.
+    fn as_decimals(&mut self, (term, numbers): (&Term, Typed)) -> Option<Typed> {
+        match (numbers.number_type, term.single().map(Cell::resolved)) {
+            (NumberType { unit: Some(_), .. }, _) => None,
+            (NumberType { decimals: Some(_), .. }, _) => Some(numbers),
+            (NumberType { dtype, .. }, _) if dtype.is_integer() => Some(self.convert(numbers, computed(0))),
+            (_, Some(Cell::Float(float))) if term.adapts() => {
+                let (digits, scale) = short_decimal(float)?;
+                Some(self.constant(Cell::Decimal(digits, scale), computed(scale)))
+            }
+            _ => None,
+        }
+    }
+
+    /// The longest of all the cells decides the scale, so that takes a pass, whose finding goes to `inferred`.
+    pub fn cast_to_decimals(&mut self, term: &Term, inferred: Arc<OnceLock<ColumnType>>) -> Result<Term> {
+        if term.scale().is_some() {
+            return Ok(self.numbers(term)?.into());
+        }
+        // The shortest decimal of a float depends on its type, which a conversion puts in its chunk.
+        let cells = match term.column_type.narrow_floats {
+            Some(dtype) => &self.numbers(term).map(|numbers| self.convert(numbers, dtype))?.into(),
+            None => term,
+        };
+        let parsed = self.emit_text(TextOp::ParseDecimals, &[cells], computed(0));
+        let found =
+            self.inferred(vec![(parsed.value, inferred)]).remove(0).numbers.ok().and_then(|numbers| numbers.decimals);
+        match found.unwrap_or(Decimals { scale: 0, width: Width::Int64 }) {
+            Decimals { width: Width::Int256, .. } => Err(too_many_digits()),
+            decimals => Ok(self.emit(Op::Convert, &[parsed], decimals).into()),
+        }
+    }
+
+    /// Whole decimals have the results of ints if they all fit an `int64`, which for those that were computed takes a pass.
+    pub fn with_width(&mut self, term: Term, inferred: Arc<OnceLock<ColumnType>>) -> Term {
+        if term.is_raw || term.number_type() != Some(computed(0)) {
+            return term;
+        }
+        let found =
+            self.inferred(vec![(term.value, inferred)]).remove(0).numbers.ok().and_then(|numbers| numbers.decimals);
+        Typed { value: term.value, number_type: found.unwrap_or(Decimals { scale: 0, width: Width::Int64 }).into() }
+            .into()
+    }
+}

@@ -1,0 +1,124 @@
+//! The rules for operations on one side.
+
+use super::binary::check_text;
+use super::binder::Binder;
+use super::decimals::computed;
+use super::term::Term;
+use crate::columnar::{ColumnType, NumberType};
+use crate::elementwise::float_type;
+use crate::error::{Error, Result};
+use crate::shape::{DType, Unit, mixed_units};
+use crate::table::members::Members;
+use crate::table::operation::Function;
+use crate::table::program::{Op, TextOp, Typed};
+use crate::table::quantity::has_no;
+use std::sync::{Arc, OnceLock};
+
+impl Binder {
+    /// `inferred` is the place for a type of its result that only a pass over the cells can tell.
+    pub fn function(&mut self, term: &Term, function: &Function, inferred: Arc<OnceLock<ColumnType>>) -> Result<Term> {
+        let op = Op::Function(function.clone());
+        Ok(match function {
+            Function::Abs => return self.keeping_type(term, function, "magnitude"),
+            Function::Real => return self.keeping_type(term, function, "real part"),
+            Function::Imag => return self.keeping_type(term, function, "imaginary part"),
+            Function::Round | Function::RoundTo(_) => return self.keeping_type(term, function, "nearest whole number"),
+            Function::Ceil => return self.keeping_type(term, function, "ceiling"),
+            Function::Floor => return self.keeping_type(term, function, "floor without a step"),
+            &Function::Multiple(step, unit) => return self.multiple_below(term, step, unit),
+            &Function::Cast(dtype) => return self.cast(term, dtype),
+            Function::CastToDecimal => return self.cast_to_decimals(term, inferred),
+            Function::Sqrt => self.fractional(term, op, "square root")?,
+            Function::Exp => self.fractional(term, op, "exponential")?,
+            Function::Ln => self.fractional(term, op, "logarithm")?,
+            Function::Not => self.bools(term, "`not`").map(|bools| self.emit(op, &[bools], DType::Bool))?,
+            Function::IsNan => self.numbers(term).map(|numbers| self.emit(op, &[numbers], DType::Bool))?,
+            &Function::StartOf(period) => self.start_of(term, period)?,
+            Function::IsIn(members) => self.is_in(term, members)?,
+            Function::Matches(pattern) => {
+                check_text(term).map(|()| self.emit_text(TextOp::Test(pattern.clone(), None), &[term], DType::Bool))?
+            }
+        }
+        .into())
+    }
+
+    /// A function whose result has the type and the unit of its input, or the type of its parts. `name` is what that is called.
+    fn keeping_type(&mut self, term: &Term, function: &Function, name: &str) -> Result<Term> {
+        if term.column_type.holds_dates() {
+            return Err(Error::Type(message!("a date has no {name}")));
+        }
+        self.in_own_type(term, |binder, numbers| {
+            let (op, own) = (Op::Function(function.clone()), numbers.number_type);
+            let gives = match (function, own.scale()) {
+                (Function::Real, _) if !own.dtype.is_complex() => return Ok(numbers),
+                (_, Some(scale)) => computed(scale),
+                (Function::Abs | Function::Real | Function::Imag, _) => NumberType { dtype: own.dtype.part(), ..own },
+                (Function::RoundTo(_), _) => own.dtype.check_real("decimal places").map(|()| own)?,
+                (Function::Multiple(..), _) => own.dtype.check_ordered("less or greater").map(|()| own)?,
+                _ if own.dtype.is_integer() => return Ok(numbers),
+                _ => own,
+            };
+            Ok(if own.element().is_integer() {
+                binder.emit_checked(op, &[numbers], gives)
+            } else {
+                binder.emit(op, &[numbers], gives)
+            })
+        })
+    }
+
+    /// A function whose result is a float, and has no unit that Nushell knows.
+    fn fractional(&mut self, term: &Term, op: Op, name: &str) -> Result<Typed> {
+        let numbers = self.numbers(term)?;
+        let NumberType { dtype, unit, .. } = numbers.number_type;
+        unit.map_or(Ok(()), |unit| Err(has_no(unit, name)))?;
+        if !matches!(op, Op::Function(Function::Sqrt)) {
+            dtype.check_real(name)?;
+        }
+        let numbers = self.without_decimals(numbers);
+        Ok(self.emit(op, &[numbers], float_type(dtype)))
+    }
+
+    /// A unit survives only as `int64`. Text is read by the cells that it has now, which a filter may have left only numbers of.
+    pub fn cast(&mut self, term: &Term, dtype: DType) -> Result<Term> {
+        let input = if term.dtype().is_none() && term.single().is_none() { term.cells() } else { self.numbers(term)? };
+        let to = NumberType { unit: term.unit().filter(|_| dtype == DType::Int64), ..dtype.into() };
+        let holds_any_value =
+            term.dtype().is_some_and(|own| dtype.is_complex() || !dtype.is_integer() && !own.is_complex());
+        let mut cast = Term::from(if holds_any_value {
+            self.emit(Op::Convert, &[input], to)
+        } else {
+            self.emit_checked(Op::Cast, &[input], to)
+        });
+        if !term.name.is_empty() {
+            self.last_step().column = term.name.clone();
+        }
+        cast.column_type.is_stated = true;
+        Ok(cast)
+    }
+
+    fn multiple_below(&mut self, term: &Term, step: i64, unit: Option<Unit>) -> Result<Term> {
+        if unit == Some(Unit::Duration) && (term.column_type.holds_dates() || term.dtype().is_none()) {
+            return Ok(self.multiple_of_dates(term, step)?.into());
+        }
+        let numbers = self.numbers(term)?;
+        let term = match unit {
+            Some(unit) if term.is_untyped() => &self.convert(numbers, NumberType::measuring(unit)).into(),
+            _ if term.unit() == unit => term,
+            _ => return Err(Error::Type(mixed_units(term.unit(), unit))),
+        };
+        self.keeping_type(term, &Function::Multiple(step, unit), "multiple")
+    }
+
+    fn is_in(&mut self, term: &Term, members: &Arc<Members>) -> Result<Typed> {
+        let is_text = term.dtype().is_none() || members.has_text && term.has_text();
+        if term.is_untyped() || is_text && !members.has_dates {
+            let (empty_field, members) = (members.has_written("").then_some(true), members.clone());
+            let test = Arc::new(move |text: &str| Ok(members.has_written(text)));
+            return Ok(self.emit_text(TextOp::Test(test, empty_field), &[term], DType::Bool));
+        }
+        let numbers = if is_text { self.dates(term)?.ticks } else { self.numbers(term)? };
+        let numbers = term.column_type.narrow_floats.map_or(numbers, |dtype| self.convert(numbers, dtype));
+        members.check_suits(numbers.number_type, || term.describe())?;
+        Ok(self.emit(Op::IsIn(members.clone()), &[numbers], DType::Bool))
+    }
+}

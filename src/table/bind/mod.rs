@@ -1,0 +1,18 @@
+//! Turns a table, and what is asked of it, into a program. It owns every rule of types, and sees no cell of the table.
+
+mod binary;
+mod binder;
+mod dates;
+mod decimals;
+mod expression;
+mod function;
+mod needs;
+mod numbers;
+mod pruning;
+mod table;
+mod term;
+#[cfg(test)]
+mod tests;
+
+pub use needs::{Form, Needs, Request};
+pub use table::{Bound, bind, bind_to_array};

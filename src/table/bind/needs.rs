@@ -1,0 +1,86 @@
+//! What a use asks of a table, and which columns that needs.
+
+use crate::columnar::{Purpose, Wanted};
+use crate::table::description::{Resolved, Table};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Default)]
+pub struct Request {
+    /// The places of the outputs in the table.
+    pub columns: Vec<usize>,
+    pub form: Form,
+    /// Whether those that hold no numbers are left out, but for the place that is `required`.
+    pub numeric_only: bool,
+    pub required: Option<usize>,
+    /// The places of the keys.
+    pub keys: Vec<usize>,
+    /// Whether even those that no row of would pass are to be counted.
+    pub reads_every_part: bool,
+}
+
+/// What the outputs are to be.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Form {
+    /// Their cells as they came.
+    #[default]
+    Cells,
+    /// Their numbers. Any other column is an error.
+    Numbers,
+    NumbersOrDates,
+    /// Numbers that are missing where their cells are, whatever those are.
+    Presence,
+    /// Nothing but their types.
+    Types,
+}
+
+impl Request {
+    /// For every column.
+    pub fn of_all(table: &Table, form: Form) -> Self {
+        Self { columns: (0..table.width()).collect(), form, ..Self::default() }
+    }
+}
+
+pub struct Need {
+    pub purpose: Purpose,
+    /// The filters that come before its last use.
+    pub last_stage: usize,
+}
+
+/// By id. A definition that makes nothing that is needed is not among them, and nor are the fields that only it reads.
+pub struct Needs(pub BTreeMap<usize, Need>);
+
+impl Needs {
+    /// Goes back from what is wanted at the end.
+    pub fn new(table: &Table, request: &Request) -> Self {
+        let (mut needs, end) = (Self(BTreeMap::new()), table.filters.len());
+        let purpose = Purpose::of_input(request.form == Form::Cells);
+        request.columns.iter().for_each(|&place| needs.add(table.columns[place].1, purpose, end));
+        request.keys.iter().for_each(|&place| needs.add(table.columns[place].1, Purpose::Key, end));
+        table.filters.iter().enumerate().for_each(|(stage, filter)| needs.add_inputs(&filter.condition, false, stage));
+        for (index, definition) in table.definitions.iter().enumerate().rev() {
+            if let Some(need) = needs.0.get(&(table.source.scan.fields().len() + index)) {
+                // A column may pass through an operation on a whole table as it is.
+                let passes_through = need.purpose != Purpose::Numbers && definition.applies.may_leave_as_it_is();
+                needs.add_inputs(&definition.value, passes_through, definition.stage);
+            }
+        }
+        needs
+    }
+
+    fn add(&mut self, id: usize, purpose: Purpose, stage: usize) {
+        let need = self.0.entry(id).or_insert(Need { purpose, last_stage: stage });
+        *need = Need { purpose: need.purpose.and(purpose), last_stage: need.last_stage.max(stage) };
+    }
+
+    fn add_inputs(&mut self, resolved: &Resolved, passes_through: bool, stage: usize) {
+        for (&id, (_, reads_text)) in resolved.inputs.iter().zip(resolved.expr.columns()) {
+            self.add(id, Purpose::of_input(reads_text || passes_through), stage);
+        }
+    }
+
+    /// The fields of the scan.
+    pub fn wanted(&self, table: &Table) -> Vec<Wanted> {
+        let fields = self.0.range(..table.source.scan.fields().len());
+        fields.map(|(&field, need)| Wanted { field, purpose: need.purpose }).collect()
+    }
+}

@@ -1,0 +1,164 @@
+//! The rules for two sides of numbers: their units, the type that a plain number takes, and the type of the result.
+
+use super::binder::Binder;
+use super::term::Term;
+use crate::columnar::{Cell, NumberType};
+use crate::elementwise::{Operator, float_type, numeric_type};
+use crate::error::{Error, Result};
+use crate::exact::Real;
+use crate::remedy::Remedy;
+use crate::shape::{DType, Kind, Unit, mixed_units};
+use crate::table::operation::Binary;
+use crate::table::program::{Op, Typed};
+
+fn result_unit(left: NumberType, operation: Binary, right: NumberType) -> Result<Option<Unit>> {
+    use Operator::*;
+    let whole = left.dtype.common(right.dtype) == DType::Int64;
+    match (operation, left.unit, right.unit) {
+        (_, None, None) => Ok(None),
+        (Binary::Operator(Add | Subtract | Modulo), a, b) if a == b => Ok(a),
+        (_, a, b) if a == b && operation.chooses() => Ok(a),
+        (Binary::Operator(Multiply | FloorDivide | Modulo), unit, None) if whole => Ok(unit),
+        (Binary::Operator(Multiply), None, unit) if whole => Ok(unit),
+        (Binary::Operator(Multiply), a, b) | (Binary::Operator(Divide), a, b @ None) => {
+            let unit = Unit::describe(a.or(b));
+            Err(Error::Type(
+                Remedy::DropUnit.after(format!("a {unit} can be multiplied by an int, or divided by a {unit}")),
+            ))
+        }
+        (_, a, b) if a == b => Ok(None),
+        (_, a, b) => Err(Error::Type(mixed_units(a, b))),
+    }
+}
+
+/// By NumPy's rules, as for arrays.
+fn result_dtype(left: DType, operation: Binary, right: DType) -> Result<DType> {
+    let common = if operation.chooses() { left.common(right) } else { numeric_type(left, right) };
+    if operation.orders() || matches!(operation, Binary::Operator(Operator::FloorDivide | Operator::Modulo)) {
+        common.check_ordered("less or greater")?;
+    }
+    Ok(match operation {
+        _ if operation.compares() => DType::Bool,
+        Binary::Operator(Operator::Divide) => float_type(common),
+        _ => common,
+    })
+}
+
+/// The real values of a plain side.
+fn values_of(plain: &Term) -> impl Iterator<Item = Real> {
+    let cells = plain.literal.iter().flat_map(|literal| literal.cells()).flat_map(|cells| cells.iter());
+    cells.filter_map(|cell| match cell.resolved() {
+        Cell::Bool(value) => Some(Real::whole(value)),
+        Cell::Int(value) | Cell::Measure(value, _) => Some(Real::whole(value)),
+        Cell::Large(value) => Some(Real::whole(value)),
+        Cell::Float(value) => Some(Real::from_f64(value)),
+        _ => None,
+    })
+}
+
+/// The type that a plain number has beside another side. An int is never rounded to be compared.
+fn adapted(plain: &Term, own: DType, operation: Binary, beside: DType) -> DType {
+    let is_exact_in = |dtype: DType| values_of(plain).all(|value| value.is_exact_in(dtype));
+    if beside.is_integer() {
+        // The common type of a `uint64` and an `int64` would be a float, which rounds.
+        let keeps_type = beside == DType::Uint64 || operation.chooses() && beside != DType::Bool;
+        return if keeps_type && own.kind() == Kind::Signed && is_exact_in(beside) { beside } else { own };
+    }
+    let wanted = if own.is_complex() { beside.complex() } else { beside.part() };
+    let is_lost = |value: Real| value != Real::Nan && value.rounded_to(wanted) == Some(Real::Nan);
+    match own {
+        _ if operation.compares() && own.is_integer() && !is_exact_in(wanted) => own,
+        // In a type without an infinity it would become NaN, which is neither above nor below the other side.
+        _ if values_of(plain).any(is_lost) => DType::Float32,
+        _ => wanted,
+    }
+}
+
+/// Whether a bound that an int type does not hold lies beyond all its values, and so is no reason to widen it.
+fn is_idle_bound(ints: DType, operation: Binary, bound: &Term, bound_type: DType) -> bool {
+    let is_unheld =
+        bound_type == DType::Int64 && ints != DType::Int64 && matches!(ints.kind(), Kind::Signed | Kind::Unsigned);
+    match (operation, bound.single().filter(|_| is_unheld && bound.adapts())) {
+        (Binary::AtLeast, Some(Cell::Int(bound))) => bound < 0,
+        (Binary::AtMost, Some(Cell::Int(bound))) => bound >= 0,
+        _ => false,
+    }
+}
+
+/// A result that has the float type that a column was widened from is widened as that was.
+fn widened_again(binder: &mut Binder, result: Typed, narrow: Option<DType>) -> Term {
+    if narrow != Some(result.number_type.dtype) {
+        return result.into();
+    }
+    let mut widened = Term::from(binder.convert(result, DType::Float64));
+    widened.column_type.narrow_floats = narrow;
+    widened
+}
+
+impl Binder {
+    /// Applies an operation to a side in the float type that it was widened from, if any.
+    pub fn in_own_type(
+        &mut self,
+        term: &Term,
+        operation: impl FnOnce(&mut Self, Typed) -> Result<Typed>,
+    ) -> Result<Term> {
+        let (numbers, narrow) = (self.numbers(term)?, term.column_type.narrow_floats);
+        let own = narrow.map_or(numbers, |dtype| self.convert(numbers, dtype));
+        let result = operation(self, own)?;
+        Ok(widened_again(self, result, narrow))
+    }
+
+    pub fn of_numbers(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
+        if operation == Binary::Mask {
+            let keeps = self.bools(right, "a mask")?;
+            return self.in_own_type(left, |binder, own| {
+                Ok(binder.emit(Op::Binary(operation), &[own, keeps], own.number_type))
+            });
+        }
+        let (a, b) = (self.beside(left, operation, right)?, self.beside(right, operation, left)?);
+        let unit = result_unit(a.number_type, operation, b.number_type)?;
+        if let Some(name) = operation.logic_name() {
+            let bools = [self.bools(left, name)?, self.bools(right, name)?];
+            return Ok(self.emit(Op::Binary(operation), &bools, DType::Bool).into());
+        }
+        if let Some(exact) = self.of_decimals([(left, a), (right, b)], operation) {
+            return Ok(exact.into());
+        }
+        let (mut sides, mut narrow) = ([self.without_decimals(a), self.without_decimals(b)], None);
+        if let Some(plain) = [1, 0].into_iter().find(|&side| [left, right][side].adapts()) {
+            let (terms, other) = ([left, right], 1 - plain);
+            narrow = terms[other].column_type.narrow_floats;
+            sides[other] = narrow.map_or(sides[other], |dtype| self.convert(sides[other], dtype));
+            let own = sides[plain].number_type;
+            let dtype = adapted(terms[plain], own.dtype, operation, sides[other].number_type.dtype);
+            sides[plain] = self.convert(sides[plain], NumberType { dtype, ..own });
+        }
+        if is_idle_bound(a.number_type.dtype, operation, right, sides[1].number_type.dtype) {
+            return Ok(a.into());
+        }
+        let result = self.apply(sides, operation, unit)?;
+        Ok(widened_again(self, result, narrow))
+    }
+
+    /// An operation on numbers whose types and units are settled.
+    pub fn apply(&mut self, sides @ [left, right]: [Typed; 2], operation: Binary, unit: Option<Unit>) -> Result<Typed> {
+        let dtype = result_dtype(left.number_type.dtype, operation, right.number_type.dtype)?;
+        let (op, gives) = (Op::Binary(operation), NumberType { unit, ..dtype.into() });
+        Ok(if operation.is_arithmetic() && dtype.is_integer() {
+            self.emit_checked(op, &sides, gives)
+        } else {
+            self.emit(op, &sides, gives)
+        })
+    }
+
+    /// The numbers of one side. If it has none to go by, it takes any unit of the other, and where one is chosen, its type.
+    fn beside(&mut self, term: &Term, operation: Binary, other: &Term) -> Result<Typed> {
+        let (own, others) = (self.numbers(term)?, self.numbers(other)?.number_type);
+        Ok(match others.unit {
+            _ if !term.is_untyped() => own,
+            Some(_) if operation == Operator::Multiply.into() => self.convert(own, DType::Int64),
+            None if !operation.chooses() => own,
+            _ => self.convert(own, others),
+        })
+    }
+}

@@ -1,0 +1,94 @@
+//! Turns a filter into a test of statistics. The test is bound by the same rules as the filter, so both agree on every type.
+
+use super::binary::Meeting;
+use super::binder::Binder;
+use super::term::Term;
+use crate::elementwise::Operator;
+use crate::error::Result;
+use crate::table::description::Resolved;
+use crate::table::expr::{Expr, Form};
+use crate::table::literal::Literal;
+use crate::table::operation::{Binary, Function};
+use crate::table::program::{Output, Program, Test, Typed};
+use std::collections::HashMap;
+
+/// A test has at most this many parts. A part that is used twice would otherwise double them at each level.
+const MOST_PARTS: usize = 64;
+
+pub struct Pruning<'a> {
+    pub resolved: &'a Resolved,
+    /// The term of each column, which must be an input of the table's program.
+    pub columns: HashMap<&'a str, Term>,
+    pub parts: usize,
+}
+
+/// A program whose one output is some bools, unless it needs more than its inputs.
+fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> Option<Program> {
+    let mut binder = Binder::new(inputs);
+    let Typed { value, number_type } = bools(&mut binder).ok().filter(|_| binder.probe.is_none())?;
+    let output =
+        Output { name: String::new(), is_index: false, column_type: number_type.into(), value, conversion: None };
+    Some(Program { steps: binder.steps, outputs: vec![output], ..Program::default() }.tidied())
+}
+
+impl Pruning<'_> {
+    /// Nothing if statistics cannot rule the condition out.
+    pub fn test(&mut self, condition: &Expr) -> Option<Test> {
+        self.parts = Some(self.parts + 1).filter(|&parts| parts <= MOST_PARTS)?;
+        match &condition.0.form {
+            Form::Binary(left, Binary::Operator(Operator::And), right) => match (self.test(left), self.test(right)) {
+                (Some(left), Some(right)) => Some(Test::Both([left, right].into())),
+                (left, right) => left.or(right),
+            },
+            Form::Binary(left, Binary::Operator(Operator::Or), right) => {
+                Some(Test::Either(vec![self.test(left)?, self.test(right)?]))
+            }
+            Form::Function(input, Function::IsIn(members)) if members.len() < MOST_PARTS / 2 => {
+                // The first is exact for constants, whichever way a list reads them. The others only serve for ranges.
+                let equals = |cell| input.binary(Operator::Equal.into(), &Expr::literal(Literal::plain(cell)));
+                let ranges = members.cells().map(|cell| self.one(condition, &equals(cell)));
+                ranges.collect::<Option<_>>().map(Test::Either)
+            }
+            _ => self.one(condition, condition),
+        }
+    }
+
+    /// A condition that is taken as a whole. Its test of a range is that of `comparison`.
+    pub fn one(&self, condition: &Expr, comparison: &Expr) -> Option<Test> {
+        let names = Vec::from_iter(condition.columns().map(|(name, _)| name));
+        let inputs = names.iter().map(|name| Some(self.columns.get(name)?.value)).collect::<Option<_>>()?;
+        let column =
+            |name: &str| Term { value: names.partition_point(|own| *own < name), ..self.columns[name].clone() };
+        let of_constants = program(names.len(), |binder| {
+            let condition = binder.expression(condition, self.resolved, &column)?;
+            binder.bools(&condition, "a condition")
+        })?;
+        Some(Test::One { inputs, of_constants, of_range: self.of_range(comparison) })
+    }
+
+    /// For a column that is compared with a value. NaN passes only `!=`, which a range therefore cannot rule out.
+    fn of_range(&self, comparison: &Expr) -> Option<(Program, bool)> {
+        use Operator::*;
+        let Form::Binary(left, operation @ Binary::Operator(operator), right) = &comparison.0.form else { return None };
+        let (Form::Column(name), Form::Literal(value)) = (&left.0.form, &right.0.form) else { return None };
+        let [least, greatest] = [0, 1].map(|value| Term { value, ..self.columns[name.as_str()].clone() });
+        let ends: &[(&Term, Operator)] = match operator {
+            Less | LessOrEqual => &[(&least, *operator)],
+            Greater | GreaterOrEqual => &[(&greatest, *operator)],
+            Equal => &[(&least, LessOrEqual), (&greatest, GreaterOrEqual)],
+            _ => return None,
+        };
+        let mut is_text = false;
+        let program = program(2, |binder| {
+            let value = binder.literal(value, None);
+            is_text = Meeting::of(&least, *operation, &value) == Meeting::Text;
+            let mut holds = binder.binary(ends[0].0, ends[0].1.into(), &value)?;
+            for (end, operator) in &ends[1..] {
+                let other = binder.binary(end, (*operator).into(), &value)?;
+                holds = binder.binary(&holds, And.into(), &other)?;
+            }
+            Ok(holds.cells())
+        });
+        Some((program?, is_text))
+    }
+}

@@ -1,0 +1,126 @@
+//! The ways in which a Rust caller writes an expression.
+
+use super::expr::Expr;
+use super::literal::Literal;
+use super::members::Members;
+use super::operation::{Binary, Function};
+use crate::columnar::{Cell, Chunk};
+use crate::elementwise::{Operator, Places};
+use crate::error::{Error, Result};
+use crate::shape::DType;
+use std::{fmt, ops};
+
+macro_rules! plain_values {
+    ($($rust:ty => $cell:expr),*) => {$(
+        impl From<$rust> for Expr {
+            fn from(value: $rust) -> Self {
+                Self::literal(Literal::plain($cell(value.into())))
+            }
+        }
+    )*};
+}
+
+plain_values!(bool => Cell::Bool, i32 => Cell::Int, i64 => Cell::Int, f64 => Cell::Float, &str => Cell::Text);
+
+macro_rules! operators {
+    ($($trait:ident $method:ident => $operator:ident),*) => {$(
+        impl<T: Into<Expr>> ops::$trait<T> for Expr {
+            type Output = Self;
+
+            fn $method(self, right: T) -> Self {
+                self.binary(Operator::$operator.into(), &right.into())
+            }
+        }
+    )*};
+}
+
+operators!(Add add => Add, Sub sub => Subtract, Mul mul => Multiply, Div div => Divide);
+
+impl ops::Not for Expr {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self.function(Function::Not)
+    }
+}
+
+macro_rules! methods {
+    (of two { $($binary:ident => $operation:expr, $binary_doc:literal;)* } of one { $($unary:ident => $function:expr, $doc:literal;)* }) => {
+        $(#[doc = $binary_doc] pub fn $binary(self, other: impl Into<Expr>) -> Self {
+            self.binary($operation.into(), &other.into())
+        })*
+        $(#[doc = $doc] pub fn $unary(self) -> Self {
+            self.function($function)
+        })*
+    };
+}
+
+impl Expr {
+    /// The missing cell. [`Self::eq`] and [`Self::ne`] with it test for one.
+    pub fn null() -> Self {
+        Self::literal(Literal::plain(Cell::Null))
+    }
+
+    /// Rounded to so many decimal places, with halves away from zero. The float nearest to a half counts as that half.
+    pub fn round_to(self, places: i64) -> Result<Self> {
+        Ok(self.function(Function::RoundTo(Places::new(places)?)))
+    }
+
+    /// The multiple of a step at or below it. The step must be above zero.
+    pub fn floor_to(self, step: i64) -> Result<Self> {
+        let function = (step > 0).then(|| self.function(Function::Multiple(step, None)));
+        function.ok_or_else(|| Error::Value(message!("a step is above zero, and {step} is not")))
+    }
+
+    /// In another type. Floats round to nearest, and a value that an int type cannot hold is an error.
+    pub fn cast(self, dtype: DType) -> Self {
+        self.function(Function::Cast(dtype))
+    }
+
+    /// Whether it is one of some plain values.
+    pub fn is_in(self, values: impl IntoIterator<Item = impl Into<Expr>>) -> Result<Self> {
+        let values = Vec::from_iter(values.into_iter().map(Into::into));
+        let cells = values.iter().map(|value: &Self| value.as_literal()?.single()).collect::<Option<_>>();
+        let cells = cells.ok_or_else(|| Error::Type("the members of a list are plain values, not columns".into()))?;
+        Ok(self.function(Function::IsIn(Members::new(&Chunk::of_mixed(cells).into(), &|| Ok(()))?.into())))
+    }
+
+    methods! {
+        of two {
+            eq => Operator::Equal, "Whether the two are equal.";
+            ne => Operator::NotEqual, "Whether the two differ.";
+            lt => Operator::Less, "Whether it is less. Text is ordered by its bytes, and beside dates it is read as one.";
+            le => Operator::LessOrEqual, "Whether it is less or equal.";
+            gt => Operator::Greater, "Whether it is greater.";
+            ge => Operator::GreaterOrEqual, "Whether it is greater or equal.";
+            and => Operator::And, "Whether both are true. Where it is false, the other raises no error.";
+            or => Operator::Or, "Whether either is true. Where it is true, the other raises no error.";
+            xor => Operator::Xor, "Whether just one is true.";
+            floor_div => Operator::FloorDivide, "The quotient, rounded down.";
+            modulo => Operator::Modulo, "What [`Self::floor_div`] leaves, which has the sign of the divisor.";
+            starts_with => Binary::StartsWith, "Whether its text starts with the other.";
+            ends_with => Binary::EndsWith, "Whether its text ends with the other.";
+            fill => Binary::Fill { nan_too: false }, "The other, wherever it is missing.";
+            at_least => Binary::AtLeast, "The other, wherever it lies below that.";
+            at_most => Binary::AtMost, "The other, wherever it lies above that.";
+            mask => Binary::Mask, "Missing wherever the other is not true.";
+        }
+        of one {
+            abs => Function::Abs, "Its magnitude.";
+            sqrt => Function::Sqrt, "Its square root.";
+            exp => Function::Exp, "`e` to its power.";
+            ln => Function::Ln, "Its natural logarithm.";
+            round => Function::Round, "The nearest whole number, with halves away from zero.";
+            floor => Function::Floor, "The whole number at or below it.";
+            ceil => Function::Ceil, "The whole number at or above it.";
+            is_nan => Function::IsNan, "Whether it is NaN.";
+            to_decimal => Function::CastToDecimal, "The shortest decimal of a float, or text as it is written.";
+        }
+    }
+}
+
+impl fmt::Debug for Expr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Expr(of {:?})", Vec::from_iter(self.columns().map(|(name, _)| name)))
+    }
+}

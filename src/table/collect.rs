@@ -1,0 +1,165 @@
+//! Reads what a table describes: its types, the number of its rows, or the rows themselves.
+
+use super::batch::Batch;
+use super::bind::{Form, Request};
+use super::description::Table;
+use super::expr::Expr;
+use super::scheduler::{self, Batches, Plan, fold, run};
+use crate::columnar::{ColumnType, Declared, record_batch};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::shape::{DType, Span};
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+use std::sync::Arc;
+
+/// The rows of a table as Arrow's batches, which are read as they are asked for.
+pub struct RecordBatches {
+    pub schema: SchemaRef,
+    /// It was read for the schema.
+    first: Option<RecordBatch>,
+    /// Absent after an error.
+    rest: Option<Batches>,
+}
+
+impl Iterator for RecordBatches {
+    type Item = Result<RecordBatch>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let read = |rest: &mut Batches| rest.has_more()?.then(|| next_record_batch(rest)).transpose();
+        let next = self.first.take().map(Ok).or_else(|| read(self.rest.as_mut()?).transpose());
+        self.rest.take_if(|_| !matches!(next, Some(Ok(_))));
+        next
+    }
+}
+
+fn next_record_batch(batches: &mut Batches) -> Result<RecordBatch> {
+    batches.portion(batches.rows_to_copy()).and_then(|batch| record_batch(&batch.columns, batch.rows))
+}
+
+impl Table {
+    /// The number of its rows. A filtered table, or a text file that is streamed, is read to count them, once.
+    pub fn rows(&self, gpu: &Gpu) -> Result<usize> {
+        self.rows_if_known()
+            .map_or_else(|| run(gpu, self, &Request::default(), |plan| Ok(fold(plan, Vec::new(), ())?.rows)), Ok)
+    }
+
+    /// A plan that rests on no guess, for whoever cannot take back what it has been given.
+    fn settled_plan(&self, gpu: &Gpu, request: &Request) -> Result<Arc<Plan>> {
+        run(gpu, self, request, |plan| Ok(plan.clone()))
+    }
+
+    pub(super) fn column_types(&self, gpu: &Gpu) -> Result<Vec<ColumnType>> {
+        let plan = self.settled_plan(gpu, &Request::of_all(self, Form::Types))?;
+        Ok(plan.program.outputs.iter().map(|output| output.column_type.clone()).collect())
+    }
+
+    /// Those of its columns of numbers, but for the index. They are read unless a schema tells.
+    pub(super) fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
+        let declared = self.fields().filter(|field| !field.is_index).filter_map(|field| match field.declared {
+            Declared::Numbers(dtype) => Some(if dtype == DType::Bool { dtype } else { dtype.widened() }),
+            Declared::Nothing | Declared::NonNumeric => None,
+        });
+        let others = self.columns_at(self.places_where(|field| !field.is_index && field.declared == Declared::Nothing));
+        let found = others.column_types(gpu)?.into_iter().filter(|own| !own.is_non_numeric);
+        Ok(declared.chain(found.filter_map(|own| Some(own.numbers.ok()?.dtype))).collect())
+    }
+
+    /// All of it in memory. The columns that are there already are shared, with any copies that a device has of them.
+    pub(crate) fn collect(&self, gpu: &Gpu) -> Result<Batch> {
+        let read =
+            |table: &Self| run(gpu, table, &Request::of_all(table, Form::Cells), |plan| Batches::new(plan)?.rest());
+        let Some(held) = self.source.held.as_ref().filter(|_| self.filters.is_empty()) else { return read(self) };
+        let defined = (0..self.width()).filter(|&place| self.columns[place].1 >= held.columns.len());
+        let computed = read(&self.columns_at(defined))?;
+        let mut next = 0..;
+        let origin = |&(_, id): &(_, usize)| {
+            if id < held.columns.len() { (held, id) } else { (&computed, next.next().unwrap_or(0)) }
+        };
+        let mut batch = held.gathered(self.columns.iter().map(origin));
+        batch.columns.iter_mut().zip(self.fields()).for_each(|(column, field)| column.is_index = field.is_index);
+        Ok(batch)
+    }
+
+    /// The same as a table, unless it turns out to take more than so many bytes.
+    pub(crate) fn held_within(&self, gpu: &Gpu, limit: usize) -> Result<Option<Self>> {
+        let held = run(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
+            let mut batches = Batches::new(plan)?;
+            let batch = batches.take(usize::MAX, |_, bytes, _| bytes > limit)?;
+            if batches.has_more()? { Err(Error::TooLarge("it is to be streamed".into())) } else { Ok(batch) }
+        });
+        if let Err(Error::TooLarge(_)) = held { Ok(None) } else { held.map(|batch| Some(batch.into())) }
+    }
+
+    /// Does what has been noted now, if it is in memory, so that any error comes with the operation that caused it.
+    pub(crate) fn settled(self, gpu: &Gpu) -> Result<Self> {
+        if self.source.held.is_some() { self.collect(gpu).map(Self::from) } else { Ok(self) }
+    }
+
+    /// At most so many of its first rows.
+    pub(super) fn first_rows(&self, gpu: &Gpu, rows: usize) -> Result<Batch> {
+        scheduler::glance(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
+            Batches::new(plan)?.take(rows, |_, _, _| false)
+        })
+    }
+
+    /// Some of its rows, in that order. Of a streamed table, only those are kept in memory.
+    pub(super) fn rows_at(&self, gpu: &Gpu, rows: &[usize]) -> Result<Batch> {
+        let mut sorted = rows.to_vec();
+        sorted.sort_unstable();
+        sorted.dedup();
+        let kept = run(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
+            let (mut batches, mut kept, mut wanted) = (Batches::new(plan)?, Vec::new(), &sorted[..]);
+            while kept.is_empty() || !wanted.is_empty() && batches.has_more()? {
+                let batch = batches.portion(wanted.last().map_or(1, |last| last + 1 - batches.given))?;
+                let own = wanted.split_off(..wanted.partition_point(|&row| row < batches.given)).unwrap_or_default();
+                kept.push(batch.take(&Vec::from_iter(own.iter().map(|row| row - batch.first_row))));
+                kept.pop_if(|last| last.rows == 0 && batch.first_row > 0);
+            }
+            Ok(Batch::joined(kept))
+        })?;
+        let places = rows.iter().map(|row| sorted.partition_point(|kept| kept < row));
+        Ok(if rows == sorted { kept } else { kept.take(&Vec::from_iter(places)) }.retyped_where_mixed())
+    }
+
+    /// The same for a span of them, which of a table in memory is a view.
+    pub(super) fn rows_in(&self, gpu: &Gpu, rows: Span) -> Result<Batch> {
+        if self.source.held.is_some() || rows.len == self.rows(gpu)? {
+            return Ok(self.collect(gpu)?.rows_of(rows).retyped_where_mixed());
+        }
+        Batch::check_room([rows.len, self.width()])?;
+        self.rows_at(gpu, &Vec::from_iter(rows.indices()))
+    }
+
+    pub(crate) fn record_batches(&self, gpu: &Gpu) -> Result<RecordBatches> {
+        let mut rest = Batches::new(&self.settled_plan(gpu, &Request::of_all(self, Form::Cells))?)?;
+        let first = next_record_batch(&mut rest)?;
+        Ok(RecordBatches { schema: first.schema(), first: Some(first), rest: Some(rest) })
+    }
+
+    fn request_for_numbers(&self) -> Request {
+        Request { columns: self.places_where(|field| !field.is_index), form: Form::Numbers, ..Request::default() }
+    }
+
+    /// Every column but the index, in memory. They must all have numbers.
+    pub(super) fn collect_numbers(&self, gpu: &Gpu) -> Result<Batch> {
+        run(gpu, self, &self.request_for_numbers(), |plan| Batches::new(plan)?.rest())
+    }
+
+    /// Shows `take` the same as matrices, at least one, each with the number of rows above it.
+    pub(crate) fn for_each_matrix(
+        &self,
+        gpu: &Gpu,
+        take: &mut dyn FnMut(&Gpu, Array, usize) -> Result<()>,
+    ) -> Result<()> {
+        let mut batches = Batches::new(&self.settled_plan(gpu, &self.request_for_numbers())?)?;
+        batches
+            .for_each(|gpu, batch| take(gpu, batch.matrix(gpu, &batch.places(), false)?.values(gpu)?, batch.first_row))
+    }
+
+    /// Where each part of its scan starts, if an expression has arrays. They must have a value for each row.
+    pub(super) fn part_starts_for(&self, gpu: &Gpu, expr: &Expr) -> Result<Option<Arc<[usize]>>> {
+        let starts = expr.shapes().next().map(|_| scheduler::part_starts(gpu, self)).transpose()?;
+        starts.iter().try_for_each(|starts| expr.check_rows(starts[starts.len() - 1])).map(|()| starts)
+    }
+}

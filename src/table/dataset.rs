@@ -1,0 +1,216 @@
+//! What a handle stands for.
+
+use super::batch::Batch;
+use super::description::Table;
+use super::expr::ITEM;
+use super::quantity::Quantity;
+use crate::columnar::{Cell, Declared, Meaning, lists_as_matrix};
+use crate::error::{Error, Result};
+use crate::gpu::{Array, Gpu};
+use crate::shape::{DType, Layout};
+
+/// The first rows of a streamed column, in which a list shows that it is a column of lists.
+const ROWS_TO_TELL: usize = 1024;
+
+#[derive(Clone)]
+pub enum Dataset {
+    Array(Quantity),
+    /// A table of one column, which stands for an array of rank 1. It can be streamed, and hold text.
+    Column(Table),
+    Table(Table),
+}
+
+impl<T: Into<Quantity>> From<T> for Dataset {
+    fn from(numbers: T) -> Self {
+        Self::Array(numbers.into())
+    }
+}
+
+impl From<Batch> for Dataset {
+    fn from(batch: Batch) -> Self {
+        Self::Table(batch.into())
+    }
+}
+
+impl Dataset {
+    /// The one column of a table. It becomes an array if it has nothing more to it, and belongs to the kernels.
+    pub(super) fn of_column(gpu: &Gpu, table: Table) -> Result<Self> {
+        if table.source.held.is_none() || table.source.origin.may_be_folded() {
+            return Ok(Self::Column(table));
+        }
+        let batch = table.collect(gpu)?;
+        Ok(if batch.columns[0].column_type.is_plain() {
+            Self::Array(batch.quantity(gpu, 0)?)
+        } else {
+            Self::Column(table)
+        })
+    }
+
+    /// Another table in the place of its own, whose operations are done now if it is in memory.
+    pub(super) fn with_table(&self, gpu: &Gpu, table: Table) -> Result<Self> {
+        if self.is_table() { table.settled(gpu).map(Self::Table) } else { Self::of_column(gpu, table.settled(gpu)?) }
+    }
+
+    /// That of a table or a column.
+    pub fn table(&self) -> Option<&Table> {
+        if let Self::Column(table) | Self::Table(table) = self { Some(table) } else { None }
+    }
+
+    /// Fails unless it is a table.
+    pub fn as_table(&self) -> Result<&Table> {
+        self.table()
+            .filter(|_| self.is_table())
+            .ok_or_else(|| Error::Type("expected a table, and this input has no column names".into()))
+    }
+
+    pub fn is_table(&self) -> bool {
+        matches!(self, Self::Table(_))
+    }
+
+    pub fn is_complex_array(&self) -> bool {
+        matches!(self, Self::Array(numbers) if numbers.array.dtype().is_complex())
+    }
+
+    pub(super) fn may_have_long_decimals(&self) -> bool {
+        let has_decimals = |table: &Table| {
+            table.source.held.iter().flat_map(|held| &held.columns).any(|column| column.column_type.scale().is_some())
+        };
+        if let Self::Array(numbers) = self { numbers.is_long() } else { self.table().is_some_and(has_decimals) }
+    }
+
+    /// Whether it is read from its files at each use.
+    pub fn is_streamed(&self) -> bool {
+        self.table().is_some_and(|table| table.source.held.is_none())
+    }
+
+    pub fn rank(&self) -> usize {
+        self.known_shape().len()
+    }
+
+    /// A streamed text file is read to count its rows.
+    pub fn shape(&self, gpu: &Gpu) -> Result<Vec<usize>> {
+        let rows = self.table().map(|table| table.rows(gpu)).transpose()?;
+        Ok(rows.into_iter().chain(self.known_shape().into_iter().skip(usize::from(rows.is_some()))).collect())
+    }
+
+    /// As far as it is known without reading anything. Rows that have not been counted are 0.
+    pub fn known_shape(&self) -> Vec<usize> {
+        match self {
+            Self::Array(numbers) => numbers.shape().into(),
+            Self::Column(table) => table.known_shape()[..1].into(),
+            Self::Table(table) => table.known_shape().into(),
+        }
+    }
+
+    /// Only a table has any.
+    pub fn names(&self) -> Vec<&str> {
+        self.as_table().map(Table::names).unwrap_or_default()
+    }
+
+    /// The name by which an expression knows its items, unless it is a table.
+    pub fn item_name(&self) -> &str {
+        if let Self::Column(table) = self { table.names()[0] } else { ITEM }
+    }
+
+    /// The type of the array, or those of the columns of numbers.
+    pub fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
+        match self {
+            Self::Array(numbers) => Ok(vec![numbers.number_type().dtype]),
+            Self::Column(table) | Self::Table(table) => table.dtypes(gpu),
+        }
+    }
+
+    /// Its array, or those that the columns of a table in memory have so far.
+    pub fn arrays(&self) -> Vec<&Array> {
+        match self {
+            Self::Array(numbers) => vec![&numbers.array],
+            Self::Column(table) | Self::Table(table) => table.source.held.iter().flat_map(Batch::arrays).collect(),
+        }
+    }
+
+    /// Its numbers as one array, without names and without any index.
+    pub fn matrix(&self, gpu: &Gpu) -> Result<Quantity> {
+        match self {
+            Self::Array(numbers) => Ok(numbers.clone()),
+            Self::Column(table) => table.collect(gpu)?.quantity(gpu, 0),
+            Self::Table(table) => {
+                table.collect_numbers(gpu).and_then(|batch| batch.matrix(gpu, &batch.places(), false))
+            }
+        }
+    }
+
+    /// All of a table or a column in memory, or an array of rank 1 as a column.
+    pub fn collect(&self, gpu: &Gpu) -> Result<Batch> {
+        match self {
+            Self::Array(numbers) if let &[rows] = numbers.shape() => {
+                Ok(Batch::new(rows, vec![numbers.to_column(gpu, ITEM)?]))
+            }
+            Self::Array(numbers) => {
+                Err(Error::Shape(message!("expected a table or a list, not an array of shape {:?}", numbers.shape())))
+            }
+            Self::Column(table) | Self::Table(table) => table.collect(gpu),
+        }
+    }
+
+    /// At most so many of its first cells in row-major order, as text.
+    pub fn first_cells(&self, gpu: &Gpu, count: usize) -> Result<Vec<String>> {
+        let table = match self {
+            Self::Array(numbers) => {
+                return (0..count.min(numbers.array.len())).map(|index| numbers.text_at(gpu, index)).collect();
+            }
+            Self::Column(table) | Self::Table(table) => table,
+        };
+        let first = table.columns_at(0..count.min(table.width())).first_rows(gpu, count)?;
+        let cells =
+            (0..first.rows).flat_map(|row| first.columns.iter().map(move |column| column.cells.get(row).to_string()));
+        Ok(cells.take(count).collect())
+    }
+
+    /// One column as an array of rank 1. Lists of numbers are read into memory, and those of Arrow become a matrix.
+    pub fn get(&self, gpu: &Gpu, name: &str) -> Result<Self> {
+        let table = self.as_table()?.select([name])?;
+        if self.is_streamed() && !table.starts_with_lists(gpu)? {
+            return Ok(Self::Column(table));
+        }
+        let batch = table.collect(gpu)?;
+        let Some((items, width)) = lists_as_matrix(&batch.columns[0])? else {
+            return Self::of_column(gpu, batch.into());
+        };
+        let items = batch.with(items.cells.len(), vec![items]).quantity(gpu, 0)?;
+        Ok(items.viewed(Layout::packed(&[batch.rows, width])).into())
+    }
+
+    /// Its numbers on the device, where kernels then reduce them. A table keeps its other columns.
+    pub fn uploaded(&self, gpu: &Gpu) -> Result<Self> {
+        let uploaded = match self {
+            Self::Table(table) => table.collect(gpu)?.uploaded(gpu)?.into(),
+            _ => Self::Array(self.matrix(gpu)?),
+        };
+        uploaded.arrays().into_iter().try_for_each(|array| array.load(gpu)).map(|()| uploaded.clone())
+    }
+
+    /// A table without its index, and without the columns that hold no numbers.
+    pub fn numeric_only(&self, gpu: &Gpu) -> Result<Self> {
+        let Self::Table(table) = self else { return Ok(self.clone()) };
+        let batch = table
+            .columns_at(table.places_where(|field| !field.is_index && field.declared != Declared::NonNumeric))
+            .collect(gpu)?;
+        let numeric = batch.places().into_iter().filter(|&place| !batch.columns[place].column_type.is_non_numeric);
+        Ok(batch.gathered(numeric.map(|place| (&batch, place))).into())
+    }
+}
+
+impl Table {
+    /// Whether its one column is a field of its files whose first rows have lists.
+    fn starts_with_lists(&self, gpu: &Gpu) -> Result<bool> {
+        let (field, id) = &self.columns[0];
+        if *id >= self.source.scan.fields().len() || matches!(field.declared, Declared::Numbers(_)) {
+            return Ok(false);
+        }
+        let first =
+            Self { filters: Vec::new(), definitions: Vec::new(), ..self.clone() }.first_rows(gpu, ROWS_TO_TELL)?;
+        let cells = &first.columns[0].cells;
+        let has_lists = cells.chunks().iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));
+        Ok(has_lists || cells.iter().any(|cell| matches!(cell, Cell::Foreign(_))))
+    }
+}

@@ -1,0 +1,208 @@
+//! A table is a scan, the filters that its rows must pass, and the columns that are computed from it.
+//!
+//! Columns have ids: the scan's fields come first, and each definition gets the next. A name may be dropped and given again, but
+//! an id has one meaning.
+
+use super::batch::Batch;
+use super::expr::Expr;
+use super::source::Source;
+use crate::columnar::{Chunk, Column, ColumnType, Field, Scan, no_such_column};
+use crate::error::{Error, Result};
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+/// Named columns, each of one type. It never changes, and clones are cheap.
+///
+/// Filtering it, or adding a column, only notes what is to be done. That work comes at each use, on all cores and only for the
+/// columns that are used, and so does any error of a row or a type. A large file is read at each use too.
+#[derive(Clone)]
+pub struct Table {
+    pub(super) source: Arc<Source>,
+    pub(super) filters: Vec<Arc<Filter>>,
+    pub(super) definitions: Vec<Arc<Definition>>,
+    /// Each with its id.
+    pub(super) columns: Vec<(Field, usize)>,
+}
+
+/// An expression whose names have been looked up.
+pub struct Resolved {
+    pub expr: Expr,
+    /// The id of each of its columns.
+    pub inputs: Vec<usize>,
+    /// If it has arrays, the row of those at which each part of the scan starts.
+    pub part_starts: Option<Arc<[usize]>>,
+    /// The types that only a pass over the cells can tell, such as the scale of a cast to decimals.
+    inferred: Mutex<HashMap<Subject, Arc<OnceLock<ColumnType>>>>,
+}
+
+/// What a type is inferred for.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Subject {
+    /// The node of the expression at this address.
+    Node(usize),
+    /// The column with this id, once the expression has been worked out.
+    Column(usize),
+}
+
+pub struct Filter {
+    pub condition: Resolved,
+    /// The rows that it leaves, once they have been counted.
+    pub rows: OnceLock<usize>,
+}
+
+pub struct Definition {
+    pub name: String,
+    pub value: Resolved,
+    /// The filters that come before it.
+    pub stage: usize,
+    pub applies: Applies,
+}
+
+/// To which columns an operation on all of a table's applies. Each is the only input of a definition of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Applies {
+    Always,
+    /// Any other column is an error.
+    ToNumbers,
+    /// To those of the sort of the value that fills them. The others stay as they are.
+    ToItsSort,
+    /// It is a cast, and those that hold no numbers stay as they are.
+    WhereNumbers,
+}
+
+impl Applies {
+    pub fn may_leave_as_it_is(self) -> bool {
+        matches!(self, Self::ToItsSort | Self::WhereNumbers)
+    }
+}
+
+impl Resolved {
+    pub fn new(expr: Expr, inputs: Vec<usize>, part_starts: Option<Arc<[usize]>>) -> Self {
+        Self { expr, inputs, part_starts, inferred: Mutex::default() }
+    }
+
+    pub fn inferred(&self, subject: Subject) -> Arc<OnceLock<ColumnType>> {
+        self.inferred.lock().unwrap_or_else(PoisonError::into_inner).entry(subject).or_default().clone()
+    }
+}
+
+impl From<Batch> for Table {
+    fn from(batch: Batch) -> Self {
+        Self::of(Source::of_memory(batch))
+    }
+}
+
+impl Table {
+    fn of(source: Source) -> Self {
+        let columns = source.scan.fields().iter().cloned().zip(0..).collect();
+        Self { source: source.into(), filters: Vec::new(), definitions: Vec::new(), columns }
+    }
+
+    pub(crate) fn of_files(scan: Arc<dyn Scan>) -> Self {
+        Self::of(Source::of_files(scan))
+    }
+
+    /// That of a value from the shell.
+    pub(crate) fn piped(rows: usize, named: Vec<(String, Chunk)>) -> Self {
+        Batch::new(rows, named.into_iter().map(|(name, chunk)| Column::inferred(&name, chunk.into())).collect()).into()
+    }
+
+    /// The names of its columns.
+    pub fn names(&self) -> Vec<&str> {
+        self.fields().map(|field| field.name.as_str()).collect()
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.columns.len()
+    }
+
+    pub(super) fn fields(&self) -> impl Iterator<Item = &Field> {
+        self.columns.iter().map(|(field, _)| field)
+    }
+
+    /// The places of the columns that a test holds for.
+    pub(super) fn places_where(&self, holds: impl Fn(&Field) -> bool) -> Vec<usize> {
+        self.fields().enumerate().filter(|(_, field)| holds(field)).map(|(place, _)| place).collect()
+    }
+
+    pub(super) fn places_of(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
+        let places: HashMap<&str, usize> = self.names().into_iter().zip(0..).collect();
+        let place =
+            |name: &str| places.get(name).copied().ok_or_else(|| no_such_column(name, self.names().into_iter()));
+        names.into_iter().map(|name| place(name.as_ref())).collect()
+    }
+
+    /// Its columns at these places. A name cannot be there twice, so none is taken again.
+    pub(super) fn columns_at(&self, places: impl IntoIterator<Item = usize>) -> Self {
+        let mut taken = HashSet::new();
+        let columns = places.into_iter().filter(|&place| taken.insert(place)).map(|place| self.columns[place].clone());
+        Self {
+            columns: columns.collect(),
+            source: self.source.clone(),
+            filters: self.filters.clone(),
+            definitions: self.definitions.clone(),
+        }
+    }
+
+    /// Some of its columns, in that order. An index that is named becomes an ordinary column.
+    pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let mut selected = self.columns_at(self.places_of(names)?);
+        selected.columns.iter_mut().for_each(|(field, _)| field.is_index = false);
+        Ok(selected)
+    }
+
+    /// All of its columns but some.
+    pub fn reject(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
+        let rejected: HashSet<usize> = self.places_of(names)?.into_iter().collect();
+        Ok(self.columns_at((0..self.width()).filter(|place| !rejected.contains(place))))
+    }
+
+    fn resolved(&self, expr: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Resolved> {
+        expr.check_depth()?;
+        let places = self.places_of(expr.columns().map(|(name, _)| name))?;
+        Ok(Resolved::new(expr, places.into_iter().map(|place| self.columns[place].1).collect(), part_starts))
+    }
+
+    /// Its rows for which a condition is true.
+    pub(super) fn filtered(&self, condition: &Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
+        let mut filtered = self.clone();
+        for conjunct in condition.conjuncts() {
+            filtered.filters.push(
+                Filter { condition: self.resolved(conjunct, part_starts.clone())?, rows: OnceLock::new() }.into(),
+            );
+        }
+        Ok(filtered)
+    }
+
+    /// Adds a definition, and gives its id.
+    pub(super) fn define(&mut self, name: &str, value: Resolved, applies: Applies) -> usize {
+        self.definitions.push(Definition { name: name.into(), value, stage: self.filters.len(), applies }.into());
+        self.source.scan.fields().len() + self.definitions.len() - 1
+    }
+
+    pub(crate) fn check_new_name(&self, name: &str) -> Result<()> {
+        if self.fields().any(|field| field.name == name) {
+            return Err(Error::Value(message!("there is already a column `{name}`; choose another name")));
+        }
+        Ok(())
+    }
+
+    /// With one more column, at the end.
+    pub(super) fn inserted(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
+        self.check_new_name(name)?;
+        let mut inserted = self.clone();
+        let id = inserted.define(name, self.resolved(value, part_starts)?, Applies::Always);
+        inserted.columns.push((Field::untyped(name.into()), id));
+        Ok(inserted)
+    }
+
+    /// The number of its rows, unless they are still to be counted.
+    pub(crate) fn rows_if_known(&self) -> Option<usize> {
+        self.filters.last().map_or_else(|| self.source.known().rows, |last| last.rows.get().copied())
+    }
+
+    /// Its shape, in which rows that have not been counted are 0.
+    pub(super) fn known_shape(&self) -> [usize; 2] {
+        [self.rows_if_known().unwrap_or(0), self.width()]
+    }
+}

@@ -1,0 +1,71 @@
+//! One step on the host.
+
+use super::numbers::bools;
+use super::text::{is_true, presence};
+use super::{decimals, device, numbers, text};
+use crate::columnar::{self, Cell, Chunk, NumberType};
+use crate::elementwise;
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::shape::DType;
+use crate::table::members::Members;
+use crate::table::operation::{Binary, Function};
+use crate::table::program::{Op, Step};
+use arrow_buffer::BooleanBuffer;
+
+/// An operation that any value can go through by itself, as an output does.
+pub fn converted(op: &Op, chunk: &Chunk, to: NumberType) -> Result<Chunk> {
+    if let Op::Presence = op { presence(chunk) } else { Ok(columnar::numbers(chunk, to)) }
+}
+
+/// The first input has a cell for each row, and the second may be a single value.
+pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
+    let (own, other) = (&inputs[0], &inputs[inputs.len() - 1]);
+    let (from, to) = (step.inputs[0].number_type, step.output.number_type);
+    let has_complex = step.inputs.iter().any(|input| input.number_type.dtype.is_complex());
+    match &step.op {
+        Op::Numbers | Op::Presence | Op::Convert => converted(&step.op, own, to),
+        Op::Checked => Ok(own.clone()),
+        Op::Guard | Op::Binary(Binary::Mask) => {
+            Ok(own.masked(&is_true(&if other.len() == own.len() { other.clone() } else { other.repeated(own.len()) })))
+        }
+        Op::IsMissing(is_so) => {
+            let there =
+                own.array.nulls().map_or_else(|| BooleanBuffer::new_set(own.len()), |there| there.inner().clone());
+            Ok(bools(if *is_so { !&there } else { there }, None))
+        }
+        Op::Text(op, how) => text::apply(op, [own, other], *how),
+        _ if has_complex => device::of_chunks(gpu, step, inputs),
+        Op::Cast => numbers::cast(own, to, &step.column),
+        Op::IsIn(members) => is_in(gpu, own, from, members),
+        Op::FirstDay(period) => Ok(numbers::first_day(own, *period)),
+        Op::Function(function) if from.decimals.is_some() && !matches!(function, Function::IsNan) => {
+            decimals::function(own, function)
+        }
+        Op::Function(function) => numbers::function(own, function, to),
+        Op::Binary(operation) if from.decimals.is_some() => decimals::binary(own, *operation, other, to),
+        Op::Binary(operation) => numbers::binary(own, *operation, other, to),
+        Op::Filter | Op::Constant(_) | Op::Given(..) | Op::Bools(_) => unreachable!("it takes no chunk"),
+    }
+}
+
+fn is_in(gpu: &Gpu, chunk: &Chunk, from: NumberType, members: &Members) -> Result<Chunk> {
+    let lists = members.lists_for(from, &|| gpu.report_progress(0, 0))?;
+    let among_elements = |dtype: DType| -> BooleanBuffer {
+        let elements =
+            columnar::elements(&columnar::numbers(chunk, NumberType { dtype, decimals: None, ..from }), dtype);
+        elements
+            .chunks_exact(dtype.bytes())
+            .map(|element| elementwise::is_in_on_host(element, &lists.elements))
+            .collect()
+    };
+    let found = match from.decimals {
+        None => among_elements(from.dtype),
+        Some(_) => {
+            let is_among_digits =
+                |cell| matches!(cell, Cell::Decimal(digits, _) if lists.digits.binary_search(&digits).is_ok());
+            &among_elements(DType::Float64) | &chunk.iter().map(is_among_digits).collect()
+        }
+    };
+    Ok(bools(found, chunk.array.nulls().cloned()))
+}

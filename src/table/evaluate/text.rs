@@ -1,0 +1,151 @@
+//! Operations on cells as they came.
+
+use super::numbers::bools;
+use crate::columnar::{
+    self, Cell, Chunk, Mark, Meaning, Spelling, nanoseconds, not_a_date, parse_date, parse_decimal, too_many_digits,
+};
+use crate::error::{Error, Result};
+use crate::exact::Decimal;
+use crate::remedy::Remedy;
+use crate::shape::{DType, Tick, Unit};
+use crate::table::program::{Text, TextOp};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+use arrow_array::{Array, BooleanArray, Int64Array, StringViewArray};
+use arrow_buffer::i256;
+use std::borrow::Cow;
+
+/// A cell as it was written. `NA` may be a name, so among words only a null or an empty field is missing.
+fn text_of(cell: Cell<'_>, Text { is_among_numbers }: Text) -> Result<Option<Cow<'_, str>>> {
+    match cell {
+        Cell::Null | Cell::Spelled("", _) => Ok(None),
+        _ if is_among_numbers && matches!(cell.resolved(), Cell::Null) => Ok(None),
+        _ => cell.text().map(Some).ok_or_else(|| Error::Type(message!("{cell} is not text"))),
+    }
+}
+
+/// What a function gives for each cell as it came. It sees an entry of a dictionary once, and only if a row has that.
+fn for_each_cell<T: Copy>(chunk: &Chunk, function: impl Fn(Cell) -> Result<Option<T>>) -> Result<Vec<Option<T>>> {
+    let chunk = chunk.as_it_came();
+    let Some(coded) = chunk.array.as_dictionary_opt::<Int32Type>().filter(|coded| coded.values().len() <= coded.len())
+    else {
+        return chunk.iter().map(function).collect();
+    };
+    let mut of_code = vec![None; coded.values().len()];
+    let mut of_row = |row: usize, code: usize| match of_code[code] {
+        Some(known) => Ok(known),
+        None => function(chunk.get(row)).inspect(|&found| of_code[code] = Some(found)),
+    };
+    coded
+        .keys()
+        .iter()
+        .enumerate()
+        .map(|(row, code)| code.map_or(Ok(None), |code| of_row(row, code as usize)))
+        .collect()
+}
+
+fn words(texts: StringViewArray) -> Chunk {
+    Chunk::new(texts, Meaning::Text)
+}
+
+fn date(cell: Cell, how: Text) -> Result<Option<i64>> {
+    let text = text_of(cell, how)?.filter(|text| Spelling::of(text, Mark::Point) != Spelling::Missing);
+    let ticks = |text: Cow<str>| {
+        parse_date(&text)
+            .and_then(|date| Tick::Microsecond.count(nanoseconds(date)))
+            .ok_or_else(|| not_a_date(Cell::Text(&text)))
+    };
+    text.map(ticks).transpose()
+}
+
+/// Text as it is written, or a float's shortest decimal in its own type.
+fn decimal(cell: Cell, dtype: DType) -> Result<Option<(i256, u32)>> {
+    let found = match (cell, cell.resolved()) {
+        (_, Cell::Null) => return Ok(None),
+        (_, Cell::Float(float)) if !float.is_finite() => return Err(Error::Value(message!("{float} has no decimal"))),
+        (Cell::Text(text) | Cell::Spelled(text, _), _) if cell.spelling() != Some(Spelling::Words) => {
+            parse_decimal(text)
+        }
+        (Cell::Float(float), _) if dtype == DType::Float64 => parse_decimal(&format!("{float:e}")),
+        (Cell::Float(float), _) => {
+            let Decimal { digits, scale } = Decimal::shortest(float, dtype);
+            parse_decimal(&format!("{digits}e-{scale}"))
+        }
+        (_, Cell::Decimal(digits, scale)) => Some((digits, scale)),
+        (_, other) => {
+            let unfit = || Error::Value(Remedy::CorrectCell.after(format!("{cell} is not a number")));
+            Some((columnar::digits(other, 0).ok_or_else(unfit)?, 0))
+        }
+    };
+    found.map(Some).ok_or_else(too_many_digits)
+}
+
+fn decimals(chunk: &Chunk) -> Result<Chunk> {
+    let dtype = if let Meaning::Floats(dtype) = chunk.meaning { dtype } else { DType::Float64 };
+    let found = for_each_cell(chunk, |cell| decimal(cell, dtype))?;
+    let scale = found.iter().flatten().map(|&(_, scale)| scale).max().unwrap_or(0);
+    let rescaled =
+        |(digits, own): (i256, u32)| columnar::digits(Cell::Decimal(digits, own), scale).ok_or_else(too_many_digits);
+    let digits = found.into_iter().map(|decimal| decimal.map(rescaled).transpose()).collect::<Result<Vec<_>>>()?;
+    Ok(columnar::decimals(digits.into_iter(), scale))
+}
+
+/// The bools that are there and true.
+pub fn is_true(bools: &Chunk) -> arrow_buffer::BooleanBuffer {
+    let bools = bools.array.as_boolean();
+    bools.nulls().map_or_else(|| bools.values().clone(), |there| there.inner() & bools.values())
+}
+
+/// Zeros that are missing where the cells are.
+pub fn presence(chunk: &Chunk) -> Result<Chunk> {
+    let there = chunk.presence().map_err(|what| Error::Type(message!("{} cannot be read", what.shown)))?;
+    Ok(Chunk::new(Int64Array::new(vec![0; chunk.len()].into(), there), Meaning::Ints(None)))
+}
+
+/// `other` is the second input, or the first again if there is no other. It may be a single value.
+pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2]) -> Result<Chunk> {
+    let text = |row: usize| text_of(own.as_it_came().get(row), how);
+    let others_text = |row: usize| text_of(other.as_it_came().get(row % other.len()), others_how);
+    let rows = 0..own.len();
+    Ok(match op {
+        TextOp::Test(holds, empty_field) => {
+            let answers = for_each_cell(own, |cell| match cell {
+                Cell::Spelled("", _) => Ok(*empty_field),
+                _ => text_of(cell, how)?.map(|text| holds(&text)).transpose(),
+            })?;
+            let there = answers.contains(&None).then(|| answers.iter().map(Option::is_some).collect());
+            bools(answers.iter().map(|&answer| answer == Some(true)).collect(), there)
+        }
+        TextOp::Compare(operation) => {
+            let answer = |row| Ok(text(row)?.zip(others_text(row)?).map(|(a, b)| operation.holds_for_text(&a, &b)));
+            Chunk::new(rows.map(answer).collect::<Result<BooleanArray>>()?, Meaning::Bools)
+        }
+        TextOp::Fill => {
+            let there = presence(own)?.array;
+            words(
+                rows.map(|row| if there.is_valid(row) { text(row) } else { others_text(row) })
+                    .collect::<Result<_>>()?,
+            )
+        }
+        TextOp::FillCodes { nan_too } => {
+            let filled = |cell| match Cell::resolved(cell) {
+                Cell::Null => other.get(0),
+                Cell::Float(float) if *nan_too && float.is_nan() => other.get(0),
+                _ => cell,
+            };
+            Chunk::of_mixed(own.as_it_came().iter().map(filled).collect())
+        }
+        TextOp::Mask => {
+            let keeps = is_true(other);
+            words(
+                rows.map(|row| if keeps.value(row % keeps.len()) { text(row) } else { Ok(None) })
+                    .collect::<Result<_>>()?,
+            )
+        }
+        TextOp::ParseDates => {
+            let ticks = Int64Array::from(for_each_cell(own, |cell| date(cell, how))?);
+            Chunk::new(ticks, Meaning::Ints(Some(Unit::Date(Tick::Microsecond))))
+        }
+        TextOp::ParseDecimals => decimals(own)?,
+    })
+}

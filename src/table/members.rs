@@ -1,0 +1,144 @@
+//! The list of `is-in`, which may have millions of numbers and meet every morsel of a table.
+
+use crate::columnar::{self, Cell, Cells, Mixed, NumberType, nanoseconds, nearest_float, parse_date, plainly_spelled};
+use crate::elementwise::{self, MemberList};
+use crate::error::{Error, Result};
+use crate::host::Scalar;
+use crate::shape::{DType, Unit};
+use arrow_buffer::i256;
+use foldhash::HashSet;
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+/// What cells are looked for among.
+#[derive(Default)]
+pub struct Members {
+    /// The plain numbers, each kind in order.
+    ints: Vec<i64>,
+    floats: Vec<f64>,
+    others: Mixed,
+    pub(super) has_text: bool,
+    pub(super) has_dates: bool,
+    /// Each of the others, written out.
+    texts: OnceLock<HashSet<String>>,
+    /// The lists that have been made, each for numbers of one type and unit.
+    lists: Mutex<Vec<(NumberType, Arc<Lists>)>>,
+}
+
+/// The members that numbers of one type can equal.
+pub struct Lists {
+    /// For decimals, it is of `float64`, and has the floats that are too long to be taken for decimals.
+    pub elements: MemberList,
+    /// The digits of the other members, in order, if the numbers are decimals.
+    pub digits: Vec<i256>,
+}
+
+impl Members {
+    /// An error of `check_stop` ends the work.
+    pub fn new(cells: &Cells, check_stop: &dyn Fn() -> Result<()>) -> Result<Self> {
+        let mut members = Self::default();
+        for chunk in cells.chunks() {
+            check_stop()?;
+            match chunk.as_it_came() {
+                chunk if let Some(ints) = chunk.plain_ints() => members.ints.extend_from_slice(ints),
+                chunk => chunk.iter().for_each(|cell| members.push(cell)),
+            }
+        }
+        members.ints.sort_unstable();
+        members.floats.sort_unstable_by(f64::total_cmp);
+        Ok(members)
+    }
+
+    fn push(&mut self, cell: Cell) {
+        match cell {
+            Cell::Int(int) => self.ints.push(int),
+            Cell::Float(float) => self.floats.push(float),
+            other => {
+                self.has_text |= matches!(other.unspelled(), Cell::Text(_));
+                self.has_dates |= matches!(other, Cell::Date(_));
+                self.others.push(other);
+            }
+        }
+    }
+
+    /// Whether one of them is written just so.
+    pub(super) fn has_written(&self, text: &str) -> bool {
+        let written = || self.others.iter().filter_map(|cell| Some(cell.text()?.into_owned())).collect();
+        let is_among_numbers = || match plainly_spelled(text) {
+            Some(Cell::Int(int)) => self.ints.binary_search(&int).is_ok(),
+            Some(Cell::Float(float)) => self.floats.binary_search_by(|member| member.total_cmp(&float)).is_ok(),
+            _ => false,
+        };
+        self.texts.get_or_init(written).contains(text) || self.ints.len() + self.floats.len() > 0 && is_among_numbers()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.ints.len() + self.floats.len() + self.others.len()
+    }
+
+    pub(super) fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
+        let numbers = self.ints.iter().copied().map(Cell::Int).chain(self.floats.iter().copied().map(Cell::Float));
+        numbers.chain(self.others.iter())
+    }
+
+    /// Fails unless numbers of a type can be compared with each. `describe` says what they are, for a message.
+    pub(super) fn check_suits(&self, numbers: NumberType, describe: impl Fn() -> String) -> Result<()> {
+        numbers.dtype.check_ordered("less or greater")?;
+        // The plain numbers come first, and either all suit or none does.
+        let mut cells = self.cells().take(1).chain(self.others.iter());
+        let unfit = cells.find(|&cell| as_scalar(cell, numbers.unit).is_none());
+        unfit.map_or(Ok(()), |cell| Err(Error::Type(message!("cannot compare {} with {cell}", describe()))))
+    }
+
+    /// For a type that they suit. An error of `check_stop` ends the work.
+    pub(super) fn lists_for(&self, numbers: NumberType, check_stop: &dyn Fn() -> Result<()>) -> Result<Arc<Lists>> {
+        let mut made = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, lists)) = made.iter().find(|(own, _)| *own == numbers) {
+            return Ok(lists.clone());
+        }
+        let mut digits = Vec::new();
+        let scalars =
+            self.cells().filter_map(|cell| match numbers.scale().and_then(|scale| Some((scale, as_decimal(cell)?))) {
+                Some((scale, exact)) => {
+                    digits.extend(columnar::digits(exact, scale));
+                    None
+                }
+                _ => as_scalar(cell, numbers.unit),
+            });
+        let dtype = if numbers.decimals.is_some() { DType::Float64 } else { numbers.dtype };
+        let elements = elementwise::member_list(dtype, scalars, check_stop)?;
+        digits.sort_unstable();
+        let lists = Arc::new(Lists { elements, digits });
+        made.push((numbers, lists.clone()));
+        Ok(lists)
+    }
+}
+
+/// A member that is exact beside decimals.
+fn as_decimal(cell: Cell) -> Option<Cell> {
+    match cell.resolved() {
+        Cell::Float(float) => columnar::short_decimal(float).map(|(digits, scale)| Cell::Decimal(digits, scale)),
+        exact @ (Cell::Bool(_) | Cell::Int(_) | Cell::Large(_) | Cell::Decimal(..)) => Some(exact),
+        _ => None,
+    }
+}
+
+/// A member as a number of a unit, unless it is of another sort.
+fn as_scalar(cell: Cell, unit: Option<Unit>) -> Option<Scalar> {
+    let date = if let Cell::Text(text) | Cell::Spelled(text, _) = cell { parse_date(text) } else { None };
+    Some(match (date.map_or(cell.resolved(), Cell::Date), unit) {
+        (Cell::Null, _) => Scalar::Missing,
+        (Cell::Bool(value), None) => Scalar::Bool(value),
+        (Cell::Int(value), None) => Scalar::Int(value.into()),
+        (Cell::Large(value), None) => Scalar::Int(value.into()),
+        (Cell::Float(value), None) => Scalar::Float(value),
+        (decimal @ Cell::Decimal(..), None) if let Some(int) = columnar::digits(decimal, 0).and_then(i256::to_i128) => {
+            Scalar::Int(int)
+        }
+        (Cell::Decimal(digits, scale), None) => Scalar::Float(nearest_float(digits, scale)),
+        (Cell::Measure(value, own), Some(unit)) if own == unit => Scalar::Int(value.into()),
+        (Cell::Date(date), Some(Unit::Date(tick))) => {
+            tick.count(nanoseconds(date)).map_or(Scalar::Missing, |ticks| Scalar::Int(ticks.into()))
+        }
+        _ => return None,
+    })
+}

@@ -1,0 +1,176 @@
+//! What `bind` makes of a table: steps in which every type is settled.
+//!
+//! Values have numbers. The inputs come first, and each step makes the next.
+
+use super::literal::Literal;
+use super::members::Members;
+use super::operation::{Binary, Function, TextTest};
+use crate::columnar::{Chunk, ColumnType, NumberType, Wanted};
+use crate::elementwise::Period;
+use crate::error::Error;
+use std::sync::Arc;
+
+#[derive(Default)]
+pub struct Program {
+    /// The fields of the scan.
+    pub inputs: Vec<Wanted>,
+    pub steps: Vec<Step>,
+    pub outputs: Vec<Output>,
+    /// Each with its name.
+    pub keys: Vec<(String, usize)>,
+    /// Rows whose statistics fail any of these need not be read.
+    pub tests: Vec<Test>,
+}
+
+pub struct Output {
+    pub name: String,
+    pub is_index: bool,
+    pub column_type: ColumnType,
+    pub value: usize,
+    /// [`Op::Numbers`] or [`Op::Presence`], unless the value is given as it is. They are no steps, so that a column costs nothing
+    /// in a morsel that lacks it.
+    pub conversion: Option<Op>,
+}
+
+/// A value, and the type of its numbers. That means nothing if it is cells as they came.
+#[derive(Clone, Copy)]
+pub struct Typed {
+    pub value: usize,
+    pub number_type: NumberType,
+}
+
+pub struct Step {
+    pub op: Op,
+    pub inputs: Vec<Typed>,
+    pub output: Typed,
+    /// Whether it makes one cell, which stands for every row.
+    pub is_single: bool,
+    /// The column that its errors name, if any.
+    pub column: Arc<str>,
+    /// Whether its ints are dates or durations, which have their own words for an overflow.
+    pub is_about_dates: bool,
+    /// The values that nothing needs after it.
+    pub frees: Vec<usize>,
+}
+
+#[derive(Clone)]
+pub enum Op {
+    /// Drops the rows whose bool is not true, from every value.
+    Filter,
+    Constant(Chunk),
+    /// An array or a column with a value for each row, and the row at which each part of the scan starts.
+    Given(Arc<Literal>, Option<Arc<[usize]>>),
+    /// Cells as they came, as numbers of their column's type.
+    Numbers,
+    /// Zeros that are missing where the cells are.
+    Presence,
+    /// Numbers in another type, to which they may be rounded.
+    Convert,
+    /// Numbers, or text that spells them, in another type. It is an error if that cannot hold one.
+    Cast,
+    /// An array whose cells must all be missing, as bools. This says what needs them.
+    Bools(&'static str),
+    /// The first input, missing wherever the second is not true. No later step then fails for those rows.
+    Guard,
+    /// The first input, once the second has been made without an error.
+    Checked,
+    Function(Function),
+    Binary(Binary),
+    IsMissing(bool),
+    IsIn(Arc<Members>),
+    /// For days since 1970.
+    FirstDay(Period),
+    Text(TextOp, [Text; 2]),
+}
+
+/// An operation on cells as they came.
+#[derive(Clone)]
+pub enum TextOp {
+    /// With the answer for a CSV's empty field, which is otherwise missing.
+    Test(Arc<TextTest>, Option<bool>),
+    Compare(Binary),
+    Fill,
+    /// Fills numbers such as `007` with an int, and leaves the others as they were written.
+    FillCodes {
+        nan_too: bool,
+    },
+    Mask,
+    ParseDates,
+    /// With the least scale that holds those of the morsel.
+    ParseDecimals,
+}
+
+/// How an input is read as text.
+#[derive(Clone, Copy, Default)]
+pub struct Text {
+    /// Among numbers `NA` is a missing cell, and among words it may be a name.
+    pub is_among_numbers: bool,
+}
+
+/// Whether a condition can be true of some rows, as far as their statistics show.
+pub enum Test {
+    Both(Box<[Test; 2]>),
+    Either(Vec<Test>),
+    One {
+        /// The inputs of the table's program that it reads.
+        inputs: Vec<usize>,
+        /// It gives the condition itself, for inputs that are constant.
+        of_constants: Program,
+        /// It takes the least and the greatest cell of its one input, which must be text if it says so, and otherwise not.
+        of_range: Option<(Program, bool)>,
+    },
+}
+
+impl Output {
+    /// Whether cells that have not been converted serve as well, because their numbers are those of their type.
+    pub fn keeps_cells(&self) -> bool {
+        !matches!(self.conversion, Some(Op::Presence))
+    }
+}
+
+impl Step {
+    /// An error of its operation, in the terms of what was asked for.
+    pub fn explained(&self, error: Error) -> Error {
+        let beyond_range = "a duration would be beyond 292 years, or a date beyond the years that its column reaches";
+        match error {
+            Error::Overflow { .. } if self.is_about_dates => Error::Value(beyond_range.into()),
+            other => other,
+        }
+        .in_column(&self.column)
+    }
+}
+
+impl Op {
+    /// Whether it can run on rows that a filter has dropped, which is quicker than copying the others first.
+    pub fn is_light(&self) -> bool {
+        match self {
+            Self::Filter | Self::Constant(_) | Self::Numbers | Self::IsMissing(_) | Self::Function(Function::Not) => {
+                true
+            }
+            Self::Binary(operation) => operation.compares() || operation.logic_name().is_some(),
+            _ => false,
+        }
+    }
+}
+
+impl Program {
+    /// Those of its outputs.
+    pub fn names(&self) -> Vec<&str> {
+        self.outputs.iter().map(|output| output.name.as_str()).collect()
+    }
+
+    /// Leaves out the steps that nothing needs, and has each of the others free what it is the last to use.
+    pub fn tidied(mut self) -> Self {
+        let results = self.outputs.iter().map(|output| output.value).chain(self.keys.iter().map(|&(_, value)| value));
+        let mut needed: foldhash::HashSet<usize> = results.collect();
+        self.steps.reverse();
+        self.steps.retain_mut(|step| {
+            let is_needed = matches!(step.op, Op::Filter) || needed.contains(&step.output.value);
+            let inputs = step.inputs.iter().map(|input| input.value);
+            step.frees = inputs.filter(|&value| is_needed && needed.insert(value)).collect();
+            is_needed
+        });
+        self.steps.reverse();
+        self
+    }
+}

@@ -1,0 +1,67 @@
+//! The type that a column is taken to have, from its first rows.
+
+use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, Reading, Wanted};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::shape::DType;
+use crate::table::source::Source;
+
+pub struct Guess {
+    pub column_type: ColumnType,
+    first: Inference,
+    declared: Declared,
+}
+
+/// One for each of some fields, from the first morsel that has rows.
+pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Guess>> {
+    let (mut firsts, mut has_rows) = (vec![Inference::default(); wanted.len()], false);
+    let reading = Reading { wanted, tuning: gpu.tuning(), skips: None, check_wanted: &|| gpu.report_progress(0, 0) };
+    let mut parts = if wanted.is_empty() { Box::new(std::iter::empty()) } else { source.scan.parts(reading)? };
+    while !has_rows && let Some(part) = parts.next() {
+        let outcome = part?(&mut |morsel| {
+            morsel.chunks.iter().for_each(|(place, chunk)| firsts[*place].merge(&Inference::of(chunk)));
+            has_rows = morsel.rows > 0;
+            if has_rows { Err(Error::Interrupted) } else { Ok(()) }
+        });
+        outcome.or_else(|error| if has_rows { Ok(()) } else { Err(error) })?;
+    }
+    let guess = |(first, wanted): (Inference, &Wanted)| Guess {
+        column_type: first.column_type(),
+        first,
+        declared: source.scan.fields()[wanted.field].declared,
+    };
+    Ok(firsts.into_iter().zip(wanted).map(guess).collect())
+}
+
+impl Guess {
+    /// No later row changes a schema's plain numbers once there is one, or its text once that has a word.
+    pub fn is_final(&self) -> bool {
+        match (self.declared, &self.column_type.numbers) {
+            (Declared::Numbers(_), Ok(numbers)) => numbers.decimals.is_none() && !self.column_type.is_blank,
+            (declared, numbers) => {
+                declared == Declared::NonNumeric && numbers.is_err() && self.column_type.is_non_numeric
+            }
+        }
+    }
+
+    /// Whether it stands beside some more rows, though others between may be unread.
+    pub fn holds_with(&self, more: &Inference) -> bool {
+        let mut both = self.first.clone();
+        both.merge(more);
+        // Numbers among words are counted, to tell a column of text from a mixed one.
+        let needs_counts = self.column_type.numbers.is_err() && both.has_numbers() && !self.is_final();
+        !needs_counts && both.column_type() == self.column_type
+    }
+
+    /// Whether rows that a filter would drop can be left unread, because the others would be typed the same in any case.
+    pub fn allows_skipping(&self, bounds: &Bounds) -> bool {
+        let ColumnType { numbers, is_blank, is_non_numeric, .. } = &self.column_type;
+        match bounds {
+            _ if self.is_final() => true,
+            Bounds::Constant(cell) => self.holds_with(&Inference::of(cell)),
+            Bounds::Range(ends) if !matches!(ends.meaning, Meaning::Text) => self.holds_with(&Inference::of(ends)),
+            // They could at worst make it mixed, and a mixed column is typed again by the rows that pass.
+            _ => !is_blank && numbers.as_ref().map_or(*is_non_numeric, |&numbers| numbers == DType::Float64.into()),
+        }
+    }
+}

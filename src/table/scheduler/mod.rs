@@ -1,0 +1,20 @@
+//! Takes a table through its program on all cores. Every use of a table's rows goes through here.
+//!
+//! ```text
+//! each thread, for each part:  decode ▶ infer types ▶ evaluate ▶ group ids ▶ update its state
+//! the caller, part by part:    merge the types, the groups and the states
+//! ```
+
+mod batches;
+mod guess;
+mod pass;
+mod plan;
+mod queue;
+mod run;
+mod worker;
+
+pub use batches::Batches;
+pub use pass::{Folded, changed, fold};
+pub use plan::Plan;
+pub use run::{glance, part_starts, run};
+pub use worker::GroupState;

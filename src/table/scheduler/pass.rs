@@ -1,0 +1,147 @@
+//! One reading of a table, from end to end.
+
+use super::plan::{Plan, Tally};
+use super::worker::{GroupState, Report, Worker};
+use crate::columnar::{GroupIds, Reading, Statistics, Translation};
+use crate::error::{Error, Result};
+use crate::host::{Crew, InOrder, cores};
+use crate::table::evaluate::{Evaluator, may_pass};
+use foldhash::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+
+/// One thread takes all the rows that come in order, and this many keep it busy.
+const MOST_THREADS_IN_ORDER: usize = 8;
+/// The cells of a part that may wait for their turn. With fewer than a row group has, the threads would take turns too.
+const WAITING_CELLS: usize = 4 << 20;
+
+pub struct Pass<S> {
+    plan: Arc<Plan>,
+    reports: InOrder<Report<S>>,
+    has_skipped: Arc<AtomicBool>,
+    /// The groups so far, in order of first appearance.
+    pub ids: Option<GroupIds>,
+    /// By worker.
+    translations: HashMap<usize, Translation>,
+    tally: Tally,
+    part_rows: Vec<usize>,
+    progress: usize,
+}
+
+/// A state that has had all the rows.
+pub struct Folded<S> {
+    pub state: S,
+    pub ids: Option<GroupIds>,
+    pub rows: usize,
+}
+
+/// Each thread updates a state of its own with the outputs at some places, and those are merged into this one.
+pub fn fold<S: GroupState>(plan: &Arc<Plan>, outputs: Vec<usize>, mut state: S) -> Result<Folded<S>> {
+    let mut pass = Pass::start(plan, outputs, state.fresh())?;
+    while pass.advance(&mut state)? {}
+    Ok(Folded { state, ids: pass.ids, rows: pass.tally.rows_passed })
+}
+
+/// The error of rows that do not suit the types that a program was bound for. If those were guesses, nobody sees it.
+pub fn changed() -> Error {
+    Error::Value("the table changed while it was being read".into())
+}
+
+/// The inputs that must be read: those that lead to some outputs, and those whose types are to be found.
+fn inputs_to_read(Plan { program, guesses, .. }: &Plan, outputs: &[usize]) -> Vec<usize> {
+    let of_steps = program.steps.iter().flat_map(|step| &step.inputs).map(|input| input.value);
+    let of_results =
+        outputs.iter().map(|&place| program.outputs[place].value).chain(program.keys.iter().map(|key| key.1));
+    let used: HashSet<usize> = of_steps.chain(of_results).chain(guesses.keys().copied()).collect();
+    (0..program.inputs.len()).filter(|input| used.contains(input)).collect()
+}
+
+/// Runs on the first of the threads.
+fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], empty: &S, has_skipped: &AtomicBool) {
+    let (Plan { gpu, program, guesses, .. }, inputs) = (plan, &inputs_to_read(plan, outputs));
+    let skips = |statistics: &Statistics| {
+        let bounds: HashMap<usize, _> = statistics.iter().map(|(place, bounds)| (inputs[*place], bounds)).collect();
+        let is_skipped = program.tests.iter().any(|test| !may_pass(gpu, test, &|input| bounds.get(&input).copied()))
+            && bounds
+                .iter()
+                .all(|(input, bounds)| guesses.get(input).is_none_or(|guess| guess.allows_skipping(bounds)));
+        has_skipped.fetch_or(is_skipped, Ordering::Relaxed);
+        is_skipped
+    };
+    let (wanted, check_wanted) =
+        (&Vec::from_iter(inputs.iter().map(|&input| program.inputs[input])), &|| crew.check_wanted());
+    let skips = (!program.tests.is_empty()).then_some(&skips as _);
+    let (parts, workers) = (
+        plan.table.source.scan.parts(Reading { wanted, tuning: gpu.tuning(), skips, check_wanted }),
+        AtomicUsize::new(0),
+    );
+    let worker = || {
+        let (number, evaluator) = (workers.fetch_add(1, Ordering::Relaxed), Evaluator::new(gpu, program, outputs));
+        Worker {
+            number,
+            plan,
+            inputs,
+            evaluator,
+            ids: plan.new_group_ids(),
+            state: empty.fresh(),
+            progress: 0,
+            check_wanted,
+        }
+    };
+    crew.run(parts, worker, |worker, part, give| worker.work(part, give));
+}
+
+impl<S: GroupState> Pass<S> {
+    pub fn start(plan: &Arc<Plan>, outputs: Vec<usize>, empty: S) -> Result<Self> {
+        let (tuning, has_skipped) = (plan.gpu.tuning(), Arc::<AtomicBool>::default());
+        let worth_starting = cores().min(plan.table.source.scan.size() / tuning.morsel_rows + 1);
+        let threads = tuning.scan_threads.unwrap_or(worth_starting.min(if S::IS_ORDERED {
+            MOST_THREADS_IN_ORDER
+        } else {
+            usize::MAX
+        }));
+        let waiting = if S::IS_ORDERED { WAITING_CELLS / (tuning.morsel_rows * (outputs.len() + 1)) } else { 0 };
+        let shared = (plan.clone(), has_skipped.clone());
+        let reports = InOrder::start(threads, waiting.clamp(2, 256), move |crew| {
+            lead(crew, &shared.0, &outputs, &empty, &shared.1)
+        })?;
+        let (translations, tally, part_rows) = Default::default();
+        Ok(Self {
+            plan: plan.clone(),
+            reports,
+            has_skipped,
+            ids: plan.new_group_ids(),
+            translations,
+            tally,
+            part_rows,
+            progress: 0,
+        })
+    }
+
+    /// Merges the next report into a state, and says whether there was one. It fails at the end if a guess has not held, so that
+    /// no work is wasted on the results.
+    pub fn advance(&mut self, merged: &mut S) -> Result<bool> {
+        let Plan { gpu, table, .. } = &*self.plan;
+        let Some(report) = self.reports.next(&|| gpu.report_progress(self.progress, table.source.scan.size()))? else {
+            let holds = self.plan.conclude(&self.tally, self.has_skipped.load(Ordering::Relaxed));
+            self.plan.part_rows.get_or_init(|| self.part_rows.clone());
+            return if holds { Ok(false) } else { Err(changed()) };
+        };
+        let translation = self.translations.entry(report.worker).or_default();
+        if let Some((ids, new_groups)) = self.ids.as_mut().zip(report.new_groups) {
+            ids.add_new(new_groups, translation)?;
+            ids.check_room(merged.group_bytes())?;
+        }
+        let (group_of, count) = self.ids.as_ref().map_or((&[0][..], 1), |ids| (&translation.of_group, ids.count()));
+        report.state.into_iter().for_each(|state| merged.merge(state, group_of, count));
+        if report.starts_again {
+            *translation = Translation::default();
+        }
+        if let Some(tally) = report.tally {
+            self.tally.add(&tally);
+            self.part_rows.push(tally.rows_passed);
+        }
+        self.progress = self.progress.max(report.progress);
+        Ok(true)
+    }
+}

@@ -1,0 +1,71 @@
+//! A table with its program, and the types that this was bound for.
+
+use super::guess::Guess;
+use crate::columnar::{GroupIds, Inference};
+use crate::gpu::Gpu;
+use crate::table::description::Table;
+use crate::table::program::Program;
+use std::collections::BTreeMap;
+use std::sync::OnceLock;
+
+pub struct Plan {
+    pub gpu: Gpu,
+    pub table: Table,
+    pub program: Program,
+    /// For each input whose type is not known yet. Every pass infers those from the rows that it reads.
+    pub(super) guesses: BTreeMap<usize, Guess>,
+    /// Whether they held, once a pass has come to its end.
+    pub(super) verdict: OnceLock<bool>,
+    /// The rows that each part of that pass had left after the filters.
+    pub(super) part_rows: OnceLock<Vec<usize>>,
+}
+
+/// What has been read of a part, or of all the parts so far.
+#[derive(Default)]
+pub struct Tally {
+    pub rows_read: usize,
+    pub rows_passed: usize,
+    /// For the inputs whose types are guesses.
+    pub inferences: BTreeMap<usize, Inference>,
+}
+
+impl Tally {
+    /// Adds the rows that follow.
+    pub fn add(&mut self, later: &Self) {
+        for (&input, inference) in &later.inferences {
+            self.inferences.entry(input).or_default().merge_at(self.rows_read, inference);
+        }
+        (self.rows_read, self.rows_passed) = (self.rows_read + later.rows_read, self.rows_passed + later.rows_passed);
+    }
+}
+
+impl Plan {
+    pub(super) fn new(gpu: &Gpu, table: Table, program: Program, guesses: BTreeMap<usize, Guess>) -> Self {
+        Self { gpu: gpu.clone(), table, program, guesses, verdict: OnceLock::new(), part_rows: OnceLock::new() }
+    }
+
+    /// Ids that no row has been given yet, if there are keys.
+    pub(super) fn new_group_ids(&self) -> Option<GroupIds> {
+        let names = Vec::from_iter(self.program.keys.iter().map(|(name, _)| name.clone()));
+        (!names.is_empty()).then(|| GroupIds::new(&names, self.table.source.origin.in_file))
+    }
+
+    /// Takes note of a pass that has come to its end, and says whether the guesses held. Unless it `has_skipped` rows, their
+    /// number and their types are known from now on.
+    pub(super) fn conclude(&self, tally: &Tally, has_skipped: bool) -> bool {
+        let (mut known, nothing) = (self.table.source.known(), Inference::default());
+        let mut all_hold = true;
+        for (input, guess) in &self.guesses {
+            let inference = tally.inferences.get(input).unwrap_or(&nothing);
+            all_hold &= match has_skipped {
+                true => guess.holds_with(inference),
+                false => {
+                    *known.types.entry(self.program.inputs[*input].field).or_insert(inference.column_type())
+                        == guess.column_type
+                }
+            };
+        }
+        known.rows = known.rows.or((!has_skipped).then_some(tally.rows_read));
+        *self.verdict.get_or_init(|| all_hold)
+    }
+}

@@ -1,0 +1,86 @@
+//! The simplest states: none at all, the rows themselves, and the types of the outputs.
+
+use super::worker::GroupState;
+use crate::columnar::{Chunk, Inference};
+use crate::shape::Span;
+use crate::table::evaluate::Evaluated;
+use std::collections::{BTreeMap, VecDeque};
+
+/// For a pass that only counts the rows, or infers the types of the inputs.
+impl GroupState for () {
+    fn fresh(&self) {}
+
+    fn update(&mut self, _rows: Evaluated, _groups: Vec<u32>, _count: usize) {}
+
+    fn merge(&mut self, _other: Self, _group_of: &[u32], _count: usize) {}
+}
+
+/// Morsels in the order of their rows.
+#[derive(Default)]
+pub struct Queue(pub VecDeque<Waiting>);
+
+pub struct Waiting {
+    pub rows: usize,
+    /// As in [`Evaluated`].
+    pub outputs: Vec<(usize, Chunk)>,
+    /// That of each row, if there are keys.
+    pub groups: Vec<u32>,
+}
+
+impl Waiting {
+    /// Takes away the rows from one on.
+    pub fn split_off(&mut self, first: usize) -> Self {
+        let some = |rows| self.outputs.iter().map(|(place, chunk)| (*place, chunk.select(rows))).collect();
+        let (kept, outputs) = (some(Span::run(0, first)), some(Span::run(first, self.rows - first)));
+        let rest =
+            Self { rows: self.rows - first, outputs, groups: self.groups.split_off(first.min(self.groups.len())) };
+        (self.rows, self.outputs) = (first, kept);
+        rest
+    }
+}
+
+impl GroupState for Queue {
+    const IS_ORDERED: bool = true;
+
+    fn fresh(&self) -> Self {
+        Self::default()
+    }
+
+    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, groups: Vec<u32>, _count: usize) {
+        self.0.push_back(Waiting { rows, outputs, groups });
+    }
+
+    fn merge(&mut self, mut other: Self, group_of: &[u32], _count: usize) {
+        other.0.iter_mut().flat_map(|morsel| &mut morsel.groups).for_each(|group| *group = group_of[*group as usize]);
+        self.0.append(&mut other.0);
+    }
+}
+
+/// What the cells of the outputs show of their types, by place.
+#[derive(Default)]
+pub struct Inferences {
+    rows: usize,
+    pub of_outputs: BTreeMap<usize, Inference>,
+}
+
+impl GroupState for Inferences {
+    // A type names the first cell that is not a number.
+    const IS_ORDERED: bool = true;
+
+    fn fresh(&self) -> Self {
+        Self::default()
+    }
+
+    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, _groups: Vec<u32>, count: usize) {
+        let of_outputs = outputs.iter().map(|(place, chunk)| (*place, Inference::of(chunk))).collect();
+        self.merge(Self { rows, of_outputs }, &[], count);
+    }
+
+    fn merge(&mut self, other: Self, _group_of: &[u32], _count: usize) {
+        other
+            .of_outputs
+            .iter()
+            .for_each(|(&place, later)| self.of_outputs.entry(place).or_default().merge_at(self.rows, later));
+        self.rows += other.rows;
+    }
+}

@@ -1,0 +1,142 @@
+//! Binds a table, and does some work on it with the types that all its rows decide.
+//!
+//! Reading the rows twice would double the time. So the work goes ahead on a guess from the first morsel, while every row is
+//! looked at. If a later one changes a type, the table is bound again and the work is done anew.
+
+use super::guess::{Guess, guesses};
+use super::pass::fold;
+use super::plan::Plan;
+use super::queue::Inferences;
+use crate::columnar::{ColumnType, Inference, Purpose, Wanted, Width};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::table::bind::{Bound, Needs, Request, bind};
+use crate::table::description::Table;
+use crate::table::program::{Op, Program};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(&Arc<Plan>) -> Result<T>) -> Result<T> {
+    loop {
+        let plan = Arc::new(Plan::bound(gpu, table, request)?);
+        let outcome = work(&plan);
+        // An int that overflows may turn out to be a float, and a mixed or an empty column to be text.
+        let may_be_of_guess = |error: &Error| {
+            error.is_about_values() || matches!(error, Error::Shape(_) | Error::Empty(_) | Error::Options(_))
+        };
+        if outcome.as_ref().is_err_and(|error| !may_be_of_guess(error)) {
+            return outcome;
+        }
+        if plan.guesses_hold()? {
+            let counted = table.filters.last().zip(plan.part_rows.get());
+            counted.inspect(|(filter, part_rows)| _ = filter.rows.set(part_rows.iter().sum()));
+            return outcome;
+        }
+    }
+}
+
+/// The same for work that only shows some cells, and so need not wait for the types.
+pub fn glance<T>(gpu: &Gpu, table: &Table, request: &Request, work: impl Fn(&Arc<Plan>) -> Result<T>) -> Result<T> {
+    work(&Arc::new(Plan::bound(gpu, table, request)?)).or_else(|_| run(gpu, table, request, work))
+}
+
+/// The row of the table at which each part of its scan starts, and then the number of its rows.
+pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
+    run(gpu, table, &Request { reads_every_part: true, ..Request::default() }, |plan| {
+        fold(plan, Vec::new(), ())?;
+        let mut starts = vec![0];
+        plan.part_rows.get().into_iter().flatten().for_each(|rows| starts.push(starts[starts.len() - 1] + rows));
+        Ok(starts.into())
+    })
+}
+
+/// Reads some fields to their end, unless their types are known.
+fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
+    fields.retain(|wanted| !table.source.known().types.contains_key(&wanted.field));
+    fields.iter_mut().for_each(|wanted| wanted.purpose = Purpose::Numbers);
+    let guesses: BTreeMap<usize, Guess> = guesses(gpu, &table.source, &fields)?.into_iter().enumerate().collect();
+    if guesses.is_empty() {
+        return Ok(());
+    }
+    let plan = Arc::new(Plan::new(gpu, table.clone(), Program { inputs: fields, ..Program::default() }, guesses));
+    fold(&plan, Vec::new(), ()).map(drop).or_else(|error| plan.verdict.get().map(drop).ok_or(error))
+}
+
+impl Plan {
+    fn bound(gpu: &Gpu, table: &Table, request: &Request) -> Result<Self> {
+        let needs = Needs::new(table, request);
+        let inputs = needs.wanted(table);
+        loop {
+            let known = |wanted: &Wanted| table.source.known().types.get(&wanted.field).cloned();
+            let mut types: Vec<Option<ColumnType>> = inputs.iter().map(known).collect();
+            // A key is taken as it comes.
+            let unknown =
+                (0..inputs.len()).filter(|&input| types[input].is_none() && inputs[input].purpose != Purpose::Key);
+            let (unknown, fields): (Vec<usize>, Vec<Wanted>) = unknown.map(|input| (input, inputs[input])).unzip();
+            let guesses: BTreeMap<usize, Guess> =
+                unknown.into_iter().zip(guesses(gpu, &table.source, &fields)?).collect();
+            guesses.iter().for_each(|(&input, guess)| types[input] = Some(guess.column_type.clone()));
+            let types =
+                types.into_iter().map(|own| own.unwrap_or_else(|| Inference::default().column_type())).collect();
+            match bind(table, request, &needs, types) {
+                Ok(Bound { program, to_infer }) if to_infer.is_empty() => {
+                    for step in &program.steps {
+                        if let Op::Given(literal, _) = &step.op {
+                            literal.download(gpu)?;
+                        }
+                    }
+                    return Ok(Self::new(gpu, table.clone(), program, guesses));
+                }
+                // Neither an error nor a type that is to be kept may rest on a guess.
+                _ if !guesses.values().all(Guess::is_final) => settle(gpu, table, fields)?,
+                Ok(Bound { program, to_infer }) => {
+                    let probe = Arc::new(Self::new(gpu, table.clone(), program, BTreeMap::new()));
+                    let mut found =
+                        fold(&probe, (0..to_infer.len()).collect(), Inferences::default())?.state.of_outputs;
+                    for (place, inferred) in to_infer.iter().enumerate() {
+                        _ = inferred.set(found.remove(&place).unwrap_or_default().column_type());
+                    }
+                }
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    /// It takes a pass if the work has not made a whole one.
+    fn guesses_hold(&self) -> Result<bool> {
+        let is_open = |guess: &Guess| self.verdict.get().map_or(!guess.is_final(), |all_held| !all_held);
+        let open = || {
+            self.guesses
+                .iter()
+                .filter(|(_, guess)| is_open(guess))
+                .map(|(&input, guess)| (self.program.inputs[input], guess))
+        };
+        settle(&self.gpu, &self.table, open().map(|(wanted, _)| wanted).collect())?;
+        let known = self.table.source.known();
+        Ok(self.verdict.get() != Some(&false)
+            && open().all(|(wanted, guess)| known.types[&wanted.field] == guess.column_type))
+    }
+
+    /// Whether some outputs have decimals that are too long for a device, by themselves or at the one scale in which they meet
+    /// if they go `together`. Where their types allow that, it takes a pass.
+    pub fn has_long_decimals(self: &Arc<Self>, together: bool) -> Result<bool> {
+        let types = Vec::from_iter(self.program.outputs.iter().map(|output| &output.column_type));
+        let is_wide = |own: &ColumnType| {
+            own.numbers.as_ref().is_ok_and(|own| own.decimals.is_some_and(|own| own.width > Width::Int64))
+        };
+        if types
+            .iter()
+            .any(|own| own.scale().is_some() && own.numbers.as_ref().is_ok_and(|own| !own.has_scale_for_kernels()))
+        {
+            return Ok(true);
+        }
+        let is_rescaled = together && types.windows(2).any(|pair| pair[0].scale() != pair[1].scale());
+        let doubtful = Vec::from_iter((0..types.len()).filter(|&place| is_rescaled || is_wide(types[place])));
+        if doubtful.is_empty() {
+            return Ok(false);
+        }
+        let (found, mut all) = (fold(self, doubtful, Inferences::default())?.state.of_outputs, Inference::default());
+        found.values().filter(|_| is_rescaled).for_each(|inference| all.merge(inference));
+        Ok(found.values().chain([&all]).any(|inference| is_wide(&inference.column_type())))
+    }
+}

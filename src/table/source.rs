@@ -1,0 +1,115 @@
+//! A table's scan, and what has been learnt about it.
+
+use super::batch::{Batch, Origin};
+use crate::columnar::{ColumnType, Declared, Field, GroupIds, Meaning, Morsel, Reading, Scan};
+use crate::error::Result;
+use crate::host::{Part, Parts};
+use crate::reduction::Groups;
+use crate::shape::Span;
+use std::collections::HashMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+/// The morsels in a part of a table that is in memory.
+const MORSELS_IN_A_PART: usize = 8;
+
+pub struct Source {
+    pub scan: Arc<dyn Scan>,
+    /// The rows of the scan, if it is of memory. Whoever wants them as they are needs no copy.
+    pub held: Option<Batch>,
+    pub origin: Origin,
+    known: Mutex<Known>,
+}
+
+/// What whole passes have found.
+#[derive(Default)]
+pub struct Known {
+    pub rows: Option<usize>,
+    /// By field.
+    pub types: HashMap<usize, ColumnType>,
+    /// The latest groups of rows that are held, which the next statistic is likely to want again, with the fields of their keys.
+    pub groups: Option<(Vec<usize>, Arc<GroupIds>, Groups)>,
+}
+
+impl Source {
+    pub fn of_files(scan: Arc<dyn Scan>) -> Self {
+        let known = Known { rows: scan.rows(), ..Known::default() };
+        Self { scan, held: None, origin: Origin { in_file: true, is_uploaded: false }, known: known.into() }
+    }
+
+    pub fn of_memory(batch: Batch) -> Self {
+        let types = batch.columns.iter().map(|column| column.column_type.clone()).enumerate().collect();
+        let fields = batch.columns.iter().map(|column| Field {
+            name: column.name.clone(),
+            is_index: column.is_index,
+            declared: Declared::Nothing,
+        });
+        let scan = Arc::new(InMemory { fields: fields.collect(), batch: batch.clone() });
+        let known = Known { rows: Some(batch.rows), types, groups: None };
+        Self { scan, origin: batch.origin, held: Some(batch), known: known.into() }
+    }
+
+    pub fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct InMemory {
+    fields: Vec<Field>,
+    batch: Batch,
+}
+
+impl InMemory {
+    /// A morsel ends wherever a chunk of a wanted column does, so nothing is copied.
+    fn morsels(&self, rows: Range<usize>, reading: Reading) -> Vec<Morsel> {
+        let mut chunks = Vec::new();
+        for (place, wanted) in reading.wanted.iter().enumerate() {
+            let cells = &self.batch.columns[wanted.field].cells;
+            // Even without rows, a chunk says what its column holds.
+            let empty = cells.chunks().first().filter(|_| rows.is_empty()).map(|chunk| (0, chunk.clone()));
+            let own =
+                cells.within(rows.clone()).chain(empty).filter(|(_, chunk)| !matches!(chunk.meaning, Meaning::Missing));
+            chunks.extend(own.map(|(first, chunk)| (place, first, chunk)));
+        }
+        let edges = chunks.iter().flat_map(|(_, first, chunk)| [*first, first + chunk.len()]);
+        let mut ends = Vec::from_iter(edges.filter(|&edge| edge > rows.start).chain([rows.end]));
+        ends.sort_unstable();
+        ends.dedup();
+        let starts = [rows.start].into_iter().chain(ends.iter().copied());
+        let morsel = |(start, &end): (usize, &usize)| Morsel { rows: end - start, chunks: Vec::new(), progress: end };
+        let mut morsels = Vec::from_iter(starts.zip(&ends).map(morsel));
+        for (place, first, chunk) in chunks {
+            let own = ends.partition_point(|&end| end <= first && end < rows.end);
+            for morsel in morsels[own..].iter_mut().take_while(|morsel| morsel.progress <= first + chunk.len()) {
+                morsel
+                    .chunks
+                    .push((place, chunk.select(Span::run(morsel.progress - morsel.rows - first, morsel.rows))));
+            }
+        }
+        morsels
+    }
+}
+
+impl Scan for InMemory {
+    fn fields(&self) -> &[Field] {
+        &self.fields
+    }
+
+    fn rows(&self) -> Option<usize> {
+        Some(self.batch.rows)
+    }
+
+    fn size(&self) -> usize {
+        self.batch.rows
+    }
+
+    fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>> {
+        let (rows, step) = (self.batch.rows, reading.tuning.morsel_rows * MORSELS_IN_A_PART);
+        let part = move |first: usize| -> Result<Part<'a, Morsel>> {
+            Ok(Box::new(move |give| {
+                self.morsels(first..rows.min(first + step), reading).into_iter().try_for_each(give)
+            }))
+        };
+        Ok(Box::new((0..rows.max(1)).step_by(step).map(part)))
+    }
+}
