@@ -9,8 +9,9 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from datetime import date
 from fractions import Fraction
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +33,12 @@ def ticks [] { process stat | split row ' ' | slice 13..14 | into int | math sum
 """
 
 
-def nu(script: str) -> Any:
-    """The script's result, from a new shell."""
+def nu(script: str, cores: int | None = None) -> Any:
+    """The script's result, from a new shell, which may be kept to some cores."""
     plugins = json.dumps([str(RELEASE / "nu_plugin_gpu"), str(RELEASE / "examples/nu_plugin_drain")])
     command = [os.environ["NU"], "--no-config-file", "--plugins", plugins]
+    if cores:
+        command = ["taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:cores])), *command]
     result = subprocess.run(
         [*command, "--commands", f"{HELPERS}do {{ {script} }} | to json"], check=False, capture_output=True
     )
@@ -197,6 +200,46 @@ def group_means(name: str, rows: int, keys: int) -> None:
     against_engines(what, job, lambda: scan(name).group_by("k").mean().collect(), query)
 
 
+def sums_by_two_keys(name: str) -> None:
+    rows, names = 10**7, pl.Series([f"id{key:03}" for key in range(100)])
+    keys = {key: names.gather(RANDOM.integers(0, 100, rows)) for key in "kl"}
+    frame = pl.DataFrame({**keys, "a": RANDOM.integers(1, 6, rows)})
+    write(frame, name)
+    job = f"gpu open {name} | gpu sum --by [k l]"
+    assert nu(f"{job} | [($in | length) $in.0.a]") == [10**4, frame.filter(k=frame["k"][0], l=frame["l"][0])["a"].sum()]
+    what, query = f"a sum by 100 × 100 text keys, {rows:,} rows of {name}", f"select k, l, sum(a) from '{name}' group by all"
+    against_engines(what, job, lambda: scan(name).group_by("k", "l").sum().collect(), query)
+
+
+def scans() -> None:
+    """What a scan leaves unread, and what it keeps in memory."""
+    rows = 10**7
+    frame = keyed(rows, 10**4).with_columns(time=pl.int_range(rows))
+    frame.write_parquet("x.parquet", row_group_size=122880)
+    whole = "gpu open x.parquet | gpu select a b | gpu sum"
+    some = f"gpu open x.parquet | gpu where time >= {rows // 2} and time < {rows // 2 + rows // 100} | gpu select a b | gpu sum"
+    assert nu(f"({some}).a") == math.fsum(frame["a"][rows // 2 : rows // 2 + rows // 100])
+    beside("sums of the 1% of sorted Parquet rows that a filter keeps", some, "no filter", whole, "null")
+
+    related, spread = (f"gpu open x.parquet | gpu select k a b | gpu {job} --by k" for job in ("correlation", "stddev"))
+    first = frame.filter(k=frame["k"][0])
+    assert math.isclose(nu(f"({related}).0.b"), np.corrcoef(first["a"], first["b"])[0, 1], rel_tol=1e-9)
+    beside("a correlation by 10,000 keys", related, "their standard deviations", spread, "null")
+
+    chained = "1..100 | reduce --fold (gpu open x.parquet | gpu get a) {|_, x| $x + 1.0 } | gpu max"
+    largest, peak = nu(f"[({chained}) (peak)]")
+    assert largest == reduce(lambda x, _: x + 1.0, range(100), frame["a"].to_numpy().max())
+    state("100 chained `+ 1.0` on a streamed column", f"{peak / 2**20:.0f} MiB at peak")
+
+    os.mkdir("sparse")
+    for index in range(5000):
+        Path(f"sparse/{index}.csv").write_text(f"c{index}\n" + "1\n" * 100)
+    job = "gpu open sparse | gpu sum | values | uniq"
+    totals, peak, took = nu(f"let start = date now; [({job}) (peak) (((date now) - $start) / 1sec)]")
+    assert totals == [100]
+    state("sums of 5,000 files that each have a column of their own", f"{took:.1f} s, {peak / 2**20:.0f} MiB at peak")
+
+
 def tables() -> None:
     column_sums("x.csv", 6)
     column_sums("x.csv", None)
@@ -204,6 +247,7 @@ def tables() -> None:
     group_means("x.csv", 3 * 10**6, 100)
     group_means("x.parquet", 10**7, 100)
     group_means("x.parquet", 10**7, 10**5)
+    sums_by_two_keys("x.parquet")
 
     block = keyed(10**6, 10**5)
     rows = block.write_csv(include_header=False).encode()
@@ -258,18 +302,39 @@ where l_shipdate >= date '1994-01-01' and l_shipdate < date '1995-01-01'
 """
 
 
+def pricing_summary() -> pl.LazyFrame:
+    quantity, price, discount = pl.col("l_quantity"), pl.col("l_extendedprice"), pl.col("l_discount")
+    discounted, keys = price * (1 - discount), ("l_returnflag", "l_linestatus")
+    sums = [column.sum() for column in (quantity, price, discounted, discounted * (1 + pl.col("l_tax")))]
+    fields = [*sums, pl.len(), quantity.mean(), price.mean(), discount.mean()]
+    shipped = scan("lineitem.parquet").filter(pl.col("l_shipdate") <= date(1998, 9, 2))
+    return shipped.group_by(keys).agg(field.alias(str(place)) for place, field in enumerate(fields)).sort(keys)
+
+
+def revenue_change() -> pl.LazyFrame:
+    rows = scan("lineitem.parquet").filter(
+        pl.col("l_shipdate").is_between(date(1994, 1, 1), date(1995, 1, 1), closed="left"),
+        pl.col("l_discount").is_between(0.05, 0.07),
+        pl.col("l_quantity") < 24,
+    )
+    return rows.select((pl.col("l_extendedprice") * pl.col("l_discount")).sum())
+
+
 def tpch() -> None:
     """Queries 1 and 6 of TPC-H, at scale 1."""
     subprocess.run(["tpchgen-cli", "parquet", "--scale-factor", "1", "--tables", "lineitem", "--quiet"], check=True)
     groups, first_peak = nu(f"[({PRICING_SUMMARY} | each {{ values }}) (peak)]")
     for ours, theirs in zip(groups, duckdb.execute(PRICING_SUMMARY_SQL).fetchall(), strict=True):
-        # The sums of stored columns are exact. Products are of the nearest floats.
-        assert ours[:4] == [*theirs[:2], *map(float, theirs[2:4])]
-        assert [f"{number:.2f}" for number in ours[4:]] == [f"{number:.2f}" for number in theirs[4:]]
+        assert ours[:7] == [*theirs[:2], *map(float, theirs[2:7])]
+        # The shell divides the rounded sums.
+        assert all(math.isclose(*means, rel_tol=1e-15) for means in zip(ours[7:], theirs[7:], strict=True))
     revenue, sixth_peak = nu(f"[({REVENUE_CHANGE}) (peak)]")
-    assert f"{revenue:.2f}" == f"{duckdb.execute(REVENUE_CHANGE_SQL).fetchall()[0][0]:.2f}"
-    against("TPC-H query 1", PRICING_SUMMARY, "DuckDB", lambda: duckdb.execute(PRICING_SUMMARY_SQL).fetchall())
-    against("TPC-H query 6", REVENUE_CHANGE, "DuckDB", lambda: duckdb.execute(REVENUE_CHANGE_SQL).fetchall())
+    assert revenue == float(duckdb.execute(REVENUE_CHANGE_SQL).fetchall()[0][0])
+    against_engines("TPC-H query 1", PRICING_SUMMARY, pricing_summary().collect, PRICING_SUMMARY_SQL)
+    against_engines("TPC-H query 6", REVENUE_CHANGE, revenue_change().collect, REVENUE_CHANGE_SQL)
+    turns = [[nu(f"race 3 {{ {PRICING_SUMMARY} }}", cores)[0] for cores in (1, 2)] for _ in range(3)]
+    on_one, on_two = (statistics.median(times) for times in zip(*turns, strict=True))
+    compare("query 1 on one core", on_one, "on two", on_two)
     state("their peak memory", f"{first_peak / 2**20:.0f} MiB, {sixth_peak / 2**20:.0f} MiB")
     os.remove("lineitem.parquet")
 
@@ -477,7 +542,7 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        on_tables = (tables, snappy, tpch, db_benchmark, growth)
+        on_tables = (tables, scans, snappy, tpch, db_benchmark, growth)
         on_arrays = (npy, checkpoints, comparison, cliffs)
         for section in (pipes, latency, *on_arrays, *on_tables, orders, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:

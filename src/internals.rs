@@ -1,5 +1,6 @@
 //! What this crate's tests and benchmark need, and no user does. None of it is kept from one release to the next.
 
+use crate::elementwise::{self, Places};
 use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, Timing};
 use crate::host::Values;
@@ -56,6 +57,10 @@ pub fn take_rows(gpu: &Gpu, table: &Table, rows: &[i64]) -> Result<Table> {
 #[cfg(feature = "files")]
 pub fn settled(gpu: &Gpu, table: Table) -> Result<Table> {
     table.settled(gpu)
+}
+
+pub fn round_to_places(gpu: &Gpu, array: &Array, places: i64) -> Result<Array> {
+    elementwise::round_to_places(gpu, array, Places::new(places)?)
 }
 
 /// The processor alone, as where there is no driver.

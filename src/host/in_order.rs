@@ -33,7 +33,7 @@ pub struct InOrder<T> {
 
 /// The threads' end of an [`InOrder`].
 pub struct Crew<T> {
-    threads: usize,
+    pub threads: usize,
     items_ahead: usize,
     announce: SyncSender<Channel<T>>,
     is_stopped: Arc<AtomicBool>,

@@ -102,7 +102,7 @@ pub struct Tuning {
     pub morsel_rows: usize,
     /// The threads that scan a table, if that is not one for each core.
     pub scan_threads: Option<usize>,
-    /// A thread hands its groups over once their keys and states take this much, so memory does not grow with threads × groups.
+    /// The threads of a scan share this much for the keys and states of their own groups, and hand those over when it is used.
     pub local_group_bytes: usize,
     /// Cells of a streamed table that kernels take at a time. Each push has a fixed cost.
     pub portion_cells: usize,
@@ -156,7 +156,7 @@ impl Tuning {
         batch_cells: 1 << 18,
         morsel_rows: 1 << 13,
         scan_threads: None,
-        local_group_bytes: 32 << 20,
+        local_group_bytes: 256 << 20,
         portion_cells: 1 << 20,
     };
 
@@ -216,7 +216,7 @@ impl Tuning {
         batch_cells: 1 << 18,
         morsel_rows: 1 << 13,
         scan_threads: None,
-        local_group_bytes: 32 << 20,
+        local_group_bytes: 256 << 20,
         portion_cells: 1 << 20,
     };
 

@@ -6,7 +6,7 @@ use super::input::{Reading, column, push_cell, with_cell};
 use super::symbol::{NO_CELLS, Symbol, TYPE_NAME};
 use crate::columnar::{Chunk, Mixed};
 use crate::gpu::Gpu;
-use crate::table::{Expr, Literal, Operand, Table};
+use crate::table::{Dataset, Expr, Literal, Operand};
 use nu_protocol::Value;
 
 impl Context<'_> {
@@ -51,9 +51,9 @@ impl Context<'_> {
         }
     }
 
-    /// A list of any values as a column, with its cells as they came. A table stays one, and the bool says so.
-    pub fn labels(&self, gpu: &Gpu, value: &Value) -> Outcome<(Table, bool)> {
-        let dataset = match value {
+    /// A list of any values as a column, with its cells as they came. A table stays one.
+    pub fn labels(&self, gpu: &Gpu, value: &Value) -> Outcome<Dataset> {
+        let labels = match value {
             Value::List { vals, .. } if !vals.iter().any(|item| item.as_record().is_ok()) => {
                 let mut cells = Mixed::default();
                 vals.iter().try_for_each(|item| push_cell(&mut cells, item))?;
@@ -61,7 +61,6 @@ impl Context<'_> {
             }
             _ => self.dataset_of(gpu, value, Reading::ANYTHING)?,
         };
-        let in_memory = || dataset.collect(gpu).map(Table::from).map_err(|error| Failure::at(value.span(), error));
-        Ok((dataset.table().cloned().map_or_else(in_memory, Ok)?, dataset.is_table()))
+        labels.check_has_rows().map(|()| labels).map_err(|error| Failure::at(value.span(), error))
     }
 }

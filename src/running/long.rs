@@ -25,7 +25,9 @@ pub fn run(
     options: &Options,
 ) -> Result<Array> {
     let request = Request { dtype: DType::Float64, masked: true, empty: false, uneven: true, options };
-    let (task, elements) = (Statistic::One(reduction).task(&request)?, Elements::new(gpu, lanes, Some(ranked))?);
+    let (mut task, elements) = (Statistic::One(reduction).task(&request)?, Elements::new(gpu, lanes, Some(ranked))?);
+    // A cumulative sum is missing where its cell is.
+    task.results[0].1.fewest |= u32::from(window.is_none());
     let (&len, kept) = lanes.shape().split_last().expect("it has the axis");
     let (digits, before_first) =
         (|index| Some(Total::of(&elements.get(index)?).finite), window.map_or(0, |window| window - 1));
@@ -40,7 +42,6 @@ pub fn run(
         if let Some(oldest) = window.filter(|&window| position >= window).and_then(|window| digits(index - window)) {
             change(own, oldest, false);
         }
-        // A cumulative sum is missing where its cell is.
         let state = if is_there || window.is_some() { &*own } else { &empty };
         (position >= before_first).then(|| state.clone().of_decimals(options.scale()))
     });

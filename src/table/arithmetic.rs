@@ -225,8 +225,7 @@ impl Dataset {
                     .with(gpu::compress(gpu, &items.array, &layout::broadcast(&keeps.array, items.shape())?)?)
                     .into());
             }
-            Self::Array(_) => &self.collect(gpu)?.into(),
-            Self::Column(table) | Self::Table(table) => table,
+            _ => self.to_table(gpu)?,
         };
         self.with_table(gpu, table.filtered(condition, table.part_starts_for(gpu, condition)?)?)
     }

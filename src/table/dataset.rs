@@ -139,16 +139,18 @@ impl Dataset {
         }
     }
 
-    /// All of a table or a column in memory, or an array of rank 1 as a column.
-    pub fn collect(&self, gpu: &Gpu) -> Result<Batch> {
+    /// Fails unless it is a table, or of rank 1.
+    pub fn check_has_rows(&self) -> Result<()> {
+        let shape = self.known_shape();
+        let unfit = || Error::Shape(message!("expected a table or a list, not an array of shape {shape:?}"));
+        (self.is_table() || shape.len() == 1).then_some(()).ok_or_else(unfit)
+    }
+
+    /// Its table, or else all the cells of its array as one column.
+    pub fn to_table(&self, gpu: &Gpu) -> Result<Table> {
         match self {
-            Self::Array(numbers) if let &[rows] = numbers.shape() => {
-                Ok(Batch::new(rows, vec![numbers.to_column(gpu, ITEM)?]))
-            }
-            Self::Array(numbers) => {
-                Err(Error::Shape(message!("expected a table or a list, not an array of shape {:?}", numbers.shape())))
-            }
-            Self::Column(table) | Self::Table(table) => table.collect(gpu),
+            Self::Array(numbers) => Ok(Batch::new(numbers.array.len(), vec![numbers.to_column(gpu, ITEM)?]).into()),
+            Self::Column(table) | Self::Table(table) => Ok(table.clone()),
         }
     }
 

@@ -21,14 +21,17 @@ pub struct Source {
     known: Mutex<Known>,
 }
 
+/// The name and the field of each key.
+type Keys = Vec<(String, usize)>;
+
 /// What whole passes have found.
 #[derive(Default)]
 pub struct Known {
     pub rows: Option<usize>,
     /// By field.
     pub types: HashMap<usize, ColumnType>,
-    /// The latest groups of rows that are held, which the next statistic is likely to want again, with the fields of their keys.
-    pub groups: Option<(Vec<usize>, Arc<GroupIds>, Groups)>,
+    /// The latest groups of rows that are held, which the next statistic is likely to want again.
+    pub groups: Option<(Keys, Arc<GroupIds>, Groups)>,
 }
 
 impl Source {

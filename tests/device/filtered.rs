@@ -86,3 +86,14 @@ fn columns_keep_their_places_from_one_portion_to_the_next() {
         });
     }
 }
+
+#[test]
+fn a_column_under_two_names_is_grouped_under_each() {
+    let gpu = &devices()[0];
+    let table = internals::piped_table(&["word", "n"], &[vec![json!("a"), json!(1)]]).unwrap();
+    let table = table.insert("again", Expr::column("word")).unwrap();
+    for key in ["word", "again"] {
+        let sums = table.reduce(gpu, Reduction::Sum, &Scope::new().by([key]).numeric_only(true)).unwrap();
+        assert_eq!(sums.names(), [key, "n"]);
+    }
+}

@@ -1,6 +1,6 @@
 //! Pipelines that need no files made for them.
 
-use crate::shell::{Shell, project};
+use crate::shell::{NO_DRIVER, Shell, project};
 
 #[test]
 fn values_and_tables() {
@@ -29,7 +29,7 @@ fn table_types_and_files() {
 
 #[test]
 fn doubtful_lines_and_fields_of_a_csv() {
-    Shell::new().check(include_str!("cases/csv.txt"));
+    Shell::new().check_after(NO_DRIVER, include_str!("cases/csv.txt"));
 }
 
 #[test]
@@ -58,6 +58,11 @@ fn files_that_release_0_1_1_saved() {
 #[test]
 fn rows_and_columns() {
     Shell::new().check(include_str!("cases/rows.txt"));
+}
+
+#[test]
+fn decimals() {
+    Shell::new().check(include_str!("cases/decimals.txt"));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Faults give an error, and cost nothing that was held.
 
-use crate::shell::{ONLY_LAVAPIPE, Shell, plugin};
+use crate::shell::{NO_DRIVER, ONLY_LAVAPIPE, Shell, plugin};
 
 /// 2 GiB of data and a minute of processor time.
 pub const CAPS: &str = "ulimit -d 2097152; ulimit -t 60";
@@ -174,10 +174,25 @@ fn the_limit_of_a_cgroup_below_the_root_is_heeded() {
 }
 
 #[test]
-fn without_vulkan_the_error_says_what_to_install() {
+fn without_vulkan_the_processor_does_what_it_covers_and_the_rest_says_what_to_install() {
     Shell::new().check_after(
-        "export VK_ICD_FILENAMES=/absent.json VK_DRIVER_FILES=/absent.json",
-        "[1] | gpu sum\nfails no Vulkan device; mesa-vulkan-drivers",
+        NO_DRIVER,
+        "[([1e16 1.0 -1e16] | gpu sum) (1..4 | gpu stddev --sample) ([[1 2] [3 4]] | gpu max --axis 0) ([3 9 4] | gpu where $it > 3)]
+         => [1.0 1.2909944487358056 [3 4] [9 4]]
+         [[k v]; [a 1] [b 5] [a 2]] | gpu insert w {|row| $row.v * 2 } | gpu mean --by k
+         => [[k v w]; [a 1.5 3.0] [b 5.0 10.0]]
+         [[a b]; [1 2.0] [3 8.0]] | gpu save t.parquet; gpu open t.parquet | [($in | gpu covariance).0.b ($in | gpu sum --all) ($in | gpu summary).max]
+         => [3.0 14.0 [3 8.0]]
+         [[1e16 1.0] [-1e16]] | each { gpu sum --partial } | gpu merge
+         => 1.0
+         [1 2] | gpu save a.npy; gpu open a.npy | gpu mean
+         => 1.5
+         [1] | gpu median
+         fails no Vulkan device; mesa-vulkan-drivers
+         [1] | gpu upload
+         fails no Vulkan device; mesa-vulkan-drivers
+         [1] | gpu sum --device software
+         fails no Vulkan device; mesa-vulkan-drivers",
     );
 }
 

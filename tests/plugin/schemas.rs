@@ -279,7 +279,7 @@ fn decimals_stay_exact_through_rows_and_columns() {
         "let t = gpu open t.parquet; [$t ($t | gpu where amount >= 0.2) ($t | gpu fill 0) ($t | gpu take [2 0])] | each { $in.amount | gpu sum }
          => [0.9 0.9 0.9 0.9]
          let t = gpu open t.parquet; [($t.amount * 1 | gpu sum) (($t.amount | gpu sum --by [a b a]).values | gpu download)]
-         => [0.8999999999999999 [0.9 0.0]]",
+         => [0.9 [0.9 0.0]]",
     );
 }
 

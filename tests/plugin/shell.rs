@@ -5,6 +5,8 @@ use std::process::Command;
 use tempfile::TempDir;
 
 /// On another machine, the environment says where the project's files are, and the plugin.
+pub const NO_DRIVER: &str = "export VK_ICD_FILENAMES=/absent.json VK_DRIVER_FILES=/absent.json";
+
 pub fn project(path: &str) -> PathBuf {
     Path::new(&std::env::var("CARGO_MANIFEST_DIR").unwrap_or(env!("CARGO_MANIFEST_DIR").into())).join(path)
 }

@@ -112,3 +112,15 @@ fn a_table_that_cannot_be_held_is_refused_before_it_is_built() {
          fails too large; columns; memory",
     );
 }
+
+#[test]
+fn files_that_each_have_a_column_of_their_own_cost_what_their_cells_do() {
+    let shell = Shell::new();
+    std::fs::create_dir(shell.path("sparse")).unwrap();
+    (0..5000).for_each(|file| shell.write(&format!("sparse/{file}.csv"), format!("c{file}\n{}", "2\n".repeat(200))));
+    shell.check_after(
+        "ulimit -d 2097152",
+        "let t = gpu open sparse; [$t.shape ($t | gpu sum | values | uniq) ($t | gpu summary | get missing | uniq)]
+         => [[1000000 5000] [400] [999800]]",
+    );
+}

@@ -227,18 +227,20 @@ fn is_in(call: &Call, input: PipelineData) -> Outcome<Value> {
             return Err(Failure::at(other.span(), format!("expected a list to look in, not a {}", other.get_type())));
         }
     };
-    let (members, false) = call.labels(&gpu, &list)? else {
+    let members = call.labels(&gpu, &list)?;
+    if members.is_table() {
         return Err(Failure::at(
             list.span(),
             "expected a list to look in, not a table; `gpu get` gives one of its columns",
         ));
-    };
-    let (count, column) = (members.rows(&gpu)?, &members.collect(&gpu)?.columns[0]);
-    if column.number_type().is_ok() {
-        check_member_count(count)?;
     }
-    check_size(&[count], false)?;
-    let members = Members::new(&column.cells, &|| gpu.report_progress(0, 0))?;
+    let shape = members.shape(&gpu)?;
+    if !members.dtypes(&gpu)?.is_empty() {
+        check_member_count(shape[0])?;
+    }
+    check_size(&shape, false)?;
+    let members = members.to_table(&gpu)?.collect(&gpu)?;
+    let members = Members::new(&members.columns[0].cells, &|| gpu.report_progress(0, 0))?;
     apply(call, input, Function::IsIn(Arc::new(members)))
 }
 

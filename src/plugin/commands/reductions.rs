@@ -315,10 +315,16 @@ fn by_labels(
     if aggregate.scope.weights.is_some() {
         data.as_table()?;
     }
-    let (labels, are_rows) = call.labels(&gpu, labels)?;
+    let labels = call.labels(&gpu, labels)?;
     let (keys, results) =
         aggregate::reduce_by_labels(&gpu, &data, &labels, aggregate, &|planned| admit(planned, aggregate, is_handle))?;
-    lanes::keys_and_values(call, &gpu, keys, are_rows, shown(call, &gpu, aggregate.statistic, results, is_handle)?)
+    lanes::keys_and_values(
+        call,
+        &gpu,
+        keys,
+        labels.is_table(),
+        shown(call, &gpu, aggregate.statistic, results, is_handle)?,
+    )
 }
 
 /// Refuses a result that would be too large a plain value.

@@ -188,7 +188,7 @@ fn answer(call: &Call, input: Input, run: Option<Run>, stays: bool, statistic: T
         let as_handle = *is_handle && (stays || !matches!(reduced, Reduced::Table(_)));
         return call.reduced(gpu, reduced, as_handle);
     };
-    let (labels, are_rows) = call.labels(gpu, &labels)?;
+    let labels = call.labels(gpu, &labels)?;
     let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
     scope.options.groups = Some(grouping.groups.clone());
     let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle)?;
@@ -196,7 +196,7 @@ fn answer(call: &Call, input: Input, run: Option<Run>, stays: bool, statistic: T
         Some(run) => aggregate::keys_of_rows(&grouping, run),
         None => grouping.keys,
     };
-    lanes::keys_and_values(call, gpu, keys, are_rows, values)
+    lanes::keys_and_values(call, gpu, keys, labels.is_table(), values)
 }
 
 fn is_grouped(call: &Call) -> Outcome<bool> {

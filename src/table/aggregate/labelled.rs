@@ -13,7 +13,6 @@ use crate::shape::element_count;
 use crate::table::batch::Batch;
 use crate::table::bind::Request;
 use crate::table::dataset::Dataset;
-use crate::table::description::Table;
 use crate::table::scheduler::{Batches, run};
 
 pub struct Grouping {
@@ -24,13 +23,14 @@ pub struct Grouping {
 
 impl Grouping {
     /// By all the columns of the labels, for an array of some shape.
-    pub fn new(gpu: &Gpu, labels: &Table, shape: &[usize]) -> Result<Self> {
-        let count = labels.rows(gpu)?;
+    pub fn new(gpu: &Gpu, labels: &Dataset, shape: &[usize]) -> Result<Self> {
+        let count = labels.shape(gpu)?[0];
         if shape.first() != Some(&count) {
             return Err(Error::Shape(
                 Remedy::GroupTable.after(format!("there are {count} labels for an array of shape {shape:?}")),
             ));
         }
+        let labels = &labels.to_table(gpu)?;
         check_key_names(&Vec::from_iter(labels.names().into_iter().map(String::from)))?;
         run(gpu, labels, &Request { keys: (0..labels.width()).collect(), ..Request::default() }, |plan| {
             let mut batches = Batches::new(plan)?;
@@ -43,7 +43,7 @@ impl Grouping {
 pub fn reduce_by_labels(
     gpu: &Gpu,
     array: &Dataset,
-    labels: &Table,
+    labels: &Dataset,
     aggregate: Aggregate,
     admit: Admit,
 ) -> Result<(Batch, Results)> {

@@ -11,8 +11,6 @@ mod numbers;
 mod pruning;
 mod table;
 mod term;
-#[cfg(test)]
-mod tests;
 
 pub use needs::{Form, Needs, Request};
 pub use table::{Bound, bind, bind_to_array};

@@ -12,7 +12,6 @@ use crate::columnar::Column;
 use crate::comparison::{self, Comparison, Tolerance, paired};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::layout;
 use crate::shape::{Unit, mixed_units, unravel};
 use columns::Columns;
 
@@ -48,7 +47,7 @@ pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> 
             [shape, _] => Some(shape),
         },
     };
-    let mut compared = of_columns(gpu, [&as_table(gpu, sides[0])?, &as_table(gpu, sides[1])?], tolerance)?.remove(0);
+    let mut compared = of_columns(gpu, [&sides[0].to_table(gpu)?, &sides[1].to_table(gpu)?], tolerance)?.remove(0);
     if let (Some(worst), Some(shape)) = (&mut compared.comparison.worst, shape) {
         *worst = unravel(worst[0], &shape);
     }
@@ -80,16 +79,6 @@ fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: 
     let worst =
         comparison.worst.as_ref().map(|index| Ok::<_, Error>([cell_at(index, sides[0])?, cell_at(index, sides[1])?]));
     Ok(Compared { worst: worst.transpose()?, comparison, unit: actual.unit })
-}
-
-/// All the cells of an array as one column.
-fn as_table(gpu: &Gpu, array: &Dataset) -> Result<Table> {
-    match array {
-        Dataset::Array(numbers) => {
-            Ok(Dataset::Array(numbers.with(layout::reshape(gpu, &numbers.array, &[-1])?)).collect(gpu)?.into())
-        }
-        Dataset::Column(table) | Dataset::Table(table) => Ok(table.clone()),
-    }
 }
 
 /// Compares two tables of one width, the first column with the first and so on.

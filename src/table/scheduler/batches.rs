@@ -40,11 +40,13 @@ fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
         return Ok(None);
     };
     let mut batch = held.gathered(program.outputs.iter().map(|output| (held, program.inputs[output.value].field)));
-    batch.columns.iter_mut().zip(&program.outputs).for_each(|(column, output)| column.is_index = output.is_index);
+    for (column, output) in batch.columns.iter_mut().zip(&program.outputs) {
+        (column.name, column.is_index) = (output.name.clone(), output.is_index);
+    }
     if program.keys.is_empty() {
         return Ok(Some(Rows::Held(batch, None)));
     }
-    let fields = Vec::from_iter(program.keys.iter().map(|&(_, input)| program.inputs[input].field));
+    let fields = Vec::from_iter(program.keys.iter().map(|(name, input)| (name.clone(), program.inputs[*input].field)));
     let latest = table.source.known().groups.clone().filter(|(keys, ..)| *keys == fields);
     let (_, ids, groups) = match latest {
         Some(latest) => latest,

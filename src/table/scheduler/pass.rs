@@ -12,6 +12,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// One thread takes all the rows that come in order, and this many keep it busy.
 const MOST_THREADS_IN_ORDER: usize = 8;
+/// Threads share the memory for their groups. With a smaller share, they would hand them over too often.
+const MOST_SHARES: usize = 8;
 /// The cells of a part that may wait for their turn. With fewer than a row group has, the threads would take turns too.
 const WAITING_CELLS: usize = 4 << 20;
 
@@ -75,6 +77,7 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
         plan.table.source.scan.parts(Reading { wanted, tuning: gpu.tuning(), skips, check_wanted }),
         AtomicUsize::new(0),
     );
+    let most_bytes = gpu.tuning().local_group_bytes / crew.threads.min(MOST_SHARES);
     let worker = || {
         let (number, evaluator) = (workers.fetch_add(1, Ordering::Relaxed), Evaluator::new(gpu, program, outputs));
         Worker {
@@ -85,6 +88,7 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
             ids: plan.new_group_ids(),
             state: empty.fresh(),
             progress: 0,
+            most_bytes,
             check_wanted,
         }
     };

@@ -51,6 +51,8 @@ pub struct Worker<'a, S> {
     pub ids: Option<GroupIds>,
     pub state: S,
     pub progress: usize,
+    /// The memory that its groups may take.
+    pub most_bytes: usize,
     pub check_wanted: &'a dyn Fn() -> Result<()>,
 }
 
@@ -90,7 +92,7 @@ impl<S: GroupState> Worker<'_, S> {
     /// Each thread may meet every group, so its memory has a limit that does not depend on them.
     fn is_full(&self) -> bool {
         let bytes = |ids: &GroupIds| ids.bytes() + ids.count() * self.state.group_bytes();
-        self.ids.as_ref().is_some_and(|ids| bytes(ids) > self.plan.gpu.tuning().local_group_bytes)
+        self.ids.as_ref().is_some_and(|ids| bytes(ids) > self.most_bytes)
     }
 
     fn report(&mut self, has_state: bool, tally: Option<Tally>) -> Report<S> {
