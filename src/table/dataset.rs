@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::description::Table;
 use super::expr::ITEM;
 use super::quantity::Quantity;
-use crate::columnar::{Cell, Declared, Meaning, lists_as_matrix};
+use crate::columnar::{Cell, Column, Declared, Meaning, lists_as_matrix};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{DType, Layout};
@@ -116,7 +116,11 @@ impl Dataset {
     pub fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
         match self {
             Self::Array(numbers) => Ok(vec![numbers.number_type().dtype]),
-            Self::Column(table) | Self::Table(table) => table.dtypes(gpu),
+            Self::Table(table) => table.dtypes(gpu),
+            Self::Column(table) => {
+                let types = table.column_types(gpu)?.into_iter().filter(|own| !(own.is_non_numeric && own.has_text()));
+                Ok(types.filter_map(|own| Some(own.numbers.ok()?.dtype)).collect())
+            }
         }
     }
 
@@ -162,9 +166,13 @@ impl Dataset {
             }
             Self::Column(table) | Self::Table(table) => table,
         };
+        // A decimal keeps its digits, though a download gives the nearest float.
+        let shown = |column: &Column, row| match column.cells.get(row) {
+            decimal @ Cell::Decimal(..) => decimal.to_string(),
+            cell => column.column_type.show(cell).to_string(),
+        };
         let first = table.columns_at(0..count.min(table.width())).first_rows(gpu, count)?;
-        let cells =
-            (0..first.rows).flat_map(|row| first.columns.iter().map(move |column| column.cells.get(row).to_string()));
+        let cells = (0..first.rows).flat_map(|row| first.columns.iter().map(move |column| shown(column, row)));
         Ok(cells.take(count).collect())
     }
 

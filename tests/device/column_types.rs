@@ -2,7 +2,7 @@
 
 use crate::tables::{streaming, write};
 use arrow_array::cast::AsArray;
-use arrow_array::types::Decimal128Type;
+use arrow_array::types::{Decimal128Type, Float64Type};
 use arrow_array::{Array, ArrayRef, Decimal128Array, DurationSecondArray, Float32Array, Float64Array, Int64Array};
 use arrow_array::{RecordBatch, RecordBatchReader, StringArray};
 use arrow_schema::{ArrowError, DataType};
@@ -43,7 +43,6 @@ fn each_operation_has_its_type() {
         (int() / 2, DataType::Float64),
         (int() * 0.5, DataType::Float64),
         (int().cast(DType::Int8), DataType::Int8),
-        (narrow() * 2, DataType::Float32),
         (narrow() * float(), DataType::Float64),
         (cents() + int(), decimals(2)),
         (cents() * 1.19, decimals(4)),
@@ -67,6 +66,7 @@ fn each_operation_has_its_type() {
         assert_eq!(first(value).unwrap().data_type(), &expected, "case {number}");
     }
     assert_eq!(first(cents() * 1.19).unwrap().as_primitive::<Decimal128Type>().value(0), 237_881);
+    assert_eq!(first(narrow() * 0.1).unwrap().as_primitive::<Float64Type>().value(0), f64::from(0.7f32 * 0.1));
     assert!(first(narrow().ge(0.7)).unwrap().as_boolean().value(0));
 }
 

@@ -190,7 +190,7 @@ fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
 
 /// An empty list may be a table or a listing that a filter has emptied, so it is whatever the other side is.
 fn alike(sides: [Side; 2]) -> [Side; 2] {
-    let is_empty = |side: &Side| matches!(side, Side::One(list @ Dataset::Array(_)) if list.known_shape() == [0]);
+    let is_empty = |side: &Side| matches!(side, Side::One(list) if !list.is_streamed() && list.known_shape() == [0]);
     let nothing_like = |other: &Side| match other {
         Side::Named(_) => Some(Side::Named(Vec::new())),
         Side::One(other) => other.is_table().then(|| Side::One(Batch::new(0, Vec::new()).into())),
