@@ -33,7 +33,7 @@ pub fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<
     let decides = |part: &&Part| if any_values { part.has_values() } else { part.unit.is_some() };
     let mut units = parts.filter(decides).map(|part| part.unit);
     let unit = units.next().flatten();
-    units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other).into())))
+    units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other))))
 }
 
 /// In order of first appearance. A shard without rows or a schema could not tell its labels from its numbers, so it adds none

@@ -115,9 +115,9 @@ pub enum Test {
         /// The inputs of the table's program that it reads.
         inputs: Vec<usize>,
         /// It gives the condition itself, for inputs that are constant.
-        of_constants: Program,
+        of_constants: Box<Program>,
         /// It takes the least and the greatest cell of its one input, which must be text if it says so, and otherwise not.
-        of_range: Option<(Program, bool)>,
+        of_range: Option<(Box<Program>, bool)>,
     },
 }
 

@@ -193,8 +193,9 @@ fn every_other_statistic_uses_all_the_digits() {
 
 #[test]
 fn operators_are_exact() {
+    type Operation = fn(Expr, Expr) -> Expr;
     type Exactly = fn(&BigRational, &BigRational) -> BigRational;
-    let operations: [(fn(Expr, Expr) -> Expr, Exactly); 11] = [
+    let operations: [(Operation, Exactly); 11] = [
         (|a, b| a + b, |a, b| a + b),
         (|a, b| a - b, |a, b| a - b),
         (|a, b| a * b, |a, b| a * b),

@@ -18,7 +18,7 @@ use crate::table::quantity::Quantity;
 pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit: Option<Unit>) -> Result<Batch> {
     let check_unit = |own: Option<Unit>| match own {
         Some(Unit::Date(_)) => Err(Error::Type("a date has no histogram".into())),
-        _ if own != unit && !matches!(bins, Bins::Count(_)) => Err(Error::Type(mixed_units(own, unit).into())),
+        _ if own != unit && !matches!(bins, Bins::Count(_)) => Err(Error::Type(mixed_units(own, unit))),
         _ => Ok(own),
     };
     if scope.by.is_some() && !dataset.is_table() {

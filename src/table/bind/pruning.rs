@@ -23,12 +23,12 @@ pub struct Pruning<'a> {
 }
 
 /// A program whose one output is some bools, unless it needs more than its inputs.
-fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> Option<Program> {
+fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> Option<Box<Program>> {
     let mut binder = Binder::new(inputs);
     let Typed { value, number_type } = bools(&mut binder).ok().filter(|_| binder.probe.is_none())?;
     let output =
         Output { name: String::new(), is_index: false, column_type: number_type.into(), value, conversion: None };
-    Some(Program { steps: binder.steps, outputs: vec![output], ..Program::default() }.tidied())
+    Some(Program { steps: binder.steps, outputs: vec![output], ..Program::default() }.tidied().into())
 }
 
 impl Pruning<'_> {
@@ -67,7 +67,7 @@ impl Pruning<'_> {
     }
 
     /// For a column that is compared with a value. NaN passes only `!=`, which a range therefore cannot rule out.
-    fn of_range(&self, comparison: &Expr) -> Option<(Program, bool)> {
+    fn of_range(&self, comparison: &Expr) -> Option<(Box<Program>, bool)> {
         use Operator::*;
         let Form::Binary(left, operation @ Binary::Operator(operator), right) = &comparison.0.form else { return None };
         let (Form::Column(name), Form::Literal(value)) = (&left.0.form, &right.0.form) else { return None };

@@ -80,7 +80,7 @@ impl Columns {
         match sides.map(numbers) {
             [Some(actual), Some(expected)] => {
                 let may_differ = sides.iter().any(|side| side.column_type.is_blank);
-                (actual.unit != expected.unit && !may_differ).then(|| mixed_units(actual.unit, expected.unit).into())
+                (actual.unit != expected.unit && !may_differ).then(|| mixed_units(actual.unit, expected.unit))
             }
             [Some(side), None] | [None, Some(side)] if side.dtype.is_complex() => {
                 Some("one side has complex numbers, and the other has no numbers".into())

@@ -28,6 +28,8 @@ pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(
             return outcome;
         }
         if plan.guesses_hold()? {
+            // The work may have kept the plan, for passes that cannot start again.
+            _ = plan.verdict.set(true);
             let counted = table.filters.last().zip(plan.part_rows.get());
             counted.inspect(|(filter, part_rows)| _ = filter.rows.set(part_rows.iter().sum()));
             return outcome;
