@@ -74,7 +74,7 @@ impl<'a> Cell<'a> {
         value.try_into().map_or(Self::Large(value), Self::Int)
     }
 
-    /// Nothing if it is null.
+    /// The cell, unless it is null.
     pub fn present(self) -> Option<Self> {
         (!matches!(self, Self::Null)).then_some(self)
     }

@@ -22,7 +22,7 @@ pub struct Column {
 }
 
 impl Column {
-    /// With the type that all its cells decide.
+    /// A column of the type that all its cells decide.
     pub fn inferred(name: &str, cells: Cells) -> Self {
         Self {
             name: name.into(),
@@ -32,13 +32,13 @@ impl Column {
         }
     }
 
-    /// Of the results of some work.
+    /// A column of the results of some work.
     pub fn computed(name: &str, values: &Values, unit: Option<Unit>) -> Self {
         let column_type = NumberType { unit, ..values.dtype.into() }.into();
         Self { name: name.into(), is_index: false, column_type, cells: Arc::new(Chunk::of_values(values, unit).into()) }
     }
 
-    /// One that labels the rows of a result, and is shown as it is.
+    /// A column that labels the rows of a result, and is shown as it is.
     pub fn labels(name: &str, cells: Chunk) -> Self {
         let mut labels = Self { is_index: true, ..Self::inferred(name, cells.into()) };
         labels.column_type.shown = Shown::AsTheyCame;

@@ -56,7 +56,7 @@ pub enum Width {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shown {
     Numbers,
-    /// The same, but for cells that would not survive as numbers, such as `007`.
+    /// Numbers, but text for cells that would not survive as numbers, such as `007`.
     NumbersOrText,
     /// The fields of a CSV are text, and other cells are as they came.
     Text,
@@ -117,7 +117,7 @@ impl NumberType {
         matches!(self.unit, Some(Unit::Date(_)))
     }
 
-    /// That of its decimals, if it has any.
+    /// The scale of its decimals, if it has any.
     pub fn scale(self) -> Option<u32> {
         self.decimals.map(|decimals| decimals.scale)
     }
@@ -134,7 +134,7 @@ impl NumberType {
 }
 
 impl From<NumberType> for ColumnType {
-    /// That of a column that was computed.
+    /// The type of a column that was computed.
     fn from(numbers: NumberType) -> Self {
         let has_long_ints = numbers.dtype == DType::Float64 && numbers.scale() == Some(0);
         Self {
@@ -161,7 +161,7 @@ impl ColumnType {
         self.numbers.as_ref().ok()?.unit
     }
 
-    /// That of its decimals, if it has any.
+    /// The scale of its decimals, if it has any.
     pub fn scale(&self) -> Option<u32> {
         self.numbers.as_ref().ok()?.scale()
     }

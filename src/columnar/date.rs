@@ -4,7 +4,7 @@ use super::cell::Cell;
 use crate::error::Error;
 use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
 
-/// As ISO 8601 writes it, and in UTC unless it has an offset.
+/// Reads a date as ISO 8601 writes it. It is in UTC unless it has an offset.
 pub fn parse_date(text: &str) -> Option<DateTime<FixedOffset>> {
     let (day, rest) =
         NaiveDate::parse_and_remainder(text.trim(), "%Y-%m-%d").ok().filter(|_| text.find('-') >= Some(4))?;

@@ -15,8 +15,8 @@ pub const MOST_DIGITS: u32 = 38;
 pub fn parse_decimal(number: &str) -> Option<(i256, u32)> {
     let (mantissa, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), "0"));
     let (whole, places) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
-    let (digits, scale) =
-        ([whole, places].concat().parse::<i256>().ok()?, places.len() as i64 - exponent.parse::<i32>().ok()? as i64);
+    let digits = [whole, places].concat().parse::<i256>().ok()?;
+    let scale = places.len() as i64 - exponent.parse::<i32>().ok()? as i64;
     let digits = digits.checked_mul(i256::from_i128(10).checked_pow(u32::try_from((-scale).max(0)).ok()?)?)?;
     let is_held = digits.to_i128()?.unsigned_abs() < 10u128.pow(MOST_DIGITS) && scale <= MOST_DIGITS.into();
     is_held.then_some((digits, scale.max(0) as u32))

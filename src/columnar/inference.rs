@@ -90,7 +90,7 @@ fn bounds<T: ArrowPrimitiveType<Native: Ord>>(array: &PrimitiveArray<T>) -> (T::
     }
 }
 
-/// The same for decimals of up to 128 bits.
+/// The [`bounds`] of the digits of decimals, if they have at most 128 bits.
 fn bounds_of_digits(array: &dyn Array) -> Option<(i128, i128)> {
     let narrow = array.as_primitive_opt::<Decimal64Type>().map(bounds);
     narrow
@@ -159,7 +159,7 @@ impl Inference {
         inference
     }
 
-    /// That of so many copies of its rows.
+    /// What so many copies of its rows would show.
     pub fn repeated(mut self, times: usize) -> Self {
         let counts = [&mut self.rows, &mut self.numbers, &mut self.numbers_in_text, &mut self.others];
         counts.into_iter().chain([&mut self.dates, &mut self.truths]).for_each(|count| *count *= times);
@@ -391,7 +391,7 @@ impl Inference {
         }
     }
 
-    /// For a column of nothing but numbers and missing cells.
+    /// The type of a column of nothing but numbers and missing cells.
     fn number_type(&self) -> Result<NumberType, Problem> {
         let seen = |what: Seen| self.seen.has(what);
         if let Some(problem) = &self.other_unit {

@@ -57,7 +57,7 @@ impl Lists {
     }
 }
 
-/// Those of each chunk, if it is a column of lists.
+/// The lists of each chunk, if it is a column of lists.
 fn lists_of(column: &Column) -> Option<Vec<Lists>> {
     let chunks = column.cells.chunks();
     let has_lists = chunks.iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));

@@ -2,7 +2,7 @@
 
 use chrono::DateTime;
 
-/// As pandas prints it, for the usual frequencies.
+/// A period as pandas prints it, for the usual frequencies.
 pub fn name(ordinal: i64, frequency: &str) -> String {
     let year = |in_a_year: i64| 1970i64.saturating_add(ordinal.div_euclid(in_a_year));
     let instant = |seconds: i64, format: &str| {

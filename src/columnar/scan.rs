@@ -35,7 +35,7 @@ pub struct Reading<'a> {
 /// Some neighbouring rows, which one thread takes from decoding to its aggregates.
 pub struct Morsel {
     pub rows: usize,
-    /// Each with its place among the columns that are wanted. Any other column is missing here, and costs nothing.
+    /// The chunks, each with its place among the wanted columns. Any other column is missing here, and costs nothing.
     pub chunks: Vec<(usize, Chunk)>,
     /// How far through the scan it ends.
     pub progress: usize,
@@ -86,7 +86,7 @@ pub enum Purpose {
 }
 
 impl Purpose {
-    /// That of an operation's input.
+    /// The purpose of a column that an operation reads.
     pub fn of_input(reads_text: bool) -> Self {
         if reads_text { Self::Both } else { Self::Numbers }
     }
@@ -124,7 +124,7 @@ pub fn pandas_index(schema: &Schema) -> Vec<serde_json::Value> {
 }
 
 impl Field {
-    /// One whose rows decide its type.
+    /// A field whose rows decide its type.
     pub fn untyped(name: String) -> Self {
         Self { name, is_index: false, declared: Declared::Nothing }
     }

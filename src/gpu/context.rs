@@ -36,7 +36,7 @@ pub fn open_device(kind: WgpuDeviceKind) -> Result<Gpu> {
 
 /// Opens a device by its id, its kind or part of its name, or the default device.
 ///
-/// With a name, its kernels do all the work. With the default, the processor folds a file as it is read if there is only
+/// With a name, its kernels do all the reducing. With the default, the processor folds a file as it is read if there is only
 /// a software driver, or if the file is too large for the device. The results have the same bits.
 ///
 /// If the machine has no device at all, the default is the processor alone. What that does not cover, such as an upload, is

@@ -89,7 +89,7 @@ impl Table {
         self.fields().filter(|field| !field.is_index).map(|field| field.name.as_str()).collect()
     }
 
-    /// With each column but the index replaced by an expression of its items, if there is one for its name.
+    /// Replaces each column but the index by an expression of its items, if there is one for its name.
     fn mapped(
         &self,
         expr_for: impl Fn(&str) -> Result<Option<(Expr, Applies)>>,
@@ -114,13 +114,8 @@ impl Table {
         let repeated =
             || self.columns_at(self.places_where(|field| !field.is_index)).rows_at(gpu, &vec![0; other.rows]);
         let table = if is_repeated { &repeated()?.into() } else { self };
-        let literal = |column| {
-            Arc::new(Literal::of_column(
-                column,
-                Vec::from_iter((!is_single).then_some(other.rows)),
-                adapts && is_single,
-            ))
-        };
+        let shape = if is_single { Vec::new() } else { vec![other.rows] };
+        let literal = |column| Arc::new(Literal::of_column(column, shape.clone(), adapts && is_single));
         let by_name: HashMap<&str, _> =
             other.columns.iter().map(|column| (column.name.as_str(), (literal(column), column.is_index))).collect();
         let applies =
@@ -150,10 +145,8 @@ impl Dataset {
         match self.table() {
             Some(table) if expr.shapes().next().is_none() || has_rows(table)? => {
                 let applies = if self.is_table() { applies } else { Applies::Always };
-                self.with_table(
-                    gpu,
-                    table.mapped(|_| Ok(Some((expr.clone(), applies))), table.part_starts_for(gpu, expr)?)?,
-                )
+                let starts = table.part_starts_for(gpu, expr)?;
+                self.with_table(gpu, table.mapped(|_| Ok(Some((expr.clone(), applies))), starts)?)
             }
             _ => {
                 self.as_table()

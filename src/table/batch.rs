@@ -21,7 +21,7 @@ pub struct Batch {
     pub(super) origin: Origin,
     /// The rows of its table that lie before it.
     pub(super) first_row: usize,
-    /// That of each row, if it was read with keys.
+    /// The group of each row, if it was read with keys.
     pub(super) groups: Option<Groups>,
 }
 
@@ -79,14 +79,14 @@ impl Batch {
         Self { origin: self.origin, first_row: self.first_row, ..Self::new(rows, columns) }
     }
 
-    /// The same for columns of batches that have its rows, each given by its place there. They keep their arrays.
+    /// A batch from the same place, of columns that other batches of these rows have. They keep their arrays.
     pub(super) fn gathered<'a>(&self, places: impl Iterator<Item = (&'a Self, usize)>) -> Self {
         let (columns, arrays) =
             places.map(|(batch, place)| (batch.columns[place].clone(), batch.arrays[place].clone())).unzip();
         Self { columns, arrays, ..self.with(self.rows, Vec::new()) }
     }
 
-    /// With an array for each column of numbers, which only kernels read.
+    /// Gives each column of numbers an array, and leaves reducing them to kernels.
     pub(super) fn uploaded(mut self, gpu: &Gpu) -> Result<Self> {
         if !self.origin.is_uploaded {
             self = Self { origin: Origin { is_uploaded: true, ..self.origin }, ..Self::new(self.rows, self.columns) };
@@ -176,7 +176,7 @@ impl Batch {
         Ok(all.into_iter().flatten().collect())
     }
 
-    /// The same for one.
+    /// The numbers of one column.
     pub(super) fn quantity(&self, gpu: &Gpu, place: usize) -> Result<Quantity> {
         Ok(self.numbers(gpu, &[place])?.remove(0))
     }
@@ -188,10 +188,8 @@ impl Batch {
         let mut blocks = Vec::<Block>::new();
         for indices in gathered_by(numbers.iter().map(|own| own.array.storage_id()).enumerate()) {
             let is_shared = together && indices.len() > 1;
-            match is_shared
-                .then(|| as_one_view(&Vec::from_iter(indices.iter().map(|&index| &numbers[index]))))
-                .flatten()
-            {
+            let view = || as_one_view(&Vec::from_iter(indices.iter().map(|&index| &numbers[index])));
+            match is_shared.then(view).flatten() {
                 Some(numbers) => {
                     blocks.push(Block { columns: indices.iter().map(|&index| places[index]).collect(), numbers })
                 }

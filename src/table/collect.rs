@@ -18,7 +18,7 @@ pub struct RecordBatches {
     pub schema: SchemaRef,
     /// It was read for the schema.
     first: Option<RecordBatch>,
-    /// Absent after an error.
+    /// The rows that are still to be read. An error ends them.
     rest: Option<Batches>,
 }
 
@@ -54,7 +54,7 @@ impl Table {
         Ok(plan.program.outputs.iter().map(|output| output.column_type.clone()).collect())
     }
 
-    /// Those of its columns of numbers, but for the index. They are read unless a schema tells.
+    /// The types of its columns of numbers, but for the index. Those are read unless a schema tells.
     pub(super) fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
         let declared = self.fields().filter(|field| !field.is_index).filter_map(|field| match field.declared {
             Declared::Numbers(dtype) => Some(if dtype == DType::Bool { dtype } else { dtype.widened() }),
@@ -81,7 +81,7 @@ impl Table {
         Ok(batch)
     }
 
-    /// The same as a table, unless it turns out to take more than so many bytes.
+    /// The table with its rows in memory, unless they turn out to take more than so many bytes.
     pub(crate) fn held_within(&self, gpu: &Gpu, limit: usize) -> Result<Option<Self>> {
         let held = run(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
             let mut batches = Batches::new(plan)?;
@@ -98,9 +98,7 @@ impl Table {
 
     /// At most so many of its first rows.
     pub(super) fn first_rows(&self, gpu: &Gpu, rows: usize) -> Result<Batch> {
-        scheduler::glance(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
-            Batches::new(plan)?.take(rows, |_, _, _| false)
-        })
+        scheduler::glance(gpu, self, &Request::of_all(self, Form::Cells), |plan| Batches::new(plan)?.next_rows(rows))
     }
 
     /// Some of its rows, in that order. Of a streamed table, only those are kept in memory.
@@ -122,7 +120,7 @@ impl Table {
         Ok(if rows == sorted { kept } else { kept.take(&Vec::from_iter(places)) }.retyped_where_mixed())
     }
 
-    /// The same for a span of them, which of a table in memory is a view.
+    /// A span of its rows. That of a table in memory is a view.
     pub(super) fn rows_in(&self, gpu: &Gpu, rows: Span) -> Result<Batch> {
         if self.source.held.is_some() || rows.len == self.rows(gpu)? {
             return Ok(self.collect(gpu)?.rows_of(rows).retyped_where_mixed());

@@ -51,7 +51,7 @@ impl Dataset {
         if self.is_table() { table.settled(gpu).map(Self::Table) } else { Self::of_column(gpu, table.settled(gpu)?) }
     }
 
-    /// That of a table or a column.
+    /// Its table, unless it is an array.
     pub fn table(&self) -> Option<&Table> {
         if let Self::Column(table) | Self::Table(table) = self { Some(table) } else { None }
     }
@@ -93,7 +93,7 @@ impl Dataset {
         Ok(rows.into_iter().chain(self.known_shape().into_iter().skip(usize::from(rows.is_some()))).collect())
     }
 
-    /// As far as it is known without reading anything. Rows that have not been counted are 0.
+    /// Its shape, as far as that is known without reading anything. Rows that have not been counted are 0.
     pub fn known_shape(&self) -> Vec<usize> {
         match self {
             Self::Array(numbers) => numbers.shape().into(),

@@ -20,7 +20,7 @@ pub struct Table {
     pub(super) source: Arc<Source>,
     pub(super) filters: Vec<Arc<Filter>>,
     pub(super) definitions: Vec<Arc<Definition>>,
-    /// Each with its id.
+    /// The columns that it shows, each with its id.
     pub(super) columns: Vec<(Field, usize)>,
 }
 
@@ -102,7 +102,7 @@ impl Table {
         Self::of(Source::of_files(scan))
     }
 
-    /// That of a value from the shell.
+    /// A table of columns that have come from the shell.
     pub(crate) fn piped(rows: usize, named: Vec<(String, Chunk)>) -> Self {
         Batch::new(rows, named.into_iter().map(|(name, chunk)| Column::inferred(&name, chunk.into())).collect()).into()
     }
@@ -187,7 +187,7 @@ impl Table {
         Ok(())
     }
 
-    /// With one more column, at the end.
+    /// The table with one more column, at the end.
     pub(super) fn inserted(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
         self.check_new_name(name)?;
         let mut inserted = self.clone();

@@ -135,7 +135,7 @@ impl Expr {
         self.shapes().find(|&shape| shape != [rows]).map_or(Ok(()), |shape| Err(unfit(shape)))
     }
 
-    /// With others in the place of those.
+    /// The same expression with each of its arrays replaced.
     pub(super) fn with_arrays(&self, replace: &dyn Fn(&Arc<Literal>) -> Result<Arc<Literal>>) -> Result<Self> {
         self.rebuilt(replace, &mut BTreeMap::new())
     }

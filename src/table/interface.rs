@@ -24,7 +24,7 @@ impl Table {
         Self::from_reader(gpu, RecordBatchIterator::new(batches.into_iter().map(Ok), schema.clone().into()))
     }
 
-    /// The same for all that a reader gives, which is read into memory now.
+    /// A table of all the rows that a reader gives, which are read into memory now.
     pub fn from_reader(gpu: &Gpu, reader: impl RecordBatchReader) -> Result<Self> {
         let (schema, mut names) = (reader.schema(), HashSet::new());
         if let Some(field) = schema.fields().iter().find(|field| !names.insert(field.name())) {
@@ -56,7 +56,7 @@ impl Table {
         self.collect(gpu).and_then(|batch| record_batch(&batch.columns, batch.rows))
     }
 
-    /// The same as batches that are read as they are asked for, so a table of any size takes little memory. An error on the
+    /// Its rows as batches that are read as they are asked for, so any table takes little memory. An error on the
     /// way is an [`ArrowError::ExternalError`] that holds this crate's [`Error`].
     pub fn to_reader(&self, gpu: &Gpu) -> Result<impl RecordBatchReader + Send + use<>> {
         let batches = self.record_batches(gpu)?;
@@ -73,7 +73,7 @@ impl Table {
         self.filtered(&condition, None)
     }
 
-    /// With one more column, at the end. It is an error if the name is taken.
+    /// The table with one more column, at the end. It is an error if the name is taken.
     pub fn insert(&self, name: &str, value: Expr) -> Result<Self> {
         self.inserted(name, value, None)
     }
@@ -117,7 +117,7 @@ impl Table {
     /// any keys first and then the column `quantile`.
     pub fn quantiles(&self, gpu: &Gpu, quantiles: &[f64], method: Method, scope: &Scope) -> Result<Self> {
         let asked = Quantiles { fractions: quantiles, is_list: true, method };
-        Self::of_results(vec![Some(aggregate::quantiles(gpu, &self.dataset(), self.down(scope)?, asked)?)])
+        Self::of_result(aggregate::quantiles(gpu, &self.dataset(), self.down(scope)?, asked)?)
     }
 
     /// The rows that [rank](crate::order::top) first by a column, group after group.
@@ -134,33 +134,23 @@ impl Table {
 
     /// The [cumulative sum](crate::running::cumsum) of each column. The rows stay in order, with any keys first.
     pub fn cumsum(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        Self::of_results(vec![Some(aggregate::run(gpu, &self.dataset(), self.down(scope)?, Run::Cumsum)?)])
+        Self::of_result(aggregate::run(gpu, &self.dataset(), self.down(scope)?, Run::Cumsum)?)
     }
 
     /// A reduction of each [window](crate::running::window) of `len` rows, group after group, with any keys first.
     pub fn window(&self, gpu: &Gpu, reduction: Reduction, len: usize, scope: &Scope) -> Result<Self> {
-        Self::of_results(vec![Some(aggregate::run(
-            gpu,
-            &self.dataset(),
-            self.down(scope)?,
-            Run::Window(reduction, len),
-        )?)])
+        Self::of_result(aggregate::run(gpu, &self.dataset(), self.down(scope)?, Run::Window(reduction, len))?)
     }
 
     /// The [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each column of
     /// each group, with any keys first and then its name in `column`.
     pub fn covariance(&self, gpu: &Gpu, sample: bool, scope: &Scope) -> Result<Self> {
-        Self::of_results(vec![Some(aggregate::relate(
-            gpu,
-            &self.dataset(),
-            self.down(scope)?,
-            Relation::Covariance { sample },
-        )?)])
+        Self::of_result(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Covariance { sample })?)
     }
 
-    /// The same for their [correlation](crate::reduction::correlation).
+    /// The [correlation](crate::reduction::correlation) of each pair of columns, laid out as a covariance is.
     pub fn correlation(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        Self::of_results(vec![Some(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Correlation)?)])
+        Self::of_result(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Correlation)?)
     }
 
     /// [Compares](crate::comparison) it with another, column by column. There is a result for each name that either has,
@@ -184,6 +174,10 @@ impl Table {
 
     fn dataset(&self) -> Dataset {
         Dataset::Table(self.clone())
+    }
+
+    fn of_result(result: Reduced) -> Result<Self> {
+        Self::of_results(vec![Some(result)])
     }
 
     fn of_results(results: Vec<Option<Reduced>>) -> Result<Self> {

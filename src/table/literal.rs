@@ -8,7 +8,7 @@ use crate::shape::{Layout, Unit};
 use std::sync::{Arc, OnceLock};
 
 pub struct Literal {
-    /// That of its column, if it is one.
+    /// The name of its column, if it is one.
     pub name: String,
     pub column_type: ColumnType,
     pub shape: Vec<usize>,
@@ -50,7 +50,7 @@ impl Literal {
         Ok(self.cells.get().expect("it has cells or an array"))
     }
 
-    /// The same, if they are on the host.
+    /// Its cells, if they are on the host.
     pub fn cells(&self) -> Option<&Cells> {
         self.cells.get().map(|cells| &**cells)
     }

@@ -26,7 +26,7 @@ pub struct Members {
 
 /// The members that numbers of one type can equal.
 pub struct Lists {
-    /// For decimals, it is of `float64`, and has the floats that are too long to be taken for decimals.
+    /// The members as elements. Beside decimals, these are just the floats that are too long to be taken for one.
     pub elements: MemberList,
     /// The digits of the other members, in order, if the numbers are decimals.
     pub digits: Vec<i256>,
@@ -89,7 +89,7 @@ impl Members {
         unfit.map_or(Ok(()), |cell| Err(Error::Type(message!("cannot compare {} with {cell}", describe()))))
     }
 
-    /// For a type that they suit. An error of `check_stop` ends the work.
+    /// The lists for a type that the members suit. An error of `check_stop` ends the work.
     pub(super) fn lists_for(&self, numbers: NumberType, check_stop: &dyn Fn() -> Result<()>) -> Result<Arc<Lists>> {
         let mut made = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, lists)) = made.iter().find(|(own, _)| *own == numbers) {

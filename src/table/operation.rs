@@ -83,7 +83,7 @@ impl Binary {
         }
     }
 
-    /// The same for a test of two texts.
+    /// Whether a comparison, or a test of a text's start or end, is true of two texts.
     pub(super) fn holds_for_text(self, left: &str, right: &str) -> bool {
         match self {
             Self::StartsWith => left.starts_with(right),

@@ -16,7 +16,7 @@ pub struct Program {
     pub inputs: Vec<Wanted>,
     pub steps: Vec<Step>,
     pub outputs: Vec<Output>,
-    /// Each with its name.
+    /// The name and the value of each key.
     pub keys: Vec<(String, usize)>,
     /// Rows whose statistics fail any of these need not be read.
     pub tests: Vec<Test>,
@@ -78,7 +78,7 @@ pub enum Op {
     Binary(Binary),
     IsMissing(bool),
     IsIn(Arc<Members>),
-    /// For days since 1970.
+    /// The first day of each day's month or year. Both are counted from 1970.
     FirstDay(Period),
     Text(TextOp, [Text; 2]),
 }
@@ -86,7 +86,7 @@ pub enum Op {
 /// An operation on cells as they came.
 #[derive(Clone)]
 pub enum TextOp {
-    /// With the answer for a CSV's empty field, which is otherwise missing.
+    /// A test of each text, and its answer for a CSV's empty field, which is otherwise missing.
     Test(Arc<TextTest>, Option<bool>),
     Compare(Binary),
     Fill,
@@ -96,7 +96,7 @@ pub enum TextOp {
     },
     Mask,
     ParseDates,
-    /// With the least scale that holds those of the morsel.
+    /// Reads decimals, at the least scale that holds those of the morsel.
     ParseDecimals,
 }
 
@@ -154,7 +154,7 @@ impl Op {
 }
 
 impl Program {
-    /// Those of its outputs.
+    /// The names of its outputs.
     pub fn names(&self) -> Vec<&str> {
         self.outputs.iter().map(|output| output.name.as_str()).collect()
     }

@@ -98,7 +98,7 @@ impl Quantity {
         }
     }
 
-    /// The same as [`described`], for long decimals too.
+    /// Options that tell a statistic what its elements stand for, even if they are long decimals.
     pub(super) fn described_in(&self, options: &Options) -> Options {
         Options { ranked: [self.ranked(), None], ..described(self.number_type(), options) }
     }
@@ -118,12 +118,12 @@ impl Quantity {
         Ok(floats.array.viewed(self.array.layout.clone()))
     }
 
-    /// The same, with its unit.
+    /// Its [values](Self::values) and its unit, without the digits of any decimals.
     pub(super) fn without_digits(&self, gpu: &Gpu) -> Result<Self> {
         Ok(Self::new(self.values(gpu)?, self.unit))
     }
 
-    /// The same, for an operation whose result would have no unit that Nushell knows.
+    /// Its [values](Self::values), for an operation that takes no unit. Having one is an error.
     pub fn without_unit(&self, gpu: &Gpu, operation: &str) -> Result<Array> {
         self.unit.map_or_else(|| self.values(gpu), |unit| Err(has_no(unit, operation)))
     }
@@ -141,7 +141,7 @@ impl Quantity {
         Ok(column)
     }
 
-    /// Those of a matrix. They take one download, and have no names.
+    /// The columns of a matrix, which take one download and have no names.
     pub(super) fn to_columns(&self, gpu: &Gpu) -> Result<Vec<Column>> {
         let (rows, width, all) = (self.shape()[0], self.shape()[1], self.to_column(gpu, "")?);
         Ok((0..width)

@@ -28,7 +28,7 @@ type Keys = Vec<(String, usize)>;
 #[derive(Default)]
 pub struct Known {
     pub rows: Option<usize>,
-    /// By field.
+    /// The type of each field that has been read to its end.
     pub types: HashMap<usize, ColumnType>,
     /// The latest groups of rows that are held, which the next statistic is likely to want again.
     pub groups: Option<(Keys, Arc<GroupIds>, Groups)>,

@@ -89,7 +89,7 @@ impl<'a> Identity<'a> {
         }
     }
 
-    /// The same, without reading what a field of a CSV spells.
+    /// The identity of a cell, without reading what a field of a CSV spells.
     pub fn as_written(cell: Cell<'a>) -> Self {
         if let Cell::Spelled(text, mark) = cell {
             Self::of_bytes(Class::of_fields(mark), text.as_bytes())
@@ -132,8 +132,8 @@ pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
 /// Shows `each` what [`Identity::as_written`] gives for each cell, with a loop of its own for the usual arrays.
 #[inline(always)]
 pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
-    let (array, class) =
-        (&*chunk.array, if let Meaning::Spelled(mark) = chunk.meaning { Class::of_fields(mark) } else { Class::Text });
+    let array = &*chunk.array;
+    let class = if let Meaning::Spelled(mark) = chunk.meaning { Class::of_fields(mark) } else { Class::Text };
     if let Some(ints) = chunk.plain_ints() {
         for &int in ints {
             each(Identity::of_word(Class::Int, int as u64));

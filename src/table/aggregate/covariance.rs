@@ -58,20 +58,13 @@ fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Arra
         .map(|output| output.column_type.number_type(&output.name))
         .collect::<Result<Vec<NumberType>>>()?;
     let dtype = DType::common_of(types.iter().map(|own| own.dtype)).unwrap_or(DType::Float64);
-    let (is_long, elements) =
-        (plan.has_long_decimals(false)?, Vec::from_iter(types.iter().map(|own| own.element().widened())));
+    let is_long = plan.has_long_decimals(false)?;
+    let elements = Vec::from_iter(types.iter().map(|own| own.element().widened()));
     let is_worth_it = types.len() <= MOST_FOLDED_COLUMNS || scope.by.is_some() || gpu.tuning().folds_everything;
-    if prefers_host(plan)
-        && is_worth_it
-        && !is_long
-        && elements.iter().all(|own| matches!(own, DType::Int64 | DType::Float64))
-    {
-        let mut pairs = Pairs::new(
-            relation,
-            dtype,
-            &Vec::from_iter(types.iter().map(|&own| described(own, &scope.options))),
-            &scope.options,
-        )?;
+    let can_be_folded = !is_long && elements.iter().all(|own| matches!(own, DType::Int64 | DType::Float64));
+    if prefers_host(plan) && is_worth_it && can_be_folded {
+        let columns = Vec::from_iter(types.iter().map(|&own| described(own, &scope.options)));
+        let mut pairs = Pairs::new(relation, dtype, &columns, &scope.options)?;
         pairs.check_room(1, true)?;
         let mut folded =
             fold(plan, (0..types.len()).collect(), FoldedPairs::new(elements, scope.options.nan == Some(Nan::Skip)))?;
@@ -110,7 +103,7 @@ fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Arra
     }
 }
 
-/// Of a table's columns, a table with their names in `column`, after any keys.
+/// The result for a table's columns is a table that has their names in `column`, after any keys.
 pub fn relate(gpu: &Gpu, dataset: &Dataset, scope: &Scope, relation: Relation) -> Result<Reduced> {
     let of_matrix = |numbers: Quantity| {
         let matrices = reduction::relate(gpu, &numbers.array, relation, &numbers.described_in(&scope.options))?;

@@ -38,14 +38,10 @@ pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit:
                 Remedy::PickColumn.after(format!("a histogram is of one column, and the table has {found:.300}")),
             ));
         };
-        let (unit, options) =
-            (check_unit(output.column_type.unit())?, lanes.blocks[0].numbers.described_in(&scope.options));
-        as_table(
-            gpu,
-            order::histogram_of(gpu, lanes, bins, output.column_type.narrow_floats, &options)?,
-            unit,
-            &lanes.keys,
-        )
+        let unit = check_unit(output.column_type.unit())?;
+        let options = lanes.blocks[0].numbers.described_in(&scope.options);
+        let histogram = order::histogram_of(gpu, lanes, bins, output.column_type.narrow_floats, &options)?;
+        as_table(gpu, histogram, unit, &lanes.keys)
     };
     let found = Ordering { scope, needs_digits: true }.with_lanes(gpu, table, Form::Numbers, Direction::Down, of_lanes);
     if dataset.is_table() { found } else { of_one_column(found) }

@@ -22,7 +22,7 @@ pub struct Grouping {
 }
 
 impl Grouping {
-    /// By all the columns of the labels, for an array of some shape.
+    /// Groups the rows of an array of some shape by all the columns of the labels.
     pub fn new(gpu: &Gpu, labels: &Dataset, shape: &[usize]) -> Result<Self> {
         let count = labels.shape(gpu)?[0];
         if shape.first() != Some(&count) {
@@ -48,8 +48,8 @@ pub fn reduce_by_labels(
     admit: Admit,
 ) -> Result<(Batch, Results)> {
     let Aggregate { statistic, other, scope } = aggregate;
-    let (numbers, other) =
-        (scope.numbers_of(gpu, array, form_for(statistic))?, other.map(|other| other.matrix(gpu)).transpose()?);
+    let numbers = scope.numbers_of(gpu, array, form_for(statistic))?;
+    let other = other.map(|other| other.matrix(gpu)).transpose()?;
     let mut options = scope.options.clone();
     options.axes.get_or_insert(vec![0]);
     let Operands { arrays, options, unit, .. } = Operands::new(gpu, statistic, &numbers, other.as_ref(), &options)?;

@@ -28,12 +28,12 @@ pub struct Ordering<'a> {
 
 /// Each block has a lane for each group of each of its columns, or just one if it is of all the cells.
 pub struct Lanes<'a> {
-    /// Those of the first rows, which show what the others are.
+    /// The blocks of the first rows, which show what the others are.
     pub blocks: Vec<Block>,
     pub keys: Batch,
     /// Whether those are all the rows.
     pub is_whole: bool,
-    /// Of the first rows.
+    /// The sheets of the first rows, for each block.
     sheets: Vec<Sheets>,
     extents: Vec<Extent>,
     plan: &'a Arc<Plan>,
@@ -74,10 +74,8 @@ impl<'a> Ordering<'a> {
         run(gpu, table, &self.scope.request(table, Form::NumbersOrDates)?, |plan| {
             let mut stack = Stack::default();
             Batches::new(plan)?.for_each(|gpu, batch| {
-                stack.push(
-                    gpu,
-                    Reduced::Array(of_matrix(gpu, &self.blocks(gpu, &batch, Direction::Across)?[0].numbers)?),
-                )
+                let matrix = self.blocks(gpu, &batch, Direction::Across)?.remove(0).numbers;
+                stack.push(gpu, Reduced::Array(of_matrix(gpu, &matrix)?))
             })?;
             let Some(Reduced::Array(all)) = stack.finish(gpu) else { unreachable!("there is at least one portion") };
             Ok(all)
@@ -113,8 +111,8 @@ impl<'a> Ordering<'a> {
     {
         let (gpu, width) = (&plan.gpu, plan.program.outputs.len());
         let is_long = self.needs_digits && plan.has_long_decimals(direction == Direction::Both)?;
-        let (limit, mut batches) =
-            (if is_long { usize::MAX } else { KEPT_TABLES * gpu.tuning().held_table_bytes }, Batches::new(plan)?);
+        let limit = if is_long { usize::MAX } else { KEPT_TABLES * gpu.tuning().held_table_bytes };
+        let mut batches = Batches::new(plan)?;
         let mut first =
             batches.take(usize::MAX, |rows, bytes, _| bytes.max(rows * width * size_of::<f64>()) > limit)?;
         let (is_whole, mut sizes) = (!batches.has_more()?, first.groups.as_ref().map(Groups::sizes));
@@ -133,8 +131,8 @@ impl<'a> Ordering<'a> {
             let lengths = sizes.clone().unwrap_or(vec![cells as u64]);
             Extent { dtype: block.numbers.array.dtype(), lanes: block.columns.len().max(1) * keys.rows, lengths }
         };
-        let (extents, sheets) =
-            (blocks.iter().map(extent).collect(), sheets_of(&blocks, &first, first.groups.as_ref())?);
+        let extents = blocks.iter().map(extent).collect();
+        let sheets = sheets_of(&blocks, &first, first.groups.as_ref())?;
         Ok(Lanes { blocks, keys, is_whole, sheets, extents, plan, ordering: self, direction })
     }
 }
@@ -152,7 +150,7 @@ impl<'a> Lanes<'a> {
         self.plan
     }
 
-    /// Those of one block, if all the rows are at hand.
+    /// The lanes of one block. All the rows must be at hand.
     pub fn of_block(&self, index: usize) -> impl Passes + use<> {
         vec![(self.extents[index].dtype, self.sheets[index].clone())]
     }
@@ -171,13 +169,12 @@ impl Passes for Lanes<'_> {
         // Cutting rows into segments visits every group.
         let rows = batches.portion_rows().max(self.keys.rows);
         while batches.has_more()? {
-            let (gpu, batch) = (&batches.gpu(), batches.take(rows, |_, _, _| false)?);
+            let (gpu, batch) = (&batches.gpu(), batches.next_rows(rows)?);
             let groups =
                 batch.groups.as_ref().map(|groups| Groups::new(groups.of_rows().into(), self.keys.rows)).transpose();
             let blocks = self.ordering.blocks(gpu, &batch, self.direction)?;
-            for (index, sheets) in
-                sheets_of(&blocks, &batch, groups.map_err(|_| changed())?.as_ref())?.iter().enumerate()
-            {
+            let sheets = sheets_of(&blocks, &batch, groups.map_err(|_| changed())?.as_ref())?;
+            for (index, sheets) in sheets.iter().enumerate() {
                 if blocks[index].numbers.is_long() { Err(changed()) } else { take(gpu, index, sheets) }?;
             }
         }

@@ -37,7 +37,7 @@ pub fn takes_dates(statistic: Statistic) -> bool {
     matches!(statistic, Statistic::One(Min | Max | ArgMin | ArgMax | Count))
 }
 
-/// That in which a statistic takes a table's columns.
+/// The form in which a statistic takes a table's columns.
 pub fn form_for(statistic: Statistic) -> Form {
     match statistic {
         Statistic::One(Reduction::Count) => Form::Presence,
@@ -92,7 +92,7 @@ pub fn with_units(statistic: Statistic, unit: Option<Unit>, mut results: Vec<Arr
 }
 
 impl Operands {
-    /// Of a whole array.
+    /// The operands of a statistic of a whole array.
     pub fn new(
         gpu: &Gpu,
         statistic: Statistic,
@@ -117,11 +117,8 @@ impl Operands {
             }
             [left, right] => {
                 result_unit(statistic, right.unit)?;
-                options.decimals = options
-                    .decimals
-                    .into_iter()
-                    .chain(described(right.number_type(), &options).decimals)
-                    .reduce(|a, b| a + b);
+                let scales = [options.decimals, described(right.number_type(), &options).decimals];
+                options.decimals = scales.into_iter().flatten().reduce(|a, b| a + b);
                 reduction::factors(gpu, &left.array, &right.array)?.into()
             }
             _ => vec![numbers.array.clone()],
@@ -135,7 +132,7 @@ impl Operands {
 }
 
 impl Aggregate<'_> {
-    /// Those of a batch of the columns that take part. Columns go `together` where nothing else keeps them apart.
+    /// The operands for a batch. Its columns go `together` where nothing else keeps them apart.
     pub(super) fn operands(
         &self,
         gpu: &Gpu,
@@ -147,8 +144,9 @@ impl Aggregate<'_> {
         let (weights, places): (Vec<usize>, Vec<usize>) = batch.places().into_iter().partition(is_weights);
         let shape = [batch.rows, places.len()];
         // The other side is a matrix, or else columns that are matched by name.
-        let (mut matrix, mut named) =
-            (weights.first().map(|&place| batch.quantity(gpu, place)).transpose()?.map(|own| own.as_column()), None);
+        let mut matrix =
+            weights.first().map(|&place| batch.quantity(gpu, place)).transpose()?.map(|own| own.as_column());
+        let mut named = None;
         match self.other {
             Some(Dataset::Table(other)) => {
                 named = Some(other.select(places.iter().map(|&place| &batch.columns[place].name))?.collect(gpu)?)
@@ -162,10 +160,8 @@ impl Aggregate<'_> {
             let ignores_values =
                 matches!(self.statistic, Statistic::One(Reduction::Count | Reduction::Any | Reduction::All));
             let other = named.map(|named| named.matrix(gpu, &named.places(), false)).transpose()?.or(matrix);
-            let (numbers, other) = (
-                batch.matrix(gpu, &places, ignores_values)?,
-                other.map(|other| broadcast(&other, &shape)).transpose()?,
-            );
+            let numbers = batch.matrix(gpu, &places, ignores_values)?;
+            let other = other.map(|other| broadcast(&other, &shape)).transpose()?;
             return Ok(vec![Operands::new(gpu, self.statistic, &numbers, other.as_ref(), &self.scope.options)?]);
         }
         let options = self.scope.options.clone().axes((direction == Direction::Down).then_some(0));

@@ -24,7 +24,7 @@ pub struct Quantiles<'a> {
 }
 
 impl Quantiles<'_> {
-    /// With an axis for them, whether or not they are a list.
+    /// The result has an axis for the quantiles, whether or not they are a list.
     fn of_array(&self, gpu: &Gpu, numbers: &Quantity, scope: &Scope) -> Result<Quantity> {
         let all =
             order::quantiles(gpu, &numbers.array, self.fractions, self.method, &numbers.described_in(&scope.options))?;
@@ -43,10 +43,8 @@ impl Quantiles<'_> {
                 let of_matrix = |gpu: &Gpu, matrix: &_| {
                     self.of_array(gpu, matrix, scope).map(|all| all.with(with_axis_last(&all.array, 0)))
                 };
-                let (by_rows, order) = (
-                    ordering.across(gpu, table, of_matrix)?,
-                    if scope.options.keep_dims { &[2, 0, 1][..] } else { &[1, 0] },
-                );
+                let by_rows = ordering.across(gpu, table, of_matrix)?;
+                let order = if scope.options.keep_dims { &[2, 0, 1][..] } else { &[1, 0] };
                 self.as_asked(by_rows.with(layout::permute(&by_rows.array, order)?))
             }
             direction => ordering.with_lanes(gpu, table, Form::NumbersOrDates, direction, |lanes| {
@@ -68,19 +66,16 @@ impl Quantiles<'_> {
         } else {
             order::quantiles_of(gpu, lanes, fractions, &options)?
         };
-        let (mut leading, mut columns, names) =
-            (repeated(&lanes.keys, |_| count), Columns::default(), lanes.plan().program.names());
+        let mut leading = repeated(&lanes.keys, |_| count);
+        let mut columns = Columns::default();
+        let names = lanes.plan().program.names();
         for (block, results) in lanes.blocks.iter().zip(results) {
             let results = |layout| Quantity::new(results.viewed(layout), block.numbers.unit);
             if block.columns.is_empty() {
                 return self.as_asked(results(Layout::packed(&[count, 1, 1][..if keep_dims { 3 } else { 1 }])));
             }
-            columns.add(
-                gpu,
-                &names,
-                &block.columns,
-                &results(Layout::column_major(&[leading.rows, block.columns.len()])),
-            )?;
+            let by_columns = results(Layout::column_major(&[leading.rows, block.columns.len()]));
+            columns.add(gpu, &names, &block.columns, &by_columns)?;
         }
         if self.is_list {
             let asked = Values::whole(DType::Float64, bytemuck::cast_slice(self.fractions).repeat(lanes.keys.rows));
@@ -91,7 +86,7 @@ impl Quantiles<'_> {
     }
 }
 
-/// Of a table, a record, or a table with a row for each quantile of each group.
+/// The result for a table is a record, or a table with a row for each quantile of each group.
 pub fn quantiles(gpu: &Gpu, dataset: &Dataset, scope: &Scope, asked: Quantiles) -> Result<Reduced> {
     Ordering { scope, needs_digits: asked.method == Method::Linear }.of_any(
         gpu,

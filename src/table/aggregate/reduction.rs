@@ -18,7 +18,7 @@ use std::sync::Arc;
 /// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
 pub type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
 
-/// One for each result that a statistic has, unless that does not apply.
+/// The results of a statistic, of which a summary has several. A result that does not apply is absent.
 pub type Results = Vec<Option<Reduced>>;
 
 pub fn reduce(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> Result<Results> {
@@ -38,10 +38,8 @@ pub fn reduce(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) 
             results.into_iter().map(|result| result.map_or(Ok(None), |result| result.into_array(gpu))).collect()
         }
         _ => {
-            let (numbers, other) = (
-                scope.numbers_of(gpu, dataset, form_for(statistic))?,
-                other.map(|other| other.matrix(gpu)).transpose()?,
-            );
+            let numbers = scope.numbers_of(gpu, dataset, form_for(statistic))?;
+            let other = other.map(|other| other.matrix(gpu)).transpose()?;
             let operands = Operands::new(gpu, statistic, &numbers, other.as_ref(), &scope.options)?;
             admit(Planned::Array(reduction::result_shape(operands.arrays[0].shape(), &operands.options)?))?;
             of_array(statistic, operands.unit, statistic.of(gpu, &operands.arrays(), &operands.options)?)
@@ -131,7 +129,7 @@ struct Reducing<'a> {
 }
 
 impl Reducing<'_> {
-    /// Those of the result for so many rows and groups, if it is a table. It fails unless that is admitted.
+    /// The rows of the result, if it is a table, for so many rows and groups. It fails unless the result is admitted.
     fn result_rows(&self, rows: usize, groups: usize) -> Result<Option<usize>> {
         let (scope, keys) = (self.aggregate.scope, self.plan.program.keys.len());
         let shape = reduction::result_shape(&[rows, self.width], &scope.options)?;
@@ -151,13 +149,8 @@ impl Reducing<'_> {
         if !self.direction.keeps_columns() {
             return of_array(statistic, unfinished[0].unit, results(&unfinished[0])?);
         }
-        of_columns(
-            gpu,
-            statistic,
-            &names,
-            keys,
-            unfinished.iter().map(|own| Ok((&own.columns[..], own.unit, results(own)?))),
-        )
+        let parts = unfinished.iter().map(|own| Ok((&own.columns[..], own.unit, results(own)?)));
+        of_columns(gpu, statistic, &names, keys, parts)
     }
 
     /// Where each row, or each chunk of rows, has results of its own.
@@ -171,7 +164,7 @@ impl Reducing<'_> {
             let unfinished = if needs_all_rows || whole_chunks == 0 {
                 aggregate.by_kernels(&mut batches, (!needs_all_rows).then_some(len), direction, together)?
             } else {
-                let batch = batches.take(whole_chunks, |_, _, _| false)?;
+                let batch = batches.next_rows(whole_chunks)?;
                 aggregate.operands(gpu, &batch, direction, together)?.into_iter().map(Unfinished::from).collect()
             };
             self.result_rows(batches.given, 0)?;
@@ -181,10 +174,9 @@ impl Reducing<'_> {
                 return Ok(results);
             }
             stacks.resize_with(results.len(), Stack::default);
-            stacks
-                .iter_mut()
-                .zip(results)
-                .try_for_each(|(stack, part)| part.map_or(Ok(()), |part| stack.push(gpu, part)))?;
+            for (stack, part) in stacks.iter_mut().zip(results) {
+                part.map_or(Ok(()), |part| stack.push(gpu, part))?;
+            }
             if is_last {
                 return Ok(stacks.into_iter().map(|stack| stack.finish(gpu)).collect());
             }

@@ -77,7 +77,7 @@ pub fn keys_of(ids: Option<&GroupIds>) -> Batch {
     Batch::new(ids.map_or(1, GroupIds::count), columns.collect())
 }
 
-/// The same, with each group's row repeated.
+/// The keys with each group's row repeated.
 pub fn repeated(keys: &Batch, times: impl Fn(usize) -> usize) -> Batch {
     keys.take(&Vec::from_iter((0..keys.rows).flat_map(|group| std::iter::repeat_n(group, times(group)))))
 }
@@ -112,7 +112,7 @@ impl Stack {
         }
     }
 
-    /// Nothing if it has had no part.
+    /// The joined results, unless there has been no part.
     pub fn finish(self, gpu: &Gpu) -> Option<Reduced> {
         let Some((first, all)) = self.arrays else {
             return (!self.tables.is_empty()).then(|| Reduced::Table(Batch::joined(self.tables)));

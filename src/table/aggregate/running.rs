@@ -48,8 +48,8 @@ impl Run {
         })?;
         let (names, places) = (batch.names(), batch.places());
         let columns = if direction == Direction::Across {
-            let (results, mut columns) =
-                (self.of_array(gpu, &batch.matrix(gpu, &places, false)?, &scope.options)?, Columns::default());
+            let results = self.of_array(gpu, &batch.matrix(gpu, &places, false)?, &scope.options)?;
+            let mut columns = Columns::default();
             if let Self::Window(..) = self {
                 return Ok(Reduced::Array(results));
             }

@@ -55,7 +55,7 @@ impl Scope {
         self.by.iter().flatten().any(|key| key == name)
     }
 
-    /// For the columns that take part, in a form.
+    /// A request for the keys, and for the columns that take part in some form.
     pub(super) fn request(&self, table: &Table, form: Form) -> Result<Request> {
         self.by.as_deref().map(check_key_names).transpose()?;
         let (keys, required) = (table.places_of(self.by.iter().flatten())?, table.places_of(&self.weights)?.pop());

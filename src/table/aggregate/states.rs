@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 /// A reduction of some columns that has had all its rows.
 pub struct Unfinished {
-    /// As in [`Operands`].
+    /// The places of its columns, unless it is of whole rows or of an array.
     pub columns: Vec<usize>,
     pub unit: Option<Unit>,
     lanes: Lanes,
@@ -145,10 +145,9 @@ impl Aggregate<'_> {
                     let lanes = Lanes::Accumulated(Accumulator::of(gpu, self.statistic, &options)?.into());
                     unfinished.push(Unfinished { columns: columns.clone(), unit: *unit, lanes });
                 }
-                let (Lanes::Accumulated(accumulator), false) =
-                    (&mut unfinished[index].lanes, options.has_long_decimals())
-                else {
-                    return Err(changed());
+                let accumulator = match &mut unfinished[index].lanes {
+                    Lanes::Accumulated(accumulator) if !options.has_long_decimals() => accumulator,
+                    _ => return Err(changed()),
                 };
                 let pushed = match &batch.groups {
                     Some(groups) => accumulator.push_inputs_by_groups(&operands.arrays(), groups),

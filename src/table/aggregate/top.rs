@@ -67,8 +67,8 @@ pub fn top_rows(
         return Ok(table.rows_at(gpu, &rows)?.into());
     }
     let positions = Values::whole(DType::Int64, rows.iter().flat_map(|&row| (row as i64).to_le_bytes()).collect());
-    let (positions, mut columns) =
-        (Quantity::from(Array::lazy(gpu, positions.stored(&[rows.len()]))), Columns::default());
+    let positions = Quantity::from(Array::lazy(gpu, positions.stored(&[rows.len()])));
+    let mut columns = Columns::default();
     if scope.by.is_none() {
         return Ok(positions.into());
     }

@@ -12,7 +12,7 @@ use crate::table::scheduler::GroupState;
 use arrow_schema::DataType;
 
 pub struct Totals {
-    /// For each output, with the type of its elements.
+    /// The state of each output, with the type of its elements.
     pub columns: Vec<(FoldedColumn, DType)>,
     /// The rows of each group, if missing cells are counted. A file that lacks a column gives no cells for it.
     sizes: Option<Vec<u64>>,
@@ -28,7 +28,7 @@ pub fn with_portions<T>(chunks: &[(&Chunk, DType)], take: impl FnOnce(&[Portion]
 }
 
 impl Totals {
-    /// Nothing unless the fold covers the statistic for every output.
+    /// Empty totals, if the fold covers the statistic for every output.
     pub fn new(statistic: Statistic, outputs: &[Output], options: &Options) -> Result<Option<Self>> {
         let column = |output: &Output| {
             let numbers = output.column_type.number_type(&output.name)?;

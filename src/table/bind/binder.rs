@@ -32,7 +32,7 @@ pub struct Binder {
 pub struct Probe {
     /// The steps that make the values.
     pub steps: usize,
-    /// Each with the place for its type.
+    /// The values whose types are wanted, each with the place to put its type.
     pub values: Vec<(usize, Arc<OnceLock<ColumnType>>)>,
 }
 
@@ -64,7 +64,7 @@ impl Binder {
         output
     }
 
-    /// The same for a step that can fail for some cells.
+    /// Emits a step that can fail for some cells. It sees only the rows that any guard lets through.
     pub fn emit_checked(&mut self, op: Op, inputs: &[Typed], gives: impl Into<NumberType>) -> Typed {
         let mut inputs = inputs.to_vec();
         if let Some(guard) = self.guard {
@@ -81,10 +81,8 @@ impl Binder {
 
     /// An operation on the cells of one term or two, whose errors name the first.
     pub fn emit_text(&mut self, op: TextOp, terms: &[&Term], gives: impl Into<NumberType>) -> Typed {
-        let (texts, inputs) = (
-            [terms[0].as_text(), terms[terms.len() - 1].as_text()],
-            Vec::from_iter(terms.iter().map(|term| term.cells())),
-        );
+        let texts = [terms[0].as_text(), terms[terms.len() - 1].as_text()];
+        let inputs = Vec::from_iter(terms.iter().map(|term| term.cells()));
         // Other operations fail only for a cell that has no text, such as a list, and a guard would hide what they fill.
         let output = match op {
             TextOp::Fill | TextOp::FillCodes { .. } => self.emit(Op::Text(op, texts), &inputs, gives),

@@ -53,12 +53,8 @@ impl Binder {
     }
 
     fn in_ticks(&mut self, dates: Dates, tick: Tick) -> Typed {
-        self.rescaled(
-            dates.ticks,
-            Operator::FloorDivide,
-            tick.nanoseconds() / dates.tick.nanoseconds(),
-            Unit::Date(tick),
-        )
+        let factor = tick.nanoseconds() / dates.tick.nanoseconds();
+        self.rescaled(dates.ticks, Operator::FloorDivide, factor, Unit::Date(tick))
     }
 
     /// The multiple of some nanoseconds since 1970 began, at or below each date.

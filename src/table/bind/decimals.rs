@@ -19,7 +19,7 @@ pub fn computed(scale: u32) -> NumberType {
 }
 
 impl Binder {
-    /// Nothing unless one side has decimals, and the other is exact too.
+    /// The exact result, if one side has decimals and the other is exact too.
     pub fn of_decimals(&mut self, sides: [(&Term, Typed); 2], operation: Binary) -> Option<Typed> {
         sides.iter().find(|(_, numbers)| numbers.number_type.decimals.is_some())?;
         let [left, right] = [self.as_decimals(sides[0])?, self.as_decimals(sides[1])?];

@@ -34,7 +34,7 @@ pub enum Form {
 }
 
 impl Request {
-    /// For every column.
+    /// A request for every column.
     pub fn of_all(table: &Table, form: Form) -> Self {
         Self { columns: (0..table.width()).collect(), form, ..Self::default() }
     }
@@ -46,7 +46,7 @@ pub struct Need {
     pub last_stage: usize,
 }
 
-/// By id. A definition that makes nothing that is needed is not among them, and nor are the fields that only it reads.
+/// The columns that are needed, by id. An unused definition is not among them, nor a field that only it reads.
 pub struct Needs(pub BTreeMap<usize, Need>);
 
 impl Needs {

@@ -31,7 +31,7 @@ fn result_unit(left: NumberType, operation: Binary, right: NumberType) -> Result
     }
 }
 
-/// By NumPy's rules, as for arrays.
+/// The type of a result follows NumPy's rules, as it does for arrays.
 fn result_dtype(left: DType, operation: Binary, right: DType) -> Result<DType> {
     let common = if operation.chooses() { left.common(right) } else { numeric_type(left, right) };
     if operation.orders() || matches!(operation, Binary::Operator(Operator::FloorDivide | Operator::Modulo)) {

@@ -32,7 +32,7 @@ fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> O
 }
 
 impl Pruning<'_> {
-    /// Nothing if statistics cannot rule the condition out.
+    /// A test of a condition, unless statistics cannot rule that out.
     pub fn test(&mut self, condition: &Expr) -> Option<Test> {
         self.parts = Some(self.parts + 1).filter(|&parts| parts <= MOST_PARTS)?;
         match &condition.0.form {
@@ -66,7 +66,7 @@ impl Pruning<'_> {
         Some(Test::One { inputs, of_constants, of_range: self.of_range(comparison) })
     }
 
-    /// For a column that is compared with a value. NaN passes only `!=`, which a range therefore cannot rule out.
+    /// A test of a range, for a column that is compared with a value. NaN passes `!=`, so that has none.
     fn of_range(&self, comparison: &Expr) -> Option<(Box<Program>, bool)> {
         use Operator::*;
         let Form::Binary(left, operation @ Binary::Operator(operator), right) = &comparison.0.form else { return None };

@@ -89,7 +89,7 @@ fn suits(column: &Term, filler: &Term) -> bool {
 struct Binding {
     binder: Binder,
     inputs: usize,
-    /// By id.
+    /// The term of each column that has been bound, by id.
     terms: HashMap<usize, Term>,
     tests: Vec<Test>,
     /// The columns that should have had numbers. One error names them all.

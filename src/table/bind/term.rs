@@ -10,7 +10,7 @@ use std::sync::Arc;
 pub struct Term {
     pub value: usize,
     pub column_type: ColumnType,
-    /// That of its column, if it is one.
+    /// The name of its column, if it is one.
     pub name: Arc<str>,
     /// Whether it is cells as they came, which must still be read as numbers.
     pub is_raw: bool,
@@ -45,7 +45,7 @@ impl Term {
         self.number_type()?.unit
     }
 
-    /// That of its decimals, if it has any.
+    /// The scale of its decimals, if it has any.
     pub fn scale(&self) -> Option<u32> {
         self.number_type()?.scale()
     }

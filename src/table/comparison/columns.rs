@@ -53,10 +53,8 @@ impl Columns {
         if let [Some(actual), Some(expected)] = sides.map(numbers) {
             let as_they_came = |side: usize| {
                 let array = batches[side].quantity(gpu, place)?.values(gpu)?;
-                sides[side]
-                    .column_type
-                    .narrow_floats
-                    .map_or(Ok(array.clone()), |dtype| elementwise::cast(gpu, &array, dtype))
+                let narrow = sides[side].column_type.narrow_floats;
+                narrow.map_or(Ok(array.clone()), |dtype| elementwise::cast(gpu, &array, dtype))
             };
             self.unit = actual.unit;
             self.comparer.push(gpu, [&as_they_came(0)?, &as_they_came(1)?], first_row)?;

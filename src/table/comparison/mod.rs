@@ -17,7 +17,7 @@ use columns::Columns;
 
 pub struct Compared {
     pub comparison: Comparison,
-    /// That of the differences.
+    /// The unit of the differences.
     pub unit: Option<Unit>,
     /// The actual and the expected cell that are furthest off, each as a column of one row.
     pub worst: Option<[Column; 2]>,
@@ -54,7 +54,7 @@ pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> 
     Ok(compared)
 }
 
-/// One for each name that either table has.
+/// Compares the columns of each name that either table has.
 pub fn compare_tables(gpu: &Gpu, sides: [&Table; 2], tolerance: Tolerance) -> Result<Vec<(String, Compared)>> {
     tolerance.check()?;
     let names = paired(&sides[0].names(), &sides[1].names());
@@ -96,12 +96,11 @@ fn of_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Result<Ve
         let mut columns = Vec::from_iter((0..width).map(|_| Columns::new(tolerance)));
         let (gpu, rows) = (&gpu.for_steps(), sides[0].portion_rows().min(sides[1].portion_rows()));
         loop {
-            let [actual, expected] = [sides[0].take(rows, |_, _, _| false)?, sides[1].take(rows, |_, _, _| false)?];
+            let [actual, expected] = [sides[0].next_rows(rows)?, sides[1].next_rows(rows)?];
             if actual.rows == expected.rows {
-                columns
-                    .iter_mut()
-                    .enumerate()
-                    .try_for_each(|(place, own)| own.push(gpu, [&actual, &expected], place))?;
+                for (place, column) in columns.iter_mut().enumerate() {
+                    column.push(gpu, [&actual, &expected], place)?;
+                }
             }
             if !(sides[0].has_more()? | sides[1].has_more()?) {
                 break;

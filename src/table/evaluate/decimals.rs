@@ -31,10 +31,10 @@ trait Digits:
     + Into<BigInt>
     + ToPrimitive
 {
-    /// Those of a chunk, if they fit.
+    /// The digits of a chunk, if they fit this type.
     fn of(chunk: &Chunk) -> Option<Cow<'_, [Self]>>;
 
-    /// Nothing if one has more digits than a decimal may.
+    /// A chunk of these decimals, unless one has more digits than a decimal may.
     fn into_chunk(digits: Vec<Self>, there: Option<NullBuffer>, scale: u32) -> Option<Chunk> {
         let held = |digits: Self, _| digits.to_i128().filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS));
         let digits = try_zip(&digits, &[Self::zero()], there.as_ref(), held).ok()?;
@@ -66,12 +66,8 @@ impl Digits for i128 {
 
 impl Digits for BigInt {
     fn of(chunk: &Chunk) -> Option<Cow<'_, [Self]>> {
-        Some(
-            chunk
-                .iter()
-                .map(|cell| if let Cell::Decimal(digits, _) = cell { big(digits) } else { Self::ZERO })
-                .collect(),
-        )
+        let digits = |cell| if let Cell::Decimal(digits, _) = cell { big(digits) } else { Self::ZERO };
+        Some(chunk.iter().map(digits).collect())
     }
 }
 
@@ -101,7 +97,7 @@ fn nearest_quotient<T: Digits>(dividend: T, divisor: T) -> f64 {
     }
 }
 
-/// Nothing if something does not fit `T`.
+/// The result of an operation, unless something does not fit `T`.
 fn binary_in<T: Digits>(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Option<Chunk> {
     use Operator::*;
     let (mut there, scales) = (both_there(left, right), [left, right].map(scale_of));
@@ -150,7 +146,7 @@ pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) ->
         .ok_or_else(|| if divides_by_zero() { elementwise::by_zero("a decimal") } else { too_many_digits() })
 }
 
-/// Nothing if something does not fit `T`, which needs room for a step beyond each number.
+/// The result of a function, unless `T` lacks room for a step beyond each number.
 fn function_in<T: Digits>(chunk: &Chunk, function: &Function) -> Option<Chunk> {
     let (scale, there) = (scale_of(chunk), chunk.array.nulls());
     let step = match *function {

@@ -22,7 +22,7 @@ pub fn on_device(gpu: &Gpu, program: &Program, items: &Array) -> Result<Quantity
     Ok(Quantity::new(values[&output.value].clone(), output.column_type.number_type("")?.unit))
 }
 
-/// One step for the chunks of a morsel. The host has no arithmetic of its own for complex numbers.
+/// Runs one step for a morsel by kernels, since the host has no arithmetic of its own for complex numbers.
 pub fn of_chunks(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
     let arrays =
         inputs.iter().zip(&step.inputs).map(|(chunk, input)| array_of(gpu, chunk, input.number_type, &[chunk.len()]));

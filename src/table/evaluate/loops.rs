@@ -25,7 +25,7 @@ pub fn zip<A: Clone, R>(left: &[A], right: &[A], mut operation: impl FnMut(A, A)
     }
 }
 
-/// The same for an operation that has no result for some cells. It gives the first row of those that are there.
+/// [`zip`] for an operation that has no result for some cells. The error is the first such row that is not missing.
 #[inline(always)]
 pub fn try_zip<A: Clone, R: Default>(
     left: &[A],

@@ -15,7 +15,7 @@ use foldhash::HashMap;
 /// The rows of a morsel that have passed every filter.
 pub struct Evaluated {
     pub rows: usize,
-    /// Each with its place among the program's outputs. Any other is missing here.
+    /// The chunks, each with its place among the program's outputs. Any other output is missing here.
     pub outputs: Vec<(usize, Chunk)>,
     pub keys: Vec<Chunk>,
 }
@@ -33,7 +33,7 @@ pub struct Evaluator<'a> {
 /// The values that are still needed. An input that the morsel lacks is not among them.
 struct Values {
     rows: usize,
-    /// Each with whether it is a single value.
+    /// The chunk of each value, and whether that is one cell which stands for every row.
     chunks: HashMap<usize, (Chunk, bool)>,
     /// The rows that filters have left, if the others are still there.
     selection: Option<BooleanBuffer>,
@@ -84,10 +84,8 @@ impl<'a> Evaluator<'a> {
         if rows > 1 && outcome.as_ref().is_err_and(Error::is_about_values) {
             self.positions = before;
             for half in [Span::run(0, rows / 2), Span::run(rows / 2, rows - rows / 2)] {
-                self.evaluate(
-                    half.len,
-                    &Vec::from_iter(inputs.iter().map(|(value, chunk)| (*value, chunk.select(half)))),
-                )?;
+                let inputs = Vec::from_iter(inputs.iter().map(|(value, chunk)| (*value, chunk.select(half))));
+                self.evaluate(half.len, &inputs)?;
             }
         }
         outcome

@@ -36,7 +36,7 @@ fn ints_of(chunk: &Chunk) -> Int64Array {
     }
 }
 
-/// The same for any int type.
+/// Ints of any type, or bools, in 128 bits.
 fn long_ints_of(chunk: &Chunk) -> Vec<i128> {
     match chunk.array.as_primitive_opt::<UInt64Type>() {
         Some(unsigned) => unsigned.values().iter().map(|&int| int.into()).collect(),
@@ -201,10 +201,8 @@ pub fn nearest_multiple<T: Clone + Integer + num_traits::Signed>(number: T, step
 pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Chunk> {
     let (there, dtype) = (chunk.array.nulls().cloned(), to.dtype);
     let of_floats = |function: &dyn Fn(f64) -> f64| {
-        Ok(Chunk::new(
-            floats_of(chunk, dtype).unary::<_, Float64Type>(|x| narrowed(function(x), dtype)),
-            Meaning::Floats(dtype),
-        ))
+        let floats: Float64Array = floats_of(chunk, dtype).unary(|x| narrowed(function(x), dtype));
+        Ok(Chunk::new(floats, Meaning::Floats(dtype)))
     };
     let of_ints = |name: &'static str, function: &dyn Fn(i128) -> i128| {
         let range = range_of(dtype);
@@ -236,7 +234,7 @@ pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Ch
     }
 }
 
-/// For days since 1970.
+/// The first day of each day's month or year. Both are counted from 1970.
 pub fn first_day(days: &Chunk, period: Period) -> Chunk {
     let first = |days: i64| {
         let date = NaiveDate::from_epoch_days(days.rem_euclid(DAYS_IN_A_CYCLE) as i32).expect("it is within 400 years");

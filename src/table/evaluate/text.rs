@@ -36,12 +36,8 @@ fn for_each_cell<T: Copy>(chunk: &Chunk, function: impl Fn(Cell) -> Result<Optio
         Some(known) => Ok(known),
         None => function(chunk.get(row)).inspect(|&found| of_code[code] = Some(found)),
     };
-    coded
-        .keys()
-        .iter()
-        .enumerate()
-        .map(|(row, code)| code.map_or(Ok(None), |code| of_row(row, code as usize)))
-        .collect()
+    let codes = coded.keys().iter().enumerate();
+    codes.map(|(row, code)| code.map_or(Ok(None), |code| of_row(row, code as usize))).collect()
 }
 
 fn words(texts: StringViewArray) -> Chunk {
@@ -122,10 +118,8 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
         }
         TextOp::Fill => {
             let there = presence(own)?.array;
-            words(
-                rows.map(|row| if there.is_valid(row) { text(row) } else { others_text(row) })
-                    .collect::<Result<_>>()?,
-            )
+            let filled = rows.map(|row| if there.is_valid(row) { text(row) } else { others_text(row) });
+            words(filled.collect::<Result<_>>()?)
         }
         TextOp::FillCodes { nan_too } => {
             let filled = |cell| match Cell::resolved(cell) {
@@ -137,10 +131,8 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
         }
         TextOp::Mask => {
             let keeps = is_true(other);
-            words(
-                rows.map(|row| if keeps.value(row % keeps.len()) { text(row) } else { Ok(None) })
-                    .collect::<Result<_>>()?,
-            )
+            let masked = rows.map(|row| if keeps.value(row % keeps.len()) { text(row) } else { Ok(None) });
+            words(masked.collect::<Result<_>>()?)
         }
         TextOp::ParseDates => {
             let ticks = Int64Array::from(for_each_cell(own, |cell| date(cell, how))?);

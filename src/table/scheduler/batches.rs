@@ -34,11 +34,8 @@ enum Rows {
 /// The outputs as a batch, if they are all columns of a table in memory.
 fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
     let Plan { program, table, .. } = &**plan;
-    let (Some(held), true) =
-        (&table.source.held, program.steps.is_empty() && program.outputs.iter().all(Output::keeps_cells))
-    else {
-        return Ok(None);
-    };
+    let computes_nothing = program.steps.is_empty() && program.outputs.iter().all(Output::keeps_cells);
+    let Some(held) = table.source.held.as_ref().filter(|_| computes_nothing) else { return Ok(None) };
     let mut batch = held.gathered(program.outputs.iter().map(|output| (held, program.inputs[output.value].field)));
     for (column, output) in batch.columns.iter_mut().zip(&program.outputs) {
         (column.name, column.is_index) = (output.name.clone(), output.is_index);
@@ -52,8 +49,8 @@ fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
         Some(latest) => latest,
         None => {
             let folded = fold(plan, Vec::new(), Queue::default())?;
-            let (of_rows, ids) =
-                (folded.state.0.into_iter().flat_map(|morsel| morsel.groups), folded.ids.expect("it has keys"));
+            let of_rows = folded.state.0.into_iter().flat_map(|morsel| morsel.groups);
+            let ids = folded.ids.expect("it has keys");
             let groups = Groups::new(of_rows.collect(), ids.count())?;
             table.source.known().groups.insert((fields, ids.into(), groups)).clone()
         }
@@ -109,10 +106,10 @@ impl Batches {
     pub fn rest(&mut self) -> Result<Batch> {
         let expected = self.plan.table.rows_if_known().filter(|_| matches!(self.rows, Rows::Read(..)));
         Batch::check_room([expected.unwrap_or(0), self.plan.program.outputs.len()])?;
-        self.take(usize::MAX, |_, _, _| false)
+        self.next_rows(usize::MAX)
     }
 
-    /// About [`Self::portion_rows`], and at most so many.
+    /// The next batch, of about [`Self::portion_rows`] and at most so many.
     pub fn portion(&mut self, most_rows: usize) -> Result<Batch> {
         let (rows, most_bytes) = (self.portion_rows(), self.plan.gpu.tuning().held_table_bytes);
         // A cell that is a list may be as large as many rows.
@@ -122,18 +119,23 @@ impl Batches {
         self.take(most_rows, is_enough)
     }
 
-    /// As many as a device takes at a time. Those that are in memory go all at once.
+    /// The rows that a device takes at a time. A table that is in memory goes all at once.
     pub fn portion_rows(&self) -> usize {
         if let Rows::Held(..) = self.rows { usize::MAX } else { self.rows_to_copy() }
     }
 
-    /// The same for whoever copies them, wherever they are.
+    /// The rows of a portion that is to be copied, even from a table that is in memory.
     pub fn rows_to_copy(&self) -> usize {
         let width = self.plan.program.outputs.len().max(1);
         (self.plan.gpu.tuning().portion_cells * widening(width) / width).max(1)
     }
 
-    /// So many rows, unless the table ends first, or a number of rows with their bytes and groups `is_enough`.
+    /// The next batch has so many rows, unless the table ends first.
+    pub fn next_rows(&mut self, rows: usize) -> Result<Batch> {
+        self.take(rows, |_, _, _| false)
+    }
+
+    /// The next batch has at most so many rows. It ends sooner if its rows, bytes and groups are enough.
     pub fn take(&mut self, most_rows: usize, is_enough: impl Fn(usize, usize, usize) -> bool) -> Result<Batch> {
         let mut batch = match &mut self.rows {
             Rows::Held(batch, _) => batch.rows_of(Span::run(self.given, most_rows.min(batch.rows - self.given))),

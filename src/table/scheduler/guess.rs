@@ -12,7 +12,7 @@ pub struct Guess {
     declared: Declared,
 }
 
-/// One for each of some fields, from the first morsel that has rows.
+/// Guesses the types of some fields from the first morsel that has rows.
 pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Guess>> {
     let (mut firsts, mut has_rows) = (vec![Inference::default(); wanted.len()], false);
     let reading = Reading { wanted, tuning: gpu.tuning(), skips: None, check_wanted: &|| gpu.report_progress(0, 0) };

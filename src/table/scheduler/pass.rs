@@ -23,7 +23,7 @@ pub struct Pass<S> {
     has_skipped: Arc<AtomicBool>,
     /// The groups so far, in order of first appearance.
     pub ids: Option<GroupIds>,
-    /// By worker.
+    /// The translation of each worker's group ids, by its number.
     translations: HashMap<usize, Translation>,
     tally: Tally,
     part_rows: Vec<usize>,
@@ -70,13 +70,11 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
         has_skipped.fetch_or(is_skipped, Ordering::Relaxed);
         is_skipped
     };
-    let (wanted, check_wanted) =
-        (&Vec::from_iter(inputs.iter().map(|&input| program.inputs[input])), &|| crew.check_wanted());
+    let wanted = &Vec::from_iter(inputs.iter().map(|&input| program.inputs[input]));
+    let check_wanted = &|| crew.check_wanted();
     let skips = (!program.tests.is_empty()).then_some(&skips as _);
-    let (parts, workers) = (
-        plan.table.source.scan.parts(Reading { wanted, tuning: gpu.tuning(), skips, check_wanted }),
-        AtomicUsize::new(0),
-    );
+    let parts = plan.table.source.scan.parts(Reading { wanted, tuning: gpu.tuning(), skips, check_wanted });
+    let workers = AtomicUsize::new(0);
     let most_bytes = gpu.tuning().local_group_bytes / crew.threads.min(MOST_SHARES);
     let worker = || {
         let (number, evaluator) = (workers.fetch_add(1, Ordering::Relaxed), Evaluator::new(gpu, program, outputs));
@@ -98,12 +96,9 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
 impl<S: GroupState> Pass<S> {
     pub fn start(plan: &Arc<Plan>, outputs: Vec<usize>, empty: S) -> Result<Self> {
         let (tuning, has_skipped) = (plan.gpu.tuning(), Arc::<AtomicBool>::default());
-        let worth_starting = cores().min(plan.table.source.scan.size() / tuning.morsel_rows + 1);
-        let threads = tuning.scan_threads.unwrap_or(worth_starting.min(if S::IS_ORDERED {
-            MOST_THREADS_IN_ORDER
-        } else {
-            usize::MAX
-        }));
+        let most_threads = if S::IS_ORDERED { cores().min(MOST_THREADS_IN_ORDER) } else { cores() };
+        let worth_starting = plan.table.source.scan.size() / tuning.morsel_rows + 1;
+        let threads = tuning.scan_threads.unwrap_or(worth_starting.min(most_threads));
         let waiting = if S::IS_ORDERED { WAITING_CELLS / (tuning.morsel_rows * (outputs.len() + 1)) } else { 0 };
         let shared = (plan.clone(), has_skipped.clone());
         let reports = InOrder::start(threads, waiting.clamp(2, 256), move |crew| {

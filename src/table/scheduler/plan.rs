@@ -12,7 +12,7 @@ pub struct Plan {
     pub gpu: Gpu,
     pub table: Table,
     pub program: Program,
-    /// For each input whose type is not known yet. Every pass infers those from the rows that it reads.
+    /// The guess for each input whose type is not known yet. Every pass checks it against the rows that it reads.
     pub(super) guesses: BTreeMap<usize, Guess>,
     /// Whether they held, once a pass has come to its end.
     pub(super) verdict: OnceLock<bool>,
@@ -25,7 +25,7 @@ pub struct Plan {
 pub struct Tally {
     pub rows_read: usize,
     pub rows_passed: usize,
-    /// For the inputs whose types are guesses.
+    /// What the cells have shown of each input whose type is a guess.
     pub inferences: BTreeMap<usize, Inference>,
 }
 

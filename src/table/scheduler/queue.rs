@@ -6,7 +6,7 @@ use crate::shape::Span;
 use crate::table::evaluate::Evaluated;
 use std::collections::{BTreeMap, VecDeque};
 
-/// For a pass that only counts the rows, or infers the types of the inputs.
+/// A pass that only counts the rows, or infers the types of the inputs, needs no state.
 impl GroupState for () {
     fn fresh(&self) {}
 
@@ -21,9 +21,9 @@ pub struct Queue(pub VecDeque<Waiting>);
 
 pub struct Waiting {
     pub rows: usize,
-    /// As in [`Evaluated`].
+    /// The chunks, each with its place among the program's outputs.
     pub outputs: Vec<(usize, Chunk)>,
-    /// That of each row, if there are keys.
+    /// The group of each row, if there are keys.
     pub groups: Vec<u32>,
 }
 

@@ -37,7 +37,7 @@ pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(
     }
 }
 
-/// The same for work that only shows some cells, and so need not wait for the types.
+/// [`run`] for work that only shows some cells, and so need not wait until the types are sure.
 pub fn glance<T>(gpu: &Gpu, table: &Table, request: &Request, work: impl Fn(&Arc<Plan>) -> Result<T>) -> Result<T> {
     work(&Arc::new(Plan::bound(gpu, table, request)?)).or_else(|_| run(gpu, table, request, work))
 }
@@ -126,10 +126,8 @@ impl Plan {
         let is_wide = |own: &ColumnType| {
             own.numbers.as_ref().is_ok_and(|own| own.decimals.is_some_and(|own| own.width > Width::Int64))
         };
-        if types
-            .iter()
-            .any(|own| own.scale().is_some() && own.numbers.as_ref().is_ok_and(|own| !own.has_scale_for_kernels()))
-        {
+        let mut numbers = types.iter().filter_map(|own| own.numbers.as_ref().ok());
+        if numbers.any(|own| own.scale().is_some() && !own.has_scale_for_kernels()) {
             return Ok(true);
         }
         let is_rescaled = together && types.windows(2).any(|pair| pair[0].scale() != pair[1].scale());
