@@ -207,7 +207,10 @@ def sums_by_two_keys(name: str) -> None:
     write(frame, name)
     job = f"gpu open {name} | gpu sum --by [k l]"
     assert nu(f"{job} | [($in | length) $in.0.a]") == [10**4, frame.filter(k=frame["k"][0], l=frame["l"][0])["a"].sum()]
-    what, query = f"a sum by 100 × 100 text keys, {rows:,} rows of {name}", f"select k, l, sum(a) from '{name}' group by all"
+    what, query = (
+        f"a sum by 100 × 100 text keys, {rows:,} rows of {name}",
+        f"select k, l, sum(a) from '{name}' group by all",
+    )
     against_engines(what, job, lambda: scan(name).group_by("k", "l").sum().collect(), query)
 
 

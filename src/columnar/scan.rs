@@ -17,6 +17,11 @@ pub trait Scan: Send + Sync {
     /// What the progress of its morsels counts up to.
     fn size(&self) -> usize;
 
+    /// The bounds of a field in its first part, if they are known without reading it.
+    fn first_bounds(&self, _field: usize) -> Bounds {
+        Bounds::Unknown
+    }
+
     /// Threads decode these side by side. They have the same rows whichever columns are wanted.
     fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>>;
 }

@@ -30,7 +30,7 @@ const SPECIAL: u32 = 0x7ff;
 const NO_ANCHOR: u32 = SPECIAL + 1;
 const NO_LONG_EXTREMES: [i128; 2] = [i128::MAX, i128::MIN];
 /// Up to this many groups stay in a core's own cache.
-const CACHED_GROUPS: usize = 1 << 13;
+const CACHED_GROUPS: usize = 1 << 14;
 /// The rows whose groups are fetched at a time, if there are more.
 const FETCHED_ROWS: usize = 256;
 
@@ -159,6 +159,9 @@ impl GroupFold {
     /// Adds all of another. `group_of` says which of its own groups each of that one's is.
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         for (theirs, (lane, &group)) in other.lanes.iter().zip(group_of).enumerate() {
+            if theirs % FETCHED_ROWS == 0 {
+                self.fetch(&group_of[theirs..other.lanes.len().min(theirs + FETCHED_ROWS).min(group_of.len())]);
+            }
             let group = group as usize;
             self.lanes[group].cells += lane.cells;
             self.add_sums(group, lane.total, other.squares.get(theirs).copied().unwrap_or_default(), lane.anchor);

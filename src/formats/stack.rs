@@ -223,6 +223,12 @@ impl Scan for Stack {
         self.members.iter().map(|member| member.file.size()).sum()
     }
 
+    fn first_bounds(&self, field: usize) -> Bounds {
+        let file = &*self.members[0].file;
+        let origin = self.origins[0].get(&field).filter(|_| file.rows().is_some_and(|rows| rows > 0));
+        origin.map_or(Bounds::Unknown, |origin| origin.bounds(file, 0))
+    }
+
     fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>> {
         let (places, mut before) = (reading.wanted.iter().map(|wanted| wanted.field).zip(0..).collect(), 0);
         Ok(Box::new((0..self.members.len()).flat_map(move |index| {

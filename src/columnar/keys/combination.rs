@@ -1,6 +1,7 @@
 //! Numbers the combinations of a few ids, in order of first appearance.
 
-use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable};
+use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable, look_up_by_index, unnumbered};
+use fearless_simd::{Level, dispatch};
 
 /// The ids that fit one word of the hash table.
 pub const MOST_IDS: usize = 4;
@@ -29,17 +30,15 @@ impl Combination {
         if self.direct.0 != bits {
             self.direct = (bits.clone(), vec![UNNUMBERED; 1 << bits.iter().sum::<u32>()]);
         }
-        let mut numbers = vec![0; rows];
-        for ((ids, _), bits) in columns.iter().zip(bits) {
-            numbers.iter_mut().zip(*ids).for_each(|(index, id)| *index = *index << bits | id);
+        let mut indices = columns[0].0.to_vec();
+        for ((ids, _), bits) in columns.iter().zip(bits).skip(1) {
+            dispatch!(Level::new(), _ => indices.iter_mut().zip(*ids).for_each(|(index, id)| *index = *index << bits | id));
         }
-        for (row, number) in numbers.iter_mut().enumerate() {
-            let index = *number as usize;
-            *number = self.direct.1[index];
-            if *number == UNNUMBERED {
-                *number = self.number_of(ids_of(row));
-                self.direct.1[index] = *number;
-            }
+        let mut numbers = Vec::new();
+        look_up_by_index(&self.direct.1, indices.iter().copied(), &mut numbers);
+        for (row, number) in unnumbered(&mut numbers) {
+            *number = self.number_of(ids_of(row));
+            self.direct.1[indices[row] as usize] = *number;
         }
         numbers
     }

@@ -1,7 +1,7 @@
 //! Numbers the distinct cells of one key column, in order of first appearance.
 
 use super::identity::{Class, Identity, float_bits, for_each_as_written, plainly_spelled};
-use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable};
+use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable, look_up_by_index, unnumbered};
 use crate::columnar::cell::{Cell, exact_float, nearest_float};
 use crate::columnar::chunk::Chunk;
 use crate::columnar::mixed::Mixed;
@@ -13,12 +13,6 @@ use foldhash::HashMap;
 
 /// Ints from 0 to below this index a table of their numbers, without hashing.
 const SMALL_INTS: i64 = 1 << 17;
-
-/// The rows that have no number yet. There are usually none, which a search that cannot stop early finds soonest.
-fn unnumbered(numbers: &mut [u32]) -> impl Iterator<Item = (usize, &mut u32)> {
-    let any = numbers.iter().fold(false, |any, &number| any | (number == UNNUMBERED));
-    numbers.iter_mut().take(if any { usize::MAX } else { 0 }).enumerate().filter(|(_, number)| **number == UNNUMBERED)
-}
 
 #[derive(Default)]
 pub struct DistinctKeys {
@@ -86,7 +80,7 @@ impl DistinctKeys {
     fn number_small_ints(&mut self, ints: &[i64], highest: usize, numbers: &mut Vec<u32>) {
         self.small_ints.resize(self.small_ints.len().max(highest + 1), UNNUMBERED);
         let first = numbers.len();
-        numbers.extend(ints.iter().map(|&int| self.small_ints[int as usize]));
+        look_up_by_index(&self.small_ints, ints.iter().map(|&int| int as u32), numbers);
         for (row, number) in unnumbered(&mut numbers[first..]) {
             *number = self.number_of(Cell::Int(ints[row]));
             self.small_ints[ints[row] as usize] = *number;
@@ -128,7 +122,7 @@ impl DistinctKeys {
         }
         // The code of a null may be anything.
         let first = numbers.len();
-        numbers.extend(codes.values().iter().map(|&code| of_code.get(code as usize).copied().unwrap_or(UNNUMBERED)));
+        look_up_by_index(&of_code, codes.values().iter().map(|&code| code as u32), numbers);
         if let Some(nulls) = codes.nulls() {
             (!nulls.inner()).set_indices().for_each(|row| numbers[first + row] = UNNUMBERED);
         }

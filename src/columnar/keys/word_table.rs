@@ -1,8 +1,9 @@
-//! A hash table from words of 128 bits to numbers, for looking up many at a time.
+//! A hash table from words of 128 bits to numbers, for looking up many at a time, and the same for small indices.
 //!
 //! Many keys do not fit the cache, and a general table then waits for memory at each lookup in turn. This one knows where a
 //! key lies from its hash alone, so it can fetch the places of many before it looks at any.
 
+use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use std::hash::BuildHasher;
 use std::hint::black_box;
@@ -76,4 +77,20 @@ impl WordTable {
         self.len += usize::from(self.slots[slot].number == UNNUMBERED);
         self.slots[slot] = Slot { word, number };
     }
+}
+
+/// Adds the number at each index of a table to `numbers`. An index beyond its end gets any number.
+#[inline(always)]
+pub fn look_up_by_index(table: &[u32], indices: impl ExactSizeIterator<Item = u32>, numbers: &mut Vec<u32>) {
+    // Clamping needs no branch, as a check would.
+    match table.len().checked_sub(1) {
+        Some(last) => numbers.extend(indices.map(|index| table[last.min(index as usize)])),
+        None => numbers.resize(numbers.len() + indices.len(), UNNUMBERED),
+    }
+}
+
+/// The rows that have no number yet. There are usually none, which a search that cannot stop early finds soonest.
+pub fn unnumbered(numbers: &mut [u32]) -> impl Iterator<Item = (usize, &mut u32)> {
+    let any = dispatch!(Level::new(), _ => numbers.iter().fold(0, |most, &number| number.max(most))) == UNNUMBERED;
+    numbers.iter_mut().take(if any { usize::MAX } else { 0 }).enumerate().filter(|(_, number)| **number == UNNUMBERED)
 }

@@ -1,4 +1,4 @@
-//! The type that a column is taken to have, from its first rows.
+//! The type that a column is taken to have, from its first rows or their statistics.
 
 use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, Reading, Wanted};
 use crate::error::{Error, Result};
@@ -12,8 +12,27 @@ pub struct Guess {
     declared: Declared,
 }
 
-/// Guesses the types of some fields from the first morsel that has rows.
+/// Guesses the types of some fields. The bounds of a schema's numbers tell as much as their cells, and save decoding those twice.
 pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Guess>> {
+    let declared = |wanted: &Wanted| source.scan.fields()[wanted.field].declared;
+    let of_bounds = |wanted: &Wanted| match declared(wanted) {
+        Declared::Numbers(_) if let Bounds::Range(ends) = source.scan.first_bounds(wanted.field) => {
+            Some(Inference::of(&ends))
+        }
+        _ => None,
+    };
+    let of_bounds = Vec::from_iter(wanted.iter().map(of_bounds));
+    let others = wanted.iter().zip(&of_bounds).filter(|(_, found)| found.is_none()).map(|(&wanted, _)| wanted);
+    let mut of_cells = of_first_morsel(gpu, source, &Vec::from_iter(others))?.into_iter();
+    let guess = |(found, wanted): (Option<Inference>, &Wanted)| {
+        let first = found.or_else(|| of_cells.next()).expect("every other field has been read");
+        Guess { column_type: first.column_type(), first, declared: declared(wanted) }
+    };
+    Ok(of_bounds.into_iter().zip(wanted).map(guess).collect())
+}
+
+/// What the first morsel that has rows shows of some fields.
+fn of_first_morsel(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Inference>> {
     let (mut firsts, mut has_rows) = (vec![Inference::default(); wanted.len()], false);
     let reading = Reading { wanted, tuning: gpu.tuning(), skips: None, check_wanted: &|| gpu.report_progress(0, 0) };
     let mut parts = if wanted.is_empty() { Box::new(std::iter::empty()) } else { source.scan.parts(reading)? };
@@ -25,12 +44,7 @@ pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Gues
         });
         outcome.or_else(|error| if has_rows { Ok(()) } else { Err(error) })?;
     }
-    let guess = |(first, wanted): (Inference, &Wanted)| Guess {
-        column_type: first.column_type(),
-        first,
-        declared: source.scan.fields()[wanted.field].declared,
-    };
-    Ok(firsts.into_iter().zip(wanted).map(guess).collect())
+    Ok(firsts)
 }
 
 impl Guess {
