@@ -38,6 +38,7 @@ pub fn suggestions(
         "ord" => offered(&mut words(choices::ORDERS)),
         "decimal" => offered(&mut words(choices::DECIMAL_MARKS)),
         "format" => offered(&mut Format::all_names()),
+        "dtype" if command.name == "gpu cast" => offered(&mut dtypes().map(DType::name).chain(["decimal"])),
         "dtype" => offered(&mut dtypes().map(DType::name)),
         "out-dtype" => offered(&mut dtypes().filter(|dtype| !dtype.is_integer()).map(DType::name)),
         "device" => {
