@@ -41,6 +41,8 @@ fn each_operation_has_its_type() {
     for (number, (value, expected)) in [
         (int() * 2, DataType::Int64),
         (int() / 2, DataType::Float64),
+        (int().floor_div(2), DataType::Int64),
+        (int().modulo(2), DataType::Int64),
         (int() * 0.5, DataType::Float64),
         (int().cast(DType::Int8), DataType::Int8),
         (narrow() * float(), DataType::Float64),
