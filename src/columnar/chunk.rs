@@ -233,9 +233,9 @@ impl Chunk {
         self.map(&|array| arrow_select::nullif::nullif(array, &drops).expect("each row has a bit"))
     }
 
-    /// Its one cell, so many times.
-    pub fn repeated(&self, times: usize) -> Self {
-        self.take(&UInt64Array::from_value(0, times))
+    /// A cell for each of so many rows: its own if it has that many, or else its one cell repeated.
+    pub fn broadcast(&self, rows: usize) -> Self {
+        if self.len() == rows { self.clone() } else { self.take(&UInt64Array::from_value(0, rows)) }
     }
 
     fn map(&self, rows_of: &dyn Fn(&dyn Array) -> ArrayRef) -> Self {

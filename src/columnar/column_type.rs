@@ -157,6 +157,11 @@ impl ColumnType {
         self.numbers.is_err() && !self.is_non_numeric
     }
 
+    /// The type of its numbers. A column that has none gives `float64`, for a step that ignores the type.
+    pub fn numbers_or_floats(&self) -> NumberType {
+        self.numbers.as_ref().copied().unwrap_or(DType::Float64.into())
+    }
+
     pub fn unit(&self) -> Option<Unit> {
         self.numbers.as_ref().ok()?.unit
     }

@@ -62,7 +62,7 @@ impl Expr {
     pub(crate) fn literal(literal: impl Into<Arc<Literal>>) -> Self {
         let literal: Arc<Literal> = literal.into();
         let arrays = Vec::from_iter(literal.single().is_none().then(|| literal.clone()));
-        let has_decimals = literal.column_type.numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_some());
+        let has_decimals = literal.column_type.scale().is_some();
         Self(Arc::new(Node { arrays, has_decimals, ..Node::leaf(Form::Literal(literal)) }))
     }
 

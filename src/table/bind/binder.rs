@@ -104,8 +104,7 @@ impl Binder {
             Some(cells) => Op::Constant(cells.within(0..1).next().expect("it has a cell").1),
             None => Op::Given(literal.clone(), part_starts),
         };
-        let Typed { value, .. } =
-            self.emit(op, &[], literal.column_type.numbers.clone().unwrap_or(DType::Float64.into()));
+        let Typed { value, .. } = self.emit(op, &[], literal.column_type.numbers_or_floats());
         Term { literal: Some(literal.clone()), ..Term::raw(value, literal.column_type.clone(), &literal.name) }
     }
 

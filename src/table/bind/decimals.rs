@@ -61,9 +61,7 @@ impl Binder {
             None => term,
         };
         let parsed = self.emit_text(TextOp::ParseDecimals, &[cells], computed(0));
-        let found =
-            self.inferred(vec![(parsed.value, inferred)]).remove(0).numbers.ok().and_then(|numbers| numbers.decimals);
-        match found.unwrap_or(Decimals { scale: 0, width: Width::Int64 }) {
+        match self.inferred_decimals(parsed.value, inferred) {
             Decimals { width: Width::Int256, .. } => Err(too_many_digits()),
             decimals => Ok(self.emit(Op::Convert, &[parsed], decimals).into()),
         }
@@ -74,9 +72,12 @@ impl Binder {
         if term.is_raw || term.number_type() != Some(computed(0)) {
             return term;
         }
-        let found =
-            self.inferred(vec![(term.value, inferred)]).remove(0).numbers.ok().and_then(|numbers| numbers.decimals);
-        Typed { value: term.value, number_type: found.unwrap_or(Decimals { scale: 0, width: Width::Int64 }).into() }
-            .into()
+        Typed { value: term.value, number_type: self.inferred_decimals(term.value, inferred).into() }.into()
+    }
+
+    /// The scale and the width of a value's decimals, as all its cells decide. Without any cell, they are those of ints.
+    fn inferred_decimals(&mut self, value: usize, inferred: Arc<OnceLock<ColumnType>>) -> Decimals {
+        let found = self.inferred(vec![(value, inferred)]).remove(0).numbers_or_floats();
+        found.decimals.unwrap_or(Decimals { scale: 0, width: Width::Int64 })
     }
 }

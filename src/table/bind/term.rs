@@ -30,7 +30,7 @@ impl Term {
 
     /// Its value as it is.
     pub fn cells(&self) -> Typed {
-        Typed { value: self.value, number_type: self.number_type().unwrap_or(DType::Float64.into()) }
+        Typed { value: self.value, number_type: self.column_type.numbers_or_floats() }
     }
 
     pub fn number_type(&self) -> Option<NumberType> {
@@ -42,12 +42,12 @@ impl Term {
     }
 
     pub fn unit(&self) -> Option<Unit> {
-        self.number_type()?.unit
+        self.column_type.unit()
     }
 
     /// The scale of its decimals, if it has any.
     pub fn scale(&self) -> Option<u32> {
-        self.number_type()?.scale()
+        self.column_type.scale()
     }
 
     /// Its cell, if it is a single value.

@@ -5,7 +5,7 @@ use super::text::is_true;
 use crate::columnar::{Cells, Chunk};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::shape::{DType, Span};
+use crate::shape::Span;
 use crate::table::program::{Op, Program, Step, Typed};
 use arrow_array::BooleanArray;
 use arrow_buffer::BooleanBuffer;
@@ -44,7 +44,7 @@ impl Values {
     fn get(&self, value: usize, may_be_single: bool) -> Chunk {
         match self.chunks.get(&value) {
             None => Chunk::missing(self.rows),
-            Some((chunk, true)) if !may_be_single => chunk.repeated(self.rows),
+            Some((chunk, true)) if !may_be_single => chunk.broadcast(self.rows),
             Some((chunk, _)) => chunk.clone(),
         }
     }
@@ -115,7 +115,7 @@ impl<'a> Evaluator<'a> {
         for &value in values.chunks.keys() {
             for &place in self.outputs_of.get(&value).into_iter().flatten() {
                 let (output, chunk) = (&self.program.outputs[place], values.get(value, false));
-                let to = output.column_type.numbers.clone().unwrap_or(DType::Float64.into());
+                let to = output.column_type.numbers_or_floats();
                 let chunk = output.conversion.as_ref().map_or(Ok(chunk.clone()), |op| converted(op, &chunk, to));
                 outputs.push((place, chunk));
             }

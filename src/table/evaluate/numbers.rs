@@ -160,8 +160,8 @@ fn chosen(left: &Chunk, takes_right: BooleanBuffer, right: &Chunk) -> Chunk {
     Chunk::of_array(chosen.expect("the sides have one type and length"), left.meaning.clone())
 }
 
-/// The places that `fill` replaces.
-fn gaps(chunk: &Chunk, nan_too: bool) -> BooleanBuffer {
+/// The cells that are missing, or with `nan_too` either that or NaN.
+pub fn gaps(chunk: &Chunk, nan_too: bool) -> BooleanBuffer {
     let missing = chunk.array.nulls().map_or_else(|| BooleanBuffer::new_unset(chunk.len()), |there| !there.inner());
     match chunk.array.as_primitive_opt::<Float64Type>().filter(|_| nan_too) {
         Some(floats) => &missing | &compare(floats.values(), Operator::NotEqual.into(), floats.values()),
@@ -171,7 +171,7 @@ fn gaps(chunk: &Chunk, nan_too: bool) -> BooleanBuffer {
 
 /// The right side may be a single value.
 pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Result<Chunk> {
-    let whole_right = || if right.len() == left.len() { right.clone() } else { right.repeated(left.len()) };
+    let whole_right = || right.broadcast(left.len());
     let logic = |connect: fn(&BooleanArray, &BooleanArray) -> Result<BooleanArray, arrow_schema::ArrowError>| {
         let connected = connect(left.array.as_boolean(), whole_right().array.as_boolean());
         Chunk::new(connected.expect("the sides have one length"), Meaning::Bools)

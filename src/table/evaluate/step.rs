@@ -1,6 +1,6 @@
 //! One step on the host.
 
-use super::numbers::bools;
+use super::numbers::{bools, gaps};
 use super::text::{is_true, presence};
 use super::{decimals, device, numbers, text};
 use crate::columnar::{self, Cell, Chunk, NumberType};
@@ -26,13 +26,10 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
     match &step.op {
         Op::Numbers | Op::Presence | Op::Convert => converted(&step.op, own, to),
         Op::Checked => Ok(own.clone()),
-        Op::Guard | Op::Binary(Binary::Mask) => {
-            Ok(own.masked(&is_true(&if other.len() == own.len() { other.clone() } else { other.repeated(own.len()) })))
-        }
+        Op::Guard | Op::Binary(Binary::Mask) => Ok(own.masked(&is_true(&other.broadcast(own.len())))),
         Op::IsMissing(is_so) => {
-            let there =
-                own.array.nulls().map_or_else(|| BooleanBuffer::new_set(own.len()), |there| there.inner().clone());
-            Ok(bools(if *is_so { !&there } else { there }, None))
+            let missing = gaps(own, false);
+            Ok(bools(if *is_so { missing } else { !&missing }, None))
         }
         Op::Text(op, how) => text::apply(op, [own, other], *how),
         _ if has_complex => device::of_chunks(gpu, step, inputs),
