@@ -133,6 +133,18 @@ impl Error {
         matches!(self, Self::Overflow { .. } | Self::Value(_) | Self::Type(_))
     }
 
+    /// Says in which field of an aggregation an error arose.
+    pub(crate) fn in_field(mut self, name: &str) -> Self {
+        if let Self::Overflow { column: column @ None, .. } = &mut self {
+            *column = Some(name.into());
+        } else if !matches!(self, Self::File { .. })
+            && let Some(message) = self.message_mut()
+        {
+            *message = message.clone().prefixed(format!("field `{name}`: "));
+        }
+        self
+    }
+
     /// Says in which column an error about values arose, unless it does so already or the column has no name.
     pub(crate) fn in_column(self, name: &str) -> Self {
         let is_named = |message: &str| message.contains(&format!("column `{name}`"));

@@ -24,6 +24,7 @@ macro_rules! remedies {
 
 remedies! {
     TakeMagnitudes => "take the magnitudes first",
+    TakeRoot => "take a square root, or go through the logarithm",
     CastToComplex64 => "cast to complex64 first",
     DropUnit => "a cast to float64 drops the unit",
     DropDigits => "cast to float64 first, which rounds",

@@ -31,7 +31,7 @@ pub use elements::{complex_pairs, elements, missing_bits, side_by_side};
 pub use from_arrow::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, is_list_of_numbers};
 pub use inference::Inference;
 pub use keys::{
-    GroupIds, Identity, NewGroups, Translation, check_key_names, plainly_spelled, restore_keys, store_keys,
+    Combination, GroupIds, Identity, NewGroups, Translation, check_key_names, plainly_spelled, restore_keys, store_keys,
 };
 pub use lists::{list_items, lists_as_matrix};
 pub use mixed::Mixed;

@@ -17,6 +17,7 @@
 
 mod abs;
 mod add;
+mod bitwise;
 mod calendar;
 mod cast;
 mod clip;
@@ -39,6 +40,7 @@ mod multiple;
 mod multiply;
 mod part;
 mod places;
+mod power;
 mod prelude;
 mod round;
 mod sqrt;
@@ -57,6 +59,7 @@ pub use part::{imag, real};
 pub use round::{ceil, floor, round};
 pub use sqrt::sqrt;
 
+pub(crate) use bitwise::{check_has_bits, too_far_a_shift};
 pub(crate) use calendar::{Period, first_day};
 pub(crate) use division::by_zero;
 pub(crate) use exp::exp_on_host;
@@ -68,6 +71,7 @@ pub(crate) use logic::{bools, not_bools};
 pub(crate) use modulo::modulo_on_host;
 pub(crate) use multiple::{multiple_below, multiple_below_on_host};
 pub(crate) use places::{Places, round_to_places, round_to_places_on_host};
+pub(crate) use power::{negative_exponent, power_on_host, power_type};
 pub(crate) use prelude::{float_type, numeric_type};
 
 use crate::error::Result;
@@ -107,12 +111,30 @@ pub enum Operator {
     Or,
     /// For bools.
     Xor,
+    /// `a` to the power of the int `b`, rounded once. Floats keep their type. Ints give `int64` (`uint64` stays), and have no
+    /// negative power.
+    Power,
+    /// The bits that both ints have. This and the next four take their sides as `int64`.
+    BitAnd,
+    /// The bits that either has.
+    BitOr,
+    /// The bits that just one has.
+    BitXor,
+    /// `a` with its bits moved up by 0 to 63 places. Those that leave are lost.
+    ShiftLeft,
+    /// The same downward, keeping the sign.
+    ShiftRight,
 }
 
 impl Operator {
     pub(crate) fn compares(self) -> bool {
         use Operator::*;
         matches!(self, Less | LessOrEqual | Greater | GreaterOrEqual | Equal | NotEqual)
+    }
+
+    pub(crate) fn is_bitwise(self) -> bool {
+        use Operator::*;
+        matches!(self, BitAnd | BitOr | BitXor | ShiftLeft | ShiftRight)
     }
 }
 
@@ -135,5 +157,9 @@ pub fn apply(gpu: &Gpu, a: &Array, operator: Operator, b: &Array) -> Result<Arra
         Operator::And => logic::and(gpu, a, b),
         Operator::Or => logic::or(gpu, a, b),
         Operator::Xor => logic::xor(gpu, a, b),
+        Operator::Power => power::power(gpu, a, b),
+        Operator::BitAnd | Operator::BitOr | Operator::BitXor | Operator::ShiftLeft | Operator::ShiftRight => {
+            bitwise::of_bits(gpu, a, operator, b)
+        }
     }
 }

@@ -15,7 +15,7 @@ const LATEST_VERSION: u64 = 3;
 /// The most digits that Arrow lets a decimal have after its point.
 pub const MAX_SCALE: u32 = i8::MAX as u32;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Document {
     pub format: String,
     pub version: u64,
@@ -36,6 +36,32 @@ pub struct Document {
     pub stand_in: Option<Part>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub numeric_only: Option<ColumnChoice>,
+    /// A state of several fields has no parts. It has the state of each statistic, whose keys are its own, and formulas over those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<Document>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub formulas: Option<Formulas>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Formulas {
+    pub steps: Vec<Step>,
+    /// The name of each field, and the step that gives it.
+    pub fields: Vec<(String, usize)>,
+}
+
+/// It names earlier steps by their places.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Step {
+    /// The result of the state at this place.
+    State(usize),
+    Value(Option<Key>),
+    Apply(String, Vec<usize>),
+    RoundTo(usize, i64),
+    Cast(usize, String),
+    /// It is this error where the step is true.
+    FailIf(usize, String),
 }
 
 /// How a shard sorted its columns, if only those of numbers were asked for. Each shard types its own, so they may disagree.
@@ -46,7 +72,7 @@ pub struct ColumnChoice {
     pub left_out: Vec<String>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct KeyColumn {
     pub name: String,
     /// Whether it is a file's, which has one type, so that a whole float and an int are the same key.
@@ -57,7 +83,7 @@ pub struct KeyColumn {
 }
 
 /// A key as it came. Whatever JSON or the shell might change is text.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Key {
     Bool(bool),
@@ -121,8 +147,30 @@ pub fn damaged(problem: impl Display) -> Error {
 }
 
 impl Document {
-    /// With the earliest version that can express it, so that earlier releases read what they can.
+    pub fn of_fields(keys: Vec<KeyColumn>, states: Vec<Self>, formulas: Formulas) -> Self {
+        Self {
+            format: FORMAT.into(),
+            reduction: "agg".into(),
+            columns: true,
+            keys,
+            states,
+            formulas: Some(formulas),
+            ..Self::default()
+        }
+    }
+
+    pub fn has_fields(&self) -> bool {
+        self.formulas.is_some()
+    }
+
     pub fn into_json(mut self) -> String {
+        self.settle_version();
+        serde_json::to_string(&self).expect("a document has only lists, numbers and text")
+    }
+
+    /// Gives it the earliest version that can express it, so that earlier releases read what they can.
+    fn settle_version(&mut self) {
+        self.states.iter_mut().for_each(Self::settle_version);
         let needs_second = |part: &Part| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
         let is_summary = self.reduction == "summary";
         let mut has_lane_of_nan = false;
@@ -133,14 +181,13 @@ impl Document {
             }
             has_lane_of_nan |= lane.nan > 0;
         }
-        self.version = if has_lane_of_nan {
+        self.version = if has_lane_of_nan || self.has_fields() {
             3
         } else if is_summary || !self.keys.is_empty() || self.parts.iter().any(needs_second) {
             2
         } else {
             1
         };
-        serde_json::to_string(&self).expect("a document has only lists, numbers and text")
     }
 
     pub fn from_json(json: serde_json::Value) -> Result<Self> {
@@ -153,24 +200,28 @@ impl Document {
                 json["version"]
             )));
         }
-        let document: Self = serde_json::from_value(json).map_err(damaged)?;
+        serde_json::from_value::<Self>(json).map_err(damaged)?.checked()
+    }
+
+    /// Fails unless its pieces agree with each other.
+    pub fn checked(self) -> Result<Self> {
         // Only a table can have nothing in it to reduce: no columns.
-        if !document.columns && document.parts.is_empty() {
+        if !self.columns && self.parts.is_empty() {
             return Err(damaged("it has no parts"));
         }
-        if document.parts.iter().any(|part| part.unit.is_some() && part.dtype != DType::Int64.name()) {
+        if self.parts.iter().any(|part| part.unit.is_some() && part.dtype != DType::Int64.name()) {
             return Err(damaged("only ints have a unit"));
         }
-        if document.parts.iter().any(|part| part.scale > MAX_SCALE) {
+        if self.parts.iter().any(|part| part.scale > MAX_SCALE) {
             return Err(damaged("a scale is out of range"));
         }
-        if let Some(groups) = document.keys.first().map(|key| key.values.len())
-            && (document.keys.iter().any(|key| key.values.len() != groups)
-                || document.parts.iter().chain(&document.stand_in).any(|part| part.shape != [groups]))
+        if let Some(groups) = self.keys.first().map(|key| key.values.len())
+            && (self.keys.iter().any(|key| key.values.len() != groups)
+                || self.parts.iter().chain(&self.stand_in).any(|part| part.shape != [groups]))
         {
             return Err(damaged("its keys and its lanes differ in number"));
         }
-        Ok(document)
+        Ok(self)
     }
 }
 

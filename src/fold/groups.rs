@@ -69,6 +69,8 @@ pub struct ShortTotals {
     /// The linear sum is this many steps of `2^step`.
     pub total: i128,
     pub step: i32,
+    /// The sum of squares, in squared steps, if it is wanted.
+    pub squares: Squares,
     /// The lowest and the highest, as in [`Fact::Extremes`].
     pub extremes: Option<[u64; 2]>,
 }
@@ -348,6 +350,7 @@ impl GroupFold {
             count: lane.cells - census.missing,
             total: lane.total,
             step: self.step(lane.anchor),
+            squares: self.squares.get(group).copied().unwrap_or_default(),
             extremes,
         })
     }
@@ -419,7 +422,7 @@ fn widen<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
 
 /// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.
 #[inline(always)]
-fn key(bits: u64, dtype: DType) -> i64 {
+pub fn key(bits: u64, dtype: DType) -> i64 {
     let signed = bits as i64;
     match dtype {
         DType::Float64 => signed ^ ((signed >> 63) & i64::MAX),

@@ -37,15 +37,20 @@ struct Top {
     last: End,
 }
 
+pub fn check_ranking_options(options: &Options) -> Result<()> {
+    if options.nan == Some(Nan::Propagate) || options.out_dtype.is_some() || options.keep_dims {
+        return Err(Error::Options("a ranking leaves NaN out, and keeps the type and the axes as they are".into()));
+    }
+    Ok(())
+}
+
 impl Top {
     fn new(ranking: Ranking, extents: &[Extent], options: &Options) -> Result<Self> {
         let (count, last) = match ranking {
             Ranking::Largest(count) => (count, End::Lowest),
             Ranking::Smallest(count) => (count, End::Highest),
         };
-        if options.nan == Some(Nan::Propagate) || options.out_dtype.is_some() || options.keep_dims {
-            return Err(Error::Options("a ranking leaves NaN out, and keeps the type and the axes as they are".into()));
-        }
+        check_ranking_options(options)?;
         extents.iter().try_for_each(|extent| extent.dtype.check_ordered("ranking"))?;
         let count = extents.iter().map(Extent::longest).max().unwrap_or(0).min(count as u64);
         if count > MOST {

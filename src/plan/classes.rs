@@ -104,6 +104,10 @@ pub struct Tuning {
     pub scan_threads: Option<usize>,
     /// The threads of a scan share this much for the keys and states of their own groups, and hand those over when it is used.
     pub local_group_bytes: usize,
+    /// A thread judges by this many groups whether its rows repeat often enough to be worth grouping by itself.
+    pub trial_groups: usize,
+    /// The most that one pass of a distinct count keeps, if that is less than the host's memory.
+    pub distinct_bytes: usize,
     /// Cells of a streamed table that kernels take at a time. Each push has a fixed cost.
     pub portion_cells: usize,
 }
@@ -157,6 +161,8 @@ impl Tuning {
         morsel_rows: 1 << 13,
         scan_threads: None,
         local_group_bytes: 256 << 20,
+        trial_groups: 1 << 17,
+        distinct_bytes: usize::MAX,
         portion_cells: 1 << 20,
     };
 
@@ -217,6 +223,8 @@ impl Tuning {
         morsel_rows: 1 << 13,
         scan_threads: None,
         local_group_bytes: 256 << 20,
+        trial_groups: 1 << 17,
+        distinct_bytes: usize::MAX,
         portion_cells: 1 << 20,
     };
 

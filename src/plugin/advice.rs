@@ -49,6 +49,7 @@ fn advice(remedy: Remedy) -> String {
     let separator = |mark: &str| format!("give --separator {mark}, or the separator that it has");
     let words = match remedy {
         Remedy::TakeMagnitudes => "take `gpu abs` first",
+        Remedy::TakeRoot => "use `gpu sqrt`, or `gpu ln` and `gpu exp`",
         Remedy::CastToComplex64 => "use `gpu cast complex64`",
         Remedy::DropUnit => "`gpu cast float64` drops the unit",
         Remedy::DropDigits => "use `gpu cast float64` first, which rounds",

@@ -13,7 +13,7 @@ use crate::gpu::Gpu;
 use crate::shape::DType;
 use crate::table::Dataset;
 use nu_plugin::{EngineInterface, EvaluatedCall};
-use nu_protocol::{FromValue, Span, Spanned, Value};
+use nu_protocol::{FromValue, PipelineData, Signature, Span, Spanned, Value};
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -51,8 +51,23 @@ impl<'a> Context<'a> {
     }
 }
 
+/// What it shows, the pipeline, and its result as JSON (nothing if that depends on the machine).
+pub type Sample = (&'static str, &'static str, &'static str);
+
+/// A command as data, so that each is a few lines in a table.
+#[derive(Clone, Copy)]
+pub struct Command {
+    pub name: &'static str,
+    /// A summary, and any details after a line break.
+    pub help: &'static str,
+    pub flags: fn(Signature) -> Signature,
+    pub examples: &'static [Sample],
+    pub run: fn(&Call, PipelineData) -> Outcome<Value>,
+}
+
 pub struct Call<'a> {
     context: Context<'a>,
+    commands: &'a [Command],
     pub arguments: &'a EvaluatedCall,
 }
 
@@ -65,7 +80,12 @@ impl<'a> Deref for Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    pub fn new(store: &'a Store, engine: &'a EngineInterface, arguments: &'a EvaluatedCall) -> Outcome<Self> {
+    pub fn new(
+        store: &'a Store,
+        commands: &'a [Command],
+        engine: &'a EngineInterface,
+        arguments: &'a EvaluatedCall,
+    ) -> Outcome<Self> {
         for (index, (name, _)) in arguments.named.iter().enumerate() {
             if arguments.named[..index].iter().any(|(earlier, _)| earlier.item == name.item) {
                 return Err(Failure::at(
@@ -74,7 +94,22 @@ impl<'a> Call<'a> {
                 ));
             }
         }
-        Ok(Self { context: Context::new(store, engine, arguments.head, Work::Command), arguments })
+        Ok(Self { context: Context::new(store, engine, arguments.head, Work::Command), commands, arguments })
+    }
+
+    /// A call within this one, which has other arguments.
+    pub fn with<'b>(&'b self, arguments: &'b EvaluatedCall) -> Outcome<Call<'b>> {
+        Call::new(self.store, self.commands, self.engine, arguments)
+    }
+
+    pub fn command_names(&self) -> impl Iterator<Item = &'static str> {
+        self.commands.iter().map(|command| command.name)
+    }
+
+    /// Runs one of the plugin's own commands, without the shell.
+    pub fn run_command(&self, name: &str, arguments: &EvaluatedCall, input: PipelineData) -> Outcome<Value> {
+        let command = self.commands.iter().find(|command| command.name == name).expect("it is one of them");
+        (command.run)(&self.with(arguments)?, input)
     }
 
     pub fn switch(&self, name: &str) -> Outcome<bool> {
@@ -91,9 +126,9 @@ impl<'a> Call<'a> {
         self.flag::<Value>(name)?.map(|value| items(&value).iter().map(&item).collect()).transpose()
     }
 
-    /// The positional names, given one by one or as lists.
-    pub fn names(&self) -> Outcome<Vec<String>> {
-        let values = self.arguments.positional.iter().flat_map(items);
+    /// The positional names from `first` on, given one by one or as lists.
+    pub fn names(&self, first: usize) -> Outcome<Vec<String>> {
+        let values = self.arguments.positional.iter().skip(first).flat_map(items);
         Ok(values.map(Value::coerce_string).collect::<Result<_, _>>()?)
     }
 

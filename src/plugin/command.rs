@@ -1,29 +1,14 @@
-//! A command as data, so that each is a few lines in a table.
+//! What the shell asks of a command, and the shapes that the flags of many share.
 
 use super::GpuPlugin;
-use super::call::Call;
-use super::captures::restore;
-use super::failure::{Outcome, guarded};
+use super::call::{Call, Command, Sample};
+use super::failure::guarded;
 use super::{completion, json, synonyms};
 use nu_plugin::{DynamicCompletionCall, EngineInterface, EvaluatedCall, PluginCommand};
 use nu_protocol::engine::ArgType;
 use nu_protocol::{
-    Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type, Value,
+    Category, DynamicSuggestion, Example, LabeledError, PipelineData, Signature, Span, SyntaxShape, Type,
 };
-use std::borrow::Cow;
-
-/// What it shows, the pipeline, and its result as JSON (nothing if that depends on the machine).
-pub type Sample = (&'static str, &'static str, &'static str);
-
-#[derive(Clone, Copy)]
-pub struct Command {
-    pub name: &'static str,
-    /// A summary, and any details after a line break.
-    pub help: &'static str,
-    pub flags: fn(Signature) -> Signature,
-    pub examples: &'static [Sample],
-    pub run: fn(&Call, PipelineData) -> Outcome<Value>,
-}
 
 pub fn one_or_list(item: SyntaxShape) -> SyntaxShape {
     SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(item.clone())), item, SyntaxShape::Nothing])
@@ -93,16 +78,10 @@ impl PluginCommand for Command {
         plugin: &GpuPlugin,
         engine: &EngineInterface,
         call: &EvaluatedCall,
-        mut input: PipelineData,
+        input: PipelineData,
     ) -> Result<PipelineData, LabeledError> {
-        let mut call = Cow::Borrowed(call);
-        if plugin.store.symbols.any_is_running() {
-            let EvaluatedCall { positional, named, .. } = call.to_mut();
-            let piped = if let PipelineData::Value(value, _) = &mut input { Some(value) } else { None };
-            positional.iter_mut().chain(named.iter_mut().flat_map(|(_, value)| value)).chain(piped).for_each(restore);
-        }
         let value = guarded(call.head, Some(&|| self.signature()), || {
-            (self.run)(&Call::new(&plugin.store, engine, &call)?, input)
+            (self.run)(&Call::new(&plugin.store, &plugin.commands, engine, call)?, input)
         })?;
         Ok(PipelineData::value(value, None))
     }

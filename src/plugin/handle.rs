@@ -1,5 +1,4 @@
 use super::failure::{Failure, Outcome};
-use super::symbol::{NO_CELLS, Symbol};
 use nu_protocol::{CustomValue, ShellError, Span, Value};
 use serde::{Deserialize, Serialize};
 use std::any::Any;
@@ -16,10 +15,10 @@ pub struct Handle {
 
 impl Handle {
     pub fn of(value: &dyn CustomValue, span: Span) -> Outcome<&Self> {
-        value.as_any().downcast_ref().ok_or_else(|| {
-            let reason = if value.as_any().is::<Symbol>() { format!(": {NO_CELLS}") } else { String::new() };
-            Failure::at(span, format!("expected a {TYPE_NAME}, not a {}{reason}", value.type_name()))
-        })
+        value
+            .as_any()
+            .downcast_ref()
+            .ok_or_else(|| Failure::at(span, format!("expected a {TYPE_NAME}, not a {}", value.type_name())))
     }
 }
 

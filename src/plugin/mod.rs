@@ -3,13 +3,14 @@
 mod advice;
 mod archive;
 mod call;
-mod captures;
+mod cellwise;
 mod choices;
+mod closure;
 mod command;
 mod commands;
 mod completion;
-mod condition;
 mod environment;
+mod facts;
 mod failure;
 mod handle;
 mod input;
@@ -20,11 +21,10 @@ mod output;
 mod progress;
 mod shell;
 mod store;
-mod symbol;
 mod synonyms;
 
-use call::Context;
-use condition::Name;
+use call::{Command, Context};
+use facts::Name;
 use failure::{Outcome, guarded};
 use handle::Handle;
 use nu_plugin::{EngineInterface, MsgPackSerializer, Plugin, PluginCommand};
@@ -34,7 +34,6 @@ use nu_protocol::{CustomValue, LabeledError, Span, Spanned, Value};
 use shell::Work;
 use std::path::Path;
 use store::Store;
-use symbol::Symbol;
 
 /// Runs the plugin until the shell ends it.
 pub fn serve() {
@@ -44,7 +43,7 @@ pub fn serve() {
     }
     keep_freed_memory();
     name_no_display();
-    nu_plugin::serve_plugin(&GpuPlugin { store: Store::new() }, MsgPackSerializer);
+    nu_plugin::serve_plugin(&GpuPlugin { store: Store::new(), commands: commands::all().collect() }, MsgPackSerializer);
 }
 
 /// A streamed table frees each portion just before it decodes the next. glibc would give those pages back to the system each
@@ -70,6 +69,7 @@ fn name_no_display() {
 
 pub struct GpuPlugin {
     store: Store,
+    commands: Vec<Command>,
 }
 
 type Custom = Spanned<Box<dyn CustomValue>>;
@@ -96,11 +96,11 @@ impl Plugin for GpuPlugin {
     }
 
     fn commands(&self) -> Vec<Box<dyn PluginCommand<Plugin = Self>>> {
-        commands::all().map(|command| Box::new(command) as _).collect()
+        self.commands.iter().map(|&command| Box::new(command) as _).collect()
     }
 
     fn custom_value_to_base_value(&self, engine: &EngineInterface, value: Custom) -> Result<Value, LabeledError> {
-        self.answer(engine, value.span, |context| commands::facts::describe(context, handle(&value)?))
+        self.answer(engine, value.span, |context| facts::describe(context, handle(&value)?))
     }
 
     fn custom_value_follow_path_string(
@@ -112,10 +112,7 @@ impl Plugin for GpuPlugin {
         casing: Casing,
     ) -> Result<Value, LabeledError> {
         let name = Name { text: &field.item, casing, optional };
-        self.answer(engine, field.span, |context| match value.item.as_any().downcast_ref::<Symbol>() {
-            Some(&row) => context.column_of(row, name),
-            None => commands::facts::field(context, handle(&value)?, name),
-        })
+        self.answer(engine, field.span, |context| facts::field(context, handle(&value)?, name))
     }
 
     fn custom_value_operation(
@@ -123,11 +120,8 @@ impl Plugin for GpuPlugin {
         engine: &EngineInterface,
         left: Custom,
         operator: Spanned<Operator>,
-        mut right: Value,
+        right: Value,
     ) -> Result<Value, LabeledError> {
-        if self.store.symbols.any_is_running() {
-            captures::restore(&mut right);
-        }
         self.answer(engine, operator.span, |context| {
             context.operate(Value::custom(left.item, left.span), operator.item, right)
         })

@@ -3,11 +3,19 @@
 use super::call::Context;
 use super::failure::{Failure, Outcome};
 use super::input::{Reading, column, push_cell, with_cell};
-use super::symbol::{NO_CELLS, Symbol, TYPE_NAME};
 use crate::columnar::{Chunk, Mixed};
 use crate::gpu::Gpu;
 use crate::table::{Dataset, Expr, Literal, Operand};
-use nu_protocol::Value;
+use nu_protocol::{Span, Value};
+
+pub fn as_expression(operand: Operand, span: Span) -> Outcome<Expr> {
+    match operand {
+        Operand::Value(literal) => Ok(Expr::literal(literal)),
+        Operand::Table { .. } => {
+            Err(Failure::at(span, "expected a value, or an array with one for each row, not a table or a record"))
+        }
+    }
+}
 
 impl Context<'_> {
     /// The right side of an operation. Beside complex numbers, `{re, im}` is one of them.
@@ -28,27 +36,9 @@ impl Context<'_> {
         }
     }
 
-    /// A value as a part of the expressions that a symbol belongs with.
-    pub fn expression(&self, beside: Symbol, value: &Value) -> Outcome<Expr> {
-        let symbols = &self.store.symbols;
-        match Symbol::of(value) {
-            Some(symbol) => symbols.get(symbol, beside, value.span()),
-            None => self.constant(&self.watched(symbols.gpu(beside, value.span())?), value),
-        }
-    }
-
     /// An expression without columns.
     pub fn constant(&self, gpu: &Gpu, value: &Value) -> Outcome<Expr> {
-        if value.as_str().is_ok_and(|text| text.contains(&format!("<{TYPE_NAME}>"))) {
-            return Err(Failure::at(value.span(), format!("a column cannot be put into text: {NO_CELLS}")));
-        }
-        match self.operand(gpu, value, false)? {
-            Operand::Value(literal) => Ok(Expr::literal(literal)),
-            Operand::Table { .. } => Err(Failure::at(
-                value.span(),
-                "expected a value, or an array with one for each row, not a table or a record",
-            )),
-        }
+        as_expression(self.operand(gpu, value, false)?, value.span())
     }
 
     /// A list of any values as a column, with its cells as they came. A table stays one.

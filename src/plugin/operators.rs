@@ -1,16 +1,15 @@
-//! The shell's operators, and the commands that work cell by cell, on handles and on symbols alike.
+//! The shell's operators, and the commands that work cell by cell, on handles.
 
 use super::call::Context;
-use super::condition::plain_bool;
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
-use super::symbol::Symbol;
 use crate::elementwise::Operator;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Timing};
 use crate::table::{Binary, Dataset, Function};
+use fancy_regex::Regex;
 use nu_protocol::Value;
-use nu_protocol::ast::{self, Boolean, Comparison, Math};
+use nu_protocol::ast::{self, Bits, Boolean, Comparison, Math};
 use std::sync::Arc;
 
 pub enum Operation {
@@ -18,65 +17,81 @@ pub enum Operation {
     Binary(Binary, Value),
 }
 
-fn matching(pattern: &Value) -> Outcome<Function> {
+pub fn regex(pattern: &str) -> Result<Regex> {
+    Regex::new(pattern).map_err(|error| Error::Value(message!("`{pattern:.80}` is not a regular expression: {error}")))
+}
+
+pub fn regex_failure(error: fancy_regex::Error) -> Error {
+    Error::Value(message!("a regular expression failed: {error}"))
+}
+
+pub fn matching(pattern: &Value) -> Outcome<Function> {
     let text = pattern.as_str().map_err(|_| Failure::at(pattern.span(), "a pattern must be plain text"))?;
-    let regex = fancy_regex::Regex::new(text)
-        .map_err(|error| Failure::at(pattern.span(), format!("this is not a regular expression: {error}")))?;
-    let matches = move |text: &str| {
-        regex.is_match(text).map_err(|error| Error::Value(message!("a regular expression failed: {error}")))
-    };
-    Ok(Function::Matches(Arc::new(matches)))
+    let regex = regex(text).map_err(|error| Failure::at(pattern.span(), error))?;
+    Ok(Function::Matches(Arc::new(move |text: &str| regex.is_match(text).map_err(regex_failure))))
+}
+
+/// The operation that an operator is for arrays, if it is just one.
+pub fn binary_of(operator: ast::Operator) -> Option<Binary> {
+    use Comparison::*;
+    use ast::Operator::{Bits as OfBits, Boolean as Logic, Comparison as Test, Math as Arithmetic};
+    Some(Binary::Operator(match operator {
+        Arithmetic(Math::Add) => Operator::Add,
+        Arithmetic(Math::Subtract) => Operator::Subtract,
+        Arithmetic(Math::Multiply) => Operator::Multiply,
+        Arithmetic(Math::Divide) => Operator::Divide,
+        Arithmetic(Math::FloorDivide) => Operator::FloorDivide,
+        Arithmetic(Math::Modulo) => Operator::Modulo,
+        Arithmetic(Math::Pow) => Operator::Power,
+        Test(Equal) => Operator::Equal,
+        Test(NotEqual) => Operator::NotEqual,
+        Test(LessThan) => Operator::Less,
+        Test(LessThanOrEqual) => Operator::LessOrEqual,
+        Test(GreaterThan) => Operator::Greater,
+        Test(GreaterThanOrEqual) => Operator::GreaterOrEqual,
+        Test(StartsWith) => return Some(Binary::StartsWith),
+        Test(EndsWith) => return Some(Binary::EndsWith),
+        Logic(Boolean::And) => Operator::And,
+        Logic(Boolean::Or) => Operator::Or,
+        Logic(Boolean::Xor) => Operator::Xor,
+        OfBits(Bits::BitAnd) => Operator::BitAnd,
+        OfBits(Bits::BitOr) => Operator::BitOr,
+        OfBits(Bits::BitXor) => Operator::BitXor,
+        OfBits(Bits::ShiftLeft) => Operator::ShiftLeft,
+        OfBits(Bits::ShiftRight) => Operator::ShiftRight,
+        _ => return None,
+    }))
+}
+
+/// The test that an operator is the opposite of, if it has no operation of its own.
+pub fn opposite(operator: ast::Operator) -> Option<ast::Operator> {
+    use Comparison::*;
+    let pairs =
+        [(NotIn, In), (NotHas, Has), (NotStartsWith, StartsWith), (NotEndsWith, EndsWith), (NotRegexMatch, RegexMatch)];
+    pairs
+        .into_iter()
+        .find(|&(own, _)| operator == ast::Operator::Comparison(own))
+        .map(|(_, test)| ast::Operator::Comparison(test))
 }
 
 fn operations(operator: ast::Operator, right: Value) -> Outcome<Vec<Operation>> {
-    use Comparison::*;
-    use ast::Operator::{Boolean as Logic, Comparison as Test, Math as Arithmetic};
-    let binary = |operation: Binary| Operation::Binary(operation, right.clone());
-    let first = match operator {
-        Arithmetic(Math::Add) => binary(Operator::Add.into()),
-        Arithmetic(Math::Subtract) => binary(Operator::Subtract.into()),
-        Arithmetic(Math::Multiply) => binary(Operator::Multiply.into()),
-        Arithmetic(Math::Divide) => binary(Operator::Divide.into()),
-        Arithmetic(Math::FloorDivide) => binary(Operator::FloorDivide.into()),
-        Arithmetic(Math::Modulo) => binary(Operator::Modulo.into()),
-        Test(Equal) => binary(Operator::Equal.into()),
-        Test(NotEqual) => binary(Operator::NotEqual.into()),
-        Test(LessThan) => binary(Operator::Less.into()),
-        Test(LessThanOrEqual) => binary(Operator::LessOrEqual.into()),
-        Test(GreaterThan) => binary(Operator::Greater.into()),
-        Test(GreaterThanOrEqual) => binary(Operator::GreaterOrEqual.into()),
-        Test(StartsWith | NotStartsWith) => binary(Binary::StartsWith),
-        Test(EndsWith | NotEndsWith) => binary(Binary::EndsWith),
-        Test(RegexMatch | NotRegexMatch) => Operation::Function(matching(&right)?),
-        Logic(Boolean::And) => binary(Operator::And.into()),
-        Logic(Boolean::Or) => binary(Operator::Or.into()),
-        Logic(Boolean::Xor) => binary(Operator::Xor.into()),
-        Test(In | NotIn | Has | NotHas) => {
+    let test = opposite(operator);
+    let first = match test.unwrap_or(operator) {
+        own if let Some(binary) = binary_of(own) => Operation::Binary(binary, right),
+        ast::Operator::Comparison(Comparison::RegexMatch) => Operation::Function(matching(&right)?),
+        ast::Operator::Comparison(_) => {
             return Err(Error::Options(message!("{operator} is not supported; use `gpu is-in`")).into());
         }
-        other => {
-            let supported = "+ - * / // mod == != < <= > >= and or xor =~ !~ starts-with ends-with";
-            return Err(Error::Options(message!("arrays and columns take {supported}, but not {other}")).into());
+        _ => {
+            let supported =
+                "+ - * / // mod ** == != < <= > >= and or xor =~ !~ starts-with ends-with, and those on bits";
+            return Err(Error::Options(message!("arrays and columns take {supported}, but not {operator}")).into());
         }
     };
-    let is_negated = matches!(operator, Test(NotStartsWith | NotEndsWith | NotRegexMatch));
-    Ok([first].into_iter().chain(is_negated.then_some(Operation::Function(Function::Not))).collect())
+    Ok([first].into_iter().chain(test.map(|_| Operation::Function(Function::Not))).collect())
 }
 
 impl Context<'_> {
-    /// Applies operations in turn to what is `first`, within the expressions that a symbol belongs with.
-    pub fn extend(&self, beside: Symbol, first: &Value, operations: Vec<Operation>) -> Outcome<Value> {
-        let mut expression = self.expression(beside, first)?;
-        for operation in operations {
-            expression = match operation {
-                Operation::Function(function) => expression.function(function),
-                Operation::Binary(binary, right) => expression.binary(binary, &self.expression(beside, &right)?),
-            };
-        }
-        expression.check_depth()?;
-        self.store.symbols.add(beside, expression, self.span)
-    }
-
     /// Applies operations in turn to an array or a table.
     pub fn apply(&self, gpu: &Gpu, mut dataset: Dataset, operations: Vec<Operation>) -> Outcome<Dataset> {
         for operation in operations {
@@ -91,12 +106,6 @@ impl Context<'_> {
     }
 
     pub fn operate(&self, left: Value, operator: ast::Operator, right: Value) -> Outcome<Value> {
-        if let Some(symbol) = Symbol::of(&left).or(Symbol::of(&right)) {
-            if let (ast::Operator::Boolean(_) | ast::Operator::Math(_), Value::Bool { .. }) = (operator, &right) {
-                return Err(plain_bool(right.span()));
-            }
-            return self.extend(symbol, &left, operations(operator, right)?);
-        }
         // So that `if $x != null` works.
         if let (ast::Operator::Comparison(test @ (Comparison::Equal | Comparison::NotEqual)), true) =
             (operator, right.is_nothing())

@@ -1,10 +1,11 @@
 //! Arrays and tables to Nushell values.
 
 use super::call::Context;
-use super::failure::Outcome;
+use super::failure::{Failure, Outcome};
 use super::json;
 use crate::columnar::{Cell, Chunk, Column, ColumnType, Json, NumberType, Shown, list_items};
 use crate::error::{Error, Result};
+use crate::exact::stored::Document;
 use crate::gpu::{self, Gpu};
 use crate::host::{Scalar, memory_to_spare};
 use crate::remedy::Remedy;
@@ -31,7 +32,7 @@ pub fn scalar(value: Scalar, unit: Option<Unit>, span: Span) -> Result<Value> {
     })
 }
 
-fn cell(cell: Cell, span: Span) -> Result<Value> {
+pub fn cell(cell: Cell, span: Span) -> Result<Value> {
     Ok(match cell {
         Cell::Null => Value::nothing(span),
         Cell::Bool(value) => Value::bool(value, span),
@@ -112,7 +113,7 @@ pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
     }
 }
 
-fn table_rows(table: &Batch, forced: bool, span: Span) -> Result<Vec<Value>> {
+pub fn table_rows(table: &Batch, forced: bool, span: Span) -> Result<Vec<Value>> {
     let mut rows = Vec::from_iter((0..table.rows).map(|_| Record::with_capacity(table.columns.len())));
     for column in &table.columns {
         rows.iter_mut()
@@ -141,6 +142,11 @@ impl Context<'_> {
         } else {
             Ok(downloaded(gpu, &dataset, false, self.span)?)
         }
+    }
+
+    /// A partial state, as a plain record.
+    pub fn stored(&self, state: Document) -> Outcome<Value> {
+        json::parse(&state.into_json(), self.span).map_err(|error| Failure::at(self.span, error.to_string()))
     }
 
     pub fn reduced(&self, gpu: &Gpu, reduced: Reduced, as_handle: bool) -> Outcome<Value> {

@@ -2,7 +2,6 @@
 
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
-use super::symbol::Symbols;
 use crate::gpu::Gpu;
 use crate::remedy::Message;
 use crate::table::Dataset;
@@ -33,7 +32,6 @@ pub struct Unusable {
 pub struct Store {
     process: u64,
     arrays: Mutex<Arrays>,
-    pub symbols: Symbols,
 }
 
 #[derive(Default)]
@@ -44,11 +42,7 @@ struct Arrays {
 
 impl Store {
     pub fn new() -> Self {
-        Self {
-            process: RandomState::new().hash_one(std::process::id()),
-            arrays: Mutex::default(),
-            symbols: Symbols::default(),
-        }
+        Self { process: RandomState::new().hash_one(std::process::id()), arrays: Mutex::default() }
     }
 
     fn lock(&self) -> MutexGuard<'_, Arrays> {

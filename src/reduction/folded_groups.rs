@@ -17,6 +17,9 @@ use crate::shape::Runs;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// Finishing this many groups takes a few hundredths of a second at most, after which the work may be stopped.
+const GROUPS_BETWEEN_CHECKS: usize = 1 << 14;
+
 pub struct FoldedGroups {
     pub recipe: Recipe,
     pub fold: GroupFold,
@@ -99,25 +102,35 @@ impl FoldedGroups {
         results.take_words(job, task, self.slots(groups.clone()), &Region::of_lanes(groups))
     }
 
-    fn finish_in_words(&self, task: &Task, totals: ShortTotals) -> Option<u64> {
-        let [(descriptor, goal)] = &task.results[..] else { return None };
+    /// The bits of each of a task's results, if machine words give them all.
+    fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
         let (dtype, power_of_ten) =
             (self.recipe.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or(0))?);
-        (totals.count > 0)
-            .then(|| descriptor.finish_in_words(ShortLane { totals, dtype, power_of_ten, out: goal.out }))?
+        for ((descriptor, goal), bits) in task.results.iter().zip(bits) {
+            let lane = Some(ShortLane { totals, dtype, power_of_ten, out: goal.out }).filter(|_| totals.count > 0)?;
+            *bits = descriptor.finish_in_words(lane)?;
+        }
+        Some(())
     }
 
     /// The results of its first lanes. The host makes them if machine words serve for all but the odd group.
     pub fn results(&self, job: &mut Job, task: &Task, lanes: usize) -> Result<Results> {
-        let usual = ShortTotals { count: 1, total: 0, step: 0, extremes: Some([0; 2]) };
-        if self.finish_in_words(task, usual).is_none() {
+        let usual = ShortTotals { count: 2, total: 0, squares: [0; 2], step: 0, extremes: Some([0; 2]) };
+        let mut bits = vec![0; task.results.len()];
+        if self.finish_in_words(task, usual, &mut bits).is_none() {
             let mut results = Results::new(job.gpu, task, &[lanes])?;
             return self.give(job, task, lanes, &mut results).map(|()| results);
         }
         let mut results = Results::on_host(task, lanes)?;
         for group in 0..lanes {
-            match (self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals)), &mut results) {
-                (Some(bits), Results::OnHost(values)) => values[0].set(group, &bits.to_le_bytes(), false),
+            if group % GROUPS_BETWEEN_CHECKS == 0 {
+                job.advance_on_host(0)?;
+            }
+            let found = self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals, &mut bits));
+            match (found, &mut results) {
+                (Some(()), Results::OnHost(all)) => {
+                    all.iter_mut().zip(&bits).for_each(|(values, bits)| values.set(group, &bits.to_le_bytes(), false));
+                }
                 _ => self.give_some(job, task, group..group + 1, &mut results)?,
             }
         }

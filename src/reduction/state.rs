@@ -231,8 +231,7 @@ impl State {
             columns: false,
             keys: Vec::new(),
             parts: shards.iter().map(|shard| shard.stored(&ends)).collect(),
-            stand_in: None,
-            numeric_only: None,
+            ..Document::default()
         }
     }
 

@@ -19,24 +19,40 @@ pub enum Statistic {
     Dot,
     /// The same, with the weights second.
     WeightedMean,
+    /// Reductions that agree on what NaN does, and share one state. It has a bit for each, in the order of [`Reduction::all`].
+    Several(u32),
 }
 
 impl Statistic {
+    pub fn several(reductions: impl IntoIterator<Item = Reduction>) -> Self {
+        let bit =
+            |reduction| 1 << Reduction::all().into_iter().position(|own| own == reduction).expect("all are listed");
+        Self::Several(reductions.into_iter().map(bit).fold(0, |bits, bit| bits | bit))
+    }
+
+    /// The reductions of several, in the order of their results, or else just itself.
+    pub fn parts(self) -> Vec<Self> {
+        let Self::Several(bits) = self else { return vec![self] };
+        let all = Reduction::all().into_iter().enumerate();
+        all.filter(|(place, _)| bits >> place & 1 == 1).map(|(_, reduction)| Self::One(reduction)).collect()
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::One(reduction) => reduction.name(),
             Self::Summary => "summary",
             Self::Dot => "dot product",
             Self::WeightedMean => "weighted mean",
+            Self::Several(_) => self.parts()[0].name(),
         }
     }
 
     /// Its name in a stored state, if it has one.
-    pub(super) fn stored_as(self) -> Option<&'static str> {
+    pub fn stored_as(self) -> Option<&'static str> {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().stored_as,
             Self::Summary => Some("summary"),
-            Self::Dot | Self::WeightedMean => None,
+            Self::Dot | Self::WeightedMean | Self::Several(_) => None,
         }
     }
 
@@ -49,6 +65,7 @@ impl Statistic {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().nan_policy(options) != NanPolicy::Propagate,
             Self::Summary | Self::Dot | Self::WeightedMean => options.nan == Some(Nan::Skip),
+            Self::Several(_) => self.parts()[0].skips_nan(options),
         }
     }
 
@@ -58,6 +75,11 @@ impl Statistic {
             Self::Summary => summary::task(request),
             Self::Dot => Ok(Task { name: self.name(), ..Task::single(Box::new(Sum::OF_PRODUCTS), request)? }),
             Self::WeightedMean => Task::single(Box::new(WeightedMean), request),
+            Self::Several(_) => {
+                let descriptor =
+                    |part| if let Self::One(reduction) = part { Some(reduction.descriptor()) } else { None };
+                Task::of(self.parts().into_iter().filter_map(descriptor).collect(), request)
+            }
         }
     }
 

@@ -81,8 +81,8 @@ pub struct Output {
     pub counts_skipped: bool,
 }
 
-impl Task {
-    pub fn single(descriptor: Box<dyn Descriptor>, request: &Request) -> Result<Self> {
+impl Output {
+    fn new(descriptor: Box<dyn Descriptor>, request: &Request) -> Result<Self> {
         let (facts, out) = (descriptor.facts(), request.out(&*descriptor)?);
         let nan = facts.nan_policy(request.options);
         let needs_values = match facts.without_values {
@@ -105,7 +105,21 @@ impl Task {
             | WithoutValues::Undefined
             | WithoutValues::UndefinedBelowTwo => u32::from(may_lack_values && !request.empty),
         };
-        Ok(Self::new(facts.name, nan, vec![Output { descriptor, out, fewest, counts_skipped }], request))
+        Ok(Self { descriptor, out, fewest, counts_skipped })
+    }
+}
+
+impl Task {
+    pub fn single(descriptor: Box<dyn Descriptor>, request: &Request) -> Result<Self> {
+        Self::of(vec![descriptor], request)
+    }
+
+    /// The results that each reduction would have by itself. The first gives the name, and says what NaN does.
+    pub fn of(descriptors: Vec<Box<dyn Descriptor>>, request: &Request) -> Result<Self> {
+        let first = descriptors[0].facts();
+        let outputs =
+            descriptors.into_iter().map(|descriptor| Output::new(descriptor, request)).collect::<Result<_>>()?;
+        Ok(Self::new(first.name, first.nan_policy(request.options), outputs, request))
     }
 
     /// Results that share one state.

@@ -229,4 +229,11 @@ impl Dataset {
         let starts = table.part_starts_for(gpu, &value)?;
         self.with_table(gpu, table.inserted(name, value, starts)?)
     }
+
+    /// A table with a column replaced.
+    pub fn update(&self, gpu: &Gpu, name: &str, value: Expr) -> Result<Self> {
+        let table = self.as_table()?;
+        let starts = table.part_starts_for(gpu, &value)?;
+        self.with_table(gpu, table.updated(name, value, starts)?)
+    }
 }

@@ -2,11 +2,14 @@
 
 use super::expr::Expr;
 use super::literal::Literal;
+use super::measure::{Kind, Measure};
 use super::members::Members;
-use super::operation::{Binary, Function};
+use super::operation::{Binary, Compound, Function};
 use crate::columnar::{Cell, Chunk};
 use crate::elementwise::{Operator, Places};
 use crate::error::{Error, Result};
+use crate::order::Method;
+use crate::reduction::{Options, Reduction, Relation, Statistic};
 use crate::shape::DType;
 use std::{fmt, ops};
 
@@ -61,6 +64,12 @@ impl Expr {
         Self::literal(Literal::plain(Cell::Null))
     }
 
+    /// `then` where the condition is true, `otherwise` where it is false, and missing where it is missing. A branch raises no error
+    /// for a row that does not take it. Both must be of one sort, and an int beside a float gives floats.
+    pub fn when(condition: impl Into<Expr>, then: impl Into<Expr>, otherwise: impl Into<Expr>) -> Self {
+        Self::compound(Compound::Choice, vec![condition.into(), then.into(), otherwise.into()])
+    }
+
     /// Rounded to so many decimal places, with halves away from zero. The float nearest to a half counts as that half.
     pub fn round_to(self, places: i64) -> Result<Self> {
         Ok(self.function(Function::RoundTo(Places::new(places)?)))
@@ -98,6 +107,7 @@ impl Expr {
             xor => Operator::Xor, "Whether just one is true.";
             floor_div => Operator::FloorDivide, "The quotient, rounded down.";
             modulo => Operator::Modulo, "What [`Self::floor_div`] leaves, which has the sign of the divisor.";
+            pow => Operator::Power, "To the power of an int. A float is rounded once.";
             starts_with => Binary::StartsWith, "Whether its text starts with the other.";
             ends_with => Binary::EndsWith, "Whether its text ends with the other.";
             fill => Binary::Fill { nan_too: false }, "The other, wherever it is missing.";
@@ -116,6 +126,90 @@ impl Expr {
             is_nan => Function::IsNan, "Whether it is NaN.";
             to_decimal => Function::CastToDecimal, "The shortest decimal of a float, or text as it is written.";
         }
+    }
+}
+
+/// Statistics of the rows of a group, for the fields of [`Table::aggregate`](super::Table::aggregate). Missing cells are skipped,
+/// except by the first and the last.
+impl Expr {
+    /// The number of a group's rows.
+    pub fn rows() -> Self {
+        Self::from(0).len()
+    }
+
+    /// Its cells in just the rows for which a condition is true. The other rows raise no error.
+    pub fn filter(self, condition: Self) -> Self {
+        Self::compound(Compound::Narrowed, vec![self, condition])
+    }
+
+    /// The number of its cells, missing or not.
+    pub fn len(self) -> Self {
+        Self::aggregate(Kind::Rows.into(), vec![self])
+    }
+
+    /// Any reduction. Of the options, it takes what to do with NaN, and the type of the result.
+    pub fn reduce(self, reduction: Reduction, options: &Options) -> Self {
+        Self::aggregate(Measure::with(Kind::Reduce(Statistic::One(reduction)), options), vec![self])
+    }
+
+    /// [`Reduction::Sum`]
+    pub fn sum(self) -> Self {
+        self.reduce(Reduction::Sum, &Options::new())
+    }
+
+    /// [`Reduction::Mean`]
+    pub fn mean(self) -> Self {
+        self.reduce(Reduction::Mean, &Options::new())
+    }
+
+    /// [`Reduction::Min`]
+    pub fn min(self) -> Self {
+        self.reduce(Reduction::Min, &Options::new())
+    }
+
+    /// [`Reduction::Max`]
+    pub fn max(self) -> Self {
+        self.reduce(Reduction::Max, &Options::new())
+    }
+
+    /// One of its [quantiles](crate::order::quantiles). The options count as for [`Self::reduce`].
+    pub fn quantile(self, fraction: f64, method: Method, options: &Options) -> Self {
+        Self::aggregate(Measure::with(Kind::Quantile(fraction, method), options), vec![self])
+    }
+
+    /// The number of its different values. Numbers are distinct by value, and other cells as keys are.
+    pub fn count_distinct(self) -> Self {
+        Self::aggregate(Kind::Distinct.into(), vec![self])
+    }
+
+    /// The cell of a group's first row.
+    pub fn first(self) -> Self {
+        Self::aggregate(Kind::First.into(), vec![self])
+    }
+
+    /// The cell of a group's last row.
+    pub fn last(self) -> Self {
+        Self::aggregate(Kind::Last.into(), vec![self])
+    }
+
+    /// Its mean, weighted by another, over the rows in which neither is missing.
+    pub fn weighted_mean(self, weights: Self) -> Self {
+        Self::aggregate(Kind::Reduce(Statistic::WeightedMean).into(), vec![self, weights])
+    }
+
+    /// The exact sum of its products with another.
+    pub fn dot(self, other: Self) -> Self {
+        Self::aggregate(Kind::Reduce(Statistic::Dot).into(), vec![self, other])
+    }
+
+    /// Its [covariance](crate::reduction::covariance) with another.
+    pub fn covariance(self, other: Self, sample: bool) -> Self {
+        Self::aggregate(Kind::Relate(Relation::Covariance { sample }).into(), vec![self, other])
+    }
+
+    /// Its [correlation](crate::reduction::correlation) with another.
+    pub fn correlation(self, other: Self) -> Self {
+        Self::aggregate(Kind::Relate(Relation::Correlation).into(), vec![self, other])
     }
 }
 

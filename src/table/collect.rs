@@ -77,7 +77,9 @@ impl Table {
             if id < held.columns.len() { (held, id) } else { (&computed, next.next().unwrap_or(0)) }
         };
         let mut batch = held.gathered(self.columns.iter().map(origin));
-        batch.columns.iter_mut().zip(self.fields()).for_each(|(column, field)| column.is_index = field.is_index);
+        for (column, field) in batch.columns.iter_mut().zip(self.fields()) {
+            (column.name, column.is_index) = (field.name.clone(), field.is_index);
+        }
         Ok(batch)
     }
 
@@ -136,7 +138,7 @@ impl Table {
     }
 
     fn request_for_numbers(&self) -> Request {
-        Request { columns: self.places_where(|field| !field.is_index), form: Form::Numbers, ..Request::default() }
+        Request::of(self.places_where(|field| !field.is_index), Form::Numbers)
     }
 
     /// Every column but the index, in memory. They must all have numbers.

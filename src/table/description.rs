@@ -157,7 +157,7 @@ impl Table {
         Ok(self.columns_at((0..self.width()).filter(|place| !rejected.contains(place))))
     }
 
-    fn resolved(&self, expr: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Resolved> {
+    pub(super) fn resolved(&self, expr: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Resolved> {
         expr.check_depth()?;
         let places = self.places_of(expr.columns().map(|(name, _)| name))?;
         Ok(Resolved::new(expr, places.into_iter().map(|place| self.columns[place].1).collect(), part_starts))
@@ -194,6 +194,26 @@ impl Table {
         let id = inserted.define(name, self.resolved(value, part_starts)?, Applies::Always);
         inserted.columns.push((Field::untyped(name.into()), id));
         Ok(inserted)
+    }
+
+    /// The table with a column replaced, in its place.
+    pub(super) fn updated(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
+        let (place, mut updated) = (self.places_of([name])?[0], self.clone());
+        let id = updated.define(name, self.resolved(value, part_starts)?, Applies::Always);
+        updated.columns[place] =
+            (Field { is_index: self.columns[place].0.is_index, ..Field::untyped(name.into()) }, id);
+        Ok(updated)
+    }
+
+    /// The table with other names for some columns. Each pair has the old name first, and all change at once.
+    pub fn rename(&self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>) -> Result<Self> {
+        let ((old, new), mut renamed): ((Vec<_>, Vec<_>), _) = (pairs.into_iter().unzip(), self.clone());
+        self.places_of(old)?.into_iter().zip(new).for_each(|(place, name)| renamed.columns[place].0.name = name.into());
+        let mut names = HashSet::new();
+        if let Some(again) = renamed.fields().find(|field| !names.insert(&field.name)) {
+            return Err(Error::Value(message!("a table cannot have column `{}` twice", again.name)));
+        }
+        Ok(renamed)
     }
 
     /// The number of its rows, unless they are still to be counted.

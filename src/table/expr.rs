@@ -1,9 +1,13 @@
 //! Operations on columns that have no cells yet.
 
+use super::cell_function::CellFunction;
 use super::literal::Literal;
-use super::operation::{Binary, Function};
+use super::measure::Measure;
+use super::operation::{Binary, Compound, Function};
+use crate::columnar::Cell;
 use crate::elementwise::Operator;
 use crate::error::{Error, Result};
+use crate::remedy::Message;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -34,8 +38,11 @@ pub(super) struct Node {
     columns: BTreeMap<String, bool>,
     /// The values below it that are not single, or are not on the host.
     arrays: Vec<Arc<Literal>>,
-    /// Whether it may have decimals, whichever its columns are.
-    has_decimals: bool,
+    /// Whether it may have decimals or text, whichever its columns are.
+    needs_host: bool,
+    has_aggregate: bool,
+    /// Whether it has a part that is narrowed for an aggregate.
+    has_narrowing: bool,
 }
 
 pub(super) enum Form {
@@ -43,13 +50,37 @@ pub(super) enum Form {
     Literal(Arc<Literal>),
     Function(Expr, Function),
     Binary(Expr, Binary, Expr),
+    Compound(Compound, Vec<Expr>),
+    /// One value for each group of rows. The columns of its parts do not count as those of the expression.
+    Aggregate(Measure, Vec<Expr>),
     /// It takes the place of all that lay below, so that no tree is too deep to be dropped.
     TooDeep,
 }
 
+type Replace<'a> = &'a mut dyn FnMut(&Expr) -> Result<Option<Expr>>;
+
+impl Form {
+    pub fn parts(&self) -> Vec<Expr> {
+        match self {
+            Self::Column(_) | Self::Literal(_) | Self::TooDeep => Vec::new(),
+            Self::Function(input, _) => vec![input.clone()],
+            Self::Binary(left, _, right) => vec![left.clone(), right.clone()],
+            Self::Compound(_, parts) | Self::Aggregate(_, parts) => parts.clone(),
+        }
+    }
+}
+
 impl Node {
     fn leaf(form: Form) -> Self {
-        Self { form, levels: 1, columns: BTreeMap::new(), arrays: Vec::new(), has_decimals: false }
+        Self {
+            form,
+            levels: 1,
+            columns: BTreeMap::new(),
+            arrays: Vec::new(),
+            needs_host: false,
+            has_aggregate: false,
+            has_narrowing: false,
+        }
     }
 }
 
@@ -62,13 +93,14 @@ impl Expr {
     pub(crate) fn literal(literal: impl Into<Arc<Literal>>) -> Self {
         let literal: Arc<Literal> = literal.into();
         let arrays = Vec::from_iter(literal.single().is_none().then(|| literal.clone()));
-        let has_decimals = literal.column_type.scale().is_some();
-        Self(Arc::new(Node { arrays, has_decimals, ..Node::leaf(Form::Literal(literal)) }))
+        let needs_host = literal.column_type.scale().is_some();
+        Self(Arc::new(Node { arrays, needs_host, ..Node::leaf(Form::Literal(literal)) }))
     }
 
     pub(crate) fn function(&self, function: Function) -> Self {
-        let (reads_text, makes_decimals) = (function.reads_text(), matches!(function, Function::CastToDecimal));
-        Self::above(&[self], Form::Function(self.clone(), function), reads_text, makes_decimals)
+        let (reads_text, needs_host) =
+            (function.reads_text(), matches!(function, Function::CastToDecimal | Function::Pick(_)));
+        Self::above(Form::Function(self.clone(), function), reads_text, needs_host)
     }
 
     pub(crate) fn binary(&self, operation: Binary, right: &Self) -> Self {
@@ -78,20 +110,54 @@ impl Expr {
         }
         let is_with_number = right.as_literal().is_some_and(Literal::is_number);
         let reads_text = operation.chooses() || !is_with_number && !operation.is_arithmetic();
-        Self::above(&[self, right], Form::Binary(self.clone(), operation, right.clone()), reads_text, false)
+        Self::above(Form::Binary(self.clone(), operation, right.clone()), reads_text, false)
     }
 
-    fn above(parts: &[&Self], form: Form, reads_text: bool, has_decimals: bool) -> Self {
-        let mut node = Node { has_decimals, ..Node::leaf(form) };
-        for Self(part) in parts {
+    /// A cell that is missing, as one of a column may be. Unlike [`Self::null`], it does not make `==` a test.
+    pub(crate) fn missing() -> Self {
+        Self::literal(Literal::missing())
+    }
+
+    pub(crate) fn compound(compound: Compound, parts: Vec<Self>) -> Self {
+        let is_text = |part: &Self| matches!(part.as_literal().and_then(Literal::single), Some(Cell::Text(_)));
+        let needs_host = matches!(compound, Compound::OfCells(_) | Compound::Total { .. }) || parts.iter().any(is_text);
+        Self::above(Form::Compound(compound, parts), true, needs_host)
+    }
+
+    pub(crate) fn of_cells(function: Arc<CellFunction>, inputs: impl Into<Vec<Self>>) -> Self {
+        Self::compound(Compound::OfCells(function), inputs.into())
+    }
+
+    /// The same value, which fails for any row for which one of some others does.
+    pub(crate) fn after(self, mut others: Vec<Self>) -> Self {
+        others.retain(|other| !other.is(&self));
+        if others.is_empty() { self } else { Self::compound(Compound::Sequence, [others, vec![self]].concat()) }
+    }
+
+    /// It is an error for any row for which the condition is true.
+    pub(crate) fn failure(condition: Self, message: impl Into<Message>) -> Self {
+        Self::compound(Compound::Failure(message.into()), vec![condition])
+    }
+
+    pub(crate) fn aggregate(measure: Measure, parts: Vec<Self>) -> Self {
+        Self::above(Form::Aggregate(measure, parts), true, false)
+    }
+
+    fn above(form: Form, reads_text: bool, needs_host: bool) -> Self {
+        let (parts, is_aggregate) = (form.parts(), matches!(form, Form::Aggregate(..)));
+        let has_narrowing = matches!(form, Form::Compound(Compound::Narrowed, _));
+        let mut node = Node { needs_host, has_aggregate: is_aggregate, has_narrowing, ..Node::leaf(form) };
+        for Self(part) in &parts {
             let is_leaf = matches!(part.form, Form::Column(_));
-            for (name, &is_read_below) in &part.columns {
+            for (name, &is_read_below) in part.columns.iter().filter(|_| !is_aggregate) {
                 *node.columns.entry(name.clone()).or_default() |= if is_leaf { reads_text } else { is_read_below };
             }
             let is_new = |array: &&Arc<Literal>| !node.arrays.iter().any(|own| Arc::ptr_eq(own, array));
             node.arrays.extend(Vec::from_iter(part.arrays.iter().filter(is_new).cloned()));
             node.levels = node.levels.max(part.levels + 1);
-            node.has_decimals |= part.has_decimals;
+            node.needs_host |= part.needs_host;
+            node.has_aggregate |= part.has_aggregate;
+            node.has_narrowing |= part.has_narrowing;
         }
         Self(Arc::new(if node.levels > MOST_LEVELS {
             Node { levels: node.levels, ..Node::leaf(Form::TooDeep) }
@@ -114,7 +180,7 @@ impl Expr {
     }
 
     /// In order of name, each with whether its text may be read.
-    pub(super) fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
+    pub(crate) fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
         self.0.columns.iter().map(|(name, &reads_text)| (name.as_str(), reads_text))
     }
 
@@ -135,33 +201,102 @@ impl Expr {
         self.shapes().find(|&shape| shape != [rows]).map_or(Ok(()), |shape| Err(unfit(shape)))
     }
 
+    /// Whether it is the very same part as another.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Whether it is known to be written just as another is.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        let (mut pending, mut seen) = (vec![(self.clone(), other.clone())], BTreeSet::new());
+        while let Some((a, b)) = pending.pop() {
+            if a.is(&b) || !seen.insert((Arc::as_ptr(&a.0), Arc::as_ptr(&b.0))) {
+                continue;
+            }
+            let are_alike = match (&a.0.form, &b.0.form) {
+                (Form::Column(a), Form::Column(b)) => a == b,
+                (Form::Literal(a), Form::Literal(b)) => a.is_same(b),
+                (Form::Function(_, a), Form::Function(_, b)) => a.is_same(b),
+                (Form::Binary(_, a, _), Form::Binary(_, b, _)) => a == b,
+                (Form::Compound(Compound::Choice, _), Form::Compound(Compound::Choice, _)) => true,
+                _ => false,
+            };
+            if !are_alike {
+                return false;
+            }
+            pending.extend(a.0.form.parts().into_iter().zip(b.0.form.parts()));
+        }
+        true
+    }
+
+    /// Whether it has an aggregate, or a part that is narrowed for one.
+    pub(super) fn is_about_groups(&self) -> bool {
+        self.0.has_aggregate || self.0.has_narrowing
+    }
+
+    pub(crate) fn has_aggregate(&self) -> bool {
+        self.0.has_aggregate
+    }
+
+    /// Whether it is more than a column or a value.
+    pub(crate) fn is_computed(&self) -> bool {
+        self.0.levels > 1
+    }
+
+    pub(crate) fn is_choice_by(&self, condition: &Self) -> bool {
+        matches!(&self.0.form, Form::Compound(Compound::Choice, parts) if parts[0].is(condition))
+    }
+
+    /// The names of its columns, with those of its aggregates.
+    pub(crate) fn columns_of_rows(&self) -> BTreeSet<String> {
+        let (mut names, mut pending, mut seen) = (BTreeSet::new(), vec![self.clone()], BTreeSet::new());
+        while let Some(part) = pending.pop() {
+            names.extend(part.0.columns.keys().cloned());
+            if part.has_aggregate() && seen.insert(Arc::as_ptr(&part.0)) {
+                pending.extend(part.0.form.parts());
+            }
+        }
+        names
+    }
+
     /// The same expression with each of its arrays replaced.
     pub(super) fn with_arrays(&self, replace: &dyn Fn(&Arc<Literal>) -> Result<Arc<Literal>>) -> Result<Self> {
+        self.replacing(&mut |part| match &part.0.form {
+            _ if part.shapes().next().is_none() => Ok(Some(part.clone())),
+            Form::Literal(array) => Ok(Some(Self::literal(replace(array)?))),
+            _ => Ok(None),
+        })
+    }
+
+    /// The same expression with the parts replaced for which `replace` gives another. It is not shown what lies below those.
+    pub(super) fn replacing(&self, replace: Replace) -> Result<Self> {
         self.rebuilt(replace, &mut BTreeMap::new())
     }
 
     /// `done` has what has become of each part, which may be used many times.
-    fn rebuilt(
-        &self,
-        replace: &dyn Fn(&Arc<Literal>) -> Result<Arc<Literal>>,
-        done: &mut BTreeMap<*const Node, Self>,
-    ) -> Result<Self> {
-        let rebuilt = match &self.0.form {
-            _ if self.shapes().next().is_none() => return Ok(self.clone()),
-            _ if let Some(known) = done.get(&Arc::as_ptr(&self.0)) => return Ok(known.clone()),
-            Form::Literal(array) => Self::literal(replace(array)?),
-            Form::Function(input, function) => input.rebuilt(replace, done)?.function(function.clone()),
-            Form::Binary(left, operation, right) => {
-                left.rebuilt(replace, done)?.binary(*operation, &right.rebuilt(replace, done)?)
+    fn rebuilt(&self, replace: Replace, done: &mut BTreeMap<*const Node, Self>) -> Result<Self> {
+        if let Some(known) = done.get(&Arc::as_ptr(&self.0)) {
+            return Ok(known.clone());
+        }
+        let rebuilt = if let Some(replacement) = replace(self)? {
+            replacement
+        } else {
+            let parts =
+                self.0.form.parts().iter().map(|part| part.rebuilt(replace, done)).collect::<Result<Vec<_>>>()?;
+            match &self.0.form {
+                Form::Function(_, function) => parts[0].function(function.clone()),
+                Form::Binary(_, operation, _) => parts[0].binary(*operation, &parts[1]),
+                Form::Compound(compound, _) => Self::compound(compound.clone(), parts),
+                Form::Aggregate(measure, _) => Self::aggregate(*measure, parts),
+                Form::Column(_) | Form::Literal(_) | Form::TooDeep => self.clone(),
             }
-            Form::Column(_) | Form::TooDeep => unreachable!("it has no arrays"),
         };
         Ok(done.entry(Arc::as_ptr(&self.0)).or_insert(rebuilt).clone())
     }
 
     /// Whether kernels can work it out, given columns of plain numbers.
     pub(super) fn suits_kernels(&self) -> bool {
-        !self.0.has_decimals && self.arrays().iter().all(|array| !array.column_type.has_text())
+        !self.0.needs_host && self.arrays().iter().all(|array| !array.column_type.has_text())
     }
 
     /// Conditions that a row must pass one after another, each of which sees only the rows that the last has left. An

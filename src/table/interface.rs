@@ -2,7 +2,7 @@
 
 use super::aggregate::{self, Aggregate, Direction, Quantiles, Reduced, Run, Scope};
 use super::batch::Batch;
-use super::comparison::compare_tables;
+use super::comparison::{compare_by_keys, compare_tables};
 use super::dataset::Dataset;
 use super::description::Table;
 use super::expr::Expr;
@@ -78,6 +78,61 @@ impl Table {
         self.inserted(name, value, None)
     }
 
+    /// The table with a column replaced, in its place. The expression sees the old one.
+    pub fn update(&self, name: &str, value: Expr) -> Result<Self> {
+        self.updated(name, value, None)
+    }
+
+    /// Several statistics of each group of rows that agree in some key columns. The result has the keys and then the fields, with a
+    /// row for each group, or one row if there are no keys.
+    ///
+    /// Each field is a [statistic](Expr::rows) of an expression over the columns, or an expression over such statistics. The table is
+    /// read once for all that needs only one pass, and each statistic has the bits that it has by itself.
+    ///
+    /// ```
+    /// use nu_plugin_gpu::table::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
+    /// use nu_plugin_gpu::table::{Expr, Table};
+    /// use nu_plugin_gpu::gpu;
+    /// use std::sync::Arc;
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let carrier: ArrayRef = Arc::new(StringArray::from(vec!["UA", "AA", "UA"]));
+    /// let delay: ArrayRef = Arc::new(Int64Array::from(vec![75, 80, 5]));
+    /// let batch = RecordBatch::try_from_iter([("carrier", carrier), ("delay", delay)])?;
+    /// let flights = Table::from_batches(&gpu, &batch.schema(), [batch])?;
+    ///
+    /// let delay = || Expr::column("delay");
+    /// let fields = [("flights", Expr::rows()), ("late", delay().gt(15).mean()), ("range", delay().max() - delay().min())];
+    /// let report = flights.aggregate(&gpu, &["carrier"], fields)?;
+    /// assert_eq!(gpu::download_array::<f64>(&gpu, &report.column(&gpu, "late")?)?, ndarray::array![0.5, 1.0].into_dyn());
+    /// assert_eq!(gpu::download_array::<i64>(&gpu, &report.column(&gpu, "range")?)?, ndarray::array![70, 0].into_dyn());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn aggregate(
+        &self,
+        gpu: &Gpu,
+        keys: &[&str],
+        fields: impl IntoIterator<Item = (impl Into<String>, Expr)>,
+    ) -> Result<Self> {
+        aggregate::aggregate(gpu, self, key_names(keys).as_deref(), &named(fields)).map(Self::from)
+    }
+
+    /// The unrounded state of [`Self::aggregate`], for [`Self::merge`]. Each statistic must be a number of rows, or a reduction
+    /// that has a partial state.
+    pub fn aggregate_partial(
+        &self,
+        gpu: &Gpu,
+        keys: &[&str],
+        fields: impl IntoIterator<Item = (impl Into<String>, Expr)>,
+    ) -> Result<String> {
+        aggregate::partial_fields(gpu, self, key_names(keys).as_deref(), &named(fields)).map(Document::into_json)
+    }
+
+    /// The [number of different values](Expr::count_distinct) in each column, laid out as a reduction is.
+    pub fn count_distinct(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        Self::of_result(aggregate::count_distinct(gpu, &self.dataset(), scope)?)
+    }
+
     /// The numbers of one column. Decimals are the nearest `float64`, filesizes bytes, and durations nanoseconds. For dates
     /// and text, use [`Self::to_batch`].
     pub fn column(&self, gpu: &Gpu, name: &str) -> Result<Array> {
@@ -128,7 +183,7 @@ impl Table {
     /// The [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after any keys.
     /// Bins that are not just counted need a column without a unit.
     pub fn histogram(&self, gpu: &Gpu, column: &str, bins: &Bins, scope: &Scope) -> Result<Self> {
-        let scope = Scope { only: Some(column.into()), ..self.down(scope)?.clone() };
+        let scope = self.down(scope)?.clone().columns([column]);
         aggregate::histogram(gpu, &self.dataset(), &scope, bins, None).map(Self::from)
     }
 
@@ -160,6 +215,24 @@ impl Table {
         Ok(compared.into_iter().map(|(name, compared)| (name, compared.comparison)).collect())
     }
 
+    /// As [`Self::compare`], with the rows matched by some key columns, in any order. Both tables are read into memory.
+    ///
+    /// A repeated key is an error, and each row that only one side has is a mismatch of every key column. Beside each result is the
+    /// row of keys at which it is furthest off, if it has a mismatch.
+    pub fn compare_by(
+        &self,
+        gpu: &Gpu,
+        expected: &Self,
+        keys: &[&str],
+        tolerance: Tolerance,
+    ) -> Result<Vec<(String, Comparison, Option<Self>)>> {
+        let compared = compare_by_keys(gpu, [self, expected], &key_names(keys).unwrap_or_default(), tolerance)?;
+        Ok(compared
+            .into_iter()
+            .map(|(name, compared)| (name, compared.comparison, compared.keys.map(Self::from)))
+            .collect())
+    }
+
     /// The unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.
     pub fn partial(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<String> {
         aggregate::partial(gpu, &self.dataset(), aggregate_of(reduction, scope)?).map(Document::into_json)
@@ -168,7 +241,10 @@ impl Table {
     /// The result that one reduction of all the rows behind some [partial states](Self::partial) would give.
     pub fn merge(gpu: &Gpu, states: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let read = |text: &str| Document::from_json(serde_json::from_str(text).map_err(damaged)?);
-        let documents = states.into_iter().map(|state| read(state.as_ref())).collect::<Result<_>>()?;
+        let documents = states.into_iter().map(|state| read(state.as_ref())).collect::<Result<Vec<_>>>()?;
+        if documents.iter().any(Document::has_fields) {
+            return Self::of_result(aggregate::merge_fields(gpu, documents)?);
+        }
         Self::of_results(aggregate::merge(gpu, documents)?.1)
     }
 
@@ -196,6 +272,14 @@ impl Table {
             )),
         }
     }
+}
+
+fn key_names(keys: &[&str]) -> Option<Vec<String>> {
+    (!keys.is_empty()).then(|| keys.iter().map(|&key| key.into()).collect())
+}
+
+fn named(fields: impl IntoIterator<Item = (impl Into<String>, Expr)>) -> Vec<(String, Expr)> {
+    fields.into_iter().map(|(name, field)| (name.into(), field)).collect()
 }
 
 fn aggregate_of(reduction: Reduction, scope: &Scope) -> Result<Aggregate<'_>> {

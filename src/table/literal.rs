@@ -26,6 +26,11 @@ impl Literal {
         Self::of_column(&Column::inferred("", Chunk::of_mixed(cells).into()), Vec::new(), true)
     }
 
+    /// A missing cell that is no plain value.
+    pub fn missing() -> Self {
+        Self { adapts: false, ..Self::plain(Cell::Null) }
+    }
+
     pub fn of_column(column: &Column, shape: Vec<usize>, adapts: bool) -> Self {
         let Column { name, column_type, cells, .. } = column.clone();
         Self { name, column_type, shape, adapts, array: None, cells: cells.into() }
@@ -66,6 +71,13 @@ impl Literal {
         }
         let row = Quantity::of_columns(gpu, &[self.download(gpu)?], self.column_type.number_type(&self.name)?, false)?;
         Ok(row.viewed(Layout::packed(&self.shape)))
+    }
+
+    /// Whether both are the same single value.
+    pub fn is_same(&self, other: &Self) -> bool {
+        // Unlike a comparison, their text tells the two zeros apart.
+        let [own, others] = [self, other].map(|literal| Some(format!("{:?}", literal.single()?)));
+        own.is_some() && own == others && (self.adapts, &self.column_type) == (other.adapts, &other.column_type)
     }
 
     pub fn is_null(&self) -> bool {

@@ -18,6 +18,8 @@ pub struct Members {
     others: Mixed,
     pub(super) has_text: bool,
     pub(super) has_dates: bool,
+    pub(super) has_bools: bool,
+    pub(super) has_missing: bool,
     /// Each of the others, written out.
     texts: OnceLock<HashSet<String>>,
     /// The lists that have been made, each for numbers of one type and unit.
@@ -55,6 +57,8 @@ impl Members {
             other => {
                 self.has_text |= matches!(other.unspelled(), Cell::Text(_));
                 self.has_dates |= matches!(other, Cell::Date(_));
+                self.has_bools |= matches!(other, Cell::Bool(_));
+                self.has_missing |= matches!(other, Cell::Null);
                 self.others.push(other);
             }
         }
@@ -68,7 +72,11 @@ impl Members {
             Some(Cell::Float(float)) => self.floats.binary_search_by(|member| member.total_cmp(&float)).is_ok(),
             _ => false,
         };
-        self.texts.get_or_init(written).contains(text) || self.ints.len() + self.floats.len() > 0 && is_among_numbers()
+        self.texts.get_or_init(written).contains(text) || self.has_numbers() && is_among_numbers()
+    }
+
+    pub(super) fn has_numbers(&self) -> bool {
+        self.ints.len() + self.floats.len() > 0
     }
 
     pub(super) fn len(&self) -> usize {

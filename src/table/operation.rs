@@ -1,8 +1,11 @@
 //! The operations that there are.
 
+use super::cell_function::CellFunction;
+use super::literal::Literal;
 use super::members::Members;
 use crate::elementwise::{Operator, Period, Places};
 use crate::error::Result;
+use crate::remedy::Message;
 use crate::shape::{DType, Unit};
 use std::cmp::Ordering;
 use std::sync::Arc;
@@ -11,9 +14,13 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Binary {
     Operator(Operator),
+    /// An operator with the meaning that Nushell gives it, where that differs: see `bind/shell.rs`.
+    Shell(Operator),
     StartsWith,
     EndsWith,
-    Fill { nan_too: bool },
+    Fill {
+        nan_too: bool,
+    },
     AtLeast,
     AtMost,
     Mask,
@@ -43,6 +50,36 @@ pub enum Function {
     StartOf(Period),
     IsIn(Arc<Members>),
     Matches(Arc<TextTest>),
+    /// A bool, or false where it is missing.
+    IsTrue,
+    /// Whether it is missing, or is text without any characters.
+    IsEmpty,
+    /// [`Self::IsIn`], where a missing cell is a member if the list has one, and otherwise is not.
+    IsAmong(Arc<Members>),
+    /// The `int64` that is nearest on the side of zero, without any unit.
+    Truncate,
+    /// Ints become `float64`, and other numbers keep their type.
+    IntsAsFloats,
+    /// The cell of this column at each index.
+    Pick(Arc<Literal>),
+}
+
+/// An operation that has any number of parts, or that does not work them all out for every row.
+#[derive(Clone)]
+pub enum Compound {
+    /// The second part where the first is true, and the third where it is false.
+    Choice,
+    /// The last part. The others are worked out before it, for their errors.
+    Sequence,
+    /// A missing cell. It is this error if its one part is true.
+    Failure(Message),
+    /// The first part, of which an aggregate takes only the rows where the second is true.
+    Narrowed,
+    /// The exact sum or mean of its parts, rounded once.
+    Total {
+        is_mean: bool,
+    },
+    OfCells(Arc<CellFunction>),
 }
 
 impl From<Operator> for Binary {
@@ -95,18 +132,27 @@ impl Binary {
     /// The comparison that says the same with its sides exchanged.
     pub(super) fn mirrored(self) -> Option<Self> {
         use Operator::*;
-        let Self::Operator(operator) = self else { return None };
+        let (Self::Operator(operator) | Self::Shell(operator)) = self else { return None };
+        let with = if self == operator.into() { Self::Operator } else { Self::Shell };
         let pairs = [(Less, Greater), (LessOrEqual, GreaterOrEqual), (Equal, Equal), (NotEqual, NotEqual)];
         pairs
             .into_iter()
             .flat_map(|(a, b)| [(a, b), (b, a)])
             .find(|&(own, _)| own == operator)
-            .map(|(_, other)| other.into())
+            .map(|(_, other)| with(other))
     }
 
     pub(super) fn is_arithmetic(self) -> bool {
         use Operator::*;
-        matches!(self, Self::Operator(Add | Subtract | Multiply | Divide | FloorDivide | Modulo))
+        match self {
+            Self::Operator(operator) => {
+                operator.is_bitwise()
+                    || matches!(operator, Add | Subtract | Multiply | Divide | FloorDivide | Modulo | Power)
+            }
+            // The shell's `+` joins text too.
+            Self::Shell(operator) => operator != Add && Self::Operator(operator).is_arithmetic(),
+            _ => false,
+        }
     }
 
     /// What messages call it, if it takes bools.
@@ -124,6 +170,28 @@ impl Function {
     /// Whether it may read text or dates, rather than only numbers.
     pub fn reads_text(&self) -> bool {
         use Function::*;
-        matches!(self, Multiple(_, Some(Unit::Duration)) | StartOf(_) | IsIn(_) | Matches(_) | CastToDecimal)
+        matches!(
+            self,
+            Multiple(_, Some(Unit::Duration))
+                | StartOf(_)
+                | IsIn(_)
+                | Matches(_)
+                | CastToDecimal
+                | IsEmpty
+                | IsAmong(_)
+        )
+    }
+
+    /// Whether it is known to be the same function as another.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        use Function::*;
+        match (self, other) {
+            (RoundTo(a), RoundTo(b)) => a.get() == b.get(),
+            (Cast(a), Cast(b)) => a == b,
+            (Multiple(a, unit), Multiple(b, other_unit)) => (a, unit) == (b, other_unit),
+            (StartOf(a), StartOf(b)) => a == b,
+            (IsIn(_) | Matches(_) | IsAmong(_) | Pick(_), _) => false,
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
     }
 }

@@ -2,12 +2,14 @@
 //!
 //! Values have numbers. The inputs come first, and each step makes the next.
 
+use super::cell_function::CellFunction;
 use super::literal::Literal;
 use super::members::Members;
 use super::operation::{Binary, Function, TextTest};
 use crate::columnar::{Chunk, ColumnType, NumberType, Wanted};
 use crate::elementwise::Period;
 use crate::error::Error;
+use crate::remedy::Message;
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -74,6 +76,16 @@ pub enum Op {
     Guard,
     /// The first input, once the second has been made without an error.
     Checked,
+    /// Nothing reads it. Its input is worked out all the same, for any error.
+    Keep,
+    /// The same, and it is this error if any of its bools is true.
+    Refuse(Message),
+    /// The exact sum of ints and floats, over this, rounded once.
+    Total(usize),
+    /// The cell of a column at each index.
+    Pick(Chunk),
+    /// A function of cells as they came, and how each input is read.
+    OfCells(Arc<CellFunction>, Vec<(Text, ColumnType)>),
     Function(Function),
     Binary(Binary),
     IsMissing(bool),
@@ -144,9 +156,11 @@ impl Op {
     /// Whether it can run on rows that a filter has dropped, which is quicker than copying the others first.
     pub fn is_light(&self) -> bool {
         match self {
-            Self::Filter | Self::Constant(_) | Self::Numbers | Self::IsMissing(_) | Self::Function(Function::Not) => {
-                true
-            }
+            Self::Filter
+            | Self::Constant(_)
+            | Self::Numbers
+            | Self::IsMissing(_)
+            | Self::Function(Function::Not | Function::IsTrue) => true,
             Self::Binary(operation) => operation.compares() || operation.logic_name().is_some(),
             _ => false,
         }
@@ -165,9 +179,11 @@ impl Program {
         let mut needed: foldhash::HashSet<usize> = results.collect();
         self.steps.reverse();
         self.steps.retain_mut(|step| {
-            let is_needed = matches!(step.op, Op::Filter) || needed.contains(&step.output.value);
+            let is_needed =
+                matches!(step.op, Op::Filter | Op::Keep | Op::Refuse(_)) || needed.contains(&step.output.value);
             let inputs = step.inputs.iter().map(|input| input.value);
             step.frees = inputs.filter(|&value| is_needed && needed.insert(value)).collect();
+            step.frees.extend(matches!(step.op, Op::Keep | Op::Refuse(_)).then_some(step.output.value));
             is_needed
         });
         self.steps.reverse();

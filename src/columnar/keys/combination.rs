@@ -1,67 +1,157 @@
-//! Numbers the combinations of a few ids, in order of first appearance.
+//! Numbers the combinations of some ids, in order of first appearance.
 
-use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable, look_up_by_index, unnumbered};
+use super::word_table::{FETCHED_KEYS, UNNUMBERED, look_up_by_index, unnumbered};
 use fearless_simd::{Level, dispatch};
+use foldhash::fast::RandomState;
+use std::hash::BuildHasher;
+use std::hint::black_box;
 
-/// The ids that fit one word of the hash table.
-pub const MOST_IDS: usize = 4;
 /// Ids that have at most this many bits between them index a table, without hashing.
 const DIRECT_BITS: u32 = 16;
+const FEWEST_SLOTS: usize = 1024;
 
-#[derive(Default)]
 pub struct Combination {
-    /// The ids of each combination.
-    pub members: Vec<[u32; MOST_IDS]>,
-    hashed: WordTable,
+    /// The ids in each.
+    width: usize,
+    /// The ids of one combination after another.
+    members: Vec<u32>,
+    /// A hash table with linear probing. A slot has a hash in its high half, and one more than the number in its low half, so
+    /// that an empty one is zero. The top bits of a hash choose its place, so the table grows without reading the members.
+    slots: Vec<u64>,
+    /// An odd number that keeps a file from being made of combinations that collide.
+    seed: u64,
     /// A cache of the hash table, which holds while each id has so many bits.
     direct: (Vec<u32>, Vec<u32>),
 }
 
 impl Combination {
-    /// The number of each row, given the ids of each column and how many different ones it has had.
-    pub fn number(&mut self, columns: &[(&[u32], usize)]) -> Vec<u32> {
-        let (rows, ids_of) = (columns[0].0.len(), |row: usize| {
-            std::array::from_fn(|column| columns.get(column).map_or(0, |(ids, _)| ids[row]))
-        });
-        let bits = Vec::from_iter(columns.iter().map(|(_, count)| count.next_power_of_two().ilog2()));
+    pub fn new(width: usize) -> Self {
+        let seed = RandomState::default().hash_one(width) | 1;
+        Self { width, members: Vec::new(), slots: vec![0; FEWEST_SLOTS], seed, direct: Default::default() }
+    }
+
+    pub fn count(&self) -> usize {
+        self.members.len() / self.width
+    }
+
+    pub fn bytes(&self) -> usize {
+        size_of_val(&self.members[..]) + size_of_val(&self.slots[..])
+    }
+
+    /// One id of each combination, from a number on.
+    pub fn ids(&self, column: usize, first: usize) -> impl ExactSizeIterator<Item = u32> {
+        self.members[first * self.width..].chunks_exact(self.width).map(move |ids| ids[column])
+    }
+
+    /// The number of each row, given the ids of each column and a bound above them.
+    pub fn number(&mut self, columns: &[&[u32]], bounds: &[usize]) -> Vec<u32> {
+        let bits = Vec::from_iter(bounds.iter().map(|bound| bound.next_power_of_two().ilog2()));
         if bits.iter().sum::<u32>() > DIRECT_BITS {
-            return self.look_up(rows, ids_of);
+            return self.number_by_hash(columns);
         }
         if self.direct.0 != bits {
             self.direct = (bits.clone(), vec![UNNUMBERED; 1 << bits.iter().sum::<u32>()]);
         }
-        let mut indices = columns[0].0.to_vec();
-        for ((ids, _), bits) in columns.iter().zip(bits).skip(1) {
+        let mut indices = columns[0].to_vec();
+        for (ids, bits) in columns.iter().zip(bits).skip(1) {
             dispatch!(Level::new(), _ => indices.iter_mut().zip(*ids).for_each(|(index, id)| *index = *index << bits | id));
         }
         let mut numbers = Vec::new();
         look_up_by_index(&self.direct.1, indices.iter().copied(), &mut numbers);
         for (row, number) in unnumbered(&mut numbers) {
-            *number = self.number_of(ids_of(row));
-            self.direct.1[indices[row] as usize] = *number;
+            let index = indices[row] as usize;
+            if self.direct.1[index] == UNNUMBERED {
+                self.direct.1[index] =
+                    self.number_by_hash(&Vec::from_iter(columns.iter().map(|ids| &ids[row..=row])))[0];
+            }
+            *number = self.direct.1[index];
         }
         numbers
     }
 
-    fn look_up(&mut self, rows: usize, ids_of: impl Fn(usize) -> [u32; MOST_IDS]) -> Vec<u32> {
-        let (mut numbers, mut words) = (Vec::with_capacity(rows), Vec::with_capacity(FETCHED_KEYS));
+    /// Gives each row a new number, even if its combination has one. None of them can be looked up afterwards.
+    pub fn number_each_anew(&mut self, columns: &[&[u32]]) -> Vec<u32> {
+        let first = self.count();
+        interleave(columns, &mut self.members);
+        (first as u32..self.count() as u32).collect()
+    }
+
+    pub fn number_by_hash(&mut self, columns: &[&[u32]]) -> Vec<u32> {
+        let (rows, mut hashes) = (columns[0].len(), Vec::new());
+        let (mut numbers, mut combinations) = (Vec::with_capacity(rows), Vec::new());
         for first in (0..rows).step_by(FETCHED_KEYS) {
-            words.extend((first..rows.min(first + FETCHED_KEYS)).map(|row| bytemuck::cast::<_, u128>(ids_of(row))));
-            self.hashed.get_all(&words, &mut numbers);
-            for (number, word) in
-                numbers[first..].iter_mut().zip(words.drain(..)).filter(|(number, _)| **number == UNNUMBERED)
-            {
-                *number = self.number_of(bytemuck::cast(word));
+            let some = Vec::from_iter(columns.iter().map(|ids| &ids[first..rows.min(first + FETCHED_KEYS)]));
+            self.hash(&some, &mut hashes);
+            combinations.clear();
+            interleave(&some, &mut combinations);
+            self.reserve(hashes.len());
+            // A loop that only reads waits for many places in memory at once.
+            black_box(hashes.iter().fold(0, |any, &hash| any ^ self.slots[self.place(hash)]));
+            for (&hash, ids) in hashes.iter().zip(combinations.chunks_exact(self.width)) {
+                numbers.push(self.number_of(hash, ids));
             }
         }
         numbers
     }
 
-    fn number_of(&mut self, ids: [u32; MOST_IDS]) -> u32 {
-        self.hashed.get(bytemuck::cast(ids)).unwrap_or_else(|| {
-            self.hashed.insert(bytemuck::cast(ids), self.members.len() as u32);
-            self.members.push(ids);
-            self.members.len() as u32 - 1
-        })
+    /// The hash of each row, in the high half of a word.
+    fn hash(&self, columns: &[&[u32]], hashes: &mut Vec<u64>) {
+        const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+        let mixed = |word: u64, factor: u64| (word ^ word >> u32::BITS).wrapping_mul(factor);
+        hashes.clear();
+        hashes.resize(columns[0].len(), self.seed);
+        dispatch!(Level::new(), _ => {
+            for ids in columns {
+                hashes.iter_mut().zip(*ids).for_each(|(hash, &id)| *hash = mixed(hash.wrapping_add(id.into()), ODD));
+            }
+            hashes.iter_mut().for_each(|hash| *hash = mixed(*hash, self.seed) >> u32::BITS << u32::BITS);
+        });
+    }
+
+    #[inline(always)]
+    fn place(&self, hash: u64) -> usize {
+        (hash >> (self.slots.len() as u64 - 1).leading_zeros()) as usize
+    }
+
+    #[inline(always)]
+    fn number_of(&mut self, hash: u64, ids: &[u32]) -> u32 {
+        let mut place = self.place(hash);
+        while self.slots[place] != 0 {
+            let (slot, number) = (self.slots[place], self.slots[place] as u32 - 1);
+            if (slot ^ hash) >> u32::BITS == 0
+                && self.members[number as usize * self.width..].iter().zip(ids).all(|(a, b)| a == b)
+            {
+                return number;
+            }
+            place = (place + 1) & (self.slots.len() - 1);
+        }
+        let number = self.count() as u32;
+        self.slots[place] = hash | u64::from(number + 1);
+        self.members.extend_from_slice(ids);
+        number
+    }
+
+    /// Makes room for some more, so that at most two thirds of the slots are taken.
+    fn reserve(&mut self, more: usize) {
+        if 3 * (self.count() + more) <= 2 * self.slots.len() {
+            return;
+        }
+        let larger = vec![0; 2 * self.slots.len()];
+        for slot in std::mem::replace(&mut self.slots, larger).into_iter().filter(|&slot| slot != 0) {
+            let mut place = self.place(slot);
+            while self.slots[place] != 0 {
+                place = (place + 1) & (self.slots.len() - 1);
+            }
+            self.slots[place] = slot;
+        }
+    }
+}
+
+/// Adds the ids of one row after another.
+fn interleave(columns: &[&[u32]], rows: &mut Vec<u32>) {
+    let first = rows.len();
+    rows.resize(first + columns.len() * columns[0].len(), 0);
+    for (column, ids) in columns.iter().enumerate() {
+        rows[first..].chunks_exact_mut(columns.len()).zip(*ids).for_each(|(row, &id)| row[column] = id);
     }
 }

@@ -3,14 +3,16 @@
 //! Each thread of a scan has ids of its own. It sends the keys of its new groups along with each part, and the parts arrive in
 //! order, so the ids of the whole table come out as if one thread had seen every row.
 
-use super::combination::{Combination, MOST_IDS};
+use super::combination::Combination;
 use super::distinct::DistinctKeys;
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::Chunk;
+use crate::columnar::column::Column;
 use crate::columnar::mixed::Mixed;
 use crate::error::{Error, Result};
 use crate::host::Room;
 use crate::remedy::Remedy;
+use arrow_array::UInt64Array;
 use foldhash::HashSet;
 
 /// What a key takes on the host, at most, beside its text: its entry, and its places in tables.
@@ -21,8 +23,10 @@ pub struct GroupIds {
     /// Whether the keys are those of files, whose columns each have one type.
     pub in_file: bool,
     keys: Vec<DistinctKeys>,
-    /// The first combines the first few key columns. Each other combines the one before it with the next few.
-    combinations: Vec<Combination>,
+    /// It is there if there are several key columns.
+    combination: Option<Combination>,
+    /// Whether each row is taken for a new group, which leaves finding those that are one to whoever they are given to.
+    takes_rows_for_groups: bool,
     /// The groups, and the keys of each column, that [`Self::take_new`] has given.
     given: (usize, Vec<usize>),
     room: Room,
@@ -56,21 +60,32 @@ impl GroupIds {
             names: names.into(),
             in_file,
             keys: names.iter().map(|_| DistinctKeys::new(in_file)).collect(),
-            combinations: names[1..].chunks(MOST_IDS - 1).map(|_| Combination::default()).collect(),
+            combination: (names.len() > 1).then(|| Combination::new(names.len())),
+            takes_rows_for_groups: false,
             given: (0, vec![0; names.len()]),
             room: Room::default(),
         }
     }
 
     pub fn count(&self) -> usize {
-        self.combinations.last().map_or(self.keys[0].entries().len(), |last| last.members.len())
+        self.combination.as_ref().map_or(self.keys[0].entries().len(), Combination::count)
     }
 
     /// About the memory that it takes.
     pub fn bytes(&self) -> usize {
         // A long key is held as an entry, and in a table or two.
         let of_keys = |keys: &DistinctKeys| keys.entries().len() * KEY_BYTES + 3 * keys.entries().extra_bytes();
-        self.keys.iter().map(of_keys).sum::<usize>() + self.combinations.len() * self.count() * KEY_BYTES
+        self.keys.iter().map(of_keys).sum::<usize>() + self.combination.as_ref().map_or(0, Combination::bytes)
+    }
+
+    pub fn has_several_keys(&self) -> bool {
+        self.combination.is_some()
+    }
+
+    /// Forgets its groups, though not the keys of each column, of which it must have several.
+    pub fn forget_groups(&mut self, takes_rows_for_groups: bool) {
+        self.combination = Some(Combination::new(self.keys.len()));
+        (self.given.0, self.takes_rows_for_groups) = (0, takes_rows_for_groups);
     }
 
     /// Fails unless there is room for its groups, with states of so many bytes each.
@@ -109,24 +124,20 @@ impl GroupIds {
     }
 
     fn combined(&mut self, mut ids: Vec<Vec<u32>>) -> Vec<u32> {
-        let (mut groups, mut count) = (std::mem::take(&mut ids[0]), self.keys[0].entries().len());
-        let later =
-            Vec::from_iter(ids.iter().zip(&self.keys).skip(1).map(|(ids, keys)| (&ids[..], keys.entries().len())));
-        for (combination, columns) in self.combinations.iter_mut().zip(later.chunks(MOST_IDS - 1)) {
-            groups = combination.number(&[&[(&groups[..], count)], columns].concat());
-            count = combination.members.len();
+        let Some(combination) = &mut self.combination else { return ids.remove(0) };
+        let columns = Vec::from_iter(ids.iter().map(Vec::as_slice));
+        if self.takes_rows_for_groups {
+            return combination.number_each_anew(&columns);
         }
-        groups
+        combination.number(&columns, &Vec::from_iter(self.keys.iter().map(|keys| keys.entries().len())))
     }
 
-    /// The id of a group's key in one column.
-    fn key_of(&self, group: usize, column: usize) -> u32 {
-        let own = column.saturating_sub(1) / (MOST_IDS - 1);
-        let earlier = |id: u32, combination: &Combination| combination.members[id as usize][0];
-        let id = self.combinations.iter().skip(own + 1).rev().fold(group as u32, earlier);
-        self.combinations
-            .get(own)
-            .map_or(id, |combination| combination.members[id as usize][column - own * (MOST_IDS - 1)])
+    /// The id of each group's key in one column, from a group on.
+    fn key_ids(&self, column: usize, first: usize) -> Vec<u32> {
+        match &self.combination {
+            Some(combination) => combination.ids(column, first).collect(),
+            None => (first as u32..self.count() as u32).collect(),
+        }
     }
 
     pub fn take_new(&mut self) -> NewGroups {
@@ -136,10 +147,10 @@ impl GroupIds {
             let entries = keys.entries();
             (Chunk::of_mixed((given..entries.len()).map(|entry| entries.get(entry)).collect()), keys.has_floats)
         };
-        let members = |column: usize| (groups..self.count()).map(|group| self.key_of(group, column)).collect();
+
         NewGroups {
             keys: self.keys.iter().zip(given_keys).map(new_keys).collect(),
-            members: (0..self.keys.len()).map(members).collect(),
+            members: (0..self.keys.len()).map(|column| self.key_ids(column, groups)).collect(),
         }
     }
 
@@ -157,25 +168,24 @@ impl GroupIds {
         Ok(())
     }
 
-    /// Each key column with a cell for each group. `cells` gives one for each distinct key.
-    fn columns(&self, cells: impl Fn(&DistinctKeys) -> Mixed) -> impl Iterator<Item = (&str, Mixed)> {
-        let column = move |(column, keys): (usize, &DistinctKeys)| {
-            let distinct = cells(keys);
-            if self.combinations.is_empty() {
-                return distinct;
-            }
-            (0..self.count()).map(|group| distinct.get(self.key_of(group, column) as usize)).collect()
-        };
-        self.names.iter().map(String::as_str).zip(self.keys.iter().enumerate().map(column))
+    pub fn width(&self) -> usize {
+        self.keys.len()
     }
 
-    /// The key columns, as a result shows them.
-    pub fn shown(&self) -> impl Iterator<Item = (&str, Chunk)> {
-        self.columns(DistinctKeys::shown).map(|(name, cells)| (name, Chunk::of_mixed(cells)))
+    /// A key column, as a result shows it. Its type is found from each distinct key once.
+    pub fn shown(&self, column: usize) -> Column {
+        let distinct = Column::labels(&self.names[column], Chunk::of_mixed(self.keys[column].shown()));
+        let Some(combination) = &self.combination else { return distinct };
+        let (keys, ids) = (&distinct.cells.chunks()[0], combination.ids(column, 0).map(u64::from));
+        distinct.with_cells(keys.take(&UInt64Array::from_iter_values(ids)).into())
     }
 
     /// The key columns, with the first cell of each key as it came.
     pub fn as_they_came(&self) -> impl Iterator<Item = (&str, Mixed)> {
-        self.columns(|keys| keys.cells().collect())
+        let column = |(column, keys): (usize, &DistinctKeys)| {
+            let distinct = Mixed::from_iter(keys.cells());
+            self.key_ids(column, 0).into_iter().map(|id| distinct.get(id as usize)).collect()
+        };
+        self.names.iter().map(String::as_str).zip(self.keys.iter().enumerate().map(column))
     }
 }

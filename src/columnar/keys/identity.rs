@@ -13,7 +13,7 @@ use std::borrow::Cow;
 const INLINE_BYTES: usize = 12;
 
 /// Keys of different classes are never the same. The first few can be too long for a word.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Class {
     Text,
     /// These two lead to the number of what the field stands for.
@@ -39,7 +39,7 @@ impl Class {
 }
 
 /// The same for cells that are the same key, and for no others.
-#[derive(PartialEq)]
+#[derive(PartialEq, Hash)]
 pub enum Identity<'a> {
     /// Laid out as a view of a string is, with the class in the second byte, which a short length leaves free.
     Short(u128),

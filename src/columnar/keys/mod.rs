@@ -7,6 +7,7 @@ mod identity;
 mod stored;
 mod word_table;
 
+pub use combination::Combination;
 pub use group_ids::{GroupIds, NewGroups, Translation, check_key_names};
 pub use identity::{Identity, plainly_spelled};
 pub use stored::{restore_keys, store_keys};

@@ -1,8 +1,8 @@
 //! The commands that compute new arrays from whole ones.
 
 use super::views::ints;
-use crate::plugin::call::{Call, lengths};
-use crate::plugin::command::{Command, any_value, device_flag, one_or_list};
+use crate::plugin::call::{Call, Command, lengths};
+use crate::plugin::command::{any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::check_size;

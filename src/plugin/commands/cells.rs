@@ -1,19 +1,14 @@
-//! The commands that work cell by cell. They take arrays, tables, plain values and the columns of an expression.
+//! The commands that work cell by cell. They take arrays, tables and plain values.
 
-use crate::elementwise::{Period, Places, check_member_count};
 use crate::gpu::Timing;
-use crate::plugin::call::Call;
-use crate::plugin::command::{Command, any_value, device_flag};
-use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::handle::Handle;
+use crate::plugin::call::{Call, Command};
+use crate::plugin::cellwise;
+use crate::plugin::command::{any_value, device_flag};
+use crate::plugin::failure::Outcome;
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::operators::Operation;
-use crate::plugin::output::check_size;
-use crate::plugin::symbol::Symbol;
-use crate::shape::Unit;
-use crate::table::{Binary, Function, Members};
+use crate::table::{Binary, Function};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
-use std::sync::Arc;
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -59,10 +54,7 @@ pub const COMMANDS: &[Command] = &[
             ("A list", "[0.5 1.4 -2.5] | gpu round", "[1.0, 1.0, -3.0]"),
             ("To cents", "[0.145 2.675 0.1449] | gpu round --precision 2", "[0.15, 2.68, 0.14]"),
         ],
-        run: |call, input| {
-            let places = call.flag("precision")?.map(Places::new).transpose()?;
-            apply(call, input, places.map_or(Function::Round, Function::RoundTo))
-        },
+        run: |call, input| apply(call, input, cellwise::rounding(call)?),
     },
     Command {
         name: "gpu ceil",
@@ -84,7 +76,7 @@ pub const COMMANDS: &[Command] = &[
             ("Buckets of five", "[-7 7] | gpu floor 5", "[-10, 5]"),
             ("The month of a date", "[2025-03-14T15:09:00Z] | gpu floor month | format date '%F'", r#"["2025-03-01"]"#),
         ],
-        run: floor,
+        run: |call, input| apply(call, input, cellwise::flooring(call)?),
     },
     Command {
         name: "gpu real",
@@ -125,7 +117,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu is-in",
         help: "Whether each value is in a list.\n\
-               Use it in a condition, where Nushell's own `in` and `not-in` cannot work.",
+               Unlike `in`, it leaves a missing cell missing, and takes a whole gpu_array.",
         flags: |signature| {
             device_flag(signature).required(
                 "list",
@@ -133,12 +125,8 @@ pub const COMMANDS: &[Command] = &[
                 "Numbers, text or dates, as a list, a range or a gpu_array",
             )
         },
-        examples: &[(
-            "In a condition",
-            "[[k n]; [a 1] [b 2] [c 3]] | gpu where ($it.k | gpu is-in [a c]) | get n",
-            "[1, 3]",
-        )],
-        run: is_in,
+        examples: &[("A list", "[a b null] | gpu is-in [a c]", "[true, false, null]")],
+        run: |call, input| apply(call, input, cellwise::membership(call)?),
     },
     Command {
         name: "gpu fill",
@@ -181,84 +169,19 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// The symbol that was piped in, inside a condition or a closure.
-pub fn piped_symbol(input: &PipelineData) -> Option<(Symbol, &Value)> {
-    let PipelineData::Value(value, _) = input else { return None };
-    Some((Symbol::of(value)?, value))
-}
-
 fn apply_all(call: &Call, input: PipelineData, reading: Reading, operations: Vec<Operation>) -> Outcome<Value> {
-    if let Some((symbol, value)) = piped_symbol(&input) {
-        return call.extend(symbol, value, operations);
-    }
     let Input { gpu, data, is_handle } = call.input_as(input, Reading { comes_back: true, ..reading })?;
     call.output(&gpu, call.apply(&gpu.timed(Timing::NowOrStreamed), data, operations)?, is_handle)
 }
 
-pub fn apply(call: &Call, input: PipelineData, function: Function) -> Outcome<Value> {
+fn apply(call: &Call, input: PipelineData, function: Function) -> Outcome<Value> {
     let reading = if function.reads_text() { Reading::ANYTHING } else { Reading::default() };
     apply_all(call, input, reading, vec![Operation::Function(function)])
 }
 
-fn floor(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let function = match call.arguments.opt::<Value>(0)? {
-        None | Some(Value::Nothing { .. }) => Function::Floor,
-        Some(Value::Int { val: step @ 1.., .. }) => Function::Multiple(step, None),
-        Some(Value::Duration { val: step @ 1.., .. }) => Function::Multiple(step, Some(Unit::Duration)),
-        Some(Value::Filesize { val, .. }) if val.is_positive() => Function::Multiple(val.get(), Some(Unit::Filesize)),
-        Some(Value::String { val, .. }) if val == "month" => Function::StartOf(Period::Month),
-        Some(Value::String { val, .. }) if val == "year" => Function::StartOf(Period::Year),
-        Some(other) => {
-            return Err(Failure::at(
-                other.span(),
-                "a step is an int, a duration or a filesize above zero, or else month or year",
-            ));
-        }
-    };
-    apply(call, input, function)
-}
-
-fn is_in(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let list: Value = call.arguments.req(0)?;
-    let gpu = match &list {
-        Value::Custom { val, .. } => call.dataset(Handle::of(val.as_ref(), list.span())?, list.span())?.0,
-        Value::List { .. } | Value::Range { .. } => call.gpu(None)?,
-        other => {
-            return Err(Failure::at(other.span(), format!("expected a list to look in, not a {}", other.get_type())));
-        }
-    };
-    let members = call.labels(&gpu, &list)?;
-    if members.is_table() {
-        return Err(Failure::at(
-            list.span(),
-            "expected a list to look in, not a table; `gpu get` gives one of its columns",
-        ));
-    }
-    let shape = members.shape(&gpu)?;
-    if !members.dtypes(&gpu)?.is_empty() {
-        check_member_count(shape[0])?;
-    }
-    check_size(&shape, false)?;
-    let members = members.to_table(&gpu)?.collect(&gpu)?;
-    let members = Members::new(&members.columns[0].cells, &|| gpu.report_progress(0, 0))?;
-    apply(call, input, Function::IsIn(Arc::new(members)))
-}
-
 fn clip(call: &Call, input: PipelineData) -> Outcome<Value> {
     let [low, high] = [call.arguments.req::<Value>(0)?, call.arguments.req(1)?];
-    let is_reversed = match (&low, &high) {
-        // The shell takes floats that are close for equal.
-        (Value::Float { .. }, Value::Float { .. } | Value::Int { .. }) | (Value::Int { .. }, Value::Float { .. }) => {
-            low.coerce_float()? > high.coerce_float()?
-        }
-        (Value::Int { .. } | Value::Filesize { .. } | Value::Duration { .. } | Value::Date { .. }, _) => {
-            low.get_type() == high.get_type() && low > high
-        }
-        _ => false,
-    };
-    if is_reversed {
-        return Err(Failure::at(low.span(), "the low bound is above the high one"));
-    }
+    cellwise::check_bounds(&low, &high)?;
     let bounds = [(Binary::AtLeast, low), (Binary::AtMost, high)].into_iter().filter(|(_, bound)| !bound.is_nothing());
     let reading = Reading { dates: true, ..Reading::default() };
     apply_all(call, input, reading, bounds.map(|(side, bound)| Operation::Binary(side, bound)).collect())

@@ -1,13 +1,14 @@
 //! `gpu compare`: what its two sides may be.
 
+use super::lanes::blank_table;
 use super::verdicts::Verdicts;
 use crate::comparison::{Comparison, Tolerance, paired};
 use crate::error::{Error, Result};
 use crate::formats::{self, OpenOptions, Opened};
 use crate::gpu::{Array, Gpu};
 use crate::plugin::archive::{Archive, Piped};
-use crate::plugin::call::Call;
-use crate::plugin::command::{Command, device_flag};
+use crate::plugin::call::{Call, Command};
+use crate::plugin::command::device_flag;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
@@ -21,7 +22,8 @@ pub const COMMAND: Command = Command {
            Two cells agree if they are equal as numbers, both NaN or both missing; or if both are finite and \
            |actual - expected| <= atol + rtol * |expected|, or --ulps is given and they are at most so far apart. Nothing \
            broadcasts, and both sides may be larger than memory. Arrays give a record. Tables and archives give a row for \
-           each name.",
+           each name. With --by, both tables are read into memory, a repeated key is an error, and each row that \
+        only one side has is a mismatch of the key column.",
     flags: |signature| {
         device_flag(signature)
             .required(
@@ -37,6 +39,7 @@ pub const COMMAND: Command = Command {
                 "A tolerance in last places, once both sides are rounded to the narrower float type",
                 None,
             )
+            .named("by", SyntaxShape::Any, "Match the rows of two tables by these key columns, in any order", Some('b'))
             .switch("check", "Give nothing if all is ok, and otherwise an error", Some('c'))
     },
     examples: &[
@@ -49,6 +52,11 @@ pub const COMMAND: Command = Command {
             "Two tables, by column name",
             "[[k v]; [a 1.0] [b 2.0]] | gpu compare [[v k]; [1.0 a] [2.0 c]] | select name ok actual expected",
             r#"[{"name": "k", "ok": false, "actual": "b", "expected": "c"}, {"name": "v", "ok": true, "actual": null, "expected": null}]"#,
+        ),
+        (
+            "Two ledgers, by key",
+            "[[id v]; [2 21] [1 1] [3 9]] | gpu compare [[id v]; [1 1] [2 20]] --by id | select name mismatches worst",
+            r#"[{"name": "id", "mismatches": 1, "worst": [3]}, {"name": "v", "mismatches": 1, "worst": [2]}]"#,
         ),
         (
             "A check of a file",
@@ -107,6 +115,18 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
     let (tolerance, expected) = (tolerance(call)?, call.arguments.req::<Value>(0)?);
     let (gpu, sides) = sides(call, input, &expected)?;
     let verdicts = match sides {
+        sides if let Some(keys) = call.names_flag("by")? => {
+            let table = |side: &Side| match side {
+                // An empty list has no columns of its own.
+                Side::One(Dataset::Table(table)) if table.width() == 0 => Ok(blank_table(keys.iter().cloned())),
+                Side::One(Dataset::Table(table)) => Ok(table.clone()),
+                Side::One(list) if list.known_shape() == [0] && !list.is_streamed() => {
+                    Ok(blank_table(keys.iter().cloned()))
+                }
+                _ => Err(Error::Options("--by matches the rows of two tables".into())),
+            };
+            Verdicts::ByName(table::compare_by_keys(&gpu, [&table(&sides[0])?, &table(&sides[1])?], &keys, tolerance)?)
+        }
         [Side::One(actual), Side::One(expected)] if !actual.is_table() && !expected.is_table() => {
             Verdicts::One(table::compare_arrays(&gpu, [&actual, &expected], tolerance)?.into())
         }

@@ -1,7 +1,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, DeviceInfo, Gpu};
-use crate::plugin::call::Call;
-use crate::plugin::command::Command;
+use crate::plugin::call::{Call, Command};
+
 use crate::plugin::environment;
 use crate::plugin::failure::Outcome;
 use crate::reduction::{self, Options, Reduction};

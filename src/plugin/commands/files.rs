@@ -1,9 +1,9 @@
 use crate::error::{Error, Result};
 use crate::formats::{self, CsvOptions, Entry, Format, Found, Holds, OpenOptions, Opened, can_separate, npy, parquet};
 use crate::gpu::{Array, Gpu};
-use crate::plugin::call::{Call, Context};
+use crate::plugin::call::{Call, Command, Context};
 use crate::plugin::choices;
-use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::command::{device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;

@@ -1,11 +1,11 @@
 //! Making handles, and reading them back.
 
-use super::facts::{self, listed};
 use crate::formats::raw_array;
 use crate::gpu::Array;
 use crate::layout;
-use crate::plugin::call::Call;
-use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::call::{Call, Command};
+use crate::plugin::command::{device_flag, one_or_list};
+use crate::plugin::facts::{self, listed};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};

@@ -1,5 +1,6 @@
 //! The flags that say what the lanes of a statistic are, and the result of grouping an array by labels.
 
+use crate::columnar::Chunk;
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::plugin::call::Call;
@@ -8,8 +9,9 @@ use crate::plugin::command::{device_flag, one_or_list};
 use crate::plugin::failure::Outcome;
 use crate::plugin::input::Input;
 use crate::reduction::Options;
-use crate::table::{Batch, Dataset, Scope};
+use crate::table::{Batch, Dataset, Scope, Table};
 use nu_protocol::{Signature, SyntaxShape, Value, record};
+use std::collections::BTreeSet;
 
 pub fn axis_flag(signature: Signature, help: &str) -> Signature {
     signature.named("axis", one_or_list(SyntaxShape::Int), help, Some('a'))
@@ -22,6 +24,16 @@ pub fn nan_flag(signature: Signature) -> Signature {
 
 pub fn column_flags(signature: Signature) -> Signature {
     device_flag(signature.switch("numeric-only", "Leave out the columns that hold no numbers", Some('n')))
+}
+
+/// It must come after any other positional.
+pub fn column_names(signature: Signature) -> Signature {
+    let names = [SyntaxShape::List(Box::new(SyntaxShape::String)), SyntaxShape::String, SyntaxShape::Any];
+    signature.rest("columns", SyntaxShape::OneOf(names.into()), "The columns of a table to take; all by default")
+}
+
+pub fn handle_flag(signature: Signature) -> Signature {
+    signature.switch("handle", "Leave the result in the plugin as a gpu_array, for very many groups", None)
 }
 
 pub fn by_flag(signature: Signature) -> Signature {
@@ -43,7 +55,7 @@ pub fn whole_flags(signature: Signature) -> Signature {
     let signature = axis_flag(signature, "The axis or axes to reduce; a negative one counts from the end")
         .switch("all", "Reduce every axis, also of a table", None)
         .switch("keep-dims", "Keep the reduced axes, with length 1", Some('k'));
-    column_flags(by_flag(nan_flag(signature)))
+    column_names(column_flags(by_flag(nan_flag(signature))))
 }
 
 /// The value of `--by`, if it labels the places of an array.
@@ -68,6 +80,29 @@ pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
     };
     let by = if names_keys { call.names_flag("by")? } else { None };
     Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by, ..Scope::new() })
+}
+
+/// The columns that the positionals from `first` on name, if any do. A plain `[]` becomes a table that has them and any keys.
+pub fn named_columns(call: &Call, input: &mut Input, first: usize) -> Outcome<Option<Vec<String>>> {
+    if call.arguments.positional.len() <= first {
+        return Ok(None);
+    }
+    let names = call.names(first)?;
+    if names.is_empty() {
+        return Err(Error::Options("name at least one column".into()).into());
+    }
+    if may_be_emptied_table(input)? {
+        let weights = call.flag::<Value>("weights")?.and_then(|weights| weights.into_string().ok());
+        input.data = Dataset::Table(blank_table(
+            call.names_flag("by")?.into_iter().flatten().chain(names.clone()).chain(weights),
+        ));
+    }
+    Ok(Some(names))
+}
+
+/// A table without rows that has each of some columns.
+pub fn blank_table(names: impl Iterator<Item = String>) -> Table {
+    Table::piped(0, BTreeSet::from_iter(names).into_iter().map(|name| (name, Chunk::missing(0))).collect())
 }
 
 /// A plain `[]` may be a table that a filter emptied.

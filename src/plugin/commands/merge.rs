@@ -1,8 +1,8 @@
 use super::summary;
 use crate::error::Error;
 use crate::exact::stored::Document;
-use crate::plugin::call::Call;
-use crate::plugin::command::{Command, device_flag};
+use crate::plugin::call::{Call, Command};
+use crate::plugin::command::device_flag;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::json;
 use crate::plugin::output::downloaded;
@@ -42,6 +42,9 @@ fn merge(call: &Call, input: PipelineData) -> Outcome<Value> {
         return Err(Error::Value(message!("cannot merge a state of {} with one of {other}", origins[0])).into());
     }
     let gpu = call.gpu(None)?;
+    if states.iter().any(Document::has_fields) {
+        return call.reduced(&gpu, aggregate::merge_fields(&gpu, states)?, false);
+    }
     let (statistic, mut results) = aggregate::merge(&gpu, states)?;
     if statistic == Statistic::Summary {
         return Ok(summary::rows(&gpu, &results, call.span)?);

@@ -1,10 +1,10 @@
 //! The commands, by family.
 
+mod agg;
 mod arithmetic;
 mod cells;
 mod compare;
 mod devices;
-pub mod facts;
 pub mod files;
 mod handles;
 mod lanes;
@@ -16,8 +16,7 @@ mod summary;
 mod verdicts;
 mod views;
 
-use super::call::Call;
-use super::command::Command;
+use super::call::{Call, Command};
 use super::failure::{Failure, Outcome};
 use super::synonyms;
 use nu_protocol::{PipelineData, SyntaxShape, Value};
@@ -27,7 +26,7 @@ const GPU: Command = Command {
     help: "Exact reductions of lists, tables and arrays on any Vulkan, Metal or DirectX 12 device.\n\
            Pipe in a number, a list, nested lists, a range, a table or a gpu_array. A plain value in gives a plain value \
            out. A gpu_array, from `gpu upload` or `gpu open`, stays on its device, and takes \
-           + - * / // mod == != < <= > >= and or xor.",
+           + - * / // mod ** == != < <= > >= and or xor.",
     // The shell gives this command the words of any that does not exist.
     flags: |signature| signature.rest("command", SyntaxShape::Any, "One of the commands below").allows_unknown_args(),
     examples: &[],
@@ -49,7 +48,7 @@ pub fn all() -> impl Iterator<Item = Command> {
         &[GPU][..],
         &reductions::commands(),
         statistics::COMMANDS,
-        &[merge::COMMAND, compare::COMMAND],
+        &[agg::COMMAND, merge::COMMAND, compare::COMMAND],
         handles::COMMANDS,
         rows::COMMANDS,
         views::COMMANDS,

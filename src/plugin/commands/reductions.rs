@@ -4,12 +4,11 @@ use super::summary;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::plugin::archive::Piped;
-use crate::plugin::call::Call;
+use crate::plugin::call::{Call, Command};
 use crate::plugin::choices;
-use crate::plugin::command::{Command, any_value};
+use crate::plugin::command::any_value;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
-use crate::plugin::json;
 use crate::plugin::output::check_size;
 use crate::reduction::{Order, Reduction, Statistic};
 use crate::shape::DType;
@@ -49,6 +48,7 @@ fn command(reduction: Reduction) -> Command {
             examples: &[
                 ("No overflow on the way", "[1.5e308 1.5e308] | gpu mean", "1.5e308"),
                 ("A rolling mean", "[1e20 1.0 2.0 4.0] | gpu mean --window 2", "[5e19, 1.5, 3.0]"),
+                ("Some columns", "[[note a b]; [x 1 10] [y 3 30]] | gpu mean b a", r#"{"b": 20.0, "a": 2.0}"#),
                 (
                     "Weighted by a column",
                     "[[price units]; [1.0 1] [4.0 2]] | gpu mean --weights units",
@@ -136,10 +136,25 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Count => Command {
             name: "gpu count",
-            help: "The number of cells that are not missing.\nIt counts text and dates too.",
-            flags: |signature| partial_flag(window_flag(lane_flags(signature))),
-            examples: &[("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1")],
-            run: |call, input| one(call, input, Reduction::Count),
+            help: "The number of cells that are not missing.\nIt counts text and dates too. With --distinct, numbers are distinct by value, and other cells as keys are.",
+            flags: |signature| {
+                partial_flag(window_flag(lane_flags(signature))).switch(
+                    "distinct",
+                    "Count the different values, exactly",
+                    None,
+                )
+            },
+            examples: &[
+                ("Without NaN either", "[1.0 null NaN] | gpu count --nan skip", "1"),
+                (
+                    "Different values",
+                    "[[k user]; [a x] [a y] [a x]] | gpu count user --distinct --by k",
+                    r#"[{"k": "a", "user": 2}]"#,
+                ),
+            ],
+            run: |call, input| {
+                if call.switch("distinct")? { distinct(call, input) } else { one(call, input, Reduction::Count) }
+            },
         },
         Reduction::Any => Command {
             name: "gpu any",
@@ -186,8 +201,10 @@ const OTHERS: &[Command] = &[
             r#"{"count": 4, "missing": 1, "nan": 1, "inf": 1, "min": -4.0, "max": 3.0, "mean": -0.5, "stddev": 3.5, "norm": 5.0}"#,
         )],
         run: |call, input| {
-            // With these flags, an archive's listing is a table like any other.
-            let is_table = call.switch("numeric-only")? || call.flag::<Value>("by")?.is_some();
+            // With these arguments, an archive's listing is a table like any other.
+            let is_table = call.switch("numeric-only")?
+                || call.flag::<Value>("by")?.is_some()
+                || !call.arguments.positional.is_empty();
             match if is_table { Piped::Other(input) } else { call.piped(input)? } {
                 Piped::Archive(archive) => summary::of_archive(call, archive),
                 Piped::Other(input) => run(call, call.input_as(input, Reading::default())?, Statistic::Summary, None),
@@ -266,20 +283,40 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
     }
 }
 
-pub fn run(call: &Call, input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
+fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
+    if call.switch("partial")? || call.flag::<i64>("window")?.is_some() {
+        return Err(Error::Options("--distinct takes no --partial or --window".into()).into());
+    }
+    let mut input = call.input_as(input, Reading::ANYTHING)?;
+    let columns = lanes::named_columns(call, &mut input, 0)?;
+    let (is_emptied, Input { gpu, data, is_handle }) = (lanes::may_be_emptied_table(&input)?, input);
+    let labels = labels_flag(call, &data)?.filter(|_| !is_emptied);
+    let scope = &Scope { columns, ..lanes::scope(call, data.rank(), labels.is_none())? };
+    if let Some(labels) = labels {
+        let labels = call.labels(&gpu, &labels)?;
+        let (keys, counts) = aggregate::count_distinct_by_labels(&gpu, &data, &labels, scope)?;
+        return lanes::keys_and_values(call, &gpu, keys, labels.is_table(), call.output(&gpu, counts, is_handle)?);
+    }
+    if is_emptied && scope.by.is_some() {
+        return Ok(Value::list(Vec::new(), call.span));
+    }
+    call.reduced(&gpu, aggregate::count_distinct(&gpu, &data, scope)?, is_handle && scope.by.is_none())
+}
+
+pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
+    let columns = lanes::named_columns(call, &mut input, usize::from(statistic == Statistic::Dot))?;
     let is_empty_list = lanes::may_be_emptied_table(&input)?;
     let Input { gpu, data, is_handle } = input;
     let rank = other.filter(|_| !data.is_table()).map_or(0, Dataset::rank).max(data.rank());
     let labels = labels_flag(call, &data)?.filter(|_| !is_empty_list);
     let weights = if other.is_none() { call.flag("weights")? } else { None };
-    let scope = &Scope { weights, ..lanes::scope(call, rank, labels.is_none())? };
+    let scope = &Scope { weights, columns, ..lanes::scope(call, rank, labels.is_none())? };
     let aggregate = Aggregate { statistic, other, scope };
     if let Some(labels) = labels {
         return by_labels(call, Input { gpu, data, is_handle }, &labels, aggregate);
     }
     if call.switch("partial")? {
-        let state = aggregate::partial(&gpu, &data, aggregate)?.into_json();
-        return json::parse(&state, call.span).map_err(|error| Failure::at(call.span, error.to_string()));
+        return call.stored(aggregate::partial(&gpu, &data, aggregate)?);
     }
     if is_empty_list && lanes::is_about_table(scope) {
         return Ok(Value::list(Vec::new(), call.span));

@@ -1,24 +1,22 @@
 //! The commands that choose and add rows and columns.
 
-use super::cells::piped_symbol;
 use super::lanes::{by_flag, labels_flag, may_be_emptied_table};
 use super::reductions;
-use crate::columnar::Cell;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
 use crate::host::{Room, Scalar};
 use crate::layout;
-use crate::plugin::call::{Call, Context};
-use crate::plugin::command::{Command, any_value, device_flag};
-use crate::plugin::condition::{Learnt, Name, Subject};
+use crate::plugin::call::{Call, Command};
+use crate::plugin::closure::{Compiled, Subject};
+use crate::plugin::command::{any_value, device_flag};
+use crate::plugin::facts::column_of;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
-use crate::plugin::operators::Operation;
-use crate::plugin::output::downloaded;
+use crate::plugin::operands::as_expression;
 use crate::reduction::{Reduction, Statistic};
-use crate::table::{Binary, Dataset, Expr, ITEM};
-use nu_protocol::casing::Casing;
-use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
+use crate::table::{Binary, Dataset, Expr, ITEM, Table};
+use nu_protocol::engine::Closure;
+use nu_protocol::{PipelineData, Record, Signature, Spanned, SyntaxShape, Value};
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -58,22 +56,27 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu where",
         help: "The rows of a table, or the items of an array of rank 1, for which a condition is true.\n\
-               The condition runs once, on columns that have no cells yet, so it may hold only operators and the gpu commands \
-               that work cell by cell. A row for which it is missing is dropped. For `in`, use `gpu is-in`.",
+               The condition means what it means to `where`, and is compiled, so it can use only some of the shell's commands. A \
+            row for which it is missing is dropped.",
         flags: |signature| condition(signature, &[SyntaxShape::RowCondition]),
         examples: &[
             (
                 "Rows",
-                "[[k n]; [a 1] [b 20] [a 300] [a null]] | gpu where n > 5 and k == a",
+                "[[k n]; [a 1] [b 20] [a 300] [a null]] | gpu where n > 5 and k in [a c]",
                 r#"[{"k": "a", "n": 300}]"#,
             ),
             ("Items", "[3 9 4] | gpu where $it > 3", "[9, 4]"),
         ],
         run: |call, input| {
             reshaping(call, input, |gpu, dataset| {
+                let (names, given) = (&dataset.names(), call.arguments.req::<Value>(0)?);
                 let subject =
-                    if dataset.is_table() { Subject::Row(dataset.names()) } else { Subject::Item(dataset.item_name()) };
-                Ok(dataset.filter(gpu, &call.learn_expression(gpu, call.arguments.req(0)?, subject)?)?)
+                    if dataset.is_table() { Subject::Row(names, None) } else { Subject::Item(dataset.item_name()) };
+                let condition = match call.condition(gpu, given.clone(), subject)? {
+                    Compiled::Expression(condition) => condition,
+                    Compiled::Known(bools) => as_expression(bools, given.span())?,
+                };
+                Ok(dataset.filter(gpu, &condition)?)
             })
         },
     },
@@ -90,31 +93,27 @@ pub const COMMANDS: &[Command] = &[
         )],
         run: |call, input| {
             reshaping(call, input, |gpu, dataset| {
-                match call.learn(gpu, call.arguments.req(0)?, Subject::Item(ITEM))? {
-                    Learnt::Expression(condition) => Ok(dataset.mask(gpu, &condition)?),
-                    Learnt::Value(plain @ Value::Bool { .. }) => Err(Failure::at(
-                        plain.span(),
-                        "this is a plain bool, and does not depend on the cell. Where `$it` is already a variable, write a \
-                         closure: `{|cell| $cell > 0 }`",
-                    )),
-                    Learnt::Value(bools) => call.apply(gpu, dataset, vec![Operation::Binary(Binary::Mask, bools)]),
+                let given: Value = call.arguments.req(0)?;
+                if given.as_bool().is_ok() {
+                    let advice = "Where `$it` is already a variable, write a closure: `{|cell| $cell > 0 }`";
+                    return Err(Failure::at(
+                        given.span(),
+                        format!("this is a plain bool, and does not depend on the cell. {advice}"),
+                    ));
                 }
+                Ok(match call.condition(gpu, given, Subject::Item(ITEM))? {
+                    Compiled::Expression(condition) => dataset.mask(gpu, &condition)?,
+                    Compiled::Known(bools) => dataset.binary(gpu, Binary::Mask, bools)?,
+                })
             })
         },
     },
     Command {
         name: "gpu insert",
         help: "A table with one more column.\n\
-               A closure runs once, on columns that have no cells yet, as the condition of `gpu where` does. A name that the \
-               table already has is an error.",
-        flags: |signature| {
-            let value = SyntaxShape::OneOf(vec![SyntaxShape::Closure(None), any_value()]);
-            device_flag(signature).required("name", SyntaxShape::String, "The name of the new column").required(
-                "value",
-                value,
-                "A closure, an array with a value for each row, or one value for all",
-            )
-        },
+               A closure means what it means to `insert`, and is compiled, so it can use only some of the shell's commands. A \
+            name that the table already has is an error.",
+        flags: |signature| column_and_value(signature, "The name of the new column"),
         examples: &[
             (
                 "From other columns",
@@ -127,10 +126,51 @@ pub const COMMANDS: &[Command] = &[
             reshaping(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
                 table.as_table()?.check_new_name(&name)?;
-                let value = call.learn_expression(gpu, call.arguments.req(1)?, Subject::Row(table.names()))?;
+                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(&table.names(), None))?;
                 Ok(table.insert(gpu, &name, value)?)
             })
         },
+    },
+    Command {
+        name: "gpu update",
+        help: "A table with one column replaced.\n\
+            As for `update`, a closure is given the row as its argument and the old cell as its input.",
+        flags: |signature| column_and_value(signature, "The name of the column"),
+        examples: &[(
+            "Tidy names",
+            "[[k n]; [' A ' 1] [b 2]] | gpu update k { str trim | str lowercase } | get k",
+            r#"["a", "b"]"#,
+        )],
+        run: |call, input| {
+            reshaping(call, input, |gpu, table| {
+                let name: String = call.arguments.req(0)?;
+                table.as_table()?.select([&name])?;
+                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(&table.names(), Some(&name)))?;
+                Ok(table.update(gpu, &name, value)?)
+            })
+        },
+    },
+    Command {
+        name: "gpu rename",
+        help: "A table with other names for its columns.\nIt is an error if two would have one name.",
+        flags: |signature| {
+            device_flag(signature)
+                .rest("names", SyntaxShape::String, "New names for the first columns, in order")
+                .named(
+                    "column",
+                    SyntaxShape::Record(Default::default()),
+                    "The new name for each of some old ones",
+                    Some('c'),
+                )
+                .named(
+                    "block",
+                    SyntaxShape::Closure(Some(vec![SyntaxShape::Any])),
+                    "A closure that gives the new name for each",
+                    Some('b'),
+                )
+        },
+        examples: &[("One column", "[[a b]; [1 2]] | gpu rename --column {b: total}", r#"[{"a": 1, "total": 2}]"#)],
+        run: |call, input| reshaping(call, input, |_, table| rename(call, table.as_table()?).map(Dataset::Table)),
     },
     Command {
         name: "gpu length",
@@ -172,6 +212,32 @@ fn names(signature: Signature) -> Signature {
     )
 }
 
+fn column_and_value(signature: Signature, help: &str) -> Signature {
+    let value = SyntaxShape::OneOf(vec![SyntaxShape::Closure(None), any_value()]);
+    let values = "A closure, an array with a value for each row, or one value for all";
+    device_flag(signature).required("name", SyntaxShape::String, help).required("value", value, values)
+}
+
+/// As in the shell, a name that the table lacks is ignored, and so are names beyond its columns.
+fn rename(call: &Call, table: &Table) -> Outcome<Table> {
+    let (old, in_order) = (table.names(), call.names(0)?);
+    let new = match (call.flag::<Record>("column")?, call.flag::<Spanned<Closure>>("block")?) {
+        (None, None) => in_order,
+        (Some(pairs), None) if in_order.is_empty() => old
+            .iter()
+            .map(|&name| pairs.get(name).map_or(Ok(name.into()), Value::coerce_string))
+            .collect::<Result<_, _>>()?,
+        (None, Some(closure)) if in_order.is_empty() => {
+            let names = old.iter().map(|&name| Value::string(name, call.span));
+            names
+                .map(|name| call.run_closure(&closure, name)?.coerce_into_string().map_err(Failure::from))
+                .collect::<Outcome<_>>()?
+        }
+        _ => return Err(Error::Options("give names, --column or --block, and only one of those".into()).into()),
+    };
+    Ok(table.rename(old.into_iter().zip(new))?)
+}
+
 fn condition(signature: Signature, shapes: &[SyntaxShape]) -> Signature {
     // The shell refuses a row condition that it can tell is a list.
     let shape = SyntaxShape::OneOf([shapes, &[SyntaxShape::List(Box::new(SyntaxShape::Any))]].concat());
@@ -196,31 +262,12 @@ fn choose(
     if call.arguments.positional.is_empty() {
         return Err(Error::Options("name at least one column".into()).into());
     }
-    reshaping(call, input, |gpu, table| Ok(choice(&table, gpu, &call.names()?)?))
+    reshaping(call, input, |gpu, table| Ok(choice(&table, gpu, &call.names(0)?)?))
 }
 
 fn get(call: &Call, input: PipelineData) -> Outcome<Value> {
     let name: String = call.arguments.req(0)?;
-    if let Some((row, _)) = piped_symbol(&input) {
-        return call.column_of(row, Name { text: &name, casing: Casing::Sensitive, optional: false });
-    }
     reshaping(call, input, |gpu, table| column_of(call, gpu, &table, &name))
-}
-
-/// As [`Dataset::get`], with the lists of the shell and of JSON as a matrix too.
-pub fn column_of(context: &Context, gpu: &Gpu, table: &Dataset, name: &str) -> Outcome<Dataset> {
-    let column = table.get(gpu, name)?;
-    let (Dataset::Column(inner), false) = (&column, column.is_streamed()) else { return Ok(column) };
-    let batch = inner.collect(gpu)?;
-    let first = batch.columns[0].cells.iter().find_map(Cell::present);
-    if !matches!(first, Some(Cell::Foreign(value)) if value.value.is_some()) {
-        return Ok(column);
-    }
-    let mut rows = downloaded(gpu, &column, true, context.span)?.into_list()?.to_vec();
-    let Some(width) = rows.iter().find_map(|row| row.as_list().ok()).map(<[Value]>::len) else { return Ok(column) };
-    let missing = Value::list(vec![Value::nothing(context.span); width], context.span);
-    rows.iter_mut().filter(|row| row.is_nothing()).for_each(|row| *row = missing.clone());
-    context.dataset_of(gpu, &Value::list(rows, context.span), Reading::default())
 }
 
 fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
@@ -233,7 +280,7 @@ fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
             let keys = data.select(&gpu, &call.names_flag("by")?.unwrap_or_default())?;
             if keys.names().contains(&"length") {
                 return Err(Error::Value(
-                    "the key `length` has the name of the result; give it another with `gpu insert`".into(),
+                    "the key `length` has the name of the result; give it another with `gpu rename`".into(),
                 )
                 .into());
             }

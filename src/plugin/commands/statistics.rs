@@ -1,13 +1,16 @@
 //! The commands for order, running and paired statistics.
 
-use super::lanes::{self, axis_flag, by_flag, column_flags, labels_flag, nan_flag, out_dtype_flag, whole_flags};
+use super::lanes::{
+    self, axis_flag, by_flag, column_flags, column_names, handle_flag, labels_flag, nan_flag, out_dtype_flag,
+    whole_flags,
+};
 use crate::columnar::{Cell, exact_float};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::order::{Bins, Giving, Ranking};
-use crate::plugin::call::Call;
+use crate::plugin::call::{Call, Command};
 use crate::plugin::choices;
-use crate::plugin::command::{Command, one_or_list};
+use crate::plugin::command::one_or_list;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading, with_cell};
 use crate::plugin::output::check_size;
@@ -33,7 +36,7 @@ pub const COMMANDS: &[Command] = &[
                 r#"[{"site": "a", "v": 1.5}, {"site": "b", "v": 5.0}]"#,
             ),
         ],
-        run: |call, input| quantiles(call, input, &[0.5], false),
+        run: |call, input| quantiles(call, input, 0, &[0.5], false),
     },
     Command {
         name: "gpu quantile",
@@ -65,7 +68,7 @@ pub const COMMANDS: &[Command] = &[
             let list = given.as_list().ok();
             let fractions: Vec<f64> =
                 list.unwrap_or(std::slice::from_ref(&given)).iter().map(fraction).collect::<Outcome<_>>()?;
-            quantiles(call, input, &fractions, list.is_some())
+            quantiles(call, input, 1, &fractions, list.is_some())
         },
     },
     Command {
@@ -98,7 +101,7 @@ pub const COMMANDS: &[Command] = &[
             bin includes its upper edge. NaN and values outside are left out. The result is always a plain table.",
         flags: |signature| {
             let list = || SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(SyntaxShape::Any)), SyntaxShape::Nothing]);
-            column_flags(signature)
+            column_names(column_flags(signature))
                 .named("bins", SyntaxShape::Int, "The number of bins; 10 by default", None)
                 .named("range", list(), "[LOW HIGH]; by default the least and the greatest finite value", None)
                 .named("edges", list(), "The edges of the bins, instead of --bins and --range", None)
@@ -116,7 +119,8 @@ pub const COMMANDS: &[Command] = &[
         help: "The sum of each value and all before it, each exact and rounded once.\n\
             A missing cell stays missing. With --by it runs within each group, and the rows stay in order, with the keys first.",
         flags: |signature| {
-            out_dtype_flag(nan_flag(by_flag(column_flags(axis_flag(signature, "The axis to run along; 0 by default")))))
+            let signature = column_names(axis_flag(signature, "The axis to run along; 0 by default"));
+            out_dtype_flag(nan_flag(by_flag(column_flags(signature))))
         },
         examples: &[
             ("No error builds up", "[1e16 1.0 1.0 -1e16] | gpu cumsum", "[1e16, 1e16, 10000000000000002.0, 2.0]"),
@@ -160,33 +164,45 @@ fn quantile_flags(signature: Signature) -> Signature {
 }
 
 fn ranking_flags(signature: Signature) -> Signature {
-    by_flag(column_flags(axis_flag(signature, "The axis to rank along; by default the last, or a table's rows")))
-        .required("n", SyntaxShape::Int, "How many")
-        .optional("column", SyntaxShape::String, "The column that ranks a table's rows")
-        .switch("reverse", "The smallest instead, smallest first", Some('r'))
+    by_flag(column_flags(axis_flag(
+        handle_flag(signature),
+        "The axis to rank along; by default the last, or a table's rows",
+    )))
+    .required("n", SyntaxShape::Int, "How many")
+    .optional("column", SyntaxShape::String, "The column that ranks a table's rows")
+    .switch("reverse", "The smallest instead, smallest first", Some('r'))
 }
 
 fn pair_flags(signature: Signature) -> Signature {
     let axis = "The axis that the observations lie along; 0 by default, and 1 relates the rows";
-    out_dtype_flag(nan_flag(by_flag(column_flags(axis_flag(signature, axis)))))
+    out_dtype_flag(nan_flag(by_flag(column_flags(column_names(axis_flag(signature, axis))))))
 }
 
 /// What is taken of an input, once any labels have become groups.
 type Taking<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>;
 
 /// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
-fn answer(call: &Call, input: Input, run: Option<Run>, stays: bool, statistic: Taking) -> Outcome<Value> {
+/// The positionals after the command's `own` name columns.
+fn answer(
+    call: &Call,
+    mut input: Input,
+    own: usize,
+    run: Option<Run>,
+    stays: bool,
+    statistic: Taking,
+) -> Outcome<Value> {
+    let columns = lanes::named_columns(call, &mut input, own)?;
     let Input { gpu, data, is_handle } = &input;
     let is_emptied = lanes::may_be_emptied_table(&input)?;
     let labels = labels_flag(call, data)?.filter(|_| !is_emptied);
-    let mut scope = lanes::scope(call, data.rank(), labels.is_none())?;
+    let mut scope = Scope { columns, ..lanes::scope(call, data.rank(), labels.is_none())? };
     if is_emptied && lanes::is_about_table(&scope) {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let Some(labels) = labels else {
         let reduced = statistic(gpu, data, &scope)?;
         let as_handle = *is_handle && (stays || !matches!(reduced, Reduced::Table(_)));
-        return call.reduced(gpu, reduced, as_handle);
+        return call.reduced(gpu, reduced, as_handle || call.switch("handle")?);
     };
     let labels = call.labels(gpu, &labels)?;
     let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
@@ -203,9 +219,9 @@ fn is_grouped(call: &Call) -> Outcome<bool> {
     Ok(call.flag::<Value>("by")?.is_some())
 }
 
-fn quantiles(call: &Call, input: PipelineData, fractions: &[f64], is_list: bool) -> Outcome<Value> {
+fn quantiles(call: &Call, input: PipelineData, own: usize, fractions: &[f64], is_list: bool) -> Outcome<Value> {
     let asked = Quantiles { fractions, is_list, method: call.choice("method", choices::METHODS)?.unwrap_or_default() };
-    answer(call, call.input_as(input, WITH_DATES)?, None, !is_grouped(call)?, &|gpu, data, scope| {
+    answer(call, call.input_as(input, WITH_DATES)?, own, None, !is_grouped(call)?, &|gpu, data, scope| {
         aggregate::quantiles(gpu, data, scope, asked)
     })
 }
@@ -217,7 +233,7 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
     })?;
     let ranking = if call.switch("reverse")? { Ranking::Smallest(count) } else { Ranking::Largest(count) };
     let Some(column) = call.arguments.opt::<Value>(1)?.filter(|column| !column.is_nothing()) else {
-        return answer(call, call.input_as(input, WITH_DATES)?, None, true, &|gpu, data, scope| {
+        return answer(call, call.input_as(input, WITH_DATES)?, 2, None, true, &|gpu, data, scope| {
             aggregate::top(gpu, data, scope, ranking, giving)
         });
     };
@@ -228,7 +244,7 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
     }
     let (Input { gpu, data, is_handle }, scope) = (&input, lanes::scope(call, 2, true)?);
     let rows = aggregate::top_rows(gpu, data.as_table()?, &scope, &column.coerce_string()?, ranking, giving)?;
-    call.output(gpu, rows, *is_handle && scope.by.is_none())
+    call.output(gpu, rows, *is_handle && scope.by.is_none() || call.switch("handle")?)
 }
 
 /// A list of numbers, filesizes or durations, and which of those they are.
@@ -265,9 +281,10 @@ fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
             (Bins::Within(count.unwrap_or(DEFAULT_BINS), ends), unit)
         }
     };
-    let input = call.input_as(input, Reading::default())?;
+    let mut input = call.input_as(input, Reading::default())?;
+    let columns = lanes::named_columns(call, &mut input, 0)?;
     let is_labelled = labels_flag(call, &input.data)?.is_some();
-    let mut scope = lanes::scope(call, 1, !is_labelled)?;
+    let mut scope = Scope { columns, ..lanes::scope(call, 1, !is_labelled)? };
     if scope.by.is_some() && lanes::may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
     }
@@ -278,7 +295,7 @@ fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
 /// A cumulative sum, or a reduction of windows. It has about as many rows as its input, so a handle stays one.
 pub fn running(call: &Call, input: PipelineData, reading: Reading, run: Run) -> Outcome<Value> {
     let input = call.input_as(input, Reading { comes_back: true, ..reading })?;
-    answer(call, input, Some(run), true, &|gpu, data, scope| aggregate::run(gpu, data, scope, run))
+    answer(call, input, 0, Some(run), true, &|gpu, data, scope| aggregate::run(gpu, data, scope, run))
 }
 
 fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value> {
@@ -287,11 +304,12 @@ fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value
     let is_across = matches!(scope.options.axes.as_deref(), Some([1 | -1]));
     let is_plain = !input.is_handle || is_table && !is_across;
     // With --numeric-only, the number of columns is not known yet.
-    if let ([rows, columns], true) = (&input.data.known_shape()[..], is_plain && (is_across || !scope.numeric_only)) {
+    let takes_all = !scope.numeric_only && call.arguments.positional.is_empty();
+    if let ([rows, columns], true) = (&input.data.known_shape()[..], is_plain && (is_across || takes_all)) {
         check_size(
             &[if is_across { *rows } else { columns.saturating_sub(scope.by.map_or(0, |keys| keys.len())) }; 2],
             false,
         )?;
     }
-    answer(call, input, None, false, &|gpu, data, scope| aggregate::relate(gpu, data, scope, relation))
+    answer(call, input, 0, None, false, &|gpu, data, scope| aggregate::relate(gpu, data, scope, relation))
 }

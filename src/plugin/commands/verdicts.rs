@@ -5,7 +5,7 @@ use crate::comparison::Comparison;
 use crate::error::Result;
 use crate::host::Scalar;
 use crate::plugin::advice::for_the_shell;
-use crate::plugin::call::Call;
+use crate::plugin::call::{Call, items};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::output::{column_values, scalar, shape_value};
 use crate::shape::Unit;
@@ -39,21 +39,24 @@ fn cell(column: &Column, span: Span) -> Result<Value> {
     Ok(column_values(column, false, span)?.remove(0))
 }
 
-fn fields(Compared { comparison, unit, worst }: &Compared, span: Span) -> Result<Record> {
+fn fields(Compared { comparison, unit, worst, keys }: &Compared, span: Span) -> Result<Record> {
     let or_null = |value: Option<Value>| value.unwrap_or(Value::nothing(span));
     let float = |number: Option<f64>| or_null(number.map(|number| Value::float(number, span)));
     let count = |cells: usize| or_null(comparison.problem.is_none().then_some(Value::int(cells as i64, span)));
     let at_worst = |side: usize| worst.as_ref().map(|cells| cell(&cells[side], span)).transpose().map(or_null);
     let problem = comparison.message.as_ref().map(|problem| Value::string(for_the_shell(problem, None), span));
-    Ok(record! {
-        "ok" => Value::bool(comparison.is_ok(), span),
+    let place = match keys {
+        Some(keys) => Some(Value::list(keys.columns.iter().map(|key| cell(key, span)).collect::<Result<_>>()?, span)),
+        None => comparison.worst.as_ref().map(|index| shape_value(index, span)),
+    };
+    Ok(record! { "ok" => Value::bool(comparison.is_ok(), span),
         "count" => count(comparison.count),
         "mismatches" => count(comparison.mismatches),
         "max_abs" => comparison.max_abs_of_ints.map_or(float(comparison.max_abs), |int| whole(int, *unit, span)),
         "max_rel" => float(comparison.max_rel),
         "max_ulps" => or_null(comparison.max_ulps.map(|ulps| whole(ulps.into(), None, span))),
         "cosine" => float(comparison.cosine),
-        "worst" => or_null(comparison.worst.as_ref().map(|index| shape_value(index, span))),
+        "worst" => or_null(place),
         "actual" => at_worst(0)?,
         "expected" => at_worst(1)?,
         "problem" => or_null(problem),
@@ -78,7 +81,7 @@ fn written(value: &Value) -> String {
 
 /// Where and by how much two sides differ.
 fn complaint(compared: &Compared, span: Span) -> Result<String> {
-    let (fields, Comparison { count, mismatches, worst, .. }) = (fields(compared, span)?, &compared.comparison);
+    let (fields, Comparison { count, mismatches, .. }) = (fields(compared, span)?, &compared.comparison);
     let field = |name: &str| fields.get(name).filter(|value| !value.is_nothing());
     if let Some(Value::String { val: problem, .. }) = field("problem") {
         return Ok(problem.clone());
@@ -86,9 +89,9 @@ fn complaint(compared: &Compared, span: Span) -> Result<String> {
     let [actual, expected] = ["actual", "expected"].map(|side| field(side).map_or("null".into(), written));
     let measures = ["max_abs", "max_rel", "max_ulps"].map(|name| Some(format!(", {name} {}", written(field(name)?))));
     Ok(format!(
-        "{mismatches} of {count} cells disagree{}; the furthest off, at {:?}, is {actual} where {expected} is expected",
+        "{mismatches} of {count} cells disagree{}; the furthest off, at [{}], is {actual} where {expected} is expected",
         String::from_iter(measures.into_iter().flatten()),
-        worst.as_deref().unwrap_or_default(),
+        Vec::from_iter(field("worst").into_iter().flat_map(items).map(written)).join(", "),
     ))
 }
 

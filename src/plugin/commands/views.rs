@@ -1,14 +1,14 @@
-use super::cells;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Timing};
 use crate::layout;
-use crate::plugin::call::{Call, dtype, lengths};
-use crate::plugin::command::{Command, device_flag, one_or_list};
+use crate::plugin::call::{Call, Command, lengths};
+use crate::plugin::cellwise;
+use crate::plugin::command::{device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::shape::Span;
 use crate::table::{Dataset, Function, Selector};
-use nu_protocol::{PipelineData, Range, Signature, Spanned, SyntaxShape, Value};
+use nu_protocol::{PipelineData, Range, Signature, SyntaxShape, Value};
 use std::ops::Bound;
 
 pub const COMMANDS: &[Command] = &[
@@ -140,20 +140,13 @@ pub fn ints(signature: Signature, name: &str, help: &str) -> Signature {
 }
 
 fn cast(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let name: Spanned<String> = call.arguments.req(0)?;
-    let (function, reading) = match &*name.item {
-        "decimal" => (Function::CastToDecimal, Reading { text: true, comes_back: true, ..Reading::default() }),
-        _ => {
-            let dtype = dtype(name)?;
-            (
-                Function::Cast(dtype),
-                Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), ..Reading::default() },
-            )
+    let function = cellwise::casting(call)?;
+    let reading = match function {
+        Function::Cast(dtype) => {
+            Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), ..Reading::default() }
         }
+        _ => Reading { text: true, comes_back: true, ..Reading::default() },
     };
-    if cells::piped_symbol(&input).is_some() {
-        return cells::apply(call, input, function);
-    }
     let Input { gpu, data, is_handle } = call.input_as(input, reading)?;
     call.output(&gpu, data.function(&gpu.timed(Timing::NowOrStreamed), function)?, is_handle)
 }

@@ -1,6 +1,7 @@
 use super::prelude::*;
 use crate::kernels::number::{complex, real, wide};
 use crate::kernels::state::{Counter, Linear};
+use num_bigint::BigInt;
 
 /// `(n Σ|x|² - |Σx|²) / (n × freedom)`, which no cancellation can make negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,6 +44,17 @@ impl Descriptor for Variance {
         let freedom = lane.count.saturating_sub(self.sample.into());
         let variance = lane.spread().divided_by(u128::from(lane.count) * u128::from(freedom));
         vec![if self.root { variance.sqrt() } else { variance }]
+    }
+
+    fn finish_in_words(&self, ShortLane { totals, power_of_ten, out, .. }: ShortLane) -> Option<u64> {
+        let freedom =
+            Some(totals.count - u64::from(self.sample)).filter(|&freedom| freedom > 0 && out == DType::Float64)?;
+        // The spread takes a few words more, which is still far less than a slot has.
+        let squares = BigInt::from(totals.squares[1]) << u128::BITS | BigInt::from(totals.squares[0]);
+        let spread =
+            Real::scaled(squares * totals.count - BigInt::from(totals.total).pow(2), 2 * i64::from(totals.step));
+        let variance = spread.over(&Real::whole(BigInt::from(power_of_ten).pow(2) * totals.count * freedom));
+        Some(if self.root { variance.sqrt() } else { variance }.to_f64().to_bits())
     }
 }
 

@@ -7,14 +7,15 @@ use super::totals::with_portions;
 use crate::columnar::{self, Cell, Chunk, Column, GroupIds, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::reduction::{self, FoldedPairs, Nan, Pairs, Relation};
+use crate::reduction::{self, FoldedPairs, Nan, Options, Pairs, Relation};
 use crate::shape::DType;
 use crate::table::batch::{Batch, Block};
 use crate::table::bind::Form;
 use crate::table::dataset::Dataset;
 use crate::table::evaluate::Evaluated;
+use crate::table::program::Output;
 use crate::table::quantity::{Quantity, described};
-use crate::table::scheduler::{Batches, GroupState, Plan, changed, fold, run};
+use crate::table::scheduler::{Batches, Folded, GroupState, Plan, changed, fold, run};
 use std::borrow::Cow;
 use std::sync::Arc;
 
@@ -30,18 +31,19 @@ impl GroupState for FoldedPairs {
         self.group_bytes()
     }
 
-    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, mut groups: Vec<u32>, count: usize) {
+    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, groups: &[u32], count: usize) -> Result<()> {
         let mut chunks = Vec::from_iter(self.dtypes().iter().map(|_| None));
         outputs.into_iter().for_each(|(place, chunk)| chunks[place] = Some(chunk));
         let or_missing = |(chunk, &dtype): (Option<Chunk>, &DType)| {
             (chunk.unwrap_or_else(|| columnar::numbers(&Chunk::missing(rows), dtype.into())), dtype)
         };
         let chunks = Vec::from_iter(chunks.into_iter().zip(self.dtypes()).map(or_missing));
-        groups.resize(rows, 0);
+        let groups = if groups.is_empty() { &vec![0; rows] } else { groups };
         self.grow(count);
         with_portions(&Vec::from_iter(chunks.iter().map(|(chunk, dtype)| (chunk, *dtype))), |columns| {
-            self.add(columns, &groups)
+            self.add(columns, groups)
         });
+        Ok(())
     }
 
     fn merge(&mut self, other: Self, group_of: &[u32], count: usize) {
@@ -50,55 +52,108 @@ impl GroupState for FoldedPairs {
     }
 }
 
-/// A matrix for each group, the keys, and the number of rows.
-fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Array, Batch, usize)> {
-    let (gpu, outputs) = (&plan.gpu, &plan.program.outputs);
-    let types = outputs
-        .iter()
-        .map(|output| output.column_type.number_type(&output.name))
-        .collect::<Result<Vec<NumberType>>>()?;
-    let dtype = DType::common_of(types.iter().map(|own| own.dtype)).unwrap_or(DType::Float64);
-    let is_long = plan.has_long_decimals(false)?;
-    let elements = Vec::from_iter(types.iter().map(|own| own.element().widened()));
-    let is_worth_it = types.len() <= MOST_FOLDED_COLUMNS || scope.by.is_some() || gpu.tuning().folds_everything;
-    let can_be_folded = !is_long && elements.iter().all(|own| matches!(own, DType::Int64 | DType::Float64));
-    if prefers_host(plan) && is_worth_it && can_be_folded {
-        let columns = Vec::from_iter(types.iter().map(|&own| described(own, &scope.options)));
-        let mut pairs = Pairs::new(relation, dtype, &columns, &scope.options)?;
-        pairs.check_room(1, true)?;
-        let mut folded =
-            fold(plan, (0..types.len()).collect(), FoldedPairs::new(elements, scope.options.nan == Some(Nan::Skip)))?;
-        let count = folded.ids.as_ref().map_or(1, GroupIds::count);
-        folded.state.grow(count);
-        let matrices = pairs.finish_from(gpu, &Vec::from_iter(0..types.len()), count, |group| {
-            Cow::Owned(folded.state.moments(group))
-        })?;
-        return Ok((matrices, keys_of(folded.ids.as_ref()), folded.rows));
+fn number_types(outputs: &[&Output]) -> Result<Vec<NumberType>> {
+    outputs.iter().map(|output| output.column_type.number_type(&output.name)).collect()
+}
+
+fn common_dtype(types: &[NumberType]) -> DType {
+    DType::common_of(types.iter().map(|own| own.dtype)).unwrap_or(DType::Float64)
+}
+
+/// Empty moments, if the fold covers the types of the outputs. They must not have long decimals.
+pub fn folded_pairs(outputs: &[&Output], options: &Options) -> Result<Option<FoldedPairs>> {
+    let elements = Vec::from_iter(number_types(outputs)?.iter().map(|own| own.element().widened()));
+    let is_covered = elements.iter().all(|own| matches!(own, DType::Int64 | DType::Float64));
+    Ok(is_covered.then(|| FoldedPairs::new(elements, options.nan == Some(Nan::Skip))))
+}
+
+fn pairs_of(outputs: &[&Output], relation: Relation, options: &Options) -> Result<Pairs> {
+    let types = number_types(outputs)?;
+    Pairs::new(
+        relation,
+        common_dtype(&types),
+        &Vec::from_iter(types.iter().map(|&own| described(own, options))),
+        options,
+    )
+}
+
+/// A matrix for each of so many groups.
+pub fn of_folded_pairs(
+    gpu: &Gpu,
+    mut folded: FoldedPairs,
+    outputs: &[&Output],
+    relation: Relation,
+    options: &Options,
+    count: usize,
+) -> Result<Array> {
+    folded.grow(count);
+    pairs_of(outputs, relation, options)?
+        .finish_from(gpu, &Vec::from_iter(0..outputs.len()), count, |group| Cow::Owned(folded.moments(group)))
+}
+
+/// The moments of the columns of one batch after another, as kernels find them.
+pub struct Relating {
+    relation: Relation,
+    options: Options,
+    /// Whether its one batch may have long decimals.
+    is_long: bool,
+    /// The moments, once there has been a batch, and the place in that of each of their columns.
+    pairs: Option<(Pairs, Vec<usize>)>,
+}
+
+impl Relating {
+    pub fn new(relation: Relation, options: &Options, is_long: bool) -> Self {
+        Self { relation, options: options.clone(), is_long, pairs: None }
     }
-    let (mut batches, mut pairs, mut places) = (Batches::new(plan)?, None, Vec::new());
-    loop {
-        let (gpu, batch) = (&batches.gpu(), if is_long { batches.rest() } else { batches.portion(usize::MAX) }?);
+
+    pub fn push(&mut self, gpu: &Gpu, batch: &Batch) -> Result<()> {
         let blocks = batch.blocks(gpu, &batch.places(), true)?;
-        if !is_long && blocks.iter().any(|block| block.numbers.is_long()) {
+        if !self.is_long && blocks.iter().any(|block| block.numbers.is_long()) {
             return Err(changed());
         }
-        let pairs = match &mut pairs {
+        let (pairs, _) = match &mut self.pairs {
             Some(pairs) => pairs,
             None => {
-                places = Vec::from_iter(blocks.iter().flat_map(|block| block.columns.clone()));
+                let dtype = common_dtype(&batch.columns.iter().map(Column::number_type).collect::<Result<Vec<_>>>()?);
                 let columns = blocks
                     .iter()
-                    .flat_map(|block| vec![block.numbers.described_in(&scope.options); block.columns.len()]);
-                pairs.insert(Pairs::new(relation, dtype, &Vec::from_iter(columns), &scope.options)?)
+                    .flat_map(|block| vec![block.numbers.described_in(&self.options); block.columns.len()]);
+                let pairs = Pairs::new(self.relation, dtype, &Vec::from_iter(columns), &self.options)?;
+                self.pairs.insert((pairs, blocks.iter().flat_map(|block| block.columns.clone()).collect()))
             }
         };
         let matrix =
             |Block { numbers, .. }: Block| if numbers.shape().len() == 1 { numbers.as_column() } else { numbers }.array;
-        pairs.push(gpu, &Vec::from_iter(blocks.into_iter().map(matrix)), batch.groups.as_ref())?;
+        pairs.push(gpu, &Vec::from_iter(blocks.into_iter().map(matrix)), batch.groups.as_ref())
+    }
+
+    /// A matrix for each group.
+    pub fn finish(&self, gpu: &Gpu) -> Result<Array> {
+        let (pairs, places) = self.pairs.as_ref().expect("there is at least one batch");
+        let mut order = Vec::from_iter(0..places.len());
+        order.sort_by_key(|&column| places[column]);
+        pairs.finish(gpu, &order)
+    }
+}
+
+/// A matrix for each group, the keys, and the number of rows.
+fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Array, Batch, usize)> {
+    let (gpu, outputs, options) = (&plan.gpu, &Vec::from_iter(&plan.program.outputs), &scope.options);
+    let (folded, is_long) = (folded_pairs(outputs, options)?, plan.has_long_decimals(false)?);
+    let is_worth_it = outputs.len() <= MOST_FOLDED_COLUMNS || scope.by.is_some() || gpu.tuning().folds_everything;
+    if let Some(folded) = folded.filter(|_| prefers_host(plan) && is_worth_it && !is_long) {
+        pairs_of(outputs, relation, options)?.check_room(1, true)?;
+        let Folded { state, ids, rows } = fold(plan, (0..outputs.len()).collect(), folded)?;
+        let matrices =
+            of_folded_pairs(gpu, state, outputs, relation, options, ids.as_ref().map_or(1, GroupIds::count))?;
+        return Ok((matrices, keys_of(ids.as_ref()), rows));
+    }
+    let (mut batches, mut relating) = (Batches::new(plan)?, Relating::new(relation, options, is_long));
+    loop {
+        let (gpu, batch) = (&batches.gpu(), if is_long { batches.rest() } else { batches.portion(usize::MAX) }?);
+        relating.push(gpu, &batch)?;
         if !batches.has_more()? {
-            let mut order = Vec::from_iter(0..places.len());
-            order.sort_by_key(|&column| places[column]);
-            return Ok((pairs.finish(gpu, &order)?, keys_of(batches.ids()), batches.given));
+            return Ok((relating.finish(gpu)?, keys_of(batches.ids()), batches.given));
         }
     }
 }

@@ -24,6 +24,9 @@ pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit:
     if scope.by.is_some() && !dataset.is_table() {
         return Err(Error::Options("a histogram is grouped by a table's key columns, and this input has none".into()));
     }
+    if !dataset.is_table() {
+        scope.check_names_nothing()?;
+    }
     bins.check()?;
     let Some(table) = dataset.table() else {
         let numbers = dataset.matrix(gpu)?;

@@ -1,23 +1,33 @@
 //! Statistics of arrays and tables, with their names, units and groups. Each has a file.
 
+mod count_distinct;
 mod covariance;
+mod distinct;
+mod ends;
+mod fields;
 mod histogram;
 mod labelled;
 mod lanes;
+mod leaders;
 mod merge;
 mod operands;
 mod partial;
 mod quantile;
+mod ranks;
 mod reduction;
 mod results;
 mod route;
 mod running;
 mod scope;
+mod sizes;
 mod states;
 mod top;
 mod totals;
+mod unfinished;
 
+pub use count_distinct::{count_distinct, count_distinct_by_labels};
 pub use covariance::relate;
+pub use fields::{aggregate, merge_fields, partial_fields};
 pub use histogram::histogram;
 pub use labelled::{Grouping, reduce_by_labels};
 pub use merge::merge;

@@ -34,7 +34,7 @@ pub struct Operands {
 
 pub fn takes_dates(statistic: Statistic) -> bool {
     use Reduction::*;
-    matches!(statistic, Statistic::One(Min | Max | ArgMin | ArgMax | Count))
+    matches!(statistic.parts()[0], Statistic::One(Min | Max | ArgMin | ArgMax | Count))
 }
 
 /// The form in which a statistic takes a table's columns.
@@ -52,6 +52,7 @@ pub fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Un
         Statistic::One(reduction) => reduction.descriptor().facts().units,
         Statistic::Summary | Statistic::WeightedMean => Units::Preserved,
         Statistic::Dot => Units::Refused,
+        Statistic::Several(_) => return result_unit(statistic.parts()[0], unit),
     };
     match (units, unit) {
         (_, Some(date @ Unit::Date(_))) if !takes_dates(statistic) => {

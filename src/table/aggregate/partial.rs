@@ -2,8 +2,9 @@
 
 use super::operands::{Aggregate, Operands, form_for};
 use super::scope::Scope;
-use super::states::{Unfinished, blame};
-use crate::columnar::store_keys;
+use super::states::blame;
+use super::unfinished::Unfinished;
+use crate::columnar::{GroupIds, store_keys};
 use crate::error::{Error, Result};
 use crate::exact::stored::{ColumnChoice, Document, KeyColumn};
 use crate::gpu::Gpu;
@@ -51,12 +52,18 @@ fn without_columns(aggregate: Aggregate) -> Document {
 }
 
 /// The document of one column, or of an array.
-fn exported(gpu: &Gpu, statistic: Statistic, unfinished: &Unfinished, names: &[&str]) -> Result<Document> {
+pub(super) fn exported(gpu: &Gpu, statistic: Statistic, unfinished: &Unfinished, names: &[&str]) -> Result<Document> {
     let mut document =
         unfinished.state(gpu, statistic).map_err(|error| blame(error, names, &unfinished.columns))?.document();
     let name = unfinished.columns.first().map_or("", |&place| names[place]);
     document.parts.iter_mut().for_each(|part| (part.name, part.unit) = (name.into(), unfinished.unit));
     Ok(document)
+}
+
+pub(super) fn stored_keys(ids: Option<&GroupIds>) -> Result<Vec<KeyColumn>> {
+    ids.into_iter()
+        .flat_map(|ids| ids.as_they_came().map(|(name, cells)| store_keys(name, &cells, ids.in_file)))
+        .collect()
 }
 
 /// Which of the columns that are not blank have been kept for their numbers.
@@ -82,11 +89,9 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
                 (document.axes, document.columns) = (axes, direction.keeps_columns());
                 document.parts.extend(parts);
             }
-            let keys = ids
-                .into_iter()
-                .flat_map(|ids| ids.as_they_came().map(|(name, cells)| store_keys(name, &cells, ids.in_file)));
-            document.keys = keys.collect::<Result<_>>()?;
-            document.numeric_only = scope.numeric_only.then(|| column_choice(table, scope, &plan.program.outputs));
+            document.keys = stored_keys(ids)?;
+            document.numeric_only =
+                scope.leaves_columns_out().then(|| column_choice(table, scope, &plan.program.outputs));
             Ok((document, !unfinished.is_empty()))
         })
     })?;

@@ -3,7 +3,8 @@
 use super::operands::{Aggregate, Operands, form_for, with_units};
 use super::results::{Columns, Planned, Reduced, SUMMARY, Stack, keys_of};
 use super::scope::Direction;
-use super::states::{Unfinished, blame, naming_overflow};
+use super::states::{blame, naming_overflow};
+use super::unfinished::Unfinished;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::reduction::{self, Statistic};

@@ -1,15 +1,17 @@
 //! What statistics give, and how that is put together.
 
-use crate::columnar::{Column, GroupIds};
+use crate::columnar::{Chunk, Column, GroupIds, Meaning, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{Room, Values};
 use crate::layout;
 use crate::remedy::Remedy;
-use crate::shape::Layout;
+use crate::shape::{DType, Layout};
 use crate::table::batch::Batch;
 use crate::table::quantity::Quantity;
+use arrow_array::Int64Array;
 use std::collections::HashSet;
+use std::sync::Arc;
 
 /// The results of a summary, in order.
 pub const SUMMARY: [&str; 9] = ["count", "missing", "nan", "inf", "min", "max", "mean", "stddev", "norm"];
@@ -46,6 +48,12 @@ impl Reduced {
 #[derive(Clone, Default)]
 pub struct Columns(Vec<(usize, Column)>);
 
+impl From<Vec<Column>> for Columns {
+    fn from(columns: Vec<Column>) -> Self {
+        Self(columns.into_iter().enumerate().collect())
+    }
+}
+
 impl Columns {
     /// Adds those at some places among the names. `results` has the elements of a matrix with a column for each.
     pub fn add(&mut self, gpu: &Gpu, names: &[&str], places: &[usize], results: &Quantity) -> Result<()> {
@@ -73,8 +81,14 @@ impl Columns {
 
 /// The keys, with a row for each group. Without any, there is one group.
 pub fn keys_of(ids: Option<&GroupIds>) -> Batch {
-    let columns = ids.into_iter().flat_map(GroupIds::shown).map(|(name, cells)| Column::labels(name, cells));
+    let columns = ids.into_iter().flat_map(|ids| (0..ids.width()).map(|column| ids.shown(column)));
     Batch::new(ids.map_or(1, GroupIds::count), columns.collect())
+}
+
+pub fn counts_column(counts: Vec<u64>) -> Column {
+    let counts = Chunk::new(Int64Array::from(bytemuck::cast_vec::<_, i64>(counts)), Meaning::Ints(None));
+    let column_type = NumberType::from(DType::Int64).into();
+    Column { name: String::new(), is_index: false, column_type, cells: Arc::new(counts.into()) }
 }
 
 /// The keys with each group's row repeated.

@@ -11,6 +11,7 @@ use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
+use std::collections::HashSet;
 
 /// Which columns of a table to reduce, and how. By default each is reduced by itself, over all the rows.
 #[derive(Clone, Debug, Default)]
@@ -21,8 +22,8 @@ pub struct Scope {
     pub(crate) by: Option<Vec<String>>,
     /// The column that weighs the rows of a mean.
     pub(crate) weights: Option<String>,
-    /// The one column that takes part, even if it is a key or an index.
-    pub(crate) only: Option<String>,
+    /// The columns that take part, even if they are keys or an index.
+    pub(crate) columns: Option<Vec<String>>,
 }
 
 impl Scope {
@@ -46,6 +47,11 @@ impl Scope {
         Self { by: Some(keys.into_iter().map(Into::into).collect()), ..self }
     }
 
+    /// Takes just these columns, in this order. Each must have what the statistic needs.
+    pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// Makes a mean the weighted one, by a column that is then left out of the result.
     pub fn weights(self, column: impl Into<String>) -> Self {
         Self { weights: Some(column.into()), ..self }
@@ -65,9 +71,18 @@ impl Scope {
                 || self.numeric_only && field.declared == Declared::NonNumeric;
             !is_left_out || self.weights.as_ref() == Some(&field.name)
         };
-        let columns = if self.only.is_some() { table.places_of(&self.only)? } else { table.places_where(may_take) };
-        let numeric_only = self.numeric_only && self.only.is_none();
-        Ok(Request { columns, form, numeric_only, required, keys, reads_every_part: false })
+        let mut places = match &self.columns {
+            Some(names) => table.places_of(names.iter().chain(&self.weights))?,
+            None => table.places_where(may_take),
+        };
+        let mut taken = HashSet::new();
+        places.retain(|&place| taken.insert(place));
+        Ok(Request { numeric_only: self.leaves_columns_out(), required, keys, ..Request::of(places, form) })
+    }
+
+    /// Whether the columns without numbers are left out. One that is named never is.
+    pub(super) fn leaves_columns_out(&self) -> bool {
+        self.numeric_only && self.columns.is_none()
     }
 
     pub(crate) fn direction(&self, table: &Table) -> Result<Direction> {
@@ -84,7 +99,10 @@ impl Scope {
         Ok(direction)
     }
 
-    fn check_has_no_keys(&self) -> Result<()> {
+    pub(super) fn check_names_nothing(&self) -> Result<()> {
+        if let Some([name, ..]) = self.columns.as_deref() {
+            return Err(Error::Options(message!("this input has no column names, so it has no column `{name}`")));
+        }
         self.by
             .as_ref()
             .map_or(Ok(()), |_| Err(Error::Options(Remedy::GroupTable.after("this input has no column names"))))
@@ -92,7 +110,7 @@ impl Scope {
 
     /// The numbers of an array or a column, in memory.
     pub(super) fn numbers_of(&self, gpu: &Gpu, array: &Dataset, form: Form) -> Result<Quantity> {
-        self.check_has_no_keys()?;
+        self.check_names_nothing()?;
         let Some(table) = array.table() else { return array.matrix(gpu) };
         of_one_column(run(gpu, table, &Request::of_all(table, form), |plan| Batches::new(plan)?.rest()))?
             .quantity(gpu, 0)
@@ -105,7 +123,7 @@ impl Scope {
         column: &Table,
         statistic: impl FnOnce(&Self) -> Result<T>,
     ) -> Result<T> {
-        self.check_has_no_keys()?;
+        self.check_names_nothing()?;
         let mut options = self.options.clone();
         if let Some(axes) = &mut options.axes {
             // The rows are counted only for the message.

@@ -1,60 +1,17 @@
-//! Gives a reduction the rows of a table, by either route, and leaves it to be finished or exported.
+//! Gives a reduction the rows of a table, by either route.
 
 use super::operands::{Aggregate, Operands};
 use super::route::prefers_host;
 use super::scope::Direction;
 use super::totals::Totals;
+use super::unfinished::{Lanes, Unfinished};
 use crate::columnar::GroupIds;
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
-use crate::reduction::{Accumulator, FoldedColumn, Options, Reduction, State, Statistic};
-use crate::shape::Unit;
+use crate::gpu::Gpu;
+use crate::reduction::{Accumulator, Options, Reduction, Statistic};
+use crate::table::batch::Batch;
 use crate::table::scheduler::{Batches, Folded, Plan, changed, fold};
 use std::sync::Arc;
-
-/// A reduction of some columns that has had all its rows.
-pub struct Unfinished {
-    /// The places of its columns, unless it is of whole rows or of an array.
-    pub columns: Vec<usize>,
-    pub unit: Option<Unit>,
-    lanes: Lanes,
-}
-
-enum Lanes {
-    /// The rows are all at hand, so one sweep needs no state for each lane.
-    AtHand(Vec<Array>, Options),
-    Accumulated(Box<Accumulator>),
-    Folded {
-        column: Box<FoldedColumn>,
-        shape: Vec<usize>,
-        rows: usize,
-        is_stated: bool,
-    },
-}
-
-impl From<Operands> for Unfinished {
-    fn from(Operands { columns, arrays, options, unit }: Operands) -> Self {
-        Self { columns, unit, lanes: Lanes::AtHand(arrays, options) }
-    }
-}
-
-impl Unfinished {
-    pub fn results(&self, gpu: &Gpu, statistic: Statistic) -> Result<Vec<Array>> {
-        match &self.lanes {
-            Lanes::AtHand(arrays, options) => statistic.of(gpu, &Vec::from_iter(arrays), options),
-            Lanes::Accumulated(accumulator) => accumulator.finish_all(),
-            Lanes::Folded { column, shape, rows, .. } => column.results(gpu, shape, *rows),
-        }
-    }
-
-    pub fn state(&self, gpu: &Gpu, statistic: Statistic) -> Result<State> {
-        match &self.lanes {
-            Lanes::AtHand(arrays, options) => State::of_array(gpu, &arrays[0], statistic, options),
-            Lanes::Accumulated(accumulator) => accumulator.export(),
-            Lanes::Folded { column, shape, rows, is_stated } => column.state(gpu, shape, *rows, *is_stated),
-        }
-    }
-}
 
 /// Says which column an error is about. An overflow among several does not tell.
 pub fn blame(error: Error, names: &[&str], columns: &[usize]) -> Error {
@@ -101,19 +58,9 @@ impl Aggregate<'_> {
                 self.by_kernels(&mut batches, (!needs_all_rows).then_some(usize::MAX), direction, together)?;
             return finish(unfinished, batches.ids(), batches.given);
         };
-        let Folded { mut state, ids, rows } = fold(plan, (0..outputs.len()).collect(), totals)?;
+        let Folded { state, ids, rows } = fold(plan, (0..outputs.len()).collect(), totals)?;
         let shape = Vec::from_iter(ids.as_ref().map(GroupIds::count).or(options.keep_dims.then_some(1)));
-        state.complete(shape.iter().product());
-        let unfinished = state.columns.into_iter().zip(outputs).enumerate().map(|(place, ((column, _), output))| {
-            let lanes = Lanes::Folded {
-                column: column.into(),
-                shape: shape.clone(),
-                rows,
-                is_stated: output.column_type.is_stated,
-            };
-            Unfinished { columns: vec![place], unit: output.column_type.unit(), lanes }
-        });
-        finish(unfinished.collect(), ids.as_ref(), rows)
+        finish(state.unfinished(outputs, &shape, rows), ids.as_ref(), rows)
     }
 
     /// Takes at most so many rows a portion at a time, as one chunk if there are chunks. Otherwise it takes the rest at once.
@@ -129,35 +76,50 @@ impl Aggregate<'_> {
         loop {
             let batch = if let Some(end) = end { batches.portion(end - batches.given) } else { batches.rest() }?;
             let is_last = end == Some(batches.given) || !batches.has_more()?;
-            let (mut all, names) = (self.operands(gpu, &batch, direction, together)?, batch.names());
-            if is_last && unfinished.is_empty() {
-                all.iter_mut().for_each(|own| own.options.groups.clone_from(&batch.groups));
-                return Ok(all.into_iter().map(Unfinished::from).collect());
-            }
-            for (index, operands) in all.iter().enumerate() {
-                let Operands { columns, options, unit, .. } = operands;
-                if index == unfinished.len() {
-                    let options = Options {
-                        chunks: None,
-                        keep_dims: options.keep_dims || options.chunks.is_some(),
-                        ..options.clone()
-                    };
-                    let lanes = Lanes::Accumulated(Accumulator::of(gpu, self.statistic, &options)?.into());
-                    unfinished.push(Unfinished { columns: columns.clone(), unit: *unit, lanes });
-                }
-                let accumulator = match &mut unfinished[index].lanes {
-                    Lanes::Accumulated(accumulator) if !options.has_long_decimals() => accumulator,
-                    _ => return Err(changed()),
-                };
-                let pushed = match &batch.groups {
-                    Some(groups) => accumulator.push_inputs_by_groups(&operands.arrays(), groups),
-                    None => accumulator.push_inputs(&operands.arrays()),
-                };
-                pushed.map_err(|error| blame(error, &names, columns))?;
-            }
+            self.push(gpu, &batch, direction, together, is_last, &mut unfinished)?;
             if is_last {
                 return Ok(unfinished);
             }
         }
+    }
+
+    /// Adds a batch to the reductions so far, of which there are none before the first.
+    pub(super) fn push(
+        &self,
+        gpu: &Gpu,
+        batch: &Batch,
+        direction: Direction,
+        together: bool,
+        is_last: bool,
+        unfinished: &mut Vec<Unfinished>,
+    ) -> Result<()> {
+        let (mut all, names) = (self.operands(gpu, batch, direction, together)?, batch.names());
+        if is_last && unfinished.is_empty() {
+            all.iter_mut().for_each(|own| own.options.groups.clone_from(&batch.groups));
+            unfinished.extend(all.into_iter().map(Unfinished::from));
+            return Ok(());
+        }
+        for (index, operands) in all.iter().enumerate() {
+            let Operands { columns, options, unit, .. } = operands;
+            if index == unfinished.len() {
+                let options = Options {
+                    chunks: None,
+                    keep_dims: options.keep_dims || options.chunks.is_some(),
+                    ..options.clone()
+                };
+                let lanes = Lanes::Accumulated(Accumulator::of(gpu, self.statistic, &options)?.into());
+                unfinished.push(Unfinished { columns: columns.clone(), unit: *unit, lanes });
+            }
+            let accumulator = match &mut unfinished[index].lanes {
+                Lanes::Accumulated(accumulator) if !options.has_long_decimals() => accumulator,
+                _ => return Err(changed()),
+            };
+            let pushed = match &batch.groups {
+                Some(groups) => accumulator.push_inputs_by_groups(&operands.arrays(), groups),
+                None => accumulator.push_inputs(&operands.arrays()),
+            };
+            pushed.map_err(|error| blame(error, &names, columns))?;
+        }
+        Ok(())
     }
 }

@@ -1,7 +1,9 @@
 //! The largest or the smallest values of arrays and tables, and the rows that have them.
 
 use super::lanes::{Lanes, Ordering};
-use super::results::{Columns, Reduced};
+use super::leaders::Leaders;
+use super::results::{Columns, Reduced, keys_of};
+use super::route::prefers_host;
 use super::scope::{Direction, Scope, of_one_column};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
@@ -10,10 +12,12 @@ use crate::layout;
 use crate::order::{self, Giving, Ranking};
 use crate::remedy::Remedy;
 use crate::shape::DType;
+use crate::table::batch::Batch;
 use crate::table::bind::Form;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
+use crate::table::scheduler::{fold, run};
 
 /// The values of each lane, or their positions. Those of a table's columns keep their names.
 pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Reduced> {
@@ -44,6 +48,30 @@ pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving
     ordering.of_any(gpu, dataset, |numbers| of_array(gpu, numbers).map(Reduced::Array), of_table)
 }
 
+/// The group and the number of each row that ranks, and the keys.
+fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking) -> Result<(Vec<[usize; 2]>, Batch)> {
+    order::check_ranking_options(&scope.options)?;
+    let on_host = run(gpu, table, &scope.request(table, Form::NumbersOrDates)?, |plan| {
+        let column = &plan.program.outputs[0];
+        let leaders = Leaders::new(column.column_type.number_type(&column.name)?, ranking);
+        let Some(leaders) = leaders.filter(|_| prefers_host(plan) && scope.options.chunks.is_none()) else {
+            return Ok(None);
+        };
+        if plan.has_long_decimals(false)? {
+            return Ok(None);
+        }
+        let (folded, row_of) = (fold(plan, vec![0], leaders)?, plan.row_of_position());
+        let found = folded.state.positions().map(|(group, position)| [group, row_of(position)]);
+        Ok(Some((found.collect(), keys_of(folded.ids.as_ref()))))
+    })?;
+    let of_lanes =
+        |lanes: &mut Lanes| Ok((order::top_positions(gpu, lanes, ranking, &scope.options)?, lanes.keys.clone()));
+    let by_kernels = || {
+        Ordering { scope, needs_digits: true }.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes)
+    };
+    on_host.map_or_else(by_kernels, Ok)
+}
+
 /// The rows of a table that rank first by a column, group after group. Their positions are a list, or follow their keys.
 pub fn top_rows(
     gpu: &Gpu,
@@ -53,15 +81,11 @@ pub fn top_rows(
     ranking: Ranking,
     giving: Giving,
 ) -> Result<Dataset> {
-    let scope = &Scope { only: Some(column.into()), ..scope.clone() };
+    let scope = &scope.clone().columns([column]);
     if table.places_of([column]).and_then(|_| scope.direction(table))? != Direction::Down {
         return Err(Error::Axis("a column ranks the rows of a table, which are axis 0".into()));
     }
-    let of_lanes =
-        |lanes: &mut Lanes| Ok((order::top_positions(gpu, lanes, ranking, &scope.options)?, lanes.keys.clone()));
-    let ordering = Ordering { scope, needs_digits: true };
-    let (found, keys) =
-        of_one_column(ordering.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes))?;
+    let (found, keys) = of_one_column(leading_rows(gpu, table, scope, ranking))?;
     let rows = Vec::from_iter(found.iter().map(|&[_, row]| row));
     if giving == Giving::Values {
         return Ok(table.rows_at(gpu, &rows)?.into());

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit};
 use crate::table::operation::Binary;
-use crate::table::program::{Op, TextOp};
+use crate::table::program::{Op, TextOp, Typed};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -51,7 +51,7 @@ fn are_dates(left: &Term, operation: Binary, right: &Term) -> bool {
 }
 
 /// Sides that only spell numbers meet as numbers, unless one was written as text.
-fn are_text(left: &Term, right: &Term) -> bool {
+pub fn are_text(left: &Term, right: &Term) -> bool {
     let could_be = |term: &Term| term.has_text() || term.is_untyped();
     let must_be = |term: &Term| {
         term.dtype().is_none() || term.column_type.is_non_numeric || matches!(term.single(), Some(Cell::Text(_)))
@@ -76,6 +76,9 @@ impl Binder {
                 Remedy::TestMembers.after(format!("the values of column `{}` {problem}", ordered.name)),
             ));
         }
+        if let Binary::Shell(operator) = operation {
+            return self.as_in_the_shell(left, operator, right);
+        }
         match Meeting::of(left, operation, right) {
             Meeting::Missing => self.with_missing(left, operation, right),
             Meeting::Dates => self.of_dates(left, operation, right),
@@ -84,6 +87,7 @@ impl Binder {
                 Remedy::NameColumn.after(format!("cannot compare {} with {}", left.describe(), right.describe())),
             )),
             Meeting::Numbers if let Some(filled) = self.fill_codes(left, operation, right) => Ok(filled),
+            Meeting::Numbers if operation == Operator::Power.into() => self.power(left, right),
             Meeting::Numbers => self.of_numbers(left, operation, right),
         }
     }
@@ -95,16 +99,21 @@ impl Binder {
                 missing.describe()
             )));
         }
-        let cells = if left.dtype().is_none() {
-            self.emit(Op::Presence, &[left.cells()], DType::Int64)
+        self.is_missing(left, operation == Operator::Equal.into()).map(Term::from)
+    }
+
+    /// Whether each cell is missing, or else whether it is not.
+    pub fn is_missing(&mut self, term: &Term, is_so: bool) -> Result<Typed> {
+        let cells = if term.dtype().is_none() {
+            self.emit(Op::Presence, &[term.cells()], DType::Int64)
         } else {
-            self.numbers(left)?
+            self.numbers(term)?
         };
-        Ok(self.emit(Op::IsMissing(operation == Operator::Equal.into()), &[cells], DType::Bool).into())
+        Ok(self.emit(Op::IsMissing(is_so), &[cells], DType::Bool))
     }
 
     /// Text is ordered by its bytes, as in the shell.
-    fn of_text(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
+    pub fn of_text(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
         check_text(left)?;
         let (op, right) = match (operation, right.single()) {
             (Binary::Mask, _) => (TextOp::Mask, &self.bools(right, "a mask")?.into()),

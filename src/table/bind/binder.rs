@@ -2,11 +2,12 @@
 
 use super::term::Term;
 use crate::columnar::{self, Cell, Chunk, ColumnType, Inference, Meaning, Mixed, NumberType};
-use crate::elementwise;
+use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
-use crate::remedy::Remedy;
+use crate::remedy::{Message, Remedy};
 use crate::shape::DType;
 use crate::table::literal::Literal;
+use crate::table::operation::Function;
 use crate::table::program::{Op, Step, TextOp, Typed};
 use foldhash::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -15,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 pub struct Binder {
     inputs: usize,
     pub steps: Vec<Step>,
-    /// On the right of `and` or `or`, the rows that the left has not decided. No other may raise an error.
+    /// In a branch, or on the right of `and` or `or`, the rows that get there. No other may raise an error.
     pub guard: Option<Typed>,
     /// The column that errors name.
     pub column: Arc<str>,
@@ -72,6 +73,36 @@ impl Binder {
         }
         self.may_fail = true;
         self.emit(op, &inputs, gives)
+    }
+
+    /// It is an error if any of the bools is true.
+    pub fn refuse(&mut self, fails: Typed, message: impl Into<Message>) {
+        self.emit_checked(Op::Refuse(message.into()), &[fails], DType::Bool);
+    }
+
+    pub fn not(&mut self, bools: Typed) -> Typed {
+        self.emit(Op::Function(Function::Not), &[bools], DType::Bool)
+    }
+
+    pub fn is_true(&mut self, bools: Typed) -> Typed {
+        self.emit(Op::Function(Function::IsTrue), &[bools], DType::Bool)
+    }
+
+    pub fn and(&mut self, left: Typed, right: Typed) -> Typed {
+        self.emit(Op::Binary(Operator::And.into()), &[left, right], DType::Bool)
+    }
+
+    pub fn or(&mut self, left: Typed, right: Typed) -> Typed {
+        self.emit(Op::Binary(Operator::Or.into()), &[left, right], DType::Bool)
+    }
+
+    /// A missing cell of no type.
+    pub fn missing(&mut self) -> Term {
+        self.literal(&Literal::missing().into(), None)
+    }
+
+    pub fn plain(&mut self, cell: Cell) -> Term {
+        self.literal(&Literal::plain(cell).into(), None)
     }
 
     /// The step that was written last.
@@ -174,7 +205,10 @@ impl Binder {
 }
 
 /// The type of text that an operation has made. It must not depend on the cells.
+pub fn words() -> ColumnType {
+    Inference::of(&Chunk::new(arrow_array::StringViewArray::from(vec!["text"]), Meaning::Text)).column_type()
+}
+
 pub fn words_like(original: &Term) -> ColumnType {
-    let words = Chunk::new(arrow_array::StringViewArray::from(vec!["text"]), Meaning::Text);
-    ColumnType { has_own_order: original.column_type.has_own_order, ..Inference::of(&words).column_type() }
+    ColumnType { has_own_order: original.column_type.has_own_order, ..words() }
 }

@@ -6,7 +6,7 @@ use crate::columnar::{Cell, NumberType, parse_date};
 use crate::elementwise::{Operator, Period};
 use crate::error::{Error, Result};
 use crate::shape::{DType, SECONDS_IN_A_DAY, Tick, Unit};
-use crate::table::literal::Literal;
+
 use crate::table::operation::{Binary, Function};
 use crate::table::program::{Op, TextOp, Typed};
 
@@ -43,7 +43,7 @@ impl Binder {
     }
 
     /// Ticks times or over a factor, which is often 1.
-    fn rescaled(&mut self, ticks: Typed, operator: Operator, factor: i64, unit: Unit) -> Typed {
+    pub fn rescaled(&mut self, ticks: Typed, operator: Operator, factor: i64, unit: Unit) -> Typed {
         let number_type = NumberType::measuring(unit);
         if factor == 1 {
             return Typed { number_type, ..ticks };
@@ -87,8 +87,7 @@ impl Binder {
         use Operator::{Add, Subtract};
         // A date that is written out keeps its nanoseconds.
         let written = right.single().and_then(|cell| if let Cell::Text(text) = cell { parse_date(text) } else { None });
-        let right =
-            &written.map_or_else(|| right.clone(), |date| self.literal(&Literal::plain(Cell::Date(date)).into(), None));
+        let right = &written.map_or_else(|| right.clone(), |date| self.plain(Cell::Date(date)));
         let is_duration = |term: &Term| term.unit() == Some(Unit::Duration);
         let result = match operation {
             Binary::Operator(operator @ (Add | Subtract)) if is_duration(right) => self.moved(left, operator, right)?,

@@ -2,16 +2,18 @@
 
 use super::binder::Binder;
 use super::term::Term;
-use crate::columnar::Cell;
 use crate::elementwise::Operator;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::shape::DType;
 use crate::table::description::{Resolved, Subject};
 use crate::table::expr::{Expr, Form};
-use crate::table::operation::{Binary, Function};
+use crate::table::operation::{Binary, Compound};
 use crate::table::program::{Op, Typed};
 use foldhash::HashMap;
 use std::sync::Arc;
+
+/// A part that both branches of a choice use is bound for each, so choices within choices can double the steps at each level.
+const MOST_VISITS: usize = 1 << 16;
 
 pub struct Walk<'a> {
     pub binder: &'a mut Binder,
@@ -21,6 +23,7 @@ pub struct Walk<'a> {
     pub column: &'a dyn Fn(&str) -> Term,
     /// The terms of the parts that have been bound, by their addresses.
     pub bound: HashMap<usize, Term>,
+    pub visits: usize,
 }
 
 impl Walk<'_> {
@@ -28,6 +31,12 @@ impl Walk<'_> {
         let address = Arc::as_ptr(&expr.0) as usize;
         if let Some(known) = self.bound.get(&address) {
             return Ok(known.clone());
+        }
+        self.visits += 1;
+        if self.visits > MOST_VISITS {
+            return Err(Error::TooLarge(message!(
+                "an expression has more than {MOST_VISITS} operations; work it out in parts"
+            )));
         }
         let term = match &expr.0.form {
             Form::Column(name) => (self.column)(name),
@@ -37,6 +46,8 @@ impl Walk<'_> {
                 self.binder.function(&input, function, self.resolved.inferred(Subject::Node(address)))?
             }
             Form::Binary(left, operation, right) => self.of_binary(left, *operation, right)?,
+            Form::Compound(compound, parts) => self.of_compound(compound, parts)?,
+            Form::Aggregate(..) => return Err(not_in_an_aggregation()),
             Form::TooDeep => unreachable!("it is refused before it is resolved"),
         };
         self.bound.insert(address, term.clone());
@@ -47,36 +58,66 @@ impl Walk<'_> {
         let left = self.term(left)?;
         let right = match operation {
             Binary::Operator(Operator::And | Operator::Or) if left.dtype() == Some(DType::Bool) => {
-                let undecided = self.undecided(&left, operation)?;
-                let (outer, bound_outside) = (self.binder.guard.replace(undecided), self.bound.clone());
-                let right = self.term(right);
-                // What was worked out for some of the rows is of no use to the others.
-                (self.binder.guard, self.bound) = (outer, bound_outside);
-                right?
+                // The right side matters unless the left has decided.
+                let mut decides = self.binder.numbers(&left)?;
+                if operation == Operator::And.into() {
+                    decides = self.binder.not(decides);
+                }
+                let decides = self.binder.is_true(decides);
+                let undecided = self.binder.not(decides);
+                self.only_where(undecided, right)?
             }
             _ => self.term(right)?,
         };
         self.binder.binary(&left, operation, &right)
     }
 
-    /// The rows for which the right of `and` or `or` matters.
-    fn undecided(&mut self, left: &Term, operation: Binary) -> Result<Typed> {
-        let binder = &mut *self.binder;
-        let mut goes_on = binder.numbers(left)?;
-        if operation == Operator::Or.into() {
-            goes_on = binder.emit(Op::Function(Function::Not), &[goes_on], DType::Bool);
-        }
-        let truth = binder.constant(Cell::Bool(true), DType::Bool);
-        let undecided = binder.emit(Op::Binary(Binary::Fill { nan_too: false }), &[goes_on, truth], DType::Bool);
-        Ok(binder
-            .guard
-            .map_or(undecided, |outer| binder.emit(Op::Binary(Operator::And.into()), &[outer, undecided], DType::Bool)))
+    /// The term of a part that raises errors only for the rows whose bool is true.
+    fn only_where(&mut self, matters: Typed, part: &Expr) -> Result<Term> {
+        let guard = self.binder.guard.map_or(matters, |outer| self.binder.and(outer, matters));
+        let (outer, bound_outside) = (self.binder.guard.replace(guard), self.bound.clone());
+        let term = self.term(part);
+        // What was worked out for some of the rows is of no use to the others.
+        (self.binder.guard, self.bound) = (outer, bound_outside);
+        term
     }
+
+    fn of_compound(&mut self, compound: &Compound, parts: &[Expr]) -> Result<Term> {
+        if let (Compound::Choice, [condition, then, otherwise]) = (compound, parts) {
+            let condition = self.term(condition)?;
+            let holds = self.binder.bools(&condition, "a condition")?;
+            let fails = self.binder.not(holds);
+            let sides = [(holds, self.only_where(holds, then)?), (fails, self.only_where(fails, otherwise)?)];
+            return self.binder.choose(sides);
+        }
+        let mut terms = parts.iter().map(|part| self.term(part)).collect::<Result<Vec<_>>>()?;
+        match compound {
+            Compound::Sequence => {
+                let last = terms.pop().expect("it has a last part");
+                for term in terms.iter().filter(|_| self.binder.may_fail).collect::<Vec<_>>() {
+                    self.binder.emit(Op::Keep, &[term.cells()], term.cells().number_type);
+                }
+                Ok(last)
+            }
+            Compound::Failure(message) => {
+                let fails = self.binder.bools(&terms[0], "a condition")?;
+                self.binder.refuse(fails, message.clone());
+                Ok(self.binder.missing())
+            }
+            &Compound::Total { is_mean } => self.binder.total(&terms, is_mean),
+            Compound::OfCells(function) => self.binder.of_cells(function, &terms),
+            Compound::Narrowed | Compound::Choice => Err(not_in_an_aggregation()),
+        }
+    }
+}
+
+fn not_in_an_aggregation() -> Error {
+    Error::Type("a statistic of many rows, or a column that is narrowed for one, has no value for a single row".into())
 }
 
 impl Binder {
     /// `column` gives the term of each column.
     pub fn expression(&mut self, expr: &Expr, resolved: &Resolved, column: &dyn Fn(&str) -> Term) -> Result<Term> {
-        Walk { binder: self, resolved, column, bound: HashMap::default() }.term(expr)
+        Walk { binder: self, resolved, column, bound: HashMap::default(), visits: 0 }.term(expr)
     }
 }

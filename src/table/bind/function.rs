@@ -28,10 +28,20 @@ impl Binder {
             &Function::Multiple(step, unit) => return self.multiple_below(term, step, unit),
             &Function::Cast(dtype) => return self.cast(term, dtype),
             Function::CastToDecimal => return self.cast_to_decimals(term, inferred),
+            Function::Truncate => return self.truncated(term),
+            Function::IntsAsFloats => return self.ints_as_floats(term),
+            Function::Pick(column) => {
+                let (cells, indices) = (column.cells().expect("it is on the host").clone().into_chunk(), term.cells());
+                let picked = self.emit(Op::Pick(cells), &[indices], column.column_type.numbers_or_floats());
+                return Ok(Term::raw(picked.value, column.column_type.clone(), ""));
+            }
+            Function::IsTrue => self.bools(term, "a condition").map(|bools| self.is_true(bools))?,
+            Function::IsEmpty => self.is_empty(term)?,
+            Function::IsAmong(members) => self.is_among(term, members)?,
             Function::Sqrt => self.fractional(term, op, "square root")?,
             Function::Exp => self.fractional(term, op, "exponential")?,
             Function::Ln => self.fractional(term, op, "logarithm")?,
-            Function::Not => self.bools(term, "`not`").map(|bools| self.emit(op, &[bools], DType::Bool))?,
+            Function::Not => self.bools(term, "`not`").map(|bools| self.not(bools))?,
             Function::IsNan => self.numbers(term).map(|numbers| self.emit(op, &[numbers], DType::Bool))?,
             &Function::StartOf(period) => self.start_of(term, period)?,
             Function::IsIn(members) => self.is_in(term, members)?,
@@ -43,7 +53,7 @@ impl Binder {
     }
 
     /// A function whose result has the type and the unit of its input, or the type of its parts. `name` is what that is called.
-    fn keeping_type(&mut self, term: &Term, function: &Function, name: &str) -> Result<Term> {
+    pub fn keeping_type(&mut self, term: &Term, function: &Function, name: &str) -> Result<Term> {
         if term.column_type.holds_dates() {
             return Err(Error::Type(message!("a date has no {name}")));
         }
@@ -96,6 +106,15 @@ impl Binder {
         Ok(cast)
     }
 
+    pub fn ints_as_floats(&mut self, term: &Term) -> Result<Term> {
+        let NumberType { dtype, unit, decimals } = self.numbers(term)?.number_type;
+        if dtype.is_integer() && unit.is_none() && decimals.is_none() {
+            self.cast(term, DType::Float64)
+        } else {
+            Ok(term.clone())
+        }
+    }
+
     fn multiple_below(&mut self, term: &Term, step: i64, unit: Option<Unit>) -> Result<Term> {
         if unit == Some(Unit::Duration) && (term.column_type.holds_dates() || term.dtype().is_none()) {
             return Ok(self.multiple_of_dates(term, step)?.into());
@@ -109,7 +128,7 @@ impl Binder {
         self.keeping_type(term, &Function::Multiple(step, unit), "multiple")
     }
 
-    fn is_in(&mut self, term: &Term, members: &Arc<Members>) -> Result<Typed> {
+    pub fn is_in(&mut self, term: &Term, members: &Arc<Members>) -> Result<Typed> {
         let is_text = term.dtype().is_none() || members.has_text && term.has_text();
         if term.is_untyped() || is_text && !members.has_dates {
             let (empty_field, members) = (members.has_written("").then_some(true), members.clone());

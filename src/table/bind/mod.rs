@@ -2,6 +2,8 @@
 
 mod binary;
 mod binder;
+mod cells;
+mod choice;
 mod dates;
 mod decimals;
 mod expression;
@@ -9,6 +11,7 @@ mod function;
 mod needs;
 mod numbers;
 mod pruning;
+mod shell;
 mod table;
 mod term;
 

@@ -6,9 +6,8 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]
 pub struct Request {
-    /// The places of the outputs in the table.
-    pub columns: Vec<usize>,
-    pub form: Form,
+    /// The place of each output in the table, and what it is to be.
+    pub columns: Vec<(usize, Form)>,
     /// Whether those that hold no numbers are left out, but for the place that is `required`.
     pub numeric_only: bool,
     pub required: Option<usize>,
@@ -19,10 +18,9 @@ pub struct Request {
 }
 
 /// What the outputs are to be.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     /// Their cells as they came.
-    #[default]
     Cells,
     /// Their numbers. Any other column is an error.
     Numbers,
@@ -36,7 +34,11 @@ pub enum Form {
 impl Request {
     /// A request for every column.
     pub fn of_all(table: &Table, form: Form) -> Self {
-        Self { columns: (0..table.width()).collect(), form, ..Self::default() }
+        Self::of(0..table.width(), form)
+    }
+
+    pub fn of(places: impl IntoIterator<Item = usize>, form: Form) -> Self {
+        Self { columns: places.into_iter().map(|place| (place, form)).collect(), ..Self::default() }
     }
 }
 
@@ -53,8 +55,9 @@ impl Needs {
     /// Goes back from what is wanted at the end.
     pub fn new(table: &Table, request: &Request) -> Self {
         let (mut needs, end) = (Self(BTreeMap::new()), table.filters.len());
-        let purpose = Purpose::of_input(request.form == Form::Cells);
-        request.columns.iter().for_each(|&place| needs.add(table.columns[place].1, purpose, end));
+        for &(place, form) in &request.columns {
+            needs.add(table.columns[place].1, Purpose::of_input(form == Form::Cells), end);
+        }
         request.keys.iter().for_each(|&place| needs.add(table.columns[place].1, Purpose::Key, end));
         table.filters.iter().enumerate().for_each(|(stage, filter)| needs.add_inputs(&filter.condition, false, stage));
         for (index, definition) in table.definitions.iter().enumerate().rev() {

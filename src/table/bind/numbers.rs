@@ -3,13 +3,14 @@
 use super::binder::Binder;
 use super::term::Term;
 use crate::columnar::{Cell, NumberType};
-use crate::elementwise::{Operator, float_type, numeric_type};
+use crate::elementwise::{Operator, check_has_bits, float_type, numeric_type, power_type};
 use crate::error::{Error, Result};
 use crate::exact::Real;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Kind, Unit, mixed_units};
 use crate::table::operation::Binary;
 use crate::table::program::{Op, Typed};
+use crate::table::quantity::has_no;
 
 fn result_unit(left: NumberType, operation: Binary, right: NumberType) -> Result<Option<Unit>> {
     use Operator::*;
@@ -115,6 +116,10 @@ impl Binder {
                 Ok(binder.emit(Op::Binary(operation), &[own, keeps], own.number_type))
             });
         }
+        if matches!(operation, Binary::Operator(operator) if operator.is_bitwise()) {
+            let ints = [self.as_int64(left)?, self.as_int64(right)?];
+            return Ok(self.emit_checked(Op::Binary(operation), &ints, DType::Int64).into());
+        }
         let (a, b) = (self.beside(left, operation, right)?, self.beside(right, operation, left)?);
         let unit = result_unit(a.number_type, operation, b.number_type)?;
         if let Some(name) = operation.logic_name() {
@@ -138,6 +143,55 @@ impl Binder {
         }
         let result = self.apply(sides, operation, unit)?;
         Ok(widened_again(self, result, narrow))
+    }
+
+    /// One side of an operation on bits.
+    fn as_int64(&mut self, term: &Term) -> Result<Typed> {
+        let NumberType { dtype, unit, .. } = self.numbers(term)?.number_type;
+        unit.map_or(Ok(()), |unit| Err(has_no(unit, "bits")))?;
+        check_has_bits(if term.is_untyped() { DType::Int64 } else { dtype })?;
+        Ok(self.cast(term, DType::Int64)?.cells())
+    }
+
+    pub fn power(&mut self, base: &Term, exponent: &Term) -> Result<Term> {
+        let numbers = [self.numbers(base)?, self.numbers(exponent)?].map(|side| side.number_type);
+        numbers.iter().find_map(|side| side.unit).map_or(Ok(()), |unit| Err(has_no(unit, "power")))?;
+        let constant = match exponent.single().map(Cell::resolved) {
+            Some(Cell::Float(float)) if float.fract() == 0.0 && float.abs() < i64::MAX as f64 => {
+                let (base, exponent) = (self.ints_as_floats(base)?, self.plain(Cell::Int(float as i64)));
+                return self.power(&base, &exponent);
+            }
+            Some(Cell::Int(int)) => Some(int),
+            _ => None,
+        };
+        // One product is rounded once too. Decimals and complex numbers have the rules of their products.
+        let multiplies = numbers[0].decimals.is_some() || numbers[0].dtype.is_complex();
+        if let Some(times @ 1..) = constant.filter(|&times| multiplies || times == 2 && !numbers[0].dtype.is_integer())
+        {
+            return (0..times.ilog2()).rev().try_fold(base.clone(), |so_far, bit| {
+                let square = self.product_in_own_type(&so_far, &so_far)?;
+                if times >> bit & 1 == 1 { self.product_in_own_type(&square, base) } else { Ok(square) }
+            });
+        }
+        power_type(numbers[0].dtype, if exponent.is_untyped() { DType::Int64 } else { numbers[1].dtype })?;
+        let times = self.cast(exponent, DType::Int64)?.cells();
+        self.in_own_type(base, |binder, own| {
+            let (op, own) = (Op::Binary(Operator::Power.into()), binder.without_decimals(own));
+            let dtype = power_type(own.number_type.dtype, DType::Int64)?;
+            Ok(if dtype.is_integer() {
+                binder.emit_checked(op, &[own, times], dtype)
+            } else {
+                binder.emit(op, &[own, times], dtype)
+            })
+        })
+    }
+
+    /// The product of two powers of one side, in the float type that it was widened from, if any.
+    fn product_in_own_type(&mut self, left: &Term, right: &Term) -> Result<Term> {
+        let product = self.of_numbers(left, Operator::Multiply.into(), right)?;
+        let Some(narrow) = left.column_type.narrow_floats else { return Ok(product) };
+        let rounded = self.convert(product.cells(), narrow);
+        Ok(widened_again(self, rounded, Some(narrow)))
     }
 
     /// An operation on numbers whose types and units are settled.

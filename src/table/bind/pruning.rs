@@ -43,7 +43,10 @@ impl Pruning<'_> {
             Form::Binary(left, Binary::Operator(Operator::Or), right) => {
                 Some(Test::Either(vec![self.test(left)?, self.test(right)?]))
             }
-            Form::Function(input, Function::IsIn(members)) if members.len() < MOST_PARTS / 2 => {
+            Form::Function(input, Function::IsTrue) => self.test(input),
+            Form::Function(input, Function::IsIn(members) | Function::IsAmong(members))
+                if members.len() < MOST_PARTS / 2 =>
+            {
                 // The first is exact for constants, whichever way a list reads them. The others only serve for ranges.
                 let equals = |cell| input.binary(Operator::Equal.into(), &Expr::literal(Literal::plain(cell)));
                 let ranges = members.cells().map(|cell| self.one(condition, &equals(cell)));
@@ -69,7 +72,9 @@ impl Pruning<'_> {
     /// A test of a range, for a column that is compared with a value. NaN passes `!=`, so that has none.
     fn of_range(&self, comparison: &Expr) -> Option<(Box<Program>, bool)> {
         use Operator::*;
-        let Form::Binary(left, operation @ Binary::Operator(operator), right) = &comparison.0.form else { return None };
+        let Form::Binary(left, Binary::Operator(operator) | Binary::Shell(operator), right) = &comparison.0.form else {
+            return None;
+        };
         let (Form::Column(name), Form::Literal(value)) = (&left.0.form, &right.0.form) else { return None };
         let [least, greatest] = [0, 1].map(|value| Term { value, ..self.columns[name.as_str()].clone() });
         let ends: &[(&Term, Operator)] = match operator {
@@ -81,7 +86,7 @@ impl Pruning<'_> {
         let mut is_text = false;
         let program = program(2, |binder| {
             let value = binder.literal(value, None);
-            is_text = Meeting::of(&least, *operation, &value) == Meeting::Text;
+            is_text = Meeting::of(&least, (*operator).into(), &value) == Meeting::Text;
             let mut holds = binder.binary(ends[0].0, ends[0].1.into(), &value)?;
             for (end, operator) in &ends[1..] {
                 let other = binder.binary(end, (*operator).into(), &value)?;

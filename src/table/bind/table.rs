@@ -207,12 +207,12 @@ impl Binding {
 
     fn outputs(&mut self, table: &Table, request: &Request) -> Result<Vec<Output>> {
         let mut outputs = Vec::new();
-        for &place in &request.columns {
+        for &(place, form) in &request.columns {
             let (field, id) = &table.columns[place];
             let term = Term { name: field.name.as_str().into(), ..self.terms[id].clone() };
             let mut output = Output { name: field.name.clone(), is_index: field.is_index, ..output(&term) };
             let is_counted = term.dtype().is_none() || term.column_type.holds_dates();
-            match request.form {
+            match form {
                 _ if request.numeric_only && term.column_type.is_non_numeric && request.required != Some(place) => {
                     continue;
                 }

@@ -109,7 +109,9 @@ impl Columns {
     pub fn finish(self, rows: usize) -> Compared {
         match self.problem {
             Some(problem) => Comparison::impossible(problem).into(),
-            None => Compared { comparison: self.comparer.finish(&[rows]), unit: self.unit, worst: self.worst },
+            None => {
+                Compared { comparison: self.comparer.finish(&[rows]), unit: self.unit, worst: self.worst, keys: None }
+            }
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod cells;
 mod columns;
+mod matching;
 
+use super::batch::Batch;
 use super::bind::{Form, Request};
 use super::dataset::Dataset;
 use super::description::Table;
@@ -14,6 +16,8 @@ use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::{Unit, mixed_units, unravel};
 use columns::Columns;
+use matching::Matching;
+use std::collections::HashMap;
 
 pub struct Compared {
     pub comparison: Comparison,
@@ -21,11 +25,13 @@ pub struct Compared {
     pub unit: Option<Unit>,
     /// The actual and the expected cell that are furthest off, each as a column of one row.
     pub worst: Option<[Column; 2]>,
+    /// The keys of those, as one row, if the rows were matched by key.
+    pub keys: Option<Batch>,
 }
 
 impl From<Comparison> for Compared {
     fn from(comparison: Comparison) -> Self {
-        Self { comparison, unit: None, worst: None }
+        Self { comparison, unit: None, worst: None, keys: None }
     }
 }
 
@@ -70,6 +76,32 @@ pub fn compare_tables(gpu: &Gpu, sides: [&Table; 2], tolerance: Tolerance) -> Re
     Ok(names.into_iter().map(row).collect())
 }
 
+/// The same with the rows matched by key. `worst` is then a row of the actual side, or else one that only the other has.
+pub fn compare_by_keys(
+    gpu: &Gpu,
+    sides: [&Table; 2],
+    keys: &[String],
+    tolerance: Tolerance,
+) -> Result<Vec<(String, Compared)>> {
+    tolerance.check()?;
+    let matching = Matching::new(gpu, sides, keys)?;
+    let matched =
+        |side: usize| Ok::<_, Error>(Table::from(sides[side].reject(keys)?.rows_at(gpu, &matching.rows[side])?));
+    let mut others: HashMap<_, _> = compare_tables(gpu, [&matched(0)?, &matched(1)?], tolerance)?.into_iter().collect();
+    let compared = |name: &str| match others.remove(name) {
+        None => matching.of_key(name),
+        Some(mut compared) => {
+            if let Some([row]) = compared.comparison.worst.as_deref_mut() {
+                *row = matching.rows[0][*row];
+                compared.keys = Some(matching.keys[0].take(&[*row]));
+            }
+            compared
+        }
+    };
+    let names = Vec::from_iter(paired(&sides[0].names(), &sides[1].names()).into_iter().map(|(name, _)| name));
+    Ok(names.iter().map(|&name| name.into()).zip(names.iter().copied().map(compared)).collect())
+}
+
 fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: Tolerance) -> Result<Compared> {
     if actual.unit != expected.unit {
         return Ok(Comparison::impossible(mixed_units(actual.unit, expected.unit)).into());
@@ -78,7 +110,7 @@ fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: 
     let cell_at = |index: &[usize], side: &Quantity| side.viewed(side.array.layout.at(index)).to_column(gpu, "");
     let worst =
         comparison.worst.as_ref().map(|index| Ok::<_, Error>([cell_at(index, sides[0])?, cell_at(index, sides[1])?]));
-    Ok(Compared { worst: worst.transpose()?, comparison, unit: actual.unit })
+    Ok(Compared { worst: worst.transpose()?, comparison, unit: actual.unit, keys: None })
 }
 
 /// Compares two tables of one width, the first column with the first and so on.

@@ -4,7 +4,9 @@ use crate::columnar::{Cells, Chunk, NumberType};
 use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
+use crate::host::Scalar;
 use crate::layout;
+use crate::reduction::{self, Options, Reduction};
 use crate::shape::{Layout, broadcast_shapes};
 use crate::table::operation::{Binary, Function};
 use crate::table::program::{Op, Program, Step};
@@ -16,8 +18,8 @@ pub fn on_device(gpu: &Gpu, program: &Program, items: &Array) -> Result<Quantity
     let (mut values, output) = (HashMap::from([(0, items.clone())]), &program.outputs[0]);
     for step in &program.steps {
         let inputs = Vec::from_iter(step.inputs.iter().map(|input| values[&input.value].clone()));
-        step.frees.iter().for_each(|value| drop(values.remove(value)));
         values.insert(step.output.value, run(gpu, step, &inputs).map_err(|error| step.explained(error))?);
+        step.frees.iter().for_each(|value| drop(values.remove(value)));
     }
     Ok(Quantity::new(values[&output.value].clone(), output.column_type.number_type("")?.unit))
 }
@@ -41,7 +43,15 @@ fn run(gpu: &Gpu, step: &Step, inputs: &[Array]) -> Result<Array> {
     match (&step.op, inputs) {
         (Op::Constant(chunk), _) => array_of(gpu, chunk, to, &[]),
         (Op::Given(literal, _), _) => literal.numbers(gpu)?.values(gpu),
-        (Op::Numbers, [array]) => Ok(array.clone()),
+        (Op::Numbers | Op::Keep, [array]) => Ok(array.clone()),
+        (Op::Refuse(message), [bools]) => {
+            let any = reduction::reduce(gpu, bools, Reduction::Any, &Options::new())?;
+            if gpu::value_at(gpu, &any, 0)? == Scalar::Bool(true) {
+                Err(Error::Value(message.clone()))
+            } else {
+                Ok(any)
+            }
+        }
         (Op::Convert | Op::Cast, [array]) if array.dtype() == to.dtype => Ok(array.clone().declared()),
         (Op::Convert | Op::Cast, [array]) => elementwise::cast(gpu, array, to.dtype),
         (Op::Bools(taker), [array]) => elementwise::bools(gpu, array, taker),
@@ -67,6 +77,7 @@ fn run(gpu: &Gpu, step: &Step, inputs: &[Array]) -> Result<Array> {
             Function::Ceil => elementwise::ceil(gpu, array),
             Function::Floor => elementwise::floor(gpu, array),
             Function::Not => elementwise::not(gpu, array),
+            Function::IsTrue => elementwise::fill(gpu, array, &Array::scalar(gpu, false)),
             Function::IsNan => elementwise::is_nan(gpu, array),
             Function::Multiple(step, _) => elementwise::multiple_below(gpu, array, step),
             _ => unreachable!("`bind` makes other steps of it"),
@@ -78,7 +89,7 @@ fn run(gpu: &Gpu, step: &Step, inputs: &[Array]) -> Result<Array> {
             Binary::AtLeast => elementwise::at_least(gpu, a, b),
             Binary::AtMost => elementwise::at_most(gpu, a, b),
             Binary::Mask => elementwise::mask(gpu, a, b),
-            Binary::StartsWith | Binary::EndsWith => unreachable!("they take text"),
+            Binary::StartsWith | Binary::EndsWith | Binary::Shell(_) => unreachable!("`bind` makes other steps of it"),
         },
         _ => Err(Error::Type("the items of an array are numbers, and this needs text".into())),
     }

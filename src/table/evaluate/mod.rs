@@ -1,5 +1,6 @@
 //! Runs programs: on the host for the morsels of a table, and by kernels for arrays.
 
+mod cells;
 mod decimals;
 mod device;
 mod loops;
@@ -8,7 +9,9 @@ mod numbers;
 mod statistics;
 mod step;
 mod text;
+mod totals;
 
 pub use device::on_device;
 pub use morsel::{Evaluated, Evaluator};
+pub use numbers::is_true;
 pub use statistics::may_pass;

@@ -1,7 +1,7 @@
 //! Takes one morsel through a program, in the thread that decoded it.
 
+use super::numbers::is_true;
 use super::step::{converted, run};
-use super::text::is_true;
 use crate::columnar::{Cells, Chunk};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -18,6 +18,21 @@ pub struct Evaluated {
     /// The chunks, each with its place among the program's outputs. Any other output is missing here.
     pub outputs: Vec<(usize, Chunk)>,
     pub keys: Vec<Chunk>,
+    /// That of its first row. Later rows of the table have greater ones.
+    pub position: u64,
+}
+
+impl Evaluated {
+    /// The chunk of an output, unless all its cells are missing.
+    pub fn output(&self, place: usize) -> Option<&Chunk> {
+        self.outputs.binary_search_by_key(&place, |&(own, _)| own).ok().map(|index| &self.outputs[index].1)
+    }
+
+    /// The same rows with just some of the outputs, which take new places in that order.
+    pub fn only(&self, places: &[usize]) -> Self {
+        let outputs = places.iter().enumerate().filter_map(|(new, &place)| Some((new, self.output(place)?.clone())));
+        Self { outputs: outputs.collect(), keys: Vec::new(), ..*self }
+    }
 }
 
 pub struct Evaluator<'a> {
@@ -125,7 +140,12 @@ impl<'a> Evaluator<'a> {
             Ok((place, chunk.map_err(|error| error.in_column(&self.program.outputs[place].name))?))
         };
         let keys = self.program.keys.iter().map(|&(_, value)| values.get(value, false)).collect();
-        Ok(Evaluated { rows: values.rows, outputs: outputs.into_iter().map(named).collect::<Result<_>>()?, keys })
+        Ok(Evaluated {
+            rows: values.rows,
+            outputs: outputs.into_iter().map(named).collect::<Result<_>>()?,
+            keys,
+            position: 0,
+        })
     }
 
     fn run(&mut self, step: &Step, values: &Values) -> Result<Chunk> {
@@ -143,7 +163,8 @@ impl<'a> Evaluator<'a> {
                 Ok(Cells::from_iter(cells.within(first..first + rows).map(|(_, chunk)| chunk)).into_chunk())
             }
             _ => {
-                let input = |(side, input): (usize, &Typed)| values.get(input.value, side > 0 || step.is_single);
+                let takes_singles = step.is_single || matches!(step.op, Op::OfCells(..));
+                let input = |(side, input): (usize, &Typed)| values.get(input.value, side > 0 || takes_singles);
                 run(self.gpu, step, &Vec::from_iter(step.inputs.iter().enumerate().map(input)))
             }
         }

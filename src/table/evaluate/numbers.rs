@@ -24,6 +24,12 @@ pub fn bools(values: BooleanBuffer, there: Option<NullBuffer>) -> Chunk {
     Chunk::new(BooleanArray::new(values, there), Meaning::Bools)
 }
 
+/// The bools that are there and true.
+pub fn is_true(bools: &Chunk) -> BooleanBuffer {
+    let bools = bools.array.as_boolean();
+    bools.nulls().map_or_else(|| bools.values().clone(), |there| there.inner() & bools.values())
+}
+
 fn floats_of(chunk: &Chunk, dtype: DType) -> Float64Array {
     columnar::numbers(chunk, dtype.into()).array.as_primitive::<Float64Type>().clone()
 }
@@ -67,6 +73,7 @@ fn of_whole_numbers<T: PrimInt + Integer + CheckedRem + Default>(
     operation: Binary,
     there: Option<&NullBuffer>,
 ) -> Result<Vec<T>, usize> {
+    let places = |shift: T| shift.to_usize().filter(|&places| places < i64::BITS as usize);
     match operation {
         Binary::Operator(Operator::Add) => try_zip(a, b, there, |a, b| a.checked_add(&b)),
         Binary::Operator(Operator::Subtract) => try_zip(a, b, there, |a, b| a.checked_sub(&b)),
@@ -78,6 +85,12 @@ fn of_whole_numbers<T: PrimInt + Integer + CheckedRem + Default>(
         Binary::Operator(Operator::Modulo) => try_zip(a, b, there, |a, b| {
             (!b.is_zero()).then(|| a.checked_rem(&b).map_or(T::zero(), |_| a.mod_floor(&b)))
         }),
+        Binary::Operator(Operator::Power) => try_zip(a, b, there, |a, b| num_traits::checked_pow(a, b.to_usize()?)),
+        Binary::Operator(Operator::BitAnd) => Ok(zip(a, b, |a, b| a & b)),
+        Binary::Operator(Operator::BitOr) => Ok(zip(a, b, |a, b| a | b)),
+        Binary::Operator(Operator::BitXor) => Ok(zip(a, b, |a, b| a ^ b)),
+        Binary::Operator(Operator::ShiftLeft) => try_zip(a, b, there, |a, b| Some(a << places(b)?)),
+        Binary::Operator(Operator::ShiftRight) => try_zip(a, b, there, |a, b| Some(a >> places(b)?)),
         Binary::AtLeast => Ok(zip(a, b, T::max)),
         Binary::AtMost => Ok(zip(a, b, T::min)),
         _ => unreachable!("it gives no ints"),
@@ -88,6 +101,11 @@ fn whole_binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) 
     let there = both_there(left, right);
     let failure = |row: usize| match operation {
         _ if matches!(right.get(row % right.len()), Cell::Int(0) | Cell::Bool(false)) => elementwise::by_zero("an int"),
+        Binary::Operator(Operator::ShiftLeft | Operator::ShiftRight) => elementwise::too_far_a_shift(),
+        Binary::Operator(Operator::Power) if matches!(right.get(row % right.len()), Cell::Int(..0)) => {
+            elementwise::negative_exponent()
+        }
+        Binary::Operator(Operator::Power) => Error::overflow("power", to.dtype.name()),
         Binary::Operator(Operator::Add) => Error::overflow("sum", to.dtype.name()),
         Binary::Operator(Operator::Subtract) => Error::overflow("difference", to.dtype.name()),
         Binary::Operator(Operator::Multiply) => Error::overflow("product", to.dtype.name()),
@@ -124,6 +142,13 @@ fn float_binary(left: &Chunk, operation: Binary, right: &Chunk, dtype: DType) ->
         _ => floats.iter_mut().for_each(|float| *float = narrowed(*float, dtype)),
     }
     Chunk::new(Float64Array::new(floats.into(), both_there(left, right)), Meaning::Floats(dtype))
+}
+
+fn float_powers(bases: &Chunk, exponents: &Chunk, dtype: DType) -> Chunk {
+    let (floats, ints) = (floats_of(bases, dtype), ints_of(exponents));
+    let powers = floats.values().iter().zip(ints.values().iter().cycle());
+    let powers = powers.map(|(&x, &n)| narrowed(elementwise::power_on_host(x, n, dtype), dtype));
+    Chunk::new(Float64Array::new(powers.collect(), both_there(bases, exponents)), Meaning::Floats(dtype))
 }
 
 /// An int is never rounded to be compared with a float.
@@ -187,6 +212,7 @@ pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) ->
         }
         _ if operation.compares() => bools(compared(left, operation, right), both_there(left, right)),
         _ if to.dtype.is_integer() => whole_binary(left, operation, right, to)?,
+        Binary::Operator(Operator::Power) => float_powers(left, right, to.dtype),
         _ => float_binary(left, operation, right, to.dtype),
     })
 }
@@ -213,6 +239,7 @@ pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Ch
     };
     match (function, dtype.is_integer()) {
         (Function::Not, _) => Ok(bools(!chunk.array.as_boolean().values(), there)),
+        (Function::IsTrue, _) => Ok(bools(is_true(chunk), None)),
         (Function::IsNan, _) => Ok(bools(gaps(chunk, true), there)),
         (Function::Abs, true) => of_ints("absolute value", &i128::abs),
         (Function::Imag, true) => of_ints("imaginary part", &|_| 0),

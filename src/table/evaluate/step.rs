@@ -1,16 +1,18 @@
 //! One step on the host.
 
-use super::numbers::{bools, gaps};
-use super::text::{is_true, presence};
-use super::{decimals, device, numbers, text};
+use super::numbers::{bools, gaps, is_true};
+use super::text::presence;
+use super::{cells, decimals, device, numbers, text, totals};
 use crate::columnar::{self, Cell, Chunk, NumberType};
 use crate::elementwise;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::DType;
 use crate::table::members::Members;
 use crate::table::operation::{Binary, Function};
 use crate::table::program::{Op, Step};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_buffer::BooleanBuffer;
 
 /// An operation that any value can go through by itself, as an output does.
@@ -25,7 +27,12 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
     let has_complex = step.inputs.iter().any(|input| input.number_type.dtype.is_complex());
     match &step.op {
         Op::Numbers | Op::Presence | Op::Convert => converted(&step.op, own, to),
-        Op::Checked => Ok(own.clone()),
+        Op::Checked | Op::Keep => Ok(own.clone()),
+        Op::Refuse(message) if is_true(own).count_set_bits() > 0 => Err(Error::Value(message.clone())),
+        Op::Refuse(_) => Ok(own.clone()),
+        &Op::Total(divisor) => Ok(totals::of_rows(inputs, divisor)),
+        Op::Pick(cells) => Ok(cells.take(&own.array.as_primitive::<Int64Type>().unary(i64::cast_unsigned))),
+        Op::OfCells(function, readings) => cells::apply(function, inputs, readings),
         Op::Guard | Op::Binary(Binary::Mask) => Ok(own.masked(&is_true(&other.broadcast(own.len())))),
         Op::IsMissing(is_so) => {
             let missing = gaps(own, false);

@@ -1,6 +1,6 @@
 //! Operations on cells as they came.
 
-use super::numbers::bools;
+use super::numbers::{bools, is_true};
 use crate::columnar::{
     self, Cell, Chunk, Mark, Meaning, Spelling, nanoseconds, not_a_date, parse_date, parse_decimal, too_many_digits,
 };
@@ -16,7 +16,7 @@ use arrow_buffer::i256;
 use std::borrow::Cow;
 
 /// A cell as it was written. `NA` may be a name, so among words only a null or an empty field is missing.
-fn text_of(cell: Cell<'_>, Text { is_among_numbers }: Text) -> Result<Option<Cow<'_, str>>> {
+pub fn text_of(cell: Cell<'_>, Text { is_among_numbers }: Text) -> Result<Option<Cow<'_, str>>> {
     match cell {
         Cell::Null | Cell::Spelled("", _) => Ok(None),
         _ if is_among_numbers && matches!(cell.resolved(), Cell::Null) => Ok(None),
@@ -84,12 +84,6 @@ fn decimals(chunk: &Chunk) -> Result<Chunk> {
         |(digits, own): (i256, u32)| columnar::digits(Cell::Decimal(digits, own), scale).ok_or_else(too_many_digits);
     let digits = found.into_iter().map(|decimal| decimal.map(rescaled).transpose()).collect::<Result<Vec<_>>>()?;
     Ok(columnar::decimals(digits.into_iter(), scale))
-}
-
-/// The bools that are there and true.
-pub fn is_true(bools: &Chunk) -> arrow_buffer::BooleanBuffer {
-    let bools = bools.array.as_boolean();
-    bools.nulls().map_or_else(|| bools.values().clone(), |there| there.inner() & bools.values())
 }
 
 /// Zeros that are missing where the cells are.

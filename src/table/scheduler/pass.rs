@@ -1,7 +1,7 @@
 //! One reading of a table, from end to end.
 
 use super::plan::{Plan, Tally};
-use super::worker::{GroupState, Report, Worker};
+use super::worker::{Forgets, GroupState, Report, Trial, Worker};
 use crate::columnar::{GroupIds, Reading, Statistics, Translation};
 use crate::error::{Error, Result};
 use crate::host::{Crew, InOrder, cores};
@@ -86,6 +86,7 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
             ids: plan.new_group_ids(),
             state: empty.fresh(),
             progress: 0,
+            trial: Trial::default(),
             most_bytes,
             check_wanted,
         }
@@ -133,8 +134,10 @@ impl<S: GroupState> Pass<S> {
         }
         let (group_of, count) = self.ids.as_ref().map_or((&[0][..], 1), |ids| (&translation.of_group, ids.count()));
         report.state.into_iter().for_each(|state| merged.merge(state, group_of, count));
-        if report.starts_again {
-            *translation = Translation::default();
+        match report.forgets {
+            Forgets::Nothing => {}
+            Forgets::Groups => translation.of_group.clear(),
+            Forgets::GroupsAndKeys => *translation = Translation::default(),
         }
         if let Some(tally) = report.tally {
             self.tally.add(&tally);

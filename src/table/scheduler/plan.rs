@@ -29,6 +29,14 @@ pub struct Tally {
     pub inferences: BTreeMap<usize, Inference>,
 }
 
+/// A part has fewer rows than these bits count.
+const ROW_BITS: u32 = 40;
+
+/// A number that grows with the rows, before it is known how many of them the earlier parts have.
+pub(super) fn position(part: usize, row: usize) -> u64 {
+    (part as u64) << ROW_BITS | row as u64
+}
+
 impl Tally {
     /// Adds the rows that follow.
     pub fn add(&mut self, later: &Self) {
@@ -42,6 +50,19 @@ impl Tally {
 impl Plan {
     pub(super) fn new(gpu: &Gpu, table: Table, program: Program, guesses: BTreeMap<usize, Guess>) -> Self {
         Self { gpu: gpu.clone(), table, program, guesses, verdict: OnceLock::new(), part_rows: OnceLock::new() }
+    }
+
+    /// The row at which each part starts, and then the number of the rows. A pass must have come to its end.
+    pub(super) fn part_starts(&self) -> Vec<usize> {
+        let mut starts = vec![0];
+        self.part_rows.get().into_iter().flatten().for_each(|rows| starts.push(starts[starts.len() - 1] + rows));
+        starts
+    }
+
+    /// The row of each position that a pass has given.
+    pub fn row_of_position(&self) -> impl Fn(u64) -> usize + use<> {
+        let starts = self.part_starts();
+        move |position| starts[(position >> ROW_BITS) as usize] + (position % (1 << ROW_BITS)) as usize
     }
 
     /// Ids that no row has been given yet, if there are keys.

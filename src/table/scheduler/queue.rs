@@ -2,6 +2,7 @@
 
 use super::worker::GroupState;
 use crate::columnar::{Chunk, Inference};
+use crate::error::Result;
 use crate::shape::Span;
 use crate::table::evaluate::Evaluated;
 use std::collections::{BTreeMap, VecDeque};
@@ -10,7 +11,9 @@ use std::collections::{BTreeMap, VecDeque};
 impl GroupState for () {
     fn fresh(&self) {}
 
-    fn update(&mut self, _rows: Evaluated, _groups: Vec<u32>, _count: usize) {}
+    fn update(&mut self, _rows: Evaluated, _groups: &[u32], _count: usize) -> Result<()> {
+        Ok(())
+    }
 
     fn merge(&mut self, _other: Self, _group_of: &[u32], _count: usize) {}
 }
@@ -46,8 +49,9 @@ impl GroupState for Queue {
         Self::default()
     }
 
-    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, groups: Vec<u32>, _count: usize) {
-        self.0.push_back(Waiting { rows, outputs, groups });
+    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, groups: &[u32], _count: usize) -> Result<()> {
+        self.0.push_back(Waiting { rows, outputs, groups: groups.into() });
+        Ok(())
     }
 
     fn merge(&mut self, mut other: Self, group_of: &[u32], _count: usize) {
@@ -71,9 +75,10 @@ impl GroupState for Inferences {
         Self::default()
     }
 
-    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, _groups: Vec<u32>, count: usize) {
+    fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, _groups: &[u32], count: usize) -> Result<()> {
         let of_outputs = outputs.iter().map(|(place, chunk)| (*place, Inference::of(chunk))).collect();
         self.merge(Self { rows, of_outputs }, &[], count);
+        Ok(())
     }
 
     fn merge(&mut self, other: Self, _group_of: &[u32], _count: usize) {

@@ -46,9 +46,7 @@ pub fn glance<T>(gpu: &Gpu, table: &Table, request: &Request, work: impl Fn(&Arc
 pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
     run(gpu, table, &Request { reads_every_part: true, ..Request::default() }, |plan| {
         fold(plan, Vec::new(), ())?;
-        let mut starts = vec![0];
-        plan.part_rows.get().into_iter().flatten().for_each(|rows| starts.push(starts[starts.len() - 1] + rows));
-        Ok(starts.into())
+        Ok(plan.part_starts().into())
     })
 }
 

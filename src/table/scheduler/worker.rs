@@ -1,6 +1,6 @@
 //! What one thread does with the parts that it takes.
 
-use super::plan::{Plan, Tally};
+use super::plan::{Plan, Tally, position};
 use crate::columnar::{GroupIds, Inference, Morsel, NewGroups};
 use crate::error::Result;
 use crate::host::Part;
@@ -21,8 +21,13 @@ pub trait GroupState: Send + Sync + Sized + 'static {
         0
     }
 
+    /// The memory that it takes beside that, for the values that it keeps.
+    fn value_bytes(&self) -> usize {
+        0
+    }
+
     /// `groups` has that of each row, among `count`. It is empty if there are no keys.
-    fn update(&mut self, rows: Evaluated, groups: Vec<u32>, count: usize);
+    fn update(&mut self, rows: Evaluated, groups: &[u32], count: usize) -> Result<()>;
 
     /// `group_of` says which of its own groups, of which there are now `count`, each of the other's is.
     fn merge(&mut self, other: Self, group_of: &[u32], count: usize);
@@ -34,10 +39,32 @@ pub struct Report<S> {
     pub progress: usize,
     pub new_groups: Option<NewGroups>,
     pub state: Option<S>,
-    /// Whether it now forgets its groups, and gives their ids anew.
-    pub starts_again: bool,
+    pub forgets: Forgets,
     /// It is there at the end of a part.
     pub tally: Option<Tally>,
+}
+
+/// The ids that a thread gives anew after a report.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Forgets {
+    Nothing,
+    Groups,
+    GroupsAndKeys,
+}
+
+/// A thread that has met a new group in more than so many of each 100 rows gains nothing by looking them up.
+const FUTILE_PERCENT: usize = 98;
+/// It tries again in one of this many runs of rows, in case they have begun to repeat.
+const RUNS_FOR_A_TRIAL: usize = 64;
+/// The values that a state keeps may take one in so many of a thread's bytes. They are cheap to hand over.
+const VALUE_SHARE: usize = 4;
+
+/// How well a thread's own groups have served it.
+#[derive(Default)]
+pub struct Trial {
+    /// The rows since it last forgot its groups.
+    rows: usize,
+    futile_runs: usize,
 }
 
 type Give<'a, S> = &'a mut dyn FnMut(Report<S>) -> Result<()>;
@@ -51,6 +78,7 @@ pub struct Worker<'a, S> {
     pub ids: Option<GroupIds>,
     pub state: S,
     pub progress: usize,
+    pub trial: Trial,
     /// The memory that its groups may take.
     pub most_bytes: usize,
     pub check_wanted: &'a dyn Fn() -> Result<()>,
@@ -62,11 +90,17 @@ impl<S: GroupState> Worker<'_, S> {
         let Some((number, part)) = part else { return give(self.report(true, None)) };
         let mut tally = Tally::default();
         self.evaluator.start_part(number);
-        part(&mut |morsel| self.take(morsel, &mut tally, give))?;
+        part(&mut |morsel| self.take(number, morsel, &mut tally, give))?;
         give(self.report(false, Some(tally)))
     }
 
-    fn take(&mut self, Morsel { rows, mut chunks, progress }: Morsel, tally: &mut Tally, give: Give<S>) -> Result<()> {
+    fn take(
+        &mut self,
+        part: usize,
+        Morsel { rows, mut chunks, progress }: Morsel,
+        tally: &mut Tally,
+        give: Give<S>,
+    ) -> Result<()> {
         for (place, chunk) in &mut chunks {
             *place = self.inputs[*place];
             if self.plan.guesses.contains_key(place) {
@@ -78,11 +112,16 @@ impl<S: GroupState> Worker<'_, S> {
         for run in runs_of(0..rows, self.plan.gpu.tuning().morsel_rows).chain((rows == 0).then_some(0..0)) {
             (self.check_wanted)()?;
             let some = chunks.iter().map(|(input, chunk)| (*input, chunk.select(Span::run(run.start, run.len()))));
-            let evaluated = self.evaluator.evaluate(run.len(), &Vec::from_iter(some))?;
+            let mut evaluated = self.evaluator.evaluate(run.len(), &Vec::from_iter(some))?;
+            evaluated.position = position(part, tally.rows_passed);
             let groups = self.ids.as_mut().map(|ids| ids.of_rows(&evaluated.keys)).transpose()?;
             tally.rows_passed += evaluated.rows;
-            self.state.update(evaluated, groups.unwrap_or_default(), self.ids.as_ref().map_or(1, GroupIds::count));
-            if S::IS_ORDERED || self.is_full() {
+            self.trial.rows += evaluated.rows;
+            self.state.update(evaluated, &groups.unwrap_or_default(), self.ids.as_ref().map_or(1, GroupIds::count))?;
+            if S::IS_ORDERED
+                || self.forgets() != Forgets::Nothing
+                || self.state.value_bytes() > self.most_bytes / VALUE_SHARE
+            {
                 give(self.report(true, None))?;
             }
         }
@@ -90,20 +129,34 @@ impl<S: GroupState> Worker<'_, S> {
     }
 
     /// Each thread may meet every group, so its memory has a limit that does not depend on them.
-    fn is_full(&self) -> bool {
-        let bytes = |ids: &GroupIds| ids.bytes() + ids.count() * self.state.group_bytes();
-        self.ids.as_ref().is_some_and(|ids| bytes(ids) > self.most_bytes)
+    fn forgets(&self) -> Forgets {
+        let Some(ids) = &self.ids else { return Forgets::Nothing };
+        let is_futile =
+            ids.count() >= self.plan.gpu.tuning().trial_groups && 100 * ids.count() > FUTILE_PERCENT * self.trial.rows;
+        if ids.bytes() + ids.count() * self.state.group_bytes() > self.most_bytes {
+            Forgets::GroupsAndKeys
+        } else if is_futile && ids.has_several_keys() {
+            Forgets::Groups
+        } else {
+            Forgets::Nothing
+        }
     }
 
     fn report(&mut self, has_state: bool, tally: Option<Tally>) -> Report<S> {
-        let (starts_again, new_groups) = (has_state && self.is_full(), self.ids.as_mut().map(GroupIds::take_new));
-        if starts_again {
-            self.ids = self.plan.new_group_ids();
+        let forgets = if has_state { self.forgets() } else { Forgets::Nothing };
+        let new_groups = self.ids.as_mut().map(GroupIds::take_new);
+        match (forgets, &mut self.ids) {
+            (Forgets::Groups, Some(ids)) => {
+                self.trial = Trial { rows: 0, futile_runs: self.trial.futile_runs + 1 };
+                ids.forget_groups(!self.trial.futile_runs.is_multiple_of(RUNS_FOR_A_TRIAL));
+            }
+            (Forgets::GroupsAndKeys, ids) => (*ids, self.trial) = (self.plan.new_group_ids(), Trial::default()),
+            _ => {}
         }
         let state = has_state.then(|| {
             let fresh = self.state.fresh();
             std::mem::replace(&mut self.state, fresh)
         });
-        Report { worker: self.number, progress: self.progress, new_groups, state, starts_again, tally }
+        Report { worker: self.number, progress: self.progress, new_groups, state, forgets, tally }
     }
 }

@@ -1,19 +1,35 @@
 //! What a handle says about itself.
 
-use super::rows::column_of;
-use crate::columnar::no_such_column;
+use super::call::Context;
+use super::failure::{Failure, Outcome};
+use super::handle::Handle;
+use super::input::Reading;
+use super::output::{downloaded, shape_value};
+use super::store::Held;
+use crate::columnar::{Cell, no_such_column};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::plugin::call::Context;
-use crate::plugin::condition::Name;
-use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::handle::Handle;
-use crate::plugin::output::shape_value;
-use crate::plugin::store::Held;
 use crate::shape::DType;
 use crate::table::Dataset;
+use nu_protocol::casing::Casing;
 use nu_protocol::{Record, Span, Value, record};
 use std::collections::HashMap;
+
+/// A step of a cell path.
+#[derive(Clone, Copy)]
+pub struct Name<'a> {
+    pub text: &'a str,
+    pub casing: Casing,
+    pub optional: bool,
+}
+
+impl Name<'_> {
+    pub fn among<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
+        let is_alike =
+            |name: &&&str| self.casing == Casing::Insensitive && name.to_lowercase() == self.text.to_lowercase();
+        names.iter().find(|&&name| name == self.text).or_else(|| names.iter().find(is_alike)).copied()
+    }
+}
 
 const PREVIEWED: usize = 8;
 /// The columns that a table prints the names of.
@@ -143,4 +159,20 @@ pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
             ))
         }
     }
+}
+
+/// As [`Dataset::get`], with the lists of the shell and of JSON as a matrix too.
+pub fn column_of(context: &Context, gpu: &Gpu, table: &Dataset, name: &str) -> Outcome<Dataset> {
+    let column = table.get(gpu, name)?;
+    let (Dataset::Column(inner), false) = (&column, column.is_streamed()) else { return Ok(column) };
+    let batch = inner.collect(gpu)?;
+    let first = batch.columns[0].cells.iter().find_map(Cell::present);
+    if !matches!(first, Some(Cell::Foreign(value)) if value.value.is_some()) {
+        return Ok(column);
+    }
+    let mut rows = downloaded(gpu, &column, true, context.span)?.into_list()?.to_vec();
+    let Some(width) = rows.iter().find_map(|row| row.as_list().ok()).map(<[Value]>::len) else { return Ok(column) };
+    let missing = Value::list(vec![Value::nothing(context.span); width], context.span);
+    rows.iter_mut().filter(|row| row.is_nothing()).for_each(|row| *row = missing.clone());
+    context.dataset_of(gpu, &Value::list(rows, context.span), Reading::default())
 }

@@ -1,0 +1,119 @@
+//! `x^n` for a whole `n`, by repeated squaring with 128 bits of digits.
+//!
+//! A result that a type holds, or that lies halfway between two of its values, is found exactly. Any other is off by less
+//! than `n / 2^126` of itself before its one rounding.
+
+use super::prelude::*;
+use crate::exact;
+use crate::host::Scalar;
+use crate::kernels::status::LAST_REPORTED_INDEX;
+use crate::remedy::Remedy;
+
+const DIGITS: usize = 4;
+/// Every type overflows or vanishes long before this exponent, and further factors cannot bring a power back.
+const LARGEST_EXPONENT: i32 = 1 << 20;
+
+struct Power;
+
+/// `0.digits × 2^exponent`
+#[cube]
+fn number(digits: &Wide, exponent: i32, kind: u32) -> Real {
+    let held = min(max(exponent, comptime!(-LARGEST_EXPONENT)), LARGEST_EXPONENT);
+    real::new(false, digits, held - comptime!(32 * DIGITS as i32), kind, DIGITS)
+}
+
+#[cube]
+impl Map for Power {
+    fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
+        let decoded = element::decode(a, comptime!(types.inputs[0]), DIGITS);
+        let x = decoded.index(0usize);
+        let is_reciprocal = wide::top(b) >> 31 != 0;
+        let times = wide::negated_if(is_reciprocal, b);
+
+        let one = real::one(DIGITS);
+        let (mut digits, mut exponent, mut kind) = (wide::zero(DIGITS), 1i32, 0u32);
+        wide::assign(&mut digits, &one.digits);
+        let mut bit = 64 - wide::leading_zeros(&times);
+        while bit > 0 {
+            bit -= 1;
+            let so_far = number(&digits, exponent, kind);
+            let factor = real::choose(wide::word_at(&times, bit) & 1 != 0, x, &one);
+            let next = real::multiply(&real::multiply(&so_far, &so_far), &factor);
+            wide::assign(&mut digits, &next.digits);
+            exponent = next.exponent;
+            kind = next.kind;
+        }
+        let power = real::with_sign(&number(&digits, exponent, kind), select(times[0] & 1 != 0, x.negative, false));
+
+        if comptime!(types.out.is_integer()) {
+            let whole = encode_real(power, types);
+            Encoded { words: whole.words, refused: select(is_reciprocal, true, whole.refused) }
+        } else {
+            let reciprocal = real::resized(&real::divide(&one, &power, comptime!(types.out.precision())), DIGITS);
+            encode_real(real::choose(is_reciprocal, &reciprocal, &power), types)
+        }
+    }
+}
+
+/// The type of a power. Floats keep theirs, and ints have that of their sum.
+pub fn power_type(base: DType, exponent: DType) -> Result<DType> {
+    base.check_real("power")?;
+    if !exponent.is_integer() {
+        return Err(Error::Type(Remedy::TakeRoot.after(format!("an exponent must be an int, not a {exponent}"))));
+    }
+    Ok(if base.is_integer() { base.total() } else { base })
+}
+
+pub fn negative_exponent() -> Error {
+    Error::Value("an int has no negative power; make it a float first".into())
+}
+
+pub fn power(gpu: &Gpu, base: &Array, exponent: &Array) -> Result<Array> {
+    let dtype = power_type(base.dtype(), exponent.dtype())?;
+    let mapping = Mapping { cost: MapCost::OF_FOUR_DIVISIONS, ..Mapping::within(dtype) };
+    let exponent = &super::bitwise::as_int64(gpu, exponent)?;
+    if !dtype.is_integer() {
+        return binary::<Power>(gpu, base, exponent, mapping);
+    }
+    broadcasting(base, exponent, |inputs| match gpu::map::<Power>(gpu, inputs, &mapping)? {
+        (powers, None) => Ok(powers),
+        (_, Some(index @ ..=LAST_REPORTED_INDEX))
+            if matches!(gpu::value_at(gpu, inputs[1], index)?, Scalar::Int(..0)) =>
+        {
+            Err(negative_exponent())
+        }
+        _ => Err(Error::overflow("power", dtype.name())),
+    })
+}
+
+/// The leading 128 bits of the product of two numbers `0.digits × 2^exponent`, as [`real::multiply`] gives them.
+fn multiply_on_host((a, a_exponent): (u128, i32), (b, b_exponent): (u128, i32)) -> (u128, i32) {
+    let (low, high) = a.carrying_mul(b, 0);
+    let zeros = high.leading_zeros();
+    let digits = high << zeros | low.unbounded_shr(u128::BITS - zeros) | u128::from(low << zeros != 0);
+    (digits, a_exponent + b_exponent - zeros as i32)
+}
+
+/// The same as [`power`] for one value of a float type, on the host.
+pub fn power_on_host(x: f64, n: i64, dtype: DType) -> f64 {
+    let is_negative = x.is_sign_negative() && n % 2 != 0;
+    if n == 0 || x == 0.0 || !x.is_finite() {
+        return exact::signed(x.abs().powi(n.signum() as i32), is_negative);
+    }
+    let (mantissa, last_bit, _) = num_traits::Float::integer_decode(x);
+    let zeros = u128::from(mantissa).leading_zeros();
+    let base = (u128::from(mantissa) << zeros, i32::from(last_bit) + (u128::BITS - zeros) as i32);
+    let (digits, exponent) = (0..n.unsigned_abs().ilog2()).rev().fold(base, |so_far, bit| {
+        let square = multiply_on_host(so_far, so_far);
+        let (digits, exponent) = if n.unsigned_abs() >> bit & 1 == 1 { multiply_on_host(square, base) } else { square };
+        (digits, exponent.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT))
+    });
+    let zeros = digits.trailing_zeros();
+    let (digits, last_bit) = (digits >> zeros, exponent - (u128::BITS - zeros) as i32);
+    let magnitude = if n > 0 {
+        exact::nearest(digits, last_bit, dtype)
+    } else {
+        exact::nearest_quotient(1, digits, -last_bit, dtype)
+    };
+    exact::signed(magnitude, is_negative)
+}

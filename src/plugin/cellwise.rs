@@ -1,0 +1,86 @@
+//! Reads the arguments of the commands that work cell by cell. They mean the same by themselves and inside a closure.
+
+use super::call::{Call, Context, dtype};
+use super::failure::{Failure, Outcome};
+use super::handle::Handle;
+use super::output::check_size;
+use crate::elementwise::{Period, Places, check_member_count};
+use crate::gpu::Gpu;
+use crate::shape::Unit;
+use crate::table::{Function, Members};
+use nu_protocol::{Spanned, Value};
+use std::sync::Arc;
+
+pub fn rounding(call: &Call) -> Outcome<Function> {
+    Ok(call.flag("precision")?.map(Places::new).transpose()?.map_or(Function::Round, Function::RoundTo))
+}
+
+pub fn casting(call: &Call) -> Outcome<Function> {
+    let name: Spanned<String> = call.arguments.req(0)?;
+    if name.item == "decimal" { Ok(Function::CastToDecimal) } else { dtype(name).map(Function::Cast) }
+}
+
+pub fn flooring(call: &Call) -> Outcome<Function> {
+    Ok(match call.arguments.opt::<Value>(0)? {
+        None | Some(Value::Nothing { .. }) => Function::Floor,
+        Some(Value::Int { val: step @ 1.., .. }) => Function::Multiple(step, None),
+        Some(Value::Duration { val: step @ 1.., .. }) => Function::Multiple(step, Some(Unit::Duration)),
+        Some(Value::Filesize { val, .. }) if val.is_positive() => Function::Multiple(val.get(), Some(Unit::Filesize)),
+        Some(Value::String { val, .. }) if val == "month" => Function::StartOf(Period::Month),
+        Some(Value::String { val, .. }) if val == "year" => Function::StartOf(Period::Year),
+        Some(other) => {
+            return Err(Failure::at(
+                other.span(),
+                "a step is an int, a duration or a filesize above zero, or else month or year",
+            ));
+        }
+    })
+}
+
+pub fn membership(call: &Call) -> Outcome<Function> {
+    let list: Value = call.arguments.req(0)?;
+    let gpu = match &list {
+        Value::Custom { val, .. } => call.dataset(Handle::of(val.as_ref(), list.span())?, list.span())?.0,
+        Value::List { .. } | Value::Range { .. } => call.gpu(None)?,
+        other => {
+            return Err(Failure::at(other.span(), format!("expected a list to look in, not a {}", other.get_type())));
+        }
+    };
+    members(call, &gpu, &list).map(Function::IsIn)
+}
+
+/// Those of a list, a range or a handle.
+pub fn members(context: &Context, gpu: &Gpu, list: &Value) -> Outcome<Arc<Members>> {
+    let members = context.labels(gpu, list)?;
+    if members.is_table() {
+        return Err(Failure::at(
+            list.span(),
+            "expected a list to look in, not a table; `gpu get` gives one of its columns",
+        ));
+    }
+    let shape = members.shape(gpu)?;
+    if !members.dtypes(gpu)?.is_empty() {
+        check_member_count(shape[0])?;
+    }
+    check_size(&shape, false)?;
+    let members = members.to_table(gpu)?.collect(gpu)?;
+    Ok(Members::new(&members.columns[0].cells, &|| gpu.report_progress(0, 0))?.into())
+}
+
+/// Fails unless the bounds of `gpu clip` are in order.
+pub fn check_bounds(low: &Value, high: &Value) -> Outcome<()> {
+    let is_reversed = match (low, high) {
+        // The shell takes floats that are close for equal.
+        (Value::Float { .. }, Value::Float { .. } | Value::Int { .. }) | (Value::Int { .. }, Value::Float { .. }) => {
+            low.coerce_float()? > high.coerce_float()?
+        }
+        (Value::Int { .. } | Value::Filesize { .. } | Value::Duration { .. } | Value::Date { .. }, _) => {
+            low.get_type() == high.get_type() && low > high
+        }
+        _ => false,
+    };
+    if is_reversed {
+        return Err(Failure::at(low.span(), "the low bound is above the high one"));
+    }
+    Ok(())
+}

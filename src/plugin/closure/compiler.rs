@@ -1,0 +1,126 @@
+//! What lasts for the whole of one compilation, and how slots become expressions.
+
+use super::block::Block;
+use super::slot::{Run, Slot, refuse};
+use crate::gpu::Gpu;
+use crate::plugin::call::Call;
+use crate::plugin::handle::Handle;
+use crate::table::Expr;
+use nu_protocol::{BlockId, Config, DeclId, Span, Value, VarId};
+use std::cell::{Cell, OnceCell, RefCell};
+use std::collections::HashMap;
+use std::convert::Infallible;
+use std::rc::Rc;
+use std::sync::Arc;
+
+pub struct Compiler<'a> {
+    pub call: &'a Call<'a>,
+    pub gpu: &'a Gpu,
+    /// The names of the table's columns. Without them, it has any that is asked for.
+    pub columns: Option<&'a [&'a str]>,
+    /// Whether the closure is about groups of rows.
+    pub aggregates: bool,
+    /// The branches and closures that are being run, and the instructions so far.
+    pub depth: Cell<usize>,
+    pub steps: Cell<usize>,
+    /// Whether only some rows get to the instructions that are being run.
+    pub is_in_branch: Cell<bool>,
+    /// The shell's answers. Each question takes 0.1 ms or more.
+    pub answers: RefCell<Answers>,
+    config: OnceCell<Arc<Config>>,
+    /// The handles that it has made. The shell never sees them, and so would never drop them.
+    handles: RefCell<Vec<Handle>>,
+}
+
+#[derive(Default)]
+pub struct Answers {
+    blocks: HashMap<BlockId, Rc<Block>>,
+    ids: HashMap<String, Option<DeclId>>,
+    pub bodies: HashMap<DeclId, Option<BlockId>>,
+    pub command_names: HashMap<DeclId, String>,
+    pub variable_names: HashMap<VarId, String>,
+}
+
+impl Drop for Compiler<'_> {
+    fn drop(&mut self) {
+        // It fails only if the shell has gone.
+        self.handles.take().iter().for_each(|handle| _ = self.call.store.remove(self.call.engine, handle));
+    }
+}
+
+impl<'a> Compiler<'a> {
+    pub fn new(call: &'a Call<'a>, gpu: &'a Gpu, columns: Option<&'a [&'a str]>, aggregates: bool) -> Self {
+        let (depth, steps, is_in_branch, answers, config, handles) = Default::default();
+        Self { call, gpu, columns, aggregates, depth, steps, is_in_branch, answers, config, handles }
+    }
+
+    pub fn block(&self, id: BlockId) -> Run<Rc<Block>> {
+        if let Some(known) = self.answers.borrow().blocks.get(&id) {
+            return Ok(known.clone());
+        }
+        let block = Rc::new(Block(self.call.engine.get_block_ir(id)?));
+        Ok(self.answers.borrow_mut().blocks.entry(id).or_insert(block).clone())
+    }
+
+    /// That of the command which a name stands for.
+    pub fn id_of(&self, name: &str) -> Run<Option<DeclId>> {
+        if let Some(&known) = self.answers.borrow().ids.get(name) {
+            return Ok(known);
+        }
+        let id = self.call.engine.find_decl(name)?;
+        Ok(*self.answers.borrow_mut().ids.entry(name.into()).or_insert(id))
+    }
+
+    pub fn source(&self, span: Span) -> Run<String> {
+        Ok(String::from_utf8_lossy(&self.call.engine.get_span_contents(span)?).into_owned())
+    }
+
+    pub fn config(&self) -> Run<Arc<Config>> {
+        let config = self.config.get().cloned().map_or_else(|| self.call.engine.get_config(), Ok)?;
+        Ok(self.config.get_or_init(|| config).clone())
+    }
+
+    /// A value that the plugin has just made, whose handles it now owns.
+    pub fn adopt(&self, mut value: Value) -> Slot {
+        let Ok(()) = value.recurse_mut(&mut |part| {
+            let handle = part.as_custom_value().ok().and_then(|custom| custom.as_any().downcast_ref::<Handle>());
+            self.handles.borrow_mut().extend(handle.cloned());
+            Ok::<_, Infallible>(())
+        });
+        value.into()
+    }
+
+    /// One side of arithmetic, where a list is an array with a value for each row.
+    pub fn operand(&self, slot: &Slot, span: Span) -> Run<Expr> {
+        match slot {
+            Slot::Cell(expr) => Ok(expr.check_depth().map(|()| expr.clone())?),
+            Slot::Row => refuse(span, "this is a whole row; name one of its columns, as in `$row.price`"),
+            Slot::Group(_) => {
+                refuse(span, "these are the rows of a group; name one of their columns, as in `$g.price`")
+            }
+            Slot::Undecided => {
+                refuse(span, "the branches of a choice that depends on the row must each give a single value")
+            }
+            _ if let Some(value) = slot.known().filter(|value| value.as_closure().is_err()) => {
+                Ok(self.call.constant(self.gpu, &value.with_span(span))?)
+            }
+            _ => refuse(span, "expected a single value for each row, not a list, a record, a range or a closure"),
+        }
+    }
+
+    /// What stands in a cell, or is compared with one. The shell would take a list for one value there.
+    pub fn cell(&self, slot: &Slot, span: Span) -> Run<Expr> {
+        if slot.is_list() {
+            return refuse(
+                span,
+                "a cell holds a single value, not a list; `in` looks in one, and `gpu upload` gives a value for each row",
+            );
+        }
+        self.operand(slot, span)
+    }
+
+    /// The same, where null is a missing cell like any other.
+    pub fn cell_or_missing(&self, slot: &Slot, span: Span) -> Run<Expr> {
+        if slot.is_null() { Ok(Expr::missing()) } else { self.cell(slot, span) }
+    }
+}

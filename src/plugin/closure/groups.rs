@@ -1,0 +1,154 @@
+//! The commands that take the rows of a group, or one of its columns.
+
+use super::arguments::Arguments;
+use super::calls::Rules;
+use super::compiler::Compiler;
+use super::slot::{Run, Slot, refuse};
+use crate::plugin::choices;
+use crate::reduction::{Order, Reduction, Relation, Statistic};
+use crate::table::{Expr, Measure, MeasureKind as Kind};
+use nu_protocol::Span;
+
+macro_rules! reduction {
+    ($reduction:ident $({ $switch:ident })?) => {
+        |compiler, input, arguments| {
+            let reduction = Reduction::$reduction $({ $switch: arguments.switch(stringify!($switch))? })?;
+            measured(compiler, input, arguments, Kind::Reduce(Statistic::One(reduction)), None)
+        }
+    };
+}
+
+pub const RULES: Rules = &[
+    ("where", narrow),
+    ("gpu where", narrow),
+    ("length", length),
+    ("gpu length", length),
+    ("first", |compiler, input, arguments| measured(compiler, input, arguments, Kind::First, None)),
+    ("last", |compiler, input, arguments| measured(compiler, input, arguments, Kind::Last, None)),
+    ("gpu sum", reduction!(Sum)),
+    ("math sum", reduction!(Sum)),
+    ("gpu mean", mean),
+    ("gpu avg", mean),
+    ("math avg", mean),
+    ("gpu min", reduction!(Min)),
+    ("math min", reduction!(Min)),
+    ("gpu max", reduction!(Max)),
+    ("math max", reduction!(Max)),
+    ("gpu variance", reduction!(Variance { sample })),
+    ("math variance", reduction!(Variance { sample })),
+    ("gpu stddev", reduction!(Stddev { sample })),
+    ("math stddev", reduction!(Stddev { sample })),
+    ("gpu product", reduction!(Product)),
+    ("gpu arg-min", reduction!(ArgMin)),
+    ("gpu arg-max", reduction!(ArgMax)),
+    ("gpu any", reduction!(Any)),
+    ("gpu all", reduction!(All)),
+    ("gpu count", count),
+    ("gpu norm", norm),
+    ("gpu median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
+    ("math median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
+    ("gpu quantile", |compiler, input, arguments| {
+        match arguments.next()?.known().map(|fraction| fraction.coerce_float()) {
+            Some(Ok(fraction)) => quantile(compiler, input, arguments, fraction),
+            _ => refuse(arguments.span, "a field is one quantile, so give one number from 0 to 1"),
+        }
+    }),
+    ("gpu dot", |compiler, input, arguments| of_two(compiler, input, arguments, Kind::Reduce(Statistic::Dot))),
+    ("gpu correlation", |compiler, input, arguments| {
+        of_two(compiler, input, arguments, Kind::Relate(Relation::Correlation))
+    }),
+    ("gpu covariance", |compiler, input, arguments| {
+        let sample = arguments.switch("sample")?;
+        of_two(compiler, input, arguments, Kind::Relate(Relation::Covariance { sample }))
+    }),
+];
+
+/// The number of the rows of a group's slot.
+pub fn rows_of(group: &Slot) -> Expr {
+    if let Slot::Group(Some(condition)) = group { Expr::from(0).filter(condition.clone()).len() } else { Expr::rows() }
+}
+
+fn length(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    if let Slot::Group(_) = input {
+        Ok(rows_of(input).into())
+    } else {
+        measured(compiler, input, arguments, Kind::Rows, None)
+    }
+}
+
+fn narrow(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    let span = arguments.span;
+    let Some(closure) = Compiler::as_closure(&arguments.next()?) else {
+        return refuse(span, "expected a condition on the rows of the group");
+    };
+    let test = |subject: Slot| compiler.cell(&compiler.test(&closure, subject.clone(), subject)?, span);
+    Ok(match input {
+        Slot::Group(None) => Slot::Group(Some(test(Slot::Row)?)),
+        Slot::Group(Some(earlier)) => Slot::Group(Some(earlier.clone().and(test(Slot::Row)?))),
+        _ => column(compiler, input, span)?.filter(test(input.clone())?).into(),
+    })
+}
+
+fn column(compiler: &Compiler, input: &Slot, span: Span) -> Run<Expr> {
+    let cells = compiler.cell(input, span)?;
+    if cells.has_aggregate() {
+        return refuse(
+            span,
+            "this would take a statistic of the group, which is known only after its rows; `gpu agg` can be given its own result",
+        );
+    }
+    Ok(cells)
+}
+
+/// It takes the flags that say what to do with NaN, and the type of the result.
+fn measured(
+    compiler: &Compiler,
+    input: &Slot,
+    arguments: &mut Arguments,
+    kind: Kind,
+    second: Option<Slot>,
+) -> Run<Slot> {
+    let (span, flags) = (arguments.span, arguments.take_known(0, &["nan", "out-dtype"])?);
+    let call = compiler.call.with(&flags)?;
+    let measure = Measure { kind, nan: call.choice("nan", choices::NAN)?, out_dtype: call.dtype_flag("out-dtype")? };
+    let inputs = [input].into_iter().chain(&second).map(|slot| column(compiler, slot, span));
+    Ok(Expr::aggregate(measure, inputs.collect::<Run<_>>()?).into())
+}
+
+fn of_two(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
+    let second @ Slot::Cell(_) = arguments.next()? else {
+        return refuse(arguments.span, "give another column of the group, as in `$g.b`");
+    };
+    measured(compiler, input, arguments, kind, Some(second))
+}
+
+fn mean(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    let weights = arguments.take_flag("weights");
+    if weights.as_ref().is_some_and(|weights| !matches!(weights, Slot::Cell(_))) {
+        return refuse(arguments.span, "give the weights as a column of the group, as in `--weights $g.units`");
+    }
+    let statistic = if weights.is_some() { Statistic::WeightedMean } else { Statistic::One(Reduction::Mean) };
+    measured(compiler, input, arguments, Kind::Reduce(statistic), weights)
+}
+
+fn count(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    let kind =
+        if arguments.switch("distinct")? { Kind::Distinct } else { Kind::Reduce(Statistic::One(Reduction::Count)) };
+    measured(compiler, input, arguments, kind, None)
+}
+
+fn norm(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    let order = compiler.call.with(&arguments.take_known(0, &["ord"])?)?.choice("ord", choices::ORDERS)?;
+    measured(
+        compiler,
+        input,
+        arguments,
+        Kind::Reduce(Statistic::One(Reduction::Norm(order.unwrap_or(Order::Two)))),
+        None,
+    )
+}
+
+fn quantile(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, fraction: f64) -> Run<Slot> {
+    let method = compiler.call.with(&arguments.take_known(0, &["method"])?)?.choice("method", choices::METHODS)?;
+    measured(compiler, input, arguments, Kind::Quantile(fraction, method.unwrap_or_default()), None)
+}

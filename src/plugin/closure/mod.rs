@@ -1,0 +1,103 @@
+//! Compiles a condition or a closure into an expression. All knowledge of the shell's instructions is here.
+//!
+//! The instructions are run once, on [slots](slot::Slot) rather than values. What does not depend on the row is a known value,
+//! which the shell works out. What does is an expression. Where a branch depends on the row, both ways are run up to the place
+//! where they meet again, and whatever differs between them becomes a choice.
+
+mod arguments;
+mod block;
+mod branches;
+mod calls;
+mod compiler;
+mod groups;
+mod known;
+mod lookup;
+mod machine;
+mod numbers;
+mod operators;
+mod paths;
+mod slot;
+mod text;
+mod variables;
+
+use super::call::Call;
+use super::failure::{Failure, Outcome};
+use crate::gpu::Gpu;
+use crate::table::{Expr, Operand};
+use compiler::Compiler;
+use nu_protocol::engine::Closure;
+use nu_protocol::{Spanned, Value};
+use slot::Slot;
+
+/// What a closure is given.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    /// A row with these columns. If one of them is named, the closure's input is that cell.
+    Row(&'a [&'a str], Option<&'a str>),
+    /// The items of an array, as a column of this name.
+    Item(&'a str),
+}
+
+pub enum Compiled {
+    Expression(Expr),
+    /// It was no closure, or one that did not depend on its argument.
+    Known(Operand),
+}
+
+impl Call<'_> {
+    /// A condition may also give bools with one for each row.
+    pub fn condition(&self, gpu: &Gpu, condition: Value, subject: Subject) -> Outcome<Compiled> {
+        let (compiler, slot) = self.run_on(gpu, &condition, subject)?;
+        Ok(match slot.known() {
+            Some(value) => Compiled::Known(self.operand(gpu, &value, false)?),
+            None => Compiled::Expression(compiler.operand(&slot, condition.span())?),
+        })
+    }
+
+    /// The cells of a column. A list that is not in a closure has one for each row.
+    pub fn cells(&self, gpu: &Gpu, value: Value, subject: Subject) -> Outcome<Expr> {
+        if value.as_closure().is_err() {
+            return self.constant(gpu, &value);
+        }
+        let (compiler, slot) = self.run_on(gpu, &value, subject)?;
+        Ok(compiler.cell(&slot, value.span())?)
+    }
+
+    /// The fields of the record that a closure gives for a group. Without `names`, it may have any column.
+    pub fn fields(&self, gpu: &Gpu, closure: Value, names: Option<&[&str]>) -> Outcome<Vec<(String, Expr)>> {
+        let (compiler, span) = (Compiler::new(self, gpu, names, true), closure.span());
+        let record = compiler.top_level(&closure, Slot::Group(None), Slot::Group(None))?;
+        let fields = record
+            .fields()
+            .ok_or_else(|| Failure::at(span, "the closure must give a record, as in {|g| {n: ($g | length)} }"))?;
+        Ok(fields
+            .iter()
+            .map(|(name, slot)| Ok((name.clone(), compiler.cell(slot, span)?)))
+            .collect::<slot::Run<_>>()?)
+    }
+
+    /// Has the shell run a closure on a plain value.
+    pub fn run_closure(&self, closure: &Spanned<Closure>, value: Value) -> Outcome<Value> {
+        // A handle that went back to the shell would have a second owner.
+        if closure.item.captures.iter().any(|(_, capture)| known::has_handle(capture)) {
+            return Err(Failure::at(
+                closure.span,
+                "this closure cannot use a gpu_array; work out what it needs beforehand",
+            ));
+        }
+        Ok(self.engine.eval_closure(closure, vec![value.clone()], Some(value))?)
+    }
+
+    /// The result may have handles that last only as long as the compiler.
+    fn run_on<'a>(&'a self, gpu: &'a Gpu, value: &Value, subject: Subject<'a>) -> Outcome<(Compiler<'a>, Slot)> {
+        let cell = |name: &str| Slot::Cell(Expr::column(name));
+        let (names, argument, input) = match subject {
+            Subject::Row(names, updated) => (names, Slot::Row, updated.map_or(Slot::Row, cell)),
+            Subject::Item(name) => (&[][..], cell(name), cell(name)),
+        };
+        let compiler = Compiler::new(self, gpu, Some(names), false);
+        let slot =
+            if value.as_closure().is_ok() { compiler.top_level(value, argument, input)? } else { value.clone().into() };
+        Ok((compiler, slot))
+    }
+}

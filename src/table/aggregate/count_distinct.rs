@@ -1,0 +1,64 @@
+//! The number of different values of an array, or of each column of a table.
+
+use super::fields::aggregate;
+use super::labelled::Grouping;
+use super::results::{Reduced, counts_column};
+use super::scope::{Direction, Scope};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::shape::Layout;
+use crate::table::batch::Batch;
+use crate::table::bind::Form;
+use crate::table::dataset::Dataset;
+use crate::table::description::Table;
+use crate::table::expr::Expr;
+use crate::table::measure::{Kind, Measure};
+use crate::table::quantity::Quantity;
+
+fn of_columns(gpu: &Gpu, table: &Table, names: &[&str], scope: &Scope) -> Result<Batch> {
+    let field = |&name: &&str| {
+        (name.into(), Expr::aggregate(Measure::with(Kind::Distinct, &scope.options), vec![Expr::column(name)]))
+    };
+    aggregate(gpu, table, scope.by.as_deref(), &Vec::from_iter(names.iter().map(field)))
+}
+
+/// An array is counted as a whole, and a table by its columns.
+pub fn count_distinct(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<Reduced> {
+    let is_of_all = match dataset {
+        Dataset::Table(table) => scope.direction(table)? == Direction::Down,
+        _ => scope.options.axes.is_none() || scope.options.axes_or(0, &dataset.known_shape())?.len() == dataset.rank(),
+    };
+    if !is_of_all || scope.options.chunks.is_some() {
+        return Err(Error::Axis("a distinct count is of a whole array, or of each column of a table".into()));
+    }
+    let Dataset::Table(table) = dataset else {
+        scope.check_names_nothing()?;
+        let count = of_columns(gpu, &dataset.to_table(gpu)?, &[dataset.item_name()], scope)?.quantity(gpu, 0)?;
+        let rank = if scope.options.keep_dims { dataset.rank() } else { 0 };
+        return Ok(Reduced::Array(count.viewed(Layout::packed(&vec![1; rank]))));
+    };
+    let taken = table.columns_at(scope.request(table, Form::Cells)?.columns.into_iter().map(|(place, _)| place));
+    let mut names = taken.names();
+    if scope.leaves_columns_out() {
+        let mut types = taken.column_types(gpu)?.into_iter();
+        names.retain(|_| types.next().is_some_and(|own| !own.is_non_numeric));
+    }
+    let reduced = if scope.by.is_some() || scope.options.keep_dims { Reduced::Table } else { Reduced::Record };
+    of_columns(gpu, table, &names, scope).map(reduced)
+}
+
+/// The distinct rows of some labels, and the count of each one's items in an array of rank 1.
+pub fn count_distinct_by_labels(
+    gpu: &Gpu,
+    items: &Dataset,
+    labels: &Dataset,
+    scope: &Scope,
+) -> Result<(Batch, Quantity)> {
+    items.check_has_rows().and(scope.check_names_nothing())?;
+    let Grouping { groups, keys } = Grouping::new(gpu, labels, &items.shape(gpu)?)?;
+    let mut columns = items.to_table(gpu)?.collect(gpu)?.columns;
+    columns.push(counts_column(groups.of_rows().iter().map(|&group| group.into()).collect()));
+    (columns[0].name, columns[1].name) = ("item".into(), "group".into());
+    let table = Batch::new(groups.of_rows().len(), columns).into();
+    Ok((keys, of_columns(gpu, &table, &["item"], &scope.clone().by(["group"]))?.quantity(gpu, 1)?))
+}

@@ -1,0 +1,211 @@
+//! The number of different values in each group: a set of the pairs of a group and a value.
+//!
+//! A set that outgrows the memory is given up. Each further pass then takes a *share* of the values, chosen by their hash, and
+//! the counts of the shares add up.
+
+use super::totals::for_each_key;
+use crate::columnar::{self, Cell, Chunk, ColumnType, Combination, GroupIds, Identity, NumberType, Translation, Width};
+use crate::error::{Error, Result};
+use crate::host::Room;
+use crate::order::{NAN_KEY, key_of};
+use crate::reduction::{Nan, Options};
+use crate::shape::DType;
+use crate::table::evaluate::Evaluated;
+use crate::table::program::Output;
+use crate::table::scheduler::GroupState;
+use arrow_array::UInt64Array;
+use foldhash::quality::FixedState;
+use std::hash::{BuildHasher, Hash};
+
+/// A share that does not fit is cut into this many, and none is less than one in [`MOST_SHARES`] of the values.
+const PARTS: u64 = 4;
+const MOST_SHARES: u64 = 1024;
+
+/// The values whose hash leaves a remainder.
+#[derive(Clone, Copy)]
+pub struct Share {
+    remainder: u64,
+    divisor: u64,
+}
+
+impl Share {
+    pub const ALL: Self = Self { remainder: 0, divisor: 1 };
+
+    pub fn parts(self) -> Result<impl Iterator<Item = Self>> {
+        if self.divisor >= MOST_SHARES {
+            return Err(Error::TooLarge(message!(
+                "not even one in {MOST_SHARES} of the distinct values fit the host's memory"
+            )));
+        }
+        Ok((0..PARTS)
+            .map(move |part| Self { remainder: self.remainder + part * self.divisor, divisor: PARTS * self.divisor }))
+    }
+
+    fn has(self, value: impl Hash) -> bool {
+        self.divisor == 1 || FixedState::default().hash_one(value) % self.divisor == self.remainder
+    }
+
+    /// Cells that are one value are in one share, however they are written.
+    fn has_cell(self, cell: Cell) -> bool {
+        self.divisor == 1
+            || match cell.resolved() {
+                Cell::Float(float) => {
+                    self.has(float as i64 + i64::from(float.fract() != 0.0) * (float.to_bits() >> 32) as i64)
+                }
+                Cell::Int(int) => self.has(int),
+                Cell::Decimal(..) if let Some(int) = columnar::digits(cell, 0).and_then(|digits| digits.to_i128()) => {
+                    self.has(int as i64)
+                }
+                other => self.has(Identity::of(other)),
+            }
+    }
+}
+
+pub struct Distinct {
+    name: String,
+    column_type: ColumnType,
+    skips_nan: bool,
+    share: Share,
+    most_bytes: usize,
+    /// It is absent once it has been given up.
+    set: Option<Set>,
+    room: Room,
+}
+
+struct Set {
+    /// Each group with the two halves of a number, or with the id of another value.
+    pairs: Combination,
+    /// The ids of the values, unless they are numbers of 64 bits.
+    ids: Option<GroupIds>,
+}
+
+/// The type of its numbers, if each cell is one of 64 bits and nothing more.
+fn short_numbers(column_type: &ColumnType) -> Option<NumberType> {
+    let is_short = |numbers: &NumberType| {
+        !numbers.dtype.is_complex() && numbers.decimals.is_none_or(|own| own.width == Width::Int64)
+    };
+    column_type.numbers.as_ref().ok().copied().filter(|numbers| is_short(numbers) && !column_type.has_text())
+}
+
+impl Set {
+    fn new(name: &str, column_type: &ColumnType) -> Self {
+        let ids = short_numbers(column_type).is_none().then(|| GroupIds::new(&[name.into()], true));
+        Self { pairs: Combination::new(if ids.is_some() { 2 } else { 3 }), ids }
+    }
+}
+
+impl Distinct {
+    pub fn new(input: &Output, options: &Options, share: Share, most_bytes: usize) -> Self {
+        let (name, column_type) = (input.name.clone(), input.column_type.clone());
+        let (set, skips_nan) = (Some(Set::new(&name, &column_type)), options.nan == Some(Nan::Skip));
+        Self { name, column_type, skips_nan, share, most_bytes, set, room: Room::default() }
+    }
+
+    fn give_up_if_full(&mut self) {
+        let bytes = self.value_bytes();
+        let has_ids_left = self.set.as_ref().is_none_or(|set| set.pairs.count() < u32::MAX as usize / 2);
+        // Growing copies it, and a thread may hand over as much again.
+        if bytes > self.most_bytes || !has_ids_left || !self.room.fits(3 * bytes, bytes) {
+            self.set = None;
+        }
+    }
+
+    /// The rows that count, and the two halves of each one's number.
+    fn halves(&self, chunk: &Chunk, numbers: NumberType) -> (Vec<usize>, Vec<Vec<u32>>) {
+        let has_floats = numbers.element().widened() == DType::Float64;
+        let minus_zero = key_of((-0f64).to_bits(), DType::Float64);
+        let (mut rows, mut halves) = (Vec::new(), vec![Vec::new(); 2]);
+        for_each_key(chunk, numbers, |row, key| {
+            let key = if has_floats && key == minus_zero { 0 } else { key };
+            if !(has_floats && self.skips_nan && key == NAN_KEY) && self.share.has(key) {
+                rows.push(row);
+                halves[0].push(key as u32);
+                halves[1].push((key >> u32::BITS) as u32);
+            }
+        });
+        (rows, halves)
+    }
+
+    /// The rows that count, and their cells as keys. Among numbers, a field of a CSV is the number that it spells.
+    fn as_keys(&self, chunk: &Chunk) -> Result<(Vec<usize>, Chunk)> {
+        let there = chunk
+            .presence()
+            .map_err(|what| Error::Type(message!("{} cannot be read", what.shown)).in_column(&self.name))?;
+        let (chunk, are_words) =
+            (chunk.as_it_came(), self.column_type.is_non_numeric && self.column_type.numbers.is_err());
+        let counts = |&row: &usize| {
+            let is_skipped = || {
+                self.skips_nan
+                    && !are_words
+                    && matches!(chunk.get(row).resolved(), Cell::Float(float) if float.is_nan())
+            };
+            let is_of_share = || self.share.divisor == 1 || self.share.has_cell(chunk.get(row));
+            there.as_ref().is_none_or(|there| there.is_valid(row)) && !is_skipped() && is_of_share()
+        };
+        let rows = Vec::from_iter((0..chunk.len()).filter(counts));
+        let keys = match are_words {
+            true if rows.len() == chunk.len() => chunk.clone(),
+            true => chunk.take(&UInt64Array::from_iter_values(rows.iter().map(|&row| row as u64))),
+            false => Chunk::of_mixed(rows.iter().map(|&row| as_value(chunk.get(row))).collect()),
+        };
+        Ok((rows, keys))
+    }
+
+    /// The count of each group, unless the set has been given up.
+    pub fn finish(self, count: usize) -> Option<Vec<u64>> {
+        let mut counts = vec![0; count];
+        self.set?.pairs.ids(0, 0).for_each(|group| counts[group as usize] += 1);
+        Some(counts)
+    }
+}
+
+/// A code such as `007` stays text, and any other field is what it spells.
+fn as_value(cell: Cell) -> Cell {
+    match (cell, cell.resolved()) {
+        (Cell::Spelled(text, _), _) if columnar::has_leading_zero(text.as_bytes()) => Cell::Text(text),
+        (Cell::Spelled(..), spelled) => spelled,
+        _ => cell,
+    }
+}
+
+impl GroupState for Distinct {
+    fn fresh(&self) -> Self {
+        let (name, column_type) = (self.name.clone(), self.column_type.clone());
+        Self { set: Some(Set::new(&name, &column_type)), name, column_type, room: self.room.clone(), ..*self }
+    }
+
+    fn value_bytes(&self) -> usize {
+        self.set.as_ref().map_or(0, |set| set.pairs.bytes() + set.ids.as_ref().map_or(0, GroupIds::bytes))
+    }
+
+    fn update(&mut self, rows: Evaluated, groups: &[u32], _count: usize) -> Result<()> {
+        let Some(chunk) = rows.output(0).filter(|_| self.set.is_some()) else { return Ok(()) };
+        let (counted, values) = match short_numbers(&self.column_type) {
+            Some(numbers) => self.halves(chunk, numbers),
+            None => {
+                let (counted, keys) = self.as_keys(chunk)?;
+                let ids = self.set.as_mut().and_then(|set| set.ids.as_mut()).expect("such values have ids");
+                (counted, vec![ids.of_rows(&[keys])?])
+            }
+        };
+        let groups = Vec::from_iter(counted.iter().map(|&row| groups.get(row).copied().unwrap_or(0)));
+        let columns = Vec::from_iter([&groups].into_iter().chain(&values).map(Vec::as_slice));
+        self.set.iter_mut().for_each(|set| drop(set.pairs.number_by_hash(&columns)));
+        self.give_up_if_full();
+        Ok(())
+    }
+
+    fn merge(&mut self, other: Self, group_of: &[u32], _count: usize) {
+        let (Some(own), Some(mut other)) = (&mut self.set, other.set) else { return self.set = None };
+        let mut columns = vec![Vec::from_iter(other.pairs.ids(0, 0).map(|group| group_of[group as usize]))];
+        if let Some((own_ids, ids)) = own.ids.as_mut().zip(other.ids.as_mut()) {
+            let mut translation = Translation::default();
+            own_ids.add_new(ids.take_new(), &mut translation).expect("they have been keys already");
+            columns.push(other.pairs.ids(1, 0).map(|id| translation.of_group[id as usize]).collect());
+        } else {
+            columns.extend([1, 2].map(|half| Vec::from_iter(other.pairs.ids(half, 0))));
+        }
+        own.pairs.number_by_hash(&Vec::from_iter(columns.iter().map(Vec::as_slice)));
+        self.give_up_if_full();
+    }
+}

@@ -1,0 +1,104 @@
+//! Which measures share a state, and what each state asks of the table.
+
+use super::split::Split;
+use crate::reduction::{Options, Reduction, Relation, Statistic};
+use crate::table::aggregate::operands::form_for;
+use crate::table::bind::{Form, Request};
+use crate::table::measure::{Kind, Measure};
+
+/// Some measures, and the one state that they are all found from.
+pub struct Job {
+    pub work: Work,
+    pub options: Options,
+    /// The places of its inputs among the outputs of the request.
+    pub inputs: Vec<usize>,
+    /// The places of its measures, in the order of its results.
+    pub measures: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Work {
+    /// The number of the rows, or of those where its input is true.
+    Rows,
+    Reduce(Statistic),
+    Relate(Relation),
+    Quantiles,
+    Distinct,
+    First,
+    Last,
+}
+
+pub struct Jobs<'a> {
+    pub split: &'a Split,
+    pub all: Vec<Job>,
+    pub request: Request,
+}
+
+/// The reductions of a family have totals in common, and agree on what NaN does.
+fn family(measure: Measure) -> Option<&'static str> {
+    use Reduction::*;
+    match measure.kind {
+        Kind::Quantile(..) => Some("ranks"),
+        _ if measure.out_dtype.is_some() => None,
+        Kind::Reduce(Statistic::One(Sum | Mean | Variance { .. } | Stddev { .. })) => Some("moments"),
+        Kind::Reduce(Statistic::One(Min | Max)) => Some("extremes"),
+        _ => None,
+    }
+}
+
+impl<'a> Jobs<'a> {
+    pub fn shared(split: &'a Split) -> Self {
+        let mut sharers = Vec::<Vec<usize>>::new();
+        for (place, taken) in split.measures.iter().enumerate() {
+            let shares_with = |others: &&mut Vec<usize>| {
+                let other = &split.measures[others[0]];
+                let is_alike = (family(taken.measure), taken.measure.nan) == (family(other.measure), other.measure.nan);
+                family(taken.measure).is_some() && is_alike && taken.inputs == other.inputs
+            };
+            match sharers.iter_mut().find(shares_with) {
+                Some(others) => others.push(place),
+                None => sharers.push(vec![place]),
+            }
+        }
+        Self::new(split, sharers)
+    }
+
+    /// Each measure has a state of its own.
+    pub fn apart(split: &'a Split) -> Self {
+        Self::new(split, (0..split.measures.len()).map(|place| vec![place]).collect())
+    }
+
+    pub fn new(split: &'a Split, sharers: Vec<Vec<usize>>) -> Self {
+        let mut jobs =
+            Self { split, all: Vec::new(), request: Request { keys: (0..split.keys).collect(), ..Request::default() } };
+        sharers.into_iter().for_each(|measures| jobs.add(measures));
+        jobs
+    }
+
+    fn add(&mut self, mut measures: Vec<usize>) {
+        let (all, first) = (&self.split.measures, &self.split.measures[measures[0]]);
+        let reduction_of = |place: usize| {
+            if let Kind::Reduce(Statistic::One(reduction)) = all[place].measure.kind { Some(reduction) } else { None }
+        };
+        let (work, form) = match first.measure.kind {
+            Kind::Rows => (Work::Rows, Form::Numbers),
+            Kind::Reduce(statistic) if measures.len() == 1 => (Work::Reduce(statistic), form_for(statistic)),
+            Kind::Reduce(statistic) => {
+                let several = Statistic::several(measures.iter().filter_map(|&place| reduction_of(place)));
+                measures.sort_by_key(|&place| {
+                    several.parts().iter().position(|&part| all[place].measure.kind == Kind::Reduce(part))
+                });
+                (Work::Reduce(several), form_for(statistic))
+            }
+            Kind::Relate(relation) => (Work::Relate(relation), Form::Numbers),
+            Kind::Quantile(..) => (Work::Quantiles, Form::NumbersOrDates),
+            Kind::Distinct => (Work::Distinct, Form::Cells),
+            Kind::First => (Work::First, Form::Cells),
+            Kind::Last => (Work::Last, Form::Cells),
+        };
+        let columns = &mut self.request.columns;
+        let inputs = Vec::from_iter(columns.len()..columns.len() + first.inputs.len());
+        columns.extend(first.inputs.iter().map(|&place| (place, form)));
+        self.all.push(Job { work, options: first.measure.options(), inputs, measures });
+    }
+}

@@ -1,0 +1,38 @@
+//! Several statistics of each group at once, and expressions over them.
+//!
+//! ```text
+//! fields ──split──▶ measures of columns ──share──▶ jobs ──one pass──▶ a column for each measure ──formulas──▶ fields
+//! ```
+
+mod jobs;
+mod on_host;
+mod on_kernels;
+mod partial;
+mod passes;
+mod split;
+mod steps;
+
+pub use partial::{merge_fields, partial_fields};
+
+use super::results::Columns;
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::table::batch::Batch;
+use crate::table::description::Table;
+use crate::table::expr::Expr;
+use jobs::Jobs;
+use split::Split;
+
+/// The keys and then the fields, with a row for each group. Without keys, there is one group.
+pub fn aggregate(gpu: &Gpu, table: &Table, keys: Option<&[String]>, fields: &[(String, Expr)]) -> Result<Batch> {
+    let split = Split::new(table, keys, fields)?;
+    let (keys, measures) = match Jobs::shared(&split).columns(gpu) {
+        // There are no rows, and a mean must not take the sum that it shares a state with down with it.
+        Err(Error::Empty(_)) => Jobs::apart(&split).columns(gpu),
+        found => found,
+    }?;
+    let fields = split::worked_out(gpu, Batch::new(keys.rows, measures), &split.formulas)?;
+    let mut result = Columns::from(fields.columns).after(keys.rows, keys.columns)?;
+    result.origin = table.source.origin;
+    Ok(result)
+}

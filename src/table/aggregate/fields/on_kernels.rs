@@ -1,0 +1,66 @@
+//! The state of each job, as kernels keep it from one batch of rows to the next.
+
+use super::jobs::{Job, Work};
+use super::on_host::State;
+use crate::columnar::Cells;
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::plan::runs_of;
+use crate::reduction::{Groups, Statistic};
+use crate::table::aggregate::covariance::Relating;
+use crate::table::aggregate::operands::Aggregate;
+use crate::table::aggregate::scope::{Direction, Scope};
+use crate::table::aggregate::unfinished::Unfinished;
+use crate::table::batch::Batch;
+use crate::table::dataset::Dataset;
+use crate::table::evaluate::Evaluated;
+use crate::table::scheduler::GroupState;
+
+/// What a job has found so far.
+pub enum Progress {
+    /// It has one entry, once there has been a batch.
+    Reducing(Vec<Unfinished>),
+    Relating(Box<Relating>),
+    /// No kernel takes its cells.
+    OnHost(State),
+    /// It takes passes of its own.
+    Later,
+}
+
+impl Progress {
+    pub fn push(&mut self, gpu: &Gpu, job: &Job, all: &Batch, is_last: bool) -> Result<()> {
+        let some = |places: &[usize]| {
+            let mut batch = all.gathered(places.iter().map(|&place| (all, place)));
+            batch.groups.clone_from(&all.groups);
+            batch
+        };
+        match (self, job.work) {
+            (Self::Reducing(unfinished), Work::Reduce(statistic)) => {
+                let second = matches!(statistic, Statistic::Dot | Statistic::WeightedMean)
+                    .then(|| all.quantity(gpu, job.inputs[1]));
+                let other = second.transpose()?.map(|numbers| Dataset::Array(numbers.as_column()));
+                let aggregate =
+                    Aggregate { statistic, other: other.as_ref(), scope: &Scope::new().options(job.options.clone()) };
+                aggregate.push(gpu, &some(&job.inputs[..1]), Direction::Down, false, is_last, unfinished)
+            }
+            (Self::Relating(relating), _) => relating.push(gpu, &some(&job.inputs)),
+            (Self::OnHost(state), _) => update(gpu, state, &some(&job.inputs)),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// Gives a state a batch, a morsel at a time.
+fn update(gpu: &Gpu, state: &mut State, batch: &Batch) -> Result<()> {
+    let (groups, count) =
+        batch.groups.as_ref().map_or((&[][..], 1), |groups| (Groups::of_rows(groups), groups.count()));
+    for rows in runs_of(0..batch.rows, gpu.tuning().morsel_rows) {
+        gpu.report_progress(rows.start, batch.rows)?;
+        let chunk = |cells: &Cells| Cells::from_iter(cells.within(rows.clone()).map(|(_, chunk)| chunk)).into_chunk();
+        let outputs = batch.columns.iter().map(|column| chunk(&column.cells)).enumerate().collect();
+        let position = (batch.first_row + rows.start) as u64;
+        let morsel = Evaluated { rows: rows.len(), outputs, keys: Vec::new(), position };
+        state.update(morsel, groups.get(rows).unwrap_or_default(), count)?;
+    }
+    Ok(())
+}

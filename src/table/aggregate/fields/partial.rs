@@ -1,0 +1,109 @@
+//! The partial state of several fields: that of each measure, and the formulas over those.
+
+use super::jobs::{Jobs, Work};
+use super::on_host::State;
+use super::on_kernels::Progress;
+use super::passes::{Ended, no_value};
+use super::split::{Split, measure_name, worked_out};
+use super::steps;
+use crate::columnar::GroupIds;
+use crate::error::{Error, Result};
+use crate::exact::stored::{Document, damaged};
+use crate::gpu::Gpu;
+use crate::reduction::{Reduction, Statistic};
+use crate::table::aggregate::distinct::Share;
+use crate::table::aggregate::merge::merge;
+use crate::table::aggregate::partial::{exported, stored_keys};
+use crate::table::aggregate::results::{Columns, Reduced};
+use crate::table::batch::Batch;
+use crate::table::description::Table;
+use crate::table::expr::{Expr, Form};
+use crate::table::measure::Kind;
+
+const COUNT: Kind = Kind::Reduce(Statistic::One(Reduction::Count));
+
+/// The same field, with each number of rows as the count of a cell that is never missing, which has a state.
+fn with_counts(field: &Expr) -> Result<Expr> {
+    field.replacing(&mut |part| match &part.0.form {
+        Form::Aggregate(measure, parts) if measure.kind == Kind::Rows => {
+            Ok(Some(Expr::aggregate(COUNT.into(), parts.clone())))
+        }
+        _ => Ok(None),
+    })
+}
+
+pub fn partial_fields(
+    gpu: &Gpu,
+    table: &Table,
+    keys: Option<&[String]>,
+    fields: &[(String, Expr)],
+) -> Result<Document> {
+    let mut fields =
+        fields.iter().map(|(name, field)| Ok((name.clone(), with_counts(field)?))).collect::<Result<Vec<_>>>()?;
+    let mut split = Split::new(table, keys, &fields)?;
+    if split.measures.is_empty() {
+        // Merging finds the groups by the states.
+        fields.push((measure_name(0), with_counts(&Expr::rows())?));
+        split = Split::new(table, keys, &fields)?;
+        split.formulas.pop();
+    }
+    for taken in &split.measures {
+        if !matches!(taken.measure.kind, Kind::Reduce(statistic) if statistic.stored_as().is_some()) {
+            return Err(
+                Error::Options(message!("a {} has no partial state", taken.measure.name())).in_field(&taken.field)
+            );
+        }
+    }
+    let (formulas, jobs) = (steps::store(&split.formulas)?, Jobs::apart(&split));
+    let (keys, states) = jobs.first_pass(gpu, Share::ALL, |Ended { plan, progress, ids, rows }| {
+        let state = |(place, progress): (usize, Progress)| {
+            let (job, shape) = (&jobs.all[place], Vec::from_iter(ids.map(GroupIds::count)));
+            let (unfinished, Work::Reduce(statistic)) = (progress, job.work) else {
+                unreachable!("only a reduction has a state")
+            };
+            let unfinished = match unfinished {
+                Progress::Reducing(unfinished) => unfinished,
+                Progress::OnHost(State::Totals(totals)) => {
+                    totals.unfinished([&plan.program.outputs[job.inputs[0]]], &shape, rows)
+                }
+                _ => unreachable!("it is a reduction"),
+            };
+            Ok(Document { columns: true, ..exported(gpu, statistic, &unfinished[0], &[&measure_name(place)])? })
+        };
+        Ok((stored_keys(ids)?, progress.into_iter().enumerate().map(state).collect::<Result<_>>()?))
+    })?;
+    Ok(Document::of_fields(keys, states, formulas))
+}
+
+/// The keys and the fields. Without keys, they have one row.
+pub fn merge_fields(gpu: &Gpu, mut documents: Vec<Document>) -> Result<Reduced> {
+    let (formulas, count) = (documents[0].formulas.clone(), documents[0].states.len());
+    if documents.iter().any(|document| document.formulas != formulas || document.states.len() != count) {
+        return Err(Error::Value("cannot merge states that are not all of the same fields".into()));
+    }
+    let formulas = steps::restore(&formulas.filter(|_| count > 0).ok_or_else(|| damaged("it has no states"))?, count)?;
+    let (has_keys, mut keys, mut measures) = (!documents[0].keys.is_empty(), Batch::new(1, Vec::new()), Vec::new());
+    for _ in 0..count {
+        let next =
+            |document: &mut Document| Document { keys: document.keys.clone(), ..document.states.remove(0) }.checked();
+        let states = documents.iter_mut().map(next).collect::<Result<_>>()?;
+        measures.push(match merge(gpu, states).map(|(_, results)| <[_; 1]>::try_from(results)) {
+            Ok(Ok([Some(Reduced::Table(mut merged) | Reduced::Record(mut merged))]))
+                if merged.columns.len() == documents[0].keys.len() + 1 && (has_keys || merged.rows == 1) =>
+            {
+                let column = merged.columns.pop().expect("it has a column");
+                keys = merged;
+                column
+            }
+            Ok(_) => return Err(damaged("a state of a field is not that of one column")),
+            Err(Error::Empty(_)) if !has_keys => no_value(),
+            Err(error) => return Err(error),
+        });
+    }
+    let fields = worked_out(gpu, Batch::new(keys.rows, measures), &formulas)?;
+    Columns::from(fields.columns).after(keys.rows, keys.columns).map(if has_keys {
+        Reduced::Table
+    } else {
+        Reduced::Record
+    })
+}

@@ -1,0 +1,171 @@
+//! Takes fields apart: into what is computed for each row, the measures of that, and formulas over those.
+
+use crate::columnar::{Column, Field, check_key_names};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::table::batch::Batch;
+use crate::table::description::{Applies, Table};
+use crate::table::expr::{Expr, Form};
+use crate::table::measure::{Kind, Measure};
+use crate::table::operation::{Compound, Function};
+use std::collections::HashSet;
+
+pub struct Split {
+    /// It has the keys, and after them the inputs of the measures.
+    pub table: Table,
+    pub keys: usize,
+    /// None is there twice.
+    pub measures: Vec<Taken>,
+    /// Each field, as an expression whose columns are the measures.
+    pub formulas: Vec<(String, Expr)>,
+    inputs: Vec<Expr>,
+}
+
+pub struct Taken {
+    pub measure: Measure,
+    /// The places of its inputs in the table. A first or a last cell has one more, of the rows that count, if not all do.
+    pub inputs: Vec<usize>,
+    /// The first field that has it.
+    pub field: String,
+}
+
+/// The name of a measure's column, by its place among the measures.
+pub fn measure_name(place: usize) -> String {
+    format!("statistic {}", place + 1)
+}
+
+/// An expression for each row, and the condition to which its columns have been narrowed, if any.
+fn without_narrowing(expr: &Expr) -> Result<(Expr, Option<Expr>)> {
+    let mut conditions = Vec::new();
+    let value = expr.replacing(&mut |part| match &part.0.form {
+        Form::Aggregate(..) => Err(Error::Options(
+            "a statistic cannot be of another statistic of its group, which is not known until all the rows have been read".into(),
+        )),
+        Form::Compound(Compound::Narrowed, parts) => {
+            let ((value, earlier), (condition, _)) = (without_narrowing(&parts[0])?, without_narrowing(&parts[1])?);
+            conditions.push(Some(earlier.map_or(condition.clone(), |earlier| earlier.and(condition))));
+            Ok(Some(value))
+        }
+        _ if part.is_about_groups() => Ok(None),
+        _ => {
+            conditions.extend(part.columns().next().map(|_| None));
+            Ok(Some(part.clone()))
+        }
+    })?;
+    Ok((value, common_condition(conditions)?))
+}
+
+fn common_condition(mut conditions: Vec<Option<Expr>>) -> Result<Option<Expr>> {
+    let are_same = |pair: &[Option<Expr>]| match pair {
+        [Some(a), Some(b)] => a.is_same(b),
+        _ => pair.iter().all(Option::is_none),
+    };
+    if !conditions.windows(2).all(are_same) {
+        return Err(Error::Shape(
+            "these columns are of different rows of the group; narrow them all by one condition".into(),
+        ));
+    }
+    Ok(conditions.pop().flatten())
+}
+
+impl Split {
+    pub fn new(table: &Table, keys: Option<&[String]>, fields: &[(String, Expr)]) -> Result<Self> {
+        keys.map(check_key_names).transpose()?;
+        let keys = keys.unwrap_or_default();
+        let mut names = HashSet::new();
+        if let Some(name) = keys.iter().chain(fields.iter().map(|(name, _)| name)).find(|&name| !names.insert(name)) {
+            return Err(Error::Value(message!("the result would have `{name}` twice; give the field another name")));
+        }
+        let (measures, formulas, inputs) = Default::default();
+        let mut split = Self { table: table.select(keys)?, keys: keys.len(), measures, formulas, inputs };
+        for (name, field) in fields {
+            let formula = split.formula(table, name, field).map_err(|error| error.in_field(name))?;
+            split.formulas.push((name.clone(), formula));
+        }
+        Ok(split)
+    }
+
+    fn formula(&mut self, table: &Table, name: &str, field: &Expr) -> Result<Expr> {
+        field.check_depth()?;
+        let for_each_row =
+            |what: String| Error::Shape(message!("{what} has a value for each row; reduce it to one for the group"));
+        field.replacing(&mut |part| match &part.0.form {
+            Form::Aggregate(measure, parts) => {
+                Ok(Some(Expr::column(&measure_name(self.take(table, name, *measure, parts)?))))
+            }
+            Form::Column(column) => Err(for_each_row(format!("column `{column}`"))),
+            Form::Compound(Compound::Narrowed, _) => Err(for_each_row("a narrowed column".into())),
+            Form::Literal(array) if !array.shape.is_empty() => Err(for_each_row("an array".into())),
+            _ => Ok(None),
+        })
+    }
+
+    /// The place of a measure among all of them.
+    fn take(&mut self, table: &Table, field: &str, measure: Measure, parts: &[Expr]) -> Result<usize> {
+        let parts = parts.iter().map(without_narrowing).collect::<Result<Vec<_>>>()?;
+        let has_say =
+            |(value, condition): &&(Expr, Option<Expr>)| condition.is_some() || value.columns().next().is_some();
+        let condition =
+            common_condition(parts.iter().filter(has_say).map(|(_, condition)| condition.clone()).collect())?;
+        let counts = condition.map(|condition| condition.function(Function::IsTrue));
+
+        let masked = |(value, _): (Expr, _)| {
+            counts.clone().map_or(value.clone(), |counts| Expr::when(counts, value, Expr::missing()))
+        };
+        let mut values = Vec::from_iter(parts.into_iter().map(masked).filter(|_| measure.kind != Kind::Rows));
+        values.extend(counts.filter(|_| matches!(measure.kind, Kind::Rows | Kind::First | Kind::Last)));
+        let inputs = values.into_iter().map(|value| self.input(table, field, value)).collect::<Result<Vec<_>>>()?;
+
+        let known = self.measures.iter().position(|taken| taken.measure == measure && taken.inputs == inputs);
+        Ok(known.unwrap_or_else(|| {
+            self.measures.push(Taken { measure, inputs, field: field.into() });
+            self.measures.len() - 1
+        }))
+    }
+
+    /// The place of an expression's column in its own table.
+    fn input(&mut self, original: &Table, field: &str, value: Expr) -> Result<usize> {
+        if let Some(known) = self.inputs.iter().position(|input| input.is_same(&value)) {
+            return Ok(self.keys + known);
+        }
+        if value.shapes().next().is_some() {
+            return Err(Error::Shape(
+                "an array cannot stand beside the columns of a group; insert it into the table first".into(),
+            ));
+        }
+        let column = match &value.0.form {
+            Form::Column(name) => original.select([name])?.columns.remove(0),
+            _ => (
+                Field::untyped(field.into()),
+                self.table.define(field, original.resolved(value.clone(), None)?, Applies::Always),
+            ),
+        };
+        self.table.columns.push(column);
+        self.inputs.push(value);
+        Ok(self.table.width() - 1)
+    }
+
+    /// The names of the keys, if there are any.
+    pub fn key_names(&self) -> Option<Vec<String>> {
+        (self.keys > 0).then(|| self.table.fields().take(self.keys).map(|key| key.name.clone()).collect())
+    }
+}
+
+/// The fields, given the column of each measure.
+pub fn worked_out(gpu: &Gpu, mut measures: Batch, formulas: &[(String, Expr)]) -> Result<Batch> {
+    let named = |(place, column): (usize, &mut Column)| (column.name, column.is_index) = (measure_name(place), false);
+    measures.columns.iter_mut().enumerate().for_each(named);
+    let (measures, mut ids) = (Table::from(measures), Vec::new());
+    let mut fields = measures.clone();
+    for (name, formula) in formulas {
+        let resolved = measures.resolved(formula.clone(), None)?;
+        let id = if let Form::Column(_) = formula.0.form {
+            resolved.inputs[0]
+        } else {
+            fields.define(name, resolved, Applies::Always)
+        };
+        ids.push((Field::untyped(name.clone()), id));
+    }
+    fields.columns = ids;
+    fields.collect(gpu)
+}

@@ -1,0 +1,24 @@
+//! The rule for a function of cells as they came.
+
+use super::binary::check_text;
+use super::binder::{Binder, words};
+use super::term::Term;
+use crate::error::Result;
+use crate::shape::DType;
+use crate::table::cell_function::{CellFunction, Gives, Takes};
+use crate::table::program::Op;
+use std::sync::Arc;
+
+impl Binder {
+    pub fn of_cells(&mut self, function: &Arc<CellFunction>, terms: &[Term]) -> Result<Term> {
+        let mut texts = terms.iter().enumerate().filter(|&(input, _)| function.takes(input) == Takes::Text);
+        texts.try_for_each(|(_, term)| check_text(term))?;
+        let readings = terms.iter().map(|term| (term.as_text(), term.column_type.clone()));
+        let (op, inputs) =
+            (Op::OfCells(function.clone(), readings.collect()), Vec::from_iter(terms.iter().map(Term::cells)));
+        let dtype = if function.gives == Gives::Bool { DType::Bool } else { DType::Int64 };
+        let answers =
+            if function.may_fail { self.emit_checked(op, &inputs, dtype) } else { self.emit(op, &inputs, dtype) };
+        Ok(if function.gives == Gives::Text { Term::raw(answers.value, words(), "") } else { answers.into() })
+    }
+}
