@@ -19,6 +19,7 @@ import duckdb
 import numpy as np
 import polars as pl
 from huggingface_hub import hf_hub_download
+from polars.testing import assert_frame_equal
 
 RELEASE = Path(sys.argv[1]).resolve()
 RANDOM = np.random.default_rng(0)
@@ -56,14 +57,15 @@ def seconds(run: Callable[[], object], rounds: int = 3) -> float:
     return statistics.median(times[1:])
 
 
-def compare(what: str, ours: float, peer: str, theirs: float) -> None:
+def compare(what: str, ours: float, peer: str, theirs: float) -> float:
     print(f"| {what} | {ours * 1e3:.1f} ms | {peer} | {theirs * 1e3:.1f} ms | {ours / theirs:.2f} |", flush=True)
+    return ours / theirs
 
 
-def against(what: str, job: str, peer: str, theirs: Callable[[], object]) -> None:
+def against(what: str, job: str, peer: str, theirs: Callable[[], object]) -> float:
     """They take turns, so that a busy moment of the machine falls on both alike."""
     turns = [(nu(f"race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(7)]
-    compare(what, statistics.median(turn[0] for turn in turns), peer, statistics.median(turn[1] for turn in turns))
+    return compare(what, statistics.median(turn[0] for turn in turns), peer, statistics.median(turn[1] for turn in turns))
 
 
 def beside(what: str, job: str, neighbour: str, other_job: str, setup: str = "") -> None:
@@ -151,11 +153,11 @@ def cliffs() -> None:
         beside("the same", summary, "their stddev as a plain value", f"{stddev} | gpu download", setup)
 
 
-def against_engines(what: str, job: str, by_polars: Callable[[], object], query: str) -> None:
+def against_engines(what: str, job: str, by_polars: Callable[[], object], query: str) -> float:
     """Beside the faster of Polars and DuckDB, each of which ends with its result in its own memory."""
     engines = {"Polars": by_polars, "DuckDB": lambda: duckdb.execute(f"create or replace temp table result as {query}")}
     fastest = min(engines, key=lambda name: seconds(engines[name]))
-    against(what, job, fastest, engines[fastest])
+    return against(what, job, fastest, engines[fastest])
 
 
 def scan(name: str) -> pl.LazyFrame:
@@ -273,15 +275,19 @@ def snappy() -> None:
 PRICING_SUMMARY = """
 gpu open lineitem.parquet
 | gpu where l_shipdate <= 1998-09-02
-| gpu insert disc_price {|row| $row.l_extendedprice * ($row.l_discount * -1 + 1) }
-| gpu insert charge {|row| $row.disc_price * ($row.l_tax + 1) }
-| gpu insert count 1
-| gpu select l_returnflag l_linestatus l_quantity l_extendedprice disc_price charge l_discount count
-| gpu sum --by [l_returnflag l_linestatus]
-| insert avg_qty {|group| $group.l_quantity / $group.count }
-| insert avg_price {|group| $group.l_extendedprice / $group.count }
-| insert avg_disc {|group| $group.l_discount / $group.count }
-| reject l_discount
+| gpu agg --by [l_returnflag l_linestatus] {|g|
+    let discounted = $g.l_extendedprice * (1 - $g.l_discount)
+    {
+        sum_qty: ($g.l_quantity | gpu sum)
+        sum_base_price: ($g.l_extendedprice | gpu sum)
+        sum_disc_price: ($discounted | gpu sum)
+        sum_charge: ($discounted * (1 + $g.l_tax) | gpu sum)
+        count: ($g | length)
+        avg_qty: ($g.l_quantity | gpu mean)
+        avg_price: ($g.l_extendedprice | gpu mean)
+        avg_disc: ($g.l_discount | gpu mean)
+    }
+}
 | sort-by l_returnflag l_linestatus
 """
 PRICING_SUMMARY_SQL = """
@@ -329,7 +335,7 @@ def tpch() -> None:
     groups, first_peak = nu(f"[({PRICING_SUMMARY} | each {{ values }}) (peak)]")
     for ours, theirs in zip(groups, duckdb.execute(PRICING_SUMMARY_SQL).fetchall(), strict=True):
         assert ours[:7] == [*theirs[:2], *map(float, theirs[2:7])]
-        # The shell divides the rounded sums.
+        # DuckDB's means are not exact.
         assert all(math.isclose(*means, rel_tol=1e-15) for means in zip(ours[7:], theirs[7:], strict=True))
     revenue, sixth_peak = nu(f"[({REVENUE_CHANGE}) (peak)]")
     assert revenue == float(duckdb.execute(REVENUE_CHANGE_SQL).fetchall()[0][0])
@@ -463,27 +469,87 @@ def orders() -> None:
     beside("max of windows of 10", "$x | gpu max --window 10", "their sum", "$x | gpu sum --window 10", setup)
 
 
-def db_benchmark() -> None:
-    """Questions 6 and 8 of the group-by task of db-benchmark, at 10 million rows and 100 groups."""
-    rows = 10**7
-    keys = {name: RANDOM.integers(1, count + 1, rows) for name, count in (("id4", 100), ("id5", 100), ("id6", 10**5))}
-    frame = pl.DataFrame({**keys, "v3": RANDOM.uniform(0, 100, rows).round(6)})
-    frame.write_parquet("x.parquet")
-    both = (
-        "let x = gpu open x.parquet | gpu select id4 id5 v3;"
-        "$x | gpu median --by [id4 id5] | merge ($x | gpu stddev --sample --by [id4 id5] | select v3 | rename sd)"
+def group_by_rows(rows: int) -> pl.DataFrame:
+    """The data of the group-by task of db-benchmark, with 100 large groups and a small one for each 100 rows."""
+
+    def ints(count: int) -> np.ndarray:
+        return RANDOM.integers(1, count + 1, rows)
+
+    def names(count: int, digits: int) -> pl.Series:
+        return pl.Series([f"id{key:0{digits}}" for key in range(count + 1)]).gather(ints(count))
+
+    texts = {"id1": names(100, 3), "id2": names(100, 3), "id3": names(rows // 100, 10)}
+    numbers = {"id4": ints(100), "id5": ints(100), "id6": ints(rows // 100), "v1": ints(5), "v2": ints(15)}
+    return pl.DataFrame({**texts, **numbers, "v3": RANDOM.uniform(0, 100, rows).round(6)})
+
+
+def questions() -> Iterator[tuple[str, str, pl.LazyFrame, str]]:
+    """The ten of that task: the keys, and the job in Nushell, Polars and SQL."""
+    rows, (v1, v2, v3) = scan("x.parquet"), map(pl.col, ("v1", "v2", "v3"))
+
+    def of_fields(keys: str, *fields: tuple[str, pl.Expr, str]) -> tuple[str, str, pl.LazyFrame, str]:
+        record = ", ".join(f"f{place}: ({field[0]})" for place, field in enumerate(fields))
+        frame = rows.group_by(keys.split()).agg(field[1].alias(f"f{place}") for place, field in enumerate(fields))
+        query = f"select {', '.join([*keys.split(), *(field[2] for field in fields)])} from 'x.parquet' group by all"
+        return keys, f"gpu agg --by [{keys}] --handle {{|g| {{{record}}} }}", frame, query
+
+    def total(name: str) -> tuple[str, pl.Expr, str]:
+        return f"$g.{name} | gpu sum", pl.col(name).sum(), f"sum({name})"
+
+    def mean(name: str) -> tuple[str, pl.Expr, str]:
+        return f"$g.{name} | gpu mean", pl.col(name).mean(), f"avg({name})"
+
+    yield of_fields("id1", total("v1"))
+    yield of_fields("id1 id2", total("v1"))
+    yield of_fields("id3", total("v1"), mean("v3"))
+    yield of_fields("id4", mean("v1"), mean("v2"), mean("v3"))
+    yield of_fields("id6", total("v1"), total("v2"), total("v3"))
+    spread = ("$g.v3 | gpu stddev --sample", v3.std(), "stddev(v3)")
+    yield of_fields("id4 id5", ("$g.v3 | gpu median", v3.median(), "median(v3)"), spread)
+    yield of_fields("id3", ("($g.v1 | gpu max) - ($g.v2 | gpu min)", v1.max() - v2.min(), "max(v1) - min(v2)"))
+    yield (
+        "id6",
+        "gpu select id6 v3 | gpu top 2 v3 --by id6 --handle",
+        rows.group_by("id6").agg(v3.top_k(2)).explode("v3"),
+        "select id6, unnest(max(v3, 2)) from 'x.parquet' group by id6",
     )
-    first = np.sort(frame.filter(id4=frame["id4"][0], id5=frame["id5"][0])["v3"])
-    median, spread = nu(f"{both} | [$in.0.v3 $in.0.sd]")
-    assert median == float(sum(map(Fraction, first[[(first.size - 1) // 2, first.size // 2]])) / 2)
-    assert math.isclose(spread, first.std(ddof=1), rel_tol=1e-14)
-    spreads = scan("x.parquet").group_by("id4", "id5").agg(median=pl.col("v3").median(), sd=pl.col("v3").std())
-    against("median and stddev by two keys", both, "Polars", spreads.collect)
-    largest = "gpu open x.parquet | gpu select id6 v3 | gpu top 2 v3 --by id6"
-    expected = list(frame.filter(id6=frame["id6"][0])["v3"].sort(descending=True)[:2])
-    assert nu(f"{largest} | [($in | length) ($in | first 2).v3]") == [2 * 10**5, expected]
-    pairs = scan("x.parquet").group_by("id6").agg(pl.col("v3").top_k(2)).explode("v3")
-    against("largest two by key", largest, "Polars", pairs.collect)
+    yield of_fields("id2 id4", ("($g.v1 | gpu correlation $g.v2) ** 2", pl.corr(v1, v2) ** 2, "corr(v1, v2) ** 2"))
+    yield of_fields("id1 id2 id3 id4 id5 id6", total("v3"), ("$g | length", pl.len(), "count(*)"))
+
+
+def db_benchmark() -> None:
+    """The group-by task of db-benchmark, at 10 million rows."""
+    group_by_rows(10**7).write_parquet("x.parquet")
+    ratios = []
+    for number, (keys, job, frame, query) in enumerate(questions(), 1):
+        nu(f"gpu open x.parquet | {job} | gpu save --force answer.parquet")
+        answers = (pl.read_parquet("answer.parquet"), frame.collect())
+        ours, theirs = (answer.sort(answer.columns if number == 8 else keys.split()) for answer in answers)
+        # Their sums are not exact. The tests check the last bits of ours.
+        assert_frame_equal(ours, theirs, check_dtypes=False, rel_tol=1e-9, abs_tol=1e-15)
+        del answers, ours, theirs
+        what = f"question {number}, by {', '.join(keys.split())}"
+        ratios.append(against_engines(what, f"gpu open x.parquet | {job}", frame.collect, query))
+    state("the geometric mean of those ratios; the worst", f"{statistics.geometric_mean(ratios):.2f}; {max(ratios):.2f}")
+
+
+def fields() -> None:
+    """Many statistics from one pass, and the time that a closure takes to compile."""
+    group_by_rows(10**7).write_parquet("x.parquet")
+    asked = {"v1": ("sum", "mean", "max"), "v2": ("mean", "stddev", "min"), "v3": ("sum", "mean", "stddev", "max")}
+    record = ", ".join(f"{name}_{job}: ($g.{name} | gpu {job})" for name, jobs in asked.items() for job in jobs)
+    ten, summary = f"gpu open x.parquet | gpu agg --by id4 {{|g| {{{record}}} }}", "gpu open x.parquet | gpu summary v1 v2 v3 --by id4"
+    first, summaries = nu(f"[({ten} | first) ({summary} | first 3)]")
+    assert all(first[f"{row['column']}_{job}"] == row[job] for row in summaries for job in asked[row["column"]] if job != "sum")
+    beside("ten fields of three columns by 100 keys", ten, "their summary", summary, "null")
+
+    terms = " + ".join(f"(if $r.v1 > {place} and $r.id1 != x {{ $r.v3 | math abs }} else {{ {place} }})" for place in range(10))
+    job = f"$x | gpu insert y {{|r| {terms} * 2 }}"
+    setup = "let x = gpu open x.parquet"
+    assert nu(f"{setup}; {job} | gpu take [0] | gpu download | get 0.y") == nu(
+        f"{setup}; $x | gpu take [0] | gpu download | insert y {{|r| {terms} * 2 }} | get 0.y"
+    )
+    state("compiling a closure of 50 operators", f"{nu(f'{setup}; race 21 {{ {job} }}')[0] * 1e3:.1f} ms")
 
 
 def write_blocks(name: str, count: int, block: Callable[[int], np.ndarray]) -> None:
@@ -545,7 +611,7 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        on_tables = (tables, scans, snappy, tpch, db_benchmark, growth)
+        on_tables = (tables, scans, snappy, tpch, db_benchmark, fields, growth)
         on_arrays = (npy, checkpoints, comparison, cliffs)
         for section in (pipes, latency, *on_arrays, *on_tables, orders, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:

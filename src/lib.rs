@@ -59,7 +59,7 @@ pub mod table;
 pub use error::{Error, Result};
 #[cfg(feature = "plugin")]
 #[doc(hidden)]
-pub use plugin::serve;
+pub use plugin::{Allocator, serve};
 pub use remedy::{Message, Remedy};
 pub use shape::DType;
 

@@ -215,8 +215,8 @@ impl Chunk {
         self.map(&|array| array.slice(rows.start, rows.len))
     }
 
-    /// A copy of some of its rows.
-    pub fn take(&self, rows: &UInt64Array) -> Self {
+    /// A copy of the rows that an array of ints names.
+    pub fn take(&self, rows: &dyn Array) -> Self {
         self.map(&|array| {
             without_unused_text(arrow_select::take::take(array, rows, None).expect("the rows are its own"), array)
         })

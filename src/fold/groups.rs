@@ -16,7 +16,7 @@ use super::grids::{BIAS, FRACTION_BITS};
 use super::spill::{Spill, terms};
 use super::strip::Portion;
 use crate::shape::DType;
-use fearless_simd::Level;
+use fearless_simd::{Level, dispatch};
 use std::hint::black_box;
 use std::ops::Range;
 
@@ -99,9 +99,13 @@ impl GroupFold {
 
     /// Adds each element to its group.
     pub fn add(&mut self, portion: Portion, groups: &[u32]) {
+        let Wanted { dtype, linear, magnitudes, squares, extremes } = self.wanted;
+        let has_short_squares =
+            dtype == DType::Int64 && linear && squares && !(magnitudes || extremes) && are_short_ints(portion);
         // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
         let add_usual =
             match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
+                _ if has_short_squares => Self::add_short_squares,
                 (true, true) => Self::add_usual::<true, true>,
                 (true, false) => Self::add_usual::<true, false>,
                 (false, true) => Self::add_usual::<false, true>,
@@ -184,6 +188,11 @@ impl GroupFold {
     /// Adds sums that count the steps of an anchor. They meet the group's own in the finer step, if both then fit.
     fn add_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
         let (lane, own_squares) = (self.lanes[group], self.squares.get(group).copied().unwrap_or_default());
+        if lane.total == 0 && own_squares == [0; 2] {
+            // Most groups of a large merge are new.
+            self.lanes[group] = Lane { total, anchor, ..lane };
+            return self.squares.get_mut(group).into_iter().for_each(|own| *own = squares);
+        }
         let finer = lane.anchor.min(anchor);
         let in_finer_steps = |total: i128, squares: Squares, anchor: u32| {
             // Sums of zero may have no anchor.
@@ -257,6 +266,27 @@ impl GroupFold {
         None
     }
 
+    /// [`Self::add_usual`] for the sums and the squares of [short ints](are_short_ints). So few instructions let the processor wait
+    /// for many groups at once.
+    #[inline(never)]
+    fn add_short_squares(
+        &mut self,
+        elements: &[[u8; 8]],
+        _missing: &[u8],
+        groups: &[u32],
+        first: usize,
+    ) -> Option<usize> {
+        for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
+            let (int, lane, squares) =
+                (i64::from_le_bytes(*bytes), &mut self.lanes[group as usize], &mut self.squares[group as usize][0]);
+            let Some(sums) = lane.total.checked_add(int.into()).zip(squares.checked_add((int * int) as u128)) else {
+                return Some(index);
+            };
+            ((lane.total, *squares), lane.cells) = (sums, lane.cells + 1);
+        }
+        None
+    }
+
     /// Either makes a place for an element in its group, or counts it and finds it by itself. Says whether it did the latter.
     #[cold]
     fn see_to(&mut self, bits: u64, group: usize) -> bool {
@@ -267,7 +297,9 @@ impl GroupFold {
             return false;
         }
         if value.is_normal() && (anchor == NO_ANCHOR || field > anchor) {
-            self.empty(group);
+            if anchor != NO_ANCHOR {
+                self.empty(group);
+            }
             // No step is finer than a subnormal's, and no shift reaches the field of NaN.
             self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
             return false;
@@ -354,6 +386,13 @@ impl GroupFold {
             extremes,
         })
     }
+}
+
+/// Whether ints of 64 bits are all there, and so small that the product of any two is one too.
+pub fn are_short_ints(portion: Portion) -> bool {
+    let ints = portion.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes));
+    portion.missing.is_empty()
+        && dispatch!(Level::new(), _ => ints.fold(0, |any, int| any | int.unsigned_abs())) <= i32::MAX as u64
 }
 
 const FRACTION: u64 = (1 << FRACTION_BITS) - 1;

@@ -21,7 +21,7 @@ mod workers;
 pub use buffer::Buffer;
 pub use finding::{Census, Fact, Findings, Sum, Wanted};
 pub use folder::Matrix;
-pub use groups::{GroupFold, ShortTotals, key};
+pub use groups::{GroupFold, ShortTotals, are_short_ints, key};
 pub use products::{ProductFold, factors};
 pub use strip::{Portion, ROWS};
 pub use workers::{Fold, Lot};

@@ -65,15 +65,27 @@ impl Lane {
 #[derive(Default)]
 pub struct ProductFold {
     lanes: Vec<Lane>,
+    /// The products of short ints, which need no shifts.
+    of_short_ints: Vec<i128>,
     spill: Spill,
 }
 
 impl ProductFold {
-    pub const GROUP_BYTES: usize = size_of::<Lane>();
+    pub const GROUP_BYTES: usize = size_of::<Lane>() + size_of::<i128>();
 
     /// Makes room for at least this many groups.
     pub fn grow(&mut self, groups: usize) {
         self.lanes.resize(groups.max(self.lanes.len()), Lane::EMPTY);
+        self.of_short_ints.resize(self.lanes.len(), 0);
+    }
+
+    /// Both columns must have [short ints](super::are_short_ints). No table has enough rows to overflow their totals.
+    pub fn add_short_ints(&mut self, left: Portion, right: Portion, groups: &[u32]) {
+        let [left, right] =
+            [left, right].map(|column| column.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes)));
+        left.zip(right)
+            .zip(groups)
+            .for_each(|((a, b), &group)| self.of_short_ints[group as usize] += i128::from(a * b));
     }
 
     pub fn add(&mut self, left: &[Factor], right: &[Factor], groups: &[u32]) {
@@ -106,11 +118,20 @@ impl ProductFold {
                 _ => self.spill.add(group as usize, Sum::Linear, theirs.terms()),
             }
         }
+        other
+            .of_short_ints
+            .into_iter()
+            .zip(group_of)
+            .for_each(|(theirs, &group)| self.of_short_ints[group as usize] += theirs);
         self.spill.merge(other.spill, group_of);
     }
 
     /// The terms of a group's total, each a multiple and its exponent.
     pub fn terms(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
-        self.lanes[group].terms().chain(self.spill.of(group..group + 1).map(|(.., term)| term))
+        let whole = self.of_short_ints[group];
+        self.lanes[group]
+            .terms()
+            .chain(terms(whole < 0, whole.unsigned_abs(), 0))
+            .chain(self.spill.of(group..group + 1).map(|(.., term)| term))
     }
 }

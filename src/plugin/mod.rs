@@ -1,6 +1,7 @@
 //! The Nushell plugin: commands, handles, and values to and from arrays.
 
 mod advice;
+mod allocator;
 mod archive;
 mod call;
 mod cellwise;
@@ -23,6 +24,8 @@ mod shell;
 mod store;
 mod synonyms;
 
+pub use allocator::Allocator;
+
 use call::{Command, Context};
 use facts::Name;
 use failure::{Outcome, guarded};
@@ -41,19 +44,9 @@ pub fn serve() {
     if std::env::var_os("RUST_BACKTRACE").is_none() {
         std::panic::set_hook(Box::new(|_| {}));
     }
-    keep_freed_memory();
+    allocator::keep_freed_memory();
     name_no_display();
     nu_plugin::serve_plugin(&GpuPlugin { store: Store::new(), commands: commands::all().collect() }, MsgPackSerializer);
-}
-
-/// A streamed table frees each portion just before it decodes the next. glibc would give those pages back to the system each
-/// time, and taking them again costs a sixth of the time. These are the values that it works up to by itself, in the end.
-fn keep_freed_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    for (setting, bytes) in [(libc::M_MMAP_THRESHOLD, 32 << 20), (libc::M_TRIM_THRESHOLD, 64 << 20)] {
-        // SAFETY: it takes no pointer, and no other thread has started.
-        unsafe { libc::mallopt(setting, bytes) };
-    }
 }
 
 /// Mesa looks for a Wayland display when it lists devices. Without a runtime folder, as in a container or a cron job, that

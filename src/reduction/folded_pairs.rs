@@ -1,8 +1,9 @@
 //! The processor's route for covariances: the [`Moments`] of some columns, for each group of their rows.
 
 use crate::exact::{ColumnTotals, Dyadic, Moments};
-use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Sum, Wanted, factors};
+use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Sum, Wanted, are_short_ints, factors};
 use crate::shape::DType;
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
 pub struct FoldedPairs {
@@ -72,8 +73,19 @@ impl FoldedPairs {
         for (fold, &column) in self.columns.iter_mut().zip(columns) {
             if self.groups == 1 { fold.add_to_first(column) } else { fold.add(column, groups) }
         }
-        let all = Vec::from_iter(columns.iter().zip(&self.dtypes).map(|(&column, &dtype)| factors(column, dtype)));
-        self.products.iter_mut().zip(pairs(all.len())).for_each(|(fold, [a, b])| fold.add(&all[a], &all[b], groups));
+        let are_short = Vec::from_iter(
+            columns.iter().zip(&self.dtypes).map(|(&column, &dtype)| dtype == DType::Int64 && are_short_ints(column)),
+        );
+        let all = Vec::from_iter(
+            columns.iter().zip(&self.dtypes).map(|(&column, &dtype)| LazyCell::new(move || factors(column, dtype))),
+        );
+        for (fold, [a, b]) in self.products.iter_mut().zip(pairs(all.len())) {
+            if are_short[a] && are_short[b] {
+                fold.add_short_ints(columns[a], columns[b], groups)
+            } else {
+                fold.add(&all[a], &all[b], groups)
+            }
+        }
         for (b, column) in columns.iter().enumerate() {
             let skips_nan = self.skips_nan && self.dtypes[b] == DType::Float64;
             if column.missing.is_empty() && !skips_nan {

@@ -3,6 +3,7 @@
 //! Tests named `quick_*` are the subset that runs under each driver setting. Ignored tests are slow.
 
 mod accumulator;
+mod aggregation;
 mod arrays;
 mod cases;
 mod column_types;

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use std::collections::HashMap;
 use tempfile::TempDir;
 
-const STORED: [&str; 4] = ["key", "sorted", "int", "float"];
+pub const STORED: [&str; 4] = ["key", "sorted", "int", "float"];
 const KEYS: [&str; 4] = ["a", "b", "c", "longer than twelve bytes"];
 const HUGE: i64 = i64::MAX / 8;
 
@@ -321,7 +321,7 @@ impl Pipeline {
 }
 
 /// Only the last row shows for certain that `float` is no column of ints, so a streamed table may have to start again.
-fn rows(random: &mut Random, count: usize) -> Vec<Row> {
+pub fn rows(random: &mut Random, count: usize) -> Vec<Row> {
     let has_fractions = random.below(2) == 0;
     let mut row = |sorted: usize| {
         let float = if has_fractions {
@@ -338,7 +338,7 @@ fn rows(random: &mut Random, count: usize) -> Vec<Row> {
 }
 
 /// One of the ways to come by a table, and to work on it.
-fn some_way(random: &mut Random, folder: &TempDir, rows: &[Row], needs_device: bool) -> (Gpu, Table, String) {
+pub fn some_way(random: &mut Random, folder: &TempDir, rows: &[Row], needs_device: bool) -> (Gpu, Table, String) {
     let (route, source, extension) =
         (random.index(if needs_device { 2 } else { 3 }), random.index(4), random.pick(&EXTENSIONS));
     let gpu = [random.pick(&devices()), internals::folding(&random.pick(&devices())), internals::without_device()]
@@ -347,9 +347,17 @@ fn some_way(random: &mut Random, folder: &TempDir, rows: &[Row], needs_device: b
     let gpu = if source >= 2 { streaming(&gpu, 1 + random.index(40)) } else { gpu };
     let (morsel_rows, threads, local_group_bytes) =
         (random.pick(&[1, 3, 16, 8192]), random.pick(&[1, 2, 5]), random.pick(&[0, 400, 1 << 20]));
+    let (trial_groups, distinct_bytes) = (random.pick(&[2, 1 << 17]), random.pick(&[9000, usize::MAX]));
     let gpu = internals::with_tuning(
         &gpu,
-        Tuning { morsel_rows, scan_threads: Some(threads), local_group_bytes, ..internals::tuning(&gpu) },
+        Tuning {
+            morsel_rows,
+            scan_threads: Some(threads),
+            local_group_bytes,
+            trial_groups,
+            distinct_bytes,
+            ..internals::tuning(&gpu)
+        },
     );
     // Parquet has the statistics by which rows are left unread.
     let extension = if source == 3 { "parquet" } else { extension };

@@ -61,6 +61,16 @@ fn rows_and_columns() {
 }
 
 #[test]
+fn closures() {
+    Shell::new().check(include_str!("cases/closures.txt"));
+}
+
+#[test]
+fn several_statistics_at_once() {
+    Shell::new().check(include_str!("cases/aggregates.txt"));
+}
+
+#[test]
 fn decimals() {
     Shell::new().check(include_str!("cases/decimals.txt"));
 }
@@ -78,7 +88,7 @@ fn completions_and_suggestions() {
 #[test]
 fn partial_states() {
     let shell = Shell::new();
-    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json"] {
+    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json", "v3-fields.json"] {
         std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(name)).unwrap();
     }
     shell.check(include_str!("cases/partial.txt"));

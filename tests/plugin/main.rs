@@ -2,6 +2,7 @@
 
 mod cards;
 mod cases;
+mod closures;
 mod cluster;
 mod faults;
 mod files;

@@ -82,8 +82,10 @@ impl DistinctKeys {
         let first = numbers.len();
         look_up_by_index(&self.small_ints, ints.iter().map(|&int| int as u32), numbers);
         for (row, number) in unnumbered(&mut numbers[first..]) {
-            *number = self.number_of(Cell::Int(ints[row]));
-            self.small_ints[ints[row] as usize] = *number;
+            if self.small_ints[ints[row] as usize] == UNNUMBERED {
+                self.small_ints[ints[row] as usize] = self.number_of(Cell::Int(ints[row]));
+            }
+            *number = self.small_ints[ints[row] as usize];
         }
     }
 

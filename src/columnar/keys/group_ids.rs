@@ -6,13 +6,13 @@
 use super::combination::Combination;
 use super::distinct::DistinctKeys;
 use crate::columnar::cell::Cell;
-use crate::columnar::chunk::Chunk;
+use crate::columnar::chunk::{Chunk, Meaning};
 use crate::columnar::column::Column;
 use crate::columnar::mixed::Mixed;
 use crate::error::{Error, Result};
 use crate::host::Room;
 use crate::remedy::Remedy;
-use arrow_array::UInt64Array;
+use arrow_array::{UInt32Array, UInt64Array};
 use foldhash::HashSet;
 
 /// What a key takes on the host, at most, beside its text: its entry, and its places in tables.
@@ -176,8 +176,14 @@ impl GroupIds {
     pub fn shown(&self, column: usize) -> Column {
         let distinct = Column::labels(&self.names[column], Chunk::of_mixed(self.keys[column].shown()));
         let Some(combination) = &self.combination else { return distinct };
-        let (keys, ids) = (&distinct.cells.chunks()[0], combination.ids(column, 0).map(u64::from));
-        distinct.with_cells(keys.take(&UInt64Array::from_iter_values(ids)).into())
+        let keys = &distinct.cells.chunks()[0];
+        let cells = if let Meaning::Mixed(_) = keys.meaning {
+            // The array of such cells is their numbers, which the ids are already.
+            Chunk::new(UInt64Array::from_iter_values(combination.ids(column, 0).map(u64::from)), keys.meaning.clone())
+        } else {
+            keys.take(&UInt32Array::from_iter_values(combination.ids(column, 0)))
+        };
+        distinct.with_cells(cells.into())
     }
 
     /// The key columns, with the first cell of each key as it came.

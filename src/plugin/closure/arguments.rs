@@ -1,8 +1,13 @@
 //! The arguments of a call. Each is taken as it is used, so that none can be ignored.
 
+use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
 use nu_plugin::EvaluatedCall;
 use nu_protocol::{FromValue, IntoSpanned, Span, Value};
+
+/// How a command is compiled, given its input. It takes the arguments that it uses.
+pub type Rule = fn(&Compiler, &Slot, &mut Arguments) -> Run<Slot>;
+pub type Rules = &'static [(&'static str, Rule)];
 
 #[derive(Clone)]
 pub struct Arguments {

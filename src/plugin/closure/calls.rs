@@ -1,19 +1,16 @@
 //! Finds what a call is of, and compiles it if it depends on the row.
 
-use super::arguments::Arguments;
+use super::arguments::{Arguments, Rule, Rules};
 use super::compiler::Compiler;
-use super::slot::{Run, Slot, refuse};
+use super::slot::{Closure, Run, Scope, Slot, refuse};
 use super::{groups, lookup, numbers, text};
 use crate::elementwise::Operator;
 use crate::table::{Binary, Expr, Function};
-use nu_protocol::{DeclId, Span};
-
-/// How a command is compiled, given its input. It takes the arguments that it uses.
-pub type Rule = fn(&Compiler, &Slot, &mut Arguments) -> Run<Slot>;
-pub type Rules = &'static [(&'static str, Rule)];
+use nu_protocol::{DeclId, Signals, Span, Value};
 
 const FOR_ANY_CELL: Rules = &[
     ("do", run_closure),
+    ("reduce", reduce),
     ("get", lookup::get),
     ("gpu get", lookup::get),
     ("default", default),
@@ -23,10 +20,13 @@ const FOR_ANY_CELL: Rules = &[
     }),
 ];
 
-/// How the names of some commands start that read no input.
-const IGNORING_INPUT: &[&str] = &["date now", "random ", "error make", "char", "seq", "gpu open", "gpu full"];
+/// How the names of some commands start that need no input.
+const WITHOUT_INPUT: &[&str] =
+    &["date now", "random ", "error make", "char", "seq", "open", "gpu open", "gpu full", "gpu identity"];
 
-const FOR_ROWS: &str = "A row's cells take the operators, `if`, `match`, `let`, `do`, `default`, `is-empty`, `get`, `into int`, `float` and \
+const ONLY_ITS_OWN: &str = "A row has only its own cells: take a statistic of the table first, or use `gpu agg`";
+
+const FOR_ROWS: &str = "A row's cells take the operators, `if`, `match`, `let`, `do`, `reduce`, `default`, `is-empty`, `get`, `into int`, `float` and \
     `string`, `math abs`, `sqrt`, `exp`, `ln`, `round`, `floor` and `ceil`, `math min`, `max`, `sum` and `avg` of a written list, `str lowercase`, \
     `uppercase`, `trim`, `length`, `substring`, `replace` and `contains`, and the gpu commands that work cell by cell";
 
@@ -35,9 +35,29 @@ const FOR_GROUPS: &str = ". A group's columns also take the gpu reductions, `gpu
 
 fn run_closure(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let Some(closure) = Compiler::as_closure(&arguments.next()?) else {
-        return refuse(arguments.span, "the closure cannot depend on the row");
+        return refuse(arguments.span, "expected a closure, which cannot depend on the row");
     };
     compiler.apply(&closure, &std::mem::take(&mut arguments.positional), input.clone())
+}
+
+/// It is unrolled, so the list must be written out or known.
+fn reduce(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    let span = arguments.span;
+    let mut items: Box<dyn Iterator<Item = Slot>> = match (input.as_value(), input.items()) {
+        (Some(Value::Range { val, .. }), _) => Box::new(val.into_range_iter(span, Signals::empty()).map(Slot::from)),
+        (_, Some(items)) => Box::new(items.into_iter()),
+        _ => {
+            return refuse(
+                span,
+                "this takes a written list, as in [$row.a $row.b], or one that does not depend on the row",
+            );
+        }
+    };
+    let first = arguments.take_flag("fold").or_else(|| items.next());
+    let Some((closure, first)) = Compiler::as_closure(&arguments.next()?).zip(first) else {
+        return refuse(span, "this needs a closure, and an item or --fold");
+    };
+    items.try_fold(first, |so_far, item| compiler.apply(&closure, &[item, so_far.clone()], so_far))
 }
 
 fn is_empty(compiler: &Compiler, input: &Slot, span: Span) -> Run<Expr> {
@@ -89,42 +109,35 @@ impl Compiler<'_> {
         Ok(self.answers.borrow_mut().command_names.entry(command).or_insert(name).clone())
     }
 
-    pub fn command(&self, command: DeclId, input: Slot, mut arguments: Arguments) -> Run<Slot> {
+    pub fn command(&self, scope: &Scope, command: DeclId, input: Slot, mut arguments: Arguments) -> Run<Slot> {
         let (span, name) = (arguments.span, self.name_of(command, arguments.span)?);
         // A command of the user's own may have any name.
-        let is_what_it_says = self.id_of(&name)? == Some(command) && self.body_of(command, span)?.is_none();
+        if let Some(body) = self.body_of(command, span)? {
+            let scope = Scope { variables: scope.variables.clone(), parameters: Vec::new() };
+            let body = Closure { block: body, is_condition: false, scope, span };
+            return match self.known_call(&input, &arguments)? {
+                _ if !arguments.named.is_empty() => refuse(span, format!("`{name}` cannot be compiled with a flag")),
+                Some((input, call)) => self.run_body_once(command, &body, input, call.positional),
+                None => self.apply_body(&body, &arguments.positional, input),
+            };
+        }
+        let is_what_it_says = self.id_of(&name)? == Some(command);
+        let rule = self.rules(&input).find(|(own, _)| is_what_it_says && *own == name).map(|&(_, rule)| rule);
         // The first command of a closure is given the row, even if it has no use for any input.
-        let input = if is_what_it_says && IGNORING_INPUT.iter().any(|start| name.starts_with(start)) {
-            Slot::Empty
-        } else {
-            input
-        };
-        let call = self.known_call(&input, &arguments)?;
-        let needs_compiling = name == "do" && arguments.named.is_empty() && is_what_it_says;
-        if let Some((value, call)) = call.filter(|_| !needs_compiling) {
+        let ignores_input = is_what_it_says && WITHOUT_INPUT.iter().any(|start| name.starts_with(start));
+        let input = if ignores_input && input.known().is_none() { Slot::Empty } else { input };
+        // The closure of `do` may use handles, which the shell cannot be given.
+        let needs_compiling = name == "do" && rule.is_some() && arguments.named.is_empty();
+        if !needs_compiling && let Some((value, call)) = self.known_call(&input, &arguments)? {
             let own_name = self.call.command_names().find(|&own| is_what_it_says && own == name);
             return self.run_once(command, own_name, Some(value).filter(|_| !matches!(input, Slot::Empty)), call);
         }
-        let Some((_, rule)) = self.rules(&input).find(|(own, _)| is_what_it_says && *own == name) else {
-            return refuse(
-                span,
-                format!(
-                    "`{name}` cannot be compiled for what depends on the row. {}",
-                    self.advice_for(&name, command)?
-                ),
-            );
+        let Some(rule) = rule else {
+            let is_for_groups = !self.aggregates && groups::RULES.iter().any(|rule| rule.0 == name);
+            let advice = if is_for_groups { ONLY_ITS_OWN.into() } else { self.what_can_be_used() };
+            return refuse(span, format!("`{name}` cannot be compiled for what depends on the row. {advice}"));
         };
         let result = rule(self, &input, &mut arguments)?;
         arguments.finish(&name).map(|()| result)
-    }
-
-    fn advice_for(&self, name: &str, command: DeclId) -> Run<String> {
-        Ok(if self.body_of(command, Span::unknown())?.is_some() {
-            "Write it as a closure in a variable, and call that with `do`".into()
-        } else if !self.aggregates && groups::RULES.iter().any(|rule| rule.0 == name) {
-            "A row has only its own cells: take a statistic of the table first, or use `gpu agg`".into()
-        } else {
-            self.what_can_be_used()
-        })
     }
 }

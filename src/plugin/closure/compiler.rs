@@ -38,6 +38,7 @@ pub struct Answers {
     ids: HashMap<String, Option<DeclId>>,
     pub bodies: HashMap<DeclId, Option<BlockId>>,
     pub command_names: HashMap<DeclId, String>,
+    pub parameters: HashMap<BlockId, Vec<String>>,
     pub variable_names: HashMap<VarId, String>,
 }
 
@@ -119,7 +120,13 @@ impl<'a> Compiler<'a> {
         self.operand(slot, span)
     }
 
-    /// The same, where null is a missing cell like any other.
+    /// The cells of a new column. Plain text stays text there, even if it spells a missing cell.
+    pub fn column(&self, slot: &Slot, span: Span) -> Run<Expr> {
+        let (cell, is_text) = (self.cell(slot, span)?, matches!(slot.as_value(), Some(Value::String { .. })));
+        Ok(if is_text { Expr::when(true, cell, Expr::missing()) } else { cell })
+    }
+
+    /// What stands in a cell, where null is a missing cell like any other.
     pub fn cell_or_missing(&self, slot: &Slot, span: Span) -> Run<Expr> {
         if slot.is_null() { Ok(Expr::missing()) } else { self.cell(slot, span) }
     }

@@ -1,7 +1,6 @@
 //! The commands that take the rows of a group, or one of its columns.
 
-use super::arguments::Arguments;
-use super::calls::Rules;
+use super::arguments::{Arguments, Rules};
 use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
 use crate::plugin::choices;

@@ -8,7 +8,7 @@ use super::slot::{Closure, Run, Slot, Stop, refuse};
 use nu_plugin::EvaluatedCall;
 use nu_protocol::engine::Closure as ShellClosure;
 use nu_protocol::ir::{Instruction, Literal};
-use nu_protocol::{BlockId, DeclId, IntoSpanned, PipelineData, Span, Value};
+use nu_protocol::{BlockId, DeclId, IntoSpanned, PipelineData, ShellError, Span, Value};
 use std::collections::HashSet;
 
 /// In the shell, these would give each row a value of its own.
@@ -54,6 +54,9 @@ const WITH_EFFECTS: &[&str] = &[
     "gpu save",
     "gpu free",
 ];
+
+const NO_HANDLES: &str =
+    "inside a closure, a gpu_array takes only operators and gpu commands; work this out beforehand, with `let`";
 
 fn any_part(value: &Value, test: &mut dyn FnMut(&Value) -> bool) -> bool {
     test(value)
@@ -126,7 +129,8 @@ impl Compiler<'_> {
                 is_known &= value.is_some();
                 captures.extend(value.map(|value| (var_id, value)));
             }
-            Ok(None)
+            // A command of the user's own takes its variables from whoever calls it.
+            if let &Instruction::Call { decl_id, .. } = instruction { self.body_of(decl_id, span) } else { Ok(None) }
         })?;
         Ok(is_known.then(|| Value::closure(ShellClosure { block_id: closure.block, captures }, closure.span)))
     }
@@ -197,6 +201,21 @@ impl Compiler<'_> {
         })
     }
 
+    /// A command of the user's own, which the shell runs for a plugin only as a closure.
+    pub fn run_body_once(&self, command: DeclId, body: &Closure, input: Value, arguments: Vec<Value>) -> Run<Slot> {
+        let span = body.span;
+        let Some(closure) = self.closure_value(body)? else { return refuse(span, "this command uses the row") };
+        let values = Vec::from_iter([&closure, &input].into_iter().chain(&arguments));
+        self.check_is_repeatable(command, span, &values)?;
+        if values.into_iter().any(has_handle) {
+            return refuse(span, NO_HANDLES);
+        }
+        self.shells_result(
+            self.call.engine.eval_closure(&closure.into_closure()?.into_spanned(span), arguments, Some(input)),
+            span,
+        )
+    }
+
     /// `own_name` is that of the command, if it is one of the plugin's.
     pub fn run_once(
         &self,
@@ -215,13 +234,15 @@ impl Compiler<'_> {
             return Ok(self.adopt(self.call.run_command(name, &call, input)?));
         }
         if has_handles {
-            return refuse(
-                span,
-                "inside a closure, a gpu_array takes only operators and gpu commands; work this out beforehand, with `let`",
-            );
+            return refuse(span, NO_HANDLES);
         }
-        let result =
-            self.call.engine.call_decl(command, call, input, true, false).and_then(|output| output.into_value(span));
+        self.shells_result(
+            self.call.engine.call_decl(command, call, input, true, false).and_then(|output| output.into_value(span)),
+            span,
+        )
+    }
+
+    fn shells_result(&self, result: Result<Value, ShellError>, span: Span) -> Run<Slot> {
         self.call.check_interrupt()?;
         match result? {
             Value::Error { error, .. } => Err((*error).into()),

@@ -3,10 +3,11 @@
 use super::arguments::Arguments;
 use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
-use crate::columnar::{Cell, Chunk, Column, Mixed};
+use crate::columnar::{Cell, Chunk, Column, Meaning, Mixed};
 use crate::error::Error;
 use crate::plugin::input::push_cell;
 use crate::table::{Answer, CellFunction, Expr, Function, Gives, Literal, Takes};
+use arrow_array::{Array, StringViewArray};
 use nu_protocol::ast::{CellPath, PathMember};
 use nu_protocol::{FromValue, Value};
 use std::collections::HashMap;
@@ -51,6 +52,10 @@ pub fn get(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<
         found.map(Answer::Int).or(is_optional.then_some(Answer::Missing)).ok_or_else(absent)
     };
     let place = CellFunction { takes: &[Takes::Shown], gives: Gives::Int, may_fail: true, apply: Box::new(place) };
-    let column = Literal::of_column(&Column::inferred("", Chunk::of_mixed(cells).into()), vec![len], false);
+    // Text is text, whatever it spells.
+    let texts = values.iter().map(|value| if value.is_nothing() { Some(None) } else { value.as_str().ok().map(Some) });
+    let texts = texts.collect::<Option<StringViewArray>>().filter(|texts| texts.null_count() < len);
+    let cells = texts.map_or_else(|| Chunk::of_mixed(cells), |texts| Chunk::new(texts, Meaning::Text));
+    let column = Literal::of_column(&Column::inferred("", cells.into()), vec![len], false);
     Ok(Expr::of_cells(place.into(), [compiler.cell(&key, span)?]).function(Function::Pick(column.into())).into())
 }

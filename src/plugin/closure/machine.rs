@@ -125,8 +125,9 @@ impl Machine<'_> {
                 None => return Err(ShellError::EnvVarNotFoundAtRuntime { envvar_name: text(key), span }.into()),
             },
             Call { decl_id, src_dst } => {
-                let arguments = Arguments { span, ..std::mem::take(&mut state.arguments) };
-                (src_dst, compiler.command(decl_id, state.take(src_dst), arguments)?)
+                let (input, arguments) =
+                    (state.take(src_dst), Arguments { span, ..std::mem::take(&mut state.arguments) });
+                (src_dst, compiler.command(&state.scope, decl_id, input, arguments)?)
             }
             StringAppend { src_dst, val } => {
                 (src_dst, compiler.interpolate(&state.take(src_dst), &state.take(val), span)?)
@@ -158,16 +159,14 @@ impl Machine<'_> {
             | DrainIfEnd { .. } => {}
             Drop { src } => drop(state.take(src)),
             Drain { src } => {
-                let slot = state.take(src);
-                self.note_statement(state, &slot);
+                self.worked_out(state, src);
             }
             StoreVariable { var_id, src } => {
-                let slot = state.take(src);
-                self.note_statement(state, &slot);
+                let slot = self.worked_out(state, src);
                 state.scope.variables.insert(var_id, slot);
             }
             PushPositional { src } => {
-                let slot = state.take(src);
+                let slot = self.worked_out(state, src);
                 state.arguments.positional.push(slot);
             }
             AppendRest { src } => {
@@ -180,8 +179,11 @@ impl Machine<'_> {
                 state.arguments.named.push((self.block.text(name), Some(slot)));
             }
             ListPush { src_dst, item: more } | ListSpread { src_dst, items: more } => {
-                let more =
-                    if let ListPush { .. } = instruction { vec![state.take(more)] } else { spread(state.take(more))? };
+                let more = if let ListPush { .. } = instruction {
+                    vec![self.worked_out(state, more)]
+                } else {
+                    spread(state.take(more))?
+                };
                 let Slot::List(mut items) = state.take(src_dst) else {
                     return refuse(span, "this list cannot be compiled");
                 };
@@ -192,7 +194,7 @@ impl Machine<'_> {
                 let Some(name) = state.take(key).known() else {
                     return refuse(span, "the name of a field cannot depend on the row");
                 };
-                let field = (name.coerce_into_string()?, state.take(val));
+                let field = (name.coerce_into_string()?, self.worked_out(state, val));
                 add_fields(state, src_dst, vec![field], span)?;
             }
             RecordSpread { src_dst, items } => {
@@ -206,11 +208,14 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// In an aggregation, the value of each row is not that of the group, so only what is used is worked out.
-    fn note_statement(&self, state: &mut State, slot: &Slot) {
-        if let (Slot::Cell(expr), false) = (slot, self.compiler.aggregates) {
+    /// Takes what the shell has worked out by now, whether or not it will be used. In an aggregation the value of each row is not
+    /// that of the group, so only what is used is worked out.
+    fn worked_out(&self, state: &mut State, register: RegId) -> Slot {
+        let slot = state.take(register);
+        if let (Slot::Cell(expr), false) = (&slot, self.compiler.aggregates) {
             state.statements.extend(expr.is_computed().then(|| expr.clone()));
         }
+        slot
     }
 
     fn literal(&self, state: &mut State, literal: &Literal, span: Span) -> Run<Slot> {

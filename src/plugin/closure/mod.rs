@@ -60,7 +60,7 @@ impl Call<'_> {
             return self.constant(gpu, &value);
         }
         let (compiler, slot) = self.run_on(gpu, &value, subject)?;
-        Ok(compiler.cell(&slot, value.span())?)
+        Ok(compiler.column(&slot, value.span())?)
     }
 
     /// The fields of the record that a closure gives for a group. Without `names`, it may have any column.
@@ -72,7 +72,7 @@ impl Call<'_> {
             .ok_or_else(|| Failure::at(span, "the closure must give a record, as in {|g| {n: ($g | length)} }"))?;
         Ok(fields
             .iter()
-            .map(|(name, slot)| Ok((name.clone(), compiler.cell(slot, span)?)))
+            .map(|(name, slot)| Ok((name.clone(), compiler.column(slot, span)?)))
             .collect::<slot::Run<_>>()?)
     }
 

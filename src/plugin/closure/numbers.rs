@@ -1,7 +1,6 @@
 //! The commands on numbers, the shell's and the plugin's.
 
-use super::arguments::Arguments;
-use super::calls::Rules;
+use super::arguments::{Arguments, Rules};
 use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
 use crate::elementwise::Places;

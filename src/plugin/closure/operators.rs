@@ -159,16 +159,15 @@ impl Compiler<'_> {
                 cell.function(Function::IsAmong(among(&list)?))
             }
             (Slot::Range(ends, inclusion), _) => {
-                let start = if ends[0].is_null() { 0.into() } else { self.cell(&ends[0], span)? };
+                // To the shell, an end that is null has been left out.
+                let [start, last] =
+                    [self.cell_or_missing(&ends[0], span)?.fill(0), self.cell_or_missing(&ends[1], span)?];
                 let way = |end, is_falling| in_range(&cell, start.clone(), Some(1.into()), end, is_falling);
-                if ends[1].is_null() {
-                    return Ok(way(Bound::Unbounded, false).into());
-                }
-                let last = self.cell(&ends[1], span)?;
                 let end = if *inclusion == RangeInclusion::Inclusive { Bound::Included } else { Bound::Excluded }(
                     last.clone(),
                 );
-                Expr::when(last.lt(start.clone()), way(end.clone(), true), way(end, false))
+                let bounded = Expr::when(last.clone().lt(start.clone()), way(end.clone(), true), way(end, false));
+                Expr::when(last.eq(Expr::null()), way(Bound::Unbounded, false), bounded)
             }
             (Slot::List(items), _) => {
                 let equals = |other: &Slot| self.operate(item, Operator::Comparison(Comparison::Equal), other, span);

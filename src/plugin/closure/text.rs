@@ -1,7 +1,6 @@
 //! The commands on text, and interpolation.
 
-use super::arguments::Arguments;
-use super::calls::Rules;
+use super::arguments::{Arguments, Rules};
 use super::compiler::Compiler;
 use super::known::has_handle;
 use super::slot::{Run, Slot, Stop, refuse};
@@ -127,13 +126,8 @@ fn substring(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Ru
         }
         _ => return refuse(span, "a substring takes a range"),
     };
-    let is_open = ends.each_ref().map(Slot::is_null);
     let apply = move |cells: &[Cell]| {
-        let (Cell::Text(text), false) =
-            (cells[0], (0..2).any(|end| !is_open[end] && cells[end + 1].present().is_none()))
-        else {
-            return Ok(Answer::Missing);
-        };
+        let Cell::Text(text) = cells[0] else { unreachable!("it takes text") };
         let range =
             Range::new(cell_value(cells[1], span)?, Value::nothing(span), cell_value(cells[2], span)?, inclusion, span);
         part_of(text, &range.map_err(|_| Error::Type("a substring takes a range of ints".into()))?, by_graphemes)

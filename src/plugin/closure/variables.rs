@@ -7,7 +7,9 @@ use super::compiler::Compiler;
 use super::slot::{Closure, Run, Scope, Slot, refuse};
 use nu_plugin::EvaluatedCall;
 use nu_protocol::engine::Closure as ShellClosure;
-use nu_protocol::{ENV_VARIABLE_ID, Span, Value, VarId};
+use nu_protocol::ir::Instruction;
+use nu_protocol::{ENV_VARIABLE_ID, LabeledError, NU_VARIABLE_ID, ShellError, Span, Value, VarId};
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 /// The parameter of a row condition.
@@ -62,11 +64,42 @@ impl Compiler<'_> {
         }
     }
 
+    /// Runs the body of a command of the user's own. The shell does not always show its source, so its parameters are the variables
+    /// that it loads and nothing has given it, whose ids are in their order.
+    pub fn apply_body(&self, body: &Closure, arguments: &[Slot], input: Slot) -> Run<Slot> {
+        let (mut scope, mut loaded, mut stored) =
+            (body.scope.clone(), BTreeSet::new(), BTreeSet::from([ENV_VARIABLE_ID, NU_VARIABLE_ID]));
+        for instruction in &self.block(body.block)?.0.instructions {
+            match *instruction {
+                Instruction::LoadVariable { var_id, .. } if !scope.variables.contains_key(&var_id) => {
+                    _ = loaded.insert(var_id)
+                }
+                Instruction::StoreVariable { var_id, .. } => _ = stored.insert(var_id),
+                Instruction::Match { ref pattern, .. } => stored.extend(pattern.variables()),
+                _ => {}
+            }
+        }
+        if loaded.difference(&stored).count() != arguments.len() {
+            let advice = "make it a closure, and call that with `do`";
+            return refuse(
+                body.span,
+                format!("this command can be compiled only if it is given, and uses, each of its parameters; {advice}"),
+            );
+        }
+        scope.variables.extend(loaded.difference(&stored).copied().zip(arguments.iter().cloned()));
+        self.run_block(body.block, scope, input)
+    }
+
     pub fn parameters_of(&self, closure: &Closure) -> Run<Vec<String>> {
+        if let Some(known) = self.answers.borrow().parameters.get(&closure.block) {
+            return Ok(known.clone());
+        }
+
         let bare = Value::closure(ShellClosure { block_id: closure.block, captures: Vec::new() }, closure.span);
         let source = self.ask("view source", EvaluatedCall::new(closure.span).with_positional(bare))?;
         let names = source.as_ref().and_then(|source| parameter_names(source.as_str().ok()?));
-        Ok(names.unwrap_or_else(|| Vec::from_iter(closure.is_condition.then(|| IT.into()))))
+        let names = names.unwrap_or_else(|| Vec::from_iter(closure.is_condition.then(|| IT.into())));
+        Ok(self.answers.borrow_mut().parameters.entry(closure.block).or_insert(names).clone())
     }
 
     pub fn apply(&self, closure: &Closure, arguments: &[Slot], input: Slot) -> Run<Slot> {
@@ -104,8 +137,19 @@ impl Compiler<'_> {
         if id == ENV_VARIABLE_ID {
             return Ok(Value::record(self.call.engine.get_env_vars()?.into_iter().collect(), span).into());
         }
-        let unknown = "the shell does not give this variable to a plugin; put its value in one of your own, with `let`";
-        self.find(scope, id, span)?.map_or_else(|| refuse(span, unknown), Ok)
+        if let Some(slot) = self.find(scope, id, span)? {
+            return Ok(slot);
+        }
+        // A closure captures neither `$nu` nor what only the guard of a `match` uses. The shell finds those among its own.
+        let all = self.ask("scope variables", EvaluatedCall::new(span))?;
+        let is_it =
+            |row: &&Value| row.get_data_by_key("var_id").and_then(|own| own.as_int().ok()) == Some(id.get() as i64);
+        let value = all.as_ref().and_then(|all| all.as_list().ok()?.iter().find(is_it)?.get_data_by_key("value"));
+        let unknown =
+            "the shell does not give this variable to a plugin; put its value in one of the closure's own, with `let`";
+        value
+            .map(Slot::from)
+            .ok_or_else(|| ShellError::from(LabeledError::new(unknown).with_label("here", span)).into())
     }
 }
 

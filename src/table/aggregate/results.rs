@@ -3,7 +3,7 @@
 use crate::columnar::{Chunk, Column, GroupIds, Meaning, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{Room, Values};
+use crate::host::{Room, Values, cores, with_helpers};
 use crate::layout;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout};
@@ -11,7 +11,11 @@ use crate::table::batch::Batch;
 use crate::table::quantity::Quantity;
 use arrow_array::Int64Array;
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, OnceLock};
+
+/// With this many groups, a thread is worth starting for a column of their keys.
+const GROUPS_FOR_THREADS: usize = 1 << 18;
 
 /// The results of a summary, in order.
 pub const SUMMARY: [&str; 9] = ["count", "missing", "nan", "inf", "min", "max", "mean", "stddev", "norm"];
@@ -81,8 +85,17 @@ impl Columns {
 
 /// The keys, with a row for each group. Without any, there is one group.
 pub fn keys_of(ids: Option<&GroupIds>) -> Batch {
-    let columns = ids.into_iter().flat_map(|ids| (0..ids.width()).map(|column| ids.shown(column)));
-    Batch::new(ids.map_or(1, GroupIds::count), columns.collect())
+    let Some(ids) = ids else { return Batch::new(1, Vec::new()) };
+    let (columns, next) = (vec![OnceLock::new(); ids.width()], AtomicUsize::new(0));
+    let show = || {
+        let places =
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|&place| place < ids.width());
+        places.for_each(|place| _ = columns[place].set(ids.shown(place)));
+        Ok(())
+    };
+    let threads = if ids.count() < GROUPS_FOR_THREADS { 1 } else { cores().min(ids.width()) };
+    with_helpers(threads - 1, show, show).expect("showing keys cannot fail");
+    Batch::new(ids.count(), columns.into_iter().filter_map(OnceLock::into_inner).collect())
 }
 
 pub fn counts_column(counts: Vec<u64>) -> Column {

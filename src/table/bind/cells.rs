@@ -13,7 +13,9 @@ impl Binder {
     pub fn of_cells(&mut self, function: &Arc<CellFunction>, terms: &[Term]) -> Result<Term> {
         let mut texts = terms.iter().enumerate().filter(|&(input, _)| function.takes(input) == Takes::Text);
         texts.try_for_each(|(_, term)| check_text(term))?;
-        let readings = terms.iter().map(|term| (term.as_text(), term.column_type.clone()));
+        // Plain text is text, whatever it spells.
+        let shown_as = |term: &Term| if term.adapts() && term.has_text() { words() } else { term.column_type.clone() };
+        let readings = terms.iter().map(|term| (term.as_text(), shown_as(term)));
         let (op, inputs) =
             (Op::OfCells(function.clone(), readings.collect()), Vec::from_iter(terms.iter().map(Term::cells)));
         let dtype = if function.gives == Gives::Bool { DType::Bool } else { DType::Int64 };

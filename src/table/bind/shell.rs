@@ -15,11 +15,6 @@ use crate::table::operation::Function;
 use crate::table::program::{Op, Typed};
 use std::sync::Arc;
 
-/// The same numbers with another unit, or with none.
-fn in_unit(numbers: Typed, unit: Option<Unit>) -> Term {
-    Typed { number_type: NumberType { unit, ..numbers.number_type }, ..numbers }.into()
-}
-
 /// To the shell, `true` is not 1.
 fn bools_beside_numbers() -> Error {
     Error::Type("cannot compare bools with numbers; write true or false".into())
@@ -54,6 +49,12 @@ impl Binder {
             Multiply if is_number(left) && is_measure(right) => self.scaled(right, operator, left),
             _ => self.binary(left, operator.into(), right),
         }
+    }
+
+    /// The same numbers with another unit, or with none.
+    fn in_unit(&mut self, term: &Term, unit: Option<Unit>) -> Result<Term> {
+        let numbers = self.numbers(term)?;
+        Ok(self.convert(numbers, NumberType { unit, ..numbers.number_type }).into())
     }
 
     /// Equality under which a missing cell is the same as another, and differs from any value.
@@ -101,7 +102,7 @@ impl Binder {
             Some(Cell::Float(float)) if float != 0.0 => return Ok(()),
             _ => {}
         }
-        let (divisor, zero) = (in_unit(self.numbers(divisor)?, None), self.plain(Cell::Int(0)));
+        let (divisor, zero) = (self.in_unit(divisor, None)?, self.plain(Cell::Int(0)));
         let is_zero = self.binary(&divisor, Equal.into(), &zero)?.cells();
         let is_there = self.is_missing(dividend, false)?;
         let fails = self.and(is_zero, is_there);
@@ -111,7 +112,7 @@ impl Binder {
 
     /// A filesize or a duration times or over a number, cut toward zero.
     fn scaled(&mut self, measure: &Term, operator: Operator, by: &Term) -> Result<Term> {
-        let ints = in_unit(self.numbers(measure)?, None);
+        let ints = self.in_unit(measure, None)?;
         let whole = match (by.dtype().is_some_and(DType::is_integer), operator) {
             (true, Divide) => {
                 // The floor lies one below, if the quotient is negative and not whole.
@@ -125,15 +126,20 @@ impl Binder {
             }
             _ => self.binary(&ints, operator.into(), by)?,
         };
-        Ok(in_unit(self.truncated(&whole)?.cells(), measure.unit()))
+        let whole = self.truncated(&whole)?;
+        self.in_unit(&whole, measure.unit())
     }
 
     /// The exact sum or mean of some terms, of which there must be one at least.
     pub fn total(&mut self, terms: &[Term], is_mean: bool) -> Result<Term> {
         let numbers = terms.iter().map(|term| self.numbers(term)).collect::<Result<Vec<_>>>()?;
         let any = |test: &dyn Fn(NumberType) -> bool| numbers.iter().any(|own| test(own.number_type));
-        let has_floats = any(&|own| own.decimals.is_none() && !own.dtype.is_integer());
-        let rounds = has_floats || is_mean && !any(&|own| own.decimals.is_some());
+        let has_decimals = any(&|own| own.decimals.is_some());
+        // Beside decimals, a plain float is one too.
+        let is_float = |term: &Term| {
+            term.scale().is_none() && !term.dtype().is_some_and(DType::is_integer) && !(has_decimals && term.adapts())
+        };
+        let rounds = terms.iter().any(is_float) || is_mean && !has_decimals;
         if rounds && !any(&|own| own.unit.is_some() || own.dtype.is_complex()) {
             let widened = |own: Typed| {
                 self.convert(own, if own.number_type == DType::Int64.into() { DType::Int64 } else { DType::Float64 })
@@ -142,7 +148,7 @@ impl Binder {
             return Ok(self.emit(Op::Total(if is_mean { terms.len() } else { 1 }), &inputs, DType::Float64).into());
         }
         // Ints, decimals and units add up exactly by themselves.
-        let sum = terms[1..].iter().try_fold(numbers[0].into(), |sum, term| self.binary(&sum, Add.into(), term))?;
+        let sum = terms[1..].iter().try_fold(terms[0].clone(), |sum, term| self.binary(&sum, Add.into(), term))?;
         let count = self.plain(Cell::Int(terms.len() as i64));
         if is_mean { self.as_in_the_shell(&sum, Divide, &count) } else { Ok(sum) }
     }
@@ -156,7 +162,7 @@ impl Binder {
         if let Some(Unit::Date(tick)) = term.unit() {
             numbers = self.rescaled(numbers, Multiply, tick.nanoseconds(), Unit::Duration);
         }
-        let mut whole = in_unit(numbers, None);
+        let mut whole = self.in_unit(&numbers.into(), None)?;
         if !numbers.number_type.dtype.is_integer() {
             let zero = self.plain(Cell::Int(0));
             let is_negative = self.binary(&whole, Less.into(), &zero)?.cells();

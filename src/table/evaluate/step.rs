@@ -11,8 +11,6 @@ use crate::shape::DType;
 use crate::table::members::Members;
 use crate::table::operation::{Binary, Function};
 use crate::table::program::{Op, Step};
-use arrow_array::cast::AsArray;
-use arrow_array::types::Int64Type;
 use arrow_buffer::BooleanBuffer;
 
 /// An operation that any value can go through by itself, as an output does.
@@ -31,7 +29,7 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
         Op::Refuse(message) if is_true(own).count_set_bits() > 0 => Err(Error::Value(message.clone())),
         Op::Refuse(_) => Ok(own.clone()),
         &Op::Total(divisor) => Ok(totals::of_rows(inputs, divisor)),
-        Op::Pick(cells) => Ok(cells.take(&own.array.as_primitive::<Int64Type>().unary(i64::cast_unsigned))),
+        Op::Pick(cells) => Ok(cells.take(&own.array)),
         Op::OfCells(function, readings) => cells::apply(function, inputs, readings),
         Op::Guard | Op::Binary(Binary::Mask) => Ok(own.masked(&is_true(&other.broadcast(own.len())))),
         Op::IsMissing(is_so) => {

@@ -25,7 +25,7 @@ use split::Split;
 
 /// The keys and then the fields, with a row for each group. Without keys, there is one group.
 pub fn aggregate(gpu: &Gpu, table: &Table, keys: Option<&[String]>, fields: &[(String, Expr)]) -> Result<Batch> {
-    let split = Split::new(table, keys, fields)?;
+    let split = Split::new(table, keys, fields, false)?;
     let (keys, measures) = match Jobs::shared(&split).columns(gpu) {
         // There are no rows, and a mean must not take the sum that it shares a state with down with it.
         Err(Error::Empty(_)) => Jobs::apart(&split).columns(gpu),

@@ -2,6 +2,7 @@
 
 use super::jobs::{Job, Work};
 use crate::error::Result;
+use crate::host::memory_to_spare;
 use crate::plan::tuning::KEPT_TABLES;
 use crate::reduction::FoldedPairs;
 use crate::table::aggregate::covariance::folded_pairs;
@@ -60,8 +61,10 @@ impl State {
             }
             Work::Relate(_) => folded_pairs(&inputs, &job.options)?.map(|pairs| Self::Pairs(pairs.into())),
             Work::Quantiles => {
-                let most_bytes = KEPT_TABLES * tuning.held_table_bytes / quantile_jobs;
-                Some(Self::Ranks(Ranks::new(inputs[0], most_bytes, plan.table.rows_if_known())?.into()))
+                // Without kernels there is no other way. Growing may copy the values, and a thread may hand over as many again.
+                let most_bytes =
+                    if tuning.folds_everything { memory_to_spare() / 3 } else { KEPT_TABLES * tuning.held_table_bytes };
+                Some(Self::Ranks(Ranks::new(inputs[0], most_bytes / quantile_jobs, plan.table.rows_if_known())?.into()))
             }
             Work::Distinct => {
                 Some(Self::Distinct(Distinct::new(inputs[0], &job.options, share, tuning.distinct_bytes).into()))

@@ -2,7 +2,7 @@
 
 use super::jobs::{Job, Work};
 use super::on_host::State;
-use crate::columnar::Cells;
+use crate::columnar::Meaning;
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::plan::runs_of;
@@ -15,6 +15,7 @@ use crate::table::batch::Batch;
 use crate::table::dataset::Dataset;
 use crate::table::evaluate::Evaluated;
 use crate::table::scheduler::GroupState;
+use std::collections::BTreeSet;
 
 /// What a job has found so far.
 pub enum Progress {
@@ -54,10 +55,16 @@ impl Progress {
 fn update(gpu: &Gpu, state: &mut State, batch: &Batch) -> Result<()> {
     let (groups, count) =
         batch.groups.as_ref().map_or((&[][..], 1), |groups| (Groups::of_rows(groups), groups.count()));
-    for rows in runs_of(0..batch.rows, gpu.tuning().morsel_rows) {
+    // Joining chunks of different kinds would lose what their cells mean, so a morsel ends wherever one does.
+    let ends = batch
+        .columns
+        .iter()
+        .flat_map(|column| column.cells.within(0..batch.rows).map(|(first, chunk)| first + chunk.len()));
+    let edges = Vec::from_iter(BTreeSet::from_iter(ends.chain([0, batch.rows])));
+    for rows in edges.windows(2).flat_map(|edges| runs_of(edges[0]..edges[1], gpu.tuning().morsel_rows)) {
         gpu.report_progress(rows.start, batch.rows)?;
-        let chunk = |cells: &Cells| Cells::from_iter(cells.within(rows.clone()).map(|(_, chunk)| chunk)).into_chunk();
-        let outputs = batch.columns.iter().map(|column| chunk(&column.cells)).enumerate().collect();
+        let chunks = batch.columns.iter().flat_map(|column| column.cells.within(rows.clone())).map(|(_, chunk)| chunk);
+        let outputs = chunks.enumerate().filter(|(_, chunk)| !matches!(chunk.meaning, Meaning::Missing)).collect();
         let position = (batch.first_row + rows.start) as u64;
         let morsel = Evaluated { rows: rows.len(), outputs, keys: Vec::new(), position };
         state.update(morsel, groups.get(rows).unwrap_or_default(), count)?;

@@ -10,27 +10,14 @@ use crate::columnar::GroupIds;
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, damaged};
 use crate::gpu::Gpu;
-use crate::reduction::{Reduction, Statistic};
 use crate::table::aggregate::distinct::Share;
 use crate::table::aggregate::merge::merge;
 use crate::table::aggregate::partial::{exported, stored_keys};
 use crate::table::aggregate::results::{Columns, Reduced};
 use crate::table::batch::Batch;
 use crate::table::description::Table;
-use crate::table::expr::{Expr, Form};
+use crate::table::expr::Expr;
 use crate::table::measure::Kind;
-
-const COUNT: Kind = Kind::Reduce(Statistic::One(Reduction::Count));
-
-/// The same field, with each number of rows as the count of a cell that is never missing, which has a state.
-fn with_counts(field: &Expr) -> Result<Expr> {
-    field.replacing(&mut |part| match &part.0.form {
-        Form::Aggregate(measure, parts) if measure.kind == Kind::Rows => {
-            Ok(Some(Expr::aggregate(COUNT.into(), parts.clone())))
-        }
-        _ => Ok(None),
-    })
-}
 
 pub fn partial_fields(
     gpu: &Gpu,
@@ -38,13 +25,10 @@ pub fn partial_fields(
     keys: Option<&[String]>,
     fields: &[(String, Expr)],
 ) -> Result<Document> {
-    let mut fields =
-        fields.iter().map(|(name, field)| Ok((name.clone(), with_counts(field)?))).collect::<Result<Vec<_>>>()?;
-    let mut split = Split::new(table, keys, &fields)?;
+    let mut split = Split::new(table, keys, fields, true)?;
     if split.measures.is_empty() {
         // Merging finds the groups by the states.
-        fields.push((measure_name(0), with_counts(&Expr::rows())?));
-        split = Split::new(table, keys, &fields)?;
+        split = Split::new(table, keys, &[fields, &[(measure_name(0), Expr::rows())]].concat(), true)?;
         split.formulas.pop();
     }
     for taken in &split.measures {

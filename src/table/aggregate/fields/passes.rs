@@ -6,7 +6,6 @@ use super::on_kernels::Progress;
 use crate::columnar::{Cells, Chunk, Column, GroupIds};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::layout;
 use crate::reduction::{Reduction, Statistic};
 use crate::shape::Span;
 use crate::table::aggregate::covariance::{Relating, of_folded_pairs};
@@ -132,8 +131,11 @@ impl Jobs<'_> {
     ) -> Result<Option<Vec<Column>>> {
         let (gpu, count) = (&plan.gpu, ids.map_or(1, GroupIds::count));
         let inputs = Vec::from_iter(job.inputs.iter().map(|&place| &plan.program.outputs[place]));
-        let between =
-            |matrices: Array| Quantity::from(layout::index(&layout::index(&matrices, 2, 1)?, 1, 0)?).to_column(gpu, "");
+        // Each group has a matrix of 2 by 2, whose second cell is about both columns.
+        let between = |matrices: Array| {
+            let all = Quantity::from(matrices).to_column(gpu, "")?;
+            Ok::<_, Error>(all.with_cells(all.cells.select(Span { start: 1, len: count, step: 4 })))
+        };
         let (statistic, unfinished) = match (progress, job.work) {
             (Progress::Reducing(mut unfinished), Work::Reduce(statistic)) => (statistic, unfinished.remove(0)),
             (Progress::OnHost(State::Totals(totals)), Work::Reduce(statistic)) => {

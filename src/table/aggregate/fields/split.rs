@@ -3,6 +3,7 @@
 use crate::columnar::{Column, Field, check_key_names};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::reduction::{Reduction, Statistic};
 use crate::table::batch::Batch;
 use crate::table::description::{Applies, Table};
 use crate::table::expr::{Expr, Form};
@@ -19,6 +20,8 @@ pub struct Split {
     /// Each field, as an expression whose columns are the measures.
     pub formulas: Vec<(String, Expr)>,
     inputs: Vec<Expr>,
+    /// Whether the measures are to be stored. A number of rows is then the count of a cell that is never missing.
+    is_for_storing: bool,
 }
 
 pub struct Taken {
@@ -69,7 +72,12 @@ fn common_condition(mut conditions: Vec<Option<Expr>>) -> Result<Option<Expr>> {
 }
 
 impl Split {
-    pub fn new(table: &Table, keys: Option<&[String]>, fields: &[(String, Expr)]) -> Result<Self> {
+    pub fn new(
+        table: &Table,
+        keys: Option<&[String]>,
+        fields: &[(String, Expr)],
+        is_for_storing: bool,
+    ) -> Result<Self> {
         keys.map(check_key_names).transpose()?;
         let keys = keys.unwrap_or_default();
         let mut names = HashSet::new();
@@ -77,7 +85,8 @@ impl Split {
             return Err(Error::Value(message!("the result would have `{name}` twice; give the field another name")));
         }
         let (measures, formulas, inputs) = Default::default();
-        let mut split = Self { table: table.select(keys)?, keys: keys.len(), measures, formulas, inputs };
+        let mut split =
+            Self { table: table.select(keys)?, keys: keys.len(), measures, formulas, inputs, is_for_storing };
         for (name, field) in fields {
             let formula = split.formula(table, name, field).map_err(|error| error.in_field(name))?;
             split.formulas.push((name.clone(), formula));
@@ -101,14 +110,17 @@ impl Split {
     }
 
     /// The place of a measure among all of them.
-    fn take(&mut self, table: &Table, field: &str, measure: Measure, parts: &[Expr]) -> Result<usize> {
-        let parts = parts.iter().map(without_narrowing).collect::<Result<Vec<_>>>()?;
+    fn take(&mut self, table: &Table, field: &str, mut measure: Measure, parts: &[Expr]) -> Result<usize> {
+        let mut parts = parts.iter().map(without_narrowing).collect::<Result<Vec<_>>>()?;
         let has_say =
             |(value, condition): &&(Expr, Option<Expr>)| condition.is_some() || value.columns().next().is_some();
         let condition =
             common_condition(parts.iter().filter(has_say).map(|(_, condition)| condition.clone()).collect())?;
         let counts = condition.map(|condition| condition.function(Function::IsTrue));
 
+        if self.is_for_storing && measure.kind == Kind::Rows {
+            (measure.kind, parts) = (Kind::Reduce(Statistic::One(Reduction::Count)), vec![(0.into(), None)]);
+        }
         let masked = |(value, _): (Expr, _)| {
             counts.clone().map_or(value.clone(), |counts| Expr::when(counts, value, Expr::missing()))
         };
