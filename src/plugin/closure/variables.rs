@@ -140,13 +140,12 @@ impl Compiler<'_> {
         if let Some(slot) = self.find(scope, id, span)? {
             return Ok(slot);
         }
-        // A closure captures neither `$nu` nor what only the guard of a `match` uses. The shell finds those among its own.
+        // A closure does not capture what only the guard of a `match` uses, so the shell is asked for that. It keeps `$nu` back.
         let all = self.ask("scope variables", EvaluatedCall::new(span))?;
         let is_it =
             |row: &&Value| row.get_data_by_key("var_id").and_then(|own| own.as_int().ok()) == Some(id.get() as i64);
         let value = all.as_ref().and_then(|all| all.as_list().ok()?.iter().find(is_it)?.get_data_by_key("value"));
-        let unknown =
-            "the shell does not give this variable to a plugin; put its value in one of the closure's own, with `let`";
+        let unknown = "the shell does not give this variable to a plugin; copy it with `let` before the closure";
         value
             .map(Slot::from)
             .ok_or_else(|| ShellError::from(LabeledError::new(unknown).with_label("here", span)).into())
