@@ -6,7 +6,7 @@ use super::cell_function::CellFunction;
 use super::literal::Literal;
 use super::members::Members;
 use super::operation::{Binary, Function, TextTest};
-use crate::columnar::{Chunk, ColumnType, NumberType, Wanted};
+use crate::columnar::{Cells, Chunk, Column, ColumnType, NumberType, Wanted};
 use crate::elementwise::Period;
 use crate::error::Error;
 use crate::remedy::Message;
@@ -32,6 +32,13 @@ pub struct Output {
     /// [`Op::Numbers`] or [`Op::Presence`], unless the value is given as it is. They are no steps, so that a column costs nothing
     /// in a morsel that lacks it.
     pub conversion: Option<Op>,
+}
+
+impl Output {
+    pub fn column(&self, cells: Cells) -> Column {
+        let (name, column_type) = (self.name.clone(), self.column_type.clone());
+        Column { name, is_index: self.is_index, column_type, cells: cells.into() }
+    }
 }
 
 /// A value, and the type of its numbers. That means nothing if it is cells as they came.

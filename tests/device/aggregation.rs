@@ -9,6 +9,7 @@ use arrow_array::{
     UInt64Array,
 };
 use nu_plugin_gpu::DType::{Float32, Float64, Int64, Uint64};
+use nu_plugin_gpu::comparison::Tolerance;
 use nu_plugin_gpu::gpu::Gpu;
 use nu_plugin_gpu::order::{Method, Ranking};
 use nu_plugin_gpu::reduction::{Nan, Options, Order, Reduction, Reduction::*};
@@ -196,6 +197,27 @@ fn each_field_has_the_bits_of_the_single_command_held_streamed_and_merged() {
                 assert_eq!(cells, *expected, "round {round}: {field:?} of {fields:?} by {keys:?}, {way}");
             }
         }
+    }
+}
+
+/// The rows are sorted, so each displaces an earlier one, and there are enough of them for those to be dropped on the way.
+#[test]
+fn the_top_rows_and_the_last_cells_outlast_those_that_they_displace() {
+    let (mut random, folder, reference) = (Random(28), TempDir::new().unwrap(), &devices()[0]);
+    let mut rows = rows(&mut random, 12_000);
+    // The one row of the last group now has to outlast all that come after it.
+    rows[1000..].rotate_right(1);
+    let top =
+        Vec::from_iter(groups(&rows, &["key"]).iter().flat_map(|group| group.iter().rev().take(3).copied().cloned()));
+    let expected = internals::piped_table(&STORED, &top).unwrap();
+    let last = Field { statistic: Statistic::Last, column: Some(3), is_narrowed: false };
+    for _ in 0..8 {
+        let (gpu, table, way) = some_way(&mut random, &folder, &rows, false);
+        let found = table.top(&gpu, "sorted", Ranking::Largest(3), &Scope::new().by(["key"])).unwrap();
+        let compared = found.compare(reference, &expected, Tolerance::default()).unwrap();
+        assert!(compared.iter().all(|(_, column)| column.is_ok()), "{compared:?}, {way}");
+        let ends = table.aggregate(&gpu, &["key"], [("last", last.expr())]).unwrap().column(&gpu, "last").unwrap();
+        assert_eq!(cells_of(&gpu, &ends), last.by_itself(reference, &rows, &["key"]).unwrap(), "{way}");
     }
 }
 

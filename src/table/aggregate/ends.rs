@@ -1,15 +1,11 @@
 //! The first or the last cell of each group, even if that is missing.
 
-use crate::columnar::{Cell, Cells, Chunk, Column};
+use super::kept_rows::KeptRows;
+use crate::columnar::Column;
 use crate::error::Result;
 use crate::table::evaluate::{Evaluated, is_true};
 use crate::table::program::Output;
 use crate::table::scheduler::GroupState;
-use arrow_array::cast::AsArray;
-use arrow_array::{StringViewArray, UInt64Array};
-
-/// The cells that have been displaced are dropped once there are this many, and more of them than of groups.
-const SPARE_CELLS: usize = 1 << 12;
 
 pub struct Ends {
     is_last: bool,
@@ -17,34 +13,18 @@ pub struct Ends {
     is_narrowed: bool,
     /// For each group, how near its cell is to the wanted end, and the place of that among the kept ones. Any row is nearer than 0.
     best: Vec<(u64, usize)>,
-    kept: Cells,
-}
-
-/// A copy of some rows that does not keep the whole of any dictionary.
-fn copied(chunk: &Chunk, rows: &[usize]) -> Chunk {
-    let some = chunk.take(&UInt64Array::from_iter_values(rows.iter().map(|&row| row as u64)));
-    if some.array.as_any_dictionary_opt().is_none() {
-        return some;
-    }
-    let texts =
-        some.iter().map(|cell| if let Cell::Text(text) | Cell::Spelled(text, _) = cell { Some(text) } else { None });
-    Chunk::new(StringViewArray::from_iter(texts), some.meaning.clone())
+    kept: KeptRows,
 }
 
 impl Ends {
     pub fn new(is_last: bool, is_narrowed: bool) -> Self {
-        Self { is_last, is_narrowed, best: Vec::new(), kept: Cells::default() }
+        Self { is_last, is_narrowed, best: Vec::new(), kept: KeptRows::new(1) }
     }
 
     fn drop_displaced(&mut self) {
-        if self.kept.len() < 2 * self.best.len() + SPARE_CELLS {
-            return;
-        }
-        let mut places = Vec::new();
-        for (_, place) in self.best.iter_mut().filter(|(nearness, _)| *nearness > 0) {
-            places.push(std::mem::replace(place, places.len()));
-        }
-        self.kept = self.kept.take(&places).into_chunk().into();
+        let groups = self.best.len();
+        let found = self.best.iter_mut().filter(|(nearness, _)| *nearness > 0);
+        self.kept.drop_displaced(found.map(|(_, place)| place), groups);
     }
 
     pub fn finish(mut self, input: &Output, count: usize) -> Column {
@@ -52,10 +32,7 @@ impl Ends {
         let missing = self.kept.len();
         let places =
             Vec::from_iter(self.best.iter().map(|&(nearness, place)| if nearness > 0 { place } else { missing }));
-        self.kept.pad(missing + usize::from(places.contains(&missing)));
-        let cells = self.kept.take(&places).into();
-        Column { name: String::new(), is_index: false, column_type: input.column_type.clone(), cells }
-            .retyped_if_mixed()
+        self.kept.into_columns([input], &places).remove(0)
     }
 }
 
@@ -65,8 +42,7 @@ impl GroupState for Ends {
     }
 
     fn group_bytes(&self) -> usize {
-        // A cell is taken to be a short text, and each may be there twice.
-        size_of::<(u64, usize)>() + 2 * 32
+        size_of::<(u64, usize)>() + self.kept.row_bytes()
     }
 
     fn update(&mut self, rows: Evaluated, groups: &[u32], count: usize) -> Result<()> {
@@ -84,11 +60,8 @@ impl GroupState for Ends {
                 winners.push(row);
             }
         }
-        if !winners.is_empty() {
-            self.kept
-                .push(rows.output(0).map_or_else(|| Chunk::missing(winners.len()), |chunk| copied(chunk, &winners)));
-            self.drop_displaced();
-        }
+        self.kept.push(&rows, &winners);
+        self.drop_displaced();
         Ok(())
     }
 
@@ -98,7 +71,7 @@ impl GroupState for Ends {
             let best = &mut self.best[group as usize];
             *best = if nearness > best.0 { (nearness, self.kept.len() + place) } else { *best };
         }
-        other.kept.chunks().iter().for_each(|chunk| self.kept.push(chunk.clone()));
+        self.kept.append(other.kept);
         self.drop_displaced();
     }
 }

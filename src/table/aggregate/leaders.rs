@@ -1,20 +1,35 @@
 //! The few rows of each group that rank first by a column, as the threads that decode it find them.
 
+use super::kept_rows::KeptRows;
 use super::totals::for_each_key;
-use crate::columnar::NumberType;
+use crate::columnar::{Column, NumberType};
 use crate::error::Result;
 use crate::order::{NAN_KEY, Ranking};
 use crate::shape::DType;
 use crate::table::evaluate::Evaluated;
+use crate::table::program::Output;
 use crate::table::scheduler::{GroupState, changed};
 
 /// A row takes its place by moving the others up, so the host keeps only a few. Kernels rank more.
 const MOST_LEADERS: usize = 64;
 
-/// A row's key, and its position with every bit flipped. So the greater ranks first, and ties go to the earlier row.
-type Entry = (i64, u64);
-const NOBODY: Entry = (i64::MIN, 0);
+#[derive(Clone, Copy)]
+struct Entry {
+    /// A row's key, and its position with every bit flipped. So the greater ranks first, and ties go to the earlier row.
+    rank: (i64, u64),
+    /// Its place among the kept rows.
+    copy: usize,
+}
 
+const NOBODY: Entry = Entry { rank: (i64::MIN, 0), copy: 0 };
+
+impl Entry {
+    fn is_somebody(&self) -> bool {
+        self.rank != NOBODY.rank
+    }
+}
+
+/// The last output of its pass ranks the rows, and it keeps their cells in any others.
 pub struct Leaders {
     numbers: NumberType,
     /// The places that each group has.
@@ -25,72 +40,101 @@ pub struct Leaders {
     entries: Vec<Entry>,
     /// The key of each group's last entry. Most rows fall below it, and these take far less of the cache.
     bars: Vec<i64>,
+    kept: KeptRows,
 }
 
 impl Leaders {
     /// An empty state, if the host covers the ranking.
-    pub fn new(numbers: NumberType, ranking: Ranking) -> Option<Self> {
+    pub fn new(numbers: NumberType, ranking: Ranking, kept_columns: usize) -> Option<Self> {
         let (places, flip) = match ranking {
             Ranking::Largest(places) => (places, 0),
             Ranking::Smallest(places) => (places, -1),
         };
         let is_covered = (1..=MOST_LEADERS).contains(&places) && !numbers.dtype.is_complex();
-        is_covered.then_some(Self { numbers, places, flip, entries: Vec::new(), bars: Vec::new() })
+        let kept = KeptRows::new(kept_columns);
+        is_covered.then_some(Self { numbers, places, flip, entries: Vec::new(), bars: Vec::new(), kept })
     }
 
     fn grow(&mut self, count: usize) {
         self.entries.resize(count * self.places, NOBODY);
-        self.bars.resize(count, NOBODY.0);
+        self.bars.resize(count, NOBODY.rank.0);
     }
 
+    /// Says whether it has a place.
     #[inline(always)]
-    fn offer(&mut self, group: usize, entry: Entry) {
-        if entry.0 < self.bars[group] {
-            return;
+    fn offer(&mut self, group: usize, entry: Entry) -> bool {
+        if entry.rank.0 < self.bars[group] {
+            return false;
         }
         let entries = &mut self.entries[group * self.places..][..self.places];
-        let moved_down = entries
+        let dropped = entries
             .iter_mut()
-            .fold(entry, |moving, held| if moving > *held { std::mem::replace(held, moving) } else { moving });
-        if moved_down != entry {
-            self.bars[group] = entries[self.places - 1].0;
-        }
+            .fold(entry, |moving, held| if moving.rank > held.rank { std::mem::replace(held, moving) } else { moving });
+        self.bars[group] = entries[self.places - 1].rank.0;
+        dropped.rank != entry.rank
+    }
+
+    fn drop_displaced(&mut self) {
+        let places = self.entries.len();
+        let leaders = self.entries.iter_mut().filter(|entry| entry.is_somebody());
+        self.kept.drop_displaced(leaders.map(|entry| &mut entry.copy), places);
     }
 
     /// The position of each leader, with its group, in order.
     pub fn positions(&self) -> impl Iterator<Item = (usize, u64)> {
-        let entries = self.entries.iter().enumerate().filter(|(_, entry)| **entry != NOBODY);
-        entries.map(|(place, entry)| (place / self.places, !entry.1))
+        let entries = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_somebody());
+        entries.map(|(place, entry)| (place / self.places, !entry.rank.1))
+    }
+
+    /// Their cells, in that order.
+    pub fn into_columns(self, outputs: &[Output]) -> Vec<Column> {
+        let copies = Vec::from_iter(self.entries.iter().filter(|entry| entry.is_somebody()).map(|entry| entry.copy));
+        self.kept.into_columns(outputs, &copies)
     }
 }
 
 impl GroupState for Leaders {
     fn fresh(&self) -> Self {
-        Self { entries: Vec::new(), bars: Vec::new(), ..*self }
+        Self { entries: Vec::new(), bars: Vec::new(), kept: self.kept.fresh(), ..*self }
     }
 
     fn group_bytes(&self) -> usize {
-        self.places * size_of::<Entry>() + size_of::<i64>()
+        self.places * (size_of::<Entry>() + self.kept.row_bytes()) + size_of::<i64>()
     }
 
     fn update(&mut self, rows: Evaluated, groups: &[u32], count: usize) -> Result<()> {
         self.grow(count);
-        let Some(chunk) = rows.output(0) else { return Ok(()) };
+        let Some(chunk) = rows.output(self.kept.width()) else { return Ok(()) };
         let has_floats = self.numbers.element().widened() == DType::Float64;
-        let is_short = for_each_key(chunk, self.numbers, |row, key| {
-            // NaN never ranks.
-            if !(has_floats && key == NAN_KEY) {
+        let mut winners = Vec::new();
+        let is_short = for_each_key(
+            chunk,
+            self.numbers,
+            #[inline(always)]
+            |row, key| {
                 let group = groups.get(row).map_or(0, |&group| group as usize);
-                self.offer(group, (key ^ self.flip, !(rows.position + row as u64)));
-            }
-        });
+                let rank = (key ^ self.flip, !(rows.position + row as u64));
+                // NaN never ranks.
+                if !(has_floats && key == NAN_KEY)
+                    && self.offer(group, Entry { rank, copy: self.kept.len() + winners.len() })
+                {
+                    winners.push(row);
+                }
+            },
+        );
+        self.kept.push(&rows, &winners);
+        self.drop_displaced();
         if is_short { Ok(()) } else { Err(changed()) }
     }
 
     fn merge(&mut self, other: Self, group_of: &[u32], count: usize) {
         self.grow(count);
         for (entries, &group) in other.entries.chunks(self.places).zip(group_of) {
-            entries.iter().take_while(|&&entry| entry != NOBODY).for_each(|&entry| self.offer(group as usize, entry));
+            for &entry in entries.iter().take_while(|entry| entry.is_somebody()) {
+                self.offer(group as usize, Entry { copy: self.kept.len() + entry.copy, ..entry });
+            }
         }
+        self.kept.append(other.kept);
+        self.drop_displaced();
     }
 }

@@ -6,6 +6,7 @@ mod distinct;
 mod ends;
 mod fields;
 mod histogram;
+mod kept_rows;
 mod labelled;
 mod lanes;
 mod leaders;

@@ -77,7 +77,8 @@ impl Scope {
         };
         let mut taken = HashSet::new();
         places.retain(|&place| taken.insert(place));
-        Ok(Request { numeric_only: self.leaves_columns_out(), required, keys, ..Request::of(places, form) })
+        let (numeric_only, are_named) = (self.leaves_columns_out(), self.columns.is_some());
+        Ok(Request { numeric_only, are_named, required, keys, ..Request::of(places, form) })
     }
 
     /// Whether the columns without numbers are left out. One that is named never is.

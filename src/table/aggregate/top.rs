@@ -4,7 +4,7 @@ use super::lanes::{Lanes, Ordering};
 use super::leaders::Leaders;
 use super::results::{Columns, Reduced, keys_of};
 use super::route::prefers_host;
-use super::scope::{Direction, Scope, of_one_column};
+use super::scope::{Direction, Scope};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::host::Values;
@@ -48,24 +48,43 @@ pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving
     ordering.of_any(gpu, dataset, |numbers| of_array(gpu, numbers).map(Reduced::Array), of_table)
 }
 
-/// The group and the number of each row that ranks, and the keys.
-fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking) -> Result<(Vec<[usize; 2]>, Batch)> {
+struct Leading {
+    /// The group and the number of each row that ranks.
+    found: Vec<[usize; 2]>,
+    keys: Batch,
+    /// Those rows, if the pass that found them has kept them.
+    rows: Option<Batch>,
+}
+
+fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Leading> {
     order::check_ranking_options(&scope.options)?;
-    let on_host = run(gpu, table, &scope.request(table, Form::NumbersOrDates)?, |plan| {
-        let column = &plan.program.outputs[0];
-        let leaders = Leaders::new(column.column_type.number_type(&column.name)?, ranking);
+    let (mut request, width) =
+        (scope.request(table, Form::NumbersOrDates)?, if giving == Giving::Values { table.width() } else { 0 });
+    request.columns.splice(..0, (0..width).map(|place| (place, Form::Cells)));
+    let on_host = run(gpu, table, &request, |plan| {
+        let outputs = &plan.program.outputs;
+        let leaders = Leaders::new(outputs[width].column_type.number_type(&outputs[width].name)?, ranking, width);
         let Some(leaders) = leaders.filter(|_| prefers_host(plan) && scope.options.chunks.is_none()) else {
             return Ok(None);
         };
-        if plan.has_long_decimals(false)? {
+        if plan.has_long_decimals_in(width..width + 1, false)? {
             return Ok(None);
         }
-        let (folded, row_of) = (fold(plan, vec![0], leaders)?, plan.row_of_position());
-        let found = folded.state.positions().map(|(group, position)| [group, row_of(position)]);
-        Ok(Some((found.collect(), keys_of(folded.ids.as_ref()))))
+        let (folded, row_of) = (fold(plan, (0..=width).collect(), leaders)?, plan.row_of_position());
+        let found = Vec::from_iter(folded.state.positions().map(|(group, position)| [group, row_of(position)]));
+        // Without any row, the kept cells would not say what each column holds.
+        let mut rows =
+            (width > 0 && !found.is_empty()).then(|| Batch::new(found.len(), folded.state.into_columns(outputs)));
+        rows.iter_mut().for_each(|rows| rows.origin = table.source.origin);
+        Ok(Some(Leading { found, keys: keys_of(folded.ids.as_ref()), rows }))
     })?;
-    let of_lanes =
-        |lanes: &mut Lanes| Ok((order::top_positions(gpu, lanes, ranking, &scope.options)?, lanes.keys.clone()));
+    let of_lanes = |lanes: &mut Lanes| {
+        Ok(Leading {
+            found: order::top_positions(gpu, lanes, ranking, &scope.options)?,
+            keys: lanes.keys.clone(),
+            rows: None,
+        })
+    };
     let by_kernels = || {
         Ordering { scope, needs_digits: true }.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes)
     };
@@ -85,10 +104,10 @@ pub fn top_rows(
     if table.places_of([column]).and_then(|_| scope.direction(table))? != Direction::Down {
         return Err(Error::Axis("a column ranks the rows of a table, which are axis 0".into()));
     }
-    let (found, keys) = of_one_column(leading_rows(gpu, table, scope, ranking))?;
+    let Leading { found, keys, rows: kept } = leading_rows(gpu, table, scope, ranking, giving)?;
     let rows = Vec::from_iter(found.iter().map(|&[_, row]| row));
     if giving == Giving::Values {
-        return Ok(table.rows_at(gpu, &rows)?.into());
+        return Ok(kept.map_or_else(|| table.rows_at(gpu, &rows), Ok)?.into());
     }
     let positions = Values::whole(DType::Int64, rows.iter().flat_map(|&row| (row as i64).to_le_bytes()).collect());
     let positions = Quantity::from(Array::lazy(gpu, positions.stored(&[rows.len()])));

@@ -11,6 +11,8 @@ pub struct Request {
     /// Whether those that hold no numbers are left out, but for the place that is `required`.
     pub numeric_only: bool,
     pub required: Option<usize>,
+    /// Whether the user has asked for each by name, so that leaving one out is no remedy.
+    pub are_named: bool,
     /// The places of the keys.
     pub keys: Vec<usize>,
     /// Whether even those that no row of would pass are to be counted.

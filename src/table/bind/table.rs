@@ -228,6 +228,7 @@ impl Binding {
             }
             outputs.push(output);
         }
-        self.check_all_numeric().map(|()| outputs)
+        self.check_all_numeric().map_err(|error| if request.are_named { error.without_remedy() } else { error })?;
+        Ok(outputs)
     }
 }

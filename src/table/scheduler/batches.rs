@@ -3,7 +3,7 @@
 use super::pass::{Pass, fold};
 use super::plan::Plan;
 use super::queue::Queue;
-use crate::columnar::{Cells, Column, GroupIds};
+use crate::columnar::{Cells, GroupIds};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::host::Room;
@@ -159,12 +159,7 @@ impl Batches {
                 }
                 let column = |(mut cells, output): (Cells, &Output)| {
                     cells.pad(rows);
-                    Column {
-                        name: output.name.clone(),
-                        is_index: output.is_index,
-                        column_type: output.column_type.clone(),
-                        cells: cells.into(),
-                    }
+                    output.column(cells)
                 };
                 let mut batch = Batch::new(rows, columns.into_iter().zip(outputs).map(column).collect());
                 batch.groups = pass.ids.as_ref().map(|ids| Groups::new(groups, ids.count())).transpose()?;

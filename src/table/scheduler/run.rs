@@ -14,6 +14,7 @@ use crate::table::bind::{Bound, Needs, Request, bind};
 use crate::table::description::Table;
 use crate::table::program::{Op, Program};
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(&Arc<Plan>) -> Result<T>) -> Result<T> {
@@ -120,7 +121,12 @@ impl Plan {
     /// Whether some outputs have decimals that are too long for a device, by themselves or at the one scale in which they meet
     /// if they go `together`. Where their types allow that, it takes a pass.
     pub fn has_long_decimals(self: &Arc<Self>, together: bool) -> Result<bool> {
-        let types = Vec::from_iter(self.program.outputs.iter().map(|output| &output.column_type));
+        self.has_long_decimals_in(0..self.program.outputs.len(), together)
+    }
+
+    /// The same for the outputs at some places.
+    pub fn has_long_decimals_in(self: &Arc<Self>, places: Range<usize>, together: bool) -> Result<bool> {
+        let types = Vec::from_iter(self.program.outputs[places.clone()].iter().map(|output| &output.column_type));
         let is_wide = |own: &ColumnType| {
             own.numbers.as_ref().is_ok_and(|own| own.decimals.is_some_and(|own| own.width > Width::Int64))
         };
@@ -129,7 +135,8 @@ impl Plan {
             return Ok(true);
         }
         let is_rescaled = together && types.windows(2).any(|pair| pair[0].scale() != pair[1].scale());
-        let doubtful = Vec::from_iter((0..types.len()).filter(|&place| is_rescaled || is_wide(types[place])));
+        let doubtful =
+            Vec::from_iter(places.zip(types).filter(|(_, own)| is_rescaled || is_wide(own)).map(|(place, _)| place));
         if doubtful.is_empty() {
             return Ok(false);
         }

@@ -69,8 +69,8 @@ impl<'a> Jobs<'a> {
     }
 
     pub fn new(split: &'a Split, sharers: Vec<Vec<usize>>) -> Self {
-        let mut jobs =
-            Self { split, all: Vec::new(), request: Request { keys: (0..split.keys).collect(), ..Request::default() } };
+        let request = Request { keys: (0..split.keys).collect(), are_named: true, ..Request::default() };
+        let mut jobs = Self { split, all: Vec::new(), request };
         sharers.into_iter().for_each(|measures| jobs.add(measures));
         jobs
     }
