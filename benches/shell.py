@@ -65,7 +65,8 @@ def compare(what: str, ours: float, peer: str, theirs: float) -> float:
 def against(what: str, job: str, peer: str, theirs: Callable[[], object]) -> float:
     """They take turns, so that a busy moment of the machine falls on both alike."""
     turns = [(nu(f"race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(7)]
-    return compare(what, statistics.median(turn[0] for turn in turns), peer, statistics.median(turn[1] for turn in turns))
+    our_time, their_time = map(statistics.median, zip(*turns, strict=True))
+    return compare(what, our_time, peer, their_time)
 
 
 def beside(what: str, job: str, neighbour: str, other_job: str, setup: str = "") -> None:
@@ -530,7 +531,8 @@ def db_benchmark() -> None:
         del answers, ours, theirs
         what = f"question {number}, by {', '.join(keys.split())}"
         ratios.append(against_engines(what, f"gpu open x.parquet | {job}", frame.collect, query))
-    state("the geometric mean of those ratios; the worst", f"{statistics.geometric_mean(ratios):.2f}; {max(ratios):.2f}")
+    mean = statistics.geometric_mean(ratios)
+    state("the geometric mean of those ratios; the worst", f"{mean:.2f}; {max(ratios):.2f}")
 
 
 def fields() -> None:
@@ -538,12 +540,16 @@ def fields() -> None:
     group_by_rows(10**7).write_parquet("x.parquet")
     asked = {"v1": ("sum", "mean", "max"), "v2": ("mean", "stddev", "min"), "v3": ("sum", "mean", "stddev", "max")}
     record = ", ".join(f"{name}_{job}: ($g.{name} | gpu {job})" for name, jobs in asked.items() for job in jobs)
-    ten, summary = f"gpu open x.parquet | gpu agg --by id4 {{|g| {{{record}}} }}", "gpu open x.parquet | gpu summary v1 v2 v3 --by id4"
+    ten = f"gpu open x.parquet | gpu agg --by id4 {{|g| {{{record}}} }}"
+    summary = "gpu open x.parquet | gpu summary v1 v2 v3 --by id4"
     first, summaries = nu(f"[({ten} | first) ({summary} | first 3)]")
-    assert all(first[f"{row['column']}_{job}"] == row[job] for row in summaries for job in asked[row["column"]] if job != "sum")
+    for row in summaries:
+        assert all(first[f"{row['column']}_{job}"] == row[job] for job in asked[row["column"]] if job != "sum")
     beside("ten fields of three columns by 100 keys", ten, "their summary", summary, "null")
 
-    terms = " + ".join(f"(if $r.v1 > {place} and $r.id1 != x {{ $r.v3 | math abs }} else {{ {place} }})" for place in range(10))
+    terms = " + ".join(
+        f"(if $r.v1 > {place} and $r.id1 != x {{ $r.v3 | math abs }} else {{ {place} }})" for place in range(10)
+    )
     job = f"$x | gpu insert y {{|r| {terms} * 2 }}"
     setup = "let x = gpu open x.parquet"
     assert nu(f"{setup}; {job} | gpu take [0] | gpu download | get 0.y") == nu(

@@ -16,7 +16,7 @@ pub struct Archive {
 }
 
 pub enum Piped {
-    Archive(Archive),
+    Archive(Box<Archive>),
     Other(PipelineData),
 }
 
@@ -48,7 +48,7 @@ impl Call<'_> {
             input => input,
         };
         Ok(match &input {
-            PipelineData::Value(value, _) if let Some(archive) = self.listing(value)? => Piped::Archive(archive),
+            PipelineData::Value(value, _) if let Some(archive) = self.listing(value)? => Piped::Archive(archive.into()),
             _ => Piped::Other(input),
         })
     }

@@ -77,7 +77,10 @@ impl<'a> Compiler<'a> {
     }
 
     pub fn config(&self) -> Run<Arc<Config>> {
-        let config = self.config.get().cloned().map_or_else(|| self.call.engine.get_config(), Ok)?;
+        if let Some(known) = self.config.get() {
+            return Ok(known.clone());
+        }
+        let config = self.call.engine.get_config()?;
         Ok(self.config.get_or_init(|| config).clone())
     }
 

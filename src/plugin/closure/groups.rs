@@ -47,9 +47,9 @@ pub const RULES: Rules = &[
     ("gpu median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
     ("math median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
     ("gpu quantile", |compiler, input, arguments| {
-        match arguments.next()?.known().map(|fraction| fraction.coerce_float()) {
-            Some(Ok(fraction)) => quantile(compiler, input, arguments, fraction),
-            _ => refuse(arguments.span, "a field is one quantile, so give one number from 0 to 1"),
+        match arguments.next()?.known().and_then(|fraction| fraction.coerce_float().ok()) {
+            Some(fraction) => quantile(compiler, input, arguments, fraction),
+            None => refuse(arguments.span, "a field is one quantile, so give one number from 0 to 1"),
         }
     }),
     ("gpu dot", |compiler, input, arguments| of_two(compiler, input, arguments, Kind::Reduce(Statistic::Dot))),

@@ -236,10 +236,7 @@ impl Compiler<'_> {
         if has_handles {
             return refuse(span, NO_HANDLES);
         }
-        self.shells_result(
-            self.call.engine.call_decl(command, call, input, true, false).and_then(|output| output.into_value(span)),
-            span,
-        )
+        self.shells_result(self.call.engine.call_decl(command, call, input, true, false)?.into_value(span), span)
     }
 
     fn shells_result(&self, result: Result<Value, ShellError>, span: Span) -> Run<Slot> {

@@ -10,15 +10,15 @@ use crate::plugin::operators::{binary_of, matching, opposite};
 use crate::table::{Binary, CellFunction, Expr, Function};
 use nu_protocol::ast::{Bits, Boolean, Comparison, Math, Operator, RangeInclusion};
 use nu_protocol::engine::EngineState;
-use nu_protocol::{Range, ShellError, Span, Value};
+use nu_protocol::{Range, Span, Value};
 use std::ops::Bound;
 
 /// What the shell gives for two plain values.
-fn of_values(left: &Value, operator: Operator, right: &Value, span: Span) -> Result<Value, ShellError> {
+fn of_values(left: &Value, operator: Operator, right: &Value, span: Span) -> Run<Value> {
     use Comparison::*;
     let apply = match operator {
         Operator::Comparison(test @ (RegexMatch | NotRegexMatch)) => {
-            return left.regex_match(&EngineState::new(), span, right, test == NotRegexMatch, span);
+            return Ok(left.regex_match(&EngineState::new(), span, right, test == NotRegexMatch, span)?);
         }
         Operator::Comparison(Equal) => Value::eq,
         Operator::Comparison(NotEqual) => Value::ne,
@@ -52,7 +52,7 @@ fn of_values(left: &Value, operator: Operator, right: &Value, span: Span) -> Res
         Operator::Bits(Bits::ShiftRight) => Value::bit_shr,
         Operator::Assignment(_) => unreachable!("the shell compiles an assignment to other instructions"),
     };
-    apply(left, span, right, span)
+    Ok(apply(left, span, right, span)?)
 }
 
 /// Whether a number lies between two ends, and a whole number of steps from the first. A missing cell does not.

@@ -6,7 +6,7 @@ use crate::comparison::{Comparison, Tolerance, paired};
 use crate::error::{Error, Result};
 use crate::formats::{self, OpenOptions, Opened};
 use crate::gpu::{Array, Gpu};
-use crate::plugin::archive::{Archive, Piped};
+use crate::plugin::archive::Piped;
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::device_flag;
 use crate::plugin::failure::{Failure, Outcome};
@@ -169,7 +169,7 @@ fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [S
         Side::One(dataset) => Beside::of(dataset),
     };
     let actual = match piped {
-        Piped::Archive(Archive { arrays, .. }) => Side::Named(arrays),
+        Piped::Archive(archive) => Side::Named(archive.arrays),
         Piped::Other(PipelineData::Value(value, _)) => side(call, &gpu, &value, beside)?,
         Piped::Other(stream) => Side::One(call.plain_input(&gpu, stream, beside.reading())?),
     };

@@ -206,7 +206,7 @@ const OTHERS: &[Command] = &[
                 || call.flag::<Value>("by")?.is_some()
                 || !call.arguments.positional.is_empty();
             match if is_table { Piped::Other(input) } else { call.piped(input)? } {
-                Piped::Archive(archive) => summary::of_archive(call, archive),
+                Piped::Archive(archive) => summary::of_archive(call, *archive),
                 Piped::Other(input) => run(call, call.input_as(input, Reading::default())?, Statistic::Summary, None),
             }
         },

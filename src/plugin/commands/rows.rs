@@ -218,15 +218,15 @@ fn column_and_value(signature: Signature, help: &str) -> Signature {
     device_flag(signature).required("name", SyntaxShape::String, help).required("value", value, values)
 }
 
-/// As in the shell, a name that the table lacks is ignored, and so are names beyond its columns.
+/// As in the shell, names beyond the table's columns are ignored.
 fn rename(call: &Call, table: &Table) -> Outcome<Table> {
     let (old, in_order) = (table.names(), call.names(0)?);
     let new = match (call.flag::<Record>("column")?, call.flag::<Spanned<Closure>>("block")?) {
         (None, None) => in_order,
-        (Some(pairs), None) if in_order.is_empty() => old
-            .iter()
-            .map(|&name| pairs.get(name).map_or(Ok(name.into()), Value::coerce_string))
-            .collect::<Result<_, _>>()?,
+        (Some(pairs), None) if in_order.is_empty() => {
+            let pairs = pairs.into_iter().map(|(old, new)| Ok((old, new.coerce_into_string()?)));
+            return Ok(table.rename(pairs.collect::<Outcome<Vec<_>>>()?)?);
+        }
         (None, Some(closure)) if in_order.is_empty() => {
             let names = old.iter().map(|&name| Value::string(name, call.span));
             names
