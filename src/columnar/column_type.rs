@@ -18,6 +18,8 @@ pub struct ColumnType {
     pub shown: Shown,
     /// Whether its numbers were text that they cannot stand in for when the table is saved.
     pub saved_as_text: bool,
+    /// Whether some of those have a leading zero, as codes do, and no schema says that they are text.
+    pub has_codes: bool,
     pub is_binary: bool,
     /// Whether its values are categories that a schema has put in an order, which need not be that of the values.
     pub has_own_order: bool,
@@ -143,6 +145,7 @@ impl From<NumberType> for ColumnType {
             is_blank: false,
             shown: if has_long_ints { Shown::NumbersOrText } else { Shown::Numbers },
             saved_as_text: false,
+            has_codes: false,
             is_binary: false,
             has_own_order: false,
             is_stated: false,

@@ -356,6 +356,7 @@ impl Inference {
             is_blank,
             shown,
             saved_as_text: false,
+            has_codes: false,
             is_binary: seen(Seen::BINARY),
             has_own_order: seen(Seen::OWN_ORDER),
             is_stated: false,
@@ -387,6 +388,7 @@ impl Inference {
         let all_text = self.numbers > 0 && self.numbers_in_text == self.numbers;
         ColumnType {
             saved_as_text: is_text || all_text || seen(Seen::LEADING_ZERO),
+            has_codes: !is_text && seen(Seen::LEADING_ZERO),
             ..of_type(numbers, is_text, shown)
         }
     }

@@ -25,9 +25,12 @@ pub struct Name<'a> {
 
 impl Name<'_> {
     pub fn among<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
-        let is_alike =
-            |name: &&&str| self.casing == Casing::Insensitive && name.to_lowercase() == self.text.to_lowercase();
-        names.iter().find(|&&name| name == self.text).or_else(|| names.iter().find(is_alike)).copied()
+        // Of several that differ only in case, the shell takes the last.
+        let is_it = |name: &&&str| match self.casing {
+            Casing::Sensitive => **name == self.text,
+            Casing::Insensitive => name.to_lowercase() == self.text.to_lowercase(),
+        };
+        names.iter().rfind(is_it).copied()
     }
 }
 

@@ -72,7 +72,7 @@ impl Arguments {
     pub fn finish(&self, command: &str) -> Run<()> {
         match (self.named.first(), self.positional.is_empty()) {
             (Some((flag, _)), _) => {
-                refuse(self.span, format!("`{command} --{flag}` cannot be compiled; leave the flag out"))
+                refuse(self.span, format!("`{command} --{flag}` cannot be compiled for what depends on the row"))
             }
             (None, false) => refuse(self.span, format!("`{command}` cannot be compiled with so many arguments")),
             (None, true) => Ok(()),

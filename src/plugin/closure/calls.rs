@@ -2,7 +2,7 @@
 
 use super::arguments::{Arguments, Rule, Rules};
 use super::compiler::Compiler;
-use super::slot::{Closure, Run, Scope, Slot, refuse};
+use super::slot::{Closure, Run, Scope, Slot, is_single, refuse};
 use super::{groups, lookup, numbers, text};
 use crate::elementwise::Operator;
 use crate::table::{Binary, Expr, Function};
@@ -30,7 +30,7 @@ const FOR_ROWS: &str = "A row's cells take the operators, `if`, `match`, `let`, 
     `string`, `math abs`, `sqrt`, `exp`, `ln`, `round`, `floor` and `ceil`, `math min`, `max`, `sum` and `avg` of a written list, `str lowercase`, \
     `uppercase`, `trim`, `length`, `substring`, `replace` and `contains`, and the gpu commands that work cell by cell";
 
-const FOR_GROUPS: &str = ". A group's columns also take the gpu reductions, `gpu median`, `quantile`, `covariance` and `correlation`, their \
+const FOR_GROUPS: &str = ". A group's columns also take the gpu reductions, `gpu count --distinct`, `gpu median`, `quantile`, `covariance` and `correlation`, their \
     `math` namesakes, `where`, `length`, `first` and `last`";
 
 fn run_closure(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
@@ -126,6 +126,11 @@ impl Compiler<'_> {
         // The first command of a closure is given the row, even if it has no use for any input.
         let ignores_input = is_what_it_says && WITHOUT_INPUT.iter().any(|start| name.starts_with(start));
         let input = if ignores_input && input.known().is_none() { Slot::Empty } else { input };
+        let is_single =
+            input.as_value().is_some_and(|value| is_single(value) && !matches!(value, Value::Binary { .. }));
+        if self.aggregates && is_single && rule.is_some() && groups::RULES.iter().any(|rule| rule.0 == name) {
+            return refuse(span, "this is one value for the whole group, and not one of its columns");
+        }
         // The closure of `do` may use handles, which the shell cannot be given.
         let needs_compiling = name == "do" && rule.is_some() && arguments.named.is_empty();
         if !needs_compiling && let Some((value, call)) = self.known_call(&input, &arguments)? {

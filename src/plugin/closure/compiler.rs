@@ -27,9 +27,17 @@ pub struct Compiler<'a> {
     pub is_in_branch: Cell<bool>,
     /// The shell's answers. Each question takes 0.1 ms or more.
     pub answers: RefCell<Answers>,
+    pub picked: RefCell<Vec<Rc<Picked>>>,
     config: OnceCell<Arc<Config>>,
     /// The handles that it has made. The shell never sees them, and so would never drop them.
     handles: RefCell<Vec<Handle>>,
+}
+
+/// A cell that is looked up among some values, by the place that each row has there.
+pub struct Picked {
+    pub cell: Expr,
+    pub values: Vec<Value>,
+    pub place: Expr,
 }
 
 #[derive(Default)]
@@ -51,8 +59,8 @@ impl Drop for Compiler<'_> {
 
 impl<'a> Compiler<'a> {
     pub fn new(call: &'a Call<'a>, gpu: &'a Gpu, columns: Option<&'a [&'a str]>, aggregates: bool) -> Self {
-        let (depth, steps, is_in_branch, answers, config, handles) = Default::default();
-        Self { call, gpu, columns, aggregates, depth, steps, is_in_branch, answers, config, handles }
+        let (depth, steps, is_in_branch, answers, picked, config, handles) = Default::default();
+        Self { call, gpu, columns, aggregates, depth, steps, is_in_branch, answers, picked, config, handles }
     }
 
     pub fn block(&self, id: BlockId) -> Run<Rc<Block>> {

@@ -22,8 +22,8 @@ pub const RULES: Rules = &[
     ("gpu where", narrow),
     ("length", length),
     ("gpu length", length),
-    ("first", |compiler, input, arguments| measured(compiler, input, arguments, Kind::First, None)),
-    ("last", |compiler, input, arguments| measured(compiler, input, arguments, Kind::Last, None)),
+    ("first", |compiler, input, arguments| end(compiler, input, arguments, Kind::First)),
+    ("last", |compiler, input, arguments| end(compiler, input, arguments, Kind::Last)),
     ("gpu sum", reduction!(Sum)),
     ("math sum", reduction!(Sum)),
     ("gpu mean", mean),
@@ -75,6 +75,18 @@ fn length(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<S
     }
 }
 
+/// The first or the last cell of a column, or that row of a group. Only the cells of it that are used are looked for.
+fn end(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
+    let (Slot::Group(condition), Some(columns)) = (input, compiler.columns) else {
+        return measured(compiler, input, arguments, kind, None);
+    };
+    let field = |&name: &&str| {
+        let cells = condition.iter().cloned().fold(Expr::column(name), Expr::filter);
+        Ok((name.into(), measured(compiler, &cells.into(), arguments, kind, None)?))
+    };
+    Ok(Slot::Record(columns.iter().map(field).collect::<Run<Vec<_>>>()?.into()))
+}
+
 fn narrow(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let span = arguments.span;
     let Some(closure) = Compiler::as_closure(&arguments.next()?) else {
@@ -93,7 +105,7 @@ fn column(compiler: &Compiler, input: &Slot, span: Span) -> Run<Expr> {
     if cells.has_aggregate() {
         return refuse(
             span,
-            "this would take a statistic of the group, which is known only after its rows; `gpu agg` can be given its own result",
+            "each row would need a statistic of the group, which is known only once all its rows have been read",
         );
     }
     Ok(cells)

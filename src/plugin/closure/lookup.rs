@@ -3,11 +3,9 @@
 use super::arguments::Arguments;
 use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
-use crate::columnar::{Cell, Chunk, Column, Meaning, Mixed};
+use crate::columnar::Cell;
 use crate::error::Error;
-use crate::plugin::input::push_cell;
-use crate::table::{Answer, CellFunction, Expr, Function, Gives, Literal, Takes};
-use arrow_array::{Array, StringViewArray};
+use crate::table::{Answer, CellFunction, Expr, Gives, Takes};
 use nu_protocol::ast::{CellPath, PathMember};
 use nu_protocol::{FromValue, Value};
 use std::collections::HashMap;
@@ -16,8 +14,10 @@ pub fn get(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<
     let (span, key) = (arguments.span, arguments.next()?);
     let is_optional = arguments.switch("optional")? | arguments.switch("ignore-errors")?;
     if let Some(path) = key.known() {
+        let ignores_case = arguments.switch("ignore-case")?;
         let mut members = CellPath::from_value(path)?.members;
         members.iter_mut().filter(|_| is_optional).for_each(PathMember::make_optional);
+        members.iter_mut().filter(|_| ignores_case).for_each(PathMember::make_insensitive);
         return compiler.follow_members(input.clone(), &members);
     }
     let (names, values): (Option<HashMap<String, i64>>, Vec<Value>) = match input.known() {
@@ -32,9 +32,7 @@ pub fn get(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<
             );
         }
     };
-    let (mut cells, len) = (Mixed::default(), values.len());
-    cells.keeps_text = true;
-    values.iter().try_for_each(|value| push_cell(&mut cells, value))?;
+    let len = values.len();
     let place = move |cells: &[Cell]| {
         let found = match (cells[0], &names) {
             (Cell::Null, _) => return Ok(Answer::Missing),
@@ -52,10 +50,5 @@ pub fn get(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<
         found.map(Answer::Int).or(is_optional.then_some(Answer::Missing)).ok_or_else(absent)
     };
     let place = CellFunction { takes: &[Takes::Shown], gives: Gives::Int, may_fail: true, apply: Box::new(place) };
-    // Text is text, whatever it spells.
-    let texts = values.iter().map(|value| if value.is_nothing() { Some(None) } else { value.as_str().ok().map(Some) });
-    let texts = texts.collect::<Option<StringViewArray>>().filter(|texts| texts.null_count() < len);
-    let cells = texts.map_or_else(|| Chunk::of_mixed(cells), |texts| Chunk::new(texts, Meaning::Text));
-    let column = Literal::of_column(&Column::inferred("", cells.into()), vec![len], false);
-    Ok(Expr::of_cells(place.into(), [compiler.cell(&key, span)?]).function(Function::Pick(column.into())).into())
+    compiler.pick(values, Expr::of_cells(place.into(), [compiler.cell(&key, span)?]))
 }

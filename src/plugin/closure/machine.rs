@@ -3,7 +3,7 @@
 use super::arguments::Arguments;
 use super::block::Block;
 use super::compiler::Compiler;
-use super::slot::{Closure, Run, Scope, Slot, refuse};
+use super::slot::{Closure, Run, Scope, Slot, is_single, refuse};
 use crate::table::Expr;
 use nu_protocol::ir::{Instruction, Literal};
 use nu_protocol::{BlockId, Range, RegId, ShellError, Span, Value};
@@ -65,13 +65,6 @@ impl Compiler<'_> {
         }
         Ok(self.cell_or_missing(&state.result, span)?.after(state.statements).into())
     }
-}
-
-fn is_single(value: &Value) -> bool {
-    !matches!(
-        value,
-        Value::List { .. } | Value::Record { .. } | Value::Range { .. } | Value::Closure { .. } | Value::Custom { .. }
-    )
 }
 
 impl Machine<'_> {

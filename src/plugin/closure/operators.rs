@@ -137,7 +137,13 @@ impl Compiler<'_> {
     fn is_in(&self, item: &Slot, collection: &Slot, span: Span) -> Run<Slot> {
         if let (Slot::Row, Some(Value::String { val, .. }), Some(columns)) = (collection, item.as_value(), self.columns)
         {
-            return Ok(Value::bool(columns.contains(&val.as_str()), span).into());
+            if !columns.contains(&val.as_str()) {
+                return Ok(Value::bool(false, span).into());
+            }
+            let doubt = format!(
+                "a row that lacks `{val}` cannot be told from one that has null there; compare the cell with null"
+            );
+            return Ok(Expr::from(true).after(vec![Expr::failure(Expr::column(val).eq(Expr::null()), doubt)]).into());
         }
         let cell = self.cell_or_missing(item, span)?;
         let among = |list: &Value| members(self.call, self.gpu, list);

@@ -1,17 +1,45 @@
 //! Follows cell paths.
 
-use super::compiler::Compiler;
+use super::compiler::{Compiler, Picked};
 use super::known::has_handle;
 use super::slot::{Run, Slot, refuse};
-use crate::columnar::no_such_column;
+use crate::columnar::{Chunk, Column, Meaning, Mixed, no_such_column};
 use crate::plugin::facts::{self, Name};
 use crate::plugin::failure::Failure;
 use crate::plugin::handle::Handle;
-use crate::table::Expr;
+use crate::plugin::input::push_cell;
+use crate::table::{Expr, Function, Literal};
+use arrow_array::{Array, StringViewArray};
 use nu_protocol::ast::PathMember;
 use nu_protocol::{Span, Value};
+use std::rc::Rc;
 
 impl Compiler<'_> {
+    /// The value at each row's place.
+    pub fn pick(&self, values: Vec<Value>, place: Expr) -> Run<Slot> {
+        let mut cells = Mixed::default();
+        cells.keeps_text = true;
+        values.iter().try_for_each(|value| push_cell(&mut cells, value))?;
+        // Text is text, whatever it spells.
+        let texts =
+            values.iter().map(|value| if value.is_nothing() { Some(None) } else { value.as_str().ok().map(Some) });
+        let texts = texts.collect::<Option<StringViewArray>>().filter(|texts| texts.null_count() < values.len());
+        let cells = texts.map_or_else(|| Chunk::of_mixed(cells), |texts| Chunk::new(texts, Meaning::Text));
+        let column = Literal::of_column(&Column::inferred("", cells.into()), vec![values.len()], false);
+        let cell = place.function(Function::Pick(column.into()));
+        self.picked.borrow_mut().push(Picked { cell: cell.clone(), values, place }.into());
+        Ok(cell.into())
+    }
+
+    /// A path into a cell that was picked from some values is the same pick from what that path leads to in each.
+    fn follow_picked(&self, Picked { values, place, .. }: &Picked, members: &[PathMember]) -> Run<Slot> {
+        let follow = |value: &Value| match value.follow_cell_path(members) {
+            Ok(inner) => Ok(inner.into_owned()),
+            Err(error) => Err(Failure::from(error)),
+        };
+        self.pick(values.iter().map(follow).collect::<Result<_, _>>()?, place.clone())
+    }
+
     pub fn follow(&self, slot: Slot, path: &Slot, span: Span) -> Run<Slot> {
         match path.as_value() {
             Some(Value::CellPath { val, .. }) => self.follow_members(slot, &val.members),
@@ -24,6 +52,11 @@ impl Compiler<'_> {
         if let Some(value) = slot.known().filter(|value| !has_handle(value)) {
             return Ok(value.follow_cell_path(members)?.into_owned().into());
         }
+        let is_it = |picked: &&Rc<Picked>| matches!(&slot, Slot::Cell(cell) if cell.is(&picked.cell));
+        let picked = self.picked.borrow().iter().find(is_it).cloned();
+        if let Some(picked) = picked {
+            return self.follow_picked(&picked, members);
+        }
         let (PathMember::String { span, optional, .. } | PathMember::Int { span, optional, .. }) = *member;
         let name = match member {
             PathMember::String { val, casing, .. } => Some(Name { text: val, casing: *casing, optional }),
@@ -31,18 +64,18 @@ impl Compiler<'_> {
         };
         let found = match (&slot, name, member) {
             (Slot::Row | Slot::Group(_), Some(name), _) => {
-                let column = match self.columns.map(|columns| (name.among(columns), columns)) {
-                    None => Expr::column(name.text),
-                    Some((Some(found), _)) => Expr::column(found),
-                    Some((None, _)) if optional => return Ok(Expr::missing().into()),
+                let narrowed = |cells: Expr| match &slot {
+                    Slot::Group(Some(condition)) => Slot::from(cells.filter(condition.clone())),
+                    _ => cells.into(),
+                };
+                Some(match self.columns.map(|columns| (name.among(columns), columns)) {
+                    None => narrowed(Expr::column(name.text)),
+                    Some((Some(found), _)) => narrowed(Expr::column(found)),
+                    Some((None, _)) if optional => return Ok(narrowed(Expr::missing())),
                     Some((None, columns)) => {
                         return Err(Failure::at(span, no_such_column(name.text, columns.iter().copied())).into());
                     }
-                };
-                Some(
-                    if let Slot::Group(Some(condition)) = &slot { column.filter(condition.clone()) } else { column }
-                        .into(),
-                )
+                })
             }
             (Slot::Known(value), Some(name), _) if let Value::Custom { val, .. } = &**value => {
                 Some(self.adopt(facts::field(self.call, Handle::of(val.as_ref(), span)?, name)?))

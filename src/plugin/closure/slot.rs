@@ -56,6 +56,14 @@ pub fn refuse<T>(span: Span, message: impl Into<String>) -> Run<T> {
     Err(Failure::at(span, message.into()).into())
 }
 
+/// Whether a cell could hold it.
+pub fn is_single(value: &Value) -> bool {
+    !matches!(
+        value,
+        Value::List { .. } | Value::Record { .. } | Value::Range { .. } | Value::Closure { .. } | Value::Custom { .. }
+    )
+}
+
 impl From<ShellError> for Stop {
     fn from(error: ShellError) -> Self {
         Self::Raised(error.into())

@@ -107,7 +107,7 @@ impl Compiler<'_> {
         if names.len() > arguments.len() || names.iter().any(|name| name.starts_with("...")) {
             return refuse(
                 closure.span,
-                format!("this closure is given {} arguments, and each parameter needs one", arguments.len()),
+                format!("each parameter of this closure needs an argument, and it is given only {}", arguments.len()),
             );
         }
         scope.parameters.extend(names.into_iter().zip(arguments.iter().cloned()));

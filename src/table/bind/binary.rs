@@ -50,13 +50,15 @@ fn are_dates(left: &Term, operation: Binary, right: &Term) -> bool {
     moves_text || left.column_type.holds_dates() || right.column_type.holds_dates()
 }
 
-/// Sides that only spell numbers meet as numbers, unless one was written as text.
+/// Sides that only spell numbers meet as numbers, unless one was written as text, or has codes such as `007`.
 pub fn are_text(left: &Term, right: &Term) -> bool {
     let could_be = |term: &Term| term.has_text() || term.is_untyped();
     let must_be = |term: &Term| {
         term.dtype().is_none() || term.column_type.is_non_numeric || matches!(term.single(), Some(Cell::Text(_)))
     };
-    could_be(left) && could_be(right) && (must_be(left) || must_be(right))
+    let are_codes = [left, right].iter().all(|side| side.column_type.saved_as_text)
+        && [left, right].iter().any(|side| side.column_type.has_codes);
+    are_codes || could_be(left) && could_be(right) && (must_be(left) || must_be(right))
 }
 
 pub fn check_text(term: &Term) -> Result<()> {

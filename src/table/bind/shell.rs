@@ -88,10 +88,14 @@ impl Binder {
         if !term.has_text() {
             return self.is_missing(term, true);
         }
-        let apply =
-            |cells: &[Cell]| Ok(Answer::Bool(matches!(cells[0], Cell::Null | Cell::Text("") | Cell::Binary([]))));
+        let apply = |cells: &[Cell]| match cells[0] {
+            nested @ Cell::Foreign(_) => {
+                Err(Error::Type(message!("only a single value can be tested for being empty, not {nested}")))
+            }
+            cell => Ok(Answer::Bool(matches!(cell, Cell::Null | Cell::Text("") | Cell::Binary([])))),
+        };
         let function =
-            CellFunction { takes: &[Takes::Shown], gives: Gives::Bool, may_fail: false, apply: Box::new(apply) };
+            CellFunction { takes: &[Takes::Shown], gives: Gives::Bool, may_fail: true, apply: Box::new(apply) };
         Ok(self.of_cells(&function.into(), std::slice::from_ref(term))?.cells())
     }
 

@@ -36,6 +36,10 @@ fn as_keys(column: &Column, other: &Column, rows: Range<usize>) -> Chunk {
                 Cell::Date(_) => keys.push(cell),
                 _ if as_text && let Some(text) = cell.text() => keys.push(Cell::Text(&text)),
                 Cell::Decimal(..) if other_type.scale().is_some() => keys.push(cell),
+                // As a key, `NA` is not null.
+                Cell::Text(text) | Cell::Spelled(text, _) if matches!(cell.resolved(), Cell::Null) => {
+                    keys.push(Cell::Text(text))
+                }
                 _ => keys.push(own_type.show(cell)),
             }
         }

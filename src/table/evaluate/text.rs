@@ -19,6 +19,7 @@ use std::borrow::Cow;
 pub fn text_of(cell: Cell<'_>, Text { is_among_numbers }: Text) -> Result<Option<Cow<'_, str>>> {
     match cell {
         Cell::Null | Cell::Spelled("", _) => Ok(None),
+        Cell::Foreign(_) => Err(Error::Type(message!("{cell} is not text"))),
         _ if is_among_numbers && matches!(cell.resolved(), Cell::Null) => Ok(None),
         _ => cell.text().map(Some).ok_or_else(|| Error::Type(message!("{cell} is not text"))),
     }
