@@ -113,7 +113,7 @@ pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
     }
 }
 
-pub fn table_rows(table: &Batch, forced: bool, span: Span) -> Result<Vec<Value>> {
+fn table_rows(table: &Batch, forced: bool, span: Span) -> Result<Vec<Value>> {
     let mut rows = Vec::from_iter((0..table.rows).map(|_| Record::with_capacity(table.columns.len())));
     for column in &table.columns {
         rows.iter_mut()

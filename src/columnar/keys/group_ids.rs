@@ -147,7 +147,6 @@ impl GroupIds {
             let entries = keys.entries();
             (Chunk::of_mixed((given..entries.len()).map(|entry| entries.get(entry)).collect()), keys.has_floats)
         };
-
         NewGroups {
             keys: self.keys.iter().zip(given_keys).map(new_keys).collect(),
             members: (0..self.keys.len()).map(|column| self.key_ids(column, groups)).collect(),

@@ -94,7 +94,6 @@ impl Compiler<'_> {
         if let Some(known) = self.answers.borrow().parameters.get(&closure.block) {
             return Ok(known.clone());
         }
-
         let bare = Value::closure(ShellClosure { block_id: closure.block, captures: Vec::new() }, closure.span);
         let source = self.ask("view source", EvaluatedCall::new(closure.span).with_positional(bare))?;
         let names = source.as_ref().and_then(|source| parameter_names(source.as_str().ok()?));

@@ -23,7 +23,7 @@ pub const COMMAND: Command = Command {
            |actual - expected| <= atol + rtol * |expected|, or --ulps is given and they are at most so far apart. Nothing \
            broadcasts, and both sides may be larger than memory. Arrays give a record. Tables and archives give a row for \
            each name. With --by, both tables are read into memory, a repeated key is an error, and each row that \
-        only one side has is a mismatch of the key column.",
+           only one side has is a mismatch of the key column.",
     flags: |signature| {
         device_flag(signature)
             .required(

@@ -1,7 +1,6 @@
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, DeviceInfo, Gpu};
 use crate::plugin::call::{Call, Command};
-
 use crate::plugin::environment;
 use crate::plugin::failure::Outcome;
 use crate::reduction::{self, Options, Reduction};

@@ -57,7 +57,7 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu where",
         help: "The rows of a table, or the items of an array of rank 1, for which a condition is true.\n\
                The condition means what it means to `where`, and is compiled, so it can use only some of the shell's commands. A \
-            row for which it is missing is dropped.",
+               row for which it is missing is dropped.",
         flags: |signature| condition(signature, &[SyntaxShape::RowCondition]),
         examples: &[
             (
@@ -112,7 +112,7 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu insert",
         help: "A table with one more column.\n\
                A closure means what it means to `insert`, and is compiled, so it can use only some of the shell's commands. A \
-            name that the table already has is an error.",
+               name that the table already has is an error.",
         flags: |signature| column_and_value(signature, "The name of the new column"),
         examples: &[
             (
@@ -134,7 +134,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu update",
         help: "A table with one column replaced.\n\
-            As for `update`, a closure is given the row as its argument and the old cell as its input.",
+               As for `update`, a closure is given the row as its argument and the old cell as its input.",
         flags: |signature| column_and_value(signature, "The name of the column"),
         examples: &[(
             "Tidy names",

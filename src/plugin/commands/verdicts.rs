@@ -49,7 +49,8 @@ fn fields(Compared { comparison, unit, worst, keys }: &Compared, span: Span) -> 
         Some(keys) => Some(Value::list(keys.columns.iter().map(|key| cell(key, span)).collect::<Result<_>>()?, span)),
         None => comparison.worst.as_ref().map(|index| shape_value(index, span)),
     };
-    Ok(record! { "ok" => Value::bool(comparison.is_ok(), span),
+    Ok(record! {
+        "ok" => Value::bool(comparison.is_ok(), span),
         "count" => count(comparison.count),
         "mismatches" => count(comparison.mismatches),
         "max_abs" => comparison.max_abs_of_ints.map_or(float(comparison.max_abs), |int| whole(int, *unit, span)),

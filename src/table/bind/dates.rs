@@ -6,7 +6,6 @@ use crate::columnar::{Cell, NumberType, parse_date};
 use crate::elementwise::{Operator, Period};
 use crate::error::{Error, Result};
 use crate::shape::{DType, SECONDS_IN_A_DAY, Tick, Unit};
-
 use crate::table::operation::{Binary, Function};
 use crate::table::program::{Op, TextOp, Typed};
 
