@@ -15,6 +15,7 @@ mod lookup;
 mod machine;
 mod numbers;
 mod operators;
+mod parameters;
 mod paths;
 mod slot;
 mod text;

@@ -4,6 +4,7 @@
 //! source, and a variable that nothing has stored or captured is looked for among them by its own name.
 
 use super::compiler::Compiler;
+use super::parameters::parameter_names;
 use super::slot::{Closure, Run, Scope, Slot, refuse};
 use nu_plugin::EvaluatedCall;
 use nu_protocol::engine::Closure as ShellClosure;
@@ -14,24 +15,6 @@ use std::rc::Rc;
 
 /// The parameter of a row condition.
 const IT: &str = "it";
-
-/// The names between the bars at the start of a closure, if it has any.
-fn parameter_names(source: &str) -> Option<Vec<String>> {
-    let list = source.strip_prefix('{')?.trim_start().strip_prefix('|')?.split('|').next()?;
-    // A type or a default value may have names of its own between brackets.
-    let mut depth = 0usize;
-    let outside = String::from_iter(
-        list.lines().flat_map(|line| line.split('#').next().unwrap_or(line).chars().chain([' '])).filter(|letter| {
-            depth =
-                (depth + usize::from("<[({".contains(*letter))).saturating_sub(usize::from(">])}".contains(*letter)));
-            depth == 0 && !">])}".contains(*letter)
-        }),
-    );
-    let spaced = outside.replace([':', '='], " : ").replace(',', " ");
-    let words = Vec::from_iter([""].into_iter().chain(spaced.split_whitespace()));
-    let names = words.windows(2).filter(|pair| !pair.contains(&":"));
-    Some(names.map(|pair| pair[1].trim_start_matches('$').trim_end_matches('?').into()).collect())
-}
 
 impl Compiler<'_> {
     /// The result of the closure that a command was given.
@@ -148,21 +131,5 @@ impl Compiler<'_> {
         value
             .map(Slot::from)
             .ok_or_else(|| ShellError::from(LabeledError::new(unknown).with_label("here", span)).into())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parameter_names;
-
-    #[test]
-    fn parameters_are_read_without_their_types_and_defaults() {
-        let names = |source| parameter_names(source).map(|names| names.join(" "));
-        assert_eq!(names("{|a, b| $a | $b }").unwrap(), "a b");
-        assert_eq!(names("{ |$row: record<x: int, y: list<int>> n = [1 2], last?: int| 1 }").unwrap(), "row n last");
-        assert_eq!(names("{|a # the first\n b| 1 }").unwrap(), "a b");
-        assert_eq!(names("{|| 1 }").unwrap(), "");
-        assert_eq!(names("{ $in | length }"), None);
-        assert_eq!(names("a > 1"), None);
     }
 }
