@@ -1,11 +1,12 @@
 //! Folds a strip of floats.
 
 use super::census::Sorted;
+use super::extremes;
 use super::finding::{Findings, Sum, Wanted};
 use super::grids::{self, BIAS, Bits, FRACTION_BITS, exponent, floats, last_bit};
 use super::strip::{self, Flags, Portion, Row, Strip, Words};
 use super::widening::{self, MAGNITUDE, Magnitudes};
-use crate::shape::FloatFormat;
+use crate::shape::{DType, FloatFormat};
 use fearless_simd::i64x8;
 use fearless_simd::prelude::*;
 
@@ -32,7 +33,7 @@ fn keys<S: Simd>(bits: i64x8<S>) -> i64x8<S> {
 }
 
 fn from_key(key: i64) -> u64 {
-    (key ^ ((key >> 63) & i64::MAX)) as u64
+    extremes::key(key as u64, DType::Float64) as u64
 }
 
 /// For elements that are too far apart for the grids, or too near the ends of the range.

@@ -10,13 +10,15 @@
 //!
 //! What does not fit is *spilled*, as a term of its own.
 
+use super::extremes::{key, offer, widen};
 use super::finding::{Census, Fact, Findings, Sum, Wanted};
 use super::folder::{Folder, Matrix};
 use super::grids::{BIAS, FRACTION_BITS};
 use super::spill::{Spill, terms};
+use super::squares::{Squares, plus, plus_square, shifted_left};
 use super::strip::Portion;
 use crate::shape::DType;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use std::hint::black_box;
 use std::ops::Range;
 
@@ -45,13 +47,10 @@ struct Lane {
     anchor: u32,
 }
 
-/// A sum of squared steps, as its low and its high 128 bits.
-type Squares = [u128; 2];
-
 pub struct GroupFold {
     wanted: Wanted,
     lanes: Vec<Lane>,
-    /// These are empty unless they are wanted.
+    /// These are empty unless they are wanted. The squares are in squared steps.
     squares: Vec<Squares>,
     /// The least and the greatest key.
     extremes: Vec<[i64; 2]>,
@@ -101,7 +100,7 @@ impl GroupFold {
     pub fn add(&mut self, portion: Portion, groups: &[u32]) {
         let Wanted { dtype, linear, magnitudes, squares, extremes } = self.wanted;
         let has_short_squares =
-            dtype == DType::Int64 && linear && squares && !(magnitudes || extremes) && are_short_ints(portion);
+            dtype == DType::Int64 && linear && squares && !(magnitudes || extremes) && portion.has_short_ints();
         // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
         let add_usual =
             match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
@@ -266,7 +265,7 @@ impl GroupFold {
         None
     }
 
-    /// [`Self::add_usual`] for the sums and the squares of [short ints](are_short_ints). So few instructions let the processor wait
+    /// [`Self::add_usual`] for the sums and the squares of [short ints](Portion::has_short_ints). So few instructions let the processor wait
     /// for many groups at once.
     #[inline(never)]
     fn add_short_squares(
@@ -388,13 +387,6 @@ impl GroupFold {
     }
 }
 
-/// Whether ints of 64 bits are all there, and so small that the product of any two is one too.
-pub fn are_short_ints(portion: Portion) -> bool {
-    let ints = portion.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes));
-    portion.missing.is_empty()
-        && dispatch!(Level::new(), _ => ints.fold(0, |any, int| any | int.unsigned_abs())) <= i32::MAX as u64
-}
-
 const FRACTION: u64 = (1 << FRACTION_BITS) - 1;
 
 fn exponent_field(bits: u64) -> u32 {
@@ -424,49 +416,6 @@ fn linear_term(steps: i128, wanted: Wanted) -> i128 {
         (false, _) => 0,
         (true, false) => steps,
         (true, true) => steps.abs(),
-    }
-}
-
-/// Adds the square of a number below 2^127, unless that overflows.
-#[inline(always)]
-fn plus_square(sum: Squares, magnitude: u128) -> Option<Squares> {
-    let (low, high) = (magnitude & u128::from(u64::MAX), magnitude >> 64);
-    let twice_cross = 2 * low * high;
-    let (square_low, carry) = (low * low).overflowing_add(twice_cross << 64);
-    let square_high = high * high + (twice_cross >> 64) + u128::from(carry);
-    plus(sum, [square_low, square_high])
-}
-
-#[inline(always)]
-fn plus([a_low, a_high]: Squares, [b_low, b_high]: Squares) -> Option<Squares> {
-    let (low, carry) = a_low.overflowing_add(b_low);
-    Some([low, a_high.checked_add(b_high)?.checked_add(carry.into())?])
-}
-
-/// Unless that overflows, or the shift is by a whole half or more.
-fn shifted_left([low, high]: Squares, shift: u32) -> Option<Squares> {
-    let fits = shift < u128::BITS && shift <= high.leading_zeros();
-    fits.then(|| [low << shift, high << shift | low.unbounded_shr(u128::BITS - shift)])
-}
-
-#[inline(always)]
-fn offer<T: Ord + Copy>(extremes: &mut [T; 2], key: T) {
-    widen(extremes, [key; 2]);
-}
-
-#[inline(always)]
-fn widen<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
-    (*least, *greatest) = (low.min(*least), high.max(*greatest));
-}
-
-/// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.
-#[inline(always)]
-pub fn key(bits: u64, dtype: DType) -> i64 {
-    let signed = bits as i64;
-    match dtype {
-        DType::Float64 => signed ^ ((signed >> 63) & i64::MAX),
-        DType::Uint64 => signed ^ i64::MIN,
-        _ => signed,
     }
 }
 

@@ -6,6 +6,7 @@
 mod as_read;
 mod buffer;
 mod census;
+mod extremes;
 mod finding;
 mod floats;
 mod folder;
@@ -14,14 +15,16 @@ mod groups;
 mod ints;
 mod products;
 mod spill;
+mod squares;
 mod strip;
 mod widening;
 mod workers;
 
 pub use buffer::Buffer;
+pub use extremes::key;
 pub use finding::{Census, Fact, Findings, Sum, Wanted};
 pub use folder::Matrix;
-pub use groups::{GroupFold, ShortTotals, are_short_ints, key};
+pub use groups::{GroupFold, ShortTotals};
 pub use products::{ProductFold, factors};
 pub use strip::{Portion, ROWS};
 pub use workers::{Fold, Lot};

@@ -79,7 +79,7 @@ impl ProductFold {
         self.of_short_ints.resize(self.lanes.len(), 0);
     }
 
-    /// Both columns must have [short ints](super::are_short_ints). No table has enough rows to overflow their totals.
+    /// Both columns must have [short ints](Portion::has_short_ints). No table has enough rows to overflow their totals.
     pub fn add_short_ints(&mut self, left: Portion, right: Portion, groups: &[u32]) {
         let [left, right] =
             [left, right].map(|column| column.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes)));

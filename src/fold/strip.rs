@@ -2,7 +2,7 @@
 
 use super::finding::{Fact, Findings};
 use fearless_simd::prelude::*;
-use fearless_simd::{i64x8, mask64x8, u16x8, u32x8, u64x8};
+use fearless_simd::{Level, dispatch, i64x8, mask64x8, u16x8, u32x8, u64x8};
 use std::ops::Range;
 
 /// Elements in a vector. A byte has a flag for each.
@@ -25,6 +25,13 @@ impl Portion<'_> {
     #[inline(always)]
     pub fn is_missing(self, index: usize) -> bool {
         self.missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1)
+    }
+
+    /// Whether its ints of 64 bits are all there, and so small that the product of any two is one too.
+    pub fn has_short_ints(self) -> bool {
+        let ints = self.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes));
+        self.missing.is_empty()
+            && dispatch!(Level::new(), _ => ints.fold(0, |any, int| any | int.unsigned_abs())) <= i32::MAX as u64
     }
 }
 

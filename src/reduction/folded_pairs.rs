@@ -1,7 +1,7 @@
 //! The processor's route for covariances: the [`Moments`] of some columns, for each group of their rows.
 
 use crate::exact::{ColumnTotals, Dyadic, Moments};
-use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Sum, Wanted, are_short_ints, factors};
+use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Sum, Wanted, factors};
 use crate::shape::DType;
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -74,7 +74,7 @@ impl FoldedPairs {
             if self.groups == 1 { fold.add_to_first(column) } else { fold.add(column, groups) }
         }
         let are_short = Vec::from_iter(
-            columns.iter().zip(&self.dtypes).map(|(&column, &dtype)| dtype == DType::Int64 && are_short_ints(column)),
+            columns.iter().zip(&self.dtypes).map(|(&column, &dtype)| dtype == DType::Int64 && column.has_short_ints()),
         );
         let all = Vec::from_iter(
             columns.iter().zip(&self.dtypes).map(|(&column, &dtype)| LazyCell::new(move || factors(column, dtype))),

@@ -1,0 +1,24 @@
+//! The least and the greatest of some elements, which are compared by their keys.
+
+use crate::shape::DType;
+
+#[inline(always)]
+pub fn offer<T: Ord + Copy>(extremes: &mut [T; 2], key: T) {
+    widen(extremes, [key; 2]);
+}
+
+#[inline(always)]
+pub fn widen<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
+    (*least, *greatest) = (low.min(*least), high.max(*greatest));
+}
+
+/// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.
+#[inline(always)]
+pub fn key(bits: u64, dtype: DType) -> i64 {
+    let signed = bits as i64;
+    match dtype {
+        DType::Float64 => signed ^ ((signed >> 63) & i64::MAX),
+        DType::Uint64 => signed ^ i64::MIN,
+        _ => signed,
+    }
+}
