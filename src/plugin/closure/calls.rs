@@ -126,9 +126,10 @@ impl Compiler<'_> {
         // The first command of a closure is given the row, even if it has no use for any input.
         let ignores_input = is_what_it_says && WITHOUT_INPUT.iter().any(|start| name.starts_with(start));
         let input = if ignores_input && input.known().is_none() { Slot::Empty } else { input };
-        let is_single =
+        let is_for_groups = groups::RULES.iter().any(|rule| rule.0 == name);
+        let is_one_value =
             input.as_value().is_some_and(|value| is_single(value) && !matches!(value, Value::Binary { .. }));
-        if self.aggregates && is_single && rule.is_some() && groups::RULES.iter().any(|rule| rule.0 == name) {
+        if self.aggregates && is_one_value && rule.is_some() && is_for_groups {
             return refuse(span, "this is one value for the whole group, and not one of its columns");
         }
         // The closure of `do` may use handles, which the shell cannot be given.
@@ -138,8 +139,7 @@ impl Compiler<'_> {
             return self.run_once(command, own_name, Some(value).filter(|_| !matches!(input, Slot::Empty)), call);
         }
         let Some(rule) = rule else {
-            let is_for_groups = !self.aggregates && groups::RULES.iter().any(|rule| rule.0 == name);
-            let advice = if is_for_groups { ONLY_ITS_OWN.into() } else { self.what_can_be_used() };
+            let advice = if is_for_groups && !self.aggregates { ONLY_ITS_OWN.into() } else { self.what_can_be_used() };
             return refuse(span, format!("`{name}` cannot be compiled for what depends on the row. {advice}"));
         };
         let result = rule(self, &input, &mut arguments)?;

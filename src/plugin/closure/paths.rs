@@ -14,18 +14,22 @@ use nu_protocol::ast::PathMember;
 use nu_protocol::{Span, Value};
 use std::rc::Rc;
 
+/// Text is text, whatever it spells.
+fn cells_of(values: &[Value]) -> Run<Chunk> {
+    let texts = values.iter().map(|value| if value.is_nothing() { Some(None) } else { value.as_str().ok().map(Some) });
+    if let Some(texts) = texts.collect::<Option<StringViewArray>>().filter(|texts| texts.null_count() < values.len()) {
+        return Ok(Chunk::new(texts, Meaning::Text));
+    }
+    let mut cells = Mixed::default();
+    cells.keeps_text = true;
+    values.iter().try_for_each(|value| push_cell(&mut cells, value))?;
+    Ok(Chunk::of_mixed(cells))
+}
+
 impl Compiler<'_> {
     /// The value at each row's place.
     pub fn pick(&self, values: Vec<Value>, place: Expr) -> Run<Slot> {
-        let mut cells = Mixed::default();
-        cells.keeps_text = true;
-        values.iter().try_for_each(|value| push_cell(&mut cells, value))?;
-        // Text is text, whatever it spells.
-        let texts =
-            values.iter().map(|value| if value.is_nothing() { Some(None) } else { value.as_str().ok().map(Some) });
-        let texts = texts.collect::<Option<StringViewArray>>().filter(|texts| texts.null_count() < values.len());
-        let cells = texts.map_or_else(|| Chunk::of_mixed(cells), |texts| Chunk::new(texts, Meaning::Text));
-        let column = Literal::of_column(&Column::inferred("", cells.into()), vec![values.len()], false);
+        let column = Literal::of_column(&Column::inferred("", cells_of(&values)?.into()), vec![values.len()], false);
         let cell = place.function(Function::Pick(column.into()));
         self.picked.borrow_mut().push(Picked { cell: cell.clone(), values, place }.into());
         Ok(cell.into())
