@@ -1,6 +1,7 @@
 //! One cell, whatever it came from. Only what is rare or small is read a cell at a time.
 
-use super::spelling::{Mark, Spelling, has_leading_zero, truth};
+use super::notation::Style;
+use super::spelling::{Parsed, Spelling, has_leading_zero, truth};
 use crate::exact::{self, EXACT_INTS, Real};
 use crate::host::Scalar;
 use crate::shape::{DType, Unit};
@@ -14,20 +15,39 @@ use std::borrow::Cow;
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 
-/// A value that can only be a key, such as a list.
+/// A list, a record, or another value that can only be a key.
 #[derive(Clone, Debug)]
 pub struct Foreign {
     /// The same for equal values, and for no others.
     pub identity: String,
     pub shown: String,
     /// Absent if the value could not be kept, and so cannot be a key either.
-    pub value: Option<Arc<dyn Any + Send + Sync>>,
+    pub value: Option<Arc<dyn Kept>>,
 }
 
-/// The value of a [`Foreign`] whose identity is its JSON.
-pub struct Json;
+/// The value of a [`Foreign`], in the terms of wherever it came from.
+pub trait Kept: Any + fmt::Debug + Send + Sync {
+    /// Whether its identity is its JSON.
+    fn is_json(&self) -> bool {
+        false
+    }
+
+    fn is_record(&self, identity: &str) -> bool;
+
+    /// Shows `take` the name and the cell of each member of a record that `is_wanted`.
+    fn members(&self, identity: &str, is_wanted: &dyn Fn(&str) -> bool, take: &mut dyn FnMut(&str, Cell));
+}
 
 impl Foreign {
+    pub fn is_json(&self) -> bool {
+        self.value.as_ref().is_some_and(|value| value.is_json())
+    }
+
+    /// Its value, if that is a record.
+    pub fn record(&self) -> Option<&dyn Kept> {
+        self.value.as_deref().filter(|value| value.is_record(&self.identity))
+    }
+
     pub fn opaque(shown: String) -> Self {
         Self { identity: shown.clone(), shown, value: None }
     }
@@ -50,7 +70,7 @@ pub enum Cell<'a> {
     Decimal(i256, u32),
     Text(&'a str),
     /// A field of a CSV, which has no type but what it spells.
-    Spelled(&'a str, Mark),
+    Spelled(&'a str, Style),
     Binary(&'a [u8]),
     Foreign(&'a Foreign),
 }
@@ -79,27 +99,40 @@ impl<'a> Cell<'a> {
         (!matches!(self, Self::Null)).then_some(self)
     }
 
+    /// Whether it is the number 0.
+    pub fn is_zero(self) -> bool {
+        matches!(self, Self::Int(0) | Self::Float(0.0))
+            || matches!(self, Self::Decimal(digits, _) if digits == i256::ZERO)
+    }
+
     /// What it spells, if it is text.
     pub fn spelling(self) -> Option<Spelling> {
         match self {
-            Self::Text(text) => Some(match Spelling::of(text, Mark::Point) {
+            Self::Text(text) => Some(match Spelling::of(text) {
                 // Only a CSV has no other way to hold such an int.
                 Spelling::Large(int) if let Some(float) = exact_float(int) => Spelling::Float(float),
                 spelling => spelling,
             }),
-            Self::Spelled(text, mark) => Some(Spelling::of(text, mark)),
+            Self::Spelled(text, style) => Some(Parsed::of(text, style).spelling),
             _ => None,
         }
     }
 
     /// The cell with text replaced by what it spells.
     pub fn resolved(self) -> Self {
-        match (self.spelling(), self) {
+        self.resolved_as(self.spelling())
+    }
+
+    /// The same, for whoever has its spelling already.
+    pub(super) fn resolved_as(self, spelling: Option<Spelling>) -> Self {
+        match (spelling, self) {
             (Some(Spelling::Missing), _) => Self::Null,
             (Some(Spelling::Int(value)), _) => Self::Int(value),
             (Some(Spelling::Large(value)), _) => Self::Large(value),
             (Some(Spelling::Float(value) | Spelling::FloatWord(value)), _) => Self::Float(value),
-            (Some(Spelling::Words), Self::Spelled(text, _)) => truth(text).map_or(self, Self::Bool),
+            (Some(Spelling::Words), Self::Spelled(text, style)) if style != Style::TEXT => {
+                truth(text).map_or(self, Self::Bool)
+            }
             _ => self,
         }
     }
@@ -109,11 +142,11 @@ impl<'a> Cell<'a> {
         if let Self::Spelled("", _) = self { Self::Null } else { self }
     }
 
-    /// A field of a CSV as a value of its own: a number if it would survive as one, and otherwise text, as `007` is.
+    /// A field of a CSV as a value of its own: a number if it would survive as one, and otherwise text, as `007` and `5%` are.
     pub fn unspelled(self) -> Self {
-        let Self::Spelled(text, mark) = self else { return self };
-        match Spelling::of(text, mark) {
-            _ if has_leading_zero(text.as_bytes()) => Self::Text(text),
+        let Self::Spelled(text, style) = self else { return self };
+        match Parsed::of(text, style).spelling {
+            _ if has_leading_zero(text.as_bytes()) || self.is_formatted() => Self::Text(text),
             Spelling::Int(value) if !text.starts_with('+') && text != "-0" => Self::Int(value),
             Spelling::Float(value) if value.is_finite() && (value != 0.0 || !has_digits_of_its_own(text)) => {
                 Self::Float(value)
@@ -122,11 +155,17 @@ impl<'a> Cell<'a> {
         }
     }
 
+    /// Whether it is a field whose number has a symbol, a thousands separator or an unusual sign.
+    pub fn is_formatted(self) -> bool {
+        let Self::Spelled(text, style) = self else { return false };
+        Parsed::of(text, style).number().is_some_and(|(numeral, places)| !numeral.is_plain(text.trim(), places))
+    }
+
     /// The cell written out in full, unless it is missing or has no such form.
     pub fn text(self) -> Option<Cow<'a, str>> {
         Some(match self {
             Self::Text(text) | Self::Spelled(text, _) => text.into(),
-            Self::Foreign(foreign) if foreign.value.as_ref()?.is::<Json>() => foreign.identity.as_str().into(),
+            Self::Foreign(foreign) if foreign.is_json() => foreign.identity.as_str().into(),
             Self::Null | Self::Binary(_) | Self::Foreign(_) => return None,
             other => other.to_string().into(),
         })

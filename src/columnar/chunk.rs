@@ -2,18 +2,22 @@
 
 use super::cell::{Cell, Foreign};
 use super::mixed::{Mixed, Tag};
-use super::spelling::Mark;
+use super::notation::Style;
+use super::symbol::Symbols;
 use crate::host::{Scalar, Values};
 use crate::shape::{DType, Span, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
     Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Float64Array, Int64Array, NullArray, UInt64Array,
+    new_null_array,
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, i256};
 use arrow_schema::DataType;
 use arrow_select::filter::FilterPredicate;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
+
+static A_RECORD: LazyLock<Foreign> = LazyLock::new(|| Foreign::opaque("a record".into()));
 
 #[derive(Clone, Debug)]
 pub enum Meaning {
@@ -35,13 +39,15 @@ pub enum Meaning {
     /// Text that stands for something else, such as a time of day, and so never spells a number.
     Names,
     /// The fields of a CSV.
-    Spelled(Mark),
+    Spelled(Style),
     /// `BinaryView`
     Binary,
     /// The array is `UInt64`, and numbers these cells.
     Mixed(Arc<Mixed>),
-    /// Lists of numbers, which can be read only as the rows of a matrix. Each cell is shown as this.
+    /// Arrow's lists. Each cell is shown as this.
     Lists(Arc<Foreign>),
+    /// The name and the cells of each member, which are missing where the record is. The array says only where that is.
+    Records(Arc<[(String, Chunk)]>),
     /// Every cell is this.
     Unreadable(Arc<Foreign>),
 }
@@ -54,6 +60,10 @@ pub struct Chunk {
     pub spellings: Option<Box<Chunk>>,
     /// Whether its values are categories that a schema has put in an order.
     pub has_own_order: bool,
+    /// What stood beside its numbers in a text file.
+    pub symbols: Symbols,
+    /// Whether its decimals are a CSV's amounts, which are floats if any other cell of their column is.
+    pub has_amounts: bool,
 }
 
 impl Chunk {
@@ -62,7 +72,7 @@ impl Chunk {
     }
 
     pub fn of_array(array: ArrayRef, meaning: Meaning) -> Self {
-        Self { array, meaning, spellings: None, has_own_order: false }
+        Self { array, meaning, spellings: None, has_own_order: false, symbols: Symbols::default(), has_amounts: false }
     }
 
     pub fn missing(len: usize) -> Self {
@@ -147,6 +157,7 @@ impl Chunk {
                 own(&self.array)
             }
             (Meaning::Mixed(cells), ..) => own(&self.array) + cells.bytes(),
+            (Meaning::Records(members), ..) => members.iter().map(|(_, member)| member.bytes(None)).sum(),
             (.., Some(coded))
                 if before.and_then(entries).is_some_and(|earlier| earlier.ptr_eq(&coded.values().to_data())) =>
             {
@@ -161,6 +172,19 @@ impl Chunk {
     pub fn is_one_value_repeated(&self) -> bool {
         self.array.null_count() == 0
             && self.array.as_any_dictionary_opt().is_some_and(|coded| coded.values().len() == 1)
+    }
+
+    /// Whether text that spells a number is still text when it is downloaded.
+    pub fn keeps_text(&self) -> bool {
+        match &self.meaning {
+            Meaning::Mixed(cells) => cells.keeps_text,
+            other => matches!(other, Meaning::Text | Meaning::Names),
+        }
+    }
+
+    /// Its array, or if its cells are all missing and have no type, one of nulls of this type.
+    pub fn array_of_type(&self, data_type: &DataType) -> ArrayRef {
+        if let Meaning::Missing = self.meaning { new_null_array(data_type, self.len()) } else { self.array.clone() }
     }
 
     /// The cells as they were written, rather than as they were read.
@@ -190,10 +214,11 @@ impl Chunk {
                 Cell::Decimal(digits, *scale)
             }
             Meaning::Text | Meaning::Names => text_at(array, row).map_or(Cell::Null, Cell::Text),
-            Meaning::Spelled(mark) => text_at(array, row).map_or(Cell::Null, |text| Cell::Spelled(text, *mark)),
+            Meaning::Spelled(style) => text_at(array, row).map_or(Cell::Null, |text| Cell::Spelled(text, *style)),
             Meaning::Binary => Cell::Binary(array.as_binary_view().value(row)),
             Meaning::Mixed(cells) => cells.get(array.as_primitive::<UInt64Type>().value(row) as usize),
             Meaning::Lists(what) | Meaning::Unreadable(what) => Cell::Foreign(what),
+            Meaning::Records(_) => Cell::Foreign(&A_RECORD),
         }
     }
 
@@ -240,7 +265,13 @@ impl Chunk {
 
     fn map(&self, rows_of: &dyn Fn(&dyn Array) -> ArrayRef) -> Self {
         let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.map(rows_of)));
-        Self { array: rows_of(&self.array), meaning: self.meaning.clone(), spellings, ..*self }
+        let meaning = match &self.meaning {
+            Meaning::Records(members) => {
+                Meaning::Records(members.iter().map(|(name, member)| (name.clone(), member.map(rows_of))).collect())
+            }
+            other => other.clone(),
+        };
+        Self { array: rows_of(&self.array), meaning, spellings, ..*self }
     }
 
     /// Which cells are there, unless all are or they cannot be read. Only a schema's text can be empty, or `NA`, and be there.

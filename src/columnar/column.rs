@@ -5,10 +5,12 @@ use super::chunk::Chunk;
 use super::column_type::{ColumnType, Decimals, NumberType, Shown, Width};
 use super::inference::Inference;
 use super::numbers::numbers;
+use super::outline::Outline;
 use super::sequence::Cells;
 use crate::error::{Error, Result};
 use crate::host::Values;
 use crate::names;
+use crate::remedy::Remedy;
 use crate::shape::{DType, Unit, mixed_units};
 use std::sync::Arc;
 
@@ -19,23 +21,26 @@ pub struct Column {
     pub is_index: bool,
     pub column_type: ColumnType,
     pub cells: Arc<Cells>,
+    /// The members of its records. It keeps those that only rows which have been left out had.
+    pub outline: Arc<Outline>,
 }
 
 impl Column {
+    pub fn new(name: &str, column_type: ColumnType, cells: Cells) -> Self {
+        Self { name: name.into(), is_index: false, column_type, cells: cells.into(), outline: Arc::default() }
+    }
+
     /// A column of the type that all its cells decide.
     pub fn inferred(name: &str, cells: Cells) -> Self {
-        Self {
-            name: name.into(),
-            is_index: false,
-            column_type: Inference::of_all(&cells).column_type(),
-            cells: cells.into(),
-        }
+        let mut outline = Outline::default();
+        let column_type = Inference::of_all(&cells).column_type();
+        cells.chunks().iter().filter(|_| column_type.numbers.is_err()).for_each(|chunk| outline.note(chunk));
+        Self { outline: outline.into(), ..Self::new(name, column_type, cells) }
     }
 
     /// A column of the results of some work.
     pub fn computed(name: &str, values: &Values, unit: Option<Unit>) -> Self {
-        let column_type = NumberType { unit, ..values.dtype.into() }.into();
-        Self { name: name.into(), is_index: false, column_type, cells: Arc::new(Chunk::of_values(values, unit).into()) }
+        Self::new(name, NumberType { unit, ..values.dtype.into() }.into(), Chunk::of_values(values, unit).into())
     }
 
     /// A column that labels the rows of a result, and is shown as it is.
@@ -76,6 +81,10 @@ impl Column {
 
 pub fn no_such_column<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Error {
     Error::Value(names::absent("column", name, "the table", &Vec::from_iter(names)).into())
+}
+
+pub fn no_column_of_numbers() -> Error {
+    Error::Type(Remedy::CheckTypes.after("no column is left, because none holds numbers"))
 }
 
 /// The type in which the cells of a row meet. A column whose cells are all missing has no say, and decimals stay exact

@@ -2,6 +2,7 @@
 
 use super::cell::{Cell, nearest_float};
 use super::spelling::has_leading_zero;
+use super::symbol::Symbol;
 use crate::error::{Error, Result};
 use crate::remedy::{Message, Remedy};
 use crate::shape::{DType, Unit, mixed_units};
@@ -28,6 +29,12 @@ pub struct ColumnType {
     /// The type that its `float64` were widened from, if they all were. It meets a plain number in that type, and its
     /// ulps and the edges of its bins are those of that.
     pub narrow_floats: Option<DType>,
+    /// Whether it has decimals only because every number of a CSV has cents. Another shard of the same data may have floats.
+    pub has_amounts: bool,
+    /// What stood beside its numbers in a text file.
+    pub symbol: Option<Symbol>,
+    /// Whether every cell that is not missing is a record.
+    pub has_records: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -74,23 +81,29 @@ pub struct Problem {
     pub cell: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
     NotANumber,
     /// The int would have to be rounded.
     Inexact,
     /// The cell's unit, the second, differs from that of the rows above.
     Units(Option<Unit>, Option<Unit>),
+    /// The field has two readings, or none, as this says.
+    Notation(Message),
+    /// The column has symbols that do not go together, as this says. No one cell is at fault.
+    Symbols(String),
 }
 
 impl Problem {
     /// `place` says where the cell is, and `remedy` what to do if it is not a number.
     pub fn explain(&self, place: &str, remedy: Remedy) -> Message {
         let cell = &self.cell;
-        match self.cause {
+        match &self.cause {
             Cause::NotANumber => remedy.after(format!("{cell} ({place}) is not a number")),
             Cause::Inexact => Remedy::AllowRounding.after(format!("{cell} ({place}) has no exact float64")),
-            Cause::Units(above, here) => message!("{}: {cell} ({place})", mixed_units(above, here)),
+            &Cause::Units(above, here) => message!("{}: {cell} ({place})", mixed_units(above, here)),
+            Cause::Notation(problem) => problem.clone().prefixed(format!("{cell} ({place}) ")),
+            Cause::Symbols(clash) => Remedy::KeepOneSymbol.after(format!("{place} {clash}")),
         }
     }
 }
@@ -150,6 +163,9 @@ impl From<NumberType> for ColumnType {
             has_own_order: false,
             is_stated: false,
             narrow_floats: None,
+            has_amounts: false,
+            symbol: None,
+            has_records: false,
         }
     }
 }
@@ -158,6 +174,11 @@ impl ColumnType {
     /// Whether it has numbers in some rows, and cannot be reduced because of others.
     pub fn is_mixed(&self) -> bool {
         self.numbers.is_err() && !self.is_non_numeric
+    }
+
+    /// Whether its cells are numbers that cannot be read until more is said, or some rows are left out.
+    pub fn is_unsettled(&self) -> bool {
+        matches!(self.numbers, Err(Problem { cause: Cause::Notation(_) | Cause::Symbols(_), .. })) && self.is_mixed()
     }
 
     /// The type of its numbers. A column that has none gives `float64`, for a step that ignores the type.
@@ -185,7 +206,11 @@ impl ColumnType {
 
     /// Whether its cells have nothing to add to an array of its numbers.
     pub fn is_plain(&self) -> bool {
-        let has_more = self.saved_as_text || self.is_blank || self.has_own_order || self.narrow_floats.is_some();
+        let has_more = self.saved_as_text
+            || self.is_blank
+            || self.has_own_order
+            || self.narrow_floats.is_some()
+            || self.symbol.is_some();
         self.numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_none())
             && self.shown == Shown::Numbers
             && !has_more
@@ -193,7 +218,10 @@ impl ColumnType {
 
     /// The type of its numbers, or else an error that names a cell of the column.
     pub fn number_type(&self, name: &str) -> Result<NumberType> {
-        let place = |problem: &Problem| format!("column `{name}`, row {}", problem.row);
+        let place = |problem: &Problem| match problem.cause {
+            Cause::Symbols(_) => format!("column `{name}`"),
+            _ => format!("column `{name}`, row {}", problem.row),
+        };
         self.numbers
             .as_ref()
             .copied()

@@ -1,7 +1,11 @@
 //! The decimals that text and floats stand for.
 
-use crate::error::Error;
+use super::cell::Cell;
+use super::spelling::{Parsed, Spelling};
+use crate::error::{Error, Result};
+use crate::exact::Decimal;
 use crate::remedy::Remedy;
+use crate::shape::DType;
 use arrow_buffer::i256;
 
 /// Any decimal of so many digits survives as a `float64`.
@@ -11,15 +15,48 @@ const SHORT_PLACES: u32 = 9;
 /// The most digits of a decimal that an operation makes.
 pub const MOST_DIGITS: u32 = 38;
 
-/// The digits and the scale of a number as it is written, with either decimal mark, unless it has too many.
-pub fn parse_decimal(number: &str) -> Option<(i256, u32)> {
+/// The digits and the scale of a number as programs write it, unless it has too many.
+fn parse_decimal(number: &str) -> Option<(i256, u32)> {
     let (mantissa, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), "0"));
-    let (whole, places) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    let (whole, places) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let digits = [whole, places].concat().parse::<i256>().ok()?;
     let scale = places.len() as i64 - exponent.parse::<i32>().ok()? as i64;
     let digits = digits.checked_mul(i256::from_i128(10).checked_pow(u32::try_from((-scale).max(0)).ok()?)?)?;
     let is_held = digits.to_i128()?.unsigned_abs() < 10u128.pow(MOST_DIGITS) && scale <= MOST_DIGITS.into();
     is_held.then_some((digits, scale.max(0) as u32))
+}
+
+/// The same for a field of a CSV that is a number.
+pub fn decimal_of_field(text: &str, parsed: &Parsed) -> Option<(i256, u32)> {
+    let Some((numeral, places)) = parsed.number() else { return parse_decimal(text) };
+    match numeral.digits() {
+        Some(digits) if numeral.exponent.is_empty() && places <= MOST_DIGITS as usize => {
+            Some((digits.into(), places as u32))
+        }
+        _ => parse_decimal(&numeral.plainly(places)),
+    }
+}
+
+/// Text as it is written, or a float's shortest decimal in its own type. A missing cell has none.
+pub fn decimal_of(cell: Cell, dtype: DType) -> Result<Option<(i256, u32)>> {
+    let is_number = || !matches!(cell.spelling(), Some(Spelling::Words | Spelling::Unsettled));
+    let found = match (cell, cell.resolved()) {
+        (_, Cell::Null) => return Ok(None),
+        (_, Cell::Float(float)) if !float.is_finite() => return Err(Error::Value(message!("{float} has no decimal"))),
+        (Cell::Text(text), _) if is_number() => parse_decimal(text),
+        (Cell::Spelled(text, style), _) if is_number() => decimal_of_field(text, &Parsed::of(text, style)),
+        (Cell::Float(float), _) if dtype == DType::Float64 => parse_decimal(&format!("{float:e}")),
+        (Cell::Float(float), _) => {
+            let Decimal { digits, scale } = Decimal::shortest(float, dtype);
+            parse_decimal(&format!("{digits}e-{scale}"))
+        }
+        (_, Cell::Decimal(digits, scale)) => Some((digits, scale)),
+        (_, Cell::Int(int) | Cell::Measure(int, _)) => Some((int.into(), 0)),
+        (_, Cell::Large(int)) => Some((i256::from_i128(int.into()), 0)),
+        (_, Cell::Bool(value)) => Some((i64::from(value).into(), 0)),
+        _ => return Err(Error::Value(Remedy::CorrectCell.after(format!("{cell} is not a number")))),
+    };
+    found.map(Some).ok_or_else(too_many_digits)
 }
 
 /// The decimal that a plain float is beside other decimals, if it is as short as one that someone has written.

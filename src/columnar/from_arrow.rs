@@ -120,11 +120,12 @@ fn without_runs<R: RunEndIndexType>(array: &dyn Array) -> (&ArrayRef, UInt64Arra
     (runs.values(), indices.into())
 }
 
-pub fn is_list_of_numbers(data_type: &DataType) -> bool {
+/// The field of the items, if it is a type of lists.
+pub fn item_of(data_type: &DataType) -> Option<&Field> {
     let (DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _)) = data_type else {
-        return false;
+        return None;
     };
-    item.data_type().is_numeric() || *item.data_type() == DataType::Boolean
+    Some(item)
 }
 
 impl Chunk {
@@ -235,7 +236,12 @@ impl Chunk {
                 };
                 gathered(values, &indices)
             }
-            lists if is_list_of_numbers(lists) => as_is(Meaning::Lists(Arc::new(Foreign::opaque("a list".into())))),
+            DataType::Struct(fields) => {
+                let members = fields.iter().zip(array.as_struct().columns());
+                let members = members.map(|(field, member)| (field.name().clone(), Self::of_arrow(member, field)));
+                Self::of_records(array.len(), array.nulls(), members)
+            }
+            lists if item_of(lists).is_some() => as_is(Meaning::Lists(Arc::new(Foreign::opaque("a list".into())))),
             other => Self::unreadable(array.len(), format!("a value of type {other}")),
         }
     }

@@ -3,12 +3,14 @@
 use super::cell::{Cell, big, exact_float, nanoseconds};
 use super::chunk::{Chunk, Meaning};
 use super::column_type::{Cause, ColumnType, Decimals, NumberType, Problem, Shown, Width};
+use super::notation::{AMOUNT_PLACES, Style};
 use super::sequence::Cells;
-use super::spelling::{Spelling, has_leading_zero};
+use super::spelling::{CENTS_LIMIT, Parsed, Spelling, has_leading_zero};
+use super::symbol::Symbols;
 use crate::exact::EXACT_INTS;
 use crate::shape::{DType, Span, Tick, Unit};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal64Type, Decimal128Type, DecimalType, Int64Type};
+use arrow_array::types::{Decimal64Type, Decimal128Type, DecimalType, Float64Type, Int64Type};
 use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
 use fearless_simd::{Level, dispatch};
 use num_bigint::BigUint;
@@ -37,6 +39,10 @@ impl Seen {
     const LEADING_ZERO: Self = Self(1 << 11);
     const BINARY: Self = Self(1 << 12);
     const OWN_ORDER: Self = Self(1 << 13);
+    /// A CSV's number with cents.
+    const AMOUNT: Self = Self(1 << 14);
+    /// A cell that is neither missing, a number, nor a record.
+    const NOT_A_RECORD: Self = Self(1 << 15);
 
     fn has(self, other: Self) -> bool {
         self.0 & other.0 != 0
@@ -67,6 +73,8 @@ pub struct Inference {
     /// The first of each.
     not_a_number: Option<Problem>,
     not_a_float64: Option<Problem>,
+    unsettled: Option<Problem>,
+    symbols: Symbols,
     /// The first number, as if it were of a wrong unit, and the first that does differ from it.
     unit: Option<(Option<Unit>, Problem)>,
     other_unit: Option<Problem>,
@@ -120,7 +128,12 @@ impl Inference {
                 return Self::of(&chunk.select(Span::run(0, 1))).repeated(chunk.len());
             }
             Meaning::Bools => inference.note_typed(chunk, Seen::BOOL, None),
-            Meaning::Floats(_) => inference.note_typed(chunk, Seen::FLOAT, None),
+            Meaning::Floats(_) => {
+                inference.note_typed(chunk, Seen::FLOAT, None);
+                inference
+                    .symbols
+                    .note(None, array.as_primitive::<Float64Type>().iter().flatten().all(|float| float == 0.0));
+            }
             Meaning::Ints(Some(Unit::Date(tick))) => inference.note_dates(chunk, tick),
             Meaning::Ints(unit) => {
                 inference.note_typed(chunk, Seen::INT, unit);
@@ -128,9 +141,16 @@ impl Inference {
                 inference.note_whole(chunk, least.into(), greatest.into());
             }
             Meaning::Decimals(scale) if let Some((least, greatest)) = bounds_of_digits(array) => {
-                inference.note_typed(chunk, Seen::DECIMAL, None);
+                inference.note_typed(chunk, if chunk.has_amounts { Seen::AMOUNT } else { Seen::DECIMAL }, None);
                 inference.scale = scale;
                 inference.note_whole(chunk, least, greatest);
+            }
+            Meaning::Records(_) => {
+                inference.seen |= Seen::DECLARED_LABEL;
+                if let Some(row) = (0..chunk.len()).find(|&row| array.is_valid(row)) {
+                    inference.others = 1;
+                    inference.not_a_number = Some(problem(Cause::NotANumber, row, chunk.get(row)));
+                }
             }
             Meaning::Names | Meaning::Binary | Meaning::Complex | Meaning::Lists(_) | Meaning::Unreadable(_) => {
                 inference.seen |= Seen::DECLARED_LABEL;
@@ -139,7 +159,7 @@ impl Inference {
                     inference.note_other(Cause::NotANumber, row, cell);
                 }
             }
-            Meaning::Text => {
+            Meaning::Text | Meaning::Spelled(Style::TEXT) => {
                 inference.seen |= Seen::DECLARED_LABEL;
                 // One word settles it.
                 for (row, cell) in chunk.iter().enumerate() {
@@ -152,9 +172,11 @@ impl Inference {
             Meaning::Unsigned | Meaning::Decimals(_) | Meaning::Spelled(_) | Meaning::Mixed(_) => {
                 inference.seen |= Seen::INT.only_if(matches!(chunk.meaning, Meaning::Unsigned));
                 chunk.iter().enumerate().for_each(|(row, cell)| inference.note(row, cell));
-                let keeps_text = matches!(&chunk.meaning, Meaning::Mixed(cells) if cells.keeps_text);
-                inference.seen |= Seen::KEPT_TEXT.only_if(keeps_text && inference.numbers_in_text > 0);
+                inference.seen |= Seen::KEPT_TEXT.only_if(chunk.keeps_text() && inference.numbers_in_text > 0);
             }
+        }
+        if chunk.symbols.first.is_some() {
+            inference.symbols = chunk.symbols;
         }
         inference
     }
@@ -182,6 +204,7 @@ impl Inference {
     fn note_whole(&mut self, chunk: &Chunk, least: i128, greatest: i128) {
         let largest = least.unsigned_abs().max(greatest.unsigned_abs());
         self.largest = largest.into();
+        self.symbols.note(None, largest == 0);
         self.seen |= Seen::NEGATIVE_INT.only_if(least < 0);
         if largest > EXACT_INTS && matches!(chunk.meaning, Meaning::Ints(_)) {
             let inexact = |(_, cell): &(usize, Cell)| matches!(*cell, Cell::Int(int) if exact_float(int).is_none());
@@ -203,9 +226,20 @@ impl Inference {
     }
 
     fn note(&mut self, row: usize, cell: Cell) {
-        let (mut unit, resolved) = (None, cell.resolved());
+        let parsed = if let Cell::Spelled(text, style) = cell { Some(Parsed::of(text, style)) } else { None };
+        let (mut unit, resolved) =
+            (None, cell.resolved_as(parsed.map(|parsed| parsed.spelling).or_else(|| cell.spelling())));
         match resolved {
             Cell::Null => return,
+            Cell::Spelled(..)
+                if let Some(Parsed { spelling: Spelling::Unsettled, numeral: Some((numeral, fit)) }) = parsed =>
+            {
+                self.unsettled.get_or_insert_with(|| problem(Cause::Notation(numeral.objection(fit)), row, cell));
+            }
+            Cell::Float(_) if let Some(cents) = parsed.and_then(|parsed| parsed.cents()) => {
+                self.seen |= Seen::AMOUNT;
+                self.note_magnitude(&cents.unsigned_abs().into(), AMOUNT_PLACES as u32);
+            }
             Cell::Bool(_) if matches!(cell, Cell::Spelled(..)) => {
                 self.truths += 1;
                 return self.note_other(Cause::NotANumber, row, cell);
@@ -236,6 +270,7 @@ impl Inference {
         }
         self.numbers += 1;
         self.note_unit(unit, row, cell);
+        self.symbols.note(parsed.and_then(|parsed| parsed.symbol()), resolved.is_zero());
         let (Cell::Text(text) | Cell::Spelled(text, _)) = cell else { return self.seen |= Seen::PLAIN_NUMBER };
         let (is_field, is_code) = (matches!(cell, Cell::Spelled(..)), has_leading_zero(text.trim().as_bytes()));
         self.numbers_in_text += usize::from(!is_field);
@@ -246,6 +281,7 @@ impl Inference {
 
     fn note_other(&mut self, cause: Cause, row: usize, cell: Cell) {
         self.others += 1;
+        self.seen |= Seen::NOT_A_RECORD.only_if(!matches!(cell, Cell::Foreign(value) if value.record().is_some()));
         self.seen |= Seen::BINARY.only_if(matches!(cell, Cell::Binary(_)));
         self.not_a_number.get_or_insert_with(|| problem(cause, row, cell));
     }
@@ -310,11 +346,13 @@ impl Inference {
             (&mut self.not_a_number, &later.not_a_number),
             (&mut self.not_a_float64, &later.not_a_float64),
             (&mut self.other_unit, &later.other_unit),
+            (&mut self.unsettled, &later.unsettled),
         ] {
             *first = first.take().or_else(|| first_later.as_ref().map(moved));
         }
         self.note_magnitude(&later.largest, later.scale);
         self.seen |= later.seen;
+        self.symbols.merge(later.symbols);
         self.rows += later.rows;
         self.numbers += later.numbers;
         self.numbers_in_text += later.numbers_in_text;
@@ -361,6 +399,9 @@ impl Inference {
             has_own_order: seen(Seen::OWN_ORDER),
             is_stated: false,
             narrow_floats: [DType::Float16, DType::Float32].into_iter().find(|dtype| dtype.bytes() == self.float_bytes),
+            has_amounts: false,
+            symbol: None,
+            has_records: self.numbers == 0 && self.others > 0 && !seen(Seen::NOT_A_RECORD),
         };
         let plain = |dtype, unit| Ok(NumberType { dtype, unit, decimals: None });
         if self.numbers == 0 && seen(Seen::DATE) && self.dates == self.others {
@@ -389,6 +430,8 @@ impl Inference {
         ColumnType {
             saved_as_text: is_text || all_text || seen(Seen::LEADING_ZERO),
             has_codes: !is_text && seen(Seen::LEADING_ZERO),
+            has_amounts: seen(Seen::AMOUNT) && numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_some()),
+            symbol: self.symbols.first,
             ..of_type(numbers, is_text, shown)
         }
     }
@@ -396,10 +439,14 @@ impl Inference {
     /// The type of a column of nothing but numbers and missing cells.
     fn number_type(&self) -> Result<NumberType, Problem> {
         let seen = |what: Seen| self.seen.has(what);
-        if let Some(problem) = &self.other_unit {
+        if let Some(problem) = self.other_unit.as_ref().or(self.unsettled.as_ref()) {
             return Err(problem.clone());
         }
-        if seen(Seen::DECIMAL) && !seen(Seen::FLOAT) {
+        if let Some(clash) = self.symbols.clash() {
+            return Err(problem(Cause::Symbols(clash), 0, Cell::Null));
+        }
+        let has_amounts = seen(Seen::AMOUNT) && self.largest < CENTS_LIMIT.into();
+        if (seen(Seen::DECIMAL) || has_amounts) && !seen(Seen::FLOAT) {
             let width = match &self.largest {
                 largest if largest.bits() < i64::BITS.into() => Width::Int64,
                 largest if *largest < 10u128.pow(Decimal128Type::MAX_PRECISION.into()).into() => Width::Int128,
@@ -408,7 +455,7 @@ impl Inference {
             return Ok(Decimals { scale: self.scale, width }.into());
         }
         let no_int_type_holds_all = seen(Seen::LARGE_INT) && seen(Seen::NEGATIVE_INT);
-        let dtype = if seen(Seen::FLOAT) || no_int_type_holds_all {
+        let dtype = if seen(Seen::FLOAT) || seen(Seen::AMOUNT) || no_int_type_holds_all {
             DType::Float64
         } else if seen(Seen::LARGE_INT) {
             DType::Uint64

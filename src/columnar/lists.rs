@@ -2,23 +2,28 @@
 
 use super::chunk::{Chunk, Meaning};
 use super::column::Column;
+use super::from_arrow::item_of;
 use crate::error::{Error, Result};
 use crate::shape::Span;
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, OffsetSizeTrait, UInt64Array};
-use arrow_schema::{DataType, Field};
+use arrow_schema::DataType;
 use std::ops::Range;
 
 /// The items of all the lists of a chunk, and where those of each row lie among them.
-struct Lists {
-    items: Chunk,
-    rows: Vec<Option<Range<usize>>>,
+pub struct Lists {
+    pub items: Chunk,
+    pub rows: Vec<Option<Range<usize>>>,
 }
 
 impl Lists {
     fn new(lists: &dyn Array, items: &ArrayRef, range: impl Fn(usize) -> Range<usize>) -> Self {
-        let rows = (0..lists.len()).map(|row| lists.is_valid(row).then(|| range(row))).collect();
-        Self { items: Chunk::of_arrow(items, &Field::new("", items.data_type().clone(), true)), rows }
+        // A slice of some lists keeps the items of them all.
+        let own = lists.len().checked_sub(1).map_or(0..0, |last| range(0).start..range(last).end);
+        let among_own = |row: usize| range(row).start - own.start..range(row).end - own.start;
+        let rows = (0..lists.len()).map(|row| lists.is_valid(row).then(|| among_own(row))).collect();
+        let field = item_of(lists.data_type()).expect("they are lists");
+        Self { items: Chunk::of_arrow(&items.slice(own.start, own.len()), field), rows }
     }
 
     fn with_offsets<O: OffsetSizeTrait>(array: &dyn Array) -> Self {
@@ -26,7 +31,7 @@ impl Lists {
         Self::new(lists, lists.values(), |row| offsets[row].as_usize()..offsets[row + 1].as_usize())
     }
 
-    fn of(chunk: &Chunk) -> Option<Self> {
+    pub fn of(chunk: &Chunk) -> Option<Self> {
         Some(match (&chunk.meaning, chunk.array.data_type()) {
             (Meaning::Missing, _) => Self { items: Chunk::missing(0), rows: vec![None; chunk.len()] },
             (Meaning::Lists(_), DataType::List(_)) => Self::with_offsets::<i32>(&chunk.array),
@@ -57,19 +62,15 @@ impl Lists {
     }
 }
 
-/// The lists of each chunk, if it is a column of lists.
-fn lists_of(column: &Column) -> Option<Vec<Lists>> {
-    let chunks = column.cells.chunks();
-    let has_lists = chunks.iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));
-    has_lists.then(|| chunks.iter().map(Lists::of).collect())?
+pub fn has_lists_of_numbers(chunk: &Chunk) -> bool {
+    let item = item_of(chunk.array.data_type()).map(|item| item.data_type());
+    item.is_some_and(|item| item.is_numeric() || *item == DataType::Boolean)
 }
 
-/// The items of each row that is not missing, if it is a column of lists.
-pub fn list_items(column: &Column) -> Option<Vec<Option<Chunk>>> {
-    let items = |lists: &Lists, row: &Option<Range<usize>>| {
-        row.as_ref().map(|row| lists.items.select(Span::run(row.start, row.len())))
-    };
-    Some(lists_of(column)?.iter().flat_map(|lists| lists.rows.iter().map(move |row| items(lists, row))).collect())
+/// The lists of each chunk, if it is a column of lists of numbers.
+fn lists_of(column: &Column) -> Option<Vec<Lists>> {
+    let chunks = column.cells.chunks();
+    chunks.iter().any(has_lists_of_numbers).then(|| chunks.iter().map(Lists::of).collect())?
 }
 
 /// The items of a column of lists, row after row, and the length of each. They must be equally long.

@@ -1,7 +1,7 @@
 //! Cells that each have a type of their own, as the shell's and those of JSON do.
 
 use super::cell::{Cell, Foreign};
-use super::spelling::Mark;
+use super::notation::Style;
 use crate::shape::Unit;
 use arrow_buffer::{NullBuffer, i256};
 use chrono::{DateTime, FixedOffset};
@@ -17,7 +17,6 @@ pub(super) enum Tag {
     Duration,
     Text,
     Spelled,
-    SpelledWithComma,
     Rare,
 }
 
@@ -30,6 +29,9 @@ enum Rare {
     Foreign(Foreign),
 }
 
+/// The bits of a word that number a text.
+const TEXT_BITS: u32 = 56;
+
 /// A tag and a word for each cell. The word is the value, or the number of a text or of a rare cell.
 #[derive(Clone, Debug, Default)]
 pub struct Mixed {
@@ -37,6 +39,8 @@ pub struct Mixed {
     words: Vec<u64>,
     text: String,
     text_ends: Vec<usize>,
+    /// The styles of its fields, which are few. The word of a field has the place of its own above [`TEXT_BITS`].
+    styles: Vec<Style>,
     rare: Vec<Rare>,
     /// What the rare cells take, roughly.
     rare_bytes: usize,
@@ -71,8 +75,7 @@ impl Mixed {
             Cell::Measure(value, Unit::Filesize) => (Tag::Filesize, value as u64),
             Cell::Measure(value, _) => (Tag::Duration, value as u64),
             Cell::Text(text) => (Tag::Text, self.add_text(text)),
-            Cell::Spelled(text, Mark::Point) => (Tag::Spelled, self.add_text(text)),
-            Cell::Spelled(text, Mark::PointOrComma) => (Tag::SpelledWithComma, self.add_text(text)),
+            Cell::Spelled(text, style) => (Tag::Spelled, self.add_style(style) << TEXT_BITS | self.add_text(text)),
             Cell::Date(date) => self.add_rare(Rare::Date(date), 0),
             Cell::Decimal(digits, scale) => self.add_rare(Rare::Decimal(digits, scale), 0),
             Cell::Complex(re, im) => self.add_rare(Rare::Complex(re, im), 0),
@@ -88,6 +91,13 @@ impl Mixed {
         self.text.push_str(text);
         self.text_ends.push(self.text.len());
         self.text_ends.len() as u64 - 1
+    }
+
+    fn add_style(&mut self, style: Style) -> u64 {
+        self.styles.iter().position(|&own| own == style).unwrap_or_else(|| {
+            self.styles.push(style);
+            self.styles.len() - 1
+        }) as u64
     }
 
     fn add_rare(&mut self, rare: Rare, heap_bytes: usize) -> (Tag, u64) {
@@ -110,8 +120,9 @@ impl Mixed {
     pub fn get(&self, row: usize) -> Cell<'_> {
         let word = self.words[row];
         let text = || {
-            let start = word.checked_sub(1).map_or(0, |before| self.text_ends[before as usize]);
-            &self.text[start..self.text_ends[word as usize]]
+            let number = (word % (1 << TEXT_BITS)) as usize;
+            let start = number.checked_sub(1).map_or(0, |before| self.text_ends[before]);
+            &self.text[start..self.text_ends[number]]
         };
         match self.tags[row] {
             Tag::Null => Cell::Null,
@@ -122,8 +133,7 @@ impl Mixed {
             Tag::Filesize => Cell::Measure(word as i64, Unit::Filesize),
             Tag::Duration => Cell::Measure(word as i64, Unit::Duration),
             Tag::Text => Cell::Text(text()),
-            Tag::Spelled => Cell::Spelled(text(), Mark::Point),
-            Tag::SpelledWithComma => Cell::Spelled(text(), Mark::PointOrComma),
+            Tag::Spelled => Cell::Spelled(text(), self.styles[(word >> TEXT_BITS) as usize]),
             Tag::Rare => match &self.rare[word as usize] {
                 Rare::Date(date) => Cell::Date(*date),
                 Rare::Decimal(digits, scale) => Cell::Decimal(*digits, *scale),

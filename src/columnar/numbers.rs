@@ -6,6 +6,8 @@
 use super::cell::{Cell, big, nanoseconds, nearest_float, nearest_floats};
 use super::chunk::{Chunk, Meaning};
 use super::column_type::NumberType;
+use super::decimal::{decimal_of, too_many_digits};
+use crate::error::Result;
 use crate::exact;
 use crate::shape::{DType, Unit};
 use arrow_array::cast::AsArray;
@@ -82,7 +84,8 @@ fn one_by_one(chunk: &Chunk, to: NumberType) -> Chunk {
     let resolved = || chunk.iter().map(|cell| cell.resolved().present());
     match (to.dtype.widened(), to.scale()) {
         (_, Some(scale)) => {
-            decimals(resolved().map(|cell| cell.map(|cell| digits(cell, scale).unwrap_or_default())), scale)
+            let exact = chunk.iter().map(|cell| exactly(cell).present());
+            decimals(exact.map(|cell| cell.map(|cell| digits(cell, scale).unwrap_or_default())), scale)
         }
         _ if to.dtype == DType::Bool => {
             Chunk::new(BooleanArray::from_iter(resolved().map(|cell| Some(whole(cell?) != 0))), Meaning::Bools)
@@ -97,6 +100,16 @@ fn one_by_one(chunk: &Chunk, to: NumberType) -> Chunk {
                 if let Cell::Complex(re, im) = cell? { [re, im].map(Cell::Float) } else { [cell?, Cell::Int(0)] };
             Some(parts.map(|part| float(part, to.dtype.part())))
         })),
+    }
+}
+
+/// A cell of a column of decimals as a number. A field keeps its digits, where [`Cell::resolved`] gives the nearest float.
+pub fn exactly(cell: Cell) -> Cell {
+    match (cell, cell.resolved()) {
+        (Cell::Spelled(..), Cell::Float(_)) if let Ok(Some((digits, scale))) = decimal_of(cell, DType::Float64) => {
+            Cell::Decimal(digits, scale)
+        }
+        (_, resolved) => resolved,
     }
 }
 
@@ -139,6 +152,14 @@ pub fn digits(cell: Cell, scale: u32) -> Option<i256> {
 /// A chunk of the decimals that have these digits.
 pub fn decimals(digits: impl Iterator<Item = Option<i256>>, scale: u32) -> Chunk {
     narrowest(Chunk::new(PrimitiveArray::<Decimal256Type>::from_iter(digits), Meaning::Decimals(scale)))
+}
+
+/// A chunk of decimals that each have their own scale, at the least scale that holds them all.
+pub fn at_one_scale(found: Vec<Option<(i256, u32)>>) -> Result<Chunk> {
+    let scale = found.iter().flatten().map(|&(_, scale)| scale).max().unwrap_or(0);
+    let rescaled = |(own, own_scale)| digits(Cell::Decimal(own, own_scale), scale).ok_or_else(too_many_digits);
+    let digits = found.into_iter().map(|decimal| decimal.map(rescaled).transpose()).collect::<Result<Vec<_>>>()?;
+    Ok(decimals(digits.into_iter(), scale))
 }
 
 /// The same decimals, in as few bits as hold them all.

@@ -2,11 +2,13 @@
 
 use super::chunk::Chunk;
 use super::from_arrow::{BOOL_EXTENSION, EXTENSION_KEY, PERIOD_EXTENSION, UNIT_KEY};
+use super::outline::{Declared, Outline};
 use crate::error::Result;
 use crate::host::Parts;
 use crate::plan::Tuning;
 use crate::shape::DType;
 use arrow_schema::{DataType, Schema};
+use std::sync::Arc;
 
 pub trait Scan: Send + Sync {
     fn fields(&self) -> &[Field];
@@ -18,8 +20,14 @@ pub trait Scan: Send + Sync {
     fn size(&self) -> usize;
 
     /// The bounds of a field in its first part, if they are known without reading it.
-    fn first_bounds(&self, _field: usize) -> Bounds {
+    fn first_bounds(&self, _location: &Location) -> Bounds {
         Bounds::Unknown
+    }
+
+    /// It grows when a late row shows that some cells which have been given should have been read in another way. Whatever was
+    /// made of those is then void.
+    fn revision(&self) -> usize {
+        0
     }
 
     /// Threads decode these side by side. They have the same rows whichever columns are wanted.
@@ -65,21 +73,30 @@ pub struct Field {
     /// Whether it labels the rows, as pandas' index does, and so takes no part in arithmetic.
     pub is_index: bool,
     pub declared: Declared,
+    /// The members of its records, if it has any.
+    pub outline: Arc<Outline>,
 }
 
-/// What is known of a column's type without reading it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Declared {
-    Nothing,
-    NonNumeric,
-    /// Floats have the type that they are stored in.
-    Numbers(DType),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Wanted {
+/// Where a scan has some cells.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
     pub field: usize,
+    /// The names that lead to a member of the field's records, one for each level. It is empty for the field itself.
+    pub path: Vec<String>,
+}
+
+impl From<usize> for Location {
+    fn from(field: usize) -> Self {
+        Self { field, path: Vec::new() }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    pub location: Location,
     pub purpose: Purpose,
+    /// Whether the column is taken to have floats. A CSV then does not read `-0.00` as an amount, which would lose its sign.
+    pub has_floats: bool,
 }
 
 /// It matters to a CSV, whose numbers have lost their spelling once they are read.
@@ -88,6 +105,8 @@ pub enum Purpose {
     Numbers,
     Key,
     Both,
+    /// Its type has been stated, so even the numbers of JSON are wanted as they are written.
+    Written,
 }
 
 impl Purpose {
@@ -128,24 +147,60 @@ pub fn pandas_index(schema: &Schema) -> Vec<serde_json::Value> {
     pandas["index_columns"].as_array().cloned().unwrap_or_default()
 }
 
+fn declared_by(field: &arrow_schema::Field) -> Declared {
+    match field.metadata().get(EXTENSION_KEY).map(String::as_str) {
+        Some(PERIOD_EXTENSION) => Declared::NonNumeric,
+        Some(BOOL_EXTENSION) => Declared::Numbers(DType::Bool),
+        // Another file's column may have no unit.
+        _ if field.metadata().contains_key(UNIT_KEY) => Declared::Nothing,
+        _ => declared(field.data_type()),
+    }
+}
+
+fn outline_of(data_type: &DataType) -> Outline {
+    let mut outline = Outline::default();
+    if let DataType::Struct(members) = data_type {
+        for member in members {
+            outline.entry(member.name(), declared_by(member)).outline = outline_of(member.data_type());
+        }
+    }
+    outline
+}
+
 impl Field {
     /// A field whose rows decide its type.
     pub fn untyped(name: String) -> Self {
-        Self { name, is_index: false, declared: Declared::Nothing }
+        Self { name, is_index: false, declared: Declared::Nothing, outline: Arc::default() }
     }
 
     pub fn all_of(schema: &Schema) -> Vec<Self> {
         let index = pandas_index(schema);
-        let field = |field: &arrow_schema::FieldRef| {
-            let declared = match field.metadata().get(EXTENSION_KEY).map(String::as_str) {
-                Some(PERIOD_EXTENSION) => Declared::NonNumeric,
-                Some(BOOL_EXTENSION) => Declared::Numbers(DType::Bool),
-                // Another file's column may have no unit.
-                _ if field.metadata().contains_key(UNIT_KEY) => Declared::Nothing,
-                _ => declared(field.data_type()),
-            };
-            Self { name: field.name().clone(), is_index: index.iter().any(|name| name == field.name()), declared }
+        let field = |field: &arrow_schema::FieldRef| Self {
+            name: field.name().clone(),
+            is_index: index.iter().any(|name| name == field.name()),
+            declared: declared_by(field),
+            outline: outline_of(field.data_type()).into(),
         };
         schema.fields().iter().map(field).collect()
+    }
+
+    /// What is declared of the member that some names lead to, or without any of the field itself.
+    pub fn declared_at(&self, path: &[String]) -> Declared {
+        self.outline.at(path).map_or(self.declared, |member| member.declared)
+    }
+
+    /// Forgets what is declared of it.
+    pub fn undeclare(&mut self, path: &[String]) {
+        let whole = (&mut self.declared, Arc::make_mut(&mut self.outline));
+        let (declared, _) = path.iter().fold(whole, |(_, outline), name| {
+            let member = outline.entry(name, Declared::Nothing);
+            (&mut member.declared, &mut member.outline)
+        });
+        *declared = Declared::Nothing;
+    }
+
+    /// What it is called.
+    pub fn name_at(&self, path: &[String]) -> String {
+        path.iter().fold(self.name.clone(), |above, name| above + "." + name)
     }
 }

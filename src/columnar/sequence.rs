@@ -2,6 +2,8 @@
 
 use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
+use super::mixed::Mixed;
+use super::outline::Outline;
 use crate::shape::Span;
 use arrow_array::{Array, UInt64Array};
 use std::ops::Range;
@@ -99,9 +101,16 @@ impl Cells {
 
     /// Rows from any chunks as one chunk. It has their type, if they share one.
     fn shuffled(&self, rows: &[usize]) -> Chunk {
-        let first = &self.chunks[0];
+        let first =
+            self.chunks.iter().find(|chunk| !matches!(chunk.meaning, Meaning::Missing)).unwrap_or(&self.chunks[0]);
+        if self.chunks.iter().all(|chunk| matches!(chunk.meaning, Meaning::Records(_) | Meaning::Missing))
+            && matches!(first.meaning, Meaning::Records(_))
+        {
+            return self.shuffled_records(rows);
+        }
         let is_alike = |chunk: &Chunk| {
             let has_its_meaning = match (&chunk.meaning, &first.meaning) {
+                (Meaning::Missing, Meaning::Lists(_)) => return true,
                 (Meaning::Ints(unit), Meaning::Ints(first_unit)) => unit == first_unit,
                 (Meaning::Floats(dtype), Meaning::Floats(first_dtype)) => dtype == first_dtype,
                 (Meaning::Decimals(scale), Meaning::Decimals(first_scale)) => scale == first_scale,
@@ -112,14 +121,29 @@ impl Cells {
             has_its_meaning && chunk.spellings.is_none() && chunk.array.data_type() == first.array.data_type()
         };
         let interleaved = self.chunks.iter().all(is_alike).then(|| {
-            let arrays: Vec<&dyn Array> = self.chunks.iter().map(|chunk| &*chunk.array).collect();
+            let owned = Vec::from_iter(self.chunks.iter().map(|chunk| chunk.array_of_type(first.array.data_type())));
+            let arrays: Vec<&dyn Array> = owned.iter().map(|array| &**array).collect();
             arrow_select::interleave::interleave(&arrays, &Vec::from_iter(rows.iter().map(|&row| self.locate(row))))
                 .ok()
         });
         match interleaved.flatten() {
             Some(array) => Chunk::of_array(array, first.meaning.clone()),
-            None => Chunk::of_mixed(rows.iter().map(|&row| self.get(row)).collect()),
+            None => {
+                let mut cells = Mixed::from_iter(rows.iter().map(|&row| self.get(row)));
+                cells.keeps_text = self.chunks.iter().any(Chunk::keeps_text);
+                Chunk::of_mixed(cells)
+            }
         }
+    }
+
+    /// The same for records, which need not have the same members in every chunk.
+    fn shuffled_records(&self, rows: &[usize]) -> Chunk {
+        let mut outline = Outline::default();
+        self.chunks.iter().for_each(|chunk| outline.note(chunk));
+        let member = |name: &String| Self::from_iter(self.chunks.iter().map(|chunk| chunk.member(name))).shuffled(rows);
+        let members = outline.members().iter().map(|own| (own.name.clone(), member(&own.name)));
+        let nulls = rows.iter().map(|&row| self.get(row).present().is_some()).collect();
+        Chunk::of_records(rows.len(), Some(&nulls), members)
     }
 
     /// The memory that it keeps.

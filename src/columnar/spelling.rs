@@ -1,11 +1,15 @@
 //! What a piece of text stands for.
 
-/// The decimal marks that numbers may have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mark {
-    Point,
-    PointOrComma,
-}
+use super::notation::{AMOUNT_PLACES, Fit, Numeral, Style};
+use super::symbol::Symbol;
+use crate::exact::EXACT_INTS;
+
+/// What Excel and MySQL write for a missing cell. Unlike `NA`, neither can be a name.
+pub const NULL_MARKERS: [&str; 2] = ["#N/A", "\\N"];
+/// An amount has up to 18 digits.
+pub const CENTS_LIMIT: u64 = 10u64.pow(18);
+/// `float64` holds all of these.
+const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spelling {
@@ -18,15 +22,18 @@ pub enum Spelling {
     FloatWord(f64),
     /// An int that no int type can hold, and nor can `float64`.
     Unrepresentable,
+    /// A number whose column leaves it two readings, or none.
+    Unsettled,
     Words,
 }
 
 impl Spelling {
-    pub fn of(text: &str, mark: Mark) -> Self {
+    /// What text is as programs write numbers, without symbols or separators.
+    pub fn of(text: &str) -> Self {
         let text = text.trim();
         match text.as_bytes().first() {
             None => return Self::Missing,
-            Some(b'0'..=b'9' | b'+' | b'-' | b'.' | b',' | b'i' | b'I' | b'n' | b'N') => {}
+            Some(b'0'..=b'9' | b'+' | b'-' | b'.' | b'i' | b'I' | b'n' | b'N' | b'#' | b'\\') => {}
             Some(_) => return Self::Words,
         }
         if let Ok(int) = text.parse() {
@@ -36,11 +43,8 @@ impl Spelling {
             return Self::Large(int);
         }
         let Ok(float) = text.parse::<f64>() else {
-            if mark == Mark::PointOrComma && text.contains(',') && text.ends_with(|last: char| last.is_ascii_digit()) {
-                return text.replace(',', ".").parse().map_or(Self::Words, Self::Float);
-            }
-            let missing = ["NA", "N/A", "null"].iter().any(|word| text.eq_ignore_ascii_case(word));
-            return if missing { Self::Missing } else { Self::Words };
+            let is_gap = ["NA", "N/A", "null"].iter().any(|word| text.eq_ignore_ascii_case(word));
+            return if is_gap || NULL_MARKERS.contains(&text) { Self::Missing } else { Self::Words };
         };
         let unsigned = text.trim_start_matches(['+', '-']);
         if unsigned.starts_with(char::is_alphabetic) {
@@ -52,6 +56,63 @@ impl Spelling {
         } else {
             Self::Float(float)
         }
+    }
+
+    fn of_numeral(numeral: &Numeral, places: usize) -> Self {
+        match numeral.digits().filter(|_| numeral.exponent.is_empty()) {
+            Some(int) if places == 0 => Self::Int(int),
+            // Both are exact, so their quotient is rounded once.
+            Some(digits) if u128::from(digits.unsigned_abs()) <= EXACT_INTS && places < POWERS_OF_TEN.len() => {
+                let magnitude = digits.unsigned_abs() as f64 / POWERS_OF_TEN[places];
+                Self::Float(if numeral.is_negative { -magnitude } else { magnitude })
+            }
+            _ => Self::of(&numeral.plainly(places)),
+        }
+    }
+}
+
+/// A field of a CSV, read in the style of its column.
+#[derive(Clone, Copy)]
+pub struct Parsed<'a> {
+    pub spelling: Spelling,
+    /// They are there if it looks like a number in any notation.
+    pub numeral: Option<(Numeral<'a>, Fit)>,
+}
+
+impl<'a> Parsed<'a> {
+    #[inline]
+    pub fn of(text: &'a str, style: Style) -> Self {
+        if style == Style::TEXT {
+            return Self { spelling: if text.is_empty() { Spelling::Missing } else { Spelling::Words }, numeral: None };
+        }
+        let numeral = Numeral::of(text.trim()).map(|numeral| (numeral, numeral.fit(style)));
+        let spelling = match numeral {
+            None => Spelling::of(text),
+            Some((numeral, Fit::Number { places, .. })) => Spelling::of_numeral(&numeral, places),
+            Some((_, Fit::Doubtful(_) | Fit::Misfit)) => Spelling::Unsettled,
+            Some((_, Fit::Text)) => Spelling::Words,
+        };
+        Self { spelling, numeral }
+    }
+
+    /// Its numeral and the digits after its decimal mark, if it has been read as one.
+    pub fn number(&self) -> Option<(Numeral<'a>, usize)> {
+        if let (numeral, Fit::Number { places, .. }) = self.numeral? { Some((numeral, places)) } else { None }
+    }
+
+    pub fn symbol(&self) -> Option<Symbol> {
+        self.numeral?.0.symbol
+    }
+
+    pub fn is_zero_or_missing(&self) -> bool {
+        matches!(self.spelling, Spelling::Missing | Spelling::Int(0) | Spelling::Float(0.0))
+    }
+
+    /// Its digits, if it is written as an amount is.
+    pub fn cents(&self) -> Option<i64> {
+        let (numeral, places) = self.number()?;
+        let cents = numeral.digits().filter(|_| places == AMOUNT_PLACES && numeral.exponent.is_empty())?;
+        (cents.unsigned_abs() < CENTS_LIMIT).then_some(cents)
     }
 }
 
@@ -67,8 +128,9 @@ pub fn truth(text: &str) -> Option<bool> {
 
 #[cfg(test)]
 mod tests {
-    use super::Mark;
     use super::Spelling::{self, *};
+    use super::{Parsed, Style};
+    use proptest::prelude::*;
 
     #[test]
     fn text_is_a_number_only_if_it_spells_a_plain_one() {
@@ -77,18 +139,27 @@ mod tests {
             ("007", Int(7)),
             ("-1.5e3", Float(-1500.0)),
             ("n/A", Missing),
+            ("#N/A", Missing),
             ("  ", Missing),
             ("-Inf", FloatWord(f64::NEG_INFINITY)),
             ("1,5", Words),
+            ("$5", Words),
             ("0x10", Words),
             ("1_000", Words),
             ("18446744073709551615", Large(u64::MAX)),
             ("18446744073709551616", Float(2f64.powi(64))),
             ("18446744073709551617", Unrepresentable),
         ] {
-            assert_eq!(Spelling::of(text, Mark::Point), spelling, "{text}");
+            assert_eq!(Spelling::of(text), spelling, "{text}");
         }
-        assert_eq!(Spelling::of("-1,5", Mark::PointOrComma), Float(-1.5));
-        assert_eq!(Spelling::of("1,", Mark::PointOrComma), Words);
+    }
+
+    proptest! {
+        #[test]
+        fn a_plain_field_is_what_its_text_is(text in "[+-]?[0-9]{0,21}(\\.[0-9]{1,18})?([eE][+-]?[0-9]{1,3})?") {
+            let expected = format!("{:?}", Spelling::of(&text));
+            prop_assert_eq!(format!("{:?}", Parsed::of(&text, Style::POINT).spelling), &*expected);
+            prop_assert_eq!(format!("{:?}", Parsed::of(&text.replace('.', ","), Style::COMMA).spelling), expected);
+        }
     }
 }

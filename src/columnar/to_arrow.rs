@@ -6,31 +6,60 @@ use super::column::Column;
 use super::column_type::{Decimals, NumberType, Width};
 use super::elements::elements;
 use super::from_arrow::{FILESIZE_UNIT, ORDERED_KEY, UNIT_KEY};
-use super::numbers::{digits, numbers};
+use super::numbers::{digits, exactly, numbers};
 use super::sequence::Cells;
 use crate::error::{Error, Result};
 use crate::shape::{DType, Tick, Unit};
 use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
 use arrow_array::*;
-use arrow_buffer::Buffer;
+use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::{ArrowError, Field, Schema};
 use std::collections::HashMap;
+use std::slice;
 use std::sync::Arc;
 
-pub fn record_batch(columns: &[Column], rows: usize) -> Result<RecordBatch> {
-    let (mut fields, mut arrays) = (Vec::new(), Vec::new());
-    for column in columns {
-        let array = array_of(column).map_err(|error| error.in_column(&column.name))?;
+/// What a column is to become. Those of a record's members come after its own, in the same order.
+#[derive(Clone)]
+pub struct Nesting {
+    pub name: String,
+    /// There are some only if it is to be a column of records.
+    pub members: Vec<Nesting>,
+}
+
+pub fn record_batch(columns: &[Column], nestings: &[Nesting], rows: usize) -> Result<RecordBatch> {
+    let (fields, arrays) = arrays_of(&mut columns.iter(), nestings)?;
+    let schema = Arc::new(Schema::new(fields).with_metadata(index_for_pandas(columns)));
+    RecordBatch::try_new_with_options(schema, arrays, &RecordBatchOptions::new().with_row_count(Some(rows)))
+        .map_err(refused)
+}
+
+fn arrays_of(columns: &mut slice::Iter<Column>, nestings: &[Nesting]) -> Result<(Vec<Field>, Vec<ArrayRef>)> {
+    let field_and_array = |Nesting { name, members }: &Nesting| {
+        let column = columns.next().expect("each nesting has a column");
+        let array = if members.is_empty() {
+            array_of(column).map_err(|error| error.in_column(&column.name))?
+        } else {
+            let (fields, arrays) = arrays_of(columns, members)?;
+            Arc::new(StructArray::try_new(fields.into(), arrays, Some(where_records_are(column)?)).map_err(refused)?)
+        };
         let is_filesize = column.number_type().is_ok_and(|numbers| numbers.unit == Some(Unit::Filesize));
         let unit = is_filesize.then(|| (UNIT_KEY.to_owned(), FILESIZE_UNIT.to_owned()));
         let order = column.column_type.has_own_order.then(|| (ORDERED_KEY.to_owned(), true.to_string()));
         let metadata = HashMap::<_, _>::from_iter(unit.into_iter().chain(order));
-        fields.push(Field::new(&column.name, array.data_type().clone(), true).with_metadata(metadata));
-        arrays.push(array);
-    }
-    let schema = Arc::new(Schema::new(fields).with_metadata(index_for_pandas(columns)));
-    RecordBatch::try_new_with_options(schema, arrays, &RecordBatchOptions::new().with_row_count(Some(rows)))
-        .map_err(refused)
+        Ok((Field::new(name, array.data_type().clone(), true).with_metadata(metadata), array))
+    };
+    nestings.iter().map(field_and_array).collect()
+}
+
+/// A schema's records may lie above another file's text, which would be lost.
+fn where_records_are(Column { name, cells, .. }: &Column) -> Result<NullBuffer> {
+    let is_there = |chunk: &Chunk, row: usize| match (&chunk.meaning, chunk.get(row)) {
+        (_, Cell::Null) => Ok(false),
+        (Meaning::Records(_), _) => Ok(true),
+        (_, Cell::Foreign(value)) if value.record().is_some() => Ok(true),
+        (_, other) => Err(Error::Type(message!("{other} cannot be written among records")).in_column(name)),
+    };
+    cells.chunks().iter().flat_map(|chunk| (0..chunk.len()).map(move |row| is_there(chunk, row))).collect()
 }
 
 /// The metadata by which pandas names its index, if there is one.
@@ -51,9 +80,10 @@ fn joined(chunks: &[ArrayRef]) -> Result<ArrayRef> {
 
 fn array_of(Column { column_type, cells, .. }: &Column) -> Result<ArrayRef> {
     let chunks = cells.chunks();
+    let lists = chunks.iter().find(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));
     match column_type.numbers {
-        _ if !chunks.is_empty() && chunks.iter().all(|chunk| matches!(chunk.meaning, Meaning::Lists(_))) => {
-            joined(&Vec::from_iter(chunks.iter().map(|chunk| chunk.array.clone())))
+        _ if let Some(lists) = lists => {
+            joined(&Vec::from_iter(chunks.iter().map(|chunk| chunk.array_of_type(lists.array.data_type()))))
         }
         Ok(number_type) if !column_type.saved_as_text => {
             let array = |chunk: &Chunk| match number_type.decimals {
@@ -85,8 +115,7 @@ fn labels(cells: &Cells, is_binary: bool) -> Result<ArrayRef> {
 
 fn exact(chunk: &Chunk, Decimals { scale, width }: Decimals) -> Result<ArrayRef> {
     let too_long = || Error::Value("a decimal has more digits than a table file can hold".into());
-    let scaled =
-        |cell: Cell| cell.resolved().present().map(|cell| digits(cell, scale).ok_or_else(too_long)).transpose();
+    let scaled = |cell: Cell| exactly(cell).present().map(|cell| digits(cell, scale).ok_or_else(too_long)).transpose();
     let wide: Decimal256Array = chunk.iter().map(scaled).collect::<Result<_>>()?;
     if width < Width::Int256 && scale <= Decimal128Type::MAX_SCALE as u32 {
         let narrow: Decimal128Array = wide.unary(|digits| digits.as_i128());

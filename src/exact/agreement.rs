@@ -36,6 +36,26 @@ pub fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<
     units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other))))
 }
 
+/// Fails unless one table of all their rows would have read its text as each of the parts did.
+pub fn check_read_alike<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<()> {
+    let parts = parts.filter(|part| part.has_values());
+    let has_floats = |part: &Part| part.scale == 0 && part.dtype.parse().is_ok_and(|dtype: DType| !dtype.is_integer());
+    if parts.clone().any(|part| part.guessed) && parts.clone().any(has_floats) {
+        let problem = "one shard has amounts, which it added as decimals, and another has floats";
+        return Err(Error::Type(Remedy::StateTypes.after(problem)));
+    }
+    let mut symbols = parts.clone().filter_map(|part| part.symbol.as_deref());
+    let Some(first) = symbols.next() else { return Ok(()) };
+    let is_bare = |part: &Part| part.symbol.is_none() && part.has_other_than_zero();
+    match symbols.find(|&other| other != first) {
+        Some(other) => Err(Error::Value(message!("one shard has numbers in {first:.8}, and another in {other:.8}"))),
+        None if first == "%" && parts.clone().any(is_bare) => {
+            Err(Error::Value("one shard has numbers with %, and another without it".into()))
+        }
+        None => Ok(()),
+    }
+}
+
 /// In order of first appearance. A shard without rows or a schema could not tell its labels from its numbers, so it adds none
 /// to those of shards that have rows.
 fn names_in(documents: &[Document]) -> Vec<String> {

@@ -10,7 +10,7 @@ pub mod stored;
 mod total;
 mod words;
 
-pub use agreement::{agree, common_unit};
+pub use agreement::{agree, check_read_alike, common_unit};
 pub use decimal::Decimal;
 pub use encoding::encode;
 pub use lane::{End, LaneState};

@@ -103,7 +103,7 @@ pub enum Key {
     Binary(Vec<u8>),
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Part {
     pub name: String,
     pub dtype: String,
@@ -114,6 +114,12 @@ pub struct Part {
     /// The totals are of the elements times 10 to this power.
     #[serde(default, skip_serializing_if = "Zero::is_zero")]
     pub scale: u32,
+    /// Whether it has decimals only because every number of a CSV had cents.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guessed: bool,
+    /// The currency symbol or the percent sign that stood beside its numbers.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
     pub shape: Vec<usize>,
     pub length: u64,
     pub lanes: Vec<Lane>,
@@ -181,7 +187,10 @@ impl Document {
             }
             has_lane_of_nan |= lane.nan > 0;
         }
-        self.version = if has_lane_of_nan || self.has_fields() {
+        self.version = if has_lane_of_nan
+            || self.has_fields()
+            || self.parts.iter().any(|part| part.guessed || part.symbol.is_some())
+        {
             3
         } else if is_summary || !self.keys.is_empty() || self.parts.iter().any(needs_second) {
             2
@@ -231,11 +240,20 @@ impl Part {
         self.lanes.iter().any(|lane| lane.count > 0 || lane.nan > 0 || lane.inf > 0)
     }
 
+    /// Whether it shows that some number is not 0.
+    pub fn has_other_than_zero(&self) -> bool {
+        self.lanes.iter().filter(|lane| lane.count > 0).any(|lane| {
+            let mut extremes = [&lane.extreme, &lane.min, &lane.max].into_iter().flatten();
+            lane.sum.iter().chain(&lane.squares).any(|total| !total.is_zero())
+                || extremes.any(|text| text.parse() != Ok(0.0))
+        })
+    }
+
     /// A summary's part for the same rows of a column in which every cell is missing.
     pub fn all_missing(&self, name: &str) -> Self {
         let lanes = self.lanes.iter().map(|lane| Lane { missing: lane.cells().unwrap_or(0), ..Lane::default() });
         let (name, dtype, shape) = (name.into(), DType::Float64.to_string(), self.shape.clone());
-        Self { name, dtype, typed: false, unit: None, scale: 0, shape, length: self.length, lanes: lanes.collect() }
+        Self { name, dtype, shape, length: self.length, lanes: lanes.collect(), ..Self::default() }
     }
 
     /// Changes only dates in nanoseconds.

@@ -124,6 +124,10 @@ impl Total {
         self.minus_inf |= other.minus_inf;
     }
 
+    pub fn is_zero(&self) -> bool {
+        self.is_finite() && self.finite.integer.is_zero()
+    }
+
     pub fn is_finite(&self) -> bool {
         !(self.nan || self.inf || self.minus_inf)
     }

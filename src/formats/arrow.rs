@@ -1,7 +1,7 @@
 //! Arrow's file format and its stream format. Both are a schema and then messages, and a file ends in a list of those.
 
 use super::faults::{undecodable, without_panic};
-use crate::columnar::Chunk;
+use super::flat_schema::FlatSchema;
 use crate::columnar::{Field, Reading, Wanted};
 use crate::error::{Error, Result};
 use crate::formats::table_file::{Decoded, TableFile};
@@ -24,6 +24,7 @@ pub const CONTINUATION: [u8; 4] = [0xff; 4];
 pub struct Arrow {
     file: OpenFile,
     schema: SchemaRef,
+    flat: FlatSchema,
     fields: Vec<Field>,
     /// Those of dictionaries and of record batches, in the order in which to read them.
     messages: Vec<Message>,
@@ -172,7 +173,8 @@ impl Arrow {
             }
             _ => read_stream(file)?,
         };
-        Ok(Self { file: file.clone(), fields: Field::all_of(&schema), schema: Arc::new(schema), messages })
+        let (flat, fields) = (FlatSchema::of(&schema), Field::all_of(&schema));
+        Ok(Self { file: file.clone(), flat, fields, schema: Arc::new(schema), messages })
     }
 }
 
@@ -195,7 +197,7 @@ impl TableFile for Arrow {
 
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, _: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let (file, mut dictionaries, mut end) = (&self.file, HashMap::new(), 0usize);
-        let projection: Arc<[usize]> = wanted.iter().map(|wanted| wanted.field).collect();
+        let projection = Arc::new(self.flat.projection(wanted.into_iter().map(|wanted| wanted.location)));
         let part = move |message| {
             let message: &Message = message;
             let (parsed, version) = (message.parsed(), message.parsed().version());
@@ -214,18 +216,13 @@ impl TableFile for Arrow {
                 let batch = read_record_batch(
                     &message.body(file)?,
                     header,
-                    self.schema.clone(),
+                    self.flat.schema.clone(),
                     &dictionaries,
-                    Some(&projection),
+                    Some(&projection.nodes),
                     &version,
                 );
-                let batch = batch.map_err(|error| damaged(file, error))?;
-                let chunks = batch
-                    .columns()
-                    .iter()
-                    .zip(batch.schema_ref().fields())
-                    .map(|(array, field)| Chunk::of_arrow(array, field));
-                Ok(Decoded { rows, chunks: chunks.collect(), first_row, progress: message.end() as usize })
+                let chunks = self.flat.chunks(&projection, &batch.map_err(|error| damaged(file, error))?);
+                Ok(Decoded { rows, chunks, first_row, progress: message.end() as usize })
             };
             Some(Ok(Box::new(move |give: &mut dyn FnMut(Decoded) -> Result<()>| give(without_panic(file, decode)?))
                 as Part<Decoded>))

@@ -44,12 +44,17 @@ const NAMES: [(&str, Format); 15] = [
     ("raw", Format::Raw),
 ];
 
+/// Most files with this extension are settings or notes, so it is not among the others.
+const JSON: &str = "json";
+
 /// The extensions that may come after that of a text format. pandas' manual puts them after `.parquet` too, for its codec.
 const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
 impl Format {
     pub fn named(name: &str) -> Result<Self> {
-        Self::of_extension(name.trim_start_matches('.'))
+        let extension = name.trim_start_matches('.');
+        Self::of_extension(extension)
+            .or(extension.eq_ignore_ascii_case(JSON).then_some(Self::Ndjson))
             .ok_or_else(|| Error::Options(message!("`{name}` is not a format; use one of {}", Self::names())))
     }
 
@@ -66,10 +71,17 @@ impl Format {
         Self::of_extension(extension)
     }
 
+    /// Whether a path ends in `.json`, and perhaps a compression.
+    pub fn is_json(path: &Path) -> bool {
+        let ends_in = |path: &Path, wanted: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted));
+        let is_compressed = COMPRESSED.iter().any(|compressed| ends_in(path, compressed));
+        ends_in(path, JSON) || is_compressed && ends_in(&path.with_extension(""), JSON)
+    }
+
     /// A path without the extensions that give its format, if it has those.
     pub fn without_extension(path: &Path) -> Option<PathBuf> {
-        Self::of_path(path)?;
-        let is_compressed = Self::of_extension(path.extension()?.to_str()?).is_none();
+        (Self::of_path(path).is_some() || Self::is_json(path)).then_some(())?;
+        let is_compressed = Self::named(path.extension()?.to_str()?).is_err();
         Some(if is_compressed { path.with_extension("").with_extension("") } else { path.with_extension("") })
     }
 
@@ -89,7 +101,7 @@ impl Format {
     }
 
     pub fn all_names() -> impl Iterator<Item = &'static str> {
-        NAMES.iter().map(|row| row.0)
+        NAMES.iter().map(|row| row.0).chain([JSON])
     }
 
     pub fn names() -> String {

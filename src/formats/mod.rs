@@ -21,13 +21,17 @@ mod csv;
 mod elements;
 mod faults;
 mod find;
+mod flat_schema;
 mod format;
 mod join;
 mod ndjson;
 pub(crate) mod npy;
 mod npz;
+mod objects;
 mod open;
+mod overrides;
 pub(crate) mod parquet;
+mod pipe;
 mod raw;
 mod replace;
 mod safetensors;
@@ -37,15 +41,17 @@ mod tables;
 mod text;
 mod zipped;
 
-pub use tables::{TableOptions, open_table, open_tables, save_table};
+pub use tables::{TableOptions, open_table, open_tables, read_table, save_table};
 
 pub(crate) use archive::Entry;
 pub(crate) use csv::{CsvOptions, can_separate};
 pub(crate) use elements::{npy_bytes, write_npy, write_safetensors};
 pub(crate) use find::{Found, Paths, find};
 pub(crate) use format::{Format, Holds};
-pub(crate) use open::{OpenOptions, Opened, names_in, open};
+pub(crate) use open::{OpenOptions, Opened, names_in, open, open_piped};
+pub(crate) use overrides::Types;
 pub(crate) use raw::raw_array;
+pub(crate) use text::encoding_named;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};

@@ -8,16 +8,23 @@ use super::find::{Found, Hint};
 use super::format::{Format, Holds};
 use super::join::join;
 use super::ndjson::Ndjson;
+use super::overrides::{Types, locate};
 use super::parquet::Parquet;
+use super::pipe::spooled;
 use super::stack::{Member, Stack};
 use super::table_file::TableFile;
-use super::{npy, npz, raw, safetensors, text};
+use super::text::{self, TextFile};
+use super::{npy, npz, raw, safetensors};
+use crate::columnar::{Nulls, StatedType};
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::host::{OpenFile, Stored};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use crate::table::Table;
+use encoding_rs::Encoding;
+use std::io::Read;
+use std::path::Path;
 use std::sync::Arc;
 
 /// More files than this are opened at each read. A process may have as few as 256 open.
@@ -37,6 +44,9 @@ pub struct OpenOptions {
     pub dtype: Option<DType>,
     pub shape: Option<Vec<i64>>,
     pub csv: CsvOptions,
+    pub encoding: Option<&'static Encoding>,
+    pub nulls: Nulls,
+    pub types: Types,
 }
 
 pub enum Opened {
@@ -58,6 +68,23 @@ pub fn open(gpu: &Gpu, found: Vec<Found>, options: &OpenOptions) -> Result<Opene
         OpenFile::open(path).map(|file| if found.len() > MOST_OPEN_FILES { file.closed() } else { file })
     };
     let files = found.iter().map(open_one).collect::<Result<Vec<_>>>()?;
+    of_files(gpu, files, found, options)
+}
+
+/// Opens all that a reader gives, which is kept in a temporary file in `folder`.
+pub fn open_piped(
+    gpu: &Gpu,
+    input: &mut dyn Read,
+    format: Format,
+    folder: &Path,
+    options: &OpenOptions,
+) -> Result<Opened> {
+    let file = spooled(gpu, input, folder)?;
+    let found = Found { path: file.path().into(), format, partitions: Vec::new() };
+    of_files(gpu, vec![file], vec![found], options)
+}
+
+fn of_files(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Opened> {
     let each = files.iter().zip(&found);
     match found[0].format.holds() {
         Holds::Array => {
@@ -105,43 +132,84 @@ pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> R
 }
 
 fn table_file(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Box<dyn TableFile>> {
+    let text = TextFile { stored: file.clone(), encoding: options.encoding };
     Ok(match format {
         _ if file.size() == 0 => return Err(file.error("the file is empty")),
-        Format::Csv => Box::new(Csv::open(file, b',', &options.csv)?),
-        Format::Tsv => Box::new(Csv::open(file, b'\t', &options.csv)?),
-        Format::Ndjson => Box::new(Ndjson::open(file, options.columns.as_deref(), *gpu.tuning(), &|done| {
-            gpu.report_progress(done, file.size() as usize)
-        })?),
+        Format::Csv | Format::Tsv => {
+            let usual_separator = if format == Format::Csv { b',' } else { b'\t' };
+            let work = (gpu.tuning(), &(|| gpu.report_progress(0, 0)) as _);
+            Box::new(Csv::open(text, usual_separator, &options.csv, &options.nulls, work)?)
+        }
+        Format::Ndjson => {
+            let typed = if let Types::Named(types) = &options.types { &types[..] } else { &[] };
+            let with_typed =
+                |columns: &Vec<String>| columns.iter().chain(typed.iter().map(|(name, _)| name)).cloned().collect();
+            let watch = |done| gpu.report_progress(done, file.size() as usize);
+            Box::new(Ndjson::open(text, options.columns.as_ref().map(with_typed), *gpu.tuning(), &watch)?)
+        }
         Format::Parquet => Box::new(Parquet::open(file)?),
         Format::Arrow => Box::new(Arrow::open(file)?),
         Format::Npy | Format::Npz | Format::Safetensors | Format::Raw => unreachable!("they hold no table"),
     })
 }
 
-/// A small table is read now, and any other is streamed at each use.
-fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Table> {
-    let stream_of = |files: &[OpenFile]| {
+/// The columns that some names are, or are members of.
+fn columns_above(members: &[Member], names: &[String]) -> Vec<String> {
+    let mut columns = Vec::<String>::new();
+    for name in names {
+        let located = members.iter().map(|member| member.file.fields());
+        let located = located.filter_map(|fields| locate(fields, name).map(|location| (fields, location)));
+        match located.min_by_key(|(_, location)| location.path.len()) {
+            Some((fields, location)) if !location.path.is_empty() => {
+                let above = &fields[location.field].name;
+                columns.extend((!names.contains(above) && !columns.contains(above)).then(|| above.clone()));
+            }
+            _ => columns.push(name.clone()),
+        }
+    }
+    columns
+}
+
+/// A table that reads its files at each use.
+fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOptions) -> Result<Table> {
+    let with_types = |types: &[(String, StatedType)]| {
         let member = |(file, Found { path, format, partitions }): (&OpenFile, &Found)| {
             let file = without_panic(file, || table_file(gpu, file, *format, options))?;
             Ok(Member { path: path.clone(), file, partitions: partitions.clone() })
         };
         // Some writers leave an empty file for a part without rows.
         let all_empty = files.iter().all(|file| file.size() == 0);
-        let members = files
-            .iter()
-            .zip(&found)
-            .filter(|(file, _)| all_empty || file.size() > 0)
-            .map(member)
-            .collect::<Result<_>>()?;
-        Ok(Table::of_files(Arc::new(Stack::new(members, options.columns.as_deref())?)))
+        let members = files.iter().zip(found).filter(|(file, _)| all_empty || file.size() > 0);
+        let members = members.map(member).collect::<Result<Vec<_>>>()?;
+        let columns = options.columns.as_ref().map(|names| columns_above(&members, names));
+        let stack = Stack::new(members, columns.as_deref())?.with_overrides(types, &options.nulls)?;
+        let table = Table::of_files(Arc::new(stack));
+        options.columns.as_ref().map_or(Ok(table.clone()), |names| table.select(names))
     };
+    match &options.types {
+        Types::Named(types) => with_types(types),
+        // Only all its rows can tell whether a column is of numbers.
+        Types::OfNumbers(stated) => {
+            let names = with_types(&[])?.names_with_numbers(gpu)?;
+            with_types(&Vec::from_iter(names.into_iter().map(|name| (name, stated.clone()))))
+        }
+    }
+}
+
+/// A small table is read now, and any other is streamed at each use.
+fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Table> {
     let small = gpu.tuning().held_table_bytes;
     if files.iter().map(OpenFile::size).sum::<u64>() > small as u64 {
-        return stream_of(&files);
+        return streamed(gpu, &files, &found, options);
     }
     // Small files may hold a large table. It is streamed from a copy, so that they too are free to change once opened.
     let copies = files.iter().map(OpenFile::copied).collect::<Result<Vec<_>>>()?;
-    let stream = stream_of(&copies)?;
+    let stream = streamed(gpu, &copies, &found, options)?;
+    // Records are held as they came, so their members would lose what has been said about them.
+    let has_overrides = !options.nulls.is_empty() || !matches!(&options.types, Types::Named(types) if types.is_empty());
+    if has_overrides && stream.has_members() {
+        return Ok(stream);
+    }
     let text_bytes =
         |file: &OpenFile| file.size() as usize * if text::is_compressed(file) { USUAL_INFLATION } else { 1 };
     let likely_bytes = match stream.rows_if_known() {

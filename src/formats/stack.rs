@@ -1,9 +1,10 @@
 //! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
 
 use super::find::Partition;
+use super::overrides::{Overrides, locate};
 use super::table_file::{Decoded, TableFile};
-use crate::columnar::{Bounds, Declared, Field, Morsel, Reading, Scan, Wanted, pandas_index};
-use crate::columnar::{Chunk, Mark, Meaning, Spelling};
+use crate::columnar::{Bounds, Declared, Field, Location, Morsel, Purpose, Reading, Scan, Wanted, pandas_index};
+use crate::columnar::{Chunk, Meaning, Nulls, Spelling, StatedType, Style};
 use crate::error::{Error, Result};
 use crate::host::{Part, Parts};
 use crate::names;
@@ -26,6 +27,7 @@ pub struct Stack {
     fields: Vec<Field>,
     /// For each member, where each of the stack's fields comes from.
     origins: Vec<HashMap<usize, Origin>>,
+    overrides: Overrides,
 }
 
 #[derive(Clone)]
@@ -43,8 +45,8 @@ impl Member {
         let [range] = &pandas_index(self.file.schema()?)[..] else { return None };
         let [start, stop, step] = [&range["start"], &range["stop"], &range["step"]].map(serde_json::Value::as_i64);
         let rows = ((i128::from(stop?) - i128::from(start?)) as f64 / step? as f64).ceil();
-        let field =
-            Field { name: range["name"].as_str()?.into(), is_index: true, declared: Declared::Numbers(DType::Int64) };
+        let name = range["name"].as_str()?.into();
+        let field = Field { is_index: true, declared: Declared::Numbers(DType::Int64), ..Field::untyped(name) };
         (rows == self.file.rows()? as f64).then_some((field, Origin::Range(start?, step?)))
     }
 
@@ -53,8 +55,11 @@ impl Member {
         let Some(schema) = self.file.schema().filter(|_| self.file.rows() == Some(0)) else {
             return self.file.parts(wanted, reading);
         };
-        let fields = wanted.iter().map(|wanted| schema.field(wanted.field));
-        let chunks = fields.map(|field| Chunk::of_arrow(&new_empty_array(field.data_type()), field)).collect();
+        let empty = |Wanted { location, .. }: &Wanted| {
+            let field = schema.field(location.field);
+            Chunk::of_arrow(&new_empty_array(field.data_type()), field).at(&location.path)
+        };
+        let chunks = wanted.iter().map(empty).collect();
         let part: Part<Decoded> = Box::new(|give| give(Decoded { rows: 0, chunks, first_row: Some(0), progress: 0 }));
         Ok(Box::new(std::iter::once(Ok(part))))
     }
@@ -66,7 +71,8 @@ impl Member {
         let index = self.range_index().filter(|(index, _)| !names.contains(index.name.as_str()));
         let of_folders = self.partitions.iter().filter(|(name, _)| names.insert(name));
         let of_folders = of_folders.map(|(name, value)| {
-            let meaning = if as_names.contains(name.as_str()) { Meaning::Names } else { Meaning::Spelled(Mark::Point) };
+            let meaning =
+                if as_names.contains(name.as_str()) { Meaning::Names } else { Meaning::Spelled(Style::POINT) };
             (Field::untyped(name.clone()), Origin::Folder(value.clone(), meaning))
         });
         own.iter().cloned().zip((0..).map(Origin::Field)).chain(index).chain(of_folders).collect()
@@ -78,7 +84,7 @@ impl Member {
 fn partitions_of_names(members: &[Member]) -> HashSet<&str> {
     let mut spellings = HashMap::<&str, Vec<Spelling>>::new();
     for (key, value) in members.iter().flat_map(|member| &member.partitions) {
-        spellings.entry(key).or_default().extend(value.iter().map(|value| Spelling::of(value, Mark::Point)));
+        spellings.entry(key).or_default().extend(value.iter().map(|value| Spelling::of(value)));
     }
     spellings.retain(|_, all| {
         all.contains(&Spelling::Missing)
@@ -114,7 +120,10 @@ impl Stack {
                 let held = fields[place].get_or_insert_with(|| field.clone());
                 // Naming an index makes it an ordinary column.
                 held.is_index = (held.is_index || field.is_index) && named.is_none();
-                held.declared = if held.declared == field.declared { field.declared } else { Declared::Nothing };
+                held.declared = held.declared.and(field.declared);
+                if !Arc::ptr_eq(&held.outline, &field.outline) {
+                    Arc::make_mut(&mut held.outline).merge(&field.outline);
+                }
             }
             origins.push(own);
         }
@@ -126,55 +135,98 @@ impl Stack {
                 names::absent("column", absent, "it", &Vec::from_iter(names.iter().map(String::as_str))),
             ));
         }
-        Ok(Self { members, fields: fields.into_iter().flatten().collect(), origins })
+        let overrides = Overrides { nulls: Nulls::default(), types: HashMap::new() };
+        Ok(Self { members, fields: fields.into_iter().flatten().collect(), origins, overrides })
     }
 
-    /// `places` has that of each of the stack's fields that is wanted, and `before` is the size of the members before this.
+    /// The same stack, with other types for some of its columns or their members, and with more cells null.
+    pub fn with_overrides(mut self, types: &[(String, StatedType)], nulls: &Nulls) -> Result<Self> {
+        self.overrides.nulls = nulls.clone();
+        for (name, stated) in types {
+            let is_left_out = || self.members.iter().any(|member| locate(member.file.fields(), name).is_some());
+            match locate(&self.fields, name) {
+                Some(location) => {
+                    self.fields[location.field].undeclare(&location.path);
+                    self.overrides.types.insert(location, (name.clone(), stated.clone()));
+                }
+                None if is_left_out() => {}
+                None => {
+                    let names = Vec::from_iter(self.fields.iter().map(|field| field.name.as_str()));
+                    return Err(Error::file(&self.members[0].path, names::absent("column", name, "it", &names)));
+                }
+            }
+        }
+        Ok(self)
+    }
+
+    /// Where a member has the cells at one of the stack's locations, if it has any.
+    fn origin(&self, index: usize, location: &Location) -> Option<&Origin> {
+        self.origins[index]
+            .get(&location.field)
+            .filter(|origin| location.path.is_empty() || matches!(origin, Origin::Field(_)))
+    }
+
+    /// Those of the cells at a location, in one part of a member.
+    fn bounds(&self, index: usize, part: usize, location: &Location) -> Bounds {
+        match self.origin(index, location) {
+            Some(Origin::Folder(value, meaning)) => {
+                let cell = self.overrides.apply(location, repeated(value.as_deref(), meaning, 1));
+                cell.map_or(Bounds::Unknown, Bounds::Constant)
+            }
+            Some(&Origin::Field(field)) if !self.overrides.change(location) => {
+                self.members[index].file.bounds(part, &Location { field, path: location.path.clone() })
+            }
+            _ => Bounds::Unknown,
+        }
+    }
+
+    /// `places` has those among the wanted of each of the stack's fields, and `before` is the size of the members before this.
     fn parts_of<'a>(
         &'a self,
         index: usize,
-        places: &HashMap<usize, usize>,
+        places: &HashMap<usize, Vec<usize>>,
         before: usize,
         reading: Reading<'a>,
     ) -> Result<Parts<'a, Morsel>> {
-        let member = &self.members[index];
-        let placed = |(field, origin)| Some((*places.get(field)?, origin));
-        let mut origins: Vec<(usize, &Origin)> = self.origins[index].iter().filter_map(placed).collect();
+        let (member, location) = (&self.members[index], move |place: usize| &reading.wanted[place].location);
+        let own_places = self.origins[index].keys().filter_map(|field| places.get(field)).flatten();
+        let placed = |&place: &usize| Some((place, self.origin(index, location(place))?));
+        let mut origins: Vec<(usize, &Origin)> = own_places.filter_map(placed).collect();
         origins.sort_unstable_by_key(|&(place, _)| place);
         let origins: Arc<[_]> = origins.into();
-        let own = |&(place, origin): &(usize, &Origin)| match *origin {
-            Origin::Field(field) => Some(Wanted { field, ..reading.wanted[place] }),
-            _ => None,
+        let own = |&(place, origin): &(usize, &Origin)| {
+            let (&Origin::Field(field), mut wanted) = (origin, reading.wanted[place].clone()) else { return None };
+            if self.overrides.types.contains_key(&wanted.location) {
+                wanted.purpose = Purpose::Written;
+            }
+            wanted.location.field = field;
+            Some(wanted)
         };
         let wanted = origins.iter().filter_map(own).collect();
         let is_skipped = move |origins: &[(usize, &Origin)], part: usize| {
-            let bounds = |&(place, origin): &(usize, &Origin)| (place, origin.bounds(&*member.file, part));
+            let bounds = |&(place, _): &(usize, &Origin)| (place, self.bounds(index, part, location(place)));
             reading.skips.is_some_and(|skips| skips(&Vec::from_iter(origins.iter().map(bounds))))
         };
         let asks_each_part = member.file.has_statistics() && member.file.rows() != Some(0);
         if !member.file.has_statistics() && is_skipped(&origins, 0) {
             return Ok(Box::new(std::iter::empty()));
         }
+        let overridden = move |mut morsel: Morsel| {
+            let apply = |(place, chunk)| Ok((place, self.overrides.apply(location(place), chunk)?));
+            let chunks = morsel.chunks.into_iter().map(apply).collect::<Result<_>>();
+            morsel.chunks = chunks.map_err(|error| Error::file(&member.path, error))?;
+            Ok::<_, Error>(morsel)
+        };
         Ok(Box::new(member.parts(wanted, reading)?.enumerate().filter_map(move |(number, part)| {
             if asks_each_part && is_skipped(&origins, number) {
                 return None;
             }
             let origins = origins.clone();
             let completing = |part: Part<'a, Decoded>| -> Part<'a, Morsel> {
-                Box::new(move |give| part(&mut |decoded| give(completed(decoded, &origins, before))))
+                Box::new(move |give| part(&mut |decoded| give(overridden(completed(decoded, &origins, before))?)))
             };
             Some(part.map(completing))
         })))
-    }
-}
-
-impl Origin {
-    fn bounds(&self, file: &dyn TableFile, part: usize) -> Bounds {
-        match self {
-            Self::Field(field) => file.bounds(part, *field),
-            Self::Folder(value, meaning) => Bounds::Constant(repeated(value.as_deref(), meaning, 1)),
-            Self::Range(..) => Bounds::Unknown,
-        }
     }
 }
 
@@ -223,14 +275,22 @@ impl Scan for Stack {
         self.members.iter().map(|member| member.file.size()).sum()
     }
 
-    fn first_bounds(&self, field: usize) -> Bounds {
-        let file = &*self.members[0].file;
-        let origin = self.origins[0].get(&field).filter(|_| file.rows().is_some_and(|rows| rows > 0));
-        origin.map_or(Bounds::Unknown, |origin| origin.bounds(file, 0))
+    fn first_bounds(&self, location: &Location) -> Bounds {
+        let has_rows = self.members[0].file.rows().is_some_and(|rows| rows > 0);
+        if has_rows { self.bounds(0, 0, location) } else { Bounds::Unknown }
+    }
+
+    fn revision(&self) -> usize {
+        self.members.iter().map(|member| member.file.revision()).sum()
     }
 
     fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>> {
-        let (places, mut before) = (reading.wanted.iter().map(|wanted| wanted.field).zip(0..).collect(), 0);
+        let (mut places, mut before) = (HashMap::<usize, Vec<usize>>::new(), 0);
+        reading
+            .wanted
+            .iter()
+            .enumerate()
+            .for_each(|(place, wanted)| places.entry(wanted.location.field).or_default().push(place));
         Ok(Box::new((0..self.members.len()).flat_map(move |index| {
             let parts = self.parts_of(index, &places, before, reading);
             before += self.members[index].file.size();

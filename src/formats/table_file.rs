@@ -1,6 +1,6 @@
 //! What a file of any format gives: its fields, and parts that threads decode side by side.
 
-use crate::columnar::{Bounds, Chunk, Field, Reading, Wanted};
+use crate::columnar::{Bounds, Chunk, Field, Location, Reading, Wanted};
 use crate::error::Result;
 use crate::host::Parts;
 use arrow_schema::Schema;
@@ -22,8 +22,13 @@ pub trait TableFile: Send + Sync {
     /// `wanted` are among its own fields, and take the place of those of the reading.
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>>;
 
-    /// Those of a field in one part, if the format has any.
-    fn bounds(&self, _part: usize, _field: usize) -> Bounds {
+    /// As [`Scan::revision`](crate::columnar::Scan::revision).
+    fn revision(&self) -> usize {
+        0
+    }
+
+    /// Those of a field or a member in one part, if the format has any.
+    fn bounds(&self, _part: usize, _location: &Location) -> Bounds {
         Bounds::Unknown
     }
 

@@ -1,19 +1,25 @@
 //! Table files, as a Rust caller has them.
 
-use super::csv::can_separate;
 use super::find::{Paths, find};
 use super::format::{Format, Holds};
-use super::open::{OpenOptions, Opened, open};
+use super::open::{OpenOptions, Opened, open, open_piped};
+use super::overrides::Types;
 use super::parquet;
+use super::text::encoding_named;
+use crate::columnar::Nulls;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::table::Table;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 /// How to read a table. What is not said about a CSV is worked out, and is an error if the file can be read in two ways.
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
     format: Option<String>,
+    encoding: Option<String>,
+    types: Vec<(String, String)>,
+    type_of_numbers: Option<String>,
     open: OpenOptions,
 }
 
@@ -23,7 +29,7 @@ impl TableOptions {
         Self::default()
     }
 
-    /// Reads every file as if it had this extension: `csv`, `tsv`, `ndjson`, `parquet` or `arrow`.
+    /// Reads every file as if it had this extension: `csv`, `tsv`, `ndjson`, `json`, `parquet` or `arrow`.
     pub fn format(self, extension: &str) -> Self {
         Self { format: Some(extension.into()), ..self }
     }
@@ -46,6 +52,35 @@ impl TableOptions {
         self
     }
 
+    /// The character between the thousands of a CSV's numbers: a comma, a point, an apostrophe or a space.
+    pub fn thousands(mut self, separator: char) -> Self {
+        self.open.csv.thousands = Some(separator);
+        self
+    }
+
+    /// More spellings of a missing cell. One that is a number stands for that number, however it is written.
+    pub fn nulls(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.open.nulls = Nulls::new(spellings);
+        self
+    }
+
+    /// The types of some columns, each after its name: `text`, `decimal`, `float64`, `int64`, `bool`, `date`, or a format for dates
+    /// such as `%d/%m/%Y`. It takes the place of [`Self::type_of_numbers`].
+    pub fn types(self, types: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        let types = types.into_iter().map(|(column, stated)| (column.into(), stated.into())).collect();
+        Self { types, type_of_numbers: None, ..self }
+    }
+
+    /// The type of every column of numbers. It takes the place of [`Self::types`].
+    pub fn type_of_numbers(self, stated: &str) -> Self {
+        Self { type_of_numbers: Some(stated.into()), ..self }
+    }
+
+    /// The encoding of text files, such as `windows-1252`. It is UTF-8 otherwise, and a byte-order mark counts before either.
+    pub fn encoding(self, name: &str) -> Self {
+        Self { encoding: Some(name.into()), ..self }
+    }
+
     /// The number of lines above the header of a CSV.
     pub fn skip(mut self, lines: usize) -> Self {
         self.open.csv.skip = Some(lines);
@@ -62,6 +97,18 @@ impl TableOptions {
     pub fn no_header(mut self, no_header: bool) -> Self {
         self.open.csv.no_header = no_header;
         self
+    }
+
+    fn checked(&self) -> Result<OpenOptions> {
+        self.open.csv.check()?;
+        let named = self.types.iter().map(|(column, stated)| Ok((column.clone(), stated.parse()?)));
+        let types = match &self.type_of_numbers {
+            Some(stated) => Types::OfNumbers(stated.parse()?),
+            None => Types::Named(named.collect::<Result<_>>()?),
+        };
+        let format = self.format.as_deref().map(Format::named).transpose()?;
+        let encoding = self.encoding.as_deref().map_or(Ok(None), encoding_named)?;
+        Ok(OpenOptions { format, encoding, types, ..self.open.clone() })
     }
 }
 
@@ -91,12 +138,34 @@ pub fn open_tables(
     table(gpu, &Vec::from_iter(paths.into_iter().map(|path| path.as_ref().into())), true, options)
 }
 
+/// The table of all that a reader gives, in the [format](TableOptions::format) that the options must name. The bytes are kept in a
+/// file without a name, in the system's temporary folder, for as long as they are needed.
+///
+/// ```
+/// use nu_plugin_gpu::formats::{self, TableOptions};
+/// use nu_plugin_gpu::reduction::Reduction;
+/// use nu_plugin_gpu::{gpu, table::Scope};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let ledger = "item;amount\ntea;1.019,99 €\ncake;5,01 €\nrefund;-1.025,00 €\n";
+/// let table = formats::read_table(&gpu, ledger.as_bytes(), &TableOptions::new().format("csv"))?;
+/// let totals = table.reduce(&gpu, Reduction::Sum, &Scope::new().numeric_only(true))?;
+/// assert_eq!(gpu::download_array::<f64>(&gpu, &totals.column(&gpu, "amount")?)?, ndarray::array![0.0].into_dyn());
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+pub fn read_table(gpu: &Gpu, mut reader: impl Read, options: &TableOptions) -> Result<Table> {
+    let options = options.checked()?;
+    let format = options.format.filter(|format| format.holds() == Holds::Table);
+    let format =
+        format.ok_or_else(|| Error::Options("a reader has no extension, so name the format of its table".into()))?;
+    let Opened::Table(table) = open_piped(gpu, &mut reader, format, &std::env::temp_dir(), &options)? else {
+        unreachable!("the format holds a table")
+    };
+    Ok(table)
+}
+
 fn table(gpu: &Gpu, paths: &[PathBuf], is_list: bool, options: &TableOptions) -> Result<Table> {
-    let options =
-        OpenOptions { format: options.format.as_deref().map(Format::named).transpose()?, ..options.open.clone() };
-    if options.csv.separator.is_some_and(|separator| !can_separate(separator)) {
-        return Err(Error::Options("a separator is one ASCII character, other than a quote or a line break".into()));
-    }
+    let options = options.checked()?;
     // Only whole paths have a use for it.
     let current = &std::env::current_dir().unwrap_or_default();
     let found = find(Paths { given: paths, is_list, current }, options.hint())?;

@@ -2,7 +2,8 @@
 
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Part, Parts};
-use crate::remedy::Message;
+use crate::remedy::{Message, Remedy};
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use std::io::{self, Read};
@@ -16,11 +17,22 @@ const ZSTD_SKIPPED_FRAME: &[u8] = &[0x50, 0x2a, 0x4d, 0x18];
 /// A record may not be longer. That stops a quote that is never closed from swallowing a whole file.
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
-const NOT_UTF8: &str = "the text is not UTF-8; save the file in that encoding (in Excel, \"CSV UTF-8\")";
+#[derive(Clone)]
+pub struct TextFile {
+    pub stored: OpenFile,
+    /// Without one it is UTF-8. A byte-order mark counts before either.
+    pub encoding: Option<&'static Encoding>,
+}
+
+/// What is wrong, and where in a block.
+pub struct Fault {
+    pub at: usize,
+    pub problem: Message,
+}
 
 /// The bytes of a file's text, in UTF-8 and without a byte-order mark.
 pub struct Text {
-    file: OpenFile,
+    file: TextFile,
     reader: Box<dyn Read + Send>,
     /// The bytes of the file that have been read.
     progress: Arc<AtomicUsize>,
@@ -54,25 +66,59 @@ pub fn is_compressed(file: &OpenFile) -> bool {
     first_bytes(file).is_ok_and(|first| [GZIP, ZSTD, ZSTD_SKIPPED_FRAME].iter().any(|magic| first.starts_with(magic)))
 }
 
-impl Text {
-    pub fn open(file: &OpenFile) -> Result<Self> {
-        let progress = Arc::new(AtomicUsize::new(0));
+/// The encoding that has a name in the WHATWG standard. UTF-8 is none, so that its faults are errors, and are not replaced.
+pub fn encoding_named(name: &str) -> Result<Option<&'static Encoding>> {
+    let unknown =
+        || Error::Options(message!("`{name}` is not the name of an encoding, such as windows-1252 or shift_jis"));
+    Encoding::for_label_no_replacement(name.as_bytes())
+        .ok_or_else(unknown)
+        .map(|found| (found != UTF_8).then_some(found))
+}
+
+impl TextFile {
+    /// Its text from the start.
+    pub fn read(&self) -> Result<Text> {
+        let (file, progress) = (&self.stored, Arc::new(AtomicUsize::new(0)));
         let stored = Counted(file.clone(), progress.clone());
         let inflated: Box<dyn Read + Send> = match &first_bytes(file).map_err(|error| file.error(error))?[..] {
             first if first.starts_with(GZIP) => Box::new(MultiGzDecoder::new(stored)),
             ZSTD | ZSTD_SKIPPED_FRAME => Box::new(zstd::Decoder::new(stored).map_err(|error| file.error(error))?),
             _ => Box::new(stored),
         };
-        let reader = Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(inflated));
-        Ok(Self { file: file.clone(), reader, progress, rest: Vec::new(), start: 0 })
+        let reader = DecodeReaderBytesBuilder::new()
+            .encoding(self.encoding)
+            .bom_override(true)
+            .utf8_passthru(self.encoding.is_none())
+            .strip_bom(true)
+            .build(inflated);
+        Ok(Text { file: self.clone(), reader: Box::new(reader), progress, rest: Vec::new(), start: 0 })
     }
 
+    /// An error that names the line of a byte of the text. Lines are counted only now, which spares every sound file that.
+    pub fn error_at(&self, position: usize, problem: impl Into<Message>) -> Error {
+        let count_lines = || {
+            let mut above = io::BufReader::new(self.read().ok()?.reader.take(position as u64)).bytes();
+            let count = |(lines, before): (u64, u8), byte: io::Result<u8>| {
+                byte.map(|byte| (lines + u64::from(byte == b'\r' || byte == b'\n' && before != b'\r'), byte))
+            };
+            above.try_fold((1, 0), count).ok()
+        };
+        let place = count_lines().map(|(line, _)| format!("line {line}: "));
+        self.stored.error(problem.into().prefixed(place.unwrap_or_default()))
+    }
+
+    pub fn error_in(&self, block: &Block, Fault { at, problem }: Fault) -> Error {
+        self.error_at(block.start + at, problem)
+    }
+}
+
+impl Text {
     fn failed(&self, error: io::Error) -> Error {
         match error.kind() {
             io::ErrorKind::UnexpectedEof | io::ErrorKind::InvalidInput | io::ErrorKind::InvalidData => {
-                self.file.error(format!("the compressed data is cut short or damaged: {error}"))
+                self.file.stored.error(format!("the compressed data is cut short or damaged: {error}"))
             }
-            _ => self.file.error(error),
+            _ => self.file.stored.error(error),
         }
     }
 
@@ -113,7 +159,7 @@ impl Text {
             }
             if self.rest.len() > MAX_RECORD_BYTES {
                 let problem = "a record is longer than 256 MiB, or a quote is never closed";
-                return Err(error_at(&self.file, self.start, problem));
+                return Err(self.file.error_at(self.start, problem));
             }
         };
         let rest = self.rest.split_off(end);
@@ -128,8 +174,8 @@ impl Text {
 }
 
 impl Block {
-    pub fn as_str(&self, file: &OpenFile) -> Result<&str> {
-        let not_utf8 = |at: usize| error_at(file, self.start + at, NOT_UTF8);
+    pub fn as_str(&self, file: &TextFile) -> Result<&str> {
+        let not_utf8 = |at: usize| file.error_at(self.start + at, Remedy::NameEncoding.after("the text is not UTF-8"));
         let text = str::from_utf8(&self.bytes).map_err(|error| not_utf8(error.valid_up_to()))?;
         // UTF-16 without a byte-order mark passes for UTF-8 with zeros in it.
         memchr::memchr(0, &self.bytes).map_or(Ok(text), |at| Err(not_utf8(at)))
@@ -160,17 +206,4 @@ pub fn next_line(bytes: &[u8], at: usize) -> usize {
         return bytes.len();
     };
     end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 }
-}
-
-/// An error that names the line of a byte of the text. Lines are counted only now, which spares every sound file that.
-pub fn error_at(file: &OpenFile, position: usize, problem: impl Into<Message>) -> Error {
-    let count_lines = || {
-        let mut above = io::BufReader::new(Text::open(file).ok()?.reader.take(position as u64)).bytes();
-        let count = |(lines, before): (u64, u8), byte: io::Result<u8>| {
-            byte.map(|byte| (lines + u64::from(byte == b'\r' || byte == b'\n' && before != b'\r'), byte))
-        };
-        above.try_fold((1, 0), count).ok()
-    };
-    let place = count_lines().map(|(line, _)| format!("line {line}: "));
-    file.error(problem.into().prefixed(place.unwrap_or_default()))
 }

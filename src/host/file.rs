@@ -81,8 +81,12 @@ impl OpenFile {
         if !path.metadata().map_err(failed)?.is_file() {
             return Err(Error::file(path, "not a regular file"));
         }
-        let file = File::open(path).map_err(failed)?;
-        let stamp = stamp(&file.metadata().map_err(failed)?);
+        Self::of(File::open(path).map_err(failed)?, path)
+    }
+
+    /// A file that is open already. Its errors have this path.
+    pub fn of(file: File, path: &Path) -> Result<Self> {
+        let stamp = stamp(&file.metadata().map_err(|error| Error::file(path, error))?);
         Ok(Self { shared: Arc::new(Shared { contents: Contents::Open(file), path: path.into(), stamp }), position: 0 })
     }
 

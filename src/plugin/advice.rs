@@ -24,10 +24,14 @@ pub fn for_the_shell(message: &Message, command: Option<&Signature>) -> String {
         Remedy::ReadFewerColumns => "pick fewer with `gpu select`".into(),
         // A streamed file shows its faults to whichever command reads it, and `gpu compare` opens a path without flags.
         Remedy::CheckDialect
-        | Remedy::NameDecimalMark
+        | Remedy::CheckNotation
+        | Remedy::CorrectOrNull
+        | Remedy::NameComma
+        | Remedy::NameCommaOrText
+        | Remedy::NameEncoding
+        | Remedy::SettleComments
         | Remedy::NamePoint
         | Remedy::ListFiles
-        | Remedy::RemoveThousands
         | Remedy::SettleFooter
         | Remedy::NameFormat
         | Remedy::NameElementType
@@ -88,7 +92,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::ReadFewerColumns => "pick fewer with --columns",
         Remedy::CorrectCell => "correct it or make it null",
         Remedy::CorrectColumn => {
-            "correct it, make it null, or leave its column out with `gpu reject` or `gpu open --columns`"
+            "correct it, make it null as `gpu open --null` does, or leave its column out with `gpu reject` or `gpu open --columns`"
         }
         Remedy::PickHeader => {
             "give --no-header and --skip with the number of header lines, or --skip 0 if the second is data"
@@ -99,9 +103,17 @@ fn advice(remedy: Remedy) -> String {
         Remedy::SeparateByBar => return separator("'|'"),
         Remedy::SkipTitle => "give --skip with the number of such lines, or --separator if commas are decimal marks",
         Remedy::SettleHeader => "give --no-header if they are data, or --skip 0 if they are names",
-        Remedy::RemoveThousands => "remove any thousands separators, or give another --decimal",
-        Remedy::NameDecimalMark => "give --decimal ',' for the first, or --decimal '.' to keep it as text",
-        Remedy::NamePoint => "give --decimal '.' for the first, or else remove the separators",
+        Remedy::NameComma => "give --decimal ',' for the first, or --thousands ',' for the second",
+        Remedy::NamePoint => "give --decimal '.' for the first, or --thousands '.' for the second",
+        Remedy::NameCommaOrText => "give --decimal ',' for the first, or --decimal '.' to keep it as text",
+        Remedy::CheckNotation => "correct it, check --decimal and --thousands, or make the column text with --types",
+        Remedy::KeepOneSymbol => "pick the rows of one with `gpu where`, or make it text with `gpu open --types`",
+        Remedy::CorrectOrNull => "correct it, name it in --null, or give other --types",
+        Remedy::CheckTypes => "if one should, `gpu open --types` shows which of its cells is not a number",
+        Remedy::StateTypes => "open every shard with `gpu open --types`, naming decimal or float64",
+        Remedy::NameEncoding => "give --encoding, such as windows-1252",
+        Remedy::SettleComments => "give --skip with the number of lines above the header, or above the data",
+        Remedy::SelectMembers => "`gpu select` makes such fields columns",
         Remedy::CheckDialect => "check the line, and --separator, --decimal, --skip and --footer",
         Remedy::SettleFooter => "give --footer 1 to leave it out, or --footer 0 to keep it",
     };

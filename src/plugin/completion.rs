@@ -2,6 +2,7 @@
 
 use super::choices::{self, words};
 use super::environment;
+use crate::columnar::StatedType;
 use crate::error::Result;
 use crate::formats::{self, Format, Holds, OpenOptions};
 use crate::gpu::Gpu;
@@ -37,6 +38,7 @@ pub fn suggestions(
         "method" => offered(&mut words(choices::METHODS)),
         "ord" => offered(&mut words(choices::ORDERS)),
         "decimal" => offered(&mut words(choices::DECIMAL_MARKS)),
+        "types" => offered(&mut StatedType::names()),
         "format" => offered(&mut Format::all_names()),
         "dtype" if command.name == "gpu cast" => offered(&mut dtypes().map(DType::name).chain(["decimal"])),
         "dtype" => offered(&mut dtypes().map(DType::name)),

@@ -148,12 +148,12 @@ pub fn info(context: &Context, held: &Held) -> Outcome<Value> {
 pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
     let facts = Facts::new(context, &held);
-    let table = held.data.as_ref().ok().filter(|dataset| dataset.is_table());
-    match table.map(|table| (table, name.among(&table.names()))) {
+    let table = held.data.as_ref().ok().filter(|dataset| dataset.is_table() || !dataset.members().is_empty());
+    match table.map(|table| (table, name.among(&table.members()))) {
         Some((table, Some(column))) => context.hold(&held.gpu, column_of(context, &facts.gpu, table, column)?),
         _ if let Some(own) = name.among(&FIELDS).and_then(|name| facts.get(name)) => Ok(own?),
         _ if name.optional => Ok(Value::nothing(span)),
-        Some((table, None)) => Err(Failure::at(span, no_such_column(name.text, table.names().into_iter()))),
+        Some((table, None)) => Err(Failure::at(span, no_such_column(name.text, table.members().into_iter()))),
         None => {
             let fields = "shape, dtype, size, device and columns";
             Err(Failure::at(
@@ -170,7 +170,7 @@ pub fn column_of(context: &Context, gpu: &Gpu, table: &Dataset, name: &str) -> O
     let (Dataset::Column(inner), false) = (&column, column.is_streamed()) else { return Ok(column) };
     let batch = inner.collect(gpu)?;
     let first = batch.columns[0].cells.iter().find_map(Cell::present);
-    if !matches!(first, Some(Cell::Foreign(value)) if value.value.is_some()) {
+    if !matches!(first, Some(Cell::Foreign(value)) if value.value.is_some() && value.record().is_none()) {
         return Ok(column);
     }
     let mut rows = downloaded(gpu, &column, true, context.span)?.into_list()?.to_vec();

@@ -5,7 +5,7 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
 use crate::columnar::{
-    Cell, Cells, Chunk, Foreign, Inference, Mixed, NumberType, Rows, Shown, complex_pairs, side_by_side,
+    Cell, Cells, Chunk, Foreign, Inference, Kept, Mixed, NumberType, Rows, Shown, complex_pairs, side_by_side,
 };
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
@@ -162,6 +162,20 @@ fn identity(value: &Value) -> String {
         Value::Date { val, .. } => format!("date {}", val.to_utc()),
         Value::Filesize { val, .. } => format!("filesize {}", val.get()),
         other => format!("{} {}", other.get_type(), other.to_expanded_string("", &Default::default())),
+    }
+}
+
+impl Kept for Value {
+    fn is_record(&self, _: &str) -> bool {
+        self.as_record().is_ok()
+    }
+
+    fn members(&self, _: &str, is_wanted: &dyn Fn(&str) -> bool, take: &mut dyn FnMut(&str, Cell)) {
+        for (name, value) in self.as_record().into_iter().flatten().filter(|(name, _)| is_wanted(name)) {
+            if with_cell(value, |cell| take(name, cell)).is_err() {
+                take(name, Cell::Foreign(&Foreign::opaque("an error".into())));
+            }
+        }
     }
 }
 

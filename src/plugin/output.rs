@@ -3,16 +3,17 @@
 use super::call::Context;
 use super::failure::{Failure, Outcome};
 use super::json;
-use crate::columnar::{Cell, Chunk, Column, ColumnType, Json, NumberType, Shown, list_items};
+use crate::columnar::{Cell, Chunk, Column, Lists, Meaning, Shown};
 use crate::error::{Error, Result};
 use crate::exact::stored::Document;
 use crate::gpu::{self, Gpu};
 use crate::host::{Scalar, memory_to_spare};
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit};
+use crate::shape::Unit;
 use crate::table::aggregate::Reduced;
 use crate::table::{Batch, Dataset, Quantity};
 use nu_protocol::{Record, Span, Value, record};
+use std::any::Any;
 
 /// More values than this are slow to pipe, and rarely meant.
 const MAX_PLAIN_VALUES: usize = 10_000_000;
@@ -49,8 +50,8 @@ pub fn cell(cell: Cell, span: Span) -> Result<Value> {
         Cell::Large(_) | Cell::Decimal(..) => Value::string(cell.to_string(), span),
         Cell::Binary(bytes) => Value::binary(bytes.to_vec(), span),
         Cell::Foreign(foreign) => match &foreign.value {
-            Some(kept) if let Some(value) = kept.downcast_ref::<Value>() => value.clone(),
-            Some(kept) if kept.is::<Json>() => {
+            Some(kept) if let Some(value) = (&**kept as &dyn Any).downcast_ref::<Value>() => value.clone(),
+            Some(kept) if kept.is_json() => {
                 json::parse(&foreign.identity, span).unwrap_or_else(|_| Value::string(&foreign.identity, span))
             }
             _ => return Err(Error::Type(Remedy::LeaveOutColumn.after(format!("{} was not kept", foreign.shown)))),
@@ -66,14 +67,44 @@ pub fn flat(gpu: &Gpu, numbers: &Quantity, span: Span) -> Result<Vec<Value>> {
     gpu::download_values(gpu, &numbers.values(gpu)?)?.iter().map(|value| scalar(value, numbers.unit, span)).collect()
 }
 
-pub fn column_values(column: &Column, forced: bool, span: Span) -> Result<Vec<Value>> {
-    if let Some(rows) = list_items(column) {
-        check_size(&[rows.iter().flatten().map(Chunk::len).sum()], forced)?;
-        let numbers = ColumnType::from(NumberType::from(DType::Int64));
-        let list = |items: Chunk| {
-            Ok(Value::list(items.iter().map(|item| cell(numbers.show(item), span)).collect::<Result<_>>()?, span))
+/// The cells of a chunk, whose own values decide their type. They may be Arrow's lists or records.
+fn chunk_values(name: &str, chunk: &Chunk, forced: bool, span: Span) -> Result<Vec<Value>> {
+    if let Meaning::Records(members) = &chunk.meaning {
+        let mut records = vec![Record::with_capacity(members.len()); chunk.len()];
+        for (own_name, member) in members.iter() {
+            let values = chunk_values(&format!("{name}.{own_name}"), member, forced, span)?;
+            records.iter_mut().zip(values).for_each(|(record, value)| record.push(own_name, value));
+        }
+        let value = |(record, cell): (Record, Cell)| {
+            cell.present().map_or(Value::nothing(span), |_| Value::record(record, span))
         };
-        return rows.into_iter().map(|row| row.map_or(Ok(Value::nothing(span)), list)).collect();
+        return Ok(records.into_iter().zip(chunk.iter()).map(value).collect());
+    }
+    let Some(Lists { items, rows }) = Lists::of(chunk) else {
+        return column_values(&Column::inferred(name, chunk.clone().into()), forced, span);
+    };
+    let items = if items.len() == 0 { Vec::new() } else { chunk_values(name, &items, forced, span)? };
+    Ok(rows
+        .into_iter()
+        .map(|row| row.map_or(Value::nothing(span), |row| Value::list(items[row].to_vec(), span)))
+        .collect())
+}
+
+/// The values within the lists and the records of a chunk.
+fn values_within(chunk: &Chunk) -> usize {
+    match (&chunk.meaning, Lists::of(chunk)) {
+        (Meaning::Records(members), _) => members.iter().map(|(_, member)| member.len() + values_within(member)).sum(),
+        (Meaning::Lists(_), Some(lists)) => lists.items.len() + values_within(&lists.items),
+        _ => 0,
+    }
+}
+
+pub fn column_values(column: &Column, forced: bool, span: Span) -> Result<Vec<Value>> {
+    let chunks = column.cells.chunks();
+    if chunks.iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_) | Meaning::Records(_))) {
+        check_size(&[chunks.iter().map(values_within).sum()], forced)?;
+        let values = chunks.iter().map(|chunk| chunk_values(&column.name, chunk, forced, span));
+        return Ok(values.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect());
     }
     let mut values = Vec::with_capacity(column.cells.len());
     let shown = column.for_each_shown(|shown| {

@@ -77,14 +77,13 @@ impl Shard {
     pub fn stored(&self, ends: &[End]) -> stored::Part {
         let extreme_type = extreme_type(self.dtype, ends, self.scale);
         stored::Part {
-            name: String::new(),
             dtype: self.dtype.to_string(),
             typed: self.typed && self.looks_untyped(),
-            unit: None,
             scale: self.scale,
             shape: self.shape.clone(),
             length: self.length,
             lanes: self.lanes.iter().map(|lane| stored::Lane::new(lane, extreme_type)).collect(),
+            ..stored::Part::default()
         }
     }
 

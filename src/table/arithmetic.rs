@@ -98,6 +98,10 @@ impl Table {
         let mut mapped = self.clone();
         for (place, (field, id)) in self.columns.iter().enumerate().filter(|(_, (field, _))| !field.is_index) {
             let Some((expr, applies)) = expr_for(&field.name)? else { continue };
+            if applies.may_leave_as_it_is() && !field.outline.is_empty() {
+                // As a definition, its records would lose their members.
+                continue;
+            }
             expr.check_depth()?;
             let id = mapped.define(&field.name, Resolved::new(expr, vec![*id], starts.clone()), applies);
             mapped.columns[place] = (Field::untyped(field.name.clone()), id);

@@ -5,7 +5,7 @@ use super::bind::{Form, Request};
 use super::description::Table;
 use super::expr::Expr;
 use super::scheduler::{self, Batches, Plan, fold, run};
-use crate::columnar::{ColumnType, Declared, record_batch};
+use crate::columnar::{ColumnType, Declared, Nesting, record_batch};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{DType, Span};
@@ -20,21 +20,22 @@ pub struct RecordBatches {
     first: Option<RecordBatch>,
     /// The rows that are still to be read. An error ends them.
     rest: Option<Batches>,
+    nestings: Vec<Nesting>,
 }
 
 impl Iterator for RecordBatches {
     type Item = Result<RecordBatch>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        let read = |rest: &mut Batches| rest.has_more()?.then(|| next_record_batch(rest)).transpose();
+        let read = |rest: &mut Batches| rest.has_more()?.then(|| next_record_batch(rest, &self.nestings)).transpose();
         let next = self.first.take().map(Ok).or_else(|| read(self.rest.as_mut()?).transpose());
         self.rest.take_if(|_| !matches!(next, Some(Ok(_))));
         next
     }
 }
 
-fn next_record_batch(batches: &mut Batches) -> Result<RecordBatch> {
-    batches.portion(batches.rows_to_copy()).and_then(|batch| record_batch(&batch.columns, batch.rows))
+fn next_record_batch(batches: &mut Batches, nestings: &[Nesting]) -> Result<RecordBatch> {
+    batches.portion(batches.rows_to_copy()).and_then(|batch| record_batch(&batch.columns, nestings, batch.rows))
 }
 
 impl Table {
@@ -132,9 +133,10 @@ impl Table {
     }
 
     pub(crate) fn record_batches(&self, gpu: &Gpu) -> Result<RecordBatches> {
-        let mut rest = Batches::new(&self.settled_plan(gpu, &Request::of_all(self, Form::Cells))?)?;
-        let first = next_record_batch(&mut rest)?;
-        Ok(RecordBatches { schema: first.schema(), first: Some(first), rest: Some(rest) })
+        let (table, nestings) = self.unnested(gpu)?;
+        let mut rest = Batches::new(&table.settled_plan(gpu, &Request::of_all(&table, Form::Cells))?)?;
+        let first = next_record_batch(&mut rest, &nestings)?;
+        Ok(RecordBatches { schema: first.schema(), first: Some(first), rest: Some(rest), nestings })
     }
 
     fn request_for_numbers(&self) -> Request {

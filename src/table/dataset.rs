@@ -4,7 +4,7 @@ use super::batch::Batch;
 use super::description::Table;
 use super::expr::ITEM;
 use super::quantity::Quantity;
-use crate::columnar::{Cell, Column, Declared, Meaning, lists_as_matrix};
+use crate::columnar::{Cell, Column, Declared, has_lists_of_numbers, lists_as_matrix, no_column_of_numbers};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{DType, Layout};
@@ -176,9 +176,20 @@ impl Dataset {
         Ok(cells.take(count).collect())
     }
 
-    /// One column as an array of rank 1. Lists of numbers are read into memory, and those of Arrow become a matrix.
+    /// The names that [`Self::get`] takes, but for those with a point that reach into records.
+    pub fn members(&self) -> Vec<&str> {
+        let Self::Column(records) = self else { return self.names() };
+        records.columns[0].0.outline.members().iter().map(|member| member.name.as_str()).collect()
+    }
+
+    /// One column, or one member of a column's records, as an array of rank 1. Lists of numbers are read into memory, and those of Arrow become a matrix.
     pub fn get(&self, gpu: &Gpu, name: &str) -> Result<Self> {
-        let table = self.as_table()?.select([name])?;
+        let table = match self {
+            Self::Column(records) if !self.members().is_empty() => {
+                records.select([format!("{}.{name}", self.item_name())])
+            }
+            _ => self.as_table()?.select([name]),
+        }?;
         if self.is_streamed() && !table.starts_with_lists(gpu)? {
             return Ok(Self::Column(table));
         }
@@ -206,7 +217,8 @@ impl Dataset {
             .columns_at(table.places_where(|field| !field.is_index && field.declared != Declared::NonNumeric))
             .collect(gpu)?;
         let numeric = batch.places().into_iter().filter(|&place| !batch.columns[place].column_type.is_non_numeric);
-        Ok(batch.gathered(numeric.map(|place| (&batch, place))).into())
+        let kept = batch.gathered(numeric.map(|place| (&batch, place)));
+        if kept.columns.is_empty() { Err(no_column_of_numbers()) } else { Ok(kept.into()) }
     }
 }
 
@@ -214,13 +226,14 @@ impl Table {
     /// Whether its one column is a field of its files whose first rows have lists.
     fn starts_with_lists(&self, gpu: &Gpu) -> Result<bool> {
         let (field, id) = &self.columns[0];
-        if *id >= self.source.scan.fields().len() || matches!(field.declared, Declared::Numbers(_)) {
+        let has_other_cells = matches!(field.declared, Declared::Numbers(_)) || !field.outline.is_empty();
+        if self.source.location(*id).is_none() || has_other_cells {
             return Ok(false);
         }
         let first =
             Self { filters: Vec::new(), definitions: Vec::new(), ..self.clone() }.first_rows(gpu, ROWS_TO_TELL)?;
         let cells = &first.columns[0].cells;
-        let has_lists = cells.chunks().iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));
-        Ok(has_lists || cells.iter().any(|cell| matches!(cell, Cell::Foreign(_))))
+        let has_lists = cells.chunks().iter().any(has_lists_of_numbers);
+        Ok(has_lists || cells.iter().any(|cell| matches!(cell, Cell::Foreign(value) if value.is_json())))
     }
 }

@@ -1,13 +1,15 @@
 //! A table is a scan, the filters that its rows must pass, and the columns that are computed from it.
 //!
 //! Columns have ids: the scan's fields come first, and each definition gets the next. A name may be dropped and given again, but
-//! an id has one meaning.
+//! an id has one meaning. A member of a column's records gets an id when it is first named, and that serves as its place too.
 
 use super::batch::Batch;
 use super::expr::Expr;
-use super::source::Source;
-use crate::columnar::{Chunk, Column, ColumnType, Field, Scan, no_such_column};
+use super::source::{FIRST_MEMBER, Source};
+use crate::columnar::{Chunk, Column, ColumnType, Field, MOST_MEMBERS, Outline, Scan, no_such_column, splits};
 use crate::error::{Error, Result};
+use crate::names;
+use crate::remedy::Remedy;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
@@ -86,6 +88,21 @@ impl Resolved {
     }
 }
 
+/// The error for some names that lead nowhere within the records of a column. It tells of the last level that they reach.
+fn no_such_member(above: &str, outline: &Outline, dotted: &str) -> Error {
+    if let Some((member, rest)) = splits(dotted).find_map(|(name, rest)| Some((outline.get(name)?, rest))) {
+        return no_such_member(&format!("{above}.{}", member.name), &member.outline, rest);
+    }
+    let names = Vec::from_iter(outline.members().iter().map(|member| member.name.as_str()));
+    Error::Value(if outline.is_map {
+        message!("the records of `{above}` have more than {MOST_MEMBERS} different fields, so none can be named")
+    } else if names.is_empty() {
+        message!("there is no column `{above}.{dotted}`, and `{above}` holds no records with fields")
+    } else {
+        names::absent("field", dotted, &format!("`{above}`"), &names).into()
+    })
+}
+
 impl From<Batch> for Table {
     fn from(batch: Batch) -> Self {
         Self::of(Source::of_memory(batch))
@@ -125,17 +142,56 @@ impl Table {
         self.fields().enumerate().filter(|(_, field)| holds(field)).map(|(place, _)| place).collect()
     }
 
+    /// The column or the member at a place, with its id.
+    pub(super) fn at(&self, place: usize) -> (Field, usize) {
+        if place < FIRST_MEMBER { self.columns[place].clone() } else { (self.source.member(place), place) }
+    }
+
+    /// The places of some columns, or of members of their records, such as `http.status`.
     pub(super) fn places_of(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
         let places: HashMap<&str, usize> = self.names().into_iter().zip(0..).collect();
-        let place =
-            |name: &str| places.get(name).copied().ok_or_else(|| no_such_column(name, self.names().into_iter()));
+        let place = |name: &str| {
+            let mut within = splits(name).filter_map(|(column, rest)| Some((*places.get(column)?, rest))).peekable();
+            let nearest = within.peek().copied();
+            let member = |(place, rest): (usize, &str)| {
+                let (field, id) = &self.columns[place];
+                self.id_of_member(*id, field.outline.path_of(rest)?, name)
+            };
+            places.get(name).copied().or_else(|| within.find_map(member)).ok_or_else(|| match nearest {
+                Some((place, rest)) => {
+                    no_such_member(&self.columns[place].0.name, &self.columns[place].0.outline, rest)
+                }
+                None => no_such_column(name, self.names().into_iter()),
+            })
+        };
         names.into_iter().map(|name| place(name.as_ref())).collect()
+    }
+
+    /// The id of what some names lead to within the column of an id. Only a scan's columns have members.
+    pub(super) fn id_of_member(&self, id: usize, path: Vec<String>, name: &str) -> Option<usize> {
+        let mut location = self.source.location(id)?;
+        location.path.extend(path);
+        Some(self.source.id_of_member(name, location))
+    }
+
+    /// The same for a change, which can only be to a whole column.
+    fn places_of_columns(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
+        let places = self.places_of(names)?;
+        let Some(&member) = places.iter().find(|&&place| place >= FIRST_MEMBER) else { return Ok(places) };
+        let name = self.at(member).0.name;
+        Err(Error::Value(Remedy::SelectMembers.after(format!("`{name}` is a field within a column of records"))))
+    }
+
+    /// The names of the members that the records of a column, or of another member, may have.
+    pub(crate) fn members_of(&self, name: &str) -> Result<Vec<String>> {
+        let (field, _) = self.at(self.places_of([name])?[0]);
+        Ok(field.outline.members().iter().map(|member| member.name.clone()).collect())
     }
 
     /// Its columns at these places. A name cannot be there twice, so none is taken again.
     pub(super) fn columns_at(&self, places: impl IntoIterator<Item = usize>) -> Self {
         let mut taken = HashSet::new();
-        let columns = places.into_iter().filter(|&place| taken.insert(place)).map(|place| self.columns[place].clone());
+        let columns = places.into_iter().filter(|&place| taken.insert(place)).map(|place| self.at(place));
         Self {
             columns: columns.collect(),
             source: self.source.clone(),
@@ -153,14 +209,14 @@ impl Table {
 
     /// All of its columns but some.
     pub fn reject(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
-        let rejected: HashSet<usize> = self.places_of(names)?.into_iter().collect();
+        let rejected: HashSet<usize> = self.places_of_columns(names)?.into_iter().collect();
         Ok(self.columns_at((0..self.width()).filter(|place| !rejected.contains(place))))
     }
 
     pub(super) fn resolved(&self, expr: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Resolved> {
         expr.check_depth()?;
         let places = self.places_of(expr.columns().map(|(name, _)| name))?;
-        Ok(Resolved::new(expr, places.into_iter().map(|place| self.columns[place].1).collect(), part_starts))
+        Ok(Resolved::new(expr, places.into_iter().map(|place| self.at(place).1).collect(), part_starts))
     }
 
     /// Its rows for which a condition is true.
@@ -180,6 +236,17 @@ impl Table {
         self.source.scan.fields().len() + self.definitions.len() - 1
     }
 
+    /// A column that is not shown yet, with its id. A copy of records is those same records, so that their members can be reached.
+    fn new_column(&mut self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<(Field, usize)> {
+        if let Some(original) = value.as_column()
+            && let (field, id) = self.at(self.places_of([original])?[0])
+            && !field.outline.is_empty()
+        {
+            return Ok((Field { name: name.into(), is_index: false, ..field }, id));
+        }
+        Ok((Field::untyped(name.into()), self.define(name, self.resolved(value, part_starts)?, Applies::Always)))
+    }
+
     pub(crate) fn check_new_name(&self, name: &str) -> Result<()> {
         if self.fields().any(|field| field.name == name) {
             return Err(Error::Value(message!("there is already a column `{name}`; choose another name")));
@@ -191,24 +258,26 @@ impl Table {
     pub(super) fn inserted(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
         self.check_new_name(name)?;
         let mut inserted = self.clone();
-        let id = inserted.define(name, self.resolved(value, part_starts)?, Applies::Always);
-        inserted.columns.push((Field::untyped(name.into()), id));
+        let column = inserted.new_column(name, value, part_starts)?;
+        inserted.columns.push(column);
         Ok(inserted)
     }
 
     /// The table with a column replaced, in its place.
     pub(super) fn updated(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
-        let (place, mut updated) = (self.places_of([name])?[0], self.clone());
-        let id = updated.define(name, self.resolved(value, part_starts)?, Applies::Always);
-        updated.columns[place] =
-            (Field { is_index: self.columns[place].0.is_index, ..Field::untyped(name.into()) }, id);
+        let (place, mut updated) = (self.places_of_columns([name])?[0], self.clone());
+        let (field, id) = updated.new_column(name, value, part_starts)?;
+        updated.columns[place] = (Field { is_index: self.columns[place].0.is_index, ..field }, id);
         Ok(updated)
     }
 
     /// The table with other names for some columns. Each pair has the old name first, and all change at once.
     pub fn rename(&self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>) -> Result<Self> {
         let ((old, new), mut renamed): ((Vec<_>, Vec<_>), _) = (pairs.into_iter().unzip(), self.clone());
-        self.places_of(old)?.into_iter().zip(new).for_each(|(place, name)| renamed.columns[place].0.name = name.into());
+        self.places_of_columns(old)?
+            .into_iter()
+            .zip(new)
+            .for_each(|(place, name)| renamed.columns[place].0.name = name.into());
         let mut names = HashSet::new();
         if let Some(again) = renamed.fields().find(|field| !names.insert(&field.name)) {
             return Err(Error::Value(message!("a table cannot have column `{}` twice", again.name)));

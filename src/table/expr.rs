@@ -175,6 +175,11 @@ impl Expr {
         Ok(())
     }
 
+    /// Its name, if it is just a column.
+    pub(crate) fn as_column(&self) -> Option<&str> {
+        if let Form::Column(name) = &self.0.form { Some(name) } else { None }
+    }
+
     pub(super) fn as_literal(&self) -> Option<&Literal> {
         if let Form::Literal(literal) = &self.0.form { Some(literal) } else { None }
     }

@@ -46,6 +46,7 @@ impl Table {
         }
         let column = |(field, cells): (Field, Cells)| Column {
             is_index: field.is_index,
+            outline: field.outline,
             ..Column::inferred(&field.name, cells)
         };
         Ok(Batch::new(rows, Field::all_of(&schema).into_iter().zip(columns).map(column).collect()).into())
@@ -53,7 +54,8 @@ impl Table {
 
     /// All of it as one batch. The ints and floats of a file have been widened to 64 bits, and dates are in UTC.
     pub fn to_batch(&self, gpu: &Gpu) -> Result<RecordBatch> {
-        self.collect(gpu).and_then(|batch| record_batch(&batch.columns, batch.rows))
+        let (table, nestings) = self.unnested(gpu)?;
+        table.collect(gpu).and_then(|batch| record_batch(&batch.columns, &nestings, batch.rows))
     }
 
     /// Its rows as batches that are read as they are asked for, so any table takes little memory. An error on the

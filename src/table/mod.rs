@@ -40,6 +40,7 @@ mod interface;
 mod literal;
 mod measure;
 mod members;
+mod nested;
 mod operation;
 mod program;
 mod quantity;

@@ -182,6 +182,14 @@ impl Function {
         )
     }
 
+    /// Whether it asks only about a cell's text.
+    pub(super) fn tests_text(&self) -> bool {
+        match self {
+            Self::IsIn(members) | Self::IsAmong(members) => members.has_text,
+            other => matches!(other, Self::Matches(_) | Self::IsEmpty),
+        }
+    }
+
     /// Whether it is known to be the same function as another.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         use Function::*;

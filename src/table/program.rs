@@ -6,7 +6,7 @@ use super::cell_function::CellFunction;
 use super::literal::Literal;
 use super::members::Members;
 use super::operation::{Binary, Function, TextTest};
-use crate::columnar::{Cells, Chunk, Column, ColumnType, NumberType, Wanted};
+use crate::columnar::{Cells, Chunk, Column, ColumnType, NumberType, Outline, Wanted};
 use crate::elementwise::Period;
 use crate::error::Error;
 use crate::remedy::Message;
@@ -32,12 +32,18 @@ pub struct Output {
     /// [`Op::Numbers`] or [`Op::Presence`], unless the value is given as it is. They are no steps, so that a column costs nothing
     /// in a morsel that lacks it.
     pub conversion: Option<Op>,
+    pub outline: Arc<Outline>,
 }
 
 impl Output {
+    /// A value as it is, without a name.
+    pub fn new(value: usize, column_type: ColumnType) -> Self {
+        Self { name: String::new(), is_index: false, column_type, value, conversion: None, outline: Arc::default() }
+    }
+
     pub fn column(&self, cells: Cells) -> Column {
-        let (name, column_type) = (self.name.clone(), self.column_type.clone());
-        Column { name, is_index: self.is_index, column_type, cells: cells.into() }
+        let column = Column::new(&self.name, self.column_type.clone(), cells);
+        Column { is_index: self.is_index, outline: self.outline.clone(), ..column }
     }
 }
 

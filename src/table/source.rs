@@ -1,7 +1,7 @@
 //! A table's scan, and what has been learnt about it.
 
 use super::batch::{Batch, Origin};
-use crate::columnar::{ColumnType, Declared, Field, GroupIds, Meaning, Morsel, Reading, Scan};
+use crate::columnar::{ColumnType, Declared, Field, GroupIds, Location, Meaning, Morsel, Reading, Scan};
 use crate::error::Result;
 use crate::host::{Part, Parts};
 use crate::reduction::Groups;
@@ -13,12 +13,23 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 /// The morsels in a part of a table that is in memory.
 const MORSELS_IN_A_PART: usize = 8;
 
+/// The ids of the members of records start here, far above those of any column.
+pub const FIRST_MEMBER: usize = usize::MAX / 2;
+
 pub struct Source {
     pub scan: Arc<dyn Scan>,
     /// The rows of the scan, if it is of memory. Whoever wants them as they are needs no copy.
     pub held: Option<Batch>,
     pub origin: Origin,
     known: Mutex<Known>,
+    members: Mutex<NamedMembers>,
+}
+
+/// The members of records that have been asked for, in the order of their ids. One may have several names.
+#[derive(Default)]
+struct NamedMembers {
+    all: Vec<(Field, Location)>,
+    ids: HashMap<(String, Location), usize>,
 }
 
 /// The name and the field of each key.
@@ -28,8 +39,8 @@ type Keys = Vec<(String, usize)>;
 #[derive(Default)]
 pub struct Known {
     pub rows: Option<usize>,
-    /// The type of each field that has been read to its end.
-    pub types: HashMap<usize, ColumnType>,
+    /// The type of each field or member that has been read to its end.
+    pub types: HashMap<Location, ColumnType>,
     /// The latest groups of rows that are held, which the next statistic is likely to want again.
     pub groups: Option<(Keys, Arc<GroupIds>, Groups)>,
 }
@@ -37,23 +48,54 @@ pub struct Known {
 impl Source {
     pub fn of_files(scan: Arc<dyn Scan>) -> Self {
         let known = Known { rows: scan.rows(), ..Known::default() };
-        Self { scan, held: None, origin: Origin { in_file: true, is_uploaded: false }, known: known.into() }
+        let origin = Origin { in_file: true, is_uploaded: false };
+        Self { scan, held: None, origin, known: known.into(), members: Mutex::default() }
     }
 
     pub fn of_memory(batch: Batch) -> Self {
-        let types = batch.columns.iter().map(|column| column.column_type.clone()).enumerate().collect();
+        let types =
+            (0..).map(Location::from).zip(batch.columns.iter().map(|column| column.column_type.clone())).collect();
         let fields = batch.columns.iter().map(|column| Field {
             name: column.name.clone(),
             is_index: column.is_index,
             declared: Declared::Nothing,
+            outline: column.outline.clone(),
         });
         let scan = Arc::new(InMemory { fields: fields.collect(), batch: batch.clone() });
         let known = Known { rows: Some(batch.rows), types, groups: None };
-        Self { scan, origin: batch.origin, held: Some(batch), known: known.into() }
+        Self { scan, origin: batch.origin, held: Some(batch), known: known.into(), members: Mutex::default() }
     }
 
     pub fn known(&self) -> MutexGuard<'_, Known> {
         self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn members(&self) -> MutexGuard<'_, NamedMembers> {
+        self.members.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The id of a member that the scan has, under a name.
+    pub fn id_of_member(&self, name: &str, location: Location) -> usize {
+        let NamedMembers { all, ids } = &mut *self.members();
+        *ids.entry((name.into(), location.clone())).or_insert_with(|| {
+            let member = self.scan.fields()[location.field].outline.at(&location.path).expect("it is in the outline");
+            let (declared, outline) = (member.declared, member.outline.clone().into());
+            all.push((Field { declared, outline, ..Field::untyped(name.into()) }, location));
+            FIRST_MEMBER + all.len() - 1
+        })
+    }
+
+    /// The member that has an id.
+    pub fn member(&self, id: usize) -> Field {
+        self.members().all[id - FIRST_MEMBER].0.clone()
+    }
+
+    /// Where the scan has the column of an id, unless that is a definition's.
+    pub fn location(&self, id: usize) -> Option<Location> {
+        match id.checked_sub(FIRST_MEMBER) {
+            Some(number) => Some(self.members().all[number].1.clone()),
+            None => (id < self.scan.fields().len()).then(|| id.into()),
+        }
     }
 }
 
@@ -67,11 +109,12 @@ impl InMemory {
     fn morsels(&self, rows: Range<usize>, reading: Reading) -> Vec<Morsel> {
         let mut chunks = Vec::new();
         for (place, wanted) in reading.wanted.iter().enumerate() {
-            let cells = &self.batch.columns[wanted.field].cells;
+            let cells = &self.batch.columns[wanted.location.field].cells;
             // Even without rows, a chunk says what its column holds.
             let empty = cells.chunks().first().filter(|_| rows.is_empty()).map(|chunk| (0, chunk.clone()));
             let own =
-                cells.within(rows.clone()).chain(empty).filter(|(_, chunk)| !matches!(chunk.meaning, Meaning::Missing));
+                cells.within(rows.clone()).chain(empty).map(|(first, chunk)| (first, chunk.at(&wanted.location.path)));
+            let own = own.filter(|(_, chunk)| !matches!(chunk.meaning, Meaning::Missing));
             chunks.extend(own.map(|(first, chunk)| (place, first, chunk)));
         }
         let edges = chunks.iter().flat_map(|(_, first, chunk)| [*first, first + chunk.len()]);

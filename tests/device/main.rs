@@ -4,6 +4,7 @@
 
 mod accumulator;
 mod aggregation;
+mod amounts;
 mod arrays;
 mod cases;
 mod column_types;
@@ -27,6 +28,7 @@ mod layouts;
 mod library;
 mod memory;
 mod nan_lanes;
+mod nested;
 mod oracle;
 mod order;
 mod pairs;

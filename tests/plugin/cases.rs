@@ -33,6 +33,16 @@ fn doubtful_lines_and_fields_of_a_csv() {
 }
 
 #[test]
+fn amounts_and_stated_types() {
+    Shell::new().check(include_str!("cases/amounts.txt"));
+}
+
+#[test]
+fn records_json_and_the_pipe() {
+    Shell::new().check(include_str!("cases/nested.txt"));
+}
+
+#[test]
 fn folders_globs_and_lists() {
     Shell::new().check(include_str!("cases/folders.txt"));
 }

@@ -5,6 +5,7 @@ use super::word_table::{FETCHED_KEYS, UNNUMBERED, WordTable, look_up_by_index, u
 use crate::columnar::cell::{Cell, exact_float, nearest_float};
 use crate::columnar::chunk::Chunk;
 use crate::columnar::mixed::Mixed;
+use crate::columnar::notation::Style;
 use crate::columnar::spelling::truth;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
@@ -181,6 +182,7 @@ impl DistinctKeys {
         let are_words = 2 * present().filter(|cell| matches!(cell, Cell::Spelled(..))).count() > present().count();
         let are_bools = present().all(|cell| matches!(cell, Cell::Bool(_)));
         let alone = |cell| match cell {
+            Cell::Spelled(text, style) if style == Style::TEXT || cell.is_formatted() => Cell::Text(text),
             Cell::Spelled(text, _) if are_bools => truth(text).map_or(Cell::Text(text), Cell::Bool),
             // Among words, `0E8` is a word too.
             Cell::Spelled(text, _) if are_words => plainly_spelled(text).unwrap_or(Cell::Text(text)),

@@ -2,7 +2,7 @@
 
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::{Chunk, Meaning};
-use crate::columnar::spelling::{Mark, Spelling};
+use crate::columnar::spelling::Spelling;
 use crate::shape::Unit;
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
@@ -16,9 +16,8 @@ const INLINE_BYTES: usize = 12;
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Class {
     Text,
-    /// These two lead to the number of what the field stands for.
+    /// It leads to the number of what the field stands for.
     Spelled,
-    SpelledWithComma,
     Binary,
     Decimal,
     Foreign,
@@ -30,12 +29,6 @@ pub enum Class {
     Filesize,
     Duration,
     Date,
-}
-
-impl Class {
-    fn of_fields(mark: Mark) -> Self {
-        if mark == Mark::Point { Self::Spelled } else { Self::SpelledWithComma }
-    }
 }
 
 /// The same for cells that are the same key, and for no others.
@@ -91,11 +84,7 @@ impl<'a> Identity<'a> {
 
     /// The identity of a cell, without reading what a field of a CSV spells.
     pub fn as_written(cell: Cell<'a>) -> Self {
-        if let Cell::Spelled(text, mark) = cell {
-            Self::of_bytes(Class::of_fields(mark), text.as_bytes())
-        } else {
-            Self::of(cell)
-        }
+        if let Cell::Spelled(text, _) = cell { Self::of_bytes(Class::Spelled, text.as_bytes()) } else { Self::of(cell) }
     }
 
     fn of_decimal(mut digits: i256, mut scale: u32) -> Self {
@@ -120,7 +109,7 @@ pub fn float_bits(value: f64) -> u64 {
 /// The number that a field spells just as that number is written. Each number has one such spelling, so these can be the
 /// same keys as typed numbers, and different spellings still never merge.
 pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
-    let number = match Spelling::of(text, Mark::Point) {
+    let number = match Spelling::of(text) {
         Spelling::Int(value) => Cell::Int(value),
         Spelling::Large(value) => Cell::Large(value),
         Spelling::Float(value) if value != 0.0 || value.is_sign_positive() => Cell::Float(value),
@@ -133,7 +122,7 @@ pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
 #[inline(always)]
 pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
     let array = &*chunk.array;
-    let class = if let Meaning::Spelled(mark) = chunk.meaning { Class::of_fields(mark) } else { Class::Text };
+    let class = if let Meaning::Spelled(_) = chunk.meaning { Class::Spelled } else { Class::Text };
     if let Some(ints) = chunk.plain_ints() {
         for &int in ints {
             each(Identity::of_word(Class::Int, int as u64));

@@ -3,7 +3,8 @@
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::Chunk;
 use crate::columnar::mixed::Mixed;
-use crate::columnar::spelling::Mark;
+use crate::columnar::notation::Style;
+use crate::columnar::spelling::Spelling;
 use crate::error::{Error, Result};
 use crate::exact::stored::{Key, KeyColumn, MAX_SCALE, damaged};
 use crate::shape::Unit;
@@ -23,8 +24,16 @@ pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn>
             }
             Cell::Decimal(digits, scale) => Key::Decimal(digits.to_string(), scale),
             Cell::Text(text) => Key::Text(text.into()),
-            Cell::Spelled(text, Mark::Point) => Key::Spelled(text.into()),
-            Cell::Spelled(text, Mark::PointOrComma) => Key::SpelledWithComma(text.into()),
+            // The format has no styles, so a field that is text only in its own is stored as text.
+            Cell::Spelled(text, style)
+                if style == Style::TEXT || cell.is_formatted() || cell.spelling() == Some(Spelling::Unsettled) =>
+            {
+                Key::Text(text.into())
+            }
+            Cell::Spelled(text, _) if text.contains(',') && cell.spelling() != Some(Spelling::Words) => {
+                Key::SpelledWithComma(text.into())
+            }
+            Cell::Spelled(text, _) => Key::Spelled(text.into()),
             Cell::Binary(bytes) => Key::Binary(bytes.into()),
             Cell::Complex(..) => unreachable!("it cannot be a key"),
             Cell::Foreign(foreign) => {
@@ -50,8 +59,8 @@ fn cell(key: &Key) -> Option<Cell<'_>> {
         }
         Key::Decimal(ref digits, scale) => Cell::Decimal(digits.parse().ok().filter(|_| scale <= MAX_SCALE)?, scale),
         Key::Text(ref text) => Cell::Text(text),
-        Key::Spelled(ref text) => Cell::Spelled(text, Mark::Point),
-        Key::SpelledWithComma(ref text) => Cell::Spelled(text, Mark::PointOrComma),
+        Key::SpelledWithComma(ref text) if text.contains(',') => Cell::Spelled(text, Style::COMMA),
+        Key::Spelled(ref text) | Key::SpelledWithComma(ref text) => Cell::Spelled(text, Style::POINT),
         Key::Binary(ref bytes) => Cell::Binary(bytes),
     })
 }

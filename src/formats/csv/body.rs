@@ -3,8 +3,7 @@
 use super::dialect::Dialect;
 use super::records::{Field, Records, Unclosed, is_filled, last_record_end};
 use crate::error::Result;
-use crate::formats::text::{Block, Text, error_at};
-use crate::host::OpenFile;
+use crate::formats::text::{Block, Text, TextFile};
 use crate::remedy::{Message, Remedy};
 use std::collections::VecDeque;
 
@@ -14,7 +13,7 @@ const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "subtotal"];
 const MARGIN: &str = "All";
 
 pub struct Body<'a> {
-    file: &'a OpenFile,
+    file: &'a TextFile,
     text: Text,
     separator: u8,
     footer: Option<usize>,
@@ -36,8 +35,8 @@ fn filled_rows(text: &str, separator: u8, most: usize) -> Result<Vec<(usize, Fie
 }
 
 impl<'a> Body<'a> {
-    pub fn new(file: &'a OpenFile, dialect: &Dialect, footer: Option<usize>, block_bytes: usize) -> Result<Self> {
-        let mut text = Text::open(file)?;
+    pub fn new(file: &'a TextFile, dialect: &Dialect, footer: Option<usize>, block_bytes: usize) -> Result<Self> {
+        let mut text = file.read()?;
         text.skip(dialect.data_start)?;
         Ok(Self {
             file,
@@ -77,10 +76,10 @@ impl<'a> Body<'a> {
             last.progress = block.progress;
         }
         if last.bytes.len() > u32::MAX as usize {
-            return Err(self.file.error("its footer, or the empty rows at its end, are longer than 4 GiB"));
+            return Err(self.file.stored.error("its footer, or the empty rows at its end, are longer than 4 GiB"));
         }
         let text = last.as_str(self.file)?;
-        let at = |position: usize, problem: Message| error_at(self.file, last.start + position, problem);
+        let at = |position: usize, problem: Message| self.file.error_at(last.start + position, problem);
         let mut rows = filled_rows(text, self.separator, usize::MAX)
             .map_err(|Unclosed(quote)| at(quote, Unclosed::PROBLEM.into()))?;
         rows.truncate(rows.len().saturating_sub(self.footer.unwrap_or(0)));

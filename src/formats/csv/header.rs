@@ -1,11 +1,13 @@
 //! Whether the first line of a CSV holds names. A row that passed for them would be left out of every result.
 
-use crate::columnar::{Mark, Spelling, truth};
+use crate::columnar::{Basis, Notations, Parsed, Spelling, Style, truth};
 use crate::remedy::{Message, Remedy};
 use std::ops::RangeInclusive;
 
 /// Those that columns are commonly named after.
 const YEARS: RangeInclusive<i64> = 1900..=2100;
+
+const ANY_STYLE: Style = Style { notations: Notations::ALL, basis: Basis::Fields };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Look {
@@ -17,7 +19,7 @@ pub enum Look {
 
 pub fn look(field: &str) -> Look {
     let (field, is_date_part) = (field.trim(), |letter: char| letter.is_ascii_digit() || "-/.:+ TZ".contains(letter));
-    match Spelling::of(field, Mark::PointOrComma) {
+    match Parsed::of(field, ANY_STYLE).spelling {
         Spelling::Missing => Look::Missing,
         Spelling::Words
             if field.starts_with(|first: char| first.is_ascii_digit()) && field.chars().all(is_date_part) =>
@@ -25,13 +27,27 @@ pub fn look(field: &str) -> Look {
             Look::Date
         }
         Spelling::Words | Spelling::FloatWord(_) => Look::Name,
-        Spelling::Int(_) | Spelling::Large(_) | Spelling::Float(_) | Spelling::Unrepresentable => Look::Number,
+        Spelling::Int(_)
+        | Spelling::Large(_)
+        | Spelling::Float(_)
+        | Spelling::Unrepresentable
+        | Spelling::Unsettled => Look::Number,
     }
+}
+
+/// A first line in which `25%` over bare numbers, which names a quantile, is a name like any other.
+pub fn with_quantiles_as_names<'a>(first_line: &[&'a str], rows: &[Vec<&str>]) -> Vec<&'a str> {
+    let is_share = |field: &str| field.ends_with('%');
+    let named = |(place, &field): (usize, &&'a str)| {
+        let has_shares = rows.iter().any(|row| row.get(place).is_some_and(|below| is_share(below)));
+        if is_share(field) && !has_shares { "name" } else { field }
+    };
+    first_line.iter().enumerate().map(named).collect()
 }
 
 /// Whether it could stand in a column of any type, as a missing cell and NaN can.
 fn is_gap(field: &str) -> bool {
-    matches!(Spelling::of(field, Mark::Point), Spelling::Missing | Spelling::FloatWord(_))
+    matches!(Spelling::of(field), Spelling::Missing | Spelling::FloatWord(_))
 }
 
 fn year(field: &str) -> Option<i64> {

@@ -1,13 +1,17 @@
 //! CSV and TSV.
 
 mod body;
-mod decode;
+mod column;
+mod comments;
 mod dialect;
+mod head;
 mod header;
-mod marks;
+mod numbers;
 mod options;
 mod reader;
 mod records;
+mod row_names;
+mod styles;
 
 pub use options::{CsvOptions, can_separate};
 pub use reader::Csv;

@@ -1,169 +1,140 @@
 //! A CSV as batches.
 
 use super::body::Body;
-use super::decode::{Column, Fault, split};
+use super::column::Column;
 use super::dialect::Dialect;
-use super::marks::{Need, Rule, proves_commas, proves_points};
+use super::numbers::{Kind, Numbers, numbers};
 use super::options::CsvOptions;
-use super::records;
-use crate::columnar::Spelling;
-use crate::columnar::{Field, Reading, Wanted};
-use crate::error::{Error, Result};
+use super::records::{self, split};
+use super::row_names::RowNames;
+use super::styles::{Evidence, Narrowing, Styles, Surprise};
+use crate::columnar::{Chunk, Field, Nulls, Purpose, Reading, Wanted};
+use crate::error::Result;
 use crate::formats::table_file::{Decoded, TableFile};
-use crate::formats::text::{self, Block, error_at};
-use crate::host::{OpenFile, Parts};
+use crate::formats::text::{self, Block, TextFile};
+use crate::host::Parts;
+use crate::plan::Tuning;
 use crate::plan::tuning::widening;
-use crate::remedy::Remedy;
-use std::sync::{Mutex, PoisonError};
 
 pub struct Csv {
-    file: OpenFile,
+    file: TextFile,
     dialect: Dialect,
     footer: Option<usize>,
-    rule: Rule,
+    nulls: Nulls,
     fields: Vec<Field>,
-    /// For each column, once they have been sought.
-    proofs: Mutex<Option<Vec<Proofs>>>,
-}
-
-/// Which marks are proved to be decimal ones.
-#[derive(Clone, Copy, Default)]
-struct Proofs {
-    commas: bool,
-    points: bool,
-}
-
-impl Proofs {
-    fn or(self, other: Self) -> Self {
-        Self { commas: self.commas || other.commas, points: self.points || other.points }
-    }
+    styles: Styles,
 }
 
 /// What the threads of one pass share.
 struct Pass<'a> {
-    check_wanted: &'a (dyn Fn() -> Result<()> + Sync),
+    reading: Reading<'a>,
     wanted: Vec<Wanted>,
-    block_bytes: usize,
-    evidence: Mutex<Evidence>,
+    /// The places of the other columns.
+    unwanted: Vec<usize>,
 }
 
-/// Together they may be an error, whichever comes first.
-#[derive(Default)]
-struct Evidence {
-    has_proof_of_commas: bool,
-    /// The first field like `1.500` in each column.
-    doubts: Vec<(usize, Fault)>,
-}
-
-fn has_proof_of_commas(text: &str, fields: &[records::Field]) -> bool {
-    text.contains(',')
-        && fields.iter().any(|field| field.raw(text).contains(&b',') && proves_commas(&field.clean(text)))
+fn chunk_of(column: &Column, wanted: &Wanted, narrowing: &mut Narrowing) -> Result<Chunk, Surprise> {
+    let found = match wanted.purpose {
+        Purpose::Key | Purpose::Written => None,
+        _ => numbers(column, if wanted.has_floats { Kind::Floats } else { Kind::Ints }, narrowing)?,
+    };
+    let Some(Numbers { mut chunk, are_plain }) = found else { return column.spellings(narrowing, false) };
+    if wanted.purpose == Purpose::Both && !are_plain {
+        chunk.spellings = Some(Box::new(column.spellings(narrowing, true)?));
+    }
+    Ok(chunk)
 }
 
 impl Csv {
-    pub fn open(file: &OpenFile, usual_separator: u8, options: &CsvOptions) -> Result<Self> {
-        let dialect = Dialect::of(file, usual_separator, options)?;
+    /// `check_wanted` ends any long work with its error.
+    pub fn open(
+        file: TextFile,
+        usual_separator: u8,
+        options: &CsvOptions,
+        nulls: &Nulls,
+        (tuning, check_wanted): (&Tuning, &dyn Fn() -> Result<()>),
+    ) -> Result<Self> {
+        let dialect = Dialect::of(&file, usual_separator, options)?;
         // pandas and R write their index first, without a name.
         let field = |(place, name): (usize, &String)| Field {
             is_index: place == 0 && name.is_empty(),
             ..Field::untyped(name.clone())
         };
-        let (fields, rule) = (
-            dialect.names.iter().enumerate().map(field).collect(),
-            Rule::new(options.decimal_comma, dialect.separator),
-        );
-        Ok(Self { file: file.clone(), dialect, footer: options.footer, rule, fields, proofs: Mutex::default() })
-    }
-
-    /// A column's own fields are proof, and so are those of any column that has only numbers. A stray `1,2` among notes says
-    /// nothing of the others. It takes a pass over the file.
-    fn seek_proofs(&self, pass: &Pass) -> Result<Vec<Proofs>> {
-        let width = self.fields.len();
-        let (mut proves, mut has_words) = (vec![Proofs::default(); width], vec![false; width]);
-        let mut body = Body::new(&self.file, &self.dialect, self.footer.or(Some(0)), pass.block_bytes)?;
-        while let Some(block) = body.next_block()? {
-            (pass.check_wanted)()?;
-            let (text, fields) = self.fields_of(&block)?;
-            for (field, column) in fields.into_iter().zip((0..width).cycle()) {
-                let field = field.clean(text);
-                let own = &mut proves[column];
-                *own =
-                    Proofs { commas: own.commas || proves_commas(&field), points: own.points || proves_points(&field) };
-                has_words[column] = has_words[column] || Spelling::of(&field, self.rule.mark()) == Spelling::Words;
-            }
+        let fields = Vec::from_iter(dialect.names.iter().enumerate().map(field));
+        let styles = Styles::new(options, dialect.separator, fields.len());
+        let csv = Self { file, dialect, footer: options.footer, nulls: nulls.clone(), fields, styles };
+        if csv.dialect.has_row_names {
+            let mut names = RowNames::default();
+            csv.for_each_block(tuning, check_wanted, |block, text, fields| {
+                let checked = csv.column(text, fields, 0).fields().try_for_each(|field| names.check(field, text));
+                checked.map_err(|fault| csv.file.error_in(block, fault))
+            })?;
         }
-        let of_numbers = proves.iter().zip(has_words).filter(|(_, has_words)| !has_words);
-        let for_all = of_numbers.fold(Proofs::default(), |all, (&own, _)| all.or(own));
-        Ok(proves.into_iter().map(|own| own.or(for_all)).collect())
+        Ok(csv)
     }
 
-    fn proofs(&self, column: usize, pass: &Pass) -> Result<Proofs> {
-        let mut known = self.proofs.lock().unwrap_or_else(PoisonError::into_inner);
-        let proofs = known.take().map_or_else(|| self.seek_proofs(pass), Ok)?;
-        Ok(known.insert(proofs)[column])
-    }
-
-    fn error_in(&self, block: &Block, Fault { at, problem }: Fault) -> Error {
-        error_at(&self.file, block.start + at, problem)
+    fn body(&self, footer: Option<usize>, tuning: &Tuning) -> Result<Body<'_>> {
+        Body::new(&self.file, &self.dialect, footer, tuning.text_bytes * widening(self.fields.len()))
     }
 
     /// A block's text, and its fields row after row.
     fn fields_of<'a>(&self, block: &'a Block) -> Result<(&'a str, Vec<records::Field>)> {
         let text = block.as_str(&self.file)?;
         let fields = split(text, self.dialect.separator, self.fields.len());
-        Ok((text, fields.map_err(|fault| self.error_in(block, fault))?))
+        Ok((text, fields.map_err(|fault| self.file.error_in(block, fault))?))
+    }
+
+    fn column<'a>(&'a self, text: &'a str, fields: &'a [records::Field], place: usize) -> Column<'a> {
+        Column { text, fields: fields.get(place..).unwrap_or_default(), width: self.fields.len(), nulls: &self.nulls }
+    }
+
+    /// A pass of its own, on one thread.
+    fn for_each_block(
+        &self,
+        tuning: &Tuning,
+        check_wanted: &dyn Fn() -> Result<()>,
+        mut take: impl FnMut(&Block, &str, &[records::Field]) -> Result<()>,
+    ) -> Result<()> {
+        let mut body = self.body(self.footer.or(Some(0)), tuning)?;
+        while let Some(block) = body.next_block()? {
+            check_wanted()?;
+            self.fields_of(&block).and_then(|(text, fields)| take(&block, text, &fields))?;
+        }
+        Ok(())
+    }
+
+    fn survey(&self, evidence: &mut [Evidence], reading: Reading) -> Result<()> {
+        self.for_each_block(reading.tuning, reading.check_wanted, |_, text, fields| {
+            for (place, own) in evidence.iter_mut().enumerate() {
+                self.column(text, fields, place).texts().for_each(|field| own.note(&field));
+            }
+            Ok(())
+        })
     }
 
     fn decode(&self, block: &Block, pass: &Pass) -> Result<Decoded> {
-        let ((text, fields), width, rule) = (self.fields_of(block)?, self.fields.len(), self.rule);
-        let (mut chunks, mut doubts) = (Vec::new(), Vec::new());
-        for &Wanted { field, purpose } in &pass.wanted {
-            let (fields, name) = (fields.get(field..).unwrap_or_default(), &self.fields[field].name);
-            let mut column =
-                Column { text, fields, width, name, rule, has_proof: rule == Rule::Comma, unproved: None, doubt: None };
-            let chunk = column.chunk(purpose);
-            if let Some(fault) = column.unproved.take()
-                && !self.proofs(field, pass)?.commas
-            {
-                return Err(self.error_in(block, fault));
+        let (text, fields) = self.fields_of(block)?;
+        let rows = fields.len() / self.fields.len();
+        let survey = |evidence: &mut [Evidence]| self.survey(evidence, pass.reading);
+        let chunk = |wanted: &Wanted| {
+            if !wanted.location.path.is_empty() {
+                return Ok(Chunk::missing(rows));
             }
-            chunks.push(chunk.map_err(|fault| self.error_in(block, fault))?);
-            if let Some(doubt) = column.doubt {
-                if !self.marks_are_settled(&column, field, pass)? {
-                    let objection = Remedy::NamePoint.after("has a decimal point or a thousands separator");
-                    return Err(self.error_in(block, column.fault(doubt, objection)));
-                }
-                let fault = column.fault(doubt, rule.objection(Need::NoProofOfCommas));
-                doubts.push((field, Fault { at: block.start + fault.at, ..fault }));
-            }
-        }
-        if rule == Rule::Either {
-            self.weigh(Evidence { has_proof_of_commas: has_proof_of_commas(text, &fields), doubts }, pass)?;
-        }
-        Ok(Decoded { rows: fields.len() / width, chunks, first_row: None, progress: block.progress })
-    }
-
-    /// For a column with a field like `1.500`. Where semicolons separate the fields, points often separate thousands.
-    fn marks_are_settled(&self, column: &Column, field: usize, pass: &Pass) -> Result<bool> {
-        if self.dialect.separator != b';' || column.any(proves_points) {
-            return Ok(true);
-        }
-        self.proofs(field, pass).map(|proofs| proofs.points || proofs.commas)
-    }
-
-    /// Adds a block's evidence to that of the pass.
-    fn weigh(&self, new: Evidence, pass: &Pass) -> Result<()> {
-        let mut evidence = pass.evidence.lock().unwrap_or_else(PoisonError::into_inner);
-        evidence.has_proof_of_commas |= new.has_proof_of_commas;
-        evidence.doubts.extend(new.doubts);
-        evidence.doubts.sort_by_key(|(column, fault)| (*column, fault.at));
-        evidence.doubts.dedup_by_key(|(column, _)| *column);
-        for (column, Fault { at, problem }) in &evidence.doubts {
-            if evidence.has_proof_of_commas && self.proofs(*column, pass)?.commas {
-                return Err(error_at(&self.file, *at, problem.clone()));
-            }
-        }
-        Ok(())
+            let column = self.column(text, &fields, wanted.location.field);
+            self.styles.read(
+                wanted.location.field,
+                || column.texts(),
+                &survey,
+                |style| chunk_of(&column, wanted, style),
+            )
+        };
+        let chunks = pass.wanted.iter().map(chunk).collect::<Result<_>>()?;
+        let others = pass.unwanted.iter().flat_map(|&place| {
+            let column = self.column(text, &fields, place);
+            column.fields().filter_map(move |field| column.cleaned(field))
+        });
+        self.styles.watch(others, &survey)?;
+        Ok(Decoded { rows, chunks, first_row: None, progress: block.progress })
     }
 }
 
@@ -177,13 +148,18 @@ impl TableFile for Csv {
     }
 
     fn size(&self) -> usize {
-        self.file.size() as usize
+        self.file.stored.size() as usize
+    }
+
+    fn revision(&self) -> usize {
+        self.styles.revision()
     }
 
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
-        let block_bytes = reading.tuning.text_bytes * widening(self.fields.len());
-        let mut body = Body::new(&self.file, &self.dialect, self.footer, block_bytes)?;
-        let pass = Pass { check_wanted: reading.check_wanted, wanted, block_bytes, evidence: Mutex::default() };
+        let mut is_wanted = vec![false; self.fields.len()];
+        wanted.iter().for_each(|wanted| is_wanted[wanted.location.field] |= wanted.location.path.is_empty());
+        let unwanted = (0..self.fields.len()).filter(|&place| !is_wanted[place]).collect();
+        let (mut body, pass) = (self.body(self.footer, reading.tuning)?, Pass { reading, wanted, unwanted });
         Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }
 }

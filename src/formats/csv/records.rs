@@ -2,7 +2,9 @@
 //!
 //! A quote opens a field only at its start, padding aside. Anywhere else it is an ordinary character, as in `5" nail`.
 
-use crate::formats::text::last_line_end;
+use crate::columnar::Numeral;
+use crate::formats::text::{Fault, last_line_end};
+use crate::remedy::Remedy;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u8x64};
 use memchr::memchr;
@@ -25,6 +27,10 @@ impl Field {
         &text.as_bytes()[self.start as usize..self.end as usize]
     }
 
+    pub fn is_quoted(self, text: &str) -> bool {
+        self.raw(text).trim_ascii_start().first() == Some(&QUOTE)
+    }
+
     /// Without any quotes, and without the padding outside them. Padding inside them is dropped only round a number.
     #[inline]
     pub fn clean(self, text: &str) -> Cow<'_, str> {
@@ -44,14 +50,9 @@ impl Field {
     }
 }
 
-/// A number is known here by its digits alone, so that one whose marks are wrong is still refused for them.
 fn unpadded_if_number(text: &str) -> &str {
     let unpadded = text.trim();
-    let is_number = || {
-        let digits = unpadded.replace(['.', ','], "");
-        digits.ends_with(|last: char| last.is_ascii_digit()) && digits.parse::<f64>().is_ok()
-    };
-    if unpadded.len() < text.len() && is_number() { unpadded } else { text }
+    if unpadded.len() < text.len() && Numeral::of(unpadded).is_some() { unpadded } else { text }
 }
 
 /// The fields up to the last that is not empty.
@@ -194,6 +195,31 @@ impl<'a> Records<'a> {
             self.skip_to(self.position);
         }
         Ok(true)
+    }
+}
+
+/// The fields of a block, row after row.
+pub fn split(text: &str, separator: u8, width: usize) -> Result<Vec<Field>, Fault> {
+    let (mut records, mut fields) = (Records::new(text, 0, separator), Vec::with_capacity(text.len() / 8));
+    let unclosed = |Unclosed(at)| Fault { at, problem: Unclosed::PROBLEM.into() };
+    loop {
+        let (at, first) = (records.position(), fields.len());
+        if !records.read(&mut fields).map_err(unclosed)? {
+            return Ok(fields);
+        }
+        let row = &fields[first..];
+        if row.len() == width && width > 1 {
+            continue;
+        }
+        let (count, filled) = (row.len(), filled_width(row, text));
+        if filled > width || count < width && filled > 0 {
+            return Err(Fault {
+                at,
+                problem: Remedy::CheckDialect.after(format!("it has {count} fields and the header has {width}")),
+            });
+        }
+        let kept = if is_blank_line(row, text) { 0 } else { width };
+        fields.resize(first + kept, Field::default());
     }
 }
 

@@ -3,6 +3,7 @@
 
 use crate::error::{Error, Result};
 use crate::formats::format::Format;
+use crate::formats::text::{TextFile, next_line};
 use crate::host::OpenFile;
 use crate::remedy::Remedy;
 use std::collections::HashMap;
@@ -76,6 +77,17 @@ fn has_lines_of_json(path: &Path) -> bool {
     lines.next().is_some_and(is_object) && lines.next().is_some_and(|line| line.starts_with('{'))
 }
 
+/// Whether a `.json` file is anything but an object that is spread over several lines, as settings and notes are.
+fn may_be_a_table(path: &Path) -> bool {
+    let first_line = || {
+        let mut text = TextFile { stored: OpenFile::open(path).ok()?, encoding: None }.read().ok()?;
+        let first = text.next_block(SAMPLED_BYTES as usize, |bytes| Some(bytes.len())).ok()??.bytes;
+        let first = first.trim_ascii_start();
+        Some(first[..next_line(first, 0)].to_vec())
+    };
+    first_line().is_none_or(|line| line.trim_ascii() != b"{")
+}
+
 fn look(path: &Path) -> Look {
     if let Some(format) = Format::of_path(path) {
         return Look::Data(format);
@@ -134,12 +146,17 @@ pub fn check_list(files: &[&Path]) -> Result<()> {
 
 /// The data among the files of a folder or a glob. A format that is `named` picks the files that have it, or else all.
 pub fn among(files: Vec<PathBuf>, named: Option<Format>) -> Result<Vec<PathBuf>> {
-    let looks: Vec<Look> = files.iter().map(|file| look(file)).collect();
+    let mut looks: Vec<Look> = files.iter().map(|file| look(file)).collect();
+    let is_asked_for = |format: Format| named.is_none_or(|named| named == format);
+    let is_data = |look: Look| matches!(look, Look::Data(format) | Look::Unnamed(format) if is_asked_for(format));
+    if is_asked_for(Format::Ndjson) && !looks.iter().copied().any(is_data) {
+        let tables = files.iter().zip(&mut looks).filter(|(file, _)| Format::is_json(file) && may_be_a_table(file));
+        tables.for_each(|(_, look)| *look = Look::Data(Format::Ndjson));
+    }
     let those = |is_wanted: &dyn Fn(Look) -> bool| {
         Vec::from_iter(files.iter().zip(&looks).filter(|(_, look)| is_wanted(**look)).map(|(file, _)| file.clone()))
     };
-    let is_asked_for = |format: Format| named.is_none_or(|named| named == format);
-    let data = those(&|look| matches!(look, Look::Data(format) | Look::Unnamed(format) if is_asked_for(format)));
+    let data = those(&is_data);
     if data.is_empty() && (named.is_some() || !looks.iter().any(|look| matches!(look, Look::Renamed(_)))) {
         let others = those(&|look| look != Look::Checksum);
         return Ok(if others.is_empty() { files } else { others });

@@ -48,7 +48,8 @@ pub struct Hint {
 impl Hint {
     fn format_of(self, path: &Path) -> Result<Format> {
         let known = self.format.or_else(|| Format::of_path(path));
-        match known.or(self.has_dtype.then_some(Format::Raw)).or_else(|| Format::of_first_bytes(path)) {
+        let known = known.or(self.has_dtype.then_some(Format::Raw)).or(Format::is_json(path).then_some(Format::Ndjson));
+        match known.or_else(|| Format::of_first_bytes(path)) {
             Some(format) => Ok(format),
             None => Err(OpenFile::open(path)?.error(Remedy::NameFormat.after("unknown extension"))),
         }

@@ -3,25 +3,22 @@
 //! Its Parquet type decides. The Arrow schema that some writers add only says what plain ints stand for: followed further,
 //! it would refuse sound files, such as one whose row groups together have more categories than its codes can number.
 
-use super::pages::OneChunk;
-use crate::columnar::{Chunk, EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, is_list_of_numbers};
-use crate::formats::arrow::CONTINUATION;
-use crate::formats::arrow::field_of;
-use arrow_array::cast::AsArray;
-use arrow_array::types::{IntervalMonthDayNano, TimestampMicrosecondType, TimestampNanosecondType};
-use arrow_array::{ArrayRef, IntervalMonthDayNanoArray};
-use arrow_schema::{ArrowError, DataType, Field, Fields, TimeUnit};
+use crate::columnar::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, item_of};
+use crate::formats::arrow::{CONTINUATION, field_of};
+use arrow_schema::{DataType, Field};
 use base64::prelude::{BASE64_STANDARD, Engine};
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
-use parquet::arrow::{ProjectionMask, parquet_to_arrow_field_levels, parquet_to_arrow_schema};
-use parquet::basic::{ConvertedType, Encoding, LogicalType, Repetition, Type as Physical};
-use parquet::file::metadata::{ColumnChunkMetaData, FileMetaData};
+use parquet::arrow::parquet_to_arrow_schema;
+use parquet::basic::{ConvertedType, LogicalType, Repetition, Type as Physical};
+use parquet::errors::Result;
+use parquet::file::metadata::FileMetaData;
 use parquet::schema::types::{SchemaDescriptor, Type, TypePtr};
 use std::collections::HashMap;
+use std::ops::Range;
 use std::sync::Arc;
 
-type Result<T> = std::result::Result<T, ArrowError>;
+const NOT_SUPPORTED: &str = "a value of a type that is not supported";
 
+/// A column, or a member of its records.
 pub struct Column {
     /// With the type that it is read as.
     pub field: Field,
@@ -31,11 +28,19 @@ pub struct Column {
 pub enum Decoding {
     /// What it holds instead of what can be read.
     Impossible(&'static str),
-    Leaf {
-        leaf: usize,
-        schema: SchemaDescriptor,
-        stored: Stored,
-    },
+    Leaves(Leaves),
+    /// At least one of the members can be read, which shows where the records are missing.
+    Records(Vec<Column>),
+}
+
+/// What Parquet stores for one column or member: a leaf of its schema, or for lists of records several.
+pub struct Leaves {
+    pub places: Range<usize>,
+    /// It has nothing else, but for the records that they lie within.
+    pub schema: SchemaDescriptor,
+    /// The number of those.
+    pub depth: usize,
+    pub stored: Stored,
 }
 
 #[derive(Clone, Copy)]
@@ -72,49 +77,94 @@ fn values_of(data_type: &DataType) -> &DataType {
     if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
 }
 
-/// A schema of one column.
-fn alone(column: TypePtr) -> parquet::errors::Result<SchemaDescriptor> {
-    Ok(SchemaDescriptor::new(Arc::new(Type::group_type_builder("schema").with_fields(vec![column]).build()?)))
+/// A schema of one column, or of one member within some records, from the outermost on.
+fn alone(column: TypePtr, above: &[&TypePtr]) -> Result<SchemaDescriptor> {
+    let within = |member: TypePtr, record: &&TypePtr| {
+        let group = Type::group_type_builder(record.name()).with_repetition(record.get_basic_info().repetition());
+        group.with_fields(vec![member]).build().map(Arc::new)
+    };
+    let root = above.iter().rev().try_fold(column, within)?;
+    Ok(SchemaDescriptor::new(Arc::new(Type::group_type_builder("schema").with_fields(vec![root]).build()?)))
+}
+
+fn count_leaves(column: &Type) -> usize {
+    if column.is_group() { column.get_fields().iter().map(|own| count_leaves(own)).sum() } else { 1 }
+}
+
+/// The field of one member, in the Arrow schema that a writer has added.
+fn added_member<'a>(record: Option<&'a Field>, name: &str) -> Option<&'a Field> {
+    let DataType::Struct(members) = record?.data_type() else { return None };
+    members.find(name).map(|(_, member)| &**member)
 }
 
 impl Column {
     pub fn all_of(metadata: &FileMetaData) -> Vec<Self> {
-        let (schema, added) = (metadata.schema_descr(), added_fields(metadata).unwrap_or_default());
-        let leaves: HashMap<usize, usize> =
-            (0..schema.num_columns()).map(|leaf| (schema.get_column_root_idx(leaf), leaf)).collect();
-        let column = |(root, column): (usize, &TypePtr)| {
-            let impossible = |what| Self {
-                field: Field::new(column.name(), DataType::Binary, true),
-                decoding: Decoding::Impossible(what),
-            };
-            let is_nested = column.is_group() || column.get_basic_info().repetition() == Repetition::REPEATED;
-            match added.get(column.name()) {
-                _ if is_nested => Self::of_lists(column, leaves.get(&root).copied())
-                    .unwrap_or_else(|| impossible("a list or a record")),
-                Some(None) => impossible("a value of a type that is not supported"),
-                added => Self::flat(column, leaves[&root], added.and_then(Option::as_ref))
-                    .unwrap_or_else(|_| impossible("a value of a type that is not supported")),
+        let (added, mut next_leaf) = (added_fields(metadata).unwrap_or_default(), 0);
+        let column = |column: &TypePtr| match added.get(column.name()) {
+            Some(None) => {
+                next_leaf += count_leaves(column);
+                Self::impossible(column, NOT_SUPPORTED)
             }
+            added => Self::of(column, &[], &mut next_leaf, added.and_then(Option::as_ref)),
         };
-        schema.root_schema().get_fields().iter().enumerate().map(column).collect()
+        metadata.schema_descr().root_schema().get_fields().iter().map(column).collect()
     }
 
-    /// If it holds lists of numbers.
-    fn of_lists(column: &TypePtr, leaf: Option<usize>) -> Option<Self> {
-        let schema = alone(column.clone()).ok()?;
-        let field = parquet_to_arrow_schema(&schema, None).ok()?.fields().first()?.as_ref().clone();
-        let decoding = Decoding::Leaf { leaf: leaf?, schema, stored: Stored::Lists };
-        is_list_of_numbers(field.data_type()).then_some(Self { field, decoding })
+    /// What some names lead to, as far as there are records, and the names that are then left. There is nothing if a record lacks one.
+    pub fn at<'a>(&self, path: &'a [String]) -> Option<(&Self, &'a [String])> {
+        let (Decoding::Records(members), Some((name, rest))) = (&self.decoding, path.split_first()) else {
+            return Some((self, path));
+        };
+        members.iter().find(|member| member.field.name() == name)?.at(rest)
     }
 
-    fn flat(column: &TypePtr, leaf: usize, added: Option<&Field>) -> parquet::errors::Result<Self> {
+    fn impossible(column: &Type, what: &'static str) -> Self {
+        Self { field: Field::new(column.name(), DataType::Binary, true), decoding: Decoding::Impossible(what) }
+    }
+
+    /// `above` are the records that it lies within. Its leaves start at `next_leaf`, which is moved past them.
+    fn of(column: &TypePtr, above: &[&TypePtr], next_leaf: &mut usize, added: Option<&Field>) -> Self {
+        let info = column.get_basic_info();
+        let is_repeated = info.repetition() == Repetition::REPEATED;
+        let is_annotated = info.converted_type() != ConvertedType::NONE || info.logical_type_ref().is_some();
+        if column.is_group() && !is_repeated && !is_annotated {
+            return Self::of_records(column, above, next_leaf, added);
+        }
+        let places = *next_leaf..*next_leaf + count_leaves(column);
+        *next_leaf = places.end;
+        if column.is_group() || is_repeated {
+            Self::of_lists(column, above, places).unwrap_or_else(|| Self::impossible(column, "a map or a variant"))
+        } else {
+            Self::flat(column, above, places, added).unwrap_or_else(|_| Self::impossible(column, NOT_SUPPORTED))
+        }
+    }
+
+    fn of_records(column: &TypePtr, above: &[&TypePtr], next_leaf: &mut usize, added: Option<&Field>) -> Self {
+        let above = [above, &[column]].concat();
+        let member = |own: &TypePtr| Self::of(own, &above, next_leaf, added_member(added, own.name()));
+        let members = Vec::from_iter(column.get_fields().iter().map(member));
+        if members.iter().all(|member| matches!(member.decoding, Decoding::Impossible(_))) {
+            return Self::impossible(column, "a record without a field that can be read");
+        }
+        let data_type = DataType::Struct(members.iter().map(|member| member.field.clone()).collect());
+        Self { field: Field::new(column.name(), data_type, true), decoding: Decoding::Records(members) }
+    }
+
+    fn of_lists(column: &TypePtr, above: &[&TypePtr], places: Range<usize>) -> Option<Self> {
+        let natural = parquet_to_arrow_schema(&alone(column.clone(), &[]).ok()?, None).ok()?;
+        let field = natural.fields().first().filter(|field| item_of(field.data_type()).is_some())?.as_ref().clone();
+        let (schema, depth) = (alone(column.clone(), above).ok()?, above.len());
+        Some(Self { field, decoding: Decoding::Leaves(Leaves { places, schema, depth, stored: Stored::Lists }) })
+    }
+
+    fn flat(column: &TypePtr, above: &[&TypePtr], places: Range<usize>, added: Option<&Field>) -> Result<Self> {
         let info = column.get_basic_info();
         let stored = match column.get_physical_type() {
             Physical::INT96 => Stored::Int96,
             _ if info.converted_type() == ConvertedType::INTERVAL => Stored::Interval,
             _ => Stored::Usually,
         };
-        let natural = parquet_to_arrow_schema(&alone(column.clone())?, None)?.field(0).clone();
+        let natural = parquet_to_arrow_schema(&alone(column.clone(), &[])?, None)?.field(0).clone();
         let data_type = match (natural.data_type(), added.map(|added| values_of(added.data_type()))) {
             (DataType::Int32 | DataType::Int64, Some(meant)) if meant.is_temporal() => meant.clone(),
             (DataType::Binary, Some(meant)) if meant.is_string() => DataType::Utf8View,
@@ -142,89 +192,8 @@ impl Column {
                 .with_repetition(info.repetition())
                 .build()
         };
-        let schema = alone(if matches!(stored, Stored::Interval) { Arc::new(bare_bytes()?) } else { column.clone() })?;
-        Ok(Self { field, decoding: Decoding::Leaf { leaf, schema, stored } })
+        let schema =
+            alone(if matches!(stored, Stored::Interval) { Arc::new(bare_bytes()?) } else { column.clone() }, above)?;
+        Ok(Self { field, decoding: Decoding::Leaves(Leaves { places, schema, depth: above.len(), stored }) })
     }
-}
-
-/// Whether every page holds codes. If some hold the text itself, making codes of that would be wasted.
-fn is_all_coded(chunk: &ColumnChunkMetaData) -> bool {
-    let coded = [Encoding::RLE_DICTIONARY, Encoding::PLAIN_DICTIONARY];
-    match chunk.page_encoding_stats_mask() {
-        Some(of_data_pages) => coded.iter().any(|&encoding| of_data_pages.is_only(encoding)),
-        None => chunk.encodings().any(|encoding| coded.contains(&encoding)),
-    }
-}
-
-/// The batches of one column of one row group.
-pub struct Decoder<'a> {
-    field: &'a Field,
-    stored: Stored,
-    /// Two for INT96: in nanoseconds, which may wrap around, and in microseconds.
-    readers: Vec<ParquetRecordBatchReader>,
-}
-
-impl<'a> Decoder<'a> {
-    pub fn new(
-        field: &'a Field,
-        schema: &SchemaDescriptor,
-        stored: Stored,
-        chunk: &OneChunk,
-        rows: usize,
-    ) -> Result<Self> {
-        let types = match (stored, field.data_type()) {
-            (Stored::Int96, _) => {
-                [TimeUnit::Nanosecond, TimeUnit::Microsecond].map(|unit| DataType::Timestamp(unit, None)).into()
-            }
-            (Stored::Interval, _) => vec![DataType::FixedSizeBinary(12)],
-            (_, DataType::Utf8View) if is_all_coded(chunk.group.column(chunk.leaf)) => {
-                vec![DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into())]
-            }
-            (_, usual) => vec![usual.clone()],
-        };
-        let reader = |data_type: DataType| {
-            let hint = Fields::from(vec![field.clone().with_data_type(data_type)]);
-            let levels = parquet_to_arrow_field_levels(schema, ProjectionMask::all(), Some(&hint))?;
-            Ok(ParquetRecordBatchReader::try_new_with_row_groups(&levels, chunk, rows, None)?)
-        };
-        Ok(Self { field, stored, readers: types.into_iter().map(reader).collect::<Result<_>>()? })
-    }
-
-    pub fn next_chunk(&mut self, rows: usize) -> Result<Chunk> {
-        let next = |reader: &mut ParquetRecordBatchReader| {
-            let batch = reader.next().transpose()?.filter(|batch| batch.num_rows() == rows);
-            let short = || {
-                ArrowError::ParseError(format!("column `{}` does not hold the rows that it claims", self.field.name()))
-            };
-            batch.map(|batch| batch.column(0).clone()).ok_or_else(short)
-        };
-        let mut arrays = self.readers.iter_mut().map(next).collect::<Result<Vec<_>>>()?;
-        let array = match self.stored {
-            Stored::Usually | Stored::Lists => arrays.remove(0),
-            Stored::Int96 => arrays.remove(usize::from(has_wrapped(&arrays))),
-            Stored::Interval => intervals(&arrays[0]),
-        };
-        Ok(Chunk::of_arrow(&array, self.field))
-    }
-}
-
-fn has_wrapped(both: &[ArrayRef]) -> bool {
-    let (nanoseconds, microseconds) =
-        (both[0].as_primitive::<TimestampNanosecondType>(), both[1].as_primitive::<TimestampMicrosecondType>());
-    nanoseconds
-        .iter()
-        .flatten()
-        .zip(microseconds.iter().flatten())
-        .any(|(fine, coarse)| (fine / 1000).abs_diff(coarse) > 1)
-}
-
-fn intervals(bytes: &ArrayRef) -> ArrayRef {
-    let interval = |bytes: &[u8]| {
-        let [months, days, milliseconds] = bytemuck::pod_read_unaligned::<[u32; 3]>(bytes);
-        // The format has all three unsigned, but DuckDB writes negative days.
-        IntervalMonthDayNano::new(months as i32, days as i32, i64::from(milliseconds) * 1_000_000)
-    };
-    Arc::new(
-        bytes.as_fixed_size_binary().iter().map(|bytes| bytes.map(interval)).collect::<IntervalMonthDayNanoArray>(),
-    )
 }

@@ -1,6 +1,8 @@
 //! Parquet.
 
 mod columns;
+mod decoder;
+mod footer;
 mod pages;
 mod reader;
 mod statistics;

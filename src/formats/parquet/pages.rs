@@ -1,4 +1,4 @@
-//! What the `parquet` crate needs to decode one column of one row group, and no others.
+//! What the `parquet` crate needs to decode some leaves of one row group, and no others.
 
 use crate::host::OpenFile;
 use bytes::Bytes;
@@ -40,35 +40,36 @@ impl ChunkReader for Chunks {
     }
 }
 
-/// It stands for a file that has only this column and this row group.
-pub struct OneChunk<'a> {
+#[derive(Clone, Copy)]
+pub struct RowGroup<'a> {
     pub file: &'a OpenFile,
     pub metadata: &'a ParquetMetaData,
-    pub group: &'a RowGroupMetaData,
-    pub leaf: usize,
+    pub own: &'a RowGroupMetaData,
 }
 
-impl RowGroups for OneChunk<'_> {
+/// It stands for a file that has only this row group, and only the leaves from one on.
+pub struct SomeLeaves<'a> {
+    pub group: RowGroup<'a>,
+    pub first: usize,
+}
+
+impl RowGroups for SomeLeaves<'_> {
     fn num_rows(&self) -> usize {
-        self.group.num_rows() as usize
+        self.group.own.num_rows() as usize
     }
 
-    fn column_chunks(&self, _: usize) -> Result<Box<dyn PageIterator>> {
-        let pages = SerializedPageReader::new(
-            Arc::new(Chunks(self.file.clone())),
-            self.group.column(self.leaf),
-            self.num_rows(),
-            None,
-        )?;
+    fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
+        let (file, chunk) = (Chunks(self.group.file.clone()), self.group.own.column(self.first + leaf));
+        let pages = SerializedPageReader::new(Arc::new(file), chunk, self.num_rows(), None)?;
         Ok(Box::new(Once(Some(Box::new(pages)))))
     }
 
     fn row_groups(&self) -> Box<dyn Iterator<Item = &RowGroupMetaData> + '_> {
-        Box::new(std::iter::once(self.group))
+        Box::new(std::iter::once(self.group.own))
     }
 
     fn metadata(&self) -> &ParquetMetaData {
-        self.metadata
+        self.group.metadata
     }
 }
 

@@ -1,10 +1,12 @@
 //! A Parquet file with a part for each row group.
 
-use super::columns::{Column, Decoder, Decoding, Stored};
-use super::pages::{Chunks, OneChunk};
+use super::columns::{Column, Decoding, Stored};
+use super::decoder::Decoder;
+use super::footer::read_footer;
+use super::pages::RowGroup;
 use super::statistics::bounds;
 use crate::columnar::{Bounds, Chunk};
-use crate::columnar::{Field, Reading, Wanted};
+use crate::columnar::{Field, Location, Reading, Wanted};
 use crate::error::{Error, Result};
 use crate::formats::faults::{undecodable, without_panic};
 use crate::formats::table_file::{Decoded, TableFile};
@@ -12,7 +14,7 @@ use crate::host::{OpenFile, Part, Parts};
 use crate::plan::Tuning;
 use crate::plan::tuning::USUAL_WIDTH;
 use arrow_schema::Schema;
-use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader, RowGroupMetaData};
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
@@ -31,11 +33,25 @@ fn damaged(file: &OpenFile, problem: impl std::fmt::Display) -> Error {
     undecodable(file, "Parquet", problem)
 }
 
+/// The cells within the lists and the records of a column, which take memory as others do.
+fn items_within(column: &Column, group: &RowGroupMetaData) -> usize {
+    match &column.decoding {
+        Decoding::Leaves(leaves) if matches!(leaves.stored, Stored::Lists) => leaves
+            .places
+            .clone()
+            .map(|leaf| group.column(leaf).num_values().max(0) as usize)
+            .fold(0, usize::saturating_add),
+        Decoding::Records(members) => {
+            let with_items = |member| items_within(member, group).saturating_add(group.num_rows() as usize);
+            members.iter().map(with_items).fold(0, usize::saturating_add)
+        }
+        _ => 0,
+    }
+}
+
 impl Parquet {
     pub fn open(file: &OpenFile) -> Result<Self> {
-        let metadata = ParquetMetaDataReader::new()
-            .parse_and_finish(&Chunks(file.clone()))
-            .map_err(|error| damaged(file, error))?;
+        let metadata = read_footer(file)?;
         let rows = metadata
             .row_groups()
             .iter()
@@ -62,38 +78,26 @@ impl Parquet {
         if rows.is_empty() {
             return Ok(());
         }
-        // A list counts as many cells as it has items.
-        let items_per_row = |wanted: &Wanted| match self.columns[wanted.field].decoding {
-            Decoding::Leaf { leaf, stored: Stored::Lists, .. } => {
-                group.column(leaf).num_values().max(0) as usize / rows.len()
-            }
-            _ => 0,
-        };
-        let cells_per_row = wanted.len().clamp(1, USUAL_WIDTH) + wanted.iter().map(items_per_row).sum::<usize>();
+        let columns = Vec::from_iter(
+            wanted.iter().map(|Wanted { location, .. }| self.columns[location.field].at(&location.path)),
+        );
+        let items = columns.iter().flatten().map(|(column, _)| items_within(column, group));
+        let cells_per_row = wanted.len().clamp(1, USUAL_WIDTH) + items.fold(0, usize::saturating_add) / rows.len();
         let (file, batch_rows) =
             (&self.file, tuning.batch_cells.div_ceil(cells_per_row).min(tuning.morsel_rows).min(rows.len()));
         let mut decoders: Vec<Option<Decoder>> = wanted.iter().map(|_| None).collect();
         for first in rows.clone().step_by(batch_rows) {
             let len = batch_rows.min(rows.end - first);
             // A decoder holds pages and a decompressor, so it lives only from its first batch to its last.
-            let chunk = |(wanted, held): (&Wanted, &mut Option<Decoder<'a>>)| {
-                let Column { field, decoding } = &self.columns[wanted.field];
-                let mut decoder = match (held.take(), decoding) {
-                    (Some(decoder), _) => decoder,
-                    (None, &Decoding::Impossible(what)) => return Ok(Chunk::unreadable(len, what.into())),
-                    (None, &Decoding::Leaf { leaf, ref schema, stored }) => Decoder::new(
-                        field,
-                        schema,
-                        stored,
-                        &OneChunk { file, metadata: &self.metadata, group, leaf },
-                        batch_rows,
-                    )?,
-                };
+            let chunk = |(&column, held): (&Option<(&'a Column, &[String])>, &mut Option<Decoder<'a>>)| {
+                let Some((column, rest)) = column else { return Ok(Chunk::missing(len)) };
+                let new = || Decoder::new(column, RowGroup { file, metadata: &self.metadata, own: group }, batch_rows);
+                let mut decoder = held.take().map_or_else(new, Ok)?;
                 let chunk = decoder.next_chunk(len);
                 *held = (first + len < rows.end).then_some(decoder);
-                chunk
+                chunk.map(|chunk| chunk.at(rest))
             };
-            let chunks = wanted
+            let chunks = columns
                 .iter()
                 .zip(&mut decoders)
                 .map(chunk)
@@ -136,8 +140,9 @@ impl TableFile for Parquet {
         Ok(Box::new(self.metadata.row_groups().iter().map(part)))
     }
 
-    fn bounds(&self, part: usize, field: usize) -> Bounds {
-        let found = || Ok(bounds(&self.columns[field], self.metadata.file_metadata(), self.metadata.row_group(part)));
+    fn bounds(&self, part: usize, location: &Location) -> Bounds {
+        let Some((column, [])) = self.columns[location.field].at(&location.path) else { return Bounds::Unknown };
+        let found = || Ok(bounds(column, self.metadata.file_metadata(), self.metadata.row_group(part)));
         without_panic(&self.file, found).ok().flatten().unwrap_or(Bounds::Unknown)
     }
 

@@ -5,7 +5,7 @@ use super::slot::{Run, Slot, refuse};
 use crate::gpu::Gpu;
 use crate::plugin::call::Call;
 use crate::plugin::handle::Handle;
-use crate::table::Expr;
+use crate::table::{Expr, Table};
 use nu_protocol::{BlockId, Config, DeclId, Span, Value, VarId};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::HashMap;
@@ -16,8 +16,8 @@ use std::sync::Arc;
 pub struct Compiler<'a> {
     pub call: &'a Call<'a>,
     pub gpu: &'a Gpu,
-    /// The names of the table's columns. Without them, it has any that is asked for.
-    pub columns: Option<&'a [&'a str]>,
+    /// The table whose rows the closure is given. Without one, a row has any column that is asked for.
+    pub table: Option<&'a Table>,
     /// Whether the closure is about groups of rows.
     pub aggregates: bool,
     /// The branches and closures that are being run, and the instructions so far.
@@ -58,9 +58,9 @@ impl Drop for Compiler<'_> {
 }
 
 impl<'a> Compiler<'a> {
-    pub fn new(call: &'a Call<'a>, gpu: &'a Gpu, columns: Option<&'a [&'a str]>, aggregates: bool) -> Self {
+    pub fn new(call: &'a Call<'a>, gpu: &'a Gpu, table: Option<&'a Table>, aggregates: bool) -> Self {
         let (depth, steps, is_in_branch, answers, picked, config, handles) = Default::default();
-        Self { call, gpu, columns, aggregates, depth, steps, is_in_branch, answers, picked, config, handles }
+        Self { call, gpu, table, aggregates, depth, steps, is_in_branch, answers, picked, config, handles }
     }
 
     pub fn block(&self, id: BlockId) -> Run<Rc<Block>> {

@@ -77,14 +77,14 @@ fn length(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<S
 
 /// The first or the last cell of a column, or that row of a group. Only the cells of it that are used are looked for.
 fn end(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
-    let (Slot::Group(condition), Some(columns)) = (input, compiler.columns) else {
+    let (Slot::Group(condition), Some(table)) = (input, compiler.table) else {
         return measured(compiler, input, arguments, kind, None);
     };
     let field = |&name: &&str| {
         let cells = condition.iter().cloned().fold(Expr::column(name), Expr::filter);
         Ok((name.into(), measured(compiler, &cells.into(), arguments, kind, None)?))
     };
-    Ok(Slot::Record(columns.iter().map(field).collect::<Run<Vec<_>>>()?.into()))
+    Ok(Slot::Record(table.names().iter().map(field).collect::<Run<Vec<_>>>()?.into()))
 }
 
 fn narrow(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {

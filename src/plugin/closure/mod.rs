@@ -24,7 +24,7 @@ mod variables;
 use super::call::Call;
 use super::failure::{Failure, Outcome};
 use crate::gpu::Gpu;
-use crate::table::{Expr, Operand};
+use crate::table::{Expr, Operand, Table};
 use compiler::Compiler;
 use nu_protocol::engine::Closure;
 use nu_protocol::{Spanned, Value};
@@ -33,8 +33,8 @@ use slot::Slot;
 /// What a closure is given.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
-    /// A row with these columns. If one of them is named, the closure's input is that cell.
-    Row(&'a [&'a str], Option<&'a str>),
+    /// A row of this table. If one of its columns is named, the closure's input is that cell.
+    Row(&'a Table, Option<&'a str>),
     /// The items of an array, as a column of this name.
     Item(&'a str),
 }
@@ -64,9 +64,9 @@ impl Call<'_> {
         Ok(compiler.column(&slot, value.span())?)
     }
 
-    /// The fields of the record that a closure gives for a group. Without `names`, it may have any column.
-    pub fn fields(&self, gpu: &Gpu, closure: Value, names: Option<&[&str]>) -> Outcome<Vec<(String, Expr)>> {
-        let (compiler, span) = (Compiler::new(self, gpu, names, true), closure.span());
+    /// The fields of the record that a closure gives for a group. Without a table, it may have any column.
+    pub fn fields(&self, gpu: &Gpu, closure: Value, table: Option<&Table>) -> Outcome<Vec<(String, Expr)>> {
+        let (compiler, span) = (Compiler::new(self, gpu, table, true), closure.span());
         let record = compiler.top_level(&closure, Slot::Group(None), Slot::Group(None))?;
         let fields = record
             .fields()
@@ -92,11 +92,11 @@ impl Call<'_> {
     /// The result may have handles that last only as long as the compiler.
     fn run_on<'a>(&'a self, gpu: &'a Gpu, value: &Value, subject: Subject<'a>) -> Outcome<(Compiler<'a>, Slot)> {
         let cell = |name: &str| Slot::Cell(Expr::column(name));
-        let (names, argument, input) = match subject {
-            Subject::Row(names, updated) => (names, Slot::Row, updated.map_or(Slot::Row, cell)),
-            Subject::Item(name) => (&[][..], cell(name), cell(name)),
+        let (table, argument, input) = match subject {
+            Subject::Row(table, updated) => (Some(table), Slot::Row, updated.map_or(Slot::Row, cell)),
+            Subject::Item(name) => (None, cell(name), cell(name)),
         };
-        let compiler = Compiler::new(self, gpu, Some(names), false);
+        let compiler = Compiler::new(self, gpu, table, false);
         let slot =
             if value.as_closure().is_ok() { compiler.top_level(value, argument, input)? } else { value.clone().into() };
         Ok((compiler, slot))

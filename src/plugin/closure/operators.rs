@@ -135,9 +135,8 @@ impl Compiler<'_> {
     }
 
     fn is_in(&self, item: &Slot, collection: &Slot, span: Span) -> Run<Slot> {
-        if let (Slot::Row, Some(Value::String { val, .. }), Some(columns)) = (collection, item.as_value(), self.columns)
-        {
-            if !columns.contains(&val.as_str()) {
+        if let (Slot::Row, Some(Value::String { val, .. }), Some(table)) = (collection, item.as_value(), self.table) {
+            if !table.names().contains(&val.as_str()) {
                 return Ok(Value::bool(false, span).into());
             }
             let doubt = format!(

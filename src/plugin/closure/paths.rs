@@ -26,6 +26,11 @@ fn cells_of(values: &[Value]) -> Run<Chunk> {
     Ok(Chunk::of_mixed(cells))
 }
 
+fn name_of(member: &PathMember) -> Option<Name<'_>> {
+    let &PathMember::String { ref val, casing, optional, .. } = member else { return None };
+    Some(Name { text: val, casing, optional })
+}
+
 impl Compiler<'_> {
     /// The value at each row's place.
     pub fn pick(&self, values: Vec<Value>, place: Expr) -> Run<Slot> {
@@ -42,6 +47,34 @@ impl Compiler<'_> {
             Err(error) => Err(Failure::from(error)),
         };
         self.pick(values.iter().map(follow).collect::<Result<_, _>>()?, place.clone())
+    }
+
+    /// The cells that the first names of a path lead to, from a row or from the records of a column, and the rest of the path.
+    fn column_at<'p>(&self, above: Option<&str>, path: &'p [PathMember]) -> Run<(Expr, &'p [PathMember])> {
+        let names = Vec::from_iter(path.iter().map_while(name_of));
+        let joined = |count: usize| {
+            Vec::from_iter(above.into_iter().chain(names[..count].iter().map(|name| name.text))).join(".")
+        };
+        let Some(table) = self.table else { return Ok((Expr::column(&joined(names.len())), &path[names.len()..])) };
+        // A column's own name may have points in it.
+        if let Some(count) =
+            (1..=names.len()).rfind(|&count| table.select([joined(count)]).is_ok()).filter(|&count| count > 1)
+        {
+            return Ok((Expr::column(&joined(count)), &path[count..]));
+        }
+        let members = above.map(|column| table.members_of(column)).transpose()?;
+        let known =
+            members.as_ref().map_or_else(|| table.names(), |members| members.iter().map(String::as_str).collect());
+        match (names[0].among(&known), above) {
+            (Some(found), None) => Ok((Expr::column(found), &path[1..])),
+            (Some(found), Some(column)) => Ok((Expr::column(&format!("{column}.{found}")), &path[1..])),
+            (None, _) if names[0].optional && (above.is_none() || !known.is_empty()) => Ok((Expr::missing(), &[])),
+            (None, _) => {
+                let error =
+                    table.select([joined(1)]).err().unwrap_or_else(|| no_such_column(&joined(1), known.into_iter()));
+                Err(Failure::at(path[0].span(), error).into())
+            }
+        }
     }
 
     pub fn follow(&self, slot: Slot, path: &Slot, span: Span) -> Run<Slot> {
@@ -62,24 +95,18 @@ impl Compiler<'_> {
             return self.follow_picked(&picked, members);
         }
         let (PathMember::String { span, optional, .. } | PathMember::Int { span, optional, .. }) = *member;
-        let name = match member {
-            PathMember::String { val, casing, .. } => Some(Name { text: val, casing: *casing, optional }),
-            PathMember::Int { .. } => None,
-        };
-        let found = match (&slot, name, member) {
-            (Slot::Row | Slot::Group(_), Some(name), _) => {
-                let narrowed = |cells: Expr| match &slot {
-                    Slot::Group(Some(condition)) => Slot::from(cells.filter(condition.clone())),
-                    _ => cells.into(),
+        let found = match (&slot, name_of(member), member) {
+            (Slot::Row | Slot::Group(_), Some(_), _) => {
+                let (cells, rest) = self.column_at(None, members)?;
+                let cells = match &slot {
+                    Slot::Group(Some(condition)) => cells.filter(condition.clone()),
+                    _ => cells,
                 };
-                Some(match self.columns.map(|columns| (name.among(columns), columns)) {
-                    None => narrowed(Expr::column(name.text)),
-                    Some((Some(found), _)) => narrowed(Expr::column(found)),
-                    Some((None, _)) if optional => return Ok(narrowed(Expr::missing())),
-                    Some((None, columns)) => {
-                        return Err(Failure::at(span, no_such_column(name.text, columns.iter().copied())).into());
-                    }
-                })
+                return self.follow_members(cells.into(), rest);
+            }
+            (Slot::Cell(cell), Some(_), _) if let (Some(column), Some(_)) = (cell.as_column(), self.table) => {
+                let (cells, rest) = self.column_at(Some(column), members)?;
+                return self.follow_members(cells.into(), rest);
             }
             (Slot::Known(value), Some(name), _) if let Value::Custom { val, .. } = &**value => {
                 Some(self.adopt(facts::field(self.call, Handle::of(val.as_ref(), span)?, name)?))

@@ -1,69 +1,16 @@
 use crate::error::{Error, Result};
-use crate::formats::{self, CsvOptions, Entry, Format, Found, Holds, OpenOptions, Opened, can_separate, npy, parquet};
+use crate::formats::{self, Format, npy, parquet};
 use crate::gpu::{Array, Gpu};
 use crate::plugin::call::{Call, Command, Context};
-use crate::plugin::choices;
-use crate::plugin::command::{device_flag, one_or_list};
-use crate::plugin::failure::{Failure, Outcome};
+use crate::plugin::command::device_flag;
+use crate::plugin::failure::Outcome;
 use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
-use crate::plugin::output::shape_value;
-use crate::plugin::store::{Held, Unusable};
 use crate::table::Dataset;
-use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
+use nu_protocol::{PipelineData, SyntaxShape, Value};
 use std::path::Path;
 
 pub const COMMANDS: &[Command] = &[
-    Command {
-        name: "gpu open",
-        help: "Opens files of arrays or tables, without the cost of Nushell's pipe.\n\
-               .npy and raw bytes give a gpu_array that is read at its first use, and streamed if it does not fit the \
-               device. .safetensors and .npz give a table of them. .csv, .tsv, .ndjson, .parquet and .arrow give a table as a \
-               gpu_array, which above 64 MiB is streamed at each use. A glob, a folder or a list stacks tables by column name, and \
-               joins arrays along axis 0.",
-        flags: |signature| {
-            device_flag(signature)
-                .required("path", one_or_list(SyntaxShape::Filepath), "A file, a glob or a folder, or a list of them")
-                .named(
-                    "format",
-                    SyntaxShape::String,
-                    "npy, npz, safetensors, csv, tsv, ndjson, parquet, arrow or raw; by default the extension",
-                    None,
-                )
-                .named("name", SyntaxShape::String, "One array of an archive", None)
-                .named("columns", SyntaxShape::Any, "The column or columns of a table to read", None)
-                .named("dtype", SyntaxShape::String, "The element type of raw bytes", None)
-                .named(
-                    "shape",
-                    one_or_list(SyntaxShape::Int),
-                    "The shape of raw bytes, in which one length may be -1",
-                    None,
-                )
-                .named("separator", SyntaxShape::String, "The character between the fields of a CSV", None)
-                .named("decimal", SyntaxShape::String, "The decimal mark of a CSV: '.' or ','", None)
-                .named("skip", SyntaxShape::Int, "The number of lines above the header of a CSV", None)
-                .named(
-                    "footer",
-                    SyntaxShape::Int,
-                    "The number of rows at the end of a CSV to leave out, such as totals",
-                    None,
-                )
-                .switch("no-header", "The CSV has no header; name its columns column0, column1 and so on", None)
-        },
-        examples: &[
-            (
-                "A CSV with semicolons and decimal commas",
-                r#""a;b\n1,5;2\n2,5;4\n" | save --raw prices.csv; gpu open prices.csv | gpu sum"#,
-                r#"{"a": 4.0, "b": 6}"#,
-            ),
-            (
-                "Several files as one table",
-                "[[n]; [1]] | save day-1.csv; [[n]; [2]] | save day-2.csv; gpu open day-*.csv | gpu sum",
-                r#"{"n": 3}"#,
-            ),
-        ],
-        run: open,
-    },
     Command {
         name: "gpu save",
         help: "Writes an array as .npy, a record of arrays as .safetensors, or a table as .parquet.\n\
@@ -119,77 +66,6 @@ pub const COMMANDS: &[Command] = &[
         },
     },
 ];
-
-fn open(call: &Call, _: PipelineData) -> Outcome<Value> {
-    let separator = |text: Spanned<String>| match text.item.as_bytes() {
-        b"\\t" => Ok(b'\t'),
-        &[byte] if can_separate(byte) => Ok(byte),
-        _ => Err(Failure::at(text.span, "--separator takes one ASCII character, other than a quote or a line break")),
-    };
-    let count = |lines: Spanned<i64>| {
-        usize::try_from(lines.item).map_err(|_| Failure::at(lines.span, "a number of lines cannot be negative"))
-    };
-    let options = OpenOptions {
-        format: call.flag::<String>("format")?.map(|name| Format::named(&name)).transpose()?,
-        name: call.flag("name")?,
-        columns: call.names_flag("columns")?,
-        dtype: call.dtype_flag("dtype")?,
-        shape: call.ints_flag("shape")?,
-        csv: CsvOptions {
-            separator: call.flag("separator")?.map(separator).transpose()?,
-            decimal_comma: call.choice("decimal", choices::DECIMAL_MARKS)?,
-            skip: call.flag("skip")?.map(count).transpose()?,
-            footer: call.flag("footer")?.map(count).transpose()?,
-            no_header: call.switch("no-header")?,
-        },
-    };
-    let (gpu, found) = (call.gpu(None)?, call.files(&options)?);
-    refuse_stray_flags(&found, &options)?;
-    match formats::open(&gpu, found, &options)? {
-        Opened::Array(array) => call.hold(&gpu, array),
-        Opened::Table(table) => call.hold(&gpu, Dataset::Table(table)),
-        Opened::Archive(listing) => {
-            let rows = listing.into_iter().map(|(path, entry)| entry_row(call, &gpu, &path, entry));
-            Ok(Value::list(rows.collect::<Outcome<_>>()?, call.span))
-        }
-    }
-}
-
-fn refuse_stray_flags(found: &[Found], options: &OpenOptions) -> Result<()> {
-    let (holds, any) = (found[0].format.holds(), |format| found.iter().any(|file| file.format == format));
-    let flags = [
-        ("--name", "an archive", options.name.is_some(), holds == Holds::Archive),
-        ("--columns", "a table", options.columns.is_some(), holds == Holds::Table),
-        ("--dtype or --shape", "raw bytes", options.dtype.is_some() || options.shape.is_some(), any(Format::Raw)),
-        (
-            "--separator, --decimal, --skip, --footer or --no-header",
-            "CSV and TSV",
-            options.csv != CsvOptions::default(),
-            any(Format::Csv) || any(Format::Tsv),
-        ),
-    ];
-    let stray = flags.into_iter().find(|&(_, _, given, applies)| given && !applies);
-    stray.map_or(Ok(()), |(flag, kind, ..)| Err(Error::file(&found[0].path, format!("{flag} applies only to {kind}"))))
-}
-
-fn entry_row(
-    call: &Call,
-    gpu: &Gpu,
-    path: &Path,
-    Entry { name, dtype, shape, bytes, stored }: Entry,
-) -> Outcome<Value> {
-    let span = call.span;
-    let mut row = record! {
-        "name" => Value::string(name, span),
-        "dtype" => Value::string(&dtype, span),
-        "shape" => shape_value(&shape, span),
-        "size" => Value::filesize(bytes as i64, span),
-    };
-    let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).into() };
-    let data = stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable);
-    row.push("array", call.store.insert(call.engine, Held { gpu: gpu.clone(), data, is_listed: true }, span)?);
-    Ok(Value::record(row, span))
-}
 
 fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
     let (path, overwrite) = (call.path()?, call.switch("force")?);

@@ -9,6 +9,7 @@ pub mod files;
 mod handles;
 mod lanes;
 mod merge;
+mod open;
 mod reductions;
 mod rows;
 mod statistics;
@@ -54,6 +55,7 @@ pub fn all() -> impl Iterator<Item = Command> {
         views::COMMANDS,
         cells::COMMANDS,
         arithmetic::COMMANDS,
+        &[open::COMMAND],
         files::COMMANDS,
         devices::COMMANDS,
     ];

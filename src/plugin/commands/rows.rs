@@ -45,7 +45,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu get",
         help: "One column of a table, as an array of rank 1.\n\
-               A column of equally long lists of numbers gives a matrix. `$table.name` does the same.",
+               A column of equally long lists of numbers gives a matrix, and `http.status` is a field of the records in `http`. \
+               `$table.name` does the same.",
         flags: |signature| device_flag(signature).required("name", SyntaxShape::String, "The column"),
         examples: &[
             ("A column", "[[a size]; [1 10] [2 20]] | gpu upload | gpu get size | gpu sum", "30"),
@@ -69,9 +70,9 @@ pub const COMMANDS: &[Command] = &[
         ],
         run: |call, input| {
             reshaping(call, input, |gpu, dataset| {
-                let (names, given) = (&dataset.names(), call.arguments.req::<Value>(0)?);
+                let given = call.arguments.req::<Value>(0)?;
                 let subject =
-                    if dataset.is_table() { Subject::Row(names, None) } else { Subject::Item(dataset.item_name()) };
+                    dataset.as_table().map_or(Subject::Item(dataset.item_name()), |table| Subject::Row(table, None));
                 let condition = match call.condition(gpu, given.clone(), subject)? {
                     Compiled::Expression(condition) => condition,
                     Compiled::Known(bools) => as_expression(bools, given.span())?,
@@ -126,7 +127,7 @@ pub const COMMANDS: &[Command] = &[
             reshaping(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
                 table.as_table()?.check_new_name(&name)?;
-                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(&table.names(), None))?;
+                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, None))?;
                 Ok(table.insert(gpu, &name, value)?)
             })
         },
@@ -145,7 +146,7 @@ pub const COMMANDS: &[Command] = &[
             reshaping(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
                 table.as_table()?.select([&name])?;
-                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(&table.names(), Some(&name)))?;
+                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, Some(&name)))?;
                 Ok(table.update(gpu, &name, value)?)
             })
         },

@@ -4,6 +4,7 @@ use super::fields::aggregate;
 use super::labelled::Grouping;
 use super::results::{Reduced, counts_column};
 use super::scope::{Direction, Scope};
+use crate::columnar::no_column_of_numbers;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::Layout;
@@ -42,6 +43,9 @@ pub fn count_distinct(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<Red
     if scope.leaves_columns_out() {
         let mut types = taken.column_types(gpu)?.into_iter();
         names.retain(|_| types.next().is_some_and(|own| !own.is_non_numeric));
+        if names.is_empty() {
+            return Err(no_column_of_numbers());
+        }
     }
     let reduced = if scope.by.is_some() || scope.options.keep_dims { Reduced::Table } else { Reduced::Record };
     of_columns(gpu, table, &names, scope).map(reduced)

@@ -3,10 +3,10 @@
 use super::operands::options_for;
 use super::reduction::{Results, of_array, of_columns};
 use super::results::keys_of;
-use crate::columnar::{GroupIds, NumberType, check_key_names, restore_keys};
+use crate::columnar::{GroupIds, NumberType, check_key_names, no_column_of_numbers, restore_keys};
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, Part, damaged};
-use crate::exact::{agree, common_unit};
+use crate::exact::{agree, check_read_alike, common_unit};
 use crate::gpu::Gpu;
 use crate::reduction::{State, Statistic};
 use crate::shape::DType;
@@ -44,13 +44,18 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     };
     let (statistic, options) = State::settings_of(first)?;
     let names = agree(&mut documents, statistic == Statistic::Summary)?;
+    if names.is_empty() && documents.iter().any(|document| document.numeric_only.is_some()) {
+        return Err(no_column_of_numbers());
+    }
     let (names, grouped) = (Vec::from_iter(names.iter().map(String::as_str)), group_ids(gpu, &documents, names.len())?);
     let mut parts_by_name = HashMap::<&str, Vec<(usize, &Part)>>::new();
     for (number, document) in documents.iter().enumerate() {
         document.parts.iter().for_each(|part| parts_by_name.entry(&part.name).or_default().push((number, part)));
     }
     let finish = |name: &&str| {
-        let unit = common_unit(parts_by_name[name].iter().map(|&(_, part)| part))?;
+        let parts = parts_by_name[name].iter().map(|&(_, part)| part);
+        check_read_alike(parts.clone()).map_err(|error| error.in_column(name))?;
+        let unit = common_unit(parts)?;
         let mut merged =
             State::new(statistic, &options_for(statistic, NumberType { unit, ..DType::Int64.into() }, &options)?);
         for &(number, part) in &parts_by_name[name] {

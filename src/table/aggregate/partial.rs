@@ -8,8 +8,9 @@ use crate::columnar::{GroupIds, store_keys};
 use crate::error::{Error, Result};
 use crate::exact::stored::{ColumnChoice, Document, KeyColumn};
 use crate::gpu::Gpu;
-use crate::reduction::{State, Statistic};
+use crate::reduction::{Reduction, State, Statistic};
 use crate::remedy::Remedy;
+use crate::table::bind::Request;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::expr::Expr;
@@ -38,7 +39,7 @@ pub fn partial(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate) -> Result<Doc
         }
         (Dataset::Array(_), _) => {
             let numbers = scope.numbers_of(gpu, dataset, form_for(statistic))?;
-            exported(gpu, statistic, &Operands::new(gpu, statistic, &numbers, None, &scope.options)?.into(), &[])
+            exported(gpu, statistic, &Operands::new(gpu, statistic, &numbers, None, &scope.options)?.into(), &[], &[])
         }
     }
 }
@@ -51,12 +52,26 @@ fn without_columns(aggregate: Aggregate) -> Document {
     }
 }
 
-/// The document of one column, or of an array.
-pub(super) fn exported(gpu: &Gpu, statistic: Statistic, unfinished: &Unfinished, names: &[&str]) -> Result<Document> {
+/// The document of one column, or of an array. `outputs` are the columns of a table that went into it.
+pub(super) fn exported(
+    gpu: &Gpu,
+    statistic: Statistic,
+    unfinished: &Unfinished,
+    names: &[&str],
+    outputs: &[Output],
+) -> Result<Document> {
     let mut document =
         unfinished.state(gpu, statistic).map_err(|error| blame(error, names, &unfinished.columns))?.document();
     let name = unfinished.columns.first().map_or("", |&place| names[place]);
-    document.parts.iter_mut().for_each(|part| (part.name, part.unit) = (name.into(), unfinished.unit));
+    // A count is the same however the numbers were written.
+    let types =
+        outputs.iter().map(|output| &output.column_type).filter(|_| statistic != Statistic::One(Reduction::Count));
+    let has_amounts = types.clone().any(|own| own.has_amounts);
+    let symbol = types.filter_map(|own| own.symbol).next();
+    for part in &mut document.parts {
+        (part.name, part.unit) = (name.into(), unfinished.unit);
+        (part.guessed, part.symbol) = (has_amounts && part.scale > 0, symbol.map(|symbol| symbol.to_string()));
+    }
     Ok(document)
 }
 
@@ -81,11 +96,17 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
     if direction.keeps_rows() {
         State::new(statistic, &scope.options).check_storable(&[table.rows(gpu)?])?;
     }
-    let (mut document, has_columns) = run(gpu, table, &scope.request(table, form_for(statistic))?, |plan| {
+    // Another shard may have the numbers.
+    let request = Request { needs_numbers: false, ..scope.request(table, form_for(statistic))? };
+    let (mut document, has_columns) = run(gpu, table, &request, |plan| {
         aggregate.of_all_rows(plan, direction, false, |unfinished, ids, _| {
             let (mut document, names) = (without_columns(aggregate), plan.program.names());
             for own in &unfinished {
-                let Document { axes, parts, .. } = exported(gpu, statistic, own, &names)?;
+                let outputs = own
+                    .columns
+                    .first()
+                    .map_or(&plan.program.outputs[..], |&place| &plan.program.outputs[place..=place]);
+                let Document { axes, parts, .. } = exported(gpu, statistic, own, &names, outputs)?;
                 (document.axes, document.columns) = (axes, direction.keeps_columns());
                 document.parts.extend(parts);
             }

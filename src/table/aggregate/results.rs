@@ -11,8 +11,8 @@ use crate::table::batch::Batch;
 use crate::table::quantity::Quantity;
 use arrow_array::Int64Array;
 use std::collections::HashSet;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, OnceLock};
 
 /// With this many groups, a thread is worth starting for a column of their keys.
 const GROUPS_FOR_THREADS: usize = 1 << 18;
@@ -101,7 +101,7 @@ pub fn keys_of(ids: Option<&GroupIds>) -> Batch {
 pub fn counts_column(counts: Vec<u64>) -> Column {
     let counts = Chunk::new(Int64Array::from(bytemuck::cast_vec::<_, i64>(counts)), Meaning::Ints(None));
     let column_type = NumberType::from(DType::Int64).into();
-    Column { name: String::new(), is_index: false, column_type, cells: Arc::new(counts.into()) }
+    Column::new("", column_type, counts.into())
 }
 
 /// The keys with each group's row repeated.

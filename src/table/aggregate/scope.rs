@@ -73,12 +73,19 @@ impl Scope {
         };
         let mut places = match &self.columns {
             Some(names) => table.places_of(names.iter().chain(&self.weights))?,
-            None => table.places_where(may_take),
+            None => table.places_where(may_take).into_iter().chain(required).collect(),
         };
         let mut taken = HashSet::new();
         places.retain(|&place| taken.insert(place));
         let (numeric_only, are_named) = (self.leaves_columns_out(), self.columns.is_some());
-        Ok(Request { numeric_only, are_named, required, keys, ..Request::of(places, form) })
+        Ok(Request {
+            numeric_only,
+            needs_numbers: numeric_only,
+            are_named,
+            required,
+            keys,
+            ..Request::of(places, form)
+        })
     }
 
     /// Whether the columns without numbers are left out. One that is named never is.

@@ -2,6 +2,7 @@
 
 use super::binder::Binder;
 use super::term::Term;
+use crate::columnar::Cell;
 use crate::elementwise::Operator;
 use crate::error::{Error, Result};
 use crate::shape::DType;
@@ -43,6 +44,9 @@ impl Walk<'_> {
             Form::Literal(literal) => self.binder.literal(literal, self.resolved.part_starts.clone()),
             Form::Function(input, function) => {
                 let input = self.term(input)?;
+                if !function.tests_text() {
+                    input.check_settled()?;
+                }
                 self.binder.function(&input, function, self.resolved.inferred(Subject::Node(address)))?
             }
             Form::Binary(left, operation, right) => self.of_binary(left, *operation, right)?,
@@ -69,6 +73,9 @@ impl Walk<'_> {
             }
             _ => self.term(right)?,
         };
+        if !matches!(right.single(), Some(Cell::Text(_) | Cell::Null)) {
+            left.check_settled().and(right.check_settled())?;
+        }
         self.binder.binary(&left, operation, &right)
     }
 

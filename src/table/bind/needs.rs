@@ -11,6 +11,8 @@ pub struct Request {
     /// Whether those that hold no numbers are left out, but for the place that is `required`.
     pub numeric_only: bool,
     pub required: Option<usize>,
+    /// Whether it is an error if that leaves no other.
+    pub needs_numbers: bool,
     /// Whether the user has asked for each by name, so that leaving one out is no remedy.
     pub are_named: bool,
     /// The places of the keys.
@@ -58,9 +60,9 @@ impl Needs {
     pub fn new(table: &Table, request: &Request) -> Self {
         let (mut needs, end) = (Self(BTreeMap::new()), table.filters.len());
         for &(place, form) in &request.columns {
-            needs.add(table.columns[place].1, Purpose::of_input(form == Form::Cells), end);
+            needs.add(table.at(place).1, Purpose::of_input(form == Form::Cells), end);
         }
-        request.keys.iter().for_each(|&place| needs.add(table.columns[place].1, Purpose::Key, end));
+        request.keys.iter().for_each(|&place| needs.add(table.at(place).1, Purpose::Key, end));
         table.filters.iter().enumerate().for_each(|(stage, filter)| needs.add_inputs(&filter.condition, false, stage));
         for (index, definition) in table.definitions.iter().enumerate().rev() {
             if let Some(need) = needs.0.get(&(table.source.scan.fields().len() + index)) {
@@ -83,9 +85,11 @@ impl Needs {
         }
     }
 
-    /// The fields of the scan.
-    pub fn wanted(&self, table: &Table) -> Vec<Wanted> {
-        let fields = self.0.range(..table.source.scan.fields().len());
-        fields.map(|(&field, need)| Wanted { field, purpose: need.purpose }).collect()
+    /// What is read from the scan, each with its id.
+    pub fn wanted(&self, table: &Table) -> Vec<(usize, Wanted)> {
+        let wanted = |(&id, need): (&usize, &Need)| {
+            Some((id, Wanted { location: table.source.location(id)?, purpose: need.purpose, has_floats: false }))
+        };
+        self.0.iter().filter_map(wanted).collect()
     }
 }

@@ -26,9 +26,11 @@ pub struct Pruning<'a> {
 fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> Option<Box<Program>> {
     let mut binder = Binder::new(inputs);
     let Typed { value, number_type } = bools(&mut binder).ok().filter(|_| binder.probe.is_none())?;
-    let output =
-        Output { name: String::new(), is_index: false, column_type: number_type.into(), value, conversion: None };
-    Some(Program { steps: binder.steps, outputs: vec![output], ..Program::default() }.tidied().into())
+    Some(
+        Program { steps: binder.steps, outputs: vec![Output::new(value, number_type.into())], ..Program::default() }
+            .tidied()
+            .into(),
+    )
 }
 
 impl Pruning<'_> {

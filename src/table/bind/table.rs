@@ -4,7 +4,7 @@ use super::binder::{Binder, Probe};
 use super::needs::{Form, Needs, Request};
 use super::pruning::Pruning;
 use super::term::Term;
-use crate::columnar::{ColumnType, NumberType, Purpose};
+use crate::columnar::{ColumnType, NumberType, Purpose, Wanted, no_column_of_numbers};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit};
@@ -24,13 +24,17 @@ pub struct Bound {
 
 /// `types` has that of each field that is needed.
 pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnType>) -> Result<Bound> {
-    let (inputs, fields) = (needs.wanted(table), table.source.scan.fields());
-    let terms = inputs.iter().zip(types).enumerate();
-    let terms = terms.map(|(value, (wanted, own))| (wanted.field, Term::raw(value, own, &fields[wanted.field].name)));
+    let (mut inputs, mut terms) = (Vec::new(), HashMap::new());
+    for ((id, wanted), own) in needs.wanted(table).into_iter().zip(types) {
+        let name = table.source.scan.fields()[wanted.location.field].name_at(&wanted.location.path);
+        let has_floats = !own.is_blank && own.numbers == Ok(DType::Float64.into());
+        terms.insert(id, Term::raw(inputs.len(), own, &name));
+        inputs.push(Wanted { has_floats, ..wanted });
+    }
     let mut binding = Binding {
         binder: Binder::new(inputs.len()),
         inputs: inputs.len(),
-        terms: terms.collect(),
+        terms,
         tests: Vec::new(),
         non_numeric: Vec::new(),
     };
@@ -46,8 +50,8 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
     // The rows of an array are found by counting the parts of the scan, so none may be left out.
     let has_arrays = steps.iter().any(|step| matches!(step.op, Op::Given(..)));
     let tests = if has_arrays || request.reads_every_part { Vec::new() } else { tests };
-    let key = |&place: &usize| (table.columns[place].0.name.clone(), terms[&table.columns[place].1].value);
-    let program = Program { inputs, steps, outputs, keys: request.keys.iter().map(key).collect(), tests };
+    let keys = request.keys.iter().map(|&place| table.at(place)).map(|(field, id)| (field.name, terms[&id].value));
+    let program = Program { inputs, steps, outputs, keys: keys.collect(), tests };
     Ok(Bound { program: program.tidied(), to_infer: Vec::new() })
 }
 
@@ -66,13 +70,7 @@ fn blank() -> ColumnType {
 }
 
 fn output(term: &Term) -> Output {
-    Output {
-        name: String::new(),
-        is_index: false,
-        column_type: term.column_type.clone(),
-        value: term.value,
-        conversion: None,
-    }
+    Output::new(term.value, term.column_type.clone())
 }
 
 /// Whether a value is of a column's sort.
@@ -107,7 +105,8 @@ impl Binding {
                 }
                 self.binder.column = definition.name.as_str().into();
                 let term = self.defined(definition).map_err(|error| error.in_column(&definition.name))?;
-                let term = self.binder.with_width(term, definition.value.inferred(Subject::Column(id)));
+                let mut term = self.binder.with_width(term, definition.value.inferred(Subject::Column(id)));
+                term.column_type.has_amounts = term.scale().is_some() && self.rests_on_amounts(&definition.value);
                 self.terms.insert(id, Term { name: self.binder.column.clone(), literal: None, ..term });
             }
             self.check_all_numeric()?;
@@ -117,6 +116,12 @@ impl Binding {
             }
         }
         Ok(())
+    }
+
+    /// Whether any decimals of an expression would be floats if those of its columns were. A cast to decimals states them.
+    fn rests_on_amounts(&self, Resolved { expr, inputs, .. }: &Resolved) -> bool {
+        !matches!(expr.0.form, expr::Form::Function(_, Function::CastToDecimal))
+            && inputs.iter().any(|id| self.terms[id].column_type.has_amounts)
     }
 
     fn columns<'a>(&self, resolved: &'a Resolved) -> HashMap<&'a str, Term> {
@@ -208,9 +213,10 @@ impl Binding {
     fn outputs(&mut self, table: &Table, request: &Request) -> Result<Vec<Output>> {
         let mut outputs = Vec::new();
         for &(place, form) in &request.columns {
-            let (field, id) = &table.columns[place];
+            let (field, id) = &table.at(place);
             let term = Term { name: field.name.as_str().into(), ..self.terms[id].clone() };
-            let mut output = Output { name: field.name.clone(), is_index: field.is_index, ..output(&term) };
+            let (name, outline) = (field.name.clone(), field.outline.clone());
+            let mut output = Output { name, is_index: field.is_index, outline, ..output(&term) };
             let is_counted = term.dtype().is_none() || term.column_type.holds_dates();
             match form {
                 _ if request.numeric_only && term.column_type.is_non_numeric && request.required != Some(place) => {
@@ -229,6 +235,9 @@ impl Binding {
             outputs.push(output);
         }
         self.check_all_numeric().map_err(|error| if request.are_named { error.without_remedy() } else { error })?;
+        if request.needs_numbers && outputs.len() == usize::from(request.required.is_some()) {
+            return Err(no_column_of_numbers());
+        }
         Ok(outputs)
     }
 }

@@ -1,6 +1,7 @@
 //! One side of an operation, as far as its type tells.
 
 use crate::columnar::{Cell, ColumnType, NumberType, Spelling};
+use crate::error::Result;
 use crate::shape::{DType, Unit};
 use crate::table::literal::Literal;
 use crate::table::program::{Text, Typed};
@@ -84,6 +85,11 @@ impl Term {
     /// Whether its cells came as text, whatever they spell.
     pub fn has_text(&self) -> bool {
         self.column_type.has_text() || matches!(self.single(), Some(Cell::Text(_)))
+    }
+
+    /// Fails if it has numbers that cannot be read. They could pass for text, and be compared as that.
+    pub fn check_settled(&self) -> Result<()> {
+        if self.column_type.is_unsettled() { self.column_type.number_type(&self.name).map(drop) } else { Ok(()) }
     }
 
     pub fn as_text(&self) -> Text {

@@ -1,18 +1,13 @@
 //! Operations on cells as they came.
 
 use super::numbers::{bools, is_true};
-use crate::columnar::{
-    self, Cell, Chunk, Mark, Meaning, Spelling, nanoseconds, not_a_date, parse_date, parse_decimal, too_many_digits,
-};
+use crate::columnar::{self, Cell, Chunk, Meaning, Spelling, nanoseconds, not_a_date, parse_date};
 use crate::error::{Error, Result};
-use crate::exact::Decimal;
-use crate::remedy::Remedy;
 use crate::shape::{DType, Tick, Unit};
 use crate::table::program::{Text, TextOp};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, BooleanArray, Int64Array, StringViewArray};
-use arrow_buffer::i256;
 use std::borrow::Cow;
 
 /// A cell as it was written. `NA` may be a name, so among words only a null or an empty field is missing.
@@ -46,7 +41,7 @@ fn words(texts: StringViewArray) -> Chunk {
 }
 
 fn date(cell: Cell, how: Text) -> Result<Option<i64>> {
-    let text = text_of(cell, how)?.filter(|text| Spelling::of(text, Mark::Point) != Spelling::Missing);
+    let text = text_of(cell, how)?.filter(|text| Spelling::of(text) != Spelling::Missing);
     let ticks = |text: Cow<str>| {
         parse_date(&text)
             .and_then(|date| Tick::Microsecond.count(nanoseconds(date)))
@@ -55,36 +50,9 @@ fn date(cell: Cell, how: Text) -> Result<Option<i64>> {
     text.map(ticks).transpose()
 }
 
-/// Text as it is written, or a float's shortest decimal in its own type.
-fn decimal(cell: Cell, dtype: DType) -> Result<Option<(i256, u32)>> {
-    let found = match (cell, cell.resolved()) {
-        (_, Cell::Null) => return Ok(None),
-        (_, Cell::Float(float)) if !float.is_finite() => return Err(Error::Value(message!("{float} has no decimal"))),
-        (Cell::Text(text) | Cell::Spelled(text, _), _) if cell.spelling() != Some(Spelling::Words) => {
-            parse_decimal(text)
-        }
-        (Cell::Float(float), _) if dtype == DType::Float64 => parse_decimal(&format!("{float:e}")),
-        (Cell::Float(float), _) => {
-            let Decimal { digits, scale } = Decimal::shortest(float, dtype);
-            parse_decimal(&format!("{digits}e-{scale}"))
-        }
-        (_, Cell::Decimal(digits, scale)) => Some((digits, scale)),
-        (_, other) => {
-            let unfit = || Error::Value(Remedy::CorrectCell.after(format!("{cell} is not a number")));
-            Some((columnar::digits(other, 0).ok_or_else(unfit)?, 0))
-        }
-    };
-    found.map(Some).ok_or_else(too_many_digits)
-}
-
 fn decimals(chunk: &Chunk) -> Result<Chunk> {
     let dtype = if let Meaning::Floats(dtype) = chunk.meaning { dtype } else { DType::Float64 };
-    let found = for_each_cell(chunk, |cell| decimal(cell, dtype))?;
-    let scale = found.iter().flatten().map(|&(_, scale)| scale).max().unwrap_or(0);
-    let rescaled =
-        |(digits, own): (i256, u32)| columnar::digits(Cell::Decimal(digits, own), scale).ok_or_else(too_many_digits);
-    let digits = found.into_iter().map(|decimal| decimal.map(rescaled).transpose()).collect::<Result<Vec<_>>>()?;
-    Ok(columnar::decimals(digits.into_iter(), scale))
+    columnar::at_one_scale(for_each_cell(chunk, |cell| columnar::decimal_of(cell, dtype))?)
 }
 
 /// Zeros that are missing where the cells are.

@@ -34,16 +34,18 @@ enum Rows {
 /// The outputs as a batch, if they are all columns of a table in memory.
 fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
     let Plan { program, table, .. } = &**plan;
-    let computes_nothing = program.steps.is_empty() && program.outputs.iter().all(Output::keeps_cells);
+    let field_of = |input: usize| program.inputs[input].location.field;
+    let has_members = program.inputs.iter().any(|input| !input.location.path.is_empty());
+    let computes_nothing = program.steps.is_empty() && !has_members && program.outputs.iter().all(Output::keeps_cells);
     let Some(held) = table.source.held.as_ref().filter(|_| computes_nothing) else { return Ok(None) };
-    let mut batch = held.gathered(program.outputs.iter().map(|output| (held, program.inputs[output.value].field)));
+    let mut batch = held.gathered(program.outputs.iter().map(|output| (held, field_of(output.value))));
     for (column, output) in batch.columns.iter_mut().zip(&program.outputs) {
         (column.name, column.is_index) = (output.name.clone(), output.is_index);
     }
     if program.keys.is_empty() {
         return Ok(Some(Rows::Held(batch, None)));
     }
-    let fields = Vec::from_iter(program.keys.iter().map(|(name, input)| (name.clone(), program.inputs[*input].field)));
+    let fields = Vec::from_iter(program.keys.iter().map(|(name, input)| (name.clone(), field_of(*input))));
     let latest = table.source.known().groups.clone().filter(|(keys, ..)| *keys == fields);
     let (_, ids, groups) = match latest {
         Some(latest) => latest,

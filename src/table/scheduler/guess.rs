@@ -14,15 +14,15 @@ pub struct Guess {
 
 /// Guesses the types of some fields. The bounds of a schema's numbers tell as much as their cells, and save decoding those twice.
 pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Guess>> {
-    let declared = |wanted: &Wanted| source.scan.fields()[wanted.field].declared;
+    let declared = |wanted: &Wanted| source.scan.fields()[wanted.location.field].declared_at(&wanted.location.path);
     let of_bounds = |wanted: &Wanted| match declared(wanted) {
-        Declared::Numbers(_) if let Bounds::Range(ends) = source.scan.first_bounds(wanted.field) => {
+        Declared::Numbers(_) if let Bounds::Range(ends) = source.scan.first_bounds(&wanted.location) => {
             Some(Inference::of(&ends))
         }
         _ => None,
     };
     let of_bounds = Vec::from_iter(wanted.iter().map(of_bounds));
-    let others = wanted.iter().zip(&of_bounds).filter(|(_, found)| found.is_none()).map(|(&wanted, _)| wanted);
+    let others = wanted.iter().zip(&of_bounds).filter(|(_, found)| found.is_none()).map(|(wanted, _)| wanted.clone());
     let mut of_cells = of_first_morsel(gpu, source, &Vec::from_iter(others))?.into_iter();
     let guess = |(found, wanted): (Option<Inference>, &Wanted)| {
         let first = found.or_else(|| of_cells.next()).expect("every other field has been read");

@@ -70,7 +70,7 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
         has_skipped.fetch_or(is_skipped, Ordering::Relaxed);
         is_skipped
     };
-    let wanted = &Vec::from_iter(inputs.iter().map(|&input| program.inputs[input]));
+    let wanted = &Vec::from_iter(inputs.iter().map(|&input| program.inputs[input].clone()));
     let check_wanted = &|| crew.check_wanted();
     let skips = (!program.tests.is_empty()).then_some(&skips as _);
     let parts = plan.table.source.scan.parts(Reading { wanted, tuning: gpu.tuning(), skips, check_wanted });

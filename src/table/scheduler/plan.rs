@@ -14,6 +14,8 @@ pub struct Plan {
     pub program: Program,
     /// The guess for each input whose type is not known yet. Every pass checks it against the rows that it reads.
     pub(super) guesses: BTreeMap<usize, Guess>,
+    /// That of the scan when it was bound.
+    revision: usize,
     /// Whether they held, once a pass has come to its end.
     pub(super) verdict: OnceLock<bool>,
     /// The rows that each part of that pass had left after the filters.
@@ -49,7 +51,21 @@ impl Tally {
 
 impl Plan {
     pub(super) fn new(gpu: &Gpu, table: Table, program: Program, guesses: BTreeMap<usize, Guess>) -> Self {
-        Self { gpu: gpu.clone(), table, program, guesses, verdict: OnceLock::new(), part_rows: OnceLock::new() }
+        let revision = table.source.scan.revision();
+        Self {
+            gpu: gpu.clone(),
+            table,
+            program,
+            guesses,
+            revision,
+            verdict: OnceLock::new(),
+            part_rows: OnceLock::new(),
+        }
+    }
+
+    /// Whether the scan has since come to read some cells in another way.
+    pub(super) fn is_stale(&self) -> bool {
+        self.table.source.scan.revision() != self.revision
     }
 
     /// The row at which each part starts, and then the number of the rows. A pass must have come to its end.
@@ -74,6 +90,9 @@ impl Plan {
     /// Takes note of a pass that has come to its end, and says whether the guesses held. Unless it `has_skipped` rows, their
     /// number and their types are known from now on.
     pub(super) fn conclude(&self, tally: &Tally, has_skipped: bool) -> bool {
+        if self.is_stale() {
+            return *self.verdict.get_or_init(|| false);
+        }
         let (mut known, nothing) = (self.table.source.known(), Inference::default());
         let mut all_hold = true;
         for (input, guess) in &self.guesses {
@@ -81,7 +100,7 @@ impl Plan {
             all_hold &= match has_skipped {
                 true => guess.holds_with(inference),
                 false => {
-                    *known.types.entry(self.program.inputs[*input].field).or_insert(inference.column_type())
+                    *known.types.entry(self.program.inputs[*input].location.clone()).or_insert(inference.column_type())
                         == guess.column_type
                 }
             };

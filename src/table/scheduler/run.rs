@@ -53,8 +53,8 @@ pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
 
 /// Reads some fields to their end, unless their types are known.
 fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
-    fields.retain(|wanted| !table.source.known().types.contains_key(&wanted.field));
-    fields.iter_mut().for_each(|wanted| wanted.purpose = Purpose::Numbers);
+    fields.retain(|wanted| !table.source.known().types.contains_key(&wanted.location));
+    fields.iter_mut().for_each(|wanted| (wanted.purpose, wanted.has_floats) = (Purpose::Numbers, false));
     let guesses: BTreeMap<usize, Guess> = guesses(gpu, &table.source, &fields)?.into_iter().enumerate().collect();
     if guesses.is_empty() {
         return Ok(());
@@ -66,14 +66,15 @@ fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
 impl Plan {
     fn bound(gpu: &Gpu, table: &Table, request: &Request) -> Result<Self> {
         let needs = Needs::new(table, request);
-        let inputs = needs.wanted(table);
+        let inputs = Vec::from_iter(needs.wanted(table).into_iter().map(|(_, wanted)| wanted));
         loop {
-            let known = |wanted: &Wanted| table.source.known().types.get(&wanted.field).cloned();
+            let known = |wanted: &Wanted| table.source.known().types.get(&wanted.location).cloned();
             let mut types: Vec<Option<ColumnType>> = inputs.iter().map(known).collect();
             // A key is taken as it comes.
             let unknown =
                 (0..inputs.len()).filter(|&input| types[input].is_none() && inputs[input].purpose != Purpose::Key);
-            let (unknown, fields): (Vec<usize>, Vec<Wanted>) = unknown.map(|input| (input, inputs[input])).unzip();
+            let (unknown, fields): (Vec<usize>, Vec<Wanted>) =
+                unknown.map(|input| (input, inputs[input].clone())).unzip();
             let guesses: BTreeMap<usize, Guess> =
                 unknown.into_iter().zip(guesses(gpu, &table.source, &fields)?).collect();
             guesses.iter().for_each(|(&input, guess)| types[input] = Some(guess.column_type.clone()));
@@ -110,12 +111,13 @@ impl Plan {
             self.guesses
                 .iter()
                 .filter(|(_, guess)| is_open(guess))
-                .map(|(&input, guess)| (self.program.inputs[input], guess))
+                .map(|(&input, guess)| (self.program.inputs[input].clone(), guess))
         };
         settle(&self.gpu, &self.table, open().map(|(wanted, _)| wanted).collect())?;
         let known = self.table.source.known();
         Ok(self.verdict.get() != Some(&false)
-            && open().all(|(wanted, guess)| known.types[&wanted.field] == guess.column_type))
+            && !self.is_stale()
+            && open().all(|(wanted, guess)| known.types.get(&wanted.location) == Some(&guess.column_type)))
     }
 
     /// Whether some outputs have decimals that are too long for a device, by themselves or at the one scale in which they meet

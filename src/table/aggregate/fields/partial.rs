@@ -45,14 +45,13 @@ pub fn partial_fields(
             let (unfinished, Work::Reduce(statistic)) = (progress, job.work) else {
                 unreachable!("only a reduction has a state")
             };
+            let input = &plan.program.outputs[job.inputs[0]..=job.inputs[0]];
             let unfinished = match unfinished {
                 Progress::Reducing(unfinished) => unfinished,
-                Progress::OnHost(State::Totals(totals)) => {
-                    totals.unfinished([&plan.program.outputs[job.inputs[0]]], &shape, rows)
-                }
+                Progress::OnHost(State::Totals(totals)) => totals.unfinished(input, &shape, rows),
                 _ => unreachable!("it is a reduction"),
             };
-            Ok(Document { columns: true, ..exported(gpu, statistic, &unfinished[0], &[&measure_name(place)])? })
+            Ok(Document { columns: true, ..exported(gpu, statistic, &unfinished[0], &[&measure_name(place)], input)? })
         };
         Ok((stored_keys(ids)?, progress.into_iter().enumerate().map(state).collect::<Result<_>>()?))
     })?;

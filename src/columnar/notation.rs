@@ -1,0 +1,407 @@
+//! The ways in which a text file may write a number. This is the one table of them.
+//!
+//! A field fits some of the notations, and a column is in those that all its fields fit. Only a field such as `1,500` fits two
+//! that give it different values, and it stays unread while both are left.
+
+use super::symbol::Symbol;
+use crate::remedy::{Message, Remedy};
+use std::ops::BitAnd;
+
+/// A space stands for any, and an apostrophe for a curly one too.
+struct Notation {
+    decimal: char,
+    thousands: char,
+}
+
+const NOTATIONS: [Notation; 6] = [
+    // 1,234,567.89 in the United States and Britain, and 12,34,567.89 in India
+    Notation { decimal: '.', thousands: ',' },
+    // 1'234'567.89 in Switzerland
+    Notation { decimal: '.', thousands: '\'' },
+    // 1 234 567.89 in science
+    Notation { decimal: '.', thousands: ' ' },
+    // 1.234.567,89 in Germany
+    Notation { decimal: ',', thousands: '.' },
+    // 1 234 567,89 in France
+    Notation { decimal: ',', thousands: ' ' },
+    // 1'234'567,89 in Switzerland and Italy
+    Notation { decimal: ',', thousands: '\'' },
+];
+
+/// A hyphen, a minus sign, and the dash that word processors put for it.
+const MINUS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
+/// The bytes before the first digit, of which a spreadsheet's padding may be most.
+const MOST_PREFIX: usize = 32;
+/// The digits after the decimal mark of an amount.
+pub const AMOUNT_PLACES: usize = 2;
+
+/// A set of the notations in the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Notations(u8);
+
+impl Notations {
+    pub const NONE: Self = Self(0);
+    pub const ALL: Self = Self((1 << NOTATIONS.len()) - 1);
+    pub const POINT: Self = Self::with_decimal('.');
+    pub const COMMA: Self = Self::with_decimal(',');
+
+    const fn those(mark: char, is_decimal: bool) -> Self {
+        let (mut row, mut rows) = (0, 0);
+        while row < NOTATIONS.len() {
+            let own = if is_decimal { NOTATIONS[row].decimal } else { NOTATIONS[row].thousands };
+            rows |= ((own == mark) as u8) << row;
+            row += 1;
+        }
+        Self(rows)
+    }
+
+    pub const fn with_decimal(mark: char) -> Self {
+        Self::those(mark, true)
+    }
+
+    pub fn with_thousands(separator: char) -> Self {
+        Self::those(plain_mark(separator), false)
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    pub fn without(self, others: Self) -> Self {
+        Self(self.0 & !others.0)
+    }
+
+    pub fn is_within(self, others: Self) -> bool {
+        self & others == self
+    }
+
+    /// The decimal mark, if they all have the same.
+    pub fn decimal_mark(self) -> Option<u8> {
+        let marks = [(Self::POINT, b'.'), (Self::COMMA, b',')];
+        marks.into_iter().find(|&(those, _)| !self.is_empty() && self.is_within(those)).map(|(_, mark)| mark)
+    }
+}
+
+impl BitAnd for Notations {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+/// How the fields of a column are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Style {
+    /// Those that the column may still be in.
+    pub notations: Notations,
+    pub basis: Basis,
+}
+
+/// What the notations of a column rest on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Basis {
+    Fields,
+    /// Its fields, in a file whose fields are separated by commas. There `"1,5"` may as well be a list.
+    FieldsBetweenCommas,
+    Stated,
+    /// They are stated, and a number in any other is text.
+    StatedOrText,
+}
+
+impl Style {
+    /// That of text which has no other fields to go by, such as the name of a folder.
+    pub const POINT: Self = Self { notations: Notations::POINT, basis: Basis::StatedOrText };
+    pub const COMMA: Self = Self { notations: Notations::COMMA, basis: Basis::StatedOrText };
+    /// No field is a number, a bool or a gap, unless it is empty.
+    pub const TEXT: Self = Self { notations: Notations::NONE, basis: Basis::StatedOrText };
+
+    pub fn narrowed(self, to: Notations) -> Self {
+        Self { notations: self.notations & to, ..self }
+    }
+}
+
+/// What a field that looks like a number is in its column.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fit {
+    /// It has so many digits after its decimal mark, and is in one of these notations.
+    Number {
+        places: usize,
+        notations: Notations,
+    },
+    /// It has two readings, unless this is known to be the decimal mark, or not to be.
+    Doubtful(char),
+    /// It is in a notation that the column is not.
+    Misfit,
+    Text,
+}
+
+/// A field that is a number in some notation.
+#[derive(Clone, Copy, Debug)]
+pub struct Numeral<'a> {
+    pub is_negative: bool,
+    pub symbol: Option<Symbol>,
+    /// Its digits, with any marks between them.
+    body: &'a str,
+    /// With its `e`, or empty.
+    pub exponent: &'a str,
+    /// The digits after its last mark.
+    last_digits: usize,
+    /// The notations in which that mark is the decimal one, and those in which it has no decimal mark.
+    with_fraction: Notations,
+    whole: Notations,
+}
+
+fn is_space(letter: char) -> bool {
+    letter.is_whitespace() && !letter.is_control()
+}
+
+/// A mark as the table has it.
+fn plain_mark(mark: char) -> char {
+    match mark {
+        '\u{2019}' | '\u{2bc}' => '\'',
+        _ if is_space(mark) => ' ',
+        _ => mark,
+    }
+}
+
+/// The notations in which some text is digits, in groups or not.
+fn grouped_by(whole: &str) -> Notations {
+    let Some(first) = whole.bytes().position(|byte| !byte.is_ascii_digit()) else { return Notations::ALL };
+    let separator = whole[first..].chars().next().map_or(' ', plain_mark);
+    let groups = || whole.split(|letter| plain_mark(letter) == separator).skip(1);
+    let has_digits =
+        |group: &str, count: usize| group.len() == count && group.bytes().all(|byte| byte.is_ascii_digit());
+    let is_in_threes = || (1..=3).contains(&first) && groups().all(|group| has_digits(group, 3));
+    let is_indian = || {
+        let last = groups().count() - 1;
+        let fits = |(place, group)| has_digits(group, if place == last { 3 } else { 2 });
+        separator == ',' && (1..=2).contains(&first) && groups().enumerate().all(fits)
+    };
+    if !whole.starts_with('0') && (is_in_threes() || is_indian()) {
+        Notations::with_thousands(separator)
+    } else {
+        Notations::NONE
+    }
+}
+
+/// Takes a sign off either end of the text beside a number, and gives what is left.
+fn without_sign<'a>(affix: &'a str, signs: &[char], count: &mut usize) -> &'a str {
+    let rest = affix.strip_prefix(signs).or_else(|| affix.strip_suffix(signs));
+    *count += usize::from(rest.is_some());
+    rest.map_or(affix, |rest| rest.trim_matches(is_space))
+}
+
+/// Whether the text before and after some digits makes them negative, and its symbol.
+fn sign_and_symbol(before: &str, after: &str, has_cents: bool) -> Option<(bool, Option<Symbol>)> {
+    let is_set_apart = has_cents || before.ends_with(is_space) || after.starts_with(is_space);
+    let (mut minus, mut plus, mut opening, mut closing) = (0, 0, 0, 0);
+    let before = without_sign(before.trim_matches(is_space), &['('], &mut opening);
+    let before = without_sign(without_sign(before, &MINUS, &mut minus), &['+'], &mut plus);
+    let after = without_sign(after.trim_matches(is_space), &[')'], &mut closing);
+    let after = without_sign(after, &MINUS, &mut minus);
+    // `65+` is a range of ages.
+    let after = if has_cents { without_sign(after, &['+'], &mut plus) } else { after };
+    let symbol = match (before, after) {
+        _ if opening != closing || minus + plus + opening > 1 => return None,
+        ("", "") => None,
+        (written, "") | ("", written) => Some(Symbol::of(written, is_set_apart)?),
+        _ => return None,
+    };
+    Some((minus + opening > 0, symbol))
+}
+
+/// Where the exponent starts, if the text is a mantissa and one.
+fn start_of_exponent(text: &str) -> Option<usize> {
+    let rest = text.trim_end_matches(|letter: char| letter.is_ascii_digit());
+    let mantissa = rest.strip_suffix(['+', '-']).unwrap_or(rest).strip_suffix(['e', 'E'])?;
+    mantissa.ends_with(|letter: char| letter.is_ascii_digit()).then_some(mantissa.len())
+}
+
+impl<'a> Numeral<'a> {
+    /// The text has no padding.
+    pub fn of(text: &'a str) -> Option<Self> {
+        let Some(mut start) = text.bytes().take(MOST_PREFIX).position(|byte| byte.is_ascii_digit()) else {
+            return Self::accountants_zero(text);
+        };
+        // The point of `Rs.100` is not a decimal one, as that of `$.50` is.
+        if text[..start].strip_suffix(['.', ',']).is_some_and(|before| !before.ends_with(char::is_alphabetic)) {
+            start -= 1;
+        }
+        let end = text.bytes().rposition(|byte| byte.is_ascii_digit())? + 1;
+        let (before, number, after) = (&text[..start], &text[start..end], &text[end..]);
+        let (body, exponent) = number.split_at(start_of_exponent(number).unwrap_or(number.len()));
+        let last_digits = body.bytes().rev().take_while(u8::is_ascii_digit).count();
+        let (up_to_mark, mark) = match body[..body.len() - last_digits].strip_suffix(['.', ',']) {
+            Some(whole) => (whole, Notations::with_decimal(body.as_bytes()[whole.len()].into())),
+            None => ("", Notations::NONE),
+        };
+        let (mut with_fraction, mut whole) = (mark & grouped_by(up_to_mark), grouped_by(body));
+        // `12.-` and `12,-` are whole amounts, and not negative ones.
+        let no_cents = after.strip_prefix(['.', ',']).and_then(|dash| dash.strip_prefix(MINUS));
+        if no_cents.is_some() {
+            (with_fraction, whole) = (Notations::NONE, whole & Notations::with_decimal(after.as_bytes()[0].into()));
+        }
+        if with_fraction.is_empty() && whole.is_empty() {
+            return None;
+        }
+        let has_cents = no_cents.is_some() || !with_fraction.is_empty() && last_digits == AMOUNT_PLACES;
+        let (is_negative, symbol) = match (before, no_cents.unwrap_or(after)) {
+            ("" | "-", "") => (!before.is_empty(), None),
+            // This is how most names with digits end.
+            (before, _) if !has_cents && before.ends_with(|last: char| last.is_ascii_alphabetic()) => return None,
+            (before, after) => sign_and_symbol(before, after, has_cents)?,
+        };
+        let whole = if exponent.is_empty() || whole == Notations::ALL { whole } else { Notations::NONE };
+        Some(Self { is_negative, symbol, body, exponent, last_digits, with_fraction, whole })
+    }
+
+    /// Spreadsheets write an amount of nothing as a symbol and a dash.
+    fn accountants_zero(text: &str) -> Option<Self> {
+        let written = text.strip_suffix(MINUS).or_else(|| text.strip_prefix(MINUS))?;
+        let symbol = Some(Symbol::of(written.trim_matches(is_space), false)?);
+        let (with_fraction, whole) = (Notations::NONE, Notations::ALL);
+        Some(Self { is_negative: false, symbol, body: "0", exponent: "", last_digits: 1, with_fraction, whole })
+    }
+
+    pub fn fit(&self, Style { notations, basis }: Style) -> Fit {
+        let (with_fraction, whole) = (self.with_fraction & notations, self.whole & notations);
+        match (with_fraction.is_empty(), whole.is_empty()) {
+            _ if basis != Basis::Stated && self.is_like_an_address() => Fit::Text,
+            (true, true) if basis == Basis::StatedOrText => Fit::Text,
+            (true, true) => Fit::Misfit,
+            (true, false) => Fit::Number { places: 0, notations: whole },
+            (false, false) => Fit::Doubtful(if with_fraction.is_within(Notations::POINT) { '.' } else { ',' }),
+            (false, true) => {
+                let may_be_a_list = basis == Basis::FieldsBetweenCommas
+                    && self.with_fraction == Notations::COMMA
+                    && self.last_digits != AMOUNT_PLACES
+                    && self.symbol.is_none();
+                if may_be_a_list && notations.decimal_mark().is_none() {
+                    return Fit::Doubtful(',');
+                }
+                Fit::Number { places: self.last_digits, notations: with_fraction }
+            }
+        }
+    }
+
+    /// Whether it is one such as `192.168.100.101`.
+    fn is_like_an_address(&self) -> bool {
+        let parts = || self.body.split('.');
+        self.whole == Notations::with_thousands('.')
+            && self.symbol.is_none()
+            && parts().count() == 4
+            && parts().all(|part| part.parse::<u8>().is_ok())
+    }
+
+    /// Why it cannot be read, if it is doubtful or a misfit.
+    pub fn objection(&self, fit: Fit) -> Message {
+        let fraction = self.plainly(self.last_digits);
+        match fit {
+            Fit::Doubtful(_) if self.whole.is_empty() => {
+                Remedy::NameCommaOrText.after(format!("could be {fraction} or a list"))
+            }
+            Fit::Doubtful(mark) => {
+                let remedy = if mark == '.' { Remedy::NamePoint } else { Remedy::NameComma };
+                let fraction = fraction.trim_end_matches('0').trim_end_matches('.');
+                remedy.after(format!("could be {fraction} or {}", self.plainly(0)))
+            }
+            _ => Remedy::CheckNotation.after("has another decimal mark or thousands separator than its column"),
+        }
+    }
+
+    /// Whether it has nothing but digits, any minus before them, a decimal mark and an exponent. `text` is all of it.
+    pub fn is_plain(&self, text: &str, places: usize) -> bool {
+        let marks = self.body.bytes().filter(|byte| !byte.is_ascii_digit()).count();
+        let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+        marks == usize::from(places > 0) && unsigned.len() == self.body.len() + self.exponent.len()
+    }
+
+    fn each_digit(&self) -> impl Iterator<Item = u8> {
+        self.body.bytes().filter(u8::is_ascii_digit)
+    }
+
+    /// All its digits as one number with its sign, if that fits.
+    #[inline]
+    pub fn digits(&self) -> Option<i64> {
+        let add = |above: i64, digit: u8| above.checked_mul(10)?.checked_add((digit - b'0').into());
+        self.each_digit().try_fold(0, add).map(|digits| if self.is_negative { -digits } else { digits })
+    }
+
+    /// The number as programs write it, given the digits after its decimal mark.
+    pub fn plainly(&self, places: usize) -> String {
+        let sign = self.is_negative.then_some('-');
+        let mut text = String::from_iter(sign.into_iter().chain(self.each_digit().map(char::from)));
+        if places > 0 {
+            text.insert(text.len() - places, '.');
+        }
+        text + self.exponent
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const OPEN: Style = Style { notations: Notations::ALL, basis: Basis::Fields };
+
+    fn read(text: &str, style: Style) -> String {
+        match Numeral::of(text).map(|numeral| (numeral, numeral.fit(style))) {
+            Some((numeral, Fit::Number { places, .. })) => {
+                numeral.plainly(places) + &numeral.symbol.map_or(String::new(), |symbol| format!(" {symbol}"))
+            }
+            Some((_, Fit::Doubtful(_))) => "doubtful".into(),
+            Some((_, Fit::Misfit)) => "misfit".into(),
+            Some((_, Fit::Text)) | None => "text".into(),
+        }
+    }
+
+    #[test]
+    fn a_field_with_one_reading_needs_no_other() {
+        for (text, number) in [
+            ("-1,234.56", "-1234.56"),
+            ("-1.234,56", "-1234.56"),
+            ("1\u{202f}234\u{a0}567,5", "1234567.5"),
+            ("1\u{2019}234.50", "1234.50"),
+            ("₹12,34,567.89", "1234567.89 ₹"),
+            ("1,234,567", "1234567"),
+            ("0,345", "0.345"),
+            ("1234.567", "1234.567"),
+            ("1,5E+3", "1.5E+3"),
+            ("($45.50)", "-45.50 $"),
+            ("$ (45.50)", "-45.50 $"),
+            ("(45,50 €)", "-45.50 €"),
+            ("-$.50", "-.50 $"),
+            ("R$ -3,00", "-3.00 R$"),
+            ("CHF-12.50", "-12.50 CHF"),
+            ("Rs. 100", "100 Rs."),
+            ("12,50-", "-12.50"),
+            ("12,50+", "12.50"),
+            ("\u{2212}3", "-3"),
+            ("Fr. 1'200.\u{2013}", "1200 Fr."),
+            ("1.200,-", "1200"),
+            ("$ -", "0 $"),
+            ("7 %", "7 %"),
+        ] {
+            assert_eq!(read(text, OPEN), number, "{text}");
+        }
+    }
+
+    #[test]
+    fn what_only_resembles_a_number_is_text() {
+        let texts = "1,2,3|12,34.5|1,2345.6|123,45,678|012 345|1.234.5|1,234 567|2025-01-31|31.01.2025|65+|(5|-(5)|-5-|$5%|\
+                     USD100|5 kg|No.5|192.168.100.101|1,|-|1e|1_000|5 6";
+        texts.split('|').for_each(|text| assert_eq!(read(text, OPEN), "text", "{text}"));
+    }
+
+    #[test]
+    fn the_column_decides_between_two_readings() {
+        let styles = [Notations::ALL, Notations::POINT, Notations::COMMA].map(|notations| OPEN.narrowed(notations));
+        assert_eq!(styles.map(|style| read("1,500", style)), ["doubtful", "1500", "1.500"]);
+        assert_eq!(styles.map(|style| read("1.500", style)), ["doubtful", "1.500", "1500"]);
+        assert_eq!(styles.map(|style| read("1,5", style)), ["1.5", "misfit", "1.5"]);
+        let between_commas = styles.map(|style| Style { basis: Basis::FieldsBetweenCommas, ..style });
+        assert_eq!(between_commas.map(|style| read("1,5", style)), ["doubtful", "misfit", "1.5"]);
+        assert_eq!(between_commas.map(|style| read("1,50", style)), ["1.50", "misfit", "1.50"]);
+    }
+}

@@ -1,0 +1,175 @@
+//! The types that a caller may state for a column of a file, and how cells become them.
+
+use super::cell::{Cell, nanoseconds, nearest_float};
+use super::chunk::{Chunk, Meaning};
+use super::date::{DateFormat, parse_date};
+use super::decimal::{decimal_of, decimal_of_field, too_many_digits};
+use super::notation::Style;
+use super::numbers::{at_one_scale, digits};
+use super::spelling::{Parsed, Spelling, truth};
+use super::symbol::Symbols;
+use crate::error::{Error, Result};
+use crate::remedy::Remedy;
+use crate::shape::{DType, Tick, Unit};
+use arrow_array::{BooleanArray, Float64Array, Int64Array, StringViewArray};
+use arrow_buffer::i256;
+use chrono::{DateTime, FixedOffset};
+use std::str::FromStr;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StatedType {
+    Text,
+    Decimal,
+    Float64,
+    Int64,
+    Bool,
+    /// Without a format, it is written as in ISO 8601.
+    Date(Option<DateFormat>),
+}
+
+const NAMES: [(&str, StatedType); 6] = [
+    ("text", StatedType::Text),
+    ("decimal", StatedType::Decimal),
+    ("float64", StatedType::Float64),
+    ("int64", StatedType::Int64),
+    ("bool", StatedType::Bool),
+    ("date", StatedType::Date(None)),
+];
+
+/// The words for false and for true that a column of bools may have, beside those two.
+const TRUTHS: [[&str; 2]; 4] = [["0", "1"], ["no", "yes"], ["n", "y"], ["f", "t"]];
+
+impl FromStr for StatedType {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        if name.contains('%') {
+            return name.parse().map(|format| Self::Date(Some(format)));
+        }
+        let found = NAMES.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
+        found.map(|(_, stated)| stated).ok_or_else(|| {
+            let names = Vec::from_iter(Self::names()).join(", ");
+            Error::Options(message!(
+                "`{name}` is not a column's type; use one of {names}, or a format such as %d/%m/%Y"
+            ))
+        })
+    }
+}
+
+fn unfit(cell: Cell, what: &str) -> Error {
+    let shown = if let Cell::Spelled(text, _) = cell { Cell::Text(text) } else { cell };
+    Error::Value(Remedy::CorrectOrNull.after(format!("{shown} is not {what}")))
+}
+
+/// What a function gives for each cell that is not missing.
+fn each<T>(chunk: &Chunk, mut read: impl FnMut(Cell) -> Result<T>) -> Result<Vec<Option<T>>> {
+    chunk.iter().map(|cell| cell.resolved().present().map(|_| read(cell)).transpose()).collect()
+}
+
+/// The same for numbers, whose symbols it notes. A field comes with its reading.
+fn numbers<T>(
+    chunk: &Chunk,
+    symbols: &mut Symbols,
+    read: impl Fn(Cell, Option<(&str, &Parsed)>) -> Result<T>,
+) -> Result<Vec<Option<T>>> {
+    let number = |cell: Cell| {
+        let Cell::Spelled(text, style) = cell else {
+            return cell.resolved().present().map(|_| read(cell, None)).transpose();
+        };
+        let parsed = Parsed::of(text, style);
+        symbols.note(parsed.symbol(), parsed.is_zero_or_missing());
+        match (parsed.spelling, parsed.numeral) {
+            (Spelling::Missing, _) => Ok(None),
+            (Spelling::Unsettled, Some((numeral, fit))) => {
+                Err(Error::Value(numeral.objection(fit).prefixed(format!("{} ", Cell::Text(text)))))
+            }
+            _ => read(cell, Some((text, &parsed))).map(Some),
+        }
+    };
+    chunk.iter().map(number).collect()
+}
+
+fn decimal(cell: Cell, field: Option<(&str, &Parsed)>, dtype: DType) -> Result<(i256, u32)> {
+    match field {
+        Some((text, parsed)) if parsed.number().is_some() => decimal_of_field(text, parsed).ok_or_else(too_many_digits),
+        _ if cell.spelling() == Some(Spelling::Words) => Err(unfit(cell, "a number")),
+        _ => decimal_of(cell, dtype)?.ok_or_else(|| unfit(cell, "a number")),
+    }
+}
+
+fn float(cell: Cell, field: Option<(&str, &Parsed)>) -> Result<f64> {
+    match cell.resolved_as(field.map(|(_, parsed)| parsed.spelling).or_else(|| cell.spelling())) {
+        Cell::Float(float) => Ok(float),
+        Cell::Int(int) => Ok(int as f64),
+        _ => decimal(cell, field, DType::Float64).map(|(digits, scale)| nearest_float(digits, scale)),
+    }
+}
+
+fn int(cell: Cell, field: Option<(&str, &Parsed)>) -> Result<i64> {
+    let whole = match cell {
+        Cell::Float(float) => (float.fract() == 0.0).then_some(float as i128),
+        _ => {
+            let (own, scale) = decimal(cell, field, DType::Float64)?;
+            digits(Cell::Decimal(own, scale), 0).and_then(i256::to_i128)
+        }
+    };
+    whole.and_then(|whole| whole.try_into().ok()).ok_or_else(|| unfit(cell, "an int64"))
+}
+
+fn bool_of(cell: Cell) -> Result<bool> {
+    let text = cell.text().unwrap_or_default();
+    let among = |words: &[&str; 2]| words.iter().position(|word| text.trim().eq_ignore_ascii_case(word));
+    truth(&text).or_else(|| TRUTHS.iter().find_map(among).map(|place| place == 1)).ok_or_else(|| unfit(cell, "a bool"))
+}
+
+fn date(cell: Cell, format: Option<&DateFormat>) -> Result<DateTime<FixedOffset>> {
+    let text = || cell.text().unwrap_or_default();
+    match (cell, format) {
+        (Cell::Date(date), _) => Ok(date),
+        (_, None) => parse_date(&text()).ok_or_else(|| unfit(cell, "a date such as 2025-01-31")),
+        (_, Some(format)) => format.read(&text()).ok_or_else(|| unfit(cell, &format!("a date of the form {format}"))),
+    }
+}
+
+/// In nanoseconds, unless those do not reach one.
+fn dates(dates: &[Option<DateTime<FixedOffset>>]) -> Chunk {
+    let reaches = |date: &DateTime<FixedOffset>| Tick::Nanosecond.count(nanoseconds(*date)).is_some();
+    let tick = if dates.iter().flatten().all(reaches) { Tick::Nanosecond } else { Tick::Microsecond };
+    let ticks = Int64Array::from_iter(dates.iter().map(|&date| tick.count(nanoseconds(date?))));
+    Chunk::new(ticks, Meaning::Ints(Some(Unit::Date(tick))))
+}
+
+fn text(chunk: &Chunk) -> Result<Chunk> {
+    Ok(match chunk.meaning {
+        Meaning::Spelled(_) => Chunk::of_array(chunk.array.clone(), Meaning::Spelled(Style::TEXT)),
+        Meaning::Text | Meaning::Names => chunk.clone(),
+        _ => {
+            let texts =
+                chunk.iter().map(|cell| cell.present().map(|cell| cell.text().ok_or_else(|| unfit(cell, "text"))));
+            Chunk::new(texts.map(Option::transpose).collect::<Result<StringViewArray>>()?, Meaning::Text)
+        }
+    })
+}
+
+impl StatedType {
+    pub fn names() -> impl Iterator<Item = &'static str> {
+        NAMES.into_iter().map(|(name, _)| name)
+    }
+
+    /// It is an error if a cell is neither missing nor of this type.
+    pub fn convert(&self, chunk: &Chunk) -> Result<Chunk> {
+        let (chunk, mut symbols) = (chunk.as_it_came(), Symbols::default());
+        let dtype = if let Meaning::Floats(dtype) = chunk.meaning { dtype } else { DType::Float64 };
+        let converted = match self {
+            Self::Text => text(chunk)?,
+            Self::Decimal => at_one_scale(numbers(chunk, &mut symbols, |cell, field| decimal(cell, field, dtype))?)?,
+            Self::Float64 => {
+                Chunk::new(Float64Array::from(numbers(chunk, &mut symbols, float)?), Meaning::Floats(DType::Float64))
+            }
+            Self::Int64 => Chunk::new(Int64Array::from(numbers(chunk, &mut symbols, int)?), Meaning::Ints(None)),
+            Self::Bool => Chunk::new(BooleanArray::from(each(chunk, bool_of)?), Meaning::Bools),
+            Self::Date(format) => dates(&each(chunk, |cell| date(cell, format.as_ref()))?),
+        };
+        Ok(Chunk { symbols, ..converted })
+    }
+}

@@ -1,0 +1,69 @@
+//! The lines above a header that start with `#`. The last of them may be the header itself, as NumPy writes it.
+
+use super::head::{Head, Reading, Row, is_comment};
+use super::header::Look;
+use crate::formats::text::next_line;
+use crate::remedy::{Message, Remedy};
+
+/// The table whose header is a line, if its rows are as wide as that.
+fn table_below(head: &Head, line: usize, separators: &[u8]) -> Option<Reading> {
+    let of_one_column = || {
+        let readings = separators.iter().map(|&separator| head.reading(line, separator).ok()?);
+        let readings = readings.collect::<Option<Vec<_>>>()?;
+        let is_split = |reading: &Reading| reading.header.width > 1 || reading.rows.iter().all(|row| row.width > 1);
+        // Decimal commas split the rows, but not the header.
+        let is_one = readings.iter().all(|reading| reading.header.width <= 1) && !is_split(&readings[0]);
+        readings.into_iter().next().filter(|_| is_one)
+    };
+    head.tables(line, separators).into_iter().next().or_else(of_one_column)
+}
+
+/// Where the header is, or the first row of a file without one, given where any comments would start.
+pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<usize, Message> {
+    let is_separator = |letter: char| separators.iter().any(|&separator| char::from(separator) == letter);
+    let (mut below, mut last) = (start, None);
+    loop {
+        let line = &head.text[below..next_line(head.text.as_bytes(), below)];
+        if line.is_empty() {
+            // Every row starts with one, as a list of colours does.
+            return Ok(start);
+        }
+        if !is_comment(line.as_bytes())
+            && !line.trim_matches(|letter: char| letter.is_whitespace() || is_separator(letter)).is_empty()
+        {
+            break;
+        }
+        last = is_comment(line.as_bytes()).then_some(below).or(last);
+        below += line.len();
+    }
+    let Some(last) = last else { return Ok(start) };
+    if head.options.skip.is_some() && table_below(head, start, separators).is_some() {
+        return Ok(start);
+    }
+    let Some(Reading { header: comment, rows, separator }) = table_below(head, last, separators) else {
+        return Ok(below);
+    };
+    let doubt = |what: &str| {
+        Err(Remedy::SettleComments.after(format!("`{:.60}` could be a comment or {what}", comment.fields[0])))
+    };
+    let has_only_names = |row: &Row| row.width == comment.width && row.has_names();
+    // A remark has a space after its `#`.
+    let is_remark = comment.fields[0].starts_with("# ");
+    match rows.split_first() {
+        _ if head.options.no_header && is_remark => Ok(below),
+        _ if head.options.no_header => doubt("a row"),
+        Some((next, others)) if has_only_names(next) => {
+            let are_all_alike =
+                !others.is_empty() && others.iter().all(|row| row.looks().all(|look| look != Look::Number));
+            if are_all_alike && !is_remark { doubt("the header") } else { Ok(below) }
+        }
+        // The next line may be a header that has years in it.
+        Some((next, _))
+            if next.looks().any(|look| look == Look::Number)
+                && head.reading(below, separator).ok().flatten().is_some_and(|own| own.doubt().is_none()) =>
+        {
+            doubt("the header")
+        }
+        _ => Ok(last),
+    }
+}

@@ -1,0 +1,158 @@
+//! The first lines of a CSV, as each separator would split them.
+
+use super::header::{self, Look, look};
+use super::options::CsvOptions;
+use super::records::{Records, Unclosed, filled_width, is_filled};
+use crate::error::Result;
+use crate::formats::text::{Block, TextFile, last_line_end, next_line};
+use crate::remedy::Message;
+
+/// The rows below a header that must agree with it.
+const SAMPLED_ROWS: usize = 8;
+/// The most lines above a header that are taken for a title.
+pub const TITLE_LINES: usize = 50;
+/// The text is read so much at a time until it holds those lines, or so much in all if it holds a few long ones.
+const HEAD_STEP: usize = 64 << 10;
+const HEAD_BYTES: usize = 4 << 20;
+
+/// The first lines that are not skipped.
+pub struct Head<'a> {
+    pub text: &'a str,
+    pub is_whole: bool,
+    pub options: &'a CsvOptions,
+}
+
+pub struct Row {
+    pub start: usize,
+    pub end: usize,
+    pub fields: Vec<String>,
+    /// The fields up to the last that is not empty.
+    pub width: usize,
+    /// Whether its first field is in quotes.
+    pub is_quoted: bool,
+}
+
+/// The first rows from some line on, as one separator has them.
+pub struct Reading {
+    pub separator: u8,
+    pub header: Row,
+    pub rows: Vec<Row>,
+}
+
+impl Row {
+    pub fn filled(&self) -> Vec<&str> {
+        self.fields[..self.width].iter().map(String::as_str).collect()
+    }
+
+    pub fn looks(&self) -> impl Iterator<Item = Look> {
+        self.fields[..self.width].iter().map(|field| look(field))
+    }
+
+    pub fn has_names(&self) -> bool {
+        are_names(&self.filled())
+    }
+}
+
+/// The first column may be an index, which has no name.
+fn are_names(fields: &[&str]) -> bool {
+    fields.iter().skip(usize::from(fields.first() == Some(&""))).all(|field| look(field) == Look::Name)
+}
+
+/// A spreadsheet puts quotes round one that has a separator in it.
+pub fn is_comment(line: &[u8]) -> bool {
+    line.starts_with(b"#") || line.starts_with(b"\"#")
+}
+
+impl Reading {
+    /// Whether it has several columns, and all its rows have those.
+    pub fn is_table(&self, no_header: bool) -> bool {
+        let width = if no_header { self.header.fields.len() } else { self.header.width };
+        width > 1 && self.rows.iter().all(|row| (row.width..=row.fields.len()).contains(&width))
+    }
+
+    /// The header's fields and those of the rows, as they are judged.
+    fn lines(&self) -> (Vec<&str>, Vec<Vec<&str>>) {
+        let rows = Vec::from_iter(self.rows.iter().map(Row::filled));
+        (header::with_quantiles_as_names(&self.header.filled(), &rows), rows)
+    }
+
+    pub fn has_names(&self) -> bool {
+        are_names(&self.lines().0)
+    }
+
+    pub fn has_a_column_of_numbers(&self) -> bool {
+        (0..self.header.width).any(|column| {
+            let looks = || self.rows.iter().map(|row| look(&row.fields[column]));
+            looks().any(|look| look == Look::Number) && looks().all(|look| matches!(look, Look::Number | Look::Missing))
+        })
+    }
+
+    pub fn doubt(&self) -> Option<Message> {
+        let (first_line, rows) = self.lines();
+        header::doubt(&first_line, &rows)
+    }
+}
+
+impl Head<'_> {
+    /// Nothing if no row is filled.
+    pub fn reading(&self, start: usize, separator: u8) -> Result<Option<Reading>, Unclosed> {
+        let (mut records, mut fields, mut rows) = (Records::new(self.text, start, separator), Vec::new(), Vec::new());
+        let footer = self.options.footer.unwrap_or(0);
+        while rows.len() <= SAMPLED_ROWS.saturating_add(footer) {
+            let start = records.position();
+            match records.read(&mut fields) {
+                Err(unclosed) if rows.is_empty() => return Err(unclosed),
+                Ok(false) | Err(_) => break,
+                Ok(true) if is_filled(&fields, self.text) => {
+                    let (end, width) = (records.position(), filled_width(&fields, self.text));
+                    rows.push(Row {
+                        start,
+                        end,
+                        fields: fields.iter().map(|field| field.clean(self.text).into()).collect(),
+                        width,
+                        is_quoted: fields[0].is_quoted(self.text),
+                    });
+                }
+                Ok(true) => {}
+            }
+            fields.clear();
+        }
+        let mut rows = rows.into_iter();
+        let header = rows.next();
+        let above_footer = if self.is_whole { rows.len().saturating_sub(footer) } else { SAMPLED_ROWS };
+        Ok(header.map(|header| Reading {
+            separator,
+            header,
+            rows: rows.take(above_footer.min(SAMPLED_ROWS)).collect(),
+        }))
+    }
+
+    pub fn tables(&self, start: usize, separators: &[u8]) -> Vec<Reading> {
+        let readings = separators.iter().filter_map(|&separator| self.reading(start, separator).ok()?);
+        readings.filter(|reading| reading.is_table(self.options.no_header)).collect()
+    }
+}
+
+/// The first lines after those that are skipped, and whether they are all there are.
+pub fn read_head(file: &TextFile, mut skip: usize) -> Result<(Block, bool)> {
+    let (mut text, mut head) = (file.read()?, Block { bytes: Vec::new(), start: 0, progress: 0 });
+    // A block must not end between the two bytes of a line ending, which would count twice.
+    let whole_lines = |bytes: &[u8]| last_line_end(bytes.strip_suffix(b"\r").unwrap_or(bytes));
+    let mut lines = 0;
+    while lines < TITLE_LINES + 2 * SAMPLED_ROWS && ((1..3).contains(&lines) || head.bytes.len() < HEAD_BYTES) {
+        let Some(Block { bytes, .. }) = text.next_block(HEAD_STEP, whole_lines)? else { return Ok((head, true)) };
+        let mut at = 0;
+        while at < bytes.len() {
+            let line = &bytes[at..next_line(&bytes, at)];
+            at += line.len();
+            if skip > 0 {
+                (skip, head.start) = (skip - 1, head.start + line.len());
+            } else {
+                // There may be hundreds of comments above the header.
+                lines += usize::from(!line.trim_ascii().is_empty() && (lines > 0 || !is_comment(line)));
+                head.bytes.extend_from_slice(line);
+            }
+        }
+    }
+    Ok((head, false))
+}

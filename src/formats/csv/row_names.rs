@@ -1,0 +1,59 @@
+//! R writes the names of its rows as a first column, and leaves that out of the header.
+//!
+//! A row with a field too many is far more often a fault, such as a decimal comma without quotes. So the column must be as R
+//! writes it all the way down: in quotes, or counting the rows.
+
+use super::head::{Head, Reading};
+use super::records::Field;
+use crate::formats::text::Fault;
+use crate::remedy::Remedy;
+
+/// What the first fields of the rows so far have all been.
+#[derive(Default)]
+pub struct RowNames {
+    rows: usize,
+    has_unquoted: bool,
+    has_miscount: bool,
+}
+
+impl RowNames {
+    fn note(&mut self, name: &str, is_quoted: bool) -> bool {
+        self.rows += 1;
+        self.has_unquoted |= !is_quoted;
+        self.has_miscount |= name.parse() != Ok(self.rows);
+        !self.has_unquoted || !self.has_miscount
+    }
+
+    pub fn check(&mut self, field: Field, text: &str) -> Result<(), Fault> {
+        if self.note(&field.clean(text), field.is_quoted(text)) {
+            return Ok(());
+        }
+        let problem =
+            "the rows have more fields than the header, and this one does not start with a name as R writes it";
+        Err(Fault { at: field.start as usize, problem: Remedy::CheckDialect.after(problem) })
+    }
+}
+
+fn has_row_names(reading @ Reading { separator, header, rows }: &Reading) -> bool {
+    let (width, mut names) = (header.width + 1, RowNames::default());
+    let is_one_wider = rows.iter().any(|row| row.width == width)
+        && rows.iter().all(|row| (row.width..=row.fields.len()).contains(&width));
+    if !is_one_wider || !reading.has_names() || !rows.iter().all(|row| names.note(&row.fields[0], row.is_quoted)) {
+        return false;
+    }
+    // `1,5` over `2,5` counts too, and so does a number of items before a price.
+    let are_cents = |field: &str| field.len() == 2 && field.bytes().all(|byte| byte.is_ascii_digit());
+    let may_have_decimal_commas =
+        *separator == b',' && (header.width == 1 || rows.iter().all(|row| are_cents(&row.fields[width - 1])));
+    // R puts quotes round all the names or none.
+    header.is_quoted || !names.has_miscount && !may_have_decimal_commas
+}
+
+/// The table from some line on, with an empty name for its first column, if its header lacks only that.
+pub fn with_row_names(head: &Head, start: usize, separators: &[u8]) -> Option<Reading> {
+    let mut readings = separators.iter().filter_map(|&separator| head.reading(start, separator).ok()?);
+    let mut reading = readings.find(has_row_names)?;
+    reading.header.fields.insert(0, String::new());
+    reading.header.width += 1;
+    Some(reading)
+}

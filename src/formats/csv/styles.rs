@@ -1,0 +1,219 @@
+//! Settles the notation of each column of one CSV, from the table in `columnar/notation.rs`.
+//!
+//! Each field narrows the notations that its column may be in, and that is all that most files need. If a field is left with two
+//! readings or with none, the whole file is surveyed, and every block is then read by what that finds.
+
+use super::options::CsvOptions;
+use crate::columnar::{Basis, Fit, Notations, Numeral, Parsed, Spelling, Style};
+use crate::error::Result;
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub struct Styles {
+    /// That of a column before any of its fields has been seen.
+    first: Style,
+    /// Whether `1.500` is one and a half unless the file shows otherwise. Between semicolons it is as often not.
+    assumes_points: bool,
+    state: Mutex<State>,
+    revision: AtomicUsize,
+}
+
+struct State {
+    columns: Vec<Style>,
+    is_final: bool,
+    /// Whether some column's points have been assumed to be decimal marks. A decimal comma in any other would undo that.
+    has_assumed: bool,
+    /// Whether some block has been read without a look at the columns that were not wanted.
+    has_unwatched_blocks: bool,
+}
+
+/// A field that the style of its column, as it is so far, cannot read.
+pub enum Surprise {
+    Doubtful(char),
+    Misfit,
+}
+
+/// What a thread knows of a column's style while it reads one block.
+pub struct Narrowing {
+    pub style: Style,
+    pub is_final: bool,
+}
+
+impl Narrowing {
+    #[inline]
+    pub fn note(&mut self, fit: Fit) -> Result<(), Surprise> {
+        match fit {
+            _ if self.is_final => {}
+            Fit::Number { notations, .. } => self.style = self.style.narrowed(notations),
+            Fit::Doubtful(mark) => return Err(Surprise::Doubtful(mark)),
+            Fit::Misfit => return Err(Surprise::Misfit),
+            Fit::Text => {}
+        }
+        Ok(())
+    }
+}
+
+/// What the fields of a column show. Where they disagree, the first ones count, and the others are misfits.
+#[derive(Clone)]
+pub struct Evidence {
+    style: Style,
+    has_words: bool,
+    has_doubtful_points: bool,
+    has_doubtful_commas: bool,
+}
+
+impl Evidence {
+    fn new(style: Style) -> Self {
+        Self { style, has_words: false, has_doubtful_points: false, has_doubtful_commas: false }
+    }
+
+    pub fn note(&mut self, field: &str) {
+        let Parsed { spelling, numeral } = Parsed::of(field, self.style);
+        self.has_words |= spelling == Spelling::Words;
+        match numeral {
+            Some((_, Fit::Number { notations, .. })) => self.style = self.style.narrowed(notations),
+            Some((_, Fit::Doubtful('.'))) => self.has_doubtful_points = true,
+            Some((_, Fit::Doubtful(_))) => self.has_doubtful_commas = true,
+            _ => {}
+        }
+    }
+}
+
+/// Goes through a whole file, and adds each field to the evidence of its column.
+pub type Survey<'a> = &'a dyn Fn(&mut [Evidence]) -> Result<()>;
+
+/// A point that is only assumed to be decimal does not make the comma of `2,500` a separator.
+fn assumed_points() -> Notations {
+    Notations::POINT.without(Notations::with_thousands(','))
+}
+
+fn has_decimal_commas(style: &Style) -> bool {
+    style.notations.is_within(Notations::COMMA)
+}
+
+impl Styles {
+    pub fn new(options: &CsvOptions, separator: u8, width: usize) -> Self {
+        let basis = match (options.decimal_comma, options.thousands) {
+            (Some(false), None) => Basis::StatedOrText,
+            (None, None) if separator == b',' => Basis::FieldsBetweenCommas,
+            (None, None) => Basis::Fields,
+            _ => Basis::Stated,
+        };
+        let first = Style { notations: options.notations(), basis };
+        let is_final = first.notations.decimal_mark().is_some();
+        let state = State { columns: vec![first; width], is_final, has_assumed: false, has_unwatched_blocks: false };
+        Self { first, assumes_points: separator != b';', state: state.into(), revision: AtomicUsize::new(0) }
+    }
+
+    /// It grows when blocks that have been given may have been read wrongly.
+    pub fn revision(&self) -> usize {
+        self.revision.load(Ordering::SeqCst)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Has `read` read a column of one block, again and again until it meets no surprise. `fields` gives those of that block.
+    pub fn read<'a, T, F: Iterator<Item = Cow<'a, str>>>(
+        &self,
+        column: usize,
+        fields: impl Fn() -> F,
+        survey: Survey,
+        read: impl Fn(&mut Narrowing) -> Result<T, Surprise>,
+    ) -> Result<T> {
+        loop {
+            let state = self.state();
+            let mut narrowing = Narrowing { style: state.columns[column], is_final: state.is_final };
+            drop(state);
+            match read(&mut narrowing) {
+                Ok(found) if narrowing.is_final || self.narrow(column, narrowing.style.notations) => return Ok(found),
+                Err(Surprise::Doubtful(mark)) if self.resolve(column, mark, narrowing.style, fields()) => {}
+                _ => self.settle(survey)?,
+            }
+        }
+    }
+
+    /// Says whether that agrees with what the other blocks have shown.
+    fn narrow(&self, column: usize, to: Notations) -> bool {
+        let mut state = self.state();
+        let narrowed = state.columns[column].narrowed(to);
+        let agrees = !state.is_final && !narrowed.notations.is_empty();
+        if agrees {
+            state.columns[column] = narrowed;
+        }
+        agrees
+    }
+
+    /// Tries to settle what a mark is without a survey: by another field of the block, or else by assuming it.
+    fn resolve<'a>(&self, column: usize, mark: char, style: Style, fields: impl Iterator<Item = Cow<'a, str>>) -> bool {
+        let mut evidence = Evidence::new(style);
+        for field in fields {
+            evidence.note(&field);
+            if evidence.style.notations.decimal_mark().is_some() {
+                return self.narrow(column, evidence.style.notations);
+            }
+        }
+        if mark != '.' || !self.assumes_points {
+            return false;
+        }
+        let mut state = self.state();
+        if !std::mem::replace(&mut state.has_assumed, true) && state.has_unwatched_blocks {
+            self.revision.fetch_add(1, Ordering::SeqCst);
+        }
+        drop(state);
+        self.narrow(column, assumed_points())
+    }
+
+    /// Checks any assumption against a block that has been read. `others` are the fields of the columns that were not wanted.
+    pub fn watch<'a>(&self, mut others: impl Iterator<Item = Cow<'a, str>>, survey: Survey) -> Result<()> {
+        let mut state = self.state();
+        state.has_unwatched_blocks |= !state.has_assumed;
+        if state.is_final || !state.has_assumed {
+            return Ok(());
+        }
+        let is_undone = state.columns.iter().any(has_decimal_commas);
+        drop(state);
+        let undoes = |field: Cow<str>| {
+            let may_do_so = field.contains(',') || field.bytes().filter(|&byte| byte == b'.').count() > 1;
+            let fit = may_do_so.then(|| Numeral::of(field.trim())).flatten().map(|numeral| numeral.fit(self.first));
+            matches!(fit, Some(Fit::Number { notations, .. }) if notations.is_within(Notations::COMMA))
+        };
+        if is_undone || others.any(undoes) { self.settle(survey) } else { Ok(()) }
+    }
+
+    /// The other threads wait for it, since they need what it finds.
+    fn settle(&self, survey: Survey) -> Result<()> {
+        let mut state = self.state();
+        if state.is_final {
+            return Ok(());
+        }
+        let mut evidence = vec![Evidence::new(self.first); state.columns.len()];
+        survey(&mut evidence)?;
+        let found = self.verdicts(&evidence);
+        if found.iter().zip(&state.columns).any(|(new, old)| !new.notations.is_within(old.notations)) {
+            self.revision.fetch_add(1, Ordering::SeqCst);
+        }
+        (state.columns, state.is_final) = (found, true);
+        Ok(())
+    }
+
+    /// Columns of nothing but numbers can show that a doubtful mark in another is decimal, but never that it separates thousands.
+    /// Files do mix the two, as a German one does that has coordinates, and a wrong guess that way is harder to notice.
+    fn verdicts(&self, evidence: &[Evidence]) -> Vec<Style> {
+        let any_is_within = |notations: Notations| {
+            evidence.iter().any(|own| !own.has_words && own.style.notations.is_within(notations))
+        };
+        let (has_points, has_commas) = (any_is_within(Notations::POINT), any_is_within(Notations::COMMA));
+        let commas_are_decimal = has_commas && !any_is_within(Notations::with_thousands(','));
+        let points_are_decimal = !has_commas && (self.assumes_points || has_points);
+        let verdict = |own: &Evidence| match (own.has_doubtful_points, own.has_doubtful_commas) {
+            _ if own.style.notations.decimal_mark().is_some() => own.style,
+            (true, false) if points_are_decimal => own.style.narrowed(assumed_points()),
+            (false, true) if commas_are_decimal => own.style.narrowed(Notations::COMMA),
+            _ => own.style,
+        };
+        evidence.iter().map(verdict).collect()
+    }
+}

@@ -1,0 +1,40 @@
+//! Keeps what comes through a pipe in a file, since a late row may change a type and have it all read again.
+
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::host::{OpenFile, STAGING_BYTES};
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+/// What errors have in the place of a path.
+const NAME: &str = "the piped input";
+
+/// It has no name, so the system frees it with its last descriptor, however the process ends.
+fn private_file(folder: &Path) -> io::Result<File> {
+    let file = tempfile::tempfile_in(folder)?;
+    #[cfg(unix)]
+    file.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o600))?;
+    Ok(file)
+}
+
+/// All that a reader gives, as a temporary file in a folder.
+pub fn spooled(gpu: &Gpu, input: &mut dyn Read, folder: &Path) -> Result<OpenFile> {
+    let unwritable = |error: io::Error| {
+        Error::file(
+            folder,
+            format!("{NAME} cannot be kept there: {error}; set TMPDIR to a folder that has room for it"),
+        )
+    };
+    let (mut file, mut staged) = (private_file(folder).map_err(unwritable)?, Vec::new());
+    loop {
+        staged.clear();
+        let outcome = input.take(STAGING_BYTES as u64).read_to_end(&mut staged);
+        // An interrupted stream may just end.
+        gpu.report_progress(0, 0)?;
+        if outcome.map_err(|error| Error::file(NAME, error))? == 0 {
+            return OpenFile::of(file, Path::new(NAME));
+        }
+        io::Write::write_all(&mut file, &staged).map_err(unwritable)?;
+    }
+}
