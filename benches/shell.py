@@ -267,6 +267,58 @@ def tables() -> None:
     os.remove("x.csv")
 
 
+def amounts() -> None:
+    cents = {column: RANDOM.integers(-(10**7), 10**7, 2 * 10**6) for column in "abcde"}
+    totals = [float(Fraction(int(column.sum()), 100)) for column in cents.values()]
+    pl.DataFrame({name: column / 100 for name, column in cents.items()}).write_csv("amounts.csv", float_precision=2)
+    job = "gpu open amounts.csv | gpu sum"
+    assert nu(f"{job} | values") == totals
+    what = "exact sums of a CSV of 2 million × 5 amounts"
+    against(what, job, "Polars' float sums", lambda: pl.scan_csv("amounts.csv").sum().collect())
+    written = {name: [f"${own / 100:,.2f}" for own in column] for name, column in cents.items()}
+    pl.DataFrame(written).write_csv("dollars.csv")
+    job = "gpu open dollars.csv | gpu sum"
+    assert nu(f"{job} | values") == totals
+    cleaned = pl.scan_csv("dollars.csv").select(pl.all().str.replace_many(["$", ","], "").cast(pl.Float64).sum())
+    against("the same, written as $1,234.56", job, "Polars, removing both", cleaned.collect)
+
+
+def nested_log() -> None:
+    rows = 10**6
+    paths = pl.Series([f"/api/v1/items/{number}" for number in range(100)])
+    http = {
+        "method": pl.Series(["GET", "PUT", "POST"]).gather(RANDOM.integers(0, 3, rows)),
+        "path": paths.gather(RANDOM.integers(0, len(paths), rows)),
+        "status": RANDOM.choice([200, 404, 500], rows),
+        "ms": RANDOM.lognormal(3, 1, rows).round(3),
+    }
+    user = {"id": RANDOM.integers(0, 10**6, rows), "plan": pl.Series(["free", "team"]).gather(np.arange(rows) % 2)}
+    pl.DataFrame({"http": pl.DataFrame(http).to_struct(), "user": pl.DataFrame(user).to_struct()}).with_columns(
+        time=pl.from_epoch(pl.int_range(rows) + 1_750_000_000).dt.to_string("%FT%TZ"),
+        level=pl.lit("info"),
+        message=pl.lit("request completed"),
+    ).write_ndjson("log.ndjson")
+    job = "gpu open log.ndjson | gpu quantile 0.95 http.ms --by http.path"
+    query = "select http.path, quantile_cont(http.ms, 0.95) from 'log.ndjson' group by 1"
+    found, expected = dict(nu(f"{job} | each {{ values }}")), dict(duckdb.sql(query).fetchall())
+    assert found.keys() == expected.keys() and all(math.isclose(found[path], expected[path]) for path in found)
+    what = "p95 of a nested field by a nested key, in 1 million lines of NDJSON"
+    against(what, job, "DuckDB", lambda: duckdb.sql(query).fetchall())
+
+
+def piped_csv() -> None:
+    frame = keyed(10**6, 100)
+    frame.write_csv("rows.csv", include_header=False)
+    copies = math.ceil(2e9 / Path("rows.csv").stat().st_size)
+    producer = f"^sh -c 'echo k,a,b; for _ in $(seq {copies}); do cat rows.csv; done'"
+    job = f"{producer} | gpu open --format csv | gpu sum --by k"
+    started = time.perf_counter()
+    total, peak = nu(f"[({job}).0.a (peak)]")
+    took = time.perf_counter() - started
+    assert total == float(copies * sum(map(Fraction, frame.filter(k=frame["k"][0])["a"])))
+    state("sums by 100 keys of 2 GB of piped CSV", f"{took:.0f} s, {peak / 2**20:.0f} MiB at peak")
+
+
 def snappy() -> None:
     column_sums("by-DuckDB.parquet", None)
     group_means("by-DuckDB.parquet", 10**7, 100)
@@ -617,7 +669,7 @@ def main() -> None:
     print("\n### In the shell\n\n| job | ours | peer | theirs | our time over theirs |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
-        on_tables = (tables, scans, snappy, tpch, db_benchmark, fields, growth)
+        on_tables = (tables, scans, amounts, nested_log, piped_csv, snappy, tpch, db_benchmark, fields, growth)
         on_arrays = (npy, checkpoints, comparison, cliffs)
         for section in (pipes, latency, *on_arrays, *on_tables, orders, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:

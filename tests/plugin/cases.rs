@@ -98,7 +98,7 @@ fn completions_and_suggestions() {
 #[test]
 fn partial_states() {
     let shell = Shell::new();
-    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json", "v3-fields.json"] {
+    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json", "v3-fields.json", "v3-amounts.json"] {
         std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(name)).unwrap();
     }
     shell.check(include_str!("cases/partial.txt"));

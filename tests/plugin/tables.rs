@@ -97,17 +97,10 @@ fn csv_as_people_save_it_reads_as_a_clean_one() {
 fn an_ambiguous_csv_names_the_cause_and_the_flag() {
     let forms: [(&[u8], &str, &str); _] = [
         (b"a;b, c\n1,5;2\n", "", "commas; semicolons; --separator ';'"),
-        (b"a;b\n1,500;2\n", "", "line 2; 1,500; --decimal"),
-        (b"a;b\n1.500;2,5\n", "", "line 2; 1.500; point"),
-        (b"a;b\n1.500,5;2\n", "", "line 2; thousands"),
-        (b"a,b\n\"1,5\",2\n", "", "line 2; 1,5; --decimal"),
         (b"x\n1,5\n2,5\n", "", "--separator"),
-        (b"a,b\n\"1,200.5\",2\n", "", "thousands"),
-        (b"a;b\n1.200;2\n", "--separator ';' --decimal ','", "1.200; point"),
         (b"Readings\na,b\n1,2\n", "--skip 0", "Readings; --skip"),
         (b"Readings;;\nk;2023;2024\n1;2;3\n", "", "Readings; --skip"),
         (b"step,loss\n1,100\n2,200\nstep,loss,acc\n3,1,0.5\n", "", "line 4; 3 fields"),
-        (b"amount\tnote\n1,234\tx\n2,500\t1,2\n", "", "line 2; 1,234; --decimal"),
         (b"2025-03-01,1\n2025-03-02,20\n", "", "dates; --no-header"),
         (b",sold,lost\n,2023,2024\na,1,2\n", "", "two header lines; --skip"),
         (b"k,a\nx,1\nAll,1\n", "", "line 3; --footer"),
