@@ -279,7 +279,7 @@ def amounts() -> None:
     pl.DataFrame(written).write_csv("dollars.csv")
     job = "gpu open dollars.csv | gpu sum"
     assert nu(f"{job} | values") == totals
-    cleaned = pl.scan_csv("dollars.csv").select(pl.all().str.replace_many(["$", ","], "").cast(pl.Float64).sum())
+    cleaned = pl.scan_csv("dollars.csv").select(pl.all().str.replace_many({"$": "", ",": ""}).cast(pl.Float64).sum())
     against("the same, written as $1,234.56", job, "Polars, removing both", cleaned.collect)
 
 

@@ -11,6 +11,7 @@ mod elements;
 mod from_arrow;
 mod inference;
 mod json;
+mod json_cursor;
 mod keys;
 mod lists;
 mod mixed;
@@ -37,7 +38,8 @@ pub use decimal::{MOST_DIGITS, decimal_of, short_decimal, too_many_digits};
 pub use elements::{complex_pairs, elements, missing_bits, side_by_side};
 pub use from_arrow::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, item_of};
 pub use inference::Inference;
-pub use json::{for_each_member, with_json_cell};
+pub use json::with_json_cell;
+pub use json_cursor::{JsonCursor, JsonFault, JsonResult};
 pub use keys::{
     Combination, GroupIds, Identity, NewGroups, Translation, check_key_names, plainly_spelled, restore_keys, store_keys,
 };

@@ -45,6 +45,7 @@ impl Notations {
     pub const POINT: Self = Self::with_decimal('.');
     pub const COMMA: Self = Self::with_decimal(',');
 
+    #[inline]
     const fn those(mark: char, is_decimal: bool) -> Self {
         let (mut row, mut rows) = (0, 0);
         while row < NOTATIONS.len() {
@@ -153,7 +154,7 @@ pub struct Numeral<'a> {
 }
 
 fn is_space(letter: char) -> bool {
-    letter.is_whitespace() && !letter.is_control()
+    letter == ' ' || !letter.is_ascii() && letter.is_whitespace()
 }
 
 /// A mark as the table has it.
@@ -165,95 +166,161 @@ fn plain_mark(mark: char) -> char {
     }
 }
 
-/// The notations in which some text is digits, in groups or not.
-fn grouped_by(whole: &str) -> Notations {
-    let Some(first) = whole.bytes().position(|byte| !byte.is_ascii_digit()) else { return Notations::ALL };
-    let separator = whole[first..].chars().next().map_or(' ', plain_mark);
-    let groups = || whole.split(|letter| plain_mark(letter) == separator).skip(1);
-    let has_digits =
-        |group: &str, count: usize| group.len() == count && group.bytes().all(|byte| byte.is_ascii_digit());
-    let is_in_threes = || (1..=3).contains(&first) && groups().all(|group| has_digits(group, 3));
-    let is_indian = || {
-        let last = groups().count() - 1;
-        let fits = |(place, group)| has_digits(group, if place == last { 3 } else { 2 });
-        separator == ',' && (1..=2).contains(&first) && groups().enumerate().all(fits)
-    };
-    if !whole.starts_with('0') && (is_in_threes() || is_indian()) {
-        Notations::with_thousands(separator)
-    } else {
-        Notations::NONE
+/// The runs of digits that a number has so far, with a mark between each two.
+#[derive(Clone, Copy)]
+struct Groups {
+    count: usize,
+    last_len: usize,
+    /// The notations that have every one of those marks between thousands.
+    separated_by: Notations,
+    /// Whether all but the last could be groups of three, or as in India of two.
+    are_threes: bool,
+    are_twos: bool,
+}
+
+impl Groups {
+    fn first(digits: &[u8]) -> Self {
+        let starts_group = |most: usize| (1..=most).contains(&digits.len()) && digits[0] != b'0';
+        let (are_threes, are_twos) = (starts_group(3), starts_group(2));
+        Self { count: 1, last_len: digits.len(), separated_by: Notations::ALL, are_threes, are_twos }
+    }
+
+    fn and(self, mark: char, len: usize) -> Self {
+        let was = |wanted: usize| self.count == 1 || self.last_len == wanted;
+        Self {
+            count: self.count + 1,
+            last_len: len,
+            separated_by: self.separated_by & Notations::those(mark, false),
+            are_threes: self.are_threes && was(3),
+            are_twos: self.are_twos && was(2) && mark == ',',
+        }
+    }
+
+    /// The notations in which they are a whole number.
+    fn notations(self) -> Notations {
+        let are_grouped = self.last_len == 3 && (self.are_threes || self.are_twos);
+        if self.count == 1 || are_grouped { self.separated_by } else { Notations::NONE }
     }
 }
 
-/// Takes a sign off either end of the text beside a number, and gives what is left.
-fn without_sign<'a>(affix: &'a str, signs: &[char], count: &mut usize) -> &'a str {
-    let rest = affix.strip_prefix(signs).or_else(|| affix.strip_suffix(signs));
-    *count += usize::from(rest.is_some());
-    rest.map_or(affix, |rest| rest.trim_matches(is_space))
+/// The digits that some text starts with.
+#[inline(always)]
+fn leading_digits(text: &[u8]) -> &[u8] {
+    &text[..text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len())]
+}
+
+/// The mark that some text starts with, as the table has it, and its bytes. It is one only if a digit follows.
+#[inline(always)]
+fn leading_mark(text: &str) -> Option<(char, usize)> {
+    let first = text.chars().next()?;
+    let (mark, len) = (plain_mark(first), first.len_utf8());
+    (matches!(mark, '.' | ',' | '\'' | ' ') && text.as_bytes().get(len)?.is_ascii_digit()).then_some((mark, len))
+}
+
+/// The bytes of the exponent that some text starts with, if it does.
+#[inline(always)]
+fn exponent_len(text: &[u8]) -> usize {
+    let ([b'e' | b'E', b'+' | b'-', digits @ ..] | [b'e' | b'E', digits @ ..]) = text else { return 0 };
+    match leading_digits(digits).len() {
+        0 => 0,
+        len => text.len() - digits.len() + len,
+    }
+}
+
+/// What stands beside the digits of a number, other than a symbol.
+#[derive(Default)]
+struct Signs {
+    minus: usize,
+    plus: usize,
+    brackets: usize,
+}
+
+impl Signs {
+    /// Counts those at either end of the text on one side of the digits, and gives what is left.
+    fn taken_from<'a>(&mut self, side: &'a str, bracket: char) -> &'a str {
+        side.trim_matches(|letter| {
+            match letter {
+                '+' => self.plus += 1,
+                _ if letter == bracket => self.brackets += 1,
+                _ if MINUS.contains(&letter) => self.minus += 1,
+                _ => return is_space(letter),
+            }
+            true
+        })
+    }
 }
 
 /// Whether the text before and after some digits makes them negative, and its symbol.
 fn sign_and_symbol(before: &str, after: &str, has_cents: bool) -> Option<(bool, Option<Symbol>)> {
-    let is_set_apart = has_cents || before.ends_with(is_space) || after.starts_with(is_space);
-    let (mut minus, mut plus, mut opening, mut closing) = (0, 0, 0, 0);
-    let before = without_sign(before.trim_matches(is_space), &['('], &mut opening);
-    let before = without_sign(without_sign(before, &MINUS, &mut minus), &['+'], &mut plus);
-    let after = without_sign(after.trim_matches(is_space), &[')'], &mut closing);
-    let after = without_sign(after, &MINUS, &mut minus);
+    let (mut leading, mut trailing) = (Signs::default(), Signs::default());
+    let sides = (leading.taken_from(before, '('), trailing.taken_from(after, ')'));
+    let negations = leading.minus + trailing.minus + leading.brackets;
     // `65+` is a range of ages.
-    let after = if has_cents { without_sign(after, &['+'], &mut plus) } else { after };
-    let symbol = match (before, after) {
-        _ if opening != closing || minus + plus + opening > 1 => return None,
+    if leading.brackets != trailing.brackets
+        || negations + leading.plus + trailing.plus > 1
+        || trailing.plus > 0 && !has_cents
+    {
+        return None;
+    }
+    let is_set_apart = has_cents || before.contains(is_space) || after.starts_with(is_space);
+    let symbol = match sides {
         ("", "") => None,
         (written, "") | ("", written) => Some(Symbol::of(written, is_set_apart)?),
         _ => return None,
     };
-    Some((minus + opening > 0, symbol))
-}
-
-/// Where the exponent starts, if the text is a mantissa and one.
-fn start_of_exponent(text: &str) -> Option<usize> {
-    let rest = text.trim_end_matches(|letter: char| letter.is_ascii_digit());
-    let mantissa = rest.strip_suffix(['+', '-']).unwrap_or(rest).strip_suffix(['e', 'E'])?;
-    mantissa.ends_with(|letter: char| letter.is_ascii_digit()).then_some(mantissa.len())
+    Some((negations > 0, symbol))
 }
 
 impl<'a> Numeral<'a> {
     /// The text has no padding.
+    #[inline]
     pub fn of(text: &'a str) -> Option<Self> {
-        let Some(mut start) = text.bytes().take(MOST_PREFIX).position(|byte| byte.is_ascii_digit()) else {
-            return Self::accountants_zero(text);
-        };
-        // The point of `Rs.100` is not a decimal one, as that of `$.50` is.
-        if text[..start].strip_suffix(['.', ',']).is_some_and(|before| !before.ends_with(char::is_alphabetic)) {
-            start -= 1;
-        }
-        let end = text.bytes().rposition(|byte| byte.is_ascii_digit())? + 1;
-        let (before, number, after) = (&text[..start], &text[start..end], &text[end..]);
-        let (body, exponent) = number.split_at(start_of_exponent(number).unwrap_or(number.len()));
-        let last_digits = body.bytes().rev().take_while(u8::is_ascii_digit).count();
-        let (up_to_mark, mark) = match body[..body.len() - last_digits].strip_suffix(['.', ',']) {
-            Some(whole) => (whole, Notations::with_decimal(body.as_bytes()[whole.len()].into())),
-            None => ("", Notations::NONE),
-        };
-        let (mut with_fraction, mut whole) = (mark & grouped_by(up_to_mark), grouped_by(body));
-        // `12.-` and `12,-` are whole amounts, and not negative ones.
-        let no_cents = after.strip_prefix(['.', ',']).and_then(|dash| dash.strip_prefix(MINUS));
-        if no_cents.is_some() {
-            (with_fraction, whole) = (Notations::NONE, whole & Notations::with_decimal(after.as_bytes()[0].into()));
-        }
-        if with_fraction.is_empty() && whole.is_empty() {
+        // Most text ends here, for a symbol is on only one side.
+        let is_letter = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_alphabetic);
+        if is_letter(text.as_bytes().first()) && is_letter(text.as_bytes().last()) {
             return None;
         }
-        let has_cents = no_cents.is_some() || !with_fraction.is_empty() && last_digits == AMOUNT_PLACES;
-        let (is_negative, symbol) = match (before, no_cents.unwrap_or(after)) {
-            ("" | "-", "") => (!before.is_empty(), None),
-            // This is how most names with digits end.
-            (before, _) if !has_cents && before.ends_with(|last: char| last.is_ascii_alphabetic()) => return None,
-            (before, after) => sign_and_symbol(before, after, has_cents)?,
+        match text.bytes().take(MOST_PREFIX).position(|byte| byte.is_ascii_digit()) {
+            Some(first_digit) => Self::with_digits(text, first_digit),
+            None => Self::accountants_zero(text),
+        }
+    }
+
+    fn with_digits(text: &'a str, first_digit: usize) -> Option<Self> {
+        let bytes = text.as_bytes();
+        let start = match bytes[..first_digit] {
+            // The point of `Rs.100` is not a decimal one, as that of `$.50` is.
+            [.., letter, b'.'] if letter.is_ascii_alphabetic() => first_digit,
+            [.., b'.' | b','] => first_digit - 1,
+            _ => first_digit,
         };
-        let whole = if exponent.is_empty() || whole == Notations::ALL { whole } else { Notations::NONE };
-        Some(Self { is_negative, symbol, body, exponent, last_digits, with_fraction, whole })
+        let mut groups = Groups::first(leading_digits(&bytes[start..]));
+        let (mut end, mut with_fraction) = (start + groups.last_len, Notations::NONE);
+        while let Some((mark, mark_len)) = leading_mark(&text[end..]) {
+            let len = leading_digits(&bytes[end + mark_len..]).len();
+            with_fraction = groups.notations() & Notations::with_decimal(mark);
+            (groups, end) = (groups.and(mark, len), end + mark_len + len);
+        }
+        let (before, body, mut whole) = (&text[..start], &text[start..end], groups.notations());
+        let (exponent, mut after) = text[end..].split_at(exponent_len(&bytes[end..]));
+        let mut has_cents = !with_fraction.is_empty() && groups.last_len == AMOUNT_PLACES;
+        // `12.-` and `12,-` are whole amounts, and not negative ones.
+        if let Some(rest) = after.strip_prefix(['.', ',']).and_then(|dash| dash.strip_prefix(MINUS)) {
+            (with_fraction, whole) = (Notations::NONE, whole & Notations::with_decimal(after.as_bytes()[0].into()));
+            (after, has_cents) = (rest, true);
+        }
+        if !exponent.is_empty() && groups.count > 1 {
+            whole = Notations::NONE;
+        }
+        let (is_negative, symbol) = match (before.as_bytes(), after.as_bytes()) {
+            _ if with_fraction.is_empty() && whole.is_empty() => return None,
+            ([] | [b'-'], []) => (!before.is_empty(), None),
+            // These are most of the dates, and of the names that have digits.
+            (_, [.., b'0'..=b'9']) => return None,
+            ([.., last], _) if last.is_ascii_alphabetic() && !has_cents => return None,
+            _ => sign_and_symbol(before, after, has_cents)?,
+        };
+        Some(Self { is_negative, symbol, body, exponent, last_digits: groups.last_len, with_fraction, whole })
     }
 
     /// Spreadsheets write an amount of nothing as a symbol and a dash.
@@ -264,6 +331,7 @@ impl<'a> Numeral<'a> {
         Some(Self { is_negative: false, symbol, body: "0", exponent: "", last_digits: 1, with_fraction, whole })
     }
 
+    #[inline]
     pub fn fit(&self, Style { notations, basis }: Style) -> Fit {
         let (with_fraction, whole) = (self.with_fraction & notations, self.whole & notations);
         match (with_fraction.is_empty(), whole.is_empty()) {
@@ -290,6 +358,7 @@ impl<'a> Numeral<'a> {
         let parts = || self.body.split('.');
         self.whole == Notations::with_thousands('.')
             && self.symbol.is_none()
+            && self.body.len() >= "1.100.100.100".len()
             && parts().count() == 4
             && parts().all(|part| part.parse::<u8>().is_ok())
     }
@@ -325,7 +394,7 @@ impl<'a> Numeral<'a> {
     #[inline]
     pub fn digits(&self) -> Option<i64> {
         let add = |above: i64, digit: u8| above.checked_mul(10)?.checked_add((digit - b'0').into());
-        self.each_digit().try_fold(0, add).map(|digits| if self.is_negative { -digits } else { digits })
+        self.each_digit().try_fold(0, add).map(|digits| digits * (1 - 2 * i64::from(self.is_negative)))
     }
 
     /// The number as programs write it, given the digits after its decimal mark.

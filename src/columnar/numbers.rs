@@ -157,6 +157,16 @@ pub fn decimals(digits: impl Iterator<Item = Option<i256>>, scale: u32) -> Chunk
 /// A chunk of decimals that each have their own scale, at the least scale that holds them all.
 pub fn at_one_scale(found: Vec<Option<(i256, u32)>>) -> Result<Chunk> {
     let scale = found.iter().flatten().map(|&(_, scale)| scale).max().unwrap_or(0);
+    let short = |decimal: &Option<(i256, u32)>| match *decimal {
+        Some((own, own_scale)) => {
+            i64::try_from(own.to_i128()?).ok()?.checked_mul(10i64.checked_pow(scale - own_scale)?).map(Some)
+        }
+        None => Some(None),
+    };
+    // Most fit 64 bits, which are many times as quick.
+    if let Some(digits) = found.iter().map(short).collect::<Option<Vec<_>>>() {
+        return Ok(Chunk::new(PrimitiveArray::<Decimal64Type>::from(digits), Meaning::Decimals(scale)));
+    }
     let rescaled = |(own, own_scale)| digits(Cell::Decimal(own, own_scale), scale).ok_or_else(too_many_digits);
     let digits = found.into_iter().map(|decimal| decimal.map(rescaled).transpose()).collect::<Result<Vec<_>>>()?;
     Ok(decimals(digits.into_iter(), scale))

@@ -11,9 +11,9 @@ const SYMBOLS: &[&str] = &[
 ];
 /// These could as well start a code, such as `CAD100`.
 const WORDS: &[&str] = &[
-    "USD", "EUR", "GBP", "INR", "JPY", "CNY", "CAD", "AUD", "NZD", "HKD", "SGD", "SEK", "NOK", "DKK", "PLN",
-    "CZK", "HUF", "RON", "RUB", "UAH", "TRY", "ILS", "AED", "SAR", "ZAR", "BRL", "MXN", "KRW", "IDR", "MYR", "THB",
-    "Rs", "kr", "zł", "Kč", "Ft", "lei",
+    "USD", "EUR", "GBP", "INR", "JPY", "CNY", "CAD", "AUD", "NZD", "HKD", "SGD", "SEK", "NOK", "DKK", "PLN", "CZK",
+    "HUF", "RON", "RUB", "UAH", "TRY", "ILS", "AED", "SAR", "ZAR", "BRL", "MXN", "KRW", "IDR", "MYR", "THB", "Rs",
+    "kr", "zł", "Kč", "Ft", "lei",
 ];
 
 /// Its place among the symbols, and then the words.

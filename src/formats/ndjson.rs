@@ -2,7 +2,7 @@
 
 use super::objects::Objects;
 use super::text::{Block, TextFile};
-use crate::columnar::{Cell, Chunk, Declared, Outline, Rows, Style, for_each_member, with_json_cell};
+use crate::columnar::{Cell, Chunk, Declared, JsonCursor, JsonResult, Outline, Rows, Style, with_json_cell};
 use crate::columnar::{Field, Purpose, Reading, Wanted};
 use crate::error::Result;
 use crate::formats::table_file::{Decoded, TableFile};
@@ -15,26 +15,27 @@ pub struct Ndjson {
     fields: Vec<Field>,
 }
 
-/// Adds a member to an outline, with those of its own records.
-fn note(outline: &mut Outline, name: &str, value: &str) {
+/// Passes over the value of a member, and adds that to an outline with the members of its own.
+#[inline(always)]
+fn note(outline: &mut Outline, name: &str, cursor: &mut JsonCursor) -> JsonResult {
     let own = &mut outline.entry(name, Declared::Nothing).outline;
-    if value.starts_with('{') && !own.is_map {
-        // It has been read as a part of its row.
-        _ = for_each_member(value, &mut |name, value| note(own, name, value));
-        own.limit();
-    }
+    if cursor.peek() == Some(b'{') && !own.is_map { note_record(own, cursor) } else { cursor.skip() }
+}
+
+fn note_record(outline: &mut Outline, cursor: &mut JsonCursor) -> JsonResult {
+    cursor.members(|name, cursor| note(outline, name, cursor)).map(|()| outline.limit())
 }
 
 /// The outline of a block's rows, and which of the `sought` columns have a value there that has no members.
 fn outline_of(objects: &Objects, block: &Block, sought: &HashSet<String>) -> Result<(Outline, HashSet<String>)> {
     let (mut outline, mut found) = (Outline::default(), HashSet::default());
-    objects.for_each(block, |object| {
-        Ok(for_each_member(object, &mut |name, value| {
-            note(&mut outline, name, value);
-            if sought.contains(name) && !value.starts_with(['{', 'n']) && !found.contains(name) {
+    objects.for_each(block, |cursor| {
+        cursor.members(|name, cursor| {
+            if sought.contains(name) && !matches!(cursor.peek(), Some(b'{' | b'n')) && !found.contains(name) {
                 found.insert(name.to_owned());
             }
-        }))
+            note(&mut outline, name, cursor)
+        })
     })?;
     Ok((outline, found))
 }
@@ -48,7 +49,23 @@ struct Projection {
 }
 
 impl Projection {
-    fn push(&self, rows: &mut Rows, value: &str) -> Result<()> {
+    /// Passes over a value, and gathers what is wanted of it.
+    fn read(&self, cursor: &mut JsonCursor, rows: &mut Rows) -> JsonResult {
+        let value = cursor.written(|cursor| match cursor.peek() {
+            Some(b'{') if !self.members.is_empty() => self.read_members(cursor, rows),
+            _ => cursor.skip(),
+        })?;
+        self.push(value, rows).map_err(|error| cursor.fault(error))
+    }
+
+    fn read_members(&self, cursor: &mut JsonCursor, rows: &mut Rows) -> JsonResult {
+        cursor.members(|name, cursor| match self.members.get(name) {
+            Some(member) => member.read(cursor, rows),
+            None => cursor.skip(),
+        })
+    }
+
+    fn push(&self, value: &str, rows: &mut Rows) -> Result<()> {
         for (column, is_as_written) in &self.columns {
             if *is_as_written && value.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
                 rows.push(column, Cell::Spelled(value, Style::POINT))?;
@@ -56,24 +73,12 @@ impl Projection {
                 with_json_cell(value, |cell| rows.push(column, cell))?;
             }
         }
-        match value.as_bytes()[0] {
-            _ if self.members.is_empty() => Ok(()),
-            // It has been read as a part of its row.
-            b'{' => self.push_members(rows, value).map(drop),
-            // As in `Chunk::member`, a list stands in the place of what its items may have.
-            b'[' => self.members.values().try_for_each(|member| member.push(rows, value)),
-            _ => Ok(()),
+        // As in `Chunk::member`, a list stands in the place of what its items may have.
+        if value.starts_with('[') {
+            self.members.values().try_for_each(|member| member.push(value, rows))
+        } else {
+            Ok(())
         }
-    }
-
-    fn push_members(&self, rows: &mut Rows, object: &str) -> Result<serde_json::Result<()>> {
-        let mut pushed = Ok(());
-        let read = for_each_member(object, &mut |name, value| {
-            if let (Some(member), Ok(())) = (self.members.get(name), &pushed) {
-                pushed = member.push(rows, value);
-            }
-        });
-        pushed.map(|()| read)
     }
 }
 
@@ -116,10 +121,10 @@ impl Ndjson {
     /// The projection gathers so many columns, each under its place among them.
     fn decode(&self, block: &Block, projection: &Projection, width: usize) -> Result<Decoded> {
         let (mut rows, mut count) = (Rows::default(), 0);
-        self.objects.for_each(block, |object| {
+        self.objects.for_each(block, |cursor| {
             count += 1;
-            let read = projection.push_members(&mut rows, object).and_then(|read| rows.end_row().map(|()| read));
-            read.map_err(|error| self.objects.file.stored.error(error))
+            projection.read_members(cursor, &mut rows)?;
+            rows.end_row().map_err(|error| cursor.fault(error))
         })?;
         let mut chunks = vec![Chunk::missing(count); width];
         for (place, chunk) in rows.finish(true) {

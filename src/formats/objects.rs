@@ -1,7 +1,7 @@
 //! Finds the objects of a JSON file that is a table. It has one on each line, or is one array of them.
 
-use super::text::{self, Block, Fault, TextFile, last_line_end};
-use crate::columnar::MOST_DEPTH;
+use super::text::{self, Block, TextFile, last_line_end};
+use crate::columnar::{JsonCursor, JsonFault, JsonResult, MOST_DEPTH};
 use crate::error::Result;
 use crate::host::Parts;
 use crate::plan::Tuning;
@@ -17,27 +17,6 @@ pub struct Objects {
     array_start: Option<usize>,
 }
 
-/// The position of each bracket or brace that is not in a string, and how many are open after it.
-fn brackets(json: &[u8]) -> impl Iterator<Item = (usize, isize)> {
-    let (mut at, mut depth) = (0, 0);
-    std::iter::from_fn(move || {
-        loop {
-            let byte = *json.get(at)?;
-            at += 1;
-            match byte {
-                b'{' | b'[' => depth += 1,
-                b'}' | b']' => depth -= 1,
-                b'"' => {
-                    at = string_end(json, at)?;
-                    continue;
-                }
-                _ => continue,
-            }
-            return Some((at - 1, depth));
-        }
-    })
-}
-
 /// Just after the quote that closes a string, from a place within it.
 fn string_end(json: &[u8], mut at: usize) -> Option<usize> {
     loop {
@@ -49,22 +28,19 @@ fn string_end(json: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// A row counts as one level.
-fn is_too_deep(json: &[u8]) -> bool {
-    json.len() > MOST_DEPTH
-        && memchr2_iter(b'{', b'[', json).nth(MOST_DEPTH).is_some()
-        && brackets(json).any(|(_, depth)| depth > MOST_DEPTH as isize)
-}
-
 /// Just after the last item that has been closed, in bytes that start between the items of an array. One that is too deep ends
 /// where that shows, so that it is refused without being read to its end.
 fn last_item_end(bytes: &[u8]) -> Option<usize> {
-    let mut end = None;
-    for (at, depth) in brackets(bytes) {
-        match depth {
-            0 => end = Some(at + 1),
-            ..0 => break,
-            _ if depth > MOST_DEPTH as isize => return Some(at + 1),
+    let (mut at, mut depth, mut end) = (0, 0, None);
+    while let Some(&byte) = bytes.get(at) {
+        at += 1;
+        match (byte, depth) {
+            (b'"', _) => at = string_end(bytes, at).unwrap_or(bytes.len()),
+            (b'{' | b'[', MOST_DEPTH) => return Some(at),
+            (b'{' | b'[', _) => depth += 1,
+            (b'}' | b']', 0) => break,
+            (b'}' | b']', 1) => (depth, end) = (0, Some(at)),
+            (b'}' | b']', _) => depth -= 1,
             _ => {}
         }
     }
@@ -76,34 +52,26 @@ fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let ends = memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
     let lines =
         ends.scan(0, |next, end| Some(std::mem::replace(next, end + 1)).map(|start| (start, &text[start..end])));
-    lines.filter(|(_, line)| !line.trim().is_empty())
+    lines.filter(|(_, line)| !line.trim_start().is_empty())
 }
 
-/// Each item in a block of an array, with its position. A comma comes before each, unless it `is_first` of them all.
-fn items(text: &str, mut is_first: bool) -> Result<Vec<(usize, &str)>, Fault> {
-    let unfit = |at: usize| Fault { at, problem: "it is not one array of objects, nor an object on each line".into() };
-    let (mut found, mut start, mut end) = (Vec::new(), None, 0);
-    for (at, depth) in brackets(text.as_bytes()) {
-        match (start, depth) {
-            (None, 1) if text[end..at].trim() == if std::mem::take(&mut is_first) { "" } else { "," } => {
-                start = Some(at)
-            }
-            (None, -1) if text[end..].trim() == "]" => return Ok(found),
-            (None, _) => return Err(unfit(at)),
-            (Some(first), 0) => {
-                found.push((first, &text[first..=at]));
-                (start, end) = (None, at + 1);
-            }
-            (Some(_), _) => {}
+fn check_end(cursor: &mut JsonCursor) -> JsonResult {
+    if cursor.peek().is_none() { Ok(()) } else { Err(cursor.expected("nothing more")) }
+}
+
+/// Has `read` read each item in a block of an array. A comma comes before each, unless it `is_first` of them all.
+fn read_items(
+    cursor: &mut JsonCursor,
+    mut is_first: bool,
+    mut read: impl FnMut(&mut JsonCursor) -> JsonResult,
+) -> JsonResult {
+    while cursor.peek().is_some() && !cursor.takes(b']') {
+        if !std::mem::take(&mut is_first) && !cursor.takes(b',') {
+            return Err(cursor.expected("`,` or `]`"));
         }
+        read(cursor)?;
     }
-    match start {
-        // Reading it tells what is wrong.
-        Some(first) => found.push((first, &text[first..])),
-        None if !text[end..].trim().is_empty() => return Err(unfit(end)),
-        None => {}
-    }
-    Ok(found)
+    check_end(cursor)
 }
 
 impl Objects {
@@ -125,9 +93,7 @@ impl Objects {
     ) -> Result<Parts<'a, T>> {
         let (mut text, size) = (self.file.read()?, tuning.text_bytes);
         let Some(start) = self.array_start else {
-            let line_end =
-                |bytes: &[u8]| last_line_end(bytes).or_else(|| is_too_deep(bytes).then(|| last_item_end(bytes))?);
-            return Ok(text::parts(move || text.next_block(size, line_end), decode));
+            return Ok(text::parts(move || text.next_block(size, last_line_end), decode));
         };
         text.skip(start)?;
         let (file, mut is_closed) = (self.file.stored.clone(), false);
@@ -139,25 +105,17 @@ impl Objects {
         Ok(text::parts(next_block, decode))
     }
 
-    /// Has `read` read each object of a block. Its inner error says that the text is not one.
-    pub fn for_each<'a>(
-        &self,
-        block: &'a Block,
-        mut read: impl FnMut(&'a str) -> Result<serde_json::Result<()>>,
-    ) -> Result<()> {
-        let (text, in_block) = (block.as_str(&self.file)?, |fault| self.file.error_in(block, fault));
-        let read = |(at, object): (usize, &'a str)| {
-            if is_too_deep(object.as_bytes()) {
-                return Err(in_block(Fault { at, problem: message!("it is nested more than {MOST_DEPTH} deep") }));
-            }
-            read(object)?.map_err(|error| {
-                let problem = error.to_string().replace(" at line 1 column", " at column");
-                in_block(Fault { at, problem: message!("it is not one object of JSON: {problem:.200}") })
-            })
-        };
-        match self.array_start {
-            Some(start) => items(text, block.start == start).map_err(in_block)?.into_iter().try_for_each(read),
-            None => lines(text).try_for_each(read),
+    /// Has `read` pass over each object of a block.
+    pub fn for_each(&self, block: &Block, mut read: impl FnMut(&mut JsonCursor) -> JsonResult) -> Result<()> {
+        let text = block.as_str(&self.file)?;
+        let error_after = |start: usize, JsonFault(fault)| self.file.error_at(block.start + start + fault.0, fault.1);
+        if let Some(start) = self.array_start {
+            return read_items(&mut JsonCursor::new(text), block.start == start, read)
+                .map_err(|fault| error_after(0, fault));
         }
+        lines(text).try_for_each(|(start, line)| {
+            let cursor = &mut JsonCursor::new(line);
+            read(cursor).and_then(|()| check_end(cursor)).map_err(|fault| error_after(start, fault))
+        })
     }
 }

@@ -130,7 +130,8 @@ fn piped_input_is_kept_in_a_private_file_that_goes_with_an_error_an_interrupt_or
         assert!(has_none(), "an error has left its file open");
         for (step, (name, target)) in [("first", ("INT", &child.id().to_string())), ("second", ("KILL", &pid))] {
             shell.write(step, "");
-            let is_private = |file: &PathBuf| file.metadata().is_ok_and(|own| own.mode() & 0o77 == 0 && own.nlink() == 0);
+            let is_private =
+                |file: &PathBuf| file.metadata().is_ok_and(|own| own.mode() & 0o77 == 0 && own.nlink() == 0);
             wait_until("no private file was made", || descriptors_in(&pid, &folder).first().is_some_and(is_private));
             signal(name, target);
             wait_until("the file was kept", has_none);

@@ -6,7 +6,7 @@ use crate::columnar::{AMOUNT_PLACES, Chunk, Meaning, Parsed, Spelling, Symbols, 
 use crate::exact::EXACT_INTS;
 use crate::shape::DType;
 use arrow_array::{Decimal64Array, Float64Array, Int64Array};
-use arrow_buffer::{Buffer, NullBufferBuilder};
+use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 
 /// So many digits never overflow an `int64`.
 const SAFE_DIGITS: usize = 18;
@@ -44,28 +44,31 @@ fn plain_digits(digits: &[u8], most: usize) -> Option<i64> {
     digits.iter().try_fold(0, |above: i64, byte| byte.is_ascii_digit().then(|| 10 * above + i64::from(byte - b'0')))
 }
 
+/// The sign of a field, and the rest of it. Signs come in any order, so a branch on one would often be guessed wrongly.
+#[inline(always)]
+fn sign_and_rest(field: &[u8]) -> (i64, &[u8]) {
+    let is_negative = field.first() == Some(&b'-');
+    (1 - 2 * i64::from(is_negative), &field[usize::from(is_negative)..])
+}
+
 /// An int that is written the one usual way.
 #[inline(always)]
 fn plain_int(field: &[u8]) -> Option<i64> {
-    match field {
-        [b'-', digits @ ..] => plain_digits(digits, SAFE_DIGITS).filter(|&int| int > 0).map(|int| -int),
-        digits => plain_digits(digits, SAFE_DIGITS),
-    }
+    let (sign, digits) = sign_and_rest(field);
+    plain_digits(digits, SAFE_DIGITS).filter(|&int| int > 0 || sign > 0).map(|int| sign * int)
 }
 
 /// The cents of an amount without symbols or separators.
 #[inline(always)]
 fn plain_cents(field: &[u8], decimal_mark: u8) -> Option<i64> {
-    // Signs come in any order, so a branch on one would often be guessed wrongly.
-    let is_negative = field.first() == Some(&b'-');
-    let cents = match field[usize::from(is_negative)..] {
+    let (sign, unsigned) = sign_and_rest(field);
+    let (whole, cents) = match *unsigned {
         [ref whole @ .., mark, tenths @ b'0'..=b'9', hundredths @ b'0'..=b'9'] if mark == decimal_mark => {
-            plain_digits(whole, SAFE_WHOLE_DIGITS)? * CENTS_IN_ONE
-                + i64::from(10 * (tenths - b'0') + (hundredths - b'0'))
+            (whole, 10 * (tenths - b'0') + (hundredths - b'0'))
         }
-        ref whole => plain_digits(whole, SAFE_WHOLE_DIGITS)? * CENTS_IN_ONE,
+        _ => (unsigned, 0),
     };
-    Some(cents * (1 - 2 * i64::from(is_negative)))
+    Some(sign * (plain_digits(whole, SAFE_WHOLE_DIGITS)? * CENTS_IN_ONE + i64::from(cents)))
 }
 
 /// A float that is sure to be read so by the general rules too.
@@ -86,17 +89,6 @@ fn plain_float(field: &[u8], decimal_mark: u8) -> Option<f64> {
 }
 
 impl Kind {
-    /// The word of a field that is written in the plainest way. Until a column's decimal mark is known, only an int is.
-    #[inline(always)]
-    fn plain_word(self, field: &[u8], decimal_mark: Option<u8>) -> Option<u64> {
-        match (self, decimal_mark) {
-            (Self::Ints, _) => plain_int(field).map(|int| int as u64),
-            (Self::Amounts, mark) => plain_cents(field, mark?).map(|cents| cents as u64),
-            (Self::Floats, Some(mark)) => plain_float(field, mark).map(f64::to_bits),
-            (Self::Floats, None) => exact_float(plain_int(field)?).map(f64::to_bits),
-        }
-    }
-
     /// The word of any field that is not missing.
     fn word(self, parsed: &Parsed) -> Result<u64, Stop> {
         match (self, parsed.spelling) {
@@ -116,48 +108,88 @@ impl Kind {
     }
 }
 
-fn of_kind(column: &Column, kind: Kind, narrowing: &mut Narrowing) -> Result<Numbers, Stop> {
-    let rows = column.fields().len();
-    let (mut words, mut nulls) = (Vec::with_capacity(rows), NullBufferBuilder::new(rows));
-    let (mut symbols, mut plain_bits) = (Symbols::default(), 0);
-    let (mut unusual_rows, mut rows_without_digits) = (0, 0);
-    let mut decimal_mark = narrowing.style.notations.decimal_mark();
-    for field in column.fields() {
-        if let Some(word) = kind.plain_word(field.raw(column.text), decimal_mark)
-            && (column.nulls.is_empty() || column.cleaned(field).is_some())
-        {
-            words.push(word);
-            nulls.append_non_null();
-            plain_bits |= word;
-            continue;
-        }
-        let cleaned = column.cleaned(field).unwrap_or_default();
-        let parsed = Parsed::of(&cleaned, narrowing.style);
+/// What the fields that are not written in the plainest way have shown.
+#[derive(Default)]
+struct Unusual {
+    count: usize,
+    missing_rows: Vec<usize>,
+    /// Those that are NaN or infinite.
+    words: usize,
+    symbols: Symbols,
+}
+
+impl Unusual {
+    /// The word of a field, by the general rules.
+    #[inline(never)]
+    fn read(&mut self, row: usize, field: &str, kind: Kind, narrowing: &mut Narrowing) -> Result<u64, Stop> {
+        let parsed = Parsed::of(field, narrowing.style);
         parsed.numeral.map_or(Ok(()), |(_, fit)| narrowing.note(fit)).map_err(Stop::Surprise)?;
-        if has_leading_zero(cleaned.as_bytes()) {
-            return Err(Stop::NotNumbers);
+        self.count += 1;
+        self.words += usize::from(matches!(parsed.spelling, Spelling::FloatWord(_)));
+        self.symbols.note(parsed.symbol(), parsed.is_zero_or_missing());
+        if parsed.spelling == Spelling::Missing {
+            self.missing_rows.push(row);
+            return Ok(0);
         }
-        let is_missing = parsed.spelling == Spelling::Missing;
-        words.push(if is_missing { 0 } else { kind.word(&parsed)? });
-        nulls.append(!is_missing);
-        symbols.note(parsed.symbol(), parsed.is_zero_or_missing());
-        decimal_mark = narrowing.style.notations.decimal_mark();
-        unusual_rows += 1;
-        rows_without_digits += usize::from(matches!(parsed.spelling, Spelling::Missing | Spelling::FloatWord(_)));
+        if has_leading_zero(field.as_bytes()) { Err(Stop::NotNumbers) } else { kind.word(&parsed) }
     }
-    symbols.note(None, plain_bits == 0);
+
+    fn nulls(&self, rows: usize) -> Option<NullBuffer> {
+        (!self.missing_rows.is_empty()).then(|| {
+            let mut are_there = BooleanBufferBuilder::new(rows);
+            are_there.append_n(rows, true);
+            self.missing_rows.iter().for_each(|&row| are_there.set_bit(row, false));
+            are_there.finish().into()
+        })
+    }
+}
+
+/// The word of each field. `plain` gives it for one that is written in the plainest way, given the decimal mark if that is known.
+#[inline(never)]
+fn words_of(
+    column: &Column,
+    kind: Kind,
+    narrowing: &mut Narrowing,
+    plain: impl Fn(&[u8], Option<u8>) -> Option<u64>,
+) -> Result<(Vec<u64>, Unusual), Stop> {
+    let (mut words, mut unusual, mut plain_bits) = (vec![0; column.fields().len()], Unusual::default(), 0);
+    let (mut decimal_mark, has_nulls) = (narrowing.style.notations.decimal_mark(), !column.nulls.is_empty());
+    for (row, (word, field)) in words.iter_mut().zip(column.fields()).enumerate() {
+        match plain(field.raw(column.text), decimal_mark) {
+            Some(own) if !has_nulls || column.cleaned(field).is_some() => (*word, plain_bits) = (own, plain_bits | own),
+            _ => {
+                *word = unusual.read(row, &column.cleaned(field).unwrap_or_default(), kind, narrowing)?;
+                decimal_mark = narrowing.style.notations.decimal_mark();
+            }
+        }
+    }
+    unusual.symbols.note(None, plain_bits == 0);
+    Ok((words, unusual))
+}
+
+fn of_kind(column: &Column, kind: Kind, narrowing: &mut Narrowing) -> Result<Numbers, Stop> {
+    let (words, unusual) = match kind {
+        Kind::Ints => words_of(column, kind, narrowing, |field, _| plain_int(field).map(|int| int as u64)),
+        Kind::Amounts => {
+            words_of(column, kind, narrowing, |field, mark| plain_cents(field, mark?).map(|cents| cents as u64))
+        }
+        Kind::Floats => words_of(column, kind, narrowing, |field, mark| match mark {
+            Some(mark) => plain_float(field, mark).map(f64::to_bits),
+            None => exact_float(plain_int(field)?).map(f64::to_bits),
+        }),
+    }?;
     // `NaN` may be a name, and a filter may leave only the rows of one symbol.
-    if rows_without_digits == rows || symbols.clash().is_some() {
+    if unusual.missing_rows.len() + unusual.words == words.len() || unusual.symbols.clash().is_some() {
         return Err(Stop::NotNumbers);
     }
-    let (words, nulls) = (Buffer::from_vec(words), nulls.finish());
+    let (nulls, words) = (unusual.nulls(words.len()), Buffer::from_vec(words));
     let chunk = match kind {
         Kind::Ints => Chunk::new(Int64Array::new(words.into(), nulls), Meaning::Ints(None)),
         Kind::Amounts => Chunk::new(Decimal64Array::new(words.into(), nulls), Meaning::Decimals(AMOUNT_PLACES as u32)),
         Kind::Floats => Chunk::new(Float64Array::new(words.into(), nulls), Meaning::Floats(DType::Float64)),
     };
-    let chunk = Chunk { symbols, has_amounts: kind == Kind::Amounts, ..chunk };
-    Ok(Numbers { chunk, are_plain: kind == Kind::Ints && unusual_rows == 0 })
+    let chunk = Chunk { symbols: unusual.symbols, has_amounts: kind == Kind::Amounts, ..chunk };
+    Ok(Numbers { chunk, are_plain: kind == Kind::Ints && unusual.count == 0 })
 }
 
 /// They are of the first kind that holds them, from `kind` on.

@@ -133,7 +133,7 @@ impl Csv {
             let column = self.column(text, &fields, place);
             column.fields().filter_map(move |field| column.cleaned(field))
         });
-        self.styles.watch(others, &survey)?;
+        self.styles.watch(if pass.unwanted.is_empty() { "" } else { text }, others, &survey)?;
         Ok(Decoded { rows, chunks, first_row: None, progress: block.progress })
     }
 }

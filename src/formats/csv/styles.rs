@@ -13,8 +13,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 pub struct Styles {
     /// That of a column before any of its fields has been seen.
     first: Style,
-    /// Whether `1.500` is one and a half unless the file shows otherwise. Between semicolons it is as often not.
-    assumes_points: bool,
+    separator: u8,
     state: Mutex<State>,
     revision: AtomicUsize,
 }
@@ -103,12 +102,17 @@ impl Styles {
         let first = Style { notations: options.notations(), basis };
         let is_final = first.notations.decimal_mark().is_some();
         let state = State { columns: vec![first; width], is_final, has_assumed: false, has_unwatched_blocks: false };
-        Self { first, assumes_points: separator != b';', state: state.into(), revision: AtomicUsize::new(0) }
+        Self { first, separator, state: state.into(), revision: AtomicUsize::new(0) }
     }
 
     /// It grows when blocks that have been given may have been read wrongly.
     pub fn revision(&self) -> usize {
         self.revision.load(Ordering::SeqCst)
+    }
+
+    /// Whether `1.500` is one and a half unless the file shows otherwise. Between semicolons it is as often not.
+    fn assumes_points(&self) -> bool {
+        self.separator != b';'
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -155,7 +159,7 @@ impl Styles {
                 return self.narrow(column, evidence.style.notations);
             }
         }
-        if mark != '.' || !self.assumes_points {
+        if mark != '.' || !self.assumes_points() {
             return false;
         }
         let mut state = self.state();
@@ -167,7 +171,7 @@ impl Styles {
     }
 
     /// Checks any assumption against a block that has been read. `others` are the fields of the columns that were not wanted.
-    pub fn watch<'a>(&self, mut others: impl Iterator<Item = Cow<'a, str>>, survey: Survey) -> Result<()> {
+    pub fn watch<'a>(&self, block: &str, mut others: impl Iterator<Item = Cow<'a, str>>, survey: Survey) -> Result<()> {
         let mut state = self.state();
         state.has_unwatched_blocks |= !state.has_assumed;
         if state.is_final || !state.has_assumed {
@@ -176,11 +180,25 @@ impl Styles {
         let is_undone = state.columns.iter().any(has_decimal_commas);
         drop(state);
         let undoes = |field: Cow<str>| {
-            let may_do_so = field.contains(',') || field.bytes().filter(|&byte| byte == b'.').count() > 1;
-            let fit = may_do_so.then(|| Numeral::of(field.trim())).flatten().map(|numeral| numeral.fit(self.first));
+            let fit = Numeral::of(field.trim()).map(|numeral| numeral.fit(self.first));
             matches!(fit, Some(Fit::Number { notations, .. }) if notations.is_within(Notations::COMMA))
         };
-        if is_undone || others.any(undoes) { self.settle(survey) } else { Ok(()) }
+        if is_undone || self.may_have_decimal_commas(block.as_bytes()) && others.any(undoes) {
+            self.settle(survey)
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Whether a field of a block could have a comma, or two points as in `1.234.567`. This is far quicker than reading them all.
+    fn may_have_decimal_commas(&self, block: &[u8]) -> bool {
+        let from = |start: usize| block.get(start..).unwrap_or_default().iter();
+        let in_fives = from(0).zip(from(1)).zip(from(2)).zip(from(3)).zip(from(4));
+        // Without branches, the compiler makes it a loop of vectors.
+        let has_group = in_fives.fold(false, |found, ((((&first, a), b), c), &last)| {
+            found | (first == b'.') & a.is_ascii_digit() & b.is_ascii_digit() & c.is_ascii_digit() & (last == b'.')
+        });
+        has_group || block.contains(if self.separator == b',' { &b'"' } else { &b',' })
     }
 
     /// The other threads wait for it, since they need what it finds.
@@ -207,7 +225,7 @@ impl Styles {
         };
         let (has_points, has_commas) = (any_is_within(Notations::POINT), any_is_within(Notations::COMMA));
         let commas_are_decimal = has_commas && !any_is_within(Notations::with_thousands(','));
-        let points_are_decimal = !has_commas && (self.assumes_points || has_points);
+        let points_are_decimal = !has_commas && (self.assumes_points() || has_points);
         let verdict = |own: &Evidence| match (own.has_doubtful_points, own.has_doubtful_commas) {
             _ if own.style.notations.decimal_mark().is_some() => own.style,
             (true, false) if points_are_decimal => own.style.narrowed(assumed_points()),
