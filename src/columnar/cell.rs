@@ -34,8 +34,9 @@ pub trait Kept: Any + fmt::Debug + Send + Sync {
 
     fn is_record(&self, identity: &str) -> bool;
 
-    /// Shows `take` the name and the cell of each member of a record that `is_wanted`.
-    fn members(&self, identity: &str, is_wanted: &dyn Fn(&str) -> bool, take: &mut dyn FnMut(&str, Cell));
+    /// Shows `take` the name and the cell of each member of a record, or of `only` one. Any number that was text can be had
+    /// `as_written`.
+    fn members(&self, identity: &str, only: Option<&str>, as_written: bool, take: &mut dyn FnMut(&str, Cell));
 }
 
 impl Foreign {

@@ -39,6 +39,9 @@ impl FromStr for DateFormat {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
+        if text.contains("%Z") {
+            return Err(Error::Options("the name of a zone, %Z, has no one meaning; %z reads an offset".into()));
+        }
         let unfit = |_| Error::Options(message!("`{text}` is not a format for dates, such as %d/%m/%Y"));
         Ok(Self { text: text.into(), items: StrftimeItems::new(text).parse_to_owned().map_err(unfit)? })
     }

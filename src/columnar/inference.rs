@@ -175,8 +175,11 @@ impl Inference {
                 inference.seen |= Seen::KEPT_TEXT.only_if(chunk.keeps_text() && inference.numbers_in_text > 0);
             }
         }
-        if chunk.symbols.first.is_some() {
-            inference.symbols = chunk.symbols;
+        match &chunk.spellings {
+            // A filter may have left the rows of only one.
+            Some(spellings) if chunk.symbols.clash().is_some() => inference.symbols = Self::of(spellings).symbols,
+            _ if chunk.symbols.first.is_some() => inference.symbols = chunk.symbols,
+            _ => {}
         }
         inference
     }

@@ -2,6 +2,7 @@
 
 use super::cell::{Cell, Foreign, Kept};
 use super::json_cursor::{JsonCursor, unescaped};
+use super::notation::Style;
 use super::spelling::Spelling;
 use std::sync::{Arc, LazyLock};
 
@@ -18,11 +19,11 @@ impl Kept for Json {
         identity.starts_with('{')
     }
 
-    fn members(&self, identity: &str, is_wanted: &dyn Fn(&str) -> bool, take: &mut dyn FnMut(&str, Cell)) {
+    fn members(&self, identity: &str, only: Option<&str>, as_written: bool, take: &mut dyn FnMut(&str, Cell)) {
         let read = JsonCursor::new(identity).members(|name, cursor| {
             let value = cursor.value()?;
-            if is_wanted(name) {
-                with_json_cell(value, |cell| take(name, cell));
+            if only.is_none_or(|only| only == name) {
+                with_json_cell(value, as_written, |cell| take(name, cell));
             }
             Ok(())
         });
@@ -30,9 +31,9 @@ impl Kept for Json {
     }
 }
 
-/// Shows `take` a value as a cell. It is typed as a piped one would be.
+/// Shows `take` a value as a cell. It is typed as a piped one would be, unless a number is wanted `as_written`.
 #[inline]
-pub fn with_json_cell<T>(value: &str, take: impl FnOnce(Cell) -> T) -> T {
+pub fn with_json_cell<T>(value: &str, as_written: bool, take: impl FnOnce(Cell) -> T) -> T {
     static JSON: LazyLock<Arc<dyn Kept>> = LazyLock::new(|| Arc::new(Json));
     match value.as_bytes()[0] {
         b'n' => take(Cell::Null),
@@ -42,6 +43,7 @@ pub fn with_json_cell<T>(value: &str, take: impl FnOnce(Cell) -> T) -> T {
             let shown = if first == b'[' { "a list" } else { "a record" }.into();
             take(Cell::Foreign(&Foreign { identity: value.into(), shown, value: Some(JSON.clone()) }))
         }
+        _ if as_written => take(Cell::Spelled(value, Style::POINT)),
         _ => take(match Spelling::of(value) {
             Spelling::Int(int) => Cell::Int(int),
             Spelling::Large(int) => Cell::Large(int),

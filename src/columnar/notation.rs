@@ -111,6 +111,8 @@ pub enum Basis {
 }
 
 impl Style {
+    /// A field has a value in it only if that is the same in any notation.
+    pub const ANY: Self = Self { notations: Notations::ALL, basis: Basis::Fields };
     /// That of text which has no other fields to go by, such as the name of a folder.
     pub const POINT: Self = Self { notations: Notations::POINT, basis: Basis::StatedOrText };
     pub const COMMA: Self = Self { notations: Notations::COMMA, basis: Basis::StatedOrText };
@@ -275,9 +277,10 @@ impl<'a> Numeral<'a> {
     /// The text has no padding.
     #[inline]
     pub fn of(text: &'a str) -> Option<Self> {
-        // Most text ends here, for a symbol is on only one side.
+        // Most text ends here. A symbol is on only one side, and a word is set apart from the digits.
         let is_letter = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_alphabetic);
-        if is_letter(text.as_bytes().first()) && is_letter(text.as_bytes().last()) {
+        let is_one_word = || text.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        if is_letter(text.as_bytes().first()) && (is_letter(text.as_bytes().last()) || is_one_word()) {
             return None;
         }
         match text.bytes().take(MOST_PREFIX).position(|byte| byte.is_ascii_digit()) {
@@ -304,10 +307,11 @@ impl<'a> Numeral<'a> {
         let (before, body, mut whole) = (&text[..start], &text[start..end], groups.notations());
         let (exponent, mut after) = text[end..].split_at(exponent_len(&bytes[end..]));
         let mut has_cents = !with_fraction.is_empty() && groups.last_len == AMOUNT_PLACES;
-        // `12.-` and `12,-` are whole amounts, and not negative ones.
-        if let Some(rest) = after.strip_prefix(['.', ',']).and_then(|dash| dash.strip_prefix(MINUS)) {
+        // `12.-` and `12,--` are whole amounts, and not negative ones.
+        let is_dash = |letter| MINUS.contains(&letter) || letter == '\u{2014}';
+        if let Some(dashes) = after.strip_prefix(['.', ',']).filter(|rest| rest.starts_with(is_dash)) {
             (with_fraction, whole) = (Notations::NONE, whole & Notations::with_decimal(after.as_bytes()[0].into()));
-            (after, has_cents) = (rest, true);
+            (after, has_cents) = (dashes.trim_start_matches(is_dash), true);
         }
         if !exponent.is_empty() && groups.count > 1 {
             whole = Notations::NONE;
@@ -315,6 +319,8 @@ impl<'a> Numeral<'a> {
         let (is_negative, symbol) = match (before.as_bytes(), after.as_bytes()) {
             _ if with_fraction.is_empty() && whole.is_empty() => return None,
             ([] | [b'-'], []) => (!before.is_empty(), None),
+            // It is a telephone number.
+            ([b'+'], []) if whole == Notations::with_thousands(' ') => return None,
             // These are most of the dates, and of the names that have digits.
             (_, [.., b'0'..=b'9']) => return None,
             ([.., last], _) if last.is_ascii_alphabetic() && !has_cents => return None,
@@ -361,6 +367,11 @@ impl<'a> Numeral<'a> {
             && self.body.len() >= "1.100.100.100".len()
             && parts().count() == 4
             && parts().all(|part| part.parse::<u8>().is_ok())
+    }
+
+    /// Those of its column's notations that a doubtful field leaves.
+    pub fn leaves(&self, notations: Notations) -> Notations {
+        if self.whole.is_empty() { notations } else { notations & Notations(self.with_fraction.0 | self.whole.0) }
     }
 
     /// Why it cannot be read, if it is doubtful or a misfit.
@@ -412,8 +423,6 @@ impl<'a> Numeral<'a> {
 mod tests {
     use super::*;
 
-    const OPEN: Style = Style { notations: Notations::ALL, basis: Basis::Fields };
-
     fn read(text: &str, style: Style) -> String {
         match Numeral::of(text).map(|numeral| (numeral, numeral.fit(style))) {
             Some((numeral, Fit::Number { places, .. })) => {
@@ -448,24 +457,25 @@ mod tests {
             ("12,50+", "12.50"),
             ("\u{2212}3", "-3"),
             ("Fr. 1'200.\u{2013}", "1200 Fr."),
-            ("1.200,-", "1200"),
+            ("1.200,--", "1200"),
             ("$ -", "0 $"),
             ("7 %", "7 %"),
         ] {
-            assert_eq!(read(text, OPEN), number, "{text}");
+            assert_eq!(read(text, Style::ANY), number, "{text}");
         }
     }
 
     #[test]
     fn what_only_resembles_a_number_is_text() {
         let texts = "1,2,3|12,34.5|1,2345.6|123,45,678|012 345|1.234.5|1,234 567|2025-01-31|31.01.2025|65+|(5|-(5)|-5-|$5%|\
-                     USD100|5 kg|No.5|192.168.100.101|1,|-|1e|1_000|5 6";
-        texts.split('|').for_each(|text| assert_eq!(read(text, OPEN), "text", "{text}"));
+                     USD100|5 kg|No.5|192.168.100.101|1,|-|1e|1_000|5 6|+34 699 123 456";
+        texts.split('|').for_each(|text| assert_eq!(read(text, Style::ANY), "text", "{text}"));
     }
 
     #[test]
     fn the_column_decides_between_two_readings() {
-        let styles = [Notations::ALL, Notations::POINT, Notations::COMMA].map(|notations| OPEN.narrowed(notations));
+        let styles =
+            [Notations::ALL, Notations::POINT, Notations::COMMA].map(|notations| Style::ANY.narrowed(notations));
         assert_eq!(styles.map(|style| read("1,500", style)), ["doubtful", "1500", "1.500"]);
         assert_eq!(styles.map(|style| read("1.500", style)), ["doubtful", "1.500", "1500"]);
         assert_eq!(styles.map(|style| read("1,5", style)), ["1.5", "misfit", "1.5"]);

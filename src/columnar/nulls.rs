@@ -2,9 +2,12 @@
 
 use super::cell::{Cell, exact_float, nearest_float};
 use super::chunk::{Chunk, Meaning};
-use super::spelling::{NULL_MARKERS, Spelling};
+use super::notation::Style;
+use super::numbers::digits;
+use super::spelling::{NULL_MARKERS, Spelling, has_leading_zero};
 use crate::exact;
 use crate::shape::DType;
+use arrow_buffer::i256;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Nulls {
@@ -16,25 +19,32 @@ pub struct Nulls {
 impl Nulls {
     pub fn new(texts: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let texts = Vec::from_iter(texts.into_iter().map(|text| text.into().trim().to_owned()));
-        let number = |text: &String| match Spelling::of(text) {
-            Spelling::Int(int) => exact_float(int),
-            Spelling::Float(float) | Spelling::FloatWord(float) => Some(float),
+        let number = |text: &String| match Cell::Spelled(text, Style::ANY).unspelled() {
+            Cell::Int(int) => exact_float(int),
+            Cell::Float(float) => Some(float),
+            _ if let Spelling::FloatWord(float) = Spelling::of(text) => Some(float),
             _ => None,
         };
         Self { numbers: texts.iter().filter_map(number).collect(), texts }
+    }
+
+    /// The same spellings for a column that holds no numbers.
+    pub fn only_as_written(&self) -> Self {
+        Self { texts: self.texts.clone(), numbers: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
         self.texts.is_empty()
     }
 
-    /// Whether a field of a CSV is null even among words.
+    /// Whether a field of a CSV is null even among words. It then has no say in its column's type or notation.
     #[inline]
     pub fn has_field(&self, field: &str) -> bool {
-        NULL_MARKERS.contains(&field) || self.has_text(field)
+        NULL_MARKERS.contains(&field) || !self.is_empty() && self.has(Cell::Spelled(field, Style::ANY), DType::Float64)
     }
 
-    fn has_text(&self, text: &str) -> bool {
+    /// Whether it is written just as one of them is.
+    pub fn has_text(&self, text: &str) -> bool {
         self.texts.iter().any(|own| own == text)
     }
 
@@ -44,10 +54,13 @@ impl Nulls {
         };
         match (cell, cell.resolved()) {
             (Cell::Text(text) | Cell::Spelled(text, _), _) if self.has_text(text.trim()) => true,
+            (Cell::Text(text) | Cell::Spelled(text, _), _) if has_leading_zero(text.as_bytes()) => false,
             (_, Cell::Float(float)) => is_among_numbers(float),
-            (_, Cell::Int(int)) if let Some(float) = exact_float(int) => is_among_numbers(float),
+            (_, Cell::Int(int)) if exact_float(int).is_some_and(is_among_numbers) => true,
             (_, Cell::Decimal(digits, scale)) => is_among_numbers(nearest_float(digits, scale)),
-            (_, whole @ (Cell::Int(_) | Cell::Large(_))) => self.has_text(&whole.to_string()),
+            (Cell::Int(_) | Cell::Large(_), _) => {
+                self.texts.iter().any(|own| own.parse().ok() == digits(cell, 0).and_then(i256::to_i128))
+            }
             _ => false,
         }
     }

@@ -22,6 +22,11 @@ impl Chunk {
     /// One member of each cell, which is missing where the cell lacks it. A list, or a value that cannot be read, may have it in
     /// a way that cannot be told, and so stands in its place.
     pub fn member(&self, name: &str) -> Self {
+        self.member_as(name, false)
+    }
+
+    /// The same, with JSON's numbers `as_written` if that is asked for.
+    pub fn member_as(&self, name: &str, as_written: bool) -> Self {
         match &self.meaning {
             Meaning::Records(members) => {
                 let found = members.iter().find(|(own, _)| own == name);
@@ -30,7 +35,7 @@ impl Chunk {
             Meaning::Mixed(_) => {
                 let mut found = Mixed::default();
                 found.keeps_text = self.keeps_text();
-                self.iter().enumerate().for_each(|(row, cell)| push_member(&mut found, row, cell, name));
+                self.iter().enumerate().for_each(|(row, cell)| push_member(&mut found, row, cell, name, as_written));
                 found.resize(self.len());
                 Self::of_mixed(found)
             }
@@ -39,13 +44,24 @@ impl Chunk {
         }
     }
 
+    /// Which of its cells are records, or else the first that is neither that nor missing.
+    pub fn where_records_are(&self) -> Result<NullBuffer, Cell<'_>> {
+        let is_there = |cell| match (&self.meaning, cell) {
+            (_, Cell::Null) => Ok(false),
+            (Meaning::Records(_), _) => Ok(true),
+            (_, Cell::Foreign(value)) if value.record().is_some() => Ok(true),
+            _ => Err(cell),
+        };
+        self.iter().map(is_there).collect()
+    }
+
     /// The cells that some names lead to, one for each level.
     pub fn at(self, path: &[String]) -> Self {
         path.iter().fold(self, |chunk, name| chunk.member(name))
     }
 }
 
-fn push_member(found: &mut Mixed, row: usize, cell: Cell, name: &str) {
+fn push_member(found: &mut Mixed, row: usize, cell: Cell, name: &str, as_written: bool) {
     let Cell::Foreign(value) = cell else { return };
     // Of two members with one name, the last counts.
     let mut put = |cell: Cell| {
@@ -53,7 +69,7 @@ fn push_member(found: &mut Mixed, row: usize, cell: Cell, name: &str) {
         found.push(cell);
     };
     match value.record() {
-        Some(record) => record.members(&value.identity, &|own| own == name, &mut |_, member| put(member)),
+        Some(record) => record.members(&value.identity, Some(name), as_written, &mut |_, member| put(member)),
         None => put(cell),
     }
 }
@@ -74,7 +90,7 @@ impl Outline {
         if let (Cell::Foreign(value), 1.., false) = (cell, levels_left, self.is_map)
             && let Some(record) = value.record()
         {
-            record.members(&value.identity, &|_| true, &mut |name, member| {
+            record.members(&value.identity, None, false, &mut |name, member| {
                 self.entry(name, Declared::Nothing).outline.note_cell(member, levels_left - 1)
             });
             self.limit();

@@ -95,8 +95,17 @@ impl From<usize> for Location {
 pub struct Wanted {
     pub location: Location,
     pub purpose: Purpose,
-    /// Whether the column is taken to have floats. A CSV then does not read `-0.00` as an amount, which would lose its sign.
-    pub has_floats: bool,
+    pub expected: Expected,
+}
+
+/// What a column's type is taken to be, as far as that changes how a CSV is best read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Expected {
+    Anything,
+    /// As an amount, `-0.00` would lose its sign.
+    Floats,
+    /// It may be typed again by the rows that a filter leaves, so no cell may take a type from its neighbours.
+    Mixed,
 }
 
 /// It matters to a CSV, whose numbers have lost their spelling once they are read.
@@ -187,6 +196,11 @@ impl Field {
     /// What is declared of the member that some names lead to, or without any of the field itself.
     pub fn declared_at(&self, path: &[String]) -> Declared {
         self.outline.at(path).map_or(self.declared, |member| member.declared)
+    }
+
+    /// The members of its records.
+    pub fn outline_at(&self, path: &[String]) -> &Outline {
+        self.outline.at(path).map_or(&self.outline, |member| &member.outline)
     }
 
     /// Forgets what is declared of it.

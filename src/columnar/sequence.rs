@@ -118,7 +118,10 @@ impl Cells {
                 (Meaning::Lists(_), Meaning::Lists(_)) => true,
                 _ => false,
             };
-            has_its_meaning && chunk.spellings.is_none() && chunk.array.data_type() == first.array.data_type()
+            has_its_meaning
+                && chunk.spellings.is_none()
+                && chunk.symbols.first.is_none()
+                && chunk.array.data_type() == first.array.data_type()
         };
         let interleaved = self.chunks.iter().all(is_alike).then(|| {
             let owned = Vec::from_iter(self.chunks.iter().map(|chunk| chunk.array_of_type(first.array.data_type())));
@@ -127,7 +130,7 @@ impl Cells {
                 .ok()
         });
         match interleaved.flatten() {
-            Some(array) => Chunk::of_array(array, first.meaning.clone()),
+            Some(array) => Chunk { has_amounts: first.has_amounts, ..Chunk::of_array(array, first.meaning.clone()) },
             None => {
                 let mut cells = Mixed::from_iter(rows.iter().map(|&row| self.get(row)));
                 cells.keeps_text = self.chunks.iter().any(Chunk::keeps_text);

@@ -9,7 +9,8 @@ pub const NULL_MARKERS: [&str; 2] = ["#N/A", "\\N"];
 /// An amount has up to 18 digits.
 pub const CENTS_LIMIT: u64 = 10u64.pow(18);
 /// `float64` holds all of these.
-const POWERS_OF_TEN: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+pub const POWERS_OF_TEN: [f64; 16] =
+    [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Spelling {
@@ -27,10 +28,16 @@ pub enum Spelling {
     Words,
 }
 
+/// As `trim`, which takes longer to find that most text has no padding.
+#[inline(always)]
+fn unpadded(text: &str) -> &str {
+    if let [b'!'..=b'~', .., b'!'..=b'~'] = text.as_bytes() { text } else { text.trim() }
+}
+
 impl Spelling {
     /// What text is as programs write numbers, without symbols or separators.
     pub fn of(text: &str) -> Self {
-        let text = text.trim();
+        let text = unpadded(text);
         match text.as_bytes().first() {
             None => return Self::Missing,
             Some(b'0'..=b'9' | b'+' | b'-' | b'.' | b'i' | b'I' | b'n' | b'N' | b'#' | b'\\') => {}
@@ -85,8 +92,13 @@ impl<'a> Parsed<'a> {
         if style == Style::TEXT {
             return Self { spelling: if text.is_empty() { Spelling::Missing } else { Spelling::Words }, numeral: None };
         }
-        let numeral = Numeral::of(text.trim()).map(|numeral| (numeral, numeral.fit(style)));
+        let text = unpadded(text);
+        let numeral = Numeral::of(text).map(|numeral| (numeral, numeral.fit(style)));
         let spelling = match numeral {
+            // Of the plain numbers that end in a digit, only one such as `5.e3` is no numeral.
+            None if text.ends_with(|last: char| last.is_ascii_digit()) && !text.bytes().any(|byte| byte == b'.') => {
+                Spelling::Words
+            }
             None => Spelling::of(text),
             Some((numeral, Fit::Number { places, .. })) => Spelling::of_numeral(&numeral, places),
             Some((_, Fit::Doubtful(_) | Fit::Misfit)) => Spelling::Unsettled,

@@ -156,6 +156,10 @@ impl StatedType {
         NAMES.into_iter().map(|(name, _)| name)
     }
 
+    pub fn is_of_numbers(&self) -> bool {
+        matches!(self, Self::Decimal | Self::Float64 | Self::Int64)
+    }
+
     /// It is an error if a cell is neither missing nor of this type.
     pub fn convert(&self, chunk: &Chunk) -> Result<Chunk> {
         let (chunk, mut symbols) = (chunk.as_it_came(), Symbols::default());
@@ -170,6 +174,8 @@ impl StatedType {
             Self::Bool => Chunk::new(BooleanArray::from(each(chunk, bool_of)?), Meaning::Bools),
             Self::Date(format) => dates(&each(chunk, |cell| date(cell, format.as_ref()))?),
         };
-        Ok(Chunk { symbols, ..converted })
+        // If the column turns out to have another symbol too, only these say which row has which.
+        let spellings = symbols.first.map(|_| Box::new(chunk.clone()));
+        Ok(Chunk { symbols, spellings, ..converted })
     }
 }

@@ -6,14 +6,14 @@ const PERCENT: &str = "%";
 /// The commonest come first, since they are searched in this order. The Swiss write `CHF-12`, with no space.
 const SYMBOLS: &[&str] = &[
     "$", "€", "£", PERCENT, "₹", "¥", "₩", "₽", "₺", "₪", "₫", "₴", "₦", "₱", "฿", "₸", "₾", "₼", "₡", "₲", "₵", "₭",
-    "₮", "৳", "₿", "¢", "￥", "＄", "円", "元", "R$", "US$", "C$", "CA$", "A$", "AU$", "NZ$", "HK$", "S$", "NT$",
-    "MX$", "CN¥", "JP¥", "Fr.", "Rs.", "kr.", "CHF",
+    "₮", "৳", "₿", "￥", "＄", "円", "元", "R$", "US$", "C$", "CA$", "A$", "AU$", "NZ$", "HK$", "S$", "NT$", "MX$",
+    "CN¥", "JP¥", "Fr.", "Rs.", "kr.", "CHF",
 ];
 /// These could as well start a code, such as `CAD100`.
 const WORDS: &[&str] = &[
     "USD", "EUR", "GBP", "INR", "JPY", "CNY", "CAD", "AUD", "NZD", "HKD", "SGD", "SEK", "NOK", "DKK", "PLN", "CZK",
     "HUF", "RON", "RUB", "UAH", "TRY", "ILS", "AED", "SAR", "ZAR", "BRL", "MXN", "KRW", "IDR", "MYR", "THB", "Rs",
-    "kr", "zł", "Kč", "Ft", "lei",
+    "kr", "zł", "Kč", "Ft", "lei", "PHP", "TL", "Rp", "RM", "руб", "руб.", "грн",
 ];
 
 /// Its place among the symbols, and then the words.

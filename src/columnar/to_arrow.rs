@@ -53,13 +53,9 @@ fn arrays_of(columns: &mut slice::Iter<Column>, nestings: &[Nesting]) -> Result<
 
 /// A schema's records may lie above another file's text, which would be lost.
 fn where_records_are(Column { name, cells, .. }: &Column) -> Result<NullBuffer> {
-    let is_there = |chunk: &Chunk, row: usize| match (&chunk.meaning, chunk.get(row)) {
-        (_, Cell::Null) => Ok(false),
-        (Meaning::Records(_), _) => Ok(true),
-        (_, Cell::Foreign(value)) if value.record().is_some() => Ok(true),
-        (_, other) => Err(Error::Type(message!("{other} cannot be written among records")).in_column(name)),
-    };
-    cells.chunks().iter().flat_map(|chunk| (0..chunk.len()).map(move |row| is_there(chunk, row))).collect()
+    let unfit = |cell: Cell| Error::Type(message!("{cell} cannot be written among records")).in_column(name);
+    let of_chunks = cells.chunks().iter().map(|chunk| chunk.where_records_are().map_err(unfit));
+    Ok(of_chunks.collect::<Result<Vec<_>>>()?.iter().flatten().collect())
 }
 
 /// The metadata by which pandas names its index, if there is one.

@@ -49,7 +49,7 @@ pub(crate) use elements::{npy_bytes, write_npy, write_safetensors};
 pub(crate) use find::{Found, Paths, find};
 pub(crate) use format::{Format, Holds};
 pub(crate) use open::{OpenOptions, Opened, names_in, open, open_piped};
-pub(crate) use overrides::Types;
+pub(crate) use overrides::{Stated, Types};
 pub(crate) use raw::raw_array;
 pub(crate) use text::encoding_named;
 

@@ -2,13 +2,13 @@
 
 use super::objects::Objects;
 use super::text::{Block, TextFile};
-use crate::columnar::{Cell, Chunk, Declared, JsonCursor, JsonResult, Outline, Rows, Style, with_json_cell};
+use crate::columnar::{Chunk, Declared, JsonCursor, JsonResult, Outline, Rows, with_json_cell};
 use crate::columnar::{Field, Purpose, Reading, Wanted};
 use crate::error::Result;
 use crate::formats::table_file::{Decoded, TableFile};
+use crate::gpu::Gpu;
 use crate::host::{InOrder, Part, Parts, cores};
-use crate::plan::Tuning;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 pub struct Ndjson {
     objects: Objects,
@@ -26,18 +26,10 @@ fn note_record(outline: &mut Outline, cursor: &mut JsonCursor) -> JsonResult {
     cursor.members(|name, cursor| note(outline, name, cursor)).map(|()| outline.limit())
 }
 
-/// The outline of a block's rows, and which of the `sought` columns have a value there that has no members.
-fn outline_of(objects: &Objects, block: &Block, sought: &HashSet<String>) -> Result<(Outline, HashSet<String>)> {
-    let (mut outline, mut found) = (Outline::default(), HashSet::default());
-    objects.for_each(block, |cursor| {
-        cursor.members(|name, cursor| {
-            if sought.contains(name) && !matches!(cursor.peek(), Some(b'{' | b'n')) && !found.contains(name) {
-                found.insert(name.to_owned());
-            }
-            note(&mut outline, name, cursor)
-        })
-    })?;
-    Ok((outline, found))
+fn outline_of(objects: &Objects, block: &Block) -> Result<Outline> {
+    let mut outline = Outline::default();
+    objects.for_each(block, |cursor| cursor.members(|name, cursor| note(&mut outline, name, cursor)))?;
+    Ok(outline)
 }
 
 /// What is wanted of a value, and of its members.
@@ -67,11 +59,7 @@ impl Projection {
 
     fn push(&self, value: &str, rows: &mut Rows) -> Result<()> {
         for (column, is_as_written) in &self.columns {
-            if *is_as_written && value.starts_with(|first: char| first == '-' || first.is_ascii_digit()) {
-                rows.push(column, Cell::Spelled(value, Style::POINT))?;
-            } else {
-                with_json_cell(value, |cell| rows.push(column, cell))?;
-            }
+            with_json_cell(value, *is_as_written, |cell| rows.push(column, cell))?;
         }
         // As in `Chunk::member`, a list stands in the place of what its items may have.
         if value.starts_with('[') {
@@ -83,18 +71,11 @@ impl Projection {
 }
 
 impl Ndjson {
-    /// Any row may name a new column or member, so this reads them all, or up to where it has met all that are `sought`.
-    /// `watch` is told how many bytes have been read, and its error ends that.
-    pub fn open(
-        file: TextFile,
-        sought: Option<HashSet<String>>,
-        tuning: Tuning,
-        watch: &dyn Fn(usize) -> Result<()>,
-    ) -> Result<Self> {
-        let objects = Objects::of(file)?;
-        let (own, own_sought) = (objects.clone(), sought.clone().unwrap_or_default());
-        let blocks =
-            objects.parts(&tuning, move |block| Ok((outline_of(&own, &block, &own_sought)?, block.progress)))?;
+    /// Any row may name a new column or member, so this reads them all.
+    pub fn open(gpu: &Gpu, file: TextFile) -> Result<Self> {
+        let (size, objects) = (file.stored.size() as usize, Objects::of(file)?);
+        let own = objects.clone();
+        let blocks = objects.parts(gpu.tuning(), move |block| Ok((outline_of(&own, &block)?, block.progress)))?;
         let mut outlines = InOrder::start(cores(), 1, move |crew| {
             crew.run(
                 Ok(blocks),
@@ -102,15 +83,11 @@ impl Ndjson {
                 |(), part: Option<(_, Part<_>)>, give| part.map_or(Ok(()), |(_, part)| part(give)),
             )
         })?;
-        let (mut outline, mut unmet, mut done) = (Outline::default(), sought, 0);
-        while let Some(((more, met), progress)) = outlines.next(&|| watch(done))? {
+        let (mut outline, mut done) = (Outline::default(), 0);
+        while let Some((more, progress)) = outlines.next(&|| gpu.report_progress(done, size))? {
             done = progress;
             outline.merge(&more);
             outline.limit_members(&more);
-            unmet.iter_mut().for_each(|unmet| unmet.retain(|name| !met.contains(name)));
-            if unmet.as_ref().is_some_and(HashSet::is_empty) {
-                break;
-            }
         }
         let fields = outline.members().iter();
         let fields = fields

@@ -2,20 +2,20 @@
 
 use super::archive::{Entry, Listing, check_distinct, pick};
 use super::arrow::Arrow;
-use super::csv::{Csv, CsvOptions};
+use super::csv::{Csv, CsvOptions, Siblings};
 use super::faults::without_panic;
 use super::find::{Found, Hint};
 use super::format::{Format, Holds};
 use super::join::join;
 use super::ndjson::Ndjson;
-use super::overrides::{Types, locate};
+use super::overrides::{Stated, Types, locate};
 use super::parquet::Parquet;
 use super::pipe::spooled;
 use super::stack::{Member, Stack};
 use super::table_file::TableFile;
 use super::text::{self, TextFile};
 use super::{npy, npz, raw, safetensors};
-use crate::columnar::{Nulls, StatedType};
+use crate::columnar::StatedType;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::host::{OpenFile, Stored};
@@ -45,8 +45,7 @@ pub struct OpenOptions {
     pub shape: Option<Vec<i64>>,
     pub csv: CsvOptions,
     pub encoding: Option<&'static Encoding>,
-    pub nulls: Nulls,
-    pub types: Types,
+    pub stated: Stated,
 }
 
 pub enum Opened {
@@ -112,7 +111,8 @@ pub fn names_in(gpu: &Gpu, Found { path, format, .. }: &Found) -> Result<Vec<Str
         Holds::Array => Vec::new(),
         Holds::Archive => entries(&file, *format)?.into_iter().map(|entry| entry.name).collect(),
         Holds::Table => {
-            let table = without_panic(&file, || table_file(gpu, &file, *format, &OpenOptions::default()))?;
+            let table =
+                without_panic(&file, || table_file(gpu, &file, *format, &OpenOptions::default(), &Arc::default()))?;
             table.fields().iter().map(|field| field.name.clone()).collect()
         }
     })
@@ -131,22 +131,19 @@ pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> R
     raw::open(file, dtype, options.shape.as_deref())
 }
 
-fn table_file(gpu: &Gpu, file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Box<dyn TableFile>> {
+fn table_file(
+    gpu: &Gpu,
+    file: &OpenFile,
+    format: Format,
+    options: &OpenOptions,
+    siblings: &Arc<Siblings>,
+) -> Result<Box<dyn TableFile>> {
     let text = TextFile { stored: file.clone(), encoding: options.encoding };
     Ok(match format {
         _ if file.size() == 0 => return Err(file.error("the file is empty")),
-        Format::Csv | Format::Tsv => {
-            let usual_separator = if format == Format::Csv { b',' } else { b'\t' };
-            let work = (gpu.tuning(), &(|| gpu.report_progress(0, 0)) as _);
-            Box::new(Csv::open(text, usual_separator, &options.csv, &options.nulls, work)?)
-        }
-        Format::Ndjson => {
-            let typed = if let Types::Named(types) = &options.types { &types[..] } else { &[] };
-            let with_typed =
-                |columns: &Vec<String>| columns.iter().chain(typed.iter().map(|(name, _)| name)).cloned().collect();
-            let watch = |done| gpu.report_progress(done, file.size() as usize);
-            Box::new(Ndjson::open(text, options.columns.as_ref().map(with_typed), *gpu.tuning(), &watch)?)
-        }
+        Format::Csv => Box::new(Csv::open(gpu, text, b',', &options.csv, &options.stated, siblings)?),
+        Format::Tsv => Box::new(Csv::open(gpu, text, b'\t', &options.csv, &options.stated, siblings)?),
+        Format::Ndjson => Box::new(Ndjson::open(gpu, text)?),
         Format::Parquet => Box::new(Parquet::open(file)?),
         Format::Arrow => Box::new(Arrow::open(file)?),
         Format::Npy | Format::Npz | Format::Safetensors | Format::Raw => unreachable!("they hold no table"),
@@ -173,8 +170,9 @@ fn columns_above(members: &[Member], names: &[String]) -> Vec<String> {
 /// A table that reads its files at each use.
 fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOptions) -> Result<Table> {
     let with_types = |types: &[(String, StatedType)]| {
+        let siblings = Arc::default();
         let member = |(file, Found { path, format, partitions }): (&OpenFile, &Found)| {
-            let file = without_panic(file, || table_file(gpu, file, *format, options))?;
+            let file = without_panic(file, || table_file(gpu, file, *format, options, &siblings))?;
             Ok(Member { path: path.clone(), file, partitions: partitions.clone() })
         };
         // Some writers leave an empty file for a part without rows.
@@ -182,11 +180,11 @@ fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOption
         let members = files.iter().zip(found).filter(|(file, _)| all_empty || file.size() > 0);
         let members = members.map(member).collect::<Result<Vec<_>>>()?;
         let columns = options.columns.as_ref().map(|names| columns_above(&members, names));
-        let stack = Stack::new(members, columns.as_deref())?.with_overrides(types, &options.nulls)?;
+        let stack = Stack::new(members, columns.as_deref())?.with_overrides(types, &options.stated.nulls)?;
         let table = Table::of_files(Arc::new(stack));
         options.columns.as_ref().map_or(Ok(table.clone()), |names| table.select(names))
     };
-    match &options.types {
+    match &options.stated.types {
         Types::Named(types) => with_types(types),
         // Only all its rows can tell whether a column is of numbers.
         Types::OfNumbers(stated) => {
@@ -205,9 +203,8 @@ fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptio
     // Small files may hold a large table. It is streamed from a copy, so that they too are free to change once opened.
     let copies = files.iter().map(OpenFile::copied).collect::<Result<Vec<_>>>()?;
     let stream = streamed(gpu, &copies, &found, options)?;
-    // Records are held as they came, so their members would lose what has been said about them.
-    let has_overrides = !options.nulls.is_empty() || !matches!(&options.types, Types::Named(types) if types.is_empty());
-    if has_overrides && stream.has_members() {
+    // Records must be taken apart for what is stated of their members. That is slow, and fails if other values lie among them.
+    if !options.stated.is_empty() && stream.has_members() {
         return Ok(stream);
     }
     let text_bytes =

@@ -1,8 +1,16 @@
 //! What a caller has said about the cells of a table, whatever its format: their types, and which of them are null.
 
-use crate::columnar::{Chunk, Field, Location, Nulls, StatedType, splits};
-use crate::error::Result;
+use crate::columnar::{Chunk, Field, Location, Member, Nulls, Outline, StatedType, splits};
+use crate::error::{Error, Result};
+use crate::remedy::Remedy;
 use std::collections::HashMap;
+use std::slice;
+
+#[derive(Clone, Debug, Default)]
+pub struct Stated {
+    pub types: Types,
+    pub nulls: Nulls,
+}
 
 #[derive(Clone, Debug)]
 pub enum Types {
@@ -18,6 +26,19 @@ impl Default for Types {
     }
 }
 
+impl Types {
+    /// Whether a column is stated to hold something other than numbers.
+    pub fn is_label(&self, column: &str) -> bool {
+        matches!(self, Self::Named(types) if types.iter().any(|(name, stated)| name == column && !stated.is_of_numbers()))
+    }
+}
+
+impl Stated {
+    pub fn is_empty(&self) -> bool {
+        self.nulls.is_empty() && matches!(&self.types, Types::Named(types) if types.is_empty())
+    }
+}
+
 /// Where some fields have a column or a member of a name.
 pub fn locate(fields: &[Field], name: &str) -> Option<Location> {
     let place = |name: &str| fields.iter().position(|field| field.name == name);
@@ -27,6 +48,7 @@ pub fn locate(fields: &[Field], name: &str) -> Option<Location> {
     place(name).map(Location::from).or_else(|| splits(name).find_map(member))
 }
 
+/// What is stated, with the location of each column or member that has a type, and its name.
 pub struct Overrides {
     pub nulls: Nulls,
     pub types: HashMap<Location, (String, StatedType)>,
@@ -38,11 +60,40 @@ impl Overrides {
         !self.nulls.is_empty() || self.types.contains_key(location)
     }
 
-    pub fn apply(&self, location: &Location, chunk: Chunk) -> Result<Chunk> {
-        let chunk = self.nulls.removed_from(chunk);
-        match self.types.get(location) {
-            Some((name, stated)) => stated.convert(&chunk).map_err(|error| error.in_column(name)),
-            None => Ok(chunk),
+    /// Whether they say anything of the members of the records at a location.
+    fn reach_into(&self, Location { field, path }: &Location) -> bool {
+        let is_within =
+            |own: &Location| own.field == *field && own.path.len() > path.len() && own.path.starts_with(path);
+        !self.nulls.is_empty() || self.types.keys().any(is_within)
+    }
+
+    /// The cells at a location. Records that are to be kept come with their `outline`.
+    pub fn apply(&self, location: &Location, chunk: Chunk, outline: Option<&Outline>) -> Result<Chunk> {
+        let stated = self.types.get(location);
+        let is_label = stated.is_some_and(|(_, stated)| !stated.is_of_numbers());
+        let chunk =
+            if is_label { self.nulls.only_as_written().removed_from(chunk) } else { self.nulls.removed_from(chunk) };
+        match (stated, outline) {
+            (Some((name, stated)), _) => stated.convert(&chunk).map_err(|error| error.in_column(name)),
+            (None, Some(outline)) if !outline.is_empty() && self.reach_into(location) => {
+                self.of_records(location, &chunk, outline)
+            }
+            (None, _) => Ok(chunk),
         }
+    }
+
+    /// Records that are made anew from their members.
+    fn of_records(&self, location: &Location, records: &Chunk, outline: &Outline) -> Result<Chunk> {
+        let nulls = records.where_records_are().map_err(|other| {
+            let problem = format!("{other} lies among records, whose fields then have no stated types or nulls");
+            Error::Value(Remedy::SelectMembers.after(problem))
+        })?;
+        let member = |Member { name, outline, .. }: &Member| {
+            let own = Location { field: location.field, path: [&location.path[..], slice::from_ref(name)].concat() };
+            let cells = records.member_as(name, self.types.contains_key(&own));
+            Ok((name.clone(), self.apply(&own, cells, Some(outline))?))
+        };
+        let members = outline.members().iter().map(member).collect::<Result<Vec<_>>>()?;
+        Ok(Chunk::of_records(records.len(), Some(&nulls), members.into_iter()))
     }
 }

@@ -4,7 +4,7 @@ use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::host::{OpenFile, STAGING_BYTES};
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::Path;
 
 /// What errors have in the place of a path.
@@ -26,15 +26,16 @@ pub fn spooled(gpu: &Gpu, input: &mut dyn Read, folder: &Path) -> Result<OpenFil
             format!("{NAME} cannot be kept there: {error}; set TMPDIR to a folder that has room for it"),
         )
     };
-    let (mut file, mut staged) = (private_file(folder).map_err(unwritable)?, Vec::new());
+    let (mut file, mut staged) = (private_file(folder).map_err(unwritable)?, vec![0; STAGING_BYTES]);
     loop {
-        staged.clear();
-        let outcome = input.take(STAGING_BYTES as u64).read_to_end(&mut staged);
+        let outcome = input.read(&mut staged);
         // An interrupted stream may just end.
         gpu.report_progress(0, 0)?;
-        if outcome.map_err(|error| Error::file(NAME, error))? == 0 {
-            return OpenFile::of(file, Path::new(NAME));
+        match outcome {
+            Ok(0) => return OpenFile::of(file, Path::new(NAME)),
+            Ok(count) => file.write_all(&staged[..count]).map_err(unwritable)?,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(Error::file(NAME, error)),
         }
-        io::Write::write_all(&mut file, &staged).map_err(unwritable)?;
     }
 }

@@ -170,7 +170,7 @@ impl Stack {
     fn bounds(&self, index: usize, part: usize, location: &Location) -> Bounds {
         match self.origin(index, location) {
             Some(Origin::Folder(value, meaning)) => {
-                let cell = self.overrides.apply(location, repeated(value.as_deref(), meaning, 1));
+                let cell = self.overrides.apply(location, repeated(value.as_deref(), meaning, 1), None);
                 cell.map_or(Bounds::Unknown, Bounds::Constant)
             }
             Some(&Origin::Field(field)) if !self.overrides.change(location) => {
@@ -212,7 +212,12 @@ impl Stack {
             return Ok(Box::new(std::iter::empty()));
         }
         let overridden = move |mut morsel: Morsel| {
-            let apply = |(place, chunk)| Ok((place, self.overrides.apply(location(place), chunk)?));
+            let apply = |(place, chunk): (usize, Chunk)| {
+                let Wanted { location, purpose, .. } = &reading.wanted[place];
+                let outline =
+                    (*purpose == Purpose::Both).then(|| self.fields[location.field].outline_at(&location.path));
+                Ok((place, self.overrides.apply(location, chunk, outline)?))
+            };
             let chunks = morsel.chunks.into_iter().map(apply).collect::<Result<_>>();
             morsel.chunks = chunks.map_err(|error| Error::file(&member.path, error))?;
             Ok::<_, Error>(morsel)

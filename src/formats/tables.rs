@@ -3,7 +3,7 @@
 use super::find::{Paths, find};
 use super::format::{Format, Holds};
 use super::open::{OpenOptions, Opened, open, open_piped};
-use super::overrides::Types;
+use super::overrides::{Stated, Types};
 use super::parquet;
 use super::text::encoding_named;
 use crate::columnar::Nulls;
@@ -60,7 +60,7 @@ impl TableOptions {
 
     /// More spellings of a missing cell. One that is a number stands for that number, however it is written.
     pub fn nulls(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        self.open.nulls = Nulls::new(spellings);
+        self.open.stated.nulls = Nulls::new(spellings);
         self
     }
 
@@ -108,7 +108,7 @@ impl TableOptions {
         };
         let format = self.format.as_deref().map(Format::named).transpose()?;
         let encoding = self.encoding.as_deref().map_or(Ok(None), encoding_named)?;
-        Ok(OpenOptions { format, encoding, types, ..self.open.clone() })
+        Ok(OpenOptions { format, encoding, stated: Stated { types, ..self.open.stated.clone() }, ..self.open.clone() })
     }
 }
 

@@ -170,8 +170,10 @@ impl Kept for Value {
         self.as_record().is_ok()
     }
 
-    fn members(&self, _: &str, is_wanted: &dyn Fn(&str) -> bool, take: &mut dyn FnMut(&str, Cell)) {
-        for (name, value) in self.as_record().into_iter().flatten().filter(|(name, _)| is_wanted(name)) {
+    fn members(&self, _: &str, only: Option<&str>, _: bool, take: &mut dyn FnMut(&str, Cell)) {
+        for (name, value) in
+            self.as_record().into_iter().flatten().filter(|(name, _)| only.is_none_or(|only| only == *name))
+        {
             if with_cell(value, |cell| take(name, cell)).is_err() {
                 take(name, Cell::Foreign(&Foreign::opaque("an error".into())));
             }

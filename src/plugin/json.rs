@@ -4,6 +4,7 @@ use super::failure::{Failure, Outcome};
 use nu_protocol::{Record, Span, Value};
 use serde::de::{DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value as Json;
+use std::collections::HashMap;
 use std::fmt;
 
 /// Keeps the order of fields, which `serde_json`'s own values do not.
@@ -77,10 +78,15 @@ impl<'de> Visitor<'de> for ValueAt {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
-        let mut record = Record::new();
+        let (mut pairs, mut places) = (Vec::new(), HashMap::new());
         while let Some(name) = fields.next_key::<String>()? {
-            record.push(name, fields.next_value_seed(self)?);
+            // A record cannot have a name twice, and the last value counts.
+            let (place, value) = (*places.entry(name.clone()).or_insert(pairs.len()), fields.next_value_seed(self)?);
+            match pairs.get_mut(place) {
+                Some((_, earlier)) => *earlier = value,
+                None => pairs.push((name, value)),
+            }
         }
-        Ok(Value::record(record, self.0))
+        Ok(Value::record(Record::from_iter(pairs), self.0))
     }
 }

@@ -5,6 +5,7 @@ use crate::data::Random;
 use crate::tables::{streaming, write};
 use nu_plugin_gpu::formats::{self, TableOptions};
 use nu_plugin_gpu::gpu::{self, Gpu};
+use nu_plugin_gpu::internals;
 use nu_plugin_gpu::reduction::Reduction;
 use nu_plugin_gpu::table::{Expr, Scope, Table};
 use nu_plugin_gpu::{DType, Remedy, Result};
@@ -82,7 +83,7 @@ fn findings(gpu: &Gpu, path: &Path, options: &TableOptions) -> Result<[f64; 3]> 
 }
 
 #[test]
-fn quick_amounts_give_their_exact_total_or_name_what_would_settle_them() {
+fn amounts_give_their_exact_total_or_name_what_would_settle_them() {
     let (folder, mut random, gpu) = (TempDir::new().unwrap(), Random(28), &devices()[0]);
     let (mut read, mut refused) = (0, 0);
     for round in 0..600 {
@@ -107,6 +108,8 @@ fn quick_amounts_give_their_exact_total_or_name_what_would_settle_them() {
         }
         let path = write(&folder, &format!("{round}.csv"), csv(separator, &rows));
         let (expected, context) = (expected.map(in_units), format!("{rows:?}"));
+        // The fold adds them as it would by default, and now and then kernels do.
+        let gpu = &if round % 10 == 0 { gpu.clone() } else { internals::folding(gpu) };
         let ways = [gpu.clone(), streaming(gpu, 4 + random.below(30) as usize)];
         let outcomes = ways.each_ref().map(|gpu| findings(gpu, &path, &TableOptions::new()));
         assert_eq!(outcomes[0].is_ok(), outcomes[1].is_ok(), "{outcomes:?} {context}");
@@ -150,6 +153,8 @@ fn a_last_row_counts_as_much_as_a_first() {
         ("1.500", "0,5", 150000.5),
         ("1,500", "0.5", 150000.5),
         ("1,500", "0,5", 150.5),
+        ("1.500", "1 000", 1150.0),
+        ("12,--", "3,50", 1203.5),
         ("1.00", "$2", 102.0),
         ("0", "5%", 5.0),
         ("0.10", "10000000000000000", 1.000000000000001e16),
@@ -166,6 +171,29 @@ fn a_last_row_counts_as_much_as_a_first() {
     ] {
         let error = ending_in(usual, last).unwrap_err();
         assert!(error.contains(words), "{usual} and then {last}: {error}");
+    }
+}
+
+#[test]
+fn a_point_that_was_first_taken_for_a_decimal_one_does_not_leave_floats() {
+    let rows = "1.500\t2,5\n-1.500\t2,5\n".repeat(50);
+    assert_eq!(sum_of(&format!("amount\tb\n{rows}0,10\t2,5\n0,20\t2,5\n")), Ok(0.3f64.to_bits()));
+    for cells in [["1.500", "2,500", "1 000"], ["1 000", "1.500", "2,500"]] {
+        let error = sum_of(&format!("k;amount\nx;{}\n", cells.join("\nx;"))).unwrap_err();
+        assert!(error.contains("decimal mark"), "{error}");
+    }
+}
+
+#[test]
+fn a_filter_types_a_mixed_column_by_just_the_rows_that_it_leaves() {
+    let (folder, gpu) = (TempDir::new().unwrap(), &devices()[0]);
+    let others = ["1.5", "$1", "€1", "oops"].map(|cell| format!("y,{cell}\n{}", "y,\n".repeat(30))).concat();
+    let path = write(&folder, "t.csv", format!("k,amount\nx,0.10\nx,0.20\n{others}"));
+    for gpu in [gpu.clone(), streaming(gpu, 4)] {
+        let table = formats::open_table(&gpu, &path, &TableOptions::new()).unwrap();
+        let kept = table.filter(Expr::column("k").eq("x")).unwrap();
+        let total = kept.reduce(&gpu, Reduction::Sum, &Scope::new().columns(["amount"])).unwrap();
+        assert_eq!(amounts_of(&gpu, &total).unwrap(), [0.3]);
     }
 }
 

@@ -111,7 +111,7 @@ fn check(gpu: &Gpu, table: &Table, rows: &[Value], what: &str) {
 }
 
 #[test]
-fn quick_members_of_records_are_the_same_in_every_format() {
+fn members_of_records_are_the_same_in_every_format() {
     let (mut random, gpu) = (Random(28), &devices()[0]);
     for _ in 0..12 {
         let (count, folder) = (random.below(80) as usize, TempDir::new().unwrap());

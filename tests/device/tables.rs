@@ -224,9 +224,9 @@ fn the_last_rows_of_a_stream_have_their_say() {
         numeric(&format!("a;b\n{threes}1;0,5\n")),
         Ok(vec![column("a", 14.5f64.to_bits()), column("b", 9.5f64.to_bits())])
     );
-    fails(&format!("a;b\n{threes}"), &["line 2", "thousands"]);
+    fails(&format!("a;b\n{threes}"), &["`a`, row 0", "1,500", "thousands"]);
     fails(&format!("a;b\n{threes}1;2;3\n1;0,5\n"), &["line 11", "3 fields"]);
-    fails(&format!("a;b\n1.500;1\n{}1;0,5\n", "1;1\n".repeat(9)), &["line 2", "1.500", "point"]);
+    fails(&format!("a;b\n1.500;1\n{}1;0,5\n", "1;1\n".repeat(9)), &["`a`, row 0", "1.500", "point"]);
 
     fails(&format!("a,b\r\n{ones}1\r\n{ones}"), &["line 11", "1 fields"]);
     fails(&format!("a,b\n{ones}1,\"open\n{ones}"), &["line 11", "quote"]);

@@ -8,7 +8,7 @@ use crate::remedy::{Message, Remedy};
 use std::collections::VecDeque;
 
 /// What a row of totals starts with, in any case.
-const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "subtotal"];
+const TOTALS: [&str; 9] = ["total", "totals", "grand total", "sum", "subtotal", "summe", "gesamt", "totale", "totaal"];
 /// What pandas calls it.
 const MARGIN: &str = "All";
 
@@ -24,11 +24,12 @@ pub struct Body<'a> {
     has_given_rows: bool,
 }
 
-/// Where each of the first filled rows ends, and its first field.
+/// Where each of the first filled rows ends, and its first field that is not empty.
 fn filled_rows(text: &str, separator: u8, most: usize) -> Result<Vec<(usize, Field)>, Unclosed> {
     let (mut records, mut fields, mut rows) = (Records::new(text, 0, separator), Vec::new(), Vec::new());
     while rows.len() < most && records.read(&mut fields)? {
-        rows.extend(is_filled(&fields, text).then(|| (records.position(), fields[0])));
+        let first = || fields.iter().copied().find(|field| !field.clean(text).is_empty()).unwrap_or(fields[0]);
+        rows.extend(is_filled(&fields, text).then(|| (records.position(), first())));
         fields.clear();
     }
     Ok(rows)

@@ -2,9 +2,11 @@
 
 use super::records::Field;
 use super::styles::{Narrowing, Surprise};
-use crate::columnar::{Chunk, Meaning, Nulls, Numeral};
+use crate::columnar::{Chunk, Meaning, Nulls, Numeral, Style};
+use arrow_array::StringViewArray;
 use arrow_array::builder::StringViewBuilder;
 use std::borrow::Cow;
+use std::convert::Infallible;
 
 pub struct Column<'a> {
     pub text: &'a str,
@@ -17,7 +19,8 @@ pub struct Column<'a> {
 /// Whether it has anything that could be a mark. Without one, it says nothing of its column's notation.
 #[inline(always)]
 fn may_have_a_mark(field: &str) -> bool {
-    field.bytes().any(|byte| matches!(byte, b'.' | b',' | b'\'' | b' ' | 0x80..))
+    // As signed numbers, the bytes of every mark are less than `0`.
+    field.bytes().fold(false, |found, byte| found | ((byte as i8) < b'0' as i8))
 }
 
 impl<'a> Column<'a> {
@@ -36,23 +39,30 @@ impl<'a> Column<'a> {
         self.fields().filter_map(|field| self.cleaned(field))
     }
 
-    /// Its fields as they are written. Unless they `are_noted` already, those that are numbers narrow its style.
-    pub fn spellings(&self, narrowing: &mut Narrowing, are_noted: bool) -> Result<Chunk, Surprise> {
+    /// Its fields as they are written, each of which is shown to `note`.
+    #[inline]
+    fn as_written<E>(&self, mut note: impl FnMut(&str) -> Result<(), E>) -> Result<StringViewArray, E> {
         let mut texts = StringViewBuilder::with_capacity(self.fields().len());
-        let takes_notes = !are_noted && !narrowing.is_final;
         for field in self.fields() {
-            let Some(cleaned) = self.cleaned(field) else {
-                texts.append_null();
-                continue;
-            };
-            if takes_notes
-                && may_have_a_mark(&cleaned)
-                && let Some(numeral) = Numeral::of(cleaned.trim())
-            {
-                narrowing.note(numeral.fit(narrowing.style))?;
-            }
-            texts.append_value(cleaned);
+            let cleaned = self.cleaned(field);
+            cleaned.as_deref().map_or(Ok(()), &mut note)?;
+            texts.append_option(cleaned);
         }
-        Ok(Chunk::new(texts.finish(), Meaning::Spelled(narrowing.style)))
+        Ok(texts.finish())
+    }
+
+    /// Its fields as they are written, in a style that is known.
+    pub fn spellings(&self, style: Style) -> Chunk {
+        let Ok(texts) = self.as_written(|_| Ok::<_, Infallible>(()));
+        Chunk::new(texts, Meaning::Spelled(style))
+    }
+
+    /// The same, where those that are numbers narrow its style.
+    pub fn noted_spellings(&self, narrowing: &mut Narrowing) -> Result<Chunk, Surprise> {
+        let texts = self.as_written(|field| {
+            let numeral = (!narrowing.is_final && may_have_a_mark(field)).then(|| Numeral::of(field.trim())).flatten();
+            numeral.map_or(Ok(()), |numeral| narrowing.note(numeral.fit(narrowing.style)))
+        })?;
+        Ok(Chunk::new(texts, Meaning::Spelled(narrowing.style)))
     }
 }

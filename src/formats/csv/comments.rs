@@ -18,10 +18,15 @@ fn table_below(head: &Head, line: usize, separators: &[u8]) -> Option<Reading> {
     head.tables(line, separators).into_iter().next().or_else(of_one_column)
 }
 
+/// A remark has a space after its `#`, where a name or a cell such as `#ff0000` has none.
+fn is_remark(comment: &Row) -> bool {
+    comment.fields[0].starts_with("# ")
+}
+
 /// Where the header is, or the first row of a file without one, given where any comments would start.
 pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<usize, Message> {
     let is_separator = |letter: char| separators.iter().any(|&separator| char::from(separator) == letter);
-    let (mut below, mut last) = (start, None);
+    let (mut below, mut comments) = (start, Vec::new());
     loop {
         let line = &head.text[below..next_line(head.text.as_bytes(), below)];
         if line.is_empty() {
@@ -33,37 +38,41 @@ pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<us
         {
             break;
         }
-        last = is_comment(line.as_bytes()).then_some(below).or(last);
+        comments.extend(is_comment(line.as_bytes()).then_some(below));
         below += line.len();
     }
-    let Some(last) = last else { return Ok(start) };
-    if head.options.skip.is_some() && table_below(head, start, separators).is_some() {
+    let Some(last) = comments.pop() else { return Ok(start) };
+    // The first may be the header, over rows that start with `#` as the numbers of orders do.
+    let is_header = |own: &Reading| !is_remark(&own.header) && own.has_names() && own.has_a_column_of_numbers();
+    if table_below(head, start, separators)
+        .is_some_and(|own| head.options.skip.is_some() || is_header(&own) && !head.options.no_header)
+    {
         return Ok(start);
     }
-    let Some(Reading { header: comment, rows, separator }) = table_below(head, last, separators) else {
-        return Ok(below);
-    };
+    let Some(table) = table_below(head, last, separators) else { return Ok(below) };
+    let Reading { header: comment, rows, separator } = &table;
     let doubt = |what: &str| {
         Err(Remedy::SettleComments.after(format!("`{:.60}` could be a comment or {what}", comment.fields[0])))
     };
     let has_only_names = |row: &Row| row.width == comment.width && row.has_names();
-    // A remark has a space after its `#`.
-    let is_remark = comment.fields[0].starts_with("# ");
+    let above = comments.pop().and_then(|line| table_below(head, line, separators));
     match rows.split_first() {
-        _ if head.options.no_header && is_remark => Ok(below),
+        _ if head.options.no_header && is_remark(comment) => Ok(below),
         _ if head.options.no_header => doubt("a row"),
         Some((next, others)) if has_only_names(next) => {
             let are_all_alike =
                 !others.is_empty() && others.iter().all(|row| row.looks().all(|look| look != Look::Number));
-            if are_all_alike && !is_remark { doubt("the header") } else { Ok(below) }
+            if are_all_alike && !is_remark(comment) { doubt("the header") } else { Ok(below) }
         }
         // The next line may be a header that has years in it.
         Some((next, _))
             if next.looks().any(|look| look == Look::Number)
-                && head.reading(below, separator).ok().flatten().is_some_and(|own| own.doubt().is_none()) =>
+                && head.reading(below, *separator).ok().flatten().is_some_and(|own| own.doubt().is_none()) =>
         {
             doubt("the header")
         }
+        _ if table.has_names() && table.has_a_column_of_numbers() => Ok(last),
+        _ if above.is_some_and(|above| above.header.width > 1 && !is_remark(&above.header)) => doubt("a row"),
         _ => Ok(last),
     }
 }

@@ -4,7 +4,7 @@ use super::comments::after_comments;
 use super::head::{Head, Reading, Row, TITLE_LINES, read_head};
 use super::header::{Look, look};
 use super::options::{CsvOptions, can_separate};
-use super::records::{Records, Unclosed, filled_width};
+use super::records::{Field, Records, Unclosed, filled_width};
 use super::row_names::with_row_names;
 use crate::error::Result;
 use crate::formats::text::{TextFile, next_line};
@@ -32,7 +32,10 @@ fn looks_in(line: &str, separator: u8) -> Vec<Look> {
     if Records::new(line, 0, separator).read(&mut fields).is_err() {
         return vec![Look::Name];
     }
-    fields[..filled_width(&fields, line)].iter().map(|field| look(&field.clean(line))).collect()
+    // A line such as `Balance:;1.234,56` is no row, whatever it holds.
+    let is_setting = fields.first().is_some_and(|first| first.clean(line).ends_with(':'));
+    let own_look = |field: &Field| if is_setting { Look::Name } else { look(&field.clean(line)) };
+    fields[..filled_width(&fields, line)].iter().map(own_look).collect()
 }
 
 /// Whether all the lines after the first have numbers, as rows do. Lines of settings, such as `Station,North`, seldom do.

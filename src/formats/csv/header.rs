@@ -1,13 +1,11 @@
 //! Whether the first line of a CSV holds names. A row that passed for them would be left out of every result.
 
-use crate::columnar::{Basis, Notations, Parsed, Spelling, Style, truth};
+use crate::columnar::{Parsed, Spelling, Style, truth};
 use crate::remedy::{Message, Remedy};
 use std::ops::RangeInclusive;
 
 /// Those that columns are commonly named after.
 const YEARS: RangeInclusive<i64> = 1900..=2100;
-
-const ANY_STYLE: Style = Style { notations: Notations::ALL, basis: Basis::Fields };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Look {
@@ -19,8 +17,9 @@ pub enum Look {
 
 pub fn look(field: &str) -> Look {
     let (field, is_date_part) = (field.trim(), |letter: char| letter.is_ascii_digit() || "-/.:+ TZ".contains(letter));
-    match Parsed::of(field, ANY_STYLE).spelling {
+    match Parsed::of(field, Style::ANY).spelling {
         Spelling::Missing => Look::Missing,
+        Spelling::Words if field.chars().all(|letter| matches!(letter, '-' | '\u{2013}' | '\u{2014}')) => Look::Missing,
         Spelling::Words
             if field.starts_with(|first: char| first.is_ascii_digit()) && field.chars().all(is_date_part) =>
         {

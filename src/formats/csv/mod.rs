@@ -8,10 +8,13 @@ mod head;
 mod header;
 mod numbers;
 mod options;
+mod plain;
 mod reader;
 mod records;
 mod row_names;
+mod siblings;
 mod styles;
 
 pub use options::{CsvOptions, can_separate};
 pub use reader::Csv;
+pub use siblings::Siblings;

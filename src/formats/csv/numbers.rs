@@ -1,18 +1,14 @@
 //! Reads a column of one block as an array of numbers, if one type holds them all. Type inference on its text sees to the rest.
 
 use super::column::Column;
+use super::plain::{self, CENTS_IN_ONE};
+use super::records::Field;
 use super::styles::{Narrowing, Surprise};
 use crate::columnar::{AMOUNT_PLACES, Chunk, Meaning, Parsed, Spelling, Symbols, exact_float, has_leading_zero};
 use crate::exact::EXACT_INTS;
 use crate::shape::DType;
 use arrow_array::{Decimal64Array, Float64Array, Int64Array};
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
-
-/// So many digits never overflow an `int64`.
-const SAFE_DIGITS: usize = 18;
-/// A whole number with more may have no `float64`, which matters if its column turns out to have floats.
-const SAFE_WHOLE_DIGITS: usize = 15;
-const CENTS_IN_ONE: i64 = 10i64.pow(AMOUNT_PLACES as u32);
 
 /// Each holds the numbers of those before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,59 +29,6 @@ enum Stop {
     Needs(Kind),
     NotNumbers,
     Surprise(Surprise),
-}
-
-/// `None` unless they are some digits without a leading zero.
-#[inline(always)]
-fn plain_digits(digits: &[u8], most: usize) -> Option<i64> {
-    if digits.is_empty() || digits.len() > most || digits[0] == b'0' && digits.len() > 1 {
-        return None;
-    }
-    digits.iter().try_fold(0, |above: i64, byte| byte.is_ascii_digit().then(|| 10 * above + i64::from(byte - b'0')))
-}
-
-/// The sign of a field, and the rest of it. Signs come in any order, so a branch on one would often be guessed wrongly.
-#[inline(always)]
-fn sign_and_rest(field: &[u8]) -> (i64, &[u8]) {
-    let is_negative = field.first() == Some(&b'-');
-    (1 - 2 * i64::from(is_negative), &field[usize::from(is_negative)..])
-}
-
-/// An int that is written the one usual way.
-#[inline(always)]
-fn plain_int(field: &[u8]) -> Option<i64> {
-    let (sign, digits) = sign_and_rest(field);
-    plain_digits(digits, SAFE_DIGITS).filter(|&int| int > 0 || sign > 0).map(|int| sign * int)
-}
-
-/// The cents of an amount without symbols or separators.
-#[inline(always)]
-fn plain_cents(field: &[u8], decimal_mark: u8) -> Option<i64> {
-    let (sign, unsigned) = sign_and_rest(field);
-    let (whole, cents) = match *unsigned {
-        [ref whole @ .., mark, tenths @ b'0'..=b'9', hundredths @ b'0'..=b'9'] if mark == decimal_mark => {
-            (whole, 10 * (tenths - b'0') + (hundredths - b'0'))
-        }
-        _ => (unsigned, 0),
-    };
-    Some(sign * (plain_digits(whole, SAFE_WHOLE_DIGITS)? * CENTS_IN_ONE + i64::from(cents)))
-}
-
-/// A float that is sure to be read so by the general rules too.
-#[inline(always)]
-fn plain_float(field: &[u8], decimal_mark: u8) -> Option<f64> {
-    let value: f64 = if decimal_mark == b'.' {
-        fast_float2::parse(field).ok()?
-    } else {
-        let mut with_point = [0; 32];
-        let with_point =
-            with_point.get_mut(..field.len()).filter(|_| !field.contains(&b'.') && !field.ends_with(b","))?;
-        with_point.iter_mut().zip(field).for_each(|(copy, &byte)| *copy = if byte == b',' { b'.' } else { byte });
-        fast_float2::parse(with_point).ok()?
-    };
-    // A long int may have been rounded, and `-0` is the int 0.
-    (value.abs() < EXACT_INTS as f64 && value.to_bits() != (-0f64).to_bits() && !has_leading_zero(field))
-        .then_some(value)
 }
 
 impl Kind {
@@ -150,13 +93,16 @@ fn words_of(
     column: &Column,
     kind: Kind,
     narrowing: &mut Narrowing,
-    plain: impl Fn(&[u8], Option<u8>) -> Option<u64>,
+    plain: impl Fn(Field, Option<u8>) -> Option<u64>,
 ) -> Result<(Vec<u64>, Unusual), Stop> {
     let (mut words, mut unusual, mut plain_bits) = (vec![0; column.fields().len()], Unusual::default(), 0);
     let (mut decimal_mark, has_nulls) = (narrowing.style.notations.decimal_mark(), !column.nulls.is_empty());
     for (row, (word, field)) in words.iter_mut().zip(column.fields()).enumerate() {
-        match plain(field.raw(column.text), decimal_mark) {
-            Some(own) if !has_nulls || column.cleaned(field).is_some() => (*word, plain_bits) = (own, plain_bits | own),
+        match plain(field, decimal_mark) {
+            // One that is null only by its value changes no type here, and is taken out later.
+            Some(own) if !has_nulls || !column.nulls.has_text(&field.clean(column.text)) => {
+                (*word, plain_bits) = (own, plain_bits | own)
+            }
             _ => {
                 *word = unusual.read(row, &column.cleaned(field).unwrap_or_default(), kind, narrowing)?;
                 decimal_mark = narrowing.style.notations.decimal_mark();
@@ -168,14 +114,15 @@ fn words_of(
 }
 
 fn of_kind(column: &Column, kind: Kind, narrowing: &mut Narrowing) -> Result<Numbers, Stop> {
+    let text = column.text.as_bytes();
     let (words, unusual) = match kind {
-        Kind::Ints => words_of(column, kind, narrowing, |field, _| plain_int(field).map(|int| int as u64)),
+        Kind::Ints => words_of(column, kind, narrowing, |field, _| plain::int(text, field).map(|int| int as u64)),
         Kind::Amounts => {
-            words_of(column, kind, narrowing, |field, mark| plain_cents(field, mark?).map(|cents| cents as u64))
+            words_of(column, kind, narrowing, |field, mark| plain::cents(text, field, mark?).map(|cents| cents as u64))
         }
         Kind::Floats => words_of(column, kind, narrowing, |field, mark| match mark {
-            Some(mark) => plain_float(field, mark).map(f64::to_bits),
-            None => exact_float(plain_int(field)?).map(f64::to_bits),
+            Some(mark) => plain::float(text, field, mark).map(f64::to_bits),
+            None => exact_float(plain::int(text, field)?).map(f64::to_bits),
         }),
     }?;
     // `NaN` may be a name, and a filter may leave only the rows of one symbol.

@@ -7,21 +7,28 @@ use super::numbers::{Kind, Numbers, numbers};
 use super::options::CsvOptions;
 use super::records::{self, split};
 use super::row_names::RowNames;
+use super::siblings::Siblings;
 use super::styles::{Evidence, Narrowing, Styles, Surprise};
-use crate::columnar::{Chunk, Field, Nulls, Purpose, Reading, Wanted};
+use crate::columnar::{Chunk, Expected, Field, Nulls, Purpose, Reading, Style, Wanted};
 use crate::error::Result;
+use crate::formats::overrides::Stated;
 use crate::formats::table_file::{Decoded, TableFile};
 use crate::formats::text::{self, Block, TextFile};
+use crate::gpu::Gpu;
 use crate::host::Parts;
 use crate::plan::Tuning;
 use crate::plan::tuning::widening;
+use std::sync::Arc;
 
 pub struct Csv {
     file: TextFile,
     dialect: Dialect,
     footer: Option<usize>,
-    nulls: Nulls,
+    /// Those of the other columns, and those of labels.
+    nulls: [Nulls; 2],
     fields: Vec<Field>,
+    /// For each column, whether it is stated to hold something other than numbers. It then says nothing of the file's notations.
+    is_label: Vec<bool>,
     styles: Styles,
 }
 
@@ -29,30 +36,32 @@ pub struct Csv {
 struct Pass<'a> {
     reading: Reading<'a>,
     wanted: Vec<Wanted>,
-    /// The places of the other columns.
+    /// The places of the other columns that may have numbers.
     unwanted: Vec<usize>,
 }
 
 fn chunk_of(column: &Column, wanted: &Wanted, narrowing: &mut Narrowing) -> Result<Chunk, Surprise> {
     let found = match wanted.purpose {
         Purpose::Key | Purpose::Written => None,
-        _ => numbers(column, if wanted.has_floats { Kind::Floats } else { Kind::Ints }, narrowing)?,
+        _ if wanted.expected == Expected::Mixed => None,
+        _ if wanted.expected == Expected::Floats => numbers(column, Kind::Floats, narrowing)?,
+        _ => numbers(column, Kind::Ints, narrowing)?,
     };
-    let Some(Numbers { mut chunk, are_plain }) = found else { return column.spellings(narrowing, false) };
+    let Some(Numbers { mut chunk, are_plain }) = found else { return column.noted_spellings(narrowing) };
     if wanted.purpose == Purpose::Both && !are_plain {
-        chunk.spellings = Some(Box::new(column.spellings(narrowing, true)?));
+        chunk.spellings = Some(Box::new(column.spellings(narrowing.style)));
     }
     Ok(chunk)
 }
 
 impl Csv {
-    /// `check_wanted` ends any long work with its error.
     pub fn open(
+        gpu: &Gpu,
         file: TextFile,
         usual_separator: u8,
         options: &CsvOptions,
-        nulls: &Nulls,
-        (tuning, check_wanted): (&Tuning, &dyn Fn() -> Result<()>),
+        stated: &Stated,
+        siblings: &Arc<Siblings>,
     ) -> Result<Self> {
         let dialect = Dialect::of(&file, usual_separator, options)?;
         // pandas and R write their index first, without a name.
@@ -61,11 +70,20 @@ impl Csv {
             ..Field::untyped(name.clone())
         };
         let fields = Vec::from_iter(dialect.names.iter().enumerate().map(field));
-        let styles = Styles::new(options, dialect.separator, fields.len());
-        let csv = Self { file, dialect, footer: options.footer, nulls: nulls.clone(), fields, styles };
+        let styles = Styles::new(options, &dialect, siblings.clone());
+        let is_label = fields.iter().map(|field| stated.types.is_label(&field.name)).collect();
+        let csv = Self {
+            file,
+            dialect,
+            footer: options.footer,
+            nulls: [stated.nulls.clone(), stated.nulls.only_as_written()],
+            fields,
+            is_label,
+            styles,
+        };
         if csv.dialect.has_row_names {
             let mut names = RowNames::default();
-            csv.for_each_block(tuning, check_wanted, |block, text, fields| {
+            csv.for_each_block(gpu.tuning(), &|| gpu.report_progress(0, 0), |block, text, fields| {
                 let checked = csv.column(text, fields, 0).fields().try_for_each(|field| names.check(field, text));
                 checked.map_err(|fault| csv.file.error_in(block, fault))
             })?;
@@ -85,7 +103,12 @@ impl Csv {
     }
 
     fn column<'a>(&'a self, text: &'a str, fields: &'a [records::Field], place: usize) -> Column<'a> {
-        Column { text, fields: fields.get(place..).unwrap_or_default(), width: self.fields.len(), nulls: &self.nulls }
+        Column {
+            text,
+            fields: fields.get(place..).unwrap_or_default(),
+            width: self.fields.len(),
+            nulls: &self.nulls[usize::from(self.is_label[place])],
+        }
     }
 
     /// A pass of its own, on one thread.
@@ -105,7 +128,7 @@ impl Csv {
 
     fn survey(&self, evidence: &mut [Evidence], reading: Reading) -> Result<()> {
         self.for_each_block(reading.tuning, reading.check_wanted, |_, text, fields| {
-            for (place, own) in evidence.iter_mut().enumerate() {
+            for (place, own) in evidence.iter_mut().enumerate().filter(|&(place, _)| !self.is_label[place]) {
                 self.column(text, fields, place).texts().for_each(|field| own.note(&field));
             }
             Ok(())
@@ -121,6 +144,9 @@ impl Csv {
                 return Ok(Chunk::missing(rows));
             }
             let column = self.column(text, &fields, wanted.location.field);
+            if self.is_label[wanted.location.field] {
+                return Ok(column.spellings(Style::POINT));
+            }
             self.styles.read(
                 wanted.location.field,
                 || column.texts(),
@@ -158,7 +184,7 @@ impl TableFile for Csv {
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let mut is_wanted = vec![false; self.fields.len()];
         wanted.iter().for_each(|wanted| is_wanted[wanted.location.field] |= wanted.location.path.is_empty());
-        let unwanted = (0..self.fields.len()).filter(|&place| !is_wanted[place]).collect();
+        let unwanted = (0..self.fields.len()).filter(|&place| !is_wanted[place] && !self.is_label[place]).collect();
         let (mut body, pass) = (self.body(self.footer, reading.tuning)?, Pass { reading, wanted, unwanted });
         Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }

@@ -38,7 +38,12 @@ fn has_row_names(reading @ Reading { separator, header, rows }: &Reading) -> boo
     let (width, mut names) = (header.width + 1, RowNames::default());
     let is_one_wider = rows.iter().any(|row| row.width == width)
         && rows.iter().all(|row| (row.width..=row.fields.len()).contains(&width));
-    if !is_one_wider || !reading.has_names() || !rows.iter().all(|row| names.note(&row.fields[0], row.is_quoted)) {
+    // A header that ends in a separator may have left its last column without a name.
+    if !is_one_wider
+        || header.fields.len() > header.width
+        || !reading.has_names()
+        || !rows.iter().all(|row| names.note(&row.fields[0], row.is_quoted))
+    {
         return false;
     }
     // `1,5` over `2,5` counts too, and so does a number of items before a price.

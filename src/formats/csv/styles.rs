@@ -3,17 +3,21 @@
 //! Each field narrows the notations that its column may be in, and that is all that most files need. If a field is left with two
 //! readings or with none, the whole file is surveyed, and every block is then read by what that finds.
 
+use super::dialect::Dialect;
 use super::options::CsvOptions;
-use crate::columnar::{Basis, Fit, Notations, Numeral, Parsed, Spelling, Style};
+use super::siblings::Siblings;
+use crate::columnar::{Basis, Fit, Notations, Numeral, Parsed, Spelling, Style, has_leading_zero};
 use crate::error::Result;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub struct Styles {
     /// That of a column before any of its fields has been seen.
     first: Style,
     separator: u8,
+    names: Vec<String>,
+    siblings: Arc<Siblings>,
     state: Mutex<State>,
     revision: AtomicUsize,
 }
@@ -21,8 +25,8 @@ pub struct Styles {
 struct State {
     columns: Vec<Style>,
     is_final: bool,
-    /// Whether some column's points have been assumed to be decimal marks. A decimal comma in any other would undo that.
-    has_assumed: bool,
+    /// The columns whose points have been assumed to be decimal marks. A decimal comma in any other would undo that.
+    assumed: Vec<usize>,
     /// Whether some block has been read without a look at the columns that were not wanted.
     has_unwatched_blocks: bool,
 }
@@ -57,23 +61,36 @@ impl Narrowing {
 #[derive(Clone)]
 pub struct Evidence {
     style: Style,
+    /// Whether it has words, or codes such as `01.2025`, and so says nothing of other columns.
     has_words: bool,
     has_doubtful_points: bool,
     has_doubtful_commas: bool,
+    /// Whether it has one such as `€1.500`. Few prices have three places, so that is never assumed.
+    has_doubtful_prices: bool,
 }
 
 impl Evidence {
     fn new(style: Style) -> Self {
-        Self { style, has_words: false, has_doubtful_points: false, has_doubtful_commas: false }
+        Self {
+            style,
+            has_words: false,
+            has_doubtful_points: false,
+            has_doubtful_commas: false,
+            has_doubtful_prices: false,
+        }
     }
 
     pub fn note(&mut self, field: &str) {
         let Parsed { spelling, numeral } = Parsed::of(field, self.style);
-        self.has_words |= spelling == Spelling::Words;
+        self.has_words |= spelling == Spelling::Words || has_leading_zero(field.as_bytes());
         match numeral {
             Some((_, Fit::Number { notations, .. })) => self.style = self.style.narrowed(notations),
-            Some((_, Fit::Doubtful('.'))) => self.has_doubtful_points = true,
-            Some((_, Fit::Doubtful(_))) => self.has_doubtful_commas = true,
+            Some((numeral, Fit::Doubtful(mark))) => {
+                self.style.notations = numeral.leaves(self.style.notations);
+                self.has_doubtful_points |= mark == '.';
+                self.has_doubtful_commas |= mark == ',';
+                self.has_doubtful_prices |= numeral.symbol.is_some_and(|symbol| !symbol.is_percent());
+            }
             _ => {}
         }
     }
@@ -92,7 +109,7 @@ fn has_decimal_commas(style: &Style) -> bool {
 }
 
 impl Styles {
-    pub fn new(options: &CsvOptions, separator: u8, width: usize) -> Self {
+    pub fn new(options: &CsvOptions, &Dialect { separator, ref names, .. }: &Dialect, siblings: Arc<Siblings>) -> Self {
         let basis = match (options.decimal_comma, options.thousands) {
             (Some(false), None) => Basis::StatedOrText,
             (None, None) if separator == b',' => Basis::FieldsBetweenCommas,
@@ -101,8 +118,9 @@ impl Styles {
         };
         let first = Style { notations: options.notations(), basis };
         let is_final = first.notations.decimal_mark().is_some();
-        let state = State { columns: vec![first; width], is_final, has_assumed: false, has_unwatched_blocks: false };
-        Self { first, separator, state: state.into(), revision: AtomicUsize::new(0) }
+        let state =
+            State { columns: vec![first; names.len()], is_final, assumed: Vec::new(), has_unwatched_blocks: false };
+        Self { first, separator, names: names.clone(), siblings, state: state.into(), revision: AtomicUsize::new(0) }
     }
 
     /// It grows when blocks that have been given may have been read wrongly.
@@ -128,15 +146,28 @@ impl Styles {
         read: impl Fn(&mut Narrowing) -> Result<T, Surprise>,
     ) -> Result<T> {
         loop {
-            let state = self.state();
-            let mut narrowing = Narrowing { style: state.columns[column], is_final: state.is_final };
-            drop(state);
+            let mut narrowing = self.so_far(column, survey)?;
             match read(&mut narrowing) {
-                Ok(found) if narrowing.is_final || self.narrow(column, narrowing.style.notations) => return Ok(found),
+                Ok(found) if narrowing.is_final || self.narrow(column, narrowing.style.notations) => {
+                    if has_decimal_commas(&narrowing.style) && self.siblings.note_commas(&self.names[column]) {
+                        self.revision.fetch_add(1, Ordering::SeqCst);
+                    }
+                    return Ok(found);
+                }
                 Err(Surprise::Doubtful(mark)) if self.resolve(column, mark, narrowing.style, fields()) => {}
-                _ => self.settle(survey)?,
+                _ => self.settle(&mut self.state(), survey)?,
             }
         }
+    }
+
+    /// What is known of a column's style. An assumption that another file has undone takes a new survey.
+    fn so_far(&self, column: usize, survey: Survey) -> Result<Narrowing> {
+        let mut state = self.state();
+        if state.assumed.contains(&column) && self.siblings.have_commas(&self.names[column]) {
+            state.is_final = false;
+            self.settle(&mut state, survey)?;
+        }
+        Ok(Narrowing { style: state.columns[column], is_final: state.is_final })
     }
 
     /// Says whether that agrees with what the other blocks have shown.
@@ -159,13 +190,15 @@ impl Styles {
                 return self.narrow(column, evidence.style.notations);
             }
         }
-        if mark != '.' || !self.assumes_points() {
+        let may_assume = mark == '.' && self.assumes_points() && !evidence.has_doubtful_prices;
+        let mut state = self.state();
+        if state.is_final || !may_assume || !self.siblings.assume_points(&self.names[column]) {
             return false;
         }
-        let mut state = self.state();
-        if !std::mem::replace(&mut state.has_assumed, true) && state.has_unwatched_blocks {
+        if state.assumed.is_empty() && state.has_unwatched_blocks {
             self.revision.fetch_add(1, Ordering::SeqCst);
         }
+        state.assumed.push(column);
         drop(state);
         self.narrow(column, assumed_points())
     }
@@ -173,8 +206,8 @@ impl Styles {
     /// Checks any assumption against a block that has been read. `others` are the fields of the columns that were not wanted.
     pub fn watch<'a>(&self, block: &str, mut others: impl Iterator<Item = Cow<'a, str>>, survey: Survey) -> Result<()> {
         let mut state = self.state();
-        state.has_unwatched_blocks |= !state.has_assumed;
-        if state.is_final || !state.has_assumed {
+        state.has_unwatched_blocks |= state.assumed.is_empty();
+        if state.is_final || state.assumed.is_empty() {
             return Ok(());
         }
         let is_undone = state.columns.iter().any(has_decimal_commas);
@@ -184,7 +217,7 @@ impl Styles {
             matches!(fit, Some(Fit::Number { notations, .. }) if notations.is_within(Notations::COMMA))
         };
         if is_undone || self.may_have_decimal_commas(block.as_bytes()) && others.any(undoes) {
-            self.settle(survey)
+            self.settle(&mut self.state(), survey)
         } else {
             Ok(())
         }
@@ -202,36 +235,45 @@ impl Styles {
     }
 
     /// The other threads wait for it, since they need what it finds.
-    fn settle(&self, survey: Survey) -> Result<()> {
-        let mut state = self.state();
+    fn settle(&self, state: &mut State, survey: Survey) -> Result<()> {
         if state.is_final {
             return Ok(());
         }
         let mut evidence = vec![Evidence::new(self.first); state.columns.len()];
         survey(&mut evidence)?;
-        let found = self.verdicts(&evidence);
+        let (found, assumed) = self.verdicts(&evidence);
         if found.iter().zip(&state.columns).any(|(new, old)| !new.notations.is_within(old.notations)) {
             self.revision.fetch_add(1, Ordering::SeqCst);
         }
-        (state.columns, state.is_final) = (found, true);
+        (state.columns, state.assumed, state.is_final) = (found, assumed, true);
         Ok(())
     }
 
+    /// The style of each column, and those whose points are assumed.
+    ///
     /// Columns of nothing but numbers can show that a doubtful mark in another is decimal, but never that it separates thousands.
     /// Files do mix the two, as a German one does that has coordinates, and a wrong guess that way is harder to notice.
-    fn verdicts(&self, evidence: &[Evidence]) -> Vec<Style> {
+    fn verdicts(&self, evidence: &[Evidence]) -> (Vec<Style>, Vec<usize>) {
         let any_is_within = |notations: Notations| {
             evidence.iter().any(|own| !own.has_words && own.style.notations.is_within(notations))
         };
         let (has_points, has_commas) = (any_is_within(Notations::POINT), any_is_within(Notations::COMMA));
         let commas_are_decimal = has_commas && !any_is_within(Notations::with_thousands(','));
         let points_are_decimal = !has_commas && (self.assumes_points() || has_points);
-        let verdict = |own: &Evidence| match (own.has_doubtful_points, own.has_doubtful_commas) {
+        let mut assumed = Vec::new();
+        let verdict = |(column, own): (usize, &Evidence)| match (own.has_doubtful_points, own.has_doubtful_commas) {
             _ if own.style.notations.decimal_mark().is_some() => own.style,
-            (true, false) if points_are_decimal => own.style.narrowed(assumed_points()),
+            (true, false)
+                if points_are_decimal
+                    && !own.has_doubtful_prices
+                    && self.siblings.assume_points(&self.names[column]) =>
+            {
+                assumed.push(column);
+                own.style.narrowed(assumed_points())
+            }
             (false, true) if commas_are_decimal => own.style.narrowed(Notations::COMMA),
             _ => own.style,
         };
-        evidence.iter().map(verdict).collect()
+        (evidence.iter().enumerate().map(verdict).collect(), assumed)
     }
 }

@@ -1,7 +1,7 @@
 use crate::columnar::Nulls;
 use crate::error::Error;
 use crate::formats::{
-    self, CsvOptions, Entry, Format, Holds, OpenOptions, Opened, Types, can_separate, encoding_named,
+    self, CsvOptions, Entry, Format, Holds, OpenOptions, Opened, Stated, Types, can_separate, encoding_named,
 };
 use crate::gpu::{Array, Gpu};
 use crate::plugin::call::{Call, Command};
@@ -82,7 +82,12 @@ pub const COMMAND: Command = Command {
 };
 
 fn types(given: Value) -> Outcome<Types> {
-    let stated = |value: &Value| value.coerce_str()?.parse().map_err(|error: Error| Failure::at(value.span(), error));
+    let stated = |value: &Value| {
+        let name = value
+            .as_str()
+            .map_err(|_| Failure::at(value.span(), "a type is a word, as in {zip: text, http.ms: int64}"))?;
+        name.parse().map_err(|error: Error| Failure::at(value.span(), error))
+    };
     let Ok(record) = given.as_record() else { return stated(&given).map(Types::OfNumbers) };
     record.iter().map(|(name, value)| Ok((name.clone(), stated(value)?))).collect::<Outcome<_>>().map(Types::Named)
 }
@@ -115,8 +120,10 @@ fn options(call: &Call) -> Outcome<OpenOptions> {
             no_header: call.switch("no-header")?,
         },
         encoding: call.flag("encoding")?.map_or(Ok(None), encoding)?,
-        nulls: Nulls::new(call.names_flag("null")?.unwrap_or_default()),
-        types: call.flag("types")?.map_or(Ok(Types::default()), types)?,
+        stated: Stated {
+            nulls: Nulls::new(call.names_flag("null")?.unwrap_or_default()),
+            types: call.flag("types")?.map_or(Ok(Types::default()), types)?,
+        },
     };
     options.csv.check()?;
     Ok(options)

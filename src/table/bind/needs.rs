@@ -1,6 +1,6 @@
 //! What a use asks of a table, and which columns that needs.
 
-use crate::columnar::{Purpose, Wanted};
+use crate::columnar::{Expected, Purpose, Wanted};
 use crate::table::description::{Resolved, Table};
 use std::collections::BTreeMap;
 
@@ -88,7 +88,10 @@ impl Needs {
     /// What is read from the scan, each with its id.
     pub fn wanted(&self, table: &Table) -> Vec<(usize, Wanted)> {
         let wanted = |(&id, need): (&usize, &Need)| {
-            Some((id, Wanted { location: table.source.location(id)?, purpose: need.purpose, has_floats: false }))
+            Some((
+                id,
+                Wanted { location: table.source.location(id)?, purpose: need.purpose, expected: Expected::Anything },
+            ))
         };
         self.0.iter().filter_map(wanted).collect()
     }

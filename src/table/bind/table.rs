@@ -4,7 +4,7 @@ use super::binder::{Binder, Probe};
 use super::needs::{Form, Needs, Request};
 use super::pruning::Pruning;
 use super::term::Term;
-use crate::columnar::{ColumnType, NumberType, Purpose, Wanted, no_column_of_numbers};
+use crate::columnar::{ColumnType, Expected, NumberType, Purpose, Wanted, no_column_of_numbers};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit};
@@ -27,9 +27,13 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
     let (mut inputs, mut terms) = (Vec::new(), HashMap::new());
     for ((id, wanted), own) in needs.wanted(table).into_iter().zip(types) {
         let name = table.source.scan.fields()[wanted.location.field].name_at(&wanted.location.path);
-        let has_floats = !own.is_blank && own.numbers == Ok(DType::Float64.into());
+        let expected = match own.numbers {
+            Ok(numbers) if numbers == DType::Float64.into() && !own.is_blank => Expected::Floats,
+            _ if own.is_mixed() => Expected::Mixed,
+            _ => Expected::Anything,
+        };
         terms.insert(id, Term::raw(inputs.len(), own, &name));
-        inputs.push(Wanted { has_floats, ..wanted });
+        inputs.push(Wanted { expected, ..wanted });
     }
     let mut binding = Binding {
         binder: Binder::new(inputs.len()),
@@ -106,7 +110,7 @@ impl Binding {
                 self.binder.column = definition.name.as_str().into();
                 let term = self.defined(definition).map_err(|error| error.in_column(&definition.name))?;
                 let mut term = self.binder.with_width(term, definition.value.inferred(Subject::Column(id)));
-                term.column_type.has_amounts = term.scale().is_some() && self.rests_on_amounts(&definition.value);
+                self.pass_on_reading(&definition.value, &mut term.column_type);
                 self.terms.insert(id, Term { name: self.binder.column.clone(), literal: None, ..term });
             }
             self.check_all_numeric()?;
@@ -118,10 +122,13 @@ impl Binding {
         Ok(())
     }
 
-    /// Whether any decimals of an expression would be floats if those of its columns were. A cast to decimals states them.
-    fn rests_on_amounts(&self, Resolved { expr, inputs, .. }: &Resolved) -> bool {
-        !matches!(expr.0.form, expr::Form::Function(_, Function::CastToDecimal))
-            && inputs.iter().any(|id| self.terms[id].column_type.has_amounts)
+    /// Gives a computed column what a partial state must know of how its inputs were read. A cast says that they are plain numbers.
+    fn pass_on_reading(&self, Resolved { expr, inputs, .. }: &Resolved, computed: &mut ColumnType) {
+        let is_cast = matches!(expr.0.form, expr::Form::Function(_, Function::CastToDecimal | Function::Cast(_)));
+        let types = || inputs.iter().filter(|_| !is_cast).map(|id| &self.terms[id].column_type);
+        computed.has_amounts = computed.scale().is_some() && types().any(|own| own.has_amounts);
+        // A share of an amount is in its currency.
+        computed.symbol = types().filter_map(|own| own.symbol).min_by_key(|symbol| symbol.is_percent());
     }
 
     fn columns<'a>(&self, resolved: &'a Resolved) -> HashMap<&'a str, Term> {

@@ -7,7 +7,7 @@ use super::guess::{Guess, guesses};
 use super::pass::fold;
 use super::plan::Plan;
 use super::queue::Inferences;
-use crate::columnar::{ColumnType, Inference, Purpose, Wanted, Width};
+use crate::columnar::{ColumnType, Expected, Inference, Purpose, Wanted, Width};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::table::bind::{Bound, Needs, Request, bind};
@@ -54,7 +54,7 @@ pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
 /// Reads some fields to their end, unless their types are known.
 fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
     fields.retain(|wanted| !table.source.known().types.contains_key(&wanted.location));
-    fields.iter_mut().for_each(|wanted| (wanted.purpose, wanted.has_floats) = (Purpose::Numbers, false));
+    fields.iter_mut().for_each(|wanted| (wanted.purpose, wanted.expected) = (Purpose::Numbers, Expected::Anything));
     let guesses: BTreeMap<usize, Guess> = guesses(gpu, &table.source, &fields)?.into_iter().enumerate().collect();
     if guesses.is_empty() {
         return Ok(());
@@ -75,8 +75,13 @@ impl Plan {
                 (0..inputs.len()).filter(|&input| types[input].is_none() && inputs[input].purpose != Purpose::Key);
             let (unknown, fields): (Vec<usize>, Vec<Wanted>) =
                 unknown.map(|input| (input, inputs[input].clone())).unzip();
+            let revision = table.source.scan.revision();
             let guesses: BTreeMap<usize, Guess> =
                 unknown.into_iter().zip(guesses(gpu, &table.source, &fields)?).collect();
+            // A guess of floats from cells that were misread would have them all read as floats, and so confirm itself.
+            if table.source.scan.revision() != revision {
+                continue;
+            }
             guesses.iter().for_each(|(&input, guess)| types[input] = Some(guess.column_type.clone()));
             let types =
                 types.into_iter().map(|own| own.unwrap_or_else(|| Inference::default().column_type())).collect();
