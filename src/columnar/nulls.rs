@@ -3,17 +3,17 @@
 use super::cell::{Cell, exact_float, nearest_float};
 use super::chunk::{Chunk, Meaning};
 use super::notation::Style;
-use super::numbers::digits;
 use super::spelling::{NULL_MARKERS, Spelling, has_leading_zero};
 use crate::exact;
 use crate::shape::DType;
-use arrow_buffer::i256;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Nulls {
     texts: Vec<String>,
     /// The values of those that are numbers, so that `-999` finds `-999.0` too.
     numbers: Vec<f64>,
+    /// Those that are ints, for the formats whose ints are not text. They may be too long for a float.
+    ints: Vec<i128>,
 }
 
 impl Nulls {
@@ -25,12 +25,13 @@ impl Nulls {
             _ if let Spelling::FloatWord(float) = Spelling::of(text) => Some(float),
             _ => None,
         };
-        Self { numbers: texts.iter().filter_map(number).collect(), texts }
+        let ints = texts.iter().filter_map(|text| text.parse().ok()).collect();
+        Self { numbers: texts.iter().filter_map(number).collect(), ints, texts }
     }
 
     /// The same spellings for a column that holds no numbers.
     pub fn only_as_written(&self) -> Self {
-        Self { texts: self.texts.clone(), numbers: Vec::new() }
+        Self { numbers: Vec::new(), ..self.clone() }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -58,9 +59,8 @@ impl Nulls {
             (_, Cell::Float(float)) => is_among_numbers(float),
             (_, Cell::Int(int)) if exact_float(int).is_some_and(is_among_numbers) => true,
             (_, Cell::Decimal(digits, scale)) => is_among_numbers(nearest_float(digits, scale)),
-            (Cell::Int(_) | Cell::Large(_), _) => {
-                self.texts.iter().any(|own| own.parse().ok() == digits(cell, 0).and_then(i256::to_i128))
-            }
+            (Cell::Int(int), _) => self.ints.contains(&int.into()),
+            (Cell::Large(int), _) => self.ints.contains(&int.into()),
             _ => false,
         }
     }
@@ -69,8 +69,7 @@ impl Nulls {
     pub fn removed_from(&self, chunk: Chunk) -> Chunk {
         let has_text =
             matches!(chunk.meaning, Meaning::Text | Meaning::Names | Meaning::Spelled(_) | Meaning::Mixed(_));
-        let may_be_long_int = |text: &String| text.ends_with(|last: char| last.is_ascii_digit());
-        if self.is_empty() || !has_text && self.numbers.is_empty() && !self.texts.iter().any(may_be_long_int) {
+        if self.is_empty() || !has_text && self.numbers.is_empty() && self.ints.is_empty() {
             return chunk;
         }
         let dtype = if let Meaning::Floats(dtype) = chunk.meaning { dtype } else { DType::Float64 };

@@ -1,6 +1,7 @@
 //! What a piece of text stands for.
 
-use super::notation::{AMOUNT_PLACES, Fit, Numeral, Style};
+use super::notation::Style;
+use super::numeral::{AMOUNT_PLACES, Fit, Numeral};
 use super::symbol::Symbol;
 use crate::exact::EXACT_INTS;
 

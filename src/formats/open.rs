@@ -8,7 +8,7 @@ use super::find::{Found, Hint};
 use super::format::{Format, Holds};
 use super::join::join;
 use super::ndjson::Ndjson;
-use super::overrides::{Stated, Types, locate};
+use super::overrides::{Stated, Types, locator};
 use super::parquet::Parquet;
 use super::pipe::spooled;
 use super::stack::{Member, Stack};
@@ -23,6 +23,7 @@ use crate::remedy::Remedy;
 use crate::shape::DType;
 use crate::table::Table;
 use encoding_rs::Encoding;
+use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -152,14 +153,14 @@ fn table_file(
 
 /// The columns that some names are, or are members of.
 fn columns_above(members: &[Member], names: &[String]) -> Vec<String> {
-    let mut columns = Vec::<String>::new();
+    let locators = Vec::from_iter(members.iter().map(|member| (member.file.fields(), locator(member.file.fields()))));
+    let (mut columns, mut taken) = (Vec::new(), HashSet::<&String>::from_iter(names));
     for name in names {
-        let located = members.iter().map(|member| member.file.fields());
-        let located = located.filter_map(|fields| locate(fields, name).map(|location| (fields, location)));
+        let located = locators.iter().filter_map(|(fields, locate)| Some((fields, locate(name)?)));
         match located.min_by_key(|(_, location)| location.path.len()) {
             Some((fields, location)) if !location.path.is_empty() => {
                 let above = &fields[location.field].name;
-                columns.extend((!names.contains(above) && !columns.contains(above)).then(|| above.clone()));
+                columns.extend(taken.insert(above).then(|| above.clone()));
             }
             _ => columns.push(name.clone()),
         }

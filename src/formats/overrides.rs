@@ -3,7 +3,7 @@
 use crate::columnar::{Chunk, Field, Location, Member, Nulls, Outline, StatedType, splits};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::slice;
 
 #[derive(Clone, Debug, Default)]
@@ -27,9 +27,10 @@ impl Default for Types {
 }
 
 impl Types {
-    /// Whether a column is stated to hold something other than numbers.
-    pub fn is_label(&self, column: &str) -> bool {
-        matches!(self, Self::Named(types) if types.iter().any(|(name, stated)| name == column && !stated.is_of_numbers()))
+    /// The columns that are stated to hold something other than numbers.
+    pub fn labels(&self) -> HashSet<&str> {
+        let named = if let Self::Named(types) = self { &types[..] } else { &[] };
+        named.iter().filter(|(_, stated)| !stated.is_of_numbers()).map(|(name, _)| name.as_str()).collect()
     }
 }
 
@@ -39,13 +40,15 @@ impl Stated {
     }
 }
 
-/// Where some fields have a column or a member of a name.
-pub fn locate(fields: &[Field], name: &str) -> Option<Location> {
-    let place = |name: &str| fields.iter().position(|field| field.name == name);
-    let member = |(column, rest)| {
-        place(column).and_then(|field| Some(Location { field, path: fields[field].outline.path_of(rest)? }))
-    };
-    place(name).map(Location::from).or_else(|| splits(name).find_map(member))
+/// A function that gives where some fields have a column or a member of a name.
+pub fn locator(fields: &[Field]) -> impl Fn(&str) -> Option<Location> {
+    let places: HashMap<&str, usize> = fields.iter().map(|field| field.name.as_str()).zip(0..).collect();
+    move |name| {
+        let member = |(column, rest)| {
+            places.get(column).and_then(|&field| Some(Location { field, path: fields[field].outline.path_of(rest)? }))
+        };
+        places.get(name).map(|&field| field.into()).or_else(|| splits(name).find_map(member))
+    }
 }
 
 /// What is stated, with the location of each column or member that has a type, and its name.

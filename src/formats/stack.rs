@@ -1,7 +1,7 @@
 //! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
 
 use super::find::Partition;
-use super::overrides::{Overrides, locate};
+use super::overrides::{Overrides, locator};
 use super::table_file::{Decoded, TableFile};
 use crate::columnar::{Bounds, Declared, Field, Location, Morsel, Purpose, Reading, Scan, Wanted, pandas_index};
 use crate::columnar::{Chunk, Meaning, Nulls, Spelling, StatedType, Style};
@@ -142,9 +142,11 @@ impl Stack {
     /// The same stack, with other types for some of its columns or their members, and with more cells null.
     pub fn with_overrides(mut self, types: &[(String, StatedType)], nulls: &Nulls) -> Result<Self> {
         self.overrides.nulls = nulls.clone();
-        for (name, stated) in types {
-            let is_left_out = || self.members.iter().any(|member| locate(member.file.fields(), name).is_some());
-            match locate(&self.fields, name) {
+        let locate = locator(&self.fields);
+        let locations = Vec::from_iter(types.iter().map(move |(name, _)| locate(name)));
+        for ((name, stated), location) in types.iter().zip(locations) {
+            let is_left_out = || self.members.iter().any(|member| locator(member.file.fields())(name).is_some());
+            match location {
                 Some(location) => {
                     self.fields[location.field].undeclare(&location.path);
                     self.overrides.types.insert(location, (name.clone(), stated.clone()));

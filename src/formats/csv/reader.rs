@@ -71,7 +71,8 @@ impl Csv {
         };
         let fields = Vec::from_iter(dialect.names.iter().enumerate().map(field));
         let styles = Styles::new(options, &dialect, siblings.clone());
-        let is_label = fields.iter().map(|field| stated.types.is_label(&field.name)).collect();
+        let labels = stated.types.labels();
+        let is_label = fields.iter().map(|field| labels.contains(field.name.as_str())).collect();
         let csv = Self {
             file,
             dialect,

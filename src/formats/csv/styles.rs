@@ -9,6 +9,7 @@ use super::siblings::Siblings;
 use crate::columnar::{Basis, Fit, Notations, Numeral, Parsed, Spelling, Style, has_leading_zero};
 use crate::error::Result;
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -26,7 +27,7 @@ struct State {
     columns: Vec<Style>,
     is_final: bool,
     /// The columns whose points have been assumed to be decimal marks. A decimal comma in any other would undo that.
-    assumed: Vec<usize>,
+    assumed: HashSet<usize>,
     /// Whether some block has been read without a look at the columns that were not wanted.
     has_unwatched_blocks: bool,
 }
@@ -119,7 +120,7 @@ impl Styles {
         let first = Style { notations: options.notations(), basis };
         let is_final = first.notations.decimal_mark().is_some();
         let state =
-            State { columns: vec![first; names.len()], is_final, assumed: Vec::new(), has_unwatched_blocks: false };
+            State { columns: vec![first; names.len()], is_final, assumed: HashSet::new(), has_unwatched_blocks: false };
         Self { first, separator, names: names.clone(), siblings, state: state.into(), revision: AtomicUsize::new(0) }
     }
 
@@ -198,7 +199,7 @@ impl Styles {
         if state.assumed.is_empty() && state.has_unwatched_blocks {
             self.revision.fetch_add(1, Ordering::SeqCst);
         }
-        state.assumed.push(column);
+        state.assumed.insert(column);
         drop(state);
         self.narrow(column, assumed_points())
     }
@@ -253,14 +254,14 @@ impl Styles {
     ///
     /// Columns of nothing but numbers can show that a doubtful mark in another is decimal, but never that it separates thousands.
     /// Files do mix the two, as a German one does that has coordinates, and a wrong guess that way is harder to notice.
-    fn verdicts(&self, evidence: &[Evidence]) -> (Vec<Style>, Vec<usize>) {
+    fn verdicts(&self, evidence: &[Evidence]) -> (Vec<Style>, HashSet<usize>) {
         let any_is_within = |notations: Notations| {
             evidence.iter().any(|own| !own.has_words && own.style.notations.is_within(notations))
         };
         let (has_points, has_commas) = (any_is_within(Notations::POINT), any_is_within(Notations::COMMA));
         let commas_are_decimal = has_commas && !any_is_within(Notations::with_thousands(','));
         let points_are_decimal = !has_commas && (self.assumes_points() || has_points);
-        let mut assumed = Vec::new();
+        let mut assumed = HashSet::new();
         let verdict = |(column, own): (usize, &Evidence)| match (own.has_doubtful_points, own.has_doubtful_commas) {
             _ if own.style.notations.decimal_mark().is_some() => own.style,
             (true, false)
@@ -268,7 +269,7 @@ impl Styles {
                     && !own.has_doubtful_prices
                     && self.siblings.assume_points(&self.names[column]) =>
             {
-                assumed.push(column);
+                assumed.insert(column);
                 own.style.narrowed(assumed_points())
             }
             (false, true) if commas_are_decimal => own.style.narrowed(Notations::COMMA),

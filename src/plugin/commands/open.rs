@@ -149,7 +149,7 @@ fn piped(call: &Call, gpu: &Gpu, input: PipelineData, options: &OpenOptions) -> 
     let Some(format) = options.format.or(options.dtype.map(|_| Format::Raw)) else {
         return Err(Error::Options(Remedy::NameFormat.after("a pipe has no extension")).into());
     };
-    if let Some(stray) = stray_flag(call, &[format])? {
+    if let Some(stray) = stray_flag(call, &[format]) {
         return Err(Failure::at(call.span, stray));
     }
     let named = environment::variable(call.engine, "TMPDIR")?.map(Value::coerce_into_string).transpose()?;
@@ -166,7 +166,7 @@ fn open(call: &Call, input: PipelineData) -> Outcome<Value> {
         piped(call, &gpu, input, &options)?
     } else {
         let found = call.files(&options)?;
-        if let Some(stray) = stray_flag(call, &Vec::from_iter(found.iter().map(|file| file.format)))? {
+        if let Some(stray) = stray_flag(call, &Vec::from_iter(found.iter().map(|file| file.format))) {
             return Err(Error::file(&found[0].path, stray).into());
         }
         formats::open(&gpu, found, &options)?
@@ -182,8 +182,9 @@ fn open(call: &Call, input: PipelineData) -> Outcome<Value> {
 }
 
 /// What to say of a flag that has been given, and applies to none of some formats.
-fn stray_flag(call: &Call, formats: &[Format]) -> Outcome<Option<String>> {
-    let kinds: [(&[&str], &str, fn(Format) -> bool); 5] = [
+fn stray_flag(call: &Call, formats: &[Format]) -> Option<String> {
+    type Applies = fn(Format) -> bool;
+    let kinds: [(&[&str], &str, Applies); 5] = [
         (&["name"], "an archive", |format| format.holds() == Holds::Archive),
         (&["columns", "types", "null"], "a table", |format| format.holds() == Holds::Table),
         (&["dtype", "shape"], "raw bytes", |format| format == Format::Raw),
@@ -192,14 +193,14 @@ fn stray_flag(call: &Call, formats: &[Format]) -> Outcome<Option<String>> {
             matches!(format, Format::Csv | Format::Tsv)
         }),
     ];
-    for (flags, kind, _) in kinds.into_iter().filter(|&(_, _, applies)| !formats.iter().copied().any(applies)) {
-        for &flag in flags {
-            if if flag == "no-header" { call.switch(flag)? } else { call.flag::<Value>(flag)?.is_some() } {
-                return Ok(Some(format!("--{flag} applies only to {kind}")));
-            }
-        }
-    }
-    Ok(None)
+    // A switch has no value, and a null is the same as no flag.
+    let is_given = |(_, value): &&(Spanned<String>, Option<Value>)| {
+        !matches!(value, Some(Value::Nothing { .. } | Value::Bool { val: false, .. }))
+    };
+    let given = Vec::from_iter(call.arguments.named.iter().filter(is_given).map(|(name, _)| name.item.as_str()));
+    kinds.into_iter().filter(|&(.., applies)| !formats.iter().copied().any(applies)).find_map(|(flags, kind, _)| {
+        given.iter().find(|flag| flags.contains(flag)).map(|flag| format!("--{flag} applies only to {kind}"))
+    })
 }
 
 fn entry_row(

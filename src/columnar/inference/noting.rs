@@ -1,89 +1,20 @@
-//! Type inference. What the rows of each morsel show merges, so all the rows decide a column's type, in any cutting.
+//! What the cells of one chunk show of their column's type.
 
-use super::cell::{Cell, big, exact_float, nanoseconds};
-use super::chunk::{Chunk, Meaning};
-use super::column_type::{Cause, ColumnType, Decimals, NumberType, Problem, Shown, Width};
-use super::notation::{AMOUNT_PLACES, Style};
-use super::sequence::Cells;
-use super::spelling::{CENTS_LIMIT, Parsed, Spelling, has_leading_zero};
-use super::symbol::Symbols;
+use super::Inference;
+use super::seen::Seen;
+use crate::columnar::cell::{Cell, big, exact_float, nanoseconds};
+use crate::columnar::chunk::{Chunk, Meaning};
+use crate::columnar::column_type::{Cause, Problem};
+use crate::columnar::notation::Style;
+use crate::columnar::numeral::AMOUNT_PLACES;
+use crate::columnar::sequence::Cells;
+use crate::columnar::spelling::{Parsed, Spelling, has_leading_zero};
 use crate::exact::EXACT_INTS;
 use crate::shape::{DType, Span, Tick, Unit};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Decimal64Type, Decimal128Type, DecimalType, Float64Type, Int64Type};
+use arrow_array::types::{Decimal64Type, Decimal128Type, Float64Type, Int64Type};
 use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
 use fearless_simd::{Level, dispatch};
-use num_bigint::BigUint;
-use std::ops::BitOrAssign;
-
-/// A set of the things that a column has been seen to hold.
-#[derive(Clone, Copy, Debug, Default)]
-struct Seen(u16);
-
-impl Seen {
-    const BOOL: Self = Self(1);
-    const INT: Self = Self(1 << 1);
-    const NEGATIVE_INT: Self = Self(1 << 2);
-    const LARGE_INT: Self = Self(1 << 3);
-    const FLOAT: Self = Self(1 << 4);
-    const DECIMAL: Self = Self(1 << 5);
-    /// A number that could not be an ordinary word, as the name Nan could.
-    const PLAIN_NUMBER: Self = Self(1 << 6);
-    const DATE: Self = Self(1 << 7);
-    /// A date that nanoseconds do not reach.
-    const FAR_DATE: Self = Self(1 << 8);
-    /// A schema's text, or another of its types that is not a number.
-    const DECLARED_LABEL: Self = Self(1 << 9);
-    /// A number that downloads as the text that it came as.
-    const KEPT_TEXT: Self = Self(1 << 10);
-    const LEADING_ZERO: Self = Self(1 << 11);
-    const BINARY: Self = Self(1 << 12);
-    const OWN_ORDER: Self = Self(1 << 13);
-    /// A CSV's number with cents.
-    const AMOUNT: Self = Self(1 << 14);
-    /// A cell that is neither missing, a number, nor a record.
-    const NOT_A_RECORD: Self = Self(1 << 15);
-
-    fn has(self, other: Self) -> bool {
-        self.0 & other.0 != 0
-    }
-
-    fn only_if(self, condition: bool) -> Self {
-        if condition { self } else { Self::default() }
-    }
-}
-
-impl BitOrAssign for Seen {
-    fn bitor_assign(&mut self, other: Self) {
-        self.0 |= other.0;
-    }
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Inference {
-    rows: usize,
-    seen: Seen,
-    /// The cells that are numbers or spell them, and those of them that came as text.
-    numbers: usize,
-    numbers_in_text: usize,
-    /// The other cells that are not missing, and those of them that are dates, or a CSV's bools.
-    others: usize,
-    dates: usize,
-    truths: usize,
-    /// The first of each.
-    not_a_number: Option<Problem>,
-    not_a_float64: Option<Problem>,
-    unsettled: Option<Problem>,
-    symbols: Symbols,
-    /// The first number, as if it were of a wrong unit, and the first that does differ from it.
-    unit: Option<(Option<Unit>, Problem)>,
-    other_unit: Option<Problem>,
-    /// The largest magnitude of a decimal or an int, times `10^scale`.
-    largest: BigUint,
-    scale: u32,
-    /// The bytes of the widest float that has come. Any other cell counts as a `float64`.
-    float_bytes: usize,
-}
 
 fn problem(cause: Cause, row: usize, cell: Cell) -> Problem {
     Problem { cause, row, cell: cell.to_string() }
@@ -130,9 +61,8 @@ impl Inference {
             Meaning::Bools => inference.note_typed(chunk, Seen::BOOL, None),
             Meaning::Floats(_) => {
                 inference.note_typed(chunk, Seen::FLOAT, None);
-                inference
-                    .symbols
-                    .note(None, array.as_primitive::<Float64Type>().iter().flatten().all(|float| float == 0.0));
+                let are_zeros = array.as_primitive::<Float64Type>().iter().flatten().all(|float| float == 0.0);
+                inference.symbols.note(None, are_zeros);
             }
             Meaning::Ints(Some(Unit::Date(tick))) => inference.note_dates(chunk, tick),
             Meaning::Ints(unit) => {
@@ -182,13 +112,6 @@ impl Inference {
             _ => {}
         }
         inference
-    }
-
-    /// What so many copies of its rows would show.
-    pub fn repeated(mut self, times: usize) -> Self {
-        let counts = [&mut self.rows, &mut self.numbers, &mut self.numbers_in_text, &mut self.others];
-        counts.into_iter().chain([&mut self.dates, &mut self.truths]).for_each(|count| *count *= times);
-        self
     }
 
     /// Notes an array of numbers. Its type counts even if they are all missing.
@@ -301,178 +224,10 @@ impl Inference {
         }
     }
 
-    fn note_magnitude(&mut self, magnitude: &BigUint, scale: u32) {
-        if scale == self.scale {
-            return if *magnitude > self.largest {
-                self.largest.clone_from(magnitude)
-            };
-        }
-        let common = self.scale.max(scale);
-        let rescaled = |magnitude: &BigUint, scale: u32| magnitude * BigUint::from(10u8).pow(common - scale);
-        (self.largest, self.scale) = (rescaled(&self.largest, self.scale).max(rescaled(magnitude, scale)), common);
-    }
-
     fn note_unit(&mut self, unit: Option<Unit>, row: usize, cell: Cell) {
         let (above, _) = self.unit.get_or_insert_with(|| (unit, problem(Cause::Units(unit, unit), row, cell)));
         if *above != unit {
             self.other_unit.get_or_insert_with(|| problem(Cause::Units(*above, unit), row, cell));
-        }
-    }
-
-    /// Adds that of the rows from `first_row` on. Any between are missing.
-    pub fn merge_at(&mut self, first_row: usize, later: &Self) {
-        self.rows = self.rows.max(first_row);
-        self.merge(later);
-    }
-
-    /// Adds that of the rows that follow.
-    pub fn merge(&mut self, later: &Self) {
-        let rows_above = self.rows;
-        // The type of cells that are all missing counts only if nothing else has one.
-        if later.is_blank() && (!self.is_blank() || self.seen.0 != 0) {
-            self.rows += later.rows;
-            return;
-        }
-        if self.is_blank() {
-            *self = Self { rows: rows_above, ..Self::default() };
-        }
-        self.float_bytes = self.float_bytes.max(later.float_bytes);
-        let moved = |problem: &Problem| Problem { row: rows_above + problem.row, ..problem.clone() };
-        match (&self.unit, &later.unit) {
-            (None, Some((unit, first))) => self.unit = Some((*unit, moved(first))),
-            (Some((above, _)), Some((here, first))) if above != here => {
-                self.other_unit.get_or_insert_with(|| Problem { cause: Cause::Units(*above, *here), ..moved(first) });
-            }
-            _ => {}
-        }
-        for (first, first_later) in [
-            (&mut self.not_a_number, &later.not_a_number),
-            (&mut self.not_a_float64, &later.not_a_float64),
-            (&mut self.other_unit, &later.other_unit),
-            (&mut self.unsettled, &later.unsettled),
-        ] {
-            *first = first.take().or_else(|| first_later.as_ref().map(moved));
-        }
-        self.note_magnitude(&later.largest, later.scale);
-        self.seen |= later.seen;
-        self.symbols.merge(later.symbols);
-        self.rows += later.rows;
-        self.numbers += later.numbers;
-        self.numbers_in_text += later.numbers_in_text;
-        self.others += later.others;
-        self.dates += later.dates;
-        self.truths += later.truths;
-    }
-
-    fn is_blank(&self) -> bool {
-        self.numbers + self.others == 0
-    }
-
-    /// Whether any cell is missing. It is right if the type has numbers.
-    pub fn has_missing(&self) -> bool {
-        self.numbers + self.others < self.rows
-    }
-
-    /// The first cell that is neither missing nor a number.
-    pub fn not_a_number(&self) -> Option<&Problem> {
-        self.not_a_number.as_ref()
-    }
-
-    /// Whether some cell is a number, or spells one.
-    pub fn has_numbers(&self) -> bool {
-        self.numbers > 0
-    }
-
-    /// The first int that `float64` does not hold.
-    pub fn not_a_float64(&self) -> Option<&Problem> {
-        self.not_a_float64.as_ref()
-    }
-
-    pub fn column_type(&self) -> ColumnType {
-        let seen = |what: Seen| self.seen.has(what);
-        let is_blank = self.is_blank();
-        let of_type = |numbers, is_non_numeric, shown| ColumnType {
-            numbers,
-            is_non_numeric,
-            is_blank,
-            shown,
-            saved_as_text: false,
-            has_codes: false,
-            is_binary: seen(Seen::BINARY),
-            has_own_order: seen(Seen::OWN_ORDER),
-            is_stated: false,
-            narrow_floats: [DType::Float16, DType::Float32].into_iter().find(|dtype| dtype.bytes() == self.float_bytes),
-            has_amounts: false,
-            symbol: None,
-            has_records: self.numbers == 0 && self.others > 0 && !seen(Seen::NOT_A_RECORD),
-        };
-        let plain = |dtype, unit| Ok(NumberType { dtype, unit, decimals: None });
-        if self.numbers == 0 && seen(Seen::DATE) && self.dates == self.others {
-            let tick = if seen(Seen::FAR_DATE) { Tick::Microsecond } else { Tick::Nanosecond };
-            return of_type(plain(DType::Int64, Some(Unit::Date(tick))), true, Shown::AsTheyCame);
-        }
-        if self.numbers == 0 && self.truths > 0 && self.truths == self.others {
-            return of_type(plain(DType::Bool, None), true, Shown::Numbers);
-        }
-        let is_text = seen(Seen::DECLARED_LABEL);
-        if let Some(problem) = self.not_a_number.clone() {
-            let is_non_numeric = is_text || !seen(Seen::PLAIN_NUMBER) || self.numbers < self.others;
-            return of_type(Err(problem), is_non_numeric, if is_non_numeric { Shown::Text } else { Shown::AsTheyCame });
-        }
-        let numbers = self.number_type();
-        let has_long_ints = numbers.as_ref().is_ok_and(|numbers| {
-            numbers.dtype == DType::Uint64 || numbers.dtype == DType::Float64 && numbers.scale() == Some(0)
-        });
-        let shown = match numbers {
-            _ if is_text => Shown::Text,
-            Err(_) => Shown::AsTheyCame,
-            Ok(_) if seen(Seen::KEPT_TEXT) || has_long_ints => Shown::NumbersOrText,
-            Ok(_) => Shown::Numbers,
-        };
-        let all_text = self.numbers > 0 && self.numbers_in_text == self.numbers;
-        ColumnType {
-            saved_as_text: is_text || all_text || seen(Seen::LEADING_ZERO),
-            has_codes: !is_text && seen(Seen::LEADING_ZERO),
-            has_amounts: seen(Seen::AMOUNT) && numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_some()),
-            symbol: self.symbols.first,
-            ..of_type(numbers, is_text, shown)
-        }
-    }
-
-    /// The type of a column of nothing but numbers and missing cells.
-    fn number_type(&self) -> Result<NumberType, Problem> {
-        let seen = |what: Seen| self.seen.has(what);
-        if let Some(problem) = self.other_unit.as_ref().or(self.unsettled.as_ref()) {
-            return Err(problem.clone());
-        }
-        if let Some(clash) = self.symbols.clash() {
-            return Err(problem(Cause::Symbols(clash), 0, Cell::Null));
-        }
-        let has_amounts = seen(Seen::AMOUNT) && self.largest < CENTS_LIMIT.into();
-        if (seen(Seen::DECIMAL) || has_amounts) && !seen(Seen::FLOAT) {
-            let width = match &self.largest {
-                largest if largest.bits() < i64::BITS.into() => Width::Int64,
-                largest if *largest < 10u128.pow(Decimal128Type::MAX_PRECISION.into()).into() => Width::Int128,
-                _ => Width::Int256,
-            };
-            return Ok(Decimals { scale: self.scale, width }.into());
-        }
-        let no_int_type_holds_all = seen(Seen::LARGE_INT) && seen(Seen::NEGATIVE_INT);
-        let dtype = if seen(Seen::FLOAT) || seen(Seen::AMOUNT) || no_int_type_holds_all {
-            DType::Float64
-        } else if seen(Seen::LARGE_INT) {
-            DType::Uint64
-        } else if seen(Seen::INT) {
-            DType::Int64
-        } else if seen(Seen::BOOL) {
-            DType::Bool
-        } else {
-            // There is no number to go by.
-            DType::Float64
-        };
-        match &self.not_a_float64 {
-            Some(problem) if dtype == DType::Float64 => Err(problem.clone()),
-            _ => Ok(NumberType { dtype, unit: self.unit.as_ref().and_then(|(unit, _)| *unit), decimals: None }),
         }
     }
 }

@@ -1,0 +1,126 @@
+//! Type inference. What the rows of each morsel show merges, so all the rows decide a column's type, in any cutting.
+
+mod noting;
+mod seen;
+mod verdict;
+
+use super::column_type::{Cause, Problem};
+use super::symbol::Symbols;
+use crate::shape::Unit;
+use num_bigint::BigUint;
+use seen::Seen;
+
+#[derive(Clone, Debug, Default)]
+pub struct Inference {
+    rows: usize,
+    seen: Seen,
+    /// The cells that are numbers or spell them, and those of them that came as text.
+    numbers: usize,
+    numbers_in_text: usize,
+    /// The other cells that are not missing, and those of them that are dates, or a CSV's bools.
+    others: usize,
+    dates: usize,
+    truths: usize,
+    /// The first of each.
+    not_a_number: Option<Problem>,
+    not_a_float64: Option<Problem>,
+    unsettled: Option<Problem>,
+    symbols: Symbols,
+    /// The first number, as if it were of a wrong unit, and the first that does differ from it.
+    unit: Option<(Option<Unit>, Problem)>,
+    other_unit: Option<Problem>,
+    /// The largest magnitude of a decimal or an int, times `10^scale`.
+    largest: BigUint,
+    scale: u32,
+    /// The bytes of the widest float that has come. Any other cell counts as a `float64`.
+    float_bytes: usize,
+}
+
+impl Inference {
+    /// What so many copies of its rows would show.
+    pub fn repeated(mut self, times: usize) -> Self {
+        let counts = [&mut self.rows, &mut self.numbers, &mut self.numbers_in_text, &mut self.others];
+        counts.into_iter().chain([&mut self.dates, &mut self.truths]).for_each(|count| *count *= times);
+        self
+    }
+
+    fn note_magnitude(&mut self, magnitude: &BigUint, scale: u32) {
+        if scale == self.scale {
+            return if *magnitude > self.largest {
+                self.largest.clone_from(magnitude)
+            };
+        }
+        let common = self.scale.max(scale);
+        let rescaled = |magnitude: &BigUint, scale: u32| magnitude * BigUint::from(10u8).pow(common - scale);
+        (self.largest, self.scale) = (rescaled(&self.largest, self.scale).max(rescaled(magnitude, scale)), common);
+    }
+
+    /// Adds that of the rows from `first_row` on. Any between are missing.
+    pub fn merge_at(&mut self, first_row: usize, later: &Self) {
+        self.rows = self.rows.max(first_row);
+        self.merge(later);
+    }
+
+    /// Adds that of the rows that follow.
+    pub fn merge(&mut self, later: &Self) {
+        let rows_above = self.rows;
+        // The type of cells that are all missing counts only if nothing else has one.
+        if later.is_blank() && (!self.is_blank() || !self.seen.is_empty()) {
+            self.rows += later.rows;
+            return;
+        }
+        if self.is_blank() {
+            *self = Self { rows: rows_above, ..Self::default() };
+        }
+        self.float_bytes = self.float_bytes.max(later.float_bytes);
+        let moved = |problem: &Problem| Problem { row: rows_above + problem.row, ..problem.clone() };
+        match (&self.unit, &later.unit) {
+            (None, Some((unit, first))) => self.unit = Some((*unit, moved(first))),
+            (Some((above, _)), Some((here, first))) if above != here => {
+                self.other_unit.get_or_insert_with(|| Problem { cause: Cause::Units(*above, *here), ..moved(first) });
+            }
+            _ => {}
+        }
+        for (first, first_later) in [
+            (&mut self.not_a_number, &later.not_a_number),
+            (&mut self.not_a_float64, &later.not_a_float64),
+            (&mut self.other_unit, &later.other_unit),
+            (&mut self.unsettled, &later.unsettled),
+        ] {
+            *first = first.take().or_else(|| first_later.as_ref().map(moved));
+        }
+        self.note_magnitude(&later.largest, later.scale);
+        self.seen |= later.seen;
+        self.symbols.merge(later.symbols);
+        self.rows += later.rows;
+        self.numbers += later.numbers;
+        self.numbers_in_text += later.numbers_in_text;
+        self.others += later.others;
+        self.dates += later.dates;
+        self.truths += later.truths;
+    }
+
+    fn is_blank(&self) -> bool {
+        self.numbers + self.others == 0
+    }
+
+    /// Whether any cell is missing. It is right if the type has numbers.
+    pub fn has_missing(&self) -> bool {
+        self.numbers + self.others < self.rows
+    }
+
+    /// The first cell that is neither missing nor a number.
+    pub fn not_a_number(&self) -> Option<&Problem> {
+        self.not_a_number.as_ref()
+    }
+
+    /// Whether some cell is a number, or spells one.
+    pub fn has_numbers(&self) -> bool {
+        self.numbers > 0
+    }
+
+    /// The first int that `float64` does not hold.
+    pub fn not_a_float64(&self) -> Option<&Problem> {
+        self.not_a_float64.as_ref()
+    }
+}
