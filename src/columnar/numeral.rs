@@ -148,13 +148,25 @@ fn sign_and_symbol(before: &str, after: &str, has_cents: bool) -> Option<(bool, 
 }
 
 impl<'a> Numeral<'a> {
+    /// Whether a glance shows that some text is not one, as it does for most words, names and dates.
+    #[inline]
+    pub fn is_plainly_none(text: &str) -> bool {
+        let bytes = text.as_bytes();
+        match bytes {
+            [] => true,
+            [b'0'..=b'9', ..] => matches!(bytes[leading_digits(bytes).len()..], [b'-' | b'/' | b':', b'0'..=b'9', ..]),
+            // A symbol is on only one side, and a word is set apart from the digits.
+            [first, ..] if first.is_ascii_alphabetic() => {
+                bytes[bytes.len() - 1].is_ascii_alphabetic() || bytes.iter().all(u8::is_ascii_alphanumeric)
+            }
+            _ => false,
+        }
+    }
+
     /// The text has no padding.
     #[inline]
     pub fn of(text: &'a str) -> Option<Self> {
-        // Most text ends here. A symbol is on only one side, and a word is set apart from the digits.
-        let is_letter = |byte: Option<&u8>| byte.is_none_or(u8::is_ascii_alphabetic);
-        let is_one_word = || text.bytes().all(|byte| byte.is_ascii_alphanumeric());
-        if is_letter(text.as_bytes().first()) && (is_letter(text.as_bytes().last()) || is_one_word()) {
+        if Self::is_plainly_none(text) {
             return None;
         }
         match text.bytes().take(MOST_PREFIX).position(|byte| byte.is_ascii_digit()) {
@@ -195,8 +207,6 @@ impl<'a> Numeral<'a> {
             ([] | [b'-'], []) => (!before.is_empty(), None),
             // It is a telephone number.
             ([b'+'], []) if whole == Notations::with_thousands(' ') => return None,
-            // These are most of the dates, and of the names that have digits.
-            (_, [.., b'0'..=b'9']) => return None,
             ([.., last], _) if last.is_ascii_alphabetic() && !has_cents => return None,
             _ => sign_and_symbol(before, after, has_cents)?,
         };

@@ -130,8 +130,22 @@ impl<'a> Parsed<'a> {
 }
 
 /// Whether it starts as `007` or `-01.5` do, which marks a code rather than an amount.
+#[inline]
 pub fn has_leading_zero(text: &[u8]) -> bool {
-    matches!(text, [b'0', b'0'..=b'9', ..] | [b'+' | b'-', b'0', b'0'..=b'9', ..])
+    // Signs and first digits come in any order, so a branch on one would often be guessed wrongly.
+    let byte = |place: usize| text.get(place).copied().unwrap_or_default();
+    let starts_at = |place: usize| (byte(place) == b'0') & byte(place + 1).is_ascii_digit();
+    starts_at(0) | ((byte(0) == b'+') | (byte(0) == b'-')) & starts_at(1)
+}
+
+/// Whether a glance shows that a field is no number, gap or bool, as it does for most text.
+#[inline]
+pub fn is_plainly_words(field: &str) -> bool {
+    let may_be_a_keyword =
+        field.len() <= "infinity".len() && field.starts_with(['i', 'I', 'n', 'N', 't', 'T', 'f', 'F']);
+    Numeral::is_plainly_none(field)
+        && !field.is_empty()
+        && (!may_be_a_keyword || field.ends_with(|last: char| last.is_ascii_digit()))
 }
 
 /// The bool that a field of a CSV spells.
@@ -142,7 +156,7 @@ pub fn truth(text: &str) -> Option<bool> {
 #[cfg(test)]
 mod tests {
     use super::Spelling::{self, *};
-    use super::{Parsed, Style};
+    use super::{Parsed, Style, is_plainly_words, truth};
     use proptest::prelude::*;
 
     #[test]
@@ -168,6 +182,17 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(ProptestConfig::with_cases(5_000))]
+
+        #[test]
+        fn what_is_plainly_words_is_words(
+            text in "(?i:inf|infinity|nan|na|n/a|null|true|false|e5|id[0-9]{1,7}|)|[-0-9e/:.]{0,6}",
+        ) {
+            let is_words = Spelling::of(&text) == Words && truth(&text).is_none();
+            prop_assert!(is_words || !is_plainly_words(&text));
+            prop_assert!(is_plainly_words(&text) || !text.starts_with("id"));
+        }
+
         #[test]
         fn a_plain_field_is_what_its_text_is(text in "[+-]?[0-9]{0,21}(\\.[0-9]{1,18})?([eE][+-]?[0-9]{1,3})?") {
             let expected = format!("{:?}", Spelling::of(&text));

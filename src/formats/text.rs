@@ -176,7 +176,7 @@ impl Text {
 impl Block {
     pub fn as_str(&self, file: &TextFile) -> Result<&str> {
         let not_utf8 = |at: usize| file.error_at(self.start + at, Remedy::NameEncoding.after("the text is not UTF-8"));
-        let text = str::from_utf8(&self.bytes).map_err(|error| not_utf8(error.valid_up_to()))?;
+        let text = simdutf8::compat::from_utf8(&self.bytes).map_err(|error| not_utf8(error.valid_up_to()))?;
         // The decoder puts this in the place of bytes that are not of its encoding.
         if let Some((encoding, at)) =
             file.encoding.and_then(|encoding| Some((encoding, text.find(char::REPLACEMENT_CHARACTER)?)))

@@ -8,12 +8,12 @@ use crate::columnar::column_type::{Cause, Problem};
 use crate::columnar::notation::Style;
 use crate::columnar::numeral::AMOUNT_PLACES;
 use crate::columnar::sequence::Cells;
-use crate::columnar::spelling::{Parsed, Spelling, has_leading_zero};
+use crate::columnar::spelling::{Parsed, Spelling, has_leading_zero, is_plainly_words};
 use crate::exact::EXACT_INTS;
 use crate::shape::{DType, Span, Tick, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Decimal64Type, Decimal128Type, Float64Type, Int64Type};
-use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray};
+use arrow_array::{Array, ArrowPrimitiveType, PrimitiveArray, StringViewArray};
 use fearless_simd::{Level, dispatch};
 
 fn problem(cause: Cause, row: usize, cell: Cell) -> Problem {
@@ -99,6 +99,9 @@ impl Inference {
                     }
                 }
             }
+            Meaning::Spelled(style) if let Some(fields) = array.as_string_view_opt() => {
+                inference.note_fields(fields, style)
+            }
             Meaning::Unsigned | Meaning::Decimals(_) | Meaning::Spelled(_) | Meaning::Mixed(_) => {
                 inference.seen |= Seen::INT.only_if(matches!(chunk.meaning, Meaning::Unsigned));
                 chunk.iter().enumerate().for_each(|(row, cell)| inference.note(row, cell));
@@ -148,6 +151,17 @@ impl Inference {
             self.note_other(Cause::NotANumber, row, chunk.get(row));
             self.others = chunk.len() - chunk.array.null_count();
             self.dates = self.others;
+        }
+    }
+
+    fn note_fields(&mut self, fields: &StringViewArray, style: Style) {
+        for (row, field) in fields.iter().enumerate() {
+            match field {
+                // The first has shown all but their number.
+                Some(field) if self.others > 0 && is_plainly_words(field) => self.others += 1,
+                Some(field) => self.note(row, Cell::Spelled(field, style)),
+                None => {}
+            }
         }
     }
 

@@ -59,7 +59,8 @@ impl<'a> Body<'a> {
             };
             // What is wrong with a block is told when it is decoded, in its turn.
             let enough = footer.min(u32::MAX as usize) + 1;
-            let rows = str::from_utf8(&block.bytes).ok().and_then(|text| filled_rows(text, separator, enough).ok());
+            let text = simdutf8::basic::from_utf8(&block.bytes).ok();
+            let rows = text.and_then(|text| filled_rows(text, separator, enough).ok());
             let filled = rows.map_or(enough, |rows| rows.len());
             filled_later += if self.waiting.is_empty() { 0 } else { filled };
             self.waiting.push_back((block, filled));

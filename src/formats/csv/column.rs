@@ -6,7 +6,6 @@ use crate::columnar::{Chunk, Meaning, Nulls, Numeral, Style};
 use arrow_array::StringViewArray;
 use arrow_array::builder::StringViewBuilder;
 use std::borrow::Cow;
-use std::convert::Infallible;
 
 pub struct Column<'a> {
     pub text: &'a str,
@@ -16,11 +15,12 @@ pub struct Column<'a> {
     pub nulls: &'a Nulls,
 }
 
-/// Whether it has anything that could be a mark. Without one, it says nothing of its column's notation.
-#[inline(always)]
-fn may_have_a_mark(field: &str) -> bool {
-    // As signed numbers, the bytes of every mark are less than `0`.
-    field.bytes().fold(false, |found, byte| found | ((byte as i8) < b'0' as i8))
+/// Whether any field may have a mark. Without one, they say nothing of their column's notation.
+fn may_have_marks(fields: &StringViewArray) -> bool {
+    let is_mark = |byte: u8| (byte == b'.') | (byte == b',') | (byte == b'\'') | (byte == b' ') | !byte.is_ascii();
+    // Short fields are in the views. Without branches, the compiler makes it a loop of vectors.
+    let mut buffers = std::iter::once(fields.views().inner()).chain(fields.data_buffers().iter());
+    buffers.any(|buffer| buffer.iter().fold(false, |found, &byte| found | is_mark(byte)))
 }
 
 impl<'a> Column<'a> {
@@ -39,30 +39,25 @@ impl<'a> Column<'a> {
         self.fields().filter_map(|field| self.cleaned(field))
     }
 
-    /// Its fields as they are written, each of which is shown to `note`.
-    #[inline]
-    fn as_written<E>(&self, mut note: impl FnMut(&str) -> Result<(), E>) -> Result<StringViewArray, E> {
+    fn as_written(&self) -> StringViewArray {
         let mut texts = StringViewBuilder::with_capacity(self.fields().len());
-        for field in self.fields() {
-            let cleaned = self.cleaned(field);
-            cleaned.as_deref().map_or(Ok(()), &mut note)?;
-            texts.append_option(cleaned);
-        }
-        Ok(texts.finish())
+        self.fields().for_each(|field| texts.append_option(self.cleaned(field)));
+        texts.finish()
     }
 
     /// Its fields as they are written, in a style that is known.
     pub fn spellings(&self, style: Style) -> Chunk {
-        let Ok(texts) = self.as_written(|_| Ok::<_, Infallible>(()));
-        Chunk::new(texts, Meaning::Spelled(style))
+        Chunk::new(self.as_written(), Meaning::Spelled(style))
     }
 
     /// The same, where those that are numbers narrow its style.
     pub fn noted_spellings(&self, narrowing: &mut Narrowing) -> Result<Chunk, Surprise> {
-        let texts = self.as_written(|field| {
-            let numeral = (!narrowing.is_final && may_have_a_mark(field)).then(|| Numeral::of(field.trim())).flatten();
-            numeral.map_or(Ok(()), |numeral| narrowing.note(numeral.fit(narrowing.style)))
-        })?;
+        let texts = self.as_written();
+        if !narrowing.is_final && may_have_marks(&texts) {
+            let candidates = texts.iter().flatten().filter(|field| !Numeral::is_plainly_none(field));
+            let mut numerals = candidates.filter_map(|field| Numeral::of(field.trim()));
+            numerals.try_for_each(|numeral| narrowing.note(numeral.fit(narrowing.style)))?;
+        }
         Ok(Chunk::new(texts, Meaning::Spelled(narrowing.style)))
     }
 }

@@ -8,6 +8,7 @@ mod head;
 mod header;
 mod numbers;
 mod options;
+mod patterns;
 mod plain;
 mod reader;
 mod records;

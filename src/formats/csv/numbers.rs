@@ -1,6 +1,7 @@
 //! Reads a column of one block as an array of numbers, if one type holds them all. Type inference on its text sees to the rest.
 
 use super::column::Column;
+use super::patterns::Patterns;
 use super::plain::{self, CENTS_IN_ONE};
 use super::records::Field;
 use super::styles::{Narrowing, Surprise};
@@ -54,20 +55,36 @@ impl Kind {
 /// What the fields that are not written in the plainest way have shown.
 #[derive(Default)]
 struct Unusual {
-    count: usize,
+    has_any: bool,
     missing_rows: Vec<usize>,
     /// Those that are NaN or infinite.
     words: usize,
     symbols: Symbols,
+    patterns: Patterns,
 }
 
 impl Unusual {
     /// The word of a field, by the general rules.
     #[inline(never)]
-    fn read(&mut self, row: usize, field: &str, kind: Kind, narrowing: &mut Narrowing) -> Result<u64, Stop> {
-        let parsed = Parsed::of(field, narrowing.style);
+    fn read(
+        &mut self,
+        column: &Column,
+        (row, field): (usize, Field),
+        kind: Kind,
+        narrowing: &mut Narrowing,
+    ) -> Result<u64, Stop> {
+        // Whether a field is null does depend on its digits.
+        let (raw, has_patterns) = (field.raw(column.text), kind == Kind::Amounts && column.nulls.is_empty());
+        if has_patterns && let Some(cents) = self.patterns.cents(raw) {
+            return Ok(cents as u64);
+        }
+        let field = column.cleaned(field).unwrap_or_default();
+        let parsed = Parsed::of(&field, narrowing.style);
+        if has_patterns && let Some(cents) = parsed.cents() {
+            self.patterns.learn(raw, cents);
+        }
         parsed.numeral.map_or(Ok(()), |(_, fit)| narrowing.note(fit)).map_err(Stop::Surprise)?;
-        self.count += 1;
+        self.has_any = true;
         self.words += usize::from(matches!(parsed.spelling, Spelling::FloatWord(_)));
         self.symbols.note(parsed.symbol(), parsed.is_zero_or_missing());
         if parsed.spelling == Spelling::Missing {
@@ -95,16 +112,17 @@ fn words_of(
     narrowing: &mut Narrowing,
     plain: impl Fn(Field, Option<u8>) -> Option<u64>,
 ) -> Result<(Vec<u64>, Unusual), Stop> {
-    let (mut words, mut unusual, mut plain_bits) = (vec![0; column.fields().len()], Unusual::default(), 0);
+    let (mut words, mut unusual, mut plain_bits) = (Vec::with_capacity(column.fields().len()), Unusual::default(), 0);
     let (mut decimal_mark, has_nulls) = (narrowing.style.notations.decimal_mark(), !column.nulls.is_empty());
-    for (row, (word, field)) in words.iter_mut().zip(column.fields()).enumerate() {
+    for field in column.fields() {
         match plain(field, decimal_mark) {
             // One that is null only by its value changes no type here, and is taken out later.
             Some(own) if !has_nulls || !column.nulls.has_text(&field.clean(column.text)) => {
-                (*word, plain_bits) = (own, plain_bits | own)
+                words.push(own);
+                plain_bits |= own;
             }
             _ => {
-                *word = unusual.read(row, &column.cleaned(field).unwrap_or_default(), kind, narrowing)?;
+                words.push(unusual.read(column, (words.len(), field), kind, narrowing)?);
                 decimal_mark = narrowing.style.notations.decimal_mark();
             }
         }
@@ -136,7 +154,7 @@ fn of_kind(column: &Column, kind: Kind, narrowing: &mut Narrowing) -> Result<Num
         Kind::Floats => Chunk::new(Float64Array::new(words.into(), nulls), Meaning::Floats(DType::Float64)),
     };
     let chunk = Chunk { symbols: unusual.symbols, has_amounts: kind == Kind::Amounts, ..chunk };
-    Ok(Numbers { chunk, are_plain: kind == Kind::Ints && unusual.count == 0 })
+    Ok(Numbers { chunk, are_plain: kind == Kind::Ints && !unusual.has_any })
 }
 
 /// They are of the first kind that holds them, from `kind` on.

@@ -49,8 +49,10 @@ fn whole(text: &[u8], place: Range<usize>, most: usize) -> Option<i64> {
 /// The sign of a field, and the place of the rest. Signs come in any order, so a branch on one would often be guessed wrongly.
 #[inline(always)]
 fn sign_and_rest(text: &[u8], field: Field) -> (i64, Range<usize>) {
-    let is_negative = text.get(field.start as usize) == Some(&b'-') && field.end > field.start;
-    (1 - 2 * i64::from(is_negative), field.start as usize + usize::from(is_negative)..field.end as usize)
+    let first = text.get(field.start as usize).copied().unwrap_or_default();
+    let is_negative = (first == b'-') & (field.end > field.start);
+    let sign_len = std::hint::select_unpredictable(is_negative, 1, 0);
+    (1 - 2 * sign_len as i64, field.start as usize + sign_len..field.end as usize)
 }
 
 #[inline(always)]
@@ -75,10 +77,10 @@ pub fn cents(text: &[u8], field: Field, decimal_mark: u8) -> Option<i64> {
 /// A float of few digits, with some on each side of its mark. Those and a power of ten are exact, so their quotient is rounded once.
 #[inline(always)]
 fn short_float(text: &[u8], field: Field, decimal_mark: u8) -> Option<f64> {
-    let (sign, rest) = sign_and_rest(text, field);
-    if rest.len() > FLOAT_DIGITS + 1 {
+    if (field.end - field.start) as usize > FLOAT_DIGITS + 1 {
         return None;
     }
+    let (sign, rest) = sign_and_rest(text, field);
     let mark = rest.start + text[rest.clone()].iter().position(|&byte| byte == decimal_mark)?;
     let power = POWERS_OF_TEN[Some(rest.end - mark - 1).filter(|&places| places > 0)?];
     let all = whole(text, rest.start..mark, FLOAT_DIGITS)? * power as i64 + digits(text, mark + 1..rest.end)?;
@@ -101,8 +103,8 @@ pub fn float(text: &[u8], field: Field, decimal_mark: u8) -> Option<f64> {
         fast_float2::parse(with_point).ok()?
     };
     // A long int may have been rounded, and `-0` is the int 0.
-    (value.abs() < EXACT_INTS as f64 && value.to_bits() != (-0f64).to_bits() && !has_leading_zero(field))
-        .then_some(value)
+    let (bits, exact_below) = (value.to_bits(), (EXACT_INTS as f64).to_bits());
+    ((bits << 1 < exact_below << 1) & (bits != (-0f64).to_bits()) & !has_leading_zero(field)).then_some(value)
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use super::options::CsvOptions;
 use super::siblings::Siblings;
 use crate::columnar::{Basis, Fit, Notations, Numeral, Parsed, Spelling, Style, has_leading_zero};
 use crate::error::Result;
+use memchr::memchr;
 use std::borrow::Cow;
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -232,7 +233,7 @@ impl Styles {
         let has_group = in_fives.fold(false, |found, ((((&first, a), b), c), &last)| {
             found | (first == b'.') & a.is_ascii_digit() & b.is_ascii_digit() & c.is_ascii_digit() & (last == b'.')
         });
-        has_group || block.contains(if self.separator == b',' { &b'"' } else { &b',' })
+        has_group || memchr(if self.separator == b',' { b'"' } else { b',' }, block).is_some()
     }
 
     /// The other threads wait for it, since they need what it finds.
