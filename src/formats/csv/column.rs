@@ -29,7 +29,7 @@ impl<'a> Column<'a> {
     }
 
     /// The text of a field, unless it is null.
-    #[inline]
+    #[inline(always)]
     pub fn cleaned(&self, field: Field) -> Option<Cow<'a, str>> {
         Some(field.clean(self.text)).filter(|cleaned| !self.nulls.has_field(cleaned))
     }

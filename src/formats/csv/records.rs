@@ -123,6 +123,7 @@ pub struct Records<'a> {
 
 impl<'a> Records<'a> {
     /// The text must be shorter than 4 GiB.
+    #[inline(always)]
     pub fn new(text: &'a str, start: usize, separator: u8) -> Self {
         let mut records = Self { bytes: text.as_bytes(), separator, position: start, marks: 0, marked: 0 };
         records.mark_from(start);
@@ -170,8 +171,8 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Adds the fields of the next record, and says whether there was one.
-    #[inline]
+    /// Adds the fields of the next record, and says whether there was one. Inlined, it keeps its place in registers.
+    #[inline(always)]
     pub fn read(&mut self, fields: &mut Vec<Field>) -> Result<bool, Unclosed> {
         let (bytes, mut start) = (self.bytes, self.position);
         if start >= bytes.len() {
