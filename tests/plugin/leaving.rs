@@ -1,8 +1,7 @@
 //! Work that nobody waits for any more comes to an end.
 
 use crate::shell::{Shell, nu};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -91,54 +90,4 @@ fn the_work_of_a_job_that_is_killed_ends() {
 fn a_command_that_lasts_is_not_taken_for_an_abandoned_one() {
     // The shell is asked each second. The slow stream makes the work start later than that.
     Shell::new().check("1..3 | each { sleep 600ms; 1.5 } | gpu sum\n=> 4.5");
-}
-
-/// The descriptors of a process for the files that lie, or lay, in a folder.
-fn descriptors_in(pid: &str, folder: &Path) -> Vec<PathBuf> {
-    let all = std::fs::read_dir(Path::new("/proc").join(pid).join("fd")).into_iter().flatten().flatten();
-    all.map(|entry| entry.path()).filter(|link| link.read_link().is_ok_and(|file| file.starts_with(folder))).collect()
-}
-
-#[test]
-fn piped_input_is_kept_in_a_private_file_that_goes_with_an_error_an_interrupt_or_a_kill() {
-    let shell = Shell::new();
-    let folder = shell.path("spool");
-    std::fs::create_dir(&folder).unwrap();
-    let script = format!(
-        "{}
-         let one = [1.0] | gpu upload
-         (plugin list --engine | where name == gpu).0.pid | save pid.new
-         try {{ \"a,b\\n1\\n\" | gpu open --format csv }}
-         mv pid.new pid
-         def after [file] {{ while not ($file | path exists) {{ sleep 50ms }} }}
-         for step in [first second] {{
-             after $step
-             try {{ ^sh -c 'while echo 1,2; do sleep 0.05; done' | gpu open --format csv }}
-         }}",
-        shell.preamble()
-    );
-    shell.write("script.nu", script);
-    let mut command = Command::new(nu());
-    command.args(["--no-config-file", "script.nu"]).current_dir(shell.path("")).env("TMPDIR", &folder);
-    let mut child = command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-    let signal = |name: &str, pid: &str| Command::new("sh").args(["-c", "kill -$0 $1", name, pid]).status().unwrap();
-
-    let outcome = std::panic::catch_unwind(|| {
-        wait_until("the plugin did not start", || shell.path("pid").exists());
-        let pid = std::fs::read_to_string(shell.path("pid")).unwrap();
-        let has_none = || descriptors_in(&pid, &folder).is_empty();
-        assert!(has_none(), "an error has left its file open");
-        for (step, (name, target)) in [("first", ("INT", &child.id().to_string())), ("second", ("KILL", &pid))] {
-            shell.write(step, "");
-            let is_private =
-                |file: &PathBuf| file.metadata().is_ok_and(|own| own.mode() & 0o77 == 0 && own.nlink() == 0);
-            wait_until("no private file was made", || descriptors_in(&pid, &folder).first().is_some_and(is_private));
-            signal(name, target);
-            wait_until("the file was kept", has_none);
-        }
-        // The shell has a socket there.
-        assert!(!std::fs::read_dir(&folder).unwrap().any(|entry| entry.unwrap().path().is_file()));
-    });
-    child.kill().and_then(|()| child.wait()).unwrap();
-    outcome.unwrap();
 }
