@@ -300,10 +300,10 @@ def nested_log() -> None:
     ).write_ndjson("log.ndjson")
     job = "gpu open log.ndjson | gpu quantile 0.95 http.ms --by http.path"
     query = "select http.path, quantile_cont(http.ms, 0.95) from 'log.ndjson' group by 1"
-    found, expected = dict(nu(f"{job} | each {{ values }}")), dict(duckdb.sql(query).fetchall())
+    found, expected = dict(nu(f"{job} | each {{ values }}")), dict(duckdb.execute(query).fetchall())
     assert found.keys() == expected.keys() and all(math.isclose(found[path], expected[path]) for path in found)
     what = "p95 of a nested field by a nested key, in 1 million lines of NDJSON"
-    against(what, job, "DuckDB", lambda: duckdb.sql(query).fetchall())
+    against(what, job, "DuckDB", lambda: duckdb.execute(query).fetchall())
 
 
 def piped_csv() -> None:
