@@ -1,5 +1,6 @@
 //! One cell, whatever it came from. Only what is rare or small is read a cell at a time.
 
+use super::calendar::Date;
 use super::notation::Style;
 use super::spelling::{Parsed, Spelling, has_leading_zero, truth};
 use crate::exact::{self, EXACT_INTS, Real};
@@ -7,7 +8,6 @@ use crate::host::Scalar;
 use crate::shape::{DType, Unit};
 use arrow_array::types::{Decimal256Type, DecimalType};
 use arrow_buffer::i256;
-use chrono::{DateTime, FixedOffset};
 use fearless_simd::{Level, dispatch};
 use num_bigint::BigInt;
 use std::any::Any;
@@ -66,7 +66,7 @@ pub enum Cell<'a> {
     Complex(f64, f64),
     /// A filesize or a duration.
     Measure(i64, Unit),
-    Date(DateTime<FixedOffset>),
+    Date(Date),
     /// Its digits, and how many of them come after the point.
     Decimal(i256, u32),
     Text(&'a str),
@@ -81,12 +81,7 @@ impl<'a> Cell<'a> {
         static TOO_FAR: LazyLock<Foreign> = LazyLock::new(|| Foreign::opaque("a date beyond the year 262,000".into()));
         match unit {
             None => Self::Int(value),
-            Some(Unit::Date(tick)) => {
-                let in_a_second = 1_000_000_000 / tick.nanoseconds();
-                let nanoseconds = value.rem_euclid(in_a_second) * tick.nanoseconds();
-                let date = DateTime::from_timestamp(value.div_euclid(in_a_second), nanoseconds as u32);
-                date.map_or(Self::Foreign(&TOO_FAR), |date| Self::Date(date.fixed_offset()))
-            }
+            Some(Unit::Date(dates)) => Date::of_ticks(value, dates).map_or(Self::Foreign(&TOO_FAR), Self::Date),
             Some(unit) => Self::Measure(value, unit),
         }
     }
@@ -188,10 +183,6 @@ pub fn big(digits: i256) -> BigInt {
     BigInt::from_signed_bytes_le(&digits.to_le_bytes())
 }
 
-pub fn nanoseconds(date: DateTime<FixedOffset>) -> i128 {
-    i128::from(date.timestamp()) * 1_000_000_000 + i128::from(date.timestamp_subsec_nanos())
-}
-
 /// `float64` holds the powers of ten up to this one.
 const EXACT_POWER: u32 = 22;
 
@@ -225,7 +216,7 @@ impl fmt::Display for Cell<'_> {
             Self::Complex(re, im) => Scalar::Complex(re, im).fmt(f),
             Self::Measure(value, Unit::Filesize) => write!(f, "{value}b"),
             Self::Measure(value, _) => write!(f, "{value}ns"),
-            Self::Date(date) => f.write_str(&date.to_rfc3339()),
+            Self::Date(date) => date.fmt(f),
             Self::Decimal(digits, scale) => f.write_str(&Decimal256Type::format_decimal(digits, u8::MAX, scale as i8)),
             Self::Text(text) => write!(f, "\"{text:.80}\""),
             Self::Spelled(..) => self.unspelled().fmt(f),

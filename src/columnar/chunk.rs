@@ -5,11 +5,11 @@ use super::mixed::{Mixed, Tag};
 use super::notation::Style;
 use super::symbol::Symbols;
 use crate::host::{Scalar, Values};
-use crate::shape::{DType, Span, Unit};
+use crate::shape::{DType, DateKind, DateType, Span, Unit, Zone};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::{
-    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Float64Array, Int64Array, NullArray, UInt64Array,
+    Array, ArrayRef, BooleanArray, FixedSizeBinaryArray, Float64Array, Int32Array, Int64Array, NullArray, UInt64Array,
     new_null_array,
 };
 use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer, i256};
@@ -58,6 +58,8 @@ pub struct Chunk {
     pub meaning: Meaning,
     /// The fields that a CSV's numbers were read from, where they are wanted and the numbers do not tell them.
     pub spellings: Option<Box<Chunk>>,
+    /// For dates that each have their own offset, the seconds by which it is ahead of UTC. One that has no zone has a null.
+    pub offsets: Option<Int32Array>,
     /// Whether its values are categories that a schema has put in an order.
     pub has_own_order: bool,
     /// What stood beside its numbers in a text file.
@@ -72,7 +74,15 @@ impl Chunk {
     }
 
     pub fn of_array(array: ArrayRef, meaning: Meaning) -> Self {
-        Self { array, meaning, spellings: None, has_own_order: false, symbols: Symbols::default(), has_amounts: false }
+        Self {
+            array,
+            meaning,
+            spellings: None,
+            offsets: None,
+            has_own_order: false,
+            symbols: Symbols::default(),
+            has_amounts: false,
+        }
     }
 
     pub fn missing(len: usize) -> Self {
@@ -165,7 +175,8 @@ impl Chunk {
             }
             _ => own(&self.array),
         };
-        bytes + self.spellings.as_ref().map_or(0, |spellings| spellings.bytes(None))
+        let of_offsets = self.offsets.as_ref().map_or(0, |offsets| own(offsets));
+        bytes + of_offsets + self.spellings.as_ref().map_or(0, |spellings| spellings.bytes(None))
     }
 
     /// Whether it is a dictionary of one entry without gaps, as the column of a partition is.
@@ -198,6 +209,11 @@ impl Chunk {
             Meaning::Missing => Cell::Null,
             _ if array.is_null(row) => Cell::Null,
             Meaning::Bools => Cell::Bool(array.as_boolean().value(row)),
+            &Meaning::Ints(Some(Unit::Date(dates))) if let Some(offsets) = &self.offsets => {
+                let own = DateKind::Zoned(Zone::Fixed(offsets.value(row)));
+                let dates = DateType { kind: if offsets.is_valid(row) { own } else { DateKind::Wall }, ..dates };
+                Cell::of_int(array.as_primitive::<Int64Type>().value(row), Some(Unit::Date(dates)))
+            }
             Meaning::Ints(unit) => Cell::of_int(array.as_primitive::<Int64Type>().value(row), *unit),
             Meaning::Unsigned => Cell::of_unsigned(array.as_primitive::<UInt64Type>().value(row)),
             Meaning::Floats(_) => Cell::Float(array.as_primitive::<Float64Type>().value(row)),
@@ -271,7 +287,8 @@ impl Chunk {
             }
             other => other.clone(),
         };
-        Self { array: rows_of(&self.array), meaning, spellings, ..*self }
+        let offsets = self.offsets.as_ref().map(|offsets| rows_of(offsets).as_primitive().clone());
+        Self { array: rows_of(&self.array), meaning, spellings, offsets, ..*self }
     }
 
     /// Which cells are there, unless all are or they cannot be read. Only a schema's text can be empty, or `NA`, and be there.

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::host::Values;
 use crate::names;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Unit, mixed_units};
+use crate::shape::{DType, DateKind, DateType, Unit, mixed_units};
 use std::sync::Arc;
 
 #[derive(Clone)]
@@ -87,6 +87,16 @@ pub fn no_column_of_numbers() -> Error {
     Error::Type(Remedy::CheckTypes.after("no column is left, because none holds numbers"))
 }
 
+/// The coarser tick reaches further, and dates without a zone are read in that of the others.
+fn common_date_type(a: DateType, b: DateType) -> DateType {
+    let kind = match (a.kind, b.kind) {
+        (DateKind::Day | DateKind::Wall, zoned @ DateKind::Zoned(_))
+        | (zoned @ DateKind::Zoned(_), DateKind::Day | DateKind::Wall) => zoned,
+        (own, other) => own.merged(other),
+    };
+    DateType { tick: a.tick.min(b.tick), kind }
+}
+
 /// The type in which the cells of a row meet. A column whose cells are all missing has no say, and decimals stay exact
 /// unless they meet floats.
 pub fn common_type(columns: &[&Column]) -> Result<NumberType> {
@@ -98,14 +108,19 @@ pub fn common_type(columns: &[&Column]) -> Result<NumberType> {
     {
         for (column, own) in typed() {
             unit = match (unit, own.unit) {
-                // The coarser tick reaches further.
-                (Unit::Date(a), Some(Unit::Date(b))) => Unit::Date(a.min(b)),
+                (Unit::Date(a), Some(Unit::Date(b))) => Unit::Date(common_date_type(a, b)),
                 (a, b) if Some(a) == b => a,
                 (a, b) => {
                     let mixed = mixed_units(Some(a), b);
                     return Err(Error::Type(message!("{mixed}: columns `{}` and `{}`", first.name, column.name)));
                 }
             };
+        }
+        let is_zoneless = |(_, own): &(_, NumberType)| Unit::dates(own.unit).is_some_and(|own| own.kind.is_zoneless());
+        if Unit::dates(Some(unit)).is_some_and(|all| all.kind == DateKind::Offsets) && typed().any(is_zoneless) {
+            return Err(Error::Type(
+                Remedy::NameZone.after("dates without a zone meet instants that have no one zone"),
+            ));
         }
         return Ok(NumberType::measuring(unit));
     }

@@ -1,11 +1,12 @@
 //! The one type of a column, and how its cells are shown.
 
+use super::calendar::Order;
 use super::cell::{Cell, nearest_float};
 use super::spelling::has_leading_zero;
 use super::symbol::Symbol;
 use crate::error::{Error, Result};
 use crate::remedy::{Message, Remedy};
-use crate::shape::{DType, Unit, mixed_units};
+use crate::shape::{DType, DateKind, DateType, Unit, mixed_units};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ColumnType {
@@ -35,6 +36,17 @@ pub struct ColumnType {
     pub symbol: Option<Symbol>,
     /// Whether every cell that is not missing is a record.
     pub has_records: bool,
+    pub spelled_dates: SpelledDates,
+}
+
+/// Which cells of a column of text spell dates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SpelledDates {
+    /// The first does not.
+    None,
+    /// The first does and another does not, or else the text has been computed. Each cell is then read by itself.
+    Some,
+    All(DateType, Order),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -166,6 +178,7 @@ impl From<NumberType> for ColumnType {
             has_amounts: false,
             symbol: None,
             has_records: false,
+            spelled_dates: SpelledDates::None,
         }
     }
 }
@@ -199,6 +212,21 @@ impl ColumnType {
         matches!(self.unit(), Some(Unit::Date(_)))
     }
 
+    /// The type of its dates, or of those that all its text spells.
+    pub fn date_type(&self) -> Option<DateType> {
+        if let SpelledDates::All(dates, _) = self.spelled_dates { Some(dates) } else { Unit::dates(self.unit()) }
+    }
+
+    /// That in which its text has the day and the month.
+    pub fn date_order(&self) -> Order {
+        if let SpelledDates::All(_, order) = self.spelled_dates { order } else { Order::Unsettled }
+    }
+
+    /// Whether it holds instants that an array would lose the offsets of.
+    pub fn has_own_offsets(&self) -> bool {
+        Unit::dates(self.unit()).is_some_and(|dates| dates.kind == DateKind::Offsets)
+    }
+
     /// Whether its cells came as text, whatever they spell.
     pub fn has_text(&self) -> bool {
         self.numbers.is_err() || self.saved_as_text || matches!(self.shown, Shown::Text | Shown::NumbersOrText)
@@ -209,6 +237,7 @@ impl ColumnType {
         let has_more = self.saved_as_text
             || self.is_blank
             || self.has_own_order
+            || self.has_own_offsets()
             || self.narrow_floats.is_some()
             || self.symbol.is_some();
         self.numbers.as_ref().is_ok_and(|numbers| numbers.decimals.is_none())

@@ -46,7 +46,7 @@ pub fn missing_bits(nulls: Option<&NullBuffer>) -> Vec<u8> {
 /// The elements of some columns, one column after another. Any decimals must fit 64 bits.
 pub fn side_by_side<'a>(columns: impl IntoIterator<Item = &'a Cells>, number_type: NumberType) -> Joined {
     let part = |chunk: &Chunk| -> (Arc<dyn Source>, usize) {
-        let chunk = Chunk::of_array(chunk.array.clone(), chunk.meaning.clone());
+        let chunk = Chunk { spellings: None, ..chunk.clone() };
         match chunk.meaning {
             Meaning::Missing => (Arc::new(Gap), chunk.len()),
             _ => (Arc::new(Converted { chunk: chunk.clone(), number_type, elements: OnceLock::new() }), chunk.len()),

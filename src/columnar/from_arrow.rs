@@ -4,7 +4,7 @@ use super::cell::{Cell, Foreign};
 use super::chunk::{Chunk, Meaning};
 use super::mixed::Mixed;
 use super::period;
-use crate::shape::{DType, SECONDS_IN_A_DAY, Tick, Unit};
+use crate::shape::{DType, DateKind, DateType, SECONDS_IN_A_DAY, Tick, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::*;
@@ -139,7 +139,7 @@ impl Chunk {
         let metadata = |key: &str| field.metadata().get(key).map(String::as_str);
         let as_is = |meaning| Self::of_array(array.clone(), meaning);
         let ints = |ints: Int64Array| Self::new(ints, Meaning::Ints(None));
-        let dates = |ticks: Int64Array, tick| Self::new(ticks, Meaning::Ints(Some(Unit::Date(tick))));
+        let dates = |ticks: Int64Array, tick, kind| Self::of_ticks(ticks, None, DateType { tick, kind });
         let binary = |values: BinaryViewArray| Self::new(values, Meaning::Binary);
         let gathered = |values: &ArrayRef, indices: &dyn Array| match take(values, indices, None) {
             Ok(values) => Self::of_cells(&values, field),
@@ -180,11 +180,15 @@ impl Chunk {
             &DataType::Decimal64(_, scale) => decimals::<Decimal64Type>(array, scale),
             &DataType::Decimal128(_, scale) => decimals::<Decimal128Type>(array, scale),
             &DataType::Decimal256(_, scale) => decimals::<Decimal256Type>(array, scale),
-            DataType::Date32 => {
-                dates(array.as_primitive::<Date32Type>().unary(|days| i64::from(days) * SECONDS_IN_A_DAY), Tick::Second)
+            DataType::Date32 => dates(
+                array.as_primitive::<Date32Type>().unary(|days| i64::from(days) * SECONDS_IN_A_DAY),
+                Tick::Second,
+                DateKind::Day,
+            ),
+            DataType::Date64 => dates(counts(array), Tick::Millisecond, DateKind::Day),
+            DataType::Timestamp(unit, zone) => {
+                dates(counts(array), tick(unit), DateKind::of_timestamps(zone.as_deref()))
             }
-            DataType::Date64 => dates(counts(array), Tick::Millisecond),
-            DataType::Timestamp(unit, _) => dates(counts(array), tick(unit)),
             DataType::Duration(unit) => {
                 let nanoseconds = |ticks: i64| Some(i128::from(ticks) * i128::from(tick(unit).nanoseconds()));
                 durations(counts(array).iter(), nanoseconds, "a duration beyond 292 years")

@@ -1,10 +1,10 @@
 //! Cells that each have a type of their own, as the shell's and those of JSON do.
 
+use super::calendar::Date;
 use super::cell::{Cell, Foreign};
 use super::notation::Style;
 use crate::shape::Unit;
 use arrow_buffer::{NullBuffer, i256};
-use chrono::{DateTime, FixedOffset};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Tag {
@@ -22,7 +22,7 @@ pub(super) enum Tag {
 
 #[derive(Clone, Debug)]
 enum Rare {
-    Date(DateTime<FixedOffset>),
+    Date(Date),
     Decimal(i256, u32),
     Complex(f64, f64),
     Binary(Box<[u8]>),

@@ -1,11 +1,12 @@
 //! Columns on the host: their cells, the rules that type them, their keys, and the scans that give them. Files and piped values
 //! share all of it, and none of it knows a device.
 
+mod calendar;
 mod cell;
 mod chunk;
 mod column;
 mod column_type;
-mod date;
+mod dates;
 mod decimal;
 mod elements;
 mod from_arrow;
@@ -30,11 +31,12 @@ mod stated;
 mod symbol;
 mod to_arrow;
 
-pub use cell::{Cell, Foreign, Kept, big, exact_float, nanoseconds, nearest_float};
+pub use calendar::{Date, DateFormat, Order, Period, spells_date};
+pub use cell::{Cell, Foreign, Kept, big, exact_float, nearest_float};
 pub use chunk::{Chunk, Meaning};
 pub use column::{Column, common_type, no_column_of_numbers, no_such_column};
-pub use column_type::{ColumnType, Decimals, NumberType, Shown, Width};
-pub use date::{not_a_date, parse_date};
+pub use column_type::{ColumnType, Decimals, NumberType, Shown, SpelledDates, Width};
+pub use dates::{holding_both, lost_offsets, read_date, ticks_of};
 pub use decimal::{MOST_DIGITS, decimal_of, short_decimal, too_many_digits};
 pub use elements::{complex_pairs, elements, missing_bits, side_by_side};
 pub use from_arrow::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, item_of};

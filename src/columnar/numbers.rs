@@ -3,9 +3,10 @@
 //! Whatever the type, the host has its ints as `Int64` or `UInt64` and its floats as `Float64`. Decimals have their digits as
 //! `Decimal64` if those all fit, and otherwise as `Decimal128` or `Decimal256`.
 
-use super::cell::{Cell, big, nanoseconds, nearest_float, nearest_floats};
+use super::cell::{Cell, big, nearest_float, nearest_floats};
 use super::chunk::{Chunk, Meaning};
 use super::column_type::NumberType;
+use super::dates;
 use super::decimal::{decimal_of, too_many_digits};
 use crate::error::Result;
 use crate::exact;
@@ -52,13 +53,7 @@ fn in_one_loop(chunk: &Chunk, to: NumberType) -> Option<Chunk> {
             floats(array.as_primitive::<Float64Type>().unary(|float| exact::narrowed(float, dtype)))
         }
         (Meaning::Unsigned, DType::Uint64, _) => as_it_is(Meaning::Unsigned),
-        (&Meaning::Ints(Some(Unit::Date(from))), DType::Int64, Some(Unit::Date(tick))) if from != tick => {
-            let ticks = match from.nanoseconds() / tick.nanoseconds() {
-                0 => ints().unary(|ticks| ticks.div_euclid(tick.nanoseconds() / from.nanoseconds())),
-                factor => ints().unary::<_, Int64Type>(|ticks| ticks.wrapping_mul(factor)),
-            };
-            Chunk::new(ticks, Meaning::Ints(to.unit))
-        }
+        (Meaning::Ints(Some(Unit::Date(_))), _, Some(Unit::Date(to))) => dates::converted(chunk, to)?,
         (Meaning::Ints(_), DType::Int64, unit) => as_it_is(Meaning::Ints(unit)),
         (Meaning::Ints(_), ..) if dtype == DType::Float64 => floats(ints().unary(|int| int as f64)),
         (&Meaning::Decimals(scale), ..) if dtype == DType::Float64 => {
@@ -76,9 +71,12 @@ fn one_by_one(chunk: &Chunk, to: NumberType) -> Chunk {
             _ => chunk.iter().map(|cell| cell.resolved().present().map(&number)).collect(),
         }
     }
-    let whole = |cell: Cell| match (cell, to.unit) {
-        (Cell::Date(date), Some(Unit::Date(tick))) => tick.count(nanoseconds(date)).unwrap_or(0),
-        (Cell::Measure(value, _) | Cell::Int(value), _) => value,
+    if let Some(Unit::Date(to)) = to.unit {
+        let date = |cell: Cell| if let Cell::Date(date) = cell { Some(date) } else { None };
+        return Chunk::of_dates(&Vec::from_iter(chunk.iter().map(date)), to);
+    }
+    let whole = |cell: Cell| match cell {
+        Cell::Measure(value, _) | Cell::Int(value) => value,
         _ => digits(cell, 0).unwrap_or_default().as_i128() as i64,
     };
     let resolved = || chunk.iter().map(|cell| cell.resolved().present());

@@ -120,6 +120,7 @@ impl Cells {
             };
             has_its_meaning
                 && chunk.spellings.is_none()
+                && chunk.offsets.is_none()
                 && chunk.symbols.first.is_none()
                 && chunk.array.data_type() == first.array.data_type()
         };

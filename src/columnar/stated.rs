@@ -1,8 +1,9 @@
 //! The types that a caller may state for a column of a file, and how cells become them.
 
-use super::cell::{Cell, nanoseconds, nearest_float};
+use super::calendar::{Date, DateFormat, Order};
+use super::cell::{Cell, nearest_float};
 use super::chunk::{Chunk, Meaning};
-use super::date::{DateFormat, parse_date};
+use super::dates::{read_date, read_date_as};
 use super::decimal::{decimal_of, decimal_of_field, too_many_digits};
 use super::notation::Style;
 use super::numbers::{at_one_scale, digits};
@@ -10,10 +11,9 @@ use super::spelling::{Parsed, Spelling, truth};
 use super::symbol::Symbols;
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
-use crate::shape::{DType, Tick, Unit};
+use crate::shape::{DType, DateKind, DateType, Tick};
 use arrow_array::{BooleanArray, Float64Array, Int64Array, StringViewArray};
 use arrow_buffer::i256;
-use chrono::{DateTime, FixedOffset};
 use std::str::FromStr;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -23,8 +23,9 @@ pub enum StatedType {
     Float64,
     Int64,
     Bool,
-    /// Without a format, it is written as in ISO 8601.
-    Date(Option<DateFormat>),
+    /// Dates in the spellings that need no format.
+    Date(Order),
+    Format(DateFormat),
 }
 
 const NAMES: [(&str, StatedType); 6] = [
@@ -33,7 +34,7 @@ const NAMES: [(&str, StatedType); 6] = [
     ("float64", StatedType::Float64),
     ("int64", StatedType::Int64),
     ("bool", StatedType::Bool),
-    ("date", StatedType::Date(None)),
+    ("date", StatedType::Date(Order::Unsettled)),
 ];
 
 /// The words for false and for true that a column of bools may have, beside those two.
@@ -44,7 +45,7 @@ impl FromStr for StatedType {
 
     fn from_str(name: &str) -> Result<Self> {
         if name.contains('%') {
-            return name.parse().map(|format| Self::Date(Some(format)));
+            return name.parse().map(Self::Format);
         }
         let found = NAMES.into_iter().find(|(own, _)| own.eq_ignore_ascii_case(name));
         found.map(|(_, stated)| stated).ok_or_else(|| {
@@ -122,21 +123,12 @@ fn bool_of(cell: Cell) -> Result<bool> {
     truth(&text).or_else(|| TRUTHS.iter().find_map(among).map(|place| place == 1)).ok_or_else(|| unfit(cell, "a bool"))
 }
 
-fn date(cell: Cell, format: Option<&DateFormat>) -> Result<DateTime<FixedOffset>> {
-    let text = || cell.text().unwrap_or_default();
-    match (cell, format) {
-        (Cell::Date(date), _) => Ok(date),
-        (_, None) => parse_date(&text()).ok_or_else(|| unfit(cell, "a date such as 2025-01-31")),
-        (_, Some(format)) => format.read(&text()).ok_or_else(|| unfit(cell, &format!("a date of the form {format}"))),
-    }
-}
-
 /// In nanoseconds, unless those do not reach one.
-fn dates(dates: &[Option<DateTime<FixedOffset>>]) -> Chunk {
-    let reaches = |date: &DateTime<FixedOffset>| Tick::Nanosecond.count(nanoseconds(*date)).is_some();
+fn dates(dates: &[Option<Date>]) -> Chunk {
+    let reaches = |date: &Date| Tick::Nanosecond.count(date.since_1970()).is_some();
     let tick = if dates.iter().flatten().all(reaches) { Tick::Nanosecond } else { Tick::Microsecond };
-    let ticks = Int64Array::from_iter(dates.iter().map(|&date| tick.count(nanoseconds(date?))));
-    Chunk::new(ticks, Meaning::Ints(Some(Unit::Date(tick))))
+    let kind = dates.iter().flatten().map(|date| date.kind).reduce(DateKind::merged);
+    Chunk::of_dates(dates, DateType { tick, kind: kind.unwrap_or(DateKind::Day) })
 }
 
 fn text(chunk: &Chunk) -> Result<Chunk> {
@@ -172,7 +164,11 @@ impl StatedType {
             }
             Self::Int64 => Chunk::new(Int64Array::from(numbers(chunk, &mut symbols, int)?), Meaning::Ints(None)),
             Self::Bool => Chunk::new(BooleanArray::from(each(chunk, bool_of)?), Meaning::Bools),
-            Self::Date(format) => dates(&each(chunk, |cell| date(cell, format.as_ref()))?),
+            Self::Date(order) => dates(&each(chunk, |cell| read_date(cell, *order))?),
+            Self::Format(format) => {
+                let unfit = |cell: Cell| unfit(cell, &format!("a date of the form {format}"));
+                dates(&each(chunk, |cell| read_date_as(cell, format).ok_or_else(|| unfit(cell)))?)
+            }
         };
         // If the column turns out to have another symbol too, only these say which row has which.
         let spellings = symbols.first.map(|_| Box::new(chunk.clone()));

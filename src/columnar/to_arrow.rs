@@ -4,13 +4,16 @@ use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
 use super::column::Column;
 use super::column_type::{Decimals, NumberType, Width};
+use super::dates::ticks_of;
 use super::elements::elements;
 use super::from_arrow::{FILESIZE_UNIT, ORDERED_KEY, UNIT_KEY};
 use super::numbers::{digits, exactly, numbers};
 use super::sequence::Cells;
 use crate::error::{Error, Result};
-use crate::shape::{DType, Tick, Unit};
-use arrow_array::types::{Decimal128Type, Decimal256Type, DecimalType};
+use crate::shape::{DType, DateKind, DateType, Tick, Unit, Zone};
+use arrow_array::types::{
+    Date32Type, Decimal128Type, Decimal256Type, DecimalType, TimestampMicrosecondType, TimestampNanosecondType,
+};
 use arrow_array::*;
 use arrow_buffer::{Buffer, NullBuffer};
 use arrow_schema::{ArrowError, Field, Schema};
@@ -24,6 +27,8 @@ pub struct Nesting {
     pub name: String,
     /// There are some only if it is to be a column of records.
     pub members: Vec<Nesting>,
+    /// The type that its dates are to have, if it has any.
+    pub dates: Option<DateType>,
 }
 
 pub fn record_batch(columns: &[Column], nestings: &[Nesting], rows: usize) -> Result<RecordBatch> {
@@ -34,10 +39,10 @@ pub fn record_batch(columns: &[Column], nestings: &[Nesting], rows: usize) -> Re
 }
 
 fn arrays_of(columns: &mut slice::Iter<Column>, nestings: &[Nesting]) -> Result<(Vec<Field>, Vec<ArrayRef>)> {
-    let field_and_array = |Nesting { name, members }: &Nesting| {
+    let field_and_array = |Nesting { name, members, dates }: &Nesting| {
         let column = columns.next().expect("each nesting has a column");
         let array = if members.is_empty() {
-            array_of(column).map_err(|error| error.in_column(&column.name))?
+            array_of(column, *dates).map_err(|error| error.in_column(&column.name))?
         } else {
             let (fields, arrays) = arrays_of(columns, members)?;
             Arc::new(StructArray::try_new(fields.into(), arrays, Some(where_records_are(column)?)).map_err(refused)?)
@@ -74,7 +79,7 @@ fn joined(chunks: &[ArrayRef]) -> Result<ArrayRef> {
     arrow_select::concat::concat(&Vec::from_iter(chunks.iter().map(|chunk| &**chunk))).map_err(refused)
 }
 
-fn array_of(Column { column_type, cells, .. }: &Column) -> Result<ArrayRef> {
+fn array_of(Column { column_type, cells, .. }: &Column, dates: Option<DateType>) -> Result<ArrayRef> {
     let chunks = cells.chunks();
     let lists = chunks.iter().find(|chunk| matches!(chunk.meaning, Meaning::Lists(_)));
     match column_type.numbers {
@@ -82,6 +87,7 @@ fn array_of(Column { column_type, cells, .. }: &Column) -> Result<ArrayRef> {
             joined(&Vec::from_iter(chunks.iter().map(|chunk| chunk.array_of_type(lists.array.data_type()))))
         }
         Ok(number_type) if !column_type.saved_as_text => {
+            let number_type = dates.map_or(number_type, |dates| NumberType::measuring(Unit::Date(dates)));
             let array = |chunk: &Chunk| match number_type.decimals {
                 Some(decimals) => exact(chunk, decimals),
                 None => primitive(&numbers(chunk, number_type), number_type),
@@ -122,16 +128,30 @@ fn exact(chunk: &Chunk, Decimals { scale, width }: Decimals) -> Result<ArrayRef>
     Ok(Arc::new(wide.with_precision_and_scale(Decimal256Type::MAX_PRECISION, scale as i8).map_err(refused)?))
 }
 
+/// Arrow has one zone for a column, and no seconds in its offset, so other instants are in UTC.
+fn of_dates(ticks: &Int64Array, DateType { tick, kind }: DateType) -> ArrayRef {
+    let zone = match kind {
+        DateKind::Day => {
+            return Arc::new(ticks.unary::<_, Date32Type>(|ticks| ticks.div_euclid(tick.in_a_day()) as i32));
+        }
+        DateKind::Wall => None,
+        DateKind::Zoned(zone @ Zone::Named(_)) => Some(zone.to_string()),
+        DateKind::Zoned(zone @ Zone::Fixed(offset)) if offset % 60 == 0 => Some(zone.to_string()),
+        DateKind::Zoned(_) | DateKind::Offsets => Some("UTC".into()),
+    };
+    match tick {
+        Tick::Nanosecond => Arc::new(ticks.reinterpret_cast::<TimestampNanosecondType>().with_timezone_opt(zone)),
+        _ => Arc::new(ticks.reinterpret_cast::<TimestampMicrosecondType>().with_timezone_opt(zone)),
+    }
+}
+
 fn primitive(numbers: &Chunk, NumberType { dtype, unit, .. }: NumberType) -> Result<ArrayRef> {
     let dtype = if dtype.is_standard() { dtype } else { DType::Float32 };
     // A copy is aligned for any type.
     let (buffer, nulls) = (Buffer::from(&elements(numbers, dtype)[..]), numbers.array.nulls().cloned());
     Ok(match (dtype, unit) {
         (_, Some(Unit::Duration)) => Arc::new(DurationNanosecondArray::new(buffer.into(), nulls)),
-        (_, Some(Unit::Date(Tick::Nanosecond))) => {
-            Arc::new(TimestampNanosecondArray::new(buffer.into(), nulls).with_timezone("UTC"))
-        }
-        (_, Some(Unit::Date(_))) => Arc::new(TimestampMicrosecondArray::new(buffer.into(), nulls).with_timezone("UTC")),
+        (_, Some(Unit::Date(dates))) => of_dates(ticks_of(numbers), dates),
         (DType::Bool, _) => numbers.array.clone(),
         (DType::Int8, _) => Arc::new(Int8Array::new(buffer.into(), nulls)),
         (DType::Int16, _) => Arc::new(Int16Array::new(buffer.into(), nulls)),

@@ -18,7 +18,6 @@
 mod abs;
 mod add;
 mod bitwise;
-mod calendar;
 mod cast;
 mod clip;
 mod constant;
@@ -60,7 +59,6 @@ pub use round::{ceil, floor, round};
 pub use sqrt::sqrt;
 
 pub(crate) use bitwise::{check_has_bits, too_far_a_shift};
-pub(crate) use calendar::{Period, first_day};
 pub(crate) use division::by_zero;
 pub(crate) use exp::exp_on_host;
 pub(crate) use floor_divide::floor_divide_on_host;

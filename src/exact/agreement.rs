@@ -85,7 +85,7 @@ fn agree_on_columns(documents: &mut [Document]) -> Result<()> {
 
 /// A column of dates is in microseconds if any of its rows needs that, and so then are all its parts.
 fn agree_on_ticks(documents: &mut [Document]) {
-    let in_microseconds = |part: &&Part| part.unit == Some(Unit::Date(Tick::Microsecond));
+    let in_microseconds = |part: &&Part| part.unit == Some(Unit::Date(Tick::Microsecond.into()));
     let parts = documents.iter().flat_map(|document| &document.parts);
     let names: HashSet<String> = parts.filter(in_microseconds).map(|part| part.name.clone()).collect();
     let parts = documents.iter_mut().flat_map(|document| &mut document.parts);

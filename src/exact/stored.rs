@@ -72,12 +72,15 @@ pub struct ColumnChoice {
     pub left_out: Vec<String>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct KeyColumn {
     pub name: String,
     /// Whether it is a file's, which has one type, so that a whole float and an int are the same key.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_file: bool,
+    /// As in a [`Part`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_kind: Option<String>,
     /// One for each group.
     pub values: Vec<Option<Key>>,
 }
@@ -111,6 +114,9 @@ pub struct Part {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub typed: bool,
     pub unit: Option<Unit>,
+    /// `day`, `wall` or a zone, unless its dates are instants in UTC.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub date_kind: Option<String>,
     /// The totals are of the elements times 10 to this power.
     #[serde(default, skip_serializing_if = "Zero::is_zero")]
     pub scale: u32,
@@ -189,7 +195,8 @@ impl Document {
         }
         self.version = if has_lane_of_nan
             || self.has_fields()
-            || self.parts.iter().any(|part| part.guessed || part.symbol.is_some())
+            || self.parts.iter().any(|part| part.guessed || part.symbol.is_some() || part.date_kind.is_some())
+            || self.keys.iter().any(|key| key.date_kind.is_some())
         {
             3
         } else if is_summary || !self.keys.is_empty() || self.parts.iter().any(needs_second) {
@@ -258,10 +265,10 @@ impl Part {
 
     /// Changes only dates in nanoseconds.
     pub fn cut_to_microseconds(&mut self) {
-        if self.unit != Some(Unit::Date(Tick::Nanosecond)) {
+        if self.unit != Some(Unit::Date(Tick::Nanosecond.into())) {
             return;
         }
-        self.unit = Some(Unit::Date(Tick::Microsecond));
+        self.unit = Some(Unit::Date(Tick::Microsecond.into()));
         for extreme in self.lanes.iter_mut().flat_map(|lane| &mut lane.extreme) {
             if let Some(microseconds) =
                 extreme.parse().ok().and_then(|nanoseconds| Tick::Microsecond.count(nanoseconds))

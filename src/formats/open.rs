@@ -186,6 +186,9 @@ fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOption
         options.columns.as_ref().map_or(Ok(table.clone()), |names| table.select(names))
     };
     match &options.stated.types {
+        Types::Named(types) if types.iter().any(|(_, stated)| matches!(stated, StatedType::Date(_))) => {
+            with_types(&with_date_orders(gpu, &with_types(&[])?, types)?)
+        }
         Types::Named(types) => with_types(types),
         // Only all its rows can tell whether a column is of numbers.
         Types::OfNumbers(stated) => {
@@ -193,6 +196,19 @@ fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOption
             with_types(&Vec::from_iter(names.into_iter().map(|name| (name, stated.clone()))))
         }
     }
+}
+
+/// Gives each column that is stated to have dates the order of day and month that its text shows.
+fn with_date_orders(
+    gpu: &Gpu,
+    as_written: &Table,
+    types: &[(String, StatedType)],
+) -> Result<Vec<(String, StatedType)>> {
+    let settled = |(name, stated): &(String, StatedType)| match (stated, as_written.select([name])) {
+        (StatedType::Date(_), Ok(column)) => Ok((name.clone(), StatedType::Date(column.date_order(gpu)?))),
+        _ => Ok((name.clone(), stated.clone())),
+    };
+    types.iter().map(settled).collect()
 }
 
 /// A small table is read now, and any other is streamed at each use.

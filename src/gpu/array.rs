@@ -9,7 +9,7 @@ use super::resident::Resident;
 use super::settings::Timing;
 use super::storage::Storage;
 use crate::error::{Error, Result};
-use crate::host::{Source, Stored};
+use crate::host::{Source, Stored, Values};
 use crate::plan::tuning::GLIMPSE;
 use crate::shape::{DType, Layout};
 use std::fmt;
@@ -52,6 +52,12 @@ impl Array {
     /// One number, which goes to the device when it is read.
     pub(crate) fn scalar<T: Element>(gpu: &Gpu, value: T) -> Self {
         Self::lazy(gpu, Stored::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
+    }
+
+    /// Cells that are all missing, which take no memory.
+    pub(super) fn missing(gpu: &Gpu, dtype: DType, shape: &[usize]) -> Result<Self> {
+        let cell = Self::lazy(gpu, Values { missing: vec![true], ..Values::zeroed(dtype, 1) }.stored(&[]));
+        Ok(cell.viewed(cell.layout.broadcast(shape)?))
     }
 
     fn packed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, origin: Origin) -> Self {

@@ -87,6 +87,17 @@ pub fn joined(gpu: &Gpu, mut parts: Vec<Array>) -> Result<Array> {
     contiguous(gpu, &joined_on_demand(gpu, parts, &shape, dtype))
 }
 
+/// An array with so many missing rows before it and after it. Rows are the places along axis 0.
+pub fn padded(gpu: &Gpu, array: &Array, [before, after]: [usize; 2]) -> Result<Array> {
+    let missing = |rows: usize| Array::missing(gpu, array.dtype(), &[&[rows], &array.shape()[1..]].concat());
+    let mut parts = vec![missing(before)?, array.clone(), missing(after)?];
+    parts.retain(|part| part.shape()[0] > 0);
+    array.cache(gpu)?;
+    let mut result = if parts.is_empty() { array.clone() } else { joined(gpu, parts)? };
+    result.is_declared = array.is_declared;
+    Ok(result)
+}
+
 pub fn packed_on_demand(gpu: &Gpu, array: &Array) -> Result<Array> {
     array.cache(gpu)?;
     Ok(cast_on_demand(gpu, array, array.dtype()))

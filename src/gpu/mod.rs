@@ -44,7 +44,7 @@ pub use settings::Progress;
 pub use upload::{upload_array, upload_nullable, upload_view};
 
 pub(crate) use blank::Blank;
-pub(crate) use copy::{cast, contiguous, joined, joined_on_demand, packed_on_demand, widened_on_demand};
+pub(crate) use copy::{cast, contiguous, joined, joined_on_demand, packed_on_demand, padded, widened_on_demand};
 pub(crate) use download::{download_runs, download_values, value_at};
 pub(crate) use job::{Job, Report};
 pub(crate) use listing::Listing;
@@ -53,4 +53,4 @@ pub(crate) use memory::{Cached, Claim};
 pub(crate) use reader::{Reader, fetch, input_cut};
 pub(crate) use rectangles::{Target, packed_lane, read_rectangle};
 pub(crate) use settings::Timing;
-pub(crate) use take::{compress, take};
+pub(crate) use take::{compress, scatter, take};

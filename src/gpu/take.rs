@@ -25,11 +25,12 @@ struct Taking<'a> {
 }
 
 impl<'a> Taking<'a> {
-    fn new(gpu: &'a Gpu, array: &'a Array, rows: usize) -> Result<Self> {
+    fn new(gpu: &'a Gpu, array: &'a Array, rows: usize, has_gaps: bool) -> Result<Self> {
         array.check_device(gpu)?;
         let shape = [&[rows], &array.shape()[1..]].concat();
         let (len, row_len) = (element_count(&shape)?, shape[1..].iter().product());
-        let (job, blank) = (Job::new(gpu, array.len())?, Blank::new(gpu, array.dtype(), len, array.is_masked())?);
+        let (job, blank) =
+            (Job::new(gpu, array.len())?, Blank::new(gpu, array.dtype(), len, has_gaps || array.is_masked())?);
         Ok(Self { job, array, reader: array.reader_of_parts(gpu)?, blank, shape, row_len })
     }
 
@@ -87,17 +88,33 @@ impl<'a> Taking<'a> {
 
 /// The rows at these indices, which must be its own, in that order.
 pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
-    let mut taking = Taking::new(gpu, array, rows.len())?;
+    let mut taking = Taking::new(gpu, array, rows.len(), false)?;
     let mut moves: Vec<Move> = rows.iter().copied().zip(0..).collect();
     moves.sort_unstable();
     taking.add(&moves)?;
     taking.finish()
 }
 
+/// So many rows, to which those of an array go if they have a place. No two may have the same, and any that is left is missing.
+pub fn scatter(gpu: &Gpu, array: &Array, places: &[Option<usize>], rows: usize) -> Result<Array> {
+    let moves = Vec::from_iter(places.iter().enumerate().filter_map(|(row, place)| Some((row, (*place)?))));
+    let missing = Array::missing(gpu, array.dtype(), &[&[1], &array.shape()[1..]].concat())?;
+    let mut taking = Taking::new(gpu, array, rows, moves.len() < rows)?;
+    taking.add(&moves)?;
+    if moves.len() < rows {
+        let mut is_left = vec![true; rows];
+        moves.iter().for_each(|&(_, place)| is_left[place] = false);
+        (taking.array, taking.reader) = (&missing, missing.reader_of_parts(gpu)?);
+        taking.add(&Vec::from_iter((0..rows).filter(|&place| is_left[place]).map(|place| (0, place))))?;
+        taking.array = array;
+    }
+    taking.finish()
+}
+
 /// The rows whose bool in `keeps` is true.
 pub fn compress(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
     let bits = download_true_bits(gpu, keeps)?;
-    let mut taking = Taking::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum())?;
+    let mut taking = Taking::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum(), false)?;
     let mut moves = (0..keeps.len()).filter(|row| bits[row / 8] >> (row % 8) & 1 == 1).zip(0..).peekable();
     while moves.peek().is_some() {
         taking.add(&Vec::from_iter(moves.by_ref().take(TAKEN_ELEMENTS)))?;

@@ -48,10 +48,7 @@ pub fn index(array: &Array, axis: i64, index: i64) -> Result<Array> {
 pub fn take(gpu: &Gpu, array: &Array, axis: i64, indices: &[i64]) -> Result<Array> {
     let axis = resolve_axis(axis, array.shape())?;
     let places = indices.iter().map(|&index| resolve_index(index, axis, array.shape())).collect::<Result<Vec<_>>>()?;
-    let mut swapped: Vec<usize> = (0..array.shape().len()).collect();
-    swapped.swap(0, axis);
-    let taken = gpu::take(gpu, &array.viewed(array.layout.permuted(&swapped)), &places)?;
-    Ok(taken.viewed(taken.layout.permuted(&swapped)))
+    Ok(with_axis_first(&gpu::take(gpu, &with_axis_first(array, axis), &places)?, axis))
 }
 
 /// Repeats the array to a shape, by NumPy's rules, without using memory.
@@ -73,6 +70,13 @@ pub fn reshape(gpu: &Gpu, array: &Array, dims: &[i64]) -> Result<Array> {
 /// A copy in row-major order, without gaps.
 pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::contiguous(gpu, array)
+}
+
+/// The array with an axis and the first exchanged, which is its own reverse.
+pub(crate) fn with_axis_first(array: &Array, axis: usize) -> Array {
+    let mut swapped: Vec<usize> = (0..array.shape().len()).collect();
+    swapped.swap(0, axis);
+    array.viewed(array.layout.permuted(&swapped))
 }
 
 /// The array with one axis moved to the end.

@@ -1,27 +1,13 @@
 //! Where quantiles lie among the ranks of a lane.
 
 use crate::error::{Error, Result};
+pub use crate::kernels::order::pick::Method;
 use num_bigint::BigUint;
 use num_integer::Integer;
 use num_traits::{Float, ToPrimitive, Zero};
 
 /// The most quantiles of one call.
 const MOST: usize = 1 << 20;
-
-/// What a quantile is where it lies between two ranks.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Method {
-    /// The exact point between their values, rounded once, and typed as a mean.
-    #[default]
-    Linear,
-    /// The value of the lower rank.
-    Lower,
-    /// The value of the higher rank.
-    Higher,
-    /// The value of the nearer rank, or halfway between them, of the even one.
-    Nearest,
-}
 
 /// Quantiles as the fractions that they stand for.
 pub struct Fractions {
@@ -105,6 +91,12 @@ impl Fractions {
 
     pub fn count(&self) -> usize {
         self.fractions.len()
+    }
+
+    /// The numerator and the denominator of one, if each fits 64 bits.
+    pub fn in_words(&self, index: usize) -> Option<[u64; 2]> {
+        let Fraction { numerator, denominator } = &self.fractions[index];
+        Some([numerator.to_u64()?, denominator.to_u64()?])
     }
 
     /// The bits of the longest denominator.

@@ -1,6 +1,6 @@
 //! Order statistics of decimals that are too long for a device. The processor sorts their places among the distinct ones.
 
-use super::fractions::Fractions;
+use super::fractions::{Fractions, Place};
 use super::passes::Passes;
 use crate::error::Result;
 use crate::exact::{self, Real};
@@ -27,6 +27,13 @@ fn sorted_lanes(gpu: &Gpu, passes: &mut dyn Passes) -> Result<Vec<Vec<usize>>> {
     Ok(lanes)
 }
 
+/// The bytes of the float that is nearest to a place between two decimals.
+pub fn between_decimals([low, high]: [&BigInt; 2], place: &Place, scale: u32, out: DType) -> Vec<u8> {
+    let (weight, whole) = (BigInt::from(place.weight.clone()), BigInt::from(place.whole.clone()));
+    let between = Real::whole(low * &whole + (high - low) * weight).over(&Real::whole(whole).times_power_of_ten(scale));
+    exact::encode(&[between], out).expect("a float holds any number")
+}
+
 /// A matrix with a row for each lane, and a column for each linear quantile.
 pub fn quantiles(
     gpu: &Gpu,
@@ -43,10 +50,7 @@ pub fn quantiles(
         for (index, place) in (number * fractions.count()..).zip(fractions.places(lane.len() as u64)) {
             let [low, high] =
                 place.ranks().map(|rank| lane.get(rank as usize).map_or(&BigInt::ZERO, |&own| &ranked[own]));
-            let (weight, whole) = (BigInt::from(place.weight), BigInt::from(place.whole.clone()));
-            let between =
-                Real::whole(low * &whole + (high - low) * weight).over(&Real::whole(whole).times_power_of_ten(scale));
-            results.set(index, &exact::encode(&[between], out).expect("a float holds any number"), lane.is_empty());
+            results.set(index, &between_decimals([low, high], &place, scale, out), lane.is_empty());
         }
     }
     Ok(Array::lazy(gpu, results.stored(&[lanes.len(), fractions.count()])))

@@ -48,7 +48,7 @@ impl Wanted for Quantiles<'_> {
     }
 }
 
-pub(super) fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType> {
+pub fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DType> {
     dtype.check_ordered(NAME)?;
     match options.out_dtype {
         Some(_) if options.has_unit => {

@@ -118,6 +118,11 @@ pub const SUM_WORDS: [usize; 9] = [2, 3, 4, 6, 10, 16, 24, 40, 68];
 pub const SHORT_WINDOW: usize = 128;
 /// ... by a thread for each this many neighbours, which share most of those.
 pub const THREAD_WINDOWS: usize = 8;
+/// A block for rolling quantiles holds at least this many of the longest window. Fewer waste more on the overlap, and more take
+/// more levels.
+pub const BLOCK_WINDOWS: usize = 4;
+/// The records of a block that is twice this long fit the largest buffer that is guaranteed.
+pub const LONGEST_RANKED_WINDOW: usize = 1 << 22;
 
 // Matrix products.
 

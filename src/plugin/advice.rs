@@ -114,6 +114,11 @@ fn advice(remedy: Remedy) -> String {
         Remedy::NameEncoding => "give --encoding, such as windows-1252",
         Remedy::SettleComments => "give --skip with the number of lines above the header, or above the data",
         Remedy::SelectMembers => "`gpu select` makes such fields columns",
+        Remedy::NameDateFormat => {
+            "give its format, as in `gpu open --types {day: '%d/%m/%Y'}`, or in a closure with `into datetime --format`"
+        }
+        Remedy::NameZone => "name it, as `gpu floor --timezone` and `date to-timezone` do",
+        Remedy::LengthenStep => "take a longer step, or leave out the rows that lie far off with `gpu where`",
         Remedy::CheckDialect => "check the line, and --separator, --decimal, --skip and --footer",
         Remedy::SettleFooter => "give --footer 1 to leave it out, or --footer 0 to keep it",
     };

@@ -1,13 +1,14 @@
 //! Reads the arguments of the commands that work cell by cell. They mean the same by themselves and inside a closure.
 
 use super::call::{Call, Context, dtype};
+use super::choices;
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
-use crate::elementwise::{Period, Places, check_member_count};
+use crate::elementwise::{Places, check_member_count};
 use crate::gpu::Gpu;
 use crate::shape::Unit;
-use crate::table::{Function, Members};
+use crate::table::{Function, Interval, Members};
 use nu_protocol::{Spanned, Value};
 use std::sync::Arc;
 
@@ -20,21 +21,29 @@ pub fn casting(call: &Call) -> Outcome<Function> {
     if name.item == "decimal" { Ok(Function::CastToDecimal) } else { dtype(name).map(Function::Cast) }
 }
 
-pub fn flooring(call: &Call) -> Outcome<Function> {
-    Ok(match call.arguments.opt::<Value>(0)? {
-        None | Some(Value::Nothing { .. }) => Function::Floor,
-        Some(Value::Int { val: step @ 1.., .. }) => Function::Multiple(step, None),
-        Some(Value::Duration { val: step @ 1.., .. }) => Function::Multiple(step, Some(Unit::Duration)),
-        Some(Value::Filesize { val, .. }) if val.is_positive() => Function::Multiple(val.get(), Some(Unit::Filesize)),
-        Some(Value::String { val, .. }) if val == "month" => Function::StartOf(Period::Month),
-        Some(Value::String { val, .. }) if val == "year" => Function::StartOf(Period::Year),
-        Some(other) => {
-            return Err(Failure::at(
-                other.span(),
-                "a step is an int, a duration or a filesize above zero, or else month or year",
-            ));
+/// A step, on the wall clock of any `--timezone`.
+pub fn interval(call: &Call, step: Option<Value>) -> Outcome<Option<Interval>> {
+    let interval = match step {
+        None | Some(Value::Nothing { .. }) => None,
+        Some(Value::Int { val: step @ 1.., .. }) => Some(step.into()),
+        Some(Value::Duration { val: step @ 1.., .. }) => Some(Interval::of(step, Some(Unit::Duration))),
+        Some(Value::Filesize { val, .. }) if val.is_positive() => Some(Interval::of(val.get(), Some(Unit::Filesize))),
+        Some(Value::String { val, .. }) if let Some(named) = choices::STEPS.iter().find(|step| step.0 == val) => {
+            Some(named.1)
         }
-    })
+        Some(other) => {
+            let words = Vec::from_iter(choices::words(choices::STEPS)).join(", ");
+            let problem = format!("a step is an int, a duration or a filesize above zero, or else one of {words}");
+            return Err(Failure::at(other.span(), problem));
+        }
+    };
+    let Some(Spanned::<String> { item: zone, span }) = call.flag("timezone")? else { return Ok(interval) };
+    let interval = interval.ok_or_else(|| Failure::at(span, "--timezone needs a step, such as 1day or month"))?;
+    interval.timezone(&zone).map(Some).map_err(|error| Failure::at(span, error))
+}
+
+pub fn flooring(call: &Call) -> Outcome<Function> {
+    Ok(interval(call, call.arguments.opt(0)?)?.map_or(Function::Floor, Function::FloorTo))
 }
 
 pub fn membership(call: &Call) -> Outcome<Function> {

@@ -2,6 +2,7 @@
 
 use crate::order::Method;
 use crate::reduction::{Nan, Order};
+use crate::table::Interval;
 
 pub type Choices<T> = &'static [(&'static str, T)];
 
@@ -9,6 +10,13 @@ pub const NAN: Choices<Nan> = &[("skip", Nan::Skip), ("propagate", Nan::Propagat
 pub const METHODS: Choices<Method> =
     &[("linear", Method::Linear), ("lower", Method::Lower), ("higher", Method::Higher), ("nearest", Method::Nearest)];
 pub const ORDERS: Choices<Order> = &[("1", Order::One), ("2", Order::Two), ("inf", Order::Infinity)];
+pub const STEPS: Choices<Interval> = &[
+    ("day", Interval::DAY),
+    ("week", Interval::WEEK),
+    ("month", Interval::MONTH),
+    ("quarter", Interval::QUARTER),
+    ("year", Interval::YEAR),
+];
 /// Whether each is a comma.
 pub const DECIMAL_MARKS: Choices<bool> = &[(".", false), (",", true)];
 

@@ -23,6 +23,11 @@ pub fn device_flag(signature: Signature) -> Signature {
     signature.named("device", SyntaxShape::String, "An id, a kind or part of a name from `gpu devices`", Some('d'))
 }
 
+pub fn timezone_flag(signature: Signature) -> Signature {
+    let help = "The zone whose wall clock the buckets follow, such as Europe/Berlin; by default the dates' own";
+    signature.named("timezone", SyntaxShape::String, help, Some('z'))
+}
+
 impl PluginCommand for Command {
     type Plugin = GpuPlugin;
 

@@ -6,7 +6,7 @@ use crate::columnar::StatedType;
 use crate::error::Result;
 use crate::formats::{self, Format, Holds, OpenOptions};
 use crate::gpu::Gpu;
-use crate::shape::DType;
+use crate::shape::{DType, Zone};
 use nu_plugin::EngineInterface;
 use nu_protocol::ast::{Call, Expr, ListItem};
 use nu_protocol::engine::ArgType;
@@ -37,6 +37,8 @@ pub fn suggestions(
         "nan" => offered(&mut words(choices::NAN)),
         "method" => offered(&mut words(choices::METHODS)),
         "ord" => offered(&mut words(choices::ORDERS)),
+        "step" | "every" => offered(&mut words(choices::STEPS)),
+        "timezone" => Zone::all_names().map(|name| suggestion(name.into(), None)).collect(),
         "decimal" => offered(&mut words(choices::DECIMAL_MARKS)),
         "types" => offered(&mut StatedType::names()),
         "format" => offered(&mut Format::all_names()),

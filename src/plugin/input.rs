@@ -5,7 +5,8 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
 use crate::columnar::{
-    Cell, Cells, Chunk, Foreign, Inference, Kept, Mixed, NumberType, Rows, Shown, complex_pairs, side_by_side,
+    Cell, Cells, Chunk, Foreign, Inference, Kept, Mixed, NumberType, Rows, Shown, SpelledDates, complex_pairs,
+    side_by_side,
 };
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
@@ -36,6 +37,8 @@ pub struct Reading {
 impl Reading {
     /// For a command that takes cells of any sort.
     pub const ANYTHING: Self = Self { complex: false, dates: true, text: true, comes_back: false };
+
+    pub const WITH_DATES: Self = Self { text: false, ..Self::ANYTHING };
 
     pub fn complex(complex: bool) -> Self {
         Self { complex, ..Self::default() }
@@ -192,7 +195,7 @@ pub fn with_cell<T>(value: &Value, take: impl FnOnce(Cell) -> T) -> Outcome<T> {
         Value::Float { val, .. } => Cell::Float(*val),
         Value::Filesize { val, .. } => Cell::Measure(val.get(), Unit::Filesize),
         Value::Duration { val, .. } => Cell::Measure(*val, Unit::Duration),
-        Value::Date { val, .. } => Cell::Date(*val),
+        Value::Date { val, .. } => Cell::Date((*val).into()),
         Value::String { val, .. } | Value::Glob { val, .. } => Cell::Text(val),
         Value::Binary { val, .. } => Cell::Binary(val),
         Value::Error { error, .. } => return Err((**error).clone().into()),
@@ -352,10 +355,10 @@ impl List {
         let cells = Cells::from(Chunk::of_mixed(self.cells));
         let inference = Inference::of_all(&cells);
         let column_type = inference.column_type();
-        if self.reading.text
-            && shape.len() == 1
-            && (column_type.is_non_numeric || column_type.shown == Shown::NumbersOrText)
-        {
+        let has_text = column_type.is_non_numeric || column_type.shown == Shown::NumbersOrText;
+        // An array would lose their offsets, or could not hold their text.
+        let has_dates = column_type.has_own_offsets() || column_type.spelled_dates != SpelledDates::None;
+        if shape.len() == 1 && (self.reading.text && has_text || self.reading.dates && has_dates) {
             return Ok(column(cells.into_chunk()));
         }
         let numbers = column_type.numbers.and_then(|numbers| match inference.not_a_number() {

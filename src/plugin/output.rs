@@ -16,7 +16,7 @@ use nu_protocol::{Record, Span, Value, record};
 use std::any::Any;
 
 /// More values than this are slow to pipe, and rarely meant.
-const MAX_PLAIN_VALUES: usize = 10_000_000;
+pub const MAX_PLAIN_VALUES: usize = 10_000_000;
 
 pub fn scalar(value: Scalar, unit: Option<Unit>, span: Span) -> Result<Value> {
     Ok(match value {
@@ -44,7 +44,7 @@ pub fn cell(cell: Cell, span: Span) -> Result<Value> {
         }
         Cell::Measure(bytes, Unit::Filesize) => Value::filesize(bytes, span),
         Cell::Measure(nanoseconds, _) => Value::duration(nanoseconds, span),
-        Cell::Date(date) => Value::date(date, span),
+        Cell::Date(date) => Value::date(date.writable(), span),
         Cell::Text(text) | Cell::Spelled(text, _) => Value::string(text, span),
         // Nushell has no number that holds such a cell.
         Cell::Large(_) | Cell::Decimal(..) => Value::string(cell.to_string(), span),
@@ -183,6 +183,7 @@ impl Context<'_> {
     pub fn reduced(&self, gpu: &Gpu, reduced: Reduced, as_handle: bool) -> Outcome<Value> {
         match reduced {
             Reduced::Array(numbers) => self.output(gpu, numbers, as_handle),
+            Reduced::Column(column) => self.output(gpu, Dataset::Column(column.into()), as_handle),
             Reduced::Table(table) => self.output(gpu, table, as_handle),
             Reduced::Record(row) => Ok(table_rows(&row, false, self.span)?.remove(0)),
         }

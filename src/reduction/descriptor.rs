@@ -4,12 +4,12 @@ use crate::error::Result;
 use crate::exact::{self, LaneState, Real};
 use crate::fold::ShortTotals;
 use crate::kernels::reduce::{Finish, Finisher};
-use crate::kernels::running::Runner;
+use crate::kernels::running::{Runner, Subtracter};
 use crate::kernels::state::{Component, NanPolicy};
 use crate::shape::DType;
 
 /// Those of a formula.
-pub trait Kernels: Finisher + Runner {}
+pub trait Kernels: Finisher + Runner + Subtracter {}
 
 impl<F: Finish> Kernels for F {}
 

@@ -75,6 +75,18 @@ impl Groups {
         sizes
     }
 
+    /// The rows, group after group.
+    pub(crate) fn order(&self) -> Vec<usize> {
+        let (mut next, mut before) = (self.sizes(), 0);
+        next.iter_mut().for_each(|size| before += std::mem::replace(size, before));
+        let mut order = vec![0; self.0.of_row.len()];
+        for (row, &group) in self.0.of_row.iter().enumerate() {
+            order[next[group as usize] as usize] = row;
+            next[group as usize] += 1;
+        }
+        order
+    }
+
     /// Fails unless there is a group for each element of an array of this shape.
     pub(super) fn check_shape(&self, shape: &[usize]) -> Result<()> {
         let rows = self.0.of_row.len();

@@ -3,12 +3,15 @@
 //!
 //! Nothing can leave an extreme again. But if a lane is cut into chunks as long as a window, each window is the end of
 //! one chunk and the start of the next. So extremes run forward and backward through each chunk, and a result is the
-//! better of two.
+//! better of two. Windows of different lengths allow such a cutting too, as long as none starts before the one that it follows.
 
-use super::prefixes::Prefixes;
-use crate::error::Result;
+use super::lengths::Lengths;
+use super::prefixes::{Prefixes, end_of};
+use crate::elementwise;
+use crate::error::{Error, Result};
 use crate::exact::End;
-use crate::gpu::{Array, Blank, Gpu, Job, Target, read_rectangle};
+use crate::gpu::{self, Array, Blank, Gpu, Job, Reader, Target, read_rectangle};
+use crate::host::Values;
 use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
 use crate::kernels::number::element;
 use crate::kernels::number::real::NAN;
@@ -17,7 +20,7 @@ use crate::kernels::running::ShortExtremes;
 use crate::kernels::state::{Elements, Goal, NanPolicy, extreme};
 use crate::plan::tuning::SHORT_WINDOW;
 use crate::plan::{Cutting, Region, runs_of};
-use crate::reduction::{Reduction, Sheets};
+use crate::reduction::{Groups, Reduction, Sheets};
 use crate::shape::{DType, Layout, Rectangle, Span};
 use cubecl::prelude::*;
 
@@ -53,7 +56,7 @@ impl<const IS_LOWEST: bool, const NAN_LOSES: bool> MapCells for Better<IS_LOWEST
 }
 
 /// Writes those of each window of `len` along an array's last axis.
-pub fn write_extremes(
+pub fn write_runs(
     job: &mut Job,
     array: &Array,
     reduction: Reduction,
@@ -68,10 +71,6 @@ pub fn write_extremes(
     } else {
         write_by_chunks(job.gpu, array, reduction, goal, len, target)
     }
-}
-
-fn end_of(reduction: Reduction) -> End {
-    if reduction == Reduction::Min { End::Lowest } else { End::Highest }
 }
 
 /// It reads at most `most_elements` at a time.
@@ -110,8 +109,8 @@ fn write_by_chunks(
     len: usize,
     target: &Target,
 ) -> Result<()> {
-    let end = end_of(reduction);
-    let (prefixes, dtype) = (Prefixes::of_extreme(reduction, end, goal), goal.recipe.elements.stored);
+    let dtype = goal.recipe.elements.stored;
+    let prefixes = Prefixes::of_extreme(reduction, Goal { out: dtype, ..goal }, false);
     let (last, results) = (target.kept, target.layout.shape[target.kept]);
     let (lanes, along) =
         (target.layout.len() / results, |layout: &Layout, start, len| layout.sliced(last, Span::run(start, len)));
@@ -130,20 +129,62 @@ fn write_by_chunks(
         run(&backward, &|layout| layout.chunked(last, 0, chunks, len).sliced(last + 1, Span::reversed(len)))?;
         let (firsts, lasts) = (along(&packed, 0, some.len()), along(&packed, len - 1, some.len()));
         let region = Region::new(&[&firsts, &lasts], &along(&target.layout, some.start, some.len()), &[], false);
-        let fill = match (end == End::Lowest, goal.recipe.elements.nan == NanPolicy::Lose) {
-            (true, true) => Blank::fill::<Better<true, true>>,
-            (true, false) => Blank::fill::<Better<true, false>>,
-            (false, true) => Blank::fill::<Better<false, true>>,
-            (false, false) => Blank::fill::<Better<false, false>>,
-        };
-        fill(
-            target.blank,
-            &mut job,
-            &[backward.reader(gpu), forward.reader(gpu)],
-            region,
-            &Mapping::new(dtype, goal.out),
-        )?;
+        write_better(&mut job, target.blank, &[backward.reader(gpu), forward.reader(gpu)], region, reduction, goal)?;
         job.finish()?;
     }
     Ok(())
+}
+
+fn write_better(
+    job: &mut Job,
+    blank: &Blank,
+    both: &[Reader],
+    region: Region,
+    reduction: Reduction,
+    goal: Goal,
+) -> Result<()> {
+    let fill = match (end_of(reduction) == End::Lowest, goal.recipe.elements.nan == NanPolicy::Lose) {
+        (true, true) => Blank::fill::<Better<true, true>>,
+        (true, false) => Blank::fill::<Better<true, false>>,
+        (false, true) => Blank::fill::<Better<false, true>>,
+        (false, false) => Blank::fill::<Better<false, false>>,
+    };
+    fill(blank, job, both, region, &Mapping::new(goal.recipe.elements.stored, goal.out))
+}
+
+/// The extreme of the window that ends at each of some elements, which have one axis.
+pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal, lengths: &Lengths) -> Result<Array> {
+    let len = elements.len();
+    if len > u32::MAX as usize {
+        return Err(Error::TooLarge(message!("{len} windows of time, and the limit for extremes is 2^32 - 1")));
+    }
+    // A chunk ends just before the first window that would not reach its start.
+    let (mut chunk_of, mut starts, mut reaches_back) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut chunk, mut chunk_start) = (0, 0);
+    for index in 0..len {
+        let start = lengths.start(index);
+        if start > chunk_start {
+            (chunk, chunk_start) = (chunk + 1, index);
+        }
+        chunk_of.push(chunk);
+        starts.push(start);
+        reaches_back.push(u8::from(start < chunk_start));
+    }
+    let reversed = |array: &Array| array.viewed(array.layout.sliced(0, Span::reversed(len)));
+    let through_chunks = |elements: &Array, chunk_of: Vec<u32>| {
+        let (chunks, goal) =
+            (Groups::new(chunk_of, chunk as usize + 1)?, Goal { out: goal.recipe.elements.stored, ..goal });
+        let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, goal, false));
+        Prefixes::along(gpu, elements, Some(&chunks), goal, elements.is_masked(), &prefixes)
+    };
+    let backward = through_chunks(&reversed(elements), chunk_of.iter().rev().map(|own| chunk - own).collect())?;
+    let reaches_back = Array::lazy(gpu, Values::whole(DType::Bool, reaches_back).stored(&[len]));
+    let earlier_parts = elementwise::mask(gpu, &gpu::take(gpu, &reversed(&backward), &starts)?, &reaches_back)?;
+    let forward = through_chunks(elements, chunk_of)?;
+
+    let (mut job, packed) = (Job::new(gpu, len)?, Layout::packed(&[len]));
+    let blank = Blank::new(gpu, goal.out, len, true)?;
+    let region = Region::new(&[&earlier_parts.layout, &forward.layout], &packed, &[], false);
+    write_better(&mut job, &blank, &[earlier_parts.reader(gpu)?, forward.reader(gpu)?], region, reduction, goal)?;
+    Ok(Array::written(gpu, blank, &[len], job.finish()?))
 }

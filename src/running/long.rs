@@ -1,11 +1,16 @@
-//! Running totals of decimals that are too long for a device, which the processor keeps as big integers.
+//! Running statistics of decimals that are too long for a device, which the processor keeps as big integers.
 
+use super::lengths::Lengths;
+use super::quantiles;
 use crate::error::Result;
 use crate::exact::{Dyadic, LaneState, Total};
-use crate::gpu::{Array, Gpu};
+use crate::gpu::{Array, Gpu, download_values};
+use crate::host::{Scalar, Values};
+use crate::order::{Fractions, Method, between_decimals};
 use crate::reduction::long::{self, Elements};
 use crate::reduction::{Options, Ranked, Reduction, Request, Statistic};
 use crate::shape::DType;
+use num_bigint::BigInt;
 
 /// Adds some digits to a lane's totals, or takes them away.
 fn change(lane: &mut LaneState, digits: Dyadic, adds: bool) {
@@ -15,35 +20,67 @@ fn change(lane: &mut LaneState, digits: Dyadic, adds: bool) {
     lane.count = if adds { lane.count + 1 } else { lane.count - 1 };
 }
 
-/// A reduction of sums along the last axis: of each `window`, or else from the start of each group.
+/// A reduction of sums along the last axis: of the window that ends at each element, or else from the start of each group.
 pub fn run(
     gpu: &Gpu,
     lanes: &Array,
     ranked: &Ranked,
     reduction: Reduction,
-    window: Option<usize>,
+    window: Option<&Lengths>,
     options: &Options,
 ) -> Result<Array> {
     let request = Request { dtype: DType::Float64, masked: true, empty: false, uneven: true, options };
     let (mut task, elements) = (Statistic::One(reduction).task(&request)?, Elements::new(gpu, lanes, Some(ranked))?);
     // A cumulative sum is missing where its cell is.
     task.results[0].1.fewest |= u32::from(window.is_none());
-    let (&len, kept) = lanes.shape().split_last().expect("it has the axis");
-    let (digits, before_first) =
-        (|index| Some(Total::of(&elements.get(index)?).finite), window.map_or(0, |window| window - 1));
+    let (len, digits) = (lanes.shape()[lanes.shape().len() - 1], |index| Some(Total::of(&elements.get(index)?).finite));
     let (empty, mut totals) = (LaneState { sum: vec![Total::default()], ..LaneState::default() }, Vec::new());
-    let states = (0..lanes.len()).filter_map(|index| {
+    let mut oldest = 0;
+    let states = (0..lanes.len()).map(|index| {
         let position = index % len;
         if position == 0 {
             totals = vec![empty.clone(); options.groups.as_ref().map_or(1, |groups| groups.count())];
         }
         let own = &mut totals[options.groups.as_ref().map_or(0, |groups| groups.of_rows()[position] as usize)];
         let is_there = digits(index).map(|digits| change(own, digits, true)).is_some();
-        if let Some(oldest) = window.filter(|&window| position >= window).and_then(|window| digits(index - window)) {
-            change(own, oldest, false);
+        if let Some(start) = window.map(|lengths| lengths.start(index)) {
+            (std::mem::replace(&mut oldest, start)..start).filter_map(digits).for_each(|left| change(own, left, false));
         }
         let state = if is_there || window.is_some() { &*own } else { &empty };
-        (position >= before_first).then(|| state.clone().of_decimals(options.scale()))
+        state.clone().of_decimals(options.scale())
     });
-    Ok(long::finish(gpu, &task, &[kept, &[len.saturating_sub(before_first)]].concat(), states)?.remove(0))
+    Ok(long::finish(gpu, &task, lanes.shape(), states)?.remove(0))
+}
+
+/// A linear quantile of the window that ends at each of some elements, which have one axis. Kernels find the places of the two
+/// decimals that it lies between.
+pub fn quantiles(
+    gpu: &Gpu,
+    elements: &Array,
+    ranked: &Ranked,
+    quantile: f64,
+    lengths: &Lengths,
+    options: &Options,
+) -> Result<Array> {
+    let (out, _) = quantiles::checked(DType::Float64, quantile, Method::Linear, options)?;
+    let places_by = |method| {
+        download_values(gpu, &quantiles::of_windows(gpu, elements, (quantile, method), lengths, &Options::new())?)
+    };
+    let (lower, higher, cells) =
+        (places_by(Method::Lower)?, places_by(Method::Higher)?, download_values(gpu, elements)?);
+    let (fractions, mut results) =
+        (Fractions::new(&[quantile], Method::Linear)?, Values::try_zeroed(out, elements.len())?);
+    let (is_there, mut oldest, mut count) = (|&index: &usize| cells.get(index) != Scalar::Missing, 0, 0);
+    for index in 0..elements.len() {
+        gpu.report_progress(index, elements.len())?;
+        let left = std::mem::replace(&mut oldest, lengths.start(index))..oldest;
+        count = count + usize::from(is_there(&index)) - left.filter(is_there).count();
+        let ends = [&lower, &higher].map(|places| match places.get(index) {
+            Scalar::Int(place) => &ranked[place as usize],
+            _ => &BigInt::ZERO,
+        });
+        let between = between_decimals(ends, &fractions.places(count as u64)[0], options.scale(), out);
+        results.set(index, &between, count == 0);
+    }
+    Ok(Array::lazy(gpu, results.stored(elements.shape())))
 }

@@ -2,16 +2,16 @@
 
 use crate::error::{Error, Result};
 use crate::exact::End;
-use crate::gpu::{Array, Gpu, Job, Target};
-use crate::kernels::launch::Buffer;
-use crate::kernels::running::{Contents, Running, StateLayout};
-use crate::kernels::sheet::Sheet;
+use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
+use crate::kernels::launch::{Buffer, Launch};
+use crate::kernels::running::{Contents, Differences, Running, StateLayout};
+use crate::kernels::sheet::{Packed, Sheet};
 use crate::kernels::state::Goal;
 use crate::layout::with_axis_last;
 use crate::plan::tuning::SUM_WORDS;
 use crate::plan::{Cutting, runs_of};
 use crate::reduction::{Groups, Options, Reduction, Request, Sheets, Task, sheet_type};
-use crate::shape::{DType, Layout, Span};
+use crate::shape::{DType, Layout, Rectangle, Span, unravel};
 use std::ops::Range;
 
 /// A state counts its elements in one word.
@@ -42,6 +42,10 @@ pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &O
     let (_, mut goal) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
     goal.recipe.elements.stored = sheet_type(dtype);
     Ok(goal)
+}
+
+pub fn end_of(reduction: Reduction) -> End {
+    if reduction == Reduction::Min { End::Lowest } else { End::Highest }
 }
 
 impl Prefixes {
@@ -77,18 +81,78 @@ impl Prefixes {
         Ok(Self { reduction, running })
     }
 
-    /// Of the extreme so far, in the type that kernels read. It is missing until an element is not.
-    pub fn of_extreme(reduction: Reduction, end: End, goal: Goal) -> Self {
-        let layout = StateLayout { elements: goal.recipe.elements, contents: Contents::Extreme(end) };
-        let goal = Goal { out: layout.elements.stored, ..goal };
-        Self {
-            reduction,
-            running: Running { layout, goal, lowest_bit: 0, window: None, keeps_gaps: false, scale: None },
-        }
+    /// Of the extreme so far. It is missing until an element is not, and if it `keeps_gaps` also wherever that element is.
+    pub fn of_extreme(reduction: Reduction, goal: Goal, keeps_gaps: bool) -> Self {
+        Self::of_one_element(reduction, Contents::Extreme(end_of(reduction)), goal, keeps_gaps)
     }
 
-    fn state_bytes(&self) -> usize {
+    /// Of the last element that has taken part. The goal is that of a maximum, whose formula gives the element of a key.
+    pub fn of_latest(goal: Goal) -> Self {
+        Self::of_one_element(Reduction::Max, Contents::Latest, goal, false)
+    }
+
+    fn of_one_element(reduction: Reduction, contents: Contents, goal: Goal, keeps_gaps: bool) -> Self {
+        let layout = StateLayout { elements: goal.recipe.elements, contents };
+        Self { reduction, running: Running { layout, goal, lowest_bit: 0, window: None, keeps_gaps, scale: None } }
+    }
+
+    /// The result at each element of an array's last axis, or within the groups of that. `of` gives the prefixes for some lanes.
+    pub fn along(
+        gpu: &Gpu,
+        lanes: &Array,
+        groups: Option<&Groups>,
+        goal: Goal,
+        may_be_missing: bool,
+        of: &dyn Fn(&Array) -> Result<Self>,
+    ) -> Result<Array> {
+        let of_lanes = |lanes: &Array| {
+            let mut job = Job::new(gpu, lanes.len())?;
+            let blank = Blank::new(gpu, goal.out, lanes.len(), may_be_missing)?;
+            if lanes.len() > 0 {
+                lanes.cache(gpu)?;
+                of(lanes)?.write(&mut job, lanes, groups, &Target::new(&blank, Layout::packed(lanes.shape())))?;
+            }
+            let report = job.finish()?.unless_overflow("cumulative sum", goal.out)?;
+            Ok(Array::written(gpu, blank, lanes.shape(), report))
+        };
+        if groups.is_none() || lanes.len() == 0 {
+            return of_lanes(lanes);
+        }
+        // Slabs of groups take turns to write a sheet's results, which must therefore lie in one piece, as those of one
+        // column do.
+        let kept = &lanes.shape()[..lanes.shape().len() - 1];
+        let of_column = |column: usize| of_lanes(&lanes.viewed(lanes.layout.at(&unravel(column, kept))));
+        let joined = gpu::joined(gpu, (0..kept.iter().product()).map(of_column).collect::<Result<_>>()?)?;
+        Ok(joined.viewed(Layout::packed(lanes.shape())))
+    }
+
+    pub fn state_bytes(&self) -> usize {
         4 * self.running.layout.words()
+    }
+
+    /// The most elements whose prefixes are stored at a time, a power of two.
+    pub fn most_stored(&self, gpu: &Gpu) -> usize {
+        let fitting = (gpu.tuning().scratch_bytes / self.state_bytes()).saturating_sub(1).max(Rectangle::ALIGNMENT);
+        self.cutting(gpu).most_elements.min(1 << fitting.ilog2())
+    }
+
+    /// Stores the state before each of some elements and after the last. It runs on from `carried`, and leaves the last there.
+    pub fn store(&self, job: &mut Job, elements: &Array, carried: &Buffer, prefixes: &Buffer) -> Result<()> {
+        let cutting = Cutting::new(
+            job.gpu.tuning(),
+            self.most_stored(job.gpu),
+            1 + self.running.layout.turns(),
+            self.state_bytes(),
+        );
+        Sheets::of_rows(&[elements]).for_each(job, 0..1, cutting, |job, sheet| {
+            let slots = self.starting_states(job, sheet, carried, false)?;
+            job.run(|launch| launch.store_prefixes(sheet, &self.running, &slots, carried, prefixes))
+        })
+    }
+
+    /// Writes the results of some windows, from prefixes that it has stored.
+    pub fn finish_differences(&self, launch: &Launch, differences: &Differences, output: &Packed) -> Result<()> {
+        self.reduction.descriptor().on_device().finish_differences(launch, &self.running, differences, output)
     }
 
     fn cutting(&self, gpu: &Gpu) -> Cutting {

@@ -1,93 +1,304 @@
-use super::extremes::write_extremes;
-use super::long;
+//! Which elements each window has, and where its result goes.
+
+use super::lengths::{Lengths, end_to_end};
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
+use super::{extremes, long, quantiles, totals};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
-use crate::layout::{with_axis_last, with_last_axis_at};
+use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
+use crate::host::Room;
+use crate::layout::{with_axis_first, with_axis_last, with_last_axis_at};
+use crate::order::Method;
 use crate::reduction::{Groups, Options, Reduction, check_row_groups};
-use crate::shape::Span;
+use crate::shape::{DType, Layout, Span};
 
-/// Whether a reduction can be taken over windows.
-fn has_window(reduction: Reduction) -> bool {
-    use Reduction::*;
-    matches!(reduction, Sum | Mean | Min | Max | Variance { .. } | Stddev { .. } | Count)
+/// What is taken of each window.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Rolling {
+    /// The sum, mean, min, max, variance, standard deviation or count.
+    Reduction(Reduction),
+    /// One [quantile](crate::order::quantiles), of a window of up to 2^22 elements.
+    Quantile(f64, Method),
 }
 
-/// The shape of a [`window`] without groups.
-pub fn window_shape(shape: &[usize], len: usize, options: &Options) -> Result<Vec<usize>> {
-    if len == 0 {
-        return Err(Error::Options("a window must be at least 1 long".into()));
+impl From<Reduction> for Rolling {
+    fn from(reduction: Reduction) -> Self {
+        Self::Reduction(reduction)
     }
-    let (axis, mut shape) = (axis_of(shape, options)?, shape.to_vec());
-    shape[axis] = shape[axis].saturating_sub(len - 1);
-    Ok(shape)
 }
 
-/// The sum, mean, min, max, variance, standard deviation or count of each run of `len` neighbours along one axis, by
-/// default the first. That axis is `len - 1` shorter, or else empty. Each result is what the reduction gives for its
-/// run alone.
+/// Which neighbours along an axis go together. A plain length stands for each run of so many, so the axis comes out shorter.
+#[derive(Clone, Debug)]
+pub struct Window(pub(crate) Reach);
+
+#[derive(Clone, Debug)]
+pub enum Reach {
+    Places {
+        len: usize,
+        is_padded: bool,
+    },
+    /// The times of the places that have one, and which those are if not all do.
+    Time {
+        span: u64,
+        times: Vec<i64>,
+        has_time: Option<Vec<bool>>,
+    },
+}
+
+impl From<usize> for Window {
+    fn from(len: usize) -> Self {
+        Self(Reach::Places { len, is_padded: false })
+    }
+}
+
+impl Window {
+    /// Each run of so many, with its result in the place of its last element. The places before a window is full are missing.
+    pub fn padded(len: usize) -> Self {
+        Self(Reach::Places { len, is_padded: true })
+    }
+
+    /// For each place, those up to it whose time is less than `span` before its own. There is a time for each place, in any
+    /// unit. It is an error if one is earlier than the one before it in its group. A place without a time is in no window, and its
+    /// result is missing.
+    pub fn of_time(span: u64, times: impl IntoIterator<Item = Option<i64>>) -> Result<Self> {
+        if span == 0 {
+            return Err(Error::Options("a window must reach back by more than 0".into()));
+        }
+        let (times, has_time): (Vec<i64>, Vec<bool>) =
+            times.into_iter().map(|time| (time.unwrap_or(0), time.is_some())).unzip();
+        Ok(Self(Reach::Time { span, times, has_time: has_time.contains(&false).then_some(has_time) }))
+    }
+
+    /// The results that it has in a lane or a group of so many places, if that is not one for each.
+    pub(crate) fn shortened(&self, places: usize) -> Option<usize> {
+        if let Reach::Places { len, is_padded: false } = self.0 {
+            Some(places.saturating_sub(len.saturating_sub(1)))
+        } else {
+            None
+        }
+    }
+}
+
+impl Rolling {
+    /// The type of its results, unless it cannot be taken of an array's windows.
+    fn result_type(self, array: &Array, longest: usize, options: &Options) -> Result<DType> {
+        use Reduction::*;
+        match self {
+            Self::Reduction(own @ (Sum | Mean | Min | Max | Variance { .. } | Stddev { .. } | Count)) => {
+                Ok(goal_of(array, own, longest, options)?.out)
+            }
+            Self::Reduction(other) => {
+                Err(Error::Options(message!("the {} cannot be taken over windows", other.name())))
+            }
+            Self::Quantile(quantile, method) => Ok(quantiles::checked(array.dtype(), quantile, method, options)?.0),
+        }
+    }
+}
+
+/// A statistic of each window along one axis, by default the first. Each result is what that statistic gives for its window alone.
 ///
-/// Groups are of the places along axis 0. The runs then lie within them, and come group after group.
-pub fn window(gpu: &Gpu, array: &Array, reduction: Reduction, len: usize, options: &Options) -> Result<Array> {
-    array.check_device(gpu)?;
-    if !has_window(reduction) {
-        return Err(Error::Options(message!("the {} cannot be taken over windows", reduction.name())));
-    }
-    let (shape, axis) = (window_shape(array.shape(), len, options)?, axis_of(array.shape(), options)?);
-    if let Some(groups) = &options.groups {
-        return within_groups(gpu, array, reduction, len, groups, options);
-    }
-    if let Some(ranked) = &options.ranked[0] {
-        return Ok(with_last_axis_at(
-            &long::run(gpu, &with_axis_last(array, axis), ranked, reduction, Some(len), options)?,
-            axis,
-        ));
-    }
-    let (lanes, layout) = lanes_of(array, axis, shape[axis]);
-    let goal = goal_of(array, reduction, len.min(array.shape()[axis]), options)?;
-    let may_be_missing = goal.fewest as usize > if goal.recipe.elements.may_skip() { 0 } else { len };
-    let mut job = Job::new(gpu, lanes.len())?;
-    let blank = Blank::new(gpu, goal.out, layout.len(), may_be_missing)?;
-    let (target, is_extreme) =
-        (Target::new(&blank, layout.clone()), matches!(reduction, Reduction::Min | Reduction::Max));
-    if layout.len() > 0 && is_extreme {
-        write_extremes(&mut job, &lanes, reduction, goal, len, &target)?;
-    } else if layout.len() > 0 {
-        Prefixes::of_totals(gpu, &lanes, reduction, goal, Some(len), options)?
-            .write(&mut job, &lanes, None, &target)?;
-    }
-    let mut report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
-    // Long extremes are written by jobs of their own.
-    report.nulls |= is_extreme && may_be_missing;
-    Ok(with_last_axis_at(&Array::written(gpu, blank, &layout.shape, report), axis))
-}
-
-/// The rows are put in order of group, and the runs that cross from one
-/// to the next are dropped.
-fn within_groups(
+/// Groups are of the places along axis 0, and the windows then lie within them. Where those are not padded or of a time, they come
+/// group after group.
+pub fn window(
     gpu: &Gpu,
     array: &Array,
-    reduction: Reduction,
-    len: usize,
-    groups: &Groups,
+    statistic: impl Into<Rolling>,
+    window: impl Into<Window>,
     options: &Options,
 ) -> Result<Array> {
-    check_row_groups(array.shape(), groups, options)?;
-    let (of_rows, sizes, options) = (groups.of_rows(), groups.sizes(), &Options { groups: None, ..options.clone() });
-    let mut order = Vec::from_iter((0..of_rows.len()).filter(|&row| sizes[of_rows[row] as usize] >= len as u64));
-    order.sort_by_key(|&row| of_rows[row]);
-    let (sorted, group_at) = (gpu::take(gpu, array, &order)?, |place: usize| of_rows[order[place]] as usize);
-    let starts = (0..order.len().saturating_sub(len - 1)).filter(|&start| group_at(start) == group_at(start + len - 1));
-    let starts: Vec<usize> = starts.collect();
-    match window(gpu, &sorted, reduction, len, options) {
-        // It may have been a run that is dropped.
-        Err(Error::Overflow { .. }) if !starts.is_empty() => {
-            let of_group = |own: &[usize]| {
-                let rows = sorted.viewed(sorted.layout.sliced(0, Span::run(own[0], own.len() + len - 1)));
-                window(gpu, &rows, reduction, len, options)
-            };
-            gpu::joined(gpu, starts.chunk_by(|&a, &b| group_at(a) == group_at(b)).map(of_group).collect::<Result<_>>()?)
+    of_any(gpu, array, statistic.into(), &window.into(), options)
+}
+
+pub fn of_any(
+    gpu: &Gpu,
+    array: &Array,
+    statistic: Rolling,
+    Window(reach): &Window,
+    options: &Options,
+) -> Result<Array> {
+    array.check_device(gpu)?;
+    let axis = axis_of(array.shape(), options)?;
+    options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
+    let (groups, places) = (options.groups.as_ref(), array.shape()[axis]);
+    let along = Along { gpu, statistic, options: &Options { groups: None, ..options.clone().axes([0]) } };
+    let rows = &with_axis_first(array, axis);
+    let results = match (reach, groups) {
+        (Reach::Places { len: 0, .. }, _) => Err(Error::Options("a window must be at least 1 long".into())),
+        (&Reach::Places { len, is_padded: false }, None) => along.runs(rows, len),
+        (&Reach::Places { len, is_padded: true }, None) => {
+            gpu::padded(gpu, &along.runs(rows, len)?, [places.min(len - 1), 0])
         }
-        all => gpu::take(gpu, &all?, &starts),
+        (&Reach::Places { len, is_padded }, Some(groups)) => along.runs_in_groups(rows, len, is_padded, groups),
+        (Reach::Time { times, .. }, _) if times.len() != places => {
+            Err(Error::Shape(message!("there are {} times for an axis of {places} places", times.len())))
+        }
+        (Reach::Time { span, times, has_time }, _) => along.of_time(rows, *span, times, has_time.as_deref(), groups),
+    }?;
+    Ok(with_axis_first(&results, axis))
+}
+
+/// Takes a statistic along axis 0.
+struct Along<'a> {
+    gpu: &'a Gpu,
+    statistic: Rolling,
+    options: &'a Options,
+}
+
+/// The place of each row among some of them, which are in another order.
+fn places_in(order: &[usize], rows: usize) -> Vec<Option<usize>> {
+    let mut places = vec![None; rows];
+    order.iter().enumerate().for_each(|(place, &row)| places[row] = Some(place));
+    places
+}
+
+fn too_early(row: usize, before: usize, has_groups: bool) -> Error {
+    let within = if has_groups { " in its group" } else { "" };
+    Error::Value(message!(
+        "the time of row {row} is earlier than that of row {before}, the one before it{within}; sort the rows by time first"
+    ))
+}
+
+impl Along<'_> {
+    /// It has no results, but their type.
+    fn nothing(&self, rows: &Array, places: usize) -> Result<Array> {
+        let blank = Blank::new(self.gpu, self.statistic.result_type(rows, 0, self.options)?, 0, false)?;
+        Ok(Array::written(self.gpu, blank, &[&[places], &rows.shape()[1..]].concat(), Report::default()))
     }
+
+    /// A result for each run of `len` rows.
+    fn runs(&self, rows: &Array, len: usize) -> Result<Array> {
+        let (&Self { gpu, options, .. }, count) = (self, rows.shape()[0].saturating_sub(len - 1));
+        if count == 0 || rows.len() == 0 {
+            return self.nothing(rows, count);
+        }
+        self.statistic.result_type(rows, len, options)?;
+        let (Rolling::Reduction(reduction), None) = (self.statistic, &options.ranked[0]) else {
+            let all = self.by_lengths(rows, &Lengths::even(len, rows.shape()[0]))?;
+            return Ok(all.viewed(all.layout.sliced(0, Span::run(len - 1, count))));
+        };
+        let ((lanes, layout), goal) = (lanes_of(rows, 0, count), goal_of(rows, reduction, len, options)?);
+        let may_be_missing = goal.fewest as usize > if goal.recipe.elements.may_skip() { 0 } else { len };
+        let mut job = Job::new(gpu, lanes.len())?;
+        let blank = Blank::new(gpu, goal.out, layout.len(), may_be_missing)?;
+        let (target, is_extreme) =
+            (Target::new(&blank, layout.clone()), matches!(reduction, Reduction::Min | Reduction::Max));
+        if is_extreme {
+            extremes::write_runs(&mut job, &lanes, reduction, goal, len, &target)?;
+        } else {
+            Prefixes::of_totals(gpu, &lanes, reduction, goal, Some(len), options)?
+                .write(&mut job, &lanes, None, &target)?;
+        }
+        let mut report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
+        // Long extremes are written by jobs of their own.
+        report.nulls |= is_extreme && may_be_missing;
+        Ok(with_last_axis_at(&Array::written(gpu, blank, &layout.shape, report), 0))
+    }
+
+    /// The rows are put in order of group, and the runs that cross from one to the next are dropped.
+    fn runs_in_groups(&self, rows: &Array, len: usize, is_padded: bool, groups: &Groups) -> Result<Array> {
+        let (gpu, of_rows, sizes, mut order) = (self.gpu, groups.of_rows(), groups.sizes(), groups.order());
+        order.retain(|&row| sizes[of_rows[row] as usize] >= len as u64);
+        let sorted = gpu::scatter(gpu, rows, &places_in(&order, of_rows.len()), order.len())?;
+        let group_at = |place: usize| of_rows[order[place]];
+        let is_whole = |&start: &usize| group_at(start) == group_at(start + len - 1);
+        let starts = Vec::from_iter((0..order.len().saturating_sub(len - 1)).filter(is_whole));
+        let results = match self.runs(&sorted, len) {
+            // It may have been a run that is dropped.
+            Err(Error::Overflow { .. }) if !starts.is_empty() => {
+                let of_group = |own: &[usize]| {
+                    self.runs(&sorted.viewed(sorted.layout.sliced(0, Span::run(own[0], own.len() + len - 1))), len)
+                };
+                gpu::joined(
+                    gpu,
+                    starts.chunk_by(|&a, &b| group_at(a) == group_at(b)).map(of_group).collect::<Result<_>>()?,
+                )
+            }
+            all => gpu::take(gpu, &all?, &starts),
+        }?;
+        if !is_padded {
+            return Ok(results);
+        }
+        gpu::scatter(
+            gpu,
+            &results,
+            &Vec::from_iter(starts.iter().map(|start| Some(order[start + len - 1]))),
+            of_rows.len(),
+        )
+    }
+
+    /// The rows that have a time are put in order of group, and their results are put back.
+    fn of_time(
+        &self,
+        rows: &Array,
+        span: u64,
+        times: &[i64],
+        has_time: Option<&[bool]>,
+        groups: Option<&Groups>,
+    ) -> Result<Array> {
+        if times.len() > u32::MAX as usize || !Room::default().fits(times.len() * 8 * size_of::<usize>(), 0) {
+            return Err(Error::TooLarge(message!("the windows of {} times do not fit the host's memory", times.len())));
+        }
+        if groups.is_none() && has_time.is_none() {
+            let lengths = lengths_of(times.len(), span, |row| (0, times[row]));
+            return self.by_lengths(rows, &lengths.map_err(|rows| too_early(rows[0], rows[0] - 1, false))?);
+        }
+        let mut order = groups.map_or_else(|| (0..times.len()).collect(), Groups::order);
+        order.retain(|&row| has_time.is_none_or(|has_time| has_time[row]));
+        let in_order =
+            Vec::from_iter(order.iter().map(|&row| (groups.map_or(0, |all| all.of_rows()[row]), times[row])));
+        let lengths = lengths_of(order.len(), span, |place| in_order[place]).map_err(|places| {
+            let first = places.into_iter().min_by_key(|&place| order[place]).expect("one is early");
+            too_early(order[first], order[first - 1], groups.is_some())
+        })?;
+        let sorted = gpu::scatter(self.gpu, rows, &places_in(&order, times.len()), order.len())?;
+        let places = Vec::from_iter(order.into_iter().map(Some));
+        gpu::scatter(self.gpu, &self.by_lengths(&sorted, &lengths)?, &places, times.len())
+    }
+
+    /// A result for the window that ends at each row.
+    fn by_lengths(&self, rows: &Array, lengths: &Lengths) -> Result<Array> {
+        let Self { gpu, statistic, options } = *self;
+        if rows.len() == 0 {
+            return self.nothing(rows, rows.shape()[0]);
+        }
+        statistic.result_type(rows, lengths.longest, options)?;
+        let lanes = with_axis_last(rows, 0);
+        let elements = &end_to_end(gpu, &lanes)?;
+        let results = match (statistic, &options.ranked[0]) {
+            (Rolling::Reduction(reduction), Some(ranked)) => {
+                long::run(gpu, elements, ranked, reduction, Some(lengths), options)
+            }
+            (Rolling::Quantile(quantile, _), Some(ranked)) => {
+                long::quantiles(gpu, elements, ranked, quantile, lengths, options)
+            }
+            (Rolling::Quantile(quantile, method), None) => {
+                quantiles::of_windows(gpu, elements, (quantile, method), lengths, options)
+            }
+            (Rolling::Reduction(reduction), None) => match goal_of(rows, reduction, lengths.longest, options)? {
+                goal if matches!(reduction, Reduction::Min | Reduction::Max) => {
+                    extremes::of_windows(gpu, elements, reduction, goal, lengths)
+                }
+                goal => totals::of_windows(gpu, elements, reduction, goal, lengths, options),
+            },
+        }?;
+        Ok(with_last_axis_at(&results.viewed(Layout::packed(lanes.shape())), 0))
+    }
+}
+
+/// The windows of so many places, each of which has a group and a time, or else the places whose time is too early.
+fn lengths_of(places: usize, span: u64, group_and_time: impl Fn(usize) -> (u32, i64)) -> Result<Lengths, Vec<usize>> {
+    let (mut lengths, mut early, mut start) = (Vec::with_capacity(places), Vec::new(), 0);
+    for place in 0..places {
+        let ((group, time), (group_before, time_before)) =
+            (group_and_time(place), group_and_time(place.saturating_sub(1)));
+        if group != group_before || time < time_before {
+            early.extend((group == group_before).then_some(place));
+            start = place;
+        }
+        while group_and_time(start).1.abs_diff(time) >= span {
+            start += 1;
+        }
+        lengths.push((place + 1 - start) as u32);
+    }
+    if early.is_empty() { Ok(Lengths::listed(lengths)) } else { Err(early) }
 }

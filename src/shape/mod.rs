@@ -1,6 +1,7 @@
 //! Element types, shapes, strides and axes: pure arithmetic.
 
 mod axes;
+mod dates;
 mod dtype;
 mod layout;
 mod rectangle;
@@ -8,8 +9,9 @@ mod runs;
 mod unit;
 
 pub use axes::{resolve_axes, resolve_axis, resolve_index, unravel};
+pub use dates::{DateKind, DateType, SECONDS_IN_A_DAY, Tick, Zone};
 pub use dtype::{DType, FloatFormat, Kind};
 pub use layout::{Layout, MAX_ELEMENTS, MAX_RANK, Span, broadcast_shapes, element_count, infer_shape};
 pub use rectangle::Rectangle;
 pub use runs::Runs;
-pub use unit::{SECONDS_IN_A_DAY, Tick, Unit, mixed_units};
+pub use unit::{Unit, mixed_units};

@@ -1,7 +1,6 @@
+use super::dates::DateType;
 use crate::remedy::Message;
 use serde::{Deserialize, Serialize};
-
-pub const SECONDS_IN_A_DAY: i64 = 86_400;
 
 /// What the integers of an array measure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -11,37 +10,14 @@ pub enum Unit {
     Filesize,
     /// Nanoseconds.
     Duration,
-    /// Ticks since 1970 began in UTC.
-    Date(Tick),
-}
-
-/// What dates are counted in, from the coarsest. An `int64` of nanoseconds reaches only from 1678 to 2262.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Tick {
-    Second,
-    Millisecond,
-    Microsecond,
-    Nanosecond,
-}
-
-impl Tick {
-    pub fn nanoseconds(self) -> i64 {
-        match self {
-            Self::Second => 1_000_000_000,
-            Self::Millisecond => 1_000_000,
-            Self::Microsecond => 1_000,
-            Self::Nanosecond => 1,
-        }
-    }
-
-    /// The whole ticks in some nanoseconds, if an `int64` holds them.
-    pub fn count(self, nanoseconds: i128) -> Option<i64> {
-        nanoseconds.div_euclid(self.nanoseconds().into()).try_into().ok()
-    }
+    Date(DateType),
 }
 
 impl Unit {
+    pub fn dates(unit: Option<Self>) -> Option<DateType> {
+        if let Some(Self::Date(dates)) = unit { Some(dates) } else { None }
+    }
+
     pub fn describe(unit: Option<Self>) -> &'static str {
         match unit {
             None => "plain number",

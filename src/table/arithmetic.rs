@@ -8,6 +8,7 @@ use super::evaluate::on_device;
 use super::expr::{Expr, ITEM};
 use super::literal::Literal;
 use super::operation::{Binary, Function};
+use super::program::{Program, Step};
 use super::quantity::Quantity;
 use super::scheduler::part_starts;
 use crate::columnar::{Column, Field, no_such_column};
@@ -57,15 +58,19 @@ fn item() -> Expr {
     Expr::column(ITEM)
 }
 
-/// The host takes over for text and decimals, and where there is no device.
-fn suits_kernels(gpu: &Gpu, items: &Quantity, expr: &Expr) -> bool {
-    items.digits.is_none() && expr.suits_kernels() && !gpu.device.connection.is_absent
+/// The program of an expression for kernels. The host takes over for text, decimals and calendars, and where there is no device.
+fn for_kernels(gpu: &Gpu, items: &Quantity, expr: &Expr, gives_bools: bool) -> Result<Option<Program>> {
+    if items.digits.is_some() || !expr.suits_kernels() || gpu.device.connection.is_absent {
+        return Ok(None);
+    }
+    let program = bind_to_array(items.number_type(), expr, gives_bools)?;
+    Ok(Some(program).filter(|program| !program.steps.iter().any(Step::needs_calendar)))
 }
 
 /// An expression whose one column is the items of an array, which its own arrays are broadcast with.
 fn of_items(gpu: &Gpu, items: &Quantity, expr: &Expr) -> Result<Dataset> {
-    if suits_kernels(gpu, items, expr) {
-        return on_device(gpu, &bind_to_array(items.number_type(), expr, false)?, &items.array).map(Dataset::Array);
+    if let Some(program) = for_kernels(gpu, items, expr, false)? {
+        return on_device(gpu, &program, &items.array).map(Dataset::Array);
     }
     let shape = expr.shapes().try_fold(items.shape().to_vec(), |shape, other| broadcast_shapes(&shape, other))?;
     let flat = |numbers: &Quantity| numbers.with(layout::broadcast(&numbers.array, &shape)?).to_column(gpu, "");
@@ -215,9 +220,9 @@ impl Dataset {
                 let problem = format!("an array of shape {:?} cannot lose single items", items.shape());
                 return Err(Error::Shape(Remedy::MaskInstead.after(problem)));
             }
-            Self::Array(items) if suits_kernels(gpu, items, condition) => {
+            Self::Array(items) if let Some(program) = for_kernels(gpu, items, condition, true)? => {
                 condition.check_rows(items.array.len())?;
-                let keeps = on_device(gpu, &bind_to_array(items.number_type(), condition, true)?, &items.array)?;
+                let keeps = on_device(gpu, &program, &items.array)?;
                 return Ok(items
                     .with(gpu::compress(gpu, &items.array, &layout::broadcast(&keeps.array, items.shape())?)?)
                     .into());

@@ -1,16 +1,18 @@
 //! The ways in which a Rust caller writes an expression.
 
 use super::expr::Expr;
+use super::interval::Interval;
 use super::literal::Literal;
 use super::measure::{Kind, Measure};
 use super::members::Members;
-use super::operation::{Binary, Compound, Function};
+use super::operation::{Binary, Compound, DateFunction, Function};
 use crate::columnar::{Cell, Chunk};
 use crate::elementwise::{Operator, Places};
 use crate::error::{Error, Result};
 use crate::order::Method;
 use crate::reduction::{Options, Reduction, Relation, Statistic};
-use crate::shape::DType;
+use crate::shape::{DType, Zone};
+use std::sync::Arc;
 use std::{fmt, ops};
 
 macro_rules! plain_values {
@@ -75,10 +77,19 @@ impl Expr {
         Ok(self.function(Function::RoundTo(Places::new(places)?)))
     }
 
-    /// The multiple of a step at or below it. The step must be above zero.
-    pub fn floor_to(self, step: i64) -> Result<Self> {
-        let function = (step > 0).then(|| self.function(Function::Multiple(step, None)));
-        function.ok_or_else(|| Error::Value(message!("a step is above zero, and {step} is not")))
+    /// The multiple of a step at or below it, or for a date the start of its [bucket](Interval). The step must be above zero.
+    pub fn floor_to(self, step: impl Into<Interval>) -> Result<Self> {
+        Ok(self.function(Function::FloorTo(step.into().checked()?)))
+    }
+
+    /// The dates that its text or its ints are, in a format of `strftime` such as `%d/%m/%Y`.
+    pub fn to_date(self, format: &str) -> Result<Self> {
+        Ok(self.function(Function::OfDates(DateFunction::Read { format: Some(Arc::new(format.parse()?)), zone: None })))
+    }
+
+    /// The same instants in a zone, such as `Asia/Tokyo` or `+09:00`. A date without a zone is taken to be in UTC.
+    pub fn to_timezone(self, name: &str) -> Result<Self> {
+        Ok(self.function(Function::OfDates(DateFunction::InZone(Zone::named(name)?))))
     }
 
     /// In another type. Floats round to nearest, and a value that an int type cannot hold is an error.
@@ -98,7 +109,7 @@ impl Expr {
         of two {
             eq => Operator::Equal, "Whether the two are equal.";
             ne => Operator::NotEqual, "Whether the two differ.";
-            lt => Operator::Less, "Whether it is less. Text is ordered by its bytes, and beside dates it is read as one.";
+            lt => Operator::Less, "Whether it is less. Text is ordered by its bytes, unless a side has or spells dates.";
             le => Operator::LessOrEqual, "Whether it is less or equal.";
             gt => Operator::Greater, "Whether it is greater.";
             ge => Operator::GreaterOrEqual, "Whether it is greater or equal.";

@@ -5,10 +5,10 @@ use super::bind::{Form, Request};
 use super::description::Table;
 use super::expr::Expr;
 use super::scheduler::{self, Batches, Plan, fold, run};
-use crate::columnar::{ColumnType, Declared, Nesting, record_batch};
+use crate::columnar::{Chunk, ColumnType, Declared, Nesting, Order, holding_both, record_batch};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::shape::{DType, Span};
+use crate::shape::{DType, DateKind, DateType, Span, Tick, Unit};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use std::sync::Arc;
@@ -132,8 +132,54 @@ impl Table {
         self.rows_at(gpu, &Vec::from_iter(rows.indices()))
     }
 
+    /// The table that goes into Arrow's batches, and what each of its columns is to become there.
+    pub(super) fn for_arrow(&self, gpu: &Gpu) -> Result<(Self, Vec<Nesting>)> {
+        fn give(nestings: &mut [Nesting], types: &mut impl Iterator<Item = Option<DateType>>) {
+            for nesting in nestings {
+                nesting.dates = types.next().flatten();
+                give(&mut nesting.members, types);
+            }
+        }
+        let (table, mut nestings) = self.unnested(gpu)?;
+        give(&mut nestings, &mut table.plainest_date_types(gpu)?.into_iter());
+        Ok((table, nestings))
+    }
+
+    /// For each column of dates, the plainest type that loses nothing of them. Those columns are read for it.
+    fn plainest_date_types(&self, gpu: &Gpu) -> Result<Vec<Option<DateType>>> {
+        let mut types = Vec::from_iter(self.column_types(gpu)?.iter().map(|own| Unit::dates(own.unit())));
+        let places = Vec::from_iter((0..types.len()).filter(|&place| types[place].is_some()));
+        let mut found: Vec<Option<DateType>> = vec![None; places.len()];
+        if !places.is_empty() {
+            Batches::new(&self.settled_plan(gpu, &Request::of(places.clone(), Form::Cells))?)?.for_each(
+                |_, batch| {
+                    for (found, column) in found.iter_mut().zip(&batch.columns) {
+                        let own = column.cells.chunks().iter().filter_map(Chunk::plainest_date_type);
+                        *found = own.chain(*found).reduce(holding_both);
+                    }
+                    Ok(())
+                },
+            )?;
+        }
+        for (dates, found) in types.iter_mut().flatten().zip(found) {
+            let DateType { tick, kind } = found.unwrap_or(DateType { tick: Tick::Microsecond, ..*dates });
+            // Seconds reach every calendar date, and nanoseconds only the columns that are counted in them.
+            *dates = DateType { tick: if kind == DateKind::Day { Tick::Second } else { tick.min(dates.tick) }, kind };
+        }
+        Ok(types)
+    }
+
+    /// The order of day and month that the text of its one column shows. It is read to its end only if its first rows have one.
+    pub(crate) fn date_order(&self, gpu: &Gpu) -> Result<Order> {
+        let order_of = |plan: &Arc<Plan>| Ok(plan.program.outputs[0].column_type.date_order());
+        match scheduler::glance(gpu, self, &Request::of_all(self, Form::Types), order_of)? {
+            Order::Unneeded => Ok(Order::Unneeded),
+            _ => Ok(self.column_types(gpu)?[0].date_order()),
+        }
+    }
+
     pub(crate) fn record_batches(&self, gpu: &Gpu) -> Result<RecordBatches> {
-        let (table, nestings) = self.unnested(gpu)?;
+        let (table, nestings) = self.for_arrow(gpu)?;
         let mut rest = Batches::new(&table.settled_plan(gpu, &Request::of_all(&table, Form::Cells))?)?;
         let first = next_record_batch(&mut rest, &nestings)?;
         Ok(RecordBatches { schema: first.schema(), first: Some(first), rest: Some(rest), nestings })

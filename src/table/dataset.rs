@@ -205,6 +205,9 @@ impl Dataset {
     pub fn uploaded(&self, gpu: &Gpu) -> Result<Self> {
         let uploaded = match self {
             Self::Table(table) => table.collect(gpu)?.uploaded(gpu)?.into(),
+            Self::Column(table) if table.column_types(gpu)?[0].has_own_offsets() => {
+                Self::Column(table.collect(gpu)?.into())
+            }
             _ => Self::Array(self.matrix(gpu)?),
         };
         uploaded.arrays().into_iter().try_for_each(|array| array.load(gpu)).map(|()| uploaded.clone())

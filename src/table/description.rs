@@ -24,6 +24,16 @@ pub struct Table {
     pub(super) definitions: Vec<Arc<Definition>>,
     /// The columns that it shows, each with its id.
     pub(super) columns: Vec<(Field, usize)>,
+    pub(super) buckets: Option<Arc<Buckets>>,
+}
+
+/// What takes the place of the groups by some keys.
+pub struct Buckets {
+    /// The ids of the keys, and that of the column which stands in for the last.
+    pub keys: Vec<usize>,
+    pub floored: usize,
+    /// For each key, its cell in every group.
+    pub all: Arc<[Chunk]>,
 }
 
 /// An expression whose names have been looked up.
@@ -112,7 +122,7 @@ impl From<Batch> for Table {
 impl Table {
     fn of(source: Source) -> Self {
         let columns = source.scan.fields().iter().cloned().zip(0..).collect();
-        Self { source: source.into(), filters: Vec::new(), definitions: Vec::new(), columns }
+        Self { source: source.into(), filters: Vec::new(), definitions: Vec::new(), columns, buckets: None }
     }
 
     pub(crate) fn of_files(scan: Arc<dyn Scan>) -> Self {
@@ -147,6 +157,16 @@ impl Table {
         if place < FIRST_MEMBER { self.columns[place].clone() } else { (self.source.member(place), place) }
     }
 
+    /// The ids of the columns that group its rows by the keys at some places, and the groups that then come first.
+    pub(super) fn grouping(&self, places: &[usize]) -> (Vec<usize>, Arc<[Chunk]>) {
+        let mut ids = Vec::from_iter(places.iter().map(|&place| self.at(place).1));
+        let Some(buckets) = self.buckets.as_ref().filter(|buckets| buckets.keys == ids) else {
+            return (ids, Arc::default());
+        };
+        ids[places.len() - 1] = buckets.floored;
+        (ids, buckets.all.clone())
+    }
+
     /// The places of some columns, or of members of their records, such as `http.status`.
     pub(super) fn places_of(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
         let places: HashMap<&str, usize> = self.names().into_iter().zip(0..).collect();
@@ -175,7 +195,7 @@ impl Table {
     }
 
     /// The same for a change, which can only be to a whole column.
-    fn places_of_columns(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
+    pub(super) fn places_of_columns(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
         let places = self.places_of(names)?;
         let Some(&member) = places.iter().find(|&&place| place >= FIRST_MEMBER) else { return Ok(places) };
         let name = self.at(member).0.name;
@@ -197,6 +217,7 @@ impl Table {
             source: self.source.clone(),
             filters: self.filters.clone(),
             definitions: self.definitions.clone(),
+            buckets: self.buckets.clone(),
         }
     }
 

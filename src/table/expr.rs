@@ -98,8 +98,10 @@ impl Expr {
     }
 
     pub(crate) fn function(&self, function: Function) -> Self {
-        let (reads_text, needs_host) =
-            (function.reads_text(), matches!(function, Function::CastToDecimal | Function::Pick(_)));
+        let (reads_text, needs_host) = (
+            function.reads_text(),
+            matches!(function, Function::CastToDecimal | Function::Pick(_) | Function::OfDates(_)),
+        );
         Self::above(Form::Function(self.clone(), function), reads_text, needs_host)
     }
 

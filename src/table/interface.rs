@@ -1,6 +1,6 @@
 //! Tables as a Rust caller has them.
 
-use super::aggregate::{self, Aggregate, Direction, Quantiles, Reduced, Run, Scope};
+use super::aggregate::{self, Aggregate, Direction, Extent, Move, Quantiles, Reduced, Run, Scope, Times};
 use super::batch::Batch;
 use super::comparison::{compare_by_keys, compare_tables};
 use super::dataset::Dataset;
@@ -12,11 +12,14 @@ use crate::error::{Error, Result};
 use crate::exact::stored::{Document, damaged};
 use crate::gpu::{Array, Gpu};
 use crate::order::{Bins, Giving, Method, Ranking};
-use crate::reduction::{Reduction, Relation, Statistic};
+use crate::reduction::{Nan, Reduction, Relation, Statistic};
+use crate::running::{Rolling, Window};
+use crate::shape::Unit;
 use arrow_array::{RecordBatch, RecordBatchIterator, RecordBatchReader, new_empty_array};
 use arrow_schema::{ArrowError, Schema};
 use std::collections::HashSet;
 use std::fmt;
+use std::time::Duration;
 
 impl Table {
     /// The rows of some batches that have this schema. Their numbers are not copied if they are of 64 bits.
@@ -52,9 +55,10 @@ impl Table {
         Ok(Batch::new(rows, Field::all_of(&schema).into_iter().zip(columns).map(column).collect()).into())
     }
 
-    /// All of it as one batch. The ints and floats of a file have been widened to 64 bits, and dates are in UTC.
+    /// All of it as one batch. The ints and floats of a file have been widened to 64 bits. Dates keep their kind and zone, and
+    /// count microseconds unless that would lose digits.
     pub fn to_batch(&self, gpu: &Gpu) -> Result<RecordBatch> {
-        let (table, nestings) = self.unnested(gpu)?;
+        let (table, nestings) = self.for_arrow(gpu)?;
         table.collect(gpu).and_then(|batch| record_batch(&batch.columns, &nestings, batch.rows))
     }
 
@@ -191,12 +195,60 @@ impl Table {
 
     /// The [cumulative sum](crate::running::cumsum) of each column. The rows stay in order, with any keys first.
     pub fn cumsum(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        Self::of_result(aggregate::run(gpu, &self.dataset(), self.down(scope)?, Run::Cumsum)?)
+        self.running(gpu, Run::Cumsum, scope)
     }
 
-    /// A reduction of each [window](crate::running::window) of `len` rows, group after group, with any keys first.
-    pub fn window(&self, gpu: &Gpu, reduction: Reduction, len: usize, scope: &Scope) -> Result<Self> {
-        Self::of_result(aggregate::run(gpu, &self.dataset(), self.down(scope)?, Run::Window(reduction, len))?)
+    /// The [least so far](crate::running::cummin) of each column, laid out as a cumulative sum is.
+    pub fn cummin(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        self.running(gpu, Run::Cummin, scope)
+    }
+
+    /// The same for the greatest.
+    pub fn cummax(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        self.running(gpu, Run::Cummax, scope)
+    }
+
+    /// Each column [moved down](crate::running::shift) by so many rows, laid out as a cumulative sum is. It may hold anything.
+    pub fn shift(&self, gpu: &Gpu, by: i64, scope: &Scope) -> Result<Self> {
+        self.running(gpu, Run::Move(Move::Shift(by)), scope)
+    }
+
+    /// Each cell [less the one above it](crate::running::diff), laid out as a cumulative sum is. Dates give durations.
+    pub fn diff(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        self.running(gpu, Run::Diff, scope)
+    }
+
+    /// The whole table, with the gaps of the scope's columns [filled from above](crate::running::fill_forward).
+    pub fn fill_forward(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
+        self.running(gpu, Run::Move(Move::FillForward { nan_too: scope.options.nan == Some(Nan::Skip) }), scope)
+    }
+
+    /// A statistic of each [window](crate::running::window), with any keys first. Windows of a plain length come group after
+    /// group. For any other, the rows stay in order.
+    pub fn window(
+        &self,
+        gpu: &Gpu,
+        statistic: impl Into<Rolling>,
+        window: impl Into<Window>,
+        scope: &Scope,
+    ) -> Result<Self> {
+        self.running(gpu, Run::Window(statistic.into(), Extent::Known(window.into())), scope)
+    }
+
+    /// For each row, a statistic of [those up to it](Window::of_time) whose time is less than `span` back. The times are a column
+    /// of dates or of durations, which comes after any keys.
+    pub fn window_on(
+        &self,
+        gpu: &Gpu,
+        statistic: impl Into<Rolling>,
+        span: Duration,
+        times: &str,
+        scope: &Scope,
+    ) -> Result<Self> {
+        let span =
+            span.as_nanos().try_into().map_err(|_| Error::Options("a window reaches back 292 years at most".into()))?;
+        let extent = Extent::Back { span, unit: Some(Unit::Duration), times: Times::Column(times.into()) };
+        self.running(gpu, Run::Window(statistic.into(), extent), scope)
     }
 
     /// The [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each column of
@@ -248,6 +300,10 @@ impl Table {
             return Self::of_result(aggregate::merge_fields(gpu, documents)?);
         }
         Self::of_results(aggregate::merge(gpu, documents)?.1)
+    }
+
+    fn running(&self, gpu: &Gpu, run: Run, scope: &Scope) -> Result<Self> {
+        Self::of_result(aggregate::run(gpu, &self.dataset(), self.down(scope)?, &run)?)
     }
 
     fn dataset(&self) -> Dataset {

@@ -1,10 +1,10 @@
 //! The list of `is-in`, which may have millions of numbers and meet every morsel of a table.
 
-use crate::columnar::{self, Cell, Cells, Mixed, NumberType, nanoseconds, nearest_float, parse_date, plainly_spelled};
+use crate::columnar::{self, Cell, Cells, Date, Mixed, NumberType, Order, nearest_float, plainly_spelled, read_date};
 use crate::elementwise::{self, MemberList};
 use crate::error::{Error, Result};
 use crate::host::Scalar;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, DateType, Unit};
 use arrow_buffer::i256;
 use foldhash::HashSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -88,6 +88,15 @@ impl Members {
         numbers.chain(self.others.iter())
     }
 
+    /// Its dates, in two lists.
+    pub(super) fn instants_and_zoneless(&self) -> (Self, Self) {
+        let (mut instants, mut zoneless) = (Self::default(), Self::default());
+        for date in self.others.iter().filter_map(as_date) {
+            if date.kind.is_zoneless() { &mut zoneless } else { &mut instants }.push(Cell::Date(date));
+        }
+        (instants, zoneless)
+    }
+
     /// Fails unless numbers of a type can be compared with each. `describe` says what they are, for a message.
     pub(super) fn check_suits(&self, numbers: NumberType, describe: impl Fn() -> String) -> Result<()> {
         numbers.dtype.check_ordered("less or greater")?;
@@ -130,10 +139,13 @@ fn as_decimal(cell: Cell) -> Option<Cell> {
     }
 }
 
+fn as_date(cell: Cell) -> Option<Date> {
+    matches!(cell, Cell::Date(_) | Cell::Text(_) | Cell::Spelled(..)).then(|| read_date(cell, Order::Unsettled).ok())?
+}
+
 /// A member as a number of a unit, unless it is of another sort.
 fn as_scalar(cell: Cell, unit: Option<Unit>) -> Option<Scalar> {
-    let date = if let Cell::Text(text) | Cell::Spelled(text, _) = cell { parse_date(text) } else { None };
-    Some(match (date.map_or(cell.resolved(), Cell::Date), unit) {
+    Some(match (as_date(cell).map_or(cell.resolved(), Cell::Date), unit) {
         (Cell::Null, _) => Scalar::Missing,
         (Cell::Bool(value), None) => Scalar::Bool(value),
         (Cell::Int(value), None) => Scalar::Int(value.into()),
@@ -144,8 +156,8 @@ fn as_scalar(cell: Cell, unit: Option<Unit>) -> Option<Scalar> {
         }
         (Cell::Decimal(digits, scale), None) => Scalar::Float(nearest_float(digits, scale)),
         (Cell::Measure(value, own), Some(unit)) if own == unit => Scalar::Int(value.into()),
-        (Cell::Date(date), Some(Unit::Date(tick))) => {
-            tick.count(nanoseconds(date)).map_or(Scalar::Missing, |ticks| Scalar::Int(ticks.into()))
+        (Cell::Date(date), Some(Unit::Date(DateType { tick, kind }))) => {
+            tick.count(date.beside(kind).since_1970()).map_or(Scalar::Missing, |ticks| Scalar::Int(ticks.into()))
         }
         _ => return None,
     })

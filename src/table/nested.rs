@@ -24,7 +24,7 @@ impl Table {
             members
                 .extend(member_id.map(|member_id| self.add_nested(&member.name, self.at(member_id), opens, columns)));
         }
-        Nesting { name: name.into(), members }
+        Nesting { name: name.into(), members, dates: None }
     }
 
     fn opened(&self, opens: &dyn Fn(usize) -> bool) -> (Self, Vec<Nesting>) {

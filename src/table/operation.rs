@@ -1,12 +1,14 @@
 //! The operations that there are.
 
 use super::cell_function::CellFunction;
+use super::interval::Interval;
 use super::literal::Literal;
 use super::members::Members;
-use crate::elementwise::{Operator, Period, Places};
+use crate::columnar::{Cell, DateFormat, Order, read_date, spells_date};
+use crate::elementwise::{Operator, Places};
 use crate::error::Result;
 use crate::remedy::Message;
-use crate::shape::{DType, Unit};
+use crate::shape::{DType, Zone};
 use std::cmp::Ordering;
 use std::sync::Arc;
 
@@ -45,9 +47,11 @@ pub enum Function {
     IsNan,
     Cast(DType),
     CastToDecimal,
+    /// The start of its bucket. For numbers, `bind` makes it the next.
+    FloorTo(Interval),
     /// The multiple of a step at or below it.
-    Multiple(i64, Option<Unit>),
-    StartOf(Period),
+    Multiple(i64),
+    OfDates(DateFunction),
     IsIn(Arc<Members>),
     Matches(Arc<TextTest>),
     /// A bool, or false where it is missing.
@@ -62,6 +66,17 @@ pub enum Function {
     IntsAsFloats,
     /// The cell of this column at each index.
     Pick(Arc<Literal>),
+}
+
+/// An operation that gives dates.
+#[derive(Clone, PartialEq)]
+pub enum DateFunction {
+    /// The dates that it has, or that its text spells.
+    Spelled,
+    /// The same, but it also takes ints as nanoseconds since 1970 began, or anything in a format. Those are then in the zone.
+    Read { format: Option<Arc<DateFormat>>, zone: Option<Zone> },
+    /// The same instants in another zone.
+    InZone(Zone),
 }
 
 /// An operation that has any number of parts, or that does not work them all out for every row.
@@ -120,13 +135,19 @@ impl Binary {
         }
     }
 
-    /// Whether a comparison, or a test of a text's start or end, is true of two texts.
-    pub(super) fn holds_for_text(self, left: &str, right: &str) -> bool {
-        match self {
+    /// Whether a comparison, or a test of a text's start or end, is true of two texts. The bytes of a date say little of its
+    /// order, so that is compared as a date.
+    pub(super) fn holds_for_text(self, left: &str, right: &str) -> Result<bool> {
+        Ok(match self {
             Self::StartsWith => left.starts_with(right),
             Self::EndsWith => left.ends_with(right),
+            _ if self.orders() && (spells_date(left) || spells_date(right)) => {
+                let [own, other] = [left, right].map(|text| read_date(Cell::Text(text), Order::Unsettled));
+                let [own, other] = own?.meeting(other?);
+                self.holds_for(own.cmp(&other))
+            }
             _ => self.holds_for(left.cmp(right)),
-        }
+        })
     }
 
     /// The comparison that says the same with its sides exchanged.
@@ -170,16 +191,10 @@ impl Function {
     /// Whether it may read text or dates, rather than only numbers.
     pub fn reads_text(&self) -> bool {
         use Function::*;
-        matches!(
-            self,
-            Multiple(_, Some(Unit::Duration))
-                | StartOf(_)
-                | IsIn(_)
-                | Matches(_)
-                | CastToDecimal
-                | IsEmpty
-                | IsAmong(_)
-        )
+        match self {
+            FloorTo(interval) => interval.may_be_of_dates(),
+            other => matches!(other, OfDates(_) | IsIn(_) | Matches(_) | CastToDecimal | IsEmpty | IsAmong(_)),
+        }
     }
 
     /// Whether it asks only about a cell's text.
@@ -196,8 +211,9 @@ impl Function {
         match (self, other) {
             (RoundTo(a), RoundTo(b)) => a.get() == b.get(),
             (Cast(a), Cast(b)) => a == b,
-            (Multiple(a, unit), Multiple(b, other_unit)) => (a, unit) == (b, other_unit),
-            (StartOf(a), StartOf(b)) => a == b,
+            (FloorTo(a), FloorTo(b)) => a == b,
+            (Multiple(a), Multiple(b)) => a == b,
+            (OfDates(a), OfDates(b)) => a == b,
             (IsIn(_) | Matches(_) | IsAmong(_) | Pick(_), _) => false,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }

@@ -6,10 +6,12 @@ use super::cell_function::CellFunction;
 use super::literal::Literal;
 use super::members::Members;
 use super::operation::{Binary, Function, TextTest};
-use crate::columnar::{Cells, Chunk, Column, ColumnType, NumberType, Outline, Wanted};
-use crate::elementwise::Period;
+use crate::columnar::{
+    Cells, Chunk, Column, ColumnType, DateFormat, NumberType, Order, Outline, Period, SpelledDates, Wanted,
+};
 use crate::error::Error;
 use crate::remedy::Message;
+use crate::shape::{DateKind, Unit};
 use std::sync::Arc;
 
 #[derive(Default)]
@@ -20,6 +22,8 @@ pub struct Program {
     pub outputs: Vec<Output>,
     /// The name and the value of each key.
     pub keys: Vec<(String, usize)>,
+    /// For each key, its cell in the groups that come first, whether or not they have rows. It is empty if there are none.
+    pub first_groups: Arc<[Chunk]>,
     /// Rows whose statistics fail any of these need not be read.
     pub tests: Vec<Test>,
 }
@@ -103,9 +107,24 @@ pub enum Op {
     Binary(Binary),
     IsMissing(bool),
     IsIn(Arc<Members>),
-    /// The first day of each day's month or year. Both are counted from 1970.
-    FirstDay(Period),
+    Date(DateOp),
     Text(TextOp, [Text; 2]),
+}
+
+/// An operation on the wall clock of dates.
+#[derive(Clone, Copy)]
+pub enum DateOp {
+    /// The start of each one's bucket.
+    Floor(Period),
+    /// The first input, whose cells without a zone are read at the offsets of the second.
+    OnClockOf,
+}
+
+/// How text is read as dates.
+#[derive(Clone)]
+pub enum DateReading {
+    Spelled(Order),
+    Format(Arc<DateFormat>),
 }
 
 /// An operation on cells as they came.
@@ -120,7 +139,7 @@ pub enum TextOp {
         nan_too: bool,
     },
     Mask,
-    ParseDates,
+    ParseDates(DateReading),
     /// Reads decimals, at the least scale that holds those of the morsel.
     ParseDecimals,
 }
@@ -154,6 +173,16 @@ impl Output {
 }
 
 impl Step {
+    /// Whether it needs the rules of a zone or of the calendar, or offsets, which only the host has.
+    pub fn needs_calendar(&self) -> bool {
+        let [from, to] = [self.inputs.first(), Some(&self.output)].map(|own| Unit::dates(own?.number_type.unit));
+        match self.op {
+            Op::Date(_) => true,
+            Op::Convert if from.is_some() && to.is_some() => true,
+            _ => to.is_some_and(|dates| dates.kind == DateKind::Offsets),
+        }
+    }
+
     /// An error of its operation, in the terms of what was asked for.
     pub fn explained(&self, error: Error) -> Error {
         let beyond_range = "a duration would be beyond 292 years, or a date beyond the years that its column reaches";
@@ -184,6 +213,12 @@ impl Program {
     /// The names of its outputs.
     pub fn names(&self) -> Vec<&str> {
         self.outputs.iter().map(|output| output.name.as_str()).collect()
+    }
+
+    /// Whether it matters which dates its inputs spell.
+    pub fn reads_spelled_dates(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step.op, Op::Text(TextOp::ParseDates(_), _)))
+            || self.outputs.iter().any(|output| output.column_type.spelled_dates != SpelledDates::None)
     }
 
     /// Leaves out the steps that nothing needs, and has each of the others free what it is the last to use.

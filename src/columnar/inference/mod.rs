@@ -2,13 +2,15 @@
 
 mod noting;
 mod seen;
+mod spelled_dates;
 mod verdict;
 
 use super::column_type::{Cause, Problem};
 use super::symbol::Symbols;
-use crate::shape::Unit;
+use crate::shape::{DateKind, Unit};
 use num_bigint::BigUint;
 use seen::Seen;
+use spelled_dates::Survey;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inference {
@@ -21,6 +23,8 @@ pub struct Inference {
     others: usize,
     dates: usize,
     truths: usize,
+    date_kind: Option<DateKind>,
+    spelled_dates: Survey,
     /// The first of each.
     not_a_number: Option<Problem>,
     not_a_float64: Option<Problem>,
@@ -55,6 +59,10 @@ impl Inference {
         (self.largest, self.scale) = (rescaled(&self.largest, self.scale).max(rescaled(magnitude, scale)), common);
     }
 
+    fn note_date_kind(&mut self, kind: DateKind) {
+        self.date_kind = Some(self.date_kind.map_or(kind, |above| above.merged(kind)));
+    }
+
     /// Adds that of the rows from `first_row` on. Any between are missing.
     pub fn merge_at(&mut self, first_row: usize, later: &Self) {
         self.rows = self.rows.max(first_row);
@@ -65,7 +73,7 @@ impl Inference {
     pub fn merge(&mut self, later: &Self) {
         let rows_above = self.rows;
         // The type of cells that are all missing counts only if nothing else has one.
-        if later.is_blank() && (!self.is_blank() || !self.seen.is_empty()) {
+        if later.is_blank() && (!self.is_blank() || !self.seen.is_empty() || self.date_kind.is_some()) {
             self.rows += later.rows;
             return;
         }
@@ -91,6 +99,8 @@ impl Inference {
         }
         self.note_magnitude(&later.largest, later.scale);
         self.seen |= later.seen;
+        later.date_kind.into_iter().for_each(|kind| self.note_date_kind(kind));
+        self.spelled_dates = self.spelled_dates.then(later.spelled_dates);
         self.symbols.merge(later.symbols);
         self.rows += later.rows;
         self.numbers += later.numbers;

@@ -2,7 +2,8 @@
 
 use super::Inference;
 use super::seen::Seen;
-use crate::columnar::cell::{Cell, big, exact_float, nanoseconds};
+use super::spelled_dates::Survey;
+use crate::columnar::cell::{Cell, big, exact_float};
 use crate::columnar::chunk::{Chunk, Meaning};
 use crate::columnar::column_type::{Cause, Problem};
 use crate::columnar::notation::Style;
@@ -64,7 +65,7 @@ impl Inference {
                 let are_zeros = array.as_primitive::<Float64Type>().iter().flatten().all(|float| float == 0.0);
                 inference.symbols.note(None, are_zeros);
             }
-            Meaning::Ints(Some(Unit::Date(tick))) => inference.note_dates(chunk, tick),
+            Meaning::Ints(Some(Unit::Date(dates))) => inference.note_dates(chunk, dates.tick),
             Meaning::Ints(unit) => {
                 inference.note_typed(chunk, Seen::INT, unit);
                 let (least, greatest) = bounds(array.as_primitive::<Int64Type>());
@@ -108,6 +109,7 @@ impl Inference {
                 inference.seen |= Seen::KEPT_TEXT.only_if(chunk.keeps_text() && inference.numbers_in_text > 0);
             }
         }
+        inference.spelled_dates = Survey::of(chunk);
         match &chunk.spellings {
             // A filter may have left the rows of only one.
             Some(spellings) if chunk.symbols.clash().is_some() => inference.symbols = Self::of(spellings).symbols,
@@ -143,7 +145,7 @@ impl Inference {
     }
 
     fn note_dates(&mut self, chunk: &Chunk, tick: Tick) {
-        self.seen |= Seen::DATE;
+        self.date_kind = chunk.kind_of_dates();
         let (least, greatest) = bounds(chunk.array.as_primitive::<Int64Type>());
         let is_far = |ticks: i64| ticks.checked_mul(tick.nanoseconds()).is_none();
         self.seen |= Seen::FAR_DATE.only_if(is_far(least) || is_far(greatest));
@@ -186,8 +188,8 @@ impl Inference {
             }
             Cell::Date(date) => {
                 self.dates += 1;
-                self.seen |= Seen::DATE;
-                self.seen |= Seen::FAR_DATE.only_if(Tick::Nanosecond.count(nanoseconds(date)).is_none());
+                self.seen |= Seen::FAR_DATE.only_if(Tick::Nanosecond.count(date.since_1970()).is_none());
+                self.note_date_kind(date.kind);
                 return self.note_other(Cause::NotANumber, row, cell);
             }
             Cell::Text(_) | Cell::Spelled(..) | Cell::Binary(_) | Cell::Complex(..) | Cell::Foreign(_) => {

@@ -13,20 +13,19 @@ impl Seen {
     pub const DECIMAL: Self = Self(1 << 5);
     /// A number that could not be an ordinary word, as the name Nan could.
     pub const PLAIN_NUMBER: Self = Self(1 << 6);
-    pub const DATE: Self = Self(1 << 7);
     /// A date that nanoseconds do not reach.
-    pub const FAR_DATE: Self = Self(1 << 8);
+    pub const FAR_DATE: Self = Self(1 << 7);
     /// A schema's text, or another of its types that is not a number.
-    pub const DECLARED_LABEL: Self = Self(1 << 9);
+    pub const DECLARED_LABEL: Self = Self(1 << 8);
     /// A number that downloads as the text that it came as.
-    pub const KEPT_TEXT: Self = Self(1 << 10);
-    pub const LEADING_ZERO: Self = Self(1 << 11);
-    pub const BINARY: Self = Self(1 << 12);
-    pub const OWN_ORDER: Self = Self(1 << 13);
+    pub const KEPT_TEXT: Self = Self(1 << 9);
+    pub const LEADING_ZERO: Self = Self(1 << 10);
+    pub const BINARY: Self = Self(1 << 11);
+    pub const OWN_ORDER: Self = Self(1 << 12);
     /// A CSV's number with cents.
-    pub const AMOUNT: Self = Self(1 << 14);
+    pub const AMOUNT: Self = Self(1 << 13);
     /// A cell that is neither missing, a number, nor a record.
-    pub const NOT_A_RECORD: Self = Self(1 << 15);
+    pub const NOT_A_RECORD: Self = Self(1 << 14);
 
     pub fn is_empty(self) -> bool {
         self.0 == 0

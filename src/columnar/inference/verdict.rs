@@ -2,9 +2,9 @@
 
 use super::Inference;
 use super::seen::Seen;
-use crate::columnar::column_type::{Cause, ColumnType, Decimals, NumberType, Problem, Shown, Width};
+use crate::columnar::column_type::{Cause, ColumnType, Decimals, NumberType, Problem, Shown, SpelledDates, Width};
 use crate::columnar::spelling::CENTS_LIMIT;
-use crate::shape::{DType, Tick, Unit};
+use crate::shape::{DType, DateType, Tick, Unit};
 use arrow_array::types::{Decimal128Type, DecimalType};
 
 impl Inference {
@@ -25,11 +25,12 @@ impl Inference {
             has_amounts: false,
             symbol: None,
             has_records: self.numbers == 0 && self.others > 0 && !seen(Seen::NOT_A_RECORD),
+            spelled_dates: SpelledDates::None,
         };
         let plain = |dtype, unit| Ok(NumberType { dtype, unit, decimals: None });
-        if self.numbers == 0 && seen(Seen::DATE) && self.dates == self.others {
+        if let Some(kind) = self.date_kind.filter(|_| self.numbers == 0 && self.dates == self.others) {
             let tick = if seen(Seen::FAR_DATE) { Tick::Microsecond } else { Tick::Nanosecond };
-            return of_type(plain(DType::Int64, Some(Unit::Date(tick))), true, Shown::AsTheyCame);
+            return of_type(plain(DType::Int64, Some(Unit::Date(DateType { tick, kind }))), true, Shown::AsTheyCame);
         }
         if self.numbers == 0 && self.truths > 0 && self.truths == self.others {
             return of_type(plain(DType::Bool, None), true, Shown::Numbers);
@@ -37,7 +38,9 @@ impl Inference {
         let is_text = seen(Seen::DECLARED_LABEL);
         if let Some(problem) = self.not_a_number.clone() {
             let is_non_numeric = is_text || !seen(Seen::PLAIN_NUMBER) || self.numbers < self.others;
-            return of_type(Err(problem), is_non_numeric, if is_non_numeric { Shown::Text } else { Shown::AsTheyCame });
+            let text =
+                of_type(Err(problem), is_non_numeric, if is_non_numeric { Shown::Text } else { Shown::AsTheyCame });
+            return ColumnType { spelled_dates: self.spelled_dates.verdict(), ..text };
         }
         let numbers = self.number_type();
         let has_long_ints = numbers.as_ref().is_ok_and(|numbers| {

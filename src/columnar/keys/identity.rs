@@ -49,6 +49,11 @@ impl<'a> Identity<'a> {
     }
 
     #[inline(always)]
+    fn of_time((seconds, nanoseconds): (i64, u32)) -> Self {
+        Self::short(Class::Date, u128::from(seconds as u64) << u64::BITS | u128::from(nanoseconds) << u32::BITS)
+    }
+
+    #[inline(always)]
     fn of_bytes(class: Class, bytes: &'a [u8]) -> Self {
         if bytes.len() <= INLINE_BYTES {
             Self::short(class, inline_view(bytes))
@@ -70,10 +75,7 @@ impl<'a> Identity<'a> {
             }
             Cell::Measure(value, Unit::Filesize) => Self::of_word(Class::Filesize, value as u64),
             Cell::Measure(value, _) => Self::of_word(Class::Duration, value as u64),
-            Cell::Date(date) => {
-                let (seconds, nanoseconds) = (date.timestamp() as u64, date.timestamp_subsec_nanos());
-                Self::short(Class::Date, u128::from(seconds) << u64::BITS | u128::from(nanoseconds) << u32::BITS)
-            }
+            Cell::Date(date) => Self::of_time((date.seconds, date.nanoseconds)),
             Cell::Decimal(digits, scale) => Self::of_decimal(digits, scale),
             Cell::Text(text) => Self::of_bytes(Class::Text, text.as_bytes()),
             Cell::Spelled(text, _) => Self::of(plainly_spelled(text).unwrap_or(Cell::Text(text))),
@@ -126,6 +128,10 @@ pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
     if let Some(ints) = chunk.plain_ints() {
         for &int in ints {
             each(Identity::of_word(Class::Int, int as u64));
+        }
+    } else if let Some((ticks, dates)) = chunk.as_dates() {
+        for ticks in ticks {
+            each(ticks.map_or(Identity::of_word(Class::Null, 0), |ticks| Identity::of_time(dates.tick.split(ticks))));
         }
     } else if let Some(texts) = array.as_string_opt::<i32>() {
         for text in texts {

@@ -1,5 +1,6 @@
 //! The keys of groups, to and from a stored state.
 
+use crate::columnar::calendar::Date;
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::Chunk;
 use crate::columnar::mixed::Mixed;
@@ -7,7 +8,7 @@ use crate::columnar::notation::Style;
 use crate::columnar::spelling::Spelling;
 use crate::error::{Error, Result};
 use crate::exact::stored::{Key, KeyColumn, MAX_SCALE, damaged};
-use crate::shape::Unit;
+use crate::shape::{DateKind, Unit, Zone};
 use chrono::{DateTime, FixedOffset};
 
 pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn> {
@@ -19,9 +20,7 @@ pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn>
             Cell::Float(_) => Key::Float(cell.to_string()),
             Cell::Measure(bytes, Unit::Filesize) => Key::Filesize(bytes),
             Cell::Measure(nanoseconds, _) => Key::Duration(nanoseconds),
-            Cell::Date(date) => {
-                Key::Date(date.timestamp(), date.timestamp_subsec_nanos(), date.offset().local_minus_utc())
-            }
+            Cell::Date(date) => Key::Date(date.seconds, date.nanoseconds, date.offset),
             Cell::Decimal(digits, scale) => Key::Decimal(digits.to_string(), scale),
             Cell::Text(text) => Key::Text(text.into()),
             // The format has no styles, so a field that is text only in its own is stored as text.
@@ -44,10 +43,14 @@ pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn>
             }
         }))
     };
-    Ok(KeyColumn { name: name.into(), in_file, values: cells.iter().map(key).collect::<Result<_>>()? })
+    let kinds = cells.iter().filter_map(|cell| if let Cell::Date(date) = cell { Some(date.kind) } else { None });
+    // A key says its own offset.
+    let kind = kinds.reduce(DateKind::merged).filter(|kind| !matches!(kind, DateKind::Zoned(Zone::Fixed(_))));
+    let date_kind = kind.and_then(DateKind::stored_name);
+    Ok(KeyColumn { name: name.into(), in_file, date_kind, values: cells.iter().map(key).collect::<Result<_>>()? })
 }
 
-fn cell(key: &Key) -> Option<Cell<'_>> {
+fn cell(key: &Key, date_kind: Option<DateKind>) -> Option<Cell<'_>> {
     Some(match *key {
         Key::Bool(value) => Cell::Bool(value),
         Key::Int(ref text) => text.parse().map(Cell::Int).or_else(|_| text.parse().map(Cell::Large)).ok()?,
@@ -55,7 +58,9 @@ fn cell(key: &Key) -> Option<Cell<'_>> {
         Key::Filesize(bytes) => Cell::Measure(bytes, Unit::Filesize),
         Key::Duration(nanoseconds) => Cell::Measure(nanoseconds, Unit::Duration),
         Key::Date(seconds, nanoseconds, ahead) => {
-            Cell::Date(DateTime::from_timestamp(seconds, nanoseconds)?.with_timezone(&FixedOffset::east_opt(ahead)?))
+            let instant = DateTime::from_timestamp(seconds, nanoseconds)?.with_timezone(&FixedOffset::east_opt(ahead)?);
+            let date = Date::from(instant);
+            Cell::Date(Date { kind: date_kind.unwrap_or(date.kind), ..date })
         }
         Key::Decimal(ref digits, scale) => Cell::Decimal(digits.parse().ok().filter(|_| scale <= MAX_SCALE)?, scale),
         Key::Text(ref text) => Cell::Text(text),
@@ -66,6 +71,9 @@ fn cell(key: &Key) -> Option<Cell<'_>> {
 }
 
 pub fn restore_keys(column: &KeyColumn) -> Result<Chunk> {
-    let cells: Option<Mixed> = column.values.iter().map(|key| key.as_ref().map_or(Some(Cell::Null), cell)).collect();
+    let kind = column.date_kind.as_deref().map(|name| DateKind::of_stored_name(Some(name)));
+    let kind = kind.filter(|&kind| kind != DateKind::Offsets);
+    let cells = column.values.iter().map(|key| key.as_ref().map_or(Some(Cell::Null), |key| cell(key, kind)));
+    let cells: Option<Mixed> = cells.collect();
     cells.map(Chunk::of_mixed).ok_or_else(|| damaged(format!("a key in `{}` is not of its type", column.name)))
 }

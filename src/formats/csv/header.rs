@@ -1,6 +1,6 @@
 //! Whether the first line of a CSV holds names. A row that passed for them would be left out of every result.
 
-use crate::columnar::{Parsed, Spelling, Style, truth};
+use crate::columnar::{Parsed, Spelling, Style, spells_date, truth};
 use crate::remedy::{Message, Remedy};
 use std::ops::RangeInclusive;
 
@@ -21,7 +21,8 @@ pub fn look(field: &str) -> Look {
         Spelling::Missing => Look::Missing,
         Spelling::Words if field.chars().all(|letter| matches!(letter, '-' | '\u{2013}' | '\u{2014}')) => Look::Missing,
         Spelling::Words
-            if field.starts_with(|first: char| first.is_ascii_digit()) && field.chars().all(is_date_part) =>
+            if field.starts_with(|first: char| first.is_ascii_digit()) && field.chars().all(is_date_part)
+                || spells_date(field) =>
         {
             Look::Date
         }

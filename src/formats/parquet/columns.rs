@@ -1,6 +1,6 @@
 //! How each column of a Parquet file is decoded.
 //!
-//! Its Parquet type decides. The Arrow schema that some writers add only says what plain ints stand for: followed further,
+//! Its Parquet type decides. The Arrow schema that some writers add only says what plain ints stand for, and the zone of instants: followed further,
 //! it would refuse sound files, such as one whose row groups together have more categories than its codes can number.
 
 use crate::columnar::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, item_of};
@@ -167,6 +167,15 @@ impl Column {
         let natural = parquet_to_arrow_schema(&alone(column.clone(), &[])?, None)?.field(0).clone();
         let data_type = match (natural.data_type(), added.map(|added| values_of(added.data_type()))) {
             (DataType::Int32 | DataType::Int64, Some(meant)) if meant.is_temporal() => meant.clone(),
+            // Parquet says only whether a time is an instant, and for INT96 not even that, though Spark's are.
+            (&DataType::Timestamp(unit, ref own), Some(DataType::Timestamp(_, zone)))
+                if own.is_some() == zone.is_some() || matches!(stored, Stored::Int96) =>
+            {
+                DataType::Timestamp(unit, zone.clone())
+            }
+            (&DataType::Timestamp(unit, _), _) if matches!(stored, Stored::Int96) => {
+                DataType::Timestamp(unit, Some("UTC".into()))
+            }
             (DataType::Binary, Some(meant)) if meant.is_string() => DataType::Utf8View,
             (DataType::Utf8, _) => DataType::Utf8View,
             // They are stored in at most 64 bits, and widening them would take as long as decoding them.

@@ -57,8 +57,8 @@ impl<'a> Decoder<'a> {
             Decoding::Leaves(leaves) => leaves,
         };
         let types = match (leaves.stored, field.data_type()) {
-            (Stored::Int96, _) => {
-                [TimeUnit::Nanosecond, TimeUnit::Microsecond].map(|unit| DataType::Timestamp(unit, None)).into()
+            (Stored::Int96, DataType::Timestamp(_, zone)) => {
+                [TimeUnit::Nanosecond, TimeUnit::Microsecond].map(|unit| DataType::Timestamp(unit, zone.clone())).into()
             }
             (Stored::Interval, _) => vec![DataType::FixedSizeBinary(12)],
             (_, DataType::Utf8View) if is_all_coded(group.own.column(leaves.places.start)) => {

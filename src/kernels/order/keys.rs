@@ -41,7 +41,7 @@ impl Keys {
         u128::MAX >> (128 - 32 * self.words())
     }
 
-    pub(super) fn elements(self) -> Elements {
+    pub fn elements(self) -> Elements {
         let nan = if self.skips_nan { NanPolicy::Skip } else { NanPolicy::Propagate };
         Elements { stored: self.dtype, inputs: 1, masked: false, nan }
     }

@@ -22,6 +22,21 @@ const KEY: u32 = 1;
 const SORTED: u32 = 2;
 const PLACE_WORDS: usize = 3;
 
+/// What a quantile is where it lies between two ranks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Method {
+    /// The exact point between their values, rounded once, and typed as a mean.
+    #[default]
+    Linear,
+    /// The value of the lower rank.
+    Lower,
+    /// The value of the higher rank.
+    Higher,
+    /// The value of the nearer rank, or halfway between them, of the even one.
+    Nearest,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Picking {
     Value,
@@ -77,14 +92,15 @@ fn key_at(place: &Wide, sorted: &[u32], #[comptime] keys: Keys) -> Wide {
 }
 
 #[cube]
-fn value_of(key: &Wide, #[comptime] keys: Keys) -> Real {
+pub fn value_of(key: &Wide, #[comptime] keys: Keys) -> Real {
     let of_value = wide::slice(key, comptime!(keys.position_words()), comptime!(keys.dtype.words()));
     let number = extreme::read(&of_value, keys.last, comptime!(keys.elements()));
     real::copied(number.index(0usize))
 }
 
+/// As [`Picking::Between`] says.
 #[cube]
-fn between(a: &Real, b: &Real, weight: &Wide, whole: &Wide, power: &Wide, #[comptime] out: DType) -> Encoded {
+pub fn between(a: &Real, b: &Real, weight: &Wide, whole: &Wide, power: &Wide, #[comptime] out: DType) -> Encoded {
     let rest = wide::subtract(whole, weight);
     let of_a = real::multiply(&real::resized(a, DIGITS), &real::from_count(&rest, DIGITS));
     let of_b = real::multiply(&real::resized(b, DIGITS), &real::from_count(weight, DIGITS));

@@ -42,13 +42,20 @@ pub fn add_term(words: &mut Array<u32>, magnitude: &Wide, shift: i32, subtracts:
     }
 }
 
-/// Adds the same field of the words that start at `at` in memory.
+/// Adds or subtracts the same field of the words that start at `at` in memory.
 #[cube]
-pub fn add_stored(words: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] field: Field) {
-    let mut carry = 0u32;
+pub fn add_stored(
+    words: &mut Array<u32>,
+    memory: &[u32],
+    at: usize,
+    #[comptime] subtracts: bool,
+    #[comptime] field: Field,
+) {
+    let complement = comptime!(if subtracts { u32::MAX } else { 0 });
+    let mut carry = comptime!(complement & 1).runtime();
     #[unroll(field.is_unrolled)]
     for index in 0..field.len {
-        carry = add_word(words, field.start + index, memory[at + field.start + index], carry);
+        carry = add_word(words, field.start + index, memory[at + field.start + index] ^ complement, carry);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The state of a run of elements. It is either an extreme, or totals from which elements can leave again:
+//! The state of a run of elements. It is either one of them, as its key, or totals from which elements can leave again:
 //!
 //! ```text
 //! ┌───────┬─────────┐    ┌──────────┬───────────────────┬──────┬─────┬─────┬──────┐
@@ -26,7 +26,13 @@ pub const DIVISOR_WORDS: usize = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Contents {
     Extreme(End),
-    Totals { sum_words: usize, has_squares: bool, has_counts: bool },
+    /// The last element that takes part.
+    Latest,
+    Totals {
+        sum_words: usize,
+        has_squares: bool,
+        has_counts: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,8 +42,13 @@ pub struct StateLayout {
 }
 
 impl StateLayout {
+    /// That of its key, if it has one.
     fn end(self) -> Option<End> {
-        if let Contents::Extreme(end) = self.contents { Some(end) } else { None }
+        match self.contents {
+            Contents::Extreme(end) => Some(end),
+            Contents::Latest => Some(End::Highest),
+            Contents::Totals { .. } => None,
+        }
     }
 
     fn sum(self) -> Field {
@@ -88,10 +99,14 @@ fn all_words(state: &Array<u32>, #[comptime] layout: StateLayout) -> Wide {
     words
 }
 
-/// Being present is the top word, so it beats the state of no elements whatever its key.
+/// Keeps the better of two states. Being present is the top word, so it beats the state of no elements whatever its key.
 #[cube]
-fn vie(state: &mut Array<u32>, rival: &Wide, #[comptime] layout: StateLayout) {
-    let best = wide::larger(&all_words(&*state, layout), rival);
+fn vie(state: &mut Array<u32>, earlier: &Wide, later: &Wide, #[comptime] layout: StateLayout) {
+    let best = if comptime!(layout.contents == Contents::Latest) {
+        wide::choose(wide::top(later) != 0, later, earlier)
+    } else {
+        wide::larger(earlier, later)
+    };
     #[unroll]
     for index in 0..comptime!(layout.words()) {
         state[index] = best[index];
@@ -116,7 +131,9 @@ pub fn push(
     if comptime!(layout.end().is_some()) {
         let key = extreme::key(value, comptime!(layout.end().expect("it is an extreme")), elements);
         let offered = wide::choose(is_used, &key, &wide::zero(comptime!(key.len())));
-        vie(state, &wide::joined(&offered, &wide::filled(wide::bit(is_present), 1usize)), layout);
+        let counts = if comptime!(layout.contents == Contents::Latest) { is_used } else { is_present };
+        let so_far = all_words(&*state, layout);
+        vie(state, &so_far, &wide::joined(&offered, &wide::filled(wide::bit(counts), 1usize)), layout);
     } else {
         let is_added = select(is_used, x.kind == FINITE, false);
         let magnitude = wide::choose(is_added, &x.magnitude, &wide::zero(comptime!(x.magnitude.len())));
@@ -140,19 +157,37 @@ pub fn push(
     }
 }
 
-/// Adds the state that starts at `at` in memory.
+#[cube]
+fn add_totals(
+    state: &mut Array<u32>,
+    memory: &[u32],
+    at: usize,
+    #[comptime] subtracts: bool,
+    #[comptime] layout: StateLayout,
+) {
+    long::add_stored(state, memory, at, subtracts, comptime!(layout.sum()));
+    long::add_stored(state, memory, at, subtracts, comptime!(layout.squares()));
+    #[unroll]
+    for index in comptime!(layout.counts_at())..comptime!(layout.words()) {
+        state[index] += memory[at + index] * comptime!(if subtracts { u32::MAX } else { 1 });
+    }
+}
+
+/// Adds the state of some earlier elements, which starts at `at` in memory.
 #[cube]
 pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
     if comptime!(layout.end().is_some()) {
-        vie(state, &wide::load(memory, at, comptime!(layout.words())), layout);
+        let own = all_words(&*state, layout);
+        vie(state, &wide::load(memory, at, comptime!(layout.words())), &own, layout);
     } else {
-        long::add_stored(state, memory, at, comptime!(layout.sum()));
-        long::add_stored(state, memory, at, comptime!(layout.squares()));
-        #[unroll]
-        for index in comptime!(layout.counts_at())..comptime!(layout.words()) {
-            state[index] += memory[at + index];
-        }
+        add_totals(state, memory, at, false, layout);
     }
+}
+
+/// Takes such totals away.
+#[cube]
+pub fn subtract(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
+    add_totals(state, memory, at, true, layout);
 }
 
 /// What a state's words do not say.

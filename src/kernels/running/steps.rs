@@ -35,6 +35,11 @@ impl Running {
         1 + self.layout.turns() + of_decimals + if divides { FORMULA_TURNS } else { 0 }
     }
 
+    pub(super) fn meaning(&self) -> MeaningLaunch {
+        let (divisor, count) = (10u64.pow(self.scale.unwrap_or(0)), self.window.unwrap_or(1));
+        MeaningLaunch::new(self.lowest_bit as u32, count as u32, divisor as u32, (divisor >> 32) as u32)
+    }
+
     pub fn loading(&self, sheet: &Sheet) -> Loading {
         let widest = sheet.loading();
         Loading { vector: if self.layout.is_light() && self.scale.is_none() { widest.vector } else { 1 }, ..widest }
@@ -51,7 +56,7 @@ struct Key {
 }
 
 #[cube]
-fn load_state(memory: &[u32], number: u32, #[comptime] layout: StateLayout) -> Array<u32> {
+pub fn load_state(memory: &[u32], number: u32, #[comptime] layout: StateLayout) -> Array<u32> {
     let words = comptime!(layout.words());
     let mut state = Array::<u32>::new(words);
     #[unroll(layout.is_unrolled())]
@@ -62,7 +67,7 @@ fn load_state(memory: &[u32], number: u32, #[comptime] layout: StateLayout) -> A
 }
 
 #[cube]
-fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] layout: StateLayout) {
+pub fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] layout: StateLayout) {
     let words = comptime!(layout.words());
     #[unroll(layout.is_unrolled())]
     for index in 0..words {
@@ -72,7 +77,7 @@ fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] 
 
 /// Lets one element of a batch enter or leave.
 #[cube]
-fn push(
+pub fn push(
     state: &mut Array<u32>,
     batch: &Batch,
     lowest_bit: u32,
@@ -266,9 +271,6 @@ impl<F: Finish> Runner for F {
     ) {
         let Running { layout, goal, keeps_gaps, scale, .. } = *running;
         let key = Key { layout, loading: running.loading(sheet), goal, keeps_gaps, is_decimal: scale.is_some() };
-        let (divisor, count) = (10u64.pow(scale.unwrap_or(0)), running.window.unwrap_or(1));
-        let meaning =
-            MeaningLaunch::new(running.lowest_bit as u32, count as u32, divisor as u32, (divisor >> 32) as u32);
         // Two inputs leave no binding to spare for stores of vectors.
         let by_vectors = sheet.inputs.len() == 1;
         let nowhere = memory::Piece { buffer: launch.status.clone(), start: 0, mask: 0 };
@@ -282,7 +284,7 @@ impl<F: Finish> Runner for F {
                 bind(slots),
                 bind(carried),
                 launch.output(output.map_or(&nowhere, |output| &output.piece), by_vectors),
-                meaning,
+                running.meaning(),
                 output.map_or(0, |output| output.start as u32),
                 output.is_none().into(),
                 *self,

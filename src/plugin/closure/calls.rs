@@ -3,7 +3,7 @@
 use super::arguments::{Arguments, Rule, Rules};
 use super::compiler::Compiler;
 use super::slot::{Closure, Run, Scope, Slot, is_single, refuse};
-use super::{groups, lookup, numbers, text};
+use super::{dates, groups, lookup, numbers, text};
 use crate::elementwise::Operator;
 use crate::table::{Binary, Expr, Function};
 use nu_protocol::{DeclId, Signals, Span, Value};
@@ -26,8 +26,8 @@ const WITHOUT_INPUT: &[&str] =
 
 const ONLY_ITS_OWN: &str = "A row has only its own cells: take a statistic of the table first, or use `gpu agg`";
 
-const FOR_ROWS: &str = "A row's cells take the operators, `if`, `match`, `let`, `do`, `reduce`, `default`, `is-empty`, `get`, `into int`, `float` and \
-    `string`, `math abs`, `sqrt`, `exp`, `ln`, `round`, `floor` and `ceil`, `math min`, `max`, `sum` and `avg` of a written list, `str lowercase`, \
+const FOR_ROWS: &str = "A row's cells take the operators, `if`, `match`, `let`, `do`, `reduce`, `default`, `is-empty`, `get`, `into int`, `float`, \
+    `string` and `datetime`, `format date`, `date to-timezone`, `math abs`, `sqrt`, `exp`, `ln`, `round`, `floor` and `ceil`, `math min`, `max`, `sum` and `avg` of a written list, `str lowercase`, \
     `uppercase`, `trim`, `length`, `substring`, `replace` and `contains`, and the gpu commands that work cell by cell";
 
 const FOR_GROUPS: &str = ". A group's columns also take the gpu reductions, `gpu count --distinct`, `gpu median`, `quantile`, `covariance` and `correlation`, their \
@@ -92,7 +92,7 @@ impl Compiler<'_> {
     /// In order of precedence.
     fn rules(&self, input: &Slot) -> impl Iterator<Item = &'static (&'static str, Rule)> + use<> {
         let for_groups = if self.aggregates && !matches!(input, Slot::List(_)) { groups::RULES } else { &[] };
-        [for_groups, FOR_ANY_CELL, numbers::RULES, text::RULES].into_iter().flatten()
+        [for_groups, FOR_ANY_CELL, numbers::RULES, text::RULES, dates::RULES].into_iter().flatten()
     }
 
     /// The name of a command. It is the one that is written there, unless that is an alias of one that is compiled.

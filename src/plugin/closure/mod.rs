@@ -9,6 +9,7 @@ mod block;
 mod branches;
 mod calls;
 mod compiler;
+mod dates;
 mod groups;
 mod known;
 mod lookup;

@@ -99,7 +99,7 @@ fn own_function(
     arguments: &mut Arguments,
     function: fn(&Call) -> Outcome<Function>,
 ) -> Run<Slot> {
-    let known = arguments.take_known(1, &["precision"])?;
+    let known = arguments.take_known(1, &["precision", "timezone"])?;
     Ok(compiler.cell(input, arguments.span)?.function(function(&compiler.call.with(&known)?)?).into())
 }
 

@@ -176,7 +176,7 @@ fn into_string(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> 
             (Cell::Float(float), Some(places)) => format!("{float:.places$}"),
             (Cell::Int(int), Some(places @ 1..)) => format!("{int}.{}", "0".repeat(places)),
             (Cell::Float(float), None) => float.to_string(),
-            (Cell::Date(date), _) => date.format("%c").to_string(),
+            (Cell::Date(date), _) => date.instant().format("%c").to_string(),
             (cell @ (Cell::Binary(_) | Cell::Complex(..) | Cell::Foreign(_)), _) => {
                 return Err(Error::Type(message!("{cell} cannot be made text")));
             }

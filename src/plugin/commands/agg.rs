@@ -1,4 +1,4 @@
-use super::lanes::{blank_table, handle_flag, may_be_emptied_table};
+use super::lanes::{blank_table, every_flags, handle_flag, may_be_emptied_table, put_in_buckets};
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::device_flag;
 use crate::plugin::failure::Outcome;
@@ -13,7 +13,7 @@ pub const COMMAND: Command = Command {
         expression over those. `length`, `first`, `last` and `where` work as in the shell, and the `math` statistics stand for the \
         exact ones. The result is a plain table with the keys first, or without --by a record.",
     flags: |signature| {
-        handle_flag(device_flag(signature))
+        every_flags(handle_flag(device_flag(signature)))
             .required(
                 "fields",
                 SyntaxShape::Closure(Some(vec![SyntaxShape::Any])),
@@ -38,7 +38,8 @@ pub const COMMAND: Command = Command {
 };
 
 fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let input = call.input_as(input, Reading::ANYTHING)?;
+    let mut input = call.input_as(input, Reading::ANYTHING)?;
+    put_in_buckets(call, &mut input)?;
     let (is_emptied, Input { gpu, data, .. }) = (may_be_emptied_table(&input)?, input);
     let (keys, given) = (call.names_flag("by")?, (!is_emptied).then(|| data.as_table()).transpose()?);
     let fields = call.fields(&gpu, call.arguments.req(0)?, given)?;

@@ -1,12 +1,14 @@
 //! The commands that work cell by cell. They take arrays, tables and plain values.
 
+use super::series;
 use crate::gpu::Timing;
 use crate::plugin::call::{Call, Command};
 use crate::plugin::cellwise;
-use crate::plugin::command::{any_value, device_flag};
-use crate::plugin::failure::Outcome;
+use crate::plugin::command::{any_value, device_flag, timezone_flag};
+use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::operators::Operation;
+use crate::table::aggregate::{Move, Run};
 use crate::table::{Binary, Function};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 
@@ -66,15 +68,21 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu floor",
         help: "The whole number, or the multiple of a step, at or below each value, in the same type.\n\
-               Dates take a duration, which counts from the start of 1970, a Thursday, or else `month` or `year`. All are in \
-               UTC.",
+               Dates take a duration, or else day, week, month, quarter or year, and follow the wall clock: that of --timezone, or \
+               else their own. Weeks start on Monday. A step of whole days gives a calendar date, and any other keeps the instant.",
         flags: |signature| {
-            device_flag(signature).optional("step", any_value(), "An int, a duration or a filesize; or month or year")
+            let help = "An int, a duration or a filesize; or day, week, month, quarter or year";
+            timezone_flag(device_flag(signature)).optional("step", any_value(), help)
         },
         examples: &[
             ("A list", "[0.2 -1.5] | gpu floor", "[0.0, -2.0]"),
             ("Buckets of five", "[-7 7] | gpu floor 5", "[-10, 5]"),
             ("The month of a date", "[2025-03-14T15:09:00Z] | gpu floor month | format date '%F'", r#"["2025-03-01"]"#),
+            (
+                "The day that it was in New York",
+                "[2025-03-09T04:30:00Z] | gpu floor 1day --timezone America/New_York | format date '%F'",
+                r#"["2025-03-08"]"#,
+            ),
         ],
         run: |call, input| apply(call, input, cellwise::flooring(call)?),
     },
@@ -132,12 +140,14 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu fill",
         help: "Replaces missing cells.\n\
                In a table, one value fills only the columns of its own sort: numbers, bools, text, dates or a unit. A record \
-               fills the columns that it names.",
+               fills the columns that it names. With --forward, each gap takes the last value before it, and any arguments name the \
+               columns to fill.",
         flags: |signature| {
-            device_flag(signature).required("value", any_value(), "What takes their place").switch(
-                "nan",
-                "Replace NaN too",
-                None,
+            let signature = series::flags(signature.optional("value", any_value(), "What takes their place"));
+            signature.switch("nan", "Replace NaN too", None).switch(
+                "forward",
+                "Use the last value before each gap",
+                Some('f'),
             )
         },
         examples: &[
@@ -147,11 +157,9 @@ pub const COMMANDS: &[Command] = &[
                 "let t = [[a b]; [1.0 null] [3.0 4.0]]; $t | gpu fill ($t | gpu mean) | get b",
                 "[4.0, 4.0]",
             ),
+            ("With the last value", "[null 3 null 9] | gpu fill --forward", "[null, 3, 3, 9]"),
         ],
-        run: |call, input| {
-            let fill = Binary::Fill { nan_too: call.switch("nan")? };
-            apply_all(call, input, Reading::ANYTHING, vec![Operation::Binary(fill, call.arguments.req(0)?)])
-        },
+        run: fill,
     },
     Command {
         name: "gpu clip",
@@ -177,6 +185,21 @@ fn apply_all(call: &Call, input: PipelineData, reading: Reading, operations: Vec
 fn apply(call: &Call, input: PipelineData, function: Function) -> Outcome<Value> {
     let reading = if function.reads_text() { Reading::ANYTHING } else { Reading::default() };
     apply_all(call, input, reading, vec![Operation::Function(function)])
+}
+
+fn fill(call: &Call, input: PipelineData) -> Outcome<Value> {
+    let nan_too = call.switch("nan")?;
+    if call.switch("forward")? {
+        return series::along(call, input, Reading::ANYTHING, 0, Run::Move(Move::FillForward { nan_too }));
+    }
+    let runs = call.flag::<Value>("by")?.or(call.flag("axis")?).is_some() || call.switch("numeric-only")?;
+    match &call.arguments.positional[..] {
+        _ if runs => Err(Failure::at(call.span, "--by, --axis and --numeric-only go with --forward")),
+        [value] => {
+            apply_all(call, input, Reading::ANYTHING, vec![Operation::Binary(Binary::Fill { nan_too }, value.clone())])
+        }
+        _ => Err(Failure::at(call.span, "give one value to fill with, or --forward")),
+    }
 }
 
 fn clip(call: &Call, input: PipelineData) -> Outcome<Value> {

@@ -1,15 +1,17 @@
 //! The flags that say what the lanes of a statistic are, and the result of grouping an array by labels.
 
 use crate::columnar::Chunk;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::plugin::call::Call;
-use crate::plugin::choices;
-use crate::plugin::command::{device_flag, one_or_list};
+use crate::plugin::command::{any_value, device_flag, one_or_list, timezone_flag};
 use crate::plugin::failure::Outcome;
 use crate::plugin::input::Input;
+use crate::plugin::output::MAX_PLAIN_VALUES;
+use crate::plugin::{cellwise, choices};
 use crate::reduction::Options;
-use crate::table::{Batch, Dataset, Scope, Table};
+use crate::table::aggregate::{Grouping, Reduced, Run};
+use crate::table::{Batch, Dataset, MOST_BUCKETS, Scope, Table};
 use nu_protocol::{Signature, SyntaxShape, Value, record};
 use std::collections::BTreeSet;
 
@@ -41,6 +43,16 @@ pub fn by_flag(signature: Signature) -> Signature {
     signature.named("by", SyntaxShape::Any, help, Some('b'))
 }
 
+pub fn every_flags(signature: Signature) -> Signature {
+    let help = "Group the last key into buckets of this step, as `gpu floor` does, with the empty ones";
+    timezone_flag(signature.named("every", any_value(), help, Some('e')))
+}
+
+/// Those of a statistic that has results for each group.
+pub fn groups_flags(signature: Signature) -> Signature {
+    every_flags(by_flag(signature))
+}
+
 pub fn out_dtype_flag(signature: Signature) -> Signature {
     signature.named(
         "out-dtype",
@@ -55,7 +67,7 @@ pub fn whole_flags(signature: Signature) -> Signature {
     let signature = axis_flag(signature, "The axis or axes to reduce; a negative one counts from the end")
         .switch("all", "Reduce every axis, also of a table", None)
         .switch("keep-dims", "Keep the reduced axes, with length 1", Some('k'));
-    column_names(column_flags(by_flag(nan_flag(signature))))
+    column_names(column_flags(groups_flags(nan_flag(signature))))
 }
 
 /// The value of `--by`, if it labels the places of an array.
@@ -100,6 +112,30 @@ pub fn named_columns(call: &Call, input: &mut Input, first: usize) -> Outcome<Op
     Ok(Some(names))
 }
 
+/// With `--every`, makes the groups of a table buckets of its last key.
+pub fn put_in_buckets(call: &Call, input: &mut Input) -> Outcome<()> {
+    let Some(interval) = cellwise::interval(call, call.flag("every")?)? else { return Ok(()) };
+    let refuse = |problem: &str| Err(Error::Options(problem.to_owned().into()).into());
+    if call.switch("partial")? {
+        return refuse(
+            "--partial takes no --every, since only all the rows tell which buckets are empty; group by a column from `gpu floor`",
+        );
+    }
+    if call.flag::<Value>("by")?.is_none() {
+        return refuse("--every needs --by, whose last key it groups into buckets");
+    }
+    if may_be_emptied_table(input)? {
+        return Ok(());
+    }
+    let Dataset::Table(table) = &input.data else {
+        return refuse("--every takes a table, and this input has no column names");
+    };
+    let keys = call.names_flag("by")?.unwrap_or_default();
+    let most = if call.switch("handle")? { MOST_BUCKETS } else { MAX_PLAIN_VALUES / (keys.len() + 1) };
+    input.data = Dataset::Table(table.in_at_most(&input.gpu, &keys, interval, most)?);
+    Ok(())
+}
+
 /// A table without rows that has each of some columns.
 pub fn blank_table(names: impl Iterator<Item = String>) -> Table {
     Table::piped(0, BTreeSet::from_iter(names).into_iter().map(|name| (name, Chunk::missing(0))).collect())
@@ -119,4 +155,42 @@ pub fn is_about_table(scope: &Scope) -> bool {
 pub fn keys_and_values(call: &Call, gpu: &Gpu, keys: Batch, are_rows: bool, values: Value) -> Outcome<Value> {
     let keys = if are_rows { keys.into() } else { Dataset::Column(keys.into()) };
     Ok(Value::record(record! { "keys" => call.output(gpu, keys, false)?, "values" => values }, call.span))
+}
+
+/// What is taken of an input, once any labels have become groups.
+pub type Taking<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>;
+
+/// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
+/// The positionals after the command's `own` name columns.
+pub fn answer(
+    call: &Call,
+    mut input: Input,
+    own: usize,
+    run: Option<&Run>,
+    stays: bool,
+    statistic: Taking,
+) -> Outcome<Value> {
+    let columns = named_columns(call, &mut input, own)?;
+    put_in_buckets(call, &mut input)?;
+    let Input { gpu, data, is_handle } = &input;
+    let is_emptied = may_be_emptied_table(&input)?;
+    let labels = labels_flag(call, data)?.filter(|_| !is_emptied);
+    let mut scope = Scope { columns, ..self::scope(call, data.rank(), labels.is_none())? };
+    if is_emptied && is_about_table(&scope) {
+        return Ok(Value::list(Vec::new(), call.span));
+    }
+    let Some(labels) = labels else {
+        let reduced = statistic(gpu, data, &scope)?;
+        let as_handle = *is_handle && (stays || !matches!(reduced, Reduced::Table(_)));
+        return call.reduced(gpu, reduced, as_handle || call.switch("handle")?);
+    };
+    let labels = call.labels(gpu, &labels)?;
+    let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
+    scope.options.groups = Some(grouping.groups.clone());
+    let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle)?;
+    let keys = match run {
+        Some(run) => run.keys_of_rows(&grouping),
+        None => grouping.keys,
+    };
+    keys_and_values(call, gpu, keys, labels.is_table(), values)
 }

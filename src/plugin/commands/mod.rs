@@ -12,6 +12,7 @@ mod merge;
 mod open;
 mod reductions;
 mod rows;
+mod series;
 mod statistics;
 mod summary;
 mod verdicts;
@@ -49,6 +50,7 @@ pub fn all() -> impl Iterator<Item = Command> {
         &[GPU][..],
         &reductions::commands(),
         statistics::COMMANDS,
+        series::COMMANDS,
         &[agg::COMMAND, merge::COMMAND, compare::COMMAND],
         handles::COMMANDS,
         rows::COMMANDS,

@@ -1,5 +1,5 @@
 use super::lanes::{self, labels_flag, out_dtype_flag, whole_flags};
-use super::statistics::running;
+use super::series::{self, window_flags};
 use super::summary;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -13,7 +13,7 @@ use crate::plugin::output::check_size;
 use crate::reduction::{Order, Reduction, Statistic};
 use crate::shape::DType;
 use crate::table::Dataset;
-use crate::table::aggregate::{self, Aggregate, Planned, Reduced, Run, SUMMARY, Scope};
+use crate::table::aggregate::{self, Aggregate, Planned, Reduced, SUMMARY, Scope};
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 /// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
@@ -24,7 +24,7 @@ fn command(reduction: Reduction) -> Command {
             help: "The exact sum, rounded once.\n\
                A table is summed column by column, and anything else as a whole. Missing cells are skipped. Floats keep \
                their type, except that 8- and 16-bit floats give float32. An int total that does not fit is an error.",
-            flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
+            flags: |signature| partial_flag(window_flags(rounding_flags(signature))),
             examples: &[
                 ("Nothing is lost to cancellation", "[1e16 1.0 -1e16 1.0] | gpu sum", "2.0"),
                 ("Each column of a table", "[[a b]; [1 2] [3 4]] | gpu sum", r#"{"a": 4, "b": 6}"#),
@@ -32,6 +32,16 @@ fn command(reduction: Reduction) -> Command {
                     "Each row, without the text",
                     "[[id a b]; [x 1 2] [y 3 null]] | gpu sum --numeric-only --axis 1",
                     "[3, 3]",
+                ),
+                (
+                    "For each hour, with the empty ones",
+                    "[[t n]; [2025-01-01T00:59:00Z 1] [2025-01-01T02:10:00Z 20]] | gpu sum n --by t --every 1hr | get n",
+                    "[1, 0, 20]",
+                ),
+                (
+                    "Of the last five minutes",
+                    "[[t n]; [0min 1] [4min 20] [5min 300]] | gpu sum --window 5min --on t | get n",
+                    "[1, 21, 320]",
                 ),
                 ("Runs of three", "1..7 | gpu sum --chunks 3", "[6, 15, 7]"),
             ],
@@ -43,7 +53,7 @@ fn command(reduction: Reduction) -> Command {
             flags: |signature| {
                 let weights =
                     "The name of a table's column, which is then left out, or an array along the reduced axes";
-                partial_flag(window_flag(rounding_flags(signature))).named("weights", SyntaxShape::Any, weights, None)
+                partial_flag(window_flags(rounding_flags(signature))).named("weights", SyntaxShape::Any, weights, None)
             },
             examples: &[
                 ("No overflow on the way", "[1.5e308 1.5e308] | gpu mean", "1.5e308"),
@@ -65,14 +75,14 @@ fn command(reduction: Reduction) -> Command {
         Reduction::Min => Command {
             name: "gpu min",
             help: "The least value, or the earliest date.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is NaN.",
-            flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
+            flags: |signature| partial_flag(window_flags(rounding_flags(signature))),
             examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
             run: |call, input| one(call, input, Reduction::Min),
         },
         Reduction::Max => Command {
             name: "gpu max",
             help: "The greatest value, or the latest date.\nNaN is skipped by default; if that leaves nothing, the result is NaN.",
-            flags: |signature| partial_flag(window_flag(rounding_flags(signature))),
+            flags: |signature| partial_flag(window_flags(rounding_flags(signature))),
             examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
             run: |call, input| one(call, input, Reduction::Max),
         },
@@ -138,7 +148,7 @@ fn command(reduction: Reduction) -> Command {
             name: "gpu count",
             help: "The number of cells that are not missing.\nIt counts text and dates too. With --distinct, numbers are distinct by value, and other cells as keys are.",
             flags: |signature| {
-                partial_flag(window_flag(lane_flags(signature))).switch(
+                partial_flag(window_flags(lane_flags(signature))).switch(
                     "distinct",
                     "Count the different values, exactly",
                     None,
@@ -234,17 +244,12 @@ fn rounding_flags(signature: Signature) -> Signature {
     out_dtype_flag(lane_flags(signature))
 }
 
-fn window_flag(signature: Signature) -> Signature {
-    let help = "Reduce each run of this many neighbours along one axis, by default the first; the runs overlap";
-    signature.named("window", SyntaxShape::Int, help, Some('w'))
-}
-
 fn partial_flag(signature: Signature) -> Signature {
     signature.switch("partial", "Give the unrounded state, for `gpu merge`", None)
 }
 
 fn spread_flags(signature: Signature) -> Signature {
-    partial_flag(window_flag(rounding_flags(signature))).switch("sample", "Divide by n - 1 instead of n", Some('s'))
+    partial_flag(window_flags(rounding_flags(signature))).switch("sample", "Divide by n - 1 instead of n", Some('s'))
 }
 
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
@@ -257,7 +262,7 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
     let statistic = Statistic::One(reduction);
     let reading =
         Reading { dates: aggregate::takes_dates(statistic), text: reduction == Reduction::Count, ..Reading::default() };
-    let (window, weights) = (call.flag::<i64>("window")?, call.flag::<Value>("weights")?);
+    let (window, weights) = (call.flag::<Value>("window")?, call.flag::<Value>("weights")?);
     let given = [
         ("--window", window.is_some()),
         ("--weights", weights.is_some()),
@@ -269,9 +274,10 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
     {
         return Err(Error::Options(message!("give {first} or {second}, not both")).into());
     }
-    if let Some(len) = window {
-        return running(call, input, reading, Run::Window(reduction, len.max(0) as usize));
+    if window.is_some() {
+        return series::rolling(call, input, reading, reduction.into());
     }
+    series::check_no_window(call)?;
     let input = call.input_as(input, reading)?;
     match weights {
         None => run(call, input, statistic, None),
@@ -284,11 +290,13 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
 }
 
 fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
-    if call.switch("partial")? || call.flag::<i64>("window")?.is_some() {
+    if call.switch("partial")? || call.flag::<Value>("window")?.is_some() {
         return Err(Error::Options("--distinct takes no --partial or --window".into()).into());
     }
+    series::check_no_window(call)?;
     let mut input = call.input_as(input, Reading::ANYTHING)?;
     let columns = lanes::named_columns(call, &mut input, 0)?;
+    lanes::put_in_buckets(call, &mut input)?;
     let (is_emptied, Input { gpu, data, is_handle }) = (lanes::may_be_emptied_table(&input)?, input);
     let labels = labels_flag(call, &data)?.filter(|_| !is_emptied);
     let scope = &Scope { columns, ..lanes::scope(call, data.rank(), labels.is_none())? };
@@ -305,6 +313,7 @@ fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
 
 pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
     let columns = lanes::named_columns(call, &mut input, usize::from(statistic == Statistic::Dot))?;
+    lanes::put_in_buckets(call, &mut input)?;
     let is_empty_list = lanes::may_be_emptied_table(&input)?;
     let Input { gpu, data, is_handle } = input;
     let rank = other.filter(|_| !data.is_table()).map_or(0, Dataset::rank).max(data.rank());

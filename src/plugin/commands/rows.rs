@@ -1,6 +1,6 @@
 //! The commands that choose and add rows and columns.
 
-use super::lanes::{by_flag, labels_flag, may_be_emptied_table};
+use super::lanes::{groups_flags, labels_flag, may_be_emptied_table, put_in_buckets};
 use super::reductions;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
@@ -176,7 +176,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu length",
         help: "The number of rows, or of places along axis 0.",
-        flags: |signature| by_flag(device_flag(signature)),
+        flags: |signature| groups_flags(device_flag(signature)),
         examples: &[
             ("Missing cells count too", "[1 null 3] | gpu length", "3"),
             (
@@ -272,7 +272,12 @@ fn get(call: &Call, input: PipelineData) -> Outcome<Value> {
 }
 
 fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
-    let Input { gpu, data, is_handle } = call.input_as(input, Reading::ANYTHING)?;
+    let mut input = call.input_as(input, Reading::ANYTHING)?;
+    if call.flag::<Value>("by")?.is_none() {
+        // Without keys, this only refuses the flags of buckets.
+        put_in_buckets(call, &mut input)?;
+    }
+    let Input { gpu, data, is_handle } = input;
     let rows = || data.shape(&gpu)?.first().copied().ok_or_else(|| Error::Shape("a single value has no length".into()));
     // A column that is never missing has a cell in each row to count.
     let counted = match (call.flag::<Value>("by")?, labels_flag(call, &data)?) {

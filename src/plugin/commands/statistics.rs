@@ -1,12 +1,11 @@
-//! The commands for order, running and paired statistics.
+//! The commands for order and paired statistics.
 
 use super::lanes::{
-    self, axis_flag, by_flag, column_flags, column_names, handle_flag, labels_flag, nan_flag, out_dtype_flag,
-    whole_flags,
+    self, answer, axis_flag, column_flags, column_names, every_flags, groups_flags, handle_flag, labels_flag, nan_flag,
+    out_dtype_flag, whole_flags,
 };
+use super::series;
 use crate::columnar::{Cell, exact_float};
-use crate::error::Result;
-use crate::gpu::Gpu;
 use crate::order::{Bins, Giving, Ranking};
 use crate::plugin::call::{Call, Command};
 use crate::plugin::choices;
@@ -16,12 +15,10 @@ use crate::plugin::input::{Input, Reading, with_cell};
 use crate::plugin::output::check_size;
 use crate::reduction::Relation;
 use crate::shape::{Unit, mixed_units};
-use crate::table::Dataset;
-use crate::table::aggregate::{self, Grouping, Quantiles, Reduced, Run, Scope};
+use crate::table::aggregate::{self, Quantiles, Scope};
 use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Value};
 
 const DEFAULT_BINS: usize = 10;
-const WITH_DATES: Reading = Reading { text: false, ..Reading::ANYTHING };
 
 pub const COMMANDS: &[Command] = &[
     Command {
@@ -30,6 +27,7 @@ pub const COMMANDS: &[Command] = &[
         flags: quantile_flags,
         examples: &[
             ("Four values", "[5 1 4 2] | gpu median", "3.0"),
+            ("A rolling median", "[1 5 2 8] | gpu median --window 3 --pad", "[null, null, 2.0, 5.0]"),
             (
                 "For each group",
                 "[[site v]; [a 1] [b 5] [a 2]] | gpu median --by site",
@@ -101,7 +99,7 @@ pub const COMMANDS: &[Command] = &[
             bin includes its upper edge. NaN and values outside are left out. The result is always a plain table.",
         flags: |signature| {
             let list = || SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(SyntaxShape::Any)), SyntaxShape::Nothing]);
-            column_names(column_flags(signature))
+            every_flags(column_names(column_flags(signature)))
                 .named("bins", SyntaxShape::Int, "The number of bins; 10 by default", None)
                 .named("range", list(), "[LOW HIGH]; by default the least and the greatest finite value", None)
                 .named("edges", list(), "The edges of the bins, instead of --bins and --range", None)
@@ -113,24 +111,6 @@ pub const COMMANDS: &[Command] = &[
             r#"[{"from": 0.0, "to": 1.0, "count": 2}, {"from": 1.0, "to": 2.0, "count": 2}]"#,
         )],
         run: histogram,
-    },
-    Command {
-        name: "gpu cumsum",
-        help: "The sum of each value and all before it, each exact and rounded once.\n\
-            A missing cell stays missing. With --by it runs within each group, and the rows stay in order, with the keys first.",
-        flags: |signature| {
-            let signature = column_names(axis_flag(signature, "The axis to run along; 0 by default"));
-            out_dtype_flag(nan_flag(by_flag(column_flags(signature))))
-        },
-        examples: &[
-            ("No error builds up", "[1e16 1.0 1.0 -1e16] | gpu cumsum", "[1e16, 1e16, 10000000000000002.0, 2.0]"),
-            (
-                "Within each group",
-                "[[k v]; [a 1] [b 20] [a 300]] | gpu cumsum --by k",
-                r#"[{"k": "a", "v": 1}, {"k": "b", "v": 20}, {"k": "a", "v": 301}]"#,
-            ),
-        ],
-        run: |call, input| running(call, input, Reading::default(), Run::Cumsum),
     },
     Command {
         name: "gpu covariance",
@@ -160,11 +140,16 @@ pub const COMMANDS: &[Command] = &[
 
 fn quantile_flags(signature: Signature) -> Signature {
     let methods = "Between two ranks: linear (the default), lower, higher or nearest (ties to the even rank)";
-    out_dtype_flag(whole_flags(signature)).named("method", SyntaxShape::String, methods, Some('m'))
+    series::window_flags(out_dtype_flag(whole_flags(signature))).named(
+        "method",
+        SyntaxShape::String,
+        methods,
+        Some('m'),
+    )
 }
 
 fn ranking_flags(signature: Signature) -> Signature {
-    by_flag(column_flags(axis_flag(
+    groups_flags(column_flags(axis_flag(
         handle_flag(signature),
         "The axis to rank along; by default the last, or a table's rows",
     )))
@@ -175,44 +160,7 @@ fn ranking_flags(signature: Signature) -> Signature {
 
 fn pair_flags(signature: Signature) -> Signature {
     let axis = "The axis that the observations lie along; 0 by default, and 1 relates the rows";
-    out_dtype_flag(nan_flag(by_flag(column_flags(column_names(axis_flag(signature, axis))))))
-}
-
-/// What is taken of an input, once any labels have become groups.
-type Taking<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>;
-
-/// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
-/// The positionals after the command's `own` name columns.
-fn answer(
-    call: &Call,
-    mut input: Input,
-    own: usize,
-    run: Option<Run>,
-    stays: bool,
-    statistic: Taking,
-) -> Outcome<Value> {
-    let columns = lanes::named_columns(call, &mut input, own)?;
-    let Input { gpu, data, is_handle } = &input;
-    let is_emptied = lanes::may_be_emptied_table(&input)?;
-    let labels = labels_flag(call, data)?.filter(|_| !is_emptied);
-    let mut scope = Scope { columns, ..lanes::scope(call, data.rank(), labels.is_none())? };
-    if is_emptied && lanes::is_about_table(&scope) {
-        return Ok(Value::list(Vec::new(), call.span));
-    }
-    let Some(labels) = labels else {
-        let reduced = statistic(gpu, data, &scope)?;
-        let as_handle = *is_handle && (stays || !matches!(reduced, Reduced::Table(_)));
-        return call.reduced(gpu, reduced, as_handle || call.switch("handle")?);
-    };
-    let labels = call.labels(gpu, &labels)?;
-    let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
-    scope.options.groups = Some(grouping.groups.clone());
-    let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle)?;
-    let keys = match run {
-        Some(run) => aggregate::keys_of_rows(&grouping, run),
-        None => grouping.keys,
-    };
-    lanes::keys_and_values(call, gpu, keys, labels.is_table(), values)
+    out_dtype_flag(nan_flag(groups_flags(column_flags(column_names(axis_flag(signature, axis))))))
 }
 
 fn is_grouped(call: &Call) -> Outcome<bool> {
@@ -221,7 +169,11 @@ fn is_grouped(call: &Call) -> Outcome<bool> {
 
 fn quantiles(call: &Call, input: PipelineData, own: usize, fractions: &[f64], is_list: bool) -> Outcome<Value> {
     let asked = Quantiles { fractions, is_list, method: call.choice("method", choices::METHODS)?.unwrap_or_default() };
-    answer(call, call.input_as(input, WITH_DATES)?, own, None, !is_grouped(call)?, &|gpu, data, scope| {
+    if call.flag::<Value>("window")?.is_some() {
+        return series::rolling_quantiles(call, input, own, asked);
+    }
+    series::check_no_window(call)?;
+    answer(call, call.input_as(input, Reading::WITH_DATES)?, own, None, !is_grouped(call)?, &|gpu, data, scope| {
         aggregate::quantiles(gpu, data, scope, asked)
     })
 }
@@ -233,12 +185,13 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
     })?;
     let ranking = if call.switch("reverse")? { Ranking::Smallest(count) } else { Ranking::Largest(count) };
     let Some(column) = call.arguments.opt::<Value>(1)?.filter(|column| !column.is_nothing()) else {
-        return answer(call, call.input_as(input, WITH_DATES)?, 2, None, true, &|gpu, data, scope| {
+        return answer(call, call.input_as(input, Reading::WITH_DATES)?, 2, None, true, &|gpu, data, scope| {
             aggregate::top(gpu, data, scope, ranking, giving)
         });
     };
     // Rows come back as they came.
-    let input = call.input_as(input, Reading::ANYTHING)?;
+    let mut input = call.input_as(input, Reading::ANYTHING)?;
+    lanes::put_in_buckets(call, &mut input)?;
     if lanes::may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
     }
@@ -283,6 +236,7 @@ fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
     };
     let mut input = call.input_as(input, Reading::default())?;
     let columns = lanes::named_columns(call, &mut input, 0)?;
+    lanes::put_in_buckets(call, &mut input)?;
     let is_labelled = labels_flag(call, &input.data)?.is_some();
     let mut scope = Scope { columns, ..lanes::scope(call, 1, !is_labelled)? };
     if scope.by.is_some() && lanes::may_be_emptied_table(&input)? {
@@ -290,12 +244,6 @@ fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
     }
     scope.by = scope.by.or(is_labelled.then(Vec::new));
     call.output(&input.gpu, aggregate::histogram(&input.gpu, &input.data, &scope, &bins, unit)?, false)
-}
-
-/// A cumulative sum, or a reduction of windows. It has about as many rows as its input, so a handle stays one.
-pub fn running(call: &Call, input: PipelineData, reading: Reading, run: Run) -> Outcome<Value> {
-    let input = call.input_as(input, Reading { comes_back: true, ..reading })?;
-    answer(call, input, 0, Some(run), true, &|gpu, data, scope| aggregate::run(gpu, data, scope, run))
 }
 
 fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value> {

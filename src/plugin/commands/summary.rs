@@ -17,7 +17,7 @@ fn parts<'a>(gpu: &Gpu, result: &'a Option<Reduced>, span: Span) -> Result<HashM
     match result {
         None => Ok(HashMap::new()),
         Some(Reduced::Array(numbers)) => Ok(HashMap::from([(None, flat(gpu, numbers, span)?)])),
-        Some(Reduced::Record(table) | Reduced::Table(table)) => {
+        Some(Reduced::Column(table) | Reduced::Record(table) | Reduced::Table(table)) => {
             let columns = table.columns.iter().filter(|column| !column.is_index);
             columns.map(|column| Ok((Some(column.name.as_str()), column_values(column, false, span)?))).collect()
         }
@@ -29,7 +29,7 @@ pub fn rows(gpu: &Gpu, results: &[Option<Reduced>], span: Span) -> Result<Value>
     let counts = results[0].as_ref().expect("every summary has counts");
     let (lanes, keys, names): (usize, Vec<_>, Vec<Option<&str>>) = match counts {
         Reduced::Array(numbers) => (numbers.shape().iter().product(), Vec::new(), vec![None]),
-        Reduced::Record(table) | Reduced::Table(table) => {
+        Reduced::Column(table) | Reduced::Record(table) | Reduced::Table(table) => {
             let (keys, columns): (Vec<_>, Vec<_>) = table.columns.iter().partition(|column| column.is_index);
             (table.rows, keys, columns.iter().map(|column| Some(column.name.as_str())).collect())
         }

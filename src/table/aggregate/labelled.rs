@@ -1,7 +1,7 @@
 //! Groups the places along axis 0 of an array by labels that are given beside it.
 
 use super::operands::{Aggregate, Operands, form_for};
-use super::reduction::{Admit, Results, of_array};
+use super::reduction::{Admit, Results, of_array, with_own_offsets};
 use super::results::{Planned, keys_of};
 use crate::columnar::check_key_names;
 use crate::error::{Error, Result};
@@ -60,5 +60,5 @@ pub fn reduce_by_labels(
     let result_shape = [&[groups.count()], &shape[1..]].concat();
     element_count(&result_shape).and_then(|_| admit(Planned::Array(result_shape)))?;
     let results = of_row_groups(gpu, statistic, &arrays, &groups, Options { axes: None, keep_dims: false, ..options })?;
-    Ok((keys, of_array(statistic, unit, results)?))
+    Ok((keys, with_own_offsets(gpu, array, aggregate, of_array(statistic, unit, results)?)?))
 }

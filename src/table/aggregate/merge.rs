@@ -9,7 +9,7 @@ use crate::exact::stored::{Document, Part, damaged};
 use crate::exact::{agree, check_read_alike, common_unit};
 use crate::gpu::Gpu;
 use crate::reduction::{State, Statistic};
-use crate::shape::DType;
+use crate::shape::{DType, DateKind, DateType, Unit};
 use crate::table::batch::Batch;
 use std::collections::HashMap;
 
@@ -37,6 +37,13 @@ fn group_ids(gpu: &Gpu, documents: &[Document], columns: usize) -> Result<Option
     Ok(Some((ids, own_ids)))
 }
 
+/// Gives a unit of dates the kind that one table of the rows of all the parts would have.
+fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part>) -> Unit {
+    let Unit::Date(dates) = unit else { return unit };
+    let kinds = parts.filter(|part| part.has_values()).map(|part| DateKind::of_stored_name(part.date_kind.as_deref()));
+    Unit::Date(DateType { kind: kinds.reduce(DateKind::merged).unwrap_or(dates.kind), ..dates })
+}
+
 /// The statistic that they are states of, and its results.
 pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Results)> {
     let Some(first) = documents.first() else {
@@ -55,7 +62,7 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     let finish = |name: &&str| {
         let parts = parts_by_name[name].iter().map(|&(_, part)| part);
         check_read_alike(parts.clone()).map_err(|error| error.in_column(name))?;
-        let unit = common_unit(parts)?;
+        let unit = common_unit(parts.clone())?.map(|unit| with_date_kind(unit, parts));
         let mut merged =
             State::new(statistic, &options_for(statistic, NumberType { unit, ..DType::Int64.into() }, &options)?);
         for &(number, part) in &parts_by_name[name] {

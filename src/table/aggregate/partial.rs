@@ -10,6 +10,7 @@ use crate::exact::stored::{ColumnChoice, Document, KeyColumn};
 use crate::gpu::Gpu;
 use crate::reduction::{Reduction, State, Statistic};
 use crate::remedy::Remedy;
+use crate::shape::Unit;
 use crate::table::bind::Request;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
@@ -34,7 +35,7 @@ pub fn partial(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate) -> Result<Doc
         }
         // An empty list may be a table that a filter emptied.
         (Dataset::Array(numbers), Some(names)) if numbers.shape() == [0] => {
-            let keys = names.iter().map(|name| KeyColumn { name: name.clone(), in_file: false, values: Vec::new() });
+            let keys = names.iter().map(|name| KeyColumn { name: name.clone(), ..KeyColumn::default() });
             Ok(Document { keys: keys.collect(), ..without_columns(aggregate) })
         }
         (Dataset::Array(_), _) => {
@@ -70,6 +71,7 @@ pub(super) fn exported(
     let symbol = types.filter_map(|own| own.symbol).next();
     for part in &mut document.parts {
         (part.name, part.unit) = (name.into(), unfinished.unit);
+        part.date_kind = Unit::dates(unfinished.unit).and_then(|dates| dates.kind.stored_name());
         (part.guessed, part.symbol) = (has_amounts && part.scale > 0, symbol.map(|symbol| symbol.to_string()));
     }
     Ok(document)

@@ -88,10 +88,12 @@ impl Quantiles<'_> {
 
 /// The result for a table is a record, or a table with a row for each quantile of each group.
 pub fn quantiles(gpu: &Gpu, dataset: &Dataset, scope: &Scope, asked: Quantiles) -> Result<Reduced> {
-    Ordering { scope, needs_digits: asked.method == Method::Linear }.of_any(
-        gpu,
-        dataset,
-        |numbers| asked.as_asked(asked.of_array(gpu, numbers, scope)?),
-        |table, ordering| asked.of_table(gpu, table, ordering),
-    )
+    Ordering { scope, needs_digits: asked.method == Method::Linear }
+        .of_any(
+            gpu,
+            dataset,
+            |numbers| asked.as_asked(asked.of_array(gpu, numbers, scope)?),
+            |table, ordering| asked.of_table(gpu, table, ordering),
+        )?
+        .with_own_offsets(gpu, dataset, scope)
 }

@@ -23,6 +23,15 @@ pub type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
 pub type Results = Vec<Option<Reduced>>;
 
 pub fn reduce(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> Result<Results> {
+    with_own_offsets(gpu, dataset, aggregate, of_any(gpu, dataset, aggregate, admit)?)
+}
+
+pub fn with_own_offsets(gpu: &Gpu, input: &Dataset, aggregate: Aggregate, results: Results) -> Result<Results> {
+    let restored = |result: Reduced| result.with_own_offsets(gpu, input, aggregate.scope);
+    results.into_iter().map(|result| result.map(restored).transpose()).collect()
+}
+
+fn of_any(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> Result<Results> {
     let Aggregate { statistic, other, scope } = aggregate;
     scope.weights.as_ref().map(|_| dataset.as_table()).transpose()?;
     if let (Statistic::Dot, Some(other)) = (statistic, other) {

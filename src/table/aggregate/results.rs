@@ -22,6 +22,8 @@ pub const SUMMARY: [&str; 9] = ["count", "missing", "nan", "inf", "min", "max", 
 
 pub enum Reduced {
     Array(Quantity),
+    /// It has one column, which stands for an array of rank 1.
+    Column(Batch),
     /// It has one row.
     Record(Batch),
     /// Any keys are its index.
@@ -42,7 +44,7 @@ impl Reduced {
         let numbers = match self {
             Self::Array(numbers) => Some(numbers),
             Self::Record(row) => last(&row)?.map(|numbers| numbers.viewed(Layout::packed(&[]))),
-            Self::Table(table) => last(&table)?,
+            Self::Column(table) | Self::Table(table) => last(&table)?,
         };
         Ok(numbers.map(Self::Array))
     }
@@ -122,7 +124,7 @@ pub struct Stack {
 impl Stack {
     pub fn push(&mut self, gpu: &Gpu, part: Reduced) -> Result<()> {
         match part {
-            Reduced::Record(table) | Reduced::Table(table) => self.tables.push(table),
+            Reduced::Column(table) | Reduced::Record(table) | Reduced::Table(table) => self.tables.push(table),
             Reduced::Array(numbers) => {
                 let (_, all) =
                     self.arrays.get_or_insert_with(|| (numbers.clone(), Values::zeroed(numbers.array.dtype(), 0)));

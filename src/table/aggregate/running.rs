@@ -1,104 +1,256 @@
-//! Cumulative sums, and reductions of windows.
+//! What runs along an axis: cumulative statistics, windows, differences and moves.
 
+use super::extent::Extent;
 use super::labelled::Grouping;
+use super::moves::Move;
 use super::operands::{form_for, options_for, result_unit};
+use super::quantile::Quantiles;
 use super::results::{Columns, Reduced, keys_of, repeated};
 use super::scope::{Direction, Scope};
 use super::states::{blame, naming_overflow};
-use crate::error::Result;
-use crate::gpu::Gpu;
-use crate::reduction::{Options, Reduction, Statistic};
-use crate::running;
+use crate::columnar::Column;
+use crate::elementwise::{self, Operator};
+use crate::error::{Error, Result};
+use crate::gpu::{self, Array, Gpu};
+use crate::order::Method;
+use crate::reduction::{Options, Reduction, Statistic, check_row_groups};
+use crate::running::{self, Rolling, Window};
+use crate::shape::Unit;
+use crate::table::arithmetic::Operand;
 use crate::table::batch::{Batch, Block};
+use crate::table::bind::{Form, Request};
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
+use crate::table::operation::Binary;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{self, Batches};
 
-#[derive(Clone, Copy)]
-pub enum Run {
+/// The windows are an [`Extent`] until any times have been read.
+#[derive(Clone)]
+pub enum Run<Windows = Extent> {
     Cumsum,
-    Window(Reduction, usize),
+    Cummin,
+    Cummax,
+    Diff,
+    Move(Move),
+    Window(Rolling, Windows),
+}
+
+/// Each number less the one before it.
+fn differences(gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quantity> {
+    if numbers.digits.is_some() {
+        let before = Move::Shift(1).of_array(gpu, numbers, options)?.into();
+        let subtract = Binary::Operator(Operator::Subtract);
+        return Dataset::from(numbers.clone()).binary(gpu, subtract, Operand::new(gpu, &before, false)?)?.matrix(gpu);
+    }
+    let differences = running::diff(gpu, &numbers.array, options)?;
+    let Some(dates) = Unit::dates(numbers.unit) else { return Ok(Quantity::new(differences, numbers.unit)) };
+    let nanoseconds =
+        elementwise::apply(gpu, &differences, Operator::Multiply, &Array::scalar(gpu, dates.tick.nanoseconds()))?;
+    Ok(Quantity::new(nanoseconds, Some(Unit::Duration)))
+}
+
+impl Run<Window> {
+    fn of_array(&self, gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quantity> {
+        let reduce = |reduction, numbers: &Quantity, along: &dyn Fn(&Array, &Options) -> Result<Array>| {
+            let statistic = Statistic::One(reduction);
+            let options = numbers.described_in(&options_for(statistic, numbers.number_type(), options)?);
+            Ok(Quantity::new(along(&numbers.array, &options)?, result_unit(statistic, numbers.unit)?))
+        };
+        match *self {
+            Self::Cumsum => reduce(Reduction::Sum, numbers, &|array, options| running::cumsum(gpu, array, options)),
+            Self::Cummin => running::cummin(gpu, &numbers.array, options).map(|least| numbers.with(least)),
+            Self::Cummax => running::cummax(gpu, &numbers.array, options).map(|greatest| numbers.with(greatest)),
+            Self::Diff => differences(gpu, numbers, options),
+            Self::Move(how) => how.of_array(gpu, numbers, options),
+            Self::Window(statistic, ref windows) => {
+                // Rounding keeps order, so these need no digits.
+                let adds_nothing = match statistic {
+                    Rolling::Reduction(own) => matches!(own, Reduction::Min | Reduction::Max | Reduction::Count),
+                    Rolling::Quantile(_, method) => method != Method::Linear,
+                };
+                let numbers = if adds_nothing { &numbers.without_digits(gpu)? } else { numbers };
+                let along =
+                    |array: &Array, options: &Options| running::of_windows(gpu, array, statistic, windows, options);
+                match statistic {
+                    Rolling::Reduction(reduction) => reduce(reduction, numbers, &along),
+                    Rolling::Quantile(..) => {
+                        Ok(Quantity::new(along(&numbers.array, &numbers.described_in(options))?, numbers.unit))
+                    }
+                }
+            }
+        }
+    }
+
+    /// The results for the columns at some places.
+    fn down(&self, gpu: &Gpu, batch: &Batch, places: &[usize], scope: &Scope) -> Result<Columns> {
+        if let Self::Move(how) = self {
+            let moved = |&place: &usize| how.of_column(&batch.columns[place], batch.groups.as_ref());
+            return Ok(Vec::from_iter(places.iter().map(moved)).into());
+        }
+        let (names, options) =
+            (batch.names(), Options { groups: batch.groups.clone(), ..scope.options.clone().axes([0]) });
+        naming_overflow(|together| {
+            let mut all = Columns::default();
+            for Block { columns, numbers } in batch.blocks(gpu, places, together && batch.groups.is_none())? {
+                let results = self.of_array(gpu, &numbers, &options).map_err(|error| blame(error, &names, &columns))?;
+                all.add(gpu, &names, &columns, &results)?;
+            }
+            Ok(all)
+        })
+    }
 }
 
 impl Run {
-    fn statistic(self) -> Statistic {
-        Statistic::One(if let Self::Window(reduction, _) = self { reduction } else { Reduction::Sum })
+    fn form(&self) -> Form {
+        match *self {
+            Self::Cumsum => Form::Numbers,
+            Self::Window(Rolling::Reduction(reduction), _) => form_for(Statistic::One(reduction)),
+            _ => Form::NumbersOrDates,
+        }
     }
 
-    fn of_array(self, gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quantity> {
-        // Rounding keeps order, so these need no digits.
-        let adds_nothing = matches!(self, Self::Window(Reduction::Min | Reduction::Max | Reduction::Count, _));
-        let numbers = if adds_nothing { &numbers.without_digits(gpu)? } else { numbers };
-        let options = &numbers.described_in(&options_for(self.statistic(), numbers.number_type(), options)?);
-        let results = match self {
-            Self::Cumsum => running::cumsum(gpu, &numbers.array, options),
-            Self::Window(reduction, len) => running::window(gpu, &numbers.array, reduction, len, options),
-        };
-        Ok(Quantity::new(results?, result_unit(self.statistic(), numbers.unit)?))
+    fn column_of_times(&self) -> Option<&String> {
+        if let Self::Window(_, extent) = self { extent.column() } else { None }
+    }
+
+    /// The results that it has in a group of so many rows, if that is not one for each.
+    fn shortened(&self, rows: usize) -> Option<usize> {
+        if let Self::Window(_, Extent::Known(windows)) = self { windows.shortened(rows) } else { None }
+    }
+
+    fn with_windows(&self, gpu: &Gpu, times: Option<&Column>) -> Result<Run<Window>> {
+        Ok(match *self {
+            Self::Cumsum => Run::Cumsum,
+            Self::Cummin => Run::Cummin,
+            Self::Cummax => Run::Cummax,
+            Self::Diff => Run::Diff,
+            Self::Move(how) => Run::Move(how),
+            Self::Window(statistic, ref extent) => Run::Window(statistic, extent.windows(gpu, times)?),
+        })
+    }
+
+    /// A request for the keys, the columns that take part, and any times.
+    fn request(&self, table: &Table, scope: &Scope, direction: Direction) -> Result<Request> {
+        let form =
+            if matches!(self, Self::Move(_)) && direction == Direction::Down { Form::Cells } else { self.form() };
+        let mut request = scope.request_with(table, form, self.column_of_times())?;
+        let times = request.columns.iter_mut().filter(|(place, _)| request.required == Some(*place));
+        times.for_each(|(_, form)| *form = Form::NumbersOrDates);
+        Ok(request)
     }
 
     /// Its results are about as large as the table, so the columns that it needs are read into memory.
-    fn of_table(self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Reduced> {
-        let (direction, len) = (scope.direction(table)?, if let Self::Window(_, len) = self { len } else { 1 });
-        running::window_shape(&[0, 0], len, &scope.options)?;
-        let (batch, keys) = scheduler::run(gpu, table, &scope.request(table, form_for(self.statistic()))?, |plan| {
+    fn of_table(&self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Reduced> {
+        let (direction, on) = (scope.direction(table)?, self.column_of_times());
+        running::axis_of(&[0, 0], &scope.options)?;
+        if on.is_some() && direction != Direction::Down {
+            return Err(Error::Axis("the times of a column run along axis 0, and so do their windows".into()));
+        }
+        let (batch, keys) = scheduler::run(gpu, table, &self.request(table, scope, direction)?, |plan| {
             let mut batches = Batches::new(plan)?;
             Ok((batches.rest()?, keys_of(batches.ids())))
         })?;
-        let (names, places) = (batch.names(), batch.places());
+        let times = batch.columns.iter().find(|column| Some(&column.name) == on);
+        // The times label the results, unless they are asked for.
+        let labelling = times.filter(|times| !scope.columns.iter().flatten().any(|name| *name == times.name));
+        let mut places = batch.places();
+        places.retain(|&place| labelling.is_none_or(|times| times.name != batch.columns[place].name));
+        let ready = self.with_windows(gpu, times)?;
         let columns = if direction == Direction::Across {
-            let results = self.of_array(gpu, &batch.matrix(gpu, &places, false)?, &scope.options)?;
-            let mut columns = Columns::default();
-            if let Self::Window(..) = self {
+            let results = ready.of_array(gpu, &batch.matrix(gpu, &places, false)?, &scope.options)?;
+            if self.shortened(0).is_some() {
                 return Ok(Reduced::Array(results));
             }
-            columns.add(gpu, &names, &places, &results).map(|()| columns)?
+            let mut columns = Columns::default();
+            columns.add(gpu, &batch.names(), &places, &results).map(|()| columns)?
         } else {
-            let options = Options { groups: batch.groups.clone(), ..scope.options.clone().axes([0]) };
-            naming_overflow(|together| {
-                let mut all = Columns::default();
-                for Block { columns, numbers } in batch.blocks(gpu, &places, together && batch.groups.is_none())? {
-                    let results =
-                        self.of_array(gpu, &numbers, &options).map_err(|error| blame(error, &names, &columns))?;
-                    all.add(gpu, &names, &columns, &results)?;
-                }
-                Ok(all)
-            })?
+            ready.down(gpu, &batch, &places, scope)?
         };
-        let leading = match (self, batch.groups.clone()) {
-            (Self::Window(..), Some(groups)) => keys_of_rows(&Grouping { groups, keys }, self),
-            (Self::Window(..), None) => Batch::new(batch.rows.saturating_sub(len - 1), Vec::new()),
-            // The rows stay, and so do their labels.
-            (Self::Cumsum, _) => {
-                let labels = table
-                    .places_of(scope.by.iter().flatten())?
-                    .into_iter()
-                    .chain(table.places_where(|field| field.is_index));
-                let mut labels = table.columns_at(labels);
-                labels.columns.iter_mut().for_each(|(field, _)| field.is_index = true);
-                if labels.width() > 0 { labels.collect(gpu)? } else { Batch::new(batch.rows, Vec::new()) }
-            }
+        let leading = match (self.shortened(batch.rows), batch.groups.clone()) {
+            (Some(_), Some(groups)) => self.keys_of_rows(&Grouping { groups, keys }),
+            (Some(rows), None) => Batch::new(rows, Vec::new()),
+            (None, _) => labels_of_rows(gpu, table, scope, batch.rows, times, labelling.is_some())?,
         };
         columns.after(leading.rows, leading.columns).map(Reduced::Table)
     }
-}
 
-/// The keys of each row of the results within groups.
-pub fn keys_of_rows(Grouping { groups, keys }: &Grouping, run: Run) -> Batch {
-    let Run::Window(_, len) = run else {
-        return keys.take(&Vec::from_iter(groups.of_rows().iter().map(|&group| group as usize)));
-    };
-    let sizes = groups.sizes();
-    repeated(keys, |group| (sizes[group] as usize + 1).saturating_sub(len))
-}
-
-/// A table keeps its names, unless windows run across its rows.
-pub fn run(gpu: &Gpu, dataset: &Dataset, scope: &Scope, run: Run) -> Result<Reduced> {
-    match dataset {
-        Dataset::Table(table) => run.of_table(gpu, table, scope),
-        _ => run
-            .of_array(gpu, &scope.numbers_of(gpu, dataset, form_for(run.statistic()))?, &scope.options)
-            .map(Reduced::Array),
+    /// The keys of each row of the results within groups.
+    pub fn keys_of_rows(&self, Grouping { groups, keys }: &Grouping) -> Batch {
+        if self.shortened(0).is_none() {
+            return keys.take(&Vec::from_iter(groups.of_rows().iter().map(|&group| group as usize)));
+        }
+        let sizes = groups.sizes();
+        repeated(keys, |group| self.shortened(sizes[group] as usize).expect("it shortens"))
     }
+}
+
+/// Where the rows stay, so do their keys and their index. Any `times` come last, if they `are_labels`.
+fn labels_of_rows(
+    gpu: &Gpu,
+    table: &Table,
+    scope: &Scope,
+    rows: usize,
+    times: Option<&Column>,
+    are_labels: bool,
+) -> Result<Batch> {
+    let keys = table.places_of(scope.by.iter().flatten())?;
+    let mut labels = table.columns_at(keys.into_iter().chain(table.places_where(|field| field.is_index)));
+    labels.columns.retain(|(field, _)| times.is_none_or(|times| times.name != field.name));
+    let mut columns = if labels.width() > 0 { labels.collect(gpu)?.columns } else { Vec::new() };
+    columns.extend(times.filter(|_| are_labels).cloned());
+    columns.iter_mut().for_each(|column| column.is_index = true);
+    Ok(Batch::new(rows, columns))
+}
+
+/// A table keeps its names, unless windows make its rows shorter.
+pub fn run(gpu: &Gpu, dataset: &Dataset, scope: &Scope, run: &Run) -> Result<Reduced> {
+    match (dataset, run) {
+        (Dataset::Table(table), Run::Move(how @ Move::FillForward { .. }))
+            if scope.direction(table)? == Direction::Down =>
+        {
+            return how.in_place(gpu, table, scope).map(Reduced::Table);
+        }
+        (Dataset::Table(table), Run::Move(_)) => return run.of_table(gpu, table, scope),
+        (Dataset::Table(table), _) => run.of_table(gpu, table, scope)?,
+        (Dataset::Column(table), Run::Move(how)) => {
+            scope.check_names_nothing()?;
+            let (Batch { rows, columns, .. }, options) = (table.collect(gpu)?, &scope.options);
+            running::axis_of(&[rows], options)?;
+            options.groups.iter().try_for_each(|groups| check_row_groups(&[rows], groups, options))?;
+            return Ok(Reduced::Column(Batch::new(rows, vec![how.of_column(&columns[0], options.groups.as_ref())])));
+        }
+        _ => {
+            let numbers = scope.numbers_of(gpu, dataset, run.form())?;
+            Reduced::Array(run.with_windows(gpu, None)?.of_array(gpu, &numbers, &scope.options)?)
+        }
+    }
+    .with_own_offsets(gpu, dataset, scope)
+}
+
+/// Quantiles of windows. A list of them adds a first axis to an array.
+pub fn rolling_quantiles(
+    gpu: &Gpu,
+    dataset: &Dataset,
+    scope: &Scope,
+    asked: Quantiles,
+    extent: &Extent,
+) -> Result<Reduced> {
+    let one = |&fraction: &f64| {
+        run(gpu, dataset, scope, &Run::Window(Rolling::Quantile(fraction, asked.method), extent.clone()))
+    };
+    if !asked.is_list {
+        return one(&asked.fractions[0]);
+    }
+    if dataset.is_table() {
+        return Err(Error::Options("the windows of a table take one quantile at a time".into()));
+    }
+    let array = |fraction| match one(fraction)?.into_array(gpu)? {
+        Some(Reduced::Array(results)) => Ok(results),
+        _ => unreachable!("an array gives an array"),
+    };
+    let all: Vec<Quantity> = asked.fractions.iter().map(array).collect::<Result<_>>()?;
+    let first = all.first().ok_or_else(|| Error::Value("give at least one quantile".into()))?;
+    let rows = all.iter().map(|own| own.array.viewed(own.array.layout.with_axis(0, 1, 0)));
+    Ok(Reduced::Array(first.with(gpu::joined(gpu, rows.collect())?)))
 }

@@ -63,16 +63,21 @@ impl Scope {
 
     /// A request for the keys, and for the columns that take part in some form.
     pub(super) fn request(&self, table: &Table, form: Form) -> Result<Request> {
+        self.request_with(table, form, self.weights.as_ref())
+    }
+
+    /// The same, with a column that is needed whatever the others are.
+    pub(super) fn request_with(&self, table: &Table, form: Form, needed: Option<&String>) -> Result<Request> {
         self.by.as_deref().map(check_key_names).transpose()?;
-        let (keys, required) = (table.places_of(self.by.iter().flatten())?, table.places_of(&self.weights)?.pop());
+        let (keys, required) = (table.places_of(self.by.iter().flatten())?, table.places_of(needed)?.pop());
         let may_take = |field: &Field| {
             let is_left_out = field.is_index
                 || self.is_key(&field.name)
                 || self.numeric_only && field.declared == Declared::NonNumeric;
-            !is_left_out || self.weights.as_ref() == Some(&field.name)
+            !is_left_out || needed == Some(&field.name)
         };
         let mut places = match &self.columns {
-            Some(names) => table.places_of(names.iter().chain(&self.weights))?,
+            Some(names) => table.places_of(names.iter().chain(needed))?,
             None => table.places_where(may_take).into_iter().chain(required).collect(),
         };
         let mut taken = HashSet::new();

@@ -45,7 +45,9 @@ pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving
         Direction::Down => ordering.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes),
     };
     let ordering = Ordering { scope, needs_digits: giving == Giving::Positions };
-    ordering.of_any(gpu, dataset, |numbers| of_array(gpu, numbers).map(Reduced::Array), of_table)
+    ordering
+        .of_any(gpu, dataset, |numbers| of_array(gpu, numbers).map(Reduced::Array), of_table)?
+        .with_own_offsets(gpu, dataset, scope)
 }
 
 struct Leading {

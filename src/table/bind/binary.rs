@@ -47,7 +47,8 @@ fn are_dates(left: &Term, operation: Binary, right: &Term) -> bool {
         }
         _ => false,
     };
-    moves_text || left.column_type.holds_dates() || right.column_type.holds_dates()
+    let orders_dates = operation.orders() && (left.spells_dates() || right.spells_dates());
+    moves_text || orders_dates || left.column_type.holds_dates() || right.column_type.holds_dates()
 }
 
 /// Sides that only spell numbers meet as numbers, unless one was written as text, or has codes such as `007`.
@@ -114,7 +115,7 @@ impl Binder {
         Ok(self.emit(Op::IsMissing(is_so), &[cells], DType::Bool))
     }
 
-    /// Text is ordered by its bytes, as in the shell.
+    /// Text is ordered by its bytes, as in the shell, unless it spells a date.
     pub fn of_text(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
         check_text(left)?;
         let (op, right) = match (operation, right.single()) {
@@ -122,9 +123,9 @@ impl Binder {
             (Binary::Fill { .. }, _) => (TextOp::Fill, right),
             (_, Some(Cell::Text(constant))) => {
                 let empty_field =
-                    (constant.is_empty() && operation.tests_equality()).then(|| operation.holds_for_text("", ""));
+                    (constant.is_empty() && operation.tests_equality()).then(|| operation == Operator::Equal.into());
                 let constant = constant.to_owned();
-                let test = Arc::new(move |text: &str| Ok(operation.holds_for_text(text, &constant)));
+                let test = Arc::new(move |text: &str| operation.holds_for_text(text, &constant));
                 return Ok(self.emit_text(TextOp::Test(test, empty_field), &[left], DType::Bool).into());
             }
             _ => {
@@ -132,7 +133,11 @@ impl Binder {
                     .map(|()| self.emit_text(TextOp::Compare(operation), &[left, right], DType::Bool).into());
             }
         };
-        Ok(Term::raw(self.emit_text(op, &[left, right], DType::Float64).value, words_like(left), ""))
+        let mut column_type = words_like(left);
+        if operation == Binary::Mask {
+            column_type.spelled_dates = left.column_type.spelled_dates;
+        }
+        Ok(Term::raw(self.emit_text(op, &[left, right], DType::Float64).value, column_type, ""))
     }
 
     /// Numbers such as `007` that are filled with a plain int stay as they were written, which their numbers do not tell.

@@ -1,7 +1,7 @@
 //! The program that is being written, and the steps that every rule needs.
 
 use super::term::Term;
-use crate::columnar::{self, Cell, Chunk, ColumnType, Inference, Meaning, Mixed, NumberType};
+use crate::columnar::{self, Cell, Chunk, ColumnType, Inference, Meaning, Mixed, NumberType, SpelledDates};
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
 use crate::remedy::{Message, Remedy};
@@ -118,7 +118,7 @@ impl Binder {
         let output = match op {
             TextOp::Fill | TextOp::FillCodes { .. } => self.emit(Op::Text(op, texts), &inputs, gives),
             _ => {
-                let could_fail = self.may_fail || matches!(op, TextOp::ParseDates | TextOp::ParseDecimals);
+                let could_fail = self.may_fail || matches!(op, TextOp::ParseDates(_) | TextOp::ParseDecimals);
                 let output = self.emit_checked(Op::Text(op, texts), &inputs, gives);
                 self.may_fail = could_fail;
                 output
@@ -206,7 +206,8 @@ impl Binder {
 
 /// The type of text that an operation has made. It must not depend on the cells.
 pub fn words() -> ColumnType {
-    Inference::of(&Chunk::new(arrow_array::StringViewArray::from(vec!["text"]), Meaning::Text)).column_type()
+    let text = Inference::of(&Chunk::new(arrow_array::StringViewArray::from(vec!["text"]), Meaning::Text));
+    ColumnType { spelled_dates: SpelledDates::Some, ..text.column_type() }
 }
 
 pub fn words_like(original: &Term) -> ColumnType {

@@ -1,37 +1,90 @@
-//! The rules for dates, which are ints of ticks. Two sides meet in the coarser tick, which reaches further.
+//! The rules for dates. Two sides meet in the coarser tick, which reaches further, and a side without a zone is read on the
+//! wall clock of the other.
 
 use super::binder::Binder;
 use super::term::Term;
-use crate::columnar::{Cell, NumberType, parse_date};
-use crate::elementwise::{Operator, Period};
+use crate::columnar::{Cell, DateFormat, NumberType, Order, SpelledDates, read_date};
+use crate::elementwise::Operator;
 use crate::error::{Error, Result};
-use crate::shape::{DType, SECONDS_IN_A_DAY, Tick, Unit};
-use crate::table::operation::{Binary, Function};
-use crate::table::program::{Op, TextOp, Typed};
+use crate::remedy::Remedy;
+use crate::shape::{DType, DateKind, DateType, Tick, Unit, Zone};
+use crate::table::interval::Interval;
+use crate::table::members::Members;
+use crate::table::operation::{Binary, DateFunction};
+use crate::table::program::{DateOp, DateReading, Op, TextOp, Typed};
+use std::sync::Arc;
+
+/// The type for text whose cells are each read by themselves. Microseconds reach every year that can be written.
+const OF_ANY_TEXT: DateType = DateType { tick: Tick::Microsecond, kind: DateKind::Offsets };
 
 #[derive(Clone, Copy)]
 pub struct Dates {
     pub ticks: Typed,
-    pub tick: Tick,
+    pub own: DateType,
+    /// Whether it is one plain value, which gives way to the other side's kind where that loses nothing.
+    is_plain: bool,
+}
+
+fn number_type(dates: DateType) -> NumberType {
+    NumberType::measuring(Unit::Date(dates))
+}
+
+/// The kind in which two sides meet. Where one of them is `chosen`, each cell is to keep its zone if it can.
+fn common_kind(a: Dates, b: Dates, is_chosen: bool) -> DateKind {
+    use DateKind::*;
+    // If only one side is plain, that is the second.
+    let (a, b) = if a.is_plain { (b, a) } else { (a, b) };
+    match (a.own.kind, b.own.kind) {
+        (own, other) if own == other => own,
+        (own @ (Day | Wall | Zoned(Zone::Named(_))), _) if b.is_plain && !a.is_plain => own,
+        (zoned @ Zoned(_), Day | Wall) | (Day | Wall, zoned @ Zoned(_)) => zoned,
+        (zoned @ Zoned(_), _) | (_, zoned @ Zoned(_)) if !is_chosen => zoned,
+        (own, other) => own.merged(other),
+    }
 }
 
 impl Binder {
-    /// A text file has no other way to hold dates than as text. They count microseconds, which reach every year that can be written.
+    /// A text file has no other way to hold dates than as text.
     pub fn dates(&mut self, term: &Term) -> Result<Dates> {
-        let tick = Tick::Microsecond;
-        let in_microseconds = NumberType::measuring(Unit::Date(tick));
-        let ticks = match term.unit() {
-            Some(Unit::Date(tick)) => return Ok(Dates { ticks: self.numbers(term)?, tick }),
-            _ if term.is_untyped() => self.numbers(term).map(|blank| self.convert(blank, in_microseconds))?,
-            _ if term.single().is_some() && term.spells_missing() => self.constant(Cell::Null, in_microseconds),
-            _ if let Some(cell @ Cell::Text(text)) = term.single() => self.constant(
-                Cell::Date(parse_date(text).ok_or_else(|| crate::columnar::not_a_date(cell))?),
-                in_microseconds,
-            ),
-            _ if term.has_text() => self.emit_text(TextOp::ParseDates, &[term], in_microseconds),
+        let term = match term.single() {
+            Some(text @ Cell::Text(_)) if !term.spells_missing() => {
+                &self.plain(Cell::Date(read_date(text, Order::Unsettled)?))
+            }
+            _ => term,
+        };
+        let own = term.column_type.date_type().unwrap_or(OF_ANY_TEXT);
+        let ticks = match term.column_type.spelled_dates {
+            _ if term.column_type.holds_dates() => self.numbers(term)?,
+            _ if term.is_untyped() || term.spells_missing() => return Ok(self.no_dates(term, own)),
+            SpelledDates::All(_, order) => self.parsed(term, DateReading::Spelled(order), own),
+            _ if term.has_text() => self.parsed(term, DateReading::Spelled(Order::Unsettled), own),
+            _ if term.dtype() == Some(DType::Int64) && term.unit().is_none() && !term.adapts() => {
+                return Err(Error::Type(
+                    Remedy::NameDateFormat.after(format!("expected dates, not {}", term.describe())),
+                ));
+            }
             _ => return Err(Error::Type(message!("expected dates, not {}", term.describe()))),
         };
-        Ok(Dates { ticks, tick })
+        Ok(Dates { ticks, own, is_plain: term.adapts() && term.single().is_some() })
+    }
+
+    /// A side whose cells are all missing.
+    fn no_dates(&mut self, term: &Term, own: DateType) -> Dates {
+        let blank = if term.spells_missing() { self.constant(Cell::Null, DType::Float64) } else { term.cells() };
+        Dates { ticks: self.convert(blank, number_type(own)), own, is_plain: false }
+    }
+
+    fn parsed(&mut self, text: &Term, reading: DateReading, own: DateType) -> Typed {
+        self.emit_text(TextOp::ParseDates(reading), &[text], number_type(own))
+    }
+
+    /// The same dates as they count [beside](crate::columnar::Date::beside) those of another type.
+    fn dates_as(&mut self, dates: Dates, own: DateType) -> Dates {
+        Dates { ticks: self.convert(dates.ticks, number_type(own)), own, ..dates }
+    }
+
+    fn in_zone(&mut self, dates: Dates, zone: Zone) -> Dates {
+        self.dates_as(dates, DateType { kind: DateKind::Zoned(zone), ..dates.own })
     }
 
     /// An int operation on ticks or nanoseconds.
@@ -41,67 +94,121 @@ impl Binder {
         result
     }
 
-    /// Ticks times or over a factor, which is often 1.
-    pub fn rescaled(&mut self, ticks: Typed, operator: Operator, factor: i64, unit: Unit) -> Typed {
-        let number_type = NumberType::measuring(unit);
+    /// Ticks times or over a factor, which is often 1, as a duration.
+    pub fn rescaled(&mut self, ticks: Typed, operator: Operator, factor: i64) -> Typed {
+        let duration = NumberType::measuring(Unit::Duration);
         if factor == 1 {
-            return Typed { number_type, ..ticks };
+            return self.convert(ticks, duration);
         }
         let (op, inputs) = (Op::Binary(operator.into()), &[ticks, self.constant(Cell::Int(factor), DType::Int64)]);
-        if operator == Operator::Multiply { self.exactly(op, inputs, unit) } else { self.emit(op, inputs, number_type) }
-    }
-
-    fn in_ticks(&mut self, dates: Dates, tick: Tick) -> Typed {
-        let factor = tick.nanoseconds() / dates.tick.nanoseconds();
-        self.rescaled(dates.ticks, Operator::FloorDivide, factor, Unit::Date(tick))
-    }
-
-    /// The multiple of some nanoseconds since 1970 began, at or below each date.
-    pub fn multiple_of_dates(&mut self, term: &Term, step: i64) -> Result<Typed> {
-        let Dates { ticks, tick } = self.dates(term)?;
-        if step % tick.nanoseconds() != 0 {
-            return Err(Error::Value(
-                "these dates count microseconds, so a step must be a whole number of those".into(),
-            ));
+        if operator == Operator::Multiply {
+            self.exactly(op, inputs, Unit::Duration)
+        } else {
+            self.emit(op, inputs, duration)
         }
-        Ok(self.exactly(Op::Function(Function::Multiple(step / tick.nanoseconds(), None)), &[ticks], Unit::Date(tick)))
     }
 
-    pub fn start_of(&mut self, term: &Term, period: Period) -> Result<Typed> {
-        let Dates { ticks, tick } = self.dates(term)?;
-        let in_a_day = SECONDS_IN_A_DAY * (Tick::Second.nanoseconds() / tick.nanoseconds());
-        let days = self.rescaled(ticks, Operator::FloorDivide, in_a_day, Unit::Duration);
-        let first_days = self.emit(Op::FirstDay(period), &[days], days.number_type);
-        Ok(self.rescaled(first_days, Operator::Multiply, in_a_day, Unit::Date(tick)))
+    /// The start of each date's bucket.
+    pub fn floored_dates(&mut self, term: &Term, interval: Interval) -> Result<Typed> {
+        let mut dates = self.dates(term)?;
+        if let Some(zone) = interval.zone.filter(|_| !dates.own.kind.is_zoneless()) {
+            dates = self.in_zone(dates, zone);
+        }
+        let (DateType { tick, kind }, period) = (dates.own, interval.period(dates.own.tick)?);
+        let kind = if period.gives_days(tick) { DateKind::Day } else { kind };
+        Ok(self.exactly(Op::Date(DateOp::Floor(period)), &[dates.ticks], Unit::Date(DateType { tick, kind })))
+    }
+
+    pub fn function_of_dates(&mut self, term: &Term, function: &DateFunction) -> Result<Typed> {
+        let dates = match function {
+            DateFunction::Spelled => self.dates(term)?,
+            // The shell shows a date without a zone at +00:00, and would move it from there.
+            &DateFunction::InZone(zone) => {
+                let dates = self.dates(term)?;
+                let instants = self.in_zone(dates, Zone::Fixed(0));
+                self.in_zone(instants, zone)
+            }
+            DateFunction::Read { .. } if term.column_type.holds_dates() => self.dates(term)?,
+            DateFunction::Read { format: Some(format), zone } => self.written_as(term, format, *zone),
+            DateFunction::Read { zone, .. }
+                if term.dtype() == Some(DType::Int64) && !term.has_text() && term.unit().is_none() =>
+            {
+                let own = DateType { tick: Tick::Nanosecond, kind: zone.map_or(DateKind::UTC, DateKind::Zoned) };
+                let numbers = self.numbers(term)?;
+                let nanoseconds = self.without_decimals(numbers);
+                return Ok(self.convert(nanoseconds, number_type(own)));
+            }
+            DateFunction::Read { .. } => self.dates(term)?,
+        };
+        Ok(dates.ticks)
+    }
+
+    fn written_as(&mut self, term: &Term, format: &Arc<DateFormat>, zone: Option<Zone>) -> Dates {
+        let own = DateType { kind: format.kind, ..OF_ANY_TEXT };
+        let dates = Dates { ticks: self.parsed(term, DateReading::Format(format.clone()), own), own, is_plain: false };
+        zone.map_or(dates, |zone| self.in_zone(dates, zone))
+    }
+
+    /// Whether each date is one of some members. Where cells have their own offsets, a member without a zone is sought on
+    /// their wall clocks.
+    pub fn dates_among(&mut self, dates: Dates, members: &Arc<Members>) -> Typed {
+        if dates.own.kind != DateKind::Offsets {
+            return self.emit(Op::IsIn(members.clone()), &[dates.ticks], DType::Bool);
+        }
+        let (instants, zoneless) = members.instants_and_zoneless();
+        let is_instant = self.emit(Op::IsIn(instants.into()), &[dates.ticks], DType::Bool);
+        if zoneless.len() == 0 {
+            return is_instant;
+        }
+        let walls = self.dates_as(dates, DateType { kind: DateKind::Wall, ..dates.own });
+        let is_on_wall = self.emit(Op::IsIn(zoneless.into()), &[walls.ticks], DType::Bool);
+        self.or(is_instant, is_on_wall)
     }
 
     fn moved(&mut self, dates: &Term, operator: Operator, by: &Term) -> Result<Typed> {
-        let (Dates { ticks, tick }, nanoseconds) = (self.dates(dates)?, self.numbers(by)?);
+        let (Dates { ticks, own, .. }, nanoseconds) = (self.dates(dates)?, self.numbers(by)?);
         let nanoseconds = self.convert(nanoseconds, NumberType::measuring(Unit::Duration));
-        let by = self.rescaled(nanoseconds, Operator::FloorDivide, tick.nanoseconds(), Unit::Duration);
-        Ok(self.exactly(Op::Binary(operator.into()), &[ticks, by], Unit::Date(tick)))
+        let by = self.rescaled(nanoseconds, Operator::FloorDivide, own.tick.nanoseconds());
+        Ok(self.exactly(Op::Binary(operator.into()), &[ticks, by], Unit::Date(own)))
+    }
+
+    /// Both sides as ticks of one clock, and the type of those.
+    fn on_one_clock(&mut self, left: &Term, right: &Term, is_chosen: bool) -> Result<([Typed; 2], DateType)> {
+        let is_blank = |term: &Term| term.is_untyped() || term.spells_missing();
+        let [a, b] = match [left, right].map(is_blank) {
+            [false, true] => self.dates(left).map(|dates| [dates, self.no_dates(right, dates.own)])?,
+            [true, false] => self.dates(right).map(|dates| [self.no_dates(left, dates.own), dates])?,
+            _ => [self.dates(left)?, self.dates(right)?],
+        };
+        let common = DateType { tick: a.own.tick.min(b.own.tick), kind: common_kind(a, b, is_chosen) };
+        let [a, b] = [a, b].map(|side| {
+            let counts_alike = side.own.kind.is_zoneless() == common.kind.is_zoneless()
+                && ![side.own.kind, common.kind].contains(&DateKind::Offsets);
+            let kind = if counts_alike && !is_chosen { side.own.kind } else { common.kind };
+            self.dates_as(side, DateType { kind, ..common }).ticks
+        });
+        if common.kind != DateKind::Offsets {
+            return Ok(([a, b], common));
+        }
+        let sides = [[a, b], [b, a]].map(|pair| self.exactly(Op::Date(DateOp::OnClockOf), &pair, Unit::Date(common)));
+        Ok((sides, common))
     }
 
     pub fn of_dates(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
         use Operator::{Add, Subtract};
-        // A date that is written out keeps its nanoseconds.
-        let written = right.single().and_then(|cell| if let Cell::Text(text) = cell { parse_date(text) } else { None });
-        let right = &written.map_or_else(|| right.clone(), |date| self.plain(Cell::Date(date)));
         let is_duration = |term: &Term| term.unit() == Some(Unit::Duration);
         let result = match operation {
             Binary::Operator(operator @ (Add | Subtract)) if is_duration(right) => self.moved(left, operator, right)?,
             Binary::Operator(Add) if right.is_untyped() => self.moved(left, Add, right)?,
             Binary::Operator(Add) if is_duration(left) => self.moved(right, Add, left)?,
-            _ if operation.compares() || operation.chooses() || operation == Subtract.into() => {
-                let (a, b) = (self.dates(left)?, self.dates(right)?);
-                let tick = a.tick.min(b.tick);
-                let sides = [self.in_ticks(a, tick), self.in_ticks(b, tick)];
-                if operation == Subtract.into() {
-                    let ticks = self.exactly(Op::Binary(operation), &sides, Unit::Duration);
-                    self.rescaled(ticks, Operator::Multiply, tick.nanoseconds(), Unit::Duration)
-                } else {
-                    self.apply(sides, operation, operation.chooses().then_some(Unit::Date(tick)))?
-                }
+            Binary::Operator(Subtract) => {
+                let (sides, common) = self.on_one_clock(left, right, false)?;
+                let ticks = self.exactly(Op::Binary(operation), &sides, Unit::Duration);
+                self.rescaled(ticks, Operator::Multiply, common.tick.nanoseconds())
+            }
+            _ if operation.compares() || operation.chooses() => {
+                let (sides, common) = self.on_one_clock(left, right, operation.chooses())?;
+                self.apply(sides, operation, operation.chooses().then_some(Unit::Date(common)))?
             }
             _ => {
                 return Err(Error::Type(

@@ -7,7 +7,9 @@ use super::term::Term;
 use crate::columnar::{ColumnType, NumberType};
 use crate::elementwise::float_type;
 use crate::error::{Error, Result};
+use crate::remedy::Remedy;
 use crate::shape::{DType, Unit, mixed_units};
+use crate::table::interval::{Interval, Width};
 use crate::table::members::Members;
 use crate::table::operation::Function;
 use crate::table::program::{Op, TextOp, Typed};
@@ -25,7 +27,8 @@ impl Binder {
             Function::Round | Function::RoundTo(_) => return self.keeping_type(term, function, "nearest whole number"),
             Function::Ceil => return self.keeping_type(term, function, "ceiling"),
             Function::Floor => return self.keeping_type(term, function, "floor without a step"),
-            &Function::Multiple(step, unit) => return self.multiple_below(term, step, unit),
+            &Function::FloorTo(interval) => return self.floored(term, interval),
+            Function::Multiple(_) => return self.keeping_type(term, function, "multiple"),
             &Function::Cast(dtype) => return self.cast(term, dtype),
             Function::CastToDecimal => return self.cast_to_decimals(term, inferred),
             Function::Truncate => return self.truncated(term),
@@ -43,7 +46,7 @@ impl Binder {
             Function::Ln => self.fractional(term, op, "logarithm")?,
             Function::Not => self.bools(term, "`not`").map(|bools| self.not(bools))?,
             Function::IsNan => self.numbers(term).map(|numbers| self.emit(op, &[numbers], DType::Bool))?,
-            &Function::StartOf(period) => self.start_of(term, period)?,
+            Function::OfDates(function) => self.function_of_dates(term, function)?,
             Function::IsIn(members) => self.is_in(term, members)?,
             Function::Matches(pattern) => {
                 check_text(term).map(|()| self.emit_text(TextOp::Test(pattern.clone(), None), &[term], DType::Bool))?
@@ -91,6 +94,9 @@ impl Binder {
     /// A unit survives only as `int64`. Text is read by the cells that it has now, which a filter may have left only numbers of.
     pub fn cast(&mut self, term: &Term, dtype: DType) -> Result<Term> {
         let input = if term.dtype().is_none() && term.single().is_none() { term.cells() } else { self.numbers(term)? };
+        if term.column_type.holds_dates() && dtype == DType::Int64 {
+            return Ok(input.into());
+        }
         let to = NumberType { unit: term.unit().filter(|_| dtype == DType::Int64), ..dtype.into() };
         let holds_any_value =
             term.dtype().is_some_and(|own| dtype.is_complex() || !dtype.is_integer() && !own.is_complex());
@@ -115,9 +121,14 @@ impl Binder {
         }
     }
 
-    fn multiple_below(&mut self, term: &Term, step: i64, unit: Option<Unit>) -> Result<Term> {
-        if unit == Some(Unit::Duration) && (term.column_type.holds_dates() || term.dtype().is_none()) {
-            return Ok(self.multiple_of_dates(term, step)?.into());
+    fn floored(&mut self, term: &Term, interval: Interval) -> Result<Term> {
+        let has_dates = term.column_type.holds_dates() || term.dtype().is_none() || interval.zone.is_some();
+        let (step, unit) = match interval.width {
+            Width::Fixed(step, unit) if !(has_dates && interval.may_be_of_dates()) => (step, unit),
+            _ => return Ok(self.floored_dates(term, interval)?.into()),
+        };
+        if unit == Some(Unit::Duration) && term.dtype() == Some(DType::Int64) && term.unit().is_none() {
+            return Err(Error::Type(Remedy::NameDateFormat.after(mixed_units(None, unit))));
         }
         let numbers = self.numbers(term)?;
         let term = match unit {
@@ -125,7 +136,7 @@ impl Binder {
             _ if term.unit() == unit => term,
             _ => return Err(Error::Type(mixed_units(term.unit(), unit))),
         };
-        self.keeping_type(term, &Function::Multiple(step, unit), "multiple")
+        self.keeping_type(term, &Function::Multiple(step), "multiple")
     }
 
     pub fn is_in(&mut self, term: &Term, members: &Arc<Members>) -> Result<Typed> {
@@ -135,7 +146,12 @@ impl Binder {
             let test = Arc::new(move |text: &str| Ok(members.has_written(text)));
             return Ok(self.emit_text(TextOp::Test(test, empty_field), &[term], DType::Bool));
         }
-        let numbers = if is_text { self.dates(term)?.ticks } else { self.numbers(term)? };
+        if is_text || term.column_type.holds_dates() {
+            let dates = self.dates(term)?;
+            members.check_suits(dates.ticks.number_type, || term.describe())?;
+            return Ok(self.dates_among(dates, members));
+        }
+        let numbers = self.numbers(term)?;
         let numbers = term.column_type.narrow_floats.map_or(numbers, |dtype| self.convert(numbers, dtype));
         members.check_suits(numbers.number_type, || term.describe())?;
         Ok(self.emit(Op::IsIn(members.clone()), &[numbers], DType::Bool))

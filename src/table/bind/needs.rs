@@ -62,7 +62,7 @@ impl Needs {
         for &(place, form) in &request.columns {
             needs.add(table.at(place).1, Purpose::of_input(form == Form::Cells), end);
         }
-        request.keys.iter().for_each(|&place| needs.add(table.at(place).1, Purpose::Key, end));
+        table.grouping(&request.keys).0.into_iter().for_each(|id| needs.add(id, Purpose::Key, end));
         table.filters.iter().enumerate().for_each(|(stage, filter)| needs.add_inputs(&filter.condition, false, stage));
         for (index, definition) in table.definitions.iter().enumerate().rev() {
             if let Some(need) = needs.0.get(&(table.source.scan.fields().len() + index)) {

@@ -3,14 +3,17 @@
 use super::binary::Meeting;
 use super::binder::Binder;
 use super::term::Term;
+use crate::columnar::Cell;
 use crate::elementwise::Operator;
 use crate::error::Result;
+use crate::shape::DType;
 use crate::table::description::Resolved;
 use crate::table::expr::{Expr, Form};
 use crate::table::literal::Literal;
 use crate::table::operation::{Binary, Function};
-use crate::table::program::{Output, Program, Test, Typed};
+use crate::table::program::{Output, Program, Test, TextOp, Typed};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 /// A test has at most this many parts. A part that is used twice would otherwise double them at each level.
 const MOST_PARTS: usize = 64;
@@ -79,6 +82,10 @@ impl Pruning<'_> {
         };
         let (Form::Column(name), Form::Literal(value)) = (&left.0.form, &right.0.form) else { return None };
         let [least, greatest] = [0, 1].map(|value| Term { value, ..self.columns[name.as_str()].clone() });
+        // Each row's own wall clock need not lie between those of the bounds.
+        if least.column_type.has_own_offsets() {
+            return None;
+        }
         let ends: &[(&Term, Operator)] = match operator {
             Less | LessOrEqual => &[(&least, *operator)],
             Greater | GreaterOrEqual => &[(&greatest, *operator)],
@@ -89,9 +96,18 @@ impl Pruning<'_> {
         let program = program(2, |binder| {
             let value = binder.literal(value, None);
             is_text = Meeting::of(&least, (*operator).into(), &value) == Meeting::Text;
-            let mut holds = binder.binary(ends[0].0, ends[0].1.into(), &value)?;
-            for (end, operator) in &ends[1..] {
-                let other = binder.binary(end, (*operator).into(), &value)?;
+            let mut test = |end: &Term, operator: Operator| match value.single() {
+                // Bounds are in the order of their bytes, even if they spell dates.
+                Some(Cell::Text(text)) if is_text => {
+                    let text = text.to_owned();
+                    let holds = move |end: &str| Ok(Binary::from(operator).holds_for(end.cmp(&text)));
+                    Ok(binder.emit_text(TextOp::Test(Arc::new(holds), None), &[end], DType::Bool).into())
+                }
+                _ => binder.binary(end, operator.into(), &value),
+            };
+            let mut answers = ends.iter().map(|&(end, operator)| test(end, operator)).collect::<Result<Vec<Term>>>()?;
+            let mut holds = answers.remove(0);
+            for other in answers {
                 holds = binder.binary(&holds, And.into(), &other)?;
             }
             Ok(holds.cells())

@@ -163,8 +163,8 @@ impl Binder {
             return self.of_cells(&truncating_text(), std::slice::from_ref(term));
         }
         let mut numbers = self.numbers(term)?;
-        if let Some(Unit::Date(tick)) = term.unit() {
-            numbers = self.rescaled(numbers, Multiply, tick.nanoseconds(), Unit::Duration);
+        if let Some(Unit::Date(dates)) = term.unit() {
+            numbers = self.rescaled(numbers, Multiply, dates.tick.nanoseconds());
         }
         let mut whole = self.in_unit(&numbers.into(), None)?;
         if !numbers.number_type.dtype.is_integer() {

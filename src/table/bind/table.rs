@@ -4,7 +4,7 @@ use super::binder::{Binder, Probe};
 use super::needs::{Form, Needs, Request};
 use super::pruning::Pruning;
 use super::term::Term;
-use crate::columnar::{ColumnType, Expected, NumberType, Purpose, Wanted, no_column_of_numbers};
+use crate::columnar::{ColumnType, Expected, NumberType, Purpose, SpelledDates, Wanted, no_column_of_numbers};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit};
@@ -54,8 +54,9 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
     // The rows of an array are found by counting the parts of the scan, so none may be left out.
     let has_arrays = steps.iter().any(|step| matches!(step.op, Op::Given(..)));
     let tests = if has_arrays || request.reads_every_part { Vec::new() } else { tests };
-    let keys = request.keys.iter().map(|&place| table.at(place)).map(|(field, id)| (field.name, terms[&id].value));
-    let program = Program { inputs, steps, outputs, keys: keys.collect(), tests };
+    let (key_ids, first_groups) = table.grouping(&request.keys);
+    let keys = request.keys.iter().zip(key_ids).map(|(&place, id)| (table.at(place).0.name, terms[&id].value));
+    let program = Program { inputs, steps, outputs, keys: keys.collect(), first_groups, tests };
     Ok(Bound { program: program.tidied(), to_infer: Vec::new() })
 }
 
@@ -233,6 +234,12 @@ impl Binding {
                 Form::Presence if term.column_type.is_non_numeric && is_counted => {
                     (output.column_type, output.conversion) =
                         (NumberType::from(DType::Int64).into(), Some(Op::Presence));
+                }
+                Form::NumbersOrDates
+                    if term.dtype().is_none() && term.column_type.spelled_dates != SpelledDates::None =>
+                {
+                    let dates = self.binder.dates(&term)?.ticks;
+                    (output.value, output.column_type) = (dates.value, dates.number_type.into());
                 }
                 form => {
                     self.is_numeric(&term, form == Form::NumbersOrDates)?;

@@ -1,6 +1,6 @@
 //! One side of an operation, as far as its type tells.
 
-use crate::columnar::{Cell, ColumnType, NumberType, Spelling};
+use crate::columnar::{Cell, ColumnType, NumberType, SpelledDates, Spelling};
 use crate::error::Result;
 use crate::shape::{DType, Unit};
 use crate::table::literal::Literal;
@@ -85,6 +85,11 @@ impl Term {
     /// Whether its cells came as text, whatever they spell.
     pub fn has_text(&self) -> bool {
         self.column_type.has_text() || matches!(self.single(), Some(Cell::Text(_)))
+    }
+
+    /// Whether it is text in which every cell spells a date.
+    pub fn spells_dates(&self) -> bool {
+        matches!(self.column_type.spelled_dates, SpelledDates::All(..))
     }
 
     /// Fails if it has numbers that cannot be read. They could pass for text, and be compared as that.

@@ -1,6 +1,6 @@
 //! Whether two cells are equal, for those that a device cannot tell apart.
 
-use crate::columnar::{Cell, ColumnType, Identity, exact_float, nearest_float, parse_date};
+use crate::columnar::{Cell, ColumnType, Identity, exact_float, nearest_float, read_date};
 use crate::shape::DType;
 use arrow_buffer::i256;
 
@@ -11,7 +11,9 @@ pub fn agree(sides: [(Cell, &ColumnType); 2]) -> bool {
     let shown = sides.map(|(cell, own)| if let Cell::Decimal(..) = cell { cell } else { own.show(cell) });
     let is_written = |text: &str, side: usize| match shown[1 - side] {
         Cell::Null => matches!((sides[side].0, sides[side].0.resolved()), (Cell::Spelled(..), Cell::Null)),
-        Cell::Date(date) => parse_date(text) == Some(date),
+        Cell::Date(date) => {
+            read_date(Cell::Text(text), sides[side].1.date_order()).is_ok_and(|own| own.is_same_time(date))
+        }
         _ => sides[1 - side].0.text().is_some_and(|written| written == text),
     };
     match shown {
@@ -51,6 +53,7 @@ pub fn are_equal(a: Cell, b: Cell) -> bool {
         (Cell::Large(value), other) | (other, Cell::Large(value)) => {
             are_equal(Cell::Decimal(i256::from_i128(value.into()), 0), other)
         }
+        (Cell::Date(a), Cell::Date(b)) => a.is_same_time(b),
         _ => Identity::of(a) == Identity::of(b),
     }
 }

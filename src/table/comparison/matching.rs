@@ -1,7 +1,7 @@
 //! Matches the rows of two tables by their keys.
 
 use super::Compared;
-use crate::columnar::{Cell, Chunk, Column, GroupIds, Mixed, check_key_names, parse_date};
+use crate::columnar::{Cell, Chunk, Column, Date, GroupIds, Mixed, check_key_names, read_date};
 use crate::comparison::Comparison;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -26,14 +26,18 @@ pub struct Matching {
 fn as_keys(column: &Column, other: &Column, rows: Range<usize>) -> Chunk {
     let (own_type, other_type) = (&column.column_type, &other.column_type);
     let (as_dates, as_text) = (other_type.holds_dates(), own_type.has_text() || other_type.has_text());
+    let is_on_wall = other_type.date_type().is_some_and(|dates| dates.kind.is_zoneless());
+    let as_key = |date: Date| Cell::Date(if is_on_wall { date.wall_clock() } else { date });
     let mut keys = Mixed::default();
     for (_, chunk) in column.cells.within(rows) {
         for cell in chunk.as_it_came().iter().map(Cell::without_empty_field) {
             match cell {
-                Cell::Text(text) | Cell::Spelled(text, _) if as_dates && let Some(date) = parse_date(text) => {
-                    keys.push(Cell::Date(date))
+                Cell::Date(date) => keys.push(as_key(date)),
+                Cell::Text(_) | Cell::Spelled(..)
+                    if as_dates && let Ok(date) = read_date(cell, own_type.date_order()) =>
+                {
+                    keys.push(as_key(date))
                 }
-                Cell::Date(_) => keys.push(cell),
                 _ if as_text && let Some(text) = cell.text() => keys.push(Cell::Text(&text)),
                 Cell::Decimal(..) if other_type.scale().is_some() => keys.push(cell),
                 // As a key, `NA` is not null.

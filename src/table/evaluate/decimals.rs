@@ -151,7 +151,7 @@ fn function_in<T: Digits>(chunk: &Chunk, function: &Function) -> Option<Chunk> {
     let (scale, there) = (scale_of(chunk), chunk.array.nulls());
     let step = match *function {
         Function::RoundTo(places) => T::power_of_ten((scale as i32 - places.get()).max(0) as u32)?,
-        Function::Multiple(step, _) => T::power_of_ten(scale)?.checked_mul(&step.into())?,
+        Function::Multiple(step) => T::power_of_ten(scale)?.checked_mul(&step.into())?,
         _ => T::power_of_ten(scale)?,
     };
     let apply = |digits: T, step: T| {

@@ -64,7 +64,6 @@ fn run(gpu: &Gpu, step: &Step, inputs: &[Array]) -> Result<Array> {
             let lists = members.lists_for(step.inputs[0].number_type, &|| gpu.report_progress(0, 0))?;
             elementwise::is_in(gpu, array, lists.elements.clone())
         }
-        (Op::FirstDay(period), [days]) => elementwise::first_day(gpu, days, *period),
         (Op::Function(function), [array]) => match *function {
             Function::Abs => elementwise::abs(gpu, array),
             Function::Sqrt => elementwise::sqrt(gpu, array),
@@ -79,7 +78,7 @@ fn run(gpu: &Gpu, step: &Step, inputs: &[Array]) -> Result<Array> {
             Function::Not => elementwise::not(gpu, array),
             Function::IsTrue => elementwise::fill(gpu, array, &Array::scalar(gpu, false)),
             Function::IsNan => elementwise::is_nan(gpu, array),
-            Function::Multiple(step, _) => elementwise::multiple_below(gpu, array, step),
+            Function::Multiple(step) => elementwise::multiple_below(gpu, array, step),
             _ => unreachable!("`bind` makes other steps of it"),
         },
         (Op::Binary(operation), [a, b]) => match *operation {

@@ -1,6 +1,7 @@
 //! Runs programs: on the host for the morsels of a table, and by kernels for arrays.
 
 mod cells;
+mod dates;
 mod decimals;
 mod device;
 mod loops;

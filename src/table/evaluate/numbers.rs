@@ -2,7 +2,7 @@
 
 use super::loops::{both_there, compare, try_zip, zip};
 use crate::columnar::{self, Cell, Chunk, Meaning, NumberType};
-use crate::elementwise::{self, Operator, Period};
+use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
 use crate::exact::narrowed;
 use crate::remedy::Remedy;
@@ -12,13 +12,9 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type, UInt64Type};
 use arrow_array::{Array, BooleanArray, Float64Array, Int64Array, UInt64Array};
 use arrow_buffer::{BooleanBuffer, NullBuffer};
-use chrono::{Datelike, NaiveDate};
 use num_integer::Integer;
 use num_traits::{CheckedRem, PrimInt};
 use std::ops::RangeInclusive;
-
-/// The Gregorian calendar repeats after 400 years.
-const DAYS_IN_A_CYCLE: i64 = 146_097;
 
 pub fn bools(values: BooleanBuffer, there: Option<NullBuffer>) -> Chunk {
     Chunk::new(BooleanArray::new(values, there), Meaning::Bools)
@@ -243,7 +239,7 @@ pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Ch
         (Function::IsNan, _) => Ok(bools(gaps(chunk, true), there)),
         (Function::Abs, true) => of_ints("absolute value", &i128::abs),
         (Function::Imag, true) => of_ints("imaginary part", &|_| 0),
-        (&Function::Multiple(step, _), true) => of_ints("multiple", &|int| int - int.rem_euclid(step.into())),
+        (&Function::Multiple(step), true) => of_ints("multiple", &|int| int - int.rem_euclid(step.into())),
         (Function::RoundTo(places), true) => {
             of_ints("rounded number", &|int| nearest_multiple(int, 10i128.pow(places.get().min(0).unsigned_abs())))
         }
@@ -256,18 +252,9 @@ pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Ch
         (Function::Ceil, _) => of_floats(&f64::ceil),
         (Function::Floor, _) => of_floats(&f64::floor),
         (&Function::RoundTo(places), _) => of_floats(&|x| elementwise::round_to_places_on_host(x, places, dtype)),
-        (&Function::Multiple(step, _), _) => of_floats(&|x| elementwise::multiple_below_on_host(x, step, dtype)),
+        (&Function::Multiple(step), _) => of_floats(&|x| elementwise::multiple_below_on_host(x, step, dtype)),
         _ => unreachable!("`bind` makes other steps of it"),
     }
-}
-
-/// The first day of each day's month or year. Both are counted from 1970.
-pub fn first_day(days: &Chunk, period: Period) -> Chunk {
-    let first = |days: i64| {
-        let date = NaiveDate::from_epoch_days(days.rem_euclid(DAYS_IN_A_CYCLE) as i32).expect("it is within 400 years");
-        days.wrapping_sub(if period == Period::Month { date.day0() } else { date.ordinal0() }.into())
-    };
-    Chunk::new(ints_of(days).unary::<_, Int64Type>(first), days.meaning.clone())
 }
 
 /// Numbers, or text that spells them, in a type that must hold each.

@@ -2,15 +2,15 @@
 
 use super::numbers::{bools, gaps, is_true};
 use super::text::presence;
-use super::{cells, decimals, device, numbers, text, totals};
+use super::{cells, dates, decimals, device, numbers, text, totals};
 use crate::columnar::{self, Cell, Chunk, NumberType};
 use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::shape::DType;
+use crate::shape::{DType, Unit};
 use crate::table::members::Members;
 use crate::table::operation::{Binary, Function};
-use crate::table::program::{Op, Step};
+use crate::table::program::{DateOp, Op, Step};
 use arrow_buffer::BooleanBuffer;
 
 /// An operation that any value can go through by itself, as an output does.
@@ -23,7 +23,11 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
     let (own, other) = (&inputs[0], &inputs[inputs.len() - 1]);
     let (from, to) = (step.inputs[0].number_type, step.output.number_type);
     let has_complex = step.inputs.iter().any(|input| input.number_type.dtype.is_complex());
+    let date_type = || Unit::dates(to.unit).expect("it gives dates");
     match &step.op {
+        Op::Convert if own.has_lost_offsets() && Unit::dates(to.unit).is_some_and(|to| to.kind.is_zoneless()) => {
+            Err(columnar::lost_offsets())
+        }
         Op::Numbers | Op::Presence | Op::Convert => converted(&step.op, own, to),
         Op::Checked | Op::Keep => Ok(own.clone()),
         Op::Refuse(message) if is_true(own).count_set_bits() > 0 => Err(Error::Value(message.clone())),
@@ -36,11 +40,15 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
             let missing = gaps(own, false);
             Ok(bools(if *is_so { missing } else { !&missing }, None))
         }
-        Op::Text(op, how) => text::apply(op, [own, other], *how),
+        Op::Text(op, how) => text::apply(op, [own, other], *how, to),
         _ if has_complex => device::of_chunks(gpu, step, inputs),
         Op::Cast => numbers::cast(own, to, &step.column),
         Op::IsIn(members) => is_in(gpu, own, from, members),
-        Op::FirstDay(period) => Ok(numbers::first_day(own, *period)),
+        &Op::Date(DateOp::Floor(period)) => dates::floor(own, period, date_type()),
+        Op::Date(DateOp::OnClockOf) => dates::on_clock_of(own, other, date_type()),
+        &Op::Binary(operation) if step.needs_calendar() => {
+            numbers::binary(own, operation, other, to).map(|ticks| dates::with_offsets(ticks, own, operation, other))
+        }
         Op::Function(function) if from.decimals.is_some() && !matches!(function, Function::IsNan) => {
             decimals::function(own, function)
         }

@@ -1,10 +1,10 @@
 //! Operations on cells as they came.
 
 use super::numbers::{bools, is_true};
-use crate::columnar::{self, Cell, Chunk, Meaning, Spelling, nanoseconds, not_a_date, parse_date};
+use crate::columnar::{self, Cell, Chunk, Date, Meaning, NumberType, Spelling, read_date};
 use crate::error::{Error, Result};
-use crate::shape::{DType, Tick, Unit};
-use crate::table::program::{Text, TextOp};
+use crate::shape::{DType, Unit};
+use crate::table::program::{DateReading, Text, TextOp};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 use arrow_array::{Array, BooleanArray, Int64Array, StringViewArray};
@@ -40,14 +40,17 @@ fn words(texts: StringViewArray) -> Chunk {
     Chunk::new(texts, Meaning::Text)
 }
 
-fn date(cell: Cell, how: Text) -> Result<Option<i64>> {
-    let text = text_of(cell, how)?.filter(|text| Spelling::of(text) != Spelling::Missing);
-    let ticks = |text: Cow<str>| {
-        parse_date(&text)
-            .and_then(|date| Tick::Microsecond.count(nanoseconds(date)))
-            .ok_or_else(|| not_a_date(Cell::Text(&text)))
+fn date(cell: Cell, how: Text, reading: &DateReading) -> Result<Option<Date>> {
+    if let Cell::Date(date) = cell {
+        return Ok(Some(date));
+    }
+    let Some(text) = text_of(cell, how)? else { return Ok(None) };
+    let unfit = |format| Error::Value(message!("{} is not a date of the form {format}", Cell::Text(&text)));
+    let date = match reading {
+        &DateReading::Spelled(order) => read_date(Cell::Text(&text), order),
+        DateReading::Format(format) => format.read(&text).ok_or_else(|| unfit(format)),
     };
-    text.map(ticks).transpose()
+    if date.is_err() && Spelling::of(&text) == Spelling::Missing { Ok(None) } else { date.map(Some) }
 }
 
 fn decimals(chunk: &Chunk) -> Result<Chunk> {
@@ -62,7 +65,7 @@ pub fn presence(chunk: &Chunk) -> Result<Chunk> {
 }
 
 /// `other` is the second input, or the first again if there is no other. It may be a single value.
-pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2]) -> Result<Chunk> {
+pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2], to: NumberType) -> Result<Chunk> {
     let text = |row: usize| text_of(own.as_it_came().get(row), how);
     let others_text = |row: usize| text_of(other.as_it_came().get(row % other.len()), others_how);
     let rows = 0..own.len();
@@ -76,7 +79,8 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
             bools(answers.iter().map(|&answer| answer == Some(true)).collect(), there)
         }
         TextOp::Compare(operation) => {
-            let answer = |row| Ok(text(row)?.zip(others_text(row)?).map(|(a, b)| operation.holds_for_text(&a, &b)));
+            let answer =
+                |row| text(row)?.zip(others_text(row)?).map(|(a, b)| operation.holds_for_text(&a, &b)).transpose();
             Chunk::new(rows.map(answer).collect::<Result<BooleanArray>>()?, Meaning::Bools)
         }
         TextOp::Fill => {
@@ -97,9 +101,9 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
             let masked = rows.map(|row| if keeps.value(row % keeps.len()) { text(row) } else { Ok(None) });
             words(masked.collect::<Result<_>>()?)
         }
-        TextOp::ParseDates => {
-            let ticks = Int64Array::from(for_each_cell(own, |cell| date(cell, how))?);
-            Chunk::new(ticks, Meaning::Ints(Some(Unit::Date(Tick::Microsecond))))
+        TextOp::ParseDates(reading) => {
+            let dates = for_each_cell(own, |cell| date(cell, how, reading))?;
+            Chunk::of_dates(&dates, Unit::dates(to.unit).expect("it gives dates"))
         }
         TextOp::ParseDecimals => decimals(own)?,
     })

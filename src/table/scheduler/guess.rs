@@ -1,6 +1,6 @@
 //! The type that a column is taken to have, from its first rows or their statistics.
 
-use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, Reading, Wanted};
+use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, Reading, SpelledDates, Wanted};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::DType;
@@ -10,6 +10,8 @@ pub struct Guess {
     pub column_type: ColumnType,
     first: Inference,
     declared: Declared,
+    /// Whether it must hold for the dates that the text spells too. A change in those would otherwise cost a pass for nothing.
+    pub covers_dates: bool,
 }
 
 /// Guesses the types of some fields. The bounds of a schema's numbers tell as much as their cells, and save decoding those twice.
@@ -26,7 +28,7 @@ pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Gues
     let mut of_cells = of_first_morsel(gpu, source, &Vec::from_iter(others))?.into_iter();
     let guess = |(found, wanted): (Option<Inference>, &Wanted)| {
         let first = found.or_else(|| of_cells.next()).expect("every other field has been read");
-        Guess { column_type: first.column_type(), first, declared: declared(wanted) }
+        Guess { column_type: first.column_type(), first, declared: declared(wanted), covers_dates: true }
     };
     Ok(of_bounds.into_iter().zip(wanted).map(guess).collect())
 }
@@ -53,9 +55,20 @@ impl Guess {
         match (self.declared, &self.column_type.numbers) {
             (Declared::Numbers(_), Ok(numbers)) => numbers.decimals.is_none() && !self.column_type.is_blank,
             (declared, numbers) => {
-                declared == Declared::NonNumeric && numbers.is_err() && self.column_type.is_non_numeric
+                let may_change_dates =
+                    self.covers_dates && matches!(self.column_type.spelled_dates, SpelledDates::All(..));
+                declared == Declared::NonNumeric
+                    && numbers.is_err()
+                    && self.column_type.is_non_numeric
+                    && !may_change_dates
             }
         }
+    }
+
+    /// Whether it was right about a column of a type.
+    pub fn agrees_with(&self, found: &ColumnType) -> bool {
+        let spelled_dates = if self.covers_dates { found } else { &self.column_type }.spelled_dates;
+        ColumnType { spelled_dates, ..found.clone() } == self.column_type
     }
 
     /// Whether it stands beside some more rows, though others between may be unread.
@@ -64,7 +77,7 @@ impl Guess {
         both.merge(more);
         // Numbers among words are counted, to tell a column of text from a mixed one.
         let needs_counts = self.column_type.numbers.is_err() && both.has_numbers() && !self.is_final();
-        !needs_counts && both.column_type() == self.column_type
+        !needs_counts && self.agrees_with(&both.column_type())
     }
 
     /// Whether rows that a filter would drop can be left unread, because the others would be typed the same in any case.

@@ -106,16 +106,11 @@ impl<S: GroupState> Pass<S> {
             lead(crew, &shared.0, &outputs, &empty, &shared.1)
         })?;
         let (translations, tally, part_rows) = Default::default();
-        Ok(Self {
-            plan: plan.clone(),
-            reports,
-            has_skipped,
-            ids: plan.new_group_ids(),
-            translations,
-            tally,
-            part_rows,
-            progress: 0,
-        })
+        let mut ids = plan.new_group_ids();
+        if let Some(ids) = ids.as_mut().filter(|_| !plan.program.first_groups.is_empty()) {
+            ids.of_rows(&plan.program.first_groups)?;
+        }
+        Ok(Self { plan: plan.clone(), reports, has_skipped, ids, translations, tally, part_rows, progress: 0 })
     }
 
     /// Merges the next report into a state, and says whether there was one. It fails at the end if a guess has not held, so that

@@ -100,8 +100,8 @@ impl Plan {
             all_hold &= match has_skipped {
                 true => guess.holds_with(inference),
                 false => {
-                    *known.types.entry(self.program.inputs[*input].location.clone()).or_insert(inference.column_type())
-                        == guess.column_type
+                    let location = self.program.inputs[*input].location.clone();
+                    guess.agrees_with(known.types.entry(location).or_insert(inference.column_type()))
                 }
             };
         }

@@ -76,7 +76,7 @@ impl Plan {
             let (unknown, fields): (Vec<usize>, Vec<Wanted>) =
                 unknown.map(|input| (input, inputs[input].clone())).unzip();
             let revision = table.source.scan.revision();
-            let guesses: BTreeMap<usize, Guess> =
+            let mut guesses: BTreeMap<usize, Guess> =
                 unknown.into_iter().zip(guesses(gpu, &table.source, &fields)?).collect();
             // A guess of floats from cells that were misread would have them all read as floats, and so confirm itself.
             if table.source.scan.revision() != revision {
@@ -92,6 +92,8 @@ impl Plan {
                             literal.download(gpu)?;
                         }
                     }
+                    let covers_dates = program.reads_spelled_dates();
+                    guesses.values_mut().for_each(|guess| guess.covers_dates = covers_dates);
                     return Ok(Self::new(gpu, table.clone(), program, guesses));
                 }
                 // Neither an error nor a type that is to be kept may rest on a guess.
@@ -122,7 +124,8 @@ impl Plan {
         let known = self.table.source.known();
         Ok(self.verdict.get() != Some(&false)
             && !self.is_stale()
-            && open().all(|(wanted, guess)| known.types.get(&wanted.location) == Some(&guess.column_type)))
+            && open()
+                .all(|(wanted, guess)| known.types.get(&wanted.location).is_some_and(|found| guess.agrees_with(found))))
     }
 
     /// Whether some outputs have decimals that are too long for a device, by themselves or at the one scale in which they meet

@@ -10,12 +10,14 @@ use crate::reduction::{Reduction, Statistic};
 use crate::shape::Span;
 use crate::table::aggregate::covariance::{Relating, of_folded_pairs};
 use crate::table::aggregate::distinct::Share;
+use crate::table::aggregate::offsets::with_own_offsets;
 use crate::table::aggregate::operands::result_unit;
 use crate::table::aggregate::quantile::{Quantiles, quantiles};
 use crate::table::aggregate::results::{Reduced, counts_column, keys_of};
 use crate::table::aggregate::route::prefers_host;
 use crate::table::aggregate::scope::Scope;
 use crate::table::batch::Batch;
+use crate::table::bind::{Form, Request};
 use crate::table::dataset::Dataset;
 use crate::table::measure::{Kind, Measure};
 use crate::table::quantity::Quantity;
@@ -46,7 +48,10 @@ impl Jobs<'_> {
             if found.iter().any(|column| column.cells.len() != keys.rows) {
                 return Err(changed());
             }
-            job.measures.iter().zip(found).for_each(|(&place, column)| columns[place] = Some(column));
+            for (&place, column) in job.measures.iter().zip(found) {
+                let inputs = Request::of(self.split.measures[place].inputs.first().copied(), Form::NumbersOrDates);
+                columns[place] = Some(with_own_offsets(gpu, &self.split.table, &inputs, column)?);
+            }
         }
         Ok((keys, columns.into_iter().flatten().collect()))
     }
@@ -213,7 +218,7 @@ impl Jobs<'_> {
                 Ok(Reduced::Table(mut found) | Reduced::Record(mut found)) => {
                     found.columns.pop().expect("it has the column")
                 }
-                Ok(Reduced::Array(_)) => unreachable!("it is of a table's column"),
+                Ok(Reduced::Array(_) | Reduced::Column(_)) => unreachable!("it is of a table's column"),
                 Err(Error::Empty(_)) => Column::inferred("", Chunk::missing(alike.len()).into()),
                 Err(error) => return Err(error),
             };

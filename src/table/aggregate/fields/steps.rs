@@ -132,8 +132,7 @@ pub fn restore(Formulas { steps, fields }: &Formulas, states: usize) -> Result<V
             &Step::State(place) if place < states => Expr::column(&measure_name(place)),
             Step::State(_) => return Err(damaged("a formula names a state that it lacks")),
             Step::Value(value) => {
-                let cells =
-                    restore_keys(&KeyColumn { name: String::new(), in_file: false, values: vec![value.clone()] })?;
+                let cells = restore_keys(&KeyColumn { values: vec![value.clone()], ..KeyColumn::default() })?;
                 Expr::literal(Literal::plain(cells.get(0)))
             }
             &Step::RoundTo(of, places) => earlier(&made, of)?.function(Function::RoundTo(Places::new(places)?)),

@@ -1,38 +1,34 @@
-//! The dates that text spells.
-
-use super::cell::Cell;
+use super::date::Date;
 use crate::error::{Error, Result};
+use crate::shape::DateKind;
 use chrono::format::{self, Item, Parsed, StrftimeItems};
-use chrono::{DateTime, FixedOffset, NaiveDate, NaiveDateTime, NaiveTime};
+use chrono::{DateTime, FixedOffset};
 use std::fmt;
 use std::str::FromStr;
-
-/// Reads a date as ISO 8601 writes it. It is in UTC unless it has an offset.
-pub fn parse_date(text: &str) -> Option<DateTime<FixedOffset>> {
-    let (day, rest) =
-        NaiveDate::parse_and_remainder(text.trim(), "%Y-%m-%d").ok().filter(|_| text.find('-') >= Some(4))?;
-    let Some(clock) = rest.strip_prefix(['T', ' ']) else {
-        return rest.is_empty().then(|| NaiveDateTime::from(day).and_utc().fixed_offset());
-    };
-    let (time, zone) =
-        ["%H:%M:%S%.f", "%H:%M"].iter().find_map(|format| NaiveTime::parse_and_remainder(clock, format).ok())?;
-    let offset = match zone.trim() {
-        "" | "Z" | "UTC" => FixedOffset::east_opt(0)?,
-        hours if hours.len() == "+01".len() => format!("{hours}:00").parse().ok()?,
-        offset => offset.parse().ok()?,
-    };
-    day.and_time(time).and_local_timezone(offset).single()
-}
-
-pub fn not_a_date(cell: Cell) -> Error {
-    Error::Type(message!("{cell} is not a number, or a date such as 2025-01-31"))
-}
 
 /// A way to write dates, in the terms of `strftime`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct DateFormat {
     text: String,
     items: Vec<Item<'static>>,
+    /// That of the dates that it reads.
+    pub kind: DateKind,
+}
+
+/// The kind of date that some items can tell, as shown by what they read back from one that they have written.
+fn kind_of(items: &[Item]) -> DateKind {
+    let (mut written, mut parts) = (String::new(), Parsed::new());
+    // Only `%#z` cannot be written, and that is an offset.
+    if DateTime::<FixedOffset>::default().format_with_items(items.iter()).write_to(&mut written).is_err() {
+        return DateKind::Offsets;
+    }
+    _ = format::parse(&mut parts, &written, items.iter());
+    match () {
+        () if parts.offset().is_some() => DateKind::Offsets,
+        () if parts.timestamp().is_some() => DateKind::UTC,
+        () if parts.hour_mod_12().or(parts.minute()).or(parts.second()).is_some() => DateKind::Wall,
+        () => DateKind::Day,
+    }
 }
 
 impl FromStr for DateFormat {
@@ -43,7 +39,8 @@ impl FromStr for DateFormat {
             return Err(Error::Options("the name of a zone, %Z, has no one meaning; %z reads an offset".into()));
         }
         let unfit = |_| Error::Options(message!("`{text}` is not a format for dates, such as %d/%m/%Y"));
-        Ok(Self { text: text.into(), items: StrftimeItems::new(text).parse_to_owned().map_err(unfit)? })
+        let items = StrftimeItems::new(text).parse_to_owned().map_err(unfit)?;
+        Ok(Self { text: text.into(), kind: kind_of(&items), items })
     }
 }
 
@@ -54,8 +51,8 @@ impl fmt::Display for DateFormat {
 }
 
 impl DateFormat {
-    /// What it leaves out is the start of the year, the month, the day or the hour, in UTC.
-    pub fn read(&self, text: &str) -> Option<DateTime<FixedOffset>> {
+    /// What it leaves out is the start of the year, the month, the day or the hour.
+    pub fn read(&self, text: &str) -> Option<Date> {
         let mut parts = Parsed::new();
         format::parse(&mut parts, text.trim(), self.items.iter()).ok()?;
         // `%Y` would take the 25 of `31/01/25` for the year 25.
@@ -73,6 +70,7 @@ impl DateFormat {
             _ = parts.set_minute(0);
         }
         _ = parts.set_offset(0);
-        parts.to_datetime().ok()
+        let date = Date::from(parts.to_datetime().ok()?);
+        Some(if self.kind.is_zoneless() { Date { kind: self.kind, ..date } } else { date })
     }
 }

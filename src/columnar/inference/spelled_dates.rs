@@ -1,0 +1,101 @@
+//! What the cells of a column of text show of the dates that they spell.
+
+use crate::columnar::calendar::{Order, SpelledDate};
+use crate::columnar::cell::Cell;
+use crate::columnar::chunk::{Chunk, Meaning};
+use crate::columnar::column_type::SpelledDates;
+use crate::columnar::spelling::Spelling;
+use crate::shape::{DateKind, DateType, Tick};
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int32Type;
+
+/// The first word ends a survey, so most text costs it one cell.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Survey {
+    #[default]
+    Blank,
+    StartsWithWords,
+    /// A date came first, and then something else.
+    HasWords,
+    Dates {
+        kind: DateKind,
+        order: Order,
+        /// Whether a date has more than microseconds, and whether one lies beyond the reach of nanoseconds.
+        is_fine: bool,
+        is_far: bool,
+    },
+}
+
+impl Survey {
+    pub fn of(chunk: &Chunk) -> Self {
+        let mut survey = Self::Blank;
+        let goes_on = |row: usize| {
+            survey = survey.then(Self::of_cell(chunk.get(row)));
+            matches!(survey, Self::Blank | Self::Dates { .. })
+        };
+        match (&chunk.meaning, chunk.array.as_dictionary_opt::<Int32Type>()) {
+            (Meaning::Names, _) => return Self::StartsWithWords,
+            // Another file may have the same column as text, and its dates then count microseconds.
+            _ if let Some(kind) = chunk.kind_of_dates().filter(|_| chunk.array.null_count() < chunk.len()) => {
+                return Self::Dates { kind, order: Order::Unneeded, is_fine: false, is_far: true };
+            }
+            (_, Some(coded)) if coded.values().len() <= chunk.len() => {
+                let mut is_new = vec![true; coded.values().len()];
+                let rows = coded.keys().iter().enumerate();
+                let firsts =
+                    rows.filter(|(_, code)| code.is_some_and(|code| std::mem::take(&mut is_new[code as usize])));
+                firsts.map(|(row, _)| row).all(goes_on)
+            }
+            (Meaning::Missing, _) => true,
+            _ => (0..chunk.len()).all(goes_on),
+        };
+        survey
+    }
+
+    #[inline]
+    fn of_cell(cell: Cell) -> Self {
+        let (date, order) = match cell {
+            Cell::Null => return Self::Blank,
+            Cell::Date(date) => (date, Order::Unneeded),
+            Cell::Text(text) | Cell::Spelled(text, _) => match SpelledDate::of(text) {
+                Some(spelled) => (spelled.date, spelled.order),
+                None if Spelling::of(text) == Spelling::Missing => return Self::Blank,
+                None => return Self::StartsWithWords,
+            },
+            _ => return Self::StartsWithWords,
+        };
+        // The other reading of a date may lie most of a year further off.
+        let reach = i64::MAX / Tick::Nanosecond.in_a_second() - 366 * Tick::Second.in_a_day();
+        let (is_fine, is_far) = (!date.nanoseconds.is_multiple_of(1000), date.seconds.abs() > reach);
+        Self::Dates { kind: date.kind, order, is_fine, is_far }
+    }
+
+    /// That of its cells and then of some later ones.
+    #[inline]
+    pub fn then(self, later: Self) -> Self {
+        match (self, later) {
+            (Self::Blank, only) | (only, Self::Blank) | (only @ (Self::StartsWithWords | Self::HasWords), _) => only,
+            (Self::Dates { .. }, Self::StartsWithWords | Self::HasWords) => Self::HasWords,
+            (
+                Self::Dates { kind, order, is_fine, is_far },
+                Self::Dates { kind: k, order: o, is_fine: fine, is_far: far },
+            ) => Self::Dates {
+                kind: kind.merged(k),
+                order: order.merged(o),
+                is_fine: is_fine || fine,
+                is_far: is_far || far,
+            },
+        }
+    }
+
+    pub fn verdict(self) -> SpelledDates {
+        match self {
+            Self::Blank | Self::StartsWithWords => SpelledDates::None,
+            Self::HasWords => SpelledDates::Some,
+            Self::Dates { kind, order, is_fine, is_far } => {
+                let tick = if is_fine && !is_far { Tick::Nanosecond } else { Tick::Microsecond };
+                SpelledDates::All(DateType { tick, kind }, order)
+            }
+        }
+    }
+}

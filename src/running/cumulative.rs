@@ -1,0 +1,72 @@
+//! Statistics of each element and all before it.
+
+use super::long;
+use super::prefixes::{Prefixes, axis_of, goal_of};
+use crate::elementwise;
+use crate::error::Result;
+use crate::gpu::{Array, Gpu};
+use crate::kernels::state::Goal;
+use crate::layout::{with_axis_last, with_last_axis_at};
+use crate::reduction::{Nan, Options, Reduction, check_row_groups};
+
+/// The axis that a reduction is to run along, and what its results are to be.
+fn checked(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, Goal)> {
+    array.check_device(gpu)?;
+    let axis = axis_of(array.shape(), options)?;
+    let goal = goal_of(array, reduction, array.shape()[axis], options)?;
+    options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
+    Ok((axis, goal))
+}
+
+/// The sum of each element and all before it along one axis, by default the first, typed as a sum. It is an error if
+/// any of them overflows an int.
+///
+/// A missing cell stays missing, and a NaN that is skipped adds nothing. Groups are of the places along axis 0, and the
+/// sum then runs within each.
+pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    let (axis, goal) = checked(gpu, array, Reduction::Sum, options)?;
+    let lanes = with_axis_last(array, axis);
+    let sums = match &options.ranked[0] {
+        Some(ranked) => long::run(gpu, &lanes, ranked, Reduction::Sum, None, options)?,
+        None => Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, array.is_masked(), &|lanes| {
+            Prefixes::of_totals(gpu, lanes, Reduction::Sum, goal, None, options)
+        })?,
+    };
+    Ok(with_last_axis_at(&sums, axis))
+}
+
+fn extreme_so_far(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Array> {
+    let (axis, goal) = checked(gpu, array, reduction, options)?;
+    let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, goal, true));
+    let lanes = with_axis_last(array, axis);
+    Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, array.is_masked(), &prefixes)
+        .map(|extremes| with_last_axis_at(&extremes, axis))
+}
+
+/// The least of each element and all before it, along an axis or within groups as for [`cumsum`]. A missing cell stays missing.
+/// NaN is skipped by default, and is the result only until there is a number.
+pub fn cummin(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    extreme_so_far(gpu, array, Reduction::Min, options)
+}
+
+/// The same for the greatest.
+pub fn cummax(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    extreme_so_far(gpu, array, Reduction::Max, options)
+}
+
+/// Replaces each missing cell by the last one before it that is not, along an axis or within groups as for [`cumsum`]. If the
+/// options skip NaN, that is replaced too. What has no value before it stays as it is.
+pub fn fill_forward(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    let fills_nan = options.nan == Some(Nan::Skip) && !array.dtype().is_integer();
+    let options =
+        &Options { out_dtype: None, ..options.clone().nan(if fills_nan { Nan::Skip } else { Nan::Propagate }) };
+    array.dtype().check_real("forward fill")?;
+    let (axis, goal) = checked(gpu, array, Reduction::Max, options)?;
+    if !array.is_masked() && !fills_nan {
+        return Ok(array.clone());
+    }
+    let lanes = with_axis_last(array, axis);
+    let filled = Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, true, &|_| Ok(Prefixes::of_latest(goal)))?;
+    let filled = with_last_axis_at(&filled, axis);
+    if fills_nan { elementwise::fill(gpu, &filled, array) } else { Ok(filled) }
+}

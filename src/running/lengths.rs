@@ -1,0 +1,63 @@
+//! Windows that need not be equally long. One ends at each element, and none starts before the one that it follows.
+
+use crate::error::Result;
+use crate::gpu::{Array, Gpu};
+use crate::layout;
+use std::ops::Range;
+
+/// The length of the window that ends at each position of a lane. It is the same in all the lanes.
+pub struct Lengths {
+    of_lane: OfLane,
+    lane_len: usize,
+    pub longest: usize,
+}
+
+enum OfLane {
+    /// Each is the longest, or reaches back to the start.
+    Even,
+    Listed(Vec<u32>),
+}
+
+impl Lengths {
+    pub fn even(len: usize, lane_len: usize) -> Self {
+        Self { of_lane: OfLane::Even, lane_len, longest: len.min(lane_len) }
+    }
+
+    pub fn listed(lengths: Vec<u32>) -> Self {
+        let (lane_len, longest) = (lengths.len(), lengths.iter().copied().fold(0, u32::max) as usize);
+        Self { of_lane: OfLane::Listed(lengths), lane_len, longest }
+    }
+
+    /// That at an index of the lanes, when they lie [end to end](end_to_end).
+    pub fn at(&self, index: usize) -> usize {
+        let position = index % self.lane_len;
+        match &self.of_lane {
+            OfLane::Even => self.longest.min(position + 1),
+            OfLane::Listed(lengths) => lengths[position] as usize,
+        }
+    }
+
+    /// Where the window that ends at such an index starts.
+    pub fn start(&self, index: usize) -> usize {
+        index + 1 - self.at(index)
+    }
+
+    /// Those at some indices, for a kernel.
+    pub fn table(&self, indices: Range<usize>) -> Vec<u32> {
+        let mut table = Vec::with_capacity(indices.len());
+        while table.len() < indices.len() {
+            let first = (indices.start + table.len()) % self.lane_len;
+            let positions = first..self.lane_len.min(first + indices.len() - table.len());
+            match &self.of_lane {
+                OfLane::Even => table.extend(positions.map(|position| self.longest.min(position + 1) as u32)),
+                OfLane::Listed(lengths) => table.extend_from_slice(&lengths[positions]),
+            }
+        }
+        table
+    }
+}
+
+/// The lanes along an array's last axis, as one. No window crosses from one to the next, so a kernel need not know where they end.
+pub fn end_to_end(gpu: &Gpu, lanes: &Array) -> Result<Array> {
+    layout::reshape(gpu, lanes, &[lanes.len() as i64])
+}

@@ -1,0 +1,42 @@
+use super::prefixes::axis_of;
+use crate::elementwise::{self, Operator};
+use crate::error::Result;
+use crate::gpu::{self, Array, Gpu};
+use crate::layout::with_axis_first;
+use crate::reduction::{Groups, Options, check_row_groups};
+use crate::shape::{DType, Span};
+
+/// The row that each row goes to when those of each group are shifted, unless it falls off the end.
+pub fn shifted_places(groups: &Groups, by: i64) -> Vec<Option<usize>> {
+    let (of_rows, order) = (groups.of_rows(), groups.order());
+    let mut places = vec![None; of_rows.len()];
+    for (rank, &row) in order.iter().enumerate() {
+        let place = rank.checked_add_signed(by as isize).and_then(|rank| order.get(rank).copied());
+        places[row] = place.filter(|&place| of_rows[place] == of_rows[row]);
+    }
+    places
+}
+
+/// Moves the elements so many places on along one axis, by default the first, or back if that is negative. The places that they
+/// leave are missing. Groups are of the places along axis 0, and the elements then move within each.
+pub fn shift(gpu: &Gpu, array: &Array, by: i64, options: &Options) -> Result<Array> {
+    array.check_device(gpu)?;
+    let axis = axis_of(array.shape(), options)?;
+    let (rows, len) = (with_axis_first(array, axis), array.shape()[axis]);
+    if let Some(groups) = &options.groups {
+        check_row_groups(array.shape(), groups, options)?;
+        return gpu::scatter(gpu, array, &shifted_places(groups, by), len);
+    }
+    let gap = len.min(by.unsigned_abs().try_into().unwrap_or(len));
+    let kept = rows.viewed(rows.layout.sliced(0, Span::run(if by < 0 && gap < len { gap } else { 0 }, len - gap)));
+    let ends = if by < 0 { [0, gap] } else { [gap, 0] };
+    Ok(with_axis_first(&gpu::padded(gpu, &kept, ends)?, axis))
+}
+
+/// Each element less the one before it, along an axis or within groups as for [`shift`]. The first is missing. Ints give `int64`,
+/// and it is an error if one does not fit.
+pub fn diff(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+    let is_other_int = array.dtype().is_integer() && array.dtype() != DType::Int64;
+    let numbers = if is_other_int { &elementwise::cast(gpu, array, DType::Int64)? } else { array };
+    elementwise::apply(gpu, numbers, Operator::Subtract, &shift(gpu, numbers, 1, options)?)
+}

@@ -1,0 +1,85 @@
+//! How far a window reaches, where that may depend on a column of times.
+
+use super::scope::Scope;
+use crate::columnar::{self, Cell, Column};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::running::Window;
+use crate::shape::Unit;
+use crate::table::bind::Form;
+use crate::table::dataset::Dataset;
+
+#[derive(Clone)]
+pub enum Extent {
+    Known(Window),
+    /// Back from each row's time, by less than a span.
+    Back {
+        span: i64,
+        unit: Option<Unit>,
+        times: Times,
+    },
+}
+
+#[derive(Clone)]
+pub enum Times {
+    Column(String),
+    /// One for each place along the axis.
+    Given(Dataset),
+}
+
+impl Extent {
+    /// The name of the column that it needs.
+    pub(super) fn column(&self) -> Option<&String> {
+        if let Self::Back { times: Times::Column(name), .. } = self { Some(name) } else { None }
+    }
+
+    /// The windows, given that column if there is a table to have it.
+    pub(super) fn windows(&self, gpu: &Gpu, column: Option<&Column>) -> Result<Window> {
+        match (self, column) {
+            (Self::Known(window), _) => Ok(window.clone()),
+            (&Self::Back { span, unit, .. }, Some(times)) => of_time(span, unit, times),
+            (Self::Back { times: Times::Column(name), .. }, None) => {
+                Err(Error::Options(message!("this input has no column names, so it has no column `{name}`")))
+            }
+            (Self::Back { span, unit, times: Times::Given(times) }, None) => {
+                if times.rank() != 1 {
+                    return Err(Error::Shape(
+                        "the times are a column's name, or a list with one for each place".into(),
+                    ));
+                }
+                let times = Scope::new().numbers_of(gpu, times, Form::NumbersOrDates)?;
+                of_time(*span, *unit, &times.to_column(gpu, "")?)
+            }
+        }
+    }
+}
+
+fn of_time(span: i64, unit: Option<Unit>, times: &Column) -> Result<Window> {
+    let own = times.number_type()?;
+    let in_a_tick = match (own.unit, unit) {
+        _ if times.column_type.is_blank || times.cells.len() == 0 => Ok(1),
+        (Some(Unit::Date(dates)), Some(Unit::Duration)) => Ok(dates.tick.nanoseconds()),
+        (Some(Unit::Date(_)), _) => Err("the window of dates is a duration, such as 5min".into()),
+        _ if !own.dtype.is_integer() => Err(message!("times are dates, durations or ints, not {}", own.dtype)),
+        (own, unit) if own != unit => {
+            Err(message!("each time is a {}, and so the window must be", Unit::describe(own)))
+        }
+        _ => Ok(1),
+    };
+    let in_a_tick = in_a_tick.map_err(|problem| Error::Type(problem).in_column(&times.name))?;
+    let mut all = Vec::with_capacity(times.cells.len());
+    for chunk in times.cells.chunks().iter().map(|chunk| columnar::numbers(chunk, own)) {
+        if let columnar::Meaning::Ints(_) = chunk.meaning {
+            all.extend(columnar::ticks_of(&chunk));
+            continue;
+        }
+        let time = |cell: Cell| {
+            let int = || columnar::digits(cell, 0)?.to_i128()?.try_into().ok();
+            cell.present()
+                .map(|_| int().ok_or_else(|| Error::Value(message!("the time {cell} is not an int64"))))
+                .transpose()
+        };
+        chunk.iter().try_for_each(|cell| time(cell).map(|time| all.push(time)))?;
+    }
+    Window::of_time((span.max(0) as u64).div_ceil(in_a_tick as u64), all)
+}

@@ -1,0 +1,86 @@
+//! Cells that move down their column: shifts, and the filling of gaps. They need no arithmetic, so they may be of any sort.
+
+use super::scope::Scope;
+use crate::columnar::{Cell, Cells, Column, Meaning};
+use crate::error::Result;
+use crate::gpu::Gpu;
+use crate::reduction::{Groups, Nan, Options};
+use crate::running;
+use crate::table::batch::Batch;
+use crate::table::bind::{Form, Request};
+use crate::table::description::Table;
+use crate::table::quantity::Quantity;
+use crate::table::scheduler::{Batches, run};
+
+#[derive(Clone, Copy)]
+pub enum Move {
+    Shift(i64),
+    FillForward { nan_too: bool },
+}
+
+impl Move {
+    pub(super) fn of_array(self, gpu: &Gpu, cells: &Quantity, options: &Options) -> Result<Quantity> {
+        Ok(cells.with(match self {
+            Self::Shift(by) => running::shift(gpu, &cells.array, by, options),
+            Self::FillForward { nan_too } => {
+                let nan = if nan_too { Nan::Skip } else { Nan::Propagate };
+                running::fill_forward(gpu, &cells.array, &options.clone().nan(nan))
+            }
+        }?))
+    }
+
+    pub(super) fn of_column(self, column: &Column, groups: Option<&Groups>) -> Column {
+        column.with_cells(match self {
+            Self::Shift(by) => shifted(&column.cells, by, groups),
+            Self::FillForward { nan_too } => column.cells.take(&last_filled_rows(column, nan_too, groups)),
+        })
+    }
+
+    /// The whole table, in which only the cells of the scope's columns have moved.
+    pub(super) fn in_place(self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Batch> {
+        table.places_of_columns(scope.columns.iter().flatten())?;
+        let Request { columns: moving, keys, .. } = scope.request(table, Form::Cells)?;
+        let mut all = run(gpu, table, &Request { keys, ..Request::of_all(table, Form::Cells) }, |plan| {
+            Batches::new(plan)?.rest()
+        })?;
+        for (place, _) in moving {
+            if !(scope.leaves_columns_out() && all.columns[place].column_type.is_non_numeric) {
+                all.columns[place] = self.of_column(&all.columns[place], all.groups.as_ref());
+            }
+        }
+        Ok(all.with(all.rows, all.columns.clone()))
+    }
+}
+
+fn shifted(cells: &Cells, by: i64, groups: Option<&Groups>) -> Cells {
+    let back = by.saturating_neg();
+    let source = |row: usize| row.checked_add_signed(back as isize).filter(|&source| source < cells.len());
+    let sources =
+        groups.map_or_else(|| (0..cells.len()).map(source).collect(), |groups| running::shifted_places(groups, back));
+    // Any row will do for one that is masked, and rows in order are the quickest to take.
+    let stand_in = if by > 0 { 0 } else { cells.len().saturating_sub(1) };
+    let moved = cells.take(&Vec::from_iter(sources.iter().map(|source| source.unwrap_or(stand_in))));
+    let mut has_source = sources.iter().map(Option::is_some);
+    moved.chunks().iter().map(|chunk| chunk.masked(&has_source.by_ref().take(chunk.len()).collect())).collect()
+}
+
+/// For each row, the last one up to it in its group that is no gap, or else itself.
+fn last_filled_rows(column: &Column, nan_too: bool, groups: Option<&Groups>) -> Vec<usize> {
+    let fills_nan = nan_too && !column.column_type.is_non_numeric;
+    let is_gap = |cell: Cell| match cell.resolved() {
+        Cell::Null => true,
+        Cell::Float(float) => fills_nan && float.is_nan(),
+        _ => false,
+    };
+    // Only a schema's text can be empty, or `NA`, and be there.
+    let gaps = column.cells.chunks().iter().flat_map(|chunk| {
+        let is_declared = matches!(chunk.meaning, Meaning::Text | Meaning::Names);
+        chunk.iter().map(move |cell| if is_declared { cell.present().is_none() } else { is_gap(cell) })
+    });
+    let mut last_of_groups = vec![None; groups.map_or(1, Groups::count)];
+    let source = |(row, is_gap): (usize, bool)| {
+        let last = &mut last_of_groups[groups.map_or(0, |groups| groups.of_rows()[row] as usize)];
+        if is_gap { last.unwrap_or(row) } else { *last.insert(row) }
+    };
+    gaps.enumerate().map(source).collect()
+}

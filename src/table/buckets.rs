@@ -1,0 +1,185 @@
+//! Groups whose last key is a bucket of dates or numbers, with the empty ones.
+//!
+//! A first pass finds the buckets that have rows. All from the first to the last then get their group ids before any row
+//! does, so every statistic has a result for each, in order, without knowing of them.
+
+use super::bind::Request;
+use super::description::{Applies, Buckets, Table};
+use super::expr::Expr;
+use super::interval::{Interval, Width};
+use super::operation::Function;
+use super::scheduler::{fold, run};
+use crate::columnar::{self, Cell, Chunk, Column, GroupIds, Mixed, Period, check_key_names};
+use crate::error::{Error, Result};
+use crate::gpu::Gpu;
+use crate::host::Room;
+use crate::remedy::Remedy;
+use crate::shape::{DateKind, DateType, Zone};
+use arrow_array::{Int32Array, Int64Array, UInt32Array};
+use arrow_buffer::i256;
+use std::sync::Arc;
+
+/// The most buckets of all groups together, unless a caller has a lower limit.
+pub const MOST_BUCKETS: usize = 1 << 25;
+/// About what one takes, as a key and in the result.
+const BUCKET_BYTES: usize = 320;
+
+/// Says whether there is room for so many buckets, from a first to a last.
+type Admit<'a> = &'a dyn Fn(u128, [Cell; 2]) -> Result<()>;
+
+/// The whole number that a bucket of numbers starts at. NaN and the infinities have none.
+fn whole(cell: Cell) -> Option<i128> {
+    match cell {
+        Cell::Float(float) => float.is_finite().then_some(float as i128),
+        _ => columnar::digits(cell, 0)?.to_i128(),
+    }
+}
+
+/// Whether a bucket lies in line with others. A missing cell, NaN and the infinities do not.
+fn is_in_line(cell: Cell) -> bool {
+    matches!(cell, Cell::Date(_)) || whole(cell).is_some()
+}
+
+/// Every bucket of numbers from the least of some to the greatest, in their type.
+fn all_of_numbers(present: &Mixed, step: i64, admit: Admit) -> Result<Mixed> {
+    let in_line = || present.iter().filter_map(|cell| Some((whole(cell)?, cell)));
+    let ends = in_line().min_by_key(|found| found.0).zip(in_line().max_by_key(|found| found.0));
+    let Some(((first, like), (last, last_cell))) = ends else { return Ok(Mixed::default()) };
+    admit(first.abs_diff(last) / step as u128 + 1, [like, last_cell])?;
+    let cell = |start: i128| match like {
+        Cell::Float(_) => Cell::Float(start as f64),
+        Cell::Measure(_, unit) => Cell::Measure(start as i64, unit),
+        Cell::Decimal(_, scale) => {
+            let digits = columnar::digits(Cell::Decimal(i256::from_i128(start), 0), scale);
+            Cell::Decimal(digits.expect("it lies between two that fit"), scale)
+        }
+        _ => i64::try_from(start).map_or(Cell::Large(start as u64), Cell::Int),
+    };
+    let starts = std::iter::successors(Some(first), |start| start.checked_add(step.into()));
+    Ok(starts.take_while(|&start| start <= last).map(cell).collect())
+}
+
+/// The same for dates.
+fn all_of_dates(present: &Column, dates: DateType, interval: Interval, admit: Admit) -> Result<Mixed> {
+    let (DateType { tick, kind }, period) = (dates, interval.period(dates.tick)?);
+    let present = columnar::numbers(&present.cells.chunks()[0], present.number_type()?);
+    let offsets = present.offsets_of_dates().expect("they are dates");
+    let found = columnar::ticks_of(&present).iter().zip(&offsets).enumerate();
+    let mut found = Vec::from_iter(found.filter_map(|(row, (ticks, offset))| Some((ticks?, offset, row))));
+    found.sort_unstable();
+    let Some((&(first, _, first_row), &(last, _, last_row))) = found.first().zip(found.last()) else {
+        return Ok(Mixed::default());
+    };
+    admit(period.count(first, last, tick), [first_row, last_row].map(|row| present.get(row)))?;
+    let mut starts: Vec<i64> = match (kind, period) {
+        (DateKind::Zoned(zone @ Zone::Named(_)), _) => period.starts_in(zone, first, last, tick),
+        (DateKind::Offsets, Period::Ticks(step))
+            if found.iter().any(|own| own.0.abs_diff(first) % step as u64 != 0) =>
+        {
+            return Err(Error::Value(Remedy::NameZone.after("these dates have offsets whose buckets do not line up")));
+        }
+        _ => period.starts(first, last, tick).collect(),
+    };
+    starts.extend(found.iter().map(|own| own.0));
+    starts.sort();
+    starts.dedup();
+    // An empty bucket has the offset of the last that had rows.
+    let offset = |&start: &i64| found[found.partition_point(|own| own.0 <= start).saturating_sub(1)].1;
+    let offsets = (kind == DateKind::Offsets).then(|| starts.iter().map(offset).collect::<Int32Array>());
+    Ok(Chunk::of_ticks(Int64Array::from(starts), offsets, dates).iter().collect())
+}
+
+/// The rows of some keys that share all but the last, in order of first appearance. Each has its first row, and those whose
+/// last key is not in line.
+fn by_other_keys(names: &[String], in_file: bool, others: &[Chunk], last: &Mixed) -> Result<Vec<(u32, Vec<usize>)>> {
+    let of_rows =
+        if others.is_empty() { vec![0; last.len()] } else { GroupIds::new(names, in_file).of_rows(others)? };
+    let mut groups = Vec::new();
+    for (row, group) in of_rows.into_iter().enumerate() {
+        if group as usize == groups.len() {
+            groups.push((row as u32, Vec::new()));
+        }
+        groups[group as usize].1.extend((!is_in_line(last.get(row))).then_some(row));
+    }
+    Ok(groups)
+}
+
+impl Table {
+    /// The same table, whose groups by just these keys are buckets of the last of them.
+    ///
+    /// A statistic by those keys then has every bucket from the first to the last, in order, for each group of the other keys. An
+    /// empty bucket is like a group whose cells are all missing, and rows whose key is missing come after the others of their
+    /// group. This reads the keys once. More than 2^25 buckets are an error.
+    ///
+    /// ```
+    /// use nu_plugin_gpu::table::arrow_array::{ArrayRef, RecordBatch, StringArray};
+    /// use nu_plugin_gpu::table::{Expr, Interval, Table};
+    /// use nu_plugin_gpu::gpu;
+    /// use std::sync::Arc;
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let day: ArrayRef = Arc::new(StringArray::from(vec!["2025-03-02", "2025-01-15", "2025-03-31"]));
+    /// let batch = RecordBatch::try_from_iter([("day", day)])?;
+    /// let months = Table::from_batches(&gpu, &batch.schema(), [batch])?.in_buckets(&gpu, &["day"], Interval::MONTH)?;
+    /// let counts = months.aggregate(&gpu, &["day"], [("rows", Expr::rows())])?;
+    /// assert_eq!(gpu::download_array::<i64>(&gpu, &counts.column(&gpu, "rows")?)?, ndarray::array![1, 0, 2].into_dyn());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn in_buckets(&self, gpu: &Gpu, keys: &[&str], interval: impl Into<Interval>) -> Result<Self> {
+        self.in_at_most(gpu, &Vec::from_iter(keys.iter().map(|&key| key.into())), interval.into(), MOST_BUCKETS)
+    }
+
+    /// The same, with a limit on the buckets of all groups together.
+    pub(crate) fn in_at_most(&self, gpu: &Gpu, names: &[String], interval: Interval, most: usize) -> Result<Self> {
+        check_key_names(names)?;
+        let (name, other_names) = names.split_last().expect("it has keys");
+        let (places, mut table) = (self.places_of(names)?, self.clone());
+        let floor = Expr::column(name).function(Function::FloorTo(interval.checked()?));
+        let floored = table.define(name, self.resolved(floor, None)?, Applies::Always);
+        let keys = Vec::from_iter(places.iter().map(|&place| self.at(place).1));
+        table.buckets = Some(Arc::new(Buckets { keys: keys.clone(), floored, all: Arc::default() }));
+
+        let request = Request { keys: places, ..Request::default() };
+        let ids = run(gpu, &table, &request, |plan| Ok(fold(plan, Vec::new(), ())?.ids.expect("it has keys")))?;
+        let mut columns = Vec::from_iter(ids.as_they_came().map(|(_, cells)| cells));
+        let present = columns.pop().expect("it has keys");
+        let others = Vec::from_iter(columns.into_iter().map(Chunk::of_mixed));
+        let groups = by_other_keys(other_names, ids.in_file, &others, &present)?;
+
+        let admit = |count: u128, [first, last]: [Cell; 2]| {
+            let total = count.saturating_mul(groups.len() as u128);
+            if total <= most as u128 && Room::default().fits(total as usize * BUCKET_BYTES, 0) {
+                return Ok(());
+            }
+            let of_each =
+                if groups.len() > 1 { format!(" for each of {} groups", groups.len()) } else { String::new() };
+            let limit = if total > most as u128 {
+                format!("the limit is {most}")
+            } else {
+                "they do not fit the host's memory".into()
+            };
+            let problem =
+                format!("`{name}` runs from {first} to {last}, which is {count} buckets{of_each}, and {limit}");
+            Err(Error::TooLarge(Remedy::LengthenStep.after(problem)))
+        };
+        let typed = Column::inferred(name, Chunk::of_mixed(present.clone()).into());
+        let mut buckets = match (typed.column_type.date_type(), interval.width) {
+            (Some(dates), _) => all_of_dates(&typed, dates, interval, &admit)?,
+            (None, Width::Fixed(step, _)) => all_of_numbers(&present, step, &admit)?,
+            (None, Width::Months(_)) => Mixed::default(),
+        };
+
+        let (in_line, mut of_others, mut of_buckets) = (buckets.len() as u32, Vec::new(), Vec::new());
+        for (first_row, out_of_line) in groups {
+            let end = buckets.len() as u32;
+            out_of_line.into_iter().for_each(|row| buckets.push(present.get(row)));
+            of_buckets.extend((0..in_line).chain(end..buckets.len() as u32));
+            of_others.resize(of_buckets.len(), first_row);
+        }
+        let (of_others, last) =
+            (UInt32Array::from(of_others), Chunk::of_mixed(buckets).take(&UInt32Array::from(of_buckets)));
+        let all = others.iter().map(|cells| cells.take(&of_others)).chain([last]).collect();
+        table.buckets = Some(Arc::new(Buckets { keys, floored, all }));
+        Ok(table)
+    }
+}

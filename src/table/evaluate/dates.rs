@@ -1,0 +1,75 @@
+//! Operations on dates that need their wall clock.
+
+use super::loops::try_zip;
+use crate::columnar::{Chunk, Period, lost_offsets, ticks_of};
+use crate::error::{Error, Result};
+use crate::shape::{DateKind, DateType, Zone};
+use crate::table::operation::Binary;
+use arrow_array::{Array, Int32Array, Int64Array};
+
+/// The offset of each date, which is null if it has no zone.
+fn offsets_of(dates: &Chunk) -> Result<Int32Array> {
+    if dates.has_lost_offsets() {
+        return Err(lost_offsets());
+    }
+    Ok(dates.offsets_of_dates().unwrap_or_else(|| Int32Array::new_null(dates.len())))
+}
+
+/// The start of each date's bucket.
+pub fn floor(dates: &Chunk, period: Period, to: DateType) -> Result<Chunk> {
+    let (ticks, offsets, tick) = (ticks_of(dates), offsets_of(dates)?, to.tick);
+    let ahead = |offset: i32| i64::from(offset) * tick.in_a_second();
+    let aheads: Vec<i64> = match offsets.null_count() {
+        0 => offsets.values().iter().map(|&offset| ahead(offset)).collect(),
+        _ => offsets.iter().map(|offset| offset.map_or(0, ahead)).collect(),
+    };
+    let on_wall = |ticks: i64, ahead: i64| period.floor(ticks.checked_add(ahead)?, tick);
+    let wall_starts =
+        try_zip(ticks.values(), &aheads, ticks.nulls(), on_wall).map_err(|_| Error::overflow("date", "int64"))?;
+    let at_own_offsets =
+        || Vec::from_iter(wall_starts.iter().zip(&aheads).map(|(start, &ahead)| start.saturating_sub(ahead)));
+    let starts = match to.kind {
+        DateKind::Day | DateKind::Wall => wall_starts,
+        DateKind::Zoned(Zone::Fixed(_)) | DateKind::Offsets => at_own_offsets(),
+        DateKind::Zoned(zone) => {
+            let both_offsets = offsets.values().iter().zip(zone.offsets_at(&at_own_offsets(), tick));
+            let start = |(&wall, (&own, at_start))| Period::start_in(zone, tick, wall, own, at_start);
+            wall_starts.iter().zip(both_offsets).map(start).collect()
+        }
+    };
+    let offsets = (to.kind == DateKind::Offsets).then_some(offsets);
+    Ok(Chunk::of_ticks(Int64Array::new(starts.into(), ticks.nulls().cloned()), offsets, to))
+}
+
+/// Reads each date that has no zone at the offset of the other side, which may be a single value.
+pub fn on_clock_of(own: &Chunk, other: &Chunk, to: DateType) -> Result<Chunk> {
+    let Some(offsets) = own.offsets.as_ref().filter(|offsets| offsets.null_count() > 0) else { return Ok(own.clone()) };
+    let other = other.broadcast(own.len());
+    let others_offsets = offsets_of(&other)?;
+    let read = |(row, (&ticks, offset)): (usize, (&i64, Option<i32>))| {
+        let others = (other.array.is_valid(row) && others_offsets.is_valid(row)).then(|| others_offsets.value(row));
+        match (offset, others) {
+            (None, Some(offset)) => (ticks.saturating_sub(i64::from(offset) * to.tick.in_a_second()), Some(offset)),
+            _ => (ticks, offset),
+        }
+    };
+    let (ticks, offsets): (Vec<i64>, Vec<Option<i32>>) =
+        ticks_of(own).values().iter().zip(offsets).enumerate().map(read).unzip();
+    Ok(Chunk::of_ticks(Int64Array::new(ticks.into(), own.array.nulls().cloned()), Some(offsets.into()), to))
+}
+
+/// Gives the ticks that an operation has made the offsets of the dates that they came from.
+pub fn with_offsets(result: Chunk, left: &Chunk, operation: Binary, right: &Chunk) -> Chunk {
+    if !operation.chooses() {
+        return Chunk { offsets: left.offsets.clone(), ..result };
+    }
+    let right = right.broadcast(left.len());
+    let offsets = left.offsets.as_ref().zip(right.offsets.as_ref()).map(|(of_left, of_right)| {
+        let is_left = ticks_of(left).iter().zip(ticks_of(&result)).map(|(own, chosen)| own == chosen);
+        is_left
+            .zip(of_left.iter().zip(of_right))
+            .map(|(is_left, (own, other))| if is_left { own } else { other })
+            .collect()
+    });
+    Chunk { offsets, ..result }
+}
