@@ -17,6 +17,7 @@ from typing import Any
 
 import duckdb
 import numpy as np
+import pandas as pd
 import polars as pl
 from huggingface_hub import hf_hub_download
 from polars.testing import assert_frame_equal
@@ -480,11 +481,11 @@ def matmul() -> None:
     resident("covariance of 30,000 × 64 float32", setup, job, lambda: np.cov(samples, rowvar=False))
 
 
-def resident(what: str, setup: str, job: str, theirs: Callable[[], object]) -> None:
+def resident(what: str, setup: str, job: str, theirs: Callable[[], object], peer: str = "NumPy") -> None:
     """As `against`, for data that are uploaded first."""
     turns = [(nu(f"{setup}; race 3 {{ {job} }}")[0], seconds(theirs)) for _ in range(5)]
-    ours, numpys = (statistics.median(times) for times in zip(*turns, strict=True))
-    compare(what, ours, "NumPy", numpys)
+    our_time, their_time = map(statistics.median, zip(*turns, strict=True))
+    compare(what, our_time, peer, their_time)
 
 
 def orders() -> None:
@@ -520,6 +521,60 @@ def orders() -> None:
         long, short = (f"$x | gpu {command} --window {length}" for length in (10000, 10))
         beside(f"{command} of windows of 10,000", long, "windows of 10", short, setup)
     beside("max of windows of 10", "$x | gpu max --window 10", "their sum", "$x | gpu sum --window 10", setup)
+
+
+def rolling() -> None:
+    """Windows of resident data."""
+    data = RANDOM.standard_normal(4 * 10**6)
+    np.save("x.npy", data)
+    np.save("tenth.npy", data[: data.size // 10])
+    setup, series = "let x = gpu open x.npy | gpu upload; let tenth = gpu open tenth.npy | gpu upload", pd.Series(data)
+    for what, command, length in (("greatest", "max", 10), ("median", "median", 101)):
+        job, theirs = f"gpu {command} --window {length} --pad", getattr(series.rolling(length), command)
+        nu(f"{setup}; $x | {job} | gpu fill NaN | gpu save --force found.npy")
+        np.testing.assert_array_equal(np.load("found.npy"), theirs())
+        resident(f"the {what} of each {length} of 4 million float64", setup, f"$x | {job}", theirs, "pandas")
+        beside("the same", f"$x | {job}", "a tenth of them", f"$tenth | {job}", setup)
+    long, short = (f"$x | gpu median --window {length} --pad" for length in (10001, 101))
+    beside("the median of each 10,001", long, "of each 101", short, setup)
+
+
+def times() -> None:
+    """Windows and buckets of the instants in a file."""
+
+    def write_events(rows: int, mean_gap: int) -> pl.DataFrame:
+        microseconds = 1_735_689_600 * 10**6 + RANDOM.integers(0, 2 * mean_gap * 10**6, rows).cumsum()
+        instants = pl.Series(microseconds).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone("Europe/Berlin")
+        frame = pl.DataFrame({"t": instants, "v": RANDOM.standard_normal(rows)})
+        frame.write_parquet("x.parquet")
+        frame.head(rows // 10).write_parquet("tenth.parquet")
+        return frame
+
+    def with_tenth(what: str, job: str, peer: str, theirs: Callable[[], object]) -> None:
+        whole, tenth = (f"gpu open {name}.parquet | {job}" for name in ("x", "tenth"))
+        against(what, whole, peer, theirs)
+        beside("the same", whole, "a tenth of them", tenth, "null")
+
+    def by_pandas() -> Any:
+        return pd.read_parquet("x.parquet").rolling("5min", on="t").mean()
+
+    write_events(4 * 10**6, 1)
+    job = "gpu mean v --window 5min --on t"
+    nu(f"gpu open x.parquet | {job} | gpu get v | gpu save --force found.npy")
+    # The means of pandas are not exact.
+    np.testing.assert_allclose(np.load("found.npy"), by_pandas()["v"], rtol=0, atol=1e-12)
+    with_tenth("the mean of the last 5 minutes, over 4 million rows of Parquet", job, "pandas", by_pandas)
+
+    write_events(10**7, 3)
+    job, days = "gpu length --by t --every 1day", scan("x.parquet").select("t")
+    forms = {
+        "Polars, by date": days.group_by(pl.col("t").dt.date()).len().sort("t"),
+        "Polars, by truncate": days.group_by(pl.col("t").dt.truncate("1d")).len().sort("t"),
+        "Polars, by group_by_dynamic": days.group_by_dynamic("t", every="1d").agg(pl.len()),
+    }
+    fastest = min(forms, key=lambda name: seconds(forms[name].collect))
+    assert nu(f"gpu open x.parquet | {job} | get length") == forms[fastest].collect()["len"].to_list()
+    with_tenth("rows for each local day, over 10 million zoned instants", job, fastest, forms[fastest].collect)
 
 
 def group_by_rows(rows: int) -> pl.DataFrame:
@@ -671,7 +726,7 @@ def main() -> None:
         os.chdir(folder)
         on_tables = (tables, scans, amounts, nested_log, piped_csv, snappy, tpch, db_benchmark, fields, growth)
         on_arrays = (npy, checkpoints, comparison, cliffs)
-        for section in (pipes, latency, *on_arrays, *on_tables, orders, matmul, stream, difference):
+        for section in (pipes, latency, *on_arrays, *on_tables, orders, rolling, times, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()
 

@@ -61,11 +61,15 @@ impl Window {
     /// unit. It is an error if one is earlier than the one before it in its group. A place without a time is in no window, and its
     /// result is missing.
     pub fn of_time(span: u64, times: impl IntoIterator<Item = Option<i64>>) -> Result<Self> {
+        let (times, has_time) = times.into_iter().map(|time| (time.unwrap_or(0), time.is_some())).unzip();
+        Self::of_some_times(span, times, has_time)
+    }
+
+    /// The same, where each place that has a time says so.
+    pub(crate) fn of_some_times(span: u64, times: Vec<i64>, has_time: Vec<bool>) -> Result<Self> {
         if span == 0 {
             return Err(Error::Options("a window must reach back by more than 0".into()));
         }
-        let (times, has_time): (Vec<i64>, Vec<bool>) =
-            times.into_iter().map(|time| (time.unwrap_or(0), time.is_some())).unzip();
         Ok(Self(Reach::Time { span, times, has_time: has_time.contains(&false).then_some(has_time) }))
     }
 

@@ -1,28 +1,29 @@
 //! Groups whose last key is a bucket of dates or numbers, with the empty ones.
 //!
-//! A first pass finds the buckets that have rows. All from the first to the last then get their group ids before any row
-//! does, so every statistic has a result for each, in order, without knowing of them.
+//! A pass finds the buckets that have rows, like any other groups. All from the first to the last then get new group ids, and the
+//! states are merged into those. So every statistic has a result for each, in order, without knowing of them.
 
-use super::bind::Request;
-use super::description::{Applies, Buckets, Table};
-use super::expr::Expr;
 use super::interval::{Interval, Width};
-use super::operation::Function;
-use super::scheduler::{fold, run};
-use crate::columnar::{self, Cell, Chunk, Column, GroupIds, Mixed, Period, check_key_names};
+use crate::columnar::{self, Cell, Chunk, Column, GroupIds, Mixed, Period};
 use crate::error::{Error, Result};
-use crate::gpu::Gpu;
 use crate::host::Room;
 use crate::remedy::Remedy;
 use crate::shape::{DateKind, DateType, Zone};
 use arrow_array::{Int32Array, Int64Array, UInt32Array};
 use arrow_buffer::i256;
-use std::sync::Arc;
 
 /// The most buckets of all groups together, unless a caller has a lower limit.
 pub const MOST_BUCKETS: usize = 1 << 25;
 /// About what one takes, as a key and in the result.
 const BUCKET_BYTES: usize = 320;
+
+/// How the last key of some groups has been floored.
+#[derive(Clone, Copy)]
+pub struct Buckets {
+    pub interval: Interval,
+    /// The limit for all groups together.
+    pub most: usize,
+}
 
 /// Says whether there is room for so many buckets, from a first to a last.
 type Admit<'a> = &'a dyn Fn(u128, [Cell; 2]) -> Result<()>;
@@ -104,47 +105,15 @@ fn by_other_keys(names: &[String], in_file: bool, others: &[Chunk], last: &Mixed
     Ok(groups)
 }
 
-impl Table {
-    /// The same table, whose groups by just these keys are buckets of the last of them.
-    ///
-    /// A statistic by those keys then has every bucket from the first to the last, in order, for each group of the other keys. An
-    /// empty bucket is like a group whose cells are all missing, and rows whose key is missing come after the others of their
-    /// group. This reads the keys once. More than 2^25 buckets are an error.
-    ///
-    /// ```
-    /// use nu_plugin_gpu::table::arrow_array::{ArrayRef, RecordBatch, StringArray};
-    /// use nu_plugin_gpu::table::{Expr, Interval, Table};
-    /// use nu_plugin_gpu::gpu;
-    /// use std::sync::Arc;
-    ///
-    /// let gpu = gpu::open_named(None)?;
-    /// let day: ArrayRef = Arc::new(StringArray::from(vec!["2025-03-02", "2025-01-15", "2025-03-31"]));
-    /// let batch = RecordBatch::try_from_iter([("day", day)])?;
-    /// let months = Table::from_batches(&gpu, &batch.schema(), [batch])?.in_buckets(&gpu, &["day"], Interval::MONTH)?;
-    /// let counts = months.aggregate(&gpu, &["day"], [("rows", Expr::rows())])?;
-    /// assert_eq!(gpu::download_array::<i64>(&gpu, &counts.column(&gpu, "rows")?)?, ndarray::array![1, 0, 2].into_dyn());
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn in_buckets(&self, gpu: &Gpu, keys: &[&str], interval: impl Into<Interval>) -> Result<Self> {
-        self.in_at_most(gpu, &Vec::from_iter(keys.iter().map(|&key| key.into())), interval.into(), MOST_BUCKETS)
-    }
-
-    /// The same, with a limit on the buckets of all groups together.
-    pub(crate) fn in_at_most(&self, gpu: &Gpu, names: &[String], interval: Interval, most: usize) -> Result<Self> {
-        check_key_names(names)?;
-        let (name, other_names) = names.split_last().expect("it has keys");
-        let (places, mut table) = (self.places_of(names)?, self.clone());
-        let floor = Expr::column(name).function(Function::FloorTo(interval.checked()?));
-        let floored = table.define(name, self.resolved(floor, None)?, Applies::Always);
-        let keys = Vec::from_iter(places.iter().map(|&place| self.at(place).1));
-        table.buckets = Some(Arc::new(Buckets { keys: keys.clone(), floored, all: Arc::default() }));
-
-        let request = Request { keys: places, ..Request::default() };
-        let ids = run(gpu, &table, &request, |plan| Ok(fold(plan, Vec::new(), ())?.ids.expect("it has keys")))?;
-        let mut columns = Vec::from_iter(ids.as_they_came().map(|(_, cells)| cells));
-        let present = columns.pop().expect("it has keys");
+impl Buckets {
+    /// For each key, its cell in every group, given the groups that have rows.
+    pub fn all(self, ids: &GroupIds) -> Result<Vec<Chunk>> {
+        let Self { interval, most } = self;
+        let (mut names, mut columns): (Vec<String>, Vec<Mixed>) =
+            ids.as_they_came().map(|(name, cells)| (name.into(), cells)).unzip();
+        let (name, present) = &names.pop().zip(columns.pop()).expect("it has keys");
         let others = Vec::from_iter(columns.into_iter().map(Chunk::of_mixed));
-        let groups = by_other_keys(other_names, ids.in_file, &others, &present)?;
+        let groups = by_other_keys(&names, ids.in_file, &others, present)?;
 
         let admit = |count: u128, [first, last]: [Cell; 2]| {
             let total = count.saturating_mul(groups.len() as u128);
@@ -165,7 +134,7 @@ impl Table {
         let typed = Column::inferred(name, Chunk::of_mixed(present.clone()).into());
         let mut buckets = match (typed.column_type.date_type(), interval.width) {
             (Some(dates), _) => all_of_dates(&typed, dates, interval, &admit)?,
-            (None, Width::Fixed(step, _)) => all_of_numbers(&present, step, &admit)?,
+            (None, Width::Fixed(step, _)) => all_of_numbers(present, step, &admit)?,
             (None, Width::Months(_)) => Mixed::default(),
         };
 
@@ -178,8 +147,6 @@ impl Table {
         }
         let (of_others, last) =
             (UInt32Array::from(of_others), Chunk::of_mixed(buckets).take(&UInt32Array::from(of_buckets)));
-        let all = others.iter().map(|cells| cells.take(&of_others)).chain([last]).collect();
-        table.buckets = Some(Arc::new(Buckets { keys, floored, all }));
-        Ok(table)
+        Ok(others.iter().map(|cells| cells.take(&of_others)).chain([last]).collect())
     }
 }

@@ -4,9 +4,14 @@
 //! an id has one meaning. A member of a column's records gets an id when it is first named, and that serves as its place too.
 
 use super::batch::Batch;
+use super::buckets::{Buckets, MOST_BUCKETS};
 use super::expr::Expr;
+use super::interval::Interval;
+use super::operation::Function;
 use super::source::{FIRST_MEMBER, Source};
-use crate::columnar::{Chunk, Column, ColumnType, Field, MOST_MEMBERS, Outline, Scan, no_such_column, splits};
+use crate::columnar::{
+    Chunk, Column, ColumnType, Field, MOST_MEMBERS, Outline, Scan, check_key_names, no_such_column, splits,
+};
 use crate::error::{Error, Result};
 use crate::names;
 use crate::remedy::Remedy;
@@ -24,16 +29,15 @@ pub struct Table {
     pub(super) definitions: Vec<Arc<Definition>>,
     /// The columns that it shows, each with its id.
     pub(super) columns: Vec<(Field, usize)>,
-    pub(super) buckets: Option<Arc<Buckets>>,
+    pub(super) bucketing: Option<Arc<Bucketing>>,
 }
 
 /// What takes the place of the groups by some keys.
-pub struct Buckets {
+pub struct Bucketing {
     /// The ids of the keys, and that of the column which stands in for the last.
-    pub keys: Vec<usize>,
-    pub floored: usize,
-    /// For each key, its cell in every group.
-    pub all: Arc<[Chunk]>,
+    keys: Vec<usize>,
+    floored: usize,
+    buckets: Buckets,
 }
 
 /// An expression whose names have been looked up.
@@ -122,7 +126,7 @@ impl From<Batch> for Table {
 impl Table {
     fn of(source: Source) -> Self {
         let columns = source.scan.fields().iter().cloned().zip(0..).collect();
-        Self { source: source.into(), filters: Vec::new(), definitions: Vec::new(), columns, buckets: None }
+        Self { source: source.into(), filters: Vec::new(), definitions: Vec::new(), columns, bucketing: None }
     }
 
     pub(crate) fn of_files(scan: Arc<dyn Scan>) -> Self {
@@ -157,14 +161,46 @@ impl Table {
         if place < FIRST_MEMBER { self.columns[place].clone() } else { (self.source.member(place), place) }
     }
 
-    /// The ids of the columns that group its rows by the keys at some places, and the groups that then come first.
-    pub(super) fn grouping(&self, places: &[usize]) -> (Vec<usize>, Arc<[Chunk]>) {
+    /// The same table, whose groups by just these keys are buckets of the last of them.
+    ///
+    /// A statistic by those keys then has every bucket from the first to the last, in order, for each group of the other keys. An
+    /// empty bucket is like a group whose cells are all missing, and rows whose key is missing come after the others of their
+    /// group. More than 2^25 buckets are an error.
+    ///
+    /// ```
+    /// use nu_plugin_gpu::table::arrow_array::{ArrayRef, RecordBatch, StringArray};
+    /// use nu_plugin_gpu::table::{Expr, Interval, Table};
+    /// use nu_plugin_gpu::gpu;
+    /// use std::sync::Arc;
+    ///
+    /// let gpu = gpu::open_named(None)?;
+    /// let day: ArrayRef = Arc::new(StringArray::from(vec!["2025-03-02", "2025-01-15", "2025-03-31"]));
+    /// let batch = RecordBatch::try_from_iter([("day", day)])?;
+    /// let months = Table::from_batches(&gpu, &batch.schema(), [batch])?.in_buckets(&["day"], Interval::MONTH)?;
+    /// let counts = months.aggregate(&gpu, &["day"], [("rows", Expr::rows())])?;
+    /// assert_eq!(gpu::download_array::<i64>(&gpu, &counts.column(&gpu, "rows")?)?, ndarray::array![1, 0, 2].into_dyn());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn in_buckets(&self, keys: &[&str], interval: impl Into<Interval>) -> Result<Self> {
+        let buckets = Buckets { interval: interval.into(), most: MOST_BUCKETS };
+        self.with_buckets(&Vec::from_iter(keys.iter().map(|&key| key.into())), buckets)
+    }
+
+    pub(crate) fn with_buckets(&self, names: &[String], buckets: Buckets) -> Result<Self> {
+        check_key_names(names)?;
+        let (name, mut table) = (&names[names.len() - 1], self.clone());
+        let keys = self.places_of(names)?.into_iter().map(|place| self.at(place).1).collect();
+        let floor = Expr::column(name).function(Function::FloorTo(buckets.interval.checked()?));
+        let floored = table.define(name, self.resolved(floor, None)?, Applies::Always);
+        Ok(Self { bucketing: Some(Arc::new(Bucketing { keys, floored, buckets })), ..table })
+    }
+
+    /// The ids of the columns that group its rows by the keys at some places, and the buckets that those then are.
+    pub(super) fn grouping(&self, places: &[usize]) -> (Vec<usize>, Option<Buckets>) {
         let mut ids = Vec::from_iter(places.iter().map(|&place| self.at(place).1));
-        let Some(buckets) = self.buckets.as_ref().filter(|buckets| buckets.keys == ids) else {
-            return (ids, Arc::default());
-        };
-        ids[places.len() - 1] = buckets.floored;
-        (ids, buckets.all.clone())
+        let Some(bucketing) = self.bucketing.as_ref().filter(|own| own.keys == ids) else { return (ids, None) };
+        ids[places.len() - 1] = bucketing.floored;
+        (ids, Some(bucketing.buckets))
     }
 
     /// The places of some columns, or of members of their records, such as `http.status`.
@@ -217,7 +253,7 @@ impl Table {
             source: self.source.clone(),
             filters: self.filters.clone(),
             definitions: self.definitions.clone(),
-            buckets: self.buckets.clone(),
+            bucketing: self.bucketing.clone(),
         }
     }
 

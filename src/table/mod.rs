@@ -61,7 +61,7 @@ pub use interval::Interval;
 
 pub(crate) use arithmetic::Operand;
 pub(crate) use batch::Batch;
-pub(crate) use buckets::MOST_BUCKETS;
+pub(crate) use buckets::{Buckets, MOST_BUCKETS};
 pub(crate) use cell_function::{Answer, CellFunction, Gives, Takes};
 pub(crate) use comparison::{Compared, compare_arrays, compare_by_keys, compare_tables};
 pub(crate) use dataset::Dataset;

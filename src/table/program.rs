@@ -2,6 +2,7 @@
 //!
 //! Values have numbers. The inputs come first, and each step makes the next.
 
+use super::buckets::Buckets;
 use super::cell_function::CellFunction;
 use super::literal::Literal;
 use super::members::Members;
@@ -22,8 +23,8 @@ pub struct Program {
     pub outputs: Vec<Output>,
     /// The name and the value of each key.
     pub keys: Vec<(String, usize)>,
-    /// For each key, its cell in the groups that come first, whether or not they have rows. It is empty if there are none.
-    pub first_groups: Arc<[Chunk]>,
+    /// Set if the last key is a bucket, and the empty ones are wanted too.
+    pub buckets: Option<Buckets>,
     /// Rows whose statistics fail any of these need not be read.
     pub tests: Vec<Test>,
 }

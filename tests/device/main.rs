@@ -6,6 +6,7 @@ mod accumulator;
 mod aggregation;
 mod amounts;
 mod arrays;
+mod calendars;
 mod cases;
 mod column_types;
 mod comparison;

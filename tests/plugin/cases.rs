@@ -18,6 +18,17 @@ fn order_running_and_paired_statistics() {
 }
 
 #[test]
+fn calendars_and_zones() {
+    // The rules of zones are built in, and the machine's own zone plays no part.
+    Shell::new().check_after("export TZDIR=/absent TZ=Pacific/Chatham LC_ALL=C", include_str!("cases/dates.txt"));
+}
+
+#[test]
+fn buckets_windows_and_moves() {
+    Shell::new().check(include_str!("cases/series.txt"));
+}
+
+#[test]
 fn views_and_arithmetic() {
     Shell::new().check(include_str!("cases/arrays.txt"));
 }
@@ -98,7 +109,8 @@ fn completions_and_suggestions() {
 #[test]
 fn partial_states() {
     let shell = Shell::new();
-    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json", "v3-fields.json", "v3-amounts.json"] {
+    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json", "v3-fields.json", "v3-amounts.json", "v3-dates.json"]
+    {
         std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(name)).unwrap();
     }
     shell.check(include_str!("cases/partial.txt"));

@@ -30,7 +30,7 @@ impl Period {
     }
 
     /// The start of the bucket of a time on the wall clock, unless ticks do not reach it.
-    #[inline]
+    #[inline(never)]
     pub fn floor(self, wall: i64, tick: Tick) -> Option<i64> {
         let day = tick.in_a_day();
         match self {
@@ -42,6 +42,20 @@ impl Period {
                 let first = |date: NaiveDate| date.with_day(1)?.with_month0(date.month0() / months * months);
                 on_calendar(wall.div_euclid(day), first)?.checked_mul(day)
             }
+        }
+    }
+
+    /// [`Self::floor`] for one time after another. Neighbours mostly share a bucket, and then need no division.
+    pub fn flooring(self, tick: Tick) -> impl FnMut(i64) -> Option<i64> {
+        let (mut known, mut start) = (0..0, 0);
+        let len = if let Self::Ticks(step) = self { step } else { tick.in_a_day() };
+        move |wall| {
+            if !known.contains(&wall) {
+                start = self.floor(wall, tick)?;
+                let from = if let Self::Ticks(_) = self { start } else { wall - wall.rem_euclid(len) };
+                known = from..from.saturating_add(len);
+            }
+            Some(start)
         }
     }
 

@@ -83,6 +83,9 @@ impl Zone {
         if changes.len() == most_changes || last >= REACH {
             return ticks.iter().map(|&own| self.offset_at(tick.split(own).0)).collect();
         }
+        if changes.is_empty() {
+            return vec![self.offset_at(first); ticks.len()];
+        }
         let offsets = Vec::from_iter([first].iter().chain(&changes).map(|&from| self.offset_at(from)));
         let starts = Vec::from_iter(changes.iter().map(|at| at * tick.in_a_second()));
         ticks.iter().map(|&own| offsets[starts.partition_point(|&start| start <= own)]).collect()

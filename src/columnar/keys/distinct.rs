@@ -9,11 +9,13 @@ use crate::columnar::notation::Style;
 use crate::columnar::spelling::truth;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
-use arrow_array::{Array, ArrayRef, DictionaryArray};
+use arrow_array::{Array, ArrayRef, DictionaryArray, UInt32Array};
 use foldhash::HashMap;
 
 /// Ints from 0 to below this index a table of their numbers, without hashing.
 const SMALL_INTS: i64 = 1 << 17;
+/// The rows that a run has at least, on average, if it is worth finding.
+const LONG_RUN: usize = 16;
 
 #[derive(Default)]
 pub struct DistinctKeys {
@@ -28,6 +30,21 @@ pub struct DistinctKeys {
     long: [HashMap<Box<[u8]>, u32>; Class::Foreign as usize + 1],
     /// The latest dictionary, and the numbers of its entries as far as they have one.
     dictionary: Option<(ArrayRef, Vec<u32>)>,
+}
+
+/// The first row of each run of equal dates, if those are long. Rows are often in order of time, and a key is then looked up once.
+fn long_runs_of_dates(chunk: &Chunk) -> Option<Vec<u32>> {
+    let ticks = chunk.as_dates().filter(|(ticks, _)| ticks.null_count() == 0)?.0.values();
+    let mut starts = Vec::new();
+    let mut row = 0;
+    for run in ticks.chunk_by(|a, b| a == b) {
+        if starts.len() == ticks.len() / LONG_RUN {
+            return None;
+        }
+        starts.push(row);
+        row += run.len() as u32;
+    }
+    Some(starts).filter(|starts| !starts.is_empty())
 }
 
 impl DistinctKeys {
@@ -63,6 +80,12 @@ impl DistinctKeys {
             && let highest @ 0..SMALL_INTS = bits_of(ints)
         {
             return self.number_small_ints(ints, highest as usize, numbers);
+        }
+        if let Some(starts) = long_runs_of_dates(chunk) {
+            let mut of_runs = Vec::new();
+            self.number(&chunk.take(&UInt32Array::from(starts.clone())), &mut of_runs);
+            let ends = starts[1..].iter().map(|&start| start as usize).chain([chunk.len()]);
+            return ends.zip(of_runs).for_each(|(end, number)| numbers.resize(first + end, number));
         }
         self.find_all(chunk, numbers);
         for (row, number) in unnumbered(&mut numbers[first..]) {

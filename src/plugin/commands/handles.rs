@@ -109,7 +109,8 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
             let len = bytes.len();
             Input { data: Array::lazy(&gpu, raw_array((bytes, 0), len, dtype, None)?).into(), gpu, is_handle: false }
         }
-        input => call.input_as(input, Reading::complex(dtype.is_some_and(DType::is_complex)))?,
+        input if let Some(dtype) = dtype => call.input_as(input, Reading::complex(dtype.is_complex()))?,
+        input => call.input_as(input, Reading::WITH_DATES)?,
     };
     if call.switch("numeric-only")? {
         dataset = dataset.numeric_only(&gpu)?;

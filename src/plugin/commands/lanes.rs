@@ -11,7 +11,7 @@ use crate::plugin::output::MAX_PLAIN_VALUES;
 use crate::plugin::{cellwise, choices};
 use crate::reduction::Options;
 use crate::table::aggregate::{Grouping, Reduced, Run};
-use crate::table::{Batch, Dataset, MOST_BUCKETS, Scope, Table};
+use crate::table::{Batch, Buckets, Dataset, MOST_BUCKETS, Scope, Table};
 use nu_protocol::{Signature, SyntaxShape, Value, record};
 use std::collections::BTreeSet;
 
@@ -132,7 +132,7 @@ pub fn put_in_buckets(call: &Call, input: &mut Input) -> Outcome<()> {
     };
     let keys = call.names_flag("by")?.unwrap_or_default();
     let most = if call.switch("handle")? { MOST_BUCKETS } else { MAX_PLAIN_VALUES / (keys.len() + 1) };
-    input.data = Dataset::Table(table.in_at_most(&input.gpu, &keys, interval, most)?);
+    input.data = Dataset::Table(table.with_buckets(&keys, Buckets { interval, most })?);
     Ok(())
 }
 

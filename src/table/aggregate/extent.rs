@@ -1,13 +1,14 @@
 //! How far a window reaches, where that may depend on a column of times.
 
 use super::scope::Scope;
-use crate::columnar::{self, Cell, Column};
+use crate::columnar::{self, Cell, Column, Meaning};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::running::Window;
 use crate::shape::Unit;
 use crate::table::bind::Form;
 use crate::table::dataset::Dataset;
+use arrow_array::Array;
 
 #[derive(Clone)]
 pub enum Extent {
@@ -67,19 +68,23 @@ fn of_time(span: i64, unit: Option<Unit>, times: &Column) -> Result<Window> {
         _ => Ok(1),
     };
     let in_a_tick = in_a_tick.map_err(|problem| Error::Type(problem).in_column(&times.name))?;
-    let mut all = Vec::with_capacity(times.cells.len());
+    let (mut all, mut has_time) = (Vec::with_capacity(times.cells.len()), Vec::with_capacity(times.cells.len()));
     for chunk in times.cells.chunks().iter().map(|chunk| columnar::numbers(chunk, own)) {
-        if let columnar::Meaning::Ints(_) = chunk.meaning {
-            all.extend(columnar::ticks_of(&chunk));
-            continue;
-        }
-        let time = |cell: Cell| {
-            let int = || columnar::digits(cell, 0)?.to_i128()?.try_into().ok();
-            cell.present()
-                .map(|_| int().ok_or_else(|| Error::Value(message!("the time {cell} is not an int64"))))
-                .transpose()
+        let ints = if let Meaning::Ints(_) = chunk.meaning {
+            columnar::ticks_of(&chunk).clone()
+        } else {
+            chunk.iter().map(|cell| cell.present().map(as_int).transpose()).collect::<Result<_>>()?
         };
-        chunk.iter().try_for_each(|cell| time(cell).map(|time| all.push(time)))?;
+        all.extend_from_slice(ints.values());
+        match ints.nulls() {
+            Some(nulls) => has_time.extend(nulls),
+            None => has_time.resize(all.len(), true),
+        }
     }
-    Window::of_time((span.max(0) as u64).div_ceil(in_a_tick as u64), all)
+    Window::of_some_times((span.max(0) as u64).div_ceil(in_a_tick as u64), all, has_time)
+}
+
+fn as_int(time: Cell) -> Result<i64> {
+    let int = columnar::digits(time, 0).and_then(|digits| digits.to_i128()?.try_into().ok());
+    int.ok_or_else(|| Error::Value(message!("the time {time} is not an int64")))
 }

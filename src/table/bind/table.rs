@@ -54,9 +54,9 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
     // The rows of an array are found by counting the parts of the scan, so none may be left out.
     let has_arrays = steps.iter().any(|step| matches!(step.op, Op::Given(..)));
     let tests = if has_arrays || request.reads_every_part { Vec::new() } else { tests };
-    let (key_ids, first_groups) = table.grouping(&request.keys);
+    let (key_ids, buckets) = table.grouping(&request.keys);
     let keys = request.keys.iter().zip(key_ids).map(|(&place, id)| (table.at(place).0.name, terms[&id].value));
-    let program = Program { inputs, steps, outputs, keys: keys.collect(), first_groups, tests };
+    let program = Program { inputs, steps, outputs, keys: keys.collect(), buckets, tests };
     Ok(Bound { program: program.tidied(), to_infer: Vec::new() })
 }
 

@@ -1,6 +1,5 @@
 //! Operations on dates that need their wall clock.
 
-use super::loops::try_zip;
 use crate::columnar::{Chunk, Period, lost_offsets, ticks_of};
 use crate::error::{Error, Result};
 use crate::shape::{DateKind, DateType, Zone};
@@ -19,15 +18,23 @@ fn offsets_of(dates: &Chunk) -> Result<Int32Array> {
 pub fn floor(dates: &Chunk, period: Period, to: DateType) -> Result<Chunk> {
     let (ticks, offsets, tick) = (ticks_of(dates), offsets_of(dates)?, to.tick);
     let ahead = |offset: i32| i64::from(offset) * tick.in_a_second();
-    let aheads: Vec<i64> = match offsets.null_count() {
-        0 => offsets.values().iter().map(|&offset| ahead(offset)).collect(),
-        _ => offsets.iter().map(|offset| offset.map_or(0, ahead)).collect(),
+    let own_offsets = match offsets.null_count() {
+        0 => offsets.values().clone(),
+        _ => offsets.iter().map(Option::unwrap_or_default).collect(),
     };
-    let on_wall = |ticks: i64, ahead: i64| period.floor(ticks.checked_add(ahead)?, tick);
-    let wall_starts =
-        try_zip(ticks.values(), &aheads, ticks.nulls(), on_wall).map_err(|_| Error::overflow("date", "int64"))?;
-    let at_own_offsets =
-        || Vec::from_iter(wall_starts.iter().zip(&aheads).map(|(start, &ahead)| start.saturating_sub(ahead)));
+    let (mut floor, mut overflows) = (period.flooring(tick), false);
+    let wall_start = |(row, (&own, &offset)): (usize, (&i64, &i32))| {
+        own.checked_add(ahead(offset)).and_then(&mut floor).unwrap_or_else(|| {
+            overflows |= ticks.is_valid(row);
+            0
+        })
+    };
+    let wall_starts = Vec::from_iter(ticks.values().iter().zip(&own_offsets).enumerate().map(wall_start));
+    if overflows {
+        return Err(Error::overflow("date", "int64"));
+    }
+    let at_own_offset = |(start, &offset): (&i64, &i32)| start.saturating_sub(ahead(offset));
+    let at_own_offsets = || Vec::from_iter(wall_starts.iter().zip(&own_offsets).map(at_own_offset));
     let starts = match to.kind {
         DateKind::Day | DateKind::Wall => wall_starts,
         DateKind::Zoned(Zone::Fixed(_)) | DateKind::Offsets => at_own_offsets(),

@@ -63,6 +63,10 @@ fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
 
 impl Batches {
     pub fn new(plan: &Arc<Plan>) -> Result<Self> {
+        // A row is given with its group, so all the buckets must have theirs before the first.
+        if plan.unknown_buckets().is_some() {
+            fold(plan, Vec::new(), ())?;
+        }
         let read = || Pass::start(plan, (0..plan.program.outputs.len()).collect(), Queue::default());
         let rows = held(plan)?.map_or_else(|| read().map(|pass| Rows::Read(pass.into(), Queue::default())), Ok)?;
         Ok(Self { plan: plan.clone(), rows, given: 0 })

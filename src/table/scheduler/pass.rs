@@ -2,7 +2,7 @@
 
 use super::plan::{Plan, Tally};
 use super::worker::{Forgets, GroupState, Report, Trial, Worker};
-use crate::columnar::{GroupIds, Reading, Statistics, Translation};
+use crate::columnar::{Chunk, GroupIds, Reading, Statistics, Translation};
 use crate::error::{Error, Result};
 use crate::host::{Crew, InOrder, cores};
 use crate::table::evaluate::{Evaluator, may_pass};
@@ -41,7 +41,23 @@ pub struct Folded<S> {
 pub fn fold<S: GroupState>(plan: &Arc<Plan>, outputs: Vec<usize>, mut state: S) -> Result<Folded<S>> {
     let mut pass = Pass::start(plan, outputs, state.fresh())?;
     while pass.advance(&mut state)? {}
-    Ok(Folded { state, ids: pass.ids, rows: pass.tally.rows_passed })
+    let rows = pass.tally.rows_passed;
+    let Some((buckets, present)) = plan.unknown_buckets().zip(pass.ids.as_ref()) else {
+        return Ok(Folded { state, ids: pass.ids, rows });
+    };
+    _ = plan.buckets.set(buckets.all(present)?);
+    let (mut ids, mut all) = (first_groups(plan)?.expect("it has keys"), state.fresh());
+    let group_of = ids.of_rows(&Vec::from_iter(present.as_they_came().map(|(_, cells)| Chunk::of_mixed(cells))))?;
+    ids.check_room(state.group_bytes())?;
+    all.merge(state, &group_of, ids.count());
+    Ok(Folded { state: all, ids: Some(ids), rows })
+}
+
+/// The groups that a pass starts with, if there are keys.
+fn first_groups(plan: &Plan) -> Result<Option<GroupIds>> {
+    let mut ids = plan.new_group_ids();
+    ids.as_mut().zip(plan.buckets.get()).map(|(ids, buckets)| ids.of_rows(buckets)).transpose()?;
+    Ok(ids)
 }
 
 /// The error of rows that do not suit the types that a program was bound for. If those were guesses, nobody sees it.
@@ -106,10 +122,7 @@ impl<S: GroupState> Pass<S> {
             lead(crew, &shared.0, &outputs, &empty, &shared.1)
         })?;
         let (translations, tally, part_rows) = Default::default();
-        let mut ids = plan.new_group_ids();
-        if let Some(ids) = ids.as_mut().filter(|_| !plan.program.first_groups.is_empty()) {
-            ids.of_rows(&plan.program.first_groups)?;
-        }
+        let ids = first_groups(plan)?;
         Ok(Self { plan: plan.clone(), reports, has_skipped, ids, translations, tally, part_rows, progress: 0 })
     }
 

@@ -1,8 +1,9 @@
 //! A table with its program, and the types that this was bound for.
 
 use super::guess::Guess;
-use crate::columnar::{GroupIds, Inference};
+use crate::columnar::{Chunk, GroupIds, Inference};
 use crate::gpu::Gpu;
+use crate::table::buckets::Buckets;
 use crate::table::description::Table;
 use crate::table::program::Program;
 use std::collections::BTreeMap;
@@ -20,6 +21,8 @@ pub struct Plan {
     pub(super) verdict: OnceLock<bool>,
     /// The rows that each part of that pass had left after the filters.
     pub(super) part_rows: OnceLock<Vec<usize>>,
+    /// The keys of all its buckets, once a pass has found them. Later passes start with those groups.
+    pub(super) buckets: OnceLock<Vec<Chunk>>,
 }
 
 /// What has been read of a part, or of all the parts so far.
@@ -60,7 +63,13 @@ impl Plan {
             revision,
             verdict: OnceLock::new(),
             part_rows: OnceLock::new(),
+            buckets: OnceLock::new(),
         }
+    }
+
+    /// Its buckets, if the empty ones among them are still to be found.
+    pub(super) fn unknown_buckets(&self) -> Option<Buckets> {
+        self.program.buckets.filter(|_| self.buckets.get().is_none())
     }
 
     /// Whether the scan has since come to read some cells in another way.
