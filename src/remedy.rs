@@ -81,6 +81,7 @@ remedies! {
     SelectMembers => "select the fields that are wanted, which makes them columns",
     NameDateFormat => "state the format of its column's dates",
     NameZone => "name the zone",
+    GiveDatesZone => "put them all in one zone first",
     LengthenStep => "take a longer step, or leave out the rows that lie far off",
     CheckDialect => "check the line, the separator, the decimal mark, and the lines to leave out",
     SettleFooter => "leave out a footer of 1 row, or one of 0 rows to keep it",

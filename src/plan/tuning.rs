@@ -20,9 +20,9 @@ pub const WORKGROUP_WORDS: usize = 4096;
 pub const STAGE_WORDS: usize = 2304;
 /// Elements that one thread may add. A band has room for that many.
 pub const MAX_THREAD_ELEMENTS: usize = 4096;
-/// Loop turns of the divisions and roots, a bit at a time, that make one result. A complex root takes the most.
+/// Loop turns of the divisions and roots that make one result. A complex root takes the most.
 pub const FORMULA_TURNS: usize = 256;
-/// The steps of work in one division or root, which goes a bit at a time.
+/// The steps of work in one division, or in a root, which goes a bit at a time.
 pub const DIVISION_WORK: usize = 64;
 
 // Walks.
@@ -118,7 +118,7 @@ pub const SUM_WORDS: [usize; 9] = [2, 3, 4, 6, 10, 16, 24, 40, 68];
 pub const SHORT_WINDOW: usize = 128;
 /// ... by a thread for each this many neighbours, which share most of those.
 pub const THREAD_WINDOWS: usize = 8;
-/// A block for rolling quantiles holds at least this many of the longest window. Fewer waste more on the overlap, and more take
+/// A block for rolling quantiles holds at least this many of the longest window, if a buffer does. Fewer waste more on the overlap, and more take
 /// more levels.
 pub const BLOCK_WINDOWS: usize = 4;
 /// The records of a block that is twice this long fit the largest buffer that is guaranteed.

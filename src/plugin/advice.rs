@@ -118,6 +118,9 @@ fn advice(remedy: Remedy) -> String {
             "give its format, as in `gpu open --types {day: '%d/%m/%Y'}`, or in a closure with `into datetime --format`"
         }
         Remedy::NameZone => "name it, as `gpu floor --timezone` and `date to-timezone` do",
+        Remedy::GiveDatesZone => {
+            "put them all in one zone first, with `into datetime --timezone` or `date to-timezone`"
+        }
         Remedy::LengthenStep => "take a longer step, or leave out the rows that lie far off with `gpu where`",
         Remedy::CheckDialect => "check the line, and --separator, --decimal, --skip and --footer",
         Remedy::SettleFooter => "give --footer 1 to leave it out, or --footer 0 to keep it",

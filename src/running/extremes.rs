@@ -11,7 +11,7 @@ use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::exact::End;
 use crate::gpu::{self, Array, Blank, Gpu, Job, Reader, Target, read_rectangle};
-use crate::host::Values;
+use crate::host::{Room, Values};
 use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
 use crate::kernels::number::element;
 use crate::kernels::number::real::NAN;
@@ -157,6 +157,10 @@ pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal,
     let len = elements.len();
     if len > u32::MAX as usize {
         return Err(Error::TooLarge(message!("{len} windows of time, and the limit for extremes is 2^32 - 1")));
+    }
+    // The chunks, their starts and the tables of their groups are on the host.
+    if !Room::default().fits(len * 6 * size_of::<usize>(), 0) {
+        return Err(Error::TooLarge(message!("the extremes of {len} windows of time do not fit the host's memory")));
     }
     // A chunk ends just before the first window that would not reach its start.
     let (mut chunk_of, mut starts, mut reaches_back) = (Vec::new(), Vec::new(), Vec::new());

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::exact::{Dyadic, LaneState, Total};
 use crate::gpu::{Array, Gpu, download_values};
 use crate::host::{Scalar, Values};
-use crate::order::{Fractions, Method, between_decimals};
+use crate::order::{self, Fractions, Method, between_decimals};
 use crate::reduction::long::{self, Elements};
 use crate::reduction::{Options, Ranked, Reduction, Request, Statistic};
 use crate::shape::DType;
@@ -62,7 +62,7 @@ pub fn quantiles(
     lengths: &Lengths,
     options: &Options,
 ) -> Result<Array> {
-    let (out, _) = quantiles::checked(DType::Float64, quantile, Method::Linear, options)?;
+    let out = order::quantile_type(DType::Float64, Method::Linear, options)?;
     let places_by = |method| {
         download_values(gpu, &quantiles::of_windows(gpu, elements, (quantile, method), lengths, &Options::new())?)
     };

@@ -63,11 +63,17 @@ impl Workspace {
     }
 }
 
-/// The type of a rolling quantile, and the fraction that it stands for.
-pub fn checked(dtype: DType, quantile: f64, method: Method, options: &Options) -> Result<(DType, [u64; 2])> {
-    let fraction = Fractions::new(&[quantile], method)?.in_words(0);
+/// The fraction that a quantile stands for.
+pub fn fraction(quantile: f64, method: Method) -> Result<[u64; 2]> {
     let too_small = || Error::Value(message!("a rolling quantile is 0 or at least 1e-18, and {quantile:e} is not"));
-    Ok((order::quantile_type(dtype, method, options)?, fraction.ok_or_else(too_small)?))
+    Fractions::new(&[quantile], method)?.in_words(0).ok_or_else(too_small)
+}
+
+pub fn check_len(longest: usize) -> Result<()> {
+    if longest > LONGEST_RANKED_WINDOW {
+        return Err(Error::TooLarge(message!("a quantile of a window of {longest} elements, and the limit is 2^22")));
+    }
+    Ok(())
 }
 
 /// A quantile of the window that ends at each of some elements, which have one axis.
@@ -78,10 +84,8 @@ pub fn of_windows(
     lengths: &Lengths,
     options: &Options,
 ) -> Result<Array> {
-    let ((out, fraction), Lengths { longest, .. }) = (checked(elements.dtype(), quantile, method, options)?, lengths);
-    if *longest > LONGEST_RANKED_WINDOW {
-        return Err(Error::TooLarge(message!("a quantile of a window of {longest} elements, and the limit is 2^22")));
-    }
+    let (out, fraction) = (order::quantile_type(elements.dtype(), method, options)?, fraction(quantile, method)?);
+    let longest = lengths.longest;
     let sheets = Sheets::of_rows(&[elements]);
     sheets.cache(gpu)?;
     let bits = sheets.used_bits(gpu, false)?.pop().unwrap_or_default();

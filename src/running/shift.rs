@@ -1,6 +1,6 @@
 use super::prefixes::axis_of;
 use crate::elementwise::{self, Operator};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::layout::with_axis_first;
 use crate::reduction::{Groups, Options, check_row_groups};
@@ -36,7 +36,18 @@ pub fn shift(gpu: &Gpu, array: &Array, by: i64, options: &Options) -> Result<Arr
 /// Each element less the one before it, along an axis or within groups as for [`shift`]. The first is missing. Ints give `int64`,
 /// and it is an error if one does not fit.
 pub fn diff(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
-    let is_other_int = array.dtype().is_integer() && array.dtype() != DType::Int64;
-    let numbers = if is_other_int { &elementwise::cast(gpu, array, DType::Int64)? } else { array };
-    elementwise::apply(gpu, numbers, Operator::Subtract, &shift(gpu, numbers, 1, options)?)
+    let subtract = |a: &Array, b: &Array| elementwise::apply(gpu, a, Operator::Subtract, b);
+    let signed = |ints: &Array| elementwise::cast(gpu, ints, DType::Int64);
+    if array.dtype() == DType::Uint64 {
+        // Such ints need not fit `int64`, though their rises and falls do.
+        let before = shift(gpu, array, 1, options)?;
+        let greater = elementwise::at_least(gpu, array, &before)?;
+        let size = |lesser| {
+            signed(&subtract(&greater, lesser)?)
+                .map_err(|error| if error.is_about_values() { Error::overflow("difference", "int64") } else { error })
+        };
+        return subtract(&size(&before)?, &size(array)?);
+    }
+    let numbers = if array.dtype().is_integer() && array.dtype() != DType::Int64 { &signed(array)? } else { array };
+    subtract(numbers, &shift(gpu, numbers, 1, options)?)
 }

@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
 use crate::host::Room;
 use crate::layout::{with_axis_first, with_axis_last, with_last_axis_at};
-use crate::order::Method;
+use crate::order::{self, Method};
 use crate::reduction::{Groups, Options, Reduction, check_row_groups};
 use crate::shape::{DType, Layout, Span};
 
@@ -37,7 +37,7 @@ pub enum Reach {
         len: usize,
         is_padded: bool,
     },
-    /// The times of the places that have one, and which those are if not all do.
+    /// A time for each place, and which of them count if not all do.
     Time {
         span: u64,
         times: Vec<i64>,
@@ -58,7 +58,7 @@ impl Window {
     }
 
     /// For each place, those up to it whose time is less than `span` before its own. There is a time for each place, in any
-    /// unit. It is an error if one is earlier than the one before it in its group. A place without a time is in no window, and its
+    /// unit. [`window`] fails if one is earlier than the one before it in its group. A place without a time is in no window, and its
     /// result is missing.
     pub fn of_time(span: u64, times: impl IntoIterator<Item = Option<i64>>) -> Result<Self> {
         let (times, has_time) = times.into_iter().map(|time| (time.unwrap_or(0), time.is_some())).unzip();
@@ -84,6 +84,18 @@ impl Window {
 }
 
 impl Rolling {
+    /// Fails if it cannot be taken of such windows, whatever their elements are.
+    pub(crate) fn check(self, Window(reach): &Window) -> Result<()> {
+        let len = if let &Reach::Places { len, .. } = reach { len } else { 1 };
+        match self {
+            _ if len == 0 => Err(Error::Options("a window must be at least 1 long".into())),
+            Self::Quantile(quantile, method) => {
+                quantiles::check_len(len).and(quantiles::fraction(quantile, method).map(drop))
+            }
+            Self::Reduction(_) => Ok(()),
+        }
+    }
+
     /// The type of its results, unless it cannot be taken of an array's windows.
     fn result_type(self, array: &Array, longest: usize, options: &Options) -> Result<DType> {
         use Reduction::*;
@@ -94,7 +106,9 @@ impl Rolling {
             Self::Reduction(other) => {
                 Err(Error::Options(message!("the {} cannot be taken over windows", other.name())))
             }
-            Self::Quantile(quantile, method) => Ok(quantiles::checked(array.dtype(), quantile, method, options)?.0),
+            Self::Quantile(_, method) => {
+                quantiles::check_len(longest).and(order::quantile_type(array.dtype(), method, options))
+            }
         }
     }
 }
@@ -117,17 +131,16 @@ pub fn of_any(
     gpu: &Gpu,
     array: &Array,
     statistic: Rolling,
-    Window(reach): &Window,
+    window @ Window(reach): &Window,
     options: &Options,
 ) -> Result<Array> {
-    array.check_device(gpu)?;
+    array.check_device(gpu).and_then(|()| statistic.check(window))?;
     let axis = axis_of(array.shape(), options)?;
     options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
     let (groups, places) = (options.groups.as_ref(), array.shape()[axis]);
     let along = Along { gpu, statistic, options: &Options { groups: None, ..options.clone().axes([0]) } };
     let rows = &with_axis_first(array, axis);
     let results = match (reach, groups) {
-        (Reach::Places { len: 0, .. }, _) => Err(Error::Options("a window must be at least 1 long".into())),
         (&Reach::Places { len, is_padded: false }, None) => along.runs(rows, len),
         (&Reach::Places { len, is_padded: true }, None) => {
             gpu::padded(gpu, &along.runs(rows, len)?, [places.min(len - 1), 0])

@@ -28,15 +28,15 @@ pub struct Buckets {
 /// Says whether there is room for so many buckets, from a first to a last.
 type Admit<'a> = &'a dyn Fn(u128, [Cell; 2]) -> Result<()>;
 
-/// The whole number that a bucket of numbers starts at. NaN and the infinities have none.
+/// The whole number that a bucket of numbers starts at. NaN and floats beyond 10^38 have none.
 fn whole(cell: Cell) -> Option<i128> {
     match cell {
-        Cell::Float(float) => float.is_finite().then_some(float as i128),
+        Cell::Float(float) => (float.abs() < i128::MAX as f64).then_some(float as i128),
         _ => columnar::digits(cell, 0)?.to_i128(),
     }
 }
 
-/// Whether a bucket lies in line with others. A missing cell, NaN and the infinities do not.
+/// Whether a bucket lies in line with others. A missing cell and those floats do not.
 fn is_in_line(cell: Cell) -> bool {
     matches!(cell, Cell::Date(_)) || whole(cell).is_some()
 }

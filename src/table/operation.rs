@@ -47,7 +47,7 @@ pub enum Function {
     IsNan,
     Cast(DType),
     CastToDecimal,
-    /// The start of its bucket. For numbers, `bind` makes it the next.
+    /// The start of its bucket. For numbers, `bind` makes it a [`Self::Multiple`].
     FloorTo(Interval),
     /// The multiple of a step at or below it.
     Multiple(i64),

@@ -14,6 +14,7 @@ use crate::error::Error;
 use crate::remedy::Message;
 use crate::shape::{DateKind, Unit};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 #[derive(Default)]
 pub struct Program {
@@ -113,12 +114,21 @@ pub enum Op {
 }
 
 /// An operation on the wall clock of dates.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub enum DateOp {
     /// The start of each one's bucket.
     Floor(Period),
     /// The first input, whose cells without a zone are read at the offsets of the second.
     OnClockOf,
+    /// The same dates, which are to be put in order. It fails once it has met both sorts of [`Clocks`].
+    InOneOrder(Arc<Clocks>),
+}
+
+/// What the morsels of a column have had so far. A date without a zone has no one place among instants at other offsets than UTC.
+#[derive(Default)]
+pub struct Clocks {
+    pub has_zoneless: AtomicBool,
+    pub has_offsets: AtomicBool,
 }
 
 /// How text is read as dates.

@@ -67,6 +67,23 @@ fn each_kind_of_date_is_saved_as_what_it_was() {
     }
 }
 
+#[test]
+fn a_window_on_a_column_of_dates() {
+    let (gpu, days) = (&devices()[0], Arc::new(Date32Array::from(vec![-1, 0, 2])) as ArrayRef);
+    let batch = RecordBatch::try_from_iter([
+        ("n", Arc::new(Int64Array::from(vec![1, 20, 300])) as ArrayRef),
+        ("day", days.clone()),
+    ])
+    .unwrap();
+    let table = Table::from_batches(gpu, &batch.schema(), [batch]).unwrap();
+    let sums = table
+        .window_on(gpu, Reduction::Sum, Duration::from_hours(49), "day", &Scope::new())
+        .unwrap()
+        .to_batch(gpu)
+        .unwrap();
+    assert_eq!(sums.columns(), [days, Arc::new(Int64Array::from(vec![1, 21, 320]))]);
+}
+
 /// Each with an instant at which its clock changed.
 const CHANGES: [(&str, &str); 9] = [
     ("America/Sao_Paulo", "2017-10-15T03:00Z"),

@@ -177,6 +177,12 @@ fn extremes_so_far_and_filled_gaps() {
             Some(_) => oracle::reduce(reduction, dtype, dtype, case.nan, &cells[..=at]),
             None => Ok(None),
         });
+        // A NaN that a kernel passes on loses its payload.
+        let plain =
+            |cell: &Cell| if cell.is_some_and(|bits| is_nan(dtype, bits[0])) { oracle::nan_of(dtype) } else { *cell };
+        let twin = Twin::new(gpu, dtype, case.twin.host.shape(), case.twin.host.iter().map(plain).collect());
+        let case = &Case { twin, groups: case.groups.clone(), ..*case };
+        let array = &case.twin.device;
         let is_value = |bits: &[u64; 2]| case.nan != Some(Nan::Skip) || !is_nan(dtype, bits[0]);
         check_places(case, "a forward fill", running::fill_forward(gpu, array, options), |cells, at| {
             Ok(cells[..=at].iter().flatten().copied().rfind(is_value).or(cells[at]))
@@ -194,7 +200,7 @@ fn shifts_and_differences() {
         check_places(case, "a shift", running::shift(gpu, array, by, options), |cells, at| {
             Ok(usize::try_from(at as i128 - i128::from(by)).ok().and_then(|source| *cells.get(source)?))
         });
-        if ![Float32, Float64, Int64, Int8, Uint32].contains(&dtype) {
+        if ![Float32, Float64, Int64, Int8, Uint32, Uint64].contains(&dtype) {
             continue;
         }
         let difference = |[own, before]: [u64; 2]| match dtype {
@@ -206,9 +212,22 @@ fn shifts_and_differences() {
             let Some((own, before)) = cells[at].zip(at.checked_sub(1).and_then(|at| cells[at])) else {
                 return Ok(None);
             };
-            difference([own[0], before[0]]).map(|bits| Some([bits, 0])).ok_or(Overflow)
+            let bits = difference([own[0], before[0]]).ok_or(Overflow)?;
+            Ok(if matches!(dtype, Float32 | Float64) && is_nan(dtype, bits) {
+                oracle::nan_of(dtype)
+            } else {
+                Some([bits, 0])
+            })
         });
     }
+}
+
+#[test]
+fn differences_of_ints_above_int64() {
+    let gpu = &devices()[0];
+    let counters = Twin::new(gpu, Uint64, &[3], [u64::MAX - 5, u64::MAX, 1 << 63].map(|int| Some([int, 0])).into());
+    let expected = [None, Some(5), Some(-i64::MAX)].map(|int| Ok(int.map(|int| [int as u64, 0])));
+    assert_cells(gpu, running::diff(gpu, &counters.device, &Default::default()), &[3], expected, "differences");
 }
 
 #[test]

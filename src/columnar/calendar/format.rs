@@ -1,8 +1,8 @@
 use super::date::Date;
 use crate::error::{Error, Result};
-use crate::shape::DateKind;
+use crate::shape::{DateKind, DateType, Tick};
+use chrono::DateTime;
 use chrono::format::{self, Item, Parsed, StrftimeItems};
-use chrono::{DateTime, FixedOffset};
 use std::fmt;
 use std::str::FromStr;
 
@@ -11,24 +11,26 @@ use std::str::FromStr;
 pub struct DateFormat {
     text: String,
     items: Vec<Item<'static>>,
-    /// That of the dates that it reads.
-    pub kind: DateKind,
+    /// That of the dates that it reads. Only a format with fractions of a second needs nanoseconds, which reach less far.
+    pub dates: DateType,
 }
 
-/// The kind of date that some items can tell, as shown by what they read back from one that they have written.
-fn kind_of(items: &[Item]) -> DateKind {
+/// The type of date that some items can tell, as shown by what they read back from one that they have written.
+fn type_of(items: &[Item]) -> DateType {
     let (mut written, mut parts) = (String::new(), Parsed::new());
+    let sample = DateTime::from_timestamp_nanos(123_456_789).fixed_offset();
     // Only `%#z` cannot be written, and that is an offset.
-    if DateTime::<FixedOffset>::default().format_with_items(items.iter()).write_to(&mut written).is_err() {
-        return DateKind::Offsets;
-    }
+    let is_written = sample.format_with_items(items.iter()).write_to(&mut written).is_ok();
     _ = format::parse(&mut parts, &written, items.iter());
-    match () {
+    let is_fine = parts.nanosecond().is_some_and(|own| !own.is_multiple_of(1000));
+    let kind = match () {
+        () if !is_written => DateKind::Offsets,
         () if parts.offset().is_some() => DateKind::Offsets,
         () if parts.timestamp().is_some() => DateKind::UTC,
         () if parts.hour_mod_12().or(parts.minute()).or(parts.second()).is_some() => DateKind::Wall,
         () => DateKind::Day,
-    }
+    };
+    DateType { tick: if is_fine { Tick::Nanosecond } else { Tick::Microsecond }, kind }
 }
 
 impl FromStr for DateFormat {
@@ -40,7 +42,7 @@ impl FromStr for DateFormat {
         }
         let unfit = |_| Error::Options(message!("`{text}` is not a format for dates, such as %d/%m/%Y"));
         let items = StrftimeItems::new(text).parse_to_owned().map_err(unfit)?;
-        Ok(Self { text: text.into(), kind: kind_of(&items), items })
+        Ok(Self { text: text.into(), dates: type_of(&items), items })
     }
 }
 
@@ -71,6 +73,6 @@ impl DateFormat {
         }
         _ = parts.set_offset(0);
         let date = Date::from(parts.to_datetime().ok()?);
-        Some(if self.kind.is_zoneless() { Date { kind: self.kind, ..date } } else { date })
+        Some(if self.dates.kind.is_zoneless() { Date { kind: self.dates.kind, ..date } } else { date })
     }
 }

@@ -20,8 +20,7 @@ pub enum Survey {
     Dates {
         kind: DateKind,
         order: Order,
-        /// Whether a date has more than microseconds, and whether one lies beyond the reach of nanoseconds.
-        is_fine: bool,
+        /// Whether a date lies beyond the reach of nanoseconds.
         is_far: bool,
     },
 }
@@ -37,7 +36,7 @@ impl Survey {
             (Meaning::Names, _) => return Self::StartsWithWords,
             // Another file may have the same column as text, and its dates then count microseconds.
             _ if let Some(kind) = chunk.kind_of_dates().filter(|_| chunk.array.null_count() < chunk.len()) => {
-                return Self::Dates { kind, order: Order::Unneeded, is_fine: false, is_far: true };
+                return Self::Dates { kind, order: Order::Unneeded, is_far: true };
             }
             (_, Some(coded)) if coded.values().len() <= chunk.len() => {
                 let mut is_new = vec![true; coded.values().len()];
@@ -66,8 +65,7 @@ impl Survey {
         };
         // The other reading of a date may lie most of a year further off.
         let reach = i64::MAX / Tick::Nanosecond.in_a_second() - 366 * Tick::Second.in_a_day();
-        let (is_fine, is_far) = (!date.nanoseconds.is_multiple_of(1000), date.seconds.abs() > reach);
-        Self::Dates { kind: date.kind, order, is_fine, is_far }
+        Self::Dates { kind: date.kind, order, is_far: date.seconds.abs() > reach }
     }
 
     /// That of its cells and then of some later ones.
@@ -76,15 +74,9 @@ impl Survey {
         match (self, later) {
             (Self::Blank, only) | (only, Self::Blank) | (only @ (Self::StartsWithWords | Self::HasWords), _) => only,
             (Self::Dates { .. }, Self::StartsWithWords | Self::HasWords) => Self::HasWords,
-            (
-                Self::Dates { kind, order, is_fine, is_far },
-                Self::Dates { kind: k, order: o, is_fine: fine, is_far: far },
-            ) => Self::Dates {
-                kind: kind.merged(k),
-                order: order.merged(o),
-                is_fine: is_fine || fine,
-                is_far: is_far || far,
-            },
+            (Self::Dates { kind, order, is_far }, Self::Dates { kind: k, order: o, is_far: far }) => {
+                Self::Dates { kind: kind.merged(k), order: order.merged(o), is_far: is_far || far }
+            }
         }
     }
 
@@ -92,8 +84,8 @@ impl Survey {
         match self {
             Self::Blank | Self::StartsWithWords => SpelledDates::None,
             Self::HasWords => SpelledDates::Some,
-            Self::Dates { kind, order, is_fine, is_far } => {
-                let tick = if is_fine && !is_far { Tick::Nanosecond } else { Tick::Microsecond };
+            Self::Dates { kind, order, is_far } => {
+                let tick = if is_far { Tick::Microsecond } else { Tick::Nanosecond };
                 SpelledDates::All(DateType { tick, kind }, order)
             }
         }

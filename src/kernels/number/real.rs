@@ -151,29 +151,29 @@ pub fn multiply(a: &Real, b: &Real) -> Real {
     new(a.negative != b.negative, &wide::multiply(&a.digits, &b.digits), scale, kind, len)
 }
 
-/// What long division has after some turns. It starts with both numbers' top bits aligned.
-#[derive(CubeType)]
-pub struct Division {
-    /// A bit for each turn, as far as they fit.
-    pub quotient: Wide,
-    /// Doubled for the next turn, and so with a word more than the digits.
-    pub remainder: Wide,
-}
+/// The bits of a quotient that one turn finds. With more, its estimate could be short by more than one.
+const TURN_BITS: u32 = 14;
 
+/// So many bits of the quotient of two numbers whose top bits are set, from its units down, and then one that is set if it is inexact.
 #[cube]
-pub fn long_division(a: &Wide, b: &Wide, turns: u32, #[comptime] quotient_len: usize) -> Division {
-    let mut remainder = a.clone();
-    let mut overflow = 0u32;
-    let mut quotient = wide::zero(quotient_len);
-    for _ in 0..turns {
-        let goes = select(overflow != 0, true, !wide::less(&remainder, b));
-        let rest = wide::choose(goes, &wide::subtract(&remainder, b), &remainder);
-        let next = wide::shift_in(&quotient, 1u32, wide::bit(goes) << 31);
-        overflow = wide::top(&rest) >> 31;
-        wide::assign(&mut remainder, &wide::shift_in(&rest, 1u32, 0u32));
-        wide::assign(&mut quotient, &next);
+fn quotient(a: &Wide, b: &Wide, #[comptime] bits: u32, #[comptime] len: usize) -> Wide {
+    let words = comptime!(a.len() + 1);
+    let turns = comptime!(bits.div_ceil(TURN_BITS));
+    let divisor = wide::slice(b, 0usize, words);
+    // It is rounded up, so that the estimate is never too large.
+    let divisor_top = (wide::top(b) >> TURN_BITS) + 1;
+    let mut remainder = wide::shift_in(&wide::slice(a, 0usize, words), comptime!((bits - 1) % TURN_BITS), 0u32);
+    let mut so_far = wide::zero(len);
+    for _ in 0..turns.runtime() {
+        let estimate = wide::word_at(&wide::slice(&remainder, comptime!(words - 2), 2usize), TURN_BITS) / divisor_top;
+        let rest = wide::subtract(&remainder, &wide::multiply(&wide::filled(estimate, 1usize), b));
+        let is_short = !wide::less(&rest, &divisor);
+        let least = wide::choose(is_short, &wide::subtract(&rest, &divisor), &rest);
+        let next = wide::shift_in(&so_far, TURN_BITS, (estimate + wide::bit(is_short)) << comptime!(32 - TURN_BITS));
+        wide::assign(&mut remainder, &wide::shift_in(&least, TURN_BITS, 0u32));
+        wide::assign(&mut so_far, &next);
     }
-    Division { quotient, remainder: wide::joined(&remainder, &wide::filled(overflow, 1usize)) }
+    wide::jammed(&wide::shift_in(&so_far, 1u32, 0u32), wide::ored(&remainder))
 }
 
 /// A quotient that can be rounded to `precision` bits.
@@ -181,8 +181,7 @@ pub fn long_division(a: &Wide, b: &Wide, turns: u32, #[comptime] quotient_len: u
 pub fn divide(a: &Real, b: &Real, #[comptime] precision: u32) -> Real {
     let bits = comptime!(precision + 2);
     let len = comptime!((bits + 1).div_ceil(32) as usize);
-    let division = long_division(&a.digits, &b.digits, bits.runtime(), len);
-    let digits = wide::jammed(&wide::shift_in(&division.quotient, 1u32, 0u32), wide::ored(&division.remainder));
+    let digits = quotient(&a.digits, &b.digits, bits, len);
     let undefined = select(is_zero(b), is_zero(a), min(a.kind, b.kind) != FINITE);
     let unbounded = max(a.kind, wide::bit(is_zero(b)));
     let kind = select(select(undefined, true, b.kind == NAN), NAN, unbounded);

@@ -39,13 +39,38 @@ pub struct Truncated {
     pub is_above_floor: bool,
 }
 
+/// What long division has after some turns. It starts with both numbers' top bits aligned.
+#[derive(CubeType)]
+struct Division {
+    /// A bit for each turn, as far as they fit.
+    quotient: Wide,
+    /// Doubled for the next turn, and so with a word more than the digits.
+    remainder: Wide,
+}
+
+#[cube]
+fn long_division(a: &Wide, b: &Wide, turns: u32) -> Division {
+    let mut remainder = a.clone();
+    let mut overflow = 0u32;
+    let mut quotient = wide::zero(2usize);
+    for _ in 0..turns {
+        let goes = select(overflow != 0, true, !wide::less(&remainder, b));
+        let rest = wide::choose(goes, &wide::subtract(&remainder, b), &remainder);
+        let next = wide::shift_in(&quotient, 1u32, wide::bit(goes) << 31);
+        overflow = wide::top(&rest) >> 31;
+        wide::assign(&mut remainder, &wide::shift_in(&rest, 1u32, 0u32));
+        wide::assign(&mut quotient, &next);
+    }
+    Division { quotient, remainder: wide::joined(&remainder, &wide::filled(overflow, 1usize)) }
+}
+
 /// It is exact, and takes a turn for each bit of the quotient. If `b` is zero, or either is not finite, the remainder is `a`.
 #[cube]
 pub fn divide(a: &Real, b: &Real) -> Truncated {
     let len = comptime!(a.digits.len());
     let is_defined = select(max(a.kind, b.kind) == FINITE, !real::is_zero(b), false);
     let turns = select(is_defined, max(a.exponent - b.exponent + 1, 0i32), 0i32);
-    let division = real::long_division(&a.digits, &b.digits, u32::reinterpret(turns), 2usize);
+    let division = long_division(&a.digits, &b.digits, u32::reinterpret(turns));
     let rest = real::new(a.negative, &division.remainder, b.exponent - comptime!(32 * len as i32 + 1), FINITE, len);
     let remainder = real::choose(turns == 0, a, &rest);
     let is_above_floor = select(real::is_zero(&remainder), false, a.negative != b.negative);

@@ -11,7 +11,7 @@ use crate::plugin::handle::Handle;
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::downloaded;
 use crate::plugin::store::Held;
-use crate::shape::{DType, infer_shape};
+use crate::shape::infer_shape;
 use crate::table::Function;
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 

@@ -20,7 +20,7 @@ pub fn axis_flag(signature: Signature, help: &str) -> Signature {
 }
 
 pub fn nan_flag(signature: Signature) -> Signature {
-    let help = "skip or propagate; only min, max, arg-min and arg-max skip by default";
+    let help = "skip or propagate; only the minima and maxima, and their indices, skip by default";
     signature.named("nan", SyntaxShape::String, help, None)
 }
 
@@ -104,9 +104,10 @@ pub fn named_columns(call: &Call, input: &mut Input, first: usize) -> Outcome<Op
         return Err(Error::Options("name at least one column".into()).into());
     }
     if may_be_emptied_table(input)? {
-        let weights = call.flag::<Value>("weights")?.and_then(|weights| weights.into_string().ok());
+        let beside = [call.flag::<Value>("weights")?, call.flag("on")?];
+        let beside = beside.into_iter().filter_map(|name| name?.into_string().ok());
         input.data = Dataset::Table(blank_table(
-            call.names_flag("by")?.into_iter().flatten().chain(names.clone()).chain(weights),
+            call.names_flag("by")?.into_iter().flatten().chain(names.clone()).chain(beside),
         ));
     }
     Ok(Some(names))
@@ -176,7 +177,8 @@ pub fn answer(
     let is_emptied = may_be_emptied_table(&input)?;
     let labels = labels_flag(call, data)?.filter(|_| !is_emptied);
     let mut scope = Scope { columns, ..self::scope(call, data.rank(), labels.is_none())? };
-    if is_emptied && is_about_table(&scope) {
+    let has_column_of_times = matches!(call.flag("on")?, Some(Value::String { .. }));
+    if is_emptied && (is_about_table(&scope) || has_column_of_times) {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let Some(labels) = labels else {

@@ -108,6 +108,12 @@ fn extent(call: &Call, gpu: &Gpu) -> Outcome<Extent> {
         _ => (window.as_int()?, None),
     };
     let times = match call.flag::<Value>("on")? {
+        Some(_) if call.switch("pad")? => {
+            return Err(Error::Options(
+                "give --on or --pad, not both; with --on, each row has its result already".into(),
+            )
+            .into());
+        }
         Some(Value::String { val: name, .. }) => Times::Column(name),
         Some(times) => Times::Given(call.dataset_of(gpu, &times, Reading::WITH_DATES)?),
         None if unit.is_some() => {

@@ -34,6 +34,14 @@ impl Extent {
         if let Self::Back { times: Times::Column(name), .. } = self { Some(name) } else { None }
     }
 
+    /// The windows as far as they are known before any time is read, which is enough to check them.
+    pub(super) fn without_times(&self) -> Result<Window> {
+        match self {
+            Self::Known(window) => Ok(window.clone()),
+            &Self::Back { span, .. } => Window::of_time(span.max(0) as u64, []),
+        }
+    }
+
     /// The windows, given that column if there is a table to have it.
     pub(super) fn windows(&self, gpu: &Gpu, column: Option<&Column>) -> Result<Window> {
         match (self, column) {

@@ -9,6 +9,7 @@ use crate::exact::stored::{Document, Part, damaged};
 use crate::exact::{agree, check_read_alike, common_unit};
 use crate::gpu::Gpu;
 use crate::reduction::{State, Statistic};
+use crate::remedy::Remedy;
 use crate::shape::{DType, DateKind, DateType, Unit};
 use crate::table::batch::Batch;
 use std::collections::HashMap;
@@ -37,11 +38,18 @@ fn group_ids(gpu: &Gpu, documents: &[Document], columns: usize) -> Result<Option
     Ok(Some((ids, own_ids)))
 }
 
-/// Gives a unit of dates the kind that one table of the rows of all the parts would have.
-fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part>) -> Unit {
-    let Unit::Date(dates) = unit else { return unit };
+/// Gives a unit of dates the kind that the parts share, or else that of instants in UTC.
+fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part>) -> Result<Unit> {
+    let Unit::Date(dates) = unit else { return Ok(unit) };
     let kinds = parts.filter(|part| part.has_values()).map(|part| DateKind::of_stored_name(part.date_kind.as_deref()));
-    Unit::Date(DateType { kind: kinds.reduce(DateKind::merged).unwrap_or(dates.kind), ..dates })
+    let (zoneless, zoned): (Vec<DateKind>, Vec<DateKind>) = kinds.partition(|kind| kind.is_zoneless());
+    if !zoneless.is_empty() && zoned.iter().any(|&kind| kind != DateKind::UTC) {
+        return Err(Error::Value(
+            Remedy::GiveDatesZone.after("the dates have a zone in one shard, and none in another"),
+        ));
+    }
+    let kind = zoneless.into_iter().chain(zoned).reduce(DateKind::merged).filter(|&kind| kind != DateKind::Offsets);
+    Ok(Unit::Date(DateType { kind: kind.unwrap_or(DateKind::UTC), ..dates }))
 }
 
 /// The statistic that they are states of, and its results.
@@ -62,7 +70,10 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     let finish = |name: &&str| {
         let parts = parts_by_name[name].iter().map(|&(_, part)| part);
         check_read_alike(parts.clone()).map_err(|error| error.in_column(name))?;
-        let unit = common_unit(parts.clone())?.map(|unit| with_date_kind(unit, parts));
+        let unit = common_unit(parts.clone())?
+            .map(|unit| with_date_kind(unit, parts))
+            .transpose()
+            .map_err(|error| error.in_column(name))?;
         let mut merged =
             State::new(statistic, &options_for(statistic, NumberType { unit, ..DType::Int64.into() }, &options)?);
         for &(number, part) in &parts_by_name[name] {

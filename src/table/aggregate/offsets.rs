@@ -1,8 +1,9 @@
-//! Gives the dates that a statistic has picked their own offsets back. Kernels and states know only their instants.
+//! Gives the dates that a statistic has picked their own offsets back. Kernels and states know only their instants, so each is
+//! looked up among the cells that it was picked from.
 
-use super::results::Reduced;
-use super::scope::Scope;
-use crate::columnar::{self, Chunk, Column};
+use super::results::{Reduced, keys_of};
+use super::scope::{Direction, Scope};
+use crate::columnar::{self, Chunk, Column, GroupIds, NumberType};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::shape::{DateKind, DateType, Unit};
@@ -12,51 +13,112 @@ use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
-#[derive(Clone, Copy, PartialEq)]
-enum Found {
-    Nothing,
-    /// The offset of every cell that has the instant. A date without a zone has none.
-    One(Option<i32>),
-    Several,
+/// Which rows of a table each result is of.
+#[derive(Clone, Copy)]
+pub enum Lanes<'a> {
+    /// Those that agree in the keys at some places, which the results have in these columns. With no keys, that is all rows.
+    Keys(&'a [usize], &'a [Column]),
+    /// Those that have one label. There is a result for each label, or else for each row.
+    Labels(&'a [u32]),
+    /// Its own row.
+    Rows,
 }
 
-/// Looks the results up among the cells that a request gives. One that is no cell, or that is there at several offsets, is in UTC.
-pub fn with_own_offsets(gpu: &Gpu, table: &Table, request: &Request, results: Column) -> Result<Column> {
-    if !results.cells.chunks().iter().any(Chunk::has_lost_offsets) {
-        return Ok(results);
+/// The cells that some results may be.
+struct Sought {
+    number_type: NumberType,
+    /// The results, as ticks.
+    chunks: Vec<Chunk>,
+    instants: HashSet<i64>,
+    /// The offset of the first cell in a lane that has an instant. A date without a zone has none.
+    offsets: HashMap<(usize, i64), Option<i32>>,
+}
+
+impl Sought {
+    fn new(results: &Column) -> Result<Self> {
+        let number_type = results.number_type()?;
+        let chunks = Vec::from_iter(results.cells.chunks().iter().map(|chunk| columnar::numbers(chunk, number_type)));
+        let instants = chunks.iter().flat_map(|chunk| columnar::ticks_of(chunk).iter().flatten()).collect();
+        Ok(Self { number_type, chunks, instants, offsets: HashMap::default() })
     }
-    let number_type = results.number_type()?;
-    let chunks = Vec::from_iter(results.cells.chunks().iter().map(|chunk| columnar::numbers(chunk, number_type)));
-    let found = run(gpu, table, request, |plan| {
-        let instants = chunks.iter().flat_map(|chunk| columnar::ticks_of(chunk).iter().flatten());
-        let mut found = HashMap::from_iter(instants.map(|ticks| (ticks, Found::Nothing)));
-        Batches::new(plan)?.for_each(|_, batch| {
-            let cells = batch.columns.iter().flat_map(|column| column.cells.chunks());
-            cells.for_each(|chunk| note(&mut found, &columnar::numbers(chunk, number_type)));
-            Ok(())
-        })?;
-        Ok(found)
-    })?;
-    let restored = |chunk: Chunk| {
-        let offset = |ticks: Option<i64>| if let Found::One(offset) = found[&ticks?] { offset } else { Some(0) };
-        Chunk { offsets: Some(columnar::ticks_of(&chunk).iter().map(offset).collect()), ..chunk }
-    };
-    Ok(results.with_cells(chunks.into_iter().map(restored).collect()))
-}
 
-fn note(found: &mut HashMap<i64, Found>, dates: &Chunk) {
-    for (ticks, offset) in columnar::ticks_of(dates).iter().zip(dates.offsets.iter().flatten()) {
-        if let Some(known) = ticks.and_then(|ticks| found.get_mut(&ticks)) {
-            *known =
-                if [Found::Nothing, Found::One(offset)].contains(known) { Found::One(offset) } else { Found::Several };
+    fn note(&mut self, cells: &Column, lane_of: impl Fn(usize) -> usize) {
+        for (first_row, chunk) in cells.cells.within(0..cells.cells.len()) {
+            let dates = columnar::numbers(&chunk, self.number_type);
+            let cells = columnar::ticks_of(&dates).iter().zip(dates.offsets.iter().flatten());
+            for (row, (ticks, offset)) in (first_row..).zip(cells) {
+                if let Some(ticks) = ticks.filter(|ticks| self.instants.contains(ticks)) {
+                    self.offsets.entry((lane_of(row), ticks)).or_insert(offset);
+                }
+            }
         }
     }
+
+    /// One that is no cell is in UTC.
+    fn restored(self, lane_of: impl Fn(usize) -> usize) -> impl Iterator<Item = Chunk> {
+        let mut rows = 0..;
+        self.chunks.into_iter().map(move |chunk| {
+            let offset =
+                |(ticks, row): (Option<i64>, usize)| *self.offsets.get(&(lane_of(row), ticks?)).unwrap_or(&Some(0));
+            Chunk { offsets: Some(columnar::ticks_of(&chunk).iter().zip(&mut rows).map(offset).collect()), ..chunk }
+        })
+    }
+}
+
+/// The place of each row of some keys among the groups that a pass has found.
+fn groups_of(keys: &[Column], found: &GroupIds) -> Result<Vec<u32>> {
+    let chunks = |keys: &[Column]| Vec::from_iter(keys.iter().map(|key| (*key.cells).clone().into_chunk()));
+    let mut ids = GroupIds::new(&Vec::from_iter(keys.iter().map(|key| key.name.clone())), found.in_file);
+    ids.of_rows(&chunks(&keys_of(Some(found)).columns))?;
+    ids.of_rows(&chunks(keys))
+}
+
+/// Each column of results comes with the places of the table's columns that it is of. One pass serves all that have lost their offsets.
+pub fn restore_offsets(
+    gpu: &Gpu,
+    table: &Table,
+    lanes: Lanes,
+    mut results: Vec<(&mut Column, Vec<usize>)>,
+) -> Result<()> {
+    results.retain(|(column, _)| column.cells.chunks().iter().any(Chunk::has_lost_offsets));
+    if results.is_empty() {
+        return Ok(());
+    }
+    let places = Vec::from_iter(results.iter().flat_map(|(_, places)| places).copied());
+    let keys = if let Lanes::Keys(places, _) = lanes { places.into() } else { Vec::new() };
+    let (all, of_results) = run(gpu, table, &Request { keys, ..Request::of(places, Form::NumbersOrDates) }, |plan| {
+        let mut all: Vec<Sought> = results.iter().map(|(column, _)| Sought::new(column)).collect::<Result<_>>()?;
+        let mut batches = Batches::new(plan)?;
+        batches.for_each(|_, batch| {
+            let lane_of = |row: usize| match lanes {
+                Lanes::Keys(..) => batch.groups.as_ref().map_or(0, |groups| groups.of_rows()[row] as usize),
+                Lanes::Labels(labels) => labels[batch.first_row + row] as usize,
+                Lanes::Rows => batch.first_row + row,
+            };
+            let mut columns = batch.columns.iter();
+            for (sought, (_, places)) in all.iter_mut().zip(&results) {
+                columns.by_ref().take(places.len()).for_each(|cells| sought.note(cells, lane_of));
+            }
+            Ok(())
+        })?;
+        let keyed = if let Lanes::Keys(_, keys) = lanes { batches.ids().map(|ids| groups_of(keys, ids)) } else { None };
+        Ok((all, keyed.transpose()?))
+    })?;
+    for (sought, (column, _)) in all.into_iter().zip(results) {
+        let lane_of = |row: usize| match lanes {
+            Lanes::Keys(..) => of_results.as_ref().map_or(0, |groups| groups[row] as usize),
+            Lanes::Labels(labels) if labels.len() == column.cells.len() => labels[row] as usize,
+            Lanes::Labels(_) | Lanes::Rows => row,
+        };
+        *column = column.with_cells(sought.restored(lane_of).collect());
+    }
+    Ok(())
 }
 
 impl Reduced {
-    /// [`with_own_offsets`] for the result of a statistic of some columns.
+    /// [`restore_offsets`] for the result of a statistic of some columns.
     pub(super) fn with_own_offsets(self, gpu: &Gpu, input: &Dataset, scope: &Scope) -> Result<Self> {
         let Some(table) = input.table() else { return Ok(self) };
         let of_columns = |batch: Batch| {
@@ -64,14 +126,15 @@ impl Reduced {
             if !batch.columns.iter().any(has_lost) {
                 return Ok(batch);
             }
-            let restored = |column: &Column| match has_lost(column) {
-                true => {
-                    let request = Request::of(table.places_of([&column.name])?, Form::NumbersOrDates);
-                    with_own_offsets(gpu, table, &request, column.clone())
-                }
-                false => Ok(column.clone()),
-            };
-            batch.columns.iter().map(restored).collect::<Result<_>>().map(|columns| batch.with(batch.rows, columns))
+            let (places, mut columns) = (table.places_of(scope.by.iter().flatten())?, batch.columns.clone());
+            let keys = Vec::from_iter(
+                batch.columns.iter().filter(|column| column.is_index && scope.is_key(&column.name)).cloned(),
+            );
+            let places = if keys.len() == places.len() { &places[..] } else { &[] };
+            let results = columns.iter_mut().filter(|column| has_lost(column));
+            let results = results.map(|column| table.places_of([&column.name]).map(|places| (column, places)));
+            restore_offsets(gpu, table, Lanes::Keys(places, &keys), results.collect::<Result<_>>()?)?;
+            Ok(batch.with(batch.rows, columns))
         };
         match self {
             Self::Record(row) => of_columns(row).map(Self::Record),
@@ -80,8 +143,16 @@ impl Reduced {
                 if let Some(own @ DateType { kind: DateKind::Offsets, .. }) = Unit::dates(dates.unit)
                     && dates.shape().len() <= 1 =>
             {
-                let request = scope.request(table, Form::NumbersOrDates)?;
-                let column = with_own_offsets(gpu, table, &request, dates.to_column(gpu, input.item_name())?)?;
+                let lanes = match &scope.options.groups {
+                    Some(groups) => Lanes::Labels(groups.of_rows()),
+                    None if input.is_table() && scope.direction(table)? == Direction::Across => Lanes::Rows,
+                    None => Lanes::Keys(&[], &[]),
+                };
+                let taken = run(gpu, table, &scope.request(table, Form::NumbersOrDates)?, |plan| {
+                    table.places_of(plan.program.names())
+                })?;
+                let mut column = dates.to_column(gpu, input.item_name())?;
+                restore_offsets(gpu, table, lanes, vec![(&mut column, taken)])?;
                 Ok(match column.cells.chunks()[0].kind_of_dates().expect("they are dates") {
                     DateKind::Offsets if dates.shape().len() == 1 => {
                         Self::Column(Batch::new(column.cells.len(), vec![column]))

@@ -144,6 +144,9 @@ impl Run {
     fn of_table(&self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Reduced> {
         let (direction, on) = (scope.direction(table)?, self.column_of_times());
         running::axis_of(&[0, 0], &scope.options)?;
+        if let Self::Window(statistic, extent) = self {
+            statistic.check(&extent.without_times()?)?;
+        }
         if on.is_some() && direction != Direction::Down {
             return Err(Error::Axis("the times of a column run along axis 0, and so do their windows".into()));
         }

@@ -21,7 +21,7 @@ const OF_ANY_TEXT: DateType = DateType { tick: Tick::Microsecond, kind: DateKind
 pub struct Dates {
     pub ticks: Typed,
     pub own: DateType,
-    /// Whether it is one plain value, which gives way to the other side's kind where that loses nothing.
+    /// Whether it is one plain value, which takes the kind of a column that has no zone or a named one.
     is_plain: bool,
 }
 
@@ -56,7 +56,13 @@ impl Binder {
         let ticks = match term.column_type.spelled_dates {
             _ if term.column_type.holds_dates() => self.numbers(term)?,
             _ if term.is_untyped() || term.spells_missing() => return Ok(self.no_dates(term, own)),
-            SpelledDates::All(_, order) => self.parsed(term, DateReading::Spelled(order), own),
+            SpelledDates::All(_, order) => {
+                // Every cell is known to be a date, so leaving some unread hides no error.
+                let could_fail = self.may_fail || matches!(order, Order::Unsettled | Order::Both);
+                let ticks = self.parsed(term, DateReading::Spelled(order), own);
+                self.may_fail = could_fail;
+                ticks
+            }
             _ if term.has_text() => self.parsed(term, DateReading::Spelled(Order::Unsettled), own),
             _ if term.dtype() == Some(DType::Int64) && term.unit().is_none() && !term.adapts() => {
                 return Err(Error::Type(
@@ -66,6 +72,17 @@ impl Binder {
             _ => return Err(Error::Type(message!("expected dates, not {}", term.describe()))),
         };
         Ok(Dates { ticks, own, is_plain: term.adapts() && term.single().is_some() })
+    }
+
+    /// Those of a column whose cells are to meet each other, as in a minimum.
+    pub fn dates_to_order(&mut self, term: &Term) -> Result<Typed> {
+        let Dates { ticks, own, .. } = self.dates(term)?;
+        if own.kind != DateKind::Offsets {
+            return Ok(ticks);
+        }
+        let checked = self.emit_checked(Op::Date(DateOp::InOneOrder(Arc::default())), &[ticks], ticks.number_type);
+        self.last_step().column = term.name.clone();
+        Ok(checked)
     }
 
     /// A side whose cells are all missing.
@@ -138,13 +155,16 @@ impl Binder {
                 let nanoseconds = self.without_decimals(numbers);
                 return Ok(self.convert(nanoseconds, number_type(own)));
             }
-            DateFunction::Read { .. } => self.dates(term)?,
+            DateFunction::Read { zone, .. } => match (self.dates(term)?, *zone) {
+                (dates, Some(zone)) if !matches!(dates.own.kind, DateKind::Zoned(_)) => self.in_zone(dates, zone),
+                (dates, _) => dates,
+            },
         };
         Ok(dates.ticks)
     }
 
     fn written_as(&mut self, term: &Term, format: &Arc<DateFormat>, zone: Option<Zone>) -> Dates {
-        let own = DateType { kind: format.kind, ..OF_ANY_TEXT };
+        let own = format.dates;
         let dates = Dates { ticks: self.parsed(term, DateReading::Format(format.clone()), own), own, is_plain: false };
         zone.map_or(dates, |zone| self.in_zone(dates, zone))
     }

@@ -236,9 +236,10 @@ impl Binding {
                         (NumberType::from(DType::Int64).into(), Some(Op::Presence));
                 }
                 Form::NumbersOrDates
-                    if term.dtype().is_none() && term.column_type.spelled_dates != SpelledDates::None =>
+                    if term.column_type.has_own_offsets()
+                        || term.dtype().is_none() && term.column_type.spelled_dates != SpelledDates::None =>
                 {
-                    let dates = self.binder.dates(&term)?.ticks;
+                    let dates = self.binder.dates_to_order(&term)?;
                     (output.value, output.column_type) = (dates.value, dates.number_type.into());
                 }
                 form => {

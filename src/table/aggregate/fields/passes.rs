@@ -10,14 +10,13 @@ use crate::reduction::{Reduction, Statistic};
 use crate::shape::Span;
 use crate::table::aggregate::covariance::{Relating, of_folded_pairs};
 use crate::table::aggregate::distinct::Share;
-use crate::table::aggregate::offsets::with_own_offsets;
+use crate::table::aggregate::offsets::{Lanes, restore_offsets};
 use crate::table::aggregate::operands::result_unit;
 use crate::table::aggregate::quantile::{Quantiles, quantiles};
 use crate::table::aggregate::results::{Reduced, counts_column, keys_of};
 use crate::table::aggregate::route::prefers_host;
 use crate::table::aggregate::scope::Scope;
 use crate::table::batch::Batch;
-use crate::table::bind::{Form, Request};
 use crate::table::dataset::Dataset;
 use crate::table::measure::{Kind, Measure};
 use crate::table::quantity::Quantity;
@@ -48,12 +47,13 @@ impl Jobs<'_> {
             if found.iter().any(|column| column.cells.len() != keys.rows) {
                 return Err(changed());
             }
-            for (&place, column) in job.measures.iter().zip(found) {
-                let inputs = Request::of(self.split.measures[place].inputs.first().copied(), Form::NumbersOrDates);
-                columns[place] = Some(with_own_offsets(gpu, &self.split.table, &inputs, column)?);
-            }
+            job.measures.iter().zip(found).for_each(|(&place, column)| columns[place] = Some(column));
         }
-        Ok((keys, columns.into_iter().flatten().collect()))
+        let mut columns = Vec::from_iter(columns.into_iter().flatten());
+        let inputs = self.split.measures.iter().map(|measure| Vec::from_iter(measure.inputs.first().copied()));
+        let lanes = Lanes::Keys(&self.request.keys, &keys.columns);
+        restore_offsets(gpu, &self.split.table, lanes, columns.iter_mut().zip(inputs).collect())?;
+        Ok((keys, columns))
     }
 
     /// Shows `finish` the jobs once they have had all the rows. A distinct count takes only a share of the values.
