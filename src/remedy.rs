@@ -80,6 +80,7 @@ remedies! {
     SettleComments => "name the number of lines above the header or the data",
     SelectMembers => "select the fields that are wanted, which makes them columns",
     NameDateFormat => "state the format of its column's dates",
+    WriteDate => "write it with the year first",
     NameZone => "name the zone",
     GiveDatesZone => "put them all in one zone first",
     LengthenStep => "take a longer step, or leave out the rows that lie far off",

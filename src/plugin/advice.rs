@@ -117,7 +117,8 @@ fn advice(remedy: Remedy) -> String {
         Remedy::NameDateFormat => {
             "give its format, as in `gpu open --types {day: '%d/%m/%Y'}`, or in a closure with `into datetime --format`"
         }
-        Remedy::NameZone => "name it, as `gpu floor --timezone` and `date to-timezone` do",
+        Remedy::WriteDate => "write it with the year first",
+        Remedy::NameZone => "name a zone, with --timezone or `date to-timezone`",
         Remedy::GiveDatesZone => {
             "put them all in one zone first, with `into datetime --timezone` or `date to-timezone`"
         }

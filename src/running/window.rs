@@ -170,7 +170,7 @@ fn places_in(order: &[usize], rows: usize) -> Vec<Option<usize>> {
 
 fn too_early(row: usize, before: usize, has_groups: bool) -> Error {
     let within = if has_groups { " in its group" } else { "" };
-    Error::Value(message!(
+    Error::Options(message!(
         "the time of row {row} is earlier than that of row {before}, the one before it{within}; sort the rows by time first"
     ))
 }

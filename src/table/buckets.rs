@@ -74,10 +74,14 @@ fn all_of_dates(present: &Column, dates: DateType, interval: Interval, admit: Ad
     admit(period.count(first, last, tick), [first_row, last_row].map(|row| present.get(row)))?;
     let mut starts: Vec<i64> = match (kind, period) {
         (DateKind::Zoned(zone @ Zone::Named(_)), _) => period.starts_in(zone, first, last, tick),
-        (DateKind::Offsets, Period::Ticks(step))
-            if found.iter().any(|own| own.0.abs_diff(first) % step as u64 != 0) =>
-        {
-            return Err(Error::Value(Remedy::NameZone.after("these dates have offsets whose buckets do not line up")));
+        (DateKind::Offsets, Period::Ticks(step)) => {
+            let ahead = |offset: Option<i32>| i64::from(offset.unwrap_or(0)) * tick.in_a_second();
+            let between = |&[(from, offset, _), (to, later_offset, _)]: &[(i64, Option<i32>, usize); 2]| {
+                // Where a change of offset has moved the buckets, the next must not come a second time at the old offset.
+                let moved = if from.abs_diff(to) % step as u64 == 0 { 0 } else { ahead(offset) - ahead(later_offset) };
+                period.starts(from, to.saturating_sub(moved.max(0) + 1), tick)
+            };
+            found.array_windows().flat_map(between).collect()
         }
         _ => period.starts(first, last, tick).collect(),
     };

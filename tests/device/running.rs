@@ -239,7 +239,7 @@ fn a_time_that_goes_back_within_its_group_is_named() {
         running::window(&case.twin.gpu, &case.twin.device, Sum, window, &case.options())
     };
     assert!(sums([5, 1, 5, 2, 6]).is_ok());
-    let Err(Error::Value(problem)) = sums([5, 2, 6, 1, 4]) else { panic!("it must fail") };
+    let Err(Error::Options(problem)) = sums([5, 2, 6, 1, 4]) else { panic!("it must fail") };
     assert!(problem.to_string().contains("row 3 is earlier than that of row 1"), "{problem}");
 }
 

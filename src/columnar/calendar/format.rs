@@ -2,7 +2,7 @@ use super::date::Date;
 use crate::error::{Error, Result};
 use crate::shape::{DateKind, DateType, Tick};
 use chrono::DateTime;
-use chrono::format::{self, Item, Parsed, StrftimeItems};
+use chrono::format::{self, Item, Numeric, Parsed, StrftimeItems};
 use std::fmt;
 use std::str::FromStr;
 
@@ -15,8 +15,9 @@ pub struct DateFormat {
     pub dates: DateType,
 }
 
-/// The type of date that some items can tell, as shown by what they read back from one that they have written.
-fn type_of(items: &[Item]) -> DateType {
+/// The type of date that some items can tell, as shown by what they read back from one that they have written. Without
+/// a year there is none.
+fn type_of(items: &[Item]) -> Option<DateType> {
     let (mut written, mut parts) = (String::new(), Parsed::new());
     let sample = DateTime::from_timestamp_nanos(123_456_789).fixed_offset();
     // Only `%#z` cannot be written, and that is an offset.
@@ -30,7 +31,9 @@ fn type_of(items: &[Item]) -> DateType {
         () if parts.hour_mod_12().or(parts.minute()).or(parts.second()).is_some() => DateKind::Wall,
         () => DateKind::Day,
     };
-    DateType { tick: if is_fine { Tick::Nanosecond } else { Tick::Microsecond }, kind }
+    let years = [parts.year(), parts.year_mod_100(), parts.isoyear(), parts.isoyear_mod_100()];
+    let has_year = !is_written || parts.timestamp().is_some() || years.iter().any(Option::is_some);
+    has_year.then_some(DateType { tick: if is_fine { Tick::Nanosecond } else { Tick::Microsecond }, kind })
 }
 
 impl FromStr for DateFormat {
@@ -41,8 +44,16 @@ impl FromStr for DateFormat {
             return Err(Error::Options("the name of a zone, %Z, has no one meaning; %z reads an offset".into()));
         }
         let unfit = |_| Error::Options(message!("`{text}` is not a format for dates, such as %d/%m/%Y"));
-        let items = StrftimeItems::new(text).parse_to_owned().map_err(unfit)?;
-        Ok(Self { text: text.into(), dates: type_of(&items), items })
+        // Python's `.%f` is a fraction. To `chrono` it is a count of nanoseconds, which would make `.25` next to nothing.
+        let items = StrftimeItems::new(&text.replace(".%f", "%.f")).parse_to_owned().map_err(unfit)?;
+        if items.iter().any(|item| matches!(item, Item::Numeric(Numeric::Nanosecond, _))) {
+            return Err(Error::Options(
+                "%f needs a point before it; %3f, %6f and %9f read so many digits without one".into(),
+            ));
+        }
+        let dates = type_of(&items)
+            .ok_or_else(|| Error::Options(message!("the format `{text}` has no year, and a date needs one")))?;
+        Ok(Self { text: text.into(), dates, items })
     }
 }
 

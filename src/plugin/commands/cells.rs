@@ -198,7 +198,11 @@ fn fill(call: &Call, input: PipelineData) -> Outcome<Value> {
         [value] => {
             apply_all(call, input, Reading::ANYTHING, vec![Operation::Binary(Binary::Fill { nan_too }, value.clone())])
         }
-        _ => Err(Failure::at(call.span, "give one value to fill with, or --forward")),
+        [] => Err(Failure::at(call.span, "give one value to fill with, or --forward")),
+        _ => Err(Failure::at(
+            call.span,
+            "columns are named only with --forward; a record, such as {price: 0}, fills those that it names",
+        )),
     }
 }
 

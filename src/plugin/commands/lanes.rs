@@ -35,7 +35,11 @@ pub fn column_names(signature: Signature) -> Signature {
 }
 
 pub fn handle_flag(signature: Signature) -> Signature {
-    signature.switch("handle", "Leave the result in the plugin as a gpu_array, for very many groups", None)
+    signature.switch(
+        "handle",
+        "Leave the result in the plugin as a gpu_array, for very many groups, or to keep the kinds of its dates",
+        None,
+    )
 }
 
 pub fn by_flag(signature: Signature) -> Signature {
@@ -67,7 +71,7 @@ pub fn whole_flags(signature: Signature) -> Signature {
     let signature = axis_flag(signature, "The axis or axes to reduce; a negative one counts from the end")
         .switch("all", "Reduce every axis, also of a table", None)
         .switch("keep-dims", "Keep the reduced axes, with length 1", Some('k'));
-    column_names(column_flags(groups_flags(nan_flag(signature))))
+    column_names(column_flags(handle_flag(groups_flags(nan_flag(signature)))))
 }
 
 /// The value of `--by`, if it labels the places of an array.
@@ -189,7 +193,7 @@ pub fn answer(
     let labels = call.labels(gpu, &labels)?;
     let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
     scope.options.groups = Some(grouping.groups.clone());
-    let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle)?;
+    let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle || call.switch("handle")?)?;
     let keys = match run {
         Some(run) => run.keys_of_rows(&grouping),
         None => grouping.keys,

@@ -204,7 +204,11 @@ const OTHERS: &[Command] = &[
                is missing, or if they do not apply: complex numbers have no min or max, and units no norm. The result is \
                always a plain record or table. The listing of an archive gives a row for each array, with nulls for one that \
                cannot be read.",
-        flags: |signature| partial_flag(rounding_flags(signature)),
+        flags: |signature| {
+            let mut signature = partial_flag(rounding_flags(signature));
+            signature.named.retain(|flag| flag.long != "handle");
+            signature
+        },
         examples: &[(
             "A list with a gap, a NaN and an infinity",
             "[3.0 NaN -4.0 inf null] | gpu summary",
@@ -303,12 +307,22 @@ fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
     if let Some(labels) = labels {
         let labels = call.labels(&gpu, &labels)?;
         let (keys, counts) = aggregate::count_distinct_by_labels(&gpu, &data, &labels, scope)?;
-        return lanes::keys_and_values(call, &gpu, keys, labels.is_table(), call.output(&gpu, counts, is_handle)?);
+        return lanes::keys_and_values(
+            call,
+            &gpu,
+            keys,
+            labels.is_table(),
+            call.output(&gpu, counts, is_handle || call.switch("handle")?)?,
+        );
     }
     if is_emptied && scope.by.is_some() {
         return Ok(Value::list(Vec::new(), call.span));
     }
-    call.reduced(&gpu, aggregate::count_distinct(&gpu, &data, scope)?, is_handle && scope.by.is_none())
+    call.reduced(
+        &gpu,
+        aggregate::count_distinct(&gpu, &data, scope)?,
+        is_handle && scope.by.is_none() || call.switch("handle")?,
+    )
 }
 
 pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
@@ -322,7 +336,12 @@ pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&D
     let scope = &Scope { weights, columns, ..lanes::scope(call, rank, labels.is_none())? };
     let aggregate = Aggregate { statistic, other, scope };
     if let Some(labels) = labels {
-        return by_labels(call, Input { gpu, data, is_handle }, &labels, aggregate);
+        return by_labels(
+            call,
+            Input { gpu, data, is_handle: is_handle || call.switch("handle")? },
+            &labels,
+            aggregate,
+        );
     }
     if call.switch("partial")? {
         return call.stored(aggregate::partial(&gpu, &data, aggregate)?);
@@ -330,7 +349,7 @@ pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&D
     if is_empty_list && lanes::is_about_table(scope) {
         return Ok(Value::list(Vec::new(), call.span));
     }
-    let as_handle = is_handle && scope.by.is_none();
+    let as_handle = is_handle && scope.by.is_none() || call.switch("handle")?;
     let results = aggregate::reduce(&gpu, &data, aggregate, &|planned| admit(planned, aggregate, as_handle))?;
     shown(call, &gpu, statistic, results, as_handle)
 }

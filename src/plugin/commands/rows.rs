@@ -1,6 +1,6 @@
 //! The commands that choose and add rows and columns.
 
-use super::lanes::{groups_flags, labels_flag, may_be_emptied_table, put_in_buckets};
+use super::lanes::{groups_flags, handle_flag, labels_flag, may_be_emptied_table, put_in_buckets};
 use super::reductions;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
@@ -176,7 +176,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu length",
         help: "The number of rows, or of places along axis 0.",
-        flags: |signature| groups_flags(device_flag(signature)),
+        flags: |signature| handle_flag(groups_flags(device_flag(signature))),
         examples: &[
             ("Missing cells count too", "[1 null 3] | gpu length", "3"),
             (

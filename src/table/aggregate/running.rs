@@ -43,11 +43,15 @@ fn differences(gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quant
         let subtract = Binary::Operator(Operator::Subtract);
         return Dataset::from(numbers.clone()).binary(gpu, subtract, Operand::new(gpu, &before, false)?)?.matrix(gpu);
     }
-    let differences = running::diff(gpu, &numbers.array, options)?;
-    let Some(dates) = Unit::dates(numbers.unit) else { return Ok(Quantity::new(differences, numbers.unit)) };
-    let nanoseconds =
-        elementwise::apply(gpu, &differences, Operator::Multiply, &Array::scalar(gpu, dates.tick.nanoseconds()))?;
-    Ok(Quantity::new(nanoseconds, Some(Unit::Duration)))
+    let differences = running::diff(gpu, &numbers.array, options);
+    let Some(dates) = Unit::dates(numbers.unit) else { return Ok(Quantity::new(differences?, numbers.unit)) };
+    let in_a_tick = &Array::scalar(gpu, dates.tick.nanoseconds());
+    match differences.and_then(|ticks| elementwise::apply(gpu, &ticks, Operator::Multiply, in_a_tick)) {
+        Err(Error::Overflow { .. }) => {
+            Err(Error::Value("two dates lie further apart than a duration reaches, which is 292 years".into()))
+        }
+        nanoseconds => Ok(Quantity::new(nanoseconds?, Some(Unit::Duration))),
+    }
 }
 
 impl Run<Window> {

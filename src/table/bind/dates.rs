@@ -29,6 +29,11 @@ fn number_type(dates: DateType) -> NumberType {
     NumberType::measuring(Unit::Date(dates))
 }
 
+/// The error of a plain value, which no format of a column would help.
+fn without_format(error: Error) -> Error {
+    Error::Type(Remedy::WriteDate.after(error.without_remedy().to_string()))
+}
+
 /// The kind in which two sides meet. Where one of them is `chosen`, each cell is to keep its zone if it can.
 fn common_kind(a: Dates, b: Dates, is_chosen: bool) -> DateKind {
     use DateKind::*;
@@ -48,7 +53,7 @@ impl Binder {
     pub fn dates(&mut self, term: &Term) -> Result<Dates> {
         let term = match term.single() {
             Some(text @ Cell::Text(_)) if !term.spells_missing() => {
-                &self.plain(Cell::Date(read_date(text, Order::Unsettled)?))
+                &self.plain(Cell::Date(read_date(text, Order::Unsettled).map_err(without_format)?))
             }
             _ => term,
         };
