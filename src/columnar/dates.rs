@@ -39,7 +39,7 @@ impl Chunk {
 
     /// Some dates in a type whose ticks reach them.
     pub fn of_dates(dates: &[Option<Date>], to: DateType) -> Self {
-        let ticks = |date: Date| to.tick.count(date.beside(to.kind).since_1970()).unwrap_or(0);
+        let ticks = |date: Date| date.beside(to.kind).ticks(to.tick).unwrap_or(0);
         let offset = |date: &Option<Date>| date.filter(|date| !date.kind.is_zoneless()).map(|date| date.offset);
         let offsets = (to.kind == DateKind::Offsets).then(|| dates.iter().map(offset).collect());
         Self::of_ticks(dates.iter().map(|date| date.map(ticks)).collect(), offsets, to)

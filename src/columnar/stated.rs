@@ -125,7 +125,7 @@ fn bool_of(cell: Cell) -> Result<bool> {
 
 /// In nanoseconds, unless those do not reach one.
 fn dates(dates: &[Option<Date>]) -> Chunk {
-    let reaches = |date: &Date| Tick::Nanosecond.count(date.since_1970()).is_some();
+    let reaches = |date: &Date| date.ticks(Tick::Nanosecond).is_some();
     let tick = if dates.iter().flatten().all(reaches) { Tick::Nanosecond } else { Tick::Microsecond };
     let kind = dates.iter().flatten().map(|date| date.kind).reduce(DateKind::merged);
     Chunk::of_dates(dates, DateType { tick, kind: kind.unwrap_or(DateKind::Day) })

@@ -157,7 +157,7 @@ fn as_scalar(cell: Cell, unit: Option<Unit>) -> Option<Scalar> {
         (Cell::Decimal(digits, scale), None) => Scalar::Float(nearest_float(digits, scale)),
         (Cell::Measure(value, own), Some(unit)) if own == unit => Scalar::Int(value.into()),
         (Cell::Date(date), Some(Unit::Date(DateType { tick, kind }))) => {
-            tick.count(date.beside(kind).since_1970()).map_or(Scalar::Missing, |ticks| Scalar::Int(ticks.into()))
+            date.beside(kind).ticks(tick).map_or(Scalar::Missing, |ticks| Scalar::Int(ticks.into()))
         }
         _ => return None,
     })

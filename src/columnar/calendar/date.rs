@@ -1,4 +1,4 @@
-use crate::shape::{DateKind, DateType, SECONDS_IN_A_DAY, Zone};
+use crate::shape::{DateKind, DateType, SECONDS_IN_A_DAY, Tick, Zone};
 use chrono::{DateTime, FixedOffset, Utc};
 use std::fmt;
 
@@ -37,8 +37,15 @@ impl Date {
     }
 
     /// The nanoseconds since 1970 began.
-    pub fn since_1970(self) -> i128 {
+    fn since_1970(self) -> i128 {
         i128::from(self.seconds) * 1_000_000_000 + i128::from(self.nanoseconds)
+    }
+
+    /// The whole ticks since then, if an `int64` holds them.
+    #[inline]
+    pub fn ticks(self, tick: Tick) -> Option<i64> {
+        let of_fraction = self.nanoseconds / tick.nanoseconds() as u32;
+        (i128::from(self.seconds) * i128::from(tick.in_a_second()) + i128::from(of_fraction)).try_into().ok()
     }
 
     /// What its wall clock shows, without a zone.

@@ -45,6 +45,29 @@ pub fn spells_date(text: &str) -> bool {
     SpelledDate::of(text).is_some()
 }
 
+/// Whether a text is sure to spell a date in the same hour as one that is known to, and at the same offset. Most in a log are, and
+/// this is much quicker than reading them.
+#[inline]
+pub fn is_in_hour_of(known: &str, text: &str) -> bool {
+    const MINUTES: usize = "2025-01-31T14:".len();
+    let (known, text) = (known.as_bytes(), text.as_bytes());
+    let [Some((hour, known)), Some((own_hour, rest))] = [known, text].map(<[u8]>::split_first_chunk::<MINUTES>) else {
+        return known == text;
+    };
+    let ([_, _, b':', _, _, known_end @ ..], [b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', end @ ..]) =
+        (known, rest)
+    else {
+        return hour == own_hour && known == rest;
+    };
+    let is_iso = matches!(hour, [_, _, _, _, b'-', _, _, b'-', _, _, _, _, _, b':'])
+        && known[3..5].iter().all(u8::is_ascii_digit);
+    let fraction_len = |end: &[u8]| {
+        end.strip_prefix(b".").map_or(0, |digits| 1 + digits.iter().take_while(|byte| byte.is_ascii_digit()).count())
+    };
+    let fraction = fraction_len(known_end);
+    is_iso && hour == own_hour && fraction_len(end) == fraction && end[fraction..].iter().eq(&known_end[fraction..])
+}
+
 impl SpelledDate {
     #[inline]
     pub fn of(text: &str) -> Option<Self> {
@@ -283,6 +306,17 @@ mod tests {
     }
 
     proptest! {
+        #[test]
+        fn a_text_in_a_known_hour_is_a_date_of_its_kind(
+            known in "2025-01-31[T ](14:05:09(\\.25)?(Z|\\+01:00)?|14:05|14:05:9Z)",
+            changes in proptest::collection::vec((12..26usize, "[0-9:.+Z]"), 0..3),
+        ) {
+            let mut text = known.clone();
+            changes.iter().filter(|(at, _)| *at < known.len()).for_each(|(at, new)| text.replace_range(*at..=*at, new));
+            let hour = |text: &str| SpelledDate::of(text).map(|spelled| (spelled.date.seconds / 3600, spelled.date.kind));
+            prop_assert!(!is_in_hour_of(&known, &text) || hour(&text) == hour(&known), "{} beside {}", text, known);
+        }
+
         #[test]
         fn each_spelling_reads_back(
             seconds in -30_000_000_000..250_000_000_000i64,

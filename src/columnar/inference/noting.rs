@@ -188,7 +188,7 @@ impl Inference {
             }
             Cell::Date(date) => {
                 self.dates += 1;
-                self.seen |= Seen::FAR_DATE.only_if(Tick::Nanosecond.count(date.since_1970()).is_none());
+                self.seen |= Seen::FAR_DATE.only_if(date.ticks(Tick::Nanosecond).is_none());
                 self.note_date_kind(date.kind);
                 return self.note_other(Cause::NotANumber, row, cell);
             }

@@ -1,6 +1,6 @@
 //! What the cells of a column of text show of the dates that they spell.
 
-use crate::columnar::calendar::{Order, SpelledDate};
+use crate::columnar::calendar::{Order, SpelledDate, is_in_hour_of};
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::{Chunk, Meaning};
 use crate::columnar::column_type::SpelledDates;
@@ -28,7 +28,7 @@ pub enum Survey {
 impl Survey {
     pub fn of(chunk: &Chunk) -> Self {
         let mut survey = Self::Blank;
-        let goes_on = |row: usize| {
+        let mut goes_on = |row: usize| {
             survey = survey.then(Self::of_cell(chunk.get(row)));
             matches!(survey, Self::Blank | Self::Dates { .. })
         };
@@ -46,6 +46,17 @@ impl Survey {
                 firsts.map(|(row, _)| row).all(goes_on)
             }
             (Meaning::Missing, _) => true,
+            _ if let Some(texts) = chunk.array.as_string_view_opt() => {
+                let mut latest = "";
+                texts.iter().enumerate().all(|(row, text)| match text {
+                    // The latest was a date or a missing cell, or else the survey would have ended.
+                    Some(text) if !is_in_hour_of(latest, text) => {
+                        latest = text;
+                        goes_on(row)
+                    }
+                    _ => true,
+                })
+            }
             _ => (0..chunk.len()).all(goes_on),
         };
         survey

@@ -104,7 +104,7 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
         TextOp::ParseDates(reading) => {
             let dates = for_each_cell(own, |cell| date(cell, how, reading))?;
             let to = Unit::dates(to.unit).expect("it gives dates");
-            if let Some(far) = dates.iter().flatten().find(|date| to.tick.count(date.since_1970()).is_none()) {
+            if let Some(far) = dates.iter().flatten().find(|date| date.ticks(to.tick).is_none()) {
                 return Err(Error::Value(message!("nanoseconds reach only from 1678 to 2262, and not to {far}")));
             }
             Chunk::of_dates(&dates, to)
