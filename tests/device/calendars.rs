@@ -84,6 +84,16 @@ fn a_window_on_a_column_of_dates() {
     assert_eq!(sums.columns(), [days, Arc::new(Int64Array::from(vec![1, 21, 320]))]);
 }
 
+#[test]
+fn text_in_a_format_becomes_instants_in_a_zone() {
+    let (gpu, text) = (&devices()[0], Arc::new(StringArray::from(vec!["01|01|1970 02:00 +0100"])) as ArrayRef);
+    let batch = RecordBatch::try_from_iter([("t", text)]).unwrap();
+    let dates = Expr::column("t").to_date("%d|%m|%Y %R %z").unwrap().to_timezone("Asia/Tokyo").unwrap();
+    let table = Table::from_batches(gpu, &batch.schema(), [batch]).unwrap().update("t", dates).unwrap();
+    let expected: ArrayRef = Arc::new(TimestampMicrosecondArray::from(vec![3_600_000_000]).with_timezone("Asia/Tokyo"));
+    assert_eq!(table.to_batch(gpu).unwrap().column(0), &expected);
+}
+
 /// Each with an instant at which its clock changed.
 const CHANGES: [(&str, &str); 9] = [
     ("America/Sao_Paulo", "2017-10-15T03:00Z"),

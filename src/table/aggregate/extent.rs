@@ -1,6 +1,6 @@
 //! How far a window reaches, where that may depend on a column of times.
 
-use super::scope::Scope;
+use super::scope::{Scope, has_no_column};
 use crate::columnar::{self, Cell, Column, Meaning};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -47,9 +47,7 @@ impl Extent {
         match (self, column) {
             (Self::Known(window), _) => Ok(window.clone()),
             (&Self::Back { span, unit, .. }, Some(times)) => of_time(span, unit, times),
-            (Self::Back { times: Times::Column(name), .. }, None) => {
-                Err(Error::Options(message!("this input has no column names, so it has no column `{name}`")))
-            }
+            (Self::Back { times: Times::Column(name), .. }, None) => Err(has_no_column(name)),
             (Self::Back { span, unit, times: Times::Given(times) }, None) => {
                 if times.rank() != 1 {
                     return Err(Error::Shape(

@@ -1,7 +1,7 @@
 //! Cells that move down their column: shifts, and the filling of gaps. They need no arithmetic, so they may be of any sort.
 
 use super::scope::Scope;
-use crate::columnar::{Cell, Cells, Column, Meaning};
+use crate::columnar::{Cell, Cells, Column};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::reduction::{Groups, Nan, Options};
@@ -67,15 +67,12 @@ fn shifted(cells: &Cells, by: i64, groups: Option<&Groups>) -> Cells {
 /// For each row, the last one up to it in its group that is no gap, or else itself.
 fn last_filled_rows(column: &Column, nan_too: bool, groups: Option<&Groups>) -> Vec<usize> {
     let fills_nan = nan_too && !column.column_type.is_non_numeric;
-    let is_gap = |cell: Cell| match cell.resolved() {
-        Cell::Null => true,
-        Cell::Float(float) => fills_nan && float.is_nan(),
-        _ => false,
-    };
-    // Only a schema's text can be empty, or `NA`, and be there.
     let gaps = column.cells.chunks().iter().flat_map(|chunk| {
-        let is_declared = matches!(chunk.meaning, Meaning::Text | Meaning::Names);
-        chunk.iter().map(move |cell| if is_declared { cell.present().is_none() } else { is_gap(cell) })
+        // A cell that cannot be read is not missing.
+        let presence = chunk.presence().unwrap_or(None);
+        let is_nan = |row: usize| matches!(chunk.get(row).resolved(), Cell::Float(float) if float.is_nan());
+        (0..chunk.len())
+            .map(move |row| presence.as_ref().is_some_and(|own| own.is_null(row)) || fills_nan && is_nan(row))
     });
     let mut last_of_groups = vec![None; groups.map_or(1, Groups::count)];
     let source = |(row, is_gap): (usize, bool)| {

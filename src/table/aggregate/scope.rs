@@ -114,7 +114,7 @@ impl Scope {
 
     pub(super) fn check_names_nothing(&self) -> Result<()> {
         if let Some([name, ..]) = self.columns.as_deref() {
-            return Err(Error::Options(message!("this input has no column names, so it has no column `{name}`")));
+            return Err(has_no_column(name));
         }
         self.by
             .as_ref()
@@ -145,6 +145,11 @@ impl Scope {
         }
         of_one_column(statistic(&Self::new().options(options)))
     }
+}
+
+/// The error of naming a column of an array.
+pub fn has_no_column(name: &str) -> Error {
+    Error::Options(message!("this input has no column names, so it has no column `{name}`"))
 }
 
 /// Takes the advice to leave columns out off an error, where there is no other column.
