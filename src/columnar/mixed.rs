@@ -148,6 +148,11 @@ impl Mixed {
         (0..self.len()).map(|row| self.get(row))
     }
 
+    /// Whether any cell could be a date. It looks at none of them.
+    pub(super) fn may_have_dates(&self) -> bool {
+        !self.rare.is_empty()
+    }
+
     /// The tag of all the cells that are not null, if they have one.
     pub(super) fn only_tag(&self) -> Option<Tag> {
         let first = self.tags.iter().copied().find(|&tag| tag != Tag::Null).unwrap_or(Tag::Null);

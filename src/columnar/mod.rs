@@ -4,6 +4,7 @@
 mod calendar;
 mod cell;
 mod chunk;
+mod clocks;
 mod column;
 mod column_type;
 mod dates;
@@ -34,6 +35,7 @@ mod to_arrow;
 pub use calendar::{Date, DateFormat, Order, Period, spells_date};
 pub use cell::{Cell, Foreign, Kept, big, exact_float, nearest_float};
 pub use chunk::{Chunk, Meaning};
+pub use clocks::{Clocks, SharedClocks};
 pub use column::{Column, common_type, no_column_of_numbers, no_such_column};
 pub use column_type::{ColumnType, Decimals, NumberType, Shown, SpelledDates, Width};
 pub use dates::{holding_both, lost_offsets, read_date, ticks_of};

@@ -5,7 +5,7 @@ use super::bind::{Form, Request};
 use super::description::Table;
 use super::expr::Expr;
 use super::scheduler::{self, Batches, Plan, fold, run};
-use crate::columnar::{Chunk, ColumnType, Declared, Nesting, Order, holding_both, record_batch};
+use crate::columnar::{Chunk, Clocks, ColumnType, Declared, Nesting, Order, holding_both, record_batch};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{DType, DateKind, DateType, Span, Tick, Unit};
@@ -149,19 +149,21 @@ impl Table {
     fn plainest_date_types(&self, gpu: &Gpu) -> Result<Vec<Option<DateType>>> {
         let mut types = Vec::from_iter(self.column_types(gpu)?.iter().map(|own| Unit::dates(own.unit())));
         let places = Vec::from_iter((0..types.len()).filter(|&place| types[place].is_some()));
-        let mut found: Vec<Option<DateType>> = vec![None; places.len()];
+        let mut found: Vec<(Option<DateType>, Clocks)> = vec![Default::default(); places.len()];
         if !places.is_empty() {
             Batches::new(&self.settled_plan(gpu, &Request::of(places.clone(), Form::Cells))?)?.for_each(
                 |_, batch| {
-                    for (found, column) in found.iter_mut().zip(&batch.columns) {
-                        let own = column.cells.chunks().iter().filter_map(Chunk::plainest_date_type);
-                        *found = own.chain(*found).reduce(holding_both);
+                    for ((found, clocks), column) in found.iter_mut().zip(&batch.columns) {
+                        let chunks = column.cells.chunks().iter();
+                        let noted = chunks.clone().try_for_each(|chunk| clocks.note(Clocks::of(chunk)));
+                        noted.map_err(|error| error.in_column(&column.name))?;
+                        *found = chunks.filter_map(Chunk::plainest_date_type).chain(*found).reduce(holding_both);
                     }
                     Ok(())
                 },
             )?;
         }
-        for (dates, found) in types.iter_mut().flatten().zip(found) {
+        for (dates, (found, _)) in types.iter_mut().flatten().zip(found) {
             let DateType { tick, kind } = found.unwrap_or(DateType { tick: Tick::Microsecond, ..*dates });
             // Seconds reach every calendar date, and nanoseconds only the columns that are counted in them.
             *dates = DateType { tick: if kind == DateKind::Day { Tick::Second } else { tick.min(dates.tick) }, kind };

@@ -8,13 +8,13 @@ use super::literal::Literal;
 use super::members::Members;
 use super::operation::{Binary, Function, TextTest};
 use crate::columnar::{
-    Cells, Chunk, Column, ColumnType, DateFormat, NumberType, Order, Outline, Period, SpelledDates, Wanted,
+    Cells, Chunk, Column, ColumnType, DateFormat, NumberType, Order, Outline, Period, SharedClocks, SpelledDates,
+    Wanted,
 };
 use crate::error::Error;
 use crate::remedy::Message;
 use crate::shape::{DateKind, Unit};
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 
 #[derive(Default)]
 pub struct Program {
@@ -120,15 +120,8 @@ pub enum DateOp {
     Floor(Period),
     /// The first input, whose cells without a zone are read at the offsets of the second.
     OnClockOf,
-    /// The same dates, which are to be put in order. It fails once it has met both sorts of [`Clocks`].
-    InOneOrder(Arc<Clocks>),
-}
-
-/// What the morsels of a column have had so far. A date without a zone has no one place among instants at other offsets than UTC.
-#[derive(Default)]
-pub struct Clocks {
-    pub has_zoneless: AtomicBool,
-    pub has_offsets: AtomicBool,
+    /// The same dates, which are to be put in order. It fails unless those of all the morsels are on one clock.
+    InOneOrder(SharedClocks),
 }
 
 /// How text is read as dates.

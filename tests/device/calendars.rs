@@ -3,7 +3,7 @@
 use crate::arrays::devices;
 use crate::data::Random;
 use crate::table_files::parquet;
-use crate::tables::streaming;
+use crate::tables::{streaming, write};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
 use arrow_array::*;
@@ -17,14 +17,13 @@ use nu_plugin_gpu::table::{Expr, Interval, Scope, Table};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 use tempfile::TempDir;
 
 fn opened(gpu: &Gpu, folder: &TempDir, batch: &RecordBatch) -> Table {
-    let path = folder.path().join("t.parquet");
-    std::fs::write(&path, parquet(batch, 16)).unwrap();
-    formats::open_table(gpu, path, &TableOptions::default()).unwrap()
+    formats::open_table(gpu, write(folder, "t.parquet", parquet(batch, 16)), &TableOptions::default()).unwrap()
 }
 
 #[test]
@@ -92,6 +91,34 @@ fn text_in_a_format_becomes_instants_in_a_zone() {
     let table = Table::from_batches(gpu, &batch.schema(), [batch]).unwrap().update("t", dates).unwrap();
     let expected: ArrayRef = Arc::new(TimestampMicrosecondArray::from(vec![3_600_000_000]).with_timezone("Asia/Tokyo"));
     assert_eq!(table.to_batch(gpu).unwrap().column(0), &expected);
+}
+
+/// Every cell counts the same seconds, so a thread may find no new key in the file that brings the other clock.
+#[test]
+fn dates_on_two_clocks_are_refused_wherever_they_meet() {
+    let folder = TempDir::new().unwrap();
+    let [utc, wall, berlin] =
+        [("utc", Some("UTC")), ("wall", None), ("berlin", Some("Europe/Berlin"))].map(|(name, zone)| {
+            let dates: ArrayRef = Arc::new(TimestampMicrosecondArray::from(vec![0; 100]).with_timezone_opt(zone));
+            let batch = RecordBatch::try_from_iter([("t", dates), ("n", Arc::new(Int64Array::from(vec![1; 100])))]);
+            write(&folder, &format!("{name}.parquet"), parquet(&batch.unwrap(), 16))
+        });
+    for gpu in &[devices().remove(0), streaming(&devices()[0], 20)] {
+        let outcomes = |paths: &[&PathBuf]| {
+            let table = formats::open_tables(gpu, paths, &TableOptions::default()).unwrap();
+            [
+                table.reduce(gpu, Reduction::Sum, &Scope::new().by(["t"])).map(drop),
+                table.reduce(gpu, Reduction::Min, &Scope::new()).map(drop),
+                table.count_distinct(gpu, &Scope::new()).map(drop),
+                table.to_batch(gpu).map(drop),
+            ]
+        };
+        for outcome in [outcomes(&[&utc, &wall, &berlin]), outcomes(&[&berlin, &utc, &wall])].into_iter().flatten() {
+            let error = outcome.unwrap_err().to_string();
+            assert!(error.contains("`t`") && error.contains("no one clock"), "{error}");
+        }
+        [outcomes(&[&utc, &wall]), outcomes(&[&utc, &berlin])].into_iter().flatten().for_each(Result::unwrap);
+    }
 }
 
 /// Each with an instant at which its clock changed.

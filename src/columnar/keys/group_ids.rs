@@ -7,6 +7,7 @@ use super::combination::Combination;
 use super::distinct::DistinctKeys;
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::{Chunk, Meaning};
+use crate::columnar::clocks::Clocks;
 use crate::columnar::column::Column;
 use crate::columnar::mixed::Mixed;
 use crate::error::{Error, Result};
@@ -23,6 +24,8 @@ pub struct GroupIds {
     /// Whether the keys are those of files, whose columns each have one type.
     pub in_file: bool,
     keys: Vec<DistinctKeys>,
+    /// Those of each key column's dates. A key is a count of seconds, which only means one time on one clock.
+    clocks: Vec<Clocks>,
     /// It is there if there are several key columns.
     combination: Option<Combination>,
     /// Whether each row is taken for a new group, which leaves finding those that are one to whoever they are given to.
@@ -36,6 +39,7 @@ pub struct GroupIds {
 pub struct NewGroups {
     /// For each key column, its new keys, and whether it has had a float.
     keys: Vec<(Chunk, bool)>,
+    clocks: Vec<Clocks>,
     /// For each key column, the thread's id of each new group's key.
     members: Vec<Vec<u32>>,
 }
@@ -60,6 +64,7 @@ impl GroupIds {
             names: names.into(),
             in_file,
             keys: names.iter().map(|_| DistinctKeys::new(in_file)).collect(),
+            clocks: vec![Clocks::default(); names.len()],
             combination: (names.len() > 1).then(|| Combination::new(names.len())),
             takes_rows_for_groups: false,
             given: (0, vec![0; names.len()]),
@@ -107,6 +112,7 @@ impl GroupIds {
     }
 
     fn of_keys(&mut self, column: usize, chunk: &Chunk) -> Result<Vec<u32>> {
+        self.clocks[column].note(Clocks::of(chunk)).map_err(|error| error.in_column(&self.names[column]))?;
         let (keys, mut ids) = (&mut self.keys[column], Vec::with_capacity(chunk.len()));
         let known = keys.entries().len();
         keys.number(chunk, &mut ids);
@@ -149,6 +155,7 @@ impl GroupIds {
         };
         NewGroups {
             keys: self.keys.iter().zip(given_keys).map(new_keys).collect(),
+            clocks: self.clocks.clone(),
             members: (0..self.keys.len()).map(|column| self.key_ids(column, groups)).collect(),
         }
     }
@@ -159,6 +166,7 @@ impl GroupIds {
         let mut ids = new.members;
         for (column, (keys, has_floats)) in new.keys.iter().enumerate() {
             self.keys[column].has_floats |= has_floats;
+            self.clocks[column].note(new.clocks[column]).map_err(|error| error.in_column(&self.names[column]))?;
             let of_key = &mut translation.of_key[column];
             of_key.extend(self.of_keys(column, keys)?);
             ids[column].iter_mut().for_each(|id| *id = of_key[*id as usize]);

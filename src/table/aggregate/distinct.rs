@@ -4,7 +4,9 @@
 //! the counts of the shares add up.
 
 use super::totals::for_each_key;
-use crate::columnar::{self, Cell, Chunk, ColumnType, Combination, GroupIds, Identity, NumberType, Translation, Width};
+use crate::columnar::{
+    self, Cell, Chunk, ColumnType, Combination, GroupIds, Identity, NumberType, SharedClocks, Translation, Width,
+};
 use crate::error::{Error, Result};
 use crate::host::Room;
 use crate::order::{NAN_KEY, key_of};
@@ -70,6 +72,7 @@ pub struct Distinct {
     /// It is absent once it has been given up.
     set: Option<Set>,
     room: Room,
+    clocks: SharedClocks,
 }
 
 struct Set {
@@ -98,7 +101,16 @@ impl Distinct {
     pub fn new(input: &Output, options: &Options, share: Share, most_bytes: usize) -> Self {
         let (name, column_type) = (input.name.clone(), input.column_type.clone());
         let (set, skips_nan) = (Some(Set::new(&name, &column_type)), options.nan == Some(Nan::Skip));
-        Self { name, column_type, skips_nan, share, most_bytes, set, room: Room::default() }
+        Self {
+            name,
+            column_type,
+            skips_nan,
+            share,
+            most_bytes,
+            set,
+            room: Room::default(),
+            clocks: SharedClocks::default(),
+        }
     }
 
     fn give_up_if_full(&mut self) {
@@ -171,7 +183,8 @@ fn as_value(cell: Cell) -> Cell {
 impl GroupState for Distinct {
     fn fresh(&self) -> Self {
         let (name, column_type) = (self.name.clone(), self.column_type.clone());
-        Self { set: Some(Set::new(&name, &column_type)), name, column_type, room: self.room.clone(), ..*self }
+        let (set, room, clocks) = (Some(Set::new(&name, &column_type)), self.room.clone(), self.clocks.clone());
+        Self { set, name, column_type, room, clocks, ..*self }
     }
 
     fn value_bytes(&self) -> usize {
@@ -180,6 +193,7 @@ impl GroupState for Distinct {
 
     fn update(&mut self, rows: Evaluated, groups: &[u32], _count: usize) -> Result<()> {
         let Some(chunk) = rows.output(0).filter(|_| self.set.is_some()) else { return Ok(()) };
+        self.clocks.note(chunk).map_err(|error| error.in_column(&self.name))?;
         let (counted, values) = match short_numbers(&self.column_type) {
             Some(numbers) => self.halves(chunk, numbers),
             None => {

@@ -3,13 +3,12 @@
 use super::operands::options_for;
 use super::reduction::{Results, of_array, of_columns};
 use super::results::keys_of;
-use crate::columnar::{GroupIds, NumberType, check_key_names, no_column_of_numbers, restore_keys};
+use crate::columnar::{Clocks, GroupIds, NumberType, check_key_names, no_column_of_numbers, restore_keys};
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, Part, damaged};
 use crate::exact::{agree, check_read_alike, common_unit};
 use crate::gpu::Gpu;
 use crate::reduction::{State, Statistic};
-use crate::remedy::Remedy;
 use crate::shape::{DType, DateKind, DateType, Unit};
 use crate::table::batch::Batch;
 use std::collections::HashMap;
@@ -39,16 +38,11 @@ fn group_ids(gpu: &Gpu, documents: &[Document], columns: usize) -> Result<Option
 }
 
 /// Gives a unit of dates the kind that the parts share, or else that of instants in UTC.
-fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part>) -> Result<Unit> {
+fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part> + Clone) -> Result<Unit> {
     let Unit::Date(dates) = unit else { return Ok(unit) };
     let kinds = parts.filter(|part| part.has_values()).map(|part| DateKind::of_stored_name(part.date_kind.as_deref()));
-    let (zoneless, zoned): (Vec<DateKind>, Vec<DateKind>) = kinds.partition(|kind| kind.is_zoneless());
-    if !zoneless.is_empty() && zoned.iter().any(|&kind| kind != DateKind::UTC) {
-        return Err(Error::Value(
-            Remedy::GiveDatesZone.after("the dates have a zone in one shard, and none in another"),
-        ));
-    }
-    let kind = zoneless.into_iter().chain(zoned).reduce(DateKind::merged).filter(|&kind| kind != DateKind::Offsets);
+    Clocks::of_kinds(kinds.clone()).check()?;
+    let kind = kinds.reduce(DateKind::merged).filter(|&kind| kind != DateKind::Offsets);
     Ok(Unit::Date(DateType { kind: kind.unwrap_or(DateKind::UTC), ..dates }))
 }
 

@@ -3,7 +3,7 @@
 
 use super::binder::Binder;
 use super::term::Term;
-use crate::columnar::{Cell, DateFormat, NumberType, Order, SpelledDates, read_date};
+use crate::columnar::{Cell, DateFormat, NumberType, Order, SharedClocks, SpelledDates, read_date};
 use crate::elementwise::Operator;
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
@@ -85,7 +85,8 @@ impl Binder {
         if own.kind != DateKind::Offsets {
             return Ok(ticks);
         }
-        let checked = self.emit_checked(Op::Date(DateOp::InOneOrder(Arc::default())), &[ticks], ticks.number_type);
+        let checked =
+            self.emit_checked(Op::Date(DateOp::InOneOrder(SharedClocks::default())), &[ticks], ticks.number_type);
         self.last_step().column = term.name.clone();
         Ok(checked)
     }
@@ -150,8 +151,9 @@ impl Binder {
                 let instants = self.in_zone(dates, Zone::Fixed(0));
                 self.in_zone(instants, zone)
             }
-            DateFunction::Read { .. } if term.column_type.holds_dates() => self.dates(term)?,
-            DateFunction::Read { format: Some(format), zone } => self.written_as(term, format, *zone),
+            DateFunction::Read { format: Some(format), zone } if !term.column_type.holds_dates() => {
+                self.written_as(term, format, *zone)
+            }
             DateFunction::Read { zone, .. }
                 if term.dtype() == Some(DType::Int64) && !term.has_text() && term.unit().is_none() =>
             {

@@ -2,12 +2,9 @@
 
 use crate::columnar::{Chunk, Period, lost_offsets, ticks_of};
 use crate::error::{Error, Result};
-use crate::remedy::Remedy;
 use crate::shape::{DateKind, DateType, Zone};
 use crate::table::operation::Binary;
-use crate::table::program::Clocks;
 use arrow_array::{Array, Int32Array, Int64Array};
-use std::sync::atomic::Ordering::SeqCst;
 
 /// The offset of each date, which is null if it has no zone.
 fn offsets_of(dates: &Chunk) -> Result<Int32Array> {
@@ -66,19 +63,6 @@ pub fn on_clock_of(own: &Chunk, other: &Chunk, to: DateType) -> Result<Chunk> {
     let (ticks, offsets): (Vec<i64>, Vec<Option<i32>>) =
         ticks_of(own).values().iter().zip(offsets).enumerate().map(read).unzip();
     Ok(Chunk::of_ticks(Int64Array::new(ticks.into(), own.array.nulls().cloned()), Some(offsets.into()), to))
-}
-
-pub fn check_one_order(dates: &Chunk, Clocks { has_zoneless, has_offsets }: &Clocks) -> Result<()> {
-    let offsets =
-        || dates.offsets.iter().flatten().zip(ticks_of(dates)).filter_map(|(offset, ticks)| ticks.map(|_| offset));
-    has_zoneless.fetch_or(offsets().any(|offset| offset.is_none()), SeqCst);
-    has_offsets.fetch_or(offsets().flatten().any(|offset| offset != 0), SeqCst);
-    if has_zoneless.load(SeqCst) && has_offsets.load(SeqCst) {
-        return Err(Error::Value(
-            Remedy::GiveDatesZone.after("some dates have a zone and some have none, so their order is not known"),
-        ));
-    }
-    Ok(())
 }
 
 /// Gives the ticks that an operation has made the offsets of the dates that they came from.

@@ -45,7 +45,7 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
         Op::Cast => numbers::cast(own, to, &step.column),
         Op::IsIn(members) => is_in(gpu, own, from, members),
         &Op::Date(DateOp::Floor(period)) => dates::floor(own, period, date_type()),
-        Op::Date(DateOp::InOneOrder(clocks)) => dates::check_one_order(own, clocks).map(|()| own.clone()),
+        Op::Date(DateOp::InOneOrder(clocks)) => clocks.note(own).map(|()| own.clone()),
         Op::Date(DateOp::OnClockOf) => dates::on_clock_of(own, other, date_type()),
         &Op::Binary(operation) if step.needs_calendar() => {
             numbers::binary(own, operation, other, to).map(|ticks| dates::with_offsets(ticks, own, operation, other))
