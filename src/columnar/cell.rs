@@ -95,6 +95,11 @@ impl<'a> Cell<'a> {
         (!matches!(self, Self::Null)).then_some(self)
     }
 
+    /// Its date, if it is one. Text that spells a date is not.
+    pub fn date(self) -> Option<Date> {
+        if let Self::Date(date) = self { Some(date) } else { None }
+    }
+
     /// Whether it is the number 0.
     pub fn is_zero(self) -> bool {
         matches!(self, Self::Int(0) | Self::Float(0.0))

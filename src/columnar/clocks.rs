@@ -4,7 +4,7 @@ use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
-use crate::shape::{DateKind, Zone};
+use crate::shape::DateKind;
 use arrow_array::Array;
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -17,16 +17,12 @@ pub struct Clocks {
 
 impl Clocks {
     pub fn of(chunk: &Chunk) -> Self {
-        match (chunk.as_dates(), &chunk.offsets, &chunk.meaning) {
-            (Some((ticks, _)), Some(offsets), _) => {
-                let there = offsets.iter().enumerate().filter(|&(row, _)| ticks.is_valid(row));
-                let kind = |offset| DateKind::Zoned(Zone::Fixed(offset));
-                Self::of_kinds(there.map(|(_, offset)| offset.map_or(DateKind::Wall, kind)))
+        match (chunk.as_dates(), &chunk.meaning) {
+            (Some(_), _) if let Some(kinds) = chunk.own_kinds() => Self::of_kinds(kinds),
+            (Some((ticks, dates)), _) if ticks.null_count() < ticks.len() => Self::of_kinds([dates.kind]),
+            (_, Meaning::Mixed(cells)) if cells.may_have_dates() => {
+                Self::of_kinds(chunk.iter().filter_map(Cell::date).map(|date| date.kind))
             }
-            (Some((ticks, dates)), ..) if ticks.null_count() < ticks.len() => Self::of_kinds([dates.kind]),
-            (.., Meaning::Mixed(cells)) if cells.may_have_dates() => Self::of_kinds(
-                chunk.iter().filter_map(|cell| if let Cell::Date(date) = cell { Some(date.kind) } else { None }),
-            ),
             _ => Self::default(),
         }
     }

@@ -68,14 +68,16 @@ impl Chunk {
         }
     }
 
+    /// The kind of each of its dates that is there, if they have their own offsets.
+    pub(super) fn own_kinds(&self) -> Option<impl Iterator<Item = DateKind>> {
+        let there = self.offsets.as_ref()?.iter().enumerate().filter(|&(row, _)| self.array.is_valid(row));
+        Some(there.map(|(_, offset)| offset.map_or(DateKind::Wall, |offset| DateKind::Zoned(Zone::Fixed(offset)))))
+    }
+
     /// The kind of its dates, which is a plainer one than its type says if they all have one offset or none.
     pub fn kind_of_dates(&self) -> Option<DateKind> {
-        let (ticks, DateType { kind, .. }) = self.as_dates()?;
-        let Some(offsets) = &self.offsets else { return Some(kind) };
-        let there = offsets.iter().enumerate().filter(|&(row, _)| ticks.is_valid(row));
-        let kinds =
-            there.map(|(_, offset)| offset.map_or(DateKind::Wall, |offset| DateKind::Zoned(Zone::Fixed(offset))));
-        Some(kinds.reduce(DateKind::merged).unwrap_or(kind))
+        let (_, DateType { kind, .. }) = self.as_dates()?;
+        Some(self.own_kinds().and_then(|kinds| kinds.reduce(DateKind::merged)).unwrap_or(kind))
     }
 
     /// The coarsest type that a file can give its dates without any loss, if it has any.
@@ -86,8 +88,7 @@ impl Chunk {
         };
         let Some((ticks, DateType { tick, kind })) = self.as_dates().filter(|_| self.array.null_count() < self.len())
         else {
-            let dates = self.iter().filter_map(|cell| if let Cell::Date(date) = cell { Some(date) } else { None });
-            return dates.map(of_date).reduce(holding_both);
+            return self.iter().filter_map(Cell::date).map(of_date).reduce(holding_both);
         };
         let are_multiples = |step: i64| ticks.iter().flatten().all(|ticks| ticks % step == 0);
         let kind = if kind == DateKind::Day && !are_multiples(tick.in_a_day()) {

@@ -72,8 +72,7 @@ fn one_by_one(chunk: &Chunk, to: NumberType) -> Chunk {
         }
     }
     if let Some(Unit::Date(to)) = to.unit {
-        let date = |cell: Cell| if let Cell::Date(date) = cell { Some(date) } else { None };
-        return Chunk::of_dates(&Vec::from_iter(chunk.iter().map(date)), to);
+        return Chunk::of_dates(&Vec::from_iter(chunk.iter().map(Cell::date)), to);
     }
     let whole = |cell: Cell| match cell {
         Cell::Measure(value, _) | Cell::Int(value) => value,

@@ -39,6 +39,7 @@ pub struct GroupIds {
 pub struct NewGroups {
     /// For each key column, its new keys, and whether it has had a float.
     keys: Vec<(Chunk, bool)>,
+    /// The new keys do not tell these, since a date on another clock may have passed for a key that was known.
     clocks: Vec<Clocks>,
     /// For each key column, the thread's id of each new group's key.
     members: Vec<Vec<u32>>,

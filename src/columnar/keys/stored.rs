@@ -43,7 +43,7 @@ pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn>
             }
         }))
     };
-    let kinds = cells.iter().filter_map(|cell| if let Cell::Date(date) = cell { Some(date.kind) } else { None });
+    let kinds = cells.iter().filter_map(Cell::date).map(|date| date.kind);
     // A key says its own offset.
     let kind = kinds.reduce(DateKind::merged).filter(|kind| !matches!(kind, DateKind::Zoned(Zone::Fixed(_))));
     let date_kind = kind.and_then(DateKind::stored_name);
