@@ -147,7 +147,7 @@ find_pytorch() {
 
 # Puts the Python tools and peers on the path.
 need_python() {
-    local packages=(numpy pandas pyarrow polars duckdb tpchgen-cli huggingface_hub ruff mypy)
+    local packages=(numpy scipy pandas pyarrow polars duckdb tpchgen-cli huggingface_hub gguf ruff mypy)
     if [[ $(cat "$tools/python/ready" 2>/dev/null) != "${packages[*]}" ]]; then
         python3 -c 'import ensurepip' 2>/dev/null || install Python python3-venv python3 python
         echo "Installing Python packages into .tools"

@@ -72,10 +72,9 @@ impl Grouped<'_> {
     fn of_some_columns(&self, matrices: &[Array]) -> Result<Vec<Array>> {
         let Self { gpu, statistic, ref options, groups } = *self;
         let (rows, width) = (matrices[0].shape()[0], matrices[0].shape()[1]);
-        // No accumulator takes long decimals, or their products.
-        let is_on_host = options.has_long_decimals()
-            || options.decimals.is_some() && statistic == Statistic::One(Reduction::Product);
-        let step = if is_on_host { rows } else { (SEGMENT_TABLE_ROWS / width.max(1)).max(1) };
+        // No accumulator takes long decimals.
+        let needs_all_rows = options.has_long_decimals() || statistic.needs_all_elements(options.decimals.is_some());
+        let step = if needs_all_rows { rows } else { (SEGMENT_TABLE_ROWS / width.max(1)).max(1) };
         let elements = |rows: Span| {
             let flat =
                 |matrix: &Array| reshaped(gpu, &matrix.viewed(matrix.layout.sliced(0, rows)), &[rows.len * width]);

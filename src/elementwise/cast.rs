@@ -4,11 +4,23 @@ use crate::kernels::map::{Convert, Mapping};
 use crate::kernels::status::LAST_REPORTED_INDEX;
 use crate::shape::{DType, unravel};
 
+fn holds_any_value(dtype: DType, of: DType) -> bool {
+    dtype.is_complex() || !dtype.is_integer() && !of.is_complex()
+}
+
+/// As [`cast`], but unless that could fail, the copy is made a portion at a time at each use, and takes no memory.
+pub fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
+    match holds_any_value(dtype, array.dtype()) {
+        _ if dtype == array.dtype() => Ok(array.clone()),
+        true => gpu::map_on_demand::<Convert>(gpu, &[array], &Mapping::copy(dtype)).map(Array::declared),
+        false => cast(gpu, array, dtype),
+    }
+}
+
 /// A copy in another type. Floats round to nearest. It is an error if an int type cannot hold a value, or if a real
 /// type would lose an imaginary part.
 pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
-    let holds_any_value = dtype.is_complex() || !dtype.is_integer() && !array.dtype().is_complex();
-    if holds_any_value {
+    if holds_any_value(dtype, array.dtype()) {
         return gpu::map_or_defer::<Convert>(gpu, &[array], &Mapping::copy(dtype)).map(Array::declared);
     }
     let (result, refused) = gpu::cast(gpu, array, dtype)?;

@@ -58,13 +58,14 @@ pub use part::{imag, real};
 pub use round::{ceil, floor, round};
 pub use sqrt::sqrt;
 
+pub(crate) use crate::kernels::number::exponential::exp_on_host;
+pub(crate) use crate::kernels::number::logarithm::ln_on_host;
 pub(crate) use bitwise::{check_has_bits, too_far_a_shift};
+pub(crate) use cast::cast_on_demand;
 pub(crate) use division::by_zero;
-pub(crate) use exp::exp_on_host;
 pub(crate) use floor_divide::floor_divide_on_host;
 pub(crate) use is_in::{MemberList, check_member_count, is_in, is_in_on_host, member_list};
 pub(crate) use is_missing::is_missing;
-pub(crate) use ln::ln_on_host;
 pub(crate) use logic::{bools, not_bools};
 pub(crate) use modulo::modulo_on_host;
 pub(crate) use multiple::{multiple_below, multiple_below_on_host};

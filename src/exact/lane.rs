@@ -1,8 +1,11 @@
 //! The exact state of a lane, as mathematics.
 
+use super::monomial::Monomial;
+use super::power_sums::PowerSums;
 use super::real::Real;
-use super::total::{Dyadic, Total};
+use super::total::Dyadic;
 use num_bigint::BigInt;
+use num_integer::binomial;
 
 /// Which element an extreme is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -13,7 +16,7 @@ pub enum End {
     LargestMagnitude,
 }
 
-/// A field for each component. Those that a reduction does not have stay empty.
+/// The components that a reduction does not have stay empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LaneState {
     /// The elements that take part.
@@ -22,36 +25,30 @@ pub struct LaneState {
     pub missing: u64,
     pub nan: u64,
     pub infinite: u64,
-    /// The real part, and then the imaginary part if there is one.
-    pub sum: Vec<Total>,
-    pub squares: Option<Total>,
-    /// The sum is of the elements times `10^scale`, and the squares are of those. It is 0 but for decimals.
-    pub scale: u32,
+    pub sums: PowerSums,
+    /// For each input, the power of ten that its elements were multiplied by before they went into the sums. It is 0 but for decimals.
+    pub scales: [u32; 2],
     pub extremes: Vec<(End, Real)>,
     pub position: u64,
-    /// Its parts, as for the sum.
+    /// The real part, and then the imaginary part if there is one.
     pub product: Vec<Real>,
 }
 
 impl LaneState {
     /// Adds another state's counts, sums and extremes. Nothing is rounded, so the order does not matter.
     pub fn merge(&mut self, other: &Self) {
-        if other.scale < self.scale {
+        self.rescale(other.scales);
+        if other.scales != self.scales {
             let mut other = other.clone();
-            other.rescale(self.scale);
+            other.rescale(self.scales);
             return self.merge(&other);
         }
-        self.rescale(other.scale);
         self.count += other.count;
         self.nonzero += other.nonzero;
         self.missing += other.missing;
         self.nan += other.nan;
         self.infinite += other.infinite;
-        self.sum.resize(self.sum.len().max(other.sum.len()), Total::default());
-        self.sum.iter_mut().zip(&other.sum).for_each(|(total, part)| total.add(part));
-        if let Some(squares) = &other.squares {
-            self.squares.get_or_insert_default().add(squares);
-        }
+        self.sums.add(&other.sums);
         // The extremes of no elements are the ends of their own type, which another type may not hold.
         for (end, candidate) in other.extremes.iter().filter(|_| other.count > 0) {
             self.merge_extreme(*end, candidate);
@@ -68,46 +65,75 @@ impl LaneState {
         true
     }
 
-    /// The scale must not fall.
-    fn rescale(&mut self, scale: u32) {
-        if scale > self.scale {
-            let factor = Dyadic::new(BigInt::from(10).pow(scale - self.scale), 0);
-            self.sum.iter_mut().for_each(|total| total.finite = total.finite.times(&factor));
-            self.squares.iter_mut().for_each(|total| total.finite = total.finite.times(&factor).times(&factor));
-            self.scale = scale;
+    /// Raises each scale that is below the given one.
+    fn rescale(&mut self, scales: [u32; 2]) {
+        let rises = [0, 1].map(|input| scales[input].saturating_sub(self.scales[input]));
+        if rises != [0; 2] {
+            for (monomial, total) in self.sums.iter_mut() {
+                total.finite = total.finite.times_whole(BigInt::from(10).pow(monomial.scale(rises)));
+            }
+            self.scales = [0, 1].map(|input| self.scales[input] + rises[input]);
         }
     }
 
     /// The state of decimals, from that of their digits.
-    pub fn of_decimals(mut self, scale: u32) -> Self {
-        self.scale = scale;
+    pub fn of_decimals(mut self, scales @ [scale, _]: [u32; 2]) -> Self {
+        self.scales = scales;
         self.extremes.retain(|_| self.count > 0);
         self.extremes.iter_mut().for_each(|(_, extreme)| *extreme = extreme.divided_by_power_of_ten(scale));
         self
     }
 
-    /// The parts of the sum.
-    pub fn sum(&self) -> Vec<Real> {
-        self.sum.iter().map(|total| total.value().divided_by_power_of_ten(self.scale)).collect()
+    /// The sum of a monomial: its real part, and then the imaginary part if there is one.
+    pub fn sum(&self, monomial: Monomial) -> Vec<Real> {
+        let parts = 0..self.sums.parts(monomial).count().max(1);
+        parts.map(|part| self.unscaled(self.sums.part(monomial, part).value(), monomial)).collect()
     }
 
-    pub fn squares(&self) -> Real {
-        self.squares.as_ref().map_or(Real::whole(0), Total::value).divided_by_power_of_ten(2 * self.scale)
-    }
-
-    /// `count × squares - |sum|²`, or NaN if an element is not finite.
-    pub fn spread(&self) -> Real {
-        if self.squares.as_ref().is_some_and(|squares| !squares.is_finite()) {
-            return Real::Nan;
+    /// A number that is in the units of a monomial's sum, in those of the elements.
+    pub fn unscaled(&self, number: Real, monomial: Monomial) -> Real {
+        match monomial.scale(self.scales) {
+            0 => number,
+            scale => number.divided_by_power_of_ten(scale),
         }
-        self.finite_spread().value().divided_by_power_of_ten(2 * self.scale)
+    }
+
+    /// The sum of a monomial of the elements' distances from their means, times `count` to the power of its degree less one.
+    /// That takes no division, and so is exact. It is in the units of the monomial's own sum, and there is none if an element is not finite.
+    ///
+    /// It reads the sums of all the monomials that divide this one, which must be of real elements.
+    pub fn central(&self, monomial: Monomial) -> Option<Dyadic> {
+        if !self.sums.iter().all(|(_, total)| total.is_finite()) {
+            return None;
+        }
+        let ([p, q], degree) = (monomial.powers(), monomial.degree());
+        let firsts = [Monomial::A, Monomial::B].map(|first| &self.sums.get(first).finite);
+        // By the binomial theorem, each term takes `a` and `b` some times, and minus their means the other times.
+        let term = |start: Dyadic, i: usize, j: usize| {
+            let means = std::iter::repeat_n(firsts[0], p - i).chain(std::iter::repeat_n(firsts[1], q - j));
+            means.fold(start, |product, first| product.times(first).negated())
+        };
+        // The terms with one factor of an element, or none, are alike.
+        let mut central = term(Dyadic::whole(1 - degree as i64), 0, 0);
+        for (i, j) in (0..=p).flat_map(|i| (0..=q).map(move |j| (i, j))).filter(|(i, j)| i + j >= 2) {
+            let weight = BigInt::from(self.count).pow((i + j - 1) as u32) * (binomial(p, i) * binomial(q, j));
+            central.add(&term(self.sums.get(Monomial::new(i, j)).finite.times_whole(weight), i, j));
+        }
+        Some(central)
+    }
+
+    /// `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite. Unlike [`Self::central`], it takes complex elements.
+    pub fn spread(&self) -> Real {
+        match self.sums.get(Monomial::A2).is_finite() {
+            true => self.unscaled(self.finite_spread().value(), Monomial::A2),
+            false => Real::Nan,
+        }
     }
 
     /// The spread of the finite terms, which no true state has below zero.
     pub fn finite_spread(&self) -> Dyadic {
-        let squares = self.squares.as_ref().map(|squares| &squares.finite);
-        let mut spread = squares.map_or_else(Dyadic::default, |squares| squares.times_whole(self.count));
-        for part in &self.sum {
+        let mut spread = self.sums.get(Monomial::A2).finite.times_whole(self.count);
+        for part in self.sums.parts(Monomial::A) {
             spread.add(&part.finite.times(&part.finite).negated());
         }
         spread

@@ -1,5 +1,8 @@
 //! The exact totals of the columns of some rows, from which their covariances and correlations follow.
 
+use super::lane::LaneState;
+use super::monomial::{Monomial, Monomials};
+use super::power_sums::PowerSums;
 use super::real::Real;
 use super::total::{Dyadic, Total};
 use std::collections::HashMap;
@@ -7,8 +10,8 @@ use std::collections::HashMap;
 /// Totals over some rows of one column. A cell that is absent or not finite adds nothing to the sums.
 #[derive(Clone, Debug, Default)]
 pub struct ColumnTotals {
-    pub sum: Dyadic,
-    pub squares: Dyadic,
+    /// The column is their input `a`.
+    pub sums: PowerSums,
     /// The cells that are absent, and the others that are not finite.
     pub absent: u64,
     pub special: u64,
@@ -17,9 +20,9 @@ pub struct ColumnTotals {
 #[derive(Clone, Debug)]
 pub struct Moments {
     pub rows: u64,
-    /// For each pair of columns, with the first no later than the second.
+    /// The sum of `ab` for each pair of different columns. There are so many that they hold nothing else.
     products: Vec<Dyadic>,
-    /// Over all the rows. Their squares are among the products.
+    /// Over all the rows.
     pub columns: Vec<ColumnTotals>,
     /// The totals of one column over the rows in which another is absent.
     pub beside_gaps: HashMap<[usize; 2], ColumnTotals>,
@@ -35,13 +38,12 @@ pub struct Pair<'a> {
 }
 
 fn place(a: usize, b: usize) -> usize {
-    a.max(b) * (a.max(b) + 1) / 2 + a.min(b)
+    a.max(b) * a.max(b).saturating_sub(1) / 2 + a.min(b)
 }
 
 impl ColumnTotals {
     fn add(&mut self, other: &Self) {
-        self.sum.add(&other.sum);
-        self.squares.add(&other.squares);
+        self.sums.add(&other.sums);
         (self.absent, self.special) = (self.absent + other.absent, self.special + other.special);
     }
 }
@@ -49,7 +51,8 @@ impl ColumnTotals {
 impl Moments {
     /// About the bytes that they take, with totals of a few words.
     pub fn bytes(columns: usize, has_gaps: bool) -> usize {
-        let for_a_pair = if has_gaps { 4 * size_of::<ColumnTotals>() } else { size_of::<Dyadic>() };
+        let with_sums = size_of::<ColumnTotals>() + 2 * size_of::<Total>();
+        let for_a_pair = if has_gaps { 4 * with_sums } else { size_of::<Dyadic>() };
         columns.saturating_mul(columns + 3).saturating_mul(for_a_pair).saturating_add(size_of::<Self>())
     }
 
@@ -59,25 +62,30 @@ impl Moments {
         Self { rows: 0, products, columns, beside_gaps: HashMap::new(), both_missing: HashMap::new() }
     }
 
-    pub fn product_mut(&mut self, a: usize, b: usize) -> &mut Dyadic {
-        &mut self.products[place(a, b)]
+    /// Adds to the sum of the products of two columns, which may be the same.
+    pub fn add_products(&mut self, a: usize, b: usize, total: &Dyadic) {
+        if a == b { &mut self.columns[a].sums.get_mut(Monomial::A2).finite } else { &mut self.products[place(a, b)] }
+            .add(total);
     }
 
     /// Adds one row, in which nothing stands for a missing cell.
     pub fn add_row(&mut self, cells: &[Option<Real>], skips_nan: bool) {
         let totals_of = |cell: &Option<Real>| match cell {
-            Some(finite @ Real::Finite { .. }) => ColumnTotals { sum: Total::of(finite).finite, ..Default::default() },
+            Some(finite @ Real::Finite { .. }) => {
+                let sums = [Monomial::A, Monomial::A2].map(|sum| (sum, 0, sum.of([finite; 2])));
+                ColumnTotals { sums: sums.into_iter().collect(), ..Default::default() }
+            }
             Some(special) if !(skips_nan && *special == Real::Nan) => ColumnTotals { special: 1, ..Default::default() },
             _ => ColumnTotals { absent: 1, ..Default::default() },
         };
         let row = Vec::from_iter(cells.iter().map(totals_of));
+        let value = |column: usize| &row[column].sums.get(Monomial::A).finite;
         self.rows += 1;
         for (a, own) in row.iter().enumerate() {
             self.columns[a].add(own);
-            row[..=a].iter().enumerate().for_each(|(b, other)| self.product_mut(a, b).add(&own.sum.times(&other.sum)));
+            (0..a).for_each(|b| self.add_products(a, b, &value(a).times(value(b))));
             for b in (0..row.len()).filter(|&b| row[b].absent > 0) {
-                let beside = self.beside_gaps.entry([a, b]).or_default();
-                beside.add(&ColumnTotals { squares: own.sum.times(&own.sum), ..own.clone() });
+                self.beside_gaps.entry([a, b]).or_default().add(own);
                 *self.both_missing.entry([a, b]).or_default() += u64::from(cells[a].is_none() && cells[b].is_none());
             }
         }
@@ -108,40 +116,24 @@ impl Pair<'_> {
         (0..2).all(|side| self.moments.columns[self.columns[side]].special == left_out(side))
     }
 
-    fn sum(&self, side: usize) -> Dyadic {
-        let whole = &self.moments.columns[self.columns[side]].sum;
-        self.left_out(side).map_or_else(|| whole.clone(), |left_out| whole.minus(&left_out.sum))
+    /// The sum of a power of one side.
+    fn power(&self, side: usize, power: usize) -> Dyadic {
+        let sum = Monomial::new(power, 0);
+        let whole = &self.moments.columns[self.columns[side]].sums.get(sum).finite;
+        self.left_out(side).map_or_else(|| whole.clone(), |left_out| whole.minus(&left_out.sums.get(sum).finite))
     }
 
-    /// `count × products - Σa × Σb`
-    fn centred(&self, products: &Dyadic, a: &Dyadic, b: &Dyadic) -> Dyadic {
-        products.times_whole(self.count).minus(&a.times(b))
-    }
-
-    fn spread(&self, side: usize) -> Dyadic {
-        let (sum, whole) = (self.sum(side), &self.moments.products[place(self.columns[side], self.columns[side])]);
-        let squares = self.left_out(side).map_or_else(|| whole.clone(), |left_out| whole.minus(&left_out.squares));
-        self.centred(&squares, &sum, &sum)
-    }
-
-    fn joint_spread(&self) -> Dyadic {
-        self.centred(&self.moments.products[place(self.columns[0], self.columns[1])], &self.sum(0), &self.sum(1))
-    }
-
-    /// The columns are decimals times powers of ten whose exponents add up to `scale`.
-    pub fn covariance(&self, sample: bool, scale: u32) -> Real {
-        let freedom = self.count.saturating_sub(sample.into());
-        let spread = if self.is_finite() { self.joint_spread().value() } else { Real::Nan };
-        spread.divided_by_power_of_ten(scale).divided_by(u128::from(self.count) * u128::from(freedom))
-    }
-
-    pub fn correlation(&self) -> Real {
-        if !self.is_finite() {
-            return Real::Nan;
-        }
-        if self.columns[0] == self.columns[1] {
-            return if self.spread(0).value().is_zero() { Real::Nan } else { Real::whole(1) };
-        }
-        self.joint_spread().over_root_of(&self.spread(0).times(&self.spread(1)))
+    /// Its state, with some sums of degrees 1 and 2. The columns are decimals times 10 to the `scales`.
+    pub fn state(&self, sums: Monomials, scales: [u32; 2]) -> LaneState {
+        let ([a, b], nan) = (self.columns, !self.is_finite());
+        let total = |sum: Monomial| match sum.powers() {
+            [power, 0] => self.power(0, power),
+            [0, power] => self.power(1, power),
+            [1, 1] if a == b => self.power(0, 2),
+            [1, 1] => self.moments.products[place(a, b)].clone(),
+            _ => unreachable!("no pair has the sum of {sum}"),
+        };
+        let sums = sums.iter().map(|sum| (sum, 0, Total { finite: total(sum), nan, ..Total::default() }));
+        LaneState { count: self.count, sums: sums.collect(), scales, ..LaneState::default() }
     }
 }

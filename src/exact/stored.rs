@@ -1,6 +1,7 @@
 //! The stored format of partial states, which `docs/partial-states.md` describes.
 
 use super::lane::{End, LaneState};
+use super::monomial::{Monomial, Monomials};
 use super::real::Real;
 use super::total::Total;
 use crate::error::{Error, Result};
@@ -8,10 +9,13 @@ use crate::remedy::Remedy;
 use crate::shape::{DType, Tick, Unit};
 use num_traits::Zero;
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 pub const FORMAT: &str = "nu_plugin_gpu partial state";
 const LATEST_VERSION: u64 = 3;
+/// The first word of each reduction that versions 1 and 2 have.
+const EARLY_REDUCTIONS: [&str; 9] = ["sum", "mean", "min", "max", "count", "variance", "stddev", "norm", "summary"];
 /// The most digits that Arrow lets a decimal have after its point.
 pub const MAX_SCALE: u32 = i8::MAX as u32;
 
@@ -126,9 +130,24 @@ pub struct Part {
     /// The currency symbol or the percent sign that stood beside its numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub second: Option<SecondInput>,
     pub shape: Vec<usize>,
     pub length: u64,
     pub lanes: Vec<Lane>,
+}
+
+/// What a [`Part`] says of its own elements, for those that were read beside them.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct SecondInput {
+    pub dtype: String,
+    pub unit: Option<Unit>,
+    #[serde(default, skip_serializing_if = "Zero::is_zero")]
+    pub scale: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guessed: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symbol: Option<String>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -138,6 +157,9 @@ pub struct Lane {
     sum: Vec<Total>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     squares: Option<Total>,
+    /// The totals of any other monomials, by their names.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    products: BTreeMap<String, Total>,
     /// Decimal text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extreme: Option<String>,
@@ -156,6 +178,10 @@ pub struct Lane {
 
 pub fn damaged(problem: impl Display) -> Error {
     Error::Value(message!("a partial state is damaged: {problem}"))
+}
+
+pub fn unsuited() -> Error {
+    damaged("its totals do not suit its reduction")
 }
 
 impl Document {
@@ -194,7 +220,7 @@ impl Document {
             has_lane_of_nan |= lane.nan > 0;
         }
         self.version = if has_lane_of_nan
-            || self.has_fields()
+            || !EARLY_REDUCTIONS.iter().any(|&early| self.reduction.split(' ').next() == Some(early))
             || self.parts.iter().any(|part| part.guessed || part.symbol.is_some() || part.date_kind.is_some())
             || self.keys.iter().any(|key| key.date_kind.is_some())
         {
@@ -228,7 +254,7 @@ impl Document {
         if self.parts.iter().any(|part| part.unit.is_some() && part.dtype != DType::Int64.name()) {
             return Err(damaged("only ints have a unit"));
         }
-        if self.parts.iter().any(|part| part.scale > MAX_SCALE) {
+        if self.parts.iter().any(|part| part.scales().into_iter().any(|scale| scale > MAX_SCALE)) {
             return Err(damaged("a scale is out of range"));
         }
         if let Some(groups) = self.keys.first().map(|key| key.values.len())
@@ -242,6 +268,28 @@ impl Document {
 }
 
 impl Part {
+    pub fn scales(&self) -> [u32; 2] {
+        [self.scale, self.second.as_ref().map_or(0, |second| second.scale)]
+    }
+
+    /// As much of a part of its second input as it takes to check that against others.
+    pub fn of_second_input(&self) -> Option<Self> {
+        let SecondInput { dtype, unit, scale, guessed, symbol } = self.second.clone()?;
+        let lane = |lane: &Lane| {
+            let squares = lane.products.get(&Monomial::B2.to_string()).cloned();
+            Lane { count: lane.count, squares, ..Lane::default() }
+        };
+        Some(Self {
+            dtype,
+            unit,
+            scale,
+            guessed,
+            symbol,
+            lanes: self.lanes.iter().map(lane).collect(),
+            ..Self::default()
+        })
+    }
+
     /// Whether any of its cells is a number, NaN included.
     pub fn has_values(&self) -> bool {
         self.lanes.iter().any(|lane| lane.count > 0 || lane.nan > 0 || lane.inf > 0)
@@ -296,7 +344,15 @@ impl Lane {
             fewer => (fewer.first().map(text), None, None),
         };
         let LaneState { count, missing, nan, infinite: inf, .. } = *state;
-        Self { count, sum: state.sum.clone(), squares: state.squares.clone(), extreme, min, max, missing, nan, inf }
+        let mut lane = Self { count, extreme, min, max, missing, nan, inf, ..Self::default() };
+        for (monomial, total) in state.sums.iter() {
+            match monomial {
+                Monomial::A | Monomial::ABS_A => lane.sum.push(total.clone()),
+                Monomial::A2 => lane.squares = Some(total.clone()),
+                other => _ = lane.products.insert(other.to_string(), total.clone()),
+            }
+        }
+        lane
     }
 
     /// The cells that it has counted, unless they are too many to add up.
@@ -304,14 +360,24 @@ impl Lane {
         [self.missing, self.nan, self.inf].into_iter().try_fold(self.count, u64::checked_add)
     }
 
-    /// The state, for a reduction that has these extremes.
-    pub fn state(&self, ends: &[End], scale: u32) -> Result<LaneState> {
+    /// The state, for a reduction that has these sums and extremes. It lacks any sum that the lane lacks.
+    pub fn state(&self, sums: Monomials, ends: &[End], scales: [u32; 2]) -> Result<LaneState> {
         let Self { count, missing, nan, inf: infinite, .. } = *self;
         let mut state = LaneState { count, missing, nan, infinite, ..Default::default() };
         if count == 0 {
             return Ok(state);
         }
-        (state.sum, state.squares, state.scale) = (self.sum.clone(), self.squares.clone(), scale);
+        let parts_of = |monomial: Monomial| match monomial {
+            Monomial::A | Monomial::ABS_A => Vec::from_iter(self.sum.iter().take(2)),
+            Monomial::A2 => Vec::from_iter(&self.squares),
+            other => Vec::from_iter(self.products.get(&other.to_string())),
+        };
+        let totals =
+            sums.iter().flat_map(|sum| (0..).zip(parts_of(sum)).map(move |(part, total)| (sum, part, total.clone())));
+        (state.sums, state.scales) = (totals.collect(), scales);
+        if state.sums.iter().count() != self.sum.len() + usize::from(self.squares.is_some()) + self.products.len() {
+            return Err(unsuited());
+        }
         let texts = if ends.len() == 2 { [&self.min, &self.max] } else { [&self.extreme, &None] };
         for (&end, text) in ends.iter().zip(texts.into_iter().map_while(Option::as_ref)) {
             let float = || text.parse().map(Real::from_f64);

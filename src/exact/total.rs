@@ -2,11 +2,11 @@
 
 use super::real::Real;
 use num_bigint::BigInt;
-use num_traits::Zero;
+use num_traits::{Signed, Zero};
 use serde::{Deserialize, Serialize};
 
-/// No sum of floats or of their squares has a bit further from 1 than this.
-const FARTHEST_BIT: u64 = 2200;
+/// No sum of floats, or of their fourth powers, has a bit further from 1 than this.
+const FARTHEST_BIT: u64 = 4400;
 
 /// `integer × 2^exponent`
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,12 @@ pub struct Dyadic {
 }
 
 impl Dyadic {
+    pub const ZERO: Self = Self { integer: BigInt::ZERO, exponent: 0 };
+
+    pub fn whole(integer: impl Into<BigInt>) -> Self {
+        Self::new(integer.into(), 0)
+    }
+
     /// In lowest terms, so that equal numbers are written alike.
     pub fn new(integer: BigInt, exponent: i32) -> Self {
         integer
@@ -28,6 +34,12 @@ impl Dyadic {
     pub fn of_terms(terms: &[(i64, i32)]) -> Self {
         let least = terms.iter().map(|&(_, exponent)| exponent).min().unwrap_or(0);
         Self::new(terms.iter().map(|&(multiple, exponent)| BigInt::from(multiple) << (exponent - least)).sum(), least)
+    }
+
+    /// The reverse of [`Self::of_terms`].
+    pub fn terms(&self) -> impl Iterator<Item = (i64, i32)> {
+        let sign = if self.integer.is_negative() { -1 } else { 1 };
+        self.integer.iter_u32_digits().map(move |digit| sign * i64::from(digit)).zip((self.exponent..).step_by(32))
     }
 
     /// The number as a multiple of `2^exponent`, if it is one.
@@ -46,6 +58,10 @@ impl Dyadic {
 
     pub fn times_whole(&self, factor: impl Into<BigInt>) -> Self {
         Self::new(&self.integer * factor.into(), self.exponent)
+    }
+
+    pub fn pow(&self, power: u32) -> Self {
+        Self { integer: self.integer.pow(power), exponent: self.exponent * power as i32 }
     }
 
     /// `self / √radicand`, as the last step of a formula. It is NaN if the radicand is zero.

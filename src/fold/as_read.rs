@@ -3,10 +3,11 @@
 //! Each way is exact only for a range of magnitudes, which is known once the pass has ended. If a strip turns out to lie
 //! outside it, nothing is found, and the strip takes the long way.
 
-use super::finding::{Findings, Sum};
+use super::finding::Findings;
 use super::grids::{BIAS, Bits, FRACTION_BITS, GRID_BITS, Grid};
 use super::strip::{Portion, Strip, TALL_ROWS, WIDTH};
 use super::widening;
+use crate::exact::Monomial;
 use crate::shape::{DType, FloatFormat};
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, i64x8};
@@ -62,7 +63,7 @@ fn add_in_float64<S: Simd>(
     }
     let per_step = f64::from_bits(((BIAS - bits.lowest) as u64) << FRACTION_BITS);
     let multiples = (totals[0] * per_step).to_int::<i64x8<S>>() + (totals[1] * per_step).to_int::<i64x8<S>>();
-    strip.for_each_total(multiples, |lane, multiple| found.add_term(lane, Sum::Linear, multiple, bits.lowest));
+    strip.for_each_total(multiples, |lane, multiple| found.add_term(lane, Monomial::A, multiple, bits.lowest));
     true
 }
 
@@ -95,8 +96,8 @@ fn add_on_two_grids<S: Simd>(
     // An infinity or a NaN is above any top that suits grids. Staying below it keeps a bit free for the strip's height.
     let fits = Bits::of(magnitudes, format).is_some_and(|bits| bits.lowest >= room.lowest && bits.top < room.top);
     if fits {
-        coarse.report(strip, Sum::Linear, found);
-        fine.report(strip, Sum::Linear, found);
+        coarse.report(strip, Monomial::A, found);
+        fine.report(strip, Monomial::A, found);
     }
     fits
 }

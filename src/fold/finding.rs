@@ -1,29 +1,40 @@
 //! What the fold is asked for, and what it finds.
 
+use crate::exact::{Monomial, Monomials};
 use crate::shape::DType;
 
 /// What to find of elements of a real type, beside their [`Census`].
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted {
     pub dtype: DType,
-    pub linear: bool,
-    /// Whether the linear sum is of magnitudes.
-    pub magnitudes: bool,
-    pub squares: bool,
+    /// The type of the input that is read beside them, if there is one. Only groups take pairs.
+    pub second: Option<DType>,
+    pub sums: Monomials,
     pub extremes: bool,
 }
 
 impl Wanted {
     pub fn is_plain_sum(self) -> bool {
-        self.linear && !(self.magnitudes || self.squares || self.extremes)
+        self.sums.is_just(Monomial::A) && !self.extremes
     }
 }
 
-/// One of a lane's sums.
+/// A term that is not finite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sum {
-    Linear,
-    Squares,
+pub enum Special {
+    Nan,
+    Inf,
+    MinusInf,
+}
+
+impl Special {
+    pub fn value(self) -> f64 {
+        match self {
+            Self::Nan => f64::NAN,
+            Self::Inf => f64::INFINITY,
+            Self::MinusInf => f64::NEG_INFINITY,
+        }
+    }
 }
 
 /// How many cells there are of each kind but the usual one, which is finite.
@@ -53,7 +64,9 @@ pub enum Fact {
     /// There is none for cells that are all finite.
     Census(Census),
     /// A sum gains `multiple × 2^exponent`, which is a whole number of its least terms.
-    Term { sum: Sum, multiple: i64, exponent: i32 },
+    Term { sum: Monomial, multiple: i64, exponent: i32 },
+    /// A sum has a term that is not finite, from a pair with an infinity. For one input, the census tells that.
+    Special { sum: Monomial, special: Special },
     /// The lowest and the highest, as the bits of a `float64`, or of an int that is widened to 64.
     Extremes([u64; 2]),
 }
@@ -64,7 +77,7 @@ pub struct Findings(pub Vec<(usize, Fact)>);
 
 impl Findings {
     #[inline(always)]
-    pub fn add_term(&mut self, lane: usize, sum: Sum, multiple: i64, exponent: i32) {
+    pub fn add_term(&mut self, lane: usize, sum: Monomial, multiple: i64, exponent: i32) {
         if multiple != 0 {
             self.0.push((lane, Fact::Term { sum, multiple, exponent }));
         }

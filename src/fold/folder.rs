@@ -1,6 +1,7 @@
 //! Cuts matrices into strips, and folds those with the best vector instructions that the processor has.
 
 use super::finding::{Findings, Wanted};
+use super::powers::SPARE_STRIPS;
 use super::strip::{Lanes, Portion, Strip, TALL_ROWS, WIDTH, Words};
 use super::{as_read, floats, ints};
 use fearless_simd::{Level, dispatch};
@@ -24,7 +25,7 @@ pub struct Matrix {
 pub struct Folder {
     wanted: Wanted,
     level: Level,
-    scratch: Box<[Words; 3]>,
+    scratch: Box<[Words; 1 + SPARE_STRIPS]>,
 }
 
 impl Folder {
@@ -97,6 +98,7 @@ impl Folder {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::exact::Monomial;
     use crate::shape::DType;
     use proptest::prelude::*;
 
@@ -121,13 +123,14 @@ mod tests {
             kept_bits in prop::sample::select(&[u64::MAX, 0x87ff_ffff_87ff_ffff, 0x80ff_ffff_80ff_ffff]),
             missing in prop_oneof![Just(Vec::new()), prop::collection::vec(any::<u8>(), 25)],
             columns in 1..20usize,
-            (down_columns, magnitudes, more) in any::<(bool, bool, bool)>(),
+            (down_columns, extremes) in any::<(bool, bool)>(),
+            sums in prop::sample::subsequence(&[Monomial::A, Monomial::ABS_A, Monomial::A2, Monomial::A3, Monomial::A4], 1..4),
         ) {
             let words: Vec<u64> = words.iter().map(|word| word & kept_bits | !kept_bits & 0x4000_0000_4000_0000).collect();
             let portion = Portion { bytes: bytemuck::cast_slice(&words), missing: &missing };
             let matrix = Matrix { first: 0, step: columns, rows: 200 / columns, columns, down_columns, first_lane: 0, lane_step: 1 };
             let find = |level: Level| {
-                let (wanted, mut found) = (Wanted { dtype, linear: true, magnitudes, squares: more, extremes: more }, Findings::default());
+                let (wanted, mut found) = (Wanted { dtype, second: None, sums: sums.iter().copied().collect(), extremes }, Findings::default());
                 Folder::new(wanted, level).add(portion, matrix, &mut found);
                 found
             };

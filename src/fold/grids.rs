@@ -4,9 +4,10 @@
 //! as ints. What the rounding left over is exact too, and goes to the next finer grid. Rust never reorders or fuses
 //! float operations, so these splits are safe here, though a driver would destroy them.
 
-use super::finding::{Findings, Sum};
+use super::finding::Findings;
 use super::strip::{ROWS, Row, Strip, WIDTH};
 use super::widening::Magnitudes;
+use crate::exact::Monomial;
 use crate::shape::FloatFormat;
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, u64x8};
@@ -28,7 +29,7 @@ pub fn exponent(magnitude: u64) -> i32 {
 }
 
 /// The power of two of the last bit that a format has for a magnitude.
-pub fn last_bit(magnitude: u64, format: FloatFormat) -> i32 {
+fn last_bit(magnitude: u64, format: FloatFormat) -> i32 {
     (exponent(magnitude) - format.fraction_bits as i32).max(format.least_exponent())
 }
 
@@ -50,10 +51,9 @@ impl Bits {
         (self.top - self.lowest + GRID_BITS - 1) / GRID_BITS
     }
 
-    /// Whether the grids are few, and nothing on the way underflows or overflows.
+    /// Whether the grids are few, and nothing on the way underflows or overflows. Any narrower range then suits them too.
     pub fn suits_grids(self) -> bool {
-        let coarsest = self.lowest + (self.grids() - 1) * GRID_BITS;
-        self.lowest >= LEAST && coarsest + FRACTION_BITS < BIAS && self.grids() <= MOST_GRIDS
+        self.lowest >= LEAST && self.top + FRACTION_BITS < BIAS && self.grids() <= MOST_GRIDS
     }
 }
 
@@ -87,7 +87,7 @@ impl<S: Simd> Grid<S> {
     }
 
     #[inline(always)]
-    pub fn report(self, strip: &Strip, sum: Sum, found: &mut Findings) {
+    pub fn report(self, strip: &Strip, sum: Monomial, found: &mut Findings) {
         let by_column = self.multiples.cast_signed();
         strip.for_each_total(by_column, |lane, multiple| found.add_term(lane, sum, multiple, self.exponent));
     }
@@ -95,7 +95,7 @@ impl<S: Simd> Grid<S> {
 
 /// Adds terms that suit the grids to their lanes' `sum`. It uses them up.
 #[inline(always)]
-pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: Bits, strip: &Strip, sum: Sum, found: &mut Findings) {
+pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: Bits, strip: &Strip, sum: Monomial, found: &mut Findings) {
     for exponent in (0..bits.grids()).rev().map(|number| bits.lowest + number * GRID_BITS) {
         let mut grid = Grid::new(simd, exponent, strip);
         if exponent == bits.lowest {

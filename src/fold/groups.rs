@@ -8,17 +8,22 @@
 //!     ├─ carries ─┼─ larger elements ─┼─ first mantissa ─┼─ smaller elements ─┤
 //! ```
 //!
-//! What does not fit is *spilled*, as a term of its own.
+//! What does not fit is *spilled*, as a term of its own. Only the first two powers of one input have such short sums. Any other
+//! monomial has [`LongSums`].
 
 use super::extremes::{key, offer, widen};
-use super::finding::{Census, Fact, Findings, Sum, Wanted};
+use super::finding::{Census, Fact, Findings, Special, Wanted};
 use super::folder::{Folder, Matrix};
 use super::grids::{BIAS, FRACTION_BITS};
+use super::long_sums::LongSums;
 use super::spill::{Spill, terms};
 use super::squares::{Squares, plus, plus_square, shifted_left};
 use super::strip::Portion;
+use super::term::Number;
+use crate::exact::{Monomial, Real};
 use crate::shape::DType;
 use fearless_simd::Level;
+use std::collections::BTreeSet;
 use std::hint::black_box;
 use std::ops::Range;
 
@@ -47,8 +52,40 @@ struct Lane {
     anchor: u32,
 }
 
+/// The monomials that have short sums.
+#[derive(Clone, Copy)]
+struct Short {
+    /// The one of degree 1, if there is any.
+    linear: Option<Monomial>,
+    squares: bool,
+}
+
+impl Short {
+    fn of(Wanted { second, sums, .. }: Wanted) -> Self {
+        let has = |monomial: &Monomial| second.is_none() && sums.has(*monomial);
+        Self { linear: [Monomial::A, Monomial::ABS_A].into_iter().find(has), squares: has(&Monomial::A2) }
+    }
+
+    fn has(self, monomial: Monomial) -> bool {
+        self.linear == Some(monomial) || self.squares && monomial == Monomial::A2
+    }
+
+    #[inline(always)]
+    fn linear_term(self, steps: i128) -> i128 {
+        self.linear.map_or(0, |linear| if linear.is_signed() { steps } else { steps.abs() })
+    }
+
+    /// The terms of a total of steps of `2^step`, and of a sum of their squares.
+    fn terms(self, total: i128, [low, high]: Squares, step: i32) -> impl Iterator<Item = (Monomial, (i64, i32))> {
+        let linear = terms(total < 0, total.unsigned_abs(), step).filter_map(move |term| Some((self.linear?, term)));
+        let squares = terms(false, low, 2 * step).chain(terms(false, high, 2 * step + 128));
+        linear.chain(squares.map(|term| (Monomial::A2, term)))
+    }
+}
+
 pub struct GroupFold {
     wanted: Wanted,
+    short: Short,
     lanes: Vec<Lane>,
     /// These are empty unless they are wanted. The squares are in squared steps.
     squares: Vec<Squares>,
@@ -58,10 +95,13 @@ pub struct GroupFold {
     censuses: Vec<Census>,
     /// Those of ints of 128 bits. It is empty until one has come.
     long_extremes: Vec<[i128; 2]>,
+    long_sums: Vec<LongSums>,
     spill: Spill,
+    /// The terms that pairs with an infinity have given to each group.
+    specials: BTreeSet<(usize, Monomial, Special)>,
 }
 
-/// The totals of a group that has spilled nothing, and whose cells are all finite or missing.
+/// The short sums of a group that has spilled nothing, and whose cells are all finite or missing.
 #[derive(Clone, Copy)]
 pub struct ShortTotals {
     pub count: u64,
@@ -76,31 +116,35 @@ pub struct ShortTotals {
 
 impl GroupFold {
     pub fn new(wanted: Wanted) -> Self {
-        let (lanes, squares, extremes, censuses, long_extremes, spill) = Default::default();
-        Self { wanted, lanes, squares, extremes, censuses, long_extremes, spill }
+        let (lanes, squares, extremes, censuses, long_extremes, spill, specials) = Default::default();
+        let short = Short::of(wanted);
+        let long_sums = wanted.sums.iter().filter(|&sum| !short.has(sum)).map(LongSums::new).collect();
+        Self { wanted, short, lanes, squares, extremes, censuses, long_extremes, long_sums, spill, specials }
     }
 
     /// The memory that a group takes, beside what it spills.
     pub fn group_bytes(&self) -> usize {
         size_of::<Lane>()
             + size_of::<Census>()
-            + usize::from(self.wanted.squares) * size_of::<Squares>()
+            + usize::from(self.short.squares) * size_of::<Squares>()
             + usize::from(self.wanted.extremes) * size_of::<[i64; 2]>()
+            + self.long_sums.len() * LongSums::GROUP_BYTES
     }
 
     /// Makes room for at least this many groups.
     pub fn grow(&mut self, groups: usize) {
         let groups = groups.max(self.lanes.len());
         self.lanes.resize(groups, Lane { total: 0, cells: 0, anchor: NO_ANCHOR });
-        self.squares.resize(if self.wanted.squares { groups } else { 0 }, [0; 2]);
+        self.squares.resize(if self.short.squares { groups } else { 0 }, [0; 2]);
         self.extremes.resize(if self.wanted.extremes { groups } else { 0 }, [i64::MAX, i64::MIN]);
+        self.long_sums.iter_mut().for_each(|sums| sums.grow(groups));
     }
 
     /// Adds each element to its group.
     pub fn add(&mut self, portion: Portion, groups: &[u32]) {
-        let Wanted { dtype, linear, magnitudes, squares, extremes } = self.wanted;
+        let (Wanted { dtype, extremes, .. }, short) = (self.wanted, self.short);
         let has_short_squares =
-            dtype == DType::Int64 && linear && squares && !(magnitudes || extremes) && portion.has_short_ints();
+            dtype == DType::Int64 && short.has(Monomial::A) && short.squares && !extremes && portion.has_short_ints();
         // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
         let add_usual =
             match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
@@ -119,6 +163,59 @@ impl GroupFold {
                 next = odd + usize::from(is_done);
             }
         }
+        if !self.long_sums.is_empty() {
+            // The census has counted what takes no part.
+            let row = |(index, bytes): (usize, &[u8; 8])| {
+                [Number::of(u64::from_le_bytes(*bytes), dtype)
+                    .filter(|_| !portion.is_missing(index))
+                    .unwrap_or_default(); 2]
+            };
+            self.add_to_long_sums(&Vec::from_iter(elements.iter().enumerate().map(row)), groups);
+        }
+    }
+
+    /// Adds each pair of elements to its group. A pair is missing if either is, and otherwise NaN if either is.
+    pub fn add_pairs(&mut self, portions: [Portion; 2], groups: &[u32]) {
+        let dtypes = [self.wanted.dtype, self.wanted.second.expect("it is a fold of pairs")];
+        let row = |(index, &group): (usize, &u32)| {
+            let bits = portions.map(|portion| u64::from_le_bytes(portion.bytes.as_chunks().0[index]));
+            self.lanes[group as usize].cells += 1;
+            match [0, 1].map(|input| Number::of(bits[input], dtypes[input])) {
+                _ if portions.iter().any(|portion| portion.is_missing(index)) => {
+                    self.census_mut(group as usize).missing += 1
+                }
+                [Some(a), Some(b)] => return [a, b],
+                _ => self
+                    .add_special_pair([0, 1].map(|input| Real::from_bits(bits[input], dtypes[input])), group as usize),
+            }
+            Default::default()
+        };
+        let rows = Vec::from_iter(groups.iter().enumerate().map(row));
+        self.add_to_long_sums(&rows, groups);
+    }
+
+    fn add_to_long_sums(&mut self, rows: &[[Number; 2]], groups: &[u32]) {
+        self.long_sums.iter_mut().for_each(|sums| sums.add(rows, groups, &mut self.spill));
+    }
+
+    #[cold]
+    fn add_special_pair(&mut self, pair: [Real; 2], group: usize) {
+        if pair.contains(&Real::Nan) {
+            return self.census_mut(group).nan += 1;
+        }
+        self.census_mut(group).inf += 1;
+        self.spill_long_sums(pair.each_ref(), group);
+    }
+
+    /// The slow way for one row, which takes any numbers.
+    fn spill_long_sums(&mut self, row: [&Real; 2], group: usize) {
+        for sum in self.long_sums.iter().map(|sums| sums.monomial) {
+            let term = sum.of(row);
+            self.spill.add(group, sum, term.finite.terms());
+            let specials = [(term.nan, Special::Nan), (term.inf, Special::Inf), (term.minus_inf, Special::MinusInf)];
+            self.specials
+                .extend(specials.into_iter().filter_map(|(is_met, special)| is_met.then_some((group, sum, special))));
+        }
     }
 
     /// Adds every element to the first group, with vectors.
@@ -130,7 +227,7 @@ impl GroupFold {
         self.lanes[0].cells += len as u64;
         for (_, fact) in found.0 {
             match fact {
-                Fact::Cells(_) => unreachable!("the length of a row is known"),
+                Fact::Cells(_) | Fact::Special { .. } => unreachable!("a row of one input gives neither"),
                 Fact::Census(census) => self.census_mut(0).add(census),
                 Fact::Term { sum, multiple, exponent } => self.spill.add(0, sum, [(multiple, exponent)]),
                 Fact::Extremes(both) => {
@@ -146,8 +243,11 @@ impl GroupFold {
         let Some(element) = element else { return self.census_mut(group).missing += 1 };
         self.long_extremes.resize(self.lanes.len(), NO_LONG_EXTREMES);
         offer(&mut self.long_extremes[group], element);
-        let squares = if self.wanted.squares { plus_square([0; 2], element.unsigned_abs()) } else { Some([0; 2]) };
-        self.add_sums(group, linear_term(element, self.wanted), squares.expect("one square fits"), NO_ANCHOR);
+        let squares = if self.short.squares { plus_square([0; 2], element.unsigned_abs()) } else { Some([0; 2]) };
+        self.add_sums(group, self.short.linear_term(element), squares.expect("one square fits"), NO_ANCHOR);
+        if !self.long_sums.is_empty() {
+            self.spill_long_sums([&Real::whole(element); 2], group);
+        }
     }
 
     /// Counts each group's cells up to the number of its rows, with missing ones.
@@ -181,7 +281,12 @@ impl GroupFold {
                 self.census_mut(group).add(census);
             }
         }
+        for (own, theirs) in self.long_sums.iter_mut().zip(other.long_sums) {
+            own.merge(theirs, group_of, &mut self.spill);
+        }
         self.spill.merge(other.spill, group_of);
+        self.specials
+            .extend(other.specials.into_iter().map(|(group, sum, special)| (group_of[group] as usize, sum, special)));
     }
 
     /// Adds sums that count the steps of an anchor. They meet the group's own in the finer step, if both then fit.
@@ -236,7 +341,7 @@ impl GroupFold {
         if !missing.is_empty() {
             self.censuses.resize(self.lanes.len(), Census::default());
         }
-        let (wanted, lanes, all_squares) = (self.wanted, &mut self.lanes[..], &mut self.squares[..]);
+        let (wanted, short, lanes, all_squares) = (self.wanted, self.short, &mut self.lanes[..], &mut self.squares[..]);
         for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
             let (bits, group) = (u64::from_le_bytes(*bytes), group as usize);
             let lane = &mut lanes[group];
@@ -251,9 +356,9 @@ impl GroupFold {
                 false if wanted.dtype == DType::Uint64 => bits.into(),
                 false => (bits as i64).into(),
             };
-            let term = if PLAIN { steps } else { linear_term(steps, wanted) };
+            let term = if PLAIN { steps } else { short.linear_term(steps) };
             let Some(total) = lane.total.checked_add(term) else { return Some(index) };
-            if !PLAIN && wanted.squares {
+            if !PLAIN && short.squares {
                 let Some(squares) = plus_square(all_squares[group], steps.unsigned_abs()) else { return Some(index) };
                 all_squares[group] = squares;
             }
@@ -314,8 +419,8 @@ impl GroupFold {
             return true;
         }
         let mantissa = i128::from(bits & FRACTION | u64::from(field > 0) << FRACTION_BITS);
-        let total = linear_term(if value < 0.0 { -mantissa } else { mantissa }, self.wanted);
-        let squares = [if self.wanted.squares { mantissa.pow(2) as u128 } else { 0 }, 0];
+        let total = self.short.linear_term(if value < 0.0 { -mantissa } else { mantissa });
+        let squares = [if self.short.squares { mantissa.pow(2) as u128 } else { 0 }, 0];
         self.spill_sums(group, total, squares, field.max(1));
         if let Some(extremes) = self.extremes.get_mut(group) {
             offer(extremes, key(bits, DType::Float64));
@@ -331,7 +436,7 @@ impl GroupFold {
     }
 
     fn spill_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
-        let all = terms_of_sums(total, squares, self.step(anchor));
+        let all = self.short.terms(total, squares, self.step(anchor));
         all.for_each(|(sum, term)| self.spill.add(group, sum, [term]));
     }
 
@@ -352,10 +457,17 @@ impl GroupFold {
             found.0.extend(self.censuses.get(group).map(|&census| (group, Fact::Census(census))));
             found.0.extend(self.extremes_of(group).map(|both| (group, Fact::Extremes(both))));
             let squares = self.squares.get(group).copied().unwrap_or_default();
-            for (sum, (multiple, exponent)) in terms_of_sums(total, squares, self.step(anchor)) {
+            for (sum, (multiple, exponent)) in self.short.terms(total, squares, self.step(anchor)) {
                 found.add_term(group, sum, multiple, exponent);
             }
+            for sums in &self.long_sums {
+                sums.pieces(group)
+                    .for_each(|(multiple, exponent)| found.add_term(group, sums.monomial, multiple, exponent));
+            }
         }
+        let first_key = |group: usize| (group, Monomial::A, Special::Nan);
+        let specials = self.specials.range(first_key(groups.start)..first_key(groups.end));
+        found.0.extend(specials.map(|&(group, sum, special)| (group, Fact::Special { sum, special })));
         self.spill
             .of(groups)
             .for_each(|(group, sum, (multiple, exponent))| found.add_term(group, sum, multiple, exponent));
@@ -408,21 +520,4 @@ fn steps_of_float(bits: u64, anchor: u32) -> Option<i128> {
     let sign = (bits as i64) >> 63;
     // With the sign on the power of two, the product is one signed multiplication.
     (shift < SHIFTS).then(|| i128::from(mantissa) * i128::from((sign | 1) << shift))
-}
-
-#[inline(always)]
-fn linear_term(steps: i128, wanted: Wanted) -> i128 {
-    match (wanted.linear, wanted.magnitudes) {
-        (false, _) => 0,
-        (true, false) => steps,
-        (true, true) => steps.abs(),
-    }
-}
-
-/// The terms of a total of steps of `2^step`, and of a sum of their squares.
-fn terms_of_sums(total: i128, [low, high]: Squares, step: i32) -> impl Iterator<Item = (Sum, (i64, i32))> {
-    let squares = terms(false, low, 2 * step).chain(terms(false, high, 2 * step + 128));
-    terms(total < 0, total.unsigned_abs(), step)
-        .map(|term| (Sum::Linear, term))
-        .chain(squares.map(|term| (Sum::Squares, term)))
 }

@@ -1,8 +1,11 @@
 //! Folds a strip of ints or bools. Every type is widened to 64 bits.
 
 use super::census::Sorted;
-use super::finding::{Findings, Sum, Wanted};
+use super::finding::{Findings, Wanted};
+use super::spill::terms;
 use super::strip::{self, Flags, Portion, Row, Strip, Words, in_words};
+use super::term::{Number, Term};
+use crate::exact::{MAX_DEGREE, Monomial};
 use crate::shape::{DType, Kind};
 use fearless_simd::prelude::*;
 use fearless_simd::{i64x8, u8x16, u16x8, u32x8, u64x2, u64x8};
@@ -98,10 +101,27 @@ fn totals<S: Simd>(simd: S, rows: &[Row], terms: Terms, term: impl Fn(u64x8<S>) 
 }
 
 #[inline(always)]
-fn report<S: Simd>(totals: [(i64x8<S>, i32); 2], strip: &Strip, sum: Sum, scale: i32, found: &mut Findings) {
+fn report<S: Simd>(totals: [(i64x8<S>, i32); 2], strip: &Strip, sum: Monomial, scale: i32, found: &mut Findings) {
     for (by_column, exponent) in totals {
         strip.for_each_total(by_column, |lane, multiple| found.add_term(lane, sum, multiple, scale + exponent));
     }
+}
+
+/// For powers whose terms are longer than a vector's words.
+#[inline(never)]
+fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, found: &mut Findings) {
+    strip.for_each_lane(|lane, columns| {
+        let mut by_word = [0i128; MAX_DEGREE];
+        for number in rows.iter().flat_map(|row| &row[columns.clone()]).filter_map(|&bits| Number::of(bits, dtype)) {
+            let term = Term::of(sum, [number; 2]);
+            let sign = if term.negative { -1 } else { 1 };
+            by_word.iter_mut().zip(term.words).for_each(|(total, word)| *total += sign * i128::from(word));
+        }
+        for (total, exponent) in by_word.into_iter().zip((0..).step_by(u64::BITS as usize)) {
+            let pieces = terms(total < 0, total.unsigned_abs(), exponent);
+            pieces.for_each(|(multiple, exponent)| found.add_term(lane, sum, multiple, exponent));
+        }
+    });
 }
 
 #[inline(always)]
@@ -136,19 +156,22 @@ pub fn fold<S: Simd>(
         );
         strip.report_bounds(keys, |key| (key ^ flip) as u64, found);
     }
-    let size = wanted.dtype.bytes();
-    if wanted.linear && !wanted.magnitudes {
-        report(totals(simd, rows, Terms::of(size, signed), identity), strip, Sum::Linear, 0, found);
+    let (size, sums) = (wanted.dtype.bytes(), wanted.sums);
+    for sum in sums.iter().filter(|sum| sum.degree() > 2) {
+        add_one_by_one(rows, strip, sum, wanted.dtype.widened(), found);
     }
-    if signed && (wanted.magnitudes || wanted.squares) {
+    if sums.has(Monomial::A) {
+        report(totals(simd, rows, Terms::of(size, signed), identity), strip, Monomial::A, 0, found);
+    }
+    if signed && (sums.has(Monomial::ABS_A) || sums.has(Monomial::A2)) {
         for row in &mut *rows {
             u64x8::load_array_ref(simd, row).cast_signed().unsigned_abs().store_array(row);
         }
     }
-    if wanted.magnitudes {
-        report(totals(simd, rows, Terms::of(size, false), identity), strip, Sum::Linear, 0, found);
+    if sums.has(Monomial::ABS_A) {
+        report(totals(simd, rows, Terms::of(size, false), identity), strip, Monomial::ABS_A, 0, found);
     }
-    if wanted.squares {
+    if sums.has(Monomial::A2) {
         // (high × 2^32 + low)² = low² + high × low × 2^33 + high² × 2^64
         let parts = [(0, 0, 0), (32, 0, 33), (32, 32, 64)];
         for &(left, right, scale) in &parts[..if size == 8 { 3 } else { 1 }] {
@@ -159,7 +182,7 @@ pub fn fold<S: Simd>(
                 #[inline(always)]
                 |words| ((words >> left) & LOW_HALF) * ((words >> right) & LOW_HALF),
             );
-            report(products, strip, Sum::Squares, scale, found);
+            report(products, strip, Monomial::A2, scale, found);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The processor's route: exact counts, sums, squares and extremes of elements in memory, by vector instructions.
+//! The processor's route: exact counts, sums of monomials, and extremes of elements in memory, by vector instructions.
 //!
 //! A matrix is cut into strips. Each is widened to 64-bit words in the fastest cache, and then passed over once for each
 //! thing that is wanted. All that takes vectors is `#[inline(always)]`, so that it is compiled for each instruction set.
@@ -13,16 +13,19 @@ mod folder;
 mod grids;
 mod groups;
 mod ints;
+mod long_sums;
+mod powers;
 mod products;
 mod spill;
 mod squares;
 mod strip;
+mod term;
 mod widening;
 mod workers;
 
 pub use buffer::Buffer;
 pub use extremes::key;
-pub use finding::{Census, Fact, Findings, Sum, Wanted};
+pub use finding::{Census, Fact, Findings, Special, Wanted};
 pub use folder::Matrix;
 pub use groups::{GroupFold, ShortTotals};
 pub use products::{ProductFold, factors};

@@ -1,8 +1,8 @@
 //! Folds the products of two columns by groups. It is [`GroupFold`](super::GroupFold) with 256 bits for each total.
 
-use super::finding::Sum;
 use super::spill::{Spill, terms};
 use super::strip::Portion;
+use crate::exact::Monomial;
 use crate::shape::DType;
 use num_traits::Float;
 
@@ -104,9 +104,9 @@ impl ProductFold {
     fn add_odd(&mut self, product: i128, exponent: i32, group: usize) {
         let lane = &mut self.lanes[group];
         if lane.step != NO_STEP && exponent < lane.step {
-            return self.spill.add(group, Sum::Linear, terms(product < 0, product.unsigned_abs(), exponent));
+            return self.spill.add(group, Monomial::AB, terms(product < 0, product.unsigned_abs(), exponent));
         }
-        self.spill.add(group, Sum::Linear, lane.terms());
+        self.spill.add(group, Monomial::AB, lane.terms());
         *lane = Lane { step: exponent - FIRST_SHIFT, ..Lane::EMPTY }.plus(product, exponent).expect("it has room");
     }
 
@@ -115,7 +115,7 @@ impl ProductFold {
         for (theirs, &group) in other.lanes.into_iter().zip(group_of) {
             match &mut self.lanes[group as usize] {
                 lane if lane.step == NO_STEP => *lane = theirs,
-                _ => self.spill.add(group as usize, Sum::Linear, theirs.terms()),
+                _ => self.spill.add(group as usize, Monomial::AB, theirs.terms()),
             }
         }
         other

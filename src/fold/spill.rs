@@ -1,6 +1,6 @@
 //! The terms that do not fit a group's own sums.
 
-use super::finding::Sum;
+use crate::exact::Monomial;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ const TERM_BITS: u32 = 62;
 
 /// A total for each group, sum and exponent that has had a term. So it takes no more memory than those terms would.
 #[derive(Default)]
-pub struct Spill(BTreeMap<(usize, Sum, i32), i128>);
+pub struct Spill(BTreeMap<(usize, Monomial, i32), i128>);
 
 /// `±magnitude × 2^exponent` as terms, each a multiple and its exponent. None lies below the number's last bit, where a
 /// slot may have no place for it.
@@ -25,7 +25,7 @@ pub fn terms(negative: bool, magnitude: u128, exponent: i32) -> impl Iterator<It
 }
 
 impl Spill {
-    pub fn add(&mut self, group: usize, sum: Sum, terms: impl IntoIterator<Item = (i64, i32)>) {
+    pub fn add(&mut self, group: usize, sum: Monomial, terms: impl IntoIterator<Item = (i64, i32)>) {
         for (multiple, exponent) in terms {
             let shared = exponent >> SHARED_BITS << SHARED_BITS;
             *self.0.entry((group, sum, shared)).or_default() += i128::from(multiple) << (exponent - shared);
@@ -40,8 +40,9 @@ impl Spill {
     }
 
     /// The terms of some groups, each with its group and its sum.
-    pub fn of(&self, groups: Range<usize>) -> impl Iterator<Item = (usize, Sum, (i64, i32))> {
-        let first_key = |group: usize| (group, Sum::Linear, i32::MIN);
+    pub fn of(&self, groups: Range<usize>) -> impl Iterator<Item = (usize, Monomial, (i64, i32))> {
+        // No monomial comes before this one.
+        let first_key = |group: usize| (group, Monomial::A, i32::MIN);
         self.0.range(first_key(groups.start)..first_key(groups.end)).flat_map(|(&(group, sum, exponent), &total)| {
             terms(total < 0, total.unsigned_abs(), exponent).map(move |term| (group, sum, term))
         })

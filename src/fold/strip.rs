@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// Elements in a vector. A byte has a flag for each.
 pub const WIDTH: usize = 8;
-/// The most rows that are stored. Three strips of 64-bit words then take 24 KiB.
+/// The most rows that are stored. The three strips of 64-bit words that a variance needs then take 24 KiB.
 pub const ROWS: usize = 128;
 /// The most rows of a strip that is added as it is read.
 pub const TALL_ROWS: usize = 4 * ROWS;

@@ -31,12 +31,12 @@ fn write_elements(gpu: &Gpu, array: &Array, position: usize, rows_above: usize, 
     })
 }
 
-fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(&Gpu, &Array)]) -> Result<()> {
-    let sizes = arrays.iter().map(|(_, array)| size_of_elements(array) as u64);
+fn write_file(gpu: &Gpu, path: &Path, overwrite: bool, header: &[u8], arrays: &[&Array]) -> Result<()> {
+    let sizes = arrays.iter().map(|array| size_of_elements(array) as u64);
     write_whole(path, overwrite, sizes.fold(header.len() as u64, u64::saturating_add), |sink| {
         sink(0, header)?;
         let mut position = header.len();
-        for (gpu, array) in arrays {
+        for array in arrays {
             write_elements(gpu, array, position, 0, sink)?;
             position += size_of_elements(array);
         }
@@ -47,7 +47,7 @@ fn write_file(path: &Path, overwrite: bool, header: &[u8], arrays: &[(&Gpu, &Arr
 pub fn write_npy(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {
     let Some(table) = dataset.table() else {
         let array = dataset.matrix(gpu)?.values(gpu)?;
-        return write_file(path, overwrite, &npy::header(array.dtype(), array.shape())?, &[(gpu, &array)]);
+        return write_file(gpu, path, overwrite, &npy::header(array.dtype(), array.shape())?, &[&array]);
     };
     let (row_bytes, rows) = (dataset.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), table.rows(gpu)?);
     write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
@@ -78,10 +78,10 @@ pub fn npy_bytes(gpu: &Gpu, array: &Array) -> Result<Vec<u8>> {
 }
 
 /// The format allows no gaps. So the widest types go first, and each tensor then starts on a multiple of its element's size.
-pub fn write_safetensors(mut tensors: Vec<(&str, &Gpu, &Array)>, path: &Path, overwrite: bool) -> Result<()> {
-    let order = Vec::from_iter(tensors.iter().map(|&(name, ..)| name));
-    tensors.sort_by_key(|(.., array)| Reverse(array.dtype().bytes()));
+pub fn write_safetensors(gpu: &Gpu, mut tensors: Vec<(&str, Array)>, path: &Path, overwrite: bool) -> Result<()> {
+    let order = Vec::from_iter(tensors.iter().map(|&(name, _)| name));
+    tensors.sort_by_key(|(_, array)| Reverse(array.dtype().bytes()));
     let header =
-        safetensors::header(tensors.iter().map(|&(name, _, array)| (name, array.dtype(), array.shape())), &order)?;
-    write_file(path, overwrite, &header, &Vec::from_iter(tensors.iter().map(|&(_, gpu, array)| (gpu, array))))
+        safetensors::header(tensors.iter().map(|(name, array)| (*name, array.dtype(), array.shape())), &order)?;
+    write_file(gpu, path, overwrite, &header, &Vec::from_iter(tensors.iter().map(|(_, array)| array)))
 }

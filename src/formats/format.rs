@@ -1,5 +1,6 @@
 //! The formats, and their names.
 
+use super::{gguf, pytorch};
 use crate::error::{Error, Result};
 use crate::host::OpenFile;
 use std::io::Read;
@@ -10,6 +11,8 @@ pub enum Format {
     Npy,
     Npz,
     Safetensors,
+    PyTorch,
+    Gguf,
     Csv,
     Tsv,
     Ndjson,
@@ -44,22 +47,37 @@ const NAMES: [(&str, Format); 15] = [
     ("raw", Format::Raw),
 ];
 
+/// A model is often kept in several formats, and these count only where no other does. So they are not among those.
+const CHECKPOINTS: [(&str, Format); 3] = [("pt", Format::PyTorch), ("pth", Format::PyTorch), ("gguf", Format::Gguf)];
+/// Extensions that PyTorch's files share with many others.
+const SHARED_WITH_PYTORCH: [&str; 3] = ["bin", "ckpt", "tar"];
+
 /// Most files with this extension are settings or notes, so it is not among the others.
 const JSON: &str = "json";
 
 /// The extensions that may come after that of a text format. pandas' manual puts them after `.parquet` too, for its codec.
 const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
+fn listed_in(names: &[(&str, Format)], extension: &str) -> Option<Format> {
+    names.iter().find(|row| row.0.eq_ignore_ascii_case(extension)).map(|row| row.1)
+}
+
+fn first_bytes<const LEN: usize>(path: &Path) -> Option<[u8; LEN]> {
+    let mut first = [0; LEN];
+    OpenFile::open(path).ok()?.read_exact(&mut first).ok().map(|()| first)
+}
+
 impl Format {
     pub fn named(name: &str) -> Result<Self> {
         let extension = name.trim_start_matches('.');
         Self::of_extension(extension)
+            .or(listed_in(&CHECKPOINTS, extension))
             .or(extension.eq_ignore_ascii_case(JSON).then_some(Self::Ndjson))
             .ok_or_else(|| Error::Options(message!("`{name}` is not a format; use one of {}", Self::names())))
     }
 
     pub fn of_extension(extension: &str) -> Option<Self> {
-        NAMES.iter().find(|row| row.0.eq_ignore_ascii_case(extension)).map(|row| row.1)
+        listed_in(&NAMES, extension)
     }
 
     pub fn of_path(path: &Path) -> Option<Self> {
@@ -87,13 +105,22 @@ impl Format {
 
     /// Hive gives its files no extension.
     pub fn of_first_bytes(path: &Path) -> Option<Self> {
-        let mut first = [0; 6];
-        OpenFile::open(path).ok()?.read_exact(&mut first).ok()?;
-        match &first {
+        match &first_bytes::<6>(path)? {
             [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
             b"ARROW1" => Some(Self::Arrow),
             _ => None,
         }
+    }
+
+    /// PyTorch or GGUF, by a file's extension or else by its first bytes.
+    pub fn of_checkpoint(path: &Path) -> Option<Self> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        listed_in(&CHECKPOINTS, &extension).or_else(|| {
+            let first = first_bytes::<16>(path)?;
+            let is_pytorch = first.starts_with(pytorch::ZIP_MAGIC) || first[2..].starts_with(pytorch::OLD_MAGIC);
+            let shared = (is_pytorch && SHARED_WITH_PYTORCH.contains(&&*extension)).then_some(Self::PyTorch);
+            shared.or(first.starts_with(gguf::MAGIC).then_some(Self::Gguf))
+        })
     }
 
     pub fn of_file(path: &Path) -> Option<Self> {
@@ -101,7 +128,7 @@ impl Format {
     }
 
     pub fn all_names() -> impl Iterator<Item = &'static str> {
-        NAMES.iter().map(|row| row.0).chain([JSON])
+        NAMES.iter().chain(&CHECKPOINTS).map(|row| row.0).chain([JSON])
     }
 
     pub fn names() -> String {
@@ -111,7 +138,7 @@ impl Format {
     pub fn holds(self) -> Holds {
         match self {
             Self::Npy | Self::Raw => Holds::Array,
-            Self::Npz | Self::Safetensors => Holds::Archive,
+            Self::Npz | Self::Safetensors | Self::PyTorch | Self::Gguf => Holds::Archive,
             Self::Csv | Self::Tsv | Self::Ndjson | Self::Parquet | Self::Arrow => Holds::Table,
         }
     }

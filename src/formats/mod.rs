@@ -23,6 +23,7 @@ mod faults;
 mod find;
 mod flat_schema;
 mod format;
+mod gguf;
 mod join;
 mod ndjson;
 pub(crate) mod npy;
@@ -32,6 +33,7 @@ mod open;
 mod overrides;
 pub(crate) mod parquet;
 mod pipe;
+mod pytorch;
 mod raw;
 mod replace;
 mod safetensors;
@@ -43,7 +45,7 @@ mod zipped;
 
 pub use tables::{TableOptions, open_table, open_tables, read_table, save_table};
 
-pub(crate) use archive::Entry;
+pub(crate) use archive::{Entry, Listing};
 pub(crate) use csv::{CsvOptions, can_separate};
 pub(crate) use elements::{npy_bytes, write_npy, write_safetensors};
 pub(crate) use find::{Found, Paths, find};
@@ -69,12 +71,14 @@ pub fn open_raw(gpu: &Gpu, path: impl AsRef<Path>, dtype: DType, shape: &[i64]) 
     Ok(Array::lazy(gpu, raw::open(&OpenFile::open(path.as_ref())?, dtype, Some(shape))?))
 }
 
-/// The arrays of a `.safetensors` or `.npz` file with their names, in the order of the file. One of a type that cannot
-/// be reduced is an error in its place.
+/// The arrays of a `.safetensors`, `.npz`, PyTorch or GGUF file with their names, in the order of the file. One of a type that cannot
+/// be reduced is an error in its place. The lone tensor of a PyTorch file has an empty name.
 pub fn open_archive(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Vec<(String, Result<Array>)>> {
     let file = OpenFile::open(path.as_ref())?;
-    let format = Format::of_path(file.path()).filter(|format| format.holds() == Holds::Archive);
-    let format = format.ok_or_else(|| file.error("the name of an archive must end in .safetensors or .npz"))?;
+    let format = Format::of_path(file.path()).or_else(|| Format::of_checkpoint(file.path()));
+    let format = format.filter(|format| format.holds() == Holds::Archive);
+    let format = format
+        .ok_or_else(|| file.error("the name of an archive must end in .safetensors, .npz, .pt, .pth or .gguf"))?;
     let entries = open::entries(&file, format)?;
     let named = |entry: Entry| {
         (entry.name, entry.stored.map(|stored| Array::lazy(gpu, stored)).map_err(|problem| file.error(problem)))

@@ -6,11 +6,8 @@ use super::zipped::Member;
 use crate::error::Result;
 use crate::host::{OpenFile, Stored};
 use std::io::{BufReader, Read};
+use zip::ZipArchive;
 use zip::read::ZipFile;
-use zip::{CompressionMethod, ZipArchive};
-
-/// Deflate cannot do better than this.
-const MAX_INFLATION: u64 = 1032;
 
 pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     let damaged = |error: zip::result::ZipError| file.error(format!("not a whole .npz archive: {error}"));
@@ -37,25 +34,8 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
 
 /// Fails if not even the member's header can be read.
 fn entry(file: &OpenFile, name: &str, zipped: &ZipFile<impl Read>) -> Result<Entry, String> {
-    let deflated = zipped.compression() == CompressionMethod::Deflated;
-    if zipped.encrypted() || !(deflated || zipped.compression() == CompressionMethod::Stored) {
-        return Err("it is encrypted, or packed in a way that NumPy does not use".into());
-    }
-    let (start, packed_size, size) = (zipped.data_start().unwrap_or(u64::MAX), zipped.compressed_size(), zipped.size());
-    if start.saturating_add(packed_size) > file.size() || size > packed_size * if deflated { MAX_INFLATION } else { 1 }
-    {
-        return Err("its stated size is more than the archive can hold".into());
-    }
-    let member = Member {
-        name: name.into(),
-        file: file.at(start),
-        deflated,
-        packed_size,
-        size,
-        checksum: zipped.crc32(),
-        header_len: 0,
-        reading: Default::default(),
-    };
+    let member = Member::of(file, name, zipped)?;
+    let size = member.size;
     let header = Header::read(member.reader())?;
     let stored = header.array(Member { header_len: header.len as u64, ..member }, size).map(Stored::in_file);
     let bytes = size.saturating_sub(header.len as u64) as usize;

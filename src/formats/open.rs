@@ -14,7 +14,7 @@ use super::pipe::spooled;
 use super::stack::{Member, Stack};
 use super::table_file::TableFile;
 use super::text::{self, TextFile};
-use super::{npy, npz, raw, safetensors};
+use super::{gguf, npy, npz, pytorch, raw, safetensors};
 use crate::columnar::StatedType;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
@@ -96,7 +96,9 @@ fn of_files(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOp
             for (file, Found { path, format, .. }) in each {
                 listing.extend(entries(file, *format)?.into_iter().map(|entry| (path.clone(), entry)));
             }
-            match &options.name {
+            // A lone tensor has no name.
+            let are_lone = !listing.is_empty() && listing.iter().all(|(_, entry)| entry.name.is_empty());
+            match options.name.as_deref().or((are_lone && found[0].format == Format::PyTorch).then_some("")) {
                 Some(name) => join(gpu, pick(listing, name, found[0].path.clone())?).map(Opened::Array),
                 None => check_distinct(&listing).map(|()| Opened::Archive(listing)),
             }
@@ -120,7 +122,12 @@ pub fn names_in(gpu: &Gpu, Found { path, format, .. }: &Found) -> Result<Vec<Str
 }
 
 pub(super) fn entries(file: &OpenFile, format: Format) -> Result<Vec<Entry>> {
-    without_panic(file, || if format == Format::Npz { npz::list(file) } else { safetensors::list(file) })
+    match format {
+        Format::PyTorch => pytorch::list(file),
+        Format::Gguf => gguf::list(file),
+        Format::Npz => without_panic(file, || npz::list(file)),
+        _ => without_panic(file, || safetensors::list(file)),
+    }
 }
 
 pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Stored> {
@@ -147,7 +154,9 @@ fn table_file(
         Format::Ndjson => Box::new(Ndjson::open(gpu, text)?),
         Format::Parquet => Box::new(Parquet::open(file)?),
         Format::Arrow => Box::new(Arrow::open(file)?),
-        Format::Npy | Format::Npz | Format::Safetensors | Format::Raw => unreachable!("they hold no table"),
+        Format::Npy | Format::Npz | Format::Safetensors | Format::PyTorch | Format::Gguf | Format::Raw => {
+            unreachable!("they hold no table")
+        }
     })
 }
 

@@ -7,7 +7,11 @@ use flate2::read::DeflateDecoder;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::sync::{Mutex, PoisonError};
+use zip::CompressionMethod;
+use zip::read::ZipFile;
 
+/// Deflate cannot do better than this.
+const MAX_INFLATION: u64 = 1032;
 /// Going back over more than this many inflated bytes is worth a temporary file.
 const WORTH_KEEPING: u64 = 4 << 20;
 
@@ -35,6 +39,23 @@ pub struct Reading {
 }
 
 impl Member {
+    /// Its errors call it the array `name`. Fails unless it can be unpacked, and lies within the file.
+    pub fn of(file: &OpenFile, name: &str, zipped: &ZipFile<impl Read>) -> Result<Self, String> {
+        let deflated = zipped.compression() == CompressionMethod::Deflated;
+        if zipped.encrypted() || !(deflated || zipped.compression() == CompressionMethod::Stored) {
+            return Err("it is encrypted, or packed in a way that NumPy and PyTorch do not use".into());
+        }
+        let (start, packed_size, size) =
+            (zipped.data_start().unwrap_or(u64::MAX), zipped.compressed_size(), zipped.size());
+        if start.saturating_add(packed_size) > file.size()
+            || size > packed_size * if deflated { MAX_INFLATION } else { 1 }
+        {
+            return Err("its stated size is more than the archive can hold".into());
+        }
+        let (name, file, checksum) = (name.into(), file.at(start), zipped.crc32());
+        Ok(Self { name, file, deflated, packed_size, size, checksum, header_len: 0, reading: Mutex::default() })
+    }
+
     pub fn reader(&self) -> Unpacker {
         let packed = self.file.clone().take(self.packed_size);
         if self.deflated { Box::new(DeflateDecoder::new(packed)) } else { Box::new(packed) }

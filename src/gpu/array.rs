@@ -44,9 +44,16 @@ impl Array {
     /// An array that is read at its first use.
     pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
         let Stored { dtype, layout, source, masked, declared, in_file } = stored;
-        let mut storage = Storage::new(gpu, dtype, layout.len(), masked, Origin::Source(source));
+        let mut storage = Storage::new(gpu, dtype, layout.extent(), masked, Origin::Source(source));
         storage.may_be_folded = gpu.tuning().folds_everything || in_file && !gpu.settings.is_named;
         Self { storage: Arc::new(storage), layout, is_declared: declared }
+    }
+
+    /// All of its storage, if that is read from a source.
+    pub(super) fn stored(&self) -> Option<Stored> {
+        let (layout, source) = (Layout::packed(&[self.storage.len]), self.storage.source()?);
+        let (masked, in_file) = (self.is_masked(), self.storage.may_be_folded);
+        Some(Stored { dtype: self.dtype(), layout, source, masked, declared: self.is_declared, in_file })
     }
 
     /// One number, which goes to the device when it is read.

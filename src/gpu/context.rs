@@ -101,6 +101,11 @@ impl Gpu {
         self.with_watcher(move |_| watcher(Progress { done: 0, total: 0 }))
     }
 
+    /// The same device, whose calls report to the watcher of another.
+    pub(super) fn watched_like(&self, other: &Self) -> Self {
+        self.with(Settings { watcher: other.settings.watcher.clone(), ..self.settings.clone() })
+    }
+
     pub(crate) fn named(&self) -> Self {
         self.with(Settings { is_named: true, ..self.settings.clone() })
     }

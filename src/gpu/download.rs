@@ -84,6 +84,17 @@ pub fn download_values(gpu: &Gpu, array: &Array) -> Result<Values> {
     Ok(Values { dtype, bytes, missing })
 }
 
+/// The array on a device, where it arrives at its first use. A file is read anew, and anything else passes through the host's memory.
+pub fn moved(gpu: &Gpu, array: &Array) -> Result<Array> {
+    let mut moved = match array.stored() {
+        _ if array.gpu() == *gpu => return Ok(array.clone()),
+        Some(stored) => Array::lazy(gpu, stored).viewed(array.layout.clone()),
+        None => Array::lazy(gpu, download_values(&array.gpu().watched_like(gpu), array)?.stored(array.shape())),
+    };
+    moved.is_declared = array.is_declared;
+    Ok(moved)
+}
+
 /// The element at a row-major index.
 pub fn value_at(gpu: &Gpu, array: &Array, index: usize) -> Result<Scalar> {
     let layout = Layout { offset: array.layout.locate(index) as i64, ..Layout::packed(&[]) };

@@ -110,6 +110,12 @@ pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping
     Ok(map_into::<M>(gpu, claim, inputs, mapping)?.0)
 }
 
+/// The same, always a portion at a time at each use. The result takes no memory, and lies in the order of the first input.
+pub fn map_on_demand<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Array> {
+    inputs.iter().try_for_each(|input| input.check_device(gpu))?;
+    Ok(streamed::<M>(gpu, inputs, mapping, inputs[0]))
+}
+
 /// Those that a result of these inputs would wait for.
 fn operations(inputs: &[&Array]) -> usize {
     1 + inputs.iter().filter_map(|input| input.deferred()).map(|deferred| deferred.operations).sum::<usize>()

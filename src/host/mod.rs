@@ -13,5 +13,5 @@ pub use file::{CHANGED, OpenFile, read_exact_at};
 pub use in_order::{Crew, InOrder, Part, Parts};
 pub use joined::Joined;
 pub use memory::{Room, memory_to_spare};
-pub use source::{Progression, STAGING_BYTES, Source, Stored};
+pub use source::{Edited, Progression, STAGING_BYTES, Source, Stored};
 pub use values::{Scalar, Values};

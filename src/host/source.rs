@@ -43,7 +43,7 @@ pub trait Source: Send + Sync {
     }
 }
 
-/// An array that has not been read yet. Its layout covers its source without gaps.
+/// An array that has not been read yet. Its source ends with the last element of its layout.
 #[derive(Clone)]
 pub struct Stored {
     pub dtype: DType,
@@ -69,27 +69,36 @@ impl Stored {
 
     /// The same array, from a source that is big-endian.
     pub fn byte_swapped(self) -> Self {
-        Self { source: Arc::new(Swapped { source: self.source, width: self.dtype.part().bytes() }), ..self }
+        let reverse = match self.dtype.part().bytes() {
+            2 => reverse_each::<2>,
+            4 => reverse_each::<4>,
+            8 => reverse_each::<8>,
+            _ => return self,
+        };
+        Self { source: Edited::new(self.source, reverse), ..self }
     }
 }
 
-struct Swapped {
+/// A source whose elements are each changed as they are read.
+pub struct Edited<F> {
     source: Arc<dyn Source>,
-    width: usize,
+    edit: F,
 }
 
-impl Source for Swapped {
+impl<F: Fn(&mut [u8]) + Send + Sync> Edited<F> {
+    /// `edit` is given whole elements.
+    pub fn new(source: Arc<dyn Source>, edit: F) -> Arc<Self> {
+        Arc::new(Self { source, edit })
+    }
+}
+
+impl<F: Fn(&mut [u8]) + Send + Sync> Source for Edited<F> {
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
         let mut staged = vec![0; into.len().min(STAGING_BYTES)];
         for (number, part) in into.chunks_mut(STAGING_BYTES).enumerate() {
             let staged = &mut staged[..part.len()];
             self.source.read(start + number * STAGING_BYTES, staged)?;
-            match self.width {
-                2 => reverse_each::<2>(staged),
-                4 => reverse_each::<4>(staged),
-                8 => reverse_each::<8>(staged),
-                _ => {}
-            }
+            (self.edit)(staged);
             part.copy_from_slice(staged);
         }
         Ok(())

@@ -1,5 +1,9 @@
 //! Views of an array, which share its memory and change only how it is indexed, and copies in another order.
 
+mod along;
+
+pub use along::take_along;
+
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::shape::{Layout, Span, infer_shape, resolve_axes, resolve_axis, resolve_index};

@@ -4,15 +4,21 @@ use super::call::{Call, items};
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::input::Reading;
-use crate::gpu::Gpu;
-use crate::remedy::Message;
+use super::output::shape_value;
+use super::store::{Held, Unusable};
+use crate::error::Error;
+use crate::formats::{Entry, Listing};
+use crate::gpu::{Array, Gpu};
 use crate::table::Dataset;
-use nu_protocol::{ListStream, PipelineData, Record, Value};
+use nu_protocol::{ListStream, PipelineData, Record, Value, record};
+use std::path::{Path, PathBuf};
+
+/// Each array with its name, or else why it cannot be read.
+pub type Named = Vec<(String, Result<Dataset, Unusable>)>;
 
 pub struct Archive {
     pub gpu: Gpu,
-    /// Each array with its name, or else why it cannot be read.
-    pub arrays: Vec<(String, Result<Dataset, Message>)>,
+    pub arrays: Named,
 }
 
 pub enum Piped {
@@ -27,10 +33,78 @@ fn entry(row: &Value) -> Option<(&str, &Value)> {
 }
 
 fn is_handle(value: &Value) -> bool {
-    value.as_custom_value().is_ok_and(|custom| custom.as_any().is::<Handle>())
+    Handle::within(value).is_some()
+}
+
+fn data_of(gpu: &Gpu, path: &Path, Entry { dtype, shape, bytes, stored, .. }: Entry) -> Result<Dataset, Unusable> {
+    let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).into() };
+    stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable)
+}
+
+pub fn arrays_of(gpu: &Gpu, listing: Listing) -> Named {
+    listing.into_iter().map(|(path, entry)| (entry.name.clone(), data_of(gpu, &path, entry))).collect()
 }
 
 impl Call<'_> {
+    /// The listing of files, which has each array's type and size as it is stored.
+    pub fn listing_of_files(&self, gpu: &Gpu, listing: Listing) -> Outcome<Value> {
+        let row = |(path, entry): (PathBuf, Entry)| {
+            let (name, facts) = (entry.name.clone(), (entry.dtype.clone(), entry.shape.clone(), entry.bytes));
+            self.row(gpu, name, facts, data_of(gpu, &path, entry))
+        };
+        Ok(Value::list(listing.into_iter().map(row).collect::<Outcome<_>>()?, self.span))
+    }
+
+    pub fn listing_of(&self, Archive { gpu, arrays }: Archive) -> Outcome<Value> {
+        let row = |(name, data): (String, Result<Dataset, Unusable>)| {
+            let facts = match &data {
+                Ok(data) => {
+                    let (dtype, shape) = (data.matrix(&gpu)?.number_type().dtype, data.shape(&gpu)?);
+                    let bytes = shape.iter().product::<usize>() * dtype.bytes();
+                    (dtype.to_string(), shape, bytes)
+                }
+                Err(Unusable { dtype, shape, bytes, .. }) => (dtype.clone(), shape.clone(), *bytes),
+            };
+            self.row(&gpu, name, facts, data)
+        };
+        Ok(Value::list(arrays.into_iter().map(row).collect::<Outcome<_>>()?, self.span))
+    }
+
+    fn row(
+        &self,
+        gpu: &Gpu,
+        name: String,
+        (dtype, shape, bytes): (String, Vec<usize>, usize),
+        data: Result<Dataset, Unusable>,
+    ) -> Outcome<Value> {
+        let row = record! {
+            "name" => Value::string(name, self.span),
+            "dtype" => Value::string(dtype, self.span),
+            "shape" => shape_value(&shape, self.span),
+            "size" => Value::filesize(bytes as i64, self.span),
+            "array" => self.store.insert(self.engine, Held { gpu: gpu.clone(), data, is_listed: true }, self.span)?,
+        };
+        Ok(Value::record(row, self.span))
+    }
+
+    /// As [`Self::piped`], but a record of equally long handles is left to be a table.
+    pub fn piped_unless_table(&self, input: PipelineData) -> Outcome<Piped> {
+        if let PipelineData::Value(record @ Value::Record { val, .. }, _) = &input
+            && entry(record).is_none()
+            && val.values().any(is_handle)
+        {
+            let Archive { gpu, arrays } = self.named_arrays(val)?;
+            let length = |data: &Result<Dataset, _>| {
+                data.as_ref().ok().filter(|data| data.rank() == 1).map(|data| data.shape(&gpu)).transpose()
+            };
+            let lengths = arrays.iter().map(|(_, data)| length(data)).collect::<Result<Vec<_>, _>>()?;
+            if lengths.iter().all(|length| length.is_some() && *length == lengths[0]) {
+                return Ok(Piped::Other(input));
+            }
+        }
+        self.piped(input)
+    }
+
     /// Takes the input if it is named arrays, and otherwise leaves all of it.
     pub fn piped(&self, input: PipelineData) -> Outcome<Piped> {
         let input = match input {
@@ -90,7 +164,7 @@ impl Call<'_> {
         let mut arrays = Vec::new();
         for ((name, value), handle) in named.into_iter().zip(handles) {
             let dataset = match handle {
-                Some(held) => held.data.map_err(|unusable| unusable.problem),
+                Some(held) => held.data,
                 None => Ok(self.dataset_of(&gpu, value, Reading::default())?),
             };
             if dataset.as_ref().is_ok_and(Dataset::is_table) {

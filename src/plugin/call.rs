@@ -202,7 +202,7 @@ impl<'a> Call<'a> {
                 if environment::listing(self.engine)?.choose(Some(&named.item))? != held.info() =>
             {
                 let message = format!(
-                    "the array is on {} and stays there; download it to move it to `{}`",
+                    "the array is on {} and stays there; `gpu upload --device {}` moves it",
                     held.info().id,
                     named.item
                 );

@@ -14,6 +14,11 @@ pub struct Handle {
 }
 
 impl Handle {
+    /// The handle that a value is, if it is one.
+    pub fn within(value: &Value) -> Option<&Self> {
+        value.as_custom_value().ok()?.as_any().downcast_ref()
+    }
+
     pub fn of(value: &dyn CustomValue, span: Span) -> Outcome<&Self> {
         value
             .as_any()

@@ -5,7 +5,7 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
 use crate::columnar::{
-    Cell, Cells, Chunk, Foreign, Inference, Kept, Mixed, NumberType, Rows, Shown, SpelledDates, complex_pairs,
+    Cell, Cells, Chunk, Column, Foreign, Inference, Kept, Mixed, NumberType, Rows, Shown, SpelledDates, complex_pairs,
     side_by_side,
 };
 use crate::error::Error;
@@ -13,7 +13,7 @@ use crate::gpu::{Array, Gpu};
 use crate::host::{Progression, Room, Stored};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, MAX_RANK, Unit, element_count, unravel};
-use crate::table::{Dataset, ITEM, Quantity, Table};
+use crate::table::{Batch, Dataset, ITEM, Quantity, Table};
 use nu_protocol::{PipelineData, Range, Record, Span, Value};
 use std::ops::Bound;
 use std::sync::Arc;
@@ -61,6 +61,12 @@ impl Call<'_> {
             let (gpu, data) = self.dataset(Handle::of(val.as_ref(), *internal_span)?, *internal_span)?;
             return Ok(Input { gpu: self.gpu(Some(gpu))?, data, is_handle: true });
         }
+        if let PipelineData::Value(record @ Value::Record { val, .. }, _) = &input
+            && let Some(first) = val.values().find_map(Handle::within)
+        {
+            let gpu = self.gpu(Some(self.dataset(first, record.span())?.0))?;
+            return Ok(Input { data: self.dataset_of(&gpu, record, reading)?, gpu, is_handle: true });
+        }
         let gpu = self.gpu(None)?;
         Ok(Input { data: self.plain_input(&gpu, input, reading)?, gpu, is_handle: false })
     }
@@ -96,13 +102,48 @@ impl Context<'_> {
             Value::Custom { val, .. } => return Ok(self.dataset(Handle::of(val.as_ref(), span)?, span)?.1),
             Value::Range { val, .. } => return self.range(gpu, val, span, reading),
             Value::Record { val, .. } if !(reading.complex && complex_parts(val).is_some()) => {
-                return by_columns(val, reading);
+                return self.by_columns(val, reading);
             }
             Value::List { vals, .. } => vals.iter().try_for_each(|item| list.push(item))?,
             Value::Nothing { .. } | Value::Binary { .. } => return Err(unsuitable(value)),
             scalar => list.push(scalar)?,
         }
         list.finish(gpu, span, Some(value))
+    }
+
+    /// A record of equally long lists or handles is a table by columns, and one of single values is a table of one row.
+    fn by_columns(&self, record: &Record, reading: Reading) -> Outcome<Dataset> {
+        let mut columns: Vec<Column> = Vec::new();
+        for (name, value) in record.iter() {
+            let column = Column { name: name.clone(), is_index: false, ..self.column_in_record(name, value, reading)? };
+            if let Some(first) = columns.first().filter(|first| first.cells.len() != column.cells.len()) {
+                let (len, first, first_len) = (column.cells.len(), &first.name, first.cells.len());
+                let message =
+                    format!("columns differ in length: `{name}` has {len} values and `{first}` has {first_len}");
+                return Err(Failure::at(value.span(), message));
+            }
+            columns.push(column);
+        }
+        Ok(Batch::new(columns.first().map_or(0, |first| first.cells.len()), columns).into())
+    }
+
+    fn column_in_record(&self, name: &str, value: &Value, reading: Reading) -> Outcome<Column> {
+        let unfit =
+            |what: String| Err(Failure::at(value.span(), format!("column `{name}` must be a list, not {what}")));
+        if let Some(handle) = Handle::within(value) {
+            return match self.dataset(handle, value.span())? {
+                (_, data) if data.is_table() => unfit("a table".into()),
+                (_, data) if data.rank() > 1 => unfit(format!("an array of shape {:?}", data.known_shape())),
+                (gpu, data) => Ok(data.to_column(&gpu)?),
+            };
+        }
+        if matches!(value, Value::Custom { .. } | Value::Range { .. }) {
+            return unfit(format!("a {}", value.get_type()));
+        }
+        let mut cells = Mixed::default();
+        items(value).iter().try_for_each(|item| push_cell(&mut cells, item))?;
+        cells.keeps_text = reading.text;
+        Ok(Column::inferred(name, Chunk::of_mixed(cells).into()))
     }
 
     fn range(&self, gpu: &Gpu, range: &Range, span: Span, reading: Reading) -> Outcome<Dataset> {
@@ -217,32 +258,6 @@ pub fn push_cell(cells: &mut Mixed, value: &Value) -> Outcome<()> {
 
 fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
     Some([record.get("re")?, record.get("im")?]).filter(|_| record.len() == 2)
-}
-
-/// A record of equally long lists is a table by columns, and one of single values is a table of one row.
-fn by_columns(record: &Record, reading: Reading) -> Outcome<Dataset> {
-    let mut columns: Vec<(String, Chunk)> = Vec::new();
-    for (name, value) in record.iter() {
-        let mut cells = Mixed::default();
-        if matches!(value, Value::Custom { .. } | Value::Range { .. }) {
-            return Err(Failure::at(
-                value.span(),
-                format!("column `{name}` must be a list, not a {}", value.get_type()),
-            ));
-        }
-        items(value).iter().try_for_each(|item| push_cell(&mut cells, item))?;
-        if let Some((first, others)) = columns.first().filter(|(_, others)| others.len() != cells.len()) {
-            let message = format!(
-                "columns differ in length: `{name}` has {} values and `{first}` has {}",
-                cells.len(),
-                others.len()
-            );
-            return Err(Failure::at(value.span(), message));
-        }
-        cells.keeps_text = reading.text;
-        columns.push((name.clone(), Chunk::of_mixed(cells)));
-    }
-    Ok(Dataset::Table(Table::piped(columns.first().map_or(0, |(_, cells)| cells.len()), columns)))
 }
 
 /// A list as its items arrive: of rows if they are records, and otherwise of numbers or of lists of them.

@@ -4,7 +4,8 @@ use super::folded_groups::FoldedGroups;
 use super::formulas::Reduction;
 use super::groups::Groups;
 use super::lanes::Lanes;
-use super::options::Options;
+use super::options::{InputTypes, Options};
+use super::pairs;
 use super::partition::{Split, check_groups};
 use super::pass::Pass;
 use super::results::Results;
@@ -40,13 +41,15 @@ use std::fmt;
 /// when it is cancelled, some of the array may have been added. Every later call is then an error.
 ///
 /// Its lanes stay on the device, at up to 2 KiB each, unless files are folded into them. Sums, means, extremes,
-/// variances, norms and counts can leave it, so they also merge, and take arrays of different types, which meet as in
+/// moments, norms and counts can leave it, so they also merge, and take arrays of different types, which meet as in
 /// [`elementwise`](crate::elementwise).
 pub struct Accumulator {
     gpu: Gpu,
     /// What was merged, and what was pushed in other types than the latest.
     on_host: State,
     pushed: Option<Pushed>,
+    /// Set once positions have stood for a second input. It has the rows of each group so far.
+    positions: Option<Vec<u64>>,
     spoilt: bool,
 }
 
@@ -76,7 +79,13 @@ impl Accumulator {
             let cause = "the lanes of chunks and of groups differ from one part of the data to the next";
             return Err(Error::Options(Remedy::ExportWholeLanes.after(cause)));
         }
-        Ok(Self { gpu: gpu.clone(), on_host: State::new(statistic, options), pushed: None, spoilt: false })
+        Ok(Self {
+            gpu: gpu.clone(),
+            on_host: State::new(statistic, options),
+            pushed: None,
+            positions: None,
+            spoilt: false,
+        })
     }
 
     /// Adds an array along the axes of the options. It must have the same kept axes as all the others. Positions count
@@ -85,8 +94,34 @@ impl Accumulator {
         self.push_inputs(&[array])
     }
 
+    /// The same for a [slope](super::slope), with the values that it is taken against. Only such a slope can be exported and merged.
+    pub fn push_against(&mut self, array: &Array, x: &Array) -> Result<()> {
+        if !self.on_host.statistic.takes_pairs() {
+            return Err(Error::Options(message!("a {} takes no values of x", self.on_host.statistic.name())));
+        }
+        self.push_inputs(&pairs::against(&self.gpu, array, x, &self.on_host.options)?.each_ref())
+    }
+
     /// The same for all the inputs of a statistic.
     pub(crate) fn push_inputs(&mut self, inputs: &[&Array]) -> Result<()> {
+        if !self.takes_positions(inputs)? {
+            return self.add(inputs);
+        }
+        self.add(&pairs::with_positions(&self.gpu, inputs[0], &self.on_host.options, self.length())?.each_ref())?;
+        self.positions.get_or_insert_default();
+        Ok(())
+    }
+
+    /// Whether positions stand for a second input. It fails unless they do so for all its data, or for none.
+    fn takes_positions(&self, inputs: &[&Array]) -> Result<bool> {
+        let takes_them = self.on_host.statistic.takes_pairs() && inputs.len() == 1;
+        if self.length() > 0 && takes_them != self.positions.is_some() {
+            return Err(Error::Options("some of the data has values of x, and some has only its positions".into()));
+        }
+        Ok(takes_them)
+    }
+
+    fn add(&mut self, inputs: &[&Array]) -> Result<()> {
         let array = inputs[0];
         let split = Split::new(array.shape(), &self.on_host.options)?;
         let axes = split.axes_unless_all();
@@ -100,7 +135,7 @@ impl Accumulator {
         let recipe = self.recipe(inputs)?;
         if self.on_host.check_storable(&split.result).is_ok() && whole::is_folded(&self.gpu, array, &split, recipe)? {
             let State { statistic, options, .. } = &self.on_host;
-            return self.merge(&State::of_array(&self.gpu, array, *statistic, options)?);
+            return self.merge(&State::of_arrays(&self.gpu, inputs, *statistic, options)?);
         }
         let extent = Extent { axes, shape: split.result.clone(), length: split.length as u64 };
         self.add_on_device(inputs, recipe, extent, |slabs, pass| slabs.add(pass, &whole::layouts(inputs), &split))
@@ -127,8 +162,21 @@ impl Accumulator {
 
     /// The same for all the inputs of a statistic.
     pub(crate) fn push_inputs_by_groups(&mut self, inputs: &[&Array], groups: &Groups) -> Result<()> {
+        check_groups(inputs[0].shape(), groups, &self.on_host.options)?;
+        if !self.takes_positions(inputs)? {
+            return self.add_by_groups(inputs, groups);
+        }
+        let mut sizes = self.positions.clone().unwrap_or_default();
+        self.add_by_groups(
+            &pairs::with_positions_in_groups(&self.gpu, inputs[0], groups, &mut sizes)?.each_ref(),
+            groups,
+        )?;
+        self.positions = Some(sizes);
+        Ok(())
+    }
+
+    fn add_by_groups(&mut self, inputs: &[&Array], groups: &Groups) -> Result<()> {
         let array = inputs[0];
-        check_groups(array.shape(), groups, &self.on_host.options)?;
         let lanes = match self.form() {
             None => groups.count(),
             Some((None, &[lanes])) => lanes.max(groups.count()),
@@ -191,13 +239,13 @@ impl Accumulator {
         self.check_can_leave_device()?;
         let mut state = self.on_host.clone();
         if let Some(Pushed { lanes, extent: Extent { axes, shape, length }, typed }) = &self.pushed {
-            let (dtype, count) = (lanes.recipe().elements.stored, shape.iter().product());
+            let (types, count) = (InputTypes::of(lanes.recipe().elements), shape.iter().product());
             let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::states(count));
-            lanes.give(&mut job, &state.task(dtype, false, false)?, count, &mut results)?;
-            let (scale, lanes) = (state.scale(), results.into_states());
+            lanes.give(&mut job, &state.task(types, false, false)?, count, &mut results)?;
+            let (scales, lanes) = (state.scales(), results.into_states());
             state.add(
                 axes.clone(),
-                Shard { dtype, typed: *typed, scale, shape: shape.clone(), length: *length, lanes },
+                Shard { types, typed: *typed, scales, shape: shape.clone(), length: *length, lanes },
             )?;
         }
         Ok(state)
@@ -216,7 +264,7 @@ impl Accumulator {
             return self.export()?.finish(&self.gpu);
         }
         let empty = is_empty_axis((&extent.axes, &extent.shape), extent.length);
-        let task = self.on_host.task(lanes.recipe().elements.stored, false, empty)?;
+        let task = self.on_host.task(InputTypes::of(lanes.recipe().elements), false, empty)?;
         let mut job = Job::new(&self.gpu, 0)?;
         let mut results = Results::new(&self.gpu, &task, &extent.shape)?;
         lanes.give(&mut job, &task, extent.shape.iter().product(), &mut results)?;
@@ -242,10 +290,14 @@ impl Accumulator {
     fn recipe(&self, inputs: &[&Array]) -> Result<Recipe> {
         self.check_whole()?;
         inputs.iter().try_for_each(|input| input.check_device(&self.gpu))?;
-        Ok(self.on_host.task(inputs[0].dtype(), inputs.iter().any(|input| input.is_masked()), false)?.recipe)
+        let types = self.on_host.options.input_types(inputs);
+        Ok(self.on_host.task(types, inputs.iter().any(|input| input.is_masked()), false)?.recipe)
     }
 
     fn check_can_leave_device(&self) -> Result<()> {
+        if self.positions.is_some() {
+            return Err(pairs::positions_do_not_merge(self.on_host.statistic.name()));
+        }
         self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.extent.shape))
     }
 
@@ -269,10 +321,11 @@ impl Accumulator {
         self.on_host.length() + self.pushed.as_ref().map_or(0, |pushed| pushed.extent.length)
     }
 
-    /// Gets ready for lanes of the array's type to gain an extent. Says whether they then have a type.
-    fn prepare(&mut self, array: &Array, extent: &Extent) -> Result<bool> {
+    /// Gets ready for lanes of a recipe to gain an extent. Says whether they then have a type.
+    fn prepare(&mut self, array: &Array, recipe: Recipe, extent: &Extent) -> Result<bool> {
         check_length(self.length() + extent.length)?;
-        if self.pushed.as_ref().is_some_and(|pushed| pushed.lanes.recipe().elements.stored != array.dtype()) {
+        let types_of = |recipe: Recipe| InputTypes::of(recipe.elements);
+        if self.pushed.as_ref().is_some_and(|pushed| types_of(pushed.lanes.recipe()) != types_of(recipe)) {
             // Slots are laid out for one type, so those of the last one move to the host.
             (self.on_host, self.pushed) = (self.export()?, None);
         }
@@ -296,7 +349,7 @@ impl Accumulator {
         extent: Extent,
         work: impl FnOnce(&Slabs, &mut Pass) -> Result<()>,
     ) -> Result<()> {
-        let typed = self.prepare(inputs[0], &extent)?;
+        let typed = self.prepare(inputs[0], recipe, &extent)?;
         let (first_position, mut fresh) = (self.length() as usize, Slabs::new(&self.gpu, recipe));
         let slabs = match &mut self.pushed {
             Some(pushed) => pushed.lanes.on_device(&self.gpu, pushed.extent.shape.iter().product())?,
@@ -320,7 +373,7 @@ impl Accumulator {
         extent: Extent,
         work: impl FnOnce(&mut FoldedGroups, &mut Job) -> Result<()>,
     ) -> Result<()> {
-        let (mut fresh, typed) = (FoldedGroups::new(recipe), self.prepare(array, &extent)?);
+        let (mut fresh, typed) = (FoldedGroups::new(recipe), self.prepare(array, recipe, &extent)?);
         let folded = match &mut self.pushed {
             Some(Pushed { lanes: Lanes::Folded(folded), .. }) => folded,
             _ => &mut fresh,

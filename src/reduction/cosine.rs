@@ -5,12 +5,14 @@ use super::partition::Partition;
 use super::task::Task;
 use super::whole;
 use crate::error::Result;
-use crate::exact::LaneState;
+use crate::exact::{LaneState, Monomial};
 use crate::gpu::{self, Array, Gpu};
-use crate::kernels::state::{Component, Linear, NanPolicy, Recipe};
+use crate::kernels::state::{Component, Elements, NanPolicy, Recipe};
 use crate::shape::DType;
 
-/// `Σab`, `Σa²` and `Σb²`, over the pairs that are both finite.
+const SUMS: [Monomial; 3] = [Monomial::AB, Monomial::A2, Monomial::B2];
+
+/// Its sums are over the pairs that are both finite.
 #[derive(Default)]
 pub struct Cosine(LaneState);
 
@@ -22,8 +24,9 @@ impl Cosine {
             true => Ok(array.clone()),
             false => gpu::cast(gpu, array, dtype).map(|(converted, _)| converted),
         };
-        let sums = vec![Component::Sum(Linear::Cosine)];
-        let recipe = Recipe::new(dtype, a.is_masked() || b.is_masked(), NanPolicy::FiniteOnly, sums);
+        let masked = a.is_masked() || b.is_masked();
+        let elements = Elements { stored: dtype, second: Some(dtype), masked, nan: NanPolicy::FiniteOnly };
+        let recipe = Recipe::new(elements, SUMS.map(Component::Sum).into());
         let (task, options) = (Task { name: "cosine", recipe, results: Vec::new(), decimals: None }, Options::new());
         let states = whole::states(gpu, &[&convert(a)?, &convert(b)?], &Partition::new(a.shape(), &options)?, &task)?;
         self.0.merge(&states[0]);
@@ -32,8 +35,8 @@ impl Cosine {
 
     /// Rounded once. There is none if either side is all zeros.
     pub fn value(&self) -> Option<f64> {
-        let [products, a_squares, b_squares] = &self.0.sum[..] else { return None };
-        let cosine = products.finite.over_root_of(&a_squares.finite.times(&b_squares.finite)).to_f64();
+        let [products, a_squares, b_squares] = SUMS.map(|sum| &self.0.sums.get(sum).finite);
+        let cosine = products.over_root_of(&a_squares.times(b_squares)).to_f64();
         (!cosine.is_nan()).then_some(cosine)
     }
 }

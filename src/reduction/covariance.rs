@@ -2,6 +2,7 @@
 
 use super::digits::{Factor, Product, Slice, Subproduct};
 use super::formulas::Reduction;
+use super::formulas::relation::Relation;
 use super::groups::Groups;
 use super::long::{Elements, LONG_PACE};
 use super::options::{Nan, Options, Ranked};
@@ -9,7 +10,7 @@ use super::partition::check_row_groups;
 use super::sheets::{Sheets, sheet_type};
 use super::task::Request;
 use crate::error::{Error, Result};
-use crate::exact::{self, Dyadic, Moments};
+use crate::exact::{self, Dyadic, Moments, Monomial};
 use crate::gpu::{self, Array, Gpu, Job};
 use crate::host::{Room, Values, cores, with_helpers};
 use crate::kernels::bits::UsedBits;
@@ -24,19 +25,6 @@ use std::sync::{Mutex, PoisonError};
 
 /// A thread is worth starting for this many pairs, and finishes about so many at a time.
 const PAIRS_FOR_A_THREAD: usize = 1024;
-
-/// What to find for each pair of columns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Relation {
-    Covariance { sample: bool },
-    Correlation,
-}
-
-impl Relation {
-    pub fn name(self) -> &'static str {
-        if self == Self::Correlation { "correlation" } else { "covariance" }
-    }
-}
 
 /// The moments of some columns, for each group of their rows, which may come in any number of parts.
 pub struct Pairs {
@@ -84,7 +72,7 @@ impl Pairs {
         if options.chunks.is_some() || options.keep_dims {
             return Err(Error::Options(message!("a {} takes no chunks, and keeps no axes", relation.name())));
         }
-        let request = Request { dtype, masked: false, empty: false, uneven: false, options };
+        let request = Request { types: dtype.into(), masked: false, empty: false, uneven: false, options };
         let out = request.out(&*Reduction::Variance { sample: false }.descriptor())?;
         let skips_nan = options.nan == Some(Nan::Skip);
         let (scales, ranked) = columns.iter().map(|own| (own.scale(), own.ranked[0].clone())).unzip();
@@ -170,7 +158,7 @@ impl Pairs {
         }
         if !gaps.slices.is_empty() {
             let terms =
-                if self.relation == Relation::Correlation { &[Term::Value, Term::Square][..] } else { &[Term::Value] };
+                if self.relation.sums().has(Monomial::A2) { &[Term::Value, Term::Square][..] } else { &[Term::Value] };
             self.multiply(gpu, &part, &factor(terms), Some(&gaps), note)?;
         }
         // Only these tell a pair that skipping NaN has left without rows from one whose cells are missing.
@@ -258,10 +246,7 @@ impl Pairs {
     /// The bytes of a pair's result, and whether that is missing.
     fn of_pair(&self, moments: &Moments, a: usize, b: usize) -> (Vec<u8>, bool) {
         let pair = moments.pair(a, b);
-        let result = match self.relation {
-            Relation::Covariance { sample } => pair.covariance(sample, self.scales[a] + self.scales[b]),
-            Relation::Correlation => pair.correlation(),
-        };
+        let result = self.relation.of(&pair.state(self.relation.sums(), [self.scales[a], self.scales[b]]));
         let rows = if self.skips_nan { pair.count_with_nan() } else { pair.count };
         (exact::encode(&[result], self.out).expect("a float holds any number"), rows == 0)
     }
@@ -294,14 +279,13 @@ fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], tota
     let count = || count_of(total);
     let totals = match (term, other) {
         (Term::One, Term::One) => return moments.rows += count(),
-        (Term::One, _) => return moments.columns[b].sum.add(total),
-        (_, Term::Value) => return moments.product_mut(a, b).add(total),
+        (Term::One, _) => return moments.columns[b].sums.get_mut(Monomial::A).finite.add(total),
+        (_, Term::Value) => return moments.add_products(a, b, total),
         (_, Term::One) => &mut moments.columns[a],
         _ => moments.beside_gaps.entry([a, b]).or_default(),
     };
     match term {
-        Term::Value => totals.sum.add(total),
-        Term::Square => totals.squares.add(total),
+        Term::Value | Term::Square => totals.sums.get_mut(Monomial::new(term.degree(), 0)).finite.add(total),
         Term::Special => totals.special += count(),
         Term::Absence | Term::One => totals.absent += count(),
     }

@@ -1,7 +1,7 @@
 //! All that there is to say of one reduction. `docs/architecture.md` shows how to add one.
 
 use crate::error::Result;
-use crate::exact::{self, LaneState, Real};
+use crate::exact::{self, LaneState, Monomials, Real};
 use crate::fold::ShortTotals;
 use crate::kernels::reduce::{Finish, Finisher};
 use crate::kernels::running::{Runner, Subtracter};
@@ -13,10 +13,13 @@ pub trait Kernels: Finisher + Runner + Subtracter {}
 
 impl<F: Finish> Kernels for F {}
 
-/// Anything that has a [`Finish`] has this too.
+/// Anything that has a [`Finish`] has this too. Any other reduction takes the default.
 pub trait OnDevice {
-    /// Without them, every lane is finished on the host.
-    fn kernels(&self) -> Option<&dyn Kernels>;
+    /// Without them, every lane is finished on the host. A kernel keeps only the leading digits of each sum, which do not
+    /// decide how a difference of sums rounds, or a quotient by one.
+    fn kernels(&self) -> Option<&dyn Kernels> {
+        None
+    }
 }
 
 impl<F: Finish> OnDevice for F {
@@ -40,7 +43,9 @@ pub trait Descriptor: OnDevice {
     fn result_type(&self, input: DType) -> Result<ResultType>;
 
     /// The words of digits that its formula on the device needs of the sums, or 0 if it reads none.
-    fn digits(&self, out: DType) -> usize;
+    fn digits(&self, _out: DType) -> usize {
+        0
+    }
 
     /// The parts of the result, unrounded. It must be the same number as on the device.
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real>;
@@ -84,6 +89,13 @@ pub struct Facts {
     pub nan: NanPolicy,
     pub units: Units,
     pub without_values: WithoutValues,
+}
+
+impl Facts {
+    /// Whether it reads a second input beside the elements.
+    pub fn takes_pairs(&self) -> bool {
+        Monomials::from_iter(self.components.iter().filter_map(|component| component.monomial())).has_second_input()
+    }
 }
 
 pub enum ResultType {

@@ -1,7 +1,7 @@
 //! A statistic of one column of a table, for each group, as the threads that decode the column add it up.
 
 use super::folded_groups::FoldedGroups;
-use super::options::Options;
+use super::options::{InputTypes, Options};
 use super::results::Results;
 use super::shard::Shard;
 use super::state::{State, is_empty_axis};
@@ -19,10 +19,10 @@ pub struct FoldedColumn {
 }
 
 impl FoldedColumn {
-    /// Nothing unless the fold covers the statistic. It takes elements of `dtype`, widened to 64 bits.
-    pub fn new(statistic: Statistic, dtype: DType, options: &Options) -> Result<Option<Self>> {
+    /// Nothing unless the fold covers the statistic. It takes elements of these types, widened to 64 bits.
+    pub fn new(statistic: Statistic, types: InputTypes, options: &Options) -> Result<Option<Self>> {
         let settings = State::new(statistic, options);
-        let recipe = settings.task(dtype, true, false)?.recipe;
+        let recipe = settings.task(types, true, false)?.recipe;
         Ok(folded::wanted(recipe).map(|_| Self { settings, groups: FoldedGroups::new(recipe) }))
     }
 
@@ -48,28 +48,35 @@ impl FoldedColumn {
         self.groups.fold
     }
 
-    fn dtype(&self) -> DType {
-        if self.groups.fold.has_long_elements() { DType::Float64 } else { self.recipe().elements.stored }
+    fn types(&self) -> InputTypes {
+        if self.groups.fold.has_long_elements() {
+            DType::Float64.into()
+        } else {
+            InputTypes::of(self.recipe().elements)
+        }
     }
 
     /// The statistic's results, which have a shape with an element for each group. The column has so many `rows`.
     pub fn results(&self, gpu: &Gpu, shape: &[usize], rows: usize) -> Result<Vec<Array>> {
-        let task = self.settings.task(self.dtype(), true, is_empty_axis((&None, shape), rows as u64))?;
+        let task = self.settings.task(self.types(), true, is_empty_axis((&None, shape), rows as u64))?;
         let mut job = Job::new(gpu, 0)?;
         self.groups.results(&mut job, &task, shape.iter().product())?.finish(job, &task, shape)
     }
 
     /// The same, unrounded. The column's type has a say in that of a merged result if it is `typed`, or has a value.
     pub fn state(&self, gpu: &Gpu, shape: &[usize], rows: usize, typed: bool) -> Result<State> {
-        let (mut state, dtype, count) = (self.settings.clone(), self.dtype(), shape.iter().product());
+        let (mut state, types, count) = (self.settings.clone(), self.types(), shape.iter().product());
         state.check_storable(shape)?;
         let mut results = Results::states(count);
-        self.groups.give(&mut Job::new(gpu, 0)?, &state.task(dtype, true, false)?, count, &mut results)?;
+        self.groups.give(&mut Job::new(gpu, 0)?, &state.task(types, true, false)?, count, &mut results)?;
         let lanes = results.into_states();
-        let typed =
-            typed || dtype != DType::Float64 || lanes.iter().any(|lane| lane.count + lane.nan + lane.infinite > 0);
-        state
-            .add(None, Shard { dtype, typed, scale: state.scale(), shape: shape.into(), length: rows as u64, lanes })?;
+        let typed = typed
+            || types.first != DType::Float64
+            || lanes.iter().any(|lane| lane.count + lane.nan + lane.infinite > 0);
+        state.add(
+            None,
+            Shard { types, typed, scales: state.scales(), shape: shape.into(), length: rows as u64, lanes },
+        )?;
         Ok(state)
     }
 }

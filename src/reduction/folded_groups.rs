@@ -13,7 +13,7 @@ use crate::host::Source;
 use crate::kernels::state::folded::{self, Slots};
 use crate::kernels::state::{Recipe, slot};
 use crate::plan::Region;
-use crate::shape::Runs;
+use crate::shape::{DType, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -28,7 +28,8 @@ pub struct FoldedGroups {
 impl FoldedGroups {
     /// The source of inputs of one axis, if they take this route.
     pub fn source_of(gpu: &Gpu, inputs: &[&Array], recipe: Recipe) -> Result<Option<Arc<dyn Source>>> {
-        let is_covered = folded::wanted(recipe).is_some_and(|wanted| wanted.dtype == wanted.dtype.widened());
+        let is_covered = folded::wanted(recipe)
+            .is_some_and(|wanted| wanted.second.is_none() && wanted.dtype == wanted.dtype.widened());
         if !is_covered || !inputs[0].layout.is_packed() {
             return Ok(None);
         }
@@ -38,7 +39,8 @@ impl FoldedGroups {
     /// For a recipe that the fold covers. It takes the elements widened to 64 bits.
     pub fn new(recipe: Recipe) -> Self {
         let wanted = folded::wanted(recipe).expect("the fold covers the recipe");
-        Self { recipe, fold: GroupFold::new(Wanted { dtype: wanted.dtype.widened(), ..wanted }) }
+        let (dtype, second) = (wanted.dtype.widened(), wanted.second.map(DType::widened));
+        Self { recipe, fold: GroupFold::new(Wanted { dtype, second, ..wanted }) }
     }
 
     pub fn add(&mut self, job: &mut Job, array: &Array, source: &dyn Source, groups: &Groups) -> Result<()> {
@@ -81,7 +83,7 @@ impl FoldedGroups {
                 End::LargestMagnitude => greatest.max(-least),
             });
         }
-        state.of_decimals(task.decimals.unwrap_or(0))
+        state.of_decimals(task.decimals.unwrap_or_default())
     }
 
     /// Gives its first lanes to the results, and keeps them as they are.
@@ -105,7 +107,7 @@ impl FoldedGroups {
     /// The bits of each of a task's results, if machine words give them all.
     fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
         let (dtype, power_of_ten) =
-            (self.recipe.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or(0))?);
+            (self.recipe.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
         for ((descriptor, goal), bits) in task.results.iter().zip(bits) {
             let lane = Some(ShortLane { totals, dtype, power_of_ten, out: goal.out }).filter(|_| totals.count > 0)?;
             *bits = descriptor.finish_in_words(lane)?;

@@ -1,7 +1,7 @@
 //! The processor's route for covariances: the [`Moments`] of some columns, for each group of their rows.
 
-use crate::exact::{ColumnTotals, Dyadic, Moments};
-use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Sum, Wanted, factors};
+use crate::exact::{ColumnTotals, Dyadic, Moments, Monomial};
+use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Wanted, factors};
 use crate::shape::DType;
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -25,8 +25,10 @@ fn pairs(width: usize) -> impl Iterator<Item = [usize; 2]> {
     (0..width).flat_map(|b| (0..b).map(move |a| [a, b]))
 }
 
+const COLUMN_SUMS: [Monomial; 2] = [Monomial::A, Monomial::A2];
+
 fn column_fold(dtype: DType) -> GroupFold {
-    GroupFold::new(Wanted { dtype, linear: true, magnitudes: false, squares: true, extremes: false })
+    GroupFold::new(Wanted { dtype, second: None, sums: COLUMN_SUMS.into_iter().collect(), extremes: false })
 }
 
 impl FoldedPairs {
@@ -118,7 +120,7 @@ impl FoldedPairs {
     /// A fold's totals for a group, with the number of its cells and of those that are missing.
     fn totals(&self, fold: &GroupFold, group: usize) -> (ColumnTotals, [u64; 2]) {
         let (mut found, mut totals, mut counts) = (Findings::default(), ColumnTotals::default(), [0; 2]);
-        let mut terms = [Vec::new(), Vec::new()];
+        let mut terms = COLUMN_SUMS.map(|sum| (sum, Vec::new()));
         fold.report(group..group + 1, &mut found);
         for (_, fact) in found.0 {
             match fact {
@@ -129,24 +131,26 @@ impl FoldedPairs {
                     totals.special = census.inf + census.minus_inf + census.nan - skipped;
                 }
                 Fact::Term { sum, multiple, exponent } => {
-                    terms[usize::from(sum == Sum::Squares)].push((multiple, exponent))
+                    terms
+                        .iter_mut()
+                        .filter(|(own, _)| *own == sum)
+                        .for_each(|(_, terms)| terms.push((multiple, exponent)));
                 }
-                Fact::Extremes(_) => unreachable!("they are not wanted"),
+                Fact::Extremes(_) | Fact::Special { .. } => unreachable!("the sums of one column give neither"),
             }
         }
-        [totals.sum, totals.squares] = terms.map(|terms| Dyadic::of_terms(&terms));
+        terms.into_iter().for_each(|(sum, terms)| totals.sums.get_mut(sum).finite = Dyadic::of_terms(&terms));
         (totals, counts)
     }
 
     pub fn moments(&self, group: usize) -> Moments {
         let mut moments = Moments::new(self.dtypes.len());
         for (column, fold) in self.columns.iter().enumerate() {
-            let (mut totals, [rows, _]) = self.totals(fold, group);
-            *moments.product_mut(column, column) = std::mem::take(&mut totals.squares);
+            let (totals, [rows, _]) = self.totals(fold, group);
             (moments.rows, moments.columns[column]) = (rows, totals);
         }
         for (fold, [a, b]) in self.products.iter().zip(pairs(self.dtypes.len())) {
-            *moments.product_mut(a, b) = Dyadic::of_terms(&Vec::from_iter(fold.terms(group)));
+            moments.add_products(a, b, &Dyadic::of_terms(&Vec::from_iter(fold.terms(group))));
         }
         moments.beside_gaps.extend(self.beside_gaps.iter().map(|(&pair, fold)| (pair, self.totals(fold, group).0)));
         moments

@@ -20,7 +20,8 @@ pub struct Folding {
 impl Folding {
     /// If a simplified region of the inputs takes this route.
     pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, recipe: Recipe) -> Result<Option<Self>> {
-        let Some(wanted) = folded::wanted(recipe).filter(|_| suits_fold(region, gpu.tuning())) else { return Ok(None) };
+        let is_covered = |wanted: &Wanted| wanted.second.is_none() && suits_fold(region, gpu.tuning());
+        let Some(wanted) = folded::wanted(recipe).filter(is_covered) else { return Ok(None) };
         let gather = Gather::new(gpu.tuning().lot_bytes / wanted.dtype.bytes(), wanted.dtype);
         // Such a source has a checksum, which only one pass over all of it verifies.
         let is_one_pass = region.elements() == inputs[0].whole_storage().len()

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::exact::{Dyadic, End, LaneState, Real, Total};
 use crate::gpu::{self, Array, Gpu, Job};
 use crate::host::{Scalar, Values};
-use crate::kernels::state::{Component, Linear};
+use crate::kernels::state::Component;
 use crate::shape::{element_count, unravel};
 
 /// The bits that a running product keeps. They leave it within an ulp after any number of factors.
@@ -51,15 +51,6 @@ fn lane_of(partition: &Partition, shape: &[usize], index: usize) -> usize {
     })
 }
 
-fn product(a: &Real, b: &Real) -> Total {
-    match (a, b) {
-        (Real::Finite { .. }, Real::Finite { .. }) => {
-            Total { finite: Total::of(a).finite.times(&Total::of(b).finite), ..Total::default() }
-        }
-        _ => Total::of(&Real::from_f64(a.to_f64() * b.to_f64())),
-    }
-}
-
 /// A running product times one more decimal.
 fn times_decimal(so_far: &Real, digits: &Real, scale: u32) -> Real {
     let negative = so_far.is_negative() != digits.is_negative() && !so_far.is_zero() && !digits.is_zero();
@@ -81,19 +72,13 @@ fn add(lane: &mut LaneState, task: &Task, [value, other]: [&Real; 2], position: 
     for component in task.recipe.components() {
         match component {
             Component::Count(_) => {}
-            Component::Sum(Linear::Values) => lane.sum[0].add(&Total::of(value)),
-            Component::Sum(Linear::Magnitudes) => lane.sum[0].add(&Total::of(&value.clone().with_sign(false))),
-            Component::Sum(_) => {
-                lane.sum
-                    .iter_mut()
-                    .zip([product(value, other), Total::of(other)])
-                    .for_each(|(sum, term)| sum.add(&term));
-            }
-            Component::Squares => lane.squares.get_or_insert_default().add(&product(value, value)),
+            Component::Sum(sum) => lane.sums.get_mut(sum).add(&sum.of([value, other])),
             Component::Extreme(end) => _ = offer(lane, end),
             Component::Position(end) if offer(lane, end) => lane.position = position,
             Component::Position(_) => {}
-            Component::Product => lane.product[0] = times_decimal(&lane.product[0], value, task.decimals.unwrap_or(0)),
+            Component::Product => {
+                lane.product[0] = times_decimal(&lane.product[0], value, task.decimals.unwrap_or_default()[0])
+            }
         }
     }
     (lane.count, lane.nonzero) = (lane.count + 1, lane.nonzero + u64::from(!value.is_zero()));
@@ -109,8 +94,7 @@ pub fn states(
 ) -> Result<Vec<LaneState>> {
     let sides = inputs.iter().zip(&options.ranked).map(|(input, ranked)| Elements::new(gpu, input, ranked.as_ref()));
     let sides = sides.collect::<Result<Vec<_>>>()?;
-    let sum = vec![Total::default(); task.recipe.sums().parts()];
-    let empty = LaneState { sum, product: vec![Real::whole(1)], ..LaneState::default() };
+    let empty = LaneState { product: vec![Real::whole(1)], ..LaneState::default() };
     let mut lanes = vec![empty; element_count(&partition.result_shape())?];
     for index in 0..inputs[0].len() {
         if index % LONG_PACE == 0 {
@@ -124,7 +108,7 @@ pub fn states(
             Some(pair) => add(lane, task, [&pair[0], &pair[pair.len() - 1]], position),
         }
     }
-    Ok(lanes.into_iter().map(|lane| lane.of_decimals(options.scale())).collect())
+    Ok(lanes.into_iter().map(|lane| lane.of_decimals(options.scales().unwrap_or_default())).collect())
 }
 
 /// A task's results, from the states of its lanes in row-major order.

@@ -1,6 +1,6 @@
 //! Reductions along any axes.
 //!
-//! A sum, mean, variance, standard deviation, norm or dot product is the exact result rounded once to the result
+//! A sum, mean, variance, standard deviation, skewness, kurtosis, slope, norm or dot product is the exact result rounded once to the result
 //! type, to nearest with ties to even. It has the same bits on every device and for every layout.
 //!
 //! [`reduce`] takes one array. An [`Accumulator`] takes many, and other accumulators' [`State`]s.
@@ -18,9 +18,11 @@ mod folding;
 mod formulas;
 mod groups;
 mod lanes;
+mod logsumexp;
 pub(crate) mod long;
 mod matmul;
 mod options;
+mod pairs;
 mod partition;
 mod pass;
 mod results;
@@ -42,6 +44,7 @@ pub use dot::dot;
 pub use formulas::Reduction;
 pub use formulas::norm::Order;
 pub use groups::Groups;
+pub use logsumexp::logsumexp;
 pub use matmul::matmul;
 pub use options::{Nan, Options};
 pub use state::State;
@@ -49,19 +52,21 @@ pub use summary::{Summary, summary};
 pub use weights::weighted_mean;
 
 pub(crate) use cosine::Cosine;
-pub(crate) use covariance::{Pairs, Relation, relate};
+pub(crate) use covariance::{Pairs, relate};
 pub(crate) use descriptor::Units;
 pub(crate) use dot::factors;
 pub(crate) use folded_column::FoldedColumn;
 pub(crate) use folded_pairs::FoldedPairs;
+pub(crate) use formulas::relation::Relation;
 pub(crate) use matmul::matmul_shape;
 pub(crate) use options::Ranked;
+pub(crate) use pairs::{against, paired_types, positions_do_not_merge};
 pub(crate) use partition::{check_row_groups, rows_only};
 pub(crate) use sheets::{Sheets, sheet_type};
 pub(crate) use statistic::Statistic;
 pub(crate) use summary::finite_extremes;
 pub(crate) use task::{Request, Task};
-pub(crate) use weights::{aligned, axes_of_weights, weighed};
+pub(crate) use weights::{Beside, aligned, axes_of_weights, weighed};
 pub(crate) use whole::has_type;
 
 use crate::error::Result;
@@ -111,4 +116,25 @@ pub fn max(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
 /// The exact mean of the whole array, as an array of rank 0. It is an error if the array is empty.
 pub fn mean(gpu: &Gpu, array: &Array) -> Result<Array> {
     reduce(gpu, array, Reduction::Mean, &Options::new())
+}
+
+/// The slope of the least-squares line through the points `(x, y)`, exact and rounded once, over the cells where neither is missing.
+/// It is NaN if `x` is constant, or if a value is not finite.
+///
+/// `x` lies along the reduced axes as the weights of [`weighted_mean`] do. If both have one type, the result
+/// is typed as its variance. Otherwise it is a `float64`, and no int is rounded on the way.
+///
+/// ```
+/// use nu_plugin_gpu::gpu;
+/// use nu_plugin_gpu::reduction::{self, Options};
+///
+/// let gpu = gpu::open_named(None)?;
+/// let x = gpu::upload_array(&gpu, ndarray::array![1i64 << 60, (1 << 60) + 1, (1 << 60) + 2])?;
+/// let y = gpu::upload_array(&gpu, ndarray::array![1.0, 2.0, 5.0])?;
+/// let slope = reduction::slope(&gpu, &y, &x, &Options::new())?;
+/// assert_eq!(gpu::download_array::<f64>(&gpu, &slope)?.first(), Some(&2.0));
+/// # Ok::<(), nu_plugin_gpu::Error>(())
+/// ```
+pub fn slope(gpu: &Gpu, y: &Array, x: &Array, options: &Options) -> Result<Array> {
+    Ok(Statistic::One(Reduction::Slope).of(gpu, &pairs::against(gpu, y, x, options)?.each_ref(), options)?.remove(0))
 }

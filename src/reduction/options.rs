@@ -1,13 +1,36 @@
 use super::groups::Groups;
 use crate::error::{Error, Result};
 use crate::gpu::Array;
-use crate::shape::DType;
-use crate::shape::resolve_axes;
+use crate::kernels::state::Elements;
+use crate::shape::{DType, resolve_axes};
 use num_bigint::BigInt;
 use std::sync::Arc;
 
 /// The digits of each distinct decimal of an array, in rising order. Its elements are places among them.
 pub type Ranked = Arc<[BigInt]>;
+
+/// The type of the elements, and that of any input that is read beside them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct InputTypes {
+    pub first: DType,
+    pub second: Option<DType>,
+}
+
+impl InputTypes {
+    pub fn of(elements: Elements) -> Self {
+        Self { first: elements.stored, second: elements.second }
+    }
+
+    pub fn common(self) -> DType {
+        self.second.map_or(self.first, |second| self.first.common(second))
+    }
+}
+
+impl From<DType> for InputTypes {
+    fn from(first: DType) -> Self {
+        Self { first, second: None }
+    }
+}
 
 /// What a reduction does with NaN.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,6 +55,8 @@ pub struct Options {
     pub(crate) has_unit: bool,
     /// The scale, if the elements are the digits of decimals. The results are then typed as those of `float64`.
     pub(crate) decimals: Option<u32>,
+    /// That of a second input. If it is not 0, the first counts as decimals too.
+    pub(crate) second_scale: u32,
     /// For each input, set if its decimals are too long for a device.
     pub(crate) ranked: [Option<Ranked>; 2],
 }
@@ -102,9 +127,15 @@ impl Options {
         self.ranked.iter().any(Option::is_some)
     }
 
-    /// The type that a task is made for. The sums of long decimals fit the state of `float64`.
-    pub(crate) fn element_type(&self, array: &Array) -> DType {
-        if self.has_long_decimals() { DType::Float64 } else { array.dtype() }
+    /// The types that a task is made for. The sums of long decimals fit the state of `float64`.
+    pub(crate) fn input_types(&self, inputs: &[&Array]) -> InputTypes {
+        let of = |array: &&Array| if self.has_long_decimals() { DType::Float64 } else { array.dtype() };
+        InputTypes { first: of(&inputs[0]), second: inputs.get(1).map(of) }
+    }
+
+    /// The scale of each input, if either has decimals.
+    pub(crate) fn scales(&self) -> Option<[u32; 2]> {
+        self.decimals.map(|scale| [scale, self.second_scale])
     }
 
     /// The power of ten that elements are decimals times.

@@ -103,8 +103,8 @@ impl Results {
         let (targets, length, slot_words) = (region.targets(), region.lane_length() as u64, task.recipe.slot_words());
         for lane in 0..region.lanes() {
             let mut state = slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.recipe);
-            if let Some(scale) = task.decimals {
-                state = state.of_decimals(scale);
+            if let Some(scales) = task.decimals {
+                state = state.of_decimals(scales);
             }
             self.take_state(task, targets.locate(lane), state)?;
         }

@@ -1,19 +1,20 @@
 //! The states of some lanes on the host, all from elements of one type.
 
+use super::options::InputTypes;
 use crate::error::{Error, Result};
-use crate::exact::stored::{self, damaged};
-use crate::exact::{End, LaneState, Real};
+use crate::exact::stored::{self, SecondInput, damaged, unsuited};
+use crate::exact::{End, LaneState, Monomial, Real};
 use crate::kernels::state::sums::tally;
 use crate::kernels::state::{Component, Recipe};
 use crate::shape::{DType, MAX_ELEMENTS, element_count};
 
 #[derive(Clone, Debug)]
 pub struct Shard {
-    pub dtype: DType,
+    pub types: InputTypes,
     /// Whether the type has a say in that of a merged result. The `float64` of a list without numbers has none.
     pub typed: bool,
-    /// That of its lanes. It is 0 but for decimals.
-    pub scale: u32,
+    /// Those of its lanes. They are 0 but for decimals.
+    pub scales: [u32; 2],
     /// The shape of the result.
     pub shape: Vec<usize>,
     /// The cells in each lane, missing ones included.
@@ -54,17 +55,17 @@ impl Shard {
 
     /// Whether a reader of the stored form would take its type for a guess.
     fn looks_untyped(&self) -> bool {
-        self.dtype == DType::Float64 && self.lanes.iter().all(|lane| lane.count == 0)
+        self.types.first == DType::Float64 && self.lanes.iter().all(|lane| lane.count == 0)
     }
 
     /// The type that it brings to that of a merged result.
     pub fn value_type(&self) -> DType {
-        if self.scale > 0 { DType::Float64 } else { self.dtype }
+        if self.scales == [0; 2] { self.types.common() } else { DType::Float64 }
     }
 
     /// Whether it is of the same type and shape as another.
     pub fn is_like(&self, other: &Self) -> bool {
-        (self.dtype, self.scale, &self.shape) == (other.dtype, other.scale, &other.shape)
+        (self.types, self.scales, &self.shape) == (other.types, other.scales, &other.shape)
     }
 
     /// Adds a shard that is like it.
@@ -75,11 +76,14 @@ impl Shard {
     }
 
     pub fn stored(&self, ends: &[End]) -> stored::Part {
-        let extreme_type = extreme_type(self.dtype, ends, self.scale);
+        let extreme_type = extreme_type(self.types.first, ends, self.scales[0]);
+        let second =
+            |dtype: DType| SecondInput { dtype: dtype.to_string(), scale: self.scales[1], ..SecondInput::default() };
         stored::Part {
-            dtype: self.dtype.to_string(),
+            dtype: self.types.first.to_string(),
             typed: self.typed && self.looks_untyped(),
-            scale: self.scale,
+            scale: self.scales[0],
+            second: self.types.second.map(second),
             shape: self.shape.clone(),
             length: self.length,
             lanes: self.lanes.iter().map(|lane| stored::Lane::new(lane, extreme_type)).collect(),
@@ -98,14 +102,14 @@ impl Shard {
             if lane.cells().is_none_or(|cells| cells > part.length) {
                 return Err(damaged("a lane counts more elements than its length"));
             }
-            let state = lane.state(&ends, part.scale)?;
+            let state = lane.state(recipe.sums().monomials, &ends, part.scales())?;
             if state.count > 0 { check(&state, recipe, &ends).map(|()| state) } else { Ok(state) }
         };
         let lanes = part.lanes.iter().map(lane).collect::<Result<_>>()?;
         let mut shard = Self {
-            dtype: recipe.elements.stored,
+            types: InputTypes::of(recipe.elements),
             typed: part.typed,
-            scale: part.scale,
+            scales: part.scales(),
             shape: part.shape.clone(),
             length: part.length,
             lanes,
@@ -117,17 +121,22 @@ impl Shard {
 
 fn check(lane: &LaneState, recipe: Recipe, ends: &[End]) -> Result<()> {
     let sums = recipe.sums();
-    if (lane.sum.len(), lane.squares.is_some(), lane.extremes.len()) != (sums.parts(), sums.squares, ends.len()) {
-        return Err(damaged("its totals do not suit its reduction"));
+    if !lane.sums.iter().map(|(sum, _)| sum).eq(sums.iter().map(|sum| sum.monomial))
+        || lane.extremes.len() != ends.len()
+    {
+        return Err(unsuited());
     }
-    let mut totals = lane.sum.iter().chain(&lane.squares).zip(sums.iter());
-    if let Some(objection) = totals.find_map(|(total, sum)| tally::objection(total, lane.count, sum)) {
+    let mut totals = lane.sums.iter().zip(sums.iter());
+    if let Some(objection) = totals.find_map(|((_, total), sum)| tally::objection(total, lane.count, sum)) {
         return Err(damaged(objection));
     }
-    if sums.squares && lane.finite_spread().value().is_negative() {
+    let spread_of_second = sums.monomials.has(Monomial::B2).then(|| lane.central(Monomial::B2)).flatten();
+    let mut spreads =
+        sums.monomials.has(Monomial::A2).then(|| lane.finite_spread()).into_iter().chain(spread_of_second);
+    if spreads.any(|spread| spread.value().is_negative()) {
         return Err(damaged("its squares are too small for its sum"));
     }
-    let dtype = extreme_type(recipe.elements.stored, ends, lane.scale);
+    let dtype = extreme_type(recipe.elements.stored, ends, lane.scales[0]);
     let fits = |(end, extreme): &(End, Real)| {
         extreme.is_exact_in(dtype) && !(*end == End::LargestMagnitude && extreme.is_negative())
     };

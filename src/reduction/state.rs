@@ -2,7 +2,7 @@
 
 use super::formulas::Reduction;
 use super::long;
-use super::options::{Nan, Options};
+use super::options::{InputTypes, Nan, Options};
 use super::partition::Partition;
 use super::results::Results;
 use super::shard::{Shard, check_length, ends, extreme_type, rounds_extremes};
@@ -10,8 +10,8 @@ use super::statistic::Statistic;
 use super::task::{Request, Task};
 use super::whole;
 use crate::error::{Error, Result};
-use crate::exact::stored::{self, Document, damaged};
-use crate::exact::{LaneState, Total};
+use crate::exact::LaneState;
+use crate::exact::stored::{self, Document, damaged, unsuited};
 use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::state::Goal;
 use crate::remedy::Remedy;
@@ -40,34 +40,40 @@ impl State {
         Self { statistic, options, axes: None, shards: Vec::new() }
     }
 
-    /// The state of one array, made a slab at a time. The options cannot have chunks.
-    pub(crate) fn of_array(gpu: &Gpu, array: &Array, statistic: Statistic, options: &Options) -> Result<Self> {
+    /// The state of all the inputs of a statistic, made a slab at a time. The options cannot have chunks.
+    pub(crate) fn of_arrays(gpu: &Gpu, inputs: &[&Array], statistic: Statistic, options: &Options) -> Result<Self> {
+        let array = inputs[0];
         let (mut state, partition) = (Self::new(statistic, options), Partition::new(array.shape(), options)?);
         let shape = partition.result_shape();
         state.check_storable(&shape)?;
-        let dtype = options.element_type(array);
-        let task = state.task(dtype, array.is_masked(), false)?;
+        let types = options.input_types(inputs);
+        let task = state.task(types, inputs.iter().any(|input| input.is_masked()), false)?;
         let (axes, length) = match &partition {
             Partition::Along(split) => (split.axes_unless_all(), split.length as u64),
             _ => (None, array.len() as u64),
         };
         let lanes = match options.has_long_decimals() {
-            true => long::states(gpu, &[array], &partition, &task, options)?,
-            false => whole::states(gpu, &[array], &partition, &task)?,
+            true => long::states(gpu, inputs, &partition, &task, options)?,
+            false => whole::states(gpu, inputs, &partition, &task)?,
         };
         let typed = lanes.iter().any(|lane| lane.count > 0) || whole::has_type(gpu, array)?;
-        state.add(axes, Shard { dtype, typed, scale: state.scale(), shape, length, lanes })?;
+        state.add(axes, Shard { types, typed, scales: state.scales(), shape, length, lanes })?;
         Ok(state)
     }
 
     /// The task for lanes that count their own elements. Whether they are `empty` matters only for its results.
-    pub(super) fn task(&self, dtype: DType, masked: bool, empty: bool) -> Result<Task> {
-        self.statistic.task(&Request { dtype, masked, empty, uneven: true, options: &self.options })
+    pub(super) fn task(&self, types: InputTypes, masked: bool, empty: bool) -> Result<Task> {
+        self.statistic.task(&Request { types, masked, empty, uneven: true, options: &self.options })
     }
 
-    /// That of the elements that are pushed into it.
-    pub(super) fn scale(&self) -> u32 {
-        self.options.scale()
+    /// Those of the inputs that are pushed into it.
+    pub(super) fn scales(&self) -> [u32; 2] {
+        self.options.scales().unwrap_or_default()
+    }
+
+    /// One type for each of its inputs.
+    fn all_of_type(&self, dtype: DType) -> InputTypes {
+        InputTypes { first: dtype, second: self.statistic.takes_pairs().then_some(dtype) }
     }
 
     /// Fails unless lanes of this shape can leave the device.
@@ -105,12 +111,12 @@ impl State {
 
     /// Takes in a shard as it came from the device.
     pub(super) fn add(&mut self, axes: Option<Vec<usize>>, mut shard: Shard) -> Result<()> {
-        let task = self.task(shard.dtype, false, false)?;
+        let task = self.task(shard.types, false, false)?;
         // Whole decimals that are not typed as ints have no scale to say so.
         if self.options.decimals == Some(0) {
-            shard.dtype = DType::Float64;
+            shard.types.first = DType::Float64;
         }
-        if self.options.decimals.is_some() || rounds_extremes(&ends(task.recipe), shard.scale) {
+        if self.options.decimals.is_some() || rounds_extremes(&ends(task.recipe), shard.scales[0]) {
             // Wherever there are extremes, the last result is one.
             let out = task.results.last().expect("a task has a result").1.out.part();
             for (_, extreme) in shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes) {
@@ -177,9 +183,8 @@ impl State {
         let typed = self.shards.iter().filter(|shard| shard.typed).map(Shard::value_type);
         let dtype = DType::common_of(typed).unwrap_or(DType::Float64);
         let (shape, mut lanes) = self.merged_lanes()?;
-        let mut task = self.task(dtype, true, is_empty_axis((&self.axes, &shape), self.length()))?;
-        let scale = self.shards.iter().map(|shard| shard.scale).max().unwrap_or(0);
-        task.decimals = (scale > 0).then_some(scale);
+        let mut task = self.task(self.all_of_type(dtype), true, is_empty_axis((&self.axes, &shape), self.length()))?;
+        task.decimals = self.shards.iter().map(|shard| shard.scales).max().filter(|&scales| scales != [0; 2]);
         let extreme_type = extreme_type(dtype, &ends(task.recipe), 0);
         if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type.part())) {
             let cause = format!("the {} of a shard of ints has no exact {dtype}, the type of the whole", task.name);
@@ -188,7 +193,9 @@ impl State {
         task.recipe.elements.stored = extreme_type;
         task.results.iter_mut().for_each(|(_, goal)| *goal = Goal { recipe: task.recipe, ..*goal });
         // A stored lane without values has no totals, and its mean must still be 0 / 0 in each part.
-        lanes.iter_mut().for_each(|lane| lane.sum.resize(task.recipe.sums().parts(), Total::default()));
+        for lane in lanes.iter_mut().filter(|lane| lane.count == 0) {
+            task.recipe.sums().iter().for_each(|sum| _ = lane.sums.part_mut(sum.monomial, sum.part));
+        }
 
         let mut job = Job::new(gpu, 0)?;
         let mut results = Results::new(gpu, &task, &shape)?;
@@ -211,11 +218,12 @@ impl State {
 
     /// With a part for each type.
     pub(crate) fn document(&self) -> Document {
-        let ends = self.task(DType::Float64, false, false).map_or_else(|_| Vec::new(), |task| ends(task.recipe));
+        let types = self.all_of_type(DType::Float64);
+        let ends = self.task(types, false, false).map_or_else(|_| Vec::new(), |task| ends(task.recipe));
         let void = Shard {
-            dtype: DType::Float64,
+            types,
             typed: false,
-            scale: 0,
+            scales: [0; 2],
             shape: Vec::new(),
             length: 0,
             lanes: vec![LaneState::default()],
@@ -252,7 +260,12 @@ impl State {
         let (statistic, options) = Self::settings_of(document)?;
         let mut state = Self::new(statistic, &options);
         for part in parts {
-            let shard = Shard::from_stored(part, state.task(part.dtype.parse()?, false, false)?.recipe)?;
+            let second = part.second.as_ref().map(|second| second.dtype.parse()).transpose()?;
+            if second.is_some() != statistic.takes_pairs() {
+                return Err(unsuited());
+            }
+            let types = InputTypes { first: part.dtype.parse()?, second };
+            let shard = Shard::from_stored(part, state.task(types, false, false)?.recipe)?;
             state.merge(&Self {
                 axes: document.axes.clone(),
                 shards: vec![shard],
@@ -276,7 +289,10 @@ impl State {
     /// The reverse of [`Self::to_json`]. It takes the plugin's states too, except those of columns or of a summary, or with a unit.
     pub fn from_json(text: &str) -> Result<Self> {
         let document = Document::from_json(serde_json::from_str(text).map_err(damaged)?)?;
-        if document.columns || document.parts.iter().any(|part| part.unit.is_some()) {
+        let has_unit = |part: &stored::Part| {
+            part.unit.is_some() || part.second.as_ref().is_some_and(|second| second.unit.is_some())
+        };
+        if document.columns || document.parts.iter().any(has_unit) {
             return Err(Error::Value(
                 "the state has a table's columns or a unit, and an accumulator has neither".into(),
             ));

@@ -3,10 +3,11 @@
 use super::formulas::Reduction;
 use super::formulas::sum::Sum;
 use super::formulas::weighted::WeightedMean;
+use super::logsumexp::logsumexp;
 use super::options::{Nan, Options};
 use super::task::{Request, Task};
-use super::{summary, whole};
-use crate::error::Result;
+use super::{pairs, summary, whole};
+use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::kernels::state::NanPolicy;
 
@@ -19,6 +20,8 @@ pub enum Statistic {
     Dot,
     /// The same, with the weights second.
     WeightedMean,
+    /// It takes two passes, and so has no state.
+    LogSumExp,
     /// Reductions that agree on what NaN does, and share one state. It has a bit for each, in the order of [`Reduction::all`].
     Several(u32),
 }
@@ -43,6 +46,7 @@ impl Statistic {
             Self::Summary => "summary",
             Self::Dot => "dot product",
             Self::WeightedMean => "weighted mean",
+            Self::LogSumExp => "logsumexp",
             Self::Several(_) => self.parts()[0].name(),
         }
     }
@@ -52,7 +56,7 @@ impl Statistic {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().stored_as,
             Self::Summary => Some("summary"),
-            Self::Dot | Self::WeightedMean | Self::Several(_) => None,
+            Self::Dot | Self::WeightedMean | Self::LogSumExp | Self::Several(_) => None,
         }
     }
 
@@ -61,10 +65,20 @@ impl Statistic {
         all.find(|statistic| statistic.stored_as() == Some(name))
     }
 
+    /// Whether no accumulator takes it.
+    pub fn needs_all_elements(self, has_decimals: bool) -> bool {
+        self == Self::LogSumExp || has_decimals && self == Self::One(Reduction::Product)
+    }
+
+    /// Whether it is a reduction that reads a second input. If it is given none, that is the positions.
+    pub fn takes_pairs(self) -> bool {
+        matches!(self, Self::One(reduction) if reduction.descriptor().facts().takes_pairs())
+    }
+
     pub(super) fn skips_nan(self, options: &Options) -> bool {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().nan_policy(options) != NanPolicy::Propagate,
-            Self::Summary | Self::Dot | Self::WeightedMean => options.nan == Some(Nan::Skip),
+            Self::Summary | Self::Dot | Self::WeightedMean | Self::LogSumExp => options.nan == Some(Nan::Skip),
             Self::Several(_) => self.parts()[0].skips_nan(options),
         }
     }
@@ -75,6 +89,7 @@ impl Statistic {
             Self::Summary => summary::task(request),
             Self::Dot => Ok(Task { name: self.name(), ..Task::single(Box::new(Sum::OF_PRODUCTS), request)? }),
             Self::WeightedMean => Task::single(Box::new(WeightedMean), request),
+            Self::LogSumExp => Err(Error::Options("a logsumexp needs all its elements at once".into())),
             Self::Several(_) => {
                 let descriptor =
                     |part| if let Self::One(reduction) = part { Some(reduction.descriptor()) } else { None };
@@ -85,6 +100,12 @@ impl Statistic {
 
     /// Its results over inputs that are all there is.
     pub fn of(self, gpu: &Gpu, inputs: &[&Array], options: &Options) -> Result<Vec<Array>> {
+        if self == Self::LogSumExp {
+            return Ok(vec![logsumexp(gpu, inputs[0], options)?]);
+        }
+        if let ([array], true) = (inputs, self.takes_pairs()) {
+            return self.of(gpu, &pairs::with_positions(gpu, array, options, 0)?.each_ref(), options);
+        }
         whole::reduce(gpu, inputs, options, |request| self.task(request))
     }
 }

@@ -46,7 +46,7 @@ pub(super) fn task(request: &Request) -> Result<Task> {
     let mut outputs = Vec::from(counts.map(of_count));
 
     let mut statistics = vec![Reduction::Mean, Reduction::Stddev { sample: false }, Reduction::Norm(Order::Two)];
-    if !request.dtype.is_complex() {
+    if !request.types.first.is_complex() {
         statistics.extend([Reduction::Min, Reduction::Max]);
     }
     for descriptor in statistics.into_iter().map(Reduction::descriptor) {
@@ -60,7 +60,7 @@ pub fn finite_extremes(gpu: &Gpu, array: &Array) -> Result<Vec<Array>> {
     whole::reduce(gpu, &[array], &Options::new(), |request| {
         let output = |extreme: Reduction| Output {
             descriptor: extreme.descriptor(),
-            out: request.dtype,
+            out: request.types.first,
             fewest: 1,
             counts_skipped: false,
         };

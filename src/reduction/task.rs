@@ -1,9 +1,10 @@
 //! From descriptors and options to what the kernels need: one recipe, and a goal for each result.
 
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
-use super::options::{Nan, Options};
+use super::options::{InputTypes, Nan, Options};
 use crate::error::{Error, Result};
-use crate::kernels::state::{Component, Counter, Goal, Linear, NanPolicy, Recipe};
+use crate::exact::Monomial;
+use crate::kernels::state::{Component, Counter, Elements, Goal, NanPolicy, Recipe};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 
@@ -12,7 +13,7 @@ const USED: Component = Component::Count(Counter::Used);
 /// What is known of the lanes before any is read.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
-    pub dtype: DType,
+    pub types: InputTypes,
     pub masked: bool,
     /// Whether they lie along an axis of length 0.
     pub empty: bool,
@@ -25,8 +26,8 @@ pub struct Task {
     pub name: &'static str,
     pub recipe: Recipe,
     pub results: Vec<(Box<dyn Descriptor>, Goal)>,
-    /// As in [`Options`].
-    pub decimals: Option<u32>,
+    /// The scale of each input, if either has decimals.
+    pub decimals: Option<[u32; 2]>,
 }
 
 impl Facts {
@@ -42,7 +43,14 @@ impl Facts {
 impl Request<'_> {
     /// The type that results are typed by.
     fn value_type(&self) -> DType {
-        if self.options.decimals.is_some() { self.dtype.common(DType::Float64) } else { self.dtype }
+        if self.options.decimals.is_some() { self.types.common().common(DType::Float64) } else { self.types.common() }
+    }
+
+    fn recipe(&self, nan: NanPolicy, components: Vec<Component>) -> Recipe {
+        Recipe::new(
+            Elements { stored: self.types.first, second: self.types.second, masked: self.masked, nan },
+            components,
+        )
     }
 
     /// The type of a descriptor's result.
@@ -67,7 +75,7 @@ impl Request<'_> {
 
     /// Whether some lanes may have no values though their axis is not empty.
     fn may_be_emptied(&self, nan: NanPolicy) -> bool {
-        self.uneven || Recipe::new(self.dtype, self.masked, nan, Vec::new()).elements.may_skip()
+        self.uneven || self.recipe(nan, Vec::new()).elements.may_skip()
     }
 }
 
@@ -130,18 +138,18 @@ impl Task {
         }
         // Where every element takes part, the length of the lanes is their count.
         components.retain(|&component| component != USED || request.may_be_emptied(nan));
-        let skips_nan = nan == NanPolicy::Skip && !request.dtype.is_integer();
+        let skips_nan = request.recipe(nan, Vec::new()).elements.nan == NanPolicy::Skip;
         // Only this count tells a lane of NaN from one of missing cells.
         if skips_nan && outputs.iter().any(|output| output.counts_skipped) && (request.uneven || request.masked) {
             components.push(Component::Count(Counter::Nan));
         }
-        let recipe = Recipe::new(request.dtype, request.masked, nan, components);
+        let recipe = request.recipe(nan, components);
         let with_goal = |Output { descriptor, out, fewest, counts_skipped }| {
             let read = descriptor.facts().components;
-            let spread = read.contains(&Component::Sum(Linear::Values)) && read.contains(&Component::Squares);
+            let spread = [Monomial::A, Monomial::A2].iter().all(|&sum| read.contains(&Component::Sum(sum)));
             let goal = Goal { recipe, out, digits: descriptor.digits(out), spread, fewest, counts_skipped };
             (descriptor, goal)
         };
-        Self { name, recipe, results: outputs.into_iter().map(with_goal).collect(), decimals: request.options.decimals }
+        Self { name, recipe, results: outputs.into_iter().map(with_goal).collect(), decimals: request.options.scales() }
     }
 }

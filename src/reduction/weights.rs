@@ -1,4 +1,4 @@
-//! Weighted means, and the axes along which their weights lie.
+//! Weighted means, and the axes along which weights lie.
 
 use super::dot::factors;
 use super::options::Options;
@@ -6,6 +6,14 @@ use super::statistic::Statistic;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{Layout, broadcast_shapes, resolve_axes};
+
+/// What an array stands for beside the values that are reduced.
+#[derive(Clone, Copy)]
+pub enum Beside {
+    Weights,
+    /// What a slope is taken against.
+    X,
+}
 
 /// The axes that a mean reduces, in the order in which they were named.
 fn reduced_axes(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
@@ -17,10 +25,11 @@ fn reduced_axes(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
 }
 
 /// For each axis of the weights, the axis of the values along which it lies.
-pub fn axes_of_weights(weights: &[usize], values: &[usize], options: &Options) -> Result<Vec<usize>> {
+pub fn axes_of_weights(weights: &[usize], role: Beside, values: &[usize], options: &Options) -> Result<Vec<usize>> {
     let reduced = reduced_axes(values, options)?;
     let refused = |reason: &str| {
-        Err(Error::Shape(message!("weights of shape {weights:?} {reason}; the values have shape {values:?}")))
+        let name = if let Beside::X = role { "x values" } else { "weights" };
+        Err(Error::Shape(message!("{name} of shape {weights:?} {reason}; the values have shape {values:?}")))
     };
     let trailing = Vec::from_iter(values.len().saturating_sub(weights.len())..values.len());
     if weights == values {
@@ -47,10 +56,10 @@ pub fn axes_of_weights(weights: &[usize], values: &[usize], options: &Options) -
 }
 
 /// A view of weights that broadcasts to the values, with each of its axes in its place.
-pub fn aligned(weights: &Array, values: &[usize], options: &Options) -> Result<Array> {
+pub fn aligned(weights: &Array, role: Beside, values: &[usize], options: &Options) -> Result<Array> {
     let own = &weights.layout;
     let mut layout = Layout { offset: own.offset, ..Layout::packed(&vec![1; values.len()]) };
-    for (place, axis) in axes_of_weights(&own.shape, values, options)?.into_iter().enumerate() {
+    for (place, axis) in axes_of_weights(&own.shape, role, values, options)?.into_iter().enumerate() {
         (layout.shape[axis], layout.strides[axis]) = (own.shape[place], own.strides[place]);
     }
     Ok(weights.viewed(layout))
@@ -58,7 +67,7 @@ pub fn aligned(weights: &Array, values: &[usize], options: &Options) -> Result<A
 
 /// An array and its weights, of one type and shape.
 pub fn weighed(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<[Array; 2]> {
-    factors(gpu, array, &aligned(weights, array.shape(), options)?)
+    factors(gpu, array, &aligned(weights, Beside::Weights, array.shape(), options)?)
 }
 
 /// `Σwx / Σw`, exact and rounded once, over the cells where neither is missing. It is typed as the mean of their common

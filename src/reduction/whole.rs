@@ -20,7 +20,7 @@ use crate::plan::tuning::SCATTERED_LANES;
 use crate::plan::{Region, lane_cut};
 use crate::shape::{DType, Layout, Span};
 
-/// The results of a task over inputs of one shape and type.
+/// The results of a task over inputs of one shape.
 pub fn reduce(
     gpu: &Gpu,
     inputs: &[&Array],
@@ -29,7 +29,7 @@ pub fn reduce(
 ) -> Result<Vec<Array>> {
     let partition = Partition::new(inputs[0].shape(), options)?;
     let task = task(&Request {
-        dtype: options.element_type(inputs[0]),
+        types: options.input_types(inputs),
         masked: inputs.iter().any(|input| input.is_masked()),
         empty: matches!(partition, Partition::Along(Split { length: 0, .. })),
         uneven: matches!(partition, Partition::Groups(_)),

@@ -28,7 +28,7 @@ use cubecl::prelude::*;
 struct Better<const IS_LOWEST: bool, const NAN_LOSES: bool>;
 
 fn propagating(stored: DType) -> Elements {
-    Elements { stored, inputs: 1, masked: false, nan: NanPolicy::Propagate }
+    Elements { stored, second: None, masked: false, nan: NanPolicy::Propagate }
 }
 
 #[cube]

@@ -3,7 +3,7 @@
 use super::lengths::Lengths;
 use super::quantiles;
 use crate::error::Result;
-use crate::exact::{Dyadic, LaneState, Total};
+use crate::exact::{Dyadic, LaneState, Monomial, Total};
 use crate::gpu::{Array, Gpu, download_values};
 use crate::host::{Scalar, Values};
 use crate::order::{self, Fractions, Method, between_decimals};
@@ -15,8 +15,8 @@ use num_bigint::BigInt;
 /// Adds some digits to a lane's totals, or takes them away.
 fn change(lane: &mut LaneState, digits: Dyadic, adds: bool) {
     let signed = if adds { digits.clone() } else { digits.clone().negated() };
-    lane.squares.get_or_insert_default().finite.add(&signed.times(&digits));
-    lane.sum[0].finite.add(&signed);
+    lane.sums.get_mut(Monomial::A2).finite.add(&signed.times(&digits));
+    lane.sums.get_mut(Monomial::A).finite.add(&signed);
     lane.count = if adds { lane.count + 1 } else { lane.count - 1 };
 }
 
@@ -29,12 +29,12 @@ pub fn run(
     window: Option<&Lengths>,
     options: &Options,
 ) -> Result<Array> {
-    let request = Request { dtype: DType::Float64, masked: true, empty: false, uneven: true, options };
+    let request = Request { types: DType::Float64.into(), masked: true, empty: false, uneven: true, options };
     let (mut task, elements) = (Statistic::One(reduction).task(&request)?, Elements::new(gpu, lanes, Some(ranked))?);
     // A cumulative sum is missing where its cell is.
     task.results[0].1.fewest |= u32::from(window.is_none());
     let (len, digits) = (lanes.shape()[lanes.shape().len() - 1], |index| Some(Total::of(&elements.get(index)?).finite));
-    let (empty, mut totals) = (LaneState { sum: vec![Total::default()], ..LaneState::default() }, Vec::new());
+    let (empty, mut totals) = (LaneState::default(), Vec::new());
     let mut oldest = 0;
     let states = (0..lanes.len()).map(|index| {
         let position = index % len;
@@ -47,7 +47,7 @@ pub fn run(
             (std::mem::replace(&mut oldest, start)..start).filter_map(digits).for_each(|left| change(own, left, false));
         }
         let state = if is_there || window.is_some() { &*own } else { &empty };
-        state.clone().of_decimals(options.scale())
+        state.clone().of_decimals([options.scale(), 0])
     });
     Ok(long::finish(gpu, &task, lanes.shape(), states)?.remove(0))
 }

@@ -38,7 +38,7 @@ pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &O
     if elements > MOST_ELEMENTS {
         return Err(Error::TooLarge(message!("a run of {elements} elements, and the limit is 2^32 - 1")));
     }
-    let request = Request { dtype, masked: array.is_masked(), empty: false, uneven: true, options };
+    let request = Request { types: dtype.into(), masked: array.is_masked(), empty: false, uneven: true, options };
     let (_, mut goal) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
     goal.recipe.elements.stored = sheet_type(dtype);
     Ok(goal)

@@ -116,6 +116,16 @@ impl Layout {
         self.shape.iter().product()
     }
 
+    /// The elements that a storage must have to hold it.
+    pub fn extent(&self) -> usize {
+        let reach = |(&len, &stride): (&usize, &i64)| (len as i64 - 1) * stride.max(0);
+        if self.len() == 0 {
+            0
+        } else {
+            (self.offset + self.shape.iter().zip(&self.strides).map(reach).sum::<i64>() + 1) as usize
+        }
+    }
+
     /// Whether row-major order walks one unbroken run.
     pub fn is_packed(&self) -> bool {
         let packed = Self::packed(&self.shape).strides;

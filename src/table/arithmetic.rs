@@ -13,10 +13,10 @@ use super::quantity::Quantity;
 use super::scheduler::part_starts;
 use crate::columnar::{Column, Field, no_such_column};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Gpu};
+use crate::gpu::{self, Array, Gpu};
 use crate::layout;
 use crate::remedy::Remedy;
-use crate::shape::{Layout, broadcast_shapes};
+use crate::shape::{DType, Layout, broadcast_shapes};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -213,9 +213,18 @@ impl Dataset {
         self.map(gpu, &item().binary(operation, &Expr::literal(right)), applies)
     }
 
-    /// The rows, or the items of an array of rank 1, for which a condition is true.
+    /// The rows, or the items of an array of rank 1, for which a condition is true. At a higher rank, it must have a bool for each row.
     pub fn filter(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
+        let is_about_rows = condition.columns().next().is_none() && condition.shapes().all(|shape| shape.len() == 1);
         let table = match self {
+            Self::Array(items) if let ([rows, _, ..], true) = (items.shape(), is_about_rows) => {
+                condition.check_rows(*rows)?;
+                let stand_ins = layout::broadcast(&Array::scalar(gpu, false), &[*rows])?;
+                let keeps = on_device(gpu, &bind_to_array(DType::Bool.into(), condition, true)?, &stand_ins)?;
+                return Ok(items
+                    .with(gpu::compress(gpu, &items.array, &layout::broadcast(&keeps.array, &[*rows])?)?)
+                    .into());
+            }
             Self::Array(items) if items.shape().len() != 1 => {
                 let problem = format!("an array of shape {:?} cannot lose single items", items.shape());
                 return Err(Error::Shape(Remedy::MaskInstead.after(problem)));

@@ -208,6 +208,16 @@ impl Expr {
         Self::aggregate(Kind::Reduce(Statistic::WeightedMean).into(), vec![self, weights])
     }
 
+    /// Its [slope](crate::reduction::slope) against another, over the rows in which neither is missing.
+    pub fn slope(self, x: Self) -> Self {
+        Self::aggregate(Kind::Reduce(Statistic::One(Reduction::Slope)).into(), vec![self, x])
+    }
+
+    /// Its [logsumexp](crate::reduction::logsumexp), for which the table is read into memory.
+    pub fn logsumexp(self) -> Self {
+        Self::aggregate(Kind::Reduce(Statistic::LogSumExp).into(), vec![self])
+    }
+
     /// The exact sum of its products with another.
     pub fn dot(self, other: Self) -> Self {
         Self::aggregate(Kind::Reduce(Statistic::Dot).into(), vec![self, other])

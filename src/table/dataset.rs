@@ -6,7 +6,7 @@ use super::expr::ITEM;
 use super::quantity::Quantity;
 use crate::columnar::{Cell, Column, Declared, has_lists_of_numbers, lists_as_matrix, no_column_of_numbers};
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
+use crate::gpu::{self, Array, Gpu};
 use crate::shape::{DType, Layout};
 
 /// The first rows of a streamed column, in which a list shows that it is a column of lists.
@@ -199,6 +199,28 @@ impl Dataset {
         };
         let items = batch.with(items.cells.len(), vec![items]).quantity(gpu, 0)?;
         Ok(items.viewed(Layout::packed(&[batch.rows, width])).into())
+    }
+
+    /// The same on another device than `own`. A table is read into memory.
+    pub fn moved(&self, own: &Gpu, gpu: &Gpu) -> Result<Self> {
+        let without_arrays =
+            |table: &Table| table.collect(own).map(|batch| batch.with(batch.rows, batch.columns.clone()).into());
+        match self {
+            _ if own == gpu => Ok(self.clone()),
+            Self::Array(numbers) => Ok(numbers.with(gpu::moved(gpu, &numbers.array)?).into()),
+            Self::Column(table) => without_arrays(table).map(Self::Column),
+            Self::Table(table) => without_arrays(table).map(Self::Table),
+        }
+    }
+
+    /// The same, if it is an array of another device. The rows of a table belong to none.
+    pub fn with_array_on(&self, gpu: &Gpu) -> Result<Self> {
+        if let Self::Array(numbers) = self { self.moved(&numbers.array.gpu(), gpu) } else { Ok(self.clone()) }
+    }
+
+    /// All its cells, as a column in memory.
+    pub fn to_column(&self, gpu: &Gpu) -> Result<Column> {
+        Ok(self.to_table(gpu)?.collect(gpu)?.columns.remove(0))
     }
 
     /// Its numbers on the device, where kernels then reduce them. A table keeps its other columns.

@@ -344,6 +344,9 @@ fn aggregate_of(reduction: Reduction, scope: &Scope) -> Result<Aggregate<'_>> {
     if scope.options.groups.is_some() {
         return Err(Error::Options("a table is grouped by its key columns; use `Scope::by`".into()));
     }
+    if scope.against.is_some() && !Statistic::One(reduction).takes_pairs() {
+        return Err(Error::Options("only a slope is taken against a column".into()));
+    }
     let statistic = match (&scope.weights, reduction) {
         (None, _) => Statistic::One(reduction),
         (Some(_), Reduction::Mean) => Statistic::WeightedMean,

@@ -15,7 +15,7 @@ pub struct Measure {
 pub enum Kind {
     /// The number of rows. It has no input, unless that is narrowed.
     Rows,
-    /// One reduction. A dot product and a weighted mean have a second input.
+    /// One reduction. A dot product and a weighted mean have a second input, and a slope may.
     Reduce(Statistic),
     Relate(Relation),
     Quantile(f64, Method),

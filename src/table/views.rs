@@ -96,6 +96,12 @@ impl Dataset {
         self.with_table(gpu, table.columns_at(places))
     }
 
+    /// From each lane along an axis of its numbers, the elements at that lane's own indices.
+    pub fn take_along(&self, gpu: &Gpu, axis: i64, indices: &Array) -> Result<Self> {
+        let numbers = self.matrix(gpu)?;
+        Ok(numbers.with(layout::take_along(gpu, &numbers.array, axis, indices)?).into())
+    }
+
     pub fn select(&self, gpu: &Gpu, names: &[String]) -> Result<Self> {
         self.with_table(gpu, self.as_table()?.select(names)?)
     }

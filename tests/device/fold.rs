@@ -16,11 +16,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use tempfile::NamedTempFile;
 
-pub const FOLDED: [Reduction; 10] = [
+pub const FOLDED: [Reduction; 12] = [
     Sum,
     Mean,
     Variance { sample: false },
     Stddev { sample: true },
+    Skewness { sample: true },
+    Kurtosis { sample: false },
     Norm(Order::One),
     Norm(Order::Two),
     Norm(Order::Infinity),
@@ -83,14 +85,17 @@ fn terms_at_the_edges_of_the_grids() {
             let twin = Twin::of_values(&gpu, dtype, &[1024], values);
             check(&twin, Sum, &[0], None);
             check(&twin, Variance { sample: false }, &[0], None);
+            check(&twin, Kurtosis { sample: false }, &[0], None);
         }
     }
-    // Where a square, or a grid's rounder, would underflow or overflow.
-    for exponent in [-1022..-1015, -545..-480, 475..515, 965..1023].into_iter().flatten() {
+    // Where a power, or a grid's rounder, would underflow or overflow.
+    for exponent in [-1022..-1015, -545..-480, -365..-205, 235..345, 475..515, 965..1023].into_iter().flatten() {
         let mut random = Random(exponent as u64);
         let values: Vec<f64> = (0..9).map(|_| (1.5 + random.unit() / 2.0) * 2f64.powi(exponent)).collect();
         let twin = Twin::of_values(&gpu, Float64, &[9], values);
-        [Sum, Stddev { sample: false }].into_iter().for_each(|reduction| check(&twin, reduction, &[0], None));
+        [Sum, Stddev { sample: false }, Kurtosis { sample: false }]
+            .into_iter()
+            .for_each(|reduction| check(&twin, reduction, &[0], None));
     }
 }
 

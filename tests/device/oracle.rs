@@ -19,6 +19,7 @@ pub fn result_type(reduction: Reduction, dtype: DType) -> DType {
         Reduction::Sum | Reduction::Product => widened,
         Reduction::ArgMin | Reduction::ArgMax | Reduction::Count => Int64,
         Reduction::Any | Reduction::All => Bool,
+        Reduction::Slope => Float64,
         _ if whole => Float64,
         Reduction::Mean => widened,
         _ if matches!(widened, Float32 | Complex64) => Float32,
@@ -57,6 +58,64 @@ fn sums(values: &[Vec<Exact>], dtype: DType) -> Vec<Exact> {
 pub fn dot(dtype: DType, pairs: impl Iterator<Item = (Cell, Cell)>) -> Result<Cell, Overflow> {
     let products: Vec<_> = pairs.filter_map(|(a, b)| Some(multiply(&decode(dtype, a?), &decode(dtype, b?)))).collect();
     encode_parts(result_type(Reduction::Sum, dtype), &sums(&products, dtype), &Format::of(dtype).one().pow(2))
+}
+
+/// Each value's distance from their mean, times their number. Nothing unless all are finite.
+fn deviations(values: &[Exact]) -> Option<Vec<BigInt>> {
+    let finite = |value: &Exact| if let Exact::Finite(units) = value { Some(units.clone()) } else { None };
+    let values = values.iter().map(finite).collect::<Option<Vec<_>>>()?;
+    let total: BigInt = values.iter().sum();
+    Some(values.iter().map(|value| value * values.len() - &total).collect())
+}
+
+/// The skewness or the kurtosis, by the formulas of the textbooks.
+fn shape_of(reduction: Reduction, result: Format, values: &[Exact]) -> Option<u64> {
+    let (nan, n) = (result.encode(&Exact::Nan, &1.into()), BigInt::from(values.len()));
+    let Some(deviations) = deviations(values) else { return nan };
+    // No common factor of the deviations changes either, and without it they are far shorter.
+    let zeros = deviations.iter().filter_map(BigInt::trailing_zeros).min().unwrap_or(0);
+    let sum = |power: u32| deviations.iter().map(|deviation| (deviation >> zeros).pow(power)).sum::<BigInt>();
+    let squares = sum(2);
+    let (dividend, divisor): (BigInt, BigInt) = match reduction {
+        Reduction::Skewness { sample: false } => (&n * sum(3).pow(2), squares.pow(3)),
+        Reduction::Skewness { .. } => (n.pow(2) * (&n - 1) * sum(3).pow(2), (&n - 2u8).pow(2) * squares.pow(3)),
+        Reduction::Kurtosis { sample: false } => (&n * sum(4) - 3 * squares.pow(2), squares.pow(2)),
+        _ => (
+            (&n + 1) * &n * (&n - 1) * sum(4) - 3 * (&n - 1u8).pow(2) * squares.pow(2),
+            (&n - 2) * (&n - 3) * squares.pow(2),
+        ),
+    };
+    match reduction {
+        _ if divisor == BigInt::ZERO => nan,
+        Reduction::Kurtosis { .. } => result.encode(&Exact::Finite(dividend), &divisor),
+        _ => Some(
+            result.encode_root(&Exact::Finite(dividend), &divisor)?
+                | if sum(3) < BigInt::ZERO { result.sign_bit() } else { 0 },
+        ),
+    }
+}
+
+/// The slope of the first side against the second. The sides are the digits of decimals with these `scales`.
+pub fn slope(dtypes: [DType; 2], scales: [u32; 2], nan: Option<Nan>, [y, x]: [&[Cell]; 2]) -> Cell {
+    let out = if dtypes[0] == dtypes[1] { result_type(Reduction::Mean, dtypes[0]) } else { Float64 };
+    let formats = dtypes.map(Format::of);
+    let mut pairs = Vec::from_iter(
+        y.iter().zip(x).filter_map(|(y, x)| Some([formats[0].decode((*y)?[0]), formats[1].decode((*x)?[0])])),
+    );
+    pairs.first()?;
+    pairs.retain(|pair| nan != Some(Nan::Skip) || !pair.contains(&Exact::Nan));
+    let [Some(y), Some(x)] =
+        [0, 1].map(|side| deviations(&Vec::from_iter(pairs.iter().map(|pair| pair[side].clone()))))
+    else {
+        return nan_of(out);
+    };
+    let [y_unit, x_unit] = [0, 1].map(|side| formats[side].one() * BigInt::from(10).pow(scales[side]));
+    let (products, squares): (BigInt, BigInt) =
+        (y.iter().zip(&x).map(|(y, x)| y * x).sum(), x.iter().map(|x| x * x).sum());
+    if squares == BigInt::ZERO {
+        return nan_of(out);
+    }
+    Some([Format::of(out).encode(&Exact::Finite(products * x_unit), &(squares * y_unit))?, 0])
 }
 
 /// The index of the first element that decides an extreme.
@@ -103,7 +162,13 @@ pub fn reduce(
             encode_parts(out, &product, &one.pow(count as u32))
         }
         Min | Max if lane.is_empty() => real(result.encode(&Exact::Infinite { negative: reduction == Max }, &one)),
-        Min | Max | Mean | Variance { .. } | Stddev { .. } if count == 0 && lane.iter().any(Option::is_some) => {
+        Slope => {
+            let positions = Vec::from_iter((0..lane.len() as u64).map(|position| Some([position, 0])));
+            Ok(slope([dtype, Int64], [0; 2], nan, [lane, &positions]))
+        }
+        Min | Max | Mean | Variance { .. } | Stddev { .. } | Skewness { .. } | Kurtosis { .. }
+            if count == 0 && lane.iter().any(Option::is_some) =>
+        {
             Ok(nan_of(out))
         }
         _ if count == 0 && !lane.is_empty() => Ok(None),
@@ -130,6 +195,7 @@ pub fn reduce(
                 result.encode(&spread, &scale)
             })
         }
+        Skewness { .. } | Kurtosis { .. } => real(shape_of(reduction, result, &values.concat())),
         _ => unreachable!("{reduction:?} has no oracle"),
     }
 }

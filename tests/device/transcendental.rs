@@ -15,7 +15,7 @@ const POINT: u32 = 1374;
 /// The series is summed for an argument that has been halved so often.
 const HALVINGS: u32 = 40;
 
-fn fixed(format: Format, bits: u64) -> BigInt {
+pub fn fixed(format: Format, bits: u64) -> BigInt {
     match format.decode(bits) {
         Exact::Finite(units) => (units << POINT) / format.one(),
         // It stands for the next power of two.
@@ -23,7 +23,7 @@ fn fixed(format: Format, bits: u64) -> BigInt {
     }
 }
 
-fn exp(x: &BigInt) -> BigInt {
+pub fn exp(x: &BigInt) -> BigInt {
     let (one, limit) = (BigInt::one() << POINT, BigInt::from(800) << POINT);
     let x = x.clamp(&-&limit, &limit).clone();
     // With more bits for what the squarings lose.
@@ -68,7 +68,7 @@ fn results(dtype: DType, inputs: &[u64], function: fn(&Gpu, &Array) -> Result<Ar
 }
 
 /// Two neighbouring floats may both be near enough. Pinning a digest holds the drivers of other runs to the same one.
-fn digested(digest: u64, results: &[u64]) -> u64 {
+pub fn digested(digest: u64, results: &[u64]) -> u64 {
     results.iter().fold(digest, |digest, bits| Random(digest ^ bits).next())
 }
 

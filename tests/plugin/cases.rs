@@ -102,6 +102,18 @@ fn comparisons_and_checkpoints() {
 }
 
 #[test]
+fn moments_slopes_and_logsumexp() {
+    Shell::new().check(include_str!("cases/moments.txt"));
+}
+
+#[test]
+fn pytorch_gguf_and_listings() {
+    let shell = Shell::new();
+    shell.copy_all("tests/plugin/samples/checkpoints", "");
+    shell.check(include_str!("cases/checkpoints.txt"));
+}
+
+#[test]
 fn completions_and_suggestions() {
     Shell::new().check(include_str!("cases/newcomers.txt"));
 }

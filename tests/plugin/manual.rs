@@ -37,9 +37,7 @@ fn every_example_in_the_manual_gives_its_result() {
         if !blocks.is_empty() {
             let shell = Shell::new();
             fs::create_dir(shell.path("examples")).unwrap();
-            for name in ["examples/flights.csv", "examples/readings.csv", "examples/images.npy"] {
-                fs::copy(project(name), shell.path(name)).unwrap();
-            }
+            shell.copy_all("examples", "examples");
             shell.check(&blocks.replace("# => ", "=> "));
             checked += 1;
         }

@@ -54,6 +54,13 @@ impl Shell {
         std::fs::write(self.path(name), bytes).unwrap();
     }
 
+    /// Copies the files of one of the project's folders into one of its own.
+    pub fn copy_all(&self, from: &str, to: &str) {
+        for file in project(from).read_dir().unwrap().map(Result::unwrap) {
+            std::fs::copy(file.path(), self.path(to).join(file.file_name())).unwrap();
+        }
+    }
+
     /// Builds a shared library from one of the project's C files.
     pub fn compile(&self, source: &str, library: &str) {
         let mut compile = Command::new("cc");

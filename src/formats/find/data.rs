@@ -1,6 +1,7 @@
 //! Which of the files in a folder are its data. Notes, settings and checksums often lie beside it, and so do backups,
 //! rotated logs and converted copies.
 
+use super::checkpoints;
 use crate::error::{Error, Result};
 use crate::formats::format::Format;
 use crate::formats::text::{TextFile, next_line};
@@ -77,15 +78,19 @@ fn has_lines_of_json(path: &Path) -> bool {
     lines.next().is_some_and(is_object) && lines.next().is_some_and(|line| line.starts_with('{'))
 }
 
-/// Whether a `.json` file is anything but an object that is spread over several lines, as settings and notes are.
-fn may_be_a_table(path: &Path) -> bool {
+/// Whether a `.json` file is anything but an object that is spread over several lines, as settings and notes are. A vocabulary
+/// that lies `beside_a_model` may be an object on one line.
+fn may_be_a_table(path: &Path, beside_a_model: bool) -> bool {
     let first_line = || {
         let mut text = TextFile { stored: OpenFile::open(path).ok()?, encoding: None }.read().ok()?;
         let first = text.next_block(SAMPLED_BYTES as usize, |bytes| Some(bytes.len())).ok()??.bytes;
         let first = first.trim_ascii_start();
         Some(first[..next_line(first, 0)].to_vec())
     };
-    first_line().is_none_or(|line| line.trim_ascii() != b"{")
+    let is_settings = |line: Vec<u8>| {
+        line.trim_ascii() == b"{" || beside_a_model && line.starts_with(b"{") && !has_lines_of_json(path)
+    };
+    !first_line().is_some_and(is_settings)
 }
 
 fn look(path: &Path) -> Look {
@@ -145,13 +150,24 @@ pub fn check_list(files: &[&Path]) -> Result<()> {
 }
 
 /// The data among the files of a folder or a glob. A format that is `named` picks the files that have it, or else all.
-pub fn among(files: Vec<PathBuf>, named: Option<Format>) -> Result<Vec<PathBuf>> {
+/// Any file `may_be_raw` if an element type has been named.
+pub fn among(files: Vec<PathBuf>, named: Option<Format>, may_be_raw: bool) -> Result<Vec<PathBuf>> {
     let mut looks: Vec<Look> = files.iter().map(|file| look(file)).collect();
     let is_asked_for = |format: Format| named.is_none_or(|named| named == format);
     let is_data = |look: Look| matches!(look, Look::Data(format) | Look::Unnamed(format) if is_asked_for(format));
-    if is_asked_for(Format::Ndjson) && !looks.iter().copied().any(is_data) {
-        let tables = files.iter().zip(&mut looks).filter(|(file, _)| Format::is_json(file) && may_be_a_table(file));
-        tables.for_each(|(_, look)| *look = Look::Data(Format::Ndjson));
+    if !looks.iter().copied().any(is_data) {
+        let models = if may_be_raw { Ok(Vec::new()) } else { checkpoints::among(&files, named) };
+        let has_models = !models.as_ref().is_ok_and(Vec::is_empty);
+        let is_table =
+            |file: &Path| is_asked_for(Format::Ndjson) && Format::is_json(file) && may_be_a_table(file, has_models);
+        files
+            .iter()
+            .zip(&mut looks)
+            .filter(|(file, _)| is_table(file))
+            .for_each(|(_, look)| *look = Look::Data(Format::Ndjson));
+        if has_models && !looks.iter().copied().any(is_data) {
+            return models;
+        }
     }
     let those = |is_wanted: &dyn Fn(Look) -> bool| {
         Vec::from_iter(files.iter().zip(&looks).filter(|(_, look)| is_wanted(**look)).map(|(file, _)| file.clone()))

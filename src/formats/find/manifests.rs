@@ -36,6 +36,12 @@ fn shards(index: &OpenFile) -> Result<Vec<PathBuf>> {
     Ok(names)
 }
 
+/// The files that the index of a checkpoint names, whatever their format. Nothing if the file is no such index.
+pub fn any_shards(index: &Path) -> Option<Vec<PathBuf>> {
+    format_named_by(index).filter(|&format| format == Format::Safetensors)?;
+    Some(shards(&OpenFile::open(index).ok()?).ok()?.iter().map(|name| index.with_file_name(name)).collect())
+}
+
 /// Nothing if it is the state of something else, since the name is a common one.
 fn dataset_files(state: &OpenFile) -> Option<Vec<PathBuf>> {
     #[derive(Deserialize)]

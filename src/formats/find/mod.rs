@@ -1,7 +1,9 @@
 //! The files that paths, globs and folders stand for. A file that should not count would spoil a result as silently as
 //! one that is left out, so whatever could be either is an error.
 
+mod checkpoints;
 mod data;
+mod foreign;
 mod lakes;
 mod manifests;
 mod partitions;
@@ -49,10 +51,15 @@ impl Hint {
     fn format_of(self, path: &Path) -> Result<Format> {
         let known = self.format.or_else(|| Format::of_path(path));
         let known = known.or(self.has_dtype.then_some(Format::Raw)).or(Format::is_json(path).then_some(Format::Ndjson));
-        match known.or_else(|| Format::of_first_bytes(path)) {
-            Some(format) => Ok(format),
-            None => Err(OpenFile::open(path)?.error(Remedy::NameFormat.after("unknown extension"))),
+        if let Some(format) = known.or_else(|| Format::of_first_bytes(path)).or_else(|| Format::of_checkpoint(path)) {
+            return Ok(format);
         }
+        foreign::check(path)?;
+        Err(OpenFile::open(path)?.error(Remedy::NameFormat.after("unknown extension")))
+    }
+
+    fn says_nothing(self) -> bool {
+        self.format.is_none() && !self.has_dtype
     }
 }
 
@@ -85,6 +92,9 @@ impl<'a> Search<'a> {
                 return Ok(Vec::new());
             }
             self.lakes.check(path)?;
+            if self.hint.says_nothing() {
+                foreign::check(path)?;
+            }
             (path, walk::files_in(path)?)
         } else if walk::is_glob(path) {
             walk::matches(path)?
@@ -97,7 +107,7 @@ impl<'a> Search<'a> {
             return Err(Error::file(path, if path.is_dir() { "the folder has no files" } else { "no file matches" }));
         }
         files.iter().try_for_each(|file| self.lakes.check_file(file))?;
-        let files = data::among(self.manifests.narrow(files)?, self.hint.format)?;
+        let files = data::among(self.manifests.narrow(files)?, self.hint.format, self.hint.has_dtype)?;
         Ok(files.into_iter().map(|path| Reached { path, root: Some(root), is_named: false }).collect())
     }
 
@@ -108,7 +118,10 @@ impl<'a> Search<'a> {
 
     /// A lone file has no partitions, unless it is in a list.
     fn named_file(&mut self, path: &'a Path) -> Result<Vec<Reached<'a>>> {
-        if let Some(files) = self.manifests.files_of(path)? {
+        let may_be_pytorch = self.hint.says_nothing() || self.hint.format == Some(Format::PyTorch);
+        if let Some(files) =
+            self.manifests.files_of(path)?.or_else(|| checkpoints::shards_of(path).filter(|_| may_be_pytorch))
+        {
             return Ok(files.into_iter().map(|path| Reached { path, root: None, is_named: false }).collect());
         }
         // A list often comes from a shell's glob. Naming the format says that its files were picked on purpose.

@@ -2,7 +2,9 @@
 
 pub mod complex;
 pub mod element;
+pub mod exponential;
 pub mod fraction;
+pub mod logarithm;
 pub mod native;
 pub mod real;
 pub mod twin;

@@ -43,7 +43,7 @@ impl Keys {
 
     pub fn elements(self) -> Elements {
         let nan = if self.skips_nan { NanPolicy::Skip } else { NanPolicy::Propagate };
-        Elements { stored: self.dtype, inputs: 1, masked: false, nan }
+        Elements { stored: self.dtype, second: None, masked: false, nan }
     }
 
     /// On the host, the words of a key.

@@ -211,7 +211,7 @@ pub fn load(
         };
         let mut missing = 0u32;
         #[unroll]
-        for input in 0..comptime!(elements.inputs) {
+        for input in 0..comptime!(elements.inputs()) {
             let start = if comptime!(input == 0) { cursor.run_start.a } else { cursor.run_start.b };
             let step = if comptime!(input == 0) { walk.step.a } else { walk.step.b };
             let first = start / comptime!(vector as u32);
@@ -238,8 +238,8 @@ pub fn load(
                 << comptime!((load * along) as u32);
             #[unroll]
             for word in 0..comptime!(along * elements.words()) {
-                let input = comptime!(word / len % elements.inputs);
-                let from = loaded.index(comptime!(load * elements.inputs + input));
+                let input = comptime!(word / len % elements.inputs());
+                let from = loaded.index(comptime!(load * elements.inputs() + input));
                 let at = comptime!((column + word / elements.words()) * len + word % len);
                 words.push(element::widen(from[at], elements.stored));
             }

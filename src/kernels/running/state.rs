@@ -220,7 +220,7 @@ pub fn read(
     if comptime!(layout.end().is_some()) {
         let words = all_words(state, layout);
         let key = wide::slice(&words, 0usize, comptime!(words.len() - 1));
-        Totals::new(wide::from_word(wide::top(&words), 2usize), Wide::new(), &sums, real::zero(1usize), key, goal)
+        Totals::new(wide::from_word(wide::top(&words), 2usize), Wide::new(), sums, real::zero(1usize), key, goal)
     } else {
         let at = comptime!(layout.counts_at());
         let mut counts = wide::from_word(meaning.count, COUNTS);
@@ -258,6 +258,6 @@ pub fn read(
         };
         // A recipe's counts begin as these do, with the elements that are used and then the NaN.
         let of_recipe = counts::widened(&wide::slice(&counts, 0usize, 2usize));
-        Totals::new(wide::from_word(counts[0], 2usize), of_recipe, &sums, spread, Wide::new(), goal)
+        Totals::new(wide::from_word(counts[0], 2usize), of_recipe, sums, spread, Wide::new(), goal)
     }
 }

@@ -47,6 +47,20 @@ pub fn channel(
     wide::slice(words, comptime!(index * elements.words() + channel * len), len)
 }
 
+/// The worst kind among the inputs at one place in a batch.
+#[cube]
+fn kind_at(words: &Wide, #[comptime] index: usize, #[comptime] elements: Elements) -> u32 {
+    let all = element_at(words, index, elements);
+    let len = comptime!(elements.dtype().words());
+    // Of two inputs that differ in type, only one has floats.
+    if comptime!(elements.dtype_of(0) == elements.dtype_of(1)) {
+        element::classify(&all, comptime!(elements.dtype()))
+    } else {
+        let input = comptime!(usize::from(elements.dtype().is_integer()));
+        element::classify(&wide::slice(&all, comptime!(input * len), len), comptime!(elements.dtype_of(input)))
+    }
+}
+
 #[cube]
 pub fn screen(batch: &Batch, #[comptime] elements: Elements) -> Screened {
     let mut nan = 0u32;
@@ -54,7 +68,7 @@ pub fn screen(batch: &Batch, #[comptime] elements: Elements) -> Screened {
     if comptime!(elements.nan != NanPolicy::Propagate) {
         #[unroll]
         for i in 0..comptime!(batch.words.len() / elements.words()) {
-            let kind = element::classify(&element_at(&batch.words, i, elements), comptime!(elements.dtype()));
+            let kind = kind_at(&batch.words, i, elements);
             let flag = comptime!(1u32 << i);
             nan |= select(kind == NAN, flag, 0u32);
             if comptime!(elements.nan == NanPolicy::FiniteOnly) {

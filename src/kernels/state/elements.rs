@@ -14,23 +14,36 @@ pub enum NanPolicy {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Elements {
-    /// The type of every input, as stored.
+    /// The type of the first input, as stored.
     pub stored: DType,
-    /// One, or two that are read side by side.
-    pub inputs: usize,
+    /// That of the input that is read beside it, if there is one. Kernels need the two to be the same, or both real and of 64 bits.
+    pub second: Option<DType>,
     pub masked: bool,
     pub nan: NanPolicy,
 }
 
 impl Elements {
-    /// The type in registers.
+    pub fn inputs(self) -> usize {
+        1 + usize::from(self.second.is_some())
+    }
+
+    /// The type of the first input in registers.
     pub fn dtype(self) -> DType {
         self.stored.loaded()
     }
 
+    /// The same for either input.
+    pub fn dtype_of(self, input: usize) -> DType {
+        self.second.filter(|_| input == 1).unwrap_or(self.stored).loaded()
+    }
+
+    pub fn has_floats(self) -> bool {
+        (0..self.inputs()).any(|input| !self.dtype_of(input).is_integer())
+    }
+
     /// The words of one element of every input.
     pub fn words(self) -> usize {
-        self.inputs * self.dtype().words()
+        self.inputs() * self.dtype().words()
     }
 
     /// Whether fewer elements than a lane holds may take part.

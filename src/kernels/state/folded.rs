@@ -5,9 +5,9 @@ use super::digest::Digest;
 use super::elements::{Elements, NanPolicy};
 use super::extreme;
 use super::recipe::{Component, Recipe};
-use super::sums::{Linear, tally};
-use crate::exact::End;
-use crate::fold::{Census, Fact, Sum, Wanted};
+use super::sums::tally;
+use crate::exact::{End, Monomial};
+use crate::fold::{Census, Fact, Special, Wanted};
 use crate::kernels::number::wide;
 use std::ops::Range;
 
@@ -15,16 +15,16 @@ use std::ops::Range;
 pub fn wanted(recipe: Recipe) -> Option<Wanted> {
     let is_covered = |component| match component {
         Component::Count(counter) => counter != Counter::Nonzero,
-        Component::Sum(linear) => linear.inputs() == 1,
-        Component::Squares | Component::Extreme(_) => true,
+        Component::Sum(_) | Component::Extreme(_) => true,
         Component::Position(_) | Component::Product => false,
     };
-    let (dtype, sums) = (recipe.elements.stored, recipe.sums());
-    (!dtype.is_complex() && recipe.components().all(is_covered)).then(|| Wanted {
+    let Elements { stored: dtype, second, .. } = recipe.elements;
+    // The fold adds the terms of a pair that has an infinity, and cannot take them back.
+    let skips_infinite_pairs = second.is_some() && recipe.elements.nan == NanPolicy::FiniteOnly;
+    (!dtype.is_complex() && !skips_infinite_pairs && recipe.components().all(is_covered)).then(|| Wanted {
         dtype,
-        linear: sums.linear.is_some(),
-        magnitudes: sums.linear == Some(Linear::Magnitudes),
-        squares: sums.squares,
+        second,
+        sums: recipe.sums().monomials,
         extremes: !recipe.digests().is_empty(),
     })
 }
@@ -34,8 +34,7 @@ pub struct Slots {
     slot_words: usize,
     elements: Elements,
     counters: Vec<Counter>,
-    /// The linear sum and then the squares, as far as the recipe has them.
-    sums: Vec<tally::Place>,
+    sums: Vec<(Monomial, tally::Place)>,
     extremes: Vec<(End, Range<usize>)>,
 }
 
@@ -45,13 +44,20 @@ fn count_all_as_used(slot: &mut [u32], counters: &[Counter], cells: u64) {
     }
 }
 
+fn place_of(sums: &[(Monomial, tally::Place)], monomial: Monomial) -> &tally::Place {
+    &sums.iter().find(|(own, _)| *own == monomial).expect("the fold finds only the sums that are wanted").1
+}
+
 impl Slots {
     /// For lanes of a length, and a recipe that the fold covers. They are right once every finding has been pushed.
     pub fn new(lanes: usize, length: usize, recipe: Recipe) -> Self {
         let mut slot = vec![0; recipe.slot_words()];
         count_all_as_used(&mut slot, &recipe.counters(), length as u64);
         let (sums, elements) = (recipe.sums(), recipe.elements);
-        let sum = |index| tally::Place::new(recipe.sums_at() + tally::start_of(sums, index), sums.get(index));
+        let sum = |index| {
+            let (start, sum) = (recipe.sums_at() + tally::start_of(sums, index), sums.get(index));
+            (sum.monomial, tally::Place::new(start, sum))
+        };
         let extreme = |digest: Digest| {
             let at = recipe.tally_words() + recipe.digest_at(digest);
             let Digest::Extreme(end) = digest else { unreachable!("the fold covers no other digest") };
@@ -77,9 +83,9 @@ impl Slots {
             Fact::Cells(cells) => count_all_as_used(&mut self.words[slot], &self.counters, cells),
             Fact::Census(census) => self.count(slot, census),
             Fact::Term { sum, multiple, exponent } => {
-                let index = if sum == Sum::Linear { 0 } else { self.sums.len() - 1 };
-                self.sums[index].add_term(&mut self.words[slot], multiple, exponent);
+                place_of(&self.sums, sum).add_term(&mut self.words[slot], multiple, exponent);
             }
+            Fact::Special { sum, special } => place_of(&self.sums, sum).add_special(&mut self.words[slot], special),
             Fact::Extremes(both) => both.into_iter().for_each(|element| self.offer(slot.clone(), element)),
         }
     }
@@ -89,14 +95,16 @@ impl Slots {
         for (counter, words) in self.counters.iter().zip(self.words[slot.clone()].chunks_exact_mut(counts::WORDS)) {
             counter.correct_on_host(words, census, policy);
         }
+        // The terms of a pair with an infinity are facts of their own.
+        let has_infinite_terms = policy != NanPolicy::FiniteOnly && self.elements.second.is_none();
         let takes_part = [
-            (f64::NAN, census.nan > 0 && policy == NanPolicy::Propagate),
-            (f64::INFINITY, census.inf > 0 && policy != NanPolicy::FiniteOnly),
-            (f64::NEG_INFINITY, census.minus_inf > 0 && policy != NanPolicy::FiniteOnly),
+            (Special::Nan, census.nan > 0 && policy == NanPolicy::Propagate),
+            (Special::Inf, census.inf > 0 && has_infinite_terms),
+            (Special::MinusInf, census.minus_inf > 0 && has_infinite_terms),
         ];
         for (special, _) in takes_part.into_iter().filter(|&(_, takes_part)| takes_part) {
-            self.sums.iter().for_each(|sum| sum.add_special(&mut self.words[slot.clone()], special));
-            self.offer(slot.clone(), special.to_bits());
+            self.sums.iter().for_each(|(_, sum)| sum.add_special(&mut self.words[slot.clone()], special));
+            self.offer(slot.clone(), special.value().to_bits());
         }
     }
 

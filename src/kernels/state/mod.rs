@@ -21,5 +21,4 @@ pub use counts::Counter;
 pub use digest::Digest;
 pub use elements::{Elements, NanPolicy};
 pub use recipe::{Component, Recipe};
-pub use sums::Linear;
 pub use totals::{Goal, Totals};

@@ -4,10 +4,9 @@
 use super::counts::{self, Counter};
 use super::digest::Digest;
 use super::elements::{Elements, NanPolicy};
-use super::sums::{Linear, Sums, band, tally};
-use crate::exact::End;
+use super::sums::{Sums, band, tally};
+use crate::exact::{End, Monomial};
 use crate::plan::Load;
-use crate::shape::DType;
 
 /// A summary has the most: four counts, two sums and two extremes.
 const MAX_COMPONENTS: usize = 8;
@@ -18,18 +17,25 @@ const BATCH_WORDS: usize = 16;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Component {
     Count(Counter),
-    /// A state has at most one.
-    Sum(Linear),
-    Squares,
+    Sum(Monomial),
     Extreme(End),
     Position(End),
     Product,
 }
 
 impl Component {
+    /// Some sums, and the count of the elements that take part in them.
+    pub fn moments(sums: impl IntoIterator<Item = Monomial>) -> Vec<Self> {
+        sums.into_iter().map(Self::Sum).chain([Self::Count(Counter::Used)]).collect()
+    }
+
+    pub fn monomial(self) -> Option<Monomial> {
+        if let Self::Sum(monomial) = self { Some(monomial) } else { None }
+    }
+
     fn digest(self) -> Option<Digest> {
         match self {
-            Self::Count(_) | Self::Sum(_) | Self::Squares => None,
+            Self::Count(_) | Self::Sum(_) => None,
             Self::Extreme(end) => Some(Digest::Extreme(end)),
             Self::Position(end) => Some(Digest::Position(end)),
             Self::Product => Some(Digest::Product),
@@ -45,16 +51,14 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub fn new(stored: DType, masked: bool, nan: NanPolicy, mut list: Vec<Component>) -> Self {
+    pub fn new(elements: Elements, mut list: Vec<Component>) -> Self {
         list.sort_unstable();
         list.dedup();
         let mut components = [None; MAX_COMPONENTS];
         list.iter().enumerate().for_each(|(place, &component)| components[place] = Some(component));
-        let has_two = |component: &Component| matches!(component, Component::Sum(linear) if linear.inputs() == 2);
-        let inputs = 1 + usize::from(list.iter().any(has_two));
         // Ints have no NaN, so one kernel serves every policy.
-        let nan = if stored.is_integer() { NanPolicy::Propagate } else { nan };
-        Self { elements: Elements { stored, inputs, masked, nan }, components }
+        let nan = if elements.has_floats() { elements.nan } else { NanPolicy::Propagate };
+        Self { elements: Elements { nan, ..elements }, components }
     }
 
     pub fn components(self) -> impl Iterator<Item = Component> {
@@ -72,10 +76,7 @@ impl Recipe {
     }
 
     pub fn sums(self) -> Sums {
-        let linear = self
-            .components()
-            .find_map(|component| if let Component::Sum(linear) = component { Some(linear) } else { None });
-        Sums { elements: self.elements, linear, squares: self.has(Component::Squares) }
+        Sums { elements: self.elements, monomials: self.components().filter_map(Component::monomial).collect() }
     }
 
     pub fn digests(self) -> Vec<Digest> {
@@ -121,23 +122,18 @@ impl Recipe {
 
     pub fn load(self) -> Load {
         let (sums, words) = (self.sums(), self.elements.dtype().words());
-        let multiplies = sums.iter().any(|sum| sum.degree() == 2);
         // A batch is unrolled, so it shrinks where each element takes long code.
-        let batch = match self.has(Component::Product) {
-            true => 1,
-            false if multiplies && words > 1 => BATCH_WORDS / 2 / words,
-            false => BATCH_WORDS / words,
-        };
-        let work = match self.has(Component::Product) {
-            true => 32 * words,
-            false if multiplies => 4 * words * words,
-            false => words,
+        let (batch, work) = match sums.monomials.degree() {
+            _ if self.has(Component::Product) => (1, 32 * words),
+            0 | 1 => (BATCH_WORDS / words, words),
+            2 => (BATCH_WORDS / if words > 1 { 2 * words } else { 1 }, 4 * words * words),
+            degree => (BATCH_WORDS / 4 / words, 2 * degree * degree * words * words),
         };
         Load {
             element_bytes: self.elements.stored.bytes(),
-            inputs: self.elements.inputs,
+            inputs: self.elements.inputs(),
             batch,
-            light: !multiplies && !self.has(Component::Product),
+            light: sums.monomials.degree() <= 1 && !self.has(Component::Product),
             work,
             tally_words: self.tally_words(),
             digest_words: self.digest_words(),

@@ -32,7 +32,7 @@ pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goa
         real::zero(1usize)
     };
     let digests = wide::load(&*slots, slot + comptime!(recipe.tally_words()), comptime!(recipe.digest_words()));
-    Totals::new(count, counts, &values, spread, digests, goal)
+    Totals::new(count, counts, values, spread, digests, goal)
 }
 
 /// Unless the recipe counts them, all `length` elements take part.
@@ -42,8 +42,8 @@ pub fn read_on_host(mut slot: &[u32], length: u64, recipe: Recipe) -> LaneState 
     for counter in recipe.counters() {
         counter.read_on_host(next(counts::WORDS), &mut lane);
     }
-    lane.sum = sums.iter().map(|sum| tally::read_on_host(next(tally::words_of(sum)), sum)).collect();
-    lane.squares = lane.sum.pop_if(|_| sums.squares);
+    let totals = sums.iter().map(|sum| (sum.monomial, sum.part, tally::read_on_host(next(tally::words_of(sum)), sum)));
+    lane.sums = totals.collect();
     for digest in recipe.digests() {
         digest.read_on_host(next(digest.words(recipe.elements)), &mut lane, recipe.elements);
     }
@@ -56,12 +56,8 @@ pub fn write_on_host(mut slot: &mut [u32], lane: &LaneState, recipe: Recipe) {
     for counter in recipe.counters() {
         counter.write_on_host(next(counts::WORDS), lane, recipe.elements.nan);
     }
-    for (index, sum) in recipe.sums().iter().enumerate() {
-        let words = next(tally::words_of(sum));
-        let total = if index < recipe.sums().parts() { lane.sum.get(index) } else { lane.squares.as_ref() };
-        if let Some(total) = total {
-            tally::write_on_host(words, total, sum);
-        }
+    for sum in recipe.sums().iter() {
+        tally::write_on_host(next(tally::words_of(sum)), lane.sums.part(sum.monomial, sum.part), sum);
     }
     for digest in recipe.digests() {
         digest.write_on_host(next(digest.words(recipe.elements)), lane, recipe.elements);

@@ -6,7 +6,7 @@ use super::recipe::{Component, Recipe};
 use super::sums::band::{self, Band};
 use super::sums::spread;
 use super::{extreme, position, product};
-use crate::exact::{End, LaneState};
+use crate::exact::{End, LaneState, Monomial};
 use crate::kernels::number::complex::Number;
 use crate::kernels::number::real::{self, FINITE, Real};
 use crate::kernels::number::wide::{self, Wide};
@@ -53,12 +53,11 @@ pub struct Totals {
     pub count: Wide,
     /// How many count toward [`Goal::fewest`].
     pub present: Wide,
-    /// The linear total's parts.
-    pub sum: Number,
-    pub squares: Real,
-    /// `count × squares - |sum|²`, or NaN if an element is not finite.
+    /// `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite.
     pub spread: Real,
     counts: Wide,
+    /// The leading digits of each sum.
+    sums: Sequence<Real>,
     digests: Wide,
 }
 
@@ -93,6 +92,17 @@ impl Totals {
         }
     }
 
+    /// The parts of a monomial's sum.
+    pub fn sum(&self, #[comptime] monomial: Monomial, #[comptime] goal: Goal) -> Number {
+        let first = comptime!(goal.recipe.sums().index_of(monomial));
+        let mut sum = Number::new();
+        #[unroll]
+        for index in first..comptime!(first + goal.recipe.sums().parts(monomial)) {
+            sum.push(real::copied(self.sums.index(index)));
+        }
+        sum
+    }
+
     pub fn extreme(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Number {
         extreme::read(
             &digest_of(self, comptime!(Digest::Extreme(end)), goal.recipe),
@@ -109,23 +119,15 @@ impl Totals {
         product::read(&digest_of(self, comptime!(Digest::Product), goal.recipe), comptime!(goal.recipe.elements))
     }
 
-    /// `values` has each sum that the goal reads.
+    /// `sums` has the first sums of the recipe, up to the last that the formula reads.
     pub fn new(
         count: Wide,
         counts: Wide,
-        values: &Sequence<Real>,
+        sums: Sequence<Real>,
         spread: Real,
         digests: Wide,
         #[comptime] goal: Goal,
     ) -> Totals {
-        let parts = comptime!(goal.recipe.sums().parts().min(values.len()));
-        let mut sum = Number::new();
-        #[unroll]
-        for part in 0..parts {
-            sum.push(real::copied(values.index(part)));
-        }
-        let squares =
-            if comptime!(values.len() > parts) { real::copied(values.index(parts)) } else { real::zero(1usize) };
         let mut present = wide::zero(2usize);
         wide::assign(&mut present, &count);
         #[unroll]
@@ -133,7 +135,7 @@ impl Totals {
             let more = wide::add(&present, &counted(&counts, comptime!(goal.skipped()[index]), goal.recipe));
             wide::assign(&mut present, &more);
         }
-        Totals { count, present, sum, squares, spread, counts, digests }
+        Totals { count, present, spread, counts, sums, digests }
     }
 
     /// Of a lane that one thread has added, all of it within its band.
@@ -150,6 +152,6 @@ impl Totals {
         }
         let spread =
             if comptime!(goal.spread) { spread::of_band(band, &count, sums, goal.digits) } else { real::zero(1usize) };
-        Totals::new(count, counts, &values, spread, digests.clone(), goal)
+        Totals::new(count, counts, values, spread, digests.clone(), goal)
     }
 }

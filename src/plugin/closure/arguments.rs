@@ -11,6 +11,8 @@ pub type Rules = &'static [(&'static str, Rule)];
 
 #[derive(Clone)]
 pub struct Arguments {
+    /// The command's name, once it has been looked up.
+    pub command: String,
     /// That of the command's name.
     pub span: Span,
     pub positional: Vec<Slot>,
@@ -19,7 +21,7 @@ pub struct Arguments {
 
 impl Default for Arguments {
     fn default() -> Self {
-        Self { span: Span::unknown(), positional: Vec::new(), named: Vec::new() }
+        Self { command: String::new(), span: Span::unknown(), positional: Vec::new(), named: Vec::new() }
     }
 }
 
@@ -69,7 +71,8 @@ impl Arguments {
     }
 
     /// Fails if any is left.
-    pub fn finish(&self, command: &str) -> Run<()> {
+    pub fn finish(&self) -> Run<()> {
+        let command = &self.command;
         match (self.named.first(), self.positional.is_empty()) {
             (Some((flag, _)), _) => {
                 refuse(self.span, format!("`{command} --{flag}` cannot be compiled for what depends on the row"))

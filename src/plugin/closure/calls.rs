@@ -91,7 +91,7 @@ impl Compiler<'_> {
 
     /// In order of precedence.
     fn rules(&self, input: &Slot) -> impl Iterator<Item = &'static (&'static str, Rule)> + use<> {
-        let for_groups = if self.aggregates && !matches!(input, Slot::List(_)) { groups::RULES } else { &[] };
+        let for_groups = if self.aggregates && !matches!(input, Slot::List(_)) { groups::rules() } else { &[] };
         [for_groups, FOR_ANY_CELL, numbers::RULES, text::RULES, dates::RULES].into_iter().flatten()
     }
 
@@ -126,7 +126,7 @@ impl Compiler<'_> {
         // The first command of a closure is given the row, even if it has no use for any input.
         let ignores_input = is_what_it_says && WITHOUT_INPUT.iter().any(|start| name.starts_with(start));
         let input = if ignores_input && input.known().is_none() { Slot::Empty } else { input };
-        let is_for_groups = groups::RULES.iter().any(|rule| rule.0 == name);
+        let is_for_groups = groups::rules().iter().any(|rule| rule.0 == name);
         let is_one_value =
             input.as_value().is_some_and(|value| is_single(value) && !matches!(value, Value::Binary { .. }));
         if self.aggregates && is_one_value && rule.is_some() && is_for_groups {
@@ -142,7 +142,8 @@ impl Compiler<'_> {
             let advice = if is_for_groups && !self.aggregates { ONLY_ITS_OWN.into() } else { self.what_can_be_used() };
             return refuse(span, format!("`{name}` cannot be compiled for what depends on the row. {advice}"));
         };
+        arguments.command = name;
         let result = rule(self, &input, &mut arguments)?;
-        arguments.finish(&name).map(|()| result)
+        arguments.finish().map(|()| result)
     }
 }

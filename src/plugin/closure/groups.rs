@@ -1,12 +1,13 @@
 //! The commands that take the rows of a group, or one of its columns.
 
-use super::arguments::{Arguments, Rules};
+use super::arguments::{Arguments, Rule, Rules};
 use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
 use crate::plugin::choices;
 use crate::reduction::{Order, Reduction, Relation, Statistic};
 use crate::table::{Expr, Measure, MeasureKind as Kind};
 use nu_protocol::Span;
+use std::sync::LazyLock;
 
 macro_rules! reduction {
     ($reduction:ident $({ $switch:ident })?) => {
@@ -17,33 +18,36 @@ macro_rules! reduction {
     };
 }
 
-pub const RULES: Rules = &[
+/// A reduction that has no rule of its own is compiled as [`any_reduction`].
+pub fn rules() -> Rules {
+    static ALL: LazyLock<Vec<(&str, Rule)>> = LazyLock::new(|| {
+        let name = |reduction: Reduction| &*command_of(reduction).leak();
+        let reductions = Reduction::all().into_iter().map(|reduction| (name(reduction), any_reduction as Rule));
+        OWN_RULES.iter().copied().chain(reductions).collect()
+    });
+    &ALL
+}
+
+const OWN_RULES: Rules = &[
     ("where", narrow),
     ("gpu where", narrow),
     ("length", length),
     ("gpu length", length),
     ("first", |compiler, input, arguments| end(compiler, input, arguments, Kind::First)),
     ("last", |compiler, input, arguments| end(compiler, input, arguments, Kind::Last)),
-    ("gpu sum", reduction!(Sum)),
     ("math sum", reduction!(Sum)),
     ("gpu mean", mean),
     ("gpu avg", mean),
     ("math avg", mean),
-    ("gpu min", reduction!(Min)),
     ("math min", reduction!(Min)),
-    ("gpu max", reduction!(Max)),
     ("math max", reduction!(Max)),
-    ("gpu variance", reduction!(Variance { sample })),
     ("math variance", reduction!(Variance { sample })),
-    ("gpu stddev", reduction!(Stddev { sample })),
     ("math stddev", reduction!(Stddev { sample })),
-    ("gpu product", reduction!(Product)),
-    ("gpu arg-min", reduction!(ArgMin)),
-    ("gpu arg-max", reduction!(ArgMax)),
-    ("gpu any", reduction!(Any)),
-    ("gpu all", reduction!(All)),
     ("gpu count", count),
     ("gpu norm", norm),
+    ("gpu logsumexp", |compiler, input, arguments| {
+        measured(compiler, input, arguments, Kind::Reduce(Statistic::LogSumExp), None)
+    }),
     ("gpu median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
     ("math median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
     ("gpu quantile", |compiler, input, arguments| {
@@ -124,6 +128,20 @@ fn measured(
     let measure = Measure { kind, nan: call.choice("nan", choices::NAN)?, out_dtype: call.dtype_flag("out-dtype")? };
     let inputs = [input].into_iter().chain(&second).map(|slot| column(compiler, slot, span));
     Ok(Expr::aggregate(measure, inputs.collect::<Run<_>>()?).into())
+}
+
+fn command_of(reduction: Reduction) -> String {
+    format!("gpu {}", reduction.name())
+}
+
+/// `--sample` chooses between two forms, and one that reads pairs may be given another column.
+fn any_reduction(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+    let forms = Vec::from_iter(Reduction::all().into_iter().filter(|&form| command_of(form) == arguments.command));
+    let statistic = Statistic::One(forms[usize::from(forms.len() == 2 && arguments.switch("sample")?)]);
+    if statistic.takes_pairs() && !arguments.positional.is_empty() {
+        return of_two(compiler, input, arguments, Kind::Reduce(statistic));
+    }
+    measured(compiler, input, arguments, Kind::Reduce(statistic), None)
 }
 
 fn of_two(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {

@@ -5,14 +5,13 @@ use super::verdicts::Verdicts;
 use crate::comparison::{Comparison, Tolerance, paired};
 use crate::error::{Error, Result};
 use crate::formats::{self, OpenOptions, Opened};
-use crate::gpu::{Array, Gpu};
-use crate::plugin::archive::Piped;
+use crate::gpu::Gpu;
+use crate::plugin::archive::{Named, Piped, arrays_of};
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::device_flag;
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
-use crate::remedy::Message;
 use crate::table::{self, Batch, Compared, Dataset};
 use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value};
 
@@ -21,7 +20,7 @@ pub const COMMAND: Command = Command {
     help: "Whether two arrays, tables or archives agree, and where and by how much they do not.\n\
            Two cells agree if they are equal as numbers, both NaN or both missing; or if both are finite and \
            |actual - expected| <= atol + rtol * |expected|, or --ulps is given and they are at most so far apart. Nothing \
-           broadcasts, and both sides may be larger than memory. Arrays give a record. Tables and archives give a row for \
+           broadcasts, the sides may be on two devices, and both may be larger than memory. Arrays give a record. Tables and archives give a row for \
            each name. With --by, both tables are read into memory, a repeated key is an error, and each row that \
            only one side has is a mismatch of the key column.",
     flags: |signature| {
@@ -76,7 +75,7 @@ fn value_or_path() -> SyntaxShape {
 enum Side {
     One(Dataset),
     /// An archive's arrays.
-    Named(Vec<(String, Result<Dataset, Message>)>),
+    Named(Named),
 }
 
 /// What the other side is, which decides what a record is: named arrays, a complex number, or a row or a table.
@@ -198,13 +197,7 @@ fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
     Ok(match formats::open(gpu, call.files(&options)?, &options)? {
         Opened::Array(array) => Side::One(array.into()),
         Opened::Table(table) => Side::One(Dataset::Table(table)),
-        Opened::Archive(listing) => {
-            let named = listing.into_iter().map(|(path, entry)| {
-                let array = entry.stored.map(|stored| Array::lazy(gpu, stored).into());
-                (entry.name, array.map_err(|problem| Error::file(path, problem).into()))
-            });
-            Side::Named(named.collect())
-        }
+        Opened::Archive(listing) => Side::Named(arrays_of(gpu, listing)),
     })
 }
 
@@ -225,11 +218,7 @@ fn alike(sides: [Side; 2]) -> [Side; 2] {
     }
 }
 
-fn of_archives(
-    gpu: &Gpu,
-    sides: [&[(String, Result<Dataset, Message>)]; 2],
-    tolerance: Tolerance,
-) -> Result<Vec<(String, Compared)>> {
+fn of_archives(gpu: &Gpu, sides: [&Named; 2], tolerance: Tolerance) -> Result<Vec<(String, Compared)>> {
     let [actual, expected] = sides.map(|arrays| Vec::from_iter(arrays.iter().map(|(name, _)| name.as_str())));
     let compare = |places: [Option<usize>; 2]| {
         let [Some(left), Some(right)] = places else { return Ok(Comparison::of_one_side(places[0].is_some()).into()) };
@@ -238,7 +227,7 @@ fn of_archives(
                 Err(unreadable @ Error::File { .. }) => Ok(Comparison::impossible(unreadable).into()),
                 compared => compared,
             },
-            (Err(problem), _) | (_, Err(problem)) => Ok(Comparison::impossible(problem.clone()).into()),
+            (Err(unusable), _) | (_, Err(unusable)) => Ok(Comparison::impossible(unusable.problem.clone()).into()),
         }
     };
     paired(&actual, &expected).into_iter().map(|(name, places)| Ok((name.into(), compare(places)?))).collect()

@@ -1,6 +1,7 @@
 use crate::error::{Error, Result};
 use crate::formats::{self, Format, npy, parquet};
 use crate::gpu::{Array, Gpu};
+use crate::plugin::archive::{Archive, Piped};
 use crate::plugin::call::{Call, Command, Context};
 use crate::plugin::command::device_flag;
 use crate::plugin::failure::Outcome;
@@ -8,12 +9,13 @@ use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
 use crate::table::Dataset;
 use nu_protocol::{PipelineData, SyntaxShape, Value};
+use std::collections::HashSet;
 use std::path::Path;
 
 pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu save",
-        help: "Writes an array as .npy, a record of arrays as .safetensors, or a table as .parquet.\n\
+        help: "Writes an array as .npy, a record of arrays or an archive's listing as .safetensors, or a table as .parquet.\n\
                A failed write leaves any old file whole. Only .parquet has column names, units, text and missing cells.",
         flags: |signature| {
             device_flag(signature).required("path", SyntaxShape::Filepath, "The file").switch(
@@ -69,25 +71,22 @@ pub const COMMANDS: &[Command] = &[
 
 fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
     let (path, overwrite) = (call.path()?, call.switch("force")?);
-    let array = |input: PipelineData| {
-        let input = call.input(input)?;
-        Ok((input.gpu.clone(), input.data.matrix(&input.gpu)?.values(&input.gpu)?))
-    };
     match (Format::of_path(&path), input) {
         (Some(Format::Npy), input) => {
             let input = call.input_as(input, Reading::default())?;
             formats::write_npy(&input.gpu, &input.data, &path, overwrite)?;
         }
-        (Some(Format::Safetensors), PipelineData::Value(Value::Record { val, .. }, _)) => {
-            let arrays = val
-                .values()
-                .map(|value| array(PipelineData::value(value.clone(), None)))
-                .collect::<Outcome<Vec<_>>>()?;
-            let tensors = val.columns().zip(&arrays).map(|(name, (gpu, array))| (name.as_str(), gpu, array));
-            formats::write_safetensors(tensors.collect(), &path, overwrite)?;
-        }
-        (Some(Format::Safetensors), _) => {
-            return Err(Error::file(path, ".safetensors takes a record of arrays, such as {weights: $x}").into());
+        (Some(Format::Safetensors), input) => {
+            let archive = match call.piped(input)? {
+                Piped::Archive(archive) => *archive,
+                Piped::Other(PipelineData::Value(Value::Record { val, .. }, _)) => call.named_arrays(&val)?,
+                Piped::Other(_) => {
+                    let problem =
+                        ".safetensors takes a record of arrays, such as {weights: $x}, or an archive's listing";
+                    return Err(Error::file(path, problem).into());
+                }
+            };
+            write_safetensors(archive, &path, overwrite)?;
         }
         (Some(Format::Parquet), input) => {
             let input = call.input_as(input, Reading::default())?;
@@ -96,6 +95,18 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
         _ => return Err(Error::file(path, "the name must end in .parquet, .npy or .safetensors").into()),
     }
     Ok(Value::nothing(call.span))
+}
+
+fn write_safetensors(Archive { gpu, arrays }: Archive, path: &Path, overwrite: bool) -> Result<()> {
+    let (mut names, mut tensors) = (HashSet::new(), Vec::new());
+    for (name, data) in &arrays {
+        if !names.insert(name) {
+            return Err(Error::file(path, format!("the listing has two arrays named `{name}`")));
+        }
+        let data = data.as_ref().map_err(|unusable| Error::Type(unusable.problem.clone()))?;
+        tensors.push((name.as_str(), data.with_array_on(&gpu)?.matrix(&gpu)?.values(&gpu)?));
+    }
+    formats::write_safetensors(&gpu, tensors, path, overwrite)
 }
 
 fn write_parquet(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {

@@ -21,7 +21,7 @@ pub const COMMANDS: &[Command] = &[
         help: "Puts a value on a device, and gives a gpu_array.\n\
                Ints become int64 and floats float64 unless --dtype says otherwise. Floats round to nearest; a value that an \
                int type cannot hold is an error. Bytes are little-endian. With a complex type, {re: 1, im: 2} is one number. \
-               A gpu_array has a field for each of its columns, and those that `gpu info` gives.",
+               With --device, a gpu_array is copied to that device. A gpu_array has a field for each of its columns, and those that `gpu info` gives.",
         flags: |signature| {
             device_flag(signature)
                 .named("dtype", SyntaxShape::String, "bool, int8 to int64, uint8 to uint64, float8_e4m3fn, float8_e5m2, float16, bfloat16, float32, float64, complex64 or complex128", None)
@@ -108,6 +108,11 @@ fn upload(call: &Call, input: PipelineData) -> Outcome<Value> {
             let (gpu, bytes) = (call.gpu(None)?, bytes.into_binary()?);
             let len = bytes.len();
             Input { data: Array::lazy(&gpu, raw_array((bytes, 0), len, dtype, None)?).into(), gpu, is_handle: false }
+        }
+        PipelineData::Value(Value::Custom { val, internal_span, .. }, _) if call.flag::<Value>("device")?.is_some() => {
+            let (own, data) = call.dataset(Handle::of(val.as_ref(), internal_span)?, internal_span)?;
+            let gpu = call.gpu(None)?;
+            Input { data: data.moved(&own, &gpu)?, gpu, is_handle: true }
         }
         input if let Some(dtype) = dtype => call.input_as(input, Reading::complex(dtype.is_complex()))?,
         input => call.input_as(input, Reading::WITH_DATES)?,

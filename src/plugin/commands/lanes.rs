@@ -98,8 +98,14 @@ pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
     Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by, ..Scope::new() })
 }
 
-/// The columns that the positionals from `first` on name, if any do. A plain `[]` becomes a table that has them and any keys.
-pub fn named_columns(call: &Call, input: &mut Input, first: usize) -> Outcome<Option<Vec<String>>> {
+/// The columns that the positionals from `first` on name, if any do. A plain `[]` becomes a table that has them, any keys, and
+/// the column that is read `beside` them.
+pub fn named_columns(
+    call: &Call,
+    input: &mut Input,
+    first: usize,
+    beside: Option<&String>,
+) -> Outcome<Option<Vec<String>>> {
     if call.arguments.positional.len() <= first {
         return Ok(None);
     }
@@ -108,8 +114,8 @@ pub fn named_columns(call: &Call, input: &mut Input, first: usize) -> Outcome<Op
         return Err(Error::Options("name at least one column".into()).into());
     }
     if may_be_emptied_table(input)? {
-        let beside = [call.flag::<Value>("weights")?, call.flag("on")?];
-        let beside = beside.into_iter().filter_map(|name| name?.into_string().ok());
+        let times = call.flag::<Value>("on")?.and_then(|name| name.into_string().ok());
+        let beside = beside.cloned().into_iter().chain(times);
         input.data = Dataset::Table(blank_table(
             call.names_flag("by")?.into_iter().flatten().chain(names.clone()).chain(beside),
         ));
@@ -175,7 +181,7 @@ pub fn answer(
     stays: bool,
     statistic: Taking,
 ) -> Outcome<Value> {
-    let columns = named_columns(call, &mut input, own)?;
+    let columns = named_columns(call, &mut input, own, None)?;
     put_in_buckets(call, &mut input)?;
     let Input { gpu, data, is_handle } = &input;
     let is_emptied = may_be_emptied_table(&input)?;

@@ -1,26 +1,24 @@
 use crate::columnar::Nulls;
 use crate::error::Error;
 use crate::formats::{
-    self, CsvOptions, Entry, Format, Holds, OpenOptions, Opened, Stated, Types, can_separate, encoding_named,
+    self, CsvOptions, Format, Holds, OpenOptions, Opened, Stated, Types, can_separate, encoding_named,
 };
-use crate::gpu::{Array, Gpu};
+use crate::gpu::Gpu;
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::{any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
-use crate::plugin::output::shape_value;
-use crate::plugin::store::{Held, Unusable};
 use crate::plugin::{choices, environment};
 use crate::remedy::Remedy;
 use crate::table::Dataset;
-use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value, record};
+use nu_protocol::{PipelineData, Spanned, SyntaxShape, Value};
 use std::io::{Cursor, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub const COMMAND: Command = Command {
     name: "gpu open",
     help: "Opens files of arrays or tables, without the cost of Nushell's pipe.\n\
                .npy and raw bytes give a gpu_array that is read at its first use, and streamed if it does not fit the \
-               device. .safetensors and .npz give a table of them. .csv, .tsv, .ndjson, .json, .parquet and .arrow give a table as a \
+               device. .safetensors, .npz, GGUF and PyTorch files give a table of them, and no code in a file is run. .csv, .tsv, .ndjson, .json, .parquet and .arrow give a table as a \
                gpu_array, which above 64 MiB is streamed at each use. A glob, a folder or a list stacks tables by column name, and \
                joins arrays along axis 0. Without a path it reads the pipe, in the format that --format names.",
     flags: |signature| {
@@ -29,7 +27,7 @@ pub const COMMAND: Command = Command {
                 .named(
                     "format",
                     SyntaxShape::String,
-                    "npy, npz, safetensors, csv, tsv, ndjson, json, parquet, arrow or raw; by default the extension",
+                    "npy, npz, safetensors, pt, gguf, csv, tsv, ndjson, json, parquet, arrow or raw; by default the extension",
                     None,
                 )
                 .named("name", SyntaxShape::String, "One array of an archive", None)
@@ -174,10 +172,7 @@ fn open(call: &Call, input: PipelineData) -> Outcome<Value> {
     match opened {
         Opened::Array(array) => call.hold(&gpu, array),
         Opened::Table(table) => call.hold(&gpu, Dataset::Table(table)),
-        Opened::Archive(listing) => {
-            let rows = listing.into_iter().map(|(path, entry)| entry_row(call, &gpu, &path, entry));
-            Ok(Value::list(rows.collect::<Outcome<_>>()?, call.span))
-        }
+        Opened::Archive(listing) => call.listing_of_files(&gpu, listing),
     }
 }
 
@@ -201,23 +196,4 @@ fn stray_flag(call: &Call, formats: &[Format]) -> Option<String> {
     kinds.into_iter().filter(|&(.., applies)| !formats.iter().copied().any(applies)).find_map(|(flags, kind, _)| {
         given.iter().find(|flag| flags.contains(flag)).map(|flag| format!("--{flag} applies only to {kind}"))
     })
-}
-
-fn entry_row(
-    call: &Call,
-    gpu: &Gpu,
-    path: &Path,
-    Entry { name, dtype, shape, bytes, stored }: Entry,
-) -> Outcome<Value> {
-    let span = call.span;
-    let mut row = record! {
-        "name" => Value::string(name, span),
-        "dtype" => Value::string(&dtype, span),
-        "shape" => shape_value(&shape, span),
-        "size" => Value::filesize(bytes as i64, span),
-    };
-    let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).into() };
-    let data = stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable);
-    row.push("array", call.store.insert(call.engine, Held { gpu: gpu.clone(), data, is_listed: true }, span)?);
-    Ok(Value::record(row, span))
 }

@@ -180,6 +180,35 @@ fn command(reduction: Reduction) -> Command {
             examples: &[("Whether all pass a threshold", "([3 5 8] | gpu upload) > 2 | gpu all", "true")],
             run: |call, input| one(call, input, Reduction::All),
         },
+        Reduction::Skewness { .. } => Command {
+            name: "gpu skewness",
+            help: "The exact skewness, rounded once.\nIt is positive where the long tail lies above the mean. Constant data gives NaN, and so does any infinity.",
+            flags: moment_flags,
+            examples: &[("One value far above the rest", "[1 2 4 8 100] | gpu skewness", "1.4857050843955175")],
+            run: |call, input| one(call, input, Reduction::Skewness { sample: call.switch("sample")? }),
+        },
+        Reduction::Kurtosis { .. } => Command {
+            name: "gpu kurtosis",
+            help: "The exact excess kurtosis, rounded once.\nIt is 0 for a normal distribution, and large where there are outliers. Constant data gives NaN, and so does any infinity.",
+            flags: moment_flags,
+            examples: &[("No overflow on the way", "[1e300 -1e300] | gpu kurtosis", "-2.0")],
+            run: |call, input| one(call, input, Reduction::Kurtosis { sample: call.switch("sample")? }),
+        },
+        Reduction::Slope => Command {
+            name: "gpu slope",
+            help: "The slope of the least-squares line, exact and rounded once.\n\
+               It covers the cells where neither side is missing, and is NaN if x is constant. Filesizes count in bytes, and \
+               durations in nanoseconds.",
+            flags: |signature| {
+                let x = "A table's column, which is then left out, or values along the reduced axes; by default the positions";
+                partial_flag(rounding_flags(signature)).optional("x", SyntaxShape::Any, x)
+            },
+            examples: &[
+                ("Against a column", "[[x y]; [1 1.0] [3 5.0]] | gpu slope x", r#"{"y": 2.0}"#),
+                ("The trend of each column", "[[0 5] [3 5] [6 5]] | gpu slope --axis 0", "[3.0, 0.0]"),
+            ],
+            run: |call, input| one(call, input, Reduction::Slope),
+        },
     }
 }
 
@@ -219,11 +248,23 @@ const OTHERS: &[Command] = &[
             let is_table = call.switch("numeric-only")?
                 || call.flag::<Value>("by")?.is_some()
                 || !call.arguments.positional.is_empty();
-            match if is_table { Piped::Other(input) } else { call.piped(input)? } {
+            match if is_table { Piped::Other(input) } else { call.piped_unless_table(input)? } {
                 Piped::Archive(archive) => summary::of_archive(call, *archive),
                 Piped::Other(input) => run(call, call.input_as(input, Reading::default())?, Statistic::Summary, None),
             }
         },
+    },
+    Command {
+        name: "gpu logsumexp",
+        help: "The logarithm of the sum of the exponentials, with the same bits on every device.\n\
+               It never overflows, and is typed as the mean. A lane of only -inf gives -inf.",
+        flags: rounding_flags,
+        examples: &[(
+            "Logits that `gpu exp` could not take",
+            "[[1000.0 -inf] [0.0 0.0]] | gpu logsumexp --axis 1",
+            "[1000.0, 0.6931471805599453]",
+        )],
+        run: |call, input| run(call, call.input(input)?, Statistic::LogSumExp, None),
     },
     Command {
         name: "gpu dot",
@@ -256,6 +297,16 @@ fn spread_flags(signature: Signature) -> Signature {
     partial_flag(window_flags(rounding_flags(signature))).switch("sample", "Divide by n - 1 instead of n", Some('s'))
 }
 
+fn moment_flags(signature: Signature) -> Signature {
+    partial_flag(rounding_flags(signature)).switch("sample", "Correct the bias, as pandas does", Some('s'))
+}
+
+/// The weights of a mean, or what a slope is taken against: the name of a column, or values.
+fn second_input(call: &Call, statistic: Statistic) -> Outcome<Option<Value>> {
+    let x = call.arguments.positional.first().filter(|x| !x.is_nothing());
+    if statistic.takes_pairs() { Ok(x.cloned()) } else { call.flag("weights") }
+}
+
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
     // Its sum would pass for the number of cells that the test holds for.
     if let PipelineData::Value(answer @ Value::Bool { .. }, _) = &input {
@@ -283,14 +334,10 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
     }
     series::check_no_window(call)?;
     let input = call.input_as(input, reading)?;
-    match weights {
-        None => run(call, input, statistic, None),
-        Some(Value::String { .. }) => run(call, input, Statistic::WeightedMean, None),
-        Some(weights) => {
-            let weights = call.dataset_of(&input.gpu, &weights, Reading::default())?;
-            run(call, input, Statistic::WeightedMean, Some(&weights))
-        }
-    }
+    let statistic = if weights.is_some() { Statistic::WeightedMean } else { statistic };
+    let values = second_input(call, statistic)?.filter(|second| second.as_str().is_err());
+    let values = values.map(|values| call.dataset_of(&input.gpu, &values, Reading::default())).transpose()?;
+    run(call, input, statistic, values.as_ref())
 }
 
 fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
@@ -299,7 +346,7 @@ fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
     }
     series::check_no_window(call)?;
     let mut input = call.input_as(input, Reading::ANYTHING)?;
-    let columns = lanes::named_columns(call, &mut input, 0)?;
+    let columns = lanes::named_columns(call, &mut input, 0, None)?;
     lanes::put_in_buckets(call, &mut input)?;
     let (is_emptied, Input { gpu, data, is_handle }) = (lanes::may_be_emptied_table(&input)?, input);
     let labels = labels_flag(call, &data)?.filter(|_| !is_emptied);
@@ -326,14 +373,16 @@ fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
 }
 
 pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
-    let columns = lanes::named_columns(call, &mut input, usize::from(statistic == Statistic::Dot))?;
+    let second = second_input(call, statistic)?.and_then(|second| second.into_string().ok());
+    let own_positionals = usize::from(statistic == Statistic::Dot || statistic.takes_pairs());
+    let columns = lanes::named_columns(call, &mut input, own_positionals, second.as_ref())?;
     lanes::put_in_buckets(call, &mut input)?;
     let is_empty_list = lanes::may_be_emptied_table(&input)?;
     let Input { gpu, data, is_handle } = input;
     let rank = other.filter(|_| !data.is_table()).map_or(0, Dataset::rank).max(data.rank());
     let labels = labels_flag(call, &data)?.filter(|_| !is_empty_list);
-    let weights = if other.is_none() { call.flag("weights")? } else { None };
-    let scope = &Scope { weights, columns, ..lanes::scope(call, rank, labels.is_none())? };
+    let (weights, against) = if statistic.takes_pairs() { (None, second) } else { (second, None) };
+    let scope = &Scope { weights, against, columns, ..lanes::scope(call, rank, labels.is_none())? };
     let aggregate = Aggregate { statistic, other, scope };
     if let Some(labels) = labels {
         return by_labels(

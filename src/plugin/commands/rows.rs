@@ -58,7 +58,7 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu where",
         help: "The rows of a table, or the items of an array of rank 1, for which a condition is true.\n\
                The condition means what it means to `where`, and is compiled, so it can use only some of the shell's commands. A \
-               row for which it is missing is dropped.",
+               row for which it is missing is dropped. With a bool for each row, it takes the rows of an array of any rank.",
         flags: |signature| condition(signature, &[SyntaxShape::RowCondition]),
         examples: &[
             (
@@ -67,6 +67,7 @@ pub const COMMANDS: &[Command] = &[
                 r#"[{"k": "a", "n": 300}]"#,
             ),
             ("Items", "[3 9 4] | gpu where $it > 3", "[9, 4]"),
+            ("The rows of a matrix", "[[1 2] [3 4] [5 6]] | gpu where [true false true]", "[[1, 2], [5, 6]]"),
         ],
         run: |call, input| {
             reshaping(call, input, |gpu, dataset| {
@@ -190,17 +191,29 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu take",
         help: "A copy of some rows, or of some places along an axis, in that order.\n\
-               A negative index counts from the end.",
+               A negative index counts from the end. With --along, each lane has its own indices, as in NumPy's take_along_axis. If \
+               they have an axis fewer than the input, they are one for each lane, as `gpu arg-max` gives them.",
         flags: |signature| {
             let signature =
                 device_flag(signature).required("indices", SyntaxShape::Any, "Ints, as a list, a range or a gpu_array");
-            signature.named("axis", SyntaxShape::Int, "The axis; 0 by default", Some('a'))
+            signature.named("axis", SyntaxShape::Int, "The axis; 0 by default", Some('a')).switch(
+                "along",
+                "Give each lane of the axis its own indices",
+                None,
+            )
         },
-        examples: &[("Rows of a matrix", "[[1 2] [3 4] [5 6]] | gpu take [-1 0 0]", "[[5, 6], [1, 2], [1, 2]]")],
+        examples: &[
+            ("Rows of a matrix", "[[1 2] [3 4] [5 6]] | gpu take [-1 0 0]", "[[5, 6], [1, 2], [1, 2]]"),
+            ("One from each row", "[[1 2 3] [4 5 6]] | gpu take [2 0] --axis 1 --along", "[3, 4]"),
+        ],
         run: |call, input| {
             let Input { gpu, data, is_handle } = call.input_as(input, Reading::ANYTHING)?;
-            let indices = indices(call, &gpu, &call.arguments.req(0)?)?;
-            call.output(&gpu, data.take(&gpu, call.flag("axis")?.unwrap_or(0), &indices)?, is_handle)
+            let (given, axis) = (call.arguments.req(0)?, call.flag("axis")?.unwrap_or(0));
+            let taken = match call.switch("along")? {
+                true => data.take_along(&gpu, axis, &index_array(call, &gpu, &given)?),
+                false => data.take(&gpu, axis, &indices(call, &gpu, &given)?),
+            };
+            call.output(&gpu, taken?, is_handle)
         },
     },
 ];
@@ -297,13 +310,17 @@ fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
     reductions::run(call, Input { gpu, data: counted, is_handle }, Statistic::One(Reduction::Count), None)
 }
 
-fn indices(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Vec<i64>> {
-    let unfit = |what: String| Failure::at(value.span(), format!("indices are a list of ints, not {what}"));
+fn index_array(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Array> {
     let numbers = call.dataset_of(gpu, value, Reading::default())?.matrix(gpu)?;
     if numbers.unit.is_some() {
-        return Err(unfit("of values with a unit".into()));
+        return Err(Failure::at(value.span(), "indices are a list of ints, not of values with a unit"));
     }
-    let array = numbers.values(gpu)?;
+    Ok(numbers.values(gpu)?)
+}
+
+fn indices(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Vec<i64>> {
+    let unfit = |what: String| Failure::at(value.span(), format!("indices are a list of ints, not {what}"));
+    let array = index_array(call, gpu, value)?;
     if array.shape().len() != 1 {
         return Err(unfit(if array.shape().is_empty() {
             "a single value".into()

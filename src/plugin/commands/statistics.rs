@@ -235,7 +235,7 @@ fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
         }
     };
     let mut input = call.input_as(input, Reading::default())?;
-    let columns = lanes::named_columns(call, &mut input, 0)?;
+    let columns = lanes::named_columns(call, &mut input, 0, None)?;
     lanes::put_in_buckets(call, &mut input)?;
     let is_labelled = labels_flag(call, &input.data)?.is_some();
     let mut scope = Scope { columns, ..lanes::scope(call, 1, !is_labelled)? };

@@ -1,6 +1,6 @@
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Timing};
-use crate::layout;
+use crate::plugin::archive::{Archive, Piped};
 use crate::plugin::call::{Call, Command, lengths};
 use crate::plugin::cellwise;
 use crate::plugin::command::{device_flag, one_or_list};
@@ -8,6 +8,7 @@ use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::shape::Span;
 use crate::table::{Dataset, Function, Selector};
+use crate::{elementwise, layout};
 use nu_protocol::{PipelineData, Range, Signature, SyntaxShape, Value};
 use std::ops::Bound;
 
@@ -115,7 +116,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu cast",
         help: "A copy in another element type.\nFloats round to nearest, and a value that an int type cannot hold is an error. Only int64 keeps a unit. \
-               `decimal` takes each float's shortest decimal, or text as it is written, and is exact from then on.",
+               `decimal` takes each float's shortest decimal, or text as it is written, and is exact from then on. Of an archive's listing, it \
+               casts each array but those of ints and bools.",
         flags: |signature| {
             device_flag(signature).required(
                 "dtype",
@@ -141,6 +143,10 @@ pub fn ints(signature: Signature, name: &str, help: &str) -> Signature {
 
 fn cast(call: &Call, input: PipelineData) -> Outcome<Value> {
     let function = cellwise::casting(call)?;
+    let input = match call.piped_unless_table(input)? {
+        Piped::Archive(archive) => return cast_archive(call, *archive, &function),
+        Piped::Other(input) => input,
+    };
     let reading = match function {
         Function::Cast(dtype) => {
             Reading { complex: dtype.is_complex(), comes_back: !dtype.is_complex(), ..Reading::default() }
@@ -149,6 +155,26 @@ fn cast(call: &Call, input: PipelineData) -> Outcome<Value> {
     };
     let Input { gpu, data, is_handle } = call.input_as(input, reading)?;
     call.output(&gpu, data.function(&gpu.timed(Timing::NowOrStreamed), function)?, is_handle)
+}
+
+/// A checkpoint's ints and bools are counters and masks, so they stay as they are.
+fn cast_archive(call: &Call, Archive { gpu, mut arrays }: Archive, function: &Function) -> Outcome<Value> {
+    let &Function::Cast(dtype) = function else {
+        return Err(Error::Type("the arrays of an archive cannot hold decimals".into()).into());
+    };
+    for (name, data) in &mut arrays {
+        let Ok(data) = data else { continue };
+        *data = data.with_array_on(&gpu)?;
+        let numbers = data.matrix(&gpu)?;
+        if !numbers.number_type().dtype.is_integer() {
+            *data = match elementwise::cast_on_demand(&gpu, &numbers.values(&gpu)?, dtype) {
+                Err(Error::Value(problem)) => Err(Error::Value(problem.prefixed(format!("array `{name}`: ")))),
+                cast => cast,
+            }?
+            .into();
+        }
+    }
+    call.listing_of(Archive { gpu, arrays })
 }
 
 /// Runs a command whose result has at least as many values as its input, and is plain if that is.

@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::kernels::number::wide;
-use crate::kernels::state::Counter;
 
 /// The total of some counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,10 +23,6 @@ impl Descriptor for Count {
 
     fn result_type(&self, _input: DType) -> Result<ResultType> {
         Ok(ResultType::Exact(DType::Int64))
-    }
-
-    fn digits(&self, _out: DType) -> usize {
-        0
     }
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {

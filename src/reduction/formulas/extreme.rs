@@ -27,10 +27,6 @@ impl Descriptor for Extreme {
         Ok(ResultType::Rounded(input))
     }
 
-    fn digits(&self, _out: DType) -> usize {
-        0
-    }
-
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         let all_were_skipped = lane.count == 0 && lane.nan + lane.infinite > 0;
         vec![if all_were_skipped { Real::Nan } else { lane.extreme(self.end) }]

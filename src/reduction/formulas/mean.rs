@@ -1,7 +1,6 @@
 use super::prelude::*;
 use crate::kernels::number::complex::Number;
 use crate::kernels::number::real;
-use crate::kernels::state::{Counter, Linear};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mean;
@@ -11,7 +10,7 @@ impl Descriptor for Mean {
         Facts {
             name: "mean",
             stored_as: Some("mean"),
-            components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Values)],
+            components: Component::moments([Monomial::A]),
             nan: NanPolicy::Propagate,
             units: Units::Preserved,
             without_values: WithoutValues::Undefined,
@@ -28,7 +27,7 @@ impl Descriptor for Mean {
     }
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
-        lane.sum().iter().map(|part| part.divided_by(lane.count.into())).collect()
+        lane.sum(Monomial::A).iter().map(|part| part.divided_by(lane.count.into())).collect()
     }
 
     fn finish_in_words(&self, lane: ShortLane) -> Option<u64> {
@@ -40,10 +39,11 @@ impl Descriptor for Mean {
 impl Finish for Mean {
     fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
         let count = real::from_count(&totals.count, goal.digits);
+        let sum = totals.sum(Monomial::A, goal);
         let mut mean = Number::new();
         #[unroll]
-        for part in 0..comptime!(totals.sum.len()) {
-            mean.push(real::divide(totals.sum.index(part), &count, comptime!(goal.out.precision())));
+        for part in 0..comptime!(sum.len()) {
+            mean.push(real::divide(sum.index(part), &count, comptime!(goal.out.precision())));
         }
         element::encode(&mean, goal.out, true)
     }

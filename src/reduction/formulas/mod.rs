@@ -2,10 +2,14 @@
 
 pub mod count;
 pub mod extreme;
+pub mod kurtosis;
 pub mod mean;
 pub mod norm;
 pub mod position;
 pub mod product;
+pub mod relation;
+pub mod skewness;
+pub mod slope;
 pub mod sum;
 pub mod truth;
 pub mod variance;
@@ -18,11 +22,11 @@ use norm::Order;
 /// What every reduction's file needs.
 mod prelude {
     pub use crate::error::Result;
-    pub use crate::exact::{LaneState, Real};
+    pub use crate::exact::{LaneState, Monomial, Real};
     pub use crate::kernels::number::element::{self, Encoded};
     pub use crate::kernels::reduce::Finish;
-    pub use crate::kernels::state::{Component, Goal, NanPolicy, Totals};
-    pub use crate::reduction::descriptor::{Descriptor, Facts, ResultType, ShortLane, Units, WithoutValues};
+    pub use crate::kernels::state::{Component, Counter, Goal, NanPolicy, Totals};
+    pub use crate::reduction::descriptor::{Descriptor, Facts, OnDevice, ResultType, ShortLane, Units, WithoutValues};
     pub use crate::shape::DType;
     pub use cubecl::prelude::*;
 }
@@ -107,6 +111,20 @@ reductions! {
     Any => truth::Truth { all: false },
     /// Whether no element is zero.
     All => truth::Truth { all: true },
+    /// The third central moment over the cube of the standard deviation, typed as the variance. Constant data gives NaN.
+    Skewness {
+        /// Whether to correct the bias, as pandas does. That needs three values.
+        sample: bool
+    } => skewness::Skewness { sample },
+    /// The excess: the fourth central moment over the square of the variance, less 3. It is typed as the variance, and
+    /// constant data gives NaN.
+    Kurtosis {
+        /// Whether to correct the bias, as pandas does. That needs four values.
+        sample: bool
+    } => kurtosis::Kurtosis { sample },
+    /// The slope of the least-squares line over the elements' positions in their lane or group, which count missing cells too.
+    /// [`slope`](super::slope) takes other values instead.
+    Slope => slope::Slope,
 }
 
 impl Reduction {

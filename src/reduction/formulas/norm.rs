@@ -2,7 +2,6 @@ use super::prelude::*;
 use crate::error::Error;
 use crate::exact::End;
 use crate::kernels::number::{complex, real};
-use crate::kernels::state::Linear;
 use crate::remedy::Remedy;
 
 /// Which norm.
@@ -23,8 +22,8 @@ pub struct Norm(pub Order);
 impl Descriptor for Norm {
     fn facts(&self) -> Facts {
         let (stored_as, component) = match self.0 {
-            Order::One => ("norm --ord 1", Component::Sum(Linear::Magnitudes)),
-            Order::Two => ("norm --ord 2", Component::Squares),
+            Order::One => ("norm --ord 1", Component::Sum(Monomial::ABS_A)),
+            Order::Two => ("norm --ord 2", Component::Sum(Monomial::A2)),
             Order::Infinity => ("norm --ord inf", Component::Extreme(End::LargestMagnitude)),
         };
         Facts {
@@ -55,8 +54,8 @@ impl Descriptor for Norm {
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         match self.0 {
-            Order::One => lane.sum(),
-            Order::Two => vec![lane.squares().sqrt()],
+            Order::One => lane.sum(Monomial::ABS_A),
+            Order::Two => vec![lane.sum(Monomial::A2)[0].sqrt()],
             Order::Infinity => vec![lane.extreme(End::LargestMagnitude)],
         }
     }
@@ -67,9 +66,10 @@ impl Finish for Norm {
     fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
         let order = comptime!(this.0);
         match order {
-            Order::One => element::encode(&totals.sum, goal.out, false),
+            Order::One => element::encode(&totals.sum(Monomial::ABS_A, goal), goal.out, false),
             Order::Two => {
-                let root = real::sqrt(&totals.squares, comptime!(goal.out.precision()));
+                let squares = totals.sum(Monomial::A2, goal);
+                let root = real::sqrt(squares.index(0usize), comptime!(goal.out.precision()));
                 element::encode(&complex::from_real(root), goal.out, false)
             }
             Order::Infinity => element::encode(&totals.extreme(End::LargestMagnitude, goal), goal.out, false),

@@ -21,10 +21,6 @@ impl Descriptor for Position {
         Ok(ResultType::Exact(DType::Int64))
     }
 
-    fn digits(&self, _out: DType) -> usize {
-        0
-    }
-
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         vec![Real::whole(lane.position)]
     }

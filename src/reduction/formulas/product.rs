@@ -19,10 +19,6 @@ impl Descriptor for Product {
         Ok(ResultType::Rounded(input.total()))
     }
 
-    fn digits(&self, _out: DType) -> usize {
-        0
-    }
-
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
         lane.product.clone()
     }

@@ -1,13 +1,12 @@
 use super::prelude::*;
-use crate::kernels::state::Linear;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Sum(Linear);
+pub struct Sum(Monomial);
 
 impl Sum {
-    pub const OF_VALUES: Self = Self(Linear::Values);
+    pub const OF_VALUES: Self = Self(Monomial::A);
     /// The dot product.
-    pub const OF_PRODUCTS: Self = Self(Linear::Products);
+    pub const OF_PRODUCTS: Self = Self(Monomial::AB);
 }
 
 impl Descriptor for Sum {
@@ -31,7 +30,7 @@ impl Descriptor for Sum {
     }
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {
-        lane.sum()
+        lane.sum(self.0)
     }
 
     fn finish_in_words(&self, lane: ShortLane) -> Option<u64> {
@@ -44,7 +43,7 @@ impl Descriptor for Sum {
 
 #[cube]
 impl Finish for Sum {
-    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
-        element::encode(&totals.sum, goal.out, false)
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
+        element::encode(&totals.sum(comptime!(this.0), goal), goal.out, false)
     }
 }

@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::kernels::number::wide;
-use crate::kernels::state::Counter;
 
 /// Whether any element is not zero, or all are not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,10 +21,6 @@ impl Descriptor for Truth {
 
     fn result_type(&self, _input: DType) -> Result<ResultType> {
         Ok(ResultType::Exact(DType::Bool))
-    }
-
-    fn digits(&self, _out: DType) -> usize {
-        0
     }
 
     fn finish_on_host(&self, lane: &LaneState) -> Vec<Real> {

@@ -1,6 +1,5 @@
 use super::prelude::*;
 use crate::kernels::number::{complex, real, wide};
-use crate::kernels::state::{Counter, Linear};
 use num_bigint::BigInt;
 
 /// `(n Σ|x|² - |Σx|²) / (n × freedom)`, which no cancellation can make negative.
@@ -23,7 +22,7 @@ impl Descriptor for Variance {
         Facts {
             name,
             stored_as: Some(stored_as),
-            components: vec![Component::Count(Counter::Used), Component::Sum(Linear::Values), Component::Squares],
+            components: Component::moments([Monomial::A, Monomial::A2]),
             nan: NanPolicy::Propagate,
             units: if self.root { Units::Preserved } else { Units::Dropped },
             without_values: if self.sample { WithoutValues::UndefinedBelowTwo } else { WithoutValues::Undefined },

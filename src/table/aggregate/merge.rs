@@ -64,6 +64,8 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     let finish = |name: &&str| {
         let parts = parts_by_name[name].iter().map(|&(_, part)| part);
         check_read_alike(parts.clone()).map_err(|error| error.in_column(name))?;
+        let seconds = Vec::from_iter(parts.clone().filter_map(Part::of_second_input));
+        check_read_alike(seconds.iter()).and(common_unit(seconds.iter())).map_err(|error| error.in_column("x"))?;
         let unit = common_unit(parts.clone())?
             .map(|unit| with_date_kind(unit, parts))
             .transpose()

@@ -1,5 +1,6 @@
 //! Statistics of arrays and tables, with their names, units and groups. Each has a file.
 
+mod beside;
 mod count_distinct;
 mod covariance;
 mod distinct;

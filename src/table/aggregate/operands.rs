@@ -17,7 +17,7 @@ use crate::table::quantity::{Quantity, described, has_no};
 #[derive(Clone, Copy)]
 pub struct Aggregate<'a> {
     pub statistic: Statistic,
-    /// The second factor of a dot product, or the weights of a mean.
+    /// The second factor of a dot product, the weights of a mean, or what a slope is taken against.
     pub other: Option<&'a Dataset>,
     pub scope: &'a Scope,
 }
@@ -26,7 +26,7 @@ pub struct Aggregate<'a> {
 pub struct Operands {
     /// The places of its columns, unless it is of whole rows or of an array.
     pub columns: Vec<usize>,
-    /// One, or two: the factors of a dot product, or values and their weights.
+    /// The values, and any that are read beside them.
     pub arrays: Vec<Array>,
     pub options: Options,
     pub unit: Option<Unit>,
@@ -51,7 +51,7 @@ pub fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Un
     let units = match statistic {
         Statistic::One(reduction) => reduction.descriptor().facts().units,
         Statistic::Summary | Statistic::WeightedMean => Units::Preserved,
-        Statistic::Dot => Units::Refused,
+        Statistic::Dot | Statistic::LogSumExp => Units::Refused,
         Statistic::Several(_) => return result_unit(statistic.parts()[0], unit),
     };
     match (units, unit) {
@@ -77,6 +77,13 @@ pub fn options_for(statistic: Statistic, numbers: NumberType, options: &Options)
         Statistic::One(Reduction::Count | Reduction::ArgMin | Reduction::ArgMax | Reduction::Any | Reduction::All)
     );
     Ok(described(NumberType { decimals: numbers.decimals.filter(|_| !ignores_scale), ..numbers }, options))
+}
+
+/// The options for two inputs, from those for the first.
+pub fn with_second_input(statistic: Statistic, second: NumberType, options: Options) -> Result<Options> {
+    result_unit(statistic, second.unit)?;
+    let scale = described(second, &options).decimals;
+    Ok(Options { decimals: options.decimals.or(scale.map(|_| 0)), second_scale: scale.unwrap_or(0), ..options })
 }
 
 /// A statistic's results with their units, a summary's in the order in which it is shown. One that does not apply is absent.
@@ -106,7 +113,7 @@ impl Operands {
         let is_inexact = |side: &Quantity| {
             side.array.dtype().is_complex() || statistic == Statistic::Dot && !side.array.dtype().is_integer()
         };
-        if sides.iter().any(is_inexact) {
+        if statistic == Statistic::LogSumExp || sides.iter().any(is_inexact) {
             sides = sides.iter().map(|side| side.without_digits(gpu)).collect::<Result<_>>()?;
         }
         let mut options = options_for(statistic, sides[0].number_type(), options)?;
@@ -117,12 +124,13 @@ impl Operands {
                 reduction::weighed(gpu, &values.array, &weights.array, &options)?.into()
             }
             [left, right] => {
-                result_unit(statistic, right.unit)?;
-                let scales = [options.decimals, described(right.number_type(), &options).decimals];
-                options.decimals = scales.into_iter().flatten().reduce(|a, b| a + b);
-                reduction::factors(gpu, &left.array, &right.array)?.into()
+                options = with_second_input(statistic, right.number_type(), options)?;
+                match statistic {
+                    Statistic::Dot => reduction::factors(gpu, &left.array, &right.array)?.into(),
+                    _ => reduction::against(gpu, &left.array, &right.array, &options)?.into(),
+                }
             }
-            _ => vec![numbers.array.clone()],
+            _ => vec![sides[0].array.clone()],
         };
         Ok(Self { columns: Vec::new(), arrays, options, unit: numbers.unit })
     }
@@ -141,12 +149,12 @@ impl Aggregate<'_> {
         direction: Direction,
         together: bool,
     ) -> Result<Vec<Operands>> {
-        let is_weights = |place: &usize| self.scope.weights.as_ref() == Some(&batch.columns[*place].name);
-        let (weights, places): (Vec<usize>, Vec<usize>) = batch.places().into_iter().partition(is_weights);
+        let is_second = |place: &usize| self.scope.second_column() == Some(&batch.columns[*place].name);
+        let (second, places): (Vec<usize>, Vec<usize>) = batch.places().into_iter().partition(is_second);
         let shape = [batch.rows, places.len()];
         // The other side is a matrix, or else columns that are matched by name.
         let mut matrix =
-            weights.first().map(|&place| batch.quantity(gpu, place)).transpose()?.map(|own| own.as_column());
+            second.first().map(|&place| batch.quantity(gpu, place)).transpose()?.map(|own| own.as_column());
         let mut named = None;
         match self.other {
             Some(Dataset::Table(other)) => {

@@ -6,9 +6,9 @@ use super::states::blame;
 use super::unfinished::Unfinished;
 use crate::columnar::{GroupIds, store_keys};
 use crate::error::{Error, Result};
-use crate::exact::stored::{ColumnChoice, Document, KeyColumn};
+use crate::exact::stored::{ColumnChoice, Document, KeyColumn, SecondInput};
 use crate::gpu::Gpu;
-use crate::reduction::{Reduction, State, Statistic};
+use crate::reduction::{Reduction, State, Statistic, positions_do_not_merge};
 use crate::remedy::Remedy;
 use crate::shape::Unit;
 use crate::table::bind::Request;
@@ -20,14 +20,17 @@ use crate::table::scheduler::run;
 use std::collections::HashMap;
 
 pub fn partial(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate) -> Result<Document> {
-    let Aggregate { statistic, scope, .. } = aggregate;
+    let Aggregate { statistic, other, scope } = aggregate;
+    if statistic.takes_pairs() && other.is_none() && scope.against.is_none() {
+        return Err(positions_do_not_merge(statistic.name()));
+    }
     if scope.options.chunks.is_some() {
         return Err(Error::Options(Remedy::ExportWholeLanes.after("the lanes of chunks differ from shard to shard")));
     }
     State::new(statistic, &scope.options).check_storable(&[])?;
     match (dataset, &scope.by) {
         (Dataset::Table(table), _) => of_table(gpu, table, aggregate),
-        (Dataset::Column(table), _) => {
+        (Dataset::Column(table), _) if other.is_none() => {
             let mut document =
                 scope.as_table(gpu, table, |scope| of_table(gpu, table, Aggregate { scope, ..aggregate }))?;
             document.parts.iter_mut().for_each(|part| part.name.clear());
@@ -38,9 +41,16 @@ pub fn partial(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate) -> Result<Doc
             let keys = names.iter().map(|name| KeyColumn { name: name.clone(), ..KeyColumn::default() });
             Ok(Document { keys: keys.collect(), ..without_columns(aggregate) })
         }
-        (Dataset::Array(_), _) => {
+        (Dataset::Array(numbers), None) if numbers.shape() == [0] && scope.against.is_some() => {
+            Ok(without_columns(aggregate))
+        }
+        _ => {
             let numbers = scope.numbers_of(gpu, dataset, form_for(statistic))?;
-            exported(gpu, statistic, &Operands::new(gpu, statistic, &numbers, None, &scope.options)?.into(), &[], &[])
+            let other = other.map(|other| other.matrix(gpu)).transpose()?;
+            let operands = Operands::new(gpu, statistic, &numbers, other.as_ref(), &scope.options)?;
+            let mut document = exported(gpu, statistic, &operands.into(), &[], &[])?;
+            second_inputs(&mut document).for_each(|second| second.unit = other.as_ref().and_then(|other| other.unit));
+            Ok(document)
         }
     }
 }
@@ -77,6 +87,18 @@ pub(super) fn exported(
     Ok(document)
 }
 
+fn second_inputs(document: &mut Document) -> impl Iterator<Item = &mut SecondInput> {
+    document.parts.iter_mut().flat_map(|part| &mut part.second)
+}
+
+/// Notes the unit and the notation of the column that was read beside the others.
+pub(super) fn describe_second_column(document: &mut Document, Output { column_type, .. }: &Output) {
+    for second in second_inputs(document) {
+        (second.unit, second.guessed) = (column_type.unit(), column_type.has_amounts && second.scale > 0);
+        second.symbol = column_type.symbol.map(|symbol| symbol.to_string());
+    }
+}
+
 pub(super) fn stored_keys(ids: Option<&GroupIds>) -> Result<Vec<KeyColumn>> {
     ids.into_iter()
         .flat_map(|ids| ids.as_they_came().map(|(name, cells)| store_keys(name, &cells, ids.in_file)))
@@ -100,8 +122,12 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
     }
     // Another shard may have the numbers.
     let request = Request { needs_numbers: false, ..scope.request(table, form_for(statistic))? };
+    let other = aggregate.other_in_memory(gpu, direction)?;
     let (mut document, has_columns) = run(gpu, table, &request, |plan| {
-        aggregate.of_all_rows(plan, direction, false, |unfinished, ids, _| {
+        let second = scope.second_among(&plan.program.outputs);
+        let width = plan.program.outputs.len() - usize::from(second.is_some());
+        let other = other.as_ref().map(|other| aggregate.beside_table(gpu, table, width, other)).transpose()?;
+        Aggregate { other: other.as_ref(), ..aggregate }.of_all_rows(plan, direction, false, |unfinished, ids, _| {
             let (mut document, names) = (without_columns(aggregate), plan.program.names());
             for own in &unfinished {
                 let outputs = own
@@ -111,6 +137,12 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
                 let Document { axes, parts, .. } = exported(gpu, statistic, own, &names, outputs)?;
                 (document.axes, document.columns) = (axes, direction.keeps_columns());
                 document.parts.extend(parts);
+            }
+            if let Some(place) = second {
+                describe_second_column(&mut document, &plan.program.outputs[place]);
+            } else if let Some(other) = &other {
+                let unit = other.matrix(gpu)?.unit;
+                second_inputs(&mut document).for_each(|second| second.unit = unit);
             }
             document.keys = stored_keys(ids)?;
             document.numeric_only =

@@ -5,7 +5,7 @@ use super::results::{Columns, Planned, Reduced, SUMMARY, Stack, keys_of};
 use super::scope::Direction;
 use super::states::{blame, naming_overflow};
 use super::unfinished::Unfinished;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::reduction::{self, Statistic};
 use crate::shape::Unit;
@@ -86,19 +86,11 @@ pub fn of_columns<'a>(
 
 fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate, admit: Admit) -> Result<Results> {
     let (Aggregate { statistic, scope, .. }, direction) = (aggregate, aggregate.scope.direction(table)?);
-    if let (Some(name), Direction::Across) = (&scope.weights, direction) {
-        let problem = "has one weight for each row, so within a row it would do nothing";
-        return Err(Error::Axis(message!("column `{name}` {problem}; give weights for the columns as a list")));
-    }
-    let other = aggregate
-        .other
-        .map(|other| if other.is_streamed() { other.contiguous(gpu) } else { Ok(other.clone()) })
-        .transpose()?;
+    let other = aggregate.other_in_memory(gpu, direction)?;
     run(gpu, table, &scope.request(table, form_for(statistic))?, |plan| {
-        let width = plan.program.outputs.len() - usize::from(scope.weights.is_some());
-        let weights = other.as_ref().filter(|_| statistic == Statistic::WeightedMean);
-        let weights = weights.map(|weights| beside_table(gpu, table, width, weights, aggregate)).transpose()?;
-        let aggregate = Aggregate { other: weights.as_ref().or(other.as_ref()), ..aggregate };
+        let width = plan.program.outputs.len() - usize::from(scope.second_column().is_some());
+        let other = other.as_ref().map(|other| aggregate.beside_table(gpu, table, width, other)).transpose()?;
+        let aggregate = Aggregate { other: other.as_ref(), ..aggregate };
         let reducing = Reducing { aggregate, plan, direction, width, admit };
         reducing.result_rows(table.rows_if_known().unwrap_or(0), 0)?;
         let attempt = |together| match direction.keeps_rows() || scope.options.chunks.is_some() {
@@ -110,23 +102,6 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate, admit: Admit) -> Res
         };
         if direction.keeps_columns() { naming_overflow(attempt) } else { attempt(true) }
     })
-}
-
-/// Weights that broadcast to a table's rows and to the columns that take part.
-fn beside_table(gpu: &Gpu, table: &Table, width: usize, weights: &Dataset, aggregate: Aggregate) -> Result<Dataset> {
-    let mut options = aggregate.scope.options.clone();
-    options.axes.get_or_insert(vec![0]);
-    // Counting the rows of a text file takes a pass, which weights for its columns can do without.
-    let needs_rows = aggregate.scope.direction(table)? != Direction::Across || weights.rank() > 1;
-    let shape = [if needs_rows { table.rows(gpu)? } else { table.known_shape()[0] }, width];
-    if weights.is_table() {
-        // Its columns are matched by name.
-        return reduction::axes_of_weights(&[weights.known_shape()[0], width], &shape, &options)
-            .map(|_| weights.clone());
-    }
-    weights
-        .matrix(gpu)
-        .and_then(|weights| Ok(weights.with(reduction::aligned(&weights.array, &shape, &options)?).into()))
 }
 
 struct Reducing<'a> {

@@ -9,6 +9,7 @@ use crate::shape::resolve_axes;
 use crate::table::bind::{Form, Request};
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
+use crate::table::program::Output;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
 use std::collections::HashSet;
@@ -22,6 +23,8 @@ pub struct Scope {
     pub(crate) by: Option<Vec<String>>,
     /// The column that weighs the rows of a mean.
     pub(crate) weights: Option<String>,
+    /// The column that a slope is taken against.
+    pub(crate) against: Option<String>,
     /// The columns that take part, even if they are keys or an index.
     pub(crate) columns: Option<Vec<String>>,
 }
@@ -57,13 +60,28 @@ impl Scope {
         Self { weights: Some(column.into()), ..self }
     }
 
+    /// Takes a slope against a column, which is then left out of the result, instead of against the positions of the rows.
+    pub fn against(self, column: impl Into<String>) -> Self {
+        Self { against: Some(column.into()), ..self }
+    }
+
+    /// The column that is read beside each of the others.
+    pub(crate) fn second_column(&self) -> Option<&String> {
+        self.weights.as_ref().or(self.against.as_ref())
+    }
+
+    /// Its place among the outputs of a request.
+    pub(super) fn second_among(&self, outputs: &[Output]) -> Option<usize> {
+        outputs.iter().position(|output| Some(&output.name) == self.second_column())
+    }
+
     pub(super) fn is_key(&self, name: &str) -> bool {
         self.by.iter().flatten().any(|key| key == name)
     }
 
     /// A request for the keys, and for the columns that take part in some form.
     pub(super) fn request(&self, table: &Table, form: Form) -> Result<Request> {
-        self.request_with(table, form, self.weights.as_ref())
+        self.request_with(table, form, self.second_column())
     }
 
     /// The same, with a column that is needed whatever the others are.
@@ -113,7 +131,7 @@ impl Scope {
     }
 
     pub(super) fn check_names_nothing(&self) -> Result<()> {
-        if let Some([name, ..]) = self.columns.as_deref() {
+        if let Some(name) = self.columns.iter().flatten().chain(&self.against).next() {
             return Err(has_no_column(name));
         }
         self.by

@@ -8,7 +8,7 @@ use super::unfinished::{Lanes, Unfinished};
 use crate::columnar::GroupIds;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::reduction::{Accumulator, Options, Reduction, Statistic};
+use crate::reduction::{Accumulator, Options};
 use crate::table::batch::Batch;
 use crate::table::scheduler::{Batches, Folded, Plan, changed, fold};
 use std::sync::Arc;
@@ -35,8 +35,9 @@ impl Aggregate<'_> {
         let has_decimals = plan.program.outputs.iter().any(|output| output.column_type.scale().is_some());
         let has_rows = |shape: Vec<usize>| matches!(shape[..], [rows, _] if rows != 1);
         let other = self.other.is_some_and(|other| has_rows(other.known_shape()) || other.may_have_long_decimals());
-        let is_product = has_decimals && self.statistic == Statistic::One(Reduction::Product);
-        Ok(other || !direction.keeps_rows() && (is_product || plan.has_long_decimals(direction == Direction::Both)?))
+        let has_no_state = self.statistic.needs_all_elements(has_decimals);
+        Ok(other
+            || !direction.keeps_rows() && (has_no_state || plan.has_long_decimals(direction == Direction::Both)?))
     }
 
     /// Shows `finish` the reductions of all the rows, with their groups and the number of the rows.
@@ -48,7 +49,10 @@ impl Aggregate<'_> {
         finish: impl FnOnce(Vec<Unfinished>, Option<&GroupIds>, usize) -> Result<T>,
     ) -> Result<T> {
         let (outputs, options) = (&plan.program.outputs, &self.scope.options);
-        let totals = if direction == Direction::Down { Totals::new(self.statistic, outputs, options)? } else { None };
+        let totals = match direction == Direction::Down && self.other.is_none() {
+            true => Totals::new(self.statistic, &Vec::from_iter(outputs), self.scope.second_among(outputs), options)?,
+            false => None,
+        };
         let is_on_host = totals.is_some() && prefers_host(plan);
         let needs_all_rows = !is_on_host && (direction.keeps_rows() || self.needs_all_rows(plan, direction)?);
         // The fold takes long decimals as they come.
@@ -60,7 +64,7 @@ impl Aggregate<'_> {
         };
         let Folded { state, ids, rows } = fold(plan, (0..outputs.len()).collect(), totals)?;
         let shape = Vec::from_iter(ids.as_ref().map(GroupIds::count).or(options.keep_dims.then_some(1)));
-        finish(state.unfinished(outputs, &shape, rows), ids.as_ref(), rows)
+        finish(state.unfinished(&Vec::from_iter(outputs), &shape, rows), ids.as_ref(), rows)
     }
 
     /// Takes at most so many rows a portion at a time, as one chunk if there are chunks. Otherwise it takes the rest at once.

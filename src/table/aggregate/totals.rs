@@ -1,13 +1,13 @@
-//! The exact sums, squares, counts and extremes of columns, as the threads that decode them add them up.
+//! The exact sums, counts and extremes of columns, as the threads that decode them add them up.
 
-use super::operands::options_for;
+use super::operands::{options_for, with_second_input};
 use super::sizes::Sizes;
 use super::unfinished::{Lanes, Unfinished};
 use crate::columnar::{self, Cell, Chunk, NumberType, Width};
 use crate::error::{Error, Result};
 use crate::fold::Portion;
 use crate::order::key_of;
-use crate::reduction::{FoldedColumn, Options, Statistic};
+use crate::reduction::{FoldedColumn, Options, Statistic, paired_types};
 use crate::shape::DType;
 use crate::table::evaluate::Evaluated;
 use crate::table::program::Output;
@@ -15,8 +15,10 @@ use crate::table::scheduler::GroupState;
 use arrow_schema::DataType;
 
 pub struct Totals {
-    /// The state of each output, with the type of its elements.
-    columns: Vec<(FoldedColumn, DType)>,
+    /// The state of each output but the second input, with the type of its elements.
+    columns: Vec<Option<(FoldedColumn, DType)>>,
+    /// The place of the output that is read beside each of the others, and the type of its elements.
+    second: Option<(usize, DType)>,
     /// The rows of each group, if missing cells are counted. A file that lacks a column gives no cells for it.
     sizes: Option<Sizes>,
 }
@@ -48,64 +50,93 @@ pub fn for_each_key(chunk: &Chunk, numbers: NumberType, mut take: impl FnMut(usi
 }
 
 impl Totals {
-    /// Empty totals, if the fold covers the statistic for every output.
-    pub fn new<'a>(
+    /// Empty totals, if the fold covers the statistic for every output. That at the place `second` is read beside the others.
+    pub fn new(
         statistic: Statistic,
-        outputs: impl IntoIterator<Item = &'a Output>,
+        outputs: &[&Output],
+        second: Option<usize>,
         options: &Options,
     ) -> Result<Option<Self>> {
-        let column = |output: &Output| {
-            let numbers = output.column_type.number_type(&output.name)?;
-            let folded = FoldedColumn::new(statistic, numbers.element(), &options_for(statistic, numbers, options)?)?;
-            let fits = numbers.decimals.is_none_or(|decimals| decimals.width < Width::Int256);
-            Ok(folded.filter(|_| fits).map(|folded| (folded, numbers.element().widened())))
+        // The inputs of the first two meet in a common type, and threads do not know the positions of their rows.
+        if matches!(statistic, Statistic::Dot | Statistic::WeightedMean | Statistic::LogSumExp)
+            || statistic.takes_pairs() != second.is_some()
+        {
+            return Ok(None);
+        }
+        let type_at = |place: usize| outputs[place].column_type.number_type(&outputs[place].name);
+        let beside =
+            second.map(|place| type_at(place).map_err(|error| error.in_column(&outputs[place].name))).transpose()?;
+        let column = |place: usize| {
+            let numbers = type_at(place)?;
+            let (mut types, mut options, mut widest) =
+                (numbers.element().into(), options_for(statistic, numbers, options)?, Width::Int128);
+            if let Some(beside) = beside {
+                (types, widest) = (paired_types(numbers.element(), beside.element()), Width::Int64);
+                options = with_second_input(statistic, beside, options)?;
+            }
+            let fits = [numbers].iter().chain(&beside).filter_map(|own| own.decimals).all(|own| own.width <= widest);
+            let folded = FoldedColumn::new(statistic, types, &options)?;
+            Ok(folded.filter(|_| fits).map(|folded| Some((folded, numbers.element().widened()))))
         };
-        let columns =
-            outputs.into_iter().map(|output| column(output).map_err(|error: Error| error.in_column(&output.name)));
-        let sizes = (statistic == Statistic::Summary).then(Sizes::default);
-        Ok(columns.collect::<Result<Option<_>>>()?.map(|columns| Self { columns, sizes }))
+        let columns = (0..outputs.len()).map(|place| match Some(place) == second {
+            true => Ok(Some(None)),
+            false => column(place).map_err(|error: Error| error.in_column(&outputs[place].name)),
+        });
+        let (second, sizes) = (
+            second.zip(beside.map(|own| own.element().widened())),
+            (statistic == Statistic::Summary).then(Sizes::default),
+        );
+        Ok(columns.collect::<Result<Option<_>>>()?.map(|columns| Self { columns, second, sizes }))
     }
 
     /// The reduction of each output, once it has had all the rows. The results are to have a shape with an element for each group.
-    pub fn unfinished<'a>(
-        self,
-        outputs: impl IntoIterator<Item = &'a Output>,
-        shape: &[usize],
-        rows: usize,
-    ) -> Vec<Unfinished> {
+    pub fn unfinished(self, outputs: &[&Output], shape: &[usize], rows: usize) -> Vec<Unfinished> {
         let count = shape.iter().product();
         let sizes = self.sizes.map(|sizes| sizes.finish(count));
-        let unfinished = |(place, ((mut column, _), output)): (usize, ((FoldedColumn, _), &Output))| {
+        let unfinished = |(place, column): (usize, Option<(FoldedColumn, _)>)| {
+            let ((mut column, _), column_type) = (column?, &outputs[place].column_type);
             column.fold().grow(count);
             sizes.iter().for_each(|sizes| column.fold().pad(sizes));
-            let lanes = Lanes::Folded {
-                column: column.into(),
-                shape: shape.into(),
-                rows,
-                is_stated: output.column_type.is_stated,
-            };
-            Unfinished { columns: vec![place], unit: output.column_type.unit(), lanes }
+            let lanes =
+                Lanes::Folded { column: column.into(), shape: shape.into(), rows, is_stated: column_type.is_stated };
+            Some(Unfinished { columns: vec![place], unit: column_type.unit(), lanes })
         };
-        self.columns.into_iter().zip(outputs).enumerate().map(unfinished).collect()
+        self.columns.into_iter().enumerate().filter_map(unfinished).collect()
     }
 }
 
 impl GroupState for Totals {
     fn fresh(&self) -> Self {
-        let columns = self.columns.iter().map(|(column, dtype)| (column.fresh(), *dtype)).collect();
-        Self { columns, sizes: self.sizes.as_ref().map(Sizes::fresh) }
+        let columns =
+            self.columns.iter().map(|own| own.as_ref().map(|(column, dtype)| (column.fresh(), *dtype))).collect();
+        Self { columns, second: self.second, sizes: self.sizes.as_ref().map(Sizes::fresh) }
     }
 
     fn group_bytes(&self) -> usize {
-        self.columns.first().map_or(0, |(column, _)| self.columns.len() * column.group_bytes())
+        self.columns.iter().flatten().next().map_or(0, |(column, _)| self.columns.len() * column.group_bytes())
     }
 
     fn update(&mut self, Evaluated { rows, outputs, .. }: Evaluated, groups: &[u32], count: usize) -> Result<()> {
         self.sizes.iter_mut().for_each(|sizes| sizes.add(rows, groups, count));
+        let second = match self.second {
+            Some((second, dtype)) if let Some((_, chunk)) = outputs.iter().find(|(place, _)| *place == second) => {
+                Some((chunk, dtype))
+            }
+            // The file lacks the column, so no pair takes part.
+            Some(_) => return Ok(()),
+            None => None,
+        };
         for (place, chunk) in outputs.iter().filter(|_| rows > 0) {
-            let (column, dtype) = &mut self.columns[*place];
+            let Some((column, dtype)) = &mut self.columns[*place] else { continue };
             let fold = column.fold();
             fold.grow(count);
+            if let Some(second) = second {
+                let groups = if groups.is_empty() { &vec![0; rows] } else { groups };
+                with_portions(&[(chunk, *dtype), second], |portions| {
+                    fold.add_pairs([portions[0], portions[1]], groups)
+                });
+                continue;
+            }
             match chunk.array.data_type() {
                 DataType::Decimal128(..) | DataType::Decimal256(..) => {
                     let digits = chunk
@@ -126,7 +157,7 @@ impl GroupState for Totals {
         if let Some((sizes, more)) = self.sizes.as_mut().zip(other.sizes) {
             sizes.merge(more, group_of, count);
         }
-        for ((own, _), (other, _)) in self.columns.iter_mut().zip(other.columns) {
+        for ((own, _), (other, _)) in self.columns.iter_mut().flatten().zip(other.columns.into_iter().flatten()) {
             own.fold().grow(count);
             own.fold().merge(other.into_fold(), group_of);
         }

@@ -42,7 +42,7 @@ impl Unfinished {
 
     pub fn state(&self, gpu: &Gpu, statistic: Statistic) -> Result<State> {
         match &self.lanes {
-            Lanes::AtHand(arrays, options) => State::of_array(gpu, &arrays[0], statistic, options),
+            Lanes::AtHand(arrays, options) => State::of_arrays(gpu, &Vec::from_iter(arrays), statistic, options),
             Lanes::Accumulated(accumulator) => accumulator.export(),
             Lanes::Folded { column, shape, rows, is_stated } => column.state(gpu, shape, *rows, *is_stated),
         }

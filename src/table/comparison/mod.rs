@@ -35,9 +35,10 @@ impl From<Comparison> for Compared {
     }
 }
 
-/// The actual and the expected side are both arrays, or columns that stand for them.
+/// The actual and the expected side are both arrays, or columns that stand for them. They may be on any device.
 pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> Result<Compared> {
     tolerance.check()?;
+    let sides = [&sides[0].with_array_on(gpu)?, &sides[1].with_array_on(gpu)?];
     if let [Dataset::Array(actual), Dataset::Array(expected)] = sides
         && ![actual, expected].iter().any(|side| side.number_type().is_date() || side.digits.is_some())
     {

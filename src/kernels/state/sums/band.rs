@@ -16,14 +16,13 @@ pub const SLACK: u32 = 5;
 
 /// Whether an element can lie outside a band.
 pub fn may_miss(sums: Sums) -> bool {
-    sums.count() > 0 && !sums.elements.stored.is_integer()
+    sums.count() > 0 && sums.elements.has_floats()
 }
 
 fn words_of(sum: Sum) -> usize {
-    let dtype = sum.elements.dtype();
-    let channel_bits = if dtype.is_integer() { dtype.range_bits() } else { dtype.precision() + SPAN };
+    let factor_bits = |dtype: DType| if dtype.is_integer() { dtype.range_bits() } else { dtype.precision() + SPAN };
     let sign_bits = 1;
-    (sum.total_bits(channel_bits, MAX_THREAD_ELEMENTS) + sign_bits).div_ceil(32)
+    (sum.total_bits(factor_bits, MAX_THREAD_ELEMENTS) + sign_bits).div_ceil(32)
 }
 
 /// The words before the sum at `index`.
@@ -33,7 +32,7 @@ fn start_of(sums: Sums, index: usize) -> usize {
 
 #[derive(CubeType)]
 pub struct Band {
-    /// The lowest biased exponent that it takes, for each input.
+    /// The lowest biased exponent that it takes, for each input. That of ints stays 1.
     bases: Wide,
     /// Each sum in turn, in two's complement.
     words: Wide,
@@ -42,7 +41,7 @@ pub struct Band {
 #[cube]
 pub fn empty(#[comptime] sums: Sums) -> Band {
     Band {
-        bases: wide::filled(1u32, comptime!(sums.elements.inputs)),
+        bases: wide::filled(1u32, comptime!(sums.elements.inputs())),
         words: wide::zero(comptime!(start_of(sums, sums.count()))),
     }
 }
@@ -57,11 +56,12 @@ pub fn clear(band: &mut Band) {
 /// The exponent, as [`term`] counts it, of a sum's last bit.
 #[cube]
 fn base_of(band: &Band, #[comptime] sum: Sum) -> u32 {
-    if comptime!(sum.degree() == 1) {
-        band.bases[comptime!(sum.input())] - 1
-    } else {
-        band.bases[comptime!(sum.input())] + band.bases[comptime!(sum.second_input())] - 2
+    let mut base = 0u32;
+    #[unroll]
+    for factor in 0..comptime!(sum.degree()) {
+        base += band.bases[comptime!(sum.input(factor))] - 1;
     }
+    base
 }
 
 /// One sum, as a term.
@@ -89,7 +89,7 @@ fn anchor(
     #[comptime] input: usize,
     #[comptime] elements: Elements,
 ) -> bool {
-    let dtype = comptime!(elements.dtype());
+    let dtype = comptime!(elements.dtype_of(input));
     let fields = comptime!(Fields::of(dtype));
     let mut largest = 0u32;
     let mut smallest = 0xffff_ffffu32;
@@ -123,10 +123,10 @@ fn add_terms(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
         for which in 0..comptime!(sum.term_count()) {
             let x = term(words, i, sum, which);
             let magnitude = wide::slice(&x.magnitude, 0usize, len);
-            let aligned = if comptime!(sum.elements.stored.is_integer()) {
-                magnitude
+            let aligned = if comptime!(sum.has_floats()) {
+                wide::shift_left(&magnitude, x.exponent - base, comptime!(sum.degree() * SPAN as usize / 32 + 1))
             } else {
-                wide::shift_left(&magnitude, x.exponent - base, 2usize)
+                magnitude
             };
             let next = wide::add_signed(&total, &aligned, x.negative);
             wide::assign(&mut total, &next);
@@ -146,13 +146,13 @@ pub fn push(
     #[comptime] sums: Sums,
 ) -> bool {
     let elements = comptime!(sums.elements);
-    let in_float64 =
-        comptime!(may_use_float64 && may_miss(sums) && elements.dtype().part_words() == 1 && sums.get(0).degree() == 1);
+    let adds_single_floats = comptime!(may_miss(sums) && elements.inputs() == 1 && elements.dtype().part_words() == 1);
+    let in_float64 = comptime!(may_use_float64 && adds_single_floats && sums.get(0).degree() == 1);
     let span = comptime!(if in_float64 { span_in_float64(words.len() / elements.words()) } else { SPAN });
     let mut fits = true;
-    if comptime!(may_miss(sums)) {
-        #[unroll]
-        for input in 0..elements.inputs {
+    #[unroll]
+    for input in 0..comptime!(elements.inputs()) {
+        if comptime!(!elements.dtype_of(input).is_integer()) {
             fits = select(anchor(band, words, slack, span, input, elements), fits, false);
         }
     }
@@ -168,14 +168,14 @@ pub fn push(
             let some = wide::slice(words, comptime!(group * len), len);
             let added = if comptime!(is_wide && sum.degree() == 2 && elements.dtype() == DType::Float32) {
                 add_float32_products(&some, &band.bases, sum, comptime!(words_of(sum)))
-            } else if comptime!(sum.degree() == 2 || !may_miss(sums)) {
+            } else if comptime!(sum.degree() > 1 || !sum.has_floats()) {
                 add_terms(&some, base_of(&*band, sum), sum)
             } else if in_float64 {
-                add_in_float64(&some, band.bases[comptime!(sum.input())], sum)
+                add_in_float64(&some, band.bases[comptime!(sum.input(0))], sum)
             } else if comptime!(elements.dtype().part_words() == 1) {
-                add_float32(&some, band.bases[comptime!(sum.input())], sum)
+                add_float32(&some, band.bases[comptime!(sum.input(0))], sum)
             } else {
-                add_float64(&some, band.bases[comptime!(sum.input())], sum)
+                add_float64(&some, band.bases[comptime!(sum.input(0))], sum)
             };
             let next = wide::add(&total, &added);
             wide::assign(&mut total, &next);

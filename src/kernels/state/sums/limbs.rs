@@ -48,8 +48,8 @@ pub fn add_float32(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let mut high = 0i32;
     #[unroll]
     for i in 0..comptime!(words.len() / sum.elements.words()) {
-        let bits = wide::top(&channel(words, i, comptime!(sum.first.left), sum.elements));
-        let limbs = limbs_of(bits, base, sum.signed);
+        let bits = wide::top(&channel(words, i, comptime!(sum.channel(0, 0)), sum.elements));
+        let limbs = limbs_of(bits, base, comptime!(sum.is_signed()));
         low += limbs.unmasked_low;
         high += limbs.high;
     }
@@ -68,8 +68,8 @@ pub fn add_in_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let mut total = 0f64;
     #[unroll]
     for i in 0..comptime!(words.len() / sum.elements.words()) {
-        let bits = wide::top(&channel(words, i, comptime!(sum.first.left), sum.elements));
-        total += f64::cast_from(f32::reinterpret(bits & comptime!(u32::MAX >> u32::from(!sum.signed))));
+        let bits = wide::top(&channel(words, i, comptime!(sum.channel(0, 0)), sum.elements));
+        total += f64::cast_from(f32::reinterpret(bits & comptime!(u32::MAX >> u32::from(!sum.is_signed()))));
     }
     let bits = u64::reinterpret(total);
     let top = u32::cast_from(bits >> 32);
@@ -103,7 +103,7 @@ pub fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let mut minus_negatives = 0u32;
     #[unroll]
     for i in 0..comptime!(words.len() / sum.elements.words()) {
-        let element = channel(words, i, comptime!(sum.first.left), sum.elements);
+        let element = channel(words, i, comptime!(sum.channel(0, 0)), sum.elements);
         let exponent = (element[1] >> 20) & 0x7ff;
         // The element is normal or zero, so `min` gives the hidden bit.
         let hidden_bit = min(exponent, 1u32);
@@ -113,7 +113,7 @@ pub fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
         let shift = (exponent - base) & 31;
         let short_of_a_limb = (base + SPAN - exponent) & 31;
         // `-x` is `!x + 1`: each view is complemented here, and the ones are added at the end.
-        let sign = if comptime!(sum.signed) { wide::sign_fill(element[1]) } else { 0u32.runtime() };
+        let sign = if comptime!(sum.is_signed()) { wide::sign_fill(element[1]) } else { 0u32.runtime() };
         from_0 += (mantissa_from_0 << shift) ^ sign;
         from_27 += ((mantissa_from_27 << shift) | (mantissa_from_0 >> short_of_a_limb)) ^ sign;
         from_54 += (mantissa_from_27 >> short_of_a_limb) ^ sign;
@@ -136,8 +136,8 @@ fn long_at(value: i64, #[comptime] shift: usize, #[comptime] len: usize) -> Wide
 /// those of each weight add up in an `i64` without carries.
 #[cube]
 pub fn add_float32_products(words: &Wide, bases: &Wide, #[comptime] sum: Sum, #[comptime] len: usize) -> Wide {
-    let left = comptime!(sum.input());
-    let right = comptime!(sum.second_input());
+    let left = comptime!(sum.input(0));
+    let right = comptime!(sum.input(1));
     let mut lowest = 0i64;
     let mut middle = 0i64;
     let mut highest = 0i64;

@@ -1,4 +1,4 @@
-//! Exact sums: of values, of magnitudes, of squares, and of the products of two inputs.
+//! Exact sums of [monomials](crate::exact::Monomial).
 //!
 //! A thread adds into a `band` in its registers, and from there into the lane's `tally` in memory. What misses the
 //! band goes there by way of a `ladder`, or element by element.
@@ -11,4 +11,4 @@ pub mod spread;
 pub mod tally;
 mod terms;
 
-pub use terms::{Linear, Sums};
+pub use terms::Sums;

@@ -1,27 +1,30 @@
-//! `count × squares - |sum|²`, from which a variance is made.
+//! `count × Σ|a|² - |Σa|²`, from which a variance is made.
 
 use super::band::{self, Band};
 use super::leading;
 use super::tally::Settled;
 use super::terms::Sums;
+use crate::exact::Monomial;
 use crate::kernels::number::real::{self, FINITE, NAN, Real};
 use crate::kernels::number::wide::{self, Wide};
 use cubecl::prelude::*;
 
 #[cube]
 pub fn of_band(band: &Band, count: &Wide, #[comptime] sums: Sums, #[comptime] digits: usize) -> Real {
-    let parts = comptime!(sums.parts());
-    let squares = band::total(band, sums, parts);
+    let parts = comptime!(sums.parts(Monomial::A));
+    let first_part = comptime!(sums.index_of(Monomial::A));
+    let of_squares = comptime!(sums.index_of(Monomial::A2));
+    let squares = band::total(band, sums, of_squares);
     // Both sums are anchored to the same exponent, so the square of one lines up with the other.
     let mut spread = wide::multiply(&squares.magnitude, &wide::slice(count, 0usize, 1usize));
     #[unroll]
-    for part in 0..parts {
+    for part in first_part..comptime!(first_part + parts) {
         let magnitude = band::total(band, sums, part).magnitude;
         let square = wide::slice(&wide::multiply(&magnitude, &magnitude), 0usize, comptime!(spread.len()));
         let rest = wide::subtract(&spread, &square);
         wide::assign(&mut spread, &rest);
     }
-    let scale = i32::reinterpret(squares.exponent) + comptime!(sums.get(parts).least_exponent());
+    let scale = i32::reinterpret(squares.exponent) + comptime!(sums.get(of_squares).least_exponent());
     real::new(false, &spread, scale, FINITE, digits)
 }
 
@@ -41,11 +44,13 @@ pub fn of_tally(
     #[comptime] sums: Sums,
     #[comptime] digits: usize,
 ) -> Real {
-    let parts = comptime!(sums.parts());
-    let squares = settled.index(parts);
+    let parts = comptime!(sums.parts(Monomial::A));
+    let first_part = comptime!(sums.index_of(Monomial::A));
+    let of_squares = comptime!(sums.index_of(Monomial::A2));
+    let squares = settled.index(of_squares);
     let mut first = squares.low;
     #[unroll]
-    for part in 0..parts {
+    for part in first_part..comptime!(first_part + parts) {
         let sum = settled.index(part);
         first = select(sum.high == 0, first, min(first, 2 * sum.low));
     }
@@ -61,7 +66,7 @@ pub fn of_tally(
         add_product(&mut column, previous, count[1], false);
         previous = word;
         #[unroll]
-        for part in 0..parts {
+        for part in first_part..comptime!(first_part + parts) {
             let sum = settled.index(part);
             let from = max(sum.low + sum.high, index + 1) - sum.high;
             for i in from..min(sum.high, max(index + 1, sum.low) - sum.low) {
@@ -73,5 +78,5 @@ pub fn of_tally(
         wide::assign(&mut column, &carried);
     }
     let kind = select(squares.value.kind == FINITE, FINITE, NAN);
-    leading::to_real(&spread, false, kind, comptime!(sums.get(parts).least_exponent()))
+    leading::to_real(&spread, false, kind, comptime!(sums.get(of_squares).least_exponent()))
 }

@@ -13,11 +13,12 @@ use super::band::{self, Band};
 use super::leading;
 use super::terms::{Sum, Sums, term};
 use crate::exact::{Dyadic, Total};
+use crate::fold::Special;
 use crate::kernels::number::element::Unpacked;
 use crate::kernels::number::real::{self, FINITE, NAN, Real};
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::carry::{add_and_carry, add_word};
-use crate::shape::MAX_ELEMENTS;
+use crate::shape::{DType, MAX_ELEMENTS};
 use cubecl::prelude::*;
 use num_bigint::{BigInt, Sign};
 use std::ops::Range;
@@ -28,11 +29,11 @@ const MINUS_INF_AT: usize = 4;
 const POSITIVE_AT: usize = 6;
 
 fn side_words(sum: Sum) -> usize {
-    sum.total_bits(sum.elements.dtype().range_bits(), MAX_ELEMENTS).div_ceil(32)
+    sum.total_bits(DType::range_bits, MAX_ELEMENTS).div_ceil(32)
 }
 
 fn negative_at(sum: Sum) -> usize {
-    POSITIVE_AT + if sum.signed { side_words(sum) } else { 0 }
+    POSITIVE_AT + if sum.is_signed() { side_words(sum) } else { 0 }
 }
 
 pub fn words_of(sum: Sum) -> usize {
@@ -125,7 +126,7 @@ pub fn settle(
     let negative = start + comptime!(negative_at(sum));
     let mut end = comptime!(side_words(sum)).runtime();
     let mut below_zero = false;
-    if comptime!(sum.signed) {
+    if comptime!(sum.is_signed()) {
         let mut found = 0usize;
         for i in 0..end {
             let plus = slots[positive + i];
@@ -141,10 +142,10 @@ pub fn settle(
     let mut borrow = 0u32;
     for i in 0..end {
         let from = slots[larger + i];
-        let taken = if comptime!(sum.signed) { slots[smaller + i] } else { 0u32.runtime() };
+        let taken = if comptime!(sum.is_signed()) { slots[smaller + i] } else { 0u32.runtime() };
         let word = from - taken - borrow;
         borrow = select(from == taken, borrow, wide::bit(from < taken));
-        if comptime!(sum.signed && in_place) {
+        if comptime!(sum.is_signed() && in_place) {
             slots[larger + i] = word;
             slots[smaller + i] = 0u32;
         }
@@ -160,7 +161,7 @@ pub fn settle(
 
 pub fn read_on_host(words: &[u32], sum: Sum) -> Total {
     let side = |at: usize| BigInt::from_slice(Sign::Plus, &words[at..][..side_words(sum)]);
-    let net = side(POSITIVE_AT) - if sum.signed { side(negative_at(sum)) } else { BigInt::ZERO };
+    let net = side(POSITIVE_AT) - if sum.is_signed() { side(negative_at(sum)) } else { BigInt::ZERO };
     let [nan, inf, minus_inf] = [NAN_AT, INF_AT, MINUS_INF_AT].map(|at| wide::to_u64(&words[at..at + 2]) > 0);
     Total { finite: Dyadic::new(net, sum.least_exponent()), nan, inf, minus_inf }
 }
@@ -170,8 +171,8 @@ pub fn objection(total: &Total, count: u64, sum: Sum) -> Option<&'static str> {
     let Some(units) = total.finite.in_units(sum.least_exponent()) else {
         return Some("a total is too fine for its type");
     };
-    let bound = BigInt::from(count) << sum.total_bits(sum.elements.dtype().range_bits(), 1);
-    let wrong_sign = !sum.signed && (units.sign() == Sign::Minus || total.minus_inf);
+    let bound = BigInt::from(count) << sum.total_bits(DType::range_bits, 1);
+    let wrong_sign = !sum.is_signed() && (units.sign() == Sign::Minus || total.minus_inf);
     (wrong_sign || units.magnitude() >= bound.magnitude()).then_some("a total is out of range")
 }
 
@@ -197,7 +198,7 @@ pub struct Place {
 impl Place {
     pub fn new(start: usize, sum: Sum) -> Self {
         let side = |at: usize| start + at..start + at + side_words(sum);
-        let negative = sum.signed.then(|| side(negative_at(sum)));
+        let negative = sum.is_signed().then(|| side(negative_at(sum)));
         Self { positive: side(POSITIVE_AT), negative, start, least_exponent: sum.least_exponent() }
     }
 
@@ -220,11 +221,11 @@ impl Place {
     }
 
     /// Notes a term that is not finite.
-    pub fn add_special(&self, slot: &mut [u32], special: f64) {
+    pub fn add_special(&self, slot: &mut [u32], special: Special) {
         let at = match special {
-            f64::NEG_INFINITY if self.negative.is_some() => MINUS_INF_AT,
-            f64::NEG_INFINITY | f64::INFINITY => INF_AT,
-            _ => NAN_AT,
+            Special::MinusInf if self.negative.is_some() => MINUS_INF_AT,
+            Special::MinusInf | Special::Inf => INF_AT,
+            Special::Nan => NAN_AT,
         };
         slot[self.start + at] = 1;
     }

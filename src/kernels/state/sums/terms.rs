@@ -1,169 +1,147 @@
-//! Which sums a reduction has, and the terms that an element gives to each.
+//! The real sums that some monomials come down to, and the terms that an element gives to each.
 
+use crate::exact::{Monomial, Monomials};
 use crate::kernels::number::element::{self, Unpacked};
 use crate::kernels::number::real;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::batch::channel;
 use crate::kernels::state::elements::Elements;
+use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// A total with a part for each part of its terms.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Linear {
-    Values,
-    Magnitudes,
-    /// Of the two inputs.
-    Products,
-    /// The same of real inputs, with a second part for the values of the second.
-    Weighted,
-    /// The products of real inputs, with two more parts for the squares of each.
-    Cosine,
-}
-
-impl Linear {
-    pub fn inputs(self) -> usize {
-        if matches!(self, Self::Products | Self::Weighted | Self::Cosine) { 2 } else { 1 }
-    }
-}
-
-/// One channel, or two multiplied. An element's channels are the parts of each input in turn.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Term {
-    pub left: usize,
-    pub right: Option<usize>,
-    pub negated: bool,
-}
-
-impl Term {
-    fn value(channel: usize) -> Self {
-        Self { left: channel, right: None, negated: false }
-    }
-
-    fn product(left: usize, right: usize) -> Self {
-        Self { left, right: Some(right), negated: false }
-    }
-
-    fn negated(self) -> Self {
-        Self { negated: true, ..self }
-    }
-}
-
-/// One real sum.
+/// One real sum: that of a monomial, or of its real or imaginary part.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sum {
     pub elements: Elements,
-    pub first: Term,
-    /// Complex numbers give some sums two terms for each element.
-    second: Option<Term>,
-    /// Whether it can be negative.
-    pub signed: bool,
+    pub monomial: Monomial,
+    pub part: usize,
 }
 
 impl Sum {
-    pub fn term_count(self) -> usize {
-        1 + usize::from(self.second.is_some())
-    }
-
-    fn term(self, index: usize) -> Term {
-        self.second.filter(|_| index == 1).unwrap_or(self.first)
-    }
-
-    /// The input that the first factor of its terms comes from.
-    pub fn input(self) -> usize {
-        self.first.left / self.elements.dtype().parts()
-    }
-
-    /// The same for the second factor, if there is one.
-    pub fn second_input(self) -> usize {
-        self.first.right.unwrap_or(self.first.left) / self.elements.dtype().parts()
-    }
-
-    /// Factors in a term: 1 or 2.
+    /// Factors in a term.
     pub fn degree(self) -> usize {
-        1 + usize::from(self.first.right.is_some())
+        self.monomial.degree()
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.monomial.is_signed()
+    }
+
+    /// The input that a factor comes from.
+    pub fn input(self, factor: usize) -> usize {
+        self.monomial.factors().nth(factor).expect("the term has so many factors")
+    }
+
+    /// A product of two complex numbers gives each of its sums two terms.
+    pub fn term_count(self) -> usize {
+        if self.elements.dtype().is_complex() { self.degree() } else { 1 }
+    }
+
+    /// The channel of a factor of one of its terms. An element's channels are the parts of each input in turn.
+    pub fn channel(self, term: usize, factor: usize) -> usize {
+        if !self.elements.dtype().is_complex() {
+            return self.input(factor);
+        }
+        assert!(self.degree() <= 2, "no statistic of complex numbers has a higher degree");
+        // (p + qi)(r + si) = (pr - qs) + (ps + qr)i, and |p + qi|² = pp + qq.
+        let is_last = factor + 1 == self.degree();
+        2 * self.input(factor) + (term + if is_last { self.part } else { 0 }) % 2
+    }
+
+    fn is_negated(self, term: usize) -> bool {
+        term == 1 && self.part == 0
+    }
+
+    /// The type of each factor, in registers.
+    fn dtypes(self) -> impl Iterator<Item = DType> {
+        self.monomial.factors().map(move |input| self.elements.dtype_of(input))
+    }
+
+    pub fn has_floats(self) -> bool {
+        self.dtypes().any(|dtype| !dtype.is_integer())
     }
 
     /// The power of two of its least term.
     pub fn least_exponent(self) -> i32 {
-        self.degree() as i32 * self.elements.dtype().least_exponent()
+        self.dtypes().map(DType::least_exponent).sum()
     }
 
-    /// The bits of the total of `count` elements, a power of two, whose channels have `channel_bits` each.
-    pub fn total_bits(self, channel_bits: u32, count: usize) -> usize {
-        self.degree() * channel_bits as usize + (self.term_count() * count).ilog2() as usize
+    /// The bits of the total of `count` elements, a power of two, given the bits of a factor of each type.
+    pub fn total_bits(self, factor_bits: impl Fn(DType) -> u32, count: usize) -> usize {
+        self.dtypes().map(factor_bits).sum::<u32>() as usize + (self.term_count() * count).ilog2() as usize
     }
 }
 
-/// All the sums of a state: the parts of the linear total, and then the squares.
+/// All the sums of a state, in order of their monomials and then of their parts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sums {
     pub elements: Elements,
-    pub linear: Option<Linear>,
-    /// The sum of squared magnitudes.
-    pub squares: bool,
+    pub monomials: Monomials,
 }
 
 impl Sums {
-    /// The parts of the linear total.
-    pub fn parts(self) -> usize {
-        self.linear.map_or(0, |linear| match linear {
-            Linear::Values | Linear::Magnitudes | Linear::Products => self.elements.dtype().parts(),
-            Linear::Weighted => 2,
-            Linear::Cosine => 3,
-        })
-    }
-
-    pub fn count(self) -> usize {
-        self.parts() + usize::from(self.squares)
-    }
-
-    pub fn get(self, index: usize) -> Sum {
-        let (elements, complex) = (self.elements, self.elements.dtype().is_complex());
-        let single = |first: Term, signed: bool| Sum { elements, first, second: None, signed };
-        let double = |first: Term, second: Term, signed: bool| Sum { second: Some(second), ..single(first, signed) };
-        // The channels of (a + bi) and (c + di).
-        let (a, b, c, d) = (0, 1, 2, 3);
-        match self.linear.filter(|_| index < self.parts()) {
-            Some(Linear::Values) => single(Term::value(index), true),
-            Some(Linear::Magnitudes) => single(Term::value(index), false),
-            Some(Linear::Products) if !complex => single(Term::product(0, 1), true),
-            Some(Linear::Products) if index == 0 => double(Term::product(a, c), Term::product(b, d).negated(), true),
-            Some(Linear::Products) => double(Term::product(a, d), Term::product(b, c), true),
-            Some(Linear::Weighted | Linear::Cosine) if index == 0 => single(Term::product(0, 1), true),
-            Some(Linear::Weighted) => single(Term::value(1), true),
-            Some(Linear::Cosine) => single(Term::product(index - 1, index - 1), false),
-            None if complex => double(Term::product(a, a), Term::product(b, b), false),
-            None => single(Term::product(a, a), false),
-        }
+    /// The parts of a monomial's total. One of magnitudes is real.
+    pub fn parts(self, monomial: Monomial) -> usize {
+        if monomial.is_signed() { self.elements.dtype().parts() } else { 1 }
     }
 
     pub fn iter(self) -> impl Iterator<Item = Sum> {
-        (0..self.count()).map(move |index| self.get(index))
+        let of =
+            move |monomial| (0..self.parts(monomial)).map(move |part| Sum { elements: self.elements, monomial, part });
+        self.monomials.iter().flat_map(of)
+    }
+
+    pub fn count(self) -> usize {
+        self.iter().count()
+    }
+
+    pub fn get(self, index: usize) -> Sum {
+        self.iter().nth(index).expect("there are so many sums")
+    }
+
+    /// The index of a monomial's first part.
+    pub fn index_of(self, monomial: Monomial) -> usize {
+        let index = self.iter().position(|sum| sum.monomial == monomial);
+        index.unwrap_or_else(|| panic!("the sum of {monomial} is read, but is not among the components"))
+    }
+}
+
+/// The product of the first so many factors of a term. Its exponent counts from that of their least product.
+#[cube]
+fn product(
+    words: &Wide,
+    #[comptime] index: usize,
+    #[comptime] sum: Sum,
+    #[comptime] which: usize,
+    #[comptime] factors: usize,
+) -> Unpacked {
+    let last = comptime!(factors - 1);
+    let dtype = comptime!(sum.elements.dtype_of(sum.input(last)));
+    let b = element::unpack(&channel(words, index, comptime!(sum.channel(which, last)), sum.elements), dtype);
+    if comptime!(last == 0) {
+        Unpacked { negative: b.negative, magnitude: b.magnitude, exponent: b.exponent - 1, kind: b.kind }
+    } else {
+        let a = product(words, index, sum, which, last);
+        let has_zero = min(wide::ored(&a.magnitude), wide::ored(&b.magnitude)) == 0;
+        Unpacked {
+            negative: a.negative != b.negative,
+            magnitude: wide::multiply(&a.magnitude, &b.magnitude),
+            exponent: a.exponent + b.exponent - 1,
+            kind: real::kind_of_product(a.kind, b.kind, has_zero),
+        }
     }
 }
 
 /// One term of one element of a batch: `magnitude × 2^exponent` in units of the least term.
 #[cube]
 pub fn term(words: &Wide, #[comptime] index: usize, #[comptime] sum: Sum, #[comptime] which: usize) -> Unpacked {
-    let factors = comptime!(sum.term(which));
-    let dtype = comptime!(sum.elements.dtype());
-    let a = element::unpack(&channel(words, index, factors.left, sum.elements), dtype);
-    if comptime!(sum.degree() == 1) {
-        let negative = if comptime!(sum.signed) { a.negative } else { false.runtime() };
-        Unpacked { negative, magnitude: a.magnitude, exponent: a.exponent - 1, kind: a.kind }
+    let x = product(words, index, sum, which, comptime!(sum.degree()));
+    let negative = if comptime!(!sum.is_signed()) {
+        false.runtime()
+    } else if comptime!(sum.is_negated(which)) {
+        !x.negative
     } else {
-        let right = comptime!(factors.right.expect("the term is a product"));
-        let b = element::unpack(&channel(words, index, right, sum.elements), dtype);
-        let has_zero = min(wide::ored(&a.magnitude), wide::ored(&b.magnitude)) == 0;
-        Unpacked {
-            negative: if comptime!(sum.signed) {
-                (a.negative != b.negative) != factors.negated
-            } else {
-                false.runtime()
-            },
-            magnitude: wide::multiply(&a.magnitude, &b.magnitude),
-            exponent: a.exponent + b.exponent - 2,
-            kind: real::kind_of_product(a.kind, b.kind, has_zero),
-        }
-    }
+        x.negative
+    };
+    Unpacked { negative, magnitude: x.magnitude, exponent: x.exponent, kind: x.kind }
 }

@@ -56,9 +56,8 @@ impl State {
         let tuning = plan.gpu.tuning();
         Ok(match job.work {
             Work::Rows => Some(Self::Sizes(Sizes::new(!inputs.is_empty()).into())),
-            Work::Reduce(statistic) => {
-                Totals::new(statistic, inputs, &job.options)?.map(|totals| Self::Totals(totals.into()))
-            }
+            Work::Reduce(statistic) => Totals::new(statistic, &inputs, (inputs.len() == 2).then_some(1), &job.options)?
+                .map(|totals| Self::Totals(totals.into())),
             Work::Relate(_) => folded_pairs(&inputs, &job.options)?.map(|pairs| Self::Pairs(pairs.into())),
             Work::Quantiles => {
                 // Without kernels there is no other way. Growing may copy the values, and a thread may hand over as many again.

@@ -6,7 +6,7 @@ use crate::columnar::Meaning;
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::plan::runs_of;
-use crate::reduction::{Groups, Statistic};
+use crate::reduction::Groups;
 use crate::table::aggregate::covariance::Relating;
 use crate::table::aggregate::operands::Aggregate;
 use crate::table::aggregate::scope::{Direction, Scope};
@@ -37,8 +37,7 @@ impl Progress {
         };
         match (self, job.work) {
             (Self::Reducing(unfinished), Work::Reduce(statistic)) => {
-                let second = matches!(statistic, Statistic::Dot | Statistic::WeightedMean)
-                    .then(|| all.quantity(gpu, job.inputs[1]));
+                let second = job.inputs.get(1).map(|&place| all.quantity(gpu, place));
                 let other = second.transpose()?.map(|numbers| Dataset::Array(numbers.as_column()));
                 let aggregate =
                     Aggregate { statistic, other: other.as_ref(), scope: &Scope::new().options(job.options.clone()) };

@@ -10,9 +10,10 @@ use crate::columnar::GroupIds;
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, damaged};
 use crate::gpu::Gpu;
+use crate::reduction::positions_do_not_merge;
 use crate::table::aggregate::distinct::Share;
 use crate::table::aggregate::merge::merge;
-use crate::table::aggregate::partial::{exported, stored_keys};
+use crate::table::aggregate::partial::{describe_second_column, exported, stored_keys};
 use crate::table::aggregate::results::{Columns, Reduced};
 use crate::table::batch::Batch;
 use crate::table::description::Table;
@@ -32,11 +33,14 @@ pub fn partial_fields(
         split.formulas.pop();
     }
     for taken in &split.measures {
-        if !matches!(taken.measure.kind, Kind::Reduce(statistic) if statistic.stored_as().is_some()) {
-            return Err(
-                Error::Options(message!("a {} has no partial state", taken.measure.name())).in_field(&taken.field)
-            );
-        }
+        let refusal = match taken.measure.kind {
+            Kind::Reduce(statistic) if statistic.takes_pairs() && taken.inputs.len() == 1 => {
+                positions_do_not_merge(statistic.name())
+            }
+            Kind::Reduce(statistic) if statistic.stored_as().is_some() => continue,
+            _ => Error::Options(message!("a {} has no partial state", taken.measure.name())),
+        };
+        return Err(refusal.in_field(&taken.field));
     }
     let (formulas, jobs) = (steps::store(&split.formulas)?, Jobs::apart(&split));
     let (keys, states) = jobs.first_pass(gpu, Share::ALL, |Ended { plan, progress, ids, rows }| {
@@ -48,10 +52,12 @@ pub fn partial_fields(
             let input = &plan.program.outputs[job.inputs[0]..=job.inputs[0]];
             let unfinished = match unfinished {
                 Progress::Reducing(unfinished) => unfinished,
-                Progress::OnHost(State::Totals(totals)) => totals.unfinished(input, &shape, rows),
+                Progress::OnHost(State::Totals(totals)) => totals.unfinished(&[&input[0]], &shape, rows),
                 _ => unreachable!("it is a reduction"),
             };
-            Ok(Document { columns: true, ..exported(gpu, statistic, &unfinished[0], &[&measure_name(place)], input)? })
+            let mut document = exported(gpu, statistic, &unfinished[0], &[&measure_name(place)], input)?;
+            job.inputs.get(1).inspect(|&&second| describe_second_column(&mut document, &plan.program.outputs[second]));
+            Ok(Document { columns: true, ..document })
         };
         Ok((stored_keys(ids)?, progress.into_iter().enumerate().map(state).collect::<Result<_>>()?))
     })?;

@@ -6,7 +6,7 @@ use super::on_kernels::Progress;
 use crate::columnar::{Cells, Chunk, Column, GroupIds};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::reduction::{Reduction, Statistic};
+use crate::reduction::Statistic;
 use crate::shape::Span;
 use crate::table::aggregate::covariance::{Relating, of_folded_pairs};
 use crate::table::aggregate::distinct::Share;
@@ -83,13 +83,12 @@ impl Jobs<'_> {
         })
     }
 
-    /// Whether the processor's slow way for decimals is needed, which takes all the rows at once.
+    /// Whether a job takes all the rows at once, as the processor's slow way for decimals does.
     fn needs_all_rows(&self, plan: &Arc<Plan>) -> Result<bool> {
-        let multiplies_decimals = |job: &Job| {
-            job.work == Work::Reduce(Statistic::One(Reduction::Product))
-                && plan.program.outputs[job.inputs[0]].column_type.scale().is_some()
-        };
-        Ok(self.all.iter().any(multiplies_decimals) || plan.has_long_decimals(false)?)
+        let has_decimals = |job: &Job| plan.program.outputs[job.inputs[0]].column_type.scale().is_some();
+        let has_no_state =
+            |job: &Job| matches!(job.work, Work::Reduce(own) if own.needs_all_elements(has_decimals(job)));
+        Ok(self.all.iter().any(has_no_state) || plan.has_long_decimals(false)?)
     }
 
     fn by_kernels(
@@ -144,7 +143,7 @@ impl Jobs<'_> {
         let (statistic, unfinished) = match (progress, job.work) {
             (Progress::Reducing(mut unfinished), Work::Reduce(statistic)) => (statistic, unfinished.remove(0)),
             (Progress::OnHost(State::Totals(totals)), Work::Reduce(statistic)) => {
-                (statistic, totals.unfinished(inputs, &Vec::from_iter(ids.map(GroupIds::count)), rows).remove(0))
+                (statistic, totals.unfinished(&inputs, &Vec::from_iter(ids.map(GroupIds::count)), rows).remove(0))
             }
             (Progress::Relating(relating), _) => return Ok(Some(vec![between(relating.finish(gpu)?)?])),
             (Progress::OnHost(State::Pairs(pairs)), Work::Relate(relation)) => {

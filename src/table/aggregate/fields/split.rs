@@ -118,6 +118,13 @@ impl Split {
             common_condition(parts.iter().filter(has_say).map(|(_, condition)| condition.clone()).collect())?;
         let counts = condition.map(|condition| condition.function(Function::IsTrue));
 
+        if matches!(measure.kind, Kind::Reduce(statistic) if statistic.takes_pairs())
+            && parts.len() == 1
+            && counts.is_some()
+        {
+            let problem = "the positions of a narrowed column could count its own rows, or all those of the group";
+            return Err(Error::Options(message!("{problem}; give the values of x, or filter the table first")));
+        }
         if self.is_for_storing && measure.kind == Kind::Rows {
             (measure.kind, parts) = (Kind::Reduce(Statistic::One(Reduction::Count)), vec![(0.into(), None)]);
         }

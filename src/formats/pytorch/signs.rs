@@ -1,0 +1,24 @@
+//! The conjugates and negations that PyTorch leaves to whoever reads a tensor.
+
+use crate::host::{Edited, Stored};
+
+#[derive(Clone, Copy, Default)]
+pub struct Flips {
+    pub conjugates: bool,
+    pub negates: bool,
+}
+
+/// The array with the sign bits of its floats flipped.
+pub fn flipped(stored: Stored, Flips { conjugates, negates }: Flips) -> Stored {
+    let (dtype, width) = (stored.dtype, stored.dtype.part().bytes());
+    let by_part = [negates, negates != (conjugates && dtype.is_complex())];
+    if by_part == [false; 2] {
+        return stored;
+    }
+    let flip = move |bytes: &mut [u8]| {
+        for (number, &flips) in bytes.chunks_exact_mut(width).zip(by_part.iter().cycle()) {
+            number[width - 1] ^= u8::from(flips) << 7;
+        }
+    };
+    Stored { source: Edited::new(stored.source, flip), ..stored }
+}
