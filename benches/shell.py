@@ -16,9 +16,11 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import gguf
 import numpy as np
 import pandas as pd
 import polars as pl
+import scipy
 from huggingface_hub import hf_hub_download
 from polars.testing import assert_frame_equal
 
@@ -31,6 +33,7 @@ def race [rounds: int, ...contenders: closure] {
 }
 def process [file] { open --raw $"/proc/((plugin list | where name == gpu).0.pid)/($file)" }
 def peak [] { (process status | parse --regex 'VmHWM:\\s+(?<kib>\\d+)').0.kib | into int | $in * 1024 }
+def bytes-read [] { (process io | parse 'rchar: {bytes}').0.bytes | into int }
 def ticks [] { process stat | split row ' ' | slice 13..14 | into int | math sum }
 """
 
@@ -79,6 +82,10 @@ def state(what: str, figure: str) -> None:
     print(f"| {what} | {figure} | | | |", flush=True)
 
 
+def default_device() -> str:
+    return str(nu("gpu devices | where default | get 0.id"))
+
+
 def pipes() -> None:
     row = "{a: (random float), b: (random float), c: (random float), d: (random float), e: (random float)}"
     for what, rows, item in (("list of 10^6 floats", 10**6, "random float"), ("table of 10^5 × 5", 10**5, row)):
@@ -111,7 +118,7 @@ def npy() -> None:
         job = "gpu open x.npy | gpu"
         against(f"sum of a .npy of 256 MiB, {dtype}", f"{job} sum", "NumPy", lambda: np.load("x.npy").sum())
         against("its standard deviation", f"{job} stddev", "NumPy", lambda: np.load("x.npy").std())
-        device = nu("gpu devices | where default | get 0.id")
+        device = default_device()
         assert total == nu(f"{job} sum --device {device}")
         against("its sum by kernels", f"{job} sum --device {device}", "NumPy", lambda: np.load("x.npy").sum())
     against("its sum", f"{job} sum", "NumPy over a mapped file", lambda: np.load("x.npy", mmap_mode="r").sum())
@@ -410,7 +417,7 @@ def mixed(rows: int, columns: int) -> pl.DataFrame:
 
 def growth() -> None:
     """Jobs on tables beside the same on a tenth of the size."""
-    device = nu("gpu devices | where default | get 0.id")
+    device = default_device()
 
     def tenfold(what: str, kind: str, make: Callable[[int], pl.DataFrame], job: str, opening: str = "") -> None:
         write(make(1), f"tenth.{kind}")
@@ -442,7 +449,7 @@ def tensors(path: str) -> Iterator[np.ndarray]:
     for info in sorted(listed, key=lambda info: info["data_offsets"]):
         first, end = info["data_offsets"]
         dtype = np.dtype({"BF16": "<u2", "F32": "<f4", "I64": "<i8"}[info["dtype"]])
-        x = np.frombuffer(raw, dtype, (end - first) // dtype.itemsize, start + first)
+        x = np.frombuffer(raw, dtype, (end - first) // dtype.itemsize, start + first).reshape(info["shape"])
         yield (x.astype(np.uint32) << 16).view(np.float32) if info["dtype"] == "BF16" else x
 
 
@@ -460,6 +467,82 @@ def checkpoints() -> None:
         peaks = nu(f"{job} | get max")
         assert peaks == [row[1] for row in numpy_summaries(path)]
         against(f"summaries of the {len(peaks)} tensors of {model}", job, "NumPy", partial(numpy_summaries, path))
+
+
+def written_by_pytorch(statements: str) -> list[str]:
+    """The file x.pt, which they write, unless there is no PyTorch. That is installed apart from the other peers."""
+    python = os.environ.get("PEERS_PYTHON", sys.executable)
+    if subprocess.run([python, "-c", "import torch"], check=False, capture_output=True).returncode != 0:
+        return []
+    subprocess.run([python, "-c", f"import numpy, torch\n{statements}"], check=True)
+    return ["x.pt"]
+
+
+def formats() -> None:
+    """The same float16 tensors, as each format's own library writes them."""
+    path = hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors")
+    arrays: dict[str, Any] = {f"t{index}": x.astype(np.float16) for index, x in enumerate(tensors(path))}
+    np.savez("x.npz", **arrays)
+    nu("gpu open x.npz | gpu save --force x.safetensors")
+    saved = written_by_pytorch("torch.save({k: torch.from_numpy(x) for k, x in numpy.load('x.npz').items()}, 'x.pt')")
+    writer = gguf.GGUFWriter("x.gguf", "llama")
+    writer.add_token_list([f"token {index}" for index in range(49152)])
+    for name, array in arrays.items():
+        writer.add_tensor(name, array)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    neighbour = "gpu open x.safetensors | gpu summary"
+    for name in (*saved, "x.gguf"):
+        job = f"gpu open {name} | gpu summary"
+        assert nu(job) == nu(neighbour)
+        ours, theirs = nu(f"race 21 {{ {job} }} {{ {neighbour} }}")
+        compare(f"summaries of {len(arrays)} tensors in {name}", ours, "x.safetensors", theirs)
+
+
+def huge_checkpoints() -> None:
+    """They are larger than the machine's memory. Their data are holes in the file, so they take no room on the disk."""
+    tensor_bytes = 2**29
+    count = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * 9 // 8 // tensor_bytes
+    layers = f"[torch.empty({tensor_bytes // 2**16}, 2**15, dtype=torch.bfloat16) for _ in range({count})]"
+    saved = written_by_pytorch(f"with torch.serialization.skip_data(): torch.save({layers}, 'x.pt')")
+    writer, stored_as = gguf.GGUFWriter("x.gguf", "llama"), gguf.GGMLQuantizationType.Q8_0
+    shape = gguf.quant_shape_to_byte_shape((2**14, 2**15), stored_as)
+    for index in range(count):
+        writer.add_tensor_info(f"t{index}", shape, np.dtype(np.uint8), math.prod(shape), stored_as)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_ti_data_to_file()
+    writer.close()
+    os.truncate("x.gguf", writer.ggml_pad(Path("x.gguf").stat().st_size, 32) + count * math.prod(shape))
+    for name in (*saved, "x.gguf"):
+        what = f"{name} of {Path(name).stat().st_size / 2**30:.0f} GiB"
+        listing = f"[1] | gpu sum; let before = bytes-read; gpu open {name} | ignore; (bytes-read) - $before"
+        state(f"listing {what}", f"{nu(listing) / 2**10:.0f} KiB read")
+        norms, peak = nu(f"[(gpu open {name} | gpu summary | get norm) (peak)]")
+        assert norms == [0] * count
+        state("its summaries", f"{peak / 2**20:.0f} MiB at peak")
+        os.remove(name)
+
+
+def moments() -> None:
+    data = RANDOM.standard_normal(2**26, dtype=np.float32)
+    for dtype, array in (("float32", data), ("float64", RANDOM.standard_normal(2**25))):
+        np.save("x.npy", array)
+        job = "gpu open x.npy | gpu kurtosis"
+        # SciPy's is not exact. The tests check the last bits of ours.
+        assert math.isclose(nu(job), scipy.stats.kurtosis(array.astype(np.longdouble)), rel_tol=1e-7)
+        what = f"kurtosis of a .npy of 256 MiB, {dtype}"
+        against(what, job, "NumPy and SciPy", lambda: scipy.stats.kurtosis(np.load("x.npy")))
+        beside("the same by kernels", f"{job} --device {default_device()}", "the fold", job, "null")
+    logits = data[: 2**25].reshape(4096, 8192)
+    np.save("x.npy", logits)
+    setup, job = "let x = gpu open x.npy | gpu upload", "$x | gpu logsumexp --axis 1"
+    expected = scipy.special.logsumexp(logits.astype(float), axis=1)
+    np.testing.assert_allclose(nu(f"{setup}; {job} | gpu download"), expected, rtol=2**-22)
+    what = "logsumexp of the rows of 4,096 × 8,192 float32"
+    resident(what, setup, job, lambda: scipy.special.logsumexp(logits, axis=1), "SciPy")
 
 
 def matmul() -> None:
@@ -725,7 +808,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
         on_tables = (tables, scans, amounts, nested_log, piped_csv, snappy, tpch, db_benchmark, fields, growth)
-        on_arrays = (npy, checkpoints, comparison, cliffs)
+        on_arrays = (npy, moments, checkpoints, formats, huge_checkpoints, comparison, cliffs)
         for section in (pipes, latency, *on_arrays, *on_tables, orders, rolling, times, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()

@@ -85,7 +85,9 @@ def repack(source: Path, target: Path, changes: dict[str, bytes]) -> None:
     """The same records, but for some, and deflated as an archiver would leave them."""
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w") as new:
         for name in old.namelist():
-            new.writestr(zipfile.ZipInfo(name), changes.get(name.split("/", 1)[1], old.read(name)), zipfile.ZIP_DEFLATED)
+            new.writestr(
+                zipfile.ZipInfo(name), changes.get(name.split("/", 1)[1], old.read(name)), zipfile.ZIP_DEFLATED
+            )
 
 
 def pytorch() -> None:

@@ -13,7 +13,6 @@ mod folder;
 mod grids;
 mod groups;
 mod ints;
-mod long_sums;
 mod powers;
 mod products;
 mod spill;

@@ -1,6 +1,6 @@
 //! Pipelines that need no files made for them.
 
-use crate::shell::{NO_DRIVER, Shell, project};
+use crate::shell::{NO_DRIVER, ONLY_LAVAPIPE, Shell, project};
 
 #[test]
 fn values_and_tables() {
@@ -114,6 +114,14 @@ fn pytorch_gguf_and_listings() {
 }
 
 #[test]
+fn arrays_move_between_devices() {
+    // The loader takes a copy of a manifest for another driver.
+    let twice =
+        format!("{ONLY_LAVAPIPE}\ncp $VK_ICD_FILENAMES again.json; VK_ICD_FILENAMES=$VK_ICD_FILENAMES:$PWD/again.json");
+    Shell::new().check_after(&twice, include_str!("cases/two-devices.txt"));
+}
+
+#[test]
 fn completions_and_suggestions() {
     Shell::new().check(include_str!("cases/newcomers.txt"));
 }
@@ -121,9 +129,9 @@ fn completions_and_suggestions() {
 #[test]
 fn partial_states() {
     let shell = Shell::new();
-    for name in ["v1.json", "v2.json", "v2-gaps.json", "v3.json", "v3-fields.json", "v3-amounts.json", "v3-dates.json"]
-    {
-        std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(name)).unwrap();
+    for name in ["v1", "v2", "v2-gaps", "v3", "v3-fields", "v3-amounts", "v3-dates", "v3-moments"] {
+        let name = format!("{name}.json");
+        std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(&name)).unwrap();
     }
     shell.check(include_str!("cases/partial.txt"));
 }

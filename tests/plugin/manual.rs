@@ -44,3 +44,12 @@ fn every_example_in_the_manual_gives_its_result() {
     }
     assert!(checked >= 3);
 }
+
+#[test]
+fn the_statistic_that_the_manual_shows_is_the_one_in_use() {
+    let page = fs::read_to_string(project("docs/architecture.md")).unwrap();
+    assert!(
+        page.contains(include_str!("../../src/reduction/formulas/skewness.rs")),
+        "copy the file into the page again"
+    );
+}

@@ -1,8 +1,8 @@
 //! Sums of any monomial by groups, with 512 bits for each total. It is slower than the forms that degrees 1 and 2 have.
 
-use super::spill::{Spill, terms};
-use super::term::{Number, Term};
 use crate::exact::{MAX_DEGREE, Monomial};
+use crate::fold::spill::{Spill, terms};
+use crate::fold::term::{Number, Term};
 
 const WORDS: usize = 2 * MAX_DEGREE;
 /// A term is shifted by less than this, which leaves the total a word for its carries and its sign.

@@ -1,0 +1,232 @@
+//! Adds elements to their groups.
+
+use super::short::{FIRST_SHIFT, FRACTION, NO_ANCHOR, SHIFTS, SPECIAL, exponent_field, steps_of_float};
+use super::state::{FETCHED_ROWS, GroupFold, NO_LONG_EXTREMES};
+use crate::exact::{Monomial, Real};
+use crate::fold::extremes::{key, offer};
+use crate::fold::finding::{Census, Fact, Findings, Special, Wanted};
+use crate::fold::folder::{Folder, Matrix};
+use crate::fold::grids::FRACTION_BITS;
+use crate::fold::squares::plus_square;
+use crate::fold::strip::Portion;
+use crate::fold::term::Number;
+use crate::shape::DType;
+use fearless_simd::Level;
+
+impl GroupFold {
+    /// Adds each element to its group.
+    pub fn add(&mut self, portion: Portion, groups: &[u32]) {
+        let (Wanted { dtype, extremes, .. }, short) = (self.wanted, self.short);
+        let has_short_squares =
+            dtype == DType::Int64 && short.has(Monomial::A) && short.squares && !extremes && portion.has_short_ints();
+        // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
+        let add_usual =
+            match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
+                _ if has_short_squares => Self::add_short_squares,
+                (true, true) => Self::add_usual::<true, true>,
+                (true, false) => Self::add_usual::<true, false>,
+                (false, true) => Self::add_usual::<false, true>,
+                (false, false) => Self::add_usual::<false, false>,
+            };
+        let elements = portion.bytes.as_chunks().0;
+        for first in (0..groups.len()).step_by(FETCHED_ROWS) {
+            let (mut next, end) = (first, groups.len().min(first + FETCHED_ROWS));
+            self.fetch(&groups[first..end]);
+            while let Some(odd) = add_usual(self, elements, portion.missing, &groups[..end], next) {
+                let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize);
+                next = odd + usize::from(is_done);
+            }
+        }
+        if !self.long_sums.is_empty() {
+            // The census has counted what takes no part.
+            let row = |(index, bytes): (usize, &[u8; 8])| {
+                [Number::of(u64::from_le_bytes(*bytes), dtype)
+                    .filter(|_| !portion.is_missing(index))
+                    .unwrap_or_default(); 2]
+            };
+            self.add_to_long_sums(&Vec::from_iter(elements.iter().enumerate().map(row)), groups);
+        }
+    }
+
+    /// Adds each pair of elements to its group. A pair is missing if either is, and otherwise NaN if either is.
+    pub fn add_pairs(&mut self, portions: [Portion; 2], groups: &[u32]) {
+        let dtypes = [self.wanted.dtype, self.wanted.second.expect("it is a fold of pairs")];
+        let row = |(index, &group): (usize, &u32)| {
+            let bits = portions.map(|portion| u64::from_le_bytes(portion.bytes.as_chunks().0[index]));
+            self.lanes[group as usize].cells += 1;
+            match [0, 1].map(|input| Number::of(bits[input], dtypes[input])) {
+                _ if portions.iter().any(|portion| portion.is_missing(index)) => {
+                    self.census_mut(group as usize).missing += 1
+                }
+                [Some(a), Some(b)] => return [a, b],
+                _ => self
+                    .add_special_pair([0, 1].map(|input| Real::from_bits(bits[input], dtypes[input])), group as usize),
+            }
+            Default::default()
+        };
+        let rows = Vec::from_iter(groups.iter().enumerate().map(row));
+        self.add_to_long_sums(&rows, groups);
+    }
+
+    fn add_to_long_sums(&mut self, rows: &[[Number; 2]], groups: &[u32]) {
+        self.long_sums.iter_mut().for_each(|sums| sums.add(rows, groups, &mut self.spill));
+    }
+
+    #[cold]
+    fn add_special_pair(&mut self, pair: [Real; 2], group: usize) {
+        if pair.contains(&Real::Nan) {
+            return self.census_mut(group).nan += 1;
+        }
+        self.census_mut(group).inf += 1;
+        self.spill_long_sums(pair.each_ref(), group);
+    }
+
+    /// The slow way for one row, which takes any numbers.
+    fn spill_long_sums(&mut self, row: [&Real; 2], group: usize) {
+        for sum in self.long_sums.iter().map(|sums| sums.monomial) {
+            let term = sum.of(row);
+            self.spill.add(group, sum, term.finite.terms());
+            let specials = [(term.nan, Special::Nan), (term.inf, Special::Inf), (term.minus_inf, Special::MinusInf)];
+            self.specials
+                .extend(specials.into_iter().filter_map(|(is_met, special)| is_met.then_some((group, sum, special))));
+        }
+    }
+
+    /// Adds every element to the first group, with vectors.
+    pub fn add_to_first(&mut self, portion: Portion) {
+        let (len, mut found) = (portion.bytes.len() / size_of::<u64>(), Findings::default());
+        let row =
+            Matrix { first: 0, step: len, rows: 1, columns: len, down_columns: false, first_lane: 0, lane_step: 0 };
+        Folder::new(self.wanted, Level::new()).add(portion, row, &mut found);
+        self.lanes[0].cells += len as u64;
+        for (_, fact) in found.0 {
+            match fact {
+                Fact::Cells(_) | Fact::Special { .. } => unreachable!("a row of one input gives neither"),
+                Fact::Census(census) => self.census_mut(0).add(census),
+                Fact::Term { sum, multiple, exponent } => self.spill.add(0, sum, [(multiple, exponent)]),
+                Fact::Extremes(both) => {
+                    both.into_iter().for_each(|bits| offer(&mut self.extremes[0], key(bits, self.wanted.dtype)))
+                }
+            }
+        }
+    }
+
+    /// Adds an int of 128 bits, or a missing cell, to a fold of `int64`.
+    pub fn add_long(&mut self, element: Option<i128>, group: usize) {
+        self.lanes[group].cells += 1;
+        let Some(element) = element else { return self.census_mut(group).missing += 1 };
+        self.long_extremes.resize(self.lanes.len(), NO_LONG_EXTREMES);
+        offer(&mut self.long_extremes[group], element);
+        let squares = if self.short.squares { plus_square([0; 2], element.unsigned_abs()) } else { Some([0; 2]) };
+        self.add_sums(group, self.short.linear_term(element), squares.expect("one square fits"), NO_ANCHOR);
+        if !self.long_sums.is_empty() {
+            self.spill_long_sums([&Real::whole(element); 2], group);
+        }
+    }
+
+    /// Adds elements from `first` on, and gives the index of the first that its group has no place for.
+    #[inline(never)]
+    fn add_usual<const FLOATS: bool, const PLAIN: bool>(
+        &mut self,
+        elements: &[[u8; 8]],
+        missing: &[u8],
+        groups: &[u32],
+        first: usize,
+    ) -> Option<usize> {
+        if !missing.is_empty() {
+            self.censuses.resize(self.lanes.len(), Census::default());
+        }
+        let (wanted, short, lanes, all_squares) = (self.wanted, self.short, &mut self.lanes[..], &mut self.squares[..]);
+        for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
+            let (bits, group) = (u64::from_le_bytes(*bytes), group as usize);
+            let lane = &mut lanes[group];
+            if !PLAIN && (Portion { bytes: &[], missing }).is_missing(index) {
+                lane.cells += 1;
+                self.censuses[group].missing += 1;
+                continue;
+            }
+            let steps = match FLOATS {
+                true if let Some(steps) = steps_of_float(bits, lane.anchor) => steps,
+                true => return Some(index),
+                false if wanted.dtype == DType::Uint64 => bits.into(),
+                false => (bits as i64).into(),
+            };
+            let term = if PLAIN { steps } else { short.linear_term(steps) };
+            let Some(total) = lane.total.checked_add(term) else { return Some(index) };
+            if !PLAIN && short.squares {
+                let Some(squares) = plus_square(all_squares[group], steps.unsigned_abs()) else { return Some(index) };
+                all_squares[group] = squares;
+            }
+            (lane.total, lane.cells) = (total, lane.cells + 1);
+            if !PLAIN && wanted.extremes {
+                offer(&mut self.extremes[group], key(bits, wanted.dtype));
+            }
+        }
+        None
+    }
+
+    /// [`Self::add_usual`] for the sums and the squares of [short ints](Portion::has_short_ints). So few instructions let the processor wait
+    /// for many groups at once.
+    #[inline(never)]
+    fn add_short_squares(
+        &mut self,
+        elements: &[[u8; 8]],
+        _missing: &[u8],
+        groups: &[u32],
+        first: usize,
+    ) -> Option<usize> {
+        for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
+            let (int, lane, squares) =
+                (i64::from_le_bytes(*bytes), &mut self.lanes[group as usize], &mut self.squares[group as usize][0]);
+            let Some(sums) = lane.total.checked_add(int.into()).zip(squares.checked_add((int * int) as u128)) else {
+                return Some(index);
+            };
+            ((lane.total, *squares), lane.cells) = (sums, lane.cells + 1);
+        }
+        None
+    }
+
+    /// Either makes a place for an element in its group, or counts it and finds it by itself. Says whether it did the latter.
+    #[cold]
+    fn see_to(&mut self, bits: u64, group: usize) -> bool {
+        let (value, field, anchor) = (f64::from_bits(bits), exponent_field(bits), self.lanes[group].anchor);
+        if self.wanted.dtype != DType::Float64 || steps_of_float(bits, anchor).is_some() {
+            // The group's sums are full.
+            self.empty(group);
+            return false;
+        }
+        if value.is_normal() && (anchor == NO_ANCHOR || field > anchor) {
+            if anchor != NO_ANCHOR {
+                self.empty(group);
+            }
+            // No step is finer than a subnormal's, and no shift reaches the field of NaN.
+            self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
+            return false;
+        }
+        self.lanes[group].cells += 1;
+        if !value.is_finite() {
+            let census = self.census_mut(group);
+            *match value {
+                f64::INFINITY => &mut census.inf,
+                f64::NEG_INFINITY => &mut census.minus_inf,
+                _ => &mut census.nan,
+            } += 1;
+            return true;
+        }
+        let mantissa = i128::from(bits & FRACTION | u64::from(field > 0) << FRACTION_BITS);
+        let total = self.short.linear_term(if value < 0.0 { -mantissa } else { mantissa });
+        let squares = [if self.short.squares { mantissa.pow(2) as u128 } else { 0 }, 0];
+        self.spill_sums(group, total, squares, field.max(1));
+        if let Some(extremes) = self.extremes.get_mut(group) {
+            offer(extremes, key(bits, DType::Float64));
+        }
+        true
+    }
+
+    /// Spills a group's sums.
+    fn empty(&mut self, group: usize) {
+        let squares = self.squares.get_mut(group).map(std::mem::take).unwrap_or_default();
+        let total = std::mem::take(&mut self.lanes[group].total);
+        self.spill_sums(group, total, squares, self.lanes[group].anchor);
+    }
+}

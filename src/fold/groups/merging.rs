@@ -1,0 +1,45 @@
+//! Brings together the folds of several threads.
+
+use super::state::{FETCHED_ROWS, GroupFold, NO_LONG_EXTREMES};
+use crate::fold::extremes::widen;
+
+impl GroupFold {
+    /// Counts each group's cells up to the number of its rows, with missing ones.
+    pub fn pad(&mut self, rows: &[u64]) {
+        self.grow(rows.len());
+        for (group, &rows) in rows.iter().enumerate() {
+            let absent = rows - std::mem::replace(&mut self.lanes[group].cells, rows);
+            if absent > 0 {
+                self.census_mut(group).missing += absent;
+            }
+        }
+    }
+
+    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    pub fn merge(&mut self, other: Self, group_of: &[u32]) {
+        for (theirs, (lane, &group)) in other.lanes.iter().zip(group_of).enumerate() {
+            if theirs % FETCHED_ROWS == 0 {
+                self.fetch(&group_of[theirs..other.lanes.len().min(theirs + FETCHED_ROWS).min(group_of.len())]);
+            }
+            let group = group as usize;
+            self.lanes[group].cells += lane.cells;
+            self.add_sums(group, lane.total, other.squares.get(theirs).copied().unwrap_or_default(), lane.anchor);
+            if let Some(&extremes) = other.extremes.get(theirs) {
+                widen(&mut self.extremes[group], extremes);
+            }
+            if let Some(&extremes) = other.long_extremes.get(theirs) {
+                self.long_extremes.resize(self.lanes.len(), NO_LONG_EXTREMES);
+                widen(&mut self.long_extremes[group], extremes);
+            }
+            if let Some(&census) = other.censuses.get(theirs) {
+                self.census_mut(group).add(census);
+            }
+        }
+        for (own, theirs) in self.long_sums.iter_mut().zip(other.long_sums) {
+            own.merge(theirs, group_of, &mut self.spill);
+        }
+        self.spill.merge(other.spill, group_of);
+        self.specials
+            .extend(other.specials.into_iter().map(|(group, sum, special)| (group_of[group] as usize, sum, special)));
+    }
+}

@@ -1,0 +1,111 @@
+//! All that is kept for the groups.
+
+use super::long::LongSums;
+use super::short::{Lane, NO_ANCHOR, Short, last_bit};
+use crate::exact::Monomial;
+use crate::fold::finding::{Census, Special, Wanted};
+use crate::fold::spill::Spill;
+use crate::fold::squares::{Squares, plus, shifted_left};
+use crate::shape::DType;
+use std::collections::BTreeSet;
+use std::hint::black_box;
+
+pub const NO_LONG_EXTREMES: [i128; 2] = [i128::MAX, i128::MIN];
+/// Up to this many groups stay in a core's own cache.
+const CACHED_GROUPS: usize = 1 << 14;
+/// The rows whose groups are fetched at a time, if there are more.
+pub const FETCHED_ROWS: usize = 256;
+
+pub struct GroupFold {
+    pub(super) wanted: Wanted,
+    pub(super) short: Short,
+    pub(super) lanes: Vec<Lane>,
+    /// These are empty unless they are wanted. The squares are in squared steps.
+    pub(super) squares: Vec<Squares>,
+    /// The least and the greatest key.
+    pub(super) extremes: Vec<[i64; 2]>,
+    /// Empty until a cell is not finite.
+    pub(super) censuses: Vec<Census>,
+    /// Those of ints of 128 bits. It is empty until one has come.
+    pub(super) long_extremes: Vec<[i128; 2]>,
+    pub(super) long_sums: Vec<LongSums>,
+    pub(super) spill: Spill,
+    /// The terms that pairs with an infinity have given to each group.
+    pub(super) specials: BTreeSet<(usize, Monomial, Special)>,
+}
+
+impl GroupFold {
+    pub fn new(wanted: Wanted) -> Self {
+        let (lanes, squares, extremes, censuses, long_extremes, spill, specials) = Default::default();
+        let short = Short::of(wanted);
+        let long_sums = wanted.sums.iter().filter(|&sum| !short.has(sum)).map(LongSums::new).collect();
+        Self { wanted, short, lanes, squares, extremes, censuses, long_extremes, long_sums, spill, specials }
+    }
+
+    /// The memory that a group takes, beside what it spills.
+    pub fn group_bytes(&self) -> usize {
+        size_of::<Lane>()
+            + size_of::<Census>()
+            + usize::from(self.short.squares) * size_of::<Squares>()
+            + usize::from(self.wanted.extremes) * size_of::<[i64; 2]>()
+            + self.long_sums.len() * LongSums::GROUP_BYTES
+    }
+
+    /// Makes room for at least this many groups.
+    pub fn grow(&mut self, groups: usize) {
+        let groups = groups.max(self.lanes.len());
+        self.lanes.resize(groups, Lane { total: 0, cells: 0, anchor: NO_ANCHOR });
+        self.squares.resize(if self.short.squares { groups } else { 0 }, [0; 2]);
+        self.extremes.resize(if self.wanted.extremes { groups } else { 0 }, [i64::MAX, i64::MIN]);
+        self.long_sums.iter_mut().for_each(|sums| sums.grow(groups));
+    }
+
+    pub(super) fn census_mut(&mut self, group: usize) -> &mut Census {
+        self.censuses.resize(self.lanes.len(), Census::default());
+        &mut self.censuses[group]
+    }
+
+    /// Brings some groups into the cache. A loop that only reads waits for many of them at once.
+    pub(super) fn fetch(&self, groups: &[u32]) {
+        if self.lanes.len() > CACHED_GROUPS {
+            let indices = || groups.iter().map(|&group| group as usize);
+            black_box(indices().fold(0, |any, group| any ^ self.lanes[group].anchor));
+            black_box(indices().map_while(|group| self.squares.get(group)).fold(0, |any, squares| any ^ squares[0]));
+            black_box(indices().map_while(|group| self.extremes.get(group)).fold(0, |any, extremes| any ^ extremes[0]));
+        }
+    }
+
+    /// Adds sums that count the steps of an anchor. They meet the group's own in the finer step, if both then fit.
+    pub(super) fn add_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
+        let (lane, own_squares) = (self.lanes[group], self.squares.get(group).copied().unwrap_or_default());
+        if lane.total == 0 && own_squares == [0; 2] {
+            // Most groups of a large merge are new.
+            self.lanes[group] = Lane { total, anchor, ..lane };
+            return self.squares.get_mut(group).into_iter().for_each(|own| *own = squares);
+        }
+        let finer = lane.anchor.min(anchor);
+        let in_finer_steps = |total: i128, squares: Squares, anchor: u32| {
+            // Sums of zero may have no anchor.
+            let shift = if total == 0 && squares == [0; 2] { 0 } else { anchor - finer };
+            let total = (shift < total.unsigned_abs().leading_zeros()).then(|| total << shift)?;
+            Some((total, shifted_left(squares, 2 * shift)?))
+        };
+        let together = || {
+            let (own, other) =
+                (in_finer_steps(lane.total, own_squares, lane.anchor)?, in_finer_steps(total, squares, anchor)?);
+            Some((own.0.checked_add(other.0)?, plus(own.1, other.1)?))
+        };
+        let Some((total, squares)) = together() else { return self.spill_sums(group, total, squares, anchor) };
+        self.lanes[group] = Lane { total, anchor: finer, ..lane };
+        self.squares.get_mut(group).into_iter().for_each(|own| *own = squares);
+    }
+
+    pub(super) fn spill_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
+        let all = self.short.terms(total, squares, self.step(anchor));
+        all.for_each(|(sum, term)| self.spill.add(group, sum, [term]));
+    }
+
+    pub(super) fn step(&self, anchor: u32) -> i32 {
+        if self.wanted.dtype == DType::Float64 { last_bit(anchor) } else { 0 }
+    }
+}
