@@ -48,7 +48,7 @@ fn quick_it_is_near_and_has_the_same_bits_on_every_device() {
         }
         digest = digested(digest, &results);
     }
-    assert_eq!(digest, 0, "these are not the bits that other drivers give");
+    assert_eq!(digest, 13878685138908882704, "these are not the bits that other drivers give");
 }
 
 #[test]
