@@ -35,6 +35,7 @@ remedies! {
     ChunkOneAxis => "name one axis for the chunks",
     LengthenChunks => "ask for chunks of at least 1",
     LeaveOutColumns => "leave out the columns that hold no numbers",
+    MeasureTime => "subtract a date from them, and divide by the unit of time that is meant",
     GroupTable => "group a table by key columns, or an array by a label for each place along axis 0",
     ReadAsNumbers => "cast it if it spells numbers, or compare it with text",
     NameColumn => "name a column if one was meant",

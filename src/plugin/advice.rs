@@ -64,6 +64,7 @@ fn advice(remedy: Remedy) -> String {
         Remedy::ChunkOneAxis => "give --chunks a single --axis",
         Remedy::LengthenChunks => "--chunks must be at least 1",
         Remedy::LeaveOutColumns => "--numeric-only (-n) leaves such columns out",
+        Remedy::MeasureTime => "for days, `gpu insert` a column such as `{|row| ($row.at - 2025-01-01) / 1day }`",
         Remedy::GroupTable => {
             "--by takes the names of a table's columns, or for an array a list with a label for each place along axis 0"
         }

@@ -264,7 +264,7 @@ const OTHERS: &[Command] = &[
             "[[1000.0 -inf] [0.0 0.0]] | gpu logsumexp --axis 1",
             "[1000.0, 0.6931471805599453]",
         )],
-        run: |call, input| run(call, call.input(input)?, Statistic::LogSumExp, None),
+        run: |call, input| run(call, call.input(unless_listing(call, input)?)?, Statistic::LogSumExp, None),
     },
     Command {
         name: "gpu dot",
@@ -307,6 +307,19 @@ fn second_input(call: &Call, statistic: Statistic) -> Outcome<Option<Value>> {
     if statistic.takes_pairs() { Ok(x.cloned()) } else { call.flag("weights") }
 }
 
+/// A listing is a table of names and sizes, so the usual advice to leave text out would give a statistic of the sizes.
+fn unless_listing(call: &Call, input: PipelineData) -> Outcome<PipelineData> {
+    let picks_columns = !call.arguments.positional.is_empty() || call.switch("numeric-only")?;
+    if picks_columns || matches!(input, PipelineData::Value(Value::Record { .. }, _)) {
+        return Ok(input);
+    }
+    let Piped::Other(input) = call.piped(input)? else {
+        let problem = "this is a listing of arrays; `gpu open --name` picks one, and `insert result { $in.array | gpu … }` takes each";
+        return Err(Failure::at(call.span, problem));
+    };
+    Ok(input)
+}
+
 fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
     // Its sum would pass for the number of cells that the test holds for.
     if let PipelineData::Value(answer @ Value::Bool { .. }, _) = &input {
@@ -333,6 +346,7 @@ fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value>
         return series::rolling(call, input, reading, reduction.into());
     }
     series::check_no_window(call)?;
+    let input = if reduction == Reduction::Count { input } else { unless_listing(call, input)? };
     let input = call.input_as(input, reading)?;
     let statistic = if weights.is_some() { Statistic::WeightedMean } else { statistic };
     let values = second_input(call, statistic)?.filter(|second| second.as_str().is_err());

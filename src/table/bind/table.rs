@@ -70,6 +70,14 @@ pub fn bind_to_array(items: NumberType, expr: &Expr, gives_bools: bool) -> Resul
     Ok(Program { steps: binder.steps, outputs: vec![output(&result.into())], ..Program::default() }.tidied())
 }
 
+/// The error of a column that the others are read beside, and that therefore cannot be left out.
+fn lacks_required_numbers(column: &Term) -> Error {
+    Error::Type(match column.column_type.date_type().is_some() {
+        true => Remedy::MeasureTime.after(format!("column `{}` has dates, not numbers", column.name)),
+        false => message!("no numbers in column `{}`", column.name),
+    })
+}
+
 fn blank() -> ColumnType {
     NumberType::from(DType::Float64).into()
 }
@@ -243,7 +251,9 @@ impl Binding {
                     (output.value, output.column_type) = (dates.value, dates.number_type.into());
                 }
                 form => {
-                    self.is_numeric(&term, form == Form::NumbersOrDates)?;
+                    if !self.is_numeric(&term, form == Form::NumbersOrDates)? && request.required == Some(place) {
+                        return Err(lacks_required_numbers(&term));
+                    }
                     output.conversion = term.is_raw.then_some(Op::Numbers);
                 }
             }
