@@ -20,7 +20,7 @@ pub struct Types {
     /// The type in which the inputs meet.
     pub common: DType,
     pub out: DType,
-    /// Whether to try the driver's own floats.
+    /// Whether to try the driver's own floats, and its 64-bit ints.
     pub is_native: bool,
 }
 
@@ -65,7 +65,7 @@ pub struct Mapping {
     pub cost: MapCost,
     /// Whether the result may have missing cells, if that is not just when an input may.
     pub masked: Option<bool>,
-    /// Whether it can try the driver's own floats.
+    /// Whether it can try the driver's own floats, or its 64-bit ints.
     pub has_native: bool,
     /// Words that the operation reads for every element.
     pub list: Arc<Vec<u32>>,
@@ -85,6 +85,14 @@ impl Mapping {
     /// The same for one that divides, or takes a root.
     pub fn dividing(dtype: DType) -> Self {
         Self { cost: if dtype.is_complex() { MapCost::LONG } else { MapCost::DIVISION }, ..Self::within(dtype) }
+    }
+
+    /// The same for one that takes an exponential. Each step of its series waits for the last, so a thread takes several elements
+    /// at a time where the code is short enough.
+    pub fn exponentiating(dtype: DType) -> Self {
+        let is_short = dtype.words() == 1;
+        let cost = MapCost { vector: if is_short { MapCost::USUAL.vector } else { 1 }, ..MapCost::LONG };
+        Self { cost, has_native: is_short, ..Self::within(dtype) }
     }
 
     /// For a copy, which is short code in any type.

@@ -44,7 +44,11 @@ impl Map for Term {
         let words = comptime!(types.common.part_words());
         let len = comptime!(words + 1);
         let distance = real::add(&decoded(a, 0usize, types, len), &real::negated(&decoded(b, 1usize, types, len)));
-        let term = real::choose(distance.kind == FINITE, &exponential::exp(&distance, words), &real::zero(len));
+        let term = real::choose(
+            distance.kind == FINITE,
+            &exponential::exp(&distance, words, types.is_native),
+            &real::zero(len),
+        );
         let marked = real::choose(real::is_zero(&distance), &real::special(false, NAN, len), &term);
         element::encode(&complex::from_real(marked), types.out, false)
     }
@@ -134,11 +138,11 @@ fn of_lanes(gpu: &Gpu, array: &Array, partition: &Partition, out: DType, options
         }
         Partition::Chunks { .. } => unreachable!("chunks become lanes along an axis"),
     };
-    let long = |common: DType, out: DType| Mapping { cost: MapCost::LONG, ..Mapping::new(common, out) };
     let term_type = array.dtype().fractional().common(out);
-    let terms = gpu::map_on_demand::<Term>(gpu, &[array, &for_each_element], &long(term_type, term_type))?;
+    let terms = gpu::map_on_demand::<Term>(gpu, &[array, &for_each_element], &Mapping::exponentiating(term_type))?;
     let others = of(&terms, Box::new(Others), None)?;
-    Ok(gpu::map::<Restored>(gpu, &[&greatest, &others], &long(DType::Float64, out))?.0)
+    let restoring = Mapping { cost: MapCost::LONG, ..Mapping::new(DType::Float64, out) };
+    Ok(gpu::map::<Restored>(gpu, &[&greatest, &others], &restoring)?.0)
 }
 
 /// `ln Σeˣ` of each lane, with the same bits on every device and for every layout. It is typed as the mean.

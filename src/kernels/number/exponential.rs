@@ -32,14 +32,14 @@ fn coefficients(words: usize) -> &'static [u128] {
 
 /// `e^x` for a type of `len` words, with a word more than that. `x` may have a word more too.
 #[cube]
-pub fn exp(x: &Real, #[comptime] len: usize) -> Real {
+pub fn exp(x: &Real, #[comptime] len: usize, #[comptime] is_wide: bool) -> Real {
     // The top word is the whole part.
     let distance = u32::reinterpret(32 - min(x.exponent, LARGEST_EXPONENT));
     let magnitude = wide::shift_right_jammed(&wide::leading(&x.digits, comptime!(len + 1)), distance);
     let excess = fraction::multiply(&magnitude, &fraction::constant(LOG2_E_FRACTION, comptime!(len + 1)));
     // In two's complement the whole part is the floor, and the fraction is never negative.
     let power = wide::negated_if(x.negative, &wide::add(&magnitude, &excess));
-    let mantissa = fraction::series(&wide::slice(&power, 0usize, len), comptime!(coefficients(len)));
+    let mantissa = fraction::series(&wide::slice(&power, 0usize, len), comptime!(coefficients(len)), is_wide);
     let result = real::scaled(&mantissa, i32::reinterpret(wide::top(&power)));
     real::choose(x.kind == NAN, &real::special(false, NAN, comptime!(len + 1)), &result)
 }

@@ -25,14 +25,21 @@ pub fn multiply(a: &Wide, fraction: &Wide) -> Wide {
 }
 
 /// `1 + c[0] x + c[1] x² + ...` by Horner's rule, with a word more than `x`. No partial sum may reach 1.
+///
+/// If it `is_wide`, single words are multiplied in the driver's 64-bit ints, which gives the same bits.
 #[cube]
-pub fn series(x: &Wide, #[comptime] coefficients: &'static [u128]) -> Real {
+pub fn series(x: &Wide, #[comptime] coefficients: &'static [u128], #[comptime] is_wide: bool) -> Real {
     let len = comptime!(x.len());
     let terms = comptime!(coefficients.len());
     let mut sum = wide::zero(len);
     #[unroll]
     for i in 0..terms {
-        let next = multiply(&wide::add(&sum, &constant(comptime!(coefficients[terms - 1 - i]), len)), x);
+        let factor = wide::add(&sum, &constant(comptime!(coefficients[terms - 1 - i]), len));
+        let next = if comptime!(is_wide && len == 1) {
+            wide::filled(u32::cast_from((u64::cast_from(factor[0]) * u64::cast_from(x[0])) >> 32), 1usize)
+        } else {
+            multiply(&factor, x)
+        };
         wide::assign(&mut sum, &next);
     }
     let with_one = wide::joined(&sum, &wide::filled(1u32, 1usize));

@@ -40,7 +40,7 @@ fn near_one(m: &Real) -> Real {
     let s = real::divide(&real::add(m, &real::negated(&one)), &real::add(m, &one), comptime!(32 * words as u32 - 3));
     let square = real::multiply(&s, &s);
     let in_fixed_point = wide::shift_right_jammed(&square.digits, u32::reinterpret(-square.exponent));
-    let series = fraction::series(&in_fixed_point, comptime!(coefficients(words)));
+    let series = fraction::series(&in_fixed_point, comptime!(coefficients(words)), false);
     real::scaled(&real::multiply(&series, &real::resized(&s, len)), 1i32)
 }
 
