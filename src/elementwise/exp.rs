@@ -13,5 +13,6 @@ impl Map for Exp {
 
 /// `e^x` for each real element: within 1 ulp, and with the same bits on every device. Ints give `float64`.
 pub fn exp(gpu: &Gpu, array: &Array) -> Result<Array> {
-    gpu::map_or_defer::<Exp>(gpu, &[array], &Mapping::exponentiating(transcendental(array, "exponential")?.out))
+    array.dtype().check_real("exponential")?;
+    gpu::map_or_defer::<Exp>(gpu, &[array], &Mapping::exponentiating(float_type(array.dtype())))
 }

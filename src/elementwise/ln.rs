@@ -14,5 +14,7 @@ impl Map for Ln {
 /// The natural logarithm of each real element: within 1 ulp, and with the same bits on every device. Ints give `float64`.
 /// Zero gives `-inf`, and a negative number NaN.
 pub fn ln(gpu: &Gpu, array: &Array) -> Result<Array> {
-    gpu::map_or_defer::<Ln>(gpu, &[array], &transcendental(array, "logarithm")?)
+    array.dtype().check_real("logarithm")?;
+    let mapping = Mapping { cost: MapCost::LONG, ..Mapping::within(float_type(array.dtype())) };
+    gpu::map_or_defer::<Ln>(gpu, &[array], &mapping)
 }

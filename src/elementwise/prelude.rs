@@ -77,12 +77,6 @@ pub fn ordered(dtype: DType) -> Result<DType> {
     dtype.check_ordered("less or greater").map(|()| dtype)
 }
 
-/// That of a function that is long code, and is defined here only for real numbers.
-pub fn transcendental(array: &Array, name: &str) -> Result<Mapping> {
-    array.dtype().check_real(name)?;
-    Ok(Mapping { cost: MapCost::LONG, ..Mapping::within(float_type(array.dtype())) })
-}
-
 /// Runs an operation on two arrays that have been broadcast together.
 pub fn broadcasting<T>(a: &Array, b: &Array, operation: impl FnOnce(&[&Array]) -> Result<T>) -> Result<T> {
     let shape = broadcast_shapes(a.shape(), b.shape())?;
