@@ -33,7 +33,7 @@ def race [rounds: int, ...contenders: closure] {
 }
 def process [file] { open --raw $"/proc/((plugin list | where name == gpu).0.pid)/($file)" }
 def peak [] { (process status | parse --regex 'VmHWM:\\s+(?<kib>\\d+)').0.kib | into int | $in * 1024 }
-def bytes-read [] { (process io | parse 'rchar: {bytes}').0.bytes | into int }
+def bytes-read [] { (process io | lines | parse 'rchar: {bytes}').0.bytes | into int }
 def ticks [] { process stat | split row ' ' | slice 13..14 | into int | math sum }
 """
 

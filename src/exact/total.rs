@@ -25,9 +25,11 @@ impl Dyadic {
 
     /// In lowest terms, so that equal numbers are written alike.
     pub fn new(integer: BigInt, exponent: i32) -> Self {
-        integer
-            .trailing_zeros()
-            .map_or_else(Self::default, |zeros| Self { integer: integer >> zeros, exponent: exponent + zeros as i32 })
+        match integer.trailing_zeros() {
+            None => Self::ZERO,
+            Some(0) => Self { integer, exponent },
+            Some(zeros) => Self { integer: integer >> zeros, exponent: exponent + zeros as i32 },
+        }
     }
 
     /// The sum of some terms, each a multiple and its exponent.
@@ -88,8 +90,11 @@ impl Dyadic {
         if self.integer.is_zero() {
             return self.clone_from(other);
         }
-        let exponent = self.exponent.min(other.exponent);
-        *self = Self::new([&*self, other].into_iter().filter_map(|x| x.in_units(exponent)).sum(), exponent);
+        let own = std::mem::take(&mut self.integer);
+        *self = match self.exponent - other.exponent {
+            above @ 0.. => Self::new((own << above) + &other.integer, other.exponent),
+            below => Self::new(own + (&other.integer << -below), self.exponent),
+        };
     }
 }
 

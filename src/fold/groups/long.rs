@@ -9,11 +9,13 @@ const WORDS: usize = 2 * MAX_DEGREE;
 const SHIFTS: u32 = u64::BITS * (WORDS - MAX_DEGREE - 1) as u32;
 /// The shift of a group's first term. Normal data strays further below its first value than above it.
 const FIRST_SHIFT: i32 = 136;
+/// Two totals are merged only if each then has this many leading bits to spare, which leaves room for all the terms that can follow.
+const SPARE_BITS: u32 = 8;
 /// The `step` of a group that has had nothing but zeros. Every term lies below it.
 const NO_STEP: i32 = 1 << 20;
 
 /// A number of steps of `2^step`, in two's complement, with the lowest word first.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 struct Lane {
     words: [u64; WORDS],
     step: i32,
@@ -30,11 +32,35 @@ impl Lane {
             shifted[first + index] |= wide as u64;
             shifted[first + index + 1] = (wide >> u64::BITS) as u64;
         }
+        self.add_words(shifted, term.negative);
+    }
+
+    #[inline(always)]
+    fn add_words(&mut self, words: [u64; WORDS], subtracts: bool) {
         // Subtracting is adding the complement, and one.
-        let (flip, mut carry) = (u64::from(term.negative).wrapping_neg(), term.negative);
-        for (word, addend) in self.words.iter_mut().zip(shifted) {
+        let (flip, mut carry) = (u64::from(subtracts).wrapping_neg(), subtracts);
+        for (word, addend) in self.words.iter_mut().zip(words) {
             (*word, carry) = word.carrying_add(addend ^ flip, carry);
         }
+    }
+
+    /// The same total in steps that are no larger, if it then has its [`SPARE_BITS`].
+    fn in_steps(&self, step: i32) -> Option<Self> {
+        let (shift, sign) = ((self.step - step) as u32, (self.words[WORDS - 1].cast_signed() >> 63).cast_unsigned());
+        let top = self.words.iter().rposition(|&word| word != sign).unwrap_or(0);
+        let spare = (WORDS - 1 - top) as u32 * u64::BITS + (self.words[top] ^ sign).leading_zeros();
+        let (whole_words, bits) = ((shift / u64::BITS) as usize, shift % u64::BITS);
+        let word = |index: usize, below: usize| index.checked_sub(whole_words + below).map_or(0, |at| self.words[at]);
+        let shifted = |index: usize| word(index, 0) << bits | word(index, 1).unbounded_shr(u64::BITS - bits);
+        (spare >= shift + SPARE_BITS).then(|| Self { words: std::array::from_fn(shifted), step })
+    }
+
+    /// Both totals together, if they fit the finer of their steps.
+    fn plus(&self, other: &Self) -> Option<Self> {
+        let step = self.step.min(other.step);
+        let mut total = self.in_steps(step)?;
+        total.add_words(other.in_steps(step)?.words, false);
+        Some(total)
     }
 
     /// Its total as multiples, each with its exponent.
@@ -94,7 +120,9 @@ impl LongSums {
     pub fn merge(&mut self, other: Self, group_of: &[u32], spill: &mut Spill) {
         for (theirs, &group) in other.lanes.into_iter().zip(group_of) {
             match &mut self.lanes[group as usize] {
+                _ if theirs.step == NO_STEP => {}
                 lane if lane.step == NO_STEP => *lane = theirs,
+                lane if let Some(total) = lane.plus(&theirs) => *lane = total,
                 _ => spill.add(group as usize, self.monomial, theirs.pieces()),
             }
         }
@@ -103,5 +131,41 @@ impl LongSums {
     /// A group's total as multiples, each with its exponent.
     pub fn pieces(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
         self.lanes[group].pieces()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exact::Dyadic;
+    use proptest::prelude::*;
+
+    fn value(lane: Lane) -> Dyadic {
+        Dyadic::of_terms(&Vec::from_iter(lane.pieces()))
+    }
+
+    /// Of any sign and length.
+    fn lanes() -> impl Strategy<Value = Lane> {
+        (any::<[u64; WORDS]>(), 0..WORDS, 0..u64::BITS, -150..150).prop_map(|(mut words, top, spare, step)| {
+            words[top] = (words[top].cast_signed() >> spare).cast_unsigned();
+            let sign = (words[top].cast_signed() >> 63).cast_unsigned();
+            words[top + 1..].fill(sign);
+            Lane { words, step }
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 4000, failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn totals_merge_exactly_or_not_at_all(a in lanes(), b in lanes()) {
+            let mut right = value(a);
+            right.add(&value(b));
+            let is_short = |lane: Lane| lane.words[2..].iter().all(|&word| word == lane.words[WORDS - 1]);
+            match a.plus(&b) {
+                Some(total) => prop_assert_eq!(value(total), right),
+                None => prop_assert!(!is_short(a) || !is_short(b)),
+            }
+        }
     }
 }
