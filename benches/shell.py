@@ -543,6 +543,13 @@ def moments() -> None:
     np.testing.assert_allclose(nu(f"{setup}; {job} | gpu download"), expected, rtol=2**-22)
     what = "logsumexp of the rows of 4,096 × 8,192 float32"
     resident(what, setup, job, lambda: scipy.special.logsumexp(logits, axis=1), "SciPy")
+    rows = data[: 2**22].reshape(-1, 16)
+    np.save("x.npy", rows)
+    job = "$x | gpu kurtosis --axis 1"
+    np.testing.assert_allclose(
+        nu(f"{setup}; {job} | gpu download"), scipy.stats.kurtosis(rows.astype(float), 1), 2**-22
+    )
+    resident("kurtosis of 2^18 rows of 16", setup, job, lambda: scipy.stats.kurtosis(rows, axis=1), "SciPy")
 
 
 def matmul() -> None:
