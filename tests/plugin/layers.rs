@@ -70,7 +70,13 @@ fn folders_import_one_way_and_no_two_files_import_each_other() {
 #[test]
 fn only_the_plugin_names_flags_and_commands() {
     // The stored format names these reductions as the commands do.
-    let stored_names = [" --sample\"", "\"norm --ord "];
+    let stored_names = [
+        "\"variance --sample\"",
+        "\"stddev --sample\"",
+        "\"skewness --sample\"",
+        "\"kurtosis --sample\"",
+        "\"norm --ord ",
+    ];
     for (path, code) in
         FOLDERS.iter().filter(|&&folder| folder != "plugin").flat_map(|folder| sources(&project("src").join(folder)))
     {
