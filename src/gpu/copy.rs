@@ -23,6 +23,9 @@ pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
 /// The array in the type that it has in common with another, made a portion at a time. Reading an int that would be rounded
 /// is an error.
 pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
+    if array.dtype() == dtype {
+        return Ok(array.clone());
+    }
     let (reader, storage) = (array.reader(gpu)?, array.whole_storage());
     // Runs may reach into the gaps of a view, and an int there is no reason to fail.
     let may_be_rounded = array.dtype().is_integer() && array.dtype().bytes() == 8;

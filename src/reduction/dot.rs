@@ -8,10 +8,7 @@ use crate::shape::broadcast_shapes;
 /// Both arrays in their common type. No int is rounded on the way.
 pub(super) fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
     let dtype = a.dtype().common(b.dtype());
-    let convert = |array: &Array| {
-        if array.dtype() == dtype { Ok(array.clone()) } else { gpu::widened_on_demand(gpu, array, dtype) }
-    };
-    Ok([convert(a)?, convert(b)?])
+    Ok([gpu::widened_on_demand(gpu, a, dtype)?, gpu::widened_on_demand(gpu, b, dtype)?])
 }
 
 pub(super) fn broadcast_together([a, b]: &[Array; 2]) -> Result<[Array; 2]> {

@@ -19,10 +19,10 @@ pub fn paired_types(a: DType, b: DType) -> InputTypes {
 /// Two arrays of one shape, in their [`paired_types`].
 fn paired(gpu: &Gpu, [a, b]: [&Array; 2]) -> Result<[Array; 2]> {
     let InputTypes { first, second } = paired_types(a.dtype(), b.dtype());
-    let convert = |array: &Array, dtype: DType| {
-        if array.dtype() == dtype { Ok(array.clone()) } else { gpu::widened_on_demand(gpu, array, dtype) }
-    };
-    broadcast_together(&[convert(a, first)?, convert(b, second.unwrap_or(first))?])
+    broadcast_together(&[
+        gpu::widened_on_demand(gpu, a, first)?,
+        gpu::widened_on_demand(gpu, b, second.unwrap_or(first))?,
+    ])
 }
 
 /// An array and the values that it is taken against, which lie along its reduced axes as weights do.

@@ -95,7 +95,7 @@ impl<'a> Compiler<'a> {
     /// A value that the plugin has just made, whose handles it now owns.
     pub fn adopt(&self, mut value: Value) -> Slot {
         let Ok(()) = value.recurse_mut(&mut |part| {
-            let handle = part.as_custom_value().ok().and_then(|custom| custom.as_any().downcast_ref::<Handle>());
+            let handle = Handle::within(part);
             self.handles.borrow_mut().extend(handle.cloned());
             Ok::<_, Infallible>(())
         });
