@@ -10,6 +10,7 @@ mod handles;
 mod lanes;
 mod merge;
 mod open;
+mod reducing;
 mod reductions;
 mod rows;
 mod series;

@@ -1,7 +1,7 @@
 //! The commands that choose and add rows and columns.
 
 use super::lanes::{groups_flags, handle_flag, labels_flag, may_be_emptied_table, put_in_buckets};
-use super::reductions;
+use super::reducing;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
 use crate::host::{Room, Scalar};
@@ -307,7 +307,7 @@ fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
         }
         (Some(_), _) => layout::broadcast(&Array::scalar(&gpu, 0i64), &[rows()?])?.into(),
     };
-    reductions::run(call, Input { gpu, data: counted, is_handle }, Statistic::One(Reduction::Count), None)
+    reducing::run(call, Input { gpu, data: counted, is_handle }, Statistic::One(Reduction::Count), None)
 }
 
 fn index_array(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Array> {
