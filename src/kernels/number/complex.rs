@@ -1,9 +1,10 @@
-//! Numbers of one part or two. Exponents have room to spare, so the school formulas cannot overflow on the way.
+//! Arithmetic on numbers that may be real or complex. Exponents have room to spare, so the textbook formulas cannot
+//! overflow on the way.
 
 use super::real::{self, INFINITE, Real};
 use cubecl::prelude::*;
 
-/// The real part, then the imaginary part if there is one.
+/// A real part, followed by an imaginary part if the number is complex.
 pub type Number = Sequence<Real>;
 
 #[cube]
@@ -85,7 +86,7 @@ pub fn magnitude(z: &Number, #[comptime] precision: u32) -> Real {
     }
 }
 
-/// The principal root.
+/// Returns the principal square root.
 #[cube]
 pub fn sqrt(z: &Number, #[comptime] precision: u32) -> Number {
     let re = z.index(0usize);

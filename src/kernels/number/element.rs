@@ -1,4 +1,5 @@
-//! Elements as words: taking them apart, and the one place where a number is rounded to a type.
+//! Converts between the words of an element and the number that they stand for. This is the one place where a kernel
+//! rounds a number to a type.
 
 use super::complex::Number;
 use super::real::{self, FINITE, INFINITE, NAN, Real};
@@ -12,15 +13,17 @@ pub struct Fields {
     pub fraction_bits: u32,
     /// The biased exponent of infinities and NaN.
     pub special: u32,
+    /// The mask of the sign bit.
     pub sign: u32,
-    /// The first magnitude that is not finite, and the first that is NaN. They are equal if it has no infinity.
+    /// The first magnitude that is not finite.
     pub first_special: u32,
+    /// The first magnitude that is NaN. It equals `first_special` if the type has no infinity.
     pub first_nan: u32,
     pub quiet_nan: u32,
 }
 
 impl Fields {
-    /// All zero for an int.
+    /// Returns the fields of a type. They are all zero for an int.
     pub fn of(dtype: DType) -> Self {
         let Some(format) = dtype.float_format() else { return Self::default() };
         let top_word = |bits: u64| (bits >> (32 * (dtype.part_words() - 1))) as u32;
@@ -35,12 +38,13 @@ impl Fields {
     }
 }
 
-/// One real part: `magnitude × 2^(exponent - 1)` in units of the type's least value.
+/// One real part of an element, which is worth `magnitude × 2^(exponent - 1)` in units of the type's least value.
 #[derive(CubeType)]
 pub struct Unpacked {
     pub negative: bool,
     pub magnitude: Wide,
     pub exponent: u32,
+    /// [`FINITE`], [`INFINITE`] or [`NAN`].
     pub kind: u32,
 }
 
@@ -51,14 +55,15 @@ pub struct Encoded {
     pub refused: bool,
 }
 
-/// The top word of a float without its sign, and with the lower word jammed: it orders magnitudes by class.
+/// Returns the top word of a float without its sign, and with the lower word jammed into its last bit. Such keys order
+/// magnitudes by class: zero, finite, infinite and NaN.
 #[cube]
 pub fn magnitude_key(part: &Wide, #[comptime] dtype: DType) -> u32 {
     let top = wide::top(part) & comptime!(Fields::of(dtype).sign - 1);
     if comptime!(part.len() == 2) { top | min(part[0], 1u32) } else { top }
 }
 
-/// The kind of a float whose [`magnitude_key`] this is.
+/// Returns the kind of the float that has this [`magnitude_key`].
 #[cube]
 fn kind_of(key: u32, #[comptime] fields: Fields) -> u32 {
     select(key >= fields.first_nan, NAN, select(key == fields.first_special, INFINITE, FINITE))
@@ -88,6 +93,7 @@ pub fn unpack(part: &Wide, #[comptime] dtype: DType) -> Unpacked {
     }
 }
 
+/// Returns the number that an element stands for, with `len` words of digits in each part.
 #[cube]
 pub fn decode(element: &Wide, #[comptime] dtype: DType, #[comptime] len: usize) -> Number {
     let words = comptime!(dtype.part_words());
@@ -127,7 +133,8 @@ fn encode_float(x: &Real, #[comptime] dtype: DType) -> Wide {
     wide::with_top(&wide::choose(finite, &mantissa, &wide::zero(len)), signed)
 }
 
-/// Refuses what is out of range, and a fraction unless it `truncates`.
+/// Encodes a number as an int. It refuses a number that is out of range, and one with a fraction unless `truncates` is
+/// set.
 #[cube]
 fn encode_integer(x: &Real, #[comptime] dtype: DType, #[comptime] truncates: bool) -> Encoded {
     let fixed = wide::shift_right_jammed(&wide::leading(&x.digits, 3usize), u32::reinterpret(64 - x.exponent));
@@ -149,7 +156,8 @@ fn encode_integer(x: &Real, #[comptime] dtype: DType, #[comptime] truncates: boo
     Encoded { words: wide::with_top(&words, top), refused: faults != 0 }
 }
 
-/// A real type refuses an imaginary part that is not zero.
+/// Rounds a number to an element of a type. A real type refuses an imaginary part that is not zero, and an int refuses
+/// what [`encode_integer`] says.
 #[cube]
 pub fn encode(number: &Number, #[comptime] dtype: DType, #[comptime] truncates: bool) -> Encoded {
     let re = number.index(0usize);
@@ -173,6 +181,7 @@ pub fn accepted(words: Wide) -> Encoded {
     Encoded { words, refused: false.runtime() }
 }
 
+/// Returns a condition as a `bool` element.
 #[cube]
 pub fn truth(condition: bool) -> Encoded {
     accepted(wide::filled(wide::bit(condition), 1usize))
@@ -192,7 +201,7 @@ pub fn convert(element: &Wide, #[comptime] from: DType, #[comptime] to: DType) -
 enum Widening {
     None,
     SignExtension,
-    /// Of a float whose subnormals are normal as `float32`.
+    /// The exponent gets the bias of `float32`. This suits a float whose subnormals are normal as `float32`.
     Rebiasing,
     Bfloat16,
 }
@@ -210,7 +219,7 @@ impl Widening {
     }
 }
 
-/// A narrow element as a whole word: an int keeps its value, and a float becomes the same `float32`.
+/// Widens a narrow element to a whole word: an int keeps its value, and a float becomes the equal `float32`.
 #[cube]
 pub fn widen(word: u32, #[comptime] dtype: DType) -> u32 {
     let widening = comptime!(Widening::of(dtype));
@@ -239,7 +248,7 @@ pub fn widen(word: u32, #[comptime] dtype: DType) -> u32 {
     }
 }
 
-/// The worst kind among an element's parts.
+/// Returns the worst kind among an element's parts. NaN is worse than an infinity.
 #[cube]
 pub fn classify(element: &Wide, #[comptime] dtype: DType) -> u32 {
     let words = comptime!(dtype.part_words());

@@ -1,7 +1,10 @@
+//! The exponential function, by range reduction and a Taylor series.
+//!
 //! `e^x = 2^k × 2^f`, where `k + f = x / ln 2`, `k` is whole, and `f` is a fraction.
 //!
-//! It works in fixed point, with the words of the result's type: 8 bits more than a `float32` has, or 11 more than a
-//! `float64`. The errors on the way add up to under an eighth of an ulp, and then it is rounded once, subnormals too.
+//! The series is summed in fixed point, with the words of the result's type: 8 bits more than a `float32` has, or 11
+//! more than a `float64`. The errors on the way add up to under an eighth of an ulp. The result is then rounded once,
+//! even if it is subnormal.
 
 use super::fraction::{self, LN_2};
 use super::real::{self, NAN, Real};
@@ -9,13 +12,14 @@ use super::{twin, wide};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// `1 / ln 2 - 1`, times 2^128.
+/// The constant `1 / ln 2 - 1`, times 2^128.
 const LOG2_E_FRACTION: u128 = 0x7154_7652_b82f_e177_7d0f_fda0_d23a_7d11;
 
-/// From 2^11 on, every type overflows or vanishes. So a larger exponent can be replaced by that of such numbers.
+/// The exponent of the numbers from 2^11 on. Their exponential overflows or vanishes in every type, so this exponent
+/// can replace any larger one.
 const LARGEST_EXPONENT: i32 = 12;
 
-/// `(ln 2)^n / n!` from `n = 1`, the coefficients of `2^f`. Each has 64 bits.
+/// The coefficients of `2^f`, which are `(ln 2)^n / n!` from `n = 1` on. Each has 64 bits.
 const COEFFICIENTS: [u128; 18] = {
     let (mut all, mut n) = ([LN_2; 18], 1);
     while n < all.len() {
@@ -25,12 +29,12 @@ const COEFFICIENTS: [u128; 18] = {
     all
 };
 
-/// The first that is left out is below the last bit of so many words.
+/// Returns the coefficients that a series of `words` words needs. The first that is left out is below the last bit.
 fn coefficients(words: usize) -> &'static [u128] {
     if words == 1 { &COEFFICIENTS[..11] } else { &COEFFICIENTS }
 }
 
-/// `e^x` for a type of `len` words, with a word more than that. `x` may have a word more too.
+/// Returns `e^x` for a type of `len` words. The result has one word more, and `x` may have one more too.
 #[cube]
 pub fn exp(x: &Real, #[comptime] len: usize, #[comptime] is_wide: bool) -> Real {
     // The top word is the whole part.
@@ -44,7 +48,7 @@ pub fn exp(x: &Real, #[comptime] len: usize, #[comptime] is_wide: bool) -> Real 
     real::choose(x.kind == NAN, &real::special(false, NAN, comptime!(len + 1)), &result)
 }
 
-/// The same for one value of a float type, on the host.
+/// Computes [`exp`] on the host, for one value of a float type, and rounds it to that type.
 pub fn exp_on_host(x: f64, dtype: DType) -> f64 {
     if x.is_nan() {
         return f64::NAN;

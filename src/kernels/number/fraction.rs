@@ -1,13 +1,14 @@
-//! Numbers from 0 to just below 1, with the point above their top word. Products are cut, which loses under one unit.
+//! Fixed-point numbers from 0 to just below 1, with the point above their top word. Products are truncated, which loses
+//! less than one unit of the last bit.
 
 use super::real::{self, FINITE, Real};
 use super::wide::{self, Wide};
 use cubecl::prelude::*;
 
-/// Times 2^128.
+/// The constant `ln 2`, times 2^128.
 pub const LN_2: u128 = 0xb172_17f7_d1cf_79ab_c9e3_b398_03f2_f6af;
 
-/// The top `len` words of a fraction that is given times 2^128.
+/// Returns the top `len` words of a fraction that is given times 2^128.
 #[cube]
 pub fn constant(#[comptime] bits: u128, #[comptime] len: usize) -> Wide {
     let mut words = Wide::new();
@@ -18,15 +19,15 @@ pub fn constant(#[comptime] bits: u128, #[comptime] len: usize) -> Wide {
     words
 }
 
-/// `a × fraction`, in the units and the length of `a`.
+/// Returns `a × fraction`, in the units and the length of `a`.
 #[cube]
 pub fn multiply(a: &Wide, fraction: &Wide) -> Wide {
     wide::slice(&wide::multiply(a, fraction), comptime!(fraction.len()), comptime!(a.len()))
 }
 
-/// `1 + c[0] x + c[1] x² + ...` by Horner's rule, with a word more than `x`. No partial sum may reach 1.
+/// Returns `1 + c[0] x + c[1] x² + ...` by Horner's rule, with a word more than `x`. No partial sum may reach 1.
 ///
-/// If it `is_wide`, single words are multiplied in the driver's 64-bit ints, which gives the same bits.
+/// If `is_wide` is set, single words are multiplied in the driver's 64-bit ints, which gives the same bits.
 #[cube]
 pub fn series(x: &Wide, #[comptime] coefficients: &'static [u128], #[comptime] is_wide: bool) -> Real {
     let len = comptime!(x.len());

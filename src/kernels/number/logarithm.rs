@@ -1,3 +1,5 @@
+//! The natural logarithm, by the series of the inverse hyperbolic tangent.
+//!
 //! `ln x = k ln 2 + ln m`, where `x = 2^k × m` and `m` lies between `√½` and `√2`. With `s = (m - 1) / (m + 1)`,
 //!
 //! ```text
@@ -16,7 +18,7 @@ use cubecl::prelude::*;
 /// The top word of `√½`.
 const ROOT_OF_HALF: u32 = 0xb504_f334;
 
-/// `1/3`, `1/5` and so on.
+/// The coefficients of the series: `1/3`, `1/5` and so on, times 2^128.
 const COEFFICIENTS: [u128; 11] = {
     let (mut all, mut n) = ([0; 11], 0);
     while n < all.len() {
@@ -26,12 +28,13 @@ const COEFFICIENTS: [u128; 11] = {
     all
 };
 
-/// `s²` is below 2^-5, so the first term that is left out is below the last bit of so many words.
+/// Returns the coefficients that a series of `words` words needs. `s²` is below 2^-5, so the first term that is left
+/// out is below the last bit.
 fn coefficients(words: usize) -> &'static [u128] {
     if words == 1 { &COEFFICIENTS[..5] } else { &COEFFICIENTS }
 }
 
-/// For `m` with a word more than the series is to have.
+/// Returns `ln m` for an `m` between `√½` and `√2`. The series is summed with one word less than `m` has.
 #[cube]
 fn near_one(m: &Real) -> Real {
     let len = comptime!(m.digits.len());
@@ -44,7 +47,7 @@ fn near_one(m: &Real) -> Real {
     real::scaled(&real::multiply(&series, &real::resized(&s, len)), 1i32)
 }
 
-/// `ln x` for a type of so many words, with a word more than that. `x` may have a word more too.
+/// Returns `ln x` for a type of `words` words. The result has one word more, and `x` may have one more too.
 #[cube]
 pub fn ln(x: &Real, #[comptime] words: usize) -> Real {
     let len = comptime!(words + 1);
@@ -60,7 +63,7 @@ pub fn ln(x: &Real, #[comptime] words: usize) -> Real {
     real::choose(kind == FINITE, &usual, &real::special(is_zero, kind, len))
 }
 
-/// The same for one value of a float type, on the host.
+/// Computes [`ln`] on the host, for one value of a float type, and rounds it to that type.
 pub fn ln_on_host(x: f64, dtype: DType) -> f64 {
     match x {
         0.0 => return exact::narrowed(f64::NEG_INFINITY, dtype),

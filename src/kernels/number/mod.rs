@@ -1,4 +1,5 @@
-//! Arithmetic from 32-bit integers: wide integers, reals that round once, and their encodings as elements.
+//! Arithmetic in software, built from 32-bit integers: wide integers, reals that round once, and their encodings as
+//! elements.
 
 pub mod complex;
 pub mod element;

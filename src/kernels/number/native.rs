@@ -1,4 +1,4 @@
-//! Sums and products by a software driver's own floats, which takes half the time of working them out in ints.
+//! Adds and multiplies in a software driver's own floats, which takes half the time of working the result out in ints.
 //!
 //! A driver is trusted only to round one operation on normal numbers to a normal number. Zeros, infinities and NaN are
 //! decided from their bits. Anything else, such as a subnormal, is refused, and the dispatch is then done again in ints.
@@ -33,7 +33,7 @@ fn by_driver(a: &Wide, b: &Wide, #[comptime] multiplies: bool) -> Wide {
     }
 }
 
-/// Whether it is normal, and not in the lowest binade, into which a subnormal may have been rounded.
+/// Returns whether a float is normal and not in the lowest binade, into which a subnormal may have been rounded.
 #[cube]
 fn is_trusted(x: &Wide, #[comptime] dtype: DType) -> bool {
     let fields = comptime!(Fields::of(dtype));
@@ -45,7 +45,9 @@ fn is_trusted_or_zero(x: &Wide, #[comptime] dtype: DType) -> bool {
     select(element::is_zero(x, dtype), true, is_trusted(x, dtype))
 }
 
-/// The driver's result, unless it is known to be of a `kind` that is not finite, or to be zero. Those have this `sign` bit.
+/// Returns the driver's result, unless `kind` or `is_zero` shows that the true result is NaN, an infinity or zero. An
+/// infinity or a zero gets the bit `sign`. The driver's result is refused unless it can be trusted, and `is_sound` says
+/// that its operands could be too.
 #[cube]
 fn settled(result: &Wide, is_sound: bool, kind: u32, is_zero: bool, sign: u32, #[comptime] dtype: DType) -> Encoded {
     let fields = comptime!(Fields::of(dtype));
@@ -67,7 +69,7 @@ pub fn add(a: &Wide, other: &Wide, #[comptime] subtracts: bool, #[comptime] dtyp
     let cancels = wide::equal(a, &wide::with_top(&b, wide::top(&b) ^ sign));
     let kind = select(select(cancels, a_kind != FINITE, false), NAN, max(a_kind, b_kind));
     let is_zero = select(cancels, true, select(element::is_zero(a, dtype), element::is_zero(&b, dtype), false));
-    // A zero is negative only if both are, and an infinity has its own sign.
+    // A sum of zero is negative only if both operands are, and an infinity has its own sign.
     let signed =
         select(kind == FINITE, wide::top(a) & wide::top(&b), select(a_kind == FINITE, wide::top(&b), wide::top(a)));
     let is_sound = select(is_trusted_or_zero(a, dtype), is_trusted_or_zero(&b, dtype), false);

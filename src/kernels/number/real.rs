@@ -1,18 +1,21 @@
 //! Real numbers with a few words of digits and a 32-bit exponent.
 //!
-//! An inexact result is truncated and has its last bit set. So long as two bits lie between that bit and the place of
-//! the final rounding, rounding it gives what rounding the exact value would.
+//! An inexact result is truncated and has its last bit set, which is known as a sticky bit or rounding to odd. So long
+//! as two bits lie between that bit and the place of the final rounding, rounding the result gives what rounding the
+//! exact value would.
 
 use super::wide::{self, Wide};
 use cubecl::prelude::*;
 
+/// The first of the three kinds of number. They rise in severity, so `max` gives the worse of two.
 pub const FINITE: u32 = 0;
 pub const INFINITE: u32 = 1;
 pub const NAN: u32 = 2;
-/// The exponent of infinities and NaN, and minus that of zero: beyond any other, so that they order themselves.
+/// The exponent of infinities and NaN. Zero has the exponent `-FAR`. Both lie beyond any other exponent, so these
+/// numbers need no special case when they are ordered.
 pub const FAR: i32 = 1 << 28;
 
-/// `0.digits × 2^exponent`, where the top bit of the digits is set unless the number is zero.
+/// The number `0.digits × 2^exponent`. The top bit of the digits is set unless the number is zero.
 #[derive(CubeType)]
 pub struct Real {
     pub negative: bool,
@@ -21,7 +24,7 @@ pub struct Real {
     pub kind: u32,
 }
 
-/// `magnitude × 2^scale` in `len` words, unless `kind` says otherwise.
+/// Returns `magnitude × 2^scale` with `len` words of digits, unless `kind` makes it an infinity or NaN.
 #[cube]
 pub fn new(negative: bool, magnitude: &Wide, scale: i32, kind: u32, #[comptime] len: usize) -> Real {
     let words = comptime!(magnitude.len());
@@ -57,7 +60,7 @@ pub fn one(#[comptime] len: usize) -> Real {
     from_count(&wide::filled(1u32, 1usize), len)
 }
 
-/// An infinity or NaN.
+/// Returns an infinity or NaN, as `kind` says.
 #[cube]
 pub fn special(negative: bool, kind: u32, #[comptime] len: usize) -> Real {
     new(negative, &wide::zero(1usize), 0i32, kind, len)
@@ -83,7 +86,7 @@ pub fn negated(a: &Real) -> Real {
     with_sign(a, !a.negative)
 }
 
-/// `a × 2^power`, for a power far smaller than [`FAR`].
+/// Returns `a × 2^power`. The power must be far smaller than [`FAR`].
 #[cube]
 pub fn scaled(a: &Real, power: i32) -> Real {
     let exponent = select(is_zero(a), a.exponent, select(a.kind == FINITE, a.exponent + power, a.exponent));
@@ -100,13 +103,13 @@ pub fn choose(condition: bool, a: &Real, b: &Real) -> Real {
     }
 }
 
-/// Whether `|a| < |b|`.
+/// Returns whether `|a| < |b|`.
 #[cube]
 fn smaller(a: &Real, b: &Real) -> bool {
     select(a.exponent == b.exponent, wide::less(&a.digits, &b.digits), a.exponent < b.exponent)
 }
 
-/// Whether `a < b`, for numbers that are not NaN.
+/// Returns whether `a < b`. Neither number may be NaN.
 #[cube]
 pub fn less(a: &Real, b: &Real) -> bool {
     let same_sign = select(a.negative, smaller(b, a), smaller(a, b));
@@ -121,7 +124,7 @@ pub fn add(a: &Real, b: &Real) -> Real {
     let large = choose(swaps, b, a);
     let small = choose(swaps, a, b);
     let subtracts = a.negative != b.negative;
-    // Both move down one bit, to make room for a carry.
+    // Both operands move down one bit, to make room for a carry.
     let aligned = wide::shift_right_jammed(&small.digits, u32::reinterpret(large.exponent - small.exponent) + 1);
     let total = wide::add_signed(&wide::shift_out(&large.digits, 1u32), &aligned, subtracts);
     let cancels = select(subtracts, wide::is_zero(&total), false);
@@ -129,14 +132,14 @@ pub fn add(a: &Real, b: &Real) -> Real {
     new(select(cancels, false, large.negative), &total, large.exponent + comptime!(1 - 32 * len as i32), kind, len)
 }
 
-/// Zero times an infinity is NaN.
+/// Returns the kind of a product, from the kinds of its factors. Zero times an infinity is NaN.
 #[cube]
 pub fn kind_of_product(a: u32, b: u32, has_zero: bool) -> u32 {
     let worst = max(a, b);
     select(select(has_zero, worst != FINITE, false), NAN, worst)
 }
 
-/// That of a sum whose terms have had a NaN, a positive infinity or a negative one.
+/// Returns the kind of a sum, from whether its terms include a NaN, a positive infinity and a negative infinity.
 #[cube]
 pub fn kind_of_sum(has_nan: bool, rises: bool, falls: bool) -> u32 {
     select(select(select(rises, falls, false), true, has_nan), NAN, select(rises != falls, INFINITE, FINITE))
@@ -151,16 +154,18 @@ pub fn multiply(a: &Real, b: &Real) -> Real {
     new(a.negative != b.negative, &wide::multiply(&a.digits, &b.digits), scale, kind, len)
 }
 
-/// The bits of a quotient that one turn finds. With more, its estimate could be short by more than one.
+/// The number of bits of a quotient that one turn finds. With more bits, a turn's estimate could be short by more than
+/// one.
 const TURN_BITS: u32 = 14;
 
-/// So many bits of the quotient of two numbers whose top bits are set, from its units down, and then one that is set if it is inexact.
+/// Divides two numbers whose top bits are set, by long division. Returns the first `bits` bits of the quotient, from
+/// its units down, followed by a bit that is set if the quotient is inexact.
 #[cube]
 fn quotient(a: &Wide, b: &Wide, #[comptime] bits: u32, #[comptime] len: usize) -> Wide {
     let words = comptime!(a.len() + 1);
     let turns = comptime!(bits.div_ceil(TURN_BITS));
     let divisor = wide::slice(b, 0usize, words);
-    // It is rounded up, so that the estimate is never too large.
+    // The divisor's top is rounded up, so that the estimate is never too large.
     let divisor_top = (wide::top(b) >> TURN_BITS) + 1;
     let mut remainder = wide::shift_in(&wide::slice(a, 0usize, words), comptime!((bits - 1) % TURN_BITS), 0u32);
     let mut so_far = wide::zero(len);
@@ -176,7 +181,7 @@ fn quotient(a: &Wide, b: &Wide, #[comptime] bits: u32, #[comptime] len: usize) -
     wide::jammed(&wide::shift_in(&so_far, 1u32, 0u32), wide::ored(&remainder))
 }
 
-/// A quotient that can be rounded to `precision` bits.
+/// Returns `a / b`, with enough digits to be rounded to `precision` bits.
 #[cube]
 pub fn divide(a: &Real, b: &Real, #[comptime] precision: u32) -> Real {
     let bits = comptime!(precision + 2);
@@ -189,7 +194,8 @@ pub fn divide(a: &Real, b: &Real, #[comptime] precision: u32) -> Real {
     new(a.negative != b.negative, &magnitude, a.exponent - b.exponent - comptime!(bits as i32), kind, len)
 }
 
-/// A square root that can be rounded to `precision` bits. An inexact `a` needs `2 × precision + 4` bits.
+/// Returns the square root, with enough digits to be rounded to `precision` bits. It finds one bit in each turn, by the
+/// digit-by-digit method. An inexact `a` needs `2 × precision + 4` bits.
 #[cube]
 pub fn sqrt(a: &Real, #[comptime] precision: u32) -> Real {
     let bits = comptime!(precision + 1);
@@ -213,7 +219,7 @@ pub fn sqrt(a: &Real, #[comptime] precision: u32) -> Real {
     new(a.negative, &digits, ((a.exponent + odd) >> 1) - comptime!(bits as i32 + 1), kind, len)
 }
 
-/// The same number in `len` words.
+/// Returns the number with `len` words of digits. Digits that do not fit are jammed into the last bit.
 #[cube]
 pub fn resized(a: &Real, #[comptime] len: usize) -> Real {
     Real { negative: a.negative, digits: wide::leading(&a.digits, len), exponent: a.exponent, kind: a.kind }

@@ -1,14 +1,14 @@
 //! The host's twin of [`real`](super::real) and [`fraction`](super::fraction), for finite numbers of up to three words.
 //!
-//! A `#[cube]` function cannot run as plain Rust. Each step here loses just the bits that it loses there, so a function that
-//! is only within 1 ulp still has the same bits in a table's expression as in an array.
+//! A `#[cube]` function cannot run as plain Rust. Each step here loses exactly the bits that it loses on the device, so
+//! a function that is only accurate to 1 ulp still gives the same bits in a table's expression as in an array.
 
 use super::real::FAR;
 use crate::exact;
 use crate::shape::DType;
 use num_traits::Float;
 
-/// `0.digits × 2^exponent`, where the top one of so many `bits` is set unless the number is zero.
+/// The number `0.digits × 2^exponent`. The digits are `bits` long, and their top bit is set unless the number is zero.
 #[derive(Clone, Copy)]
 pub struct Real {
     pub negative: bool,
@@ -23,48 +23,49 @@ pub fn shift_right_jammed(digits: u128, distance: u32) -> u128 {
     digits >> distance | u128::from(digits.trailing_zeros() < distance)
 }
 
-/// `a × b / 2^dropped` for factors of up to 96 bits, and whether that lost anything. It must fit 128 bits.
+/// Returns `a × b / 2^dropped`, and whether the division lost anything. The factors may have up to 96 bits, and the
+/// result must fit 128.
 fn product(a: u128, b: u128, dropped: u32) -> (u128, bool) {
     let (low, high) = a.carrying_mul(b, 0);
     (high.unbounded_shl(u128::BITS - dropped) | low >> dropped, low.trailing_zeros() < dropped)
 }
 
-/// The top `bits` of a fraction that is given times 2^128.
+/// Returns the top `bits` bits of a fraction that is given times 2^128.
 pub fn constant(fraction: u128, bits: u32) -> u128 {
     fraction >> (u128::BITS - bits)
 }
 
-/// `a × fraction`, cut, in the units of `a`.
+/// Returns `a × fraction`, truncated, in the units of `a`.
 pub fn times_fraction(a: u128, fraction: u128, bits: u32) -> u128 {
     product(a, fraction, bits).0
 }
 
-/// `1 + c[0] x + c[1] x² + ...` by Horner's rule, with a word more than the fraction `x`.
+/// Returns `1 + c[0] x + c[1] x² + ...` by Horner's rule. The result has a word more than the fraction `x`.
 pub fn series(x: u128, bits: u32, coefficients: &[u128]) -> Real {
     let step = |sum: u128, &coefficient: &u128| ((sum + constant(coefficient, bits)) * x) >> bits;
     Real::new(false, 1 << bits | coefficients.iter().rev().fold(0, step), -(bits as i32), bits + 32)
 }
 
 impl Real {
-    /// `magnitude × 2^scale`
+    /// Returns `magnitude × 2^scale`, with `bits` bits of digits.
     pub fn new(negative: bool, magnitude: u128, scale: i32, bits: u32) -> Self {
         let zeros = magnitude.leading_zeros();
         let digits = shift_right_jammed(magnitude.unbounded_shl(zeros), u128::BITS - bits);
         Self { negative, digits, exponent: if digits == 0 { -FAR } else { scale + (u128::BITS - zeros) as i32 }, bits }
     }
 
-    /// A finite value of a float type, in the words of that.
+    /// Converts a finite value of a float type. The digits have as many words as that type.
     pub fn of(value: f64, dtype: DType) -> Self {
         let (mantissa, scale, sign) = value.integer_decode();
         Self::new(sign < 0, mantissa.into(), scale.into(), 32 * dtype.part_words() as u32)
     }
 
-    /// The nearest value of a float type to it times `2^power`.
+    /// Returns the value of a float type that is nearest to `self × 2^power`.
     pub fn nearest(self, power: i32, dtype: DType) -> f64 {
         exact::signed(exact::nearest(self.digits, self.exponent + power - self.bits as i32, dtype), self.negative)
     }
 
-    /// With another word.
+    /// Returns the same number with one more word of digits.
     pub fn widened(self) -> Self {
         Self { digits: self.digits << 32, bits: self.bits + 32, ..self }
     }
@@ -85,7 +86,7 @@ impl Real {
         Self::new(self.negative != other.negative, leading | u128::from(is_inexact), scale, self.bits)
     }
 
-    /// The quotient with a word less. The divisor must not be zero.
+    /// Returns the quotient, with one word of digits less. The divisor must not be zero.
     pub fn over(self, divisor: Self) -> Self {
         let (bits, turns) = (self.bits - 32, self.bits - 33);
         // Each half of the turns leaves the remainder within 128 bits.

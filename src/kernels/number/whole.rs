@@ -1,4 +1,4 @@
-//! Whole numbers near a real one, and division with a remainder.
+//! Rounds reals to whole numbers, and divides them to a whole quotient and a remainder.
 
 use super::real::{self, FINITE, Real};
 use super::wide::{self, Wide};
@@ -12,7 +12,7 @@ pub enum Toward {
     Nearest,
 }
 
-/// A zero keeps the sign of `x`.
+/// Rounds `x` to a whole number. A result of zero keeps the sign of `x`.
 #[cube]
 pub fn rounded(x: &Real, #[comptime] toward: Toward) -> Real {
     let len = comptime!(x.digits.len());
@@ -29,22 +29,23 @@ pub fn rounded(x: &Real, #[comptime] toward: Toward) -> Real {
     real::choose(fraction_bits <= 0, x, &real::new(x.negative, &magnitude, 0i32, FINITE, len))
 }
 
-/// `a = ±quotient × b + remainder`, where the remainder is smaller than `b` and has the sign of `a`.
+/// The result of a division, such that `a = ±quotient × b + remainder`. The remainder is smaller than `b`, and has the
+/// sign of `a`.
 #[derive(CubeType)]
 pub struct Truncated {
-    /// The lowest 64 bits of its magnitude.
+    /// The lowest 64 bits of the quotient's magnitude.
     pub quotient: Wide,
     pub remainder: Real,
     /// Whether the exact quotient is negative and not whole, so that its floor lies one further from zero.
     pub is_above_floor: bool,
 }
 
-/// What long division has after some turns. It starts with both numbers' top bits aligned.
+/// The state of a long division after some turns. The division starts with both numbers' top bits aligned.
 #[derive(CubeType)]
 struct Division {
-    /// A bit for each turn, as far as they fit.
+    /// The quotient, which gains a bit in each turn. Only its lowest 64 bits are kept.
     quotient: Wide,
-    /// Doubled for the next turn, and so with a word more than the digits.
+    /// The remainder. It is already doubled for the next turn, so it has a word more than the digits.
     remainder: Wide,
 }
 
@@ -64,7 +65,8 @@ fn long_division(a: &Wide, b: &Wide, turns: u32) -> Division {
     Division { quotient, remainder: wide::joined(&remainder, &wide::filled(overflow, 1usize)) }
 }
 
-/// It is exact, and takes a turn for each bit of the quotient. If `b` is zero, or either is not finite, the remainder is `a`.
+/// Divides `a` by `b` exactly, which takes a turn for each bit of the quotient. If `b` is zero, or either number is not
+/// finite, the remainder is `a`.
 #[cube]
 pub fn divide(a: &Real, b: &Real) -> Truncated {
     let len = comptime!(a.digits.len());

@@ -1,5 +1,8 @@
 //! Unsigned integers of several words, the least significant first. Lengths are known at compile time, so the words
 //! live in registers. Results wrap at the length of the first operand.
+//!
+//! To *jam* bits that are dropped, as Berkeley SoftFloat calls it, is to set the result's last bit if any of them was
+//! set. That is the sticky bit of a later rounding.
 
 use cubecl::prelude::*;
 
@@ -10,7 +13,7 @@ pub fn bit(condition: bool) -> u32 {
     select(condition, 1u32, 0u32)
 }
 
-/// All ones if the top bit is set, else zero.
+/// Returns all ones if the word's top bit is set, and otherwise zero.
 #[cube]
 pub fn sign_fill(word: u32) -> u32 {
     u32::reinterpret(i32::reinterpret(word) >> 31)
@@ -56,7 +59,7 @@ pub fn load(memory: &[u32], at: usize, #[comptime] len: usize) -> Wide {
     words
 }
 
-/// `len` words from `start`, with zeros past the end.
+/// Returns `len` words from word `start` on, with zeros past the end.
 #[cube]
 pub fn slice(a: &Wide, #[comptime] start: usize, #[comptime] len: usize) -> Wide {
     let mut out = Wide::new();
@@ -97,7 +100,7 @@ pub fn sign_extended(a: &Wide, #[comptime] len: usize) -> Wide {
     slice(&joined(a, &filled(sign_fill(top(a)), len)), 0usize, len)
 }
 
-/// `a × 2^shift` in `len` words, for a number in two's complement.
+/// Returns `a × 2^shift` in `len` words, where `a` is in two's complement.
 #[cube]
 pub fn signed_at(a: &Wide, #[comptime] shift: usize, #[comptime] len: usize) -> Wide {
     let extended = sign_extended(a, comptime!(len - shift / 32));
@@ -138,7 +141,7 @@ pub fn xor(a: &Wide, mask: u32) -> Wide {
     out
 }
 
-/// Every word or-ed together.
+/// Returns the bitwise or of all the words.
 #[cube]
 pub fn ored(a: &Wide) -> u32 {
     let mut any = 0u32;
@@ -198,7 +201,7 @@ pub fn add(a: &Wide, b: &Wide) -> Wide {
     add_with_carry(a, b, 0u32)
 }
 
-/// `a - b` if `subtracts`, else `a + b`.
+/// Returns `a - b` if `subtracts` is set, and otherwise `a + b`.
 #[cube]
 pub fn add_signed(a: &Wide, b: &Wide, subtracts: bool) -> Wide {
     add_with_carry(a, &xor(b, select(subtracts, 0xffff_ffffu32, 0u32)), bit(subtracts))
@@ -214,7 +217,7 @@ pub fn negated_if(condition: bool, a: &Wide) -> Wide {
     add_signed(&zero(comptime!(a.len())), a, condition)
 }
 
-/// The upper word of a product. WGSL has no widening multiply.
+/// Returns the upper word of a product. WGSL has no widening multiply.
 #[cube]
 fn multiply_high(a: u32, b: u32) -> u32 {
     let first = (a >> 16) * (b & 0xffff) + (((a & 0xffff) * (b & 0xffff)) >> 16);
@@ -222,7 +225,7 @@ fn multiply_high(a: u32, b: u32) -> u32 {
     (a >> 16) * (b >> 16) + (first >> 16) + (second >> 16)
 }
 
-/// The whole product, as long as both operands together.
+/// Returns the whole product, which is as long as both operands together.
 #[cube]
 pub fn multiply(a: &Wide, b: &Wide) -> Wide {
     let mut out = zero(comptime!(a.len() + b.len()));
@@ -266,7 +269,7 @@ pub fn shift_out(a: &Wide, bits: u32) -> Wide {
     out
 }
 
-/// The 32 bits from `bit` on, with zeros past the end.
+/// Returns the 32 bits from `bit` on, with zeros past the end.
 #[cube]
 pub fn word_at(a: &Wide, bit: u32) -> u32 {
     let shifted = shift_out(a, bit & 31);
@@ -301,7 +304,7 @@ pub fn jammed(a: &Wide, lost: u32) -> Wide {
 #[cube]
 pub fn shift_right_jammed(a: &Wide, distance: u32) -> Wide {
     let len = comptime!(a.len());
-    // One bit short of the length leaves only the last bit, which the jam would set anyway.
+    // A shift of one bit less than the length leaves only the last bit, which a longer shift would jam anyway.
     let bits = min(distance, comptime!(32 * len as u32 - 1));
     let mut lost = (a[0] << 1) << (31 - (bits & 31));
     let mut out = shift_out(a, bits & 31);
@@ -315,7 +318,8 @@ pub fn shift_right_jammed(a: &Wide, distance: u32) -> Wide {
     jammed(&out, lost)
 }
 
-/// The top `len` words with the rest jammed, or all the words with zeros below.
+/// Returns the top `len` words, with the lower words jammed. If `a` is shorter than that, it is padded with zeros
+/// below.
 #[cube]
 pub fn leading(a: &Wide, #[comptime] len: usize) -> Wide {
     if comptime!(len >= a.len()) {
@@ -326,17 +330,17 @@ pub fn leading(a: &Wide, #[comptime] len: usize) -> Wide {
     }
 }
 
-/// On the host, the value of one word or two.
+/// Returns the value of one word or two, on the host.
 pub fn to_u64(words: &[u32]) -> u64 {
     words.iter().rev().fold(0, |value, &word| value << 32 | u64::from(word))
 }
 
-/// The reverse of [`to_u64`].
+/// Stores a value in one word or two, as [`to_u64`] reads it.
 pub fn set_u64(words: &mut [u32], value: u64) {
     words.iter_mut().zip([value, value >> 32]).for_each(|(word, bits)| *word = bits as u32);
 }
 
-/// Meaningless for zero.
+/// Counts the zeros above the highest bit that is set. The result is meaningless for zero.
 #[cube]
 pub fn leading_zeros(a: &Wide) -> u32 {
     let mut word = a[0];
@@ -349,7 +353,7 @@ pub fn leading_zeros(a: &Wide) -> u32 {
     above + u32::leading_zeros(word)
 }
 
-/// Meaningless for zero.
+/// Counts the zeros below the lowest bit that is set. The result is meaningless for zero.
 #[cube]
 pub fn trailing_zeros(a: &Wide) -> u32 {
     let len = comptime!(a.len());
