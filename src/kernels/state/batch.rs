@@ -8,34 +8,36 @@ use cubecl::prelude::*;
 
 #[derive(CubeType)]
 pub struct Batch {
-    /// Each element of the first input, followed by that of the second.
+    /// The words of the elements. Each element of the first input is followed by its partner in the second.
     pub words: Wide,
     /// A bit for each element that lies in the lane and is not missing.
     pub present: u32,
+    /// A bit for each element that lies in the lane and is missing.
     pub missing: u32,
-    /// Whether its kernel may use 64-bit numbers.
+    /// Whether the kernel may use 64-bit numbers.
     #[cube(comptime)]
     pub wide: bool,
 }
 
-/// A bit for each element of a batch, after the NaN policy.
+/// How the NaN policy sorts the elements of a batch. Each field has a bit for each element.
 #[derive(CubeType)]
 pub struct Screened {
-    /// Those that take part.
+    /// The elements that take part.
     pub used: u32,
-    /// NaN and infinities that do not.
+    /// The NaN that are skipped.
     pub nan: u32,
+    /// The infinities that are skipped.
     pub infinite: u32,
 }
 
-/// The words of every input at one place in a batch.
+/// Returns the words of every input's element at one index of a batch.
 #[cube]
 pub fn element_at(words: &Wide, #[comptime] index: usize, #[comptime] elements: Elements) -> Wide {
     let len = comptime!(elements.words());
     wide::slice(words, comptime!(index * len), len)
 }
 
-/// One real part of one input.
+/// Returns one channel of the elements at one index of a batch. The channels are the real parts of each input in turn.
 #[cube]
 pub fn channel(
     words: &Wide,
@@ -47,7 +49,7 @@ pub fn channel(
     wide::slice(words, comptime!(index * elements.words() + channel * len), len)
 }
 
-/// The worst kind among the inputs at one place in a batch.
+/// Returns the worst kind among the inputs' elements at one index of a batch.
 #[cube]
 fn kind_at(words: &Wide, #[comptime] index: usize, #[comptime] elements: Elements) -> u32 {
     let all = element_at(words, index, elements);
@@ -61,6 +63,7 @@ fn kind_at(words: &Wide, #[comptime] index: usize, #[comptime] elements: Element
     }
 }
 
+/// Applies the NaN policy to a batch.
 #[cube]
 pub fn screen(batch: &Batch, #[comptime] elements: Elements) -> Screened {
     let mut nan = 0u32;
@@ -80,7 +83,7 @@ pub fn screen(batch: &Batch, #[comptime] elements: Elements) -> Screened {
     Screened { used, nan: batch.present & nan, infinite: batch.present & infinite }
 }
 
-/// The words of a batch, with zeros for the elements that do not take part.
+/// Returns the words of a batch, with zeros for the elements that do not take part.
 #[cube]
 pub fn addends(batch: &Batch, screened: &Screened, #[comptime] elements: Elements) -> Wide {
     let mut words = Wide::new();

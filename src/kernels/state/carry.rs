@@ -7,12 +7,14 @@
 use crate::kernels::number::wide;
 use cubecl::prelude::*;
 
+/// Adds to one word atomically, and returns the carry out of it.
 #[cube]
 pub fn add_and_carry(tallies: &[Atomic<u32>], index: usize, addend: u32) -> u32 {
     let sum = tallies[index].fetch_add(addend) + addend;
     wide::bit(sum < addend)
 }
 
+/// Adds to the word `at`, and carries into the words above for as long as they overflow.
 #[cube]
 pub fn add_word(tallies: &[Atomic<u32>], at: u32, word: u32) {
     let mut index = at as usize;

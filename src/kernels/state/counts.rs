@@ -1,4 +1,4 @@
-//! Counts. Each is one word in a thread's registers, and two in a tally.
+//! The counts of a state. Each is one word in a thread's registers, and two in a tally.
 
 use super::batch::{Batch, Screened, element_at};
 use super::carry;
@@ -15,12 +15,12 @@ pub const WORDS: usize = 2;
 pub enum Counter {
     /// The elements that take part.
     Used,
-    /// Those of them that are not zero.
+    /// The elements that take part and are not zero.
     Nonzero,
     Missing,
-    /// NaN that were skipped.
+    /// The NaN that were skipped.
     Nan,
-    /// Infinities that were skipped.
+    /// The infinities that were skipped.
     Infinite,
 }
 
@@ -35,7 +35,7 @@ fn nonzero(batch: &Batch, #[comptime] elements: Elements) -> u32 {
     bits
 }
 
-/// What a count gains from a batch.
+/// Returns what a count gains from a batch.
 #[cube]
 pub fn of_batch(
     batch: &Batch,
@@ -69,7 +69,7 @@ pub fn deposit(tallies: &[Atomic<u32>], at: u32, counts: &mut Wide) {
     }
 }
 
-/// A thread's counts, laid out as in a tally.
+/// Returns a thread's counts, laid out as in a tally.
 #[cube]
 pub fn widened(counts: &Wide) -> Wide {
     let mut words = Wide::new();
@@ -80,7 +80,7 @@ pub fn widened(counts: &Wide) -> Wide {
     words
 }
 
-/// One of the counts of a tally.
+/// Returns one of the counts of a tally.
 #[cube]
 pub fn read(counts: &Wide, #[comptime] index: usize) -> Wide {
     wide::slice(counts, comptime!(WORDS * index), WORDS)
@@ -108,7 +108,8 @@ impl Counter {
         *field = wide::to_u64(words);
     }
 
-    /// Counts cells that the fold has found not to be finite. Until then, every cell counted as taking part.
+    /// Corrects a count for the cells that the fold has found to be missing or not finite. Until then, every cell is
+    /// counted as taking part.
     pub fn correct_on_host(self, words: &mut [u32], census: Census, policy: NanPolicy) {
         let skipped_nan = if policy == NanPolicy::Propagate { 0 } else { census.nan };
         let skipped_infinite = if policy == NanPolicy::FiniteOnly { census.inf + census.minus_inf } else { 0 };

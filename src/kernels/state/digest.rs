@@ -27,7 +27,7 @@ impl Digest {
         match self {
             // Without elements, an int's key would stand for one at the end of its range.
             Self::Extreme(_) if lane.count == 0 => {}
-            // All that was counted as taking part has lost.
+            // The key is still zero, so every element that was counted as taking part was a NaN.
             Self::Extreme(_) if elements.nan == NanPolicy::Lose && words.iter().all(|&word| word == 0) => {
                 lane.nan = std::mem::take(&mut lane.count);
             }

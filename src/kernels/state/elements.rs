@@ -1,4 +1,4 @@
-//! What a reduction reads, which is all that a component needs to know beside itself.
+//! Describes the elements that a reduction reads, which is all that a component needs to know besides itself.
 
 use crate::shape::DType;
 
@@ -8,7 +8,7 @@ pub enum NanPolicy {
     Skip,
     /// NaN is counted as taking part, but is never an extreme.
     Lose,
-    /// Skips infinities too.
+    /// Both NaN and infinities are skipped.
     FiniteOnly,
 }
 
@@ -16,7 +16,8 @@ pub enum NanPolicy {
 pub struct Elements {
     /// The type of the first input, as stored.
     pub stored: DType,
-    /// That of the input that is read beside it, if there is one. Kernels need the two to be the same, or both real and of 64 bits.
+    /// The type of the second input, if there is one. Kernels need the two types to be the same, or both real and of 64
+    /// bits.
     pub second: Option<DType>,
     pub masked: bool,
     pub nan: NanPolicy,
@@ -27,12 +28,12 @@ impl Elements {
         1 + usize::from(self.second.is_some())
     }
 
-    /// The type of the first input in registers.
+    /// Returns the type that the first input has in registers.
     pub fn dtype(self) -> DType {
         self.stored.loaded()
     }
 
-    /// The same for either input.
+    /// Returns the type that input 0 or 1 has in registers.
     pub fn dtype_of(self, input: usize) -> DType {
         self.second.filter(|_| input == 1).unwrap_or(self.stored).loaded()
     }
@@ -41,12 +42,12 @@ impl Elements {
         (0..self.inputs()).any(|input| !self.dtype_of(input).is_integer())
     }
 
-    /// The words of one element of every input.
+    /// Returns the number of words in one element of every input together.
     pub fn words(self) -> usize {
         self.inputs() * self.dtype().words()
     }
 
-    /// Whether fewer elements than a lane holds may take part.
+    /// Returns whether some of a lane's elements may not take part.
     pub fn may_skip(self) -> bool {
         self.masked || matches!(self.nan, NanPolicy::Skip | NanPolicy::FiniteOnly)
     }

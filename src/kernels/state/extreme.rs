@@ -1,4 +1,5 @@
-//! Extremes. The state is the largest of keys that order as the values do, in the words of one element.
+//! The extreme of a lane. Each value has a key, in the words of one element, that orders as the values do. The state is
+//! the largest key so far.
 
 use super::batch::{Batch, element_at};
 use super::elements::{Elements, NanPolicy};
@@ -17,16 +18,18 @@ pub fn words(elements: Elements) -> usize {
     elements.dtype().words()
 }
 
-/// Complementing every key makes the lowest value's the largest.
+/// Returns the mask that reverses the keys' order, if `end` needs that. Complementing every key makes the lowest
+/// value's the largest.
 fn reversal(end: End) -> u32 {
     if end == End::Lowest { ONES } else { 0 }
 }
 
-/// Flipping a signed int's top bit puts the negative ones first.
+/// Returns the mask that orders ints as unsigned numbers. Flipping a signed int's top bit puts the negative ones first.
 fn int_bias(dtype: DType) -> u32 {
     if dtype.kind() == Kind::Signed { SIGN } else { 0 }
 }
 
+/// Returns a value's key, which is larger the nearer the value is to `end`. A NaN that propagates beats every number.
 #[cube]
 pub fn key(value: &Wide, #[comptime] end: End, #[comptime] elements: Elements) -> Wide {
     let dtype = comptime!(elements.dtype());
@@ -50,7 +53,7 @@ pub fn key(value: &Wide, #[comptime] end: End, #[comptime] elements: Elements) -
     }
 }
 
-/// The largest key among the elements whose bits are set in `used`.
+/// Returns the largest key among the elements whose bits are set in `used`.
 #[cube]
 pub fn of_batch(batch: &Batch, used: u32, #[comptime] end: End, #[comptime] elements: Elements) -> Wide {
     let len = comptime!(words(elements));
@@ -69,7 +72,7 @@ pub fn merge(a: &Wide, b: &Wide) -> Wide {
     wide::larger(a, b)
 }
 
-/// Without elements, a float's extreme is NaN.
+/// Returns the value that has a key. Without elements, a float's extreme is NaN.
 #[cube]
 pub fn read(key: &Wide, #[comptime] end: End, #[comptime] elements: Elements) -> Number {
     let dtype = comptime!(elements.dtype());
@@ -88,7 +91,7 @@ pub fn read(key: &Wide, #[comptime] end: End, #[comptime] elements: Elements) ->
     }
 }
 
-/// On the host, what turns a value of this sign into its key by exclusive or, and back.
+/// Returns the mask whose exclusive or turns a value of this sign into its key, and back. Only the host uses it.
 fn mask(negative: bool, end: End, elements: Elements) -> u64 {
     let (dtype, bits) = (elements.dtype(), 32 * words(elements));
     let (sign, ones) = (1 << (bits - 1), u64::MAX >> (64 - bits));
@@ -101,7 +104,7 @@ fn mask(negative: bool, end: End, elements: Elements) -> u64 {
     ordering ^ if end == End::Lowest { ones } else { 0 }
 }
 
-/// The type whose values fill the words of a key.
+/// Returns the type whose values fill the words of a key.
 fn key_type(end: End, elements: Elements) -> DType {
     let dtype = elements.dtype();
     let kind = if end == End::LargestMagnitude || dtype == DType::Bool { Kind::Unsigned } else { dtype.kind() };
@@ -114,14 +117,15 @@ pub fn read_on_host(words: &[u32], end: End, elements: Elements) -> exact::Real 
     exact::Real::from_bits(key ^ mask(negative, end, elements), key_type(end, elements))
 }
 
-/// The extreme must be a value of the type.
+/// Writes the key of an extreme, which must be a value of the type.
 pub fn write_on_host(words: &mut [u32], extreme: &exact::Real, end: End, elements: Elements) {
     let bits = extreme.to_bits(key_type(end, elements)).expect("the extreme has been checked");
     let wins = *extreme == exact::Real::Nan && end != End::LargestMagnitude;
     wide::set_u64(words, if wins { u64::MAX } else { bits ^ mask(extreme.is_negative(), end, elements) });
 }
 
-/// Lets an element vie for the extreme. It comes as the bits of a `float64`, or of an int that is widened to 64.
+/// Makes an element the extreme if its key is the larger. The element comes as the bits of a `float64`, or of an int
+/// that is widened to 64 bits.
 pub fn offer_on_host(words: &mut [u32], widened: u64, end: End, elements: Elements) {
     let (dtype, float) = (elements.dtype(), f64::from_bits(widened));
     let is_negative = widened >> 63 == 1 && matches!(dtype.kind(), Kind::Signed | Kind::Float);

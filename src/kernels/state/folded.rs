@@ -11,7 +11,7 @@ use crate::fold::{Census, Fact, Special, Wanted};
 use crate::kernels::number::wide;
 use std::ops::Range;
 
-/// What the fold must find for a recipe, if it covers all of it.
+/// Returns what the fold must find for a recipe, or `None` if the fold does not cover all of the recipe.
 pub fn wanted(recipe: Recipe) -> Option<Wanted> {
     let is_covered = |component| match component {
         Component::Count(counter) => counter != Counter::Nonzero,
@@ -49,7 +49,8 @@ fn place_of(sums: &[(Monomial, tally::Place)], monomial: Monomial) -> &tally::Pl
 }
 
 impl Slots {
-    /// For lanes of a length, and a recipe that the fold covers. They are right once every finding has been pushed.
+    /// Makes the slots of `lanes` lanes of one length, for a recipe that the fold covers. The slots are right only once
+    /// every finding has been pushed.
     pub fn new(lanes: usize, length: usize, recipe: Recipe) -> Self {
         let mut slot = vec![0; recipe.slot_words()];
         count_all_as_used(&mut slot, &recipe.counters(), length as u64);

@@ -1,5 +1,5 @@
-//! The position of an extreme: the complement of a 64-bit position, and above it the extreme's key. The larger of two
-//! such numbers has the better key, or of equal keys the earlier position.
+//! The position of an extreme. The state is one long number: the complement of a 64-bit position, and above it the
+//! extreme's key. The larger of two such numbers has the better key, or of equal keys the earlier position.
 
 use super::batch::{Batch, element_at};
 use super::elements::Elements;
@@ -14,13 +14,13 @@ pub fn words(elements: Elements) -> usize {
     POSITION_WORDS + extreme::words(elements)
 }
 
-/// Whether an element with this key could replace the state's.
+/// Returns whether an element with this key could replace the one that the state holds.
 #[cube]
 pub fn is_rivalled(state: &Wide, key: &Wide) -> bool {
     !wide::less(key, &wide::slice(state, POSITION_WORDS, comptime!(key.len())))
 }
 
-/// A bit for each element whose key is `best`.
+/// Returns a bit for each element whose key is `best`.
 #[cube]
 pub fn ties(batch: &Batch, best: &Wide, #[comptime] end: End, #[comptime] elements: Elements) -> u32 {
     let mut bits = 0u32;

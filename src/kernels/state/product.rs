@@ -1,4 +1,4 @@
-//! Products, which are exact only while their digits fit:
+//! The product of a lane, which is exact only while its digits fit. Its state is laid out as:
 //!
 //! ```text
 //! ┌─────────────┬────────────────┬───────────────┬──────────┬────────┬─ ─ ─ ─ ─ ─ ─ ─ ─ ─ ─ ┐
@@ -21,12 +21,13 @@ use num_bigint::BigUint;
 
 const POWER_AT: usize = 1;
 const PARTS_AT: usize = 3;
-/// Within a part.
+/// The word at which the digits start, within a part.
 const DIGITS_AT: usize = 2;
 /// Exponents this far out round to zero or infinity in every type.
 const OUT_OF_RANGE: i32 = 1 << 20;
 
-/// A word to spare keeps 2^30 truncations under an ulp, and any int exact.
+/// Returns the number of words in a part's digits. A word to spare keeps 2^30 truncations under an ulp, and any int
+/// exact.
 fn digit_words(elements: Elements) -> usize {
     1 + if elements.stored.is_integer() { 2 } else { elements.dtype().part_words() }
 }
@@ -84,7 +85,7 @@ fn power_of(state: &Wide) -> Wide {
     wide::slice(state, POWER_AT, 2usize)
 }
 
-/// The batch has one element.
+/// Returns the state of a batch, which must have a single element.
 #[cube]
 pub fn of_batch(batch: &Batch, used: u32, #[comptime] elements: Elements) -> Wide {
     let factor = element::decode(&batch.words, comptime!(elements.dtype()), comptime!(digit_words(elements)));

@@ -1,5 +1,5 @@
-//! The components of a state, and where each lies in a lane's slot: the counts, the sums, and then the digests.
-//! Known when a kernel is compiled.
+//! The layout of a state: its components, and where each lies in a lane's slot. The counts come first, then the sums,
+//! and then the digests. The layout is known when a kernel is compiled.
 
 use super::counts::{self, Counter};
 use super::digest::Digest;
@@ -8,12 +8,12 @@ use super::sums::{Sums, band, tally};
 use crate::exact::{End, Monomial};
 use crate::plan::Load;
 
-/// A summary has the most: four counts, two sums and two extremes.
+/// The most components in a state. A summary has this many: four counts, two sums and two extremes.
 const MAX_COMPONENTS: usize = 8;
-/// The words that a thread takes at a time.
+/// The number of words that a thread takes at a time.
 const BATCH_WORDS: usize = 16;
 
-/// In the order in which they lie in a slot.
+/// One thing that a state holds. The variants are in the order in which they lie in a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Component {
     Count(Counter),
@@ -24,7 +24,7 @@ pub enum Component {
 }
 
 impl Component {
-    /// Some sums, and the count of the elements that take part in them.
+    /// Returns the components for some sums, and for the count of the elements that take part in them.
     pub fn moments(sums: impl IntoIterator<Item = Monomial>) -> Vec<Self> {
         sums.into_iter().map(Self::Sum).chain([Self::Count(Counter::Used)]).collect()
     }
@@ -46,7 +46,8 @@ impl Component {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Recipe {
     pub elements: Elements,
-    /// In order, and each once. A kernel's parameters cannot hold a `Vec`.
+    /// The components, sorted and without repeats. They are in an array because a kernel's parameters cannot hold a
+    /// `Vec`.
     components: [Option<Component>; MAX_COMPONENTS],
 }
 
@@ -83,7 +84,7 @@ impl Recipe {
         self.components().filter_map(Component::digest).collect()
     }
 
-    /// Whether it must know where each element lies in its lane.
+    /// Returns whether a component needs the position of each element in its lane.
     pub fn has_position(self) -> bool {
         self.components().any(|component| matches!(component, Component::Position(_)))
     }
@@ -96,12 +97,12 @@ impl Recipe {
         counts::WORDS * self.counters().len()
     }
 
-    /// The words of the counts and the sums, after which the digests lie.
+    /// Returns the number of words in the counts and the sums, after which the digests lie.
     pub fn tally_words(self) -> usize {
         self.sums_at() + tally::start_of(self.sums(), self.sums().count())
     }
 
-    /// Where a digest lies among the digests.
+    /// Returns the word at which a digest starts, counted from the first digest.
     pub fn digest_at(self, digest: Digest) -> usize {
         assert!(self.digests().contains(&digest), "{digest:?} is read, but is not among the components");
         self.digests()
@@ -115,11 +116,12 @@ impl Recipe {
         self.digests().into_iter().map(|digest| digest.words(self.elements)).sum()
     }
 
-    /// A slot of zeros is the state of no elements.
+    /// Returns the number of words in a slot. A slot of zeros is the state of no elements.
     pub fn slot_words(self) -> usize {
         self.tally_words() + self.digest_words()
     }
 
+    /// Returns what the planner must know of the cost of this recipe.
     pub fn load(self) -> Load {
         let (sums, words) = (self.sums(), self.elements.dtype().words());
         // A batch is unrolled, so it shrinks where each element takes long code.

@@ -1,4 +1,4 @@
-//! A lane's whole slot: reading it on the device, and moving it to and from the host.
+//! Reads a lane's whole slot on the device, and converts it to and from a state on the host.
 
 use super::counts;
 use super::recipe::Recipe;
@@ -10,6 +10,7 @@ use crate::kernels::number::real::{self, Real};
 use crate::kernels::number::wide::{self, Wide};
 use cubecl::prelude::*;
 
+/// Reads the slot `number`, whose lane has `length` elements. If the goal needs a spread, the sums are netted in place.
 #[cube]
 pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goal) -> Totals {
     let recipe = comptime!(goal.recipe);
@@ -35,7 +36,7 @@ pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goa
     Totals::new(count, counts, values, spread, digests, goal)
 }
 
-/// Unless the recipe counts them, all `length` elements take part.
+/// Returns the state that a slot holds. Unless the recipe counts the elements that take part, all `length` of them do.
 pub fn read_on_host(mut slot: &[u32], length: u64, recipe: Recipe) -> LaneState {
     let mut next = |words: usize| slot.split_off(..words).expect("the slot holds every component");
     let (mut lane, sums) = (LaneState { count: length, ..Default::default() }, recipe.sums());
@@ -50,7 +51,7 @@ pub fn read_on_host(mut slot: &[u32], length: u64, recipe: Recipe) -> LaneState 
     lane
 }
 
-/// The reverse of [`read_on_host`], into zeros. A total that the state lacks is zero.
+/// Writes a state into a slot of zeros, as [`read_on_host`] reads it. A total that the state lacks is zero.
 pub fn write_on_host(mut slot: &mut [u32], lane: &LaneState, recipe: Recipe) {
     let mut next = |words: usize| slot.split_off_mut(..words).expect("the slot holds every component");
     for counter in recipe.counters() {

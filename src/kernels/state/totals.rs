@@ -13,34 +13,34 @@ use crate::kernels::number::wide::{self, Wide};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// What a result is to be.
+/// What a formula needs of a lane's state, and the result that it is to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Goal {
     pub recipe: Recipe,
     pub out: DType,
-    /// Words of digits that the sums need, or 0 if it needs no sum.
+    /// The number of words of digits that the sums need, or 0 if the formula reads no sum.
     pub digits: usize,
-    /// Whether it needs [`Totals::spread`].
+    /// Whether the formula reads [`Totals::spread`].
     pub spread: bool,
-    /// With fewer elements than this, the result is missing.
+    /// The fewest elements that give a result. With fewer, the result is missing.
     pub fewest: u32,
-    /// Whether NaN and infinities that were skipped count toward those. A lane of nothing else then gives NaN.
+    /// Whether NaN and infinities that were skipped count toward `fewest`. A lane of nothing else then gives NaN.
     pub counts_skipped: bool,
 }
 
 impl Goal {
-    /// The sums that it reads.
+    /// Returns the number of sums that the formula reads.
     pub fn sum_count(self) -> usize {
         if self.digits > 0 { self.recipe.sums().count() } else { 0 }
     }
 
-    /// The counts of skipped elements that [`Totals::present`] includes.
+    /// Returns the counters of skipped elements that [`Totals::present`] includes.
     fn skipped(self) -> Vec<Counter> {
         let is_included = |counter: &Counter| self.counts_skipped && self.recipe.has(Component::Count(*counter));
         [Counter::Nan, Counter::Infinite].into_iter().filter(is_included).collect()
     }
 
-    /// Whether a lane on the host has too few elements for a result.
+    /// Returns whether a lane on the host has too few elements for a result.
     pub fn is_missing(self, lane: &LaneState) -> bool {
         let skipped = if self.counts_skipped { lane.nan + lane.infinite } else { 0 };
         lane.count + skipped < self.fewest.into()
@@ -49,11 +49,11 @@ impl Goal {
 
 #[derive(CubeType)]
 pub struct Totals {
-    /// How many elements take part, in two words.
+    /// The number of elements that take part, in two words.
     pub count: Wide,
-    /// How many count toward [`Goal::fewest`].
+    /// The number of elements that count toward [`Goal::fewest`].
     pub present: Wide,
-    /// `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite.
+    /// The value of `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite.
     pub spread: Real,
     counts: Wide,
     /// The leading digits of each sum.
@@ -67,7 +67,7 @@ fn counted(counts: &Wide, #[comptime] counter: Counter, #[comptime] recipe: Reci
     counts::read(counts, index)
 }
 
-/// Without a count of its own, every element of a lane of this `length` takes part.
+/// Returns the number of elements that take part. If the recipe does not count them, all `length` of them do.
 #[cube]
 pub fn count_used(counts: &Wide, length: &Wide, #[comptime] recipe: Recipe) -> Wide {
     if comptime!(recipe.has(Component::Count(Counter::Used))) {
@@ -92,7 +92,7 @@ impl Totals {
         }
     }
 
-    /// The parts of a monomial's sum.
+    /// Returns the sum of a monomial, with its imaginary part if it has one.
     pub fn sum(&self, #[comptime] monomial: Monomial, #[comptime] goal: Goal) -> Number {
         let first = comptime!(goal.recipe.sums().index_of(monomial));
         let mut sum = Number::new();
@@ -119,7 +119,7 @@ impl Totals {
         product::read(&digest_of(self, comptime!(Digest::Product), goal.recipe), comptime!(goal.recipe.elements))
     }
 
-    /// `sums` has the first sums of the recipe, up to the last that the formula reads.
+    /// Puts the totals together. `sums` has the first sums of the recipe, up to the last that the formula reads.
     pub fn new(
         count: Wide,
         counts: Wide,
@@ -138,7 +138,7 @@ impl Totals {
         Totals { count, present, spread, counts, sums, digests }
     }
 
-    /// Of a lane that one thread has added, all of it within its band.
+    /// Returns the totals of a lane that one thread has added, and whose elements all fitted its band.
     pub fn of_registers(counts: &Wide, band: &Band, digests: &Wide, length: &Wide, #[comptime] goal: Goal) -> Totals {
         let sums = comptime!(goal.recipe.sums());
         let counts = counts::widened(counts);

@@ -11,10 +11,11 @@ use crate::plan::MAX_THREAD_ELEMENTS;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// Exponents left free above the batch that anchors a band, for the larger elements of later batches.
+/// The number of exponents that are left free above the batch that anchors a band, for the larger elements of later
+/// batches.
 pub const SLACK: u32 = 5;
 
-/// Whether an element can lie outside a band.
+/// Returns whether an element can lie outside a band.
 pub fn may_miss(sums: Sums) -> bool {
     sums.count() > 0 && sums.elements.has_floats()
 }
@@ -25,16 +26,16 @@ fn words_of(sum: Sum) -> usize {
     (sum.total_bits(factor_bits, MAX_THREAD_ELEMENTS) + sign_bits).div_ceil(32)
 }
 
-/// The words before the sum at `index`.
+/// Returns the number of words before the sum at `index`.
 fn start_of(sums: Sums, index: usize) -> usize {
     sums.iter().take(index).map(words_of).sum()
 }
 
 #[derive(CubeType)]
 pub struct Band {
-    /// The lowest biased exponent that it takes, for each input. That of ints stays 1.
+    /// The lowest biased exponent that the band takes, for each input. For an input of ints it stays 1.
     bases: Wide,
-    /// Each sum in turn, in two's complement.
+    /// The words of each sum in turn, in two's complement.
     words: Wide,
 }
 
@@ -46,14 +47,14 @@ pub fn empty(#[comptime] sums: Sums) -> Band {
     }
 }
 
-/// Empties it, which lets the next batch anchor it anew.
+/// Empties a band, which lets the next batch anchor it anew.
 #[cube]
 pub fn clear(band: &mut Band) {
     let len = comptime!(band.words.len());
     wide::assign(&mut band.words, &wide::zero(len));
 }
 
-/// The exponent, as [`term`] counts it, of a sum's last bit.
+/// Returns the exponent of a sum's last bit, as [`term`] counts exponents.
 #[cube]
 fn base_of(band: &Band, #[comptime] sum: Sum) -> u32 {
     let mut base = 0u32;
@@ -64,7 +65,7 @@ fn base_of(band: &Band, #[comptime] sum: Sum) -> u32 {
     base
 }
 
-/// One sum, as a term.
+/// Returns one of a band's sums, as a term for a tally.
 #[cube]
 pub fn total(band: &Band, #[comptime] sums: Sums, #[comptime] index: usize) -> Unpacked {
     let sum = comptime!(sums.get(index));
@@ -78,8 +79,8 @@ pub fn total(band: &Band, #[comptime] sums: Sums, #[comptime] index: usize) -> U
     }
 }
 
-/// Moves a band that holds zero to suit the batch. Says whether one input's elements lie within it, and within `span`
-/// exponents of each other.
+/// Moves a band whose sums are zero to suit the batch. Returns whether one input's elements lie within the band, and
+/// within `span` exponents of each other.
 #[cube]
 fn anchor(
     band: &mut Band,
@@ -113,6 +114,8 @@ fn anchor(
     select(top <= base + SPAN, smallest >= (bottom << fields.fraction_bits) - 1, false)
 }
 
+/// Returns the sum of a batch's terms, in units of the exponent `base`. This way suits any sum; `limbs.rs` has quicker
+/// ones.
 #[cube]
 fn add_terms(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let len = comptime!(words_of(sum));
@@ -135,7 +138,8 @@ fn add_terms(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     total
 }
 
-/// Adds the batch, or adds nothing and gives false. If the kernel `is_wide`, it may use 64-bit ints.
+/// Adds a batch to a band and returns true, or adds nothing and returns false if the batch does not fit. If `is_wide`
+/// is set, the kernel may use 64-bit ints.
 #[cube]
 pub fn push(
     band: &mut Band,

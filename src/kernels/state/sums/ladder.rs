@@ -12,17 +12,17 @@ use crate::shape::DType;
 use cubecl::prelude::*;
 
 const RUNG_BITS: u32 = 24;
-/// The 277 bits of the type's range.
+/// The number of rungs that cover the 277 bits of the type's range.
 const RUNGS: usize = 12;
-/// Each element adds less than 2^24 to a rung, so this many cannot overflow it.
+/// The most elements that a ladder takes. Each adds less than 2^24 to a rung, so this many cannot overflow it.
 pub const MOST_ELEMENTS: usize = 128;
 
-// The bits of `Ladder::specials`.
+// These are the bits of `Ladder::specials`.
 const MET_NAN: u32 = 1;
 const MET_INF: u32 = 2;
 const MET_MINUS_INF: u32 = 4;
 
-/// Whether it can hold these sums.
+/// Returns whether a ladder can hold these sums.
 pub fn suits(sums: Sums) -> bool {
     sums.elements.dtype() == DType::Float32 && sums.count() == 1 && sums.get(0).degree() == 1
 }
@@ -38,7 +38,7 @@ pub fn empty() -> Ladder {
     Ladder { rungs: wide::zero(RUNGS), specials: 0u32.runtime() }
 }
 
-/// Registers cannot be indexed, so every rung is offered each element.
+/// Adds some elements to a ladder. Registers cannot be indexed, so every rung is offered each element.
 #[cube]
 pub fn push(ladder: &mut Ladder, words: &Wide, #[comptime] sums: Sums) {
     #[unroll]
@@ -63,8 +63,8 @@ pub fn push(ladder: &mut Ladder, words: &Wide, #[comptime] sums: Sums) {
     }
 }
 
-/// Adds it to the sum that starts at `at`, and uses it up. Each turn takes the lowest rung and moves the others down, and
-/// the last turns take the specials, so the kernel has the code of one addition.
+/// Adds a ladder to the sum that starts at `at`, and leaves it empty. Each turn takes the lowest rung and moves the
+/// others down, and the last turns take the specials, so the kernel has the code of only one addition.
 #[cube]
 pub fn deposit(tallies: &[Atomic<u32>], at: u32, ladder: &mut Ladder, #[comptime] sums: Sums) {
     let mut exponent = 0u32;

@@ -1,4 +1,4 @@
-//! The leading digits of an integer that is too long for registers, and so comes a word at a time.
+//! Finds the leading digits of an integer that is too long for registers, and so comes a word at a time.
 
 use crate::kernels::number::real::{self, Real};
 use crate::kernels::number::wide::{self, Wide};
@@ -7,12 +7,14 @@ use cubecl::prelude::*;
 /// Keeps the leading words of a long integer that is fed to it from the least significant word up.
 #[derive(CubeType)]
 pub struct Leading {
+    /// The words that were fed last.
     recent: Wide,
+    /// The bitwise or of all the words before those.
     below_recent: u32,
-    /// `recent` and `below_recent` as they were at the last word that was not zero.
+    /// `top` and `below_top` are `recent` and `below_recent` as they were at the last word that was not zero.
     top: Wide,
     below_top: u32,
-    /// The words from `low` to just below `high` are all that are not zero.
+    /// Every word that is not zero lies in `low..high`.
     pub low: u32,
     pub high: u32,
 }

@@ -1,16 +1,17 @@
-//! The quick ways to add up a batch of floats that lie within a band, whose lowest biased exponent is their `base`.
+//! The quick ways to add up a batch of floats that lie within a band. `base` is always the band's lowest biased
+//! exponent.
 
 use super::terms::Sum;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::batch::channel;
 use cubecl::prelude::*;
 
-/// The exponents that a band spans beyond its lowest, and the bits of a limb.
+/// The number of exponents that a band spans beyond its lowest. It is also the number of bits in a limb.
 pub const SPAN: u32 = 27;
-/// This many limbs add up to at most 2^31, which a word holds.
+/// The most limbs that are added at a time. They add up to at most 2^31, which a word holds.
 pub const LIMB_TERMS: usize = 16;
 
-/// `value × 2^shift` in `len` words.
+/// Returns `value × 2^shift` in `len` words.
 #[cube]
 fn signed_at(value: i32, #[comptime] shift: usize, #[comptime] len: usize) -> Wide {
     wide::signed_at(&wide::filled(u32::reinterpret(value), 1usize), shift, len)
@@ -19,12 +20,13 @@ fn signed_at(value: i32, #[comptime] shift: usize, #[comptime] len: usize) -> Wi
 /// A `float32`'s mantissa, shifted to its place in a band, as `high × 2^27 + low`.
 #[derive(CubeType)]
 struct Limbs {
-    /// The lower word of the whole, of which `low` is 27 bits.
+    /// The lower word of the shifted mantissa. Its lowest 27 bits are `low`.
     unmasked_low: u32,
     high: i32,
 }
 
-/// Splitting by float multiplies is no shorter, and Mesa 26's lavapipe converts floats to ints one at a time.
+/// Splits a `float32` into limbs, with shifts. Splitting by float multiplies is no shorter, and Mesa 26's lavapipe
+/// converts floats to ints one at a time.
 #[cube]
 fn limbs_of(bits: u32, base: u32, #[comptime] is_signed: bool) -> Limbs {
     let unsigned = bits & 0x7fff_ffff;
@@ -38,7 +40,7 @@ fn limbs_of(bits: u32, base: u32, #[comptime] is_signed: bool) -> Limbs {
     }
 }
 
-/// The sum of up to [`LIMB_TERMS`] `float32`, in two words.
+/// Returns the sum of up to [`LIMB_TERMS`] `float32`, in two words.
 ///
 /// The lower limbs are not masked, so their sum wraps; but it is then the lower word of the total, and the upper limbs'
 /// sum gives the rest.
@@ -57,12 +59,14 @@ pub fn add_float32(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     wide::pair(low, shifted[1] + wide::bit(low < shifted[0]))
 }
 
-/// The exponents that so many `float32` may span, if their sum in a `float64` is to be exact.
+/// Returns the number of exponents that `terms` values of `float32` may span, if their sum in a `float64` is to be
+/// exact.
 pub fn span_in_float64(terms: usize) -> u32 {
     f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - terms.next_power_of_two().ilog2()
 }
 
-/// The sum of `float32` that lie within [`span_in_float64`], in two words. Nothing is rounded, so a driver may reorder it.
+/// Returns the sum of `float32` that lie within [`span_in_float64`], in two words. Nothing is rounded, so a driver may
+/// reorder the additions.
 #[cube]
 pub fn add_in_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let mut total = 0f64;
@@ -75,13 +79,13 @@ pub fn add_in_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
     let top = u32::cast_from(bits >> 32);
     let exponent = (top >> 20) & 0x7ff;
     let mantissa_at_top = select(exponent == 0, 0u64, (bits << 11) | 0x8000_0000_0000_0000u64);
-    // Its last bit is worth 2^(exponent - 1023 - 63), and the band's 2^(base - 127 - 23).
+    // The mantissa's last bit is worth 2^(exponent - 1023 - 63), and the band's 2^(base - 127 - 23).
     let shift = (base + comptime!(1023u32 + 63 - 127 - 23) - exponent) & 63;
     let magnitude = mantissa_at_top >> u64::cast_from(shift);
     wide::negated_if(top >> 31 != 0, &wide::pair(u32::cast_from(magnitude), u32::cast_from(magnitude >> 32)))
 }
 
-/// The sum of up to [`LIMB_TERMS`] `float64`, in three words.
+/// Returns the sum of up to [`LIMB_TERMS`] `float64`, in three words.
 ///
 /// A mantissa of 53 bits, shifted left by up to 27 to its place in the band, has at most 80. Three words view it:
 ///
@@ -119,7 +123,8 @@ pub fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
         from_54 += (mantissa_from_27 >> short_of_a_limb) ^ sign;
         minus_negatives += sign;
     }
-    // Only the highest limbs have a sign. The lowest must not be read with one: with its 1, each can reach 2^27.
+    // Only the highest limbs have a sign. The sum of the lowest must be read as unsigned: with the 1 of its negation,
+    // each of them can reach 2^27.
     let low = wide::from_word(from_0 - (from_27 << SPAN) - minus_negatives, 3usize);
     let middle = signed_at(i32::reinterpret(from_27 - (from_54 << SPAN)), 27usize, 3usize);
     let high = signed_at(i32::reinterpret(from_54), 54usize, 3usize);
@@ -132,8 +137,8 @@ fn long_at(value: i64, #[comptime] shift: usize, #[comptime] len: usize) -> Wide
     wide::signed_at(&wide::pair(u32::cast_from(bits), u32::cast_from(bits >> 32)), shift, len)
 }
 
-/// The sum of up to [`LIMB_TERMS`] products of two `float32`, in `len` words. A product of limbs has at most 54 bits, so
-/// those of each weight add up in an `i64` without carries.
+/// Returns the sum of up to [`LIMB_TERMS`] products of two `float32`, in `len` words. A product of limbs has at most 54
+/// bits, so the products of each weight add up in an `i64` without carries.
 #[cube]
 pub fn add_float32_products(words: &Wide, bases: &Wide, #[comptime] sum: Sum, #[comptime] len: usize) -> Wide {
     let left = comptime!(sum.input(0));

@@ -1,4 +1,4 @@
-//! `count × Σ|a|² - |Σa|²`, from which a variance is made.
+//! Computes the spread `count × Σ|a|² - |Σa|²` exactly, from which a variance is made.
 
 use super::band::{self, Band};
 use super::leading;
@@ -9,6 +9,7 @@ use crate::kernels::number::real::{self, FINITE, NAN, Real};
 use crate::kernels::number::wide::{self, Wide};
 use cubecl::prelude::*;
 
+/// Returns the spread of the sums in a band.
 #[cube]
 pub fn of_band(band: &Band, count: &Wide, #[comptime] sums: Sums, #[comptime] digits: usize) -> Real {
     let parts = comptime!(sums.parts(Monomial::A));
@@ -35,7 +36,8 @@ fn add_product(column: &mut Wide, a: u32, b: u32, #[comptime] subtracts: bool) {
     wide::assign(column, &next);
 }
 
-/// By long multiplication, a column of words at a time. The sums must have been settled in place.
+/// Returns the spread of the sums in a tally, by long multiplication, a column of words at a time (Comba's method). The
+/// sums must have been netted in place.
 #[cube]
 pub fn of_tally(
     slots: &[u32],

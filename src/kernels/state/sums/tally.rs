@@ -7,7 +7,8 @@
 //!   two words each     a side                   a side, if it is signed
 //! ```
 //!
-//! The first three count terms. The sides add magnitudes, because a borrow could run the whole length of one.
+//! The first three fields count terms. Each side adds the magnitudes of its terms, because in a single signed total a
+//! borrow could run the whole length. Such a fixed-point sum is known as a Kulisch accumulator, or superaccumulator.
 
 use super::band::{self, Band};
 use super::leading;
@@ -40,12 +41,13 @@ pub fn words_of(sum: Sum) -> usize {
     negative_at(sum) + side_words(sum)
 }
 
-/// The words before the sum at `index`.
+/// Returns the number of words before the sum at `index`.
 pub fn start_of(sums: Sums, index: usize) -> usize {
     sums.iter().take(index).map(words_of).sum()
 }
 
-/// Adds a term to the sum that starts at `start`. A term that `spills` is one element's, and seldom has a word of zeros.
+/// Adds a term to the sum that starts at `start`. `spills` says that the term is a single element's, and so seldom has
+/// a word of zeros.
 #[cube]
 pub fn add_term(tallies: &[Atomic<u32>], start: u32, term: &Unpacked, #[comptime] spills: bool, #[comptime] sum: Sum) {
     let len = comptime!(term.magnitude.len() + 1);
@@ -88,7 +90,7 @@ pub fn spill(tallies: &[Atomic<u32>], at: u32, words: &Wide, #[comptime] sums: S
     }
 }
 
-/// Adds a band, and empties it.
+/// Adds a band to the sums that start at `at`, and empties the band.
 #[cube]
 pub fn deposit(tallies: &[Atomic<u32>], at: u32, band: &mut Band, #[comptime] sums: Sums) {
     #[unroll]
@@ -99,7 +101,8 @@ pub fn deposit(tallies: &[Atomic<u32>], at: u32, band: &mut Band, #[comptime] su
     band::clear(band);
 }
 
-/// A sum, and where the words of its magnitude lie. Those from `low` to just below `high` are all that are not zero.
+/// A sum whose sides have been netted, and the index `at` of its larger side. Every word of its magnitude that is not
+/// zero lies in `low..high`.
 #[derive(CubeType)]
 pub struct Settled {
     pub value: Real,
@@ -113,7 +116,8 @@ fn has_met(slots: &[u32], at: usize) -> bool {
     (slots[at] | slots[at + 1]) != 0
 }
 
-/// Reads a sum to `digits` words, by netting its sides. If `in_place`, the difference replaces them.
+/// Subtracts a sum's smaller side from its larger, and returns the leading `digits` words. If `in_place` is set, the
+/// difference replaces the larger side, and zeros replace the smaller.
 #[cube]
 pub fn settle(
     slots: &mut [u32],
@@ -166,7 +170,8 @@ pub fn read_on_host(words: &[u32], sum: Sum) -> Total {
     Total { finite: Dyadic::new(net, sum.least_exponent()), nan, inf, minus_inf }
 }
 
-/// Why `count` elements cannot have this total, if they cannot. Totals that pass still fit a tally when they are merged.
+/// Returns the reason why `count` elements cannot have this total, or `None` if they can. Totals that pass still fit a
+/// tally when they are merged.
 pub fn objection(total: &Total, count: u64, sum: Sum) -> Option<&'static str> {
     let Some(units) = total.finite.in_units(sum.least_exponent()) else {
         return Some("a total is too fine for its type");
@@ -176,7 +181,7 @@ pub fn objection(total: &Total, count: u64, sum: Sum) -> Option<&'static str> {
     (wrong_sign || units.magnitude() >= bound.magnitude()).then_some("a total is out of range")
 }
 
-/// The words must be zeros, and there must be no [`objection`].
+/// Writes a total into words of zeros. There must be no [`objection`] to the total.
 pub fn write_on_host(words: &mut [u32], total: &Total, sum: Sum) {
     let units = total.finite.in_units(sum.least_exponent()).expect("the total has been checked");
     let (sign, digits) = units.to_u32_digits();
@@ -187,7 +192,7 @@ pub fn write_on_host(words: &mut [u32], total: &Total, sum: Sum) {
     }
 }
 
-/// A sum's place in a slot, for the host to add to it. That is done too often to work the layout out each time.
+/// The place of a sum in a slot. The host adds to a sum too often to work its layout out each time.
 pub struct Place {
     positive: Range<usize>,
     negative: Option<Range<usize>>,

@@ -9,7 +9,7 @@ use crate::kernels::state::elements::Elements;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// One real sum: that of a monomial, or of its real or imaginary part.
+/// One real sum: the sum of a monomial, or the real or the imaginary part of that sum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sum {
     pub elements: Elements,
@@ -18,7 +18,7 @@ pub struct Sum {
 }
 
 impl Sum {
-    /// Factors in a term.
+    /// Returns the number of factors in a term.
     pub fn degree(self) -> usize {
         self.monomial.degree()
     }
@@ -27,17 +27,19 @@ impl Sum {
         self.monomial.is_signed()
     }
 
-    /// The input that a factor comes from.
+    /// Returns the input that a factor comes from.
     pub fn input(self, factor: usize) -> usize {
         self.monomial.factors().nth(factor).expect("the term has so many factors")
     }
 
-    /// A product of two complex numbers gives each of its sums two terms.
+    /// Returns the number of terms that an element adds. A product of two complex numbers gives each of its sums two
+    /// terms.
     pub fn term_count(self) -> usize {
         if self.elements.dtype().is_complex() { self.degree() } else { 1 }
     }
 
-    /// The channel of a factor of one of its terms. An element's channels are the parts of each input in turn.
+    /// Returns the channel that a factor of one of the terms is read from. An element's channels are the parts of each
+    /// input in turn.
     pub fn channel(self, term: usize, factor: usize) -> usize {
         if !self.elements.dtype().is_complex() {
             return self.input(factor);
@@ -52,7 +54,7 @@ impl Sum {
         term == 1 && self.part == 0
     }
 
-    /// The type of each factor, in registers.
+    /// Returns the type that each factor has in registers.
     fn dtypes(self) -> impl Iterator<Item = DType> {
         self.monomial.factors().map(move |input| self.elements.dtype_of(input))
     }
@@ -61,12 +63,13 @@ impl Sum {
         self.dtypes().any(|dtype| !dtype.is_integer())
     }
 
-    /// The power of two of its least term.
+    /// Returns the power of two of the least term that is not zero.
     pub fn least_exponent(self) -> i32 {
         self.dtypes().map(DType::least_exponent).sum()
     }
 
-    /// The bits of the total of `count` elements, a power of two, given the bits of a factor of each type.
+    /// Returns the number of bits in the total of `count` elements, given the bits of a factor of each type. `count` is
+    /// a power of two.
     pub fn total_bits(self, factor_bits: impl Fn(DType) -> u32, count: usize) -> usize {
         self.dtypes().map(factor_bits).sum::<u32>() as usize + (self.term_count() * count).ilog2() as usize
     }
@@ -80,7 +83,7 @@ pub struct Sums {
 }
 
 impl Sums {
-    /// The parts of a monomial's total. One of magnitudes is real.
+    /// Returns the number of parts in a monomial's total. A total of magnitudes is real, even for complex elements.
     pub fn parts(self, monomial: Monomial) -> usize {
         if monomial.is_signed() { self.elements.dtype().parts() } else { 1 }
     }
@@ -99,14 +102,14 @@ impl Sums {
         self.iter().nth(index).expect("there are so many sums")
     }
 
-    /// The index of a monomial's first part.
+    /// Returns the index of the sum of a monomial's first part.
     pub fn index_of(self, monomial: Monomial) -> usize {
         let index = self.iter().position(|sum| sum.monomial == monomial);
         index.unwrap_or_else(|| panic!("the sum of {monomial} is read, but is not among the components"))
     }
 }
 
-/// The product of the first so many factors of a term. Its exponent counts from that of their least product.
+/// Returns the product of the first `factors` factors of a term. Its exponent counts from that of their least product.
 #[cube]
 fn product(
     words: &Wide,
@@ -132,7 +135,7 @@ fn product(
     }
 }
 
-/// One term of one element of a batch: `magnitude × 2^exponent` in units of the least term.
+/// Returns one term of one element of a batch, as `magnitude × 2^exponent` in units of the least term.
 #[cube]
 pub fn term(words: &Wide, #[comptime] index: usize, #[comptime] sum: Sum, #[comptime] which: usize) -> Unpacked {
     let x = product(words, index, sum, which, comptime!(sum.degree()));
