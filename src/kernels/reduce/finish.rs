@@ -1,4 +1,5 @@
-//! The kernel that makes each lane's result from its slot.
+//! The kernel that makes each lane's result from its slot, and the trait that launches every kernel with a formula in
+//! it.
 
 use super::formula::{self, Finish};
 use super::targets::{self, Lanes, Targets};
@@ -32,7 +33,7 @@ fn finish_slots<F: Finish>(
 
 /// The kernels of any [`Finish`], for a caller that does not know its type.
 pub trait Finisher {
-    /// Reduces short lanes at once. Those that do not fit a band are listed in `missed`.
+    /// Reduces short lanes straight to their results. The lanes that do not fit a band are listed in `missed`.
     fn reduce_directly(
         &self,
         launch: &Launch,

@@ -1,4 +1,4 @@
-//! The last step of a reduction on the device.
+//! The last step of a reduction on the device, in which a formula turns a lane's totals into its result.
 
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::element::Encoded;
@@ -8,7 +8,8 @@ use cubecl::prelude::*;
 use std::fmt::Debug;
 use std::hash::Hash;
 
-/// A formula. Its own value, which holds its parameters, is known when its kernels are compiled.
+/// A formula that makes a result from a lane's totals. Its own value, which holds its parameters, is known when its
+/// kernels are compiled.
 #[cube]
 pub trait Finish: Copy + Eq + Hash + Debug + Send + Sync + 'static {
     fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded;

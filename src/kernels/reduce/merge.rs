@@ -10,27 +10,31 @@ use crate::kernels::status;
 use crate::plan::Segment;
 use cubecl::prelude::*;
 
-/// Digests that one thread merges.
+/// The number of digests that one thread merges.
 pub const FAN_IN: usize = 64;
 
 /// The digests that the threads of a dispatch wrote.
 pub struct Digests<'a> {
     pub buffer: &'a Buffer,
-    /// The most that one lane has.
+    /// The most digests that one lane has.
     pub per_lane: usize,
 }
 
+/// One level of the tree, which takes one dispatch.
 #[derive(CubeLaunch, CubeType)]
 struct Level {
     per_lane: u32,
     /// The distance between the digests that are still to be merged.
     step: u32,
-    /// Threads for each lane.
+    /// The number of threads for each lane.
     parts: u32,
+    /// Whether this is the last level, which writes to the slots.
     last: u32,
+    /// Whether each thread stands for a segment of a group.
     segmented: u32,
 }
 
+/// Merges each of a recipe's digests in `other` into its counterpart in `into`.
 #[cube]
 pub fn merge_all(into: &mut Wide, other: &Wide, #[comptime] recipe: Recipe) {
     #[unroll]
@@ -69,7 +73,7 @@ fn merge(
             first = targets.list[segment + comptime!(Segment::RANK)];
         }
         if place.is_multiple_of(reach) {
-            // The last level starts from the slot's own digest, and so also merges the first.
+            // The last level starts from the slot's own digest, so its loop must also merge the first thread's.
             let home = slot as usize * comptime!(recipe.slot_words()) + comptime!(recipe.tally_words());
             let mut merged = wide::load(&*digests, first as usize * len, len);
             if level.last != 0 {

@@ -1,5 +1,5 @@
-//! Loads the batches that missed their band once more, and adds them the slow way. Outside the hot loop this costs it
-//! nothing, and threads that missed different batches run it together.
+//! Loads the batches that missed their band once more, and adds them the slow way. This is done outside the hot loop,
+//! so it costs that loop nothing, and threads that missed different batches run it together.
 
 use super::walk::{self, Cursor, Lane, Walk};
 use crate::kernels::memory::Input;
@@ -10,7 +10,7 @@ use crate::kernels::state::{Elements, Recipe};
 use crate::plan::Pattern;
 use cubecl::prelude::*;
 
-/// A bit for each lane of each batch from `first_batch` on.
+/// The batches that missed their band. `bits` has a bit for each lane of each batch from `first_batch` on.
 #[derive(CubeType)]
 pub struct Misses {
     pub first_batch: u32,
@@ -22,7 +22,7 @@ fn addends(batch: &Batch, #[comptime] elements: Elements) -> Wide {
     batch::addends(batch, &batch::screen(batch, elements), elements)
 }
 
-/// What one load of a batch adds to one of the thread's lanes.
+/// Repeats one load of a batch, and returns what it adds to one of the thread's lanes.
 #[cube]
 fn reload(
     inputs: &Sequence<Input>,
@@ -44,7 +44,7 @@ fn reload(
     words
 }
 
-/// Where the sums of one of the thread's lanes start.
+/// Returns the word at which the sums of one of the thread's lanes start.
 #[cube]
 fn sums_at(places: &Sequence<u32>, wanted_column: u32, #[comptime] recipe: Recipe) -> u32 {
     let mut tally = places[0];
@@ -85,7 +85,7 @@ fn add_one_by_one(
     }
 }
 
-/// Each ladder takes as many batches of one lane as it has room for.
+/// Adds the batches that missed by way of ladders. Each ladder takes as many batches of one lane as it has room for.
 #[cube]
 fn add_by_ladders(
     inputs: &Sequence<Input>,
@@ -122,7 +122,7 @@ fn add_by_ladders(
     }
 }
 
-/// `places` has the start of each lane's tally.
+/// Adds the batches that missed to their lanes' tallies. `places` has the start of each lane's tally.
 #[cube]
 pub fn add(
     inputs: &Sequence<Input>,

@@ -1,8 +1,10 @@
-//! The kernels of a reduction. A recipe says what to accumulate, a walk in which order, and a [`Finish`] makes the result.
+//! The kernels of a reduction. A recipe says what to accumulate, a walk says in which order, and a [`Finish`] makes the
+//! result.
 //!
-//! A thread adds into its `registers`. Short lanes are finished from there (`direct`). Several threads `share` a
-//! longer one, and may `pool` what they hold. If one workgroup has all of a lane, it can finish it (`rows`). Any other
-//! adds up in a slot of memory (`accumulate`, and `merge` for digests), and is finished from there (`finish`).
+//! A thread adds into its `registers`. A short lane is finished from there (`direct`). Several threads `share` a longer
+//! lane, and may `pool` what they hold. If one workgroup has all of a lane, that workgroup can finish it (`rows`). Any
+//! other lane is added up in a slot of memory (`accumulate`, and `merge` for digests), and is finished from there
+//! (`finish`).
 
 mod accumulate;
 mod direct;

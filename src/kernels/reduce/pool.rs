@@ -1,8 +1,8 @@
 //! Adds up the registers of a subgroup's threads that share a lane. Their atomic additions would all go to the same few
 //! words of the stage, and so take turns.
 //!
-//! Nothing says which threads make a subgroup. So a thread hands its total only to one that is seen to have the same
-//! lane, and in the end each adds whatever it still holds.
+//! Nothing says which threads make a subgroup. So a thread hands its total only to a thread that is seen to have the
+//! same lane, and in the end each thread adds whatever it still holds to the stage.
 
 use super::registers::Registers;
 use crate::kernels::number::element::Unpacked;
@@ -11,13 +11,14 @@ use crate::kernels::state::sums::{Sums, band, tally};
 use crate::kernels::state::{Recipe, counts};
 use cubecl::prelude::*;
 
-/// A total gets one more word. The sum over the largest subgroup, of 128 threads, takes 7 of its bits, which leaves
-/// these for moving the totals to one exponent.
+/// The most bits by which a total is shifted, to move the totals to one exponent. A total gets one more word, and the
+/// sum over the largest subgroup, of 128 threads, takes the other 7 bits of that word.
 const MOST_SHIFT: u32 = 25;
-/// The bits of a key that say where in the stage a tally lies. An exponent lies above them.
+/// The number of low bits in a key that say where in the stage a tally lies. An exponent lies above them.
 const PLACE_BITS: u32 = 12;
 
-/// Of each two threads whose keys agree, one takes the number of the other. Then the distance doubles, up to `reach`.
+/// Adds up the numbers of threads whose keys agree, as a tree of shuffles. In each such pair of threads, one takes the
+/// sum and the other is left with zero. The distance within a pair doubles for as long as it is below `reach`.
 #[cube]
 fn hand_on(number: &mut Wide, key: u32, reach: u32) {
     let len = comptime!(number.len());
@@ -36,7 +37,7 @@ fn hand_on(number: &mut Wide, key: u32, reach: u32) {
     }
 }
 
-/// What the thread is left with of one sum.
+/// Pools one sum across the subgroup, and returns what this thread is left with.
 #[cube]
 fn pooled(state: &Registers, at: u32, reach: u32, #[comptime] sums: Sums, #[comptime] index: usize) -> Unpacked {
     let own = band::total(&state.band, sums, index);
@@ -52,11 +53,11 @@ fn pooled(state: &Registers, at: u32, reach: u32, #[comptime] sums: Sums, #[comp
     Unpacked { negative, magnitude: wide::negated_if(negative, &total), exponent, kind: own.kind }
 }
 
-/// Adds the counts and the band to the tally that starts at `at`. Every thread of the workgroup must call it together,
-/// and so many `members` share each lane.
+/// Adds the counts and the band to the tally that starts at `at`. Every thread of the workgroup must call this
+/// together. `members` is the number of threads that share each lane.
 #[cube]
 pub fn deposit(state: &Registers, stage: &[Atomic<u32>], at: u32, members: u32, #[comptime] recipe: Recipe) {
-    // A thread that is absent from a subgroup would give anything.
+    // A shuffle from a thread that is absent could give anything, so only a full subgroup pools.
     let reach = select(plane_sum(1u32) == PLANE_DIM, min(members, PLANE_DIM), 1u32);
     let sums = comptime!(recipe.sums());
     #[unroll]
@@ -65,7 +66,7 @@ pub fn deposit(state: &Registers, stage: &[Atomic<u32>], at: u32, members: u32, 
         tally::add_term(stage, start, &pooled(state, at, reach, sums, index), false, comptime!(sums.get(index)));
     }
     if comptime!(!recipe.counters().is_empty()) {
-        // They are far too small to carry into each other.
+        // The counts are far too small to carry into each other, so they are added as one long number.
         let mut all_counts = wide::slice(&state.counts, 0usize, comptime!(state.counts.len()));
         hand_on(&mut all_counts, at, reach);
         counts::deposit(stage, at, &mut all_counts);

@@ -1,4 +1,4 @@
-//! What one thread holds of one lane.
+//! The state that one thread holds of one lane, and how it takes in a batch.
 
 use super::walk::{self, Cursor, Lane, Walk};
 use crate::kernels::memory::Input;
@@ -17,12 +17,13 @@ pub struct Registers {
     pub digests: Wide,
 }
 
-/// Ints always fit their band, so it is no more code than doing without.
+/// Returns whether the sums go through a band. Even a bare kernel has one for ints: they always fit it, so it is no
+/// more code than doing without.
 fn has_band(pattern: Pattern, recipe: Recipe) -> bool {
     recipe.sums().count() > 0 && !(pattern.bare && recipe.may_miss())
 }
 
-/// One for each of a thread's lanes.
+/// Returns empty registers for each of a thread's lanes.
 #[cube]
 pub fn empty(#[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> Sequence<Registers> {
     let mut states = Sequence::<Registers>::new();
@@ -52,7 +53,8 @@ pub fn deposit(
     counts::deposit(tallies, at, &mut state.counts);
 }
 
-/// Takes in a batch for each lane. Gives a bit for each whose sums missed its band, and are still to be added.
+/// Takes in a batch for each of the thread's lanes. Returns a bit for each lane whose batch missed its band, and whose
+/// sums are therefore still to be added.
 #[cube]
 pub fn take(
     states: &mut Sequence<Registers>,
@@ -121,6 +123,7 @@ fn push_all(
     missed
 }
 
+/// Takes in one lane's batch. Returns false if its sums are still to be added.
 #[cube]
 fn push(
     state: &mut Registers,

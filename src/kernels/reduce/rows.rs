@@ -14,7 +14,8 @@ use crate::kernels::status;
 use crate::plan::{Pattern, STAGE_WORDS, THREADS, WalkPlan};
 use cubecl::prelude::*;
 
-/// Merges the digests of each lane's threads as a tree, into the place of its first. Every thread must call it.
+/// Merges the digests of each lane's threads as a tree, into the place of the lane's first thread. Every thread of the
+/// workgroup must call this.
 #[cube]
 fn merge_digests(own: &mut Wide, digests: &mut [u32], members: u32, #[comptime] recipe: Recipe) {
     let len = comptime!(recipe.digest_words());

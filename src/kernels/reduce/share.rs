@@ -32,29 +32,31 @@ pub fn sharing_argument(plan: &WalkPlan) -> SharingLaunch {
 /// A thread's share of the work.
 #[derive(CubeType)]
 pub struct Share {
-    /// Which lane, or vector of lanes, of the dispatch.
+    /// The number of the thread's lane, or vector of lanes, within the dispatch.
     pub number: u32,
-    /// Which of the threads that share it.
+    /// The thread's index among the threads that share the lane.
     pub thread: u32,
-    /// Whether there is such a lane, and anything left of it for this thread.
+    /// Whether the lane exists, and has anything left for this thread.
     pub works: bool,
-    /// Where the tally of its first lane starts, if the workgroup stages them.
+    /// The word of the stage at which the tally of the thread's first lane starts, if the workgroup stages its tallies.
     staged_at: u32,
 }
 
-/// A workgroup has `2^lane_bits` lanes, or vectors of lanes.
+/// Returns the base-2 logarithm of the number of lanes, or vectors of lanes, in a workgroup.
 #[cube]
 pub fn lane_bits(sharing: &Sharing) -> u32 {
     comptime!(THREADS.ilog2()) - sharing.member_bits
 }
 
-/// The words of their tallies. They fit the stage by plan, but a kernel may run on after the write of its plan was lost.
+/// Returns the number of words in the tallies of a workgroup's lanes. The plan makes them fit the stage, but the number
+/// is clamped because a kernel may run on after the write of its plan was lost.
 #[cube]
 pub fn staged_words(sharing: &Sharing, #[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> u32 {
     min(comptime!((pattern.width() * recipe.tally_words()) as u32) << lane_bits(sharing), comptime!(STAGE_WORDS as u32))
 }
 
-/// `UNIT_POS`, by way of memory. Lavapipe would work it out again after each barrier, with 32 divisions for a subgroup.
+/// Returns `UNIT_POS` by way of shared memory. Lavapipe would otherwise work it out again after each barrier, with 32
+/// divisions for a subgroup.
 #[cube]
 fn stored_unit() -> u32 {
     let mut units = Shared::<[u32]>::new_slice(THREADS);
@@ -63,7 +65,7 @@ fn stored_unit() -> u32 {
     units[UNIT_POS as usize]
 }
 
-/// Every thread must call it.
+/// Returns this thread's share. Every thread of the workgroup must call this, because it may have a barrier.
 #[cube]
 pub fn of_this_thread(
     walk: &Walk,
@@ -83,7 +85,7 @@ pub fn of_this_thread(
     Share { number, thread, works, staged_at: local * comptime!(width * recipe.tally_words() as u32) }
 }
 
-/// The slot of lane `index`, whose vector of lanes has the target `first`.
+/// Returns the slot of the lane `index`, whose vector of lanes has the target `first`.
 #[cube]
 pub fn slot_of(walk: &Walk, sharing: &Sharing, first: u32, index: u32, #[comptime] pattern: Pattern) -> u32 {
     let width = comptime!(pattern.width() as u32);
@@ -97,7 +99,7 @@ pub fn slot_of(walk: &Walk, sharing: &Sharing, first: u32, index: u32, #[comptim
     slot
 }
 
-/// Where the tally of each of a thread's lanes starts. The first of them has the target `first`.
+/// Returns the word at which the tally of each of a thread's lanes starts. The first lane has the target `first`.
 #[cube]
 fn places(
     walk: &Walk,
@@ -121,13 +123,15 @@ fn places(
     places
 }
 
-/// Whether it must call [`add`]. Threads that are in step all come to each barrier, even with nothing to add.
+/// Returns whether the thread must call [`add`]. Threads that are in step must all reach each barrier, even with
+/// nothing to add.
 #[cube]
 pub fn takes_part(share: &Share, #[comptime] pattern: Pattern) -> bool {
     select(pattern.in_step, true, share.works)
 }
 
-/// Adds its counts and sums to the tallies. Its digests stay in `states`, and so does whatever is to be pooled.
+/// Adds the counts and the sums of a thread's share to the tallies. The thread's digests stay in `states`, and so does
+/// whatever is to be pooled.
 #[cube]
 pub fn add(
     states: &mut Sequence<Registers>,
@@ -152,7 +156,7 @@ pub fn add(
     let left = select(share.works, max(lane.batches, first) - first, 0u32);
     let own_batches = if comptime!(in_segments) { left } else { min(left, sharing.batches_per_thread) };
     let turns = if comptime!(pattern.in_step) { sharing.batches_per_thread } else { own_batches };
-    // A bit for each lane that exists: the last vector of columns may reach beyond them.
+    // The last vector of columns may reach beyond the lanes, so this mask has a bit for each lane that exists.
     let real_lanes = (1u32 << min(walk.lanes - first_lane, comptime!(width as u32))) - 1;
     let stretch = comptime!(pattern.stretch() as u32);
     let mut cursor = walk::seek(walk, &lane, first, pattern);
@@ -177,7 +181,7 @@ pub fn add(
             if comptime!(recipe.may_miss()) {
                 missed::add(inputs, walk, &lane, tallies, &places, &misses, pattern, recipe);
             }
-            // After a miss the bands are emptied too, which lets them move to where the data now are.
+            // After a miss the bands are emptied too, which lets them move to the exponents of the later elements.
             #[unroll]
             for column in 0..width {
                 if first_lane + comptime!(column as u32) < walk.lanes {
@@ -188,7 +192,8 @@ pub fn add(
     }
 }
 
-/// The same into the workgroup's own tallies, which are complete when it returns. Every thread must call it.
+/// Does what [`add`] does, into the workgroup's own tallies, which are complete when it returns. Every thread of the
+/// workgroup must call this.
 #[cube]
 pub fn add_to_stage(
     states: &mut Sequence<Registers>,
@@ -208,7 +213,7 @@ pub fn add_to_stage(
         add(states, inputs, walk, sharing, share, stage, pattern, recipe);
     }
     if comptime!(pattern.pooled) {
-        // Threads that have taken different branches need not meet again without this.
+        // Threads that have taken different branches need not meet again without this barrier.
         sync_cube();
         pool::deposit(states.index(0usize), stage, share.staged_at, 1u32 << sharing.member_bits, recipe);
     }

@@ -1,4 +1,4 @@
-//! Where the results of a dispatch's lanes go.
+//! Finds where the result of each of a dispatch's lanes goes.
 
 use super::walk::Selection;
 use crate::error::Result;
@@ -7,7 +7,7 @@ use crate::kernels::place::{self, Axes, Place, place_argument};
 use crate::plan::{Dim, Region};
 use cubecl::prelude::*;
 
-/// Lanes, and the target of each.
+/// The lanes of a dispatch, and the axes that give the target of each.
 #[derive(Clone, Copy)]
 pub struct Lanes<'a> {
     pub offsets: [i64; 4],
@@ -17,12 +17,13 @@ pub struct Lanes<'a> {
 }
 
 impl<'a> Lanes<'a> {
-    /// All those of a region, which has these `kept` axes.
+    /// Selects all the lanes of a region, which has these `kept` axes.
     pub fn of(region: &Region, kept: &'a [Dim]) -> Self {
         Self { offsets: region.offsets, kept, selection: Selection::All, count: region.lanes() }
     }
 }
 
+/// [`Lanes`] as a kernel sees them.
 #[derive(CubeLaunch, CubeType)]
 pub struct Targets {
     origin: Place,
@@ -41,6 +42,7 @@ impl Launch<'_> {
     }
 }
 
+/// Returns the target of the dispatch's lane `index`.
 #[cube]
 pub fn target(targets: &Targets, index: u32) -> u32 {
     let mut number = index;

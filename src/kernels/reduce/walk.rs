@@ -1,4 +1,4 @@
-//! The traversals: which elements a thread loads for each of its batches.
+//! The traversals of a reduction, which decide which elements a thread loads for each of its batches.
 
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind};
@@ -15,14 +15,14 @@ use cubecl::prelude::*;
 #[derive(Clone, Copy)]
 pub enum Selection<'a> {
     All,
-    /// Those whose numbers are in a list, from an index on. Their slots are numbered from 0.
+    /// The lanes whose numbers are in a list, from an index on. Their slots are numbered from 0.
     Listed(&'a Buffer, usize),
     /// The segments of groups in a table.
     Segments(&'a Buffer),
 }
 
 impl Selection<'_> {
-    /// The table, and 0 or one more than the first index in a list.
+    /// Returns the `list` and `listed` of a [`Walk`].
     pub(super) fn arguments(self, launch: &Launch) -> (BufferArg, u32) {
         match self {
             Self::All => (launch.no_table(), 0),
@@ -32,6 +32,7 @@ impl Selection<'_> {
     }
 }
 
+/// A [`WalkPlan`] and a [`Selection`] as a kernel sees them.
 #[derive(CubeLaunch, CubeType)]
 pub struct Walk {
     pub origin: Place,
@@ -39,7 +40,9 @@ pub struct Walk {
     pub kept: Axes,
     runs: Axes,
     step: Place,
+    /// The numbers of the listed lanes, or the table of segments.
     pub list: Box<[u32]>,
+    /// One more than the index at which the listed lanes start, or 0 if the lanes are not listed.
     pub listed: u32,
     pub lanes: u32,
     run_length: u32,
@@ -69,19 +72,19 @@ impl Launch<'_> {
     }
 }
 
-/// The lane of one thread, or its first lane if it walks columns.
+/// The lane of one thread, or the first of its lanes if the thread walks columns.
 #[derive(CubeType)]
 pub struct Lane {
     pub start: Place,
-    /// The thread's place among those whose loads interleave.
+    /// The thread's index in its team, which is the threads whose loads interleave.
     mate: u32,
     run_length: u32,
     pub batches: u32,
-    /// Where a segment's row numbers start in the table.
+    /// The index at which a segment's row numbers start in the table.
     rows_at: u32,
 }
 
-/// A batch within a lane.
+/// The place of a batch within a lane.
 #[derive(CubeType)]
 pub struct Cursor {
     run_start: Place,
@@ -125,31 +128,31 @@ pub fn advance(walk: &Walk, lane: &Lane, cursor: &mut Cursor, #[comptime] patter
     }
 }
 
-/// One load of a batch, as a batch of the same pattern with a single load.
+/// Returns the cursor of one of a batch's loads, as if the pattern had a single load in each batch.
 #[cube]
 pub fn at_load(cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> Cursor {
     let run_start = place::stepped(&cursor.run_start, &cursor.run_start, 0u32);
     Cursor { run_start, run: cursor.run, batch: cursor.batch * comptime!(pattern.loads as u32) + load }
 }
 
-/// Elements of a run in one load.
+/// Returns the number of a run's elements in one load.
 fn along(pattern: Pattern) -> u32 {
     (pattern.vector / pattern.width()) as u32
 }
 
-/// How many elements a run's first vector starts before it.
+/// Returns the number of elements that lie before a run in its first vector.
 #[cube]
 fn lead_in(cursor: &Cursor, #[comptime] pattern: Pattern) -> u32 {
     cursor.run_start.a % comptime!(along(pattern))
 }
 
-/// How many loads into the run one of a batch's loads is.
+/// Returns the number of one of a batch's loads, counted from the start of the run.
 #[cube]
 fn load_number(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
     cursor.batch * (comptime!(pattern.loads as u32) << walk.team_bits) + lane.mate + (load << walk.team_bits)
 }
 
-/// Whether all of a batch lies inside the run.
+/// Returns whether all of a batch lies inside the run.
 #[cube]
 pub fn is_interior(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Pattern) -> bool {
     let first = lead_in(cursor, pattern);
@@ -158,7 +161,7 @@ pub fn is_interior(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] patter
     select(ends_inside, load_number(walk, lane, cursor, 0u32, pattern) >= min(first, 1u32), false)
 }
 
-/// A bit for each element of a batch that lies inside the run.
+/// Returns a bit for each element of a batch that lies inside the run.
 #[cube]
 fn inside(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Pattern) -> u32 {
     let along = comptime!(along(pattern));
@@ -178,7 +181,8 @@ fn inside(walk: &Walk, lane: &Lane, cursor: &Cursor, #[comptime] pattern: Patter
     bits
 }
 
-/// Where a load reads, in loads from the start of the run. Beyond the run it gives the last, which is safe to read.
+/// Returns where a load reads, in loads from the start of the run. A load beyond the run reads the run's last vector,
+/// which is safe.
 #[cube]
 fn steps_to(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pattern: Pattern) -> u32 {
     let last = (lead_in(cursor, pattern) + lane.run_length - 1) / comptime!(along(pattern));
@@ -186,7 +190,7 @@ fn steps_to(walk: &Walk, lane: &Lane, cursor: &Cursor, load: u32, #[comptime] pa
     if comptime!(pattern.traversal == Traversal::Segments) { walk.list[(lane.rows_at + steps) as usize] } else { steps }
 }
 
-/// One batch for each of the thread's lanes.
+/// Loads one batch for each of the thread's lanes. `interior` promises that all of the batch lies inside the run.
 #[cube]
 pub fn load(
     inputs: &Sequence<Input>,
@@ -254,7 +258,7 @@ pub fn load(
     batches
 }
 
-/// The lowest position among the elements of a batch whose bits are set.
+/// Returns the lowest position among the elements of a batch whose bits are set.
 #[cube]
 pub fn first_position(walk: &Walk, lane: &Lane, cursor: &Cursor, bits: u32, #[comptime] pattern: Pattern) -> Wide {
     let backwards = walk.step.position_high >> 31 != 0;
