@@ -1,10 +1,11 @@
-//! What has been found in some pairs of cells. Findings merge in any order, and zeros stand for no pairs.
+//! The partial result of comparing some pairs of cells. Findings merge in any order, and zeros stand for no pairs.
 //!
 //! ```text
 //! mismatches │ seen │ ratio (2) │ ulps (1 or 2) │ distance (2 or 3) │ worst: !position, distance
 //! ```
 //!
-//! All but the first two are the largest so far. The position is complemented, so that the first of equals is the worst.
+//! Every field but the first two holds the largest value so far. The position is complemented, so that the first of
+//! several equally distant pairs is the worst.
 
 use super::gap::Gap;
 use super::sides::Sides;
@@ -14,11 +15,11 @@ use std::ops::Range;
 
 const MISMATCHES: usize = 0;
 const SEEN: usize = 1;
-// The bits of `seen`.
+// These are the bits of `seen`.
 const HAS_DISTANCE: u32 = 1;
 const HAS_RATIO: u32 = 2;
 
-/// The words of the ratio, the ulps, the distance and the worst.
+/// Returns the ranges of words that hold the ratio, the ulps, the distance and the worst pair.
 fn maxima(sides: Sides) -> [Range<usize>; 4] {
     let mut end = SEEN + 1;
     [2, sides.dtypes[0].part_words(), sides.distance_words(), 1 + sides.distance_words()].map(|len| {
@@ -35,7 +36,7 @@ pub fn words(sides: Sides) -> usize {
 #[derive(CubeType)]
 pub struct Verdict {
     pub disagree: bool,
-    /// The gap and the ulps mean nothing otherwise.
+    /// Whether both cells are present and finite. The gap and the ulps mean nothing otherwise.
     pub are_finite: bool,
     pub expects_zero: bool,
     pub gap: Gap,
@@ -73,20 +74,20 @@ pub fn merge(a: &Wide, b: &Wide, #[comptime] sides: Sides) -> Wide {
     words
 }
 
-/// The same on the host. A distance is that of two ints, or else the bits of a `float64`.
+/// A finding on the host. A distance is an int if both sides are ints, and otherwise the bits of a `float64`.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Finding {
     pub mismatches: usize,
     pub distance: Option<u128>,
-    /// The bits of a `float64`.
+    /// The largest ratio, as the bits of a `float64`.
     pub ratio: Option<u64>,
     pub ulps: u64,
-    /// Its distance, and the complement of its position.
+    /// The worst pair's distance, and the complement of its position.
     worst: Option<(u128, usize)>,
 }
 
 impl Finding {
-    /// From the words of one, whose positions count from `first`.
+    /// Reads a finding from its words on the device. The positions in them count from `first`.
     pub fn read(words: &[u32], sides: Sides, first: usize) -> Self {
         let [ratio, ulps, distance, worst] = maxima(sides).map(|field| &words[field]);
         let read_distance =
@@ -104,7 +105,7 @@ impl Finding {
         }
     }
 
-    /// Of one pair that disagrees, and has no distance to rank it by.
+    /// Returns the finding of one pair that disagrees, and has no distance to rank it by.
     pub fn of_mismatch(position: usize) -> Self {
         Self { mismatches: 1, worst: Some((0, !position)), ..Self::default() }
     }
@@ -119,7 +120,7 @@ impl Finding {
         };
     }
 
-    /// The position of the pair that disagrees and is furthest off.
+    /// Returns the position of the pair that disagrees and is furthest off.
     pub fn worst(&self) -> Option<usize> {
         self.worst.map(|(_, complement)| !complement)
     }

@@ -1,4 +1,5 @@
-//! How far one finite number is from another: `|actual - expected|`, and that against `atol + rtol × |expected|`.
+//! Measures how far one finite number is from another, as `|actual - expected|`, and tests that distance against
+//! `atol + rtol × |expected|`.
 //!
 //! Each step is rounded to `float64`, as NumPy's are, except that ints are subtracted exactly. A software driver does the
 //! steps itself where all of them are sure to give normal numbers, which takes a fraction of the time.
@@ -17,16 +18,17 @@ const BIAS: u32 = f64::MAX_EXP as u32 - 1;
 /// With every number within this power of two of 1, no difference, product or quotient leaves the normal range.
 const TRUSTED_POWER: u32 = 400;
 
-/// Whether the driver may use a tolerance.
+/// Returns whether the driver's own floats can be trusted with a tolerance.
 pub fn is_trusted_tolerance(tolerance: f64) -> bool {
     tolerance == 0.0 || tolerance.log2().abs() < TRUSTED_POWER.into()
 }
 
 #[derive(CubeType)]
 pub struct Gap {
-    /// As [`Sides::has_long_distance`] says. Either way it orders as an unsigned int does.
+    /// The distance, as an int or a `float64`, as [`Sides::has_long_distance`] says. Either way it orders as an
+    /// unsigned int does.
     pub distance: Wide,
-    /// The `float64` that is the distance over `|expected|`, unless that is zero.
+    /// The distance divided by `|expected|`, as a `float64`. It means nothing if the expected value is zero.
     pub ratio: Wide,
     pub is_within: bool,
     /// Whether the driver's floats cannot be trusted with this pair.
@@ -78,7 +80,7 @@ fn in_ints(actual: &Wide, expected: &Wide, atol: &Wide, rtol: &Wide, #[comptime]
     }
 }
 
-/// A real element that [`is_trusted`], exactly.
+/// Converts a real element to a `float64`, which is exact if the element [`is_trusted`].
 #[cube]
 fn widened(x: &Wide, #[comptime] dtype: DType) -> f64 {
     if comptime!(dtype == DType::Float64) {
@@ -130,7 +132,7 @@ fn by_driver(actual: &Wide, expected: &Wide, atol: &Wide, rtol: &Wide, #[comptim
     }
 }
 
-/// The tolerances are `float64`. It means nothing unless both elements are finite.
+/// Returns the gap between two elements, which means nothing unless both are finite. The tolerances are `float64`.
 #[cube]
 pub fn between(actual: &Wide, expected: &Wide, atol: &Wide, rtol: &Wide, #[comptime] sides: Sides) -> Gap {
     if comptime!(sides.is_native) {

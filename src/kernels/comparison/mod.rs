@@ -1,4 +1,4 @@
-//! Compares two arrays cell by cell. Each workgroup leaves one finding, and the host merges those.
+//! Compares two arrays cell by cell. Each workgroup leaves one finding, and the host merges the findings.
 
 mod finding;
 mod gap;

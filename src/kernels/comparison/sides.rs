@@ -2,7 +2,7 @@
 
 use crate::shape::DType;
 
-/// Known when a kernel is compiled.
+/// The types of a comparison's two sides, which are known when its kernel is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sides {
     /// The types in which the actual and the expected values are read. They are of one size.
@@ -14,7 +14,8 @@ pub struct Sides {
     pub is_native: bool,
 }
 
-/// A type that holds every value of one side. There are few, so that few kernels are compiled.
+/// Returns the type in which the side `own` is read, which holds all of its values. There are few such types, so that
+/// few kernels are compiled.
 fn read_as(own: DType, other: DType) -> DType {
     let fits_float32 = |dtype: DType| dtype.bytes() < 4 || dtype == DType::Float32;
     let is_long_int = |dtype: DType| dtype.is_integer() && dtype.bytes() == 8;
@@ -43,12 +44,12 @@ impl Sides {
         }
     }
 
-    /// Whether both arrays are of ints, whatever they are read as.
+    /// Returns whether both arrays are of ints, whatever they are read as.
     pub fn are_ints(self) -> bool {
         self.narrower.is_none()
     }
 
-    /// Whether a distance is an int of three words. Otherwise it is a `float64`.
+    /// Returns whether a distance is an int of three words. Otherwise it is a `float64`.
     pub fn has_long_distance(self) -> bool {
         !self.is_native && self.dtypes.iter().all(|dtype| dtype.is_integer())
     }

@@ -1,4 +1,4 @@
-//! Each thread compares a segment, and each workgroup merges what its threads have found.
+//! The kernel of a comparison. Each thread compares a segment, and each workgroup merges what its threads have found.
 
 use super::finding::{self, Finding, Verdict};
 use super::sides::Sides;
@@ -23,15 +23,15 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Whether a driver's own floats may be used with them.
+    /// Returns whether a driver's own floats may be used with these limits.
     pub fn are_trusted(self) -> bool {
         gap::is_trusted_tolerance(self.atol) && gap::is_trusted_tolerance(self.rtol)
     }
 
     fn words(self) -> Vec<u32> {
-        // Numbers agree if they are fewer ulps apart than this, which none are if it is 0.
+        // Numbers agree if they are fewer ulps apart than this limit, so a limit of 0 lets none agree.
         let too_many_ulps = self.ulps.map_or(0, |ulps| ulps.saturating_add(1));
-        // The magnitudes, because -0.0 is not negative.
+        // A tolerance of -0.0 does not count as negative, so its sign bit must be cleared here.
         bytemuck::cast_slice(&[self.atol.abs().to_bits(), self.rtol.abs().to_bits(), too_many_ulps]).into()
     }
 }
@@ -41,7 +41,7 @@ fn kind_of(x: &Wide, #[comptime] dtype: DType) -> u32 {
     if comptime!(dtype.is_integer()) { FINITE.runtime() } else { element::classify(x, dtype) }
 }
 
-/// Whether two floats of one type are equal, part for part.
+/// Returns whether two floats of one type are equal, part for part.
 #[cube]
 fn are_equal(a: &Wide, b: &Wide, #[comptime] dtype: DType) -> bool {
     let len = comptime!(dtype.part_words());
@@ -56,7 +56,7 @@ fn are_equal(a: &Wide, b: &Wide, #[comptime] dtype: DType) -> bool {
     differing == 0
 }
 
-/// `present` counts the cells that are not missing, and `limits` has the words of [`Limits`].
+/// Compares two cells. `present` is the number of them that are not missing, and `limits` has the words of [`Limits`].
 #[cube]
 fn judge(actual: &Wide, expected: &Wide, present: u32, limits: &Wide, #[comptime] sides: Sides) -> Verdict {
     let actual_type = comptime!(sides.dtypes[0]);
@@ -77,7 +77,7 @@ fn judge(actual: &Wide, expected: &Wide, present: u32, limits: &Wide, #[comptime
         let counted = ulps::between(actual, expected, comptime!(sides.narrower.expect("one side has floats")), sides);
         wide::assign(&mut ulps, &counted);
         if comptime!(sides.has_int) {
-            // Ints are compared exactly, so one that only rounds to the float is not the same.
+            // Ints are compared exactly, so an int that only rounds to the float is not equal to it.
             ulps[0usize] |= wide::bit(select(wide::is_zero(&counted), !wide::is_zero(&gap.distance), false));
         }
         let are_few_enough = wide::less(&wide::slice(&ulps, 0usize, 2usize), &wide::slice(limits, 4usize, 2usize));
@@ -96,7 +96,8 @@ fn judge(actual: &Wide, expected: &Wide, present: u32, limits: &Wide, #[comptime
     }
 }
 
-/// Leaves in the first thread what all those of a workgroup have found. At each turn, half of them hand theirs over.
+/// Merges the findings of a workgroup's threads into its first thread. At each turn, half of the remaining threads hand
+/// their findings over.
 #[cube]
 fn merge_workgroup(found: &mut Wide, #[comptime] sides: Sides) {
     let words = comptime!(found.len());
@@ -163,13 +164,13 @@ fn compare_cells(
     status::report_end(&*status);
 }
 
-/// The bytes that [`Launch::compare`] writes.
+/// Returns the number of bytes that [`Launch::compare`] writes.
 pub fn finding_bytes(sheet: &Sheet, sides: Sides) -> usize {
     4 * finding::words(sides) * sheet.segments().div_ceil(THREADS)
 }
 
 impl Finding {
-    /// From all that [`Launch::compare`] has written, for a sheet whose positions count from `first`.
+    /// Merges all the findings that [`Launch::compare`] has written, for a sheet whose positions count from `first`.
     pub fn of_sheet(words: &[u32], sides: Sides, first: usize) -> Self {
         let mut all = Self::default();
         words.chunks_exact(finding::words(sides)).for_each(|one| all.merge(Self::read(one, sides, first)));

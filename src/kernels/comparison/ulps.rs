@@ -1,4 +1,5 @@
-//! How many values of a float type lie between two finite numbers.
+//! Counts the units in the last place (ulps) between two finite numbers: the steps through a float type's values from
+//! one to the other.
 
 use super::sides::Sides;
 use crate::kernels::number::element::{self, Fields};
@@ -6,13 +7,13 @@ use crate::kernels::number::wide::{self, Wide};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// The power of two of the smallest normal number.
+/// Returns the power of two of the smallest normal number.
 fn least_normal(dtype: DType) -> i32 {
     dtype.least_exponent() + dtype.precision() as i32 - 1
 }
 
-/// The values of the narrower type that lie above zero, up to the nearest to a magnitude. Its exponent has no upper
-/// bound here, or every number beyond its range would be one ulp from its largest.
+/// Rounds a magnitude to the narrower type, and returns how many steps above zero that value lies. The exponent has no
+/// upper bound here, or every number beyond the type's range would be one ulp from its largest value.
 #[cube]
 fn rank(x: &Wide, #[comptime] dtype: DType, #[comptime] narrower: DType) -> Wide {
     if comptime!(dtype == narrower) {
@@ -29,13 +30,14 @@ fn rank(x: &Wide, #[comptime] dtype: DType, #[comptime] narrower: DType) -> Wide
     }
 }
 
-/// An element in the float type of its size.
+/// Converts an int to a `float64`, and returns a float as it is.
 #[cube]
 fn as_float(x: &Wide, #[comptime] dtype: DType) -> Wide {
     if comptime!(dtype.is_integer()) { element::convert(x, dtype, DType::Float64).words } else { x.clone() }
 }
 
-/// In the words of one part. For complex numbers it is the larger of those between their parts.
+/// Returns the ulps between two elements, in the words of one part. For complex numbers it returns the larger of the
+/// counts for their two parts.
 #[cube]
 pub fn between(actual: &Wide, expected: &Wide, #[comptime] narrower: DType, #[comptime] sides: Sides) -> Wide {
     let dtype = comptime!(if sides.dtypes[0].is_integer() { DType::Float64 } else { sides.dtypes[0].part() });
