@@ -1,6 +1,7 @@
 //! Counts the elements in the bins of a histogram.
 //!
-//! The device's floats only guess at a bin. Keys decide whether that is right, and a search finds it if it is not.
+//! The device's floats only guess at a bin. Keys decide whether the guess is right, and a binary search finds the bin
+//! if it is not.
 
 use super::counters::{self, Counters, Counts};
 use super::keys::{self, Keys};
@@ -12,17 +13,19 @@ use crate::kernels::status;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// From here on, the last bit of a `float32` is worth 1.
+/// The float 2^23. From there up to its double, the last bit of a `float32` is worth 1.
 const WHOLE_FLOATS: f32 = 8_388_608.0;
 
+/// The edges of a histogram's bins, as keys.
 pub struct Thresholds {
     /// The highest key that is in any bin, and then the lowest key of each bin.
     pub keys: Buffer,
-    /// The bins that have a lowest key. Any others lie beyond the type's range.
+    /// The number of bins that have a lowest key. Any other bins lie beyond the type's range.
     pub count: usize,
-    /// The counters of a lane.
+    /// The number of bins, which is the number of counters for each lane.
     pub bins: usize,
-    /// A bin is likely to be `(x - origin) × density`, where an int counts from the lowest in any bin.
+    /// The origin of the guess. The bin of `x` is likely to be `(x - origin) × density`, where an int counts from the
+    /// lowest int in any bin.
     pub origin: f32,
     pub density: f32,
 }

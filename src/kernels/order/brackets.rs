@@ -1,4 +1,5 @@
-//! Finds the bracket that a key lies in. A bracket is a range of keys, and those of a lane do not overlap.
+//! Finds the bracket that a key lies in. A bracket is a range of keys, and the brackets of a lane do not overlap. Their
+//! table is laid out as:
 //!
 //! ```text
 //! ┌──────────────────────────────────────────┬─────┬──────┬────┬────────┬─────
@@ -18,9 +19,10 @@ pub struct Entry {
     pub lane: usize,
     pub low: u128,
     pub high: u128,
-    /// Where its counters, or its run of keys, start.
+    /// The index at which the bracket's counters, or its run of collected keys, start.
     pub at: usize,
-    /// The bits of a key that its counters do not tell apart, or the length of its run.
+    /// For counting, the number of low bits of a key that the counters do not tell apart. For collecting, the length of
+    /// the run.
     pub detail: usize,
 }
 
@@ -32,7 +34,7 @@ pub struct Table {
 }
 
 impl Table {
-    /// The words of one, and the most brackets in a lane.
+    /// Returns the words of a table, and the most brackets that any lane has.
     pub fn words(lanes: usize, keys: Keys, entries: impl Iterator<Item = Entry>) -> (Vec<u32>, usize) {
         let mut words = vec![0; lanes + 1];
         for Entry { lane, low, high, at, detail } in entries {
@@ -44,7 +46,8 @@ impl Table {
         (words, most)
     }
 
-    /// The brackets that a thread keeps in its registers. With none, it searches the table for each key.
+    /// Returns the number of brackets that a thread keeps in its registers. With none, the thread searches the table
+    /// for each key.
     pub fn held(&self) -> usize {
         match self.most {
             0 | 1 => 1,
@@ -58,6 +61,7 @@ impl Table {
     }
 }
 
+/// A [`Table`] as a kernel sees it.
 #[derive(CubeLaunch, CubeType)]
 pub struct Brackets {
     words: Box<[u32]>,
@@ -86,7 +90,7 @@ pub struct Own {
 pub struct Hit {
     pub is_inside: bool,
     pub number: u32,
-    /// The key less the bracket's lowest.
+    /// The key minus the bracket's lowest key.
     pub offset: Wide,
     pub at: u32,
     pub detail: u32,
@@ -109,7 +113,8 @@ fn load(brackets: &Brackets, number: u32, #[comptime] words: usize) -> Bracket {
     }
 }
 
-/// If the lane has fewer than are `held`, its last stands for the rest. If it has none, they mean nothing.
+/// Returns the brackets of a lane, and loads `held` of them. If the lane has fewer, its last bracket is repeated. If it
+/// has none, the loaded brackets mean nothing.
 #[cube]
 pub fn of_lane(brackets: &Brackets, lane: u32, #[comptime] held: usize, #[comptime] words: usize) -> Own {
     let first = brackets.words[lane as usize];

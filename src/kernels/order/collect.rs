@@ -12,7 +12,7 @@ pub struct Collected {
     pub keys: Buffer,
     /// The number of the run that each key is in.
     pub owners: Buffer,
-    /// The keys that have been offered to each run. It keeps only those that it has room for.
+    /// The number of keys that have been offered to each run. A run keeps only the keys that it has room for.
     pub offered: Buffer,
 }
 

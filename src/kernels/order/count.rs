@@ -1,4 +1,5 @@
-//! Counts the keys in each bracket by their leading bits, and notes bounds on them.
+//! The counting pass of a radix select. It counts the keys in each bracket by their leading bits, and notes bounds on
+//! them.
 //!
 //! No atomic operation takes a key of several words, so each word has bounds of its own. Together they bound the keys,
 //! and they meet if all the keys are equal.
@@ -12,22 +13,24 @@ use crate::kernels::sheet::{self, Loading, Sheet, Walk};
 use crate::kernels::status;
 use cubecl::prelude::*;
 
-/// The words of a bracket's bounds: the highest of each word, and then the complement of the lowest.
+/// Returns the number of words in a bracket's bounds. They hold the highest of each word of the keys, and then the
+/// complement of the lowest.
 fn bound_words(keys: Keys) -> usize {
     2 * keys.words()
 }
 
-/// The words that a bracket has: its bounds, and the flag of [`Noted::has_skipped_nan`].
+/// Returns the number of words that are noted for a bracket: its bounds, and the flag of [`Noted::has_skipped_nan`].
 pub fn noted_words(keys: Keys) -> usize {
     bound_words(keys) + 1
 }
 
 /// What a pass has noted of a bracket, beside its counts.
 pub struct Noted {
-    /// The lowest and the highest key that there may have been.
+    /// A lower bound on the bracket's keys. `highest` is an upper bound.
     pub lowest: u128,
     pub highest: u128,
-    /// Whether its lane has a NaN without a rank. It is noted in a lane's first bracket, for keys without positions.
+    /// Whether the lane has a NaN without a rank. This is noted in a lane's first bracket, and only for keys without
+    /// positions.
     pub has_skipped_nan: bool,
 }
 

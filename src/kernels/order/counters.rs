@@ -3,13 +3,15 @@
 use crate::kernels::launch::{Buffer, bind};
 use cubecl::prelude::*;
 
-/// Several copies of a run of counts, which the host adds up. Workgroups that shared one would wait for each other.
+/// Several copies of a run of counts, which the host adds up. Workgroups that shared one copy would wait for each
+/// other.
 pub struct Counters {
     pub buffer: Buffer,
     pub len: usize,
     pub copies: usize,
 }
 
+/// [`Counters`] as a kernel sees them.
 #[derive(CubeLaunch, CubeType)]
 pub struct Counts {
     words: Box<[Atomic<u32>]>,
@@ -23,9 +25,10 @@ impl Counters {
     }
 }
 
-/// The latest elements of a thread, as far back as they have had the same counter. They take one atomic addition.
+/// A thread's latest elements, as far back as they have had the same counter. Together they take one atomic addition.
 #[derive(CubeType)]
 pub struct Streak {
+    /// The word at which the workgroup's copy of the counts starts.
     copy: u32,
     counter: u32,
     count: u32,

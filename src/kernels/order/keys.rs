@@ -1,4 +1,4 @@
-//! Unsigned integers that order as the elements are to be ranked.
+//! Turns elements into keys, which are unsigned integers that order as the elements are to be ranked.
 
 use crate::exact::{End, Real};
 use crate::kernels::number::element;
@@ -9,9 +9,10 @@ use crate::kernels::state::{Elements, NanPolicy, extreme};
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// The words of a position.
+/// The number of words in a position.
 pub const POSITION_WORDS: usize = 2;
 
+/// How the keys of some elements are made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Keys {
     pub dtype: DType,
@@ -24,7 +25,7 @@ pub struct Keys {
 }
 
 impl Keys {
-    /// Those of plain values, in rising order.
+    /// Describes keys without positions, which rise as the values do.
     pub fn rising(dtype: DType, skips_nan: bool) -> Self {
         Self { dtype, last: End::Highest, has_position: false, skips_nan: skips_nan && !dtype.is_integer() }
     }
@@ -46,24 +47,24 @@ impl Keys {
         Elements { stored: self.dtype, second: None, masked: false, nan }
     }
 
-    /// On the host, the words of a key.
+    /// Returns the words of a key on the host, the least significant first.
     pub fn split(self, key: u128) -> impl Iterator<Item = u32> {
         (0..self.words()).map(move |word| (key >> (32 * word)) as u32)
     }
 
-    /// The reverse of [`Self::split`].
+    /// Returns the key whose words [`Self::split`] gave.
     pub fn join(words: impl DoubleEndedIterator<Item = u32>) -> u128 {
         words.rev().fold(0, |key, word| key << 32 | u128::from(word))
     }
 
-    /// The key, without a position, of a value that the type holds.
+    /// Returns the key, without a position, of a value that the type holds.
     pub fn of_value(self, value: &Real) -> u128 {
         let mut words = vec![0; self.dtype.words()];
         extreme::write_on_host(&mut words, value, self.last, self.elements());
         Self::join(words.into_iter())
     }
 
-    /// The value that has a key.
+    /// Returns the value that has a key.
     pub fn value(self, key: u128) -> Real {
         let words: Vec<u32> = self.split(key).skip(self.position_words()).collect();
         extreme::read_on_host(&words, self.last, self.elements())
@@ -73,10 +74,11 @@ impl Keys {
 #[derive(CubeType)]
 pub struct Keyed {
     pub key: Wide,
+    /// Whether the element takes part: it is present, and not a NaN that is skipped.
     pub ranks: bool,
 }
 
-/// One element of a batch.
+/// Returns the key of one element of a batch.
 #[cube]
 pub fn keyed(
     walk: &Walk,

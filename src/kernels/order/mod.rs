@@ -1,4 +1,4 @@
-//! Counting, collecting and sorting the keys that order as values do.
+//! The kernels of radix select and of histograms. They count, collect and sort keys that order as the values do.
 
 pub mod bins;
 pub mod brackets;

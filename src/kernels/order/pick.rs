@@ -14,52 +14,57 @@ use crate::kernels::status;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// They hold a value times a weight, and a rounding boundary times the divisor, with bits to spare.
+/// The number of words of digits in an interpolation. They hold a value times a weight, and a rounding boundary times
+/// the divisor, with bits to spare.
 const DIGITS: usize = 6;
-/// A place in a list is one of these kinds, and two words.
+/// The first of the three kinds of place, which match the variants of [`Found`]. A place in a list is its kind and two
+/// more words.
 const MISSING: u32 = 0;
 const KEY: u32 = 1;
 const SORTED: u32 = 2;
 const PLACE_WORDS: usize = 3;
 
-/// What a quantile is where it lies between two ranks.
+/// How a quantile is chosen where it lies between two ranks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Method {
-    /// The exact point between their values, rounded once, and typed as a mean.
+    /// The exact linear interpolation between the values of the two ranks. It is rounded once, and has the type that a
+    /// mean would have.
     #[default]
     Linear,
     /// The value of the lower rank.
     Lower,
     /// The value of the higher rank.
     Higher,
-    /// The value of the nearer rank, or halfway between them, of the even one.
+    /// The value of the nearer rank. Halfway between two ranks, the even rank is taken.
     Nearest,
 }
 
+/// What is made from the keys of a result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Picking {
     Value,
     Position,
-    /// `(a × (whole - weight) + b × weight) / (whole × power)`
+    /// The interpolation `(a × (whole - weight) + b × weight) / (whole × power)` between the values of two keys.
     Between,
 }
 
-/// Where a key is.
+/// Where the key of a result is to be found.
 #[derive(Clone, Copy)]
 pub enum Found {
     Nowhere,
-    /// It has no position.
+    /// The host knows the key, which has no position.
     Known(u64),
-    /// Its index among the sorted keys.
+    /// The key lies at this index among the sorted keys.
     Sorted(usize),
 }
 
-/// What to make each of a run of results from.
+/// A run of results, and the list of the keys that each is made from.
 pub struct Picks {
     pub picking: Picking,
     pub keys: Keys,
     pub out: DType,
+    /// The power of ten that an interpolation of decimals is divided by, or 1.
     pub power: u64,
     pub list: Vec<u32>,
 }
@@ -71,7 +76,8 @@ impl Picking {
 }
 
 impl Picks {
-    /// Only a point between two keys has a use for the second, and for its weight and the whole.
+    /// Adds a result to the list. Only [`Picking::Between`] uses the second key, and the weight and the whole in
+    /// `weighing`.
     pub fn add(&mut self, found: [Found; 2], weighing: [u64; 2]) {
         let place = |found| match found {
             Found::Nowhere => [MISSING, 0, 0],
@@ -98,7 +104,7 @@ pub fn value_of(key: &Wide, #[comptime] keys: Keys) -> Real {
     real::copied(number.index(0usize))
 }
 
-/// As [`Picking::Between`] says.
+/// Interpolates between `a` and `b`, as [`Picking::Between`] says, and rounds once.
 #[cube]
 pub fn between(a: &Real, b: &Real, weight: &Wide, whole: &Wide, power: &Wide, #[comptime] out: DType) -> Encoded {
     let rest = wide::subtract(whole, weight);
@@ -111,7 +117,7 @@ pub fn between(a: &Real, b: &Real, weight: &Wide, whole: &Wide, power: &Wide, #[
     element::encode(&complex::from_real(real::divide(&signed, &divisor, comptime!(out.precision()))), out, true)
 }
 
-/// The list ends with the power.
+/// Makes one result in each thread. The list ends with the power.
 #[cube(launch_unchecked)]
 fn pick(
     list: &[u32],
@@ -149,7 +155,7 @@ fn pick(
 }
 
 impl Launch<'_> {
-    /// The output must have room to mark missing cells.
+    /// Writes the results of some picks. The output must have room to mark missing cells.
     pub fn pick(&self, picks: Picks, sorted: &Buffer, output: &Packed) -> Result<()> {
         let Picks { picking, keys, out, power, mut list } = picks;
         let count = list.len() / picking.words();

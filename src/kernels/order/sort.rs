@@ -1,5 +1,5 @@
-//! One step of a merge sort of every run. Each thread finds where one key goes, by searching the half that it is not
-//! in.
+//! One step of a merge sort of every run of keys. Each thread finds where one key goes, by a binary search of the half
+//! that the key is not in.
 
 use super::collect::Collected;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
@@ -48,8 +48,8 @@ fn merge_halves(
 }
 
 impl Launch<'_> {
-    /// From `count` keys of some `words` each that are sorted in stretches of `half`, a power of two, makes stretches
-    /// of twice that. `starts` says where each run starts, and where the last ends.
+    /// Merges sorted stretches of `half` keys, a power of two, into stretches of twice that length. There are `count`
+    /// keys of `words` words each. `starts` says where each run starts, and where the last run ends.
     pub fn merge_halves(
         &self,
         runs: &Collected,
