@@ -20,11 +20,11 @@ pub struct Totals {
     pub buffer: Buffer,
     pub rows: usize,
     pub columns: usize,
-    /// The words of one.
+    /// The number of words in one total.
     pub words: usize,
 }
 
-/// Some positions of the digits, and the matrix that their products are added to.
+/// A range of positions in the lanes of digits, and the matrix that their products are added to.
 pub struct Leg {
     pub positions: Range<usize>,
     pub matrix: usize,
@@ -33,16 +33,17 @@ pub struct Leg {
 pub struct Multiplying<'a> {
     pub radix: Radix,
     pub legs: &'a [Leg],
-    /// The threads of a workgroup.
+    /// The number of threads in a workgroup.
     pub threads: usize,
     /// Whether the cells below the diagonal may be left out.
     pub is_symmetric: bool,
 }
 
+/// What the kernel knows when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
     radix: Radix,
-    /// The digits of a row's element, and of a column's.
+    /// The number of digits in a row's element, and in a column's.
     counts: [usize; 2],
     total_words: usize,
 }
@@ -67,7 +68,7 @@ struct Extents {
     is_symmetric: u32,
 }
 
-/// `sum × 2^shift` in the words of a total.
+/// Returns `sum × 2^shift` in the words of a total.
 #[cube]
 fn placed<Sum: Int>(sum: Sum, #[comptime] shift: usize, #[comptime] key: Key) -> Wide {
     let low = u32::cast_from(sum);

@@ -40,7 +40,8 @@ fn round_totals(cells: &Cells, output: &mut Output, #[comptime] words: usize, #[
 }
 
 impl Launch<'_> {
-    /// `scales` has the power of two of each row's last bit, and then of each column's.
+    /// Rounds each total to the type `out`, and writes it. `scales` has the power of two of each row's last bit, and
+    /// then of each column's.
     pub fn round_totals(
         &self,
         totals: &Totals,

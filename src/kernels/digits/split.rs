@@ -1,7 +1,7 @@
 //! Cuts elements into signed digits, the least significant first.
 //!
-//! Lanes lie in panels. A panel has one position of all its lanes after another, so that threads which multiply them
-//! read one run of memory.
+//! Lanes lie in panels. A panel holds the first position of all its lanes, then the second, and so on. Threads that
+//! multiply them therefore read one run of memory.
 
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
@@ -16,48 +16,52 @@ use crate::plan::tuning::PANEL_LANES;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// What an element gives to a lane of digits. One that is absent or not finite has no value and no square.
+/// What an element gives to a lane of digits. An element that is absent or not finite gives zero for its value and its
+/// square.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Term {
     One,
-    /// 1 if it is missing, or a NaN that is skipped.
+    /// The term is 1 if the element is absent: missing, or a NaN that is skipped.
     Absence,
-    /// 1 if it is not absent, and not finite.
+    /// The term is 1 if the element is neither absent nor finite.
     Special,
     Value,
     Square,
 }
 
+/// Lanes of digits on the device.
 pub struct Digits {
     pub buffer: Buffer,
     pub positions: usize,
-    /// The digits of an element.
+    /// The number of digits in an element.
     pub count: usize,
 }
 
 impl Digits {
-    /// The words of an element with so many digits: whole vectors, or a power of two.
+    /// Returns the number of words that an element of `count` digits takes: whole vectors, or a power of two.
     pub fn words(count: usize) -> usize {
         count.next_power_of_two().min(count.next_multiple_of(4))
     }
 }
 
-/// The number of an element among those of digits that have so many positions.
+/// Returns the index of an element among lanes of digits that have `positions` positions each.
 #[cube]
 pub fn element_at(lane: u32, position: u32, positions: u32) -> u32 {
     let panel = comptime!(PANEL_LANES as u32);
     (lane / panel * positions + position) * panel + lane % panel
 }
 
-/// A lane of digits.
+/// Where a slice, which is one lane of digits, comes from and where it goes.
 pub struct SliceOrigin {
-    /// The lane of the sheet that it is made from, and its own number.
+    /// The lane of the sheet that the slice is made from.
     pub from: usize,
+    /// The slice's own number among the lanes of digits.
     pub to: usize,
-    /// The bit of its term that its digits start at. Bits below them, and above, are dropped.
+    /// The bit of the term at which the digits start. The bits below and above the digits are dropped.
     pub lowest_bit: usize,
 }
 
+/// What the kernel knows when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
     dtype: DType,
@@ -75,7 +79,7 @@ struct Places {
     start: u32,
     pitch: u32,
     len: u32,
-    /// The elements that a thread takes.
+    /// The number of elements that a thread takes.
     run: u32,
     first_position: u32,
     positions: u32,
@@ -129,7 +133,7 @@ fn split(
 }
 
 impl Term {
-    /// The power of the element that it is.
+    /// Returns the power to which the term raises its element.
     pub fn degree(self) -> usize {
         match self {
             Self::One | Self::Absence | Self::Special => 0,
@@ -145,7 +149,7 @@ pub struct Splitting<'a> {
     pub skips_nan: bool,
     pub radix: Radix,
     pub sources: &'a [SliceOrigin],
-    /// The elements that a thread takes.
+    /// The number of elements that a thread takes.
     pub run: usize,
 }
 
