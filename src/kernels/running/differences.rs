@@ -1,4 +1,5 @@
-//! The totals of windows of any lengths. One kernel stores the state before each element, and another subtracts two of those.
+//! Finds the totals of windows of any lengths, as differences of prefix sums. One kernel stores the state before each
+//! element, and another subtracts two such states.
 
 use super::state::{self, Meaning, StateLayout};
 use super::steps::{self, Running};
@@ -12,16 +13,18 @@ use crate::kernels::state::Goal;
 use crate::kernels::status;
 use cubecl::prelude::*;
 
-/// Some windows, each of which ends one element after the last.
+/// Some windows, each of which ends one element after the window before it.
 pub struct Differences<'a> {
-    /// Prefixes, and the place among those that lies just after the end of the first window. For the starts, that may be
-    /// beyond the last of them.
+    /// The prefixes in which the windows end, and the index among them that lies just after the end of the first
+    /// window.
     pub ends: (&'a Buffer, usize),
+    /// The prefixes in which the windows start, and the same index counted among these. It may lie beyond the last of
+    /// them.
     pub starts: (&'a Buffer, usize),
     pub lengths: &'a [u32],
 }
 
-/// The sheet has one lane, which starts at the place `first` of the prefixes.
+/// Stores the prefixes of a sheet of one lane, which starts at the index `first` of the prefixes.
 #[cube(launch_unchecked)]
 fn store_prefixes(
     walk: &Walk,
@@ -101,7 +104,8 @@ fn finish_differences<F: Finish>(
 }
 
 impl Launch<'_> {
-    /// From the state that each segment starts with, stores that before each element and after the last, which it also carries on.
+    /// Stores the state before each element and after the last, from the state in `slots` that each segment starts
+    /// with. The state after the last element also goes to `carried`.
     pub fn store_prefixes(
         &self,
         sheet: &Sheet,
@@ -130,7 +134,7 @@ impl Launch<'_> {
     }
 }
 
-/// The second kernel with any [`Finish`], for a caller that does not know its type.
+/// Launches the kernel that subtracts prefixes with any [`Finish`], for a caller that does not know its type.
 pub trait Subtracter {
     fn finish_differences(
         &self,
@@ -159,7 +163,7 @@ impl<F: Finish> Subtracter for F {
             first_end_among_starts as u32,
             output.start as u32,
         );
-        // SAFETY: each window ends among the one prefixes and starts among the others, and the output has a place for it.
+        // SAFETY: each window ends among `ends` and starts among `starts`, and the output has a place for it.
         unsafe {
             finish_differences::launch_unchecked::<F>(
                 launch.client,

@@ -6,7 +6,7 @@ use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::sums::leading;
 use cubecl::prelude::*;
 
-/// Some neighbouring words of an array, the least significant first. Sums wrap at its length.
+/// Some neighbouring words of an array, the least significant first. Sums wrap at the field's length.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     pub start: usize,
@@ -14,7 +14,7 @@ pub struct Field {
     pub is_unrolled: bool,
 }
 
-/// Adds a word and a carry to a word, and gives the next carry.
+/// Adds a word and a carry to a word, and returns the next carry.
 #[cube]
 fn add_word(words: &mut Array<u32>, index: usize, addend: u32, carry: u32) -> u32 {
     let partial = words[index] + addend;
@@ -64,7 +64,7 @@ pub fn is_negative(words: &Array<u32>, #[comptime] field: Field) -> bool {
     words[comptime!(field.start + field.len - 1)] >> 31 != 0
 }
 
-/// The magnitude of a field in two's complement, from word 0 of another array on.
+/// Writes the magnitude of a field in two's complement to `into`, from word 0 on.
 #[cube]
 pub fn magnitude(words: &Array<u32>, into: &mut Array<u32>, #[comptime] field: Field) {
     let complement = select(is_negative(words, field), 0xffff_ffffu32, 0u32);
@@ -77,14 +77,14 @@ pub fn magnitude(words: &Array<u32>, into: &mut Array<u32>, #[comptime] field: F
     }
 }
 
-/// `a × b + c + d`, which two words always hold.
+/// Returns `a × b + c + d`, which two words always hold.
 #[cube]
 fn multiply_add(a: u32, b: u32, c: u32, d: u32) -> Wide {
     let product = wide::multiply(&wide::filled(a, 1usize), &wide::filled(b, 1usize));
     wide::add(&wide::add(&product, &wide::from_word(c, 2usize)), &wide::from_word(d, 2usize))
 }
 
-/// `count × squares - sum²`, from word 0 of another array on. The sum is a magnitude, half as long as the squares.
+/// Writes `count × squares - sum²` to `into`, from word 0 on. The sum is a magnitude, half as long as the squares.
 #[cube]
 pub fn spread(words: &Array<u32>, sum: &Array<u32>, count: u32, into: &mut Array<u32>, #[comptime] squares: Field) {
     let len = comptime!(squares.len / 2);
@@ -116,7 +116,7 @@ pub fn spread(words: &Array<u32>, sum: &Array<u32>, count: u32, into: &mut Array
     }
 }
 
-/// `magnitude × 2^scale`, where that has the field's length and starts at word 0.
+/// Returns `magnitude × 2^scale`. The magnitude has the field's length, and starts at word 0.
 #[cube]
 pub fn to_real(
     magnitude: &Array<u32>,

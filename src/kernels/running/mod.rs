@@ -1,4 +1,4 @@
-//! States that run along a lane, and give a result at each position.
+//! The kernels of cumulative and rolling statistics, whose states run along a lane and give a result at each position.
 
 mod differences;
 mod long;

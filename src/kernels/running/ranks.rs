@@ -23,11 +23,12 @@ use crate::shape::DType;
 use cubecl::prelude::*;
 use std::ops::Range;
 
-/// The results of a merge that one thread makes, whose bits fill a word.
+/// The number of a merge's results that one thread makes. Their bits fill a word.
 pub const MERGED_RUN: usize = 32;
-/// A record is a key and then a tag, which has the element's position below this bit and its class from there on.
+/// The lowest bit of the class in a tag. A record is a key and then a tag, which has the element's position below this
+/// bit and its class from there on.
 const CLASS_BIT: u32 = 30;
-/// The classes, in the order in which they sort. Numbers have 0.
+/// The class of NaN. Records sort by their class first: numbers, which have 0, then NaN, and then missing cells.
 pub const NAN_CLASS: u32 = 1;
 pub const MISSING_CLASS: u32 = 2;
 
@@ -49,7 +50,8 @@ impl Ranking {
     }
 }
 
-/// Each has `2^levels` slots. Its first few hold the elements that its first window reaches back to.
+/// Blocks of `2^levels` slots each. The first `overlap` slots of a block hold the elements that its first window
+/// reaches back to.
 #[derive(Clone, Copy)]
 pub struct Blocks {
     pub ranking: Ranking,
@@ -63,7 +65,7 @@ impl Blocks {
         1 << self.levels
     }
 
-    /// Those that end in one block.
+    /// Returns the number of windows that end in one block.
     pub fn windows(&self) -> usize {
         self.len() - self.overlap
     }
@@ -72,11 +74,13 @@ impl Blocks {
         self.count * self.len()
     }
 
-    /// The words of one level. For each run of slots it has the number of ones before it, and its bits.
+    /// Returns the number of words in one level. For each run of slots, a level has the number of ones before the run,
+    /// and the run's bits.
     pub(super) fn words_of_level(&self) -> usize {
         2 * self.slots() / MERGED_RUN
     }
 
+    /// Returns the number of words in all the levels together.
     pub fn level_words(&self) -> usize {
         self.levels as usize * self.words_of_level()
     }
@@ -87,9 +91,10 @@ struct Filling {
     slots: u32,
     levels: u32,
     windows: u32,
-    /// The elements at hand, counted from the first slot of the first block, and where the first of them is in the input.
+    /// The index of the first element at hand, counted from the first slot of the first block.
     first: u32,
     count: u32,
+    /// The index of the first element at hand in the input.
     input_start: u32,
     /// Whether the slots of all other elements are to be filled too, as missing.
     fills_all: u32,
@@ -134,7 +139,7 @@ fn store(memory: &mut [u32], index: u32, item: &Wide) {
     }
 }
 
-/// The class of a sorted record.
+/// Returns the class of a sorted record.
 #[cube]
 pub fn class_at(records: &[u32], slot: u32, #[comptime] ranking: Ranking) -> u32 {
     records[(slot as usize + 1) * comptime!(ranking.record_words()) - 1] >> CLASS_BIT
@@ -152,7 +157,8 @@ struct Merge {
     slots: u32,
     /// The length of the sorted runs, each two of which become one.
     half: u32,
-    /// The words from one position to the next. The first merge of positions takes them from the tags of the records.
+    /// The number of words from one position to the next. The first merge of positions takes them from the tags of the
+    /// records.
     stride: u32,
     level_start: u32,
 }
@@ -171,7 +177,7 @@ fn item_at(from: &[u32], merge: &Merge, index: u32, #[comptime] items: Items) ->
     }
 }
 
-/// What an item is ordered by.
+/// Returns the number by which an item is ordered.
 #[cube]
 fn order_of(item: &Wide, #[comptime] items: Items) -> Wide {
     match items {
@@ -186,7 +192,8 @@ fn order_of(item: &Wide, #[comptime] items: Items) -> Wide {
     }
 }
 
-/// How many of the first `done` results of a merge come from its first half. This is the search of the merge path.
+/// Returns how many of the first `done` results of a merge come from its first half, by a binary search of the merge
+/// path.
 #[cube]
 fn from_first_half(from: &[u32], merge: &Merge, pair: u32, done: u32, #[comptime] items: Items) -> u32 {
     let mut low = max(done, merge.half) - merge.half;
@@ -202,7 +209,8 @@ fn from_first_half(from: &[u32], merge: &Merge, pair: u32, done: u32, #[comptime
     low
 }
 
-/// A thread makes one run of the results. Where the halves are short, that covers several merges.
+/// Merges pairs of sorted runs. Each thread makes [`MERGED_RUN`] results, which cover several merges where the halves
+/// are short.
 #[cube(launch_unchecked)]
 fn merge_runs(
     from: &[u32],
@@ -259,8 +267,8 @@ fn merge_runs(
 }
 
 impl Launch<'_> {
-    /// Makes the records of the elements that an input has, which are `given` as counted from the first slot of the first block.
-    /// The first call for some blocks `fills_all` their slots.
+    /// Makes the records of the elements that an input has. `given` is their range, counted from the first slot of the
+    /// first block. The first call for some blocks sets `fills_all`, so that every other slot gets a record too.
     pub fn make_records(
         &self,
         blocks: &Blocks,
@@ -293,12 +301,13 @@ impl Launch<'_> {
         }
     }
 
-    /// From records that are sorted in runs of `2^level`, makes runs of twice that.
+    /// Merges records that are sorted in runs of `2^level` into runs of twice that length.
     pub fn merge_records(&self, blocks: &Blocks, level: u32, from: &Buffer, to: &Buffer) {
         self.merge_runs(blocks, level, [from, to, self.status], Items::Records(blocks.ranking));
     }
 
-    /// The same for their positions, which at level 0 come from the sorted records. It also writes that level of the tree.
+    /// Merges runs of positions as [`Self::merge_records`] merges records, and writes that level of the tree. At level
+    /// 0 the positions come from the sorted records.
     pub fn merge_positions(&self, blocks: &Blocks, level: u32, from: &Buffer, to: &Buffer, levels: &Buffer) {
         self.merge_runs(blocks, level, [from, to, levels], Items::Positions);
     }

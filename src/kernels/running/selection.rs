@@ -1,4 +1,5 @@
-//! The quantile of each window, from the tree that `ranks.rs` has made of its block. A thread takes one window.
+//! Finds the quantile of each window in the wavelet tree that `ranks.rs` has made of its block. A thread takes one
+//! window.
 
 use super::ranks::{self, Blocks, MERGED_RUN, MISSING_CLASS, NAN_CLASS, Ranking};
 use crate::error::Result;
@@ -13,7 +14,8 @@ use crate::kernels::status;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
-/// The fraction's numerator and denominator, and the power of ten of decimals. They come before the lengths, in two words each.
+/// The number of words before the lengths in the table. The fraction's numerator and denominator, and the power of ten
+/// of decimals, take two words each.
 const NUMBER_WORDS: usize = 6;
 
 /// What the kernel knows when it is compiled.
@@ -33,8 +35,8 @@ struct Tree {
     words_of_level: u32,
 }
 
-/// Some neighbouring slots of the node that starts at the slot `node`. At the top they are a window, and below that those of its
-/// elements whose ranks the node has.
+/// Some neighbouring slots of the node that starts at the slot `node`. At the root they are a window. Lower down, they
+/// are the window's elements whose ranks the node has.
 #[derive(CubeType)]
 struct Run {
     node: u32,
@@ -42,17 +44,17 @@ struct Run {
     end: u32,
 }
 
-/// The ones of a level in the first so many slots of a node.
+/// Counts the ones that a level has in the first `slots` slots of a node.
 #[cube]
 fn ones(tree: &Tree, level: u32, node: u32, slots: u32) -> u32 {
-    // Counting up to the last of them, rather than to the next, stays within the level.
+    // Counting up to the last of the slots, rather than to the next, stays within the level.
     let last = node + max(slots, 1u32) - 1;
     let at = (level * tree.words_of_level + 2 * (last / comptime!(MERGED_RUN as u32))) as usize;
     let within = u32::count_ones(tree.levels[at + 1] << (31 - last % comptime!(MERGED_RUN as u32)));
     select(slots == 0, 0u32, tree.levels[at] + within - node / 2)
 }
 
-/// The slot among the sorted records of the element that has a rank within a window.
+/// Returns the slot, among the sorted records, of the element that has the rank `wanted` within a window.
 #[cube]
 fn slot_of_rank(tree: &Tree, window: &Run, wanted: u32) -> u32 {
     let mut node = window.node;
@@ -73,7 +75,7 @@ fn slot_of_rank(tree: &Tree, window: &Run, wanted: u32) -> u32 {
     node
 }
 
-/// The elements of a window whose class is below another.
+/// Counts the elements of a window whose class is below `class`.
 #[cube]
 fn count_below(tree: &Tree, window: &Run, class: u32, #[comptime] ranking: Ranking) -> u32 {
     let mut node = window.node;
@@ -100,14 +102,15 @@ fn value_of_rank(tree: &Tree, window: &Run, rank: u32, #[comptime] ranking: Rank
     pick::value_of(&wide::load(&tree.records, at, comptime!(ranking.dtype.words())), comptime!(ranking.keys()))
 }
 
-/// `weight / whole` of the way from a rank to the next.
+/// The point that lies `weight / whole` of the way from a rank to the next.
 #[derive(CubeType)]
 struct Place {
     rank: u32,
     weight: Wide,
 }
 
-/// `last × numerator / whole`, a bit of `last` at a time, so that nothing grows beyond the whole.
+/// Returns the place `last × numerator / whole`. It takes a bit of `last` at a time, so that nothing grows far beyond
+/// the whole.
 #[cube]
 fn place_of(last: u32, bits: u32, numerator: &Wide, whole: &Wide) -> Place {
     let divisor = wide::slice(whole, 0usize, 3usize);
@@ -119,7 +122,7 @@ fn place_of(last: u32, bits: u32, numerator: &Wide, whole: &Wide) -> Place {
         let grown = wide::add(&wide::shift_in(&rest, 1u32, 0u32), &addend);
         wide::assign(&mut rest, &grown);
         rank *= 2;
-        // It is now less than three times the whole.
+        // The rest is less than three times the whole, so two subtractions are enough.
         #[unroll]
         for _ in 0..2usize {
             let goes = !wide::less(&rest, &divisor);
@@ -131,7 +134,7 @@ fn place_of(last: u32, bits: u32, numerator: &Wide, whole: &Wide) -> Place {
     Place { rank, weight: wide::slice(&rest, 0usize, 2usize) }
 }
 
-/// Whether a method that gives an element takes the one above a place.
+/// Returns whether a method that gives an element takes the element above a place.
 #[cube]
 fn goes_up(place: &Place, whole: &Wide, #[comptime] method: Method) -> bool {
     if comptime!(method == Method::Higher) {
@@ -146,10 +149,10 @@ fn goes_up(place: &Place, whole: &Wide, #[comptime] method: Method) -> bool {
 
 #[derive(CubeLaunch, CubeType)]
 struct Windows {
-    /// Some numbers, and then the length of each window.
+    /// The numbers that [`NUMBER_WORDS`] describes, and then the length of each window.
     table: Box<[u32]>,
     count: u32,
-    /// The place of the first among those of the blocks.
+    /// The index of the first window among all the windows of the blocks.
     first: u32,
     in_a_block: u32,
     overlap: u32,
@@ -208,7 +211,8 @@ fn select_quantiles(
 }
 
 impl Launch<'_> {
-    /// Writes the quantiles of some windows of the blocks, which have `lengths` and start at the place `first` among all.
+    /// Writes the quantiles of some windows of the blocks. The windows have `lengths`, and start at the index `first`
+    /// among all the windows.
     pub fn select_quantiles(
         &self,
         blocks: &Blocks,

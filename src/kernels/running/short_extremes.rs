@@ -38,7 +38,7 @@ impl ShortExtremes {
         Self { end, elements, out: goal.out, may_be_missing: goal.fewest > 0 && elements.may_skip() }
     }
 
-    /// The elements in a load, and the results in a store.
+    /// Returns the number of elements in a load, which is also the number of results in a store.
     pub fn vector(self) -> usize {
         VECTOR_BYTES / self.elements.stored.bytes()
     }
@@ -49,7 +49,7 @@ struct Extent {
     /// The length of a window.
     len: u32,
     lanes: u32,
-    /// Those of each lane.
+    /// The number of windows in each lane.
     windows: u32,
     threads_per_lane: u32,
     input_start: u32,
@@ -58,10 +58,11 @@ struct Extent {
     output_pitch: u32,
 }
 
+/// The extreme of some elements so far.
 #[derive(CubeType)]
 struct Best {
     key: Wide,
-    /// It is 0 until an element has taken part.
+    /// A number that is 0 until an element has taken part. It is not a true count.
     count: u32,
 }
 
@@ -94,7 +95,8 @@ fn load(input: &Input, number: u32, #[comptime] kind: ShortExtremes) -> Batch {
     Batch { words, present: missing ^ comptime!((1u32 << vector) - 1), missing, wide: memory::is_wide(input) }
 }
 
-/// The extremes of the windows that start in the vector `first`, or just after it. No vector after `last` is read.
+/// Returns the extremes of a thread's windows, the first of which starts with the vector `first`. No vector after
+/// `last` is read.
 #[cube]
 fn of_windows(input: &Input, first: u32, last: u32, len: u32, #[comptime] kind: ShortExtremes) -> Sequence<Best> {
     let vector = comptime!(kind.vector() as u32);
@@ -169,7 +171,8 @@ fn write_extremes(inputs: &Sequence<Input>, output: &mut Output, extent: &Extent
 }
 
 impl Launch<'_> {
-    /// Writes a rectangle of `windows` of `len`, from the rectangle of the `elements` that they cover.
+    /// Writes the extremes of a rectangle of `windows` of length `len`, from the rectangle of the `elements` that they
+    /// cover.
     pub fn short_extremes(
         &self,
         kind: ShortExtremes,

@@ -1,4 +1,4 @@
-//! The state of a run of elements. It is either one of them, as its key, or totals from which elements can leave again:
+//! The state of a run of elements. It is either the key of one element, or totals from which elements can leave again:
 //!
 //! ```text
 //! ┌───────┬─────────┐    ┌──────────┬───────────────────┬──────┬─────┬─────┬──────┐
@@ -7,8 +7,8 @@
 //!                                     twice as long       a word each, unless every element is finite and takes part
 //! ```
 //!
-//! The sums are in two's complement, and their last bits are the lowest that any element has, or its square. Each field
-//! wraps by itself, so the state may also be the change from one window to another.
+//! The sums are in two's complement. The last bit of `Σx` is the lowest that any element has, and that of `Σx²` is its
+//! square. Each field wraps by itself, so the state may also be the change from one window to another.
 
 use super::long::{self, Field};
 use crate::exact::End;
@@ -20,7 +20,7 @@ use crate::plan::tuning::UNROLLED_SUM_WORDS;
 use cubecl::prelude::*;
 
 const COUNTS: usize = 4;
-/// The words that a power of ten has, when it is a divisor.
+/// The number of words that a power of ten has, when it is a divisor.
 pub const DIVISOR_WORDS: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -42,7 +42,7 @@ pub struct StateLayout {
 }
 
 impl StateLayout {
-    /// That of its key, if it has one.
+    /// Returns the end that the state's key is made for, or `None` if the state holds totals.
     fn end(self) -> Option<End> {
         match self.contents {
             Contents::Extreme(end) => Some(end),
@@ -77,12 +77,13 @@ impl StateLayout {
         self.sum().is_unrolled
     }
 
-    /// Whether the code for one element is short enough to be repeated for a vector of them.
+    /// Returns whether the code for one element is short enough to be repeated for a vector of them.
     pub fn is_light(self) -> bool {
         self.is_unrolled() && self.squares().len == 0
     }
 
-    /// The loop turns for an element to enter, for the state to be read, and for another to leave.
+    /// Returns the number of loop turns for an element to enter, for the state to be read, and for another element to
+    /// leave.
     pub fn turns(self) -> usize {
         let square = self.sum().len * self.squares().len / 2;
         if self.is_unrolled() { 0 } else { 6 * self.words() + square }
@@ -99,7 +100,8 @@ fn all_words(state: &Array<u32>, #[comptime] layout: StateLayout) -> Wide {
     words
 }
 
-/// Keeps the better of two states. Being present is the top word, so it beats the state of no elements whatever its key.
+/// Stores the better of two states. The flag of being present is the top word, so any element beats the state of no
+/// elements, whatever its key.
 #[cube]
 fn vie(state: &mut Array<u32>, earlier: &Wide, later: &Wide, #[comptime] layout: StateLayout) {
     let best = if comptime!(layout.contents == Contents::Latest) {
@@ -184,30 +186,32 @@ pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layo
     }
 }
 
-/// Takes such totals away.
+/// Subtracts the totals that start at `at` in memory.
 #[cube]
 pub fn subtract(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
     add_totals(state, memory, at, true, layout);
 }
 
-/// What a state's words do not say.
+/// What a kernel must know to read a state, besides the state's own words.
 #[derive(CubeLaunch, CubeType)]
 pub struct Meaning {
     pub lowest_bit: u32,
-    /// The elements in a state that does not count them.
+    /// The number of elements in a state that does not count them.
     pub count: u32,
     /// For decimals, the power of ten that the sum is to be divided by.
     pub divisor_low: u32,
     pub divisor_high: u32,
 }
 
-/// A total of decimals' digits as one of the decimals. It has [`DIVISOR_WORDS`] more digits than it is left with.
+/// Divides a total of decimals' digits by their power of ten. The total has [`DIVISOR_WORDS`] more words than the
+/// `digits` of the result.
 #[cube]
 fn unscaled(total: &Real, divisor: &Wide, #[comptime] digits: usize) -> Real {
     let divisor = real::from_count(divisor, comptime!(digits + DIVISOR_WORDS));
     real::resized(&real::divide(total, &divisor, comptime!(32 * digits as u32)), digits)
 }
 
+/// Returns a state as the totals that a formula takes.
 #[cube]
 pub fn read(
     state: &Array<u32>,

@@ -1,6 +1,8 @@
-//! The three steps over a sheet: each segment's own state, the prefixes of those, and each segment from its prefix.
+//! A prefix scan over a sheet, by reduce-then-scan. Its three steps total each segment, turn the totals into prefixes
+//! by doubling (Hillis and Steele), and run through each segment from its prefix.
 //!
-//! A window has a second input, of the elements that leave it. Each leaves just after the last result that it is in.
+//! A window has a second input, of the elements that leave it. Each element leaves just after the last result that it
+//! is in.
 
 use super::state::{self, DIVISOR_WORDS, Meaning, MeaningLaunch, StateLayout};
 use crate::kernels::launch::{Buffer, Launch, bind, workgroup};
@@ -19,16 +21,16 @@ pub struct Running {
     pub layout: StateLayout,
     pub goal: Goal,
     pub lowest_bit: usize,
-    /// The elements in a window, if there is one.
+    /// The number of elements in a window, if the statistic has one.
     pub window: Option<usize>,
-    /// Whether a result is missing where the element that enters is.
+    /// Whether a result is missing wherever the element that enters is missing.
     pub keeps_gaps: bool,
-    /// The power of ten that the elements are decimals times, if they are.
+    /// For decimals, the number of places: the elements are the decimals times ten to this power.
     pub scale: Option<u32>,
 }
 
 impl Running {
-    /// The loop turns of one result.
+    /// Returns the number of loop turns that one result takes.
     pub fn turns(&self) -> usize {
         let of_decimals = self.scale.map_or(0, |_| 2 * 32 * (self.goal.digits + DIVISOR_WORDS));
         let divides = self.window.is_some() && self.goal.digits > self.goal.out.part_words();
@@ -46,6 +48,7 @@ impl Running {
     }
 }
 
+/// What the kernel of the last step knows when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
     layout: StateLayout,
@@ -90,7 +93,8 @@ pub fn push(
     state::push(state, &value, sheet::has_bit(batch.present, index), lowest_bit, leaves, layout);
 }
 
-/// The batch of the last input, with nothing present while a window is being filled.
+/// Loads the batch that leaves the window, from the last input. Nothing in it is present while the window is being
+/// filled.
 #[cube]
 fn leaving(walk: &Walk, segment: &Segment, number: u32, is_filling: u32, #[comptime] loading: Loading) -> Batch {
     let mut batch = sheet::load(walk, segment, number, comptime!(walk.inputs.len() - 1), loading);
@@ -98,7 +102,8 @@ fn leaving(walk: &Walk, segment: &Segment, number: u32, is_filling: u32, #[compt
     batch
 }
 
-/// A segment's state goes into the slot of the next. The first slot of a lane gets the state that the lane has so far.
+/// Totals each segment, and stores its state in the slot of the next segment. The first slot of a lane gets the state
+/// that the lane has so far.
 #[cube(launch_unchecked)]
 fn total_segments(
     walk: &Walk,
@@ -135,7 +140,7 @@ fn total_segments(
     status::report_end(&*status);
 }
 
-/// From slots that each cover the last `distance` of their lane, makes slots that cover twice as many.
+/// Turns slots that each cover the last `distance` segments of their lane into slots that cover twice as many.
 #[cube(launch_unchecked)]
 fn double_prefixes(
     walk: &Walk,
@@ -156,7 +161,8 @@ fn double_prefixes(
     status::report_end(&*status);
 }
 
-/// The last segment of a lane leaves the state that the next sheet starts from.
+/// Runs through each segment from its prefix, and writes a result at each position. The last segment of a lane leaves
+/// the state that the next sheet starts from.
 #[cube(launch_unchecked)]
 fn run_segments<F: Finish>(
     walk: &Walk,
@@ -207,7 +213,7 @@ fn run_segments<F: Finish>(
 }
 
 impl Launch<'_> {
-    /// While a window `is_filling`, nothing leaves it.
+    /// Launches the first step, which totals each segment. While a window `is_filling`, nothing leaves it.
     pub fn total_segments(&self, sheet: &Sheet, running: &Running, carried: &Buffer, slots: &Buffer, is_filling: bool) {
         // SAFETY: each lane of the sheet has a state in `carried`, and each segment one in `slots`.
         unsafe {
@@ -245,9 +251,9 @@ impl Launch<'_> {
     }
 }
 
-/// The last step with any [`Finish`], for a caller that does not know its type.
+/// Launches the last step with any [`Finish`], for a caller that does not know its type.
 pub trait Runner {
-    /// Without an output, it only fills a window.
+    /// Writes the result at each position of a sheet. Without an output, it only fills a window.
     fn run_segments(
         &self,
         launch: &Launch,
@@ -274,7 +280,8 @@ impl<F: Finish> Runner for F {
         // Two inputs leave no binding to spare for stores of vectors.
         let by_vectors = sheet.inputs.len() == 1;
         let nowhere = memory::Piece { buffer: launch.status.clone(), start: 0, mask: 0 };
-        // SAFETY: as for the totals, and the output has the sheet's shape. Nothing is written to the stand-in for one.
+        // SAFETY: each lane has a state in `carried`, each segment has one in `slots`, and the output has the sheet's
+        // shape. Nothing is written to the stand-in for an output.
         unsafe {
             run_segments::launch_unchecked::<F>(
                 launch.client,
