@@ -1,4 +1,4 @@
-//! Finds which bits a lane's values use, so that they can be added as ints that are no longer than they need be.
+//! Finds which bits a lane's values use, so that they can be added as ints that are no longer than they need to be.
 
 use super::launch::{Buffer, Launch, bind, workgroup};
 use super::number::element;
@@ -12,7 +12,8 @@ const HAS_MISSING: u32 = 1;
 const HAS_INFINITY: u32 = 1 << INFINITE;
 const HAS_NAN: u32 = 1 << NAN;
 
-/// The bits of some finite magnitudes, counted from that of the type's least value, and what else lies among them.
+/// The range of bits that some finite magnitudes use, and whether any of the elements is missing or not finite. Bit 0
+/// is worth the type's least positive value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct UsedBits {
     pub lowest: usize,
@@ -23,7 +24,8 @@ pub struct UsedBits {
 }
 
 impl UsedBits {
-    /// The end of the bits, the complement of their start, and flags. Zeros stand for no elements.
+    /// The number of words on the device. They hold the end of the range, the complement of its start, and the flags.
+    /// Words of zeros stand for no elements.
     pub const WORDS: usize = 3;
 
     pub fn read([end, start, flags]: [u32; Self::WORDS]) -> Self {
@@ -78,9 +80,10 @@ fn find_bits(
 }
 
 impl Launch<'_> {
-    /// Adds to the [`UsedBits`] of each lane, or to one for them all.
+    /// Merges the bits that a sheet uses into `found`, which has a [`UsedBits`] for each lane if `is_by_lane`, and
+    /// otherwise one for all lanes.
     pub fn find_bits(&self, sheet: &Sheet, found: &Buffer, is_by_lane: bool) {
-        // SAFETY: there are words for each lane of the sheet, unless they share the first.
+        // SAFETY: `found` has words for each lane of the sheet, unless all lanes share the first words.
         unsafe {
             find_bits::launch_unchecked(
                 self.client,

@@ -1,4 +1,4 @@
-//! Passes of a Stockham transform, which needs no reordering, in the device's own floats.
+//! The passes of a Stockham fast Fourier transform, which needs no reordering. They compute in the device's own floats.
 
 use super::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use super::status::report_workgroup;
@@ -31,7 +31,7 @@ fn times<F: Float>(a: &Complex<F>, b: &Complex<F>) -> Complex<F> {
     Complex::<F> { re: a.re * b.re - a.im * b.im, im: a.re * b.im + a.im * b.re }
 }
 
-/// A constant at the full precision of `F`.
+/// Returns a constant at the full precision of `F`, as the sum of three `float32` parts.
 #[cube]
 fn constant<F: Float>(#[comptime] value: f64) -> F {
     let high = comptime!(value as f32);
@@ -40,7 +40,7 @@ fn constant<F: Float>(#[comptime] value: f64) -> F {
     F::new(high) + (F::new(middle) + F::new(low))
 }
 
-/// `z × exp(-2πi × turns / whole)`
+/// Returns `z × exp(-2πi × turns / whole)`.
 #[cube]
 fn rotated<F: Float>(z: &Complex<F>, #[comptime] turns: usize, #[comptime] whole: usize) -> Complex<F> {
     let turns = comptime!(turns % whole);
@@ -61,7 +61,8 @@ fn rotated<F: Float>(z: &Complex<F>, #[comptime] turns: usize, #[comptime] whole
     }
 }
 
-/// A transform in registers: by halves while the length is even, and then by its definition.
+/// Returns the Fourier transform of a few numbers in registers. An even length is halved, as Cooley and Tukey do, and
+/// an odd length is transformed by the definition.
 #[cube]
 fn butterfly<F: Float>(x: &Sequence<Complex<F>>) -> Sequence<Complex<F>> {
     let len = comptime!(x.len());
@@ -92,13 +93,14 @@ fn butterfly<F: Float>(x: &Sequence<Complex<F>>) -> Sequence<Complex<F>> {
     out
 }
 
-/// One pass over rows of `length`, of which transforms of length `done` are complete.
+/// The arguments of one [`Step`]. A pass takes rows of `length` whose transforms of length `done` are complete.
 #[derive(CubeLaunch, CubeType)]
 struct Stage {
     threads: u32,
     length: u32,
     done: u32,
-    /// The signs of the imaginary parts that are read and written: an inverse transform conjugates both ends.
+    /// Whether the numbers that are read, and those that are written, are conjugated. An inverse transform conjugates
+    /// both.
     conjugate_in: u32,
     conjugate_out: u32,
     divisor: u32,
@@ -156,7 +158,8 @@ struct PassKey {
     power_of_two: bool,
 }
 
-/// Multiplies rows of length `done` by the factors, and cuts them or pads them with zeros to `length`.
+/// Multiplies rows of length `done` by the factors, and cuts them or pads them with zeros to `length`. Bluestein's
+/// method needs this around its transforms.
 #[cube(launch_unchecked)]
 fn modulate<F: Float>(
     from: &[Pair<F>],
@@ -187,11 +190,13 @@ fn modulate<F: Float>(
 pub struct Step {
     /// The radix of a pass. Without one, the step multiplies by its table.
     pub radix: Option<usize>,
-    /// The length of the rows that it writes.
+    /// The length of the rows that the step writes.
     pub length: usize,
-    /// For a pass, the length of the finished transforms; otherwise that of the rows that it reads.
+    /// For a pass, the length of the transforms that are already complete. Otherwise, the length of the rows that the
+    /// step reads.
     pub done: usize,
-    /// For a pass, `exp(-2πi × k × j / (done × radix))` for each `k` below `done` and each `j` from 1 below the radix.
+    /// The factors to multiply by. A pass has the twiddle factors `exp(-2πi × k × j / (done × radix))`, for each `k` in
+    /// `0..done` and each `j` in `1..radix`.
     pub table: Buffer,
     pub conjugate_in: bool,
     pub conjugate_out: bool,

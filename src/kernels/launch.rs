@@ -1,4 +1,4 @@
-//! What every launch needs.
+//! The buffers, the context and the grids that every launch of a kernel needs.
 
 use crate::error::Result;
 use crate::plan::THREADS;
@@ -8,13 +8,14 @@ use std::any::Any;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The most that Vulkan lets a device ask for.
+/// The alignment of a binding, in bytes. It is the largest that Vulkan lets a device ask for.
 pub const BINDING_ALIGNMENT: usize = 256;
 
-/// Bytes on a device. Their memory may be used again as soon as the last clone is dropped, by work that is queued later.
+/// A range of bytes on a device. Its memory may be used again as soon as the last clone is dropped, by work that is
+/// queued later.
 #[derive(Clone)]
 pub struct Buffer {
-    /// CubeCL's name for them, which does not keep them from being used again.
+    /// CubeCL's handle of the bytes. Holding it does not keep them from being used again.
     pub handle: Handle,
     /// The allocator's hold on the memory.
     pub(crate) lease: Arc<dyn Any + Send + Sync>,
@@ -32,9 +33,10 @@ impl Buffer {
     }
 }
 
+/// The context in which a job queues kernels. The file of each kernel adds the method that launches it.
 pub struct Launch<'a> {
     pub client: &'a Client,
-    /// The words that `Status` names.
+    /// The buffer of the words that [`Status`](super::status::Status) names.
     pub status: &'a Buffer,
     /// Whether kernels may use 64-bit ints and floats.
     pub wide: bool,
@@ -43,7 +45,7 @@ pub struct Launch<'a> {
 }
 
 impl Launch<'_> {
-    /// For a table that is never read, since something must be bound.
+    /// Returns a stand-in for a table that is never read, since every argument must be bound to something.
     pub(super) fn no_table(&self) -> BufferArg {
         bind(self.status)
     }
@@ -62,12 +64,12 @@ pub fn workgroup() -> CubeDim {
     CubeDim::new_1d(THREADS as u32)
 }
 
-/// Enough workgroups in a row for so many threads.
+/// Returns a row of workgroups that has at least `threads` threads.
 pub fn grid_for(threads: usize) -> CubeCount {
     grid(threads.div_ceil(THREADS), 1, 1)
 }
 
-/// A thread's place in such a row.
+/// Returns the thread's index in a grid that [`grid_for`] made.
 #[cube]
 pub fn thread_index() -> u32 {
     CUBE_POS_X * comptime!(THREADS as u32) + UNIT_POS

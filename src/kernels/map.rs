@@ -12,25 +12,25 @@ use crate::shape::DType;
 use cubecl::prelude::*;
 use std::sync::Arc;
 
-/// The types of an operation.
+/// The types that an operation reads, computes in and writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Types {
-    /// An operation of one input has its type twice.
+    /// The type of each input. An operation of one input has its type twice.
     pub inputs: [DType; 2],
-    /// The type in which the inputs meet.
+    /// The type to which the inputs are promoted.
     pub common: DType,
     pub out: DType,
     /// Whether to try the driver's own floats, and its 64-bit ints.
     pub is_native: bool,
 }
 
-/// What is computed from each element, or pair of elements.
+/// An operation that computes a value from each element, or from each pair of elements.
 #[cube]
 pub trait Map: Send + Sync + 'static {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded;
 }
 
-/// An element, or anything at all if it is missing.
+/// An element and whether it is missing. The words of a missing cell may hold anything.
 #[derive(CubeType)]
 pub struct Cell {
     pub words: Wide,
@@ -49,7 +49,7 @@ pub trait MapCells: Send + Sync + 'static {
     fn of_cells(a: &Cell, b: &Cell, list: &[u32], #[comptime] types: Types) -> Mapped;
 }
 
-/// Any other gives a missing cell wherever an input has one.
+/// A plain [`Map`] gives a missing cell wherever an input has one.
 #[cube]
 impl<M: Map> MapCells for M {
     fn of_cells(a: &Cell, b: &Cell, _list: &[u32], #[comptime] types: Types) -> Mapped {
@@ -63,9 +63,9 @@ pub struct Mapping {
     pub common: DType,
     pub out: DType,
     pub cost: MapCost,
-    /// Whether the result may have missing cells, if that is not just when an input may.
+    /// Whether the result may have missing cells. With `None`, it may have them exactly when an input may.
     pub masked: Option<bool>,
-    /// Whether it can try the driver's own floats, or its 64-bit ints.
+    /// Whether the operation can try the driver's own floats, or its 64-bit ints.
     pub has_native: bool,
     /// Words that the operation reads for every element.
     pub list: Arc<Vec<u32>>,
@@ -77,25 +77,25 @@ impl Mapping {
         Self { common, out, cost, masked: None, has_native: false, list: Arc::default() }
     }
 
-    /// For an operation whose result has the type in which it works.
+    /// Describes an operation whose result has the type in which it works.
     pub fn within(dtype: DType) -> Self {
         Self::new(dtype, dtype)
     }
 
-    /// The same for one that divides, or takes a root.
+    /// Describes an operation within one type that divides, or takes a root.
     pub fn dividing(dtype: DType) -> Self {
         Self { cost: if dtype.is_complex() { MapCost::LONG } else { MapCost::DIVISION }, ..Self::within(dtype) }
     }
 
-    /// The same for one that takes an exponential. Each step of its series waits for the last, so a thread takes several elements
-    /// at a time where the code is short enough.
+    /// Describes an operation within one type that takes an exponential. Each step of its series waits for the step
+    /// before, so a thread takes several elements at a time where the code is short enough.
     pub fn exponentiating(dtype: DType) -> Self {
         let is_short = dtype.words() == 1;
         let cost = MapCost { vector: if is_short { MapCost::USUAL.vector } else { 1 }, ..MapCost::LONG };
         Self { cost, has_native: is_short, ..Self::within(dtype) }
     }
 
-    /// For a copy, which is short code in any type.
+    /// Describes a copy, which is short code in any type.
     pub fn copy(dtype: DType) -> Self {
         Self { cost: MapCost::USUAL, ..Self::within(dtype) }
     }
@@ -128,7 +128,7 @@ struct Grid {
     origin: Place,
     across: Place,
     down: Place,
-    /// The operation's list, and then the axes.
+    /// The operation's list, followed by the rows of the axes.
     table: Box<[u32]>,
     planes: Axes,
     width: u32,
@@ -168,7 +168,8 @@ fn load(input: &Input, index: u32, step: u32, #[comptime] which: usize, #[compti
     Patch { words, missing }
 }
 
-/// An input that is constant along a row, as a plain number is, serves all of a thread's patches. Any other gives nothing.
+/// Loads an input that is constant along a row, as a plain number is, so that one load serves all of a thread's
+/// patches. For any other input it returns an empty patch.
 #[cube]
 fn load_constant(inputs: &Sequence<Input>, index: u32, #[comptime] which: usize, #[comptime] key: Key) -> Patch {
     if comptime!(key.pattern.constant[which]) {
@@ -189,6 +190,7 @@ fn cell(patch: &Patch, #[comptime] index: usize, #[comptime] words: usize) -> Ce
     Cell { words: wide::slice(&patch.words, comptime!(index * words), words), missing }
 }
 
+/// What the kernel knows when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
     types: Types,
@@ -197,7 +199,7 @@ struct Key {
 }
 
 impl Key {
-    /// Where in a loaded patch the element of an output row and column lies.
+    /// Returns the index in a loaded patch of the element that goes to a row and a column of the output.
     fn loaded_at(self, row: usize, column: usize) -> usize {
         if self.pattern.turned { column * self.pattern.vector + row } else { column }
     }

@@ -1,4 +1,4 @@
-//! Reading and writing elements in a piece of an array.
+//! Reads and writes the elements in a piece of an array.
 //!
 //! A piece holds its elements packed and padded to 16 bytes. If any may be missing, a bit for each follows them.
 
@@ -21,26 +21,27 @@ pub struct Piece {
 pub type Quad = Vector<u32, Const<4>>;
 type Pair = Vector<u64, Const<2>>;
 
-/// One buffer, seen as vectors and as words.
+/// The buffer of an input, which is bound both as 16-byte vectors and as words.
 #[derive(CubeLaunch, CubeType)]
 pub struct Input {
-    /// It has one of these two views. A software driver's time goes with the numbers that it loads, not with their width.
+    /// Exactly one of `quads` and `pairs` is bound. A software driver's time grows with how many numbers it loads, not
+    /// with their width.
     quads: Sequence<Box<[Quad]>>,
     pairs: Sequence<Box<[Pair]>>,
     words: Box<[u32]>,
     mask: u32,
 }
 
-/// Whether its kernel may use 64-bit ints and floats.
+/// Returns whether the kernel that has this input may use 64-bit ints and floats.
 #[cube]
 pub fn is_wide(input: &Input) -> comptime_type!(bool) {
     comptime!(input.pairs.len() == 1)
 }
 
-/// One buffer, which starts as zeros, seen in three ways.
+/// The buffer of an output, which starts as zeros. It is bound as vectors, as words and as atomic words.
 #[derive(CubeLaunch, CubeType)]
 pub struct Output {
-    /// It has at most one of these two views, as an input has.
+    /// At most one of `quads` and `pairs` is bound, as for an [`Input`].
     quads: Sequence<Box<[Quad]>>,
     pairs: Sequence<Box<[Pair]>>,
     words: Box<[u32]>,
@@ -78,13 +79,14 @@ impl Launch<'_> {
     }
 }
 
-/// A step, which may be negative, divided by a power of two.
+/// Converts a step in elements, which may be negative, to one in vectors of `count` elements. `count` is a power of
+/// two.
 #[cube]
 pub fn in_vectors(step: u32, #[comptime] count: usize) -> u32 {
     u32::reinterpret(i32::reinterpret(step) >> comptime!(count.ilog2() as i32))
 }
 
-/// The four words of one load.
+/// Returns the four words of one 16-byte load.
 #[cube]
 fn read_vector(input: &Input, index: usize) -> Wide {
     let mut words = Wide::new();
@@ -105,7 +107,8 @@ fn read_vector(input: &Input, index: usize) -> Wide {
     words
 }
 
-/// The elements of one `vector` of `count`. A narrow element gets a word of its own.
+/// Returns the `count` elements that start at the index `vector × count`. An element that is narrower than a word gets
+/// a word of its own.
 #[cube]
 pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dtype: DType) -> Wide {
     let size = comptime!(dtype.bytes());
@@ -141,7 +144,7 @@ pub fn read(input: &Input, vector: u32, #[comptime] count: usize, #[comptime] dt
     }
 }
 
-/// A bit for each of the elements that [`read`] gives, set where the cell is missing.
+/// Returns a bit for each of the elements that [`read`] gives, which is set if the cell is missing.
 #[cube]
 pub fn missing(input: &Input, vector: u32, #[comptime] count: usize) -> u32 {
     let index = vector * comptime!(count as u32);
@@ -149,7 +152,7 @@ pub fn missing(input: &Input, vector: u32, #[comptime] count: usize) -> u32 {
     bits & select(input.mask == 0, 0u32, comptime!(u32::MAX >> (32 - count)))
 }
 
-/// The reverse of [`read`].
+/// Writes elements from `index` on. They come in the form that [`read`] gives.
 #[cube]
 pub fn write(output: &mut Output, index: u32, elements: &Wide, #[comptime] dtype: DType) {
     let size = comptime!(dtype.bytes());
@@ -193,7 +196,7 @@ pub fn write(output: &mut Output, index: u32, elements: &Wide, #[comptime] dtype
     }
 }
 
-/// Marks the cells from `index` on whose bits are set.
+/// Marks cells as missing. Bit `i` of `bits` stands for the cell at `index + i`.
 #[cube]
 pub fn write_missing(output: &mut Output, index: u32, bits: u32) {
     if bits != 0 {
@@ -202,7 +205,8 @@ pub fn write_missing(output: &mut Output, index: u32, bits: u32) {
     }
 }
 
-/// The words to write at `index`: zeros for a missing cell. Reports a value that its type refused.
+/// Returns the words to write at `index`, which are zeros for a missing cell. A value that its type refused is reported
+/// in the status.
 #[cube]
 pub fn checked(output: &mut Output, index: u32, value: &Encoded, missing: bool) -> Wide {
     if select(missing, false, value.refused) {

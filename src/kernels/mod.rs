@@ -1,5 +1,11 @@
-//! Device code. Apart from the Fourier transform it needs only 32-bit integers. Its float operations are exact, except for
-//! the single roundings in `number/native.rs` and `comparison/gap.rs`, and the guesses in `order/bins.rs`.
+//! The code that runs on the device, and the methods of [`Launch`](launch::Launch) that queue it.
+//!
+//! Apart from the Fourier transform, the kernels need only 32-bit integers. Their float operations are exact, except
+//! for the single roundings in `number/native.rs` and `comparison/gap.rs`, and the guesses in `order/bins.rs`.
+//!
+//! A `#[cube]` function is traced into a shader. Its `#[comptime]` arguments and `comptime!` expressions are settled
+//! then, and each value of them gives another shader. Conditions at run time are mostly joined without branching:
+//! `select(a, b, false)` is `a && b`, and `select(a, true, b)` is `a || b`.
 
 #![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
 

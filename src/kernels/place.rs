@@ -1,4 +1,4 @@
-//! From a flat number to the indices that a region tracks.
+//! Turns a flat element number into the indices that a region tracks: those of the inputs, the target and the position.
 
 use super::launch::Launch;
 use super::number::wide;
@@ -6,7 +6,9 @@ use crate::error::Result;
 use crate::plan::{Dim, POSITION, TARGET};
 use cubecl::prelude::*;
 
-/// Indices, or the steps between them. They wrap, so a negative step is its two's complement.
+/// An element's indices in the inputs `a` and `b` and in the output, and its 64-bit position in its lane.
+///
+/// The same type holds the step from one element to the next. Indices wrap, so a negative step is its two's complement.
 #[derive(CubeLaunch, CubeType)]
 pub struct Place {
     pub a: u32,
@@ -16,16 +18,17 @@ pub struct Place {
     pub position_high: u32,
 }
 
-/// Axes that are numbered together, the last fastest.
+/// Some axes whose elements are numbered together, with the last axis varying fastest.
 #[derive(CubeLaunch, CubeType)]
 pub struct Axes {
-    /// Their first row in the table of lengths and steps, which is read only if there are several.
+    /// The first axis's row in the table of lengths and steps. The table is read only if there are several axes.
     first: u32,
     count: u32,
     /// The step of the last axis.
     pub last: Place,
 }
 
+/// A row of the table has an axis's length, and then the five words of its step.
 const AXIS_WORDS: usize = 6;
 
 fn place_words(at: [i64; 4]) -> [u32; 5] {
@@ -38,12 +41,13 @@ pub fn place_argument(at: [i64; 4]) -> PlaceLaunch {
 }
 
 impl Launch<'_> {
-    /// Sets of axes, and the one table that they share.
+    /// Returns one table for several sets of axes, and the kernel's argument for each set.
     pub(super) fn axes<const N: usize>(&self, sets: [&[Dim]; N]) -> Result<(BufferArg, [AxesLaunch; N])> {
         self.axes_after(&[], sets)
     }
 
-    /// The same in a table that starts with other words. A kernel with two inputs has no binding to spare for those.
+    /// Does what [`Self::axes`] does, with a table that starts with `words`. A kernel with two inputs has no binding to
+    /// spare for a second table.
     pub(super) fn axes_after<const N: usize>(
         &self,
         words: &[u32],
@@ -67,7 +71,7 @@ impl Launch<'_> {
     }
 }
 
-/// `from + times × step`
+/// Returns `from + times × step`.
 #[cube]
 pub fn stepped(from: &Place, step: &Place, times: u32) -> Place {
     let distance = wide::multiply(&wide::pair(step.position_low, step.position_high), &wide::filled(times, 1usize));
@@ -90,7 +94,7 @@ pub fn assign(variable: &mut Place, value: &Place) {
     variable.position_high = value.position_high;
 }
 
-/// Where number `index` lies. Unless `nested`, there is at most one axis.
+/// Returns the place of the element with the number `index`. Unless `nested` is set, there is at most one axis.
 #[cube]
 pub fn locate(from: &Place, table: &[u32], axes: &Axes, index: u32, #[comptime] nested: bool) -> Place {
     let mut place = stepped(from, &axes.last, index);

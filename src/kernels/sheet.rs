@@ -1,6 +1,7 @@
 //! The traversal of order and running statistics: each thread takes a segment of one lane of a sheet.
 //!
-//! A sheet is a packed rectangle of lanes, cut evenly; or a run of rows, whose groups' segments a table lists.
+//! A sheet is either a packed rectangle of lanes, which are cut into equal segments, or a run of rows with a table that
+//! lists the segments of their groups.
 
 use super::launch::{Buffer, Launch, bind, grid_for, thread_index};
 use super::memory::{self, Input, Piece};
@@ -10,28 +11,29 @@ use crate::plan::tuning::VECTOR_BYTES;
 use crate::shape::{DType, Rectangle};
 use cubecl::prelude::*;
 
-/// A packed rectangle, from an element of a piece on.
+/// The place of a packed rectangle: its piece, and the index of its first element there.
 pub struct Packed {
     pub piece: Piece,
     pub start: usize,
 }
 
+/// How a sheet is cut into segments.
 pub enum Cut {
-    /// Each lane into segments of this length.
+    /// Each lane is cut into segments of this length.
     Evenly(usize),
-    /// As a table of [`Segments`](crate::plan::Segments) says.
+    /// The rows are cut as a table of [`Segments`](crate::plan::Segments) says.
     ByGroups { table: Buffer, count: usize, longest: usize },
 }
 
 pub struct Sheet {
     pub dtype: DType,
-    /// The same rectangle of one array, or of two.
+    /// The place of the rectangle in each input. There is one input, or two.
     pub inputs: Vec<Packed>,
     pub rectangle: Rectangle,
     pub cut: Cut,
-    /// The number of its first lane or group, among those in progress.
+    /// The number of the sheet's first lane or group, among those in progress.
     pub first_lane: usize,
-    /// Where its first element lies in its whole lane.
+    /// The position of the sheet's first element in its whole lane.
     pub first_position: u64,
 }
 
@@ -39,13 +41,13 @@ pub struct Sheet {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Loading {
     pub dtype: DType,
-    /// The elements in a batch.
+    /// The number of elements in a batch.
     pub vector: usize,
     pub masked: bool,
 }
 
 impl Sheet {
-    /// The most segments in a lane.
+    /// Returns the largest number of segments that any lane has.
     pub fn longest(&self) -> usize {
         match self.cut {
             Cut::Evenly(len) => self.rectangle.positions.len().div_ceil(len),
@@ -60,7 +62,7 @@ impl Sheet {
         }
     }
 
-    /// By vectors, if its segments allow that.
+    /// Returns how the sheet is loaded: by whole vectors if its segments allow that, and otherwise by single elements.
     pub fn loading(&self) -> Loading {
         let full = VECTOR_BYTES / self.dtype.bytes();
         let vector = if matches!(self.cut, Cut::Evenly(len) if len.is_multiple_of(full)) { full } else { 1 };
@@ -72,11 +74,13 @@ impl Sheet {
     }
 }
 
+/// A [`Sheet`] as its kernel sees it.
 #[derive(CubeLaunch, CubeType)]
 pub struct Walk {
     pub inputs: Sequence<Input>,
-    /// There is one for groups.
+    /// The table of segments, which is bound only if the sheet is cut by groups.
     table: Sequence<Box<[u32]>>,
+    /// The index of the sheet's first element in the first input. `last_start` is that index in the last input.
     first_start: u32,
     last_start: u32,
     segments: u32,
@@ -116,19 +120,21 @@ impl Launch<'_> {
     }
 }
 
+/// The part of a lane that one thread takes.
 #[derive(CubeType)]
 pub struct Segment {
     pub lane: u32,
-    /// It is 0 for a thread that is one too many.
+    /// The number of elements, which is 0 for a thread beyond the last segment.
     pub len: u32,
-    /// Its place among the segments of its lane, and their number.
+    /// The segment's index among the segments of its lane.
     pub place: u32,
+    /// The number of segments in the lane, this one included.
     pub siblings: u32,
-    /// Its place among all segments, in order of lane.
+    /// The segment's index among all segments, in order of lane.
     pub rank: u32,
-    /// Where its lane starts in the sheet.
+    /// The index in the sheet at which the lane starts.
     lane_start: u32,
-    /// Its first position, or where the table lists its rows.
+    /// The segment's first position, or for a group, the index at which the table lists its rows.
     first: u32,
 }
 
@@ -163,7 +169,7 @@ pub fn own_segment(walk: &Walk) -> Segment {
     }
 }
 
-/// The batches in so many elements.
+/// Returns the number of batches that `len` elements take.
 #[cube]
 pub fn batches(len: u32, #[comptime] loading: Loading) -> u32 {
     (len + comptime!(loading.vector as u32 - 1)) / comptime!(loading.vector as u32)
@@ -172,15 +178,17 @@ pub fn batches(len: u32, #[comptime] loading: Loading) -> u32 {
 #[derive(CubeType)]
 pub struct Batch {
     words: Wide,
-    /// A bit for each element that lies in the segment, and for each of those that is not missing.
+    /// A bit for each element that lies in the segment.
     pub inside: u32,
+    /// A bit for each element that lies in the segment and is not missing.
     pub present: u32,
-    /// Where its first element lies in the sheet's part of the lane, and in the sheet.
+    /// The position of the first element within the sheet's part of the lane.
     pub position: u32,
+    /// The index of the first element in the sheet.
     pub index: u32,
 }
 
-/// One of a segment's batches, from the input `which`.
+/// Loads the batch `number` of a segment from the input `which`.
 #[cube]
 pub fn load(
     walk: &Walk,

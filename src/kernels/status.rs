@@ -2,9 +2,11 @@
 
 use cubecl::prelude::*;
 
-/// A refused value that lies further on is reported at some other index beyond this one.
+/// The highest index at which a refused value is reported exactly. A value that lies further on is reported at some
+/// other index beyond this one.
 pub const LAST_REPORTED_INDEX: usize = (1 << 31) - 1;
 
+/// The index of each word in the status buffer.
 pub struct Status;
 
 impl Status {
@@ -12,21 +14,21 @@ impl Status {
     pub const REFUSED: usize = 0;
     /// Whether a missing cell was written.
     pub const NULLS: usize = 1;
-    /// How many lanes did not fit a band.
+    /// The number of lanes that did not fit a band.
     pub const MISSED: usize = 2;
     /// Whether the driver cut a thread's loops short.
     pub const STOPPED: usize = 3;
-    /// The words above, which start as zeros for each job.
+    /// The number of the words above, which start as zeros for each job.
     pub const FLAGS: usize = 4;
-    /// Every workgroup adds one, and nothing clears it.
+    /// The number of workgroups that have run to their end. Nothing clears it.
     pub const WORKGROUPS: usize = 4;
 }
 
-/// The last step of every kernel, which all its threads must come to.
+/// Counts the workgroup as finished. This is the last step of every kernel, and all its threads must reach it.
 #[cube]
 pub fn report_workgroup(status: &[Atomic<u32>]) {
-    // A card's watchdog may stop one slow thread. A software driver runs a workgroup whole, and a barrier slows it by a
-    // tenth.
+    // A card's watchdog may stop one slow thread, so the count waits for them all. A software driver runs a workgroup
+    // whole, and a barrier slows it by a tenth.
     let device = cubecl::frontend::comptime::device_properties();
     if comptime!(device.identity.physical.is_some()) {
         sync_cube();
@@ -36,13 +38,13 @@ pub fn report_workgroup(status: &[Atomic<u32>]) {
     }
 }
 
-/// Zero, which no compiler can know: no dispatch has this many workgroups.
+/// Returns zero in a way that no compiler can fold: no dispatch has 2^20 workgroups along its second axis.
 #[cube]
 pub fn hidden_zero() -> u32 {
     CUBE_COUNT_Y >> 20
 }
 
-/// [`report_workgroup`] for a kernel that has loops.
+/// Ends a kernel that has loops: reports whether the driver cut them short, and then calls [`report_workgroup`].
 ///
 /// Mesa 22's lavapipe gives a thread 65,535 turns in all, and after those ends every loop at its first. So if one more
 /// loop takes its two turns, every loop before it took all of its own.

@@ -1,4 +1,4 @@
-//! Copies rows from the places, and to the places, that a table names.
+//! Gathers and scatters rows: a table says where each row starts in the input, and where it goes in the output.
 
 use super::launch::{Launch, grid_for, thread_index, workgroup};
 use super::memory::{self, Input, Output, Piece};
@@ -10,7 +10,8 @@ use cubecl::prelude::*;
 
 #[derive(CubeLaunch, CubeType)]
 struct Moves {
-    /// For each row, where it starts in the input and in the output. The second wraps if it starts in an earlier piece.
+    /// The start of each row in the input, and then in the output. The start in the output wraps if it lies in an
+    /// earlier piece.
     starts: Box<[u32]>,
     row_len: u32,
     elements: u32,
@@ -36,11 +37,11 @@ fn take_kernel(inputs: &Sequence<Input>, output: &mut Output, moves: &Moves, #[c
     status::report_workgroup(&output.status);
 }
 
-/// Rows of one length. What would lie outside the output's piece is left out.
+/// The rows to copy, which all have one length. Elements that would lie outside the output's piece are left out.
 pub struct Rows {
     pub dtype: DType,
     pub len: usize,
-    /// Where each starts in the input's piece, and in the output's.
+    /// The start of each row in the input's piece, and in the output's.
     pub starts: Vec<[i64; 2]>,
 }
 
