@@ -40,7 +40,7 @@ pub fn report_workgroup(status: &[Atomic<u32>]) {
 
 /// Returns zero in a way that no compiler can fold: no dispatch has 2^20 workgroups along its second axis.
 #[cube]
-pub fn hidden_zero() -> u32 {
+pub fn opaque_zero() -> u32 {
     CUBE_COUNT_Y >> 20
 }
 
@@ -51,7 +51,7 @@ pub fn hidden_zero() -> u32 {
 #[cube]
 pub fn report_end(status: &[Atomic<u32>]) {
     // The loop must not be unrolled.
-    let wanted = 2 + hidden_zero();
+    let wanted = 2 + opaque_zero();
     let mut turns = 0u32;
     while turns < wanted {
         turns += 1;

@@ -123,7 +123,7 @@ fn by_driver(actual: &Wide, expected: &Wide, atol: &Wide, rtol: &Wide, #[comptim
     let distance = f64::abs(widened(actual, actual_type) - wanted);
     let size = f64::abs(wanted);
     // Passing through an int keeps a driver from fusing the product with the sum, which would round once instead of twice.
-    let product_bits = u64::reinterpret(native::as_float64(rtol) * size) | u64::cast_from(status::hidden_zero());
+    let product_bits = u64::reinterpret(native::as_float64(rtol) * size) | u64::cast_from(status::opaque_zero());
     Gap {
         distance: native::words_of(distance),
         ratio: native::words_of(distance / size),

@@ -46,17 +46,23 @@ fn is_trusted_or_zero(x: &Wide, #[comptime] dtype: DType) -> bool {
 }
 
 /// Returns the driver's result, unless `kind` or `is_zero` shows that the true result is NaN, an infinity or zero. An
-/// infinity or a zero gets the bit `sign`. The driver's result is refused unless it can be trusted, and `is_sound` says
-/// that its operands could be too.
+/// infinity or a zero gets the bit `sign`. The driver's result is refused unless both it and its operands are trusted.
 #[cube]
-fn settled(result: &Wide, is_sound: bool, kind: u32, is_zero: bool, sign: u32, #[comptime] dtype: DType) -> Encoded {
+fn with_special_cases(
+    result: &Wide,
+    trusts_operands: bool,
+    kind: u32,
+    is_zero: bool,
+    sign: u32,
+    #[comptime] dtype: DType,
+) -> Encoded {
     let fields = comptime!(Fields::of(dtype));
     let is_known = select(is_zero, true, kind != FINITE);
     let top = select(kind == NAN, fields.quiet_nan, sign | select(kind == INFINITE, fields.first_special, 0u32));
     let known = wide::with_top(&wide::zero(comptime!(result.len())), top);
     Encoded {
         words: wide::choose(is_known, &known, result),
-        refused: select(is_known, false, !select(is_sound, is_trusted(result, dtype), false)),
+        refused: select(is_known, false, !select(trusts_operands, is_trusted(result, dtype), false)),
     }
 }
 
@@ -72,8 +78,8 @@ pub fn add(a: &Wide, other: &Wide, #[comptime] subtracts: bool, #[comptime] dtyp
     // A sum of zero is negative only if both operands are, and an infinity has its own sign.
     let signed =
         select(kind == FINITE, wide::top(a) & wide::top(&b), select(a_kind == FINITE, wide::top(&b), wide::top(a)));
-    let is_sound = select(is_trusted_or_zero(a, dtype), is_trusted_or_zero(&b, dtype), false);
-    settled(&by_driver(a, &b, false), is_sound, kind, is_zero, signed & sign, dtype)
+    let trusts_operands = select(is_trusted_or_zero(a, dtype), is_trusted_or_zero(&b, dtype), false);
+    with_special_cases(&by_driver(a, &b, false), trusts_operands, kind, is_zero, signed & sign, dtype)
 }
 
 #[cube]
@@ -81,7 +87,7 @@ pub fn multiply(a: &Wide, b: &Wide, #[comptime] dtype: DType) -> Encoded {
     let is_zero = select(element::is_zero(a, dtype), true, element::is_zero(b, dtype));
     let kind = real::kind_of_product(element::classify(a, dtype), element::classify(b, dtype), is_zero);
     let sign = (wide::top(a) ^ wide::top(b)) & comptime!(Fields::of(dtype).sign);
-    settled(
+    with_special_cases(
         &by_driver(a, b, true),
         select(is_trusted(a, dtype), is_trusted(b, dtype), false),
         kind,

@@ -141,8 +141,12 @@ pub fn kind_of_product(a: u32, b: u32, has_zero: bool) -> u32 {
 
 /// Returns the kind of a sum, from whether its terms include a NaN, a positive infinity and a negative infinity.
 #[cube]
-pub fn kind_of_sum(has_nan: bool, rises: bool, falls: bool) -> u32 {
-    select(select(select(rises, falls, false), true, has_nan), NAN, select(rises != falls, INFINITE, FINITE))
+pub fn kind_of_sum(has_nan: bool, has_inf: bool, has_minus_inf: bool) -> u32 {
+    select(
+        select(select(has_inf, has_minus_inf, false), true, has_nan),
+        NAN,
+        select(has_inf != has_minus_inf, INFINITE, FINITE),
+    )
 }
 
 #[cube]

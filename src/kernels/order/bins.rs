@@ -78,7 +78,7 @@ fn count_bins(
         for index in 0..loading.vector {
             let keyed = keys::keyed(walk, &batch, index, loading, keys);
             let offset = wide::subtract(&keyed.key, &lowest);
-            let is_inside = select(keyed.ranks, !wide::less(&span, &offset), false);
+            let is_inside = select(keyed.has_rank, !wide::less(&span, &offset), false);
             let likely = guess(bins, &sheet::element(&batch, index, loading), &offset, keys.dtype);
             let next = min(likely + 1, bins.count - 1);
             let is_earlier = wide::less(&keyed.key, &lowest_of(bins, likely, words));

@@ -79,7 +79,7 @@ struct Bracket {
 
 /// The brackets of a thread's lane.
 #[derive(CubeType)]
-pub struct Own {
+pub struct LaneBrackets {
     pub first: u32,
     pub end: u32,
     held: Sequence<Bracket>,
@@ -116,7 +116,7 @@ fn load(brackets: &Brackets, number: u32, #[comptime] words: usize) -> Bracket {
 /// Returns the brackets of a lane, and loads `held` of them. If the lane has fewer, its last bracket is repeated. If it
 /// has none, the loaded brackets mean nothing.
 #[cube]
-pub fn of_lane(brackets: &Brackets, lane: u32, #[comptime] held: usize, #[comptime] words: usize) -> Own {
+pub fn of_lane(brackets: &Brackets, lane: u32, #[comptime] held: usize, #[comptime] words: usize) -> LaneBrackets {
     let first = brackets.words[lane as usize];
     let end = brackets.words[lane as usize + 1];
     let mut loaded = Sequence::<Bracket>::new();
@@ -124,19 +124,19 @@ pub fn of_lane(brackets: &Brackets, lane: u32, #[comptime] held: usize, #[compti
     for place in 0..held {
         loaded.push(load(brackets, min(first + comptime!(place as u32), max(end, 1u32) - 1), words));
     }
-    Own { first, end, held: loaded }
+    LaneBrackets { first, end, held: loaded }
 }
 
 #[cube]
 fn test(bracket: &Bracket, keyed: &Keyed) -> Hit {
     // A key below the bracket wraps round, to beyond its span.
     let offset = wide::subtract(&keyed.key, &bracket.low);
-    let is_inside = select(keyed.ranks, !wide::less(&bracket.span, &offset), false);
+    let is_inside = select(keyed.has_rank, !wide::less(&bracket.span, &offset), false);
     Hit { is_inside, number: bracket.number, offset, at: bracket.at, detail: bracket.detail }
 }
 
 #[cube]
-pub fn find(brackets: &Brackets, own: &Own, keyed: &Keyed) -> Hit {
+pub fn find(brackets: &Brackets, own: &LaneBrackets, keyed: &Keyed) -> Hit {
     let words = comptime!(keyed.key.len());
     let held = comptime!(own.held.len());
     if comptime!(held == 0) {

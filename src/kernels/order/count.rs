@@ -80,7 +80,7 @@ fn count_keys(
         for index in 0..loading.vector {
             let keyed = keys::keyed(walk, &batch, index, loading, keys);
             if comptime!(keys.skips_nan && !keys.has_position) {
-                skipped_nan |= wide::bit(select(keyed.ranks, false, sheet::has_bit(batch.present, index)));
+                skipped_nan |= wide::bit(select(keyed.has_rank, false, sheet::has_bit(batch.present, index)));
             }
             let hit = brackets::find(table, &own, &keyed);
             if hit.is_inside {

@@ -75,7 +75,7 @@ impl Keys {
 pub struct Keyed {
     pub key: Wide,
     /// Whether the element takes part: it is present, and not a NaN that is skipped.
-    pub ranks: bool,
+    pub has_rank: bool,
 }
 
 /// Returns the key of one element of a batch.
@@ -89,7 +89,7 @@ pub fn keyed(
 ) -> Keyed {
     let value = sheet::element(batch, index, loading);
     let is_present = sheet::has_bit(batch.present, index);
-    let ranks = if comptime!(keys.skips_nan) {
+    let has_rank = if comptime!(keys.skips_nan) {
         select(is_present, element::classify(&value, keys.dtype) != NAN, false)
     } else {
         is_present
@@ -98,8 +98,8 @@ pub fn keyed(
     if comptime!(keys.has_position) {
         let in_sheet = wide::from_word(batch.position + comptime!(index as u32), POSITION_WORDS);
         let position = wide::add(&wide::pair(walk.position_low, walk.position_high), &in_sheet);
-        Keyed { key: wide::joined(&position, &of_value), ranks }
+        Keyed { key: wide::joined(&position, &of_value), has_rank }
     } else {
-        Keyed { key: of_value, ranks }
+        Keyed { key: of_value, has_rank }
     }
 }

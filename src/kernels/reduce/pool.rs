@@ -20,7 +20,7 @@ const PLACE_BITS: u32 = 12;
 /// Adds up the numbers of threads whose keys agree, as a tree of shuffles. In each such pair of threads, one takes the
 /// sum and the other is left with zero. The distance within a pair doubles for as long as it is below `reach`.
 #[cube]
-fn hand_on(number: &mut Wide, key: u32, reach: u32) {
+fn shuffle_reduce(number: &mut Wide, key: u32, reach: u32) {
     let len = comptime!(number.len());
     let mut distance = 1u32;
     while distance < reach {
@@ -48,7 +48,7 @@ fn pooled(state: &Registers, at: u32, reach: u32, #[comptime] sums: Sums, #[comp
     let shifted = wide::shift_in(&widened, (own.exponent - exponent) % 32, 0u32);
 
     let mut total = wide::negated_if(own.negative, &shifted);
-    hand_on(&mut total, (exponent << PLACE_BITS) | at, reach);
+    shuffle_reduce(&mut total, (exponent << PLACE_BITS) | at, reach);
     let negative = wide::top(&total) >> 31 != 0;
     Unpacked { negative, magnitude: wide::negated_if(negative, &total), exponent, kind: own.kind }
 }
@@ -68,7 +68,7 @@ pub fn deposit(state: &Registers, stage: &[Atomic<u32>], at: u32, members: u32, 
     if comptime!(!recipe.counters().is_empty()) {
         // The counts are far too small to carry into each other, so they are added as one long number.
         let mut all_counts = wide::slice(&state.counts, 0usize, comptime!(state.counts.len()));
-        hand_on(&mut all_counts, at, reach);
+        shuffle_reduce(&mut all_counts, at, reach);
         counts::deposit(stage, at, &mut all_counts);
     }
 }

@@ -153,7 +153,7 @@ fn push(
             Digest::Position(end) => {
                 let key = extreme::of_batch(batch, screened.used, end, elements);
                 // Few batches hold a new extreme, and only those pay for finding its place.
-                if select(screened.used != 0, position::is_rivalled(&held, &key), false) {
+                if select(screened.used != 0, position::may_be_replaced(&held, &key), false) {
                     let ties = position::ties(batch, &key, end, elements) & screened.used;
                     let rival = position::of_element(&key, &walk::first_position(walk, lane, cursor, ties, pattern));
                     wide::assign_at(&mut state.digests, at, &position::merge(&held, &rival));

@@ -1,7 +1,7 @@
 //! Finds the totals of windows of any lengths, as differences of prefix sums. One kernel stores the state before each
 //! element, and another subtracts two such states.
 
-use super::state::{self, Meaning, StateLayout};
+use super::state::{self, ReadParameters, StateLayout};
 use super::steps::{self, Running};
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
@@ -75,7 +75,7 @@ struct Windows {
 fn finish_differences<F: Finish>(
     windows: &Windows,
     output: &mut Output,
-    meaning: &Meaning,
+    parameters: &ReadParameters,
     #[comptime] formula: F,
     #[comptime] is_decimal: bool,
     #[comptime] layout: StateLayout,
@@ -87,11 +87,11 @@ fn finish_differences<F: Finish>(
         let mut state = steps::load_state(&windows.ends, windows.first_end + index, layout);
         let start = (windows.first_end_among_starts + index - len) as usize;
         state::subtract(&mut state, &windows.starts, start * comptime!(layout.words()), layout);
-        let own = Meaning {
-            lowest_bit: meaning.lowest_bit,
+        let own = ReadParameters {
+            lowest_bit: parameters.lowest_bit,
             count: len,
-            divisor_low: meaning.divisor_low,
-            divisor_high: meaning.divisor_high,
+            divisor_low: parameters.divisor_low,
+            divisor_high: parameters.divisor_high,
         };
         let totals = state::read(&state, &own, is_decimal, layout, goal);
         let is_missing = totals.present[0] < goal.fewest;
@@ -171,7 +171,7 @@ impl<F: Finish> Subtracter for F {
                 workgroup(),
                 windows,
                 launch.output(&output.piece, false),
-                running.meaning(),
+                running.parameters(),
                 *self,
                 running.scale.is_some(),
                 running.layout,

@@ -76,13 +76,13 @@ impl Blocks {
 
     /// Returns the number of words in one level. For each run of slots, a level has the number of ones before the run,
     /// and the run's bits.
-    pub(super) fn words_of_level(&self) -> usize {
+    pub(super) fn words_per_level(&self) -> usize {
         2 * self.slots() / MERGED_RUN
     }
 
     /// Returns the number of words in all the levels together.
     pub fn level_words(&self) -> usize {
-        self.levels as usize * self.words_of_level()
+        self.levels as usize * self.words_per_level()
     }
 }
 
@@ -195,7 +195,7 @@ fn order_of(item: &Wide, #[comptime] items: Items) -> Wide {
 /// Returns how many of the first `done` results of a merge come from its first half, by a binary search of the merge
 /// path.
 #[cube]
-fn from_first_half(from: &[u32], merge: &Merge, pair: u32, done: u32, #[comptime] items: Items) -> u32 {
+fn merge_path(from: &[u32], merge: &Merge, pair: u32, done: u32, #[comptime] items: Items) -> u32 {
     let mut low = max(done, merge.half) - merge.half;
     let mut high = min(done, merge.half);
     while low < high {
@@ -224,7 +224,7 @@ fn merge_runs(
     if first < merge.slots {
         let size = 2 * merge.half;
         let mut pair = first - (first & (size - 1));
-        let mut left = pair + from_first_half(from, merge, pair, first - pair, items);
+        let mut left = pair + merge_path(from, merge, pair, first - pair, items);
         let mut right = merge.half + pair + first - left;
         // Half of each earlier merge came from its second half.
         let ones_before = pair / 2 + first - left;
@@ -314,7 +314,7 @@ impl Launch<'_> {
 
     fn merge_runs(&self, blocks: &Blocks, level: u32, [from, to, levels]: [&Buffer; 3], items: Items) {
         let stride = if level == 0 { blocks.ranking.record_words() } else { 1 };
-        let level_start = level as usize * blocks.words_of_level();
+        let level_start = level as usize * blocks.words_per_level();
         let merge = MergeLaunch::new(blocks.slots() as u32, 1 << level, stride as u32, level_start as u32);
         // SAFETY: both buffers have an item for each slot, and no read goes beyond the last. Records leave the levels alone.
         unsafe {

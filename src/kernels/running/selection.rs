@@ -32,7 +32,7 @@ struct Tree {
     records: Box<[u32]>,
     levels: Box<[u32]>,
     height: u32,
-    words_of_level: u32,
+    words_per_level: u32,
 }
 
 /// Some neighbouring slots of the node that starts at the slot `node`. At the root they are a window. Lower down, they
@@ -46,10 +46,10 @@ struct Run {
 
 /// Counts the ones that a level has in the first `slots` slots of a node.
 #[cube]
-fn ones(tree: &Tree, level: u32, node: u32, slots: u32) -> u32 {
+fn count_ones_before(tree: &Tree, level: u32, node: u32, slots: u32) -> u32 {
     // Counting up to the last of the slots, rather than to the next, stays within the level.
     let last = node + max(slots, 1u32) - 1;
-    let at = (level * tree.words_of_level + 2 * (last / comptime!(MERGED_RUN as u32))) as usize;
+    let at = (level * tree.words_per_level + 2 * (last / comptime!(MERGED_RUN as u32))) as usize;
     let within = u32::count_ones(tree.levels[at + 1] << (31 - last % comptime!(MERGED_RUN as u32)));
     select(slots == 0, 0u32, tree.levels[at] + within - node / 2)
 }
@@ -63,8 +63,8 @@ fn slot_of_rank(tree: &Tree, window: &Run, wanted: u32) -> u32 {
     let mut rank = wanted;
     for step in 0..tree.height {
         let level = tree.height - 1 - step;
-        let upper_start = ones(tree, level, node, start);
-        let upper_end = ones(tree, level, node, end);
+        let upper_start = count_ones_before(tree, level, node, start);
+        let upper_end = count_ones_before(tree, level, node, end);
         let lower = (end - upper_end) - (start - upper_start);
         let goes_up = rank >= lower;
         rank -= select(goes_up, lower, 0u32);
@@ -84,8 +84,8 @@ fn count_below(tree: &Tree, window: &Run, class: u32, #[comptime] ranking: Ranki
     let mut count = 0u32;
     for step in 0..tree.height {
         let level = tree.height - 1 - step;
-        let upper_start = ones(tree, level, node, start);
-        let upper_end = ones(tree, level, node, end);
+        let upper_start = count_ones_before(tree, level, node, start);
+        let upper_end = count_ones_before(tree, level, node, end);
         // If the upper half starts below the class, all the lower half lies there.
         let goes_up = ranks::class_at(&tree.records, node + (1u32 << level), ranking) < class;
         count += select(goes_up, (end - upper_end) - (start - upper_start), 0u32);
@@ -222,7 +222,7 @@ impl Launch<'_> {
         numerator_whole_and_power: [u64; 3],
         output: &Packed,
     ) -> Result<()> {
-        let tree = TreeLaunch::new(bind(records), bind(levels), blocks.levels, blocks.words_of_level() as u32);
+        let tree = TreeLaunch::new(bind(records), bind(levels), blocks.levels, blocks.words_per_level() as u32);
         let numbers: [u32; NUMBER_WORDS] = bytemuck::cast(numerator_whole_and_power);
         let windows = WindowsLaunch::new(
             self.table([&numbers[..], &lengths].concat())?,

@@ -103,7 +103,7 @@ fn all_words(state: &Array<u32>, #[comptime] layout: StateLayout) -> Wide {
 /// Stores the better of two states. The flag of being present is the top word, so any element beats the state of no
 /// elements, whatever its key.
 #[cube]
-fn vie(state: &mut Array<u32>, earlier: &Wide, later: &Wide, #[comptime] layout: StateLayout) {
+fn keep_better(state: &mut Array<u32>, earlier: &Wide, later: &Wide, #[comptime] layout: StateLayout) {
     let best = if comptime!(layout.contents == Contents::Latest) {
         wide::choose(wide::top(later) != 0, later, earlier)
     } else {
@@ -135,7 +135,7 @@ pub fn push(
         let offered = wide::choose(is_used, &key, &wide::zero(comptime!(key.len())));
         let counts = if comptime!(layout.contents == Contents::Latest) { is_used } else { is_present };
         let so_far = all_words(&*state, layout);
-        vie(state, &so_far, &wide::joined(&offered, &wide::filled(wide::bit(counts), 1usize)), layout);
+        keep_better(state, &so_far, &wide::joined(&offered, &wide::filled(wide::bit(counts), 1usize)), layout);
     } else {
         let is_added = select(is_used, x.kind == FINITE, false);
         let magnitude = wide::choose(is_added, &x.magnitude, &wide::zero(comptime!(x.magnitude.len())));
@@ -180,7 +180,7 @@ fn add_totals(
 pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
     if comptime!(layout.end().is_some()) {
         let own = all_words(&*state, layout);
-        vie(state, &wide::load(memory, at, comptime!(layout.words())), &own, layout);
+        keep_better(state, &wide::load(memory, at, comptime!(layout.words())), &own, layout);
     } else {
         add_totals(state, memory, at, false, layout);
     }
@@ -194,7 +194,7 @@ pub fn subtract(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] l
 
 /// What a kernel must know to read a state, besides the state's own words.
 #[derive(CubeLaunch, CubeType)]
-pub struct Meaning {
+pub struct ReadParameters {
     pub lowest_bit: u32,
     /// The number of elements in a state that does not count them.
     pub count: u32,
@@ -215,7 +215,7 @@ fn unscaled(total: &Real, divisor: &Wide, #[comptime] digits: usize) -> Real {
 #[cube]
 pub fn read(
     state: &Array<u32>,
-    meaning: &Meaning,
+    parameters: &ReadParameters,
     #[comptime] is_decimal: bool,
     #[comptime] layout: StateLayout,
     #[comptime] goal: Goal,
@@ -227,23 +227,23 @@ pub fn read(
         Totals::new(wide::from_word(wide::top(&words), 2usize), Wide::new(), sums, real::zero(1usize), key, goal)
     } else {
         let at = comptime!(layout.counts_at());
-        let mut counts = wide::from_word(meaning.count, COUNTS);
+        let mut counts = wide::from_word(parameters.count, COUNTS);
         #[unroll]
         for index in 0..comptime!(layout.counts()) {
             counts[index] = state[at + index];
         }
-        let rises = counts[2] != 0;
-        let falls = counts[3] != 0;
+        let has_inf = counts[2] != 0;
+        let has_minus_inf = counts[3] != 0;
         let has_nan = select(comptime!(layout.elements.nan == NanPolicy::Propagate), counts[1] != 0, false);
-        let kind = real::kind_of_sum(has_nan, rises, falls);
-        let scale = i32::reinterpret(meaning.lowest_bit) + comptime!(layout.elements.dtype().least_exponent());
+        let kind = real::kind_of_sum(has_nan, has_inf, has_minus_inf);
+        let scale = i32::reinterpret(parameters.lowest_bit) + comptime!(layout.elements.dtype().least_exponent());
         let digits = comptime!(goal.digits + if is_decimal { DIVISOR_WORDS } else { 0 });
-        let divisor = wide::pair(meaning.divisor_low, meaning.divisor_high);
+        let divisor = wide::pair(parameters.divisor_low, parameters.divisor_high);
         let sum = comptime!(layout.sum());
         let mut magnitude = Array::<u32>::new(comptime!(sum.len.max(1)));
         if comptime!(sum.len > 0) {
             long::magnitude(state, &mut magnitude, sum);
-            let negative = select(kind == FINITE, long::is_negative(state, sum), falls);
+            let negative = select(kind == FINITE, long::is_negative(state, sum), has_minus_inf);
             let total = long::to_real(&magnitude, negative, scale, kind, digits, sum);
             sums.push(if comptime!(is_decimal) { unscaled(&total, &divisor, goal.digits) } else { total });
         }

@@ -4,7 +4,7 @@
 //! A window has a second input, of the elements that leave it. Each element leaves just after the last result that it
 //! is in.
 
-use super::state::{self, DIVISOR_WORDS, Meaning, MeaningLaunch, StateLayout};
+use super::state::{self, DIVISOR_WORDS, ReadParameters, ReadParametersLaunch, StateLayout};
 use crate::kernels::launch::{Buffer, Launch, bind, workgroup};
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::wide::{self, Wide};
@@ -37,9 +37,9 @@ impl Running {
         1 + self.layout.turns() + of_decimals + if divides { FORMULA_TURNS } else { 0 }
     }
 
-    pub(super) fn meaning(&self) -> MeaningLaunch {
+    pub(super) fn parameters(&self) -> ReadParametersLaunch {
         let (divisor, count) = (10u64.pow(self.scale.unwrap_or(0)), self.window.unwrap_or(1));
-        MeaningLaunch::new(self.lowest_bit as u32, count as u32, divisor as u32, (divisor >> 32) as u32)
+        ReadParametersLaunch::new(self.lowest_bit as u32, count as u32, divisor as u32, (divisor >> 32) as u32)
     }
 
     pub fn loading(&self, sheet: &Sheet) -> Loading {
@@ -169,7 +169,7 @@ fn run_segments<F: Finish>(
     slots: &[u32],
     carried: &mut [u32],
     output: &mut Output,
-    meaning: &Meaning,
+    parameters: &ReadParameters,
     start: u32,
     is_filling: u32,
     #[comptime] formula: F,
@@ -191,13 +191,13 @@ fn run_segments<F: Finish>(
             let mut results = Wide::new();
             #[unroll]
             for index in 0..loading.vector {
-                push(&mut state, &entering, meaning.lowest_bit, index, false, loading, layout);
-                let totals = state::read(&state, meaning, key.is_decimal, layout, goal);
+                push(&mut state, &entering, parameters.lowest_bit, index, false, loading, layout);
+                let totals = state::read(&state, parameters, key.is_decimal, layout, goal);
                 given &= select(totals.present[0] < goal.fewest, comptime!(!(1u32 << index)), 0xffff_ffffu32);
                 let result = F::finish(&totals, formula, goal);
                 wide::append(&mut results, &memory::checked(output, target, &result, !sheet::has_bit(given, index)));
                 if comptime!(walk.inputs.len() == 2) {
-                    push(&mut state, &left, meaning.lowest_bit, index, true, loading, layout);
+                    push(&mut state, &left, parameters.lowest_bit, index, true, loading, layout);
                 }
             }
             if is_filling == 0 {
@@ -291,7 +291,7 @@ impl<F: Finish> Runner for F {
                 bind(slots),
                 bind(carried),
                 launch.output(output.map_or(&nowhere, |output| &output.piece), by_vectors),
-                running.meaning(),
+                running.parameters(),
                 output.map_or(0, |output| output.start as u32),
                 output.is_none().into(),
                 *self,

@@ -126,7 +126,7 @@ pub fn write_on_host(words: &mut [u32], extreme: &exact::Real, end: End, element
 
 /// Makes an element the extreme if its key is the larger. The element comes as the bits of a `float64`, or of an int
 /// that is widened to 64 bits.
-pub fn offer_on_host(words: &mut [u32], widened: u64, end: End, elements: Elements) {
+pub fn push_on_host(words: &mut [u32], widened: u64, end: End, elements: Elements) {
     let (dtype, float) = (elements.dtype(), f64::from_bits(widened));
     let is_negative = widened >> 63 == 1 && matches!(dtype.kind(), Kind::Signed | Kind::Float);
     let takes_magnitude = end == End::LargestMagnitude && is_negative;

@@ -87,7 +87,7 @@ impl Slots {
                 place_of(&self.sums, sum).add_term(&mut self.words[slot], multiple, exponent);
             }
             Fact::Special { sum, special } => place_of(&self.sums, sum).add_special(&mut self.words[slot], special),
-            Fact::Extremes(both) => both.into_iter().for_each(|element| self.offer(slot.clone(), element)),
+            Fact::Extremes(both) => both.into_iter().for_each(|element| self.push_extreme(slot.clone(), element)),
         }
     }
 
@@ -105,13 +105,13 @@ impl Slots {
         ];
         for (special, _) in takes_part.into_iter().filter(|&(_, takes_part)| takes_part) {
             self.sums.iter().for_each(|(_, sum)| sum.add_special(&mut self.words[slot.clone()], special));
-            self.offer(slot.clone(), special.value().to_bits());
+            self.push_extreme(slot.clone(), special.value().to_bits());
         }
     }
 
-    fn offer(&mut self, slot: Range<usize>, element: u64) {
+    fn push_extreme(&mut self, slot: Range<usize>, element: u64) {
         for (end, place) in &self.extremes {
-            extreme::offer_on_host(&mut self.words[slot.clone()][place.clone()], element, *end, self.elements);
+            extreme::push_on_host(&mut self.words[slot.clone()][place.clone()], element, *end, self.elements);
         }
     }
 }

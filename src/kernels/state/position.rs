@@ -16,7 +16,7 @@ pub fn words(elements: Elements) -> usize {
 
 /// Returns whether an element with this key could replace the one that the state holds.
 #[cube]
-pub fn is_rivalled(state: &Wide, key: &Wide) -> bool {
+pub fn may_be_replaced(state: &Wide, key: &Wide) -> bool {
     !wide::less(key, &wide::slice(state, POSITION_WORDS, comptime!(key.len())))
 }
 

@@ -3,7 +3,7 @@
 use super::counts;
 use super::recipe::Recipe;
 use super::sums::spread;
-use super::sums::tally::{self, Settled};
+use super::sums::tally::{self, NetSum};
 use super::totals::{Goal, Totals, count_used};
 use crate::exact::LaneState;
 use crate::kernels::number::real::{self, Real};
@@ -18,17 +18,17 @@ pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goa
     let slot = number as usize * comptime!(recipe.slot_words());
     let counts = wide::load(&*slots, slot, comptime!(recipe.sums_at()));
     let count = count_used(&counts, length, recipe);
-    let mut settled = Sequence::<Settled>::new();
+    let mut net_sums = Sequence::<NetSum>::new();
     let mut values = Sequence::<Real>::new();
     #[unroll]
     for index in 0..comptime!(goal.sum_count()) {
         let start = slot + comptime!(recipe.sums_at() + tally::start_of(sums, index));
-        let sum = tally::settle(slots, start, comptime!(sums.get(index)), goal.digits, goal.spread);
+        let sum = tally::net_sum(slots, start, comptime!(sums.get(index)), goal.digits, goal.spread);
         values.push(real::copied(&sum.value));
-        settled.push(sum);
+        net_sums.push(sum);
     }
     let spread = if comptime!(goal.spread) {
-        spread::of_tally(&*slots, &settled, &count, sums, goal.digits)
+        spread::of_tally(&*slots, &net_sums, &count, sums, goal.digits)
     } else {
         real::zero(1usize)
     };

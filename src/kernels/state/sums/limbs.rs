@@ -132,7 +132,7 @@ pub fn add_float64(words: &Wide, base: u32, #[comptime] sum: Sum) -> Wide {
 }
 
 #[cube]
-fn long_at(value: i64, #[comptime] shift: usize, #[comptime] len: usize) -> Wide {
+fn signed_i64_at(value: i64, #[comptime] shift: usize, #[comptime] len: usize) -> Wide {
     let bits = u64::reinterpret(value);
     wide::signed_at(&wide::pair(u32::cast_from(bits), u32::cast_from(bits >> 32)), shift, len)
 }
@@ -157,7 +157,7 @@ pub fn add_float32_products(words: &Wide, bases: &Wide, #[comptime] sum: Sum, #[
         highest += i64::cast_from(a.high) * i64::cast_from(b.high);
     }
     wide::add(
-        &wide::add(&long_at(lowest, 0usize, len), &long_at(middle, 27usize, len)),
-        &long_at(highest, 54usize, len),
+        &wide::add(&signed_i64_at(lowest, 0usize, len), &signed_i64_at(middle, 27usize, len)),
+        &signed_i64_at(highest, 54usize, len),
     )
 }

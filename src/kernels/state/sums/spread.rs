@@ -2,7 +2,7 @@
 
 use super::band::{self, Band};
 use super::leading;
-use super::tally::Settled;
+use super::tally::NetSum;
 use super::terms::Sums;
 use crate::exact::Monomial;
 use crate::kernels::number::real::{self, FINITE, NAN, Real};
@@ -41,7 +41,7 @@ fn add_product(column: &mut Wide, a: u32, b: u32, #[comptime] subtracts: bool) {
 #[cube]
 pub fn of_tally(
     slots: &[u32],
-    settled: &Sequence<Settled>,
+    net_sums: &Sequence<NetSum>,
     count: &Wide,
     #[comptime] sums: Sums,
     #[comptime] digits: usize,
@@ -49,11 +49,11 @@ pub fn of_tally(
     let parts = comptime!(sums.parts(Monomial::A));
     let first_part = comptime!(sums.index_of(Monomial::A));
     let of_squares = comptime!(sums.index_of(Monomial::A2));
-    let squares = settled.index(of_squares);
+    let squares = net_sums.index(of_squares);
     let mut first = squares.low;
     #[unroll]
     for part in first_part..comptime!(first_part + parts) {
-        let sum = settled.index(part);
+        let sum = net_sums.index(part);
         first = select(sum.high == 0, first, min(first, 2 * sum.low));
     }
     let mut spread = leading::new(digits);
@@ -69,7 +69,7 @@ pub fn of_tally(
         previous = word;
         #[unroll]
         for part in first_part..comptime!(first_part + parts) {
-            let sum = settled.index(part);
+            let sum = net_sums.index(part);
             let from = max(sum.low + sum.high, index + 1) - sum.high;
             for i in from..min(sum.high, max(index + 1, sum.low) - sum.low) {
                 add_product(&mut column, slots[sum.at + i as usize], slots[sum.at + (index - i) as usize], true);

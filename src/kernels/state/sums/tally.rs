@@ -104,7 +104,7 @@ pub fn deposit(tallies: &[Atomic<u32>], at: u32, band: &mut Band, #[comptime] su
 /// A sum whose sides have been netted, and the index `at` of its larger side. Every word of its magnitude that is not
 /// zero lies in `low..high`.
 #[derive(CubeType)]
-pub struct Settled {
+pub struct NetSum {
     pub value: Real,
     pub at: usize,
     pub low: u32,
@@ -112,20 +112,20 @@ pub struct Settled {
 }
 
 #[cube]
-fn has_met(slots: &[u32], at: usize) -> bool {
+fn has_nonzero_count(slots: &[u32], at: usize) -> bool {
     (slots[at] | slots[at + 1]) != 0
 }
 
 /// Subtracts a sum's smaller side from its larger, and returns the leading `digits` words. If `in_place` is set, the
 /// difference replaces the larger side, and zeros replace the smaller.
 #[cube]
-pub fn settle(
+pub fn net_sum(
     slots: &mut [u32],
     start: usize,
     #[comptime] sum: Sum,
     #[comptime] digits: usize,
     #[comptime] in_place: bool,
-) -> Settled {
+) -> NetSum {
     let positive = start + POSITIVE_AT;
     let negative = start + comptime!(negative_at(sum));
     let mut end = comptime!(side_words(sum)).runtime();
@@ -155,12 +155,16 @@ pub fn settle(
         }
         leading::feed(&mut net, i as u32, word);
     }
-    let rises = has_met(&*slots, start + INF_AT);
-    let falls = has_met(&*slots, start + MINUS_INF_AT);
-    let kind = real::kind_of_sum(has_met(&*slots, start + NAN_AT), rises, falls);
-    let value =
-        leading::to_real(&net, select(kind == FINITE, below_zero, falls), kind, comptime!(sum.least_exponent()));
-    Settled { value, at: larger, low: net.low, high: net.high }
+    let has_inf = has_nonzero_count(&*slots, start + INF_AT);
+    let has_minus_inf = has_nonzero_count(&*slots, start + MINUS_INF_AT);
+    let kind = real::kind_of_sum(has_nonzero_count(&*slots, start + NAN_AT), has_inf, has_minus_inf);
+    let value = leading::to_real(
+        &net,
+        select(kind == FINITE, below_zero, has_minus_inf),
+        kind,
+        comptime!(sum.least_exponent()),
+    );
+    NetSum { value, at: larger, low: net.low, high: net.high }
 }
 
 pub fn read_on_host(words: &[u32], sum: Sum) -> Total {
