@@ -1,8 +1,8 @@
 //! Measures how far one finite number is from another, as `|actual - expected|`, and tests that distance against
 //! `atol + rtol × |expected|`.
 //!
-//! Each step is rounded to `float64`, as NumPy's are, except that ints are subtracted exactly. A software driver does the
-//! steps itself where all of them are sure to give normal numbers, which takes a fraction of the time.
+//! Each step is rounded to `float64`, as NumPy's are, except that ints are subtracted exactly. A software driver does
+//! the steps itself where all of them are sure to give normal numbers, which takes a fraction of the time.
 
 use super::sides::Sides;
 use crate::kernels::number::element::{self, Fields};
@@ -122,7 +122,8 @@ fn by_driver(actual: &Wide, expected: &Wide, atol: &Wide, rtol: &Wide, #[comptim
     let wanted = widened(expected, expected_type);
     let distance = f64::abs(widened(actual, actual_type) - wanted);
     let size = f64::abs(wanted);
-    // Passing through an int keeps a driver from fusing the product with the sum, which would round once instead of twice.
+    // Passing through an int keeps a driver from fusing the product with the sum, which would round once instead of
+    // twice.
     let product_bits = u64::reinterpret(native::as_float64(rtol) * size) | u64::cast_from(status::opaque_zero());
     Gap {
         distance: native::words_of(distance),

@@ -1,7 +1,8 @@
 //! Adds and multiplies in a software driver's own floats, which takes half the time of working the result out in ints.
 //!
 //! A driver is trusted only to round one operation on normal numbers to a normal number. Zeros, infinities and NaN are
-//! decided from their bits. Anything else, such as a subnormal, is refused, and the dispatch is then done again in ints.
+//! decided from their bits. Anything else, such as a subnormal, is refused, and the dispatch is then done again in
+//! ints.
 
 use super::element::{self, Encoded, Fields};
 use super::real::{self, FINITE, INFINITE, NAN};

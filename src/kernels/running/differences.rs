@@ -114,7 +114,8 @@ impl Launch<'_> {
         carried: &Buffer,
         prefixes: &Buffer,
     ) {
-        // SAFETY: each segment has a state in `slots`, and the prefixes have room for one more than the lane has elements.
+        // SAFETY: each segment has a state in `slots`, and the prefixes have room for one more than the lane has
+        // elements.
         unsafe {
             store_prefixes::launch_unchecked(
                 self.client,

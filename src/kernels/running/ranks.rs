@@ -1,8 +1,9 @@
-//! Ranks the elements of some blocks, so that the k-th least of any run in a block takes one step for each bit of its length.
+//! Ranks the elements of some blocks, so that the k-th least of any run in a block takes one step for each bit of its
+//! length.
 //!
-//! A merge sort puts a block's **records** in order of value. A second merge sort takes their positions back into order, and
-//! notes for each step of each merge whether it took from the half of higher ranks. Those bits are the levels of a wavelet tree,
-//! which `selection.rs` goes down.
+//! A merge sort puts a block's **records** in order of value. A second merge sort takes their positions back into
+//! order, and notes for each step of each merge whether it took from the half of higher ranks. Those bits are the
+//! levels of a wavelet tree, which `selection.rs` goes down.
 //!
 //! ```text
 //! values     7 2 9 4
@@ -316,7 +317,8 @@ impl Launch<'_> {
         let stride = if level == 0 { blocks.ranking.record_words() } else { 1 };
         let level_start = level as usize * blocks.words_per_level();
         let merge = MergeLaunch::new(blocks.slots() as u32, 1 << level, stride as u32, level_start as u32);
-        // SAFETY: both buffers have an item for each slot, and no read goes beyond the last. Records leave the levels alone.
+        // SAFETY: both buffers have an item for each slot, and no read goes beyond the last. Records leave the levels
+        // alone.
         unsafe {
             merge_runs::launch_unchecked(
                 self.client,

@@ -232,8 +232,8 @@ impl Launch<'_> {
             blocks.overlap as u32,
             output.start as u32,
         );
-        // SAFETY: each window lies in its block, a descent stays in the node that it starts from, and the output has a place
-        // for each result.
+        // SAFETY: each window lies in its block, a descent stays in the node that it starts from, and the output has a
+        // place for each result.
         unsafe {
             select_quantiles::launch_unchecked(
                 self.client,

@@ -1,4 +1,5 @@
-//! The kernel for the extremes of short windows. A thread takes a few neighbouring windows, and loads their elements once.
+//! The kernel for the extremes of short windows. A thread takes a few neighbouring windows, and loads their elements
+//! once.
 //!
 //! ```text
 //!            head     common to all     tail

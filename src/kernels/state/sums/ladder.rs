@@ -1,5 +1,5 @@
-//! A sum of `float32` over their whole range, in registers. It takes the elements that miss a band, which would otherwise
-//! each need two atomic additions.
+//! A sum of `float32` over their whole range, in registers. It takes the elements that miss a band, which would
+//! otherwise each need two atomic additions.
 //!
 //! Each rung is a signed word that counts in units of 2^24 times those of the rung below. A mantissa lies across two.
 
