@@ -6,7 +6,8 @@ use crate::remedy::Remedy;
 use crate::shape::{DType, Tick, Unit, mixed_units};
 use std::collections::HashSet;
 
-/// Gives the names of the columns. A summary `counts_missing` cells, and so needs each in every document.
+/// Makes the documents agree on their columns, and returns the names of those columns. `counts_missing` is set for a
+/// summary, which counts missing cells and so needs every column in every document.
 pub fn agree(documents: &mut Vec<Document>, counts_missing: bool) -> Result<Vec<String>> {
     let columns = documents.iter().any(|document| document.columns);
     if documents.iter().any(|document| document.columns != columns && !is_void(document)) {
@@ -22,12 +23,13 @@ pub fn agree(documents: &mut Vec<Document>, counts_missing: bool) -> Result<Vec<
     Ok(names)
 }
 
-/// Whether it came from an empty list, which may have been a table or an array of any shape.
+/// Returns whether a document came from an empty list, which may have been a table or an array of any shape.
 fn is_void(document: &Document) -> bool {
     !document.columns && document.parts.iter().all(|part| part.length == 0 && part.lanes.len() == 1)
 }
 
-/// The unit of the parts that have values. Without any, it is that of the parts that have a unit.
+/// Returns the unit that the parts with values share, and fails if they differ. If no part has values, the parts that
+/// have a unit decide.
 pub fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<Option<Unit>> {
     let any_values = parts.clone().any(Part::has_values);
     let decides = |part: &&Part| if any_values { part.has_values() } else { part.unit.is_some() };
@@ -36,7 +38,8 @@ pub fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<
     units.find(|&other| other != unit).map_or(Ok(unit), |other| Err(Error::Type(mixed_units(unit, other))))
 }
 
-/// Fails unless one table of all their rows would have read its text as each of the parts did.
+/// Checks that the parts read their text alike. It fails unless one table of all their rows would have read that text
+/// as each part did.
 pub fn check_read_alike<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<()> {
     let parts = parts.filter(|part| part.has_values());
     let has_floats = |part: &Part| part.scale == 0 && part.dtype.parse().is_ok_and(|dtype: DType| !dtype.is_integer());
@@ -56,8 +59,8 @@ pub fn check_read_alike<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Re
     }
 }
 
-/// In order of first appearance. A shard without rows or a schema could not tell its labels from its numbers, so it adds none
-/// to those of shards that have rows.
+/// Returns the names of the columns, in order of first appearance. A shard without rows or a schema could not tell its
+/// non-numeric columns from its numeric ones, so it adds no names to those of shards that have rows.
 fn names_in(documents: &[Document]) -> Vec<String> {
     let parts = || documents.iter().flat_map(|document| &document.parts);
     let any_rows = parts().any(|part| part.length > 0);
@@ -67,7 +70,8 @@ fn names_in(documents: &[Document]) -> Vec<String> {
     parts().map(|part| &part.name).filter(|name| unseen.remove(name)).cloned().collect()
 }
 
-/// A column that one shard has left out for its text has no total. Where the others found it blank, they leave it out too.
+/// Makes the shards agree on which columns are left out. A column that one shard has left out for its text has no
+/// total, so the shards that found it blank drop it too. It is an error if a shard found numbers in it.
 fn agree_on_columns(documents: &mut [Document]) -> Result<()> {
     let choices = || documents.iter().flat_map(|document| &document.numeric_only);
     let left_out: HashSet<String> = choices().flat_map(|choice| &choice.left_out).cloned().collect();
@@ -83,7 +87,7 @@ fn agree_on_columns(documents: &mut [Document]) -> Result<()> {
     Ok(())
 }
 
-/// A column of dates is in microseconds if any of its rows needs that, and so then are all its parts.
+/// Gives all the parts of a column of dates the same tick. The column is in microseconds if any of its rows needs that.
 fn agree_on_ticks(documents: &mut [Document]) {
     let in_microseconds = |part: &&Part| part.unit == Some(Unit::Date(Tick::Microsecond.into()));
     let parts = documents.iter().flat_map(|document| &document.parts);
@@ -92,7 +96,7 @@ fn agree_on_ticks(documents: &mut [Document]) {
     parts.filter(|part| names.contains(&part.name)).for_each(Part::cut_to_microseconds);
 }
 
-/// The cells of a column that a shard lacks are missing, and a summary counts them.
+/// Adds a part for each column that a shard lacks. The cells of such a column are missing, and a summary counts them.
 fn add_absent_columns(documents: &mut [Document], names: &[String]) {
     for document in documents {
         let Some(any_part) = document.parts.first().or(document.stand_in.as_ref()) else { continue };

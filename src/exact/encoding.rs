@@ -1,4 +1,4 @@
-//! Between numbers and the bits of elements.
+//! Converts between exact numbers and the bits of elements.
 
 use super::real::Real;
 use super::words;
@@ -6,12 +6,13 @@ use crate::shape::{DType, FloatFormat, Kind};
 use num_bigint::BigUint;
 use num_traits::{ToPrimitive, Zero};
 
-/// `magnitude × 2^power`, cut toward zero.
+/// Returns `magnitude × 2^power`, truncated toward zero.
 fn shifted(magnitude: &BigUint, power: i64) -> BigUint {
     if power >= 0 { magnitude << power } else { magnitude >> -power }
 }
 
-/// The bits of a positive number. Its leading 128 bits decide them, once the last of those says whether any follow.
+/// Rounds a positive number to a float format, and returns the float's bits. The number's leading 128 bits decide the
+/// result, once the last of them is made a sticky bit that says whether any set bits follow.
 fn round(magnitude: &BigUint, exponent: i64, format: FloatFormat) -> u64 {
     let dropped = magnitude.bits().saturating_sub(u128::BITS.into());
     let leading = (magnitude >> dropped).to_u128().expect("they were counted");
@@ -19,7 +20,7 @@ fn round(magnitude: &BigUint, exponent: i64, format: FloatFormat) -> u64 {
 }
 
 impl Real {
-    /// The number in the bits of a real type, or of one part of a complex type.
+    /// Decodes the bits of a real type, or of one part of a complex type.
     pub fn from_bits(bits: u64, dtype: DType) -> Self {
         let Some(format) = dtype.float_format() else {
             let spare = 64 - 8 * dtype.bytes();
@@ -34,13 +35,15 @@ impl Real {
             let is_infinite = format.has_infinity && unsigned == format.first_special();
             return if is_infinite { Self::Infinite { negative } } else { Self::Nan };
         }
-        // Subnormals share the scale of the lowest normal numbers. The field's last 1 stays, as the hidden bit.
+        // Subnormals share the scale of the lowest normal numbers. The exponent field's last 1 stays, as the hidden
+        // bit.
         let scale = (unsigned >> format.fraction_bits).saturating_sub(1);
         let magnitude = (unsigned - (scale << format.fraction_bits)).into();
         Self::Finite { negative, magnitude, exponent: scale as i64 + i64::from(format.least_exponent()) }
     }
 
-    /// The reverse of [`Self::from_bits`]. A float is rounded, and an int is cut toward zero and must be in range.
+    /// Encodes the number, as the reverse of [`Self::from_bits`]. A float type rounds it. An int type truncates it
+    /// toward zero, and gives `None` if it is out of range.
     pub fn to_bits(&self, dtype: DType) -> Option<u64> {
         let Some(format) = dtype.float_format() else { return self.to_int_bits(dtype) };
         let unsigned = match self {
@@ -56,7 +59,7 @@ impl Real {
         Self::from_bits(value.to_bits(), DType::Float64)
     }
 
-    /// The nearest `float64`.
+    /// Returns the nearest `float64`.
     pub fn to_f64(&self) -> f64 {
         f64::from_bits(self.to_bits(DType::Float64).expect("any number has a nearest float"))
     }
@@ -71,18 +74,19 @@ impl Real {
         (lowest..lowest + (1 << bits)).contains(&value).then_some(value as u64 & u64::MAX >> (64 - bits))
     }
 
-    /// The nearest value of a type, if it is in range.
+    /// Returns the number as [`Self::to_bits`] converts it to a type, or `None` if it is out of range.
     pub fn rounded_to(&self, dtype: DType) -> Option<Self> {
         Some(Self::from_bits(self.to_bits(dtype)?, dtype))
     }
 
-    /// Whether a type holds the number as it is.
+    /// Returns whether a type holds the number without rounding.
     pub fn is_exact_in(&self, dtype: DType) -> bool {
         self.rounded_to(dtype).is_some_and(|held| held == *self || held.order(self).is_some_and(|order| order.is_eq()))
     }
 }
 
-/// The little-endian bytes of an element, given its real part and any imaginary part. Nothing if it is out of range.
+/// Returns the little-endian bytes of an element, given its real part and any imaginary part. Returns `None` if a part
+/// is out of range.
 pub fn encode(parts: &[Real], dtype: DType) -> Option<Vec<u8>> {
     let mut bytes = Vec::with_capacity(dtype.bytes());
     for part in parts {

@@ -1,4 +1,4 @@
-//! The exact state of a lane, as mathematics.
+//! The exact state of a lane, as mathematical numbers rather than the words of a slot.
 
 use super::monomial::Monomial;
 use super::power_sums::PowerSums;
@@ -7,7 +7,7 @@ use super::total::Dyadic;
 use num_bigint::BigInt;
 use num_integer::binomial;
 
-/// Which element an extreme is.
+/// The kind of an extreme.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum End {
     Lowest,
@@ -16,21 +16,22 @@ pub enum End {
     LargestMagnitude,
 }
 
-/// The components that a reduction does not have stay empty.
+/// The counts, sums and other components of one lane. The components that a reduction does not have stay empty.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct LaneState {
-    /// The elements that take part.
+    /// The number of elements that take part.
     pub count: u64,
     pub nonzero: u64,
     pub missing: u64,
     pub nan: u64,
     pub infinite: u64,
     pub sums: PowerSums,
-    /// For each input, the power of ten that its elements were multiplied by before they went into the sums. It is 0 but for decimals.
+    /// For each input, the power of ten that its elements were multiplied by before they went into the sums. It is 0
+    /// unless they are decimals.
     pub scales: [u32; 2],
     pub extremes: Vec<(End, Real)>,
     pub position: u64,
-    /// The real part, and then the imaginary part if there is one.
+    /// The real part of the product, and then its imaginary part if there is one.
     pub product: Vec<Real>,
 }
 
@@ -55,7 +56,8 @@ impl LaneState {
         }
     }
 
-    /// Says whether the candidate is its extreme now. One that only equals that is not.
+    /// Makes the candidate the state's extreme if it beats the current one, or if there is none, and returns whether it
+    /// did. A candidate that only equals the current extreme does not replace it.
     pub fn merge_extreme(&mut self, end: End, candidate: &Real) -> bool {
         match self.extremes.iter_mut().find(|(held_end, _)| *held_end == end) {
             Some((_, held)) if beats(candidate, held, end) => *held = candidate.clone(),
@@ -65,7 +67,7 @@ impl LaneState {
         true
     }
 
-    /// Raises each scale that is below the given one.
+    /// Raises each input's scale to at least the given one, and multiplies the sums to match.
     fn rescale(&mut self, scales: [u32; 2]) {
         let rises = [0, 1].map(|input| scales[input].saturating_sub(self.scales[input]));
         if rises != [0; 2] {
@@ -76,7 +78,7 @@ impl LaneState {
         }
     }
 
-    /// The state of decimals, from that of their digits.
+    /// Turns the state of the digits of some decimals into the state of the decimals themselves.
     pub fn of_decimals(mut self, scales @ [scale, _]: [u32; 2]) -> Self {
         self.scales = scales;
         self.extremes.retain(|_| self.count > 0);
@@ -84,13 +86,13 @@ impl LaneState {
         self
     }
 
-    /// The sum of a monomial: its real part, and then the imaginary part if there is one.
+    /// Returns the sum of a monomial: its real part, and then its imaginary part if there is one.
     pub fn sum(&self, monomial: Monomial) -> Vec<Real> {
         let parts = 0..self.sums.parts(monomial).count().max(1);
         parts.map(|part| self.unscaled(self.sums.part(monomial, part).value(), monomial)).collect()
     }
 
-    /// A number that is in the units of a monomial's sum, in those of the elements.
+    /// Converts a number from the scale of a monomial's sum to the scale of the elements.
     pub fn unscaled(&self, number: Real, monomial: Monomial) -> Real {
         match monomial.scale(self.scales) {
             0 => number,
@@ -98,8 +100,9 @@ impl LaneState {
         }
     }
 
-    /// The sum of a monomial of the elements' distances from their means, times `count` to the power of its degree less one.
-    /// That takes no division, and so is exact. It is in the units of the monomial's own sum, and there is none if an element is not finite.
+    /// Returns the sum of a monomial of the elements' distances from their means, times `count^(degree - 1)`. That
+    /// takes no division, and so is exact. The result has the scale of the monomial's own sum, and is `None` if an
+    /// element is not finite.
     ///
     /// It reads the sums of all the monomials that divide this one, which must be of real elements.
     pub fn central(&self, monomial: Monomial) -> Option<Dyadic> {
@@ -113,7 +116,7 @@ impl LaneState {
             let means = std::iter::repeat_n(firsts[0], p - i).chain(std::iter::repeat_n(firsts[1], q - j));
             means.fold(start, |product, first| product.times(first).negated())
         };
-        // The terms with one factor of an element, or none, are alike.
+        // The terms with one factor of an element, or none, are all multiples of the same product of means.
         let mut central = term(Dyadic::whole(1 - degree as i64), 0, 0);
         for (i, j) in (0..=p).flat_map(|i| (0..=q).map(move |j| (i, j))).filter(|(i, j)| i + j >= 2) {
             let weight = BigInt::from(self.count).pow((i + j - 1) as u32) * (binomial(p, i) * binomial(q, j));
@@ -122,7 +125,8 @@ impl LaneState {
         Some(central)
     }
 
-    /// `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite. Unlike [`Self::central`], it takes complex elements.
+    /// Returns `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite. Unlike [`Self::central`], it takes complex
+    /// elements.
     pub fn spread(&self) -> Real {
         match self.sums.get(Monomial::A2).is_finite() {
             true => self.unscaled(self.finite_spread().value(), Monomial::A2),
@@ -130,7 +134,7 @@ impl LaneState {
         }
     }
 
-    /// The spread of the finite terms, which no true state has below zero.
+    /// Returns the spread of the finite terms alone. Only a damaged state has one below zero.
     pub fn finite_spread(&self) -> Dyadic {
         let mut spread = self.sums.get(Monomial::A2).finite.times_whole(self.count);
         for part in self.sums.parts(Monomial::A) {
@@ -139,7 +143,7 @@ impl LaneState {
         spread
     }
 
-    /// Without elements, it is what every element would beat.
+    /// Returns one of the extremes. A state without elements gives the value that no element could lose to.
     pub fn extreme(&self, end: End) -> Real {
         match (self.extremes.iter().find(|(held_end, _)| *held_end == end), end) {
             (Some((_, extreme)), _) => extreme.clone(),
@@ -149,7 +153,8 @@ impl LaneState {
     }
 }
 
-/// A NaN that was not skipped beats everything.
+/// Returns whether a candidate is more extreme than the value that is held. A NaN that was not skipped beats
+/// everything.
 fn beats(candidate: &Real, held: &Real, end: End) -> bool {
     match (candidate.order(held), end) {
         (None, _) => *candidate == Real::Nan,

@@ -1,4 +1,5 @@
-//! States on the host, as big integers: merging them, rounding them, and their stored format.
+//! Exact states on the host, held as big integers. This module merges them, rounds them and defines their stored
+//! format.
 
 mod agreement;
 mod decimal;

@@ -7,26 +7,29 @@ use super::real::Real;
 use super::total::{Dyadic, Total};
 use std::collections::HashMap;
 
-/// Totals over some rows of one column. A cell that is absent or not finite adds nothing to the sums.
+/// The totals of one column over some rows. A cell that is absent or not finite adds nothing to the sums.
 #[derive(Clone, Debug, Default)]
 pub struct ColumnTotals {
-    /// The column is their input `a`.
+    /// The sums of the column's powers, with the column as input `a`.
     pub sums: PowerSums,
-    /// The cells that are absent, and the others that are not finite.
+    /// The number of cells that are missing, or are a NaN that is skipped.
     pub absent: u64,
+    /// The number of other cells that are not finite.
     pub special: u64,
 }
 
+/// The totals of each column, and of each pair of columns.
 #[derive(Clone, Debug)]
 pub struct Moments {
     pub rows: u64,
-    /// The sum of `ab` for each pair of different columns. There are so many that they hold nothing else.
+    /// The sum of `ab` for each pair of different columns. Pairs are so many that nothing else is held for each one.
     products: Vec<Dyadic>,
-    /// Over all the rows.
+    /// The totals of each column over all the rows.
     pub columns: Vec<ColumnTotals>,
-    /// The totals of one column over the rows in which another is absent.
+    /// For each pair `[a, b]`, the totals of column `a` over the rows in which column `b` is absent.
     pub beside_gaps: HashMap<[usize; 2], ColumnTotals>,
-    /// The rows in which both of two columns are missing. They are counted only where NaN is absent too.
+    /// For each pair of columns, the number of rows in which both are missing. These rows are counted only where NaN is
+    /// absent too.
     pub both_missing: HashMap<[usize; 2], u64>,
 }
 
@@ -37,6 +40,7 @@ pub struct Pair<'a> {
     pub count: u64,
 }
 
+/// Returns the index of a pair of different columns in a packed lower triangle.
 fn place(a: usize, b: usize) -> usize {
     a.max(b) * a.max(b).saturating_sub(1) / 2 + a.min(b)
 }
@@ -49,7 +53,7 @@ impl ColumnTotals {
 }
 
 impl Moments {
-    /// About the bytes that they take, with totals of a few words.
+    /// Estimates the bytes that the moments of so many columns take, if each total has a few words.
     pub fn bytes(columns: usize, has_gaps: bool) -> usize {
         let with_sums = size_of::<ColumnTotals>() + 2 * size_of::<Total>();
         let for_a_pair = if has_gaps { 4 * with_sums } else { size_of::<Dyadic>() };
@@ -68,7 +72,7 @@ impl Moments {
             .add(total);
     }
 
-    /// Adds one row, in which nothing stands for a missing cell.
+    /// Adds one row, in which `None` stands for a missing cell.
     pub fn add_row(&mut self, cells: &[Option<Real>], skips_nan: bool) {
         let totals_of = |cell: &Option<Real>| match cell {
             Some(finite @ Real::Finite { .. }) => {
@@ -99,14 +103,15 @@ impl Moments {
 }
 
 impl Pair<'_> {
-    /// The rows in which neither is missing, by [`Moments::both_missing`].
+    /// Returns the number of rows in which neither column is missing, by [`Moments::both_missing`]. Unlike `count`,
+    /// this includes rows with a skipped NaN.
     pub fn count_with_nan(&self) -> u64 {
         let missing = |a: usize, b: usize| self.moments.both_missing.get(&[a, b]).copied().unwrap_or(0);
         let [a, b] = self.columns;
         self.moments.rows + missing(a, b) - missing(a, a) - missing(b, b)
     }
 
-    /// What one side has in the rows that the other lacks.
+    /// Returns the totals of one side over the rows in which the other side is absent.
     fn left_out(&self, side: usize) -> Option<&ColumnTotals> {
         self.moments.beside_gaps.get(&[self.columns[side], self.columns[1 - side]])
     }
@@ -116,14 +121,15 @@ impl Pair<'_> {
         (0..2).all(|side| self.moments.columns[self.columns[side]].special == left_out(side))
     }
 
-    /// The sum of a power of one side.
+    /// Returns the sum of a power of one side, over the rows that the pair shares.
     fn power(&self, side: usize, power: usize) -> Dyadic {
         let sum = Monomial::new(power, 0);
         let whole = &self.moments.columns[self.columns[side]].sums.get(sum).finite;
         self.left_out(side).map_or_else(|| whole.clone(), |left_out| whole.minus(&left_out.sums.get(sum).finite))
     }
 
-    /// Its state, with some sums of degrees 1 and 2. The columns are decimals times 10 to the `scales`.
+    /// Returns the pair's state with the given sums, which must be of degree 1 or 2. The columns hold decimals times 10
+    /// to the power of their `scales`.
     pub fn state(&self, sums: Monomials, scales: [u32; 2]) -> LaneState {
         let ([a, b], nan) = (self.columns, !self.is_finite());
         let total = |sum: Monomial| match sum.powers() {

@@ -1,18 +1,20 @@
-//! What an exact sum adds up for each element: a product of the inputs `a` and `b`, each to a power.
+//! Monomials, which are what an exact sum adds up for each element: a product of the inputs `a` and `b`, each to a
+//! power.
 
 use super::real::Real;
 use super::total::{Dyadic, Total};
 use std::fmt;
 
-/// The most factors of a monomial.
+/// The greatest number of factors that a monomial may have.
 pub const MAX_DEGREE: usize = 4;
 
-/// They are ordered as their sums lie in a slot.
+/// A product of powers of `a` and `b`. Monomials are ordered as their sums lie in a slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Monomial {
     b: u8,
     a: u8,
-    /// Whether the factors are magnitudes. They always are if both powers are even, so `a²` of a complex number is `|a|²`.
+    /// Whether the factors are magnitudes. They always are if both powers are even, so `a²` of a complex number is
+    /// `|a|²`.
     of_magnitudes: bool,
 }
 
@@ -26,13 +28,13 @@ impl Monomial {
     pub const AB: Self = Self::new(1, 1);
     pub const B2: Self = Self::new(0, 2);
 
-    /// The product of `a` and `b` to these powers.
+    /// Returns the product of `a` and `b` to these powers.
     pub const fn new(a: usize, b: usize) -> Self {
         assert!(a + b >= 1 && a + b <= MAX_DEGREE, "a monomial has one to four factors");
         Self { a: a as u8, b: b as u8, of_magnitudes: a.is_multiple_of(2) && b.is_multiple_of(2) }
     }
 
-    /// The power of each input.
+    /// Returns the power of each input.
     #[inline]
     pub fn powers(self) -> [usize; 2] {
         [self.a.into(), self.b.into()]
@@ -43,24 +45,24 @@ impl Monomial {
         usize::from(self.a + self.b)
     }
 
-    /// The input of each factor: 0 for `a`, and 1 for `b`.
+    /// Returns the input of each factor: 0 for `a`, and 1 for `b`.
     #[inline]
     pub fn factors(self) -> impl Iterator<Item = usize> {
         (0..self.degree()).map(move |factor| usize::from(factor >= self.a.into()))
     }
 
-    /// Whether it can be negative.
+    /// Returns whether the monomial can be negative.
     #[inline]
     pub fn is_signed(self) -> bool {
         !self.of_magnitudes
     }
 
-    /// The scale of a product of decimals, given those of the inputs.
+    /// Returns the scale of the monomial of some decimals, given the scale of each input.
     pub fn scale(self, scales: [u32; 2]) -> u32 {
         self.factors().map(|input| scales[input]).sum()
     }
 
-    /// Its value for one element of each input.
+    /// Evaluates the monomial for one element of each input.
     pub fn of(self, inputs: [&Real; 2]) -> Total {
         let factors = self.factors().map(|input| inputs[input]);
         let factors = Vec::from_iter(factors.map(|x| x.clone().with_sign(self.is_signed() && x.is_negative())));
@@ -76,7 +78,7 @@ impl Monomial {
         Total::of(&Real::from_f64(factors.iter().map(stand_in).product()))
     }
 
-    /// Its place in a [`Monomials`].
+    /// Returns the index of the monomial's bit in a [`Monomials`].
     #[inline]
     fn bit(self) -> u32 {
         2 * (u32::from(self.b) * POWERS + u32::from(self.a)) + u32::from(self.of_magnitudes)
@@ -88,10 +90,10 @@ impl Monomial {
     }
 }
 
-/// The powers that one input may have, counting 0.
+/// The number of powers that one input may have, counting 0.
 const POWERS: u32 = MAX_DEGREE as u32 + 1;
 
-/// It is written as its factors, such as `aab`. Stored states name their totals so.
+/// Writes a monomial as its factors, such as `aab`. Stored states use this as the name of its total.
 impl fmt::Display for Monomial {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let bar = if *self == Self::new(self.a.into(), self.b.into()) { "" } else { "|" };
@@ -109,13 +111,13 @@ impl Monomials {
         self.0 >> monomial.bit() & 1 == 1
     }
 
-    /// Whether it has this one and no other.
+    /// Returns whether the set has this monomial and no other.
     #[inline]
     pub fn is_just(self, monomial: Monomial) -> bool {
         self.0 == 1 << monomial.bit()
     }
 
-    /// They come in order.
+    /// Returns the monomials in ascending order.
     #[inline]
     pub fn iter(self) -> impl Iterator<Item = Monomial> {
         let without_lowest = |&bits: &u64| Some(bits & bits.wrapping_sub(1));
@@ -123,7 +125,7 @@ impl Monomials {
         rests.map(|bits| Monomial::of_bit(bits.trailing_zeros()))
     }
 
-    /// The highest of their degrees, or 0 if it is empty.
+    /// Returns the highest degree in the set, or 0 if the set is empty.
     #[inline]
     pub fn degree(self) -> usize {
         self.iter().map(Monomial::degree).max().unwrap_or(0)

@@ -5,7 +5,8 @@ use super::total::{Dyadic, Total};
 
 static ZERO: Total = Total { finite: Dyadic::ZERO, nan: false, inf: false, minus_inf: false };
 
-/// Each total with its monomial and its part, which is 1 for an imaginary part, in order of those. One that is absent is zero.
+/// A list of totals, sorted by monomial and then by part. The part is 0 for a real part and 1 for an imaginary one. A
+/// total that is absent counts as zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct PowerSums(Vec<((Monomial, u8), Total)>);
 
@@ -18,7 +19,7 @@ impl PowerSums {
         self.0.iter_mut().map(|((monomial, _), total)| (*monomial, total))
     }
 
-    /// The parts that it has of one monomial's total.
+    /// Returns those parts of a monomial's total that are present.
     pub fn parts(&self, monomial: Monomial) -> impl Iterator<Item = &Total> {
         self.iter().filter(move |(own, _)| *own == monomial).map(|(_, total)| total)
     }
@@ -27,7 +28,7 @@ impl PowerSums {
         self.parts(monomial).nth(part).unwrap_or(&ZERO)
     }
 
-    /// A part that was absent is there from now on.
+    /// Returns one part of a monomial's total, and first inserts it as zero if it is absent.
     pub fn part_mut(&mut self, monomial: Monomial, part: usize) -> &mut Total {
         let key = (monomial, part as u8);
         let index = self.0.binary_search_by_key(&key, |(own, _)| *own).unwrap_or_else(|index| {
@@ -39,7 +40,7 @@ impl PowerSums {
         &mut self.0[index].1
     }
 
-    /// The total of a monomial of real elements.
+    /// Returns the total of a monomial of real elements.
     pub fn get(&self, monomial: Monomial) -> &Total {
         self.part(monomial, 0)
     }
@@ -53,7 +54,7 @@ impl PowerSums {
     }
 }
 
-/// From totals that are in order, each with its monomial and its part.
+/// Collects totals, each with its monomial and its part. They must come in order.
 impl FromIterator<(Monomial, usize, Total)> for PowerSums {
     fn from_iter<T: IntoIterator<Item = (Monomial, usize, Total)>>(totals: T) -> Self {
         let mut all = Vec::from_iter(totals.into_iter().map(|(monomial, part, total)| ((monomial, part as u8), total)));

@@ -1,19 +1,21 @@
 //! Real numbers of any length, from which the host makes results.
 //!
-//! A quotient or a root is cut off far below the last bit of any type, and has its own last bit set if that lost
-//! something. No rounding boundary then lies between it and the exact value, so rounding it is rounding that.
+//! A quotient or a root is cut off far below the last bit of any type, and gets a sticky bit: its own last bit is set
+//! if the cut lost something. This is known as rounding to odd. No rounding boundary then lies between the result and
+//! the exact value, so both round to the same float.
 
 use num_bigint::{BigInt, BigUint, Sign};
 use num_integer::Integer;
 use num_traits::Zero;
 use std::cmp::Ordering;
 
-/// The bits that a quotient keeps. Its root must still place the 64 bits of an int, which takes twice those and a few.
+/// The number of bits that a quotient keeps. Its square root must still place the 64 bits of an int, which takes twice
+/// as many and a few more.
 const PRECISION: u64 = 192;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Real {
-    /// `±magnitude × 2^exponent`. Zero has a sign.
+    /// The number `±magnitude × 2^exponent`. Zero has a sign.
     Finite {
         negative: bool,
         magnitude: BigUint,
@@ -25,13 +27,13 @@ pub enum Real {
     Nan,
 }
 
-/// `truncated`, with one more bit that says whether it was exact.
+/// Returns `truncated` with one more bit, which is set unless the truncation was exact.
 fn jammed(negative: bool, truncated: BigUint, exponent: i64, exact: bool) -> Real {
     Real::Finite { negative, magnitude: (truncated << 1u8) + u8::from(!exact), exponent: exponent - 1 }
 }
 
 impl Real {
-    /// `integer × 2^exponent`
+    /// Returns `integer × 2^exponent`.
     pub fn scaled(integer: BigInt, exponent: i64) -> Self {
         let (sign, magnitude) = integer.into_parts();
         Self::Finite { negative: sign == Sign::Minus, magnitude, exponent }
@@ -49,12 +51,12 @@ impl Real {
         matches!(self, Self::Finite { negative: true, .. } | Self::Infinite { negative: true })
     }
 
-    /// The quotient by a count, or by a product of counts. A divisor of zero gives NaN.
+    /// Divides by a count, or by a product of counts. A divisor of zero gives NaN.
     pub fn divided_by(&self, divisor: u128) -> Self {
         self.quotient(&divisor.into(), PRECISION + u64::from(u128::BITS))
     }
 
-    /// The quotient by `10^power`. It keeps enough bits for [`Self::divided_by`] to follow.
+    /// Divides by `10^power`. The quotient keeps enough bits for [`Self::divided_by`] to follow.
     pub fn divided_by_power_of_ten(&self, power: u32) -> Self {
         if power == 0 {
             return self.clone();
@@ -63,7 +65,8 @@ impl Real {
         self.quotient(&divisor, PRECISION + u64::from(u128::BITS) + divisor.bits())
     }
 
-    /// The quotient of two exact numbers. It is NaN unless the divisor is finite and not zero, and a zero is positive.
+    /// Divides one exact number by another. The quotient is NaN unless the divisor is finite and not zero. A quotient
+    /// of zero is positive.
     pub fn over(&self, divisor: &Self) -> Self {
         let Self::Finite { negative, magnitude, exponent: power } = divisor else { return Self::Nan };
         let mut quotient = self.quotient(magnitude, PRECISION + magnitude.bits());
@@ -87,7 +90,7 @@ impl Real {
         self
     }
 
-    /// `shift` is the bits by which the dividend is lengthened.
+    /// Divides by a whole number, after lengthening the dividend by `shift` bits.
     fn quotient(&self, divisor: &BigUint, shift: u64) -> Self {
         match self {
             _ if divisor.is_zero() => Self::Nan,
@@ -99,7 +102,7 @@ impl Real {
         }
     }
 
-    /// The square root. It must be the last step of a formula.
+    /// Returns the square root. Taking it must be the last step of a formula.
     pub fn sqrt(&self) -> Self {
         match self {
             _ if self.is_negative() && !self.is_zero() => Self::Nan,
@@ -115,7 +118,7 @@ impl Real {
         }
     }
 
-    /// The order of extremes, in which -0 lies below 0. NaN has no place in it.
+    /// Compares two numbers in the order that extremes use, in which -0 lies below 0. Returns `None` if either is NaN.
     pub fn order(&self, other: &Self) -> Option<Ordering> {
         let by_magnitude = match (self, other) {
             (Self::Nan, _) | (_, Self::Nan) => return None,

@@ -19,6 +19,7 @@ const EARLY_REDUCTIONS: [&str; 9] = ["sum", "mean", "min", "max", "count", "vari
 /// The most digits that Arrow lets a decimal have after its point.
 pub const MAX_SCALE: u32 = i8::MAX as u32;
 
+/// A whole partial state, as it is written in JSON.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Document {
     pub format: String,
@@ -26,21 +27,22 @@ pub struct Document {
     pub reduction: String,
     pub skips_nan: bool,
     pub out_dtype: Option<String>,
-    /// The reduced axes, or nothing if they were all reduced.
+    /// The reduced axes, or `None` if all axes were reduced.
     pub axes: Option<Vec<usize>>,
     /// Whether the parts are a table's columns.
     pub columns: bool,
-    /// If there are any, the lanes are groups.
+    /// The key columns. If there are any, the lanes are groups.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<KeyColumn>,
     pub parts: Vec<Part>,
-    /// In a summary of no columns, the part of one whose cells are all missing. It counts the rows for the columns that
-    /// other states have.
+    /// In a summary of no columns, the part that a column of missing cells would have. It counts the rows for the
+    /// columns that other states have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stand_in: Option<Part>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub numeric_only: Option<ColumnChoice>,
-    /// A state of several fields has no parts. It has the state of each statistic, whose keys are its own, and formulas over those.
+    /// In a state of several fields, the state of each statistic. Such a state has these and `formulas` over them
+    /// instead of parts, and its keys serve for all of them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub states: Vec<Document>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -54,24 +56,25 @@ pub struct Formulas {
     pub fields: Vec<(String, usize)>,
 }
 
-/// It names earlier steps by their places.
+/// One step of a formula. A step names earlier steps by their indices.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
-    /// The result of the state at this place.
+    /// The result of the state at this index.
     State(usize),
     Value(Option<Key>),
     Apply(String, Vec<usize>),
     RoundTo(usize, i64),
     Cast(usize, String),
-    /// It is this error where the step is true.
+    /// An error with this message, wherever the given step is true.
     FailIf(usize, String),
 }
 
-/// How a shard sorted its columns, if only those of numbers were asked for. Each shard types its own, so they may disagree.
+/// The columns that a shard kept and left out, if only numeric columns were asked for. Each shard infers its own types,
+/// so shards may disagree.
 #[derive(Serialize, Deserialize)]
 pub struct ColumnChoice {
-    /// Those in which it found numbers.
+    /// The columns in which the shard found numbers.
     pub kept: Vec<String>,
     pub left_out: Vec<String>,
 }
@@ -79,17 +82,17 @@ pub struct ColumnChoice {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct KeyColumn {
     pub name: String,
-    /// Whether it is a file's, which has one type, so that a whole float and an int are the same key.
+    /// Whether the column is from a file. Such a column has one type, so a whole float and an int are the same key.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_file: bool,
-    /// As in a [`Part`].
+    /// The kind of the column's dates, named as in [`Part::date_kind`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_kind: Option<String>,
-    /// One for each group.
+    /// The key of each group.
     pub values: Vec<Option<Key>>,
 }
 
-/// A key as it came. Whatever JSON or the shell might change is text.
+/// A key as it came. Any value that JSON or the shell might change is stored as text.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Key {
@@ -98,36 +101,38 @@ pub enum Key {
     Float(String),
     Filesize(i64),
     Duration(i64),
-    /// Seconds since 1970 began, nanoseconds, and the seconds by which its zone is ahead of UTC.
+    /// The seconds since 1970 began, the nanoseconds, and the seconds by which the date's zone is ahead of UTC.
     Date(i64, u32, i32),
-    /// Its digits, and how many of them come after the point.
+    /// The digits of a decimal, and how many of them come after the point.
     Decimal(String, u32),
     Text(String),
     /// A field of a CSV.
     Spelled(String),
-    /// The same, where the decimal mark is a comma.
+    /// A field of a CSV whose decimal mark is a comma.
     SpelledWithComma(String),
     Binary(Vec<u8>),
 }
 
+/// The lanes of an array or of one column, from elements of one type.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Part {
     pub name: String,
     pub dtype: String,
-    /// Set where `dtype` would otherwise be taken for a guess: it is `float64`, and no element takes part.
+    /// Whether `dtype` is known to be right where it would otherwise be taken for a guess, which is where it is
+    /// `float64` and no element takes part.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub typed: bool,
     pub unit: Option<Unit>,
-    /// `day`, `wall` or a zone, unless its dates are instants in UTC.
+    /// The kind of the part's dates: `day`, `wall` or a zone. It is absent for instants in UTC.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_kind: Option<String>,
     /// The totals are of the elements times 10 to this power.
     #[serde(default, skip_serializing_if = "Zero::is_zero")]
     pub scale: u32,
-    /// Whether it has decimals only because every number of a CSV had cents.
+    /// Whether the part has decimals only because every number of a CSV had cents.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guessed: bool,
-    /// The currency symbol or the percent sign that stood beside its numbers.
+    /// The currency symbol or the percent sign that stood beside the part's numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -137,7 +142,7 @@ pub struct Part {
     pub lanes: Vec<Lane>,
 }
 
-/// What a [`Part`] says of its own elements, for those that were read beside them.
+/// A description of the second input of a paired statistic. Each field means what it does in a [`Part`].
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SecondInput {
     pub dtype: String,
@@ -160,10 +165,11 @@ pub struct Lane {
     /// The totals of any other monomials, by their names.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     products: BTreeMap<String, Total>,
-    /// Decimal text.
+    /// The minimum, the maximum or the largest magnitude, as decimal text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     extreme: Option<String>,
-    // A summary has these instead, and counts what takes no part. Other lanes count NaN only if they have nothing else.
+    // A summary has `min` and `max` instead of `extreme`, and counts the cells that take no part. Other lanes count NaN
+    // only if they have nothing else.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     min: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -206,7 +212,7 @@ impl Document {
         serde_json::to_string(&self).expect("a document has only lists, numbers and text")
     }
 
-    /// Gives it the earliest version that can express it, so that earlier releases read what they can.
+    /// Gives the document the earliest version that can express it, so that earlier releases read what they can.
     fn settle_version(&mut self) {
         self.states.iter_mut().for_each(Self::settle_version);
         let needs_second = |part: &Part| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
@@ -245,9 +251,9 @@ impl Document {
         serde_json::from_value::<Self>(json).map_err(damaged)?.checked()
     }
 
-    /// Fails unless its pieces agree with each other.
+    /// Returns the document, or fails if its pieces do not agree with each other.
     pub fn checked(self) -> Result<Self> {
-        // Only a table can have nothing in it to reduce: no columns.
+        // Only a table can have nothing to reduce, which happens when it has no columns.
         if !self.columns && self.parts.is_empty() {
             return Err(damaged("it has no parts"));
         }
@@ -272,7 +278,8 @@ impl Part {
         [self.scale, self.second.as_ref().map_or(0, |second| second.scale)]
     }
 
-    /// As much of a part of its second input as it takes to check that against others.
+    /// Returns a part for the second input, if there is one. It has only what is needed to check it against other
+    /// parts.
     pub fn of_second_input(&self) -> Option<Self> {
         let SecondInput { dtype, unit, scale, guessed, symbol } = self.second.clone()?;
         let lane = |lane: &Lane| {
@@ -290,12 +297,12 @@ impl Part {
         })
     }
 
-    /// Whether any of its cells is a number, NaN included.
+    /// Returns whether any of the part's cells is a number, NaN included.
     pub fn has_values(&self) -> bool {
         self.lanes.iter().any(|lane| lane.count > 0 || lane.nan > 0 || lane.inf > 0)
     }
 
-    /// Whether it shows that some number is not 0.
+    /// Returns whether the part's sums, squares or extremes show that some number is not 0.
     pub fn has_other_than_zero(&self) -> bool {
         self.lanes.iter().filter(|lane| lane.count > 0).any(|lane| {
             let mut extremes = [&lane.extreme, &lane.min, &lane.max].into_iter().flatten();
@@ -304,14 +311,14 @@ impl Part {
         })
     }
 
-    /// A summary's part for the same rows of a column in which every cell is missing.
+    /// Returns a summary's part for a column that has the same rows as this part, and in which every cell is missing.
     pub fn all_missing(&self, name: &str) -> Self {
         let lanes = self.lanes.iter().map(|lane| Lane { missing: lane.cells().unwrap_or(0), ..Lane::default() });
         let (name, dtype, shape) = (name.into(), DType::Float64.to_string(), self.shape.clone());
         Self { name, dtype, shape, length: self.length, lanes: lanes.collect(), ..Self::default() }
     }
 
-    /// Changes only dates in nanoseconds.
+    /// Converts a part of dates in nanoseconds to microseconds. Any other part is left as it is.
     pub fn cut_to_microseconds(&mut self) {
         if self.unit != Some(Unit::Date(Tick::Nanosecond.into())) {
             return;
@@ -328,7 +335,7 @@ impl Part {
 }
 
 impl Lane {
-    /// Any extreme is a value of `dtype`.
+    /// Converts a state to its stored form. Any extreme must be a value of `dtype`.
     pub fn new(state: &LaneState, dtype: DType) -> Self {
         let text = |(_, extreme): &(End, Real)| {
             let wide = if dtype.is_integer() { dtype.total() } else { DType::Float64 };
@@ -355,12 +362,13 @@ impl Lane {
         lane
     }
 
-    /// The cells that it has counted, unless they are too many to add up.
+    /// Returns the number of cells that the lane has counted, or `None` if that overflows.
     pub fn cells(&self) -> Option<u64> {
         [self.missing, self.nan, self.inf].into_iter().try_fold(self.count, u64::checked_add)
     }
 
-    /// The state, for a reduction that has these sums and extremes. It lacks any sum that the lane lacks.
+    /// Restores the lane's state, for a reduction that has these sums and extremes. A sum that was not stored is absent
+    /// from the state too.
     pub fn state(&self, sums: Monomials, ends: &[End], scales: [u32; 2]) -> Result<LaneState> {
         let Self { count, missing, nan, inf: infinite, .. } = *self;
         let mut state = LaneState { count, missing, nan, infinite, ..Default::default() };

@@ -1,4 +1,4 @@
-//! Exact sums. They add without rounding, in any order.
+//! Exact sums, which add without rounding and so in any order.
 
 use super::real::Real;
 use num_bigint::BigInt;
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// No sum of floats, or of their fourth powers, has a bit further from 1 than this.
 const FARTHEST_BIT: u64 = 4400;
 
-/// `integer × 2^exponent`
+/// A dyadic rational: the number `integer × 2^exponent`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "(String, i32)", into = "(String, i32)")]
 pub struct Dyadic {
@@ -23,7 +23,7 @@ impl Dyadic {
         Self::new(integer.into(), 0)
     }
 
-    /// In lowest terms, so that equal numbers are written alike.
+    /// Returns `integer × 2^exponent` in lowest terms, so that equal numbers are written alike.
     pub fn new(integer: BigInt, exponent: i32) -> Self {
         match integer.trailing_zeros() {
             None => Self::ZERO,
@@ -32,19 +32,19 @@ impl Dyadic {
         }
     }
 
-    /// The sum of some terms, each a multiple and its exponent.
+    /// Returns the sum of some terms. Each term is a multiple of a power of two, and the exponent of that power.
     pub fn of_terms(terms: &[(i64, i32)]) -> Self {
         let least = terms.iter().map(|&(_, exponent)| exponent).min().unwrap_or(0);
         Self::new(terms.iter().map(|&(multiple, exponent)| BigInt::from(multiple) << (exponent - least)).sum(), least)
     }
 
-    /// The reverse of [`Self::of_terms`].
+    /// Splits the number into terms, as the reverse of [`Self::of_terms`].
     pub fn terms(&self) -> impl Iterator<Item = (i64, i32)> {
         let sign = if self.integer.is_negative() { -1 } else { 1 };
         self.integer.iter_u32_digits().map(move |digit| sign * i64::from(digit)).zip((self.exponent..).step_by(32))
     }
 
-    /// The number as a multiple of `2^exponent`, if it is one.
+    /// Returns the number divided by `2^exponent`, if that is whole.
     pub fn in_units(&self, exponent: i32) -> Option<BigInt> {
         let shift = if self.integer.is_zero() { 0 } else { u32::try_from(self.exponent - exponent).ok()? };
         Some(&self.integer << shift)
@@ -66,7 +66,7 @@ impl Dyadic {
         Self { integer: self.integer.pow(power), exponent: self.exponent * power as i32 }
     }
 
-    /// `self / √radicand`, as the last step of a formula. It is NaN if the radicand is zero.
+    /// Returns `self / √radicand`, or NaN if the radicand is zero. This must be the last step of a formula.
     pub fn over_root_of(&self, radicand: &Self) -> Real {
         self.times(self).value().over(&radicand.value()).sqrt().with_sign(self.value().is_negative())
     }
@@ -81,7 +81,7 @@ impl Dyadic {
         difference
     }
 
-    /// The whole number at or below it.
+    /// Returns the greatest whole number that is not above this one.
     pub fn floor(&self) -> BigInt {
         if self.exponent < 0 { &self.integer >> -self.exponent } else { &self.integer << self.exponent }
     }
@@ -115,7 +115,7 @@ impl From<Dyadic> for (String, i32) {
     }
 }
 
-/// The total of a sum's finite terms, and which others it has met.
+/// The total of a sum's finite terms, with a flag for each kind of term that is not finite.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Total {
     #[serde(rename = "total")]
@@ -126,7 +126,7 @@ pub struct Total {
 }
 
 impl Total {
-    /// Of one element.
+    /// Returns the total of a single term.
     pub fn of(term: &Real) -> Self {
         match *term {
             Real::Finite { negative, ref magnitude, exponent } => {

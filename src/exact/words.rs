@@ -1,4 +1,5 @@
-//! Rounds numbers that fit 128 bits. Big integers would take a hundred times as long, which matters for each row or group.
+//! Rounds numbers that fit 128 bits. Big integers would take a hundred times as long, which matters for each row or
+//! group.
 
 use super::real::Real;
 use crate::shape::{DType, FloatFormat};
@@ -7,10 +8,11 @@ use num_traits::Float;
 
 /// Every whole number up to this is a `float64`.
 pub const EXACT_INTS: u128 = 1 << f64::MANTISSA_DIGITS;
-/// A divisor up to this leaves a quotient with two bits beyond the last of a `float64`.
+/// The largest divisor that still leaves a quotient with two bits beyond the last bit of a `float64`.
 const LARGEST_QUICK_DIVISOR: u128 = 1 << 71;
 
-/// The bits of `magnitude × 2^exponent`, which is not zero, rounded to nearest with ties to even.
+/// Rounds `magnitude × 2^exponent` to nearest with ties to even, and returns the float's bits. The magnitude must not
+/// be zero.
 pub(super) fn round(magnitude: u128, exponent: i64, format: FloatFormat) -> u64 {
     let (least, bits) = (i64::from(format.least_exponent()), i64::from(u128::BITS - magnitude.leading_zeros()));
     let last_bit = (exponent + bits - i64::from(format.precision())).max(least);
@@ -29,7 +31,7 @@ pub(super) fn round(magnitude: u128, exponent: i64, format: FloatFormat) -> u64 
     ((field << format.fraction_bits) + mantissa as u64).min(format.first_special())
 }
 
-/// The value of a float type that is nearest to `magnitude × 2^exponent`.
+/// Returns the value of a float type that is nearest to `magnitude × 2^exponent`.
 pub fn nearest(magnitude: u128, exponent: i32, dtype: DType) -> f64 {
     let format = dtype.float_format().expect("it is a float type");
     let bits = if magnitude == 0 { 0 } else { round(magnitude, exponent.into(), format) };
@@ -42,7 +44,8 @@ pub fn nearest(magnitude: u128, exponent: i32, dtype: DType) -> f64 {
     }
 }
 
-/// The same for `dividend / divisor × 2^exponent`. The divisor must not be zero.
+/// Returns the value of a float type that is nearest to `dividend / divisor × 2^exponent`. The divisor must not be
+/// zero.
 #[inline]
 pub fn nearest_quotient(dividend: u128, divisor: u128, exponent: i32, dtype: DType) -> f64 {
     if dividend.max(divisor) <= EXACT_INTS && exponent == 0 && dtype == DType::Float64 {
@@ -59,13 +62,13 @@ pub fn nearest_quotient(dividend: u128, divisor: u128, exponent: i32, dtype: DTy
     nearest(quotient | u128::from(is_inexact), exponent - shift as i32, dtype)
 }
 
-/// A magnitude with a sign. NaN has none.
+/// Gives a magnitude a sign. A NaN is left without one.
 #[inline]
 pub fn signed(magnitude: f64, is_negative: bool) -> f64 {
     if is_negative && !magnitude.is_nan() { -magnitude } else { magnitude }
 }
 
-/// The value of a float type that is nearest to a `float64`. Every NaN becomes the same one.
+/// Returns the value of a float type that is nearest to a `float64`. Every NaN becomes the same NaN.
 #[inline(always)]
 pub fn narrowed(value: f64, dtype: DType) -> f64 {
     match dtype {
