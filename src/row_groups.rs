@@ -1,7 +1,7 @@
-//! Reduces an array by groups of its places along axis 0.
+//! Reduces an array by groups of its rows, which are its positions along axis 0.
 //!
-//! Kernels take groups of single elements. So each column of each group is a group of its own, and the array goes to an
-//! accumulator a rectangle at a time, which bounds both the lanes and the numbers that say where each element belongs.
+//! Kernels take groups of single elements, so each column of each group becomes a group of its own. The array goes to
+//! an accumulator a rectangle at a time, which bounds both the number of lanes and the list of group ids.
 
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
@@ -11,10 +11,12 @@ use crate::plan::tuning::SEGMENT_TABLE_ROWS;
 use crate::reduction::{Accumulator, Groups, Options, Reduction, Statistic};
 use crate::shape::{Layout, Span};
 
-/// The lanes of one accumulator, unless there are more groups. A push visits them all, so it has several elements for each.
+/// The most lanes that one accumulator has, unless the groups alone are more. A push visits every lane, so this leaves
+/// it several elements for each.
 const MOST_LANES: usize = SEGMENT_TABLE_ROWS / 16;
 
-/// A statistic's results, each with a place along axis 0 for each group. The options name no axes.
+/// Computes a statistic for each group of rows. Axis 0 of each result runs over the groups. The options must name no
+/// axes.
 pub fn of_row_groups(
     gpu: &Gpu,
     statistic: Statistic,
@@ -32,7 +34,8 @@ pub fn of_row_groups(
     results.iter().map(|result| layout::reshape(gpu, result, &dims)).collect()
 }
 
-/// A view, or else a copy that is made a portion at a time and so takes no memory.
+/// Returns an array in another shape. The result is a view if possible, and otherwise a copy that is made a portion at
+/// a time and so takes no memory.
 fn reshaped(gpu: &Gpu, array: &Array, shape: &[usize]) -> Result<Array> {
     match array.layout.reshaped(shape) {
         Some(layout) => Ok(array.viewed(layout)),
@@ -49,7 +52,7 @@ struct Grouped<'a> {
 }
 
 impl Grouped<'_> {
-    /// Each result, with a row for each group and the columns of the matrices.
+    /// Returns the statistic's results. Each has a row for each group, and the columns of the matrices.
     fn of(&self, matrices: &[Array]) -> Result<Vec<Array>> {
         let Self { gpu, groups, .. } = *self;
         let (width, step) = (matrices[0].shape()[1], (MOST_LANES / groups.count().max(1)).max(1));
@@ -68,7 +71,8 @@ impl Grouped<'_> {
         parts.into_iter().map(join).collect()
     }
 
-    /// Each result in one axis, which runs over the columns of one group after another.
+    /// Returns the statistic's results for matrices that are narrow enough for one accumulator. Each result has one
+    /// axis, which runs over the columns of one group after another.
     fn of_some_columns(&self, matrices: &[Array]) -> Result<Vec<Array>> {
         let Self { gpu, statistic, ref options, groups } = *self;
         let (rows, width) = (matrices[0].shape()[0], matrices[0].shape()[1]);
@@ -97,7 +101,7 @@ impl Grouped<'_> {
             accumulator.finish_all()?
         };
         if width > 1 && matches!(statistic, Statistic::One(Reduction::ArgMin | Reduction::ArgMax)) {
-            // Positions have counted elements, and are to count rows.
+            // The positions count elements, and the caller wants them to count rows.
             let width = Array::scalar(gpu, width as i64);
             return Ok(vec![elementwise::apply(gpu, &results[0], Operator::FloorDivide, &width)?]);
         }

@@ -1,4 +1,4 @@
-//! Using all of the processor.
+//! Spreads work over all the cores of the processor.
 
 use super::source::Source;
 use crate::error::Result;
@@ -6,17 +6,17 @@ use crate::shape::Runs;
 use std::panic::resume_unwind;
 use std::sync::{LazyLock, Mutex, PoisonError};
 
-/// A thread is worth starting to read this many bytes, and takes about so many at a time.
+/// The number of bytes that make a thread worth starting. A thread also reads about this many at a time.
 const BYTES_FOR_A_THREAD: usize = 1 << 20;
 
-/// The threads that can run at once. Asking reads files, so it is done once.
+/// Returns the number of threads that can run at once. Asking the system reads files, so the answer is cached.
 pub fn cores() -> usize {
     static CORES: LazyLock<usize> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from));
     *CORES
 }
 
-/// Runs `own` on this thread and `help` on some new ones, all taking their work from one queue. A helper that the system
-/// refuses only leaves more for the others.
+/// Runs `own` on this thread and `help` on some new threads. They must all take their work from one queue, so that a
+/// helper that the system refuses only leaves more for the others.
 pub fn with_helpers(
     helpers: usize,
     own: impl FnOnce() -> Result<()>,
@@ -31,7 +31,7 @@ pub fn with_helpers(
     })
 }
 
-/// As [`Source::read_runs`]. One thread copies far less than a card's bus carries.
+/// Does what [`Source::read_runs`] does, on several threads. One thread copies far less than a card's bus carries.
 pub fn read_on_all_cores(source: &(impl Source + ?Sized), runs: &Runs, size: usize, into: &mut [u8]) -> Result<()> {
     let threads = cores().min(into.len() / BYTES_FOR_A_THREAD);
     if threads < 2 || source.is_sequential() {

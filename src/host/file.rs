@@ -1,3 +1,5 @@
+//! Reads a file at any position and from any thread, and notices if the file changes.
+
 use super::cores::read_on_all_cores;
 use super::source::Source;
 use crate::error::{Error, Result};
@@ -11,7 +13,7 @@ use std::time::SystemTime;
 
 pub const CHANGED: &str = "the file has changed since it was opened; open it again";
 
-/// A position in a file. It is an error to read it once it has changed.
+/// A file, and a position in it. Reading fails once the file has changed.
 #[derive(Clone)]
 pub struct OpenFile {
     shared: Arc<Shared>,
@@ -25,22 +27,23 @@ struct Shared {
 }
 
 enum Contents {
-    /// Replacing or removing its name does not disturb it.
+    /// The file is held open, so replacing or removing its name does not disturb it.
     Open(File),
-    /// It is opened for each read.
+    /// The file is opened anew for each read.
     Closed,
     Copied(Vec<u8>),
 }
 
-/// Reads on from a position.
+/// A function that reads from a position into a buffer, and returns the number of bytes that it read.
 type ReadAt<'a> = &'a dyn Fn(u64, &mut [u8]) -> io::Result<usize>;
 
+/// Returns the size of a file and the time of its last change. If either differs later, the file has changed.
 fn stamp(metadata: &Metadata) -> (u64, Option<SystemTime>) {
     (metadata.len(), metadata.modified().ok())
 }
 
-/// Reads into any memory, which may be a card's. FUSE with `direct_io` and 9p must pin the pages that they fill, and cannot
-/// pin those, so such a read is staged.
+/// Reads into any memory, which may be a card's. FUSE with `direct_io` and 9p must pin the pages that they fill, and
+/// cannot pin a card's, so such a read goes through a staging buffer.
 fn read_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
     match read_directly(file, position, into) {
         #[cfg(target_os = "linux")]
@@ -54,7 +57,7 @@ fn read_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
     }
 }
 
-/// Without the file's own cursor, so that threads need not take turns.
+/// Reads at a position without using the file's own cursor, so that threads need not take turns.
 fn read_directly(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
     #[cfg(unix)]
     return std::os::unix::fs::FileExt::read_at(file, into, position);
@@ -62,6 +65,7 @@ fn read_directly(file: &File, position: u64, into: &mut [u8]) -> io::Result<usiz
     return std::os::windows::fs::FileExt::seek_read(file, into, position);
 }
 
+/// An adapter from a [`ReadAt`] and a position to [`Read`].
 struct At<'a>(ReadAt<'a>, u64);
 
 impl Read for At<'_> {
@@ -77,14 +81,14 @@ pub fn read_exact_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<
 impl OpenFile {
     pub fn open(path: &Path) -> Result<Self> {
         let failed = |error: io::Error| Error::file(path, error);
-        // Asked before opening, because opening a named pipe waits for a writer.
+        // The check comes before the file is opened, because opening a named pipe waits for a writer.
         if !path.metadata().map_err(failed)?.is_file() {
             return Err(Error::file(path, "not a regular file"));
         }
         Self::of(File::open(path).map_err(failed)?, path)
     }
 
-    /// A file that is open already. Its errors have this path.
+    /// Wraps a file that is open already. Errors name it by `path`.
     pub fn of(file: File, path: &Path) -> Result<Self> {
         let stamp = stamp(&file.metadata().map_err(|error| Error::file(path, error))?);
         Ok(Self { shared: Arc::new(Shared { contents: Contents::Open(file), path: path.into(), stamp }), position: 0 })
@@ -98,17 +102,18 @@ impl OpenFile {
         self.shared.stamp.0
     }
 
-    /// The same file, this many bytes further on.
+    /// Returns the same file, at a position this many bytes further on.
     pub fn at(&self, distance: u64) -> Self {
         Self { shared: self.shared.clone(), position: self.position + distance }
     }
 
-    /// The same file without its descriptor, of which a process has few. Replacing it then counts as a change.
+    /// Returns the same file without its descriptor, since a process has few of those. Replacing the file then counts
+    /// as a change.
     pub fn closed(&self) -> Self {
         self.with(Contents::Closed)
     }
 
-    /// The same file in memory, where no change reaches it.
+    /// Returns a copy of the file in memory, where no change reaches it.
     pub fn copied(&self) -> Result<Self> {
         let mut bytes = vec![0; self.size() as usize];
         read_on_all_cores(&Self { position: 0, ..self.clone() }, &Runs::one(0..bytes.len()), 1, &mut bytes)?;
@@ -119,8 +124,8 @@ impl OpenFile {
         Self { shared: Arc::new(Shared { contents, path: self.path().into(), stamp: self.shared.stamp }), ..*self }
     }
 
-    /// One check serves all the reads of `work`. It comes after them, so that no byte of a changed file gets through, and
-    /// counts before them, because a change is why they would have failed.
+    /// Runs `work`, and then checks once that the file has not changed. The check comes after all the reads, so that no
+    /// byte of a changed file gets through. Its error wins over theirs, because a change is why they would have failed.
     fn checked<T>(&self, work: impl FnOnce(ReadAt) -> io::Result<T>) -> io::Result<T> {
         let opened;
         let file = match &self.shared.contents {

@@ -9,22 +9,22 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-/// How long the caller waits for an item before it looks at whether to stop.
+/// How long the caller waits for an item before it checks whether to stop.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-/// Work that gives some items.
+/// A piece of work, which passes each item that it makes to a callback.
 pub type Part<'a, T> = Box<dyn FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()> + Send + 'a>;
 
-/// Only one thread at a time asks for the next part, so that should be quick.
+/// The parts of some work, in order. Only one thread at a time asks for the next part, so making one should be quick.
 pub type Parts<'a, T> = Box<dyn Iterator<Item = Result<Part<'a, T>>> + Send + 'a>;
 
-/// The items of one part.
+/// The receiver of the items of one part.
 type Channel<T> = Receiver<Result<T>>;
 
-/// The items of each part in turn. An error counts where it lies in that order, so it does not depend on which thread was
-/// quickest. Dropping it ends the threads.
+/// A stream of the items of each part in turn. An error counts where it lies in that order, so it does not depend on
+/// which thread was quickest. Dropping the stream ends the threads.
 pub struct InOrder<T> {
-    /// Both are absent once it has ended.
+    /// The receiver of each part's channel. It and `current` are `None` once the stream has ended.
     announced: Option<Receiver<Channel<T>>>,
     current: Option<Channel<T>>,
     is_stopped: Arc<AtomicBool>,
@@ -40,8 +40,8 @@ pub struct Crew<T> {
 }
 
 impl<T: Send + 'static> InOrder<T> {
-    /// Runs `lead` on a thread of its own, so that it can own what the parts borrow. A part may give `items_ahead` before its
-    /// turn comes.
+    /// Starts a stream. `lead` runs on a thread of its own, so that it can own what the parts borrow. A part may give
+    /// up to `items_ahead` items before its turn comes.
     pub fn start(threads: usize, items_ahead: usize, lead: impl FnOnce(&Crew<T>) + Send + 'static) -> Result<Self> {
         let ((announce, announced), is_stopped) = (sync_channel(2 * threads), Arc::<AtomicBool>::default());
         let crew = Crew { threads, items_ahead, announce, is_stopped: is_stopped.clone() };
@@ -52,7 +52,8 @@ impl<T: Send + 'static> InOrder<T> {
 }
 
 impl<T> InOrder<T> {
-    /// Nothing after the last item. `watch` is called before each wait, and its error ends that.
+    /// Returns the next item, or `None` after the last. `watch` is called before each wait, and an error from it ends
+    /// the waiting.
     pub fn next(&mut self, watch: &dyn Fn() -> Result<()>) -> Result<Option<T>> {
         while let Some(announced) = &self.announced {
             watch()?;
@@ -72,7 +73,8 @@ impl<T> InOrder<T> {
         Ok(None)
     }
 
-    /// A part whose thread panicked looks like one that has ended, so the panic must not be lost.
+    /// Stops the threads, waits for them, and passes on any panic. A part whose thread panicked looks like one that has
+    /// ended, so the panic must not be lost.
     fn end(&mut self) {
         self.is_stopped.store(true, Ordering::Relaxed);
         (self.announced, self.current) = (None, None);
@@ -96,8 +98,9 @@ impl<T: Send> Crew<T> {
         if self.is_stopped.load(Ordering::Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// Each thread makes a `worker`, and shows `work` the parts that it takes, with their numbers. It then shows it no part,
-    /// for whatever the worker has kept. Those items come after the parts'.
+    /// Works through the parts on all the threads. Each thread makes a `worker`, and calls `work` with each part that
+    /// it takes and that part's number. At the end it calls `work` with `None`, to flush whatever the worker has kept.
+    /// Those items come after the items of the parts.
     pub fn run<P: Send, W>(
         &self,
         parts: Result<impl Iterator<Item = Result<P>> + Send>,

@@ -1,19 +1,20 @@
-//! Sources one after another.
+//! Concatenates sources.
 
 use super::source::Source;
 use crate::error::Result;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// A source that has the elements of several others, one after another.
 pub struct Joined {
     element_bytes: usize,
     parts: Vec<Arc<dyn Source>>,
-    /// The elements up to the end of each part.
+    /// The number of elements up to the end of each part.
     ends: Vec<usize>,
 }
 
 impl Joined {
-    /// Each part comes with the number of its elements.
+    /// Joins some parts, each of which comes with the number of its elements.
     pub fn new(element_bytes: usize, parts: impl IntoIterator<Item = (Arc<dyn Source>, usize)>) -> Self {
         let mut joined = Self { element_bytes, parts: Vec::new(), ends: Vec::new() };
         for (part, len) in parts.into_iter().filter(|&(_, len)| len > 0) {
@@ -23,7 +24,7 @@ impl Joined {
         joined
     }
 
-    /// The parts that some elements lie in, each with its own range of them.
+    /// Returns the parts that a range of elements lies in, each with its share of the range in its own indices.
     fn covering(&self, elements: Range<usize>) -> impl Iterator<Item = (&dyn Source, Range<usize>)> {
         let first = self.ends.partition_point(|&end| end <= elements.start);
         (first..self.parts.len()).map_while(move |index| {
@@ -60,7 +61,7 @@ impl Source for Joined {
     fn mark_missing(&self, start: usize, count: usize, bits: &mut [u8]) {
         let mut done = 0;
         for (part, own) in self.covering(start..start + count) {
-            // A part's bits start on a byte, and here they may not.
+            // A part writes its bits from the start of a byte, and their place in `bits` may not be at one.
             let mut own_bits = vec![0; own.len().div_ceil(8)];
             part.mark_missing(own.start, own.len(), &mut own_bits);
             for (at, byte) in (done / 8..).zip(own_bits) {

@@ -2,7 +2,8 @@
 
 use sysinfo::{CGroupLimits, ProcessRefreshKind, ProcessesToUpdate, System};
 
-/// The bytes that one allocation may take of the memory that the machine, this cgroup or this process has free.
+/// Returns the bytes that one allocation may take: three quarters of the least that the machine, this cgroup or this
+/// process has free.
 pub fn memory_to_spare() -> usize {
     let mut system = System::new();
     system.refresh_memory();
@@ -11,7 +12,7 @@ pub fn memory_to_spare() -> usize {
         true => system.total_memory().saturating_sub(system.used_memory()),
         false => system.available_memory(),
     };
-    // The root is a container's cgroup. Slurm and systemd set their limits further down.
+    // The root cgroup has a container's limits. Slurm and systemd set theirs further down.
     let cgroups = [system.cgroup_limits(), own_cgroup(&mut system)].into_iter().flatten();
     let in_cgroups = cgroups.map(|limits| limits.total_memory.saturating_sub(limits.rss));
     in_cgroups.chain(below_own_limits()).fold(in_machine, u64::min) as usize / 4 * 3
@@ -24,7 +25,7 @@ fn own_cgroup(system: &mut System) -> Option<CGroupLimits> {
     system.process(own)?.cgroup_limits()
 }
 
-/// What `ulimit` leaves, on Linux. Batch schedulers set such limits.
+/// Returns the bytes that the limits of `ulimit` leave to this process, on Linux. Batch schedulers set such limits.
 fn below_own_limits() -> Option<u64> {
     let [limits, status] = ["limits", "status"].map(|file| std::fs::read_to_string(format!("/proc/self/{file}")).ok());
     let number_after = |text: &Option<String>, label: &str| {
@@ -38,14 +39,14 @@ fn below_own_limits() -> Option<u64> {
 /// Up to this many bytes are not worth asking the system about.
 const TRIFLE: usize = 32 << 20;
 
-/// Guards something that grows. It asks the system only when the last answer has been outgrown.
+/// A guard on the memory of something that grows. It asks the system again only when the last answer has been outgrown.
 #[derive(Clone, Debug, Default)]
 pub struct Room {
     allowed: usize,
 }
 
 impl Room {
-    /// Whether there is memory for `needed` bytes in all, of which `held` have been allocated.
+    /// Returns whether there is memory for `needed` bytes in all, of which `held` have been allocated.
     pub fn fits(&mut self, needed: usize, held: usize) -> bool {
         if needed > self.allowed.max(TRIFLE) {
             self.allowed = held.saturating_add(memory_to_spare());

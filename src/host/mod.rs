@@ -1,4 +1,5 @@
-//! Data before it reaches a device, and after: sources of bytes, and the threads that read them.
+//! Data on the host, before it reaches a device and after: sources of bytes, the threads that read them, and the guard
+//! on memory.
 
 mod cores;
 mod file;

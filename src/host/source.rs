@@ -1,15 +1,18 @@
+//! The [`Source`] trait, from which an array's elements are read, and its simplest implementations.
+
 use crate::error::Result;
 use crate::shape::{DType, Layout, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Bytes that are worked on in the cache before they are written out. Whole elements of any type fill them.
+/// The size of a buffer in which bytes are worked on in the cache before they are written out. It is a multiple of the
+/// size of every element type.
 pub const STAGING_BYTES: usize = 64 << 10;
 
 /// A flat run of little-endian elements that can be read in any order.
 pub trait Source: Send + Sync {
-    /// Fills `into` with whole elements, from byte `start` on. That may be a card's memory, which is very slow to read
-    /// back.
+    /// Fills `into` with whole elements, from byte `start` on. `into` may be a card's memory, which is very slow to
+    /// read back.
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()>;
 
     /// Fills a portion with runs of elements of `size` bytes.
@@ -17,17 +20,18 @@ pub trait Source: Send + Sync {
         runs.places().try_for_each(|(from, to)| self.read(from * size, &mut into[to * size..][..runs.len * size]))
     }
 
-    /// Some of its bytes, if they lie in memory just as they would be read.
+    /// Borrows a range of the source's bytes, if they lie in memory just as they would be read.
     fn lend(&self, _bytes: Range<usize>) -> Option<&[u8]> {
         None
     }
 
-    /// The bytes from `start` to the next seam between its parts. Nothing is lent across one.
+    /// Returns the number of bytes from `start` to the next seam between the source's parts. Nothing is lent across a
+    /// seam.
     fn bytes_to_seam(&self, _start: usize) -> usize {
         usize::MAX
     }
 
-    /// Whether it is much better read from start to end.
+    /// Returns whether the source is much better read from start to end.
     fn is_sequential(&self) -> bool {
         false
     }
@@ -35,7 +39,7 @@ pub trait Source: Send + Sync {
     /// Sets a bit for each of `count` elements from `start` that is missing.
     fn mark_missing(&self, _start: usize, _count: usize, _bits: &mut [u8]) {}
 
-    /// A bit for each place in a portion of runs, set where the element is missing.
+    /// Returns a bit for each place in a portion of runs, which is set where the element is missing.
     fn missing_in(&self, runs: &Runs) -> Vec<u8> {
         let mut bits = vec![0; runs.packed_len().div_ceil(8)];
         runs.places().for_each(|(from, to)| self.mark_missing(from, runs.len, &mut bits[to / 8..]));
@@ -51,7 +55,8 @@ pub struct Stored {
     pub source: Arc<dyn Source>,
     /// Whether any element is missing.
     pub masked: bool,
-    /// Whether the type was stated, by a file, a program or a cast. Otherwise it follows from the values, if there are any.
+    /// Whether the type was stated, by a file, a program or a cast. Otherwise it follows from the values, if there are
+    /// any.
     pub declared: bool,
     /// Whether it comes from a file, rather than from a program or a pipe.
     pub in_file: bool,
@@ -62,12 +67,12 @@ impl Stored {
         Self { dtype, layout, source: Arc::new(source), masked: false, declared: true, in_file: false }
     }
 
-    /// The same array, known to come from a file.
+    /// Returns the same array, marked as coming from a file.
     pub fn in_file(self) -> Self {
         Self { in_file: true, ..self }
     }
 
-    /// The same array, from a source that is big-endian.
+    /// Returns the array with the bytes of each number reversed, for a source that is big-endian.
     pub fn byte_swapped(self) -> Self {
         let reverse = match self.dtype.part().bytes() {
             2 => reverse_each::<2>,
@@ -86,7 +91,7 @@ pub struct Edited<F> {
 }
 
 impl<F: Fn(&mut [u8]) + Send + Sync> Edited<F> {
-    /// `edit` is given whole elements.
+    /// Wraps a source. `edit` is always given whole elements.
     pub fn new(source: Arc<dyn Source>, edit: F) -> Arc<Self> {
         Arc::new(Self { source, edit })
     }
@@ -109,12 +114,12 @@ impl<F: Fn(&mut [u8]) + Send + Sync> Source for Edited<F> {
     }
 }
 
-/// A width that is known when it is compiled lets this be vectorized.
+/// Reverses the bytes of each number. The width is a constant so that the loop can be vectorized.
 fn reverse_each<const WIDTH: usize>(bytes: &mut [u8]) {
     bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|number| number.reverse());
 }
 
-/// Bytes in memory, from an offset on.
+/// Bytes in memory are a source, which starts at the given offset.
 impl<B: AsRef<[u8]> + Send + Sync> Source for (B, usize) {
     fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
         into.copy_from_slice(&self.0.as_ref()[self.1 + start..][..into.len()]);

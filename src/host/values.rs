@@ -1,3 +1,5 @@
+//! The elements of an array in the host's memory, and single elements as Rust numbers.
+
 use super::memory::Room;
 use super::source::{Source, Stored};
 use crate::error::{Error, Result};
@@ -19,7 +21,7 @@ pub enum Scalar {
 }
 
 impl Scalar {
-    /// Nothing if it is complex or missing.
+    /// Returns the element as an exact number, or `None` if it is complex or missing.
     pub fn to_real(self) -> Option<Real> {
         match self {
             Self::Bool(value) => Some(Real::whole(value)),
@@ -47,7 +49,7 @@ impl fmt::Display for Scalar {
 pub struct Values {
     pub dtype: DType,
     pub bytes: Vec<u8>,
-    /// A flag for each element, or nothing if none can be missing.
+    /// A flag for each element, which is set if it is missing. The list is empty if no element can be missing.
     pub missing: Vec<bool>,
 }
 
@@ -68,7 +70,7 @@ impl Source for Values {
 }
 
 impl Values {
-    /// With no missing cells.
+    /// Returns values of which none is missing.
     pub fn whole(dtype: DType, bytes: Vec<u8>) -> Self {
         Self { dtype, bytes, missing: Vec::new() }
     }
@@ -77,7 +79,7 @@ impl Values {
         Self { dtype, bytes: vec![0; len * dtype.bytes()], missing: vec![false; len] }
     }
 
-    /// The same, unless they do not fit the host's memory.
+    /// Returns values that are all zero, or fails if they do not fit the host's memory.
     pub fn try_zeroed(dtype: DType, len: usize) -> Result<Self> {
         if !Room::default().fits(len.saturating_mul(dtype.bytes() + 1), 0) {
             return Err(Error::TooLarge(message!("{len} values do not fit the host's memory")));
@@ -85,7 +87,7 @@ impl Values {
         Ok(Self::zeroed(dtype, len))
     }
 
-    /// For values that have a flag for each element.
+    /// Overwrites one element. `self.missing` must have a flag for each element.
     pub fn set(&mut self, index: usize, bytes: &[u8], missing: bool) {
         self.bytes[index * bytes.len()..][..bytes.len()].copy_from_slice(bytes);
         self.missing[index] = missing;
