@@ -1,4 +1,4 @@
-//! One cell, whatever it came from. Only what is rare or small is read a cell at a time.
+//! A single cell, whatever it came from. Only what is rare or small is read a cell at a time.
 
 use super::calendar::Date;
 use super::notation::Style;
@@ -18,24 +18,24 @@ use std::sync::{Arc, LazyLock};
 /// A list, a record, or another value that can only be a key.
 #[derive(Clone, Debug)]
 pub struct Foreign {
-    /// The same for equal values, and for no others.
+    /// A text that is the same for equal values, and for no others.
     pub identity: String,
     pub shown: String,
-    /// Absent if the value could not be kept, and so cannot be a key either.
+    /// The value itself. It is `None` if the value could not be kept, and so cannot be a key either.
     pub value: Option<Arc<dyn Kept>>,
 }
 
 /// The value of a [`Foreign`], in the terms of wherever it came from.
 pub trait Kept: Any + fmt::Debug + Send + Sync {
-    /// Whether its identity is its JSON.
+    /// Returns whether the value's identity is its JSON.
     fn is_json(&self) -> bool {
         false
     }
 
     fn is_record(&self, identity: &str) -> bool;
 
-    /// Shows `take` the name and the cell of each member of a record, or of `only` one. Any number that was text can be had
-    /// `as_written`.
+    /// Calls `take` with the name and the cell of each member of a record, or only of the member that `only` names.
+    /// With `as_written`, a number that was text is given as that text.
     fn members(&self, identity: &str, only: Option<&str>, as_written: bool, take: &mut dyn FnMut(&str, Cell));
 }
 
@@ -44,7 +44,7 @@ impl Foreign {
         self.value.as_ref().is_some_and(|value| value.is_json())
     }
 
-    /// Its value, if that is a record.
+    /// Returns the value, if it is a record.
     pub fn record(&self) -> Option<&dyn Kept> {
         self.value.as_deref().filter(|value| value.is_record(&self.identity))
     }
@@ -67,7 +67,7 @@ pub enum Cell<'a> {
     /// A filesize or a duration.
     Measure(i64, Unit),
     Date(Date),
-    /// Its digits, and how many of them come after the point.
+    /// The digits of a decimal, and how many of them come after the point.
     Decimal(i256, u32),
     Text(&'a str),
     /// A field of a CSV, which has no type but what it spells.
@@ -90,27 +90,27 @@ impl<'a> Cell<'a> {
         value.try_into().map_or(Self::Large(value), Self::Int)
     }
 
-    /// The cell, unless it is null.
+    /// Returns the cell, or `None` if it is null.
     pub fn present(self) -> Option<Self> {
         (!matches!(self, Self::Null)).then_some(self)
     }
 
-    /// Its date, if it is one. Text that spells a date is not.
+    /// Returns the cell's date, if it is one. Text that spells a date does not count.
     pub fn date(self) -> Option<Date> {
         if let Self::Date(date) = self { Some(date) } else { None }
     }
 
-    /// Whether it is the number 0.
+    /// Returns whether the cell is the number 0.
     pub fn is_zero(self) -> bool {
         matches!(self, Self::Int(0) | Self::Float(0.0))
             || matches!(self, Self::Decimal(digits, _) if digits == i256::ZERO)
     }
 
-    /// What it spells, if it is text.
+    /// Returns what the cell spells, or `None` if it is not text.
     pub fn spelling(self) -> Option<Spelling> {
         match self {
             Self::Text(text) => Some(match Spelling::of(text) {
-                // Only a CSV has no other way to hold such an int.
+                // Only a CSV has no other way than text to hold an int above `i64::MAX`.
                 Spelling::Large(int) if let Some(float) = exact_float(int) => Spelling::Float(float),
                 spelling => spelling,
             }),
@@ -119,12 +119,12 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// The cell with text replaced by what it spells.
+    /// Returns the cell, with text replaced by the number, bool or null that it spells.
     pub fn resolved(self) -> Self {
         self.resolved_as(self.spelling())
     }
 
-    /// The same, for whoever has its spelling already.
+    /// Does what [`Self::resolved`] does, for a caller that has the cell's spelling already.
     pub(super) fn resolved_as(self, spelling: Option<Spelling>) -> Self {
         match (spelling, self) {
             (Some(Spelling::Missing), _) => Self::Null,
@@ -138,12 +138,13 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// The cell with a CSV's empty field as the null that other formats have in its place.
+    /// Turns a CSV's empty field into the null that other formats have in its place.
     pub fn without_empty_field(self) -> Self {
         if let Self::Spelled("", _) = self { Self::Null } else { self }
     }
 
-    /// A field of a CSV as a value of its own: a number if it would survive as one, and otherwise text, as `007` and `5%` are.
+    /// Turns a field of a CSV into a value of its own. That is a number if the field would survive as one, and
+    /// otherwise text, as `007` and `5%` are.
     pub fn unspelled(self) -> Self {
         let Self::Spelled(text, style) = self else { return self };
         match Parsed::of(text, style).spelling {
@@ -156,13 +157,13 @@ impl<'a> Cell<'a> {
         }
     }
 
-    /// Whether it is a field whose number has a symbol, a thousands separator or an unusual sign.
+    /// Returns whether the cell is a field whose number has a symbol, a thousands separator or an unusual sign.
     pub fn is_formatted(self) -> bool {
         let Self::Spelled(text, style) = self else { return false };
         Parsed::of(text, style).number().is_some_and(|(numeral, places)| !numeral.is_plain(text.trim(), places))
     }
 
-    /// The cell written out in full, unless it is missing or has no such form.
+    /// Returns the cell written out in full, or `None` if it is missing or has no such form.
     pub fn text(self) -> Option<Cow<'a, str>> {
         Some(match self {
             Self::Text(text) | Self::Spelled(text, _) => text.into(),
@@ -173,12 +174,12 @@ impl<'a> Cell<'a> {
     }
 }
 
-/// Whether a number has a digit other than 0 before any exponent.
+/// Returns whether a number has a digit other than 0 before any exponent.
 fn has_digits_of_its_own(text: &str) -> bool {
     text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).any(|byte| matches!(byte, b'1'..=b'9'))
 }
 
-/// An int of 64 bits as a `float64`, unless that would round it.
+/// Converts an int of 64 bits to a `float64`, or returns `None` if that would round it.
 pub fn exact_float(int: impl Into<i128>) -> Option<f64> {
     let int = int.into();
     Some(int as f64).filter(|&float| int.unsigned_abs() <= EXACT_INTS || float as i128 == int)
@@ -191,18 +192,21 @@ pub fn big(digits: i256) -> BigInt {
 /// `float64` holds the powers of ten up to this one.
 const EXACT_POWER: u32 = 22;
 
-/// [`nearest_float`] of each, in a loop of vectors if they all take its short way.
+/// Returns the [`nearest_float`] of each decimal. If the digits and the power of ten are all exact as floats, one
+/// vectorized division does it.
 pub fn nearest_floats(digits: &[i64], scale: u32) -> Vec<f64> {
     let magnitudes = dispatch!(Level::new(), _ => digits.iter().fold(0, |any, digits| any | digits.unsigned_abs()));
     if u128::from(magnitudes) > EXACT_INTS || scale > EXACT_POWER {
         return digits.iter().map(|&digits| nearest_float(digits.into(), scale)).collect();
     }
     let (power, mut floats) = (10u128.pow(scale) as f64, vec![0.0; digits.len()]);
-    dispatch!(Level::new(), _ => floats.iter_mut().zip(digits).for_each(|(float, &digits)| *float = digits as f64 / power));
+    dispatch!(Level::new(), _ => {
+        floats.iter_mut().zip(digits).for_each(|(float, &digits)| *float = digits as f64 / power)
+    });
     floats
 }
 
-/// The `float64` that is nearest to a decimal.
+/// Returns the `float64` that is nearest to a decimal.
 pub fn nearest_float(digits: i256, scale: u32) -> f64 {
     let (Some(digits), Some(power)) = (digits.to_i128(), 10u128.checked_pow(scale)) else {
         return Real::whole(big(digits)).divided_by_power_of_ten(scale).to_f64();

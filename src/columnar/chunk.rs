@@ -1,4 +1,4 @@
-//! One column of one morsel: an Arrow array, and what its values mean.
+//! A chunk is one column of one morsel: an Arrow array, and what its values mean.
 
 use super::cell::{Cell, Foreign};
 use super::mixed::{Mixed, Tag};
@@ -19,20 +19,21 @@ use std::sync::{Arc, LazyLock};
 
 static A_RECORD: LazyLock<Foreign> = LazyLock::new(|| Foreign::opaque("a record".into()));
 
+/// What the values of a chunk's array stand for. It also tells which type the array has.
 #[derive(Clone, Debug)]
 pub enum Meaning {
     /// Every cell is missing, and nothing says of what type.
     Missing,
     Bools,
-    /// `Int64`
+    /// Ints, which may have a unit. The array is `Int64`.
     Ints(Option<Unit>),
-    /// `UInt64`
+    /// Unsigned ints. The array is `UInt64`.
     Unsigned,
-    /// `Float64`, whose values came in this type.
+    /// Floats that came in this type. The array is `Float64`.
     Floats(DType),
-    /// `FixedSizeBinary`, with the two parts of each as `float64`.
+    /// Complex numbers. The array is `FixedSizeBinary`, with the two parts of each number as `float64`.
     Complex,
-    /// `Decimal64`, `Decimal128` or `Decimal256`, with this scale.
+    /// Decimals with this scale. The array is `Decimal64`, `Decimal128` or `Decimal256`.
     Decimals(u32),
     /// Text that a schema has declared. The array of any text is of strings, or a dictionary of them with `Int32` keys.
     Text,
@@ -40,15 +41,16 @@ pub enum Meaning {
     Names,
     /// The fields of a CSV.
     Spelled(Style),
-    /// `BinaryView`
+    /// Binary values. The array is `BinaryView`.
     Binary,
-    /// The array is `UInt64`, and numbers these cells.
+    /// Cells that each have their own type. The array is `UInt64`, and holds indices into these cells.
     Mixed(Arc<Mixed>),
-    /// Arrow's lists. Each cell is shown as this.
+    /// Arrow's lists. Each cell is shown as this placeholder.
     Lists(Arc<Foreign>),
-    /// The name and the cells of each member, which are missing where the record is. The array says only where that is.
+    /// Records, as the name and the cells of each member. A member is missing wherever its record is. The array says
+    /// only which records are missing.
     Records(Arc<[(String, Chunk)]>),
-    /// Every cell is this.
+    /// Values that cannot be read. Every cell is this placeholder.
     Unreadable(Arc<Foreign>),
 }
 
@@ -58,13 +60,14 @@ pub struct Chunk {
     pub meaning: Meaning,
     /// The fields that a CSV's numbers were read from, where they are wanted and the numbers do not tell them.
     pub spellings: Option<Box<Chunk>>,
-    /// For dates that each have their own offset, the seconds by which it is ahead of UTC. One that has no zone has a null.
+    /// For dates that each have their own offset, the seconds by which each is ahead of UTC. A date that has no zone
+    /// has a null.
     pub offsets: Option<Int32Array>,
-    /// Whether its values are categories that a schema has put in an order.
+    /// Whether the values are categories that a schema has put in an order.
     pub has_own_order: bool,
-    /// What stood beside its numbers in a text file.
+    /// The symbols that stood beside the numbers in a text file.
     pub symbols: Symbols,
-    /// Whether its decimals are a CSV's amounts, which are floats if any other cell of their column is.
+    /// Whether the decimals are a CSV's amounts, which become floats if any other cell of their column is a float.
     pub has_amounts: bool,
 }
 
@@ -93,7 +96,8 @@ impl Chunk {
         Self::new(NullArray::new(len), Meaning::Unreadable(Arc::new(Foreign::opaque(what))))
     }
 
-    /// Cells that are all of one type of number become an array of that, without being copied.
+    /// Makes a chunk of mixed cells. Cells that are all of one type of number become an array of that type, without
+    /// being copied.
     pub fn of_mixed(cells: Mixed) -> Self {
         let meaning = match cells.only_tag() {
             Some(Tag::Null) => return Self::missing(cells.len()),
@@ -125,7 +129,7 @@ impl Chunk {
         )
     }
 
-    /// The elements of an array, widened to 64 bits.
+    /// Makes a chunk of the elements of an array, widened to 64 bits.
     pub fn of_values(values: &Values, unit: Option<Unit>) -> Self {
         let (dtype, nulls) = (values.dtype, nulls_of(values));
         let word = |value: Scalar| match value {
@@ -154,9 +158,9 @@ impl Chunk {
         self.array.len()
     }
 
-    /// The memory that it keeps, beside what it shares with the chunk before it.
+    /// Returns the bytes of memory that the chunk keeps, apart from what it shares with the chunk before it.
     pub fn bytes(&self, before: Option<&Self>) -> usize {
-        // Arrays that were read together may share one allocation, so only its own part counts.
+        // Arrays that were read together may share one allocation, so only an array's own part of it counts.
         let own = |array: &dyn Array| match array.as_string_view_opt() {
             Some(texts) => size_of_val(&texts.views()[..]) + texts.total_buffer_bytes_used(),
             None => array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size()),
@@ -179,13 +183,13 @@ impl Chunk {
         bytes + of_offsets + self.spellings.as_ref().map_or(0, |spellings| spellings.bytes(None))
     }
 
-    /// Whether it is a dictionary of one entry without gaps, as the column of a partition is.
+    /// Returns whether the array is a dictionary of one entry without nulls, as the column of a partition is.
     pub fn is_one_value_repeated(&self) -> bool {
         self.array.null_count() == 0
             && self.array.as_any_dictionary_opt().is_some_and(|coded| coded.values().len() == 1)
     }
 
-    /// Whether text that spells a number is still text when it is downloaded.
+    /// Returns whether text that spells a number is still text when it is downloaded.
     pub fn keeps_text(&self) -> bool {
         match &self.meaning {
             Meaning::Mixed(cells) => cells.keeps_text,
@@ -193,12 +197,13 @@ impl Chunk {
         }
     }
 
-    /// Its array, or if its cells are all missing and have no type, one of nulls of this type.
+    /// Returns the chunk's array. If the cells are all missing and have no type, it returns nulls of the given type
+    /// instead.
     pub fn array_of_type(&self, data_type: &DataType) -> ArrayRef {
         if let Meaning::Missing = self.meaning { new_null_array(data_type, self.len()) } else { self.array.clone() }
     }
 
-    /// The cells as they were written, rather than as they were read.
+    /// Returns the cells as they were written, rather than as they were read.
     pub fn as_it_came(&self) -> &Self {
         self.spellings.as_deref().unwrap_or(self)
     }
@@ -238,7 +243,7 @@ impl Chunk {
         }
     }
 
-    /// Its cells, if they are all ints without a unit.
+    /// Returns the cells as a slice, if they are all ints without a unit and none is missing.
     pub fn plain_ints(&self) -> Option<&[i64]> {
         let are_plain = matches!(self.meaning, Meaning::Ints(None)) && self.array.null_count() == 0;
         are_plain.then(|| &self.array.as_primitive::<Int64Type>().values()[..])
@@ -248,7 +253,7 @@ impl Chunk {
         (0..self.len()).map(|row| self.get(row))
     }
 
-    /// Some of its rows. Neighbours in order share its memory.
+    /// Returns the rows of a span. With a step of 1, the result shares this chunk's memory.
     pub fn select(&self, rows: Span) -> Self {
         if rows.step != 1 {
             return self.take(&UInt64Array::from_iter_values(rows.indices().map(|row| row as u64)));
@@ -256,29 +261,30 @@ impl Chunk {
         self.map(&|array| array.slice(rows.start, rows.len))
     }
 
-    /// A copy of the rows that an array of ints names.
+    /// Returns a copy of the rows that an array of ints names.
     pub fn take(&self, rows: &dyn Array) -> Self {
         self.map(&|array| {
             without_unused_text(arrow_select::take::take(array, rows, None).expect("the rows are its own"), array)
         })
     }
 
-    /// A copy of the rows that pass.
+    /// Returns a copy of the rows that pass a filter.
     pub fn filter(&self, passes: &FilterPredicate) -> Self {
         self.map(&|array| without_unused_text(passes.filter(array).expect("each row has a bit"), array))
     }
 
-    /// The same cells, missing wherever the bit is not set.
+    /// Returns the same cells, but missing wherever the bit of `keeps` is not set.
     pub fn masked(&self, keeps: &BooleanBuffer) -> Self {
         let drops = BooleanArray::new(!keeps, None);
         self.map(&|array| arrow_select::nullif::nullif(array, &drops).expect("each row has a bit"))
     }
 
-    /// A cell for each of so many rows: its own if it has that many, or else its one cell repeated.
+    /// Returns a chunk of so many rows: this chunk if it has that many, or else its one cell repeated.
     pub fn broadcast(&self, rows: usize) -> Self {
         if self.len() == rows { self.clone() } else { self.take(&UInt64Array::from_value(0, rows)) }
     }
 
+    /// Applies one choice of rows to the array, and to its spellings, its offsets and any members of its records.
     fn map(&self, rows_of: &dyn Fn(&dyn Array) -> ArrayRef) -> Self {
         let spellings = self.spellings.as_ref().map(|spellings| Box::new(spellings.map(rows_of)));
         let meaning = match &self.meaning {
@@ -291,7 +297,8 @@ impl Chunk {
         Self { array: rows_of(&self.array), meaning, spellings, offsets, ..*self }
     }
 
-    /// Which cells are there, unless all are or they cannot be read. Only a schema's text can be empty, or `NA`, and be there.
+    /// Returns which cells are present, or `None` if all are. It fails if the cells cannot be read. Text that is empty
+    /// or `NA` counts as present only if a schema has declared it.
     pub fn presence(&self) -> Result<Option<NullBuffer>, &Foreign> {
         Ok(match &self.meaning {
             Meaning::Spelled(_) | Meaning::Mixed(_) => {
@@ -303,7 +310,8 @@ impl Chunk {
     }
 }
 
-/// A few rows of an array of views would keep all its text in memory.
+/// Drops the unused text from some rows that were picked from an array of views. A few rows would otherwise keep all
+/// the array's text in memory.
 fn without_unused_text(some: ArrayRef, all: &dyn Array) -> ArrayRef {
     match some.data_type() {
         _ if 4 * some.len() > all.len() => some,

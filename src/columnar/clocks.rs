@@ -1,4 +1,5 @@
-//! Whether the dates of a column are on one clock. They must be if they are to be ordered, grouped or saved together.
+//! Checks that the dates of a column are on one clock. They must be if they are to be ordered, grouped or saved
+//! together.
 
 use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
@@ -8,7 +9,8 @@ use crate::shape::DateKind;
 use arrow_array::Array;
 use std::sync::{Arc, Mutex, PoisonError};
 
-/// The sorts of date that some cells have. One without a zone has no one place among instants, unless those are in UTC.
+/// The sorts of date that some cells have. A date without a zone has no one place among instants, unless those are in
+/// UTC.
 #[derive(Clone, Copy, Default)]
 pub struct Clocks {
     has_zoneless: bool,
@@ -42,7 +44,7 @@ impl Clocks {
         }
     }
 
-    /// Takes in those of more cells, and checks them all.
+    /// Adds the clocks of more cells, and checks that all the dates so far are on one clock.
     pub fn note(&mut self, more: Self) -> Result<()> {
         *self = self.merged(more);
         self.check()

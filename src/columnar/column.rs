@@ -17,11 +17,11 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Column {
     pub name: String,
-    /// Whether it labels the rows, and so takes no part in arithmetic.
+    /// Whether the column labels the rows, and so takes no part in arithmetic.
     pub is_index: bool,
     pub column_type: ColumnType,
     pub cells: Arc<Cells>,
-    /// The members of its records. It keeps those that only rows which have been left out had.
+    /// The members of the column's records. A member stays here even if the only rows that had it have been left out.
     pub outline: Arc<Outline>,
 }
 
@@ -30,7 +30,7 @@ impl Column {
         Self { name: name.into(), is_index: false, column_type, cells: cells.into(), outline: Arc::default() }
     }
 
-    /// A column of the type that all its cells decide.
+    /// Makes a column whose type is inferred from all its cells.
     pub fn inferred(name: &str, cells: Cells) -> Self {
         let mut outline = Outline::default();
         let column_type = Inference::of_all(&cells).column_type();
@@ -38,24 +38,24 @@ impl Column {
         Self { outline: outline.into(), ..Self::new(name, column_type, cells) }
     }
 
-    /// A column of the results of some work.
+    /// Makes a column of the results of some work.
     pub fn computed(name: &str, values: &Values, unit: Option<Unit>) -> Self {
         Self::new(name, NumberType { unit, ..values.dtype.into() }.into(), Chunk::of_values(values, unit).into())
     }
 
-    /// A column that labels the rows of a result, and is shown as it is.
+    /// Makes a column that labels the rows of a result, and whose cells are shown as they came.
     pub fn labels(name: &str, cells: Chunk) -> Self {
         let mut labels = Self { is_index: true, ..Self::inferred(name, cells.into()) };
         labels.column_type.shown = Shown::AsTheyCame;
         labels
     }
 
-    /// The same column with other cells of its type, such as some of its own.
+    /// Returns the same column with other cells of its type, such as some of its own.
     pub fn with_cells(&self, cells: Cells) -> Self {
         Self { cells: cells.into(), ..self.clone() }
     }
 
-    /// What was wrong with a mixed column may lie in rows that have been left out.
+    /// Infers the type of a mixed column again, since what was wrong with it may lie in rows that have been left out.
     pub fn retyped_if_mixed(self) -> Self {
         if !self.column_type.is_mixed() {
             return self;
@@ -67,7 +67,7 @@ impl Column {
         self.column_type.number_type(&self.name)
     }
 
-    /// Shows `take` each cell as a download gives it.
+    /// Calls `take` with each cell as a download gives it.
     pub fn for_each_shown(&self, mut take: impl FnMut(Cell) -> Result<()>) -> Result<()> {
         self.cells.chunks().iter().try_for_each(|chunk| {
             let chunk = match (self.column_type.shown, &self.column_type.numbers) {
@@ -87,7 +87,8 @@ pub fn no_column_of_numbers() -> Error {
     Error::Type(Remedy::CheckTypes.after("no column is left, because none holds numbers"))
 }
 
-/// The coarser tick reaches further, and dates without a zone are read in that of the others.
+/// Returns the type in which two types of date meet. It has the coarser tick, which reaches further. Dates without a
+/// zone are read in the zone of the others.
 fn common_date_type(a: DateType, b: DateType) -> DateType {
     let kind = match (a.kind, b.kind) {
         (DateKind::Day | DateKind::Wall, zoned @ DateKind::Zoned(_))
@@ -97,8 +98,8 @@ fn common_date_type(a: DateType, b: DateType) -> DateType {
     DateType { tick: a.tick.min(b.tick), kind }
 }
 
-/// The type in which the cells of a row meet. A column whose cells are all missing has no say, and decimals stay exact
-/// unless they meet floats.
+/// Returns the type in which the cells of a row meet. A column whose cells are all missing has no say, and decimals
+/// stay exact unless they meet floats.
 pub fn common_type(columns: &[&Column]) -> Result<NumberType> {
     let types = columns.iter().map(|column| Ok((*column, column.number_type()?))).collect::<Result<Vec<_>>>()?;
     let typed = || types.iter().filter(|(column, _)| !column.column_type.is_blank);

@@ -10,29 +10,30 @@ use crate::shape::{DType, DateKind, DateType, Unit, mixed_units};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ColumnType {
-    /// What its cells are as numbers, or why they are not.
+    /// The type of the column's cells as numbers, or the reason why they are not numbers.
     pub numbers: Result<NumberType, Problem>,
-    /// Whether it is left out when only numbers are wanted. Some such columns can still be reduced: dates, the bools of a
-    /// CSV, and a schema's text that spells numbers.
+    /// Whether the column is left out when only numbers are wanted. Some such columns can still be reduced: dates, the
+    /// bools of a CSV, and a schema's text that spells numbers.
     pub is_non_numeric: bool,
     /// Whether every cell is missing.
     pub is_blank: bool,
     pub shown: Shown,
-    /// Whether its numbers were text that they cannot stand in for when the table is saved.
+    /// Whether the column is saved as text, because its numbers came as text that they cannot stand in for.
     pub saved_as_text: bool,
-    /// Whether some of those have a leading zero, as codes do, and no schema says that they are text.
+    /// Whether some numbers were written with a leading zero, as codes are, and no schema says that they are text.
     pub has_codes: bool,
     pub is_binary: bool,
-    /// Whether its values are categories that a schema has put in an order, which need not be that of the values.
+    /// Whether the values are categories that a schema has put in an order, which need not be their natural order.
     pub has_own_order: bool,
-    /// Whether a cast has stated its type. Otherwise that follows from the cells, if there are any.
+    /// Whether a cast has stated the type. Otherwise the type follows from the cells, if there are any.
     pub is_stated: bool,
-    /// The type that its `float64` were widened from, if they all were. It meets a plain number in that type, and its
-    /// ulps and the edges of its bins are those of that.
+    /// The type that the column's floats were widened from, if they all were. The column meets a plain number in that
+    /// type, and its ulps and the edges of its bins are also in that type.
     pub narrow_floats: Option<DType>,
-    /// Whether it has decimals only because every number of a CSV has cents. Another shard of the same data may have floats.
+    /// Whether the column has decimals only because every number of a CSV has cents. Another shard of the same data may
+    /// have floats.
     pub has_amounts: bool,
-    /// What stood beside its numbers in a text file.
+    /// The symbol that stood beside the numbers in a text file.
     pub symbol: Option<Symbol>,
     /// Whether every cell that is not missing is a record.
     pub has_records: bool,
@@ -42,10 +43,12 @@ pub struct ColumnType {
 /// Which cells of a column of text spell dates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SpelledDates {
-    /// The first does not.
+    /// The first cell that is present does not spell a date.
     None,
-    /// The first does and another does not, or else the text has been computed. Each cell is then read by itself.
+    /// The first cell spells a date and another does not, or else the text has been computed. Each cell is then read by
+    /// itself.
     Some,
+    /// Every cell that is present spells a date. The dates have this type, and their day and month are in this order.
     All(DateType, Order),
 }
 
@@ -53,31 +56,31 @@ pub enum SpelledDates {
 pub struct NumberType {
     pub dtype: DType,
     pub unit: Option<Unit>,
-    /// If it is set, `dtype` only says how results are typed.
+    /// The scale and the width, if the numbers are decimals. `dtype` then only says how results are typed.
     pub decimals: Option<Decimals>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Decimals {
-    /// The digits that come after the point.
+    /// The number of digits that come after the point.
     pub scale: u32,
     pub width: Width,
 }
 
-/// What holds the digits of every decimal of a column.
+/// The int type that holds the digits of every decimal of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Width {
     Int64,
-    /// Up to 38 digits.
+    /// The decimals have up to 38 digits.
     Int128,
     Int256,
 }
 
-/// What a download gives.
+/// The form in which a download gives the cells of a column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shown {
     Numbers,
-    /// Numbers, but text for cells that would not survive as numbers, such as `007`.
+    /// Cells are numbers, except that those which would not survive as numbers, such as `007`, are text.
     NumbersOrText,
     /// The fields of a CSV are text, and other cells are as they came.
     Text,
@@ -98,16 +101,16 @@ pub enum Cause {
     NotANumber,
     /// The int would have to be rounded.
     Inexact,
-    /// The cell's unit, the second, differs from that of the rows above.
+    /// The cell's unit differs from that of the rows above. The unit of those rows comes first, and then the cell's.
     Units(Option<Unit>, Option<Unit>),
-    /// The field has two readings, or none, as this says.
+    /// The field has two readings, or none, as the message says.
     Notation(Message),
-    /// The column has symbols that do not go together, as this says. No one cell is at fault.
+    /// The column has symbols that do not go together, as the text says. No one cell is at fault.
     Symbols(String),
 }
 
 impl Problem {
-    /// `place` says where the cell is, and `remedy` what to do if it is not a number.
+    /// Puts the problem into words. `place` says where the cell is, and `remedy` what to do if it is not a number.
     pub fn explain(&self, place: &str, remedy: Remedy) -> Message {
         let cell = &self.cell;
         match &self.cause {
@@ -135,7 +138,7 @@ impl From<Decimals> for NumberType {
 }
 
 impl NumberType {
-    /// Ints that measure something.
+    /// Returns the type of ints that have a unit.
     pub fn measuring(unit: Unit) -> Self {
         Self { unit: Some(unit), ..DType::Int64.into() }
     }
@@ -144,24 +147,25 @@ impl NumberType {
         matches!(self.unit, Some(Unit::Date(_)))
     }
 
-    /// The scale of its decimals, if it has any.
+    /// Returns the scale, if the numbers are decimals.
     pub fn scale(self) -> Option<u32> {
         self.decimals.map(|decimals| decimals.scale)
     }
 
-    /// Whether kernels take its decimals, if their digits fit 64 bits. They have two words for a power of ten.
+    /// Returns whether kernels take decimals of this scale, provided that their digits fit 64 bits. Kernels have two
+    /// words for a power of ten.
     pub fn has_scale_for_kernels(self) -> bool {
         self.dtype == DType::Int64 || self.scale().is_some_and(|scale| (1..=18).contains(&scale))
     }
 
-    /// The type in which kernels and the fold take its numbers.
+    /// Returns the type in which kernels and the fold take the numbers.
     pub fn element(self) -> DType {
         if self.decimals.is_some() { DType::Int64 } else { self.dtype }
     }
 }
 
 impl From<NumberType> for ColumnType {
-    /// The type of a column that was computed.
+    /// Returns the type of a column that was computed.
     fn from(numbers: NumberType) -> Self {
         let has_long_ints = numbers.dtype == DType::Float64 && numbers.scale() == Some(0);
         Self {
@@ -184,17 +188,19 @@ impl From<NumberType> for ColumnType {
 }
 
 impl ColumnType {
-    /// Whether it has numbers in some rows, and cannot be reduced because of others.
+    /// Returns whether the column has numbers in some rows, and cannot be reduced because of other rows.
     pub fn is_mixed(&self) -> bool {
         self.numbers.is_err() && !self.is_non_numeric
     }
 
-    /// Whether its cells are numbers that cannot be read until more is said, or some rows are left out.
+    /// Returns whether the cells are numbers that cannot be read until the caller says more about them, or leaves some
+    /// rows out.
     pub fn is_unsettled(&self) -> bool {
         matches!(self.numbers, Err(Problem { cause: Cause::Notation(_) | Cause::Symbols(_), .. })) && self.is_mixed()
     }
 
-    /// The type of its numbers. A column that has none gives `float64`, for a step that ignores the type.
+    /// Returns the type of the column's numbers. A column that has none gives `float64`, for a step that ignores the
+    /// type.
     pub fn numbers_or_floats(&self) -> NumberType {
         self.numbers.as_ref().copied().unwrap_or(DType::Float64.into())
     }
@@ -203,7 +209,7 @@ impl ColumnType {
         self.numbers.as_ref().ok()?.unit
     }
 
-    /// The scale of its decimals, if it has any.
+    /// Returns the scale, if the column holds decimals.
     pub fn scale(&self) -> Option<u32> {
         self.numbers.as_ref().ok()?.scale()
     }
@@ -212,27 +218,27 @@ impl ColumnType {
         matches!(self.unit(), Some(Unit::Date(_)))
     }
 
-    /// The type of its dates, or of those that all its text spells.
+    /// Returns the type of the column's dates, or of the dates that all its text spells.
     pub fn date_type(&self) -> Option<DateType> {
         if let SpelledDates::All(dates, _) = self.spelled_dates { Some(dates) } else { Unit::dates(self.unit()) }
     }
 
-    /// That in which its text has the day and the month.
+    /// Returns the order in which the column's text has the day and the month.
     pub fn date_order(&self) -> Order {
         if let SpelledDates::All(_, order) = self.spelled_dates { order } else { Order::Unsettled }
     }
 
-    /// Whether it holds instants that an array would lose the offsets of.
+    /// Returns whether the column holds instants that each have their own offset, which an array would lose.
     pub fn has_own_offsets(&self) -> bool {
         Unit::dates(self.unit()).is_some_and(|dates| dates.kind == DateKind::Offsets)
     }
 
-    /// Whether its cells came as text, whatever they spell.
+    /// Returns whether the cells came as text, whatever they spell.
     pub fn has_text(&self) -> bool {
         self.numbers.is_err() || self.saved_as_text || matches!(self.shown, Shown::Text | Shown::NumbersOrText)
     }
 
-    /// Whether its cells have nothing to add to an array of its numbers.
+    /// Returns whether an array of the column's numbers would lose nothing of its cells.
     pub fn is_plain(&self) -> bool {
         let has_more = self.saved_as_text
             || self.is_blank
@@ -245,7 +251,7 @@ impl ColumnType {
             && !has_more
     }
 
-    /// The type of its numbers, or else an error that names a cell of the column.
+    /// Returns the type of the column's numbers, or else an error that names the cell at fault.
     pub fn number_type(&self, name: &str) -> Result<NumberType> {
         let place = |problem: &Problem| match problem.cause {
             Cause::Symbols(_) => format!("column `{name}`"),
@@ -257,7 +263,7 @@ impl ColumnType {
             .map_err(|problem| Error::Value(problem.explain(&place(problem), Remedy::CorrectColumn)))
     }
 
-    /// A cell as a download gives it.
+    /// Returns a cell as a download gives it.
     pub fn show<'a>(&self, cell: Cell<'a>) -> Cell<'a> {
         let holds_floats = self.numbers.as_ref().is_ok_and(|numbers| numbers.dtype == DType::Float64);
         match (self.shown, cell) {

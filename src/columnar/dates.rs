@@ -1,4 +1,5 @@
-//! Chunks of dates. They are `Int64` of ticks, and those of [`DateKind::Offsets`] have their offsets beside them.
+//! Chunks of dates. Their array is an `Int64` of ticks, and dates of [`DateKind::Offsets`] have their offsets beside
+//! it.
 
 use super::calendar::{Date, DateFormat, Order, SpelledDate};
 use super::cell::Cell;
@@ -10,7 +11,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Array, Int32Array, Int64Array};
 
-/// The date that a cell is or spells, in a column of some order.
+/// Returns the date that a cell is or spells. `order` is the order of the day and the month in the cell's column.
 pub fn read_date(cell: Cell, order: Order) -> Result<Date> {
     let (text, spelled) = match cell {
         Cell::Date(date) => return Ok(date),
@@ -22,12 +23,12 @@ pub fn read_date(cell: Cell, order: Order) -> Result<Date> {
     spelled.read(order).ok_or_else(|| unfit("may have its day or its month first"))
 }
 
-/// The same for a cell that is written in a format.
+/// Returns the date that a cell is, or that it spells in the given format.
 pub fn read_date_as(cell: Cell, format: &DateFormat) -> Option<Date> {
     if let Cell::Date(date) = cell { Some(date) } else { format.read(&cell.text()?) }
 }
 
-/// The error of asking for the wall clock of an array of [`DateKind::Offsets`].
+/// Returns the error for asking for the wall clock of an array of [`DateKind::Offsets`].
 pub fn lost_offsets() -> Error {
     Error::Value(Remedy::NameZone.after("these dates have no one zone that is known, so their wall clock is not known"))
 }
@@ -37,7 +38,7 @@ impl Chunk {
         Self { offsets, ..Self::new(ticks, Meaning::Ints(Some(Unit::Date(dates)))) }
     }
 
-    /// Some dates in a type whose ticks reach them.
+    /// Makes a chunk of some dates, in a type whose ticks must reach them all.
     pub fn of_dates(dates: &[Option<Date>], to: DateType) -> Self {
         let ticks = |date: Date| date.beside(to.kind).ticks(to.tick).unwrap_or(0);
         let offset = |date: &Option<Date>| date.filter(|date| !date.kind.is_zoneless()).map(|date| date.offset);
@@ -45,19 +46,19 @@ impl Chunk {
         Self::of_ticks(dates.iter().map(|date| date.map(ticks)).collect(), offsets, to)
     }
 
-    /// Its ticks and their type, if it is a chunk of dates.
+    /// Returns the ticks and their type, if this is a chunk of dates.
     pub fn as_dates(&self) -> Option<(&Int64Array, DateType)> {
         let Meaning::Ints(Some(Unit::Date(dates))) = self.meaning else { return None };
         Some((self.array.as_primitive(), dates))
     }
 
-    /// Whether it has instants of which it is not known what their wall clock showed.
+    /// Returns whether the chunk has instants whose offsets are lost, so that their wall clock is not known.
     pub fn has_lost_offsets(&self) -> bool {
         let is_lacking = |(_, dates): (_, DateType)| dates.kind == DateKind::Offsets && self.offsets.is_none();
         self.as_dates().is_some_and(is_lacking) && self.array.null_count() < self.len()
     }
 
-    /// The seconds by which the wall clock of each of its dates is ahead of UTC. One that has no zone has a null.
+    /// Returns the seconds by which the wall clock of each date is ahead of UTC. A date that has no zone gives a null.
     pub fn offsets_of_dates(&self) -> Option<Int32Array> {
         let (ticks, DateType { tick, kind }) = self.as_dates()?;
         match kind {
@@ -68,19 +69,21 @@ impl Chunk {
         }
     }
 
-    /// The kind of each of its dates that is there, if they have their own offsets.
+    /// Returns the kind of each date that is present, if the dates have their own offsets.
     pub(super) fn own_kinds(&self) -> Option<impl Iterator<Item = DateKind>> {
         let there = self.offsets.as_ref()?.iter().enumerate().filter(|&(row, _)| self.array.is_valid(row));
         Some(there.map(|(_, offset)| offset.map_or(DateKind::Wall, |offset| DateKind::Zoned(Zone::Fixed(offset)))))
     }
 
-    /// The kind of its dates, which is a plainer one than its type says if they all have one offset or none.
+    /// Returns the kind of the chunk's dates. It is plainer than their type says if they all have the same offset, or
+    /// all have none.
     pub fn kind_of_dates(&self) -> Option<DateKind> {
         let (_, DateType { kind, .. }) = self.as_dates()?;
         Some(self.own_kinds().and_then(|kinds| kinds.reduce(DateKind::merged)).unwrap_or(kind))
     }
 
-    /// The coarsest type that a file can give its dates without any loss, if it has any.
+    /// Returns the coarsest type that a file can give the chunk's dates without any loss, or `None` if there are no
+    /// dates.
     pub fn plainest_date_type(&self) -> Option<DateType> {
         let of_date = |date: Date| {
             let tick = if date.nanoseconds.is_multiple_of(1000) { Tick::Microsecond } else { Tick::Nanosecond };
@@ -101,12 +104,13 @@ impl Chunk {
     }
 }
 
-/// The type that loses nothing of either, if its ticks reach them.
+/// Returns the type that holds dates of both types without loss, provided that its ticks reach them.
 pub fn holding_both(a: DateType, b: DateType) -> DateType {
     DateType { tick: a.tick.max(b.tick), kind: a.kind.merged(b.kind) }
 }
 
-/// A chunk of dates in another type. Each counts as it does [beside](Date::beside) dates of that kind.
+/// Converts a chunk of dates to another type. Each date counts as it does [beside](Date::beside) dates of that type's
+/// kind.
 pub fn converted(chunk: &Chunk, to: DateType) -> Option<Chunk> {
     let (ticks, from) = chunk.as_dates()?;
     let ticks: Int64Array = match from.tick.nanoseconds() / to.tick.nanoseconds() {
@@ -138,7 +142,7 @@ pub fn converted(chunk: &Chunk, to: DateType) -> Option<Chunk> {
     Some(Chunk::of_ticks(ticks, offsets, to))
 }
 
-/// The ticks of a chunk of dates, or of any other ints.
+/// Returns the ticks of a chunk of dates, or the values of a chunk of any other ints.
 pub fn ticks_of(chunk: &Chunk) -> &Int64Array {
     chunk.array.as_primitive::<Int64Type>()
 }

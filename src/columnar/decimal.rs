@@ -1,4 +1,4 @@
-//! The decimals that text and floats stand for.
+//! Finds the decimals that text and floats stand for.
 
 use super::cell::Cell;
 use super::spelling::{Parsed, Spelling};
@@ -8,14 +8,15 @@ use crate::remedy::Remedy;
 use crate::shape::DType;
 use arrow_buffer::i256;
 
-/// Any decimal of so many digits survives as a `float64`.
+/// Any decimal of this many digits survives as a `float64`.
 const SHORT_DIGITS: u32 = 15;
 /// A float with more places than this is more likely the result of a division than a rate that someone wrote.
 const SHORT_PLACES: u32 = 9;
 /// The most digits of a decimal that an operation makes.
 pub const MOST_DIGITS: u32 = 38;
 
-/// The digits and the scale of a number as programs write it, unless it has too many.
+/// Returns the digits and the scale of a number that is written as programs write numbers, or `None` if it has too many
+/// digits.
 fn parse_decimal(number: &str) -> Option<(i256, u32)> {
     let (mantissa, exponent) = number.trim().split_once(['e', 'E']).unwrap_or((number.trim(), "0"));
     let (whole, places) = mantissa.split_once('.').unwrap_or((mantissa, ""));
@@ -26,7 +27,7 @@ fn parse_decimal(number: &str) -> Option<(i256, u32)> {
     is_held.then_some((digits, scale.max(0) as u32))
 }
 
-/// The same for a field of a CSV that is a number.
+/// Returns the digits and the scale of a CSV's field that is a number, or `None` if it has too many digits.
 pub fn decimal_of_field(text: &str, parsed: &Parsed) -> Option<(i256, u32)> {
     let Some((numeral, places)) = parsed.number() else { return parse_decimal(text) };
     match numeral.digits() {
@@ -37,7 +38,8 @@ pub fn decimal_of_field(text: &str, parsed: &Parsed) -> Option<(i256, u32)> {
     }
 }
 
-/// Text as it is written, or a float's shortest decimal in its own type. A missing cell has none.
+/// Returns the digits and the scale of a cell, or `None` if it is missing. Text is read as it is written, and a float
+/// gives its shortest decimal in the type `dtype`.
 pub fn decimal_of(cell: Cell, dtype: DType) -> Result<Option<(i256, u32)>> {
     let is_number = || !matches!(cell.spelling(), Some(Spelling::Words | Spelling::Unsettled));
     let found = match (cell, cell.resolved()) {
@@ -59,7 +61,8 @@ pub fn decimal_of(cell: Cell, dtype: DType) -> Result<Option<(i256, u32)>> {
     found.map(Some).ok_or_else(too_many_digits)
 }
 
-/// The decimal that a plain float is beside other decimals, if it is as short as one that someone has written.
+/// Returns the decimal that a plain float stands for beside other decimals, if it is short enough for a person to have
+/// written it.
 pub fn short_decimal(float: f64) -> Option<(i256, u32)> {
     let is_short = |digits: i256| digits.as_i128().unsigned_abs() < 10u128.pow(SHORT_DIGITS);
     parse_decimal(&format!("{float:e}")).filter(|&(digits, scale)| is_short(digits) && scale <= SHORT_PLACES)

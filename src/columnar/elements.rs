@@ -1,5 +1,5 @@
-//! Cells as the elements of an array. Numbers of 64 bits go to the fold or the device as they lie, with Arrow's validity bits
-//! as the mask. Others are converted when they are first read.
+//! Presents cells as the elements of an array. Numbers of 64 bits go to the fold or the device as they lie, with
+//! Arrow's validity bits as the mask. Other cells are converted when they are first read.
 
 use super::chunk::{Chunk, Meaning};
 use super::column_type::NumberType;
@@ -14,7 +14,8 @@ use arrow_buffer::{Buffer, NullBuffer};
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-/// The bytes of a chunk of [`numbers`], as elements of a type that holds them. Decimals of 64 bits give their digits.
+/// Returns the bytes of a chunk of [`numbers`], as elements of a type that holds them. Decimals of 64 bits give their
+/// digits.
 pub fn elements(numbers: &Chunk, dtype: DType) -> Buffer {
     if let Some(bools) = numbers.array.as_boolean_opt() {
         let bytes = |bit: bool| u64::from(bit).to_le_bytes().into_iter().take(dtype.bytes());
@@ -36,14 +37,14 @@ pub fn elements(numbers: &Chunk, dtype: DType) -> Buffer {
     )
 }
 
-/// A bit for each cell, set if it is missing, or nothing if none is.
+/// Returns a bit for each cell, which is set if the cell is missing. The result is empty if no cell is missing.
 pub fn missing_bits(nulls: Option<&NullBuffer>) -> Vec<u8> {
     let Some(nulls) = nulls.filter(|nulls| nulls.null_count() > 0) else { return Vec::new() };
     let missing = !nulls.inner();
     missing.bit_chunks().iter_padded().flat_map(u64::to_le_bytes).take(nulls.len().div_ceil(8)).collect()
 }
 
-/// The elements of some columns, one column after another. Any decimals must fit 64 bits.
+/// Returns a source of the elements of some columns, one column after another. Any decimals must fit 64 bits.
 pub fn side_by_side<'a>(columns: impl IntoIterator<Item = &'a Cells>, number_type: NumberType) -> Joined {
     let part = |chunk: &Chunk| -> (Arc<dyn Source>, usize) {
         let chunk = Chunk { spellings: None, ..chunk.clone() };
@@ -55,7 +56,7 @@ pub fn side_by_side<'a>(columns: impl IntoIterator<Item = &'a Cells>, number_typ
     Joined::new(number_type.element().bytes(), columns.into_iter().flat_map(Cells::chunks).map(part))
 }
 
-/// Missing cells, which take no memory.
+/// A source of missing cells, which takes no memory.
 struct Gap;
 
 impl Source for Gap {
@@ -70,6 +71,7 @@ impl Source for Gap {
     }
 }
 
+/// A source that converts a chunk to elements when it is first read.
 struct Converted {
     chunk: Chunk,
     number_type: NumberType,
@@ -100,7 +102,7 @@ impl Source for Converted {
     }
 }
 
-/// Complex numbers from cells that hold real and imaginary parts in turn.
+/// Returns a source of complex numbers, from cells that hold real and imaginary parts in turn.
 pub fn complex_pairs(cells: &Cells) -> impl Source + use<> {
     Pairs(side_by_side([cells], DType::Float64.into()))
 }

@@ -1,4 +1,4 @@
-//! Arrow's many types, as the few that chunks have. Numbers widen as they would on their way through Nushell.
+//! Converts Arrow's many types to the few that chunks have. Numbers widen as they would on their way through Nushell.
 
 use super::cell::{Cell, Foreign};
 use super::chunk::{Chunk, Meaning};
@@ -14,11 +14,12 @@ use arrow_select::take::take;
 use chrono::NaiveTime;
 use std::sync::Arc;
 
-/// The keys of a field's metadata that name its extension type, and its unit where Arrow has no type for that.
+/// The key of a field's metadata that names its extension type.
 pub const EXTENSION_KEY: &str = "ARROW:extension:name";
 pub const BOOL_EXTENSION: &str = "arrow.bool8";
 pub const PERIOD_EXTENSION: &str = "pandas.period";
 pub const UUID_EXTENSION: &str = "arrow.uuid";
+/// The key of a field's metadata that names its unit, where Arrow has no type for that unit.
 pub const UNIT_KEY: &str = "nu_plugin_gpu:unit";
 pub const FILESIZE_UNIT: &str = "filesize";
 /// The key that marks ordered categories where their type is not a dictionary.
@@ -39,7 +40,7 @@ fn widened<From: ArrowPrimitiveType, To: ArrowPrimitiveType<Native: std::convert
     array.as_primitive::<From>().unary(Into::into)
 }
 
-/// The counts of any type of time, which are ints of 32 or 64 bits.
+/// Returns the values of any of Arrow's types of time, which are ints of 32 or 64 bits.
 fn counts(array: &dyn Array) -> Int64Array {
     let (data, nulls) = (array.to_data(), array.nulls().cloned());
     match array.data_type().primitive_width() {
@@ -54,7 +55,8 @@ fn names(names: impl Iterator<Item = Option<String>>) -> Chunk {
     Chunk::new(StringViewArray::from_iter(names), Meaning::Names)
 }
 
-/// `nanoseconds` gives nothing for what is not a duration, and `otherwise` says what that is.
+/// Makes a chunk of durations. `nanoseconds` returns `None` for a value that is not a duration, and `otherwise`
+/// describes such a value, or one that is too long.
 fn durations<T>(
     values: impl Iterator<Item = Option<T>>,
     nanoseconds: impl Fn(T) -> Option<i128>,
@@ -110,6 +112,7 @@ fn time_of_day(nanoseconds: i64) -> String {
     time.map_or_else(|| format!("{nanoseconds} ns after midnight"), |time| time.to_string())
 }
 
+/// Decodes a run-end encoded array. Returns the value of each run, and for each row the index of its run.
 fn without_runs<R: RunEndIndexType>(array: &dyn Array) -> (&ArrayRef, UInt64Array) {
     let runs = array.as_run::<R>();
     let (ends, mut indices) = (runs.run_ends(), Vec::with_capacity(array.len()));
@@ -120,7 +123,7 @@ fn without_runs<R: RunEndIndexType>(array: &dyn Array) -> (&ArrayRef, UInt64Arra
     (runs.values(), indices.into())
 }
 
-/// The field of the items, if it is a type of lists.
+/// Returns the field of the items, if the type is one of lists.
 pub fn item_of(data_type: &DataType) -> Option<&Field> {
     let (DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _)) = data_type else {
         return None;
@@ -129,7 +132,7 @@ pub fn item_of(data_type: &DataType) -> Option<&Field> {
 }
 
 impl Chunk {
-    /// The field gives only its metadata, and whether its categories are ordered.
+    /// Makes a chunk of an Arrow array. The field supplies only its metadata, and whether its categories are ordered.
     pub fn of_arrow(array: &ArrayRef, field: &Field) -> Self {
         let has_own_order = field.dict_is_ordered() == Some(true) || field.metadata().contains_key(ORDERED_KEY);
         Self { has_own_order, ..Self::of_cells(array, field) }

@@ -1,4 +1,4 @@
-//! JSON's values as cells.
+//! Turns JSON's values into cells.
 
 use super::cell::{Cell, Foreign, Kept};
 use super::json_cursor::{JsonCursor, unescaped};
@@ -31,7 +31,8 @@ impl Kept for Json {
     }
 }
 
-/// Shows `take` a value as a cell. It is typed as a piped one would be, unless a number is wanted `as_written`.
+/// Calls `take` with a JSON value as a cell. The cell is typed as a piped value would be, except that `as_written`
+/// keeps a number as its text.
 #[inline]
 pub fn with_json_cell<T>(value: &str, as_written: bool, take: impl FnOnce(Cell) -> T) -> T {
     static JSON: LazyLock<Arc<dyn Kept>> = LazyLock::new(|| Arc::new(Json));

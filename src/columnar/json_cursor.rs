@@ -1,13 +1,14 @@
-//! Goes through JSON once, into the objects that its caller wants and over all else, which it checks and does not decode.
+//! A cursor that goes through JSON once. It enters the objects that its caller wants, and skips everything else, which
+//! it checks but does not decode.
 //!
-//! `serde_json` can do one or the other for a value, but must be told which before it shows what the value is. It also refuses the
-//! `NaN` and `Infinity` that Python writes.
+//! `serde_json` can do one or the other for a value, but must be told which before it shows what the value is. It also
+//! refuses the `NaN` and `Infinity` that Python writes.
 
 use super::outline::MOST_DEPTH;
 use crate::remedy::Message;
 use std::borrow::Cow;
 
-/// What is wrong, and at which byte. It is boxed to keep the results of the steps small.
+/// An error in some JSON: the byte at which it lies, and what is wrong. It is boxed to keep each [`JsonResult`] small.
 #[derive(Debug)]
 pub struct JsonFault(pub Box<(usize, Message)>);
 
@@ -16,24 +17,26 @@ pub type JsonResult<T = ()> = Result<T, JsonFault>;
 pub struct JsonCursor<'a> {
     json: &'a str,
     at: usize,
-    /// The objects and arrays that are open.
+    /// The number of objects and arrays that are open.
     depth: usize,
 }
 
-/// The text of a string in its quotes. One with half a surrogate pair cannot be unescaped, and stays as it is written.
+/// Returns the text of a string that is given with its quotes. A string with half a surrogate pair cannot be unescaped,
+/// and stays as it is written.
 #[inline]
 pub fn unescaped(string: &str, has_escapes: bool) -> Cow<'_, str> {
     let inside = &string[1..string.len() - 1];
     if has_escapes { serde_json::from_str(string).map_or(inside.into(), Cow::Owned) } else { inside.into() }
 }
 
-/// The first quote, backslash or control character at or after a position. Most strings are too short to repay a call of `memchr`.
+/// Finds the first quote, backslash or control character at or after a position. It tests eight bytes at a time in one
+/// word (SWAR), since most strings are too short to repay a call of `memchr`.
 #[inline(always)]
 fn next_special(bytes: &[u8], mut at: usize) -> Option<usize> {
     const ONES: u64 = u64::MAX / 0xff;
     while let Some(&eight) = bytes.get(at..)?.first_chunk() {
         let word = u64::from_le_bytes(eight);
-        // The top bit of the first byte that is below a limit is set, and none before it.
+        // `below` sets the top bit of the first byte that is below the limit, and of no byte before that one.
         let below = |word: u64, limit: u8| word.wrapping_sub(ONES * u64::from(limit)) & !word & (ONES << 7);
         let equal = |byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
         match equal(b'"') | equal(b'\\') | below(word, b' ') {
@@ -142,7 +145,7 @@ impl<'a> JsonCursor<'a> {
         Ok(())
     }
 
-    /// Has `read` read each part of an object or an array, whose opening has been passed.
+    /// Calls `read` for each part of an object or an array, whose opening bracket has been passed.
     #[inline(always)]
     fn parts(&mut self, closing: u8, mut read: impl FnMut(&mut Self) -> JsonResult) -> JsonResult {
         self.depth += 1;
@@ -200,7 +203,7 @@ impl<'a> JsonCursor<'a> {
         }
     }
 
-    /// Has `read` pass over a value, and gives that as it is written.
+    /// Calls `read` to pass over a value, and returns that value as it is written.
     #[inline(always)]
     pub fn written(&mut self, read: impl FnOnce(&mut Self) -> JsonResult) -> JsonResult<&'a str> {
         self.peek();

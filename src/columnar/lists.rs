@@ -1,4 +1,4 @@
-//! A column of Arrow's lists, as a matrix or one by one.
+//! Reads a column of Arrow's lists, either as a matrix or list by list.
 
 use super::chunk::{Chunk, Meaning};
 use super::column::Column;
@@ -10,7 +10,7 @@ use arrow_array::{Array, ArrayRef, OffsetSizeTrait, UInt64Array};
 use arrow_schema::DataType;
 use std::ops::Range;
 
-/// The items of all the lists of a chunk, and where those of each row lie among them.
+/// The items of all the lists of a chunk, and the range of them that each row has.
 pub struct Lists {
     pub items: Chunk,
     pub rows: Vec<Option<Range<usize>>>,
@@ -44,7 +44,8 @@ impl Lists {
         })
     }
 
-    /// Row after row. A missing list is a row of missing cells.
+    /// Returns the items row after row, given that each list has `width` of them. A missing list becomes a row of
+    /// missing cells.
     fn elements(&self, width: usize) -> Chunk {
         let follows =
             |pair: &[Option<Range<usize>>]| matches!(pair, [Some(first), Some(next)] if first.end == next.start);
@@ -67,13 +68,14 @@ pub fn has_lists_of_numbers(chunk: &Chunk) -> bool {
     item.is_some_and(|item| item.is_numeric() || *item == DataType::Boolean)
 }
 
-/// The lists of each chunk, if it is a column of lists of numbers.
+/// Returns the lists of each chunk, if the column is one of lists of numbers.
 fn lists_of(column: &Column) -> Option<Vec<Lists>> {
     let chunks = column.cells.chunks();
     chunks.iter().any(has_lists_of_numbers).then(|| chunks.iter().map(Lists::of).collect())?
 }
 
-/// The items of a column of lists, row after row, and the length of each. They must be equally long.
+/// Returns the items of a column of lists of numbers, row after row, and the length of a list. It fails unless the
+/// lists are equally long, and returns `None` for any other column.
 pub fn lists_as_matrix(column: &Column) -> Result<Option<(Column, usize)>> {
     let Some(all) = lists_of(column) else { return Ok(None) };
     let mut lengths = all

@@ -29,20 +29,22 @@ enum Rare {
     Foreign(Foreign),
 }
 
-/// The bits of a word that number a text.
+/// The number of low bits of a word that hold the index of a text.
 const TEXT_BITS: u32 = 56;
 
-/// A tag and a word for each cell. The word is the value, or the number of a text or of a rare cell.
+/// A list of cells, stored as a tag and a word for each. The word is the value itself, or the index of a text or of a
+/// rare cell.
 #[derive(Clone, Debug, Default)]
 pub struct Mixed {
     tags: Vec<Tag>,
     words: Vec<u64>,
     text: String,
     text_ends: Vec<usize>,
-    /// The styles of its fields, which are few. The word of a field has the place of its own above [`TEXT_BITS`].
+    /// The distinct styles of any CSV fields, which are few. The word of a field has the index of its style above
+    /// [`TEXT_BITS`].
     styles: Vec<Style>,
     rare: Vec<Rare>,
-    /// What the rare cells take, roughly.
+    /// The bytes that the rare cells take, roughly.
     rare_bytes: usize,
     /// Whether text that spells a number is still text when it is downloaded.
     pub keeps_text: bool,
@@ -55,7 +57,7 @@ impl Mixed {
         self.tags.len()
     }
 
-    /// The memory that it takes beside [`Self::CELL_BYTES`] for each cell.
+    /// Returns the bytes of memory that the cells take, beyond [`Self::CELL_BYTES`] for each.
     pub fn extra_bytes(&self) -> usize {
         self.text.len() + size_of_val(&self.text_ends[..]) + self.rare_bytes
     }
@@ -80,7 +82,7 @@ impl Mixed {
             Cell::Decimal(digits, scale) => self.add_rare(Rare::Decimal(digits, scale), 0),
             Cell::Complex(re, im) => self.add_rare(Rare::Complex(re, im), 0),
             Cell::Binary(bytes) => self.add_rare(Rare::Binary(bytes.into()), bytes.len()),
-            // Its value is taken to be a few times as large as its text.
+            // A foreign value is assumed to be a few times as large as its text.
             Cell::Foreign(value) => self.add_rare(Rare::Foreign(value.clone()), 4 * value.identity.len()),
         };
         self.tags.push(tag);
@@ -106,7 +108,7 @@ impl Mixed {
         (Tag::Rare, self.rare.len() as u64 - 1)
     }
 
-    /// Any new cells are null.
+    /// Sets the number of cells. Any new cells are null.
     pub fn resize(&mut self, len: usize) {
         self.tags.resize(len, Tag::Null);
         self.words.resize(len, 0);
@@ -148,12 +150,12 @@ impl Mixed {
         (0..self.len()).map(|row| self.get(row))
     }
 
-    /// Whether any cell could be a date. It looks at none of them.
+    /// Returns whether any cell could be a date, without looking at the cells.
     pub(super) fn may_have_dates(&self) -> bool {
         !self.rare.is_empty()
     }
 
-    /// The tag of all the cells that are not null, if they have one.
+    /// Returns the tag that all the cells have, nulls aside, or `None` if their tags differ.
     pub(super) fn only_tag(&self) -> Option<Tag> {
         let first = self.tags.iter().copied().find(|&tag| tag != Tag::Null).unwrap_or(Tag::Null);
         self.tags.iter().all(|&tag| tag == first || tag == Tag::Null).then_some(first)

@@ -1,5 +1,5 @@
-//! Columns on the host: their cells, the rules that type them, their keys, and the scans that give them. Files and piped values
-//! share all of it, and none of it knows a device.
+//! Columns on the host: their cells, the rules that type them, their keys, and the scans that give them. Files and
+//! piped values share all of it, and none of it knows a device.
 
 mod calendar;
 mod cell;

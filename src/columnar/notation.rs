@@ -1,11 +1,12 @@
 //! The ways in which a text file may write a number. This is the one table of them.
 //!
-//! A field fits some of the notations, and a column is in those that all its fields fit. Only a field such as `1,500` fits two
-//! that give it different values, and it stays unread while both are left.
+//! A field fits some of the notations, and a column is in those that all its fields fit. Only a field such as `1,500`
+//! fits two notations that give it different values, and it stays unread while both are left.
 
 use std::ops::{BitAnd, BitOr};
 
-/// A space stands for any, and an apostrophe for a curly one too.
+/// A decimal mark with a thousands separator. A space stands for any kind of space, and an apostrophe for a curly one
+/// too.
 struct Notation {
     decimal: char,
     thousands: char,
@@ -36,6 +37,8 @@ impl Notations {
     pub const POINT: Self = Self::with_decimal('.');
     pub const COMMA: Self = Self::with_decimal(',');
 
+    /// Returns the notations that have `mark` as their decimal mark, or if not `is_decimal`, as their thousands
+    /// separator.
     #[inline]
     const fn those(mark: char, is_decimal: bool) -> Self {
         let (mut row, mut rows) = (0, 0);
@@ -68,7 +71,7 @@ impl Notations {
         self & others == self
     }
 
-    /// The decimal mark, if they all have the same.
+    /// Returns the decimal mark, if all the notations of the set have the same one.
     pub fn decimal_mark(self) -> Option<u8> {
         let marks = [(Self::POINT, b'.'), (Self::COMMA, b',')];
         marks.into_iter().find(|&(those, _)| !self.is_empty() && self.is_within(those)).map(|(_, mark)| mark)
@@ -94,7 +97,7 @@ impl BitOr for Notations {
 /// How the fields of a column are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Style {
-    /// Those that the column may still be in.
+    /// The notations that the column may still be in.
     pub notations: Notations,
     pub basis: Basis,
 }
@@ -102,21 +105,24 @@ pub struct Style {
 /// What the notations of a column rest on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Basis {
+    /// The notations follow from the column's fields.
     Fields,
-    /// Its fields, in a file whose fields are separated by commas. There `"1,5"` may as well be a list.
+    /// The notations follow from the column's fields, in a file whose fields are separated by commas. There `"1,5"` may
+    /// as well be a list.
     FieldsBetweenCommas,
+    /// The caller has stated the notations.
     Stated,
-    /// They are stated, and a number in any other is text.
+    /// The notations are stated, and a number in any other notation is text.
     StatedOrText,
 }
 
 impl Style {
-    /// A field has a value in it only if that is the same in any notation.
+    /// The style in which a field has a value only if that value is the same in every notation that it fits.
     pub const ANY: Self = Self { notations: Notations::ALL, basis: Basis::Fields };
-    /// That of text which has no other fields to go by, such as the name of a folder.
+    /// The style of text that has no other fields to go by, such as the name of a folder.
     pub const POINT: Self = Self { notations: Notations::POINT, basis: Basis::StatedOrText };
     pub const COMMA: Self = Self { notations: Notations::COMMA, basis: Basis::StatedOrText };
-    /// No field is a number, a bool or a gap, unless it is empty.
+    /// The style in which every field is text, except that an empty field is missing.
     pub const TEXT: Self = Self { notations: Notations::NONE, basis: Basis::StatedOrText };
 
     pub fn narrowed(self, to: Notations) -> Self {
@@ -128,7 +134,7 @@ pub fn is_space(letter: char) -> bool {
     letter == ' ' || !letter.is_ascii() && letter.is_whitespace()
 }
 
-/// A mark as the table has it.
+/// Returns a mark as the table of notations writes it.
 pub fn plain_mark(mark: char) -> char {
     match mark {
         '\u{2019}' | '\u{2bc}' => '\'',

@@ -1,4 +1,4 @@
-//! More spellings of a missing cell, which a caller has named.
+//! Extra spellings of a missing cell, which a caller has named.
 
 use super::cell::{Cell, exact_float, nearest_float};
 use super::chunk::{Chunk, Meaning};
@@ -10,9 +10,10 @@ use crate::shape::DType;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Nulls {
     texts: Vec<String>,
-    /// The values of those that are numbers, so that `-999` finds `-999.0` too.
+    /// The values of the spellings that are numbers, so that `-999` finds `-999.0` too.
     numbers: Vec<f64>,
-    /// Those that are ints, for the formats whose ints are not text. They may be too long for a float.
+    /// The values of the spellings that are ints, for the formats whose ints are not text. They may be too long for a
+    /// float.
     ints: Vec<i128>,
 }
 
@@ -29,7 +30,7 @@ impl Nulls {
         Self { numbers: texts.iter().filter_map(number).collect(), ints, texts }
     }
 
-    /// The same spellings for a column that holds no numbers.
+    /// Returns the same spellings for a column that holds no numbers, where text must match as it is written.
     pub fn only_as_written(&self) -> Self {
         Self { numbers: Vec::new(), ..self.clone() }
     }
@@ -38,13 +39,14 @@ impl Nulls {
         self.texts.is_empty()
     }
 
-    /// Whether a field of a CSV is null even among words. It then has no say in its column's type or notation.
+    /// Returns whether a field of a CSV is null even among words. Such a field has no say in its column's type or
+    /// notation.
     #[inline]
     pub fn has_field(&self, field: &str) -> bool {
         NULL_MARKERS.contains(&field) || !self.is_empty() && self.has(Cell::Spelled(field, Style::ANY), DType::Float64)
     }
 
-    /// Whether it is written just as one of them is.
+    /// Returns whether some text is exactly one of the spellings.
     pub fn has_text(&self, text: &str) -> bool {
         self.texts.iter().any(|own| own == text)
     }
@@ -65,7 +67,7 @@ impl Nulls {
         }
     }
 
-    /// The same cells, with those that it names missing.
+    /// Returns the same chunk, with each cell that matches a spelling made missing.
     pub fn removed_from(&self, chunk: Chunk) -> Chunk {
         let has_text =
             matches!(chunk.meaning, Meaning::Text | Meaning::Names | Meaning::Spelled(_) | Meaning::Mixed(_));

@@ -1,7 +1,7 @@
-//! Cells as numbers of their column's type.
+//! Converts cells to numbers of their column's type.
 //!
-//! Whatever the type, the host has its ints as `Int64` or `UInt64` and its floats as `Float64`. Decimals have their digits as
-//! `Decimal64` if those all fit, and otherwise as `Decimal128` or `Decimal256`.
+//! Whatever the type, the host has its ints as `Int64` or `UInt64` and its floats as `Float64`. Decimals have their
+//! digits as `Decimal64` if those all fit, and otherwise as `Decimal128` or `Decimal256`.
 
 use super::cell::{Cell, big, nearest_float, nearest_floats};
 use super::chunk::{Chunk, Meaning};
@@ -16,13 +16,13 @@ use arrow_array::types::{Decimal64Type, Decimal128Type, Decimal256Type, Float64T
 use arrow_array::{Array, ArrowPrimitiveType, BooleanArray, Decimal128Array, Float64Array, PrimitiveArray};
 use arrow_buffer::i256;
 
-/// The type must hold the cells, but for the last digits of floats and dates. Any other cell becomes some number, as happens
-/// while a guess at a column's type is still to be refuted.
+/// Converts a chunk to numbers of a type. The type must hold the cells, except for the last digits of floats and dates.
+/// Any other cell becomes an arbitrary number, as happens while a guess at a column's type is still to be refuted.
 pub fn numbers(chunk: &Chunk, to: NumberType) -> Chunk {
     in_one_loop(chunk, to).unwrap_or_else(|| one_by_one(chunk, to))
 }
 
-/// The usual cases, each one loop over an array or none.
+/// Converts a chunk in the usual cases, which take one loop over an array or none. Returns `None` in the other cases.
 fn in_one_loop(chunk: &Chunk, to: NumberType) -> Option<Chunk> {
     let (array, dtype) = (&*chunk.array, to.dtype);
     let ints = || array.as_primitive::<Int64Type>();
@@ -100,7 +100,8 @@ fn one_by_one(chunk: &Chunk, to: NumberType) -> Chunk {
     }
 }
 
-/// A cell of a column of decimals as a number. A field keeps its digits, where [`Cell::resolved`] gives the nearest float.
+/// Returns a cell of a column of decimals as a number. A CSV's field keeps its digits, where [`Cell::resolved`] gives
+/// the nearest float.
 pub fn exactly(cell: Cell) -> Cell {
     match (cell, cell.resolved()) {
         (Cell::Spelled(..), Cell::Float(_)) if let Ok(Some((digits, scale))) = decimal_of(cell, DType::Float64) => {
@@ -110,7 +111,7 @@ pub fn exactly(cell: Cell) -> Cell {
     }
 }
 
-/// The nearest value of a float type.
+/// Returns the value of a float type that is nearest to a cell.
 fn float(cell: Cell, dtype: DType) -> f64 {
     match cell {
         Cell::Float(value) | Cell::Complex(value, _) => exact::narrowed(value, dtype),
@@ -126,7 +127,7 @@ fn float(cell: Cell, dtype: DType) -> f64 {
     }
 }
 
-/// A decimal or an int times `10^scale`, if that is whole and fits.
+/// Returns a decimal or an int times `10^scale`, if that is whole and fits.
 pub fn digits(cell: Cell, scale: u32) -> Option<i256> {
     let (digits, own_scale) = match cell {
         Cell::Decimal(digits, scale) => (digits, scale),
@@ -146,12 +147,13 @@ pub fn digits(cell: Cell, scale: u32) -> Option<i256> {
     }
 }
 
-/// A chunk of the decimals that have these digits.
+/// Makes a chunk of the decimals that have these digits.
 pub fn decimals(digits: impl Iterator<Item = Option<i256>>, scale: u32) -> Chunk {
     narrowest(Chunk::new(PrimitiveArray::<Decimal256Type>::from_iter(digits), Meaning::Decimals(scale)))
 }
 
-/// A chunk of decimals that each have their own scale, at the least scale that holds them all.
+/// Makes a chunk of decimals that each come with their own scale. The chunk has the greatest of those scales, and so
+/// holds them all.
 pub fn at_one_scale(found: Vec<Option<(i256, u32)>>) -> Result<Chunk> {
     let scale = found.iter().flatten().map(|&(_, scale)| scale).max().unwrap_or(0);
     let short = |decimal: &Option<(i256, u32)>| match *decimal {
@@ -160,7 +162,7 @@ pub fn at_one_scale(found: Vec<Option<(i256, u32)>>) -> Result<Chunk> {
         }
         None => Some(None),
     };
-    // Most fit 64 bits, which are many times as quick.
+    // Most decimals fit 64 bits, which are many times as quick.
     if let Some(digits) = found.iter().map(short).collect::<Option<Vec<_>>>() {
         return Ok(Chunk::new(PrimitiveArray::<Decimal64Type>::from(digits), Meaning::Decimals(scale)));
     }
@@ -169,7 +171,7 @@ pub fn at_one_scale(found: Vec<Option<(i256, u32)>>) -> Result<Chunk> {
     Ok(decimals(digits.into_iter(), scale))
 }
 
-/// The same decimals, in as few bits as hold them all.
+/// Returns the same decimals, in the narrowest array that holds them all.
 fn narrowest(decimals: Chunk) -> Chunk {
     let meaning = decimals.meaning.clone();
     let narrower = if let Some(wide) = decimals.array.as_primitive_opt::<Decimal256Type>() {

@@ -4,24 +4,24 @@ use super::notation::{Basis, Notations, Style, is_space, plain_mark};
 use super::symbol::Symbol;
 use crate::remedy::{Message, Remedy};
 
-/// A hyphen, a minus sign, and the dash that word processors put for it.
+/// The characters that count as a minus: a hyphen, a minus sign, and the dash that word processors put for it.
 const MINUS: [char; 3] = ['-', '\u{2212}', '\u{2013}'];
-/// The bytes before the first digit, of which a spreadsheet's padding may be most.
+/// The limit on the bytes before a number's first digit. Most of them may be a spreadsheet's padding.
 const MOST_PREFIX: usize = 32;
-/// The digits after the decimal mark of an amount.
+/// The number of digits after the decimal mark of an amount.
 pub const AMOUNT_PLACES: usize = 2;
 
-/// What a field that looks like a number is in its column.
+/// How a field that looks like a number fits the notations of its column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fit {
-    /// It has so many digits after its decimal mark, and is in one of these notations.
+    /// The field is a number with so many digits after its decimal mark, in one of these notations.
     Number {
         places: usize,
         notations: Notations,
     },
-    /// It has two readings, unless this is known to be the decimal mark, or not to be.
+    /// The field has two readings, until it is known whether this character is the decimal mark.
     Doubtful(char),
-    /// It is in a notation that the column is not.
+    /// The field is in a notation that its column is not in.
     Misfit,
     Text,
 }
@@ -31,14 +31,15 @@ pub enum Fit {
 pub struct Numeral<'a> {
     pub is_negative: bool,
     pub symbol: Option<Symbol>,
-    /// Its digits, with any marks between them.
+    /// The digits, with any marks between them.
     body: &'a str,
-    /// With its `e`, or empty.
+    /// The exponent with its `e`, or an empty string if there is none.
     pub exponent: &'a str,
-    /// The digits after its last mark.
+    /// The number of digits after the last mark.
     last_digits: usize,
-    /// The notations in which that mark is the decimal one, and those in which it has no decimal mark.
+    /// The notations in which the last mark is the decimal mark.
     with_fraction: Notations,
+    /// The notations in which the number has no decimal mark.
     whole: Notations,
 }
 
@@ -47,10 +48,11 @@ pub struct Numeral<'a> {
 struct Groups {
     count: usize,
     last_len: usize,
-    /// The notations that have every one of those marks between thousands.
+    /// The notations in which every one of the marks is the thousands separator.
     separated_by: Notations,
-    /// Whether all but the last could be groups of three, or as in India of two.
+    /// Whether the runs before the last could be groups of three digits.
     are_threes: bool,
+    /// Whether the runs before the last could be groups of two digits, as in India.
     are_twos: bool,
 }
 
@@ -61,6 +63,7 @@ impl Groups {
         Self { count: 1, last_len: digits.len(), separated_by: Notations::ALL, are_threes, are_twos }
     }
 
+    /// Returns these runs, followed by a mark and a run of `len` digits.
     fn and(self, mark: char, len: usize) -> Self {
         let was = |wanted: usize| self.count == 1 || self.last_len == wanted;
         Self {
@@ -72,20 +75,21 @@ impl Groups {
         }
     }
 
-    /// The notations in which they are a whole number.
+    /// Returns the notations in which the runs make a whole number.
     fn notations(self) -> Notations {
         let are_grouped = self.last_len == 3 && (self.are_threes || self.are_twos);
         if self.count == 1 || are_grouped { self.separated_by } else { Notations::NONE }
     }
 }
 
-/// The digits that some text starts with.
+/// Returns the digits that some text starts with.
 #[inline(always)]
 fn leading_digits(text: &[u8]) -> &[u8] {
     &text[..text.iter().position(|byte| !byte.is_ascii_digit()).unwrap_or(text.len())]
 }
 
-/// The mark that some text starts with, as the table has it, and its bytes. It is one only if a digit follows.
+/// Returns the mark that some text starts with, as the table of notations writes it, and its length in bytes. A
+/// character counts as a mark only if a digit follows.
 #[inline(always)]
 fn leading_mark(text: &str) -> Option<(char, usize)> {
     let first = text.chars().next()?;
@@ -93,7 +97,7 @@ fn leading_mark(text: &str) -> Option<(char, usize)> {
     (matches!(mark, '.' | ',' | '\'' | ' ') && text.as_bytes().get(len)?.is_ascii_digit()).then_some((mark, len))
 }
 
-/// The bytes of the exponent that some text starts with, if it does.
+/// Returns the length in bytes of the exponent that some text starts with, or 0 if there is none.
 #[inline(always)]
 fn exponent_len(text: &[u8]) -> usize {
     let ([b'e' | b'E', b'+' | b'-', digits @ ..] | [b'e' | b'E', digits @ ..]) = text else { return 0 };
@@ -103,7 +107,7 @@ fn exponent_len(text: &[u8]) -> usize {
     }
 }
 
-/// What stands beside the digits of a number, other than a symbol.
+/// The number of signs and brackets that stand on one side of a number's digits.
 #[derive(Default)]
 struct Signs {
     minus: usize,
@@ -112,7 +116,8 @@ struct Signs {
 }
 
 impl Signs {
-    /// Counts those at either end of the text on one side of the digits, and gives what is left.
+    /// Counts the signs and brackets at either end of the text on one side of the digits, and returns the text that is
+    /// left.
     fn taken_from<'a>(&mut self, side: &'a str, bracket: char) -> &'a str {
         side.trim_matches(|letter| {
             match letter {
@@ -126,12 +131,13 @@ impl Signs {
     }
 }
 
-/// Whether the text before and after some digits makes them negative, and its symbol.
+/// Reads the text before and after some digits. Returns whether it makes them negative and which symbol it has, or
+/// `None` if it cannot belong to a number.
 fn sign_and_symbol(before: &str, after: &str, has_cents: bool) -> Option<(bool, Option<Symbol>)> {
     let (mut leading, mut trailing) = (Signs::default(), Signs::default());
     let sides = (leading.taken_from(before, '('), trailing.taken_from(after, ')'));
     let negations = leading.minus + trailing.minus + leading.brackets;
-    // `65+` is a range of ages.
+    // A trailing plus needs cents before it, because `65+` is a range of ages.
     if leading.brackets != trailing.brackets
         || negations + leading.plus + trailing.plus > 1
         || trailing.plus > 0 && !has_cents
@@ -148,7 +154,7 @@ fn sign_and_symbol(before: &str, after: &str, has_cents: bool) -> Option<(bool, 
 }
 
 impl<'a> Numeral<'a> {
-    /// Whether a glance shows that some text is not one, as it does for most words, names and dates.
+    /// Returns whether a glance shows that some text is not a numeral, as it does for most words, names and dates.
     #[inline]
     pub fn is_plainly_none(text: &str) -> bool {
         let bytes = text.as_bytes();
@@ -163,7 +169,7 @@ impl<'a> Numeral<'a> {
         }
     }
 
-    /// The text has no padding.
+    /// Takes a field apart, or returns `None` if it is a number in no notation. The text must have no padding.
     #[inline]
     pub fn of(text: &'a str) -> Option<Self> {
         if Self::is_plainly_none(text) {
@@ -205,7 +211,7 @@ impl<'a> Numeral<'a> {
         let (is_negative, symbol) = match (before.as_bytes(), after.as_bytes()) {
             _ if with_fraction.is_empty() && whole.is_empty() => return None,
             ([] | [b'-'], []) => (!before.is_empty(), None),
-            // It is a telephone number.
+            // A plus before digits that are grouped by spaces marks a telephone number.
             ([b'+'], []) if whole == Notations::with_thousands(' ') => return None,
             ([.., last], _) if last.is_ascii_alphabetic() && !has_cents => return None,
             _ => sign_and_symbol(before, after, has_cents)?,
@@ -213,7 +219,7 @@ impl<'a> Numeral<'a> {
         Some(Self { is_negative, symbol, body, exponent, last_digits: groups.last_len, with_fraction, whole })
     }
 
-    /// Spreadsheets write an amount of nothing as a symbol and a dash.
+    /// Reads a symbol and a dash, which is how spreadsheets write an amount of zero.
     fn accountants_zero(text: &str) -> Option<Self> {
         let written = text.strip_suffix(MINUS).or_else(|| text.strip_prefix(MINUS))?;
         let symbol = Some(Symbol::of(written.trim_matches(is_space), false)?);
@@ -243,7 +249,7 @@ impl<'a> Numeral<'a> {
         }
     }
 
-    /// Whether it is one such as `192.168.100.101`.
+    /// Returns whether the numeral looks like an IP address, such as `192.168.100.101`.
     fn is_like_an_address(&self) -> bool {
         let parts = || self.body.split('.');
         self.whole == Notations::with_thousands('.')
@@ -253,12 +259,12 @@ impl<'a> Numeral<'a> {
             && parts().all(|part| part.parse::<u8>().is_ok())
     }
 
-    /// Those of its column's notations that a doubtful field leaves.
+    /// Returns the notations of a column that are still possible after this doubtful field.
     pub fn leaves(&self, notations: Notations) -> Notations {
         if self.whole.is_empty() { notations } else { notations & (self.with_fraction | self.whole) }
     }
 
-    /// Why it cannot be read, if it is doubtful or a misfit.
+    /// Explains why the field cannot be read, given that it is doubtful or a misfit.
     pub fn objection(&self, fit: Fit) -> Message {
         let fraction = self.plainly(self.last_digits);
         match fit {
@@ -274,7 +280,8 @@ impl<'a> Numeral<'a> {
         }
     }
 
-    /// Whether it has nothing but digits, any minus before them, a decimal mark and an exponent. `text` is all of it.
+    /// Returns whether the field has nothing but digits, a plus or minus before them, a decimal mark and an exponent.
+    /// `text` is the whole field.
     pub fn is_plain(&self, text: &str, places: usize) -> bool {
         let marks = self.body.bytes().filter(|byte| !byte.is_ascii_digit()).count();
         let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
@@ -285,14 +292,14 @@ impl<'a> Numeral<'a> {
         self.body.bytes().filter(u8::is_ascii_digit)
     }
 
-    /// All its digits as one number with its sign, if that fits.
+    /// Returns all the digits as one int with the numeral's sign, if that fits.
     #[inline]
     pub fn digits(&self) -> Option<i64> {
         let add = |above: i64, digit: u8| above.checked_mul(10)?.checked_add((digit - b'0').into());
         self.each_digit().try_fold(0, add).map(|digits| digits * (1 - 2 * i64::from(self.is_negative)))
     }
 
-    /// The number as programs write it, given the digits after its decimal mark.
+    /// Returns the number as programs write it, given the number of digits after its decimal mark.
     pub fn plainly(&self, places: usize) -> String {
         let sign = self.is_negative.then_some('-');
         let mut text = String::from_iter(sign.into_iter().chain(self.each_digit().map(char::from)));
@@ -351,8 +358,8 @@ mod tests {
 
     #[test]
     fn what_only_resembles_a_number_is_text() {
-        let texts = "1,2,3|12,34.5|1,2345.6|123,45,678|012 345|1.234.5|1,234 567|2025-01-31|31.01.2025|65+|(5|-(5)|-5-|$5%|\
-                     USD100|5 kg|No.5|192.168.100.101|1,|-|1e|1_000|5 6|+34 699 123 456";
+        let texts = "1,2,3|12,34.5|1,2345.6|123,45,678|012 345|1.234.5|1,234 567|2025-01-31|31.01.2025|65+|(5|-(5)|-5-|\
+                     $5%|USD100|5 kg|No.5|192.168.100.101|1,|-|1e|1_000|5 6|+34 699 123 456";
         texts.split('|').for_each(|text| assert_eq!(read(text, Style::ANY), "text", "{text}"));
     }
 

@@ -1,11 +1,12 @@
-//! The members that the records of a column may have, to any depth.
+//! An outline lists the members that the records of a column may have, to any depth.
 
 use crate::shape::DType;
 use foldhash::HashMap;
 
 /// The most lists and records that may lie within one another.
 pub const MOST_DEPTH: usize = 64;
-/// Records with more different names than this are maps, such as one from users to their scores. Their names are not kept.
+/// Records with more different names than this are maps, such as one from users to their scores. Their names are not
+/// kept.
 pub const MOST_MEMBERS: usize = 1024;
 
 /// What is known of a column's type without reading it.
@@ -14,12 +15,12 @@ pub enum Declared {
     #[default]
     Nothing,
     NonNumeric,
-    /// Floats have the type that they are stored in.
+    /// The column holds numbers of this type. Floats have the type that they are stored in.
     Numbers(DType),
 }
 
 impl Declared {
-    /// What is known of a column that two files have.
+    /// Returns what is known of a column that two files have, given what each declares.
     pub fn and(self, other: Self) -> Self {
         if self == other { self } else { Self::Nothing }
     }
@@ -27,10 +28,11 @@ impl Declared {
 
 #[derive(Clone, Debug, Default)]
 pub struct Outline {
-    /// In order of first appearance.
+    /// The members, in order of first appearance.
     members: Vec<Member>,
     places: HashMap<String, usize>,
-    /// The member that is likely to be asked for next. Most records have those of the first, in its order.
+    /// The index of the member that is likely to be asked for next. Most records have the members of the first record,
+    /// in the same order.
     expected: usize,
     pub is_map: bool,
 }
@@ -55,20 +57,21 @@ impl Outline {
         self.places.get(name).map(|&place| &self.members[place])
     }
 
-    /// The member that some names lead to, one for each level.
+    /// Returns the member that a path leads to. The path has a name for each level.
     pub fn at(&self, path: &[String]) -> Option<&Member> {
         let (first, rest) = path.split_first()?;
         rest.iter().try_fold(self.get(first)?, |member, name| member.outline.get(name))
     }
 
-    /// The names that some text with points stands for. A member whose own name has a point wins.
+    /// Returns the path that a dotted name such as `a.b` stands for. A member whose own name has a point wins over a
+    /// nested one.
     pub fn path_of(&self, dotted: &str) -> Option<Vec<String>> {
         let within =
             |(name, rest): (&str, &str)| Some([vec![name.to_owned()], self.get(name)?.outline.path_of(rest)?].concat());
         self.get(dotted).map(|_| vec![dotted.to_owned()]).or_else(|| splits(dotted).find_map(within))
     }
 
-    /// The member of a name, which is added if it is new.
+    /// Returns the member that has a name, and first adds it if it is new.
     #[inline]
     pub fn entry(&mut self, name: &str, declared: Declared) -> &mut Member {
         let place = match self.members.get(self.expected) {
@@ -83,14 +86,16 @@ impl Outline {
         &mut self.members[place]
     }
 
-    /// Forgets its members if they have become too many for records that no schema describes.
+    /// Turns the outline into that of a map if it has more than [`MOST_MEMBERS`] members. This is for records that no
+    /// schema describes.
     pub fn limit(&mut self) {
         if self.members.len() > MOST_MEMBERS {
             *self = Self::of_map();
         }
     }
 
-    /// The same for the records within it, as far as another outline that it has merged has those.
+    /// Applies [`Self::limit`] to the records within this one, to any depth. It visits only those that `merged` has,
+    /// which is an outline that was just merged in.
     pub fn limit_members(&mut self, merged: &Self) {
         for member in merged.members.iter().filter(|member| !member.outline.is_empty()) {
             let Some(&place) = self.places.get(&member.name) else { continue };
@@ -116,7 +121,7 @@ impl Outline {
     }
 }
 
-/// Each way to cut a name at a point, with the longest first part first.
+/// Returns each way to cut a name at a point, starting with the longest first part.
 pub fn splits(dotted: &str) -> impl Iterator<Item = (&str, &str)> {
     dotted.rmatch_indices('.').map(|(at, _)| (&dotted[..at], &dotted[at + 1..]))
 }

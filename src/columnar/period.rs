@@ -1,8 +1,8 @@
-//! pandas' periods, which are stored as their number since 1970.
+//! Names pandas' periods, each of which is stored as its ordinal: the number of periods since 1970 began.
 
 use chrono::DateTime;
 
-/// A period as pandas prints it, for the usual frequencies.
+/// Returns a period as pandas prints it. An unusual frequency gives its own name and the ordinal instead.
 pub fn name(ordinal: i64, frequency: &str) -> String {
     let year = |in_a_year: i64| 1970i64.saturating_add(ordinal.div_euclid(in_a_year));
     let instant = |seconds: i64, format: &str| {

@@ -1,4 +1,4 @@
-//! Columns of records, and their members.
+//! Finds the members of the records in a chunk.
 
 use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
@@ -8,24 +8,24 @@ use arrow_array::BooleanArray;
 use arrow_buffer::{BooleanBuffer, NullBuffer};
 
 impl Chunk {
-    /// `nulls` says which of so many records are there.
+    /// Makes a chunk of `len` records from their members. `nulls` says which records are present.
     pub fn of_records(len: usize, nulls: Option<&NullBuffer>, members: impl Iterator<Item = (String, Self)>) -> Self {
         let members = members.map(|(name, member)| (name, member.within_records(nulls)));
         Self::new(BooleanArray::new(BooleanBuffer::new_set(len), nulls.cloned()), Meaning::Records(members.collect()))
     }
 
-    /// The cells of a member, missing wherever its record is. Arrow lets them be anything there.
+    /// Returns the cells of a member, made missing wherever their record is missing. Arrow lets them be anything there.
     pub fn within_records(self, nulls: Option<&NullBuffer>) -> Self {
         nulls.filter(|nulls| nulls.null_count() > 0).map(|nulls| self.masked(nulls.inner())).unwrap_or(self)
     }
 
-    /// One member of each cell, which is missing where the cell lacks it. A list, or a value that cannot be read, may have it in
-    /// a way that cannot be told, and so stands in its place.
+    /// Returns one member of each cell, which is missing where the cell lacks it. A list, or a value that cannot be
+    /// read, may have the member in a way that cannot be told, and so is returned in the member's place.
     pub fn member(&self, name: &str) -> Self {
         self.member_as(name, false)
     }
 
-    /// The same, with JSON's numbers `as_written` if that is asked for.
+    /// Does what [`Self::member`] does. With `as_written`, JSON's numbers are kept as their text.
     pub fn member_as(&self, name: &str, as_written: bool) -> Self {
         match &self.meaning {
             Meaning::Records(members) => {
@@ -44,7 +44,7 @@ impl Chunk {
         }
     }
 
-    /// Which of its cells are records, or else the first that is neither that nor missing.
+    /// Returns which cells are records, or fails with the first cell that is neither a record nor missing.
     pub fn where_records_are(&self) -> Result<NullBuffer, Cell<'_>> {
         let is_there = |cell| match (&self.meaning, cell) {
             (_, Cell::Null) => Ok(false),
@@ -55,7 +55,7 @@ impl Chunk {
         self.iter().map(is_there).collect()
     }
 
-    /// The cells that some names lead to, one for each level.
+    /// Returns the cells that a path leads to. The path has a member's name for each level.
     pub fn at(self, path: &[String]) -> Self {
         path.iter().fold(self, |chunk, name| chunk.member(name))
     }

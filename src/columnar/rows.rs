@@ -12,7 +12,8 @@ pub struct Rows {
     len: usize,
     columns: Vec<Column>,
     numbers: HashMap<String, usize>,
-    /// The column that the next field is likely to be of. Most records have the fields of the first, in its order.
+    /// The column that the next field is likely to belong to. Most records have the fields of the first record, in the
+    /// same order.
     expected: usize,
     held_bytes: usize,
     extra_bytes: usize,
@@ -21,13 +22,14 @@ pub struct Rows {
 
 struct Column {
     name: String,
-    /// The rows before its first cell take no memory until the end, so a table that will not fit is refused while it is small.
+    /// The row of the column's first cell. The rows before it take no memory until the end, so a table that will not
+    /// fit is refused while it is small.
     first_row: usize,
     cells: Mixed,
 }
 
 impl Rows {
-    /// The first `len` rows have no fields.
+    /// Starts a table whose first `len` rows have no fields.
     pub fn after(len: usize) -> Self {
         Self { len, ..Self::default() }
     }
@@ -36,7 +38,7 @@ impl Rows {
         self.columns.len()
     }
 
-    /// Adds a field to the open row. If that has the name already, the last value counts.
+    /// Adds a field to the open row. If the row has a field of that name already, the last value counts.
     pub fn push(&mut self, name: &str, cell: Cell) -> Result<()> {
         let number = match self.columns.get(self.expected) {
             Some(expected) if expected.name == name => self.expected,
@@ -67,7 +69,8 @@ impl Rows {
         self.check_room()
     }
 
-    /// Every column will have a cell for every row, however few the records name. Each may be copied once.
+    /// Fails unless the finished table would fit the host's memory. Every column will have a cell for every row,
+    /// however few the records name, and each cell may be copied once.
     fn check_room(&mut self) -> Result<()> {
         let (rows, columns) = (self.len, self.width());
         let bytes = rows.saturating_mul(columns).saturating_mul(Mixed::CELL_BYTES).saturating_add(self.extra_bytes);
@@ -77,7 +80,7 @@ impl Rows {
         Err(Error::TooLarge(message!("{rows} rows of {columns} columns do not fit the host's memory")))
     }
 
-    /// `keeps_text` is that of [`Mixed`].
+    /// Returns the name and the cells of each column. `keeps_text` sets [`Mixed::keeps_text`].
     pub fn finish(self, keeps_text: bool) -> Vec<(String, Chunk)> {
         let finish = |Column { name, first_row, mut cells }| {
             cells.prepend_nulls(first_row);

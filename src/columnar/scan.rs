@@ -1,4 +1,4 @@
-//! Where a table's rows come from: its fields, and morsels of the columns that are wanted.
+//! A scan is where a table's rows come from. It gives its fields, and morsels of the columns that are wanted.
 
 use super::chunk::Chunk;
 use super::from_arrow::{BOOL_EXTENSION, EXTENSION_KEY, PERIOD_EXTENSION, UNIT_KEY};
@@ -13,24 +13,24 @@ use std::sync::Arc;
 pub trait Scan: Send + Sync {
     fn fields(&self) -> &[Field];
 
-    /// The number of rows, if it is known without reading them.
+    /// Returns the number of rows, if it is known without reading them.
     fn rows(&self) -> Option<usize>;
 
-    /// What the progress of its morsels counts up to.
+    /// Returns the total that [`Morsel::progress`] counts up to.
     fn size(&self) -> usize;
 
-    /// The bounds of a field in its first part, if they are known without reading it.
+    /// Returns the bounds of a field in the scan's first part, if they are known without reading that part.
     fn first_bounds(&self, _location: &Location) -> Bounds {
         Bounds::Unknown
     }
 
-    /// It grows when a late row shows that some cells which have been given should have been read in another way. Whatever was
-    /// made of those is then void.
+    /// Returns a number that grows when a late row shows that cells which were given earlier should have been read in
+    /// another way. Whatever was made of those cells is then void.
     fn revision(&self) -> usize {
         0
     }
 
-    /// Threads decode these side by side. They have the same rows whichever columns are wanted.
+    /// Returns the parts that threads decode side by side. The parts have the same rows whichever columns are wanted.
     fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>>;
 }
 
@@ -39,9 +39,10 @@ pub trait Scan: Send + Sync {
 pub struct Reading<'a> {
     pub wanted: &'a [Wanted],
     pub tuning: &'a Tuning,
-    /// Says whether some rows can be left unread, if that is worth asking.
+    /// A test of whether some rows can be left unread, given their statistics. It is `None` if that is not worth
+    /// asking.
     pub skips: Option<&'a (dyn Fn(&Statistics) -> bool + Sync)>,
-    /// Fails once the rows are no longer wanted. Long work between morsels asks it.
+    /// A check that fails once the rows are no longer wanted. Long work between morsels calls it.
     pub check_wanted: &'a (dyn Fn() -> Result<()> + Sync),
 }
 
@@ -50,11 +51,12 @@ pub struct Morsel {
     pub rows: usize,
     /// The chunks, each with its place among the wanted columns. Any other column is missing here, and costs nothing.
     pub chunks: Vec<(usize, Chunk)>,
-    /// How far through the scan it ends.
+    /// How far through the scan the morsel ends.
     pub progress: usize,
 }
 
-/// What is known of some rows without reading them, for each place that a morsel of them would have a chunk for.
+/// What is known of some rows without reading them. It has bounds for each column that a morsel of those rows would
+/// have a chunk for, with the column's place among the wanted ones.
 pub type Statistics = [(usize, Bounds)];
 
 #[derive(Clone)]
@@ -62,22 +64,22 @@ pub enum Bounds {
     Unknown,
     /// The cell that every row has.
     Constant(Chunk),
-    /// Two cells. No row lies below the first or above the second, though any may be missing or NaN. Text may have been
-    /// cut short, so neither need be a row's.
+    /// A chunk of two cells. No row lies below the first or above the second, though any row may be missing or NaN.
+    /// Text may have been cut short, so neither bound need be a row's value.
     Range(Chunk),
 }
 
 #[derive(Clone, Debug)]
 pub struct Field {
     pub name: String,
-    /// Whether it labels the rows, as pandas' index does, and so takes no part in arithmetic.
+    /// Whether the field labels the rows, as pandas' index does, and so takes no part in arithmetic.
     pub is_index: bool,
     pub declared: Declared,
-    /// The members of its records, if it has any.
+    /// The members of the field's records, if it has any.
     pub outline: Arc<Outline>,
 }
 
-/// Where a scan has some cells.
+/// The address of a column in a scan: a field, or a member of a field's records.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
     pub field: usize,
@@ -102,24 +104,25 @@ pub struct Wanted {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Expected {
     Anything,
-    /// As an amount, `-0.00` would lose its sign.
+    /// The column holds floats. They must not be read as amounts, or `-0.00` would lose its sign.
     Floats,
-    /// It may be typed again by the rows that a filter leaves, so no cell may take a type from its neighbours.
+    /// The column is mixed. It may be typed again by the rows that a filter leaves, so no cell may take a type from its
+    /// neighbours.
     Mixed,
 }
 
-/// It matters to a CSV, whose numbers have lost their spelling once they are read.
+/// What a column is read for. This matters to a CSV, whose numbers have lost their spelling once they are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     Numbers,
     Key,
     Both,
-    /// Its type has been stated, so even the numbers of JSON are wanted as they are written.
+    /// The column's type has been stated, so even the numbers of JSON are wanted as they are written.
     Written,
 }
 
 impl Purpose {
-    /// The purpose of a column that an operation reads.
+    /// Returns the purpose of a column that an operation reads.
     pub fn of_input(reads_text: bool) -> Self {
         if reads_text { Self::Both } else { Self::Numbers }
     }
@@ -142,14 +145,15 @@ fn declared(data_type: &DataType) -> Declared {
         }
         Dictionary(_, values) => declared(values),
         RunEndEncoded(_, values) => declared(values.data_type()),
-        // Their values decide whether they fit an `int64`.
+        // The values of the other numeric types decide whether they fit an `int64`.
         other if other.is_numeric() => Declared::Nothing,
         Null | Duration(_) | Interval(_) => Declared::Nothing,
         _ => Declared::NonNumeric,
     }
 }
 
-/// What pandas says of each level of its index: the name of a column, or a record of a range that is not stored.
+/// Returns what pandas says of each level of its index: the name of a column, or a record of a range that is not
+/// stored.
 pub fn pandas_index(schema: &Schema) -> Vec<serde_json::Value> {
     let pandas: serde_json::Value =
         schema.metadata().get("pandas").and_then(|json| json.parse().ok()).unwrap_or_default();
@@ -177,7 +181,7 @@ fn outline_of(data_type: &DataType) -> Outline {
 }
 
 impl Field {
-    /// A field whose rows decide its type.
+    /// Makes a field whose rows decide its type.
     pub fn untyped(name: String) -> Self {
         Self { name, is_index: false, declared: Declared::Nothing, outline: Arc::default() }
     }
@@ -193,17 +197,17 @@ impl Field {
         schema.fields().iter().map(field).collect()
     }
 
-    /// What is declared of the member that some names lead to, or without any of the field itself.
+    /// Returns what is declared of the member at a path. An empty path stands for the field itself.
     pub fn declared_at(&self, path: &[String]) -> Declared {
         self.outline.at(path).map_or(self.declared, |member| member.declared)
     }
 
-    /// The members of its records.
+    /// Returns the outline of the member at a path, or of the field itself.
     pub fn outline_at(&self, path: &[String]) -> &Outline {
         self.outline.at(path).map_or(&self.outline, |member| &member.outline)
     }
 
-    /// Forgets what is declared of it.
+    /// Forgets what is declared of the member at a path, or of the field itself.
     pub fn undeclare(&mut self, path: &[String]) {
         let whole = (&mut self.declared, Arc::make_mut(&mut self.outline));
         let (declared, _) = path.iter().fold(whole, |(_, outline), name| {
@@ -213,7 +217,7 @@ impl Field {
         *declared = Declared::Nothing;
     }
 
-    /// What it is called.
+    /// Returns the dotted name of the member at a path, or the name of the field itself.
     pub fn name_at(&self, path: &[String]) -> String {
         path.iter().fold(self.name.clone(), |above, name| above + "." + name)
     }

@@ -1,4 +1,4 @@
-//! All the cells of a column that is in memory.
+//! All the cells of a column that is in memory, as a sequence of chunks.
 
 use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
@@ -11,7 +11,7 @@ use std::ops::Range;
 #[derive(Clone, Debug, Default)]
 pub struct Cells {
     chunks: Vec<Chunk>,
-    /// The rows up to the end of each chunk.
+    /// The number of rows up to the end of each chunk.
     ends: Vec<usize>,
 }
 
@@ -21,8 +21,8 @@ impl Cells {
         self.chunks.push(chunk);
     }
 
-    /// Adds a chunk that starts at a row, after any missing cells, and gives the memory that it gains. One without rows serves
-    /// only to say what an empty column holds.
+    /// Adds a chunk that starts at `first_row`, and fills any gap before it with missing cells. Returns the bytes of
+    /// memory that this adds. A chunk without rows is kept only as the first, where it says what an empty column holds.
     pub fn push_at(&mut self, first_row: usize, chunk: Chunk) -> usize {
         if chunk.len() == 0 && !self.chunks.is_empty() {
             return 0;
@@ -48,24 +48,24 @@ impl Cells {
         &self.chunks
     }
 
-    /// The cell as it came.
+    /// Returns the cell of a row, as it came.
     pub fn get(&self, row: usize) -> Cell<'_> {
         let (index, row) = self.locate(row);
         self.chunks[index].as_it_came().get(row)
     }
 
-    /// The chunk of a row, and its place in that.
+    /// Returns the index of the chunk that has a row, and the row's place in that chunk.
     fn locate(&self, row: usize) -> (usize, usize) {
         let index = self.ends.partition_point(|&end| end <= row);
         (index, row + self.chunks[index].len() - self.ends[index])
     }
 
-    /// The cells as they came.
+    /// Returns all the cells, as they came.
     pub fn iter(&self) -> impl Iterator<Item = Cell<'_>> {
         self.chunks.iter().flat_map(|chunk| chunk.as_it_came().iter())
     }
 
-    /// The parts of its chunks that some neighbouring rows lie in, each with its first row.
+    /// Returns the slices of the chunks that a range of rows lies in, each with its first row.
     pub fn within(&self, rows: Range<usize>) -> impl Iterator<Item = (usize, Chunk)> {
         let first = self.ends.partition_point(|&end| end <= rows.start);
         let chunks = self.chunks[first..].iter().zip(&self.ends[first..]).filter(|(chunk, _)| chunk.len() > 0);
@@ -83,7 +83,7 @@ impl Cells {
         self.chunks.first().filter(|_| rows.len == 0).map_or(selected, |first| first.select(Span::run(0, 0)).into())
     }
 
-    /// A copy of some rows, in that order.
+    /// Returns a copy of some rows, in the given order.
     pub fn take(&self, mut rows: &[usize]) -> Self {
         if self.chunks.len() > 1 && !rows.is_sorted() {
             return self.shuffled(rows).into();
@@ -99,7 +99,8 @@ impl Cells {
         if self.chunks.len() == 1 { self.chunks.remove(0) } else { self.shuffled(&Vec::from_iter(0..self.len())) }
     }
 
-    /// Rows from any chunks as one chunk. It has their type, if they share one.
+    /// Copies rows from any of the chunks into one chunk. It has the type of the chunks if they share one, and is mixed
+    /// otherwise.
     fn shuffled(&self, rows: &[usize]) -> Chunk {
         let first =
             self.chunks.iter().find(|chunk| !matches!(chunk.meaning, Meaning::Missing)).unwrap_or(&self.chunks[0]);
@@ -140,7 +141,7 @@ impl Cells {
         }
     }
 
-    /// The same for records, which need not have the same members in every chunk.
+    /// Copies rows of records into one chunk. The records need not have the same members in every chunk.
     fn shuffled_records(&self, rows: &[usize]) -> Chunk {
         let mut outline = Outline::default();
         self.chunks.iter().for_each(|chunk| outline.note(chunk));
@@ -150,7 +151,7 @@ impl Cells {
         Chunk::of_records(rows.len(), Some(&nulls), members)
     }
 
-    /// The memory that it keeps.
+    /// Returns the bytes of memory that the cells keep.
     pub fn bytes(&self) -> usize {
         let before = [None].into_iter().chain(self.chunks.iter().map(Some));
         self.chunks.iter().zip(before).map(|(chunk, before)| chunk.bytes(before)).sum()

@@ -1,4 +1,4 @@
-//! What a piece of text stands for.
+//! Finds what a piece of text stands for: a number, a missing cell, or just words.
 
 use super::notation::Style;
 use super::numeral::{AMOUNT_PLACES, Fit, Numeral};
@@ -7,9 +7,9 @@ use crate::exact::EXACT_INTS;
 
 /// What Excel and MySQL write for a missing cell. Unlike `NA`, neither can be a name.
 pub const NULL_MARKERS: [&str; 2] = ["#N/A", "\\N"];
-/// An amount has up to 18 digits.
+/// The bound on the digits of an amount, which has up to 18 of them.
 pub const CENTS_LIMIT: u64 = 10u64.pow(18);
-/// `float64` holds all of these.
+/// The powers of ten up to 10^15, all of which `float64` holds exactly.
 pub const POWERS_OF_TEN: [f64; 16] =
     [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
 
@@ -29,14 +29,14 @@ pub enum Spelling {
     Words,
 }
 
-/// As `trim`, which takes longer to find that most text has no padding.
+/// Does what `trim` does, but is quicker to find that most text has no padding.
 #[inline(always)]
 fn unpadded(text: &str) -> &str {
     if let [b'!'..=b'~', .., b'!'..=b'~'] = text.as_bytes() { text } else { text.trim() }
 }
 
 impl Spelling {
-    /// What text is as programs write numbers, without symbols or separators.
+    /// Reads text in the way that programs write numbers, without symbols or separators.
     pub fn of(text: &str) -> Self {
         let text = unpadded(text);
         match text.as_bytes().first() {
@@ -69,7 +69,8 @@ impl Spelling {
     fn of_numeral(numeral: &Numeral, places: usize) -> Self {
         match numeral.digits().filter(|_| numeral.exponent.is_empty()) {
             Some(int) if places == 0 => Self::Int(int),
-            // Both are exact, so their quotient is rounded once.
+            // The digits and the power of ten are both exact as floats, so their quotient is rounded once. This is
+            // Clinger's fast path.
             Some(digits) if u128::from(digits.unsigned_abs()) <= EXACT_INTS && places < POWERS_OF_TEN.len() => {
                 let magnitude = digits.unsigned_abs() as f64 / POWERS_OF_TEN[places];
                 Self::Float(if numeral.is_negative { -magnitude } else { magnitude })
@@ -83,7 +84,7 @@ impl Spelling {
 #[derive(Clone, Copy)]
 pub struct Parsed<'a> {
     pub spelling: Spelling,
-    /// They are there if it looks like a number in any notation.
+    /// The field's numeral and how it fits the column, if the field looks like a number in any notation.
     pub numeral: Option<(Numeral<'a>, Fit)>,
 }
 
@@ -108,7 +109,7 @@ impl<'a> Parsed<'a> {
         Self { spelling, numeral }
     }
 
-    /// Its numeral and the digits after its decimal mark, if it has been read as one.
+    /// Returns the numeral and the number of digits after its decimal mark, if the field has been read as a number.
     pub fn number(&self) -> Option<(Numeral<'a>, usize)> {
         if let (numeral, Fit::Number { places, .. }) = self.numeral? { Some((numeral, places)) } else { None }
     }
@@ -121,7 +122,7 @@ impl<'a> Parsed<'a> {
         matches!(self.spelling, Spelling::Missing | Spelling::Int(0) | Spelling::Float(0.0))
     }
 
-    /// Its digits, if it is written as an amount is.
+    /// Returns the field's value in cents, if it is written as an amount is.
     pub fn cents(&self) -> Option<i64> {
         let (numeral, places) = self.number()?;
         let cents = numeral.digits().filter(|_| places == AMOUNT_PLACES && numeral.exponent.is_empty())?;
@@ -129,7 +130,7 @@ impl<'a> Parsed<'a> {
     }
 }
 
-/// Whether it starts as `007` or `-01.5` do, which marks a code rather than an amount.
+/// Returns whether some text starts as `007` or `-01.5` do, which marks a code rather than an amount.
 #[inline]
 pub fn has_leading_zero(text: &[u8]) -> bool {
     // Signs and first digits come in any order, so a branch on one would often be guessed wrongly.
@@ -138,7 +139,7 @@ pub fn has_leading_zero(text: &[u8]) -> bool {
     starts_at(0) | ((byte(0) == b'+') | (byte(0) == b'-')) & starts_at(1)
 }
 
-/// Whether a glance shows that a field is no number, gap or bool, as it does for most text.
+/// Returns whether a glance shows that a field is not a number, a missing cell or a bool, as it does for most text.
 #[inline]
 pub fn is_plainly_words(field: &str) -> bool {
     let may_be_a_keyword =
@@ -148,7 +149,7 @@ pub fn is_plainly_words(field: &str) -> bool {
         && (!may_be_a_keyword || field.ends_with(|last: char| last.is_ascii_digit()))
 }
 
-/// The bool that a field of a CSV spells.
+/// Returns the bool that a field of a CSV spells, if it spells one.
 pub fn truth(text: &str) -> Option<bool> {
     [false, true].into_iter().find(|&value| text.trim().eq_ignore_ascii_case(if value { "true" } else { "false" }))
 }

@@ -1,4 +1,4 @@
-//! The types that a caller may state for a column of a file, and how cells become them.
+//! The types that a caller may state for a column of a file, and the conversion of cells to those types.
 
 use super::calendar::{Date, DateFormat, Order};
 use super::cell::{Cell, nearest_float};
@@ -37,7 +37,7 @@ const NAMES: [(&str, StatedType); 6] = [
     ("date", StatedType::Date(Order::Unsettled)),
 ];
 
-/// The words for false and for true that a column of bools may have, beside those two.
+/// The pairs of words that a column of bools may have besides `false` and `true`. The word for false comes first.
 const TRUTHS: [[&str; 2]; 4] = [["0", "1"], ["no", "yes"], ["n", "y"], ["f", "t"]];
 
 impl FromStr for StatedType {
@@ -62,12 +62,13 @@ fn unfit(cell: Cell, what: &str) -> Error {
     Error::Value(Remedy::CorrectOrNull.after(format!("{shown} is not {what}")))
 }
 
-/// What a function gives for each cell that is not missing.
+/// Applies `read` to each cell that is not missing.
 fn each<T>(chunk: &Chunk, mut read: impl FnMut(Cell) -> Result<T>) -> Result<Vec<Option<T>>> {
     chunk.iter().map(|cell| cell.resolved().present().map(|_| read(cell)).transpose()).collect()
 }
 
-/// The same for numbers, whose symbols it notes. A field comes with its reading.
+/// Applies `read` to each number that is not missing, and notes its symbol. For a CSV's field, `read` also gets its
+/// text and how that was parsed.
 fn numbers<T>(
     chunk: &Chunk,
     symbols: &mut Symbols,
@@ -123,7 +124,7 @@ fn bool_of(cell: Cell) -> Result<bool> {
     truth(&text).or_else(|| TRUTHS.iter().find_map(among).map(|place| place == 1)).ok_or_else(|| unfit(cell, "a bool"))
 }
 
-/// In nanoseconds, unless those do not reach one.
+/// Makes a chunk of dates. It counts nanoseconds if those reach every date, and microseconds otherwise.
 fn dates(dates: &[Option<Date>]) -> Chunk {
     let reaches = |date: &Date| date.ticks(Tick::Nanosecond).is_some();
     let tick = if dates.iter().flatten().all(reaches) { Tick::Nanosecond } else { Tick::Microsecond };
@@ -152,7 +153,7 @@ impl StatedType {
         matches!(self, Self::Decimal | Self::Float64 | Self::Int64)
     }
 
-    /// It is an error if a cell is neither missing nor of this type.
+    /// Converts a chunk to this type. It is an error if a cell is neither missing nor of this type.
     pub fn convert(&self, chunk: &Chunk) -> Result<Chunk> {
         let (chunk, mut symbols) = (chunk.as_it_came(), Symbols::default());
         let dtype = if let Meaning::Floats(dtype) = chunk.meaning { dtype } else { DType::Float64 };
@@ -170,7 +171,7 @@ impl StatedType {
                 dates(&each(chunk, |cell| read_date_as(cell, format).ok_or_else(|| unfit(cell)))?)
             }
         };
-        // If the column turns out to have another symbol too, only these say which row has which.
+        // If the column turns out to have another symbol too, only the spellings say which row has which.
         let spellings = symbols.first.map(|_| Box::new(chunk.clone()));
         Ok(Chunk { symbols, spellings, ..converted })
     }

@@ -1,4 +1,4 @@
-//! A table as an Arrow batch that reads back as the same table.
+//! Converts a table to an Arrow batch that reads back as the same table.
 
 use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
@@ -21,13 +21,14 @@ use std::collections::HashMap;
 use std::slice;
 use std::sync::Arc;
 
-/// What a column is to become. Those of a record's members come after its own, in the same order.
+/// A description of the Arrow field that a column is to become. In the list of columns, the members of a record come
+/// right after the record's own column, in the order of `members`.
 #[derive(Clone)]
 pub struct Nesting {
     pub name: String,
-    /// There are some only if it is to be a column of records.
+    /// The members of the records. The list is empty unless the column is to be one of records.
     pub members: Vec<Nesting>,
-    /// The type that its dates are to have, if it has any.
+    /// The type that the column's dates are to have, if it has any.
     pub dates: Option<DateType>,
 }
 
@@ -56,18 +57,24 @@ fn arrays_of(columns: &mut slice::Iter<Column>, nestings: &[Nesting]) -> Result<
     nestings.iter().map(field_and_array).collect()
 }
 
-/// A schema's records may lie above another file's text, which would be lost.
+/// Returns which cells of a column are records, and fails at any other cell that is present. A schema's records may lie
+/// above another file's text, which would be lost.
 fn where_records_are(Column { name, cells, .. }: &Column) -> Result<NullBuffer> {
     let unfit = |cell: Cell| Error::Type(message!("{cell} cannot be written among records")).in_column(name);
     let of_chunks = cells.chunks().iter().map(|chunk| chunk.where_records_are().map_err(unfit));
     Ok(of_chunks.collect::<Result<Vec<_>>>()?.iter().flatten().collect())
 }
 
-/// The metadata by which pandas names its index, if there is one.
+/// Returns the metadata by which pandas names its index. It is empty if there is no index.
 fn index_for_pandas(columns: &[Column]) -> HashMap<String, String> {
     let names: Vec<&str> = columns.iter().filter(|column| column.is_index).map(|column| column.name.as_str()).collect();
-    let described = |name: &&str| serde_json::json!({"name": name, "field_name": name, "pandas_type": "object", "numpy_type": "object", "metadata": null});
-    let facts = serde_json::json!({"index_columns": names, "column_indexes": [], "columns": Vec::from_iter(names.iter().map(described))});
+    let described = |name: &&str| {
+        serde_json::json!({
+            "name": name, "field_name": name, "pandas_type": "object", "numpy_type": "object", "metadata": null
+        })
+    };
+    let descriptions = Vec::from_iter(names.iter().map(described));
+    let facts = serde_json::json!({"index_columns": names, "column_indexes": [], "columns": descriptions});
     HashMap::from_iter((!names.is_empty()).then(|| ("pandas".into(), facts.to_string())))
 }
 
@@ -128,7 +135,8 @@ fn exact(chunk: &Chunk, Decimals { scale, width }: Decimals) -> Result<ArrayRef>
     Ok(Arc::new(wide.with_precision_and_scale(Decimal256Type::MAX_PRECISION, scale as i8).map_err(refused)?))
 }
 
-/// Arrow has one zone for a column, and no seconds in its offset, so other instants are in UTC.
+/// Converts dates to an Arrow array. Arrow has one zone for a column, and no seconds in its offset, so instants that do
+/// not fit that are written in UTC.
 fn of_dates(ticks: &Int64Array, DateType { tick, kind }: DateType) -> ArrayRef {
     let zone = match kind {
         DateKind::Day => {

@@ -1,22 +1,24 @@
-//! The stretches of the wall clock that dates are floored to.
+//! Floors dates to buckets, which are periods of the wall clock.
 
 use super::zone::DAYS_IN_A_CYCLE;
 use crate::shape::{Tick, Zone};
 use chrono::{Datelike, Months, NaiveDate};
 
 const DAYS_IN_A_WEEK: i64 = 7;
-/// 1970 began on a Thursday.
+/// The first Monday, in days since 1970 began on a Thursday.
 const FIRST_MONDAY: i64 = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Period {
-    /// Multiples of so many ticks, counted from the start of 1970, or if they are whole weeks from its first Monday.
+    /// A bucket is this many ticks long. Buckets are counted from the start of 1970, or if they are whole weeks from
+    /// its first Monday.
     Ticks(i64),
-    /// So many months, which divide a year.
+    /// A bucket is this many months long. The number must divide a year.
     Months(u32),
 }
 
-/// What a function of the calendar makes of a day since 1970, however far off that is.
+/// Applies a function of calendar dates to a day that is counted from 1970. The day may be any distance off, since the
+/// calendar repeats every 400 years.
 fn on_calendar(day: i64, function: impl FnOnce(NaiveDate) -> Option<NaiveDate>) -> Option<i64> {
     let in_cycle = day.rem_euclid(DAYS_IN_A_CYCLE);
     let result = function(NaiveDate::from_epoch_days(in_cycle as i32)?)?;
@@ -24,12 +26,12 @@ fn on_calendar(day: i64, function: impl FnOnce(NaiveDate) -> Option<NaiveDate>) 
 }
 
 impl Period {
-    /// Whether its buckets are calendar dates, rather than times.
+    /// Returns whether the buckets start at calendar dates, rather than at times of day.
     pub fn gives_days(self, tick: Tick) -> bool {
         if let Self::Ticks(step) = self { step % tick.in_a_day() == 0 } else { true }
     }
 
-    /// The start of the bucket of a time on the wall clock, unless ticks do not reach it.
+    /// Returns the start of the bucket of a time on the wall clock, or `None` if ticks do not reach that start.
     #[inline(never)]
     pub fn floor(self, wall: i64, tick: Tick) -> Option<i64> {
         let day = tick.in_a_day();
@@ -45,7 +47,8 @@ impl Period {
         }
     }
 
-    /// [`Self::floor`] for one time after another. Neighbours mostly share a bucket, and then need no division.
+    /// Returns a function that does [`Self::floor`] for one time after another. Neighbours mostly share a bucket, and
+    /// then need no division.
     pub fn flooring(self, tick: Tick) -> impl FnMut(i64) -> Option<i64> {
         let (mut known, mut start) = (0..0, 0);
         let len = if let Self::Ticks(step) = self { step } else { tick.in_a_day() };
@@ -59,10 +62,11 @@ impl Period {
         }
     }
 
-    /// The instant at which the bucket of an instant began, given the zone's offset at each.
+    /// Returns the instant at which a bucket began, given its start on the wall clock. `offset` is the zone's offset at
+    /// some instant in the bucket, and `offset_at_start` is its offset at the start.
     ///
-    /// An hour that comes twice is two buckets. Where the clock has changed within a bucket, that began when the clock first
-    /// reached its start.
+    /// An hour that comes twice is two buckets. Where the clock has changed within a bucket, the bucket began when the
+    /// clock first reached its start.
     pub fn start_in(zone: Zone, tick: Tick, wall_start: i64, offset: i32, offset_at_start: i32) -> i64 {
         if offset == offset_at_start {
             wall_start.saturating_sub(i64::from(offset) * tick.in_a_second())
@@ -71,7 +75,7 @@ impl Period {
         }
     }
 
-    /// The number of buckets from one start on the wall clock to another, both included.
+    /// Returns the number of buckets from one start on the wall clock to another, both included.
     pub fn count(self, first: i64, last: i64, tick: Tick) -> u128 {
         let distance = u128::from(first.abs_diff(last));
         match self {
@@ -84,7 +88,7 @@ impl Period {
         }
     }
 
-    /// Their starts.
+    /// Returns the starts of the buckets from `first` to `last` on the wall clock, both included.
     pub fn starts(self, first: i64, last: i64, tick: Tick) -> impl Iterator<Item = i64> {
         let next = move |&start: &i64| match self {
             Self::Ticks(step) => start.checked_add(step),
@@ -96,7 +100,8 @@ impl Period {
         std::iter::successors(Some(first), next).take_while(move |&start| start <= last)
     }
 
-    /// The same for buckets that are instants in a zone. The order is that of time, but for a bucket that a change returns to.
+    /// Returns the starts of the buckets from `first` to `last`, as instants in a zone. They are in order of time,
+    /// except for a bucket that a change of the clock returns to.
     pub fn starts_in(self, zone: Zone, first: i64, last: i64, tick: Tick) -> Vec<i64> {
         let (second, [first_second, last_second]) = (tick.in_a_second(), [first, last].map(|end| tick.split(end).0));
         let changes = zone.changes_after(first_second).take_while(|&at| at <= last_second).map(|at| at * second);

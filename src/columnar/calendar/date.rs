@@ -1,3 +1,5 @@
+//! A single date, and how it compares with dates on other clocks.
+
 use crate::shape::{DateKind, DateType, SECONDS_IN_A_DAY, Tick, Zone};
 use chrono::{DateTime, FixedOffset, Utc};
 use std::fmt;
@@ -5,10 +7,10 @@ use std::fmt;
 /// One date of any kind but [`DateKind::Offsets`], which only a column has. It lies within `chrono`'s range.
 #[derive(Clone, Copy, Debug)]
 pub struct Date {
-    /// Since 1970 began, in UTC or else on its own wall clock.
+    /// The seconds since 1970 began, in UTC. A date without a zone counts them on its own wall clock.
     pub seconds: i64,
     pub nanoseconds: u32,
-    /// The seconds by which its wall clock is ahead of that count.
+    /// The seconds by which the date's wall clock is ahead of `seconds`.
     pub offset: i32,
     pub kind: DateKind,
 }
@@ -22,7 +24,8 @@ impl From<DateTime<FixedOffset>> for Date {
 }
 
 impl Date {
-    /// There is none beyond the year 262,000. Where offsets have been lost, it is in UTC.
+    /// Returns the date at a count of ticks, or `None` beyond the year 262,000. Where offsets have been lost, the date
+    /// is in UTC.
     pub fn of_ticks(ticks: i64, DateType { tick, kind }: DateType) -> Option<Self> {
         let (seconds, nanoseconds) = tick.split(ticks);
         let [first, last] = [DateTime::<Utc>::MIN_UTC, DateTime::<Utc>::MAX_UTC].map(|end| end.timestamp());
@@ -36,25 +39,26 @@ impl Date {
         is_in_range.then_some(Self { seconds, nanoseconds, offset, kind })
     }
 
-    /// The nanoseconds since 1970 began.
+    /// Returns the nanoseconds since 1970 began.
     fn since_1970(self) -> i128 {
         i128::from(self.seconds) * 1_000_000_000 + i128::from(self.nanoseconds)
     }
 
-    /// The whole ticks since then, if an `int64` holds them.
+    /// Returns the whole ticks since 1970 began, if an `int64` holds them.
     #[inline]
     pub fn ticks(self, tick: Tick) -> Option<i64> {
         let of_fraction = self.nanoseconds / tick.nanoseconds() as u32;
         (i128::from(self.seconds) * i128::from(tick.in_a_second()) + i128::from(of_fraction)).try_into().ok()
     }
 
-    /// What its wall clock shows, without a zone.
+    /// Returns what the date's wall clock shows, as a date without a zone.
     pub fn wall_clock(self) -> Self {
         let kind = if self.kind.is_zoneless() { self.kind } else { DateKind::Wall };
         Self { seconds: self.seconds + i64::from(self.offset), offset: 0, kind, ..self }
     }
 
-    /// The date as it counts beside dates of a kind. One without a zone is read on their wall clock, and they on its.
+    /// Returns the date as it counts beside dates of a kind. Beside dates without a zone, it is what its wall clock
+    /// shows. If it has no zone itself, it is read in theirs.
     pub fn beside(self, kind: DateKind) -> Self {
         match kind {
             DateKind::Day | DateKind::Wall => self.wall_clock(),
@@ -67,7 +71,7 @@ impl Date {
         }
     }
 
-    /// The nanoseconds of both since 1970 began, on a clock that they share.
+    /// Returns the nanoseconds of both dates since 1970 began, on a clock that they share.
     pub fn meeting(self, other: Self) -> [i128; 2] {
         let both = if self.kind.is_zoneless() {
             [self.beside(other.kind), other]
@@ -84,13 +88,13 @@ impl Date {
         own == others
     }
 
-    /// As an instant at its offset, which is +00:00 if it has no zone.
+    /// Returns the date as an instant at its offset, which is +00:00 if it has no zone.
     pub fn instant(self) -> DateTime<FixedOffset> {
         self.at_offset(self.offset)
     }
 
-    /// The same, with an offset of whole minutes. RFC 3339 has no seconds there, so the local mean time that zones had
-    /// before they were standard would be written as another instant.
+    /// Returns the same instant as [`Self::instant`], with an offset of whole minutes. RFC 3339 has no seconds in an
+    /// offset, so the local mean time that zones had before they were standard would be written as another instant.
     pub fn writable(self) -> DateTime<FixedOffset> {
         self.at_offset(self.offset / 60 * 60)
     }
@@ -101,7 +105,7 @@ impl Date {
     }
 }
 
-/// As ISO 8601 writes its kind.
+/// Writes a date as ISO 8601 writes dates of its kind.
 impl fmt::Display for Date {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.kind {

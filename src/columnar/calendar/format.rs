@@ -1,3 +1,5 @@
+//! Reads dates in a format that the caller has named.
+
 use super::date::Date;
 use crate::error::{Error, Result};
 use crate::shape::{DateKind, DateType, Tick};
@@ -11,12 +13,13 @@ use std::str::FromStr;
 pub struct DateFormat {
     text: String,
     items: Vec<Item<'static>>,
-    /// That of the dates that it reads. Only a format with fractions of a second needs nanoseconds, which reach less far.
+    /// The type of the dates that the format reads. Only a format with fractions of a second needs nanoseconds, which
+    /// reach less far.
     pub dates: DateType,
 }
 
-/// The type of date that some items can tell, as shown by what they read back from one that they have written. Without
-/// a year there is none.
+/// Returns the type of date that the items of a format can tell, or `None` if they have no year. It has them write a
+/// sample date, and sees which parts they read back.
 fn type_of(items: &[Item]) -> Option<DateType> {
     let (mut written, mut parts) = (String::new(), Parsed::new());
     let sample = DateTime::from_timestamp_nanos(123_456_789).fixed_offset();
@@ -44,7 +47,8 @@ impl FromStr for DateFormat {
             return Err(Error::Options("the name of a zone, %Z, has no one meaning; %z reads an offset".into()));
         }
         let unfit = |_| Error::Options(message!("`{text}` is not a format for dates, such as %d/%m/%Y"));
-        // Python's `.%f` is a fraction. To `chrono` it is a count of nanoseconds, which would make `.25` next to nothing.
+        // Python's `.%f` is a fraction. To `chrono` it is a count of nanoseconds, which would make `.25` next to
+        // nothing.
         let items = StrftimeItems::new(&text.replace(".%f", "%.f")).parse_to_owned().map_err(unfit)?;
         if items.iter().any(|item| matches!(item, Item::Numeric(Numeric::Nanosecond, _))) {
             return Err(Error::Options(
@@ -64,7 +68,8 @@ impl fmt::Display for DateFormat {
 }
 
 impl DateFormat {
-    /// What it leaves out is the start of the year, the month, the day or the hour.
+    /// Reads a date, or returns `None` if the text is not in this format. A part that the format leaves out is taken to
+    /// be the start of the year, the month, the day or the hour.
     pub fn read(&self, text: &str) -> Option<Date> {
         let mut parts = Parsed::new();
         format::parse(&mut parts, text.trim(), self.items.iter()).ok()?;
@@ -72,7 +77,7 @@ impl DateFormat {
         if parts.year().is_some_and(|year| !text.contains(&format!("{year:04}"))) {
             return None;
         }
-        // Each of these fails, and changes nothing, if that part has been read.
+        // Each setter below fails, and changes nothing, if its part has been read.
         if parts.timestamp().is_none() {
             if parts.to_naive_date().is_err() {
                 _ = (parts.set_month(1), parts.set_day(1));

@@ -1,5 +1,5 @@
-//! Single dates: their zones, their spellings, and the buckets that they fall in. `jiff` knows the zones, and `chrono`, whose
-//! dates are the shell's, knows the calendar.
+//! Single dates: their zones, their spellings, and the buckets that they fall in. `jiff` knows the zones, and `chrono`,
+//! whose dates are the shell's, knows the calendar.
 
 mod buckets;
 mod date;

@@ -1,17 +1,17 @@
-//! The dates that text spells without a format. Every cell of a text file's column may come through here, so this reads all
-//! the spellings in one pass over the bytes, where `chrono` would try a format for each.
+//! Reads the dates that text spells without a format. Every cell of a text file's column may come through here, so this
+//! reads all the spellings in one pass over the bytes, where `chrono` would try a format for each.
 
 use super::date::Date;
 use crate::shape::{DateKind, SECONDS_IN_A_DAY, Zone};
 use chrono::{Month, NaiveDate, Weekday};
 use std::ops::RangeInclusive;
 
-/// What the cells of a column show of the order in a date such as `01/02/2025`.
+/// What the cells of a column show of the order of the day and the month, in a date such as `01/02/2025`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Order {
-    /// No cell is written so.
+    /// No cell is written in a way that depends on the order.
     Unneeded,
-    /// Each that is has two numbers up to 12.
+    /// Each cell that depends on the order starts with two numbers up to 12, and so fits both orders.
     Unsettled,
     DayFirst,
     MonthFirst,
@@ -33,11 +33,11 @@ impl Order {
 /// A date as it is written, which may have two readings.
 #[derive(Clone, Copy)]
 pub struct SpelledDate {
-    /// Where both are possible, this has the day first.
+    /// The date. Where both readings are possible, this is the one with the day first.
     pub date: Date,
     /// The days by which the reading with the month first is later.
     other_reading: i32,
-    /// What it shows by itself.
+    /// What this date alone shows of its column's order.
     pub order: Order,
 }
 
@@ -45,8 +45,8 @@ pub fn spells_date(text: &str) -> bool {
     SpelledDate::of(text).is_some()
 }
 
-/// Whether a text is sure to spell a date in the same hour as one that is known to, and at the same offset. Most in a log are, and
-/// this is much quicker than reading them.
+/// Returns whether `text` is sure to spell a date in the same hour, and at the same offset, as the date that `known`
+/// spells. Most dates in a log do, and this test is much quicker than reading them.
 #[inline]
 pub fn is_in_hour_of(known: &str, text: &str) -> bool {
     const MINUTES: usize = "2025-01-31T14:".len();
@@ -93,7 +93,7 @@ impl SpelledDate {
         rest.0.is_empty().then_some(Self { date, other_reading, order })
     }
 
-    /// Its date in a column of some order, unless that leaves it two.
+    /// Returns the date in a column of the given order, or `None` if that order leaves it two readings.
     pub fn read(self, order: Order) -> Option<Date> {
         let later = match order {
             Order::DayFirst => 0,
@@ -104,7 +104,7 @@ impl SpelledDate {
     }
 }
 
-/// The days since 1970 began, if there is such a date.
+/// Returns the days from the start of 1970 to a date, if there is such a date.
 fn day_of(year: u32, month: u32, day: u32) -> Option<i32> {
     Some(NaiveDate::from_ymd_opt(year as i32, month, day)?.to_epoch_days())
 }
@@ -120,7 +120,7 @@ impl<'a> Cursor<'a> {
         taken
     }
 
-    /// Takes the next byte, if it is one of these.
+    /// Takes the next byte, if it is one of `marks`.
     #[inline(always)]
     fn one_of(&mut self, marks: &[u8]) -> Option<u8> {
         let (&mark, rest) = self.0.split_first().filter(|(mark, _)| marks.contains(mark))?;
@@ -132,7 +132,7 @@ impl<'a> Cursor<'a> {
         self.take_while(|&byte| byte == b' ');
     }
 
-    /// A number that has so many digits, with their count.
+    /// Takes a number whose count of digits is in the given range. Returns the number and that count.
     #[inline(always)]
     fn digits(&mut self, count: RangeInclusive<usize>) -> Option<(u32, usize)> {
         let digits = Some(self.take_while(u8::is_ascii_digit)).filter(|digits| count.contains(&digits.len()))?;
@@ -148,14 +148,15 @@ impl<'a> Cursor<'a> {
         str::from_utf8(self.take_while(u8::is_ascii_alphabetic)).expect("letters are text")
     }
 
-    /// A month by its English name, and any point after that.
+    /// Takes the English name of a month, and any point after it. Returns the month's number.
     fn month(&mut self) -> Option<u32> {
         let word = self.word();
         self.one_of(b".");
         if word.eq_ignore_ascii_case("sept") { Some(9) } else { Some(word.parse::<Month>().ok()?.number_from_month()) }
     }
 
-    /// The day, the distance to any other reading of it, and what it shows of its column's order.
+    /// Takes a calendar date. Returns its day since 1970 began, the days from that to any other reading, and what it
+    /// shows of its column's order.
     #[inline(always)]
     fn day(&mut self) -> Option<(i32, i32, Order)> {
         let only = |day: Option<i32>| Some((day?, 0, Order::Unneeded));
@@ -182,7 +183,7 @@ impl<'a> Cursor<'a> {
         }
     }
 
-    /// The rest of `31 January 2025` or `31/Jan/2025`.
+    /// Takes what follows the day in `31 January 2025` or `31/Jan/2025`.
     fn day_before_its_month(&mut self, day: u32) -> Option<i32> {
         self.skip_spaces();
         let month = self.month()?;
@@ -191,7 +192,7 @@ impl<'a> Cursor<'a> {
         day_of(self.number(4..=4)?, month, day)
     }
 
-    /// `Jan 31, 2025`, and either that or `31 Jan 2025` after a weekday.
+    /// Takes a date that starts with a name: `Jan 31, 2025`, or a weekday followed by that or by `31 Jan 2025`.
     fn day_after_a_name(&mut self) -> Option<i32> {
         let start = self.0;
         if self.word().parse::<Weekday>().is_ok() {
@@ -213,7 +214,8 @@ impl<'a> Cursor<'a> {
         day_of(self.number(4..=4)?, month, day)
     }
 
-    /// The seconds since midnight, and the nanoseconds. A leap second is the first of the next minute.
+    /// Takes a time of day, and returns the seconds since midnight and the nanoseconds. A leap second counts as the
+    /// first second of the next minute.
     #[inline(always)]
     fn time(&mut self) -> Option<(u32, u32)> {
         self.one_of(b"T :,")?;
@@ -242,7 +244,8 @@ impl<'a> Cursor<'a> {
         Some((3600 * hour + 60 * minute + second, nanoseconds))
     }
 
-    /// The seconds by which a time is ahead of UTC, if it says.
+    /// Takes an offset, and returns the seconds by which it is ahead of UTC. Returns `Some(None)` if the text has
+    /// ended, and `None` if what is left is not an offset.
     #[inline(always)]
     fn offset(&mut self) -> Option<Option<i32>> {
         if let b"" | b"Z" | b"UTC" | b"GMT" = self.0 {
@@ -313,7 +316,8 @@ mod tests {
         ) {
             let mut text = known.clone();
             changes.iter().filter(|(at, _)| *at < known.len()).for_each(|(at, new)| text.replace_range(*at..=*at, new));
-            let hour = |text: &str| SpelledDate::of(text).map(|spelled| (spelled.date.seconds / 3600, spelled.date.kind));
+            let hour =
+                |text: &str| SpelledDate::of(text).map(|spelled| (spelled.date.seconds / 3600, spelled.date.kind));
             prop_assert!(!is_in_hour_of(&known, &text) || hour(&text) == hour(&known), "{} beside {}", text, known);
         }
 
@@ -323,8 +327,8 @@ mod tests {
             nanoseconds in 0..1_000_000_000u32,
             quarters in -48..56,
             day in proptest::sample::select(vec![
-                "%F", "%Y/%m/%d", "%Y/%-m/%-d", "%d.%m.%Y", "%-d.%-m.%Y", "%b %-d %Y", "%B %e, %Y", "%d %B %Y", "%d/%b/%Y",
-                "%d-%b-%Y", "%a, %d %b %Y", "%A, %B %d, %Y", "%d/%m/%Y", "%-m/%-d/%Y", "%m-%d-%Y",
+                "%F", "%Y/%m/%d", "%Y/%-m/%-d", "%d.%m.%Y", "%-d.%-m.%Y", "%b %-d %Y", "%B %e, %Y", "%d %B %Y",
+                "%d/%b/%Y", "%d-%b-%Y", "%a, %d %b %Y", "%A, %B %d, %Y", "%d/%m/%Y", "%-m/%-d/%Y", "%m-%d-%Y",
             ]),
             time in proptest::sample::select(vec![
                 "", "T%T%.f", " %R", ":%T %z", "T%T%.3f%:z", " %T,%6f", " %-I:%M %p", ", %I:%M:%S%P %:z",
@@ -332,7 +336,8 @@ mod tests {
         ) {
             let offset = FixedOffset::east_opt(quarters * 900).unwrap();
             let format = format!("{day}{time}");
-            let text = DateTime::from_timestamp(seconds, nanoseconds).unwrap().with_timezone(&offset).format(&format).to_string();
+            let instant = DateTime::from_timestamp(seconds, nanoseconds).unwrap().with_timezone(&offset);
+            let text = instant.format(&format).to_string();
             let order = if day.starts_with("%d/%m") { Order::DayFirst } else { Order::MonthFirst };
             let expected = format.parse::<crate::columnar::DateFormat>().unwrap().read(&text).unwrap();
             prop_assert_eq!(read(&text, order), Some(expected.to_string()), "{}", text);

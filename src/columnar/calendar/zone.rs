@@ -1,4 +1,4 @@
-//! The rules of zones. They come from the copy of the IANA database that is built in, and never from the system's.
+//! The rules of time zones. They come from the copy of the IANA database that is built in, and never from the system's.
 
 use crate::error::{Error, Result};
 use crate::names;
@@ -15,7 +15,7 @@ const CYCLE: i64 = DAYS_IN_A_CYCLE * SECONDS_IN_A_DAY;
 /// `jiff` stops at the years ±9999. Dates further than this from 1970 are moved nearer by whole cycles.
 const REACH: i64 = 19 * CYCLE;
 
-/// Each name, with its rules once they have been asked for.
+/// The name of each zone, with its rules once they have been asked for.
 static ZONES: LazyLock<Vec<(String, OnceLock<TimeZone>)>> = LazyLock::new(|| {
     TimeZoneDatabase::bundled().available().map(|name| (name.as_str().to_owned(), OnceLock::new())).collect()
 });
@@ -25,7 +25,7 @@ fn rules(place: u16) -> &'static TimeZone {
     rules.get_or_init(|| TimeZoneDatabase::bundled().get(name).expect("the database has listed it"))
 }
 
-/// A second at which every zone has the same rules, and which `jiff` reaches.
+/// Returns a second that `jiff` reaches, and at which every zone has the same rules as at the given second.
 fn within_reach(seconds: i64) -> Timestamp {
     let near = if seconds.unsigned_abs() < REACH as u64 {
         seconds
@@ -36,7 +36,7 @@ fn within_reach(seconds: i64) -> Timestamp {
 }
 
 impl Zone {
-    /// That of an IANA name in any case, or of an offset such as `+01:00`, `+0100` or `+01`.
+    /// Returns the zone of an IANA name in upper or lower case, or of an offset such as `+01:00`, `+0100` or `+01`.
     pub fn named(name: &str) -> Result<Self> {
         if ["UTC", "Z"].iter().any(|utc| name.eq_ignore_ascii_case(utc)) {
             return Ok(Self::Fixed(0));
@@ -59,7 +59,7 @@ impl Zone {
         ZONES.iter().map(|(name, _)| name.as_str())
     }
 
-    /// The seconds by which it is ahead of UTC at an instant.
+    /// Returns the seconds by which the zone is ahead of UTC at an instant.
     pub fn offset_at(self, seconds: i64) -> i32 {
         match self {
             Self::Fixed(offset) => offset,
@@ -67,14 +67,15 @@ impl Zone {
         }
     }
 
-    /// Each later instant at which its rules change, up to the year 9999.
+    /// Returns each later instant at which the zone's rules change, up to the year 9999.
     pub fn changes_after(self, seconds: i64) -> impl Iterator<Item = i64> {
         let from = Timestamp::from_second(seconds.clamp(-REACH, Timestamp::MAX.as_second())).expect("it is in range");
         let changes = if let Self::Named(place) = self { Some(rules(place).following(from)) } else { None };
         changes.into_iter().flatten().map(|change| change.timestamp().as_second())
     }
 
-    /// [`Self::offset_at`] each of some instants. A search among the few changes between them is quicker than asking for each.
+    /// Returns [`Self::offset_at`] for each of some instants. A search among the few changes between them is quicker
+    /// than asking for each.
     pub fn offsets_at(self, ticks: &[i64], tick: Tick) -> Vec<i32> {
         let ends = ticks.iter().fold((i64::MAX, i64::MIN), |(first, last), &own| (first.min(own), last.max(own)));
         let (first, last) = (tick.split(ends.0).0, tick.split(ends.1).0);
@@ -91,8 +92,9 @@ impl Zone {
         ticks.iter().map(|&own| offsets[starts.partition_point(|&start| start <= own)]).collect()
     }
 
-    /// The first instant at which its clock shows a second or a later one, and whether it ever shows that very second. So a time
-    /// that comes twice is the earlier, and one that is skipped is the moment of the change.
+    /// Returns the first instant at which the zone's clock shows the second `wall` or a later one, and whether it ever
+    /// shows that very second. So a time that comes twice gives the earlier instant, and a time that is skipped gives
+    /// the moment of the change.
     pub fn first_instant_at(self, wall: i64) -> (i64, bool) {
         let Self::Named(place) = self else { return (wall - i64::from(self.offset_at(0)), true) };
         let near = within_reach(wall);
@@ -107,7 +109,8 @@ impl Zone {
         }
     }
 
-    /// The same in ticks. One that they do not reach is the nearest that they do.
+    /// Does what [`Self::first_instant_at`] does, in ticks. An instant that the ticks do not reach becomes the nearest
+    /// one that they do.
     pub fn first_ticks_at(self, wall: i64, tick: Tick) -> i64 {
         let (seconds, _) = tick.split(wall);
         match self.first_instant_at(seconds) {
@@ -117,7 +120,7 @@ impl Zone {
     }
 }
 
-/// As Arrow names it.
+/// Writes a zone as Arrow names it.
 impl fmt::Display for Zone {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
@@ -129,7 +132,8 @@ impl fmt::Display for Zone {
 }
 
 impl DateKind {
-    /// That of a schema's timestamps. If their zone is unknown they are still instants, but their wall clock is lost.
+    /// Returns the kind of a schema's timestamps. If their zone is unknown they are still instants, but their wall
+    /// clock is lost.
     pub fn of_timestamps(zone: Option<&str>) -> Self {
         match zone {
             None | Some("") => Self::Wall,
@@ -137,7 +141,7 @@ impl DateKind {
         }
     }
 
-    /// What a stored state calls it. One that says nothing has instants in UTC.
+    /// Returns the name that a stored state has for this kind. Instants in UTC need no name.
     pub fn stored_name(self) -> Option<String> {
         match self {
             Self::Day => Some("day".into()),

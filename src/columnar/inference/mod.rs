@@ -1,4 +1,5 @@
-//! Type inference. What the rows of each morsel show merges, so all the rows decide a column's type, in any cutting.
+//! Type inference. What the rows of each morsel show can be merged, so all the rows decide a column's type, however
+//! they are cut into morsels.
 
 mod noting;
 mod seen;
@@ -12,36 +13,43 @@ use num_bigint::BigUint;
 use seen::Seen;
 use spelled_dates::Survey;
 
+/// What some neighbouring rows show of their column's type.
 #[derive(Clone, Debug, Default)]
 pub struct Inference {
     rows: usize,
     seen: Seen,
-    /// The cells that are numbers or spell them, and those of them that came as text.
+    /// The number of cells that are numbers or spell them.
     numbers: usize,
+    /// How many of `numbers` came as text, other than as a CSV's fields.
     numbers_in_text: usize,
-    /// The other cells that are not missing, and those of them that are dates, or a CSV's bools.
+    /// The number of cells that are neither missing nor numbers.
     others: usize,
+    /// How many of `others` are dates.
     dates: usize,
+    /// How many of `others` are a CSV's bools.
     truths: usize,
     date_kind: Option<DateKind>,
     spelled_dates: Survey,
-    /// The first of each.
+    /// The first cell that is neither missing nor a number.
     not_a_number: Option<Problem>,
+    /// The first int that `float64` does not hold.
     not_a_float64: Option<Problem>,
+    /// The first field that has two readings in its column's notations, or none.
     unsettled: Option<Problem>,
     symbols: Symbols,
-    /// The first number, as if it were of a wrong unit, and the first that does differ from it.
+    /// The unit of the first number, and the problem to report if the rows above turn out to have another unit.
     unit: Option<(Option<Unit>, Problem)>,
+    /// The first number whose unit differs from that of the first number of all.
     other_unit: Option<Problem>,
     /// The largest magnitude of a decimal or an int, times `10^scale`.
     largest: BigUint,
     scale: u32,
-    /// The bytes of the widest float that has come. Any other cell counts as a `float64`.
+    /// The size in bytes of the widest float that has come. Any other cell counts as a `float64`.
     float_bytes: usize,
 }
 
 impl Inference {
-    /// What so many copies of its rows would show.
+    /// Returns what so many copies of the same rows would show.
     pub fn repeated(mut self, times: usize) -> Self {
         let counts = [&mut self.rows, &mut self.numbers, &mut self.numbers_in_text, &mut self.others];
         counts.into_iter().chain([&mut self.dates, &mut self.truths]).for_each(|count| *count *= times);
@@ -63,13 +71,13 @@ impl Inference {
         self.date_kind = Some(self.date_kind.map_or(kind, |above| above.merged(kind)));
     }
 
-    /// Adds that of the rows from `first_row` on. Any between are missing.
+    /// Adds what the rows from `first_row` on show. Any rows between those and the earlier ones are missing.
     pub fn merge_at(&mut self, first_row: usize, later: &Self) {
         self.rows = self.rows.max(first_row);
         self.merge(later);
     }
 
-    /// Adds that of the rows that follow.
+    /// Adds what the rows that follow show.
     pub fn merge(&mut self, later: &Self) {
         let rows_above = self.rows;
         // The type of cells that are all missing counts only if nothing else has one.
@@ -114,22 +122,22 @@ impl Inference {
         self.numbers + self.others == 0
     }
 
-    /// Whether any cell is missing. It is right if the type has numbers.
+    /// Returns whether any cell is missing. The answer is only sure to be right if the column's type has numbers.
     pub fn has_missing(&self) -> bool {
         self.numbers + self.others < self.rows
     }
 
-    /// The first cell that is neither missing nor a number.
+    /// Returns the first cell that is neither missing nor a number.
     pub fn not_a_number(&self) -> Option<&Problem> {
         self.not_a_number.as_ref()
     }
 
-    /// Whether some cell is a number, or spells one.
+    /// Returns whether some cell is a number, or spells one.
     pub fn has_numbers(&self) -> bool {
         self.numbers > 0
     }
 
-    /// The first int that `float64` does not hold.
+    /// Returns the first int that `float64` does not hold.
     pub fn not_a_float64(&self) -> Option<&Problem> {
         self.not_a_float64.as_ref()
     }

@@ -1,4 +1,4 @@
-//! What the cells of one chunk show of their column's type.
+//! Notes what the cells of one chunk show of their column's type.
 
 use super::Inference;
 use super::seen::Seen;
@@ -21,7 +21,7 @@ fn problem(cause: Cause, row: usize, cell: Cell) -> Problem {
     Problem { cause, row, cell: cell.to_string() }
 }
 
-/// The least and the greatest of the values and 0.
+/// Returns the least and the greatest of an array's values and 0.
 fn bounds<T: ArrowPrimitiveType<Native: Ord>>(array: &PrimitiveArray<T>) -> (T::Native, T::Native) {
     let widen = |(least, greatest): (T::Native, T::Native), value: T::Native| (least.min(value), greatest.max(value));
     match array.null_count() {
@@ -30,7 +30,7 @@ fn bounds<T: ArrowPrimitiveType<Native: Ord>>(array: &PrimitiveArray<T>) -> (T::
     }
 }
 
-/// The [`bounds`] of the digits of decimals, if they have at most 128 bits.
+/// Returns the [`bounds`] of the digits of decimals, if they have at most 128 bits.
 fn bounds_of_digits(array: &dyn Array) -> Option<(i128, i128)> {
     let narrow = array.as_primitive_opt::<Decimal64Type>().map(bounds);
     narrow
@@ -92,7 +92,7 @@ impl Inference {
             }
             Meaning::Text | Meaning::Spelled(Style::TEXT) => {
                 inference.seen |= Seen::DECLARED_LABEL;
-                // One word settles it.
+                // One word settles that the column is text.
                 for (row, cell) in chunk.iter().enumerate() {
                     inference.note(row, cell);
                     if inference.others > 0 {
@@ -111,7 +111,7 @@ impl Inference {
         }
         inference.spelled_dates = Survey::of(chunk);
         match &chunk.spellings {
-            // A filter may have left the rows of only one.
+            // A filter may have left only the rows that have one of the symbols.
             Some(spellings) if chunk.symbols.clash().is_some() => inference.symbols = Self::of(spellings).symbols,
             _ if chunk.symbols.first.is_some() => inference.symbols = chunk.symbols,
             _ => {}
@@ -159,7 +159,7 @@ impl Inference {
     fn note_fields(&mut self, fields: &StringViewArray, style: Style) {
         for (row, field) in fields.iter().enumerate() {
             match field {
-                // The first has shown all but their number.
+                // The first word has shown all that words can show, so later ones are only counted.
                 Some(field) if self.others > 0 && is_plainly_words(field) => self.others += 1,
                 Some(field) => self.note(row, Cell::Spelled(field, style)),
                 None => {}

@@ -1,3 +1,5 @@
+//! Flags for the kinds of cell that type inference has met.
+
 use std::ops::BitOrAssign;
 
 /// A set of the things that a column has been seen to hold.

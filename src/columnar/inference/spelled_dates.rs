@@ -1,4 +1,4 @@
-//! What the cells of a column of text show of the dates that they spell.
+//! Infers whether a column of text spells dates, and of which type.
 
 use crate::columnar::calendar::{Order, SpelledDate, is_in_hour_of};
 use crate::columnar::cell::Cell;
@@ -9,7 +9,7 @@ use crate::shape::{DateKind, DateType, Tick};
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int32Type;
 
-/// The first word ends a survey, so most text costs it one cell.
+/// What some cells show of the dates that they spell. The first word ends the search, so most text costs only one cell.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum Survey {
     #[default]
@@ -49,7 +49,7 @@ impl Survey {
             _ if let Some(texts) = chunk.array.as_string_view_opt() => {
                 let mut latest = "";
                 texts.iter().enumerate().all(|(row, text)| match text {
-                    // The latest was a date or a missing cell, or else the survey would have ended.
+                    // The latest text was a date or a missing cell, or else the search would have ended.
                     Some(text) if !is_in_hour_of(latest, text) => {
                         latest = text;
                         goes_on(row)
@@ -79,7 +79,7 @@ impl Survey {
         Self::Dates { kind: date.kind, order, is_far: date.seconds.abs() > reach }
     }
 
-    /// That of its cells and then of some later ones.
+    /// Returns what these cells show together with some later ones.
     #[inline]
     pub fn then(self, later: Self) -> Self {
         match (self, later) {

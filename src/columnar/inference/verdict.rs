@@ -1,4 +1,4 @@
-//! The type that all a column's cells decide.
+//! Decides a column's type from what all its cells have shown.
 
 use super::Inference;
 use super::seen::Seen;
@@ -62,7 +62,7 @@ impl Inference {
         }
     }
 
-    /// The type of a column of nothing but numbers and missing cells.
+    /// Returns the type of a column that has nothing but numbers and missing cells.
     fn number_type(&self) -> Result<NumberType, Problem> {
         let seen = |what: Seen| self.seen.has(what);
         if let Some(problem) = self.other_unit.as_ref().or(self.unsettled.as_ref()) {

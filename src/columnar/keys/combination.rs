@@ -11,23 +11,27 @@ const DIRECT_BITS: u32 = 16;
 const FEWEST_SLOTS: usize = 1024;
 
 pub struct Combination {
-    /// The ids in each.
+    /// The number of ids in each combination.
     width: usize,
     /// The ids of one combination after another.
     members: Vec<u32>,
-    /// A hash table with linear probing. A slot has a hash in its high half, and one more than the number in its low half, so
-    /// that an empty one is zero. The top bits of a hash choose its place, so the table grows without reading the members.
+    /// A hash table with linear probing. A slot has a hash in its high half, and one more than the number in its low
+    /// half, so that an empty one is zero. The top bits of a hash choose its place, so the table grows without reading
+    /// the members.
     slots: Vec<u64>,
     /// An odd number that keeps a file from being made of combinations that collide.
     seed: u64,
-    /// A cache of the hash table, which holds while each id has so many bits.
-    direct: (Vec<u32>, Vec<u32>),
+    /// The bits of each column's id in an index of `direct_numbers`. That cache holds only while these stay the same.
+    direct_bits: Vec<u32>,
+    /// A cache of the hash table, indexed by the ids of a combination side by side.
+    direct_numbers: Vec<u32>,
 }
 
 impl Combination {
     pub fn new(width: usize) -> Self {
         let seed = RandomState::default().hash_one(width) | 1;
-        Self { width, members: Vec::new(), slots: vec![0; FEWEST_SLOTS], seed, direct: Default::default() }
+        let slots = vec![0; FEWEST_SLOTS];
+        Self { width, members: Vec::new(), slots, seed, direct_bits: Vec::new(), direct_numbers: Vec::new() }
     }
 
     pub fn count(&self) -> usize {
@@ -38,38 +42,41 @@ impl Combination {
         size_of_val(&self.members[..]) + size_of_val(&self.slots[..])
     }
 
-    /// One id of each combination, from a number on.
+    /// Returns one column's id of each combination, from the combination `first` on.
     pub fn ids(&self, column: usize, first: usize) -> impl ExactSizeIterator<Item = u32> {
         self.members[first * self.width..].chunks_exact(self.width).map(move |ids| ids[column])
     }
 
-    /// The number of each row, given the ids of each column and a bound above them.
+    /// Returns the number of each row's combination, given the ids of each column and a bound above each column's ids.
     pub fn number(&mut self, columns: &[&[u32]], bounds: &[usize]) -> Vec<u32> {
         let bits = Vec::from_iter(bounds.iter().map(|bound| bound.next_power_of_two().ilog2()));
         if bits.iter().sum::<u32>() > DIRECT_BITS {
             return self.number_by_hash(columns);
         }
-        if self.direct.0 != bits {
-            self.direct = (bits.clone(), vec![UNNUMBERED; 1 << bits.iter().sum::<u32>()]);
+        if self.direct_bits != bits {
+            self.direct_bits = bits.clone();
+            self.direct_numbers = vec![UNNUMBERED; 1 << bits.iter().sum::<u32>()];
         }
         let mut indices = columns[0].to_vec();
         for (ids, bits) in columns.iter().zip(bits).skip(1) {
-            dispatch!(Level::new(), _ => indices.iter_mut().zip(*ids).for_each(|(index, id)| *index = *index << bits | id));
+            dispatch!(Level::new(), _ => {
+                indices.iter_mut().zip(*ids).for_each(|(index, id)| *index = *index << bits | id)
+            });
         }
         let mut numbers = Vec::new();
-        look_up_by_index(&self.direct.1, indices.iter().copied(), &mut numbers);
+        look_up_by_index(&self.direct_numbers, indices.iter().copied(), &mut numbers);
         for (row, number) in unnumbered(&mut numbers) {
             let index = indices[row] as usize;
-            if self.direct.1[index] == UNNUMBERED {
-                self.direct.1[index] =
+            if self.direct_numbers[index] == UNNUMBERED {
+                self.direct_numbers[index] =
                     self.number_by_hash(&Vec::from_iter(columns.iter().map(|ids| &ids[row..=row])))[0];
             }
-            *number = self.direct.1[index];
+            *number = self.direct_numbers[index];
         }
         numbers
     }
 
-    /// Gives each row a new number, even if its combination has one. None of them can be looked up afterwards.
+    /// Gives each row a new number, even if its combination has one. None of these rows can be looked up afterwards.
     pub fn number_each_anew(&mut self, columns: &[&[u32]]) -> Vec<u32> {
         let first = self.count();
         interleave(columns, &mut self.members);
@@ -94,7 +101,7 @@ impl Combination {
         numbers
     }
 
-    /// The hash of each row, in the high half of a word.
+    /// Fills `hashes` with the hash of each row, in the high half of a word.
     fn hash(&self, columns: &[&[u32]], hashes: &mut Vec<u64>) {
         const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
         let mixed = |word: u64, factor: u64| (word ^ word >> u32::BITS).wrapping_mul(factor);
@@ -131,7 +138,7 @@ impl Combination {
         number
     }
 
-    /// Makes room for some more, so that at most two thirds of the slots are taken.
+    /// Makes room for some more combinations, so that at most two thirds of the slots are taken.
     fn reserve(&mut self, more: usize) {
         if 3 * (self.count() + more) <= 2 * self.slots.len() {
             return;
@@ -147,7 +154,7 @@ impl Combination {
     }
 }
 
-/// Adds the ids of one row after another.
+/// Appends the ids of the columns to `rows`, one row after another.
 fn interleave(columns: &[&[u32]], rows: &mut Vec<u32>) {
     let first = rows.len();
     rows.resize(first + columns.len() * columns[0].len(), 0);

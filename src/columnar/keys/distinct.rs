@@ -14,25 +14,29 @@ use foldhash::HashMap;
 
 /// Ints from 0 to below this index a table of their numbers, without hashing.
 const SMALL_INTS: i64 = 1 << 17;
-/// The rows that a run has at least, on average, if it is worth finding.
+/// The least average length at which runs of equal keys are worth finding.
 const LONG_RUN: usize = 16;
 
 #[derive(Default)]
 pub struct DistinctKeys {
-    /// Whether the column has one type, as a file's has. A whole float is then the same key as the int of another batch.
+    /// Whether the column has one type, as a file's has. A whole float is then the same key as the int of another
+    /// batch.
     has_one_type: bool,
     pub has_floats: bool,
     /// The first cell of each key.
     entries: Mixed,
-    /// A cache of the next, by value.
+    /// A cache of `short` for small ints, indexed by their value.
     small_ints: Vec<u32>,
+    /// The numbers of the keys whose identity fits a word.
     short: WordTable,
+    /// The numbers of the other keys, with a table for each class.
     long: [HashMap<Box<[u8]>, u32>; Class::Foreign as usize + 1],
-    /// The latest dictionary, and the numbers of its entries as far as they have one.
+    /// The latest dictionary, and the numbers of those of its entries that have one.
     dictionary: Option<(ArrayRef, Vec<u32>)>,
 }
 
-/// The first row of each run of equal dates, if those are long. Rows are often in order of time, and a key is then looked up once.
+/// Returns the first row of each run of equal dates, if the runs are long. Rows are often in order of time, and each
+/// run's key is then looked up once.
 fn long_runs_of_dates(chunk: &Chunk) -> Option<Vec<u32>> {
     let ticks = chunk.as_dates().filter(|(ticks, _)| ticks.null_count() == 0)?.0.values();
     let mut starts = Vec::new();
@@ -52,7 +56,7 @@ impl DistinctKeys {
         Self { has_one_type, ..Self::default() }
     }
 
-    /// The first cell of each key, in the column's type if it has one.
+    /// Returns the first cell of each key, in the column's type if it has one.
     pub fn cells(&self) -> impl Iterator<Item = Cell<'_>> {
         self.entries.iter().map(|cell| match cell {
             Cell::Int(int)
@@ -69,7 +73,7 @@ impl DistinctKeys {
         &self.entries
     }
 
-    /// Adds the number of each cell to `numbers`.
+    /// Appends the number of each cell to `numbers`. A new key gets the next number.
     pub fn number(&mut self, chunk: &Chunk, numbers: &mut Vec<u32>) {
         let (chunk, first) = (chunk.as_it_came(), numbers.len());
         if let Some(coded) = chunk.array.as_dictionary_opt() {
@@ -89,7 +93,7 @@ impl DistinctKeys {
         }
         self.find_all(chunk, numbers);
         for (row, number) in unnumbered(&mut numbers[first..]) {
-            // An earlier row of the chunk may have added it.
+            // An earlier row of the chunk may have added this key.
             let cell = chunk.get(row);
             let written = Identity::as_written(cell);
             *number = self.find(&written).unwrap_or_else(|| {
@@ -100,7 +104,7 @@ impl DistinctKeys {
         }
     }
 
-    /// None of them is above `highest`.
+    /// Appends the number of each int to `numbers`. No int may be negative or above `highest`.
     fn number_small_ints(&mut self, ints: &[i64], highest: usize, numbers: &mut Vec<u32>) {
         self.small_ints.resize(self.small_ints.len().max(highest + 1), UNNUMBERED);
         let first = numbers.len();
@@ -113,7 +117,7 @@ impl DistinctKeys {
         }
     }
 
-    /// Adds the number that each cell has so far, if it has one.
+    /// Appends the number that each cell has so far to `numbers`, or [`UNNUMBERED`] if it has none.
     fn find_all(&self, chunk: &Chunk, numbers: &mut Vec<u32>) {
         let mut words = Vec::with_capacity(FETCHED_KEYS);
         for_each_as_written(
@@ -138,7 +142,8 @@ impl DistinctKeys {
         self.short.get_all(&words, numbers);
     }
 
-    /// Each entry of a dictionary is looked up once, rather than each row.
+    /// Appends the number of each row of a dictionary array to `numbers`. Each entry is looked up once, rather than
+    /// each row.
     fn number_codes(&mut self, coded: &DictionaryArray<Int32Type>, chunk: &Chunk, numbers: &mut Vec<u32>) {
         let (entries, codes) = (coded.values(), coded.keys());
         let same = self.dictionary.take().filter(|(latest, _)| latest.to_data().ptr_eq(&entries.to_data()));
@@ -198,7 +203,7 @@ impl DistinctKeys {
         })
     }
 
-    /// Each key as a result shows it. Those that would look the same as another are text.
+    /// Returns each key as a result shows it. Keys that would look the same as another are shown as text.
     pub fn shown(&self) -> Mixed {
         // A batch of plain ints has no spellings, so every key counts, however it came.
         let present = || self.cells().map(Cell::resolved).filter(|cell| !matches!(cell, Cell::Null));

@@ -1,7 +1,7 @@
 //! Gives each row the id of its group, in order of first appearance, however many morsels the rows come in.
 //!
-//! Each thread of a scan has ids of its own. It sends the keys of its new groups along with each part, and the parts arrive in
-//! order, so the ids of the whole table come out as if one thread had seen every row.
+//! Each thread of a scan has ids of its own. It sends the keys of its new groups along with each part, and the parts
+//! arrive in order, so the ids of the whole table come out as if one thread had seen every row.
 
 use super::combination::Combination;
 use super::distinct::DistinctKeys;
@@ -16,7 +16,7 @@ use crate::remedy::Remedy;
 use arrow_array::{UInt32Array, UInt64Array};
 use foldhash::HashSet;
 
-/// What a key takes on the host, at most, beside its text: its entry, and its places in tables.
+/// The most bytes that a key takes on the host, apart from its text. They are for its entry, and its places in tables.
 const KEY_BYTES: usize = 96;
 
 pub struct GroupIds {
@@ -24,28 +24,31 @@ pub struct GroupIds {
     /// Whether the keys are those of files, whose columns each have one type.
     pub in_file: bool,
     keys: Vec<DistinctKeys>,
-    /// Those of each key column's dates. A key is a count of seconds, which only means one time on one clock.
+    /// The clocks of each key column's dates. A key is a count of seconds, which only means one time on one clock.
     clocks: Vec<Clocks>,
-    /// It is there if there are several key columns.
+    /// The numbering of the combinations of keys, if there are several key columns.
     combination: Option<Combination>,
-    /// Whether each row is taken for a new group, which leaves finding those that are one to whoever they are given to.
+    /// Whether each row is taken for a new group. Whoever receives the groups must then find those that are the same.
     takes_rows_for_groups: bool,
-    /// The groups, and the keys of each column, that [`Self::take_new`] has given.
-    given: (usize, Vec<usize>),
+    /// The number of groups that [`Self::take_new`] has given.
+    given_groups: usize,
+    /// The number of keys of each column that [`Self::take_new`] has given.
+    given_keys: Vec<usize>,
     room: Room,
 }
 
-/// The groups that one thread has met since it last said.
+/// The groups that one thread has met since its last report.
 pub struct NewGroups {
     /// For each key column, its new keys, and whether it has had a float.
     keys: Vec<(Chunk, bool)>,
-    /// The new keys do not tell these, since a date on another clock may have passed for a key that was known.
+    /// The clocks of each key column. The new keys do not tell them, since a date on another clock may have passed for
+    /// a key that was known.
     clocks: Vec<Clocks>,
     /// For each key column, the thread's id of each new group's key.
     members: Vec<Vec<u32>>,
 }
 
-/// From one thread's ids to those of the whole table.
+/// A map from one thread's ids to those of the whole table.
 #[derive(Default)]
 pub struct Translation {
     of_key: Vec<Vec<u32>>,
@@ -68,7 +71,8 @@ impl GroupIds {
             clocks: vec![Clocks::default(); names.len()],
             combination: (names.len() > 1).then(|| Combination::new(names.len())),
             takes_rows_for_groups: false,
-            given: (0, vec![0; names.len()]),
+            given_groups: 0,
+            given_keys: vec![0; names.len()],
             room: Room::default(),
         }
     }
@@ -77,7 +81,7 @@ impl GroupIds {
         self.combination.as_ref().map_or(self.keys[0].entries().len(), Combination::count)
     }
 
-    /// About the memory that it takes.
+    /// Estimates the bytes of memory that the keys and the groups take.
     pub fn bytes(&self) -> usize {
         // A long key is held as an entry, and in a table or two.
         let of_keys = |keys: &DistinctKeys| keys.entries().len() * KEY_BYTES + 3 * keys.entries().extra_bytes();
@@ -88,24 +92,24 @@ impl GroupIds {
         self.combination.is_some()
     }
 
-    /// Forgets its groups, though not the keys of each column, of which it must have several.
+    /// Forgets the groups, but not the keys of each column. There must be several key columns.
     pub fn forget_groups(&mut self, takes_rows_for_groups: bool) {
         self.combination = Some(Combination::new(self.keys.len()));
-        (self.given.0, self.takes_rows_for_groups) = (0, takes_rows_for_groups);
+        (self.given_groups, self.takes_rows_for_groups) = (0, takes_rows_for_groups);
     }
 
-    /// Fails unless there is room for its groups, with states of so many bytes each.
+    /// Fails unless there is memory for the groups, with a state of so many bytes for each.
     pub fn check_room(&mut self, state_bytes: usize) -> Result<()> {
         let (count, held) = (self.count(), self.bytes());
         let needed = count.saturating_mul(state_bytes).saturating_add(held);
-        // Growing may copy it all once.
+        // Growing may copy all of this memory once.
         if count >= u32::MAX as usize / 2 || !self.room.fits(needed.saturating_mul(2), held) {
             return Err(Error::TooLarge(message!("{count} groups do not fit the host's memory")));
         }
         Ok(())
     }
 
-    /// The group of each of some more rows, given their cells in each key column.
+    /// Returns the group of each of some more rows, given their cells in each key column.
     pub fn of_rows(&mut self, columns: &[Chunk]) -> Result<Vec<u32>> {
         let ids =
             columns.iter().enumerate().map(|(column, chunk)| self.of_keys(column, chunk)).collect::<Result<_>>()?;
@@ -139,7 +143,7 @@ impl GroupIds {
         combination.number(&columns, &Vec::from_iter(self.keys.iter().map(|keys| keys.entries().len())))
     }
 
-    /// The id of each group's key in one column, from a group on.
+    /// Returns the id of each group's key in one column, from the group `first` on.
     fn key_ids(&self, column: usize, first: usize) -> Vec<u32> {
         match &self.combination {
             Some(combination) => combination.ids(column, first).collect(),
@@ -147,9 +151,11 @@ impl GroupIds {
         }
     }
 
+    /// Returns the groups and the keys that have appeared since the last call.
     pub fn take_new(&mut self) -> NewGroups {
-        let counts = (self.count(), self.keys.iter().map(|keys| keys.entries().len()).collect());
-        let (groups, given_keys) = std::mem::replace(&mut self.given, counts);
+        let (group_count, key_counts) = (self.count(), self.keys.iter().map(|keys| keys.entries().len()).collect());
+        let given_groups = std::mem::replace(&mut self.given_groups, group_count);
+        let given_keys = std::mem::replace(&mut self.given_keys, key_counts);
         let new_keys = |(keys, given): (&DistinctKeys, usize)| {
             let entries = keys.entries();
             (Chunk::of_mixed((given..entries.len()).map(|entry| entries.get(entry)).collect()), keys.has_floats)
@@ -157,7 +163,7 @@ impl GroupIds {
         NewGroups {
             keys: self.keys.iter().zip(given_keys).map(new_keys).collect(),
             clocks: self.clocks.clone(),
-            members: (0..self.keys.len()).map(|column| self.key_ids(column, groups)).collect(),
+            members: (0..self.keys.len()).map(|column| self.key_ids(column, given_groups)).collect(),
         }
     }
 
@@ -180,13 +186,13 @@ impl GroupIds {
         self.keys.len()
     }
 
-    /// A key column, as a result shows it. Its type is found from each distinct key once.
+    /// Returns a key column as a result shows it. Its type is inferred from each distinct key once.
     pub fn shown(&self, column: usize) -> Column {
         let distinct = Column::labels(&self.names[column], Chunk::of_mixed(self.keys[column].shown()));
         let Some(combination) = &self.combination else { return distinct };
         let keys = &distinct.cells.chunks()[0];
         let cells = if let Meaning::Mixed(_) = keys.meaning {
-            // The array of such cells is their numbers, which the ids are already.
+            // The array of mixed cells holds their indices, which the ids are already.
             Chunk::new(UInt64Array::from_iter_values(combination.ids(column, 0).map(u64::from)), keys.meaning.clone())
         } else {
             keys.take(&UInt32Array::from_iter_values(combination.ids(column, 0)))
@@ -194,7 +200,7 @@ impl GroupIds {
         distinct.with_cells(cells.into())
     }
 
-    /// The key columns, with the first cell of each key as it came.
+    /// Returns the key columns, with the first cell of each key as it came.
     pub fn as_they_came(&self) -> impl Iterator<Item = (&str, Mixed)> {
         let column = |(column, keys): (usize, &DistinctKeys)| {
             let distinct = Mixed::from_iter(keys.cells());

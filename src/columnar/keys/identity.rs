@@ -1,4 +1,4 @@
-//! Which cells are the same key.
+//! Decides which cells are the same key.
 
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::{Chunk, Meaning};
@@ -9,14 +9,15 @@ use arrow_array::cast::AsArray;
 use arrow_buffer::i256;
 use std::borrow::Cow;
 
-/// Arrow's view of a string holds up to this many bytes itself, after their number.
+/// Arrow's view of a string holds up to this many bytes itself, after their count.
 const INLINE_BYTES: usize = 12;
 
-/// Keys of different classes are never the same. The first few can be too long for a word.
+/// The type of a key. Keys of different classes are never the same. Those of the classes up to `Foreign` can be too
+/// long for a word.
 #[derive(Clone, Copy, PartialEq, Hash)]
 pub enum Class {
     Text,
-    /// It leads to the number of what the field stands for.
+    /// A CSV's field as it is written. Looking it up gives the number of the key that the field stands for.
     Spelled,
     Binary,
     Decimal,
@@ -31,10 +32,11 @@ pub enum Class {
     Date,
 }
 
-/// The same for cells that are the same key, and for no others.
+/// A value that is equal for cells that are the same key, and for no others.
 #[derive(PartialEq, Hash)]
 pub enum Identity<'a> {
-    /// Laid out as a view of a string is, with the class in the second byte, which a short length leaves free.
+    /// An identity that fits a word. It is laid out as Arrow's view of a string is, with the class in the second byte,
+    /// which a short length leaves free.
     Short(u128),
     Long(Class, Cow<'a, [u8]>),
 }
@@ -62,7 +64,8 @@ impl<'a> Identity<'a> {
         }
     }
 
-    /// A cell is the same key as those of its type and value. All NaN are one, and so are both zeros.
+    /// Returns the identity of a cell, which it shares with the cells of its type and value. All NaN are one key, and
+    /// so are both zeros.
     pub fn of(cell: Cell<'a>) -> Self {
         match cell {
             Cell::Null => Self::of_word(Class::Null, 0),
@@ -84,7 +87,7 @@ impl<'a> Identity<'a> {
         }
     }
 
-    /// The identity of a cell, without reading what a field of a CSV spells.
+    /// Returns the identity of a cell, without reading what a field of a CSV spells.
     pub fn as_written(cell: Cell<'a>) -> Self {
         if let Cell::Spelled(text, _) = cell { Self::of_bytes(Class::Spelled, text.as_bytes()) } else { Self::of(cell) }
     }
@@ -108,8 +111,8 @@ pub fn float_bits(value: f64) -> u64 {
     if value.is_nan() { f64::NAN } else { value + 0.0 }.to_bits()
 }
 
-/// The number that a field spells just as that number is written. Each number has one such spelling, so these can be the
-/// same keys as typed numbers, and different spellings still never merge.
+/// Returns the number that a field spells, if the field is written exactly as that number is printed. Each number has
+/// one such spelling, so these fields can be the same keys as typed numbers, and different spellings still never merge.
 pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
     let number = match Spelling::of(text) {
         Spelling::Int(value) => Cell::Int(value),
@@ -120,7 +123,8 @@ pub fn plainly_spelled(text: &str) -> Option<Cell<'static>> {
     (number.to_string() == text).then_some(number)
 }
 
-/// Shows `each` what [`Identity::as_written`] gives for each cell, with a loop of its own for the usual arrays.
+/// Calls `each` with what [`Identity::as_written`] gives for each cell. The usual types of array each have a loop of
+/// their own.
 #[inline(always)]
 pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
     let array = &*chunk.array;
@@ -150,7 +154,7 @@ pub fn for_each_as_written(chunk: &Chunk, mut each: impl FnMut(Identity)) {
     }
 }
 
-/// The view of a short string.
+/// Returns Arrow's view of a string of up to [`INLINE_BYTES`] bytes.
 #[inline(always)]
 fn inline_view(bytes: &[u8]) -> u128 {
     // Two loads that overlap cover any length without a loop, or a store that a wider load must wait for.

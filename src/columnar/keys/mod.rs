@@ -1,4 +1,4 @@
-//! Which rows are in one group.
+//! Finds which rows are in one group, from the cells of their key columns.
 
 mod combination;
 mod distinct;

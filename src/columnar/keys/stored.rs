@@ -1,4 +1,4 @@
-//! The keys of groups, to and from a stored state.
+//! Converts the keys of groups to and from a stored state.
 
 use crate::columnar::calendar::Date;
 use crate::columnar::cell::Cell;
@@ -23,7 +23,7 @@ pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn>
             Cell::Date(date) => Key::Date(date.seconds, date.nanoseconds, date.offset),
             Cell::Decimal(digits, scale) => Key::Decimal(digits.to_string(), scale),
             Cell::Text(text) => Key::Text(text.into()),
-            // The format has no styles, so a field that is text only in its own is stored as text.
+            // The stored format has no styles, so a field whose reading depends on its style is stored as text.
             Cell::Spelled(text, style)
                 if style == Style::TEXT || cell.is_formatted() || cell.spelling() == Some(Spelling::Unsettled) =>
             {
@@ -44,7 +44,7 @@ pub fn store_keys(name: &str, cells: &Mixed, in_file: bool) -> Result<KeyColumn>
         }))
     };
     let kinds = cells.iter().filter_map(Cell::date).map(|date| date.kind);
-    // A key says its own offset.
+    // Each key stores its own offset, so a fixed zone needs no name.
     let kind = kinds.reduce(DateKind::merged).filter(|kind| !matches!(kind, DateKind::Zoned(Zone::Fixed(_))));
     let date_kind = kind.and_then(DateKind::stored_name);
     Ok(KeyColumn { name: name.into(), in_file, date_kind, values: cells.iter().map(key).collect::<Result<_>>()? })

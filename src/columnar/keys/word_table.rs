@@ -1,20 +1,21 @@
-//! A hash table from words of 128 bits to numbers, for looking up many at a time, and the same for small indices.
+//! A hash table with linear probing from words of 128 bits to numbers, made for looking up many at a time. Small
+//! indices are looked up in a plain slice instead.
 //!
-//! Many keys do not fit the cache, and a general table then waits for memory at each lookup in turn. This one knows where a
-//! key lies from its hash alone, so it can fetch the places of many before it looks at any.
+//! When the keys are too many for the cache, a general table waits for memory at each lookup in turn. This one knows
+//! where a key lies from its hash alone, so it can prefetch the places of many keys before it looks at any.
 
 use fearless_simd::{Level, dispatch};
 use foldhash::fast::RandomState;
 use std::hash::BuildHasher;
 use std::hint::black_box;
 
-/// The number of a key that has none.
+/// The number that stands for a key which has not been numbered.
 pub const UNNUMBERED: u32 = u32::MAX;
-/// The keys whose places are fetched at a time.
+/// The number of keys whose places are prefetched at a time.
 pub const FETCHED_KEYS: usize = 256;
 const FEWEST_SLOTS: usize = 1024;
 
-/// Without its padding, the table is over a third smaller.
+/// An entry of the table. It is packed, because without its padding the table is over a third smaller.
 #[derive(Clone, Copy)]
 #[repr(Rust, packed(4))]
 struct Slot {
@@ -25,7 +26,8 @@ struct Slot {
 const EMPTY: Slot = Slot { word: 0, number: UNNUMBERED };
 
 pub struct WordTable {
-    /// A power of two of them, of which at most half are taken. A key lies in the first free one from its place on.
+    /// The slots, whose count is a power of two. At most half are taken. A key lies in the first slot that was free
+    /// from its place on.
     slots: Vec<Slot>,
     len: usize,
     hasher: RandomState,
@@ -43,7 +45,7 @@ impl WordTable {
         self.hasher.hash_one(word) as usize & (self.slots.len() - 1)
     }
 
-    /// The slot that has the word, or else the one that it would get.
+    /// Probes from `place`, and returns the slot that has the word, or else the slot that the word would get.
     #[inline(always)]
     fn slot_from(&self, mut place: usize, word: u128) -> usize {
         while { self.slots[place].word } != word && self.slots[place].number != UNNUMBERED {
@@ -57,11 +59,13 @@ impl WordTable {
         Some(self.slots[self.slot_from(self.place(word), word)].number).filter(|&number| number != UNNUMBERED)
     }
 
-    /// Adds the number of each of up to [`FETCHED_KEYS`] words to `numbers`.
+    /// Appends the number of each word to `numbers`, or [`UNNUMBERED`] if it has none. It takes up to [`FETCHED_KEYS`]
+    /// words.
     pub fn get_all(&self, words: &[u128], numbers: &mut Vec<u32>) {
         let mut places = [0; FETCHED_KEYS];
         let places = &mut places[..words.len()];
         places.iter_mut().zip(words).for_each(|(place, &word)| *place = self.place(word));
+        // A loop that only reads waits for many places in memory at once.
         black_box(places.iter().fold(0, |any, &place| any ^ self.slots[place].number ^ self.slots[place].word as u32));
         numbers.extend(places.iter().zip(words).map(|(&place, &word)| self.slots[self.slot_from(place, word)].number));
     }
@@ -79,7 +83,7 @@ impl WordTable {
     }
 }
 
-/// Adds the number at each index of a table to `numbers`. An index beyond its end gets any number.
+/// Appends the number at each index of a table to `numbers`. An index beyond the table's end gets an arbitrary number.
 #[inline(always)]
 pub fn look_up_by_index(table: &[u32], indices: impl ExactSizeIterator<Item = u32>, numbers: &mut Vec<u32>) {
     // Clamping needs no branch, as a check would.
@@ -89,7 +93,8 @@ pub fn look_up_by_index(table: &[u32], indices: impl ExactSizeIterator<Item = u3
     }
 }
 
-/// The rows that have no number yet. There are usually none, which a search that cannot stop early finds soonest.
+/// Returns the rows that have no number yet. There are usually none, and a vectorized search that cannot stop early
+/// shows that soonest.
 pub fn unnumbered(numbers: &mut [u32]) -> impl Iterator<Item = (usize, &mut u32)> {
     let any = dispatch!(Level::new(), _ => numbers.iter().fold(0, |most, &number| number.max(most))) == UNNUMBERED;
     numbers.iter_mut().take(if any { usize::MAX } else { 0 }).enumerate().filter(|(_, number)| **number == UNNUMBERED)
