@@ -150,7 +150,7 @@ impl<'a> Cell<'a> {
         match Parsed::of(text, style).spelling {
             _ if has_leading_zero(text.as_bytes()) || self.is_formatted() => Self::Text(text),
             Spelling::Int(value) if !text.starts_with('+') && text != "-0" => Self::Int(value),
-            Spelling::Float(value) if value.is_finite() && (value != 0.0 || !has_digits_of_its_own(text)) => {
+            Spelling::Float(value) if value.is_finite() && (value != 0.0 || !has_nonzero_mantissa(text)) => {
                 Self::Float(value)
             }
             _ => Self::Text(text),
@@ -175,7 +175,7 @@ impl<'a> Cell<'a> {
 }
 
 /// Returns whether a number has a digit other than 0 before any exponent.
-fn has_digits_of_its_own(text: &str) -> bool {
+fn has_nonzero_mantissa(text: &str) -> bool {
     text.bytes().take_while(|byte| !byte.eq_ignore_ascii_case(&b'e')).any(|byte| matches!(byte, b'1'..=b'9'))
 }
 

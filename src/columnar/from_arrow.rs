@@ -3,7 +3,7 @@
 use super::cell::{Cell, Foreign};
 use super::chunk::{Chunk, Meaning};
 use super::mixed::Mixed;
-use super::period;
+use super::pandas_period;
 use crate::shape::{DType, DateKind, DateType, SECONDS_IN_A_DAY, Tick, Unit};
 use arrow_array::cast::AsArray;
 use arrow_array::types::*;
@@ -113,7 +113,7 @@ fn time_of_day(nanoseconds: i64) -> String {
 }
 
 /// Decodes a run-end encoded array. Returns the value of each run, and for each row the index of its run.
-fn without_runs<R: RunEndIndexType>(array: &dyn Array) -> (&ArrayRef, UInt64Array) {
+fn decode_runs<R: RunEndIndexType>(array: &dyn Array) -> (&ArrayRef, UInt64Array) {
     let runs = array.as_run::<R>();
     let (ends, mut indices) = (runs.run_ends(), Vec::with_capacity(array.len()));
     for (run, end) in ends.values().iter().enumerate() {
@@ -155,7 +155,7 @@ impl Chunk {
                 let facts: serde_json::Value =
                     metadata("ARROW:extension:metadata").and_then(|json| json.parse().ok()).unwrap_or_default();
                 let frequency = facts["freq"].as_str().unwrap_or("period");
-                names(counts(array).iter().map(|ordinal| Some(period::name(ordinal?, frequency))))
+                names(counts(array).iter().map(|ordinal| Some(pandas_period::name(ordinal?, frequency))))
             }
             DataType::Int64 => {
                 as_is(Meaning::Ints((metadata(UNIT_KEY) == Some(FILESIZE_UNIT)).then_some(Unit::Filesize)))
@@ -237,9 +237,9 @@ impl Chunk {
             DataType::Dictionary(..) => gathered(array.as_any_dictionary().values(), array.as_any_dictionary().keys()),
             DataType::RunEndEncoded(ends, _) => {
                 let (values, indices) = match ends.data_type() {
-                    DataType::Int16 => without_runs::<Int16Type>(array),
-                    DataType::Int32 => without_runs::<Int32Type>(array),
-                    _ => without_runs::<Int64Type>(array),
+                    DataType::Int16 => decode_runs::<Int16Type>(array),
+                    DataType::Int32 => decode_runs::<Int32Type>(array),
+                    _ => decode_runs::<Int64Type>(array),
                 };
                 gathered(values, &indices)
             }

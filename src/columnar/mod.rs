@@ -22,7 +22,7 @@ mod nulls;
 mod numbers;
 mod numeral;
 mod outline;
-mod period;
+mod pandas_period;
 mod records;
 mod rows;
 mod scan;

@@ -40,7 +40,7 @@ impl Notations {
     /// Returns the notations that have `mark` as their decimal mark, or if not `is_decimal`, as their thousands
     /// separator.
     #[inline]
-    const fn those(mark: char, is_decimal: bool) -> Self {
+    const fn with_mark(mark: char, is_decimal: bool) -> Self {
         let (mut row, mut rows) = (0, 0);
         while row < NOTATIONS.len() {
             let own = if is_decimal { NOTATIONS[row].decimal } else { NOTATIONS[row].thousands };
@@ -51,12 +51,12 @@ impl Notations {
     }
 
     pub const fn with_decimal(mark: char) -> Self {
-        Self::those(mark, true)
+        Self::with_mark(mark, true)
     }
 
     #[inline]
     pub fn with_thousands(separator: char) -> Self {
-        Self::those(plain_mark(separator), false)
+        Self::with_mark(plain_mark(separator), false)
     }
 
     pub fn is_empty(self) -> bool {

@@ -45,7 +45,7 @@ pub struct Numeral<'a> {
 
 /// The runs of digits that a number has so far, with a mark between each two.
 #[derive(Clone, Copy)]
-struct Groups {
+struct DigitGroups {
     count: usize,
     last_len: usize,
     /// The notations in which every one of the marks is the thousands separator.
@@ -56,7 +56,7 @@ struct Groups {
     are_twos: bool,
 }
 
-impl Groups {
+impl DigitGroups {
     fn first(digits: &[u8]) -> Self {
         let starts_group = |most: usize| (1..=most).contains(&digits.len()) && digits[0] != b'0';
         let (are_threes, are_twos) = (starts_group(3), starts_group(2));
@@ -189,7 +189,7 @@ impl<'a> Numeral<'a> {
             [.., b'.' | b','] => first_digit - 1,
             _ => first_digit,
         };
-        let mut groups = Groups::first(leading_digits(&bytes[start..]));
+        let mut groups = DigitGroups::first(leading_digits(&bytes[start..]));
         let (mut end, mut with_fraction) = (start + groups.last_len, Notations::NONE);
         while let Some((mark, mark_len)) = leading_mark(&text[end..]) {
             let len = leading_digits(&bytes[end + mark_len..]).len();
@@ -231,7 +231,7 @@ impl<'a> Numeral<'a> {
     pub fn fit(&self, Style { notations, basis }: Style) -> Fit {
         let (with_fraction, whole) = (self.with_fraction & notations, self.whole & notations);
         match (with_fraction.is_empty(), whole.is_empty()) {
-            _ if basis != Basis::Stated && self.is_like_an_address() => Fit::Text,
+            _ if basis != Basis::Stated && self.is_like_an_ip_address() => Fit::Text,
             (true, true) if basis == Basis::StatedOrText => Fit::Text,
             (true, true) => Fit::Misfit,
             (true, false) => Fit::Number { places: 0, notations: whole },
@@ -250,7 +250,7 @@ impl<'a> Numeral<'a> {
     }
 
     /// Returns whether the numeral looks like an IP address, such as `192.168.100.101`.
-    fn is_like_an_address(&self) -> bool {
+    fn is_like_an_ip_address(&self) -> bool {
         let parts = || self.body.split('.');
         self.whole == Notations::with_thousands('.')
             && self.symbol.is_none()

@@ -86,7 +86,7 @@ impl Cells {
     /// Returns a copy of some rows, in the given order.
     pub fn take(&self, mut rows: &[usize]) -> Self {
         if self.chunks.len() > 1 && !rows.is_sorted() {
-            return self.shuffled(rows).into();
+            return self.gathered(rows).into();
         }
         let share = |(chunk, &end): (&Chunk, &usize)| {
             let own = rows.split_off(..rows.partition_point(|&row| row < end))?;
@@ -96,18 +96,18 @@ impl Cells {
     }
 
     pub fn into_chunk(mut self) -> Chunk {
-        if self.chunks.len() == 1 { self.chunks.remove(0) } else { self.shuffled(&Vec::from_iter(0..self.len())) }
+        if self.chunks.len() == 1 { self.chunks.remove(0) } else { self.gathered(&Vec::from_iter(0..self.len())) }
     }
 
     /// Copies rows from any of the chunks into one chunk. It has the type of the chunks if they share one, and is mixed
     /// otherwise.
-    fn shuffled(&self, rows: &[usize]) -> Chunk {
+    fn gathered(&self, rows: &[usize]) -> Chunk {
         let first =
             self.chunks.iter().find(|chunk| !matches!(chunk.meaning, Meaning::Missing)).unwrap_or(&self.chunks[0]);
         if self.chunks.iter().all(|chunk| matches!(chunk.meaning, Meaning::Records(_) | Meaning::Missing))
             && matches!(first.meaning, Meaning::Records(_))
         {
-            return self.shuffled_records(rows);
+            return self.gathered_records(rows);
         }
         let is_alike = |chunk: &Chunk| {
             let has_its_meaning = match (&chunk.meaning, &first.meaning) {
@@ -142,10 +142,10 @@ impl Cells {
     }
 
     /// Copies rows of records into one chunk. The records need not have the same members in every chunk.
-    fn shuffled_records(&self, rows: &[usize]) -> Chunk {
+    fn gathered_records(&self, rows: &[usize]) -> Chunk {
         let mut outline = Outline::default();
         self.chunks.iter().for_each(|chunk| outline.note(chunk));
-        let member = |name: &String| Self::from_iter(self.chunks.iter().map(|chunk| chunk.member(name))).shuffled(rows);
+        let member = |name: &String| Self::from_iter(self.chunks.iter().map(|chunk| chunk.member(name))).gathered(rows);
         let members = outline.members().iter().map(|own| (own.name.clone(), member(&own.name)));
         let nulls = rows.iter().map(|&row| self.get(row).present().is_some()).collect();
         Chunk::of_records(rows.len(), Some(&nulls), members)

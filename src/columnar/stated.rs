@@ -38,7 +38,7 @@ const NAMES: [(&str, StatedType); 6] = [
 ];
 
 /// The pairs of words that a column of bools may have besides `false` and `true`. The word for false comes first.
-const TRUTHS: [[&str; 2]; 4] = [["0", "1"], ["no", "yes"], ["n", "y"], ["f", "t"]];
+const BOOL_WORDS: [[&str; 2]; 4] = [["0", "1"], ["no", "yes"], ["n", "y"], ["f", "t"]];
 
 impl FromStr for StatedType {
     type Err = Error;
@@ -121,7 +121,9 @@ fn int(cell: Cell, field: Option<(&str, &Parsed)>) -> Result<i64> {
 fn bool_of(cell: Cell) -> Result<bool> {
     let text = cell.text().unwrap_or_default();
     let among = |words: &[&str; 2]| words.iter().position(|word| text.trim().eq_ignore_ascii_case(word));
-    truth(&text).or_else(|| TRUTHS.iter().find_map(among).map(|place| place == 1)).ok_or_else(|| unfit(cell, "a bool"))
+    truth(&text)
+        .or_else(|| BOOL_WORDS.iter().find_map(among).map(|place| place == 1))
+        .ok_or_else(|| unfit(cell, "a bool"))
 }
 
 /// Makes a chunk of dates. It counts nanoseconds if those reach every date, and microseconds otherwise.

@@ -101,11 +101,11 @@ fn array_of(Column { column_type, cells, .. }: &Column, dates: Option<DateType>)
             };
             joined(&chunks.iter().chain([&Chunk::missing(0)]).map(array).collect::<Result<Vec<_>>>()?)
         }
-        _ => labels(cells, column_type.is_binary),
+        _ => text_or_binary(cells, column_type.is_binary),
     }
 }
 
-fn labels(cells: &Cells, is_binary: bool) -> Result<ArrayRef> {
+fn text_or_binary(cells: &Cells, is_binary: bool) -> Result<ArrayRef> {
     let unfit = |cell: Cell| Error::Type(message!("{cell} cannot be written to a table file"));
     if is_binary {
         let bytes = cells.iter().map(|cell| match cell {

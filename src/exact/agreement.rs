@@ -10,7 +10,7 @@ use std::collections::HashSet;
 /// summary, which counts missing cells and so needs every column in every document.
 pub fn agree(documents: &mut Vec<Document>, counts_missing: bool) -> Result<Vec<String>> {
     let columns = documents.iter().any(|document| document.columns);
-    if documents.iter().any(|document| document.columns != columns && !is_void(document)) {
+    if documents.iter().any(|document| document.columns != columns && !is_from_empty_list(document)) {
         return Err(Error::Value("cannot merge a state of a table's columns with one of an array".into()));
     }
     documents.retain(|document| document.columns == columns);
@@ -24,7 +24,7 @@ pub fn agree(documents: &mut Vec<Document>, counts_missing: bool) -> Result<Vec<
 }
 
 /// Returns whether a document came from an empty list, which may have been a table or an array of any shape.
-fn is_void(document: &Document) -> bool {
+fn is_from_empty_list(document: &Document) -> bool {
     !document.columns && document.parts.iter().all(|part| part.length == 0 && part.lanes.len() == 1)
 }
 

@@ -41,7 +41,7 @@ pub struct Pair<'a> {
 }
 
 /// Returns the index of a pair of different columns in a packed lower triangle.
-fn place(a: usize, b: usize) -> usize {
+fn pair_index(a: usize, b: usize) -> usize {
     a.max(b) * a.max(b).saturating_sub(1) / 2 + a.min(b)
 }
 
@@ -61,15 +61,19 @@ impl Moments {
     }
 
     pub fn new(columns: usize) -> Self {
-        let products = vec![Dyadic::default(); place(0, columns)];
+        let products = vec![Dyadic::default(); pair_index(0, columns)];
         let columns = vec![ColumnTotals::default(); columns];
         Self { rows: 0, products, columns, beside_gaps: HashMap::new(), both_missing: HashMap::new() }
     }
 
     /// Adds to the sum of the products of two columns, which may be the same.
     pub fn add_products(&mut self, a: usize, b: usize, total: &Dyadic) {
-        if a == b { &mut self.columns[a].sums.get_mut(Monomial::A2).finite } else { &mut self.products[place(a, b)] }
-            .add(total);
+        if a == b {
+            &mut self.columns[a].sums.get_mut(Monomial::A2).finite
+        } else {
+            &mut self.products[pair_index(a, b)]
+        }
+        .add(total);
     }
 
     /// Adds one row, in which `None` stands for a missing cell.
@@ -136,7 +140,7 @@ impl Pair<'_> {
             [power, 0] => self.power(0, power),
             [0, power] => self.power(1, power),
             [1, 1] if a == b => self.power(0, 2),
-            [1, 1] => self.moments.products[place(a, b)].clone(),
+            [1, 1] => self.moments.products[pair_index(a, b)].clone(),
             _ => unreachable!("no pair has the sum of {sum}"),
         };
         let sums = sums.iter().map(|sum| (sum, 0, Total { finite: total(sum), nan, ..Total::default() }));

@@ -28,7 +28,7 @@ pub enum Real {
 }
 
 /// Returns `truncated` with one more bit, which is set unless the truncation was exact.
-fn jammed(negative: bool, truncated: BigUint, exponent: i64, exact: bool) -> Real {
+fn with_sticky_bit(negative: bool, truncated: BigUint, exponent: i64, exact: bool) -> Real {
     Real::Finite { negative, magnitude: (truncated << 1u8) + u8::from(!exact), exponent: exponent - 1 }
 }
 
@@ -96,7 +96,7 @@ impl Real {
             _ if divisor.is_zero() => Self::Nan,
             Self::Finite { negative, magnitude, exponent } => {
                 let (quotient, remainder) = (magnitude << shift).div_rem(divisor);
-                jammed(*negative, quotient, exponent - shift as i64, remainder.is_zero())
+                with_sticky_bit(*negative, quotient, exponent - shift as i64, remainder.is_zero())
             }
             Self::Infinite { .. } | Self::Nan => self.clone(),
         }
@@ -112,7 +112,7 @@ impl Real {
                 let square = magnitude << shift;
                 let root = square.sqrt();
                 let exact = &root * &root == square;
-                jammed(*negative, root, (exponent - shift) / 2, exact)
+                with_sticky_bit(*negative, root, (exponent - shift) / 2, exact)
             }
             Self::Infinite { .. } | Self::Nan => self.clone(),
         }

@@ -10,7 +10,7 @@ use std::thread::JoinHandle;
 use std::time::Duration;
 
 /// How long the caller waits for an item before it checks whether to stop.
-const PATIENCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 /// A piece of work, which passes each item that it makes to a callback.
 pub type Part<'a, T> = Box<dyn FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()> + Send + 'a>;
@@ -58,12 +58,12 @@ impl<T> InOrder<T> {
         while let Some(announced) = &self.announced {
             watch()?;
             match &self.current {
-                Some(current) => match current.recv_timeout(PATIENCE) {
+                Some(current) => match current.recv_timeout(POLL_INTERVAL) {
                     Ok(item) => return item.map(Some),
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => self.current = None,
                 },
-                None => match announced.recv_timeout(PATIENCE) {
+                None => match announced.recv_timeout(POLL_INTERVAL) {
                     Ok(part) => self.current = Some(part),
                     Err(RecvTimeoutError::Timeout) => {}
                     Err(RecvTimeoutError::Disconnected) => self.end(),

@@ -37,7 +37,7 @@ fn below_own_limits() -> Option<u64> {
 }
 
 /// Up to this many bytes are not worth asking the system about.
-const TRIFLE: usize = 32 << 20;
+const UNCHECKED_BYTES: usize = 32 << 20;
 
 /// A guard on the memory of something that grows. It asks the system again only when the last answer has been outgrown.
 #[derive(Clone, Debug, Default)]
@@ -48,9 +48,9 @@ pub struct Room {
 impl Room {
     /// Returns whether there is memory for `needed` bytes in all, of which `held` have been allocated.
     pub fn fits(&mut self, needed: usize, held: usize) -> bool {
-        if needed > self.allowed.max(TRIFLE) {
+        if needed > self.allowed.max(UNCHECKED_BYTES) {
             self.allowed = held.saturating_add(memory_to_spare());
         }
-        needed <= self.allowed.max(TRIFLE)
+        needed <= self.allowed.max(UNCHECKED_BYTES)
     }
 }

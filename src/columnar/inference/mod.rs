@@ -11,7 +11,7 @@ use super::symbol::Symbols;
 use crate::shape::{DateKind, Unit};
 use num_bigint::BigUint;
 use seen::Seen;
-use spelled_dates::Survey;
+use spelled_dates::DateInference;
 
 /// What some neighbouring rows show of their column's type.
 #[derive(Clone, Debug, Default)]
@@ -27,9 +27,9 @@ pub struct Inference {
     /// How many of `others` are dates.
     dates: usize,
     /// How many of `others` are a CSV's bools.
-    truths: usize,
+    spelled_bools: usize,
     date_kind: Option<DateKind>,
-    spelled_dates: Survey,
+    spelled_dates: DateInference,
     /// The first cell that is neither missing nor a number.
     not_a_number: Option<Problem>,
     /// The first int that `float64` does not hold.
@@ -52,7 +52,7 @@ impl Inference {
     /// Returns what so many copies of the same rows would show.
     pub fn repeated(mut self, times: usize) -> Self {
         let counts = [&mut self.rows, &mut self.numbers, &mut self.numbers_in_text, &mut self.others];
-        counts.into_iter().chain([&mut self.dates, &mut self.truths]).for_each(|count| *count *= times);
+        counts.into_iter().chain([&mut self.dates, &mut self.spelled_bools]).for_each(|count| *count *= times);
         self
     }
 
@@ -115,7 +115,7 @@ impl Inference {
         self.numbers_in_text += later.numbers_in_text;
         self.others += later.others;
         self.dates += later.dates;
-        self.truths += later.truths;
+        self.spelled_bools += later.spelled_bools;
     }
 
     fn is_blank(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::Inference;
 use super::seen::Seen;
-use super::spelled_dates::Survey;
+use super::spelled_dates::DateInference;
 use crate::columnar::cell::{Cell, big, exact_float};
 use crate::columnar::chunk::{Chunk, Meaning};
 use crate::columnar::column_type::{Cause, Problem};
@@ -77,21 +77,21 @@ impl Inference {
                 inference.note_whole(chunk, least, greatest);
             }
             Meaning::Records(_) => {
-                inference.seen |= Seen::DECLARED_LABEL;
+                inference.seen |= Seen::DECLARED_NON_NUMERIC;
                 if let Some(row) = (0..chunk.len()).find(|&row| array.is_valid(row)) {
                     inference.others = 1;
                     inference.not_a_number = Some(problem(Cause::NotANumber, row, chunk.get(row)));
                 }
             }
             Meaning::Names | Meaning::Binary | Meaning::Complex | Meaning::Lists(_) | Meaning::Unreadable(_) => {
-                inference.seen |= Seen::DECLARED_LABEL;
+                inference.seen |= Seen::DECLARED_NON_NUMERIC;
                 inference.seen |= Seen::BINARY.only_if(matches!(chunk.meaning, Meaning::Binary));
                 if let Some((row, cell)) = chunk.iter().enumerate().find(|(_, cell)| !matches!(cell, Cell::Null)) {
                     inference.note_other(Cause::NotANumber, row, cell);
                 }
             }
             Meaning::Text | Meaning::Spelled(Style::TEXT) => {
-                inference.seen |= Seen::DECLARED_LABEL;
+                inference.seen |= Seen::DECLARED_NON_NUMERIC;
                 // One word settles that the column is text.
                 for (row, cell) in chunk.iter().enumerate() {
                     inference.note(row, cell);
@@ -109,7 +109,7 @@ impl Inference {
                 inference.seen |= Seen::KEPT_TEXT.only_if(chunk.keeps_text() && inference.numbers_in_text > 0);
             }
         }
-        inference.spelled_dates = Survey::of(chunk);
+        inference.spelled_dates = DateInference::of(chunk);
         match &chunk.spellings {
             // A filter may have left only the rows that have one of the symbols.
             Some(spellings) if chunk.symbols.clash().is_some() => inference.symbols = Self::of(spellings).symbols,
@@ -183,7 +183,7 @@ impl Inference {
                 self.note_magnitude(&cents.unsigned_abs().into(), AMOUNT_PLACES as u32);
             }
             Cell::Bool(_) if matches!(cell, Cell::Spelled(..)) => {
-                self.truths += 1;
+                self.spelled_bools += 1;
                 return self.note_other(Cause::NotANumber, row, cell);
             }
             Cell::Date(date) => {

@@ -18,7 +18,7 @@ impl Seen {
     /// A date that nanoseconds do not reach.
     pub const FAR_DATE: Self = Self(1 << 7);
     /// A schema's text, or another of its types that is not a number.
-    pub const DECLARED_LABEL: Self = Self(1 << 8);
+    pub const DECLARED_NON_NUMERIC: Self = Self(1 << 8);
     /// A number that downloads as the text that it came as.
     pub const KEPT_TEXT: Self = Self(1 << 9);
     pub const LEADING_ZERO: Self = Self(1 << 10);

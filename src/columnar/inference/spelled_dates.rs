@@ -11,7 +11,7 @@ use arrow_array::types::Int32Type;
 
 /// What some cells show of the dates that they spell. The first word ends the search, so most text costs only one cell.
 #[derive(Clone, Copy, Debug, Default)]
-pub enum Survey {
+pub enum DateInference {
     #[default]
     Blank,
     StartsWithWords,
@@ -25,12 +25,12 @@ pub enum Survey {
     },
 }
 
-impl Survey {
+impl DateInference {
     pub fn of(chunk: &Chunk) -> Self {
-        let mut survey = Self::Blank;
+        let mut inference = Self::Blank;
         let mut goes_on = |row: usize| {
-            survey = survey.then(Self::of_cell(chunk.get(row)));
-            matches!(survey, Self::Blank | Self::Dates { .. })
+            inference = inference.then(Self::of_cell(chunk.get(row)));
+            matches!(inference, Self::Blank | Self::Dates { .. })
         };
         match (&chunk.meaning, chunk.array.as_dictionary_opt::<Int32Type>()) {
             (Meaning::Names, _) => return Self::StartsWithWords,
@@ -59,7 +59,7 @@ impl Survey {
             }
             _ => (0..chunk.len()).all(goes_on),
         };
-        survey
+        inference
     }
 
     #[inline]

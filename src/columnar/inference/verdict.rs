@@ -32,10 +32,10 @@ impl Inference {
             let tick = if seen(Seen::FAR_DATE) { Tick::Microsecond } else { Tick::Nanosecond };
             return of_type(plain(DType::Int64, Some(Unit::Date(DateType { tick, kind }))), true, Shown::AsTheyCame);
         }
-        if self.numbers == 0 && self.truths > 0 && self.truths == self.others {
+        if self.numbers == 0 && self.spelled_bools > 0 && self.spelled_bools == self.others {
             return of_type(plain(DType::Bool, None), true, Shown::Numbers);
         }
-        let is_text = seen(Seen::DECLARED_LABEL);
+        let is_text = seen(Seen::DECLARED_NON_NUMERIC);
         if let Some(problem) = self.not_a_number.clone() {
             let is_non_numeric = is_text || !seen(Seen::PLAIN_NUMBER) || self.numbers < self.others;
             let text =
