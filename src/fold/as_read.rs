@@ -1,7 +1,8 @@
-//! Plain sums of floats in one pass that stores nothing, which keeps pace with memory.
+//! Sums floats in one pass that stores nothing, and so keeps pace with memory.
 //!
-//! Each way is exact only for a range of magnitudes, which is known once the pass has ended. If a strip turns out to lie
-//! outside it, nothing is found, and the strip takes the long way.
+//! Each of the two methods is exact only for a range of magnitudes, and a strip's range is known only once the pass has
+//! ended. If the strip lies outside the exact range, nothing is reported, and the caller falls back on the general
+//! fold.
 
 use super::finding::Findings;
 use super::grids::{BIAS, Bits, FRACTION_BITS, GRID_BITS, Grid};
@@ -12,13 +13,14 @@ use crate::shape::{DType, FloatFormat};
 use fearless_simd::prelude::*;
 use fearless_simd::{f64x8, i64x8};
 
-/// A strip of `float64` may have magnitudes up to this power of two above the largest of its first row, and down to 2^-33
-/// of that.
+/// The magnitudes in a strip of `float64` may exceed the largest of its first row by a factor of 2 to this power. They
+/// may also be as small as 2^-33 of that largest one.
 const HEADROOM_BITS: i32 = 16;
 
 const _: () = assert!((TALL_ROWS * WIDTH).ilog2() as i32 + GRID_BITS - 1 < 63, "the multiples must add up in an i64");
 
-/// Adds a strip without missing cells, and says whether it could.
+/// Adds the sum of a strip without missing cells to `found`. Returns false, and adds nothing, if the sum may not be
+/// exact.
 #[inline(always)]
 pub fn add<S: Simd>(
     simd: S,
@@ -35,7 +37,8 @@ pub fn add<S: Simd>(
     }
 }
 
-/// Narrower floats add up exactly if their bits, and those that a column's total gains, fit a `float64`.
+/// Sums floats that are narrower than `float64` in a `float64`. The sum is exact if the bits that they span, and the
+/// carry bits that a column's total gains, fit its mantissa.
 #[inline(always)]
 fn add_in_float64<S: Simd>(
     simd: S,
@@ -67,7 +70,7 @@ fn add_in_float64<S: Simd>(
     true
 }
 
-/// The first row of a strip of `float64` suggests where its grids should lie.
+/// Sums a strip of `float64` on two grids, which are placed by the magnitudes of its first row.
 #[inline(always)]
 fn add_on_two_grids<S: Simd>(
     simd: S,
@@ -93,7 +96,8 @@ fn add_on_two_grids<S: Simd>(
         #[inline(always)]
         |values| _ = fine.add(coarse.add(values)),
     );
-    // An infinity or a NaN is above any top that suits grids. Staying below it keeps a bit free for the strip's height.
+    // An infinity or a NaN is above any top that suits grids. Staying strictly below the top keeps a bit free for the
+    // carries of a tall strip.
     let fits = Bits::of(magnitudes, format).is_some_and(|bits| bits.lowest >= room.lowest && bits.top < room.top);
     if fits {
         coarse.report(strip, Monomial::A, found);

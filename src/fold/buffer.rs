@@ -1,11 +1,11 @@
-//! The memory that a thread reads into. It is kept for the next fold, because new pages cost more than a small file does.
+//! The buffer that a thread reads into. Buffers are pooled, because new pages cost more than reading a small file does.
 
 use crate::error::Result;
 use crate::host::{Source, cores};
 use crate::shape::Runs;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// No vector is then loaded from two lines of the cache.
+/// At this alignment, no vector is loaded from two cache lines.
 const ALIGNMENT: usize = 64;
 
 pub struct Buffer(Vec<u8>);
@@ -16,11 +16,13 @@ fn spares() -> MutexGuard<'static, Vec<Vec<u8>>> {
 }
 
 impl Buffer {
+    /// Takes a buffer from the pool, or makes an empty one. Dropping it puts it back.
     pub fn take() -> Self {
         Self(spares().pop().unwrap_or_default())
     }
 
-    /// The bytes of runs of elements of a size: where they lie if they are one run in memory, and otherwise here.
+    /// Returns the bytes of `runs`, whose elements have `size` bytes each. A single run that is already in memory is
+    /// borrowed from the source, and anything else is read into this buffer.
     pub fn read<'a>(&'a mut self, source: &'a dyn Source, runs: &Runs, size: usize) -> Result<&'a [u8]> {
         if let Some(lent) = runs.as_one().and_then(|run| source.lend(run.start * size..run.end * size)) {
             return Ok(lent);
@@ -30,7 +32,7 @@ impl Buffer {
         Ok(bytes)
     }
 
-    /// Aligned bytes with anything in them.
+    /// Returns `len` aligned bytes of the buffer, which may hold stale data.
     fn first(&mut self, len: usize) -> &mut [u8] {
         self.0.resize(self.0.len().max(len + ALIGNMENT), 0);
         let start = self.0.as_ptr().addr().wrapping_neg() % ALIGNMENT;

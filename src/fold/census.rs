@@ -3,7 +3,7 @@
 use super::finding::{Census, Fact, Findings};
 use super::strip::{Flags, Strip};
 
-/// A strip's cells, each flagged as of one kind.
+/// The cells of a strip by kind. Each cell is flagged in exactly one of the fields.
 pub struct Sorted {
     pub finite: Flags,
     pub missing: Flags,
@@ -13,6 +13,7 @@ pub struct Sorted {
 }
 
 impl Sorted {
+    /// Adds the census of each of the strip's lanes to `found`.
     #[inline(always)]
     pub fn report(&self, strip: &Strip, found: &mut Findings) {
         strip.for_each_lane(

@@ -1,18 +1,21 @@
-//! The least and the greatest of some elements, which are compared by their keys.
+//! Tracks the least and the greatest of some elements, which are compared by their keys.
 
 use crate::shape::DType;
 
+/// Extends a pair of extremes to include `key`.
 #[inline(always)]
 pub fn offer<T: Ord + Copy>(extremes: &mut [T; 2], key: T) {
     widen(extremes, [key; 2]);
 }
 
+/// Extends a pair of extremes to include another pair.
 #[inline(always)]
 pub fn widen<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
     (*least, *greatest) = (low.min(*least), high.max(*greatest));
 }
 
-/// An int that orders as the elements do, with -0.0 below 0.0. It is its own inverse.
+/// Maps an element's bits to an int that orders as the elements do, with -0.0 below 0.0. The mapping is its own
+/// inverse.
 #[inline(always)]
 pub fn key(bits: u64, dtype: DType) -> i64 {
     let signed = bits as i64;

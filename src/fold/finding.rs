@@ -3,11 +3,11 @@
 use crate::exact::{Monomial, Monomials};
 use crate::shape::DType;
 
-/// What to find of elements of a real type, beside their [`Census`].
+/// The statistics that a fold is to compute from elements of a real type. Their [`Census`] is always taken.
 #[derive(Clone, Copy, Debug)]
 pub struct Wanted {
     pub dtype: DType,
-    /// The type of the input that is read beside them, if there is one. Only groups take pairs.
+    /// The type of the second input, if the fold is over pairs. Only the fold by groups takes pairs.
     pub second: Option<DType>,
     pub sums: Monomials,
     pub extremes: bool,
@@ -37,7 +37,7 @@ impl Special {
     }
 }
 
-/// How many cells there are of each kind but the usual one, which is finite.
+/// The number of cells of each kind, other than the usual kind, which is finite.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Census {
     pub missing: u64,
@@ -55,23 +55,24 @@ impl Census {
     }
 }
 
-/// A fact about some of a lane's cells. Terms and extremes cover the finite ones alone, so the fold need not know what
-/// a reduction does with the others.
+/// A partial result for some of a lane's cells. Terms and extremes cover the finite ones alone, so the fold need not
+/// know what a reduction does with the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fact {
-    /// A lane whose length was not known has this many cells. It comes before their census.
+    /// The number of cells in a lane whose length was not known beforehand. This fact comes before their census.
     Cells(u64),
-    /// There is none for cells that are all finite.
+    /// The counts of the cells that are missing or not finite. This fact may be left out if there are no such cells.
     Census(Census),
-    /// A sum gains `multiple × 2^exponent`, which is a whole number of its least terms.
+    /// A sum gains `multiple × 2^exponent`, which is a whole multiple of the least term that the sum can have.
     Term { sum: Monomial, multiple: i64, exponent: i32 },
-    /// A sum has a term that is not finite, from a pair with an infinity. For one input, the census tells that.
+    /// A sum has a term that is not finite, from a pair with an infinity. A fold of one input leaves this to the
+    /// census.
     Special { sum: Monomial, special: Special },
-    /// The lowest and the highest, as the bits of a `float64`, or of an int that is widened to 64.
+    /// The lowest and the highest element, each as the bits of a `float64` or of an int that is widened to 64 bits.
     Extremes([u64; 2]),
 }
 
-/// Lanes, each with a fact.
+/// A list of facts, each with the lane that it is about.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Findings(pub Vec<(usize, Fact)>);
 

@@ -13,7 +13,7 @@ use crate::shape::{DType, FloatFormat};
 use fearless_simd::i64x8;
 use fearless_simd::prelude::*;
 
-/// Flags what is not finite, and zeros all that takes no part in a sum.
+/// Sorts the cells into kinds, and zeros every word of `rows` that takes no part in a sum.
 #[inline(always)]
 fn screen<S: Simd>(simd: S, rows: &mut [Row], strip: &Strip, missing: Flags) -> Sorted {
     let present = strip.cells().without(&missing);
@@ -29,7 +29,7 @@ fn screen<S: Simd>(simd: S, rows: &mut [Row], strip: &Strip, missing: Flags) -> 
     Sorted { finite, missing, nan, inf, minus_inf }
 }
 
-/// An int that orders as a float's bits do, with -0.0 below 0.0. It is its own inverse.
+/// Maps the bits of floats to ints that order as the floats do, with -0.0 below 0.0. The mapping is its own inverse.
 #[inline(always)]
 fn keys<S: Simd>(bits: i64x8<S>) -> i64x8<S> {
     bits ^ ((bits >> 63) & i64::MAX)
@@ -39,7 +39,8 @@ fn from_key(key: i64) -> u64 {
     extremes::key(key as u64, DType::Float64) as u64
 }
 
-/// For elements that are too far apart for the grids, or too near the ends of the range.
+/// Reports each element's term separately. This is the fallback for elements that are too far apart for the grids, or
+/// too near the ends of the range of `float64`.
 #[inline(never)]
 fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, found: &mut Findings) {
     strip.for_each_lane(|lane, columns| {
@@ -52,6 +53,7 @@ fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, found: &mut Findin
     });
 }
 
+/// Adds the wanted sums and extremes of a strip of floats to `found`, with a census if any cell is not finite.
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,
@@ -95,7 +97,7 @@ pub fn fold<S: Simd>(
         }
         grids::add(simd, spare[0], elements.bits, strip, Monomial::ABS_A, found);
     }
-    // This comes last, because it uses the rows up.
+    // The plain sum comes last, because it overwrites the rows.
     if sums.has(Monomial::A) {
         grids::add(simd, rows, elements.bits, strip, Monomial::A, found);
     }

@@ -6,22 +6,24 @@ use super::strip::{Lanes, Portion, Strip, TALL_ROWS, WIDTH, Words};
 use super::{as_read, floats, ints};
 use fearless_simd::{Level, dispatch};
 
-/// Some of the cells that were read, in rows without gaps.
+/// A rectangle of the cells that were read. The cells of each row are contiguous.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix {
-    /// The index of its first cell, and the distance from each row to the next.
+    /// The index of the matrix's first cell.
     pub first: usize,
+    /// The distance from each row to the next, in cells.
     pub step: usize,
     pub rows: usize,
     pub columns: usize,
     /// Whether each column belongs to a lane, rather than each row.
     pub down_columns: bool,
-    /// The lane of the first column or row, and the distance to that of the next.
+    /// The lane of the first column or row.
     pub first_lane: usize,
+    /// The distance from the lane of each column or row to the lane of the next.
     pub lane_step: usize,
 }
 
-/// One thread's means of folding.
+/// Folds matrices on one thread, and owns the scratch memory for that.
 pub struct Folder {
     wanted: Wanted,
     level: Level,
@@ -102,7 +104,7 @@ mod tests {
     use crate::shape::DType;
     use proptest::prelude::*;
 
-    /// The other tests compare only the best with the oracle.
+    /// Returns the lesser instruction sets, since the other tests compare only the best one with the oracle.
     fn lesser_levels() -> Vec<Level> {
         let mut levels = vec![Level::baseline()];
         #[cfg(target_arch = "x86_64")]

@@ -1,7 +1,8 @@
-//! Exact sums of `float64` terms, by rounding them to grids.
+//! Sums `float64` terms exactly, by rounding them to grids. Each split is the error-free extraction of Rump, Ogita and
+//! Oishi.
 //!
-//! Adding `1.5 × 2^52` steps of a grid rounds a term to that grid, and leaves its multiple in the low bits, which add up
-//! as ints. What the rounding left over is exact too, and goes to the next finer grid. Rust never reorders or fuses
+//! Adding `1.5 × 2^52` steps of a grid rounds a term to that grid, and leaves its multiple in the low bits, which add
+//! up as ints. What the rounding left over is exact too, and goes to the next finer grid. Rust never reorders or fuses
 //! float operations, so these splits are safe here, though a driver would destroy them.
 
 use super::finding::Findings;
@@ -16,24 +17,24 @@ pub const FRACTION_BITS: i32 = 52;
 pub const BIAS: i32 = 1023;
 /// The power of two of the least subnormal.
 pub const LEAST: i32 = 1 - BIAS - FRACTION_BITS;
-/// The bits that a grid takes. A term of more steps would change the exponent of its sum with the rounder.
+/// The number of bits that one grid takes. A term of more steps would change the exponent of its sum with the rounder.
 pub const GRID_BITS: i32 = FRACTION_BITS - 1;
 /// Beyond this many passes over a strip, it is quicker to add its elements one by one.
 const MOST_GRIDS: i32 = 24;
 
 const _: () = assert!((ROWS * WIDTH).ilog2() as i32 + GRID_BITS < 63, "a strip's multiples must add up in an i64");
 
-/// The power of two of a magnitude's first bit, or for a subnormal of the bit above.
+/// Returns the power of two of a magnitude's leading bit. A subnormal gets that of the least normal number.
 pub fn exponent(magnitude: u64) -> i32 {
     (magnitude >> FRACTION_BITS).max(1) as i32 - BIAS
 }
 
-/// The power of two of the last bit that a format has for a magnitude.
+/// Returns the power of two of the last bit that a format has for a magnitude.
 fn last_bit(magnitude: u64, format: FloatFormat) -> i32 {
     (exponent(magnitude) - format.fraction_bits as i32).max(format.least_exponent())
 }
 
-/// Every term is a multiple of `2^lowest`, and at most `2^top` in magnitude.
+/// The range of bits that some terms occupy. Every term is a multiple of `2^lowest`, and at most `2^top` in magnitude.
 #[derive(Clone, Copy)]
 pub struct Bits {
     pub lowest: i32,
@@ -41,7 +42,7 @@ pub struct Bits {
 }
 
 impl Bits {
-    /// Those that finite values of a format take up, unless they are all zeros.
+    /// Returns the range that finite values of a format with these magnitudes occupy, or `None` if they are all zeros.
     pub fn of(magnitudes: Magnitudes, format: FloatFormat) -> Option<Self> {
         let [largest, smallest] = [magnitudes.largest, magnitudes.smallest].map(f64::to_bits);
         (largest != 0).then(|| Self { lowest: last_bit(smallest, format), top: exponent(largest) + 1 })
@@ -51,7 +52,8 @@ impl Bits {
         (self.top - self.lowest + GRID_BITS - 1) / GRID_BITS
     }
 
-    /// Whether the grids are few, and nothing on the way underflows or overflows. Any narrower range then suits them too.
+    /// Whether the range needs few grids, and no step on the way underflows or overflows. Any narrower range then suits
+    /// the grids too.
     pub fn suits_grids(self) -> bool {
         self.lowest >= LEAST && self.top + FRACTION_BITS < BIAS && self.grids() <= MOST_GRIDS
     }
@@ -62,7 +64,7 @@ pub fn floats<S: Simd>(simd: S, row: &Row) -> f64x8<S> {
     f64x8::from_bits(u64x8::load_array_ref(simd, row))
 }
 
-/// The totals of a strip's columns, in steps of `2^exponent`. They are right once it has been given every row.
+/// The totals of a strip's columns, in steps of `2^exponent`. They are right only once every row has been added.
 pub struct Grid<S: Simd> {
     exponent: i32,
     rounder: f64x8<S>,
@@ -78,7 +80,7 @@ impl<S: Simd> Grid<S> {
         Self { exponent, rounder: f64x8::splat(simd, f64::from_bits(rounder_bits)), multiples }
     }
 
-    /// Gives what the rounding left over.
+    /// Adds a row of terms, rounded to the grid, and returns what the rounding left over.
     #[inline(always)]
     pub fn add(&mut self, terms: f64x8<S>) -> f64x8<S> {
         let rounded = terms + self.rounder;
@@ -93,7 +95,7 @@ impl<S: Simd> Grid<S> {
     }
 }
 
-/// Adds terms that suit the grids to their lanes' `sum`. It uses them up.
+/// Adds terms that suit the grids to their lanes' `sum`. The terms are overwritten with remainders on the way.
 #[inline(always)]
 pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: Bits, strip: &Strip, sum: Monomial, found: &mut Findings) {
     for exponent in (0..bits.grids()).rev().map(|number| bits.lowest + number * GRID_BITS) {

@@ -13,9 +13,10 @@ use std::convert::identity;
 
 const LOW_HALF: u64 = u32::MAX as u64;
 
+/// The width and the sign of the terms of a sum, which decide whether they must be added in halves.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Terms {
-    /// Of up to 32 bits, with or without a sign.
+    /// The terms have up to 32 bits, with or without a sign.
     Narrow,
     Signed,
     Unsigned,
@@ -31,7 +32,7 @@ impl Terms {
     }
 }
 
-/// Eight bytes, each in 16 bits.
+/// Widens eight bytes to 16 bits each.
 #[inline(always)]
 fn from_bytes<S: Simd>(simd: S, bytes: u64) -> u16x8<S> {
     u64x2::splat(simd, bytes).bitcast::<u8x16<S>>().widen().0
@@ -43,6 +44,7 @@ fn from_words<S: Simd>(words: u32x8<S>) -> Row {
     low.combine(high).to_array()
 }
 
+/// Widens a strip's elements into `rows`. Signed ints are sign-extended, and bools become 0 or 1.
 #[inline(always)]
 fn load<S: Simd>(simd: S, portion: Portion, strip: &Strip, dtype: DType, rows: &mut [Row]) {
     match dtype.bytes() {
@@ -80,8 +82,8 @@ fn load<S: Simd>(simd: S, portion: Portion, strip: &Strip, dtype: DType, rows: &
     }
 }
 
-/// The totals of some terms by column, each with the power of two that it counts in. Terms of 64 bits are added in halves,
-/// which cannot overflow.
+/// Returns the low and the high totals of some terms by column, each with the power of two that it counts in. Terms of
+/// 64 bits are added in halves, whose totals cannot overflow.
 #[inline(always)]
 fn totals<S: Simd>(simd: S, rows: &[Row], terms: Terms, term: impl Fn(u64x8<S>) -> u64x8<S>) -> [(i64x8<S>, i32); 2] {
     let (mut low, mut high) = (u64x8::splat(simd, 0), i64x8::splat(simd, 0));
@@ -107,7 +109,7 @@ fn report<S: Simd>(totals: [(i64x8<S>, i32); 2], strip: &Strip, sum: Monomial, s
     }
 }
 
-/// For powers whose terms are longer than a vector's words.
+/// Adds up a power element by element, for powers whose terms are too long for a vector's words.
 #[inline(never)]
 fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, found: &mut Findings) {
     strip.for_each_lane(|lane, columns| {
@@ -124,6 +126,7 @@ fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, foun
     });
 }
 
+/// Adds the wanted sums and extremes of a strip of ints or bools to `found`, with a census if any cell is missing.
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,

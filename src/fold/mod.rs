@@ -1,7 +1,9 @@
-//! The processor's route: exact counts, sums of monomials, and extremes of elements in memory, by vector instructions.
+//! The processor's route, which computes exact counts, sums of monomials and extremes of elements in memory with vector
+//! instructions.
 //!
-//! A matrix is cut into strips. Each is widened to 64-bit words in the fastest cache, and then passed over once for each
-//! thing that is wanted. All that takes vectors is `#[inline(always)]`, so that it is compiled for each instruction set.
+//! A matrix is cut into strips. Each strip is widened to 64-bit words in the L1 cache, and then passed over once for
+//! each sum or pair of extremes that is wanted. Every function that takes vectors is `#[inline(always)]`, so that it is
+//! compiled for each instruction set.
 
 mod as_read;
 mod buffer;

@@ -1,7 +1,8 @@
-//! Sums of the powers of a strip of floats.
+//! Sums the powers of a strip of floats exactly.
 //!
-//! Each power is the one before it times the elements. Where a product has more bits than a `float64`, it is kept as two parts:
-//! the rounded product, and its error. Both are exact, and both go on to the next power.
+//! Each power is the one before it times the elements. Where a product has more bits than a `float64`, it is kept as
+//! two parts: the rounded product, and its error. This is the error-free transformation TwoProduct. Both parts are
+//! exact, and both go on to the next power.
 
 use super::finding::Findings;
 use super::grids::{self, Bits, FRACTION_BITS, exponent, floats};
@@ -13,22 +14,23 @@ use fearless_simd::prelude::*;
 
 const PRECISION: i32 = FRACTION_BITS + 1;
 
-/// The strips that hold parts: at most one waits for each power between the first and the last, and one is making two more.
+/// The number of scratch strips that hold parts. At most one part waits for each power between the first and the last,
+/// and one part is being multiplied into two more.
 pub const SPARE_STRIPS: usize = MAX_DEGREE + 1;
 
-/// What is known of some floats that are a part of a power.
+/// Bounds on a strip of floats that is one part of a power of the elements.
 #[derive(Clone, Copy)]
 pub struct Part {
     power: usize,
     pub bits: Bits,
-    /// None lies between 0 and 2 to this power.
+    /// No float of the part has a magnitude between 0 and 2 to this power.
     least: i32,
-    /// The most bits from the first to the last of one float.
+    /// The most significant bits that any one float of the part has, counted from its first to its last.
     precision: i32,
 }
 
 impl Part {
-    /// Of the finite elements themselves, unless they are all zeros.
+    /// Describes the finite elements themselves, as the first power. Returns `None` if they are all zeros.
     pub fn of(magnitudes: Magnitudes, format: FloatFormat) -> Option<Self> {
         let (least, precision) = (exponent(magnitudes.smallest.to_bits()), format.precision() as i32);
         Bits::of(magnitudes, format).map(|bits| Self { power: 1, bits, least, precision })
@@ -39,7 +41,7 @@ impl Part {
         Bits { lowest: power as i32 * self.bits.lowest, top: power as i32 * self.bits.top }.suits_grids()
     }
 
-    /// The product, and its error if it is rounded.
+    /// Describes the product of two parts, and also its error if the product may be rounded.
     fn times(self, other: Self) -> (Self, Option<Self>) {
         let (lowest, top) = (self.bits.lowest + other.bits.lowest, self.bits.top + other.bits.top);
         let (least, precision) = (self.least + other.least, self.precision + other.precision);
@@ -56,7 +58,8 @@ impl Part {
     }
 }
 
-/// Multiplies a part by the elements. The parts of the product go to the start of `strips` and of `parts`, and it gives their number.
+/// Multiplies a part by the elements. Writes the parts of the product to the start of `strips` and of `parts`, and
+/// returns their number, which is 1 or 2.
 #[inline(always)]
 fn multiply<S: Simd>(
     simd: S,
@@ -93,7 +96,7 @@ pub fn add<S: Simd>(
     strips: &mut [&mut [Row]; SPARE_STRIPS],
     found: &mut Findings,
 ) {
-    // The parts that wait are a stack, and each lies in the strip of its own place.
+    // The parts that wait form a stack, and the floats of `parts[i]` lie in `strips[i]`.
     let (highest, mut parts) = (sums.degree(), [elements.1; SPARE_STRIPS]);
     let mut waiting = multiply(simd, [elements; 2], strips, &mut parts);
     while let Some(last) = waiting.checked_sub(1) {

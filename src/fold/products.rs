@@ -1,4 +1,5 @@
-//! Folds the products of two columns by groups. It is [`GroupFold`](super::GroupFold) with 256 bits for each total.
+//! Sums the products of two columns by groups. It works as [`GroupFold`](super::GroupFold) does, with 256 bits for each
+//! total.
 
 use super::spill::{Spill, terms};
 use super::strip::Portion;
@@ -13,14 +14,14 @@ const FIRST_SHIFT: i32 = 72;
 /// The `step` of a group that has had nothing but zeros. Every product lies below it.
 const NO_STEP: i32 = 1 << 20;
 
-/// `mantissa × 2^exponent`
+/// One factor of a product, with the value `mantissa × 2^exponent`.
 #[derive(Clone, Copy, Default)]
 pub struct Factor {
     mantissa: i64,
     exponent: i32,
 }
 
-/// Elements of `float64` or `int64`. One that is missing or not finite is zero.
+/// Converts elements of `float64` or `int64` to factors. An element that is missing or not finite becomes zero.
 pub fn factors(portion: Portion, dtype: DType) -> Vec<Factor> {
     let factor = |(index, bytes): (usize, &[u8; 8])| match f64::from_le_bytes(*bytes) {
         _ if portion.is_missing(index) => Factor::default(),
@@ -34,7 +35,7 @@ pub fn factors(portion: Portion, dtype: DType) -> Vec<Factor> {
     portion.bytes.as_chunks().0.iter().enumerate().map(factor).collect()
 }
 
-/// `(high × 2^128 + low) × 2^step`
+/// One group's total, with the value `(high × 2^128 + low) × 2^step`.
 #[derive(Clone, Copy)]
 struct Lane {
     low: u128,
@@ -45,7 +46,8 @@ struct Lane {
 impl Lane {
     const EMPTY: Self = Self { low: 0, high: 0, step: NO_STEP };
 
-    /// With one more product, unless it has no place for that.
+    /// Returns the total with one more product, or `None` if the product lies outside the shifts or the total
+    /// overflows.
     #[inline(always)]
     fn plus(self, product: i128, exponent: i32) -> Option<Self> {
         let shift = if product == 0 { 0 } else { (exponent - self.step) as u32 };
@@ -65,7 +67,7 @@ impl Lane {
 #[derive(Default)]
 pub struct ProductFold {
     lanes: Vec<Lane>,
-    /// The products of short ints, which need no shifts.
+    /// Each group's total of the products of short ints, which need no shifts.
     of_short_ints: Vec<i128>,
     spill: Spill,
 }
@@ -79,7 +81,8 @@ impl ProductFold {
         self.of_short_ints.resize(self.lanes.len(), 0);
     }
 
-    /// Both columns must have [short ints](Portion::has_short_ints). No table has enough rows to overflow their totals.
+    /// Adds the product of each row to its group. Both columns must have [short ints](Portion::has_short_ints). No
+    /// table has enough rows to overflow their totals.
     pub fn add_short_ints(&mut self, left: Portion, right: Portion, groups: &[u32]) {
         let [left, right] =
             [left, right].map(|column| column.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes)));
@@ -99,7 +102,8 @@ impl ProductFold {
         }
     }
 
-    /// A product below the group's step is spilled. Any other takes the place of the group's total, which is spilled.
+    /// Adds a product that does not fit its group's total. A product below the group's step is spilled. Any other
+    /// starts a new total, and the old total is spilled.
     #[cold]
     fn add_odd(&mut self, product: i128, exponent: i32, group: usize) {
         let lane = &mut self.lanes[group];
@@ -110,7 +114,7 @@ impl ProductFold {
         *lane = Lane { step: exponent - FIRST_SHIFT, ..Lane::EMPTY }.plus(product, exponent).expect("it has room");
     }
 
-    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    /// Adds the totals of `other`. `group_of` maps each group of `other` to a group of `self`.
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         for (theirs, &group) in other.lanes.into_iter().zip(group_of) {
             match &mut self.lanes[group as usize] {
@@ -126,7 +130,7 @@ impl ProductFold {
         self.spill.merge(other.spill, group_of);
     }
 
-    /// The terms of a group's total, each a multiple and its exponent.
+    /// Returns the terms of a group's total, each a multiple and its exponent.
     pub fn terms(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
         let whole = self.of_short_ints[group];
         self.lanes[group]

@@ -1,20 +1,20 @@
-//! The terms that do not fit a group's own sums.
+//! Holds the terms that do not fit a group's own sums.
 
 use crate::exact::Monomial;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// Terms whose exponents agree but for this many last bits share a total. It then has room for 2^49 of them.
+/// Terms whose exponents differ only in this many low bits share a total, which then has room for 2^49 terms.
 const SHARED_BITS: u32 = 4;
-/// The bits of a long total that one term takes.
+/// The number of bits of a long total that one term takes.
 const TERM_BITS: u32 = 62;
 
-/// A total for each group, sum and exponent that has had a term. So it takes no more memory than those terms would.
+/// A total for each group, sum and exponent that has had a term. The totals take no more memory than the terms would.
 #[derive(Default)]
 pub struct Spill(BTreeMap<(usize, Monomial, i32), i128>);
 
-/// `±magnitude × 2^exponent` as terms, each a multiple and its exponent. None lies below the number's last bit, where a
-/// slot may have no place for it.
+/// Splits `±magnitude × 2^exponent` into terms, each a multiple and its exponent. No term starts below the number's
+/// lowest set bit, where a slot may have no place for it.
 pub fn terms(negative: bool, magnitude: u128, exponent: i32) -> impl Iterator<Item = (i64, i32)> {
     let zeros = magnitude.trailing_zeros() % u128::BITS;
     let (magnitude, exponent) = (magnitude >> zeros, exponent + zeros as i32);
@@ -32,16 +32,16 @@ impl Spill {
         }
     }
 
-    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    /// Adds the terms of `other`. `group_of` maps each group of `other` to a group of `self`.
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         for ((group, sum, exponent), total) in other.0 {
             *self.0.entry((group_of[group] as usize, sum, exponent)).or_default() += total;
         }
     }
 
-    /// The terms of some groups, each with its group and its sum.
+    /// Returns the terms of some groups, each with its group and its sum.
     pub fn of(&self, groups: Range<usize>) -> impl Iterator<Item = (usize, Monomial, (i64, i32))> {
-        // No monomial comes before this one.
+        // `Monomial::A` sorts before every other monomial.
         let first_key = |group: usize| (group, Monomial::A, i32::MIN);
         self.0.range(first_key(groups.start)..first_key(groups.end)).flat_map(|(&(group, sum, exponent), &total)| {
             terms(total < 0, total.unsigned_abs(), exponent).map(move |term| (group, sum, term))

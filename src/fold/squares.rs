@@ -1,6 +1,6 @@
-//! Sums of squares of 256 bits, with a check for overflow.
+//! Arithmetic on 256-bit sums of squares, with checks for overflow.
 
-/// The low and the high 128 bits.
+/// A sum of squares, as its low and its high 128 bits.
 pub type Squares = [u128; 2];
 
 /// Adds the square of a number below 2^127, unless that overflows.
@@ -19,7 +19,7 @@ pub fn plus([a_low, a_high]: Squares, [b_low, b_high]: Squares) -> Option<Square
     Some([low, a_high.checked_add(b_high)?.checked_add(carry.into())?])
 }
 
-/// Unless that overflows, or the shift is by a whole half or more.
+/// Shifts a sum to the left. Returns `None` if that overflows, or if the shift is 128 bits or more.
 pub fn shifted_left([low, high]: Squares, shift: u32) -> Option<Squares> {
     let fits = shift < u128::BITS && shift <= high.leading_zeros();
     fits.then(|| [low << shift, high << shift | low.unbounded_shr(u128::BITS - shift)])

@@ -1,23 +1,24 @@
-//! A strip is what the inner loops take at a time: a vector's width of columns, and as many rows as the fastest cache holds.
+//! A strip is what the inner loops take at a time: a vector's width of columns, and as many rows as the L1 cache holds.
 
 use super::finding::{Fact, Findings};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i64x8, mask64x8, u16x8, u32x8, u64x8};
 use std::ops::Range;
 
-/// Elements in a vector. A byte has a flag for each.
+/// The number of elements in a vector. One byte holds a flag for each of them.
 pub const WIDTH: usize = 8;
-/// The most rows that are stored. The three strips of 64-bit words that a variance needs then take 24 KiB.
+/// The most rows of a strip whose widened words are stored. The three strips of 64-bit words that a variance needs then
+/// take 24 KiB.
 pub const ROWS: usize = 128;
 /// The most rows of a strip that is added as it is read.
 pub const TALL_ROWS: usize = 4 * ROWS;
 
-/// Elements as they were read.
+/// Some elements as they were read, with the flags of those that are missing.
 #[derive(Clone, Copy)]
 pub struct Portion<'a> {
-    /// Little-endian, and at any alignment.
+    /// The bytes of the elements, little-endian and at any alignment.
     pub bytes: &'a [u8],
-    /// A bit for each element, set if it is missing, or nothing if none is.
+    /// A bit for each element, which is set if it is missing. The slice may be empty if no element is missing.
     pub missing: &'a [u8],
 }
 
@@ -27,7 +28,8 @@ impl Portion<'_> {
         self.missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1)
     }
 
-    /// Whether its ints of 64 bits are all there, and so small that the product of any two is one too.
+    /// Whether no element is missing, and all are *short ints*: `int64` values so small that the product of any two
+    /// fits an `int64` too.
     pub fn has_short_ints(self) -> bool {
         let ints = self.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes));
         self.missing.is_empty()
@@ -38,20 +40,23 @@ impl Portion<'_> {
 /// The lanes that a strip's columns belong to.
 #[derive(Clone, Copy)]
 pub enum Lanes {
-    /// All to one.
+    /// All the columns belong to this lane.
     One(usize),
-    /// Each to its own, though a lane may have several.
+    /// Each column belongs to the lane at its index. Several columns may share a lane.
     Each([usize; WIDTH]),
 }
 
+/// The place of a strip among the cells of a [`Portion`], and the lanes of its columns.
 #[derive(Clone, Copy)]
 pub struct Strip {
-    /// The index of its first cell, and the distance from each row to the next.
+    /// The index of the strip's first cell.
     pub first: usize,
+    /// The distance from each row to the next, in cells.
     pub step: usize,
     pub rows: usize,
-    /// The cells in each row, and those in the last, which may be fewer.
+    /// The number of cells in each row but the last.
     pub width: usize,
+    /// The number of cells in the last row, which may be less than `width`.
     pub last_width: usize,
     pub lanes: Lanes,
 }
@@ -80,7 +85,7 @@ impl Flags {
         self
     }
 
-    /// How many are set in some columns.
+    /// Counts the flags that are set in some columns.
     #[inline(always)]
     pub fn count(&self, columns: &Range<usize>) -> u32 {
         let in_each_row = u64::from_ne_bytes([first_bits(columns.end) & !first_bits(columns.start); 8]);
@@ -98,18 +103,18 @@ fn first_bits(count: usize) -> u8 {
 }
 
 impl Strip {
-    /// Some of its rows.
+    /// Returns the strip that consists of some of this strip's rows.
     pub fn part(&self, rows: Range<usize>) -> Self {
         let last_width = if rows.end == self.rows { self.last_width } else { self.width };
         Self { first: self.first + rows.start * self.step, rows: rows.len(), last_width, ..*self }
     }
 
-    /// Its rows in strips that can be stored, and that [`Flags`] can cover.
+    /// Cuts the strip into strips of at most [`ROWS`] rows, which fit [`Words`] and [`Flags`].
     pub fn short_parts(&self) -> impl Iterator<Item = Self> {
         (0..self.rows).step_by(ROWS).map(|top| self.part(top..self.rows.min(top + ROWS)))
     }
 
-    /// A flag for each of its cells.
+    /// Returns flags that are set for every cell of the strip.
     pub fn cells(&self) -> Flags {
         let mut flags = Flags::NONE;
         flags.0[..self.rows].fill(first_bits(self.width));
@@ -117,7 +122,7 @@ impl Strip {
         flags
     }
 
-    /// A flag for each cell that is missing, if any is.
+    /// Returns the flags of the strip's missing cells, or `None` if it has none.
     pub fn missing(&self, portion: Portion) -> Option<Flags> {
         if portion.missing.is_empty() {
             return None;
@@ -131,7 +136,7 @@ impl Strip {
         (flags != Flags::NONE).then_some(flags)
     }
 
-    /// Shows `take` each lane, with the columns that belong to it.
+    /// Calls `take` with each lane and the columns that belong to it.
     #[inline(always)]
     pub fn for_each_lane(&self, mut take: impl FnMut(usize, Range<usize>)) {
         match self.lanes {
@@ -140,7 +145,7 @@ impl Strip {
         }
     }
 
-    /// Shows `take` each lane, with the total of its columns.
+    /// Calls `take` with each lane and the total of its columns.
     #[inline(always)]
     pub fn for_each_total<S: Simd>(&self, by_column: i64x8<S>, mut take: impl FnMut(usize, i64)) {
         match self.lanes {
@@ -149,7 +154,8 @@ impl Strip {
         }
     }
 
-    /// Gives each lane that has any its extremes, from the result of [`key_bounds`].
+    /// Reports the extremes of each lane that has any, from the result of [`key_bounds`]. `word` turns a key back into
+    /// the bits of its element.
     pub fn report_bounds(&self, [least, greatest]: [[i64; WIDTH]; 2], word: impl Fn(i64) -> u64, found: &mut Findings) {
         self.for_each_lane(|lane, columns| {
             let least = least[columns.clone()].iter().fold(i64::MAX, |a, &b| a.min(b));
@@ -160,7 +166,8 @@ impl Strip {
         });
     }
 
-    /// Widens its cells into `rows`. The last row is filled up with zeros, and the others with their neighbours.
+    /// Widens the strip's cells into `rows`. A last row that is shorter than a vector is padded with zeros, and any
+    /// other short row with the cells that follow it.
     #[inline(always)]
     pub fn read<T: bytemuck::Pod, R>(&self, portion: Portion, rows: &mut [R], mut widen: impl FnMut([T; WIDTH]) -> R) {
         let (size, row_bytes) = (size_of::<T>(), size_of::<[T; WIDTH]>());
@@ -191,6 +198,7 @@ fn padded<T: bytemuck::Pod>(bytes: &[u8]) -> [T; WIDTH] {
     elements
 }
 
+/// Widens eight ints of 16 bits to 32 bits each.
 #[inline(always)]
 pub fn in_words<S: Simd>(halves: u16x8<S>) -> u32x8<S> {
     let (low, high) = halves.widen();
@@ -206,7 +214,7 @@ pub fn keep_only<S: Simd>(simd: S, rows: &mut [Row], kept: &Flags) {
     }
 }
 
-/// The least and the greatest key in each column, among the words whose flags are set.
+/// Returns the least and the greatest key in each column, among the words whose flags are set.
 #[inline(always)]
 pub fn key_bounds<S: Simd>(
     simd: S,

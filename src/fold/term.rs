@@ -1,11 +1,11 @@
-//! The value of a monomial for one row, in machine words. It serves where vectors cannot.
+//! Computes the value of a monomial for one row, in machine words. This serves where vectors cannot.
 
 use super::grids::{BIAS, FRACTION_BITS};
 use super::spill::terms;
 use crate::exact::{MAX_DEGREE, Monomial};
 use crate::shape::DType;
 
-/// `±magnitude × 2^exponent`
+/// A finite element, with the value `±magnitude × 2^exponent`.
 #[derive(Clone, Copy, Default)]
 pub struct Number {
     negative: bool,
@@ -14,7 +14,7 @@ pub struct Number {
 }
 
 impl Number {
-    /// An element of a type of 64 bits, if it is finite.
+    /// Decodes an element of a 64-bit type. Returns `None` if it is not finite.
     #[inline(always)]
     pub fn of(bits: u64, dtype: DType) -> Option<Self> {
         let negative = dtype != DType::Uint64 && (bits as i64) < 0;
@@ -31,7 +31,7 @@ impl Number {
     }
 }
 
-/// `±words × 2^exponent`, with the lowest word first.
+/// The exact value of a monomial, which is `±words × 2^exponent`, with the lowest word first.
 pub struct Term {
     pub negative: bool,
     pub words: [u64; MAX_DEGREE],
@@ -54,7 +54,7 @@ impl Term {
         term
     }
 
-    /// The same number as multiples that fit an `i64`, each with its exponent.
+    /// Splits the term into multiples that fit an `i64`, each with its exponent.
     pub fn pieces(&self) -> impl Iterator<Item = (i64, i32)> {
         let words = self.words.into_iter().zip((self.exponent..).step_by(u64::BITS as usize));
         words.flat_map(|(word, exponent)| terms(self.negative, word.into(), exponent))

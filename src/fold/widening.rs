@@ -5,17 +5,19 @@ use crate::shape::{DType, FloatFormat};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x8, u16x8, u32x8, u64x8};
 
-/// The bits of a `float64` but its sign.
+/// The mask of every bit of a `float64` but its sign.
 pub const MAGNITUDE: u64 = u64::MAX >> 1;
 
-/// The largest magnitude, which is NaN if any is, and the smallest that is not zero. Both are zero if all are.
+/// The range of some floats' magnitudes. The largest is NaN if any float is, and the smallest leaves out zeros. Both
+/// are zero if all the floats are.
 #[derive(Clone, Copy)]
 pub struct Magnitudes {
     pub largest: f64,
     pub smallest: f64,
 }
 
-/// Magnitudes order as their bits do. The smallest is kept less one, so that zero wraps round and is left out.
+/// Tracks the range of the magnitudes of `float64` rows. Magnitudes order as their bits do. The smallest is kept less
+/// one, so that zero wraps round and is left out.
 struct Doubles<S: Simd> {
     largest: u64x8<S>,
     below_smallest: u64x8<S>,
@@ -52,7 +54,7 @@ impl Magnitudes {
     }
 }
 
-/// For a type whose subnormals are normal as `float32`.
+/// Converts floats of a narrow format to `float32`. The format's subnormals must be normal as `float32`.
 #[inline(always)]
 fn rebiased<S: Simd>(simd: S, bits: u32x8<S>, format: FloatFormat) -> f32x8<S> {
     let sign_bit = format.sign() as u32;
@@ -68,7 +70,8 @@ fn rebiased<S: Simd>(simd: S, bits: u32x8<S>, format: FloatFormat) -> f32x8<S> {
     f32x8::from_bits(magnitude.simd_lt(1 << format.fraction_bits).select(subnormal.to_bits(), normal) | sign)
 }
 
-/// Does as [`Doubles`] before it widens, which takes half the work.
+/// Widens a type that `float32` holds. It tracks the magnitudes as [`Doubles`] does, but while they are still
+/// `float32`, which takes half the work.
 #[inline(always)]
 fn widen_singles<S: Simd, T: bytemuck::Pod, R>(
     simd: S,
@@ -96,7 +99,8 @@ fn widen_singles<S: Simd, T: bytemuck::Pod, R>(
     Magnitudes { largest: f32::from_bits(largest.reduce_max()).into(), smallest: f32::from_bits(smallest).into() }
 }
 
-/// Shows `take` each row, and puts what it gives into `rows`. The magnitudes may cover some of the strip's neighbours too.
+/// Calls `take` with each row of the strip as `float64`, and stores its results in `rows`. Returns the range of the
+/// magnitudes, which may cover some cells beside the strip too.
 #[inline(always)]
 pub fn widen<S: Simd, R>(
     simd: S,

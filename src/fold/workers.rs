@@ -17,12 +17,13 @@ pub struct Lot {
     pub matrices: Vec<Matrix>,
 }
 
+/// One fold over a source: what to read, what to compute, and on how many threads.
 pub struct Fold<'a> {
     pub source: &'a dyn Source,
     /// Whether any cell may be missing.
     pub masked: bool,
     pub wanted: Wanted,
-    /// The calling thread is one of them.
+    /// The number of threads, including the calling thread.
     pub threads: usize,
 }
 
@@ -30,14 +31,14 @@ pub struct Fold<'a> {
 struct Shared<'a> {
     lots: Mutex<&'a mut (dyn Iterator<Item = Lot> + Send)>,
     take: Mutex<&'a mut (dyn FnMut(&Findings) + Send)>,
-    /// The cells that have been folded, and not yet reported.
+    /// The number of cells that have been folded, and not yet reported.
     done: AtomicUsize,
     failed: AtomicBool,
 }
 
 impl Fold<'_> {
-    /// Shows `take` the findings of each lot, in any order. `advance` is told of the cells that are done, on the calling
-    /// thread. Its error stops the work, as does that of a read.
+    /// Folds the lots, and calls `take` with the findings of each, in any order. `advance` is called on the calling
+    /// thread with the number of cells done since its last call. An error from `advance` or from a read stops the work.
     pub fn run(
         &self,
         mut lots: impl Iterator<Item = Lot> + Send,

@@ -19,7 +19,7 @@ impl GroupFold {
         let (Wanted { dtype, extremes, .. }, short) = (self.wanted, self.short);
         let has_short_squares =
             dtype == DType::Int64 && short.has(Monomial::A) && short.squares && !extremes && portion.has_short_ints();
-        // A loop for each case keeps the commonest, a plain sum of floats, to a few instructions.
+        // Each case has a loop of its own, which keeps the commonest, a plain sum of floats, to a few instructions.
         let add_usual =
             match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
                 _ if has_short_squares => Self::add_short_squares,
@@ -38,7 +38,7 @@ impl GroupFold {
             }
         }
         if !self.long_sums.is_empty() {
-            // The census has counted what takes no part.
+            // A cell that is missing or not finite can count as zero here, since the census has counted it.
             let row = |(index, bytes): (usize, &[u8; 8])| {
                 [Number::of(u64::from_le_bytes(*bytes), dtype)
                     .filter(|_| !portion.is_missing(index))
@@ -81,7 +81,7 @@ impl GroupFold {
         self.spill_long_sums(pair.each_ref(), group);
     }
 
-    /// The slow way for one row, which takes any numbers.
+    /// Spills the long sums' terms for one row. This is slow, but takes any numbers.
     fn spill_long_sums(&mut self, row: [&Real; 2], group: usize) {
         for sum in self.long_sums.iter().map(|sums| sums.monomial) {
             let term = sum.of(row);
@@ -124,7 +124,8 @@ impl GroupFold {
         }
     }
 
-    /// Adds elements from `first` on, and gives the index of the first that its group has no place for.
+    /// Adds elements from `first` on, and stops at one that does not fit its group's sums. Returns the index of that
+    /// element, or `None` if all were added.
     #[inline(never)]
     fn add_usual<const FLOATS: bool, const PLAIN: bool>(
         &mut self,
@@ -165,8 +166,8 @@ impl GroupFold {
         None
     }
 
-    /// [`Self::add_usual`] for the sums and the squares of [short ints](Portion::has_short_ints). So few instructions let the processor wait
-    /// for many groups at once.
+    /// Does the work of [`Self::add_usual`] for the sums and the squares of [short ints](Portion::has_short_ints). The
+    /// loop has so few instructions that the processor can wait for the memory of many groups at once.
     #[inline(never)]
     fn add_short_squares(
         &mut self,
@@ -186,7 +187,8 @@ impl GroupFold {
         None
     }
 
-    /// Either makes a place for an element in its group, or counts it and finds it by itself. Says whether it did the latter.
+    /// Deals with an element that did not fit its group's sums. Returns true if the element has been counted, and
+    /// spilled if it is finite. Returns false if the group has only made room, so that the element must be tried again.
     #[cold]
     fn see_to(&mut self, bits: u64, group: usize) -> bool {
         let (value, field, anchor) = (f64::from_bits(bits), exponent_field(bits), self.lanes[group].anchor);
@@ -223,7 +225,7 @@ impl GroupFold {
         true
     }
 
-    /// Spills a group's sums.
+    /// Moves a group's short sums to the spill, and leaves them zero.
     fn empty(&mut self, group: usize) {
         let squares = self.squares.get_mut(group).map(std::mem::take).unwrap_or_default();
         let total = std::mem::take(&mut self.lanes[group].total);

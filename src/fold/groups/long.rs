@@ -1,4 +1,4 @@
-//! Sums of any monomial by groups, with 512 bits for each total. It is slower than the forms that degrees 1 and 2 have.
+//! Sums any monomial by groups, with 512 bits for each total. This is slower than the short sums of degrees 1 and 2.
 
 use crate::exact::{MAX_DEGREE, Monomial};
 use crate::fold::spill::{Spill, terms};
@@ -9,12 +9,13 @@ const WORDS: usize = 2 * MAX_DEGREE;
 const SHIFTS: u32 = u64::BITS * (WORDS - MAX_DEGREE - 1) as u32;
 /// The shift of a group's first term. Normal data strays further below its first value than above it.
 const FIRST_SHIFT: i32 = 136;
-/// Two totals are merged only if each then has this many leading bits to spare, which leaves room for all the terms that can follow.
+/// Two totals are merged only if each then has this many leading bits to spare, which leaves room for all the terms
+/// that can follow.
 const SPARE_BITS: u32 = 8;
 /// The `step` of a group that has had nothing but zeros. Every term lies below it.
 const NO_STEP: i32 = 1 << 20;
 
-/// A number of steps of `2^step`, in two's complement, with the lowest word first.
+/// One group's total, as a number of steps of `2^step` in two's complement, with the lowest word first.
 #[derive(Clone, Copy, Debug)]
 struct Lane {
     words: [u64; WORDS],
@@ -44,7 +45,8 @@ impl Lane {
         }
     }
 
-    /// The same total in steps that are no larger, if it then has its [`SPARE_BITS`].
+    /// Returns the same total in steps of `2^step`, which must be no larger than its own steps. Returns `None` if the
+    /// total would then lack its [`SPARE_BITS`].
     fn in_steps(&self, step: i32) -> Option<Self> {
         let (shift, sign) = ((self.step - step) as u32, (self.words[WORDS - 1].cast_signed() >> 63).cast_unsigned());
         let top = self.words.iter().rposition(|&word| word != sign).unwrap_or(0);
@@ -55,7 +57,7 @@ impl Lane {
         (spare >= shift + SPARE_BITS).then(|| Self { words: std::array::from_fn(shifted), step })
     }
 
-    /// Both totals together, if they fit the finer of their steps.
+    /// Returns the sum of two totals, if both fit the finer of their steps.
     fn plus(&self, other: &Self) -> Option<Self> {
         let step = self.step.min(other.step);
         let mut total = self.in_steps(step)?;
@@ -63,7 +65,7 @@ impl Lane {
         Some(total)
     }
 
-    /// Its total as multiples, each with its exponent.
+    /// Returns the total as multiples, each with its exponent.
     fn pieces(mut self) -> impl Iterator<Item = (i64, i32)> {
         let negative = (self.words[WORDS - 1] as i64) < 0;
         if negative {
@@ -75,7 +77,7 @@ impl Lane {
     }
 }
 
-/// What does not fit a group's total goes to a [`Spill`].
+/// The sum of one monomial for each group. A term that does not fit its group's total goes to a [`Spill`].
 pub struct LongSums {
     pub monomial: Monomial,
     lanes: Vec<Lane>,
@@ -104,7 +106,8 @@ impl LongSums {
         }
     }
 
-    /// A term below the group's step is spilled. Any other takes the place of the group's total, which is spilled.
+    /// Adds a term that lies outside the shifts of its group's total. A term below the group's step is spilled. Any
+    /// other starts a new total, and the old total is spilled.
     #[cold]
     fn add_odd(&mut self, term: &Term, group: usize, spill: &mut Spill) {
         let lane = &mut self.lanes[group];
@@ -116,7 +119,7 @@ impl LongSums {
         lane.add_shifted(term, FIRST_SHIFT as u32);
     }
 
-    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    /// Adds the totals of `other`. `group_of` maps each group of `other` to a group of `self`.
     pub fn merge(&mut self, other: Self, group_of: &[u32], spill: &mut Spill) {
         for (theirs, &group) in other.lanes.into_iter().zip(group_of) {
             match &mut self.lanes[group as usize] {
@@ -128,7 +131,7 @@ impl LongSums {
         }
     }
 
-    /// A group's total as multiples, each with its exponent.
+    /// Returns a group's total as multiples, each with its exponent.
     pub fn pieces(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
         self.lanes[group].pieces()
     }
@@ -144,7 +147,7 @@ mod tests {
         Dyadic::of_terms(&Vec::from_iter(lane.pieces()))
     }
 
-    /// Of any sign and length.
+    /// Generates totals of any sign and length.
     fn lanes() -> impl Strategy<Value = Lane> {
         (any::<[u64; WORDS]>(), 0..WORDS, 0..u64::BITS, -150..150).prop_map(|(mut words, top, spare, step)| {
             words[top] = (words[top].cast_signed() >> spare).cast_unsigned();

@@ -1,10 +1,10 @@
-//! Brings together the folds of several threads.
+//! Merges the folds of several threads.
 
 use super::state::{FETCHED_ROWS, GroupFold, NO_LONG_EXTREMES};
 use crate::fold::extremes::widen;
 
 impl GroupFold {
-    /// Counts each group's cells up to the number of its rows, with missing ones.
+    /// Gives each group missing cells until it has as many cells as `rows` says.
     pub fn pad(&mut self, rows: &[u64]) {
         self.grow(rows.len());
         for (group, &rows) in rows.iter().enumerate() {
@@ -15,7 +15,7 @@ impl GroupFold {
         }
     }
 
-    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    /// Adds everything that `other` holds. `group_of` maps each group of `other` to a group of `self`.
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         for (theirs, (lane, &group)) in other.lanes.iter().zip(group_of).enumerate() {
             if theirs % FETCHED_ROWS == 0 {

@@ -1,4 +1,4 @@
-//! Reads out what the groups have come to.
+//! Reads out the results of the groups.
 
 use super::short::Lane;
 use super::state::{GroupFold, NO_LONG_EXTREMES};
@@ -12,12 +12,12 @@ use std::ops::Range;
 #[derive(Clone, Copy)]
 pub struct ShortTotals {
     pub count: u64,
-    /// The linear sum is this many steps of `2^step`.
+    /// The linear sum, in steps of `2^step`.
     pub total: i128,
     pub step: i32,
     /// The sum of squares, in squared steps, if it is wanted.
     pub squares: Squares,
-    /// The lowest and the highest, as in [`Fact::Extremes`].
+    /// The lowest and the highest element, as in [`Fact::Extremes`].
     pub extremes: Option<[u64; 2]>,
 }
 
@@ -27,7 +27,7 @@ impl GroupFold {
         Some(keys.map(|held| key(held as u64, self.wanted.dtype) as u64))
     }
 
-    /// All that is known of some groups, but for their long extremes.
+    /// Adds every fact about some groups to `found`, except the extremes of their 128-bit ints.
     pub fn report(&self, groups: Range<usize>, found: &mut Findings) {
         for group in groups.clone() {
             let Lane { total, cells, anchor } = self.lanes[group];
@@ -55,13 +55,14 @@ impl GroupFold {
         !self.long_extremes.is_empty()
     }
 
-    /// The least and the greatest of a group's ints of any length, if it has any.
+    /// Returns the least and the greatest of a group's ints, of 64 bits or of 128, if it has any.
     pub fn long_extremes(&self, group: usize) -> Option<[i128; 2]> {
         let mut both = self.long_extremes.get(group).copied().unwrap_or(NO_LONG_EXTREMES);
         self.extremes_of(group).into_iter().flatten().for_each(|bits| offer(&mut both, (bits as i64).into()));
         Some(both).filter(|[least, greatest]| least <= greatest)
     }
 
+    /// Returns a group's short sums, or `None` if it has spilled a term or has a cell that is NaN or infinite.
     pub fn short_totals(&self, group: usize) -> Option<ShortTotals> {
         let (lane, census) = (self.lanes[group], self.censuses.get(group).copied().unwrap_or_default());
         let is_short =

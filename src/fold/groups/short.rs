@@ -1,5 +1,5 @@
-//! The sums of the first two powers of one input. A group adds whole multiples of one power of two, its *step*, which its first
-//! element chooses:
+//! The sums of the first two powers of one input. A group adds whole multiples of one power of two, its *step*, which
+//! its first element chooses:
 //!
 //! ```text
 //! bit 127         115                 93                 40                  0
@@ -21,11 +21,11 @@ pub const SPECIAL: u32 = 0x7ff;
 /// The `anchor` of a group that has had nothing but zeros. Every element lies below it.
 pub const NO_ANCHOR: u32 = SPECIAL + 1;
 
-/// None lies in two lines of the cache.
+/// One group's linear sum and its number of cells. The alignment keeps each within one cache line.
 #[derive(Clone, Copy)]
 #[repr(align(32))]
 pub struct Lane {
-    /// In steps.
+    /// The linear sum, in steps.
     pub total: i128,
     pub cells: u64,
     /// The exponent field of the floats whose last bit is one step. Ints have a step of 1.
@@ -35,7 +35,7 @@ pub struct Lane {
 /// The monomials that have short sums.
 #[derive(Clone, Copy)]
 pub struct Short {
-    /// The one of degree 1, if there is any.
+    /// The monomial of degree 1, if one is wanted.
     pub linear: Option<Monomial>,
     pub squares: bool,
 }
@@ -55,7 +55,7 @@ impl Short {
         self.linear.map_or(0, |linear| if linear.is_signed() { steps } else { steps.abs() })
     }
 
-    /// The terms of a total of steps of `2^step`, and of a sum of their squares.
+    /// Splits a total of steps of `2^step`, and a sum of their squares, into terms. Each comes with its monomial.
     pub fn terms(self, total: i128, [low, high]: Squares, step: i32) -> impl Iterator<Item = (Monomial, (i64, i32))> {
         let linear = terms(total < 0, total.unsigned_abs(), step).filter_map(move |term| Some((self.linear?, term)));
         let squares = terms(false, low, 2 * step).chain(terms(false, high, 2 * step + 128));
@@ -69,12 +69,12 @@ pub fn exponent_field(bits: u64) -> u32 {
     (bits >> FRACTION_BITS) as u32 & SPECIAL
 }
 
-/// The exponent of the last bit of a normal float.
+/// Returns the exponent of the last bit of a normal float with this exponent field.
 pub fn last_bit(field: u32) -> i32 {
     field as i32 - BIAS - FRACTION_BITS
 }
 
-/// A float as a number of steps, if it is zero, or is normal and within the shifts.
+/// Returns a float as a number of steps, if it is zero, or is normal and lies within [`SHIFTS`] of the anchor.
 #[inline(always)]
 pub fn steps_of_float(bits: u64, anchor: u32) -> Option<i128> {
     let is_zero = bits << 1 == 0;

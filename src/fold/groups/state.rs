@@ -1,4 +1,4 @@
-//! All that is kept for the groups.
+//! The state of a fold by groups, and the operations on it that adding and merging share.
 
 use super::long::LongSums;
 use super::short::{Lane, NO_ANCHOR, Short, last_bit};
@@ -13,24 +13,25 @@ use std::hint::black_box;
 pub const NO_LONG_EXTREMES: [i128; 2] = [i128::MAX, i128::MIN];
 /// Up to this many groups stay in a core's own cache.
 const CACHED_GROUPS: usize = 1 << 14;
-/// The rows whose groups are fetched at a time, if there are more.
+/// The number of rows whose groups are prefetched at a time, once there are more than [`CACHED_GROUPS`].
 pub const FETCHED_ROWS: usize = 256;
 
+/// The exact counts, sums and extremes of each group. Each list that has an item for each group is indexed by group id.
 pub struct GroupFold {
     pub(super) wanted: Wanted,
     pub(super) short: Short,
     pub(super) lanes: Vec<Lane>,
-    /// These are empty unless they are wanted. The squares are in squared steps.
+    /// Each group's sum of squares, in squared steps. The list is empty unless squares are wanted.
     pub(super) squares: Vec<Squares>,
-    /// The least and the greatest key.
+    /// Each group's least and greatest key. The list is empty unless extremes are wanted.
     pub(super) extremes: Vec<[i64; 2]>,
-    /// Empty until a cell is not finite.
+    /// Each group's census. The list is empty until a cell is missing or not finite.
     pub(super) censuses: Vec<Census>,
-    /// Those of ints of 128 bits. It is empty until one has come.
+    /// Each group's extremes among its 128-bit ints. The list is empty until such an int has been added.
     pub(super) long_extremes: Vec<[i128; 2]>,
     pub(super) long_sums: Vec<LongSums>,
     pub(super) spill: Spill,
-    /// The terms that pairs with an infinity have given to each group.
+    /// The terms that are not finite, which pairs with an infinity have given to each group and sum.
     pub(super) specials: BTreeSet<(usize, Monomial, Special)>,
 }
 
@@ -42,7 +43,7 @@ impl GroupFold {
         Self { wanted, short, lanes, squares, extremes, censuses, long_extremes, long_sums, spill, specials }
     }
 
-    /// The memory that a group takes, beside what it spills.
+    /// Returns the bytes that one group takes, not counting what it spills.
     pub fn group_bytes(&self) -> usize {
         size_of::<Lane>()
             + size_of::<Census>()
@@ -65,7 +66,7 @@ impl GroupFold {
         &mut self.censuses[group]
     }
 
-    /// Brings some groups into the cache. A loop that only reads waits for many of them at once.
+    /// Brings some groups into the cache. In a loop that only reads, the processor waits for many of them at once.
     pub(super) fn fetch(&self, groups: &[u32]) {
         if self.lanes.len() > CACHED_GROUPS {
             let indices = || groups.iter().map(|&group| group as usize);
@@ -75,7 +76,8 @@ impl GroupFold {
         }
     }
 
-    /// Adds sums that count the steps of an anchor. They meet the group's own in the finer step, if both then fit.
+    /// Adds sums that are in the steps of `anchor` to a group. They and the group's own sums are converted to the finer
+    /// of the two steps. If they do not then fit, the new sums are spilled.
     pub(super) fn add_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
         let (lane, own_squares) = (self.lanes[group], self.squares.get(group).copied().unwrap_or_default());
         if lane.total == 0 && own_squares == [0; 2] {
@@ -105,6 +107,7 @@ impl GroupFold {
         all.for_each(|(sum, term)| self.spill.add(group, sum, [term]));
     }
 
+    /// Returns the exponent of the step that an anchor stands for.
     pub(super) fn step(&self, anchor: u32) -> i32 {
         if self.wanted.dtype == DType::Float64 { last_bit(anchor) } else { 0 }
     }
