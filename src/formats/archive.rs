@@ -1,4 +1,4 @@
-//! Files of several arrays.
+//! Lists and picks the arrays of archives, which are files that hold several named arrays.
 
 use crate::error::{Error, Result};
 use crate::host::Stored;
@@ -12,14 +12,15 @@ pub struct Entry {
     pub dtype: String,
     pub shape: Vec<usize>,
     pub bytes: usize,
-    /// The array, or why it cannot be used.
+    /// The array, or the reason why it cannot be used.
     pub stored: Result<Stored, String>,
 }
 
-/// The entries of some archives, each with the path of its own.
+/// The entries of some archives, each with the path of its archive.
 pub type Listing = Vec<(PathBuf, Entry)>;
 
-/// The array of a name in each archive that has one. `first` is the path of the first archive.
+/// Returns the array called `name` from each archive that has one. `first` is the path of the first archive, which the
+/// error names if no archive has the array.
 pub fn pick(listing: Listing, name: &str, first: PathBuf) -> Result<Vec<(PathBuf, Stored)>> {
     let (picked, others): (Listing, Listing) = listing.into_iter().partition(|(_, entry)| entry.name == name);
     if picked.is_empty() {

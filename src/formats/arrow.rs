@@ -1,4 +1,5 @@
-//! Arrow's file format and its stream format. Both are a schema and then messages, and a file ends in a list of those.
+//! Reads Arrow's IPC file format and stream format. Both are a schema and then messages, and a file ends in a list of
+//! its messages.
 
 use super::faults::{undecodable, without_panic};
 use super::flat_schema::FlatSchema;
@@ -18,7 +19,7 @@ use std::sync::Arc;
 
 const FILE_MAGIC: &[u8] = b"ARROW1";
 const FEATHER_1_MAGIC: &[u8] = b"FEA1";
-/// What comes before the length of a message, since version 0.15.
+/// The marker that comes before the length of a message, since version 0.15 of Arrow.
 pub const CONTINUATION: [u8; 4] = [0xff; 4];
 
 pub struct Arrow {
@@ -26,7 +27,7 @@ pub struct Arrow {
     schema: SchemaRef,
     flat: FlatSchema,
     fields: Vec<Field>,
-    /// Those of dictionaries and of record batches, in the order in which to read them.
+    /// The messages of dictionaries and of record batches, in the order in which to read them.
     messages: Vec<Message>,
 }
 
@@ -34,7 +35,7 @@ struct Message {
     header: Vec<u8>,
     body_start: u64,
     body_len: usize,
-    /// Those of a record batch.
+    /// The number of rows, if the message is a record batch.
     rows: Option<usize>,
 }
 
@@ -42,7 +43,8 @@ fn damaged(file: &OpenFile, problem: impl Display) -> Error {
     undecodable(file, "Arrow", problem)
 }
 
-/// A file may claim any length, so that is checked before memory is taken for it.
+/// Returns `len` if that many bytes from `start` lie within the file. A file may claim any length, so the claim is
+/// checked before memory is taken for it.
 fn check_within(file: &OpenFile, start: u64, len: u64) -> Result<usize> {
     if start.saturating_add(len) > file.size() {
         return Err(damaged(file, "a part claims more bytes than the file has"));
@@ -61,7 +63,8 @@ fn has_wide_int(field: arrow_ipc::Field) -> bool {
         || field.children().into_iter().flatten().any(has_wide_int)
 }
 
-/// A field of a schema, unless Arrow for Rust lacks its type. Polars' ints of 128 bits get a type that lies as they do.
+/// Converts a field of a schema, or returns `None` if Arrow for Rust lacks its type. Polars' ints of 128 bits get a
+/// type with the same layout in memory.
 pub fn field_of(field: arrow_ipc::Field) -> Option<arrow_schema::Field> {
     if !has_wide_int(field) {
         return catch_unwind(AssertUnwindSafe(|| field.into())).ok();
@@ -98,7 +101,7 @@ fn schema_of(file: &OpenFile, schema: Option<arrow_ipc::Schema>) -> Result<Schem
 }
 
 impl Message {
-    /// Nothing at the end of a stream.
+    /// Reads the header of the message at `start`. Returns `None` at the end of a stream.
     fn at(file: &OpenFile, mut start: u64) -> Result<Option<Self>> {
         if start == file.size() {
             return Ok(None);
@@ -157,7 +160,7 @@ fn read_stream(file: &OpenFile) -> Result<(Schema, Vec<Message>)> {
     while let Some(message) = Message::at(file, messages.last().unwrap_or(&first).end())? {
         messages.push(message);
     }
-    // Whatever came after its end would be lost without a word.
+    // Anything after the stream's end marker would otherwise be lost silently.
     if file.size() - messages.last().unwrap_or(&first).end() > 8 {
         return Err(damaged(file, "several streams in one file are not supported"));
     }

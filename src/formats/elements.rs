@@ -1,4 +1,4 @@
-//! Writes the elements of arrays after a header, which is all that `.npy` and `.safetensors` are.
+//! Writes `.npy` and `.safetensors` files, which both consist of a header and then the elements of arrays.
 
 use super::replace::{Sink, write_whole};
 use super::{npy, safetensors};
@@ -16,7 +16,8 @@ fn size_of_elements(array: &Array) -> usize {
     array.len() * array.dtype().bytes()
 }
 
-/// The first element goes to `position`. The array lies below `rows_above` rows of a larger one.
+/// Writes an array's elements to `sink`, from the byte `position` on. The array lies below `rows_above` rows of a
+/// larger one, which the error for a missing cell takes into account.
 fn write_elements(gpu: &Gpu, array: &Array, position: usize, rows_above: usize, sink: Sink) -> Result<()> {
     gpu::download_runs(gpu, array, |run| {
         if let Some(index) = run.missing.iter().position(|&missing| missing) {
@@ -61,9 +62,9 @@ pub fn write_npy(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> 
     })
 }
 
-/// The bytes of a `.npy` file.
+/// Returns an array as the bytes of a `.npy` file.
 pub fn npy_bytes(gpu: &Gpu, array: &Array) -> Result<Vec<u8>> {
-    // Here, in the pipe and in the shell.
+    // The bytes are held three times: here, in the pipe and in the shell.
     if size_of_elements(array) > memory_to_spare() / 3 {
         return Err(Error::TooLarge(Remedy::SaveInstead.after("the bytes do not fit the host's memory")));
     }
@@ -77,7 +78,8 @@ pub fn npy_bytes(gpu: &Gpu, array: &Array) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The format allows no gaps. So the widest types go first, and each tensor then starts on a multiple of its element's size.
+/// Writes named arrays as a `.safetensors` file. The format allows no gaps, so the widest types go first, and each
+/// tensor then starts on a multiple of its element's size.
 pub fn write_safetensors(gpu: &Gpu, mut tensors: Vec<(&str, Array)>, path: &Path, overwrite: bool) -> Result<()> {
     let order = Vec::from_iter(tensors.iter().map(|&(name, _)| name));
     tensors.sort_by_key(|(_, array)| Reverse(array.dtype().bytes()));

@@ -1,7 +1,7 @@
 //! An Arrow schema in which each member of a record is a column of its own, so that one can be read without the others.
 //!
-//! A batch has the buffers of a record's nulls, and then those of each member. It would be just the same for a record without
-//! members that those columns came after.
+//! A batch stores the buffers of a record's nulls, and then those of each member. A record without members, followed by
+//! those members as columns, has just the same buffers. So a batch can be read with the flat schema.
 
 use crate::columnar::{Chunk, Location};
 use arrow_array::{Array, ArrayRef, RecordBatch};
@@ -11,16 +11,16 @@ use std::sync::Arc;
 
 pub struct FlatSchema {
     pub schema: SchemaRef,
-    /// The nodes of the real columns. A node is a place in the flat schema.
+    /// The nodes of the top-level columns. A node is an index into the flat schema.
     roots: Vec<usize>,
-    /// For each node that is a record, those of its members.
+    /// For each node that is a record, the nodes of its members.
     members: HashMap<usize, Vec<usize>>,
 }
 
 pub struct Projection {
-    /// Those that must be read, in order.
+    /// The nodes that must be read, in order.
     pub nodes: Vec<usize>,
-    /// For each location, the nodes from its column down to as far as there are records, and the names that are then left.
+    /// The result of [`FlatSchema::route`] for each wanted location.
     routes: Vec<(Vec<usize>, Vec<String>)>,
 }
 
@@ -46,12 +46,13 @@ impl FlatSchema {
         Self { schema: Arc::new(Schema::new(flat)), roots, members }
     }
 
-    /// The last node that lies within one.
+    /// Returns the last node that lies within `node`, or `node` itself if it has no members.
     fn last_within(&self, node: usize) -> usize {
         self.members.get(&node).and_then(|own| own.last()).map_or(node, |&last| self.last_within(last))
     }
 
-    /// It is empty if a record lacks one of the names.
+    /// Follows a location from its column down through records. Returns the nodes on the way, and the names of the path
+    /// that are left where the records end. Both are empty if a record lacks one of the names.
     fn route(&self, Location { field, mut path }: Location) -> (Vec<usize>, Vec<String>) {
         let mut nodes = vec![self.roots[field]];
         while let (Some(members), Some(name)) = (self.members.get(&nodes[nodes.len() - 1]), path.first()) {
@@ -74,7 +75,7 @@ impl FlatSchema {
         Projection { nodes, routes }
     }
 
-    /// The cells at each location, from a batch that has the projection's nodes.
+    /// Returns the cells at each location, from a batch that has the projection's nodes.
     pub fn chunks(&self, projection: &Projection, batch: &RecordBatch) -> Vec<Chunk> {
         let array = |node: usize| batch.column(projection.nodes.partition_point(|&own| own < node));
         let chunk = |(nodes, rest): &(Vec<usize>, Vec<String>)| {

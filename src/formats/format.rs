@@ -1,4 +1,4 @@
-//! The formats, and their names.
+//! The file formats, and how each is recognised by its extension or its first bytes.
 
 use super::{gguf, pytorch};
 use crate::error::{Error, Result};
@@ -47,15 +47,17 @@ const NAMES: [(&str, Format); 15] = [
     ("raw", Format::Raw),
 ];
 
-/// A model is often kept in several formats, and these count only where no other does. So they are not among those.
+/// The extensions of checkpoints. A model is often kept in several formats, and these count only where no other format
+/// does, so they are not in [`NAMES`].
 const CHECKPOINTS: [(&str, Format); 3] = [("pt", Format::PyTorch), ("pth", Format::PyTorch), ("gguf", Format::Gguf)];
 /// Extensions that PyTorch's files share with many others.
 const SHARED_WITH_PYTORCH: [&str; 3] = ["bin", "ckpt", "tar"];
 
-/// Most files with this extension are settings or notes, so it is not among the others.
+/// Most files with this extension are settings or notes, so it is not in [`NAMES`].
 const JSON: &str = "json";
 
-/// The extensions that may come after that of a text format. pandas' manual puts them after `.parquet` too, for its codec.
+/// The extensions of compression that may follow that of a text format. pandas' manual puts them after `.parquet` too,
+/// to name its codec.
 const COMPRESSED: [&str; 4] = ["gz", "gzip", "zst", "zstd"];
 
 fn listed_in(names: &[(&str, Format)], extension: &str) -> Option<Format> {
@@ -89,21 +91,22 @@ impl Format {
         Self::of_extension(extension)
     }
 
-    /// Whether a path ends in `.json`, and perhaps a compression.
+    /// Whether a path ends in `.json`, with or without an extension of compression after it.
     pub fn is_json(path: &Path) -> bool {
         let ends_in = |path: &Path, wanted: &str| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(wanted));
         let is_compressed = COMPRESSED.iter().any(|compressed| ends_in(path, compressed));
         ends_in(path, JSON) || is_compressed && ends_in(&path.with_extension(""), JSON)
     }
 
-    /// A path without the extensions that give its format, if it has those.
+    /// Returns a path without the extensions that give its format and compression, or `None` if it has no such
+    /// extensions.
     pub fn without_extension(path: &Path) -> Option<PathBuf> {
         (Self::of_path(path).is_some() || Self::is_json(path)).then_some(())?;
         let is_compressed = Self::named(path.extension()?.to_str()?).is_err();
         Some(if is_compressed { path.with_extension("").with_extension("") } else { path.with_extension("") })
     }
 
-    /// Hive gives its files no extension.
+    /// Recognises Parquet and Arrow by their magic bytes, because Hive gives its files no extension.
     pub fn of_first_bytes(path: &Path) -> Option<Self> {
         match &first_bytes::<6>(path)? {
             [b'P', b'A', b'R', b'1', ..] => Some(Self::Parquet),
@@ -112,7 +115,7 @@ impl Format {
         }
     }
 
-    /// PyTorch or GGUF, by a file's extension or else by its first bytes.
+    /// Recognises a PyTorch or GGUF file by its extension, or else by its first bytes.
     pub fn of_checkpoint(path: &Path) -> Option<Self> {
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         listed_in(&CHECKPOINTS, &extension).or_else(|| {

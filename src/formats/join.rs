@@ -1,4 +1,4 @@
-//! The arrays of some files, joined along axis 0.
+//! Joins the arrays of several files along axis 0.
 
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};

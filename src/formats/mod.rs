@@ -1,8 +1,8 @@
-//! Arrays and tables in files.
+//! Opens arrays and tables in files, and saves tables.
 //!
 //! Opening an array reads only its header. The elements are read when they are used, by the route that
-//! [`open_named`](crate::gpu::open_named) describes. So are the rows of a table above 64 MiB. The file stays open, and it is an
-//! error to read it after it has changed.
+//! [`open_named`](crate::gpu::open_named) describes. The rows of a table above 64 MiB are also read only when they are
+//! used. The file stays open, and it is an error to read it after it has changed.
 //!
 //! ```
 //! use nu_plugin_gpu::reduction::{self, Options, Reduction};
@@ -61,18 +61,20 @@ use crate::host::OpenFile;
 use crate::shape::DType;
 use std::path::Path;
 
-/// The array of a `.npy` file, whatever the file's extension.
+/// Opens the array of a `.npy` file, whatever the file's extension.
 pub fn open_array(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Array> {
     Ok(Array::lazy(gpu, open::array(&OpenFile::open(path.as_ref())?, Format::Npy, &OpenOptions::default())?))
 }
 
-/// A file of little-endian elements with no header. One length of the shape may be -1.
+/// Opens a file of little-endian elements with no header. One length of the shape may be -1, and is then inferred from
+/// the size of the file.
 pub fn open_raw(gpu: &Gpu, path: impl AsRef<Path>, dtype: DType, shape: &[i64]) -> Result<Array> {
     Ok(Array::lazy(gpu, raw::open(&OpenFile::open(path.as_ref())?, dtype, Some(shape))?))
 }
 
-/// The arrays of a `.safetensors`, `.npz`, PyTorch or GGUF file with their names, in the order of the file. One of a type that cannot
-/// be reduced is an error in its place. The lone tensor of a PyTorch file has an empty name.
+/// Opens the arrays of a `.safetensors`, `.npz`, PyTorch or GGUF file, and returns them with their names in the order
+/// of the file. An array of a type that cannot be reduced has an error in its place. The lone tensor of a PyTorch file
+/// has an empty name.
 pub fn open_archive(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Vec<(String, Result<Array>)>> {
     let file = OpenFile::open(path.as_ref())?;
     let format = Format::of_path(file.path()).or_else(|| Format::of_checkpoint(file.path()));

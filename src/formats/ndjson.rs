@@ -1,4 +1,4 @@
-//! A table of JSON's objects. Its values are typed as those of a piped table are.
+//! Reads JSON objects as the rows of a table. The values are typed as those of a piped table are.
 
 use super::objects::Objects;
 use super::text::{Block, TextFile};
@@ -15,7 +15,7 @@ pub struct Ndjson {
     fields: Vec<Field>,
 }
 
-/// Passes over the value of a member, and adds that to an outline with the members of its own.
+/// Passes over the value of the member `name`, and adds the member to `outline`, along with any members nested in it.
 #[inline(always)]
 fn note(outline: &mut Outline, name: &str, cursor: &mut JsonCursor) -> JsonResult {
     let own = &mut outline.entry(name, Declared::Nothing).outline;
@@ -32,10 +32,11 @@ fn outline_of(objects: &Objects, block: &Block) -> Result<Outline> {
     Ok(outline)
 }
 
-/// What is wanted of a value, and of its members.
+/// The columns that are wanted from a JSON value, and from its members.
 #[derive(Default)]
 struct Projection {
-    /// The name under which each column that it makes is gathered, and whether a number stays as it is written.
+    /// For each column that the value goes to, the name under which the column is gathered, and whether numbers stay as
+    /// they are written.
     columns: Vec<(String, bool)>,
     members: HashMap<Box<str>, Projection>,
 }
@@ -71,7 +72,7 @@ impl Projection {
 }
 
 impl Ndjson {
-    /// Any row may name a new column or member, so this reads them all.
+    /// Opens a file and finds its fields. Any row may name a new column or member, so this reads all the rows.
     pub fn open(gpu: &Gpu, file: TextFile) -> Result<Self> {
         let (size, objects) = (file.stored.size() as usize, Objects::of(file)?);
         let own = objects.clone();
@@ -95,7 +96,7 @@ impl Ndjson {
         Ok(Self { objects, fields: fields.collect() })
     }
 
-    /// The projection gathers so many columns, each under its place among them.
+    /// Decodes a block into `width` columns. The projection gathers each column under its index, written as text.
     fn decode(&self, block: &Block, projection: &Projection, width: usize) -> Result<Decoded> {
         let (mut rows, mut count) = (Rows::default(), 0);
         self.objects.for_each(block, |cursor| {

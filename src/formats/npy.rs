@@ -1,4 +1,4 @@
-//! NumPy's `.npy`, versions 1 to 3.
+//! Reads NumPy's `.npy` format in versions 1 to 3, and makes its headers.
 
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Source, Stored};
@@ -8,19 +8,20 @@ use npyz::{Endianness, NpyHeader, Order};
 use std::io::Read;
 
 const MAGIC: &[u8] = b"\x93NUMPY";
-/// NumPy's own limit.
+/// The limit that NumPy itself sets on a header.
 const MAX_HEADER_BYTES: usize = 10_000;
-/// The parser's time doubles with each level of brackets. An array of numbers has two.
+/// The deepest nesting of brackets in a header. The parser's time doubles with each level, and an array of numbers has
+/// two.
 const MAX_NESTING: usize = 6;
 const KINDS: [(Kind, &str); 5] =
     [(Kind::Bool, "b"), (Kind::Unsigned, "u"), (Kind::Signed, "i"), (Kind::Float, "f"), (Kind::Complex, "c")];
 
 pub struct Header {
-    /// Where the elements start.
+    /// The length of the header in bytes, which is where the elements start.
     pub len: usize,
     pub layout: Layout,
     pub descr: String,
-    /// Absent for a type that cannot be reduced.
+    /// The element type, or `None` for a type that cannot be reduced.
     pub dtype: Option<DType>,
     big_endian: bool,
 }
@@ -80,7 +81,7 @@ impl Header {
         Ok(Self { len, layout, descr, dtype, big_endian: plain.endianness() == Endianness::Big })
     }
 
-    /// The array whose elements `source` gives, in a file of `size` bytes.
+    /// Returns the array whose elements `source` gives, in a file of `size` bytes.
     pub fn array(&self, source: impl Source + 'static, size: u64) -> Result<Stored, String> {
         let dtype = self
             .dtype
@@ -111,7 +112,7 @@ pub fn from_bytes(bytes: Vec<u8>) -> Result<Stored> {
     header.array((bytes, header.len), size).map_err(|problem| Error::Value(problem.into()))
 }
 
-/// What goes before the elements of a row-major array.
+/// Returns the header that goes before the elements of a row-major array.
 pub fn header(dtype: DType, shape: &[usize]) -> Result<Vec<u8>> {
     if !dtype.is_standard() {
         return Err(Error::Type(Remedy::WidenForNpy.after(format!(".npy has no {dtype}"))));

@@ -1,4 +1,4 @@
-//! NumPy's `.npz`: a zip archive of `.npy` files, stored or deflated.
+//! Reads NumPy's `.npz` format, which is a zip archive of `.npy` files, stored or deflated.
 
 use super::archive::Entry;
 use super::npy::Header;
@@ -32,7 +32,7 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     Ok(entries)
 }
 
-/// Fails if not even the member's header can be read.
+/// Describes one member of the archive. Fails if not even the member's header can be read.
 fn entry(file: &OpenFile, name: &str, zipped: &ZipFile<impl Read>) -> Result<Entry, String> {
     let member = Member::of(file, name, zipped)?;
     let size = member.size;

@@ -1,4 +1,5 @@
-//! Finds the objects of a JSON file that is a table. It has one on each line, or is one array of them.
+//! Finds the objects of a JSON file that is a table. Such a file has an object on each line, or is one array of
+//! objects.
 
 use super::text::{self, Block, TextFile, last_line_end};
 use crate::columnar::{JsonCursor, JsonFault, JsonResult, MOST_DEPTH};
@@ -7,17 +8,17 @@ use crate::host::Parts;
 use crate::plan::Tuning;
 use memchr::{memchr2, memchr2_iter};
 
-/// The text is read so much at a time until something but space comes.
+/// The number of bytes that are read at a time in the search for the first character that is not white space.
 const FIRST_BYTES: usize = 4096;
 
 #[derive(Clone)]
 pub struct Objects {
     pub file: TextFile,
-    /// Just after the bracket that opens the array, if it is one.
+    /// The position just after the opening bracket, if the file is one array.
     array_start: Option<usize>,
 }
 
-/// Just after the quote that closes a string, from a place within it.
+/// Returns the position just after the quote that closes a string, given a position within the string.
 fn string_end(json: &[u8], mut at: usize) -> Option<usize> {
     loop {
         at += memchr2(b'"', b'\\', json.get(at..)?)? + 1;
@@ -28,8 +29,8 @@ fn string_end(json: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
-/// Just after the last item that has been closed, in bytes that start between the items of an array. One that is too deep ends
-/// where that shows, so that it is refused without being read to its end.
+/// Returns the position just after the last closed item, in bytes that start between the items of an array. An item
+/// that is nested too deeply ends where it passes the limit, so that it is refused without being read to its end.
 fn last_item_end(bytes: &[u8]) -> Option<usize> {
     let (mut at, mut depth, mut end) = (0, 0, None);
     while let Some(&byte) = bytes.get(at) {
@@ -47,7 +48,7 @@ fn last_item_end(bytes: &[u8]) -> Option<usize> {
     end
 }
 
-/// Each line that is not blank, with its position.
+/// Returns each line that is not blank, with its position.
 fn lines(text: &str) -> impl Iterator<Item = (usize, &str)> {
     let ends = memchr2_iter(b'\n', b'\r', text.as_bytes()).chain([text.len()]);
     let lines =
@@ -59,7 +60,8 @@ fn check_end(cursor: &mut JsonCursor) -> JsonResult {
     if cursor.peek().is_none() { Ok(()) } else { Err(cursor.expected("nothing more")) }
 }
 
-/// Has `read` read each item in a block of an array. A comma comes before each, unless it `is_first` of them all.
+/// Calls `read` on each item in a block of an array. A comma must come before each item, except before the block's
+/// first if `is_first` says that it is the first of the array.
 fn read_items(
     cursor: &mut JsonCursor,
     mut is_first: bool,
@@ -85,7 +87,7 @@ impl Objects {
         Ok(Self { file, array_start: None })
     }
 
-    /// A part for each block of objects.
+    /// Returns a part for each block of objects.
     pub fn parts<'a, T>(
         &self,
         tuning: &Tuning,
@@ -98,14 +100,14 @@ impl Objects {
         text.skip(start)?;
         let (file, mut is_closed) = (self.file.stored.clone(), false);
         let next_block = move || match text.next_block(size, last_item_end)? {
-            // It is said once, and ends the parts.
+            // The error is given once, and the next call ends the parts.
             None if !std::mem::replace(&mut is_closed, true) => Err(file.error("its array is never closed")),
             block => Ok(block.inspect(|block| is_closed = block.bytes.trim_ascii_end().ends_with(b"]"))),
         };
         Ok(text::parts(next_block, decode))
     }
 
-    /// Has `read` pass over each object of a block.
+    /// Calls `read` on each object of a block. `read` must move the cursor past the object.
     pub fn for_each(&self, block: &Block, mut read: impl FnMut(&mut JsonCursor) -> JsonResult) -> Result<()> {
         let text = block.as_str(&self.file)?;
         let error_after = |start: usize, JsonFault(fault)| self.file.error_at(block.start + start + fault.0, fault.1);

@@ -28,18 +28,19 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
-/// More files than this are opened at each read. A process may have as few as 256 open.
+/// If there are more files than this, each is reopened for every read. A process may be allowed as few as 256 open
+/// files.
 const MOST_OPEN_FILES: usize = 32;
 /// Compressed text is taken to be this many times as large as its file.
 const USUAL_INFLATION: usize = 5;
 /// Reading a table that seemed small is given up once it takes this many times the bytes of a small one.
 const MOST_GROWTH: usize = 8;
 
-/// Options that do not apply to the format are ignored.
+/// The options for opening files. Those that do not apply to the format are ignored.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
     pub format: Option<Format>,
-    /// One array of an archive.
+    /// The name of the one array to take from an archive.
     pub name: Option<String>,
     pub columns: Option<Vec<String>>,
     pub dtype: Option<DType>,
@@ -61,7 +62,7 @@ impl OpenOptions {
     }
 }
 
-/// The files must all hold one kind of data.
+/// Opens some files as one array, archive or table. The files must all hold the same kind of data.
 pub fn open(gpu: &Gpu, found: Vec<Found>, options: &OpenOptions) -> Result<Opened> {
     let open_one = |Found { path, .. }: &Found| {
         gpu.report_progress(0, 0)?;
@@ -71,7 +72,7 @@ pub fn open(gpu: &Gpu, found: Vec<Found>, options: &OpenOptions) -> Result<Opene
     of_files(gpu, files, found, options)
 }
 
-/// Opens all that a reader gives, which is kept in a temporary file in `folder`.
+/// Copies all that a reader gives to a temporary file in `folder`, and opens that file.
 pub fn open_piped(
     gpu: &Gpu,
     input: &mut dyn Read,
@@ -107,7 +108,7 @@ fn of_files(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOp
     }
 }
 
-/// The arrays of an archive or the columns of a table, without their values.
+/// Returns the names of an archive's arrays or of a table's columns, without their values.
 pub fn names_in(gpu: &Gpu, Found { path, format, .. }: &Found) -> Result<Vec<String>> {
     let file = OpenFile::open(path)?;
     Ok(match format.holds() {
@@ -160,7 +161,7 @@ fn table_file(
     })
 }
 
-/// The columns that some names are, or are members of.
+/// Returns the top-level columns that must be read for `names`. The name of a member is replaced by that of its column.
 fn columns_above(members: &[Member], names: &[String]) -> Vec<String> {
     let locators = Vec::from_iter(members.iter().map(|member| (member.file.fields(), locator(member.file.fields()))));
     let (mut columns, mut taken) = (Vec::new(), HashSet::<&String>::from_iter(names));
@@ -177,7 +178,7 @@ fn columns_above(members: &[Member], names: &[String]) -> Vec<String> {
     columns
 }
 
-/// A table that reads its files at each use.
+/// Returns a table that reads its files at each use.
 fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOptions) -> Result<Table> {
     let with_types = |types: &[(String, StatedType)]| {
         let siblings = Arc::default();
@@ -199,7 +200,7 @@ fn streamed(gpu: &Gpu, files: &[OpenFile], found: &[Found], options: &OpenOption
             with_types(&with_date_orders(gpu, &with_types(&[])?, types)?)
         }
         Types::Named(types) => with_types(types),
-        // Only all its rows can tell whether a column is of numbers.
+        // Only a pass over all the rows can tell whether a column holds numbers.
         Types::OfNumbers(stated) => {
             let names = with_types(&[])?.names_with_numbers(gpu)?;
             with_types(&Vec::from_iter(names.into_iter().map(|name| (name, stated.clone()))))
@@ -220,16 +221,18 @@ fn with_date_orders(
     types.iter().map(settled).collect()
 }
 
-/// A small table is read now, and any other is streamed at each use.
+/// Opens files as one table. A small table is read at once, and any other is streamed at each use.
 fn table(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOptions) -> Result<Table> {
     let small = gpu.tuning().held_table_bytes;
     if files.iter().map(OpenFile::size).sum::<u64>() > small as u64 {
         return streamed(gpu, &files, &found, options);
     }
-    // Small files may hold a large table. It is streamed from a copy, so that they too are free to change once opened.
+    // Small files may still hold a large table. Such a table is streamed from copies, so that every small file is free
+    // to change once it has been opened.
     let copies = files.iter().map(OpenFile::copied).collect::<Result<Vec<_>>>()?;
     let stream = streamed(gpu, &copies, &found, options)?;
-    // Records must be taken apart for what is stated of their members. That is slow, and fails if other values lie among them.
+    // Holding the table would take its records apart, to apply what is stated of their members. That is slow, and fails
+    // if other values lie among the records.
     if !options.stated.is_empty() && stream.has_members() {
         return Ok(stream);
     }

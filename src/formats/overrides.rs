@@ -14,9 +14,9 @@ pub struct Stated {
 
 #[derive(Clone, Debug)]
 pub enum Types {
-    /// Each is that of a column, or of a member of its records.
+    /// The types of some columns or members of records, each after its name.
     Named(Vec<(String, StatedType)>),
-    /// That of every column of numbers.
+    /// The type of every column of numbers.
     OfNumbers(StatedType),
 }
 
@@ -27,7 +27,7 @@ impl Default for Types {
 }
 
 impl Types {
-    /// The columns that are stated to hold something other than numbers.
+    /// Returns the columns that are stated to hold something other than numbers.
     pub fn labels(&self) -> HashSet<&str> {
         let named = if let Self::Named(types) = self { &types[..] } else { &[] };
         named.iter().filter(|(_, stated)| !stated.is_of_numbers()).map(|(name, _)| name.as_str()).collect()
@@ -40,7 +40,7 @@ impl Stated {
     }
 }
 
-/// A function that gives where some fields have a column or a member of a name.
+/// Returns a function that finds the location of a column or a member among `fields`, given its name.
 pub fn locator(fields: &[Field]) -> impl Fn(&str) -> Option<Location> {
     let places: HashMap<&str, usize> = fields.iter().map(|field| field.name.as_str()).zip(0..).collect();
     move |name| {
@@ -51,26 +51,28 @@ pub fn locator(fields: &[Field]) -> impl Fn(&str) -> Option<Location> {
     }
 }
 
-/// What is stated, with the location of each column or member that has a type, and its name.
+/// What a caller has stated, with the names resolved to locations.
 pub struct Overrides {
     pub nulls: Nulls,
+    /// The name and the stated type of each column or member that has one.
     pub types: HashMap<Location, (String, StatedType)>,
 }
 
 impl Overrides {
-    /// Whether a file's statistics may be untrue of the cells that it gives.
+    /// Whether the overrides may change the cells at a location, so that the file's statistics may not hold for them.
     pub fn change(&self, location: &Location) -> bool {
         !self.nulls.is_empty() || self.types.contains_key(location)
     }
 
-    /// Whether they say anything of the members of the records at a location.
+    /// Whether the overrides apply to any member of the records at a location.
     fn reach_into(&self, Location { field, path }: &Location) -> bool {
         let is_within =
             |own: &Location| own.field == *field && own.path.len() > path.len() && own.path.starts_with(path);
         !self.nulls.is_empty() || self.types.keys().any(is_within)
     }
 
-    /// The cells at a location. Records that are to be kept come with their `outline`.
+    /// Applies the stated nulls and type to the cells at a location. Records that are to be kept come with their
+    /// `outline`.
     pub fn apply(&self, location: &Location, chunk: Chunk, outline: Option<&Outline>) -> Result<Chunk> {
         let stated = self.types.get(location);
         let is_label = stated.is_some_and(|(_, stated)| !stated.is_of_numbers());
@@ -85,7 +87,7 @@ impl Overrides {
         }
     }
 
-    /// Records that are made anew from their members.
+    /// Rebuilds records from their members, with the overrides applied to each member.
     fn of_records(&self, location: &Location, records: &Chunk, outline: &Outline) -> Result<Chunk> {
         let nulls = records.where_records_are().map_err(|other| {
             let problem = format!("{other} lies among records, whose fields then have no stated types or nulls");

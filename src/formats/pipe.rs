@@ -1,4 +1,4 @@
-//! Keeps what comes through a pipe in a file, since a late row may change a type and have it all read again.
+//! Spools piped input to a file, since a late row may change a type, and all the rows must then be read again.
 
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -7,10 +7,11 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::path::Path;
 
-/// What errors have in the place of a path.
+/// The name that errors show in the place of a path.
 const NAME: &str = "the piped input";
 
-/// It has no name, so the system frees it with its last descriptor, however the process ends.
+/// Creates a temporary file in `folder`. The file has no name, so the system frees it with its last descriptor, however
+/// the process ends.
 fn private_file(folder: &Path) -> io::Result<File> {
     let file = tempfile::tempfile_in(folder)?;
     #[cfg(unix)]
@@ -18,7 +19,7 @@ fn private_file(folder: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// All that a reader gives, as a temporary file in a folder.
+/// Copies all that a reader gives to a temporary file in `folder`, and returns that file.
 pub fn spooled(gpu: &Gpu, input: &mut dyn Read, folder: &Path) -> Result<OpenFile> {
     let unwritable = |error: io::Error| {
         Error::file(
@@ -29,7 +30,7 @@ pub fn spooled(gpu: &Gpu, input: &mut dyn Read, folder: &Path) -> Result<OpenFil
     let (mut file, mut staged) = (private_file(folder).map_err(unwritable)?, vec![0; STAGING_BYTES]);
     loop {
         let outcome = input.read(&mut staged);
-        // An interrupted stream may just end.
+        // An interrupted stream may simply end, so cancellation is checked before the end is believed.
         gpu.report_progress(0, 0)?;
         match outcome {
             Ok(0) => return OpenFile::of(file, Path::new(NAME)),

@@ -1,3 +1,5 @@
+//! Reads raw arrays, which are little-endian elements with no header.
+
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Source, Stored};
 use crate::shape::{DType, Layout, infer_shape};
@@ -6,7 +8,8 @@ pub fn open(file: &OpenFile, dtype: DType, dims: Option<&[i64]>) -> Result<Store
     raw_array(file.clone(), file.size() as usize, dtype, dims).map(Stored::in_file).map_err(|error| file.error(error))
 }
 
-/// Little-endian elements with no header.
+/// Returns the `bytes` bytes of a source as an array. One of `dims` may be -1, and without `dims` the array has one
+/// axis.
 pub fn raw_array(source: impl Source + 'static, bytes: usize, dtype: DType, dims: Option<&[i64]>) -> Result<Stored> {
     if !bytes.is_multiple_of(dtype.bytes()) {
         return Err(Error::Shape(message!(

@@ -1,19 +1,23 @@
+//! Writes a file atomically, so that it is either replaced whole or left as it was.
+
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use std::fs::{File, Metadata};
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
-/// Takes some bytes of a file, and their position.
+/// A function that writes some bytes at a position in a file.
 pub type Sink<'a> = &'a mut dyn FnMut(usize, &[u8]) -> Result<()>;
 
-/// Renaming needs only the folder's permission, so the file's own must be asked for. That binds root too.
+/// Whether a file must not be replaced. Renaming needs only the folder's permission, so the file's own is checked here.
+/// A file that is marked read-only counts as such for root too.
 fn is_read_only(path: &Path, metadata: &Metadata) -> bool {
     let is_denied = |error: io::Error| error.kind() == io::ErrorKind::PermissionDenied;
     metadata.permissions().readonly() || File::options().write(true).open(path).is_err_and(is_denied)
 }
 
-/// Writes a file of `bytes` under another name and then renames it, so that a failure leaves any old file whole.
+/// Writes a file under another name and then renames it, so that a failure leaves any old file whole. Fails at once if
+/// the disk has fewer than `bytes` free.
 pub fn write_whole(path: &Path, overwrite: bool, bytes: u64, write: impl FnOnce(Sink) -> Result<()>) -> Result<()> {
     let failed = |error: io::Error| match error.kind() {
         io::ErrorKind::AlreadyExists => Error::file(path, Remedy::Overwrite.after("the file exists")),

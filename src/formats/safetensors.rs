@@ -1,4 +1,5 @@
-//! `.safetensors`: the length of a header, the header as JSON, and the tensors.
+//! Reads `.safetensors` files, and makes their headers. A file has the length of its header, the header as JSON, and
+//! then the tensors.
 
 use super::archive::Entry;
 use crate::error::{Error, Result};
@@ -9,13 +10,13 @@ use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{BufReader, Read};
 
-/// The key of the metadata that has the names as a JSON list, in the order in which they were saved. It is there only if
-/// the tensors lie in another.
+/// The key of the metadata that lists the tensors' names as JSON, in the order in which they were saved. The key is
+/// there only if the tensors are stored in a different order.
 const ORDER_KEY: &str = "nu_plugin_gpu.order";
-/// The format's own limit.
+/// The limit that the format itself sets on a header.
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 
-/// What the format calls a type, if it has it.
+/// Returns the format's name for a type, if the format has that type.
 fn stored_type(dtype: DType) -> Option<Dtype> {
     Some(match dtype {
         DType::Bool => Dtype::BOOL,
@@ -38,7 +39,8 @@ fn stored_type(dtype: DType) -> Option<Dtype> {
     })
 }
 
-/// Another program may have changed the tensors and kept the metadata, so this is only a hint.
+/// Returns the place of each name in the order that [`ORDER_KEY`] records. Another program may have changed the tensors
+/// and kept the metadata, so the order is only a hint.
 fn saved_places(metadata: &Metadata) -> HashMap<String, usize> {
     let order =
         metadata.metadata().as_ref().and_then(|notes| serde_json::from_str::<Vec<String>>(notes.get(ORDER_KEY)?).ok());
@@ -80,7 +82,8 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     tensors.into_iter().map(entry).collect()
 }
 
-/// The crate's own holds the notes in a hash map, so the same arrays would not always give the same bytes.
+/// The header that is written. The `safetensors` crate's own header holds the notes in a hash map, so the same arrays
+/// would not always give the same bytes.
 #[derive(Serialize)]
 struct Header {
     #[serde(rename = "__metadata__")]
@@ -89,7 +92,8 @@ struct Header {
     tensors: Metadata,
 }
 
-/// What goes before these tensors' elements, which follow in this order. They are listed in `order`.
+/// Returns the header for `tensors`, whose elements must follow it in the same order. `order` has their names in the
+/// order in which a reader should list them.
 pub fn header<'a>(tensors: impl Iterator<Item = (&'a str, DType, &'a [usize])>, order: &[&str]) -> Result<Vec<u8>> {
     let (mut infos, mut end) = (Vec::new(), 0usize);
     for (name, dtype, shape) in tensors {

@@ -1,4 +1,5 @@
-//! The tables of some files, one under another. Columns match by name, and are missing where a file lacks them.
+//! Stacks the tables of several files, one under another. Columns match by name, and are missing where a file lacks
+//! them.
 
 use super::find::Partition;
 use super::overrides::{Overrides, locator};
@@ -15,10 +16,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
+/// One file of a stack.
 pub struct Member {
     pub path: PathBuf,
     pub file: Box<dyn TableFile>,
-    /// The columns that its folders name. Its own columns come first.
+    /// The columns that the file's folders name. They come after the file's own columns.
     pub partitions: Vec<Partition>,
 }
 
@@ -30,8 +32,10 @@ pub struct Stack {
     overrides: Overrides,
 }
 
+/// Where one member gets the cells of one of the stack's fields.
 #[derive(Clone)]
 enum Origin {
+    /// The member's own field with this index.
     Field(usize),
     /// The value in the name of a folder, and how it is read.
     Folder(Option<String>, Meaning),
@@ -40,7 +44,8 @@ enum Origin {
 }
 
 impl Member {
-    /// One without a name only numbers the rows. One that does not fit them was left by another table.
+    /// Returns the column for a `RangeIndex` of pandas, if the file describes one. An index without a name only numbers
+    /// the rows, and one whose length is not that of the file was left by another table, so both are ignored.
     fn range_index(&self) -> Option<(Field, Origin)> {
         let [range] = &pandas_index(self.file.schema()?)[..] else { return None };
         let [start, stop, step] = [&range["start"], &range["stop"], &range["step"]].map(serde_json::Value::as_i64);
@@ -50,7 +55,8 @@ impl Member {
         (rows == self.file.rows()? as f64).then_some((field, Origin::Range(start?, step?)))
     }
 
-    /// Even without rows, a schema says what its columns are.
+    /// Returns the parts of the member's file. A file with a schema and no rows gives one empty part, since the schema
+    /// still says what types its columns have.
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let Some(schema) = self.file.schema().filter(|_| self.file.rows() == Some(0)) else {
             return self.file.parts(wanted, reading);
@@ -64,7 +70,8 @@ impl Member {
         Ok(Box::new(std::iter::once(Ok(part))))
     }
 
-    /// `as_names` has the partitions whose values are text, whatever they spell.
+    /// Returns the member's fields, each with its origin. `as_names` has the partitions whose values are text, whatever
+    /// they spell.
     fn fields(&self, as_names: &HashSet<&str>) -> Vec<(Field, Origin)> {
         let own = self.file.fields();
         let mut names: HashSet<&str> = own.iter().map(|field| field.name.as_str()).collect();
@@ -79,8 +86,8 @@ impl Member {
     }
 }
 
-/// The partitions that have a value such as `NA`, and not among numbers. Writers have their own name for a missing value,
-/// so that one is a name too, such as Namibia's.
+/// Returns the keys of the partitions that have a value such as `NA`, other than among numbers alone. Writers have
+/// their own name for a missing value, so `NA` is then a name too, such as Namibia's.
 fn partitions_of_names(members: &[Member]) -> HashSet<&str> {
     let mut spellings = HashMap::<&str, Vec<Spelling>>::new();
     for (key, value) in members.iter().flat_map(|member| &member.partitions) {
@@ -94,7 +101,8 @@ fn partitions_of_names(members: &[Member]) -> HashSet<&str> {
 }
 
 impl Stack {
-    /// It has the columns that are `named`, in that order, or else all in order of first appearance.
+    /// Stacks some files. The stack has the columns that are `named`, in that order, or else all columns in order of
+    /// first appearance.
     pub fn new(members: Vec<Member>, named: Option<&[String]>) -> Result<Self> {
         let repeated = |path: &PathBuf, name: &str| {
             Error::file(path, Remedy::RenameColumn.after(format!("the column name `{name}` is repeated")))
@@ -139,7 +147,7 @@ impl Stack {
         Ok(Self { members, fields: fields.into_iter().flatten().collect(), origins, overrides })
     }
 
-    /// The same stack, with other types for some of its columns or their members, and with more cells null.
+    /// Returns the same stack, with other types for some of its columns or their members, and with more cells null.
     pub fn with_overrides(mut self, types: &[(String, StatedType)], nulls: &Nulls) -> Result<Self> {
         self.overrides.nulls = nulls.clone();
         let locate = locator(&self.fields);
@@ -161,14 +169,14 @@ impl Stack {
         Ok(self)
     }
 
-    /// Where a member has the cells at one of the stack's locations, if it has any.
+    /// Returns where member `index` gets the cells at one of the stack's locations, if it has any.
     fn origin(&self, index: usize, location: &Location) -> Option<&Origin> {
         self.origins[index]
             .get(&location.field)
             .filter(|origin| location.path.is_empty() || matches!(origin, Origin::Field(_)))
     }
 
-    /// Those of the cells at a location, in one part of a member.
+    /// Returns the bounds of the cells at a location, in one part of member `index`.
     fn bounds(&self, index: usize, part: usize, location: &Location) -> Bounds {
         match self.origin(index, location) {
             Some(Origin::Folder(value, meaning)) => {
@@ -182,7 +190,8 @@ impl Stack {
         }
     }
 
-    /// `places` has those among the wanted of each of the stack's fields, and `before` is the size of the members before this.
+    /// Returns the parts of member `index`, without those that their statistics rule out. `places` maps each field of
+    /// the stack to its places among the wanted columns, and `before` is the total size of the earlier members.
     fn parts_of<'a>(
         &'a self,
         index: usize,
@@ -237,7 +246,7 @@ impl Stack {
     }
 }
 
-/// The value in the name of a folder, for so many rows.
+/// Returns a chunk that repeats the value in the name of a folder `rows` times.
 fn repeated(value: Option<&str>, meaning: &Meaning, rows: usize) -> Chunk {
     let Some(value) = value else { return Chunk::missing(rows) };
     Chunk::new(
@@ -246,7 +255,7 @@ fn repeated(value: Option<&str>, meaning: &Meaning, rows: usize) -> Chunk {
     )
 }
 
-/// A member's rows, with the columns that are not stored in it.
+/// Turns a member's decoded rows into a morsel, by adding the columns that are not stored in the file.
 fn completed(
     Decoded { rows, chunks, first_row, progress }: Decoded,
     origins: &[(usize, &Origin)],

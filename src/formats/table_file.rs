@@ -1,4 +1,5 @@
-//! What a file of any format gives: its fields, and parts that threads decode side by side.
+//! The trait that the table files of every format implement: they give fields, and parts that threads decode side by
+//! side.
 
 use crate::columnar::{Bounds, Chunk, Field, Location, Reading, Wanted};
 use crate::error::Result;
@@ -8,43 +9,44 @@ use arrow_schema::Schema;
 pub trait TableFile: Send + Sync {
     fn fields(&self) -> &[Field];
 
-    /// The number of rows, if it is known without reading them.
+    /// Returns the number of rows, if it is known without reading them.
     fn rows(&self) -> Option<usize>;
 
-    /// Its Arrow schema, if the format has one.
+    /// Returns the file's Arrow schema, if the format has one.
     fn schema(&self) -> Option<&Schema> {
         None
     }
 
-    /// Its bytes.
+    /// Returns the size of the file in bytes.
     fn size(&self) -> usize;
 
-    /// `wanted` are among its own fields, and take the place of those of the reading.
+    /// Returns the parts of the file. `wanted` refers to the file's own fields, and takes the place of
+    /// `reading.wanted`.
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>>;
 
-    /// As [`Scan::revision`](crate::columnar::Scan::revision).
+    /// Returns the file's share of [`Scan::revision`](crate::columnar::Scan::revision).
     fn revision(&self) -> usize {
         0
     }
 
-    /// Those of a field or a member in one part, if the format has any.
+    /// Returns the bounds of a field or a member in one part, if the format has statistics.
     fn bounds(&self, _part: usize, _location: &Location) -> Bounds {
         Bounds::Unknown
     }
 
-    /// Whether its parts have bounds, and cost nothing until they are decoded.
+    /// Whether the file's parts have bounds, and cost nothing until they are decoded.
     fn has_statistics(&self) -> bool {
         false
     }
 }
 
-/// Some neighbouring rows.
+/// Some neighbouring rows of one file, once they are decoded.
 pub struct Decoded {
     pub rows: usize,
-    /// One for each field that is wanted, in that order.
+    /// A chunk for each wanted field, in the order in which they were asked for.
     pub chunks: Vec<Chunk>,
-    /// Its place in its file, if the format says how many rows each part has.
+    /// The index of the first row within its file, if the format says how many rows each part has.
     pub first_row: Option<usize>,
-    /// How far through the bytes of the file it ends.
+    /// How far through the bytes of the file the rows end.
     pub progress: usize,
 }

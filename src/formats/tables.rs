@@ -1,4 +1,4 @@
-//! Table files, as a Rust caller has them.
+//! The public functions that open and save table files, and their options.
 
 use super::find::{Paths, find};
 use super::format::{Format, Holds};
@@ -13,7 +13,8 @@ use crate::table::Table;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-/// How to read a table. What is not said about a CSV is worked out, and is an error if the file can be read in two ways.
+/// The options for reading a table. Whatever they leave unsaid about a CSV is inferred from the file, and it is an
+/// error if the file can be read in two ways.
 #[derive(Clone, Debug, Default)]
 pub struct TableOptions {
     format: Option<String>,
@@ -24,7 +25,7 @@ pub struct TableOptions {
 }
 
 impl TableOptions {
-    /// The defaults.
+    /// Returns the default options.
     pub fn new() -> Self {
         Self::default()
     }
@@ -40,60 +41,63 @@ impl TableOptions {
         self
     }
 
-    /// The ASCII character between the fields of a CSV.
+    /// Sets the ASCII character between the fields of a CSV.
     pub fn separator(mut self, separator: u8) -> Self {
         self.open.csv.separator = Some(separator);
         self
     }
 
-    /// Whether the decimal mark of a CSV is a comma. If it is not, `1,5` is text.
+    /// Sets whether the decimal mark of a CSV is a comma. If it is not, `1,5` is text.
     pub fn decimal_comma(mut self, is_comma: bool) -> Self {
         self.open.csv.decimal_comma = Some(is_comma);
         self
     }
 
-    /// The character between the thousands of a CSV's numbers: a comma, a point, an apostrophe or a space.
+    /// Sets the character between the thousands of a CSV's numbers: a comma, a point, an apostrophe or a space.
     pub fn thousands(mut self, separator: char) -> Self {
         self.open.csv.thousands = Some(separator);
         self
     }
 
-    /// More spellings of a missing cell. One that is a number stands for that number, however it is written.
+    /// Sets more spellings of a missing cell, beside the usual ones. A spelling that is a number stands for that
+    /// number, however a cell writes it.
     pub fn nulls(mut self, spellings: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.open.stated.nulls = Nulls::new(spellings);
         self
     }
 
-    /// The types of some columns, each after its name: `text`, `decimal`, `float64`, `int64`, `bool`, `date`, or a format for dates
-    /// such as `%d/%m/%Y`. It takes the place of [`Self::type_of_numbers`].
+    /// Sets the types of some columns, from pairs of a name and a type. A type is `text`, `decimal`, `float64`,
+    /// `int64`, `bool`, `date`, or a format for dates such as `%d/%m/%Y`. This replaces any earlier
+    /// [`Self::type_of_numbers`].
     pub fn types(self, types: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
         let types = types.into_iter().map(|(column, stated)| (column.into(), stated.into())).collect();
         Self { types, type_of_numbers: None, ..self }
     }
 
-    /// The type of every column of numbers. It takes the place of [`Self::types`].
+    /// Sets the type of every column of numbers. This replaces any earlier [`Self::types`].
     pub fn type_of_numbers(self, stated: &str) -> Self {
         Self { type_of_numbers: Some(stated.into()), ..self }
     }
 
-    /// The encoding of text files, such as `windows-1252`. It is UTF-8 otherwise, and a byte-order mark counts before either.
+    /// Sets the encoding of text files, such as `windows-1252`. The default is UTF-8, and a byte-order mark overrides
+    /// either.
     pub fn encoding(self, name: &str) -> Self {
         Self { encoding: Some(name.into()), ..self }
     }
 
-    /// The number of lines above the header of a CSV.
+    /// Sets the number of lines above the header of a CSV.
     pub fn skip(mut self, lines: usize) -> Self {
         self.open.csv.skip = Some(lines);
         self
     }
 
-    /// The number of rows at the end of a CSV to leave out, such as totals.
+    /// Sets the number of rows at the end of a CSV to leave out, such as totals.
     pub fn footer(mut self, rows: usize) -> Self {
         self.open.csv.footer = Some(rows);
         self
     }
 
-    /// Whether a CSV has no header. Its columns are then `column0`, `column1` and so on.
+    /// Sets whether a CSV has no header. Its columns are then `column0`, `column1` and so on.
     pub fn no_header(mut self, no_header: bool) -> Self {
         self.open.csv.no_header = no_header;
         self
@@ -112,7 +116,7 @@ impl TableOptions {
     }
 }
 
-/// The table of a file, or of all the files that a glob or a folder stands for, in natural order of name.
+/// Opens the table of a file, or of all the files that a glob or a folder stands for, in natural order of name.
 ///
 /// ```
 /// use nu_plugin_gpu::formats::{self, TableOptions};
@@ -129,7 +133,8 @@ pub fn open_table(gpu: &Gpu, path: impl AsRef<Path>, options: &TableOptions) -> 
     table(gpu, &[path.as_ref().into()], false, options)
 }
 
-/// The tables of several paths, one under another. Columns match by name, and are missing where a file lacks them.
+/// Opens the tables of several paths, one under another. Columns match by name, and are missing where a file lacks
+/// them.
 pub fn open_tables(
     gpu: &Gpu,
     paths: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -138,8 +143,8 @@ pub fn open_tables(
     table(gpu, &Vec::from_iter(paths.into_iter().map(|path| path.as_ref().into())), true, options)
 }
 
-/// The table of all that a reader gives, in the [format](TableOptions::format) that the options must name. The bytes are kept in a
-/// file without a name, in the system's temporary folder, for as long as they are needed.
+/// Reads a table from all that a reader gives, in the [format](TableOptions::format) that the options must name. The
+/// bytes are kept in a file without a name, in the system's temporary folder, for as long as they are needed.
 ///
 /// ```
 /// use nu_plugin_gpu::formats::{self, TableOptions};
@@ -166,7 +171,7 @@ pub fn read_table(gpu: &Gpu, mut reader: impl Read, options: &TableOptions) -> R
 
 fn table(gpu: &Gpu, paths: &[PathBuf], is_list: bool, options: &TableOptions) -> Result<Table> {
     let options = options.checked()?;
-    // Only whole paths have a use for it.
+    // The current folder matters only to absolute paths, so it is no error if it cannot be found.
     let current = &std::env::current_dir().unwrap_or_default();
     let found = find(Paths { given: paths, is_list, current }, options.hint())?;
     if found[0].format.holds() != Holds::Table {

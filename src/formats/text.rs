@@ -1,4 +1,4 @@
-//! Text files, compressed or not, in blocks of whole records that threads can decode side by side.
+//! Reads text files, compressed or not, in blocks of whole records that threads can decode side by side.
 
 use crate::error::{Error, Result};
 use crate::host::{OpenFile, Part, Parts};
@@ -12,40 +12,41 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 const GZIP: &[u8] = &[0x1f, 0x8b];
 const ZSTD: &[u8] = &[0x28, 0xb5, 0x2f, 0xfd];
-/// What `pzstd` starts with instead.
+/// The magic number of a skippable frame, which the files of `pzstd` start with instead.
 const ZSTD_SKIPPED_FRAME: &[u8] = &[0x50, 0x2a, 0x4d, 0x18];
-/// A record may not be longer. That stops a quote that is never closed from swallowing a whole file.
+/// The limit on the length of a record. It stops a quote that is never closed from swallowing a whole file.
 const MAX_RECORD_BYTES: usize = 256 << 20;
 
 #[derive(Clone)]
 pub struct TextFile {
     pub stored: OpenFile,
-    /// Without one it is UTF-8. A byte-order mark counts before either.
+    /// The encoding of the text, or `None` for UTF-8. A byte-order mark overrides either.
     pub encoding: Option<&'static Encoding>,
 }
 
-/// What is wrong, and where in a block.
+/// A problem in a block, and its position there.
 pub struct Fault {
     pub at: usize,
     pub problem: Message,
 }
 
-/// The bytes of a file's text, in UTF-8 and without a byte-order mark.
+/// A reader of a file's text, in UTF-8 and without a byte-order mark.
 pub struct Text {
     file: TextFile,
     reader: Box<dyn Read + Send>,
-    /// The bytes of the file that have been read.
+    /// The number of bytes of the file that have been read.
     progress: Arc<AtomicUsize>,
-    /// Bytes that have been read and not given out, and where they start in the text.
+    /// The bytes that have been read and not yet given out.
     rest: Vec<u8>,
+    /// The position of `rest` in the text.
     start: usize,
 }
 
 pub struct Block {
     pub bytes: Vec<u8>,
-    /// Where it starts in the text.
+    /// The position of the block in the text.
     pub start: usize,
-    /// About how far through the file it ends.
+    /// About how far through the stored file the block ends.
     pub progress: usize,
 }
 
@@ -66,7 +67,8 @@ pub fn is_compressed(file: &OpenFile) -> bool {
     first_bytes(file).is_ok_and(|first| [GZIP, ZSTD, ZSTD_SKIPPED_FRAME].iter().any(|magic| first.starts_with(magic)))
 }
 
-/// The encoding that has a name in the WHATWG standard. UTF-8 is none, so that its faults are errors, and are not replaced.
+/// Returns the encoding with this name in the WHATWG standard. UTF-8 gives `None`, so that invalid bytes are errors,
+/// and are not replaced.
 pub fn encoding_named(name: &str) -> Result<Option<&'static Encoding>> {
     let unknown =
         || Error::Options(message!("`{name}` is not the name of an encoding, such as windows-1252 or shift_jis"));
@@ -76,7 +78,7 @@ pub fn encoding_named(name: &str) -> Result<Option<&'static Encoding>> {
 }
 
 impl TextFile {
-    /// Its text from the start.
+    /// Returns a reader of the file's text from its start.
     pub fn read(&self) -> Result<Text> {
         let (file, progress) = (&self.stored, Arc::new(AtomicUsize::new(0)));
         let stored = Counted(file.clone(), progress.clone());
@@ -94,7 +96,8 @@ impl TextFile {
         Ok(Text { file: self.clone(), reader: Box::new(reader), progress, rest: Vec::new(), start: 0 })
     }
 
-    /// An error that names the line of a byte of the text. Lines are counted only now, which spares every sound file that.
+    /// Returns an error that names the line in which a byte of the text lies. Lines are counted only here, so a sound
+    /// file never pays for counting them.
     pub fn error_at(&self, position: usize, problem: impl Into<Message>) -> Error {
         let count_lines = || {
             let mut above = io::BufReader::new(self.read().ok()?.reader.take(position as u64)).bytes();
@@ -122,7 +125,7 @@ impl Text {
         }
     }
 
-    /// Leaves out its first bytes, before any have been read.
+    /// Skips the first `count` bytes of the text. It must be called before any are read.
     pub fn skip(&mut self, count: usize) -> Result<()> {
         self.start = count;
         io::copy(&mut self.reader.by_ref().take(count as u64), &mut io::sink())
@@ -130,7 +133,7 @@ impl Text {
             .map_err(|error| self.failed(error))
     }
 
-    /// Adds up to `count` bytes to the rest, and says whether the text may go on.
+    /// Appends up to `count` bytes to `rest`, and returns whether the text may have more.
     fn read_more(&mut self, count: usize) -> Result<bool> {
         let mut bytes = vec![0; self.rest.len() + count];
         let mut len = self.rest.len();
@@ -147,7 +150,8 @@ impl Text {
         Ok(is_full)
     }
 
-    /// The next `size` bytes or so, up to where `last_end` says that the last whole record among them ends.
+    /// Returns the next `size` bytes or so, up to where `last_end` says that the last whole record among them ends.
+    /// Returns `None` at the end of the text.
     pub fn next_block(&mut self, size: usize, last_end: impl Fn(&[u8]) -> Option<usize>) -> Result<Option<Block>> {
         // Doubling keeps the search through a long record in proportion to its length.
         let end = loop {
@@ -177,7 +181,7 @@ impl Block {
     pub fn as_str(&self, file: &TextFile) -> Result<&str> {
         let not_utf8 = |at: usize| file.error_at(self.start + at, Remedy::NameEncoding.after("the text is not UTF-8"));
         let text = simdutf8::compat::from_utf8(&self.bytes).map_err(|error| not_utf8(error.valid_up_to()))?;
-        // The decoder puts this in the place of bytes that are not of its encoding.
+        // The decoder puts the replacement character in the place of bytes that are not of its encoding.
         if let Some((encoding, at)) =
             file.encoding.and_then(|encoding| Some((encoding, text.find(char::REPLACEMENT_CHARACTER)?)))
         {
@@ -188,7 +192,7 @@ impl Block {
     }
 }
 
-/// A part for each block.
+/// Returns a part for each block that `next_block` gives.
 pub fn parts<'a, T>(
     mut next_block: impl FnMut() -> Result<Option<Block>> + Send + 'a,
     decode: impl Fn(Block) -> Result<T> + Send + Sync + 'a,
@@ -201,12 +205,12 @@ pub fn parts<'a, T>(
     Box::new(std::iter::from_fn(move || next_block().map(|block| block.map(&part)).transpose()))
 }
 
-/// Just after the last line ending.
+/// Returns the position just after the last line ending.
 pub fn last_line_end(bytes: &[u8]) -> Option<usize> {
     memchr::memrchr2(b'\n', b'\r', bytes).map(|at| at + 1)
 }
 
-/// Just after the ending of the line that `at` lies in.
+/// Returns the position just after the ending of the line that `at` lies in.
 pub fn next_line(bytes: &[u8], at: usize) -> usize {
     let Some(end) = memchr::memchr2(b'\n', b'\r', &bytes[at..]).map(|distance| at + distance) else {
         return bytes.len();

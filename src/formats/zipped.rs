@@ -1,4 +1,4 @@
-//! One file of a zip archive, as a source. Its checksum is verified whenever it is read from start to end.
+//! Reads one file of a zip archive as a source. Its checksum is verified whenever it is read from start to end.
 
 use crate::error::Result;
 use crate::host::{OpenFile, STAGING_BYTES, Source, read_exact_at};
@@ -10,7 +10,7 @@ use std::sync::{Mutex, PoisonError};
 use zip::CompressionMethod;
 use zip::read::ZipFile;
 
-/// Deflate cannot do better than this.
+/// The highest ratio of compression that Deflate can reach.
 const MAX_INFLATION: u64 = 1032;
 /// Going back over more than this many inflated bytes is worth a temporary file.
 const WORTH_KEEPING: u64 = 4 << 20;
@@ -19,27 +19,29 @@ type Unpacker = Box<dyn Read + Send>;
 
 pub struct Member {
     pub name: String,
-    /// At its first byte.
+    /// The archive, positioned at the member's first byte.
     pub file: OpenFile,
     pub deflated: bool,
     pub packed_size: u64,
     pub size: u64,
     pub checksum: u32,
-    /// The bytes before its elements.
+    /// The number of unpacked bytes before the member's elements.
     pub header_len: u64,
     pub reading: Mutex<Option<Reading>>,
 }
 
-/// A reader that has come from the first byte.
+/// A reader that has unpacked the member from its first byte up to `position`.
 pub struct Reading {
     reader: CrcReader<Unpacker>,
     position: u64,
-    /// All that it has given, if that is kept. Deflated data can only be read from its start.
+    /// A copy of all the bytes unpacked so far, if one is kept. It allows going back, since deflated data can only be
+    /// read from its start.
     copy: Option<File>,
 }
 
 impl Member {
-    /// Its errors call it the array `name`. Fails unless it can be unpacked, and lies within the file.
+    /// Describes a member, which errors in reading will call the array `name`. Fails unless the member can be unpacked,
+    /// and lies within the file.
     pub fn of(file: &OpenFile, name: &str, zipped: &ZipFile<impl Read>) -> Result<Self, String> {
         let deflated = zipped.compression() == CompressionMethod::Deflated;
         if zipped.encrypted() || !(deflated || zipped.compression() == CompressionMethod::Stored) {
@@ -65,14 +67,15 @@ impl Member {
         Reading { reader: CrcReader::new(self.reader()), position: 0, copy }
     }
 
-    /// A file without a name, if the disk has ample room for all of the member. Without one it is only slower.
+    /// Returns a temporary file, if the disk has ample room for all of the member. Without that file, going back is
+    /// only slower.
     fn room_for_copy(&self) -> Option<File> {
         let folder = std::env::temp_dir();
         fs4::available_space(&folder).ok().filter(|&free| free / 2 >= self.size)?;
         tempfile::tempfile_in(folder).ok()
     }
 
-    /// Reads on to a position, and shows `take` the bytes.
+    /// Reads on to the position `to`, and passes the bytes to `take`.
     fn advance(&self, reading: &mut Reading, to: u64, mut take: impl FnMut(&[u8])) -> io::Result<()> {
         let mut staged = vec![0; STAGING_BYTES.min(to.saturating_sub(reading.position) as usize)];
         while reading.position < to {
@@ -103,7 +106,7 @@ impl Member {
 
     fn read_at(&self, start: u64, mut into: &mut [u8]) -> io::Result<()> {
         let mut held = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
-        // After a failure it is not put back.
+        // The cursor is taken out, so that it is not used again after a failure.
         let mut reading = match held.take() {
             Some(reading) if reading.position == start || reading.copy.is_some() => reading,
             _ if !self.deflated && start > self.header_len => return self.file.at(start).read_exact(into),

@@ -1,4 +1,4 @@
-//! The blocks of a CSV's rows, without the footer and the bare separators that may come after them.
+//! Cuts a CSV's rows into blocks, and leaves out the footer and the bare separators that may come after them.
 
 use super::dialect::Dialect;
 use super::records::{Field, Records, Unclosed, is_filled, last_record_end};
@@ -7,9 +7,9 @@ use crate::formats::text::{Block, Text, TextFile};
 use crate::remedy::{Message, Remedy};
 use std::collections::VecDeque;
 
-/// What a row of totals starts with, in any case.
+/// The words that a row of totals starts with, in upper or lower case.
 const TOTALS: [&str; 9] = ["total", "totals", "grand total", "sum", "subtotal", "summe", "gesamt", "totale", "totaal"];
-/// What pandas calls it.
+/// The label that pandas gives to a row of totals.
 const MARGIN: &str = "All";
 
 pub struct Body<'a> {
@@ -18,13 +18,14 @@ pub struct Body<'a> {
     separator: u8,
     footer: Option<usize>,
     block_bytes: usize,
-    /// A block is given out once it is sure to hold nothing of the end, so these wait for those after them. Each has the
-    /// number of its filled rows, or enough of them to settle that.
+    /// The blocks that wait for later ones, since a block is given out only once it is sure to hold neither the footer
+    /// nor the last row. Each comes with the number of its filled rows, counted only as far as is needed to settle
+    /// that.
     waiting: VecDeque<(Block, usize)>,
     has_given_rows: bool,
 }
 
-/// Where each of the first filled rows ends, and its first field that is not empty.
+/// Returns the end of each of the first `most` filled rows, with its first field that is not empty.
 fn filled_rows(text: &str, separator: u8, most: usize) -> Result<Vec<(usize, Field)>, Unclosed> {
     let (mut records, mut fields, mut rows) = (Records::new(text, 0, separator), Vec::new(), Vec::new());
     while rows.len() < most && records.read(&mut fields)? {
@@ -57,7 +58,7 @@ impl<'a> Body<'a> {
             let Some(block) = self.text.next_block(self.block_bytes, |bytes| last_record_end(bytes, separator))? else {
                 return self.last_block();
             };
-            // What is wrong with a block is told when it is decoded, in its turn.
+            // A fault in a block is ignored here, and is reported in its turn when the block is decoded.
             let enough = footer.min(u32::MAX as usize) + 1;
             let text = simdutf8::basic::from_utf8(&block.bytes).ok();
             let rows = text.and_then(|text| filled_rows(text, separator, enough).ok());
@@ -70,7 +71,8 @@ impl<'a> Body<'a> {
         Ok(Some(block))
     }
 
-    /// All that waits, as one.
+    /// Joins all the waiting blocks into one, and cuts off the footer. Fails if no footer was stated and the last row
+    /// looks like totals.
     fn last_block(&mut self) -> Result<Option<Block>> {
         let Some((mut last, _)) = self.waiting.pop_front() else { return Ok(None) };
         for (block, _) in self.waiting.drain(..) {

@@ -1,4 +1,4 @@
-//! One column of one block of a CSV.
+//! A view of one column in one block of a CSV, which gives its fields as text.
 
 use super::records::Field;
 use super::styles::{Narrowing, Surprise};
@@ -9,16 +9,17 @@ use std::borrow::Cow;
 
 pub struct Column<'a> {
     pub text: &'a str,
-    /// Those of the block, from the column's first on.
+    /// The fields of the block, row after row, from the column's first field on.
     pub fields: &'a [Field],
     pub width: usize,
     pub nulls: &'a Nulls,
 }
 
-/// Whether any field may have a mark. Without one, they say nothing of their column's notation.
+/// Whether any field may have a decimal mark or a thousands separator. Fields without one say nothing of their column's
+/// notation.
 fn may_have_marks(fields: &StringViewArray) -> bool {
     let is_mark = |byte: u8| (byte == b'.') | (byte == b',') | (byte == b'\'') | (byte == b' ') | !byte.is_ascii();
-    // Short fields are in the views. Without branches, the compiler makes it a loop of vectors.
+    // Short fields are stored in the views themselves. Without branches, the compiler vectorises the loop.
     let mut buffers = std::iter::once(fields.views().inner()).chain(fields.data_buffers().iter());
     buffers.any(|buffer| buffer.iter().fold(false, |found, &byte| found | is_mark(byte)))
 }
@@ -28,13 +29,13 @@ impl<'a> Column<'a> {
         self.fields.iter().step_by(self.width).copied()
     }
 
-    /// The text of a field, unless it is null.
+    /// Returns the text of a field, unless it is null.
     #[inline(always)]
     pub fn cleaned(&self, field: Field) -> Option<Cow<'a, str>> {
         Some(field.clean(self.text)).filter(|cleaned| !self.nulls.has_field(cleaned))
     }
 
-    /// The text of each field that is not null.
+    /// Returns the text of each field that is not null.
     pub fn texts(&self) -> impl Iterator<Item = Cow<'a, str>> {
         self.fields().filter_map(|field| self.cleaned(field))
     }
@@ -45,12 +46,12 @@ impl<'a> Column<'a> {
         texts.finish()
     }
 
-    /// Its fields as they are written, in a style that is known.
+    /// Returns the column's fields as they are written, in a style that is already known.
     pub fn spellings(&self, style: Style) -> Chunk {
         Chunk::new(self.as_written(), Meaning::Spelled(style))
     }
 
-    /// The same, where those that are numbers narrow its style.
+    /// Returns the column's fields as they are written, and narrows its style by those that are numbers.
     pub fn noted_spellings(&self, narrowing: &mut Narrowing) -> Result<Chunk, Surprise> {
         let texts = self.as_written();
         if !narrowing.is_final && may_have_marks(&texts) {

@@ -1,11 +1,12 @@
-//! The lines above a header that start with `#`. The last of them may be the header itself, as NumPy writes it.
+//! Skips the comments above a header, which are lines that start with `#`. The last such line may be the header itself,
+//! as NumPy writes it.
 
 use super::head::{Head, Reading, Row, is_comment};
 use super::header::Look;
 use crate::formats::text::next_line;
 use crate::remedy::{Message, Remedy};
 
-/// The table whose header is a line, if its rows are as wide as that.
+/// Returns the table whose header is the line at the position `line`, if the rows below are as wide as that header.
 fn table_below(head: &Head, line: usize, separators: &[u8]) -> Option<Reading> {
     let of_one_column = || {
         let readings = separators.iter().map(|&separator| head.reading(line, separator).ok()?);
@@ -18,19 +19,20 @@ fn table_below(head: &Head, line: usize, separators: &[u8]) -> Option<Reading> {
     head.tables(line, separators).into_iter().next().or_else(of_one_column)
 }
 
-/// A remark has a space after its `#`, where a name or a cell such as `#ff0000` has none.
+/// Whether a line is a remark. A remark has a space after its `#`, where a name or a cell such as `#ff0000` has none.
 fn is_remark(comment: &Row) -> bool {
     comment.fields[0].starts_with("# ")
 }
 
-/// Where the header is, or the first row of a file without one, given where any comments would start.
+/// Returns the position of the header, or of the first row in a file without one. `start` is where any comments would
+/// begin.
 pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<usize, Message> {
     let is_separator = |letter: char| separators.iter().any(|&separator| char::from(separator) == letter);
     let (mut below, mut comments) = (start, Vec::new());
     loop {
         let line = &head.text[below..next_line(head.text.as_bytes(), below)];
         if line.is_empty() {
-            // Every row starts with one, as a list of colours does.
+            // Every row starts with `#`, as in a list of colours.
             return Ok(start);
         }
         if !is_comment(line.as_bytes())
@@ -42,7 +44,7 @@ pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<us
         below += line.len();
     }
     let Some(last) = comments.pop() else { return Ok(start) };
-    // The first may be the header, over rows that start with `#` as the numbers of orders do.
+    // The first line may be the header, over rows that start with `#` as order numbers do.
     let is_header = |own: &Reading| !is_remark(&own.header) && own.has_names() && own.has_a_column_of_numbers();
     if table_below(head, start, separators)
         .is_some_and(|own| head.options.skip.is_some() || is_header(&own) && !head.options.no_header)

@@ -20,13 +20,13 @@ const SEPARATORS: [(u8, &str, Remedy); 4] = [
 pub struct Dialect {
     pub separator: u8,
     pub names: Vec<String>,
-    /// Where the rows start in the text.
+    /// The position in the text at which the rows start.
     pub data_start: usize,
     /// Whether the header seems to leave out a first column, as R's does. Only the first rows have been looked at.
     pub has_row_names: bool,
 }
 
-/// Those of one line's fields, up to the last that is not empty.
+/// Returns the looks of one line's fields, up to the last field that is not empty.
 fn looks_in(line: &str, separator: u8) -> Vec<Look> {
     let mut fields = Vec::new();
     if Records::new(line, 0, separator).read(&mut fields).is_err() {
@@ -38,13 +38,15 @@ fn looks_in(line: &str, separator: u8) -> Vec<Look> {
     fields[..filled_width(&fields, line)].iter().map(own_look).collect()
 }
 
-/// Whether all the lines after the first have numbers, as rows do. Lines of settings, such as `Station,North`, seldom do.
+/// Whether all the lines after the first have numbers, as rows do. Lines of settings, such as `Station,North`, seldom
+/// do.
 fn is_numeric(lines: &[Vec<Look>]) -> bool {
     lines.iter().filter(|line| !line.is_empty()).skip(1).all(|line| line.contains(&Look::Number))
 }
 
 impl Head<'_> {
-    /// The first table of numbers that has only narrower lines above it, and whether those could be nothing but a title.
+    /// Finds the first table of numbers that has only narrower lines above it. Also returns whether those lines could
+    /// be nothing but a title.
     fn below_a_title(&self, start: usize, separators: &[u8]) -> Option<(Reading, bool)> {
         let bytes = self.text.as_bytes();
         let next = |&line: &usize| Some(next_line(bytes, line)).filter(|&next| next < bytes.len());
@@ -63,14 +65,15 @@ impl Head<'_> {
         })
     }
 
-    /// The separator that Excel's `sep=` line names, and where the next line starts.
+    /// Returns the separator that Excel's `sep=` line names, and where the next line starts.
     fn named_separator(&self) -> Option<(u8, usize)> {
         let line = self.text.trim_start();
         let separator = line.strip_prefix('"').unwrap_or(line).strip_prefix("sep=")?.bytes().next()?;
         can_separate(separator).then(|| (separator, next_line(self.text.as_bytes(), self.text.len() - line.len())))
     }
 
-    /// `usual` is the separator that the file's name suggests. It also says whether the rows have names.
+    /// Finds the one sensible way to split the first lines, and also returns whether the rows start with names. `usual`
+    /// is the separator that the file's name suggests.
     fn only_reading(&self, usual: u8) -> Result<(Reading, bool), Refusal> {
         let options = self.options;
         let (named, start) = self.named_separator().map_or((None, 0), |(separator, start)| (Some(separator), start));
@@ -108,7 +111,7 @@ impl Head<'_> {
             return Ok((table, true));
         }
 
-        // It has one column, or a row is wrong, which the reader will name.
+        // The file has one column, or else a row is wrong, and the reader will name that row.
         let splitting = separators
             .iter()
             .find_map(|&separator| self.reading(start, separator).ok()?.filter(|reading| reading.header.width > 1));
@@ -127,6 +130,7 @@ impl Head<'_> {
     }
 }
 
+/// The reason why no dialect was found.
 enum Refusal {
     Empty,
     Unclosed(Unclosed),

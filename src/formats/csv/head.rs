@@ -1,4 +1,4 @@
-//! The first lines of a CSV, as each separator would split them.
+//! Reads the first lines of a CSV, and splits them as each candidate separator would.
 
 use super::header::{self, Look, look};
 use super::options::CsvOptions;
@@ -7,12 +7,14 @@ use crate::error::Result;
 use crate::formats::text::{Block, TextFile, last_line_end, next_line};
 use crate::remedy::Message;
 
-/// The rows below a header that must agree with it.
+/// The number of rows below a header that must agree with it.
 const SAMPLED_ROWS: usize = 8;
 /// The most lines above a header that are taken for a title.
 pub const TITLE_LINES: usize = 50;
-/// The text is read so much at a time until it holds those lines, or so much in all if it holds a few long ones.
+/// The number of bytes that are read at a time, until the head has enough lines for a title, a header and the sampled
+/// rows.
 const HEAD_STEP: usize = 64 << 10;
+/// The size at which reading stops early, if the lines are long.
 const HEAD_BYTES: usize = 4 << 20;
 
 /// The first lines that are not skipped.
@@ -26,13 +28,13 @@ pub struct Row {
     pub start: usize,
     pub end: usize,
     pub fields: Vec<String>,
-    /// The fields up to the last that is not empty.
+    /// The number of fields up to the last that is not empty.
     pub width: usize,
-    /// Whether its first field is in quotes.
+    /// Whether the row's first field is in quotes.
     pub is_quoted: bool,
 }
 
-/// The first rows from some line on, as one separator has them.
+/// A header and the first rows below it, as one separator splits them.
 pub struct Reading {
     pub separator: u8,
     pub header: Row,
@@ -53,24 +55,24 @@ impl Row {
     }
 }
 
-/// The first column may be an index, which has no name.
+/// Whether all the fields look like names. The first may be empty, since an index column has no name.
 fn are_names(fields: &[&str]) -> bool {
     fields.iter().skip(usize::from(fields.first() == Some(&""))).all(|field| look(field) == Look::Name)
 }
 
-/// A spreadsheet puts quotes round one that has a separator in it.
+/// Whether a line starts with `#`. A spreadsheet puts quotes round a comment that has a separator in it.
 pub fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"#") || line.starts_with(b"\"#")
 }
 
 impl Reading {
-    /// Whether it has several columns, and all its rows have those.
+    /// Whether the header has several columns, and every sampled row has the same number.
     pub fn is_table(&self, no_header: bool) -> bool {
         let width = if no_header { self.header.fields.len() } else { self.header.width };
         width > 1 && self.rows.iter().all(|row| (row.width..=row.fields.len()).contains(&width))
     }
 
-    /// The header's fields and those of the rows, as they are judged.
+    /// Returns the fields of the header and of the rows, in the form in which [`header::doubt`] judges them.
     fn lines(&self) -> (Vec<&str>, Vec<Vec<&str>>) {
         let rows = Vec::from_iter(self.rows.iter().map(Row::filled));
         (header::with_quantiles_as_names(&self.header.filled(), &rows), rows)
@@ -94,7 +96,7 @@ impl Reading {
 }
 
 impl Head<'_> {
-    /// Nothing if no row is filled.
+    /// Splits the lines from the position `start` on into a header and some rows. Returns `None` if no row is filled.
     pub fn reading(&self, start: usize, separator: u8) -> Result<Option<Reading>, Unclosed> {
         let (mut records, mut fields, mut rows) = (Records::new(self.text, start, separator), Vec::new(), Vec::new());
         let footer = self.options.footer.unwrap_or(0);
@@ -127,13 +129,14 @@ impl Head<'_> {
         }))
     }
 
+    /// Returns a sample for each separator that makes a table of the lines from the position `start` on.
     pub fn tables(&self, start: usize, separators: &[u8]) -> Vec<Reading> {
         let readings = separators.iter().filter_map(|&separator| self.reading(start, separator).ok()?);
         readings.filter(|reading| reading.is_table(self.options.no_header)).collect()
     }
 }
 
-/// The first lines after those that are skipped, and whether they are all there are.
+/// Reads the first lines after the `skip` that are skipped, and also returns whether they reach the end of the file.
 pub fn read_head(file: &TextFile, mut skip: usize) -> Result<(Block, bool)> {
     let (mut text, mut head) = (file.read()?, Block { bytes: Vec::new(), start: 0, progress: 0 });
     // A block must not end between the two bytes of a line ending, which would count twice.

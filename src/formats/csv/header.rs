@@ -1,12 +1,14 @@
-//! Whether the first line of a CSV holds names. A row that passed for them would be left out of every result.
+//! Judges whether the first line of a CSV holds names. A row that passed for a header would be left out of every
+//! result.
 
 use crate::columnar::{Parsed, Spelling, Style, spells_date, truth};
 use crate::remedy::{Message, Remedy};
 use std::ops::RangeInclusive;
 
-/// Those that columns are commonly named after.
+/// The years that columns are commonly named after.
 const YEARS: RangeInclusive<i64> = 1900..=2100;
 
+/// What a field appears to be, judged by its text alone.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Look {
     Number,
@@ -35,7 +37,8 @@ pub fn look(field: &str) -> Look {
     }
 }
 
-/// A first line in which `25%` over bare numbers, which names a quantile, is a name like any other.
+/// Returns the first line with a plain name in the place of each quantile's. A field such as `25%` names a quantile if
+/// no percentage lies below it.
 pub fn with_quantiles_as_names<'a>(first_line: &[&'a str], rows: &[Vec<&str>]) -> Vec<&'a str> {
     let is_share = |field: &str| field.ends_with('%');
     let named = |(place, &field): (usize, &&'a str)| {
@@ -45,7 +48,7 @@ pub fn with_quantiles_as_names<'a>(first_line: &[&'a str], rows: &[Vec<&str>]) -
     first_line.iter().enumerate().map(named).collect()
 }
 
-/// Whether it could stand in a column of any type, as a missing cell and NaN can.
+/// Whether a field could stand in a column of any type, as a missing cell and NaN can.
 fn is_gap(field: &str) -> bool {
     matches!(Spelling::of(field), Spelling::Missing | Spelling::FloatWord(_))
 }
@@ -54,7 +57,7 @@ fn year(field: &str) -> Option<i64> {
     field.parse().ok().filter(|year| YEARS.contains(year))
 }
 
-/// A field of the first line, and those below it in the first rows that are not gaps.
+/// A field of the first line, with the fields below it in the first rows that are not gaps.
 struct Column<'a> {
     first: &'a str,
     below: Vec<&'a str>,
@@ -66,7 +69,7 @@ impl Column<'_> {
         has_any && self.below.iter().all(|field| look(field) == Look::Number)
     }
 
-    /// Whether its first field is a number, a date or a bool, as those below it are.
+    /// Whether the column's first field is a number, a date or a bool, as the fields below it are.
     fn starts_as_it_goes_on(&self) -> bool {
         let all_are =
             |is_alike: &dyn Fn(&str) -> bool| is_alike(self.first) && self.below.iter().all(|field| is_alike(field));
@@ -74,7 +77,7 @@ impl Column<'_> {
         all_are(&|field| look(field) == Look::Number) || is_date_or_bool && !self.below.is_empty()
     }
 
-    /// Whether it has no name and numbers the rows, as pandas and R write an index.
+    /// Whether the column has no name and numbers the rows, as pandas and R write an index.
     fn is_index(&self) -> bool {
         self.first.is_empty() && [0, 1].into_iter().any(|start| counts_from(start, &self.below))
     }
@@ -84,7 +87,8 @@ fn counts_from(start: usize, fields: &[&str]) -> bool {
     !fields.is_empty() && fields.iter().zip(start..).all(|(field, number)| *field == number.to_string())
 }
 
-/// Whether they are two or more rising years after a label. Over rows of years, such as births and deaths, they are a row.
+/// Whether the first line has a label and then two or more rising years. Over rows of years, such as births and deaths,
+/// such a line counts as a row.
 fn are_years(columns: &[Column]) -> bool {
     let numbered = || columns.iter().filter(|column| look(column.first) == Look::Number);
     let years: Option<Vec<i64>> = numbered().map(|column| year(column.first)).collect();
@@ -94,7 +98,8 @@ fn are_years(columns: &[Column]) -> bool {
     are_rising && matches!(look(columns[0].first), Look::Name | Look::Missing) && !lie_over_years
 }
 
-/// Whether they are 0, 1, 2 and so on after an empty field, which is what pandas calls columns without names.
+/// Whether the first line's fields are 0, 1, 2 and so on after an empty field, which is what pandas calls columns
+/// without names.
 fn are_positions(first_line: &[&str]) -> bool {
     let unnamed = first_line.iter().take_while(|field| field.is_empty()).count();
     unnamed > 0 && counts_from(0, &first_line[unnamed..])
@@ -112,7 +117,8 @@ fn could_be_a_row(first_line: &[&str], rows: &[Vec<&str>]) -> bool {
     fits_all && !columns[0].is_index() && !are_years(&columns) && !are_positions(first_line)
 }
 
-/// Why a first line may not be the header, or not all of it. Each line has its fields up to the last that is not empty.
+/// Returns the reason why a first line may not be the header, or not all of the header, if there is one. Each line has
+/// its fields up to the last that is not empty.
 pub fn doubt(first_line: &[&str], rows: &[Vec<&str>]) -> Option<Message> {
     let looks = || first_line.iter().map(|field| look(field));
     let is_like_next = rows.first().is_some_and(|next| looks().eq(next.iter().map(|field| look(field))));

@@ -1,4 +1,5 @@
-//! CSV and TSV.
+//! Reads CSV and TSV files. [`dialect`] finds the separator and the header, [`body`] cuts the rows into blocks,
+//! [`records`] splits a block into fields, and [`reader`] turns those into columns.
 
 mod body;
 mod column;

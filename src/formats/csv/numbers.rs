@@ -1,4 +1,5 @@
-//! Reads a column of one block as an array of numbers, if one type holds them all. Type inference on its text sees to the rest.
+//! Reads a column of one block as an array of numbers, if one type holds them all. Any other column is left to type
+//! inference on its text.
 
 use super::column::Column;
 use super::patterns::Patterns;
@@ -11,7 +12,7 @@ use crate::shape::DType;
 use arrow_array::{Decimal64Array, Float64Array, Int64Array};
 use arrow_buffer::{BooleanBufferBuilder, Buffer, NullBuffer};
 
-/// Each holds the numbers of those before it.
+/// The types that a column's numbers are read as. Each type holds the numbers of the types before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Ints,
@@ -21,11 +22,11 @@ pub enum Kind {
 
 pub struct Numbers {
     pub chunk: Chunk,
-    /// Whether they are written just as ints are, so that they can stand for their spellings.
+    /// Whether the numbers are written just as ints are printed, so that they can stand for their spellings.
     pub are_plain: bool,
 }
 
-/// Why the fields are not all of a kind.
+/// The reason why a column's fields cannot all be read as one [`Kind`].
 enum Stop {
     Needs(Kind),
     NotNumbers,
@@ -33,7 +34,7 @@ enum Stop {
 }
 
 impl Kind {
-    /// The word of any field that is not missing.
+    /// Returns the 64 bits that store a parsed field in an array of this kind. The field must not be missing.
     fn word(self, parsed: &Parsed) -> Result<u64, Stop> {
         match (self, parsed.spelling) {
             (Self::Ints, Spelling::Int(int)) => Ok(int as u64),
@@ -57,14 +58,14 @@ impl Kind {
 struct Unusual {
     has_any: bool,
     missing_rows: Vec<usize>,
-    /// Those that are NaN or infinite.
+    /// The number of fields that are NaN or infinite.
     words: usize,
     symbols: Symbols,
     patterns: Patterns,
 }
 
 impl Unusual {
-    /// The word of a field, by the general rules.
+    /// Reads a field by the general rules, and returns the 64 bits that store it.
     #[inline(never)]
     fn read(
         &mut self,
@@ -73,7 +74,7 @@ impl Unusual {
         kind: Kind,
         narrowing: &mut Narrowing,
     ) -> Result<u64, Stop> {
-        // Whether a field is null does depend on its digits.
+        // Patterns ignore digits, so they cannot be used with stated nulls, which depend on the digits.
         let (raw, has_patterns) = (field.raw(column.text), kind == Kind::Amounts && column.nulls.is_empty());
         if has_patterns && let Some(cents) = self.patterns.cents(raw) {
             return Ok(cents as u64);
@@ -104,7 +105,8 @@ impl Unusual {
     }
 }
 
-/// The word of each field. `plain` gives it for one that is written in the plainest way, given the decimal mark if that is known.
+/// Reads each field as the 64 bits that store it. `plain` reads a field that is written in the plainest way, given the
+/// decimal mark if that is known.
 #[inline(never)]
 fn words_of(
     column: &Column,
@@ -116,7 +118,7 @@ fn words_of(
     let (mut decimal_mark, has_nulls) = (narrowing.style.notations.decimal_mark(), !column.nulls.is_empty());
     for field in column.fields() {
         match plain(field, decimal_mark) {
-            // One that is null only by its value changes no type here, and is taken out later.
+            // A field that is null only by its value changes no type here, and is taken out later.
             Some(own) if !has_nulls || !column.nulls.has_text(&field.clean(column.text)) => {
                 words.push(own);
                 plain_bits |= own;
@@ -157,7 +159,7 @@ fn of_kind(column: &Column, kind: Kind, narrowing: &mut Narrowing) -> Result<Num
     Ok(Numbers { chunk, are_plain: kind == Kind::Ints && !unusual.has_any })
 }
 
-/// They are of the first kind that holds them, from `kind` on.
+/// Reads a column as the first kind that holds all its numbers, from `kind` on. Returns `None` if no kind does.
 pub fn numbers(column: &Column, mut kind: Kind, narrowing: &mut Narrowing) -> Result<Option<Numbers>, Surprise> {
     loop {
         match of_kind(column, kind, narrowing) {

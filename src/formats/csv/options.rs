@@ -1,22 +1,25 @@
+//! The options that a caller can set for a CSV, and the checks on them.
+
 use crate::columnar::Notations;
 use crate::error::{Error, Result};
 
-/// What a caller has said about a CSV. Whatever is not said is worked out from the file, if it has one sensible reading.
+/// What a caller has said about a CSV. Whatever is not said is worked out from the file, if it has one sensible
+/// reading.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct CsvOptions {
     pub separator: Option<u8>,
     /// Whether the decimal mark is a comma.
     pub decimal_comma: Option<bool>,
     pub thousands: Option<char>,
-    /// Lines above the header.
+    /// The number of lines to skip above the header.
     pub skip: Option<usize>,
-    /// Rows below the data.
+    /// The number of rows to leave out below the data.
     pub footer: Option<usize>,
     pub no_header: bool,
 }
 
 impl CsvOptions {
-    /// Those that its numbers may be in.
+    /// Returns the notations that the options allow the file's numbers to be in.
     pub(super) fn notations(&self) -> Notations {
         let of_mark = |is_comma| if is_comma { Notations::COMMA } else { Notations::POINT };
         self.decimal_comma.map_or(Notations::ALL, of_mark)

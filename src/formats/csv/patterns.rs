@@ -6,14 +6,15 @@ use foldhash::HashMap;
 use std::hint::select_unpredictable;
 
 const MOST_BYTES: usize = 32;
-/// UTF-8 never has it.
+/// The byte that pads a pattern. It never occurs in UTF-8.
 const FILLER: u8 = 0xff;
 
 /// A field with a 9 for each digit that is not a leading zero.
 #[derive(PartialEq, Eq, Hash)]
 struct Pattern([u128; MOST_BYTES / size_of::<u128>()]);
 
-/// The pattern of a field, and all its digits as one number. They wrap only if there are more than an amount can have.
+/// Returns the pattern of a field and all its digits as one number, or `None` if the field is too long. The number
+/// wraps only if there are more digits than an amount can have.
 #[inline]
 fn pattern_and_digits(field: &[u8]) -> Option<(Pattern, i64)> {
     let (mut pattern, mut digits, mut stand_in) = ([FILLER; MOST_BYTES], 0i64, b'0');
@@ -36,7 +37,7 @@ impl Patterns {
         self.0.extend(pattern_and_digits(field).map(|(pattern, _)| (pattern, cents.signum())));
     }
 
-    /// The cents of a field, if one like it has been read.
+    /// Returns the cents of a field, if a field of the same pattern has been read.
     #[inline]
     pub fn cents(&self, field: &[u8]) -> Option<i64> {
         let (pattern, digits) = pattern_and_digits(field)?;

@@ -1,19 +1,20 @@
-//! Reads the numbers that are written in the plainest way, as nearly all are. Each gives just what the general rules would, and
-//! nothing for a field that needs those.
+//! Reads the numbers that are written in the plainest way, as nearly all are. Each function returns just what the
+//! general rules would, or `None` for a field that needs those rules.
 
 use super::records::Field;
 use crate::columnar::{AMOUNT_PLACES, POWERS_OF_TEN, has_leading_zero};
 use crate::exact::EXACT_INTS;
 use std::ops::Range;
 
-/// So many digits never overflow an `int64`.
+/// A number with this many digits never overflows an `int64`.
 const INT_DIGITS: usize = 18;
-/// `float64` holds every whole number of so many.
+/// `float64` holds every whole number with this many digits.
 const FLOAT_DIGITS: usize = 15;
 pub const CENTS_IN_ONE: i64 = 10i64.pow(AMOUNT_PLACES as u32);
 const ONES: u64 = u64::MAX / 0xff;
 
-/// The value of up to eight digits. They are taken as one word, since a loop over them would often guess its end wrongly.
+/// Parses up to eight digits. They are taken as one word (SWAR), since the end of a loop over them would often be
+/// mispredicted.
 #[inline(always)]
 fn eight_digits(text: &[u8], place: Range<usize>) -> Option<u64> {
     let word = match text[..place.end].last_chunk() {
@@ -28,7 +29,7 @@ fn eight_digits(text: &[u8], place: Range<usize>) -> Option<u64> {
     (!any_is_above_nine).then_some(fours.wrapping_mul(10_000).wrapping_add(fours >> 32) & 0xffff_ffff)
 }
 
-/// The value of up to [`INT_DIGITS`] digits.
+/// Parses up to [`INT_DIGITS`] digits.
 #[inline(always)]
 fn digits(text: &[u8], mut place: Range<usize>) -> Option<i64> {
     let (mut value, mut weight) = (0, 1);
@@ -39,14 +40,15 @@ fn digits(text: &[u8], mut place: Range<usize>) -> Option<i64> {
     Some((value + weight * eight_digits(text, place)?) as i64)
 }
 
-/// The same for at least one digit and at most so many, without a leading zero.
+/// Parses from one to `most` digits that have no leading zero.
 #[inline(always)]
 fn whole(text: &[u8], place: Range<usize>, most: usize) -> Option<i64> {
     let is_usual = (1..=most).contains(&place.len()) && !((text[place.start] == b'0') & (place.len() > 1));
     if is_usual { digits(text, place) } else { None }
 }
 
-/// The sign of a field, and the place of the rest. Signs come in any order, so a branch on one would often be guessed wrongly.
+/// Returns the sign of a field, and the range of the rest. Signs come in any order, so a branch on the sign would often
+/// be mispredicted.
 #[inline(always)]
 fn sign_and_rest(text: &[u8], field: Field) -> (i64, Range<usize>) {
     let first = text.get(field.start as usize).copied().unwrap_or_default();
@@ -61,7 +63,8 @@ pub fn int(text: &[u8], field: Field) -> Option<i64> {
     whole(text, rest, INT_DIGITS).filter(|&int| (int > 0) | (sign > 0)).map(|int| sign * int)
 }
 
-/// The cents of an amount. A longer whole number may have no `float64`, which matters if its column turns out to have floats.
+/// Parses an amount as cents. Its whole part may have up to [`FLOAT_DIGITS`] digits: a longer one may have no exact
+/// `float64`, which matters if its column turns out to have floats.
 #[inline(always)]
 pub fn cents(text: &[u8], field: Field, decimal_mark: u8) -> Option<i64> {
     let (sign, rest) = sign_and_rest(text, field);
@@ -74,7 +77,8 @@ pub fn cents(text: &[u8], field: Field, decimal_mark: u8) -> Option<i64> {
     Some(sign * (whole(text, rest.start..end, FLOAT_DIGITS)? * CENTS_IN_ONE + i64::from(cents)))
 }
 
-/// A float of few digits, with some on each side of its mark. Those and a power of ten are exact, so their quotient is rounded once.
+/// Parses a float of few digits, with some on each side of its mark. The digits and a power of ten are both exact, so
+/// their quotient is rounded only once. This is Clinger's fast path.
 #[inline(always)]
 fn short_float(text: &[u8], field: Field, decimal_mark: u8) -> Option<f64> {
     if (field.end - field.start) as usize > FLOAT_DIGITS + 1 {

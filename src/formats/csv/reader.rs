@@ -1,4 +1,4 @@
-//! A CSV as batches.
+//! Reads a CSV as a table file, with a part for each block.
 
 use super::body::Body;
 use super::column::Column;
@@ -24,10 +24,11 @@ pub struct Csv {
     file: TextFile,
     dialect: Dialect,
     footer: Option<usize>,
-    /// Those of the other columns, and those of labels.
+    /// The spellings of null for ordinary columns, and then those for columns that are stated to be non-numeric.
     nulls: [Nulls; 2],
     fields: Vec<Field>,
-    /// For each column, whether it is stated to hold something other than numbers. It then says nothing of the file's notations.
+    /// For each column, whether it is stated to hold something other than numbers. Such a column says nothing of the
+    /// file's notations.
     is_label: Vec<bool>,
     styles: Styles,
 }
@@ -36,7 +37,7 @@ pub struct Csv {
 struct Pass<'a> {
     reading: Reading<'a>,
     wanted: Vec<Wanted>,
-    /// The places of the other columns that may have numbers.
+    /// The places of the columns that are not wanted, but may have numbers.
     unwanted: Vec<usize>,
 }
 
@@ -96,7 +97,7 @@ impl Csv {
         Body::new(&self.file, &self.dialect, footer, tuning.text_bytes * widening(self.fields.len()))
     }
 
-    /// A block's text, and its fields row after row.
+    /// Returns a block's text, and its fields row after row.
     fn fields_of<'a>(&self, block: &'a Block) -> Result<(&'a str, Vec<records::Field>)> {
         let text = block.as_str(&self.file)?;
         let fields = split(text, self.dialect.separator, self.fields.len());
@@ -112,7 +113,7 @@ impl Csv {
         }
     }
 
-    /// A pass of its own, on one thread.
+    /// Makes a separate pass over the file on this thread, and calls `take` with each block, its text and its fields.
     fn for_each_block(
         &self,
         tuning: &Tuning,

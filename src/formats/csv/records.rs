@@ -11,7 +11,7 @@ use memchr::memchr;
 use std::borrow::Cow;
 
 const QUOTE: u8 = b'"';
-/// What DOS ended a file with.
+/// The character that DOS ended a file with.
 const END_OF_FILE: char = '\u{1a}';
 
 /// Where a field lies in its text, with any padding and quotes.
@@ -31,7 +31,8 @@ impl Field {
         self.raw(text).trim_ascii_start().first() == Some(&QUOTE)
     }
 
-    /// Without any quotes, and without the padding outside them. Padding inside them is dropped only round a number.
+    /// Returns the field's text without its quotes, and without the padding outside them. Padding inside the quotes is
+    /// dropped only round a number.
     #[inline]
     pub fn clean(self, text: &str) -> Cow<'_, str> {
         let raw = &text[self.start as usize..self.end as usize];
@@ -55,17 +56,18 @@ fn unpadded_if_number(text: &str) -> &str {
     if unpadded.len() < text.len() && Numeral::of(unpadded).is_some() { unpadded } else { text }
 }
 
-/// The fields up to the last that is not empty.
+/// Counts the fields up to the last that is not empty.
 pub fn filled_width(fields: &[Field], text: &str) -> usize {
     fields.iter().rposition(|field| !field.clean(text).is_empty()).map_or(0, |last| last + 1)
 }
 
-/// Whether it is not a row at all. A lone `""` is one: that is how a missing cell is written in a file of one column.
+/// Whether a record is a blank line, and so no row at all. A lone `""` is a row: that is how a missing cell is written
+/// in a file of one column.
 pub fn is_blank_line(fields: &[Field], text: &str) -> bool {
     matches!(fields, [only] if only.clean(text).is_empty() && !only.raw(text).contains(&QUOTE))
 }
 
-/// Whether it is more than a blank line, or the bare separators that spreadsheets pad a file with.
+/// Whether a record is more than a blank line, or the bare separators that spreadsheets pad a file with.
 pub fn is_filled(fields: &[Field], text: &str) -> bool {
     if fields.len() == 1 { !is_blank_line(fields, text) } else { filled_width(fields, text) > 0 }
 }
@@ -76,7 +78,7 @@ fn opens_field(bytes: &[u8], quote: usize, separator: u8) -> bool {
     before.is_none_or(|&byte| byte == separator || matches!(byte, b'\n' | b'\r'))
 }
 
-/// Two quotes in a row stand for one, and close nothing.
+/// Returns the position of the quote that closes a field. Two quotes in a row stand for one, and close nothing.
 fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
     let mut from = opening + 1;
     loop {
@@ -88,7 +90,7 @@ fn closing_quote(bytes: &[u8], opening: usize) -> Option<usize> {
     }
 }
 
-/// Just after the last line ending that is not in quotes, in bytes that start with a record.
+/// Returns the position just after the last line ending that is not in quotes, in bytes that start with a record.
 pub fn last_record_end(bytes: &[u8], separator: u8) -> Option<usize> {
     let (mut unquoted, mut start, mut from) = (Vec::new(), 0, 0);
     while let Some(quote) = memchr(QUOTE, &bytes[from..]).map(|distance| from + distance) {
@@ -122,7 +124,7 @@ pub struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
-    /// The text must be shorter than 4 GiB.
+    /// Starts to read records at the position `start`. The text must be shorter than 4 GiB.
     #[inline(always)]
     pub fn new(text: &'a str, start: usize, separator: u8) -> Self {
         let mut records = Self { bytes: text.as_bytes(), separator, position: start, marks: 0, marked: 0 };
@@ -171,7 +173,8 @@ impl<'a> Records<'a> {
         }
     }
 
-    /// Adds the fields of the next record, and says whether there was one. Inlined, it keeps its place in registers.
+    /// Appends the fields of the next record, and returns whether there was one. Inlining keeps the reader's position
+    /// in registers.
     #[inline(always)]
     pub fn read(&mut self, fields: &mut Vec<Field>) -> Result<bool, Unclosed> {
         let (bytes, mut start) = (self.bytes, self.position);
@@ -199,7 +202,7 @@ impl<'a> Records<'a> {
     }
 }
 
-/// The fields of a block, row after row.
+/// Splits a block into its fields, row after row, with `width` in each row. Blank lines are dropped.
 pub fn split(text: &str, separator: u8, width: usize) -> Result<Vec<Field>, Fault> {
     let (mut records, mut fields) = (Records::new(text, 0, separator), Vec::with_capacity(text.len() / 8));
     let unclosed = |Unclosed(at)| Fault { at, problem: Unclosed::PROBLEM.into() };

@@ -1,14 +1,14 @@
-//! R writes the names of its rows as a first column, and leaves that out of the header.
+//! Recognises the row names that R writes as a first column, and leaves out of the header.
 //!
-//! A row with a field too many is far more often a fault, such as a decimal comma without quotes. So the column must be as R
-//! writes it all the way down: in quotes, or counting the rows.
+//! A row with a field too many is far more often a fault, such as a decimal comma without quotes. So the column must be
+//! as R writes it all the way down: in quotes, or counting the rows.
 
 use super::head::{Head, Reading};
 use super::records::Field;
 use crate::formats::text::Fault;
 use crate::remedy::Remedy;
 
-/// What the first fields of the rows so far have all been.
+/// Tracks whether the first fields of the rows so far have all been quoted, or have all counted the rows.
 #[derive(Default)]
 pub struct RowNames {
     rows: usize,
@@ -17,6 +17,7 @@ pub struct RowNames {
 }
 
 impl RowNames {
+    /// Notes the first field of the next row, and returns whether the fields so far can still be row names.
     fn note(&mut self, name: &str, is_quoted: bool) -> bool {
         self.rows += 1;
         self.has_unquoted |= !is_quoted;
@@ -46,7 +47,7 @@ fn has_row_names(reading @ Reading { separator, header, rows }: &Reading) -> boo
     {
         return false;
     }
-    // `1,5` over `2,5` counts too, and so does a number of items before a price.
+    // The first fields also count the rows in `1,5` over `2,5`, and where a number of items comes before a price.
     let are_cents = |field: &str| field.len() == 2 && field.bytes().all(|byte| byte.is_ascii_digit());
     let may_have_decimal_commas =
         *separator == b',' && (header.width == 1 || rows.iter().all(|row| are_cents(&row.fields[width - 1])));
@@ -54,7 +55,8 @@ fn has_row_names(reading @ Reading { separator, header, rows }: &Reading) -> boo
     header.is_quoted || !names.has_miscount && !may_have_decimal_commas
 }
 
-/// The table from some line on, with an empty name for its first column, if its header lacks only that.
+/// Returns the table from the position `start` on, if its header lacks only the name of a column of row names. That
+/// column gets an empty name.
 pub fn with_row_names(head: &Head, start: usize, separators: &[u8]) -> Option<Reading> {
     let mut readings = separators.iter().filter_map(|&separator| head.reading(start, separator).ok()?);
     let mut reading = readings.find(has_row_names)?;

@@ -1,7 +1,7 @@
 //! What the CSVs that are opened together know of each other's decimal marks.
 //!
-//! Each file has its own notations. But `1.500` is only assumed to be one and a half, and not if another file has decimal commas
-//! in the column of that name.
+//! Each file has its own notations. But `1.500` is only assumed to be one and a half, and not if another file has
+//! decimal commas in the column of that name.
 
 use foldhash::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -24,7 +24,8 @@ impl Siblings {
         self.columns().with_commas.contains(column)
     }
 
-    /// Notes that a column's points are taken to be decimal marks, unless they cannot be, and says which.
+    /// Notes that a column's points are assumed to be decimal marks. Returns false, and notes nothing, if a file has
+    /// decimal commas in that column.
     pub fn assume_points(&self, column: &str) -> bool {
         let mut columns = self.columns();
         let may_assume = !columns.with_commas.contains(column);
@@ -32,7 +33,7 @@ impl Siblings {
         may_assume
     }
 
-    /// Notes that a column has decimal commas, and says whether that undoes an assumption.
+    /// Notes that a column has decimal commas, and returns whether that undoes an assumption.
     pub fn note_commas(&self, column: &str) -> bool {
         let mut columns = self.columns();
         !columns.with_commas.contains(column)

@@ -1,7 +1,7 @@
 //! Settles the notation of each column of one CSV, from the table in `columnar/notation.rs`.
 //!
-//! Each field narrows the notations that its column may be in, and that is all that most files need. If a field is left with two
-//! readings or with none, the whole file is surveyed, and every block is then read by what that finds.
+//! Each field narrows the notations that its column may be in, and that is all that most files need. If a field is left
+//! with two readings or with none, the whole file is surveyed, and every block is then read by what that finds.
 
 use super::dialect::Dialect;
 use super::options::CsvOptions;
@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 pub struct Styles {
-    /// That of a column before any of its fields has been seen.
+    /// The style of a column before any of its fields has been seen.
     first: Style,
     separator: u8,
     names: Vec<String>,
@@ -27,7 +27,8 @@ pub struct Styles {
 struct State {
     columns: Vec<Style>,
     is_final: bool,
-    /// The columns whose points have been assumed to be decimal marks. A decimal comma in any other would undo that.
+    /// The columns whose points have been assumed to be decimal marks. A decimal comma in any other column would undo
+    /// that.
     assumed: HashSet<usize>,
     /// Whether some block has been read without a look at the columns that were not wanted.
     has_unwatched_blocks: bool,
@@ -59,15 +60,17 @@ impl Narrowing {
     }
 }
 
-/// What the fields of a column show. Where they disagree, the first ones count, and the others are misfits.
+/// What the fields of a column show of its style. Where they disagree, the first fields count, and the others are
+/// misfits.
 #[derive(Clone)]
 pub struct Evidence {
     style: Style,
-    /// Whether it has words, or codes such as `01.2025`, and so says nothing of other columns.
+    /// Whether the column has words, or codes such as `01.2025`, and so says nothing of other columns.
     has_words: bool,
     has_doubtful_points: bool,
     has_doubtful_commas: bool,
-    /// Whether it has one such as `€1.500`. Few prices have three places, so that is never assumed.
+    /// Whether the column has a doubtful price such as `€1.500`. Few prices have three places, so its mark is never
+    /// assumed to be decimal.
     has_doubtful_prices: bool,
 }
 
@@ -98,10 +101,11 @@ impl Evidence {
     }
 }
 
-/// Goes through a whole file, and adds each field to the evidence of its column.
+/// A function that goes through a whole file, and adds each field to the evidence of its column.
 pub type Survey<'a> = &'a dyn Fn(&mut [Evidence]) -> Result<()>;
 
-/// A point that is only assumed to be decimal does not make the comma of `2,500` a separator.
+/// Returns the notations of a column whose points are assumed to be decimal. A point that is only assumed to be decimal
+/// does not make the comma of `2,500` a separator.
 fn assumed_points() -> Notations {
     Notations::POINT.without(Notations::with_thousands(','))
 }
@@ -125,7 +129,7 @@ impl Styles {
         Self { first, separator, names: names.clone(), siblings, state: state.into(), revision: AtomicUsize::new(0) }
     }
 
-    /// It grows when blocks that have been given may have been read wrongly.
+    /// Returns a counter that grows whenever blocks that were already given may have been read wrongly.
     pub fn revision(&self) -> usize {
         self.revision.load(Ordering::SeqCst)
     }
@@ -139,7 +143,8 @@ impl Styles {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Has `read` read a column of one block, again and again until it meets no surprise. `fields` gives those of that block.
+    /// Calls `read` on a column of one block, and repeats that with a better style until it meets no surprise. `fields`
+    /// gives the column's fields in that block.
     pub fn read<'a, T, F: Iterator<Item = Cow<'a, str>>>(
         &self,
         column: usize,
@@ -162,7 +167,8 @@ impl Styles {
         }
     }
 
-    /// What is known of a column's style. An assumption that another file has undone takes a new survey.
+    /// Returns what is known so far of a column's style. If another file has undone an assumption about the column,
+    /// this file is first surveyed again.
     fn so_far(&self, column: usize, survey: Survey) -> Result<Narrowing> {
         let mut state = self.state();
         if state.assumed.contains(&column) && self.siblings.have_commas(&self.names[column]) {
@@ -172,7 +178,8 @@ impl Styles {
         Ok(Narrowing { style: state.columns[column], is_final: state.is_final })
     }
 
-    /// Says whether that agrees with what the other blocks have shown.
+    /// Narrows a column's notations to `to`. Returns false, and changes nothing, if that disagrees with what the other
+    /// blocks have shown, or if the styles are final.
     fn narrow(&self, column: usize, to: Notations) -> bool {
         let mut state = self.state();
         let narrowed = state.columns[column].narrowed(to);
@@ -183,7 +190,8 @@ impl Styles {
         agrees
     }
 
-    /// Tries to settle what a mark is without a survey: by another field of the block, or else by assuming it.
+    /// Tries to settle what a mark is without a survey: by another field of the block, or else by assuming it. Returns
+    /// whether that succeeded.
     fn resolve<'a>(&self, column: usize, mark: char, style: Style, fields: impl Iterator<Item = Cow<'a, str>>) -> bool {
         let mut evidence = Evidence::new(style);
         for field in fields {
@@ -205,7 +213,8 @@ impl Styles {
         self.narrow(column, assumed_points())
     }
 
-    /// Checks any assumption against a block that has been read. `others` are the fields of the columns that were not wanted.
+    /// Checks any assumption against a block that has been read. `others` are the fields of the columns that were not
+    /// wanted.
     pub fn watch<'a>(&self, block: &str, mut others: impl Iterator<Item = Cow<'a, str>>, survey: Survey) -> Result<()> {
         let mut state = self.state();
         state.has_unwatched_blocks |= state.assumed.is_empty();
@@ -225,18 +234,20 @@ impl Styles {
         }
     }
 
-    /// Whether a field of a block could have a comma, or two points as in `1.234.567`. This is far quicker than reading them all.
+    /// Whether a field of a block could have a comma, or two points as in `1.234.567`. This is far quicker than reading
+    /// them all.
     fn may_have_decimal_commas(&self, block: &[u8]) -> bool {
         let from = |start: usize| block.get(start..).unwrap_or_default().iter();
         let in_fives = from(0).zip(from(1)).zip(from(2)).zip(from(3)).zip(from(4));
-        // Without branches, the compiler makes it a loop of vectors.
+        // Without branches, the compiler vectorises the loop.
         let has_group = in_fives.fold(false, |found, ((((&first, a), b), c), &last)| {
             found | (first == b'.') & a.is_ascii_digit() & b.is_ascii_digit() & c.is_ascii_digit() & (last == b'.')
         });
         has_group || memchr(if self.separator == b',' { b'"' } else { b',' }, block).is_some()
     }
 
-    /// The other threads wait for it, since they need what it finds.
+    /// Surveys the whole file, and makes the styles final. The caller holds the lock, so the other threads wait, since
+    /// they need the result.
     fn settle(&self, state: &mut State, survey: Survey) -> Result<()> {
         if state.is_final {
             return Ok(());
@@ -251,10 +262,11 @@ impl Styles {
         Ok(())
     }
 
-    /// The style of each column, and those whose points are assumed.
+    /// Returns the style of each column, and the columns whose points are assumed to be decimal.
     ///
-    /// Columns of nothing but numbers can show that a doubtful mark in another is decimal, but never that it separates thousands.
-    /// Files do mix the two, as a German one does that has coordinates, and a wrong guess that way is harder to notice.
+    /// Columns of nothing but numbers can show that a doubtful mark in another is decimal, but never that it separates
+    /// thousands. Files do mix the two, as a German one does that has coordinates, and a wrong guess that way is harder
+    /// to notice.
     fn verdicts(&self, evidence: &[Evidence]) -> (Vec<Style>, HashSet<usize>) {
         let any_is_within = |notations: Notations| {
             evidence.iter().any(|own| !own.has_words && own.style.notations.is_within(notations))

@@ -1,11 +1,12 @@
-//! The PyTorch or GGUF files of a folder. A model is often kept in several formats, so they count only if it has no other data.
+//! Finds the PyTorch or GGUF files of a folder. A model is often kept in several formats, so these files count only if
+//! the folder has no other data.
 
 use super::manifests;
 use crate::error::{Error, Result};
 use crate::formats::format::Format;
 use std::path::{Path, PathBuf};
 
-/// The shards that the index of a PyTorch checkpoint names. Nothing if the file is not one.
+/// Returns the shards that the index of a PyTorch checkpoint names, or `None` if the file is no such index.
 pub fn shards_of(index: &Path) -> Option<Vec<PathBuf>> {
     let is_pytorch = |shard: &PathBuf| {
         shard.extension().is_some_and(|extension| ["bin", "pt", "pth"].iter().any(|own| extension == *own))
@@ -13,7 +14,8 @@ pub fn shards_of(index: &Path) -> Option<Vec<PathBuf>> {
     manifests::any_shards(index).filter(|shards| !shards.is_empty() && shards.iter().all(is_pytorch))
 }
 
-/// The checkpoints among some files, of any format that is `named`. An index picks its own shards.
+/// Returns the checkpoints among some files, in the `named` format if there is one. If an index lies among the files,
+/// its shards are returned instead.
 pub fn among(files: &[PathBuf], named: Option<Format>) -> Result<Vec<PathBuf>> {
     let is_asked_for = |format: &Format| named.is_none_or(|named| named == *format);
     let all =

@@ -1,5 +1,5 @@
-//! Which of the files in a folder are its data. Notes, settings and checksums often lie beside it, and so do backups,
-//! rotated logs and converted copies.
+//! Decides which of the files in a folder are its data. Notes, settings and checksums often lie beside the data, and so
+//! do backups, rotated logs and converted copies.
 
 use super::checkpoints;
 use crate::error::{Error, Result};
@@ -12,32 +12,33 @@ use std::ffi::OsStr;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
 
-/// The extensions of files that are about another, even if their names hold its name.
+/// The extensions of files that are about another file, and so are not data even if their names hold that file's name.
 const CHECKSUMS: [&str; 11] =
     ["crc", "md5", "md5sum", "sha1", "sha256", "sha256sum", "sha512", "checksum", "sig", "asc", "dvc"];
 const NOTES: [&str; 9] = ["json", "yaml", "yml", "xml", "manifest", "meta", "metadata", "schema", "lock"];
-/// Those of the scripts that make data, and of reports on it.
+/// The extensions of the scripts that make data, and of reports on it.
 const WORKINGS: [&str; 10] = ["py", "ipynb", "r", "sql", "sh", "nu", "md", "html", "pdf", "png"];
-/// Those that say how a file is packed, and nothing of what it holds.
+/// The extensions that say how a file is compressed, and nothing of what it holds.
 const PACKINGS: [&str; 8] = ["gz", "zst", "bz2", "xz", "deflate", "snappy", "lz4", "lzo"];
-/// Where tools keep copies and unfinished parts. A shell's glob goes into them.
+/// The folders in which tools keep copies and unfinished parts. A shell's glob goes into them.
 const SCRATCH_FOLDERS: [&str; 4] = [".ipynb_checkpoints", "_temporary", ".hive-staging", ".spark-staging"];
 /// The extensions of tables that cannot be read.
 const FOREIGN: [&str; 11] = ["orc", "avro", "xls", "xlsx", "ods", "psv", "tab", "dta", "sav", "sas7bdat", "json"];
-/// What ORC and Avro start with. Hive gives its files no extension.
+/// The magic bytes of ORC and Avro, which are needed because Hive gives its files no extension.
 const FOREIGN_MAGIC: [&[u8]; 2] = [b"ORC", b"Obj\x01"];
-/// The most that is read of a `.json` file, which may be one long line.
+/// The number of bytes that are read of a `.json` file, which may be one long line.
 const SAMPLED_BYTES: u64 = 1 << 20;
 
+/// What a file in a folder appears to be.
 #[derive(Clone, Copy, PartialEq)]
 enum Look {
-    /// Its name ends as a format's do.
+    /// The file's name ends in the extension of a format.
     Data(Format),
-    /// Only its first bytes show its format.
+    /// Only the file's first bytes show its format.
     Unnamed(Format),
-    /// Its name holds that of a format and goes on, as `a.csv.1` does.
+    /// The file's name holds the extension of a format and goes on, as `a.csv.1` does.
     Renamed(Format),
-    /// It is named as a part of a larger table, in no known format.
+    /// The file is named as a part of a larger table, in no known format.
     Part,
     Foreign,
     Checksum,
@@ -48,14 +49,15 @@ fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// The format of the first extension that starts with the name of one, as in `a.csv~` and `a.csv-20250131`.
+/// Returns the format of the first extension that starts with a format's name, as in `a.csv~` and `a.csv-20250131`.
 fn format_within(name: &str) -> Option<Format> {
     let words =
         name.split('.').skip(1).filter_map(|extension| extension.split(|letter: char| !letter.is_alphabetic()).next());
     words.filter_map(Format::of_extension).find(|&format| format != Format::Raw)
 }
 
-/// Whether it is named as Spark, Redshift or Hive name the parts of a table: `part-00000`, `0000_part_00`, `000000_0`.
+/// Whether a file is named as Spark, Redshift or Hive name the parts of a table: `part-00000`, `0000_part_00`,
+/// `000000_0`.
 fn is_part(name: &str) -> bool {
     let is_number = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
     let numbers = name.split('.').next().and_then(|stem| stem.split_once('_'));
@@ -78,8 +80,8 @@ fn has_lines_of_json(path: &Path) -> bool {
     lines.next().is_some_and(is_object) && lines.next().is_some_and(|line| line.starts_with('{'))
 }
 
-/// Whether a `.json` file is anything but an object that is spread over several lines, as settings and notes are. A vocabulary
-/// that lies `beside_a_model` may be an object on one line.
+/// Whether a `.json` file is anything but an object that is spread over several lines, as settings and notes are. A
+/// vocabulary that lies `beside_a_model` may be an object on one line.
 fn may_be_a_table(path: &Path, beside_a_model: bool) -> bool {
     let first_line = || {
         let mut text = TextFile { stored: OpenFile::open(path).ok()?, encoding: None }.read().ok()?;
@@ -105,7 +107,7 @@ fn look(path: &Path) -> Look {
         ["json"] if is_part(&name) => Look::Part,
         [.., "json"] if has_lines_of_json(path) => Look::Foreign,
         [.., last] if NOTES.contains(&last) || WORKINGS.contains(&last) => Look::Other,
-        // Nothing is lost with it.
+        // Nothing is lost by leaving out an empty file.
         _ if path.metadata().is_ok_and(|metadata| metadata.len() == 0) => Look::Other,
         _ if let Some(format) = format_within(&name) => Look::Renamed(format),
         _ if let Some(format) = Format::of_first_bytes(path) => Look::Unnamed(format),
@@ -118,7 +120,8 @@ fn look(path: &Path) -> Look {
     }
 }
 
-/// The ending of a name without its digits, which is the same for `part.1` and `part.2`, but not for `part.1.bak`.
+/// Returns the last extension of a name without its digits, which is the same for `part.1` and `part.2`, but not for
+/// `part.1.bak`.
 fn ending(path: &Path) -> String {
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     extension.chars().filter(|letter| !letter.is_ascii_digit()).collect()
@@ -149,8 +152,8 @@ pub fn check_list(files: &[&Path]) -> Result<()> {
     }
 }
 
-/// The data among the files of a folder or a glob. A format that is `named` picks the files that have it, or else all.
-/// Any file `may_be_raw` if an element type has been named.
+/// Returns the data among the files of a folder or a glob. A format that is `named` picks the files that have it, or
+/// all files if none does. `may_be_raw` says that an element type has been named, so that any file may be raw data.
 pub fn among(files: Vec<PathBuf>, named: Option<Format>, may_be_raw: bool) -> Result<Vec<PathBuf>> {
     let mut looks: Vec<Look> = files.iter().map(|file| look(file)).collect();
     let is_asked_for = |format: Format| named.is_none_or(|named| named == format);

@@ -1,9 +1,9 @@
-//! Formats that are not read, and how to convert each.
+//! Recognises formats that are not read, and says how to convert each.
 
 use crate::error::{Error, Result};
 use std::path::Path;
 
-/// Each with its extensions, and a line of Python that converts it.
+/// The name of each format, its extensions, and a line of Python that converts it.
 const FOREIGN: [(&str, &[&str], &str); 4] = [
     ("HDF5", &["h5", "hdf5", "hdf", "he5"], "numpy.save('x.npy', h5py.File(path)[name])"),
     ("NetCDF", &["nc", "nc4", "cdf", "netcdf"], "numpy.save('x.npy', xarray.open_dataset(path)[name])"),
@@ -13,7 +13,7 @@ const FOREIGN: [(&str, &[&str], &str); 4] = [
 /// A folder with one of these is a Zarr store, whatever its name.
 const ZARR_FILES: [&str; 3] = [".zarray", ".zgroup", "zarr.json"];
 
-/// Fails if a file or a folder is of such a format.
+/// Fails if a file or a folder is in one of the [`FOREIGN`] formats.
 pub fn check(path: &Path) -> Result<()> {
     let is_zarr = ZARR_FILES.iter().any(|name| path.join(name).is_file());
     let extension =

@@ -1,18 +1,18 @@
-//! Tables that are a folder of files and a log. Files whose rows were deleted or replaced stay in the folder, and only the
-//! log says which those are.
+//! Refuses the tables of Delta Lake, Iceberg, Hudi and Paimon, which are a folder of files and a log. Files whose rows
+//! were deleted or replaced stay in the folder, and only the log says which files those are.
 
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-/// Whether it is named as `v3.metadata.json` or `00003-UUID.metadata.json` is, compressed or not.
+/// Whether a file is named as `v3.metadata.json` or `00003-UUID.metadata.json` is, compressed or not.
 fn is_iceberg_metadata(name: &str) -> bool {
     let is_numbered = name.trim_start_matches('v').starts_with(|first: char| first.is_ascii_digit());
     is_numbered && name.trim_end_matches(".gz").ends_with(".metadata.json")
 }
 
-/// The format of the table that starts in a folder, if one does.
+/// Returns the format of the table that starts in a folder, if one does.
 fn format_at(folder: &Path) -> Option<&'static str> {
     let marks = [("_delta_log", "Delta Lake"), (".hoodie", "Hudi"), ("snapshot/LATEST", "Paimon")];
     if let Some((_, format)) = marks.into_iter().find(|(mark, _)| folder.join(mark).exists()) {
@@ -22,12 +22,12 @@ fn format_at(folder: &Path) -> Option<&'static str> {
     metadata.any(|entry| is_iceberg_metadata(&entry.file_name().to_string_lossy())).then_some("Iceberg")
 }
 
-/// The folders that are known to lie in no such table.
+/// The folders that are known not to lie in a table with a log.
 #[derive(Default)]
 pub struct Lakes(HashSet<PathBuf>);
 
 impl Lakes {
-    /// Fails if a folder is such a table, or lies within one by its path or by where its links lead.
+    /// Fails if a folder is a table with a log, or lies within one by its path or by where its links lead.
     pub fn check(&mut self, folder: &Path) -> Result<()> {
         if self.0.contains(folder) {
             return Ok(());

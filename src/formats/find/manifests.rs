@@ -1,5 +1,5 @@
-//! Files that say which others in their folder are its data: the index of a sharded checkpoint, and the state of a
-//! Hugging Face dataset. Older shards, and caches of the same rows, often lie beside those.
+//! Reads manifests, which say which files of their folder are its data: the index of a sharded checkpoint, and the
+//! state of a Hugging Face dataset. Older shards, and caches of the same rows, often lie beside those.
 
 use super::walk::sort_naturally;
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 
 const DATASET_STATE: &str = "state.json";
 
-/// The format of the files that a manifest of this name would have.
+/// Returns the format of the files that a manifest of this name would have.
 fn format_named_by(path: &Path) -> Option<Format> {
     match path.file_name()?.to_str()? {
         DATASET_STATE => Some(Format::Arrow),
@@ -36,13 +36,15 @@ fn shards(index: &OpenFile) -> Result<Vec<PathBuf>> {
     Ok(names)
 }
 
-/// The files that the index of a checkpoint names, whatever their format. Nothing if the file is no such index.
+/// Returns the files that the index of a checkpoint names, whatever their format, or `None` if the file is no such
+/// index.
 pub fn any_shards(index: &Path) -> Option<Vec<PathBuf>> {
     format_named_by(index).filter(|&format| format == Format::Safetensors)?;
     Some(shards(&OpenFile::open(index).ok()?).ok()?.iter().map(|name| index.with_file_name(name)).collect())
 }
 
-/// Nothing if it is the state of something else, since the name is a common one.
+/// Returns the files that the state of a Hugging Face dataset names. Returns `None` if the file is the state of
+/// something else, since its name is a common one.
 fn dataset_files(state: &OpenFile) -> Option<Vec<PathBuf>> {
     #[derive(Deserialize)]
     struct State {
@@ -86,7 +88,7 @@ impl Manifest {
 }
 
 pub struct Manifests {
-    /// The format that the caller has named. Manifests of others have no say.
+    /// The format that the caller has named. Manifests of other formats are ignored.
     format: Option<Format>,
     by_folder: HashMap<PathBuf, Vec<Manifest>>,
 }
@@ -103,7 +105,7 @@ impl Manifests {
         }
     }
 
-    /// The files of a manifest that was itself asked for. Nothing if it is not one.
+    /// Returns the files of a manifest that the caller has named itself, or `None` if the path is not a manifest.
     pub fn files_of(&self, path: &Path) -> Result<Option<Vec<PathBuf>>> {
         Ok(self.read(path)?.map(|manifest| manifest.files))
     }
@@ -136,8 +138,9 @@ impl Manifests {
         }
     }
 
-    /// The files of a folder or a glob, in order, with only a manifest's own in place of all that lie in its folder or
-    /// below. A glob that matches neither a manifest nor any file of it has picked others on purpose.
+    /// Narrows the files of a folder or a glob, and keeps their order. A manifest's own files replace all that lie in
+    /// its folder or below. A glob that matches neither a manifest nor any of its files has picked the others on
+    /// purpose, and they stay.
     pub fn narrow(&mut self, files: Vec<PathBuf>) -> Result<Vec<PathBuf>> {
         let reached: HashSet<&Path> = files.iter().map(PathBuf::as_path).collect();
         let may_have_one = |file: &&PathBuf| {
@@ -151,7 +154,7 @@ impl Manifests {
         }
         let mut narrowed = Vec::new();
         for file in &files {
-            // The outermost decides, and gives all of its files in the place of the first.
+            // The outermost manifest decides, and all its files take the place of the first file below it.
             match file.ancestors().filter(|folder| decided.contains_key(folder)).last() {
                 Some(folder) => narrowed.extend(decided.get_mut(folder).map(std::mem::take).unwrap_or_default()),
                 None => narrowed.push(file.clone()),
@@ -161,7 +164,8 @@ impl Manifests {
     }
 }
 
-/// What the manifests of one folder leave of the files that were reached, if any has a say.
+/// Returns the files that the manifests of one folder select, or `None` if neither a manifest nor any file of one was
+/// reached. Fails if two manifests apply.
 fn chosen(manifests: &[Manifest], reached: &HashSet<&Path>) -> Result<Option<Vec<PathBuf>>> {
     let mut choices = manifests.iter().filter_map(|manifest| {
         let is_whole = reached.contains(manifest.path.as_path());

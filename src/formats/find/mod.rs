@@ -1,5 +1,5 @@
-//! The files that paths, globs and folders stand for. A file that should not count would spoil a result as silently as
-//! one that is left out, so whatever could be either is an error.
+//! Finds the files that paths, globs and folders stand for. A file that should not count would spoil a result as
+//! silently as one that is left out, so whatever could be either is an error.
 
 mod checkpoints;
 mod data;
@@ -26,16 +26,17 @@ use std::path::{Path, PathBuf};
 #[derive(Clone, Copy)]
 pub struct Paths<'a> {
     pub given: &'a [PathBuf],
-    /// Whether they came as a list, even of one.
+    /// Whether the paths came as a list, even of one.
     pub is_list: bool,
     /// The caller's current folder, whose name and those above it make no columns.
     pub current: &'a Path,
 }
 
+/// A file that is to be opened.
 pub struct Found {
     pub path: PathBuf,
     pub format: Format,
-    /// From the outermost folder.
+    /// The partitions that the file's folders name, from the outermost folder inwards.
     pub partitions: Vec<Partition>,
 }
 
@@ -70,7 +71,7 @@ struct Search<'a> {
     manifests: Manifests,
     /// The folders among the paths.
     folders: HashSet<&'a Path>,
-    /// Those whose data is among the paths too, as when a shell's glob has made the list.
+    /// The folders whose data is among the paths too, as when a shell's glob has made the list.
     globbed: HashSet<&'a Path>,
 }
 
@@ -87,7 +88,7 @@ impl<'a> Search<'a> {
     fn files_of(&mut self, path: &'a Path) -> Result<Vec<Reached<'a>>> {
         let listed_above = path.ancestors().skip(1).find(|folder| self.folders.contains(folder));
         let (root, files) = if self.folders.contains(path) {
-            // A shell's glob gives a folder and all that is within it, which is then the outermost folder's to judge.
+            // A shell's glob gives a folder and all that is within it, so only the outermost folder is searched.
             if listed_above.is_some_and(|above| !walk::is_hidden_below(above, path)) {
                 return Ok(Vec::new());
             }
@@ -111,12 +112,13 @@ impl<'a> Search<'a> {
         Ok(files.into_iter().map(|path| Reached { path, root: Some(root), is_named: false }).collect())
     }
 
-    /// Whether a file has no format, and is in the list only because all that its folder has is.
+    /// Whether a file has no format, and is in the list only because everything in its folder is.
     fn is_globbed_note(&self, file: &Path, folder: &Path) -> bool {
         self.globbed.contains(folder) && self.hint.format.is_none() && file.is_file() && Format::of_file(file).is_none()
     }
 
-    /// A lone file has no partitions, unless it is in a list.
+    /// Returns the files that a path to one file stands for: those that it names if it is a manifest, or else itself. A
+    /// lone file has no partitions, unless it is in a list.
     fn named_file(&mut self, path: &'a Path) -> Result<Vec<Reached<'a>>> {
         let may_be_pytorch = self.hint.says_nothing() || self.hint.format == Some(Format::PyTorch);
         if let Some(files) =
@@ -133,7 +135,8 @@ impl<'a> Search<'a> {
     }
 }
 
-/// A list keeps its own order.
+/// Returns the files that some paths stand for, which are at least one and all hold the same kind of data. A list keeps
+/// its own order.
 pub fn find(paths: Paths, hint: Hint) -> Result<Vec<Found>> {
     let (mut search, mut reached) = (Search::new(paths, hint), Vec::new());
     for path in paths.given {

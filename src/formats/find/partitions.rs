@@ -1,11 +1,11 @@
-//! The columns that folders named `key=value` give to the tables within them.
+//! Finds Hive partitions: the columns that folders named `key=value` give to the tables within them.
 
 use percent_encoding::percent_decode_str;
 use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::path::{Component, Path};
 
-/// What Hive and its heirs call a missing value in the name of a folder, and what DuckDB does.
+/// The spellings of a missing value in the name of a folder, as Hive and its heirs write it, and as DuckDB does.
 const NO_VALUE: [&str; 3] = ["__HIVE_DEFAULT_PARTITION__", "NULL", ""];
 
 /// The name of a column, and its value.
@@ -17,7 +17,8 @@ fn partition(folder: &OsStr) -> Option<Partition> {
     Some((decoded(key), (!NO_VALUE.contains(&value)).then(|| decoded(value))))
 }
 
-/// Those of all the folders of a file, each with whether it is only the current folder or one above that.
+/// Returns the partitions of all the folders above a file. Each comes with whether it is only implied, by being the
+/// current folder or one above that.
 fn along(file: &Path, root: &Path, current: &Path) -> Vec<(Partition, bool)> {
     let implied = root.components().zip(current.components()).take_while(|(a, b)| a == b).count();
     let mut folders = Vec::new();
@@ -31,7 +32,8 @@ fn along(file: &Path, root: &Path, current: &Path) -> Vec<(Partition, bool)> {
     folders.into_iter().filter_map(|(name, is_implied)| Some((partition(name)?, is_implied))).collect()
 }
 
-/// Those of each of some files, which come with the folder from which they were sought, if their folders count at all.
+/// Returns the partitions of each file. A file comes with the folder from which it was sought, or with `None` if its
+/// folders make no columns.
 pub fn of_files(files: &[(&Path, Option<&Path>)], current: &Path) -> Vec<Vec<Partition>> {
     let of_file =
         |&(file, root): &(&Path, Option<&Path>)| root.map_or_else(Vec::new, |root| along(file, root, current));

@@ -1,4 +1,4 @@
-//! Files that are reached by several paths: through links, or by folders and globs that overlap.
+//! Removes the repeats of files that are reached by several paths: through links, or by folders and globs that overlap.
 
 use super::partitions::Partition;
 use crate::error::{Error, Result};
@@ -9,27 +9,29 @@ use std::path::{Path, PathBuf};
 /// One path to a file.
 pub struct Reached<'a> {
     pub path: PathBuf,
-    /// The folder from which it was sought, unless its folders make no columns.
+    /// The folder from which the file was sought, unless its folders make no columns.
     pub root: Option<&'a Path>,
     /// Whether the caller gave this very path.
     pub is_named: bool,
 }
 
-/// The same for all the paths to one file.
+/// A value that is the same for all the paths to one file.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Identity {
     Path(PathBuf),
-    /// The device and the inode of a file that has hard links. Some file systems give no true inodes, and no such links.
+    /// The device and the inode of a file that has hard links. Some file systems give no true inodes, and no such
+    /// links.
     #[cfg(unix)]
     Inode(u64, u64),
 }
 
-/// Resolves links. Files share their folders, so each of those is resolved once.
+/// A cache for resolving links. Files share their folders, so each folder is resolved only once.
 #[derive(Default)]
 struct Links<'a>(HashMap<&'a Path, PathBuf>);
 
 impl<'a> Links<'a> {
-    /// A file that cannot be found stays as it is, and opening it says why.
+    /// Returns the canonical path of a file. The path of a file that cannot be found stays as it is, and opening it
+    /// later says why.
     fn resolved(&mut self, file: &'a Path) -> PathBuf {
         let canonical = |path: &Path| Path::new(".").join(path).canonicalize().unwrap_or_else(|_| path.into());
         match (file.parent(), file.file_name()) {
@@ -52,14 +54,16 @@ fn identity(resolved: &Path) -> Identity {
     Identity::Path(resolved.into())
 }
 
-/// Each file with its partitions, where it is first reached. It comes again only each further time that it is named.
+/// Returns each file once with its partitions, at the place where it is first reached. A file is repeated only for each
+/// further time that the caller has named it.
 pub fn each_once(reached: &[Reached], partitions: &[Vec<Partition>]) -> Result<Vec<(PathBuf, Vec<Partition>)>> {
     let mut links = Links::default();
     let resolved: Vec<PathBuf> = reached.iter().map(|file| links.resolved(&file.path)).collect();
     let mut paths_to = HashMap::<Identity, Vec<usize>>::new();
     resolved.iter().enumerate().for_each(|(index, path)| paths_to.entry(identity(path)).or_default().push(index));
 
-    // Of `latest/a` and `day=31/a`, the second says more. Of `day=latest/a` and `day=31/a`, it is nearer the real path.
+    // A path with more partitions wins, as `day=31/a` does over `latest/a`. Among equals, the one nearer the real path
+    // wins, as `day=31/a` does over `day=latest/a`.
     let merit = |index: usize| {
         let names = reached[index].path.iter().rev().zip(resolved[index].iter().rev());
         (partitions[index].len(), names.take_while(|(a, b)| a == b).count())

@@ -1,11 +1,12 @@
-//! Every file that a folder has or a glob matches, in natural order.
+//! Lists every file that a folder has or a glob matches, in natural order.
 
 use crate::error::{Error, Result};
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use walkdir::WalkDir;
 
-/// Writers keep their own files under such names, as Spark does `_SUCCESS`. A partition `_k=1` is not one of those.
+/// Whether a name is hidden. Writers keep their own files under names that start with `.` or `_`, as Spark does
+/// `_SUCCESS`. A partition such as `_k=1` is not hidden.
 fn is_hidden(name: &OsStr) -> bool {
     match name.as_encoded_bytes() {
         [b'_', rest @ ..] => !rest.contains(&b'='),
@@ -17,12 +18,13 @@ pub fn is_hidden_below(root: &Path, path: &Path) -> bool {
     path.strip_prefix(root).unwrap_or(path).iter().any(is_hidden)
 }
 
-/// A path that exists is never one.
+/// Whether a path is a glob. A path that exists is never taken for one.
 pub fn is_glob(path: &Path) -> bool {
     path.to_string_lossy().contains(['*', '?', '[']) && path.symlink_metadata().is_err()
 }
 
-/// Bytes that order as a name does if each run of digits counts as its number, so that `part.2` comes before `part.10`.
+/// Returns bytes that order as a name does if each run of digits counts as its number, so that `part.2` comes before
+/// `part.10`.
 fn natural_key(name: &OsStr) -> Vec<u8> {
     let (mut key, name) = (Vec::new(), name.as_encoded_bytes());
     for run in name.chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit()) {
@@ -43,7 +45,7 @@ pub fn sort_naturally(files: &mut Vec<PathBuf>) {
     files.dedup();
 }
 
-/// At any depth, without hidden names.
+/// Returns the files of a folder at any depth, except those under hidden names.
 pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let walk = WalkDir::new(folder).follow_links(true).into_iter();
     let mut files = Vec::new();
@@ -59,14 +61,15 @@ pub fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-/// The folder that a glob starts from, and the files that it matches. A wildcard does not match a hidden name.
+/// Returns the folder that a glob starts from, and the files that it matches. A wildcard does not match a hidden name.
 pub fn matches(pattern: &Path) -> Result<(&Path, Vec<PathBuf>)> {
     let failed = |problem: String| Error::file(pattern, problem);
     // What exists is taken as it is, whatever its name holds.
     let root = pattern.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
     let wild = pattern.strip_prefix(root).expect("it is an ancestor");
     let mut escaped = Path::new(&glob::Pattern::escape(&root.to_string_lossy())).join(wild);
-    // To the crate, a last `**` is the folders within one. To the shell, it is that folder's own files too.
+    // To the `glob` crate, a last `**` matches only the folders within a folder. To the shell, it matches that folder's
+    // own files too.
     if wild.ends_with("**") {
         escaped.push("*");
     }

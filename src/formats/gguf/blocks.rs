@@ -1,15 +1,15 @@
-//! Quantised elements as `float32`. A block has small ints, and the `float16` scales and offsets that they are multiplied by
-//! and added to. The order of those operations is that of the `gguf` package, and decides the last bit.
+//! Decodes quantised elements to `float32`. A block has small ints, and the `float16` scales and offsets that they are
+//! multiplied by and added to. The order of those operations is that of the `gguf` package, and decides the last bit.
 
 use crate::error::Result;
 use crate::host::{OpenFile, STAGING_BYTES, Source};
 use half::f16;
 
-/// Fills the elements of one block from its bytes.
+/// A function that fills the elements of one block from its bytes.
 pub type Decode = fn(&[u8], &mut [f32]);
 
 pub struct Dequantised {
-    /// At its first block.
+    /// The file, positioned at the tensor's first block.
     pub file: OpenFile,
     pub block_len: usize,
     pub block_bytes: usize,
@@ -42,7 +42,8 @@ fn half_at(block: &[u8], at: usize) -> f32 {
     f16::from_le_bytes([block[at], block[at + 1]]).to_f32()
 }
 
-/// `LEN` ints of `BITS` bits. The bytes come in runs of `RUN`, and each run gives the lowest bits of all its bytes before the next lowest.
+/// Unpacks `LEN` ints of `BITS` bits. The bytes come in runs of `RUN`, and each run gives the lowest bits of all its
+/// bytes before the next lowest.
 #[inline(always)]
 fn unpacked<const BITS: usize, const RUN: usize, const LEN: usize>(bytes: &[u8]) -> [u8; LEN] {
     let (mut ints, per_byte) = ([0; LEN], 8 / BITS);
@@ -53,7 +54,7 @@ fn unpacked<const BITS: usize, const RUN: usize, const LEN: usize>(bytes: &[u8])
     ints
 }
 
-/// Ints whose low bits and high bits lie apart.
+/// Joins the low bits and the high bits of ints, which are stored apart.
 #[inline(always)]
 fn joined<const LEN: usize>(low: [u8; LEN], low_bits: u32, high: [u8; LEN]) -> [u8; LEN] {
     std::array::from_fn(|index| low[index] | high[index] << low_bits)
@@ -68,7 +69,7 @@ fn centred<const GROUPS: usize>(elements: &mut [f32], ints: &[u8], zero: i16, sc
     }
 }
 
-/// The same with `scale × int + offset`.
+/// Sets each element to `scale × int + offset`. The elements are in equal groups, each with a scale and an offset.
 #[inline(always)]
 fn shifted<const GROUPS: usize>(elements: &mut [f32], ints: &[u8], groups: [(f32, f32); GROUPS]) {
     let len = ints.len() / GROUPS;
@@ -77,7 +78,7 @@ fn shifted<const GROUPS: usize>(elements: &mut [f32], ints: &[u8], groups: [(f32
     }
 }
 
-/// 32 ints of five bits: a word of their high bits, and then their low ones.
+/// Unpacks 32 ints of five bits, which are stored as a word of their high bits and then their low bits.
 fn five_bits(bytes: &[u8]) -> [u8; 32] {
     joined(unpacked::<4, 16, 32>(&bytes[4..]), 4, unpacked::<1, 1, 32>(bytes))
 }
@@ -103,14 +104,14 @@ pub fn q8_0(block: &[u8], elements: &mut [f32]) {
     elements.iter_mut().zip(&block[2..]).for_each(|(element, &int)| *element = scale * f32::from(int as i8));
 }
 
-/// Each of its 16 groups has a byte, with four bits of scale and four of minimum.
+/// Decodes a `q2_k` block. Each of its 16 groups has a byte, with four bits of scale and four of minimum.
 pub fn q2_k(block: &[u8], elements: &mut [f32]) {
     let (scale, minimum) = (half_at(block, 80), half_at(block, 82));
     let group = |index: usize| (scale * f32::from(block[index] & 15), -(minimum * f32::from(block[index] >> 4)));
     shifted::<16>(elements, &unpacked::<2, 32, 256>(&block[16..]), std::array::from_fn(group));
 }
 
-/// Each of its 16 groups has a scale of six bits.
+/// Decodes a `q3_k` block. Each of its 16 groups has a scale of six bits.
 pub fn q3_k(block: &[u8], elements: &mut [f32]) {
     let ints = joined(unpacked::<2, 32, 256>(&block[32..]), 2, unpacked::<1, 32, 256>(block));
     let (scale, of_groups) =
@@ -118,8 +119,8 @@ pub fn q3_k(block: &[u8], elements: &mut [f32]) {
     centred(elements, &ints, 4, of_groups.map(|own| scale * f32::from(i16::from(own) - 32)));
 }
 
-/// The scales and the offsets of the 8 groups of a `q4_k` or a `q5_k`, from six bits each. Those of the last four keep their two
-/// high bits above those of the first four.
+/// Returns the scales and the offsets of the 8 groups of a `q4_k` or a `q5_k` block, from six bits each. The last four
+/// groups keep their two high bits in the top of the bytes of the first four.
 fn eight_groups(block: &[u8]) -> [(f32, f32); 8] {
     let (scale, minimum, bytes) = (half_at(block, 0), half_at(block, 2), &block[4..16]);
     std::array::from_fn(|group| {
@@ -140,7 +141,7 @@ pub fn q5_k(block: &[u8], elements: &mut [f32]) {
     shifted(elements, &ints, eight_groups(block));
 }
 
-/// Each of its 16 groups has a signed byte of scale.
+/// Decodes a `q6_k` block. Each of its 16 groups has a signed byte of scale.
 pub fn q6_k(block: &[u8], elements: &mut [f32]) {
     let (ints, scale) =
         (joined(unpacked::<4, 64, 256>(block), 4, unpacked::<2, 32, 256>(&block[128..])), half_at(block, 208));

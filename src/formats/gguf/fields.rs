@@ -3,7 +3,7 @@
 use crate::host::OpenFile;
 use std::io::{BufReader, Read};
 
-/// Some types of metadata, by their numbers.
+/// The numbers that stand for some types of metadata.
 pub const UINT32: u32 = 4;
 const STRING: u32 = 8;
 const ARRAY: u32 = 9;
@@ -59,7 +59,7 @@ impl Fields {
         self.fill(&mut bytes).map(|()| bytes)
     }
 
-    /// Passes over so many values of one type, which lie within `depth` arrays.
+    /// Passes over `count` values of one type, which lie within `depth` arrays.
     pub fn skip_values(&mut self, value_type: u32, count: u64, depth: usize) -> Result<(), String> {
         let size = match value_type {
             0 | 1 | 7 => 1,

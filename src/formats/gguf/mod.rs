@@ -1,4 +1,5 @@
-//! GGUF, the format of llama.cpp: a header, metadata, a directory of the tensors, and then their elements.
+//! Reads GGUF, the format of llama.cpp. A file has a header, metadata, a directory of the tensors, and then their
+//! elements.
 
 mod blocks;
 mod fields;
@@ -18,21 +19,22 @@ pub const MAGIC: &[u8; 4] = b"GGUF";
 const ALIGNMENT_KEY: &[u8] = b"general.alignment";
 const DEFAULT_ALIGNMENT: u32 = 32;
 const MOST_TENSORS: u64 = 1 << 18;
-/// The format's own limit on keys. Names may have only 64 bytes, but some writers go beyond that.
+/// The format's own limit on the keys of metadata.
 const MOST_KEY_BYTES: u64 = u16::MAX as u64;
+/// The limit on the name of a tensor. The format allows only 64 bytes, but some writers go beyond that.
 const MOST_NAME_BYTES: u64 = 1024;
 
 /// What the directory says of one tensor.
 struct Listed {
     name: String,
-    /// In NumPy's order, which is the reverse of the file's.
+    /// The shape in NumPy's order, which is the reverse of the file's.
     shape: Vec<usize>,
     type_number: u32,
-    /// From the start of all the elements.
+    /// The tensor's position in bytes, from the start of all the tensors' elements.
     offset: u64,
 }
 
-/// Reads the header and the metadata. Gives the number of tensors, and the alignment of their elements.
+/// Reads the header and the metadata. Returns the number of tensors, and the alignment of their elements.
 fn head(fields: &mut Fields) -> Result<(u64, u32), String> {
     if fields.bytes().ok().as_ref() != Some(MAGIC) {
         return Err("it does not start as a GGUF file does".into());
@@ -72,7 +74,8 @@ fn listed(fields: &mut Fields) -> Result<Listed, String> {
     Ok(Listed { name, shape, type_number: fields.u32()?, offset: fields.u64()? })
 }
 
-/// `elements` is at the start of all the tensors' elements, which take `room` bytes.
+/// Makes the entry of a listed tensor. `elements` is at the start of all the tensors' elements, which take `room`
+/// bytes.
 fn entry(Listed { name, shape, type_number, offset }: Listed, elements: &OpenFile, room: u64) -> Result<Entry, String> {
     let len = element_count(&shape).map_err(|error| format!("tensor `{name}`: {error}"))?;
     let unread = |dtype: &str| Err(format!("tensor `{name}` has type {dtype}, which is not read"));

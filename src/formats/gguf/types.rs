@@ -5,7 +5,7 @@ use crate::shape::DType;
 
 pub struct Type {
     pub name: &'static str,
-    /// The elements of a block, and its bytes.
+    /// The number of elements in a block.
     pub block_len: usize,
     pub block_bytes: usize,
     pub reading: Reading,

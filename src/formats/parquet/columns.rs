@@ -1,7 +1,8 @@
-//! How each column of a Parquet file is decoded.
+//! Decides how each column of a Parquet file is decoded.
 //!
-//! Its Parquet type decides. The Arrow schema that some writers add only says what plain ints stand for, and the zone of instants: followed further,
-//! it would refuse sound files, such as one whose row groups together have more categories than its codes can number.
+//! A column's Parquet type decides. The Arrow schema that some writers add only says what plain ints stand for, and the
+//! zone of instants: followed further, it would refuse sound files, such as one whose row groups together have more
+//! categories than its codes can number.
 
 use crate::columnar::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, item_of};
 use crate::formats::arrow::{CONTINUATION, field_of};
@@ -20,29 +21,31 @@ const NOT_SUPPORTED: &str = "a value of a type that is not supported";
 
 /// A column, or a member of its records.
 pub struct Column {
-    /// With the type that it is read as.
+    /// The column's field, with the type that it is read as.
     pub field: Field,
     pub decoding: Decoding,
 }
 
 pub enum Decoding {
-    /// What it holds instead of what can be read.
+    /// The column cannot be read, and the text says what it holds.
     Impossible(&'static str),
     Leaves(Leaves),
-    /// At least one of the members can be read, which shows where the records are missing.
+    /// The column holds records with these members. At least one member can be read, which shows where the records are
+    /// missing.
     Records(Vec<Column>),
 }
 
 /// What Parquet stores for one column or member: a leaf of its schema, or for lists of records several.
 pub struct Leaves {
     pub places: Range<usize>,
-    /// It has nothing else, but for the records that they lie within.
+    /// A schema that has only these leaves, and the records that they lie within.
     pub schema: SchemaDescriptor,
-    /// The number of those.
+    /// The number of records that the leaves lie within.
     pub depth: usize,
     pub stored: Stored,
 }
 
+/// How a column's values are stored, as far as that changes how they are read.
 #[derive(Clone, Copy)]
 pub enum Stored {
     Usually,
@@ -53,7 +56,8 @@ pub enum Stored {
     Interval,
 }
 
-/// The fields of the Arrow schema that a writer may have added, with nothing for one whose type Arrow for Rust lacks.
+/// Returns the fields of the Arrow schema that a writer may have added, by name. A field is `None` if Arrow for Rust
+/// lacks its type.
 fn added_fields(metadata: &FileMetaData) -> Option<HashMap<String, Option<Field>>> {
     let pair = metadata.key_value_metadata()?.iter().find(|pair| pair.key == parquet::arrow::ARROW_SCHEMA_META_KEY)?;
     let bytes = BASE64_STANDARD.decode(pair.value.as_ref()?).ok()?;
@@ -77,7 +81,8 @@ fn values_of(data_type: &DataType) -> &DataType {
     if let DataType::Dictionary(_, values) = data_type { values } else { data_type }
 }
 
-/// A schema of one column, or of one member within some records, from the outermost on.
+/// Returns a schema that has only one column, or only one member within the records `above` it, which are given from
+/// the outermost on.
 fn alone(column: TypePtr, above: &[&TypePtr]) -> Result<SchemaDescriptor> {
     let within = |member: TypePtr, record: &&TypePtr| {
         let group = Type::group_type_builder(record.name()).with_repetition(record.get_basic_info().repetition());
@@ -91,7 +96,7 @@ fn count_leaves(column: &Type) -> usize {
     if column.is_group() { column.get_fields().iter().map(|own| count_leaves(own)).sum() } else { 1 }
 }
 
-/// The field of one member, in the Arrow schema that a writer has added.
+/// Returns the field of one member in the Arrow schema that a writer has added.
 fn added_member<'a>(record: Option<&'a Field>, name: &str) -> Option<&'a Field> {
     let DataType::Struct(members) = record?.data_type() else { return None };
     members.find(name).map(|(_, member)| &**member)
@@ -110,7 +115,8 @@ impl Column {
         metadata.schema_descr().root_schema().get_fields().iter().map(column).collect()
     }
 
-    /// What some names lead to, as far as there are records, and the names that are then left. There is nothing if a record lacks one.
+    /// Follows a path of names down through records. Returns the column that it reaches, and the names that are left
+    /// where the records end. Returns `None` if a record lacks one of the names.
     pub fn at<'a>(&self, path: &'a [String]) -> Option<(&Self, &'a [String])> {
         let (Decoding::Records(members), Some((name, rest))) = (&self.decoding, path.split_first()) else {
             return Some((self, path));
@@ -122,7 +128,8 @@ impl Column {
         Self { field: Field::new(column.name(), DataType::Binary, true), decoding: Decoding::Impossible(what) }
     }
 
-    /// `above` are the records that it lies within. Its leaves start at `next_leaf`, which is moved past them.
+    /// Decides how a column is decoded. `above` has the records that the column lies within. Its leaves start at
+    /// `next_leaf`, which is moved past them.
     fn of(column: &TypePtr, above: &[&TypePtr], next_leaf: &mut usize, added: Option<&Field>) -> Self {
         let info = column.get_basic_info();
         let is_repeated = info.repetition() == Repetition::REPEATED;
@@ -178,7 +185,7 @@ impl Column {
             }
             (DataType::Binary, Some(meant)) if meant.is_string() => DataType::Utf8View,
             (DataType::Utf8, _) => DataType::Utf8View,
-            // They are stored in at most 64 bits, and widening them would take as long as decoding them.
+            // These decimals are stored in at most 64 bits, and widening them would take as long as decoding them.
             (&DataType::Decimal128(precision @ ..=18, scale), _)
                 if matches!(column.get_physical_type(), Physical::INT32 | Physical::INT64) =>
             {

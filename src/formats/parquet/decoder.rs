@@ -20,7 +20,8 @@ type Result<T> = std::result::Result<T, ArrowError>;
 /// Which rows have each of the records that some cells lie within, from the outermost on.
 type NullsAbove = Vec<Option<NullBuffer>>;
 
-/// Whether every page holds codes. If some hold the text itself, making codes of that would be wasted.
+/// Whether every page holds dictionary codes. If some pages hold the text itself, making codes of that text would be
+/// wasted work.
 fn is_all_coded(chunk: &ColumnChunkMetaData) -> bool {
     let coded = [Encoding::RLE_DICTIONARY, Encoding::PLAIN_DICTIONARY];
     match chunk.page_encoding_stats_mask() {
@@ -29,7 +30,7 @@ fn is_all_coded(chunk: &ColumnChunkMetaData) -> bool {
     }
 }
 
-/// The field of a column whose records, to some depth, have only the member of this field.
+/// Wraps `member` in the first `depth` records of `column`, each of which then has only one member.
 fn within_records(column: &Type, depth: usize, member: Field) -> Field {
     if depth == 0 {
         return member;
@@ -41,7 +42,8 @@ fn within_records(column: &Type, depth: usize, member: Field) -> Field {
 
 pub enum Decoder<'a> {
     Impossible(&'static str),
-    /// It has two readers for INT96: in nanoseconds, which may wrap around, and in microseconds.
+    /// A column that is read from its leaves. INT96 has two readers: one in nanoseconds, which may wrap around, and one
+    /// in microseconds.
     Leaves(&'a Field, &'a Leaves, Vec<ParquetRecordBatchReader>),
     Records(Vec<(&'a str, Decoder<'a>)>),
 }
@@ -80,7 +82,8 @@ impl<'a> Decoder<'a> {
         self.next(rows).map(|(chunk, _)| chunk)
     }
 
-    /// Only what can be read tells where the records above it are.
+    /// Decodes the next `rows` cells. Also returns the nulls of the records above them, which only a column that can be
+    /// read knows.
     fn next(&mut self, rows: usize) -> Result<(Chunk, Option<NullsAbove>)> {
         match self {
             Self::Impossible(what) => Ok((Chunk::unreadable(rows, (*what).into()), None)),

@@ -9,13 +9,14 @@ use parquet::file::metadata::{ParquetMetaData, ParquetMetaDataReader};
 use parquet::schema::types::Type;
 use std::io::Read;
 
-/// The `parquet` crate takes a frame of the stack for each level of a schema, and has no limit. A level is at least five bytes of
-/// the footer. Only the part of a stack that is used takes memory.
+/// The bytes of stack that are reserved for each byte of the footer. The `parquet` crate takes a stack frame for each
+/// level of a schema, and has no limit. A level is at least five bytes of the footer. Only the part of a stack that is
+/// used takes memory.
 const STACK_FOR_A_BYTE: usize = 512;
 const LEAST_STACK: usize = 1 << 20;
 const MOST_STACK: usize = 1 << 30;
 
-/// The row counts as one level, and a list as two.
+/// Whether a schema is nested more than `levels_left` deep. The row counts as one level, and a list as two.
 fn is_too_deep(column: &Type, levels_left: usize) -> bool {
     column.is_group() && (levels_left == 0 || column.get_fields().iter().any(|own| is_too_deep(own, levels_left - 1)))
 }
@@ -29,7 +30,7 @@ pub fn read_footer(file: &OpenFile) -> Result<ParquetMetaData> {
         }
         Ok(metadata)
     };
-    // Its length comes before the last four bytes. If it cannot be read, the crate says why.
+    // The footer's length comes before the file's last four bytes. If it cannot be read, the `parquet` crate says why.
     let mut length = [0; 4];
     _ = file.at(file.size().saturating_sub(8)).read_exact(&mut length);
     let footer_bytes = u64::from(u32::from_le_bytes(length)).min(file.size()) as usize;

@@ -1,4 +1,4 @@
-//! Parquet.
+//! Reads and writes Parquet files.
 
 mod columns;
 mod decoder;

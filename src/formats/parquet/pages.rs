@@ -1,4 +1,4 @@
-//! What the `parquet` crate needs to decode some leaves of one row group, and no others.
+//! Gives the `parquet` crate the pages that it needs to decode some leaves of one row group, and no others.
 
 use crate::host::OpenFile;
 use bytes::Bytes;
@@ -11,7 +11,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 use std::io::{BufReader, Read};
 use std::sync::Arc;
 
-/// The header of a page is small, unless it has long statistics.
+/// The size of the buffer for the header of a page, which is small unless it has long statistics.
 const HEADER_BYTES: usize = 1024;
 
 /// A file that threads read side by side. The crate's own reader of files shares one cursor among them.
@@ -47,7 +47,7 @@ pub struct RowGroup<'a> {
     pub own: &'a RowGroupMetaData,
 }
 
-/// It stands for a file that has only this row group, and only the leaves from one on.
+/// A stand-in for a file that has only one row group, and only the leaves from `first` on.
 pub struct SomeLeaves<'a> {
     pub group: RowGroup<'a>,
     pub first: usize,

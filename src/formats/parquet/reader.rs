@@ -1,4 +1,4 @@
-//! A Parquet file with a part for each row group.
+//! Reads a Parquet file as a table file, with a part for each row group.
 
 use super::columns::{Column, Decoding, Stored};
 use super::decoder::Decoder;
@@ -25,7 +25,7 @@ pub struct Parquet {
     columns: Vec<Column>,
     schema: Schema,
     fields: Vec<Field>,
-    /// Those of the row groups. Some writers have left the footer's own count wrong.
+    /// The total of the row groups' rows. Some writers have left the footer's own count wrong.
     rows: usize,
 }
 
@@ -33,7 +33,7 @@ fn damaged(file: &OpenFile, problem: impl std::fmt::Display) -> Error {
     undecodable(file, "Parquet", problem)
 }
 
-/// The cells within the lists and the records of a column, which take memory as others do.
+/// Counts the cells within the lists and the records of a column, which take memory as others do.
 fn items_within(column: &Column, group: &RowGroupMetaData) -> usize {
     match &column.decoding {
         Decoding::Leaves(leaves) if matches!(leaves.stored, Stored::Lists) => leaves
@@ -66,7 +66,7 @@ impl Parquet {
         Ok(Self { file: file.clone(), metadata, columns, fields: Field::all_of(&schema), schema, rows })
     }
 
-    /// `rows` are those of the group within the file.
+    /// Decodes a row group, and passes each batch to `give`. `rows` is the range of the group's rows within the file.
     fn decode<'a>(
         &'a self,
         group: &RowGroupMetaData,

@@ -18,7 +18,7 @@ pub fn write(gpu: &Gpu, table: &Table, path: &Path, overwrite: bool) -> Result<(
     if table.names().is_empty() {
         return Err(Error::file(path, "Parquet needs a table with at least one column"));
     }
-    // Its size is not known until it has been compressed.
+    // The file's size is not known until it has been compressed, so no disk space is asked for.
     write_whole(path, overwrite, 0, |sink| {
         let mut position = 0;
         let mut drain = |writer: &mut ArrowWriter<Vec<u8>>| {

@@ -1,4 +1,5 @@
-//! The files of `torch.save`: a zip archive of a pickle, which describes the tensors, and a member for each of their storages.
+//! Reads the files of `torch.save`. Each is a zip archive with a pickle, which describes the tensors, and a member for
+//! each of their storages.
 //!
 //! The pickle is read as data only. Nothing that it names is imported, called or run.
 
@@ -20,10 +21,10 @@ use tensor::Tensor;
 use zip::ZipArchive;
 
 pub const ZIP_MAGIC: &[u8] = b"PK\x03\x04";
-/// What a file of the older form starts with, after the two bytes of its pickle's protocol.
+/// The bytes that a file of the older form starts with, after the two bytes of its pickle's protocol.
 pub const OLD_MAGIC: &[u8] = b"\x8a\x0a\x6c\xfc\x9c\x46\xf9\x20\x6a\xa8\x50\x19";
 
-/// A tensor takes some 200 bytes of it.
+/// The limit on the size of the pickle. A tensor takes some 200 bytes of it.
 const MOST_PICKLE_BYTES: u64 = 128 << 20;
 
 /// The zip archive, whose members all lie in one folder.
@@ -48,7 +49,7 @@ impl<'a> Records<'a> {
         Ok(Self { file, folder: folder.ok_or("it is a zip archive, but has no `data.pkl` as PyTorch's do")?, archive })
     }
 
-    /// One record, if the archive has it. Errors in reading it call it the array `name`.
+    /// Returns one record, if the archive has it. Errors in reading the record call it the array `name`.
     fn member(&mut self, record: &str, name: &str) -> Result<Option<Member>, String> {
         let Some(index) = self.archive.index_for_name(&format!("{}/{record}", self.folder)) else { return Ok(None) };
         let zipped = self.archive.by_index_raw(index).map_err(|error| error.to_string());
@@ -56,7 +57,7 @@ impl<'a> Records<'a> {
         member.map(Some).map_err(|problem| format!("record `{record}`: {problem}"))
     }
 
-    /// All the bytes of a record, or none if it is absent.
+    /// Returns all the bytes of a record, or no bytes if it is absent. Fails if it has more than `most`.
     fn read(&mut self, record: &str, most: u64) -> Result<Vec<u8>, String> {
         let Some(member) = self.member(record, record)? else { return Ok(Vec::new()) };
         if member.size > most {
@@ -84,7 +85,8 @@ impl<'a> Records<'a> {
         }
         let (dtype, shape) = (tensor.dtype, tensor.layout.shape.clone());
         let (start, bytes) = ((tensor.offset * dtype.bytes()) as u64, tensor.layout.len() * dtype.bytes());
-        // Views read only parts of a storage, and PyTorch may leave its checksum out, so that of a stored member is not verified.
+        // Views read only parts of a storage, and PyTorch may leave its checksum out, so that of a stored member is not
+        // verified.
         let mut stored = match member.deflated {
             true => Stored::new(dtype, tensor.layout, Member { header_len: start, ..member }),
             false => Stored::new(dtype, tensor.layout, member.file.at(start)),
@@ -122,7 +124,7 @@ fn entries(file: &OpenFile) -> Result<Vec<Entry>, String> {
     Ok(entries)
 }
 
-/// A lone tensor has no name.
+/// Lists the tensors of a file. A lone tensor has an empty name.
 pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
     entries(file).map_err(|problem| file.error(problem))
 }

@@ -3,14 +3,14 @@
 use super::pickle::{Id, Object, Pickle};
 
 const MOST_DEPTH: usize = 64;
-/// A list may hold another many times over, so a small pickle can stand for any number of names. This bounds their bytes, with
-/// one more for each.
+/// The limit on the total bytes of the names, with one more counted for each. A list may hold another many times over,
+/// so a small pickle can stand for any number of names.
 const MOST_NAME_BYTES: usize = 32 << 20;
 const MOST_LEAVES: usize = 1 << 18;
 
-/// What are dicts even when they are empty.
+/// The classes whose objects are dicts even when they are empty.
 const DICTS: [&str; 2] = ["collections.OrderedDict", "collections.defaultdict"];
-/// What protocol 2 writes bytes with.
+/// The functions that protocol 2 writes bytes with.
 const BYTES: [&str; 2] = ["_codecs.encode", "__builtin__.bytes"];
 
 /// An object that is not a container, nor a plain number or text.
@@ -21,13 +21,13 @@ pub struct Leaf {
 
 struct Walk<'a> {
     pickle: &'a Pickle<'a>,
-    /// That of the object at hand.
+    /// The name of the object at hand.
     name: String,
     name_bytes: usize,
     leaves: Vec<Leaf>,
 }
 
-/// They come in the order in which they were saved.
+/// Returns the leaves of a pickle, in the order in which they were saved.
 pub fn leaves(pickle: &Pickle) -> Result<Vec<Leaf>, String> {
     let mut walk = Walk { pickle, name: String::new(), name_bytes: 0, leaves: Vec::new() };
     walk.visit(pickle.root, 0).map(|()| walk.leaves)

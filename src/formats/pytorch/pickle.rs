@@ -1,14 +1,15 @@
-//! Reads a pickle into plain objects. Where Python would call something, this only notes what, and with which arguments.
+//! Reads a pickle into plain objects. Where Python would call something, this only notes what, and with which
+//! arguments.
 //!
-//! Objects lie in one list and name each other by their places in it. So neither reading nor dropping them recurses, and a
-//! reference takes four bytes, whatever it refers to.
+//! Objects lie in one list and name each other by their places in it. So neither reading nor dropping them recurses,
+//! and a reference takes four bytes, whatever it refers to.
 
 use std::collections::HashMap;
 
 /// The most objects and references together. A tensor takes about 40.
 const MOST_STEPS: usize = 1 << 22;
 
-/// The place of an object.
+/// The index of an object in the pickle's list.
 pub type Id = u32;
 
 pub enum Object<'a> {
@@ -22,20 +23,20 @@ pub enum Object<'a> {
     Global(&'a [u8], &'a [u8]),
     /// A list, a tuple or a set.
     Sequence(Vec<Id>),
-    /// Keys and values, in turn.
+    /// A dict, as its keys and values in turn.
     Dict(Vec<Id>),
-    /// Something that lies outside the pickle, by what identifies it.
+    /// An object that lies outside the pickle, given by its persistent id.
     Persistent(Id),
     Call(Box<Call>),
 }
 
-/// The result of a class or a function.
+/// The result of calling a class or a function.
 pub struct Call {
     pub callable: Id,
     pub arguments: Id,
-    /// The keys and values that it was then given as a dict.
+    /// The keys and values that the result was then given as a dict.
     pub entries: Vec<Id>,
-    /// Whether it was given attributes or items too.
+    /// Whether the result was given attributes or items too.
     pub has_state: bool,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Pickle<'a> {
         if let Object::Sequence(items) = self.get(id) { Some(items) } else { None }
     }
 
-    /// The name of a class or a function after that of its module, both cut to a length that can be shown.
+    /// Returns the name of a class or a function as `module.name`, with both parts cut to a length that can be shown.
     pub fn global(&self, id: Id) -> Option<String> {
         let Object::Global(module, name) = self.get(id) else { return None };
         let shown = |bytes: &[u8]| String::from_utf8_lossy(&bytes[..bytes.len().min(100)]).into_owned();
@@ -76,7 +77,7 @@ struct Machine<'a> {
     rest: &'a [u8],
     objects: Vec<Object<'a>>,
     stack: Vec<Id>,
-    /// Places in the stack at which runs of items start.
+    /// The places in the stack at which runs of items start.
     marks: Vec<usize>,
     memo: HashMap<u32, Id>,
     steps: usize,
@@ -94,12 +95,12 @@ impl<'a> Machine<'a> {
         self.bytes(LEN)?.try_into().map_err(|_| CUT_SHORT)
     }
 
-    /// An unsigned number of so many bytes.
+    /// Reads a little-endian unsigned number of `width` bytes.
     fn number(&mut self, width: usize) -> Result<u64, &'static str> {
         Ok(self.bytes(width)?.iter().rev().fold(0, |number, &byte| number << 8 | u64::from(byte)))
     }
 
-    /// Bytes that come after their length, which is a number of this width.
+    /// Reads bytes that come after their length, which is a number of `width` bytes.
     fn counted(&mut self, width: usize) -> Result<&'a [u8], &'static str> {
         let len = self.number(width)?;
         self.bytes(len.try_into().map_err(|_| CUT_SHORT)?)
@@ -114,7 +115,7 @@ impl<'a> Machine<'a> {
         self.last(1).map(|items| items[0])
     }
 
-    /// Takes so many items off the stack, none of them from below a mark.
+    /// Takes `count` items off the stack, none of them from below a mark.
     fn last(&mut self, count: usize) -> Result<Vec<Id>, &'static str> {
         let first =
             self.stack.len().checked_sub(count).filter(|first| self.marks.last().is_none_or(|mark| mark <= first));
@@ -149,7 +150,8 @@ impl<'a> Machine<'a> {
         ))
     }
 
-    /// Each instruction adds at most one object and one reference, so counting them bounds the memory.
+    /// Carries out one instruction. Each instruction adds at most one object and one reference, so counting them bounds
+    /// the memory.
     fn step(&mut self, opcode: u8) -> Result<(), String> {
         self.steps += 1;
         if self.steps > MOST_STEPS {
@@ -165,7 +167,8 @@ impl<'a> Machine<'a> {
         }
     }
 
-    /// Carries out an instruction that makes an object. The comments have the names that Python's `pickletools` gives them.
+    /// Returns the object that an instruction makes, or `None` if the instruction is of another kind. The comments have
+    /// the names that Python's `pickletools` gives the instructions.
     fn make(&mut self, opcode: u8) -> Result<Option<Object<'a>>, &'static str> {
         Ok(Some(match opcode {
             // NONE, NEWTRUE, NEWFALSE
@@ -206,7 +209,7 @@ impl<'a> Machine<'a> {
         }))
     }
 
-    /// Carries out any other instruction.
+    /// Carries out an instruction that makes no object.
     fn arrange(&mut self, opcode: u8) -> Result<(), String> {
         match opcode {
             // PROTO, FRAME, MARK, POP, POP_MARK
@@ -240,7 +243,7 @@ impl<'a> Machine<'a> {
     }
 }
 
-/// An int in two's complement, with its lowest byte first.
+/// Decodes an int in two's complement, with its lowest byte first.
 fn signed(bytes: &[u8]) -> Object<'_> {
     let fill = bytes.last().map_or(0, |&highest| i64::from(highest as i8 >> 7));
     match bytes.len() {
@@ -249,7 +252,7 @@ fn signed(bytes: &[u8]) -> Object<'_> {
     }
 }
 
-/// An int or a bool, as the first protocols write them.
+/// Decodes an int or a bool, as the first protocols write them.
 fn decimal(line: &[u8]) -> Object<'_> {
     match line {
         b"00" | b"01" => Object::Bool(line == b"01"),

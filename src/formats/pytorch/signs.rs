@@ -1,4 +1,4 @@
-//! The conjugates and negations that PyTorch leaves to whoever reads a tensor.
+//! Applies the conjugates and negations that PyTorch leaves to whoever reads a tensor.
 
 use crate::host::{Edited, Stored};
 
@@ -8,7 +8,7 @@ pub struct Flips {
     pub negates: bool,
 }
 
-/// The array with the sign bits of its floats flipped.
+/// Returns the array with the sign bits of its floats flipped as the flags ask.
 pub fn flipped(stored: Stored, Flips { conjugates, negates }: Flips) -> Stored {
     let (dtype, width) = (stored.dtype, stored.dtype.part().bytes());
     let by_part = [negates, negates != (conjugates && dtype.is_complex())];

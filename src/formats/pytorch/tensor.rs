@@ -4,9 +4,9 @@ use super::pickle::{Id, Object, Pickle};
 use super::signs::Flips;
 use crate::shape::{DType, Layout, MAX_ELEMENTS, MAX_RANK, element_count};
 
-/// A tensor may be wrapped as a parameter, and as a class with attributes.
+/// The limit on the calls round a tensor, which may be wrapped as a parameter, and as a class with attributes.
 const MOST_WRAPPERS: usize = 4;
-/// PyTorch's own keys are short numbers.
+/// The limit on the key of a storage. PyTorch's own keys are short numbers.
 const MOST_KEY_BYTES: usize = 200;
 
 /// The classes of typed storages. Newer types have none, and are named beside a storage of bytes.
@@ -33,7 +33,7 @@ pub struct Tensor {
     pub storage: String,
     pub storage_bytes: u64,
     pub dtype: DType,
-    /// The element of the storage at which its layout starts.
+    /// The element of the storage at which the tensor's layout starts.
     pub offset: usize,
     pub layout: Layout,
     pub flips: Flips,
@@ -41,7 +41,8 @@ pub struct Tensor {
 
 const MALFORMED: &str = "it is not described as PyTorch describes a tensor";
 
-/// The tensor that an object is, or else the name of its class or type. It fails if a tensor is damaged.
+/// Reads an object as a tensor. The inner error is the name of the class or type of an object that is not a tensor
+/// which can be read. The outer error says that a tensor is damaged.
 pub fn read(pickle: &Pickle, object: Id) -> Result<Result<Tensor, String>, String> {
     let (mut call, mut wrappers) = (call_of(pickle, object), 0..MOST_WRAPPERS);
     while let (Some((function, arguments)), Some(_)) = (&call, wrappers.next()) {
@@ -76,7 +77,7 @@ pub fn read(pickle: &Pickle, object: Id) -> Result<Result<Tensor, String>, Strin
     Ok(Err(pickle.global(class).unwrap_or("Python object".into())))
 }
 
-/// The name and the arguments of a call whose result has been left as it was.
+/// Returns the name and the arguments of a call whose result has been left as it was.
 fn call_of<'a>(pickle: &'a Pickle, object: Id) -> Option<(String, &'a [Id])> {
     let Object::Call(call) = pickle.get(object) else { return None };
     pickle.global(call.callable).zip(pickle.items(call.arguments)).filter(|_| !call.has_state)
@@ -94,7 +95,7 @@ fn counts(pickle: &Pickle, object: Id) -> Result<Vec<usize>, String> {
     }
 }
 
-/// PyTorch notes a conjugate or a negation that it has not carried out, in a dict of flags.
+/// Reads the dict of flags in which PyTorch notes a conjugate or a negation that it has not carried out.
 fn flips(pickle: &Pickle, notes: Option<&Id>) -> Result<Flips, &'static str> {
     let mut flips = Flips::default();
     let entries = match notes.map(|&notes| pickle.get(notes)) {
