@@ -5,7 +5,7 @@
 //! fold.
 
 use super::finding::Findings;
-use super::grids::{BIAS, Bits, FRACTION_BITS, GRID_BITS, Grid};
+use super::grids::{BIAS, BitRange, FRACTION_BITS, GRID_BITS, Grid};
 use super::strip::{Portion, Strip, TALL_ROWS, WIDTH};
 use super::widening;
 use crate::exact::Monomial;
@@ -59,7 +59,7 @@ fn add_in_float64<S: Simd>(
         #[inline(always)]
         |values| totals = [totals[1], totals[0] + values],
     );
-    let Some(bits) = Bits::of(magnitudes, format) else { return true };
+    let Some(bits) = BitRange::of(magnitudes, format) else { return true };
     let gained = strip.rows.div_ceil(totals.len()).next_power_of_two().ilog2() as i32;
     if !magnitudes.largest.is_finite() || bits.top - bits.lowest + gained > FRACTION_BITS + 1 {
         return false;
@@ -80,8 +80,8 @@ fn add_on_two_grids<S: Simd>(
     found: &mut Findings,
 ) -> bool {
     let first_row = widening::widen(simd, portion, &strip.part(0..1), DType::Float64, &mut [()], |_| ());
-    let Some(top) = Bits::of(first_row, format).map(|bits| bits.top + HEADROOM_BITS) else { return false };
-    let room = Bits { lowest: top - 2 * GRID_BITS, top };
+    let Some(top) = BitRange::of(first_row, format).map(|bits| bits.top + HEADROOM_BITS) else { return false };
+    let room = BitRange { lowest: top - 2 * GRID_BITS, top };
     if !room.suits_grids() {
         return false;
     }
@@ -98,7 +98,7 @@ fn add_on_two_grids<S: Simd>(
     );
     // An infinity or a NaN is above any top that suits grids. Staying strictly below the top keeps a bit free for the
     // carries of a tall strip.
-    let fits = Bits::of(magnitudes, format).is_some_and(|bits| bits.lowest >= room.lowest && bits.top < room.top);
+    let fits = BitRange::of(magnitudes, format).is_some_and(|bits| bits.lowest >= room.lowest && bits.top < room.top);
     if fits {
         coarse.report(strip, Monomial::A, found);
         fine.report(strip, Monomial::A, found);

@@ -27,13 +27,13 @@ impl Buffer {
         if let Some(lent) = runs.as_one().and_then(|run| source.lend(run.start * size..run.end * size)) {
             return Ok(lent);
         }
-        let bytes = self.first(runs.packed_len() * size);
+        let bytes = self.aligned(runs.packed_len() * size);
         source.read_runs(runs, size, bytes)?;
         Ok(bytes)
     }
 
     /// Returns `len` aligned bytes of the buffer, which may hold stale data.
-    fn first(&mut self, len: usize) -> &mut [u8] {
+    fn aligned(&mut self, len: usize) -> &mut [u8] {
         self.0.resize(self.0.len().max(len + ALIGNMENT), 0);
         let start = self.0.as_ptr().addr().wrapping_neg() % ALIGNMENT;
         &mut self.0[start..start + len]

@@ -4,7 +4,7 @@ use super::finding::{Census, Fact, Findings};
 use super::strip::{Flags, Strip};
 
 /// The cells of a strip by kind. Each cell is flagged in exactly one of the fields.
-pub struct Sorted {
+pub struct Classified {
     pub finite: Flags,
     pub missing: Flags,
     pub nan: Flags,
@@ -12,7 +12,7 @@ pub struct Sorted {
     pub minus_inf: Flags,
 }
 
-impl Sorted {
+impl Classified {
     /// Adds the census of each of the strip's lanes to `found`.
     #[inline(always)]
     pub fn report(&self, strip: &Strip, found: &mut Findings) {

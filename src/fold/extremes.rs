@@ -5,12 +5,12 @@ use crate::shape::DType;
 /// Extends a pair of extremes to include `key`.
 #[inline(always)]
 pub fn offer<T: Ord + Copy>(extremes: &mut [T; 2], key: T) {
-    widen(extremes, [key; 2]);
+    merge_extremes(extremes, [key; 2]);
 }
 
 /// Extends a pair of extremes to include another pair.
 #[inline(always)]
-pub fn widen<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
+pub fn merge_extremes<T: Ord + Copy>([least, greatest]: &mut [T; 2], [low, high]: [T; 2]) {
     (*least, *greatest) = (low.min(*least), high.max(*greatest));
 }
 

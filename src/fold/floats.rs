@@ -1,6 +1,6 @@
 //! Folds a strip of floats.
 
-use super::census::Sorted;
+use super::census::Classified;
 use super::extremes;
 use super::finding::{Findings, Wanted};
 use super::grids::{self, floats};
@@ -13,9 +13,9 @@ use crate::shape::{DType, FloatFormat};
 use fearless_simd::i64x8;
 use fearless_simd::prelude::*;
 
-/// Sorts the cells into kinds, and zeros every word of `rows` that takes no part in a sum.
+/// Flags each cell by its kind, and zeros every word of `rows` that takes no part in a sum.
 #[inline(always)]
-fn screen<S: Simd>(simd: S, rows: &mut [Row], strip: &Strip, missing: Flags) -> Sorted {
+fn classify<S: Simd>(simd: S, rows: &mut [Row], strip: &Strip, missing: Flags) -> Classified {
     let present = strip.cells().without(&missing);
     let [mut nan, mut inf, mut minus_inf] = [Flags::NONE; 3];
     for (index, row) in rows.iter().enumerate() {
@@ -26,7 +26,7 @@ fn screen<S: Simd>(simd: S, rows: &mut [Row], strip: &Strip, missing: Flags) -> 
     }
     let finite = present.without(&nan).without(&inf).without(&minus_inf);
     strip::keep_only(simd, rows, &finite);
-    Sorted { finite, missing, nan, inf, minus_inf }
+    Classified { finite, missing, nan, inf, minus_inf }
 }
 
 /// Maps the bits of floats to ints that order as the floats do, with -0.0 below 0.0. The mapping is its own inverse.
@@ -75,13 +75,13 @@ pub fn fold<S: Simd>(
         #[inline(always)]
         |values| values.to_bits().to_array(),
     );
-    let mut sorted = None;
+    let mut classified = None;
     if missing.is_some() || !magnitudes.largest.is_finite() {
-        sorted.insert(screen(simd, rows, strip, missing.unwrap_or(Flags::NONE))).report(strip, found);
+        classified.insert(classify(simd, rows, strip, missing.unwrap_or(Flags::NONE))).report(strip, found);
         magnitudes = Magnitudes::of(simd, rows);
     }
     if wanted.extremes {
-        let finite = sorted.map_or_else(|| strip.cells(), |sorted| sorted.finite);
+        let finite = classified.map_or_else(|| strip.cells(), |classified| classified.finite);
         strip.report_bounds(strip::key_bounds(simd, rows, &finite, keys), from_key, found);
     }
     let Some(elements) = Part::of(magnitudes, format) else { return };

@@ -36,12 +36,12 @@ fn last_bit(magnitude: u64, format: FloatFormat) -> i32 {
 
 /// The range of bits that some terms occupy. Every term is a multiple of `2^lowest`, and at most `2^top` in magnitude.
 #[derive(Clone, Copy)]
-pub struct Bits {
+pub struct BitRange {
     pub lowest: i32,
     pub top: i32,
 }
 
-impl Bits {
+impl BitRange {
     /// Returns the range that finite values of a format with these magnitudes occupy, or `None` if they are all zeros.
     pub fn of(magnitudes: Magnitudes, format: FloatFormat) -> Option<Self> {
         let [largest, smallest] = [magnitudes.largest, magnitudes.smallest].map(f64::to_bits);
@@ -97,7 +97,7 @@ impl<S: Simd> Grid<S> {
 
 /// Adds terms that suit the grids to their lanes' `sum`. The terms are overwritten with remainders on the way.
 #[inline(always)]
-pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: Bits, strip: &Strip, sum: Monomial, found: &mut Findings) {
+pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: BitRange, strip: &Strip, sum: Monomial, found: &mut Findings) {
     for exponent in (0..bits.grids()).rev().map(|number| bits.lowest + number * GRID_BITS) {
         let mut grid = Grid::new(simd, exponent, strip);
         if exponent == bits.lowest {

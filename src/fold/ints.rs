@@ -1,6 +1,6 @@
 //! Folds a strip of ints or bools. Every type is widened to 64 bits.
 
-use super::census::Sorted;
+use super::census::Classified;
 use super::finding::{Findings, Wanted};
 use super::spill::terms;
 use super::strip::{self, Flags, Portion, Row, Strip, Words, in_words};
@@ -15,14 +15,14 @@ const LOW_HALF: u64 = u32::MAX as u64;
 
 /// The width and the sign of the terms of a sum, which decide whether they must be added in halves.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Terms {
+enum TermWidth {
     /// The terms have up to 32 bits, with or without a sign.
     Narrow,
     Signed,
     Unsigned,
 }
 
-impl Terms {
+impl TermWidth {
     fn of(bytes: usize, signed: bool) -> Self {
         match (bytes, signed) {
             (..=4, _) => Self::Narrow,
@@ -82,17 +82,22 @@ fn load<S: Simd>(simd: S, portion: Portion, strip: &Strip, dtype: DType, rows: &
     }
 }
 
-/// Returns the low and the high totals of some terms by column, each with the power of two that it counts in. Terms of
-/// 64 bits are added in halves, whose totals cannot overflow.
+/// Returns the low and the high totals of some terms by column, each with the power of two that it counts in. Terms
+/// of 64 bits are added in halves, whose totals cannot overflow.
 #[inline(always)]
-fn totals<S: Simd>(simd: S, rows: &[Row], terms: Terms, term: impl Fn(u64x8<S>) -> u64x8<S>) -> [(i64x8<S>, i32); 2] {
+fn totals<S: Simd>(
+    simd: S,
+    rows: &[Row],
+    width: TermWidth,
+    term: impl Fn(u64x8<S>) -> u64x8<S>,
+) -> [(i64x8<S>, i32); 2] {
     let (mut low, mut high) = (u64x8::splat(simd, 0), i64x8::splat(simd, 0));
-    if terms == Terms::Narrow {
+    if width == TermWidth::Narrow {
         for row in rows {
             low += term(u64x8::load_array_ref(simd, row));
         }
     } else {
-        let high_bits = if terms == Terms::Signed { -1 } else { LOW_HALF as i64 };
+        let high_bits = if width == TermWidth::Signed { -1 } else { LOW_HALF as i64 };
         for row in rows {
             let words = term(u64x8::load_array_ref(simd, row));
             low += words & LOW_HALF;
@@ -138,18 +143,18 @@ pub fn fold<S: Simd>(
 ) {
     let (rows, signed) = (&mut words.0[..strip.rows], wanted.dtype.kind() == Kind::Signed);
     load(simd, portion, strip, wanted.dtype, rows);
-    let sorted = strip.missing(portion).map(|missing| {
+    let classified = strip.missing(portion).map(|missing| {
         let [nan, inf, minus_inf] = [Flags::NONE; 3];
-        Sorted { finite: strip.cells().without(&missing), missing, nan, inf, minus_inf }
+        Classified { finite: strip.cells().without(&missing), missing, nan, inf, minus_inf }
     });
-    if let Some(sorted) = &sorted {
-        strip::keep_only(simd, rows, &sorted.finite);
-        sorted.report(strip, found);
+    if let Some(classified) = &classified {
+        strip::keep_only(simd, rows, &classified.finite);
+        classified.report(strip, found);
     }
     if wanted.extremes {
         // Flipping its top bit makes an unsigned int order as a signed one.
         let flip = if signed { 0 } else { i64::MIN };
-        let present = sorted.map_or_else(|| strip.cells(), |sorted| sorted.finite);
+        let present = classified.map_or_else(|| strip.cells(), |classified| classified.finite);
         let keys = strip::key_bounds(
             simd,
             rows,
@@ -164,7 +169,7 @@ pub fn fold<S: Simd>(
         add_one_by_one(rows, strip, sum, wanted.dtype.widened(), found);
     }
     if sums.has(Monomial::A) {
-        report(totals(simd, rows, Terms::of(size, signed), identity), strip, Monomial::A, 0, found);
+        report(totals(simd, rows, TermWidth::of(size, signed), identity), strip, Monomial::A, 0, found);
     }
     if signed && (sums.has(Monomial::ABS_A) || sums.has(Monomial::A2)) {
         for row in &mut *rows {
@@ -172,7 +177,7 @@ pub fn fold<S: Simd>(
         }
     }
     if sums.has(Monomial::ABS_A) {
-        report(totals(simd, rows, Terms::of(size, false), identity), strip, Monomial::ABS_A, 0, found);
+        report(totals(simd, rows, TermWidth::of(size, false), identity), strip, Monomial::ABS_A, 0, found);
     }
     if sums.has(Monomial::A2) {
         // (high × 2^32 + low)² = low² + high × low × 2^33 + high² × 2^64
@@ -181,7 +186,7 @@ pub fn fold<S: Simd>(
             let products = totals(
                 simd,
                 rows,
-                Terms::of(2 * size, false),
+                TermWidth::of(2 * size, false),
                 #[inline(always)]
                 |words| ((words >> left) & LOW_HALF) * ((words >> right) & LOW_HALF),
             );

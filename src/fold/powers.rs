@@ -5,7 +5,7 @@
 //! exact, and both go on to the next power.
 
 use super::finding::Findings;
-use super::grids::{self, Bits, FRACTION_BITS, exponent, floats};
+use super::grids::{self, BitRange, FRACTION_BITS, exponent, floats};
 use super::strip::{Row, Strip};
 use super::widening::Magnitudes;
 use crate::exact::{MAX_DEGREE, Monomial, Monomials};
@@ -22,7 +22,7 @@ pub const SPARE_STRIPS: usize = MAX_DEGREE + 1;
 #[derive(Clone, Copy)]
 pub struct Part {
     power: usize,
-    pub bits: Bits,
+    pub bits: BitRange,
     /// No float of the part has a magnitude between 0 and 2 to this power.
     least: i32,
     /// The most significant bits that any one float of the part has, counted from its first to its last.
@@ -33,24 +33,24 @@ impl Part {
     /// Describes the finite elements themselves, as the first power. Returns `None` if they are all zeros.
     pub fn of(magnitudes: Magnitudes, format: FloatFormat) -> Option<Self> {
         let (least, precision) = (exponent(magnitudes.smallest.to_bits()), format.precision() as i32);
-        Bits::of(magnitudes, format).map(|bits| Self { power: 1, bits, least, precision })
+        BitRange::of(magnitudes, format).map(|bits| Self { power: 1, bits, least, precision })
     }
 
     /// Whether this power of the elements suits the grids. All lower powers then do too.
     pub fn suits_grids(self, power: usize) -> bool {
-        Bits { lowest: power as i32 * self.bits.lowest, top: power as i32 * self.bits.top }.suits_grids()
+        BitRange { lowest: power as i32 * self.bits.lowest, top: power as i32 * self.bits.top }.suits_grids()
     }
 
     /// Describes the product of two parts, and also its error if the product may be rounded.
     fn times(self, other: Self) -> (Self, Option<Self>) {
         let (lowest, top) = (self.bits.lowest + other.bits.lowest, self.bits.top + other.bits.top);
         let (least, precision) = (self.least + other.least, self.precision + other.precision);
-        let exact = Self { power: self.power + other.power, bits: Bits { lowest, top }, least, precision };
+        let exact = Self { power: self.power + other.power, bits: BitRange { lowest, top }, least, precision };
         if precision <= PRECISION {
             return (exact, None);
         }
-        let of_rounded = Bits { lowest: lowest.max(least - FRACTION_BITS), top };
-        let of_errors = Bits { lowest, top: top - PRECISION };
+        let of_rounded = BitRange { lowest: lowest.max(least - FRACTION_BITS), top };
+        let of_errors = BitRange { lowest, top: top - PRECISION };
         (
             Self { bits: of_rounded, precision: PRECISION, ..exact },
             Some(Self { bits: of_errors, least: lowest, precision: precision - PRECISION, ..exact }),

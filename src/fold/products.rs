@@ -97,7 +97,7 @@ impl ProductFold {
             let lane = &mut self.lanes[group as usize];
             match lane.plus(product, exponent) {
                 Some(sum) => *lane = sum,
-                None => self.add_odd(product, exponent, group as usize),
+                None => self.add_outlier(product, exponent, group as usize),
             }
         }
     }
@@ -105,7 +105,7 @@ impl ProductFold {
     /// Adds a product that does not fit its group's total. A product below the group's step is spilled. Any other
     /// starts a new total, and the old total is spilled.
     #[cold]
-    fn add_odd(&mut self, product: i128, exponent: i32, group: usize) {
+    fn add_outlier(&mut self, product: i128, exponent: i32, group: usize) {
         let lane = &mut self.lanes[group];
         if lane.step != NO_STEP && exponent < lane.step {
             return self.spill.add(group, Monomial::AB, terms(product < 0, product.unsigned_abs(), exponent));

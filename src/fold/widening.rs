@@ -18,19 +18,19 @@ pub struct Magnitudes {
 
 /// Tracks the range of the magnitudes of `float64` rows. Magnitudes order as their bits do. The smallest is kept less
 /// one, so that zero wraps round and is left out.
-struct Doubles<S: Simd> {
+struct MagnitudeTracker<S: Simd> {
     largest: u64x8<S>,
     below_smallest: u64x8<S>,
 }
 
-impl<S: Simd> Doubles<S> {
+impl<S: Simd> MagnitudeTracker<S> {
     #[inline(always)]
     fn new(simd: S) -> Self {
         Self { largest: u64x8::splat(simd, 0), below_smallest: u64x8::splat(simd, u64::MAX) }
     }
 
     #[inline(always)]
-    fn meet(&mut self, simd: S, row: Row) {
+    fn update(&mut self, simd: S, row: Row) {
         let magnitudes = u64x8::load_array(simd, row) & MAGNITUDE;
         self.largest = self.largest.max(magnitudes);
         self.below_smallest = self.below_smallest.min(magnitudes - 1);
@@ -46,11 +46,11 @@ impl<S: Simd> Doubles<S> {
 impl Magnitudes {
     #[inline(always)]
     pub fn of<S: Simd>(simd: S, rows: &[Row]) -> Self {
-        let mut doubles = Doubles::new(simd);
+        let mut tracker = MagnitudeTracker::new(simd);
         for &row in rows {
-            doubles.meet(simd, row);
+            tracker.update(simd, row);
         }
-        doubles.magnitudes()
+        tracker.magnitudes()
     }
 }
 
@@ -70,7 +70,7 @@ fn rebiased<S: Simd>(simd: S, bits: u32x8<S>, format: FloatFormat) -> f32x8<S> {
     f32x8::from_bits(magnitude.simd_lt(1 << format.fraction_bits).select(subnormal.to_bits(), normal) | sign)
 }
 
-/// Widens a type that `float32` holds. It tracks the magnitudes as [`Doubles`] does, but while they are still
+/// Widens a type that `float32` holds. It tracks the magnitudes as [`MagnitudeTracker`] does, but while they are still
 /// `float32`, which takes half the work.
 #[inline(always)]
 fn widen_singles<S: Simd, T: bytemuck::Pod, R>(
@@ -151,17 +151,17 @@ pub fn widen<S: Simd, R>(
             take,
         ),
         _ => {
-            let mut doubles = Doubles::new(simd);
+            let mut tracker = MagnitudeTracker::new(simd);
             strip.read(
                 portion,
                 rows,
                 #[inline(always)]
                 |row| {
-                    doubles.meet(simd, row);
+                    tracker.update(simd, row);
                     take(f64x8::from_bits(u64x8::load_array(simd, row)))
                 },
             );
-            doubles.magnitudes()
+            tracker.magnitudes()
         }
     }
 }

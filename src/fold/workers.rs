@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use super::finding::{Findings, Wanted};
-use super::folder::{Folder, Matrix};
+use super::matrix::{Matrix, MatrixFold};
 use super::strip::Portion;
 use crate::error::Result;
 use crate::host::{Source, with_helpers};
@@ -56,7 +56,7 @@ impl Fold<'_> {
     }
 
     fn work(&self, shared: &Shared, after_each: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let (mut folder, mut found) = (Folder::new(self.wanted, Level::new()), Findings::default());
+        let (mut fold, mut found) = (MatrixFold::new(self.wanted, Level::new()), Findings::default());
         let mut buffer = Buffer::take();
         loop {
             let mut lots = shared.lots.lock().unwrap_or_else(PoisonError::into_inner);
@@ -70,7 +70,7 @@ impl Fold<'_> {
 
             let missing = if self.masked { self.source.missing_in(&runs) } else { Vec::new() };
             found.0.clear();
-            matrices.iter().for_each(|&matrix| folder.add(Portion { bytes, missing: &missing }, matrix, &mut found));
+            matrices.iter().for_each(|&matrix| fold.add(Portion { bytes, missing: &missing }, matrix, &mut found));
             shared.take.lock().unwrap_or_else(PoisonError::into_inner)(&found);
             shared.done.fetch_add(matrices.iter().map(|matrix| matrix.rows * matrix.columns).sum(), Ordering::Relaxed);
             after_each()?;

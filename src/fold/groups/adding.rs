@@ -1,12 +1,12 @@
 //! Adds elements to their groups.
 
 use super::short::{FIRST_SHIFT, FRACTION, NO_ANCHOR, SHIFTS, SPECIAL, exponent_field, steps_of_float};
-use super::state::{FETCHED_ROWS, GroupFold, NO_LONG_EXTREMES};
+use super::state::{GroupFold, NO_LONG_EXTREMES, PREFETCHED_ROWS};
 use crate::exact::{Monomial, Real};
 use crate::fold::extremes::{key, offer};
 use crate::fold::finding::{Census, Fact, Findings, Special, Wanted};
-use crate::fold::folder::{Folder, Matrix};
 use crate::fold::grids::FRACTION_BITS;
+use crate::fold::matrix::{Matrix, MatrixFold};
 use crate::fold::squares::plus_square;
 use crate::fold::strip::Portion;
 use crate::fold::term::Number;
@@ -29,12 +29,12 @@ impl GroupFold {
                 (false, false) => Self::add_usual::<false, false>,
             };
         let elements = portion.bytes.as_chunks().0;
-        for first in (0..groups.len()).step_by(FETCHED_ROWS) {
-            let (mut next, end) = (first, groups.len().min(first + FETCHED_ROWS));
-            self.fetch(&groups[first..end]);
-            while let Some(odd) = add_usual(self, elements, portion.missing, &groups[..end], next) {
-                let is_done = self.see_to(u64::from_le_bytes(elements[odd]), groups[odd] as usize);
-                next = odd + usize::from(is_done);
+        for first in (0..groups.len()).step_by(PREFETCHED_ROWS) {
+            let (mut next, end) = (first, groups.len().min(first + PREFETCHED_ROWS));
+            self.prefetch(&groups[first..end]);
+            while let Some(outlier) = add_usual(self, elements, portion.missing, &groups[..end], next) {
+                let is_done = self.add_or_make_room(u64::from_le_bytes(elements[outlier]), groups[outlier] as usize);
+                next = outlier + usize::from(is_done);
             }
         }
         if !self.long_sums.is_empty() {
@@ -97,7 +97,7 @@ impl GroupFold {
         let (len, mut found) = (portion.bytes.len() / size_of::<u64>(), Findings::default());
         let row =
             Matrix { first: 0, step: len, rows: 1, columns: len, down_columns: false, first_lane: 0, lane_step: 0 };
-        Folder::new(self.wanted, Level::new()).add(portion, row, &mut found);
+        MatrixFold::new(self.wanted, Level::new()).add(portion, row, &mut found);
         self.lanes[0].cells += len as u64;
         for (_, fact) in found.0 {
             match fact {
@@ -190,16 +190,16 @@ impl GroupFold {
     /// Deals with an element that did not fit its group's sums. Returns true if the element has been counted, and
     /// spilled if it is finite. Returns false if the group has only made room, so that the element must be tried again.
     #[cold]
-    fn see_to(&mut self, bits: u64, group: usize) -> bool {
+    fn add_or_make_room(&mut self, bits: u64, group: usize) -> bool {
         let (value, field, anchor) = (f64::from_bits(bits), exponent_field(bits), self.lanes[group].anchor);
         if self.wanted.dtype != DType::Float64 || steps_of_float(bits, anchor).is_some() {
             // The group's sums are full.
-            self.empty(group);
+            self.flush(group);
             return false;
         }
         if value.is_normal() && (anchor == NO_ANCHOR || field > anchor) {
             if anchor != NO_ANCHOR {
-                self.empty(group);
+                self.flush(group);
             }
             // No step is finer than a subnormal's, and no shift reaches the field of NaN.
             self.lanes[group].anchor = field.saturating_sub(FIRST_SHIFT).clamp(1, SPECIAL - SHIFTS);
@@ -226,7 +226,7 @@ impl GroupFold {
     }
 
     /// Moves a group's short sums to the spill, and leaves them zero.
-    fn empty(&mut self, group: usize) {
+    fn flush(&mut self, group: usize) {
         let squares = self.squares.get_mut(group).map(std::mem::take).unwrap_or_default();
         let total = std::mem::take(&mut self.lanes[group].total);
         self.spill_sums(group, total, squares, self.lanes[group].anchor);

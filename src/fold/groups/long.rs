@@ -101,7 +101,7 @@ impl LongSums {
             match (term.exponent - lane.step) as u32 {
                 _ if term.words == [0; MAX_DEGREE] => {}
                 shift @ ..SHIFTS => lane.add_shifted(&term, shift),
-                _ => self.add_odd(&term, group as usize, spill),
+                _ => self.add_outlier(&term, group as usize, spill),
             }
         }
     }
@@ -109,7 +109,7 @@ impl LongSums {
     /// Adds a term that lies outside the shifts of its group's total. A term below the group's step is spilled. Any
     /// other starts a new total, and the old total is spilled.
     #[cold]
-    fn add_odd(&mut self, term: &Term, group: usize, spill: &mut Spill) {
+    fn add_outlier(&mut self, term: &Term, group: usize, spill: &mut Spill) {
         let lane = &mut self.lanes[group];
         if lane.step != NO_STEP && term.exponent < lane.step {
             return spill.add(group, self.monomial, term.pieces());

@@ -1,7 +1,7 @@
 //! Merges the folds of several threads.
 
-use super::state::{FETCHED_ROWS, GroupFold, NO_LONG_EXTREMES};
-use crate::fold::extremes::widen;
+use super::state::{GroupFold, NO_LONG_EXTREMES, PREFETCHED_ROWS};
+use crate::fold::extremes::merge_extremes;
 
 impl GroupFold {
     /// Gives each group missing cells until it has as many cells as `rows` says.
@@ -18,18 +18,18 @@ impl GroupFold {
     /// Adds everything that `other` holds. `group_of` maps each group of `other` to a group of `self`.
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         for (theirs, (lane, &group)) in other.lanes.iter().zip(group_of).enumerate() {
-            if theirs % FETCHED_ROWS == 0 {
-                self.fetch(&group_of[theirs..other.lanes.len().min(theirs + FETCHED_ROWS).min(group_of.len())]);
+            if theirs % PREFETCHED_ROWS == 0 {
+                self.prefetch(&group_of[theirs..other.lanes.len().min(theirs + PREFETCHED_ROWS).min(group_of.len())]);
             }
             let group = group as usize;
             self.lanes[group].cells += lane.cells;
             self.add_sums(group, lane.total, other.squares.get(theirs).copied().unwrap_or_default(), lane.anchor);
             if let Some(&extremes) = other.extremes.get(theirs) {
-                widen(&mut self.extremes[group], extremes);
+                merge_extremes(&mut self.extremes[group], extremes);
             }
             if let Some(&extremes) = other.long_extremes.get(theirs) {
                 self.long_extremes.resize(self.lanes.len(), NO_LONG_EXTREMES);
-                widen(&mut self.long_extremes[group], extremes);
+                merge_extremes(&mut self.long_extremes[group], extremes);
             }
             if let Some(&census) = other.censuses.get(theirs) {
                 self.census_mut(group).add(census);

@@ -14,7 +14,7 @@ pub const NO_LONG_EXTREMES: [i128; 2] = [i128::MAX, i128::MIN];
 /// Up to this many groups stay in a core's own cache.
 const CACHED_GROUPS: usize = 1 << 14;
 /// The number of rows whose groups are prefetched at a time, once there are more than [`CACHED_GROUPS`].
-pub const FETCHED_ROWS: usize = 256;
+pub const PREFETCHED_ROWS: usize = 256;
 
 /// The exact counts, sums and extremes of each group. Each list that has an item for each group is indexed by group id.
 pub struct GroupFold {
@@ -67,7 +67,7 @@ impl GroupFold {
     }
 
     /// Brings some groups into the cache. In a loop that only reads, the processor waits for many of them at once.
-    pub(super) fn fetch(&self, groups: &[u32]) {
+    pub(super) fn prefetch(&self, groups: &[u32]) {
         if self.lanes.len() > CACHED_GROUPS {
             let indices = || groups.iter().map(|&group| group as usize);
             black_box(indices().fold(0, |any, group| any ^ self.lanes[group].anchor));

@@ -24,13 +24,13 @@ pub struct Matrix {
 }
 
 /// Folds matrices on one thread, and owns the scratch memory for that.
-pub struct Folder {
+pub struct MatrixFold {
     wanted: Wanted,
     level: Level,
     scratch: Box<[Words; 1 + SPARE_STRIPS]>,
 }
 
-impl Folder {
+impl MatrixFold {
     pub fn new(wanted: Wanted, level: Level) -> Self {
         Self { wanted, level, scratch: Box::default() }
     }
@@ -126,14 +126,20 @@ mod tests {
             missing in prop_oneof![Just(Vec::new()), prop::collection::vec(any::<u8>(), 25)],
             columns in 1..20usize,
             (down_columns, extremes) in any::<(bool, bool)>(),
-            sums in prop::sample::subsequence(&[Monomial::A, Monomial::ABS_A, Monomial::A2, Monomial::A3, Monomial::A4], 1..4),
+            sums in prop::sample::subsequence(
+                &[Monomial::A, Monomial::ABS_A, Monomial::A2, Monomial::A3, Monomial::A4],
+                1..4,
+            ),
         ) {
-            let words: Vec<u64> = words.iter().map(|word| word & kept_bits | !kept_bits & 0x4000_0000_4000_0000).collect();
+            let words: Vec<u64> =
+                words.iter().map(|word| word & kept_bits | !kept_bits & 0x4000_0000_4000_0000).collect();
             let portion = Portion { bytes: bytemuck::cast_slice(&words), missing: &missing };
-            let matrix = Matrix { first: 0, step: columns, rows: 200 / columns, columns, down_columns, first_lane: 0, lane_step: 1 };
+            let rows = 200 / columns;
+            let matrix = Matrix { first: 0, step: columns, rows, columns, down_columns, first_lane: 0, lane_step: 1 };
             let find = |level: Level| {
-                let (wanted, mut found) = (Wanted { dtype, second: None, sums: sums.iter().copied().collect(), extremes }, Findings::default());
-                Folder::new(wanted, level).add(portion, matrix, &mut found);
+                let wanted = Wanted { dtype, second: None, sums: sums.iter().copied().collect(), extremes };
+                let mut found = Findings::default();
+                MatrixFold::new(wanted, level).add(portion, matrix, &mut found);
                 found
             };
             for level in lesser_levels() {
