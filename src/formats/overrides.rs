@@ -28,7 +28,7 @@ impl Default for Types {
 
 impl Types {
     /// Returns the columns that are stated to hold something other than numbers.
-    pub fn labels(&self) -> HashSet<&str> {
+    pub fn non_numeric_columns(&self) -> HashSet<&str> {
         let named = if let Self::Named(types) = self { &types[..] } else { &[] };
         named.iter().filter(|(_, stated)| !stated.is_of_numbers()).map(|(name, _)| name.as_str()).collect()
     }
@@ -75,9 +75,12 @@ impl Overrides {
     /// `outline`.
     pub fn apply(&self, location: &Location, chunk: Chunk, outline: Option<&Outline>) -> Result<Chunk> {
         let stated = self.types.get(location);
-        let is_label = stated.is_some_and(|(_, stated)| !stated.is_of_numbers());
-        let chunk =
-            if is_label { self.nulls.only_as_written().removed_from(chunk) } else { self.nulls.removed_from(chunk) };
+        let is_non_numeric = stated.is_some_and(|(_, stated)| !stated.is_of_numbers());
+        let chunk = if is_non_numeric {
+            self.nulls.only_as_written().removed_from(chunk)
+        } else {
+            self.nulls.removed_from(chunk)
+        };
         match (stated, outline) {
             (Some((name, stated)), _) => stated.convert(&chunk).map_err(|error| error.in_column(name)),
             (None, Some(outline)) if !outline.is_empty() && self.reach_into(location) => {

@@ -180,7 +180,7 @@ impl Stack {
     fn bounds(&self, index: usize, part: usize, location: &Location) -> Bounds {
         match self.origin(index, location) {
             Some(Origin::Folder(value, meaning)) => {
-                let cell = self.overrides.apply(location, repeated(value.as_deref(), meaning, 1), None);
+                let cell = self.overrides.apply(location, partition_chunk(value.as_deref(), meaning, 1), None);
                 cell.map_or(Bounds::Unknown, Bounds::Constant)
             }
             Some(&Origin::Field(field)) if !self.overrides.change(location) => {
@@ -247,7 +247,7 @@ impl Stack {
 }
 
 /// Returns a chunk that repeats the value in the name of a folder `rows` times.
-fn repeated(value: Option<&str>, meaning: &Meaning, rows: usize) -> Chunk {
+fn partition_chunk(value: Option<&str>, meaning: &Meaning, rows: usize) -> Chunk {
     let Some(value) = value else { return Chunk::missing(rows) };
     Chunk::new(
         DictionaryArray::new(Int32Array::from(vec![0; rows]), Arc::new(StringArray::from(vec![value]))),
@@ -264,7 +264,7 @@ fn completed(
     let mut own = chunks.into_iter();
     let mut chunk = |origin: &Origin| match origin {
         Origin::Field(_) => own.next().expect("there is a chunk for each wanted field"),
-        Origin::Folder(value, meaning) => repeated(value.as_deref(), meaning, rows),
+        Origin::Folder(value, meaning) => partition_chunk(value.as_deref(), meaning, rows),
         Origin::Range(start, step) => {
             let first = first_row.expect("a file with a schema counts its rows") as i64;
             let numbers = (first..first + rows as i64).map(|row| start.wrapping_add(row.wrapping_mul(*step)));

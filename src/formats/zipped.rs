@@ -27,11 +27,11 @@ pub struct Member {
     pub checksum: u32,
     /// The number of unpacked bytes before the member's elements.
     pub header_len: u64,
-    pub reading: Mutex<Option<Reading>>,
+    pub cursor: Mutex<Option<Cursor>>,
 }
 
 /// A reader that has unpacked the member from its first byte up to `position`.
-pub struct Reading {
+pub struct Cursor {
     reader: CrcReader<Unpacker>,
     position: u64,
     /// A copy of all the bytes unpacked so far, if one is kept. It allows going back, since deflated data can only be
@@ -55,7 +55,7 @@ impl Member {
             return Err("its stated size is more than the archive can hold".into());
         }
         let (name, file, checksum) = (name.into(), file.at(start), zipped.crc32());
-        Ok(Self { name, file, deflated, packed_size, size, checksum, header_len: 0, reading: Mutex::default() })
+        Ok(Self { name, file, deflated, packed_size, size, checksum, header_len: 0, cursor: Mutex::default() })
     }
 
     pub fn reader(&self) -> Unpacker {
@@ -63,8 +63,8 @@ impl Member {
         if self.deflated { Box::new(DeflateDecoder::new(packed)) } else { Box::new(packed) }
     }
 
-    fn begin(&self, copy: Option<File>) -> Reading {
-        Reading { reader: CrcReader::new(self.reader()), position: 0, copy }
+    fn begin(&self, copy: Option<File>) -> Cursor {
+        Cursor { reader: CrcReader::new(self.reader()), position: 0, copy }
     }
 
     /// Returns a temporary file, if the disk has ample room for all of the member. Without that file, going back is
@@ -76,19 +76,19 @@ impl Member {
     }
 
     /// Reads on to the position `to`, and passes the bytes to `take`.
-    fn advance(&self, reading: &mut Reading, to: u64, mut take: impl FnMut(&[u8])) -> io::Result<()> {
-        let mut staged = vec![0; STAGING_BYTES.min(to.saturating_sub(reading.position) as usize)];
-        while reading.position < to {
-            let staged = &mut staged[..STAGING_BYTES.min((to - reading.position) as usize)];
-            reading.reader.read_exact(staged)?;
-            if let Some(copy) = &mut reading.copy {
-                copy.seek(SeekFrom::Start(reading.position))?;
+    fn advance(&self, cursor: &mut Cursor, to: u64, mut take: impl FnMut(&[u8])) -> io::Result<()> {
+        let mut staged = vec![0; STAGING_BYTES.min(to.saturating_sub(cursor.position) as usize)];
+        while cursor.position < to {
+            let staged = &mut staged[..STAGING_BYTES.min((to - cursor.position) as usize)];
+            cursor.reader.read_exact(staged)?;
+            if let Some(copy) = &mut cursor.copy {
+                copy.seek(SeekFrom::Start(cursor.position))?;
                 copy.write_all(staged)?;
             }
             take(staged);
-            reading.position += staged.len() as u64;
-            if reading.position == self.size {
-                self.check_end(&mut reading.reader)?;
+            cursor.position += staged.len() as u64;
+            if cursor.position == self.size {
+                self.check_end(&mut cursor.reader)?;
             }
         }
         Ok(())
@@ -105,25 +105,25 @@ impl Member {
     }
 
     fn read_at(&self, start: u64, mut into: &mut [u8]) -> io::Result<()> {
-        let mut held = self.reading.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut held = self.cursor.lock().unwrap_or_else(PoisonError::into_inner);
         // The cursor is taken out, so that it is not used again after a failure.
-        let mut reading = match held.take() {
-            Some(reading) if reading.position == start || reading.copy.is_some() => reading,
+        let mut cursor = match held.take() {
+            Some(cursor) if cursor.position == start || cursor.copy.is_some() => cursor,
             _ if !self.deflated && start > self.header_len => return self.file.at(start).read_exact(into),
-            Some(reading) if reading.position < start => reading,
-            Some(reading) if self.deflated && reading.position > WORTH_KEEPING => self.begin(self.room_for_copy()),
+            Some(cursor) if cursor.position < start => cursor,
+            Some(cursor) if self.deflated && cursor.position > WORTH_KEEPING => self.begin(self.room_for_copy()),
             _ => self.begin(None),
         };
         let end = start + into.len() as u64;
-        self.advance(&mut reading, start, |_| ())?;
-        if let Some(copy) = &reading.copy {
-            let kept = into.split_off_mut(..(reading.position.min(end) - start) as usize).expect("they are within it");
+        self.advance(&mut cursor, start, |_| ())?;
+        if let Some(copy) = &cursor.copy {
+            let kept = into.split_off_mut(..(cursor.position.min(end) - start) as usize).expect("they are within it");
             read_exact_at(copy, start, kept)?;
         }
-        self.advance(&mut reading, end, |bytes| {
+        self.advance(&mut cursor, end, |bytes| {
             into.split_off_mut(..bytes.len()).expect("they end with it").copy_from_slice(bytes);
         })?;
-        *held = Some(reading);
+        *held = Some(cursor);
         Ok(())
     }
 }

@@ -1,20 +1,20 @@
 //! Skips the comments above a header, which are lines that start with `#`. The last such line may be the header itself,
 //! as NumPy writes it.
 
-use super::head::{Head, Reading, Row, is_comment};
+use super::head::{Head, Row, Sample, is_comment};
 use super::header::Look;
 use crate::formats::text::next_line;
 use crate::remedy::{Message, Remedy};
 
 /// Returns the table whose header is the line at the position `line`, if the rows below are as wide as that header.
-fn table_below(head: &Head, line: usize, separators: &[u8]) -> Option<Reading> {
+fn table_below(head: &Head, line: usize, separators: &[u8]) -> Option<Sample> {
     let of_one_column = || {
-        let readings = separators.iter().map(|&separator| head.reading(line, separator).ok()?);
-        let readings = readings.collect::<Option<Vec<_>>>()?;
-        let is_split = |reading: &Reading| reading.header.width > 1 || reading.rows.iter().all(|row| row.width > 1);
+        let samples = separators.iter().map(|&separator| head.sample(line, separator).ok()?);
+        let samples = samples.collect::<Option<Vec<_>>>()?;
+        let is_split = |sample: &Sample| sample.header.width > 1 || sample.rows.iter().all(|row| row.width > 1);
         // Decimal commas split the rows, but not the header.
-        let is_one = readings.iter().all(|reading| reading.header.width <= 1) && !is_split(&readings[0]);
-        readings.into_iter().next().filter(|_| is_one)
+        let is_one = samples.iter().all(|sample| sample.header.width <= 1) && !is_split(&samples[0]);
+        samples.into_iter().next().filter(|_| is_one)
     };
     head.tables(line, separators).into_iter().next().or_else(of_one_column)
 }
@@ -45,14 +45,14 @@ pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<us
     }
     let Some(last) = comments.pop() else { return Ok(start) };
     // The first line may be the header, over rows that start with `#` as order numbers do.
-    let is_header = |own: &Reading| !is_remark(&own.header) && own.has_names() && own.has_a_column_of_numbers();
+    let is_header = |own: &Sample| !is_remark(&own.header) && own.has_names() && own.has_a_column_of_numbers();
     if table_below(head, start, separators)
         .is_some_and(|own| head.options.skip.is_some() || is_header(&own) && !head.options.no_header)
     {
         return Ok(start);
     }
     let Some(table) = table_below(head, last, separators) else { return Ok(below) };
-    let Reading { header: comment, rows, separator } = &table;
+    let Sample { header: comment, rows, separator } = &table;
     let doubt = |what: &str| {
         Err(Remedy::SettleComments.after(format!("`{:.60}` could be a comment or {what}", comment.fields[0])))
     };
@@ -69,7 +69,7 @@ pub fn after_comments(head: &Head, start: usize, separators: &[u8]) -> Result<us
         // The next line may be a header that has years in it.
         Some((next, _))
             if next.looks().any(|look| look == Look::Number)
-                && head.reading(below, *separator).ok().flatten().is_some_and(|own| own.doubt().is_none()) =>
+                && head.sample(below, *separator).ok().flatten().is_some_and(|own| own.doubt().is_none()) =>
         {
             doubt("the header")
         }

@@ -1,7 +1,7 @@
 //! Finds a CSV's separator and its header. Whatever could be read in two ways is an error that says how to settle it.
 
 use super::comments::after_comments;
-use super::head::{Head, Reading, Row, TITLE_LINES, read_head};
+use super::head::{Head, Row, Sample, TITLE_LINES, read_head};
 use super::header::{Look, look};
 use super::options::{CsvOptions, can_separate};
 use super::records::{Field, Records, Unclosed, filled_width};
@@ -47,7 +47,7 @@ fn is_numeric(lines: &[Vec<Look>]) -> bool {
 impl Head<'_> {
     /// Finds the first table of numbers that has only narrower lines above it. Also returns whether those lines could
     /// be nothing but a title.
-    fn below_a_title(&self, start: usize, separators: &[u8]) -> Option<(Reading, bool)> {
+    fn below_a_title(&self, start: usize, separators: &[u8]) -> Option<(Sample, bool)> {
         let bytes = self.text.as_bytes();
         let next = |&line: &usize| Some(next_line(bytes, line)).filter(|&next| next < bytes.len());
         let starts: Vec<usize> = std::iter::successors(Some(start), next).take(TITLE_LINES + 1).collect();
@@ -74,7 +74,7 @@ impl Head<'_> {
 
     /// Finds the one sensible way to split the first lines, and also returns whether the rows start with names. `usual`
     /// is the separator that the file's name suggests.
-    fn only_reading(&self, usual: u8) -> Result<(Reading, bool), Refusal> {
+    fn only_sensible_sample(&self, usual: u8) -> Result<(Sample, bool), Refusal> {
         let options = self.options;
         let (named, start) = self.named_separator().map_or((None, 0), |(separator, start)| (Some(separator), start));
         let others = SEPARATORS.iter().map(|row| row.0).filter(|&other| other != usual);
@@ -90,8 +90,8 @@ impl Head<'_> {
             tables.retain(|table| is_only_table || table.separator != b',');
         }
         if let [first, second, ..] = &tables[..] {
-            let row_of = |reading: &Reading| {
-                SEPARATORS.into_iter().find(|row| row.0 == reading.separator).expect("it is one of them")
+            let row_of = |sample: &Sample| {
+                SEPARATORS.into_iter().find(|row| row.0 == sample.separator).expect("it is one of them")
             };
             let ((_, these, _), (_, those, remedy)) = (row_of(first), row_of(second));
             return Err(Refusal::Doubt(
@@ -114,19 +114,19 @@ impl Head<'_> {
         // The file has one column, or else a row is wrong, and the reader will name that row.
         let splitting = separators
             .iter()
-            .find_map(|&separator| self.reading(start, separator).ok()?.filter(|reading| reading.header.width > 1));
-        let reading = match splitting {
-            Some(reading) => reading,
-            None => self.reading(start, separators[0]).map_err(Refusal::Unclosed)?.ok_or(Refusal::Empty)?,
+            .find_map(|&separator| self.sample(start, separator).ok()?.filter(|sample| sample.header.width > 1));
+        let sample = match splitting {
+            Some(sample) => sample,
+            None => self.sample(start, separators[0]).map_err(Refusal::Unclosed)?.ok_or(Refusal::Empty)?,
         };
-        let has_wider_rows = has_title || reading.rows.first().is_some_and(|first| first.width > 1);
-        if reading.header.width <= 1 && has_wider_rows && !options.no_header {
-            let title = &reading.header.fields[0];
+        let has_wider_rows = has_title || sample.rows.first().is_some_and(|first| first.width > 1);
+        if sample.header.width <= 1 && has_wider_rows && !options.no_header {
+            let title = &sample.header.fields[0];
             return Err(Refusal::Doubt(
                 Remedy::SkipTitle.after(format!("`{title:.60}` seems to be a title above the header")),
             ));
         }
-        Ok((reading, false))
+        Ok((sample, false))
     }
 }
 
@@ -141,16 +141,15 @@ impl Dialect {
     pub fn of(file: &TextFile, usual_separator: u8, options: &CsvOptions) -> Result<Self> {
         let (block, is_whole) = read_head(file, options.skip.unwrap_or(0))?;
         let head = Head { text: block.as_str(file)?, is_whole, options };
-        let (reading, has_row_names) = head.only_reading(usual_separator).map_err(|refusal| match refusal {
+        let (sample, has_row_names) = head.only_sensible_sample(usual_separator).map_err(|refusal| match refusal {
             Refusal::Empty => file.stored.error("the file is empty: it has no header"),
             Refusal::Unclosed(Unclosed(at)) => file.error_at(block.start + at, Unclosed::PROBLEM),
             Refusal::Doubt(doubt) => file.stored.error(doubt),
         })?;
-        if let Some(doubt) = reading.doubt().filter(|_| options.skip.is_none() && !options.no_header && !has_row_names)
-        {
+        if let Some(doubt) = sample.doubt().filter(|_| options.skip.is_none() && !options.no_header && !has_row_names) {
             return Err(file.stored.error(doubt));
         }
-        let Reading { separator, header: Row { start, end, mut fields, width, .. }, .. } = reading;
+        let Sample { separator, header: Row { start, end, mut fields, width, .. }, .. } = sample;
         if options.no_header {
             let names = (0..fields.len()).map(|index| format!("column{index}")).collect();
             return Ok(Self { separator, names, data_start: block.start + start, has_row_names });

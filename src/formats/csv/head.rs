@@ -35,7 +35,7 @@ pub struct Row {
 }
 
 /// A header and the first rows below it, as one separator splits them.
-pub struct Reading {
+pub struct Sample {
     pub separator: u8,
     pub header: Row,
     pub rows: Vec<Row>,
@@ -65,7 +65,7 @@ pub fn is_comment(line: &[u8]) -> bool {
     line.starts_with(b"#") || line.starts_with(b"\"#")
 }
 
-impl Reading {
+impl Sample {
     /// Whether the header has several columns, and every sampled row has the same number.
     pub fn is_table(&self, no_header: bool) -> bool {
         let width = if no_header { self.header.fields.len() } else { self.header.width };
@@ -97,7 +97,7 @@ impl Reading {
 
 impl Head<'_> {
     /// Splits the lines from the position `start` on into a header and some rows. Returns `None` if no row is filled.
-    pub fn reading(&self, start: usize, separator: u8) -> Result<Option<Reading>, Unclosed> {
+    pub fn sample(&self, start: usize, separator: u8) -> Result<Option<Sample>, Unclosed> {
         let (mut records, mut fields, mut rows) = (Records::new(self.text, start, separator), Vec::new(), Vec::new());
         let footer = self.options.footer.unwrap_or(0);
         while rows.len() <= SAMPLED_ROWS.saturating_add(footer) {
@@ -122,17 +122,13 @@ impl Head<'_> {
         let mut rows = rows.into_iter();
         let header = rows.next();
         let above_footer = if self.is_whole { rows.len().saturating_sub(footer) } else { SAMPLED_ROWS };
-        Ok(header.map(|header| Reading {
-            separator,
-            header,
-            rows: rows.take(above_footer.min(SAMPLED_ROWS)).collect(),
-        }))
+        Ok(header.map(|header| Sample { separator, header, rows: rows.take(above_footer.min(SAMPLED_ROWS)).collect() }))
     }
 
     /// Returns a sample for each separator that makes a table of the lines from the position `start` on.
-    pub fn tables(&self, start: usize, separators: &[u8]) -> Vec<Reading> {
-        let readings = separators.iter().filter_map(|&separator| self.reading(start, separator).ok()?);
-        readings.filter(|reading| reading.is_table(self.options.no_header)).collect()
+    pub fn tables(&self, start: usize, separators: &[u8]) -> Vec<Sample> {
+        let samples = separators.iter().filter_map(|&separator| self.sample(start, separator).ok()?);
+        samples.filter(|sample| sample.is_table(self.options.no_header)).collect()
     }
 }
 

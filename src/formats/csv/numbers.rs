@@ -59,7 +59,7 @@ struct Unusual {
     has_any: bool,
     missing_rows: Vec<usize>,
     /// The number of fields that are NaN or infinite.
-    words: usize,
+    non_finite: usize,
     symbols: Symbols,
     patterns: Patterns,
 }
@@ -86,7 +86,7 @@ impl Unusual {
         }
         parsed.numeral.map_or(Ok(()), |(_, fit)| narrowing.note(fit)).map_err(Stop::Surprise)?;
         self.has_any = true;
-        self.words += usize::from(matches!(parsed.spelling, Spelling::FloatWord(_)));
+        self.non_finite += usize::from(matches!(parsed.spelling, Spelling::FloatWord(_)));
         self.symbols.note(parsed.symbol(), parsed.is_zero_or_missing());
         if parsed.spelling == Spelling::Missing {
             self.missing_rows.push(row);
@@ -146,7 +146,7 @@ fn of_kind(column: &Column, kind: Kind, narrowing: &mut Narrowing) -> Result<Num
         }),
     }?;
     // `NaN` may be a name, and a filter may leave only the rows of one symbol.
-    if unusual.missing_rows.len() + unusual.words == words.len() || unusual.symbols.clash().is_some() {
+    if unusual.missing_rows.len() + unusual.non_finite == words.len() || unusual.symbols.clash().is_some() {
         return Err(Stop::NotNumbers);
     }
     let (nulls, words) = (unusual.nulls(words.len()), Buffer::from_vec(words));

@@ -130,7 +130,8 @@ mod tests {
             let (field, text) = (Field { start: before.len() as u32, end: text.len() as u32 }, text.as_bytes());
             let parsed = Parsed::of(&written, style);
             let as_int = if let Spelling::Int(int) = parsed.spelling { Some(int) } else { None };
-            let as_float = if let Spelling::Float(float) = parsed.spelling { Some(float) } else { as_int.map(|int| int as f64) };
+            let as_float =
+                if let Spelling::Float(float) = parsed.spelling { Some(float) } else { as_int.map(|int| int as f64) };
             let as_cents = parsed.cents().or(as_int.and_then(|int| int.checked_mul(CENTS_IN_ONE)));
             prop_assert!(int(text, field).is_none_or(|own| Some(own) == as_int));
             prop_assert!(cents(text, field, mark).is_none_or(|own| Some(own) == as_cents));

@@ -29,7 +29,7 @@ pub struct Csv {
     fields: Vec<Field>,
     /// For each column, whether it is stated to hold something other than numbers. Such a column says nothing of the
     /// file's notations.
-    is_label: Vec<bool>,
+    is_non_numeric: Vec<bool>,
     styles: Styles,
 }
 
@@ -72,15 +72,15 @@ impl Csv {
         };
         let fields = Vec::from_iter(dialect.names.iter().enumerate().map(field));
         let styles = Styles::new(options, &dialect, siblings.clone());
-        let labels = stated.types.labels();
-        let is_label = fields.iter().map(|field| labels.contains(field.name.as_str())).collect();
+        let non_numeric = stated.types.non_numeric_columns();
+        let is_non_numeric = fields.iter().map(|field| non_numeric.contains(field.name.as_str())).collect();
         let csv = Self {
             file,
             dialect,
             footer: options.footer,
             nulls: [stated.nulls.clone(), stated.nulls.only_as_written()],
             fields,
-            is_label,
+            is_non_numeric,
             styles,
         };
         if csv.dialect.has_row_names {
@@ -109,7 +109,7 @@ impl Csv {
             text,
             fields: fields.get(place..).unwrap_or_default(),
             width: self.fields.len(),
-            nulls: &self.nulls[usize::from(self.is_label[place])],
+            nulls: &self.nulls[usize::from(self.is_non_numeric[place])],
         }
     }
 
@@ -130,7 +130,7 @@ impl Csv {
 
     fn survey(&self, evidence: &mut [Evidence], reading: Reading) -> Result<()> {
         self.for_each_block(reading.tuning, reading.check_wanted, |_, text, fields| {
-            for (place, own) in evidence.iter_mut().enumerate().filter(|&(place, _)| !self.is_label[place]) {
+            for (place, own) in evidence.iter_mut().enumerate().filter(|&(place, _)| !self.is_non_numeric[place]) {
                 self.column(text, fields, place).texts().for_each(|field| own.note(&field));
             }
             Ok(())
@@ -146,7 +146,7 @@ impl Csv {
                 return Ok(Chunk::missing(rows));
             }
             let column = self.column(text, &fields, wanted.location.field);
-            if self.is_label[wanted.location.field] {
+            if self.is_non_numeric[wanted.location.field] {
                 return Ok(column.spellings(Style::POINT));
             }
             self.styles.read(
@@ -186,7 +186,8 @@ impl TableFile for Csv {
     fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
         let mut is_wanted = vec![false; self.fields.len()];
         wanted.iter().for_each(|wanted| is_wanted[wanted.location.field] |= wanted.location.path.is_empty());
-        let unwanted = (0..self.fields.len()).filter(|&place| !is_wanted[place] && !self.is_label[place]).collect();
+        let unwanted =
+            (0..self.fields.len()).filter(|&place| !is_wanted[place] && !self.is_non_numeric[place]).collect();
         let (mut body, pass) = (self.body(self.footer, reading.tuning)?, Pass { reading, wanted, unwanted });
         Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }

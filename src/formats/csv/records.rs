@@ -252,7 +252,9 @@ mod tests {
             let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
             let (ends, found): (Vec<usize>, Vec<Vec<String>>) = all(&text).into_iter().unzip();
             // The writer puts no quotes round a field for its spaces alone.
-            let read = |field: &String| if field.contains([',', '"', '\r', '\n']) { field } else { field.trim() }.to_owned();
+            let read = |field: &String| {
+                if field.contains([',', '"', '\r', '\n']) { field } else { field.trim() }.to_owned()
+            };
             prop_assert_eq!(found, Vec::from_iter(rows.iter().map(|row| Vec::from_iter(row.iter().map(read)))));
 
             // A cut may fall between the two bytes of a line ending, which only adds a blank line.

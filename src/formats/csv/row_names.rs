@@ -3,7 +3,7 @@
 //! A row with a field too many is far more often a fault, such as a decimal comma without quotes. So the column must be
 //! as R writes it all the way down: in quotes, or counting the rows.
 
-use super::head::{Head, Reading};
+use super::head::{Head, Sample};
 use super::records::Field;
 use crate::formats::text::Fault;
 use crate::remedy::Remedy;
@@ -35,14 +35,14 @@ impl RowNames {
     }
 }
 
-fn has_row_names(reading @ Reading { separator, header, rows }: &Reading) -> bool {
+fn has_row_names(sample @ Sample { separator, header, rows }: &Sample) -> bool {
     let (width, mut names) = (header.width + 1, RowNames::default());
     let is_one_wider = rows.iter().any(|row| row.width == width)
         && rows.iter().all(|row| (row.width..=row.fields.len()).contains(&width));
     // A header that ends in a separator may have left its last column without a name.
     if !is_one_wider
         || header.fields.len() > header.width
-        || !reading.has_names()
+        || !sample.has_names()
         || !rows.iter().all(|row| names.note(&row.fields[0], row.is_quoted))
     {
         return false;
@@ -57,10 +57,10 @@ fn has_row_names(reading @ Reading { separator, header, rows }: &Reading) -> boo
 
 /// Returns the table from the position `start` on, if its header lacks only the name of a column of row names. That
 /// column gets an empty name.
-pub fn with_row_names(head: &Head, start: usize, separators: &[u8]) -> Option<Reading> {
-    let mut readings = separators.iter().filter_map(|&separator| head.reading(start, separator).ok()?);
-    let mut reading = readings.find(has_row_names)?;
-    reading.header.fields.insert(0, String::new());
-    reading.header.width += 1;
-    Some(reading)
+pub fn with_row_names(head: &Head, start: usize, separators: &[u8]) -> Option<Sample> {
+    let mut samples = separators.iter().filter_map(|&separator| head.sample(start, separator).ok()?);
+    let mut sample = samples.find(has_row_names)?;
+    sample.header.fields.insert(0, String::new());
+    sample.header.width += 1;
+    Some(sample)
 }

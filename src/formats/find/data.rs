@@ -17,9 +17,9 @@ const CHECKSUMS: [&str; 11] =
     ["crc", "md5", "md5sum", "sha1", "sha256", "sha256sum", "sha512", "checksum", "sig", "asc", "dvc"];
 const NOTES: [&str; 9] = ["json", "yaml", "yml", "xml", "manifest", "meta", "metadata", "schema", "lock"];
 /// The extensions of the scripts that make data, and of reports on it.
-const WORKINGS: [&str; 10] = ["py", "ipynb", "r", "sql", "sh", "nu", "md", "html", "pdf", "png"];
+const SCRIPTS_AND_REPORTS: [&str; 10] = ["py", "ipynb", "r", "sql", "sh", "nu", "md", "html", "pdf", "png"];
 /// The extensions that say how a file is compressed, and nothing of what it holds.
-const PACKINGS: [&str; 8] = ["gz", "zst", "bz2", "xz", "deflate", "snappy", "lz4", "lzo"];
+const COMPRESSIONS: [&str; 8] = ["gz", "zst", "bz2", "xz", "deflate", "snappy", "lz4", "lzo"];
 /// The folders in which tools keep copies and unfinished parts. A shell's glob goes into them.
 const SCRATCH_FOLDERS: [&str; 4] = [".ipynb_checkpoints", "_temporary", ".hive-staging", ".spark-staging"];
 /// The extensions of tables that cannot be read.
@@ -31,7 +31,7 @@ const SAMPLED_BYTES: u64 = 1 << 20;
 
 /// What a file in a folder appears to be.
 #[derive(Clone, Copy, PartialEq)]
-enum Look {
+enum FileKind {
     /// The file's name ends in the extension of a format.
     Data(Format),
     /// Only the file's first bytes show its format.
@@ -95,28 +95,28 @@ fn may_be_a_table(path: &Path, beside_a_model: bool) -> bool {
     !first_line().is_some_and(is_settings)
 }
 
-fn look(path: &Path) -> Look {
+fn kind_of(path: &Path) -> FileKind {
     if let Some(format) = Format::of_path(path) {
-        return Look::Data(format);
+        return FileKind::Data(format);
     }
     let name = name_of(path);
     let extensions: Vec<&str> = name.split('.').skip(1).collect();
     match extensions[..] {
-        [.., last] if CHECKSUMS.contains(&last) => Look::Checksum,
+        [.., last] if CHECKSUMS.contains(&last) => FileKind::Checksum,
         // Spark writes its parts as `.json` too.
-        ["json"] if is_part(&name) => Look::Part,
-        [.., "json"] if has_lines_of_json(path) => Look::Foreign,
-        [.., last] if NOTES.contains(&last) || WORKINGS.contains(&last) => Look::Other,
+        ["json"] if is_part(&name) => FileKind::Part,
+        [.., "json"] if has_lines_of_json(path) => FileKind::Foreign,
+        [.., last] if NOTES.contains(&last) || SCRIPTS_AND_REPORTS.contains(&last) => FileKind::Other,
         // Nothing is lost by leaving out an empty file.
-        _ if path.metadata().is_ok_and(|metadata| metadata.len() == 0) => Look::Other,
-        _ if let Some(format) = format_within(&name) => Look::Renamed(format),
-        _ if let Some(format) = Format::of_first_bytes(path) => Look::Unnamed(format),
-        _ if is_part(&name) => Look::Part,
-        [only] if PACKINGS.contains(&only) => Look::Foreign,
-        [.., "json", packing] if !PACKINGS.contains(&packing) => Look::Other,
-        _ if extensions.iter().any(|extension| FOREIGN.contains(extension)) => Look::Foreign,
-        [] if has_foreign_magic(path) => Look::Foreign,
-        _ => Look::Other,
+        _ if path.metadata().is_ok_and(|metadata| metadata.len() == 0) => FileKind::Other,
+        _ if let Some(format) = format_within(&name) => FileKind::Renamed(format),
+        _ if let Some(format) = Format::of_first_bytes(path) => FileKind::Unnamed(format),
+        _ if is_part(&name) => FileKind::Part,
+        [only] if COMPRESSIONS.contains(&only) => FileKind::Foreign,
+        [.., "json", compression] if !COMPRESSIONS.contains(&compression) => FileKind::Other,
+        _ if extensions.iter().any(|extension| FOREIGN.contains(extension)) => FileKind::Foreign,
+        [] if has_foreign_magic(path) => FileKind::Foreign,
+        _ => FileKind::Other,
     }
 }
 
@@ -143,7 +143,7 @@ fn check_no_copies(files: &[PathBuf]) -> Result<()> {
 /// Fails if a list has a backup or a tool's copy beside other files, as one from a shell's glob may.
 pub fn check_list(files: &[&Path]) -> Result<()> {
     let is_scratch = |name: &OsStr| SCRATCH_FOLDERS.iter().any(|start| name.to_string_lossy().starts_with(start));
-    let is_stray = |file: &&&Path| file.iter().any(is_scratch) || matches!(look(file), Look::Renamed(_));
+    let is_stray = |file: &&&Path| file.iter().any(is_scratch) || matches!(kind_of(file), FileKind::Renamed(_));
     match files.iter().find(is_stray) {
         Some(stray) if !files.iter().all(|file| is_stray(&file)) => {
             Err(Error::file(stray, Remedy::ListFiles.after("it may be a backup or a working copy of the others")))
@@ -155,41 +155,42 @@ pub fn check_list(files: &[&Path]) -> Result<()> {
 /// Returns the data among the files of a folder or a glob. A format that is `named` picks the files that have it, or
 /// all files if none does. `may_be_raw` says that an element type has been named, so that any file may be raw data.
 pub fn among(files: Vec<PathBuf>, named: Option<Format>, may_be_raw: bool) -> Result<Vec<PathBuf>> {
-    let mut looks: Vec<Look> = files.iter().map(|file| look(file)).collect();
+    let mut kinds: Vec<FileKind> = files.iter().map(|file| kind_of(file)).collect();
     let is_asked_for = |format: Format| named.is_none_or(|named| named == format);
-    let is_data = |look: Look| matches!(look, Look::Data(format) | Look::Unnamed(format) if is_asked_for(format));
-    if !looks.iter().copied().any(is_data) {
+    let is_data =
+        |kind: FileKind| matches!(kind, FileKind::Data(format) | FileKind::Unnamed(format) if is_asked_for(format));
+    if !kinds.iter().copied().any(is_data) {
         let models = if may_be_raw { Ok(Vec::new()) } else { checkpoints::among(&files, named) };
         let has_models = !models.as_ref().is_ok_and(Vec::is_empty);
         let is_table =
             |file: &Path| is_asked_for(Format::Ndjson) && Format::is_json(file) && may_be_a_table(file, has_models);
         files
             .iter()
-            .zip(&mut looks)
+            .zip(&mut kinds)
             .filter(|(file, _)| is_table(file))
-            .for_each(|(_, look)| *look = Look::Data(Format::Ndjson));
-        if has_models && !looks.iter().copied().any(is_data) {
+            .for_each(|(_, kind)| *kind = FileKind::Data(Format::Ndjson));
+        if has_models && !kinds.iter().copied().any(is_data) {
             return models;
         }
     }
-    let those = |is_wanted: &dyn Fn(Look) -> bool| {
-        Vec::from_iter(files.iter().zip(&looks).filter(|(_, look)| is_wanted(**look)).map(|(file, _)| file.clone()))
+    let files_where = |is_wanted: &dyn Fn(FileKind) -> bool| {
+        Vec::from_iter(files.iter().zip(&kinds).filter(|(_, kind)| is_wanted(**kind)).map(|(file, _)| file.clone()))
     };
-    let data = those(&is_data);
-    if data.is_empty() && (named.is_some() || !looks.iter().any(|look| matches!(look, Look::Renamed(_)))) {
-        let others = those(&|look| look != Look::Checksum);
+    let data = files_where(&is_data);
+    if data.is_empty() && (named.is_some() || !kinds.iter().any(|kind| matches!(kind, FileKind::Renamed(_)))) {
+        let others = files_where(&|kind| kind != FileKind::Checksum);
         return Ok(if others.is_empty() { files } else { others });
     }
     // An odd ending marks a backup, unless all the data have it.
     let have_one_ending = data.windows(2).all(|pair| ending(&pair[0]) == ending(&pair[1]));
-    let is_doubtful = |(file, look): &(&PathBuf, &Look)| match **look {
-        Look::Unnamed(format) => is_asked_for(format) && !have_one_ending && file.extension().is_some(),
-        Look::Renamed(format) => is_asked_for(format),
-        Look::Foreign => named.is_none(),
-        Look::Part => true,
-        Look::Data(_) | Look::Checksum | Look::Other => false,
+    let is_doubtful = |(file, kind): &(&PathBuf, &FileKind)| match **kind {
+        FileKind::Unnamed(format) => is_asked_for(format) && !have_one_ending && file.extension().is_some(),
+        FileKind::Renamed(format) => is_asked_for(format),
+        FileKind::Foreign => named.is_none(),
+        FileKind::Part => true,
+        FileKind::Data(_) | FileKind::Checksum | FileKind::Other => false,
     };
-    if let Some((file, _)) = files.iter().zip(&looks).find(is_doubtful) {
+    if let Some((file, _)) = files.iter().zip(&kinds).find(is_doubtful) {
         let problem = "it looks like data, but its name, its format or its compression is not one that is read";
         return Err(Error::file(file, Remedy::ListFiles.after(problem)));
     }

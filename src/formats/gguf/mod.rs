@@ -12,7 +12,7 @@ use crate::shape::{DType, Layout, MAX_RANK, element_count};
 use blocks::Dequantised;
 use fields::Fields;
 use std::collections::HashSet;
-use types::Reading;
+use types::Decoding;
 
 pub const MAGIC: &[u8; 4] = b"GGUF";
 
@@ -94,14 +94,14 @@ fn entry(Listed { name, shape, type_number, offset }: Listed, elements: &OpenFil
         return Err(format!("the file is truncated or damaged: tensor `{name}` reaches past its end"));
     }
     let (layout, file) = (Layout::packed(&shape), elements.at(offset));
-    let stored = match kind.reading {
-        Reading::AsItIs(dtype) => Ok(Stored::new(dtype, layout, file)),
-        Reading::Blocks(decode) => Ok(Stored::new(
+    let stored = match kind.decoding {
+        Decoding::Plain(dtype) => Ok(Stored::new(dtype, layout, file)),
+        Decoding::Blocks(decode) => Ok(Stored::new(
             DType::Float32,
             layout,
             Dequantised { file, block_len: kind.block_len, block_bytes: kind.block_bytes, decode },
         )),
-        Reading::NotAtAll => unread(kind.name),
+        Decoding::Unsupported => unread(kind.name),
     };
     Ok(Entry { name, dtype: kind.name.into(), shape, bytes, stored: stored.map(Stored::in_file) })
 }

@@ -7,14 +7,15 @@ pub struct Type {
     pub name: &'static str,
     /// The number of elements in a block.
     pub block_len: usize,
+    /// The number of bytes that a block takes.
     pub block_bytes: usize,
-    pub reading: Reading,
+    pub decoding: Decoding,
 }
 
-pub enum Reading {
-    AsItIs(DType),
+pub enum Decoding {
+    Plain(DType),
     Blocks(Decode),
-    NotAtAll,
+    Unsupported,
 }
 
 pub fn numbered(number: u32) -> Option<Type> {
@@ -22,10 +23,11 @@ pub fn numbered(number: u32) -> Option<Type> {
         name: dtype.name(),
         block_len: 1,
         block_bytes: dtype.bytes(),
-        reading: Reading::AsItIs(dtype),
+        decoding: Decoding::Plain(dtype),
     };
-    let listed = |name, block_len, block_bytes| Type { name, block_len, block_bytes, reading: Reading::NotAtAll };
-    let read = |name, len, bytes, decode: Decode| Type { reading: Reading::Blocks(decode), ..listed(name, len, bytes) };
+    let listed = |name, block_len, block_bytes| Type { name, block_len, block_bytes, decoding: Decoding::Unsupported };
+    let read =
+        |name, len, bytes, decode: Decode| Type { decoding: Decoding::Blocks(decode), ..listed(name, len, bytes) };
     Some(match number {
         0 => plain(DType::Float32),
         1 => plain(DType::Float16),

@@ -42,13 +42,13 @@ pub struct Leaves {
     pub schema: SchemaDescriptor,
     /// The number of records that the leaves lie within.
     pub depth: usize,
-    pub stored: Stored,
+    pub representation: Representation,
 }
 
 /// How a column's values are stored, as far as that changes how they are read.
 #[derive(Clone, Copy)]
-pub enum Stored {
-    Usually,
+pub enum Representation {
+    Ordinary,
     Lists,
     /// Spark's timestamps, which have both nanoseconds and a range that an `int64` of them lacks.
     Int96,
@@ -161,26 +161,29 @@ impl Column {
         let natural = parquet_to_arrow_schema(&alone(column.clone(), &[]).ok()?, None).ok()?;
         let field = natural.fields().first().filter(|field| item_of(field.data_type()).is_some())?.as_ref().clone();
         let (schema, depth) = (alone(column.clone(), above).ok()?, above.len());
-        Some(Self { field, decoding: Decoding::Leaves(Leaves { places, schema, depth, stored: Stored::Lists }) })
+        Some(Self {
+            field,
+            decoding: Decoding::Leaves(Leaves { places, schema, depth, representation: Representation::Lists }),
+        })
     }
 
     fn flat(column: &TypePtr, above: &[&TypePtr], places: Range<usize>, added: Option<&Field>) -> Result<Self> {
         let info = column.get_basic_info();
-        let stored = match column.get_physical_type() {
-            Physical::INT96 => Stored::Int96,
-            _ if info.converted_type() == ConvertedType::INTERVAL => Stored::Interval,
-            _ => Stored::Usually,
+        let representation = match column.get_physical_type() {
+            Physical::INT96 => Representation::Int96,
+            _ if info.converted_type() == ConvertedType::INTERVAL => Representation::Interval,
+            _ => Representation::Ordinary,
         };
         let natural = parquet_to_arrow_schema(&alone(column.clone(), &[])?, None)?.field(0).clone();
         let data_type = match (natural.data_type(), added.map(|added| values_of(added.data_type()))) {
             (DataType::Int32 | DataType::Int64, Some(meant)) if meant.is_temporal() => meant.clone(),
             // Parquet says only whether a time is an instant, and for INT96 not even that, though Spark's are.
             (&DataType::Timestamp(unit, ref own), Some(DataType::Timestamp(_, zone)))
-                if own.is_some() == zone.is_some() || matches!(stored, Stored::Int96) =>
+                if own.is_some() == zone.is_some() || matches!(representation, Representation::Int96) =>
             {
                 DataType::Timestamp(unit, zone.clone())
             }
-            (&DataType::Timestamp(unit, _), _) if matches!(stored, Stored::Int96) => {
+            (&DataType::Timestamp(unit, _), _) if matches!(representation, Representation::Int96) => {
                 DataType::Timestamp(unit, Some("UTC".into()))
             }
             (DataType::Binary, Some(meant)) if meant.is_string() => DataType::Utf8View,
@@ -208,8 +211,10 @@ impl Column {
                 .with_repetition(info.repetition())
                 .build()
         };
-        let schema =
-            alone(if matches!(stored, Stored::Interval) { Arc::new(bare_bytes()?) } else { column.clone() }, above)?;
-        Ok(Self { field, decoding: Decoding::Leaves(Leaves { places, schema, depth: above.len(), stored }) })
+        let schema = alone(
+            if matches!(representation, Representation::Interval) { Arc::new(bare_bytes()?) } else { column.clone() },
+            above,
+        )?;
+        Ok(Self { field, decoding: Decoding::Leaves(Leaves { places, schema, depth: above.len(), representation }) })
     }
 }

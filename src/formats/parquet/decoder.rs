@@ -1,6 +1,6 @@
 //! Decodes one column of one row group, or one member of its records, a batch at a time.
 
-use super::columns::{Column, Decoding, Leaves, Stored};
+use super::columns::{Column, Decoding, Leaves, Representation};
 use super::pages::{RowGroup, SomeLeaves};
 use crate::columnar::Chunk;
 use arrow_array::cast::AsArray;
@@ -58,11 +58,11 @@ impl<'a> Decoder<'a> {
             }
             Decoding::Leaves(leaves) => leaves,
         };
-        let types = match (leaves.stored, field.data_type()) {
-            (Stored::Int96, DataType::Timestamp(_, zone)) => {
+        let types = match (leaves.representation, field.data_type()) {
+            (Representation::Int96, DataType::Timestamp(_, zone)) => {
                 [TimeUnit::Nanosecond, TimeUnit::Microsecond].map(|unit| DataType::Timestamp(unit, zone.clone())).into()
             }
-            (Stored::Interval, _) => vec![DataType::FixedSizeBinary(12)],
+            (Representation::Interval, _) => vec![DataType::FixedSizeBinary(12)],
             (_, DataType::Utf8View) if is_all_coded(group.own.column(leaves.places.start)) => {
                 vec![DataType::Dictionary(DataType::Int32.into(), DataType::Utf8.into())]
             }
@@ -90,10 +90,10 @@ impl<'a> Decoder<'a> {
             Self::Leaves(field, leaves, readers) => {
                 let each = readers.iter_mut().map(|reader| next_array(reader, field, leaves.depth, rows));
                 let (mut arrays, mut above): (Vec<_>, Vec<_>) = each.collect::<Result<_>>()?;
-                let array = match leaves.stored {
-                    Stored::Usually | Stored::Lists => arrays.remove(0),
-                    Stored::Int96 => arrays.remove(usize::from(has_wrapped(&arrays))),
-                    Stored::Interval => intervals(&arrays[0]),
+                let array = match leaves.representation {
+                    Representation::Ordinary | Representation::Lists => arrays.remove(0),
+                    Representation::Int96 => arrays.remove(usize::from(has_wrapped(&arrays))),
+                    Representation::Interval => intervals(&arrays[0]),
                 };
                 let within = |chunk: Chunk, nulls: &Option<NullBuffer>| chunk.within_records(nulls.as_ref());
                 Ok((above[0].iter().fold(Chunk::of_arrow(&array, field), within), above.pop()))

@@ -1,6 +1,6 @@
 //! Reads a Parquet file's footer, whose schema may be nested to any depth.
 
-use super::pages::Chunks;
+use super::pages::SharedFile;
 use crate::columnar::MOST_DEPTH;
 use crate::error::Result;
 use crate::formats::faults::undecodable;
@@ -23,7 +23,7 @@ fn is_too_deep(column: &Type, levels_left: usize) -> bool {
 
 pub fn read_footer(file: &OpenFile) -> Result<ParquetMetaData> {
     let read = || {
-        let metadata = ParquetMetaDataReader::new().parse_and_finish(&Chunks(file.clone()));
+        let metadata = ParquetMetaDataReader::new().parse_and_finish(&SharedFile(file.clone()));
         let metadata = metadata.map_err(|error| undecodable(file, "Parquet", error))?;
         if is_too_deep(metadata.file_metadata().schema(), MOST_DEPTH) {
             return Err(file.error(format!("it is nested more than {MOST_DEPTH} deep")));

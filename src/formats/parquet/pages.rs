@@ -15,15 +15,15 @@ use std::sync::Arc;
 const HEADER_BYTES: usize = 1024;
 
 /// A file that threads read side by side. The crate's own reader of files shares one cursor among them.
-pub struct Chunks(pub OpenFile);
+pub struct SharedFile(pub OpenFile);
 
-impl Length for Chunks {
+impl Length for SharedFile {
     fn len(&self) -> u64 {
         self.0.size()
     }
 }
 
-impl ChunkReader for Chunks {
+impl ChunkReader for SharedFile {
     type T = BufReader<OpenFile>;
 
     fn get_read(&self, start: u64) -> Result<Self::T> {
@@ -59,7 +59,7 @@ impl RowGroups for SomeLeaves<'_> {
     }
 
     fn column_chunks(&self, leaf: usize) -> Result<Box<dyn PageIterator>> {
-        let (file, chunk) = (Chunks(self.group.file.clone()), self.group.own.column(self.first + leaf));
+        let (file, chunk) = (SharedFile(self.group.file.clone()), self.group.own.column(self.first + leaf));
         let pages = SerializedPageReader::new(Arc::new(file), chunk, self.num_rows(), None)?;
         Ok(Box::new(Once(Some(Box::new(pages)))))
     }

@@ -1,6 +1,6 @@
 //! Reads a Parquet file as a table file, with a part for each row group.
 
-use super::columns::{Column, Decoding, Stored};
+use super::columns::{Column, Decoding, Representation};
 use super::decoder::Decoder;
 use super::footer::read_footer;
 use super::pages::RowGroup;
@@ -36,7 +36,7 @@ fn damaged(file: &OpenFile, problem: impl std::fmt::Display) -> Error {
 /// Counts the cells within the lists and the records of a column, which take memory as others do.
 fn items_within(column: &Column, group: &RowGroupMetaData) -> usize {
     match &column.decoding {
-        Decoding::Leaves(leaves) if matches!(leaves.stored, Stored::Lists) => leaves
+        Decoding::Leaves(leaves) if matches!(leaves.representation, Representation::Lists) => leaves
             .places
             .clone()
             .map(|leaf| group.column(leaf).num_values().max(0) as usize)
@@ -59,10 +59,10 @@ impl Parquet {
         let rows = rows.ok_or_else(|| damaged(file, "a number of rows is out of range"))?;
         let columns = Column::all_of(metadata.file_metadata());
         let pairs = metadata.file_metadata().key_value_metadata().into_iter().flatten();
-        let facts: HashMap<String, String> =
+        let key_values: HashMap<String, String> =
             pairs.filter_map(|pair| Some((pair.key.clone(), pair.value.clone()?))).collect();
         let schema =
-            Schema::new(Vec::from_iter(columns.iter().map(|column| column.field.clone()))).with_metadata(facts);
+            Schema::new(Vec::from_iter(columns.iter().map(|column| column.field.clone()))).with_metadata(key_values);
         Ok(Self { file: file.clone(), metadata, columns, fields: Field::all_of(&schema), schema, rows })
     }
 

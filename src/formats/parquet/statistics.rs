@@ -1,6 +1,6 @@
 //! Reads the bounds that a writer has noted for each column of a row group, as far as they can be trusted.
 
-use super::columns::{Column, Decoding, Leaves, Stored};
+use super::columns::{Column, Decoding, Leaves, Representation};
 use crate::columnar::{Bounds, Cell, Chunk, Meaning};
 use arrow_select::concat::concat;
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
@@ -8,7 +8,9 @@ use parquet::basic::{ColumnOrder, SortOrder, Type as Physical};
 use parquet::file::metadata::{FileMetaData, RowGroupMetaData};
 
 pub fn bounds(Column { field, decoding }: &Column, file: &FileMetaData, group: &RowGroupMetaData) -> Option<Bounds> {
-    let Decoding::Leaves(Leaves { places, stored: Stored::Usually, .. }) = decoding else { return None };
+    let Decoding::Leaves(Leaves { places, representation: Representation::Ordinary, .. }) = decoding else {
+        return None;
+    };
     let leaf = places.start;
     let (statistics, column) = (group.column(leaf).statistics()?, file.schema_descr().column(leaf));
     // Early writers compared all values as signed, bytes too. That is the order only of signed numbers in a machine

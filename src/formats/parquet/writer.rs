@@ -28,10 +28,10 @@ pub fn write(gpu: &Gpu, table: &Table, path: &Path, overwrite: bool) -> Result<(
         };
         let batches = table.record_batches(gpu)?;
         // Readers that know nothing of Arrow's schema find pandas' index here.
-        let facts = batches.schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
+        let key_values = batches.schema.metadata().iter().map(|(key, value)| KeyValue::new(key.clone(), value.clone()));
         let properties = WriterProperties::builder()
             .set_compression(Compression::SNAPPY)
-            .set_key_value_metadata(Some(facts.collect()));
+            .set_key_value_metadata(Some(key_values.collect()));
         let mut writer =
             ArrowWriter::try_new(Vec::new(), batches.schema.clone(), Some(properties.build())).map_err(failed)?;
         for batch in batches {
