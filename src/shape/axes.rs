@@ -1,6 +1,8 @@
+//! Checks the axes and indices that a caller gives, which count from the end if they are negative.
+
 use crate::error::{Error, Result};
 
-/// An axis counted from the start, given one that may count from the end.
+/// Returns an axis as counted from the start. A negative `axis` counts from the end.
 pub fn resolve_axis(axis: i64, shape: &[usize]) -> Result<usize> {
     let rank = shape.len() as i64;
     if !(-rank..rank).contains(&axis) {
@@ -22,7 +24,7 @@ pub fn resolve_axes(axes: &[i64], shape: &[usize]) -> Result<Vec<usize>> {
     Ok(resolved)
 }
 
-/// The index along each axis of a row-major index.
+/// Converts a flat row-major index to an index along each axis, as NumPy's `unravel_index` does.
 pub fn unravel(mut index: usize, shape: &[usize]) -> Vec<usize> {
     let mut place = vec![0; shape.len()];
     for (at, &len) in place.iter_mut().zip(shape).rev() {
@@ -31,7 +33,7 @@ pub fn unravel(mut index: usize, shape: &[usize]) -> Vec<usize> {
     place
 }
 
-/// A place along an axis. A negative index counts from the end.
+/// Returns an index along an axis as counted from the start. A negative `index` counts from the end.
 pub fn resolve_index(index: i64, axis: usize, shape: &[usize]) -> Result<usize> {
     let len = shape[axis] as i64;
     if !(-len..len).contains(&index) {

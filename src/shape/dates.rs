@@ -6,7 +6,8 @@ pub const SECONDS_IN_A_DAY: i64 = 86_400;
 
 /// Dates are ticks since 1970 began: in UTC if they are instants, and otherwise on their own wall clock.
 ///
-/// A stored state has the tick here, and the kind in a field that only its later versions have.
+/// A stored state serializes this type as its tick alone. The kind goes in a separate field, which only the later
+/// versions of the format have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Tick", into = "Tick")]
 pub struct DateType {
@@ -14,7 +15,7 @@ pub struct DateType {
     pub kind: DateKind,
 }
 
-/// What dates are counted in, from the coarsest. An `int64` of nanoseconds reaches only from 1678 to 2262.
+/// The unit in which dates are counted, the coarsest first. An `int64` of nanoseconds reaches only from 1678 to 2262.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tick {
@@ -26,21 +27,22 @@ pub enum Tick {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DateKind {
-    /// Calendar dates. One that has been moved off its midnight, as the median of two may be, is a time without a zone.
+    /// Calendar dates. A date that has been moved off its midnight, as the median of two may be, is a time without a
+    /// zone.
     Day,
     /// Times without a zone.
     Wall,
     /// Instants in one zone.
     Zoned(Zone),
-    /// Instants that each have their own offset. Only the host keeps those, so an array of this kind has lost them.
+    /// Instants that each have their own offset. Only the host keeps offsets, so an array of this kind has lost them.
     Offsets,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Zone {
-    /// The seconds by which it is always ahead of UTC.
+    /// A zone that is always this many seconds ahead of UTC.
     Fixed(i32),
-    /// Its place in the IANA database that is built in.
+    /// The zone with this index in the IANA database that is built in.
     Named(u16),
 }
 
@@ -67,12 +69,12 @@ impl Tick {
         SECONDS_IN_A_DAY * self.in_a_second()
     }
 
-    /// The whole ticks in some nanoseconds, if an `int64` holds them.
+    /// Converts nanoseconds to whole ticks, rounding down, if an `int64` holds the result.
     pub fn count(self, nanoseconds: i128) -> Option<i64> {
         nanoseconds.div_euclid(self.nanoseconds().into()).try_into().ok()
     }
 
-    /// The whole seconds in some ticks, and the nanoseconds that are left.
+    /// Splits a number of ticks into whole seconds and the nanoseconds that are left.
     #[inline(always)]
     pub fn split(self, ticks: i64) -> (i64, u32) {
         // Each arm divides by a constant, which is several times as quick.
@@ -95,7 +97,7 @@ impl DateKind {
         matches!(self, Self::Day | Self::Wall)
     }
 
-    /// The kind of a column that has cells of both, in which each keeps its wall clock.
+    /// Returns the kind of a column that has cells of both kinds, in which each cell keeps its wall clock.
     pub fn merged(self, other: Self) -> Self {
         match (self, other) {
             _ if self == other => self,

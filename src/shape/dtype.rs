@@ -1,3 +1,5 @@
+//! The element types: one row of facts for each, and NumPy's rules of type promotion.
+
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use std::cmp::Reverse;
@@ -18,7 +20,8 @@ pub enum Kind {
 pub struct FloatFormat {
     pub exponent_bits: u32,
     pub fraction_bits: u32,
-    /// Without one, the highest exponent is an ordinary one, and only a magnitude of all ones is NaN.
+    /// Whether the format has infinities. Without them, the highest exponent is an ordinary one, and only a magnitude
+    /// of all ones is NaN.
     pub has_infinity: bool,
 }
 
@@ -37,12 +40,13 @@ const DOUBLE: Option<FloatFormat> = ieee(11, 52);
 impl FloatFormat {
     pub const HALF: Self = ieee(5, 10).unwrap();
 
-    /// The biased exponent of infinities and NaN.
+    /// Returns the biased exponent of infinities and NaN.
     pub fn special(self) -> u32 {
         (1 << self.exponent_bits) - 1
     }
 
-    /// The first magnitude that is not finite, which is what a number beyond the range becomes: an infinity, or else NaN.
+    /// Returns the bits of the first magnitude that is not finite, which is what a number beyond the range becomes.
+    /// That is infinity, or NaN in a format without infinities.
     pub fn first_special(self) -> u64 {
         if self.has_infinity { u64::from(self.special()) << self.fraction_bits } else { self.sign() - 1 }
     }
@@ -51,22 +55,23 @@ impl FloatFormat {
         self.first_special() | 1 << (self.fraction_bits - 1)
     }
 
+    /// Returns the mask of the sign bit.
     pub fn sign(self) -> u64 {
         1 << (self.exponent_bits + self.fraction_bits)
     }
 
-    /// The bits of a mantissa, with the hidden one.
+    /// Returns the number of bits in a mantissa, the hidden bit included.
     pub fn precision(self) -> u32 {
         self.fraction_bits + 1
     }
 
-    /// The power of two of the smallest positive value.
+    /// Returns the exponent of the power of two that is the smallest positive value.
     pub fn least_exponent(self) -> i32 {
         2 - (1 << (self.exponent_bits - 1)) - self.fraction_bits as i32
     }
 }
 
-/// All that differs between types. The methods of [`DType`] with the same names explain the fields.
+/// The facts that differ between element types. The methods of [`DType`] with the same names explain the fields.
 struct Facts {
     name: &'static str,
     short_name: &'static str,
@@ -150,12 +155,12 @@ element_types! {
 }
 
 impl DType {
-    /// The long spelling, such as `float32`.
+    /// Returns the type's long name, such as `float32`.
     pub fn name(self) -> &'static str {
         self.facts().name
     }
 
-    /// The size of one element.
+    /// Returns the size of one element in bytes.
     pub fn bytes(self) -> usize {
         self.facts().bytes
     }
@@ -164,42 +169,42 @@ impl DType {
         self.facts().kind
     }
 
-    /// The format of each part, unless it is an int.
+    /// Returns the format of a float, or of each part of a complex number. Ints and bools have none.
     pub(crate) fn float_format(self) -> Option<FloatFormat> {
         self.facts().float_format
     }
 
-    /// The type of one part.
+    /// Returns the type of a complex number's real and imaginary parts. Any other type is its own only part.
     pub(crate) fn part(self) -> Self {
         self.facts().part
     }
 
-    /// The type as the kernels of a reduction see it.
+    /// Returns the type into which the kernels of a reduction load these elements.
     pub(crate) fn loaded(self) -> Self {
         self.facts().loaded
     }
 
-    /// The type of a sum or a product.
+    /// Returns the type of a sum or a product of these elements.
     pub(crate) fn total(self) -> Self {
         self.facts().total
     }
 
-    /// The complex type that results of this one become.
+    /// Returns the type of a complex result, such as a Fourier transform, of these elements.
     pub(crate) fn complex(self) -> Self {
         self.facts().complex
     }
 
-    /// NumPy's type of a kind and a size.
+    /// Returns the type that has this kind and size in NumPy, if there is one.
     pub(crate) fn of(kind: Kind, bytes: usize) -> Option<Self> {
         Self::ALL.iter().copied().find(|dtype| dtype.is_standard() && (dtype.kind(), dtype.bytes()) == (kind, bytes))
     }
 
-    /// Whether NumPy and Arrow have it.
+    /// Returns whether NumPy and Arrow have this type.
     pub(crate) fn is_standard(self) -> bool {
         !matches!(self, Self::Bfloat16 | Self::Float8E4m3fn | Self::Float8E5m2)
     }
 
-    /// The type of 64 bits for each part that holds its values. Bools count as ints.
+    /// Returns the type with 64 bits in each part that holds every value of this type. Bools count as ints.
     pub(crate) fn widened(self) -> Self {
         match self {
             Self::Uint64 => self,
@@ -213,12 +218,12 @@ impl DType {
         self.kind() == Kind::Complex
     }
 
-    /// Fails if its values have no order. `what` needs one.
+    /// Fails for complex numbers, which have no order. `what` names the operation that needs an order.
     pub(crate) fn check_ordered(self, what: &str) -> Result<()> {
         self.refuse_complex(|| format!("complex numbers have no order, and so no {what}"))
     }
 
-    /// Fails if it is complex, for which `what` is not defined here.
+    /// Fails for complex numbers. `what` names the operation, which this crate does not define for them.
     pub(crate) fn check_real(self, what: &str) -> Result<()> {
         self.refuse_complex(|| format!("the {what} of complex numbers is not supported"))
     }
@@ -227,37 +232,37 @@ impl DType {
         if self.is_complex() { Err(Error::Type(Remedy::TakeMagnitudes.after(cause()))) } else { Ok(()) }
     }
 
-    /// Bools and ints.
+    /// Returns whether this is an int type or `bool`.
     pub(crate) fn is_integer(self) -> bool {
         self.kind() < Kind::Float
     }
 
-    /// Real numbers per element.
+    /// Returns the number of real numbers in an element: 2 if it is complex, and otherwise 1.
     pub(crate) fn parts(self) -> usize {
         1 + usize::from(self.is_complex())
     }
 
-    /// The 32-bit words that hold one part.
+    /// Returns the number of 32-bit words that hold one part of an element.
     pub(crate) fn part_words(self) -> usize {
         self.part().bytes().div_ceil(4)
     }
 
-    /// The words that hold one element.
+    /// Returns the number of 32-bit words that hold one element.
     pub(crate) fn words(self) -> usize {
         self.parts() * self.part_words()
     }
 
-    /// The bits of a float's mantissa, or of the widest int.
+    /// Returns the number of bits in a float's mantissa. Every int counts as the widest, with 64.
     pub(crate) fn precision(self) -> u32 {
         self.float_format().map_or(64, FloatFormat::precision)
     }
 
-    /// The power of two of the smallest positive value.
+    /// Returns the exponent of the power of two that is the smallest positive value.
     pub(crate) fn least_exponent(self) -> i32 {
         self.float_format().map_or(0, FloatFormat::least_exponent)
     }
 
-    /// The bits of the largest finite magnitude, in units of the smallest.
+    /// Returns the number of bits in the largest finite magnitude, when that is counted in units of the smallest.
     pub(crate) fn range_bits(self) -> u32 {
         // Each normal exponent but the lowest, which the subnormals share, doubles the range of a mantissa.
         self.float_format().map_or(8 * self.bytes() as u32, |format| {
@@ -265,19 +270,20 @@ impl DType {
         })
     }
 
-    /// The type of a mean.
+    /// Returns the type of a mean of these elements.
     pub(crate) fn fractional(self) -> Self {
         if self.is_integer() { Self::Float64 } else { self.total() }
     }
 
-    /// The type in which two types meet, by NumPy's rules.
+    /// Returns the type to which two types are promoted, by NumPy's rules.
     pub(crate) fn common(self, other: Self) -> Self {
         let is_lower = (self.kind(), self.bytes()) <= (other.kind(), other.bytes());
         let (low, high) = if is_lower { (self, other) } else { (other, self) };
         if low == high || low == Self::Bool {
             return high;
         }
-        // A signed int or a float needs twice an int's width to hold it, and so does a float to hold two of one size.
+        // To hold an int of another kind, a signed int or a float needs twice that int's width. Two different floats of
+        // one size also need a float of twice their width.
         let are_rivals = high.kind() == Kind::Float && low.bytes() == high.bytes();
         let doubles = (low.is_integer() && low.kind() != high.kind()) || are_rivals;
         let needed = low.part().bytes() << usize::from(doubles);
@@ -288,8 +294,10 @@ impl DType {
         Self::of(high.kind(), needed * high.parts()).unwrap_or(widest)
     }
 
-    /// The type in which several meet, in whatever order they come. Pair by pair, two ints could need a wider int that
-    /// a float then cannot hold, though it holds each. So the highest kind goes first, as in NumPy.
+    /// Returns the type to which several types are promoted, in whatever order they come.
+    ///
+    /// Taken pair by pair, two ints could need a wider int that a float then cannot hold, though it holds each of the
+    /// two. So the highest kind goes first, as in NumPy.
     pub(crate) fn common_of(dtypes: impl IntoIterator<Item = Self>) -> Option<Self> {
         let mut dtypes: Vec<Self> = dtypes.into_iter().collect();
         dtypes.sort_by_key(|&dtype| Reverse((dtype.kind(), dtype.bytes(), dtype as usize)));

@@ -1,12 +1,12 @@
 use crate::error::{Error, Result};
 use std::ops::Range;
 
-/// NumPy's limit.
+/// The most axes that an array may have, which is NumPy's limit too.
 pub const MAX_RANK: usize = 64;
-/// Exact sums leave 48 bits of room for the count.
+/// The most elements that an array may have. Exact sums leave 48 bits of room for the count.
 pub const MAX_ELEMENTS: usize = 1 << 48;
 
-/// The number of elements of a shape that is within the limits.
+/// Returns the number of elements in a shape, or an error if the shape is beyond the limits.
 pub fn element_count(shape: &[usize]) -> Result<usize> {
     if shape.len() > MAX_RANK {
         return Err(Error::TooLarge(message!("{} axes, and the limit is {MAX_RANK}", shape.len())));
@@ -19,7 +19,7 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
     Ok(shape.iter().product())
 }
 
-/// A shape of `count` elements, from lengths of which one may be -1.
+/// Returns the shape of `count` elements that has these lengths. One length may be -1, and is then inferred.
 pub fn infer_shape(dims: &[i64], count: usize) -> Result<Vec<usize>> {
     if dims.iter().any(|&len| len < -1) || dims.iter().filter(|&&len| len == -1).count() > 1 {
         return Err(Error::Shape(message!("shape {dims:?} may hold one -1 and no other negative length")));
@@ -36,7 +36,7 @@ pub fn infer_shape(dims: &[i64], count: usize) -> Result<Vec<usize>> {
     Ok(shape)
 }
 
-/// The shape to which two shapes broadcast.
+/// Returns the shape to which two shapes broadcast, by NumPy's rules.
 pub fn broadcast_shapes(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
     let (short, long) = if a.len() < b.len() { (a, b) } else { (b, a) };
     let mut shape = long.to_vec();
@@ -68,10 +68,10 @@ impl Span {
         Self { start: len.saturating_sub(1), len, step: -1 }
     }
 
-    /// Those of its indices that lie in a range, counted from the start of that, if there are any.
+    /// Returns the span's indices that lie in `range`, counted from the start of the range, if there are any.
     pub fn within(self, range: Range<usize>) -> Option<Self> {
         let (start, stride) = (self.start as i64, self.step.abs().max(1));
-        // The distances along its direction at which it would enter the range, and leave it.
+        // These are the distances, in the span's direction, at which it would enter the range and leave it.
         let (enters, leaves) = match self.step < 0 {
             true => (start + 1 - range.end as i64, start + 1 - range.start as i64),
             false => (range.start as i64 - start, range.end as i64 - start),
@@ -99,7 +99,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Row-major and without gaps.
+    /// Returns the row-major layout of a shape, without gaps.
     pub fn packed(shape: &[usize]) -> Self {
         let mut strides = vec![1; shape.len()];
         for axis in (1..shape.len()).rev() {
@@ -116,7 +116,7 @@ impl Layout {
         self.shape.iter().product()
     }
 
-    /// The elements that a storage must have to hold it.
+    /// Returns the number of elements that a storage must have to hold this layout.
     pub fn extent(&self) -> usize {
         let reach = |(&len, &stride): (&usize, &i64)| (len as i64 - 1) * stride.max(0);
         if self.len() == 0 {
@@ -126,13 +126,13 @@ impl Layout {
         }
     }
 
-    /// Whether row-major order walks one unbroken run.
+    /// Returns whether the elements, in row-major order, are one unbroken run.
     pub fn is_packed(&self) -> bool {
         let packed = Self::packed(&self.shape).strides;
         (0..self.shape.len()).all(|axis| self.shape[axis] <= 1 || self.strides[axis] == packed[axis])
     }
 
-    /// Where the element at a row-major index lies.
+    /// Returns the index in the storage of the element at a row-major index.
     pub fn locate(&self, mut index: usize) -> usize {
         let mut at = self.offset;
         for (&len, &stride) in self.shape.iter().zip(&self.strides).rev() {
@@ -142,13 +142,13 @@ impl Layout {
         at as usize
     }
 
-    /// The same cells with some axes moved to the end, in that order.
+    /// Returns the layout with `axes` moved to the end, in that order.
     pub fn with_axes_last(&self, axes: &[usize]) -> Self {
         let others = (0..self.shape.len()).filter(|axis| !axes.contains(axis));
         self.permuted(&Vec::from_iter(others.chain(axes.iter().copied())))
     }
 
-    /// What lies at an index of its leading axes.
+    /// Returns the layout of the subarray at an index of the leading axes.
     pub fn at(&self, index: &[usize]) -> Self {
         index.iter().fold(self.clone(), |rest, &place| rest.indexed(0, place))
     }
@@ -165,7 +165,8 @@ impl Layout {
         self.permuted(&(0..self.shape.len()).rev().collect::<Vec<_>>())
     }
 
-    /// The caller has checked that the span lies within the axis.
+    /// Returns the layout with one axis narrowed to a span. The caller must have checked that the span lies within the
+    /// axis.
     pub fn sliced(&self, axis: usize, span: Span) -> Self {
         let mut layout = self.clone();
         layout.shape[axis] = span.len;
@@ -178,7 +179,7 @@ impl Layout {
         layout
     }
 
-    /// One index of an axis, without that axis.
+    /// Returns the layout at one index of an axis, without that axis.
     pub fn indexed(&self, axis: usize, index: usize) -> Self {
         let mut layout = self.clone();
         layout.shape.remove(axis);
@@ -193,7 +194,7 @@ impl Layout {
         layout
     }
 
-    /// `count` runs of `len` along an axis from `start`, as two axes.
+    /// Replaces an axis with two, which hold `count` consecutive runs of `len` elements from `start` on.
     pub fn chunked(&self, axis: usize, start: usize, count: usize, len: usize) -> Self {
         self.sliced(axis, Span::run(start, len)).with_axis(axis, count, self.strides[axis] * len as i64)
     }
@@ -208,14 +209,14 @@ impl Layout {
         Ok(Self { offset: self.offset, shape: shape.to_vec(), strides })
     }
 
-    /// The same elements in the same order under another shape, if strides can describe that.
+    /// Returns a layout of the same elements in the same order under another shape, if strides can describe that.
     pub fn reshaped(&self, shape: &[usize]) -> Option<Self> {
         let mut layout = Self { offset: self.offset, ..Self::packed(shape) };
         if self.len() == 0 {
             return Some(layout);
         }
         let mut old = self.shape.iter().zip(&self.strides).rev().filter(|&(&len, _)| len > 1);
-        // The part of an evenly strided run that the new axes have not yet used.
+        // These describe the part of an evenly strided run that the new axes have not yet used.
         let (mut left, mut stride) = (1, 1);
         for axis in (0..shape.len()).rev() {
             while left % shape[axis] != 0 {
@@ -234,7 +235,8 @@ impl Layout {
         Some(layout)
     }
 
-    /// Layouts that cover a range of row-major indices, each with its place in a packed copy of that range.
+    /// Returns layouts that cover a range of row-major indices. Each comes with its layout in a packed copy of that
+    /// range.
     pub fn packed_parts(&self, range: &Range<usize>) -> impl Iterator<Item = (Self, Self)> {
         self.flat_range(range.start, range.end).into_iter().scan(0, |done, part| {
             let packed = Self { offset: *done, ..Self::packed(&part.shape) };
@@ -243,7 +245,7 @@ impl Layout {
         })
     }
 
-    /// Layouts that cover the row-major indices `start..end`, in order.
+    /// Returns layouts that cover the row-major indices `start..end`, in order.
     fn flat_range(&self, start: usize, end: usize) -> Vec<Self> {
         if start >= end {
             return Vec::new();

@@ -1,4 +1,4 @@
-//! Element types, shapes, strides and axes: pure arithmetic.
+//! Element types, shapes, strides and axes. All of it is pure arithmetic, which needs no device.
 
 mod axes;
 mod dates;

@@ -1,7 +1,9 @@
+//! A rectangle of lanes by positions, and where its elements lie in a view and in a packed copy.
+
 use super::layout::Layout;
 use std::ops::Range;
 
-/// Some positions of some lanes. When it is packed, each lane starts on a whole vector.
+/// A range of positions in each of a range of lanes. In a packed copy, each lane starts on a whole vector.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rectangle {
     pub lanes: Range<usize>,
@@ -9,10 +11,10 @@ pub struct Rectangle {
 }
 
 impl Rectangle {
-    /// The elements of the widest load, in the narrowest type that is packed.
+    /// The number of elements in the widest load, for the narrowest type that rectangles are packed in.
     pub const ALIGNMENT: usize = 4;
 
-    /// The distance from one packed lane to the next.
+    /// Returns the distance from one lane to the next in a packed copy.
     pub fn pitch(&self) -> usize {
         self.positions.len().next_multiple_of(Self::ALIGNMENT)
     }
@@ -25,7 +27,8 @@ impl Rectangle {
         self.lanes.len() * self.positions.len()
     }
 
-    /// Views that cover it in a layout whose first `kept` axes number the lanes, each with its place in a packed copy.
+    /// Returns views that cover the rectangle in `layout`, whose first `kept` axes number the lanes. Each view comes
+    /// with its layout in a packed copy.
     pub fn parts(&self, layout: &Layout, kept: usize) -> Vec<(Layout, Layout)> {
         let axes = |offset, axes: Range<usize>| Layout {
             offset,
@@ -47,7 +50,8 @@ impl Rectangle {
         parts
     }
 
-    /// The run that it is in such a layout, if it lies there just as it would be packed.
+    /// Returns the run of the storage that holds the rectangle, if it lies in `layout` just as it would in a packed
+    /// copy. `kept` is as for [`Self::parts`].
     pub fn as_run(&self, layout: &Layout, kept: usize) -> Option<Range<usize>> {
         let (parts, len) = (self.parts(layout, kept), self.packed_len() - self.pitch() + self.positions.len());
         let start = parts.first()?.0.offset;

@@ -12,11 +12,11 @@ use std::ops::Range;
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Runs {
-    /// Where each starts in the storage.
+    /// The index in the storage at which each run starts.
     pub starts: Layout,
     pub len: usize,
-    /// The distance from each to the next in the portion. Unless there is only one, it is a multiple of 8, so that each
-    /// has whole bytes of a mask.
+    /// The distance from each run to the next in the portion. Unless there is only one run, it is a multiple of 8, so
+    /// that each run has whole bytes of a mask.
     pub pitch: usize,
 }
 
@@ -29,6 +29,7 @@ impl Runs {
         }
     }
 
+    /// Returns the run's range in the storage, if there is only one run.
     pub fn as_one(&self) -> Option<Range<usize>> {
         let start = self.starts.offset as usize;
         (self.count() == 1).then_some(start..start + self.len)
@@ -38,19 +39,20 @@ impl Runs {
         self.starts.len()
     }
 
-    /// The length of the portion.
+    /// Returns the length of the portion that holds the runs.
     pub fn packed_len(&self) -> usize {
         (self.count() - 1) * self.pitch + self.len
     }
 
-    /// Where their elements lie in the storage, and in the portion.
+    /// Returns the layout of the runs' elements in the storage, and their layout in the portion.
     pub fn layouts(&self) -> [Layout; 2] {
         let mut in_portion = Layout::packed(&self.starts.shape);
         in_portion.strides.iter_mut().for_each(|stride| *stride *= self.pitch as i64);
         [&self.starts, &in_portion].map(|starts| starts.with_axis(starts.shape.len(), self.len, 1))
     }
 
-    /// Cuts them into parts of about `len` elements, along their slowest axis. Each comes with its room in the portion.
+    /// Cuts the runs into parts of about `len` elements, along their slowest axis. Each part comes with the number of
+    /// elements that it takes up in the portion.
     pub fn parts(&self, len: usize) -> impl Iterator<Item = (Self, usize)> + Send {
         let one = self.as_one();
         let (steps, room) = match &one {
@@ -68,12 +70,12 @@ impl Runs {
         })
     }
 
-    /// Where an element of the portion lies in the storage.
+    /// Returns the index in the storage of the element that lies at `place` in the portion.
     pub fn in_storage(&self, place: usize) -> usize {
         self.starts.locate(place / self.pitch) + place % self.pitch
     }
 
-    /// Where each starts in the storage, and in the portion.
+    /// Returns where each run starts in the storage, and where it starts in the portion.
     pub fn places(&self) -> impl Iterator<Item = (usize, usize)> {
         (0..self.count()).map(|run| (self.starts.locate(run), run * self.pitch))
     }

@@ -1,3 +1,5 @@
+//! The units that the integers of an array may carry: file sizes, durations and dates.
+
 use super::dates::DateType;
 use crate::remedy::Message;
 use serde::{Deserialize, Serialize};
@@ -6,14 +8,16 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Unit {
-    /// Bytes.
+    /// A file size, in bytes.
     Filesize,
-    /// Nanoseconds.
+    /// A duration, in nanoseconds.
     Duration,
+    /// A date, in ticks since 1970 began.
     Date(DateType),
 }
 
 impl Unit {
+    /// Returns the type of the dates, if the unit is that of dates.
     pub fn dates(unit: Option<Self>) -> Option<DateType> {
         if let Some(Self::Date(dates)) = unit { Some(dates) } else { None }
     }
