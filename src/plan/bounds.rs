@@ -9,10 +9,10 @@ use super::tuning::{FORMULA_TURNS, MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WO
 use super::walk::{Load, WalkPlan};
 use crate::error::{Error, Result};
 
-/// Turns of the loop that carries an addition up a tally. Longer carries are too rare to add up.
+/// The turns of the loop that carries an addition up a tally. Longer carries are too rare to add up.
 const CARRY: usize = 2;
 
-/// Turns of finding a place from its number, with one division for each axis.
+/// Returns the turns that it takes to find a place from its number, with one division for each axis.
 fn turns_to_locate(axes: &[Dim]) -> usize {
     axes.len() + 1
 }
@@ -25,37 +25,37 @@ fn at_most(what: &str, amount: usize, most: usize) -> Result<()> {
 }
 
 impl WalkPlan {
-    /// Turns of a thread that adds to slots, apart from those for its batches.
+    /// Returns the turns that a thread which adds to slots takes apart from those for its batches.
     fn fixed_turns(&self) -> usize {
         // The stage is cleared, and at the end each of its words is added to a slot that must be found.
         let staging = (STAGE_WORDS / THREADS + 1) * (2 + turns_to_locate(&self.kept) + CARRY);
         turns_to_locate(&self.kept) + turns_to_locate(&self.runs) + staging
     }
 
-    /// Turns of taking a batch, and of moving on to the next run.
+    /// Returns the turns that it takes to load a batch and to move on to the next run.
     fn turns_to_take(&self) -> usize {
         1 + turns_to_locate(&self.runs)
     }
 
-    /// Turns for one batch of a thread that adds to slots.
+    /// Returns the turns that a thread which adds to slots takes for one batch.
     fn turns_per_batch(&self, load: Load) -> usize {
         let (pattern, width) = (self.pattern, self.pattern.width());
         // For each lane that missed, the batch is found and loaded again, and each element is spilled. A ladder
         // takes fewer turns than spilling does.
         let reloading = width * (self.turns_to_take() + pattern.loads + 1);
         let spilling = if load.spills == 0 { 0 } else { reloading + pattern.batch() * load.spills * CARRY };
-        // A stretch ends its three loops, and deposits.
+        // Each stretch ends its three loops, and then deposits its sums.
         let per_stretch = 3 + width * load.deposits * CARRY;
         self.turns_to_take() + spilling + per_stretch.div_ceil(pattern.stretch())
     }
 
-    /// The most batches that a thread may add to slots.
+    /// Returns the most batches that a thread may add to slots.
     pub(super) fn most_batches(&self, load: Load, tuning: &Tuning) -> usize {
         let within_turns = tuning.loop_turns.saturating_sub(self.fixed_turns()) / self.turns_per_batch(load);
         within_turns.min(MAX_THREAD_ELEMENTS / self.pattern.batch())
     }
 
-    /// The most whole lanes that a thread may add and finish.
+    /// Returns the most whole lanes that a thread may add and finish.
     pub(super) fn most_repeats(&self, tuning: &Tuning) -> usize {
         let to_start = 1 + turns_to_locate(&self.kept) + turns_to_locate(&self.runs);
         let per_lane = to_start + self.batches_per_thread * self.turns_to_take() + FORMULA_TURNS;
@@ -71,7 +71,7 @@ impl WalkPlan {
 }
 
 impl MapPlan {
-    /// As [`WalkPlan::check`].
+    /// Fails if the dispatch has too many workgroups or loop turns, which only a fault of the planner can bring about.
     pub fn check(&self, tuning: &Tuning) -> Result<()> {
         let (x, y, z) = self.workgroups;
         at_most("workgroups", x.max(y).max(z), MAX_WORKGROUPS)?;

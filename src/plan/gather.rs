@@ -1,10 +1,10 @@
-//! Reading a box of a source a run at a time, so that what lies between its rows costs nothing.
+//! Plans how a box of a source is read a run at a time, so that what lies between its rows costs nothing.
 
 use super::region::{Cut, Region};
 use super::tuning::{GAP_BYTES, MOST_SPARSE_PORTIONS, VECTOR_BYTES};
 use crate::shape::{DType, Runs};
 
-/// How a source is read.
+/// The bounds on how a source is read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Gather {
     /// The most elements in a portion.
@@ -20,7 +20,7 @@ impl Gather {
 }
 
 impl Region {
-    /// The axes along which an index moves, the fastest first.
+    /// Returns the axes along which an index moves, the fastest first.
     pub(super) fn moving_axes(&self, index: usize) -> Vec<usize> {
         let moves = |&axis: &usize| self.dims[axis].len > 1 && self.dims[axis].strides[index] != 0;
         let mut axes: Vec<usize> = (0..self.dims.len()).filter(moves).collect();
@@ -28,7 +28,8 @@ impl Region {
         axes
     }
 
-    /// The runs that hold what an index reaches, and the same region with that index counting in their portion.
+    /// Returns the runs that hold all that an index reaches, and the same region with that index counting in the
+    /// portion of those runs.
     pub fn gathered(&self, index: usize, gap: usize) -> (Runs, Self) {
         let (lowest, _) = self.bounds(index);
         let (mut runs, mut packed) = (Runs::one(lowest..lowest + 1), self.clone());
@@ -54,8 +55,8 @@ impl Region {
     }
 }
 
-/// Cuts two indices that run across each other into boxes that have long runs of both. Cutting the slowest axis of one
-/// would leave the other only scraps of each of its rows.
+/// Cuts a region in which two indices run across each other, as those of a matrix and its transpose do, into boxes that
+/// have long runs of both. Cutting the slowest axis of one would leave the other only scraps of each of its rows.
 pub fn crossed_cut(region: &Region, sides: [(usize, Gather); 2]) -> Option<Cut> {
     let [first, second] = sides.map(|(index, _)| region.moving_axes(index));
     let runs = |region: &Region| sides.map(|(index, gather)| (region.gathered(index, gather.gap).0, gather));

@@ -3,19 +3,20 @@
 use super::tuning::VECTOR_BYTES;
 use std::ops::Range;
 
-/// The words of one segment in a table.
+/// The offsets of the words that describe one segment in a table.
 pub struct Segment;
 
 impl Segment {
-    /// Where its row numbers start in the table.
+    /// The word that says where the segment's row numbers start in the table.
     pub const ROWS_AT: usize = 0;
+    /// The word for the number of the segment's rows.
     pub const ROWS: usize = 1;
     pub const GROUP: usize = 2;
-    /// Its place among its group's segments.
+    /// The word for the segment's index among the segments of its group.
     pub const PLACE: usize = 3;
-    /// The number of its group's segments.
+    /// The word for the number of segments in the segment's group.
     pub const SIBLINGS: usize = 4;
-    /// Its place among all segments, in order of group.
+    /// The word for the segment's index among all segments, in order of group.
     pub const RANK: usize = 5;
     pub const WORDS: usize = 6;
 }
@@ -30,7 +31,8 @@ pub struct Segments {
 }
 
 impl Segments {
-    /// Segments for some members: pairs of a group and a row. Their `groups` are numbered from the start of that range.
+    /// Builds the table for `members`, which are pairs of a group and a row. Every group must lie in `groups`, and the
+    /// table numbers them from the start of that range.
     pub fn new(members: impl Iterator<Item = (u32, u32)> + Clone, groups: Range<usize>, segment_rows: usize) -> Self {
         let mut sizes = vec![0usize; groups.len()];
         members.clone().for_each(|(group, _)| sizes[group as usize - groups.start] += 1);

@@ -7,18 +7,19 @@ use super::tuning::{FOLDED_LANE, FOLDED_STRIP, SMALL_FOLD, Tuning};
 use crate::fold::{Lot, Matrix, ROWS};
 use crate::shape::Layout;
 
-/// The axis along which a region's elements lie side by side.
+/// Returns the axis along which a region's elements lie side by side.
 fn packed_axis(region: &Region) -> Option<usize> {
     region.dims.iter().position(|dim| dim.strides[0] == 1)
 }
 
-/// The axis that makes a matrix with the packed one. Down columns it must be reduced.
+/// Returns the longest other axis that makes a matrix with the packed axis. If the packed axis is kept, the fold goes
+/// down columns, so the other axis must be a reduced one.
 fn rows_axis(region: &Region, packed: usize) -> Option<usize> {
     let suits = |&axis: &usize| axis != packed && (region.dims[packed].reduced || region.dims[axis].reduced);
     (0..region.dims.len()).filter(suits).max_by_key(|&axis| region.dims[axis].len)
 }
 
-/// Whether a simplified region lies in packed rows or packed columns, and those are long enough to pay.
+/// Returns whether a simplified region lies in packed rows or packed columns that are long enough for the fold to pay.
 pub fn suits_fold(region: &Region, tuning: &Tuning) -> bool {
     if region.elements() == 0 {
         return tuning.folds_everything;
@@ -33,15 +34,16 @@ pub fn suits_fold(region: &Region, tuning: &Tuning) -> bool {
         && (region.lanes() <= tuning.host_lanes || region.lane_length() >= FOLDED_LANE)
 }
 
-/// The same for a source that is read from start to end, whose long rows cannot be cut between columns.
+/// Returns whether a region also suits the fold if its source must be read from start to end. The long rows of such a
+/// source cannot be cut between columns.
 pub fn suits_fold_in_sequence(region: &Region, gather: Gather) -> bool {
     let down_columns = packed_axis(region).filter(|&packed| !region.dims[packed].reduced);
     let rows = down_columns.and_then(|packed| rows_axis(region, packed));
     rows.is_none_or(|rows| region.dims[rows].strides[0] as usize * FOLDED_STRIP <= gather.len)
 }
 
-/// Cuts the rows of columns where they are too long for a lot to hold a whole strip of each. `too_large` is the cut of
-/// the slowest axis, which goes first so that the file is still read roughly from its start to its end.
+/// For a fold down columns, cuts rows that are too long for a lot to hold a whole strip of each column. `too_large` is
+/// the cut of the slowest axis, which goes first so that the file is still read roughly from its start to its end.
 fn columns_cut(part: &Region, packed: usize, gather: Gather, too_large: Cut) -> Option<Cut> {
     let rows = rows_axis(part, packed).filter(|&rows| rows == too_large.axis && !part.dims[packed].reduced)?;
     if part.dims[rows].len > ROWS {
@@ -58,8 +60,9 @@ fn seam_cut(part: &Region, packed: usize, to_seam: impl Fn(usize) -> usize) -> O
     (1..len).contains(&at).then_some(Cut { axis: packed, at })
 }
 
-/// The lots of a region that suits the fold, whose targets are the numbers of its lanes. If they must be `in_sequence`,
-/// each lies after the one before. `to_seam` gives the elements from one on to the source's next seam.
+/// Cuts a region that suits the fold into lots. Its targets must be the numbers of its lanes. With `in_sequence`, each
+/// lot lies after the one before in the source. `to_seam` returns the number of elements from a given index to the
+/// source's next seam.
 pub fn lots(
     mut region: Region,
     gather: Gather,
@@ -81,6 +84,7 @@ pub fn lots(
     })
 }
 
+/// Describes a box as matrices, one for each index of the axes other than the packed axis and the axis of rows.
 fn matrices(part: &Region, packed: usize) -> Vec<Matrix> {
     let rows_axis = rows_axis(part, packed);
     let (across, down) = (part.dims[packed], rows_axis.map_or(Dim::SINGLE, |axis| part.dims[axis]));

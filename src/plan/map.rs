@@ -7,31 +7,32 @@ use crate::shape::DType;
 /// What an element-wise kernel knows of its traversal when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MapPattern {
-    /// Elements per store.
+    /// The number of elements in each store.
     pub vector: usize,
-    /// Whether a thread turns a square of `vector` × `vector` elements: it loads down and stores across.
+    /// Whether a thread transposes a square of `vector` × `vector` elements: it loads down and stores across.
     pub turned: bool,
-    /// The inputs that hold one value for a whole vector.
+    /// Whether each input holds one value for a whole vector.
     pub constant: [bool; 2],
     /// Whether there are several axes beside `across` and `down`.
     pub nested: bool,
 }
 
 impl MapPattern {
-    /// The vectors in a patch, which is what a thread loads and stores at a time.
+    /// Returns the number of vectors in a patch, which is what a thread loads and stores at a time.
     pub fn rows(self) -> usize {
         if self.turned { self.vector } else { 1 }
     }
 }
 
-/// What an element-wise operation takes for each element.
+/// The cost of an element-wise operation for each element.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MapCost {
-    /// The most elements that it takes at a time. They are unrolled, so long code takes only one.
+    /// The most elements that a thread takes at a time. They are unrolled, so an operation with long code takes only
+    /// one.
     pub vector: usize,
-    /// Loop turns, for the worst data.
+    /// The loop turns for an element, on the worst data.
     pub turns: usize,
-    /// Steps of work, for the worst data.
+    /// The steps of work for an element, on the worst data.
     pub work: usize,
 }
 
@@ -40,10 +41,10 @@ impl MapCost {
     pub const DIVISION: Self = Self { work: DIVISION_WORK, ..Self::USUAL };
     pub const LONG: Self = Self { vector: 1, turns: FORMULA_TURNS, work: 4 * DIVISION_WORK };
 
-    /// Each has as many bits as an int, and more.
+    /// The cost of an operation with four divisions, each of which has as many bits as an int, and more.
     pub const OF_FOUR_DIVISIONS: Self = Self { turns: FORMULA_TURNS + 4 * 72, work: 8 * DIVISION_WORK, ..Self::LONG };
 
-    /// That of an exact remainder, which takes a turn for each bit of the quotient.
+    /// Returns the cost of an exact remainder, which takes a turn for each bit of the quotient.
     pub fn of_remainder(dtype: DType) -> Self {
         let turns = dtype.range_bits() as usize + 1;
         Self { turns: FORMULA_TURNS.max(turns), work: turns, ..Self::USUAL }
@@ -57,16 +58,18 @@ pub struct MapPlan {
     pub offsets: [i64; 4],
     /// The target's fastest axis.
     pub across: Dim,
+    /// The other axis of a workgroup's tile.
     pub down: Dim,
+    /// The remaining axes. Each of their indices is one plane of workgroups.
     pub planes: Vec<Dim>,
-    /// Threads of a workgroup along `across`, a power of two.
+    /// The number of a workgroup's threads along `across`, which is a power of two.
     pub tile_width: usize,
     pub repeats: usize,
     pub turns_per_element: usize,
     pub workgroups: (usize, usize, usize),
 }
 
-/// The axes across and down, and whether the input runs down.
+/// Returns the axis across a tile, the axis down it, and whether the input's fastest axis is the one down it.
 fn sides(region: &Region) -> (Option<usize>, Option<usize>, bool) {
     let dims = &region.dims;
     let across = (0..dims.len()).rfind(|&axis| dims[axis].len > 1);
@@ -76,7 +79,8 @@ fn sides(region: &Region) -> (Option<usize>, Option<usize>, bool) {
     (across, input_fastest.filter(|_| turned).or_else(|| others().max_by_key(|&axis| dims[axis].len)), turned)
 }
 
-/// The patches that a thread may take, one after another. It leaves a patch's turns for finding its place.
+/// Returns the most patches that a thread may take, one after another. One patch's turns are left over for the thread
+/// to find its place.
 fn most_repeats(cost: MapCost, tuning: &Tuning) -> usize {
     (tuning.loop_turns / (cost.vector * (1 + cost.turns))).saturating_sub(1).clamp(1, tuning.repeats)
 }
@@ -103,7 +107,7 @@ pub fn map_cut(region: &Region, cost: MapCost, tuning: &Tuning) -> Option<Cut> {
     }
 }
 
-/// Plans a region that is simplified for its target and that [`map_cut`] accepts.
+/// Plans the dispatch of a region that is simplified for its target, and in which [`map_cut`] has nothing left to cut.
 pub fn plan_map(region: &Region, inputs: usize, cost: MapCost, tuning: &Tuning) -> MapPlan {
     let MapCost { vector, turns: turns_per_element, .. } = cost;
     let (across_axis, down_axis, turned) = sides(region);

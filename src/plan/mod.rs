@@ -1,4 +1,5 @@
-//! How work is cut up and walked. Pure functions of layouts and the tuning table, with no device.
+//! Decides how work is cut up and walked. These are pure functions of layouts and the tuning table, which need no
+//! device.
 
 mod bounds;
 mod classes;

@@ -1,13 +1,13 @@
-//! What must hold of the plans for any view, any reduction and any tuning.
+//! Property tests of what must hold of the plans for any view, any reduction and any tuning.
 
 use super::*;
 use crate::shape::{DType, Layout, Span};
 use proptest::prelude::*;
 
-/// Boxes that are looked at for each view. A huge one has too many to take them all.
+/// The most boxes that are checked for each view. A huge view has too many to check them all.
 const BOXES: usize = 40;
 
-/// A few long axes, or very many short ones, with gaps, reversals and broadcasts.
+/// Generates views of a few long axes or very many short ones, with gaps, reversals and broadcasts.
 fn view() -> impl Strategy<Value = Layout> {
     let len = prop_oneof![1..5usize, 1..70usize, 250..5000usize, 60_000..3_000_000usize];
     let step = || prop::sample::select(&[1i64, 1, 1, 1, -1, 2, 0]);
@@ -25,7 +25,7 @@ fn view() -> impl Strategy<Value = Layout> {
     })
 }
 
-/// From a sum of bytes to a dot product of `complex128`.
+/// Generates the loads of reductions, from a sum of bytes to a dot product of `complex128`.
 fn load() -> impl Strategy<Value = Load> {
     let load = |element_bytes, inputs, batch, light, spills| Load {
         element_bytes,
@@ -54,7 +54,7 @@ fn tuning() -> impl Strategy<Value = Tuning> {
     prop::sample::select(&[Tuning::HARDWARE, Tuning::INTEGRATED, Tuning::SOFTWARE])
 }
 
-/// Whether the threads reach every lane, and every element of each.
+/// Returns whether the threads reach every lane, and every element of each.
 fn covers(plan: &WalkPlan) -> bool {
     let lanes = plan.workgroups.0 * (THREADS / plan.members) * plan.pattern.width() * plan.repeats;
     let teams = plan.workgroups.1 * plan.members / plan.team;

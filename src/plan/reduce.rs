@@ -1,4 +1,4 @@
-//! The dispatches of a reduction: lanes shared among threads, whole lanes for each thread, and segments of groups.
+//! Plans the dispatches of a reduction. Threads may share lanes, take whole lanes each, or take segments of groups.
 
 use super::region::{Dim, Region, TARGET};
 use super::tuning::{
@@ -7,7 +7,7 @@ use super::tuning::{
 };
 use super::walk::{Load, Pattern, Traversal, WalkPlan};
 
-/// Dispatches that add a box to its lanes' slots.
+/// Plans the dispatches that add a box to its lanes' slots.
 pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan> {
     if region.elements() <= tuning.bare_elements {
         return vec![plan_bare(region, load, tuning)];
@@ -24,7 +24,7 @@ pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan
     plans.into_iter().map(|plan| plan.shared(1, load, tuning)).collect()
 }
 
-/// The dispatch for so few elements that only the time to compile its kernel matters.
+/// Plans the dispatch for so few elements that only the time to compile its kernel matters.
 fn plan_bare(region: &Region, load: Load, tuning: &Tuning) -> WalkPlan {
     let load = Load { batch: 1, light: false, ..load };
     let tuning = Tuning { least_per_thread: BARE_THREAD_ELEMENTS, least_team: 1, ..*tuning };
@@ -35,7 +35,8 @@ fn plan_bare(region: &Region, load: Load, tuning: &Tuning) -> WalkPlan {
     plan
 }
 
-/// The dispatch in which a workgroup adds whole lanes and finishes them, if they are many and each suits one workgroup.
+/// Plans the dispatch in which a workgroup adds whole lanes and finishes them, if the lanes are many and each suits one
+/// workgroup.
 pub fn plan_rows(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkPlan> {
     let stage_words = if load.tally_words > 0 { STAGE_WORDS } else { 0 };
     let has_room = tuning.stages && (1..=WORKGROUP_WORDS).contains(&(stage_words + THREADS * load.digest_words));
@@ -68,7 +69,8 @@ impl WalkPlan {
         self.pattern.ladder = tuning.ladders && self.pattern.long;
         let wanted = self.threads_wanted_per_lane(tuning).max(least_members);
 
-        // Columns are read a row at a time, so the tile first spans lanes. What is left of it shares each.
+        // Columns are read a row at a time, so the tile first spans lanes. The threads that are left over share those
+        // lanes.
         let lanes_side_by_side =
             if self.lanes_fastest { self.lane_vectors().next_power_of_two().min(tuning.column_tile) } else { 1 };
         self.members = (THREADS / lanes_side_by_side).min(wanted.next_power_of_two());
@@ -95,12 +97,13 @@ impl WalkPlan {
         self
     }
 
-    /// The lanes, counting those that one thread walks together as one.
+    /// Returns the number of lanes, counting those that one thread walks together as one.
     fn lane_vectors(&self) -> usize {
         self.lanes.div_ceil(self.pattern.width())
     }
 
-    /// Enough to fill the device, unless that leaves each too little to be worth its start and its deposit.
+    /// Returns enough threads for each lane to fill the device, unless that would leave a thread too little work to be
+    /// worth its start and its deposit.
     fn threads_wanted_per_lane(&self, tuning: &Tuning) -> usize {
         // A batch that a run only partly fills costs as much as a full one.
         let lane_elements = self.batches_unshared() * self.pattern.batch();
@@ -113,12 +116,13 @@ impl WalkPlan {
         lane_elements.div_ceil(even_share.max(tuning.least_per_thread).min(most)).max(team)
     }
 
+    /// Returns the number of batches in a lane, if one thread takes them all.
     fn batches_unshared(&self) -> usize {
         self.runs_per_lane() * self.steps().div_ceil(self.pattern.loads)
     }
 }
 
-/// Whether lanes are so short, or so many, that a thread should reduce whole ones.
+/// Returns whether the lanes are so short, or so many, that each thread should reduce whole lanes.
 pub fn suits_direct(region: &Region, load: Load, tuning: &Tuning) -> bool {
     let length = region.lane_length();
     if length == 0 || length > MAX_THREAD_ELEMENTS {
@@ -130,7 +134,7 @@ pub fn suits_direct(region: &Region, load: Load, tuning: &Tuning) -> bool {
     length <= tuning.direct_length || plentiful
 }
 
-/// The dispatch in which each thread reduces whole lanes, if one thread may take so much.
+/// Plans the dispatch in which each thread reduces whole lanes, if one thread may take so much.
 pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkPlan> {
     let mut plan = WalkPlan::unshared(region, load, tuning);
     // A lane that misses its band is added again, whole, by one thread of the other kernel.
@@ -142,7 +146,7 @@ pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkP
     (plan.repeats > 0).then(|| WalkPlan { workgroups: (plan.lanes.div_ceil(THREADS * plan.repeats), 1), ..plan })
 }
 
-/// The dispatch in which each thread takes one of `segments` from a column.
+/// Plans the dispatch over a column in which each thread takes one segment of a group.
 pub fn plan_segments(column: &Region, segments: usize, load: Load, tuning: &Tuning) -> WalkPlan {
     let across = Dim { len: segments, ..Dim::SINGLE };
     let down = Dim { len: load.batch.min(SEGMENT_BATCH), ..column.dims[0] };

@@ -1,10 +1,13 @@
+//! The index space that the planner cuts up: axes, each with a stride in the inputs, the target and the position.
+
 use crate::shape::Layout;
 use std::cmp::Reverse;
 use std::ops::Range;
 
-/// A region tracks four indices. The first two are its inputs; this one is where a result goes.
+/// A region tracks four indices, and its offsets and strides have an entry for each. Entries 0 and 1 are for its
+/// inputs, and this entry is for the place where a result goes.
 pub const TARGET: usize = 2;
-/// The row-major index within a lane, which arg-min and arg-max report.
+/// The entry for the row-major index within a lane, which arg-min and arg-max report.
 pub const POSITION: usize = 3;
 
 /// One axis of a region, with what a step along it adds to each index.
@@ -19,7 +22,7 @@ impl Dim {
     pub const SINGLE: Self = Self { len: 1, strides: [0; 4], reduced: false };
 }
 
-/// Splits an axis before index `at`.
+/// A cut that splits an axis before index `at`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Cut {
     pub axis: usize,
@@ -34,7 +37,8 @@ pub struct Region {
 }
 
 impl Region {
-    /// `inputs` share a shape, and `target` has that shape without the `reduced` axes.
+    /// Makes the region of `inputs`, which share a shape. `target` has that shape without the `reduced` axes. The index
+    /// [`POSITION`] stays 0 unless `positions` is set.
     pub fn new(inputs: &[&Layout], target: &Layout, reduced: &[usize], positions: bool) -> Self {
         let mut offsets = [0, 0, target.offset, 0];
         let mut dims: Vec<Dim> = inputs[0].shape.iter().map(|&len| Dim { len, ..Dim::SINGLE }).collect();
@@ -56,15 +60,15 @@ impl Region {
         Self { offsets, dims }
     }
 
-    /// Lanes that have these targets, and read no input.
+    /// Makes a region of lanes that have these targets, and read no input.
     pub fn of_lanes(targets: Range<usize>) -> Self {
         let (mut offsets, mut dim) = ([0; 4], Dim { len: targets.len(), ..Dim::SINGLE });
         (offsets[TARGET], dim.strides[TARGET]) = (targets.start as i64, 1);
         Self { offsets, dims: vec![dim] }
     }
 
-    /// The same elements in the memory order of index `lead`: no axis of length 1, no negative stride, the fastest
-    /// axis last, and axes merged wherever every index allows it.
+    /// Returns the same elements in the memory order of index `lead`. The result has no axis of length 1 and no
+    /// negative stride in that index. Its fastest axis is last, and axes are merged wherever every index allows it.
     pub fn simplified(mut self, lead: usize) -> Self {
         self.dims.retain(|dim| dim.len != 1);
         for dim in self.dims.iter_mut().filter(|dim| dim.strides[lead] < 0 && dim.len > 0) {
@@ -105,7 +109,7 @@ impl Region {
         self.reduced().iter().map(|dim| dim.len).product()
     }
 
-    /// The least and the greatest value of an index.
+    /// Returns the least and the greatest value of an index.
     pub fn bounds(&self, index: usize) -> (usize, usize) {
         let (mut low, mut high) = (self.offsets[index], self.offsets[index]);
         for dim in &self.dims {
@@ -125,7 +129,8 @@ impl Region {
         region
     }
 
-    /// The same region with its lanes numbered from 0 as the target, the last kept axis fastest.
+    /// Returns the same region with the number of each lane as its target. Lanes count from 0, the last kept axis
+    /// fastest.
     pub fn numbered(&self) -> Self {
         let mut region = self.clone();
         let mut stride = 1;
@@ -137,7 +142,7 @@ impl Region {
         region
     }
 
-    /// The target of each lane, in the order of [`Self::numbered`].
+    /// Returns the layout of the lanes' targets, in the order of [`Self::numbered`].
     pub fn targets(&self) -> Layout {
         let (shape, strides) = self.kept().iter().map(|dim| (dim.len, dim.strides[TARGET])).unzip();
         Layout { offset: self.offsets[TARGET], shape, strides }

@@ -7,21 +7,23 @@ use std::ops::Range;
 /// The bounds on a sheet.
 #[derive(Clone, Copy, Debug)]
 pub struct Cutting {
+    /// The most elements of a lane in one segment.
     pub segment_len: usize,
-    /// The same for the rows of a group.
+    /// The most rows of a group in one segment.
     pub segment_rows: usize,
     pub most_segments: usize,
-    /// A power of two.
+    /// The most elements in a sheet, which is a power of two.
     pub most_elements: usize,
 }
 
-/// A range in consecutive parts of at most a length.
+/// Cuts a range into consecutive parts of at most `len`.
 pub fn runs_of(range: Range<usize>, len: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     range.clone().step_by(len).map(move |start| start..range.end.min(start.saturating_add(len)))
 }
 
 impl Cutting {
-    /// For a kernel that may take so many loop `turns` for an element, and that needs some bytes for each segment.
+    /// Returns the bounds for a kernel that may take `turns` loop turns for each element, and that needs
+    /// `segment_bytes` of scratch for each segment.
     pub fn new(tuning: &Tuning, most_elements: usize, turns: usize, segment_bytes: usize) -> Self {
         // One element's turns are left for what a thread does before and after its segment.
         let fitting = 1 << (tuning.loop_turns / turns).saturating_sub(1).max(1).ilog2();
@@ -33,13 +35,13 @@ impl Cutting {
         }
     }
 
-    /// The rows of groups in a sheet, a power of two.
+    /// Returns the most rows of groups in a sheet, which is a power of two.
     pub fn rows(&self) -> usize {
         1 << self.most_elements.min(SEGMENT_TABLE_ROWS).min(self.segment_rows * self.most_segments).ilog2()
     }
 
-    /// The rectangles of some lanes, with each lane's in order. If the lanes lie `side_by_side` in memory, a rectangle
-    /// has many of them rather than whole ones, so that it is read in long runs.
+    /// Cuts lanes of `length` into rectangles, and gives those of each lane in order. If the lanes lie `side_by_side`
+    /// in memory, a rectangle has parts of many lanes rather than a few whole ones, so that it is read in long runs.
     pub fn rectangles(
         &self,
         lanes: Range<usize>,

@@ -7,16 +7,17 @@ use super::tuning::{FULL_RUN, MOST_SPARSE_PORTIONS, SPARSEST_PORTION, VECTOR_BYT
 /// Which elements of an array one dispatch can see together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// Those in one of the pieces of this length.
+    /// A dispatch sees one piece of the array, and the pieces have this length.
     Piece(usize),
-    /// Any run up to this length, made on demand.
+    /// A dispatch sees any one run of up to this length, which is computed on demand.
     Portion(usize),
-    /// Any runs that together fit a portion, read on demand.
+    /// A dispatch sees any runs that together fit a portion, which are read on demand.
     Gathered(Gather),
 }
 
 impl Region {
-    /// Cuts until the rule is content with every box. Lazy, because a broadcast can make very many.
+    /// Cuts the region into boxes, until `rule` returns no cut for any of them. The iterator is lazy, because a
+    /// broadcast can make very many boxes.
     pub fn split(self, rule: impl Fn(&Region) -> Option<Cut>) -> impl Iterator<Item = Region> {
         let mut pending = vec![self];
         std::iter::from_fn(move || {
@@ -67,11 +68,13 @@ pub fn work_cut(region: &Region, most: usize) -> Option<Cut> {
     let run = region.reduced().iter().map(|dim| dim.len).max().unwrap_or(1);
     let work = region.elements() * (FULL_RUN / run).max(1);
     let long = region.dims.iter().enumerate().filter(|(_, dim)| dim.len > 1);
-    // The slowest axis, so that each box keeps its long runs; a broadcast axis is the slowest of all.
+    // The slowest axis is cut, so that each box keeps its long runs. A broadcast axis is the slowest of all.
     let (axis, _) = long.max_by_key(|(_, dim)| (dim.strides[0] == 0, dim.strides[0].abs()))?;
     share(region, axis, work, most)
 }
 
+/// Cuts an axis so that the first part has about `most` of the region's `amount`, unless the whole has no more than
+/// that.
 fn share(region: &Region, axis: usize, amount: usize, most: usize) -> Option<Cut> {
     let len = region.dims[axis].len;
     let at = (most / amount.div_ceil(len).max(1)).clamp(1, len - 1);

@@ -4,7 +4,8 @@ use super::region::{Cut, Dim, Region};
 use super::tuning::TILE_SIDE;
 
 impl Region {
-    /// Long kept axes along which only the first input moves, and only the second.
+    /// Returns a long kept axis along which only the first input moves, and one along which only the second does. A
+    /// matrix product has both.
     pub(super) fn product_axes(&self) -> Option<[usize; 2]> {
         let moving = |index: usize| {
             self.dims.iter().rposition(|dim| {
@@ -14,7 +15,8 @@ impl Region {
         Some([moving(0)?, moving(1)?])
     }
 
-    /// The same region with its lanes numbered tile by tile, if it is a product that [`tile_cut`] accepts.
+    /// Returns the same region with its lanes numbered tile by tile, if it is a product. [`tile_cut`] must have nothing
+    /// left to cut.
     pub fn tiled(mut self) -> Self {
         for axis in self.product_axes().into_iter().flatten() {
             let dim = self.dims[axis];
@@ -26,7 +28,7 @@ impl Region {
     }
 }
 
-/// Takes the ragged edges off a product.
+/// Cuts the ragged edges off a product, so that the rest is whole tiles.
 pub fn tile_cut(region: &Region) -> Option<Cut> {
     let axis = region.product_axes()?.into_iter().find(|&axis| !region.dims[axis].len.is_multiple_of(TILE_SIDE))?;
     Some(Cut { axis, at: region.dims[axis].len / TILE_SIDE * TILE_SIDE })

@@ -1,4 +1,5 @@
-//! Every threshold: what devices allow, what suits them all, and in [`Tuning`] what differs between their classes.
+//! Names every threshold: the limits of devices, and the values that suit them all. Those that differ between classes
+//! of device are in [`Tuning`].
 
 use std::time::Duration;
 
@@ -6,30 +7,30 @@ pub use super::classes::Tuning;
 
 // What devices allow.
 
-/// Threads in every workgroup.
+/// The number of threads in every workgroup.
 pub const THREADS: usize = 256;
-/// Workgroups along one side of a dispatch: the least that Vulkan guarantees.
+/// The most workgroups along one side of a dispatch, which is all that Vulkan guarantees.
 pub const MAX_WORKGROUPS: usize = 65_535;
-/// Storage buffers in a kernel, that of its scalars included: all that SwiftShader allows.
+/// The most storage buffers in a kernel, that of its scalars included, which is all that SwiftShader allows.
 pub const BINDINGS: usize = 10;
 /// The largest buffer that Vulkan guarantees.
 pub const GUARANTEED_BUFFER_BYTES: usize = 1 << 27;
-/// Words of workgroup memory: all that Vulkan guarantees.
+/// The most words of workgroup memory, which is all that Vulkan guarantees.
 pub const WORKGROUP_WORDS: usize = 4096;
-/// Those in which tallies are staged. Fewer leave room for more workgroups.
+/// The words of workgroup memory in which tallies are staged. Using fewer leaves room for more workgroups.
 pub const STAGE_WORDS: usize = 2304;
-/// Elements that one thread may add. A band has room for that many.
+/// The most elements that one thread may add. A band has room for that many.
 pub const MAX_THREAD_ELEMENTS: usize = 4096;
-/// Loop turns of the divisions and roots that make one result. A complex root takes the most.
+/// The most loop turns in the divisions and roots that make one result. A complex root takes the most.
 pub const FORMULA_TURNS: usize = 256;
 /// The steps of work in one division, or in a root, which goes a bit at a time.
 pub const DIVISION_WORK: usize = 64;
 
 // Walks.
 
-/// Bytes in the widest load.
+/// The number of bytes in the widest load.
 pub const VECTOR_BYTES: usize = 16;
-/// Lanes that a thread has the registers for, when it walks down columns.
+/// The most lanes that a thread has the registers for, when it walks down columns.
 pub const MOST_COLUMNS: usize = 4;
 /// Runs up to this length get a batch of this length.
 pub const SHORT_RUN: usize = 4;
@@ -39,21 +40,23 @@ pub const FULL_RUN: usize = 16;
 pub const LONG_RUN: usize = 256;
 /// A run that may start within a vector wastes a load, which pays only if it has this many.
 pub const UNALIGNED_RUN_LOADS: usize = 4;
-/// Laying odd rows abreast takes a second dispatch, which pays only if that leaves this many rows.
+/// Rows whose length is no multiple of a vector can be laid abreast, so that several count as one longer row. That
+/// takes a second dispatch, which pays only if it leaves this many of the longer rows.
 pub const ABREAST_ROWS: usize = 64;
 /// Up to this many columns lie so close together that walking down them is like walking along a row.
 pub const FEW_COLUMNS: usize = 16;
 /// A processor does not foresee a jump of this size from one row to the next.
 pub const FAR_ROW_BYTES: usize = 256;
-/// The rows in a batch of threads that are in step. A processor follows this many at once, and takes twice as long with 32.
+/// The rows in a batch of threads that are in step. A processor follows this many at once, and takes twice as long with
+/// 32.
 pub const ROWS_IN_STEP: usize = 16;
-/// The batch of a thread that takes a group's rows. Each element takes two loads, that of its row number first.
+/// The batch length of a thread that takes a group's rows. Each element takes two loads, that of its row number first.
 pub const SEGMENT_BATCH: usize = 8;
-/// Elements for each thread of a kernel without bands.
+/// The number of elements for each thread of a kernel without bands.
 pub const BARE_THREAD_ELEMENTS: usize = 16;
 /// With this many threads of a workgroup on one lane, staging its tally saves more atomics than it costs.
 pub const STAGED_MEMBERS: usize = 4;
-/// The side of a workgroup's tile in a transpose or a matrix product. It then uses whole lines of memory.
+/// The side of a workgroup's tile in a transpose or a matrix product. A tile of this size uses whole cache lines.
 pub const TILE_SIDE: usize = 16;
 /// A transposed input is read in squares if its own fastest axis is this long.
 pub const TURNED_RUN: usize = 8;
@@ -62,11 +65,12 @@ pub const RAGGED_RUN: usize = 4097;
 
 // Cutting.
 
-/// Lanes in one direct dispatch. Each may need a word in the list of misses.
+/// The most lanes in one direct dispatch. Each may need a word in the list of misses.
 pub const DIRECT_LANES: usize = 1 << 22;
 /// From this many short lanes, those that lie in several buffers are worth copying into one.
 pub const SCATTERED_LANES: usize = 1024;
-/// Rows in one table of segments. At seven words for a row that is a group of its own, it fits the smallest buffer.
+/// The most rows in one table of segments. At seven words for a row that is a group of its own, the table fits the
+/// smallest buffer.
 pub const SEGMENT_TABLE_ROWS: usize = 1 << 22;
 /// A gap up to this size is read through: a second read costs as much as copying it.
 pub const GAP_BYTES: usize = 2048;
@@ -76,9 +80,9 @@ pub const PORTION_ROWS: usize = 256;
 pub const SPARSEST_PORTION: usize = 8;
 /// ... or more, if skipping its gaps would take this many portions.
 pub const MOST_SPARSE_PORTIONS: usize = 16;
-/// A view of less than one part in this many of a file does not load the rest.
+/// Reading a view of less than one part in this many of a file does not load the rest of the file.
 pub const GLIMPSE: usize = 64;
-/// Elements between submissions. The host runs only a few such steps ahead of the device.
+/// The number of elements between submissions. The host runs only a few such steps ahead of the device.
 pub const PACE: usize = 1 << 18;
 /// The most dispatches in one submission, ...
 pub const SUBMITTED_DISPATCHES: usize = 32;
@@ -86,22 +90,22 @@ pub const SUBMITTED_DISPATCHES: usize = 32;
 pub const RUNNING_SUBMISSIONS: usize = 16;
 /// From this length, a row that is taken gets a dispatch of its own.
 pub const TAKEN_RUN: usize = 1 << 14;
-/// Elements that are taken in one dispatch. Each may be a row, with two words in a table.
+/// The most elements that are taken in one dispatch. Each may be a row, with two words in a table.
 pub const TAKEN_ELEMENTS: usize = 1 << 20;
 
 // Order statistics.
 
-/// The brackets of a lane that a thread keeps in its registers. With more, it searches a table for each element.
+/// The most brackets of a lane that a thread keeps in its registers. With more, it searches a table for each element.
 pub const HELD_BRACKETS: usize = 4;
-/// Loop turns for an element whose bracket or bin is sought: one for each bit of their number, and a few more.
+/// The loop turns of the search for an element's bracket or bin: one for each bit of their number, and a few more.
 pub const SEARCH_TURNS: usize = 28;
-/// The most counters of a bracket. A lane with fewer elements than this has only one at its first count, because the
-/// leading bits of its keys tell little until their bounds are known.
+/// The most counters of a bracket. A lane with fewer elements than this has only one counter at its first count,
+/// because the leading bits of its keys tell little until their bounds are known.
 pub const BRACKET_COUNTERS: usize = 1 << 12;
 /// Workgroups share at most this many copies of the counters. It is prime, because a software driver's threads run
 /// workgroups that are a power of two apart, and a histogram takes twice as long if those meet.
 pub const COUNTER_COPIES: usize = 31;
-/// The most words of all those copies.
+/// The most words in all the copies of the counters together.
 pub const COPIED_COUNTERS: usize = 1 << 19;
 /// Sorting this many keys is quicker than counting them again.
 pub const SORTED_RUN: u64 = 32;
@@ -118,10 +122,11 @@ pub const SUM_WORDS: [usize; 9] = [2, 3, 4, 6, 10, 16, 24, 40, 68];
 pub const SHORT_WINDOW: usize = 128;
 /// ... by a thread for each this many neighbours, which share most of those.
 pub const THREAD_WINDOWS: usize = 8;
-/// A block for rolling quantiles holds at least this many of the longest window, if a buffer does. Fewer waste more on the overlap, and more take
-/// more levels.
+/// A block for rolling quantiles is at least this many times as long as the longest window, if a buffer holds that. A
+/// shorter block wastes more on the overlap, and a longer one takes more levels.
 pub const BLOCK_WINDOWS: usize = 4;
-/// The records of a block that is twice this long fit the largest buffer that is guaranteed.
+/// The longest window of a rolling quantile. The records of a block that is twice this long fit the largest buffer that
+/// is guaranteed.
 pub const LONGEST_RANKED_WINDOW: usize = 1 << 22;
 
 // Matrix products.
@@ -130,13 +135,14 @@ pub const LONGEST_RANKED_WINDOW: usize = 1 << 22;
 pub const SPLIT_BITS: usize = 104;
 /// The most ints that a thread adds products into. With 32, a product of `float64` takes 1.2 times as long on lavapipe.
 pub const THREAD_SUMS: usize = 40;
-/// The lanes whose digits lie side by side, which are also the most rows that a thread takes.
+/// The number of lanes whose digits lie side by side, which is also the most rows that a thread takes.
 pub const PANEL_LANES: usize = 8;
 /// With fewer rows or columns than this, cutting the other side into digits takes longer than its dot products.
 pub const SPLIT_SIDE: usize = 8;
-/// The workgroup for this many columns or fewer, in which a larger one would mostly idle.
+/// A product with this many columns or fewer gets workgroups of this many threads, because larger ones would mostly
+/// idle.
 pub const FEWEST_PRODUCT_THREADS: usize = 8;
-/// The products of digits that count as one element of a dispatch, ...
+/// The number of products of digits that count as one element of a dispatch, ...
 pub const PRODUCTS_FOR_AN_ELEMENT: usize = 8;
 /// ... and the steps of work that they take.
 pub const WORK_OF_PRODUCTS: usize = 16;
@@ -145,26 +151,27 @@ pub const WORK_OF_PRODUCTS: usize = 16;
 
 /// An operator on fewer elements than this is too quick to hold anything up.
 pub const DEFERRED_ELEMENTS: usize = 1 << 20;
-/// The most operations that a result with memory of its own may wait for. Each holds its inputs.
+/// The most operations that a result with memory of its own may wait for. Each operation holds on to its inputs.
 pub const DEFERRED_OPERATIONS: usize = 8;
-/// The same for one that is streamed, counting each as often as it is used. Each may hold a portion of scratch.
+/// The most operations that a streamed result may wait for, counting each as often as it is used. Each may hold a
+/// portion of scratch.
 pub const STREAMED_OPERATIONS: usize = 24;
 /// Up to this size, what is computed from a file is kept if there is room, which makes each use of it quicker.
 pub const STREAMED_BYTES: usize = 256 << 20;
 
 // The fold.
 
-/// The fewest neighbours along a row or down a column. Each strip of them has a fixed cost.
+/// The fewest neighbours along a row or down a column that are worth folding. Each strip of them has a fixed cost.
 pub const FOLDED_STRIP: usize = 32;
-/// Up to this many elements, that cost is less than a dispatch's.
+/// Up to this many elements, the fixed costs of short strips are less than the cost of a dispatch.
 pub const SMALL_FOLD: usize = 4096;
 /// Many lanes are folded only if they are this long. Their slots would outweigh shorter ones.
 pub const FOLDED_LANE: usize = 256;
 
 // Tables.
 
-/// Beyond this many columns, a block of text, a batch or a portion gains cells instead of losing rows, because each of its
-/// columns has a fixed cost.
+/// Beyond this many columns, a block of text, a batch or a portion gains cells instead of losing rows, because each of
+/// its columns has a fixed cost.
 pub const USUAL_WIDTH: usize = 256;
 /// A block or a portion grows to at most this many times its usual size.
 const MOST_WIDENING: usize = 16;
@@ -173,14 +180,14 @@ const MOST_WIDENING: usize = 16;
 /// many times as large as a table that is held.
 pub const KEPT_TABLES: usize = 4;
 
-/// How many times its usual size a block or a portion of so many columns is.
+/// Returns how many times its usual size a block or a portion is, if it has this many columns.
 pub fn widening(columns: usize) -> usize {
     columns.div_ceil(USUAL_WIDTH).min(MOST_WIDENING)
 }
 
 // Memory.
 
-/// Smaller buffers are not worth a look at the free memory, or a call to return theirs.
+/// A buffer below this size is not worth a look at the free memory, or a call to return its memory to the driver.
 pub const NOTABLE_BYTES: usize = 4 << 20;
 /// Up to this size, a buffer is used again on any device.
 pub const SMALL_BYTES: usize = 256 << 10;
@@ -193,7 +200,7 @@ pub const HEADROOM_SHARE: usize = 16;
 pub const HEADROOM_BYTES: [usize; 2] = [64 << 20, 1 << 30];
 /// The largest page that wgpu may take from the driver, to divide among buffers.
 pub const LARGEST_PAGE: usize = 64 << 20;
-/// How long a call waits for others to give back their scratch.
+/// How long a call waits for other calls to give back their scratch.
 pub const SCRATCH_PATIENCE: Duration = Duration::from_secs(5);
 /// A slab or a portion takes at most one part in this many of the headroom, because several are in use at once.
 pub const SCRATCH_SHARE: usize = 32;

@@ -1,4 +1,4 @@
-//! How threads walk a box that lies in one buffer.
+//! Describes how the threads of a reduction walk a box that lies in one buffer.
 
 use super::region::{Dim, Region};
 use super::tuning::{
@@ -12,9 +12,9 @@ pub enum Traversal {
     Rows,
     /// The fastest axis is kept: a vector holds one element of each of several lanes.
     Columns,
-    /// Any strides, one element per load.
+    /// The strides may be anything, and each load takes one element.
     Strided,
-    /// The rows of a group, through a table of row numbers.
+    /// A thread takes the rows of a group, through a table of row numbers.
     Segments,
 }
 
@@ -22,9 +22,9 @@ pub enum Traversal {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Pattern {
     pub traversal: Traversal,
-    /// Elements per load.
+    /// The number of elements in each load.
     pub vector: usize,
-    /// Loads per batch.
+    /// The number of loads in each batch.
     pub loads: usize,
     /// Whether indices need division: there are several kept axes, or several runs in a lane.
     pub nested: bool,
@@ -55,12 +55,13 @@ impl Pattern {
         self.short && !self.nested
     }
 
-    /// Lanes per thread.
+    /// Returns the number of lanes that a thread walks together.
     pub fn width(self) -> usize {
         if self.traversal == Traversal::Columns { self.vector } else { 1 }
     }
 
-    /// Batches that a thread takes before it sees to those that missed: a word has a bit for each of their lanes.
+    /// Returns the number of batches that a thread takes before it sees to those that missed. One word has a bit for
+    /// each lane of each of those batches.
     pub fn stretch(self) -> usize {
         32 / self.width()
     }
@@ -71,7 +72,7 @@ impl Pattern {
 pub struct Load {
     pub element_bytes: usize,
     pub inputs: usize,
-    /// Elements that a thread should take at a time.
+    /// The number of elements that a thread should take at a time.
     pub batch: usize,
     /// Whether a thread has the registers for several lanes.
     pub light: bool,
@@ -79,9 +80,9 @@ pub struct Load {
     pub work: usize,
     pub tally_words: usize,
     pub digest_words: usize,
-    /// Terms that go into a tally for an element that misses its band, or 0 if none can.
+    /// The number of terms that go into a tally for an element that misses its band, or 0 if no element can miss.
     pub spills: usize,
-    /// Sums and counts that go into a tally when a thread empties its registers.
+    /// The number of sums and counts that go into a tally when a thread empties its registers.
     pub deposits: usize,
 }
 
@@ -92,22 +93,23 @@ pub struct WalkPlan {
     pub offsets: [i64; 4],
     /// The kept axes. For columns, a step along the last one is a whole vector.
     pub kept: Vec<Dim>,
-    /// Lanes, counting each of the rows that lie abreast.
+    /// The number of lanes. Where rows lie abreast, the columns of each of those rows count separately.
     pub lanes: usize,
-    /// Where rows lie abreast, their true length; otherwise 0.
+    /// The true length of a row where rows lie abreast, and otherwise 0. See [`Self::by_columns`].
     pub period: usize,
-    /// The reduced axes but the innermost.
+    /// The reduced axes other than `run`.
     pub runs: Vec<Dim>,
+    /// The reduced axis along which a batch lies.
     pub run: Dim,
     pub batches_per_run: usize,
     pub batches_per_thread: usize,
-    /// Threads of a workgroup that share a lane, a power of two.
+    /// The number of a workgroup's threads that share a lane, which is a power of two.
     pub members: usize,
-    /// Those of them whose loads interleave, a power of two.
+    /// The number of those members whose loads interleave, which is a power of two.
     pub team: usize,
     /// Whether neighbouring threads take neighbouring lanes, rather than neighbouring parts of one.
     pub lanes_fastest: bool,
-    /// Lanes that a thread takes one after another.
+    /// The number of lanes that a thread takes one after another.
     pub repeats: usize,
     pub workgroups: (usize, usize),
 }
@@ -117,27 +119,28 @@ impl WalkPlan {
         self.runs.iter().map(|dim| dim.len).product()
     }
 
-    /// Batches in a lane, where a team takes one together.
+    /// Returns the number of batches in a lane. What a team takes together counts as one batch.
     pub fn batches(&self) -> usize {
         self.runs_per_lane() * self.batches_per_run
     }
 
-    /// The dispatch that adds `count` lanes of a direct one again, picked from a list.
+    /// Returns the dispatch that adds `count` lanes of this direct dispatch again, picking them from a list.
     pub fn for_listed(&self, count: usize) -> Self {
         Self { lanes: count, repeats: 1, workgroups: (count.div_ceil(THREADS), 1), ..self.clone() }
     }
 
-    /// Threads that have work in each lane.
+    /// Returns the number of threads that have work in each lane.
     pub fn threads_per_lane(&self) -> usize {
         self.batches().div_ceil(self.batches_per_thread) * self.team
     }
 
-    /// The threads' digests that each lane of the region gets, counting each of the rows that lie abreast.
+    /// Returns the number of digests that threads leave for each lane of the region, counting each of the rows that lie
+    /// abreast.
     pub fn digests_per_lane(&self) -> usize {
         self.threads_per_lane() * if self.period > 0 { self.pattern.vector } else { 1 }
     }
 
-    /// Loads that cover a run, wherever it starts.
+    /// Returns the number of loads that cover a run, wherever it starts.
     pub(super) fn steps(&self) -> usize {
         if self.pattern.traversal != Traversal::Rows {
             return self.run.len;
@@ -147,7 +150,7 @@ impl WalkPlan {
         (self.run.len + if aligned { 0 } else { vector - 1 }).div_ceil(vector)
     }
 
-    /// One thread per lane, by rows where vector loads suit and by strides otherwise.
+    /// Plans one thread for each lane. It goes by rows where vector loads suit, and by strides otherwise.
     pub(super) fn unshared(region: &Region, load: Load, tuning: &Tuning) -> Self {
         let (kept, mut runs) = (region.kept(), region.reduced());
         // A batch never spans two runs, so a very short run would leave most of it empty.
@@ -198,8 +201,10 @@ impl WalkPlan {
         plan
     }
 
-    /// The same work by vectors of columns, if they are aligned. Rows whose length is no multiple of a vector are
-    /// laid abreast until it is, which leaves the last few rows for a second dispatch.
+    /// Plans the same work by vectors of columns, if those are aligned.
+    ///
+    /// Rows whose length is no multiple of a vector are laid abreast: several consecutive rows count as one, whose
+    /// length is such a multiple. That leaves the last few rows for a second dispatch.
     pub(super) fn by_columns(&self, load: Load) -> Option<Vec<Self>> {
         let vector = (VECTOR_BYTES / load.element_bytes).min(MOST_COLUMNS);
         let (&across, outer) = self.kept.split_last()?;
@@ -237,7 +242,7 @@ impl WalkPlan {
     }
 }
 
-/// Whether `address` of every index that the axes reach is a multiple of `vector`.
+/// Returns whether `address` of every index that the axes reach is a multiple of `vector`.
 fn is_aligned<'a>(
     offsets: [i64; 4],
     dims: impl Iterator<Item = &'a Dim>,
