@@ -1,3 +1,5 @@
+//! The array type, which is a view of a shared storage.
+
 use super::blank::Blank;
 use super::context::Gpu;
 use super::deferred::Deferred;
@@ -21,27 +23,28 @@ use std::sync::Arc;
 pub struct Array {
     storage: Arc<Storage>,
     pub(crate) layout: Layout,
-    /// Whether its type was stated, by a file, a program or a cast. Otherwise it follows from the values, if there are any.
+    /// Whether the element type was stated, by a file, a program or a cast. Otherwise it follows from the values, if
+    /// there are any.
     pub(crate) is_declared: bool,
 }
 
 impl Array {
-    /// The length of each axis.
+    /// Returns the length of each axis.
     pub fn shape(&self) -> &[usize] {
         &self.layout.shape
     }
 
-    /// The type of the elements.
+    /// Returns the type of the elements.
     pub fn dtype(&self) -> DType {
         self.storage.dtype
     }
 
-    /// The device that holds it.
+    /// Returns the device that holds the array.
     pub fn gpu(&self) -> Gpu {
         Gpu::on(self.storage.device.clone())
     }
 
-    /// An array that is read at its first use.
+    /// Makes an array that is read from its source at its first use.
     pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
         let Stored { dtype, layout, source, masked, declared, in_file } = stored;
         let mut storage = Storage::new(gpu, dtype, layout.extent(), masked, Origin::Source(source));
@@ -49,19 +52,19 @@ impl Array {
         Self { storage: Arc::new(storage), layout, is_declared: declared }
     }
 
-    /// All of its storage, if that is read from a source.
+    /// Describes the array's whole storage, if that is read from a source.
     pub(super) fn stored(&self) -> Option<Stored> {
         let (layout, source) = (Layout::packed(&[self.storage.len]), self.storage.source()?);
         let (masked, in_file) = (self.is_masked(), self.storage.may_be_folded);
         Some(Stored { dtype: self.dtype(), layout, source, masked, declared: self.is_declared, in_file })
     }
 
-    /// One number, which goes to the device when it is read.
+    /// Makes an array of one number, which goes to the device when it is read.
     pub(crate) fn scalar<T: Element>(gpu: &Gpu, value: T) -> Self {
         Self::lazy(gpu, Stored::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
     }
 
-    /// Cells that are all missing, which take no memory.
+    /// Makes an array whose cells are all missing, and take no memory.
     pub(super) fn missing(gpu: &Gpu, dtype: DType, shape: &[usize]) -> Result<Self> {
         let cell = Self::lazy(gpu, Values { missing: vec![true], ..Values::zeroed(dtype, 1) }.stored(&[]));
         Ok(cell.viewed(cell.layout.broadcast(shape)?))
@@ -72,12 +75,12 @@ impl Array {
         Self { storage: Arc::new(Storage::new(gpu, dtype, layout.len(), masked, origin)), layout, is_declared: false }
     }
 
-    /// A packed array whose portions are made whenever they are needed.
+    /// Makes a packed array whose portions are computed whenever they are needed.
     pub(crate) fn computed(gpu: &Gpu, dtype: DType, shape: &[usize], masked: bool, compute: Arc<Compute>) -> Self {
         Self::packed(gpu, dtype, shape, masked, Origin::Computed(compute))
     }
 
-    /// A packed array whose work is still to be done.
+    /// Makes a packed array whose work is still to be done.
     pub(super) fn deferring(gpu: &Gpu, shape: &[usize], deferred: Deferred) -> Self {
         Self { storage: Storage::deferring(gpu, deferred), layout: Layout::packed(shape), is_declared: false }
     }
@@ -86,7 +89,7 @@ impl Array {
         self.storage.deferred()
     }
 
-    /// The same view of a storage in another type, whose runs are made whenever they are needed.
+    /// Makes the same view of a storage in another type, whose runs `widen` makes whenever they are needed.
     pub(super) fn widened(&self, gpu: &Gpu, dtype: DType, widen: Arc<Widen>) -> Self {
         Self::packed(gpu, dtype, &[self.storage.len], self.is_masked(), Origin::Widened(widen))
             .viewed(self.layout.clone())
@@ -97,13 +100,13 @@ impl Array {
         Self::packed(gpu, dtype, shape, masked, Origin::Resident(Arc::new(resident)))
     }
 
-    /// A packed array from storage that a finished job has written.
+    /// Makes a packed array from a blank that a finished job has written.
     pub(crate) fn written(gpu: &Gpu, mut blank: Blank, shape: &[usize], report: Report) -> Self {
         blank.resident.pieces.iter_mut().filter(|_| !report.nulls).for_each(|piece| piece.mask = 0);
         Self::resident(gpu, blank.dtype, shape, blank.resident)
     }
 
-    /// Another view of the same storage. The layout must stay inside it.
+    /// Returns another view of the same storage. The layout must stay inside the storage.
     pub(crate) fn viewed(&self, layout: Layout) -> Self {
         Self { storage: self.storage.clone(), layout, is_declared: self.is_declared }
     }
@@ -112,32 +115,32 @@ impl Array {
         self.layout.len()
     }
 
-    /// Whether any cell may be missing.
+    /// Returns whether any cell may be missing.
     pub(crate) fn is_masked(&self) -> bool {
         self.storage.masked
     }
 
-    /// The same array, with a type that has been stated.
+    /// Returns the same array, marked as having a type that was stated.
     pub(crate) fn declared(self) -> Self {
         Self { is_declared: true, ..self }
     }
 
-    /// The same for all views of one storage, while any of them lives.
+    /// Returns an id that all views of one storage share, for as long as any of them lives.
     pub(crate) fn storage_id(&self) -> usize {
         Arc::as_ptr(&self.storage) as usize
     }
 
-    /// Whether its elements are made when they are read, which can fail for some of them.
+    /// Returns whether the elements are computed when they are read, which can fail for some of them.
     pub(crate) fn is_computed(&self) -> bool {
         matches!(self.storage.origin(), Origin::Computed(_) | Origin::Widened(_))
     }
 
-    /// All of its storage, as one axis.
+    /// Returns the array's whole storage as one axis.
     pub(crate) fn whole_storage(&self) -> Self {
         self.viewed(Layout::packed(&[self.storage.len]))
     }
 
-    /// The device memory of the storage.
+    /// Returns the bytes of device memory that the storage holds or has claimed.
     pub(crate) fn resident_bytes(&self) -> usize {
         self.storage.resident_bytes()
     }
@@ -159,7 +162,7 @@ impl Array {
         Ok(())
     }
 
-    /// Whether it is on the device for good.
+    /// Returns whether the array has no source to read: it has been loaded for good, or never had one.
     pub(crate) fn is_loaded(&self) -> bool {
         self.storage.source().is_none()
     }
@@ -170,11 +173,13 @@ impl Array {
         self.storage.load(gpu)
     }
 
+    /// Returns whether the view is so small a part of its storage that reading it should not load the rest.
     fn is_glimpse(&self) -> bool {
         self.len() * GLIMPSE < self.storage.len
     }
 
-    /// Its file, if that takes the processor's route. To find whether a card has room for it, this caches it there.
+    /// Returns the array's file, if that is to be folded on the processor. To find whether a card has room for the
+    /// file, this caches it there.
     pub(crate) fn file_to_fold(&self, gpu: &Gpu) -> Result<Option<Arc<dyn Source>>> {
         let allowed = self.storage.may_be_folded && !gpu.settings.is_named;
         let Some(source) = self.storage.source().filter(|_| allowed) else { return Ok(None) };
@@ -182,7 +187,7 @@ impl Array {
         Ok((gpu.tuning().folds_files || lacks_room()?).then_some(source))
     }
 
-    /// Gets ready to read the view, and caches a lazy array on the device if that is worth it.
+    /// Returns a reader of the view, and first caches a lazy array on the device if that is worth it.
     pub(crate) fn reader(&self, gpu: &Gpu) -> Result<Reader> {
         self.check_device(gpu)?;
         if self.is_glimpse() || gpu.settings.timing == Timing::InPassing {
@@ -191,13 +196,15 @@ impl Array {
         Ok(Reader::new(gpu, self.storage.cached_origin(gpu)?, self.dtype(), self.is_masked()))
     }
 
-    /// For what is read a portion at a time, after one call of [`Self::cache`]. Loading at each portion could make two
-    /// arrays evict each other in turn, and keeping one reader would let neither give way.
+    /// Returns a reader without loading anything, for an array that is read a portion at a time after one call of
+    /// [`Self::cache`]. Loading at each portion could make two arrays evict each other in turn, and keeping one reader
+    /// would let neither be evicted.
     pub(crate) fn reader_as_is(&self, gpu: &Gpu) -> Reader {
         Reader::new(gpu, self.storage.origin(), self.dtype(), self.is_masked())
     }
 
-    /// For a few parts of it. Those of a deferred result would each be worked out from all that lies between their ends.
+    /// Returns a reader for a few parts of the array, without caching its source. A deferred result that has its memory
+    /// is computed first, since each part would otherwise be worked out from all that lies between its ends.
     pub(super) fn reader_of_parts(&self, gpu: &Gpu) -> Result<Reader> {
         self.storage.settle_if_claimed(gpu).map(|()| self.reader_as_is(gpu))
     }

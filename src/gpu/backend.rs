@@ -8,11 +8,11 @@ use std::str::FromStr;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Backend {
-    /// The first choice on every system.
+    /// Vulkan, the first choice on every system.
     Vulkan,
-    /// That of macOS.
+    /// Metal, the native interface of macOS.
     Metal,
-    /// DirectX 12, that of Windows.
+    /// DirectX 12, the native interface of Windows.
     Dx12,
     /// OpenGL 4.3 or OpenGL ES 3.1. It is used only if it is asked for.
     Gl,
@@ -20,10 +20,10 @@ pub enum Backend {
 
 impl Backend {
     pub(crate) const ALL: [Self; 4] = [Self::Vulkan, Self::Metal, Self::Dx12, Self::Gl];
-    /// The environment variable that picks one.
+    /// The environment variable that picks a backend.
     pub(crate) const VARIABLE: &str = "NU_PLUGIN_GPU_BACKEND";
 
-    /// The system's own, which serves where Vulkan has no card.
+    /// The system's native backend, which serves where Vulkan has no card.
     pub(super) const NATIVE: Option<Self> = if cfg!(target_vendor = "apple") {
         Some(Self::Metal)
     } else if cfg!(windows) {
@@ -32,7 +32,7 @@ impl Backend {
         None
     };
 
-    /// `vulkan`, `metal`, `dx12` or `gl`.
+    /// Returns the backend's name: `vulkan`, `metal`, `dx12` or `gl`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Vulkan => "vulkan",
@@ -42,7 +42,7 @@ impl Backend {
         }
     }
 
-    /// The one that this process's environment picks, if any.
+    /// Returns the backend that this process's environment picks, if any.
     pub(super) fn of_environment() -> Result<Option<Self>> {
         let name = std::env::var_os(Self::VARIABLE).filter(|name| !name.is_empty());
         name.map(|name| name.to_string_lossy().parse()).transpose()
@@ -57,7 +57,7 @@ impl Backend {
         }
     }
 
-    /// Why it has no device, when it was asked for by name.
+    /// Returns the error for a backend that was asked for by name and has no device.
     pub(super) fn without_devices(self) -> Error {
         let advice = match self {
             Self::Vulkan if Self::NATIVE.is_none() => return Error::NoVulkan,

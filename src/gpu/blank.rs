@@ -1,4 +1,4 @@
-//! New storage, while it is being written.
+//! The output buffers of an operation, which become an array's storage once they are written.
 
 use super::context::Gpu;
 use super::job::Job;
@@ -12,42 +12,44 @@ use crate::plan::{Reach, Region, TARGET, map_cut, plan_map, reach_cut};
 use crate::shape::{DType, Layout};
 use std::sync::Arc;
 
-/// Elements on the device, none of them missing. Make it within the job that writes it.
+/// New elements on the device, none of which starts out missing. Make a blank within the job that writes it.
 pub struct Blank {
     pub dtype: DType,
     pub(super) resident: Resident,
 }
 
-/// For a blank of which every element will be written. Missing cells are marked, and narrow elements packed, into zeros.
+/// Picks how to make the buffers of a blank of which every element will be written. That is `make`, unless the blank
+/// needs zeros: kernels mark missing cells, and pack narrow elements, into zeros.
 fn unless_zeros_are_needed(make: MakeBuffer, dtype: DType, masked: bool) -> MakeBuffer {
     if masked || dtype.bytes() < size_of::<u32>() { Claim::zeroed } else { make }
 }
 
 impl Blank {
-    /// Zeros. Make it before any reader of the inputs, so that cached inputs can give way to it.
+    /// Makes a blank of zeros. Make it before any reader of the inputs, so that cached inputs can be evicted to make
+    /// room.
     pub fn new(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
         Self::in_pieces(claim, Claim::zeroed, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// The same with anything in it, for work that writes every element.
+    /// Makes a blank that may hold anything, for work that writes every element.
     pub fn to_overwrite(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         Self::within(gpu, gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
     }
 
-    /// As [`Self::to_overwrite`], in memory that has been claimed.
+    /// Makes a blank as [`Self::to_overwrite`] does, in memory that has been claimed.
     pub(super) fn within(gpu: &Gpu, claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         let make = unless_zeros_are_needed(Claim::uninitialized, dtype, masked);
         Self::in_pieces(claim, make, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// As [`Self::within`], but short-lived and in one piece.
+    /// Makes a blank as [`Self::within`] does, but short-lived and in one piece.
     pub(super) fn passing(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         let make = unless_zeros_are_needed(Claim::for_reuse, dtype, masked);
         Self::in_pieces(claim, make, dtype, len, masked, len.next_power_of_two())
     }
 
-    /// Zeros in scratch memory, for a few portions at most, in one piece.
+    /// Makes a blank of zeros in scratch memory and in one piece, for a few portions at most.
     pub fn portion(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         let claim = gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?;
         Self::in_pieces(claim, Claim::zeroed, dtype, len, masked, len.next_power_of_two())
@@ -64,12 +66,12 @@ impl Blank {
         Ok(Self { dtype, resident: Resident::in_pieces(claim, make, dtype, len, masked, piece_len)? })
     }
 
-    /// Its only piece, standing for the elements of another array from `start` on.
+    /// Returns the blank's only piece, which then stands for the elements of another array from `start` on.
     pub fn into_piece(mut self, start: usize) -> Piece {
         Piece { start, ..self.resident.pieces.remove(0) }
     }
 
-    /// Reads what has been written so far.
+    /// Returns a reader of what has been written so far.
     pub fn reader(&self, gpu: &Gpu) -> Reader {
         Reader::new(gpu, Origin::Resident(Arc::new(self.resident.clone())), self.dtype, false)
     }
@@ -78,7 +80,8 @@ impl Blank {
         Reach::Piece(self.resident.piece_len)
     }
 
-    /// The piece of a region whose targets lie within the reach, and the region's offsets within it.
+    /// Returns the piece that holds a region's targets, and the region's offsets within that piece. The targets must
+    /// lie within the blank's reach.
     pub fn locate(&self, region: &Region) -> (&Piece, [i64; 4]) {
         let piece = &self.resident.pieces[region.bounds(TARGET).0 / self.resident.piece_len];
         let mut offsets = region.offsets;
@@ -86,7 +89,7 @@ impl Blank {
         (piece, offsets)
     }
 
-    /// Writes `M` of each element of a region.
+    /// Applies the operation `M` to each element of a region, and writes the results to the blank.
     pub fn fill<M: MapCells>(&self, job: &mut Job, inputs: &[Reader], region: Region, mapping: &Mapping) -> Result<()> {
         if region.elements() == 0 {
             return Ok(());
@@ -114,7 +117,7 @@ impl Blank {
                 |job: &mut Job, types| job.dispatch(|launch| launch.map::<M>(&plan, &pieces, output, types, list));
             let is_native = mapping.has_native && tuning.wide;
             run(job, Types { is_native, ..types })?;
-            // It writes every element again, and marks the same cells as missing.
+            // The run without native arithmetic writes every element again, and marks the same cells as missing.
             if is_native && job.take_refusal()? {
                 run(job, types)?;
             }
@@ -123,7 +126,7 @@ impl Blank {
         Ok(())
     }
 
-    /// Copies a view to a place in the blank, rounding to its type.
+    /// Copies a view to a place in the blank, rounding to the blank's type.
     pub fn convert(&self, job: &mut Job, reader: &Reader, from: &Layout, to: &Layout) -> Result<()> {
         self.fill::<Convert>(
             job,
@@ -133,7 +136,7 @@ impl Blank {
         )
     }
 
-    /// The same, but an int that would be rounded is refused.
+    /// Copies a view as [`Self::convert`] does, but refuses an int that would be rounded.
     pub fn copy(&self, job: &mut Job, reader: &Reader, from: &Layout, to: &Layout) -> Result<()> {
         if !reader.dtype.is_integer() || reader.dtype == self.dtype {
             return self.convert(job, reader, from, to);

@@ -16,7 +16,7 @@ pub struct Commands {
     queue: wgpu::Queue,
     pub health: Arc<Health>,
     ledger: Arc<Ledger>,
-    /// The ledger's, on the device.
+    /// The buffer that holds the ledger's pages on the device.
     pages: wgpu::Buffer,
     traces: Traces,
     /// Whether any write has been queued since the last submission.
@@ -24,12 +24,13 @@ pub struct Commands {
     recording: Option<Recording>,
     /// The latest submissions, the newest last.
     submitted: VecDeque<SubmissionIndex>,
-    /// Where the start of the next kernel and the end of the last are written, and whether there has been one.
+    /// The queries to which the start of the next kernel and the end of the last are written, and whether a kernel has
+    /// been recorded since they were set.
     pub timestamps: Option<(wgpu::QuerySet, bool)>,
 }
 
 struct Recording {
-    /// Neighbouring kernels share one. It must end before the encoder does.
+    /// The open compute pass, which neighbouring kernels share. It must end before the encoder does.
     pass: Option<wgpu::ComputePass<'static>>,
     encoder: wgpu::CommandEncoder,
     touched: HashSet<wgpu::Buffer>,
@@ -39,7 +40,7 @@ struct Recording {
 }
 
 impl Commands {
-    /// `pages` is a whole buffer of zeros, with room for all of the ledger's.
+    /// Starts with nothing recorded. `pages` must be a whole buffer of zeros, with room for all of the ledger's pages.
     pub fn new(
         (device, queue): (wgpu::Device, wgpu::Queue),
         health: Arc<Health>,
@@ -69,15 +70,16 @@ impl Commands {
         &mut recording.encoder
     }
 
-    /// Each of the kernel's workgroups must count itself in the ledger.
+    /// Records a kernel, and submits if enough are waiting. Each of the kernel's workgroups must count itself in the
+    /// ledger.
     pub fn dispatch(&mut self, pipeline: &wgpu::ComputePipeline, bound: &[Place], workgroups: [u32; 3]) {
         self.record_dispatch(pipeline, bound, workgroups);
-        // The device can start on these while the host records the next.
+        // The device can start on these dispatches while the host records the next.
         if self.recording([]).dispatches >= SUBMITTED_DISPATCHES {
             self.submit();
             if self.submitted.len() == RUNNING_SUBMISSIONS {
                 let waiting = Waiting { device: &self.device, health: &self.health, polls_for: Duration::ZERO };
-                // It fails only on a lost device, which the next read reports.
+                // The wait fails only on a lost device, which the next read reports.
                 let _ = waiting.poll(end_of(&self.submitted[0]));
             }
         }
@@ -127,7 +129,8 @@ impl Commands {
         );
     }
 
-    /// wgpu does a write before all the commands of its submission, so any that need the old contents must go first.
+    /// Queues a write. wgpu does a write before all the commands of its submission, so any commands that need the old
+    /// contents are submitted first.
     pub fn write(&mut self, place: &Place, bytes: &[u8]) {
         if self.recording.as_ref().is_some_and(|recording| recording.touched.contains(&place.buffer)) {
             self.submit();
@@ -135,13 +138,13 @@ impl Commands {
         self.write_unused(place, bytes);
     }
 
-    /// The same for bytes that no command has used since the last submission.
+    /// Queues a write to bytes that no command has used since the last submission.
     pub fn write_unused(&mut self, place: &Place, bytes: &[u8]) {
         self.queue.write_buffer(&place.buffer, place.offset, bytes);
         self.has_writes = true;
     }
 
-    /// Ends a run of clears and copies, if there is one.
+    /// Ends a run of clears and copies with a trace, if there is such a run.
     fn trace_copies(&mut self) {
         if self.recording([]).owes_trace {
             let (one, trace) = (self.traces.one.clone(), self.traces.next());
@@ -151,7 +154,7 @@ impl Commands {
         }
     }
 
-    /// Ends the writes of this submission, and makes room for the traces of the next.
+    /// Ends the writes of this submission with a trace, and makes room for the traces of the next submission.
     fn trace_writes(&mut self) {
         if std::mem::take(&mut self.has_writes) {
             let trace = self.traces.next();
@@ -172,8 +175,8 @@ impl Commands {
         self.traces.start_afresh(&self.queue);
     }
 
-    /// Submits all that is queued with a copy of the sources, one after another, and of the ledger's pages. It submits
-    /// nothing if those have outgrown the room that is left for them.
+    /// Submits all that is queued, with copies into `readback` of the sources, one after another, and then of the
+    /// ledger's pages. It submits nothing if the pages have outgrown the room that is left for them.
     pub fn submit_read(&mut self, sources: &[Place], readback: &wgpu::Buffer) -> Option<(Audit, SubmissionIndex)> {
         let pages = Place::start_of(&self.pages, self.ledger.bytes_in_use() as u64);
         if sources.iter().map(|source| source.size).sum::<u64>() + pages.size > readback.size() {

@@ -1,4 +1,5 @@
-//! The way to a device's driver, which is closed once the device is lost. Its arrays may outlive that.
+//! The shared connection to a device's driver, which is closed once the device is lost. The device's arrays may outlive
+//! the driver.
 
 use super::driver::Driver;
 use super::health::Health;
@@ -26,7 +27,7 @@ impl Connection {
         self.driver.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Hold it for one call, and no longer: closing waits for it.
+    /// Returns the driver. Hold it for one call and no longer, because [`Self::close`] waits until nobody holds it.
     pub fn driver(&self) -> Result<Arc<Driver>> {
         self.health.check_alive()?;
         let lacking = || if self.is_absent { Error::NoVulkan } else { Error::DeviceLost("it has been closed".into()) };

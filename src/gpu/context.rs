@@ -14,7 +14,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
-/// An open device, and settings for the calls that are given this. Clones are cheap, and any thread may use them.
+/// An open device, with the settings for the calls that it is passed to. Clones are cheap, and any thread may use them.
 #[derive(Clone)]
 pub struct Gpu {
     pub(crate) device: Arc<Device>,
@@ -36,17 +36,17 @@ pub fn open_device(kind: WgpuDeviceKind) -> Result<Gpu> {
 
 /// Opens a device by its id, its kind or part of its name, or the default device.
 ///
-/// With a name, its kernels do all the reducing. With the default, the processor folds a file as it is read if there is only
-/// a software driver, or if the file is too large for the device. The results have the same bits.
+/// If a device is named, its kernels do all the reducing. With the default, the processor folds a file as it is read if
+/// there is only a software driver, or if the file is too large for the device. The results have the same bits.
 ///
-/// If the machine has no device at all, the default is the processor alone. What that does not cover, such as an upload, is
-/// then an [`Error::NoVulkan`].
+/// If the machine has no device at all, the default is the processor alone. An operation that the processor does not
+/// cover, such as an upload, then fails with [`Error::NoVulkan`].
 pub fn open_named(choice: Option<&str>) -> Result<Gpu> {
     Gpu::among(Listing::of_environment(), choice)
 }
 
 impl Gpu {
-    /// As [`open_named`], for a caller that has an environment of its own.
+    /// Opens a device as [`open_named`] does, but from the listing of a caller that has an environment of its own.
     pub(crate) fn among(listing: Result<&Listing>, choice: Option<&str>) -> Result<Self> {
         if let (Err(Error::NoVulkan), None) = (&listing, choice) {
             return Ok(Self::without_device());
@@ -63,19 +63,20 @@ impl Gpu {
         Self { settings: Settings::default_for(&device), device }
     }
 
-    /// Which device this is.
+    /// Returns the description of the device.
     pub fn info(&self) -> &DeviceInfo {
         &self.device.info
     }
 
-    /// The same device, on which calls let arrays, accumulators and caches take at most `bytes` in all. A file that
-    /// would pass the limit is streamed, and anything else is an [`Error::OutOfMemory`].
+    /// Returns the same device with a memory limit: calls on it let arrays, accumulators and caches take at most
+    /// `bytes` in all. A file that would pass the limit is streamed, and anything else is an [`Error::OutOfMemory`].
     pub fn with_memory_limit(&self, bytes: usize) -> Self {
         self.with_memory_limit_from(move || Ok(bytes))
     }
 
-    /// The same device, on which calls report to `watcher` as they go. It cancels one by breaking: the call then gives
-    /// [`Error::Interrupted`] once the device has ended the step that it was on, and every array stays as it was.
+    /// Returns the same device with a `watcher`, to which calls report their progress as they go. The watcher cancels a
+    /// call by returning [`ControlFlow::Break`]. The call then gives [`Error::Interrupted`] once the device has ended
+    /// the step that it was on, and every array stays as it was.
     ///
     /// ```
     /// use nu_plugin_gpu::{Error, gpu, layout, reduction};
@@ -95,13 +96,14 @@ impl Gpu {
         self.with(Settings { watcher: Some(Arc::new(watcher)), ..self.settings.clone() })
     }
 
-    /// The same settings, for calls whose progress is not that of the whole.
+    /// Returns the same device for calls that are steps of a larger one. The watcher can cancel them, but is not told
+    /// their progress, which is not that of the whole.
     pub(crate) fn for_steps(&self) -> Self {
         let Some(watcher) = self.settings.watcher.clone() else { return self.clone() };
         self.with_watcher(move |_| watcher(Progress { done: 0, total: 0 }))
     }
 
-    /// The same device, whose calls report to the watcher of another.
+    /// Returns the same device with the watcher of `other`.
     pub(super) fn watched_like(&self, other: &Self) -> Self {
         self.with(Settings { watcher: other.settings.watcher.clone(), ..self.settings.clone() })
     }
@@ -118,7 +120,8 @@ impl Gpu {
         self.with(Settings { memory_limit: Arc::new(find), ..self.settings.clone() })
     }
 
-    /// The same settings, fit to outlive their call: nothing watches, and nothing is left to be asked.
+    /// Returns the same device with settings that may outlive their call: it has no watcher, and its memory limit has
+    /// already been asked for.
     pub(crate) fn detached(&self) -> Result<Self> {
         let limit = (self.settings.memory_limit)()?;
         Ok(self.with(Settings { watcher: None, ..self.settings.clone() }).with_memory_limit(limit))
@@ -142,7 +145,8 @@ impl Gpu {
         if cancels { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// Memory that outlives the call.
+    /// Claims memory that outlives the call. If there is no room, deferred work is done first, which may free its
+    /// inputs.
     pub(crate) fn claim_held(&self, bytes: usize) -> Result<Arc<Claim>> {
         match self.claim_if_free(bytes) {
             Err(Error::OutOfMemory(_)) if self.device.allocator.backlog.clear()? => self.claim_if_free(bytes),
@@ -159,7 +163,8 @@ impl Gpu {
         self.device.allocator.claim(bytes, Purpose::Scratch, self.tuning().reused_bytes)
     }
 
-    /// Memory that the call needs, and that is worth caching for the next if there is room.
+    /// Claims memory that the call needs, and that is worth caching for the next call. If there is no room to hold it,
+    /// it is claimed as scratch.
     pub(crate) fn claim_cacheable(&self, bytes: usize) -> Result<Arc<Claim>> {
         match self.claim_held(bytes) {
             Err(Error::OutOfMemory(_)) => self.claim_scratch(bytes),
@@ -167,7 +172,7 @@ impl Gpu {
         }
     }
 
-    /// Whether zeros of this size are made in memory that has been used before.
+    /// Returns whether a buffer of zeros of this size is made in memory that has been used before.
     pub(crate) fn reuses(&self, bytes: usize) -> bool {
         self.device.allocator.reuses(bytes, self.tuning().reused_bytes)
     }
@@ -184,19 +189,20 @@ impl Gpu {
         self.claim_scratch(size_of_val(&contents[..]))?.filled(contents)
     }
 
-    /// The elements in each piece of an array: a power of two, with room for the bits of missing cells.
+    /// Returns the number of elements in each piece of an array. It is a power of two, and leaves room in the buffer
+    /// for the bits of missing cells.
     pub(crate) fn piece_len(&self, dtype: DType, masked: bool) -> usize {
         let room = if masked { self.device.buffer_limit / 9 * 8 } else { self.device.buffer_limit };
         (1 << room.min(self.tuning().piece_bytes).ilog2()) / dtype.bytes()
     }
 
-    /// The elements that go to or from the device at a time.
+    /// Returns the number of elements that go to or from the device at a time.
     pub(crate) fn portion_len(&self, dtype: DType) -> usize {
         (self.tuning().portion_bytes / dtype.bytes()).min(self.piece_len(dtype, true))
     }
 }
 
-/// Equal if they are the same device, whatever their settings.
+/// Two values are equal if they are the same device, whatever their settings.
 impl PartialEq for Gpu {
     fn eq(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.device, &other.device)

@@ -1,4 +1,4 @@
-//! Copies of all or part of an array.
+//! Copies arrays in order to cast, pack, join or pad them, either at once or a portion at a time.
 
 use super::array::Array;
 use super::blank::Blank;
@@ -12,6 +12,7 @@ use crate::shape::{DType, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
+/// Copies an array into another type. Returns the copy, and the first index whose value that type could not hold.
 pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<(Array, Option<usize>)> {
     map::<Convert>(gpu, &[array], &Mapping::copy(dtype))
 }
@@ -20,8 +21,8 @@ pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
     Ok(cast(gpu, array, array.dtype())?.0)
 }
 
-/// The array in the type that it has in common with another, made a portion at a time. Reading an int that would be rounded
-/// is an error.
+/// Returns the array in `dtype`, the type that it has in common with another array. It is converted a portion at a
+/// time, and reading an int that would be rounded is an error.
 pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     if array.dtype() == dtype {
         return Ok(array.clone());
@@ -50,13 +51,14 @@ fn inexact(place: String, dtype: DType) -> Error {
     Error::Value(message!("the int {place} has no exact {dtype}; cast it if it may be rounded"))
 }
 
-/// The array packed and in another type, made a portion at a time. Reading an int that would be rounded is an error.
+/// Returns the array packed and in another type. It is converted a portion at a time, and reading an int that would be
+/// rounded is an error.
 fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Array {
     joined_on_demand(gpu, vec![array.clone()], array.shape(), dtype)
 }
 
-/// Arrays that agree in all but their first axis, joined along that in a type, a portion at a time. Reading an
-/// int that would be rounded is an error.
+/// Concatenates arrays that agree in all but their first axis, along that axis and in `dtype`. The result is made a
+/// portion at a time, and reading an int that would be rounded is an error.
 pub fn joined_on_demand(gpu: &Gpu, parts: Vec<Array>, shape: &[usize], dtype: DType) -> Array {
     let masked = parts.iter().any(Array::is_masked);
     let compute = move |gpu: &Gpu, range: Range<usize>| {
@@ -80,7 +82,7 @@ pub fn joined_on_demand(gpu: &Gpu, parts: Vec<Array>, shape: &[usize], dtype: DT
     Array::computed(gpu, dtype, shape, masked, Arc::new(compute))
 }
 
-/// Arrays of one type that agree in all but their first axis, joined along that now. A lone one stays as it is.
+/// Concatenates at once arrays of one type that agree in all but their first axis. A lone array is returned as it is.
 pub fn joined(gpu: &Gpu, mut parts: Vec<Array>) -> Result<Array> {
     if parts.len() == 1 {
         return Ok(parts.remove(0));
@@ -90,7 +92,8 @@ pub fn joined(gpu: &Gpu, mut parts: Vec<Array>) -> Result<Array> {
     contiguous(gpu, &joined_on_demand(gpu, parts, &shape, dtype))
 }
 
-/// An array with so many missing rows before it and after it. Rows are the places along axis 0.
+/// Returns the array with `before` missing rows before it and `after` missing rows after it. Rows are the places along
+/// axis 0.
 pub fn padded(gpu: &Gpu, array: &Array, [before, after]: [usize; 2]) -> Result<Array> {
     let missing = |rows: usize| Array::missing(gpu, array.dtype(), &[&[rows], &array.shape()[1..]].concat());
     let mut parts = vec![missing(before)?, array.clone(), missing(after)?];

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 /// How to make the elements of a packed array.
 pub trait Work: Send + Sync {
-    /// Gets its inputs ready to be read from end to end.
+    /// Gets the inputs ready to be read from end to end.
     fn prepare(&self, gpu: &Gpu) -> Result<()>;
 
     /// Writes a range of the elements to the start of a blank.
@@ -26,13 +26,15 @@ pub struct Deferred {
     pub dtype: DType,
     pub len: usize,
     pub masked: bool,
-    /// The memory that it fills at its first use. Without any it is streamed: each use makes its portions anew.
+    /// The memory that the result fills at its first use. Without any, the result is streamed: each use makes its
+    /// portions anew.
     pub claim: Option<Arc<Claim>>,
-    /// Its own, and those that its inputs wait for.
+    /// The number of operations that the result waits for: its own, and those that its inputs wait for.
     pub operations: usize,
 }
 
 impl Deferred {
+    /// Returns a function that computes any portion of the result in scratch memory.
     pub fn portions(&self) -> Arc<Compute> {
         let Self { dtype, masked, .. } = *self;
         let work = self.work.clone();
@@ -45,6 +47,7 @@ impl Deferred {
         })
     }
 
+    /// Computes the whole result, in the memory that it has claimed or else in a new claim.
     pub fn whole(&self, gpu: &Gpu) -> Result<Resident> {
         let Self { dtype, len, masked, .. } = *self;
         let claim = self.claim.clone().map_or_else(|| gpu.claim_held(PieceBytes::new(dtype, len, masked).total), Ok)?;

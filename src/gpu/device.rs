@@ -14,14 +14,14 @@ use std::sync::{Arc, LazyLock, Mutex, PoisonError};
 
 pub struct Device {
     pub info: DeviceInfo,
-    /// Differs for each device that this process has opened, also for one that was lost and opened again.
+    /// A number that differs for each device that this process has opened, also for one that was lost and opened again.
     pub serial: usize,
     /// The most bytes in one buffer.
     pub buffer_limit: usize,
-    /// Whether it has 64-bit ints and floats.
+    /// Whether the device has 64-bit ints and floats.
     pub is_wide: bool,
     pub has_subgroups: bool,
-    /// Whether the host can write all of its memory.
+    /// Whether the host can write all of the device's memory.
     pub shares_memory: bool,
     pub connection: Arc<Connection>,
     pub allocator: Arc<Allocator>,
@@ -31,7 +31,7 @@ static OPEN: Mutex<Vec<Arc<Device>>> = Mutex::new(Vec::new());
 static OPENED: AtomicUsize = AtomicUsize::new(0);
 
 impl Device {
-    /// It is opened at its first use, and again after it is lost.
+    /// Returns the open device that all calls share. It is opened at its first use, and again after it is lost.
     pub(super) fn shared(listed: &Listed) -> Result<Arc<Self>> {
         let mut open = OPEN.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(place) = open.iter().position(|device| device.info == listed.info) {
@@ -55,7 +55,8 @@ impl Device {
         }
         let budget = match vulkan::heap(adapter) {
             Some(heap) if !info.is_software() => Budget { capacity: heap.size },
-            // Other backends give no size. A card of its own refuses what it cannot hold, but this would fill the host.
+            // Other backends give no size. A discrete card refuses what it cannot hold, but an integrated one would
+            // fill the host's memory.
             None if info.kind == "integrated" => Budget { capacity: memory_to_spare() / 2 },
             _ => Budget::UNBOUNDED,
         };
@@ -78,7 +79,7 @@ impl Device {
         })
     }
 
-    /// What stands in for a device on a machine that has none. It holds no memory, and runs no kernel.
+    /// Returns the stand-in for a device on a machine that has none. It holds no memory, and runs no kernel.
     pub(super) fn absent() -> Arc<Self> {
         static ABSENT: LazyLock<Arc<Device>> = LazyLock::new(|| {
             let (info, connection) = (DeviceInfo::of_processor(), Arc::new(Connection::absent()));
@@ -96,7 +97,7 @@ impl Device {
         ABSENT.clone()
     }
 
-    /// A tuning without what this device lacks.
+    /// Returns a tuning with the features that this device lacks turned off.
     pub fn allowed(&self, tuning: Tuning) -> Tuning {
         Tuning {
             wide: tuning.wide && self.is_wide,

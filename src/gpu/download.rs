@@ -1,4 +1,4 @@
-//! From a device to the host.
+//! Downloads arrays from a device to the host.
 
 use super::array::Array;
 use super::blank::Blank;
@@ -15,12 +15,12 @@ use crate::shape::{DType, Layout, Runs};
 use ndarray::ArrayD;
 use std::ops::Range;
 
-/// Neighbours in row-major order.
+/// Downloaded elements that are consecutive in row-major order.
 pub struct Run<'a> {
-    /// The index of the first.
+    /// The row-major index of the first element.
     pub start: usize,
     pub bytes: &'a [u8],
-    /// A flag for each, or nothing if none can be missing.
+    /// Whether each element is missing. It is empty if none can be.
     pub missing: &'a [bool],
 }
 
@@ -41,6 +41,7 @@ pub fn download_nullable<T: Element>(gpu: &Gpu, array: &Array) -> Result<ArrayD<
     Ok(cells)
 }
 
+/// Returns `vec![value; len]`, or an error if the host cannot allocate that.
 fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     vector
@@ -50,7 +51,7 @@ fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
     Ok(vector)
 }
 
-/// Shows `take` each run, and gives a flag for each missing cell, or nothing if none can be missing.
+/// Passes each run to `take`, and returns whether each cell is missing. The result is empty if none can be.
 fn download_with_flags(gpu: &Gpu, array: &Array, mut take: impl FnMut(&Run)) -> Result<Vec<bool>> {
     let mut missing = filled(if array.is_masked() { array.len() } else { 0 }, false)?;
     download_runs(gpu, array, |run| {
@@ -84,7 +85,8 @@ pub fn download_values(gpu: &Gpu, array: &Array) -> Result<Values> {
     Ok(Values { dtype, bytes, missing })
 }
 
-/// The array on a device, where it arrives at its first use. A file is read anew, and anything else passes through the host's memory.
+/// Returns the array on the device of `gpu`, where it arrives at its first use. A file is read anew, and anything else
+/// passes through the host's memory.
 pub fn moved(gpu: &Gpu, array: &Array) -> Result<Array> {
     let mut moved = match array.stored() {
         _ if array.gpu() == *gpu => return Ok(array.clone()),
@@ -95,14 +97,14 @@ pub fn moved(gpu: &Gpu, array: &Array) -> Result<Array> {
     Ok(moved)
 }
 
-/// The element at a row-major index.
+/// Downloads the element at a row-major index.
 pub fn value_at(gpu: &Gpu, array: &Array, index: usize) -> Result<Scalar> {
     let layout = Layout { offset: array.layout.locate(index) as i64, ..Layout::packed(&[]) };
     Ok(download_values(gpu, &array.viewed(layout))?.get(0))
 }
 
 /// Gives the elements to `sink` a bounded run at a time. The runs are in order, unless that would mean reading a
-/// streamed file across its own.
+/// streamed file across the order in which it is stored.
 pub fn download_runs(gpu: &Gpu, array: &Array, mut sink: impl FnMut(Run) -> Result<()>) -> Result<()> {
     array.check_device(gpu)?;
     let size = array.dtype().bytes();
@@ -146,7 +148,7 @@ fn download_packed(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs)
     Ok(())
 }
 
-/// The device puts each box into row-major order.
+/// Downloads a view that is not packed, a box at a time. The device puts each box into row-major order.
 fn download_boxes(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs) -> Result<()>) -> Result<()> {
     let (dtype, reader) = (array.dtype(), array.reader(gpu)?);
     // What lies between two runs of the output belongs to other boxes.
@@ -166,16 +168,16 @@ fn download_boxes(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs) 
     Ok(())
 }
 
-/// A bit for each bool, set if it is there and true.
+/// Downloads an array of bools as a bit for each, which is set if the bool is true and not missing.
 pub fn download_true_bits(gpu: &Gpu, bools: &Array) -> Result<Vec<u8>> {
-    // Each byte is 0 or 1, so this product has a copy of each of eight at its own place in the top byte.
+    // Each byte is 0 or 1, so multiplying eight of them by this gathers them as the eight bits of the top byte.
     const GATHER: u64 = 0x0102_0408_1020_4080;
     let packed = |bytes: &[u8], first: usize| {
         let rest = bytes.get(first..).unwrap_or_default();
         let few = || rest.iter().rev().fold(0, |bits, &byte| bits << 1 | byte);
         rest.first_chunk().map_or_else(few, |&eight| (u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56) as u8)
     };
-    // A run may start within a byte, so each eight reach into the next.
+    // A run may start within a byte, so each group of eight bits may reach into the next byte.
     let mut bits = vec![0; bools.len() / 8 + 2];
     download_runs(gpu, bools, |run| {
         for first in (0..run.bytes.len()).step_by(8) {

@@ -1,4 +1,4 @@
-//! The calls to CubeCL and wgpu that can fail.
+//! Wraps the calls to CubeCL and wgpu that can fail.
 
 use super::commands::Commands;
 use super::health::{Health, innermost_cause};
@@ -23,7 +23,8 @@ use std::sync::Arc;
 use std::time::Duration;
 use wgpu::{MapMode, PollType, SubmissionIndex};
 
-/// Only a `complex128` Fourier transform needs any. The others make kernels quicker, and timestamps serve the benchmark.
+/// The optional features that are asked of a device. Only a `complex128` Fourier transform needs one, which is 64-bit
+/// floats. The others make kernels quicker, and timestamps serve the benchmark.
 const WANTED_FEATURES: wgpu::Features = wgpu::Features::SHADER_F64
     .union(wgpu::Features::SHADER_INT64)
     .union(wgpu::Features::SUBGROUP)
@@ -32,28 +33,28 @@ const WANTED_FEATURES: wgpu::Features = wgpu::Features::SHADER_F64
 /// The smallest page of memory that wgpu should take from the driver and divide among buffers.
 const SMALLEST_PAGE: u64 = 8 << 20;
 
-/// What a read gives, once the work before it is proven.
+/// The result of a read, once the work before it is proven.
 pub struct Readout {
     /// The bytes of each buffer.
     pub contents: Vec<Vec<u8>>,
     pub statement: Statement,
 }
 
-/// The words that [`Status`] names, for the kernels of one job.
+/// A page of the ledger, which holds the words that [`Status`] names for the kernels of one job.
 pub struct Page {
     pub number: usize,
     pub words: Buffer,
 }
 
 pub struct Driver {
-    /// For launches. Every handle that the driver gives out is one of this client's.
+    /// The client that launches kernels. Every handle that the driver gives out is one of this client's.
     pub launcher: Client,
-    /// CubeCL's own, which makes the buffers.
+    /// CubeCL's own client, which makes the buffers.
     pub client: Client,
     recorder: DeviceHandle<Recorder>,
     pub health: Arc<Health>,
     pub ledger: Arc<Ledger>,
-    /// The ledger's.
+    /// The buffer that holds the ledger's pages.
     pages: Buffer,
     /// Whether the host can write all of the device's memory.
     pub shares_memory: bool,
@@ -63,9 +64,10 @@ pub struct Driver {
 }
 
 impl Driver {
-    /// On failure, gives the reason.
+    /// Opens the device of an adapter. The error is the reason why that failed.
     pub fn open(instance: &wgpu::Instance, adapter: &wgpu::Adapter, largest_page: usize) -> Result<Self, String> {
-        // Set here so that CubeCL reads no `cubecl.toml`, and so that all threads share one stream.
+        // The configuration is set here so that CubeCL reads no `cubecl.toml`, and so that all threads share one
+        // stream.
         let mut config = CubeClRuntimeConfig::default();
         config.streaming.policy = cubecl::config::streaming::StreamPolicy::Single;
         CubeClRuntimeConfig::try_set(config);
@@ -124,7 +126,8 @@ impl Driver {
         Ok(Self { launcher, client, recorder, health, ledger, pages, shares_memory, is_software, device, queue })
     }
 
-    /// Ends CubeCL's thread, and with it every buffer. Only dropping the queue frees those of work that never ended.
+    /// Ends CubeCL's thread, and with it every buffer. Only dropping the queue frees the buffers of work that never
+    /// ended.
     pub fn shut_down(self) {
         let Self { launcher, client, recorder, device, queue, .. } = self;
         let id = client.service_id().device;
@@ -136,7 +139,7 @@ impl Driver {
         let _ = catch_unwind(AssertUnwindSafe(|| drop((queue, device))));
     }
 
-    /// The most bytes in one buffer.
+    /// Returns the most bytes in one buffer.
     pub fn buffer_limit(&self) -> usize {
         (self.client.properties().memory.max_page_size as usize).min(1 << 31)
     }
@@ -147,7 +150,8 @@ impl Driver {
         self.ledger.note_loose_work();
     }
 
-    /// Runs on CubeCL's thread for the device, after all that is queued and with no other thread's work in between.
+    /// Runs `record` on CubeCL's thread for the device, after all that is queued and with no other thread's work in
+    /// between.
     pub fn record<T: Send>(&self, record: impl FnOnce(&mut Recorder) -> Outcome<T> + Send) -> Result<T> {
         let before = self.health.mark();
         let recorded = self.recorder.submit_blocking(|recorder| recorder.noting_faults(record));
@@ -160,7 +164,8 @@ impl Driver {
         Waiting { device: &self.device, health: &self.health, polls_for }
     }
 
-    /// Catches a refusal, which would otherwise count as a fault of every thread's work.
+    /// Runs `allocate` and catches a refusal by the driver, which would otherwise count as a fault of every thread's
+    /// work.
     fn allocating<T>(&self, bytes: usize, allocate: impl FnOnce() -> Option<T>) -> Result<T> {
         let outer = self.device.push_error_scope(wgpu::ErrorFilter::Validation);
         let inner = self.device.push_error_scope(wgpu::ErrorFilter::OutOfMemory);
@@ -170,7 +175,8 @@ impl Driver {
         allocated.filter(|_| refusal.is_none()).ok_or_else(refused)
     }
 
-    /// Zeros for kernels. They lie outside CubeCL's pools, which would keep a refused buffer and hand it out again.
+    /// Makes a buffer of zeros for kernels. It lies outside CubeCL's pools, which would keep a refused buffer and hand
+    /// it out again.
     pub fn create_storage(&self, bytes: usize) -> Result<Handle> {
         // On CubeCL's thread, queued launches go first, so that their faults are not taken for this buffer's.
         let created = self.client.exclusive(|| {
@@ -186,12 +192,13 @@ impl Driver {
         Ok(handle)
     }
 
-    /// The same with its zeros queued now. wgpu would write them at the first use, over anything that it does not know of.
+    /// Makes a buffer for kernels, and queues its clearing at once. wgpu would otherwise write the zeros at the
+    /// buffer's first use, over any contents that it does not know of.
     pub fn create_cleared_storage(&self, bytes: usize) -> Result<Handle> {
         self.create_storage(bytes).inspect(|handle| self.clear(handle))
     }
 
-    /// A buffer that the host can read, or one that it can write.
+    /// Makes a buffer that the host can read, or one that it can write.
     pub fn create_mappable(&self, bytes: usize, mode: MapMode) -> Result<wgpu::Buffer> {
         let usage = match mode {
             MapMode::Read => wgpu::BufferUsages::MAP_READ | wgpu::BufferUsages::COPY_DST,
@@ -202,7 +209,7 @@ impl Driver {
         self.health.check_alive().and(created)
     }
 
-    /// The bytes that wgpu has taken from the driver, with the unused parts of its pages.
+    /// Returns the bytes that wgpu has taken from the driver, the unused parts of its pages included.
     pub fn reserved_bytes(&self) -> usize {
         self.device.generate_allocator_report().map_or(0, |report| report.total_reserved_bytes as usize)
     }
@@ -213,7 +220,7 @@ impl Driver {
         let _ = self.client.exclusive(|| self.client.memory_cleanup());
     }
 
-    /// A page of the ledger without flags.
+    /// Lends a page of the ledger, with its flags cleared.
     pub fn lend_page(&self) -> Result<Page> {
         let (number, may_have_flags) = self.ledger.lend()?;
         let words = self.pages.slice(number * PAGE_BYTES..(number + 1) * PAGE_BYTES);
@@ -223,7 +230,7 @@ impl Driver {
         Ok(Page { number, words })
     }
 
-    /// Starts all that is queued, and forgets all that work that was lost may have spoilt.
+    /// Starts all that is queued, and resets the ledger and the scalars, which lost work may have spoilt.
     pub fn start_afresh(&self) -> Result<()> {
         self.record(|recorder| {
             recorder.commands.open_ledger();
@@ -254,7 +261,7 @@ impl Driver {
         });
     }
 
-    /// Fills a buffer from one that the host has written.
+    /// Fills a buffer from a staging buffer that the host has written.
     pub fn copy_in(&self, written: wgpu::Buffer, to: &Handle) {
         let to = to.clone().binding();
         self.queue_loose(move |recorder| {
@@ -262,7 +269,8 @@ impl Driver {
         });
     }
 
-    /// A submission with or before which all the commands so far have been started.
+    /// Submits any commands that are waiting. Returns the latest submission, with or before which all the commands so
+    /// far have been started.
     pub fn flush(&self) -> Result<Option<SubmissionIndex>> {
         self.record(|recorder| {
             recorder.commands.submit_any();
@@ -275,7 +283,7 @@ impl Driver {
         self.record(|recorder| Ok(recorder.commands.submit())).inspect(|_| self.ledger.note_loose_work())
     }
 
-    /// Starts any kernels that are queued, and gives the submission that came before.
+    /// Starts any kernels that are queued, and returns the submission that came before them.
     pub fn submit_behind(&self) -> Result<Option<SubmissionIndex>> {
         self.record(|recorder| {
             let before = recorder.commands.latest_submission();
@@ -293,7 +301,7 @@ impl Driver {
         self.waiting(Duration::ZERO).poll(end_of(submission))
     }
 
-    /// Whether the device has done all that was queued.
+    /// Returns whether the device has done all that was queued.
     #[cfg(feature = "internals")]
     pub fn is_idle(&self) -> bool {
         self.submit_behind().is_ok() && self.device.poll(PollType::Poll).is_ok_and(|status| status.is_queue_empty())
@@ -304,15 +312,16 @@ impl Driver {
         (self.device.clone(), self.queue.clone())
     }
 
-    /// Submits all that is queued together with a copy of some buffers, and waits for it. Gives nothing if `readback` has
-    /// no room for the ledger beside them.
+    /// Submits all that is queued together with a copy of some buffers, and waits for it. Returns `None` if `readback`
+    /// has no room for the ledger beside those buffers.
     pub fn read(&self, readback: &wgpu::Buffer, sources: &[Buffer], polls_for: Duration) -> Result<Option<Readout>> {
         let loose = self.ledger.loose_so_far();
         let submitted = self.record(|recorder| {
             let places = sources.iter().map(|source| recorder.place(source.handle.clone().binding()));
             let places = places.collect::<Outcome<Vec<_>>>()?;
             let submitted = recorder.commands.submit_read(&places, readback);
-            // CubeCL's thread spins for a while after each task, on a core that such a driver needs.
+            // CubeCL's thread spins for a while after each task, on a core that a software driver needs. So the wait
+            // for such a driver is part of the task.
             if let Some((_, submission)) = submitted.as_ref().filter(|_| self.is_software) {
                 self.wait(submission)?;
             }
@@ -341,16 +350,16 @@ impl Driver {
     ) -> Result<()> {
         self.waiting(Duration::ZERO).map(buffer, MapMode::Write, bytes, copy)?;
         let mut view = buffer.get_mapped_range_mut(..bytes as u64).map_err(unmappable)?;
-        // SAFETY: the view lends these bytes to nobody else while it lives, and wgpu has initialized them. It hides them
-        // only because reading them may be slow, and a read from a file needs a plain slice.
+        // SAFETY: the view lends these bytes to nobody else while it lives, and wgpu has initialized them. It hides
+        // them only because reading them may be slow, and a read from a file needs a plain slice.
         let filled = fill(unsafe { view.slice(..).as_raw_ptr().as_mut() });
         drop(view);
         buffer.unmap();
         filled
     }
 
-    /// Waits for all that is queued, and lets `fill` write a buffer of kernels where it lies. The next submission makes
-    /// that visible to the device.
+    /// Waits for all that is queued, and lets `fill` write a buffer for kernels in place. The next submission makes the
+    /// write visible to the device.
     ///
     /// # Safety
     ///
@@ -372,8 +381,8 @@ impl Driver {
     }
 }
 
-/// CubeCL's thread for a device wakes every 150 µs while it idles, which takes 5% of a core. New work wakes it at
-/// once, so its timers may run late.
+/// Lets the calling thread's timers run late. CubeCL's thread for a device wakes every 150 µs while it idles, which
+/// takes 5% of a core. New work wakes it at once, so late timers delay nothing.
 fn relax_timers() {
     #[cfg(target_os = "linux")]
     // SAFETY: this only sets a number, in nanoseconds, for the calling thread.

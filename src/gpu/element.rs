@@ -1,3 +1,5 @@
+//! Maps the Rust types that an array can hold to their element types.
+
 use crate::shape::DType;
 use bytemuck::{CheckedBitPattern, NoUninit};
 

@@ -1,4 +1,4 @@
-//! What has gone wrong on a device. wgpu reports most faults apart from the call that caused them.
+//! Records what has gone wrong on a device. wgpu reports most faults apart from the call that caused them.
 
 use crate::error::{Error, Result};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
@@ -13,7 +13,8 @@ pub struct Health {
 struct Faults {
     now: Mark,
     latest: String,
-    /// Counts the failures after which no buffer may be used again: CubeCL remembers a failed launch in its outputs.
+    /// The number of failures after which no earlier buffer may be used again. CubeCL remembers a failed launch in its
+    /// outputs.
     era: usize,
 }
 
@@ -33,12 +34,12 @@ impl Health {
         self.lost.get_or_init(|| innermost_cause(reason));
     }
 
-    /// A buffer that CubeCL makes for itself was refused.
+    /// Notes that the driver refused a buffer that CubeCL makes for itself.
     pub fn note_refusal(&self) {
         self.faults().now.refusals += 1;
     }
 
-    /// Something else went wrong, which may have cost any thread its queued work.
+    /// Notes a fault other than a loss or a refusal, which may have cost any thread its queued work.
     pub fn note_fault(&self, description: &str) {
         let mut faults = self.faults();
         faults.now.others += 1;
@@ -61,7 +62,8 @@ impl Health {
         self.lost.get().map_or(Ok(()), |reason| Err(Error::DeviceLost(reason.clone())))
     }
 
-    /// Names the first cause. After a loss or a refusal, other faults say only that something is invalid.
+    /// Fails if anything has gone wrong since `mark`. The error names the first cause: after a loss or a refusal, other
+    /// faults say only that something is invalid.
     pub fn check_since(&self, mark: Mark) -> Result<()> {
         self.check_alive()?;
         let faults = self.faults();
@@ -72,7 +74,7 @@ impl Health {
     }
 }
 
-/// The part of a chain of causes that says what happened, on one line.
+/// Returns the last of a chain of causes, which says what happened, on one line.
 pub fn innermost_cause(text: &str) -> String {
     let lines = text.rsplit("Caused by:").next().unwrap_or_default().lines().map(str::trim);
     let lines: Vec<&str> =

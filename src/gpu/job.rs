@@ -1,4 +1,5 @@
-//! A run of dispatches: paced so that it can be stopped, and proven to have run before any result is used.
+//! A job is a run of dispatches. It is paced so that it can be stopped, and proven to have run before any result is
+//! used.
 
 use super::context::Gpu;
 use super::driver::{Page, Readout};
@@ -13,14 +14,19 @@ use std::time::Duration;
 
 pub struct Job<'a> {
     pub gpu: &'a Gpu,
-    /// The page that its kernels report to, if it has queued any since it last waited.
+    /// The page that the job's kernels report to, if it has queued any since it last waited.
     page: Option<Page>,
-    /// The ledger's count of writes, clears and copies when it last waited. Making a buffer can be one.
+    /// The ledger's count of transfers (writes, clears and copies) when the job last waited. Making a buffer can be a
+    /// transfer.
     loose: usize,
     report: Report,
+    /// The number of lanes that kernels have listed as missing their band.
     missed: usize,
+    /// The faults that there had been before the job started.
     start: Mark,
+    /// The submission that the next paced step waits for.
     in_flight: Option<wgpu::SubmissionIndex>,
+    /// The value of `done` when the job was last paced.
     paced: usize,
     /// Whether this step has filled a portion, which submits and waits by itself.
     is_paced: bool,
@@ -38,14 +44,16 @@ pub struct Report {
 }
 
 impl Report {
-    /// For an operation that refuses only ints that do not fit the type of its result.
+    /// Turns a refused value into an overflow error. This is for an operation that refuses only ints that do not fit
+    /// the type of its result.
     pub fn unless_overflow(self, operation: &'static str, out: DType) -> Result<Self> {
         self.refused.map_or(Ok(self), |_| Err(Error::overflow(operation, out.name())))
     }
 }
 
 impl<'a> Job<'a> {
-    /// A job over `total` elements, or 0 for a step within another. It answers for the buffers that are made after it.
+    /// Starts a job over `total` elements, which is 0 for a step within another job. The job answers for the buffers
+    /// that are made after it starts.
     pub fn new(gpu: &'a Gpu, total: usize) -> Result<Self> {
         gpu.device.check_alive()?;
         gpu.report_progress(0, total)?;
@@ -65,8 +73,8 @@ impl<'a> Job<'a> {
         })
     }
 
-    /// A job with no work of its own, for steps that fill a buffer outside the job that reads it. A fault in between could
-    /// otherwise be found by another thread, and be over before that job starts.
+    /// Starts a job with no work of its own, to enclose steps that fill a buffer outside the job that reads it. A fault
+    /// in between could otherwise be found by another thread, and be over before the reading job starts.
     pub fn around_steps(gpu: &'a Gpu) -> Result<Self> {
         Self::new(gpu, 0)
     }
@@ -84,7 +92,7 @@ impl<'a> Job<'a> {
         launch(&Launch { client: &driver.launcher, status: &page.words, wide: gpu.tuning().wide, upload: &upload })
     }
 
-    /// The same for a kernel that needs no table, so that starting it cannot fail.
+    /// Queues a kernel that needs no table, so that `launch` cannot fail.
     pub fn run(&mut self, launch: impl FnOnce(&Launch)) -> Result<()> {
         self.dispatch(|with| {
             launch(with);
@@ -97,13 +105,14 @@ impl<'a> Job<'a> {
         self.checked(self.gpu.device.allocator.write(buffer, bytes))
     }
 
-    /// The same for at most a portion, which `fill` writes where the device can copy it from.
+    /// Fills a buffer, or a slice of one, of at most a portion. `fill` writes into a staging buffer, from which the
+    /// device copies.
     pub fn write_with(&mut self, buffer: &Buffer, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         self.is_paced = true;
         self.checked(self.gpu.device.allocator.write_with(buffer, fill))
     }
 
-    /// Scratch of at most a portion, with what `fill` writes.
+    /// Returns a scratch buffer of at most a portion, which holds what `fill` writes.
     pub fn portion(&mut self, bytes: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Buffer> {
         let claim = self.gpu.claim_scratch(bytes)?;
         if !self.gpu.tuning().fills_in_place {
@@ -119,8 +128,8 @@ impl<'a> Job<'a> {
         self.gpu.driver().map(|driver| driver.copy_within(&from.handle, &to.handle))
     }
 
-    /// Notes work that was dispatched. The host runs a few steps ahead of the device and no more, so it prepares the next
-    /// while the device works, and the queue stays short enough to abandon.
+    /// Notes work that was dispatched. The host runs a few steps ahead of the device and no more, so it prepares the
+    /// next while the device works, and the queue stays short enough to abandon.
     pub fn advance(&mut self, elements: usize) -> Result<()> {
         self.done += elements;
         if std::mem::take(&mut self.is_paced) {
@@ -142,7 +151,8 @@ impl<'a> Job<'a> {
         self.gpu.report_progress(self.done, self.total)
     }
 
-    /// The outcome of a call to the device, unless the driver has reported what may have caused or spoilt it.
+    /// Passes on the outcome of a call to the device, unless the driver has reported a fault that may have caused or
+    /// spoilt it.
     fn checked<T>(&self, outcome: Result<T>) -> Result<T> {
         let health = &self.gpu.device.connection.health;
         health.check_since(self.start).and(outcome).inspect_err(|_| health.begin_era())
@@ -152,7 +162,7 @@ impl<'a> Job<'a> {
         self.page.is_some() || self.gpu.driver().is_ok_and(|driver| driver.ledger.has_loose_work_since(self.loose))
     }
 
-    /// Waits for the work so far, proves that it ran, and gives the bytes of each buffer.
+    /// Waits for the work so far, proves that it ran, and returns the bytes of each buffer.
     pub fn read(&mut self, buffers: Vec<Buffer>) -> Result<Vec<Vec<u8>>> {
         if buffers.is_empty() && !self.has_work_queued() {
             return self.checked(Ok(Vec::new()));
@@ -170,7 +180,7 @@ impl<'a> Job<'a> {
         Ok(contents)
     }
 
-    /// The same for one buffer of words.
+    /// Reads one buffer as [`Self::read`] does, and returns its words.
     pub fn read_words(&mut self, buffer: Buffer) -> Result<Vec<u32>> {
         Ok(bytemuck::pod_collect_to_vec(&self.read(vec![buffer])?[0]))
     }
@@ -186,13 +196,14 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// Waits for the work so far, and gives the number of lanes that it listed as missed.
+    /// Waits for the work so far, and returns the number of lanes that it listed as missed.
     pub fn take_missed(&mut self) -> Result<usize> {
         self.read(Vec::new())?;
         Ok(std::mem::take(&mut self.missed))
     }
 
-    /// Waits for the work so far, and says whether it refused any value, which then does not count against the job.
+    /// Waits for the work so far, and returns whether it refused any value. That refusal then does not count against
+    /// the job.
     pub fn take_refusal(&mut self) -> Result<bool> {
         self.read(Vec::new())?;
         Ok(self.report.refused.take().is_some())

@@ -2,8 +2,8 @@
 //!
 //! A driver may report work as finished that it cut short or never ran, as Metal does for a command buffer that failed.
 //! So the last step of every workgroup adds one to a counter on the device, and the commands between kernels leave
-//! [traces](super::traces). The host counts all that it gives out. Each read brings the counters with it, and is believed
-//! only if they add up. A read that never ran shows those of an earlier one, which are too low.
+//! [traces](super::traces). The host counts all that it gives out. Each read brings the counters with it, and is
+//! believed only if they add up. A read that never ran shows those of an earlier one, which are too low.
 //!
 //! ```text
 //! page 0            page 1            page 2
@@ -28,19 +28,19 @@ pub const PAGE_WORDS: usize = PAGE_BYTES / size_of::<u32>();
 /// One more than the most jobs that can have kernels under way at once.
 pub const PAGES: usize = 4096;
 
-/// The host's side of it.
+/// The host's side of the ledger.
 pub struct Ledger(Mutex<Books>);
 
 struct Books {
-    /// What the counters will add up to. It wraps, as they do.
+    /// The sum that the counters will add up to. It wraps, as they do.
     expected: u32,
-    /// How often they have been set anew.
+    /// How often the counters have been set anew.
     opening: usize,
-    /// All that have ever been lent.
+    /// The state of each page that has ever been lent.
     pages: Vec<PageState>,
-    /// Counts the writes, clears and copies so far. No job is known to have made them.
+    /// The number of transfers so far, which are writes, clears and copies. No job is known to have made them.
     loose: usize,
-    /// How many of those are known to have been done.
+    /// The number of those transfers that are known to have been done.
     proven: usize,
 }
 
@@ -77,17 +77,18 @@ impl Ledger {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Forgets what was expected, and gives the words to write to the pages. Any job that is under way must be failing.
+    /// Forgets what was expected, and returns the words to write to the pages. Any job that is under way must be
+    /// failing.
     pub fn open(&self) -> Vec<u32> {
         let mut books = self.books();
-        // What a buffer holds from before must not add up by chance.
+        // The count starts at random, so that what a buffer holds from before does not add up by chance.
         (books.expected, books.opening) = (RandomState::new().hash_one(()) as u32, books.opening + 1);
         let mut words = vec![0; books.pages.len() * PAGE_WORDS];
         words[0] = books.expected;
         words
     }
 
-    /// The number of a page for a job's kernels, and whether its flags must be cleared first.
+    /// Lends a page to a job's kernels. Returns its number, and whether its flags must be cleared first.
     pub fn lend(&self) -> Result<(usize, bool)> {
         let pages = &mut self.books().pages;
         let page = pages.iter().position(|&state| state != PageState::Lent).unwrap_or(pages.len());
@@ -100,7 +101,7 @@ impl Ledger {
         Ok((page, std::mem::replace(&mut pages[page], PageState::Lent) == PageState::MayHaveFlags))
     }
 
-    /// Takes a page back, with the latest copy of it if there is one.
+    /// Takes a page back. The latest `statement`, if there is one, shows whether the page's flags are still clear.
     pub fn take_back(&self, page: usize, statement: Option<&Statement>) {
         let is_clean = statement.is_some_and(|statement| statement.flags(page).iter().all(|&flag| flag == 0));
         self.books().pages[page] = if is_clean { PageState::Clean } else { PageState::MayHaveFlags };
@@ -112,19 +113,19 @@ impl Ledger {
         books.expected = books.expected.wrapping_add(count);
     }
 
-    /// The size of all the pages that have ever been lent.
+    /// Returns the size of all the pages that have ever been lent.
     pub fn bytes_in_use(&self) -> usize {
         self.books().pages.len() * PAGE_BYTES
     }
 
-    /// For a copy of so many bytes, which follows all the work so far.
+    /// Returns what a copy of the first `bytes` of the pages must show, if it follows all the work so far.
     pub fn audit(&self, bytes: usize) -> Audit {
         let Books { expected, opening, .. } = *self.books();
         Audit { bytes, expected, opening }
     }
 
-    /// Work that is missing may be any thread's, so it is a fault of every job that is under way. `loose` is what
-    /// [`Self::loose_so_far`] gave before the copy was queued.
+    /// Checks a copy of the pages against its audit. Work that is missing may be any thread's, so it is a fault of
+    /// every job that is under way. `loose` is what [`Self::loose_so_far`] returned before the copy was queued.
     pub fn check(&self, audit: Audit, copy: &[u8], loose: usize, health: &Health) -> Result<Statement> {
         let (words, mut books) = (bytemuck::pod_collect_to_vec::<u8, u32>(copy), self.books());
         let (traces, of_jobs) = words.split_at(PAGE_WORDS);
@@ -134,7 +135,8 @@ impl Ledger {
             return Ok(Statement(words));
         }
         let fault = "the driver reported work as finished that it had not done";
-        // Otherwise it is known already, and the jobs that have started since have no part in it.
+        // If the ledger has been opened anew, the fault is known already, and the jobs that have started since have no
+        // part in it.
         if books.opening == audit.opening {
             health.note_fault(fault);
         }
@@ -150,7 +152,7 @@ impl Ledger {
         self.books().loose
     }
 
-    /// Whether any thread has queued some since then that is not yet proven.
+    /// Returns whether any thread has queued a transfer after the first `so_far`, and that transfer is not yet proven.
     pub fn has_loose_work_since(&self, so_far: usize) -> bool {
         let books = self.books();
         books.loose > so_far.max(books.proven)

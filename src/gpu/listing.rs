@@ -1,4 +1,4 @@
-//! The devices that are present, and choosing among them.
+//! Lists the devices that are present, and chooses among them.
 
 use super::backend::Backend;
 use super::vulkan;
@@ -11,25 +11,27 @@ use wgpu::DeviceType;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct DeviceInfo {
-    /// Its kind and its number within that kind, such as `discrete:0`.
+    /// The device's kind and its number within that kind, such as `discrete:0`.
     pub id: String,
-    /// What its driver calls it.
+    /// The name that the driver gives the device.
     pub name: String,
-    /// `discrete`, `integrated`, `virtual` or `software`; or `processor`, if the machine has no device.
+    /// The device's kind: `discrete`, `integrated`, `virtual` or `software`. It is `processor` if the machine has no
+    /// device.
     pub kind: &'static str,
     /// The driver's name and version.
     pub driver: String,
-    /// Whether it has 64-bit floats. Only a `complex128` Fourier transform needs them.
+    /// Whether the device has 64-bit floats. Only a `complex128` Fourier transform needs them.
     pub float64: bool,
-    /// Whether its driver has passed Vulkan's conformance tests. WSL2's has not. It is true on other backends.
+    /// Whether the driver has passed Vulkan's conformance tests, which that of WSL2 has not. It is true on other
+    /// backends.
     pub conformant: bool,
-    /// Why it cannot be opened, if it lacks a limit that the kernels need.
+    /// Why the device cannot be opened, if it falls short of a limit that the kernels need.
     pub problem: Option<String>,
-    /// The interface through which it is reached.
+    /// The interface through which the device is reached.
     pub backend: Backend,
 }
 
-/// In order of preference.
+/// The kinds of device in order of preference, each with the types of wgpu that it covers.
 const KINDS: [(&str, &[DeviceType]); 4] = [
     ("discrete", &[DeviceType::DiscreteGpu]),
     ("integrated", &[DeviceType::IntegratedGpu]),
@@ -48,7 +50,8 @@ struct Found {
 }
 
 impl Found {
-    /// One instance for the life of the process: Vulkan's loader can crash when they come and go on several threads.
+    /// Returns the devices of a backend, which has one instance for the life of the process. Vulkan's loader can crash
+    /// when instances come and go on several threads.
     fn on(backend: Backend) -> &'static Self {
         static FOUND: [OnceLock<Found>; Backend::ALL.len()] = [const { OnceLock::new() }; _];
         FOUND[backend as usize].get_or_init(|| {
@@ -83,8 +86,9 @@ pub(super) struct Listed {
 pub struct Listing(Vec<Listed>);
 
 impl Listing {
-    /// Those of one backend. Without one they are Vulkan's, and if it has no card the system's own too, so that no card is
-    /// listed twice. It is an error if there are none.
+    /// Returns the devices of the backend that was picked. If none was, they are Vulkan's. The system's native backend
+    /// adds its devices only if Vulkan has no card, so that no card is listed twice. It is an error if there are no
+    /// devices.
     pub fn of(picked: Option<Backend>) -> Result<&'static Self> {
         static LISTINGS: [OnceLock<Listing>; Backend::ALL.len() + 1] = [const { OnceLock::new() }; _];
         let listing = LISTINGS[picked.map_or(Backend::ALL.len(), |backend| backend as usize)].get_or_init(|| {
@@ -94,7 +98,7 @@ impl Listing {
         if listing.0.is_empty() { Err(picked.map_or(Error::NoVulkan, Backend::without_devices)) } else { Ok(listing) }
     }
 
-    /// Those of the backend that this process's environment picks.
+    /// Returns the devices of the backend that this process's environment picks.
     pub(super) fn of_environment() -> Result<&'static Self> {
         Self::of(Backend::of_environment()?)
     }
@@ -124,7 +128,7 @@ impl Listing {
         self.0.iter().map(|listed| listed.info.clone()).collect()
     }
 
-    /// The device with an id, a kind or part of a name, or else the default.
+    /// Returns the device whose id, kind or part of whose name is `choice`. Without a choice, it returns the default.
     pub fn choose(&self, choice: Option<&str>) -> Result<&DeviceInfo> {
         self.chosen(choice).map(|listed| &listed.info)
     }
@@ -166,7 +170,7 @@ fn lacking_limit(limits: &wgpu::Limits) -> Option<String> {
 }
 
 impl DeviceInfo {
-    /// That of a machine without any device.
+    /// Returns the description that stands for a machine without any device.
     pub(super) fn of_processor() -> Self {
         Self {
             id: "processor".into(),
@@ -184,15 +188,16 @@ impl DeviceInfo {
         self.kind == "software"
     }
 
-    /// Conformant cards come first, then other cards, then software, and last what cannot be opened.
+    /// Returns a key to sort devices by. Conformant cards come first, then other cards, then software, and last what
+    /// cannot be opened.
     fn rank(&self) -> impl Ord + use<> {
         (self.problem.is_some(), self.is_software(), !self.conformant)
     }
 }
 
-/// Every device, the default first. It is an error if there is none.
+/// Lists every device, the default first. It is an error if there is none.
 ///
-/// They are Vulkan's, or where that has no card those of Metal or DirectX 12. The environment variable
+/// The devices are Vulkan's, and where Vulkan has no card also those of Metal or DirectX 12. The environment variable
 /// `NU_PLUGIN_GPU_BACKEND` picks one [`Backend`] instead.
 pub fn devices() -> Result<Vec<DeviceInfo>> {
     Listing::of_environment().map(Listing::devices)

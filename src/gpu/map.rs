@@ -1,4 +1,5 @@
-//! Element-wise passes over whole arrays: now, at the result's first use, or a portion at a time at each use.
+//! Runs element-wise operations over whole arrays: at once, at the result's first use, or a portion at a time at each
+//! use.
 
 use super::array::Array;
 use super::blank::Blank;
@@ -19,7 +20,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::sync::Arc;
 
-/// An operation on arrays of one shape.
+/// The deferred work of an element-wise operation on arrays of one shape.
 struct Mapped<M> {
     inputs: Vec<Input>,
     mapping: Mapping,
@@ -28,7 +29,8 @@ struct Mapped<M> {
 
 struct Input {
     array: Array,
-    /// Its file as it was when the operation was asked for.
+    /// A reader of the array's resident elements as they were when the operation was asked for, so that a later change
+    /// to its file cannot affect the result.
     snapshot: Option<Reader>,
 }
 
@@ -60,7 +62,8 @@ fn claim_result(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Arc<C
     if gpu.settings.timing == Timing::InPassing { gpu.claim_cacheable(bytes) } else { gpu.claim_held(bytes) }
 }
 
-/// `M` of each element of arrays of one shape, and the first index whose result its type could not hold.
+/// Applies the operation `M` to each element of arrays of one shape. Returns the result, and the first index whose
+/// value the result's type could not hold.
 pub fn map<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<(Array, Option<usize>)> {
     map_into::<M>(gpu, claim_result(gpu, inputs, mapping)?, inputs, mapping)
 }
@@ -87,7 +90,7 @@ fn map_into<M: MapCells>(
     Ok((result, report.refused))
 }
 
-/// The same for an operation that refuses no value, and whose work can therefore wait as the call's [`Timing`] says.
+/// Applies an operation that refuses no value, and whose work can therefore wait as the call's [`Timing`] says.
 pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Array> {
     inputs.iter().try_for_each(|input| input.check_device(gpu))?;
     let (timing, operations) = (gpu.settings.timing, operations(inputs));
@@ -110,18 +113,20 @@ pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping
     Ok(map_into::<M>(gpu, claim, inputs, mapping)?.0)
 }
 
-/// The same, always a portion at a time at each use. The result takes no memory, and lies in the order of the first input.
+/// Applies an operation that refuses no value, a portion at a time at each use. The result takes no memory, and lies in
+/// the order of the first input.
 pub fn map_on_demand<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Array> {
     inputs.iter().try_for_each(|input| input.check_device(gpu))?;
     Ok(streamed::<M>(gpu, inputs, mapping, inputs[0]))
 }
 
-/// Those that a result of these inputs would wait for.
+/// Returns the number of operations that a result of these inputs would wait for, its own included.
 fn operations(inputs: &[&Array]) -> usize {
     1 + inputs.iter().filter_map(|input| input.deferred()).map(|deferred| deferred.operations).sum::<usize>()
 }
 
-/// Whether it has no memory of its own on the device, and is as large as the result rather than broadcast to it.
+/// Returns whether an input has no memory of its own on the device, and is as large as the result rather than broadcast
+/// to it.
 fn is_read_in_portions(input: &Array) -> bool {
     let Layout { shape, strides, .. } = &input.layout;
     let is_broadcast = shape.iter().zip(strides).any(|(&len, &stride)| len > 1 && stride == 0);
@@ -133,7 +138,8 @@ fn is_streamed(gpu: &Gpu, file: &Array) -> bool {
     follows_a_stream || file.len() * file.dtype().bytes() > gpu.tuning().resident_file_bytes.max(STREAMED_BYTES)
 }
 
-/// An input that nothing can change from now on, unless it is a file that does not fit the device.
+/// Returns the array as an input that nothing can change from here on, or `None` if it is not resident, as a file that
+/// does not fit the device is not.
 fn held(gpu: &Gpu, array: &Array) -> Result<Option<Input>> {
     if array.deferred().is_some_and(|deferred| deferred.claim.is_some()) {
         return Ok(Some(Input { array: array.clone(), snapshot: None }));
@@ -142,7 +148,7 @@ fn held(gpu: &Gpu, array: &Array) -> Result<Option<Input>> {
     Ok(matches!(reader.origin, Origin::Resident(_)).then(|| Input { array: array.clone(), snapshot: Some(reader) }))
 }
 
-/// The result lies in the order of the file, so that each of its portions is one run of that.
+/// Returns a streamed result. It lies in the order of `file`, so that each of its portions is one run of the file.
 fn streamed<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping, file: &Array) -> Array {
     let mut order: Vec<usize> = (0..file.shape().len()).collect();
     order.sort_by_key(|&axis| Reverse(file.layout.strides[axis].abs()));

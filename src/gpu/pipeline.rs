@@ -1,4 +1,4 @@
-//! From a kernel to a pipeline: CubeCL writes its WGSL, and wgpu compiles that.
+//! Compiles a kernel to a pipeline: CubeCL writes its WGSL, and wgpu compiles that.
 
 use cubecl::CubeKernel;
 use cubecl::future::block_on;
@@ -16,13 +16,15 @@ fn wgsl(server: &mut CubeServer, kernel: Box<dyn CubeKernel>) -> Outcome<String>
     Ok(compiled.source)
 }
 
-/// The tests would spend a third of their time writing the same WGSL for each device and in each process. So a build for
-/// them shares it through the folder that `KERNEL_FOLDER` names, which must be empty when they start.
+/// Returns a kernel's WGSL, from a cache on disk if the tests have set one up.
+///
+/// The tests would spend a third of their time writing the same WGSL for each device and in each process. So a build
+/// for them shares it through the folder that `KERNEL_FOLDER` names, which must be empty when they start.
 fn shared_wgsl(server: &mut CubeServer, kernel: Box<dyn CubeKernel>) -> Outcome<String> {
     let Some(folder) = std::env::var_os("KERNEL_FOLDER").filter(|_| cfg!(feature = "internals")) else {
         return wgsl(server, kernel);
     };
-    // A kernel asks nothing else about its device.
+    // The class is part of the file's name, because it is all that a kernel asks about its device.
     let class = if Server::utilities(server).properties.identity.physical.is_some() { "gpu" } else { "software" };
     let name = kernel.name().split('<').next().and_then(|path| path.rsplit("::").next()).unwrap_or_default();
     let path = std::path::Path::new(&folder).join(format!("{name}-{class}-{:x}.wgsl", kernel.id().stable_hash()));
@@ -36,7 +38,8 @@ fn shared_wgsl(server: &mut CubeServer, kernel: Box<dyn CubeKernel>) -> Outcome<
     Ok(source)
 }
 
-/// CubeCL declares every buffer as one that may be written, and after them the scalars.
+/// Makes the layout of a kernel's bindings. CubeCL declares every buffer as one that may be written, and after them the
+/// scalars, which are read-only.
 fn layout(device: &wgpu::Device, arguments: &KernelArguments) -> wgpu::PipelineLayout {
     let are_read_only =
         arguments.resources.iter().map(|_| false).chain((!arguments.info.data.is_empty()).then_some(true));
@@ -79,7 +82,7 @@ pub fn compile(
         layout: Some(&layout(device, arguments)),
         module: &module,
         entry_point: None,
-        // Kernels clear what they use of it.
+        // Kernels clear the workgroup memory that they use.
         compilation_options: wgpu::PipelineCompilationOptions {
             zero_initialize_workgroup_memory: false,
             ..Default::default()

@@ -1,3 +1,5 @@
+//! A range of bytes in one of wgpu's buffers, which is what a command reads or writes.
+
 /// Some bytes of a buffer.
 #[derive(Clone)]
 pub struct Place {

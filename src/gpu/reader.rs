@@ -13,24 +13,25 @@ use crate::shape::{DType, Layout, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// Makes a piece that covers at least the range.
+/// A function that makes a piece which covers at least the given range.
 pub type Compute = dyn Fn(&Gpu, Range<usize>) -> Result<Piece> + Send + Sync;
 
-/// Makes a piece that holds the runs, and starts at 0.
+/// A function that makes a piece which holds the given runs, and starts at 0.
 pub type Widen = dyn Fn(&Gpu, &Runs) -> Result<Piece> + Send + Sync;
 
+/// Where the elements of a storage come from.
 #[derive(Clone)]
 pub enum Origin {
     Resident(Arc<Resident>),
-    /// Read a portion at a time.
+    /// The elements are read from the host a portion at a time.
     Source(Arc<dyn Source>),
-    /// Made a portion at a time.
+    /// The elements are computed a portion at a time.
     Computed(Arc<Compute>),
-    /// Read as a source is, and then put into a wider type.
+    /// The elements are read as those of a source are, and then put into a wider type.
     Widened(Arc<Widen>),
 }
 
-/// A storage as it was at one time. Loading does not change that, and what it reads cannot be evicted.
+/// A snapshot of a storage's origin. Loading the storage does not change a reader, and what it reads cannot be evicted.
 #[derive(Clone)]
 pub struct Reader {
     pub(super) origin: Origin,
@@ -49,7 +50,7 @@ impl Reader {
         Self { origin, dtype, masked, reach }
     }
 
-    /// A range of a view as a buffer of its own, if it is one resident run that a kernel can be bound to.
+    /// Returns a range of a view as a buffer of its own, if it is one resident run that a kernel can be bound to.
     pub fn run(&self, layout: &Layout, range: &Range<usize>) -> Option<Buffer> {
         let Origin::Resident(resident) = &self.origin else { return None };
         let (start, piece_len) = (layout.offset as usize + range.start, resident.piece_len);
@@ -61,7 +62,7 @@ impl Reader {
         Some(buffer.slice(byte..buffer.bytes()))
     }
 
-    /// A piece that holds the range, which must lie within the reach.
+    /// Returns a piece that holds the range, which must lie within the reader's reach.
     pub fn piece(&self, job: &mut Job, range: Range<usize>) -> Result<Piece> {
         match &self.origin {
             Origin::Resident(resident) => Ok(resident.pieces[range.start / resident.piece_len].clone()),
@@ -72,7 +73,7 @@ impl Reader {
         }
     }
 
-    /// A portion of runs, for a reach that is gathered.
+    /// Reads runs into one portion. The reader's reach must be [`Reach::Gathered`].
     fn gather(&self, job: &mut Job, runs: &Runs) -> Result<Piece> {
         let source = match &self.origin {
             Origin::Source(source) => source,
@@ -90,15 +91,15 @@ impl Reader {
         Ok(Piece { buffer, start: 0, mask: bytes.mask_word() })
     }
 
-    /// The most lanes of a length that are worth reading together, if it is a source. With more, each portion would hold
-    /// only a few elements of each.
+    /// Returns the most lanes of `length` that are worth reading together, if the reader reads a source. With more,
+    /// each portion would hold only a few elements of each lane.
     pub fn most_lanes(&self, length: usize) -> Option<usize> {
         let (Origin::Source(source), Reach::Gathered(gather)) = (&self.origin, self.reach) else { return None };
         (length <= PORTION_ROWS || !source.is_sequential()).then(|| (gather.len / length.clamp(1, PORTION_ROWS)).max(1))
     }
 }
 
-/// Where a region must be cut for each input to lie within its reach.
+/// Returns where a region must be cut for each input to lie within its reach.
 pub fn input_cut(region: &Region, inputs: &[Reader]) -> Option<Cut> {
     let crossed = match inputs {
         [Reader { reach: Reach::Gathered(a), .. }, Reader { reach: Reach::Gathered(b), .. }] => {
@@ -109,7 +110,8 @@ pub fn input_cut(region: &Region, inputs: &[Reader]) -> Option<Cut> {
     crossed.or_else(|| inputs.iter().enumerate().find_map(|(index, input)| reach_cut(region, index, input.reach)))
 }
 
-/// The pieces of a region that [`input_cut`] accepts. Its indices then count within them.
+/// Returns each input's piece for a region in which [`input_cut`] has nothing left to cut. It changes the region's
+/// indices to count within those pieces.
 pub fn fetch(job: &mut Job, region: &mut Region, inputs: &[Reader]) -> Result<Vec<Piece>> {
     let mut pieces = Vec::new();
     for (index, input) in inputs.iter().enumerate() {

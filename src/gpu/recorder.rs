@@ -1,7 +1,7 @@
 //! Takes CubeCL's launches, and records them among our own [`Commands`].
 //!
-//! CubeCL's server for wgpu submits its kernels before it records a copy, even for `read_async`, so a call would take two
-//! submissions. This is a second server on the same thread, which does nothing but launch. The first still owns the
+//! CubeCL's server for wgpu submits its kernels before it records a copy, even for `read_async`, so a call would take
+//! two submissions. This is a second server on the same thread, which does nothing but launch. The first still owns the
 //! buffers, and writes the kernels' WGSL.
 
 use super::commands::Commands;
@@ -38,12 +38,13 @@ pub struct Recorder {
     pub commands: Commands,
 }
 
-/// Runs at once on the device's own thread, and from any other after all that is queued.
+/// Runs `ask` with CubeCL's server. It runs at once if this is the device's own thread, and otherwise after all that is
+/// queued.
 pub fn ask_cubecl<T: Send>(device: DeviceId, ask: impl FnOnce(&mut CubeServer) -> Outcome<T> + Send) -> Outcome<T> {
     DeviceHandle::<CubeServer>::new(device).submit_blocking(ask).map_err(|panic| format!("{panic:?}"))?
 }
 
-/// The bytes that CubeCL knows by this name.
+/// Returns the bytes of a wgpu buffer that one of CubeCL's bindings stands for.
 pub fn place_of(server: &mut CubeServer, binding: BufferBinding) -> Outcome<Place> {
     let stream = binding.stream;
     let held = server.get_resource(binding, stream)?;
@@ -60,7 +61,8 @@ impl Recorder {
         ask_cubecl(self.device, |server| place_of(server, binding))
     }
 
-    /// Nobody waits for the outcome of a launch or a write, so a failure counts against all the work that is under way.
+    /// Runs `record`, and notes an error or a panic as a fault of the device. Nobody waits for the outcome of a launch
+    /// or a write, so a failure counts against all the work that is under way.
     pub fn noting_faults<T>(&mut self, record: impl FnOnce(&mut Self) -> Outcome<T>) -> Option<T> {
         let outcome = catch_unwind(AssertUnwindSafe(|| record(self)));
         let outcome = outcome.unwrap_or_else(|panic| Err(panic_message(&panic).into()));

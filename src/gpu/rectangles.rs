@@ -18,14 +18,15 @@ fn scratch(gpu: &Gpu, dtype: DType, rectangle: &Rectangle, masked: bool) -> Resu
     Blank::passing(gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
 }
 
-/// The run, if it lies in one of some pieces and starts on a `vector` of elements.
+/// Returns a run where it lies, if it is within one of the pieces and starts on a multiple of `vector` elements.
 fn in_one_piece(pieces: &[Piece], piece_len: usize, run: Range<usize>, vector: usize) -> Option<Packed> {
     let piece = &pieces[run.start / piece_len];
     let fits = run.end <= piece.start + piece_len && run.start.is_multiple_of(vector);
     fits.then(|| Packed { piece: piece.clone(), start: run.start - piece.start })
 }
 
-/// At most a portion of an array whose first `kept` axes number its lanes, in a type that holds its values.
+/// Reads a rectangle of at most a portion from an array whose first `kept` axes number its lanes. `dtype` is the type
+/// of the result, and must hold the array's values.
 pub fn read_rectangle(
     job: &mut Job,
     array: &Array,
@@ -49,7 +50,7 @@ pub fn read_rectangle(
     copying.finish().map(|_| Packed { piece: copy.into_piece(0), start: 0 })
 }
 
-/// A rectangle of one lane that has been read, for an operation that takes arrays.
+/// Wraps a rectangle of one lane that has been read as an array, for an operation that takes arrays.
 pub fn packed_lane(gpu: &Gpu, Packed { piece, start }: &Packed, dtype: DType, len: usize) -> Array {
     let (masked, piece) = (piece.mask != 0, Piece { start: 0, ..piece.clone() });
     let whole = Array::computed(gpu, dtype, &[start + len], masked, Arc::new(move |_, _| Ok(piece.clone())));
@@ -64,12 +65,13 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    /// One whose lanes lie along its last axis.
+    /// Makes a target whose lanes lie along its last axis.
     pub fn new(blank: &'a Blank, layout: Layout) -> Self {
         Self { blank, kept: layout.shape.len() - 1, layout }
     }
 
-    /// `write` stores a `vector` of elements at a time, and so may run on past the end of a lane.
+    /// Lets `write` fill a rectangle as if it were packed, in place if it can and otherwise through a copy. `write`
+    /// stores `vector` elements at a time, and so may run on past the end of a lane.
     pub fn write(
         &self,
         job: &mut Job,

@@ -21,7 +21,7 @@ pub struct Resident {
     pub claim: Arc<Claim>,
 }
 
-/// The bytes of a piece: its elements, and after them any bits for missing cells.
+/// The sizes in bytes of a piece, which holds its elements and after them any bits for missing cells.
 pub struct PieceBytes {
     pub elements: usize,
     pub total: usize,
@@ -34,14 +34,14 @@ impl PieceBytes {
         Self { elements, total: elements + mask }
     }
 
-    /// For [`Piece::mask`].
+    /// Returns the value of [`Piece::mask`]: the word at which the bits of missing cells start, or 0 if there are none.
     pub fn mask_word(&self) -> usize {
         if self.total > self.elements { self.elements / 4 } else { 0 }
     }
 }
 
 impl Resident {
-    /// `make` gives each piece its buffer.
+    /// Allocates the pieces for `len` elements. `make` gives each piece its buffer.
     pub fn in_pieces(
         claim: Arc<Claim>,
         make: MakeBuffer,
@@ -58,7 +58,7 @@ impl Resident {
         Ok(Self { pieces, piece_len, claim })
     }
 
-    /// Every element of a source. That is made only once there is room for it.
+    /// Uploads every element of a source. `source` is called only once there is room for the elements.
     pub fn upload<S: Deref<Target: Source>>(
         gpu: &Gpu,
         dtype: DType,

@@ -5,13 +5,13 @@ use super::place::Place;
 use crate::kernels::launch::BINDING_ALIGNMENT;
 use std::collections::HashMap;
 
-/// Room for about a thousand launches.
+/// The size of the buffer, which has room for about a thousand launches.
 const BYTES: u64 = 256 << 10;
 
 pub struct Scalars {
     buffer: wgpu::Buffer,
     offsets: HashMap<Vec<u64>, u64>,
-    /// Where the next go.
+    /// The offset at which the scalars of the next new launch go.
     end: u64,
 }
 
@@ -22,7 +22,8 @@ impl Scalars {
         Self { buffer: device.create_buffer(&descriptor), offsets: HashMap::new(), end: 0 }
     }
 
-    /// Where these lie, once the next submission starts.
+    /// Returns where `words` will lie once the next submission starts, and queues their write unless they are there
+    /// already.
     pub fn place(&mut self, words: Vec<u64>, commands: &mut Commands) -> Place {
         let mut place = Place::start_of(&self.buffer, size_of_val(&words[..]) as u64);
         if let Some(&offset) = self.offsets.get(&words) {
@@ -41,7 +42,7 @@ impl Scalars {
         place
     }
 
-    /// After a fault, any of them may never have been written.
+    /// Forgets which scalars are on the device. After a fault, any of them may never have been written.
     pub fn forget(&mut self) {
         self.offsets.clear();
     }

@@ -1,4 +1,4 @@
-//! What a call may choose for itself, whatever other calls on the same device do.
+//! The settings that a call may choose for itself, whatever other calls on the same device do.
 
 use super::device::Device;
 use crate::error::Result;
@@ -11,26 +11,30 @@ use std::sync::Arc;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
-    /// The work so far.
+    /// The amount of work that has been done so far.
     pub done: usize,
-    /// All the work of the pass, or 0 if it is a step within another.
+    /// The amount of work in the whole pass, or 0 if the pass is a step within another.
     pub total: usize,
 }
 
 pub type Watcher = dyn Fn(Progress) -> ControlFlow<()> + Send + Sync;
 
-/// The plugin has to ask the shell for it, which takes as long as a small reduction. So it is found only when it matters.
+/// A function that finds the memory limit. The plugin has to ask the shell for the limit, which takes as long as a
+/// small reduction, so it is found only when it matters.
 pub type MemoryLimit = dyn Fn() -> Result<usize> + Send + Sync;
 
 /// When an element-wise operation that cannot fail on any value does its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Timing {
-    /// Now, on a portion of a streamed table. Its inputs are not worth caching, and its result may be scratch.
+    /// The work is done at once, on a portion of a streamed table. Its inputs are not worth caching, and its result may
+    /// be scratch.
     InPassing,
+    /// The work is done at once.
     Now,
-    /// Now, unless it reads a file that is too large for the device. The result is then streamed too.
+    /// The work is done at once, unless it reads a file that is too large for the device. The result is then streamed
+    /// too.
     NowOrStreamed,
-    /// The same, but long work waits until the result is first used.
+    /// This is like [`Self::NowOrStreamed`], but long work waits until the result is first used.
     AtFirstUse,
 }
 

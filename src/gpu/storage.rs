@@ -16,18 +16,19 @@ pub struct Storage {
     pub dtype: DType,
     pub len: usize,
     pub masked: bool,
-    /// Whether it is a file, opened for a device that was not named.
+    /// Whether the processor may fold the storage. That holds for a file that was opened for a device that was not
+    /// named, and for any source on a machine without a device.
     pub may_be_folded: bool,
     backing: Mutex<Backing>,
-    /// Held while deferred work is done, so that it is done once.
+    /// A lock that is held while deferred work is done, so that the work is done once.
     settling: Mutex<()>,
 }
 
 struct Backing {
     origin: Origin,
-    /// A copy on the device of an origin that is a source.
+    /// A copy of the elements on the device, if the origin is a source.
     cached: Option<Cached<Resident>>,
-    /// What a computed origin stands in for.
+    /// The deferred result that a computed origin stands in for.
     deferred: Option<Deferred>,
 }
 
@@ -66,17 +67,18 @@ impl Storage {
         self.backing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Does any deferred work that has claimed memory for its result. A streamed result stays deferred.
     pub fn settle_if_claimed(&self, gpu: &Gpu) -> Result<()> {
         if self.deferred().is_some_and(|deferred| deferred.claim.is_some()) { self.settle(gpu) } else { Ok(()) }
     }
 
-    /// The quickest place to read from.
+    /// Returns the quickest place to read from, which is the cached copy if there is one.
     pub fn origin(&self) -> Origin {
         let backing = self.backing();
         backing.cached.as_ref().and_then(Cached::get).map_or_else(|| backing.origin.clone(), Origin::Resident)
     }
 
-    /// Its source, unless it has been loaded for good or never had one.
+    /// Returns the storage's source, unless the storage has been loaded for good or never had one.
     pub fn source(&self) -> Option<Arc<dyn Source>> {
         if let Origin::Source(source) = &self.backing().origin { Some(source.clone()) } else { None }
     }
@@ -102,7 +104,8 @@ impl Storage {
         Ok(())
     }
 
-    /// As [`Self::origin`], after caching a source on the device if it fits. Otherwise it is left to be streamed.
+    /// Caches a source on the device if it fits, and then returns what [`Self::origin`] does. A source that does not
+    /// fit is left to be streamed.
     pub fn cached_origin(&self, gpu: &Gpu) -> Result<Origin> {
         self.settle_if_claimed(gpu)?;
         if let Some(streamed) = self.deferred() {

@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 /// A row of the input, and the row of the result that it becomes.
 type Move = (usize, usize);
 
+/// A copy in progress, from rows of `array` to rows of a new array.
 struct Taking<'a> {
     job: Job<'a>,
     array: &'a Array,
@@ -34,7 +35,8 @@ impl<'a> Taking<'a> {
         Ok(Self { job, array, reader: array.reader_of_parts(gpu)?, blank, shape, row_len })
     }
 
-    /// The moves must be in order of the input's rows, which is then read once, and only near those rows.
+    /// Copies the rows of some moves. They must be in order of the input's rows, so that the input is read once, and
+    /// only near those rows.
     fn add(&mut self, mut moves: &[Move]) -> Result<()> {
         let elements = self.job.gpu.portion_len(self.array.dtype()).min(TAKEN_ELEMENTS);
         if self.row_len >= TAKEN_RUN.min(elements) {
@@ -74,7 +76,7 @@ impl<'a> Taking<'a> {
         for (piece, rows) in by_piece {
             self.job.dispatch(|launch| launch.take(&rows, &portion, &self.blank.resident.pieces[piece], piece_len))?;
         }
-        // Otherwise the portions of all the rows could be queued at once.
+        // Without this wait, the portions of all the rows could be queued at once.
         self.job.wait()
     }
 
@@ -86,7 +88,7 @@ impl<'a> Taking<'a> {
     }
 }
 
-/// The rows at these indices, which must be its own, in that order.
+/// Copies the rows at these indices, in that order. Every index must be within the array.
 pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
     let mut taking = Taking::new(gpu, array, rows.len(), false)?;
     let mut moves: Vec<Move> = rows.iter().copied().zip(0..).collect();
@@ -95,7 +97,8 @@ pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
     taking.finish()
 }
 
-/// So many rows, to which those of an array go if they have a place. No two may have the same, and any that is left is missing.
+/// Makes an array of `rows` rows, and copies each row of `array` to its entry in `places`, if it has one. No two rows
+/// may have the same place. A row of the result that none is copied to is missing.
 pub fn scatter(gpu: &Gpu, array: &Array, places: &[Option<usize>], rows: usize) -> Result<Array> {
     let moves = Vec::from_iter(places.iter().enumerate().filter_map(|(row, place)| Some((row, (*place)?))));
     let missing = Array::missing(gpu, array.dtype(), &[&[1], &array.shape()[1..]].concat())?;
@@ -111,7 +114,7 @@ pub fn scatter(gpu: &Gpu, array: &Array, places: &[Option<usize>], rows: usize) 
     taking.finish()
 }
 
-/// The rows whose bool in `keeps` is true.
+/// Copies the rows whose bool in `keeps` is true, as NumPy's `compress` does.
 pub fn compress(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
     let bits = download_true_bits(gpu, keeps)?;
     let mut taking = Taking::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum(), false)?;

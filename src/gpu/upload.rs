@@ -1,4 +1,4 @@
-//! From `ndarray` to a device.
+//! Uploads `ndarray` arrays to a device.
 
 use super::array::Array;
 use super::context::Gpu;
@@ -49,7 +49,8 @@ pub fn upload_view<T: Element, D: Dimension>(gpu: &Gpu, view: ArrayView<'_, T, D
     Ok(Array::resident(gpu, T::DTYPE, view.shape(), resident).declared())
 }
 
-/// Copies a view in which `None` is a missing cell. Reductions skip those, and element-wise operations keep them.
+/// Copies to a device a view in which `None` is a missing cell. Reductions skip missing cells, and element-wise
+/// operations keep them.
 ///
 /// ```
 /// use nu_plugin_gpu::{gpu, reduction};

@@ -1,4 +1,4 @@
-//! What Vulkan knows of a device and wgpu does not pass on.
+//! Asks Vulkan what it knows of a device and wgpu does not pass on.
 
 use ash::vk;
 use std::ops::Range;
@@ -8,11 +8,11 @@ use wgpu::hal::{Device as _, api::Vulkan};
 /// The memory in which a device keeps its buffers.
 pub struct Heap {
     pub size: usize,
-    /// What this process may still take beside all other programs, if the driver says.
+    /// The bytes that this process may still take beside all other programs, if the driver says.
     pub free: Option<usize>,
 }
 
-/// Asks through wgpu's own instance. The queries of Vulkan 1.1 are needed, so an older driver gives nothing.
+/// Runs a query through wgpu's own instance. The queries need Vulkan 1.1, so an older driver gives `None`.
 fn ask<T>(adapter: &wgpu::Adapter, query: impl FnOnce(&ash::Instance, &wgpu::hal::vulkan::Adapter) -> T) -> Option<T> {
     // SAFETY: the adapter is only asked questions, and nothing of it is destroyed.
     let adapter = unsafe { adapter.as_hal::<Vulkan>() }?;
@@ -21,7 +21,8 @@ fn ask<T>(adapter: &wgpu::Adapter, query: impl FnOnce(&ash::Instance, &wgpu::hal
     (version >= vk::API_VERSION_1_1).then(|| query(instance.raw_instance(), &adapter))
 }
 
-/// Whether the driver has passed Vulkan's conformance tests. One too old to say counts as having passed.
+/// Returns whether the driver has passed Vulkan's conformance tests. A driver that is too old to say counts as having
+/// passed.
 pub fn is_conformant(adapter: &wgpu::Adapter) -> bool {
     let version = ask(adapter, |instance, adapter| {
         let capabilities = adapter.physical_device_capabilities();
@@ -58,7 +59,7 @@ pub fn heap(adapter: &wgpu::Adapter) -> Option<Heap> {
     heap.flatten()
 }
 
-/// Whether the host can map every kind of memory that the device has, and need not flush what it writes there.
+/// Returns whether the host can map every kind of memory that the device has, and need not flush what it writes there.
 pub fn shares_all_memory(adapter: &wgpu::Adapter) -> bool {
     let shared = vk::MemoryPropertyFlags::HOST_VISIBLE | vk::MemoryPropertyFlags::HOST_COHERENT;
     let all_are_shared = ask(adapter, |instance, adapter| {
@@ -69,8 +70,8 @@ pub fn shares_all_memory(adapter: &wgpu::Adapter) -> bool {
     all_are_shared == Some(true)
 }
 
-/// Where some bytes of a buffer lie for the host, for as long as the buffer lives. wgpu keeps all memory mapped that can
-/// be, whatever a buffer's usage.
+/// Returns the host's address of some bytes of a buffer, which is valid for as long as the buffer lives. wgpu keeps all
+/// memory mapped that can be, whatever a buffer's usage.
 ///
 /// # Safety
 ///

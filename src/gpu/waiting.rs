@@ -1,4 +1,4 @@
-//! Waiting for a device.
+//! Waits for a device, in a way that survives its loss.
 //!
 //! After a device is lost, wgpu panics when it is polled and never completes a read.
 
@@ -12,7 +12,8 @@ use wgpu::{MapMode, PollType, SubmissionIndex};
 pub struct Waiting<'a> {
     pub device: &'a wgpu::Device,
     pub health: &'a Health,
-    /// How long it keeps asking before it sleeps. A thread can take longer to wake than a card takes to add a gigabyte.
+    /// How long the thread keeps polling before it sleeps. A thread can take longer to wake than a card takes to add a
+    /// gigabyte.
     pub polls_for: Duration,
 }
 

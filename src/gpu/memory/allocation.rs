@@ -1,4 +1,4 @@
-//! Memory that the driver has given.
+//! Describes a block of memory that the driver has allocated.
 
 use cubecl::server::Handle;
 
@@ -8,11 +8,11 @@ pub enum Memory {
     Readback(wgpu::Buffer),
 }
 
-/// What memory holds, or is wanted for.
+/// What an allocation holds, or is wanted for. It is used again only for the same kind of contents.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Contents {
     Anything,
-    /// What the host wrote there itself. Nothing else writes to it.
+    /// Bytes that the host wrote there in place. Nothing else writes to such memory.
     FromHost,
     /// A copy for the host to read.
     Readback,
@@ -23,7 +23,7 @@ pub struct Allocation {
     pub memory: Memory,
     pub bytes: usize,
     pub contents: Contents,
-    /// The era of the device's health in which it may be used again, if at all.
+    /// The era of the device's health in which the allocation may be used again, or `None` if it never may.
     pub reusable_in: Option<usize>,
 }
 

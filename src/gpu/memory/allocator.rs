@@ -1,4 +1,5 @@
-//! The accounts of a device's memory. It is claimed first, so what cannot fit is refused before any buffer is made.
+//! Keeps the accounts of a device's memory. Memory is claimed first, so what cannot fit is refused before any buffer is
+//! made.
 
 use super::allocation::Allocation;
 use super::backlog::Backlog;
@@ -19,7 +20,7 @@ use std::time::{Duration, Instant};
 
 pub struct Allocator {
     pub(super) connection: Arc<Connection>,
-    /// A machine without a driver has none.
+    /// The device's adapter. A machine without a driver has none.
     adapter: Option<wgpu::Adapter>,
     info: DeviceInfo,
     pub budget: Budget,
@@ -37,16 +38,16 @@ pub struct Allocator {
 #[derive(Default)]
 pub(super) struct Accounts {
     pub usage: Usage,
-    /// The oldest first.
+    /// The allocations that wait to be used again, the oldest first.
     pub idle: VecDeque<Allocation>,
 }
 
-/// Bytes that are set aside for some buffers, until the last of them is dropped.
+/// A reservation of bytes for some buffers, which lasts until the last of them is dropped.
 pub struct Claim {
     pub(super) allocator: Arc<Allocator>,
     pub bytes: usize,
     pub(super) purpose: Purpose,
-    /// The largest of its buffers that may be used again.
+    /// The size of the largest of the claim's buffers that may be used again.
     pub(super) reused_bytes: usize,
     made_after: Mark,
 }
@@ -83,7 +84,8 @@ impl Allocator {
         self.accounts().usage
     }
 
-    /// The room that the accounts cannot know of: what other programs, and the driver's pages, have left.
+    /// Returns the room that other programs and the driver's pages have left, which the accounts cannot know. For a
+    /// claim that is too small to be worth the look, it returns `usize::MAX`.
     fn free_outside(&self, bytes: usize, purpose: Purpose) -> usize {
         // The headroom is there for ordinary scratch.
         let notable = if purpose == Purpose::Scratch { self.budget.scratch().min(IDLE_BYTES) } else { NOTABLE_BYTES };
@@ -101,7 +103,7 @@ impl Allocator {
         on_host.min(beside_ours.min(beside_others).saturating_sub(self.budget.reserve()))
     }
 
-    /// Sets bytes aside if there is room now, and otherwise gives the room that there is.
+    /// Sets bytes aside if there is room for them. Otherwise the error is the room that there is.
     fn try_claim(&self, bytes: usize, purpose: Purpose) -> Result<(), usize> {
         let (outside, mut accounts) = (self.free_outside(bytes, purpose), self.accounts());
         let room = self.budget.room(accounts.usage, purpose).min(outside);
@@ -136,7 +138,7 @@ impl Allocator {
         }
     }
 
-    /// As [`Self::try_claim`], for as long as anything gives way.
+    /// Repeats [`Self::try_claim`] for as long as anything can be freed to make room.
     fn make_room(&self, bytes: usize, purpose: Purpose) -> Result<Result<(), usize>> {
         let _alone = self.making_room.lock().unwrap_or_else(PoisonError::into_inner);
         // Nothing is evicted for a claim that the accounts would refuse even then.
@@ -154,7 +156,7 @@ impl Allocator {
         }
     }
 
-    /// Frees the idle buffers, or without any, `wanted` bytes of what is cached. Says whether there was anything.
+    /// Frees the idle buffers, or `wanted` bytes of what is cached if none is idle. Returns whether anything was freed.
     pub(super) fn give_way(&self, wanted: usize) -> Result<bool> {
         let freed = self.drop_idle() || self.cache.evict(wanted) > 0;
         // Memory goes back to the driver only when the work that used it is done.
@@ -184,7 +186,7 @@ impl Allocator {
         self.release();
     }
 
-    /// Clears up after any fault, and gives the mark from which new ones count.
+    /// Clears up after any fault, and returns the mark from which new faults count.
     pub fn recover(&self) -> Mark {
         let mut recovered = self.recovered.lock().unwrap_or_else(PoisonError::into_inner);
         if self.connection.health.mark() != *recovered {

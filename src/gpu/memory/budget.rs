@@ -1,4 +1,4 @@
-//! How much of a device's memory may be used, and for what.
+//! Decides how much of a device's memory may be used, and for what.
 //!
 //! Many drivers never refuse: they page to the host, or kill the process later. So the sizes decide, not the driver.
 //!
@@ -11,9 +11,9 @@ use crate::plan::tuning::{HEADROOM_BYTES, HEADROOM_SHARE, LARGEST_PAGE};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
-    /// It outlives the call, and so counts against this limit of the caller's.
+    /// The memory outlives the call, and so counts against this limit of the caller's.
     Held { limit: usize },
-    /// It lets work go on when held memory has reached its limits.
+    /// The memory is for the call's own work, which can then go on when held memory has reached its limits.
     Scratch,
 }
 
@@ -22,12 +22,12 @@ pub struct Budget {
     pub capacity: usize,
 }
 
-/// Bytes that have been claimed.
+/// The bytes that have been claimed, by their use.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub held: usize,
     pub scratch: usize,
-    /// Buffers that wait to be used again.
+    /// The bytes of the buffers that wait to be used again.
     pub idle: usize,
 }
 
@@ -41,30 +41,33 @@ impl Usage {
 }
 
 impl Budget {
-    /// For a driver that runs on the processor, whose heap says nothing of the host's free memory.
+    /// The budget of a driver that runs on the processor, whose heap says nothing of the host's free memory.
     pub const UNBOUNDED: Self = Self { capacity: usize::MAX };
 
+    /// Returns the bytes that held memory must leave free.
     pub fn headroom(self) -> usize {
         let [least, most] = HEADROOM_BYTES;
         (self.capacity / HEADROOM_SHARE).clamp(least, most).min(self.capacity / 2)
     }
 
-    /// The part of the headroom that is left for scratch.
+    /// Returns the part of the headroom that is left for scratch.
     pub fn scratch(self) -> usize {
         self.headroom() / 4
     }
 
-    /// The rest of it, which is left for writes on their way and for the unused ends of the driver's pages.
+    /// Returns the rest of the headroom, which is left for writes on their way and for the unused ends of the driver's
+    /// pages.
     pub fn reserve(self) -> usize {
         self.headroom() - self.scratch()
     }
 
-    /// The most that one page, or all the writes, may take. The reserve holds several of each.
+    /// Returns the most bytes that one page, or all the writes together, may take. The reserve holds several such
+    /// shares.
     pub fn reserve_share(self) -> usize {
         (self.headroom() / 8).min(LARGEST_PAGE)
     }
 
-    /// The largest claim that can be granted.
+    /// Returns the largest claim that can be granted.
     pub fn room(self, usage: Usage, purpose: Purpose) -> usize {
         let in_all = (self.capacity - self.reserve()).saturating_sub(usage.held + usage.scratch + usage.idle);
         match purpose {

@@ -11,25 +11,27 @@ use std::sync::Arc;
 use std::time::Duration;
 use wgpu::MapMode;
 
-/// One buffer's hold on its memory.
+/// One buffer's hold on its memory, which goes back to the allocator when the lease is dropped.
 struct Lease {
     allocation: Option<Allocation>,
     claim: Arc<Claim>,
 }
 
-/// Sizes are rounded up to one of four steps in each doubling, so that a later buffer is likely to fit exactly.
+/// Rounds a size up to one of four steps in each doubling, so that a later buffer is likely to fit exactly.
 fn reusable_size(bytes: usize) -> usize {
     const SMALLEST: usize = 256;
     bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 8).max(SMALLEST))
 }
 
-/// Kernels load whole vectors, and something must be bound even where there is nothing to read.
+/// Rounds a size up to whole vectors, and to at least one. Kernels load whole vectors, and something must be bound even
+/// where there is nothing to read.
 fn padded(bytes: usize) -> usize {
     bytes.max(1).next_multiple_of(VECTOR_BYTES)
 }
 
 impl Allocator {
-    /// New memory. A driver may refuse what the budget allows, and is asked again for as long as something gives way.
+    /// Allocates new memory with `create`. A driver may refuse what the budget allows, and is asked again for as long
+    /// as something can be freed.
     fn create<T>(&self, bytes: usize, create: impl Fn(usize) -> Result<T>) -> Result<T> {
         let mut may_have_room = true;
         loop {
@@ -40,7 +42,7 @@ impl Allocator {
         }
     }
 
-    /// The latest idle memory of a size that holds such contents.
+    /// Takes the newest idle allocation that has this size and this kind of contents.
     fn take_idle(&self, bytes: usize, contents: Contents) -> Option<Allocation> {
         let (era, mut accounts) = (Some(self.connection.health.era()), self.accounts());
         let suits = |idle: &Allocation| (idle.bytes, idle.contents, idle.reusable_in) == (bytes, contents, era);
@@ -53,22 +55,24 @@ impl Allocator {
         IDLE_BYTES.min(self.budget.scratch())
     }
 
-    /// Whether a buffer of this size may wait to be used again.
+    /// Returns whether a buffer of this size may wait to be used again.
     fn may_idle(&self, bytes: usize) -> bool {
         bytes <= self.idle_limit() / 2
     }
 
-    /// Whether a buffer of this size is used again even though it may have to be cleared, under a tuning's bound.
+    /// Returns whether a buffer of this size is used again even though it may have to be cleared. `reused_bytes` is the
+    /// tuning's bound on that.
     pub fn reuses(&self, bytes: usize, reused_bytes: usize) -> bool {
         bytes <= SMALL_BYTES || bytes <= reused_bytes && self.may_idle(bytes)
     }
 
-    /// What to claim for [`Claim::filled_for_reuse`].
+    /// Returns the size to claim for a buffer that [`Claim::filled_for_reuse`] will make.
     pub fn size_for_reuse(&self, bytes: usize) -> usize {
         if self.may_idle(bytes) { reusable_size(bytes) } else { bytes }
     }
 
-    /// Memory of just this size that was used before if there is any, and which may be used again.
+    /// Returns an allocation of exactly this size: an idle one if there is any, and otherwise a new one. It may be used
+    /// again afterwards, unless it is too large to idle.
     fn reusable(&self, bytes: usize, contents: Contents) -> Result<Allocation> {
         let era = self.connection.health.era();
         if let Some(idle) = self.take_idle(bytes, contents) {
@@ -98,7 +102,7 @@ impl Allocator {
         } else {
             unwanted.push(allocation);
         }
-        // CubeCL frees the others when it next allocates.
+        // Smaller amounts are left for CubeCL to free when it next allocates.
         if unwanted.into_iter().map(|allocation| allocation.bytes).sum::<usize>() >= NOTABLE_BYTES {
             self.release();
         }
@@ -109,14 +113,14 @@ impl Allocator {
         self.writes.queue(&*self.connection.driver()?, buffer, contents)
     }
 
-    /// Fills a buffer, or a slice of one, of at most a portion. `fill` is given memory with anything in it.
+    /// Fills a buffer, or a slice of one, of at most a portion. The memory that `fill` is given may hold anything.
     pub fn write_with(&self, buffer: &Buffer, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<()> {
         let driver = self.connection.driver()?;
         let create = |bytes| self.create(reusable_size(bytes), |bytes| driver.create_mappable(bytes, MapMode::Write));
         self.ring.write(&driver, buffer, create, fill)
     }
 
-    /// Waits for all that is queued, proves that it ran, and gives the bytes of each buffer.
+    /// Waits for all that is queued, proves that it ran, and returns the bytes of each buffer.
     pub fn read(self: &Arc<Self>, buffers: &[Buffer], polls_for: Duration) -> Result<Readout> {
         let (driver, bytes) = (self.connection.driver()?, buffers.iter().map(Buffer::bytes).sum::<usize>());
         // The ledger grows if more jobs start meanwhile than have ever run at once.
@@ -128,7 +132,7 @@ impl Allocator {
                 unreachable!("a readback buffer was asked for")
             };
             let readout = driver.read(readback, buffers, polls_for)?;
-            // After a failure it may still be mapped, so only now is it fit to be used again.
+            // After a failure the readback buffer may still be mapped, so it is fit to be used again only from here on.
             drop(claim);
             self.retire(allocation);
             if let Some(readout) = readout {
@@ -138,14 +142,14 @@ impl Allocator {
     }
 }
 
-/// The buffers that are made from a claim must add up to no more than it.
+/// The buffers that are made from a claim must add up to no more than its bytes.
 impl Claim {
     fn buffer(self: &Arc<Self>, allocation: Allocation, bytes: usize) -> Buffer {
         let handle = allocation.storage().clone();
         Buffer { handle, lease: Arc::new(Lease { allocation: Some(allocation), claim: self.clone() }) }.slice(0..bytes)
     }
 
-    /// New memory, which is freed when it is dropped.
+    /// Makes a buffer in new memory, which is freed when the buffer is dropped.
     fn fresh(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         let allocator = &self.allocator;
         let memory = allocator
@@ -153,7 +157,8 @@ impl Claim {
         Ok(self.buffer(Allocation { memory, bytes, contents: Contents::Anything, reusable_in: None }, bytes))
     }
 
-    /// Rounding a size up for reuse is worth its waste only if the buffer is small, or soon `comes_back`.
+    /// Makes a buffer, in used memory where that pays. Rounding its size up for reuse is worth the waste only if the
+    /// buffer is small, or soon `comes_back`.
     fn allocate(self: &Arc<Self>, bytes: usize, comes_back: bool) -> Result<Buffer> {
         let bytes = padded(bytes);
         let size = if bytes <= SMALL_BYTES || comes_back && self.allocator.may_idle(bytes) {
@@ -166,21 +171,21 @@ impl Claim {
         Ok(self.buffer(self.allocator.reusable(size, Contents::Anything)?, bytes))
     }
 
-    /// A buffer with anything in it.
+    /// Makes a buffer that may hold anything.
     pub fn uninitialized(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         self.allocate(bytes, self.purpose == Purpose::Scratch)
     }
 
-    /// The same, for contents that others of about their size are likely to follow.
+    /// Makes a buffer that may hold anything, where others of about its size are likely to follow.
     pub fn for_reuse(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         self.allocate(bytes, true)
     }
 
-    /// Make it within a job, which proves that it was cleared.
+    /// Makes a buffer of zeros. Call this within a job, which proves that the buffer was cleared.
     pub fn zeroed(self: &Arc<Self>, bytes: usize) -> Result<Buffer> {
         let is_reused = self.allocator.reuses(padded(bytes), self.reused_bytes);
         let buffer = if is_reused { self.uninitialized(bytes)? } else { self.fresh(padded(bytes))? };
-        // wgpu would clear a new one by itself, but in a command buffer that leaves no trace in the ledger.
+        // wgpu would clear a new buffer by itself, but in a command buffer that leaves no trace in the ledger.
         self.allocator.connection.driver()?.clear(&buffer.handle);
         Ok(buffer)
     }
@@ -189,7 +194,7 @@ impl Claim {
         self.fill(self.uninitialized(size_of_val(&contents[..]))?, contents)
     }
 
-    /// Waits for all that is queued, and lets `fill` write the buffer where kernels will read it.
+    /// Makes a buffer, waits for all that is queued, and lets `fill` write the buffer where kernels will read it.
     pub fn filled_in_place(
         self: &Arc<Self>,
         bytes: usize,
@@ -201,7 +206,7 @@ impl Claim {
         Ok(buffer)
     }
 
-    /// For contents that outlive the call, but that others of about their size are likely to follow.
+    /// Makes a buffer for contents that outlive the call, but that others of about their size are likely to follow.
     pub fn filled_for_reuse<T: bytemuck::Pod + Send + Sync>(self: &Arc<Self>, contents: Vec<T>) -> Result<Buffer> {
         self.fill(self.for_reuse(size_of_val(&contents[..]))?, contents)
     }

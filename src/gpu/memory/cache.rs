@@ -1,20 +1,22 @@
-//! What is on a device only to save time, and can be made again: a file's elements, or a table that a kernel reads.
+//! A least-recently-used cache of what is on a device only to save time, and can be made again: a file's elements, or a
+//! table that a kernel reads.
 
 use crate::gpu::health::{Health, Mark};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
-/// Orders all uses.
+/// A counter that puts all uses of all entries in order.
 static CLOCK: AtomicU64 = AtomicU64::new(0);
 
-/// A value that goes when this is dropped, or earlier if its memory is needed while nobody is using it.
+/// A handle to a cached value. The value is freed when the handle is dropped, or earlier if its memory is needed while
+/// nobody is using it.
 pub struct Cached<T>(Arc<Entry<T>>);
 
 struct Entry<T> {
     value: Mutex<Option<Arc<T>>>,
     bytes: usize,
     last_use: AtomicU64,
-    /// The faults that there had been before it was made. A later one may have cost it a write.
+    /// The faults that there had been before the value was made. A later fault may have cost it a write.
     made_after: (Arc<Health>, Mark),
 }
 
@@ -25,14 +27,15 @@ impl<T> Entry<T> {
 }
 
 impl<T> Cached<T> {
-    /// The value, which cannot be evicted while the result lives.
+    /// Returns the value, unless it has been evicted or a fault may have spoilt it. It cannot be evicted while the
+    /// result lives.
     pub fn get(&self) -> Option<Arc<T>> {
         self.0.last_use.store(CLOCK.fetch_add(1, Ordering::Relaxed), Ordering::Relaxed);
         let (health, mark) = &self.0.made_after;
         self.0.value().clone().filter(|_| health.mark() == *mark)
     }
 
-    /// Its size, or 0 once it has been evicted. This does not count as a use.
+    /// Returns the value's size, or 0 once it has been evicted. This does not count as a use.
     pub fn bytes(&self) -> usize {
         if self.0.value().is_some() { self.0.bytes } else { 0 }
     }
@@ -40,9 +43,9 @@ impl<T> Cached<T> {
 
 trait Evict: Send + Sync {
     fn last_use(&self) -> u64;
-    /// What evicting it now would free.
+    /// Returns the bytes that [`Self::evict`] would free.
     fn spare_bytes(&self) -> usize;
-    /// Gives the bytes that it freed.
+    /// Drops the value unless it is in use, and returns the bytes that were freed.
     fn evict(&self) -> usize;
 }
 
@@ -95,7 +98,8 @@ impl Cache {
         self.live().iter().map(|entry| entry.spare_bytes()).sum()
     }
 
-    /// Evicts what has gone unused for longest, until `wanted` bytes are free or nothing is left. Gives the bytes freed.
+    /// Evicts what has gone unused for longest, until `wanted` bytes are free or nothing is left. Returns the bytes
+    /// freed.
     pub fn evict(&self, wanted: usize) -> usize {
         let (mut entries, mut freed) = (self.live(), 0);
         entries.sort_by_cached_key(|entry| entry.last_use());

@@ -1,4 +1,4 @@
-//! A device's memory: the budget, the one allocator, and what may be evicted.
+//! Manages a device's memory: the budget, the one allocator, and the caches that may be evicted.
 
 mod allocation;
 mod allocator;

@@ -1,5 +1,5 @@
-//! The mapped buffers through which elements reach a device. While the host fills one, the device copies from the one
-//! before, and computes on what came before that.
+//! The ring of mapped staging buffers through which elements reach a device. While the host fills one, the device
+//! copies from the one before, and computes on what came before that.
 
 use crate::error::Result;
 use crate::gpu::driver::Driver;
@@ -8,7 +8,8 @@ use crate::plan::tuning::SMALL_BYTES;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-/// All threads share them. Each grows to the size of a portion at most, so they fit the budget's reserve.
+/// The staging buffers, which all threads share. Each grows to the size of a portion at most, so they fit the budget's
+/// reserve.
 #[derive(Default)]
 pub struct Ring {
     stages: [Mutex<Option<Stage>>; 3],
@@ -17,12 +18,14 @@ pub struct Ring {
 
 struct Stage {
     buffer: wgpu::Buffer,
-    /// The copy that may still be reading it, unless that was left to go with whatever is submitted next.
+    /// The submission whose copy may still be reading the buffer. It is `None` if the copy was left to go with whatever
+    /// is submitted next.
     copy: Option<wgpu::SubmissionIndex>,
 }
 
 impl Ring {
-    /// Queues a copy of what `fill` writes to a buffer, or a slice of one. `create` makes a stage for so many bytes.
+    /// Queues a copy of what `fill` writes to a buffer, or a slice of one. `create` makes a staging buffer of a given
+    /// size.
     pub fn write(
         &self,
         driver: &Driver,
@@ -32,7 +35,7 @@ impl Ring {
     ) -> Result<()> {
         let turn = self.turns.fetch_add(1, Ordering::Relaxed) % self.stages.len();
         let mut stage = self.stages[turn].lock().unwrap_or_else(PoisonError::into_inner);
-        // After a failure it may still be mapped, so it is put back only at the end.
+        // After a failure the staging buffer may still be mapped, so it is put back only at the end.
         let (buffer, last_copy) = match stage.take().filter(|stage| stage.buffer.size() >= to.bytes() as u64) {
             Some(Stage { buffer, copy: None }) => (buffer, driver.flush()?),
             Some(Stage { buffer, copy }) => (buffer, copy),
@@ -40,13 +43,13 @@ impl Ring {
         };
         driver.write(&buffer, to.bytes(), last_copy.as_ref(), fill)?;
         driver.copy_in(buffer.clone(), &to.handle);
-        // Only a large copy is worth a submission, so that it runs while the next is filled.
+        // Only a large copy is worth a submission, so that it runs while the next staging buffer is filled.
         let copy = if to.bytes() > SMALL_BYTES { driver.flush()? } else { None };
         *stage = Some(Stage { buffer, copy });
         Ok(())
     }
 
-    /// Frees the stages that are not being filled.
+    /// Frees the staging buffers that are not being filled.
     pub fn empty(&self) {
         self.stages.iter().filter_map(|stage| stage.try_lock().ok()).for_each(|mut stage| *stage = None);
     }

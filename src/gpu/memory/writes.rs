@@ -1,7 +1,7 @@
 //! Bounds the writes that are on their way to a device, from all threads together.
 //!
-//! wgpu copies each into memory of its own, often on the card, until the device has taken it. It treats a refusal of
-//! that memory as the loss of the device.
+//! wgpu copies each write into memory of its own, often on the card, until the device has taken it. It treats a refusal
+//! of that memory as the loss of the device.
 
 use crate::error::Result;
 use crate::gpu::driver::Driver;
