@@ -1,4 +1,4 @@
-//! What can go wrong, in words that name the cause.
+//! The crate's error type, whose messages name the cause.
 
 use crate::remedy::{Message, Remedy};
 use std::any::Any;
@@ -61,11 +61,11 @@ pub enum Error {
         column.as_deref().map(in_column).unwrap_or_default()
     )]
     Overflow {
-        /// What was computed.
+        /// The name of the operation.
         operation: &'static str,
         /// The type of the result.
         dtype: &'static str,
-        /// The column of a table in which it arose.
+        /// The column of a table in which the overflow arose.
         column: Option<String>,
     },
     /// A stated limit was exceeded.
@@ -74,9 +74,9 @@ pub enum Error {
     /// A file cannot be read or written.
     #[error("{}: {problem}", path.display())]
     File {
-        /// The file.
+        /// The path of the file.
         path: PathBuf,
-        /// What is wrong with it.
+        /// What is wrong with the file.
         problem: Message,
     },
     /// The caller asked for the work to stop.
@@ -84,7 +84,7 @@ pub enum Error {
     Interrupted,
 }
 
-/// What a caught panic said.
+/// Returns the message of a caught panic.
 pub fn panic_message(payload: &Box<dyn Any + Send>) -> &str {
     let formatted = payload.downcast_ref::<String>().map(String::as_str);
     formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message")
@@ -95,7 +95,7 @@ fn in_column(name: &str) -> String {
 }
 
 impl Error {
-    /// What can be done about it, if its cause does not say so already.
+    /// Returns what can be done about the error, if its message does not say so already.
     pub fn remedy(&self) -> Option<Remedy> {
         use Error::*;
         match self {
@@ -114,7 +114,7 @@ impl Error {
         }
     }
 
-    /// The same error without a remedy.
+    /// Returns the same error without a remedy.
     pub(crate) fn without_remedy(mut self) -> Self {
         self.message_mut().map(|message| message.remedy.take());
         self
@@ -128,12 +128,12 @@ impl Error {
         Self::Overflow { operation, dtype, column: None }
     }
 
-    /// Whether other values, or values of another type, might not have caused it.
+    /// Returns whether other values, or values of another type, might not have caused the error.
     pub(crate) fn is_about_values(&self) -> bool {
         matches!(self, Self::Overflow { .. } | Self::Value(_) | Self::Type(_))
     }
 
-    /// Says in which field of an aggregation an error arose.
+    /// Adds to the error the name of the aggregation's field in which it arose.
     pub(crate) fn in_field(mut self, name: &str) -> Self {
         if let Self::Overflow { column: column @ None, .. } = &mut self {
             *column = Some(name.into());
@@ -145,7 +145,8 @@ impl Error {
         self
     }
 
-    /// Says in which column an error about values arose, unless it does so already or the column has no name.
+    /// Adds to an error about values the name of the column in which it arose, unless the error names it already or the
+    /// name is empty.
     pub(crate) fn in_column(self, name: &str) -> Self {
         let is_named = |message: &str| message.contains(&format!("column `{name}`"));
         match self {

@@ -1,4 +1,4 @@
-//! What this crate's tests and benchmark need, and no user does. None of it is kept from one release to the next.
+//! Hooks that this crate's tests and benchmark need, and no user does. Any of them may change in any release.
 
 use crate::elementwise::{self, Places};
 use crate::error::Result;
@@ -17,6 +17,7 @@ pub fn tuning(gpu: &Gpu) -> Tuning {
     *gpu.tuning()
 }
 
+/// Returns the same device under another tuning, less any setting that the device does not support.
 pub fn with_tuning(gpu: &Gpu, tuning: Tuning) -> Gpu {
     let mut gpu = gpu.clone();
     gpu.settings.tuning = gpu.device.allowed(tuning);
@@ -27,12 +28,13 @@ pub fn every_reduction() -> Vec<Reduction> {
     Reduction::all()
 }
 
-/// An array that is read as a file is, with any bytes in its missing cells. `missing` has a flag for each, or is empty.
+/// Makes an array that is read as a file is, and whose missing cells may hold any bytes. `missing` has a flag for each
+/// cell, or is empty.
 pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: Vec<bool>) -> Array {
     Array::lazy(gpu, Values { dtype, bytes, missing }.stored(shape).in_file())
 }
 
-/// The table that the plugin makes of the shell's records. Each cell is null, text or a number.
+/// Makes the table that the plugin would make of the shell's records. Each cell is null, text or a number.
 #[cfg(feature = "files")]
 pub fn piped_table(names: &[&str], records: &[Vec<serde_json::Value>]) -> Result<Table> {
     use crate::columnar::{Cell, Rows};
@@ -47,13 +49,13 @@ pub fn piped_table(names: &[&str], records: &[Vec<serde_json::Value>]) -> Result
     Ok(Table::piped(records.len(), rows.finish(false)))
 }
 
-/// Some rows of a table, as the plugin takes them.
+/// Takes the given rows of a table, as the plugin does.
 #[cfg(feature = "files")]
 pub fn take_rows(gpu: &Gpu, table: &Table, rows: &[i64]) -> Result<Table> {
     Dataset::Table(table.clone()).take(gpu, 0, rows)?.as_table().cloned()
 }
 
-/// The same table with what has been noted done, if it is in memory, as after each of the plugin's commands.
+/// Applies a table's pending operations if it is in memory, as the plugin does after each command.
 #[cfg(feature = "files")]
 pub fn settled(gpu: &Gpu, table: Table) -> Result<Table> {
     table.settled(gpu)
@@ -63,34 +65,34 @@ pub fn round_to_places(gpu: &Gpu, array: &Array, places: i64) -> Result<Array> {
     elementwise::round_to_places(gpu, array, Places::new(places)?)
 }
 
-/// The processor alone, as where there is no driver.
+/// Returns a `Gpu` that has only the processor, as on a machine without a driver.
 pub fn without_device() -> Gpu {
     Gpu::without_device()
 }
 
-/// The same device, as the plugin's operators have it.
+/// Returns the same device with long element-wise work deferred to its first use, as the plugin's operators have it.
 pub fn deferring(gpu: &Gpu) -> Gpu {
     gpu.timed(Timing::AtFirstUse)
 }
 
-/// Whether its elements are still to be made.
+/// Returns whether the array's elements are still to be computed.
 pub fn is_deferred(array: &Array) -> bool {
     array.is_computed()
 }
 
-/// Whether kernels have read a lazy array, which leaves a copy on the device unless it is streamed.
+/// Returns whether a lazy array has a copy on the device. Kernels that read it leave one, unless it is streamed.
 pub fn is_cached(array: &Array) -> bool {
     array.resident_bytes() > 0
 }
 
-/// The same device, as if it were the default one and had no room for files.
+/// Returns the same device, set to fold files as if it were the default device and had no room for them.
 pub fn folding(gpu: &Gpu) -> Gpu {
     let mut gpu = gpu.clone();
     (gpu.settings.is_named, gpu.settings.tuning.folds_files) = (false, true);
     gpu
 }
 
-// For the benchmark's own kernels.
+// The rest serves the benchmark's own kernels.
 
 pub fn is_wide(gpu: &Gpu) -> bool {
     gpu.device.is_wide
@@ -105,12 +107,12 @@ pub fn round_trip(gpu: &Gpu) -> Result<()> {
     gpu.device.allocator.read(&[], gpu.tuning().polls_for).map(drop)
 }
 
-/// CubeCL's own, whose work the ledger knows nothing of.
+/// Returns CubeCL's own client, whose work the ledger knows nothing of.
 pub fn client(gpu: &Gpu) -> Client {
     gpu.device.connection.driver().expect("the device works").client.clone()
 }
 
-/// The same buffer, for that client.
+/// Returns the same buffer with a handle that [`client`] accepts.
 fn for_client(gpu: &Gpu, mut buffer: Buffer) -> Buffer {
     buffer.handle.service = client(gpu).service_id();
     buffer
@@ -128,12 +130,12 @@ pub fn write_timestamps(gpu: &Gpu, to: Option<wgpu::QuerySet>) -> Result<()> {
     })
 }
 
-/// A buffer like those of results.
+/// Allocates a buffer in the same way as the buffer of a result.
 pub fn result_buffer(gpu: &Gpu, bytes: usize) -> Result<Buffer> {
     Ok(for_client(gpu, gpu.claim_held(bytes)?.uninitialized(bytes)?))
 }
 
-/// The buffers of a packed, resident array.
+/// Returns the buffers of a packed, resident array.
 pub fn buffers(gpu: &Gpu, array: &Array) -> Result<Vec<Buffer>> {
     let (reader, len) = (array.reader(gpu)?, gpu.piece_len(array.dtype(), array.is_masked()));
     let mut job = Job::new(gpu, 0)?;
@@ -143,7 +145,7 @@ pub fn buffers(gpu: &Gpu, array: &Array) -> Result<Vec<Buffer>> {
         .collect()
 }
 
-/// The bytes of arrays, caches and scratch.
+/// Returns the bytes of device memory that arrays, caches and scratch have claimed.
 pub fn bytes_in_use(gpu: &Gpu) -> usize {
     let usage = gpu.device.allocator.usage();
     usage.held + usage.scratch

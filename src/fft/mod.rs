@@ -1,6 +1,7 @@
 //! The discrete Fourier transform, of any length.
 //!
-//! It uses the device's own floats, so its last bits may differ between devices.
+//! The method is Stockham's mixed-radix FFT, with Bluestein's algorithm for a length that has a prime factor above 13.
+//! It uses the device's own floats, so the last bits of a result may differ between devices.
 
 mod steps;
 
@@ -11,15 +12,15 @@ use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, resolve_axes};
 use steps::Steps;
 
-/// The transform over each of the axes, batched over the others: `X[k] = Σ x[j] exp(-2πi jk / n)`.
+/// Computes the transform over each of the axes, batched over the others: `X[k] = Σ x[j] exp(-2πi jk / n)`.
 ///
-/// 8- and 16-bit floats, `float32` and `complex64` give `complex64`. Other types give `complex128`, for which the device
-/// needs 64-bit floats.
+/// 8- and 16-bit floats, `float32` and `complex64` give `complex64`. Other types give `complex128`, for which the
+/// device needs 64-bit floats.
 pub fn forward(gpu: &Gpu, array: &Array, axes: &[i64]) -> Result<Array> {
     transform(gpu, array, axes, false)
 }
 
-/// The inverse of [`forward`], which divides by `n`.
+/// Computes the inverse of [`forward`]. The inverse is the direction that divides by `n`.
 pub fn inverse(gpu: &Gpu, array: &Array, axes: &[i64]) -> Result<Array> {
     transform(gpu, array, axes, true)
 }
@@ -61,7 +62,7 @@ fn along(gpu: &Gpu, array: &Array, axis: usize, dtype: DType, inverse: bool) -> 
     let batch_rows = (room / widest).clamp(1, rows);
     let work_bytes = batch_rows * widest * dtype.bytes();
 
-    // What must fit comes before what is only cached if it does.
+    // The buffers that must fit are allocated before the tables and the input, which are cached only if there is room.
     let mut job = Job::new(gpu, array.len())?;
     let result = Blank::new(gpu, dtype, array.len(), false)?;
     let work = [gpu.scratch(work_bytes)?, gpu.scratch(work_bytes)?];

@@ -1,4 +1,4 @@
-//! The dispatches that transform rows of one length, with their tables of roots.
+//! Plans and runs the dispatches that transform rows of one length, with their tables of twiddle factors.
 
 use crate::error::{Error, Result};
 use crate::gpu::{Cached, Claim, Gpu, Job};
@@ -13,30 +13,33 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 /// The radices that have a pass. A length with any other prime factor becomes a convolution, by Bluestein's method.
 const RADICES: [usize; 9] = [16, 8, 4, 2, 3, 5, 7, 11, 13];
-/// Plans kept for reuse: enough for both directions of a three-dimensional transform.
+/// The number of plans that are kept for reuse, which is enough for both directions of a three-dimensional transform.
 const CACHED: usize = 6;
 
+/// The key under which a plan is cached.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Transform {
-    /// The serial number of its device.
+    /// The serial number of the device.
     device: usize,
     len: usize,
     dtype: DType,
     inverse: bool,
 }
 
+/// The plan of one transform: its dispatches in order, and the tables that they read.
 pub struct Steps {
     transform: Transform,
-    /// The longest row on the way.
+    /// The length of the longest intermediate row, from [`widest_row`].
     widest: usize,
-    /// The memory of the tables.
+    /// The claim on the memory of the tables.
     claim: Arc<Claim>,
     steps: Vec<Step>,
 }
 
 static RECENT: Mutex<VecDeque<(Transform, Cached<Steps>)>> = Mutex::new(VecDeque::new());
 
-/// `exp(-2πi × turns / whole)`. The angle is reduced in integers, so that its size costs no accuracy.
+/// Returns the root of unity `exp(-2πi × turns / whole)`. The angle is reduced in integers, so that its size costs no
+/// accuracy.
 fn root(turns: usize, whole: usize) -> Complex64 {
     let quarters = (8 * turns + whole) / (2 * whole);
     let (sin, cos) = (FRAC_PI_2 * (4.0 * turns as f64 - (quarters * whole) as f64) / whole as f64).sin_cos();
@@ -44,6 +47,7 @@ fn root(turns: usize, whole: usize) -> Complex64 {
     Complex64::new(re, im)
 }
 
+/// Factors a length into [`RADICES`], or returns `None` if it has any other prime factor.
 fn radices(mut len: usize) -> Option<Vec<usize>> {
     let mut factors = Vec::new();
     while len > 1 {
@@ -53,7 +57,8 @@ fn radices(mut len: usize) -> Option<Vec<usize>> {
     Some(factors)
 }
 
-/// The longest row on the way to a transform, if the device allows it.
+/// Returns the length of the longest intermediate row of a transform. That is `len` itself, or the padded length of
+/// Bluestein's convolution. It fails if the row is too long for the device.
 pub fn widest_row(gpu: &Gpu, len: usize, dtype: DType) -> Result<usize> {
     let widest = if radices(len).is_some() { len } else { (2 * len - 1).next_power_of_two() };
     let limit =
@@ -67,7 +72,8 @@ pub fn widest_row(gpu: &Gpu, len: usize, dtype: DType) -> Result<usize> {
 }
 
 impl Steps {
-    /// Each `work` buffer holds at least one of the widest rows.
+    /// Returns the plan of a transform, from the cache if it is there. Each `work` buffer must hold at least one of the
+    /// widest rows.
     pub fn cached(gpu: &Gpu, len: usize, dtype: DType, inverse: bool, work: &[Buffer; 2]) -> Result<Arc<Self>> {
         let transform = Transform { device: gpu.device.serial, len, dtype, inverse };
         let recent = || RECENT.lock().unwrap_or_else(PoisonError::into_inner);
@@ -120,6 +126,7 @@ impl Steps {
         }
     }
 
+    /// Returns the Stockham passes that transform one of the widest rows.
     fn passes(&self) -> Result<Vec<Step>> {
         let mut radices = radices(self.widest).expect("the widest row has small factors");
         radices.resize(radices.len().max(1), 1);
@@ -133,7 +140,8 @@ impl Steps {
         radices.into_iter().map(pass).collect()
     }
 
-    /// Multiplies by a chirp, convolves with its conjugate by two transforms, and multiplies by the chirp again.
+    /// Returns the steps of Bluestein's algorithm. They multiply by a chirp, convolve with its conjugate by two
+    /// transforms, and multiply by the chirp again. `self.steps` must hold the [passes](Self::passes).
     fn convolution(&self, job: &mut Job, work: &[Buffer; 2]) -> Result<Vec<Step>> {
         let (len, widest) = (self.transform.len, self.widest);
         let row_bytes = widest * self.transform.dtype.bytes();
@@ -151,7 +159,7 @@ impl Steps {
         Ok([&into[..], &self.steps, &filtered, &self.steps, &back].concat())
     }
 
-    /// Transforms packed rows. Each `work` buffer holds as many of the widest.
+    /// Transforms packed rows. Each `work` buffer must hold `rows` of the widest rows.
     pub fn run(&self, job: &mut Job, rows: usize, input: &Buffer, work: &[Buffer; 2], output: &Buffer) -> Result<()> {
         let mut from = input;
         for (index, step) in self.steps.iter().enumerate() {

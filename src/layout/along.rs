@@ -1,18 +1,19 @@
-//! Picks elements from each lane, by indices of that lane's own.
+//! Picks elements from each lane, by indices that differ from lane to lane.
 
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{Room, Scalar};
 use crate::shape::{Layout, broadcast_shapes, element_count, resolve_axis, resolve_index};
 
-/// Each index is held as it came, as a place in the storage and in the result, and in a pair of those.
+/// The host memory that one index needs. It is held as it came, as a place in the storage, as a place in the result,
+/// and in a pair of those two.
 const BYTES_FOR_AN_INDEX: usize = 7 * size_of::<usize>();
 
-/// From each lane along an axis, the elements at that lane's own indices, as NumPy's `take_along_axis` gives them.
+/// Takes from each lane along an axis the elements at that lane's own indices, as NumPy's `take_along_axis` does.
 ///
-/// Indices of the array's rank broadcast with its other axes. With an axis fewer, they are one for each lane, as
-/// [`ArgMax`](crate::reduction::Reduction::ArgMax) gives them, and the result lacks that axis too. A negative index counts from the
-/// end, and a missing one gives a missing cell.
+/// If `indices` has the array's rank, it broadcasts with the array's other axes. If it has one axis fewer, it holds one
+/// index for each lane, as [`ArgMax`](crate::reduction::Reduction::ArgMax) gives them, and the result lacks that axis
+/// too. A negative index counts from the end, and a missing index gives a missing cell.
 ///
 /// ```
 /// use nu_plugin_gpu::{gpu, layout};
@@ -29,7 +30,7 @@ pub fn take_along(gpu: &Gpu, array: &Array, axis: i64, indices: &Array) -> Resul
     let axis = resolve_axis(axis, shape)?;
     let drops_axis = given.len() + 1 == shape.len();
     let indices = if drops_axis { indices.viewed(indices.layout.with_axis(axis, 1, 0)) } else { indices.clone() };
-    // It has the first element of each lane.
+    // This layout locates the first element of each lane.
     let mut starts = array.layout.clone();
     (starts.shape[axis], starts.strides[axis]) = (1, 0);
     let fits = |common: &Vec<usize>| indices.shape().len() == shape.len() && (!drops_axis || *common == starts.shape);

@@ -48,7 +48,7 @@ pub fn index(array: &Array, axis: i64, index: i64) -> Result<Array> {
     Ok(array.viewed(array.layout.indexed(axis, resolve_index(index, axis, array.shape())?)))
 }
 
-/// A copy of some places along an axis, in that order. A negative index counts from the end.
+/// Copies the elements at the given indices along an axis, in that order. A negative index counts from the end.
 pub fn take(gpu: &Gpu, array: &Array, axis: i64, indices: &[i64]) -> Result<Array> {
     let axis = resolve_axis(axis, array.shape())?;
     let places = indices.iter().map(|&index| resolve_index(index, axis, array.shape())).collect::<Result<Vec<_>>>()?;
@@ -60,8 +60,8 @@ pub fn broadcast(array: &Array, shape: &[usize]) -> Result<Array> {
     Ok(array.viewed(array.layout.broadcast(shape)?))
 }
 
-/// The same elements in row-major order under another shape, in which one length may be -1. It is a copy if no
-/// strides can describe it.
+/// Returns the same elements in row-major order under another shape, in which one length may be -1. The result is a
+/// view if strides can describe it, and otherwise a copy.
 pub fn reshape(gpu: &Gpu, array: &Array, dims: &[i64]) -> Result<Array> {
     array.check_device(gpu)?;
     let shape = infer_shape(dims, array.len())?;
@@ -71,24 +71,24 @@ pub fn reshape(gpu: &Gpu, array: &Array, dims: &[i64]) -> Result<Array> {
     }
 }
 
-/// A copy in row-major order, without gaps.
+/// Copies the array into row-major order, without gaps.
 pub fn contiguous(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::contiguous(gpu, array)
 }
 
-/// The array with an axis and the first exchanged, which is its own reverse.
+/// Swaps an axis with the first. A second call with the same axis undoes that.
 pub(crate) fn with_axis_first(array: &Array, axis: usize) -> Array {
     let mut swapped: Vec<usize> = (0..array.shape().len()).collect();
     swapped.swap(0, axis);
     array.viewed(array.layout.permuted(&swapped))
 }
 
-/// The array with one axis moved to the end.
+/// Moves one axis to the end.
 pub(crate) fn with_axis_last(array: &Array, axis: usize) -> Array {
     array.viewed(array.layout.with_axes_last(&[axis]))
 }
 
-/// The reverse of [`with_axis_last`].
+/// Moves the last axis to `axis`, which undoes [`with_axis_last`].
 pub(crate) fn with_last_axis_at(array: &Array, axis: usize) -> Array {
     let mut order: Vec<usize> = (0..array.shape().len() - 1).collect();
     order.insert(axis, order.len());
