@@ -40,7 +40,7 @@ static RECENT: Mutex<VecDeque<(Transform, Cached<Steps>)>> = Mutex::new(VecDeque
 
 /// Returns the root of unity `exp(-2πi × turns / whole)`. The angle is reduced in integers, so that its size costs no
 /// accuracy.
-fn root(turns: usize, whole: usize) -> Complex64 {
+fn root_of_unity(turns: usize, whole: usize) -> Complex64 {
     let quarters = (8 * turns + whole) / (2 * whole);
     let (sin, cos) = (FRAC_PI_2 * (4.0 * turns as f64 - (quarters * whole) as f64) / whole as f64).sin_cos();
     let (re, im) = [(cos, -sin), (-sin, -cos), (-cos, sin), (sin, cos)][quarters % 4];
@@ -132,7 +132,7 @@ impl Steps {
         radices.resize(radices.len().max(1), 1);
         let mut done = 1;
         let pass = |radix: usize| {
-            let roots = (0..done).flat_map(|k| (1..radix.max(2)).map(move |j| root(k * j, done * radix)));
+            let roots = (0..done).flat_map(|k| (1..radix.max(2)).map(move |j| root_of_unity(k * j, done * radix)));
             let step = Step { radix: Some(radix), ..step(self.widest, done, self.upload(&self.claim, roots)?) };
             done *= radix;
             Ok(step)
@@ -145,7 +145,7 @@ impl Steps {
     fn convolution(&self, job: &mut Job, work: &[Buffer; 2]) -> Result<Vec<Step>> {
         let (len, widest) = (self.transform.len, self.widest);
         let row_bytes = widest * self.transform.dtype.bytes();
-        let chirp = |k: usize| root(k * k % (2 * len), 2 * len);
+        let chirp = |k: usize| root_of_unity(k * k % (2 * len), 2 * len);
         let filter = (0..widest)
             .map(|k| k.min(widest - k))
             .map(|k| if k < len { chirp(k).conj() / widest as f64 } else { Complex64::ZERO });

@@ -12,7 +12,7 @@ use super::settings::Timing;
 use super::storage::Storage;
 use crate::error::{Error, Result};
 use crate::host::{Source, Stored, Values};
-use crate::plan::tuning::GLIMPSE;
+use crate::plan::tuning::SMALL_VIEW_SHARE;
 use crate::shape::{DType, Layout};
 use std::fmt;
 use std::sync::Arc;
@@ -162,9 +162,9 @@ impl Array {
         Ok(())
     }
 
-    /// Returns whether the array has no source to read: it has been loaded for good, or never had one.
-    pub(crate) fn is_loaded(&self) -> bool {
-        self.storage.source().is_none()
+    /// Returns whether the array is read from a source, and has not been loaded for good.
+    pub(crate) fn has_source(&self) -> bool {
+        self.storage.source().is_some()
     }
 
     /// Makes a lazy array resident now.
@@ -174,8 +174,8 @@ impl Array {
     }
 
     /// Returns whether the view is so small a part of its storage that reading it should not load the rest.
-    fn is_glimpse(&self) -> bool {
-        self.len() * GLIMPSE < self.storage.len
+    fn is_small_view(&self) -> bool {
+        self.len() * SMALL_VIEW_SHARE < self.storage.len
     }
 
     /// Returns the array's file, if that is to be folded on the processor. To find whether a card has room for the
@@ -183,14 +183,15 @@ impl Array {
     pub(crate) fn file_to_fold(&self, gpu: &Gpu) -> Result<Option<Arc<dyn Source>>> {
         let allowed = self.storage.may_be_folded && !gpu.settings.is_named;
         let Some(source) = self.storage.source().filter(|_| allowed) else { return Ok(None) };
-        let lacks_room = || Ok::<_, Error>(!self.is_glimpse() && matches!(self.reader(gpu)?.origin, Origin::Source(_)));
+        let lacks_room =
+            || Ok::<_, Error>(!self.is_small_view() && matches!(self.reader(gpu)?.origin, Origin::Source(_)));
         Ok((gpu.tuning().folds_files || lacks_room()?).then_some(source))
     }
 
     /// Returns a reader of the view, and first caches a lazy array on the device if that is worth it.
     pub(crate) fn reader(&self, gpu: &Gpu) -> Result<Reader> {
         self.check_device(gpu)?;
-        if self.is_glimpse() || gpu.settings.timing == Timing::InPassing {
+        if self.is_small_view() || gpu.settings.timing == Timing::InPassing {
             return self.reader_of_parts(gpu);
         }
         Ok(Reader::new(gpu, self.storage.cached_origin(gpu)?, self.dtype(), self.is_masked()))

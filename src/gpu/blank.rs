@@ -34,17 +34,17 @@ impl Blank {
 
     /// Makes a blank that may hold anything, for work that writes every element.
     pub fn to_overwrite(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        Self::within(gpu, gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
+        Self::in_claim(gpu, gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
     }
 
     /// Makes a blank as [`Self::to_overwrite`] does, in memory that has been claimed.
-    pub(super) fn within(gpu: &Gpu, claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+    pub(super) fn in_claim(gpu: &Gpu, claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         let make = unless_zeros_are_needed(Claim::uninitialized, dtype, masked);
         Self::in_pieces(claim, make, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// Makes a blank as [`Self::within`] does, but short-lived and in one piece.
-    pub(super) fn passing(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+    /// Makes a blank as [`Self::in_claim`] does, but short-lived and in one piece.
+    pub(super) fn transient(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
         let make = unless_zeros_are_needed(Claim::for_reuse, dtype, masked);
         Self::in_pieces(claim, make, dtype, len, masked, len.next_power_of_two())
     }

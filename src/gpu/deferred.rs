@@ -41,7 +41,7 @@ impl Deferred {
         Arc::new(move |gpu: &Gpu, range: Range<usize>| {
             let (mut job, claim) =
                 (Job::new(gpu, 0)?, gpu.claim_scratch(PieceBytes::new(dtype, range.len(), masked).total)?);
-            let blank = Blank::passing(claim, dtype, range.len(), masked)?;
+            let blank = Blank::transient(claim, dtype, range.len(), masked)?;
             work.write(&mut job, &blank, range.clone())?;
             job.finish().map(|_| blank.into_piece(range.start))
         })
@@ -52,7 +52,7 @@ impl Deferred {
         let Self { dtype, len, masked, .. } = *self;
         let claim = self.claim.clone().map_or_else(|| gpu.claim_held(PieceBytes::new(dtype, len, masked).total), Ok)?;
         self.work.prepare(gpu)?;
-        let (mut job, blank) = (Job::new(gpu, len)?, Blank::within(gpu, claim, dtype, len, masked)?);
+        let (mut job, blank) = (Job::new(gpu, len)?, Blank::in_claim(gpu, claim, dtype, len, masked)?);
         self.work.write(&mut job, &blank, 0..len)?;
         job.finish().map(|_| blank.resident)
     }

@@ -42,7 +42,7 @@ pub fn download_nullable<T: Element>(gpu: &Gpu, array: &Array) -> Result<ArrayD<
 }
 
 /// Returns `vec![value; len]`, or an error if the host cannot allocate that.
-fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
+fn try_filled_vec<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
     let mut vector = Vec::new();
     vector
         .try_reserve_exact(len)
@@ -53,7 +53,7 @@ fn filled<T: Clone>(len: usize, value: T) -> Result<Vec<T>> {
 
 /// Passes each run to `take`, and returns whether each cell is missing. The result is empty if none can be.
 fn download_with_flags(gpu: &Gpu, array: &Array, mut take: impl FnMut(&Run)) -> Result<Vec<bool>> {
-    let mut missing = filled(if array.is_masked() { array.len() } else { 0 }, false)?;
+    let mut missing = try_filled_vec(if array.is_masked() { array.len() } else { 0 }, false)?;
     download_runs(gpu, array, |run| {
         take(&run);
         if !run.missing.is_empty() {
@@ -69,7 +69,7 @@ fn download_elements<T: Element>(gpu: &Gpu, array: &Array) -> Result<(ArrayD<T>,
         return Err(Error::Type(message!("the array holds {}, not {}; cast it first", array.dtype(), T::DTYPE)));
     }
     let element = bytemuck::checked::pod_read_unaligned::<T>;
-    let mut elements = filled(array.len(), element(&vec![0; size_of::<T>()]))?;
+    let mut elements = try_filled_vec(array.len(), element(&vec![0; size_of::<T>()]))?;
     let missing = download_with_flags(gpu, array, |run| {
         let places = elements[run.start..].iter_mut().zip(run.bytes.chunks_exact(size_of::<T>()));
         places.for_each(|(place, bytes)| *place = element(bytes));
@@ -78,7 +78,7 @@ fn download_elements<T: Element>(gpu: &Gpu, array: &Array) -> Result<(ArrayD<T>,
 }
 
 pub fn download_values(gpu: &Gpu, array: &Array) -> Result<Values> {
-    let (dtype, mut bytes) = (array.dtype(), filled(array.len() * array.dtype().bytes(), 0)?);
+    let (dtype, mut bytes) = (array.dtype(), try_filled_vec(array.len() * array.dtype().bytes(), 0)?);
     let missing = download_with_flags(gpu, array, |run| {
         bytes[run.start * dtype.bytes()..][..run.bytes.len()].copy_from_slice(run.bytes);
     })?;
@@ -191,7 +191,7 @@ pub fn download_true_bits(gpu: &Gpu, bools: &Array) -> Result<Vec<u8>> {
     Ok(bits)
 }
 
-fn flags(bits: &[u8], range: Range<usize>) -> Vec<bool> {
+fn unpack_bits(bits: &[u8], range: Range<usize>) -> Vec<bool> {
     range.map(|bit| bits[bit / 8] >> (bit % 8) & 1 == 1).collect()
 }
 
@@ -200,7 +200,7 @@ fn read_source(source: &dyn Source, array: &Array, range: Range<usize>) -> Resul
     let mut values = Values::whole(dtype, vec![0; range.len() * dtype.bytes()]);
     source.read(range.start * dtype.bytes(), &mut values.bytes)?;
     if array.is_masked() {
-        values.missing = flags(&source.missing_in(&Runs::one(range.clone())), 0..range.len());
+        values.missing = unpack_bits(&source.missing_in(&Runs::one(range.clone())), 0..range.len());
     }
     Ok(values)
 }
@@ -217,6 +217,7 @@ fn read_piece(job: &mut Job, piece: &Piece, dtype: DType, range: Range<usize>) -
     let mut bytes = contents.next().expect("the elements were read");
     bytes.drain(..first_byte % 4);
     bytes.truncate(end_byte - first_byte);
-    let missing = contents.next().map_or_else(Vec::new, |bits| flags(&bits, first % 32..first % 32 + range.len()));
+    let missing =
+        contents.next().map_or_else(Vec::new, |bits| unpack_bits(&bits, first % 32..first % 32 + range.len()));
     Ok(Values { dtype, bytes, missing })
 }

@@ -145,9 +145,9 @@ impl Driver {
     }
 
     /// Queues a write, a clear or a copy, without waiting for CubeCL's thread to record it.
-    fn queue_loose(&self, record: impl FnOnce(&mut Recorder) -> Outcome<()> + Send + 'static) {
+    fn queue_transfer(&self, record: impl FnOnce(&mut Recorder) -> Outcome<()> + Send + 'static) {
         self.recorder.submit(|recorder| recorder.noting_faults(record).unwrap_or_default());
-        self.ledger.note_loose_work();
+        self.ledger.note_transfer();
     }
 
     /// Runs `record` on CubeCL's thread for the device, after all that is queued and with no other thread's work in
@@ -241,20 +241,20 @@ impl Driver {
 
     pub fn clear(&self, handle: &Handle) {
         let binding = handle.clone().binding();
-        self.queue_loose(move |recorder| recorder.place(binding).map(|place| recorder.commands.clear(&place)));
+        self.queue_transfer(move |recorder| recorder.place(binding).map(|place| recorder.commands.clear(&place)));
     }
 
     /// Fills a buffer with contents of its own length.
     pub fn write_contents<T: bytemuck::Pod + Send>(&self, handle: &Handle, contents: Vec<T>) {
         let binding = handle.clone().binding();
-        self.queue_loose(move |recorder| {
+        self.queue_transfer(move |recorder| {
             recorder.place(binding).map(|place| recorder.commands.write(&place, bytemuck::cast_slice(&contents)))
         });
     }
 
     pub fn copy_within(&self, from: &Handle, to: &Handle) {
         let [from, to] = [from, to].map(|handle| handle.clone().binding());
-        self.queue_loose(move |recorder| {
+        self.queue_transfer(move |recorder| {
             let (from, to) = (recorder.place(from)?, recorder.place(to)?);
             recorder.commands.copy(&from, &to);
             Ok(())
@@ -264,7 +264,7 @@ impl Driver {
     /// Fills a buffer from a staging buffer that the host has written.
     pub fn copy_in(&self, written: wgpu::Buffer, to: &Handle) {
         let to = to.clone().binding();
-        self.queue_loose(move |recorder| {
+        self.queue_transfer(move |recorder| {
             recorder.place(to).map(|to| recorder.commands.copy(&Place::start_of(&written, to.size), &to))
         });
     }
@@ -280,7 +280,7 @@ impl Driver {
 
     /// Starts all that is queued.
     pub fn submit(&self) -> Result<SubmissionIndex> {
-        self.record(|recorder| Ok(recorder.commands.submit())).inspect(|_| self.ledger.note_loose_work())
+        self.record(|recorder| Ok(recorder.commands.submit())).inspect(|_| self.ledger.note_transfer())
     }
 
     /// Starts any kernels that are queued, and returns the submission that came before them.
@@ -315,7 +315,7 @@ impl Driver {
     /// Submits all that is queued together with a copy of some buffers, and waits for it. Returns `None` if `readback`
     /// has no room for the ledger beside those buffers.
     pub fn read(&self, readback: &wgpu::Buffer, sources: &[Buffer], polls_for: Duration) -> Result<Option<Readout>> {
-        let loose = self.ledger.loose_so_far();
+        let transfers = self.ledger.transfers_so_far();
         let submitted = self.record(|recorder| {
             let places = sources.iter().map(|source| recorder.place(source.handle.clone().binding()));
             let places = places.collect::<Outcome<Vec<_>>>()?;
@@ -334,7 +334,7 @@ impl Driver {
         let mapped = readback.get_mapped_range(..bytes as u64).map_err(unmappable)?;
         let mut rest = &mapped[..];
         let contents = sources.iter().map(|source| rest.split_off(..source.bytes()).expect("it was copied").to_vec());
-        let (contents, statement) = (contents.collect(), self.ledger.check(audit, rest, loose, &self.health));
+        let (contents, statement) = (contents.collect(), self.ledger.check(audit, rest, transfers, &self.health));
         drop(mapped);
         readback.unmap();
         Ok(Some(Readout { contents, statement: statement? }))

@@ -18,7 +18,7 @@ pub struct Job<'a> {
     page: Option<Page>,
     /// The ledger's count of transfers (writes, clears and copies) when the job last waited. Making a buffer can be a
     /// transfer.
-    loose: usize,
+    transfers: usize,
     report: Report,
     /// The number of lanes that kernels have listed as missing their band.
     missed: usize,
@@ -61,7 +61,7 @@ impl<'a> Job<'a> {
         Ok(Self {
             gpu,
             page: None,
-            loose: gpu.driver().map_or(0, |driver| driver.ledger.loose_so_far()),
+            transfers: gpu.driver().map_or(0, |driver| driver.ledger.transfers_so_far()),
             report: Report::default(),
             missed: 0,
             start,
@@ -159,7 +159,8 @@ impl<'a> Job<'a> {
     }
 
     fn has_work_queued(&self) -> bool {
-        self.page.is_some() || self.gpu.driver().is_ok_and(|driver| driver.ledger.has_loose_work_since(self.loose))
+        self.page.is_some()
+            || self.gpu.driver().is_ok_and(|driver| driver.ledger.has_unproven_transfers_since(self.transfers))
     }
 
     /// Waits for the work so far, proves that it ran, and returns the bytes of each buffer.
@@ -168,10 +169,10 @@ impl<'a> Job<'a> {
             return self.checked(Ok(Vec::new()));
         }
         let (gpu, driver) = (self.gpu, self.gpu.driver()?);
-        let loose = driver.ledger.loose_so_far();
+        let transfers = driver.ledger.transfers_so_far();
         let Readout { contents, statement } =
             self.checked(gpu.device.allocator.read(&buffers, gpu.tuning().polls_for))?;
-        self.loose = loose;
+        self.transfers = transfers;
         if let Some(page) = self.page.take() {
             let taken = self.take_flags(statement.flags(page.number));
             driver.ledger.take_back(page.number, Some(&statement));

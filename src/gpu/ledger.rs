@@ -39,7 +39,7 @@ struct Books {
     /// The state of each page that has ever been lent.
     pages: Vec<PageState>,
     /// The number of transfers so far, which are writes, clears and copies. No job is known to have made them.
-    loose: usize,
+    transfers: usize,
     /// The number of those transfers that are known to have been done.
     proven: usize,
 }
@@ -70,7 +70,7 @@ impl Statement {
 
 impl Ledger {
     pub fn new() -> Self {
-        Self(Mutex::new(Books { expected: 0, opening: 0, pages: vec![PageState::Lent], loose: 0, proven: 0 }))
+        Self(Mutex::new(Books { expected: 0, opening: 0, pages: vec![PageState::Lent], transfers: 0, proven: 0 }))
     }
 
     fn books(&self) -> MutexGuard<'_, Books> {
@@ -125,13 +125,13 @@ impl Ledger {
     }
 
     /// Checks a copy of the pages against its audit. Work that is missing may be any thread's, so it is a fault of
-    /// every job that is under way. `loose` is what [`Self::loose_so_far`] returned before the copy was queued.
-    pub fn check(&self, audit: Audit, copy: &[u8], loose: usize, health: &Health) -> Result<Statement> {
+    /// every job that is under way. `transfers` is what [`Self::transfers_so_far`] returned before the copy was queued.
+    pub fn check(&self, audit: Audit, copy: &[u8], transfers: usize, health: &Health) -> Result<Statement> {
         let (words, mut books) = (bytemuck::pod_collect_to_vec::<u8, u32>(copy), self.books());
         let (traces, of_jobs) = words.split_at(PAGE_WORDS);
         let counters = traces.iter().chain(of_jobs.iter().skip(Status::WORKGROUPS).step_by(PAGE_WORDS));
         if counters.fold(0u32, |sum, &counter| sum.wrapping_add(counter)) == audit.expected {
-            books.proven = books.proven.max(loose);
+            books.proven = books.proven.max(transfers);
             return Ok(Statement(words));
         }
         let fault = "the driver reported work as finished that it had not done";
@@ -144,17 +144,17 @@ impl Ledger {
     }
 
     /// Counts a write, a clear or a copy, once it is queued.
-    pub fn note_loose_work(&self) {
-        self.books().loose += 1;
+    pub fn note_transfer(&self) {
+        self.books().transfers += 1;
     }
 
-    pub fn loose_so_far(&self) -> usize {
-        self.books().loose
+    pub fn transfers_so_far(&self) -> usize {
+        self.books().transfers
     }
 
     /// Returns whether any thread has queued a transfer after the first `so_far`, and that transfer is not yet proven.
-    pub fn has_loose_work_since(&self, so_far: usize) -> bool {
+    pub fn has_unproven_transfers_since(&self, so_far: usize) -> bool {
         let books = self.books();
-        books.loose > so_far.max(books.proven)
+        books.transfers > so_far.max(books.proven)
     }
 }

@@ -44,16 +44,16 @@ const KINDS: [(&str, &[DeviceType]); 4] = [
 const DX12_BUDGET_PERCENT: u8 = 95;
 
 /// The devices of one backend.
-struct Found {
+struct BackendDevices {
     instance: wgpu::Instance,
     adapters: Vec<wgpu::Adapter>,
 }
 
-impl Found {
+impl BackendDevices {
     /// Returns the devices of a backend, which has one instance for the life of the process. Vulkan's loader can crash
     /// when instances come and go on several threads.
     fn on(backend: Backend) -> &'static Self {
-        static FOUND: [OnceLock<Found>; Backend::ALL.len()] = [const { OnceLock::new() }; _];
+        static FOUND: [OnceLock<BackendDevices>; Backend::ALL.len()] = [const { OnceLock::new() }; _];
         FOUND[backend as usize].get_or_init(|| {
             let instance = wgpu::Instance::new(wgpu::InstanceDescriptor {
                 backends: backend.in_wgpu(),
@@ -92,7 +92,8 @@ impl Listing {
     pub fn of(picked: Option<Backend>) -> Result<&'static Self> {
         static LISTINGS: [OnceLock<Listing>; Backend::ALL.len() + 1] = [const { OnceLock::new() }; _];
         let listing = LISTINGS[picked.map_or(Backend::ALL.len(), |backend| backend as usize)].get_or_init(|| {
-            let fallback = Backend::NATIVE.filter(|_| picked.is_none() && !Found::on(Backend::Vulkan).has_card());
+            let fallback =
+                Backend::NATIVE.filter(|_| picked.is_none() && !BackendDevices::on(Backend::Vulkan).has_card());
             Self::new(&Vec::from_iter([picked.unwrap_or(Backend::Vulkan)].into_iter().chain(fallback)))
         });
         if listing.0.is_empty() { Err(picked.map_or(Error::NoVulkan, Backend::without_devices)) } else { Ok(listing) }
@@ -104,7 +105,8 @@ impl Listing {
     }
 
     fn new(backends: &[Backend]) -> Self {
-        let each = |&backend: &Backend| Found::on(backend).adapters.iter().map(move |adapter| (backend, adapter));
+        let each =
+            |&backend: &Backend| BackendDevices::on(backend).adapters.iter().map(move |adapter| (backend, adapter));
         let mut listed = Vec::new();
         for (kind, types) in KINDS {
             let mut of_kind: Vec<_> = backends
@@ -116,7 +118,7 @@ impl Listing {
             of_kind.sort_by_cached_key(|(_, adapter)| !vulkan::is_conformant(adapter));
             listed.extend(of_kind.into_iter().enumerate().map(|(number, (backend, adapter))| Listed {
                 info: describe(adapter, backend, kind, number),
-                instance: &Found::on(backend).instance,
+                instance: &BackendDevices::on(backend).instance,
                 adapter,
             }));
         }

@@ -21,7 +21,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 /// The deferred work of an element-wise operation on arrays of one shape.
-struct Mapped<M> {
+struct MapWork<M> {
     inputs: Vec<Input>,
     mapping: Mapping,
     operation: PhantomData<M>,
@@ -34,7 +34,7 @@ struct Input {
     snapshot: Option<Reader>,
 }
 
-impl<M: MapCells> Work for Mapped<M> {
+impl<M: MapCells> Work for MapWork<M> {
     fn prepare(&self, gpu: &Gpu) -> Result<()> {
         self.inputs.iter().filter(|input| input.snapshot.is_none()).try_for_each(|input| input.array.cache(gpu))
     }
@@ -79,8 +79,8 @@ fn map_into<M: MapCells>(
     let mut job = Job::new(gpu, len)?;
     let (out, masked) = (mapping.out, is_masked(inputs, mapping));
     let blank = match gpu.settings.timing == Timing::InPassing && len <= gpu.portion_len(out) {
-        true => Blank::passing(claim, out, len, masked)?,
-        false => Blank::within(gpu, claim, out, len, masked)?,
+        true => Blank::transient(claim, out, len, masked)?,
+        false => Blank::in_claim(gpu, claim, out, len, masked)?,
     };
     let readers = inputs.iter().map(|input| input.reader(gpu)).collect::<Result<Vec<_>>>()?;
     blank.fill::<M>(&mut job, &readers, Region::new(&layouts, &Layout::packed(shape), &[], false), mapping)?;
@@ -93,7 +93,7 @@ fn map_into<M: MapCells>(
 /// Applies an operation that refuses no value, and whose work can therefore wait as the call's [`Timing`] says.
 pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Array> {
     inputs.iter().try_for_each(|input| input.check_device(gpu))?;
-    let (timing, operations) = (gpu.settings.timing, operations(inputs));
+    let (timing, operations) = (gpu.settings.timing, pending_operations(inputs));
     let may_stream = timing >= Timing::NowOrStreamed && operations <= STREAMED_OPERATIONS;
     let file = inputs.iter().find(|input| may_stream && is_read_in_portions(input));
     if let Some(file) = file.filter(|file| is_streamed(gpu, file)) {
@@ -106,9 +106,9 @@ pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping
     if timing == Timing::AtFirstUse
         && operations <= DEFERRED_OPERATIONS
         && inputs[0].len() >= DEFERRED_ELEMENTS
-        && let Some(held) = inputs.iter().map(|input| held(gpu, input)).collect::<Result<Option<_>>>()?
+        && let Some(frozen) = inputs.iter().map(|input| frozen_input(gpu, input)).collect::<Result<Option<_>>>()?
     {
-        return Ok(deferring::<M>(gpu, held, mapping, Some(claim)));
+        return Ok(deferring::<M>(gpu, frozen, mapping, Some(claim)));
     }
     Ok(map_into::<M>(gpu, claim, inputs, mapping)?.0)
 }
@@ -121,7 +121,7 @@ pub fn map_on_demand<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mappin
 }
 
 /// Returns the number of operations that a result of these inputs would wait for, its own included.
-fn operations(inputs: &[&Array]) -> usize {
+fn pending_operations(inputs: &[&Array]) -> usize {
     1 + inputs.iter().filter_map(|input| input.deferred()).map(|deferred| deferred.operations).sum::<usize>()
 }
 
@@ -130,7 +130,7 @@ fn operations(inputs: &[&Array]) -> usize {
 fn is_read_in_portions(input: &Array) -> bool {
     let Layout { shape, strides, .. } = &input.layout;
     let is_broadcast = shape.iter().zip(strides).any(|(&len, &stride)| len > 1 && stride == 0);
-    !is_broadcast && (!input.is_loaded() || input.resident_bytes() == 0 && input.is_computed())
+    !is_broadcast && (input.has_source() || input.resident_bytes() == 0 && input.is_computed())
 }
 
 fn is_streamed(gpu: &Gpu, file: &Array) -> bool {
@@ -138,9 +138,9 @@ fn is_streamed(gpu: &Gpu, file: &Array) -> bool {
     follows_a_stream || file.len() * file.dtype().bytes() > gpu.tuning().resident_file_bytes.max(STREAMED_BYTES)
 }
 
-/// Returns the array as an input that nothing can change from here on, or `None` if it is not resident, as a file that
-/// does not fit the device is not.
-fn held(gpu: &Gpu, array: &Array) -> Result<Option<Input>> {
+/// Returns the array as an input that nothing can change from here on. It returns `None` if the elements stay off the
+/// device, as those of a file that does not fit it do.
+fn frozen_input(gpu: &Gpu, array: &Array) -> Result<Option<Input>> {
     if array.deferred().is_some_and(|deferred| deferred.claim.is_some()) {
         return Ok(Some(Input { array: array.clone(), snapshot: None }));
     }
@@ -162,9 +162,9 @@ fn streamed<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping, file: 
 fn deferring<M: MapCells>(gpu: &Gpu, inputs: Vec<Input>, mapping: &Mapping, claim: Option<Arc<Claim>>) -> Array {
     let arrays: Vec<&Array> = inputs.iter().map(|input| &input.array).collect();
     let (shape, len) = (arrays[0].shape().to_vec(), arrays[0].len());
-    let (masked, operations) = (is_masked(&arrays, mapping), operations(&arrays));
+    let (masked, operations) = (is_masked(&arrays, mapping), pending_operations(&arrays));
     let is_declared = arrays.iter().all(|array| array.is_declared);
-    let work = Arc::new(Mapped::<M> { inputs, mapping: mapping.clone(), operation: PhantomData });
+    let work = Arc::new(MapWork::<M> { inputs, mapping: mapping.clone(), operation: PhantomData });
     let mut result =
         Array::deferring(gpu, &shape, Deferred { work, dtype: mapping.out, len, masked, claim, operations });
     result.is_declared = is_declared;

@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 fn scratch(gpu: &Gpu, dtype: DType, rectangle: &Rectangle, masked: bool) -> Result<Blank> {
     let len = rectangle.packed_len();
-    Blank::passing(gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
+    Blank::transient(gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
 }
 
 /// Returns a run where it lies, if it is within one of the pieces and starts on a multiple of `vector` elements.

@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 type Move = (usize, usize);
 
 /// A copy in progress, from rows of `array` to rows of a new array.
-struct Taking<'a> {
+struct RowCopier<'a> {
     job: Job<'a>,
     array: &'a Array,
     reader: Reader,
@@ -25,7 +25,7 @@ struct Taking<'a> {
     row_len: usize,
 }
 
-impl<'a> Taking<'a> {
+impl<'a> RowCopier<'a> {
     fn new(gpu: &'a Gpu, array: &'a Array, rows: usize, has_gaps: bool) -> Result<Self> {
         array.check_device(gpu)?;
         let shape = [&[rows], &array.shape()[1..]].concat();
@@ -90,11 +90,11 @@ impl<'a> Taking<'a> {
 
 /// Copies the rows at these indices, in that order. Every index must be within the array.
 pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
-    let mut taking = Taking::new(gpu, array, rows.len(), false)?;
+    let mut copier = RowCopier::new(gpu, array, rows.len(), false)?;
     let mut moves: Vec<Move> = rows.iter().copied().zip(0..).collect();
     moves.sort_unstable();
-    taking.add(&moves)?;
-    taking.finish()
+    copier.add(&moves)?;
+    copier.finish()
 }
 
 /// Makes an array of `rows` rows, and copies each row of `array` to its entry in `places`, if it has one. No two rows
@@ -102,25 +102,25 @@ pub fn take(gpu: &Gpu, array: &Array, rows: &[usize]) -> Result<Array> {
 pub fn scatter(gpu: &Gpu, array: &Array, places: &[Option<usize>], rows: usize) -> Result<Array> {
     let moves = Vec::from_iter(places.iter().enumerate().filter_map(|(row, place)| Some((row, (*place)?))));
     let missing = Array::missing(gpu, array.dtype(), &[&[1], &array.shape()[1..]].concat())?;
-    let mut taking = Taking::new(gpu, array, rows, moves.len() < rows)?;
-    taking.add(&moves)?;
+    let mut copier = RowCopier::new(gpu, array, rows, moves.len() < rows)?;
+    copier.add(&moves)?;
     if moves.len() < rows {
         let mut is_left = vec![true; rows];
         moves.iter().for_each(|&(_, place)| is_left[place] = false);
-        (taking.array, taking.reader) = (&missing, missing.reader_of_parts(gpu)?);
-        taking.add(&Vec::from_iter((0..rows).filter(|&place| is_left[place]).map(|place| (0, place))))?;
-        taking.array = array;
+        (copier.array, copier.reader) = (&missing, missing.reader_of_parts(gpu)?);
+        copier.add(&Vec::from_iter((0..rows).filter(|&place| is_left[place]).map(|place| (0, place))))?;
+        copier.array = array;
     }
-    taking.finish()
+    copier.finish()
 }
 
 /// Copies the rows whose bool in `keeps` is true, as NumPy's `compress` does.
 pub fn compress(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
     let bits = download_true_bits(gpu, keeps)?;
-    let mut taking = Taking::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum(), false)?;
+    let mut copier = RowCopier::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum(), false)?;
     let mut moves = (0..keeps.len()).filter(|row| bits[row / 8] >> (row % 8) & 1 == 1).zip(0..).peekable();
     while moves.peek().is_some() {
-        taking.add(&Vec::from_iter(moves.by_ref().take(TAKEN_ELEMENTS)))?;
+        copier.add(&Vec::from_iter(moves.by_ref().take(TAKEN_ELEMENTS)))?;
     }
-    taking.finish()
+    copier.finish()
 }

@@ -70,7 +70,7 @@ pub struct MapPlan {
 }
 
 /// Returns the axis across a tile, the axis down it, and whether the input's fastest axis is the one down it.
-fn sides(region: &Region) -> (Option<usize>, Option<usize>, bool) {
+fn tile_axes(region: &Region) -> (Option<usize>, Option<usize>, bool) {
     let dims = &region.dims;
     let across = (0..dims.len()).rfind(|&axis| dims[axis].len > 1);
     let others = || (0..dims.len()).filter(|&axis| Some(axis) != across);
@@ -87,7 +87,7 @@ fn most_repeats(cost: MapCost, tuning: &Tuning) -> usize {
 
 /// Cuts until the grid of workgroups fits, and takes the ragged end off a long axis so that the rest goes by vectors.
 pub fn map_cut(region: &Region, cost: MapCost, tuning: &Tuning) -> Option<Cut> {
-    let (across, down, turned) = sides(region);
+    let (across, down, turned) = tile_axes(region);
     let len = |axis: Option<usize>| axis.map_or(1, |axis| region.dims[axis].len);
     let planes = region.elements() / (len(across) * len(down));
     let halve = |axis: usize| Cut { axis, at: region.dims[axis].len.next_power_of_two() / 2 };
@@ -110,7 +110,7 @@ pub fn map_cut(region: &Region, cost: MapCost, tuning: &Tuning) -> Option<Cut> {
 /// Plans the dispatch of a region that is simplified for its target, and in which [`map_cut`] has nothing left to cut.
 pub fn plan_map(region: &Region, inputs: usize, cost: MapCost, tuning: &Tuning) -> MapPlan {
     let MapCost { vector, turns: turns_per_element, .. } = cost;
-    let (across_axis, down_axis, turned) = sides(region);
+    let (across_axis, down_axis, turned) = tile_axes(region);
     let [mut across, mut down] =
         [across_axis, down_axis].map(|axis| axis.map_or(Dim::SINGLE, |axis| region.dims[axis]));
     let others = (0..region.dims.len()).filter(|&axis| Some(axis) != across_axis && Some(axis) != down_axis);

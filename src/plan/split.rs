@@ -60,7 +60,7 @@ pub fn reach_cut(region: &Region, index: usize, reach: Reach) -> Option<Cut> {
 /// Cuts kept axes until there are at most `most` lanes.
 pub fn lane_cut(region: &Region, most: usize) -> Option<Cut> {
     let axis = region.dims.iter().position(|dim| !dim.reduced && dim.len > 1)?;
-    share(region, axis, region.lanes(), most)
+    cut_to_fit(region, axis, region.lanes(), most)
 }
 
 /// Cuts until there are at most `most` elements, a short run counting as the full batch that it costs.
@@ -70,12 +70,12 @@ pub fn work_cut(region: &Region, most: usize) -> Option<Cut> {
     let long = region.dims.iter().enumerate().filter(|(_, dim)| dim.len > 1);
     // The slowest axis is cut, so that each box keeps its long runs. A broadcast axis is the slowest of all.
     let (axis, _) = long.max_by_key(|(_, dim)| (dim.strides[0] == 0, dim.strides[0].abs()))?;
-    share(region, axis, work, most)
+    cut_to_fit(region, axis, work, most)
 }
 
 /// Cuts an axis so that the first part has about `most` of the region's `amount`, unless the whole has no more than
 /// that.
-fn share(region: &Region, axis: usize, amount: usize, most: usize) -> Option<Cut> {
+fn cut_to_fit(region: &Region, axis: usize, amount: usize, most: usize) -> Option<Cut> {
     let len = region.dims[axis].len;
     let at = (most / amount.div_ceil(len).max(1)).clamp(1, len - 1);
     // This keeps both sides aligned for vector loads, even of bytes.

@@ -81,7 +81,7 @@ pub const SPARSEST_PORTION: usize = 8;
 /// ... or more, if skipping its gaps would take this many portions.
 pub const MOST_SPARSE_PORTIONS: usize = 16;
 /// Reading a view of less than one part in this many of a file does not load the rest of the file.
-pub const GLIMPSE: usize = 64;
+pub const SMALL_VIEW_SHARE: usize = 64;
 /// The number of elements between submissions. The host runs only a few such steps ahead of the device.
 pub const PACE: usize = 1 << 18;
 /// The most dispatches in one submission, ...

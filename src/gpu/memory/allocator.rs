@@ -86,7 +86,7 @@ impl Allocator {
 
     /// Returns the room that other programs and the driver's pages have left, which the accounts cannot know. For a
     /// claim that is too small to be worth the look, it returns `usize::MAX`.
-    fn free_outside(&self, bytes: usize, purpose: Purpose) -> usize {
+    fn room_outside_accounts(&self, bytes: usize, purpose: Purpose) -> usize {
         // The headroom is there for ordinary scratch.
         let notable = if purpose == Purpose::Scratch { self.budget.scratch().min(IDLE_BYTES) } else { NOTABLE_BYTES };
         if bytes < notable {
@@ -105,7 +105,7 @@ impl Allocator {
 
     /// Sets bytes aside if there is room for them. Otherwise the error is the room that there is.
     fn try_claim(&self, bytes: usize, purpose: Purpose) -> Result<(), usize> {
-        let (outside, mut accounts) = (self.free_outside(bytes, purpose), self.accounts());
+        let (outside, mut accounts) = (self.room_outside_accounts(bytes, purpose), self.accounts());
         let room = self.budget.room(accounts.usage, purpose).min(outside);
         if bytes > room {
             return Err(room);
@@ -150,14 +150,14 @@ impl Allocator {
         let mut may_have_room = true;
         loop {
             match self.try_claim(bytes, purpose) {
-                Err(room) if may_have_room => may_have_room = self.give_way(bytes - room)?,
+                Err(room) if may_have_room => may_have_room = self.reclaim(bytes - room)?,
                 outcome => return Ok(outcome),
             }
         }
     }
 
     /// Frees the idle buffers, or `wanted` bytes of what is cached if none is idle. Returns whether anything was freed.
-    pub(super) fn give_way(&self, wanted: usize) -> Result<bool> {
+    pub(super) fn reclaim(&self, wanted: usize) -> Result<bool> {
         let freed = self.drop_idle() || self.cache.evict(wanted) > 0;
         // Memory goes back to the driver only when the work that used it is done.
         self.release();

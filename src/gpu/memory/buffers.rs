@@ -36,7 +36,7 @@ impl Allocator {
         let mut may_have_room = true;
         loop {
             match create(bytes) {
-                Err(Error::OutOfMemory(_)) if may_have_room => may_have_room = self.give_way(bytes)?,
+                Err(Error::OutOfMemory(_)) if may_have_room => may_have_room = self.reclaim(bytes)?,
                 created => return created,
             }
         }

@@ -12,11 +12,11 @@ use std::sync::{Mutex, PoisonError};
 /// reserve.
 #[derive(Default)]
 pub struct Ring {
-    stages: [Mutex<Option<Stage>>; 3],
+    buffers: [Mutex<Option<StagingBuffer>>; 3],
     turns: AtomicUsize,
 }
 
-struct Stage {
+struct StagingBuffer {
     buffer: wgpu::Buffer,
     /// The submission whose copy may still be reading the buffer. It is `None` if the copy was left to go with whatever
     /// is submitted next.
@@ -33,24 +33,24 @@ impl Ring {
         create: impl FnOnce(usize) -> Result<wgpu::Buffer>,
         fill: impl FnOnce(&mut [u8]) -> Result<()>,
     ) -> Result<()> {
-        let turn = self.turns.fetch_add(1, Ordering::Relaxed) % self.stages.len();
-        let mut stage = self.stages[turn].lock().unwrap_or_else(PoisonError::into_inner);
+        let turn = self.turns.fetch_add(1, Ordering::Relaxed) % self.buffers.len();
+        let mut staging = self.buffers[turn].lock().unwrap_or_else(PoisonError::into_inner);
         // After a failure the staging buffer may still be mapped, so it is put back only at the end.
-        let (buffer, last_copy) = match stage.take().filter(|stage| stage.buffer.size() >= to.bytes() as u64) {
-            Some(Stage { buffer, copy: None }) => (buffer, driver.flush()?),
-            Some(Stage { buffer, copy }) => (buffer, copy),
+        let (buffer, last_copy) = match staging.take().filter(|staging| staging.buffer.size() >= to.bytes() as u64) {
+            Some(StagingBuffer { buffer, copy: None }) => (buffer, driver.flush()?),
+            Some(StagingBuffer { buffer, copy }) => (buffer, copy),
             None => (create(to.bytes())?, None),
         };
         driver.write(&buffer, to.bytes(), last_copy.as_ref(), fill)?;
         driver.copy_in(buffer.clone(), &to.handle);
         // Only a large copy is worth a submission, so that it runs while the next staging buffer is filled.
         let copy = if to.bytes() > SMALL_BYTES { driver.flush()? } else { None };
-        *stage = Some(Stage { buffer, copy });
+        *staging = Some(StagingBuffer { buffer, copy });
         Ok(())
     }
 
     /// Frees the staging buffers that are not being filled.
     pub fn empty(&self) {
-        self.stages.iter().filter_map(|stage| stage.try_lock().ok()).for_each(|mut stage| *stage = None);
+        self.buffers.iter().filter_map(|staging| staging.try_lock().ok()).for_each(|mut staging| *staging = None);
     }
 }
