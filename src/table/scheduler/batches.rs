@@ -1,4 +1,4 @@
-//! The rows of a table in order, some at a time.
+//! Gives the rows of a table in order, a batch at a time.
 
 use super::pass::{Pass, fold};
 use super::plan::Plan;
@@ -14,24 +14,26 @@ use crate::table::batch::{Batch, check_room};
 use crate::table::program::Output;
 use std::sync::Arc;
 
-/// A group's slot on a device takes about as much memory as this many of its rows, and a push there visits every slot. So
-/// rows wait until there are that many for each group.
+/// A group's slot on a device takes about as much memory as this many of its rows, and a push to the device visits
+/// every slot. So a portion waits until it has this many rows for each group.
 const ROWS_FOR_A_SLOT: usize = 64;
 
+/// A cursor over the rows that a plan produces.
 pub struct Batches {
     plan: Arc<Plan>,
     rows: Rows,
-    /// The rows that have been given.
+    /// The number of rows that have been given so far.
     pub given: usize,
 }
 
 enum Rows {
-    /// They are wanted as they lie in memory, so they keep any copies that a device has of them.
+    /// The rows are wanted just as they lie in memory, so they keep any copies that a device has of them.
     Held(Batch, Option<Arc<GroupIds>>),
+    /// The rows come from a pass, and wait in the queue until they are asked for.
     Read(Box<Pass<Queue>>, Queue),
 }
 
-/// The outputs as a batch, if they are all columns of a table in memory.
+/// Returns the outputs as one batch, if they are all unchanged columns of a table in memory.
 fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
     let Plan { program, table, .. } = &**plan;
     let field_of = |input: usize| program.inputs[input].location.field;
@@ -63,7 +65,7 @@ fn held(plan: &Arc<Plan>) -> Result<Option<Rows>> {
 
 impl Batches {
     pub fn new(plan: &Arc<Plan>) -> Result<Self> {
-        // A row is given with its group, so all the buckets must have theirs before the first.
+        // A row is given with its group, so every bucket must have its group id before the first row is given.
         if plan.unknown_buckets().is_some() {
             fold(plan, Vec::new(), ())?;
         }
@@ -72,7 +74,7 @@ impl Batches {
         Ok(Self { plan: plan.clone(), rows, given: 0 })
     }
 
-    /// The groups so far, if there are keys.
+    /// Returns the groups so far, or `None` if there are no keys.
     pub fn ids(&self) -> Option<&GroupIds> {
         match &self.rows {
             Rows::Held(_, ids) => ids.as_deref(),
@@ -80,7 +82,7 @@ impl Batches {
         }
     }
 
-    /// Whether any row is left. It may read up to the next.
+    /// Returns whether any row is left. To find out, it may read as far as the next row.
     pub fn has_more(&mut self) -> Result<bool> {
         match &mut self.rows {
             Rows::Held(batch, _) => Ok(self.given < batch.rows),
@@ -93,12 +95,13 @@ impl Batches {
         }
     }
 
-    /// The device, for work on its batches. Where it reads them, the progress is that of the reading.
+    /// Returns the device to use for work on the batches. If they come from a pass, the pass reports the progress, and
+    /// work on this device does not.
     pub fn gpu(&self) -> Gpu {
         if let Rows::Held(..) = self.rows { self.plan.gpu.clone() } else { self.plan.gpu.for_steps() }
     }
 
-    /// Shows `take` each portion that is left, and at least one.
+    /// Calls `take` with each portion that is left. If no row is left, it calls it once with an empty batch.
     pub fn for_each(&mut self, mut take: impl FnMut(&Gpu, Batch) -> Result<()>) -> Result<()> {
         loop {
             take(&self.gpu(), self.portion(usize::MAX)?)?;
@@ -108,14 +111,14 @@ impl Batches {
         }
     }
 
-    /// All that is left.
+    /// Returns all the rows that are left, as one batch.
     pub fn rest(&mut self) -> Result<Batch> {
         let expected = self.plan.table.rows_if_known().filter(|_| matches!(self.rows, Rows::Read(..)));
         Batch::check_room([expected.unwrap_or(0), self.plan.program.outputs.len()])?;
         self.next_rows(usize::MAX)
     }
 
-    /// The next batch, of about [`Self::portion_rows`] and at most so many.
+    /// Returns the next batch, which has about [`Self::portion_rows`] rows and never more than `most_rows`.
     pub fn portion(&mut self, most_rows: usize) -> Result<Batch> {
         let (rows, most_bytes) = (self.portion_rows(), self.plan.gpu.tuning().held_table_bytes);
         // A cell that is a list may be as large as many rows.
@@ -125,23 +128,24 @@ impl Batches {
         self.take(most_rows, is_enough)
     }
 
-    /// The rows that a device takes at a time. A table that is in memory goes all at once.
+    /// Returns the number of rows that a device takes at a time. A table that is in memory goes all at once.
     pub fn portion_rows(&self) -> usize {
         if let Rows::Held(..) = self.rows { usize::MAX } else { self.rows_to_copy() }
     }
 
-    /// The rows of a portion that is to be copied, even from a table that is in memory.
+    /// Returns the number of rows in a portion that is to be copied, even if the table is in memory.
     pub fn rows_to_copy(&self) -> usize {
         let width = self.plan.program.outputs.len().max(1);
         (self.plan.gpu.tuning().portion_cells * widening(width) / width).max(1)
     }
 
-    /// The next batch has so many rows, unless the table ends first.
+    /// Returns the next `rows` rows, or fewer if the table ends first.
     pub fn next_rows(&mut self, rows: usize) -> Result<Batch> {
         self.take(rows, |_, _, _| false)
     }
 
-    /// The next batch has at most so many rows. It ends sooner if its rows, bytes and groups are enough.
+    /// Returns the next batch of at most `most_rows`. A batch that is read ends sooner if `is_enough` accepts its
+    /// numbers of rows, bytes and groups.
     pub fn take(&mut self, most_rows: usize, is_enough: impl Fn(usize, usize, usize) -> bool) -> Result<Batch> {
         let mut batch = match &mut self.rows {
             Rows::Held(batch, _) => batch.rows_of(Span::run(self.given, most_rows.min(batch.rows - self.given))),

@@ -1,4 +1,4 @@
-//! The type that a column is taken to have, from its first rows or their statistics.
+//! Guesses the type of a column from its first rows, or from their statistics.
 
 use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, Reading, SpelledDates, Wanted};
 use crate::error::{Error, Result};
@@ -6,15 +6,19 @@ use crate::gpu::Gpu;
 use crate::shape::DType;
 use crate::table::source::Source;
 
+/// The type that a column is taken to have until all its rows have been read.
 pub struct Guess {
     pub column_type: ColumnType,
+    /// The inference from the first rows, on which the guess rests.
     first: Inference,
     declared: Declared,
-    /// Whether it must hold for the dates that the text spells too. A change in those would otherwise cost a pass for nothing.
+    /// Whether the guess must also be right about the dates that the text spells. If the program does not read those
+    /// dates, a change in them would cost a pass for nothing.
     pub covers_dates: bool,
 }
 
-/// Guesses the types of some fields. The bounds of a schema's numbers tell as much as their cells, and save decoding those twice.
+/// Guesses the type of each wanted field. Where a schema declares numbers, their bounds tell as much as their cells, so
+/// those cells need not be decoded twice.
 pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Guess>> {
     let declared = |wanted: &Wanted| source.scan.fields()[wanted.location.field].declared_at(&wanted.location.path);
     let of_bounds = |wanted: &Wanted| match declared(wanted) {
@@ -33,7 +37,7 @@ pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Gues
     Ok(of_bounds.into_iter().zip(wanted).map(guess).collect())
 }
 
-/// What the first morsel that has rows shows of some fields.
+/// Infers the types of the wanted fields from the first morsel that has rows.
 fn of_first_morsel(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Inference>> {
     let (mut firsts, mut has_rows) = (vec![Inference::default(); wanted.len()], false);
     let reading = Reading { wanted, tuning: gpu.tuning(), skips: None, check_wanted: &|| gpu.report_progress(0, 0) };
@@ -50,7 +54,8 @@ fn of_first_morsel(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<
 }
 
 impl Guess {
-    /// No later row changes a schema's plain numbers once there is one, or its text once that has a word.
+    /// Returns whether no later row can change the type. That is so for a schema's plain numbers once one number has
+    /// been seen, and for a schema's text once one word has been seen.
     pub fn is_final(&self) -> bool {
         match (self.declared, &self.column_type.numbers) {
             (Declared::Numbers(_), Ok(numbers)) => numbers.decimals.is_none() && !self.column_type.is_blank,
@@ -65,13 +70,13 @@ impl Guess {
         }
     }
 
-    /// Whether it was right about a column of a type.
+    /// Returns whether the guess was right about a column whose type has been `found`.
     pub fn agrees_with(&self, found: &ColumnType) -> bool {
         let spelled_dates = if self.covers_dates { found } else { &self.column_type }.spelled_dates;
         ColumnType { spelled_dates, ..found.clone() } == self.column_type
     }
 
-    /// Whether it stands beside some more rows, though others between may be unread.
+    /// Returns whether the guess still holds after some `more` rows, though rows in between may be unread.
     pub fn holds_with(&self, more: &Inference) -> bool {
         let mut both = self.first.clone();
         both.merge(more);
@@ -80,14 +85,16 @@ impl Guess {
         !needs_counts && self.agrees_with(&both.column_type())
     }
 
-    /// Whether rows that a filter would drop can be left unread, because the others would be typed the same in any case.
+    /// Returns whether rows with these `bounds`, which a filter would drop, can be left unread. They can if the rows
+    /// that pass would get the same type in any case.
     pub fn allows_skipping(&self, bounds: &Bounds) -> bool {
         let ColumnType { numbers, is_blank, is_non_numeric, .. } = &self.column_type;
         match bounds {
             _ if self.is_final() => true,
             Bounds::Constant(cell) => self.holds_with(&Inference::of(cell)),
             Bounds::Range(ends) if !matches!(ends.meaning, Meaning::Text) => self.holds_with(&Inference::of(ends)),
-            // They could at worst make it mixed, and a mixed column is typed again by the rows that pass.
+            // The unread rows could at worst make the column mixed, and a mixed column is typed again by the rows that
+            // pass.
             _ => !is_blank && numbers.as_ref().map_or(*is_non_numeric, |&numbers| numbers == DType::Float64.into()),
         }
     }

@@ -1,4 +1,4 @@
-//! One reading of a table, from end to end.
+//! Reads a table once from end to end on several threads, and merges their reports in the order of the parts.
 
 use super::plan::{Plan, Tally};
 use super::worker::{Forgets, GroupState, Report, Trial, Worker};
@@ -10,34 +10,38 @@ use foldhash::{HashMap, HashSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-/// One thread takes all the rows that come in order, and this many keep it busy.
+/// Rows that must come in order all go to the calling thread, and this many workers keep it busy.
 const MOST_THREADS_IN_ORDER: usize = 8;
-/// Threads share the memory for their groups. With a smaller share, they would hand them over too often.
+/// The memory for the threads' groups is cut into at most this many shares. With a smaller share, a thread would hand
+/// its groups over too often.
 const MOST_SHARES: usize = 8;
-/// The cells of a part that may wait for their turn. With fewer than a row group has, the threads would take turns too.
+/// The number of a part's cells that may wait for their turn to be merged. With fewer than a row group has, the threads
+/// would have to take turns at decoding too.
 const WAITING_CELLS: usize = 4 << 20;
 
+/// A reading of a table that is under way.
 pub struct Pass<S> {
     plan: Arc<Plan>,
     reports: InOrder<Report<S>>,
     has_skipped: Arc<AtomicBool>,
     /// The groups so far, in order of first appearance.
     pub ids: Option<GroupIds>,
-    /// The translation of each worker's group ids, by its number.
+    /// The translation from each worker's group ids to those of the pass, by the worker's number.
     translations: HashMap<usize, Translation>,
     tally: Tally,
     part_rows: Vec<usize>,
     progress: usize,
 }
 
-/// A state that has had all the rows.
+/// A state that has had all the rows, with the ids of its groups and the number of those rows.
 pub struct Folded<S> {
     pub state: S,
     pub ids: Option<GroupIds>,
     pub rows: usize,
 }
 
-/// Each thread updates a state of its own with the outputs at some places, and those are merged into this one.
+/// Makes a whole pass. Each thread updates a state of its own with the program's outputs at the places `outputs`, and
+/// those states are merged into `state`. If the program has buckets, the empty ones become groups too.
 pub fn fold<S: GroupState>(plan: &Arc<Plan>, outputs: Vec<usize>, mut state: S) -> Result<Folded<S>> {
     let mut pass = Pass::start(plan, outputs, state.fresh())?;
     while pass.advance(&mut state)? {}
@@ -53,19 +57,22 @@ pub fn fold<S: GroupState>(plan: &Arc<Plan>, outputs: Vec<usize>, mut state: S) 
     Ok(Folded { state: all, ids: Some(ids), rows })
 }
 
-/// The groups that a pass starts with, if there are keys.
+/// Returns the groups that a pass starts with, which are the buckets if those are known. Without keys, it returns
+/// `None`.
 fn first_groups(plan: &Plan) -> Result<Option<GroupIds>> {
     let mut ids = plan.new_group_ids();
     ids.as_mut().zip(plan.buckets.get()).map(|(ids, buckets)| ids.of_rows(buckets)).transpose()?;
     Ok(ids)
 }
 
-/// The error of rows that do not suit the types that a program was bound for. If those were guesses, nobody sees it.
+/// Returns the error for rows that do not suit the types that the program was bound for. If those types were guesses,
+/// the work is done again and the user never sees this error.
 pub fn changed() -> Error {
     Error::Value("the table changed while it was being read".into())
 }
 
-/// The inputs that must be read: those that lead to some outputs, and those whose types are to be found.
+/// Returns the inputs that must be read: those that the steps, the keys or the `outputs` use, and those whose types are
+/// guesses.
 fn inputs_to_read(Plan { program, guesses, .. }: &Plan, outputs: &[usize]) -> Vec<usize> {
     let of_steps = program.steps.iter().flat_map(|step| &step.inputs).map(|input| input.value);
     let of_results =
@@ -74,7 +81,7 @@ fn inputs_to_read(Plan { program, guesses, .. }: &Plan, outputs: &[usize]) -> Ve
     (0..program.inputs.len()).filter(|input| used.contains(input)).collect()
 }
 
-/// Runs on the first of the threads.
+/// Opens the scan and shares its parts among the workers. This runs on the first thread of the crew.
 fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], empty: &S, has_skipped: &AtomicBool) {
     let (Plan { gpu, program, guesses, .. }, inputs) = (plan, &inputs_to_read(plan, outputs));
     let skips = |statistics: &Statistics| {
@@ -126,8 +133,8 @@ impl<S: GroupState> Pass<S> {
         Ok(Self { plan: plan.clone(), reports, has_skipped, ids, translations, tally, part_rows, progress: 0 })
     }
 
-    /// Merges the next report into a state, and says whether there was one. It fails at the end if a guess has not held, so that
-    /// no work is wasted on the results.
+    /// Merges the next report into `merged`, and returns whether there was one. At the end it fails if a guess has not
+    /// held, so that no work is wasted on the results.
     pub fn advance(&mut self, merged: &mut S) -> Result<bool> {
         let Plan { gpu, table, .. } = &*self.plan;
         let Some(report) = self.reports.next(&|| gpu.report_progress(self.progress, table.source.scan.size()))? else {

@@ -1,4 +1,4 @@
-//! A table with its program, and the types that this was bound for.
+//! Holds a table with its bound program, and records whether the types that were guessed for it have held.
 
 use super::guess::Guess;
 use crate::columnar::{Chunk, GroupIds, Inference};
@@ -9,41 +9,42 @@ use crate::table::program::Program;
 use std::collections::BTreeMap;
 use std::sync::OnceLock;
 
+/// A table that is ready to be read. All the passes over the table share one plan.
 pub struct Plan {
     pub gpu: Gpu,
     pub table: Table,
     pub program: Program,
     /// The guess for each input whose type is not known yet. Every pass checks it against the rows that it reads.
     pub(super) guesses: BTreeMap<usize, Guess>,
-    /// That of the scan when it was bound.
+    /// The revision of the scan at the time when the table was bound.
     revision: usize,
-    /// Whether they held, once a pass has come to its end.
+    /// Whether the guesses held. The first pass that comes to its end sets this.
     pub(super) verdict: OnceLock<bool>,
-    /// The rows that each part of that pass had left after the filters.
+    /// The number of rows that passed the filters in each part, once a pass has come to its end.
     pub(super) part_rows: OnceLock<Vec<usize>>,
-    /// The keys of all its buckets, once a pass has found them. Later passes start with those groups.
+    /// The keys of all the program's buckets, once a pass has found them. Later passes start with those groups.
     pub(super) buckets: OnceLock<Vec<Chunk>>,
 }
 
-/// What has been read of a part, or of all the parts so far.
+/// The row counts and the inferred types of one part, or of all the parts so far.
 #[derive(Default)]
 pub struct Tally {
     pub rows_read: usize,
     pub rows_passed: usize,
-    /// What the cells have shown of each input whose type is a guess.
+    /// The type inference of each input whose type is a guess, by the input's place in the program.
     pub inferences: BTreeMap<usize, Inference>,
 }
 
-/// A part has fewer rows than these bits count.
+/// The number of low bits of a [`position`] that hold the row. No part has more rows than they can count.
 const ROW_BITS: u32 = 40;
 
-/// A number that grows with the rows, before it is known how many of them the earlier parts have.
+/// Returns a number that orders the rows of a table, and does not need the row counts of the earlier parts.
 pub(super) fn position(part: usize, row: usize) -> u64 {
     (part as u64) << ROW_BITS | row as u64
 }
 
 impl Tally {
-    /// Adds the rows that follow.
+    /// Adds what was observed in the rows that directly follow these.
     pub fn add(&mut self, later: &Self) {
         for (&input, inference) in &later.inferences {
             self.inferences.entry(input).or_default().merge_at(self.rows_read, inference);
@@ -67,37 +68,37 @@ impl Plan {
         }
     }
 
-    /// Its buckets, if the empty ones among them are still to be found.
+    /// Returns the program's buckets, if no pass has yet found which of them are empty.
     pub(super) fn unknown_buckets(&self) -> Option<Buckets> {
         self.program.buckets.filter(|_| self.buckets.get().is_none())
     }
 
-    /// Whether the scan has since come to read some cells in another way.
+    /// Returns whether the scan has changed the way it reads some cells since the table was bound.
     pub(super) fn is_stale(&self) -> bool {
         self.table.source.scan.revision() != self.revision
     }
 
-    /// The row at which each part starts, and then the number of the rows. A pass must have come to its end.
+    /// Returns the row at which each part starts, and then the number of rows. A pass must have come to its end.
     pub(super) fn part_starts(&self) -> Vec<usize> {
         let mut starts = vec![0];
         self.part_rows.get().into_iter().flatten().for_each(|rows| starts.push(starts[starts.len() - 1] + rows));
         starts
     }
 
-    /// The row of each position that a pass has given.
+    /// Returns a function that turns a [`position`] into the number of its row. A pass must have come to its end.
     pub fn row_of_position(&self) -> impl Fn(u64) -> usize + use<> {
         let starts = self.part_starts();
         move |position| starts[(position >> ROW_BITS) as usize] + (position % (1 << ROW_BITS)) as usize
     }
 
-    /// Ids that no row has been given yet, if there are keys.
+    /// Returns an empty table of group ids, or `None` if the program has no keys.
     pub(super) fn new_group_ids(&self) -> Option<GroupIds> {
         let names = Vec::from_iter(self.program.keys.iter().map(|(name, _)| name.clone()));
         (!names.is_empty()).then(|| GroupIds::new(&names, self.table.source.origin.in_file))
     }
 
-    /// Takes note of a pass that has come to its end, and says whether the guesses held. Unless it `has_skipped` rows, their
-    /// number and their types are known from now on.
+    /// Records the end of a pass, and returns whether the guesses held. Unless the pass `has_skipped` rows, the table's
+    /// source also remembers the number of rows and the types of the inputs.
     pub(super) fn conclude(&self, tally: &Tally, has_skipped: bool) -> bool {
         if self.is_stale() {
             return *self.verdict.get_or_init(|| false);

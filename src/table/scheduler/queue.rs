@@ -18,7 +18,7 @@ impl GroupState for () {
     fn merge(&mut self, _other: Self, _group_of: &[u32], _count: usize) {}
 }
 
-/// Morsels in the order of their rows.
+/// A state that keeps the morsels themselves, in the order of their rows.
 #[derive(Default)]
 pub struct Queue(pub VecDeque<Waiting>);
 
@@ -26,12 +26,12 @@ pub struct Waiting {
     pub rows: usize,
     /// The chunks, each with its place among the program's outputs.
     pub outputs: Vec<(usize, Chunk)>,
-    /// The group of each row, if there are keys.
+    /// The group of each row. The list is empty if there are no keys.
     pub groups: Vec<u32>,
 }
 
 impl Waiting {
-    /// Takes away the rows from one on.
+    /// Removes the rows from `first` on, and returns them.
     pub fn split_off(&mut self, first: usize) -> Self {
         let some = |rows| self.outputs.iter().map(|(place, chunk)| (*place, chunk.select(rows))).collect();
         let (kept, outputs) = (some(Span::run(0, first)), some(Span::run(first, self.rows - first)));
@@ -60,15 +60,16 @@ impl GroupState for Queue {
     }
 }
 
-/// What the cells of the outputs show of their types, by place.
+/// A state that infers the type of each output from its cells.
 #[derive(Default)]
 pub struct Inferences {
     rows: usize,
+    /// The inference of each output, by its place among the program's outputs.
     pub of_outputs: BTreeMap<usize, Inference>,
 }
 
 impl GroupState for Inferences {
-    // A type names the first cell that is not a number.
+    // The order matters because a column's type names the first cell that is not a number.
     const IS_ORDERED: bool = true;
 
     fn fresh(&self) -> Self {

@@ -1,7 +1,8 @@
 //! Binds a table, and does some work on it with the types that all its rows decide.
 //!
-//! Reading the rows twice would double the time. So the work goes ahead on a guess from the first morsel, while every row is
-//! looked at. If a later one changes a type, the table is bound again and the work is done anew.
+//! Reading the rows twice would double the time. So the work goes ahead on types that are guessed from the first
+//! morsel, while every row is checked against them. If a later row changes a type, the table is bound again and the
+//! work is done anew.
 
 use super::guess::{Guess, guesses};
 use super::pass::fold;
@@ -17,6 +18,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+/// Binds the table for a request, and calls `work` with the plan. It does both again until the guessed types hold.
 pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(&Arc<Plan>) -> Result<T>) -> Result<T> {
     loop {
         let plan = Arc::new(Plan::bound(gpu, table, request)?);
@@ -29,7 +31,8 @@ pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(
             return outcome;
         }
         if plan.guesses_hold()? {
-            // The work may have kept the plan, for passes that cannot start again.
+            // The work may have kept the plan for later passes. Those cannot be started again, so the verdict is fixed
+            // here.
             _ = plan.verdict.set(true);
             let counted = table.filters.last().zip(plan.part_rows.get());
             counted.inspect(|(filter, part_rows)| _ = filter.rows.set(part_rows.iter().sum()));
@@ -38,12 +41,13 @@ pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(
     }
 }
 
-/// [`run`] for work that only shows some cells, and so need not wait until the types are sure.
+/// Calls `work` on the guessed types without checking them, which is enough for work that only shows some cells. If
+/// that fails, it falls back on [`run`].
 pub fn glance<T>(gpu: &Gpu, table: &Table, request: &Request, work: impl Fn(&Arc<Plan>) -> Result<T>) -> Result<T> {
     work(&Arc::new(Plan::bound(gpu, table, request)?)).or_else(|_| run(gpu, table, request, work))
 }
 
-/// The row of the table at which each part of its scan starts, and then the number of its rows.
+/// Returns the row of the table at which each part of its scan starts, and then the number of its rows.
 pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
     run(gpu, table, &Request { reads_every_part: true, ..Request::default() }, |plan| {
         fold(plan, Vec::new(), ())?;
@@ -51,7 +55,7 @@ pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
     })
 }
 
-/// Reads some fields to their end, unless their types are known.
+/// Reads to their end those of the `fields` whose types are not known, so that the table's source learns the types.
 fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
     fields.retain(|wanted| !table.source.known().types.contains_key(&wanted.location));
     fields.iter_mut().for_each(|wanted| (wanted.purpose, wanted.expected) = (Purpose::Numbers, Expected::Anything));
@@ -64,13 +68,14 @@ fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
 }
 
 impl Plan {
+    /// Binds the table, with a guess for the type of each input that is not known.
     fn bound(gpu: &Gpu, table: &Table, request: &Request) -> Result<Self> {
         let needs = Needs::new(table, request);
         let inputs = Vec::from_iter(needs.wanted(table).into_iter().map(|(_, wanted)| wanted));
         loop {
             let known = |wanted: &Wanted| table.source.known().types.get(&wanted.location).cloned();
             let mut types: Vec<Option<ColumnType>> = inputs.iter().map(known).collect();
-            // A key is taken as it comes.
+            // A key needs no guess, because its cells are grouped as they come.
             let unknown =
                 (0..inputs.len()).filter(|&input| types[input].is_none() && inputs[input].purpose != Purpose::Key);
             let (unknown, fields): (Vec<usize>, Vec<Wanted>) =
@@ -78,7 +83,8 @@ impl Plan {
             let revision = table.source.scan.revision();
             let mut guesses: BTreeMap<usize, Guess> =
                 unknown.into_iter().zip(guesses(gpu, &table.source, &fields)?).collect();
-            // A guess of floats from cells that were misread would have them all read as floats, and so confirm itself.
+            // The scan has revised its reading, so the guesses are made again. A guess of floats from cells that were
+            // misread would have them all read as floats, and so confirm itself.
             if table.source.scan.revision() != revision {
                 continue;
             }
@@ -111,7 +117,7 @@ impl Plan {
         }
     }
 
-    /// It takes a pass if the work has not made a whole one.
+    /// Returns whether every guess was right. This takes a pass if the work has not made a whole one.
     fn guesses_hold(&self) -> Result<bool> {
         let is_open = |guess: &Guess| self.verdict.get().map_or(!guess.is_final(), |all_held| !all_held);
         let open = || {
@@ -128,13 +134,13 @@ impl Plan {
                 .all(|(wanted, guess)| known.types.get(&wanted.location).is_some_and(|found| guess.agrees_with(found))))
     }
 
-    /// Whether some outputs have decimals that are too long for a device, by themselves or at the one scale in which they meet
-    /// if they go `together`. Where their types allow that, it takes a pass.
+    /// Returns whether any output has decimals that are too long for a device. Outputs that go `together` are also
+    /// judged at the one scale in which they meet. Where the types leave the answer open, this takes a pass.
     pub fn has_long_decimals(self: &Arc<Self>, together: bool) -> Result<bool> {
         self.has_long_decimals_in(0..self.program.outputs.len(), together)
     }
 
-    /// The same for the outputs at some places.
+    /// Does what [`Self::has_long_decimals`] does, for only the outputs at some `places`.
     pub fn has_long_decimals_in(self: &Arc<Self>, places: Range<usize>, together: bool) -> Result<bool> {
         let types = Vec::from_iter(self.program.outputs[places.clone()].iter().map(|output| &output.column_type));
         let is_wide = |own: &ColumnType| {

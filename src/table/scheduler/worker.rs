@@ -1,4 +1,4 @@
-//! What one thread does with the parts that it takes.
+//! Takes one thread's parts through the program, and reports their groups and states to the calling thread.
 
 use super::plan::{Plan, Tally, position};
 use crate::columnar::{GroupIds, Inference, Morsel, NewGroups};
@@ -8,43 +8,44 @@ use crate::plan::runs_of;
 use crate::shape::Span;
 use crate::table::evaluate::{Evaluated, Evaluator};
 
-/// What is kept for each group of a table's rows. Without keys, there is one group.
+/// The state that a pass keeps for each group of a table's rows. Without keys, there is one group.
 pub trait GroupState: Send + Sync + Sized + 'static {
-    /// Whether it must be merged after each morsel, and so in the order of the rows.
+    /// Whether the state must be merged after each morsel, and so in the order of the rows.
     const IS_ORDERED: bool = false;
 
-    /// Another like it, without any rows.
+    /// Returns a state with the same settings that has had no rows.
     fn fresh(&self) -> Self;
 
-    /// The memory that it takes for each group.
+    /// Returns the number of bytes that the state takes for each group.
     fn group_bytes(&self) -> usize {
         0
     }
 
-    /// The memory that it takes beside that, for the values that it keeps.
+    /// Returns the number of further bytes that the state takes for the values that it keeps.
     fn value_bytes(&self) -> usize {
         0
     }
 
-    /// `groups` has that of each row, among `count`. It is empty if there are no keys.
+    /// Adds some rows. `groups` has the group of each row, and is empty if there are no keys. There are `count` groups
+    /// so far.
     fn update(&mut self, rows: Evaluated, groups: &[u32], count: usize) -> Result<()>;
 
-    /// `group_of` says which of its own groups, of which there are now `count`, each of the other's is.
+    /// Adds another state, whose group `i` is group `group_of[i]` of this one. There are `count` groups so far.
     fn merge(&mut self, other: Self, group_of: &[u32], count: usize);
 }
 
-/// What a thread has found since its last report.
+/// The groups, the state and the counts that a thread has gathered since its last report.
 pub struct Report<S> {
     pub worker: usize,
     pub progress: usize,
     pub new_groups: Option<NewGroups>,
     pub state: Option<S>,
     pub forgets: Forgets,
-    /// It is there at the end of a part.
+    /// What was observed in a whole part. Only the report that ends a part has this.
     pub tally: Option<Tally>,
 }
 
-/// The ids that a thread gives anew after a report.
+/// The ids that a thread forgets after a report, and so gives anew to the rows that follow.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Forgets {
     Nothing,
@@ -52,17 +53,19 @@ pub enum Forgets {
     GroupsAndKeys,
 }
 
-/// A thread that has met a new group in more than so many of each 100 rows gains nothing by looking them up.
+/// If more than this percentage of a thread's rows start a new group, it gains nothing by looking groups up.
 const FUTILE_PERCENT: usize = 98;
-/// It tries again in one of this many runs of rows, in case they have begun to repeat.
+/// A thread that has given up looking groups up tries again in one of this many runs of rows, in case the groups have
+/// begun to repeat.
 const RUNS_FOR_A_TRIAL: usize = 64;
-/// The values that a state keeps may take one in so many of a thread's bytes. They are cheap to hand over.
+/// The values that a state keeps may take a thread's memory divided by this number. The limit is low because values are
+/// cheap to hand over.
 const VALUE_SHARE: usize = 4;
 
-/// How well a thread's own groups have served it.
+/// The counts by which a thread judges whether looking groups up is worth its cost.
 #[derive(Default)]
 pub struct Trial {
-    /// The rows since it last forgot its groups.
+    /// The number of rows since the thread last forgot its groups.
     rows: usize,
     futile_runs: usize,
 }
@@ -72,20 +75,20 @@ type Give<'a, S> = &'a mut dyn FnMut(Report<S>) -> Result<()>;
 pub struct Worker<'a, S> {
     pub number: usize,
     pub plan: &'a Plan,
-    /// The input of the program that each wanted field is.
+    /// For each wanted field of the scan, its place among the program's inputs.
     pub inputs: &'a [usize],
     pub evaluator: Evaluator<'a>,
     pub ids: Option<GroupIds>,
     pub state: S,
     pub progress: usize,
     pub trial: Trial,
-    /// The memory that its groups may take.
+    /// The number of bytes that this thread's groups may take.
     pub most_bytes: usize,
     pub check_wanted: &'a dyn Fn() -> Result<()>,
 }
 
 impl<S: GroupState> Worker<'_, S> {
-    /// Without a part, it gives up what it has kept.
+    /// Reads one numbered part, and passes its reports to `give`. Without a part, the worker hands over its state.
     pub fn work(&mut self, part: Option<(usize, Part<Morsel>)>, give: Give<S>) -> Result<()> {
         let Some((number, part)) = part else { return give(self.report(true, None)) };
         let mut tally = Tally::default();
@@ -108,7 +111,7 @@ impl<S: GroupState> Worker<'_, S> {
             }
         }
         (tally.rows_read, self.progress) = (tally.rows_read + rows, progress);
-        // Even without rows, chunks say what their columns hold.
+        // An empty morsel is evaluated too, because its chunks still say what their columns hold.
         for run in runs_of(0..rows, self.plan.gpu.tuning().morsel_rows).chain((rows == 0).then_some(0..0)) {
             (self.check_wanted)()?;
             let some = chunks.iter().map(|(input, chunk)| (*input, chunk.select(Span::run(run.start, run.len()))));
@@ -128,7 +131,8 @@ impl<S: GroupState> Worker<'_, S> {
         Ok(())
     }
 
-    /// Each thread may meet every group, so its memory has a limit that does not depend on them.
+    /// Returns the ids that the worker should forget at this point. Each thread may meet every group, so its memory has
+    /// a limit that does not depend on the number of groups.
     fn forgets(&self) -> Forgets {
         let Some(ids) = &self.ids else { return Forgets::Nothing };
         let is_futile =
@@ -142,6 +146,7 @@ impl<S: GroupState> Worker<'_, S> {
         }
     }
 
+    /// Makes a report. If it `has_state`, the worker goes on with an empty state, and forgets any ids that it should.
     fn report(&mut self, has_state: bool, tally: Option<Tally>) -> Report<S> {
         let forgets = if has_state { self.forgets() } else { Forgets::Nothing };
         let new_groups = self.ids.as_mut().map(GroupIds::take_new);
