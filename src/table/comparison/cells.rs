@@ -1,13 +1,13 @@
-//! Whether two cells are equal, for those that a device cannot tell apart.
+//! Compares two cells on the host, for the cells that a device cannot tell apart.
 
 use crate::columnar::{Cell, ColumnType, Identity, exact_float, nearest_float, read_date};
 use crate::shape::DType;
 use arrow_buffer::i256;
 
-/// Whether two cells agree, each with the type of its column. Text agrees with whatever it is the way to write, because a
-/// CSV has no other, and a column that has any text is saved as text.
+/// Returns whether two cells agree. Each comes with the type of its column. Text agrees with the value that it spells,
+/// because a CSV has no other way to hold a value, and a column that has any text is saved as text.
 pub fn agree(sides: [(Cell, &ColumnType); 2]) -> bool {
-    // As a download gives them, except that a decimal stays exact.
+    // The cells are compared as a download would give them, except that a decimal stays exact.
     let shown = sides.map(|(cell, own)| if let Cell::Decimal(..) = cell { cell } else { own.show(cell) });
     let is_written = |text: &str, side: usize| match shown[1 - side] {
         Cell::Null => matches!((sides[side].0, sides[side].0.resolved()), (Cell::Spelled(..), Cell::Null)),
@@ -24,7 +24,7 @@ pub fn agree(sides: [(Cell, &ColumnType); 2]) -> bool {
     }
 }
 
-/// A cell of a column of numbers, as the device has it.
+/// Returns a cell as the device has it, in a column of numbers of the type `dtype`.
 pub fn as_number(cell: Cell, dtype: DType) -> Cell {
     match cell.resolved() {
         Cell::Decimal(digits, scale) if dtype == DType::Float64 => Cell::Float(nearest_float(digits, scale)),
@@ -32,7 +32,8 @@ pub fn as_number(cell: Cell, dtype: DType) -> Cell {
     }
 }
 
-/// The `float64` that stands for a number, if any does. A decimal is equal to its nearest.
+/// Returns the `float64` that equals a bool, an int or a decimal, if any does. A decimal counts as equal to its nearest
+/// `float64`.
 fn as_float(cell: Cell) -> Option<f64> {
     match cell {
         Cell::Bool(value) => Some(value.into()),
@@ -43,7 +44,8 @@ fn as_float(cell: Cell) -> Option<f64> {
     }
 }
 
-/// Numbers are equal whatever their types, and so are two NaN and two missing cells.
+/// Returns whether two cells are equal. Numbers are compared by value, whatever their types. Two NaN are equal, and so
+/// are two missing cells.
 pub fn are_equal(a: Cell, b: Cell) -> bool {
     match (a, b) {
         (Cell::Float(float), other) | (other, Cell::Float(float)) if let Some(number) = as_float(other) => {

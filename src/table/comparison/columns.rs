@@ -11,22 +11,25 @@ use crate::remedy::{Message, Remedy};
 use crate::shape::{DType, Unit, mixed_units};
 use crate::table::batch::Batch;
 
+/// The comparison of an actual column with an expected one, over the rows so far.
 pub struct Columns {
     comparer: Comparer,
     is_exact: bool,
     unit: Option<Unit>,
     worst: Option<[Column; 2]>,
-    /// Why they cannot be compared. That is a result, and no error.
+    /// The reason why the columns cannot be compared. It is reported as a result, and not as an error.
     problem: Option<Message>,
 }
 
-/// The type of its numbers, unless it is text or dates. Numbers that are saved as text, such as `007`, are text here too.
+/// Returns the type of a column's numbers, or `None` if it has text or dates. Numbers that are saved as text, such as
+/// `007`, count as text here too.
 fn numbers(column: &Column) -> Option<NumberType> {
     let ColumnType { numbers, is_non_numeric, saved_as_text, .. } = &column.column_type;
     numbers.as_ref().ok().copied().filter(|own| (!is_non_numeric || own.dtype == DType::Bool) && !saved_as_text)
 }
 
-/// What a cell is, if it is a list or the like, and either its value is not at hand or a tolerance would be ignored.
+/// Returns the description of a list or a similar cell that cannot be compared: either its value is not at hand, or a
+/// test of equality would ignore the tolerance.
 fn beyond_equality(cell: Cell<'_>, is_exact: bool) -> Option<&str> {
     let Cell::Foreign(foreign) = cell else { return None };
     (foreign.value.is_none() || !is_exact).then_some(&foreign.shown)
@@ -43,7 +46,7 @@ impl Columns {
         }
     }
 
-    /// Takes the column at a place of some actual and some expected rows.
+    /// Compares the column at `place` in the next batch of actual rows with that in the next batch of expected rows.
     pub fn push(&mut self, gpu: &Gpu, batches: [&Batch; 2], place: usize) -> Result<()> {
         let (sides, first_row) = (batches.map(|batch| &batch.columns[place]), batches[0].first_row);
         self.problem = self.problem.take().or_else(|| self.obstacle(sides));
@@ -68,12 +71,13 @@ impl Columns {
             self.push_cells(sides, first_row, |_, _| true);
         }
         if let Some(row) = self.comparer.worst().and_then(|row| row.checked_sub(first_row)) {
-            // A copy, so that the portion is not kept.
+            // The cells are copied, so that they do not keep the whole portion in memory.
             self.worst = Some(sides.map(|column| column.with_cells(column.cells.take(&[row]))));
         }
         Ok(())
     }
 
+    /// Returns the reason why the types of two columns cannot be compared, if there is one.
     fn obstacle(&self, sides: [&Column; 2]) -> Option<Message> {
         match sides.map(numbers) {
             [Some(actual), Some(expected)] => {
@@ -91,7 +95,8 @@ impl Columns {
         }
     }
 
-    /// Compares the pairs of cells that `is_open` says the device has not.
+    /// Compares cells on the host. A pair that disagrees is counted only if `is_open` says that the device has not
+    /// counted it.
     fn push_cells(&mut self, [actual, expected]: [&Column; 2], first_row: usize, is_open: impl Fn(Cell, Cell) -> bool) {
         for ((a, b), row) in actual.cells.iter().zip(expected.cells.iter()).zip(first_row..) {
             let agrees = agree([(a, &actual.column_type), (b, &expected.column_type)]);

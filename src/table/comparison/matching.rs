@@ -12,17 +12,18 @@ use std::ops::Range;
 
 const SIDES: [&str; 2] = ["actual", "expected"];
 
+/// A one-to-one join of the actual and the expected table.
 pub struct Matching {
     /// The key columns of each side.
     pub keys: [Batch; 2],
-    /// The rows of each side that have a partner, in the order of the actual ones.
+    /// The rows of each side that have a partner, in the order of the actual side's rows.
     pub rows: [Vec<usize>; 2],
-    /// The side and the row of the first that has none.
+    /// The side and the number of the first row that has no partner.
     first_alone: Option<(usize, usize)>,
 }
 
-/// Some cells of a key column, in the terms in which they meet the other side's. A text file has no other way to hold a date or
-/// a code than as text, and each format has its own type for the same number.
+/// Converts some `rows` of a key column, so that they can be matched with the `other` side's. A text file can hold a
+/// date or a code only as text, and each format has its own type for the same number.
 fn as_keys(column: &Column, other: &Column, rows: Range<usize>) -> Chunk {
     let (own_type, other_type) = (&column.column_type, &other.column_type);
     let (as_dates, as_text) = (other_type.holds_dates(), own_type.has_text() || other_type.has_text());
@@ -56,7 +57,7 @@ impl Matching {
         check_key_names(names)?;
         let keys = [sides[0].select(names)?.collect(gpu)?, sides[1].select(names)?.collect(gpu)?];
         let mut ids = GroupIds::new(names, true);
-        // The row of each key, on each side.
+        // Each key may have one row on each side.
         let mut places = Vec::<[Option<usize>; 2]>::new();
         for (side, own) in keys.iter().enumerate() {
             for rows in runs_of(0..own.rows, gpu.tuning().morsel_rows) {
@@ -92,7 +93,7 @@ impl Matching {
         Ok(Self { keys, rows: [matched(0), matched(1)], first_alone })
     }
 
-    /// The result for a key column.
+    /// Returns the comparison of the key column `name`, in which each row without a partner is a mismatch.
     pub fn of_key(&self, name: &str) -> Compared {
         let count = self.keys[0].rows + self.keys[1].rows - self.rows[0].len();
         let worst = self.first_alone.map(|(_, row)| vec![row]);

@@ -19,13 +19,14 @@ use columns::Columns;
 use matching::Matching;
 use std::collections::HashMap;
 
+/// The result of comparing two arrays, or two columns.
 pub struct Compared {
     pub comparison: Comparison,
     /// The unit of the differences.
     pub unit: Option<Unit>,
     /// The actual and the expected cell that are furthest off, each as a column of one row.
     pub worst: Option<[Column; 2]>,
-    /// The keys of those, as one row, if the rows were matched by key.
+    /// The keys of the worst cells, as one row, if the rows were matched by key.
     pub keys: Option<Batch>,
 }
 
@@ -35,7 +36,8 @@ impl From<Comparison> for Compared {
     }
 }
 
-/// The actual and the expected side are both arrays, or columns that stand for them. They may be on any device.
+/// Compares an actual array with an expected one. Each side may be a column that stands for an array, and may be on any
+/// device.
 pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> Result<Compared> {
     tolerance.check()?;
     let sides = [&sides[0].with_array_on(gpu)?, &sides[1].with_array_on(gpu)?];
@@ -77,7 +79,8 @@ pub fn compare_tables(gpu: &Gpu, sides: [&Table; 2], tolerance: Tolerance) -> Re
     Ok(names.into_iter().map(row).collect())
 }
 
-/// The same with the rows matched by key. `worst` is then a row of the actual side, or else one that only the other has.
+/// Compares the columns as [`compare_tables`] does, with the rows matched by key. The position of the worst cell is
+/// then a row of the actual side, or else a row that only the expected side has.
 pub fn compare_by_keys(
     gpu: &Gpu,
     sides: [&Table; 2],
