@@ -9,7 +9,8 @@ use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 
 impl Aggregate<'_> {
-    /// The second input, unless that is a column of the table itself. Such a column must lie along a reduced axis.
+    /// Returns the second input in memory, or `None` if there is none or it is a column of the table itself. It fails
+    /// if such a column does not lie along a reduced axis.
     pub(super) fn other_in_memory(&self, gpu: &Gpu, direction: Direction) -> Result<Option<Dataset>> {
         if let (Some(name), Direction::Across) = (self.scope.second_column(), direction) {
             let what = if self.scope.weights.is_some() { "weight" } else { "x value" };
@@ -19,7 +20,7 @@ impl Aggregate<'_> {
         self.other.map(|other| if other.is_streamed() { other.contiguous(gpu) } else { Ok(other.clone()) }).transpose()
     }
 
-    /// A second input that broadcasts to a table's rows, and to the `width` columns that take part.
+    /// Shapes the second input so that it broadcasts to the table's rows, and to the `width` columns that take part.
     pub(super) fn beside_table(&self, gpu: &Gpu, table: &Table, width: usize, other: &Dataset) -> Result<Dataset> {
         let role = match self.statistic {
             Statistic::Dot => return Ok(other.clone()),
@@ -28,11 +29,12 @@ impl Aggregate<'_> {
         };
         let mut options = self.scope.options.clone();
         options.axes.get_or_insert(vec![0]);
-        // Counting the rows of a text file takes a pass, which values for its columns can do without.
+        // Counting the rows of a text file takes a pass, which is not needed if the input has one value for each
+        // column.
         let needs_rows = self.scope.direction(table)? != Direction::Across || other.rank() > 1;
         let shape = [if needs_rows { table.rows(gpu)? } else { table.known_shape()[0] }, width];
         if other.is_table() {
-            // Its columns are matched by name.
+            // The columns of a second table are matched by name, so only its number of rows is checked.
             return reduction::axes_of_weights(&[other.known_shape()[0], width], role, &shape, &options)
                 .map(|_| other.clone());
         }

@@ -1,4 +1,4 @@
-//! The number of different values of an array, or of each column of a table.
+//! Counts the distinct values of an array, or of each column of a table.
 
 use super::fields::aggregate;
 use super::labelled::Grouping;
@@ -23,7 +23,7 @@ fn of_columns(gpu: &Gpu, table: &Table, names: &[&str], scope: &Scope) -> Result
     aggregate(gpu, table, scope.by.as_deref(), &Vec::from_iter(names.iter().map(field)))
 }
 
-/// An array is counted as a whole, and a table by its columns.
+/// Counts the distinct values of a whole array, or of each column of a table.
 pub fn count_distinct(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<Reduced> {
     let is_of_all = match dataset {
         Dataset::Table(table) => scope.direction(table)? == Direction::Down,
@@ -51,7 +51,7 @@ pub fn count_distinct(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<Red
     of_columns(gpu, table, &names, scope).map(reduced)
 }
 
-/// The distinct rows of some labels, and the count of each one's items in an array of rank 1.
+/// Returns the distinct rows of `labels`, and an array of rank 1 with the number of distinct `items` for each of them.
 pub fn count_distinct_by_labels(
     gpu: &Gpu,
     items: &Dataset,

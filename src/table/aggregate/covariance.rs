@@ -1,4 +1,4 @@
-//! Covariances and correlations of the columns of a matrix or a table.
+//! Takes the covariances and correlations of the columns of a matrix or a table.
 
 use super::results::{Columns, Reduced, keys_of, repeated};
 use super::route::prefers_host;
@@ -60,7 +60,7 @@ fn common_dtype(types: &[NumberType]) -> DType {
     DType::common_of(types.iter().map(|own| own.dtype)).unwrap_or(DType::Float64)
 }
 
-/// Empty moments, if the fold covers the types of the outputs. They must not have long decimals.
+/// Returns empty moments, if the fold covers the types of the outputs. The outputs must not have long decimals.
 pub fn folded_pairs(outputs: &[&Output], options: &Options) -> Result<Option<FoldedPairs>> {
     let elements = Vec::from_iter(number_types(outputs)?.iter().map(|own| own.element().widened()));
     let is_covered = elements.iter().all(|own| matches!(own, DType::Int64 | DType::Float64));
@@ -77,7 +77,7 @@ fn pairs_of(outputs: &[&Output], relation: Relation, options: &Options) -> Resul
     )
 }
 
-/// A matrix for each of so many groups.
+/// Finishes the moments that the host has added up, and returns a matrix for each of the `count` groups.
 pub fn of_folded_pairs(
     gpu: &Gpu,
     mut folded: FoldedPairs,
@@ -91,13 +91,13 @@ pub fn of_folded_pairs(
         .finish_from(gpu, &Vec::from_iter(0..outputs.len()), count, |group| Cow::Owned(folded.moments(group)))
 }
 
-/// The moments of the columns of one batch after another, as kernels find them.
+/// The moments of a table's columns, which kernels add up from one batch after another.
 pub struct Relating {
     relation: Relation,
     options: Options,
-    /// Whether its one batch may have long decimals.
+    /// Whether the rows come as one batch, which may then have long decimals.
     is_long: bool,
-    /// The moments, once there has been a batch, and the place in that of each of their columns.
+    /// The moments, once there has been a batch, and the place in the batch of each of their columns.
     pairs: Option<(Pairs, Vec<usize>)>,
 }
 
@@ -127,7 +127,7 @@ impl Relating {
         pairs.push(gpu, &Vec::from_iter(blocks.into_iter().map(matrix)), batch.groups.as_ref())
     }
 
-    /// A matrix for each group.
+    /// Returns a matrix for each group, with the columns in the order of the batch.
     pub fn finish(&self, gpu: &Gpu) -> Result<Array> {
         let (pairs, places) = self.pairs.as_ref().expect("there is at least one batch");
         let mut order = Vec::from_iter(0..places.len());
@@ -136,7 +136,7 @@ impl Relating {
     }
 }
 
-/// A matrix for each group, the keys, and the number of rows.
+/// Reads the table by either route. Returns a matrix for each group, the keys, and the number of rows.
 fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Array, Batch, usize)> {
     let (gpu, outputs, options) = (&plan.gpu, &Vec::from_iter(&plan.program.outputs), &scope.options);
     let (folded, is_long) = (folded_pairs(outputs, options)?, plan.has_long_decimals(false)?);
@@ -158,7 +158,8 @@ fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Arra
     }
 }
 
-/// The result for a table's columns is a table that has their names in `column`, after any keys.
+/// Returns the matrix of covariances or correlations. The result for a table's columns is a table that has their names
+/// in `column`, after any keys.
 pub fn relate(gpu: &Gpu, dataset: &Dataset, scope: &Scope, relation: Relation) -> Result<Reduced> {
     let of_matrix = |numbers: Quantity| {
         let matrices = reduction::relate(gpu, &numbers.array, relation, &numbers.described_in(&scope.options))?;

@@ -1,7 +1,7 @@
-//! The number of different values in each group: a set of the pairs of a group and a value.
+//! Counts the distinct values in each group exactly, with a hash set of the pairs of a group and a value.
 //!
-//! A set that outgrows the memory is given up. Each further pass then takes a *share* of the values, chosen by their hash, and
-//! the counts of the shares add up.
+//! A set that outgrows the memory is given up, and the count falls back on hash partitioning. Each further pass takes
+//! one partition of the values, and the counts of the partitions add up.
 
 use super::totals::for_each_key;
 use crate::columnar::{
@@ -19,11 +19,12 @@ use arrow_array::UInt64Array;
 use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hash};
 
-/// A share that does not fit is cut into this many, and none is less than one in [`MOST_SHARES`] of the values.
+/// A partition that does not fit the memory is split into this many.
 const PARTS: u64 = 4;
+/// No partition has less than one in this many of the hashes.
 const MOST_SHARES: u64 = 1024;
 
-/// The values whose hash leaves a remainder.
+/// The values whose hash leaves `remainder` when it is divided by `divisor`.
 #[derive(Clone, Copy)]
 pub struct Share {
     remainder: u64,
@@ -47,7 +48,7 @@ impl Share {
         self.divisor == 1 || FixedState::default().hash_one(value) % self.divisor == self.remainder
     }
 
-    /// Cells that are one value are in one share, however they are written.
+    /// Returns whether a cell is in the partition. Cells of one value are in one partition, however they are written.
     fn has_cell(self, cell: Cell) -> bool {
         self.divisor == 1
             || match cell.resolved() {
@@ -69,20 +70,21 @@ pub struct Distinct {
     skips_nan: bool,
     share: Share,
     most_bytes: usize,
-    /// It is absent once it has been given up.
+    /// The pairs that have been seen, or `None` once the set has been given up.
     set: Option<Set>,
     room: Room,
     clocks: SharedClocks,
 }
 
 struct Set {
-    /// Each group with the two halves of a number, or with the id of another value.
+    /// The distinct pairs. Each is a group followed by the two 32-bit halves of a number, or by the id of any other
+    /// value.
     pairs: Combination,
     /// The ids of the values, unless they are numbers of 64 bits.
     ids: Option<GroupIds>,
 }
 
-/// The type of its numbers, if each cell is one of 64 bits and nothing more.
+/// Returns the type of a column's numbers, if each of its cells is a number of at most 64 bits and none is text.
 fn short_numbers(column_type: &ColumnType) -> Option<NumberType> {
     let is_short = |numbers: &NumberType| {
         !numbers.dtype.is_complex() && numbers.decimals.is_none_or(|own| own.width == Width::Int64)
@@ -116,13 +118,13 @@ impl Distinct {
     fn give_up_if_full(&mut self) {
         let bytes = self.value_bytes();
         let has_ids_left = self.set.as_ref().is_none_or(|set| set.pairs.count() < u32::MAX as usize / 2);
-        // Growing copies it, and a thread may hand over as much again.
+        // The set needs room for three times its size: growing copies it, and a thread may hand over as much again.
         if bytes > self.most_bytes || !has_ids_left || !self.room.fits(3 * bytes, bytes) {
             self.set = None;
         }
     }
 
-    /// The rows that count, and the two halves of each one's number.
+    /// Returns the rows that count, and the low and the high half of the key of each one's number.
     fn halves(&self, chunk: &Chunk, numbers: NumberType) -> (Vec<usize>, Vec<Vec<u32>>) {
         let has_floats = numbers.element().widened() == DType::Float64;
         let minus_zero = key_of((-0f64).to_bits(), DType::Float64);
@@ -138,7 +140,8 @@ impl Distinct {
         (rows, halves)
     }
 
-    /// The rows that count, and their cells as keys. Among numbers, a field of a CSV is the number that it spells.
+    /// Returns the rows that count, and their cells as keys. Among numbers, a field of a CSV is the number that it
+    /// spells.
     fn as_keys(&self, chunk: &Chunk) -> Result<(Vec<usize>, Chunk)> {
         let there = chunk
             .presence()
@@ -163,7 +166,7 @@ impl Distinct {
         Ok((rows, keys))
     }
 
-    /// The count of each group, unless the set has been given up.
+    /// Returns the distinct count of each group, or `None` if the set has been given up.
     pub fn finish(self, count: usize) -> Option<Vec<u64>> {
         let mut counts = vec![0; count];
         self.set?.pairs.ids(0, 0).for_each(|group| counts[group as usize] += 1);
@@ -171,7 +174,7 @@ impl Distinct {
     }
 }
 
-/// A code such as `007` stays text, and any other field is what it spells.
+/// Returns the value that a cell is counted as. A code such as `007` stays text, and any other field is what it spells.
 fn as_value(cell: Cell) -> Cell {
     match (cell, cell.resolved()) {
         (Cell::Spelled(text, _), _) if columnar::has_leading_zero(text.as_bytes()) => Cell::Text(text),

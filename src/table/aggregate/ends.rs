@@ -1,4 +1,4 @@
-//! The first or the last cell of each group, even if that is missing.
+//! Finds the first or the last cell of each group, even if that cell is missing.
 
 use super::kept_rows::KeptRows;
 use crate::columnar::Column;
@@ -9,9 +9,10 @@ use crate::table::scheduler::GroupState;
 
 pub struct Ends {
     is_last: bool,
-    /// Whether it has a second input, and takes only the rows where that is true.
+    /// Whether there is a second input of bools, so that only the rows where that is true count.
     is_narrowed: bool,
-    /// For each group, how near its cell is to the wanted end, and the place of that among the kept ones. Any row is nearer than 0.
+    /// For each group, how near its best cell is to the wanted end, and that cell's place in `kept`. A nearness of 0
+    /// means that the group has had no row.
     best: Vec<(u64, usize)>,
     kept: KeptRows,
 }

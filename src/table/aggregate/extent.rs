@@ -1,4 +1,4 @@
-//! How far a window reaches, where that may depend on a column of times.
+//! Says how far a window reaches, which may depend on a column of times.
 
 use super::scope::{Scope, has_no_column};
 use crate::columnar::{self, Cell, Column, Meaning};
@@ -12,8 +12,9 @@ use arrow_array::Array;
 
 #[derive(Clone)]
 pub enum Extent {
+    /// The windows are known without reading any times.
     Known(Window),
-    /// Back from each row's time, by less than a span.
+    /// Each window reaches back from its row's time, by less than `span`.
     Back {
         span: i64,
         unit: Option<Unit>,
@@ -24,17 +25,17 @@ pub enum Extent {
 #[derive(Clone)]
 pub enum Times {
     Column(String),
-    /// One for each place along the axis.
+    /// A time for each place along the axis.
     Given(Dataset),
 }
 
 impl Extent {
-    /// The name of the column that it needs.
+    /// Returns the name of the column of times, if the windows need one.
     pub(super) fn column(&self) -> Option<&String> {
         if let Self::Back { times: Times::Column(name), .. } = self { Some(name) } else { None }
     }
 
-    /// The windows as far as they are known before any time is read, which is enough to check them.
+    /// Returns the windows as far as they are known before any time is read, which is enough to check them.
     pub(super) fn without_times(&self) -> Result<Window> {
         match self {
             Self::Known(window) => Ok(window.clone()),
@@ -42,7 +43,7 @@ impl Extent {
         }
     }
 
-    /// The windows, given that column if there is a table to have it.
+    /// Returns the windows. `column` is the column of times, if the input is a table that has one.
     pub(super) fn windows(&self, gpu: &Gpu, column: Option<&Column>) -> Result<Window> {
         match (self, column) {
             (Self::Known(window), _) => Ok(window.clone()),
@@ -61,6 +62,7 @@ impl Extent {
     }
 }
 
+/// Returns the windows that reach back by less than `span`, which is in `unit`, from each of the `times`.
 fn of_time(span: i64, unit: Option<Unit>, times: &Column) -> Result<Window> {
     let own = times.number_type()?;
     let in_a_tick = match (own.unit, unit) {

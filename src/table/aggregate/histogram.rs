@@ -1,4 +1,4 @@
-//! Histograms of an array, or of a table's one column.
+//! Takes the histogram of an array, or of a table's one column.
 
 use super::lanes::{Lanes, Ordering};
 use super::results::{Columns, keys_of, repeated};
@@ -14,7 +14,8 @@ use crate::table::bind::Form;
 use crate::table::dataset::Dataset;
 use crate::table::quantity::Quantity;
 
-/// The table `from to count`, after any keys. Unless the bins are only counted, their numbers are of `unit`.
+/// Returns a histogram as a table with the columns `from`, `to` and `count`, after any keys. Unless `bins` is only a
+/// count, its numbers are in `unit`.
 pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit: Option<Unit>) -> Result<Batch> {
     let check_unit = |own: Option<Unit>| match own {
         Some(Unit::Date(_)) => Err(Error::Type("a date has no histogram".into())),
@@ -50,7 +51,8 @@ pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit:
     if dataset.is_table() { found } else { of_one_column(found) }
 }
 
-/// An edge with a unit is a whole number: the one at which the same values cross it.
+/// Lays a histogram out as a table. An edge with a unit must be a whole number, so it is shown as the one that parts
+/// the values in the same way.
 fn as_table(gpu: &Gpu, Histogram { edges, counts }: Histogram, unit: Option<Unit>, keys: &Batch) -> Result<Batch> {
     let (bins, rows, mut columns) = (edges.len() - 1, counts.len(), Columns::default());
     let bytes_of = |place: usize| match (unit, edges[place]) {

@@ -1,4 +1,4 @@
-//! Copies of the rows that a state has chosen so far. Later rows displace some of them.
+//! Keeps copies of the rows that a state has chosen so far. Later rows displace some of them.
 
 use crate::columnar::{Cell, Cells, Chunk, Column};
 use crate::table::evaluate::Evaluated;
@@ -6,16 +6,16 @@ use crate::table::program::Output;
 use arrow_array::cast::AsArray;
 use arrow_array::{StringViewArray, UInt64Array};
 
-/// The displaced rows are dropped once there are this many, and more of them than of the others.
+/// The displaced rows are dropped once they outnumber the rows that can be wanted by this many.
 const SPARE_ROWS: usize = 1 << 12;
 
-/// It has the first so many outputs of a pass.
+/// The copied cells of the first [`Self::width`] outputs of a pass.
 pub struct KeptRows {
     columns: Vec<Cells>,
     len: usize,
 }
 
-/// A copy of some rows that does not keep the whole of any dictionary.
+/// Copies some rows of a chunk. Text from a dictionary is copied too, so that the whole dictionary is not kept.
 fn copied(chunk: &Chunk, rows: &UInt64Array) -> Chunk {
     let some = chunk.take(rows);
     if some.array.as_any_dictionary_opt().is_none() {
@@ -39,12 +39,13 @@ impl KeptRows {
         self.columns.len()
     }
 
-    /// The place that the next row gets.
+    /// Returns the number of rows, which is the place that the next row gets.
     pub fn len(&self) -> usize {
         self.len
     }
 
-    /// The memory for a row that is wanted. A cell is taken to be a short text, and a displaced one may be there too.
+    /// Estimates the bytes for each row that is wanted. It takes each cell to be a short text, and allows for one
+    /// displaced row too.
     pub fn row_bytes(&self) -> usize {
         self.width() * 2 * 32
     }
@@ -64,7 +65,8 @@ impl KeptRows {
         }
     }
 
-    /// `wanted` has the place of each row that is still wanted, and there are at most so many. It gives them their new places.
+    /// Drops the displaced rows if there are enough of them. `wanted` has the place of each row that is still wanted,
+    /// of which there are at most `most_wanted`. Those places are updated.
     pub fn drop_displaced<'a>(&mut self, wanted: impl Iterator<Item = &'a mut usize>, most_wanted: usize) {
         if self.len < 2 * most_wanted + SPARE_ROWS {
             return;
@@ -74,7 +76,7 @@ impl KeptRows {
         self.len = places.len();
     }
 
-    /// The rows at some places. [`Self::len`] stands for one whose cells are all missing.
+    /// Returns the rows at some `places`. The place [`Self::len`] stands for a row whose cells are all missing.
     pub fn into_columns<'a>(self, outputs: impl IntoIterator<Item = &'a Output>, places: &[usize]) -> Vec<Column> {
         let len = self.len + usize::from(places.contains(&self.len));
         let column = |(mut cells, output): (Cells, &Output)| {

@@ -15,9 +15,10 @@ use crate::table::bind::Request;
 use crate::table::dataset::Dataset;
 use crate::table::scheduler::{Batches, run};
 
+/// The group of each row, and the keys of those groups.
 pub struct Grouping {
     pub groups: Groups,
-    /// It has a row for each group.
+    /// The keys, with a row for each group.
     pub keys: Batch,
 }
 
@@ -39,7 +40,8 @@ impl Grouping {
     }
 }
 
-/// The distinct rows of `labels`, and results that have a row for each.
+/// Reduces the rows of an array by group. Returns the distinct rows of `labels`, and results with a row for each of
+/// those.
 pub fn reduce_by_labels(
     gpu: &Gpu,
     array: &Dataset,

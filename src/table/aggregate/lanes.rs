@@ -1,7 +1,7 @@
-//! The lanes of a table, for a statistic of their order, which reads them several times.
+//! Supplies the lanes of a table to an order statistic, which reads them several times.
 //!
-//! A first pass finds the types and the groups. It keeps the wanted columns for as long as they are small. If they turn out
-//! not to be, each later pass reads the files again.
+//! A first pass finds the types and the groups. It keeps the wanted columns in memory for as long as they are small. If
+//! they turn out to be too large, each later pass reads the files again.
 
 use super::results::{Reduced, Stack, keys_of};
 use super::scope::{Direction, Scope};
@@ -18,20 +18,22 @@ use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, Plan, changed, run};
 use std::sync::Arc;
 
-/// How a statistic of order takes its numbers.
+/// The way in which an order statistic, such as a quantile or top-k, takes its numbers.
 #[derive(Clone, Copy)]
 pub struct Ordering<'a> {
     pub scope: &'a Scope,
-    /// Rounding keeps order, so only a position, or a point between two decimals, needs their digits.
+    /// Whether decimals must keep their exact digits. Rounding keeps order, so only a position, or a point between two
+    /// decimals, needs them.
     pub needs_digits: bool,
 }
 
-/// Each block has a lane for each group of each of its columns, or just one if it is of all the cells.
+/// The lanes of a table's blocks. A block has a lane for each group of each of its columns, or just one lane if the
+/// statistic is of all the cells.
 pub struct Lanes<'a> {
-    /// The blocks of the first rows, which show what the others are.
+    /// The blocks of the first rows, which show the types and the layout of the later ones.
     pub blocks: Vec<Block>,
     pub keys: Batch,
-    /// Whether those are all the rows.
+    /// Whether `blocks` has all the rows of the table.
     pub is_whole: bool,
     /// The sheets of the first rows, for each block.
     sheets: Vec<Sheets>,
@@ -46,7 +48,7 @@ impl<'a> Ordering<'a> {
         if self.needs_digits { Ok(numbers) } else { numbers.without_digits(gpu) }
     }
 
-    /// Takes a statistic of anything. A column that is streamed goes as a table.
+    /// Takes the statistic of any dataset, with `of_array` or `of_table`. A column that is streamed counts as a table.
     pub fn of_any(
         self,
         gpu: &Gpu,
@@ -64,7 +66,8 @@ impl<'a> Ordering<'a> {
         }
     }
 
-    /// A statistic across the rows of a table, a portion at a time. Axis 0 of what `of_matrix` gives must be those rows.
+    /// Takes a statistic within each row of a table, a portion at a time. Axis 0 of what `of_matrix` returns must run
+    /// over the rows of the portion.
     pub fn across(
         self,
         gpu: &Gpu,
@@ -90,7 +93,7 @@ impl<'a> Ordering<'a> {
         blocks.into_iter().map(|block| Ok(Block { numbers: self.prepared(gpu, block.numbers)?, ..block })).collect()
     }
 
-    /// Shows `take` those of each column if the direction is down, or else the one of all the cells.
+    /// Calls `take` with the lanes of each column if the direction is down, or else with one lane of all the cells.
     pub fn with_lanes<T>(
         self,
         gpu: &Gpu,
@@ -150,7 +153,7 @@ impl<'a> Lanes<'a> {
         self.plan
     }
 
-    /// The lanes of one block. All the rows must be at hand.
+    /// Returns the lanes of the block at `index`. All the rows must be in memory.
     pub fn of_block(&self, index: usize) -> impl Passes + use<> {
         vec![(self.extents[index].dtype, self.sheets[index].clone())]
     }

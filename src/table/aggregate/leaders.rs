@@ -1,4 +1,4 @@
-//! The few rows of each group that rank first by a column, as the threads that decode it find them.
+//! Keeps the top k rows of each group by a column, in the threads that decode it. The method is insertion sort.
 
 use super::kept_rows::KeptRows;
 use super::totals::for_each_key;
@@ -10,14 +10,15 @@ use crate::table::evaluate::Evaluated;
 use crate::table::program::Output;
 use crate::table::scheduler::{GroupState, changed};
 
-/// A row takes its place by moving the others up, so the host keeps only a few. Kernels rank more.
+/// The largest k that the host takes, because inserting a row moves all those that rank after it. Kernels rank more.
 const MOST_LEADERS: usize = 64;
 
 #[derive(Clone, Copy)]
 struct Entry {
-    /// A row's key, and its position with every bit flipped. So the greater ranks first, and ties go to the earlier row.
+    /// A row's key, and its position with every bit flipped. So the greater pair ranks first, and ties go to the
+    /// earlier row.
     rank: (i64, u64),
-    /// Its place among the kept rows.
+    /// The row's place among the kept rows.
     copy: usize,
 }
 
@@ -29,22 +30,24 @@ impl Entry {
     }
 }
 
-/// The last output of its pass ranks the rows, and it keeps their cells in any others.
+/// The top rows of each group so far. The last output of the pass ranks the rows, and the state keeps their cells in
+/// any other outputs.
 pub struct Leaders {
     numbers: NumberType,
-    /// The places that each group has.
+    /// The number of entries that each group has, which is the k of top-k.
     places: usize,
-    /// The bits by which a key is flipped, so that the greatest ranks first.
+    /// The bits to flip in each key, so that the greatest key ranks first even if the smallest values are wanted.
     flip: i64,
-    /// Those of one group after another, with the best first.
+    /// The entries of one group after another. Each group has its best entry first.
     entries: Vec<Entry>,
-    /// The key of each group's last entry. Most rows fall below it, and these take far less of the cache.
+    /// The key of each group's last entry. Most rows fall below it, and these keys take far less of the cache than the
+    /// entries do.
     bars: Vec<i64>,
     kept: KeptRows,
 }
 
 impl Leaders {
-    /// An empty state, if the host covers the ranking.
+    /// Returns an empty state, if the host covers the ranking.
     pub fn new(numbers: NumberType, ranking: Ranking, kept_columns: usize) -> Option<Self> {
         let (places, flip) = match ranking {
             Ranking::Largest(places) => (places, 0),
@@ -60,7 +63,7 @@ impl Leaders {
         self.bars.resize(count, NOBODY.rank.0);
     }
 
-    /// Says whether it has a place.
+    /// Inserts an entry if it ranks among the top ones of its group, and returns whether it does.
     #[inline(always)]
     fn offer(&mut self, group: usize, entry: Entry) -> bool {
         if entry.rank.0 < self.bars[group] {
@@ -80,13 +83,13 @@ impl Leaders {
         self.kept.drop_displaced(leaders.map(|entry| &mut entry.copy), places);
     }
 
-    /// The position of each leader, with its group, in order.
+    /// Returns the group and the position of each top row, group after group and with the best row first.
     pub fn positions(&self) -> impl Iterator<Item = (usize, u64)> {
         let entries = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_somebody());
         entries.map(|(place, entry)| (place / self.places, !entry.rank.1))
     }
 
-    /// Their cells, in that order.
+    /// Returns the cells of the top rows, in the order of [`Self::positions`].
     pub fn into_columns(self, outputs: &[Output]) -> Vec<Column> {
         let copies = Vec::from_iter(self.entries.iter().filter(|entry| entry.is_somebody()).map(|entry| entry.copy));
         self.kept.into_columns(outputs, &copies)

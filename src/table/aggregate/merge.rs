@@ -1,4 +1,4 @@
-//! Finishes the partial states of arrays and tables together.
+//! Merges the partial states of arrays and tables, and finishes them.
 
 use super::operands::options_for;
 use super::reduction::{Results, of_array, of_columns};
@@ -13,10 +13,11 @@ use crate::shape::{DType, DateKind, DateType, Unit};
 use crate::table::batch::Batch;
 use std::collections::HashMap;
 
-/// What a group takes for each column, at least, while it is merged.
+/// The least number of bytes that a group takes for each column while it is merged.
 const LANE_BYTES: usize = 128;
 
-/// The ids of all the groups, and that of each document's own.
+/// Returns the groups of all the documents, and for each document the ids that its own groups have among them. Without
+/// keys, it returns `None`.
 fn group_ids(gpu: &Gpu, documents: &[Document], columns: usize) -> Result<Option<(GroupIds, Vec<Vec<u32>>)>> {
     let names_of = |document: &Document| Vec::from_iter(document.keys.iter().map(|key| key.name.clone()));
     let names = names_of(&documents[0]);
@@ -46,7 +47,7 @@ fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part> + Clone)
     Ok(Unit::Date(DateType { kind: kind.unwrap_or(DateKind::UTC), ..dates }))
 }
 
-/// The statistic that they are states of, and its results.
+/// Merges stored states. Returns the statistic that they are states of, and its results.
 pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Results)> {
     let Some(first) = documents.first() else {
         return Err(Error::Value("there are no partial states to merge: the list is empty".into()));

@@ -1,4 +1,4 @@
-//! Statistics of arrays and tables, with their names, units and groups. Each has a file.
+//! Takes statistics of arrays and tables, with their names, units and groups. Each statistic has a file.
 
 mod beside;
 mod count_distinct;

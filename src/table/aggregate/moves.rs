@@ -1,4 +1,5 @@
-//! Cells that move down their column: shifts, and the filling of gaps. They need no arithmetic, so they may be of any sort.
+//! Moves cells along their column, to shift them or to fill gaps. That needs no arithmetic, so the cells may be of any
+//! type.
 
 use super::scope::Scope;
 use crate::columnar::{Cell, Cells, Column};
@@ -36,7 +37,7 @@ impl Move {
         })
     }
 
-    /// The whole table, in which only the cells of the scope's columns have moved.
+    /// Returns the whole table, in which only the cells of the scope's columns have moved.
     pub(super) fn in_place(self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Batch> {
         table.places_of_columns(scope.columns.iter().flatten())?;
         let Request { columns: moving, keys, .. } = scope.request(table, Form::Cells)?;
@@ -57,14 +58,14 @@ fn shifted(cells: &Cells, by: i64, groups: Option<&Groups>) -> Cells {
     let source = |row: usize| row.checked_add_signed(back as isize).filter(|&source| source < cells.len());
     let sources =
         groups.map_or_else(|| (0..cells.len()).map(source).collect(), |groups| running::shifted_places(groups, back));
-    // Any row will do for one that is masked, and rows in order are the quickest to take.
+    // A row without a source is masked, so any row can stand in for it. Rows in order are the quickest to take.
     let stand_in = if by > 0 { 0 } else { cells.len().saturating_sub(1) };
     let moved = cells.take(&Vec::from_iter(sources.iter().map(|source| source.unwrap_or(stand_in))));
     let mut has_source = sources.iter().map(Option::is_some);
     moved.chunks().iter().map(|chunk| chunk.masked(&has_source.by_ref().take(chunk.len()).collect())).collect()
 }
 
-/// For each row, the last one up to it in its group that is no gap, or else itself.
+/// Returns, for each row, the last row up to it in its group that is no gap. If there is none, that is the row itself.
 fn last_filled_rows(column: &Column, nan_too: bool, groups: Option<&Groups>) -> Vec<usize> {
     let fills_nan = nan_too && !column.column_type.is_non_numeric;
     let gaps = column.cells.chunks().iter().flat_map(|chunk| {

@@ -1,5 +1,5 @@
-//! Gives the dates that a statistic has picked their own offsets back. Kernels and states know only their instants, so each is
-//! looked up among the cells that it was picked from.
+//! Restores the UTC offsets of the dates that a statistic has picked. Kernels and states know only the instants, so
+//! each result is looked up among the cells that it was picked from.
 
 use super::results::{Reduced, keys_of};
 use super::scope::{Direction, Scope};
@@ -15,24 +15,26 @@ use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
 use foldhash::{HashMap, HashSet};
 
-/// Which rows of a table each result is of.
+/// The rows of a table that each result was picked from.
 #[derive(Clone, Copy)]
 pub enum Lanes<'a> {
-    /// Those that agree in the keys at some places, which the results have in these columns. With no keys, that is all rows.
+    /// A result is from the rows that agree in their keys. The first list has the places of the keys in the table, and
+    /// the second the key columns of the results. With no keys, a result is from all the rows.
     Keys(&'a [usize], &'a [Column]),
-    /// Those that have one label. There is a result for each label, or else for each row.
+    /// A result is from the rows that have one label. There is a result for each label, or else for each row.
     Labels(&'a [u32]),
-    /// Its own row.
+    /// Each result is from its own row.
     Rows,
 }
 
-/// The cells that some results may be.
+/// A column of results, and the offsets that have been found so far for its instants.
 struct Sought {
     number_type: NumberType,
     /// The results, as ticks.
     chunks: Vec<Chunk>,
     instants: HashSet<i64>,
-    /// The offset of the first cell in a lane that has an instant. A date without a zone has none.
+    /// For each lane and instant, the offset of the first cell of the lane that has that instant. A date without a zone
+    /// has no offset.
     offsets: HashMap<(usize, i64), Option<i32>>,
 }
 
@@ -44,6 +46,7 @@ impl Sought {
         Ok(Self { number_type, chunks, instants, offsets: HashMap::default() })
     }
 
+    /// Notes the offset of each cell whose instant is among the results.
     fn note(&mut self, cells: &Column, lane_of: impl Fn(usize) -> usize) {
         for (first_row, chunk) in cells.cells.within(0..cells.cells.len()) {
             let dates = columnar::numbers(&chunk, self.number_type);
@@ -56,7 +59,7 @@ impl Sought {
         }
     }
 
-    /// One that is no cell is in UTC.
+    /// Returns the results with their offsets. A result that equals no cell, as an interpolated one may, is in UTC.
     fn restored(self, lane_of: impl Fn(usize) -> usize) -> impl Iterator<Item = Chunk> {
         let mut rows = 0..;
         self.chunks.into_iter().map(move |chunk| {
@@ -67,7 +70,7 @@ impl Sought {
     }
 }
 
-/// The place of each row of some keys among the groups that a pass has found.
+/// Returns the id that each row of the `keys` has among the groups that a pass has `found`.
 fn groups_of(keys: &[Column], found: &GroupIds) -> Result<Vec<u32>> {
     let chunks = |keys: &[Column]| Vec::from_iter(keys.iter().map(|key| (*key.cells).clone().into_chunk()));
     let mut ids = GroupIds::new(&Vec::from_iter(keys.iter().map(|key| key.name.clone())), found.in_file);
@@ -75,7 +78,8 @@ fn groups_of(keys: &[Column], found: &GroupIds) -> Result<Vec<u32>> {
     ids.of_rows(&chunks(keys))
 }
 
-/// Each column of results comes with the places of the table's columns that it is of. One pass serves all that have lost their offsets.
+/// Gives columns of results their lost offsets back, all in one pass. Each of the `results` comes with the places of
+/// the table's columns that it was picked from.
 pub fn restore_offsets(
     gpu: &Gpu,
     table: &Table,
@@ -118,7 +122,7 @@ pub fn restore_offsets(
 }
 
 impl Reduced {
-    /// [`restore_offsets`] for the result of a statistic of some columns.
+    /// Applies [`restore_offsets`] to this result of a statistic of the `input`.
     pub(super) fn with_own_offsets(self, gpu: &Gpu, input: &Dataset, scope: &Scope) -> Result<Self> {
         let Some(table) = input.table() else { return Ok(self) };
         let of_columns = |batch: Batch| {

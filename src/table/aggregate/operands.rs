@@ -1,4 +1,4 @@
-//! The arrays that a reduction comes down to, and what their units become.
+//! Finds the arrays and the options that kernels take for a reduction, and the units of its results.
 
 use super::scope::{Direction, Scope};
 use crate::columnar::NumberType;
@@ -13,7 +13,7 @@ use crate::table::bind::Form;
 use crate::table::dataset::Dataset;
 use crate::table::quantity::{Quantity, described, has_no};
 
-/// A reduction that is asked for.
+/// A request for a reduction: the statistic, any second input, and the scope.
 #[derive(Clone, Copy)]
 pub struct Aggregate<'a> {
     pub statistic: Statistic,
@@ -22,11 +22,11 @@ pub struct Aggregate<'a> {
     pub scope: &'a Scope,
 }
 
-/// What one run of the kernels takes.
+/// The arrays and the options that one run of the kernels takes.
 pub struct Operands {
-    /// The places of its columns, unless it is of whole rows or of an array.
+    /// The places of the columns that are reduced. The list is empty for whole rows or for an array.
     pub columns: Vec<usize>,
-    /// The values, and any that are read beside them.
+    /// The values, followed by any second input that is read beside them.
     pub arrays: Vec<Array>,
     pub options: Options,
     pub unit: Option<Unit>,
@@ -37,7 +37,7 @@ pub fn takes_dates(statistic: Statistic) -> bool {
     matches!(statistic.parts()[0], Statistic::One(Min | Max | ArgMin | ArgMax | Count))
 }
 
-/// The form in which a statistic takes a table's columns.
+/// Returns the form in which a statistic takes a table's columns.
 pub fn form_for(statistic: Statistic) -> Form {
     match statistic {
         Statistic::One(Reduction::Count) => Form::Presence,
@@ -46,7 +46,7 @@ pub fn form_for(statistic: Statistic) -> Form {
     }
 }
 
-/// The unit of a statistic's results, as far as they have one.
+/// Returns the unit of a statistic's results, given that of its input. It fails if the statistic cannot take that unit.
 pub fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Unit>> {
     let units = match statistic {
         Statistic::One(reduction) => reduction.descriptor().facts().units,
@@ -64,14 +64,15 @@ pub fn result_unit(statistic: Statistic, unit: Option<Unit>) -> Result<Option<Un
     }
 }
 
-/// The options for elements of a type, unless the statistic cannot take its unit.
+/// Returns the options for reducing elements of the type `numbers`. It fails if the statistic cannot take their unit,
+/// or if a type is asked for results that have a unit.
 pub fn options_for(statistic: Statistic, numbers: NumberType, options: &Options) -> Result<Options> {
     if result_unit(statistic, numbers.unit)?.is_some() && options.out_dtype.is_some() {
         return Err(Error::Type(
             Remedy::KeepResultType.after(format!("a {} is a whole number", Unit::describe(numbers.unit))),
         ));
     }
-    // The results of these say nothing of magnitudes, so kernels can finish them.
+    // The results of these reductions do not depend on the scale of decimals, so kernels can finish them.
     let ignores_scale = matches!(
         statistic,
         Statistic::One(Reduction::Count | Reduction::ArgMin | Reduction::ArgMax | Reduction::Any | Reduction::All)
@@ -79,14 +80,15 @@ pub fn options_for(statistic: Statistic, numbers: NumberType, options: &Options)
     Ok(described(NumberType { decimals: numbers.decimals.filter(|_| !ignores_scale), ..numbers }, options))
 }
 
-/// The options for two inputs, from those for the first.
+/// Extends the options for the first input with the scale of the `second`.
 pub fn with_second_input(statistic: Statistic, second: NumberType, options: Options) -> Result<Options> {
     result_unit(statistic, second.unit)?;
     let scale = described(second, &options).decimals;
     Ok(Options { decimals: options.decimals.or(scale.map(|_| 0)), second_scale: scale.unwrap_or(0), ..options })
 }
 
-/// A statistic's results with their units, a summary's in the order in which it is shown. One that does not apply is absent.
+/// Gives a statistic's results their units. The results of a summary come in the order in which they are shown. A
+/// result that does not apply is `None`.
 pub fn with_units(statistic: Statistic, unit: Option<Unit>, mut results: Vec<Array>) -> Result<Vec<Option<Quantity>>> {
     let unit = result_unit(statistic, unit)?;
     let (measured, plain) = (|array| Quantity::new(array, unit), |array: Array| Some(array.into()));
@@ -100,7 +102,7 @@ pub fn with_units(statistic: Statistic, unit: Option<Unit>, mut results: Vec<Arr
 }
 
 impl Operands {
-    /// The operands of a statistic of a whole array.
+    /// Returns the operands for a statistic of a whole array.
     pub fn new(
         gpu: &Gpu,
         statistic: Statistic,
@@ -141,7 +143,8 @@ impl Operands {
 }
 
 impl Aggregate<'_> {
-    /// The operands for a batch. Its columns go `together` where nothing else keeps them apart.
+    /// Returns the operands for a batch. If its columns may go `together`, they share operands wherever no groups or
+    /// second input keep them apart.
     pub(super) fn operands(
         &self,
         gpu: &Gpu,

@@ -1,4 +1,4 @@
-//! Partial states of arrays and tables, with their names, units and keys.
+//! Exports the partial states of arrays and tables, with their names, units and keys.
 
 use super::operands::{Aggregate, Operands, form_for};
 use super::scope::Scope;
@@ -19,6 +19,7 @@ use crate::table::program::Output;
 use crate::table::scheduler::run;
 use std::collections::HashMap;
 
+/// Reduces a dataset to a stored state, which can be merged with the states of other shards.
 pub fn partial(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate) -> Result<Document> {
     let Aggregate { statistic, other, scope } = aggregate;
     if statistic.takes_pairs() && other.is_none() && scope.against.is_none() {
@@ -63,7 +64,7 @@ fn without_columns(aggregate: Aggregate) -> Document {
     }
 }
 
-/// The document of one column, or of an array. `outputs` are the columns of a table that went into it.
+/// Returns the stored state of one column, or of an array. `outputs` are the columns of a table that went into it.
 pub(super) fn exported(
     gpu: &Gpu,
     statistic: Statistic,
@@ -105,7 +106,8 @@ pub(super) fn stored_keys(ids: Option<&GroupIds>) -> Result<Vec<KeyColumn>> {
         .collect()
 }
 
-/// Which of the columns that are not blank have been kept for their numbers.
+/// Lists the columns that were kept because they have numbers, and those that were left out. A blank column that was
+/// kept is in neither list.
 fn column_choice(table: &Table, scope: &Scope, outputs: &[Output]) -> ColumnChoice {
     let is_blank: HashMap<_, _> = outputs.iter().map(|output| (&output.name, output.column_type.is_blank)).collect();
     let names = |wanted: Option<bool>| {
@@ -120,7 +122,7 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
     if direction.keeps_rows() {
         State::new(statistic, &scope.options).check_storable(&[table.rows(gpu)?])?;
     }
-    // Another shard may have the numbers.
+    // A shard without a column of numbers is no error, because another shard may have the numbers.
     let request = Request { needs_numbers: false, ..scope.request(table, form_for(statistic))? };
     let other = aggregate.other_in_memory(gpu, direction)?;
     let (mut document, has_columns) = run(gpu, table, &request, |plan| {
@@ -150,7 +152,8 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
             Ok((document, !unfinished.is_empty()))
         })
     })?;
-    // A summary counts the cells of a column that only other shards have as missing, so it needs the rows of each lane.
+    // Where only other shards have a column, a summary counts this shard's cells of it as missing. So the state needs
+    // the number of rows in each lane, even without a column.
     if statistic == Statistic::Summary && !has_columns {
         let all_missing = table.select(scope.by.iter().flatten())?.insert("", Expr::null())?;
         let Document { axes, mut parts, .. } = of_table(gpu, &all_missing, aggregate)?;

@@ -1,4 +1,4 @@
-//! Quantiles of arrays and tables.
+//! Takes quantiles of arrays and tables.
 
 use super::lanes::{Lanes, Ordering};
 use super::results::{Columns, Reduced, repeated};
@@ -18,19 +18,21 @@ use crate::table::quantity::Quantity;
 #[derive(Clone, Copy)]
 pub struct Quantiles<'a> {
     pub fractions: &'a [f64],
-    /// Whether they add an axis, or rows. Otherwise there is one.
+    /// Whether the fractions were given as a list, and so add an axis or rows to the result. Otherwise there is one
+    /// fraction.
     pub is_list: bool,
     pub method: Method,
 }
 
 impl Quantiles<'_> {
-    /// The result has an axis for the quantiles, whether or not they are a list.
+    /// Returns the quantiles of an array. The result has a first axis for them, whether or not they are a list.
     fn of_array(&self, gpu: &Gpu, numbers: &Quantity, scope: &Scope) -> Result<Quantity> {
         let all =
             order::quantiles(gpu, &numbers.array, self.fractions, self.method, &numbers.described_in(&scope.options))?;
         Ok(Quantity::new(all, numbers.unit))
     }
 
+    /// Drops the axis of the quantiles, unless they were asked for as a list.
     fn as_asked(&self, all: Quantity) -> Result<Reduced> {
         Ok(Reduced::Array(if self.is_list { all } else { all.with(layout::index(&all.array, 0, 0)?) }))
     }
@@ -86,7 +88,8 @@ impl Quantiles<'_> {
     }
 }
 
-/// The result for a table is a record, or a table with a row for each quantile of each group.
+/// Takes quantiles of a dataset. The result for a table's columns is a record, or a table with a row for each quantile
+/// of each group.
 pub fn quantiles(gpu: &Gpu, dataset: &Dataset, scope: &Scope, asked: Quantiles) -> Result<Reduced> {
     Ordering { scope, needs_digits: asked.method == Method::Linear }
         .of_any(

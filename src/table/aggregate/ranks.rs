@@ -1,4 +1,5 @@
-//! The values of each group, kept on the host for its quantiles. Beyond a limit they are given up, and kernels take more passes.
+//! Keeps the values of each group on the host, for its quantiles. Beyond a limit the values are given up, and kernels
+//! find the quantiles in further passes.
 
 use super::operands::options_for;
 use super::totals::for_each_key;
@@ -15,13 +16,14 @@ use crate::table::scheduler::GroupState;
 pub struct Ranks {
     numbers: NumberType,
     most_bytes: usize,
-    /// Each group's values, as ints that are in their order. It is absent once they have been given up.
+    /// Each group's values, as keys that order as they do, or `None` once they have been given up.
     keys: Option<Vec<Vec<i64>>>,
+    /// The number of values in all the groups.
     values: usize,
 }
 
 impl Ranks {
-    /// It gives up at once if the table is known to have too many `rows`.
+    /// Returns an empty state. It has given up from the start if the table is known to have too many `rows`.
     pub fn new(input: &Output, most_bytes: usize, rows: Option<usize>) -> Result<Self> {
         let numbers = input.column_type.number_type(&input.name)?;
         numbers.dtype.check_ordered("quantile")?;
@@ -35,7 +37,7 @@ impl Ranks {
         }
     }
 
-    /// The column of each quantile, unless the values have been given up.
+    /// Returns a column for each quantile, or `None` if the values have been given up.
     pub fn finish(self, gpu: &Gpu, quantiles: &[Measure], count: usize) -> Result<Option<Vec<Column>>> {
         let Some(mut keys) = self.keys else { return Ok(None) };
         keys.resize(count, Vec::new());
@@ -60,7 +62,7 @@ impl GroupState for Ranks {
     }
 
     fn group_bytes(&self) -> usize {
-        // The least that an allocator gives out is about as large again.
+        // Each group has a vector, and the least that an allocator gives out for its values is about as large again.
         3 * size_of::<Vec<i64>>()
     }
 

@@ -1,4 +1,4 @@
-//! Reductions of arrays and tables.
+//! Reduces arrays and tables, and assembles the results.
 
 use super::operands::{Aggregate, Operands, form_for, with_units};
 use super::results::{Columns, Planned, Reduced, SUMMARY, Stack, keys_of};
@@ -16,16 +16,18 @@ use crate::table::description::Table;
 use crate::table::scheduler::{Batches, Plan, run};
 use std::sync::Arc;
 
-/// Is shown the shape that each result will have, as soon as that is known, and may refuse it.
+/// A check that is given the shape of each result as soon as that is known, and may refuse it.
 pub type Admit<'a> = &'a dyn Fn(Planned) -> Result<()>;
 
 /// The results of a statistic, of which a summary has several. A result that does not apply is absent.
 pub type Results = Vec<Option<Reduced>>;
 
+/// Reduces an array, a column or a table.
 pub fn reduce(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> Result<Results> {
     with_own_offsets(gpu, dataset, aggregate, of_any(gpu, dataset, aggregate, admit)?)
 }
 
+/// Gives the dates in each result the UTC offsets that they had in the `input`.
 pub fn with_own_offsets(gpu: &Gpu, input: &Dataset, aggregate: Aggregate, results: Results) -> Result<Results> {
     let restored = |result: Reduced| result.with_own_offsets(gpu, input, aggregate.scope);
     results.into_iter().map(|result| result.map(restored).transpose()).collect()
@@ -41,7 +43,7 @@ fn of_any(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> R
     }
     match dataset {
         Dataset::Table(table) => of_table(gpu, table, aggregate, admit),
-        // The other side may give the result any shape.
+        // A second input may give the result any shape, so only a column without one is reduced as a table.
         Dataset::Column(table) if other.is_none() => {
             let results =
                 scope.as_table(gpu, table, |scope| of_table(gpu, table, Aggregate { scope, ..aggregate }, admit))?;
@@ -57,12 +59,14 @@ fn of_any(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> R
     }
 }
 
+/// Wraps the results for an array, with their units.
 pub fn of_array(statistic: Statistic, unit: Option<Unit>, results: Vec<Array>) -> Result<Results> {
     Ok(with_units(statistic, unit, results)?.into_iter().map(|result| result.map(Reduced::Array)).collect())
 }
 
-/// The results of a table's columns: tables that start with these keys, or records if there are none. Each part has the places of
-/// its columns among the names, their unit, and their results. A column that a result does not apply to is left out of it.
+/// Assembles the results for a table's columns: tables that start with the `keys`, or records if there are none. Each
+/// of the `parts` has the places of some columns among the `names`, their unit, and their results. A column that a
+/// result does not apply to is left out of that result.
 pub fn of_columns<'a>(
     gpu: &Gpu,
     statistic: Statistic,
@@ -104,17 +108,19 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate, admit: Admit) -> Res
     })
 }
 
+/// The reduction of a table under one plan.
 struct Reducing<'a> {
     aggregate: Aggregate<'a>,
     plan: &'a Arc<Plan>,
     direction: Direction,
-    /// The columns that are reduced.
+    /// The number of columns that are reduced.
     width: usize,
     admit: Admit<'a>,
 }
 
 impl Reducing<'_> {
-    /// The rows of the result, if it is a table, for so many rows and groups. It fails unless the result is admitted.
+    /// Returns the number of rows in the result for an input of so many `rows` and `groups`, or `None` if the result is
+    /// not a table. It fails if `admit` refuses the result.
     fn result_rows(&self, rows: usize, groups: usize) -> Result<Option<usize>> {
         let (scope, keys) = (self.aggregate.scope, self.plan.program.keys.len());
         let shape = reduction::result_shape(&[rows, self.width], &scope.options)?;
@@ -138,7 +144,7 @@ impl Reducing<'_> {
         of_columns(gpu, statistic, &names, keys, parts)
     }
 
-    /// Where each row, or each chunk of rows, has results of its own.
+    /// Reduces a table in which each row, or each chunk of rows, has results of its own.
     fn row_by_row(&self, together: bool) -> Result<Results> {
         let Self { aggregate, plan, direction, .. } = *self;
         let (needs_all_rows, mut batches) = (aggregate.needs_all_rows(plan, direction)?, Batches::new(plan)?);

@@ -1,4 +1,4 @@
-//! What statistics give, and how that is put together.
+//! Defines the results of statistics, and puts them together from keys, columns and portions.
 
 use crate::columnar::{Chunk, Column, GroupIds, Meaning, NumberType};
 use crate::error::{Error, Result};
@@ -14,30 +14,32 @@ use std::collections::HashSet;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-/// With this many groups, a thread is worth starting for a column of their keys.
+/// From this many groups on, it is worth starting a thread for each column of their keys.
 const GROUPS_FOR_THREADS: usize = 1 << 18;
 
-/// The results of a summary, in order.
+/// The names of a summary's results, in order.
 pub const SUMMARY: [&str; 9] = ["count", "missing", "nan", "inf", "min", "max", "mean", "stddev", "norm"];
 
+/// The result of a statistic.
 pub enum Reduced {
     Array(Quantity),
-    /// It has one column, which stands for an array of rank 1.
+    /// A batch of one column, which stands for an array of rank 1.
     Column(Batch),
-    /// It has one row.
+    /// A batch of one row.
     Record(Batch),
-    /// Any keys are its index.
+    /// A table, whose index is made of the keys if there are any.
     Table(Batch),
 }
 
-/// What a result is going to be.
+/// The shape that a result is going to have.
 pub enum Planned {
     Array(Vec<usize>),
     Table { rows: usize, columns: usize, keys: usize },
 }
 
 impl Reduced {
-    /// The result of a table of one column, as that of an array of rank 1. Nothing if it did not apply to the column.
+    /// Turns the result for a table of one column into the result for an array of rank 1. Returns `None` if the
+    /// statistic did not apply to the column.
     pub(super) fn into_array(self, gpu: &Gpu) -> Result<Option<Self>> {
         let last =
             |batch: &Batch| batch.columns.len().checked_sub(1).map(|place| batch.quantity(gpu, place)).transpose();
@@ -50,7 +52,7 @@ impl Reduced {
     }
 }
 
-/// The columns of a result, which may come in any order.
+/// The columns of a result, each with its place, so that they may be added in any order.
 #[derive(Clone, Default)]
 pub struct Columns(Vec<(usize, Column)>);
 
@@ -61,7 +63,8 @@ impl From<Vec<Column>> for Columns {
 }
 
 impl Columns {
-    /// Adds those at some places among the names. `results` has the elements of a matrix with a column for each.
+    /// Adds the columns at some `places` among the `names`. `results` has the elements of a matrix with a column for
+    /// each place.
     pub fn add(&mut self, gpu: &Gpu, names: &[&str], places: &[usize], results: &Quantity) -> Result<()> {
         let dims = [results.array.len() / places.len().max(1), places.len()].map(|len| len as i64);
         let columns = results.with(layout::reshape(gpu, &results.array, &dims)?).to_columns(gpu)?;
@@ -71,7 +74,7 @@ impl Columns {
         Ok(())
     }
 
-    /// A table that has them after some leading columns.
+    /// Returns a table of the `leading` columns followed by these. It fails if two columns have the same name.
     pub fn after(mut self, rows: usize, mut leading: Vec<Column>) -> Result<Batch> {
         self.0.sort_by_key(|&(place, _)| place);
         leading.extend(self.0.into_iter().map(|(_, column)| column));
@@ -85,7 +88,7 @@ impl Columns {
     }
 }
 
-/// The keys, with a row for each group. Without any, there is one group.
+/// Returns the keys, with a row for each group. Without keys, that is one row of no columns.
 pub fn keys_of(ids: Option<&GroupIds>) -> Batch {
     let Some(ids) = ids else { return Batch::new(1, Vec::new()) };
     let (columns, next) = (vec![OnceLock::new(); ids.width()], AtomicUsize::new(0));
@@ -106,7 +109,7 @@ pub fn counts_column(counts: Vec<u64>) -> Column {
     Column::new("", column_type, counts.into())
 }
 
-/// The keys with each group's row repeated.
+/// Returns the keys with the row of each group repeated `times(group)` times.
 pub fn repeated(keys: &Batch, times: impl Fn(usize) -> usize) -> Batch {
     keys.take(&Vec::from_iter((0..keys.rows).flat_map(|group| std::iter::repeat_n(group, times(group)))))
 }
@@ -114,7 +117,7 @@ pub fn repeated(keys: &Batch, times: impl Fn(usize) -> usize) -> Batch {
 /// The results of one portion after another, which are joined along their first axis.
 #[derive(Default)]
 pub struct Stack {
-    /// The first array, and the elements of all of them.
+    /// The first array, which gives the unit and the other axes, and the elements of all the arrays.
     arrays: Option<(Quantity, Values)>,
     rows: usize,
     tables: Vec<Batch>,
@@ -141,7 +144,7 @@ impl Stack {
         }
     }
 
-    /// The joined results, unless there has been no part.
+    /// Returns the joined results, or `None` if nothing was pushed.
     pub fn finish(self, gpu: &Gpu) -> Option<Reduced> {
         let Some((first, all)) = self.arrays else {
             return (!self.tables.is_empty()).then(|| Reduced::Table(Batch::joined(self.tables)));

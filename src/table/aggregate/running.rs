@@ -1,4 +1,4 @@
-//! What runs along an axis: cumulative statistics, windows, differences and moves.
+//! Takes the operations that run along an axis: cumulative statistics, windows, differences and moves.
 
 use super::extent::Extent;
 use super::labelled::Grouping;
@@ -25,7 +25,8 @@ use crate::table::operation::Binary;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{self, Batches};
 
-/// The windows are an [`Extent`] until any times have been read.
+/// An operation that runs along an axis. Its windows are an [`Extent`] until any times have been read, and then a
+/// [`Window`].
 #[derive(Clone)]
 pub enum Run<Windows = Extent> {
     Cumsum,
@@ -36,7 +37,7 @@ pub enum Run<Windows = Extent> {
     Window(Rolling, Windows),
 }
 
-/// Each number less the one before it.
+/// Returns each number less the one before it. The difference of two dates is a duration.
 fn differences(gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quantity> {
     if numbers.digits.is_some() {
         let before = Move::Shift(1).of_array(gpu, numbers, options)?.into();
@@ -68,7 +69,7 @@ impl Run<Window> {
             Self::Diff => differences(gpu, numbers, options),
             Self::Move(how) => how.of_array(gpu, numbers, options),
             Self::Window(statistic, ref windows) => {
-                // Rounding keeps order, so these need no digits.
+                // Rounding keeps order, so a statistic that only picks or counts values needs no exact digits.
                 let adds_nothing = match statistic {
                     Rolling::Reduction(own) => matches!(own, Reduction::Min | Reduction::Max | Reduction::Count),
                     Rolling::Quantile(_, method) => method != Method::Linear,
@@ -86,7 +87,7 @@ impl Run<Window> {
         }
     }
 
-    /// The results for the columns at some places.
+    /// Runs the operation down each of the columns at some `places`.
     fn down(&self, gpu: &Gpu, batch: &Batch, places: &[usize], scope: &Scope) -> Result<Columns> {
         if let Self::Move(how) = self {
             let moved = |&place: &usize| how.of_column(&batch.columns[place], batch.groups.as_ref());
@@ -118,7 +119,7 @@ impl Run {
         if let Self::Window(_, extent) = self { extent.column() } else { None }
     }
 
-    /// The results that it has in a group of so many rows, if that is not one for each.
+    /// Returns the number of results for a group of so many rows, or `None` if each row has one.
     fn shortened(&self, rows: usize) -> Option<usize> {
         if let Self::Window(_, Extent::Known(windows)) = self { windows.shortened(rows) } else { None }
     }
@@ -134,7 +135,7 @@ impl Run {
         })
     }
 
-    /// A request for the keys, the columns that take part, and any times.
+    /// Returns a request for the keys, the columns that take part, and any times.
     fn request(&self, table: &Table, scope: &Scope, direction: Direction) -> Result<Request> {
         let form =
             if matches!(self, Self::Move(_)) && direction == Direction::Down { Form::Cells } else { self.form() };
@@ -144,7 +145,8 @@ impl Run {
         Ok(request)
     }
 
-    /// Its results are about as large as the table, so the columns that it needs are read into memory.
+    /// Runs the operation on a table. The results are about as large as the table, so the columns that it needs are
+    /// read into memory.
     fn of_table(&self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Reduced> {
         let (direction, on) = (scope.direction(table)?, self.column_of_times());
         running::axis_of(&[0, 0], &scope.options)?;
@@ -182,7 +184,7 @@ impl Run {
         columns.after(leading.rows, leading.columns).map(Reduced::Table)
     }
 
-    /// The keys of each row of the results within groups.
+    /// Returns the keys of each row of the results, where the operation runs within groups.
     pub fn keys_of_rows(&self, Grouping { groups, keys }: &Grouping) -> Batch {
         if self.shortened(0).is_none() {
             return keys.take(&Vec::from_iter(groups.of_rows().iter().map(|&group| group as usize)));
@@ -192,7 +194,8 @@ impl Run {
     }
 }
 
-/// Where the rows stay, so do their keys and their index. Any `times` come last, if they `are_labels`.
+/// Returns the key and index columns, which label the results where each row has one. Any `times` come last, if they
+/// `are_labels`.
 fn labels_of_rows(
     gpu: &Gpu,
     table: &Table,
@@ -210,7 +213,7 @@ fn labels_of_rows(
     Ok(Batch::new(rows, columns))
 }
 
-/// A table keeps its names, unless windows make its rows shorter.
+/// Runs an operation along an axis of a dataset. A table keeps its column names, unless windows make its rows shorter.
 pub fn run(gpu: &Gpu, dataset: &Dataset, scope: &Scope, run: &Run) -> Result<Reduced> {
     match (dataset, run) {
         (Dataset::Table(table), Run::Move(how @ Move::FillForward { .. }))
@@ -235,7 +238,7 @@ pub fn run(gpu: &Gpu, dataset: &Dataset, scope: &Scope, run: &Run) -> Result<Red
     .with_own_offsets(gpu, dataset, scope)
 }
 
-/// Quantiles of windows. A list of them adds a first axis to an array.
+/// Returns the quantiles of windows. A list of quantiles adds a first axis to an array.
 pub fn rolling_quantiles(
     gpu: &Gpu,
     dataset: &Dataset,

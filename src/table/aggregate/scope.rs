@@ -1,4 +1,4 @@
-//! Which columns of a table a statistic is about, and along which axes.
+//! Says which columns of a table a statistic is about, and along which axes it is taken.
 
 use crate::columnar::{Declared, Field, check_key_names};
 use crate::error::{Error, Result};
@@ -14,10 +14,12 @@ use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
 use std::collections::HashSet;
 
-/// Which columns of a table to reduce, and how. By default each is reduced by itself, over all the rows.
+/// The choice of which columns of a table to reduce, and how. By default each column is reduced by itself, over all the
+/// rows.
 #[derive(Clone, Debug, Default)]
 pub struct Scope {
-    /// Without axes, an array reduces them all, and a table its rows.
+    /// The options of the reduction. If they name no axes, an array is reduced along all its axes, and a table along
+    /// its rows.
     pub(crate) options: Options,
     pub(crate) numeric_only: bool,
     pub(crate) by: Option<Vec<String>>,
@@ -30,12 +32,12 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// The defaults.
+    /// Returns the default scope, which reduces each column by itself over all the rows.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// What to do with NaN, the type of the results, and so on. Axis 0 is the rows, and axis 1 the columns.
+    /// Sets what to do with NaN, the type of the results, and so on. Axis 0 is the rows, and axis 1 the columns.
     pub fn options(self, options: Options) -> Self {
         Self { options, ..self }
     }
@@ -50,12 +52,12 @@ impl Scope {
         Self { by: Some(keys.into_iter().map(Into::into).collect()), ..self }
     }
 
-    /// Takes just these columns, in this order. Each must have what the statistic needs.
+    /// Takes just these columns, in this order. It is an error if the statistic cannot take one of them.
     pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
     }
 
-    /// Makes a mean the weighted one, by a column that is then left out of the result.
+    /// Weighs the rows of a mean by a column, which is then left out of the result.
     pub fn weights(self, column: impl Into<String>) -> Self {
         Self { weights: Some(column.into()), ..self }
     }
@@ -65,12 +67,12 @@ impl Scope {
         Self { against: Some(column.into()), ..self }
     }
 
-    /// The column that is read beside each of the others.
+    /// Returns the name of the column that is read beside each of the others: the weights, or the x of a slope.
     pub(crate) fn second_column(&self) -> Option<&String> {
         self.weights.as_ref().or(self.against.as_ref())
     }
 
-    /// Its place among the outputs of a request.
+    /// Returns the place of the [second column](Self::second_column) among the outputs of a request.
     pub(super) fn second_among(&self, outputs: &[Output]) -> Option<usize> {
         outputs.iter().position(|output| Some(&output.name) == self.second_column())
     }
@@ -79,12 +81,12 @@ impl Scope {
         self.by.iter().flatten().any(|key| key == name)
     }
 
-    /// A request for the keys, and for the columns that take part in some form.
+    /// Returns a request for the keys, and for the columns that take part in the given `form`.
     pub(super) fn request(&self, table: &Table, form: Form) -> Result<Request> {
         self.request_with(table, form, self.second_column())
     }
 
-    /// The same, with a column that is needed whatever the others are.
+    /// Does what [`Self::request`] does, and includes the `needed` column whichever others take part.
     pub(super) fn request_with(&self, table: &Table, form: Form, needed: Option<&String>) -> Result<Request> {
         self.by.as_deref().map(check_key_names).transpose()?;
         let (keys, required) = (table.places_of(self.by.iter().flatten())?, table.places_of(needed)?.pop());
@@ -111,7 +113,7 @@ impl Scope {
         })
     }
 
-    /// Whether the columns without numbers are left out. One that is named never is.
+    /// Returns whether the columns without numbers are left out. A column that is named is never left out.
     pub(super) fn leaves_columns_out(&self) -> bool {
         self.numeric_only && self.columns.is_none()
     }
@@ -130,6 +132,7 @@ impl Scope {
         Ok(direction)
     }
 
+    /// Fails if the scope names columns, keys or the x of a slope. This is for an input that has no column names.
     pub(super) fn check_names_nothing(&self) -> Result<()> {
         if let Some(name) = self.columns.iter().flatten().chain(&self.against).next() {
             return Err(has_no_column(name));
@@ -139,7 +142,7 @@ impl Scope {
             .map_or(Ok(()), |_| Err(Error::Options(Remedy::GroupTable.after("this input has no column names"))))
     }
 
-    /// The numbers of an array or a column, in memory.
+    /// Returns the numbers of an array, or reads those of a column into memory.
     pub(super) fn numbers_of(&self, gpu: &Gpu, array: &Dataset, form: Form) -> Result<Quantity> {
         self.check_names_nothing()?;
         let Some(table) = array.table() else { return array.matrix(gpu) };
@@ -147,7 +150,8 @@ impl Scope {
             .quantity(gpu, 0)
     }
 
-    /// Takes a statistic of a column as one of its table, in the scope that this then is.
+    /// Takes a statistic of a lone column by treating it as a table of one column. `statistic` is called with the scope
+    /// that means the same for that table.
     pub(super) fn as_table<T>(
         &self,
         gpu: &Gpu,
@@ -165,12 +169,12 @@ impl Scope {
     }
 }
 
-/// The error of naming a column of an array.
+/// Returns the error for naming a column of an array.
 pub fn has_no_column(name: &str) -> Error {
     Error::Options(message!("this input has no column names, so it has no column `{name}`"))
 }
 
-/// Takes the advice to leave columns out off an error, where there is no other column.
+/// Removes from an error the advice to leave columns out, for an input that has only one column.
 pub fn of_one_column<T>(outcome: Result<T>) -> Result<T> {
     outcome
         .map_err(|error| if error.remedy() == Some(Remedy::LeaveOutColumns) { error.without_remedy() } else { error })
@@ -180,13 +184,15 @@ pub fn of_one_column<T>(outcome: Result<T>) -> Result<T> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
     Neither,
+    /// Axis 0 is reduced, so each column has a result.
     Down,
+    /// Axis 1 is reduced, so each row has a result.
     Across,
     Both,
 }
 
 impl Direction {
-    /// Whether each column is reduced by itself.
+    /// Returns whether each column is reduced by itself.
     pub fn keeps_columns(self) -> bool {
         matches!(self, Self::Neither | Self::Down)
     }

@@ -1,4 +1,4 @@
-//! The number of each group's rows.
+//! Counts the rows of each group.
 
 use crate::error::Result;
 use crate::table::evaluate::{Evaluated, is_true};
@@ -6,7 +6,7 @@ use crate::table::scheduler::GroupState;
 
 #[derive(Default)]
 pub struct Sizes {
-    /// Whether it has an input, and counts only the rows where that is true.
+    /// Whether the count has an input of bools, and covers only the rows where that is true.
     is_narrowed: bool,
     of_groups: Vec<u64>,
 }

@@ -1,4 +1,4 @@
-//! Gives a reduction the rows of a table, by either route.
+//! Feeds the rows of a table to a reduction, on the host or through kernels.
 
 use super::operands::{Aggregate, Operands};
 use super::route::prefers_host;
@@ -13,7 +13,8 @@ use crate::table::batch::Batch;
 use crate::table::scheduler::{Batches, Folded, Plan, changed, fold};
 use std::sync::Arc;
 
-/// Says which column an error is about. An overflow among several does not tell.
+/// Adds to an error the name of the first of the `columns`. An overflow among several columns is left as it is, because
+/// it does not tell which one overflowed.
 pub fn blame(error: Error, names: &[&str], columns: &[usize]) -> Error {
     match (columns, &error) {
         ([], _) | ([_, _, ..], Error::Overflow { .. }) => error,
@@ -21,7 +22,8 @@ pub fn blame(error: Error, names: &[&str], columns: &[usize]) -> Error {
     }
 }
 
-/// Takes the columns together. If they overflow, it takes them one by one, which fails too and names the column.
+/// Calls `attempt` to take the columns together. If they overflow, it calls it again to take them one by one, which
+/// fails too but names the column.
 pub fn naming_overflow<T>(mut attempt: impl FnMut(bool) -> Result<T>) -> Result<T> {
     match attempt(true) {
         Err(Error::Overflow { column: None, .. }) => attempt(false),
@@ -30,7 +32,8 @@ pub fn naming_overflow<T>(mut attempt: impl FnMut(bool) -> Result<T>) -> Result<
 }
 
 impl Aggregate<'_> {
-    /// Whether it must have all its rows in memory at once, as the processor's slow way for decimals does.
+    /// Returns whether the reduction must have all its rows in memory at once, as the processor's slow way for decimals
+    /// must.
     pub(super) fn needs_all_rows(&self, plan: &Arc<Plan>, direction: Direction) -> Result<bool> {
         let has_decimals = plan.program.outputs.iter().any(|output| output.column_type.scale().is_some());
         let has_rows = |shape: Vec<usize>| matches!(shape[..], [rows, _] if rows != 1);
@@ -40,7 +43,8 @@ impl Aggregate<'_> {
             || !direction.keeps_rows() && (has_no_state || plan.has_long_decimals(direction == Direction::Both)?))
     }
 
-    /// Shows `finish` the reductions of all the rows, with their groups and the number of the rows.
+    /// Reduces all the rows by either route. It then calls `finish` with the reductions, the groups and the number of
+    /// rows.
     pub(super) fn of_all_rows<T>(
         &self,
         plan: &Arc<Plan>,
@@ -67,7 +71,8 @@ impl Aggregate<'_> {
         finish(state.unfinished(&Vec::from_iter(outputs), &shape, rows), ids.as_ref(), rows)
     }
 
-    /// Takes at most so many rows a portion at a time, as one chunk if there are chunks. Otherwise it takes the rest at once.
+    /// Gives kernels at most `most_rows` rows, a portion at a time. If the scope has chunks, those rows are one chunk.
+    /// Without `most_rows`, it gives them all the rows that are left, as one batch.
     pub(super) fn by_kernels(
         &self,
         batches: &mut Batches,
@@ -87,7 +92,7 @@ impl Aggregate<'_> {
         }
     }
 
-    /// Adds a batch to the reductions so far, of which there are none before the first.
+    /// Adds a batch to the `unfinished` reductions. That list is empty before the first batch.
     pub(super) fn push(
         &self,
         gpu: &Gpu,

@@ -1,4 +1,4 @@
-//! The largest or the smallest values of arrays and tables, and the rows that have them.
+//! Finds the largest or the smallest values of arrays and tables (top-k), and the rows that have them.
 
 use super::lanes::{Lanes, Ordering};
 use super::leaders::Leaders;
@@ -19,7 +19,7 @@ use crate::table::description::Table;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{fold, run};
 
-/// The values of each lane, or their positions. Those of a table's columns keep their names.
+/// Returns the top values of each lane, or their positions. The results for a table's columns keep their names.
 pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Reduced> {
     let results_of =
         |numbers: &Quantity, results| Quantity::new(results, numbers.unit.filter(|_| giving == Giving::Values));
@@ -51,13 +51,14 @@ pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving
 }
 
 struct Leading {
-    /// The group and the number of each row that ranks.
+    /// The group and the row number of each row that is among the top ones.
     found: Vec<[usize; 2]>,
     keys: Batch,
-    /// Those rows, if the pass that found them has kept them.
+    /// The cells of the top rows, if the pass that found them has kept them.
     rows: Option<Batch>,
 }
 
+/// Finds the top rows of each group, on the host if it can and otherwise with kernels.
 fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Leading> {
     order::check_ranking_options(&scope.options)?;
     let (mut request, width) =
@@ -93,7 +94,8 @@ fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking, givin
     on_host.map_or_else(by_kernels, Ok)
 }
 
-/// The rows of a table that rank first by a column, group after group. Their positions are a list, or follow their keys.
+/// Returns the rows of a table that rank first by a column, group after group. If positions are asked for, they come as
+/// a list, or as a column after the keys.
 pub fn top_rows(
     gpu: &Gpu,
     table: &Table,

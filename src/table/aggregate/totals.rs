@@ -1,4 +1,4 @@
-//! The exact sums, counts and extremes of columns, as the threads that decode them add them up.
+//! Adds up the exact sums, counts and extremes of columns, in the threads that decode them.
 
 use super::operands::{options_for, with_second_input};
 use super::sizes::Sizes;
@@ -19,11 +19,12 @@ pub struct Totals {
     columns: Vec<Option<(FoldedColumn, DType)>>,
     /// The place of the output that is read beside each of the others, and the type of its elements.
     second: Option<(usize, DType)>,
-    /// The rows of each group, if missing cells are counted. A file that lacks a column gives no cells for it.
+    /// The number of each group's rows, if missing cells are counted. A file that lacks a column gives no cells for it,
+    /// so its missing cells can only be counted from the rows.
     sizes: Option<Sizes>,
 }
 
-/// Shows `take` chunks of numbers as elements of these types, which have 64 bits.
+/// Converts each chunk of numbers to elements of the 64-bit type beside it, and calls `take` with them all.
 pub fn with_portions<T>(chunks: &[(&Chunk, DType)], take: impl FnOnce(&[Portion]) -> T) -> T {
     let own = |&(chunk, dtype): &(&Chunk, DType)| {
         (columnar::elements(chunk, dtype), columnar::missing_bits(chunk.array.nulls()))
@@ -32,8 +33,8 @@ pub fn with_portions<T>(chunks: &[(&Chunk, DType)], take: impl FnOnce(&[Portion]
     take(&Vec::from_iter(all.iter().map(|(bytes, missing)| Portion { bytes, missing })))
 }
 
-/// Shows `take` each row of a chunk of numbers that is not missing, with an int that is in the order of the numbers. Says whether
-/// it could, which it cannot for decimals that are too long.
+/// Calls `take` with each row of a chunk of numbers that is not missing, and with a key that orders as its number does.
+/// For long decimals, which have no such key, it does nothing and returns `false`.
 #[inline(always)]
 pub fn for_each_key(chunk: &Chunk, numbers: NumberType, mut take: impl FnMut(usize, i64)) -> bool {
     let (chunk, dtype) = (columnar::numbers(chunk, numbers), numbers.element().widened());
@@ -50,14 +51,16 @@ pub fn for_each_key(chunk: &Chunk, numbers: NumberType, mut take: impl FnMut(usi
 }
 
 impl Totals {
-    /// Empty totals, if the fold covers the statistic for every output. That at the place `second` is read beside the others.
+    /// Returns empty totals, if the fold covers the statistic for every output. The output at the place `second` is
+    /// read beside each of the others.
     pub fn new(
         statistic: Statistic,
         outputs: &[&Output],
         second: Option<usize>,
         options: &Options,
     ) -> Result<Option<Self>> {
-        // The inputs of the first two meet in a common type, and threads do not know the positions of their rows.
+        // The inputs of a dot product or a weighted mean meet in a common type. A statistic of pairs without a second
+        // input needs the positions of the rows, which the threads do not know.
         if matches!(statistic, Statistic::Dot | Statistic::WeightedMean | Statistic::LogSumExp)
             || statistic.takes_pairs() != second.is_some()
         {
@@ -89,7 +92,8 @@ impl Totals {
         Ok(columns.collect::<Result<Option<_>>>()?.map(|columns| Self { columns, second, sizes }))
     }
 
-    /// The reduction of each output, once it has had all the rows. The results are to have a shape with an element for each group.
+    /// Returns the reduction of each output, once the totals have had all the rows. `shape` is that of the results, and
+    /// has an element for each group.
     pub fn unfinished(self, outputs: &[&Output], shape: &[usize], rows: usize) -> Vec<Unfinished> {
         let count = shape.iter().product();
         let sizes = self.sizes.map(|sizes| sizes.finish(count));

@@ -1,4 +1,4 @@
-//! A reduction that has had all its rows, and is left to be finished or exported.
+//! Holds a reduction that has had all its rows, until it is finished or exported as a partial state.
 
 use super::operands::Operands;
 use crate::error::Result;
@@ -7,16 +7,19 @@ use crate::reduction::{Accumulator, FoldedColumn, Options, State, Statistic};
 use crate::shape::Unit;
 
 pub struct Unfinished {
-    /// The places of its columns, unless it is of whole rows or of an array.
+    /// The places of the columns that are reduced. The list is empty for whole rows or for an array.
     pub columns: Vec<usize>,
     pub unit: Option<Unit>,
     pub lanes: Lanes,
 }
 
+/// The form in which the lanes of a reduction wait to be finished.
 pub enum Lanes {
-    /// The rows are all at hand, so one sweep needs no state for each lane.
+    /// The rows are all in memory, so one sweep can finish them without keeping a state for each lane.
     AtHand(Vec<Array>, Options),
+    /// Kernels have added the rows to an accumulator, a batch at a time.
     Accumulated(Box<Accumulator>),
+    /// The threads that decoded the rows have added them up on the host.
     Folded {
         column: Box<FoldedColumn>,
         shape: Vec<usize>,

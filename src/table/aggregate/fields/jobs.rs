@@ -1,4 +1,4 @@
-//! Which measures share a state, and what each state asks of the table.
+//! Decides which measures share a state, and what each state asks of the table.
 
 use super::split::Split;
 use crate::reduction::{Options, Reduction, Relation, Statistic};
@@ -10,15 +10,15 @@ use crate::table::measure::{Kind, Measure};
 pub struct Job {
     pub work: Work,
     pub options: Options,
-    /// The places of its inputs among the outputs of the request.
+    /// The places of the job's inputs among the outputs of the request.
     pub inputs: Vec<usize>,
-    /// The places of its measures, in the order of its results.
+    /// The places of the job's measures among those of the split, in the order of the job's results.
     pub measures: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Work {
-    /// The number of the rows, or of those where its input is true.
+    /// The job counts the rows, or those where its input is true if it has one.
     Rows,
     Reduce(Statistic),
     Relate(Relation),
@@ -34,7 +34,8 @@ pub struct Jobs<'a> {
     pub request: Request,
 }
 
-/// The reductions of a family have totals in common, and agree on what NaN does.
+/// Returns the family of a measure that can share a state. The measures of a family have totals or values in common,
+/// and agree on what NaN does.
 fn family(measure: Measure) -> Option<&'static str> {
     use Reduction::*;
     match measure.kind {
@@ -47,6 +48,7 @@ fn family(measure: Measure) -> Option<&'static str> {
 }
 
 impl<'a> Jobs<'a> {
+    /// Makes the fewest jobs: measures share one if they agree in their family, their inputs and their rule for NaN.
     pub fn shared(split: &'a Split) -> Self {
         let mut sharers = Vec::<Vec<usize>>::new();
         for (place, taken) in split.measures.iter().enumerate() {
@@ -63,11 +65,12 @@ impl<'a> Jobs<'a> {
         Self::new(split, sharers)
     }
 
-    /// Each measure has a state of its own.
+    /// Makes a job for each measure, so that each has a state of its own.
     pub fn apart(split: &'a Split) -> Self {
         Self::new(split, (0..split.measures.len()).map(|place| vec![place]).collect())
     }
 
+    /// Makes a job for each list in `sharers`, which has the places of the job's measures.
     pub fn new(split: &'a Split, sharers: Vec<Vec<usize>>) -> Self {
         let request = Request { keys: (0..split.keys).collect(), are_named: true, ..Request::default() };
         let mut jobs = Self { split, all: Vec::new(), request };

@@ -1,4 +1,4 @@
-//! Several statistics of each group at once, and expressions over them.
+//! Takes several statistics of each group at once, and evaluates expressions over them.
 //!
 //! ```text
 //! fields ──split──▶ measures of columns ──share──▶ jobs ──one pass──▶ a column for each measure ──formulas──▶ fields
@@ -23,11 +23,12 @@ use crate::table::expr::Expr;
 use jobs::Jobs;
 use split::Split;
 
-/// The keys and then the fields, with a row for each group. Without keys, there is one group.
+/// Returns the keys and then the fields, with a row for each group. Without keys, there is one group.
 pub fn aggregate(gpu: &Gpu, table: &Table, keys: Option<&[String]>, fields: &[(String, Expr)]) -> Result<Batch> {
     let split = Split::new(table, keys, fields, false)?;
     let (keys, measures) = match Jobs::shared(&split).columns(gpu) {
-        // There are no rows, and a mean must not take the sum that it shares a state with down with it.
+        // There are no rows, so a mean has no value. A sum that shares its state does have one, so the measures are
+        // taken again apart.
         Err(Error::Empty(_)) => Jobs::apart(&split).columns(gpu),
         found => found,
     }?;

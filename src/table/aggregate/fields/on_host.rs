@@ -1,4 +1,4 @@
-//! The state of each job, as the threads that decode the rows keep it.
+//! Keeps the state of each job on the host, in the threads that decode the rows.
 
 use super::jobs::{Job, Work};
 use crate::error::Result;
@@ -50,7 +50,8 @@ macro_rules! states {
 states!(Sizes(Sizes), Totals(Totals), Pairs(FoldedPairs), Ranks(Ranks), Distinct(Distinct), Ends(Ends));
 
 impl State {
-    /// An empty state, if the host covers the job. So many jobs share the memory for the values of quantiles.
+    /// Returns an empty state, if the host covers the job. The memory for the values of quantiles is divided among
+    /// `quantile_jobs` jobs.
     pub fn new(plan: &Plan, job: &Job, quantile_jobs: usize, share: Share) -> Result<Option<Self>> {
         let inputs = Vec::from_iter(job.inputs.iter().map(|&place| &plan.program.outputs[place]));
         let tuning = plan.gpu.tuning();
@@ -60,7 +61,8 @@ impl State {
                 .map(|totals| Self::Totals(totals.into())),
             Work::Relate(_) => folded_pairs(&inputs, &job.options)?.map(|pairs| Self::Pairs(pairs.into())),
             Work::Quantiles => {
-                // Without kernels there is no other way. Growing may copy the values, and a thread may hand over as many again.
+                // Without kernels the values must be kept, so they get a third of the spare memory: growing may copy
+                // them, and a thread may hand over as many again.
                 let most_bytes =
                     if tuning.folds_everything { memory_to_spare() / 3 } else { KEPT_TABLES * tuning.held_table_bytes };
                 Some(Self::Ranks(Ranks::new(inputs[0], most_bytes / quantile_jobs, plan.table.rows_if_known())?.into()))

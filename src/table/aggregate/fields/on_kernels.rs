@@ -1,4 +1,4 @@
-//! The state of each job, as kernels keep it from one batch of rows to the next.
+//! Keeps the state of each job from one batch of rows to the next, on the route of the kernels.
 
 use super::jobs::{Job, Work};
 use super::on_host::State;
@@ -17,14 +17,14 @@ use crate::table::evaluate::Evaluated;
 use crate::table::scheduler::GroupState;
 use std::collections::BTreeSet;
 
-/// What a job has found so far.
+/// The state of a job after the rows so far.
 pub enum Progress {
-    /// It has one entry, once there has been a batch.
+    /// Kernels reduce the job's input. The list has one entry once there has been a batch.
     Reducing(Vec<Unfinished>),
     Relating(Box<Relating>),
-    /// No kernel takes its cells.
+    /// The host keeps the state, and no kernel takes the job's cells.
     OnHost(State),
-    /// It takes passes of its own.
+    /// The job takes passes of its own after this one.
     Later,
 }
 
@@ -50,11 +50,11 @@ impl Progress {
     }
 }
 
-/// Gives a state a batch, a morsel at a time.
+/// Adds a batch to a state on the host, a morsel at a time.
 fn update(gpu: &Gpu, state: &mut State, batch: &Batch) -> Result<()> {
     let (groups, count) =
         batch.groups.as_ref().map_or((&[][..], 1), |groups| (Groups::of_rows(groups), groups.count()));
-    // Joining chunks of different kinds would lose what their cells mean, so a morsel ends wherever one does.
+    // Joining chunks of different kinds would lose what their cells mean, so a morsel ends wherever a chunk does.
     let ends = batch
         .columns
         .iter()

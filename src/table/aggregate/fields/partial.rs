@@ -1,4 +1,5 @@
-//! The partial state of several fields: that of each measure, and the formulas over those.
+//! Exports and merges the partial state of several fields, which has a state for each measure and the formulas over
+//! them.
 
 use super::jobs::{Jobs, Work};
 use super::on_host::State;
@@ -28,7 +29,7 @@ pub fn partial_fields(
 ) -> Result<Document> {
     let mut split = Split::new(table, keys, fields, true)?;
     if split.measures.is_empty() {
-        // Merging finds the groups by the states.
+        // Merging finds the groups through the states, so there must be at least one state.
         split = Split::new(table, keys, &[fields, &[(measure_name(0), Expr::rows())]].concat(), true)?;
         split.formulas.pop();
     }
@@ -64,7 +65,7 @@ pub fn partial_fields(
     Ok(Document::of_fields(keys, states, formulas))
 }
 
-/// The keys and the fields. Without keys, they have one row.
+/// Merges stored states of fields, and returns the keys and the fields. Without keys, the result has one row.
 pub fn merge_fields(gpu: &Gpu, mut documents: Vec<Document>) -> Result<Reduced> {
     let (formulas, count) = (documents[0].formulas.clone(), documents[0].states.len());
     if documents.iter().any(|document| document.formulas != formulas || document.states.len() != count) {

@@ -1,4 +1,4 @@
-//! Takes all the jobs through one pass, by either route, and then those that need more.
+//! Takes all the jobs through one pass, by either route, and then makes the further passes that some jobs need.
 
 use super::jobs::{Job, Jobs, Work};
 use super::on_host::{State, States};
@@ -32,7 +32,7 @@ pub struct Ended<'a> {
 }
 
 impl Jobs<'_> {
-    /// The keys, and the column of each measure.
+    /// Runs the jobs, and returns the keys and a column for each measure.
     pub fn columns(&self, gpu: &Gpu) -> Result<(Batch, Vec<Column>)> {
         let (keys, found) = self.first_pass(gpu, Share::ALL, |ended| Ok((keys_of(ended.ids), self.finish(ended)?)))?;
         let mut columns = vec![None; self.split.measures.len()];
@@ -56,7 +56,8 @@ impl Jobs<'_> {
         Ok((keys, columns))
     }
 
-    /// Shows `finish` the jobs once they have had all the rows. A distinct count takes only a share of the values.
+    /// Gives the jobs all the rows, and then calls `finish` with them. A distinct count takes only the values in
+    /// `partition`.
     pub fn first_pass<T>(&self, gpu: &Gpu, share: Share, finish: impl Fn(Ended) -> Result<T>) -> Result<T> {
         run(gpu, &self.split.table, &self.request, |plan| {
             let quantile_jobs = self.all.iter().filter(|job| job.work == Work::Quantiles).count();
@@ -83,7 +84,7 @@ impl Jobs<'_> {
         })
     }
 
-    /// Whether a job takes all the rows at once, as the processor's slow way for decimals does.
+    /// Returns whether any job takes all the rows at once, as the processor's slow way for decimals does.
     fn needs_all_rows(&self, plan: &Arc<Plan>) -> Result<bool> {
         let has_decimals = |job: &Job| plan.program.outputs[job.inputs[0]].column_type.scale().is_some();
         let has_no_state =
@@ -116,7 +117,7 @@ impl Jobs<'_> {
         }
     }
 
-    /// The columns of each job's measures, unless it needs more passes.
+    /// Returns the columns of each job's measures, or `None` for a job that needs more passes.
     fn finish(&self, Ended { plan, progress, ids, rows }: Ended) -> Result<Vec<Option<Vec<Column>>>> {
         let finish = |(job, progress): (&Job, Progress)| match self.finish_job(plan, job, progress, ids, rows) {
             Err(Error::Empty(_)) if job.measures.len() == 1 => Ok(Some(vec![no_value()])),
@@ -175,7 +176,8 @@ impl Jobs<'_> {
             .map(Some)
     }
 
-    /// The distinct counts of a share of the values that does not fit the memory, from a pass for each part of it.
+    /// Returns the distinct counts of a partition that does not fit the memory. It splits the partition, and makes a
+    /// pass for each piece.
     fn distinct_in_shares(&self, gpu: &Gpu, job: &Job, whole: Share, count: usize) -> Result<Vec<u64>> {
         let (alone, mut totals) = (Jobs::new(self.split, vec![job.measures.clone()]), vec![0; count]);
         for share in whole.parts()? {
@@ -191,7 +193,8 @@ impl Jobs<'_> {
         Ok(totals)
     }
 
-    /// Those that agree in their method and type share their passes.
+    /// Returns a column for each quantile of a job. The quantiles that agree in their method and type share their
+    /// passes.
     fn quantiles_by_kernels(&self, gpu: &Gpu, job: &Job) -> Result<Vec<Column>> {
         let (split, first) = (self.split, &self.split.measures[job.measures[0]]);
         let mut table = split.table.columns_at((0..split.keys).chain([first.inputs[0]]));
@@ -230,7 +233,7 @@ impl Jobs<'_> {
     }
 }
 
-/// The column of a measure that no rows have.
+/// Returns the column of a measure that has no value because there are no rows: one missing cell.
 pub fn no_value() -> Column {
     Column::inferred("", Cells::from(Chunk::missing(1)))
 }

@@ -1,4 +1,4 @@
-//! Takes fields apart: into what is computed for each row, the measures of that, and formulas over those.
+//! Splits fields into expressions for each row, measures of those expressions, and formulas over the measures.
 
 use crate::columnar::{Column, Field, check_key_names};
 use crate::error::{Error, Result};
@@ -12,32 +12,37 @@ use crate::table::operation::{Compound, Function};
 use std::collections::HashSet;
 
 pub struct Split {
-    /// It has the keys, and after them the inputs of the measures.
+    /// A table of the keys, and after them the inputs of the measures.
     pub table: Table,
+    /// The number of keys.
     pub keys: usize,
-    /// None is there twice.
+    /// The distinct measures of all the fields.
     pub measures: Vec<Taken>,
     /// Each field, as an expression whose columns are the measures.
     pub formulas: Vec<(String, Expr)>,
+    /// The expression of each column of `table` after the keys.
     inputs: Vec<Expr>,
     /// Whether the measures are to be stored. A number of rows is then the count of a cell that is never missing.
     is_for_storing: bool,
 }
 
+/// A measure, and the columns that it is taken of.
 pub struct Taken {
     pub measure: Measure,
-    /// The places of its inputs in the table. A first or a last cell has one more, of the rows that count, if not all do.
+    /// The places of the measure's inputs in the table. If only some rows count, a first cell, a last cell or a number
+    /// of rows has one more input, which says which rows.
     pub inputs: Vec<usize>,
-    /// The first field that has it.
+    /// The name of the first field that uses the measure.
     pub field: String,
 }
 
-/// The name of a measure's column, by its place among the measures.
+/// Returns the name of a measure's column, given its place among the measures.
 pub fn measure_name(place: usize) -> String {
     format!("statistic {}", place + 1)
 }
 
-/// An expression for each row, and the condition to which its columns have been narrowed, if any.
+/// Returns an expression for each row without its narrowing, and the condition to which its columns were narrowed, if
+/// any.
 fn without_narrowing(expr: &Expr) -> Result<(Expr, Option<Expr>)> {
     let mut conditions = Vec::new();
     let value = expr.replacing(&mut |part| match &part.0.form {
@@ -58,6 +63,7 @@ fn without_narrowing(expr: &Expr) -> Result<(Expr, Option<Expr>)> {
     Ok((value, common_condition(conditions)?))
 }
 
+/// Returns the condition that all the columns were narrowed to. It fails if their conditions differ.
 fn common_condition(mut conditions: Vec<Option<Expr>>) -> Result<Option<Expr>> {
     let are_same = |pair: &[Option<Expr>]| match pair {
         [Some(a), Some(b)] => a.is_same(b),
@@ -94,6 +100,7 @@ impl Split {
         Ok(split)
     }
 
+    /// Returns a field with each of its aggregates replaced by the column of a measure.
     fn formula(&mut self, table: &Table, name: &str, field: &Expr) -> Result<Expr> {
         field.check_depth()?;
         let for_each_row =
@@ -109,7 +116,7 @@ impl Split {
         })
     }
 
-    /// The place of a measure among all of them.
+    /// Adds a measure of the expressions `parts`, unless it is there already, and returns its place among the measures.
     fn take(&mut self, table: &Table, field: &str, mut measure: Measure, parts: &[Expr]) -> Result<usize> {
         let mut parts = parts.iter().map(without_narrowing).collect::<Result<Vec<_>>>()?;
         let has_say =
@@ -142,7 +149,7 @@ impl Split {
         }))
     }
 
-    /// The place of an expression's column in its own table.
+    /// Adds a column for an expression to the split's table, unless it is there already, and returns its place.
     fn input(&mut self, original: &Table, field: &str, value: Expr) -> Result<usize> {
         if let Some(known) = self.inputs.iter().position(|input| input.is_same(&value)) {
             return Ok(self.keys + known);
@@ -164,13 +171,13 @@ impl Split {
         Ok(self.table.width() - 1)
     }
 
-    /// The names of the keys, if there are any.
+    /// Returns the names of the keys, if there are any.
     pub fn key_names(&self) -> Option<Vec<String>> {
         (self.keys > 0).then(|| self.table.fields().take(self.keys).map(|key| key.name.clone()).collect())
     }
 }
 
-/// The fields, given the column of each measure.
+/// Evaluates the formulas, given a column for each measure, and returns a column for each field.
 pub fn worked_out(gpu: &Gpu, mut measures: Batch, formulas: &[(String, Expr)]) -> Result<Batch> {
     let named = |(place, column): (usize, &mut Column)| (column.name, column.is_index) = (measure_name(place), false);
     measures.columns.iter_mut().enumerate().for_each(named);

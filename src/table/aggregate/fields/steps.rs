@@ -1,4 +1,5 @@
-//! The formulas of fields, to and from the steps of a stored state. Their names cannot change once they are released.
+//! Converts the formulas of fields to and from the steps of a stored state. The names of the steps cannot change once
+//! they are released.
 
 use super::split::measure_name;
 use crate::columnar::{restore_keys, store_keys};
@@ -11,7 +12,7 @@ use crate::table::operation::{Binary, Compound, Function};
 use std::collections::HashMap;
 use std::sync::Arc;
 
-/// Before an operator that has the meaning that Nushell gives it.
+/// The prefix of the name of an operator that has the meaning that Nushell gives it.
 const SHELL: &str = "nu ";
 
 const OPERATORS: &[(&str, Operator)] = &[
@@ -70,7 +71,7 @@ fn functions() -> impl Iterator<Item = (&'static str, Function)> {
 #[derive(Default)]
 struct Writer {
     steps: Vec<Step>,
-    /// The step of each part, by its address.
+    /// The step that has been written for each subexpression, by its address.
     written: HashMap<usize, usize>,
 }
 
@@ -121,7 +122,7 @@ pub fn store(formulas: &[(String, Expr)]) -> Result<Formulas> {
     Ok(Formulas { fields: formulas.iter().map(field).collect::<Result<_>>()?, steps: writer.steps })
 }
 
-/// There are so many states.
+/// Rebuilds the formula of each field from stored steps. `states` is the number of states that the steps may refer to.
 pub fn restore(Formulas { steps, fields }: &Formulas, states: usize) -> Result<Vec<(String, Expr)>> {
     let mut made = Vec::<Expr>::new();
     let earlier = |made: &[Expr], step: usize| {
@@ -146,6 +147,7 @@ pub fn restore(Formulas { steps, fields }: &Formulas, states: usize) -> Result<V
     fields.iter().map(|(name, step)| Ok((name.clone(), earlier(&made, *step)?))).collect()
 }
 
+/// Applies the operation with a stored name to the expressions `parts`.
 fn applied(name: &str, parts: Vec<Expr>) -> Result<Expr> {
     Ok(match (name, &parts[..]) {
         ("missing", []) => Expr::missing(),
