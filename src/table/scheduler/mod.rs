@@ -6,7 +6,10 @@
 //! ```
 
 mod batches;
+mod group_state;
 mod guess;
+mod inferences;
+mod long_decimals;
 mod pass;
 mod plan;
 mod queue;
@@ -14,7 +17,7 @@ mod run;
 mod worker;
 
 pub use batches::Batches;
+pub use group_state::GroupState;
 pub use pass::{Folded, changed, fold};
 pub use plan::Plan;
 pub use run::{glance, part_starts, run};
-pub use worker::GroupState;

@@ -1,7 +1,8 @@
 //! Reads a table once from end to end on several threads, and merges their reports in the order of the parts.
 
-use super::plan::{Plan, Tally};
-use super::worker::{Forgets, GroupState, Report, Trial, Worker};
+use super::group_state::GroupState;
+use super::plan::{Observed, Plan};
+use super::worker::{Forgets, Report, Trial, Worker};
 use crate::columnar::{Chunk, GroupIds, Reading, Statistics, Translation};
 use crate::error::{Error, Result};
 use crate::host::{Crew, InOrder, cores};
@@ -28,7 +29,7 @@ pub struct Pass<S> {
     pub ids: Option<GroupIds>,
     /// The translation from each worker's group ids to those of the pass, by the worker's number.
     translations: HashMap<usize, Translation>,
-    tally: Tally,
+    observed: Observed,
     part_rows: Vec<usize>,
     progress: usize,
 }
@@ -45,7 +46,7 @@ pub struct Folded<S> {
 pub fn fold<S: GroupState>(plan: &Arc<Plan>, outputs: Vec<usize>, mut state: S) -> Result<Folded<S>> {
     let mut pass = Pass::start(plan, outputs, state.fresh())?;
     while pass.advance(&mut state)? {}
-    let rows = pass.tally.rows_passed;
+    let rows = pass.observed.rows_passed;
     let Some((buckets, present)) = plan.unknown_buckets().zip(pass.ids.as_ref()) else {
         return Ok(Folded { state, ids: pass.ids, rows });
     };
@@ -128,9 +129,9 @@ impl<S: GroupState> Pass<S> {
         let reports = InOrder::start(threads, waiting.clamp(2, 256), move |crew| {
             lead(crew, &shared.0, &outputs, &empty, &shared.1)
         })?;
-        let (translations, tally, part_rows) = Default::default();
+        let (translations, observed, part_rows) = Default::default();
         let ids = first_groups(plan)?;
-        Ok(Self { plan: plan.clone(), reports, has_skipped, ids, translations, tally, part_rows, progress: 0 })
+        Ok(Self { plan: plan.clone(), reports, has_skipped, ids, translations, observed, part_rows, progress: 0 })
     }
 
     /// Merges the next report into `merged`, and returns whether there was one. At the end it fails if a guess has not
@@ -138,7 +139,7 @@ impl<S: GroupState> Pass<S> {
     pub fn advance(&mut self, merged: &mut S) -> Result<bool> {
         let Plan { gpu, table, .. } = &*self.plan;
         let Some(report) = self.reports.next(&|| gpu.report_progress(self.progress, table.source.scan.size()))? else {
-            let holds = self.plan.conclude(&self.tally, self.has_skipped.load(Ordering::Relaxed));
+            let holds = self.plan.conclude(&self.observed, self.has_skipped.load(Ordering::Relaxed));
             self.plan.part_rows.get_or_init(|| self.part_rows.clone());
             return if holds { Ok(false) } else { Err(changed()) };
         };
@@ -154,9 +155,9 @@ impl<S: GroupState> Pass<S> {
             Forgets::Groups => translation.of_group.clear(),
             Forgets::GroupsAndKeys => *translation = Translation::default(),
         }
-        if let Some(tally) = report.tally {
-            self.tally.add(&tally);
-            self.part_rows.push(tally.rows_passed);
+        if let Some(observed) = report.observed {
+            self.observed.add(&observed);
+            self.part_rows.push(observed.rows_passed);
         }
         self.progress = self.progress.max(report.progress);
         Ok(true)

@@ -28,7 +28,7 @@ pub struct Plan {
 
 /// The row counts and the inferred types of one part, or of all the parts so far.
 #[derive(Default)]
-pub struct Tally {
+pub struct Observed {
     pub rows_read: usize,
     pub rows_passed: usize,
     /// The type inference of each input whose type is a guess, by the input's place in the program.
@@ -43,7 +43,7 @@ pub(super) fn position(part: usize, row: usize) -> u64 {
     (part as u64) << ROW_BITS | row as u64
 }
 
-impl Tally {
+impl Observed {
     /// Adds what was observed in the rows that directly follow these.
     pub fn add(&mut self, later: &Self) {
         for (&input, inference) in &later.inferences {
@@ -99,14 +99,14 @@ impl Plan {
 
     /// Records the end of a pass, and returns whether the guesses held. Unless the pass `has_skipped` rows, the table's
     /// source also remembers the number of rows and the types of the inputs.
-    pub(super) fn conclude(&self, tally: &Tally, has_skipped: bool) -> bool {
+    pub(super) fn conclude(&self, observed: &Observed, has_skipped: bool) -> bool {
         if self.is_stale() {
             return *self.verdict.get_or_init(|| false);
         }
         let (mut known, nothing) = (self.table.source.known(), Inference::default());
         let mut all_hold = true;
         for (input, guess) in &self.guesses {
-            let inference = tally.inferences.get(input).unwrap_or(&nothing);
+            let inference = observed.inferences.get(input).unwrap_or(&nothing);
             all_hold &= match has_skipped {
                 true => guess.holds_with(inference),
                 false => {
@@ -115,7 +115,7 @@ impl Plan {
                 }
             };
         }
-        known.rows = known.rows.or((!has_skipped).then_some(tally.rows_read));
+        known.rows = known.rows.or((!has_skipped).then_some(observed.rows_read));
         *self.verdict.get_or_init(|| all_hold)
     }
 }

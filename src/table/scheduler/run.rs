@@ -5,17 +5,16 @@
 //! work is done anew.
 
 use super::guess::{Guess, guesses};
+use super::inferences::Inferences;
 use super::pass::fold;
 use super::plan::Plan;
-use super::queue::Inferences;
-use crate::columnar::{ColumnType, Expected, Inference, Purpose, Wanted, Width};
+use crate::columnar::{ColumnType, Expected, Inference, Purpose, Wanted};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::table::bind::{Bound, Needs, Request, bind};
 use crate::table::description::Table;
 use crate::table::program::{Op, Program};
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::sync::Arc;
 
 /// Binds the table for a request, and calls `work` with the plan. It does both again until the guessed types hold.
@@ -24,10 +23,10 @@ pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(
         let plan = Arc::new(Plan::bound(gpu, table, request)?);
         let outcome = work(&plan);
         // An int that overflows may turn out to be a float, and a mixed or an empty column to be text.
-        let may_be_of_guess = |error: &Error| {
+        let may_come_from_guess = |error: &Error| {
             error.is_about_values() || matches!(error, Error::Shape(_) | Error::Empty(_) | Error::Options(_))
         };
-        if outcome.as_ref().is_err_and(|error| !may_be_of_guess(error)) {
+        if outcome.as_ref().is_err_and(|error| !may_come_from_guess(error)) {
             return outcome;
         }
         if plan.guesses_hold()? {
@@ -56,7 +55,7 @@ pub fn part_starts(gpu: &Gpu, table: &Table) -> Result<Arc<[usize]>> {
 }
 
 /// Reads to their end those of the `fields` whose types are not known, so that the table's source learns the types.
-fn settle(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
+fn infer_types(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> {
     fields.retain(|wanted| !table.source.known().types.contains_key(&wanted.location));
     fields.iter_mut().for_each(|wanted| (wanted.purpose, wanted.expected) = (Purpose::Numbers, Expected::Anything));
     let guesses: BTreeMap<usize, Guess> = guesses(gpu, &table.source, &fields)?.into_iter().enumerate().collect();
@@ -103,7 +102,7 @@ impl Plan {
                     return Ok(Self::new(gpu, table.clone(), program, guesses));
                 }
                 // Neither an error nor a type that is to be kept may rest on a guess.
-                _ if !guesses.values().all(Guess::is_final) => settle(gpu, table, fields)?,
+                _ if !guesses.values().all(Guess::is_final) => infer_types(gpu, table, fields)?,
                 Ok(Bound { program, to_infer }) => {
                     let probe = Arc::new(Self::new(gpu, table.clone(), program, BTreeMap::new()));
                     let mut found =
@@ -126,38 +125,11 @@ impl Plan {
                 .filter(|(_, guess)| is_open(guess))
                 .map(|(&input, guess)| (self.program.inputs[input].clone(), guess))
         };
-        settle(&self.gpu, &self.table, open().map(|(wanted, _)| wanted).collect())?;
+        infer_types(&self.gpu, &self.table, open().map(|(wanted, _)| wanted).collect())?;
         let known = self.table.source.known();
         Ok(self.verdict.get() != Some(&false)
             && !self.is_stale()
             && open()
                 .all(|(wanted, guess)| known.types.get(&wanted.location).is_some_and(|found| guess.agrees_with(found))))
-    }
-
-    /// Returns whether any output has decimals that are too long for a device. Outputs that go `together` are also
-    /// judged at the one scale in which they meet. Where the types leave the answer open, this takes a pass.
-    pub fn has_long_decimals(self: &Arc<Self>, together: bool) -> Result<bool> {
-        self.has_long_decimals_in(0..self.program.outputs.len(), together)
-    }
-
-    /// Does what [`Self::has_long_decimals`] does, for only the outputs at some `places`.
-    pub fn has_long_decimals_in(self: &Arc<Self>, places: Range<usize>, together: bool) -> Result<bool> {
-        let types = Vec::from_iter(self.program.outputs[places.clone()].iter().map(|output| &output.column_type));
-        let is_wide = |own: &ColumnType| {
-            own.numbers.as_ref().is_ok_and(|own| own.decimals.is_some_and(|own| own.width > Width::Int64))
-        };
-        let mut numbers = types.iter().filter_map(|own| own.numbers.as_ref().ok());
-        if numbers.any(|own| own.scale().is_some() && !own.has_scale_for_kernels()) {
-            return Ok(true);
-        }
-        let is_rescaled = together && types.windows(2).any(|pair| pair[0].scale() != pair[1].scale());
-        let doubtful =
-            Vec::from_iter(places.zip(types).filter(|(_, own)| is_rescaled || is_wide(own)).map(|(place, _)| place));
-        if doubtful.is_empty() {
-            return Ok(false);
-        }
-        let (found, mut all) = (fold(self, doubtful, Inferences::default())?.state.of_outputs, Inference::default());
-        found.values().filter(|_| is_rescaled).for_each(|inference| all.merge(inference));
-        Ok(found.values().chain([&all]).any(|inference| is_wide(&inference.column_type())))
     }
 }

@@ -1,38 +1,13 @@
 //! Takes one thread's parts through the program, and reports their groups and states to the calling thread.
 
-use super::plan::{Plan, Tally, position};
+use super::group_state::GroupState;
+use super::plan::{Observed, Plan, position};
 use crate::columnar::{GroupIds, Inference, Morsel, NewGroups};
 use crate::error::Result;
 use crate::host::Part;
 use crate::plan::runs_of;
 use crate::shape::Span;
-use crate::table::evaluate::{Evaluated, Evaluator};
-
-/// The state that a pass keeps for each group of a table's rows. Without keys, there is one group.
-pub trait GroupState: Send + Sync + Sized + 'static {
-    /// Whether the state must be merged after each morsel, and so in the order of the rows.
-    const IS_ORDERED: bool = false;
-
-    /// Returns a state with the same settings that has had no rows.
-    fn fresh(&self) -> Self;
-
-    /// Returns the number of bytes that the state takes for each group.
-    fn group_bytes(&self) -> usize {
-        0
-    }
-
-    /// Returns the number of further bytes that the state takes for the values that it keeps.
-    fn value_bytes(&self) -> usize {
-        0
-    }
-
-    /// Adds some rows. `groups` has the group of each row, and is empty if there are no keys. There are `count` groups
-    /// so far.
-    fn update(&mut self, rows: Evaluated, groups: &[u32], count: usize) -> Result<()>;
-
-    /// Adds another state, whose group `i` is group `group_of[i]` of this one. There are `count` groups so far.
-    fn merge(&mut self, other: Self, group_of: &[u32], count: usize);
-}
+use crate::table::evaluate::Evaluator;
 
 /// The groups, the state and the counts that a thread has gathered since its last report.
 pub struct Report<S> {
@@ -42,7 +17,7 @@ pub struct Report<S> {
     pub state: Option<S>,
     pub forgets: Forgets,
     /// What was observed in a whole part. Only the report that ends a part has this.
-    pub tally: Option<Tally>,
+    pub observed: Option<Observed>,
 }
 
 /// The ids that a thread forgets after a report, and so gives anew to the rows that follow.
@@ -91,34 +66,34 @@ impl<S: GroupState> Worker<'_, S> {
     /// Reads one numbered part, and passes its reports to `give`. Without a part, the worker hands over its state.
     pub fn work(&mut self, part: Option<(usize, Part<Morsel>)>, give: Give<S>) -> Result<()> {
         let Some((number, part)) = part else { return give(self.report(true, None)) };
-        let mut tally = Tally::default();
+        let mut observed = Observed::default();
         self.evaluator.start_part(number);
-        part(&mut |morsel| self.take(number, morsel, &mut tally, give))?;
-        give(self.report(false, Some(tally)))
+        part(&mut |morsel| self.take(number, morsel, &mut observed, give))?;
+        give(self.report(false, Some(observed)))
     }
 
     fn take(
         &mut self,
         part: usize,
         Morsel { rows, mut chunks, progress }: Morsel,
-        tally: &mut Tally,
+        observed: &mut Observed,
         give: Give<S>,
     ) -> Result<()> {
         for (place, chunk) in &mut chunks {
             *place = self.inputs[*place];
             if self.plan.guesses.contains_key(place) {
-                tally.inferences.entry(*place).or_default().merge_at(tally.rows_read, &Inference::of(chunk));
+                observed.inferences.entry(*place).or_default().merge_at(observed.rows_read, &Inference::of(chunk));
             }
         }
-        (tally.rows_read, self.progress) = (tally.rows_read + rows, progress);
+        (observed.rows_read, self.progress) = (observed.rows_read + rows, progress);
         // An empty morsel is evaluated too, because its chunks still say what their columns hold.
         for run in runs_of(0..rows, self.plan.gpu.tuning().morsel_rows).chain((rows == 0).then_some(0..0)) {
             (self.check_wanted)()?;
             let some = chunks.iter().map(|(input, chunk)| (*input, chunk.select(Span::run(run.start, run.len()))));
             let mut evaluated = self.evaluator.evaluate(run.len(), &Vec::from_iter(some))?;
-            evaluated.position = position(part, tally.rows_passed);
+            evaluated.position = position(part, observed.rows_passed);
             let groups = self.ids.as_mut().map(|ids| ids.of_rows(&evaluated.keys)).transpose()?;
-            tally.rows_passed += evaluated.rows;
+            observed.rows_passed += evaluated.rows;
             self.trial.rows += evaluated.rows;
             self.state.update(evaluated, &groups.unwrap_or_default(), self.ids.as_ref().map_or(1, GroupIds::count))?;
             if S::IS_ORDERED
@@ -147,7 +122,7 @@ impl<S: GroupState> Worker<'_, S> {
     }
 
     /// Makes a report. If it `has_state`, the worker goes on with an empty state, and forgets any ids that it should.
-    fn report(&mut self, has_state: bool, tally: Option<Tally>) -> Report<S> {
+    fn report(&mut self, has_state: bool, observed: Option<Observed>) -> Report<S> {
         let forgets = if has_state { self.forgets() } else { Forgets::Nothing };
         let new_groups = self.ids.as_mut().map(GroupIds::take_new);
         match (forgets, &mut self.ids) {
@@ -162,6 +137,6 @@ impl<S: GroupState> Worker<'_, S> {
             let fresh = self.state.fresh();
             std::mem::replace(&mut self.state, fresh)
         });
-        Report { worker: self.number, progress: self.progress, new_groups, state, forgets, tally }
+        Report { worker: self.number, progress: self.progress, new_groups, state, forgets, observed }
     }
 }
