@@ -12,7 +12,7 @@ use crate::shape::{DType, Unit, mixed_units};
 use crate::table::batch::Batch;
 
 /// The comparison of an actual column with an expected one, over the rows so far.
-pub struct Columns {
+pub struct ColumnComparer {
     comparer: Comparer,
     is_exact: bool,
     unit: Option<Unit>,
@@ -35,7 +35,7 @@ fn beyond_equality(cell: Cell<'_>, is_exact: bool) -> Option<&str> {
     (foreign.value.is_none() || !is_exact).then_some(&foreign.shown)
 }
 
-impl Columns {
+impl ColumnComparer {
     pub fn new(tolerance: Tolerance) -> Self {
         Self {
             comparer: Comparer::new(tolerance),

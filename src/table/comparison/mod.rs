@@ -15,7 +15,7 @@ use crate::comparison::{self, Comparison, Tolerance, paired};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::{Unit, mixed_units, unravel};
-use columns::Columns;
+use columns::ColumnComparer;
 use matching::Matching;
 use std::collections::HashMap;
 
@@ -44,7 +44,7 @@ pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> 
     if let [Dataset::Array(actual), Dataset::Array(expected)] = sides
         && ![actual, expected].iter().any(|side| side.number_type().is_date() || side.digits.is_some())
     {
-        return of_numbers(gpu, [actual, expected], tolerance);
+        return compare_numbers(gpu, [actual, expected], tolerance);
     }
     // The rows of a streamed column are counted as they are compared.
     let shape = match sides.map(Dataset::rank) {
@@ -56,7 +56,7 @@ pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> 
             [shape, _] => Some(shape),
         },
     };
-    let mut compared = of_columns(gpu, [&sides[0].to_table(gpu)?, &sides[1].to_table(gpu)?], tolerance)?.remove(0);
+    let mut compared = compare_columns(gpu, [&sides[0].to_table(gpu)?, &sides[1].to_table(gpu)?], tolerance)?.remove(0);
     if let (Some(worst), Some(shape)) = (&mut compared.comparison.worst, shape) {
         *worst = unravel(worst[0], &shape);
     }
@@ -71,7 +71,7 @@ pub fn compare_tables(gpu: &Gpu, sides: [&Table; 2], tolerance: Tolerance) -> Re
         names.iter().filter_map(|&(_, [actual, expected])| Some([actual?, expected?])).collect();
     let tables = [0, 1].map(|side| sides[side].columns_at(shared.iter().map(|places| places[side])));
     let mut compared =
-        if shared.is_empty() { Vec::new() } else { of_columns(gpu, tables.each_ref(), tolerance)? }.into_iter();
+        if shared.is_empty() { Vec::new() } else { compare_columns(gpu, tables.each_ref(), tolerance)? }.into_iter();
     let row = |(name, places): (&str, [Option<usize>; 2])| match places {
         [Some(_), Some(_)] => (name.into(), compared.next().expect("there is one for each shared name")),
         [actual, _] => (name.into(), Comparison::of_one_side(actual.is_some()).into()),
@@ -106,7 +106,7 @@ pub fn compare_by_keys(
     Ok(names.iter().map(|&name| name.into()).zip(names.iter().copied().map(compared)).collect())
 }
 
-fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: Tolerance) -> Result<Compared> {
+fn compare_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: Tolerance) -> Result<Compared> {
     if actual.unit != expected.unit {
         return Ok(Comparison::impossible(mixed_units(actual.unit, expected.unit)).into());
     }
@@ -118,7 +118,7 @@ fn of_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: 
 }
 
 /// Compares two tables of one width, the first column with the first and so on.
-fn of_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Result<Vec<Compared>> {
+fn compare_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Result<Vec<Compared>> {
     let width = tables[0].width();
     let unequal = |[actual, expected]: [usize; 2]| {
         Vec::from_iter((0..width).map(|_| Comparison::of_other_shapes(&[actual], &[expected]).into()))
@@ -129,7 +129,7 @@ fn of_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Result<Ve
         return Ok(unequal([actual, expected]));
     }
     let compare = |mut sides: [Batches; 2]| {
-        let mut columns = Vec::from_iter((0..width).map(|_| Columns::new(tolerance)));
+        let mut columns = Vec::from_iter((0..width).map(|_| ColumnComparer::new(tolerance)));
         let (gpu, rows) = (&gpu.for_steps(), sides[0].portion_rows().min(sides[1].portion_rows()));
         loop {
             let [actual, expected] = [sides[0].next_rows(rows)?, sides[1].next_rows(rows)?];
