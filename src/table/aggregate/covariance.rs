@@ -1,9 +1,9 @@
 //! Takes the covariances and correlations of the columns of a matrix or a table.
 
+use super::elements::with_portions;
 use super::results::{Columns, Reduced, keys_of, repeated};
 use super::route::prefers_host;
 use super::scope::{Direction, Scope};
-use super::totals::with_portions;
 use crate::columnar::{self, Cell, Chunk, Column, GroupIds, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
@@ -19,7 +19,8 @@ use crate::table::scheduler::{Batches, Folded, GroupState, Plan, changed, fold, 
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// The host multiplies each pair by itself. Beyond this many columns, the kernels' matrix product is quicker even on a processor.
+/// The most columns that the host relates, which it does a pair at a time. Beyond this, the kernels' matrix product is
+/// quicker even on a processor.
 const MOST_FOLDED_COLUMNS: usize = 32;
 
 impl GroupState for FoldedPairs {

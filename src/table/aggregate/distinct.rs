@@ -3,7 +3,7 @@
 //! A set that outgrows the memory is given up, and the count falls back on hash partitioning. Each further pass takes
 //! one partition of the values, and the counts of the partitions add up.
 
-use super::totals::for_each_key;
+use super::elements::for_each_key;
 use crate::columnar::{
     self, Cell, Chunk, ColumnType, Combination, GroupIds, Identity, NumberType, SharedClocks, Translation, Width,
 };
@@ -20,28 +20,28 @@ use foldhash::quality::FixedState;
 use std::hash::{BuildHasher, Hash};
 
 /// A partition that does not fit the memory is split into this many.
-const PARTS: u64 = 4;
+const FAN_OUT: u64 = 4;
 /// No partition has less than one in this many of the hashes.
-const MOST_SHARES: u64 = 1024;
+const MOST_PARTITIONS: u64 = 1024;
 
 /// The values whose hash leaves `remainder` when it is divided by `divisor`.
 #[derive(Clone, Copy)]
-pub struct Share {
+pub struct HashPartition {
     remainder: u64,
     divisor: u64,
 }
 
-impl Share {
+impl HashPartition {
     pub const ALL: Self = Self { remainder: 0, divisor: 1 };
 
-    pub fn parts(self) -> Result<impl Iterator<Item = Self>> {
-        if self.divisor >= MOST_SHARES {
+    pub fn split(self) -> Result<impl Iterator<Item = Self>> {
+        if self.divisor >= MOST_PARTITIONS {
             return Err(Error::TooLarge(message!(
-                "not even one in {MOST_SHARES} of the distinct values fit the host's memory"
+                "not even one in {MOST_PARTITIONS} of the distinct values fit the host's memory"
             )));
         }
-        Ok((0..PARTS)
-            .map(move |part| Self { remainder: self.remainder + part * self.divisor, divisor: PARTS * self.divisor }))
+        Ok((0..FAN_OUT)
+            .map(move |part| Self { remainder: self.remainder + part * self.divisor, divisor: FAN_OUT * self.divisor }))
     }
 
     fn has(self, value: impl Hash) -> bool {
@@ -68,7 +68,7 @@ pub struct Distinct {
     name: String,
     column_type: ColumnType,
     skips_nan: bool,
-    share: Share,
+    partition: HashPartition,
     most_bytes: usize,
     /// The pairs that have been seen, or `None` once the set has been given up.
     set: Option<Set>,
@@ -100,14 +100,14 @@ impl Set {
 }
 
 impl Distinct {
-    pub fn new(input: &Output, options: &Options, share: Share, most_bytes: usize) -> Self {
+    pub fn new(input: &Output, options: &Options, partition: HashPartition, most_bytes: usize) -> Self {
         let (name, column_type) = (input.name.clone(), input.column_type.clone());
         let (set, skips_nan) = (Some(Set::new(&name, &column_type)), options.nan == Some(Nan::Skip));
         Self {
             name,
             column_type,
             skips_nan,
-            share,
+            partition,
             most_bytes,
             set,
             room: Room::default(),
@@ -131,7 +131,7 @@ impl Distinct {
         let (mut rows, mut halves) = (Vec::new(), vec![Vec::new(); 2]);
         for_each_key(chunk, numbers, |row, key| {
             let key = if has_floats && key == minus_zero { 0 } else { key };
-            if !(has_floats && self.skips_nan && key == NAN_KEY) && self.share.has(key) {
+            if !(has_floats && self.skips_nan && key == NAN_KEY) && self.partition.has(key) {
                 rows.push(row);
                 halves[0].push(key as u32);
                 halves[1].push((key >> u32::BITS) as u32);
@@ -154,8 +154,8 @@ impl Distinct {
                     && !are_words
                     && matches!(chunk.get(row).resolved(), Cell::Float(float) if float.is_nan())
             };
-            let is_of_share = || self.share.divisor == 1 || self.share.has_cell(chunk.get(row));
-            there.as_ref().is_none_or(|there| there.is_valid(row)) && !is_skipped() && is_of_share()
+            let is_in_partition = || self.partition.divisor == 1 || self.partition.has_cell(chunk.get(row));
+            there.as_ref().is_none_or(|there| there.is_valid(row)) && !is_skipped() && is_in_partition()
         };
         let rows = Vec::from_iter((0..chunk.len()).filter(counts));
         let keys = match are_words {

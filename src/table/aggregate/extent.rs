@@ -15,11 +15,7 @@ pub enum Extent {
     /// The windows are known without reading any times.
     Known(Window),
     /// Each window reaches back from its row's time, by less than `span`.
-    Back {
-        span: i64,
-        unit: Option<Unit>,
-        times: Times,
-    },
+    Back { span: i64, unit: Option<Unit>, times: Times },
 }
 
 #[derive(Clone)]

@@ -1,6 +1,6 @@
 //! Takes the histogram of an array, or of a table's one column.
 
-use super::lanes::{Lanes, Ordering};
+use super::lanes::{Lanes, OrderStatistic};
 use super::results::{Columns, keys_of, repeated};
 use super::scope::{Direction, Scope, of_one_column};
 use crate::error::{Error, Result};
@@ -47,7 +47,8 @@ pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit:
         let histogram = order::histogram_of(gpu, lanes, bins, output.column_type.narrow_floats, &options)?;
         as_table(gpu, histogram, unit, &lanes.keys)
     };
-    let found = Ordering { scope, needs_digits: true }.with_lanes(gpu, table, Form::Numbers, Direction::Down, of_lanes);
+    let found =
+        OrderStatistic { scope, needs_digits: true }.with_lanes(gpu, table, Form::Numbers, Direction::Down, of_lanes);
     if dataset.is_table() { found } else { of_one_column(found) }
 }
 

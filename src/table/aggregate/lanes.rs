@@ -20,7 +20,7 @@ use std::sync::Arc;
 
 /// The way in which an order statistic, such as a quantile or top-k, takes its numbers.
 #[derive(Clone, Copy)]
-pub struct Ordering<'a> {
+pub struct OrderStatistic<'a> {
     pub scope: &'a Scope,
     /// Whether decimals must keep their exact digits. Rounding keeps order, so only a position, or a point between two
     /// decimals, needs them.
@@ -39,11 +39,11 @@ pub struct Lanes<'a> {
     sheets: Vec<Sheets>,
     extents: Vec<Extent>,
     plan: &'a Arc<Plan>,
-    ordering: Ordering<'a>,
+    statistic: OrderStatistic<'a>,
     direction: Direction,
 }
 
-impl<'a> Ordering<'a> {
+impl<'a> OrderStatistic<'a> {
     fn prepared(self, gpu: &Gpu, numbers: Quantity) -> Result<Quantity> {
         if self.needs_digits { Ok(numbers) } else { numbers.without_digits(gpu) }
     }
@@ -54,12 +54,13 @@ impl<'a> Ordering<'a> {
         gpu: &Gpu,
         dataset: &Dataset,
         of_array: impl FnOnce(&Quantity) -> Result<Reduced>,
-        of_table: impl FnOnce(&Table, Ordering) -> Result<Reduced>,
+        of_table: impl FnOnce(&Table, OrderStatistic) -> Result<Reduced>,
     ) -> Result<Reduced> {
         match dataset {
             Dataset::Table(table) => of_table(table, self),
             Dataset::Column(table) if dataset.is_streamed() && self.scope.options.groups.is_none() => {
-                let reduced = self.scope.as_table(gpu, table, |scope| of_table(table, Ordering { scope, ..self }))?;
+                let reduced =
+                    self.scope.as_table(gpu, table, |scope| of_table(table, OrderStatistic { scope, ..self }))?;
                 Ok(reduced.into_array(gpu)?.expect("it has its one column"))
             }
             _ => of_array(&self.prepared(gpu, self.scope.numbers_of(gpu, dataset, Form::NumbersOrDates)?)?),
@@ -136,7 +137,7 @@ impl<'a> Ordering<'a> {
         };
         let extents = blocks.iter().map(extent).collect();
         let sheets = sheets_of(&blocks, &first, first.groups.as_ref())?;
-        Ok(Lanes { blocks, keys, is_whole, sheets, extents, plan, ordering: self, direction })
+        Ok(Lanes { blocks, keys, is_whole, sheets, extents, plan, statistic: self, direction })
     }
 }
 
@@ -175,7 +176,7 @@ impl Passes for Lanes<'_> {
             let (gpu, batch) = (&batches.gpu(), batches.next_rows(rows)?);
             let groups =
                 batch.groups.as_ref().map(|groups| Groups::new(groups.of_rows().into(), self.keys.rows)).transpose();
-            let blocks = self.ordering.blocks(gpu, &batch, self.direction)?;
+            let blocks = self.statistic.blocks(gpu, &batch, self.direction)?;
             let sheets = sheets_of(&blocks, &batch, groups.map_err(|_| changed())?.as_ref())?;
             for (index, sheets) in sheets.iter().enumerate() {
                 if blocks[index].numbers.is_long() { Err(changed()) } else { take(gpu, index, sheets) }?;

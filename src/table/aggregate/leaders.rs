@@ -1,7 +1,7 @@
 //! Keeps the top k rows of each group by a column, in the threads that decode it. The method is insertion sort.
 
+use super::elements::for_each_key;
 use super::kept_rows::KeptRows;
-use super::totals::for_each_key;
 use crate::columnar::{Column, NumberType};
 use crate::error::Result;
 use crate::order::{NAN_KEY, Ranking};
@@ -22,11 +22,11 @@ struct Entry {
     copy: usize,
 }
 
-const NOBODY: Entry = Entry { rank: (i64::MIN, 0), copy: 0 };
+const VACANT: Entry = Entry { rank: (i64::MIN, 0), copy: 0 };
 
 impl Entry {
-    fn is_somebody(&self) -> bool {
-        self.rank != NOBODY.rank
+    fn is_filled(&self) -> bool {
+        self.rank != VACANT.rank
     }
 }
 
@@ -42,7 +42,7 @@ pub struct Leaders {
     entries: Vec<Entry>,
     /// The key of each group's last entry. Most rows fall below it, and these keys take far less of the cache than the
     /// entries do.
-    bars: Vec<i64>,
+    thresholds: Vec<i64>,
     kept: KeptRows,
 }
 
@@ -55,50 +55,50 @@ impl Leaders {
         };
         let is_covered = (1..=MOST_LEADERS).contains(&places) && !numbers.dtype.is_complex();
         let kept = KeptRows::new(kept_columns);
-        is_covered.then_some(Self { numbers, places, flip, entries: Vec::new(), bars: Vec::new(), kept })
+        is_covered.then_some(Self { numbers, places, flip, entries: Vec::new(), thresholds: Vec::new(), kept })
     }
 
     fn grow(&mut self, count: usize) {
-        self.entries.resize(count * self.places, NOBODY);
-        self.bars.resize(count, NOBODY.rank.0);
+        self.entries.resize(count * self.places, VACANT);
+        self.thresholds.resize(count, VACANT.rank.0);
     }
 
     /// Inserts an entry if it ranks among the top ones of its group, and returns whether it does.
     #[inline(always)]
     fn offer(&mut self, group: usize, entry: Entry) -> bool {
-        if entry.rank.0 < self.bars[group] {
+        if entry.rank.0 < self.thresholds[group] {
             return false;
         }
         let entries = &mut self.entries[group * self.places..][..self.places];
         let dropped = entries
             .iter_mut()
             .fold(entry, |moving, held| if moving.rank > held.rank { std::mem::replace(held, moving) } else { moving });
-        self.bars[group] = entries[self.places - 1].rank.0;
+        self.thresholds[group] = entries[self.places - 1].rank.0;
         dropped.rank != entry.rank
     }
 
     fn drop_displaced(&mut self) {
         let places = self.entries.len();
-        let leaders = self.entries.iter_mut().filter(|entry| entry.is_somebody());
+        let leaders = self.entries.iter_mut().filter(|entry| entry.is_filled());
         self.kept.drop_displaced(leaders.map(|entry| &mut entry.copy), places);
     }
 
     /// Returns the group and the position of each top row, group after group and with the best row first.
     pub fn positions(&self) -> impl Iterator<Item = (usize, u64)> {
-        let entries = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_somebody());
+        let entries = self.entries.iter().enumerate().filter(|(_, entry)| entry.is_filled());
         entries.map(|(place, entry)| (place / self.places, !entry.rank.1))
     }
 
     /// Returns the cells of the top rows, in the order of [`Self::positions`].
     pub fn into_columns(self, outputs: &[Output]) -> Vec<Column> {
-        let copies = Vec::from_iter(self.entries.iter().filter(|entry| entry.is_somebody()).map(|entry| entry.copy));
+        let copies = Vec::from_iter(self.entries.iter().filter(|entry| entry.is_filled()).map(|entry| entry.copy));
         self.kept.into_columns(outputs, &copies)
     }
 }
 
 impl GroupState for Leaders {
     fn fresh(&self) -> Self {
-        Self { entries: Vec::new(), bars: Vec::new(), kept: self.kept.fresh(), ..*self }
+        Self { entries: Vec::new(), thresholds: Vec::new(), kept: self.kept.fresh(), ..*self }
     }
 
     fn group_bytes(&self) -> usize {
@@ -133,7 +133,7 @@ impl GroupState for Leaders {
     fn merge(&mut self, other: Self, group_of: &[u32], count: usize) {
         self.grow(count);
         for (entries, &group) in other.entries.chunks(self.places).zip(group_of) {
-            for &entry in entries.iter().take_while(|entry| entry.is_somebody()) {
+            for &entry in entries.iter().take_while(|entry| entry.is_filled()) {
                 self.offer(group as usize, Entry { copy: self.kept.len() + entry.copy, ..entry });
             }
         }

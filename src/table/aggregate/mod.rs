@@ -1,14 +1,16 @@
 //! Takes statistics of arrays and tables, with their names, units and groups. Each statistic has a file.
 
-mod beside;
 mod count_distinct;
 mod covariance;
 mod distinct;
+mod elements;
 mod ends;
 mod extent;
+mod feed;
 mod fields;
 mod histogram;
 mod kept_rows;
+mod kept_values;
 mod labelled;
 mod lanes;
 mod leaders;
@@ -18,14 +20,13 @@ mod offsets;
 mod operands;
 mod partial;
 mod quantile;
-mod ranks;
 mod reduction;
 mod results;
 mod route;
 mod running;
 mod scope;
+mod second_input;
 mod sizes;
-mod states;
 mod top;
 mod totals;
 mod unfinished;

@@ -17,7 +17,7 @@ use foldhash::{HashMap, HashSet};
 
 /// The rows of a table that each result was picked from.
 #[derive(Clone, Copy)]
-pub enum Lanes<'a> {
+pub enum SourceRows<'a> {
     /// A result is from the rows that agree in their keys. The first list has the places of the keys in the table, and
     /// the second the key columns of the results. With no keys, a result is from all the rows.
     Keys(&'a [usize], &'a [Column]),
@@ -28,7 +28,7 @@ pub enum Lanes<'a> {
 }
 
 /// A column of results, and the offsets that have been found so far for its instants.
-struct Sought {
+struct OffsetLookup {
     number_type: NumberType,
     /// The results, as ticks.
     chunks: Vec<Chunk>,
@@ -38,7 +38,7 @@ struct Sought {
     offsets: HashMap<(usize, i64), Option<i32>>,
 }
 
-impl Sought {
+impl OffsetLookup {
     fn new(results: &Column) -> Result<Self> {
         let number_type = results.number_type()?;
         let chunks = Vec::from_iter(results.cells.chunks().iter().map(|chunk| columnar::numbers(chunk, number_type)));
@@ -83,7 +83,7 @@ fn groups_of(keys: &[Column], found: &GroupIds) -> Result<Vec<u32>> {
 pub fn restore_offsets(
     gpu: &Gpu,
     table: &Table,
-    lanes: Lanes,
+    source_rows: SourceRows,
     mut results: Vec<(&mut Column, Vec<usize>)>,
 ) -> Result<()> {
     results.retain(|(column, _)| column.cells.chunks().iter().any(Chunk::has_lost_offsets));
@@ -91,32 +91,37 @@ pub fn restore_offsets(
         return Ok(());
     }
     let places = Vec::from_iter(results.iter().flat_map(|(_, places)| places).copied());
-    let keys = if let Lanes::Keys(places, _) = lanes { places.into() } else { Vec::new() };
+    let keys = if let SourceRows::Keys(places, _) = source_rows { places.into() } else { Vec::new() };
     let (all, of_results) = run(gpu, table, &Request { keys, ..Request::of(places, Form::NumbersOrDates) }, |plan| {
-        let mut all: Vec<Sought> = results.iter().map(|(column, _)| Sought::new(column)).collect::<Result<_>>()?;
+        let mut all: Vec<OffsetLookup> =
+            results.iter().map(|(column, _)| OffsetLookup::new(column)).collect::<Result<_>>()?;
         let mut batches = Batches::new(plan)?;
         batches.for_each(|_, batch| {
-            let lane_of = |row: usize| match lanes {
-                Lanes::Keys(..) => batch.groups.as_ref().map_or(0, |groups| groups.of_rows()[row] as usize),
-                Lanes::Labels(labels) => labels[batch.first_row + row] as usize,
-                Lanes::Rows => batch.first_row + row,
+            let lane_of = |row: usize| match source_rows {
+                SourceRows::Keys(..) => batch.groups.as_ref().map_or(0, |groups| groups.of_rows()[row] as usize),
+                SourceRows::Labels(labels) => labels[batch.first_row + row] as usize,
+                SourceRows::Rows => batch.first_row + row,
             };
             let mut columns = batch.columns.iter();
-            for (sought, (_, places)) in all.iter_mut().zip(&results) {
-                columns.by_ref().take(places.len()).for_each(|cells| sought.note(cells, lane_of));
+            for (lookup, (_, places)) in all.iter_mut().zip(&results) {
+                columns.by_ref().take(places.len()).for_each(|cells| lookup.note(cells, lane_of));
             }
             Ok(())
         })?;
-        let keyed = if let Lanes::Keys(_, keys) = lanes { batches.ids().map(|ids| groups_of(keys, ids)) } else { None };
+        let keyed = if let SourceRows::Keys(_, keys) = source_rows {
+            batches.ids().map(|ids| groups_of(keys, ids))
+        } else {
+            None
+        };
         Ok((all, keyed.transpose()?))
     })?;
-    for (sought, (column, _)) in all.into_iter().zip(results) {
-        let lane_of = |row: usize| match lanes {
-            Lanes::Keys(..) => of_results.as_ref().map_or(0, |groups| groups[row] as usize),
-            Lanes::Labels(labels) if labels.len() == column.cells.len() => labels[row] as usize,
-            Lanes::Labels(_) | Lanes::Rows => row,
+    for (lookup, (column, _)) in all.into_iter().zip(results) {
+        let lane_of = |row: usize| match source_rows {
+            SourceRows::Keys(..) => of_results.as_ref().map_or(0, |groups| groups[row] as usize),
+            SourceRows::Labels(labels) if labels.len() == column.cells.len() => labels[row] as usize,
+            SourceRows::Labels(_) | SourceRows::Rows => row,
         };
-        *column = column.with_cells(sought.restored(lane_of).collect());
+        *column = column.with_cells(lookup.restored(lane_of).collect());
     }
     Ok(())
 }
@@ -137,7 +142,7 @@ impl Reduced {
             let places = if keys.len() == places.len() { &places[..] } else { &[] };
             let results = columns.iter_mut().filter(|column| has_lost(column));
             let results = results.map(|column| table.places_of([&column.name]).map(|places| (column, places)));
-            restore_offsets(gpu, table, Lanes::Keys(places, &keys), results.collect::<Result<_>>()?)?;
+            restore_offsets(gpu, table, SourceRows::Keys(places, &keys), results.collect::<Result<_>>()?)?;
             Ok(batch.with(batch.rows, columns))
         };
         match self {
@@ -147,16 +152,16 @@ impl Reduced {
                 if let Some(own @ DateType { kind: DateKind::Offsets, .. }) = Unit::dates(dates.unit)
                     && dates.shape().len() <= 1 =>
             {
-                let lanes = match &scope.options.groups {
-                    Some(groups) => Lanes::Labels(groups.of_rows()),
-                    None if input.is_table() && scope.direction(table)? == Direction::Across => Lanes::Rows,
-                    None => Lanes::Keys(&[], &[]),
+                let source_rows = match &scope.options.groups {
+                    Some(groups) => SourceRows::Labels(groups.of_rows()),
+                    None if input.is_table() && scope.direction(table)? == Direction::Across => SourceRows::Rows,
+                    None => SourceRows::Keys(&[], &[]),
                 };
                 let taken = run(gpu, table, &scope.request(table, Form::NumbersOrDates)?, |plan| {
                     table.places_of(plan.program.names())
                 })?;
                 let mut column = dates.to_column(gpu, input.item_name())?;
-                restore_offsets(gpu, table, lanes, vec![(&mut column, taken)])?;
+                restore_offsets(gpu, table, source_rows, vec![(&mut column, taken)])?;
                 Ok(match column.cells.chunks()[0].kind_of_dates().expect("they are dates") {
                     DateKind::Offsets if dates.shape().len() == 1 => {
                         Self::Column(Batch::new(column.cells.len(), vec![column]))

@@ -1,8 +1,8 @@
 //! Exports the partial states of arrays and tables, with their names, units and keys.
 
+use super::feed::blame;
 use super::operands::{Aggregate, Operands, form_for};
 use super::scope::Scope;
-use super::states::blame;
 use super::unfinished::Unfinished;
 use crate::columnar::{GroupIds, store_keys};
 use crate::error::{Error, Result};

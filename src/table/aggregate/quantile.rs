@@ -1,6 +1,6 @@
 //! Takes quantiles of arrays and tables.
 
-use super::lanes::{Lanes, Ordering};
+use super::lanes::{Lanes, OrderStatistic};
 use super::results::{Columns, Reduced, repeated};
 use super::scope::{Direction, Scope};
 use crate::columnar::Column;
@@ -37,7 +37,12 @@ impl Quantiles<'_> {
         Ok(Reduced::Array(if self.is_list { all } else { all.with(layout::index(&all.array, 0, 0)?) }))
     }
 
-    fn of_table(&self, gpu: &Gpu, table: &Table, ordering @ Ordering { scope, .. }: Ordering) -> Result<Reduced> {
+    fn of_table(
+        &self,
+        gpu: &Gpu,
+        table: &Table,
+        statistic @ OrderStatistic { scope, .. }: OrderStatistic,
+    ) -> Result<Reduced> {
         let fractions = Fractions::new(self.fractions, self.method)?;
         match scope.direction(table)? {
             Direction::Neither => Err(Error::Axis("a quantile of a table needs an axis".into())),
@@ -45,11 +50,11 @@ impl Quantiles<'_> {
                 let of_matrix = |gpu: &Gpu, matrix: &_| {
                     self.of_array(gpu, matrix, scope).map(|all| all.with(with_axis_last(&all.array, 0)))
                 };
-                let by_rows = ordering.across(gpu, table, of_matrix)?;
+                let by_rows = statistic.across(gpu, table, of_matrix)?;
                 let order = if scope.options.keep_dims { &[2, 0, 1][..] } else { &[1, 0] };
                 self.as_asked(by_rows.with(layout::permute(&by_rows.array, order)?))
             }
-            direction => ordering.with_lanes(gpu, table, Form::NumbersOrDates, direction, |lanes| {
+            direction => statistic.with_lanes(gpu, table, Form::NumbersOrDates, direction, |lanes| {
                 self.of_lanes(gpu, lanes, &fractions, scope)
             }),
         }
@@ -91,12 +96,12 @@ impl Quantiles<'_> {
 /// Takes quantiles of a dataset. The result for a table's columns is a record, or a table with a row for each quantile
 /// of each group.
 pub fn quantiles(gpu: &Gpu, dataset: &Dataset, scope: &Scope, asked: Quantiles) -> Result<Reduced> {
-    Ordering { scope, needs_digits: asked.method == Method::Linear }
+    OrderStatistic { scope, needs_digits: asked.method == Method::Linear }
         .of_any(
             gpu,
             dataset,
             |numbers| asked.as_asked(asked.of_array(gpu, numbers, scope)?),
-            |table, ordering| asked.of_table(gpu, table, ordering),
+            |table, statistic| asked.of_table(gpu, table, statistic),
         )?
         .with_own_offsets(gpu, dataset, scope)
 }

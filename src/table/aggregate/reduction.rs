@@ -1,9 +1,9 @@
 //! Reduces arrays and tables, and assembles the results.
 
+use super::feed::{blame, naming_overflow};
 use super::operands::{Aggregate, Operands, form_for, with_units};
 use super::results::{Columns, Planned, Reduced, SUMMARY, Stack, keys_of};
 use super::scope::Direction;
-use super::states::{blame, naming_overflow};
 use super::unfinished::Unfinished;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};

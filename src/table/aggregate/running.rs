@@ -1,13 +1,13 @@
 //! Takes the operations that run along an axis: cumulative statistics, windows, differences and moves.
 
 use super::extent::Extent;
+use super::feed::{blame, naming_overflow};
 use super::labelled::Grouping;
 use super::moves::Move;
 use super::operands::{form_for, options_for, result_unit};
 use super::quantile::Quantiles;
 use super::results::{Columns, Reduced, keys_of, repeated};
 use super::scope::{Direction, Scope};
-use super::states::{blame, naming_overflow};
 use crate::columnar::Column;
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};

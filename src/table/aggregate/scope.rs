@@ -62,7 +62,8 @@ impl Scope {
         Self { weights: Some(column.into()), ..self }
     }
 
-    /// Takes a slope against a column, which is then left out of the result, instead of against the positions of the rows.
+    /// Takes a slope against a column instead of against the positions of the rows. That column is then left out of the
+    /// result.
     pub fn against(self, column: impl Into<String>) -> Self {
         Self { against: Some(column.into()), ..self }
     }

@@ -1,6 +1,6 @@
 //! Finds the largest or the smallest values of arrays and tables (top-k), and the rows that have them.
 
-use super::lanes::{Lanes, Ordering};
+use super::lanes::{Lanes, OrderStatistic};
 use super::leaders::Leaders;
 use super::results::{Columns, Reduced, keys_of};
 use super::route::prefers_host;
@@ -36,16 +36,16 @@ pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving
         }
         columns.after(rows, Vec::new()).map(Reduced::Table)
     };
-    let of_table = |table: &Table, ordering: Ordering| match ordering.scope.direction(table)? {
-        Direction::Across => ordering.across(gpu, table, of_array).map(Reduced::Array),
+    let of_table = |table: &Table, statistic: OrderStatistic| match statistic.scope.direction(table)? {
+        Direction::Across => statistic.across(gpu, table, of_array).map(Reduced::Array),
         Direction::Both | Direction::Neither => Err(Error::Axis("a ranking runs along exactly one axis".into())),
         Direction::Down if scope.by.is_some() => {
             Err(Error::Options(Remedy::NameRankedColumn.after("the rows of each group are ranked by one column")))
         }
-        Direction::Down => ordering.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes),
+        Direction::Down => statistic.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes),
     };
-    let ordering = Ordering { scope, needs_digits: giving == Giving::Positions };
-    ordering
+    let statistic = OrderStatistic { scope, needs_digits: giving == Giving::Positions };
+    statistic
         .of_any(gpu, dataset, |numbers| of_array(gpu, numbers).map(Reduced::Array), of_table)?
         .with_own_offsets(gpu, dataset, scope)
 }
@@ -89,7 +89,13 @@ fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking, givin
         })
     };
     let by_kernels = || {
-        Ordering { scope, needs_digits: true }.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes)
+        OrderStatistic { scope, needs_digits: true }.with_lanes(
+            gpu,
+            table,
+            Form::NumbersOrDates,
+            Direction::Down,
+            of_lanes,
+        )
     };
     on_host.map_or_else(by_kernels, Ok)
 }

@@ -1,12 +1,11 @@
 //! Adds up the exact sums, counts and extremes of columns, in the threads that decode them.
 
+use super::elements::with_portions;
 use super::operands::{options_for, with_second_input};
 use super::sizes::Sizes;
-use super::unfinished::{Lanes, Unfinished};
-use crate::columnar::{self, Cell, Chunk, NumberType, Width};
+use super::unfinished::{LaneStates, Unfinished};
+use crate::columnar::{Cell, Width};
 use crate::error::{Error, Result};
-use crate::fold::Portion;
-use crate::order::key_of;
 use crate::reduction::{FoldedColumn, Options, Statistic, paired_types};
 use crate::shape::DType;
 use crate::table::evaluate::Evaluated;
@@ -22,32 +21,6 @@ pub struct Totals {
     /// The number of each group's rows, if missing cells are counted. A file that lacks a column gives no cells for it,
     /// so its missing cells can only be counted from the rows.
     sizes: Option<Sizes>,
-}
-
-/// Converts each chunk of numbers to elements of the 64-bit type beside it, and calls `take` with them all.
-pub fn with_portions<T>(chunks: &[(&Chunk, DType)], take: impl FnOnce(&[Portion]) -> T) -> T {
-    let own = |&(chunk, dtype): &(&Chunk, DType)| {
-        (columnar::elements(chunk, dtype), columnar::missing_bits(chunk.array.nulls()))
-    };
-    let all = Vec::from_iter(chunks.iter().map(own));
-    take(&Vec::from_iter(all.iter().map(|(bytes, missing)| Portion { bytes, missing })))
-}
-
-/// Calls `take` with each row of a chunk of numbers that is not missing, and with a key that orders as its number does.
-/// For long decimals, which have no such key, it does nothing and returns `false`.
-#[inline(always)]
-pub fn for_each_key(chunk: &Chunk, numbers: NumberType, mut take: impl FnMut(usize, i64)) -> bool {
-    let (chunk, dtype) = (columnar::numbers(chunk, numbers), numbers.element().widened());
-    if matches!(chunk.array.data_type(), DataType::Decimal128(..) | DataType::Decimal256(..)) {
-        return false;
-    }
-    let elements = columnar::elements(&chunk, dtype);
-    let key = |bytes: &[u8; 8]| key_of(u64::from_le_bytes(*bytes), dtype);
-    match chunk.array.nulls() {
-        None => elements.as_chunks().0.iter().enumerate().for_each(|(row, bytes)| take(row, key(bytes))),
-        Some(there) => there.valid_indices().for_each(|row| take(row, key(&elements.as_chunks().0[row]))),
-    }
-    true
 }
 
 impl Totals {
@@ -101,8 +74,12 @@ impl Totals {
             let ((mut column, _), column_type) = (column?, &outputs[place].column_type);
             column.fold().grow(count);
             sizes.iter().for_each(|sizes| column.fold().pad(sizes));
-            let lanes =
-                Lanes::Folded { column: column.into(), shape: shape.into(), rows, is_stated: column_type.is_stated };
+            let lanes = LaneStates::Folded {
+                column: column.into(),
+                shape: shape.into(),
+                rows,
+                is_stated: column_type.is_stated,
+            };
             Some(Unfinished { columns: vec![place], unit: column_type.unit(), lanes })
         };
         self.columns.into_iter().enumerate().filter_map(unfinished).collect()

@@ -39,7 +39,7 @@ pub struct Jobs<'a> {
 fn family(measure: Measure) -> Option<&'static str> {
     use Reduction::*;
     match measure.kind {
-        Kind::Quantile(..) => Some("ranks"),
+        Kind::Quantile(..) => Some("quantiles"),
         _ if measure.out_dtype.is_some() => None,
         Kind::Reduce(Statistic::One(Sum | Mean | Variance { .. } | Stddev { .. })) => Some("moments"),
         Kind::Reduce(Statistic::One(Min | Max)) => Some("extremes"),
@@ -51,11 +51,12 @@ impl<'a> Jobs<'a> {
     /// Makes the fewest jobs: measures share one if they agree in their family, their inputs and their rule for NaN.
     pub fn shared(split: &'a Split) -> Self {
         let mut sharers = Vec::<Vec<usize>>::new();
-        for (place, taken) in split.measures.iter().enumerate() {
+        for (place, applied) in split.measures.iter().enumerate() {
             let shares_with = |others: &&mut Vec<usize>| {
                 let other = &split.measures[others[0]];
-                let is_alike = (family(taken.measure), taken.measure.nan) == (family(other.measure), other.measure.nan);
-                family(taken.measure).is_some() && is_alike && taken.inputs == other.inputs
+                let is_alike =
+                    (family(applied.measure), applied.measure.nan) == (family(other.measure), other.measure.nan);
+                family(applied.measure).is_some() && is_alike && applied.inputs == other.inputs
             };
             match sharers.iter_mut().find(shares_with) {
                 Some(others) => others.push(place),

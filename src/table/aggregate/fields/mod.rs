@@ -32,7 +32,7 @@ pub fn aggregate(gpu: &Gpu, table: &Table, keys: Option<&[String]>, fields: &[(S
         Err(Error::Empty(_)) => Jobs::apart(&split).columns(gpu),
         found => found,
     }?;
-    let fields = split::worked_out(gpu, Batch::new(keys.rows, measures), &split.formulas)?;
+    let fields = split::evaluate_formulas(gpu, Batch::new(keys.rows, measures), &split.formulas)?;
     let mut result = Columns::from(fields.columns).after(keys.rows, keys.columns)?;
     result.origin = table.source.origin;
     Ok(result)

@@ -6,9 +6,9 @@ use crate::host::memory_to_spare;
 use crate::plan::tuning::KEPT_TABLES;
 use crate::reduction::FoldedPairs;
 use crate::table::aggregate::covariance::folded_pairs;
-use crate::table::aggregate::distinct::{Distinct, Share};
+use crate::table::aggregate::distinct::{Distinct, HashPartition};
 use crate::table::aggregate::ends::Ends;
-use crate::table::aggregate::ranks::Ranks;
+use crate::table::aggregate::kept_values::KeptValues;
 use crate::table::aggregate::sizes::Sizes;
 use crate::table::aggregate::totals::Totals;
 use crate::table::evaluate::Evaluated;
@@ -47,12 +47,12 @@ macro_rules! states {
     };
 }
 
-states!(Sizes(Sizes), Totals(Totals), Pairs(FoldedPairs), Ranks(Ranks), Distinct(Distinct), Ends(Ends));
+states!(Sizes(Sizes), Totals(Totals), Pairs(FoldedPairs), KeptValues(KeptValues), Distinct(Distinct), Ends(Ends));
 
 impl State {
     /// Returns an empty state, if the host covers the job. The memory for the values of quantiles is divided among
     /// `quantile_jobs` jobs.
-    pub fn new(plan: &Plan, job: &Job, quantile_jobs: usize, share: Share) -> Result<Option<Self>> {
+    pub fn new(plan: &Plan, job: &Job, quantile_jobs: usize, partition: HashPartition) -> Result<Option<Self>> {
         let inputs = Vec::from_iter(job.inputs.iter().map(|&place| &plan.program.outputs[place]));
         let tuning = plan.gpu.tuning();
         Ok(match job.work {
@@ -65,10 +65,12 @@ impl State {
                 // them, and a thread may hand over as many again.
                 let most_bytes =
                     if tuning.folds_everything { memory_to_spare() / 3 } else { KEPT_TABLES * tuning.held_table_bytes };
-                Some(Self::Ranks(Ranks::new(inputs[0], most_bytes / quantile_jobs, plan.table.rows_if_known())?.into()))
+                Some(Self::KeptValues(
+                    KeptValues::new(inputs[0], most_bytes / quantile_jobs, plan.table.rows_if_known())?.into(),
+                ))
             }
             Work::Distinct => {
-                Some(Self::Distinct(Distinct::new(inputs[0], &job.options, share, tuning.distinct_bytes).into()))
+                Some(Self::Distinct(Distinct::new(inputs[0], &job.options, partition, tuning.distinct_bytes).into()))
             }
             Work::First | Work::Last => Some(Self::Ends(Ends::new(job.work == Work::Last, inputs.len() > 1).into())),
         })

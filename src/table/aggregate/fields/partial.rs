@@ -5,14 +5,14 @@ use super::jobs::{Jobs, Work};
 use super::on_host::State;
 use super::on_kernels::Progress;
 use super::passes::{Ended, no_value};
-use super::split::{Split, measure_name, worked_out};
+use super::split::{Split, evaluate_formulas, measure_name};
 use super::steps;
 use crate::columnar::GroupIds;
 use crate::error::{Error, Result};
 use crate::exact::stored::{Document, damaged};
 use crate::gpu::Gpu;
 use crate::reduction::positions_do_not_merge;
-use crate::table::aggregate::distinct::Share;
+use crate::table::aggregate::distinct::HashPartition;
 use crate::table::aggregate::merge::merge;
 use crate::table::aggregate::partial::{describe_second_column, exported, stored_keys};
 use crate::table::aggregate::results::{Columns, Reduced};
@@ -33,25 +33,23 @@ pub fn partial_fields(
         split = Split::new(table, keys, &[fields, &[(measure_name(0), Expr::rows())]].concat(), true)?;
         split.formulas.pop();
     }
-    for taken in &split.measures {
-        let refusal = match taken.measure.kind {
-            Kind::Reduce(statistic) if statistic.takes_pairs() && taken.inputs.len() == 1 => {
+    for applied in &split.measures {
+        let refusal = match applied.measure.kind {
+            Kind::Reduce(statistic) if statistic.takes_pairs() && applied.inputs.len() == 1 => {
                 positions_do_not_merge(statistic.name())
             }
             Kind::Reduce(statistic) if statistic.stored_as().is_some() => continue,
-            _ => Error::Options(message!("a {} has no partial state", taken.measure.name())),
+            _ => Error::Options(message!("a {} has no partial state", applied.measure.name())),
         };
-        return Err(refusal.in_field(&taken.field));
+        return Err(refusal.in_field(&applied.field));
     }
     let (formulas, jobs) = (steps::store(&split.formulas)?, Jobs::apart(&split));
-    let (keys, states) = jobs.first_pass(gpu, Share::ALL, |Ended { plan, progress, ids, rows }| {
+    let (keys, states) = jobs.first_pass(gpu, HashPartition::ALL, |Ended { plan, progress, ids, rows }| {
         let state = |(place, progress): (usize, Progress)| {
             let (job, shape) = (&jobs.all[place], Vec::from_iter(ids.map(GroupIds::count)));
-            let (unfinished, Work::Reduce(statistic)) = (progress, job.work) else {
-                unreachable!("only a reduction has a state")
-            };
+            let Work::Reduce(statistic) = job.work else { unreachable!("only a reduction has a state") };
             let input = &plan.program.outputs[job.inputs[0]..=job.inputs[0]];
-            let unfinished = match unfinished {
+            let unfinished = match progress {
                 Progress::Reducing(unfinished) => unfinished,
                 Progress::OnHost(State::Totals(totals)) => totals.unfinished(&[&input[0]], &shape, rows),
                 _ => unreachable!("it is a reduction"),
@@ -90,7 +88,7 @@ pub fn merge_fields(gpu: &Gpu, mut documents: Vec<Document>) -> Result<Reduced> 
             Err(error) => return Err(error),
         });
     }
-    let fields = worked_out(gpu, Batch::new(keys.rows, measures), &formulas)?;
+    let fields = evaluate_formulas(gpu, Batch::new(keys.rows, measures), &formulas)?;
     Columns::from(fields.columns).after(keys.rows, keys.columns).map(if has_keys {
         Reduced::Table
     } else {

@@ -9,8 +9,8 @@ use crate::gpu::{Array, Gpu};
 use crate::reduction::Statistic;
 use crate::shape::Span;
 use crate::table::aggregate::covariance::{Relating, of_folded_pairs};
-use crate::table::aggregate::distinct::Share;
-use crate::table::aggregate::offsets::{Lanes, restore_offsets};
+use crate::table::aggregate::distinct::HashPartition;
+use crate::table::aggregate::offsets::{SourceRows, restore_offsets};
 use crate::table::aggregate::operands::result_unit;
 use crate::table::aggregate::quantile::{Quantiles, quantiles};
 use crate::table::aggregate::results::{Reduced, counts_column, keys_of};
@@ -34,13 +34,14 @@ pub struct Ended<'a> {
 impl Jobs<'_> {
     /// Runs the jobs, and returns the keys and a column for each measure.
     pub fn columns(&self, gpu: &Gpu) -> Result<(Batch, Vec<Column>)> {
-        let (keys, found) = self.first_pass(gpu, Share::ALL, |ended| Ok((keys_of(ended.ids), self.finish(ended)?)))?;
+        let (keys, found) =
+            self.first_pass(gpu, HashPartition::ALL, |ended| Ok((keys_of(ended.ids), self.finish(ended)?)))?;
         let mut columns = vec![None; self.split.measures.len()];
         for (job, found) in self.all.iter().zip(found) {
             let found = match (found, job.work) {
                 (Some(found), _) => found,
                 (None, Work::Distinct) => {
-                    vec![counts_column(self.distinct_in_shares(gpu, job, Share::ALL, keys.rows)?)]
+                    vec![counts_column(self.distinct_by_partitions(gpu, job, HashPartition::ALL, keys.rows)?)]
                 }
                 (None, _) => self.quantiles_by_kernels(gpu, job)?,
             };
@@ -51,18 +52,21 @@ impl Jobs<'_> {
         }
         let mut columns = Vec::from_iter(columns.into_iter().flatten());
         let inputs = self.split.measures.iter().map(|measure| Vec::from_iter(measure.inputs.first().copied()));
-        let lanes = Lanes::Keys(&self.request.keys, &keys.columns);
-        restore_offsets(gpu, &self.split.table, lanes, columns.iter_mut().zip(inputs).collect())?;
+        let source_rows = SourceRows::Keys(&self.request.keys, &keys.columns);
+        restore_offsets(gpu, &self.split.table, source_rows, columns.iter_mut().zip(inputs).collect())?;
         Ok((keys, columns))
     }
 
     /// Gives the jobs all the rows, and then calls `finish` with them. A distinct count takes only the values in
     /// `partition`.
-    pub fn first_pass<T>(&self, gpu: &Gpu, share: Share, finish: impl Fn(Ended) -> Result<T>) -> Result<T> {
+    pub fn first_pass<T>(&self, gpu: &Gpu, partition: HashPartition, finish: impl Fn(Ended) -> Result<T>) -> Result<T> {
         run(gpu, &self.split.table, &self.request, |plan| {
             let quantile_jobs = self.all.iter().filter(|job| job.work == Work::Quantiles).count();
-            let states =
-                self.all.iter().map(|job| State::new(plan, job, quantile_jobs, share)).collect::<Result<Vec<_>>>()?;
+            let states = self
+                .all
+                .iter()
+                .map(|job| State::new(plan, job, quantile_jobs, partition))
+                .collect::<Result<Vec<_>>>()?;
             let needs_kernels = |job: &Job| matches!(job.work, Work::Reduce(_) | Work::Relate(_) | Work::Quantiles);
             let is_covered = states.iter().all(Option::is_some);
             let is_on_host = is_covered && (prefers_host(plan) || !self.all.iter().any(needs_kernels));
@@ -150,8 +154,8 @@ impl Jobs<'_> {
             (Progress::OnHost(State::Pairs(pairs)), Work::Relate(relation)) => {
                 return Ok(Some(vec![between(of_folded_pairs(gpu, *pairs, &inputs, relation, &job.options, count)?)?]));
             }
-            (Progress::OnHost(State::Ranks(ranks)), _) => {
-                return ranks.finish(
+            (Progress::OnHost(State::KeptValues(values)), _) => {
+                return values.finish(
                     gpu,
                     &Vec::from_iter(job.measures.iter().map(|&place| self.split.measures[place].measure)),
                     count,
@@ -178,16 +182,16 @@ impl Jobs<'_> {
 
     /// Returns the distinct counts of a partition that does not fit the memory. It splits the partition, and makes a
     /// pass for each piece.
-    fn distinct_in_shares(&self, gpu: &Gpu, job: &Job, whole: Share, count: usize) -> Result<Vec<u64>> {
+    fn distinct_by_partitions(&self, gpu: &Gpu, job: &Job, whole: HashPartition, count: usize) -> Result<Vec<u64>> {
         let (alone, mut totals) = (Jobs::new(self.split, vec![job.measures.clone()]), vec![0; count]);
-        for share in whole.parts()? {
-            let counts = alone.first_pass(gpu, share, |mut ended| match ended.progress.pop() {
+        for partition in whole.split()? {
+            let counts = alone.first_pass(gpu, partition, |mut ended| match ended.progress.pop() {
                 Some(Progress::OnHost(State::Distinct(distinct))) if ended.ids.map_or(1, GroupIds::count) == count => {
                     Ok(distinct.finish(count))
                 }
                 _ => Err(changed()),
             })?;
-            let counts = counts.map_or_else(|| self.distinct_in_shares(gpu, job, share, count), Ok)?;
+            let counts = counts.map_or_else(|| self.distinct_by_partitions(gpu, job, partition, count), Ok)?;
             totals.iter_mut().zip(counts).for_each(|(total, more)| *total += more);
         }
         Ok(totals)

@@ -17,7 +17,7 @@ pub struct Split {
     /// The number of keys.
     pub keys: usize,
     /// The distinct measures of all the fields.
-    pub measures: Vec<Taken>,
+    pub measures: Vec<AppliedMeasure>,
     /// Each field, as an expression whose columns are the measures.
     pub formulas: Vec<(String, Expr)>,
     /// The expression of each column of `table` after the keys.
@@ -27,7 +27,7 @@ pub struct Split {
 }
 
 /// A measure, and the columns that it is taken of.
-pub struct Taken {
+pub struct AppliedMeasure {
     pub measure: Measure,
     /// The places of the measure's inputs in the table. If only some rows count, a first cell, a last cell or a number
     /// of rows has one more input, which says which rows.
@@ -107,7 +107,7 @@ impl Split {
             |what: String| Error::Shape(message!("{what} has a value for each row; reduce it to one for the group"));
         field.replacing(&mut |part| match &part.0.form {
             Form::Aggregate(measure, parts) => {
-                Ok(Some(Expr::column(&measure_name(self.take(table, name, *measure, parts)?))))
+                Ok(Some(Expr::column(&measure_name(self.add_measure(table, name, *measure, parts)?))))
             }
             Form::Column(column) => Err(for_each_row(format!("column `{column}`"))),
             Form::Compound(Compound::Narrowed, _) => Err(for_each_row("a narrowed column".into())),
@@ -117,12 +117,12 @@ impl Split {
     }
 
     /// Adds a measure of the expressions `parts`, unless it is there already, and returns its place among the measures.
-    fn take(&mut self, table: &Table, field: &str, mut measure: Measure, parts: &[Expr]) -> Result<usize> {
+    fn add_measure(&mut self, table: &Table, field: &str, mut measure: Measure, parts: &[Expr]) -> Result<usize> {
         let mut parts = parts.iter().map(without_narrowing).collect::<Result<Vec<_>>>()?;
-        let has_say =
+        let depends_on_rows =
             |(value, condition): &&(Expr, Option<Expr>)| condition.is_some() || value.columns().next().is_some();
         let condition =
-            common_condition(parts.iter().filter(has_say).map(|(_, condition)| condition.clone()).collect())?;
+            common_condition(parts.iter().filter(depends_on_rows).map(|(_, condition)| condition.clone()).collect())?;
         let counts = condition.map(|condition| condition.function(Function::IsTrue));
 
         if matches!(measure.kind, Kind::Reduce(statistic) if statistic.takes_pairs())
@@ -140,17 +140,17 @@ impl Split {
         };
         let mut values = Vec::from_iter(parts.into_iter().map(masked).filter(|_| measure.kind != Kind::Rows));
         values.extend(counts.filter(|_| matches!(measure.kind, Kind::Rows | Kind::First | Kind::Last)));
-        let inputs = values.into_iter().map(|value| self.input(table, field, value)).collect::<Result<Vec<_>>>()?;
+        let inputs = values.into_iter().map(|value| self.add_input(table, field, value)).collect::<Result<Vec<_>>>()?;
 
-        let known = self.measures.iter().position(|taken| taken.measure == measure && taken.inputs == inputs);
+        let known = self.measures.iter().position(|applied| applied.measure == measure && applied.inputs == inputs);
         Ok(known.unwrap_or_else(|| {
-            self.measures.push(Taken { measure, inputs, field: field.into() });
+            self.measures.push(AppliedMeasure { measure, inputs, field: field.into() });
             self.measures.len() - 1
         }))
     }
 
     /// Adds a column for an expression to the split's table, unless it is there already, and returns its place.
-    fn input(&mut self, original: &Table, field: &str, value: Expr) -> Result<usize> {
+    fn add_input(&mut self, original: &Table, field: &str, value: Expr) -> Result<usize> {
         if let Some(known) = self.inputs.iter().position(|input| input.is_same(&value)) {
             return Ok(self.keys + known);
         }
@@ -178,7 +178,7 @@ impl Split {
 }
 
 /// Evaluates the formulas, given a column for each measure, and returns a column for each field.
-pub fn worked_out(gpu: &Gpu, mut measures: Batch, formulas: &[(String, Expr)]) -> Result<Batch> {
+pub fn evaluate_formulas(gpu: &Gpu, mut measures: Batch, formulas: &[(String, Expr)]) -> Result<Batch> {
     let named = |(place, column): (usize, &mut Column)| (column.name, column.is_index) = (measure_name(place), false);
     measures.columns.iter_mut().enumerate().for_each(named);
     let (measures, mut ids) = (Table::from(measures), Vec::new());

@@ -4,7 +4,7 @@ use super::operands::{Aggregate, Operands};
 use super::route::prefers_host;
 use super::scope::Direction;
 use super::totals::Totals;
-use super::unfinished::{Lanes, Unfinished};
+use super::unfinished::{LaneStates, Unfinished};
 use crate::columnar::GroupIds;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -116,11 +116,11 @@ impl Aggregate<'_> {
                     keep_dims: options.keep_dims || options.chunks.is_some(),
                     ..options.clone()
                 };
-                let lanes = Lanes::Accumulated(Accumulator::of(gpu, self.statistic, &options)?.into());
+                let lanes = LaneStates::Accumulated(Accumulator::of(gpu, self.statistic, &options)?.into());
                 unfinished.push(Unfinished { columns: columns.clone(), unit: *unit, lanes });
             }
             let accumulator = match &mut unfinished[index].lanes {
-                Lanes::Accumulated(accumulator) if !options.has_long_decimals() => accumulator,
+                LaneStates::Accumulated(accumulator) if !options.has_long_decimals() => accumulator,
                 _ => return Err(changed()),
             };
             let pushed = match &batch.groups {

@@ -1,8 +1,8 @@
 //! Keeps the values of each group on the host, for its quantiles. Beyond a limit the values are given up, and kernels
 //! find the quantiles in further passes.
 
+use super::elements::for_each_key;
 use super::operands::options_for;
-use super::totals::for_each_key;
 use crate::columnar::{Column, NumberType};
 use crate::error::Result;
 use crate::gpu::Gpu;
@@ -13,7 +13,7 @@ use crate::table::measure::{Kind, Measure};
 use crate::table::program::Output;
 use crate::table::scheduler::GroupState;
 
-pub struct Ranks {
+pub struct KeptValues {
     numbers: NumberType,
     most_bytes: usize,
     /// Each group's values, as keys that order as they do, or `None` once they have been given up.
@@ -22,7 +22,7 @@ pub struct Ranks {
     values: usize,
 }
 
-impl Ranks {
+impl KeptValues {
     /// Returns an empty state. It has given up from the start if the table is known to have too many `rows`.
     pub fn new(input: &Output, most_bytes: usize, rows: Option<usize>) -> Result<Self> {
         let numbers = input.column_type.number_type(&input.name)?;
@@ -56,7 +56,7 @@ impl Ranks {
     }
 }
 
-impl GroupState for Ranks {
+impl GroupState for KeptValues {
     fn fresh(&self) -> Self {
         Self { keys: self.keys.as_ref().map(|_| Vec::new()), values: 0, ..*self }
     }
