@@ -1,4 +1,5 @@
-//! Expressions on whole arrays and tables. Kernels work out those of an array, and the threads of a scan those of a table.
+//! Applies expressions to whole arrays and tables. Kernels evaluate them for an array, and the threads of a scan for a
+//! table.
 
 use super::batch::Batch;
 use super::bind::bind_to_array;
@@ -23,7 +24,7 @@ use std::sync::Arc;
 /// The right side of an operation.
 pub enum Operand {
     Value(Arc<Literal>),
-    /// It `adapts` if it is a record of plain values.
+    /// A table. `adapts` is set if it came from a record of plain values.
     Table {
         table: Table,
         adapts: bool,
@@ -43,8 +44,8 @@ impl Operand {
     }
 }
 
-/// Fails if a table of one column would be repeated across the last axis of an array. Beside a list with a value for each
-/// of its rows, that gives a square where a column was meant.
+/// Fails if a table of one column would be repeated across the last axis of an array. Combined with a list that has a
+/// value for each row, such a table would give a square where a column was meant.
 pub(super) fn check_not_widened(table: &Table, array: &[usize]) -> Result<()> {
     match (&table.operated_names()[..], array.last()) {
         ([name], Some(&len)) if len != 1 => Err(Error::Shape(Remedy::TakeColumn.after(format!(
@@ -58,7 +59,8 @@ fn item() -> Expr {
     Expr::column(ITEM)
 }
 
-/// The program of an expression for kernels. The host takes over for text, decimals and calendars, and where there is no device.
+/// Binds an expression for kernels. Returns `None` where the host must take over: for text, decimals and calendars, and
+/// if there is no device.
 fn for_kernels(gpu: &Gpu, items: &Quantity, expr: &Expr, gives_bools: bool) -> Result<Option<Program>> {
     if items.digits.is_some() || !expr.suits_kernels() || gpu.device.connection.is_absent {
         return Ok(None);
@@ -67,7 +69,8 @@ fn for_kernels(gpu: &Gpu, items: &Quantity, expr: &Expr, gives_bools: bool) -> R
     Ok(Some(program).filter(|program| !program.steps.iter().any(Step::needs_calendar)))
 }
 
-/// An expression whose one column is the items of an array, which its own arrays are broadcast with.
+/// Evaluates an expression whose one column is the items of an array. The expression's own arrays are broadcast with
+/// that array.
 fn of_items(gpu: &Gpu, items: &Quantity, expr: &Expr) -> Result<Dataset> {
     if let Some(program) = for_kernels(gpu, items, expr, false)? {
         return on_device(gpu, &program, &items.array).map(Dataset::Array);
@@ -89,12 +92,12 @@ fn of_items(gpu: &Gpu, items: &Quantity, expr: &Expr) -> Result<Dataset> {
 }
 
 impl Table {
-    /// The names of the columns that take part in arithmetic.
+    /// Returns the names of the columns that take part in arithmetic, which are all but the index.
     fn operated_names(&self) -> Vec<&str> {
         self.fields().filter(|field| !field.is_index).map(|field| field.name.as_str()).collect()
     }
 
-    /// Replaces each column but the index by an expression of its items, if there is one for its name.
+    /// Replaces each column but the index by an expression of its items, if `expr_for` gives one for the column's name.
     fn mapped(
         &self,
         expr_for: impl Fn(&str) -> Result<Option<(Expr, Applies)>>,
@@ -104,7 +107,7 @@ impl Table {
         for (place, (field, id)) in self.columns.iter().enumerate().filter(|(_, (field, _))| !field.is_index) {
             let Some((expr, applies)) = expr_for(&field.name)? else { continue };
             if applies.may_leave_as_it_is() && !field.outline.is_empty() {
-                // As a definition, its records would lose their members.
+                // A computed column has no members, so the records of this column would lose theirs.
                 continue;
             }
             expr.check_depth()?;
@@ -114,12 +117,13 @@ impl Table {
         Ok(mapped)
     }
 
-    /// Each column beside its namesake, which has a cell for each row or one for all.
+    /// Combines each column with the column of the same name in `other`, which has a cell for each row or one cell for
+    /// all.
     fn beside(&self, gpu: &Gpu, operation: Binary, other: &Batch, adapts: bool) -> Result<Self> {
         let (is_single, fills) = (other.rows == 1, matches!(operation, Binary::Fill { .. }));
         let rows = if is_single { 1 } else { self.rows(gpu)? };
         let is_repeated = !is_single && broadcast_shapes(&[rows], &[other.rows])? != [rows];
-        // The label of one row does not label its repetitions.
+        // A single row is repeated without its index, which labels only the original row.
         let repeated =
             || self.columns_at(self.places_where(|field| !field.is_index)).rows_at(gpu, &vec![0; other.rows]);
         let table = if is_repeated { &repeated()?.into() } else { self };
@@ -138,7 +142,8 @@ impl Table {
     }
 }
 
-/// Beside a number, an operation can only be meant for columns of numbers.
+/// Returns the columns that an operation applies to. Most operations with a number can only be meant for columns of
+/// numbers.
 fn applies_with(operation: Binary, is_number: bool) -> Applies {
     if is_number && !matches!(operation, Binary::Fill { .. } | Binary::Mask) {
         Applies::ToNumbers
@@ -148,7 +153,8 @@ fn applies_with(operation: Binary, is_number: bool) -> Applies {
 }
 
 impl Dataset {
-    /// An expression of its items. In a table, those are the cells of each column that it `applies` to.
+    /// Evaluates an expression of the dataset's items. In a table, the items are the cells of each column that the
+    /// expression `applies` to.
     fn map(&self, gpu: &Gpu, expr: &Expr, applies: Applies) -> Result<Self> {
         let has_rows = |table: &Table| Ok::<_, Error>(!self.is_table() && expr.check_rows(table.rows(gpu)?).is_ok());
         match self.table() {
@@ -175,7 +181,7 @@ impl Dataset {
         self.map(gpu, &item().function(function), applies)
     }
 
-    /// Missing wherever a condition on its items is not true.
+    /// Makes each item missing for which a condition on the items is not true.
     pub fn mask(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
         self.map(gpu, &item().binary(Binary::Mask, condition), Applies::Always)
     }
@@ -213,7 +219,8 @@ impl Dataset {
         self.map(gpu, &item().binary(operation, &Expr::literal(right)), applies)
     }
 
-    /// The rows, or the items of an array of rank 1, for which a condition is true. At a higher rank, it must have a bool for each row.
+    /// Keeps the rows, or the items of an array of rank 1, for which a condition is true. For an array of a higher
+    /// rank, the condition must have one bool for each row.
     pub fn filter(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
         let is_about_rows = condition.columns().next().is_none() && condition.shapes().all(|shape| shape.len() == 1);
         let table = match self {
@@ -241,14 +248,14 @@ impl Dataset {
         self.with_table(gpu, table.filtered(condition, table.part_starts_for(gpu, condition)?)?)
     }
 
-    /// A table with one more column, at the end.
+    /// Returns the table with one more column, at the end.
     pub fn insert(&self, gpu: &Gpu, name: &str, value: Expr) -> Result<Self> {
         let table = self.as_table()?;
         let starts = table.part_starts_for(gpu, &value)?;
         self.with_table(gpu, table.inserted(name, value, starts)?)
     }
 
-    /// A table with a column replaced.
+    /// Returns the table with a column replaced.
     pub fn update(&self, gpu: &Gpu, name: &str, value: Expr) -> Result<Self> {
         let table = self.as_table()?;
         let starts = table.part_starts_for(gpu, &value)?;

@@ -1,4 +1,4 @@
-//! Rows that are in memory, and the arrays in which kernels take their numbers.
+//! Defines [`Batch`]: rows that are in memory, and the arrays in which kernels take their numbers.
 
 use super::quantity::Quantity;
 use crate::columnar::{self, Cells, Column, Inference, NumberType};
@@ -19,9 +19,9 @@ pub struct Batch {
     /// The numbers of each column, once kernels have asked for them. A device may keep a copy for as long as they live.
     arrays: Vec<Arc<OnceLock<Quantity>>>,
     pub(super) origin: Origin,
-    /// The rows of its table that lie before it.
+    /// The number of the table's rows that lie before this batch.
     pub(super) first_row: usize,
-    /// The group of each row, if it was read with keys.
+    /// The group of each row, if the batch was read with keys.
     pub(super) groups: Option<Groups>,
 }
 
@@ -33,7 +33,7 @@ pub struct Origin {
 }
 
 impl Origin {
-    /// Whether the processor may add its numbers up, though there is a device.
+    /// Returns whether the processor may add the table's numbers up, even though there is a device.
     pub fn may_be_folded(self) -> bool {
         self.in_file && !self.is_uploaded
     }
@@ -41,13 +41,13 @@ impl Origin {
 
 /// Columns that lie side by side, so that one pass of a kernel serves them all.
 pub struct Block {
-    /// Their places in the batch.
+    /// The places of the columns in the batch.
     pub columns: Vec<usize>,
-    /// Its last axis runs over them.
+    /// The numbers of the columns. In a matrix, the last axis runs over the columns.
     pub numbers: Quantity,
 }
 
-/// The items that have each key, in order of first appearance.
+/// Groups items by their keys. The groups are in order of first appearance.
 fn gathered_by<K: Hash + Eq>(keyed: impl IntoIterator<Item = (usize, K)>) -> Vec<Vec<usize>> {
     let (mut gathered, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
     for (item, key) in keyed {
@@ -58,7 +58,7 @@ fn gathered_by<K: Hash + Eq>(keyed: impl IntoIterator<Item = (usize, K)>) -> Vec
     gathered
 }
 
-/// The columns as a matrix, if they are evenly spaced in one storage.
+/// Returns the columns as a view of one matrix, if they are evenly spaced in one storage.
 fn as_one_view(columns: &[&Quantity]) -> Option<Quantity> {
     let first = &columns.first()?.array;
     let spacing = columns.get(1).map_or(0, |second| second.array.layout.offset - first.layout.offset);
@@ -74,12 +74,13 @@ impl Batch {
         Self { rows, arrays: columns.iter().map(|_| Arc::default()).collect(), columns, ..Self::default() }
     }
 
-    /// Other columns from the same place.
+    /// Returns a batch of other columns, with the same origin and first row.
     pub(super) fn with(&self, rows: usize, columns: Vec<Column>) -> Self {
         Self { origin: self.origin, first_row: self.first_row, ..Self::new(rows, columns) }
     }
 
-    /// A batch from the same place, of columns that other batches of these rows have. They keep their arrays.
+    /// Returns a batch with the same origin and rows, whose columns are taken from other batches of these rows. The
+    /// columns keep their arrays.
     pub(super) fn gathered<'a>(&self, places: impl Iterator<Item = (&'a Self, usize)>) -> Self {
         let (columns, arrays) =
             places.map(|(batch, place)| (batch.columns[place].clone(), batch.arrays[place].clone())).unzip();
@@ -97,7 +98,8 @@ impl Batch {
         Ok(self)
     }
 
-    /// What was wrong with a mixed column may lie in rows that have been left out.
+    /// Infers the type of each mixed column again, since the cells that made it mixed may lie in rows that have been
+    /// left out.
     pub(super) fn retyped_where_mixed(self) -> Self {
         Self { columns: self.columns.into_iter().map(Column::retyped_if_mixed).collect(), first_row: 0, ..self }
     }
@@ -107,7 +109,7 @@ impl Batch {
         check_room(&mut Room::default(), shape, 0)
     }
 
-    /// A view of some of its rows, whose columns keep their types.
+    /// Returns a view of some rows. The columns keep their types.
     pub(super) fn rows_of(&self, rows: Span) -> Self {
         if rows == Span::run(0, self.rows) {
             return self.clone();
@@ -124,12 +126,12 @@ impl Batch {
         }
     }
 
-    /// A copy of some of its rows, in that order.
+    /// Returns a copy of some rows, in the given order.
     pub(super) fn take(&self, rows: &[usize]) -> Self {
         self.with(rows.len(), self.columns.iter().map(|column| column.with_cells(column.cells.take(rows))).collect())
     }
 
-    /// Some batches of one table, one under another.
+    /// Concatenates batches of one table, one under another.
     pub(super) fn joined(mut batches: Vec<Self>) -> Self {
         if batches.len() == 1 {
             return batches.remove(0);
@@ -143,11 +145,12 @@ impl Batch {
         )
     }
 
-    /// The arrays that its columns have so far.
+    /// Returns the arrays that have been made for the columns so far.
     pub fn arrays(&self) -> impl Iterator<Item = &Array> {
         self.arrays.iter().filter_map(|own| Some(&own.get()?.array))
     }
 
+    /// Returns some columns as a column-major matrix of one type, which is read at its first use.
     fn lazy(&self, gpu: &Gpu, places: &[usize], number_type: NumberType) -> Result<Quantity> {
         let cells: Vec<&Cells> = places.iter().map(|&place| &*self.columns[place].cells).collect();
         let mut numbers = Quantity::of_columns(gpu, &cells, number_type, self.origin.may_be_folded())?;
@@ -155,7 +158,8 @@ impl Batch {
         Ok(numbers.viewed(Layout::column_major(&[self.rows, places.len()])))
     }
 
-    /// The numbers of some columns. Those of one type are likely to be used together, so they share a storage.
+    /// Returns the numbers of some columns. Columns of one type are likely to be used together, so they share a
+    /// storage.
     pub(super) fn numbers(&self, gpu: &Gpu, places: &[usize]) -> Result<Vec<Quantity>> {
         let cached = |&place: &usize| self.arrays[place].get().filter(|own| own.array.gpu() == *gpu).cloned();
         let (mut all, mut lacking): (Vec<Option<Quantity>>, _) = (places.iter().map(cached).collect(), Vec::new());
@@ -176,12 +180,13 @@ impl Batch {
         Ok(all.into_iter().flatten().collect())
     }
 
-    /// The numbers of one column.
+    /// Returns the numbers of one column.
     pub(super) fn quantity(&self, gpu: &Gpu, place: usize) -> Result<Quantity> {
         Ok(self.numbers(gpu, &[place])?.remove(0))
     }
 
-    /// Some columns as vectors, or if they go `together`, as the fewest matrices.
+    /// Returns some columns as vectors. With `together`, columns that are evenly spaced in one storage become one
+    /// matrix.
     pub(super) fn blocks(&self, gpu: &Gpu, places: &[usize], together: bool) -> Result<Vec<Block>> {
         let numbers = self.numbers(gpu, places)?;
         let by_itself = |index: usize| Block { columns: vec![places[index]], numbers: numbers[index].clone() };
@@ -200,8 +205,8 @@ impl Batch {
         Ok(blocks)
     }
 
-    /// Some columns as one matrix, in their common type. It is an error if that would round an int, unless the caller
-    /// `ignores_values` and asks only whether each is there or is zero.
+    /// Returns some columns as one matrix, in their common type. It is an error if that would round an int, unless the
+    /// caller `ignores_values` and asks only whether each cell is present or is zero.
     pub(super) fn matrix(&self, gpu: &Gpu, places: &[usize], ignores_values: bool) -> Result<Quantity> {
         let columns = Vec::from_iter(places.iter().map(|&place| &self.columns[place]));
         let common = columnar::common_type(&columns)?;
@@ -233,7 +238,8 @@ impl Batch {
     }
 }
 
-/// Fails unless a table fits the host's memory. Beside the bytes that it holds, each cell may need an element.
+/// Fails unless a table fits the host's memory. Beside the `bytes` that the table holds, each cell may need an element
+/// of an array.
 pub fn check_room(room: &mut Room, [rows, columns]: [usize; 2], bytes: usize) -> Result<()> {
     let elements = rows.saturating_mul(columns).saturating_mul(size_of::<f64>());
     if room.fits(elements.saturating_add(bytes), bytes) {

@@ -1,7 +1,8 @@
-//! Groups whose last key is a bucket of dates or numbers, with the empty ones.
+//! Fills in the empty buckets of groups whose last key is a bucket of dates or numbers.
 //!
-//! A pass finds the buckets that have rows, like any other groups. All from the first to the last then get new group ids, and the
-//! states are merged into those. So every statistic has a result for each, in order, without knowing of them.
+//! A pass finds the buckets that have rows, like any other groups. All buckets from the first to the last then get new
+//! group ids, and the states are merged into those. So every statistic has a result for each bucket, in order, without
+//! knowing about buckets.
 
 use super::interval::{Interval, Width};
 use crate::columnar::{self, Cell, Chunk, Column, GroupIds, Mixed, Period};
@@ -12,23 +13,24 @@ use crate::shape::{DateKind, DateType, Zone};
 use arrow_array::{Int32Array, Int64Array, UInt32Array};
 use arrow_buffer::i256;
 
-/// The most buckets of all groups together, unless a caller has a lower limit.
+/// The greatest number of buckets in all groups together, unless a caller has a lower limit.
 pub const MOST_BUCKETS: usize = 1 << 25;
-/// About what one takes, as a key and in the result.
+/// The approximate memory that one bucket takes, as a key and in the result.
 const BUCKET_BYTES: usize = 320;
 
 /// How the last key of some groups has been floored.
 #[derive(Clone, Copy)]
 pub struct Buckets {
     pub interval: Interval,
-    /// The limit for all groups together.
+    /// The greatest number of buckets in all groups together.
     pub most: usize,
 }
 
-/// Says whether there is room for so many buckets, from a first to a last.
+/// A check that fails unless there is room for a number of buckets. It takes the first and the last bucket for its
+/// message.
 type Admit<'a> = &'a dyn Fn(u128, [Cell; 2]) -> Result<()>;
 
-/// The whole number that a bucket of numbers starts at. NaN and floats beyond 10^38 have none.
+/// Returns the whole number at which a bucket of numbers starts. NaN and floats beyond 10^38 have none.
 fn whole(cell: Cell) -> Option<i128> {
     match cell {
         Cell::Float(float) => (float.abs() < i128::MAX as f64).then_some(float as i128),
@@ -36,12 +38,13 @@ fn whole(cell: Cell) -> Option<i128> {
     }
 }
 
-/// Whether a bucket lies in line with others. A missing cell and those floats do not.
+/// Returns whether a bucket has a place in the sequence of buckets. A missing cell, NaN and floats beyond 10^38 have
+/// none.
 fn is_in_line(cell: Cell) -> bool {
     matches!(cell, Cell::Date(_)) || whole(cell).is_some()
 }
 
-/// Every bucket of numbers from the least of some to the greatest, in their type.
+/// Returns every bucket of numbers from the least that is `present` to the greatest, in their type.
 fn all_of_numbers(present: &Mixed, step: i64, admit: Admit) -> Result<Mixed> {
     let in_line = || present.iter().filter_map(|cell| Some((whole(cell)?, cell)));
     let ends = in_line().min_by_key(|found| found.0).zip(in_line().max_by_key(|found| found.0));
@@ -60,7 +63,7 @@ fn all_of_numbers(present: &Mixed, step: i64, admit: Admit) -> Result<Mixed> {
     Ok(starts.take_while(|&start| start <= last).map(cell).collect())
 }
 
-/// The same for dates.
+/// Returns every bucket of dates from the earliest that is `present` to the latest.
 fn all_of_dates(present: &Column, dates: DateType, interval: Interval, admit: Admit) -> Result<Mixed> {
     let (DateType { tick, kind }, period) = (dates, interval.period(dates.tick)?);
     let present = columnar::numbers(&present.cells.chunks()[0], present.number_type()?);
@@ -77,7 +80,8 @@ fn all_of_dates(present: &Column, dates: DateType, interval: Interval, admit: Ad
         (DateKind::Offsets, Period::Ticks(step)) => {
             let ahead = |offset: Option<i32>| i64::from(offset.unwrap_or(0)) * tick.in_a_second();
             let between = |&[(from, offset, _), (to, later_offset, _)]: &[(i64, Option<i32>, usize); 2]| {
-                // Where a change of offset has moved the buckets, the next must not come a second time at the old offset.
+                // Where a change of offset has moved the buckets, the next bucket with rows must not come a second time
+                // at the old offset.
                 let moved = if from.abs_diff(to) % step as u64 == 0 { 0 } else { ahead(offset) - ahead(later_offset) };
                 period.starts(from, to.saturating_sub(moved.max(0) + 1), tick)
             };
@@ -88,14 +92,14 @@ fn all_of_dates(present: &Column, dates: DateType, interval: Interval, admit: Ad
     starts.extend(found.iter().map(|own| own.0));
     starts.sort();
     starts.dedup();
-    // An empty bucket has the offset of the last that had rows.
+    // An empty bucket has the offset of the last bucket before it that has rows.
     let offset = |&start: &i64| found[found.partition_point(|own| own.0 <= start).saturating_sub(1)].1;
     let offsets = (kind == DateKind::Offsets).then(|| starts.iter().map(offset).collect::<Int32Array>());
     Ok(Chunk::of_ticks(Int64Array::from(starts), offsets, dates).iter().collect())
 }
 
-/// The rows of some keys that share all but the last, in order of first appearance. Each has its first row, and those whose
-/// last key is not in line.
+/// Groups rows of keys by all keys but the last, in order of first appearance. Returns each group's first row, and its
+/// rows whose last key has no place in the sequence of buckets.
 fn by_other_keys(names: &[String], in_file: bool, others: &[Chunk], last: &Mixed) -> Result<Vec<(u32, Vec<usize>)>> {
     let of_rows =
         if others.is_empty() { vec![0; last.len()] } else { GroupIds::new(names, in_file).of_rows(others)? };
@@ -110,7 +114,8 @@ fn by_other_keys(names: &[String], in_file: bool, others: &[Chunk], last: &Mixed
 }
 
 impl Buckets {
-    /// For each key, its cell in every group, given the groups that have rows.
+    /// Returns a column for each key, with a cell for every group, including the empty buckets. `ids` has the groups
+    /// that have rows.
     pub fn all(self, ids: &GroupIds) -> Result<Vec<Chunk>> {
         let Self { interval, most } = self;
         let (mut names, mut columns): (Vec<String>, Vec<Mixed>) =

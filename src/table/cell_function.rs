@@ -1,4 +1,5 @@
-//! A function that the processor applies to the cells of each row, as those of text are.
+//! Defines [`CellFunction`], a function that the host applies to the cells of each row. The functions of text are of
+//! this kind.
 
 use crate::columnar::Cell;
 use crate::error::Result;
@@ -8,7 +9,7 @@ pub struct CellFunction {
     /// How each input is read. The last entry holds for any further inputs too.
     pub takes: &'static [Takes],
     pub gives: Gives,
-    /// Whether some cells have no answer. It is then not shown the rows that a branch leaves out.
+    /// Whether the function can fail for some cells. If so, it is not called for the rows that a branch leaves out.
     pub may_fail: bool,
     pub apply: Box<Apply>,
 }
@@ -17,9 +18,9 @@ type Apply = dyn Fn(&[Cell]) -> Result<Answer> + Send + Sync;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Takes {
-    /// A [`Cell::Text`], as it was written. Where that is missing, so is the answer.
+    /// The input is a [`Cell::Text`], as it was written. Where the input is missing, so is the answer.
     Text,
-    /// Any cell as a download gives it, even a missing one.
+    /// The input is any cell, as a download gives it. Even a missing cell is passed on.
     Shown,
 }
 
@@ -38,11 +39,12 @@ pub enum Answer {
 }
 
 impl CellFunction {
-    /// A function that has an answer for any texts.
+    /// Wraps a function of texts that cannot fail.
     pub fn of_texts(gives: Gives, apply: impl Fn(&[&str]) -> Answer + Send + Sync + 'static) -> Arc<Self> {
         Self { may_fail: false, ..Self::trying_texts(gives, move |texts| Ok(apply(texts))) }.into()
     }
 
+    /// Wraps a function of texts that can fail.
     pub fn trying_texts(gives: Gives, apply: impl Fn(&[&str]) -> Result<Answer> + Send + Sync + 'static) -> Self {
         let apply = move |cells: &[Cell]| match cells {
             [Cell::Text(only)] => apply(&[only]),
@@ -51,7 +53,7 @@ impl CellFunction {
         Self { takes: &[Takes::Text], gives, may_fail: true, apply: Box::new(apply) }
     }
 
-    /// One text after another.
+    /// Returns the function that joins its texts, one after another.
     pub fn concatenation() -> Arc<Self> {
         Self::of_texts(Gives::Text, |texts| Answer::Text(texts.concat()))
     }

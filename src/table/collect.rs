@@ -16,7 +16,7 @@ use std::sync::Arc;
 /// The rows of a table as Arrow's batches, which are read as they are asked for.
 pub struct RecordBatches {
     pub schema: SchemaRef,
-    /// It was read for the schema.
+    /// The first batch, which had to be read to get the schema.
     first: Option<RecordBatch>,
     /// The rows that are still to be read. An error ends them.
     rest: Option<Batches>,
@@ -39,13 +39,14 @@ fn next_record_batch(batches: &mut Batches, nestings: &[Nesting]) -> Result<Reco
 }
 
 impl Table {
-    /// The number of its rows. A filtered table, or a text file that is streamed, is read to count them, once.
+    /// Returns the number of rows. A filtered table, or a text file that is streamed, is read once to count them.
     pub fn rows(&self, gpu: &Gpu) -> Result<usize> {
         self.rows_if_known()
             .map_or_else(|| run(gpu, self, &Request::default(), |plan| Ok(fold(plan, Vec::new(), ())?.rows)), Ok)
     }
 
-    /// A plan that rests on no guess, for whoever cannot take back what it has been given.
+    /// Returns a plan whose types are certain rather than guessed, for a caller that cannot take back rows once it has
+    /// passed them on.
     fn settled_plan(&self, gpu: &Gpu, request: &Request) -> Result<Arc<Plan>> {
         run(gpu, self, request, |plan| Ok(plan.clone()))
     }
@@ -55,7 +56,8 @@ impl Table {
         Ok(plan.program.outputs.iter().map(|output| output.column_type.clone()).collect())
     }
 
-    /// The types of its columns of numbers, but for the index. Those are read unless a schema tells.
+    /// Returns the types of the columns of numbers other than the index, with those that a schema declares first. The
+    /// other columns are read to find their types.
     pub(super) fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
         let declared = self.fields().filter(|field| !field.is_index).filter_map(|field| match field.declared {
             Declared::Numbers(dtype) => Some(if dtype == DType::Bool { dtype } else { dtype.widened() }),
@@ -66,7 +68,8 @@ impl Table {
         Ok(declared.chain(found.filter_map(|own| Some(own.numbers.ok()?.dtype))).collect())
     }
 
-    /// All of it in memory. The columns that are there already are shared, with any copies that a device has of them.
+    /// Reads the whole table into memory. Columns that are there already are shared, and so are any copies that a
+    /// device has of them.
     pub(crate) fn collect(&self, gpu: &Gpu) -> Result<Batch> {
         let read =
             |table: &Self| run(gpu, table, &Request::of_all(table, Form::Cells), |plan| Batches::new(plan)?.rest());
@@ -84,7 +87,7 @@ impl Table {
         Ok(batch)
     }
 
-    /// The table with its rows in memory, unless they turn out to take more than so many bytes.
+    /// Returns the table with its rows in memory, or `None` if they turn out to take more than `limit` bytes.
     pub(crate) fn held_within(&self, gpu: &Gpu, limit: usize) -> Result<Option<Self>> {
         let held = run(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
             let mut batches = Batches::new(plan)?;
@@ -94,17 +97,18 @@ impl Table {
         if let Err(Error::TooLarge(_)) = held { Ok(None) } else { held.map(|batch| Some(batch.into())) }
     }
 
-    /// Does what has been noted now, if it is in memory, so that any error comes with the operation that caused it.
+    /// Applies the pending filters and definitions at once if the table is in memory, so that any error comes with the
+    /// operation that caused it.
     pub(crate) fn settled(self, gpu: &Gpu) -> Result<Self> {
         if self.source.held.is_some() { self.collect(gpu).map(Self::from) } else { Ok(self) }
     }
 
-    /// At most so many of its first rows.
+    /// Returns the first rows, at most `rows` of them.
     pub(super) fn first_rows(&self, gpu: &Gpu, rows: usize) -> Result<Batch> {
         scheduler::glance(gpu, self, &Request::of_all(self, Form::Cells), |plan| Batches::new(plan)?.next_rows(rows))
     }
 
-    /// Some of its rows, in that order. Of a streamed table, only those are kept in memory.
+    /// Returns some rows, in the given order. Of a streamed table, only those rows are kept in memory.
     pub(super) fn rows_at(&self, gpu: &Gpu, rows: &[usize]) -> Result<Batch> {
         let mut sorted = rows.to_vec();
         sorted.sort_unstable();
@@ -123,7 +127,7 @@ impl Table {
         Ok(if rows == sorted { kept } else { kept.take(&Vec::from_iter(places)) }.retyped_where_mixed())
     }
 
-    /// A span of its rows. That of a table in memory is a view.
+    /// Returns a span of the rows. For a table in memory, the result is a view.
     pub(super) fn rows_in(&self, gpu: &Gpu, rows: Span) -> Result<Batch> {
         if self.source.held.is_some() || rows.len == self.rows(gpu)? {
             return Ok(self.collect(gpu)?.rows_of(rows).retyped_where_mixed());
@@ -132,7 +136,8 @@ impl Table {
         self.rows_at(gpu, &Vec::from_iter(rows.indices()))
     }
 
-    /// The table that goes into Arrow's batches, and what each of its columns is to become there.
+    /// Returns the flat table that goes into Arrow's batches, and the nesting and date type that each of this table's
+    /// columns gets there.
     pub(super) fn for_arrow(&self, gpu: &Gpu) -> Result<(Self, Vec<Nesting>)> {
         fn give(nestings: &mut [Nesting], types: &mut impl Iterator<Item = Option<DateType>>) {
             for nesting in nestings {
@@ -145,7 +150,7 @@ impl Table {
         Ok((table, nestings))
     }
 
-    /// For each column of dates, the plainest type that loses nothing of them. Those columns are read for it.
+    /// Returns for each column of dates the plainest type that loses nothing. Those columns are read to find it.
     fn plainest_date_types(&self, gpu: &Gpu) -> Result<Vec<Option<DateType>>> {
         let mut types = Vec::from_iter(self.column_types(gpu)?.iter().map(|own| Unit::dates(own.unit())));
         let places = Vec::from_iter((0..types.len()).filter(|&place| types[place].is_some()));
@@ -171,7 +176,8 @@ impl Table {
         Ok(types)
     }
 
-    /// The order of day and month that the text of its one column shows. It is read to its end only if its first rows have one.
+    /// Returns the order of day and month in the text of the table's one column. The column is read to its end, unless
+    /// its first rows need no order.
     pub(crate) fn date_order(&self, gpu: &Gpu) -> Result<Order> {
         let order_of = |plan: &Arc<Plan>| Ok(plan.program.outputs[0].column_type.date_order());
         match scheduler::glance(gpu, self, &Request::of_all(self, Form::Types), order_of)? {
@@ -191,12 +197,13 @@ impl Table {
         Request::of(self.places_where(|field| !field.is_index), Form::Numbers)
     }
 
-    /// Every column but the index, in memory. They must all have numbers.
+    /// Reads every column but the index into memory. They must all hold numbers.
     pub(super) fn collect_numbers(&self, gpu: &Gpu) -> Result<Batch> {
         run(gpu, self, &self.request_for_numbers(), |plan| Batches::new(plan)?.rest())
     }
 
-    /// Shows `take` the same as matrices, at least one, each with the number of rows above it.
+    /// Calls `take` with the numbers of every column but the index, as one or more matrices. Each comes with the number
+    /// of rows above it.
     pub(crate) fn for_each_matrix(
         &self,
         gpu: &Gpu,
@@ -207,7 +214,8 @@ impl Table {
             .for_each(|gpu, batch| take(gpu, batch.matrix(gpu, &batch.places(), false)?.values(gpu)?, batch.first_row))
     }
 
-    /// Where each part of its scan starts, if an expression has arrays. They must have a value for each row.
+    /// Returns the row at which each part of the scan starts, if the expression has arrays. Fails unless those arrays
+    /// have a value for each row.
     pub(super) fn part_starts_for(&self, gpu: &Gpu, expr: &Expr) -> Result<Option<Arc<[usize]>>> {
         let starts = expr.shapes().next().map(|_| scheduler::part_starts(gpu, self)).transpose()?;
         starts.iter().try_for_each(|starts| expr.check_rows(starts[starts.len() - 1])).map(|()| starts)

@@ -1,4 +1,4 @@
-//! What a handle stands for.
+//! Defines [`Dataset`], the array, column or table that a handle of the plugin stands for.
 
 use super::batch::Batch;
 use super::description::Table;
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::shape::{DType, Layout};
 
-/// The first rows of a streamed column, in which a list shows that it is a column of lists.
+/// The number of rows of a streamed column that are read to tell whether it is a column of lists.
 const ROWS_TO_TELL: usize = 1024;
 
 #[derive(Clone)]
@@ -33,7 +33,8 @@ impl From<Batch> for Dataset {
 }
 
 impl Dataset {
-    /// The one column of a table. It becomes an array if it has nothing more to it, and belongs to the kernels.
+    /// Wraps a table of one column. The column becomes an array if it is in memory, is left to the kernels, and has
+    /// nothing that an array of its numbers would lose.
     pub(super) fn of_column(gpu: &Gpu, table: Table) -> Result<Self> {
         if table.source.held.is_none() || table.source.origin.may_be_folded() {
             return Ok(Self::Column(table));
@@ -46,17 +47,18 @@ impl Dataset {
         })
     }
 
-    /// Another table in the place of its own, whose operations are done now if it is in memory.
+    /// Returns a dataset of the same kind around another table. If that table is in memory, its pending operations are
+    /// done at once.
     pub(super) fn with_table(&self, gpu: &Gpu, table: Table) -> Result<Self> {
         if self.is_table() { table.settled(gpu).map(Self::Table) } else { Self::of_column(gpu, table.settled(gpu)?) }
     }
 
-    /// Its table, unless it is an array.
+    /// Returns the table behind a table or a column, and `None` for an array.
     pub fn table(&self) -> Option<&Table> {
         if let Self::Column(table) | Self::Table(table) = self { Some(table) } else { None }
     }
 
-    /// Fails unless it is a table.
+    /// Returns the table, or fails for an array or a single column.
     pub fn as_table(&self) -> Result<&Table> {
         self.table()
             .filter(|_| self.is_table())
@@ -78,7 +80,7 @@ impl Dataset {
         if let Self::Array(numbers) = self { numbers.is_long() } else { self.table().is_some_and(has_decimals) }
     }
 
-    /// Whether it is read from its files at each use.
+    /// Returns whether the dataset is read from its files at each use.
     pub fn is_streamed(&self) -> bool {
         self.table().is_some_and(|table| table.source.held.is_none())
     }
@@ -87,13 +89,14 @@ impl Dataset {
         self.known_shape().len()
     }
 
-    /// A streamed text file is read to count its rows.
+    /// Returns the shape. A streamed text file is read to count its rows.
     pub fn shape(&self, gpu: &Gpu) -> Result<Vec<usize>> {
         let rows = self.table().map(|table| table.rows(gpu)).transpose()?;
         Ok(rows.into_iter().chain(self.known_shape().into_iter().skip(usize::from(rows.is_some()))).collect())
     }
 
-    /// Its shape, as far as that is known without reading anything. Rows that have not been counted are 0.
+    /// Returns the shape, as far as it is known without reading anything. The number of rows is 0 if they have not been
+    /// counted.
     pub fn known_shape(&self) -> Vec<usize> {
         match self {
             Self::Array(numbers) => numbers.shape().into(),
@@ -102,17 +105,17 @@ impl Dataset {
         }
     }
 
-    /// Only a table has any.
+    /// Returns the names of a table's columns. An array or a single column has none.
     pub fn names(&self) -> Vec<&str> {
         self.as_table().map(Table::names).unwrap_or_default()
     }
 
-    /// The name by which an expression knows its items, unless it is a table.
+    /// Returns the name by which an expression refers to the items of an array or a single column.
     pub fn item_name(&self) -> &str {
         if let Self::Column(table) = self { table.names()[0] } else { ITEM }
     }
 
-    /// The type of the array, or those of the columns of numbers.
+    /// Returns the type of an array, or the types of a table's columns of numbers.
     pub fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
         match self {
             Self::Array(numbers) => Ok(vec![numbers.number_type().dtype]),
@@ -124,7 +127,7 @@ impl Dataset {
         }
     }
 
-    /// Its array, or those that the columns of a table in memory have so far.
+    /// Returns the dataset's array, or the arrays that have been made so far for the columns of a table in memory.
     pub fn arrays(&self) -> Vec<&Array> {
         match self {
             Self::Array(numbers) => vec![&numbers.array],
@@ -132,7 +135,7 @@ impl Dataset {
         }
     }
 
-    /// Its numbers as one array, without names and without any index.
+    /// Returns the numbers as one array, without names and without any index.
     pub fn matrix(&self, gpu: &Gpu) -> Result<Quantity> {
         match self {
             Self::Array(numbers) => Ok(numbers.clone()),
@@ -143,14 +146,14 @@ impl Dataset {
         }
     }
 
-    /// Fails unless it is a table, or of rank 1.
+    /// Fails unless the dataset is a table, or has rank 1.
     pub fn check_has_rows(&self) -> Result<()> {
         let shape = self.known_shape();
         let unfit = || Error::Shape(message!("expected a table or a list, not an array of shape {shape:?}"));
         (self.is_table() || shape.len() == 1).then_some(()).ok_or_else(unfit)
     }
 
-    /// Its table, or else all the cells of its array as one column.
+    /// Returns the dataset as a table. All the cells of an array become one column.
     pub fn to_table(&self, gpu: &Gpu) -> Result<Table> {
         match self {
             Self::Array(numbers) => Ok(Batch::new(numbers.array.len(), vec![numbers.to_column(gpu, ITEM)?]).into()),
@@ -158,7 +161,7 @@ impl Dataset {
         }
     }
 
-    /// At most so many of its first cells in row-major order, as text.
+    /// Returns at most `count` of the first cells in row-major order, as text.
     pub fn first_cells(&self, gpu: &Gpu, count: usize) -> Result<Vec<String>> {
         let table = match self {
             Self::Array(numbers) => {
@@ -176,13 +179,14 @@ impl Dataset {
         Ok(cells.take(count).collect())
     }
 
-    /// The names that [`Self::get`] takes, but for those with a point that reach into records.
+    /// Returns the names that [`Self::get`] takes, except for dotted paths into records.
     pub fn members(&self) -> Vec<&str> {
         let Self::Column(records) = self else { return self.names() };
         records.columns[0].0.outline.members().iter().map(|member| member.name.as_str()).collect()
     }
 
-    /// One column, or one member of a column's records, as an array of rank 1. Lists of numbers are read into memory, and those of Arrow become a matrix.
+    /// Returns one column, or one member of a column's records, as an array of rank 1. A column of lists of numbers is
+    /// read into memory, and Arrow's lists become a matrix.
     pub fn get(&self, gpu: &Gpu, name: &str) -> Result<Self> {
         let table = match self {
             Self::Column(records) if !self.members().is_empty() => {
@@ -201,7 +205,7 @@ impl Dataset {
         Ok(items.viewed(Layout::packed(&[batch.rows, width])).into())
     }
 
-    /// The same on another device than `own`. A table is read into memory.
+    /// Moves the dataset from the device `own` to `gpu`. A table is read into memory.
     pub fn moved(&self, own: &Gpu, gpu: &Gpu) -> Result<Self> {
         let without_arrays =
             |table: &Table| table.collect(own).map(|batch| batch.with(batch.rows, batch.columns.clone()).into());
@@ -213,17 +217,18 @@ impl Dataset {
         }
     }
 
-    /// The same, if it is an array of another device. The rows of a table belong to none.
+    /// Moves an array to `gpu` if it is on another device. The rows of a table belong to no device, so a table stays as
+    /// it is.
     pub fn with_array_on(&self, gpu: &Gpu) -> Result<Self> {
         if let Self::Array(numbers) = self { self.moved(&numbers.array.gpu(), gpu) } else { Ok(self.clone()) }
     }
 
-    /// All its cells, as a column in memory.
+    /// Returns all the cells of an array or a single column, as a column in memory.
     pub fn to_column(&self, gpu: &Gpu) -> Result<Column> {
         Ok(self.to_table(gpu)?.collect(gpu)?.columns.remove(0))
     }
 
-    /// Its numbers on the device, where kernels then reduce them. A table keeps its other columns.
+    /// Uploads the numbers to the device, where kernels then reduce them. A table keeps its other columns.
     pub fn uploaded(&self, gpu: &Gpu) -> Result<Self> {
         let uploaded = match self {
             Self::Table(table) => table.collect(gpu)?.uploaded(gpu)?.into(),
@@ -235,7 +240,8 @@ impl Dataset {
         uploaded.arrays().into_iter().try_for_each(|array| array.load(gpu)).map(|()| uploaded.clone())
     }
 
-    /// A table without its index, and without the columns that hold no numbers.
+    /// Returns a table without its index, and without the columns that hold no numbers. An array or a single column
+    /// stays as it is.
     pub fn numeric_only(&self, gpu: &Gpu) -> Result<Self> {
         let Self::Table(table) = self else { return Ok(self.clone()) };
         let batch = table
@@ -248,7 +254,7 @@ impl Dataset {
 }
 
 impl Table {
-    /// Whether its one column is a field of its files whose first rows have lists.
+    /// Returns whether the table's one column is a field of its files whose first rows have lists.
     fn starts_with_lists(&self, gpu: &Gpu) -> Result<bool> {
         let (field, id) = &self.columns[0];
         let has_other_cells = matches!(field.declared, Declared::Numbers(_)) || !field.outline.is_empty();

@@ -1,7 +1,9 @@
-//! A table is a scan, the filters that its rows must pass, and the columns that are computed from it.
+//! Describes a table as a lazy query: a scan, the filters that its rows must pass, and the columns that are computed
+//! from it.
 //!
-//! Columns have ids: the scan's fields come first, and each definition gets the next. A name may be dropped and given again, but
-//! an id has one meaning. A member of a column's records gets an id when it is first named, and that serves as its place too.
+//! Columns have ids: the scan's fields come first, and each definition gets the next id. A name may be dropped and
+//! given again, but an id has one meaning. A *place* is a position among the columns that a table shows. A member of a
+//! column's records gets an id when it is first named, and that id serves as its place too.
 
 use super::batch::Batch;
 use super::buckets::{Buckets, MOST_BUCKETS};
@@ -18,24 +20,26 @@ use crate::remedy::Remedy;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// Named columns, each of one type. It never changes, and clones are cheap.
+/// A table of named columns, each of one type. A table never changes, and clones are cheap.
 ///
-/// Filtering it, or adding a column, only notes what is to be done. That work comes at each use, on all cores and only for the
-/// columns that are used, and so does any error of a row or a type. A large file is read at each use too.
+/// Filtering a table, or adding a column, only notes what is to be done. The work is done at each use, on all cores and
+/// only for the columns that are used. Any error of a row or a type is raised then too. A large file is read again at
+/// each use.
 #[derive(Clone)]
 pub struct Table {
     pub(super) source: Arc<Source>,
     pub(super) filters: Vec<Arc<Filter>>,
     pub(super) definitions: Vec<Arc<Definition>>,
-    /// The columns that it shows, each with its id.
+    /// The columns that the table shows, each with its id.
     pub(super) columns: Vec<(Field, usize)>,
     pub(super) bucketing: Option<Arc<Bucketing>>,
 }
 
-/// What takes the place of the groups by some keys.
+/// A rule that grouping by certain keys means grouping by buckets of the last key.
 pub struct Bucketing {
-    /// The ids of the keys, and that of the column which stands in for the last.
+    /// The ids of the keys.
     keys: Vec<usize>,
+    /// The id of the floored column, which stands in for the last key.
     floored: usize,
     buckets: Buckets,
 }
@@ -43,46 +47,49 @@ pub struct Bucketing {
 /// An expression whose names have been looked up.
 pub struct Resolved {
     pub expr: Expr,
-    /// The id of each of its columns.
+    /// The id of each of the expression's columns, in order of name.
     pub inputs: Vec<usize>,
-    /// If it has arrays, the row of those at which each part of the scan starts.
+    /// If the expression has arrays, the row of those arrays at which each part of the scan starts.
     pub part_starts: Option<Arc<[usize]>>,
     /// The types that only a pass over the cells can tell, such as the scale of a cast to decimals.
     inferred: Mutex<HashMap<Subject, Arc<OnceLock<ColumnType>>>>,
 }
 
-/// What a type is inferred for.
+/// The thing that a type is inferred for.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Subject {
     /// The node of the expression at this address.
     Node(usize),
-    /// The column with this id, once the expression has been worked out.
+    /// The column with this id, once the expression has been evaluated.
     Column(usize),
 }
 
 pub struct Filter {
     pub condition: Resolved,
-    /// The rows that it leaves, once they have been counted.
+    /// The number of rows that the filter leaves, once they have been counted.
     pub rows: OnceLock<usize>,
 }
 
+/// A computed column.
 pub struct Definition {
     pub name: String,
     pub value: Resolved,
-    /// The filters that come before it.
+    /// The number of filters that come before the definition.
     pub stage: usize,
     pub applies: Applies,
 }
 
-/// To which columns an operation on all of a table's applies. Each is the only input of a definition of its own.
+/// Says which columns an operation on a whole table applies to. Each column gets a definition of its own, and is its
+/// only input.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Applies {
     Always,
-    /// Any other column is an error.
+    /// The operation applies to columns of numbers, and any other column is an error.
     ToNumbers,
-    /// To those of the sort of the value that fills them. The others stay as they are.
+    /// The operation is a fill, and applies to the columns of the same sort as the filler. The other columns stay as
+    /// they are.
     ToItsSort,
-    /// It is a cast, and those that hold no numbers stay as they are.
+    /// The operation is a cast, and the columns that hold no numbers stay as they are.
     WhereNumbers,
 }
 
@@ -97,12 +104,14 @@ impl Resolved {
         Self { expr, inputs, part_starts, inferred: Mutex::default() }
     }
 
+    /// Returns the shared cell in which a pass puts the type of `subject`.
     pub fn inferred(&self, subject: Subject) -> Arc<OnceLock<ColumnType>> {
         self.inferred.lock().unwrap_or_else(PoisonError::into_inner).entry(subject).or_default().clone()
     }
 }
 
-/// The error for some names that lead nowhere within the records of a column. It tells of the last level that they reach.
+/// Returns the error for a dotted path that leads nowhere within the records of a column. The message is about the last
+/// level that the path reaches.
 fn no_such_member(above: &str, outline: &Outline, dotted: &str) -> Error {
     if let Some((member, rest)) = splits(dotted).find_map(|(name, rest)| Some((outline.get(name)?, rest))) {
         return no_such_member(&format!("{above}.{}", member.name), &member.outline, rest);
@@ -133,12 +142,12 @@ impl Table {
         Self::of(Source::of_files(scan))
     }
 
-    /// A table of columns that have come from the shell.
+    /// Builds a table of columns that have come from the shell.
     pub(crate) fn piped(rows: usize, named: Vec<(String, Chunk)>) -> Self {
         Batch::new(rows, named.into_iter().map(|(name, chunk)| Column::inferred(&name, chunk.into())).collect()).into()
     }
 
-    /// The names of its columns.
+    /// Returns the names of the columns.
     pub fn names(&self) -> Vec<&str> {
         self.fields().map(|field| field.name.as_str()).collect()
     }
@@ -151,21 +160,21 @@ impl Table {
         self.columns.iter().map(|(field, _)| field)
     }
 
-    /// The places of the columns that a test holds for.
+    /// Returns the places of the columns for which a test holds.
     pub(super) fn places_where(&self, holds: impl Fn(&Field) -> bool) -> Vec<usize> {
         self.fields().enumerate().filter(|(_, field)| holds(field)).map(|(place, _)| place).collect()
     }
 
-    /// The column or the member at a place, with its id.
+    /// Returns the column or the member at a place, with its id.
     pub(super) fn at(&self, place: usize) -> (Field, usize) {
         if place < FIRST_MEMBER { self.columns[place].clone() } else { (self.source.member(place), place) }
     }
 
-    /// The same table, whose groups by just these keys are buckets of the last of them.
+    /// Returns a table in which grouping by exactly these keys puts the last key into buckets.
     ///
-    /// A statistic by those keys then has every bucket from the first to the last, in order, for each group of the other keys. An
-    /// empty bucket is like a group whose cells are all missing, and rows whose key is missing come after the others of their
-    /// group. More than 2^25 buckets are an error.
+    /// A statistic by those keys then has every bucket from the first to the last, in order, for each group of the
+    /// other keys. An empty bucket is like a group whose cells are all missing, and rows whose key is missing come
+    /// after the others of their group. More than 2^25 buckets are an error.
     ///
     /// ```
     /// use nu_plugin_gpu::table::arrow_array::{ArrayRef, RecordBatch, StringArray};
@@ -195,7 +204,8 @@ impl Table {
         Ok(Self { bucketing: Some(Arc::new(Bucketing { keys, floored, buckets })), ..table })
     }
 
-    /// The ids of the columns that group its rows by the keys at some places, and the buckets that those then are.
+    /// Returns the ids of the columns to group by for the keys at some places, and the buckets if the last key is put
+    /// into buckets.
     pub(super) fn grouping(&self, places: &[usize]) -> (Vec<usize>, Option<Buckets>) {
         let mut ids = Vec::from_iter(places.iter().map(|&place| self.at(place).1));
         let Some(bucketing) = self.bucketing.as_ref().filter(|own| own.keys == ids) else { return (ids, None) };
@@ -203,7 +213,7 @@ impl Table {
         (ids, Some(bucketing.buckets))
     }
 
-    /// The places of some columns, or of members of their records, such as `http.status`.
+    /// Returns the places of some columns, or of members of their records, such as `http.status`.
     pub(super) fn places_of(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
         let places: HashMap<&str, usize> = self.names().into_iter().zip(0..).collect();
         let place = |name: &str| {
@@ -223,14 +233,15 @@ impl Table {
         names.into_iter().map(|name| place(name.as_ref())).collect()
     }
 
-    /// The id of what some names lead to within the column of an id. Only a scan's columns have members.
+    /// Returns the id of the member at `path` within the column `id`. Only a scan's columns have members, so a computed
+    /// column gives `None`.
     pub(super) fn id_of_member(&self, id: usize, path: Vec<String>, name: &str) -> Option<usize> {
         let mut location = self.source.location(id)?;
         location.path.extend(path);
         Some(self.source.id_of_member(name, location))
     }
 
-    /// The same for a change, which can only be to a whole column.
+    /// Like [`Self::places_of`], but fails for a member of a record, since only a whole column can be changed.
     pub(super) fn places_of_columns(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Vec<usize>> {
         let places = self.places_of(names)?;
         let Some(&member) = places.iter().find(|&&place| place >= FIRST_MEMBER) else { return Ok(places) };
@@ -238,13 +249,13 @@ impl Table {
         Err(Error::Value(Remedy::SelectMembers.after(format!("`{name}` is a field within a column of records"))))
     }
 
-    /// The names of the members that the records of a column, or of another member, may have.
+    /// Returns the names of the members that the records of a column, or of another member, may have.
     pub(crate) fn members_of(&self, name: &str) -> Result<Vec<String>> {
         let (field, _) = self.at(self.places_of([name])?[0]);
         Ok(field.outline.members().iter().map(|member| member.name.clone()).collect())
     }
 
-    /// Its columns at these places. A name cannot be there twice, so none is taken again.
+    /// Returns a table of the columns at these places. A name cannot occur twice, so a repeated place is skipped.
     pub(super) fn columns_at(&self, places: impl IntoIterator<Item = usize>) -> Self {
         let mut taken = HashSet::new();
         let columns = places.into_iter().filter(|&place| taken.insert(place)).map(|place| self.at(place));
@@ -257,14 +268,14 @@ impl Table {
         }
     }
 
-    /// Some of its columns, in that order. An index that is named becomes an ordinary column.
+    /// Returns a table of the named columns, in that order. An index that is named becomes an ordinary column.
     pub fn select(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let mut selected = self.columns_at(self.places_of(names)?);
         selected.columns.iter_mut().for_each(|(field, _)| field.is_index = false);
         Ok(selected)
     }
 
-    /// All of its columns but some.
+    /// Returns the table without the named columns.
     pub fn reject(&self, names: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let rejected: HashSet<usize> = self.places_of_columns(names)?.into_iter().collect();
         Ok(self.columns_at((0..self.width()).filter(|place| !rejected.contains(place))))
@@ -276,7 +287,7 @@ impl Table {
         Ok(Resolved::new(expr, places.into_iter().map(|place| self.at(place).1).collect(), part_starts))
     }
 
-    /// Its rows for which a condition is true.
+    /// Returns a table of the rows for which a condition is true.
     pub(super) fn filtered(&self, condition: &Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
         let mut filtered = self.clone();
         for conjunct in condition.conjuncts() {
@@ -287,13 +298,14 @@ impl Table {
         Ok(filtered)
     }
 
-    /// Adds a definition, and gives its id.
+    /// Adds a definition, and returns its id.
     pub(super) fn define(&mut self, name: &str, value: Resolved, applies: Applies) -> usize {
         self.definitions.push(Definition { name: name.into(), value, stage: self.filters.len(), applies }.into());
         self.source.scan.fields().len() + self.definitions.len() - 1
     }
 
-    /// A column that is not shown yet, with its id. A copy of records is those same records, so that their members can be reached.
+    /// Defines a column without showing it yet, and returns it with its id. A copy of a column of records keeps the
+    /// original's id, so that its members can still be reached.
     fn new_column(&mut self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<(Field, usize)> {
         if let Some(original) = value.as_column()
             && let (field, id) = self.at(self.places_of([original])?[0])
@@ -311,7 +323,7 @@ impl Table {
         Ok(())
     }
 
-    /// The table with one more column, at the end.
+    /// Returns the table with one more column, at the end.
     pub(super) fn inserted(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
         self.check_new_name(name)?;
         let mut inserted = self.clone();
@@ -320,7 +332,7 @@ impl Table {
         Ok(inserted)
     }
 
-    /// The table with a column replaced, in its place.
+    /// Returns the table with a column replaced, in its place.
     pub(super) fn updated(&self, name: &str, value: Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
         let (place, mut updated) = (self.places_of_columns([name])?[0], self.clone());
         let (field, id) = updated.new_column(name, value, part_starts)?;
@@ -328,7 +340,7 @@ impl Table {
         Ok(updated)
     }
 
-    /// The table with other names for some columns. Each pair has the old name first, and all change at once.
+    /// Returns the table with some columns renamed. Each pair has the old name first, and all names change at once.
     pub fn rename(&self, pairs: impl IntoIterator<Item = (impl AsRef<str>, impl Into<String>)>) -> Result<Self> {
         let ((old, new), mut renamed): ((Vec<_>, Vec<_>), _) = (pairs.into_iter().unzip(), self.clone());
         self.places_of_columns(old)?
@@ -342,12 +354,12 @@ impl Table {
         Ok(renamed)
     }
 
-    /// The number of its rows, unless they are still to be counted.
+    /// Returns the number of rows, unless they are still to be counted.
     pub(crate) fn rows_if_known(&self) -> Option<usize> {
         self.filters.last().map_or_else(|| self.source.known().rows, |last| last.rows.get().copied())
     }
 
-    /// Its shape, in which rows that have not been counted are 0.
+    /// Returns the table's shape. The number of rows is 0 if they have not been counted.
     pub(super) fn known_shape(&self) -> [usize; 2] {
         [self.rows_if_known().unwrap_or(0), self.width()]
     }

@@ -1,4 +1,4 @@
-//! Operations on columns that have no cells yet.
+//! Defines [`Expr`], the expression tree: operations on columns that are described, but not yet computed.
 
 use super::cell_function::CellFunction;
 use super::literal::Literal;
@@ -11,16 +11,16 @@ use crate::remedy::Message;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-/// The name by which an expression knows the items of an array.
+/// The column name by which an expression refers to the items of an array.
 pub const ITEM: &str = "item";
-/// Binding takes some of the stack for each level.
+/// The greatest depth of an expression. Binding is recursive, and takes some of the stack for each level.
 const MOST_LEVELS: usize = 256;
 
-/// What is computed for each row of a [`Table`](super::Table), from its columns and from plain values.
+/// An expression that is computed for each row of a [`Table`](super::Table), from its columns and from plain values.
 ///
-/// An operation on a missing cell gives a missing cell. Ints and decimals are exact, and it is an error if one overflows.
-/// Floats follow IEEE 754, with the bits that [`elementwise`](crate::elementwise) gives. Clones are cheap, and a part that is
-/// used twice is computed once.
+/// An operation on a missing cell gives a missing cell. Ints and decimals are exact, and it is an error if one
+/// overflows. Floats follow IEEE 754, with the bits that [`elementwise`](crate::elementwise) gives. Clones are cheap,
+/// and a part that is used twice is computed once.
 ///
 /// ```
 /// use nu_plugin_gpu::table::Expr;
@@ -31,17 +31,18 @@ const MOST_LEVELS: usize = 256;
 #[derive(Clone)]
 pub struct Expr(pub(super) Arc<Node>);
 
+/// One node of an expression, with a summary of the tree below it so that the tree need not be walked again.
 pub(super) struct Node {
     pub form: Form,
     levels: usize,
-    /// The columns below it, and for each whether its text may be read, rather than only its numbers.
+    /// The columns that this subtree reads. Each maps to whether its text may be read, rather than only its numbers.
     columns: BTreeMap<String, bool>,
-    /// The values below it that are not single, or are not on the host.
+    /// The literals of this subtree that are not single values, or are not on the host.
     arrays: Vec<Arc<Literal>>,
-    /// Whether it may have decimals or text, whichever its columns are.
+    /// Whether this subtree may involve decimals or text, whatever the types of its columns are.
     needs_host: bool,
     has_aggregate: bool,
-    /// Whether it has a part that is narrowed for an aggregate.
+    /// Whether this subtree contains a [`Compound::Narrowed`].
     has_narrowing: bool,
 }
 
@@ -51,9 +52,11 @@ pub(super) enum Form {
     Function(Expr, Function),
     Binary(Expr, Binary, Expr),
     Compound(Compound, Vec<Expr>),
-    /// One value for each group of rows. The columns of its parts do not count as those of the expression.
+    /// An aggregate, which has one value for each group of rows. The columns that its parts read do not count as
+    /// columns of the expression.
     Aggregate(Measure, Vec<Expr>),
-    /// It takes the place of all that lay below, so that no tree is too deep to be dropped.
+    /// A placeholder for a tree that has grown too deep. Dropping a tree is recursive, so none may be kept that would
+    /// overflow the stack.
     TooDeep,
 }
 
@@ -85,7 +88,7 @@ impl Node {
 }
 
 impl Expr {
-    /// The cells of a column.
+    /// Returns an expression for the cells of a column.
     pub fn column(name: &str) -> Self {
         Self(Arc::new(Node { columns: BTreeMap::from([(name.into(), true)]), ..Node::leaf(Form::Column(name.into())) }))
     }
@@ -115,7 +118,8 @@ impl Expr {
         Self::above(Form::Binary(self.clone(), operation, right.clone()), reads_text, false)
     }
 
-    /// A cell that is missing, as one of a column may be. Unlike [`Self::null`], it does not make `==` a test.
+    /// Returns a missing cell, like one in a column. Unlike [`Self::null`], it does not turn `==` into a test for
+    /// missing cells.
     pub(crate) fn missing() -> Self {
         Self::literal(Literal::missing())
     }
@@ -130,13 +134,13 @@ impl Expr {
         Self::compound(Compound::OfCells(function), inputs.into())
     }
 
-    /// The same value, which fails for any row for which one of some others does.
+    /// Returns this expression, made to fail for any row for which one of `others` fails.
     pub(crate) fn after(self, mut others: Vec<Self>) -> Self {
         others.retain(|other| !other.is(&self));
         if others.is_empty() { self } else { Self::compound(Compound::Sequence, [others, vec![self]].concat()) }
     }
 
-    /// It is an error for any row for which the condition is true.
+    /// Returns an expression that raises the error `message` for any row for which the condition is true.
     pub(crate) fn failure(condition: Self, message: impl Into<Message>) -> Self {
         Self::compound(Compound::Failure(message.into()), vec![condition])
     }
@@ -145,6 +149,8 @@ impl Expr {
         Self::above(Form::Aggregate(measure, parts), true, false)
     }
 
+    /// Builds the node for an operation, and merges the summaries of its parts. `reads_text` says whether the operation
+    /// reads the text of the parts that are plain columns.
     fn above(form: Form, reads_text: bool, needs_host: bool) -> Self {
         let (parts, is_aggregate) = (form.parts(), matches!(form, Form::Aggregate(..)));
         let has_narrowing = matches!(form, Form::Compound(Compound::Narrowed, _));
@@ -177,7 +183,7 @@ impl Expr {
         Ok(())
     }
 
-    /// Its name, if it is just a column.
+    /// Returns the column's name, if the expression is just a column.
     pub(crate) fn as_column(&self) -> Option<&str> {
         if let Form::Column(name) = &self.0.form { Some(name) } else { None }
     }
@@ -186,34 +192,35 @@ impl Expr {
         if let Form::Literal(literal) = &self.0.form { Some(literal) } else { None }
     }
 
-    /// In order of name, each with whether its text may be read.
+    /// Returns the columns that the expression reads, in order of name, each with whether its text may be read.
     pub(crate) fn columns(&self) -> impl Iterator<Item = (&str, bool)> {
         self.0.columns.iter().map(|(name, &reads_text)| (name.as_str(), reads_text))
     }
 
-    /// Its values that are arrays or columns.
+    /// Returns the expression's literals that are arrays or columns.
     pub(super) fn arrays(&self) -> &[Arc<Literal>] {
         &self.0.arrays
     }
 
-    /// The shapes of those that are not single values.
+    /// Returns the shapes of the [arrays](Self::arrays) that are not single values.
     pub(super) fn shapes(&self) -> impl Iterator<Item = &[usize]> {
         self.arrays().iter().map(|array| &array.shape[..]).filter(|shape| !shape.is_empty())
     }
 
-    /// Fails unless each of those has a value for each row.
+    /// Fails unless each array of the expression that is not a single value has one value for each row.
     pub(super) fn check_rows(&self, rows: usize) -> Result<()> {
         let unfit =
             |shape| Error::Shape(message!("expected a value for each of {rows} rows, not an array of shape {shape:?}"));
         self.shapes().find(|&shape| shape != [rows]).map_or(Ok(()), |shape| Err(unfit(shape)))
     }
 
-    /// Whether it is the very same part as another.
+    /// Returns whether both expressions are the very same node.
     pub(crate) fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }
 
-    /// Whether it is known to be written just as another is.
+    /// Returns whether both expressions are known to have the same structure. Some operations never count as the same
+    /// unless they are one node.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         let (mut pending, mut seen) = (vec![(self.clone(), other.clone())], BTreeSet::new());
         while let Some((a, b)) = pending.pop() {
@@ -236,7 +243,7 @@ impl Expr {
         true
     }
 
-    /// Whether it has an aggregate, or a part that is narrowed for one.
+    /// Returns whether the expression has an aggregate, or a part that is narrowed for an aggregate.
     pub(super) fn is_about_groups(&self) -> bool {
         self.0.has_aggregate || self.0.has_narrowing
     }
@@ -245,7 +252,7 @@ impl Expr {
         self.0.has_aggregate
     }
 
-    /// Whether it is more than a column or a value.
+    /// Returns whether the expression is more than a column or a literal.
     pub(crate) fn is_computed(&self) -> bool {
         self.0.levels > 1
     }
@@ -254,7 +261,7 @@ impl Expr {
         matches!(&self.0.form, Form::Compound(Compound::Choice, parts) if parts[0].is(condition))
     }
 
-    /// The names of its columns, with those of its aggregates.
+    /// Returns the names of all the columns that the expression reads, including those within its aggregates.
     pub(crate) fn columns_of_rows(&self) -> BTreeSet<String> {
         let (mut names, mut pending, mut seen) = (BTreeSet::new(), vec![self.clone()], BTreeSet::new());
         while let Some(part) = pending.pop() {
@@ -266,7 +273,7 @@ impl Expr {
         names
     }
 
-    /// The same expression with each of its arrays replaced.
+    /// Returns the expression with each of its arrays replaced.
     pub(super) fn with_arrays(&self, replace: &dyn Fn(&Arc<Literal>) -> Result<Arc<Literal>>) -> Result<Self> {
         self.replacing(&mut |part| match &part.0.form {
             _ if part.shapes().next().is_none() => Ok(Some(part.clone())),
@@ -275,12 +282,13 @@ impl Expr {
         })
     }
 
-    /// The same expression with the parts replaced for which `replace` gives another. It is not shown what lies below those.
+    /// Returns the expression with each part replaced for which `replace` returns another. `replace` is not called for
+    /// anything below a part that it has replaced.
     pub(super) fn replacing(&self, replace: Replace) -> Result<Self> {
         self.rebuilt(replace, &mut BTreeMap::new())
     }
 
-    /// `done` has what has become of each part, which may be used many times.
+    /// Does the work of [`Self::replacing`]. A part may be used many times, so `done` remembers what each has become.
     fn rebuilt(&self, replace: Replace, done: &mut BTreeMap<*const Node, Self>) -> Result<Self> {
         if let Some(known) = done.get(&Arc::as_ptr(&self.0)) {
             return Ok(known.clone());
@@ -301,13 +309,14 @@ impl Expr {
         Ok(done.entry(Arc::as_ptr(&self.0)).or_insert(rebuilt).clone())
     }
 
-    /// Whether kernels can work it out, given columns of plain numbers.
+    /// Returns whether kernels can evaluate the expression, provided that its columns hold plain numbers.
     pub(super) fn suits_kernels(&self) -> bool {
         !self.0.needs_host && self.arrays().iter().all(|array| !array.column_type.has_text())
     }
 
-    /// Conditions that a row must pass one after another, each of which sees only the rows that the last has left. An
-    /// array has a value for every row, so a condition with one stays whole.
+    /// Splits a condition at each top-level `and`, into conditions that a row must pass one after another. Each sees
+    /// only the rows that the one before has left. An array has a value for every row, so a condition with an array
+    /// stays whole.
     pub(super) fn conjuncts(&self) -> Vec<Self> {
         let (mut found, mut pending, mut seen) = (Vec::new(), vec![self], BTreeSet::new());
         while let Some(part) = pending.pop() {

@@ -1,4 +1,4 @@
-//! Tables as a Rust caller has them.
+//! The public methods with which a Rust caller builds tables, takes their statistics and reads the results.
 
 use super::aggregate::{self, Aggregate, Direction, Extent, Move, Quantiles, Reduced, Run, Scope, Times};
 use super::batch::Batch;
@@ -22,18 +22,18 @@ use std::fmt;
 use std::time::Duration;
 
 impl Table {
-    /// The rows of some batches that have this schema. Their numbers are not copied if they are of 64 bits.
+    /// Builds a table from batches that have this schema. Numbers of 64 bits are not copied.
     pub fn from_batches(gpu: &Gpu, schema: &Schema, batches: impl IntoIterator<Item = RecordBatch>) -> Result<Self> {
         Self::from_reader(gpu, RecordBatchIterator::new(batches.into_iter().map(Ok), schema.clone().into()))
     }
 
-    /// A table of all the rows that a reader gives, which are read into memory now.
+    /// Builds a table from all the rows that a reader gives. They are read into memory at once.
     pub fn from_reader(gpu: &Gpu, reader: impl RecordBatchReader) -> Result<Self> {
         let (schema, mut names) = (reader.schema(), HashSet::new());
         if let Some(field) = schema.fields().iter().find(|field| !names.insert(field.name())) {
             return Err(Error::Value(message!("the column name `{}` is repeated", field.name())));
         }
-        // With no rows, these still have the schema's types.
+        // Each column starts with an empty chunk, so that it has the schema's type even if there are no rows.
         let empty =
             schema.fields().iter().map(|field| Chunk::of_arrow(&new_empty_array(field.data_type()), field).into());
         let (mut rows, mut columns) = (0, empty.collect::<Vec<Cells>>());
@@ -55,14 +55,14 @@ impl Table {
         Ok(Batch::new(rows, Field::all_of(&schema).into_iter().zip(columns).map(column).collect()).into())
     }
 
-    /// All of it as one batch. The ints and floats of a file have been widened to 64 bits. Dates keep their kind and zone, and
-    /// count microseconds unless that would lose digits.
+    /// Returns the whole table as one batch. The ints and floats of a file are widened to 64 bits. Dates keep their
+    /// kind and zone, and count microseconds unless that would lose digits.
     pub fn to_batch(&self, gpu: &Gpu) -> Result<RecordBatch> {
         let (table, nestings) = self.for_arrow(gpu)?;
         table.collect(gpu).and_then(|batch| record_batch(&batch.columns, &nestings, batch.rows))
     }
 
-    /// Its rows as batches that are read as they are asked for, so any table takes little memory. An error on the
+    /// Returns the rows as batches that are read on demand, so a table of any size takes little memory. An error on the
     /// way is an [`ArrowError::ExternalError`] that holds this crate's [`Error`].
     pub fn to_reader(&self, gpu: &Gpu) -> Result<impl RecordBatchReader + Send + use<>> {
         let batches = self.record_batches(gpu)?;
@@ -73,27 +73,28 @@ impl Table {
         ))
     }
 
-    /// Its rows for which a condition is true. One for which that is missing is dropped, and no row that is dropped raises an
-    /// error later.
+    /// Returns a table of the rows for which a condition is true. A row for which the condition is missing is dropped,
+    /// and a dropped row raises no error later.
     pub fn filter(&self, condition: Expr) -> Result<Self> {
         self.filtered(&condition, None)
     }
 
-    /// The table with one more column, at the end. It is an error if the name is taken.
+    /// Returns the table with one more column, at the end. It is an error if the name is taken.
     pub fn insert(&self, name: &str, value: Expr) -> Result<Self> {
         self.inserted(name, value, None)
     }
 
-    /// The table with a column replaced, in its place. The expression sees the old one.
+    /// Returns the table with a column replaced, in its place. The expression sees the old column.
     pub fn update(&self, name: &str, value: Expr) -> Result<Self> {
         self.updated(name, value, None)
     }
 
-    /// Several statistics of each group of rows that agree in some key columns. The result has the keys and then the fields, with a
-    /// row for each group, or one row if there are no keys.
+    /// Computes several statistics of each group of rows that agree in some key columns. The result has the keys and
+    /// then the fields, with a row for each group, or one row if there are no keys.
     ///
-    /// Each field is a [statistic](Expr::rows) of an expression over the columns, or an expression over such statistics. The table is
-    /// read once for all that needs only one pass, and each statistic has the bits that it has by itself.
+    /// Each field is a [statistic](Expr::rows) of an expression over the columns, or an expression over such
+    /// statistics. The table is read once for all the statistics that need only one pass. Each has the same bits as if
+    /// it were computed alone.
     ///
     /// ```
     /// use nu_plugin_gpu::table::arrow_array::{ArrayRef, Int64Array, RecordBatch, StringArray};
@@ -123,8 +124,8 @@ impl Table {
         aggregate::aggregate(gpu, self, key_names(keys).as_deref(), &named(fields)).map(Self::from)
     }
 
-    /// The unrounded state of [`Self::aggregate`], for [`Self::merge`]. Each statistic must be a number of rows, or a reduction
-    /// that has a partial state.
+    /// Returns the unrounded state of [`Self::aggregate`], for [`Self::merge`]. Each statistic must be a number of
+    /// rows, or a reduction that has a partial state.
     pub fn aggregate_partial(
         &self,
         gpu: &Gpu,
@@ -134,13 +135,14 @@ impl Table {
         aggregate::partial_fields(gpu, self, key_names(keys).as_deref(), &named(fields)).map(Document::into_json)
     }
 
-    /// The [number of different values](Expr::count_distinct) in each column, laid out as a reduction is.
+    /// Counts the [different values](Expr::count_distinct) in each column. The result is laid out like that of
+    /// [`Self::reduce`].
     pub fn count_distinct(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         Self::of_result(aggregate::count_distinct(gpu, &self.dataset(), scope)?)
     }
 
-    /// The numbers of one column. Decimals are the nearest `float64`, filesizes bytes, and durations nanoseconds. For dates
-    /// and text, use [`Self::to_batch`].
+    /// Returns the numbers of one column. Decimals become the nearest `float64`, filesizes become bytes, and durations
+    /// become nanoseconds. For dates and text, use [`Self::to_batch`].
     pub fn column(&self, gpu: &Gpu, name: &str) -> Result<Array> {
         let numbers = self.select([name])?.collect(gpu)?.quantity(gpu, 0)?;
         if numbers.number_type().is_date() {
@@ -158,7 +160,8 @@ impl Table {
         Self::of_results(aggregate::reduce(gpu, &self.dataset(), aggregate, &|_| Ok(()))?)
     }
 
-    /// Reduces each row, in the common type of the columns, or whichever axes the scope names, which must include axis 1.
+    /// Reduces each row, in the common type of the columns. If the scope names axes, those are reduced instead, and
+    /// must include axis 1.
     pub fn reduce_across(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<Array> {
         let mut scope = scope.clone();
         scope.options.axes.get_or_insert_with(|| vec![1]);
@@ -174,57 +177,60 @@ impl Table {
         Ok(numbers.array)
     }
 
-    /// [Quantiles](crate::order::quantiles) of each column. The result has a row for each quantile of each group, with
-    /// any keys first and then the column `quantile`.
+    /// Computes [quantiles](crate::order::quantiles) of each column. The result has a row for each quantile of each
+    /// group, with any keys first and then the column `quantile`.
     pub fn quantiles(&self, gpu: &Gpu, quantiles: &[f64], method: Method, scope: &Scope) -> Result<Self> {
         let asked = Quantiles { fractions: quantiles, is_list: true, method };
         Self::of_result(aggregate::quantiles(gpu, &self.dataset(), self.down(scope)?, asked)?)
     }
 
-    /// The rows that [rank](crate::order::top) first by a column, group after group.
+    /// Returns the rows that [rank](crate::order::top) first by a column, group after group.
     pub fn top(&self, gpu: &Gpu, column: &str, ranking: Ranking, scope: &Scope) -> Result<Self> {
         aggregate::top_rows(gpu, self, self.down(scope)?, column, ranking, Giving::Values)?.as_table().cloned()
     }
 
-    /// The [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after any keys.
-    /// Bins that are not just counted need a column without a unit.
+    /// Returns the [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after
+    /// any keys. Bins that are given by more than their number need a column without a unit.
     pub fn histogram(&self, gpu: &Gpu, column: &str, bins: &Bins, scope: &Scope) -> Result<Self> {
         let scope = self.down(scope)?.clone().columns([column]);
         aggregate::histogram(gpu, &self.dataset(), &scope, bins, None).map(Self::from)
     }
 
-    /// The [cumulative sum](crate::running::cumsum) of each column. The rows stay in order, with any keys first.
+    /// Returns the [cumulative sum](crate::running::cumsum) of each column. The rows stay in order, with any keys
+    /// first.
     pub fn cumsum(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         self.running(gpu, Run::Cumsum, scope)
     }
 
-    /// The [least so far](crate::running::cummin) of each column, laid out as a cumulative sum is.
+    /// Returns the [cumulative minimum](crate::running::cummin) of each column, laid out as by [`Self::cumsum`].
     pub fn cummin(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         self.running(gpu, Run::Cummin, scope)
     }
 
-    /// The same for the greatest.
+    /// Returns the [cumulative maximum](crate::running::cummax) of each column, laid out as by [`Self::cumsum`].
     pub fn cummax(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         self.running(gpu, Run::Cummax, scope)
     }
 
-    /// Each column [moved down](crate::running::shift) by so many rows, laid out as a cumulative sum is. It may hold anything.
+    /// Returns each column [moved down](crate::running::shift) by `by` rows, laid out as by [`Self::cumsum`]. The
+    /// columns may be of any type.
     pub fn shift(&self, gpu: &Gpu, by: i64, scope: &Scope) -> Result<Self> {
         self.running(gpu, Run::Move(Move::Shift(by)), scope)
     }
 
-    /// Each cell [less the one above it](crate::running::diff), laid out as a cumulative sum is. Dates give durations.
+    /// Returns the [difference](crate::running::diff) between each cell and the cell above it, laid out as by
+    /// [`Self::cumsum`]. Dates give durations.
     pub fn diff(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         self.running(gpu, Run::Diff, scope)
     }
 
-    /// The whole table, with the gaps of the scope's columns [filled from above](crate::running::fill_forward).
+    /// Returns the whole table, with the gaps of the scope's columns [filled from above](crate::running::fill_forward).
     pub fn fill_forward(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         self.running(gpu, Run::Move(Move::FillForward { nan_too: scope.options.nan == Some(Nan::Skip) }), scope)
     }
 
-    /// A statistic of each [window](crate::running::window), with any keys first. Windows of a plain length come group after
-    /// group. For any other, the rows stay in order.
+    /// Computes a statistic of each [window](crate::running::window), with any keys first. Windows of a plain length
+    /// come group after group. For any other kind of window, the rows stay in order.
     pub fn window(
         &self,
         gpu: &Gpu,
@@ -235,8 +241,8 @@ impl Table {
         self.running(gpu, Run::Window(statistic.into(), Extent::Known(window.into())), scope)
     }
 
-    /// For each row, a statistic of [those up to it](Window::of_time) whose time is less than `span` back. The times are a column
-    /// of dates or of durations, which comes after any keys.
+    /// Computes for each row a statistic of [the rows up to it](Window::of_time) whose time is less than `span` back.
+    /// `times` names a column of dates or of durations, which comes after any keys in the result.
     pub fn window_on(
         &self,
         gpu: &Gpu,
@@ -251,28 +257,30 @@ impl Table {
         self.running(gpu, Run::Window(statistic.into(), extent), scope)
     }
 
-    /// The [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each column of
-    /// each group, with any keys first and then its name in `column`.
+    /// Returns the [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each
+    /// column of each group, with any keys first and then that column's name in `column`.
     pub fn covariance(&self, gpu: &Gpu, sample: bool, scope: &Scope) -> Result<Self> {
         Self::of_result(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Covariance { sample })?)
     }
 
-    /// The [correlation](crate::reduction::correlation) of each pair of columns, laid out as a covariance is.
+    /// Returns the [correlation](crate::reduction::correlation) of each pair of columns, laid out as by
+    /// [`Self::covariance`].
     pub fn correlation(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
         Self::of_result(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Correlation)?)
     }
 
-    /// [Compares](crate::comparison) it with another, column by column. There is a result for each name that either has,
-    /// with its own first. Text and dates are compared by equality.
+    /// [Compares](crate::comparison) this table with another, column by column. There is a result for each name that
+    /// either table has, with this table's names first. Text and dates are compared by equality.
     pub fn compare(&self, gpu: &Gpu, expected: &Self, tolerance: Tolerance) -> Result<Vec<(String, Comparison)>> {
         let compared = compare_tables(gpu, [self, expected], tolerance)?;
         Ok(compared.into_iter().map(|(name, compared)| (name, compared.comparison)).collect())
     }
 
-    /// As [`Self::compare`], with the rows matched by some key columns, in any order. Both tables are read into memory.
+    /// Compares as [`Self::compare`] does, but matches the rows by some key columns, so they may be in any order. Both
+    /// tables are read into memory.
     ///
-    /// A repeated key is an error, and each row that only one side has is a mismatch of every key column. Beside each result is the
-    /// row of keys at which it is furthest off, if it has a mismatch.
+    /// A repeated key is an error, and each row that only one side has is a mismatch of every key column. The result of
+    /// a column that has a mismatch comes with the keys of the row in which it is furthest off.
     pub fn compare_by(
         &self,
         gpu: &Gpu,
@@ -287,12 +295,12 @@ impl Table {
             .collect())
     }
 
-    /// The unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.
+    /// Returns the unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.
     pub fn partial(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<String> {
         aggregate::partial(gpu, &self.dataset(), aggregate_of(reduction, scope)?).map(Document::into_json)
     }
 
-    /// The result that one reduction of all the rows behind some [partial states](Self::partial) would give.
+    /// Merges [partial states](Self::partial) into the result that one reduction of all their rows would give.
     pub fn merge(gpu: &Gpu, states: impl IntoIterator<Item = impl AsRef<str>>) -> Result<Self> {
         let read = |text: &str| Document::from_json(serde_json::from_str(text).map_err(damaged)?);
         let documents = states.into_iter().map(|state| read(state.as_ref())).collect::<Result<Vec<_>>>()?;
@@ -321,7 +329,7 @@ impl Table {
         }
     }
 
-    /// The scope of a statistic that runs down the columns.
+    /// Returns the scope, or fails unless it runs down the columns, along axis 0.
     fn down<'a>(&self, scope: &'a Scope) -> Result<&'a Scope> {
         match aggregate_of(Reduction::Sum, scope)?.scope.direction(self)? {
             Direction::Down => Ok(scope),
@@ -355,7 +363,7 @@ fn aggregate_of(reduction: Reduction, scope: &Scope) -> Result<Aggregate<'_>> {
     Ok(Aggregate { statistic, other: None, scope })
 }
 
-/// An error that came from another table's reader keeps its kind.
+/// Converts an error of Arrow. An error that came from another table's reader keeps its kind.
 fn from_arrow_error(error: ArrowError) -> Error {
     match error {
         ArrowError::ExternalError(inner) => {

@@ -1,3 +1,5 @@
+//! Defines [`Interval`], the width of the buckets that numbers or dates are floored to.
+
 use crate::columnar::Period;
 use crate::error::{Error, Result};
 use crate::shape::{Tick, Unit, Zone};
@@ -5,8 +7,8 @@ use std::time::Duration;
 
 /// The width of buckets: an int for numbers, or for dates a duration or a part of the calendar.
 ///
-/// Dates fall into buckets by the wall clock: that of the [timezone](Self::timezone), or else that of their own zone or offset.
-/// Whole days give calendar dates, and whole weeks start on Monday.
+/// Dates fall into buckets by the wall clock: that of the [timezone](Self::timezone), or else that of their own zone or
+/// offset. Whole days give calendar dates, and whole weeks start on Monday.
 ///
 /// ```
 /// use nu_plugin_gpu::table::{Expr, Interval};
@@ -35,7 +37,7 @@ impl From<i64> for Interval {
     }
 }
 
-/// One beyond 292 years counts as that.
+/// A duration beyond 292 years counts as 292 years.
 impl From<Duration> for Interval {
     fn from(step: Duration) -> Self {
         Self::of(step.as_nanos().try_into().unwrap_or(i64::MAX), Some(Unit::Duration))
@@ -62,7 +64,8 @@ impl Interval {
         Self::of(Duration::from_hours(24 * days).as_nanos() as i64, Some(Unit::Duration))
     }
 
-    /// Follows the wall clock of a zone, such as `Europe/Berlin` or `+01:00`. It moves no date that has no zone.
+    /// Makes the buckets follow the wall clock of a zone, such as `Europe/Berlin` or `+01:00`. Dates without a zone are
+    /// not moved.
     pub fn timezone(self, name: &str) -> Result<Self> {
         if !self.may_be_of_dates() {
             return Err(Error::Options(
@@ -83,7 +86,7 @@ impl Interval {
         }
     }
 
-    /// Its buckets, for dates that are counted in a tick.
+    /// Returns the period of the buckets, for dates that are counted in `tick`.
     pub(crate) fn period(self, tick: Tick) -> Result<Period> {
         match self.width {
             Width::Months(months) => Ok(Period::Months(months)),

@@ -1,4 +1,4 @@
-//! A value that stands in an expression: a single one, a column, or an array.
+//! Defines [`Literal`], a constant in an expression: a single value, a column, or an array.
 
 use super::quantity::Quantity;
 use crate::columnar::{Cell, Cells, Chunk, Column, ColumnType, Mixed};
@@ -8,13 +8,13 @@ use crate::shape::{Layout, Unit};
 use std::sync::{Arc, OnceLock};
 
 pub struct Literal {
-    /// The name of its column, if it is one.
+    /// The name of the column, if the literal is a column. Otherwise the name is empty.
     pub name: String,
     pub column_type: ColumnType,
     pub shape: Vec<usize>,
-    /// Whether it is a plain value, which takes the float type of the other side.
+    /// Whether the literal is a *plain value*, which takes the float type of the other side of an operation.
     pub adapts: bool,
-    /// It has at least one of these.
+    /// The numbers as an array. A literal has this array, or `cells`, or both.
     array: Option<Quantity>,
     cells: OnceLock<Arc<Cells>>,
 }
@@ -26,7 +26,7 @@ impl Literal {
         Self::of_column(&Column::inferred("", Chunk::of_mixed(cells).into()), Vec::new(), true)
     }
 
-    /// A missing cell that is no plain value.
+    /// Returns a missing cell that does not count as a plain value.
     pub fn missing() -> Self {
         Self { adapts: false, ..Self::plain(Cell::Null) }
     }
@@ -47,7 +47,7 @@ impl Literal {
         Ok(literal)
     }
 
-    /// Its cells, in row-major order.
+    /// Returns the cells in row-major order. An array is downloaded the first time.
     pub fn download(&self, gpu: &Gpu) -> Result<&Arc<Cells>> {
         if let (Some(array), None) = (&self.array, self.cells.get()) {
             _ = self.cells.set(array.to_column(gpu, "")?.cells);
@@ -55,12 +55,12 @@ impl Literal {
         Ok(self.cells.get().expect("it has cells or an array"))
     }
 
-    /// Its cells, if they are on the host.
+    /// Returns the cells, if they are on the host.
     pub fn cells(&self) -> Option<&Cells> {
         self.cells.get().map(|cells| &**cells)
     }
 
-    /// Its cell, if it is a single value that is on the host.
+    /// Returns the cell, if the literal is a single value that is on the host.
     pub fn single(&self) -> Option<Cell<'_>> {
         self.cells().filter(|_| self.shape.is_empty()).map(|cells| cells.get(0))
     }
@@ -73,9 +73,9 @@ impl Literal {
         Ok(row.viewed(Layout::packed(&self.shape)))
     }
 
-    /// Whether both are the same single value.
+    /// Returns whether both literals are the same single value.
     pub fn is_same(&self, other: &Self) -> bool {
-        // Unlike a comparison, their text tells the two zeros apart.
+        // The debug text tells 0.0 from -0.0, which a comparison would not.
         let [own, others] = [self, other].map(|literal| Some(format!("{:?}", literal.single()?)));
         own.is_some() && own == others && (self.adapts, &self.column_type) == (other.adapts, &other.column_type)
     }
@@ -84,7 +84,8 @@ impl Literal {
         self.adapts && self.name.is_empty() && matches!(self.single(), Some(Cell::Null))
     }
 
-    /// Whether it can only be meant for numbers.
+    /// Returns whether the literal can only be meant for columns of numbers: it is not text or null, and has no unit
+    /// but that of filesizes.
     pub fn is_number(&self) -> bool {
         let is_text = self.column_type.has_text() || matches!(self.single(), Some(Cell::Text(_)));
         let has_plain_unit =

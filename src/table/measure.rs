@@ -1,4 +1,4 @@
-//! What an aggregate takes of the rows of a group.
+//! Defines [`Measure`], the statistic that an aggregate takes of the rows of a group.
 
 use crate::order::Method;
 use crate::reduction::{Nan, Options, Relation, Statistic};
@@ -13,7 +13,7 @@ pub struct Measure {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Kind {
-    /// The number of rows. It has no input, unless that is narrowed.
+    /// The number of rows. It reads no input, unless the input is narrowed to some rows.
     Rows,
     /// One reduction. A dot product and a weighted mean have a second input, and a slope may.
     Reduce(Statistic),
@@ -31,7 +31,7 @@ impl From<Kind> for Measure {
 }
 
 impl Measure {
-    /// It takes what the options say of NaN and of the result's type.
+    /// Returns a measure that takes its handling of NaN and its result type from `options`.
     pub fn with(kind: Kind, options: &Options) -> Self {
         Self { kind, nan: options.nan, out_dtype: options.out_dtype }
     }

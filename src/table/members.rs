@@ -1,4 +1,4 @@
-//! The list of `is-in`, which may have millions of numbers and meet every morsel of a table.
+//! Holds the list of an `is-in` test. It may have millions of numbers and be searched for every morsel of a table.
 
 use crate::columnar::{self, Cell, Cells, Date, Mixed, NumberType, Order, nearest_float, plainly_spelled, read_date};
 use crate::elementwise::{self, MemberList};
@@ -9,33 +9,35 @@ use arrow_buffer::i256;
 use foldhash::HashSet;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-/// What cells are looked for among.
+/// The values among which cells are looked for.
 #[derive(Default)]
 pub struct Members {
-    /// The plain numbers, each kind in order.
+    /// The plain ints, in ascending order.
     ints: Vec<i64>,
+    /// The plain floats, in ascending order.
     floats: Vec<f64>,
     others: Mixed,
     pub(super) has_text: bool,
     pub(super) has_dates: bool,
     pub(super) has_bools: bool,
     pub(super) has_missing: bool,
-    /// Each of the others, written out.
+    /// The text of each member in `others`.
     texts: OnceLock<HashSet<String>>,
-    /// The lists that have been made, each for numbers of one type and unit.
+    /// The lists that have been made so far, each for numbers of one type and unit.
     lists: Mutex<Vec<(NumberType, Arc<Lists>)>>,
 }
 
 /// The members that numbers of one type can equal.
 pub struct Lists {
-    /// The members as elements. Beside decimals, these are just the floats that are too long to be taken for one.
+    /// The members as elements of that type. For decimals, these are only the floats that are too long to count as
+    /// decimals.
     pub elements: MemberList,
     /// The digits of the other members, in order, if the numbers are decimals.
     pub digits: Vec<i256>,
 }
 
 impl Members {
-    /// An error of `check_stop` ends the work.
+    /// Collects and sorts the members. An error of `check_stop` ends the work.
     pub fn new(cells: &Cells, check_stop: &dyn Fn() -> Result<()>) -> Result<Self> {
         let mut members = Self::default();
         for chunk in cells.chunks() {
@@ -64,7 +66,7 @@ impl Members {
         }
     }
 
-    /// Whether one of them is written just so.
+    /// Returns whether a member is written exactly as `text`.
     pub(super) fn has_written(&self, text: &str) -> bool {
         let written = || self.others.iter().filter_map(|cell| Some(cell.text()?.into_owned())).collect();
         let is_among_numbers = || match plainly_spelled(text) {
@@ -88,7 +90,7 @@ impl Members {
         numbers.chain(self.others.iter())
     }
 
-    /// Its dates, in two lists.
+    /// Returns the members that are dates, in two lists: those with a zone, and those without.
     pub(super) fn instants_and_zoneless(&self) -> (Self, Self) {
         let (mut instants, mut zoneless) = (Self::default(), Self::default());
         for date in self.others.iter().filter_map(as_date) {
@@ -97,7 +99,7 @@ impl Members {
         (instants, zoneless)
     }
 
-    /// Fails unless numbers of a type can be compared with each. `describe` says what they are, for a message.
+    /// Fails unless numbers of a type can be compared with each member. `describe` names those numbers for the message.
     pub(super) fn check_suits(&self, numbers: NumberType, describe: impl Fn() -> String) -> Result<()> {
         numbers.dtype.check_ordered("less or greater")?;
         // The plain numbers come first, and either all suit or none does.
@@ -106,7 +108,8 @@ impl Members {
         unfit.map_or(Ok(()), |cell| Err(Error::Type(message!("cannot compare {} with {cell}", describe()))))
     }
 
-    /// The lists for a type that the members suit. An error of `check_stop` ends the work.
+    /// Returns the lists for a type that the members suit, and makes them the first time. An error of `check_stop` ends
+    /// the work.
     pub(super) fn lists_for(&self, numbers: NumberType, check_stop: &dyn Fn() -> Result<()>) -> Result<Arc<Lists>> {
         let mut made = self.lists.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some((_, lists)) = made.iter().find(|(own, _)| *own == numbers) {
@@ -130,7 +133,8 @@ impl Members {
     }
 }
 
-/// A member that is exact beside decimals.
+/// Returns a member as an exact number that decimals can be compared with, if it is one. A short float counts as a
+/// decimal.
 fn as_decimal(cell: Cell) -> Option<Cell> {
     match cell.resolved() {
         Cell::Float(float) => columnar::short_decimal(float).map(|(digits, scale)| Cell::Decimal(digits, scale)),
@@ -143,7 +147,7 @@ fn as_date(cell: Cell) -> Option<Date> {
     matches!(cell, Cell::Date(_) | Cell::Text(_) | Cell::Spelled(..)).then(|| read_date(cell, Order::Unsettled).ok())?
 }
 
-/// A member as a number of a unit, unless it is of another sort.
+/// Returns a member as a number in `unit`, unless the member is of another sort.
 fn as_scalar(cell: Cell, unit: Option<Unit>) -> Option<Scalar> {
     Some(match (as_date(cell).map_or(cell.resolved(), Cell::Date), unit) {
         (Cell::Null, _) => Scalar::Missing,

@@ -1,7 +1,7 @@
-//! Named columns: their types and units, their groups, and reductions of tables of any size.
+//! Tables of any size: named columns with their types and units, and the groups and reductions of their rows.
 //!
-//! A [`Table`] comes from [`formats::open_table`](crate::formats::open_table), or from Arrow batches. An [`Expr`] filters it, or
-//! makes a new column.
+//! A [`Table`] comes from [`formats::open_table`](crate::formats::open_table), or from Arrow batches. An [`Expr`]
+//! filters it, or makes a new column.
 //!
 //! ```
 //! use nu_plugin_gpu::reduction::Reduction;

@@ -1,4 +1,4 @@
-//! A table with the members of its records as columns of their own, so that each gets one type from all its rows.
+//! Flattens the members of a table's records into columns of their own, so that each gets one type from all its rows.
 
 use super::description::Table;
 use crate::columnar::{ColumnType, Field, Nesting};
@@ -8,7 +8,7 @@ use crate::shape::DType;
 use std::collections::HashSet;
 
 impl Table {
-    /// Adds a column to a list, and after it the members of each column that `opens` is true of, to any depth.
+    /// Adds a column to `columns`. If `opens` is true of its id, its members follow in the same way, to any depth.
     fn add_nested(
         &self,
         name: &str,
@@ -27,6 +27,8 @@ impl Table {
         Nesting { name: name.into(), members, dates: None }
     }
 
+    /// Flattens the columns and members for whose ids `opens` is true. Returns the flat table, and how its columns
+    /// nest.
     fn opened(&self, opens: &dyn Fn(usize) -> bool) -> (Self, Vec<Nesting>) {
         let mut columns = Vec::new();
         let add = |column: &(Field, usize)| self.add_nested(&column.0.name, column.clone(), opens, &mut columns);
@@ -34,17 +36,19 @@ impl Table {
         (Self { columns, ..self.clone() }, nestings)
     }
 
-    /// Whether any column has records with members.
+    /// Returns whether any column has records with members.
     pub(crate) fn has_members(&self) -> bool {
         self.fields().any(|field| !field.outline.is_empty())
     }
 
-    /// The table with every member of its records as a column, whatever else their columns hold.
+    /// Returns the table with every member of its records as a column, even where a column holds other cells beside
+    /// records.
     fn with_all_members(&self) -> Self {
         self.opened(&|_| true).0
     }
 
-    /// The same for just the columns that hold nothing but records, and how to put those together again.
+    /// Flattens only the columns that hold nothing but records. Returns the flat table, and how to put the records
+    /// together again.
     pub(super) fn unnested(&self, gpu: &Gpu) -> Result<(Self, Vec<Nesting>)> {
         let all = self.with_all_members();
         // One pass finds the types of the members too.
@@ -54,7 +58,8 @@ impl Table {
         Ok(self.opened(&|id| records.contains(&id)))
     }
 
-    /// The names of its columns and members that have numbers. Whole numbers with leading zeros are codes.
+    /// Returns the names of the columns and members that hold plain numbers. Whole numbers with leading zeros are
+    /// codes, and do not count.
     pub(crate) fn names_with_numbers(&self, gpu: &Gpu) -> Result<Vec<String>> {
         let all = self.with_all_members();
         let has_numbers = |own: &ColumnType| {

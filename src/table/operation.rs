@@ -1,4 +1,4 @@
-//! The operations that there are.
+//! Lists the operations that an expression can apply, and classifies them.
 
 use super::cell_function::CellFunction;
 use super::interval::Interval;
@@ -47,50 +47,51 @@ pub enum Function {
     IsNan,
     Cast(DType),
     CastToDecimal,
-    /// The start of its bucket. For numbers, `bind` makes it a [`Self::Multiple`].
+    /// The start of the cell's bucket. For numbers, `bind` turns this into [`Self::Multiple`].
     FloorTo(Interval),
-    /// The multiple of a step at or below it.
+    /// The greatest multiple of a step that is at or below the cell.
     Multiple(i64),
     OfDates(DateFunction),
     IsIn(Arc<Members>),
     Matches(Arc<TextTest>),
-    /// A bool, or false where it is missing.
+    /// The cell's bool, or false if the cell is missing.
     IsTrue,
-    /// Whether it is missing, or is text without any characters.
+    /// Whether the cell is missing, or is text without any characters.
     IsEmpty,
-    /// [`Self::IsIn`], where a missing cell is a member if the list has one, and otherwise is not.
+    /// Like [`Self::IsIn`], but never missing: a missing cell is a member exactly if the list has a missing cell.
     IsAmong(Arc<Members>),
-    /// The `int64` that is nearest on the side of zero, without any unit.
+    /// The cell rounded toward zero, as an `int64` without any unit.
     Truncate,
     /// Ints become `float64`, and other numbers keep their type.
     IntsAsFloats,
-    /// The cell of this column at each index.
+    /// A lookup: the input is an index, and the result is this column's cell at that index.
     Pick(Arc<Literal>),
 }
 
 /// An operation that gives dates.
 #[derive(Clone, PartialEq)]
 pub enum DateFunction {
-    /// The dates that it has, or that its text spells.
+    /// Gives the input's dates, or the dates that its text spells.
     Spelled,
-    /// The same, but it also takes ints as nanoseconds since 1970 began, or anything in a format. Those are then in the zone.
+    /// Like [`Self::Spelled`], but also reads ints as nanoseconds since 1970 began, or any cell in a given format. The
+    /// dates that are read are then in `zone`.
     Read { format: Option<Arc<DateFormat>>, zone: Option<Zone> },
-    /// The same instants in another zone.
+    /// Gives the same instants in another zone.
     InZone(Zone),
 }
 
 /// An operation that has any number of parts, or that does not work them all out for every row.
 #[derive(Clone)]
 pub enum Compound {
-    /// The second part where the first is true, and the third where it is false.
+    /// Gives the second part where the first is true, and the third where the first is false.
     Choice,
-    /// The last part. The others are worked out before it, for their errors.
+    /// Gives the last part. The other parts are evaluated before it, only for their errors.
     Sequence,
-    /// A missing cell. It is this error if its one part is true.
+    /// Raises this error where its one part is true, and otherwise gives a missing cell.
     Failure(Message),
-    /// The first part, of which an aggregate takes only the rows where the second is true.
+    /// Gives the first part to an aggregate, which takes only the rows where the second part is true.
     Narrowed,
-    /// The exact sum or mean of its parts, rounded once.
+    /// Gives the exact sum or mean of the parts, rounded once.
     Total {
         is_mean: bool,
     },
@@ -112,17 +113,17 @@ impl Binary {
         matches!(self, Self::Operator(Operator::Equal | Operator::NotEqual))
     }
 
-    /// Whether it asks which of two cells comes first.
+    /// Returns whether the operation depends on which of two cells comes first.
     pub(super) fn orders(self) -> bool {
         self.compares() && !self.tests_equality() || matches!(self, Self::AtLeast | Self::AtMost)
     }
 
-    /// Whether its result is one of its two inputs.
+    /// Returns whether the operation's result is one of its two inputs.
     pub(super) fn chooses(self) -> bool {
         matches!(self, Self::Fill { .. } | Self::AtLeast | Self::AtMost)
     }
 
-    /// Whether a comparison is true of cells in this order.
+    /// Returns whether this comparison is true of two cells that are in this order.
     pub(super) fn holds_for(self, order: Ordering) -> bool {
         match self {
             Self::Operator(Operator::Less) => order.is_lt(),
@@ -135,8 +136,8 @@ impl Binary {
         }
     }
 
-    /// Whether a comparison, or a test of a text's start or end, is true of two texts. The bytes of a date say little of its
-    /// order, so that is compared as a date.
+    /// Returns whether this comparison, or this test of a text's start or end, is true of two texts. The bytes of a
+    /// date say little about its order, so text that spells a date is ordered as a date.
     pub(super) fn holds_for_text(self, left: &str, right: &str) -> Result<bool> {
         Ok(match self {
             Self::StartsWith => left.starts_with(right),
@@ -150,7 +151,7 @@ impl Binary {
         })
     }
 
-    /// The comparison that says the same with its sides exchanged.
+    /// Returns the comparison that says the same with its sides exchanged, or `None` if this is no comparison.
     pub(super) fn mirrored(self) -> Option<Self> {
         use Operator::*;
         let (Self::Operator(operator) | Self::Shell(operator)) = self else { return None };
@@ -176,7 +177,7 @@ impl Binary {
         }
     }
 
-    /// What messages call it, if it takes bools.
+    /// Returns the name of a logical operator for use in messages, or `None` for any other operation.
     pub(super) fn logic_name(self) -> Option<&'static str> {
         match self {
             Self::Operator(Operator::And) => Some("`and`"),
@@ -188,7 +189,7 @@ impl Binary {
 }
 
 impl Function {
-    /// Whether it may read text or dates, rather than only numbers.
+    /// Returns whether the function may read text or dates, rather than only numbers.
     pub fn reads_text(&self) -> bool {
         use Function::*;
         match self {
@@ -197,7 +198,7 @@ impl Function {
         }
     }
 
-    /// Whether it asks only about a cell's text.
+    /// Returns whether the function looks only at a cell's text.
     pub(super) fn tests_text(&self) -> bool {
         match self {
             Self::IsIn(members) | Self::IsAmong(members) => members.has_text,
@@ -205,7 +206,7 @@ impl Function {
         }
     }
 
-    /// Whether it is known to be the same function as another.
+    /// Returns whether both functions are known to be the same.
     pub(super) fn is_same(&self, other: &Self) -> bool {
         use Function::*;
         match (self, other) {

@@ -1,6 +1,6 @@
-//! What `bind` makes of a table: steps in which every type is settled.
+//! Defines [`Program`], which `bind` makes of a table: a list of steps in which every type is settled.
 //!
-//! Values have numbers. The inputs come first, and each step makes the next.
+//! Values are numbered, as in static single assignment form. The inputs come first, and each step makes the next value.
 
 use super::buckets::Buckets;
 use super::cell_function::CellFunction;
@@ -18,15 +18,15 @@ use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Program {
-    /// The fields of the scan.
+    /// The fields that are read from the scan.
     pub inputs: Vec<Wanted>,
     pub steps: Vec<Step>,
     pub outputs: Vec<Output>,
     /// The name and the value of each key.
     pub keys: Vec<(String, usize)>,
-    /// Set if the last key is a bucket, and the empty ones are wanted too.
+    /// The buckets of the last key, if it is put into buckets and the empty ones are wanted too.
     pub buckets: Option<Buckets>,
-    /// Rows whose statistics fail any of these need not be read.
+    /// The tests for pruning. Rows whose statistics fail any of them need not be read.
     pub tests: Vec<Test>,
 }
 
@@ -35,14 +35,14 @@ pub struct Output {
     pub is_index: bool,
     pub column_type: ColumnType,
     pub value: usize,
-    /// [`Op::Numbers`] or [`Op::Presence`], unless the value is given as it is. They are no steps, so that a column costs nothing
-    /// in a morsel that lacks it.
+    /// The conversion of the value, if it needs one: [`Op::Numbers`] or [`Op::Presence`]. Conversions of outputs are
+    /// not steps, so that a column costs nothing in a morsel that lacks it.
     pub conversion: Option<Op>,
     pub outline: Arc<Outline>,
 }
 
 impl Output {
-    /// A value as it is, without a name.
+    /// Returns an output that gives a value unconverted, and has no name.
     pub fn new(value: usize, column_type: ColumnType) -> Self {
         Self { name: String::new(), is_index: false, column_type, value, conversion: None, outline: Arc::default() }
     }
@@ -53,7 +53,8 @@ impl Output {
     }
 }
 
-/// A value, and the type of its numbers. That means nothing if it is cells as they came.
+/// A value, and the type of its numbers. The type means nothing if the value is *raw*: cells as the scan gave them, not
+/// yet read as numbers.
 #[derive(Clone, Copy)]
 pub struct Typed {
     pub value: usize,
@@ -64,13 +65,13 @@ pub struct Step {
     pub op: Op,
     pub inputs: Vec<Typed>,
     pub output: Typed,
-    /// Whether it makes one cell, which stands for every row.
+    /// Whether the step makes one cell, which stands for every row.
     pub is_single: bool,
-    /// The column that its errors name, if any.
+    /// The column that the step's errors name. It is empty if they name none.
     pub column: Arc<str>,
-    /// Whether its ints are dates or durations, which have their own words for an overflow.
+    /// Whether the step's ints are dates or durations, which have their own message for an overflow.
     pub is_about_dates: bool,
-    /// The values that nothing needs after it.
+    /// The values that nothing needs after this step.
     pub frees: Vec<usize>,
 }
 
@@ -79,34 +80,36 @@ pub enum Op {
     /// Drops the rows whose bool is not true, from every value.
     Filter,
     Constant(Chunk),
-    /// An array or a column with a value for each row, and the row at which each part of the scan starts.
+    /// Gives a literal array or column that has a value for each row. The second field has the row at which each part
+    /// of the scan starts.
     Given(Arc<Literal>, Option<Arc<[usize]>>),
-    /// Cells as they came, as numbers of their column's type.
+    /// Reads raw cells as numbers of their column's type.
     Numbers,
-    /// Zeros that are missing where the cells are.
+    /// Gives zeros that are missing where the input's cells are missing.
     Presence,
-    /// Numbers in another type, to which they may be rounded.
+    /// Converts numbers to another type, which may round them.
     Convert,
-    /// Numbers, or text that spells them, in another type. It is an error if that cannot hold one.
+    /// Casts numbers, or text that spells them, to another type. A number that the type cannot hold is an error.
     Cast,
-    /// An array whose cells must all be missing, as bools. This says what needs them.
+    /// Reads an array as bools, which requires all its cells to be missing. The text names what needs the bools.
     Bools(&'static str),
-    /// The first input, missing wherever the second is not true. No later step then fails for those rows.
+    /// Gives the first input, made missing wherever the second is not true. No later step then fails for those rows.
     Guard,
-    /// The first input, once the second has been made without an error.
+    /// Gives the first input, once the second has been computed without an error.
     Checked,
-    /// Nothing reads it. Its input is worked out all the same, for any error.
+    /// Keeps its input from being left out as unused, so that the input's errors are raised. Nothing reads the result.
     Keep,
-    /// The same, and it is this error if any of its bools is true.
+    /// Like [`Self::Keep`], and also raises this error if any of the input's bools is true.
     Refuse(Message),
-    /// The exact sum of ints and floats, over this, rounded once.
+    /// Gives the exact sum of ints and floats, divided by this number and rounded once.
     Total(usize),
-    /// The cell of a column at each index.
+    /// Gives this column's cell at each index of the input.
     Pick(Chunk),
-    /// A function of cells as they came, and how each input is read.
+    /// Applies a function to raw cells. The list says how each input is read.
     OfCells(Arc<CellFunction>, Vec<(Text, ColumnType)>),
     Function(Function),
     Binary(Binary),
+    /// Tests whether each cell is missing, or with `false` whether it is present.
     IsMissing(bool),
     IsIn(Arc<Members>),
     Date(DateOp),
@@ -116,11 +119,11 @@ pub enum Op {
 /// An operation on the wall clock of dates.
 #[derive(Clone)]
 pub enum DateOp {
-    /// The start of each one's bucket.
+    /// Gives the start of each date's bucket.
     Floor(Period),
-    /// The first input, whose cells without a zone are read at the offsets of the second.
+    /// Gives the first input, with each date that has no zone read at the offset of the second input.
     OnClockOf,
-    /// The same dates, which are to be put in order. It fails unless those of all the morsels are on one clock.
+    /// Passes on dates that are to be put in order. It fails unless the dates of all the morsels are on one clock.
     InOneOrder(SharedClocks),
 }
 
@@ -131,14 +134,14 @@ pub enum DateReading {
     Format(Arc<DateFormat>),
 }
 
-/// An operation on cells as they came.
+/// An operation on raw cells.
 #[derive(Clone)]
 pub enum TextOp {
-    /// A test of each text, and its answer for a CSV's empty field, which is otherwise missing.
+    /// Tests each text. The second field is the answer for a CSV's empty field, which otherwise counts as missing.
     Test(Arc<TextTest>, Option<bool>),
     Compare(Binary),
     Fill,
-    /// Fills numbers such as `007` with an int, and leaves the others as they were written.
+    /// Fills the gaps among numbers such as `007` with an int, and leaves the other cells as they were written.
     FillCodes {
         nan_too: bool,
     },
@@ -151,33 +154,35 @@ pub enum TextOp {
 /// How an input is read as text.
 #[derive(Clone, Copy, Default)]
 pub struct Text {
-    /// Among numbers `NA` is a missing cell, and among words it may be a name.
+    /// Whether the column holds numbers. Among numbers `NA` is a missing cell, but among words it may be a name.
     pub is_among_numbers: bool,
 }
 
-/// Whether a condition can be true of some rows, as far as their statistics show.
+/// A test of whether a condition can be true of some rows, as far as their statistics show.
 pub enum Test {
     Both(Box<[Test; 2]>),
     Either(Vec<Test>),
     One {
-        /// The inputs of the table's program that it reads.
+        /// The inputs of the table's program that the condition reads.
         inputs: Vec<usize>,
-        /// It gives the condition itself, for inputs that are constant.
+        /// A program that evaluates the condition itself, for rows in which every input is constant.
         of_constants: Box<Program>,
-        /// It takes the least and the greatest cell of its one input, which must be text if it says so, and otherwise not.
+        /// A program that takes the least and the greatest cell of the one input. The bool says whether those bounds
+        /// must be text, or must not be.
         of_range: Option<(Box<Program>, bool)>,
     },
 }
 
 impl Output {
-    /// Whether cells that have not been converted serve as well, because their numbers are those of their type.
+    /// Returns whether unconverted cells can stand in for this output, because the conversion only reads them as
+    /// numbers of their type.
     pub fn keeps_cells(&self) -> bool {
         !matches!(self.conversion, Some(Op::Presence))
     }
 }
 
 impl Step {
-    /// Whether it needs the rules of a zone or of the calendar, or offsets, which only the host has.
+    /// Returns whether the step needs offsets, or the rules of a zone or of the calendar. Only the host has those.
     pub fn needs_calendar(&self) -> bool {
         let [from, to] = [self.inputs.first(), Some(&self.output)].map(|own| Unit::dates(own?.number_type.unit));
         match self.op {
@@ -187,7 +192,7 @@ impl Step {
         }
     }
 
-    /// An error of its operation, in the terms of what was asked for.
+    /// Rewords an error of the step's operation in the terms of what the user asked for.
     pub fn explained(&self, error: Error) -> Error {
         let beyond_range = "a duration would be beyond 292 years, or a date beyond the years that its column reaches";
         match error {
@@ -199,7 +204,8 @@ impl Step {
 }
 
 impl Op {
-    /// Whether it can run on rows that a filter has dropped, which is quicker than copying the others first.
+    /// Returns whether the operation is cheap and safe to run on rows that a filter has dropped, which is quicker than
+    /// first copying the rows that are left.
     pub fn is_light(&self) -> bool {
         match self {
             Self::Filter
@@ -214,18 +220,19 @@ impl Op {
 }
 
 impl Program {
-    /// The names of its outputs.
+    /// Returns the names of the outputs.
     pub fn names(&self) -> Vec<&str> {
         self.outputs.iter().map(|output| output.name.as_str()).collect()
     }
 
-    /// Whether it matters which dates its inputs spell.
+    /// Returns whether the program depends on which dates its inputs spell.
     pub fn reads_spelled_dates(&self) -> bool {
         self.steps.iter().any(|step| matches!(step.op, Op::Text(TextOp::ParseDates(_), _)))
             || self.outputs.iter().any(|output| output.column_type.spelled_dates != SpelledDates::None)
     }
 
-    /// Leaves out the steps that nothing needs, and has each of the others free what it is the last to use.
+    /// Eliminates dead code: leaves out the steps that nothing needs. The same backward pass finds each value's last
+    /// use, where the value is then freed.
     pub fn tidied(mut self) -> Self {
         let results = self.outputs.iter().map(|output| output.value).chain(self.keys.iter().map(|&(_, value)| value));
         let mut needed: foldhash::HashSet<usize> = results.collect();

@@ -1,4 +1,4 @@
-//! An array, with what its elements stand for.
+//! Defines [`Quantity`], an array together with the unit or the decimal scale of its elements.
 
 use crate::columnar::{self, Cell, Cells, Chunk, Column, Decimals, Inference, Meaning, NumberType, Width};
 use crate::error::{Error, Result};
@@ -15,18 +15,19 @@ use std::sync::Arc;
 
 #[derive(Clone, Debug)]
 pub struct Quantity {
-    /// It holds the numbers themselves, unless they are decimals.
+    /// The numbers themselves, or for decimals the ints that `digits` explains.
     pub(super) array: Array,
     pub unit: Option<Unit>,
     pub(super) digits: Option<Digits>,
 }
 
-/// A decimal is an int with a scale.
+/// How the ints of an array stand for decimals. A decimal is an int with a scale.
 #[derive(Clone, Debug)]
 pub struct Digits {
     pub scale: u32,
-    /// Set if the decimals are *long*: too long for a device. It has the digits of each distinct one, in order, and the elements
-    /// are places among those. So views, and all that asks only for their order, need not know.
+    /// The digits of each distinct decimal in ascending order, if the decimals are *long*: too long for a device. The
+    /// elements are then indices into this list, as in a sorted dictionary encoding. Views, and all that asks only for
+    /// the order of the elements, therefore need not know.
     pub ranked: Option<Arc<[i256]>>,
 }
 
@@ -41,7 +42,7 @@ impl Quantity {
         Self { array, unit, digits: None }
     }
 
-    /// A matrix with a row for each of some equally long columns, which is read at its first use.
+    /// Returns a matrix with a row for each of some equally long columns. The matrix is read at its first use.
     pub(super) fn of_columns(gpu: &Gpu, columns: &[&Cells], number_type: NumberType, in_file: bool) -> Result<Self> {
         let shape = [columns.len(), columns.first().map_or(0, |cells| cells.len())];
         let lazy = |columns: &[&Cells]| {
@@ -67,7 +68,7 @@ impl Quantity {
         })
     }
 
-    /// Another view or copy of its elements.
+    /// Wraps another view or copy of the elements, with the same unit and digits.
     pub(super) fn with(&self, array: Array) -> Self {
         Self { array, ..self.clone() }
     }
@@ -76,7 +77,7 @@ impl Quantity {
         self.with(self.array.viewed(layout))
     }
 
-    /// It gains a last axis of length 1.
+    /// Returns a view with one more axis of length 1, at the end.
     pub(super) fn as_column(&self) -> Self {
         self.viewed(self.array.layout.with_axis(self.shape().len(), 1, 0))
     }
@@ -98,7 +99,7 @@ impl Quantity {
         }
     }
 
-    /// Options that tell a statistic what its elements stand for, even if they are long decimals.
+    /// Returns options that tell a statistic what the elements stand for, even if they are long decimals.
     pub(super) fn described_in(&self, options: &Options) -> Options {
         Options { ranked: [self.ranked(), None], ..described(self.number_type(), options) }
     }
@@ -107,28 +108,28 @@ impl Quantity {
         Some(self.digits.as_ref()?.ranked.as_ref()?.iter().copied().map(columnar::big).collect())
     }
 
-    /// Its numbers as an array, in which decimals are the nearest `float64`.
+    /// Returns the numbers as an array, in which decimals are the nearest `float64`.
     pub fn values(&self, gpu: &Gpu) -> Result<Array> {
         if self.digits.is_none() || self.number_type().dtype == DType::Int64 {
             return Ok(self.array.clone());
         }
-        // A view may repeat its elements far more often than memory could.
+        // The storage is converted rather than the view, which may repeat more elements than memory could hold.
         let storage = self.with(self.array.whole_storage()).to_column(gpu, "")?;
         let floats = Self::of_columns(gpu, &[&storage.cells], DType::Float64.into(), false)?;
         Ok(floats.array.viewed(self.array.layout.clone()))
     }
 
-    /// Its [values](Self::values) and its unit, without the digits of any decimals.
+    /// Returns the [values](Self::values) with their unit, but without the digits of any decimals.
     pub(super) fn without_digits(&self, gpu: &Gpu) -> Result<Self> {
         Ok(Self::new(self.values(gpu)?, self.unit))
     }
 
-    /// Its [values](Self::values), for an operation that takes no unit. Having one is an error.
+    /// Returns the [values](Self::values) for an operation that takes no unit, or fails if they have a unit.
     pub fn without_unit(&self, gpu: &Gpu, operation: &str) -> Result<Array> {
         self.unit.map_or_else(|| self.values(gpu), |unit| Err(has_no(unit, operation)))
     }
 
-    /// All its elements, in row-major order.
+    /// Downloads all the elements as a column, in row-major order.
     pub fn to_column(&self, gpu: &Gpu, name: &str) -> Result<Column> {
         let mut column = Column::computed(name, &gpu::download_values(gpu, &self.array)?, self.unit);
         let Some(Digits { scale, ranked }) = &self.digits else { return Ok(column) };
@@ -141,7 +142,7 @@ impl Quantity {
         Ok(column)
     }
 
-    /// The columns of a matrix, which take one download and have no names.
+    /// Downloads a matrix at one go, and returns its columns, which have no names.
     pub(super) fn to_columns(&self, gpu: &Gpu) -> Result<Vec<Column>> {
         let (rows, width, all) = (self.shape()[0], self.shape()[1], self.to_column(gpu, "")?);
         Ok((0..width)
@@ -149,7 +150,7 @@ impl Quantity {
             .collect())
     }
 
-    /// The element at a row-major index, as it is previewed.
+    /// Returns the element at a row-major index, as the text that a preview shows.
     pub fn text_at(&self, gpu: &Gpu, index: usize) -> Result<String> {
         Ok(match (gpu::value_at(gpu, &self.array, index)?, &self.digits) {
             (Scalar::Int(int), Some(Digits { scale, ranked })) => {
@@ -161,13 +162,13 @@ impl Quantity {
     }
 }
 
-/// Options that tell a statistic what elements of a type stand for.
+/// Returns options that tell a statistic what the elements of a type stand for.
 pub fn described(numbers: NumberType, options: &Options) -> Options {
     let decimals = numbers.scale().filter(|_| numbers.dtype == DType::Float64);
     Options { has_unit: numbers.unit.is_some(), decimals, ..options.clone() }
 }
 
-/// The error of an operation whose result would have no unit that Nushell knows.
+/// Returns the error of an operation whose result would have no unit that Nushell knows.
 pub fn has_no(unit: Unit, operation: &str) -> Error {
     Error::Type(Remedy::DropUnit.after(format!("a {} has no {operation}", Unit::describe(Some(unit)))))
 }
@@ -179,7 +180,7 @@ fn has_missing(chunk: &Chunk) -> bool {
     }
 }
 
-/// The place of each decimal among the distinct ones, and the digits of those.
+/// Returns the dense rank of each decimal, and the digits of the distinct decimals in ascending order.
 fn ranked(columns: &[Cells]) -> Result<(Values, Arc<[i256]>)> {
     let len = columns.iter().map(Cells::len).sum::<usize>();
     if !Room::default().fits(len.saturating_mul(3 * size_of::<i256>()), 0) {

@@ -1,4 +1,4 @@
-//! A table's scan, and what has been learnt about it.
+//! Holds a table's scan and what has been learnt about it. Rows in memory get their scan here too.
 
 use super::batch::{Batch, Origin};
 use crate::columnar::{ColumnType, Declared, Field, GroupIds, Location, Meaning, Morsel, Reading, Scan};
@@ -10,7 +10,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-/// The morsels in a part of a table that is in memory.
+/// The number of morsels in a part of a table that is in memory.
 const MORSELS_IN_A_PART: usize = 8;
 
 /// The ids of the members of records start here, far above those of any column.
@@ -18,14 +18,15 @@ pub const FIRST_MEMBER: usize = usize::MAX / 2;
 
 pub struct Source {
     pub scan: Arc<dyn Scan>,
-    /// The rows of the scan, if it is of memory. Whoever wants them as they are needs no copy.
+    /// The rows of the scan, if they are in memory. Code that wants them unchanged then needs no copy.
     pub held: Option<Batch>,
     pub origin: Origin,
     known: Mutex<Known>,
     members: Mutex<NamedMembers>,
 }
 
-/// The members of records that have been asked for, in the order of their ids. One may have several names.
+/// The members of records that have been asked for, in the order of their ids. A member may have several names, each
+/// with its own id.
 #[derive(Default)]
 struct NamedMembers {
     all: Vec<(Field, Location)>,
@@ -35,13 +36,13 @@ struct NamedMembers {
 /// The name and the field of each key.
 type Keys = Vec<(String, usize)>;
 
-/// What whole passes have found.
+/// The facts that complete passes over the scan have found.
 #[derive(Default)]
 pub struct Known {
     pub rows: Option<usize>,
     /// The type of each field or member that has been read to its end.
     pub types: HashMap<Location, ColumnType>,
-    /// The latest groups of rows that are held, which the next statistic is likely to want again.
+    /// The latest grouping of rows in memory, which the next statistic is likely to want again.
     pub groups: Option<(Keys, Arc<GroupIds>, Groups)>,
 }
 
@@ -74,7 +75,7 @@ impl Source {
         self.members.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The id of a member that the scan has, under a name.
+    /// Returns the id of the scan's member at `location` under this name, and assigns one if it has none yet.
     pub fn id_of_member(&self, name: &str, location: Location) -> usize {
         let NamedMembers { all, ids } = &mut *self.members();
         *ids.entry((name.into(), location.clone())).or_insert_with(|| {
@@ -85,12 +86,12 @@ impl Source {
         })
     }
 
-    /// The member that has an id.
+    /// Returns the member that has this id.
     pub fn member(&self, id: usize) -> Field {
         self.members().all[id - FIRST_MEMBER].0.clone()
     }
 
-    /// Where the scan has the column of an id, unless that is a definition's.
+    /// Returns where the scan has the column with this id, or `None` if the id is a definition's.
     pub fn location(&self, id: usize) -> Option<Location> {
         match id.checked_sub(FIRST_MEMBER) {
             Some(number) => Some(self.members().all[number].1.clone()),
@@ -99,13 +100,14 @@ impl Source {
     }
 }
 
+/// The scan of a batch in memory.
 struct InMemory {
     fields: Vec<Field>,
     batch: Batch,
 }
 
 impl InMemory {
-    /// A morsel ends wherever a chunk of a wanted column does, so nothing is copied.
+    /// Cuts some rows into morsels. A morsel ends wherever a chunk of a wanted column does, so nothing is copied.
     fn morsels(&self, rows: Range<usize>, reading: Reading) -> Vec<Morsel> {
         let mut chunks = Vec::new();
         for (place, wanted) in reading.wanted.iter().enumerate() {

@@ -1,4 +1,4 @@
-//! Views and copies that keep a table's names where its columns are still columns.
+//! Takes views and copies of a dataset. They keep a table's names wherever its columns are still columns.
 
 use super::dataset::Dataset;
 use crate::error::{Error, Result};
@@ -7,7 +7,7 @@ use crate::layout;
 use crate::shape::{Span, resolve_axes, resolve_axis, resolve_index};
 use std::collections::HashSet;
 
-/// What a slice takes of one axis. A span lies within the axis.
+/// The part of one axis that a slice takes. A span must lie within the axis.
 #[derive(Clone, Copy, Debug)]
 pub enum Selector {
     Index(i64),
@@ -15,7 +15,7 @@ pub enum Selector {
 }
 
 impl Dataset {
-    /// A view of the numbers as one array. A table that it leaves as it is stays a table.
+    /// Applies `view` to the numbers as one array. A table that the view leaves unchanged stays a table.
     pub fn view(&self, gpu: &Gpu, view: impl FnOnce(&Array) -> Result<Array>) -> Result<Self> {
         let numbers = self.matrix(gpu)?;
         let viewed = view(&numbers.array)?;
@@ -26,7 +26,8 @@ impl Dataset {
         Ok(if unchanged { self.clone() } else { numbers.with(viewed).into() })
     }
 
-    /// Of a streamed table, only the slice is kept. If that has every row, it is streamed too.
+    /// Returns a slice. Of a streamed table, only the slice is kept in memory, and a slice that has every row is
+    /// streamed too.
     pub fn slice(&self, gpu: &Gpu, selectors: &[Selector]) -> Result<Self> {
         let Some(table) = self.table() else {
             let select = |array: Array, (axis, selector): (usize, &Selector)| match *selector {
@@ -58,7 +59,7 @@ impl Dataset {
         if drops(0) { Self::Array(sliced.matrix(gpu)?).slice(gpu, &[Selector::Index(0)]) } else { Ok(sliced) }
     }
 
-    /// Without axes, it flips them all.
+    /// Reverses some axes, or all of them if none are given.
     pub fn flip(&self, gpu: &Gpu, axes: Option<&[i64]>) -> Result<Self> {
         let shape = self.shape(gpu)?;
         let axes = axes.map(|axes| resolve_axes(axes, &shape)).transpose()?;
@@ -69,7 +70,7 @@ impl Dataset {
         self.slice(gpu, &Vec::from_iter(shape.iter().enumerate().map(span)))
     }
 
-    /// A copy in row-major order. That of a table has its columns in memory.
+    /// Returns a copy in row-major order. A table is read into memory instead, and keeps its columns.
     pub fn contiguous(&self, gpu: &Gpu) -> Result<Self> {
         match self {
             Self::Table(table) => Ok(table.collect(gpu)?.into()),
@@ -77,7 +78,7 @@ impl Dataset {
         }
     }
 
-    /// Some places along an axis, in that order. Of a streamed table, only those rows are kept in memory.
+    /// Takes some indices along an axis, in the given order. Of a streamed table, only those rows are kept in memory.
     pub fn take(&self, gpu: &Gpu, axis: i64, indices: &[i64]) -> Result<Self> {
         let Some(table) = self.table() else {
             let numbers = self.matrix(gpu)?;
@@ -96,7 +97,7 @@ impl Dataset {
         self.with_table(gpu, table.columns_at(places))
     }
 
-    /// From each lane along an axis of its numbers, the elements at that lane's own indices.
+    /// Takes from each lane along an axis the elements at that lane's own indices.
     pub fn take_along(&self, gpu: &Gpu, axis: i64, indices: &Array) -> Result<Self> {
         let numbers = self.matrix(gpu)?;
         Ok(numbers.with(layout::take_along(gpu, &numbers.array, axis, indices)?).into())

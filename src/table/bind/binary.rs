@@ -1,4 +1,4 @@
-//! The rules for operations on two sides. They first decide what the sides meet as.
+//! The rules for binary operations. They first decide what both sides are coerced to: dates, text or numbers.
 
 use super::binder::{Binder, words_like};
 use super::term::Term;
@@ -11,6 +11,7 @@ use crate::table::operation::Binary;
 use crate::table::program::{Op, TextOp, Typed};
 use std::sync::Arc;
 
+/// The sort of value that both sides of an operation are read as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Meeting {
     /// The right side is the missing cell.
@@ -36,7 +37,7 @@ impl Meeting {
     }
 }
 
-/// Whether one side has dates, or text is in the place of one.
+/// Returns whether the sides are read as dates: one side has dates, or has text where the operation calls for a date.
 fn are_dates(left: &Term, operation: Binary, right: &Term) -> bool {
     let is_words = |term: &Term| term.dtype().is_none() && term.column_type.is_non_numeric;
     let moves_text = match operation {
@@ -51,7 +52,8 @@ fn are_dates(left: &Term, operation: Binary, right: &Term) -> bool {
     moves_text || orders_dates || left.column_type.holds_dates() || right.column_type.holds_dates()
 }
 
-/// Sides that only spell numbers meet as numbers, unless one was written as text, or has codes such as `007`.
+/// Returns whether the sides are read as text. Sides that only spell numbers are read as numbers, unless one was
+/// written as text, or has codes such as `007`.
 pub fn are_text(left: &Term, right: &Term) -> bool {
     let could_be = |term: &Term| term.has_text() || term.is_untyped();
     let must_be = |term: &Term| {
@@ -105,7 +107,7 @@ impl Binder {
         self.is_missing(left, operation == Operator::Equal.into()).map(Term::from)
     }
 
-    /// Whether each cell is missing, or else whether it is not.
+    /// Emits a test of whether each cell is missing, or without `wants_missing` whether it is present.
     pub fn is_missing(&mut self, term: &Term, is_so: bool) -> Result<Typed> {
         let cells = if term.dtype().is_none() {
             self.emit(Op::Presence, &[term.cells()], DType::Int64)
@@ -115,7 +117,7 @@ impl Binder {
         Ok(self.emit(Op::IsMissing(is_so), &[cells], DType::Bool))
     }
 
-    /// Text is ordered by its bytes, as in the shell, unless it spells a date.
+    /// Binds an operation on text. Text is ordered by its bytes, as in the shell, unless it spells a date.
     pub fn of_text(&mut self, left: &Term, operation: Binary, right: &Term) -> Result<Term> {
         check_text(left)?;
         let (op, right) = match (operation, right.single()) {
@@ -140,7 +142,8 @@ impl Binder {
         Ok(Term::raw(self.emit_text(op, &[left, right], DType::Float64).value, column_type, ""))
     }
 
-    /// Numbers such as `007` that are filled with a plain int stay as they were written, which their numbers do not tell.
+    /// Binds a fill of codes such as `007` with a plain int, or returns `None` for any other operation. The codes stay
+    /// as they were written, which their numbers would not preserve.
     fn fill_codes(&mut self, left: &Term, operation: Binary, filler: &Term) -> Option<Term> {
         let (Binary::Fill { nan_too }, Some(Cell::Int(int)), None) = (operation, filler.single(), left.scale()) else {
             return None;

@@ -1,4 +1,4 @@
-//! The program that is being written, and the steps that every rule needs.
+//! Defines [`Binder`], which builds a program step by step, and emits the basic steps that every rule needs.
 
 use super::term::Term;
 use crate::columnar::{self, Cell, Chunk, ColumnType, Inference, Meaning, Mixed, NumberType, SpelledDates};
@@ -14,9 +14,11 @@ use std::sync::{Arc, OnceLock};
 
 #[derive(Default)]
 pub struct Binder {
+    /// The number of the program's inputs.
     inputs: usize,
     pub steps: Vec<Step>,
-    /// In a branch, or on the right of `and` or `or`, the rows that get there. No other may raise an error.
+    /// The bools that say which rows reach the current branch, or the right side of `and` or `or`. No other row may
+    /// raise an error.
     pub guard: Option<Typed>,
     /// The column that errors name.
     pub column: Arc<str>,
@@ -24,14 +26,16 @@ pub struct Binder {
     pub may_fail: bool,
     /// Whether the program is for arrays. Their cells are not at hand, so it is not known whether they are all missing.
     pub is_for_arrays: bool,
-    /// The numbers of values that came as cells.
+    /// The conversions that have been emitted, by value and target type, so that none is done twice.
     converted: HashMap<(usize, NumberType), Typed>,
-    /// The first types that only a pass over the cells can tell. All that is bound after them is void.
+    /// The first request for types that only a pass over the cells can tell. Everything that is bound after it is
+    /// discarded.
     pub probe: Option<Probe>,
 }
 
+/// A request for a pass over the cells, to infer the types of some values.
 pub struct Probe {
-    /// The steps that make the values.
+    /// The number of steps that it takes to make the values.
     pub steps: usize,
     /// The values whose types are wanted, each with the place to put its type.
     pub values: Vec<(usize, Arc<OnceLock<ColumnType>>)>,
@@ -46,6 +50,7 @@ impl Binder {
         self.steps.get(value.checked_sub(self.inputs)?)
     }
 
+    /// Appends a step to the program, and returns its output.
     pub fn emit(&mut self, op: Op, inputs: &[Typed], gives: impl Into<NumberType>) -> Typed {
         let output = Typed { value: self.inputs + self.steps.len(), number_type: gives.into() };
         let is_single = match &op {
@@ -75,7 +80,7 @@ impl Binder {
         self.emit(op, &inputs, gives)
     }
 
-    /// It is an error if any of the bools is true.
+    /// Emits a step that raises an error if any of the bools is true.
     pub fn refuse(&mut self, fails: Typed, message: impl Into<Message>) {
         self.emit_checked(Op::Refuse(message.into()), &[fails], DType::Bool);
     }
@@ -96,7 +101,7 @@ impl Binder {
         self.emit(Op::Binary(Operator::Or.into()), &[left, right], DType::Bool)
     }
 
-    /// A missing cell of no type.
+    /// Emits a missing cell that has no type.
     pub fn missing(&mut self) -> Term {
         self.literal(&Literal::missing().into(), None)
     }
@@ -105,16 +110,17 @@ impl Binder {
         self.literal(&Literal::plain(cell).into(), None)
     }
 
-    /// The step that was written last.
+    /// Returns the step that was emitted last.
     pub fn last_step(&mut self) -> &mut Step {
         self.steps.last_mut().expect("a step has been written")
     }
 
-    /// An operation on the cells of one term or two, whose errors name the first.
+    /// Emits an operation on the raw cells of one or two terms. Its errors name the first term's column.
     pub fn emit_text(&mut self, op: TextOp, terms: &[&Term], gives: impl Into<NumberType>) -> Typed {
         let texts = [terms[0].as_text(), terms[terms.len() - 1].as_text()];
         let inputs = Vec::from_iter(terms.iter().map(|term| term.cells()));
-        // Other operations fail only for a cell that has no text, such as a list, and a guard would hide what they fill.
+        // A fill takes no guard, which would hide what it fills. Operations other than parsing fail only for a cell
+        // that has no text, such as a list, so they do not set `may_fail`.
         let output = match op {
             TextOp::Fill | TextOp::FillCodes { .. } => self.emit(Op::Text(op, texts), &inputs, gives),
             _ => {
@@ -139,12 +145,13 @@ impl Binder {
         Term { literal: Some(literal.clone()), ..Term::raw(value, literal.column_type.clone(), &literal.name) }
     }
 
-    /// One number, which its type must hold.
+    /// Emits one constant number, which its type must hold.
     pub fn constant(&mut self, cell: Cell, number_type: impl Into<NumberType>) -> Typed {
         let (cells, number_type) = (Chunk::of_mixed(Mixed::from_iter([cell])), number_type.into());
         self.emit(Op::Constant(columnar::numbers(&cells, number_type)), &[], number_type)
     }
 
+    /// Returns a term's numbers, and emits a conversion if the term is raw. Fails if the term has no numbers.
     pub fn numbers(&mut self, term: &Term) -> Result<Typed> {
         let number_type = match (term.number_type(), term.single()) {
             (Some(number_type), _) => number_type,
@@ -159,7 +166,7 @@ impl Binder {
         Ok(if term.is_raw { self.convert_by(Op::Numbers, term.cells(), number_type) } else { term.cells() })
     }
 
-    /// Numbers in a type that holds them, or to which they may be rounded.
+    /// Converts numbers to a type that holds them, or to which they may be rounded.
     pub fn convert(&mut self, numbers: Typed, to: impl Into<NumberType>) -> Typed {
         let to = to.into();
         if numbers.number_type == to { numbers } else { self.convert_by(Op::Convert, numbers, to) }
@@ -177,12 +184,13 @@ impl Binder {
         output
     }
 
-    /// Its numbers, in which decimals are ints if they are typed as those, and otherwise the nearest `float64`.
+    /// Converts decimals to ints if they are typed as ints, and otherwise to the nearest `float64`. Other numbers stay
+    /// as they are.
     pub fn without_decimals(&mut self, numbers: Typed) -> Typed {
         self.convert(numbers, NumberType { decimals: None, ..numbers.number_type })
     }
 
-    /// `taker` is what needs them.
+    /// Returns a term's bools, or fails if it has another type. `taker` names what needs the bools, for the message.
     pub fn bools(&mut self, term: &Term, taker: &'static str) -> Result<Typed> {
         let numbers = self.numbers(term)?;
         match numbers.number_type.dtype {
@@ -193,7 +201,8 @@ impl Binder {
         }
     }
 
-    /// The types of some values, as all their cells decide. Until a pass has found those, they are blank.
+    /// Returns the types of some values, as all their cells decide. If a pass has not found them yet, this asks for one
+    /// and returns blank types.
     pub fn inferred(&mut self, values: Vec<(usize, Arc<OnceLock<ColumnType>>)>) -> Vec<ColumnType> {
         let blank = || Inference::default().column_type();
         let types = values.iter().map(|(_, known)| known.get().cloned().unwrap_or_else(blank)).collect();
@@ -204,7 +213,7 @@ impl Binder {
     }
 }
 
-/// The type of text that an operation has made. It must not depend on the cells.
+/// Returns the type of text that an operation has made. That type must not depend on the cells.
 pub fn words() -> ColumnType {
     let text = Inference::of(&Chunk::new(arrow_array::StringViewArray::from(vec!["text"]), Meaning::Text));
     ColumnType { spelled_dates: SpelledDates::Some, ..text.column_type() }

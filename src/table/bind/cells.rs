@@ -1,4 +1,4 @@
-//! The rule for a function of cells as they came.
+//! The rule for applying a [`CellFunction`] to raw cells.
 
 use super::binary::check_text;
 use super::binder::{Binder, words};

@@ -1,6 +1,7 @@
 //! The rules for a choice between two branches. A column has one type, so both must be of one sort.
 //!
-//! A choice needs no kernel of its own: each branch is masked where it is not taken, and one fills the gaps of the other.
+//! A choice needs no kernel of its own: each branch is masked where it is not taken, and one fills the gaps of the
+//! other.
 
 use super::binder::Binder;
 use super::term::Term;
@@ -11,7 +12,8 @@ use crate::table::program::{Op, Typed};
 
 const FILL: Binary = Binary::Fill { nan_too: false };
 
-/// What a term holds, unless it has no cell to go by. Codes such as `007` are text, which their numbers would change.
+/// Returns the name of the sort that a term holds, or `None` if it is untyped. Codes such as `007` count as text, since
+/// reading them as numbers would change them.
 pub fn sort_of(term: &Term) -> Option<&'static str> {
     Some(match term.unit() {
         _ if term.is_untyped() && !term.has_text() => return None,
@@ -22,9 +24,10 @@ pub fn sort_of(term: &Term) -> Option<&'static str> {
 }
 
 impl Binder {
-    /// Each branch comes with the rows that take it. A row that takes neither is missing.
+    /// Binds a choice. Each branch comes with the bools of the rows that take it, and a row that takes neither is
+    /// missing.
     pub fn choose(&mut self, mut sides: [(Typed, Term); 2]) -> Result<Term> {
-        // The rules for a plain value expect it to be the one that fills.
+        // The rules for a plain value expect it to be the branch that fills, which is the second.
         if sides[0].1.adapts() && !sides[1].1.adapts() || sort_of(&sides[0].1).is_none() {
             sides.swap(0, 1);
         }
@@ -45,7 +48,8 @@ impl Binder {
                 } else {
                     self.of_numbers(&first, FILL, second)
                 }?;
-                // The second has filled the rows that took a missing first, too.
+                // The second branch has also filled the rows that took the first and found it missing. Those rows must
+                // be missing again.
                 let has_first = self.and(*takes_first, is_there);
                 let has_value = self.or(has_first, *takes_second);
                 Ok(self.masked(&filled, has_value))
@@ -58,7 +62,7 @@ impl Binder {
         }
     }
 
-    /// A branch beside one that is always missing.
+    /// Binds a choice whose other branch is always missing.
     fn alone(&mut self, term: &Term, takes: Typed) -> Result<Term> {
         // Plain text that spells a number is text, which only its literal tells.
         if term.adapts() && term.has_text() {
@@ -68,7 +72,7 @@ impl Binder {
         }
     }
 
-    /// The same cells in the same type, missing wherever the bool is not true.
+    /// Returns the same cells in the same type, made missing wherever `keeps` is not true.
     fn masked(&mut self, term: &Term, keeps: Typed) -> Term {
         let Typed { value, .. } = self.emit(Op::Guard, &[term.cells(), keeps], term.cells().number_type);
         Term { value, literal: None, ..term.clone() }

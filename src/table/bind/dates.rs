@@ -1,5 +1,5 @@
-//! The rules for dates. Two sides meet in the coarser tick, which reaches further, and a side without a zone is read on the
-//! wall clock of the other.
+//! The rules for dates. Two sides are converted to the coarser tick, which reaches further, and a side without a zone
+//! is read on the wall clock of the other.
 
 use super::binder::Binder;
 use super::term::Term;
@@ -14,14 +14,15 @@ use crate::table::operation::{Binary, DateFunction};
 use crate::table::program::{DateOp, DateReading, Op, TextOp, Typed};
 use std::sync::Arc;
 
-/// The type for text whose cells are each read by themselves. Microseconds reach every year that can be written.
+/// The type of dates in text whose cells are each read by themselves. Microseconds reach every year that can be
+/// written.
 const OF_ANY_TEXT: DateType = DateType { tick: Tick::Microsecond, kind: DateKind::Offsets };
 
 #[derive(Clone, Copy)]
 pub struct Dates {
     pub ticks: Typed,
     pub own: DateType,
-    /// Whether it is one plain value, which takes the kind of a column that has no zone or a named one.
+    /// Whether the dates are one plain value. That takes the kind of a column that has no zone, or a named zone.
     is_plain: bool,
 }
 
@@ -29,15 +30,16 @@ fn number_type(dates: DateType) -> NumberType {
     NumberType::measuring(Unit::Date(dates))
 }
 
-/// The error of a plain value, which no format of a column would help.
+/// Rewords the error of a plain value that is no date, for which naming a column's format would not help.
 fn without_format(error: Error) -> Error {
     Error::Type(Remedy::WriteDate.after(error.without_remedy().to_string()))
 }
 
-/// The kind in which two sides meet. Where one of them is `chosen`, each cell is to keep its zone if it can.
+/// Returns the kind of date that both sides are converted to. If the operation chooses one of them, each cell keeps its
+/// zone if it can.
 fn common_kind(a: Dates, b: Dates, is_chosen: bool) -> DateKind {
     use DateKind::*;
-    // If only one side is plain, that is the second.
+    // If only one side is plain, the match below expects it to be the second.
     let (a, b) = if a.is_plain { (b, a) } else { (a, b) };
     match (a.own.kind, b.own.kind) {
         (own, other) if own == other => own,
@@ -49,7 +51,7 @@ fn common_kind(a: Dates, b: Dates, is_chosen: bool) -> DateKind {
 }
 
 impl Binder {
-    /// A text file has no other way to hold dates than as text.
+    /// Reads a term as dates. Text is parsed, since a text file has no other way to hold dates.
     pub fn dates(&mut self, term: &Term) -> Result<Dates> {
         let term = match term.single() {
             Some(text @ Cell::Text(_)) if !term.spells_missing() => {
@@ -79,7 +81,7 @@ impl Binder {
         Ok(Dates { ticks, own, is_plain: term.adapts() && term.single().is_some() })
     }
 
-    /// Those of a column whose cells are to meet each other, as in a minimum.
+    /// Reads a column as dates that will be compared with each other, as in a minimum.
     pub fn dates_to_order(&mut self, term: &Term) -> Result<Typed> {
         let Dates { ticks, own, .. } = self.dates(term)?;
         if own.kind != DateKind::Offsets {
@@ -91,7 +93,7 @@ impl Binder {
         Ok(checked)
     }
 
-    /// A side whose cells are all missing.
+    /// Returns dates of the type `own` for a side whose cells are all missing.
     fn no_dates(&mut self, term: &Term, own: DateType) -> Dates {
         let blank = if term.spells_missing() { self.constant(Cell::Null, DType::Float64) } else { term.cells() };
         Dates { ticks: self.convert(blank, number_type(own)), own, is_plain: false }
@@ -101,7 +103,7 @@ impl Binder {
         self.emit_text(TextOp::ParseDates(reading), &[text], number_type(own))
     }
 
-    /// The same dates as they count [beside](crate::columnar::Date::beside) those of another type.
+    /// Converts dates to the type `own`, as they count [beside](crate::columnar::Date::beside) dates of that type.
     fn dates_as(&mut self, dates: Dates, own: DateType) -> Dates {
         Dates { ticks: self.convert(dates.ticks, number_type(own)), own, ..dates }
     }
@@ -110,14 +112,14 @@ impl Binder {
         self.dates_as(dates, DateType { kind: DateKind::Zoned(zone), ..dates.own })
     }
 
-    /// An int operation on ticks or nanoseconds.
+    /// Emits an int operation on ticks or nanoseconds, whose overflow is reported in terms of dates.
     fn exactly(&mut self, op: Op, inputs: &[Typed], unit: Unit) -> Typed {
         let result = self.emit_checked(op, inputs, NumberType::measuring(unit));
         self.last_step().is_about_dates = true;
         result
     }
 
-    /// Ticks times or over a factor, which is often 1, as a duration.
+    /// Multiplies or divides ticks by a factor, which is often 1. The result is a duration.
     pub fn rescaled(&mut self, ticks: Typed, operator: Operator, factor: i64) -> Typed {
         let duration = NumberType::measuring(Unit::Duration);
         if factor == 1 {
@@ -131,7 +133,7 @@ impl Binder {
         }
     }
 
-    /// The start of each date's bucket.
+    /// Emits the start of each date's bucket.
     pub fn floored_dates(&mut self, term: &Term, interval: Interval) -> Result<Typed> {
         let mut dates = self.dates(term)?;
         if let Some(zone) = interval.zone.filter(|_| !dates.own.kind.is_zoneless()) {
@@ -176,8 +178,8 @@ impl Binder {
         zone.map_or(dates, |zone| self.in_zone(dates, zone))
     }
 
-    /// Whether each date is one of some members. Where cells have their own offsets, a member without a zone is sought on
-    /// their wall clocks.
+    /// Emits a test of whether each date is one of some members. Where cells have their own offsets, a member without a
+    /// zone is sought on their wall clocks.
     pub fn dates_among(&mut self, dates: Dates, members: &Arc<Members>) -> Typed {
         if dates.own.kind != DateKind::Offsets {
             return self.emit(Op::IsIn(members.clone()), &[dates.ticks], DType::Bool);
@@ -199,7 +201,7 @@ impl Binder {
         Ok(self.exactly(Op::Binary(operator.into()), &[ticks, by], Unit::Date(own)))
     }
 
-    /// Both sides as ticks of one clock, and the type of those.
+    /// Returns both sides as ticks of one clock, and the type of those ticks.
     fn on_one_clock(&mut self, left: &Term, right: &Term, is_chosen: bool) -> Result<([Typed; 2], DateType)> {
         let is_blank = |term: &Term| term.is_untyped() || term.spells_missing();
         let [a, b] = match [left, right].map(is_blank) {

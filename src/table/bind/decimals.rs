@@ -10,16 +10,17 @@ use crate::table::operation::Binary;
 use crate::table::program::{Op, TextOp, Typed};
 use std::sync::{Arc, OnceLock};
 
-/// A product with more places is rounded to a float. Otherwise a few multiplications would leave no digits before the point.
+/// A product with more places is rounded to a float. Otherwise a few multiplications would leave no digits before the
+/// point.
 const MOST_PLACES_OF_A_PRODUCT: u32 = 18;
 
-/// The type of decimals that an operation has made. They have up to 38 digits.
+/// Returns the type of decimals that an operation has made. They have up to 38 digits.
 pub fn computed(scale: u32) -> NumberType {
     Decimals { scale, width: Width::Int128 }.into()
 }
 
 impl Binder {
-    /// The exact result, if one side has decimals and the other is exact too.
+    /// Binds an operation on decimals. Returns `None` unless one side has decimals and the other is exact too.
     pub fn of_decimals(&mut self, sides: [(&Term, Typed); 2], operation: Binary) -> Option<Typed> {
         sides.iter().find(|(_, numbers)| numbers.number_type.decimals.is_some())?;
         let [left, right] = [self.as_decimals(sides[0])?, self.as_decimals(sides[1])?];
@@ -36,7 +37,7 @@ impl Binder {
         })
     }
 
-    /// Decimals, ints, and a plain float that is short.
+    /// Converts a side to decimals, if it has decimals or ints, or is a plain float with few digits.
     fn as_decimals(&mut self, (term, numbers): (&Term, Typed)) -> Option<Typed> {
         match (numbers.number_type, term.single().map(Cell::resolved)) {
             (NumberType { unit: Some(_), .. }, _) => None,
@@ -50,7 +51,8 @@ impl Binder {
         }
     }
 
-    /// The longest of all the cells decides the scale, so that takes a pass, whose finding goes to `inferred`.
+    /// Binds a cast to decimals. The cell with the most places decides the scale, so this takes a pass, whose result
+    /// goes to `inferred`.
     pub fn cast_to_decimals(&mut self, term: &Term, inferred: Arc<OnceLock<ColumnType>>) -> Result<Term> {
         if term.scale().is_some() {
             return Ok(self.numbers(term)?.into());
@@ -67,7 +69,8 @@ impl Binder {
         }
     }
 
-    /// Whole decimals have the results of ints if they all fit an `int64`, which for those that were computed takes a pass.
+    /// Settles the width of computed decimals without places. They give the results of ints if they all fit an `int64`,
+    /// which takes a pass to find out.
     pub fn with_width(&mut self, term: Term, inferred: Arc<OnceLock<ColumnType>>) -> Term {
         if term.is_raw || term.number_type() != Some(computed(0)) {
             return term;
@@ -75,7 +78,8 @@ impl Binder {
         Typed { value: term.value, number_type: self.inferred_decimals(term.value, inferred).into() }.into()
     }
 
-    /// The scale and the width of a value's decimals, as all its cells decide. Without any cell, they are those of ints.
+    /// Returns the scale and the width of a value's decimals, as all its cells decide. Without any cell, they are those
+    /// of ints.
     fn inferred_decimals(&mut self, value: usize, inferred: Arc<OnceLock<ColumnType>>) -> Decimals {
         let found = self.inferred(vec![(value, inferred)]).remove(0).numbers_or_floats();
         found.decimals.unwrap_or(Decimals { scale: 0, width: Width::Int64 })

@@ -13,14 +13,16 @@ use crate::table::program::{Op, Typed};
 use foldhash::HashMap;
 use std::sync::Arc;
 
-/// A part that both branches of a choice use is bound for each, so choices within choices can double the steps at each level.
+/// The greatest number of nodes that are bound for one expression. A part that both branches of a choice use is bound
+/// for each branch, so nested choices can double the steps at each level.
 const MOST_VISITS: usize = 1 << 16;
 
+/// The state of a depth-first walk over one expression.
 pub struct Walk<'a> {
     pub binder: &'a mut Binder,
-    /// It has the expression, or one that this is a part of.
+    /// The resolved expression that is being bound, or of which a part is.
     pub resolved: &'a Resolved,
-    /// The term of each column.
+    /// A function that gives the term of each column, by name.
     pub column: &'a dyn Fn(&str) -> Term,
     /// The terms of the parts that have been bound, by their addresses.
     pub bound: HashMap<usize, Term>,
@@ -79,12 +81,12 @@ impl Walk<'_> {
         self.binder.binary(&left, operation, &right)
     }
 
-    /// The term of a part that raises errors only for the rows whose bool is true.
+    /// Binds a part so that it raises errors only for the rows in which `matters` is true.
     fn only_where(&mut self, matters: Typed, part: &Expr) -> Result<Term> {
         let guard = self.binder.guard.map_or(matters, |outer| self.binder.and(outer, matters));
         let (outer, bound_outside) = (self.binder.guard.replace(guard), self.bound.clone());
         let term = self.term(part);
-        // What was worked out for some of the rows is of no use to the others.
+        // A part that was bound under the guard holds for only some of the rows, so it cannot be reused outside.
         (self.binder.guard, self.bound) = (outer, bound_outside);
         term
     }
@@ -123,7 +125,7 @@ fn not_in_an_aggregation() -> Error {
 }
 
 impl Binder {
-    /// `column` gives the term of each column.
+    /// Binds an expression, and returns its term. `column` gives the term of each column.
     pub fn expression(&mut self, expr: &Expr, resolved: &Resolved, column: &dyn Fn(&str) -> Term) -> Result<Term> {
         Walk { binder: self, resolved, column, bound: HashMap::default(), visits: 0 }.term(expr)
     }

@@ -1,4 +1,4 @@
-//! The rules for operations on one side.
+//! The rules for unary operations.
 
 use super::binary::check_text;
 use super::binder::Binder;
@@ -17,7 +17,8 @@ use crate::table::quantity::has_no;
 use std::sync::{Arc, OnceLock};
 
 impl Binder {
-    /// `inferred` is the place for a type of its result that only a pass over the cells can tell.
+    /// Binds a function of one term. If only a pass over the cells can tell the result's type, that type goes to
+    /// `inferred`.
     pub fn function(&mut self, term: &Term, function: &Function, inferred: Arc<OnceLock<ColumnType>>) -> Result<Term> {
         let op = Op::Function(function.clone());
         Ok(match function {
@@ -55,7 +56,8 @@ impl Binder {
         .into())
     }
 
-    /// A function whose result has the type and the unit of its input, or the type of its parts. `name` is what that is called.
+    /// Binds a function whose result has the unit and the type of its input, or the type of a complex input's parts.
+    /// `name` is what messages call the result.
     pub fn keeping_type(&mut self, term: &Term, function: &Function, name: &str) -> Result<Term> {
         if term.column_type.holds_dates() {
             return Err(Error::Type(message!("a date has no {name}")));
@@ -79,7 +81,8 @@ impl Binder {
         })
     }
 
-    /// A function whose result is a float, and has no unit that Nushell knows.
+    /// Binds a function whose result is a float. The input may have no unit, since the result would have none that
+    /// Nushell knows.
     fn fractional(&mut self, term: &Term, op: Op, name: &str) -> Result<Typed> {
         let numbers = self.numbers(term)?;
         let NumberType { dtype, unit, .. } = numbers.number_type;
@@ -91,7 +94,8 @@ impl Binder {
         Ok(self.emit(op, &[numbers], float_type(dtype)))
     }
 
-    /// A unit survives only as `int64`. Text is read by the cells that it has now, which a filter may have left only numbers of.
+    /// Binds a cast. A unit survives only in a cast to `int64`. Text is judged by the cells that reach the cast, since
+    /// a filter may have left only numbers.
     pub fn cast(&mut self, term: &Term, dtype: DType) -> Result<Term> {
         let input = if term.dtype().is_none() && term.single().is_none() { term.cells() } else { self.numbers(term)? };
         if term.column_type.holds_dates() && dtype == DType::Int64 {

@@ -1,4 +1,5 @@
-//! Turns a table, and what is asked of it, into a program. It owns every rule of types, and sees no cell of the table.
+//! Turns a table, and what is asked of it, into a program. This module owns every rule of types, and sees no cell of
+//! the table.
 
 mod binary;
 mod binder;

@@ -1,4 +1,4 @@
-//! What a use asks of a table, and which columns that needs.
+//! Describes what a use asks of a table, and finds the columns that this needs (projection pushdown).
 
 use crate::columnar::{Expected, Purpose, Wanted};
 use crate::table::description::{Resolved, Table};
@@ -6,37 +6,37 @@ use std::collections::BTreeMap;
 
 #[derive(Clone, Default)]
 pub struct Request {
-    /// The place of each output in the table, and what it is to be.
+    /// The place of each output in the table, and the form that it is wanted in.
     pub columns: Vec<(usize, Form)>,
-    /// Whether those that hold no numbers are left out, but for the place that is `required`.
+    /// Whether the columns that hold no numbers are left out, except for the one at the place `required`.
     pub numeric_only: bool,
     pub required: Option<usize>,
-    /// Whether it is an error if that leaves no other.
+    /// Whether it is an error if no column is left but the required one.
     pub needs_numbers: bool,
-    /// Whether the user has asked for each by name, so that leaving one out is no remedy.
+    /// Whether the user has asked for each column by name, so that leaving one out is no remedy.
     pub are_named: bool,
     /// The places of the keys.
     pub keys: Vec<usize>,
-    /// Whether even those that no row of would pass are to be counted.
+    /// Whether pruning is off, so that even the parts in which no row can pass the filters are read and counted.
     pub reads_every_part: bool,
 }
 
-/// What the outputs are to be.
+/// The form in which an output is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
-    /// Their cells as they came.
+    /// The column's raw cells.
     Cells,
-    /// Their numbers. Any other column is an error.
+    /// The column's numbers. A column without numbers is an error.
     Numbers,
     NumbersOrDates,
-    /// Numbers that are missing where their cells are, whatever those are.
+    /// Numbers that are missing where the column's cells are missing, whatever the column holds.
     Presence,
-    /// Nothing but their types.
+    /// Only the column's type.
     Types,
 }
 
 impl Request {
-    /// A request for every column.
+    /// Returns a request for every column.
     pub fn of_all(table: &Table, form: Form) -> Self {
         Self::of(0..table.width(), form)
     }
@@ -48,15 +48,16 @@ impl Request {
 
 pub struct Need {
     pub purpose: Purpose,
-    /// The filters that come before its last use.
+    /// The number of filters that come before the column's last use.
     pub last_stage: usize,
 }
 
-/// The columns that are needed, by id. An unused definition is not among them, nor a field that only it reads.
+/// The columns that are needed, by id. An unused definition is not among them, nor is a field that only such a
+/// definition reads.
 pub struct Needs(pub BTreeMap<usize, Need>);
 
 impl Needs {
-    /// Goes back from what is wanted at the end.
+    /// Finds the columns that are needed, by going backward from the outputs, the keys and the filters.
     pub fn new(table: &Table, request: &Request) -> Self {
         let (mut needs, end) = (Self(BTreeMap::new()), table.filters.len());
         for &(place, form) in &request.columns {
@@ -85,7 +86,7 @@ impl Needs {
         }
     }
 
-    /// What is read from the scan, each with its id.
+    /// Returns the fields that are read from the scan, each with its id.
     pub fn wanted(&self, table: &Table) -> Vec<(usize, Wanted)> {
         let wanted = |(&id, need): (&usize, &Need)| {
             Some((

@@ -1,4 +1,5 @@
-//! The rules for two sides of numbers: their units, the type that a plain number takes, and the type of the result.
+//! The rules for binary operations on numbers: their units, the type that a plain number takes, and the type of the
+//! result.
 
 use super::binder::Binder;
 use super::term::Term;
@@ -32,7 +33,7 @@ fn result_unit(left: NumberType, operation: Binary, right: NumberType) -> Result
     }
 }
 
-/// The type of a result follows NumPy's rules, as it does for arrays.
+/// Returns the type of an operation's result. It follows NumPy's rules, as it does for arrays.
 fn result_dtype(left: DType, operation: Binary, right: DType) -> Result<DType> {
     let common = if operation.chooses() { left.common(right) } else { numeric_type(left, right) };
     if operation.orders() || matches!(operation, Binary::Operator(Operator::FloorDivide | Operator::Modulo)) {
@@ -45,7 +46,7 @@ fn result_dtype(left: DType, operation: Binary, right: DType) -> Result<DType> {
     })
 }
 
-/// The real values of a plain side.
+/// Returns the real values of a side that is a plain value.
 fn values_of(plain: &Term) -> impl Iterator<Item = Real> {
     let cells = plain.literal.iter().flat_map(|literal| literal.cells()).flat_map(|cells| cells.iter());
     cells.filter_map(|cell| match cell.resolved() {
@@ -57,7 +58,8 @@ fn values_of(plain: &Term) -> impl Iterator<Item = Real> {
     })
 }
 
-/// The type that a plain number has beside another side. An int is never rounded to be compared.
+/// Returns the type that a plain number of type `own` takes when the other side has the type `beside`. An int is never
+/// rounded to be compared.
 fn adapted(plain: &Term, own: DType, operation: Binary, beside: DType) -> DType {
     let is_exact_in = |dtype: DType| values_of(plain).all(|value| value.is_exact_in(dtype));
     if beside.is_integer() {
@@ -69,13 +71,14 @@ fn adapted(plain: &Term, own: DType, operation: Binary, beside: DType) -> DType 
     let is_lost = |value: Real| value != Real::Nan && value.rounded_to(wanted) == Some(Real::Nan);
     match own {
         _ if operation.compares() && own.is_integer() && !is_exact_in(wanted) => own,
-        // In a type without an infinity it would become NaN, which is neither above nor below the other side.
+        // In a type without an infinity the number would become NaN, which is neither above nor below the other side.
         _ if values_of(plain).any(is_lost) => DType::Float32,
         _ => wanted,
     }
 }
 
-/// Whether a bound that an int type does not hold lies beyond all its values, and so is no reason to widen it.
+/// Returns whether the bound of a clamp lies so far outside an int type that it changes no value. Such a bound is no
+/// reason to widen the type.
 fn is_idle_bound(ints: DType, operation: Binary, bound: &Term, bound_type: DType) -> bool {
     let is_unheld =
         bound_type == DType::Int64 && ints != DType::Int64 && matches!(ints.kind(), Kind::Signed | Kind::Unsigned);
@@ -86,7 +89,7 @@ fn is_idle_bound(ints: DType, operation: Binary, bound: &Term, bound_type: DType
     }
 }
 
-/// A result that has the float type that a column was widened from is widened as that was.
+/// Widens a result to `float64` again, if it has the `narrow` float type that its column was widened from.
 fn widened_again(binder: &mut Binder, result: Typed, narrow: Option<DType>) -> Term {
     if narrow != Some(result.number_type.dtype) {
         return result.into();
@@ -97,7 +100,8 @@ fn widened_again(binder: &mut Binder, result: Typed, narrow: Option<DType>) -> T
 }
 
 impl Binder {
-    /// Applies an operation to a side in the float type that it was widened from, if any.
+    /// Applies an operation to a term's numbers. Floats that were widened are taken in their original type, and the
+    /// result is widened again.
     pub fn in_own_type(
         &mut self,
         term: &Term,
@@ -145,7 +149,7 @@ impl Binder {
         Ok(widened_again(self, result, narrow))
     }
 
-    /// One side of an operation on bits.
+    /// Casts one side of a bitwise operation to `int64`.
     fn as_int64(&mut self, term: &Term) -> Result<Typed> {
         let NumberType { dtype, unit, .. } = self.numbers(term)?.number_type;
         unit.map_or(Ok(()), |unit| Err(has_no(unit, "bits")))?;
@@ -164,7 +168,8 @@ impl Binder {
             Some(Cell::Int(int)) => Some(int),
             _ => None,
         };
-        // One product is rounded once too. Decimals and complex numbers have the rules of their products.
+        // A constant power may be taken by square-and-multiply. A float's square is one product, so it is still rounded
+        // once. Decimals and complex numbers follow the rules of their products.
         let multiplies = numbers[0].decimals.is_some() || numbers[0].dtype.is_complex();
         if let Some(times @ 1..) = constant.filter(|&times| multiplies || times == 2 && !numbers[0].dtype.is_integer())
         {
@@ -186,7 +191,8 @@ impl Binder {
         })
     }
 
-    /// The product of two powers of one side, in the float type that it was widened from, if any.
+    /// Multiplies two powers of one base. The product is rounded to the float type that the base was widened from, if
+    /// any.
     fn product_in_own_type(&mut self, left: &Term, right: &Term) -> Result<Term> {
         let product = self.of_numbers(left, Operator::Multiply.into(), right)?;
         let Some(narrow) = left.column_type.narrow_floats else { return Ok(product) };
@@ -194,7 +200,7 @@ impl Binder {
         Ok(widened_again(self, rounded, Some(narrow)))
     }
 
-    /// An operation on numbers whose types and units are settled.
+    /// Emits an operation on numbers whose types and units are settled.
     pub fn apply(&mut self, sides @ [left, right]: [Typed; 2], operation: Binary, unit: Option<Unit>) -> Result<Typed> {
         let dtype = result_dtype(left.number_type.dtype, operation, right.number_type.dtype)?;
         let (op, gives) = (Op::Binary(operation), NumberType { unit, ..dtype.into() });
@@ -205,7 +211,8 @@ impl Binder {
         })
     }
 
-    /// The numbers of one side. If it has none to go by, it takes any unit of the other, and where one is chosen, its type.
+    /// Returns the numbers of one side. An untyped side takes any unit of the other side, and also its type if the
+    /// operation chooses one of the two.
     fn beside(&mut self, term: &Term, operation: Binary, other: &Term) -> Result<Typed> {
         let (own, others) = (self.numbers(term)?, self.numbers(other)?.number_type);
         Ok(match others.unit {

@@ -1,4 +1,5 @@
-//! Turns a filter into a test of statistics. The test is bound by the same rules as the filter, so both agree on every type.
+//! Turns a filter into a test of statistics, for min/max pruning of the parts of a scan. The test is bound by the same
+//! rules as the filter, so both agree on every type.
 
 use super::binary::Meeting;
 use super::binder::Binder;
@@ -22,10 +23,11 @@ pub struct Pruning<'a> {
     pub resolved: &'a Resolved,
     /// The term of each column, which must be an input of the table's program.
     pub columns: HashMap<&'a str, Term>,
+    /// The number of the condition's parts that have been visited.
     pub parts: usize,
 }
 
-/// A program whose one output is some bools, unless it needs more than its inputs.
+/// Builds a program whose one output is some bools. Returns `None` if binding fails, or needs a pass over the cells.
 fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> Option<Box<Program>> {
     let mut binder = Binder::new(inputs);
     let Typed { value, number_type } = bools(&mut binder).ok().filter(|_| binder.probe.is_none())?;
@@ -37,7 +39,7 @@ fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> O
 }
 
 impl Pruning<'_> {
-    /// A test of a condition, unless statistics cannot rule that out.
+    /// Returns a test of a condition, or `None` if statistics can never rule the condition out.
     pub fn test(&mut self, condition: &Expr) -> Option<Test> {
         self.parts = Some(self.parts + 1).filter(|&parts| parts <= MOST_PARTS)?;
         match &condition.0.form {
@@ -52,7 +54,8 @@ impl Pruning<'_> {
             Form::Function(input, Function::IsIn(members) | Function::IsAmong(members))
                 if members.len() < MOST_PARTS / 2 =>
             {
-                // The first is exact for constants, whichever way a list reads them. The others only serve for ranges.
+                // For constants the whole condition is evaluated, which is exact however the list reads them. The
+                // equalities serve only for ranges.
                 let equals = |cell| input.binary(Operator::Equal.into(), &Expr::literal(Literal::plain(cell)));
                 let ranges = members.cells().map(|cell| self.one(condition, &equals(cell)));
                 ranges.collect::<Option<_>>().map(Test::Either)
@@ -61,7 +64,7 @@ impl Pruning<'_> {
         }
     }
 
-    /// A condition that is taken as a whole. Its test of a range is that of `comparison`.
+    /// Returns a test that takes a condition as a whole. Ranges are tested against `comparison` instead.
     pub fn one(&self, condition: &Expr, comparison: &Expr) -> Option<Test> {
         let names = Vec::from_iter(condition.columns().map(|(name, _)| name));
         let inputs = names.iter().map(|name| Some(self.columns.get(name)?.value)).collect::<Option<_>>()?;
@@ -74,7 +77,8 @@ impl Pruning<'_> {
         Some(Test::One { inputs, of_constants, of_range: self.of_range(comparison) })
     }
 
-    /// A test of a range, for a column that is compared with a value. NaN passes `!=`, so that has none.
+    /// Returns the test of a range, if `comparison` compares a column with a value. NaN passes `!=`, so that operator
+    /// has no such test.
     fn of_range(&self, comparison: &Expr) -> Option<(Box<Program>, bool)> {
         use Operator::*;
         let Form::Binary(left, Binary::Operator(operator) | Binary::Shell(operator), right) = &comparison.0.form else {

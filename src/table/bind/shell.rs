@@ -15,12 +15,12 @@ use crate::table::operation::Function;
 use crate::table::program::{Op, Typed};
 use std::sync::Arc;
 
-/// To the shell, `true` is not 1.
+/// Returns the error for comparing bools with numbers. To the shell, `true` is not 1.
 fn bools_beside_numbers() -> Error {
     Error::Type("cannot compare bools with numbers; write true or false".into())
 }
 
-/// The int of text that spells a number.
+/// Returns the function that truncates text which spells a number to an int.
 fn truncating_text() -> Arc<CellFunction> {
     let apply = |cells: &[Cell]| match cells[0].resolved() {
         Cell::Null => Ok(Answer::Missing),
@@ -51,13 +51,13 @@ impl Binder {
         }
     }
 
-    /// The same numbers with another unit, or with none.
+    /// Returns the same numbers with another unit, or with none.
     fn in_unit(&mut self, term: &Term, unit: Option<Unit>) -> Result<Term> {
         let numbers = self.numbers(term)?;
         Ok(self.convert(numbers, NumberType { unit, ..numbers.number_type }).into())
     }
 
-    /// Equality under which a missing cell is the same as another, and differs from any value.
+    /// Emits a null-safe equality: a missing cell equals another missing cell, and differs from any value.
     fn are_same(&mut self, left: &Term, right: &Term) -> Result<Typed> {
         if let [Some("bool"), Some("plain number")] | [Some("plain number"), Some("bool")] = [left, right].map(sort_of)
         {
@@ -99,7 +99,7 @@ impl Binder {
         Ok(self.of_cells(&function.into(), std::slice::from_ref(term))?.cells())
     }
 
-    /// The shell divides nothing by zero, not even a float.
+    /// Emits an error for a divisor of zero. The shell divides nothing by zero, not even a float.
     fn refuse_zero(&mut self, dividend: &Term, divisor: &Term) -> Result<()> {
         match divisor.single().map(Cell::resolved) {
             Some(Cell::Int(int) | Cell::Measure(int, _)) if int != 0 => return Ok(()),
@@ -114,12 +114,12 @@ impl Binder {
         Ok(())
     }
 
-    /// A filesize or a duration times or over a number, cut toward zero.
+    /// Multiplies or divides a filesize or a duration by a number, and truncates the result toward zero.
     fn scaled(&mut self, measure: &Term, operator: Operator, by: &Term) -> Result<Term> {
         let ints = self.in_unit(measure, None)?;
         let whole = match (by.dtype().is_some_and(DType::is_integer), operator) {
             (true, Divide) => {
-                // The floor lies one below, if the quotient is negative and not whole.
+                // The floor lies one below the truncated quotient, if the quotient is negative and not whole.
                 let (floor, rest) =
                     (self.binary(&ints, FloorDivide.into(), by)?, self.binary(&ints, Modulo.into(), by)?);
                 let zero = self.plain(Cell::Int(0));
@@ -134,12 +134,12 @@ impl Binder {
         self.in_unit(&whole, measure.unit())
     }
 
-    /// The exact sum or mean of some terms, of which there must be one at least.
+    /// Binds the exact sum or mean of some terms. There must be at least one term.
     pub fn total(&mut self, terms: &[Term], is_mean: bool) -> Result<Term> {
         let numbers = terms.iter().map(|term| self.numbers(term)).collect::<Result<Vec<_>>>()?;
         let any = |test: &dyn Fn(NumberType) -> bool| numbers.iter().any(|own| test(own.number_type));
         let has_decimals = any(&|own| own.decimals.is_some());
-        // Beside decimals, a plain float is one too.
+        // Beside decimals, a plain float counts as a decimal too.
         let is_float = |term: &Term| {
             term.scale().is_none() && !term.dtype().is_some_and(DType::is_integer) && !(has_decimals && term.adapts())
         };
@@ -157,7 +157,7 @@ impl Binder {
         if is_mean { self.as_in_the_shell(&sum, Divide, &count) } else { Ok(sum) }
     }
 
-    /// A date gives its nanoseconds since 1970 began.
+    /// Truncates a term toward zero, to an `int64` without a unit. A date gives its nanoseconds since 1970 began.
     pub fn truncated(&mut self, term: &Term) -> Result<Term> {
         if term.dtype().is_none() {
             return self.of_cells(&truncating_text(), std::slice::from_ref(term));

@@ -1,4 +1,5 @@
-//! Binds a table's filters and definitions in their order, and then its outputs.
+//! Binds a whole program: a table's filters and definitions in their order and then its outputs, or one expression on
+//! an array.
 
 use super::binder::{Binder, Probe};
 use super::needs::{Form, Needs, Request};
@@ -17,12 +18,12 @@ use std::sync::{Arc, OnceLock};
 
 pub struct Bound {
     pub program: Program,
-    /// If there are any, the program is not the one that was asked for. The types of its outputs must be found and put here,
-    /// and the table bound again.
+    /// The places for types that only a pass can tell. If there are any, `program` is not the one that was asked for:
+    /// the types of its outputs must be found and put here, and the table bound again.
     pub to_infer: Vec<Arc<OnceLock<ColumnType>>>,
 }
 
-/// `types` has that of each field that is needed.
+/// Binds a table for a request. `types` has the type of each field that is needed.
 pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnType>) -> Result<Bound> {
     let (mut inputs, mut terms) = (Vec::new(), HashMap::new());
     for ((id, wanted), own) in needs.wanted(table).into_iter().zip(types) {
@@ -60,7 +61,8 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
     Ok(Bound { program: program.tidied(), to_infer: Vec::new() })
 }
 
-/// A program for kernels, whose one input is the items of an array. If it `gives_bools`, the expression is a condition.
+/// Binds a program for kernels, whose one input is the items of an array. With `gives_bools`, the expression is a
+/// condition.
 pub fn bind_to_array(items: NumberType, expr: &Expr, gives_bools: bool) -> Result<Program> {
     expr.check_depth()?;
     let (mut binder, items) = (Binder::new(1), Term { is_raw: false, ..Term::raw(0, items.into(), "") });
@@ -70,7 +72,8 @@ pub fn bind_to_array(items: NumberType, expr: &Expr, gives_bools: bool) -> Resul
     Ok(Program { steps: binder.steps, outputs: vec![output(&result.into())], ..Program::default() }.tidied())
 }
 
-/// The error of a column that the others are read beside, and that therefore cannot be left out.
+/// Returns the error for a required column without numbers. The other columns are read against it, so it cannot be left
+/// out.
 fn lacks_required_numbers(column: &Term) -> Error {
     Error::Type(match column.column_type.date_type().is_some() {
         true => Remedy::MeasureTime.after(format!("column `{}` has dates, not numbers", column.name)),
@@ -86,7 +89,7 @@ fn output(term: &Term) -> Output {
     Output::new(term.value, term.column_type.clone())
 }
 
-/// Whether a value is of a column's sort.
+/// Returns whether `filler` is of the same sort as a column, and so may fill it.
 fn suits(column: &Term, filler: &Term) -> bool {
     let sort = |term: &Term| match term.unit() {
         _ if term.has_text() && (term.column_type.is_non_numeric || term.adapts()) => "text",
@@ -131,7 +134,8 @@ impl Binding {
         Ok(())
     }
 
-    /// Gives a computed column what a partial state must know of how its inputs were read. A cast says that they are plain numbers.
+    /// Gives a computed column what a partial state must know of how its inputs were read. A cast states that its
+    /// result is plain numbers, so it passes nothing on.
     fn pass_on_reading(&self, Resolved { expr, inputs, .. }: &Resolved, computed: &mut ColumnType) {
         let is_cast = matches!(expr.0.form, expr::Form::Function(_, Function::CastToDecimal | Function::Cast(_)));
         let types = || inputs.iter().filter(|_| !is_cast).map(|id| &self.terms[id].column_type);
@@ -167,7 +171,7 @@ impl Binding {
         if applies { self.expression(&value.expr, value) } else { Ok(column) }
     }
 
-    /// Text that spells numbers is reduced in the type of a cast, and is still text.
+    /// Binds a cast of text that spells numbers. The column stays text, but is reduced in the type of the cast.
     fn recast(&mut self, mut column: Term, dtype: DType) -> Result<Term> {
         let cast = self.binder.cast(&column, dtype)?;
         column.value = self.binder.emit(Op::Checked, &[column.cells(), cast.cells()], dtype).value;
@@ -175,7 +179,7 @@ impl Binding {
         Ok(column)
     }
 
-    /// If it is not, it is noted for [`Self::check_all_numeric`].
+    /// Returns whether a column holds numbers. A column that does not is noted for [`Self::check_all_numeric`].
     fn is_numeric(&mut self, column: &Term, dates_will_do: bool) -> Result<bool> {
         if column.column_type.is_mixed() {
             column.column_type.number_type(&column.name)?;
@@ -215,7 +219,7 @@ impl Binding {
         Ok(())
     }
 
-    /// What was wrong with a mixed column may lie in the rows that a filter has dropped.
+    /// Infers the type of each mixed column again after a filter, which may have dropped the cells that made it mixed.
     fn retype_mixed_columns(&mut self, filter: &Filter, needs: &Needs, stage: usize) {
         let later = needs.0.iter().filter(|(_, need)| need.last_stage > stage && need.purpose != Purpose::Key);
         let is_mixed = |id: &usize| self.terms.get(id).is_some_and(|term| term.column_type.is_mixed());

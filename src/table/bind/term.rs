@@ -1,4 +1,4 @@
-//! One side of an operation, as far as its type tells.
+//! Defines [`Term`], an operand as the binder sees it: a value of the program, and what its type tells.
 
 use crate::columnar::{Cell, ColumnType, NumberType, SpelledDates, Spelling};
 use crate::error::Result;
@@ -11,9 +11,9 @@ use std::sync::Arc;
 pub struct Term {
     pub value: usize,
     pub column_type: ColumnType,
-    /// The name of its column, if it is one.
+    /// The name of the column, if the term is a column. Otherwise the name is empty.
     pub name: Arc<str>,
-    /// Whether it is cells as they came, which must still be read as numbers.
+    /// Whether the value is *raw*: cells as the scan gave them, which must still be read as numbers.
     pub is_raw: bool,
     pub literal: Option<Arc<Literal>>,
 }
@@ -29,7 +29,7 @@ impl Term {
         Self { value, column_type, name: name.into(), is_raw: true, literal: None }
     }
 
-    /// Its value as it is.
+    /// Returns the term's value without any conversion.
     pub fn cells(&self) -> Typed {
         Typed { value: self.value, number_type: self.column_type.numbers_or_floats() }
     }
@@ -46,17 +46,17 @@ impl Term {
         self.column_type.unit()
     }
 
-    /// The scale of its decimals, if it has any.
+    /// Returns the scale, if the term has decimals.
     pub fn scale(&self) -> Option<u32> {
         self.column_type.scale()
     }
 
-    /// Its cell, if it is a single value.
+    /// Returns the cell, if the term is a single value.
     pub fn single(&self) -> Option<Cell<'_>> {
         self.literal.as_ref()?.single()
     }
 
-    /// Whether it is a plain value, which takes the float type of the other side.
+    /// Returns whether the term is a plain value, which takes the float type of the other side.
     pub fn adapts(&self) -> bool {
         self.literal.as_ref().is_some_and(|literal| literal.adapts)
     }
@@ -65,34 +65,36 @@ impl Term {
         self.literal.as_ref().is_some_and(|literal| literal.is_null())
     }
 
-    /// Whether it is plain text that spells a missing cell, as `''` and `NA` do.
+    /// Returns whether the term is plain text that spells a missing cell, as `''` and `NA` do.
     pub fn spells_missing(&self) -> bool {
         self.adapts() && self.single().is_some_and(|cell| cell.spelling() == Some(Spelling::Missing))
     }
 
-    /// Whether it is text in which such a spelling may be a name.
+    /// Returns whether the term is text that does not count as numbers. In such text, `NA` may be a name rather than a
+    /// missing cell.
     pub fn is_words(&self) -> bool {
         self.dtype().is_none() || self.has_text() && self.column_type.is_non_numeric
     }
 
-    /// Whether it has no cell to go by, and no type either.
+    /// Returns whether all the term's cells are missing, and nothing else gives it a type.
     pub fn is_untyped(&self) -> bool {
         self.column_type.is_blank
             && !self.column_type.is_non_numeric
             && self.number_type() == Some(DType::Float64.into())
     }
 
-    /// Whether its cells came as text, whatever they spell.
+    /// Returns whether the term's cells came as text, whatever they spell.
     pub fn has_text(&self) -> bool {
         self.column_type.has_text() || matches!(self.single(), Some(Cell::Text(_)))
     }
 
-    /// Whether it is text in which every cell spells a date.
+    /// Returns whether the term is text in which every cell spells a date.
     pub fn spells_dates(&self) -> bool {
         matches!(self.column_type.spelled_dates, SpelledDates::All(..))
     }
 
-    /// Fails if it has numbers that cannot be read. They could pass for text, and be compared as that.
+    /// Fails if the term has numbers whose notation or symbols are unsettled. They could otherwise pass for text, and
+    /// be compared as text.
     pub fn check_settled(&self) -> Result<()> {
         if self.column_type.is_unsettled() { self.column_type.number_type(&self.name).map(drop) } else { Ok(()) }
     }
@@ -101,7 +103,7 @@ impl Term {
         Text { is_among_numbers: self.dtype().is_some() && !self.column_type.is_non_numeric && !self.adapts() }
     }
 
-    /// What it is, for a message.
+    /// Describes the term for a message.
     pub fn describe(&self) -> String {
         let holds = match self.unit() {
             _ if self.has_text() => "text".into(),

@@ -10,7 +10,7 @@ use arrow_array::types::Int32Type;
 use arrow_array::{BooleanArray, DictionaryArray, Int32Array, Int64Array, StringViewArray, UInt64Array};
 use std::borrow::Cow;
 
-/// Any input may be a single value.
+/// Applies a function to each row of its inputs. Any input may be a single value.
 pub fn apply(function: &CellFunction, inputs: &[Chunk], readings: &[(Text, ColumnType)]) -> Result<Chunk> {
     let inputs = Vec::from_iter(inputs.iter().map(Chunk::as_it_came));
     let rows = inputs.iter().map(|input| input.len()).max().unwrap_or(1);
@@ -20,7 +20,8 @@ pub fn apply(function: &CellFunction, inputs: &[Chunk], readings: &[(Text, Colum
         return answers(function, &inputs, readings, 0..rows);
     };
 
-    // Each entry of a dictionary is answered once, by the first row that has it. The last place is that of a missing cell.
+    // Each entry of a dictionary is answered once, by the first row that has it. The last place is that of a missing
+    // cell.
     let (mut firsts, mut answer_of) = (Vec::new(), vec![None; coded.values().len() + 1]);
     let places = coded.keys().iter().enumerate().map(|(row, code)| {
         *answer_of[code.map_or(coded.values().len(), |code| code as usize)].get_or_insert_with(|| {

@@ -1,4 +1,4 @@
-//! Operations on dates that need their wall clock.
+//! Evaluates the operations on dates that need their wall clock.
 
 use crate::columnar::{Chunk, Period, lost_offsets, ticks_of};
 use crate::error::{Error, Result};
@@ -6,7 +6,7 @@ use crate::shape::{DateKind, DateType, Zone};
 use crate::table::operation::Binary;
 use arrow_array::{Array, Int32Array, Int64Array};
 
-/// The offset of each date, which is null if it has no zone.
+/// Returns the offset of each date, which is null for a date without a zone.
 fn offsets_of(dates: &Chunk) -> Result<Int32Array> {
     if dates.has_lost_offsets() {
         return Err(lost_offsets());
@@ -14,7 +14,7 @@ fn offsets_of(dates: &Chunk) -> Result<Int32Array> {
     Ok(dates.offsets_of_dates().unwrap_or_else(|| Int32Array::new_null(dates.len())))
 }
 
-/// The start of each date's bucket.
+/// Returns the start of each date's bucket.
 pub fn floor(dates: &Chunk, period: Period, to: DateType) -> Result<Chunk> {
     let (ticks, offsets, tick) = (ticks_of(dates), offsets_of(dates)?, to.tick);
     let ahead = |offset: i32| i64::from(offset) * tick.in_a_second();
@@ -65,7 +65,7 @@ pub fn on_clock_of(own: &Chunk, other: &Chunk, to: DateType) -> Result<Chunk> {
     Ok(Chunk::of_ticks(Int64Array::new(ticks.into(), own.array.nulls().cloned()), Some(offsets.into()), to))
 }
 
-/// Gives the ticks that an operation has made the offsets of the dates that they came from.
+/// Attaches offsets to the ticks that an operation has made. Each gets the offset of the date that it came from.
 pub fn with_offsets(result: Chunk, left: &Chunk, operation: Binary, right: &Chunk) -> Chunk {
     if !operation.chooses() {
         return Chunk { offsets: left.offsets.clone(), ..result };

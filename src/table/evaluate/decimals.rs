@@ -1,4 +1,4 @@
-//! Exact operations on decimals. Each is tried in 64 bits, then in 128, and last in big integers.
+//! Evaluates exact operations on decimals. Each is tried in 64 bits, then in 128, and last in big integers.
 
 use super::loops::{both_there, compare, try_zip, zip};
 use super::numbers::{bools, nearest_multiple};
@@ -17,7 +17,7 @@ use num_integer::Integer;
 use num_traits::{CheckedAdd, CheckedDiv, CheckedMul, CheckedSub, Signed, ToPrimitive, checked_pow};
 use std::borrow::Cow;
 
-/// A type in which digits are worked on.
+/// An int type in which the digits of decimals are computed.
 trait Digits:
     Clone
     + Default
@@ -31,10 +31,10 @@ trait Digits:
     + Into<BigInt>
     + ToPrimitive
 {
-    /// The digits of a chunk, if they fit this type.
+    /// Returns the digits of a chunk, if they fit this type.
     fn of(chunk: &Chunk) -> Option<Cow<'_, [Self]>>;
 
-    /// A chunk of these decimals, unless one has more digits than a decimal may.
+    /// Builds a chunk of decimals, unless one of them has more digits than a decimal may.
     fn into_chunk(digits: Vec<Self>, there: Option<NullBuffer>, scale: u32) -> Option<Chunk> {
         let held = |digits: Self, _| digits.to_i128().filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS));
         let digits = try_zip(&digits, &[Self::zero()], there.as_ref(), held).ok()?;
@@ -75,7 +75,7 @@ fn scale_of(chunk: &Chunk) -> u32 {
     if let Meaning::Decimals(scale) = chunk.meaning { scale } else { unreachable!("it holds decimals") }
 }
 
-/// The digits of a chunk at a scale that is not below its own.
+/// Returns the digits of a chunk at a scale that is not below its own, unless they do not fit `T`.
 fn at_scale<T: Digits>(chunk: &Chunk, scale: u32) -> Option<Cow<'_, [T]>> {
     let digits = T::of(chunk)?;
     if scale == scale_of(chunk) {
@@ -85,7 +85,8 @@ fn at_scale<T: Digits>(chunk: &Chunk, scale: u32) -> Option<Cow<'_, [T]>> {
     try_zip(&digits, &[factor], chunk.array.nulls(), |digits, factor| digits.checked_mul(&factor)).ok().map(Cow::Owned)
 }
 
-/// The `float64` that is nearest to a quotient. It is infinite or NaN over zero, as that of floats is.
+/// Returns the `float64` that is nearest to a quotient. A divisor of zero gives an infinity or NaN, as it does for
+/// floats.
 fn nearest_quotient<T: Digits>(dividend: T, divisor: T) -> f64 {
     let is_negative = dividend.is_negative() != divisor.is_negative() && !dividend.is_zero();
     match (dividend.to_i128(), divisor.to_i128()) {
@@ -97,7 +98,7 @@ fn nearest_quotient<T: Digits>(dividend: T, divisor: T) -> f64 {
     }
 }
 
-/// The result of an operation, unless something does not fit `T`.
+/// Applies a binary operation in the type `T`, or returns `None` if something does not fit it or has no result.
 fn binary_in<T: Digits>(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Option<Chunk> {
     use Operator::*;
     let (mut there, scales) = (both_there(left, right), [left, right].map(scale_of));
@@ -133,7 +134,7 @@ fn binary_in<T: Digits>(left: &Chunk, operation: Binary, right: &Chunk, to: Numb
     T::into_chunk(digits.ok()?, there, scale)
 }
 
-/// The right side may be a single value.
+/// Applies a binary operation to decimals. The right side may be a single value.
 pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Result<Chunk> {
     let divides_by_zero = || {
         let is_zero = |row: usize| matches!(right.get(row % right.len()), Cell::Decimal(digits, _) if digits == Default::default());
@@ -146,7 +147,7 @@ pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) ->
         .ok_or_else(|| if divides_by_zero() { elementwise::by_zero("a decimal") } else { too_many_digits() })
 }
 
-/// The result of a function, unless `T` lacks room for a step beyond each number.
+/// Applies a function in the type `T`, or returns `None` if `T` lacks room for one rounding step beyond each number.
 fn function_in<T: Digits>(chunk: &Chunk, function: &Function) -> Option<Chunk> {
     let (scale, there) = (scale_of(chunk), chunk.array.nulls());
     let step = match *function {

@@ -13,7 +13,7 @@ use crate::table::program::{Op, Program, Step};
 use crate::table::quantity::Quantity;
 use std::collections::HashMap;
 
-/// The one output of a program whose one input is the items of an array.
+/// Runs a program whose one input is the items of an array, and returns its one output.
 pub fn on_device(gpu: &Gpu, program: &Program, items: &Array) -> Result<Quantity> {
     let (mut values, output) = (HashMap::from([(0, items.clone())]), &program.outputs[0]);
     for step in &program.steps {
@@ -34,7 +34,7 @@ pub fn of_chunks(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
 
 fn array_of(gpu: &Gpu, chunk: &Chunk, number_type: NumberType, shape: &[usize]) -> Result<Array> {
     let row = Quantity::of_columns(gpu, &[&Cells::from(chunk.clone())], number_type, false)?.values(gpu)?;
-    // A plain number has the type that was chosen for it, and a missing one has none.
+    // A plain number has the type that was chosen for it, but a missing cell has no type.
     Ok(if chunk.array.logical_null_count() == 0 { row.declared() } else { row }.viewed(Layout::packed(shape)))
 }
 

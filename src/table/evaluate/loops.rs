@@ -1,5 +1,5 @@
-//! The loops that operations on numbers share. Each runs over every place, missing or not, so that it takes vectors. The right
-//! side may be a single value.
+//! The loops that operations on numbers share. Each runs over every row, missing or not, so that it can be vectorized.
+//! The right side may be a single value.
 
 use crate::columnar::Chunk;
 use crate::elementwise::Operator;
@@ -8,7 +8,7 @@ use arrow_buffer::{BooleanBuffer, Buffer, NullBuffer};
 use fearless_simd::{Level, dispatch};
 use std::cmp::Ordering;
 
-/// The cells that are there on both sides.
+/// Returns the validity bitmap of the rows that are present on both sides.
 pub fn both_there(left: &Chunk, right: &Chunk) -> Option<NullBuffer> {
     match right.array.nulls() {
         Some(nulls) if nulls.len() == left.len() => NullBuffer::union(left.array.nulls(), Some(nulls)),
@@ -25,7 +25,8 @@ pub fn zip<A: Clone, R>(left: &[A], right: &[A], mut operation: impl FnMut(A, A)
     }
 }
 
-/// [`zip`] for an operation that has no result for some cells. The error is the first such row that is not missing.
+/// Like [`zip`], for an operation that has no result for some cells. The error is the first such row that is not
+/// missing.
 #[inline(always)]
 pub fn try_zip<A: Clone, R: Default>(
     left: &[A],
@@ -46,7 +47,7 @@ pub fn try_zip<A: Clone, R: Default>(
     (0..if any_failed { left.len() } else { 0 }).find(fails).map_or(Ok(results), Err)
 }
 
-/// A comparison of each pair. One that has no order, as NaN has none, passes only `!=`.
+/// Compares each pair. A pair that has no order, such as one with NaN, passes only `!=`.
 pub fn compare<A: PartialOrd>(left: &[A], comparison: Binary, right: &[A]) -> BooleanBuffer {
     if comparison == Operator::NotEqual.into() {
         return !&compare(left, Operator::Equal.into(), right);

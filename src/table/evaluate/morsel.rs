@@ -18,17 +18,17 @@ pub struct Evaluated {
     /// The chunks, each with its place among the program's outputs. Any other output is missing here.
     pub outputs: Vec<(usize, Chunk)>,
     pub keys: Vec<Chunk>,
-    /// That of its first row. Later rows of the table have greater ones.
+    /// The position of the morsel's first row. Later rows of the table have greater positions.
     pub position: u64,
 }
 
 impl Evaluated {
-    /// The chunk of an output, unless all its cells are missing.
+    /// Returns the chunk of an output, or `None` if the morsel lacks it, so that all its cells are missing.
     pub fn output(&self, place: usize) -> Option<&Chunk> {
         self.outputs.binary_search_by_key(&place, |&(own, _)| own).ok().map(|index| &self.outputs[index].1)
     }
 
-    /// The same rows with just some of the outputs, which take new places in that order.
+    /// Returns the same rows with only the outputs at `places`, which are numbered anew in that order.
     pub fn only(&self, places: &[usize]) -> Self {
         let outputs = places.iter().enumerate().filter_map(|(new, &place)| Some((new, self.output(place)?.clone())));
         Self { outputs: outputs.collect(), keys: Vec::new(), ..*self }
@@ -38,9 +38,9 @@ impl Evaluated {
 pub struct Evaluator<'a> {
     gpu: &'a Gpu,
     program: &'a Program,
-    /// The outputs that are wanted, by their values.
+    /// The places of the outputs that are wanted, by their values.
     outputs_of: HashMap<usize, Vec<usize>>,
-    /// The rows of its array that each step has had in this part, by its value.
+    /// For each step that gives an array, by its value: the number of the array's rows that this part has used.
     positions: HashMap<usize, usize>,
     part: usize,
 }
@@ -50,12 +50,13 @@ struct Values {
     rows: usize,
     /// The chunk of each value, and whether that is one cell which stands for every row.
     chunks: HashMap<usize, (Chunk, bool)>,
-    /// The rows that filters have left, if the others are still there.
+    /// The selection bitmap: the rows that filters have left, for as long as the dropped rows are still in the chunks.
     selection: Option<BooleanBuffer>,
 }
 
 impl Values {
-    /// A single value is repeated unless it `may_be_single`.
+    /// Returns the chunk of a value. A single value is repeated for every row, unless the caller says that it
+    /// `may_be_single`.
     fn get(&self, value: usize, may_be_single: bool) -> Chunk {
         match self.chunks.get(&value) {
             None => Chunk::missing(self.rows),
@@ -79,20 +80,21 @@ impl Values {
 }
 
 impl<'a> Evaluator<'a> {
-    /// `wanted` has the places of the outputs that it is to give.
+    /// Returns an evaluator that gives the program's outputs at the places in `wanted`.
     pub fn new(gpu: &'a Gpu, program: &'a Program, wanted: &[usize]) -> Self {
         let mut outputs_of = HashMap::<_, Vec<_>>::default();
         wanted.iter().for_each(|&place| outputs_of.entry(program.outputs[place].value).or_default().push(place));
         Self { gpu, program, outputs_of, positions: HashMap::default(), part: 0 }
     }
 
-    /// The morsels that follow are those of this part of the scan, in order.
+    /// Notes that the morsels which follow are those of this part of the scan, in order.
     pub fn start_part(&mut self, part: usize) {
         self.part = part;
         self.positions.clear();
     }
 
-    /// `inputs` has the value of each chunk. An error is that of the first row that has one, however the rows are cut.
+    /// Runs the program on a morsel. `inputs` has each chunk with the number of its value. A morsel that fails is
+    /// bisected, so the error is that of the first row that has one, however the rows are cut.
     pub fn evaluate(&mut self, rows: usize, inputs: &[(usize, Chunk)]) -> Result<Evaluated> {
         let before = self.positions.clone();
         let outcome = self.attempt(rows, inputs);

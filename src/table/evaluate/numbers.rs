@@ -1,4 +1,4 @@
-//! Operations on ints, floats and bools. Each gives the bits of its kernel in [`elementwise`].
+//! Evaluates operations on ints, floats and bools. Each gives the same bits as its kernel in [`elementwise`].
 
 use super::loops::{both_there, compare, try_zip, zip};
 use crate::columnar::{self, Cell, Chunk, Meaning, NumberType};
@@ -20,7 +20,7 @@ pub fn bools(values: BooleanBuffer, there: Option<NullBuffer>) -> Chunk {
     Chunk::new(BooleanArray::new(values, there), Meaning::Bools)
 }
 
-/// The bools that are there and true.
+/// Returns a bit for each bool, which is set if the bool is present and true.
 pub fn is_true(bools: &Chunk) -> BooleanBuffer {
     let bools = bools.array.as_boolean();
     bools.nulls().map_or_else(|| bools.values().clone(), |there| there.inner() & bools.values())
@@ -30,7 +30,7 @@ fn floats_of(chunk: &Chunk, dtype: DType) -> Float64Array {
     columnar::numbers(chunk, dtype.into()).array.as_primitive::<Float64Type>().clone()
 }
 
-/// Ints of any type but `uint64`, or bools.
+/// Returns a chunk as `int64`. It must hold bools, or ints of any type but `uint64`.
 fn ints_of(chunk: &Chunk) -> Int64Array {
     match chunk.array.as_boolean_opt() {
         Some(bools) => Int64Array::new(bools.values().iter().map(i64::from).collect(), bools.nulls().cloned()),
@@ -38,7 +38,7 @@ fn ints_of(chunk: &Chunk) -> Int64Array {
     }
 }
 
-/// Ints of any type, or bools, in 128 bits.
+/// Returns a chunk of bools, or of ints of any type, as ints of 128 bits.
 fn long_ints_of(chunk: &Chunk) -> Vec<i128> {
     match chunk.array.as_primitive_opt::<UInt64Type>() {
         Some(unsigned) => unsigned.values().iter().map(|&int| int.into()).collect(),
@@ -52,7 +52,7 @@ fn range_of(dtype: DType) -> RangeInclusive<i128> {
     least..=least + (1 << bits) - 1
 }
 
-/// A chunk of ints that lie in the range of their type.
+/// Builds a chunk from ints, which must lie in the range of the type `to`.
 fn of_ints(ints: Vec<i128>, there: Option<NullBuffer>, to: NumberType) -> Chunk {
     match to.dtype {
         DType::Bool => bools(ints.iter().map(|&int| int != 0).collect(), there),
@@ -63,7 +63,7 @@ fn of_ints(ints: Vec<i128>, there: Option<NullBuffer>, to: NumberType) -> Chunk 
     }
 }
 
-/// An operation on ints, or else the first row that has no result.
+/// Applies an operation to ints. The error is the first row that has no result.
 fn of_whole_numbers<T: PrimInt + Integer + CheckedRem + Default>(
     [a, b]: [&[T]; 2],
     operation: Binary,
@@ -77,7 +77,7 @@ fn of_whole_numbers<T: PrimInt + Integer + CheckedRem + Default>(
         Binary::Operator(Operator::FloorDivide) => {
             try_zip(a, b, there, |a, b| a.checked_div(&b).map(|_| Integer::div_floor(&a, &b)))
         }
-        // Only the least int over -1 overflows, and that leaves nothing.
+        // Only the least int over -1 overflows, and its remainder is 0.
         Binary::Operator(Operator::Modulo) => try_zip(a, b, there, |a, b| {
             (!b.is_zero()).then(|| a.checked_rem(&b).map_or(T::zero(), |_| a.mod_floor(&b)))
         }),
@@ -118,7 +118,8 @@ fn whole_binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) 
     Ok(of_ints(held, there, to))
 }
 
-/// A `float64` has more than twice the bits of any other float, so rounding to it first changes no result of those.
+/// Applies an operation to floats in `float64`, and rounds the results to `dtype`. A `float64` has more than twice the
+/// bits of any other float, so this double rounding changes no result.
 fn float_binary(left: &Chunk, operation: Binary, right: &Chunk, dtype: DType) -> Chunk {
     let (a, b) = (floats_of(left, dtype), floats_of(right, dtype));
     let (a, b) = (&a.values()[..], &b.values()[..]);
@@ -147,7 +148,7 @@ fn float_powers(bases: &Chunk, exponents: &Chunk, dtype: DType) -> Chunk {
     Chunk::new(Float64Array::new(powers.collect(), both_there(bases, exponents)), Meaning::Floats(dtype))
 }
 
-/// An int is never rounded to be compared with a float.
+/// Compares two sides of numbers. An int is never rounded to be compared with a float.
 fn compared(left: &Chunk, operation: Binary, right: &Chunk) -> BooleanBuffer {
     let is_float = |chunk: &Chunk| matches!(chunk.meaning, Meaning::Floats(_));
     let is_unsigned = |chunk: &Chunk| matches!(chunk.meaning, Meaning::Unsigned);
@@ -163,7 +164,8 @@ fn compared(left: &Chunk, operation: Binary, right: &Chunk) -> BooleanBuffer {
             if !has_long_ints(0) && !has_long_ints(1) {
                 return compare(floats[0].values(), operation, floats[1].values());
             }
-            // A float and what rounding an int to it has lost order as the int does.
+            // An int becomes a pair of its nearest float and the rounding error. Such pairs are ordered as the ints
+            // are.
             let exact = |side: usize| {
                 let ints = if sides[side] { Vec::new() } else { long_ints_of([left, right][side]) };
                 let with_rest =
@@ -175,13 +177,13 @@ fn compared(left: &Chunk, operation: Binary, right: &Chunk) -> BooleanBuffer {
     }
 }
 
-/// The left side where the bit is not set, and otherwise the right. Both have one type.
+/// Takes the right side where the bit is set, and otherwise the left. Both sides must have one type.
 fn chosen(left: &Chunk, takes_right: BooleanBuffer, right: &Chunk) -> Chunk {
     let chosen = arrow_select::zip::zip(&BooleanArray::new(takes_right, None), &right.array, &left.array);
     Chunk::of_array(chosen.expect("the sides have one type and length"), left.meaning.clone())
 }
 
-/// The cells that are missing, or with `nan_too` either that or NaN.
+/// Returns a bit for each cell, which is set if the cell is missing, or with `nan_too` if it is missing or NaN.
 pub fn gaps(chunk: &Chunk, nan_too: bool) -> BooleanBuffer {
     let missing = chunk.array.nulls().map_or_else(|| BooleanBuffer::new_unset(chunk.len()), |there| !there.inner());
     match chunk.array.as_primitive_opt::<Float64Type>().filter(|_| nan_too) {
@@ -190,7 +192,7 @@ pub fn gaps(chunk: &Chunk, nan_too: bool) -> BooleanBuffer {
     }
 }
 
-/// The right side may be a single value.
+/// Applies a binary operation to numbers. The right side may be a single value.
 pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Result<Chunk> {
     let whole_right = || right.broadcast(left.len());
     let logic = |connect: fn(&BooleanArray, &BooleanArray) -> Result<BooleanArray, arrow_schema::ArrowError>| {
@@ -213,7 +215,7 @@ pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) ->
     })
 }
 
-/// The nearest multiple of a step, with halves away from zero.
+/// Returns the nearest multiple of a step, with halves away from zero.
 pub fn nearest_multiple<T: Clone + Integer + num_traits::Signed>(number: T, step: T) -> T {
     let (steps, rest) = number.abs().div_rem(&step);
     let goes_up = rest.clone() >= step.clone() - rest;
@@ -257,7 +259,7 @@ pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Ch
     }
 }
 
-/// Numbers, or text that spells them, in a type that must hold each.
+/// Casts numbers, or text that spells them, to a type that must hold each of them.
 pub fn cast(chunk: &Chunk, to: NumberType, column: &str) -> Result<Chunk> {
     // Dates and durations are cast as their ticks.
     let chunk = &if let Meaning::Ints(_) = chunk.meaning {

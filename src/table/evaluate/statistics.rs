@@ -6,7 +6,8 @@ use crate::gpu::Gpu;
 use crate::shape::Span;
 use crate::table::program::{Program, Test};
 
-/// `bounds` gives those of each input of the table's program, or nothing if the rows lack that column.
+/// Returns whether any of some rows may pass a test. `bounds` gives the bounds of each input of the table's program, or
+/// `None` if the rows lack that column.
 pub fn may_pass<'a>(gpu: &Gpu, test: &Test, bounds: &dyn Fn(usize) -> Option<&'a Bounds>) -> bool {
     let (inputs, of_constants, of_range) = match test {
         Test::Both(tests) => return tests.iter().all(|test| may_pass(gpu, test, bounds)),
@@ -29,7 +30,8 @@ pub fn may_pass<'a>(gpu: &Gpu, test: &Test, bounds: &dyn Fn(usize) -> Option<&'a
         (_, Some((program, is_text)), Some(Bounds::Range(ends)))
             if matches!(ends.meaning, Meaning::Text) == *is_text =>
         {
-            // A bound that is no value of the column, such as text that was cut down to `NA`, may read as a missing cell.
+            // A bound that is no value of the column, such as text that was cut down to `NA`, may read as a missing
+            // cell.
             ends.iter().any(|end| matches!(end.resolved(), Cell::Null))
                 || may_hold(program, [0, 1].map(|end| ends.select(Span::run(end, 1))).into())
         }

@@ -1,4 +1,4 @@
-//! One step on the host.
+//! Runs one step of a program on the host.
 
 use super::numbers::{bools, gaps, is_true};
 use super::text::presence;
@@ -13,12 +13,12 @@ use crate::table::operation::{Binary, Function};
 use crate::table::program::{DateOp, Op, Step};
 use arrow_buffer::BooleanBuffer;
 
-/// An operation that any value can go through by itself, as an output does.
+/// Applies [`Op::Presence`] or a conversion of numbers to a chunk. Outputs are converted by this too, without a step.
 pub fn converted(op: &Op, chunk: &Chunk, to: NumberType) -> Result<Chunk> {
     if let Op::Presence = op { presence(chunk) } else { Ok(columnar::numbers(chunk, to)) }
 }
 
-/// The first input has a cell for each row, and the second may be a single value.
+/// Runs a step on its inputs. The first input has a cell for each row, and the second may be a single value.
 pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
     let (own, other) = (&inputs[0], &inputs[inputs.len() - 1]);
     let (from, to) = (step.inputs[0].number_type, step.output.number_type);

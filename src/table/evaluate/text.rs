@@ -1,4 +1,4 @@
-//! Operations on cells as they came.
+//! Evaluates operations on raw cells, which are read as the text that was written.
 
 use super::numbers::{bools, is_true};
 use crate::columnar::{self, Cell, Chunk, Date, Meaning, NumberType, Spelling, read_date};
@@ -10,7 +10,8 @@ use arrow_array::types::Int32Type;
 use arrow_array::{Array, BooleanArray, Int64Array, StringViewArray};
 use std::borrow::Cow;
 
-/// A cell as it was written. `NA` may be a name, so among words only a null or an empty field is missing.
+/// Returns a cell's text as it was written, or `None` if the cell is missing. `NA` may be a name, so among words only a
+/// null or an empty field is missing.
 pub fn text_of(cell: Cell<'_>, Text { is_among_numbers }: Text) -> Result<Option<Cow<'_, str>>> {
     match cell {
         Cell::Null | Cell::Spelled("", _) => Ok(None),
@@ -20,7 +21,8 @@ pub fn text_of(cell: Cell<'_>, Text { is_among_numbers }: Text) -> Result<Option
     }
 }
 
-/// What a function gives for each cell as it came. It sees an entry of a dictionary once, and only if a row has that.
+/// Applies a function to each raw cell. An entry of a dictionary is passed to it once, and only if a row has that
+/// entry.
 fn for_each_cell<T: Copy>(chunk: &Chunk, function: impl Fn(Cell) -> Result<Option<T>>) -> Result<Vec<Option<T>>> {
     let chunk = chunk.as_it_came();
     let Some(coded) = chunk.array.as_dictionary_opt::<Int32Type>().filter(|coded| coded.values().len() <= coded.len())
@@ -58,13 +60,14 @@ fn decimals(chunk: &Chunk) -> Result<Chunk> {
     columnar::at_one_scale(for_each_cell(chunk, |cell| columnar::decimal_of(cell, dtype))?)
 }
 
-/// Zeros that are missing where the cells are.
+/// Returns zeros that are missing where the chunk's cells are missing.
 pub fn presence(chunk: &Chunk) -> Result<Chunk> {
     let there = chunk.presence().map_err(|what| Error::Type(message!("{} cannot be read", what.shown)))?;
     Ok(Chunk::new(Int64Array::new(vec![0; chunk.len()].into(), there), Meaning::Ints(None)))
 }
 
-/// `other` is the second input, or the first again if there is no other. It may be a single value.
+/// Applies an operation on text. `other` is the second input, which may be a single value, or the first input again if
+/// there is no second.
 pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2], to: NumberType) -> Result<Chunk> {
     let text = |row: usize| text_of(own.as_it_came().get(row), how);
     let others_text = |row: usize| text_of(other.as_it_came().get(row % other.len()), others_how);

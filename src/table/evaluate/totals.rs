@@ -1,4 +1,4 @@
-//! The exact sum or mean of a few cells of each row, rounded once.
+//! Computes the exact sum or mean of a few cells of each row, rounded once.
 
 use crate::columnar::{Cell, Chunk, Meaning};
 use crate::exact::{self, Real, Total};
@@ -9,7 +9,8 @@ use num_traits::Float;
 /// Terms whose last bits lie within this many places add up in 128 bits, with room for the carries of a long list.
 const SHORT_SPAN: i32 = 48;
 
-/// Each input has ints or floats, and any but the first may be a single value.
+/// Returns each row's sum divided by `divisor`, or a missing cell if any of its cells is missing. Each input has ints
+/// or floats, and any but the first may be a single value.
 pub fn of_rows(inputs: &[Chunk], divisor: usize) -> Chunk {
     let mut cells = Vec::new();
     let totals = (0..inputs[0].len()).map(|row| {
@@ -21,7 +22,7 @@ pub fn of_rows(inputs: &[Chunk], divisor: usize) -> Chunk {
     Chunk::new(Float64Array::from_iter(totals), Meaning::Floats(DType::Float64))
 }
 
-/// A number as a multiple and its exponent, unless it is not finite.
+/// Returns a number as an int and the exponent of the power of two that multiplies it, unless the number is not finite.
 fn term(cell: Cell) -> Option<(i128, i32)> {
     match cell {
         Cell::Int(int) => Some((int.into(), 0)),
@@ -33,6 +34,7 @@ fn term(cell: Cell) -> Option<(i128, i32)> {
     }
 }
 
+/// Returns the total over `divisor`, unless a cell is not finite or the terms do not add up in 128 bits.
 fn in_words(cells: &[Cell], divisor: usize) -> Option<f64> {
     let terms = || cells.iter().map(|&cell| term(cell)).filter(|term| !matches!(term, Some((0, _))));
     let least = terms().try_fold(i32::MAX, |least, term| Some(least.min(term?.1)))?;
