@@ -119,7 +119,7 @@ impl Table {
 
     /// Combines each column with the column of the same name in `other`, which has a cell for each row or one cell for
     /// all.
-    fn beside(&self, gpu: &Gpu, operation: Binary, other: &Batch, adapts: bool) -> Result<Self> {
+    fn combined_by_name(&self, gpu: &Gpu, operation: Binary, other: &Batch, adapts: bool) -> Result<Self> {
         let (is_single, fills) = (other.rows == 1, matches!(operation, Binary::Fill { .. }));
         let rows = if is_single { 1 } else { self.rows(gpu)? };
         let is_repeated = !is_single && broadcast_shapes(&[rows], &[other.rows])? != [rows];
@@ -190,7 +190,7 @@ impl Dataset {
         let right = match (self, right) {
             (Self::Table(table), Operand::Table { table: other, adapts }) => {
                 table.places_of(other.operated_names())?;
-                return self.with_table(gpu, table.beside(gpu, operation, &other.collect(gpu)?, adapts)?);
+                return self.with_table(gpu, table.combined_by_name(gpu, operation, &other.collect(gpu)?, adapts)?);
             }
             (_, Operand::Table { table, adapts }) => {
                 check_not_widened(&table, &self.known_shape())?;
@@ -208,7 +208,10 @@ impl Dataset {
                     .iter()
                     .zip(columns.iter().cycle())
                     .map(|(&name, column)| Column { name: name.into(), ..column.clone() });
-                return self.with_table(gpu, table.beside(gpu, operation, &Batch::new(rows, named.collect()), false)?);
+                return self.with_table(
+                    gpu,
+                    table.combined_by_name(gpu, operation, &Batch::new(rows, named.collect()), false)?,
+                );
             }
         }
         let applies = if let Binary::Fill { .. } = operation {
@@ -228,9 +231,8 @@ impl Dataset {
                 condition.check_rows(*rows)?;
                 let stand_ins = layout::broadcast(&Array::scalar(gpu, false), &[*rows])?;
                 let keeps = on_device(gpu, &bind_to_array(DType::Bool.into(), condition, true)?, &stand_ins)?;
-                return Ok(items
-                    .with(gpu::compress(gpu, &items.array, &layout::broadcast(&keeps.array, &[*rows])?)?)
-                    .into());
+                let keeps = layout::broadcast(&keeps.array, &[*rows])?;
+                return Ok(items.with(gpu::compress(gpu, &items.array, &keeps)?).into());
             }
             Self::Array(items) if items.shape().len() != 1 => {
                 let problem = format!("an array of shape {:?} cannot lose single items", items.shape());
@@ -239,9 +241,8 @@ impl Dataset {
             Self::Array(items) if let Some(program) = for_kernels(gpu, items, condition, true)? => {
                 condition.check_rows(items.array.len())?;
                 let keeps = on_device(gpu, &program, &items.array)?;
-                return Ok(items
-                    .with(gpu::compress(gpu, &items.array, &layout::broadcast(&keeps.array, items.shape())?)?)
-                    .into());
+                let keeps = layout::broadcast(&keeps.array, items.shape())?;
+                return Ok(items.with(gpu::compress(gpu, &items.array, &keeps)?).into());
             }
             _ => self.to_table(gpu)?,
         };

@@ -48,7 +48,7 @@ pub struct Block {
 }
 
 /// Groups items by their keys. The groups are in order of first appearance.
-fn gathered_by<K: Hash + Eq>(keyed: impl IntoIterator<Item = (usize, K)>) -> Vec<Vec<usize>> {
+fn grouped_by_key<K: Hash + Eq>(keyed: impl IntoIterator<Item = (usize, K)>) -> Vec<Vec<usize>> {
     let (mut gathered, mut places) = (Vec::<Vec<usize>>::new(), HashMap::new());
     for (item, key) in keyed {
         let place = *places.entry(key).or_insert(gathered.len());
@@ -151,7 +151,7 @@ impl Batch {
     }
 
     /// Returns some columns as a column-major matrix of one type, which is read at its first use.
-    fn lazy(&self, gpu: &Gpu, places: &[usize], number_type: NumberType) -> Result<Quantity> {
+    fn lazy_matrix(&self, gpu: &Gpu, places: &[usize], number_type: NumberType) -> Result<Quantity> {
         let cells: Vec<&Cells> = places.iter().map(|&place| &*self.columns[place].cells).collect();
         let mut numbers = Quantity::of_columns(gpu, &cells, number_type, self.origin.may_be_folded())?;
         numbers.array.is_declared = places.iter().all(|&place| self.columns[place].column_type.is_stated);
@@ -168,9 +168,9 @@ impl Batch {
             let number_type = self.columns[place].number_type()?;
             lacking.push((index, (number_type, number_type.decimals.map(|_| place))));
         }
-        for indices in gathered_by(lacking) {
+        for indices in grouped_by_key(lacking) {
             let members = Vec::from_iter(indices.iter().map(|&index| places[index]));
-            let block = self.lazy(gpu, &members, self.columns[members[0]].number_type()?)?;
+            let block = self.lazy_matrix(gpu, &members, self.columns[members[0]].number_type()?)?;
             for (column, index) in indices.into_iter().enumerate() {
                 let own = block.viewed(block.array.layout.indexed(1, column));
                 _ = self.arrays[places[index]].set(own.clone());
@@ -191,7 +191,7 @@ impl Batch {
         let numbers = self.numbers(gpu, places)?;
         let by_itself = |index: usize| Block { columns: vec![places[index]], numbers: numbers[index].clone() };
         let mut blocks = Vec::<Block>::new();
-        for indices in gathered_by(numbers.iter().map(|own| own.array.storage_id()).enumerate()) {
+        for indices in grouped_by_key(numbers.iter().map(|own| own.array.storage_id()).enumerate()) {
             let is_shared = together && indices.len() > 1;
             let view = || as_one_view(&Vec::from_iter(indices.iter().map(|&index| &numbers[index])));
             match is_shared.then(view).flatten() {
@@ -226,7 +226,7 @@ impl Batch {
             let place = format!("column `{name}`, row {}", self.first_row + problem.row);
             return Err(Error::Value(problem.explain(&place, Remedy::AllowRounding)));
         }
-        self.lazy(gpu, places, common)
+        self.lazy_matrix(gpu, places, common)
     }
 
     pub fn names(&self) -> Vec<&str> {

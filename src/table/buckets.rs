@@ -40,14 +40,14 @@ fn whole(cell: Cell) -> Option<i128> {
 
 /// Returns whether a bucket has a place in the sequence of buckets. A missing cell, NaN and floats beyond 10^38 have
 /// none.
-fn is_in_line(cell: Cell) -> bool {
+fn is_in_sequence(cell: Cell) -> bool {
     matches!(cell, Cell::Date(_)) || whole(cell).is_some()
 }
 
 /// Returns every bucket of numbers from the least that is `present` to the greatest, in their type.
 fn all_of_numbers(present: &Mixed, step: i64, admit: Admit) -> Result<Mixed> {
-    let in_line = || present.iter().filter_map(|cell| Some((whole(cell)?, cell)));
-    let ends = in_line().min_by_key(|found| found.0).zip(in_line().max_by_key(|found| found.0));
+    let in_sequence = || present.iter().filter_map(|cell| Some((whole(cell)?, cell)));
+    let ends = in_sequence().min_by_key(|found| found.0).zip(in_sequence().max_by_key(|found| found.0));
     let Some(((first, like), (last, last_cell))) = ends else { return Ok(Mixed::default()) };
     admit(first.abs_diff(last) / step as u128 + 1, [like, last_cell])?;
     let cell = |start: i128| match like {
@@ -108,7 +108,7 @@ fn by_other_keys(names: &[String], in_file: bool, others: &[Chunk], last: &Mixed
         if group as usize == groups.len() {
             groups.push((row as u32, Vec::new()));
         }
-        groups[group as usize].1.extend((!is_in_line(last.get(row))).then_some(row));
+        groups[group as usize].1.extend((!is_in_sequence(last.get(row))).then_some(row));
     }
     Ok(groups)
 }
@@ -147,11 +147,11 @@ impl Buckets {
             (None, Width::Months(_)) => Mixed::default(),
         };
 
-        let (in_line, mut of_others, mut of_buckets) = (buckets.len() as u32, Vec::new(), Vec::new());
-        for (first_row, out_of_line) in groups {
+        let (in_sequence, mut of_others, mut of_buckets) = (buckets.len() as u32, Vec::new(), Vec::new());
+        for (first_row, out_of_sequence) in groups {
             let end = buckets.len() as u32;
-            out_of_line.into_iter().for_each(|row| buckets.push(present.get(row)));
-            of_buckets.extend((0..in_line).chain(end..buckets.len() as u32));
+            out_of_sequence.into_iter().for_each(|row| buckets.push(present.get(row)));
+            of_buckets.extend((0..in_sequence).chain(end..buckets.len() as u32));
             of_others.resize(of_buckets.len(), first_row);
         }
         let (of_others, last) =

@@ -10,7 +10,7 @@ use crate::gpu::{self, Array, Gpu};
 use crate::shape::{DType, Layout};
 
 /// The number of rows of a streamed column that are read to tell whether it is a column of lists.
-const ROWS_TO_TELL: usize = 1024;
+const ROWS_TO_DETECT_LISTS: usize = 1024;
 
 #[derive(Clone)]
 pub enum Dataset {
@@ -261,8 +261,8 @@ impl Table {
         if self.source.location(*id).is_none() || has_other_cells {
             return Ok(false);
         }
-        let first =
-            Self { filters: Vec::new(), definitions: Vec::new(), ..self.clone() }.first_rows(gpu, ROWS_TO_TELL)?;
+        let first = Self { filters: Vec::new(), definitions: Vec::new(), ..self.clone() }
+            .first_rows(gpu, ROWS_TO_DETECT_LISTS)?;
         let cells = &first.columns[0].cells;
         let has_lists = cells.chunks().iter().any(has_lists_of_numbers);
         Ok(has_lists || cells.iter().any(|cell| matches!(cell, Cell::Foreign(value) if value.is_json())))

@@ -187,7 +187,8 @@ impl Table {
     /// let batch = RecordBatch::try_from_iter([("day", day)])?;
     /// let months = Table::from_batches(&gpu, &batch.schema(), [batch])?.in_buckets(&["day"], Interval::MONTH)?;
     /// let counts = months.aggregate(&gpu, &["day"], [("rows", Expr::rows())])?;
-    /// assert_eq!(gpu::download_array::<i64>(&gpu, &counts.column(&gpu, "rows")?)?, ndarray::array![1, 0, 2].into_dyn());
+    /// let rows = gpu::download_array::<i64>(&gpu, &counts.column(&gpu, "rows")?)?;
+    /// assert_eq!(rows, ndarray::array![1, 0, 2].into_dyn());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn in_buckets(&self, keys: &[&str], interval: impl Into<Interval>) -> Result<Self> {
@@ -291,9 +292,8 @@ impl Table {
     pub(super) fn filtered(&self, condition: &Expr, part_starts: Option<Arc<[usize]>>) -> Result<Self> {
         let mut filtered = self.clone();
         for conjunct in condition.conjuncts() {
-            filtered.filters.push(
-                Filter { condition: self.resolved(conjunct, part_starts.clone())?, rows: OnceLock::new() }.into(),
-            );
+            let condition = self.resolved(conjunct, part_starts.clone())?;
+            filtered.filters.push(Filter { condition, rows: OnceLock::new() }.into());
         }
         Ok(filtered)
     }

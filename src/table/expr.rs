@@ -101,11 +101,9 @@ impl Expr {
     }
 
     pub(crate) fn function(&self, function: Function) -> Self {
-        let (reads_text, needs_host) = (
-            function.reads_text(),
-            matches!(function, Function::CastToDecimal | Function::Pick(_) | Function::OfDates(_)),
-        );
-        Self::above(Form::Function(self.clone(), function), reads_text, needs_host)
+        let reads_text = function.reads_text();
+        let needs_host = matches!(function, Function::CastToDecimal | Function::Pick(_) | Function::OfDates(_));
+        Self::parent(Form::Function(self.clone(), function), reads_text, needs_host)
     }
 
     pub(crate) fn binary(&self, operation: Binary, right: &Self) -> Self {
@@ -115,7 +113,7 @@ impl Expr {
         }
         let is_with_number = right.as_literal().is_some_and(Literal::is_number);
         let reads_text = operation.chooses() || !is_with_number && !operation.is_arithmetic();
-        Self::above(Form::Binary(self.clone(), operation, right.clone()), reads_text, false)
+        Self::parent(Form::Binary(self.clone(), operation, right.clone()), reads_text, false)
     }
 
     /// Returns a missing cell, like one in a column. Unlike [`Self::null`], it does not turn `==` into a test for
@@ -127,7 +125,7 @@ impl Expr {
     pub(crate) fn compound(compound: Compound, parts: Vec<Self>) -> Self {
         let is_text = |part: &Self| matches!(part.as_literal().and_then(Literal::single), Some(Cell::Text(_)));
         let needs_host = matches!(compound, Compound::OfCells(_) | Compound::Total { .. }) || parts.iter().any(is_text);
-        Self::above(Form::Compound(compound, parts), true, needs_host)
+        Self::parent(Form::Compound(compound, parts), true, needs_host)
     }
 
     pub(crate) fn of_cells(function: Arc<CellFunction>, inputs: impl Into<Vec<Self>>) -> Self {
@@ -146,12 +144,12 @@ impl Expr {
     }
 
     pub(crate) fn aggregate(measure: Measure, parts: Vec<Self>) -> Self {
-        Self::above(Form::Aggregate(measure, parts), true, false)
+        Self::parent(Form::Aggregate(measure, parts), true, false)
     }
 
     /// Builds the node for an operation, and merges the summaries of its parts. `reads_text` says whether the operation
     /// reads the text of the parts that are plain columns.
-    fn above(form: Form, reads_text: bool, needs_host: bool) -> Self {
+    fn parent(form: Form, reads_text: bool, needs_host: bool) -> Self {
         let (parts, is_aggregate) = (form.parts(), matches!(form, Form::Aggregate(..)));
         let has_narrowing = matches!(form, Form::Compound(Compound::Narrowed, _));
         let mut node = Node { needs_host, has_aggregate: is_aggregate, has_narrowing, ..Node::leaf(form) };

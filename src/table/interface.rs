@@ -109,10 +109,13 @@ impl Table {
     /// let flights = Table::from_batches(&gpu, &batch.schema(), [batch])?;
     ///
     /// let delay = || Expr::column("delay");
-    /// let fields = [("flights", Expr::rows()), ("late", delay().gt(15).mean()), ("range", delay().max() - delay().min())];
+    /// let fields =
+    ///     [("flights", Expr::rows()), ("late", delay().gt(15).mean()), ("range", delay().max() - delay().min())];
     /// let report = flights.aggregate(&gpu, &["carrier"], fields)?;
-    /// assert_eq!(gpu::download_array::<f64>(&gpu, &report.column(&gpu, "late")?)?, ndarray::array![0.5, 1.0].into_dyn());
-    /// assert_eq!(gpu::download_array::<i64>(&gpu, &report.column(&gpu, "range")?)?, ndarray::array![70, 0].into_dyn());
+    /// let late = gpu::download_array::<f64>(&gpu, &report.column(&gpu, "late")?)?;
+    /// assert_eq!(late, ndarray::array![0.5, 1.0].into_dyn());
+    /// let range = gpu::download_array::<i64>(&gpu, &report.column(&gpu, "range")?)?;
+    /// assert_eq!(range, ndarray::array![70, 0].into_dyn());
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn aggregate(
@@ -181,18 +184,18 @@ impl Table {
     /// group, with any keys first and then the column `quantile`.
     pub fn quantiles(&self, gpu: &Gpu, quantiles: &[f64], method: Method, scope: &Scope) -> Result<Self> {
         let asked = Quantiles { fractions: quantiles, is_list: true, method };
-        Self::of_result(aggregate::quantiles(gpu, &self.dataset(), self.down(scope)?, asked)?)
+        Self::of_result(aggregate::quantiles(gpu, &self.dataset(), self.along_axis_0(scope)?, asked)?)
     }
 
     /// Returns the rows that [rank](crate::order::top) first by a column, group after group.
     pub fn top(&self, gpu: &Gpu, column: &str, ranking: Ranking, scope: &Scope) -> Result<Self> {
-        aggregate::top_rows(gpu, self, self.down(scope)?, column, ranking, Giving::Values)?.as_table().cloned()
+        aggregate::top_rows(gpu, self, self.along_axis_0(scope)?, column, ranking, Giving::Values)?.as_table().cloned()
     }
 
     /// Returns the [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after
     /// any keys. Bins that are given by more than their number need a column without a unit.
     pub fn histogram(&self, gpu: &Gpu, column: &str, bins: &Bins, scope: &Scope) -> Result<Self> {
-        let scope = self.down(scope)?.clone().columns([column]);
+        let scope = self.along_axis_0(scope)?.clone().columns([column]);
         aggregate::histogram(gpu, &self.dataset(), &scope, bins, None).map(Self::from)
     }
 
@@ -260,13 +263,18 @@ impl Table {
     /// Returns the [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each
     /// column of each group, with any keys first and then that column's name in `column`.
     pub fn covariance(&self, gpu: &Gpu, sample: bool, scope: &Scope) -> Result<Self> {
-        Self::of_result(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Covariance { sample })?)
+        Self::of_result(aggregate::relate(
+            gpu,
+            &self.dataset(),
+            self.along_axis_0(scope)?,
+            Relation::Covariance { sample },
+        )?)
     }
 
     /// Returns the [correlation](crate::reduction::correlation) of each pair of columns, laid out as by
     /// [`Self::covariance`].
     pub fn correlation(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        Self::of_result(aggregate::relate(gpu, &self.dataset(), self.down(scope)?, Relation::Correlation)?)
+        Self::of_result(aggregate::relate(gpu, &self.dataset(), self.along_axis_0(scope)?, Relation::Correlation)?)
     }
 
     /// [Compares](crate::comparison) this table with another, column by column. There is a result for each name that
@@ -311,7 +319,7 @@ impl Table {
     }
 
     fn running(&self, gpu: &Gpu, run: Run, scope: &Scope) -> Result<Self> {
-        Self::of_result(aggregate::run(gpu, &self.dataset(), self.down(scope)?, &run)?)
+        Self::of_result(aggregate::run(gpu, &self.dataset(), self.along_axis_0(scope)?, &run)?)
     }
 
     fn dataset(&self) -> Dataset {
@@ -330,7 +338,7 @@ impl Table {
     }
 
     /// Returns the scope, or fails unless it runs down the columns, along axis 0.
-    fn down<'a>(&self, scope: &'a Scope) -> Result<&'a Scope> {
+    fn along_axis_0<'a>(&self, scope: &'a Scope) -> Result<&'a Scope> {
         match aggregate_of(Reduction::Sum, scope)?.scope.direction(self)? {
             Direction::Down => Ok(scope),
             _ => Err(Error::Axis(

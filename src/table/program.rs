@@ -206,7 +206,7 @@ impl Step {
 impl Op {
     /// Returns whether the operation is cheap and safe to run on rows that a filter has dropped, which is quicker than
     /// first copying the rows that are left.
-    pub fn is_light(&self) -> bool {
+    pub fn may_run_on_dropped_rows(&self) -> bool {
         match self {
             Self::Filter
             | Self::Constant(_)
@@ -233,7 +233,7 @@ impl Program {
 
     /// Eliminates dead code: leaves out the steps that nothing needs. The same backward pass finds each value's last
     /// use, where the value is then freed.
-    pub fn tidied(mut self) -> Self {
+    pub fn without_dead_steps(mut self) -> Self {
         let results = self.outputs.iter().map(|output| output.value).chain(self.keys.iter().map(|&(_, value)| value));
         let mut needed: foldhash::HashSet<usize> = results.collect();
         self.steps.reverse();

@@ -35,9 +35,8 @@ impl Dataset {
                 Selector::Span(span) => layout::slice(&array, axis as i64, span.start, span.len, span.step),
             };
             let numbers = self.matrix(gpu)?;
-            return Ok(numbers
-                .with(selectors.iter().enumerate().rev().try_fold(numbers.array.clone(), select)?)
-                .into());
+            let sliced = selectors.iter().enumerate().rev().try_fold(numbers.array.clone(), select)?;
+            return Ok(numbers.with(sliced).into());
         };
         let (shape, whole) = (self.shape(gpu)?, [table.rows(gpu)?, table.width()]);
         let span = |axis: usize| match selectors.get(axis) {

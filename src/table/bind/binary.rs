@@ -1,6 +1,6 @@
 //! The rules for binary operations. They first decide what both sides are coerced to: dates, text or numbers.
 
-use super::binder::{Binder, words_like};
+use super::binder::{Binder, computed_text_like};
 use super::term::Term;
 use crate::columnar::{Cell, Shown};
 use crate::elementwise::Operator;
@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 /// The sort of value that both sides of an operation are read as.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Meeting {
+pub enum Coercion {
     /// The right side is the missing cell.
     Missing,
     Dates,
@@ -21,7 +21,7 @@ pub enum Meeting {
     Numbers,
 }
 
-impl Meeting {
+impl Coercion {
     pub fn of(left: &Term, operation: Binary, right: &Term) -> Self {
         let spells_missing = operation.compares() && right.spells_missing() && !left.is_words();
         let takes_text = operation.compares() || matches!(operation, Binary::Fill { .. });
@@ -84,16 +84,16 @@ impl Binder {
         if let Binary::Shell(operator) = operation {
             return self.as_in_the_shell(left, operator, right);
         }
-        match Meeting::of(left, operation, right) {
-            Meeting::Missing => self.with_missing(left, operation, right),
-            Meeting::Dates => self.of_dates(left, operation, right),
-            Meeting::Text => self.of_text(left, operation, right),
-            Meeting::Numbers if operation.compares() && right.adapts() && right.dtype().is_none() => Err(Error::Type(
+        match Coercion::of(left, operation, right) {
+            Coercion::Missing => self.with_missing(left, operation, right),
+            Coercion::Dates => self.of_dates(left, operation, right),
+            Coercion::Text => self.of_text(left, operation, right),
+            Coercion::Numbers if operation.compares() && right.adapts() && right.dtype().is_none() => Err(Error::Type(
                 Remedy::NameColumn.after(format!("cannot compare {} with {}", left.describe(), right.describe())),
             )),
-            Meeting::Numbers if let Some(filled) = self.fill_codes(left, operation, right) => Ok(filled),
-            Meeting::Numbers if operation == Operator::Power.into() => self.power(left, right),
-            Meeting::Numbers => self.of_numbers(left, operation, right),
+            Coercion::Numbers if let Some(filled) = self.fill_codes(left, operation, right) => Ok(filled),
+            Coercion::Numbers if operation == Operator::Power.into() => self.power(left, right),
+            Coercion::Numbers => self.of_numbers(left, operation, right),
         }
     }
 
@@ -108,13 +108,13 @@ impl Binder {
     }
 
     /// Emits a test of whether each cell is missing, or without `wants_missing` whether it is present.
-    pub fn is_missing(&mut self, term: &Term, is_so: bool) -> Result<Typed> {
+    pub fn is_missing(&mut self, term: &Term, wants_missing: bool) -> Result<Typed> {
         let cells = if term.dtype().is_none() {
             self.emit(Op::Presence, &[term.cells()], DType::Int64)
         } else {
             self.numbers(term)?
         };
-        Ok(self.emit(Op::IsMissing(is_so), &[cells], DType::Bool))
+        Ok(self.emit(Op::IsMissing(wants_missing), &[cells], DType::Bool))
     }
 
     /// Binds an operation on text. Text is ordered by its bytes, as in the shell, unless it spells a date.
@@ -135,7 +135,7 @@ impl Binder {
                     .map(|()| self.emit_text(TextOp::Compare(operation), &[left, right], DType::Bool).into());
             }
         };
-        let mut column_type = words_like(left);
+        let mut column_type = computed_text_like(left);
         if operation == Binary::Mask {
             column_type.spelled_dates = left.column_type.spelled_dates;
         }

@@ -71,7 +71,7 @@ impl Binder {
     }
 
     /// Emits a step that can fail for some cells. It sees only the rows that any guard lets through.
-    pub fn emit_checked(&mut self, op: Op, inputs: &[Typed], gives: impl Into<NumberType>) -> Typed {
+    pub fn emit_fallible(&mut self, op: Op, inputs: &[Typed], gives: impl Into<NumberType>) -> Typed {
         let mut inputs = inputs.to_vec();
         if let Some(guard) = self.guard {
             inputs[0] = self.emit(Op::Guard, &[inputs[0], guard], inputs[0].number_type);
@@ -82,7 +82,7 @@ impl Binder {
 
     /// Emits a step that raises an error if any of the bools is true.
     pub fn refuse(&mut self, fails: Typed, message: impl Into<Message>) {
-        self.emit_checked(Op::Refuse(message.into()), &[fails], DType::Bool);
+        self.emit_fallible(Op::Refuse(message.into()), &[fails], DType::Bool);
     }
 
     pub fn not(&mut self, bools: Typed) -> Typed {
@@ -125,7 +125,7 @@ impl Binder {
             TextOp::Fill | TextOp::FillCodes { .. } => self.emit(Op::Text(op, texts), &inputs, gives),
             _ => {
                 let could_fail = self.may_fail || matches!(op, TextOp::ParseDates(_) | TextOp::ParseDecimals);
-                let output = self.emit_checked(Op::Text(op, texts), &inputs, gives);
+                let output = self.emit_fallible(Op::Text(op, texts), &inputs, gives);
                 self.may_fail = could_fail;
                 output
             }
@@ -214,11 +214,11 @@ impl Binder {
 }
 
 /// Returns the type of text that an operation has made. That type must not depend on the cells.
-pub fn words() -> ColumnType {
+pub fn computed_text() -> ColumnType {
     let text = Inference::of(&Chunk::new(arrow_array::StringViewArray::from(vec!["text"]), Meaning::Text));
     ColumnType { spelled_dates: SpelledDates::Some, ..text.column_type() }
 }
 
-pub fn words_like(original: &Term) -> ColumnType {
-    ColumnType { has_own_order: original.column_type.has_own_order, ..words() }
+pub fn computed_text_like(original: &Term) -> ColumnType {
+    ColumnType { has_own_order: original.column_type.has_own_order, ..computed_text() }
 }

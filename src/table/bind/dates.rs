@@ -88,7 +88,7 @@ impl Binder {
             return Ok(ticks);
         }
         let checked =
-            self.emit_checked(Op::Date(DateOp::InOneOrder(SharedClocks::default())), &[ticks], ticks.number_type);
+            self.emit_fallible(Op::Date(DateOp::InOneOrder(SharedClocks::default())), &[ticks], ticks.number_type);
         self.last_step().column = term.name.clone();
         Ok(checked)
     }
@@ -113,8 +113,8 @@ impl Binder {
     }
 
     /// Emits an int operation on ticks or nanoseconds, whose overflow is reported in terms of dates.
-    fn exactly(&mut self, op: Op, inputs: &[Typed], unit: Unit) -> Typed {
-        let result = self.emit_checked(op, inputs, NumberType::measuring(unit));
+    fn emit_on_ticks(&mut self, op: Op, inputs: &[Typed], unit: Unit) -> Typed {
+        let result = self.emit_fallible(op, inputs, NumberType::measuring(unit));
         self.last_step().is_about_dates = true;
         result
     }
@@ -127,7 +127,7 @@ impl Binder {
         }
         let (op, inputs) = (Op::Binary(operator.into()), &[ticks, self.constant(Cell::Int(factor), DType::Int64)]);
         if operator == Operator::Multiply {
-            self.exactly(op, inputs, Unit::Duration)
+            self.emit_on_ticks(op, inputs, Unit::Duration)
         } else {
             self.emit(op, inputs, duration)
         }
@@ -141,7 +141,7 @@ impl Binder {
         }
         let (DateType { tick, kind }, period) = (dates.own, interval.period(dates.own.tick)?);
         let kind = if period.gives_days(tick) { DateKind::Day } else { kind };
-        Ok(self.exactly(Op::Date(DateOp::Floor(period)), &[dates.ticks], Unit::Date(DateType { tick, kind })))
+        Ok(self.emit_on_ticks(Op::Date(DateOp::Floor(period)), &[dates.ticks], Unit::Date(DateType { tick, kind })))
     }
 
     pub fn function_of_dates(&mut self, term: &Term, function: &DateFunction) -> Result<Typed> {
@@ -198,7 +198,7 @@ impl Binder {
         let (Dates { ticks, own, .. }, nanoseconds) = (self.dates(dates)?, self.numbers(by)?);
         let nanoseconds = self.convert(nanoseconds, NumberType::measuring(Unit::Duration));
         let by = self.rescaled(nanoseconds, Operator::FloorDivide, own.tick.nanoseconds());
-        Ok(self.exactly(Op::Binary(operator.into()), &[ticks, by], Unit::Date(own)))
+        Ok(self.emit_on_ticks(Op::Binary(operator.into()), &[ticks, by], Unit::Date(own)))
     }
 
     /// Returns both sides as ticks of one clock, and the type of those ticks.
@@ -219,7 +219,8 @@ impl Binder {
         if common.kind != DateKind::Offsets {
             return Ok(([a, b], common));
         }
-        let sides = [[a, b], [b, a]].map(|pair| self.exactly(Op::Date(DateOp::OnClockOf), &pair, Unit::Date(common)));
+        let sides =
+            [[a, b], [b, a]].map(|pair| self.emit_on_ticks(Op::Date(DateOp::OnClockOf), &pair, Unit::Date(common)));
         Ok((sides, common))
     }
 
@@ -232,7 +233,7 @@ impl Binder {
             Binary::Operator(Add) if is_duration(left) => self.moved(right, Add, left)?,
             Binary::Operator(Subtract) => {
                 let (sides, common) = self.on_one_clock(left, right, false)?;
-                let ticks = self.exactly(Op::Binary(operation), &sides, Unit::Duration);
+                let ticks = self.emit_on_ticks(Op::Binary(operation), &sides, Unit::Duration);
                 self.rescaled(ticks, Operator::Multiply, common.tick.nanoseconds())
             }
             _ if operation.compares() || operation.chooses() => {

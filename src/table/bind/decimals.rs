@@ -15,7 +15,7 @@ use std::sync::{Arc, OnceLock};
 const MOST_PLACES_OF_A_PRODUCT: u32 = 18;
 
 /// Returns the type of decimals that an operation has made. They have up to 38 digits.
-pub fn computed(scale: u32) -> NumberType {
+pub fn computed_decimals(scale: u32) -> NumberType {
     Decimals { scale, width: Width::Int128 }.into()
 }
 
@@ -30,10 +30,10 @@ impl Binder {
             _ if operation.compares() => self.emit(op, inputs, DType::Bool),
             Binary::Operator(Operator::Divide) => self.emit(op, inputs, DType::Float64),
             Binary::Operator(Operator::Multiply) => match scales[0] + scales[1] {
-                scale @ ..=MOST_PLACES_OF_A_PRODUCT => self.emit_checked(op, inputs, computed(scale)),
+                scale @ ..=MOST_PLACES_OF_A_PRODUCT => self.emit_fallible(op, inputs, computed_decimals(scale)),
                 _ => self.emit(op, inputs, DType::Float64),
             },
-            _ => self.emit_checked(op, inputs, computed(scales[0].max(scales[1]))),
+            _ => self.emit_fallible(op, inputs, computed_decimals(scales[0].max(scales[1]))),
         })
     }
 
@@ -42,10 +42,10 @@ impl Binder {
         match (numbers.number_type, term.single().map(Cell::resolved)) {
             (NumberType { unit: Some(_), .. }, _) => None,
             (NumberType { decimals: Some(_), .. }, _) => Some(numbers),
-            (NumberType { dtype, .. }, _) if dtype.is_integer() => Some(self.convert(numbers, computed(0))),
+            (NumberType { dtype, .. }, _) if dtype.is_integer() => Some(self.convert(numbers, computed_decimals(0))),
             (_, Some(Cell::Float(float))) if term.adapts() => {
                 let (digits, scale) = short_decimal(float)?;
-                Some(self.constant(Cell::Decimal(digits, scale), computed(scale)))
+                Some(self.constant(Cell::Decimal(digits, scale), computed_decimals(scale)))
             }
             _ => None,
         }
@@ -62,7 +62,7 @@ impl Binder {
             Some(dtype) => &self.numbers(term).map(|numbers| self.convert(numbers, dtype))?.into(),
             None => term,
         };
-        let parsed = self.emit_text(TextOp::ParseDecimals, &[cells], computed(0));
+        let parsed = self.emit_text(TextOp::ParseDecimals, &[cells], computed_decimals(0));
         match self.inferred_decimals(parsed.value, inferred) {
             Decimals { width: Width::Int256, .. } => Err(too_many_digits()),
             decimals => Ok(self.emit(Op::Convert, &[parsed], decimals).into()),
@@ -72,7 +72,7 @@ impl Binder {
     /// Settles the width of computed decimals without places. They give the results of ints if they all fit an `int64`,
     /// which takes a pass to find out.
     pub fn with_width(&mut self, term: Term, inferred: Arc<OnceLock<ColumnType>>) -> Term {
-        if term.is_raw || term.number_type() != Some(computed(0)) {
+        if term.is_raw || term.number_type() != Some(computed_decimals(0)) {
             return term;
         }
         Typed { value: term.value, number_type: self.inferred_decimals(term.value, inferred).into() }.into()

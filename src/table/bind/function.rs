@@ -2,7 +2,7 @@
 
 use super::binary::check_text;
 use super::binder::Binder;
-use super::decimals::computed;
+use super::decimals::computed_decimals;
 use super::term::Term;
 use crate::columnar::{ColumnType, NumberType};
 use crate::elementwise::float_type;
@@ -66,7 +66,7 @@ impl Binder {
             let (op, own) = (Op::Function(function.clone()), numbers.number_type);
             let gives = match (function, own.scale()) {
                 (Function::Real, _) if !own.dtype.is_complex() => return Ok(numbers),
-                (_, Some(scale)) => computed(scale),
+                (_, Some(scale)) => computed_decimals(scale),
                 (Function::Abs | Function::Real | Function::Imag, _) => NumberType { dtype: own.dtype.part(), ..own },
                 (Function::RoundTo(_), _) => own.dtype.check_real("decimal places").map(|()| own)?,
                 (Function::Multiple(..), _) => own.dtype.check_ordered("less or greater").map(|()| own)?,
@@ -74,7 +74,7 @@ impl Binder {
                 _ => own,
             };
             Ok(if own.element().is_integer() {
-                binder.emit_checked(op, &[numbers], gives)
+                binder.emit_fallible(op, &[numbers], gives)
             } else {
                 binder.emit(op, &[numbers], gives)
             })
@@ -107,7 +107,7 @@ impl Binder {
         let mut cast = Term::from(if holds_any_value {
             self.emit(Op::Convert, &[input], to)
         } else {
-            self.emit_checked(Op::Cast, &[input], to)
+            self.emit_fallible(Op::Cast, &[input], to)
         });
         if !term.name.is_empty() {
             self.last_step().column = term.name.clone();

@@ -79,7 +79,7 @@ fn adapted(plain: &Term, own: DType, operation: Binary, beside: DType) -> DType 
 
 /// Returns whether the bound of a clamp lies so far outside an int type that it changes no value. Such a bound is no
 /// reason to widen the type.
-fn is_idle_bound(ints: DType, operation: Binary, bound: &Term, bound_type: DType) -> bool {
+fn is_redundant_bound(ints: DType, operation: Binary, bound: &Term, bound_type: DType) -> bool {
     let is_unheld =
         bound_type == DType::Int64 && ints != DType::Int64 && matches!(ints.kind(), Kind::Signed | Kind::Unsigned);
     match (operation, bound.single().filter(|_| is_unheld && bound.adapts())) {
@@ -122,9 +122,9 @@ impl Binder {
         }
         if matches!(operation, Binary::Operator(operator) if operator.is_bitwise()) {
             let ints = [self.as_int64(left)?, self.as_int64(right)?];
-            return Ok(self.emit_checked(Op::Binary(operation), &ints, DType::Int64).into());
+            return Ok(self.emit_fallible(Op::Binary(operation), &ints, DType::Int64).into());
         }
-        let (a, b) = (self.beside(left, operation, right)?, self.beside(right, operation, left)?);
+        let (a, b) = (self.numbers_beside(left, operation, right)?, self.numbers_beside(right, operation, left)?);
         let unit = result_unit(a.number_type, operation, b.number_type)?;
         if let Some(name) = operation.logic_name() {
             let bools = [self.bools(left, name)?, self.bools(right, name)?];
@@ -142,7 +142,7 @@ impl Binder {
             let dtype = adapted(terms[plain], own.dtype, operation, sides[other].number_type.dtype);
             sides[plain] = self.convert(sides[plain], NumberType { dtype, ..own });
         }
-        if is_idle_bound(a.number_type.dtype, operation, right, sides[1].number_type.dtype) {
+        if is_redundant_bound(a.number_type.dtype, operation, right, sides[1].number_type.dtype) {
             return Ok(a.into());
         }
         let result = self.apply(sides, operation, unit)?;
@@ -184,7 +184,7 @@ impl Binder {
             let (op, own) = (Op::Binary(Operator::Power.into()), binder.without_decimals(own));
             let dtype = power_type(own.number_type.dtype, DType::Int64)?;
             Ok(if dtype.is_integer() {
-                binder.emit_checked(op, &[own, times], dtype)
+                binder.emit_fallible(op, &[own, times], dtype)
             } else {
                 binder.emit(op, &[own, times], dtype)
             })
@@ -205,7 +205,7 @@ impl Binder {
         let dtype = result_dtype(left.number_type.dtype, operation, right.number_type.dtype)?;
         let (op, gives) = (Op::Binary(operation), NumberType { unit, ..dtype.into() });
         Ok(if operation.is_arithmetic() && dtype.is_integer() {
-            self.emit_checked(op, &sides, gives)
+            self.emit_fallible(op, &sides, gives)
         } else {
             self.emit(op, &sides, gives)
         })
@@ -213,7 +213,7 @@ impl Binder {
 
     /// Returns the numbers of one side. An untyped side takes any unit of the other side, and also its type if the
     /// operation chooses one of the two.
-    fn beside(&mut self, term: &Term, operation: Binary, other: &Term) -> Result<Typed> {
+    fn numbers_beside(&mut self, term: &Term, operation: Binary, other: &Term) -> Result<Typed> {
         let (own, others) = (self.numbers(term)?, self.numbers(other)?.number_type);
         Ok(match others.unit {
             _ if !term.is_untyped() => own,

@@ -1,7 +1,7 @@
 //! Turns a filter into a test of statistics, for min/max pruning of the parts of a scan. The test is bound by the same
 //! rules as the filter, so both agree on every type.
 
-use super::binary::Meeting;
+use super::binary::Coercion;
 use super::binder::Binder;
 use super::term::Term;
 use crate::columnar::Cell;
@@ -31,11 +31,8 @@ pub struct Pruning<'a> {
 fn program(inputs: usize, bools: impl FnOnce(&mut Binder) -> Result<Typed>) -> Option<Box<Program>> {
     let mut binder = Binder::new(inputs);
     let Typed { value, number_type } = bools(&mut binder).ok().filter(|_| binder.probe.is_none())?;
-    Some(
-        Program { steps: binder.steps, outputs: vec![Output::new(value, number_type.into())], ..Program::default() }
-            .tidied()
-            .into(),
-    )
+    let outputs = vec![Output::new(value, number_type.into())];
+    Some(Program { steps: binder.steps, outputs, ..Program::default() }.without_dead_steps().into())
 }
 
 impl Pruning<'_> {
@@ -99,7 +96,7 @@ impl Pruning<'_> {
         let mut is_text = false;
         let program = program(2, |binder| {
             let value = binder.literal(value, None);
-            is_text = Meeting::of(&least, (*operator).into(), &value) == Meeting::Text;
+            is_text = Coercion::of(&least, (*operator).into(), &value) == Coercion::Text;
             let mut test = |end: &Term, operator: Operator| match value.single() {
                 // Bounds are in the order of their bytes, even if they spell dates.
                 Some(Cell::Text(text)) if is_text => {

@@ -1,6 +1,6 @@
 //! The rules of operations that follow Nushell, where those differ from the rules for arrays.
 
-use super::binary::{Meeting, are_text};
+use super::binary::{Coercion, are_text};
 use super::binder::Binder;
 use super::choice::sort_of;
 use super::term::Term;
@@ -35,14 +35,14 @@ impl Binder {
     pub fn as_in_the_shell(&mut self, left: &Term, operator: Operator, right: &Term) -> Result<Term> {
         let is_measure = |term: &Term| matches!(term.unit(), Some(Unit::Duration | Unit::Filesize));
         let is_number = |term: &Term| term.dtype().is_some() && term.unit().is_none() && !term.is_untyped();
-        let meeting = Meeting::of(left, operator.into(), right);
-        if matches!(operator, Divide | FloorDivide | Modulo) && meeting == Meeting::Numbers {
+        let coercion = Coercion::of(left, operator.into(), right);
+        if matches!(operator, Divide | FloorDivide | Modulo) && coercion == Coercion::Numbers {
             self.refuse_zero(left, right)?;
         }
         match operator {
             Equal => self.are_same(left, right).map(Term::from),
             NotEqual => self.are_same(left, right).map(|same| self.not(same).into()),
-            Add if meeting == Meeting::Numbers && are_text(left, right) => {
+            Add if coercion == Coercion::Numbers && are_text(left, right) => {
                 self.of_cells(&CellFunction::concatenation(), &[left.clone(), right.clone()])
             }
             Multiply | Divide if is_measure(left) && is_number(right) => self.scaled(left, operator, right),

@@ -43,13 +43,16 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
         tests: Vec::new(),
         non_numeric: Vec::new(),
     };
-    let outputs = binding.steps(table, needs).and_then(|()| binding.outputs(table, request));
+    let outputs = binding.bind_steps(table, needs).and_then(|()| binding.outputs(table, request));
     let Binding { binder: Binder { mut steps, probe, .. }, terms, tests, .. } = binding;
     if let Some(Probe { steps: count, values }) = probe {
         steps.truncate(count);
         let (outputs, to_infer) =
-            values.into_iter().map(|(value, place)| (output(&Term::raw(value, blank(), "")), place)).unzip();
-        return Ok(Bound { program: Program { inputs, steps, outputs, ..Program::default() }.tidied(), to_infer });
+            values.into_iter().map(|(value, place)| (output(&Term::raw(value, placeholder_type(), "")), place)).unzip();
+        return Ok(Bound {
+            program: Program { inputs, steps, outputs, ..Program::default() }.without_dead_steps(),
+            to_infer,
+        });
     }
     let outputs = outputs?;
     // The rows of an array are found by counting the parts of the scan, so none may be left out.
@@ -58,7 +61,7 @@ pub fn bind(table: &Table, request: &Request, needs: &Needs, types: Vec<ColumnTy
     let (key_ids, buckets) = table.grouping(&request.keys);
     let keys = request.keys.iter().zip(key_ids).map(|(&place, id)| (table.at(place).0.name, terms[&id].value));
     let program = Program { inputs, steps, outputs, keys: keys.collect(), buckets, tests };
-    Ok(Bound { program: program.tidied(), to_infer: Vec::new() })
+    Ok(Bound { program: program.without_dead_steps(), to_infer: Vec::new() })
 }
 
 /// Binds a program for kernels, whose one input is the items of an array. With `gives_bools`, the expression is a
@@ -69,7 +72,8 @@ pub fn bind_to_array(items: NumberType, expr: &Expr, gives_bools: bool) -> Resul
     binder.is_for_arrays = true;
     let result = binder.expression(expr, &Resolved::new(expr.clone(), Vec::new(), None), &|_| items.clone())?;
     let result = if gives_bools { binder.bools(&result, "a condition") } else { binder.numbers(&result) }?;
-    Ok(Program { steps: binder.steps, outputs: vec![output(&result.into())], ..Program::default() }.tidied())
+    Ok(Program { steps: binder.steps, outputs: vec![output(&result.into())], ..Program::default() }
+        .without_dead_steps())
 }
 
 /// Returns the error for a required column without numbers. The other columns are read against it, so it cannot be left
@@ -81,7 +85,7 @@ fn lacks_required_numbers(column: &Term) -> Error {
     })
 }
 
-fn blank() -> ColumnType {
+fn placeholder_type() -> ColumnType {
     NumberType::from(DType::Float64).into()
 }
 
@@ -111,7 +115,7 @@ struct Binding {
 }
 
 impl Binding {
-    fn steps(&mut self, table: &Table, needs: &Needs) -> Result<()> {
+    fn bind_steps(&mut self, table: &Table, needs: &Needs) -> Result<()> {
         let ids = table.source.scan.fields().len()..;
         let mut definitions = ids.zip(&table.definitions).filter(|(id, _)| needs.0.contains_key(id)).peekable();
         for stage in 0..=table.filters.len() {

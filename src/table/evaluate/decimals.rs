@@ -1,6 +1,6 @@
 //! Evaluates exact operations on decimals. Each is tried in 64 bits, then in 128, and last in big integers.
 
-use super::loops::{both_there, compare, try_zip, zip};
+use super::loops::{both_valid, compare, try_zip, zip};
 use super::numbers::{bools, nearest_multiple};
 use crate::columnar::{self, Cell, Chunk, MOST_DIGITS, Meaning, NumberType, big, too_many_digits};
 use crate::elementwise::{self, Operator};
@@ -35,10 +35,10 @@ trait Digits:
     fn of(chunk: &Chunk) -> Option<Cow<'_, [Self]>>;
 
     /// Builds a chunk of decimals, unless one of them has more digits than a decimal may.
-    fn into_chunk(digits: Vec<Self>, there: Option<NullBuffer>, scale: u32) -> Option<Chunk> {
+    fn into_chunk(digits: Vec<Self>, validity: Option<NullBuffer>, scale: u32) -> Option<Chunk> {
         let held = |digits: Self, _| digits.to_i128().filter(|digits| digits.unsigned_abs() < 10u128.pow(MOST_DIGITS));
-        let digits = try_zip(&digits, &[Self::zero()], there.as_ref(), held).ok()?;
-        let long = Chunk::new(Decimal128Array::new(digits.into(), there), Meaning::Decimals(scale));
+        let digits = try_zip(&digits, &[Self::zero()], validity.as_ref(), held).ok()?;
+        let long = Chunk::new(Decimal128Array::new(digits.into(), validity), Meaning::Decimals(scale));
         Some(columnar::numbers(&long, columnar::Decimals { scale, width: columnar::Width::Int128 }.into()))
     }
 
@@ -52,8 +52,8 @@ impl Digits for i64 {
         Some(Cow::Borrowed(chunk.array.as_primitive_opt::<Decimal64Type>()?.values()))
     }
 
-    fn into_chunk(digits: Vec<Self>, there: Option<NullBuffer>, scale: u32) -> Option<Chunk> {
-        Some(Chunk::new(Decimal64Array::new(digits.into(), there), Meaning::Decimals(scale)))
+    fn into_chunk(digits: Vec<Self>, validity: Option<NullBuffer>, scale: u32) -> Option<Chunk> {
+        Some(Chunk::new(Decimal64Array::new(digits.into(), validity), Meaning::Decimals(scale)))
     }
 }
 
@@ -101,43 +101,47 @@ fn nearest_quotient<T: Digits>(dividend: T, divisor: T) -> f64 {
 /// Applies a binary operation in the type `T`, or returns `None` if something does not fit it or has no result.
 fn binary_in<T: Digits>(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Option<Chunk> {
     use Operator::*;
-    let (mut there, scales) = (both_there(left, right), [left, right].map(scale_of));
-    let floats =
-        |floats: Vec<f64>, there| Chunk::new(Float64Array::new(floats.into(), there), Meaning::Floats(DType::Float64));
+    let (mut validity, scales) = (both_valid(left, right), [left, right].map(scale_of));
+    let floats = |floats: Vec<f64>, validity| {
+        Chunk::new(Float64Array::new(floats.into(), validity), Meaning::Floats(DType::Float64))
+    };
     if operation == Multiply.into() {
-        let products = try_zip(&T::of(left)?, &T::of(right)?, there.as_ref(), |a, b| a.checked_mul(&b)).ok()?;
+        let products = try_zip(&T::of(left)?, &T::of(right)?, validity.as_ref(), |a, b| a.checked_mul(&b)).ok()?;
         return match to.scale() {
-            Some(scale) => T::into_chunk(products, there, scale),
-            None => Some(floats(zip(&products, &[T::power_of_ten(scales[0] + scales[1])?], nearest_quotient), there)),
+            Some(scale) => T::into_chunk(products, validity, scale),
+            None => {
+                Some(floats(zip(&products, &[T::power_of_ten(scales[0] + scales[1])?], nearest_quotient), validity))
+            }
         };
     }
     let scale = scales[0].max(scales[1]);
     let (a, b, one) = (&*at_scale::<T>(left, scale)?, &*at_scale::<T>(right, scale)?, T::power_of_ten(scale)?);
     let digits = match operation {
-        _ if operation.compares() => return Some(bools(compare(a, operation, b), there)),
-        Binary::Operator(Divide) => return Some(floats(zip(a, b, nearest_quotient), there)),
-        Binary::Operator(Add) => try_zip(a, b, there.as_ref(), |a, b| a.checked_add(&b)),
-        Binary::Operator(Subtract) => try_zip(a, b, there.as_ref(), |a, b| a.checked_sub(&b)),
+        _ if operation.compares() => return Some(bools(compare(a, operation, b), validity)),
+        Binary::Operator(Divide) => return Some(floats(zip(a, b, nearest_quotient), validity)),
+        Binary::Operator(Add) => try_zip(a, b, validity.as_ref(), |a, b| a.checked_add(&b)),
+        Binary::Operator(Subtract) => try_zip(a, b, validity.as_ref(), |a, b| a.checked_sub(&b)),
         Binary::Operator(FloorDivide) => {
-            try_zip(a, b, there.as_ref(), |a, b| a.checked_div(&b).and_then(|_| a.div_floor(&b).checked_mul(&one)))
+            try_zip(a, b, validity.as_ref(), |a, b| a.checked_div(&b).and_then(|_| a.div_floor(&b).checked_mul(&one)))
         }
-        Binary::Operator(Modulo) => try_zip(a, b, there.as_ref(), |a, b| a.checked_div(&b).map(|_| a.mod_floor(&b))),
+        Binary::Operator(Modulo) => try_zip(a, b, validity.as_ref(), |a, b| a.checked_div(&b).map(|_| a.mod_floor(&b))),
         Binary::AtLeast => Ok(zip(a, b, T::max)),
         Binary::AtMost => Ok(zip(a, b, T::min)),
         Binary::Fill { .. } => {
             let side = |row: usize| if left.array.is_valid(row) { (left, a, row) } else { (right, b, row % b.len()) };
-            there = Some((0..a.len()).map(side).map(|(chunk, _, row)| chunk.array.is_valid(row)).collect());
+            validity = Some((0..a.len()).map(side).map(|(chunk, _, row)| chunk.array.is_valid(row)).collect());
             Ok((0..a.len()).map(side).map(|(_, digits, row)| digits[row].clone()).collect())
         }
         _ => unreachable!("it takes no decimals"),
     };
-    T::into_chunk(digits.ok()?, there, scale)
+    T::into_chunk(digits.ok()?, validity, scale)
 }
 
 /// Applies a binary operation to decimals. The right side may be a single value.
 pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Result<Chunk> {
     let divides_by_zero = || {
-        let is_zero = |row: usize| matches!(right.get(row % right.len()), Cell::Decimal(digits, _) if digits == Default::default());
+        let divisor = |row: usize| right.get(row % right.len());
+        let is_zero = |row: usize| matches!(divisor(row), Cell::Decimal(digits, _) if digits == Default::default());
         matches!(operation, Binary::Operator(Operator::FloorDivide | Operator::Modulo))
             && (0..left.len()).any(|row| left.array.is_valid(row) && is_zero(row))
     };
@@ -149,7 +153,7 @@ pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) ->
 
 /// Applies a function in the type `T`, or returns `None` if `T` lacks room for one rounding step beyond each number.
 fn function_in<T: Digits>(chunk: &Chunk, function: &Function) -> Option<Chunk> {
-    let (scale, there) = (scale_of(chunk), chunk.array.nulls());
+    let (scale, validity) = (scale_of(chunk), chunk.array.nulls());
     let step = match *function {
         Function::RoundTo(places) => T::power_of_ten((scale as i32 - places.get()).max(0) as u32)?,
         Function::Multiple(step) => T::power_of_ten(scale)?.checked_mul(&step.into())?,
@@ -166,7 +170,7 @@ fn function_in<T: Digits>(chunk: &Chunk, function: &Function) -> Option<Chunk> {
             _ => unreachable!("it takes no decimals"),
         })
     };
-    T::into_chunk(try_zip(&T::of(chunk)?, &[step], there, apply).ok()?, there.cloned(), scale)
+    T::into_chunk(try_zip(&T::of(chunk)?, &[step], validity, apply).ok()?, validity.cloned(), scale)
 }
 
 pub fn function(chunk: &Chunk, function: &Function) -> Result<Chunk> {

@@ -59,7 +59,7 @@ fn run(gpu: &Gpu, step: &Step, inputs: &[Array]) -> Result<Array> {
             let whole = layout::broadcast(array, &broadcast_shapes(array.shape(), matters.shape())?)?;
             elementwise::mask(gpu, &whole, matters)
         }
-        (Op::IsMissing(is_so), [array]) => elementwise::is_missing(gpu, array, *is_so),
+        (Op::IsMissing(wants_missing), [array]) => elementwise::is_missing(gpu, array, *wants_missing),
         (Op::IsIn(members), [array]) => {
             let lists = members.lists_for(step.inputs[0].number_type, &|| gpu.report_progress(0, 0))?;
             elementwise::is_in(gpu, array, lists.elements.clone())

@@ -9,7 +9,7 @@ use fearless_simd::{Level, dispatch};
 use std::cmp::Ordering;
 
 /// Returns the validity bitmap of the rows that are present on both sides.
-pub fn both_there(left: &Chunk, right: &Chunk) -> Option<NullBuffer> {
+pub fn both_valid(left: &Chunk, right: &Chunk) -> Option<NullBuffer> {
     match right.array.nulls() {
         Some(nulls) if nulls.len() == left.len() => NullBuffer::union(left.array.nulls(), Some(nulls)),
         Some(single) if single.null_count() > 0 => Some(NullBuffer::new_null(left.len())),
@@ -31,7 +31,7 @@ pub fn zip<A: Clone, R>(left: &[A], right: &[A], mut operation: impl FnMut(A, A)
 pub fn try_zip<A: Clone, R: Default>(
     left: &[A],
     right: &[A],
-    there: Option<&NullBuffer>,
+    validity: Option<&NullBuffer>,
     operation: impl Fn(A, A) -> Option<R>,
 ) -> Result<Vec<R>, usize> {
     let mut any_failed = false;
@@ -41,7 +41,7 @@ pub fn try_zip<A: Clone, R: Default>(
         result.unwrap_or_default()
     });
     let fails = |&row: &usize| {
-        there.is_none_or(|there| there.is_valid(row))
+        validity.is_none_or(|validity| validity.is_valid(row))
             && operation(left[row].clone(), right[row % right.len()].clone()).is_none()
     };
     (0..if any_failed { left.len() } else { 0 }).find(fails).map_or(Ok(results), Err)
@@ -60,7 +60,11 @@ pub fn compare<A: PartialOrd>(left: &[A], comparison: Binary, right: &[A]) -> Bo
         for (index, (word, left)) in words.iter_mut().zip(left.chunks(64)).enumerate() {
             *word = match right {
                 [b] => left.iter().enumerate().fold(0, |word, (bit, a)| word | holds(a, b) << bit),
-                _ => left.iter().zip(&right[64 * index..]).enumerate().fold(0, |word, (bit, (a, b))| word | holds(a, b) << bit),
+                _ => left
+                    .iter()
+                    .zip(&right[64 * index..])
+                    .enumerate()
+                    .fold(0, |word, (bit, (a, b))| word | holds(a, b) << bit),
             }
             .to_le();
         }

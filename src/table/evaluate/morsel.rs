@@ -112,7 +112,7 @@ impl<'a> Evaluator<'a> {
         let chunks = inputs.iter().map(|(value, chunk)| (*value, (chunk.clone(), false))).collect();
         let mut values = Values { rows, chunks, selection: None };
         for step in &self.program.steps {
-            if !step.op.is_light() {
+            if !step.op.may_run_on_dropped_rows() {
                 values.compact();
             }
             if values.rows == 0 {

@@ -1,6 +1,6 @@
 //! Evaluates operations on ints, floats and bools. Each gives the same bits as its kernel in [`elementwise`].
 
-use super::loops::{both_there, compare, try_zip, zip};
+use super::loops::{both_valid, compare, try_zip, zip};
 use crate::columnar::{self, Cell, Chunk, Meaning, NumberType};
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
@@ -16,14 +16,14 @@ use num_integer::Integer;
 use num_traits::{CheckedRem, PrimInt};
 use std::ops::RangeInclusive;
 
-pub fn bools(values: BooleanBuffer, there: Option<NullBuffer>) -> Chunk {
-    Chunk::new(BooleanArray::new(values, there), Meaning::Bools)
+pub fn bools(values: BooleanBuffer, validity: Option<NullBuffer>) -> Chunk {
+    Chunk::new(BooleanArray::new(values, validity), Meaning::Bools)
 }
 
 /// Returns a bit for each bool, which is set if the bool is present and true.
 pub fn is_true(bools: &Chunk) -> BooleanBuffer {
     let bools = bools.array.as_boolean();
-    bools.nulls().map_or_else(|| bools.values().clone(), |there| there.inner() & bools.values())
+    bools.nulls().map_or_else(|| bools.values().clone(), |validity| validity.inner() & bools.values())
 }
 
 fn floats_of(chunk: &Chunk, dtype: DType) -> Float64Array {
@@ -53,13 +53,15 @@ fn range_of(dtype: DType) -> RangeInclusive<i128> {
 }
 
 /// Builds a chunk from ints, which must lie in the range of the type `to`.
-fn of_ints(ints: Vec<i128>, there: Option<NullBuffer>, to: NumberType) -> Chunk {
+fn of_ints(ints: Vec<i128>, validity: Option<NullBuffer>, to: NumberType) -> Chunk {
     match to.dtype {
-        DType::Bool => bools(ints.iter().map(|&int| int != 0).collect(), there),
+        DType::Bool => bools(ints.iter().map(|&int| int != 0).collect(), validity),
         DType::Uint64 => {
-            Chunk::new(UInt64Array::new(ints.iter().map(|&int| int as u64).collect(), there), Meaning::Unsigned)
+            Chunk::new(UInt64Array::new(ints.iter().map(|&int| int as u64).collect(), validity), Meaning::Unsigned)
         }
-        _ => Chunk::new(Int64Array::new(ints.iter().map(|&int| int as i64).collect(), there), Meaning::Ints(to.unit)),
+        _ => {
+            Chunk::new(Int64Array::new(ints.iter().map(|&int| int as i64).collect(), validity), Meaning::Ints(to.unit))
+        }
     }
 }
 
@@ -67,26 +69,26 @@ fn of_ints(ints: Vec<i128>, there: Option<NullBuffer>, to: NumberType) -> Chunk 
 fn of_whole_numbers<T: PrimInt + Integer + CheckedRem + Default>(
     [a, b]: [&[T]; 2],
     operation: Binary,
-    there: Option<&NullBuffer>,
+    validity: Option<&NullBuffer>,
 ) -> Result<Vec<T>, usize> {
     let places = |shift: T| shift.to_usize().filter(|&places| places < i64::BITS as usize);
     match operation {
-        Binary::Operator(Operator::Add) => try_zip(a, b, there, |a, b| a.checked_add(&b)),
-        Binary::Operator(Operator::Subtract) => try_zip(a, b, there, |a, b| a.checked_sub(&b)),
-        Binary::Operator(Operator::Multiply) => try_zip(a, b, there, |a, b| a.checked_mul(&b)),
+        Binary::Operator(Operator::Add) => try_zip(a, b, validity, |a, b| a.checked_add(&b)),
+        Binary::Operator(Operator::Subtract) => try_zip(a, b, validity, |a, b| a.checked_sub(&b)),
+        Binary::Operator(Operator::Multiply) => try_zip(a, b, validity, |a, b| a.checked_mul(&b)),
         Binary::Operator(Operator::FloorDivide) => {
-            try_zip(a, b, there, |a, b| a.checked_div(&b).map(|_| Integer::div_floor(&a, &b)))
+            try_zip(a, b, validity, |a, b| a.checked_div(&b).map(|_| Integer::div_floor(&a, &b)))
         }
         // Only the least int over -1 overflows, and its remainder is 0.
-        Binary::Operator(Operator::Modulo) => try_zip(a, b, there, |a, b| {
+        Binary::Operator(Operator::Modulo) => try_zip(a, b, validity, |a, b| {
             (!b.is_zero()).then(|| a.checked_rem(&b).map_or(T::zero(), |_| a.mod_floor(&b)))
         }),
-        Binary::Operator(Operator::Power) => try_zip(a, b, there, |a, b| num_traits::checked_pow(a, b.to_usize()?)),
+        Binary::Operator(Operator::Power) => try_zip(a, b, validity, |a, b| num_traits::checked_pow(a, b.to_usize()?)),
         Binary::Operator(Operator::BitAnd) => Ok(zip(a, b, |a, b| a & b)),
         Binary::Operator(Operator::BitOr) => Ok(zip(a, b, |a, b| a | b)),
         Binary::Operator(Operator::BitXor) => Ok(zip(a, b, |a, b| a ^ b)),
-        Binary::Operator(Operator::ShiftLeft) => try_zip(a, b, there, |a, b| Some(a << places(b)?)),
-        Binary::Operator(Operator::ShiftRight) => try_zip(a, b, there, |a, b| Some(a >> places(b)?)),
+        Binary::Operator(Operator::ShiftLeft) => try_zip(a, b, validity, |a, b| Some(a << places(b)?)),
+        Binary::Operator(Operator::ShiftRight) => try_zip(a, b, validity, |a, b| Some(a >> places(b)?)),
         Binary::AtLeast => Ok(zip(a, b, T::max)),
         Binary::AtMost => Ok(zip(a, b, T::min)),
         _ => unreachable!("it gives no ints"),
@@ -94,7 +96,7 @@ fn of_whole_numbers<T: PrimInt + Integer + CheckedRem + Default>(
 }
 
 fn whole_binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) -> Result<Chunk> {
-    let there = both_there(left, right);
+    let validity = both_valid(left, right);
     let failure = |row: usize| match operation {
         _ if matches!(right.get(row % right.len()), Cell::Int(0) | Cell::Bool(false)) => elementwise::by_zero("an int"),
         Binary::Operator(Operator::ShiftLeft | Operator::ShiftRight) => elementwise::too_far_a_shift(),
@@ -108,14 +110,15 @@ fn whole_binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) 
         _ => Error::overflow("quotient", to.dtype.name()),
     };
     if to.dtype == DType::Int64 {
-        let ints = of_whole_numbers([ints_of(left).values(), ints_of(right).values()], operation, there.as_ref());
-        return Ok(Chunk::new(Int64Array::new(ints.map_err(failure)?.into(), there), Meaning::Ints(to.unit)));
+        let ints = of_whole_numbers([ints_of(left).values(), ints_of(right).values()], operation, validity.as_ref());
+        return Ok(Chunk::new(Int64Array::new(ints.map_err(failure)?.into(), validity), Meaning::Ints(to.unit)));
     }
     let ints =
-        of_whole_numbers([&long_ints_of(left), &long_ints_of(right)], operation, there.as_ref()).map_err(failure)?;
+        of_whole_numbers([&long_ints_of(left), &long_ints_of(right)], operation, validity.as_ref()).map_err(failure)?;
     let range = range_of(to.dtype);
-    let held = try_zip(&ints, &[0], there.as_ref(), |int, _| range.contains(&int).then_some(int)).map_err(failure)?;
-    Ok(of_ints(held, there, to))
+    let held =
+        try_zip(&ints, &[0], validity.as_ref(), |int, _| range.contains(&int).then_some(int)).map_err(failure)?;
+    Ok(of_ints(held, validity, to))
 }
 
 /// Applies an operation to floats in `float64`, and rounds the results to `dtype`. A `float64` has more than twice the
@@ -138,14 +141,14 @@ fn float_binary(left: &Chunk, operation: Binary, right: &Chunk, dtype: DType) ->
         DType::Float64 => floats.iter_mut().for_each(|float| *float = narrowed(*float, DType::Float64)),
         _ => floats.iter_mut().for_each(|float| *float = narrowed(*float, dtype)),
     }
-    Chunk::new(Float64Array::new(floats.into(), both_there(left, right)), Meaning::Floats(dtype))
+    Chunk::new(Float64Array::new(floats.into(), both_valid(left, right)), Meaning::Floats(dtype))
 }
 
 fn float_powers(bases: &Chunk, exponents: &Chunk, dtype: DType) -> Chunk {
     let (floats, ints) = (floats_of(bases, dtype), ints_of(exponents));
     let powers = floats.values().iter().zip(ints.values().iter().cycle());
     let powers = powers.map(|(&x, &n)| narrowed(elementwise::power_on_host(x, n, dtype), dtype));
-    Chunk::new(Float64Array::new(powers.collect(), both_there(bases, exponents)), Meaning::Floats(dtype))
+    Chunk::new(Float64Array::new(powers.collect(), both_valid(bases, exponents)), Meaning::Floats(dtype))
 }
 
 /// Compares two sides of numbers. An int is never rounded to be compared with a float.
@@ -185,7 +188,8 @@ fn chosen(left: &Chunk, takes_right: BooleanBuffer, right: &Chunk) -> Chunk {
 
 /// Returns a bit for each cell, which is set if the cell is missing, or with `nan_too` if it is missing or NaN.
 pub fn gaps(chunk: &Chunk, nan_too: bool) -> BooleanBuffer {
-    let missing = chunk.array.nulls().map_or_else(|| BooleanBuffer::new_unset(chunk.len()), |there| !there.inner());
+    let missing =
+        chunk.array.nulls().map_or_else(|| BooleanBuffer::new_unset(chunk.len()), |validity| !validity.inner());
     match chunk.array.as_primitive_opt::<Float64Type>().filter(|_| nan_too) {
         Some(floats) => &missing | &compare(floats.values(), Operator::NotEqual.into(), floats.values()),
         None => missing,
@@ -203,12 +207,12 @@ pub fn binary(left: &Chunk, operation: Binary, right: &Chunk, to: NumberType) ->
         Binary::Operator(Operator::And) => logic(arrow_arith::boolean::and_kleene),
         Binary::Operator(Operator::Or) => logic(arrow_arith::boolean::or_kleene),
         Binary::Operator(Operator::Xor) => {
-            bools(left.array.as_boolean().values() ^ whole_right().array.as_boolean().values(), both_there(left, right))
+            bools(left.array.as_boolean().values() ^ whole_right().array.as_boolean().values(), both_valid(left, right))
         }
         Binary::Fill { nan_too } => {
             chosen(&columnar::numbers(left, to), gaps(left, nan_too), &columnar::numbers(&whole_right(), to))
         }
-        _ if operation.compares() => bools(compared(left, operation, right), both_there(left, right)),
+        _ if operation.compares() => bools(compared(left, operation, right), both_valid(left, right)),
         _ if to.dtype.is_integer() => whole_binary(left, operation, right, to)?,
         Binary::Operator(Operator::Power) => float_powers(left, right, to.dtype),
         _ => float_binary(left, operation, right, to.dtype),
@@ -223,22 +227,22 @@ pub fn nearest_multiple<T: Clone + Integer + num_traits::Signed>(number: T, step
 }
 
 pub fn function(chunk: &Chunk, function: &Function, to: NumberType) -> Result<Chunk> {
-    let (there, dtype) = (chunk.array.nulls().cloned(), to.dtype);
+    let (validity, dtype) = (chunk.array.nulls().cloned(), to.dtype);
     let of_floats = |function: &dyn Fn(f64) -> f64| {
         let floats: Float64Array = floats_of(chunk, dtype).unary(|x| narrowed(function(x), dtype));
         Ok(Chunk::new(floats, Meaning::Floats(dtype)))
     };
     let of_ints = |name: &'static str, function: &dyn Fn(i128) -> i128| {
         let range = range_of(dtype);
-        let ints = try_zip(&long_ints_of(chunk), &[0], there.as_ref(), |int, _| {
+        let ints = try_zip(&long_ints_of(chunk), &[0], validity.as_ref(), |int, _| {
             Some(function(int)).filter(|int| range.contains(int))
         });
-        Ok(of_ints(ints.map_err(|_| Error::overflow(name, dtype.name()))?, there.clone(), to))
+        Ok(of_ints(ints.map_err(|_| Error::overflow(name, dtype.name()))?, validity.clone(), to))
     };
     match (function, dtype.is_integer()) {
-        (Function::Not, _) => Ok(bools(!chunk.array.as_boolean().values(), there)),
+        (Function::Not, _) => Ok(bools(!chunk.array.as_boolean().values(), validity)),
         (Function::IsTrue, _) => Ok(bools(is_true(chunk), None)),
-        (Function::IsNan, _) => Ok(bools(gaps(chunk, true), there)),
+        (Function::IsNan, _) => Ok(bools(gaps(chunk, true), validity)),
         (Function::Abs, true) => of_ints("absolute value", &i128::abs),
         (Function::Imag, true) => of_ints("imaginary part", &|_| 0),
         (&Function::Multiple(step), true) => of_ints("multiple", &|int| int - int.rem_euclid(step.into())),
@@ -291,6 +295,6 @@ pub fn cast(chunk: &Chunk, to: NumberType, column: &str) -> Result<Chunk> {
         whole(number).filter(|whole| range.contains(whole)).ok_or_else(unfit)
     };
     let ints = chunk.iter().map(|cell| cell.resolved().present().map(held).transpose()).collect::<Result<Vec<_>>>()?;
-    let there = ints.iter().map(Option::is_some).collect();
-    Ok(of_ints(ints.into_iter().map(Option::unwrap_or_default).collect(), Some(there), to))
+    let validity = ints.iter().map(Option::is_some).collect();
+    Ok(of_ints(ints.into_iter().map(Option::unwrap_or_default).collect(), Some(validity), to))
 }

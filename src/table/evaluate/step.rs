@@ -36,9 +36,9 @@ pub fn run(gpu: &Gpu, step: &Step, inputs: &[Chunk]) -> Result<Chunk> {
         Op::Pick(cells) => Ok(cells.take(&own.array)),
         Op::OfCells(function, readings) => cells::apply(function, inputs, readings),
         Op::Guard | Op::Binary(Binary::Mask) => Ok(own.masked(&is_true(&other.broadcast(own.len())))),
-        Op::IsMissing(is_so) => {
+        Op::IsMissing(wants_missing) => {
             let missing = gaps(own, false);
-            Ok(bools(if *is_so { missing } else { !&missing }, None))
+            Ok(bools(if *wants_missing { missing } else { !&missing }, None))
         }
         Op::Text(op, how) => text::apply(op, [own, other], *how, to),
         _ if has_complex => device::of_chunks(gpu, step, inputs),

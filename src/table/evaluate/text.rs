@@ -62,8 +62,8 @@ fn decimals(chunk: &Chunk) -> Result<Chunk> {
 
 /// Returns zeros that are missing where the chunk's cells are missing.
 pub fn presence(chunk: &Chunk) -> Result<Chunk> {
-    let there = chunk.presence().map_err(|what| Error::Type(message!("{} cannot be read", what.shown)))?;
-    Ok(Chunk::new(Int64Array::new(vec![0; chunk.len()].into(), there), Meaning::Ints(None)))
+    let validity = chunk.presence().map_err(|what| Error::Type(message!("{} cannot be read", what.shown)))?;
+    Ok(Chunk::new(Int64Array::new(vec![0; chunk.len()].into(), validity), Meaning::Ints(None)))
 }
 
 /// Applies an operation on text. `other` is the second input, which may be a single value, or the first input again if
@@ -78,8 +78,8 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
                 Cell::Spelled("", _) => Ok(*empty_field),
                 _ => text_of(cell, how)?.map(|text| holds(&text)).transpose(),
             })?;
-            let there = answers.contains(&None).then(|| answers.iter().map(Option::is_some).collect());
-            bools(answers.iter().map(|&answer| answer == Some(true)).collect(), there)
+            let validity = answers.contains(&None).then(|| answers.iter().map(Option::is_some).collect());
+            bools(answers.iter().map(|&answer| answer == Some(true)).collect(), validity)
         }
         TextOp::Compare(operation) => {
             let answer =
@@ -87,8 +87,8 @@ pub fn apply(op: &TextOp, [own, other]: [&Chunk; 2], [how, others_how]: [Text; 2
             Chunk::new(rows.map(answer).collect::<Result<BooleanArray>>()?, Meaning::Bools)
         }
         TextOp::Fill => {
-            let there = presence(own)?.array;
-            let filled = rows.map(|row| if there.is_valid(row) { text(row) } else { others_text(row) });
+            let validity = presence(own)?.array;
+            let filled = rows.map(|row| if validity.is_valid(row) { text(row) } else { others_text(row) });
             words(filled.collect::<Result<_>>()?)
         }
         TextOp::FillCodes { nan_too } => {

@@ -17,7 +17,7 @@ pub fn of_rows(inputs: &[Chunk], divisor: usize) -> Chunk {
         cells.clear();
         cells.extend(inputs.iter().map_while(|input| input.get(row % input.len()).present()));
         (cells.len() == inputs.len())
-            .then(|| in_words(&cells, divisor).unwrap_or_else(|| in_big_integers(&cells, divisor)))
+            .then(|| in_128_bits(&cells, divisor).unwrap_or_else(|| in_big_integers(&cells, divisor)))
     });
     Chunk::new(Float64Array::from_iter(totals), Meaning::Floats(DType::Float64))
 }
@@ -35,7 +35,7 @@ fn term(cell: Cell) -> Option<(i128, i32)> {
 }
 
 /// Returns the total over `divisor`, unless a cell is not finite or the terms do not add up in 128 bits.
-fn in_words(cells: &[Cell], divisor: usize) -> Option<f64> {
+fn in_128_bits(cells: &[Cell], divisor: usize) -> Option<f64> {
     let terms = || cells.iter().map(|&cell| term(cell)).filter(|term| !matches!(term, Some((0, _))));
     let least = terms().try_fold(i32::MAX, |least, term| Some(least.min(term?.1)))?;
     let shifted =
