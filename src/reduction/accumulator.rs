@@ -37,39 +37,42 @@ use std::fmt;
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
 ///
-/// Input that does not suit it is an error that leaves it as it was. But if a push fails part of the way through, as
-/// when it is cancelled, some of the array may have been added. Every later call is then an error.
+/// Input that does not suit the accumulator is an error that leaves it as it was. But if a push fails part of the way
+/// through, as when it is cancelled, some of the array may have been added. Every later call is then an error.
 ///
-/// Its lanes stay on the device, at up to 2 KiB each, unless files are folded into them. Sums, means, extremes,
-/// moments, norms and counts can leave it, so they also merge, and take arrays of different types, which meet as in
-/// [`elementwise`](crate::elementwise).
+/// The lanes stay on the device, at up to 2 KiB each, unless files are folded into them. Sums, means, extremes,
+/// moments, norms and counts can leave the device, so they also merge, and take arrays of different types, which meet
+/// as in [`elementwise`](crate::elementwise).
 pub struct Accumulator {
     gpu: Gpu,
-    /// What was merged, and what was pushed in other types than the latest.
+    /// The state of all that was merged, and of all that was pushed in other types than the latest.
     on_host: State,
     pushed: Option<Pushed>,
-    /// Set once positions have stood for a second input. It has the rows of each group so far.
+    /// The number of rows that each group has had so far. It is set once positions have stood for a second input, and
+    /// is empty without groups.
     positions: Option<Vec<u64>>,
+    /// Whether a push failed part of the way through, so that the lanes cannot be trusted.
     spoilt: bool,
 }
 
-/// What was pushed in the latest type.
+/// The lanes of the arrays that were pushed in the latest type.
 struct Pushed {
     lanes: Lanes,
     extent: Extent,
     typed: bool,
 }
 
-/// The form of some lanes, and how long they are.
+/// The reduced axes of some lanes, the shape of their result, and their length.
 struct Extent {
     axes: Option<Vec<usize>>,
     shape: Vec<usize>,
-    /// The cells in each lane, or the rows in all the groups.
+    /// The number of cells in each lane, or of rows in all the groups.
     length: u64,
 }
 
 impl Accumulator {
-    /// It has no elements yet. The options cannot have chunks, and groups are given with each push.
+    /// Makes an accumulator without elements. The options cannot have chunks or groups: groups are given with each
+    /// push.
     pub fn new(gpu: &Gpu, reduction: Reduction, options: &Options) -> Result<Self> {
         Self::of(gpu, Statistic::One(reduction), options)
     }
@@ -88,13 +91,14 @@ impl Accumulator {
         })
     }
 
-    /// Adds an array along the axes of the options. It must have the same kept axes as all the others. Positions count
-    /// as if the arrays were joined along their first reduced axis.
+    /// Adds an array along the axes of the options. The array must have the same kept axes as all the others. Positions
+    /// count as if the arrays were joined along their first reduced axis.
     pub fn push(&mut self, array: &Array) -> Result<()> {
         self.push_inputs(&[array])
     }
 
-    /// The same for a [slope](super::slope), with the values that it is taken against. Only such a slope can be exported and merged.
+    /// Adds an array to a [slope](super::slope), with the values `x` that it is taken against. Only a slope that is
+    /// given `x` can be exported and merged.
     pub fn push_against(&mut self, array: &Array, x: &Array) -> Result<()> {
         if !self.on_host.statistic.takes_pairs() {
             return Err(Error::Options(message!("a {} takes no values of x", self.on_host.statistic.name())));
@@ -102,7 +106,7 @@ impl Accumulator {
         self.push_inputs(&pairs::against(&self.gpu, array, x, &self.on_host.options)?.each_ref())
     }
 
-    /// The same for all the inputs of a statistic.
+    /// Works as [`Self::push`] does, for all the inputs of a statistic.
     pub(crate) fn push_inputs(&mut self, inputs: &[&Array]) -> Result<()> {
         if !self.takes_positions(inputs)? {
             return self.add(inputs);
@@ -112,7 +116,8 @@ impl Accumulator {
         Ok(())
     }
 
-    /// Whether positions stand for a second input. It fails unless they do so for all its data, or for none.
+    /// Returns whether positions stand for the second input of this push. Fails unless they do so for all the pushes,
+    /// or for none.
     fn takes_positions(&self, inputs: &[&Array]) -> Result<bool> {
         let takes_them = self.on_host.statistic.takes_pairs() && inputs.len() == 1;
         if self.length() > 0 && takes_them != self.positions.is_some() {
@@ -160,7 +165,7 @@ impl Accumulator {
         self.push_inputs_by_groups(&[array], groups)
     }
 
-    /// The same for all the inputs of a statistic.
+    /// Works as [`Self::push_groups`] does, for all the inputs of a statistic.
     pub(crate) fn push_inputs_by_groups(&mut self, inputs: &[&Array], groups: &Groups) -> Result<()> {
         check_groups(inputs[0].shape(), groups, &self.on_host.options)?;
         if !self.takes_positions(inputs)? {
@@ -227,13 +232,13 @@ impl Accumulator {
         if let Some(form) = state.form() {
             self.check_axes(form)?;
         }
-        // What was pushed will meet this state on the host.
+        // The lanes that were pushed will be merged with this state on the host.
         self.check_can_leave_device()?;
         check_length(self.length() + state.length())?;
         self.on_host.merge(state)
     }
 
-    /// The state so far, of at most 2^20 lanes. It can go on afterwards.
+    /// Returns the state so far, which may have at most 2^20 lanes. The accumulator can take more data afterwards.
     pub fn export(&self) -> Result<State> {
         self.check_whole()?;
         self.check_can_leave_device()?;
@@ -251,12 +256,13 @@ impl Accumulator {
         Ok(state)
     }
 
-    /// The result so far. It can go on afterwards. With no input at all, it is that of an empty list of `float64`.
+    /// Returns the result so far. The accumulator can take more data afterwards. With no input at all, the result is
+    /// that of an empty list of `float64`.
     pub fn finish(&self) -> Result<Array> {
         Ok(self.finish_all()?.remove(0))
     }
 
-    /// The same for all the results of a statistic.
+    /// Works as [`Self::finish`] does, for all the results of a statistic.
     pub(crate) fn finish_all(&self) -> Result<Vec<Array>> {
         self.check_whole()?;
         let Some(Pushed { lanes, extent, .. }) = &self.pushed else { return self.on_host.finish(&self.gpu) };
@@ -286,7 +292,7 @@ impl Accumulator {
         )))
     }
 
-    /// The recipe for some inputs, unless they cannot be pushed.
+    /// Returns the recipe for some inputs, or fails if they cannot be pushed.
     fn recipe(&self, inputs: &[&Array]) -> Result<Recipe> {
         self.check_whole()?;
         inputs.iter().try_for_each(|input| input.check_device(&self.gpu))?;
@@ -321,12 +327,13 @@ impl Accumulator {
         self.on_host.length() + self.pushed.as_ref().map_or(0, |pushed| pushed.extent.length)
     }
 
-    /// Gets ready for lanes of a recipe to gain an extent. Says whether they then have a type.
+    /// Checks that the lanes can gain an extent, and makes way for slots of this recipe. Returns whether the lanes then
+    /// [have a type](whole::has_type).
     fn prepare(&mut self, array: &Array, recipe: Recipe, extent: &Extent) -> Result<bool> {
         check_length(self.length() + extent.length)?;
         let types_of = |recipe: Recipe| InputTypes::of(recipe.elements);
         if self.pushed.as_ref().is_some_and(|pushed| types_of(pushed.lanes.recipe()) != types_of(recipe)) {
-            // Slots are laid out for one type, so those of the last one move to the host.
+            // Slots are laid out for one type, so the lanes of the previous type move to the host.
             (self.on_host, self.pushed) = (self.export()?, None);
         }
         if !self.on_host.is_empty() {
@@ -335,7 +342,8 @@ impl Accumulator {
         Ok(self.pushed.as_ref().is_some_and(|pushed| pushed.typed) || whole::has_type(&self.gpu, array)?)
     }
 
-    /// Notes that a push has ended. It went to the `fresh` lanes if there were no others.
+    /// Records that a push has succeeded. `fresh` holds its lanes if nothing was pushed before, and is dropped
+    /// otherwise.
     fn record(&mut self, fresh: Lanes, extent: Extent, typed: bool) {
         let (lanes, length) = self.pushed.take().map_or((fresh, 0), |before| (before.lanes, before.extent.length));
         self.pushed = Some(Pushed { lanes, extent: Extent { length: length + extent.length, ..extent }, typed });
@@ -365,7 +373,7 @@ impl Accumulator {
         Ok(())
     }
 
-    /// No lanes may be on the device.
+    /// Runs `work` on groups that the processor folds. No lanes may be on the device.
     fn add_by_folding(
         &mut self,
         array: &Array,

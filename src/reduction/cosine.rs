@@ -1,4 +1,4 @@
-//! The cosine of the angle between two arrays, from exact sums that can be added up part by part.
+//! Computes the cosine of the angle between two arrays, from exact sums that can be added up part by part.
 
 use super::options::Options;
 use super::partition::Partition;
@@ -12,7 +12,7 @@ use crate::shape::DType;
 
 const SUMS: [Monomial; 3] = [Monomial::AB, Monomial::A2, Monomial::B2];
 
-/// Its sums are over the pairs that are both finite.
+/// The sums `Σab`, `Σa²` and `Σb²` over the pairs whose elements are both finite.
 #[derive(Default)]
 pub struct Cosine(LaneState);
 
@@ -33,7 +33,7 @@ impl Cosine {
         Ok(())
     }
 
-    /// Rounded once. There is none if either side is all zeros.
+    /// Returns the cosine, rounded once, or `None` if either side is all zeros.
     pub fn value(&self) -> Option<f64> {
         let [products, a_squares, b_squares] = SUMS.map(|sum| &self.0.sums.get(sum).finite);
         let cosine = products.over_root_of(&a_squares.times(b_squares)).to_f64();

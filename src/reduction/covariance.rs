@@ -1,4 +1,5 @@
-//! Covariances and correlations between columns. The device multiplies their digits, and the host keeps the totals.
+//! Computes covariances and correlations between columns. The device multiplies their digits, and the host keeps the
+//! totals.
 
 use super::digits::{Factor, Product, Slice, Subproduct};
 use super::formulas::Reduction;
@@ -23,7 +24,7 @@ use num_bigint::BigInt;
 use std::borrow::Cow;
 use std::sync::{Mutex, PoisonError};
 
-/// A thread is worth starting for this many pairs, and finishes about so many at a time.
+/// A thread is worth starting for this many pairs, and finishes about this many at a time.
 const PAIRS_FOR_A_THREAD: usize = 1024;
 
 /// The moments of some columns, for each group of their rows, which may come in any number of parts.
@@ -31,15 +32,15 @@ pub struct Pairs {
     relation: Relation,
     skips_nan: bool,
     out: DType,
-    /// For each column, the power of ten that its elements are decimals times.
+    /// The scale of each column: its elements are decimals times ten to this power.
     scales: Vec<u32>,
-    /// For each column, set if its decimals are too long for a device.
+    /// The distinct decimals of each column whose decimals are too long for a device.
     ranked: Vec<Option<Ranked>>,
     groups: Vec<Moments>,
     room: Room,
 }
 
-/// A column, as a row of one of some matrices.
+/// A column of the input, which is a row of one of the transposed matrices.
 #[derive(Clone, Copy)]
 struct Column {
     matrix: usize,
@@ -47,16 +48,18 @@ struct Column {
     bits: UsedBits,
 }
 
-/// Takes the total of the products of two terms, each with its column.
+/// A function that adds to the moments the total of the products of two terms. Each term comes with the number of its
+/// column.
 type Note = fn(&mut Moments, [(Term, usize); 2], &Dyadic);
 
-/// Some rows, in order of group.
+/// Some rows of the input, in order of group.
 struct Part<'a> {
     matrices: &'a [Array],
     /// The number of each matrix's first column.
     firsts: Vec<usize>,
-    /// The groups that have rows, where those start, and where the last end.
+    /// The groups that have rows in this part.
     groups: &'a [usize],
+    /// The row at which each of those groups starts, and then the end of the last group.
     bounds: &'a [usize],
 }
 
@@ -66,7 +69,8 @@ fn too_many_pairs(columns: usize, groups: usize) -> Error {
 }
 
 impl Pairs {
-    /// Results are typed as the variances of `dtype`. The options of each column say what its elements stand for.
+    /// Makes moments without rows, whose results are typed as the variances of `dtype`. The options of each column say
+    /// what its elements stand for.
     pub fn new(relation: Relation, dtype: DType, columns: &[Options], options: &Options) -> Result<Self> {
         dtype.check_real(relation.name())?;
         if options.chunks.is_some() || options.keep_dims {
@@ -79,7 +83,7 @@ impl Pairs {
         Ok(Self { relation, skips_nan, out, scales, ranked, groups: Vec::new(), room: Room::default() })
     }
 
-    /// Fails unless the moments of so many groups fit the host's memory.
+    /// Fails unless the moments of this many groups fit the host's memory.
     pub fn check_room(&mut self, groups: usize, has_gaps: bool) -> Result<()> {
         let bytes = |groups: usize| Moments::bytes(self.scales.len(), has_gaps).saturating_mul(groups);
         if self.room.fits(bytes(groups), bytes(self.groups.len())) {
@@ -88,7 +92,7 @@ impl Pairs {
         Err(too_many_pairs(self.scales.len(), groups))
     }
 
-    /// Adds rows. The columns of one matrix after another are all the columns.
+    /// Adds some rows. The matrices lie side by side, and together have all the columns.
     pub fn push(&mut self, gpu: &Gpu, matrices: &[Array], groups: Option<&Groups>) -> Result<()> {
         let (width, count) = (self.scales.len(), groups.map_or(1, Groups::count).max(self.groups.len()));
         self.check_room(count, self.skips_nan || matrices.iter().any(Array::is_masked))?;
@@ -161,7 +165,7 @@ impl Pairs {
                 if self.relation.sums().has(Monomial::A2) { &[Term::Value, Term::Square][..] } else { &[Term::Value] };
             self.multiply(gpu, &part, &factor(terms), Some(&gaps), note)?;
         }
-        // Only these tell a pair that skipping NaN has left without rows from one whose cells are missing.
+        // Only these counts tell a pair that skipping NaN has left without rows from one whose cells are missing.
         let missing = Factor { slices: slices(&columns, &[Term::Absence], 0, false), skips_nan: false, ..gaps };
         if skips_nan && !missing.slices.is_empty() {
             self.multiply(gpu, &part, &missing, Some(&missing), |moments, [(_, a), (_, b)], total| {
@@ -201,12 +205,12 @@ impl Pairs {
         job.finish().map(drop)
     }
 
-    /// A matrix for each group. `order` has the column that each of its rows and columns is about.
+    /// Returns a matrix for each group. `order` gives the input column that each row and column of a matrix stands for.
     pub fn finish(&self, gpu: &Gpu, order: &[usize]) -> Result<Array> {
         self.finish_from(gpu, order, self.groups.len(), |group| Cow::Borrowed(&self.groups[group]))
     }
 
-    /// The same from moments that were found elsewhere.
+    /// Works as [`Self::finish`] does, with moments that were found elsewhere.
     pub fn finish_from<'a>(
         &self,
         gpu: &Gpu,
@@ -243,7 +247,7 @@ impl Pairs {
         Ok(Array::lazy(gpu, results.stored(&[groups, width, width])))
     }
 
-    /// The bytes of a pair's result, and whether that is missing.
+    /// Returns the bytes of a pair's result, and whether the result is missing.
     fn of_pair(&self, moments: &Moments, a: usize, b: usize) -> (Vec<u8>, bool) {
         let pair = moments.pair(a, b);
         let result = self.relation.of(&pair.state(self.relation.sums(), [self.scales[a], self.scales[b]]));
@@ -252,7 +256,8 @@ impl Pairs {
     }
 }
 
-/// Those that some terms of the columns need, with so many bits in each. A column that spans more has several.
+/// Returns the slices that some terms of the columns need, each of `bits_in_each` bits. A column that spans more bits
+/// gets several slices.
 fn slices(columns: &[Column], terms: &[Term], bits_in_each: usize, skips_nan: bool) -> Vec<Slice> {
     let mut slices = Vec::new();
     for &term in terms {
@@ -274,7 +279,7 @@ fn count_of(flags: &Dyadic) -> u64 {
     flags.in_units(0).and_then(|count| u64::try_from(count).ok()).expect("flags add up to a count")
 }
 
-/// The usual [`Note`].
+/// Adds a total to the part of the moments that its two terms stand for. This is the usual [`Note`].
 fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], total: &Dyadic) {
     let count = || count_of(total);
     let totals = match (term, other) {
@@ -291,7 +296,8 @@ fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], tota
     }
 }
 
-/// Between the columns of a matrix, or between its rows if the options name axis 1.
+/// Returns the covariances or correlations between the columns of a matrix, or between its rows if the options name
+/// axis 1.
 pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -> Result<Array> {
     let (shape, name) = (array.shape(), relation.name());
     if shape.len() != 2 {
@@ -315,8 +321,8 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
     if options.groups.is_some() { Ok(matrices) } else { layout::index(&matrices, 0, 0) }
 }
 
-/// The exact covariance of each pair of a matrix's columns, rounded once, over the rows in which neither is missing. It
-/// is typed as a variance, and divides by `n - 1` if it is that of a `sample`.
+/// Returns the exact covariance of each pair of a matrix's columns, rounded once, over the rows in which neither is
+/// missing. It is typed as a variance, and divides by `n - 1` if `sample` is set.
 ///
 /// A pair without such rows is missing. It is NaN if it has a value that is not finite, or if skipping NaN leaves it no
 /// row. With groups, there is a matrix for each.
@@ -335,7 +341,8 @@ pub fn covariance(gpu: &Gpu, matrix: &Array, sample: bool, options: &Options) ->
     relate(gpu, matrix, Relation::Covariance { sample }, options)
 }
 
-/// Pearson's correlation, as exact as [`covariance`] and over the same rows. That of a constant column is NaN.
+/// Returns Pearson's correlation of each pair of a matrix's columns, as exact as [`covariance`] and over the same rows.
+/// The correlation of a constant column is NaN.
 pub fn correlation(gpu: &Gpu, matrix: &Array, options: &Options) -> Result<Array> {
     relate(gpu, matrix, Relation::Correlation, options)
 }

@@ -1,4 +1,5 @@
-//! Exact totals of the products of many lanes with many others, from their digits. See `kernels/digits`.
+//! Computes exact totals of the products of many lanes with many others, by cutting their elements into digits as in
+//! the Ozaki scheme. The kernels are in `kernels/digits`.
 
 use super::sheets::Sheets;
 use crate::error::Result;
@@ -18,16 +19,16 @@ pub struct Slice {
     pub matrix: usize,
     pub row: usize,
     pub term: Term,
-    /// Counted from the last bit of the term of the type's least value.
+    /// The slice's lowest bit, counted from the last bit of the term of the type's least value.
     pub lowest_bit: usize,
 }
 
 /// One side of a product.
 pub struct Factor<'a> {
-    /// Their rows are all equally long.
+    /// The matrices that the slices are cut from. Their rows are all equally long.
     pub matrices: &'a [Array],
     pub slices: Vec<Slice>,
-    /// Of an element of a slice.
+    /// The number of digits in one element of a slice.
     pub digits: usize,
     pub skips_nan: bool,
 }
@@ -89,9 +90,10 @@ impl Factor<'_> {
 /// The product of two factors, for each of some parts of their positions.
 pub struct Product<'a> {
     pub rows: &'a Factor<'a>,
-    /// Without them, the rows are multiplied by themselves, and totals below the diagonal may be left out.
+    /// The second factor. If it is `None`, the rows are multiplied by themselves, and totals below the diagonal may be
+    /// left out.
     pub columns: Option<&'a Factor<'a>>,
-    /// Where each part starts, and where the last ends.
+    /// The position at which each part starts, and then the end of the last part.
     pub bounds: &'a [usize],
 }
 
@@ -100,7 +102,7 @@ impl Product<'_> {
         [self.rows, self.columns.unwrap_or(self.rows)]
     }
 
-    /// The products that it takes, as far as they count for progress.
+    /// Returns the number of multiplications, by which progress is measured.
     pub fn work(&self) -> usize {
         let [rows, columns] = self.factors().map(|factor| factor.slices.len());
         rows.saturating_mul(columns).saturating_mul(self.bounds[self.bounds.len() - 1])

@@ -1,3 +1,5 @@
+//! Computes exact dot products, and brings their two sides to one type and shape.
+
 use super::options::Options;
 use super::statistic::Statistic;
 use crate::error::Result;
@@ -5,7 +7,7 @@ use crate::gpu::{self, Array, Gpu};
 use crate::layout;
 use crate::shape::broadcast_shapes;
 
-/// Both arrays in their common type. No int is rounded on the way.
+/// Returns both arrays in their common type. No int is rounded on the way.
 pub(super) fn in_common_type(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
     let dtype = a.dtype().common(b.dtype());
     Ok([gpu::widened_on_demand(gpu, a, dtype)?, gpu::widened_on_demand(gpu, b, dtype)?])
@@ -16,12 +18,12 @@ pub(super) fn broadcast_together([a, b]: &[Array; 2]) -> Result<[Array; 2]> {
     Ok([layout::broadcast(a, &shape)?, layout::broadcast(b, &shape)?])
 }
 
-/// The two sides of a dot product, of one type and shape.
+/// Returns the two sides of a dot product, converted to one type and broadcast to one shape.
 pub fn factors(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
     broadcast_together(&in_common_type(gpu, a, b)?)
 }
 
-/// The exact sum of the products of two arrays, broadcast together, rounded once. Nothing is conjugated.
+/// Returns the exact sum of the products of two arrays, broadcast together, rounded once. Nothing is conjugated.
 pub fn dot(gpu: &Gpu, a: &Array, b: &Array, options: &Options) -> Result<Array> {
     Ok(Statistic::Dot.of(gpu, &factors(gpu, a, b)?.each_ref(), options)?.remove(0))
 }

@@ -1,4 +1,4 @@
-//! A statistic of one column of a table, for each group, as the threads that decode the column add it up.
+//! Holds a statistic of one column of a table, for each group, while the threads that decode the column add it up.
 
 use super::folded_groups::FoldedGroups;
 use super::options::{InputTypes, Options};
@@ -13,20 +13,20 @@ use crate::kernels::state::{Recipe, folded};
 use crate::shape::DType;
 
 pub struct FoldedColumn {
-    /// It has the statistic and the options, and no lanes.
+    /// A state without lanes, which holds the statistic and the options.
     settings: State,
     groups: FoldedGroups,
 }
 
 impl FoldedColumn {
-    /// Nothing unless the fold covers the statistic. It takes elements of these types, widened to 64 bits.
+    /// Returns `None` unless the fold covers the statistic. The fold takes elements of these types, widened to 64 bits.
     pub fn new(statistic: Statistic, types: InputTypes, options: &Options) -> Result<Option<Self>> {
         let settings = State::new(statistic, options);
         let recipe = settings.task(types, true, false)?.recipe;
         Ok(folded::wanted(recipe).map(|_| Self { settings, groups: FoldedGroups::new(recipe) }))
     }
 
-    /// Another like it, without any cells.
+    /// Returns a column with the same settings and no cells.
     pub fn fresh(&self) -> Self {
         Self { settings: self.settings.clone(), groups: FoldedGroups::new(self.recipe()) }
     }
@@ -35,7 +35,7 @@ impl FoldedColumn {
         self.groups.recipe
     }
 
-    /// The memory that a group takes.
+    /// Returns the bytes of memory that one group takes.
     pub fn group_bytes(&self) -> usize {
         self.groups.fold.group_bytes()
     }
@@ -56,14 +56,15 @@ impl FoldedColumn {
         }
     }
 
-    /// The statistic's results, which have a shape with an element for each group. The column has so many `rows`.
+    /// Returns the statistic's results. `shape` has an element for each group, and `rows` is the length of the column.
     pub fn results(&self, gpu: &Gpu, shape: &[usize], rows: usize) -> Result<Vec<Array>> {
         let task = self.settings.task(self.types(), true, is_empty_axis((&None, shape), rows as u64))?;
         let mut job = Job::new(gpu, 0)?;
         self.groups.results(&mut job, &task, shape.iter().product())?.finish(job, &task, shape)
     }
 
-    /// The same, unrounded. The column's type has a say in that of a merged result if it is `typed`, or has a value.
+    /// Returns the unrounded state of what [`Self::results`] gives. The column's type has a say in the type of a merged
+    /// result if the column is `typed`, or has a value.
     pub fn state(&self, gpu: &Gpu, shape: &[usize], rows: usize, typed: bool) -> Result<State> {
         let (mut state, types, count) = (self.settings.clone(), self.types(), shape.iter().product());
         state.check_storable(shape)?;

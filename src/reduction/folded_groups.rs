@@ -1,4 +1,4 @@
-//! The processor's route for groups. Their sums stay in the fold, and become slots only a few at a time, if at all.
+//! Reduces groups on the processor. Their sums stay in the fold, and become slots only a few at a time, if at all.
 
 use super::descriptor::ShortLane;
 use super::groups::Groups;
@@ -26,7 +26,7 @@ pub struct FoldedGroups {
 }
 
 impl FoldedGroups {
-    /// The source of inputs of one axis, if they take this route.
+    /// Returns the source to fold if these inputs, which have one axis, take the processor's route.
     pub fn source_of(gpu: &Gpu, inputs: &[&Array], recipe: Recipe) -> Result<Option<Arc<dyn Source>>> {
         let is_covered = folded::wanted(recipe)
             .is_some_and(|wanted| wanted.second.is_none() && wanted.dtype == wanted.dtype.widened());
@@ -36,7 +36,7 @@ impl FoldedGroups {
         Ok(inputs[0].file_to_fold(gpu)?.filter(|source| !source.is_sequential()))
     }
 
-    /// For a recipe that the fold covers. It takes the elements widened to 64 bits.
+    /// Makes a fold without groups, which takes the elements widened to 64 bits. The fold must cover the recipe.
     pub fn new(recipe: Recipe) -> Self {
         let wanted = folded::wanted(recipe).expect("the fold covers the recipe");
         let (dtype, second) = (wanted.dtype.widened(), wanted.second.map(DType::widened));
@@ -59,7 +59,7 @@ impl FoldedGroups {
         Ok(())
     }
 
-    /// The words of the slots of some groups.
+    /// Returns the words of the slots of some groups.
     pub fn slots(&self, groups: Range<usize>) -> Vec<u32> {
         let (mut slots, mut found) = (Slots::new(groups.len(), 0, self.recipe), Findings::default());
         self.fold.report(groups.clone(), &mut found);
@@ -67,8 +67,8 @@ impl FoldedGroups {
         slots.words
     }
 
-    /// The state of a group that may have ints of 128 bits. Its sums fit a slot for `float64`, which the task must be for, and
-    /// its extremes fit no slot.
+    /// Returns the state of a group that may have ints of 128 bits. Its sums fit a slot for `float64`, which the task
+    /// must be for, and its extremes fit no slot, so they are set afterwards.
     fn long_state(&self, task: &Task, group: usize) -> LaneState {
         let (mut slots, mut found) = (Slots::new(1, 0, task.recipe), Findings::default());
         self.fold.report(group..group + 1, &mut found);
@@ -86,7 +86,7 @@ impl FoldedGroups {
         state.of_decimals(task.decimals.unwrap_or_default())
     }
 
-    /// Gives its first lanes to the results, and keeps them as they are.
+    /// Gives the first `lanes` groups to the results, and leaves the groups unchanged.
     pub fn give(&self, job: &mut Job, task: &Task, lanes: usize, results: &mut Results) -> Result<()> {
         // Slots that stay in the cache until they are finished need no new pages either.
         let in_cache = (job.gpu.tuning().lot_bytes / Slab::bytes(1, self.recipe)).max(1);
@@ -104,7 +104,7 @@ impl FoldedGroups {
         results.take_words(job, task, self.slots(groups.clone()), &Region::of_lanes(groups))
     }
 
-    /// The bits of each of a task's results, if machine words give them all.
+    /// Writes the bits of each of a task's results to `bits`. Returns `None` unless machine words give them all.
     fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
         let (dtype, power_of_ten) =
             (self.recipe.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
@@ -115,7 +115,8 @@ impl FoldedGroups {
         Some(())
     }
 
-    /// The results of its first lanes. The host makes them if machine words serve for all but the odd group.
+    /// Returns the results of the first `lanes` groups. If the task can be finished in machine words, the host makes
+    /// the results, and only the odd group that does not fit them goes through a slot.
     pub fn results(&self, job: &mut Job, task: &Task, lanes: usize) -> Result<Results> {
         let usual = ShortTotals { count: 2, total: 0, squares: [0; 2], step: 0, extremes: Some([0; 2]) };
         let mut bits = vec![0; task.results.len()];

@@ -1,4 +1,4 @@
-//! The processor's route for covariances: the [`Moments`] of some columns, for each group of their rows.
+//! Adds up covariances on the processor, as the [`Moments`] of some columns, for each group of their rows.
 
 use crate::exact::{ColumnTotals, Dyadic, Moments, Monomial};
 use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Wanted, factors};
@@ -7,20 +7,21 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 
 pub struct FoldedPairs {
-    /// `float64` or `int64`, for each column.
+    /// The type of each column, which is `float64` or `int64`.
     dtypes: Vec<DType>,
     skips_nan: bool,
     groups: usize,
     columns: Vec<GroupFold>,
-    /// For each of the [`pairs`].
+    /// The sums of products, for each of the [`pairs`].
     products: Vec<ProductFold>,
-    /// One column over the rows in which another is absent.
+    /// For each `[a, b]`, the sums of column `a` over the rows in which column `b` is absent.
     beside_gaps: HashMap<[usize; 2], GroupFold>,
-    /// The same over the rows in which it is missing, for their census. They are kept only where NaN is absent too.
+    /// For each `[a, b]`, the census of column `a` over the rows in which column `b` is missing. These folds are kept
+    /// only where NaN counts as absent too.
     beside_missing: HashMap<[usize; 2], GroupFold>,
 }
 
-/// Each pair of different columns, once.
+/// Returns each pair of different columns, once.
 fn pairs(width: usize) -> impl Iterator<Item = [usize; 2]> {
     (0..width).flat_map(|b| (0..b).map(move |a| [a, b]))
 }
@@ -46,7 +47,7 @@ impl FoldedPairs {
         }
     }
 
-    /// Another like it, without any rows.
+    /// Returns a fold with the same settings and no rows.
     pub fn fresh(&self) -> Self {
         Self::new(self.dtypes.clone(), self.skips_nan)
     }
@@ -55,7 +56,7 @@ impl FoldedPairs {
         &self.dtypes
     }
 
-    /// The memory that a group takes.
+    /// Returns the bytes of memory that one group takes.
     pub fn group_bytes(&self) -> usize {
         let folds = self.columns.iter().chain(self.beside_gaps.values()).chain(self.beside_missing.values());
         folds.map(GroupFold::group_bytes).sum::<usize>() + self.products.len() * ProductFold::GROUP_BYTES
@@ -102,7 +103,8 @@ impl FoldedPairs {
         }
     }
 
-    /// Adds all of another. `group_of` says which of its own groups each of that one's is.
+    /// Adds all the rows of another fold. `group_of` gives the group of this fold that each group of `other` belongs
+    /// to.
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         self.columns.iter_mut().zip(other.columns).for_each(|(own, other)| own.merge(other, group_of));
         self.products.iter_mut().zip(other.products).for_each(|(own, other)| own.merge(other, group_of));
@@ -117,7 +119,7 @@ impl FoldedPairs {
         }
     }
 
-    /// A fold's totals for a group, with the number of its cells and of those that are missing.
+    /// Returns a fold's totals for a group, with the numbers of the group's cells and of its missing cells.
     fn totals(&self, fold: &GroupFold, group: usize) -> (ColumnTotals, [u64; 2]) {
         let (mut found, mut totals, mut counts) = (Findings::default(), ColumnTotals::default(), [0; 2]);
         let mut terms = COLUMN_SUMS.map(|sum| (sum, Vec::new()));
@@ -160,7 +162,7 @@ impl FoldedPairs {
     }
 }
 
-/// Adds the rows at which column `b` has gaps, of each column, to the fold of that pair.
+/// Adds the `rows` at which column `b` has gaps, from each column `a`, to the fold of the pair `[a, b]`.
 fn add_beside(
     folds: &mut HashMap<[usize; 2], GroupFold>,
     b: usize,

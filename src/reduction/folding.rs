@@ -1,4 +1,4 @@
-//! The processor's route: a file is folded into slots on the host as it is read.
+//! Takes the processor's route for lanes along axes: a file is folded into slots on the host as it is read.
 
 use super::slab::Slab;
 use crate::error::Result;
@@ -18,12 +18,12 @@ pub struct Folding {
 }
 
 impl Folding {
-    /// If a simplified region of the inputs takes this route.
+    /// Returns the folding of a simplified region of the inputs, or `None` if the region does not take this route.
     pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, recipe: Recipe) -> Result<Option<Self>> {
         let is_covered = |wanted: &Wanted| wanted.second.is_none() && suits_fold(region, gpu.tuning());
         let Some(wanted) = folded::wanted(recipe).filter(is_covered) else { return Ok(None) };
         let gather = Gather::new(gpu.tuning().lot_bytes / wanted.dtype.bytes(), wanted.dtype);
-        // Such a source has a checksum, which only one pass over all of it verifies.
+        // A sequential source has a checksum, which only one pass over all of it verifies.
         let is_one_pass = region.elements() == inputs[0].whole_storage().len()
             && region.lanes() <= Slab::most_lanes(gpu, recipe)
             && suits_fold_in_sequence(region, gather);
@@ -31,7 +31,7 @@ impl Folding {
         Ok(source.map(|source| Self { source, recipe, wanted, gather }))
     }
 
-    /// The words of the slots of a region whose lanes are numbered.
+    /// Folds a region whose lanes are numbered, and returns the words of their slots.
     pub fn slots(&self, job: &mut Job, region: Region) -> Result<Vec<u32>> {
         // The count of an array without gaps needs none of its elements.
         if self.recipe.slot_words() == 0 {

@@ -1,4 +1,4 @@
-//! Which group each row belongs to, and the tables by which kernels find them.
+//! Records which group each row belongs to, and caches the tables by which kernels find a group's rows.
 
 use crate::error::{Error, Result};
 use crate::gpu::{Cached, Gpu};
@@ -23,10 +23,10 @@ struct Shared {
 #[derive(Default)]
 struct Tables {
     cached: HashMap<TableKey, Cached<SegmentTable>>,
-    /// The pairs of a row and a group that those cover.
+    /// The number of pairs of a row and a group that the tables made so far cover.
     covered: u128,
-    /// For ranges of rows, each one's group and its place in the range, in order. Without them, each slab of groups would
-    /// have to look at every row.
+    /// For each range of rows, the group of each row and its place in the range, sorted. Without these lists, each slab
+    /// of groups would have to look at every row.
     sorted: HashMap<Range<usize>, Vec<(u32, u32)>>,
 }
 
@@ -38,7 +38,7 @@ struct TableKey {
     segment_rows: usize,
 }
 
-/// [`Segments`] on a device.
+/// A table of [`Segments`] on a device.
 pub(super) struct SegmentTable {
     pub buffer: Buffer,
     pub count: usize,
@@ -46,7 +46,8 @@ pub(super) struct SegmentTable {
 }
 
 impl Groups {
-    /// Groups are numbered from 0 to just below `count`. One without rows is like a lane whose cells are all missing.
+    /// Makes groups from the group of each row. Groups are numbered from 0 to just below `count`. A group without rows
+    /// is like a lane whose cells are all missing.
     pub fn new(of_row: Vec<u32>, count: usize) -> Result<Self> {
         element_count(&[count])?;
         // A search that cannot stop early is vectorized, so the row is sought only when there is one.
@@ -59,7 +60,7 @@ impl Groups {
         Ok(Self(Arc::new(Shared { of_row, count, tables: Mutex::default() })))
     }
 
-    /// The number of groups.
+    /// Returns the number of groups.
     pub fn count(&self) -> usize {
         self.0.count
     }
@@ -68,14 +69,14 @@ impl Groups {
         &self.0.of_row
     }
 
-    /// The number of each group's rows.
+    /// Returns the number of rows in each group.
     pub(crate) fn sizes(&self) -> Vec<u64> {
         let mut sizes = vec![0; self.count()];
         self.0.of_row.iter().for_each(|&group| sizes[group as usize] += 1);
         sizes
     }
 
-    /// The rows, group after group.
+    /// Returns the rows in order of group, by a stable counting sort.
     pub(crate) fn order(&self) -> Vec<usize> {
         let (mut next, mut before) = (self.sizes(), 0);
         next.iter_mut().for_each(|size| before += std::mem::replace(size, before));
@@ -96,7 +97,8 @@ impl Groups {
         Ok(())
     }
 
-    /// The segments of some groups among some rows, both numbered from the start of their range.
+    /// Returns the table of the segments that some groups have among some rows. It numbers both from the start of their
+    /// range.
     pub(super) fn table(
         &self,
         gpu: &Gpu,

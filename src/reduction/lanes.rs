@@ -1,4 +1,4 @@
-//! Where an accumulator keeps its lanes between calls.
+//! The two places where an accumulator keeps its lanes between calls: the device, or the processor's fold.
 
 use super::folded_groups::FoldedGroups;
 use super::results::Results;
@@ -21,7 +21,7 @@ impl Lanes {
         }
     }
 
-    /// Its slabs, after moving the `count` lanes to the device if they were not there.
+    /// Returns the slabs, after moving the `count` lanes to the device if they were not there.
     pub fn on_device(&mut self, gpu: &Gpu, count: usize) -> Result<&mut Slabs> {
         if let Self::Folded(folded) = self {
             *self = Self::OnDevice(Slabs::filled(gpu, folded.recipe, count, |lanes| folded.slots(lanes))?);
@@ -30,7 +30,7 @@ impl Lanes {
         Ok(slabs)
     }
 
-    /// Gives the first `count` to the results, and keeps them as they are.
+    /// Gives the first `count` lanes to the results, and leaves the lanes unchanged.
     pub fn give(&self, job: &mut Job, task: &Task, count: usize, results: &mut Results) -> Result<()> {
         match self {
             Self::OnDevice(slabs) => slabs.give(job, task, count, results),

@@ -1,7 +1,8 @@
-//! `ln Σeˣ = m + ln(1 + t)`, where `m` is the greatest element, and `t` is the exact sum of `eˣ⁻ᵐ` over all the others.
+//! Computes `ln Σeˣ = m + ln(1 + t)`, where `m` is the greatest element, and `t` is the exact sum of `eˣ⁻ᵐ` over all
+//! the others.
 //!
-//! No term is above 1, so nothing overflows. The terms that are exactly 1 are counted rather than added, which keeps every digit
-//! of a small `t`.
+//! No term is above 1, so nothing overflows. The terms that are exactly 1 are counted rather than added, which keeps
+//! every digit of a small `t`.
 
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::formulas::Reduction;
@@ -24,10 +25,11 @@ use crate::plan::MapCost;
 use crate::shape::{DType, Layout};
 use cubecl::prelude::*;
 
-/// Below 2 to this power, `1 + t` would lose digits of `t`, and `t - t²/2` has all that a `float64` keeps of its logarithm.
+/// Below 2 to this power, `1 + t` would lose digits of `t`, and `t - t²/2` has all that a `float64` keeps of its
+/// logarithm.
 const SMALL_EXPONENT: i32 = -32;
 
-/// An input in the type that the terms have, with so many words of digits.
+/// Decodes an input in the common type of the map, with `len` words of digits.
 #[cube]
 fn decoded(element: &Wide, #[comptime] which: usize, #[comptime] types: Types, #[comptime] len: usize) -> Real {
     let converted = element::convert(element, comptime!(types.inputs[which]), types.common);
@@ -35,7 +37,8 @@ fn decoded(element: &Wide, #[comptime] which: usize, #[comptime] types: Types, #
     real::copied(number.index(0usize))
 }
 
-/// `eˣ⁻ᵐ`, or NaN where `x` is `m`. It is 0 if either is not finite: then `x` adds nothing, or `m` is the result.
+/// The map that gives the term `eˣ⁻ᵐ`, or NaN where `x` is `m`. The term is 0 if either is not finite: then `x` adds
+/// nothing, or `m` is the result.
 struct Term;
 
 #[cube]
@@ -54,7 +57,7 @@ impl Map for Term {
     }
 }
 
-/// `t`: the sum of the terms, with 1 for each NaN among them but the first.
+/// The reduction that gives `t`: the sum of the terms, with 1 for each NaN among them but the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Others;
 
@@ -95,7 +98,7 @@ impl Finish for Others {
     }
 }
 
-/// `m + ln(1 + t)`, worked out as for `float64`.
+/// The map that gives `m + ln(1 + t)`, worked out as for `float64`.
 struct Restored;
 
 #[cube]
@@ -112,7 +115,7 @@ impl Map for Restored {
     }
 }
 
-/// Its results are typed as those of a mean.
+/// Returns the type of the results, which is that of a mean.
 fn result_type(array: &Array, options: &Options) -> Result<DType> {
     array.dtype().check_real("logsumexp")?;
     let request = Request { types: array.dtype().into(), masked: false, empty: false, uneven: false, options };
@@ -120,7 +123,7 @@ fn result_type(array: &Array, options: &Options) -> Result<DType> {
     out.check_real("logsumexp").map(|()| out)
 }
 
-/// For lanes along axes, or groups.
+/// Returns the logsumexp of lanes along axes, or of groups.
 fn of_lanes(gpu: &Gpu, array: &Array, partition: &Partition, out: DType, options: &Options) -> Result<Array> {
     let of = |array: &Array, descriptor: Box<dyn Descriptor>, nan: Option<Nan>| {
         let options = Options { nan, out_dtype: None, ..options.clone() };
@@ -145,10 +148,11 @@ fn of_lanes(gpu: &Gpu, array: &Array, partition: &Partition, out: DType, options
     Ok(gpu::map::<Restored>(gpu, &[&greatest, &others], &restoring)?.0)
 }
 
-/// `ln Σeˣ` of each lane, with the same bits on every device and for every layout. It is typed as the mean.
+/// Returns `ln Σeˣ` of each lane, with the same bits on every device and for every layout. The result is typed as the
+/// mean.
 ///
-/// It never overflows, and is within 2 ulps of the larger of the result and its distance from the greatest element. An empty lane, or
-/// one of only `-inf`, gives `-inf`. One whose cells are all missing is missing.
+/// It never overflows, and is within 2 ulps of the larger of the result and its distance from the greatest element. An
+/// empty lane, or one of only `-inf`, gives `-inf`. A lane whose cells are all missing is missing.
 ///
 /// ```
 /// use nu_plugin_gpu::gpu;
@@ -162,7 +166,7 @@ fn of_lanes(gpu: &Gpu, array: &Array, partition: &Partition, out: DType, options
 /// ```
 pub fn logsumexp(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     let (out, partition) = (result_type(array, options)?, Partition::new(array.shape(), options)?);
-    // Only floats have a greatest of no elements.
+    // Only floats have a maximum of no elements.
     let array = &if array.len() == 0 { gpu::cast(gpu, array, DType::Float64)?.0 } else { array.clone() };
     let Partition::Chunks { axis, len, .. } = partition else { return of_lanes(gpu, array, &partition, out, options) };
     let (rows, options) =

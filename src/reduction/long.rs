@@ -1,5 +1,5 @@
-//! Reductions of decimals that no kernel takes: those of more than 18 digits, and any product. The processor goes through
-//! them one by one, with big integers.
+//! Reduces the decimals that no kernel takes: those of more than 18 digits, and the factors of any product. The
+//! processor goes through them one by one, with big integers.
 
 use super::options::{Nan, Options, Ranked};
 use super::partition::Partition;
@@ -15,7 +15,7 @@ use crate::shape::{element_count, unravel};
 /// The bits that a running product keeps. They leave it within an ulp after any number of factors.
 const PRODUCT_BITS: u64 = 256;
 
-/// The elements between looks at whether to stop.
+/// The number of elements between two checks for cancellation.
 pub const LONG_PACE: usize = 1 << 12;
 
 /// The elements of a real array, in row-major order.
@@ -29,18 +29,18 @@ impl<'a> Elements<'a> {
         Ok(Self { values: gpu::download_values(gpu, array)?, ranked })
     }
 
-    /// A decimal gives its digits, and a missing cell nothing.
+    /// Returns the element at `index`, or `None` for a missing cell. A decimal gives its digits.
     pub fn get(&self, index: usize) -> Option<Real> {
         match (self.values.get(index), self.ranked) {
             (Scalar::Int(place), Some(ranked)) => Some(Real::whole(ranked[place as usize].clone())),
-            // Places have met floats, in their common type.
+            // A place is a float if the array was converted to a common type with floats.
             (Scalar::Float(place), Some(ranked)) => Some(Real::whole(ranked[place as usize].clone())),
             (value, _) => value.to_real(),
         }
     }
 }
 
-/// The lane of the element at a row-major index.
+/// Returns the lane of the element at a row-major index.
 fn lane_of(partition: &Partition, shape: &[usize], index: usize) -> usize {
     let places = unravel(index, shape).into_iter().zip(shape).enumerate();
     places.fold(0, |lane, (own_axis, (place, &own_len))| match *partition {
@@ -51,7 +51,7 @@ fn lane_of(partition: &Partition, shape: &[usize], index: usize) -> usize {
     })
 }
 
-/// A running product times one more decimal.
+/// Multiplies a running product by one more decimal, and cuts it to [`PRODUCT_BITS`].
 fn times_decimal(so_far: &Real, digits: &Real, scale: u32) -> Real {
     let negative = so_far.is_negative() != digits.is_negative() && !so_far.is_zero() && !digits.is_zero();
     let Real::Finite { magnitude, exponent, .. } = so_far else { unreachable!("decimals are finite") };
@@ -63,7 +63,7 @@ fn times_decimal(so_far: &Real, digits: &Real, scale: u32) -> Real {
     Real::Finite { negative, magnitude: magnitude >> cut, exponent: exponent + more + cut as i64 }
 }
 
-/// Adds an element, with the one beside it if the task has two inputs.
+/// Adds an element to a lane, with the element of the second input if the task has two.
 fn add(lane: &mut LaneState, task: &Task, [value, other]: [&Real; 2], position: u64) {
     let offer = |lane: &mut LaneState, end: End| {
         let candidate = if end == End::LargestMagnitude { value.clone().with_sign(false) } else { value.clone() };
@@ -84,7 +84,7 @@ fn add(lane: &mut LaneState, task: &Task, [value, other]: [&Real; 2], position: 
     (lane.count, lane.nonzero) = (lane.count + 1, lane.nonzero + u64::from(!value.is_zero()));
 }
 
-/// The state of each lane of one input or two.
+/// Returns the state of each lane, for one input or two.
 pub fn states(
     gpu: &Gpu,
     inputs: &[&Array],
@@ -111,7 +111,7 @@ pub fn states(
     Ok(lanes.into_iter().map(|lane| lane.of_decimals(options.scales().unwrap_or_default())).collect())
 }
 
-/// A task's results, from the states of its lanes in row-major order.
+/// Returns a task's results, from the states of its lanes in row-major order.
 pub fn finish(
     gpu: &Gpu,
     task: &Task,

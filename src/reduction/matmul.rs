@@ -1,4 +1,4 @@
-//! Matrix products: from digits where that pays, and otherwise as dot products.
+//! Computes exact matrix products: from digits where that pays, and otherwise as dot products.
 
 use super::digits::{Factor, Product, Slice, Subproduct};
 use super::dot::{broadcast_together, in_common_type};
@@ -18,7 +18,7 @@ use crate::shape::{Layout, Rectangle, broadcast_shapes, element_count, unravel};
 
 const NAME: &str = "matrix product";
 
-/// The shape of a [`matmul`].
+/// Returns the shape of a [`matmul`], or fails if the two shapes do not fit together.
 pub fn matmul_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
     let unfit = || Error::Shape(message!("cannot multiply matrices of shapes {a:?} and {b:?}"));
     let ((a_batches, a_matrix), (b_batches, b_matrix)) =
@@ -27,13 +27,13 @@ pub fn matmul_shape(a: &[usize], b: &[usize]) -> Result<Vec<usize>> {
         a_matrix.split_last().zip(b_matrix.split_first()).ok_or_else(unfit)?;
     let batches = broadcast_shapes(a_batches, b_batches).ok().filter(|_| inner == other_inner).ok_or_else(unfit)?;
     let shape = [&batches, rows, columns].concat();
-    // The products are a view, which has the limits of any other.
+    // The products before they are added up form a view, which has the same limits as any other view.
     element_count(&[&shape[..], &[*inner]].concat())?;
     Ok(shape)
 }
 
-/// The matrix product, batched over leading axes, each element an exact [`dot`](super::dot()). As in NumPy, a vector on
-/// the left is a row and one on the right a column.
+/// Returns the matrix product, batched over leading axes, in which each element is an exact [`dot`](super::dot()). As
+/// in NumPy, a vector on the left is a row and one on the right a column.
 pub fn matmul(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     let shape = matmul_shape(a.shape(), b.shape())?;
     let (left, right) = (a.shape().len(), b.shape().len());
@@ -56,7 +56,8 @@ fn dot_products(gpu: &Gpu, sides: [Array; 2]) -> Result<Array> {
     Ok(whole::reduce(gpu, &broadcast_together(&sides)?.each_ref(), &Options::new().axes([-1]), task)?.remove(0))
 }
 
-/// Each row of one side with each row of the other. If one `is_converted`, that happens each time it is read.
+/// Takes the dot product of each row of one side with each row of the other. `is_converted` says that a side is
+/// converted each time it is read.
 fn by_dot_products(gpu: &Gpu, mut sides: [Array; 2], is_converted: bool) -> Result<Array> {
     for (matrix, from_end) in sides.iter_mut().zip([1, 2]) {
         // Every row is read many times, so it pays to lay each out as one run.
@@ -69,7 +70,7 @@ fn by_dot_products(gpu: &Gpu, mut sides: [Array; 2], is_converted: bool) -> Resu
     dot_products(gpu, sides)
 }
 
-/// The same by digits, one batch after another.
+/// Multiplies each row of one side with each row of the other by their digits, one batch after another.
 fn by_digits(gpu: &Gpu, sides: &[Array; 2], shape: &[usize]) -> Result<Array> {
     sides.iter().try_for_each(|side| side.check_device(gpu))?;
     let (batches, out) = (&shape[..shape.len() - 2], sides[0].dtype().total());
@@ -87,10 +88,11 @@ fn by_digits(gpu: &Gpu, sides: &[Array; 2], shape: &[usize]) -> Result<Array> {
     Ok(Array::written(gpu, blank, shape, job.finish()?))
 }
 
-/// The rows of one side.
+/// The rows of one side of a product.
 struct Side<'a> {
     factor: Factor<'a>,
-    /// Those that are not finite, or that span too many exponents. Their digits mean nothing.
+    /// The rows that are not finite, or that span too many exponents. Their digits mean nothing, so they are redone as
+    /// dot products.
     outliers: Vec<usize>,
 }
 

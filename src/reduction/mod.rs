@@ -1,7 +1,8 @@
 //! Reductions along any axes.
 //!
-//! A sum, mean, variance, standard deviation, skewness, kurtosis, slope, norm or dot product is the exact result rounded once to the result
-//! type, to nearest with ties to even. It has the same bits on every device and for every layout.
+//! A sum, mean, variance, standard deviation, skewness, kurtosis, slope, norm or dot product is the exact result
+//! rounded once to the result type, to nearest with ties to even. It has the same bits on every device and for every
+//! layout.
 //!
 //! [`reduce`] takes one array. An [`Accumulator`] takes many, and other accumulators' [`State`]s.
 
@@ -73,12 +74,12 @@ use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use partition::Partition;
 
-/// The shape of a reduction of an array of this shape.
+/// Returns the shape of a reduction of an array of this shape.
 pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
     Partition::new(shape, options).map(|partition| partition.result_shape())
 }
 
-/// Any reduction of one array, with any options.
+/// Applies any reduction to one array, with any options.
 ///
 /// ```
 /// use nu_plugin_gpu::reduction::{self, Options, Reduction};
@@ -98,31 +99,31 @@ fn along(axis: Option<usize>) -> Options {
     Options { axes: axis.map(|axis| vec![axis.try_into().unwrap_or(i64::MAX)]), ..Options::new() }
 }
 
-/// The exact sum along an axis, or of everything. See [`Reduction::Sum`].
+/// Returns the exact sum along an axis, or of everything. See [`Reduction::Sum`].
 pub fn sum(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
     reduce(gpu, array, Reduction::Sum, &along(axis))
 }
 
-/// The minimum along an axis, or of everything. See [`Reduction::Min`].
+/// Returns the minimum along an axis, or of everything. See [`Reduction::Min`].
 pub fn min(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
     reduce(gpu, array, Reduction::Min, &along(axis))
 }
 
-/// The maximum along an axis, or of everything. See [`Reduction::Max`].
+/// Returns the maximum along an axis, or of everything. See [`Reduction::Max`].
 pub fn max(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
     reduce(gpu, array, Reduction::Max, &along(axis))
 }
 
-/// The exact mean of the whole array, as an array of rank 0. It is an error if the array is empty.
+/// Returns the exact mean of the whole array, as an array of rank 0. It is an error if the array is empty.
 pub fn mean(gpu: &Gpu, array: &Array) -> Result<Array> {
     reduce(gpu, array, Reduction::Mean, &Options::new())
 }
 
-/// The slope of the least-squares line through the points `(x, y)`, exact and rounded once, over the cells where neither is missing.
-/// It is NaN if `x` is constant, or if a value is not finite.
+/// Returns the slope of the least-squares line through the points `(x, y)`, exact and rounded once, over the cells
+/// where neither is missing. It is NaN if `x` is constant, or if a value is not finite.
 ///
-/// `x` lies along the reduced axes as the weights of [`weighted_mean`] do. If both have one type, the result
-/// is typed as its variance. Otherwise it is a `float64`, and no int is rounded on the way.
+/// `x` lies along the reduced axes as the weights of [`weighted_mean`] do. If `x` and `y` have the same type, the
+/// result is typed as the variance of that type. Otherwise it is a `float64`, and no int is rounded on the way.
 ///
 /// ```
 /// use nu_plugin_gpu::gpu;

@@ -1,3 +1,5 @@
+//! The options of a reduction: its axes, chunks or groups, what it does with NaN, and what its elements stand for.
+
 use super::groups::Groups;
 use crate::error::{Error, Result};
 use crate::gpu::Array;
@@ -6,7 +8,7 @@ use crate::shape::{DType, resolve_axes};
 use num_bigint::BigInt;
 use std::sync::Arc;
 
-/// The digits of each distinct decimal of an array, in rising order. Its elements are places among them.
+/// The digits of each distinct decimal of an array, in rising order. The array's elements are places among them.
 pub type Ranked = Arc<[BigInt]>;
 
 /// The type of the elements, and that of any input that is read beside them.
@@ -36,13 +38,13 @@ impl From<DType> for InputTypes {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Nan {
-    /// Leaves it out.
+    /// NaN is left out.
     Skip,
-    /// Lets it decide the result.
+    /// NaN decides the result.
     Propagate,
 }
 
-/// How to reduce. By default it is over every axis, unless a function names another default.
+/// The options that say how to reduce. By default every axis is reduced, unless a function names another default.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub(crate) axes: Option<Vec<i64>>,
@@ -55,19 +57,19 @@ pub struct Options {
     pub(crate) has_unit: bool,
     /// The scale, if the elements are the digits of decimals. The results are then typed as those of `float64`.
     pub(crate) decimals: Option<u32>,
-    /// That of a second input. If it is not 0, the first counts as decimals too.
+    /// The scale of a second input. If it is not 0, the first input counts as decimals too.
     pub(crate) second_scale: u32,
-    /// For each input, set if its decimals are too long for a device.
+    /// The distinct decimals of each input whose decimals are too long for a device.
     pub(crate) ranked: [Option<Ranked>; 2],
 }
 
 impl Options {
-    /// The defaults.
+    /// Returns the default options.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Reduces these axes. A negative one counts from the end, and none at all reduces nothing.
+    /// Reduces these axes. A negative axis counts from the end, and an empty list reduces nothing.
     pub fn axes(self, axes: impl IntoIterator<Item = i64>) -> Self {
         Self { axes: Some(axes.into_iter().collect()), ..self }
     }
@@ -92,8 +94,8 @@ impl Options {
         Self { chunks: Some(len), ..self }
     }
 
-    /// Reduces each group of a one-dimensional array's elements. A position is an index of the whole array. Order,
-    /// running and paired statistics also take groups of the places along axis 0 of any array.
+    /// Reduces each group of a one-dimensional array's elements. A position, as of the minimum, is an index into the
+    /// whole array. Order, running and paired statistics also take groups of the places along axis 0 of any array.
     ///
     /// ```
     /// use nu_plugin_gpu::gpu;
@@ -110,12 +112,13 @@ impl Options {
         Self { groups: Some(groups), ..self }
     }
 
-    /// The axes of a shape that it names, or else the default one.
+    /// Returns the axes of a shape that the options name, or else the `default` axis.
     pub(crate) fn axes_or(&self, default: i64, shape: &[usize]) -> Result<Vec<usize>> {
         resolve_axes(self.axes.as_deref().unwrap_or(&[default]), shape)
     }
 
-    /// The same for `what` takes exactly one.
+    /// Works as [`Self::axes_or`] does, but fails unless there is exactly one axis. `what` names the operation for the
+    /// error.
     pub(crate) fn one_axis(&self, default: i64, shape: &[usize], what: &str) -> Result<usize> {
         match self.axes_or(default, shape)?[..] {
             [axis] => Ok(axis),
@@ -127,18 +130,18 @@ impl Options {
         self.ranked.iter().any(Option::is_some)
     }
 
-    /// The types that a task is made for. The sums of long decimals fit the state of `float64`.
+    /// Returns the types that a task is made for. The sums of long decimals fit the state of `float64`.
     pub(crate) fn input_types(&self, inputs: &[&Array]) -> InputTypes {
         let of = |array: &&Array| if self.has_long_decimals() { DType::Float64 } else { array.dtype() };
         InputTypes { first: of(&inputs[0]), second: inputs.get(1).map(of) }
     }
 
-    /// The scale of each input, if either has decimals.
+    /// Returns the scale of each input, if either has decimals.
     pub(crate) fn scales(&self) -> Option<[u32; 2]> {
         self.decimals.map(|scale| [scale, self.second_scale])
     }
 
-    /// The power of ten that elements are decimals times.
+    /// Returns the scale of the first input: its elements are decimals times ten to this power.
     pub(crate) fn scale(&self) -> u32 {
         self.decimals.unwrap_or(0)
     }

@@ -1,4 +1,4 @@
-//! From options to lanes: along axes, in chunks or by groups.
+//! Turns options into lanes: along axes, in chunks or by groups.
 
 use super::groups::Groups;
 use super::options::Options;
@@ -9,7 +9,7 @@ use crate::shape::resolve_axes;
 /// How an array's elements form lanes.
 pub enum Partition<'a> {
     Along(Split),
-    /// Runs of `len` along an axis.
+    /// The lanes are runs of `len` elements along an axis.
     Chunks {
         axis: usize,
         len: usize,
@@ -18,14 +18,14 @@ pub enum Partition<'a> {
     Groups(&'a Groups),
 }
 
-/// An array's axes, as those that are reduced and those that are kept.
+/// An array's axes, split into those that are reduced and those that are kept.
 pub struct Split {
-    /// In order.
+    /// The reduced axes, in rising order.
     pub axes: Vec<usize>,
-    /// The shape without them.
+    /// The shape without the reduced axes.
     pub kept: Vec<usize>,
     pub result: Vec<usize>,
-    /// The elements in a lane.
+    /// The number of elements in a lane.
     pub length: usize,
 }
 
@@ -43,7 +43,7 @@ impl Split {
         Ok(Self { kept, result, length: axes.iter().map(|&axis| shape[axis]).product(), axes })
     }
 
-    /// The reduced axes, or nothing if they all are.
+    /// Returns the reduced axes, or `None` if all axes are reduced.
     pub fn axes_unless_all(&self) -> Option<Vec<usize>> {
         (!self.kept.is_empty()).then(|| self.axes.clone())
     }
@@ -58,7 +58,7 @@ pub fn check_groups(shape: &[usize], groups: &Groups, options: &Options) -> Resu
     Ok(())
 }
 
-/// Fails unless the options ask only for what groups of an array's places along axis 0 allow.
+/// Fails unless the groups divide the places along axis 0 of this shape, and the options name no other axis.
 pub fn check_row_groups(shape: &[usize], groups: &Groups, options: &Options) -> Result<()> {
     groups.check_shape(&shape[..shape.len().min(1)])?;
     if options.axes.is_some() && Split::new(shape, options)?.axes != [0] {

@@ -21,7 +21,7 @@ pub struct Pass<'a> {
 }
 
 impl<'a> Pass<'a> {
-    /// This may cache the inputs, so whatever must fit beside them is made first.
+    /// Starts a pass. This may cache the inputs, so the caller must first allocate whatever has to fit beside them.
     pub fn new(job: Job<'a>, inputs: &[&Array], recipe: Recipe) -> Result<Self> {
         let inputs = inputs.iter().map(|input| input.reader(job.gpu)).collect::<Result<_>>()?;
         Ok(Self { job, inputs, recipe, first_position: 0 })
@@ -46,7 +46,8 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Adds the rows of the `wanted` groups, the first to slot 0. The inputs have these layouts, of one axis.
+    /// Adds the rows of the `wanted` groups, of which the first goes to slot 0. `layouts` has the layout of each input,
+    /// which has one axis.
     ///
     /// Each thread takes a bounded segment of one group's rows, so one dispatch serves groups of any sizes.
     pub fn add_groups(
@@ -76,7 +77,7 @@ impl<'a> Pass<'a> {
         Ok(())
     }
 
-    /// Adds what one plan covers. No lane gets more than `per_lane` digests from it.
+    /// Adds the elements that one plan covers. No lane gets more than `per_lane` digests from the plan.
     pub fn dispatch(
         &mut self,
         plan: &WalkPlan,

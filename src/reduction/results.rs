@@ -14,11 +14,11 @@ use std::ops::Range;
 
 /// Where finished lanes go.
 pub enum Results {
-    /// One for each of the task's results.
+    /// An output buffer on the device for each of the task's results.
     OnDevice(Vec<Blank>),
-    /// The same on the host.
+    /// The values on the host of each of the task's results.
     OnHost(Vec<Values>),
-    /// Each lane's state instead, in row-major order.
+    /// The unrounded state of each lane, in row-major order.
     States(Vec<LaneState>),
 }
 
@@ -49,7 +49,7 @@ impl Results {
         Self::States(vec![LaneState::default(); lanes])
     }
 
-    /// The states that [`Self::states`] has been given.
+    /// Returns the states that have been collected since [`Self::states`].
     pub fn into_states(self) -> Vec<LaneState> {
         if let Self::States(states) = self { states } else { Vec::new() }
     }
@@ -58,13 +58,13 @@ impl Results {
         if let Self::OnDevice(blanks) = self { blanks } else { &[] }
     }
 
-    /// A rule that cuts a region until its results each lie in one piece.
+    /// Returns a rule that cuts a region until its results each lie in one piece.
     pub fn cutting_rule(&self) -> impl Fn(&Region) -> Option<Cut> + use<> {
         let reaches: Vec<_> = self.blanks().iter().map(Blank::reach).collect();
         move |region| reaches.iter().find_map(|&reach| reach_cut(region, TARGET, reach))
     }
 
-    /// Cuts the first `lanes` into runs of at most `most`, which [`Self::take`] accepts as [`Region::of_lanes`].
+    /// Cuts the first `lanes` lanes into runs of at most `most`, which [`Self::take`] accepts as [`Region::of_lanes`].
     pub fn runs(&self, lanes: usize, most: usize) -> impl Iterator<Item = Range<usize>> + use<> {
         let for_results = self.cutting_rule();
         let parts = Region::of_lanes(0..lanes).split(move |part| for_results(part).or_else(|| lane_cut(part, most)));
@@ -74,7 +74,8 @@ impl Results {
         })
     }
 
-    /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of [`Region::numbered`].
+    /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of
+    /// [`Region::numbered`].
     pub fn take(&mut self, job: &mut Job, task: &Task, slab: Slab, region: &Region) -> Result<()> {
         let Self::OnDevice(blanks) = self else {
             let words = job.read_words(slab.slots)?;
@@ -88,14 +89,15 @@ impl Results {
                 descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, output, *goal)
             })?;
         }
-        // The next slab takes the place of one that is used again. Any other must be freed before the next is made.
+        // If the allocator reuses this slab's memory, the next slab takes its place. Otherwise a large slab must be
+        // freed before the next is made.
         if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) && !job.gpu.reuses(slab.slots.bytes()) {
             job.wait()?;
         }
         Ok(())
     }
 
-    /// The same from slots on the host.
+    /// Works as [`Self::take`] does, with the words of slots on the host.
     pub fn take_words(&mut self, job: &mut Job, task: &Task, words: Vec<u32>, region: &Region) -> Result<()> {
         if matches!(self, Self::OnDevice(_)) {
             return self.take(job, task, Slab::from_words(job.gpu, words, region.lanes())?, region);
@@ -123,7 +125,7 @@ impl Results {
         Ok(())
     }
 
-    /// The same for one lane, unless the results are on the device.
+    /// Takes the state of one lane. The results must not be on the device.
     pub fn take_state(&mut self, task: &Task, lane: usize, state: LaneState) -> Result<()> {
         match self {
             Self::OnDevice(_) => unreachable!("the device takes slots"),
@@ -131,7 +133,7 @@ impl Results {
             Self::OnHost(results) => {
                 for ((descriptor, goal), values) in task.results.iter().zip(results) {
                     let found = (!goal.is_missing(&state)).then(|| descriptor.finish_on_host(&state));
-                    // An int has no NaN, as when the weights of durations add up to zero.
+                    // An int has no NaN, so it is missing instead, as when the weights of durations add up to zero.
                     let parts = found.filter(|parts| !(goal.out.is_integer() && parts.contains(&Real::Nan)));
                     let bytes =
                         exact::encode(parts.as_deref().unwrap_or_default(), goal.out).ok_or_else(|| overflow(task))?;
@@ -142,7 +144,7 @@ impl Results {
         Ok(())
     }
 
-    /// An array for each of the task's results.
+    /// Ends the job, and returns an array for each of the task's results.
     pub fn finish(self, job: Job, task: &Task, shape: &[usize]) -> Result<Vec<Array>> {
         let (gpu, report) = (job.gpu, job.finish()?);
         Ok(match self {

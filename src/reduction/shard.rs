@@ -11,18 +11,19 @@ use crate::shape::{DType, MAX_ELEMENTS, element_count};
 #[derive(Clone, Debug)]
 pub struct Shard {
     pub types: InputTypes,
-    /// Whether the type has a say in that of a merged result. The `float64` of a list without numbers has none.
+    /// Whether the shard's type has a say in the type of a merged result. The `float64` of a list without numbers has
+    /// none.
     pub typed: bool,
-    /// Those of its lanes. They are 0 but for decimals.
+    /// The scale of each input. It is 0 except for decimals.
     pub scales: [u32; 2],
     /// The shape of the result.
     pub shape: Vec<usize>,
-    /// The cells in each lane, missing ones included.
+    /// The number of cells in each lane, missing ones included.
     pub length: u64,
     pub lanes: Vec<LaneState>,
 }
 
-/// The extremes that a state holds.
+/// Returns which extremes a state with this recipe holds.
 pub fn ends(recipe: Recipe) -> Vec<End> {
     recipe
         .components()
@@ -30,8 +31,8 @@ pub fn ends(recipe: Recipe) -> Vec<End> {
         .collect()
 }
 
-/// Whether the extremes of a state are not its elements, and so are rounded to the type of the result when they leave the
-/// device. Rounding keeps their order, and `float64` holds them whichever that type is.
+/// Returns whether the extremes of a state are not its elements, and so are rounded to the type of the result when they
+/// leave the device. Rounding keeps their order, and `float64` holds them whichever that type is.
 pub fn rounds_extremes(ends: &[End], scale: u32) -> bool {
     ends == [End::LargestMagnitude] || scale > 0
 }
@@ -48,27 +49,27 @@ pub fn check_length(length: u64) -> Result<()> {
 }
 
 impl Shard {
-    /// Whether it may have come from an empty list, which could stand for an array of any shape.
+    /// Returns whether the shard may have come from an empty list, which could stand for an array of any shape.
     pub fn is_void(&self) -> bool {
         self.length == 0 && self.lanes.len() == 1
     }
 
-    /// Whether a reader of the stored form would take its type for a guess.
+    /// Returns whether a reader of the stored form would take the shard's type for a guess.
     fn looks_untyped(&self) -> bool {
         self.types.first == DType::Float64 && self.lanes.iter().all(|lane| lane.count == 0)
     }
 
-    /// The type that it brings to that of a merged result.
+    /// Returns the type that the shard contributes to the type of a merged result.
     pub fn value_type(&self) -> DType {
         if self.scales == [0; 2] { self.types.common() } else { DType::Float64 }
     }
 
-    /// Whether it is of the same type and shape as another.
+    /// Returns whether two shards have the same types, scales and shape.
     pub fn is_like(&self, other: &Self) -> bool {
         (self.types, self.scales, &self.shape) == (other.types, other.scales, &other.shape)
     }
 
-    /// Adds a shard that is like it.
+    /// Adds another shard, which must be [like](Self::is_like) this one.
     pub fn merge(&mut self, other: &Self) {
         self.typed |= other.typed;
         self.length += other.length;
@@ -91,7 +92,7 @@ impl Shard {
         }
     }
 
-    /// Fails unless elements of the recipe's type could have given the part.
+    /// Reads a stored part. Fails unless elements of the recipe's type could have given it.
     pub fn from_stored(part: &stored::Part, recipe: Recipe) -> Result<Self> {
         if part.lanes.len() != element_count(&part.shape)? {
             return Err(damaged("its lanes do not fill its shape"));
@@ -119,6 +120,7 @@ impl Shard {
     }
 }
 
+/// Fails unless a stored lane has the components of the recipe, with values that some elements could have given.
 fn check(lane: &LaneState, recipe: Recipe, ends: &[End]) -> Result<()> {
     let sums = recipe.sums();
     if !lane.sums.iter().map(|(sum, _)| sum).eq(sums.iter().map(|sum| sum.monomial))

@@ -1,4 +1,4 @@
-//! The lanes of an array as sheets, which is how order and running statistics, and products of digits, read them.
+//! Reads the lanes of an array as sheets, which is how order and running statistics, and products of digits, read them.
 
 use super::groups::Groups;
 use super::options::Options;
@@ -14,16 +14,17 @@ use std::ops::Range;
 
 #[derive(Clone)]
 pub struct Sheets {
-    /// One, or two of one shape and type that are read side by side. Their first `kept` axes number their lanes.
+    /// One array, or two of one shape and type that are read side by side. Their first `kept` axes number their lanes.
     arrays: Vec<Array>,
     kept: usize,
     /// The group of each position. Each group of each of the arrays' lanes is then a lane of its own.
     groups: Option<Groups>,
-    /// The positions of the whole lanes that lie before these.
+    /// The position of the arrays' first elements, if the arrays are a later part of longer lanes.
     first_position: u64,
 }
 
-/// The type in which kernels read one. There are few, so that few kernels are compiled.
+/// Returns the type in which kernels read sheets of `dtype`. There are few such types, so that few kernels are
+/// compiled.
 pub fn sheet_type(dtype: DType) -> DType {
     match dtype.loaded() {
         narrow if narrow.bytes() < DType::Int32.bytes() => DType::Int32,
@@ -33,18 +34,20 @@ pub fn sheet_type(dtype: DType) -> DType {
 }
 
 impl Sheets {
-    /// Of arrays whose lanes lie along their last axis.
+    /// Makes the sheets of arrays whose lanes lie along their last axis.
     pub fn of_rows(arrays: &[&Array]) -> Self {
         let (kept, arrays) = (arrays[0].shape().len() - 1, arrays.iter().copied().cloned().collect());
         Self { arrays, kept, groups: None, first_position: 0 }
     }
 
-    /// Of the groups of an array's places along axis 0, or else of its whole lanes along that.
+    /// Makes the sheets of an array whose lanes lie along axis 0. With groups, each group of places along that axis is
+    /// a lane.
     pub fn of_columns(array: &Array, groups: Option<&Groups>, first_position: u64) -> Self {
         Self { groups: groups.cloned(), first_position, ..Self::of_rows(&[&with_axis_last(array, 0)]) }
     }
 
-    /// The lanes that options ask for, and the place of each in a result that has one element for each.
+    /// Returns the sheets of the lanes that the options ask for, and the layout of a result that has one element for
+    /// each lane.
     pub fn new(array: &Array, options: &Options) -> Result<(Self, Layout)> {
         if options.chunks.is_some() {
             return Err(Error::Options("order statistics take no chunks; reshape the array instead".into()));
@@ -62,7 +65,7 @@ impl Sheets {
         Ok((Self { arrays, kept: kept.len(), groups: None, first_position: 0 }, Layout::packed(&result)))
     }
 
-    /// All the elements of its first array, in some order.
+    /// Returns the first array, which has all its elements but may have its axes in another order.
     pub fn array(&self) -> &Array {
         &self.arrays[0]
     }
@@ -83,7 +86,7 @@ impl Sheets {
         self.arrays[0].shape()[..self.kept].iter().product::<usize>() * self.groups.as_ref().map_or(1, Groups::count)
     }
 
-    /// The positions along a lane, with those of other groups.
+    /// Returns the number of positions along a lane. With groups, it counts the positions of all the groups.
     pub fn length(&self) -> usize {
         self.arrays[0].shape()[self.kept..].iter().product()
     }
@@ -93,7 +96,7 @@ impl Sheets {
         self.arrays.iter().try_for_each(|array| array.cache(gpu))
     }
 
-    /// One position in every `step`, if those are quick to read.
+    /// Returns a sample of one position in every `step`, if those positions are quick to read.
     pub fn sample(&self, step: usize) -> Option<Self> {
         let (array, length) = (&self.arrays[0], self.length());
         let flat = array.layout.reshaped(&[&array.shape()[..self.kept], &[length]].concat())?;
@@ -102,7 +105,7 @@ impl Sheets {
         is_quick.then(|| Self { arrays: vec![array.viewed(sampled)], ..self.clone() })
     }
 
-    /// Whether the next lane lies nearer in memory than the next position does.
+    /// Returns whether the next lane lies nearer in memory than the next position does.
     pub fn lie_side_by_side(&self) -> bool {
         let Layout { shape, strides, .. } = &self.arrays[0].layout;
         let nearest = |axes: Range<usize>| {
@@ -111,12 +114,13 @@ impl Sheets {
         nearest(0..self.kept) < nearest(self.kept..shape.len())
     }
 
-    /// The bounds for a kernel that may take so many loop `turns` for an element, and that keeps nothing for a segment.
+    /// Returns the bounds on a sheet for a kernel that may take `turns` loop turns for an element, and that keeps
+    /// nothing for a segment.
     pub fn cutting(&self, gpu: &Gpu, turns: usize) -> Cutting {
         Cutting::new(gpu.tuning(), gpu.portion_len(self.dtype()), turns, 0)
     }
 
-    /// Shows `take` the sheets of some lanes, with each lane's in order.
+    /// Gives `take` each sheet of some lanes. The sheets of one lane come in order of position.
     pub fn for_each(
         &self,
         job: &mut Job,
@@ -156,7 +160,7 @@ impl Sheets {
         Ok(())
     }
 
-    /// The bits that each lane uses, or else one entry for them all.
+    /// Returns the bits that each lane uses if `is_by_lane` is set, and otherwise one entry for all the lanes.
     pub fn used_bits(&self, gpu: &Gpu, is_by_lane: bool) -> Result<Vec<UsedBits>> {
         let (mut job, mut used) = (Job::new(gpu, self.elements())?, Vec::new());
         let slab = if is_by_lane { gpu.tuning().scratch_bytes / (4 * UsedBits::WORDS) } else { usize::MAX };

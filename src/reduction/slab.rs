@@ -8,7 +8,7 @@ use crate::kernels::state::{Recipe, slot};
 use crate::plan::tuning::VECTOR_BYTES;
 use std::sync::Arc;
 
-/// A slot for each lane. Their layout does not depend on whether cells can be missing.
+/// A buffer with a slot for each lane. The layout of a slot does not depend on whether cells can be missing.
 #[derive(Clone)]
 pub struct Slab {
     pub slots: Buffer,
@@ -25,12 +25,12 @@ impl Slab {
         4 * lanes * recipe.slot_words()
     }
 
-    /// Lanes without elements, in memory that has been claimed.
+    /// Makes a slab of lanes without elements, in memory that has been claimed.
     pub fn empty_in(claim: &Arc<Claim>, lanes: usize, recipe: Recipe) -> Result<Self> {
         Ok(Self { slots: claim.zeroed(Self::bytes(lanes, recipe))?, lanes })
     }
 
-    /// The same in scratch memory.
+    /// Makes a slab of lanes without elements, in scratch memory.
     pub fn empty(gpu: &Gpu, lanes: usize, recipe: Recipe) -> Result<Self> {
         Self::empty_in(&gpu.claim_scratch(Self::bytes(lanes, recipe))?, lanes, recipe)
     }

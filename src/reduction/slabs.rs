@@ -23,12 +23,12 @@ pub struct Slabs {
 
 impl Slabs {
     pub fn new(gpu: &Gpu, recipe: Recipe) -> Self {
-        // A slab's results then never lie in two pieces, whatever their type.
+        // With this bound, a slab's results never lie in two pieces, whatever their type.
         let most = Slab::most_lanes(gpu, recipe).min(gpu.piece_len(DType::Complex128, true));
         Self { recipe, slab_lanes: 1 << most.ilog2(), slabs: Vec::new() }
     }
 
-    /// With this many lanes, the words of whose slots come a range at a time.
+    /// Makes slabs for `lanes` lanes. `slots` gives the words of their slots, a range of lanes at a time.
     pub fn filled(gpu: &Gpu, recipe: Recipe, lanes: usize, slots: impl Fn(Range<usize>) -> Vec<u32>) -> Result<Self> {
         let (mut filled, mut job) = (Self::new(gpu, recipe), Job::new(gpu, 0)?);
         filled.grow(gpu, lanes)?;
@@ -39,7 +39,7 @@ impl Slabs {
         job.finish().map(|_| filled)
     }
 
-    /// Makes room for at least this many lanes. On an error it stays as it was.
+    /// Makes room for at least this many lanes. On an error the slabs stay as they were.
     pub fn grow(&mut self, gpu: &Gpu, lanes: usize) -> Result<()> {
         let (held, recipe) = (self.slabs.iter().map(|slab| slab.lanes).sum::<usize>(), self.recipe);
         if lanes <= held {
@@ -50,7 +50,8 @@ impl Slabs {
         let wanted = lanes.max((2 * held).min((full + 1) * self.slab_lanes));
         let sizes = runs_of(full * self.slab_lanes..wanted, self.slab_lanes).map(|lanes| lanes.len());
 
-        // One claim for them all refuses in time. Each slab then needs its own, to give it back when it is replaced.
+        // One claim for all the new slabs fails before any is made. Each slab then needs a claim of its own, to give
+        // back when it is replaced.
         drop(gpu.claim_held(Slab::bytes(wanted - full * self.slab_lanes, recipe))?);
         let mut job = Job::new(gpu, 0)?;
         let slab = |lanes: usize| Slab::empty_in(&gpu.claim_held(Slab::bytes(lanes, recipe))?, lanes, recipe);
@@ -81,13 +82,13 @@ impl Slabs {
         self.first_lanes(groups.count()).try_for_each(|(slab, lanes)| pass.add_groups(layouts, groups, lanes, slab))
     }
 
-    /// Gives its first lanes to the results, and keeps them as they are.
+    /// Gives the first `lanes` lanes to the results, and leaves the lanes unchanged.
     pub fn give(&self, job: &mut Job, task: &Task, lanes: usize, results: &mut Results) -> Result<()> {
         self.first_lanes(lanes)
             .try_for_each(|(slab, lanes)| results.take(job, task, slab.clone(), &Region::of_lanes(lanes)))
     }
 
-    /// The slabs of the first lanes, and which of those each holds.
+    /// Returns the slabs of the first `lanes` lanes, each with the range of those lanes that it holds.
     fn first_lanes(&self, lanes: usize) -> impl Iterator<Item = (&Slab, Range<usize>)> {
         self.slabs.iter().zip(runs_of(0..lanes, self.slab_lanes))
     }

@@ -17,7 +17,7 @@ use crate::kernels::state::Goal;
 use crate::remedy::Remedy;
 use crate::shape::{DType, element_count};
 
-/// A state takes some hundred bytes of text for each lane.
+/// The most lanes of a state, which takes some hundred bytes of text for each lane.
 const MAX_LANES: usize = 1 << 20;
 
 /// The exact, unrounded state of a reduction, as [`Accumulator::export`](super::Accumulator::export) gives it. It can
@@ -25,22 +25,22 @@ const MAX_LANES: usize = 1 << 20;
 #[derive(Clone, Debug)]
 pub struct State {
     pub(super) statistic: Statistic,
-    /// They always say what is done with NaN.
+    /// The options, which always say what is done with NaN.
     pub(super) options: Options,
-    /// The reduced axes, or nothing if they all were.
+    /// The reduced axes, or `None` if all axes were reduced.
     axes: Option<Vec<usize>>,
-    /// One for each type. Their common type is found last of all, because it depends on all of them at once.
+    /// A shard for each input type. Their common type is found last of all, because it depends on all of them at once.
     shards: Vec<Shard>,
 }
 
 impl State {
-    /// The state of no elements.
+    /// Returns the state of no elements.
     pub(crate) fn new(statistic: Statistic, options: &Options) -> Self {
         let options = options.clone().nan(if statistic.skips_nan(options) { Nan::Skip } else { Nan::Propagate });
         Self { statistic, options, axes: None, shards: Vec::new() }
     }
 
-    /// The state of all the inputs of a statistic, made a slab at a time. The options cannot have chunks.
+    /// Returns the state of all the inputs of a statistic, made a slab at a time. The options cannot have chunks.
     pub(crate) fn of_arrays(gpu: &Gpu, inputs: &[&Array], statistic: Statistic, options: &Options) -> Result<Self> {
         let array = inputs[0];
         let (mut state, partition) = (Self::new(statistic, options), Partition::new(array.shape(), options)?);
@@ -61,17 +61,17 @@ impl State {
         Ok(state)
     }
 
-    /// The task for lanes that count their own elements. Whether they are `empty` matters only for its results.
+    /// Returns the task for lanes that count their own elements. Whether they are `empty` matters only for its results.
     pub(super) fn task(&self, types: InputTypes, masked: bool, empty: bool) -> Result<Task> {
         self.statistic.task(&Request { types, masked, empty, uneven: true, options: &self.options })
     }
 
-    /// Those of the inputs that are pushed into it.
+    /// Returns the scales of the inputs that are pushed into this state.
     pub(super) fn scales(&self) -> [u32; 2] {
         self.options.scales().unwrap_or_default()
     }
 
-    /// One type for each of its inputs.
+    /// Returns input types in which each input of the statistic has `dtype`.
     fn all_of_type(&self, dtype: DType) -> InputTypes {
         InputTypes { first: dtype, second: self.statistic.takes_pairs().then_some(dtype) }
     }
@@ -96,12 +96,12 @@ impl State {
         self.shards.iter().map(|shard| shard.length).sum()
     }
 
-    /// The reduced axes and the shape of the result, once a shard has shown them.
+    /// Returns the reduced axes and the shape of the result, once a shard has shown them.
     pub(super) fn form(&self) -> Option<Form<'_>> {
         self.shards.iter().find(|shard| !shard.is_void()).map(|shard| (&self.axes, &shard.shape[..]))
     }
 
-    /// Gives each shard of one axis this many lanes.
+    /// Gives each shard, which must have one axis, this many lanes.
     pub(super) fn grow(&mut self, lanes: usize) {
         for shard in self.shards.iter_mut().filter(|shard| !shard.is_void()) {
             shard.shape = vec![lanes];
@@ -112,12 +112,12 @@ impl State {
     /// Takes in a shard as it came from the device.
     pub(super) fn add(&mut self, axes: Option<Vec<usize>>, mut shard: Shard) -> Result<()> {
         let task = self.task(shard.types, false, false)?;
-        // Whole decimals that are not typed as ints have no scale to say so.
+        // Decimals of scale 0 give float results. Their scale cannot tell them from ints, so the shard's type must.
         if self.options.decimals == Some(0) {
             shard.types.first = DType::Float64;
         }
         if self.options.decimals.is_some() || rounds_extremes(&ends(task.recipe), shard.scales[0]) {
-            // Wherever there are extremes, the last result is one.
+            // If a task has extremes, its last result is an extreme.
             let out = task.results.last().expect("a task has a result").1.out.part();
             for (_, extreme) in shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes) {
                 *extreme = extreme.rounded_to(out).expect("the result is a float");
@@ -126,7 +126,7 @@ impl State {
         self.merge(&Self { axes, shards: vec![shard], ..Self::new(self.statistic, &self.options) })
     }
 
-    /// What states must agree on.
+    /// Describes the settings that two states must agree on, for an error message.
     fn settings(&self) -> String {
         let nan = if self.options.nan == Some(Nan::Skip) { "skipping" } else { "propagating" };
         let out = self.options.out_dtype.map(|dtype| format!(", rounded to {dtype}")).unwrap_or_default();
@@ -144,7 +144,7 @@ impl State {
         if settings(self) == settings(other) { Ok(()) } else { Err(mismatch(self.settings(), other.settings())) }
     }
 
-    /// On an error it stays as it was.
+    /// Adds another state. On an error this state stays as it was.
     pub(crate) fn merge(&mut self, other: &Self) -> Result<()> {
         self.check_settings(other)?;
         check_forms(self.form(), other.form())?;
@@ -161,7 +161,7 @@ impl State {
         Ok(())
     }
 
-    /// Adds a state of groups. `places` says which of the `count` groups of this state each of those is.
+    /// Adds a state of groups. This state has `count` groups, and `places` says which of them each group of `other` is.
     pub(crate) fn merge_groups(&mut self, other: &Self, places: &[u32], count: usize) -> Result<()> {
         self.check_settings(other)?;
         check_length(self.length() + other.length())?;
@@ -178,7 +178,7 @@ impl State {
         Ok(())
     }
 
-    /// The results that one run over all the elements would give.
+    /// Returns the results that one run over all the elements would give.
     pub(crate) fn finish(&self, gpu: &Gpu) -> Result<Vec<Array>> {
         let typed = self.shards.iter().filter(|shard| shard.typed).map(Shard::value_type);
         let dtype = DType::common_of(typed).unwrap_or(DType::Float64);
@@ -203,7 +203,7 @@ impl State {
         results.finish(job, &task, &shape)
     }
 
-    /// The shape of the result, and the lanes of all the shards together.
+    /// Returns the shape of the result, and the lanes of all the shards together.
     fn merged_lanes(&self) -> Result<(Vec<usize>, Vec<LaneState>)> {
         let all_void = self.form().is_none();
         let shards: Vec<&Shard> = self.shards.iter().filter(|shard| all_void || !shard.is_void()).collect();
@@ -216,7 +216,7 @@ impl State {
         Ok((shape, lanes))
     }
 
-    /// With a part for each type.
+    /// Returns the state as a document to store, with a part for each input type.
     pub(crate) fn document(&self) -> Document {
         let types = self.all_of_type(DType::Float64);
         let ends = self.task(types, false, false).map_or_else(|_| Vec::new(), |task| ends(task.recipe));
@@ -243,7 +243,7 @@ impl State {
         }
     }
 
-    /// The reduction and the options that gave a document.
+    /// Returns the reduction and the options that gave a document.
     pub(crate) fn settings_of(document: &Document) -> Result<(Statistic, Options)> {
         let statistic = Statistic::from_stored(&document.reduction)
             .ok_or_else(|| damaged(format!("`{:.40}` is no reduction", document.reduction)))?;
@@ -255,7 +255,7 @@ impl State {
         Ok((statistic, options))
     }
 
-    /// The state of some of a document's parts, whatever their names and units.
+    /// Returns the state of some of a document's parts, whatever their names and units.
     pub(crate) fn of_parts<'a>(document: &Document, parts: impl IntoIterator<Item = &'a stored::Part>) -> Result<Self> {
         let (statistic, options) = Self::settings_of(document)?;
         let mut state = Self::new(statistic, &options);
@@ -275,18 +275,19 @@ impl State {
         Ok(state)
     }
 
-    /// The reduction that it is a state of.
+    /// Returns the reduction that this state belongs to.
     pub fn reduction(&self) -> Reduction {
         let Statistic::One(reduction) = self.statistic else { unreachable!("no other state leaves this crate") };
         reduction
     }
 
-    /// The format that the Nushell plugin reads and writes too. Later releases will read it.
+    /// Writes the state in the format that the Nushell plugin reads and writes too. Later releases will read it.
     pub fn to_json(&self) -> String {
         self.document().into_json()
     }
 
-    /// The reverse of [`Self::to_json`]. It takes the plugin's states too, except those of columns or of a summary, or with a unit.
+    /// Reads a state that [`Self::to_json`] wrote. It reads the plugin's states too, except those of columns, of a
+    /// summary, or with a unit.
     pub fn from_json(text: &str) -> Result<Self> {
         let document = Document::from_json(serde_json::from_str(text).map_err(damaged)?)?;
         let has_unit = |part: &stored::Part| {
@@ -308,10 +309,11 @@ fn mismatch(held: String, other: String) -> Error {
     Error::Value(message!("cannot merge a state of {held} with one of {other}"))
 }
 
-/// The reduced axes, or nothing if they all are, and the shape of the result.
+/// The reduced axes, or `None` if all axes are reduced, and the shape of the result.
 pub type Form<'a> = (&'a Option<Vec<usize>>, &'a [usize]);
 
-/// Whether lanes lie along an axis of length 0. Groups, which are several lanes over all axes, are only without values.
+/// Returns whether lanes lie along an axis of length 0. Groups, which are several lanes over all axes, do not count as
+/// such: they merely have no values.
 pub fn is_empty_axis((axes, shape): Form, length: u64) -> bool {
     length == 0 && (axes.is_some() || shape.iter().all(|&len| len == 1))
 }

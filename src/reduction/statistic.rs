@@ -1,4 +1,4 @@
-//! Whatever lanes can be accumulated for: one reduction, or one of those that have several results or inputs.
+//! The statistics that lanes can be accumulated for: a single reduction, or a statistic with several results or inputs.
 
 use super::formulas::Reduction;
 use super::formulas::sum::Sum;
@@ -14,15 +14,16 @@ use crate::kernels::state::NanPolicy;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Statistic {
     One(Reduction),
-    /// Its results are those that [`Summary::of`](super::Summary::of) takes.
+    /// The counts and statistics that [`Summary::of`](super::Summary::of) takes.
     Summary,
-    /// Its inputs are the two that [`factors`](super::factors) gives.
+    /// The dot product of the two inputs that [`factors`](super::factors) gives.
     Dot,
-    /// The same, with the weights second.
+    /// The weighted mean of two inputs as for a dot product, with the weights second.
     WeightedMean,
-    /// It takes two passes, and so has no state.
+    /// The logsumexp, which takes two passes and so has no state.
     LogSumExp,
-    /// Reductions that agree on what NaN does, and share one state. It has a bit for each, in the order of [`Reduction::all`].
+    /// Reductions that agree on what NaN does, and share one state. The number has a bit for each, in the order of
+    /// [`Reduction::all`].
     Several(u32),
 }
 
@@ -33,7 +34,8 @@ impl Statistic {
         Self::Several(reductions.into_iter().map(bit).fold(0, |bits, bit| bits | bit))
     }
 
-    /// The reductions of several, in the order of their results, or else just itself.
+    /// Returns the reductions of [`Self::Several`], in the order of their results. Any other statistic is its own only
+    /// part.
     pub fn parts(self) -> Vec<Self> {
         let Self::Several(bits) = self else { return vec![self] };
         let all = Reduction::all().into_iter().enumerate();
@@ -51,7 +53,7 @@ impl Statistic {
         }
     }
 
-    /// Its name in a stored state, if it has one.
+    /// Returns the statistic's name in a stored state, if it has one.
     pub fn stored_as(self) -> Option<&'static str> {
         match self {
             Self::One(reduction) => reduction.descriptor().facts().stored_as,
@@ -65,12 +67,13 @@ impl Statistic {
         all.find(|statistic| statistic.stored_as() == Some(name))
     }
 
-    /// Whether no accumulator takes it.
+    /// Returns whether the statistic needs all its elements at once, so that no accumulator takes it.
     pub fn needs_all_elements(self, has_decimals: bool) -> bool {
         self == Self::LogSumExp || has_decimals && self == Self::One(Reduction::Product)
     }
 
-    /// Whether it is a reduction that reads a second input. If it is given none, that is the positions.
+    /// Returns whether this is a reduction that reads a second input. If it is given none, the elements' positions
+    /// stand in.
     pub fn takes_pairs(self) -> bool {
         matches!(self, Self::One(reduction) if reduction.descriptor().facts().takes_pairs())
     }
@@ -98,7 +101,7 @@ impl Statistic {
         }
     }
 
-    /// Its results over inputs that are all there is.
+    /// Returns the statistic's results over complete inputs, to which no more data will be added.
     pub fn of(self, gpu: &Gpu, inputs: &[&Array], options: &Options) -> Result<Vec<Array>> {
         if self == Self::LogSumExp {
             return Ok(vec![logsumexp(gpu, inputs[0], options)?]);

@@ -1,3 +1,5 @@
+//! Computes the counts and the usual statistics of each lane together, from one read.
+
 use super::formulas::Reduction;
 use super::formulas::count::Count;
 use super::formulas::norm::Order;
@@ -10,18 +12,18 @@ use crate::kernels::state::Counter::{Infinite, Missing, Nan as SkippedNan, Used}
 use crate::kernels::state::NanPolicy;
 use crate::shape::DType;
 
-/// Counts and statistics of each lane. The statistics cover finite values. Without any the norm is 0 and the others NaN,
-/// and all are missing if every cell is.
+/// Counts and statistics of each lane. The statistics cover finite values. If a lane has none, its norm is 0 and its
+/// other statistics are NaN. All the statistics are missing if every cell is.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Summary {
-    /// Cells that are not missing, nor NaN if that is skipped.
+    /// The number of cells that are not missing, nor NaN if that is skipped.
     pub count: Array,
-    /// Missing cells.
+    /// The number of missing cells.
     pub missing: Array,
-    /// NaN.
+    /// The number of NaN.
     pub nan: Array,
-    /// Infinities of either sign.
+    /// The number of infinities of either sign.
     pub inf: Array,
     /// The minimum. Complex numbers have none.
     pub min: Option<Array>,
@@ -35,9 +37,10 @@ pub struct Summary {
     pub norm: Array,
 }
 
-/// Its results are in the order of the fields, except that the extremes come last.
+/// Returns the task of a summary. Its results are in the order of the fields of [`Summary`], except that the extremes
+/// come last.
 pub(super) fn task(request: &Request) -> Result<Task> {
-    // Only finite values take part, so the others are added to the count.
+    // Only finite values count as used, so the other values are added to the count.
     let skips_nan = request.options.nan == Some(Nan::Skip);
     let count = if skips_nan { Count(&[Used, Infinite]) } else { Count(&[Used, Infinite, SkippedNan]) };
     let counts = [count, Count(&[Missing]), Count(&[SkippedNan]), Count(&[Infinite])];
@@ -55,7 +58,7 @@ pub(super) fn task(request: &Request) -> Result<Task> {
     Ok(Task::new("summary", NanPolicy::FiniteOnly, outputs, request))
 }
 
-/// The least and the greatest finite value of a whole array, which are missing if there is none.
+/// Returns the least and the greatest finite value of a whole array, which are missing if there is none.
 pub fn finite_extremes(gpu: &Gpu, array: &Array) -> Result<Vec<Array>> {
     whole::reduce(gpu, &[array], &Options::new(), |request| {
         let output = |extreme: Reduction| Output {
@@ -69,7 +72,7 @@ pub fn finite_extremes(gpu: &Gpu, array: &Array) -> Result<Vec<Array>> {
 }
 
 impl Summary {
-    /// From the results of its task.
+    /// Makes a summary from the results of its [`task`].
     pub(crate) fn of(results: Vec<Array>) -> Self {
         let mut results = results.into_iter();
         let [count, missing, nan, inf, mean, stddev, norm] =
@@ -78,7 +81,7 @@ impl Summary {
     }
 }
 
-/// Counts and statistics from one read of the array.
+/// Returns counts and statistics from one read of the array.
 pub fn summary(gpu: &Gpu, array: &Array, options: &Options) -> Result<Summary> {
     whole::reduce(gpu, &[array], options, task).map(Summary::of)
 }

@@ -55,7 +55,7 @@ impl<'a> Sweep<'a> {
         (region.lanes() > 0).then(|| region.split(rule)).into_iter().flatten()
     }
 
-    /// The region must be simplified.
+    /// Reduces the lanes of a region, which must be simplified.
     pub fn along_axes(&mut self, region: Region) -> Result<()> {
         let (tuning, load, length) = (self.gpu().tuning(), self.task.recipe.load(), region.lane_length());
         // The kernels that need no slots make one result, on the device.
@@ -77,7 +77,7 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
-    /// The inputs have these layouts, of one axis.
+    /// Reduces each group of rows. `layouts` has the layout of each input, which has one axis.
     pub fn by_groups(&mut self, layouts: &[&Layout], groups: &Groups) -> Result<()> {
         for run in self.results.runs(groups.count(), self.slab_lanes()) {
             let slab = Slab::empty(self.gpu(), run.len(), self.task.recipe)?;
@@ -96,14 +96,14 @@ impl<'a> Sweep<'a> {
         Ok(())
     }
 
-    /// The pieces of a region's inputs and of its one result, and the region as it lies within them.
+    /// Returns the pieces of a region's inputs and of its only result, and the region as it lies within them.
     fn fetch(&mut self, mut region: Region) -> Result<(Vec<Piece>, Piece, Region)> {
         let pieces = fetch(&mut self.pass.job, &mut region, &self.pass.inputs)?;
         let (output, offsets) = self.results.blanks()[0].locate(&region);
         Ok((pieces, output.clone(), Region { offsets, ..region }))
     }
 
-    /// Each lane is added and finished within one workgroup.
+    /// Adds up and finishes each lane within one workgroup.
     fn in_workgroups(&mut self, part: Region) -> Result<()> {
         let (tuning, load, (descriptor, goal)) = (self.gpu().tuning(), self.task.recipe.load(), &self.task.results[0]);
         let (pieces, output, region) = self.fetch(part.clone())?;
@@ -116,7 +116,7 @@ impl<'a> Sweep<'a> {
         self.pass.job.advance(region.elements())
     }
 
-    /// One thread adds and finishes each lane. Lanes that miss their band are listed, and redone through slots.
+    /// Adds up and finishes each lane in one thread. Lanes that miss their band are listed, and redone through slots.
     fn directly(&mut self, untiled: Region) -> Result<()> {
         let (gpu, recipe, (descriptor, goal)) = (self.gpu(), self.task.recipe, &self.task.results[0]);
         let (pieces, output, region) = self.fetch(untiled.clone().tiled())?;

@@ -1,4 +1,4 @@
-//! From descriptors and options to what the kernels need: one recipe, and a goal for each result.
+//! Turns descriptors and options into what the kernels need: one recipe, and a goal for each result.
 
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::options::{InputTypes, Nan, Options};
@@ -15,9 +15,9 @@ const USED: Component = Component::Count(Counter::Used);
 pub struct Request<'a> {
     pub types: InputTypes,
     pub masked: bool,
-    /// Whether they lie along an axis of length 0.
+    /// Whether the lanes lie along an axis of length 0.
     pub empty: bool,
-    /// Whether their lengths are not known, so that each must count its own.
+    /// Whether the lengths of the lanes are not known, so that each must count its own elements.
     pub uneven: bool,
     pub options: &'a Options,
 }
@@ -41,7 +41,7 @@ impl Facts {
 }
 
 impl Request<'_> {
-    /// The type that results are typed by.
+    /// Returns the input type from which the types of the results follow. Decimals count as `float64`.
     fn value_type(&self) -> DType {
         if self.options.decimals.is_some() { self.types.common().common(DType::Float64) } else { self.types.common() }
     }
@@ -53,7 +53,7 @@ impl Request<'_> {
         )
     }
 
-    /// The type of a descriptor's result.
+    /// Returns the type of a descriptor's result.
     pub fn out(&self, descriptor: &dyn Descriptor) -> Result<DType> {
         let Facts { name, units, .. } = descriptor.facts();
         let refused = |remedy: Remedy, cause: String| Err(Error::Options(remedy.after(cause)));
@@ -73,7 +73,7 @@ impl Request<'_> {
         }
     }
 
-    /// Whether some lanes may have no values though their axis is not empty.
+    /// Returns whether some lanes may have no values though their axis is not empty.
     fn may_be_emptied(&self, nan: NanPolicy) -> bool {
         self.uneven || self.recipe(nan, Vec::new()).elements.may_skip()
     }
@@ -83,9 +83,9 @@ impl Request<'_> {
 pub struct Output {
     pub descriptor: Box<dyn Descriptor>,
     pub out: DType,
-    /// With fewer values than this, it is missing.
+    /// With fewer values than this, the result is missing.
     pub fewest: u32,
-    /// As in [`Goal`].
+    /// Whether skipped NaN and infinities count toward `fewest`, as in [`Goal`].
     pub counts_skipped: bool,
 }
 
@@ -102,7 +102,7 @@ impl Output {
             return Err(Error::Empty(facts.name));
         }
         let counts_skipped = !out.is_integer() && facts.without_values != WithoutValues::Identity;
-        // Skipping NaN cannot then make a result missing.
+        // If skipped values count, skipping NaN cannot make a result missing.
         let may_lack_values =
             if counts_skipped { request.uneven || request.masked } else { request.may_be_emptied(nan) };
         let fewest = match facts.without_values {
@@ -122,7 +122,8 @@ impl Task {
         Self::of(vec![descriptor], request)
     }
 
-    /// The results that each reduction would have by itself. The first gives the name, and says what NaN does.
+    /// Makes a task with the result that each reduction would have by itself. The first reduction gives the name, and
+    /// says what NaN does.
     pub fn of(descriptors: Vec<Box<dyn Descriptor>>, request: &Request) -> Result<Self> {
         let first = descriptors[0].facts();
         let outputs =
@@ -130,7 +131,7 @@ impl Task {
         Ok(Self::new(first.name, first.nan_policy(request.options), outputs, request))
     }
 
-    /// Results that share one state.
+    /// Makes a task whose outputs share one state.
     pub fn new(name: &'static str, nan: NanPolicy, outputs: Vec<Output>, request: &Request) -> Self {
         let mut components: Vec<_> = outputs.iter().flat_map(|output| output.descriptor.facts().components).collect();
         if request.uneven || outputs.iter().any(|output| output.fewest > 0) {

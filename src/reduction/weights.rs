@@ -1,4 +1,4 @@
-//! Weighted means, and the axes along which weights lie.
+//! Computes weighted means, and decides along which axes the weights lie.
 
 use super::dot::factors;
 use super::options::Options;
@@ -7,15 +7,15 @@ use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{Layout, broadcast_shapes, resolve_axes};
 
-/// What an array stands for beside the values that are reduced.
+/// The role of an array that is read beside the values that are reduced.
 #[derive(Clone, Copy)]
 pub enum Beside {
     Weights,
-    /// What a slope is taken against.
+    /// The values that a slope is taken against.
     X,
 }
 
-/// The axes that a mean reduces, in the order in which they were named.
+/// Returns the axes that a mean reduces, in the order in which they were named.
 fn reduced_axes(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
     match &options.axes {
         Some(axes) => resolve_axes(axes, shape),
@@ -24,7 +24,7 @@ fn reduced_axes(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
     }
 }
 
-/// For each axis of the weights, the axis of the values along which it lies.
+/// Returns, for each axis of the weights, the axis of the values along which it lies.
 pub fn axes_of_weights(weights: &[usize], role: Beside, values: &[usize], options: &Options) -> Result<Vec<usize>> {
     let reduced = reduced_axes(values, options)?;
     let refused = |reason: &str| {
@@ -55,7 +55,7 @@ pub fn axes_of_weights(weights: &[usize], role: Beside, values: &[usize], option
     Ok(trailing)
 }
 
-/// A view of weights that broadcasts to the values, with each of its axes in its place.
+/// Returns a view of weights that broadcasts to the values, with each of its axes in its place.
 pub fn aligned(weights: &Array, role: Beside, values: &[usize], options: &Options) -> Result<Array> {
     let own = &weights.layout;
     let mut layout = Layout { offset: own.offset, ..Layout::packed(&vec![1; values.len()]) };
@@ -65,17 +65,17 @@ pub fn aligned(weights: &Array, role: Beside, values: &[usize], options: &Option
     Ok(weights.viewed(layout))
 }
 
-/// An array and its weights, of one type and shape.
+/// Returns an array and its weights, converted to one type and broadcast to one shape.
 pub fn weighed(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<[Array; 2]> {
     factors(gpu, array, &aligned(weights, Beside::Weights, array.shape(), options)?)
 }
 
-/// `Σwx / Σw`, exact and rounded once, over the cells where neither is missing. It is typed as the mean of their common
-/// type, and is NaN if the weights add up to zero.
+/// Returns `Σwx / Σw`, exact and rounded once, over the cells where neither the value nor the weight is missing. It is
+/// typed as the mean of their common type, and is NaN if the weights add up to zero.
 ///
-/// Weights that have the shape of the reduced axes lie along those, as in NumPy's `average`. Others are broadcast, and
-/// are an error if they then lie along no reduced axis. For the mean of a whole matrix, a list weighs its rows or its
-/// columns, and is an error if it fits both.
+/// Weights that have the shape of the reduced axes lie along those, as in NumPy's `average`. Other weights are
+/// broadcast, and are an error if they then lie along no reduced axis. For the mean of a whole matrix, a list weighs
+/// its rows or its columns, and is an error if it fits both.
 pub fn weighted_mean(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<Array> {
     Ok(Statistic::WeightedMean.of(gpu, &weighed(gpu, array, weights, options)?.each_ref(), options)?.remove(0))
 }

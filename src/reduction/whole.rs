@@ -1,4 +1,4 @@
-//! Reduces inputs that are all there is, in one sweep.
+//! Reduces complete inputs, to which no more data will be added, in one sweep.
 
 use super::folded_groups::FoldedGroups;
 use super::folding::Folding;
@@ -20,7 +20,7 @@ use crate::plan::tuning::SCATTERED_LANES;
 use crate::plan::{Region, lane_cut};
 use crate::shape::{DType, Layout, Span};
 
-/// The results of a task over inputs of one shape.
+/// Returns the results of a task over inputs of one shape.
 pub fn reduce(
     gpu: &Gpu,
     inputs: &[&Array],
@@ -47,14 +47,14 @@ pub fn reduce(
     results.finish(job, &task, &shape)
 }
 
-/// Whether lanes of an array would take the processor's route.
+/// Returns whether lanes of an array would take the processor's route.
 pub fn is_folded(gpu: &Gpu, array: &Array, split: &Split, recipe: Recipe) -> Result<bool> {
     let region = Region::new(&[&array.layout], &Layout::packed(&split.kept), &split.axes, false).simplified(0);
     Ok(Folding::of(gpu, &[array], &region, recipe)?.is_some())
 }
 
-/// Whether an array's type has a say in that of a merged result. A list or a column without any number is `float64`
-/// only for want of another type, and so is what is computed from it.
+/// Returns whether an array's type has a say in the type of a merged result. A list or a column without any number is
+/// `float64` only for want of another type, and so is what is computed from it.
 pub fn has_type(gpu: &Gpu, array: &Array) -> Result<bool> {
     if array.is_declared || array.dtype() != DType::Float64 {
         return Ok(true);
@@ -66,7 +66,7 @@ pub fn has_type(gpu: &Gpu, array: &Array) -> Result<bool> {
     Ok(gpu::value_at(gpu, &count[0], 0)? != Scalar::Int(0))
 }
 
-/// The state of each lane, instead of its result.
+/// Returns the state of each lane, instead of its result.
 pub fn states(gpu: &Gpu, inputs: &[&Array], partition: &Partition, task: &Task) -> Result<Vec<LaneState>> {
     let results = Results::states(partition.result_shape().iter().product());
     let (job, results) = sweep(start(gpu, inputs)?, inputs, partition, task, results)?;
@@ -136,8 +136,8 @@ fn sweep<'a>(
     }
 }
 
-/// The rows of each slab of groups lie all over the inputs. So if there are several slabs, an input that would be streamed
-/// for each is copied to the device once, if it fits.
+/// Returns the inputs from which groups are best reduced. The rows of each slab of groups lie all over the inputs. So
+/// if there are several slabs, an input that would be streamed for each is copied to the device once, if it fits.
 pub fn ready_for_groups(gpu: &Gpu, inputs: &[&Array], groups: &Groups, recipe: Recipe) -> Result<Vec<Array>> {
     let ready = |&input: &&Array| {
         if groups.count() <= Slab::most_lanes(gpu, recipe) || input.cache(gpu).map(|()| input.resident_bytes() > 0)? {
@@ -151,7 +151,7 @@ pub fn ready_for_groups(gpu: &Gpu, inputs: &[&Array], groups: &Groups, recipe: R
     inputs.iter().map(ready).collect()
 }
 
-/// Folds a simplified region a slab of lanes at a time, if it takes that route. Says whether it did.
+/// Folds a simplified region a slab of lanes at a time, if it takes the processor's route. Returns whether it did.
 fn fold(job: &mut Job, inputs: &[&Array], region: &Region, task: &Task, results: &mut Results) -> Result<bool> {
     let Some(folding) = Folding::of(job.gpu, inputs, region, task.recipe)? else { return Ok(false) };
     let (for_results, most_lanes) = (results.cutting_rule(), Slab::most_lanes(job.gpu, task.recipe));
@@ -162,8 +162,8 @@ fn fold(job: &mut Job, inputs: &[&Array], region: &Region, task: &Task, results:
     Ok(true)
 }
 
-/// The inputs and their reduced axes. A short lane that lies in several buffers would need a slot far larger than
-/// itself, so where there are many, they are copied side by side a portion at a time.
+/// Returns the inputs to read, and their reduced axes. A short lane that lies in several buffers would need a slot far
+/// larger than itself, so where there are many such lanes, they are copied side by side a portion at a time.
 fn with_lanes_packed(gpu: &Gpu, inputs: &[&Array], split: &Split) -> Result<(Vec<Array>, Vec<usize>)> {
     let (rank, target) = (inputs[0].shape().len(), Layout::packed(&split.kept));
     if !(1..=gpu.tuning().direct_length).contains(&split.length) || target.len() < SCATTERED_LANES {

@@ -1,7 +1,9 @@
+//! The formula that counts a lane's cells.
+
 use super::prelude::*;
 use crate::kernels::number::wide;
 
-/// The total of some counts.
+/// The sum of some of a lane's counters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Count(pub &'static [Counter]);
 

@@ -1,9 +1,12 @@
+//! The formula for the minimum and the maximum.
+
 use super::prelude::*;
 use crate::exact::End;
 use crate::kernels::number::real::{self, INFINITE};
 use crate::kernels::number::{complex, wide};
 
-/// The least or the greatest element. Of no floats at all, it is the infinity that every element would beat.
+/// The least or the greatest element. A lane of floats without elements gives the infinity that every element would
+/// beat.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Extreme {
     pub end: End,

@@ -1,9 +1,11 @@
+//! The formula for the excess kurtosis.
+
 use super::prelude::*;
 
 /// `m₄ / m₂² - 3`, where `mₖ` is the mean of the `k`th powers of the distances from the mean.
 #[derive(Clone, Copy)]
 pub struct Kurtosis {
-    /// Whether that excess `g` becomes `((n + 1)g + 6)(n - 1) / ((n - 2)(n - 3))`.
+    /// Whether the excess `g` becomes `((n + 1)g + 6)(n - 1) / ((n - 2)(n - 3))`.
     pub sample: bool,
 }
 

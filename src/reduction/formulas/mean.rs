@@ -1,3 +1,5 @@
+//! The formula for the arithmetic mean.
+
 use super::prelude::*;
 use crate::kernels::number::complex::Number;
 use crate::kernels::number::real;

@@ -1,4 +1,4 @@
-//! One file for each reduction, and the list of them.
+//! The list of reductions, each of which has its formula in a file of this folder.
 
 pub mod count;
 pub mod extreme;
@@ -19,7 +19,7 @@ use super::descriptor::Descriptor;
 use crate::exact::End;
 use norm::Order;
 
-/// What every reduction's file needs.
+/// The imports that the file of every formula needs.
 mod prelude {
     pub use crate::error::Result;
     pub use crate::exact::{LaneState, Monomial, Real};
@@ -44,7 +44,8 @@ impl Parameter for Order {
     const VALUES: &[Self] = &[Self::One, Self::Two, Self::Infinity];
 }
 
-/// Makes [`Reduction`] from lines of a variant, with at most one parameter, and its descriptor.
+/// Defines [`Reduction`] from a list. Each entry has a variant, with at most one parameter, and the variant's
+/// descriptor.
 macro_rules! reductions {
     ($(
         $(#[$doc:meta])*
@@ -65,7 +66,7 @@ macro_rules! reductions {
                 }
             }
 
-            /// Every reduction, with every value of its parameter.
+            /// Returns every reduction, with every value of its parameter.
             pub(crate) fn all() -> Vec<Self> {
                 let mut all = Vec::new();
                 $($(for &$field in <$field_type>::VALUES)? $(for &$item in <$item_type>::VALUES)? {
@@ -78,8 +79,8 @@ macro_rules! reductions {
 }
 
 reductions! {
-    /// `Σx`. Floats keep their type, 8- and 16-bit floats give `float32`, and bools and ints give `int64` (`uint64` stays).
-    /// Only the total can overflow: to infinity for floats, and with an error for ints.
+    /// `Σx`. Floats keep their type, 8- and 16-bit floats give `float32`, and bools and ints give `int64` (`uint64`
+    /// stays). Only the total can overflow: to infinity for floats, and with an error for ints.
     Sum => sum::Sum::OF_VALUES,
     /// `Σx / n`, typed as the sum, except that ints give `float64`.
     Mean => mean::Mean,
@@ -99,7 +100,8 @@ reductions! {
     } => variance::Variance { sample, root: true },
     /// A norm, typed as the variance.
     Norm(order: Order) => norm::Norm(order),
-    /// `Πx`, typed as the sum. Exact for ints; for floats within 1 ulp, and not the same bits in every layout.
+    /// `Πx`, typed as the sum. It is exact for ints. For floats it is within 1 ulp, and does not have the same bits in
+    /// every layout.
     Product => product::Product,
     /// The first index of the minimum, in row-major order of the reduced axes.
     ArgMin => position::Position(End::Lowest),
@@ -111,19 +113,20 @@ reductions! {
     Any => truth::Truth { all: false },
     /// Whether no element is zero.
     All => truth::Truth { all: true },
-    /// The third central moment over the cube of the standard deviation, typed as the variance. Constant data gives NaN.
+    /// The third central moment over the cube of the standard deviation, typed as the variance. Constant data gives
+    /// NaN.
     Skewness {
         /// Whether to correct the bias, as pandas does. That needs three values.
         sample: bool
     } => skewness::Skewness { sample },
-    /// The excess: the fourth central moment over the square of the variance, less 3. It is typed as the variance, and
-    /// constant data gives NaN.
+    /// The excess kurtosis: the fourth central moment over the square of the variance, less 3. It is typed as the
+    /// variance, and constant data gives NaN.
     Kurtosis {
         /// Whether to correct the bias, as pandas does. That needs four values.
         sample: bool
     } => kurtosis::Kurtosis { sample },
-    /// The slope of the least-squares line over the elements' positions in their lane or group, which count missing cells too.
-    /// [`slope`](super::slope) takes other values instead.
+    /// The slope of the least-squares line over the elements' positions in their lane or group, which count missing
+    /// cells too. [`slope`](super::slope) takes other values instead.
     Slope => slope::Slope,
 }
 

@@ -1,10 +1,12 @@
+//! The formulas for the 1-norm, the 2-norm and the maximum norm.
+
 use super::prelude::*;
 use crate::error::Error;
 use crate::exact::End;
 use crate::kernels::number::{complex, real};
 use crate::remedy::Remedy;
 
-/// Which norm.
+/// The order of a norm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Order {

@@ -1,3 +1,5 @@
+//! The formula for the position of the minimum or the maximum.
+
 use super::prelude::*;
 use crate::exact::End;
 

@@ -1,3 +1,5 @@
+//! The formula for the product of a lane's elements.
+
 use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

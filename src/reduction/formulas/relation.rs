@@ -1,7 +1,9 @@
+//! The formulas for the covariance and for Pearson's correlation.
+
 use super::prelude::*;
 use crate::exact::Monomials;
 
-/// What to find for each pair of columns.
+/// The statistic that is found for each pair of columns.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Relation {
     Covariance { sample: bool },
@@ -13,13 +15,13 @@ impl Relation {
         if self == Self::Correlation { "correlation" } else { "covariance" }
     }
 
-    /// All that its formula reads, beside the count.
+    /// Returns the sums that the formula reads, beside the count.
     pub fn sums(self) -> Monomials {
         let squares = [Monomial::A2, Monomial::B2].into_iter().filter(|_| self == Self::Correlation);
         [Monomial::A, Monomial::B, Monomial::AB].into_iter().chain(squares).collect()
     }
 
-    /// The result, unrounded.
+    /// Returns the unrounded result for a pair of columns.
     pub fn of(self, pair: &LaneState) -> Real {
         let Some(joint) = pair.central(Monomial::AB) else { return Real::Nan };
         match self {

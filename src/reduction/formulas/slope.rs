@@ -1,3 +1,5 @@
+//! The formula for the slope of the least-squares line.
+
 use super::prelude::*;
 
 /// The covariance of the elements `a` with the second input `b`, over the variance of `b`.

@@ -1,3 +1,5 @@
+//! The formula for the sum and the dot product.
+
 use super::prelude::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

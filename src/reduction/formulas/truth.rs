@@ -1,7 +1,9 @@
+//! The formula for `any` and `all`.
+
 use super::prelude::*;
 use crate::kernels::number::wide;
 
-/// Whether any element is not zero, or all are not.
+/// The test of whether any element is nonzero or, with `all`, whether every element is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Truth {
     pub all: bool,

@@ -1,13 +1,15 @@
+//! The formula for the variance and the standard deviation.
+
 use super::prelude::*;
 use crate::kernels::number::{complex, real, wide};
 use num_bigint::BigInt;
 
-/// `(n Σ|x|² - |Σx|²) / (n × freedom)`, which no cancellation can make negative.
+/// The variance `(n Σ|x|² - |Σx|²) / (n × freedom)`. The sums are exact, so no cancellation can make it negative.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Variance {
-    /// Whether the freedom is `n - 1` instead of `n`.
+    /// Whether the degrees of freedom are `n - 1` instead of `n`.
     pub sample: bool,
-    /// Whether it is the standard deviation.
+    /// Whether the result is the square root, which is the standard deviation.
     pub root: bool,
 }
 

@@ -1,6 +1,8 @@
+//! The formula for the weighted mean.
+
 use super::prelude::*;
 
-/// `Σwx / Σw`
+/// The mean `Σwx / Σw`, whose weights are the second input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct WeightedMean;
 
