@@ -1,4 +1,4 @@
-//! The edges of a histogram's bins, and the keys at which a type's values cross them.
+//! Finds the edges of a histogram's bins, and the keys at which a type's values cross them.
 
 use crate::error::{Error, Result};
 use crate::exact::{Decimal, Real, Total};
@@ -11,16 +11,17 @@ use num_bigint::BigInt;
 
 const MOST_BINS: usize = 1 << 20;
 
-/// How a histogram's bins are chosen. Each includes its lower edge, and only the last its upper one. Ends and edges stand
-/// for their shortest decimals, so eight bins from 0 to 0.8 have edges at the tenths.
+/// How a histogram's bins are chosen. Each bin includes its lower edge, and only the last bin includes its upper edge.
+/// Ends and edges stand for their shortest decimals, so eight bins from 0 to 0.8 have edges at the tenths.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Bins {
-    /// So many of one width, from the least finite value to the greatest. If those are equal, they move 0.5 apart each.
+    /// This many bins of one width, from the least finite value to the greatest. If those are equal, each end moves
+    /// outward by 0.5.
     Count(usize),
-    /// So many of one width, from the first number to the second.
+    /// This many bins of one width, from the first number to the second.
     Within(usize, [f64; 2]),
-    /// Those between these edges, which rise.
+    /// The bins between these edges, which must rise.
     Edges(Vec<f64>),
 }
 
@@ -42,11 +43,11 @@ impl Extremes {
 
 pub struct Edges {
     pub floats: Vec<f64>,
-    /// Whether they are to take in every finite value, though an extreme may have been rounded inward.
+    /// Whether the bins must take in every finite value, though an extreme may have been rounded inward.
     takes_all: bool,
 }
 
-/// The keys of a type's values that lie in any bin.
+/// The keys at which a type's values enter each bin, and the highest key that lies in any bin.
 pub struct Crossings {
     /// The lowest key of each bin, for as many bins as start within the type's range.
     pub lowest: Vec<u128>,
@@ -81,8 +82,8 @@ impl Bins {
 }
 
 impl Edges {
-    /// The bins must have been checked. The values are of `dtype`, and if that is an int they are decimals times
-    /// `10^scale`. `extremes` is asked only if they are needed.
+    /// Computes the edges of bins that have been checked. The values have the type `dtype`, and if that is an int they
+    /// are decimals times `10^scale`. `extremes` is called only if the bins depend on the values.
     pub fn new(bins: &Bins, dtype: DType, scale: u32, extremes: impl FnOnce() -> Result<Extremes>) -> Result<Self> {
         let as_written =
             |end: f64| if dtype.is_integer() { among_ints(end) } else { Decimal::shortest(end, DType::Float64) };
@@ -95,7 +96,7 @@ impl Edges {
             Bins::Within(count, ends) => (count, ends.map(as_written)),
             Bins::Count(count) => (count, extremes()?.0.map_or([0.0, 1.0].map(as_written), |ends| ends.map(of_value))),
         };
-        // A half needs one place.
+        // Equal ends move by a half, which needs one decimal place.
         let places = ends[0].scale.max(ends[1].scale).max(1);
         let ([mut low, mut high], one) = (ends.map(|end| end.floor_at(places)), BigInt::from(10).pow(places));
         if low == high {
@@ -110,7 +111,8 @@ impl Edges {
         self.floats.len() - 1
     }
 
-    /// For decimals of a scale, the least digits of each bin, and the least that lie above the last.
+    /// Returns, for decimals of a scale, the least digits that lie in each bin, and then the least that lie above the
+    /// last bin.
     pub(super) fn first_digits(&self, scale: u32) -> Vec<BigInt> {
         let first = |(place, &edge): (usize, &f64)| match (place, place == self.bins()) {
             (0, _) if self.takes_all => digits_beside(f64::MIN, scale, true),
@@ -120,8 +122,8 @@ impl Edges {
         self.floats.iter().enumerate().map(first).collect()
     }
 
-    /// Each edge as its nearest value of a float type, so that the `float32` 0.7 lies on the edge 0.7. An edge stays as
-    /// it is if the type cannot tell it from the next, from zero or from an infinity.
+    /// Rounds each edge to its nearest value of a float type, so that the `float32` 0.7 lies on the edge 0.7. An edge
+    /// stays as it is if the type cannot tell it from the next, from zero or from an infinity.
     fn nearest_in(&self, dtype: DType) -> Vec<f64> {
         let round = |&edge: &f64| Real::from_f64(edge).rounded_to(dtype).expect("it is a float type").to_f64();
         let nearest: Vec<f64> = self.floats.iter().map(round).collect();
@@ -132,7 +134,8 @@ impl Edges {
         nearest.iter().enumerate().map(edge).collect()
     }
 
-    /// For values as in [`Self::new`], which kernels read with these keys. Nothing if none lies in a bin.
+    /// Returns the crossings for values of `dtype` and `scale`, as in [`Self::new`], which kernels read with `keys`.
+    /// Returns `None` if no such value lies in a bin.
     pub(super) fn crossings(&self, dtype: DType, keys: Keys, scale: u32) -> Option<Crossings> {
         let is_narrow_float = !dtype.is_integer() && dtype != DType::Float64;
         let mut edges = if is_narrow_float { self.nearest_in(dtype) } else { self.floats.clone() };
@@ -146,7 +149,8 @@ impl Edges {
     }
 }
 
-/// The decimal that a finite edge stands for. From 2^53 on that is its own value, since the shortest is another int.
+/// Returns the decimal that a finite edge stands for. From 2^53 on that is the edge's exact value, since its shortest
+/// decimal is another int.
 fn among_ints(edge: f64) -> Decimal {
     if edge.abs() < 2f64.powi(f64::MANTISSA_DIGITS as i32) {
         return Decimal::shortest(edge, DType::Float64);
@@ -154,13 +158,15 @@ fn among_ints(edge: f64) -> Decimal {
     Decimal { digits: Total::of(&Real::from_f64(edge)).finite.floor(), scale: 0 }
 }
 
-/// The digits of the nearest decimal of a scale that is at least an edge if it is to lie `above`, and otherwise at most.
+/// Returns the digits of the decimal of a scale that is nearest to an edge on one side: at or above the edge if `above`
+/// is set, and otherwise at or below it.
 pub fn digits_beside(edge: f64, scale: u32, above: bool) -> BigInt {
     let edge = among_ints(edge.clamp(f64::MIN, f64::MAX));
     if above { edge.ceil_at(scale) } else { edge.floor_at(scale) }
 }
 
-/// The same as the key of a type's value.
+/// Works as [`digits_beside`] does, but returns the key of a value of the keys' type. Returns `None` if an int type has
+/// no value on that side.
 fn key_beside(edge: f64, keys: Keys, scale: u32, above: bool) -> Option<u128> {
     if keys.dtype.is_integer() {
         let bits = 8 * keys.dtype.bytes();
@@ -176,7 +182,7 @@ fn key_beside(edge: f64, keys: Keys, scale: u32, above: bool) -> Option<u128> {
         wide if !above && wide > edge => nearest.next_down().into(),
         wide => wide,
     };
-    // The two zeros are equal, and have keys of their own.
+    // The two zeros are equal but have different keys, so an edge at zero takes the key that lets both in.
     let signed = if value != 0.0 {
         value
     } else if above {

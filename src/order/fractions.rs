@@ -1,4 +1,4 @@
-//! Where quantiles lie among the ranks of a lane.
+//! Turns quantiles into exact fractions, and finds where those lie among the ranks of a lane.
 
 use crate::error::{Error, Result};
 pub use crate::kernels::order::pick::Method;
@@ -21,7 +21,7 @@ struct Fraction {
     denominator: BigUint,
 }
 
-/// `weight / whole` of the way from a rank to the next.
+/// The place of a quantile, which lies `weight / whole` of the way from `rank` to the next rank.
 pub struct Place<'a> {
     pub rank: u64,
     pub weight: BigUint,
@@ -29,7 +29,7 @@ pub struct Place<'a> {
 }
 
 impl Place<'_> {
-    /// The same twice, if it lies on one.
+    /// Returns the ranks on both sides of the place. If the place lies on a rank, both are that rank.
     pub fn ranks(&self) -> [u64; 2] {
         [self.rank, self.rank + u64::from(!self.weight.is_zero())]
     }
@@ -40,12 +40,12 @@ impl Fraction {
         Self { numerator: numerator.into(), denominator: denominator.into() }
     }
 
-    /// The one with the least denominator that rounds to a float from 0 to 1.
+    /// Returns the fraction with the least denominator that rounds to `float`, which lies from 0 to 1.
     fn simplest(float: f64) -> Self {
         if float == 0.0 {
             return Self::new(0u8, 1u8);
         }
-        // What rounds to it lies between the points halfway to its neighbours.
+        // The numbers that round to the float lie between the points halfway to its neighbours.
         let [below, own, above] = [float.next_down(), float, float.next_up()].map(|float| float.integer_decode());
         let least_exponent = below.1.min(own.1);
         let in_units = |(mantissa, exponent, _): (u64, i16, i8)| BigUint::from(mantissa) << (exponent - least_exponent);
@@ -54,8 +54,9 @@ impl Fraction {
         Self::simplest_between(halfway_to(below), halfway_to(above))
     }
 
-    /// Its continued fraction has the terms that those of the ends share, and then the least that lies between theirs.
-    /// The ends are left out, and a denominator of 0 stands for infinity.
+    /// Returns the simplest fraction strictly between `low` and `high`, by descending the Stern-Brocot tree. Its
+    /// continued fraction has the terms that those of the ends share, and then the least term that lies between theirs.
+    /// A denominator of 0 stands for infinity.
     fn simplest_between(mut low: Self, mut high: Self) -> Self {
         let (mut earlier, mut latest) = (Self::new(0u8, 1u8), Self::new(1u8, 0u8));
         loop {
@@ -93,18 +94,18 @@ impl Fractions {
         self.fractions.len()
     }
 
-    /// The numerator and the denominator of one, if each fits 64 bits.
+    /// Returns the numerator and the denominator of the fraction at `index`, if each fits 64 bits.
     pub fn in_words(&self, index: usize) -> Option<[u64; 2]> {
         let Fraction { numerator, denominator } = &self.fractions[index];
         Some([numerator.to_u64()?, denominator.to_u64()?])
     }
 
-    /// The bits of the longest denominator.
+    /// Returns the number of bits in the longest denominator.
     pub fn denominator_bits(&self) -> u64 {
         self.fractions.iter().map(|fraction| fraction.denominator.bits()).max().unwrap_or(0)
     }
 
-    /// Those of each quantile in a lane with so many values.
+    /// Returns the place of each quantile in a lane that has `values` values.
     pub fn places(&self, values: u64) -> Vec<Place<'_>> {
         self.fractions.iter().map(|fraction| self.place(fraction, values)).collect()
     }

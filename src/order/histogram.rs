@@ -1,3 +1,5 @@
+//! Counts the values of each lane in the bins of a histogram.
+
 use super::edges::{Bins, Crossings, Edges, Extremes};
 use super::long;
 use super::long_counters::LongCounters;
@@ -13,17 +15,18 @@ use crate::plan::tuning::SEARCH_TURNS;
 use crate::reduction::{Nan, Options, Sheets, sheet_type};
 use crate::shape::DType;
 
-/// How many values lie in each of some bins.
+/// The edges of some bins, and the number of values in each.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Histogram {
-    /// One more than there are bins. Each is exact, and rounded once.
+    /// The edges, of which there is one more than there are bins. Each is exact, and rounded once.
     pub edges: Vec<f64>,
-    /// As `int64`, with the bins along the last axis.
+    /// The counts as `int64`, with the bins along the last axis.
     pub counts: Array,
 }
 
-/// For elements that are decimals times `10^scale`. There are none if no value of the type lies in a bin.
+/// Returns the edges in the form that the kernel takes, for elements that are decimals times `10^scale`. Returns `None`
+/// if no value of the type lies in a bin.
 fn thresholds(gpu: &Gpu, dtype: DType, keys: Keys, scale: u32, edges: &Edges) -> Result<Option<Thresholds>> {
     let Some(Crossings { lowest, highest }) = edges.crossings(dtype, keys, scale) else { return Ok(None) };
     let words: Vec<u32> = [highest].iter().chain(&lowest).flat_map(|&key| keys.split(key)).collect();
@@ -38,7 +41,7 @@ fn thresholds(gpu: &Gpu, dtype: DType, keys: Keys, scale: u32, edges: &Edges) ->
     }))
 }
 
-/// Adds to the bins of one lane after another.
+/// Adds the values of the sheets to `counts`, which has the bins of one lane after another.
 fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts: &mut [u64]) -> Result<()> {
     let (mut job, bins) = (Job::new(gpu, sheets.elements())?, thresholds.bins);
     for lanes in runs_of(0..sheets.lanes(), (LongCounters::most(gpu) / bins).max(1)) {
@@ -52,8 +55,8 @@ fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts
     job.finish().map(drop)
 }
 
-/// That of one input, whose elements may be decimals, or floats that were `widened_from` another type.
-/// Its counts have a row for each lane. The bins must have been checked.
+/// Returns the histogram of one input, whose elements may be decimals, or floats that were `widened_from` another type.
+/// The counts have a row for each lane. The bins must have been checked.
 pub fn histogram_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -87,9 +90,9 @@ pub fn histogram_of(
     Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
 }
 
-/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. Ints are compared
-/// with the edges exactly, and floats with the nearest floats of their own type. NaN, and values outside the edges, are
-/// left out. Groups are of the places along axis 0.
+/// Counts the values of each lane, by default of the whole array, in bins that all lanes share. Ints are compared with
+/// the edges exactly, and floats with the nearest floats of their own type. NaN, and values outside the edges, are left
+/// out. If the options have groups, they divide the places along axis 0.
 ///
 /// ```
 /// use nu_plugin_gpu::order::{self, Bins};

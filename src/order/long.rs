@@ -1,4 +1,5 @@
-//! Order statistics of decimals that are too long for a device. The processor sorts their places among the distinct ones.
+//! Computes order statistics of decimals that are too long for a device. The processor sorts their places among the
+//! distinct decimals.
 
 use super::fractions::{Fractions, Place};
 use super::passes::Passes;
@@ -10,7 +11,7 @@ use crate::reduction::Ranked;
 use crate::shape::DType;
 use num_bigint::BigInt;
 
-/// The places that each lane of the one input has, in rising order.
+/// Returns the elements of each lane of the only input, in rising order. Each is a place among the distinct decimals.
 fn sorted_lanes(gpu: &Gpu, passes: &mut dyn Passes) -> Result<Vec<Vec<usize>>> {
     let mut lanes = vec![Vec::new(); passes.extents()[0].lanes];
     passes.pass(gpu, &mut |gpu, _, sheets| {
@@ -27,14 +28,14 @@ fn sorted_lanes(gpu: &Gpu, passes: &mut dyn Passes) -> Result<Vec<Vec<usize>>> {
     Ok(lanes)
 }
 
-/// The bytes of the float that is nearest to a place between two decimals.
+/// Returns the bytes of the float that is nearest to a place between two decimals.
 pub fn between_decimals([low, high]: [&BigInt; 2], place: &Place, scale: u32, out: DType) -> Vec<u8> {
     let (weight, whole) = (BigInt::from(place.weight.clone()), BigInt::from(place.whole.clone()));
     let between = Real::whole(low * &whole + (high - low) * weight).over(&Real::whole(whole).times_power_of_ten(scale));
     exact::encode(&[between], out).expect("a float holds any number")
 }
 
-/// A matrix with a row for each lane, and a column for each linear quantile.
+/// Returns a matrix with a row for each lane, and a column for each linear quantile.
 pub fn quantiles(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -56,7 +57,8 @@ pub fn quantiles(
     Ok(Array::lazy(gpu, results.stored(&[lanes.len(), fractions.count()])))
 }
 
-/// For one lane after another, the number of its decimals from each of some digits up to just below the next.
+/// Returns the counts of a histogram, one lane after another. Each bin has the decimals from one of `first_digits` up
+/// to just below the next.
 pub fn counts(gpu: &Gpu, passes: &mut dyn Passes, ranked: &Ranked, first_digits: &[BigInt]) -> Result<Vec<u64>> {
     let firsts = Vec::from_iter(first_digits.iter().map(|first| ranked.partition_point(|digits| digits < first)));
     let of_lane = |lane: Vec<usize>| {

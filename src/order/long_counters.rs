@@ -1,4 +1,5 @@
-//! Counters of any size. Those on the device have 32 bits, so they are emptied onto the host before they can overflow.
+//! Counters that cannot overflow. Those on the device have 32 bits, so they are spilled to the host before they are
+//! full.
 
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
@@ -9,7 +10,7 @@ use crate::plan::tuning::{COPIED_COUNTERS, COUNTER_COPIES};
 
 pub struct LongCounters {
     len: usize,
-    /// They are there once they have been asked for, with the most elements that they may have counted.
+    /// The counters on the device, which are made at first use, and the most elements that they may have counted.
     on_device: Option<(Counters, usize)>,
     on_host: Vec<u64>,
 }
@@ -19,12 +20,12 @@ impl LongCounters {
         Self { len, on_device: None, on_host: Vec::new() }
     }
 
-    /// The most that one dispatch may add to.
+    /// Returns the most counters that one dispatch may add to.
     pub fn most(gpu: &Gpu) -> usize {
         gpu.tuning().scratch_bytes / size_of::<u32>()
     }
 
-    /// Counters that have room for the elements of one more sheet.
+    /// Returns the counters on the device, with room for the elements of one more sheet.
     pub fn with_room(&mut self, job: &mut Job, sheet: &Sheet) -> Result<&Counters> {
         let elements = sheet.rectangle.elements();
         if self.on_device.as_ref().is_some_and(|(_, counted)| counted + elements > job.gpu.tuning().counted_elements) {

@@ -1,7 +1,7 @@
 //! Statistics of the order of values: quantiles, the largest and the smallest, and histograms.
 //!
-//! They take every real type, and leave out missing cells. They read their input a few times and make no sorted copy of
-//! it, so a file of any size is streamed. As for extremes, -0.0 lies below 0.0.
+//! These statistics take every real type, and leave out missing cells. They read their input a few times and make no
+//! sorted copy of it, so a file of any size is streamed. As for extremes, -0.0 lies below 0.0.
 //!
 //! ```
 //! use nu_plugin_gpu::order::{self, Method};

@@ -1,4 +1,4 @@
-//! Quantiles of groups whose values are on the host. They have the bits that the kernels give.
+//! Selects the quantiles of groups whose values are on the host. The results have the bits that the kernels give.
 
 use super::fractions::{Fractions, Method, Place};
 use super::quantile::result_type;
@@ -13,18 +13,18 @@ use num_bigint::BigInt;
 use num_traits::Zero;
 use std::sync::{Mutex, PoisonError};
 
-/// Among the keys of floats, that of every NaN. It lies above all others.
+/// The key of every NaN, which lies above the keys of all other floats.
 pub const NAN_KEY: i64 = i64::MAX;
 /// A thread takes this many groups at a time.
 const GROUPS_FOR_A_THREAD: usize = 64;
 
-/// An int that orders as the elements of a type of 64 bits do.
+/// Returns an int that orders as the element with these bits does. The type must have 64 bits.
 #[inline(always)]
 pub fn key_of(bits: u64, dtype: DType) -> i64 {
     if dtype == DType::Float64 && f64::from_bits(bits).is_nan() { NAN_KEY } else { fold::key(bits, dtype) }
 }
 
-/// One quantile, of elements of a type.
+/// A request for one quantile of elements of one type.
 #[derive(Clone, Copy)]
 pub struct OfKeys<'a> {
     pub dtype: DType,
@@ -38,7 +38,7 @@ impl OfKeys<'_> {
         Real::from_bits(fold::key(key as u64, wide) as u64, wide)
     }
 
-    /// It reorders the keys, of which there must be some.
+    /// Returns the quantile of some keys, and reorders them. There must be at least one key.
     fn quantile(self, keys: &mut [i64]) -> Real {
         let nans = if self.dtype.is_integer() { 0 } else { keys.iter().filter(|&&key| key == NAN_KEY).count() };
         if nans == keys.len() || nans > 0 && self.options.nan != Some(Nan::Skip) {
@@ -65,7 +65,7 @@ impl OfKeys<'_> {
     }
 }
 
-/// The quantile of each group, given the [keys](key_of) of its values.
+/// Returns the quantile of each group, given the [keys](key_of) of its values.
 pub fn quantiles_of_keys(gpu: &Gpu, groups: &mut [Vec<i64>], asked: OfKeys) -> Result<Values> {
     let value_type = if asked.options.decimals.is_some() { DType::Float64 } else { asked.dtype };
     let (out, count) = (result_type(value_type, asked.fractions.method, asked.options)?, groups.len());

@@ -8,10 +8,11 @@ use crate::shape::DType;
 /// What is known of one input's lanes before they are read.
 #[derive(Clone)]
 pub struct Extent {
-    /// The type of its elements, as they are stored.
+    /// The type of the input's elements, as they are stored.
     pub dtype: DType,
     pub lanes: usize,
-    /// The length of each lane. They repeat, so one stands for lanes that are all alike.
+    /// The lengths of the lanes. The list repeats over the lanes, so one entry serves for lanes that are all equally
+    /// long.
     pub lengths: Vec<u64>,
 }
 
@@ -30,21 +31,22 @@ impl Extent {
     }
 }
 
-/// Is shown some positions of all the lanes of an input, with the number of that.
+/// A callback that gets the number of an input, and sheets with some positions of all that input's lanes.
 pub type Take<'a> = &'a mut dyn FnMut(&Gpu, usize, &Sheets) -> Result<()>;
 
+/// Some inputs that can be read from start to end any number of times.
 pub trait Passes {
-    /// One for each input.
+    /// Returns the extent of each input.
     fn extents(&self) -> Vec<Extent>;
 
-    /// Shows `take` every position of every input once.
+    /// Gives `take` every position of every input once.
     fn pass(&mut self, gpu: &Gpu, take: Take) -> Result<()>;
 
-    /// All of an input, if some of its lanes can be read without the others.
+    /// Returns the sheets of a whole input, if some of its lanes can be read without the others.
     fn at_hand(&self, input: usize) -> Option<&Sheets>;
 }
 
-/// Arrays, each with its type.
+/// The inputs are arrays, each with the type that it is stored in.
 impl Passes for Vec<(DType, Sheets)> {
     fn extents(&self) -> Vec<Extent> {
         self.iter().map(|(dtype, sheets)| Extent::of(*dtype, sheets)).collect()

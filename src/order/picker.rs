@@ -11,14 +11,16 @@ use crate::shape::{DType, Layout, Rectangle, element_count};
 use num_bigint::BigUint;
 use num_traits::{ToPrimitive, Zero};
 
-/// What a result is made from. Only a point between two keys has a use for the second, which has `weight / whole`.
+/// The keys that one result is made from. Only a point between two keys uses the second key, whose weight is
+/// `weight / whole`.
 pub struct Pick<'a> {
     pub found: [Found; 2],
     pub weight: &'a BigUint,
     pub whole: &'a BigUint,
 }
 
-/// Gives a lane's pick at a place, from its runs and the number of its values.
+/// A callback that chooses one result of a lane. It gets the lane's runs, the number of its values and the index of the
+/// result, and passes the pick to its last argument.
 pub type Choose<'a> = &'a dyn Fn(&[Run], u64, usize, &mut dyn FnMut(Pick));
 
 enum Results {
@@ -42,7 +44,8 @@ impl Picker {
         Self::of(gpu, picking, out, shape, 1u8.into(), true)
     }
 
-    /// For points between decimals of a scale, whose weights have wholes of up to so many bits.
+    /// Makes a picker for points between two keys, which are the digits of decimals of a scale. The denominators of the
+    /// weights have at most `whole_bits` bits.
     pub fn between(gpu: &Gpu, out: DType, shape: [usize; 2], whole_bits: u64, scale: u32) -> Result<Self> {
         let power = BigUint::from(10u8).pow(scale);
         let fits_kernel = whole_bits.max(power.bits()) <= u64::BITS.into();
@@ -91,7 +94,7 @@ impl Picker {
             }
             Results::OnDevice(blank, report) => {
                 let (mut job, target) = (Job::new(gpu, 0)?, Target::new(blank, Layout::packed(&[self.len])));
-                // Those that do not fit are of a picking that has no use for them.
+                // A number that does not fit 64 bits gets here only for a picking that does not use it.
                 let narrow = |number: &BigUint| number.to_u64().unwrap_or(0);
                 // A pick is at most three times as large as the largest element.
                 for positions in runs_of(results, gpu.portion_len(DType::Complex128).div_ceil(3)) {
@@ -114,7 +117,7 @@ impl Picker {
         Ok(())
     }
 
-    /// It has a row for each lane.
+    /// Returns the results as a matrix with a row for each lane.
     pub fn finish(self, gpu: &Gpu, lanes: usize) -> Array {
         match self.results {
             Results::OnHost(values) => Array::lazy(gpu, values.stored(&[lanes, self.width])),
@@ -123,7 +126,8 @@ impl Picker {
     }
 }
 
-/// A number without weight takes no part, even if it is infinite.
+/// Returns the exact sum of two numbers times their weights. A number whose weight is 0 takes no part, even if it is
+/// infinite.
 fn weighted_sum(numbers: [Real; 2], weights: [&BigUint; 2]) -> Real {
     let mut sum = Total::default();
     for (number, weight) in numbers.iter().zip(weights).filter(|(_, weight)| !weight.is_zero()) {
@@ -133,7 +137,8 @@ fn weighted_sum(numbers: [Real; 2], weights: [&BigUint; 2]) -> Real {
     sum.value()
 }
 
-/// The results of a picker under the layout that has one for each lane, with one more axis for a lane's own.
+/// Returns a view of a matrix that has a row for each lane. The lanes get the shape of `of_lanes`, and each lane's own
+/// results lie along a new axis at `axis`.
 pub fn arranged(results: &Array, of_lanes: &Layout, axis: usize) -> Result<Array> {
     let width = results.shape()[1];
     let strides = of_lanes.strides.iter().map(|stride| stride * width as i64).collect();

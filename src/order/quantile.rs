@@ -1,3 +1,5 @@
+//! Computes exact quantiles and medians, by selecting the keys at the ranks that they lie between.
+
 use super::fractions::{Fractions, Method, Place};
 use super::long;
 use super::passes::Passes;
@@ -22,7 +24,8 @@ const NAME: &str = "quantile";
 struct Quantiles<'a> {
     fractions: &'a Fractions,
     skips_nan: bool,
-    /// By the number of values. They take big integers to find, and few lanes have a number of their own.
+    /// A cache of the quantiles' places, by the number of values in a lane. Finding them takes big integers, and most
+    /// lanes share their number of values with others.
     places: RefCell<HashMap<u64, Rc<[Place<'a>]>>>,
 }
 
@@ -64,8 +67,9 @@ pub fn result_type(dtype: DType, method: Method, options: &Options) -> Result<DT
     }
 }
 
-/// For each input, a matrix with a row for each lane and a column for each quantile. Each input has its options, which
-/// agree about NaN. Only a linear method takes decimals, and long ones must be the only input.
+/// Returns a matrix for each input, with a row for each lane and a column for each quantile. Each input has its own
+/// options, which must agree about NaN. Only the linear method takes decimals, and long decimals must be the only
+/// input.
 pub fn quantiles_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -98,12 +102,12 @@ pub fn quantiles_of(
     Ok(pickers.into_iter().zip(&extents).map(|(picker, extent)| picker.finish(gpu, extent.lanes)).collect())
 }
 
-/// Some quantiles of each lane, along a new first axis. Each lies between 0 and 1, and stands for the simplest fraction
-/// that rounds to it, so 0.29 is exactly 29/100 and `1.0 / 3.0` a third.
+/// Returns some quantiles of each lane, along a new first axis. Each quantile lies between 0 and 1, and stands for the
+/// simplest fraction that rounds to it, so 0.29 is exactly 29/100 and `1.0 / 3.0` a third.
 ///
 /// NaN propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the two
 /// infinities NaN. A lane of only NaN gives NaN, one of only missing cells is missing, and an empty axis is an error.
-/// Groups are of the places along axis 0.
+/// If the options have groups, they divide the places along axis 0.
 pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     let (fractions, (sheets, of_lanes)) = (Fractions::new(quantiles, method)?, Sheets::new(array, options)?);
@@ -114,12 +118,12 @@ pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, op
     arranged(&results[0], &of_lanes, 0)
 }
 
-/// One of the [`quantiles`], without an axis for it.
+/// Returns one of the [`quantiles`] of each lane, without a new axis.
 pub fn quantile(gpu: &Gpu, array: &Array, quantile: f64, method: Method, options: &Options) -> Result<Array> {
     layout::index(&quantiles(gpu, array, &[quantile], method, options)?, 0, 0)
 }
 
-/// The [`quantile`] 0.5: the middle value, or the exact mean of the middle two.
+/// Returns the [`quantile`] 0.5: the middle value, or the exact mean of the middle two.
 pub fn median(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     quantile(gpu, array, 0.5, Method::Linear, options)
 }

@@ -10,7 +10,7 @@ use crate::plan::tuning::{SAMPLE_GAIN, SORTED_RUN};
 use crate::reduction::Sheets;
 use std::ops::Range;
 
-/// Cuts an input's lanes so that the keys that each slab must sort fit.
+/// Cuts an input's lanes into slabs, so that the keys that each slab must sort fit the scratch memory.
 fn slabs(gpu: &Gpu, extent: &Extent, wanted: usize) -> Vec<Range<usize>> {
     // A lane's brackets take as much memory as a few keys.
     const LEAST: u64 = 8;
@@ -28,8 +28,9 @@ fn slabs(gpu: &Gpu, extent: &Extent, wanted: usize) -> Vec<Range<usize>> {
     slabs
 }
 
-/// For the first ranks of long lanes, a key for each that none of them lies above: that of the same rank in a sample.
-/// The first pass then counts few keys, and atomic additions are most of its work.
+/// Returns a ceiling for each long lane of which only the first ranks are wanted: a key that no wanted key lies above.
+/// It is the key of the last wanted rank in a sample of the lane. The first pass then counts few keys, which pays
+/// because atomic additions are most of its work.
 fn ceilings(
     gpu: &Gpu,
     wanted: &dyn Wanted,
@@ -53,7 +54,8 @@ fn ceilings(
     Ok(ceilings)
 }
 
-/// Gives `take` what is found in each slab of each input, in order, with the number of the input.
+/// Selects the wanted keys of every lane. `take` gets the number of each input and what was found in each of its slabs,
+/// in order.
 pub fn select(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -61,7 +63,7 @@ pub fn select(
     wanted: &dyn Wanted,
     take: &mut dyn FnMut(usize, Selected) -> Result<()>,
 ) -> Result<()> {
-    // Where a pass reads every lane, all the slabs go through it together.
+    // If an input can only be read whole, all its slabs share each pass.
     let mut together: Vec<Vec<Selection>> = Vec::new();
     for (input, extent) in extents.iter().enumerate().filter(|_| wanted.most() > 0) {
         together.push(Vec::new());

@@ -1,4 +1,4 @@
-//! What a selection has found.
+//! The keys that a selection has found, and the lookup of a key by its rank.
 
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
@@ -11,23 +11,25 @@ use std::ops::Range;
 pub struct Run {
     pub lane: usize,
     pub ranks: Range<u64>,
-    /// The first of their keys, or the one that they all have.
+    /// Where the key of the first rank is. If it is known rather than sorted, all the ranks have that key.
     pub first: Found,
 }
 
 pub struct Selected {
     pub keys: Keys,
-    /// Those of its input that it is about. Its own count from the first of them.
+    /// The lanes of the input that were selected from. The other fields number lanes from the first of these.
     pub lanes: Range<usize>,
-    /// For each lane, the values that have a rank. Where only the first ranks were wanted, it may leave later ones out.
+    /// The number of values that have a rank, in each lane. Where only the first ranks were wanted, it may leave out
+    /// later values.
     pub values: Vec<u64>,
-    /// In order of lane and rank. A lane whose NaN propagates, or is all that it has, has one run of that.
+    /// The runs, in order of lane and rank. A lane whose NaN propagates, or that has only NaN, has one run with the key
+    /// of NaN.
     pub runs: Vec<Run>,
     pub sorted: Buffer,
 }
 
 impl Selected {
-    /// The runs of each lane in turn, and the number of its values.
+    /// Returns the runs of each lane in turn, and the number of its values.
     pub fn by_lane(&self) -> impl Iterator<Item = (&[Run], u64)> {
         let mut rest = &self.runs[..];
         self.values.iter().enumerate().map(move |(lane, &values)| {
@@ -36,7 +38,7 @@ impl Selected {
         })
     }
 
-    /// Gives the key at any place, on the host.
+    /// Downloads the sorted keys, and returns a function that gives the key at any place.
     pub fn downloaded(&self, gpu: &Gpu) -> Result<impl Fn(Found) -> Option<u128> + use<>> {
         let (sorted, words) = (Job::new(gpu, 0)?.read_words(self.sorted.clone())?, self.keys.words());
         Ok(move |found| match found {
@@ -47,7 +49,7 @@ impl Selected {
     }
 }
 
-/// Where the key of a rank is, among the runs of its lane.
+/// Finds where the key of a rank is, among the runs of its lane.
 pub fn find(runs: &[Run], rank: u64) -> Found {
     match runs.get(runs.partition_point(|run| run.ranks.end <= rank)) {
         Some(&Run { first: Found::Sorted(first), ref ranks, .. }) => {

@@ -2,7 +2,7 @@
 //!
 //! A lane starts with one bracket, of every key. Each pass counts the keys in the brackets by their leading bits, and
 //! the parts that hold a wanted rank become the next brackets. Once few keys are left in them, a last pass collects
-//! those, and they are sorted. A bracket whose keys are all equal needs neither.
+//! those keys, and they are sorted. A bracket whose keys are all equal is neither collected nor sorted.
 
 use super::bracket::Bracket;
 use super::long_counters::LongCounters;
@@ -20,15 +20,17 @@ use crate::reduction::{Sheets, sheet_type};
 use crate::shape::DType;
 use std::ops::Range;
 
-/// Which keys are to be found.
+/// The keys that a statistic wants of each lane.
 pub trait Wanted {
-    /// For elements of a type that kernels read. If they have positions, every rank up to the last is wanted.
+    /// Returns the kind of key for elements of a type that kernels read. If the keys have positions, every rank up to
+    /// the last is wanted.
     fn keys(&self, dtype: DType) -> Keys;
 
-    /// The most that are wanted of a lane.
+    /// Returns the most keys that are wanted of one lane.
     fn most(&self) -> usize;
 
-    /// Replaces `ranks` by those of a lane that has so many values, at least one, in order.
+    /// Replaces `ranks` by the wanted ranks, in rising order, of a lane that has `values` values. The lane has at least
+    /// one.
     fn ranks(&self, values: u64, ranks: &mut Vec<u64>);
 }
 
@@ -38,21 +40,21 @@ enum Stage {
     Sorted(Buffer),
 }
 
-/// The work on a slab of lanes.
+/// A radix selection under way, for one slab of lanes.
 pub struct Selection<'a> {
     wanted: &'a dyn Wanted,
     keys: Keys,
     lanes: Range<usize>,
-    /// The elements that a pass reads.
+    /// The number of elements that a pass reads.
     elements: u64,
-    /// For each lane, once they have been counted.
+    /// The number of values in each lane. It is empty until the first pass has counted them.
     values: Vec<u64>,
     with_nan: Vec<u32>,
     brackets: Vec<Bracket>,
     stage: Stage,
 }
 
-/// The keys that a slab may sort.
+/// Returns the most keys that one slab may sort.
 pub fn most_sorted(gpu: &Gpu) -> u64 {
     (gpu.tuning().scratch_bytes / 8) as u64
 }
@@ -66,7 +68,7 @@ fn table(gpu: &Gpu, lanes: usize, keys: Keys, entries: impl Iterator<Item = Entr
     Ok(Table { buffer: gpu.scratch_filled(words)?, lanes, most })
 }
 
-/// The pass that counts the brackets that have counters.
+/// Prepares a pass that counts the keys in each bracket that has counters.
 fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result<Stage> {
     let (counted, mut len) = (brackets.iter().filter(|bracket| bracket.counters > 0), 0);
     let bounds = gpu.scratch_zeroed(4 * count::noted_words(keys) * counted.clone().count())?;
@@ -79,7 +81,7 @@ fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result
 }
 
 impl<'a> Selection<'a> {
-    /// No wanted key of a lane lies above its ceiling.
+    /// Starts a selection. `ceiling` may give a key for each lane that no wanted key lies above.
     pub fn new(
         gpu: &Gpu,
         wanted: &'a dyn Wanted,
@@ -108,13 +110,13 @@ impl<'a> Selection<'a> {
         matches!(self.stage, Stage::Counting { .. })
     }
 
-    /// For each lane that has as many values as are wanted, a key that none of those lies above.
+    /// Returns a key that no wanted key lies above, for each lane that has as many values as are wanted.
     pub fn ceilings(&self) -> impl Iterator<Item = (usize, u128)> {
         let highest = self.brackets.iter().map(|bracket| (bracket.lane as usize, bracket.high));
         highest.filter(|&(lane, _)| self.values[lane] >= self.wanted.most() as u64)
     }
 
-    /// Adds some positions of its lanes to this pass.
+    /// Adds some positions of the slab's lanes to the current pass.
     pub fn push(&mut self, gpu: &Gpu, sheets: &Sheets) -> Result<()> {
         let (keys, lanes) = (self.keys, self.lanes.clone());
         let cutting = |table: &Table| sheets.cutting(gpu, if table.held() == 0 { SEARCH_TURNS } else { 1 });
@@ -139,7 +141,7 @@ impl<'a> Selection<'a> {
             return Ok(());
         }
         let mut job = Job::new(gpu, 0)?;
-        // It is done, with no keys to sort, unless another stage follows.
+        // The selection is done, with no keys to sort, unless an arm below sets another stage.
         match std::mem::replace(&mut self.stage, Stage::Sorted(gpu.scratch_zeroed(4 * self.keys.words())?)) {
             Stage::Counting { long_counters, bounds, .. } => {
                 self.narrow(&long_counters.totals(&mut job)?, &job.read_words(bounds)?)?;
@@ -194,7 +196,7 @@ impl<'a> Selection<'a> {
         Ok(())
     }
 
-    /// The keys that a bracket needs collected, as the lowest of them and their ranks.
+    /// Returns the lowest key and the ranks that must be collected for a bracket, or `None` if its keys are all equal.
     fn collected(&self, bracket: &Bracket) -> Option<(u128, Range<u64>)> {
         let end = bracket.below + bracket.count;
         match self.keys.has_position {
@@ -207,7 +209,8 @@ impl<'a> Selection<'a> {
         self.brackets.iter().filter_map(|bracket| self.collected(bracket)).map(|(_, ranks)| ranks.end - ranks.start)
     }
 
-    /// Counts again, unless collecting and sorting what is left is quicker, and fits.
+    /// Prepares the next pass. It counts again, unless collecting and sorting the remaining keys is quicker and they
+    /// fit.
     fn plan_pass(&mut self, gpu: &Gpu) -> Result<()> {
         let total: u64 = self.run_lengths().sum();
         let fits = total <= most_sorted(gpu).max(self.wanted.most() as u64 + SORTED_RUN);

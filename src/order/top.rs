@@ -1,3 +1,5 @@
+//! Finds the largest or the smallest values of each lane (top-k), or their positions.
+
 use super::passes::{Extent, Passes};
 use super::picker::{Pick, Picker, arranged};
 use super::select::select;
@@ -20,9 +22,9 @@ const MOST: u64 = 1 << 22;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Ranking {
-    /// The largest first.
+    /// This many of the largest values, the largest first.
     Largest(usize),
-    /// The smallest first.
+    /// This many of the smallest values, the smallest first.
     Smallest(usize),
 }
 
@@ -75,7 +77,7 @@ impl Wanted for Top {
     }
 }
 
-/// For each input, a matrix with a row for each lane, and the most values that any of those has.
+/// Returns a matrix for each input, with a row for each lane, and the most values that any of its rows has.
 pub fn top_of(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -106,7 +108,7 @@ pub fn top_of(
         .collect())
 }
 
-/// The positions of one input's values, one lane after another and without gaps, each with its lane.
+/// Returns the lane and the position of each top value of one input, one lane after another and without gaps.
 pub fn top_positions(
     gpu: &Gpu,
     passes: &mut dyn Passes,
@@ -136,11 +138,11 @@ fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &
     if results.shape().len() == 1 { layout::slice(&results, 0, 0, longest, 1) } else { Ok(results) }
 }
 
-/// The largest or the smallest values along one axis, by default the last, in order. Ties go by index.
+/// Returns the largest or the smallest values along one axis, by default the last, in order. Ties go by index.
 ///
 /// NaN and missing cells never rank: an array of rank 1 comes out shorter, and any other lane ends in missing cells. No
-/// more are given than the axis has, and at most 2^22 may be. Groups are of the places along axis 0, and each gives a
-/// row.
+/// more values are given than the axis has, and at most 2^22 may be. If the options have groups, they divide the places
+/// along axis 0, and each group gives a row.
 ///
 /// ```
 /// use nu_plugin_gpu::order::{self, Ranking};
@@ -156,7 +158,7 @@ pub fn top(gpu: &Gpu, array: &Array, ranking: Ranking, options: &Options) -> Res
     ranked(gpu, array, ranking, Giving::Values, options)
 }
 
-/// The indices along that axis of the values that [`top`] gives.
+/// Returns the indices, along the ranked axis, of the values that [`top`] gives.
 pub fn arg_top(gpu: &Gpu, array: &Array, ranking: Ranking, options: &Options) -> Result<Array> {
     ranked(gpu, array, ranking, Giving::Positions, options)
 }
