@@ -1,4 +1,4 @@
-//! Statistics of each element and all before it.
+//! Cumulative statistics (inclusive scans), whose result at each element covers that element and all before it.
 
 use super::long;
 use super::prefixes::{Prefixes, axis_of, goal_of};
@@ -9,7 +9,7 @@ use crate::kernels::state::Goal;
 use crate::layout::{with_axis_last, with_last_axis_at};
 use crate::reduction::{Nan, Options, Reduction, check_row_groups};
 
-/// The axis that a reduction is to run along, and what its results are to be.
+/// Checks the arguments, and returns the axis that the reduction runs along and the goal of its results.
 fn checked(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, Goal)> {
     array.check_device(gpu)?;
     let axis = axis_of(array.shape(), options)?;
@@ -18,11 +18,11 @@ fn checked(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) ->
     Ok((axis, goal))
 }
 
-/// The sum of each element and all before it along one axis, by default the first, typed as a sum. It is an error if
-/// any of them overflows an int.
+/// Returns the sum of each element and all before it along one axis, by default the first, typed as a sum. It is an
+/// error if any of those sums overflows an int.
 ///
-/// A missing cell stays missing, and a NaN that is skipped adds nothing. Groups are of the places along axis 0, and the
-/// sum then runs within each.
+/// A missing cell stays missing, and a NaN that is skipped adds nothing. If the options have groups, they divide the
+/// places along axis 0, and the sum runs within each group.
 pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     let (axis, goal) = checked(gpu, array, Reduction::Sum, options)?;
     let lanes = with_axis_last(array, axis);
@@ -43,19 +43,19 @@ fn extreme_so_far(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Opti
         .map(|extremes| with_last_axis_at(&extremes, axis))
 }
 
-/// The least of each element and all before it, along an axis or within groups as for [`cumsum`]. A missing cell stays missing.
-/// NaN is skipped by default, and is the result only until there is a number.
+/// Returns the least of each element and all before it, along an axis or within groups as for [`cumsum`]. A missing
+/// cell stays missing. NaN is skipped by default, and is the result only until there is a number.
 pub fn cummin(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     extreme_so_far(gpu, array, Reduction::Min, options)
 }
 
-/// The same for the greatest.
+/// Returns the greatest of each element and all before it. Axes, groups, missing cells and NaN are as for [`cummin`].
 pub fn cummax(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     extreme_so_far(gpu, array, Reduction::Max, options)
 }
 
-/// Replaces each missing cell by the last one before it that is not, along an axis or within groups as for [`cumsum`]. If the
-/// options skip NaN, that is replaced too. What has no value before it stays as it is.
+/// Replaces each missing cell by the last value before it, along an axis or within groups as for [`cumsum`]. If the
+/// options skip NaN, each NaN is replaced too. A cell that has no value before it stays as it is.
 pub fn fill_forward(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     let fills_nan = options.nan == Some(Nan::Skip) && !array.dtype().is_integer();
     let options =

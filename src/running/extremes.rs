@@ -1,9 +1,10 @@
-//! The extremes of windows. Short ones have a kernel of their own, and the others take the method of van Herk, Gil and
-//! Werman.
+//! Computes the minima and maxima of windows. Short windows have a kernel of their own, and the others take the method
+//! of van Herk, Gil and Werman.
 //!
-//! Nothing can leave an extreme again. But if a lane is cut into chunks as long as a window, each window is the end of
-//! one chunk and the start of the next. So extremes run forward and backward through each chunk, and a result is the
-//! better of two. Windows of different lengths allow such a cutting too, as long as none starts before the one that it follows.
+//! An element cannot be subtracted from an extreme. But if a lane is cut into chunks as long as a window, each window
+//! is the end of one chunk and the start of the next. So extremes run forward and backward through each chunk, and a
+//! result is the better of two. Windows of different lengths allow such a cutting too, as long as none starts before
+//! the window before it.
 
 use super::lengths::Lengths;
 use super::prefixes::{Prefixes, end_of};
@@ -24,7 +25,8 @@ use crate::reduction::{Groups, Reduction, Sheets};
 use crate::shape::{DType, Layout, Rectangle, Span};
 use cubecl::prelude::*;
 
-/// The better of two extremes. A NaN has propagated, and wins, or else is that of a run of only NaN, and loses.
+/// The map that picks the better of two extremes. A NaN that has propagated wins. With `NAN_LOSES`, a NaN is the
+/// extreme of a run of only NaN, and loses.
 struct Better<const IS_LOWEST: bool, const NAN_LOSES: bool>;
 
 fn propagating(stored: DType) -> Elements {
@@ -55,7 +57,7 @@ impl<const IS_LOWEST: bool, const NAN_LOSES: bool> MapCells for Better<IS_LOWEST
     }
 }
 
-/// Writes those of each window of `len` along an array's last axis.
+/// Writes the extreme of each window of `len` elements along an array's last axis.
 pub fn write_runs(
     job: &mut Job,
     array: &Array,
@@ -73,7 +75,7 @@ pub fn write_runs(
     }
 }
 
-/// It reads at most `most_elements` at a time.
+/// Writes the extremes with the kernel for short windows, which reads at most `most_elements` at a time.
 fn write_short(
     job: &mut Job,
     array: &Array,
@@ -101,6 +103,7 @@ fn write_short(
     Ok(())
 }
 
+/// Writes the extremes by the method of van Herk, Gil and Werman.
 fn write_by_chunks(
     gpu: &Gpu,
     array: &Array,
@@ -114,7 +117,7 @@ fn write_by_chunks(
     let (last, results) = (target.kept, target.layout.shape[target.kept]);
     let (lanes, along) =
         (target.layout.len() / results, |layout: &Layout, start, len| layout.sliced(last, Span::run(start, len)));
-    // A stretch of results at a time bounds the memory for the extremes that they are made from.
+    // Making a stretch of results at a time bounds the memory for the forward and backward extremes.
     for some in runs_of(0..results, (gpu.portion_len(dtype) / lanes).max(len)) {
         gpu.report_progress(some.start, results)?;
         let part = along(&array.layout, some.start, some.len() + len - 1);
@@ -152,17 +155,17 @@ fn write_better(
     fill(blank, job, both, region, &Mapping::new(goal.recipe.elements.stored, goal.out))
 }
 
-/// The extreme of the window that ends at each of some elements, which have one axis.
+/// Returns the extreme of the window that ends at each element. The array must have one axis.
 pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal, lengths: &Lengths) -> Result<Array> {
     let len = elements.len();
     if len > u32::MAX as usize {
         return Err(Error::TooLarge(message!("{len} windows of time, and the limit for extremes is 2^32 - 1")));
     }
-    // The chunks, their starts and the tables of their groups are on the host.
+    // The host must hold the chunks, the starts of the windows, and the tables that treat the chunks as groups.
     if !Room::default().fits(len * 6 * size_of::<usize>(), 0) {
         return Err(Error::TooLarge(message!("the extremes of {len} windows of time do not fit the host's memory")));
     }
-    // A chunk ends just before the first window that would not reach its start.
+    // A chunk ends just before the first window that would not reach back to the chunk's start.
     let (mut chunk_of, mut starts, mut reaches_back) = (Vec::new(), Vec::new(), Vec::new());
     let (mut chunk, mut chunk_start) = (0, 0);
     for index in 0..len {

@@ -1,11 +1,12 @@
-//! Windows that need not be equally long. One ends at each element, and none starts before the one that it follows.
+//! The lengths of windows that need not be equally long. A window ends at each element, and none starts before the
+//! window that precedes it.
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::layout;
 use std::ops::Range;
 
-/// The length of the window that ends at each position of a lane. It is the same in all the lanes.
+/// The length of the window that ends at each position of a lane. All lanes share these lengths.
 pub struct Lengths {
     of_lane: OfLane,
     lane_len: usize,
@@ -13,7 +14,7 @@ pub struct Lengths {
 }
 
 enum OfLane {
-    /// Each is the longest, or reaches back to the start.
+    /// Each window has the longest length, or else reaches back to the start of the lane.
     Even,
     Listed(Vec<u32>),
 }
@@ -28,7 +29,8 @@ impl Lengths {
         Self { of_lane: OfLane::Listed(lengths), lane_len, longest }
     }
 
-    /// That at an index of the lanes, when they lie [end to end](end_to_end).
+    /// Returns the length of the window that ends at `index`, which counts through lanes that lie [end to
+    /// end](end_to_end).
     pub fn at(&self, index: usize) -> usize {
         let position = index % self.lane_len;
         match &self.of_lane {
@@ -37,12 +39,12 @@ impl Lengths {
         }
     }
 
-    /// Where the window that ends at such an index starts.
+    /// Returns the index at which the window that ends at `index` starts.
     pub fn start(&self, index: usize) -> usize {
         index + 1 - self.at(index)
     }
 
-    /// Those at some indices, for a kernel.
+    /// Returns the lengths of the windows that end at `indices`, as a table for a kernel.
     pub fn table(&self, indices: Range<usize>) -> Vec<u32> {
         let mut table = Vec::with_capacity(indices.len());
         while table.len() < indices.len() {
@@ -57,7 +59,8 @@ impl Lengths {
     }
 }
 
-/// The lanes along an array's last axis, as one. No window crosses from one to the next, so a kernel need not know where they end.
+/// Joins the lanes along an array's last axis into one lane. No window crosses from one lane to the next, so a kernel
+/// need not know where they end.
 pub fn end_to_end(gpu: &Gpu, lanes: &Array) -> Result<Array> {
     layout::reshape(gpu, lanes, &[lanes.len() as i64])
 }

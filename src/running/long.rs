@@ -1,4 +1,5 @@
-//! Running statistics of decimals that are too long for a device, which the processor keeps as big integers.
+//! Computes running statistics of decimals that are too long for a device. The processor keeps their sums as big
+//! integers.
 
 use super::lengths::Lengths;
 use super::quantiles;
@@ -12,7 +13,7 @@ use crate::reduction::{Options, Ranked, Reduction, Request, Statistic};
 use crate::shape::DType;
 use num_bigint::BigInt;
 
-/// Adds some digits to a lane's totals, or takes them away.
+/// Adds a decimal's digits to a lane's count and sums, or removes them unless `adds` is set.
 fn change(lane: &mut LaneState, digits: Dyadic, adds: bool) {
     let signed = if adds { digits.clone() } else { digits.clone().negated() };
     lane.sums.get_mut(Monomial::A2).finite.add(&signed.times(&digits));
@@ -20,7 +21,8 @@ fn change(lane: &mut LaneState, digits: Dyadic, adds: bool) {
     lane.count = if adds { lane.count + 1 } else { lane.count - 1 };
 }
 
-/// A reduction of sums along the last axis: of the window that ends at each element, or else from the start of each group.
+/// Runs a reduction that is made from sums along the last axis. Each result covers the window that ends at its element
+/// or, without windows, the element's lane or group up to there.
 pub fn run(
     gpu: &Gpu,
     lanes: &Array,
@@ -52,8 +54,8 @@ pub fn run(
     Ok(long::finish(gpu, &task, lanes.shape(), states)?.remove(0))
 }
 
-/// A linear quantile of the window that ends at each of some elements, which have one axis. Kernels find the places of the two
-/// decimals that it lies between.
+/// Returns a linear quantile of the window that ends at each element. The array must have one axis. Kernels find the
+/// places of the two decimals that each quantile lies between, and the host interpolates.
 pub fn quantiles(
     gpu: &Gpu,
     elements: &Array,

@@ -1,8 +1,8 @@
 //! Statistics that run along an axis: cumulative ones, those of sliding windows, and the shifts that line results up.
 //!
 //! Each result is the exact one rounded once, so a large value leaves no trace in the windows that follow it, and a NaN
-//! or an infinity affects only those that hold it. They take every real type. The cost of a window does not grow with
-//! its length, or for a quantile only as its logarithm.
+//! or an infinity affects only the windows that hold it. These statistics take every real type. The cost of a window
+//! does not grow with its length, or for a quantile only as its logarithm.
 //!
 //! ```
 //! use nu_plugin_gpu::order::Method;

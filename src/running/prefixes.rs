@@ -1,4 +1,6 @@
-//! Runs a state along lanes, a sheet at a time, and writes its result at each position. See `kernels/running`.
+//! The prefix scan: it runs a state along lanes, a sheet at a time, and writes a result at each position. Each thread
+//! totals its segment, and the doubling steps of Hillis and Steele turn those totals into prefixes. The kernels are in
+//! `kernels/running`.
 
 use crate::error::{Error, Result};
 use crate::exact::End;
@@ -23,7 +25,7 @@ pub struct Prefixes {
     running: Running,
 }
 
-/// The one axis that options name, by default the first.
+/// Returns the one axis that the options name, by default the first. Fails if they ask for chunks or to keep axes.
 pub fn axis_of(shape: &[usize], options: &Options) -> Result<usize> {
     if options.chunks.is_some() || options.keep_dims {
         return Err(Error::Options("a running statistic takes no chunks, and keeps its axis anyway".into()));
@@ -31,7 +33,7 @@ pub fn axis_of(shape: &[usize], options: &Options) -> Result<usize> {
     options.one_axis(0, shape, "running statistic")
 }
 
-/// What a reduction's results are to be, for states that hold at most so many elements.
+/// Returns the goal of a running reduction whose states hold at most `elements` elements.
 pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &Options) -> Result<Goal> {
     let dtype = array.dtype();
     dtype.check_real(&format!("running {}", reduction.name()))?;
@@ -49,8 +51,8 @@ pub fn end_of(reduction: Reduction) -> End {
 }
 
 impl Prefixes {
-    /// Of sums, or of a count, in a `window` or else from the start. This reads the array, whose last axis they run
-    /// along, to find how long a sum must be.
+    /// Prepares running sums or a running count along an array's last axis, over a `window` or else from the start.
+    /// This reads the array, to find how many words a sum needs.
     pub fn of_totals(
         gpu: &Gpu,
         array: &Array,
@@ -81,12 +83,14 @@ impl Prefixes {
         Ok(Self { reduction, running })
     }
 
-    /// Of the extreme so far. It is missing until an element is not, and if it `keeps_gaps` also wherever that element is.
+    /// Prepares a running extreme. Its result is missing until the first element that is not missing. With
+    /// `keeps_gaps`, it is also missing wherever the element is.
     pub fn of_extreme(reduction: Reduction, goal: Goal, keeps_gaps: bool) -> Self {
         Self::of_one_element(reduction, Contents::Extreme(end_of(reduction)), goal, keeps_gaps)
     }
 
-    /// Of the last element that has taken part. The goal is that of a maximum, whose formula gives the element of a key.
+    /// Prepares a scan that gives the last element that has taken part. The goal must be that of a maximum, whose
+    /// formula turns a key back into its element.
     pub fn of_latest(goal: Goal) -> Self {
         Self::of_one_element(Reduction::Max, Contents::Latest, goal, false)
     }
@@ -96,7 +100,8 @@ impl Prefixes {
         Self { reduction, running: Running { layout, goal, lowest_bit: 0, window: None, keeps_gaps, scale: None } }
     }
 
-    /// The result at each element of an array's last axis, or within the groups of that. `of` gives the prefixes for some lanes.
+    /// Returns the result at each element along an array's last axis, or within the groups of that axis. `of` prepares
+    /// the scan for the lanes that it is given.
     pub fn along(
         gpu: &Gpu,
         lanes: &Array,
@@ -130,13 +135,14 @@ impl Prefixes {
         4 * self.running.layout.words()
     }
 
-    /// The most elements whose prefixes are stored at a time, a power of two.
+    /// Returns the most elements whose prefixes are stored at a time, which is a power of two.
     pub fn most_stored(&self, gpu: &Gpu) -> usize {
         let fitting = (gpu.tuning().scratch_bytes / self.state_bytes()).saturating_sub(1).max(Rectangle::ALIGNMENT);
         self.cutting(gpu).most_elements.min(1 << fitting.ilog2())
     }
 
-    /// Stores the state before each of some elements and after the last. It runs on from `carried`, and leaves the last there.
+    /// Stores in `prefixes` the state before each element and the state after the last. The scan starts from the state
+    /// in `carried`, and leaves its last state there.
     pub fn store(&self, job: &mut Job, elements: &Array, carried: &Buffer, prefixes: &Buffer) -> Result<()> {
         let cutting = Cutting::new(
             job.gpu.tuning(),
@@ -150,7 +156,7 @@ impl Prefixes {
         })
     }
 
-    /// Writes the results of some windows, from prefixes that it has stored.
+    /// Writes the results of some windows, as differences of the prefixes that [`Self::store`] has stored.
     pub fn finish_differences(&self, launch: &Launch, differences: &Differences, output: &Packed) -> Result<()> {
         self.reduction.descriptor().on_device().finish_differences(launch, &self.running, differences, output)
     }
@@ -161,7 +167,8 @@ impl Prefixes {
         Cutting::new(gpu.tuning(), most_elements, self.running.turns(), self.state_bytes())
     }
 
-    /// Writes the results along an array's last axis, or within each group of its only one.
+    /// Writes the results along an array's last axis. With groups the array has one axis, and each group has its own
+    /// scan.
     pub fn write(&self, job: &mut Job, array: &Array, groups: Option<&Groups>, target: &Target) -> Result<()> {
         let (last, cutting) = (array.shape().len() - 1, self.cutting(job.gpu));
         let part = |start: usize, len: usize| array.viewed(array.layout.sliced(last, Span::run(start, len)));
@@ -183,7 +190,8 @@ impl Prefixes {
         Ok(())
     }
 
-    /// Without a target, it only fills windows.
+    /// Runs the scan through some lanes of the sheets. Without a target it writes nothing, and only fills the first
+    /// window of each lane.
     fn run(
         &self,
         job: &mut Job,
@@ -203,7 +211,7 @@ impl Prefixes {
         })
     }
 
-    /// The state that each segment of a sheet starts from.
+    /// Returns a buffer with the state that each segment of a sheet starts from.
     fn starting_states(&self, job: &mut Job, sheet: &Sheet, carried: &Buffer, is_filling: bool) -> Result<Buffer> {
         let bytes = sheet.segments() * self.state_bytes();
         let mut slots = job.gpu.scratch(bytes)?;
@@ -217,7 +225,7 @@ impl Prefixes {
     }
 }
 
-/// An array with an axis moved to the end, and the layout of a packed result that has so many places along that.
+/// Returns a view with `axis` moved to the end, and the layout of a packed result that has `places` along that axis.
 pub fn lanes_of(array: &Array, axis: usize, places: usize) -> (Array, Layout) {
     let lanes = with_axis_last(array, axis);
     let layout = Layout::packed(&[&lanes.shape()[..lanes.shape().len() - 1], &[places]].concat());

@@ -1,5 +1,5 @@
-//! The quantiles of windows. The elements are cut into blocks that overlap by the longest window, so each window lies in one.
-//! `kernels/running/ranks.rs` says what is done with a block.
+//! Computes the quantiles of windows with wavelet trees. The elements are cut into blocks that overlap by the longest
+//! window, so each window lies in one block. `kernels/running/ranks.rs` says how a block's tree is built.
 
 use super::lengths::Lengths;
 use crate::error::{Error, Result};
@@ -13,7 +13,7 @@ use crate::reduction::{Nan, Options, Sheets, sheet_type};
 use crate::shape::{DType, Layout, Rectangle};
 use std::ops::Range;
 
-/// The memory for some blocks, which serves one batch of them after another.
+/// The buffers in which blocks are ranked. They are used again for each batch of blocks.
 struct Workspace {
     records: [Buffer; 2],
     positions: [Buffer; 2],
@@ -32,7 +32,7 @@ impl Workspace {
         })
     }
 
-    /// Ranks the blocks for the windows that end at some indices. The sorted records are then the first.
+    /// Ranks the blocks for the windows that end at `ends`. Afterwards `records[0]` holds the sorted records.
     fn rank(&mut self, job: &mut Job, elements: &Array, blocks: &Blocks, ends: &Range<usize>) -> Result<()> {
         let (dtype, covered) = (blocks.ranking.dtype, ends.start.saturating_sub(blocks.overlap)..ends.end);
         for positions in runs_of(covered, job.gpu.portion_len(dtype)) {
@@ -63,7 +63,7 @@ impl Workspace {
     }
 }
 
-/// The fraction that a quantile stands for.
+/// Returns the numerator and the denominator of the fraction that a quantile stands for.
 pub fn fraction(quantile: f64, method: Method) -> Result<[u64; 2]> {
     let too_small = || Error::Value(message!("a rolling quantile is 0 or at least 1e-18, and {quantile:e} is not"));
     Fractions::new(&[quantile], method)?.in_words(0).ok_or_else(too_small)
@@ -76,7 +76,7 @@ pub fn check_len(longest: usize) -> Result<()> {
     Ok(())
 }
 
-/// A quantile of the window that ends at each of some elements, which have one axis.
+/// Returns a quantile of the window that ends at each element. The array must have one axis.
 pub fn of_windows(
     gpu: &Gpu,
     elements: &Array,

@@ -1,3 +1,5 @@
+//! Shifts elements along an axis, and takes the differences of neighbours.
+
 use super::prefixes::axis_of;
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
@@ -6,7 +8,8 @@ use crate::layout::with_axis_first;
 use crate::reduction::{Groups, Options, check_row_groups};
 use crate::shape::{DType, Span};
 
-/// The row that each row goes to when those of each group are shifted, unless it falls off the end.
+/// Returns the row that each row moves to when rows are shifted within their groups, or `None` for a row that falls off
+/// the end.
 pub fn shifted_places(groups: &Groups, by: i64) -> Vec<Option<usize>> {
     let (of_rows, order) = (groups.of_rows(), groups.order());
     let mut places = vec![None; of_rows.len()];
@@ -17,8 +20,9 @@ pub fn shifted_places(groups: &Groups, by: i64) -> Vec<Option<usize>> {
     places
 }
 
-/// Moves the elements so many places on along one axis, by default the first, or back if that is negative. The places that they
-/// leave are missing. Groups are of the places along axis 0, and the elements then move within each.
+/// Moves the elements forward `by` places along one axis, by default the first, or backward if `by` is negative. The
+/// places that they leave are missing. If the options have groups, they divide the places along axis 0, and the
+/// elements move within each group.
 pub fn shift(gpu: &Gpu, array: &Array, by: i64, options: &Options) -> Result<Array> {
     array.check_device(gpu)?;
     let axis = axis_of(array.shape(), options)?;
@@ -33,13 +37,14 @@ pub fn shift(gpu: &Gpu, array: &Array, by: i64, options: &Options) -> Result<Arr
     Ok(with_axis_first(&gpu::padded(gpu, &kept, ends)?, axis))
 }
 
-/// Each element less the one before it, along an axis or within groups as for [`shift`]. The first is missing. Ints give `int64`,
-/// and it is an error if one does not fit.
+/// Returns each element less the one before it, along an axis or within groups as for [`shift`]. The first result is
+/// missing. Ints give `int64`, and it is an error if a difference does not fit.
 pub fn diff(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
     let subtract = |a: &Array, b: &Array| elementwise::apply(gpu, a, Operator::Subtract, b);
     let signed = |ints: &Array| elementwise::cast(gpu, ints, DType::Int64);
     if array.dtype() == DType::Uint64 {
-        // Such ints need not fit `int64`, though their rises and falls do.
+        // A `uint64` need not fit `int64` even where its rise or fall does, so the rise and the fall are found before
+        // the cast.
         let before = shift(gpu, array, 1, options)?;
         let greater = elementwise::at_least(gpu, array, &before)?;
         let size = |lesser| {

@@ -1,6 +1,8 @@
-//! The sums and counts of windows of any lengths. Each is the difference of two exact prefixes, which loses nothing.
+//! Computes the sums and counts of windows of any lengths. Each is the difference of two exact prefix sums, which loses
+//! nothing.
 //!
-//! The prefixes are kept for two stretches at a time: the one that the windows end in, and the one that they start in.
+//! The prefixes are kept for two stretches of elements at a time: the stretch that the windows end in, and the stretch
+//! that they start in.
 
 use super::lengths::Lengths;
 use super::prefixes::Prefixes;
@@ -29,7 +31,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// The stretch after another, or else the first.
+    /// Computes the prefixes of the stretch that follows `before`, or of the first stretch if `before` is `None`.
     fn next(&self, job: &mut Job, before: Option<&Stretch>) -> Result<Stretch> {
         let (first, state_bytes) = (before.map_or(0, |before| before.indices.end), self.prefixes.state_bytes());
         let indices = first..self.elements.len().min(first + self.stretch_len);
@@ -42,7 +44,7 @@ impl Reader<'_> {
     }
 }
 
-/// The reduction of the window that ends at each of some elements, which have one axis.
+/// Returns the reduction of the window that ends at each element. The array must have one axis.
 pub fn of_windows(
     gpu: &Gpu,
     elements: &Array,

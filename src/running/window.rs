@@ -1,4 +1,4 @@
-//! Which elements each window has, and where its result goes.
+//! Decides which elements each window has, and where its result goes.
 
 use super::lengths::{Lengths, end_to_end};
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
@@ -11,7 +11,7 @@ use crate::order::{self, Method};
 use crate::reduction::{Groups, Options, Reduction, check_row_groups};
 use crate::shape::{DType, Layout, Span};
 
-/// What is taken of each window.
+/// The statistic that is taken of each window.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Rolling {
@@ -27,7 +27,8 @@ impl From<Reduction> for Rolling {
     }
 }
 
-/// Which neighbours along an axis go together. A plain length stands for each run of so many, so the axis comes out shorter.
+/// The rule for which neighbours along an axis form a window. A plain length converts into a window for each run of
+/// that many elements, so the axis comes out shorter.
 #[derive(Clone, Debug)]
 pub struct Window(pub(crate) Reach);
 
@@ -37,7 +38,7 @@ pub enum Reach {
         len: usize,
         is_padded: bool,
     },
-    /// A time for each place, and which of them count if not all do.
+    /// Each place has a time. `has_time` says which of the times count, and is `None` if all do.
     Time {
         span: u64,
         times: Vec<i64>,
@@ -52,20 +53,21 @@ impl From<usize> for Window {
 }
 
 impl Window {
-    /// Each run of so many, with its result in the place of its last element. The places before a window is full are missing.
+    /// Makes a window for each run of `len` elements, with its result in the place of its last element. The places
+    /// before the first window is full are missing.
     pub fn padded(len: usize) -> Self {
         Self(Reach::Places { len, is_padded: true })
     }
 
-    /// For each place, those up to it whose time is less than `span` before its own. There is a time for each place, in any
-    /// unit. [`window`] fails if one is earlier than the one before it in its group. A place without a time is in no window, and its
-    /// result is missing.
+    /// Makes a window for each place, of that place and the earlier ones whose time is less than `span` before its own.
+    /// `times` has a time for each place, in any unit. [`window`] fails if a time is earlier than the one before it in
+    /// its group. A place without a time is in no window, and its result is missing.
     pub fn of_time(span: u64, times: impl IntoIterator<Item = Option<i64>>) -> Result<Self> {
         let (times, has_time) = times.into_iter().map(|time| (time.unwrap_or(0), time.is_some())).unzip();
         Self::of_some_times(span, times, has_time)
     }
 
-    /// The same, where each place that has a time says so.
+    /// Works as [`Self::of_time`] does, with flags that say which places have a time.
     pub(crate) fn of_some_times(span: u64, times: Vec<i64>, has_time: Vec<bool>) -> Result<Self> {
         if span == 0 {
             return Err(Error::Options("a window must reach back by more than 0".into()));
@@ -73,7 +75,8 @@ impl Window {
         Ok(Self(Reach::Time { span, times, has_time: has_time.contains(&false).then_some(has_time) }))
     }
 
-    /// The results that it has in a lane or a group of so many places, if that is not one for each.
+    /// Returns the number of results for a lane or a group that has `places` places, or `None` if each place gets a
+    /// result.
     pub(crate) fn shortened(&self, places: usize) -> Option<usize> {
         if let Reach::Places { len, is_padded: false } = self.0 {
             Some(places.saturating_sub(len.saturating_sub(1)))
@@ -84,7 +87,7 @@ impl Window {
 }
 
 impl Rolling {
-    /// Fails if it cannot be taken of such windows, whatever their elements are.
+    /// Fails if this statistic cannot be taken of such windows, whatever their elements are.
     pub(crate) fn check(self, Window(reach): &Window) -> Result<()> {
         let len = if let &Reach::Places { len, .. } = reach { len } else { 1 };
         match self {
@@ -96,7 +99,7 @@ impl Rolling {
         }
     }
 
-    /// The type of its results, unless it cannot be taken of an array's windows.
+    /// Returns the type of the results, or fails if this statistic cannot be taken of the array's windows.
     fn result_type(self, array: &Array, longest: usize, options: &Options) -> Result<DType> {
         use Reduction::*;
         match self {
@@ -113,10 +116,12 @@ impl Rolling {
     }
 }
 
-/// A statistic of each window along one axis, by default the first. Each result is what that statistic gives for its window alone.
+/// Returns a statistic of each window along one axis, by default the first. Each result is what that statistic gives
+/// for its window alone.
 ///
-/// Groups are of the places along axis 0, and the windows then lie within them. Where those are not padded or of a time, they come
-/// group after group.
+/// If the options have groups, they divide the places along axis 0, and each window lies within one group. The results
+/// of padded windows and of windows of time stay in the places of their rows. The results of other windows come group
+/// after group.
 pub fn window(
     gpu: &Gpu,
     array: &Array,
@@ -127,6 +132,7 @@ pub fn window(
     of_any(gpu, array, statistic.into(), &window.into(), options)
 }
 
+/// Works as [`window`] does, with a borrowed window and without generic arguments.
 pub fn of_any(
     gpu: &Gpu,
     array: &Array,
@@ -154,14 +160,14 @@ pub fn of_any(
     Ok(with_axis_first(&results, axis))
 }
 
-/// Takes a statistic along axis 0.
+/// A statistic that is to be taken of windows along axis 0.
 struct Along<'a> {
     gpu: &'a Gpu,
     statistic: Rolling,
     options: &'a Options,
 }
 
-/// The place of each row among some of them, which are in another order.
+/// Inverts `order`: returns the place in it of each of `rows` rows, or `None` for a row that it leaves out.
 fn places_in(order: &[usize], rows: usize) -> Vec<Option<usize>> {
     let mut places = vec![None; rows];
     order.iter().enumerate().for_each(|(place, &row)| places[row] = Some(place));
@@ -176,13 +182,13 @@ fn too_early(row: usize, before: usize, has_groups: bool) -> Error {
 }
 
 impl Along<'_> {
-    /// It has no results, but their type.
+    /// Returns an array of the results' type that has no elements, and `places` along axis 0.
     fn nothing(&self, rows: &Array, places: usize) -> Result<Array> {
         let blank = Blank::new(self.gpu, self.statistic.result_type(rows, 0, self.options)?, 0, false)?;
         Ok(Array::written(self.gpu, blank, &[&[places], &rows.shape()[1..]].concat(), Report::default()))
     }
 
-    /// A result for each run of `len` rows.
+    /// Returns a result for each run of `len` rows.
     fn runs(&self, rows: &Array, len: usize) -> Result<Array> {
         let (&Self { gpu, options, .. }, count) = (self, rows.shape()[0].saturating_sub(len - 1));
         if count == 0 || rows.len() == 0 {
@@ -206,12 +212,14 @@ impl Along<'_> {
                 .write(&mut job, &lanes, None, &target)?;
         }
         let mut report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
-        // Long extremes are written by jobs of their own.
+        // The extremes of long windows are written by jobs of their own, so this job's report lacks their missing
+        // cells.
         report.nulls |= is_extreme && may_be_missing;
         Ok(with_last_axis_at(&Array::written(gpu, blank, &layout.shape, report), 0))
     }
 
-    /// The rows are put in order of group, and the runs that cross from one to the next are dropped.
+    /// Returns a result for each run of `len` rows within a group. The rows are put in order of group, and the runs
+    /// that cross from one group to the next are dropped.
     fn runs_in_groups(&self, rows: &Array, len: usize, is_padded: bool, groups: &Groups) -> Result<Array> {
         let (gpu, of_rows, sizes, mut order) = (self.gpu, groups.of_rows(), groups.sizes(), groups.order());
         order.retain(|&row| sizes[of_rows[row] as usize] >= len as u64);
@@ -220,7 +228,7 @@ impl Along<'_> {
         let is_whole = |&start: &usize| group_at(start) == group_at(start + len - 1);
         let starts = Vec::from_iter((0..order.len().saturating_sub(len - 1)).filter(is_whole));
         let results = match self.runs(&sorted, len) {
-            // It may have been a run that is dropped.
+            // The run that overflowed may be one that is dropped, so each group is tried by itself.
             Err(Error::Overflow { .. }) if !starts.is_empty() => {
                 let of_group = |own: &[usize]| {
                     self.runs(&sorted.viewed(sorted.layout.sliced(0, Span::run(own[0], own.len() + len - 1))), len)
@@ -243,7 +251,8 @@ impl Along<'_> {
         )
     }
 
-    /// The rows that have a time are put in order of group, and their results are put back.
+    /// Returns a result for the window of time that ends at each row. The rows that have a time are put in order of
+    /// group, and their results are put back in the order of the rows.
     fn of_time(
         &self,
         rows: &Array,
@@ -272,7 +281,7 @@ impl Along<'_> {
         gpu::scatter(self.gpu, &self.by_lengths(&sorted, &lengths)?, &places, times.len())
     }
 
-    /// A result for the window that ends at each row.
+    /// Returns a result for the window that ends at each row.
     fn by_lengths(&self, rows: &Array, lengths: &Lengths) -> Result<Array> {
         let Self { gpu, statistic, options } = *self;
         if rows.len() == 0 {
@@ -302,7 +311,8 @@ impl Along<'_> {
     }
 }
 
-/// The windows of so many places, each of which has a group and a time, or else the places whose time is too early.
+/// Returns the length of the window of time that ends at each place. The places must be in order of group. The error
+/// lists the places whose time is earlier than the one before it.
 fn lengths_of(places: usize, span: u64, group_and_time: impl Fn(usize) -> (u32, i64)) -> Result<Lengths, Vec<usize>> {
     let (mut lengths, mut early, mut start) = (Vec::with_capacity(places), Vec::new(), 0);
     for place in 0..places {
