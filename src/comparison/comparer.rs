@@ -11,9 +11,11 @@ use crate::plan::{Cutting, runs_of};
 use crate::reduction::Cosine;
 use crate::shape::{Rectangle, unravel};
 
+/// A comparison under way, with what it has found so far.
 pub struct Comparer {
     limits: Limits,
-    /// They are known once numbers have come. They stop being native when the driver's floats first fail to serve.
+    /// The types of the two sides, which are known once numbers have been pushed. `is_native` is cleared for good when
+    /// the driver's own floats first refuse a portion.
     sides: Option<Sides>,
     found: Finding,
     cosine: Cosine,
@@ -25,9 +27,10 @@ impl Comparer {
         Self { limits, sides: None, found: Finding::default(), cosine: Cosine::default() }
     }
 
-    /// Takes actual and expected values of one shape, whose cells count from `first`. Every part has the same two types.
+    /// Compares actual and expected values of one shape, whose cells are numbered from `first`. Every part must have
+    /// the same two types.
     pub fn push(&mut self, gpu: &Gpu, arrays: [&Array; 2], first: usize) -> Result<()> {
-        // What is read once is not worth caching.
+        // An input that is read only once is not worth caching.
         let steps = gpu.for_steps().timed(Timing::InPassing);
         arrays.iter().try_for_each(|array| array.cache(&steps))?;
         let is_native = gpu.tuning().wide && self.limits.are_trusted();
@@ -64,17 +67,17 @@ impl Comparer {
         job.read_words(findings)
     }
 
-    /// Takes a pair that disagrees though no number shows it, such as two texts.
+    /// Records a pair that disagrees though no number shows it, such as two texts.
     pub fn push_mismatch(&mut self, position: usize) {
         self.found.merge(Finding::of_mismatch(position));
     }
 
-    /// The position of the pair that is furthest off so far.
+    /// Returns the position of the pair that is furthest off so far.
     pub fn worst(&self) -> Option<usize> {
         self.found.worst()
     }
 
-    /// `shape` is that of all the parts together.
+    /// Returns the report. `shape` is the shape of all the parts together.
     pub fn finish(&self, shape: &[usize]) -> Comparison {
         let Finding { mismatches, distance, ratio, ulps, .. } = self.found;
         let are_ints = self.sides.is_some_and(Sides::are_ints);
@@ -93,7 +96,8 @@ impl Comparer {
     }
 }
 
-/// Without the driver's floats, each pair takes a long division.
+/// Returns how a sheet is cut into segments. Without the driver's floats each pair takes a long division, so a segment
+/// holds fewer pairs.
 fn cut(gpu: &Gpu, sides: Sides) -> Cut {
     let turns = if sides.is_native { 1 } else { FORMULA_TURNS };
     Cut::Evenly(Cutting::new(gpu.tuning(), gpu.portion_len(sides.dtypes[0]), turns, 0).segment_len)

@@ -1,4 +1,4 @@
-//! Whether two arrays agree, and where and by how much they do not.
+//! Finds whether two arrays agree, and where and by how much they do not.
 //!
 //! Two cells agree if they are equal as numbers, both NaN or both missing; or if both are finite and within a
 //! [`Tolerance`]. Nothing broadcasts. Each array is read once, a portion at a time, so both may be larger than memory.

@@ -1,3 +1,5 @@
+//! The report of a comparison, and the pairing of names that decides what is reported on.
+
 use std::collections::HashMap;
 
 use crate::remedy::Message;
@@ -7,32 +9,32 @@ use crate::remedy::Message;
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Comparison {
-    /// The cells on each side.
+    /// The number of cells on each side.
     pub count: usize,
-    /// Those that disagree.
+    /// The number of pairs of cells that disagree.
     pub mismatches: usize,
     /// The largest `|actual - expected|`, rounded to `float64`.
     pub max_abs: Option<f64>,
-    /// The largest of those over `|expected|`, where that is not zero.
+    /// The largest `|actual - expected| / |expected|`, among the pairs whose expected value is not zero.
     pub max_rel: Option<f64>,
-    /// The most ulps of the narrower float type. Two ints have none.
+    /// The largest distance in ulps of the narrower float type. It is absent if both sides are ints.
     pub max_ulps: Option<u64>,
     /// The cosine of the angle between the two sides, exact and rounded once. Complex numbers have none, and nor has a
     /// side of zeros.
     pub cosine: Option<f64>,
-    /// The index of the disagreeing cell with the largest difference. A pair that is not finite is furthest off, and ties
-    /// go to the first.
+    /// The index of the disagreeing cell with the largest difference. A pair that is not finite is furthest off, and
+    /// ties go to the first.
     pub worst: Option<Vec<usize>>,
-    /// Why the cells could not be compared. The other fields then say nothing.
+    /// The reason why the cells could not be compared. If it is set, the other fields say nothing.
     pub problem: Option<String>,
-    /// The same, with its remedy apart.
+    /// The `problem` as a message, which keeps its remedy apart.
     pub(crate) message: Option<Message>,
-    /// `max_abs` before it was rounded, if both sides are ints.
+    /// The value of `max_abs` before it was rounded, if both sides are ints.
     pub(crate) max_abs_of_ints: Option<u128>,
 }
 
 impl Comparison {
-    /// Whether the shapes match, and every cell agrees.
+    /// Returns whether the shapes match, and every cell agrees.
     pub fn is_ok(&self) -> bool {
         self.problem.is_none() && self.mismatches == 0
     }
@@ -51,7 +53,8 @@ impl Comparison {
     }
 }
 
-/// The names of both sides, those of the actual one first, each with its place on the sides that have it.
+/// Returns the names of both sides, those of the actual side first. Each name comes with its place on each side that
+/// has it.
 pub fn paired<'a>(actual: &[&'a str], expected: &[&'a str]) -> Vec<(&'a str, [Option<usize>; 2])> {
     let mut unpaired: HashMap<&str, usize> = expected.iter().copied().zip(0..).collect();
     let mut names =
