@@ -1,3 +1,5 @@
+//! Takes the absolute value of each element.
+
 use super::prelude::*;
 
 struct Abs;
@@ -9,7 +11,7 @@ impl Map for Abs {
     }
 }
 
-/// The magnitude of each element. That of a complex number is real.
+/// Returns the magnitude of each element. The magnitude of a complex number is real.
 pub fn abs(gpu: &Gpu, array: &Array) -> Result<Array> {
     checked::<Abs>(gpu, &[array], Mapping::new(array.dtype(), array.dtype().part()), "absolute value")
 }

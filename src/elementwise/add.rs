@@ -1,3 +1,5 @@
+//! Adds and subtracts arrays.
+
 use super::prelude::*;
 use crate::kernels::number::native;
 

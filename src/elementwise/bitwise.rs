@@ -3,7 +3,8 @@
 use super::Operator;
 use super::prelude::*;
 
-/// One of the three operations that take each bit by itself, as what it gives where just one side is set, and where both are.
+/// Bitwise `and`, `or` or `xor`, given by its truth table. `ONE` is the result where just one side's bit is set, and
+/// `BOTH` the result where both are.
 struct BitByBit<const ONE: bool, const BOTH: bool>;
 
 #[cube]

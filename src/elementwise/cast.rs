@@ -1,14 +1,18 @@
+//! Converts an array to another element type.
+
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::kernels::map::{Convert, Mapping};
 use crate::kernels::status::LAST_REPORTED_INDEX;
 use crate::shape::{DType, unravel};
 
+/// Returns whether a cast from the type `of` to `dtype` cannot fail, though it may round.
 fn holds_any_value(dtype: DType, of: DType) -> bool {
     dtype.is_complex() || !dtype.is_integer() && !of.is_complex()
 }
 
-/// As [`cast`], but unless that could fail, the copy is made a portion at a time at each use, and takes no memory.
+/// Works as [`cast`] does. But if the cast cannot fail, the copy is made a portion at a time at each use, and takes no
+/// memory.
 pub fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     match holds_any_value(dtype, array.dtype()) {
         _ if dtype == array.dtype() => Ok(array.clone()),
@@ -17,8 +21,8 @@ pub fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     }
 }
 
-/// A copy in another type. Floats round to nearest. It is an error if an int type cannot hold a value, or if a real
-/// type would lose an imaginary part.
+/// Returns a copy in another type. Floats round to nearest. It is an error if an int type cannot hold a value, or if a
+/// real type would lose an imaginary part.
 pub fn cast(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     if holds_any_value(dtype, array.dtype()) {
         return gpu::map_or_defer::<Convert>(gpu, &[array], &Mapping::copy(dtype)).map(Array::declared);

@@ -1,6 +1,9 @@
+//! Clips each element to a lower or an upper bound.
+
 use super::prelude::*;
 
-/// A number, or a bound that it lies beyond. NaN lies beyond nothing.
+/// The map that replaces a number by its bound if it lies beyond that: below it with `BELOW`, and otherwise above it.
+/// NaN lies beyond nothing, and a bound of NaN gives NaN.
 struct Bounded<const BELOW: bool>;
 
 #[cube]
@@ -18,12 +21,12 @@ fn bounded<M: Map>(gpu: &Gpu, array: &Array, bound: &Array) -> Result<Array> {
     binary::<M>(gpu, array, bound, Mapping::within(ordered(array.dtype().common(bound.dtype()))?))
 }
 
-/// Each element, or its bound if that is greater, in their common type. NaN in either gives NaN.
+/// Returns each element, or its bound if that is greater, in their common type. NaN in either gives NaN.
 pub fn at_least(gpu: &Gpu, array: &Array, low: &Array) -> Result<Array> {
     bounded::<Bounded<true>>(gpu, array, low)
 }
 
-/// Each element, or its bound if that is less, in their common type. NaN in either gives NaN.
+/// Returns each element, or its bound if that is less, in their common type. NaN in either gives NaN.
 pub fn at_most(gpu: &Gpu, array: &Array, high: &Array) -> Result<Array> {
     bounded::<Bounded<false>>(gpu, array, high)
 }

@@ -1,14 +1,16 @@
+//! Makes constant arrays: one value everywhere, or the identity matrix.
+
 use crate::error::Result;
 use crate::gpu::{self, Array, Blank, Element, Gpu, Job};
 use crate::layout;
 use crate::shape::{DType, Layout, element_count};
 
-/// An array with one value everywhere.
+/// Returns an array with one value everywhere.
 pub fn full<T: Element>(gpu: &Gpu, value: T, shape: &[usize]) -> Result<Array> {
     layout::contiguous(gpu, &layout::broadcast(&gpu::upload_array(gpu, ndarray::arr0(value))?, shape)?)
 }
 
-/// The identity matrix with `size` rows.
+/// Returns the identity matrix with `size` rows.
 pub fn identity(gpu: &Gpu, size: usize, dtype: DType) -> Result<Array> {
     let mut job = Job::new(gpu, size)?;
     let blank = Blank::new(gpu, dtype, element_count(&[size, size])?, false)?;

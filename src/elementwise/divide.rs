@@ -1,3 +1,5 @@
+//! Divides arrays by true division, in which ints give floats.
+
 use super::prelude::*;
 
 struct Divide;

@@ -1,4 +1,5 @@
-//! What floor division and its remainder share: ints cannot be divided by zero.
+//! Reports the errors that floor division and its remainder share: an int that is divided by zero, and a quotient that
+//! overflows.
 
 use super::prelude::*;
 use crate::host::Scalar;
@@ -19,7 +20,7 @@ pub fn divide_whole<M: Map>(gpu: &Gpu, a: &Array, b: &Array, mapping: Mapping) -
     })
 }
 
-/// `dividend` says what was divided.
+/// Returns the error for a division by zero. `dividend` says what was divided.
 pub fn by_zero(dividend: &str) -> Error {
     Error::Value(message!("division by zero: {dividend} has no infinity or NaN; leave such cells out, or use floats"))
 }

@@ -1,6 +1,8 @@
+//! Tests pairs of elements for equality.
+
 use super::prelude::*;
 
-/// Whether it is so that two numbers are equal. NaN equals nothing, and the two zeros each other.
+/// The map for `==`, or for `!=` if `IS_SO` is false. NaN equals nothing, and the two zeros equal each other.
 struct Equal<const IS_SO: bool>;
 
 #[cube]

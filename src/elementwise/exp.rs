@@ -1,3 +1,5 @@
+//! Takes the exponential of each element.
+
 use super::prelude::*;
 use crate::kernels::number::exponential;
 
@@ -11,7 +13,7 @@ impl Map for Exp {
     }
 }
 
-/// `e^x` for each real element: within 1 ulp, and with the same bits on every device. Ints give `float64`.
+/// Returns `e^x` for each real element, within 1 ulp and with the same bits on every device. Ints give `float64`.
 pub fn exp(gpu: &Gpu, array: &Array) -> Result<Array> {
     array.dtype().check_real("exponential")?;
     gpu::map_or_defer::<Exp>(gpu, &[array], &Mapping::exponentiating(float_type(array.dtype())))

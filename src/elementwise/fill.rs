@@ -1,3 +1,5 @@
+//! Replaces missing cells, and optionally NaN, by the cells of another array.
+
 use super::prelude::*;
 
 struct Fill<const NAN_TOO: bool>;
@@ -23,12 +25,12 @@ fn fill_with<M: MapCells>(gpu: &Gpu, array: &Array, filler: &Array) -> Result<Ar
     binary::<M>(gpu, array, filler, Mapping { masked: Some(filler.is_masked()), ..mapping })
 }
 
-/// Each cell, or the filler's where it is missing, in their common type.
+/// Replaces each missing cell by the filler's cell. The result has the common type of the two arrays.
 pub fn fill(gpu: &Gpu, array: &Array, filler: &Array) -> Result<Array> {
     fill_with::<Fill<false>>(gpu, array, filler)
 }
 
-/// As [`fill`], but NaN is replaced too.
+/// Works as [`fill`] does, but replaces NaN too.
 pub fn fill_nan(gpu: &Gpu, array: &Array, filler: &Array) -> Result<Array> {
     fill_with::<Fill<true>>(gpu, array, filler)
 }

@@ -1,3 +1,5 @@
+//! Takes the floor of exact quotients, in a kernel and on the host.
+
 use super::division::divide_whole;
 use super::prelude::*;
 use crate::exact::{self, Total};
@@ -8,7 +10,8 @@ struct FloorDivide;
 #[cube]
 fn of_ints(x: &Real, y: &Real) -> Real {
     let truncated = whole::divide(x, y);
-    // A quotient that grows has a remainder, and so a divisor of at least 2: it cannot carry out of 64 bits.
+    // A quotient is rounded away from zero only if there is a remainder, and so a divisor of at least 2. The addition
+    // therefore cannot carry out of 64 bits.
     let magnitude = wide::add_with_carry(&truncated.quotient, &wide::zero(2usize), wide::bit(truncated.is_above_floor));
     real::new(x.negative != y.negative, &magnitude, 0i32, select(real::is_zero(y), NAN, FINITE), 2usize)
 }
@@ -18,7 +21,7 @@ fn of_floats(x: &Real, y: &Real, #[comptime] precision: u32) -> Real {
     // A quotient of more bits than this lies further than 1 from any rounding boundary, so its fraction cannot matter.
     let floor = whole::rounded(&real::divide(x, y, comptime!(2 * precision + 2)), Toward::Below);
     let len = comptime!(floor.digits.len());
-    // These two agree with the remainder, as in NumPy.
+    // These two special cases make the quotient agree with the remainder, as in NumPy.
     let is_just_below_zero = select(real::is_zero(&floor), select(real::is_zero(x), false, floor.negative), false);
     let is_undefined = select(x.kind == INFINITE, !real::is_zero(y), false);
     let defined = real::choose(is_just_below_zero, &real::negated(&real::one(len)), &floor);
@@ -42,7 +45,7 @@ pub fn floor_divide(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     divide_whole::<FloorDivide>(gpu, a, b, Mapping::dividing(ordered(numeric_type(a.dtype(), b.dtype()))?))
 }
 
-/// The same for two values of a float type, on the host.
+/// Returns what [`floor_divide`] gives for two values of a float type, computed on the host.
 pub fn floor_divide_on_host(x: f64, y: f64, dtype: DType) -> f64 {
     let quotient = x / y;
     let is_above = |remainder: f64| remainder != 0.0 && (remainder < 0.0) != (y < 0.0);

@@ -1,4 +1,5 @@
-//! A binary search for each element's bits. The list holds their number, and then those of each member in order.
+//! Tests whether each element is in a list, by a binary search for its bits. The list holds the number of members, and
+//! then the bits of each member in rising order.
 
 use super::prelude::*;
 use crate::exact::Real;
@@ -7,7 +8,7 @@ use crate::plan::tuning::GUARANTEED_BUFFER_BYTES;
 use crate::shape::Kind;
 use std::sync::Arc;
 
-/// Their list then takes half of the smallest buffer.
+/// The most members of a list. So many members of 64 bits take half of the smallest buffer.
 const MOST_MEMBERS: usize = GUARANTEED_BUFFER_BYTES / 16;
 
 struct IsIn;
@@ -31,10 +32,10 @@ impl MapCells for IsIn {
     }
 }
 
-/// Some numbers as the kernel looks for them, among elements of one type.
+/// A list of numbers in the form that the kernel searches, made for elements of one type.
 pub type MemberList = Arc<Vec<u32>>;
 
-/// Fails if there are too many to look for.
+/// Fails if a list of `count` numbers is too long to search.
 pub fn check_member_count(count: usize) -> Result<()> {
     if count > MOST_MEMBERS {
         return Err(Error::TooLarge(message!(
@@ -44,15 +45,15 @@ pub fn check_member_count(count: usize) -> Result<()> {
     Ok(())
 }
 
-/// The bits of the element that is equal to a number, if there is one. As with an operator, a float takes its nearest in
-/// a float type, and an int is never rounded.
+/// Returns the bits of the element that is equal to a number, if there is one. As with an operator, a float is rounded
+/// to the nearest value of a float type, and an int is never rounded.
 fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
     let bits_of_int = |int: i128| {
         let bits = if dtype == DType::Bool { 1 } else { 8 * dtype.bytes() };
         let least = if dtype.kind() == Kind::Signed { -1 << (bits - 1) } else { 0 };
         (least..least + (1 << bits)).contains(&int).then_some(int as u64 & u64::MAX >> (64 - bits))
     };
-    // Big integers would take seconds over the longest list.
+    // The common cases avoid big integers, which would take seconds over the longest list.
     match (number, dtype) {
         (Scalar::Missing | Scalar::Complex(..), _) => None,
         (Scalar::Bool(value), _) => bits_in(dtype, Scalar::Int(value.into())),
@@ -77,13 +78,13 @@ fn bits_in(dtype: DType, number: Scalar) -> Option<u64> {
     }
 }
 
-/// For elements of a real type. An error of `check_stop` ends the work.
+/// Makes the list in which elements of a real type are looked up. An error from `check_stop` ends the work.
 pub fn member_list(
     dtype: DType,
     numbers: impl Iterator<Item = Scalar>,
     check_stop: &dyn Fn() -> Result<()>,
 ) -> Result<MemberList> {
-    /// The numbers between looks at whether to stop.
+    /// The count of numbers between two calls of `check_stop`.
     const PACE: usize = 1 << 16;
     let (dtype, mut members) = (ordered(dtype)?, Vec::with_capacity(numbers.size_hint().0));
     for (index, number) in numbers.enumerate() {
@@ -110,12 +111,12 @@ pub fn member_list(
     Ok(list.into())
 }
 
-/// Whether each element is in a list for its type.
+/// Returns whether each element is in the list, which must have been made for the array's type.
 pub fn is_in(gpu: &Gpu, array: &Array, list: MemberList) -> Result<Array> {
     gpu::map_or_defer::<IsIn>(gpu, &[array], &Mapping { list, ..Mapping::new(array.dtype(), DType::Bool) })
 }
 
-/// The same for the bytes of one element, on the host.
+/// Returns whether the element with these bytes is in the list, computed on the host.
 pub fn is_in_on_host(element: &[u8], list: &[u32]) -> bool {
     let mut bytes = [0; size_of::<u64>()];
     bytes[..element.len()].copy_from_slice(element);

@@ -1,3 +1,5 @@
+//! Tests which cells are missing.
+
 use super::prelude::*;
 
 struct IsMissing<const IS_SO: bool>;
@@ -12,7 +14,7 @@ impl<const IS_SO: bool> MapCells for IsMissing<IS_SO> {
     }
 }
 
-/// Whether each cell is missing, or else whether it is not.
+/// Returns whether each cell is missing or, if `is_so` is false, whether it is not.
 pub fn is_missing(gpu: &Gpu, array: &Array, is_so: bool) -> Result<Array> {
     let mapping = Mapping { masked: Some(false), ..Mapping::new(array.dtype(), DType::Bool) };
     match is_so {

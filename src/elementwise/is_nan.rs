@@ -1,3 +1,5 @@
+//! Tests which elements are NaN.
+
 use super::prelude::*;
 
 struct IsNan;
@@ -10,7 +12,7 @@ impl Map for IsNan {
     }
 }
 
-/// Whether each element, or either of its parts, is NaN.
+/// Returns whether each element, or either of its parts, is NaN.
 pub fn is_nan(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<IsNan>(gpu, &[array], &Mapping::new(array.dtype(), DType::Bool))
 }

@@ -1,3 +1,5 @@
+//! Compares pairs of elements by `<` and `<=`. Swapping the sides gives `>` and `>=`.
+
 use super::prelude::*;
 
 struct Less<const OR_EQUAL: bool>;

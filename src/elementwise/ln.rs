@@ -1,3 +1,5 @@
+//! Takes the natural logarithm of each element.
+
 use super::prelude::*;
 use crate::kernels::number::logarithm;
 
@@ -11,8 +13,8 @@ impl Map for Ln {
     }
 }
 
-/// The natural logarithm of each real element: within 1 ulp, and with the same bits on every device. Ints give `float64`.
-/// Zero gives `-inf`, and a negative number NaN.
+/// Returns the natural logarithm of each real element, within 1 ulp and with the same bits on every device. Ints give
+/// `float64`. Zero gives `-inf`, and a negative number NaN.
 pub fn ln(gpu: &Gpu, array: &Array) -> Result<Array> {
     array.dtype().check_real("logarithm")?;
     let mapping = Mapping { cost: MapCost::LONG, ..Mapping::within(float_type(array.dtype())) };

@@ -1,9 +1,10 @@
-//! Operations on bools. A missing cell is an unknown one, so it does not matter beside a value that decides by itself.
+//! Operations on bools, in Kleene's three-valued logic. A missing cell is an unknown value, so it does not matter
+//! beside a value that decides the result by itself.
 
 use super::prelude::*;
 use crate::reduction::has_type;
 
-/// `or` if true decides, and `and` if false does.
+/// The map for `or` if `BY` is true, and for `and` if it is false. The value `BY` on either side decides the result.
 struct Decided<const BY: bool>;
 
 #[cube]
@@ -38,7 +39,8 @@ impl Map for Not {
     }
 }
 
-/// The array, if it holds bools or has only missing cells and no type. `taker` is what needs them.
+/// Returns the array as bools. It must hold bools, or have only missing cells and no type. `taker` names the operation
+/// for the error.
 pub fn bools(gpu: &Gpu, array: &Array, taker: &str) -> Result<Array> {
     match array.dtype() {
         DType::Bool => Ok(array.clone()),
@@ -67,7 +69,7 @@ pub fn xor(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     connect::<Xor>(gpu, a, b, "`xor`")
 }
 
-/// The opposite of each bool.
+/// Returns the opposite of each bool.
 pub fn not(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<Not>(gpu, &[&bools(gpu, array, "`not`")?], &Mapping::within(DType::Bool))
 }

@@ -1,3 +1,5 @@
+//! Makes cells missing where a condition does not hold.
+
 use super::logic::bools;
 use super::prelude::*;
 use crate::layout;
@@ -12,7 +14,7 @@ impl MapCells for Mask {
     }
 }
 
-/// The array with a missing cell wherever `keeps`, which is broadcast to its shape, is not true.
+/// Returns the array with a missing cell wherever `keeps`, which is broadcast to its shape, is not true.
 pub fn mask(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
     let keeps = layout::broadcast(&bools(gpu, keeps, "a mask")?, array.shape())?.declared();
     let mapping = Mapping { masked: Some(true), ..Mapping::copy(array.dtype()) };

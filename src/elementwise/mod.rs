@@ -1,7 +1,7 @@
 //! Operations element by element, with broadcasting.
 //!
-//! On real numbers, arithmetic gives IEEE 754's results on every device, subnormals included. A missing cell stays missing,
-//! unless an operation says otherwise.
+//! On real numbers, arithmetic gives IEEE 754's results on every device, subnormals included. A missing cell stays
+//! missing, unless an operation says otherwise.
 //!
 //! ```
 //! use nu_plugin_gpu::elementwise::{self, Operator};
@@ -102,26 +102,26 @@ pub enum Operator {
     NotEqual,
     /// The floor of the exact quotient. Dividing an int by zero is an error.
     FloorDivide,
-    /// What [`Self::FloorDivide`] leaves, which has the sign of `b`.
+    /// The remainder of [`Self::FloorDivide`], which has the sign of `b`.
     Modulo,
-    /// For bools. It is false if either is, even if the other is missing.
+    /// The logical `and` of two bools. It is false if either is false, even if the other is missing.
     And,
-    /// For bools. It is true if either is, even if the other is missing.
+    /// The logical `or` of two bools. It is true if either is true, even if the other is missing.
     Or,
-    /// For bools.
+    /// The exclusive `or` of two bools.
     Xor,
-    /// `a` to the power of the int `b`, rounded once. Floats keep their type. Ints give `int64` (`uint64` stays), and have no
-    /// negative power.
+    /// `a` to the power of the int `b`, rounded once. Floats keep their type. Ints give `int64` (`uint64` stays), and
+    /// have no negative power.
     Power,
-    /// The bits that both ints have. This and the next four take their sides as `int64`.
+    /// The bitwise `and` of two ints. This operator and the next four take their sides as `int64`.
     BitAnd,
-    /// The bits that either has.
+    /// The bitwise `or` of two ints.
     BitOr,
-    /// The bits that just one has.
+    /// The bitwise exclusive `or` of two ints.
     BitXor,
-    /// `a` with its bits moved up by 0 to 63 places. Those that leave are lost.
+    /// `a` with its bits moved up by `b` places, from 0 to 63. The bits that leave are lost.
     ShiftLeft,
-    /// The same downward, keeping the sign.
+    /// `a` with its bits moved down by `b` places, from 0 to 63. The sign is kept.
     ShiftRight,
 }
 
@@ -137,8 +137,8 @@ impl Operator {
     }
 }
 
-/// Applies an operator to each pair of elements. The types meet by NumPy's rules, except that in arithmetic bools count as
-/// ints, and that an int and a float are compared exactly. An int result that does not fit its type is an error.
+/// Applies an operator to each pair of elements. The types meet by NumPy's rules, except that in arithmetic bools count
+/// as ints, and that an int and a float are compared exactly. An int result that does not fit its type is an error.
 pub fn apply(gpu: &Gpu, a: &Array, operator: Operator, b: &Array) -> Result<Array> {
     match operator {
         Operator::Add => add::add(gpu, a, b),

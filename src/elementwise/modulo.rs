@@ -1,3 +1,5 @@
+//! Takes the remainder of floor division, which has the sign of the divisor, in a kernel and on the host.
+
 use super::division::divide_whole;
 use super::prelude::*;
 
@@ -21,7 +23,7 @@ pub fn modulo(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     divide_whole::<Modulo>(gpu, a, b, Mapping { cost: MapCost::of_remainder(dtype), ..Mapping::within(dtype) })
 }
 
-/// The same for two values of a float type, on the host.
+/// Returns what [`modulo`] gives for two values of a float type, computed on the host.
 pub fn modulo_on_host(x: f64, y: f64, dtype: DType) -> f64 {
     let truncated = x % y;
     let is_above_floor = truncated != 0.0 && (truncated < 0.0) != (y < 0.0);

@@ -1,7 +1,9 @@
+//! Rounds each element down to a multiple of a whole step, in a kernel and on the host.
+
 use super::prelude::*;
 use crate::exact;
 
-/// Enough for either input, with bits to spare for rounding.
+/// The words of digits that hold either input, with bits to spare for rounding.
 const DIGITS: usize = 3;
 
 struct Multiple;
@@ -9,7 +11,7 @@ struct Multiple;
 #[cube]
 impl Map for Multiple {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
-        // Neither becomes the other's type, which might round it.
+        // Neither input is converted to the other's type, which might round it.
         let number = element::decode(a, comptime!(types.inputs[0]), DIGITS);
         let divisor = element::decode(b, comptime!(types.inputs[1]), DIGITS);
         let x = number.index(0usize);
@@ -22,7 +24,7 @@ impl Map for Multiple {
     }
 }
 
-/// The greatest multiple of a step that is not above each element, in the same type.
+/// Returns the greatest multiple of a step that is not above each element, in the same type.
 pub fn multiple_below(gpu: &Gpu, array: &Array, step: i64) -> Result<Array> {
     if step <= 0 {
         return Err(Error::Value("a step must be above zero".into()));
@@ -32,9 +34,9 @@ pub fn multiple_below(gpu: &Gpu, array: &Array, step: i64) -> Result<Array> {
     broadcasting(array, &Array::scalar(gpu, step), |inputs| checked::<Multiple>(gpu, inputs, mapping, "multiple"))
 }
 
-/// The same for one value of a float type, on the host.
+/// Returns what [`multiple_below`] gives for one value of a float type, computed on the host.
 pub fn multiple_below_on_host(x: f64, step: i64, dtype: DType) -> f64 {
-    // Floats beyond this lie much further apart than any step.
+    // Floats beyond 2^126 lie much further apart than any step.
     if x.is_nan() || x.abs() >= 2f64.powi(126) {
         return x;
     }

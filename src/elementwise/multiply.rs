@@ -1,3 +1,5 @@
+//! Multiplies arrays element by element.
+
 use super::prelude::*;
 use crate::kernels::number::native;
 

@@ -1,4 +1,4 @@
-//! The parts of complex numbers. A real number is its own real part, and its imaginary part is zero.
+//! Takes the parts of complex numbers. A real number is its own real part, and its imaginary part is zero.
 
 use super::prelude::*;
 
@@ -12,12 +12,12 @@ impl<const INDEX: usize> Map for Part<INDEX> {
     }
 }
 
-/// The real part of each element.
+/// Returns the real part of each element.
 pub fn real(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<Part<0>>(gpu, &[array], &Mapping::copy(array.dtype().part()))
 }
 
-/// The imaginary part of each element.
+/// Returns the imaginary part of each element.
 pub fn imag(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<Part<1>>(gpu, &[array], &Mapping::copy(array.dtype().part()))
 }

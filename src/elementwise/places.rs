@@ -1,18 +1,19 @@
-//! To a number of decimal places, with halves away from zero.
+//! Rounds to a number of decimal places, with halves away from zero, in a kernel and on the host.
 //!
-//! The float that was written as 0.145 lies just below that half. So a float goes up if it is at least the float that is
-//! nearest to the half, unless it is also the nearest to the number below, as where floats are coarser than the places.
+//! The float that was written as 0.145 lies just below that half. So a float goes up if it is at least the float that
+//! is nearest to the half, unless it is also the nearest to the number below, as where floats are coarser than the
+//! places.
 
 use super::prelude::*;
 use crate::exact;
 use num_traits::Float;
 
-/// Their power of ten fits an `int64`.
+/// The most places whose power of ten fits an `int64`.
 const MOST_PLACES: i32 = 18;
-/// Enough for the product of a `float64` and such a power.
+/// The words of digits that hold the product of a `float64` and such a power of ten.
 const DIGITS: usize = 4;
 
-/// A number of places. A negative one rounds to tens, hundreds and so on.
+/// A number of decimal places. A negative number rounds to tens, hundreds and so on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Places(i32);
 
@@ -35,13 +36,14 @@ impl Places {
     }
 }
 
-/// A quotient with more bits than any int has.
+/// Divides by a power of ten, and keeps more bits of the quotient than any int has.
 #[cube]
 fn over(a: &Real, power: &Real) -> Real {
     real::resized(&real::divide(a, power, 70u32), DIGITS)
 }
 
-/// The float that is nearest to so many steps.
+/// Returns the bits of the float that is nearest to a number of steps. A step is `power` if `are_tens` is set, and
+/// otherwise `1 / power`.
 #[cube]
 fn of_steps(steps: &Real, power: &Real, #[comptime] are_tens: bool, #[comptime] types: Types) -> Wide {
     encode_real(if comptime!(are_tens) { real::multiply(steps, power) } else { over(steps, power) }, types).words
@@ -60,7 +62,8 @@ fn of_float(x: &Real, power: &Real, #[comptime] are_tens: bool, #[comptime] type
     let own = encode_real(magnitude, types).words;
     let goes_up = select(wide::less(&own, &half), false, !wide::equal(&own, &low));
     let rounded = element::decode(&wide::choose(goes_up, &high, &low), types.out, DIGITS);
-    // So many steps are finer than the floats there. That holds for NaN and the infinities too.
+    // With so many steps, a step is finer than the floats near `x`, which therefore stays. The test holds for NaN and
+    // the infinities too.
     let stays = steps.exponent > comptime!(types.out.precision() as i32 + 2);
     encode_real(real::choose(stays, x, &real::with_sign(rounded.index(0usize), x.negative)), types)
 }
@@ -82,7 +85,7 @@ impl<const TENS: bool> Map for ToPlaces<TENS> {
     }
 }
 
-/// Each real element rounded to some places, in the same type.
+/// Rounds each real element to some decimal places, and keeps its type.
 pub fn round_to_places(gpu: &Gpu, array: &Array, places: Places) -> Result<Array> {
     let dtype = array.dtype();
     dtype.check_real("decimal places")?;
@@ -96,7 +99,7 @@ pub fn round_to_places(gpu: &Gpu, array: &Array, places: Places) -> Result<Array
     })
 }
 
-/// The same for one value of a float type, on the host.
+/// Returns what [`round_to_places`] gives for one value of a float type, computed on the host.
 pub fn round_to_places_on_host(x: f64, places: Places, dtype: DType) -> f64 {
     let power = places.power() as u128;
     let (per_unit, per_step) = if places.0 < 0 { (1, power) } else { (power, 1) };

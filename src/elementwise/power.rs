@@ -1,7 +1,7 @@
-//! `x^n` for a whole `n`, by repeated squaring with 128 bits of digits.
+//! Computes `x^n` for a whole `n`, by repeated squaring with 128 bits of digits.
 //!
-//! A result that a type holds, or that lies halfway between two of its values, is found exactly. Any other is off by less
-//! than `n / 2^126` of itself before its one rounding.
+//! A result that a type holds, or that lies halfway between two of its values, is found exactly. Any other result is
+//! off by less than `n / 2^126` of itself before its one rounding.
 
 use super::prelude::*;
 use crate::exact;
@@ -15,7 +15,7 @@ const LARGEST_EXPONENT: i32 = 1 << 20;
 
 struct Power;
 
-/// `0.digits × 2^exponent`
+/// Returns `0.digits × 2^exponent`, with the exponent clamped to [`LARGEST_EXPONENT`] either way.
 #[cube]
 fn number(digits: &Wide, exponent: i32, kind: u32) -> Real {
     let held = min(max(exponent, comptime!(-LARGEST_EXPONENT)), LARGEST_EXPONENT);
@@ -55,7 +55,7 @@ impl Map for Power {
     }
 }
 
-/// The type of a power. Floats keep theirs, and ints have that of their sum.
+/// Returns the type of a power. Floats keep their type, and ints get the type of their sum.
 pub fn power_type(base: DType, exponent: DType) -> Result<DType> {
     base.check_real("power")?;
     if !exponent.is_integer() {
@@ -86,7 +86,8 @@ pub fn power(gpu: &Gpu, base: &Array, exponent: &Array) -> Result<Array> {
     })
 }
 
-/// The leading 128 bits of the product of two numbers `0.digits × 2^exponent`, as [`real::multiply`] gives them.
+/// Returns the leading 128 bits of the product of two numbers `0.digits × 2^exponent`, as [`real::multiply`] gives
+/// them.
 fn multiply_on_host((a, a_exponent): (u128, i32), (b, b_exponent): (u128, i32)) -> (u128, i32) {
     let (low, high) = a.carrying_mul(b, 0);
     let zeros = high.leading_zeros();
@@ -94,7 +95,7 @@ fn multiply_on_host((a, a_exponent): (u128, i32), (b, b_exponent): (u128, i32)) 
     (digits, a_exponent + b_exponent - zeros as i32)
 }
 
-/// The same as [`power`] for one value of a float type, on the host.
+/// Returns what [`power`] gives for one value of a float type, computed on the host.
 pub fn power_on_host(x: f64, n: i64, dtype: DType) -> f64 {
     let is_negative = x.is_sign_negative() && n % 2 != 0;
     if n == 0 || x == 0.0 || !x.is_finite() {

@@ -1,4 +1,4 @@
-//! What the file of an operation needs.
+//! The imports and helpers that the file of each operation needs, to decode its operands and to run its map.
 
 pub use crate::error::{Error, Result};
 pub use crate::gpu::{self, Array, Gpu};
@@ -15,12 +15,13 @@ pub use cubecl::prelude::*;
 use crate::layout;
 use crate::shape::broadcast_shapes;
 
-/// A float's own words have bits to spare for rounding; ints and the formulas for complex numbers need more.
+/// Returns the words of digits that an operand needs. A float's own words have bits to spare for rounding; ints and the
+/// formulas for complex numbers need one more.
 fn digits_in(common: DType) -> usize {
     common.part_words() + usize::from(common.is_integer() || common.is_complex())
 }
 
-/// An input as a number of the common type. An int is rounded to a float type first, as NumPy does.
+/// Decodes an input as a number of the common type. An int is rounded to a float type first, as NumPy does.
 #[cube]
 pub fn operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Number {
     let dtype = comptime!(types.inputs[which]);
@@ -33,7 +34,8 @@ pub fn operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Type
     }
 }
 
-/// An input of a comparison, in which no int is rounded. The common type holds any that has fewer than 64 bits.
+/// Decodes an input of a comparison, in which no int is rounded. The common type holds any int that has fewer than 64
+/// bits.
 #[cube]
 pub fn exact_operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Number {
     let dtype = comptime!(types.inputs[which]);
@@ -50,7 +52,7 @@ pub fn exact_operand(element: &Wide, #[comptime] which: usize, #[comptime] types
     }
 }
 
-/// The same as [`operand`], for an operation that takes no complex numbers.
+/// Works as [`operand`] does, for an operation that takes no complex numbers.
 #[cube]
 pub fn real_operand(element: &Wide, #[comptime] which: usize, #[comptime] types: Types) -> Real {
     let number = operand(element, which, types);
@@ -62,22 +64,22 @@ pub fn encode_real(x: Real, #[comptime] types: Types) -> Encoded {
     element::encode(&complex::from_real(x), types.out, false)
 }
 
-/// The type in which two others meet for arithmetic, where bools count as ints.
+/// Returns the type in which two types meet for arithmetic, where bools count as ints.
 pub fn numeric_type(a: DType, b: DType) -> DType {
     Some(a.common(b)).filter(|&common| common != DType::Bool).unwrap_or(DType::Int64)
 }
 
-/// The type of a result that may have a fraction.
+/// Returns the type of a result that may have a fraction.
 pub fn float_type(dtype: DType) -> DType {
     if dtype.is_integer() { DType::Float64 } else { dtype }
 }
 
-/// The type, if it has an order.
+/// Returns the type, or fails if its values have no order.
 pub fn ordered(dtype: DType) -> Result<DType> {
     dtype.check_ordered("less or greater").map(|()| dtype)
 }
 
-/// Runs an operation on two arrays that have been broadcast together.
+/// Broadcasts two arrays together, and runs an operation on them.
 pub fn broadcasting<T>(a: &Array, b: &Array, operation: impl FnOnce(&[&Array]) -> Result<T>) -> Result<T> {
     let shape = broadcast_shapes(a.shape(), b.shape())?;
     let grows = shape != a.shape() && shape != b.shape();
@@ -89,12 +91,12 @@ pub fn broadcasting<T>(a: &Array, b: &Array, operation: impl FnOnce(&[&Array]) -
     })
 }
 
-/// An operation on two arrays that refuses no value.
+/// Runs a map that refuses no value on two arrays, which it broadcasts together.
 pub fn binary<M: MapCells>(gpu: &Gpu, a: &Array, b: &Array, mapping: Mapping) -> Result<Array> {
     broadcasting(a, b, |inputs| gpu::map_or_defer::<M>(gpu, inputs, &mapping))
 }
 
-/// An operation whose result, if it is an int, may not fit its type. `name` is what that result is called.
+/// Runs a map, and fails if an int result does not fit its type. `name` is what the error calls that result.
 pub fn checked<M: Map>(gpu: &Gpu, inputs: &[&Array], mapping: Mapping, name: &'static str) -> Result<Array> {
     if !mapping.out.is_integer() {
         return gpu::map_or_defer::<M>(gpu, inputs, &mapping);
@@ -103,7 +105,7 @@ pub fn checked<M: Map>(gpu: &Gpu, inputs: &[&Array], mapping: Mapping, name: &'s
     refused.map_or(Ok(result), |_| Err(Error::overflow(name, mapping.out.name())))
 }
 
-/// The same for a sum, a difference or a product, in the [`numeric_type`].
+/// Runs a sum, a difference or a product in the [`numeric_type`], and fails on overflow as [`checked`] does.
 pub fn arithmetic<M: Map>(gpu: &Gpu, a: &Array, b: &Array, name: &'static str) -> Result<Array> {
     let has_native = a.dtype() == b.dtype() && matches!(a.dtype(), DType::Float32 | DType::Float64);
     broadcasting(a, b, |inputs| {

@@ -1,4 +1,4 @@
-//! To whole numbers of the same type. Each part of a complex number is rounded by itself.
+//! Rounds to whole numbers of the same type. Each part of a complex number is rounded by itself.
 
 use super::prelude::*;
 
@@ -47,17 +47,17 @@ fn to_whole<M: Map>(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<M>(gpu, &[array], &Mapping::within(array.dtype()))
 }
 
-/// The nearest whole number to each element, in the same type. Halves go away from zero.
+/// Returns the nearest whole number to each element, in the same type. Halves go away from zero.
 pub fn round(gpu: &Gpu, array: &Array) -> Result<Array> {
     to_whole::<Round>(gpu, array)
 }
 
-/// The least whole number that is not below each element, in the same type.
+/// Returns the least whole number that is not below each element, in the same type.
 pub fn ceil(gpu: &Gpu, array: &Array) -> Result<Array> {
     to_whole::<Ceil>(gpu, array)
 }
 
-/// The greatest whole number that is not above each element, in the same type.
+/// Returns the greatest whole number that is not above each element, in the same type.
 pub fn floor(gpu: &Gpu, array: &Array) -> Result<Array> {
     to_whole::<Floor>(gpu, array)
 }

@@ -1,3 +1,5 @@
+//! Takes the square root of each element.
+
 use super::prelude::*;
 
 struct Sqrt;
@@ -9,7 +11,7 @@ impl Map for Sqrt {
     }
 }
 
-/// The square root of each element. Ints give `float64`, and a negative real number gives NaN.
+/// Returns the square root of each element. Ints give `float64`, and a negative real number gives NaN.
 pub fn sqrt(gpu: &Gpu, array: &Array) -> Result<Array> {
     gpu::map_or_defer::<Sqrt>(gpu, &[array], &Mapping::dividing(float_type(array.dtype())))
 }
