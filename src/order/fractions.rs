@@ -7,7 +7,7 @@ use num_integer::Integer;
 use num_traits::{Float, ToPrimitive, Zero};
 
 /// The most quantiles of one call.
-const MOST: usize = 1 << 20;
+const MOST_QUANTILES: usize = 1 << 20;
 
 /// Quantiles as the fractions that they stand for.
 pub struct Fractions {
@@ -84,8 +84,8 @@ impl Fractions {
                 "a quantile lies between 0 and 1, as 0.95 does, and {outside} does not"
             )));
         }
-        if quantiles.len() > MOST {
-            return Err(Error::TooLarge(message!("{} quantiles, and the limit is {MOST}", quantiles.len())));
+        if quantiles.len() > MOST_QUANTILES {
+            return Err(Error::TooLarge(message!("{} quantiles, and the limit is {MOST_QUANTILES}", quantiles.len())));
         }
         Ok(Self { method, fractions: quantiles.iter().copied().map(Fraction::simplest).collect() })
     }

@@ -2,9 +2,9 @@
 
 use super::edges::{Bins, Crossings, Edges, Extremes};
 use super::long;
-use super::long_counters::LongCounters;
 use super::passes::{Extent, Passes};
-use super::picker::arranged;
+use super::picker::with_lane_shape;
+use super::spilling_counters::SpillingCounters;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Room, Values};
@@ -44,13 +44,13 @@ fn thresholds(gpu: &Gpu, dtype: DType, keys: Keys, scale: u32, edges: &Edges) ->
 /// Adds the values of the sheets to `counts`, which has the bins of one lane after another.
 fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, thresholds: &Thresholds, counts: &mut [u64]) -> Result<()> {
     let (mut job, bins) = (Job::new(gpu, sheets.elements())?, thresholds.bins);
-    for lanes in runs_of(0..sheets.lanes(), (LongCounters::most(gpu) / bins).max(1)) {
-        let (mut long_counters, first) = (LongCounters::new(lanes.len() * bins), lanes.start * bins);
+    for lanes in runs_of(0..sheets.lanes(), (SpillingCounters::most(gpu) / bins).max(1)) {
+        let (mut spilling_counters, first) = (SpillingCounters::new(lanes.len() * bins), lanes.start * bins);
         sheets.for_each(&mut job, lanes, sheets.cutting(gpu, SEARCH_TURNS), |job, sheet| {
-            let counters = long_counters.with_room(job, sheet)?;
+            let counters = spilling_counters.with_room(job, sheet)?;
             job.run(|launch| launch.count_bins(sheet, keys, thresholds, counters))
         })?;
-        counts[first..].iter_mut().zip(long_counters.totals(&mut job)?).for_each(|(count, more)| *count += more);
+        counts[first..].iter_mut().zip(spilling_counters.totals(&mut job)?).for_each(|(count, more)| *count += more);
     }
     job.finish().map(drop)
 }
@@ -110,5 +110,5 @@ pub fn histogram(gpu: &Gpu, array: &Array, bins: &Bins, options: &Options) -> Re
     bins.check()?;
     let (sheets, of_lanes) = Sheets::new(array, options)?;
     let Histogram { edges, counts } = histogram_of(gpu, &mut vec![(array.dtype(), sheets)], bins, None, options)?;
-    Ok(Histogram { edges, counts: arranged(&counts, &of_lanes, of_lanes.shape.len())? })
+    Ok(Histogram { edges, counts: with_lane_shape(&counts, &of_lanes, of_lanes.shape.len())? })
 }

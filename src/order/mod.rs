@@ -19,7 +19,6 @@ mod edges;
 mod fractions;
 mod histogram;
 mod long;
-mod long_counters;
 mod on_host;
 mod passes;
 mod picker;
@@ -27,6 +26,7 @@ mod quantile;
 mod select;
 mod selected;
 mod selection;
+mod spilling_counters;
 mod top;
 
 pub use edges::Bins;

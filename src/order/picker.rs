@@ -139,7 +139,7 @@ fn weighted_sum(numbers: [Real; 2], weights: [&BigUint; 2]) -> Real {
 
 /// Returns a view of a matrix that has a row for each lane. The lanes get the shape of `of_lanes`, and each lane's own
 /// results lie along a new axis at `axis`.
-pub fn arranged(results: &Array, of_lanes: &Layout, axis: usize) -> Result<Array> {
+pub fn with_lane_shape(results: &Array, of_lanes: &Layout, axis: usize) -> Result<Array> {
     let width = results.shape()[1];
     let strides = of_lanes.strides.iter().map(|stride| stride * width as i64).collect();
     let layout = Layout { strides, ..of_lanes.clone() }.with_axis(axis, width, 1);

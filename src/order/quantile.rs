@@ -3,7 +3,7 @@
 use super::fractions::{Fractions, Method, Place};
 use super::long;
 use super::passes::Passes;
-use super::picker::{Pick, Picker, arranged};
+use super::picker::{Pick, Picker, with_lane_shape};
 use super::select::select;
 use super::selected::find;
 use super::selection::Wanted;
@@ -115,7 +115,7 @@ pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, op
         return Err(Error::Empty(NAME));
     }
     let results = quantiles_of(gpu, &mut vec![(array.dtype(), sheets)], &fractions, std::slice::from_ref(options))?;
-    arranged(&results[0], &of_lanes, 0)
+    with_lane_shape(&results[0], &of_lanes, 0)
 }
 
 /// Returns one of the [`quantiles`] of each lane, without a new axis.

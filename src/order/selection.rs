@@ -5,9 +5,9 @@
 //! those keys, and they are sorted. A bracket whose keys are all equal is neither collected nor sorted.
 
 use super::bracket::Bracket;
-use super::long_counters::LongCounters;
 use super::passes::Extent;
 use super::selected::{Run, Selected};
+use super::spilling_counters::SpillingCounters;
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Job};
 use crate::kernels::launch::Buffer;
@@ -35,7 +35,7 @@ pub trait Wanted {
 }
 
 enum Stage {
-    Counting { table: Table, long_counters: LongCounters, bounds: Buffer },
+    Counting { table: Table, spilling_counters: SpillingCounters, bounds: Buffer },
     Collecting { table: Table, runs: Collected },
     Sorted(Buffer),
 }
@@ -59,7 +59,7 @@ pub fn most_sorted(gpu: &Gpu) -> u64 {
     (gpu.tuning().scratch_bytes / 8) as u64
 }
 
-fn changed() -> Error {
+fn data_changed() -> Error {
     Error::Value("the data changed while they were being read".into())
 }
 
@@ -77,7 +77,7 @@ fn counting(gpu: &Gpu, lanes: usize, keys: Keys, brackets: &[Bracket]) -> Result
         Entry { lane: lane as usize, low, high, at: len - counters as usize, detail: bracket.shift() as usize }
     });
     let table = table(gpu, lanes, keys, entries)?;
-    Ok(Stage::Counting { table, long_counters: LongCounters::new(len), bounds })
+    Ok(Stage::Counting { table, spilling_counters: SpillingCounters::new(len), bounds })
 }
 
 impl<'a> Selection<'a> {
@@ -89,7 +89,7 @@ impl<'a> Selection<'a> {
         lanes: Range<usize>,
         ceiling: impl Fn(usize) -> Option<u128>,
     ) -> Result<Self> {
-        let (keys, share) = (wanted.keys(sheet_type(extent.dtype)), (LongCounters::most(gpu) / lanes.len()).max(1));
+        let (keys, share) = (wanted.keys(sheet_type(extent.dtype)), (SpillingCounters::most(gpu) / lanes.len()).max(1));
         let whole = |(lane, of_input): (usize, usize)| {
             let (high, count) = (ceiling(lane).unwrap_or(keys.largest()), extent.length(of_input));
             let mut bracket = Bracket { low: 0, high, below: 0, count, lane: lane as u32, counters: 0 };
@@ -122,9 +122,9 @@ impl<'a> Selection<'a> {
         let cutting = |table: &Table| sheets.cutting(gpu, if table.held() == 0 { SEARCH_TURNS } else { 1 });
         let mut job = Job::new(gpu, self.elements as usize)?;
         match &mut self.stage {
-            Stage::Counting { table, long_counters, bounds } => {
+            Stage::Counting { table, spilling_counters, bounds } => {
                 sheets.for_each(&mut job, lanes, cutting(table), |job, sheet| {
-                    let counters = long_counters.with_room(job, sheet)?;
+                    let counters = spilling_counters.with_room(job, sheet)?;
                     job.run(|launch| launch.count_keys(sheet, keys, table, counters, bounds))
                 })
             }
@@ -143,8 +143,8 @@ impl<'a> Selection<'a> {
         let mut job = Job::new(gpu, 0)?;
         // The selection is done, with no keys to sort, unless an arm below sets another stage.
         match std::mem::replace(&mut self.stage, Stage::Sorted(gpu.scratch_zeroed(4 * self.keys.words())?)) {
-            Stage::Counting { long_counters, bounds, .. } => {
-                self.narrow(&long_counters.totals(&mut job)?, &job.read_words(bounds)?)?;
+            Stage::Counting { spilling_counters, bounds, .. } => {
+                self.narrow(&spilling_counters.totals(&mut job)?, &job.read_words(bounds)?)?;
                 self.plan_pass(gpu)?;
             }
             Stage::Collecting { runs, .. } => self.stage = Stage::Sorted(self.sort(&mut job, runs)?),
@@ -170,7 +170,7 @@ impl<'a> Selection<'a> {
             if is_first_pass {
                 self.values.push(total);
             } else if total != bracket.count {
-                return Err(changed());
+                return Err(data_changed());
             }
             // Only a NaN has all the bits of a float's key set.
             let nan_propagates = !keys.dtype.is_integer() && !keys.skips_nan && highest == keys.largest();
@@ -221,7 +221,7 @@ impl<'a> Selection<'a> {
         let comparisons: u64 = long.iter().map(|count| count * u64::from(count.ilog2().pow(2)) / 2).sum();
         let sorting_pays = fits && comparisons <= self.elements.max(gpu.tuning().trifling_sort);
         if !sorting_pays && !long.is_empty() {
-            let share = (LongCounters::most(gpu) / long.len()).clamp(2, BRACKET_COUNTERS);
+            let share = (SpillingCounters::most(gpu) / long.len()).clamp(2, BRACKET_COUNTERS);
             for bracket in self.brackets.iter_mut().filter(|bracket| is_long(bracket)) {
                 bracket.count_with(share.min(bracket.count as usize));
             }
@@ -252,7 +252,7 @@ impl<'a> Selection<'a> {
     fn sort(&self, job: &mut Job, mut runs: Collected) -> Result<Buffer> {
         let offered = job.read_words(runs.offered.clone())?;
         if self.run_lengths().zip(offered).any(|(len, offered)| len != u64::from(offered)) {
-            return Err(changed());
+            return Err(data_changed());
         }
         let mut starts = vec![0];
         self.run_lengths().for_each(|len| starts.push(starts[starts.len() - 1] + len as u32));

@@ -1,7 +1,7 @@
 //! Finds the largest or the smallest values of each lane (top-k), or their positions.
 
 use super::passes::{Extent, Passes};
-use super::picker::{Pick, Picker, arranged};
+use super::picker::{Pick, Picker, with_lane_shape};
 use super::select::select;
 use super::selected::find;
 use super::selection::Wanted;
@@ -16,7 +16,7 @@ use crate::shape::DType;
 use num_bigint::BigUint;
 
 /// The most values of a lane that are ranked. Their keys are sorted in one buffer.
-const MOST: u64 = 1 << 22;
+const MOST_RANKED: u64 = 1 << 22;
 
 /// Which values of a lane are wanted, and how many.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +55,8 @@ impl Top {
         check_ranking_options(options)?;
         extents.iter().try_for_each(|extent| extent.dtype.check_ordered("ranking"))?;
         let count = extents.iter().map(Extent::longest).max().unwrap_or(0).min(count as u64);
-        if count > MOST {
-            return Err(Error::TooLarge(message!("{count} values of a lane to rank, and the limit is {MOST}")));
+        if count > MOST_RANKED {
+            return Err(Error::TooLarge(message!("{count} values of a lane to rank, and the limit is {MOST_RANKED}")));
         }
         Ok(Self { count: count as usize, last })
     }
@@ -134,7 +134,7 @@ fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &
     let axis = options.one_axis(if is_grouped { 0 } else { -1 }, array.shape(), "ranking")?;
     let (sheets, of_lanes) = Sheets::new(array, &options.clone().axes([axis as i64]))?;
     let (results, longest) = top_of(gpu, &mut vec![(array.dtype(), sheets)], ranking, giving, options)?.remove(0);
-    let results = arranged(&results, &of_lanes, if is_grouped { 1 } else { axis })?;
+    let results = with_lane_shape(&results, &of_lanes, if is_grouped { 1 } else { axis })?;
     if results.shape().len() == 1 { layout::slice(&results, 0, 0, longest, 1) } else { Ok(results) }
 }
 

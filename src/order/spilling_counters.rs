@@ -8,14 +8,14 @@ use crate::kernels::sheet::Sheet;
 use crate::plan::THREADS;
 use crate::plan::tuning::{COPIED_COUNTERS, COUNTER_COPIES};
 
-pub struct LongCounters {
+pub struct SpillingCounters {
     len: usize,
     /// The counters on the device, which are made at first use, and the most elements that they may have counted.
     on_device: Option<(Counters, usize)>,
     on_host: Vec<u64>,
 }
 
-impl LongCounters {
+impl SpillingCounters {
     pub fn new(len: usize) -> Self {
         Self { len, on_device: None, on_host: Vec::new() }
     }
@@ -29,7 +29,7 @@ impl LongCounters {
     pub fn with_room(&mut self, job: &mut Job, sheet: &Sheet) -> Result<&Counters> {
         let elements = sheet.rectangle.elements();
         if self.on_device.as_ref().is_some_and(|(_, counted)| counted + elements > job.gpu.tuning().counted_elements) {
-            self.empty(job)?;
+            self.spill(job)?;
         }
         if self.on_device.is_none() {
             let (len, workgroups) = (self.len, sheet.segments().div_ceil(THREADS));
@@ -41,7 +41,7 @@ impl LongCounters {
         Ok(counters)
     }
 
-    fn empty(&mut self, job: &mut Job) -> Result<()> {
+    fn spill(&mut self, job: &mut Job) -> Result<()> {
         self.on_host.resize(self.len, 0);
         if let Some((Counters { buffer, len, copies }, _)) = self.on_device.take() {
             for copy in job.read_words(buffer)?.chunks_exact(len.max(1)).take(copies) {
@@ -52,6 +52,6 @@ impl LongCounters {
     }
 
     pub fn totals(mut self, job: &mut Job) -> Result<Vec<u64>> {
-        self.empty(job).map(|()| self.on_host)
+        self.spill(job).map(|()| self.on_host)
     }
 }
