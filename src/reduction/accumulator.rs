@@ -52,7 +52,7 @@ pub struct Accumulator {
     /// is empty without groups.
     positions: Option<Vec<u64>>,
     /// Whether a push failed part of the way through, so that the lanes cannot be trusted.
-    spoilt: bool,
+    is_poisoned: bool,
 }
 
 /// The lanes of the arrays that were pushed in the latest type.
@@ -87,7 +87,7 @@ impl Accumulator {
             on_host: State::new(statistic, options),
             pushed: None,
             positions: None,
-            spoilt: false,
+            is_poisoned: false,
         })
     }
 
@@ -226,7 +226,7 @@ impl Accumulator {
     /// # Ok::<(), nu_plugin_gpu::Error>(())
     /// ```
     pub fn merge(&mut self, state: &State) -> Result<()> {
-        self.check_whole()?;
+        self.check_not_poisoned()?;
         self.on_host.check_settings(state)?;
         check_forms(self.form(), state.form())?;
         if let Some(form) = state.form() {
@@ -240,7 +240,7 @@ impl Accumulator {
 
     /// Returns the state so far, which may have at most 2^20 lanes. The accumulator can take more data afterwards.
     pub fn export(&self) -> Result<State> {
-        self.check_whole()?;
+        self.check_not_poisoned()?;
         self.check_can_leave_device()?;
         let mut state = self.on_host.clone();
         if let Some(Pushed { lanes, extent: Extent { axes, shape, length }, typed }) = &self.pushed {
@@ -264,7 +264,7 @@ impl Accumulator {
 
     /// Works as [`Self::finish`] does, for all the results of a statistic.
     pub(crate) fn finish_all(&self) -> Result<Vec<Array>> {
-        self.check_whole()?;
+        self.check_not_poisoned()?;
         let Some(Pushed { lanes, extent, .. }) = &self.pushed else { return self.on_host.finish(&self.gpu) };
         if !self.on_host.is_empty() {
             return self.export()?.finish(&self.gpu);
@@ -294,7 +294,7 @@ impl Accumulator {
 
     /// Returns the recipe for some inputs, or fails if they cannot be pushed.
     fn recipe(&self, inputs: &[&Array]) -> Result<Recipe> {
-        self.check_whole()?;
+        self.check_not_poisoned()?;
         inputs.iter().try_for_each(|input| input.check_device(&self.gpu))?;
         let types = self.on_host.options.input_types(inputs);
         Ok(self.on_host.task(types, inputs.iter().any(|input| input.is_masked()), false)?.recipe)
@@ -307,8 +307,8 @@ impl Accumulator {
         self.on_host.check_storable(self.pushed.as_ref().map_or(&[], |pushed| &pushed.extent.shape))
     }
 
-    fn check_whole(&self) -> Result<()> {
-        if self.spoilt {
+    fn check_not_poisoned(&self) -> Result<()> {
+        if self.is_poisoned {
             return Err(Error::Value(
                 "an earlier push failed with a part of its array added; start a new accumulator".into(),
             ));
@@ -347,7 +347,7 @@ impl Accumulator {
     fn record(&mut self, fresh: Lanes, extent: Extent, typed: bool) {
         let (lanes, length) = self.pushed.take().map_or((fresh, 0), |before| (before.lanes, before.extent.length));
         self.pushed = Some(Pushed { lanes, extent: Extent { length: length + extent.length, ..extent }, typed });
-        self.spoilt = false;
+        self.is_poisoned = false;
     }
 
     fn add_on_device(
@@ -366,7 +366,7 @@ impl Accumulator {
         slabs.grow(&self.gpu, extent.shape.iter().product())?;
         let gpu = self.gpu.clone();
         let mut pass = Pass { first_position, ..Pass::new(Job::new(&gpu, inputs[0].len())?, inputs, recipe)? };
-        self.spoilt = true;
+        self.is_poisoned = true;
         work(slabs, &mut pass)?;
         pass.job.finish()?;
         self.record(Lanes::OnDevice(fresh), extent, typed);
@@ -388,7 +388,7 @@ impl Accumulator {
         };
         folded.fold.grow(extent.shape.iter().product());
         let mut job = Job::new(&self.gpu, array.len())?;
-        self.spoilt = true;
+        self.is_poisoned = true;
         work(folded, &mut job)?;
         job.finish()?;
         self.record(Lanes::Folded(Box::new(fresh)), extent, typed);

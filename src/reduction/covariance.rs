@@ -5,7 +5,7 @@ use super::digits::{Factor, Product, Slice, Subproduct};
 use super::formulas::Reduction;
 use super::formulas::relation::Relation;
 use super::groups::Groups;
-use super::long::{Elements, LONG_PACE};
+use super::long::{ELEMENTS_BETWEEN_CHECKS, Elements};
 use super::options::{Nan, Options, Ranked};
 use super::partition::check_row_groups;
 use super::sheets::{Sheets, sheet_type};
@@ -50,7 +50,7 @@ struct Column {
 
 /// A function that adds to the moments the total of the products of two terms. Each term comes with the number of its
 /// column.
-type Note = fn(&mut Moments, [(Term, usize); 2], &Dyadic);
+type AddTotal = fn(&mut Moments, [(Term, usize); 2], &Dyadic);
 
 /// Some rows of the input, in order of group.
 struct Part<'a> {
@@ -107,15 +107,15 @@ impl Pairs {
             let of_rows = &groups.of_rows()[some.clone()];
             let mut order: Vec<usize> = (0..some.len()).collect();
             order.sort_by_key(|&row| of_rows[row]);
-            let (mut met, mut bounds) = (Vec::new(), vec![0]);
+            let (mut with_rows, mut bounds) = (Vec::new(), vec![0]);
             for members in order.chunk_by(|&a, &b| of_rows[a] == of_rows[b]) {
-                met.push(of_rows[members[0]] as usize);
+                with_rows.push(of_rows[members[0]] as usize);
                 bounds.push(bounds[bounds.len() - 1] + members.len());
             }
             let sorted = |matrix: &Array| {
                 gpu::take(gpu, &matrix.viewed(matrix.layout.sliced(0, Span::run(some.start, some.len()))), &order)
             };
-            self.add(gpu, &matrices.iter().map(sorted).collect::<Result<Vec<_>>>()?, &met, &bounds)?;
+            self.add(gpu, &matrices.iter().map(sorted).collect::<Result<Vec<_>>>()?, &with_rows, &bounds)?;
         }
         Ok(())
     }
@@ -128,7 +128,7 @@ impl Pairs {
         let columns =
             columns.map(|(column, ranked)| Elements::new(gpu, &column, ranked.as_ref())).collect::<Result<Vec<_>>>()?;
         for row in 0..rows {
-            if row % LONG_PACE.div_ceil(columns.len().pow(2)) == 0 {
+            if row % ELEMENTS_BETWEEN_CHECKS.div_ceil(columns.len().pow(2)) == 0 {
                 gpu.report_progress(row, rows)?;
             }
             let group = groups.map_or(0, |groups| groups.of_rows()[row] as usize);
@@ -155,15 +155,15 @@ impl Pairs {
             let digits = radix.digits(longest * terms.iter().map(|term| term.degree()).max().unwrap_or(0));
             Factor { matrices, slices: slices(&columns, terms, digits * radix.bits, skips_nan), digits, skips_nan }
         };
-        self.multiply(gpu, &part, &factor(&[Term::One, Term::Value]), None, note)?;
+        self.multiply(gpu, &part, &factor(&[Term::One, Term::Value]), None, add_total)?;
         let (gaps, specials) = (factor(&[Term::Absence]), factor(&[Term::Absence, Term::Special]));
         if !specials.slices.is_empty() {
-            self.multiply(gpu, &part, &specials, Some(&factor(&[Term::One, Term::Absence])), note)?;
+            self.multiply(gpu, &part, &specials, Some(&factor(&[Term::One, Term::Absence])), add_total)?;
         }
         if !gaps.slices.is_empty() {
             let terms =
                 if self.relation.sums().has(Monomial::A2) { &[Term::Value, Term::Square][..] } else { &[Term::Value] };
-            self.multiply(gpu, &part, &factor(terms), Some(&gaps), note)?;
+            self.multiply(gpu, &part, &factor(terms), Some(&gaps), add_total)?;
         }
         // Only these counts tell a pair that skipping NaN has left without rows from one whose cells are missing.
         let missing = Factor { slices: slices(&columns, &[Term::Absence], 0, false), skips_nan: false, ..gaps };
@@ -175,7 +175,14 @@ impl Pairs {
         Ok(())
     }
 
-    fn multiply(&mut self, gpu: &Gpu, part: &Part, rows: &Factor, columns: Option<&Factor>, note: Note) -> Result<()> {
+    fn multiply(
+        &mut self,
+        gpu: &Gpu,
+        part: &Part,
+        rows: &Factor,
+        columns: Option<&Factor>,
+        add_total: AddTotal,
+    ) -> Result<()> {
         let (product, is_symmetric) = (Product { rows, columns, bounds: part.bounds }, columns.is_none());
         let factors = [rows, columns.unwrap_or(rows)];
         let exponent = |slice: Slice| {
@@ -197,7 +204,7 @@ impl Pairs {
                     let is_twice = is_symmetric && a == b && row != column && slices[0].term == Term::Value;
                     let power = exponent(slices[0]) + exponent(slices[1]) + i32::from(is_twice);
                     let total = Dyadic::new(BigInt::from_signed_bytes_le(cell), power);
-                    note(&mut self.groups[group], [(slices[0].term, a), (slices[1].term, b)], &total);
+                    add_total(&mut self.groups[group], [(slices[0].term, a), (slices[1].term, b)], &total);
                 }
             }
             job.advance_on_host(0)
@@ -279,8 +286,8 @@ fn count_of(flags: &Dyadic) -> u64 {
     flags.in_units(0).and_then(|count| u64::try_from(count).ok()).expect("flags add up to a count")
 }
 
-/// Adds a total to the part of the moments that its two terms stand for. This is the usual [`Note`].
-fn note(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], total: &Dyadic) {
+/// Adds a total to the part of the moments that its two terms stand for. This is the usual [`AddTotal`].
+fn add_total(moments: &mut Moments, [(term, a), (other, b)]: [(Term, usize); 2], total: &Dyadic) {
     let count = || count_of(total);
     let totals = match (term, other) {
         (Term::One, Term::One) => return moments.rows += count(),

@@ -39,10 +39,10 @@ fn decoded(element: &Wide, #[comptime] which: usize, #[comptime] types: Types, #
 
 /// The map that gives the term `eˣ⁻ᵐ`, or NaN where `x` is `m`. The term is 0 if either is not finite: then `x` adds
 /// nothing, or `m` is the result.
-struct Term;
+struct ShiftedExp;
 
 #[cube]
-impl Map for Term {
+impl Map for ShiftedExp {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
         let words = comptime!(types.common.part_words());
         let len = comptime!(words + 1);
@@ -59,9 +59,9 @@ impl Map for Term {
 
 /// The reduction that gives `t`: the sum of the terms, with 1 for each NaN among them but the first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-struct Others;
+struct SumOfOthers;
 
-impl Descriptor for Others {
+impl Descriptor for SumOfOthers {
     fn facts(&self) -> Facts {
         Facts {
             name: "logsumexp",
@@ -89,7 +89,7 @@ impl Descriptor for Others {
 }
 
 #[cube]
-impl Finish for Others {
+impl Finish for SumOfOthers {
     fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
         let ties = real::from_count(&totals.counter(Counter::Nan, goal), goal.digits);
         let sum = totals.sum(Monomial::A, goal);
@@ -99,10 +99,10 @@ impl Finish for Others {
 }
 
 /// The map that gives `m + ln(1 + t)`, worked out as for `float64`.
-struct Restored;
+struct AddLog1p;
 
 #[cube]
-impl Map for Restored {
+impl Map for AddLog1p {
     fn apply(a: &Wide, b: &Wide, #[comptime] types: Types) -> Encoded {
         let words = comptime!(types.common.part_words());
         let len = comptime!(words + 1);
@@ -142,10 +142,11 @@ fn of_lanes(gpu: &Gpu, array: &Array, partition: &Partition, out: DType, options
         Partition::Chunks { .. } => unreachable!("chunks become lanes along an axis"),
     };
     let term_type = array.dtype().fractional().common(out);
-    let terms = gpu::map_on_demand::<Term>(gpu, &[array, &for_each_element], &Mapping::exponentiating(term_type))?;
-    let others = of(&terms, Box::new(Others), None)?;
+    let terms =
+        gpu::map_on_demand::<ShiftedExp>(gpu, &[array, &for_each_element], &Mapping::exponentiating(term_type))?;
+    let others = of(&terms, Box::new(SumOfOthers), None)?;
     let restoring = Mapping { cost: MapCost::LONG, ..Mapping::new(DType::Float64, out) };
-    Ok(gpu::map::<Restored>(gpu, &[&greatest, &others], &restoring)?.0)
+    Ok(gpu::map::<AddLog1p>(gpu, &[&greatest, &others], &restoring)?.0)
 }
 
 /// Returns `ln Σeˣ` of each lane, with the same bits on every device and for every layout. The result is typed as the

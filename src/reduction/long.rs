@@ -16,7 +16,7 @@ use crate::shape::{element_count, unravel};
 const PRODUCT_BITS: u64 = 256;
 
 /// The number of elements between two checks for cancellation.
-pub const LONG_PACE: usize = 1 << 12;
+pub const ELEMENTS_BETWEEN_CHECKS: usize = 1 << 12;
 
 /// The elements of a real array, in row-major order.
 pub struct Elements<'a> {
@@ -97,7 +97,7 @@ pub fn states(
     let empty = LaneState { product: vec![Real::whole(1)], ..LaneState::default() };
     let mut lanes = vec![empty; element_count(&partition.result_shape())?];
     for index in 0..inputs[0].len() {
-        if index % LONG_PACE == 0 {
+        if index % ELEMENTS_BETWEEN_CHECKS == 0 {
             gpu.report_progress(index, inputs[0].len())?;
         }
         let lane = &mut lanes[lane_of(partition, inputs[0].shape(), index)];
@@ -120,7 +120,7 @@ pub fn finish(
 ) -> Result<Vec<Array>> {
     let mut results = Results::on_host(task, element_count(shape)?)?;
     for (lane, state) in lanes.into_iter().enumerate() {
-        if lane % LONG_PACE == 0 {
+        if lane % ELEMENTS_BETWEEN_CHECKS == 0 {
             gpu.report_progress(0, 0)?;
         }
         results.take_state(task, lane, state)?;
