@@ -85,10 +85,10 @@ pub fn member_list(
     check_stop: &dyn Fn() -> Result<()>,
 ) -> Result<MemberList> {
     /// The count of numbers between two calls of `check_stop`.
-    const PACE: usize = 1 << 16;
+    const NUMBERS_BETWEEN_CHECKS: usize = 1 << 16;
     let (dtype, mut members) = (ordered(dtype)?, Vec::with_capacity(numbers.size_hint().0));
     for (index, number) in numbers.enumerate() {
-        if index % PACE == 0 {
+        if index % NUMBERS_BETWEEN_CHECKS == 0 {
             check_stop()?;
         }
         members.extend(bits_in(dtype, number));

@@ -10,7 +10,7 @@ use crate::layout::{with_axis_last, with_last_axis_at};
 use crate::reduction::{Nan, Options, Reduction, check_row_groups};
 
 /// Checks the arguments, and returns the axis that the reduction runs along and the goal of its results.
-fn checked(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, Goal)> {
+fn axis_and_goal(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, Goal)> {
     array.check_device(gpu)?;
     let axis = axis_of(array.shape(), options)?;
     let goal = goal_of(array, reduction, array.shape()[axis], options)?;
@@ -24,7 +24,7 @@ fn checked(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) ->
 /// A missing cell stays missing, and a NaN that is skipped adds nothing. If the options have groups, they divide the
 /// places along axis 0, and the sum runs within each group.
 pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
-    let (axis, goal) = checked(gpu, array, Reduction::Sum, options)?;
+    let (axis, goal) = axis_and_goal(gpu, array, Reduction::Sum, options)?;
     let lanes = with_axis_last(array, axis);
     let sums = match &options.ranked[0] {
         Some(ranked) => long::run(gpu, &lanes, ranked, Reduction::Sum, None, options)?,
@@ -36,7 +36,7 @@ pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
 }
 
 fn extreme_so_far(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Array> {
-    let (axis, goal) = checked(gpu, array, reduction, options)?;
+    let (axis, goal) = axis_and_goal(gpu, array, reduction, options)?;
     let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, goal, true));
     let lanes = with_axis_last(array, axis);
     Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, array.is_masked(), &prefixes)
@@ -61,7 +61,7 @@ pub fn fill_forward(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array
     let options =
         &Options { out_dtype: None, ..options.clone().nan(if fills_nan { Nan::Skip } else { Nan::Propagate }) };
     array.dtype().check_real("forward fill")?;
-    let (axis, goal) = checked(gpu, array, Reduction::Max, options)?;
+    let (axis, goal) = axis_and_goal(gpu, array, Reduction::Max, options)?;
     if !array.is_masked() && !fills_nan {
         return Ok(array.clone());
     }

@@ -8,25 +8,25 @@ use std::ops::Range;
 
 /// The length of the window that ends at each position of a lane. All lanes share these lengths.
 pub struct Lengths {
-    of_lane: OfLane,
+    of_lane: LaneLengths,
     lane_len: usize,
     pub longest: usize,
 }
 
-enum OfLane {
+enum LaneLengths {
     /// Each window has the longest length, or else reaches back to the start of the lane.
-    Even,
+    Fixed,
     Listed(Vec<u32>),
 }
 
 impl Lengths {
-    pub fn even(len: usize, lane_len: usize) -> Self {
-        Self { of_lane: OfLane::Even, lane_len, longest: len.min(lane_len) }
+    pub fn fixed(len: usize, lane_len: usize) -> Self {
+        Self { of_lane: LaneLengths::Fixed, lane_len, longest: len.min(lane_len) }
     }
 
     pub fn listed(lengths: Vec<u32>) -> Self {
         let (lane_len, longest) = (lengths.len(), lengths.iter().copied().fold(0, u32::max) as usize);
-        Self { of_lane: OfLane::Listed(lengths), lane_len, longest }
+        Self { of_lane: LaneLengths::Listed(lengths), lane_len, longest }
     }
 
     /// Returns the length of the window that ends at `index`, which counts through lanes that lie [end to
@@ -34,8 +34,8 @@ impl Lengths {
     pub fn at(&self, index: usize) -> usize {
         let position = index % self.lane_len;
         match &self.of_lane {
-            OfLane::Even => self.longest.min(position + 1),
-            OfLane::Listed(lengths) => lengths[position] as usize,
+            LaneLengths::Fixed => self.longest.min(position + 1),
+            LaneLengths::Listed(lengths) => lengths[position] as usize,
         }
     }
 
@@ -51,8 +51,8 @@ impl Lengths {
             let first = (indices.start + table.len()) % self.lane_len;
             let positions = first..self.lane_len.min(first + indices.len() - table.len());
             match &self.of_lane {
-                OfLane::Even => table.extend(positions.map(|position| self.longest.min(position + 1) as u32)),
-                OfLane::Listed(lengths) => table.extend_from_slice(&lengths[positions]),
+                LaneLengths::Fixed => table.extend(positions.map(|position| self.longest.min(position + 1) as u32)),
+                LaneLengths::Listed(lengths) => table.extend_from_slice(&lengths[positions]),
             }
         }
         table

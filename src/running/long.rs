@@ -14,7 +14,7 @@ use crate::shape::DType;
 use num_bigint::BigInt;
 
 /// Adds a decimal's digits to a lane's count and sums, or removes them unless `adds` is set.
-fn change(lane: &mut LaneState, digits: Dyadic, adds: bool) {
+fn add_or_remove(lane: &mut LaneState, digits: Dyadic, adds: bool) {
     let signed = if adds { digits.clone() } else { digits.clone().negated() };
     lane.sums.get_mut(Monomial::A2).finite.add(&signed.times(&digits));
     lane.sums.get_mut(Monomial::A).finite.add(&signed);
@@ -44,9 +44,11 @@ pub fn run(
             totals = vec![empty.clone(); options.groups.as_ref().map_or(1, |groups| groups.count())];
         }
         let own = &mut totals[options.groups.as_ref().map_or(0, |groups| groups.of_rows()[position] as usize)];
-        let is_there = digits(index).map(|digits| change(own, digits, true)).is_some();
+        let is_there = digits(index).map(|digits| add_or_remove(own, digits, true)).is_some();
         if let Some(start) = window.map(|lengths| lengths.start(index)) {
-            (std::mem::replace(&mut oldest, start)..start).filter_map(digits).for_each(|left| change(own, left, false));
+            (std::mem::replace(&mut oldest, start)..start)
+                .filter_map(digits)
+                .for_each(|left| add_or_remove(own, left, false));
         }
         let state = if is_there || window.is_some() { &*own } else { &empty };
         state.clone().of_decimals([options.scale(), 0])

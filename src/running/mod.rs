@@ -37,4 +37,4 @@ pub use window::{Rolling, Window, window};
 
 pub(crate) use prefixes::axis_of;
 pub(crate) use shift::shifted_places;
-pub(crate) use window::of_any as of_windows;
+pub(crate) use window::of_windows;

@@ -24,13 +24,13 @@ struct Stretch {
     last_state: Buffer,
 }
 
-struct Reader<'a> {
+struct PrefixReader<'a> {
     elements: &'a Array,
     prefixes: &'a Prefixes,
     stretch_len: usize,
 }
 
-impl Reader<'_> {
+impl PrefixReader<'_> {
     /// Computes the prefixes of the stretch that follows `before`, or of the first stretch if `before` is `None`.
     fn next(&self, job: &mut Job, before: Option<&Stretch>) -> Result<Stretch> {
         let (first, state_bytes) = (before.map_or(0, |before| before.indices.end), self.prefixes.state_bytes());
@@ -57,7 +57,7 @@ pub fn of_windows(
     let blank = Blank::new(gpu, goal.out, elements.len(), goal.fewest > 0)?;
     let target = Target::new(&blank, Layout::packed(&[elements.len()]));
     let prefixes = Prefixes::of_totals(gpu, elements, reduction, goal, Some(lengths.longest), options)?;
-    let reader = Reader { elements, prefixes: &prefixes, stretch_len: prefixes.most_stored(gpu) };
+    let reader = PrefixReader { elements, prefixes: &prefixes, stretch_len: prefixes.most_stored(gpu) };
     let mut ends = reader.next(&mut job, None)?;
     let mut starts = ends.clone();
     for indices in runs_of(0..elements.len(), reader.stretch_len) {

@@ -129,11 +129,11 @@ pub fn window(
     window: impl Into<Window>,
     options: &Options,
 ) -> Result<Array> {
-    of_any(gpu, array, statistic.into(), &window.into(), options)
+    of_windows(gpu, array, statistic.into(), &window.into(), options)
 }
 
 /// Works as [`window`] does, with a borrowed window and without generic arguments.
-pub fn of_any(
+pub fn of_windows(
     gpu: &Gpu,
     array: &Array,
     statistic: Rolling,
@@ -183,7 +183,7 @@ fn too_early(row: usize, before: usize, has_groups: bool) -> Error {
 
 impl Along<'_> {
     /// Returns an array of the results' type that has no elements, and `places` along axis 0.
-    fn nothing(&self, rows: &Array, places: usize) -> Result<Array> {
+    fn empty_result(&self, rows: &Array, places: usize) -> Result<Array> {
         let blank = Blank::new(self.gpu, self.statistic.result_type(rows, 0, self.options)?, 0, false)?;
         Ok(Array::written(self.gpu, blank, &[&[places], &rows.shape()[1..]].concat(), Report::default()))
     }
@@ -192,11 +192,11 @@ impl Along<'_> {
     fn runs(&self, rows: &Array, len: usize) -> Result<Array> {
         let (&Self { gpu, options, .. }, count) = (self, rows.shape()[0].saturating_sub(len - 1));
         if count == 0 || rows.len() == 0 {
-            return self.nothing(rows, count);
+            return self.empty_result(rows, count);
         }
         self.statistic.result_type(rows, len, options)?;
         let (Rolling::Reduction(reduction), None) = (self.statistic, &options.ranked[0]) else {
-            let all = self.by_lengths(rows, &Lengths::even(len, rows.shape()[0]))?;
+            let all = self.by_lengths(rows, &Lengths::fixed(len, rows.shape()[0]))?;
             return Ok(all.viewed(all.layout.sliced(0, Span::run(len - 1, count))));
         };
         let ((lanes, layout), goal) = (lanes_of(rows, 0, count), goal_of(rows, reduction, len, options)?);
@@ -285,7 +285,7 @@ impl Along<'_> {
     fn by_lengths(&self, rows: &Array, lengths: &Lengths) -> Result<Array> {
         let Self { gpu, statistic, options } = *self;
         if rows.len() == 0 {
-            return self.nothing(rows, rows.shape()[0]);
+            return self.empty_result(rows, rows.shape()[0]);
         }
         statistic.result_type(rows, lengths.longest, options)?;
         let lanes = with_axis_last(rows, 0);
