@@ -1,11 +1,11 @@
-//! The arguments of a call. Each is taken as it is used, so that none can be ignored.
+//! Holds the arguments of a call. Each is removed as it is used, so that none can be silently ignored.
 
 use super::compiler::Compiler;
 use super::slot::{Run, Slot, refuse};
 use nu_plugin::EvaluatedCall;
 use nu_protocol::{FromValue, IntoSpanned, Span, Value};
 
-/// How a command is compiled, given its input. It takes the arguments that it uses.
+/// A function that compiles a command, given its input. It removes the arguments that it uses.
 pub type Rule = fn(&Compiler, &Slot, &mut Arguments) -> Run<Slot>;
 pub type Rules = &'static [(&'static str, Rule)];
 
@@ -13,7 +13,7 @@ pub type Rules = &'static [(&'static str, Rule)];
 pub struct Arguments {
     /// The command's name, once it has been looked up.
     pub command: String,
-    /// That of the command's name.
+    /// The span of the command's name.
     pub span: Span,
     pub positional: Vec<Slot>,
     pub named: Vec<(String, Option<Slot>)>,
@@ -34,13 +34,13 @@ impl Arguments {
         }
     }
 
-    /// A switch has `true`, and a null is the same as no flag.
+    /// Removes a flag and returns its value, which is `true` for a switch. A null is the same as no flag.
     pub fn take_flag(&mut self, name: &str) -> Option<Slot> {
         let (_, slot) = self.named.remove(self.named.iter().position(|(own, _)| own == name)?);
         Some(slot.unwrap_or(Value::bool(true, self.span).into())).filter(|slot| !slot.is_null())
     }
 
-    /// A flag that must be the same for every row.
+    /// Removes a flag and returns its value, which must be the same for every row.
     pub fn flag<T: FromValue>(&mut self, name: &str) -> Run<Option<T>> {
         match self.take_flag(name).map(|slot| slot.known()) {
             None => Ok(None),
@@ -53,7 +53,8 @@ impl Arguments {
         Ok(self.flag(name)?.unwrap_or(false))
     }
 
-    /// A call that has the next so many positionals and these flags, for the code that reads those of a command.
+    /// Moves up to `positionals` positional arguments and the named `flags` into a call, so that the code which reads a
+    /// command's arguments outside a closure can read them. None of them may depend on the row.
     pub fn take_known(&mut self, positionals: usize, flags: &[&str]) -> Run<EvaluatedCall> {
         let mut call = EvaluatedCall::new(self.span);
         for slot in self.positional.drain(..positionals.min(self.positional.len())) {
@@ -70,7 +71,7 @@ impl Arguments {
         Ok(call)
     }
 
-    /// Fails if any is left.
+    /// Fails if any argument has not been used.
     pub fn finish(&self) -> Run<()> {
         let command = &self.command;
         match (self.named.first(), self.positional.is_empty()) {

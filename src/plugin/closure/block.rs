@@ -1,4 +1,4 @@
-//! The instructions of one closure, and the shape of their branches.
+//! Holds the instructions of one closure, and analyses their control flow.
 
 use super::slot::{Run, refuse};
 use nu_protocol::RegId;
@@ -7,10 +7,11 @@ use nu_protocol::ir::{DataSlice, Instruction, IrBlock};
 
 pub struct Block(pub IrBlock);
 
-/// The test that a `match` arm has after its pattern.
+/// The `if` test that follows the pattern of a `match` arm.
 pub struct Guard {
-    /// The instruction before which its value is ready, and the register that has it.
+    /// The index of the first instruction after those that compute the guard's value.
     pub end: usize,
+    /// The register that then holds the guard's value.
     pub register: RegId,
     /// The first instruction of the arm's result.
     pub arm: usize,
@@ -25,7 +26,8 @@ impl Block {
         String::from_utf8_lossy(&self.0.data[slice]).into_owned()
     }
 
-    /// A guard ends in a check, a `not`, and a branch back to the pattern after its own.
+    /// Returns the guard that ends at the instruction `end`, if any does, and the index of the pattern to try if it
+    /// fails. A guard ends in a check, a `not`, and a branch back to the pattern after its own.
     fn guard_ending_at(&self, end: usize) -> Option<(Guard, usize)> {
         match self.0.instructions.get(end..end + 3)? {
             &[Instruction::CheckMatchGuard { src }, Instruction::Not { .. }, Instruction::BranchIf { index, .. }] => {
@@ -35,13 +37,14 @@ impl Block {
         }
     }
 
-    /// That of the pattern at one place, whose arm starts at another.
+    /// Returns the guard, if any, of the pattern at the index `pattern`, whose arm begins at `start`.
     pub fn guard(&self, pattern: usize, start: usize) -> Option<Guard> {
         let mut guards = (start..self.len()).filter_map(|end| self.guard_ending_at(end));
         guards.find(|&(_, next_pattern)| next_pattern == pattern + 1).map(|(guard, _)| guard)
     }
 
-    /// `a and b` is a match of `a` that jumps past `b` and the operator. This gives that, and the register of `b`.
+    /// Recognises `a and b` and `a or b`, which the shell compiles to a match of `a` that jumps past `b` and the
+    /// operator. Returns the operator and the register of `b`.
     pub fn short_circuit(&self, left: RegId, target: usize) -> Option<(Boolean, RegId)> {
         match self.0.instructions[target - 1] {
             Instruction::BinaryOp { lhs_dst, op: Operator::Boolean(operator), rhs } if lhs_dst == left => {
@@ -51,8 +54,8 @@ impl Block {
         }
     }
 
-    /// For each instruction, the first that every way from it leads through: its immediate post-dominator. The end of the block
-    /// counts as one. It fails unless all ways lead forward.
+    /// Returns the immediate post-dominator of each instruction: the first later instruction that every path from it
+    /// passes through. The end of the block counts as an instruction. Fails if a branch leads backward, as a loop does.
     pub fn meeting_places(&self) -> Run<Vec<usize>> {
         let mut places = vec![self.len(); self.len()];
         for (place, instruction) in self.0.instructions.iter().enumerate().rev() {
@@ -69,6 +72,7 @@ impl Block {
                 &Instruction::Jump { index } => (index, index),
                 _ => (place + 1, target.unwrap_or(place + 1)),
             };
+            // The two successors climb the tree of post-dominators until they meet.
             while a != b {
                 (a, b) = (places[a.min(b)], a.max(b));
             }

@@ -1,4 +1,5 @@
-//! `if`, `match`, `and` and `or`. A branch that depends on the row is run both ways, and the two states are merged.
+//! Compiles `if`, `match`, `and` and `or` by if-conversion: both arms of a branch that depends on the row are run, and
+//! their two states are merged.
 
 use super::machine::{Machine, State};
 use super::slot::{Run, Slot, Stop, refuse};
@@ -7,15 +8,15 @@ use nu_protocol::ast::{Boolean, Comparison, Operator, Pattern};
 use nu_protocol::engine::Matcher;
 use nu_protocol::{LabeledError, RegId, Span, Value};
 
-/// The end of one way.
+/// The outcome of running one arm of a branch.
 struct Arm {
     state: State,
-    /// Whether the shell would fail on it. Its one statement is then that failure.
+    /// Whether the shell would fail in this arm. The state's only statement is then that failure.
     has_failed: bool,
 }
 
 impl Machine<'_> {
-    /// Runs one way, which only some rows take.
+    /// Runs an arm that only some rows take.
     fn arm(&self, before: &State, start: usize, end: usize) -> Run<Arm> {
         let fresh = || State { statements: Vec::new(), ..before.clone() };
         let mut state = fresh();
@@ -32,7 +33,8 @@ impl Machine<'_> {
         }
     }
 
-    /// Goes on at the first place if a condition is true, and otherwise at the second. It gives the place after that.
+    /// Branches to `ways[0]` where a condition is true, and otherwise to `ways[1]`. Returns the index of the next
+    /// instruction to run, which is where the arms meet if the condition depends on the row.
     fn choose(&self, state: &mut State, place: usize, condition: &Slot, ways: [usize; 2]) -> Run<usize> {
         let (span, end) = (self.block.0.spans[place], self.meeting_places[place]);
         if let Some(known) = condition.as_value().filter(|_| !condition.is_handle()) {
@@ -48,6 +50,7 @@ impl Machine<'_> {
             *slot = merge.slot(slot, |state| &state.scope.variables[id]);
         }
         state.result = merge.slot(&state.result, |state| &state.result);
+        // A merged cell carries the statements of its arms. If no register has one, they need a choice of their own.
         let has_statements = arms.iter().any(|arm| !arm.state.statements.is_empty());
         let is_chosen = |slot: &Slot| matches!(slot, Slot::Cell(expr) if expr.is_choice_by(&condition));
         if has_statements && !self.compiler.aggregates && !state.registers.iter().chain([&state.result]).any(is_chosen)
@@ -63,7 +66,8 @@ impl Machine<'_> {
         self.choose(state, place, &condition, [target, place + 1])
     }
 
-    /// The value in a register after some instructions that only the rows which a test has left undecided get to.
+    /// Runs the right side of `and` or `or`, or a guard, and returns its value from `register`. Only the rows that an
+    /// earlier test has left undecided reach these instructions.
     fn second_test(&self, state: &mut State, [start, end]: [usize; 2], register: RegId) -> Run<Slot> {
         let Arm { state: mut after, has_failed } = self.arm(state, start, end)?;
         for (id, slot) in &mut state.scope.variables {
@@ -107,7 +111,7 @@ impl Machine<'_> {
         self.choose(state, place, &passes, [guard.arm, place + 1])
     }
 
-    /// Whether a pattern matches. It stores the pattern's variables.
+    /// Returns a slot that tells whether a pattern matches, and stores the pattern's variables.
     fn matches(&self, state: &mut State, pattern: &Pattern, subject: &Slot, span: Span) -> Run<Slot> {
         let (compiler, known) = (self.compiler, |holds: bool| Ok(Value::bool(holds, span).into()));
         if let Some(value) = subject.known().filter(|_| !subject.is_handle()) {
@@ -149,6 +153,7 @@ impl Machine<'_> {
     }
 }
 
+/// The two arms of a branch, whose slots are to be merged by its condition.
 struct Merge<'a> {
     machine: &'a Machine<'a>,
     condition: &'a Expr,
@@ -157,7 +162,7 @@ struct Merge<'a> {
 }
 
 impl Merge<'_> {
-    /// What one place holds after both ways, given what it held before.
+    /// Returns what a register or a variable holds after the branch. `place` finds it in the state of an arm.
     fn slot<'s>(&'s self, before: &Slot, place: impl Fn(&'s State) -> &'s Slot) -> Slot {
         let sides = self.arms.each_ref().map(|arm| place(&arm.state));
         let is_untouched = sides.iter().all(|side| side.is(before));
@@ -169,7 +174,8 @@ impl Merge<'_> {
         self.either([0, 1].map(|side| (!self.arms[side].has_failed).then_some(sides[side])))
     }
 
-    /// A side is absent if its way has failed.
+    /// Returns the choice between two slots, field by field for records with the same names. A side is `None` if its
+    /// arm has failed.
     fn either(&self, sides: [Option<&Slot>; 2]) -> Slot {
         if let [Some(Some(then)), Some(Some(otherwise))] = sides.map(|side| side.map(Slot::fields))
             && then.iter().map(|field| &field.0).eq(otherwise.iter().map(|field| &field.0))

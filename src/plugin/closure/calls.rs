@@ -1,4 +1,4 @@
-//! Finds what a call is of, and compiles it if it depends on the row.
+//! Finds which command a call names, and compiles the call if it depends on the row.
 
 use super::arguments::{Arguments, Rule, Rules};
 use super::compiler::Compiler;
@@ -20,7 +20,7 @@ const FOR_ANY_CELL: Rules = &[
     }),
 ];
 
-/// How the names of some commands start that need no input.
+/// The prefixes of the names of some commands that need no input.
 const WITHOUT_INPUT: &[&str] =
     &["date now", "random ", "error make", "char", "seq", "open", "gpu open", "gpu full", "gpu identity"];
 
@@ -40,7 +40,7 @@ fn run_closure(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> 
     compiler.apply(&closure, &std::mem::take(&mut arguments.positional), input.clone())
 }
 
-/// It is unrolled, so the list must be written out or known.
+/// Compiles `reduce` by unrolling it, so its list must be written out or known.
 fn reduce(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let span = arguments.span;
     let mut items: Box<dyn Iterator<Item = Slot>> = match (input.as_value(), input.items()) {
@@ -63,7 +63,7 @@ fn reduce(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<S
 fn is_empty(compiler: &Compiler, input: &Slot, span: Span) -> Run<Expr> {
     match input {
         Slot::Group(_) => Ok(groups::rows_of(input).eq(0)),
-        // The shell would ask it of the whole list.
+        // The shell would test whether the whole column is empty, and not each of its cells.
         Slot::Cell(cells) if compiler.aggregates && cells.columns().next().is_some() => {
             refuse(span, "in a group, compare the cells with null or with '', or compare the `length` with 0")
         }
@@ -89,13 +89,14 @@ impl Compiler<'_> {
         format!("{FOR_ROWS}{}", if self.aggregates { FOR_GROUPS } else { "" })
     }
 
-    /// In order of precedence.
+    /// Returns the rules that apply to an input, in order of precedence.
     fn rules(&self, input: &Slot) -> impl Iterator<Item = &'static (&'static str, Rule)> + use<> {
         let for_groups = if self.aggregates && !matches!(input, Slot::List(_)) { groups::rules() } else { &[] };
         [for_groups, FOR_ANY_CELL, numbers::RULES, text::RULES, dates::RULES].into_iter().flatten()
     }
 
-    /// The name of a command. It is the one that is written there, unless that is an alias of one that is compiled.
+    /// Returns the name of a command as it is written at `span`. For an alias of a command that can be compiled,
+    /// returns that command's own name.
     fn name_of(&self, command: DeclId, span: Span) -> Run<String> {
         if let Some(known) = self.answers.borrow().command_names.get(&command) {
             return Ok(known.clone());
@@ -109,9 +110,11 @@ impl Compiler<'_> {
         Ok(self.answers.borrow_mut().command_names.entry(command).or_insert(name).clone())
     }
 
+    /// Compiles a call. A call that does not depend on the row is run once, and any other needs a rule or a body in
+    /// Nushell.
     pub fn command(&self, scope: &Scope, command: DeclId, input: Slot, mut arguments: Arguments) -> Run<Slot> {
         let (span, name) = (arguments.span, self.name_of(command, arguments.span)?);
-        // A command of the user's own may have any name.
+        // A user's command may have the name of a built-in, so it is looked for before the rules.
         if let Some(body) = self.body_of(command, span)? {
             let scope = Scope { variables: scope.variables.clone(), parameters: Vec::new() };
             let body = Closure { block: body, is_condition: false, scope, span };

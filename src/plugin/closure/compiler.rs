@@ -1,4 +1,4 @@
-//! What lasts for the whole of one compilation, and how slots become expressions.
+//! Holds the state that lasts for a whole compilation, and turns slots into expressions.
 
 use super::block::Block;
 use super::slot::{Run, Slot, refuse};
@@ -18,22 +18,24 @@ pub struct Compiler<'a> {
     pub gpu: &'a Gpu,
     /// The table whose rows the closure is given. Without one, a row has any column that is asked for.
     pub table: Option<&'a Table>,
-    /// Whether the closure is about groups of rows.
+    /// Whether the closure is given a group of rows, as in `gpu agg`, rather than one row.
     pub aggregates: bool,
-    /// The branches and closures that are being run, and the instructions so far.
+    /// The number of nested branches and closures that are being run.
     pub depth: Cell<usize>,
+    /// The number of instructions that have been run so far.
     pub steps: Cell<usize>,
-    /// Whether only some rows get to the instructions that are being run.
+    /// Whether only some rows reach the instructions that are being run.
     pub is_in_branch: Cell<bool>,
-    /// The shell's answers. Each question takes 0.1 ms or more.
+    /// The shell's answers to earlier questions. They are kept because each question takes 0.1 ms or more.
     pub answers: RefCell<Answers>,
+    /// Every look-up that has been compiled, so that a cell path can be followed into its values.
     pub picked: RefCell<Vec<Rc<Picked>>>,
     config: OnceCell<Arc<Config>>,
-    /// The handles that it has made. The shell never sees them, and so would never drop them.
+    /// The handles that this compilation has made. The shell never sees them, and so would never drop them.
     handles: RefCell<Vec<Handle>>,
 }
 
-/// A cell that is looked up among some values, by the place that each row has there.
+/// A cell that is looked up in some known values, by an index that depends on the row.
 pub struct Picked {
     pub cell: Expr,
     pub values: Vec<Value>,
@@ -52,7 +54,7 @@ pub struct Answers {
 
 impl Drop for Compiler<'_> {
     fn drop(&mut self) {
-        // It fails only if the shell has gone.
+        // Removing a handle fails only if the shell has gone.
         self.handles.take().iter().for_each(|handle| _ = self.call.store.remove(self.call.engine, handle));
     }
 }
@@ -71,7 +73,7 @@ impl<'a> Compiler<'a> {
         Ok(self.answers.borrow_mut().blocks.entry(id).or_insert(block).clone())
     }
 
-    /// That of the command which a name stands for.
+    /// Returns the id of the command that a name stands for.
     pub fn id_of(&self, name: &str) -> Run<Option<DeclId>> {
         if let Some(&known) = self.answers.borrow().ids.get(name) {
             return Ok(known);
@@ -92,7 +94,7 @@ impl<'a> Compiler<'a> {
         Ok(self.config.get_or_init(|| config).clone())
     }
 
-    /// A value that the plugin has just made, whose handles it now owns.
+    /// Makes a slot of a value that the plugin has just made. The compiler takes ownership of any handles in the value.
     pub fn adopt(&self, mut value: Value) -> Slot {
         let Ok(()) = value.recurse_mut(&mut |part| {
             let handle = Handle::within(part);
@@ -102,7 +104,7 @@ impl<'a> Compiler<'a> {
         value.into()
     }
 
-    /// One side of arithmetic, where a list is an array with a value for each row.
+    /// Converts a slot to an operand of arithmetic. A list counts as an array with a value for each row.
     pub fn operand(&self, slot: &Slot, span: Span) -> Run<Expr> {
         match slot {
             Slot::Cell(expr) => Ok(expr.check_depth().map(|()| expr.clone())?),
@@ -120,7 +122,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// What stands in a cell, or is compared with one. The shell would take a list for one value there.
+    /// Converts a slot to a value that is put in a cell or compared with one. A list is refused, because the shell
+    /// would take it for a single value there.
     pub fn cell(&self, slot: &Slot, span: Span) -> Run<Expr> {
         if slot.is_list() {
             return refuse(
@@ -131,13 +134,13 @@ impl<'a> Compiler<'a> {
         self.operand(slot, span)
     }
 
-    /// The cells of a new column. Plain text stays text there, even if it spells a missing cell.
+    /// Converts a slot to the cells of a new column. Plain text stays text there, even if it spells a missing cell.
     pub fn column(&self, slot: &Slot, span: Span) -> Run<Expr> {
         let (cell, is_text) = (self.cell(slot, span)?, matches!(slot.as_value(), Some(Value::String { .. })));
         Ok(if is_text { Expr::when(true, cell, Expr::missing()) } else { cell })
     }
 
-    /// What stands in a cell, where null is a missing cell like any other.
+    /// Converts a slot as [`Self::cell`] does, except that null becomes an ordinary missing cell.
     pub fn cell_or_missing(&self, slot: &Slot, span: Span) -> Run<Expr> {
         if slot.is_null() { Ok(Expr::missing()) } else { self.cell(slot, span) }
     }

@@ -1,4 +1,4 @@
-//! The shell's commands on dates.
+//! Compiles the shell's commands on dates.
 
 use super::arguments::{Arguments, Rules};
 use super::compiler::Compiler;
@@ -23,14 +23,14 @@ pub const RULES: Rules = &[
     }),
 ];
 
-/// What `format date` writes by default, which is RFC 2822.
+/// The default format of `format date`, which is RFC 2822.
 const DEFAULT_FORMAT: &str = "%a, %-d %b %Y %T %z";
 
 fn of_dates(compiler: &Compiler, input: &Slot, span: Span, function: DateFunction) -> Run<Expr> {
     Ok(compiler.cell(input, span)?.function(Function::OfDates(function)))
 }
 
-/// The first argument, if there is one.
+/// Takes the first positional argument, if there is one. It must be text that does not depend on the row.
 fn known_text(arguments: &mut Arguments) -> Run<Option<String>> {
     Ok(arguments.take_known(1, &[])?.opt(0)?)
 }
@@ -56,12 +56,12 @@ fn into_datetime(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -
     of_dates(compiler, input, span, DateFunction::Read { format, zone }).map(Slot::from)
 }
 
-/// A format without the two specifiers that the shell adds to `strftime`.
+/// Expands `%J` and `%Q`, the two specifiers that the shell adds to `strftime`.
 fn in_full(format: &str) -> String {
     format.replace("%J", "%Y%m%d").replace("%Q", "%H%M%S")
 }
 
-/// That of the names of months and days, as the shell finds it.
+/// Returns the locale for the names of months and days, found as the shell finds it.
 fn locale(compiler: &Compiler) -> Run<Locale> {
     for variable in ["LC_ALL", "LC_TIME", "LANG"] {
         if let Some(value) = environment::variable(compiler.call.engine, variable)? {

@@ -1,4 +1,4 @@
-//! The commands that take the rows of a group, or one of its columns.
+//! Compiles the commands that take the rows of a group, or one of its columns.
 
 use super::arguments::{Arguments, Rule, Rules};
 use super::compiler::Compiler;
@@ -18,7 +18,7 @@ macro_rules! reduction {
     };
 }
 
-/// A reduction that has no rule of its own is compiled as [`any_reduction`].
+/// Returns the rules for groups. A reduction that has no rule of its own is compiled by [`any_reduction`].
 pub fn rules() -> Rules {
     static ALL: LazyLock<Vec<(&str, Rule)>> = LazyLock::new(|| {
         let name = |reduction: Reduction| &*command_of(reduction).leak();
@@ -66,7 +66,7 @@ const OWN_RULES: Rules = &[
     }),
 ];
 
-/// The number of the rows of a group's slot.
+/// Returns an expression for the number of rows in the group that a slot holds.
 pub fn rows_of(group: &Slot) -> Expr {
     if let Slot::Group(Some(condition)) = group { Expr::from(0).filter(condition.clone()).len() } else { Expr::rows() }
 }
@@ -79,7 +79,8 @@ fn length(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<S
     }
 }
 
-/// The first or the last cell of a column, or that row of a group. Only the cells of it that are used are looked for.
+/// Compiles `first` or `last`, of a column or of a group's rows. A row becomes a record of aggregates, of which only
+/// those that are used are computed.
 fn end(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
     let (Slot::Group(condition), Some(table)) = (input, compiler.table) else {
         return measured(compiler, input, arguments, kind, None);
@@ -115,7 +116,7 @@ fn column(compiler: &Compiler, input: &Slot, span: Span) -> Run<Expr> {
     Ok(cells)
 }
 
-/// It takes the flags that say what to do with NaN, and the type of the result.
+/// Compiles an aggregate of one column, or of two. It takes the flags `--nan` and `--out-dtype`.
 fn measured(
     compiler: &Compiler,
     input: &Slot,
@@ -134,7 +135,8 @@ fn command_of(reduction: Reduction) -> String {
     format!("gpu {}", reduction.name())
 }
 
-/// `--sample` chooses between two forms, and one that reads pairs may be given another column.
+/// Compiles the reduction that the command is named for. `--sample` chooses between a reduction's two forms, and a
+/// reduction that reads pairs may be given a second column.
 fn any_reduction(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let forms = Vec::from_iter(Reduction::all().into_iter().filter(|&form| command_of(form) == arguments.command));
     let statistic = Statistic::One(forms[usize::from(forms.len() == 2 && arguments.switch("sample")?)]);

@@ -1,6 +1,7 @@
 //! Runs a command that does not depend on the row, once.
 //!
-//! The shell runs its own. A `gpu` command runs here, because a handle that went back to the shell would have a second owner.
+//! The shell runs its own commands. A `gpu` command runs here, because a handle that went back to the shell would have
+//! a second owner.
 
 use super::arguments::Arguments;
 use super::compiler::Compiler;
@@ -11,7 +12,7 @@ use nu_protocol::ir::{Instruction, Literal};
 use nu_protocol::{BlockId, DeclId, IntoSpanned, PipelineData, ShellError, Span, Value};
 use std::collections::HashSet;
 
-/// In the shell, these would give each row a value of its own.
+/// The commands that would give each row a different value in the shell, and so cannot be run just once.
 const RANDOM: &[&str] = &[
     "random binary",
     "random bool",
@@ -23,7 +24,7 @@ const RANDOM: &[&str] = &[
     "shuffle",
 ];
 
-/// These change something, so they must not be run for a branch that perhaps no row takes.
+/// The commands that have side effects, and so must not be run for a branch that perhaps no row takes.
 const WITH_EFFECTS: &[&str] = &[
     "run-external",
     "exec",
@@ -73,7 +74,8 @@ pub fn has_handle(value: &Value) -> bool {
 }
 
 impl Compiler<'_> {
-    /// The answer of one of the shell's commands about itself, unless it has none.
+    /// Runs one of the shell's commands of introspection, such as `view ir`. Returns `None` if the command is absent or
+    /// fails.
     pub fn ask(&self, command: &str, call: EvaluatedCall) -> Run<Option<Value>> {
         let (span, engine) = (call.head, self.call.engine);
         Ok(self
@@ -81,7 +83,7 @@ impl Compiler<'_> {
             .and_then(|id| engine.call_decl(id, call, PipelineData::empty(), true, false).ok()?.into_value(span).ok()))
     }
 
-    /// The block of a command that is written in Nushell. A built-in has none.
+    /// Returns the block of a command that is written in Nushell. A built-in has none.
     pub fn body_of(&self, command: DeclId, span: Span) -> Run<Option<BlockId>> {
         if let Some(&known) = self.answers.borrow().bodies.get(&command) {
             return Ok(known);
@@ -94,7 +96,8 @@ impl Compiler<'_> {
         Ok(*self.answers.borrow_mut().bodies.entry(command).or_insert(id.map(|id| BlockId::new(id as usize))))
     }
 
-    /// Shows `take` each instruction of some blocks, of the closures in them, and of any more blocks that it gives.
+    /// Calls `take` on each instruction of some blocks, of the closures inside them, and of any further blocks that
+    /// `take` returns.
     fn visit(
         &self,
         mut blocks: Vec<BlockId>,
@@ -116,7 +119,8 @@ impl Compiler<'_> {
         Ok(())
     }
 
-    /// A closure that is written in the one being compiled, as the shell would make it, unless it uses the row.
+    /// Builds the value that the shell would make of an inner closure, with its captures. Returns `None` if the closure
+    /// uses the row.
     fn closure_value(&self, closure: &Closure) -> Run<Option<Value>> {
         let (own_names, mut captures, mut is_known) = (self.parameters_of(closure)?, Vec::new(), true);
         self.visit(vec![closure.block], |instruction, span| {
@@ -142,7 +146,7 @@ impl Compiler<'_> {
         outcome.map(|()| value)
     }
 
-    /// The input and the call, unless any of it depends on the row.
+    /// Returns a call's input and arguments as plain values, or `None` if any of them depends on the row.
     pub fn known_call(&self, input: &Slot, arguments: &Arguments) -> Run<Option<(Value, EvaluatedCall)>> {
         let (span, mut call) = (arguments.span, EvaluatedCall::new(arguments.span));
         let value_of = |slot: &Slot| {
@@ -201,7 +205,7 @@ impl Compiler<'_> {
         })
     }
 
-    /// A command of the user's own, which the shell runs for a plugin only as a closure.
+    /// Runs a user's command once. The shell will run such a command for a plugin only as a closure.
     pub fn run_body_once(&self, command: DeclId, body: &Closure, input: Value, arguments: Vec<Value>) -> Run<Slot> {
         let span = body.span;
         let Some(closure) = self.closure_value(body)? else { return refuse(span, "this command uses the row") };
@@ -216,7 +220,7 @@ impl Compiler<'_> {
         )
     }
 
-    /// `own_name` is that of the command, if it is one of the plugin's.
+    /// Runs a built-in or a plugin's command once. `own_name` is the command's name if it belongs to this plugin.
     pub fn run_once(
         &self,
         command: DeclId,

@@ -1,4 +1,4 @@
-//! `get`: a cell path, or a look-up of each row's key in a record or a list.
+//! Compiles `get`, which follows a cell path or looks each row's key up in a record or a list.
 
 use super::arguments::Arguments;
 use super::compiler::Compiler;

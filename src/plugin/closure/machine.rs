@@ -9,20 +9,22 @@ use nu_protocol::ir::{Instruction, Literal};
 use nu_protocol::{BlockId, Range, RegId, ShellError, Span, Value};
 use std::rc::Rc;
 
-/// Each branch and closure within another takes some of the stack.
+/// The limit on nested branches and closures, each of which takes some of the stack.
 const MOST_DEPTH: usize = 128;
-/// Closures that call each other can take time beyond any proportion to their length.
+/// The limit on the instructions that are run. Closures that call each other can take time out of all proportion to
+/// their length.
 const MOST_STEPS: usize = 1 << 20;
 
 #[derive(Clone, Default)]
 pub struct State {
     pub registers: Vec<Slot>,
     pub scope: Scope,
-    /// What the block has returned.
+    /// The value that the block has returned.
     pub result: Slot,
     /// The arguments of the next call.
     pub arguments: Arguments,
-    /// What has been worked out in this branch whether or not it is used, and so may fail a row.
+    /// The expressions that the shell would have evaluated in this branch. Each may fail a row, whether or not its
+    /// value is used.
     pub statements: Vec<Expr>,
 }
 
@@ -40,9 +42,11 @@ impl State {
     }
 }
 
+/// The interpreter of one block.
 pub struct Machine<'a> {
     pub compiler: &'a Compiler<'a>,
     pub block: Rc<Block>,
+    /// For each instruction, the index at which all paths from it meet again.
     pub meeting_places: Vec<usize>,
 }
 
@@ -57,7 +61,7 @@ impl Compiler<'_> {
             Machine { compiler: self, meeting_places: block.meeting_places()?, block },
         );
         machine.run(&mut state, 0, machine.block.len())?;
-        // A list or a record has the errors of just its own parts.
+        // Only a single value takes on the statements' errors. A list or a record has just those of its own parts.
         let is_single =
             matches!(state.result, Slot::Cell(_) | Slot::Empty) || state.result.as_value().is_some_and(is_single);
         if state.statements.is_empty() || !is_single {
@@ -68,7 +72,7 @@ impl Compiler<'_> {
 }
 
 impl Machine<'_> {
-    /// Runs the instructions from one place up to another, which every way leads through.
+    /// Runs the instructions from `place` up to `end`, which every path from `place` must pass through.
     pub fn run(&self, state: &mut State, mut place: usize, end: usize) -> Run<()> {
         let Compiler { depth, steps, call, .. } = self.compiler;
         let outer_depth = depth.replace(depth.get() + 1);
@@ -101,7 +105,7 @@ impl Machine<'_> {
         outcome
     }
 
-    /// An instruction that leads to the next.
+    /// Runs an instruction that does not branch.
     #[inline(never)]
     fn step(&self, state: &mut State, instruction: &Instruction, span: Span) -> Run<()> {
         use Instruction::*;
@@ -139,7 +143,8 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// An instruction that only puts slots elsewhere.
+    /// Runs an instruction that computes nothing, and at most moves slots into a variable, a list, a record or the next
+    /// call's arguments.
     fn store(&self, state: &mut State, instruction: &Instruction, span: Span) -> Run<()> {
         use Instruction::*;
         let spread = |slot: Slot| slot.items().map_or_else(|| refuse(span, "only a list can be spread here"), Ok);
@@ -201,8 +206,9 @@ impl Machine<'_> {
         Ok(())
     }
 
-    /// Takes what the shell has worked out by now, whether or not it will be used. In an aggregation the value of each row is not
-    /// that of the group, so only what is used is worked out.
+    /// Takes a slot that the shell would have evaluated by this point, and notes it as a statement in case it is never
+    /// used. An aggregation notes none, because a value for each row cannot be joined to the group's result. There,
+    /// only what is used is evaluated.
     fn worked_out(&self, state: &mut State, register: RegId) -> Slot {
         let slot = state.take(register);
         if let (Slot::Cell(expr), false) = (&slot, self.compiler.aggregates) {

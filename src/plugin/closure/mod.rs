@@ -1,8 +1,9 @@
 //! Compiles a condition or a closure into an expression. All knowledge of the shell's instructions is here.
 //!
-//! The instructions are run once, on [slots](slot::Slot) rather than values. What does not depend on the row is a known value,
-//! which the shell works out. What does is an expression. Where a branch depends on the row, both ways are run up to the place
-//! where they meet again, and whatever differs between them becomes a choice.
+//! The method is partial evaluation: the instructions are run once, on [slots](slot::Slot) rather than values. Whatever
+//! does not depend on the row is a known value, which the shell works out. Whatever does depend on it becomes an
+//! expression. At a branch that depends on the row, both arms are run up to the instruction where they meet again, and
+//! whatever differs between them becomes a choice (if-conversion).
 
 mod arguments;
 mod block;
@@ -31,23 +32,24 @@ use nu_protocol::engine::Closure;
 use nu_protocol::{Spanned, Value};
 use slot::Slot;
 
-/// What a closure is given.
+/// The argument that a closure is called with.
 #[derive(Clone, Copy)]
 pub enum Subject<'a> {
-    /// A row of this table. If one of its columns is named, the closure's input is that cell.
+    /// A row of this table. If a column is named, its cell is the closure's pipeline input, as for `update`.
     Row(&'a Table, Option<&'a str>),
     /// The items of an array, as a column of this name.
     Item(&'a str),
 }
 
+/// A condition that has been compiled.
 pub enum Compiled {
     Expression(Expr),
-    /// It was no closure, or one that did not depend on its argument.
+    /// The condition was a plain value, or a closure that did not depend on its argument.
     Known(Operand),
 }
 
 impl Call<'_> {
-    /// A condition may also give bools with one for each row.
+    /// Compiles a condition. It may be a closure, or may give an array with a bool for each row.
     pub fn condition(&self, gpu: &Gpu, condition: Value, subject: Subject) -> Outcome<Compiled> {
         let (compiler, slot) = self.run_on(gpu, &condition, subject)?;
         Ok(match slot.known() {
@@ -56,7 +58,8 @@ impl Call<'_> {
         })
     }
 
-    /// The cells of a column. A list that is not in a closure has one for each row.
+    /// Compiles the cells of a column from a closure or a value. A list that is not inside a closure holds a cell for
+    /// each row.
     pub fn cells(&self, gpu: &Gpu, value: Value, subject: Subject) -> Outcome<Expr> {
         if value.as_closure().is_err() {
             return self.constant(gpu, &value);
@@ -65,7 +68,8 @@ impl Call<'_> {
         Ok(compiler.column(&slot, value.span())?)
     }
 
-    /// The fields of the record that a closure gives for a group. Without a table, it may have any column.
+    /// Compiles each field of the record that a closure returns for a group. Without a table, the closure may name any
+    /// column.
     pub fn fields(&self, gpu: &Gpu, closure: Value, table: Option<&Table>) -> Outcome<Vec<(String, Expr)>> {
         let (compiler, span) = (Compiler::new(self, gpu, table, true), closure.span());
         let record = compiler.top_level(&closure, Slot::Group(None), Slot::Group(None))?;
@@ -90,7 +94,8 @@ impl Call<'_> {
         Ok(self.engine.eval_closure(closure, vec![value.clone()], Some(value))?)
     }
 
-    /// The result may have handles that last only as long as the compiler.
+    /// Runs `value` on the subject if it is a closure, and otherwise takes it as it is. The compiler is returned too,
+    /// because the slot may hold handles that live only as long as the compiler does.
     fn run_on<'a>(&'a self, gpu: &'a Gpu, value: &Value, subject: Subject<'a>) -> Outcome<(Compiler<'a>, Slot)> {
         let cell = |name: &str| Slot::Cell(Expr::column(name));
         let (table, argument, input) = match subject {

@@ -1,4 +1,4 @@
-//! The commands on numbers, the shell's and the plugin's.
+//! Compiles the shell's and the plugin's commands on numbers.
 
 use super::arguments::{Arguments, Rules};
 use super::compiler::Compiler;
@@ -48,7 +48,8 @@ pub const RULES: Rules = &[
     ("gpu clip", clip),
 ];
 
-/// The shell fails where the plugin's own functions give NaN or an infinity.
+/// Returns `result`, but fails the rows that lie outside a function's domain. The shell fails there, whereas the
+/// plugin's own functions give NaN or an infinity.
 fn unless(is_outside: Expr, problem: &str, result: Expr) -> Expr {
     result.after(vec![Expr::failure(
         is_outside,
@@ -74,7 +75,8 @@ fn written_list(compiler: &Compiler, input: &Slot, span: Span) -> Run<Vec<Expr>>
     items.iter().map(|item| compiler.cell_or_missing(item, span)).collect()
 }
 
-/// The shell orders null above every value, so it is the greatest of any list that has it.
+/// Returns the greater of two cells. The shell orders null above every value, so null is the maximum of any list that
+/// has it.
 fn greater(best: Expr, next: Expr) -> Expr {
     Expr::when(next.clone().gt(best.clone()), next, best)
 }
@@ -92,7 +94,7 @@ fn total(compiler: &Compiler, input: &Slot, span: Span, is_mean: bool) -> Run<Sl
     Ok(Expr::compound(Compound::Total { is_mean }, written_list(compiler, input, span)?).into())
 }
 
-/// A command of the plugin's, whose arguments `function` reads.
+/// Compiles one of the plugin's commands. `function` reads its arguments, just as it does outside a closure.
 fn own_function(
     compiler: &Compiler,
     input: &Slot,

@@ -1,4 +1,4 @@
-//! The shell's operators, on slots.
+//! Applies the shell's operators to slots.
 
 use super::compiler::Compiler;
 use super::known::has_handle;
@@ -13,7 +13,7 @@ use nu_protocol::engine::EngineState;
 use nu_protocol::{Range, Span, Value};
 use std::ops::Bound;
 
-/// What the shell gives for two plain values.
+/// Applies an operator to two plain values, as the shell does.
 fn of_values(left: &Value, operator: Operator, right: &Value, span: Span) -> Run<Value> {
     use Comparison::*;
     let apply = match operator {
@@ -55,7 +55,8 @@ fn of_values(left: &Value, operator: Operator, right: &Value, span: Span) -> Run
     Ok(apply(left, span, right, span)?)
 }
 
-/// Whether a number lies between two ends, and a whole number of steps from the first. A missing cell does not.
+/// Returns a test of whether a number lies between two ends, at a whole number of steps from the start. The test is
+/// false for a missing cell.
 fn in_range(number: &Expr, start: Expr, step: Option<Expr>, end: Bound<Expr>, is_falling: bool) -> Expr {
     let [inclusive, exclusive] =
         if is_falling { [Own::GreaterOrEqual, Own::Greater] } else { [Own::LessOrEqual, Own::Less] };
@@ -80,7 +81,8 @@ impl Compiler<'_> {
         }
     }
 
-    /// Tests that are joined by `and` or by `or`. They are paired off, so that many are not as many levels deep.
+    /// Joins tests with `and` or with `or`. They form a balanced tree, so that many tests do not make a deep
+    /// expression.
     pub fn join(&self, mut tests: Vec<Slot>, operator: Boolean, span: Span) -> Run<Slot> {
         if tests.len() < 2 {
             return Ok(tests.pop().unwrap_or(Value::bool(operator == Boolean::And, span).into()));

@@ -1,6 +1,6 @@
 //! Reads the names of a closure's parameters from its source, which the shell has parsed already.
 
-/// The names between the bars at the start of a closure, if it has any.
+/// Returns the names between the bars at the start of a closure, or `None` if it has no bars.
 pub fn parameter_names(source: &str) -> Option<Vec<String>> {
     let outline = outline(source.strip_prefix('{')?.trim_start().strip_prefix('|')?);
     let spaced = outline.replace([':', '='], " : ").replace(',', " ");
@@ -10,10 +10,10 @@ pub fn parameter_names(source: &str) -> Option<Vec<String>> {
     Some(names.map(|pair| pair[1].trim_start_matches('$').trim_end_matches('?').into()).collect())
 }
 
-/// The text up to the closing bar, without its comments, and with nothing between any brackets or quotes.
+/// Returns the text up to the closing bar, without its comments and without whatever is inside brackets or quotes.
 fn outline(source: &str) -> String {
     let (mut outline, mut letters, mut previous) = (String::new(), source.chars(), ' ');
-    // The marks that will close what is open, with the innermost last.
+    // This stack holds the mark that will close each open bracket, quote or comment.
     let mut closers = Vec::new();
     while let Some(letter) = letters.next() {
         let was_outside = closers.is_empty();
@@ -26,7 +26,7 @@ fn outline(source: &str) -> String {
             (_, '(') => closers.push(')'),
             (_, '[') => closers.push(']'),
             (_, '{') => closers.push('}'),
-            // It opens the parts of a type such as `list<int>`, and is otherwise an operator.
+            // After a letter, `<` opens the parts of a type such as `list<int>`. Anywhere else it is an operator.
             (_, '<') if previous.is_alphabetic() => closers.push('>'),
             (_, '#') if previous.is_whitespace() || previous == ',' => closers.push('\n'),
             _ => {}

@@ -1,4 +1,4 @@
-//! Follows cell paths.
+//! Follows cell paths, such as `$row.http.status`, into slots.
 
 use super::compiler::{Compiler, Picked};
 use super::known::has_handle;
@@ -14,7 +14,7 @@ use nu_protocol::ast::PathMember;
 use nu_protocol::{Span, Value};
 use std::rc::Rc;
 
-/// Text is text, whatever it spells.
+/// Converts values to cells. Text stays text, even if it spells a number or a missing cell.
 fn cells_of(values: &[Value]) -> Run<Chunk> {
     let texts = values.iter().map(|value| if value.is_nothing() { Some(None) } else { value.as_str().ok().map(Some) });
     if let Some(texts) = texts.collect::<Option<StringViewArray>>().filter(|texts| texts.null_count() < values.len()) {
@@ -32,7 +32,7 @@ fn name_of(member: &PathMember) -> Option<Name<'_>> {
 }
 
 impl Compiler<'_> {
-    /// The value at each row's place.
+    /// Returns a cell that holds, for each row, the one of `values` at that row's index.
     pub fn pick(&self, values: Vec<Value>, place: Expr) -> Run<Slot> {
         let column = Literal::of_column(&Column::inferred("", cells_of(&values)?.into()), vec![values.len()], false);
         let cell = place.function(Function::Pick(column.into()));
@@ -40,7 +40,8 @@ impl Compiler<'_> {
         Ok(cell.into())
     }
 
-    /// A path into a cell that was picked from some values is the same pick from what that path leads to in each.
+    /// Follows a path into a cell that was looked up in some values. It follows the path in each of the values, and
+    /// looks the same index up in the results.
     fn follow_picked(&self, Picked { values, place, .. }: &Picked, members: &[PathMember]) -> Run<Slot> {
         let follow = |value: &Value| match value.follow_cell_path(members) {
             Ok(inner) => Ok(inner.into_owned()),
@@ -49,14 +50,15 @@ impl Compiler<'_> {
         self.pick(values.iter().map(follow).collect::<Result<_, _>>()?, place.clone())
     }
 
-    /// The cells that the first names of a path lead to, from a row or from the records of a column, and the rest of the path.
+    /// Returns the column that the first names of a path lead to, and the rest of the path. The path starts at the row,
+    /// or at the records of the column `above`.
     fn column_at<'p>(&self, above: Option<&str>, path: &'p [PathMember]) -> Run<(Expr, &'p [PathMember])> {
         let names = Vec::from_iter(path.iter().map_while(name_of));
         let joined = |count: usize| {
             Vec::from_iter(above.into_iter().chain(names[..count].iter().map(|name| name.text))).join(".")
         };
         let Some(table) = self.table else { return Ok((Expr::column(&joined(names.len())), &path[names.len()..])) };
-        // A column's own name may have points in it.
+        // A column's own name may have dots in it.
         if let Some(count) =
             (1..=names.len()).rfind(|&count| table.select([joined(count)]).is_ok()).filter(|&count| count > 1)
         {

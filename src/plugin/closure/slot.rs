@@ -1,4 +1,4 @@
-//! What a register or a variable holds while a closure is compiled, and why compiling stops.
+//! Defines what a register or a variable holds while a closure is compiled, and the reasons why compiling stops.
 
 use crate::error::Error;
 use crate::plugin::failure::Failure;
@@ -8,6 +8,7 @@ use nu_protocol::{BlockId, Record, ShellError, Span, Value, VarId};
 use std::collections::HashMap;
 use std::rc::Rc;
 
+/// The contents of a register or a variable, as far as they are known without seeing any row.
 #[derive(Clone, Default)]
 pub enum Slot {
     #[default]
@@ -16,21 +17,24 @@ pub enum Slot {
     Known(Rc<Value>),
     /// A value for each row, or in an aggregation one for each group.
     Cell(Expr),
+    /// The whole row that the closure is given.
     Row,
     /// The rows of a group, or those of them for which a condition is true.
     Group(Option<Expr>),
-    /// These are written in the closure, so any of their parts may depend on the row.
+    /// A list that is written in the closure, so that any of its parts may depend on the row. The same goes for the
+    /// record, the range and the closure below.
     List(Rc<Vec<Slot>>),
     Record(Rc<Vec<(String, Slot)>>),
     Range(Rc<[Slot; 2]>, RangeInclusion),
     Closure(Rc<Closure>),
-    /// Two branches gave things that no column can choose between. That matters only if it is used.
+    /// The result of two branches whose values no column can choose between. It is an error only if it is used.
     Undecided,
 }
 
+/// A block of instructions, with the variables that it can see.
 pub struct Closure {
     pub block: BlockId,
-    /// Whether its parameter is `$it`, without a list of parameters that says so.
+    /// Whether the closure may be a row condition, which takes `$it` without declaring it as a parameter.
     pub is_condition: bool,
     pub scope: Scope,
     pub span: Span,
@@ -40,23 +44,27 @@ pub struct Closure {
 #[derive(Clone, Default)]
 pub struct Scope {
     pub variables: HashMap<VarId, Slot>,
-    /// The parameters of the closures round them, by name and with the innermost last. The instructions do not tell their ids.
+    /// The parameters of the enclosing closures, with the innermost last. They are kept by name, because the
+    /// instructions do not tell their ids.
     pub parameters: Vec<(String, Slot)>,
 }
 
+/// The reason why running some instructions stopped early.
 pub enum Stop {
-    /// The shell would fail here, but only for the rows that get here.
+    /// The shell would raise this error, but only for the rows that reach the instruction.
     Raised(Box<ShellError>),
+    /// The closure cannot be compiled, whatever the rows are.
     Refused(Failure),
 }
 
+/// The result of running some instructions.
 pub type Run<T> = Result<T, Stop>;
 
 pub fn refuse<T>(span: Span, message: impl Into<String>) -> Run<T> {
     Err(Failure::at(span, message.into()).into())
 }
 
-/// Whether a cell could hold it.
+/// Returns whether a value is a single one, which a cell could hold.
 pub fn is_single(value: &Value) -> bool {
     !matches!(
         value,
@@ -104,12 +112,13 @@ impl From<Expr> for Slot {
 }
 
 impl Slot {
-    /// Its value, unless that depends on the row, or has a closure that is written in this one.
+    /// Returns the slot's value, unless that depends on the row or contains a closure that is written inside the one
+    /// being compiled.
     pub fn known(&self) -> Option<Value> {
         self.known_with(&mut |_| None)
     }
 
-    /// The same, given the value of each such closure.
+    /// Returns the slot's value as [`Self::known`] does, but asks `of_closure` for the value of each inner closure.
     pub fn known_with(&self, of_closure: &mut dyn FnMut(&Closure) -> Option<Value>) -> Option<Value> {
         let span = Span::unknown();
         match self {
@@ -147,7 +156,7 @@ impl Slot {
         matches!(self, Self::List(_)) || matches!(self.as_value(), Some(Value::List { .. } | Value::Range { .. }))
     }
 
-    /// Those of a list.
+    /// Returns the items, if the slot holds a list.
     pub fn items(&self) -> Option<Vec<Self>> {
         match self {
             Self::List(items) => Some(items.to_vec()),
@@ -155,7 +164,7 @@ impl Slot {
         }
     }
 
-    /// Those of a record.
+    /// Returns the fields, if the slot holds a record.
     pub fn fields(&self) -> Option<Vec<(String, Self)>> {
         match self {
             Self::Record(fields) => Some(fields.to_vec()),
@@ -170,7 +179,8 @@ impl Slot {
         }
     }
 
-    /// Whether both are copies of one slot. The shell's own equality would not do, since it takes close floats for equal.
+    /// Returns whether two slots are copies of the same slot. The shell's own equality would not do, since it treats
+    /// close floats as equal.
     pub fn is(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Empty, Self::Empty) | (Self::Row, Self::Row) | (Self::Group(None), Self::Group(None)) => true,

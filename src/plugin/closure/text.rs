@@ -1,4 +1,4 @@
-//! The commands on text, and interpolation.
+//! Compiles the commands on text, and string interpolation.
 
 use super::arguments::{Arguments, Rules};
 use super::compiler::Compiler;
@@ -42,7 +42,7 @@ fn mapped(
     Ok(Expr::of_cells(function, [compiler.cell(input, span)?]).into())
 }
 
-/// The input, and the next argument.
+/// Returns the input and the next positional argument, both as cells.
 fn with_next(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<[Expr; 2]> {
     Ok([compiler.cell(input, arguments.span)?, compiler.cell(&arguments.next()?, arguments.span)?])
 }
@@ -51,7 +51,7 @@ fn at_one_end(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, test
     with_next(compiler, input, arguments).map(|[text, end]| text.binary(test, &end).into())
 }
 
-/// Whether the first text has the second in it.
+/// Returns a test of whether the first text contains the second.
 pub fn contains(texts: [Expr; 2], ignores_case: bool) -> Expr {
     let folded = |text: &str| UniCase::new(text).to_folded_case();
     let test = move |texts: &[&str]| {
@@ -64,7 +64,8 @@ pub fn contains(texts: [Expr; 2], ignores_case: bool) -> Expr {
     Expr::of_cells(CellFunction::of_texts(Gives::Bool, test), texts)
 }
 
-/// Whether the first text matches the second, which is a pattern of each row's own.
+/// Returns a test of whether the first text matches the second, which is a regular expression that may differ for each
+/// row.
 pub fn matches_pattern(texts: [Expr; 2]) -> Expr {
     let test = |texts: &[&str]| regex(texts[1])?.is_match(texts[0]).map(Answer::Bool).map_err(regex_failure);
     Expr::of_cells(CellFunction::trying_texts(Gives::Bool, test).into(), texts)
@@ -84,7 +85,7 @@ fn trim(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slo
     })
 }
 
-/// The shell counts bytes, unless a flag says otherwise.
+/// Returns whether the flags ask for graphemes. By default the shell counts bytes.
 fn counts_graphemes(arguments: &mut Arguments) -> Run<bool> {
     Ok(arguments.switch("grapheme-clusters")? & !arguments.switch("utf-8-bytes")?)
 }
@@ -155,7 +156,7 @@ fn replace(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<
     let pattern = move |text: &str| regex(&if is_multiline { format!("(?m){text}") } else { text.into() });
     let known = find.as_value().map(|find| Ok::<_, Stop>(pattern(find.as_str()?)?)).transpose()?;
     let replaced = move |texts: &[&str]| {
-        // To this library, a limit of 0 is none.
+        // To `fancy_regex`, a limit of 0 means no limit.
         let (own, limit): (Regex, _) = (known.clone().map_or_else(|| pattern(texts[1]), Ok)?, usize::from(!is_for_all));
         let text = if is_literal {
             own.try_replacen(texts[0], limit, NoExpand(texts[2]))
@@ -188,7 +189,7 @@ fn into_string(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> 
 }
 
 impl Compiler<'_> {
-    /// Text with a value after it, as in `$"a($b)"`. Null adds nothing.
+    /// Appends a value to some text, as in `$"a($b)"`. Null adds nothing.
     pub fn interpolate(&self, text: &Slot, value: &Slot, span: Span) -> Run<Slot> {
         let config = self.config()?;
         let written = match value.known().filter(|value| !has_handle(value)) {

@@ -1,7 +1,7 @@
 //! Gives a closure its arguments, and finds what its variables hold.
 //!
-//! The instructions load a parameter by an id that nothing declares. So the names of the parameters are read from the closure's
-//! source, and a variable that nothing has stored or captured is looked for among them by its own name.
+//! The instructions load a parameter by an id that nothing declares. So the names of the parameters are read from the
+//! closure's source, and a variable that nothing has stored or captured is looked for among them by its own name.
 
 use super::compiler::Compiler;
 use super::parameters::parameter_names;
@@ -17,13 +17,14 @@ use std::rc::Rc;
 const IT: &str = "it";
 
 impl Compiler<'_> {
-    /// The result of the closure that a command was given.
+    /// Runs the outermost closure, which a command was given, and returns its result.
     pub fn top_level(&self, value: &Value, argument: Slot, input: Slot) -> Run<Slot> {
         let closure = Closure { is_condition: true, ..Self::captured(value.as_closure()?, value.span()) };
         self.test(&closure, argument, input)
     }
 
-    /// Runs a closure of one argument. A row condition that is just a variable gives what that holds, which may be a closure.
+    /// Runs a closure of one argument. A row condition that is just a variable returns what the variable holds, so a
+    /// closure that is returned is run in its turn.
     pub fn test(&self, closure: &Closure, argument: Slot, input: Slot) -> Run<Slot> {
         let result = self.apply(closure, std::slice::from_ref(&argument), input.clone())?;
         Self::as_closure(&result).map_or(Ok(result), |inner| self.apply(&inner, &[argument], input))
@@ -47,8 +48,9 @@ impl Compiler<'_> {
         }
     }
 
-    /// Runs the body of a command of the user's own. The shell does not always show its source, so its parameters are the variables
-    /// that it loads and nothing has given it, whose ids are in their order.
+    /// Runs the body of a user's command on slots. The shell does not always show its source, so its parameters are
+    /// taken to be the variables that it loads but that nothing has stored or captured. Their ids are in the order of
+    /// the parameters.
     pub fn apply_body(&self, body: &Closure, arguments: &[Slot], input: Slot) -> Run<Slot> {
         let (mut scope, mut loaded, mut stored) =
             (body.scope.clone(), BTreeSet::new(), BTreeSet::from([ENV_VARIABLE_ID, NU_VARIABLE_ID]));
@@ -96,7 +98,8 @@ impl Compiler<'_> {
         self.run_block(closure.block, scope, input)
     }
 
-    /// A row condition names a column without any variable, and then loads `$it`.
+    /// Returns the name of the variable that is loaded at `span`. Where a row condition names a column without any
+    /// variable, the variable is `$it`.
     pub fn variable_name(&self, id: VarId, span: Span) -> Run<String> {
         if let Some(known) = self.answers.borrow().variable_names.get(&id) {
             return Ok(known.clone());
@@ -106,7 +109,7 @@ impl Compiler<'_> {
         Ok(self.answers.borrow_mut().variable_names.entry(id).or_insert(name.into()).clone())
     }
 
-    /// What a variable holds, if the scope has it.
+    /// Returns what a variable holds, if the scope has it.
     pub fn find(&self, scope: &Scope, id: VarId, span: Span) -> Run<Option<Slot>> {
         if let Some(slot) = scope.variables.get(&id) {
             return Ok(Some(slot.clone()));
@@ -122,7 +125,8 @@ impl Compiler<'_> {
         if let Some(slot) = self.find(scope, id, span)? {
             return Ok(slot);
         }
-        // A closure does not capture what only the guard of a `match` uses, so the shell is asked for that. It keeps `$nu` back.
+        // A closure does not capture a variable that only the guard of a `match` uses, so the shell is asked for its
+        // value. The shell withholds `$nu`.
         let all = self.ask("scope variables", EvaluatedCall::new(span))?;
         let is_it =
             |row: &&Value| row.get_data_by_key("var_id").and_then(|own| own.as_int().ok()) == Some(id.get() as i64);
