@@ -1,4 +1,4 @@
-//! Named arrays, as the shell holds them: the listing of an archive, or a record.
+//! Converts named arrays to and from the forms in which the shell holds them: the listing of an archive, or a record.
 
 use super::call::{Call, items};
 use super::failure::{Failure, Outcome};
@@ -13,7 +13,7 @@ use crate::table::Dataset;
 use nu_protocol::{ListStream, PipelineData, Record, Value, record};
 use std::path::{Path, PathBuf};
 
-/// Each array with its name, or else why it cannot be read.
+/// The name of each array, with the array or else the reason why it cannot be read.
 pub type Named = Vec<(String, Result<Dataset, Unusable>)>;
 
 pub struct Archive {
@@ -21,12 +21,13 @@ pub struct Archive {
     pub arrays: Named,
 }
 
+/// A command's input, once it has been checked for named arrays.
 pub enum Piped {
     Archive(Box<Archive>),
     Other(PipelineData),
 }
 
-/// The name and the handle in a row of a listing. Its other columns may have been left out.
+/// Returns the name and the handle in a row of a listing. The row's other columns may have been left out.
 fn entry(row: &Value) -> Option<(&str, &Value)> {
     let row = row.as_record().ok()?;
     Some((row.get("name")?.as_str().ok()?, row.get("array").filter(|array| is_handle(array))?))
@@ -46,7 +47,7 @@ pub fn arrays_of(gpu: &Gpu, listing: Listing) -> Named {
 }
 
 impl Call<'_> {
-    /// The listing of files, which has each array's type and size as it is stored.
+    /// Returns the listing of the arrays in some files, with each array's type and size as they are stored.
     pub fn listing_of_files(&self, gpu: &Gpu, listing: Listing) -> Outcome<Value> {
         let row = |(path, entry): (PathBuf, Entry)| {
             let (name, facts) = (entry.name.clone(), (entry.dtype.clone(), entry.shape.clone(), entry.bytes));
@@ -55,6 +56,7 @@ impl Call<'_> {
         Ok(Value::list(listing.into_iter().map(row).collect::<Outcome<_>>()?, self.span))
     }
 
+    /// Returns the listing of some named arrays, with a new handle for each.
     pub fn listing_of(&self, Archive { gpu, arrays }: Archive) -> Outcome<Value> {
         let row = |(name, data): (String, Result<Dataset, Unusable>)| {
             let facts = match &data {
@@ -87,7 +89,8 @@ impl Call<'_> {
         Ok(Value::record(row, self.span))
     }
 
-    /// As [`Self::piped`], but a record of equally long handles is left to be a table.
+    /// Reads the input as [`Self::piped`] does, except that a record of equally long handles of rank 1 is left to be
+    /// read as a table.
     pub fn piped_unless_table(&self, input: PipelineData) -> Outcome<Piped> {
         if let PipelineData::Value(record @ Value::Record { val, .. }, _) = &input
             && entry(record).is_none()
@@ -105,7 +108,7 @@ impl Call<'_> {
         self.piped(input)
     }
 
-    /// Takes the input if it is named arrays, and otherwise leaves all of it.
+    /// Reads the input as an archive if it holds named arrays, and otherwise gives all of it back.
     pub fn piped(&self, input: PipelineData) -> Outcome<Piped> {
         let input = match input {
             PipelineData::ListStream(stream, metadata) => {
@@ -115,7 +118,7 @@ impl Call<'_> {
                     return Ok(Piped::Other(PipelineData::list_stream(stream, metadata)));
                 }
                 let listing = Value::list(rows.collect(), span);
-                // An interrupted stream just ends.
+                // An interrupted stream ends without an error, so the rows may be incomplete.
                 self.check_interrupt()?;
                 PipelineData::value(listing, None)
             }
@@ -127,7 +130,8 @@ impl Call<'_> {
         })
     }
 
-    /// Nothing unless the value is some rows of a listing, or one of them, or a record that holds a handle.
+    /// Reads the named arrays in some rows of a listing, in one such row, or in a record that holds a handle. Returns
+    /// `None` for any other value.
     pub fn listing(&self, value: &Value) -> Outcome<Option<Archive>> {
         let rows = items(value);
         if rows.first().and_then(entry).is_none() {
@@ -147,7 +151,7 @@ impl Call<'_> {
         self.archive(entries).map(Some)
     }
 
-    /// A record as named arrays, as `gpu save` takes it.
+    /// Reads the fields of a record as named arrays, as `gpu save` takes them.
     pub fn named_arrays(&self, record: &Record) -> Outcome<Archive> {
         self.archive(record.iter().map(|(name, value)| (name.as_str(), value)).collect())
     }

@@ -1,4 +1,5 @@
-//! What a command can ask for: its flags, the shell's settings, its device, and the arrays behind handles.
+//! Gives a running command what it needs: its arguments, the shell's settings, its device, and the arrays behind
+//! handles.
 
 use super::choices::{self, Choices};
 use super::environment;
@@ -18,7 +19,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-/// What commands and the operations on handles both have.
+/// The state that commands share with the operations on handles, which have no arguments or flags.
 pub struct Context<'a> {
     pub store: &'a Store,
     pub engine: &'a EngineInterface,
@@ -31,6 +32,7 @@ impl<'a> Context<'a> {
         Self { store, engine, span, watcher: Arc::new(Watcher::new(engine.clone(), work)) }
     }
 
+    /// Returns the device with this call's watcher, which shows progress and stops on Ctrl-C.
     pub fn watched(&self, gpu: Gpu) -> Gpu {
         let watcher = self.watcher.clone();
         gpu.with_watcher(move |progress| watcher.watch(progress))
@@ -46,12 +48,14 @@ impl<'a> Context<'a> {
         Ok((self.watched(gpu), data.map_err(|unusable| Failure::at(span, unusable.problem))?))
     }
 
+    /// Stores a dataset, and returns a new handle to it.
     pub fn hold(&self, gpu: &Gpu, dataset: impl Into<Dataset>) -> Outcome<Value> {
         self.store.insert(self.engine, Held { gpu: gpu.clone(), data: Ok(dataset.into()), is_listed: false }, self.span)
     }
 }
 
-/// What it shows, the pipeline, and its result as JSON (nothing if that depends on the machine).
+/// An example in a command's help: its description, its pipeline, and its result as JSON. The result is empty if it
+/// depends on the machine.
 pub type Sample = (&'static str, &'static str, &'static str);
 
 /// A command as data, so that each is a few lines in a table.
@@ -65,6 +69,7 @@ pub struct Command {
     pub run: fn(&Call, PipelineData) -> Outcome<Value>,
 }
 
+/// One run of a command, with its arguments.
 pub struct Call<'a> {
     context: Context<'a>,
     commands: &'a [Command],
@@ -97,7 +102,7 @@ impl<'a> Call<'a> {
         Ok(Self { context: Context::new(store, engine, arguments.head, Work::Command), commands, arguments })
     }
 
-    /// A call within this one, which has other arguments.
+    /// Returns a nested call with other arguments.
     pub fn with<'b>(&'b self, arguments: &'b EvaluatedCall) -> Outcome<Call<'b>> {
         Call::new(self.store, self.commands, self.engine, arguments)
     }
@@ -116,17 +121,17 @@ impl<'a> Call<'a> {
         Ok(self.arguments.has_flag(name)?)
     }
 
-    /// A null is the same as no flag.
+    /// Returns the value of a flag. A null is the same as no flag.
     pub fn flag<T: FromValue>(&self, name: &str) -> Outcome<Option<T>> {
         Ok(self.arguments.get_flag_value(name).filter(|value| !value.is_nothing()).map(T::from_value).transpose()?)
     }
 
-    /// A flag that takes one value or a list of them.
+    /// Reads a flag that takes one value or a list of them.
     pub fn list_flag<T>(&self, name: &str, item: impl Fn(&Value) -> Outcome<T>) -> Outcome<Option<Vec<T>>> {
         self.flag::<Value>(name)?.map(|value| items(&value).iter().map(&item).collect()).transpose()
     }
 
-    /// The positional names from `first` on, given one by one or as lists.
+    /// Returns the positional names from `first` on, which may be given one by one or as lists.
     pub fn names(&self, first: usize) -> Outcome<Vec<String>> {
         let values = self.arguments.positional.iter().skip(first).flat_map(items);
         Ok(values.map(Value::coerce_string).collect::<Result<_, _>>()?)
@@ -136,18 +141,18 @@ impl<'a> Call<'a> {
         self.list_flag(name, |value| int(value, &format!("--{name}")))
     }
 
-    /// Column names, which may have been written as ints.
+    /// Reads a flag that takes column names, which may have been written as ints.
     pub fn names_flag(&self, name: &str) -> Outcome<Option<Vec<String>>> {
         self.list_flag(name, |value| Ok(value.coerce_string()?))
     }
 
-    /// The positional ints from `first` on, given one by one or as a list.
+    /// Returns the positional ints from `first` on, which may be given one by one or as lists.
     pub fn ints(&self, first: usize) -> Outcome<Vec<i64>> {
         let values = self.arguments.positional.iter().skip(first);
         values.flat_map(items).map(|value| int(value, "this argument")).collect()
     }
 
-    /// A flag that takes one of a few words.
+    /// Reads a flag that takes one of a few words.
     pub fn choice<T: Copy>(&self, name: &str, choices: Choices<T>) -> Outcome<Option<T>> {
         let choose = |value: Value| {
             let text = value.coerce_string().unwrap_or_default();
@@ -164,12 +169,12 @@ impl<'a> Call<'a> {
         self.flag(name)?.map(dtype).transpose()
     }
 
-    /// The first positional, relative to the shell's directory.
+    /// Returns the first positional as a path, resolved against the shell's directory.
     pub fn path(&self) -> Outcome<PathBuf> {
         path_in(self.engine.get_current_dir()?.as_ref(), &self.arguments.req(0)?)
     }
 
-    /// The files that it stands for, as a path, a glob or a folder, or a list of them.
+    /// Finds the files that the first positional stands for. It may be a path, a glob, a folder, or a list of those.
     pub fn files(&self, options: &OpenOptions) -> Outcome<Vec<Found>> {
         let (folder, value) = (self.engine.get_current_dir()?, self.arguments.req::<Value>(0)?);
         let current = Path::new(&folder);
@@ -177,7 +182,7 @@ impl<'a> Call<'a> {
         Ok(formats::find(Paths { given, is_list: value.as_list().is_ok(), current }, options.hint())?)
     }
 
-    /// The device that the flag or the environment names.
+    /// Returns the device that `--device` names, or else the one that the environment names.
     fn device_of_this_call(&self) -> Outcome<Option<Value>> {
         match self.flag("device")? {
             None => Ok(environment::variable(self.engine, "NU_PLUGIN_GPU_DEVICE")?),
@@ -185,7 +190,7 @@ impl<'a> Call<'a> {
         }
     }
 
-    /// The device that the flag, the environment or the configuration names.
+    /// Returns the device that `--device`, the environment or the configuration names, in that order of precedence.
     pub fn device_choice(&self) -> Outcome<Option<String>> {
         let mut choice = self.device_of_this_call()?;
         if choice.is_none() {
@@ -194,7 +199,8 @@ impl<'a> Call<'a> {
         Ok(choice.filter(|value| !value.is_nothing()).map(Value::coerce_into_string).transpose()?)
     }
 
-    /// The device of an input that is a handle, or else the chosen one, with this call's settings.
+    /// Returns the device to run on, with this call's settings. That is `of_input` if the input is a handle, and
+    /// otherwise the chosen device.
     pub fn gpu(&self, of_input: Option<Gpu>) -> Outcome<Gpu> {
         let gpu = match (of_input, self.flag::<Spanned<String>>("device")?) {
             (None, _) => Gpu::among(environment::listing(self.engine), self.device_choice()?.as_deref())?,
@@ -208,7 +214,7 @@ impl<'a> Call<'a> {
                 );
                 return Err(Failure::at(named.span, message));
             }
-            // The configuration had its say when the handle was made, which saves a question to the shell.
+            // The configuration was read when the handle was made. Leaving it out here saves a question to the shell.
             (Some(held), _) if !held.settings.is_named && self.device_of_this_call()?.is_some() => held.named(),
             (Some(held), _) => held,
         };
@@ -216,14 +222,14 @@ impl<'a> Call<'a> {
     }
 }
 
-/// Those of a list, or else the one value.
+/// Returns the items of a list. Any other value counts as a list of one.
 pub fn items(value: &Value) -> &[Value] {
     value.as_list().unwrap_or(std::slice::from_ref(value))
 }
 
 fn path_in(folder: &Path, value: &Value) -> Outcome<PathBuf> {
     match value {
-        // It would stand for the folder, and is more likely a variable that was not set.
+        // An empty path would stand for the current folder, but is more likely a variable that was not set.
         Value::String { val, .. } if val.is_empty() => Err(Failure::at(value.span(), "the path is empty")),
         Value::String { val, .. } | Value::Glob { val, .. } => Ok(folder.join(val)),
         other => Err(Failure::at(other.span(), format!("expected a path, not a {}", other.get_type()))),
@@ -240,7 +246,7 @@ pub fn dtype(name: Spanned<String>) -> Outcome<DType> {
     name.item.parse().map_err(|error: Error| Failure::at(name.span, error))
 }
 
-/// Lengths of axes.
+/// Converts ints to the lengths of axes, and fails if any is negative.
 pub fn lengths(dims: &[i64]) -> Outcome<Vec<usize>> {
     let negative = |_| Error::Shape(message!("shape {dims:?} has a negative length")).into();
     dims.iter().map(|&len| usize::try_from(len).map_err(negative)).collect()

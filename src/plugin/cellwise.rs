@@ -1,4 +1,5 @@
-//! Reads the arguments of the commands that work cell by cell. They mean the same by themselves and inside a closure.
+//! Reads the arguments of the commands that work cell by cell, so that each means the same by itself and inside a
+//! closure.
 
 use super::call::{Call, Context, dtype};
 use super::choices;
@@ -21,7 +22,7 @@ pub fn casting(call: &Call) -> Outcome<Function> {
     if name.item == "decimal" { Ok(Function::CastToDecimal) } else { dtype(name).map(Function::Cast) }
 }
 
-/// A step, on the wall clock of any `--timezone`.
+/// Reads the step of `gpu floor` or `--every`. It follows the wall clock of `--timezone`, if that is given.
 pub fn interval(call: &Call, step: Option<Value>) -> Outcome<Option<Interval>> {
     let interval = match step {
         None | Some(Value::Nothing { .. }) => None,
@@ -58,7 +59,7 @@ pub fn membership(call: &Call) -> Outcome<Function> {
     members(call, &gpu, &list).map(Function::IsIn)
 }
 
-/// Those of a list, a range or a handle.
+/// Collects the values of a list, a range or a handle into a set for tests of membership.
 pub fn members(context: &Context, gpu: &Gpu, list: &Value) -> Outcome<Arc<Members>> {
     let members = context.labels(gpu, list)?;
     if members.is_table() {
@@ -79,7 +80,7 @@ pub fn members(context: &Context, gpu: &Gpu, list: &Value) -> Outcome<Arc<Member
 /// Fails unless the bounds of `gpu clip` are in order.
 pub fn check_bounds(low: &Value, high: &Value) -> Outcome<()> {
     let is_reversed = match (low, high) {
-        // The shell takes floats that are close for equal.
+        // The shell's own comparison would treat close floats as equal.
         (Value::Float { .. }, Value::Float { .. } | Value::Int { .. }) | (Value::Int { .. }, Value::Float { .. }) => {
             low.coerce_float()? > high.coerce_float()?
         }

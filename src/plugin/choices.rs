@@ -1,4 +1,4 @@
-//! The words that some flags take. Both the commands and their completions read them here.
+//! Lists the words that some flags take. Both the commands and their completions read them here.
 
 use crate::order::Method;
 use crate::reduction::{Nan, Order};
@@ -17,7 +17,7 @@ pub const STEPS: Choices<Interval> = &[
     ("quarter", Interval::QUARTER),
     ("year", Interval::YEAR),
 ];
-/// Whether each is a comma.
+/// The decimal marks, each with whether it is a comma.
 pub const DECIMAL_MARKS: Choices<bool> = &[(".", false), (",", true)];
 
 pub fn words<T>(choices: Choices<T>) -> impl Iterator<Item = &'static str> {

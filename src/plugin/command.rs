@@ -1,4 +1,4 @@
-//! What the shell asks of a command, and the shapes that the flags of many share.
+//! Presents a [`Command`] to the shell, and defines the flags and the shapes of arguments that many commands share.
 
 use super::GpuPlugin;
 use super::call::{Call, Command, Sample};
@@ -14,7 +14,8 @@ pub fn one_or_list(item: SyntaxShape) -> SyntaxShape {
     SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(item.clone())), item, SyntaxShape::Nothing])
 }
 
-/// Any value. Naming numbers apart keeps the shell from reading a negative one as a flag.
+/// Returns the shape of an argument that takes any value. Listing numbers separately keeps the shell from reading a
+/// negative number as a flag.
 pub fn any_value() -> SyntaxShape {
     SyntaxShape::OneOf(vec![SyntaxShape::Number, SyntaxShape::Any])
 }
@@ -44,7 +45,8 @@ impl PluginCommand for Command {
     }
 
     fn signature(&self) -> Signature {
-        // Flags and the kind of input decide the type of the output, and `let` enforces a declared one.
+        // The output is declared as `any`, because flags and the kind of input decide its type, and `let` would enforce
+        // a narrower one.
         (self.flags)(
             Signature::build(self.name)
                 .input_output_type(Type::Any, Type::Any)

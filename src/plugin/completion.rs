@@ -1,4 +1,4 @@
-//! What Tab offers. Where a command says nothing, the shell offers file names.
+//! Suggests completions for the arguments of commands. Where a command has no answer, the shell offers file names.
 
 use super::choices::{self, words};
 use super::environment;
@@ -15,10 +15,11 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-/// Finding the columns of an NDJSON file takes a pass over it, and the shell takes no keys meanwhile.
+/// The longest that a completion may spend on reading files. Finding the columns of an NDJSON file takes a pass over
+/// it, and the shell ignores the keyboard meanwhile.
 const PATIENCE: Duration = Duration::from_secs(2);
 
-/// Nothing if the argument may be a path.
+/// Returns the suggestions for an argument, or `None` if it may be a path, which the shell completes itself.
 pub fn suggestions(
     engine: &EngineInterface,
     command: &Signature,
@@ -64,7 +65,7 @@ fn suggestion(value: String, description: Option<String>) -> DynamicSuggestion {
     DynamicSuggestion { value, description, ..DynamicSuggestion::default() }
 }
 
-/// A name from a file must stay text when it is put on the command line.
+/// Quotes a name where that is needed for it to stay text on the command line.
 fn as_argument(text: &str) -> String {
     let is_word = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && text.chars().all(|letter| letter.is_alphanumeric() || "_-.:".contains(letter))
@@ -77,7 +78,8 @@ fn as_argument(text: &str) -> String {
     }
 }
 
-/// The start of a flag's list, up to the item that is being typed. The shell completes the whole list as one word.
+/// Returns the start of a flag's list, up to the item that is being typed. Each suggestion must repeat it, because the
+/// shell completes the whole list as one word.
 fn list_so_far(call: &Call, flag: &str) -> Option<String> {
     let typed = call.get_flag_expr(flag)?;
     let Expr::FullCellPath(path) = &typed.expr else { return None };
@@ -87,7 +89,7 @@ fn list_so_far(call: &Call, flag: &str) -> Option<String> {
     Some(format!("[{}", words.collect::<Option<String>>()?))
 }
 
-/// The first positional, if it is written out.
+/// Returns the path in the first positional, if it is written out as a literal.
 fn path_in(engine: &EngineInterface, call: &Call) -> Option<PathBuf> {
     let (Expr::Filepath(path, _) | Expr::GlobPattern(path, _) | Expr::String(path)) =
         &call.positional_iter().next()?.expr
@@ -98,7 +100,7 @@ fn path_in(engine: &EngineInterface, call: &Call) -> Option<PathBuf> {
     home().or_else(|| Some(Path::new(&engine.get_current_dir().ok()?).join(path)))
 }
 
-/// Those of the first file that a path stands for, or of each shard of an archive.
+/// Returns the column names of the first file that a path stands for, or the array names of every shard of an archive.
 fn names_in(engine: &EngineInterface, path: &Path) -> Result<Vec<String>> {
     let deadline = Instant::now() + PATIENCE;
     let watcher = move |_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };

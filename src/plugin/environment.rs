@@ -1,4 +1,4 @@
-//! Settings in the shell's environment. Each is a question to the shell, which takes 0.1 ms or more.
+//! Reads settings from the shell's environment. Each read is a question to the shell, which takes 0.1 ms or more.
 
 use crate::error::{Error, Result};
 use crate::gpu::{Backend, Listing};
@@ -6,20 +6,22 @@ use nu_plugin::EngineInterface;
 use nu_protocol::{Filesize, FilesizeUnit, Value};
 use std::sync::OnceLock;
 
-/// A variable that is null or empty is not set.
+/// Returns the value of an environment variable. A variable that is null or empty counts as not set.
 pub fn variable(engine: &EngineInterface, name: &str) -> Result<Option<Value>> {
     let unanswered = |error| Error::Options(message!("the shell did not give {name}: {error}"));
     let value = engine.get_env_var(name).map_err(unanswered)?;
     Ok(value.filter(|value| !value.is_nothing() && value.as_str().ok() != Some("")))
 }
 
-/// The devices of the backend that the shell picks now. This process's own environment is that of its start.
+/// Lists the devices of the backend that the shell's environment names. This process's own environment would not do,
+/// since it dates from when the process started.
 pub fn listing(engine: &EngineInterface) -> Result<&'static Listing> {
     let name = variable(engine, Backend::VARIABLE)?.map(|value| value.to_abbreviated_string(&Default::default()));
     Listing::of(name.map(|name| name.parse()).transpose()?)
 }
 
-/// Asks at its first use, which must be during the engine's call.
+/// Returns a function that gives the memory limit. The function asks the shell when it is first called, which must be
+/// before the shell's call to the plugin has ended.
 pub fn memory_limit(engine: EngineInterface) -> impl Fn() -> Result<usize> {
     let known = OnceLock::new();
     move || {
@@ -45,7 +47,7 @@ fn bytes(limit: Value) -> Result<usize> {
     Ok(size.ok_or_else(unreadable)?.get().max(0) as usize)
 }
 
-/// A number and a unit, in any case, as the shell writes them.
+/// Parses a number and a unit as the shell writes them, in upper or lower case.
 fn parse_filesize(text: &str) -> Option<Filesize> {
     use FilesizeUnit::*;
     let (number, unit) = text.split_at(text.find(char::is_alphabetic)?);

@@ -1,4 +1,4 @@
-//! Nushell values to arrays and tables.
+//! Converts Nushell values to arrays and tables.
 
 use super::call::{Call, Context, items};
 use super::failure::{Failure, Outcome};
@@ -18,24 +18,26 @@ use nu_protocol::{PipelineData, Range, Record, Span, Value};
 use std::ops::Bound;
 use std::sync::Arc;
 
-/// A range of floats is stepped through by the shell's rules, so it is held in memory.
+/// The most items that a range of floats may have. Such a range is stepped through by the shell's rules, so it is held
+/// in memory.
 const MAX_FLOAT_RANGE: f64 = 1e8;
 
-/// How to read a plain value.
+/// The options for reading a plain value.
 #[derive(Clone, Copy, Default)]
 pub struct Reading {
     /// Whether a record of `re` and `im` is one number.
     pub complex: bool,
     /// Whether a list may be of dates.
     pub dates: bool,
-    /// Whether it may be of text too, and text that spells a number stays text.
+    /// Whether a list may be of text too. Text that spells a number then stays text.
     pub text: bool,
-    /// Whether the result will be a plain value of at least the same size, so that too large a one is refused at once.
+    /// Whether the result will be a plain value at least as large as the input, so that too large an input can be
+    /// refused at once.
     pub comes_back: bool,
 }
 
 impl Reading {
-    /// For a command that takes cells of any sort.
+    /// The reading for a command that takes cells of any sort.
     pub const ANYTHING: Self = Self { complex: false, dates: true, text: true, comes_back: false };
 
     pub const WITH_DATES: Self = Self { text: false, ..Self::ANYTHING };
@@ -48,6 +50,7 @@ impl Reading {
 pub struct Input {
     pub gpu: Gpu,
     pub data: Dataset,
+    /// Whether the input was a handle, or a record that holds one.
     pub is_handle: bool,
 }
 
@@ -71,7 +74,7 @@ impl Call<'_> {
         Ok(Input { data: self.plain_input(&gpu, input, reading)?, gpu, is_handle: false })
     }
 
-    /// An input that is not a handle.
+    /// Reads an input that is not a handle.
     pub fn plain_input(&self, gpu: &Gpu, input: PipelineData, reading: Reading) -> Outcome<Dataset> {
         let data = match input {
             PipelineData::Value(value, _) => self.dataset_of(gpu, &value, reading)?,
@@ -79,7 +82,7 @@ impl Call<'_> {
                 let span = stream.span();
                 let mut list = List::new(reading);
                 stream.into_iter().try_for_each(|item| list.push(&item))?;
-                // An interrupted stream just ends.
+                // An interrupted stream ends without an error, so the list may be incomplete.
                 self.check_interrupt()?;
                 list.finish(gpu, span, None)?
             }
@@ -94,7 +97,8 @@ impl Call<'_> {
 }
 
 impl Context<'_> {
-    /// A handle or a plain value. A handle on another device fails when it is used.
+    /// Converts a handle or a plain value to a dataset. A handle on another device is accepted here, and fails when it
+    /// is used.
     pub fn dataset_of(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Dataset> {
         let span = value.span();
         let mut list = List::new(reading);
@@ -111,7 +115,8 @@ impl Context<'_> {
         list.finish(gpu, span, Some(value))
     }
 
-    /// A record of equally long lists or handles is a table by columns, and one of single values is a table of one row.
+    /// Reads a record as a table. Equally long lists or handles are its columns, and single values make a table of one
+    /// row.
     fn by_columns(&self, record: &Record, reading: Reading) -> Outcome<Dataset> {
         let mut columns: Vec<Column> = Vec::new();
         for (name, value) in record.iter() {
@@ -196,7 +201,7 @@ fn holds_custom(value: &Value) -> bool {
     }
 }
 
-/// The same text for equal values of equal types.
+/// Returns a text to group a value by, which is the same for equal values of equal types.
 fn identity(value: &Value) -> String {
     match value {
         Value::List { vals, .. } => format!("{:?}", vals.iter().map(identity).collect::<Vec<_>>()),
@@ -225,7 +230,7 @@ impl Kept for Value {
     }
 }
 
-/// Shows `take` a value as a cell.
+/// Calls `take` with a value as a cell.
 #[inline]
 pub fn with_cell<T>(value: &Value, take: impl FnOnce(Cell) -> T) -> Outcome<T> {
     let foreign;
@@ -260,16 +265,17 @@ fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
     Some([record.get("re")?, record.get("im")?]).filter(|_| record.len() == 2)
 }
 
-/// A list as its items arrive: of rows if they are records, and otherwise of numbers or of lists of them.
+/// Builds a dataset from the items of a list as they arrive. Records become the rows of a table, and single values or
+/// nested lists become an array.
 #[derive(Default)]
 struct List {
     reading: Reading,
     len: usize,
-    /// The shape of an item, once one has come.
+    /// The shape of each item, which is known once the first has arrived.
     inner: Option<Vec<usize>>,
     cells: Mixed,
     room: Room,
-    /// They are there once a record has come.
+    /// The rows of the table, once a record has arrived.
     rows: Option<Rows>,
 }
 
@@ -306,11 +312,11 @@ impl List {
             }
         }
         self.len += 1;
-        // A stream may be far longer than what can come back, or endless.
+        // A stream may be endless, or far longer than a result that can go back to the shell.
         if self.reading.comes_back {
             check_size(&[self.len, self.rows.as_ref().map_or(self.cells.len() / self.len, Rows::width)], false)?;
         }
-        // Its memory may be doubled as it grows.
+        // The buffer of cells may double when it next grows.
         if !self.room.fits(2 * self.cells.bytes(), self.cells.bytes()) {
             return Err(Error::TooLarge(message!("a list of {} items does not fit the host's memory", self.len)).into());
         }
@@ -358,7 +364,8 @@ impl List {
         }
     }
 
-    /// `whole` is the value that was read, if it can be looked at again.
+    /// Makes the dataset. `whole` is the value that was read, unless that was a stream or a range, which cannot be
+    /// looked at again.
     fn finish(mut self, gpu: &Gpu, span: Span, whole: Option<&Value>) -> Outcome<Dataset> {
         if let Some(rows) = self.rows {
             return Ok(Dataset::Table(Table::piped(self.len, rows.finish(self.reading.text))));
@@ -371,7 +378,8 @@ impl List {
         let inference = Inference::of_all(&cells);
         let column_type = inference.column_type();
         let has_text = column_type.is_non_numeric || column_type.shown == Shown::NumbersOrText;
-        // An array would lose their offsets, or could not hold their text.
+        // Dates stay in a column if they have their own offsets, which an array would lose, or are text, which it
+        // cannot hold.
         let has_dates = column_type.has_own_offsets() || column_type.spelled_dates != SpelledDates::None;
         if shape.len() == 1 && (self.reading.text && has_text || self.reading.dates && has_dates) {
             return Ok(column(cells.into_chunk()));
@@ -407,12 +415,12 @@ impl List {
     }
 }
 
-/// Cells of any sort, which stand for an array of rank 1.
+/// Wraps cells of any sort as a column, which stands for an array of rank 1.
 pub fn column(cells: Chunk) -> Dataset {
     Dataset::Column(Table::piped(cells.len(), vec![(ITEM.into(), cells)]))
 }
 
-/// The shape that a value has if it is rectangular.
+/// Returns the shape that nested lists have if they are rectangular, judging by the first item at each level.
 fn first_shape(value: &Value) -> Outcome<Vec<usize>> {
     let lists = std::iter::successors(value.as_list().ok(), |list| list.first()?.as_list().ok());
     let shape: Vec<usize> = lists.take(MAX_RANK).map(<[Value]>::len).collect();

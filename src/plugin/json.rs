@@ -1,4 +1,4 @@
-//! Plain values to and from JSON, the form of partial states and of the examples' results.
+//! Converts plain values to and from JSON, which is the form of partial states and of the examples' results.
 
 use super::failure::{Failure, Outcome};
 use nu_protocol::{Record, Span, Value};
@@ -7,7 +7,8 @@ use serde_json::Value as Json;
 use std::collections::HashMap;
 use std::fmt;
 
-/// Keeps the order of fields, which `serde_json`'s own values do not.
+/// A visitor that builds the shell's values, all with one span. It keeps the order of fields, which `serde_json`'s own
+/// values do not.
 #[derive(Clone, Copy)]
 struct ValueAt(Span);
 
@@ -80,7 +81,7 @@ impl<'de> Visitor<'de> for ValueAt {
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
         let (mut pairs, mut places) = (Vec::new(), HashMap::new());
         while let Some(name) = fields.next_key::<String>()? {
-            // A record cannot have a name twice, and the last value counts.
+            // A record cannot have a name twice, so the last value wins.
             let (place, value) = (*places.entry(name.clone()).or_insert(pairs.len()), fields.next_value_seed(self)?);
             match pairs.get_mut(place) {
                 Some((_, earlier)) => *earlier = value,

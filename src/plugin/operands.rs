@@ -1,4 +1,4 @@
-//! Values that stand beside the input of an operation.
+//! Converts the shell's values to the other operands of an operation, beside its input.
 
 use super::call::Context;
 use super::failure::{Failure, Outcome};
@@ -18,7 +18,7 @@ pub fn as_expression(operand: Operand, span: Span) -> Outcome<Expr> {
 }
 
 impl Context<'_> {
-    /// The right side of an operation. Beside complex numbers, `{re, im}` is one of them.
+    /// Reads the right side of an operation. Beside complex numbers, `{re, im}` is a complex number too.
     pub fn operand(&self, gpu: &Gpu, value: &Value, is_beside_complex: bool) -> Outcome<Operand> {
         let is_single =
             |value: &Value| !matches!(value, Value::Custom { .. } | Value::List { .. } | Value::Range { .. });
@@ -36,12 +36,12 @@ impl Context<'_> {
         }
     }
 
-    /// An expression without columns.
+    /// Converts a value to an expression that reads no columns.
     pub fn constant(&self, gpu: &Gpu, value: &Value) -> Outcome<Expr> {
         as_expression(self.operand(gpu, value, false)?, value.span())
     }
 
-    /// A list of any values as a column, with its cells as they came. A table stays one.
+    /// Reads a list of any values as a column, and leaves its cells as they came. A table stays a table.
     pub fn labels(&self, gpu: &Gpu, value: &Value) -> Outcome<Dataset> {
         let labels = match value {
             Value::List { vals, .. } if !vals.iter().any(|item| item.as_record().is_ok()) => {

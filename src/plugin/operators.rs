@@ -1,4 +1,4 @@
-//! The shell's operators, and the commands that work cell by cell, on handles.
+//! Applies the shell's operators, and the commands that work cell by cell, to the datasets behind handles.
 
 use super::call::Context;
 use super::failure::{Failure, Outcome};
@@ -31,7 +31,7 @@ pub fn matching(pattern: &Value) -> Outcome<Function> {
     Ok(Function::Matches(Arc::new(move |text: &str| regex.is_match(text).map_err(regex_failure))))
 }
 
-/// The operation that an operator is for arrays, if it is just one.
+/// Returns the operation on arrays that an operator stands for, if it is a single binary operation.
 pub fn binary_of(operator: ast::Operator) -> Option<Binary> {
     use Comparison::*;
     use ast::Operator::{Bits as OfBits, Boolean as Logic, Comparison as Test, Math as Arithmetic};
@@ -63,7 +63,8 @@ pub fn binary_of(operator: ast::Operator) -> Option<Binary> {
     }))
 }
 
-/// The test that an operator is the opposite of, if it has no operation of its own.
+/// Returns the test that an operator negates, such as `in` for `not-in`. `!=` has an operation of its own, and gives
+/// `None`.
 pub fn opposite(operator: ast::Operator) -> Option<ast::Operator> {
     use Comparison::*;
     let pairs =
@@ -106,14 +107,15 @@ impl Context<'_> {
     }
 
     pub fn operate(&self, left: Value, operator: ast::Operator, right: Value) -> Outcome<Value> {
-        // So that `if $x != null` works.
+        // A comparison with null is about the handle and not its cells, so that `if $x != null` works.
         if let (ast::Operator::Comparison(test @ (Comparison::Equal | Comparison::NotEqual)), true) =
             (operator, right.is_nothing())
         {
             return Ok(Value::bool(test == Comparison::NotEqual, self.span));
         }
         let (gpu, dataset) = self.dataset(Handle::of(left.as_custom_value()?, left.span())?, self.span)?;
-        // Until an operator returns, the plugin can start no other call.
+        // Long work is put off until the result's first use, because the plugin can start no other call until an
+        // operator returns.
         let result = self.apply(&gpu.timed(Timing::AtFirstUse), dataset, operations(operator, right)?)?;
         self.output(&gpu, result, true)
     }

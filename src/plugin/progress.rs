@@ -1,4 +1,4 @@
-//! Follows work that lasts: it shows a progress bar, and stops on Ctrl-C or when the shell has left.
+//! Watches long work: it shows a progress bar, and stops the work on Ctrl-C or when the shell has left.
 
 use super::shell::{self, Work};
 use crate::gpu::Progress;
@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 /// The time before a bar appears, and between questions to the shell.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// The bar is drawn only if standard error is a terminal, and is cleared when this is dropped.
+/// The watcher of one call. Its bar is drawn only if standard error is a terminal, and is cleared when the watcher is
+/// dropped.
 pub struct Watcher {
     engine: EngineInterface,
     work: Work,
