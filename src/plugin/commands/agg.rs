@@ -1,3 +1,5 @@
+//! Defines `gpu agg`, which takes several statistics of a table in one pass.
+
 use super::lanes::{blank_table, every_flags, handle_flag, may_be_emptied_table, put_in_buckets};
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::device_flag;

@@ -1,4 +1,4 @@
-//! The commands that compute new arrays from whole ones.
+//! Defines the commands that compute whole new arrays: constant ones, matrix products and Fourier transforms.
 
 use super::views::ints;
 use crate::plugin::call::{Call, Command, lengths};

@@ -1,4 +1,4 @@
-//! The commands that work cell by cell. They take arrays, tables and plain values.
+//! Defines the commands that work cell by cell. They take arrays, tables and plain values.
 
 use super::series;
 use crate::gpu::Timing;

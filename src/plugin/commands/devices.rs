@@ -1,3 +1,5 @@
+//! Defines `gpu devices` and `gpu doctor`, which list and test the devices.
+
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, DeviceInfo, Gpu};
 use crate::plugin::call::{Call, Command};
@@ -85,7 +87,7 @@ fn expect(gpu: &Gpu, what: &str, result: &Array, expected: f64) -> Result<()> {
     }
 }
 
-/// Touches what drivers get wrong: subnormals, shared memory, atomics, and loops.
+/// Tests what drivers tend to get wrong: subnormals, shared memory, atomics and loops.
 fn self_test(gpu: &Gpu) -> Result<()> {
     let tiny = f64::from_bits(1);
     let hard = gpu::upload_array(gpu, arr1(&[1e300, tiny, -1e300, tiny]))?;
@@ -95,8 +97,9 @@ fn self_test(gpu: &Gpu) -> Result<()> {
     expect(gpu, "a position", &reduction::reduce(gpu, &long, Reduction::ArgMin, &Options::new())?, 2.0)
 }
 
+/// Measures how many bytes of `float32` a device sums in a second, at the best of four runs.
 fn bandwidth(gpu: &Gpu) -> Result<f64> {
-    // Beyond the cache of a GPU, and quick on a processor.
+    // The array must be larger than a GPU's cache, but small enough for a software driver to be quick.
     let rows = if gpu.info().is_software() { 1 << 13 } else { 1 << 16 };
     let row = gpu::upload_array(gpu, Array1::from_shape_fn(1024, |index| index as f32))?;
     let array = layout::contiguous(gpu, &layout::broadcast(&row, &[rows, 1024])?)?;

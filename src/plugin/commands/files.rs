@@ -1,3 +1,5 @@
+//! Defines the commands that write files, and those that convert arrays to and from the bytes of a `.npy` file.
+
 use crate::error::{Error, Result};
 use crate::formats::{self, Format, npy, parquet};
 use crate::gpu::{Array, Gpu};
@@ -114,7 +116,8 @@ fn write_parquet(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> 
     parquet::write(gpu, dataset.as_table().map_err(unnamed)?, path, overwrite)
 }
 
-/// Nushell's own `save` of a handle. It does not say whether `--force` was given.
+/// Saves a handle for Nushell's own `save`. It never overwrites a file, because the shell does not say whether
+/// `--force` was given.
 pub fn save_handle(context: &Context, handle: &Handle, path: &Path) -> Outcome<()> {
     let (gpu, dataset) = context.dataset(handle, context.span)?;
     match Format::of_path(path) {

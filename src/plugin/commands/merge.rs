@@ -1,3 +1,5 @@
+//! Defines `gpu merge`, which merges and finishes the states that `--partial` gives.
+
 use super::summary;
 use crate::error::Error;
 use crate::exact::stored::Document;
@@ -25,7 +27,7 @@ pub const COMMAND: Command = Command {
     run: merge,
 };
 
-/// The command and the flags that gave a state, on which states must agree.
+/// Describes the command and the flags that made a state. States can be merged only if they agree on these.
 fn origin(state: &Document) -> String {
     let nan = if state.skips_nan { "skip" } else { "propagate" };
     let out = state.out_dtype.as_ref().map(|dtype| format!(" --out-dtype {dtype}")).unwrap_or_default();

@@ -1,3 +1,5 @@
+//! Defines `gpu open`, which reads arrays and tables from files or from the pipe.
+
 use crate::columnar::Nulls;
 use crate::error::Error;
 use crate::formats::{
@@ -176,7 +178,7 @@ fn open(call: &Call, input: PipelineData) -> Outcome<Value> {
     }
 }
 
-/// What to say of a flag that has been given, and applies to none of some formats.
+/// Returns an error message if a flag has been given that applies to none of the formats.
 fn stray_flag(call: &Call, formats: &[Format]) -> Option<String> {
     type Applies = fn(Format) -> bool;
     let kinds: [(&[&str], &str, Applies); 5] = [

@@ -15,18 +15,21 @@ use crate::table::Dataset;
 use crate::table::aggregate::{self, Aggregate, Planned, Reduced, SUMMARY, Scope};
 use nu_protocol::{PipelineData, Value};
 
-/// The weights of a mean, or what a slope is taken against: the name of a column, or values.
+/// Returns the argument that gives the weights of a mean, or what a slope is taken against. It is the name of a column,
+/// or else the values themselves.
 fn second_input(call: &Call, statistic: Statistic) -> Outcome<Option<Value>> {
     let x = call.arguments.positional.first().filter(|x| !x.is_nothing());
     if statistic.takes_pairs() { Ok(x.cloned()) } else { call.flag("weights") }
 }
 
-/// Whether the arguments choose among the columns of a table. An archive's listing is then a table like any other.
+/// Returns whether the arguments choose among the columns of a table. An archive's listing is then a table like any
+/// other.
 pub fn picks_columns(call: &Call) -> Outcome<bool> {
     Ok(!call.arguments.positional.is_empty() || call.switch("numeric-only")?)
 }
 
-/// A listing is a table of names and sizes, so the usual advice to leave text out would give a statistic of the sizes.
+/// Fails if the input is an archive's listing, unless the arguments choose among its columns. A listing is a table of
+/// names and sizes, so the usual advice to leave text out would give a statistic of the sizes.
 pub fn unless_listing(call: &Call, input: PipelineData) -> Outcome<PipelineData> {
     if picks_columns(call)? || matches!(input, PipelineData::Value(Value::Record { .. }, _)) {
         return Ok(input);
@@ -38,8 +41,9 @@ pub fn unless_listing(call: &Call, input: PipelineData) -> Outcome<PipelineData>
     Ok(input)
 }
 
+/// Runs the command of a [`Reduction`], over whole lanes or, with `--window`, over windows.
 pub fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
-    // Its sum would pass for the number of cells that the test holds for.
+    // The sum of one bool would be mistaken for the number of cells that pass the test.
     if let PipelineData::Value(answer @ Value::Bool { .. }, _) = &input {
         let problem = "this is one plain bool, as `== null` and `in` give for a whole gpu_array; to test its cells, use \
                        `gpu where $it == null` or `gpu is-in`";
@@ -104,6 +108,7 @@ pub fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
     )
 }
 
+/// Takes a statistic of an input that has been read. `other` is the second input, if that was given as values.
 pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&Dataset>) -> Outcome<Value> {
     let second = second_input(call, statistic)?.and_then(|second| second.into_string().ok());
     let own_positionals = usize::from(statistic == Statistic::Dot || statistic.takes_pairs());
@@ -148,7 +153,7 @@ fn shown(
     call.reduced(gpu, results.remove(0).expect("a reduction has its result"), as_handle)
 }
 
-/// The plain keys, and an array with a row for each.
+/// Reduces an array in groups by its labels. Returns the plain keys, and an array with a row for each.
 fn by_labels(
     call: &Call,
     Input { gpu, data, is_handle }: Input,
@@ -173,7 +178,7 @@ fn by_labels(
     )
 }
 
-/// Refuses a result that would be too large a plain value.
+/// Fails if the result would be too large to return as a plain value.
 fn admit(planned: Planned, Aggregate { statistic, other, scope }: Aggregate, as_handle: bool) -> Result<()> {
     let fields = SUMMARY.len();
     let has_complex_factor = other.is_some_and(Dataset::is_complex_array);

@@ -1,4 +1,4 @@
-//! The help, the flags and the examples of each reduction's command.
+//! Defines the help, the flags and the examples of each reduction's command.
 
 use super::lanes::{out_dtype_flag, whole_flags};
 use super::reducing::{distinct, one, picks_columns, run, unless_listing};
@@ -12,7 +12,8 @@ use crate::plugin::input::Reading;
 use crate::reduction::{Order, Reduction, Statistic};
 use nu_protocol::{Signature, SyntaxShape, Value};
 
-/// Every reduction of the library has a command. The forms of one share it, and a flag chooses among them.
+/// Returns the command for a reduction. The forms of a reduction, such as the sample and the population variance, share
+/// a command, and a flag chooses among them.
 fn command(reduction: Reduction) -> Command {
     match reduction {
         Reduction::Sum => Command {

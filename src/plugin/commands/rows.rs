@@ -1,4 +1,4 @@
-//! The commands that choose and add rows and columns.
+//! Defines the commands that choose and add rows and columns.
 
 use super::lanes::{groups_flags, handle_flag, labels_flag, may_be_emptied_table, put_in_buckets};
 use super::reducing;
@@ -86,7 +86,7 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu mask",
         help: "The same array, with a missing cell wherever a condition on `$it` is not true.\n\
                An array of bools can take the place of the condition. In a table, `$it` is each cell.",
-        // What parses without `$it` is computed by the shell first, and so may use other arrays freely.
+        // A condition that parses without `$it` is computed by the shell first, and so may use other arrays freely.
         flags: |signature| condition(signature, &[SyntaxShape::MathExpression, SyntaxShape::RowCondition]),
         examples: &[(
             "A mean of only some values",
@@ -232,7 +232,7 @@ fn column_and_value(signature: Signature, help: &str) -> Signature {
     device_flag(signature).required("name", SyntaxShape::String, help).required("value", value, values)
 }
 
-/// As in the shell, names beyond the table's columns are ignored.
+/// Renames columns as the arguments say. As in the shell, names beyond the table's columns are ignored.
 fn rename(call: &Call, table: &Table) -> Outcome<Table> {
     let (old, in_order) = (table.names(), call.names(0)?);
     let new = match (call.flag::<Record>("column")?, call.flag::<Spanned<Closure>>("block")?) {
@@ -253,12 +253,12 @@ fn rename(call: &Call, table: &Table) -> Outcome<Table> {
 }
 
 fn condition(signature: Signature, shapes: &[SyntaxShape]) -> Signature {
-    // The shell refuses a row condition that it can tell is a list.
+    // A list needs a shape of its own, because the shell refuses a row condition that it can tell is a list.
     let shape = SyntaxShape::OneOf([shapes, &[SyntaxShape::List(Box::new(SyntaxShape::Any))]].concat());
     device_flag(signature).required("condition", shape, "A row condition, a closure or an array of bools")
 }
 
-/// Runs a command on rows and columns. A plain `[]` may be a table that a filter emptied, and so stays as it is.
+/// Runs a command on rows and columns. A plain `[]` may be a table that a filter emptied, and so is returned as it is.
 fn reshaping(call: &Call, input: PipelineData, work: impl FnOnce(&Gpu, Dataset) -> Outcome<Dataset>) -> Outcome<Value> {
     let input = call.input_as(input, Reading::ANYTHING)?;
     if may_be_emptied_table(&input)? {
@@ -292,7 +292,7 @@ fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
     }
     let Input { gpu, data, is_handle } = input;
     let rows = || data.shape(&gpu)?.first().copied().ok_or_else(|| Error::Shape("a single value has no length".into()));
-    // A column that is never missing has a cell in each row to count.
+    // The length of each group is the count of a column of zeros, which is never missing.
     let counted = match (call.flag::<Value>("by")?, labels_flag(call, &data)?) {
         (None, _) => return Ok(Value::int(rows()? as i64, call.span)),
         (Some(_), None) if data.is_table() => {
@@ -328,7 +328,7 @@ fn indices(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Vec<i64>> {
             format!("an array of shape {:?}", array.shape())
         }));
     }
-    // Each is held as an index, as a place, and in a pair of places.
+    // The host holds each of them as an index, as a place, and in a pair of places.
     if !Room::default().fits(array.len().saturating_mul(5 * size_of::<i64>()), 0) {
         return Err(Error::TooLarge(message!("{} indices do not fit the host's memory", array.len())).into());
     }

@@ -1,4 +1,4 @@
-//! The commands for order and paired statistics.
+//! Defines the commands for order statistics, histograms and paired statistics.
 
 use super::lanes::{
     self, answer, axis_flag, column_flags, column_names, every_flags, groups_flags, handle_flag, labels_flag, nan_flag,
@@ -189,7 +189,7 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
             aggregate::top(gpu, data, scope, ranking, giving)
         });
     };
-    // Rows come back as they came.
+    // Whole rows are returned, so their other cells may be of any sort and must stay as they came.
     let mut input = call.input_as(input, Reading::ANYTHING)?;
     lanes::put_in_buckets(call, &mut input)?;
     if lanes::may_be_emptied_table(&input)? {
@@ -200,7 +200,8 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
     call.output(gpu, rows, *is_handle && scope.by.is_none() || call.switch("handle")?)
 }
 
-/// A list of numbers, filesizes or durations, and which of those they are.
+/// Reads a flag that takes a list of numbers, filesizes or durations. Returns them as floats, with the unit that they
+/// must share.
 fn measures(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>> {
     let measure = |value: &Value| {
         let found = with_cell(value, |cell| match cell {

@@ -1,3 +1,5 @@
+//! Defines the commands that change the layout or the element type of an array.
+
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Timing};
 use crate::plugin::archive::{Archive, Piped};
@@ -157,7 +159,7 @@ fn cast(call: &Call, input: PipelineData) -> Outcome<Value> {
     call.output(&gpu, data.function(&gpu.timed(Timing::NowOrStreamed), function)?, is_handle)
 }
 
-/// A checkpoint's ints and bools are counters and masks, so they stay as they are.
+/// Casts the arrays of an archive. A checkpoint's ints and bools are counters and masks, so they stay as they are.
 fn cast_archive(call: &Call, Archive { gpu, mut arrays }: Archive, function: &Function) -> Outcome<Value> {
     let &Function::Cast(dtype) = function else {
         return Err(Error::Type("the arrays of an archive cannot hold decimals".into()).into());
@@ -177,7 +179,7 @@ fn cast_archive(call: &Call, Archive { gpu, mut arrays }: Archive, function: &Fu
     call.listing_of(Archive { gpu, arrays })
 }
 
-/// Runs a command whose result has at least as many values as its input, and is plain if that is.
+/// Runs a command whose result has at least as many values as its input. The result is plain if the input is.
 fn transform(
     call: &Call,
     input: PipelineData,
@@ -187,7 +189,7 @@ fn transform(
     call.output(&input.gpu, operation(&input.gpu, &input.data)?, input.is_handle)
 }
 
-/// Ends beyond the axis are cut to it.
+/// Converts an int or a range to a selector on an axis of length `len`. The ends of a range are clamped to the axis.
 fn selector(value: &Value, len: usize) -> Outcome<Selector> {
     let range = match (value, value.as_range()) {
         (Value::Int { val, .. }, _) => return Ok(Selector::Index(*val)),
