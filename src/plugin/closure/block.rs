@@ -56,7 +56,7 @@ impl Block {
 
     /// Returns the immediate post-dominator of each instruction: the first later instruction that every path from it
     /// passes through. The end of the block counts as an instruction. Fails if a branch leads backward, as a loop does.
-    pub fn meeting_places(&self) -> Run<Vec<usize>> {
+    pub fn post_dominators(&self) -> Run<Vec<usize>> {
         let mut places = vec![self.len(); self.len()];
         for (place, instruction) in self.0.instructions.iter().enumerate().rev() {
             let ends_a_guard = place.checked_sub(2).and_then(|end| self.guard_ending_at(end)).is_some();

@@ -33,15 +33,15 @@ impl Machine<'_> {
         }
     }
 
-    /// Branches to `ways[0]` where a condition is true, and otherwise to `ways[1]`. Returns the index of the next
+    /// Branches to `targets[0]` where a condition is true, and otherwise to `targets[1]`. Returns the index of the next
     /// instruction to run, which is where the arms meet if the condition depends on the row.
-    fn choose(&self, state: &mut State, place: usize, condition: &Slot, ways: [usize; 2]) -> Run<usize> {
-        let (span, end) = (self.block.0.spans[place], self.meeting_places[place]);
+    fn choose(&self, state: &mut State, place: usize, condition: &Slot, targets: [usize; 2]) -> Run<usize> {
+        let (span, end) = (self.block.0.spans[place], self.post_dominators[place]);
         if let Some(known) = condition.as_value().filter(|_| !condition.is_handle()) {
-            return Ok(ways[usize::from(!known.as_bool()?)]);
+            return Ok(targets[usize::from(!known.as_bool()?)]);
         }
         let condition = self.compiler.cell(condition, span)?;
-        let arms = [self.arm(state, ways[0], end)?, self.arm(state, ways[1], end)?];
+        let arms = [self.arm(state, targets[0], end)?, self.arm(state, targets[1], end)?];
         let merge = Merge { machine: self, condition: &condition, arms: &arms, span };
         for (register, slot) in state.registers.iter_mut().enumerate() {
             *slot = merge.slot(slot, |state| &state.registers[register]);
@@ -68,7 +68,7 @@ impl Machine<'_> {
 
     /// Runs the right side of `and` or `or`, or a guard, and returns its value from `register`. Only the rows that an
     /// earlier test has left undecided reach these instructions.
-    fn second_test(&self, state: &mut State, [start, end]: [usize; 2], register: RegId) -> Run<Slot> {
+    fn run_conditional_test(&self, state: &mut State, [start, end]: [usize; 2], register: RegId) -> Run<Slot> {
         let Arm { state: mut after, has_failed } = self.arm(state, start, end)?;
         for (id, slot) in &mut state.scope.variables {
             *slot = if slot.is(&after.scope.variables[id]) { slot.clone() } else { Slot::Undecided };
@@ -91,7 +91,7 @@ impl Machine<'_> {
         let (compiler, subject, span) = (self.compiler, state.get(register), self.block.0.spans[place]);
         let is_plain = subject.known().is_some() && !subject.is_handle();
         if let Some((operator, right)) = self.block.short_circuit(register, target).filter(|_| !is_plain) {
-            let right = self.second_test(state, [place + 1, target - 1], right)?;
+            let right = self.run_conditional_test(state, [place + 1, target - 1], right)?;
             state.put(
                 register,
                 compiler.operate(&subject, Operator::Boolean(operator), &right, self.block.0.spans[target - 1])?,
@@ -105,7 +105,7 @@ impl Machine<'_> {
         let passes = if matches.as_bool().is_some() {
             self.run(state, target, guard.end).map(|()| state.take(guard.register))?
         } else {
-            let holds = self.second_test(state, [target, guard.end], guard.register)?;
+            let holds = self.run_conditional_test(state, [target, guard.end], guard.register)?;
             compiler.operate(&matches, Operator::Boolean(Boolean::And), &holds, span)?
         };
         self.choose(state, place, &passes, [guard.arm, place + 1])

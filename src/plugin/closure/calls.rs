@@ -98,7 +98,7 @@ impl Compiler<'_> {
     /// Returns the name of a command as it is written at `span`. For an alias of a command that can be compiled,
     /// returns that command's own name.
     fn name_of(&self, command: DeclId, span: Span) -> Run<String> {
-        if let Some(known) = self.answers.borrow().command_names.get(&command) {
+        if let Some(known) = self.cache.borrow().command_names.get(&command) {
             return Ok(known.clone());
         }
         let mut name = Vec::from_iter(self.source(span)?.split_whitespace()).join(" ");
@@ -107,12 +107,12 @@ impl Compiler<'_> {
                 name = if self.id_of(other)? == Some(command) { other.into() } else { name };
             }
         }
-        Ok(self.answers.borrow_mut().command_names.entry(command).or_insert(name).clone())
+        Ok(self.cache.borrow_mut().command_names.entry(command).or_insert(name).clone())
     }
 
     /// Compiles a call. A call that does not depend on the row is run once, and any other needs a rule or a body in
     /// Nushell.
-    pub fn command(&self, scope: &Scope, command: DeclId, input: Slot, mut arguments: Arguments) -> Run<Slot> {
+    pub fn compile_call(&self, scope: &Scope, command: DeclId, input: Slot, mut arguments: Arguments) -> Run<Slot> {
         let (span, name) = (arguments.span, self.name_of(command, arguments.span)?);
         // A user's command may have the name of a built-in, so it is looked for before the rules.
         if let Some(body) = self.body_of(command, span)? {

@@ -27,7 +27,7 @@ pub struct Compiler<'a> {
     /// Whether only some rows reach the instructions that are being run.
     pub is_in_branch: Cell<bool>,
     /// The shell's answers to earlier questions. They are kept because each question takes 0.1 ms or more.
-    pub answers: RefCell<Answers>,
+    pub cache: RefCell<ShellCache>,
     /// Every look-up that has been compiled, so that a cell path can be followed into its values.
     pub picked: RefCell<Vec<Rc<Picked>>>,
     config: OnceCell<Arc<Config>>,
@@ -39,11 +39,11 @@ pub struct Compiler<'a> {
 pub struct Picked {
     pub cell: Expr,
     pub values: Vec<Value>,
-    pub place: Expr,
+    pub index: Expr,
 }
 
 #[derive(Default)]
-pub struct Answers {
+pub struct ShellCache {
     blocks: HashMap<BlockId, Rc<Block>>,
     ids: HashMap<String, Option<DeclId>>,
     pub bodies: HashMap<DeclId, Option<BlockId>>,
@@ -61,25 +61,25 @@ impl Drop for Compiler<'_> {
 
 impl<'a> Compiler<'a> {
     pub fn new(call: &'a Call<'a>, gpu: &'a Gpu, table: Option<&'a Table>, aggregates: bool) -> Self {
-        let (depth, steps, is_in_branch, answers, picked, config, handles) = Default::default();
-        Self { call, gpu, table, aggregates, depth, steps, is_in_branch, answers, picked, config, handles }
+        let (depth, steps, is_in_branch, cache, picked, config, handles) = Default::default();
+        Self { call, gpu, table, aggregates, depth, steps, is_in_branch, cache, picked, config, handles }
     }
 
     pub fn block(&self, id: BlockId) -> Run<Rc<Block>> {
-        if let Some(known) = self.answers.borrow().blocks.get(&id) {
+        if let Some(known) = self.cache.borrow().blocks.get(&id) {
             return Ok(known.clone());
         }
         let block = Rc::new(Block(self.call.engine.get_block_ir(id)?));
-        Ok(self.answers.borrow_mut().blocks.entry(id).or_insert(block).clone())
+        Ok(self.cache.borrow_mut().blocks.entry(id).or_insert(block).clone())
     }
 
     /// Returns the id of the command that a name stands for.
     pub fn id_of(&self, name: &str) -> Run<Option<DeclId>> {
-        if let Some(&known) = self.answers.borrow().ids.get(name) {
+        if let Some(&known) = self.cache.borrow().ids.get(name) {
             return Ok(known);
         }
         let id = self.call.engine.find_decl(name)?;
-        Ok(*self.answers.borrow_mut().ids.entry(name.into()).or_insert(id))
+        Ok(*self.cache.borrow_mut().ids.entry(name.into()).or_insert(id))
     }
 
     pub fn source(&self, span: Span) -> Run<String> {

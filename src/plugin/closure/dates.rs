@@ -52,12 +52,12 @@ fn into_datetime(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -
         (Some(_), _) => return refuse(span, "--offset takes the hours from -12 to 12"),
         (None, name) => name.map(|name| zone(&name, span)).transpose()?,
     };
-    let format = format.map(|format| in_full(&format).parse().map(Arc::new)).transpose()?;
+    let format = format.map(|format| expand_format(&format).parse().map(Arc::new)).transpose()?;
     of_dates(compiler, input, span, DateFunction::Read { format, zone }).map(Slot::from)
 }
 
 /// Expands `%J` and `%Q`, the two specifiers that the shell adds to `strftime`.
-fn in_full(format: &str) -> String {
+fn expand_format(format: &str) -> String {
     format.replace("%J", "%Y%m%d").replace("%Q", "%H%M%S")
 }
 
@@ -74,7 +74,7 @@ fn locale(compiler: &Compiler) -> Run<Locale> {
 
 fn format_date(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let (format, locale) = match known_text(arguments)? {
-        Some(format) => (in_full(&format), locale(compiler)?),
+        Some(format) => (expand_format(&format), locale(compiler)?),
         None => (DEFAULT_FORMAT.into(), Locale::POSIX),
     };
     let Ok(items) = StrftimeItems::new_with_locale(&format, locale).parse_to_owned() else {

@@ -13,7 +13,7 @@ macro_rules! reduction {
     ($reduction:ident $({ $switch:ident })?) => {
         |compiler, input, arguments| {
             let reduction = Reduction::$reduction $({ $switch: arguments.switch(stringify!($switch))? })?;
-            measured(compiler, input, arguments, Kind::Reduce(Statistic::One(reduction)), None)
+            aggregate(compiler, input, arguments, Kind::Reduce(Statistic::One(reduction)), None)
         }
     };
 }
@@ -29,12 +29,12 @@ pub fn rules() -> Rules {
 }
 
 const OWN_RULES: Rules = &[
-    ("where", narrow),
-    ("gpu where", narrow),
+    ("where", filter),
+    ("gpu where", filter),
     ("length", length),
     ("gpu length", length),
-    ("first", |compiler, input, arguments| end(compiler, input, arguments, Kind::First)),
-    ("last", |compiler, input, arguments| end(compiler, input, arguments, Kind::Last)),
+    ("first", |compiler, input, arguments| first_or_last(compiler, input, arguments, Kind::First)),
+    ("last", |compiler, input, arguments| first_or_last(compiler, input, arguments, Kind::Last)),
     ("math sum", reduction!(Sum)),
     ("gpu mean", mean),
     ("gpu avg", mean),
@@ -46,7 +46,7 @@ const OWN_RULES: Rules = &[
     ("gpu count", count),
     ("gpu norm", norm),
     ("gpu logsumexp", |compiler, input, arguments| {
-        measured(compiler, input, arguments, Kind::Reduce(Statistic::LogSumExp), None)
+        aggregate(compiler, input, arguments, Kind::Reduce(Statistic::LogSumExp), None)
     }),
     ("gpu median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
     ("math median", |compiler, input, arguments| quantile(compiler, input, arguments, 0.5)),
@@ -56,13 +56,13 @@ const OWN_RULES: Rules = &[
             None => refuse(arguments.span, "a field is one quantile, so give one number from 0 to 1"),
         }
     }),
-    ("gpu dot", |compiler, input, arguments| of_two(compiler, input, arguments, Kind::Reduce(Statistic::Dot))),
+    ("gpu dot", |compiler, input, arguments| aggregate_pairs(compiler, input, arguments, Kind::Reduce(Statistic::Dot))),
     ("gpu correlation", |compiler, input, arguments| {
-        of_two(compiler, input, arguments, Kind::Relate(Relation::Correlation))
+        aggregate_pairs(compiler, input, arguments, Kind::Relate(Relation::Correlation))
     }),
     ("gpu covariance", |compiler, input, arguments| {
         let sample = arguments.switch("sample")?;
-        of_two(compiler, input, arguments, Kind::Relate(Relation::Covariance { sample }))
+        aggregate_pairs(compiler, input, arguments, Kind::Relate(Relation::Covariance { sample }))
     }),
 ];
 
@@ -75,29 +75,29 @@ fn length(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<S
     if let Slot::Group(_) = input {
         Ok(rows_of(input).into())
     } else {
-        measured(compiler, input, arguments, Kind::Rows, None)
+        aggregate(compiler, input, arguments, Kind::Rows, None)
     }
 }
 
 /// Compiles `first` or `last`, of a column or of a group's rows. A row becomes a record of aggregates, of which only
 /// those that are used are computed.
-fn end(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
+fn first_or_last(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
     let (Slot::Group(condition), Some(table)) = (input, compiler.table) else {
-        return measured(compiler, input, arguments, kind, None);
+        return aggregate(compiler, input, arguments, kind, None);
     };
     let field = |&name: &&str| {
         let cells = condition.iter().cloned().fold(Expr::column(name), Expr::filter);
-        Ok((name.into(), measured(compiler, &cells.into(), arguments, kind, None)?))
+        Ok((name.into(), aggregate(compiler, &cells.into(), arguments, kind, None)?))
     };
     Ok(Slot::Record(table.names().iter().map(field).collect::<Run<Vec<_>>>()?.into()))
 }
 
-fn narrow(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
+fn filter(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let span = arguments.span;
     let Some(closure) = Compiler::as_closure(&arguments.next()?) else {
         return refuse(span, "expected a condition on the rows of the group");
     };
-    let test = |subject: Slot| compiler.cell(&compiler.test(&closure, subject.clone(), subject)?, span);
+    let test = |subject: Slot| compiler.cell(&compiler.apply_condition(&closure, subject.clone(), subject)?, span);
     Ok(match input {
         Slot::Group(None) => Slot::Group(Some(test(Slot::Row)?)),
         Slot::Group(Some(earlier)) => Slot::Group(Some(earlier.clone().and(test(Slot::Row)?))),
@@ -117,7 +117,7 @@ fn column(compiler: &Compiler, input: &Slot, span: Span) -> Run<Expr> {
 }
 
 /// Compiles an aggregate of one column, or of two. It takes the flags `--nan` and `--out-dtype`.
-fn measured(
+fn aggregate(
     compiler: &Compiler,
     input: &Slot,
     arguments: &mut Arguments,
@@ -141,16 +141,16 @@ fn any_reduction(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -
     let forms = Vec::from_iter(Reduction::all().into_iter().filter(|&form| command_of(form) == arguments.command));
     let statistic = Statistic::One(forms[usize::from(forms.len() == 2 && arguments.switch("sample")?)]);
     if statistic.takes_pairs() && !arguments.positional.is_empty() {
-        return of_two(compiler, input, arguments, Kind::Reduce(statistic));
+        return aggregate_pairs(compiler, input, arguments, Kind::Reduce(statistic));
     }
-    measured(compiler, input, arguments, Kind::Reduce(statistic), None)
+    aggregate(compiler, input, arguments, Kind::Reduce(statistic), None)
 }
 
-fn of_two(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
+fn aggregate_pairs(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, kind: Kind) -> Run<Slot> {
     let second @ Slot::Cell(_) = arguments.next()? else {
         return refuse(arguments.span, "give another column of the group, as in `$g.b`");
     };
-    measured(compiler, input, arguments, kind, Some(second))
+    aggregate(compiler, input, arguments, kind, Some(second))
 }
 
 fn mean(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
@@ -159,18 +159,18 @@ fn mean(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slo
         return refuse(arguments.span, "give the weights as a column of the group, as in `--weights $g.units`");
     }
     let statistic = if weights.is_some() { Statistic::WeightedMean } else { Statistic::One(Reduction::Mean) };
-    measured(compiler, input, arguments, Kind::Reduce(statistic), weights)
+    aggregate(compiler, input, arguments, Kind::Reduce(statistic), weights)
 }
 
 fn count(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let kind =
         if arguments.switch("distinct")? { Kind::Distinct } else { Kind::Reduce(Statistic::One(Reduction::Count)) };
-    measured(compiler, input, arguments, kind, None)
+    aggregate(compiler, input, arguments, kind, None)
 }
 
 fn norm(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slot> {
     let order = compiler.call.with(&arguments.take_known(0, &["ord"])?)?.choice("ord", choices::ORDERS)?;
-    measured(
+    aggregate(
         compiler,
         input,
         arguments,
@@ -181,5 +181,5 @@ fn norm(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slo
 
 fn quantile(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, fraction: f64) -> Run<Slot> {
     let method = compiler.call.with(&arguments.take_known(0, &["method"])?)?.choice("method", choices::METHODS)?;
-    measured(compiler, input, arguments, Kind::Quantile(fraction, method.unwrap_or_default()), None)
+    aggregate(compiler, input, arguments, Kind::Quantile(fraction, method.unwrap_or_default()), None)
 }

@@ -85,7 +85,7 @@ impl Compiler<'_> {
 
     /// Returns the block of a command that is written in Nushell. A built-in has none.
     pub fn body_of(&self, command: DeclId, span: Span) -> Run<Option<BlockId>> {
-        if let Some(&known) = self.answers.borrow().bodies.get(&command) {
+        if let Some(&known) = self.cache.borrow().bodies.get(&command) {
             return Ok(known);
         }
         let call = ["json", "decl-id"]
@@ -93,7 +93,7 @@ impl Compiler<'_> {
             .fold(EvaluatedCall::new(span), |call, flag| call.with_flag(flag.into_spanned(span)));
         let json = self.ask("view ir", call.with_positional(Value::int(command.get() as i64, span)))?;
         let id = json.and_then(|json| json.as_str().ok()?.parse::<serde_json::Value>().ok()?["block_id"].as_u64());
-        Ok(*self.answers.borrow_mut().bodies.entry(command).or_insert(id.map(|id| BlockId::new(id as usize))))
+        Ok(*self.cache.borrow_mut().bodies.entry(command).or_insert(id.map(|id| BlockId::new(id as usize))))
     }
 
     /// Calls `take` on each instruction of some blocks, of the closures inside them, and of any further blocks that
@@ -214,7 +214,7 @@ impl Compiler<'_> {
         if values.into_iter().any(has_handle) {
             return refuse(span, NO_HANDLES);
         }
-        self.shells_result(
+        self.slot_of_result(
             self.call.engine.eval_closure(&closure.into_closure()?.into_spanned(span), arguments, Some(input)),
             span,
         )
@@ -240,10 +240,10 @@ impl Compiler<'_> {
         if has_handles {
             return refuse(span, NO_HANDLES);
         }
-        self.shells_result(self.call.engine.call_decl(command, call, input, true, false)?.into_value(span), span)
+        self.slot_of_result(self.call.engine.call_decl(command, call, input, true, false)?.into_value(span), span)
     }
 
-    fn shells_result(&self, result: Result<Value, ShellError>, span: Span) -> Run<Slot> {
+    fn slot_of_result(&self, result: Result<Value, ShellError>, span: Span) -> Run<Slot> {
         self.call.check_interrupt()?;
         match result? {
             Value::Error { error, .. } => Err((*error).into()),

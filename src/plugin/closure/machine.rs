@@ -47,7 +47,7 @@ pub struct Machine<'a> {
     pub compiler: &'a Compiler<'a>,
     pub block: Rc<Block>,
     /// For each instruction, the index at which all paths from it meet again.
-    pub meeting_places: Vec<usize>,
+    pub post_dominators: Vec<usize>,
 }
 
 impl Compiler<'_> {
@@ -58,7 +58,7 @@ impl Compiler<'_> {
         state.registers[0] = input;
         let (span, machine) = (
             block.0.spans[block.len() - 1],
-            Machine { compiler: self, meeting_places: block.meeting_places()?, block },
+            Machine { compiler: self, post_dominators: block.post_dominators()?, block },
         );
         machine.run(&mut state, 0, machine.block.len())?;
         // Only a single value takes on the statements' errors. A list or a record has just those of its own parts.
@@ -124,7 +124,7 @@ impl Machine<'_> {
             Call { decl_id, src_dst } => {
                 let (input, arguments) =
                     (state.take(src_dst), Arguments { span, ..std::mem::take(&mut state.arguments) });
-                (src_dst, compiler.command(&state.scope, decl_id, input, arguments)?)
+                (src_dst, compiler.compile_call(&state.scope, decl_id, input, arguments)?)
             }
             StringAppend { src_dst, val } => {
                 (src_dst, compiler.interpolate(&state.take(src_dst), &state.take(val), span)?)
@@ -157,14 +157,14 @@ impl Machine<'_> {
             | DrainIfEnd { .. } => {}
             Drop { src } => drop(state.take(src)),
             Drain { src } => {
-                self.worked_out(state, src);
+                self.take_evaluated(state, src);
             }
             StoreVariable { var_id, src } => {
-                let slot = self.worked_out(state, src);
+                let slot = self.take_evaluated(state, src);
                 state.scope.variables.insert(var_id, slot);
             }
             PushPositional { src } => {
-                let slot = self.worked_out(state, src);
+                let slot = self.take_evaluated(state, src);
                 state.arguments.positional.push(slot);
             }
             AppendRest { src } => {
@@ -178,7 +178,7 @@ impl Machine<'_> {
             }
             ListPush { src_dst, item: more } | ListSpread { src_dst, items: more } => {
                 let more = if let ListPush { .. } = instruction {
-                    vec![self.worked_out(state, more)]
+                    vec![self.take_evaluated(state, more)]
                 } else {
                     spread(state.take(more))?
                 };
@@ -192,7 +192,7 @@ impl Machine<'_> {
                 let Some(name) = state.take(key).known() else {
                     return refuse(span, "the name of a field cannot depend on the row");
                 };
-                let field = (name.coerce_into_string()?, self.worked_out(state, val));
+                let field = (name.coerce_into_string()?, self.take_evaluated(state, val));
                 add_fields(state, src_dst, vec![field], span)?;
             }
             RecordSpread { src_dst, items } => {
@@ -209,7 +209,7 @@ impl Machine<'_> {
     /// Takes a slot that the shell would have evaluated by this point, and notes it as a statement in case it is never
     /// used. An aggregation notes none, because a value for each row cannot be joined to the group's result. There,
     /// only what is used is evaluated.
-    fn worked_out(&self, state: &mut State, register: RegId) -> Slot {
+    fn take_evaluated(&self, state: &mut State, register: RegId) -> Slot {
         let slot = state.take(register);
         if let (Slot::Cell(expr), false) = (&slot, self.compiler.aggregates) {
             state.statements.extend(expr.is_computed().then(|| expr.clone()));

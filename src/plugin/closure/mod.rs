@@ -50,7 +50,7 @@ pub enum Compiled {
 
 impl Call<'_> {
     /// Compiles a condition. It may be a closure, or may give an array with a bool for each row.
-    pub fn condition(&self, gpu: &Gpu, condition: Value, subject: Subject) -> Outcome<Compiled> {
+    pub fn compile_condition(&self, gpu: &Gpu, condition: Value, subject: Subject) -> Outcome<Compiled> {
         let (compiler, slot) = self.run_on(gpu, &condition, subject)?;
         Ok(match slot.known() {
             Some(value) => Compiled::Known(self.operand(gpu, &value, false)?),
@@ -60,7 +60,7 @@ impl Call<'_> {
 
     /// Compiles the cells of a column from a closure or a value. A list that is not inside a closure holds a cell for
     /// each row.
-    pub fn cells(&self, gpu: &Gpu, value: Value, subject: Subject) -> Outcome<Expr> {
+    pub fn compile_cells(&self, gpu: &Gpu, value: Value, subject: Subject) -> Outcome<Expr> {
         if value.as_closure().is_err() {
             return self.constant(gpu, &value);
         }
@@ -70,9 +70,9 @@ impl Call<'_> {
 
     /// Compiles each field of the record that a closure returns for a group. Without a table, the closure may name any
     /// column.
-    pub fn fields(&self, gpu: &Gpu, closure: Value, table: Option<&Table>) -> Outcome<Vec<(String, Expr)>> {
+    pub fn compile_fields(&self, gpu: &Gpu, closure: Value, table: Option<&Table>) -> Outcome<Vec<(String, Expr)>> {
         let (compiler, span) = (Compiler::new(self, gpu, table, true), closure.span());
-        let record = compiler.top_level(&closure, Slot::Group(None), Slot::Group(None))?;
+        let record = compiler.apply_outermost(&closure, Slot::Group(None), Slot::Group(None))?;
         let fields = record
             .fields()
             .ok_or_else(|| Failure::at(span, "the closure must give a record, as in {|g| {n: ($g | length)} }"))?;
@@ -103,8 +103,11 @@ impl Call<'_> {
             Subject::Item(name) => (None, cell(name), cell(name)),
         };
         let compiler = Compiler::new(self, gpu, table, false);
-        let slot =
-            if value.as_closure().is_ok() { compiler.top_level(value, argument, input)? } else { value.clone().into() };
+        let slot = if value.as_closure().is_ok() {
+            compiler.apply_outermost(value, argument, input)?
+        } else {
+            value.clone().into()
+        };
         Ok((compiler, slot))
     }
 }

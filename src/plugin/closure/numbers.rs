@@ -20,8 +20,8 @@ macro_rules! of_cell {
 pub const RULES: Rules = &[
     ("math abs", of_cell!(|x| x.abs())),
     ("math exp", of_cell!(|x| x.exp())),
-    ("math sqrt", of_cell!(|x| unless(x.clone().lt(0), "a negative number has no square root", x.sqrt()))),
-    ("math ln", of_cell!(|x| unless(x.clone().le(0), "a number at or below zero has no logarithm", x.ln()))),
+    ("math sqrt", of_cell!(|x| failing_where(x.clone().lt(0), "a negative number has no square root", x.sqrt()))),
+    ("math ln", of_cell!(|x| failing_where(x.clone().le(0), "a number at or below zero has no logarithm", x.ln()))),
     ("math floor", of_cell!(|x| x.floor().cast(DType::Int64))),
     ("math ceil", of_cell!(|x| x.ceil().cast(DType::Int64))),
     ("math round", round),
@@ -50,7 +50,7 @@ pub const RULES: Rules = &[
 
 /// Returns `result`, but fails the rows that lie outside a function's domain. The shell fails there, whereas the
 /// plugin's own functions give NaN or an infinity.
-fn unless(is_outside: Expr, problem: &str, result: Expr) -> Expr {
+fn failing_where(is_outside: Expr, problem: &str, result: Expr) -> Expr {
     result.after(vec![Expr::failure(
         is_outside,
         format!("{problem}; leave such rows out, or use the gpu command of that name"),

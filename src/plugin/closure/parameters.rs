@@ -2,8 +2,8 @@
 
 /// Returns the names between the bars at the start of a closure, or `None` if it has no bars.
 pub fn parameter_names(source: &str) -> Option<Vec<String>> {
-    let outline = outline(source.strip_prefix('{')?.trim_start().strip_prefix('|')?);
-    let spaced = outline.replace([':', '='], " : ").replace(',', " ");
+    let text = top_level_text(source.strip_prefix('{')?.trim_start().strip_prefix('|')?);
+    let spaced = text.replace([':', '='], " : ").replace(',', " ");
     let words = Vec::from_iter([""].into_iter().chain(spaced.split_whitespace()));
     // The word after a colon is a type or a default value.
     let names = words.windows(2).filter(|pair| !pair.contains(&":"));
@@ -11,8 +11,8 @@ pub fn parameter_names(source: &str) -> Option<Vec<String>> {
 }
 
 /// Returns the text up to the closing bar, without its comments and without whatever is inside brackets or quotes.
-fn outline(source: &str) -> String {
-    let (mut outline, mut letters, mut previous) = (String::new(), source.chars(), ' ');
+fn top_level_text(source: &str) -> String {
+    let (mut text, mut letters, mut previous) = (String::new(), source.chars(), ' ');
     // This stack holds the mark that will close each open bracket, quote or comment.
     let mut closers = Vec::new();
     while let Some(letter) = letters.next() {
@@ -32,11 +32,11 @@ fn outline(source: &str) -> String {
             _ => {}
         }
         if was_outside {
-            outline.push(if closers.last() == Some(&'\n') { ' ' } else { letter });
+            text.push(if closers.last() == Some(&'\n') { ' ' } else { letter });
         }
         previous = letter;
     }
-    outline
+    text
 }
 
 #[cfg(test)]

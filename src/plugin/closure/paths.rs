@@ -33,21 +33,21 @@ fn name_of(member: &PathMember) -> Option<Name<'_>> {
 
 impl Compiler<'_> {
     /// Returns a cell that holds, for each row, the one of `values` at that row's index.
-    pub fn pick(&self, values: Vec<Value>, place: Expr) -> Run<Slot> {
+    pub fn pick(&self, values: Vec<Value>, index: Expr) -> Run<Slot> {
         let column = Literal::of_column(&Column::inferred("", cells_of(&values)?.into()), vec![values.len()], false);
-        let cell = place.function(Function::Pick(column.into()));
-        self.picked.borrow_mut().push(Picked { cell: cell.clone(), values, place }.into());
+        let cell = index.function(Function::Pick(column.into()));
+        self.picked.borrow_mut().push(Picked { cell: cell.clone(), values, index }.into());
         Ok(cell.into())
     }
 
     /// Follows a path into a cell that was looked up in some values. It follows the path in each of the values, and
     /// looks the same index up in the results.
-    fn follow_picked(&self, Picked { values, place, .. }: &Picked, members: &[PathMember]) -> Run<Slot> {
+    fn follow_picked(&self, Picked { values, index, .. }: &Picked, members: &[PathMember]) -> Run<Slot> {
         let follow = |value: &Value| match value.follow_cell_path(members) {
             Ok(inner) => Ok(inner.into_owned()),
             Err(error) => Err(Failure::from(error)),
         };
-        self.pick(values.iter().map(follow).collect::<Result<_, _>>()?, place.clone())
+        self.pick(values.iter().map(follow).collect::<Result<_, _>>()?, index.clone())
     }
 
     /// Returns the column that the first names of a path lead to, and the rest of the path. The path starts at the row,

@@ -16,10 +16,10 @@ use unicase::UniCase;
 use unicode_segmentation::UnicodeSegmentation;
 
 pub const RULES: Rules = &[
-    ("str lowercase", |compiler, input, arguments| mapped(compiler, input, arguments.span, str::to_lowercase)),
-    ("str downcase", |compiler, input, arguments| mapped(compiler, input, arguments.span, str::to_lowercase)),
-    ("str uppercase", |compiler, input, arguments| mapped(compiler, input, arguments.span, str::to_uppercase)),
-    ("str upcase", |compiler, input, arguments| mapped(compiler, input, arguments.span, str::to_uppercase)),
+    ("str lowercase", |compiler, input, arguments| map_text(compiler, input, arguments.span, str::to_lowercase)),
+    ("str downcase", |compiler, input, arguments| map_text(compiler, input, arguments.span, str::to_lowercase)),
+    ("str uppercase", |compiler, input, arguments| map_text(compiler, input, arguments.span, str::to_uppercase)),
+    ("str upcase", |compiler, input, arguments| map_text(compiler, input, arguments.span, str::to_uppercase)),
     ("str trim", trim),
     ("str length", length),
     ("str substring", substring),
@@ -27,12 +27,12 @@ pub const RULES: Rules = &[
     ("str contains", |compiler, input, arguments| {
         Ok(contains(with_next(compiler, input, arguments)?, arguments.switch("ignore-case")?).into())
     }),
-    ("str starts-with", |compiler, input, arguments| at_one_end(compiler, input, arguments, Binary::StartsWith)),
-    ("str ends-with", |compiler, input, arguments| at_one_end(compiler, input, arguments, Binary::EndsWith)),
+    ("str starts-with", |compiler, input, arguments| test_affix(compiler, input, arguments, Binary::StartsWith)),
+    ("str ends-with", |compiler, input, arguments| test_affix(compiler, input, arguments, Binary::EndsWith)),
     ("into string", into_string),
 ];
 
-fn mapped(
+fn map_text(
     compiler: &Compiler,
     input: &Slot,
     span: Span,
@@ -47,7 +47,7 @@ fn with_next(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Ru
     Ok([compiler.cell(input, arguments.span)?, compiler.cell(&arguments.next()?, arguments.span)?])
 }
 
-fn at_one_end(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, test: Binary) -> Run<Slot> {
+fn test_affix(compiler: &Compiler, input: &Slot, arguments: &mut Arguments, test: Binary) -> Run<Slot> {
     with_next(compiler, input, arguments).map(|[text, end]| text.binary(test, &end).into())
 }
 
@@ -78,7 +78,7 @@ fn trim(compiler: &Compiler, input: &Slot, arguments: &mut Arguments) -> Run<Slo
         letter => letter.and_then(Result::ok),
     };
     let is_trimmed = move |own: char| letter.map_or(own.is_whitespace(), |letter| letter == own);
-    mapped(compiler, input, arguments.span, move |text| match (left, right) {
+    map_text(compiler, input, arguments.span, move |text| match (left, right) {
         (true, false) => text.trim_start_matches(is_trimmed).into(),
         (false, true) => text.trim_end_matches(is_trimmed).into(),
         _ => text.trim_matches(is_trimmed).into(),

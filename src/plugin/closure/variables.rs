@@ -18,14 +18,14 @@ const IT: &str = "it";
 
 impl Compiler<'_> {
     /// Runs the outermost closure, which a command was given, and returns its result.
-    pub fn top_level(&self, value: &Value, argument: Slot, input: Slot) -> Run<Slot> {
+    pub fn apply_outermost(&self, value: &Value, argument: Slot, input: Slot) -> Run<Slot> {
         let closure = Closure { is_condition: true, ..Self::captured(value.as_closure()?, value.span()) };
-        self.test(&closure, argument, input)
+        self.apply_condition(&closure, argument, input)
     }
 
     /// Runs a closure of one argument. A row condition that is just a variable returns what the variable holds, so a
     /// closure that is returned is run in its turn.
-    pub fn test(&self, closure: &Closure, argument: Slot, input: Slot) -> Run<Slot> {
+    pub fn apply_condition(&self, closure: &Closure, argument: Slot, input: Slot) -> Run<Slot> {
         let result = self.apply(closure, std::slice::from_ref(&argument), input.clone())?;
         Self::as_closure(&result).map_or(Ok(result), |inner| self.apply(&inner, &[argument], input))
     }
@@ -76,14 +76,14 @@ impl Compiler<'_> {
     }
 
     pub fn parameters_of(&self, closure: &Closure) -> Run<Vec<String>> {
-        if let Some(known) = self.answers.borrow().parameters.get(&closure.block) {
+        if let Some(known) = self.cache.borrow().parameters.get(&closure.block) {
             return Ok(known.clone());
         }
         let bare = Value::closure(ShellClosure { block_id: closure.block, captures: Vec::new() }, closure.span);
         let source = self.ask("view source", EvaluatedCall::new(closure.span).with_positional(bare))?;
         let names = source.as_ref().and_then(|source| parameter_names(source.as_str().ok()?));
         let names = names.unwrap_or_else(|| Vec::from_iter(closure.is_condition.then(|| IT.into())));
-        Ok(self.answers.borrow_mut().parameters.entry(closure.block).or_insert(names).clone())
+        Ok(self.cache.borrow_mut().parameters.entry(closure.block).or_insert(names).clone())
     }
 
     pub fn apply(&self, closure: &Closure, arguments: &[Slot], input: Slot) -> Run<Slot> {
@@ -101,12 +101,12 @@ impl Compiler<'_> {
     /// Returns the name of the variable that is loaded at `span`. Where a row condition names a column without any
     /// variable, the variable is `$it`.
     pub fn variable_name(&self, id: VarId, span: Span) -> Run<String> {
-        if let Some(known) = self.answers.borrow().variable_names.get(&id) {
+        if let Some(known) = self.cache.borrow().variable_names.get(&id) {
             return Ok(known.clone());
         }
         let source = self.source(span)?;
         let name = source.strip_prefix('$').and_then(|rest| rest.split(['.', '?', '!']).next()).unwrap_or(IT);
-        Ok(self.answers.borrow_mut().variable_names.entry(id).or_insert(name.into()).clone())
+        Ok(self.cache.borrow_mut().variable_names.entry(id).or_insert(name.into()).clone())
     }
 
     /// Returns what a variable holds, if the scope has it.

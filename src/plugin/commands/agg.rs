@@ -44,7 +44,7 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
     put_in_buckets(call, &mut input)?;
     let (is_emptied, Input { gpu, data, .. }) = (may_be_emptied_table(&input)?, input);
     let (keys, given) = (call.names_flag("by")?, (!is_emptied).then(|| data.as_table()).transpose()?);
-    let fields = call.fields(&gpu, call.arguments.req(0)?, given)?;
+    let fields = call.compile_fields(&gpu, call.arguments.req(0)?, given)?;
     let used = || keys.iter().flatten().cloned().chain(fields.iter().flat_map(|(_, field)| field.columns_of_rows()));
     let table = if is_emptied { &blank_table(used()) } else { data.as_table()? };
     if call.switch("partial")? {

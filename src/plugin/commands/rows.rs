@@ -70,11 +70,11 @@ pub const COMMANDS: &[Command] = &[
             ("The rows of a matrix", "[[1 2] [3 4] [5 6]] | gpu where [true false true]", "[[1, 2], [5, 6]]"),
         ],
         run: |call, input| {
-            reshaping(call, input, |gpu, dataset| {
+            on_rows_and_columns(call, input, |gpu, dataset| {
                 let given = call.arguments.req::<Value>(0)?;
                 let subject =
                     dataset.as_table().map_or(Subject::Item(dataset.item_name()), |table| Subject::Row(table, None));
-                let condition = match call.condition(gpu, given.clone(), subject)? {
+                let condition = match call.compile_condition(gpu, given.clone(), subject)? {
                     Compiled::Expression(condition) => condition,
                     Compiled::Known(bools) => as_expression(bools, given.span())?,
                 };
@@ -94,7 +94,7 @@ pub const COMMANDS: &[Command] = &[
             "[7.0, 3.5]",
         )],
         run: |call, input| {
-            reshaping(call, input, |gpu, dataset| {
+            on_rows_and_columns(call, input, |gpu, dataset| {
                 let given: Value = call.arguments.req(0)?;
                 if given.as_bool().is_ok() {
                     let advice = "Where `$it` is already a variable, write a closure: `{|cell| $cell > 0 }`";
@@ -103,7 +103,7 @@ pub const COMMANDS: &[Command] = &[
                         format!("this is a plain bool, and does not depend on the cell. {advice}"),
                     ));
                 }
-                Ok(match call.condition(gpu, given, Subject::Item(ITEM))? {
+                Ok(match call.compile_condition(gpu, given, Subject::Item(ITEM))? {
                     Compiled::Expression(condition) => dataset.mask(gpu, &condition)?,
                     Compiled::Known(bools) => dataset.binary(gpu, Binary::Mask, bools)?,
                 })
@@ -125,10 +125,10 @@ pub const COMMANDS: &[Command] = &[
             ("From a list", "[[a]; [1] [2]] | gpu insert b [10 20] | gpu sum", r#"{"a": 3, "b": 30}"#),
         ],
         run: |call, input| {
-            reshaping(call, input, |gpu, table| {
+            on_rows_and_columns(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
                 table.as_table()?.check_new_name(&name)?;
-                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, None))?;
+                let value = call.compile_cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, None))?;
                 Ok(table.insert(gpu, &name, value)?)
             })
         },
@@ -144,10 +144,11 @@ pub const COMMANDS: &[Command] = &[
             r#"["a", "b"]"#,
         )],
         run: |call, input| {
-            reshaping(call, input, |gpu, table| {
+            on_rows_and_columns(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
                 table.as_table()?.select([&name])?;
-                let value = call.cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, Some(&name)))?;
+                let value =
+                    call.compile_cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, Some(&name)))?;
                 Ok(table.update(gpu, &name, value)?)
             })
         },
@@ -172,7 +173,9 @@ pub const COMMANDS: &[Command] = &[
                 )
         },
         examples: &[("One column", "[[a b]; [1 2]] | gpu rename --column {b: total}", r#"[{"a": 1, "total": 2}]"#)],
-        run: |call, input| reshaping(call, input, |_, table| rename(call, table.as_table()?).map(Dataset::Table)),
+        run: |call, input| {
+            on_rows_and_columns(call, input, |_, table| rename(call, table.as_table()?).map(Dataset::Table))
+        },
     },
     Command {
         name: "gpu length",
@@ -259,7 +262,11 @@ fn condition(signature: Signature, shapes: &[SyntaxShape]) -> Signature {
 }
 
 /// Runs a command on rows and columns. A plain `[]` may be a table that a filter emptied, and so is returned as it is.
-fn reshaping(call: &Call, input: PipelineData, work: impl FnOnce(&Gpu, Dataset) -> Outcome<Dataset>) -> Outcome<Value> {
+fn on_rows_and_columns(
+    call: &Call,
+    input: PipelineData,
+    work: impl FnOnce(&Gpu, Dataset) -> Outcome<Dataset>,
+) -> Outcome<Value> {
     let input = call.input_as(input, Reading::ANYTHING)?;
     if may_be_emptied_table(&input)? {
         return Ok(Value::list(Vec::new(), call.span));
@@ -276,12 +283,12 @@ fn choose(
     if call.arguments.positional.is_empty() {
         return Err(Error::Options("name at least one column".into()).into());
     }
-    reshaping(call, input, |gpu, table| Ok(choice(&table, gpu, &call.names(0)?)?))
+    on_rows_and_columns(call, input, |gpu, table| Ok(choice(&table, gpu, &call.names(0)?)?))
 }
 
 fn get(call: &Call, input: PipelineData) -> Outcome<Value> {
     let name: String = call.arguments.req(0)?;
-    reshaping(call, input, |gpu, table| column_of(call, gpu, &table, &name))
+    on_rows_and_columns(call, input, |gpu, table| column_of(call, gpu, &table, &name))
 }
 
 fn length(call: &Call, input: PipelineData) -> Outcome<Value> {
