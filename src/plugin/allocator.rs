@@ -22,7 +22,7 @@ pub fn keep_freed_memory() {
 /// groups, taking their memory a small page at a time is half of the work.
 pub struct Allocator;
 
-fn advised(block: *mut u8, bytes: usize) -> *mut u8 {
+fn advise_huge_pages(block: *mut u8, bytes: usize) -> *mut u8 {
     if bytes >= LARGE_BYTES && !block.is_null() {
         #[cfg(target_os = "linux")]
         // SAFETY: this advice changes no contents, and a refusal changes nothing. The range starts with the block's
@@ -38,15 +38,15 @@ fn advised(block: *mut u8, bytes: usize) -> *mut u8 {
 // SAFETY: each call goes to `System` with the caller's own guarantees, and its result comes back unchanged.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        advised(unsafe { System.alloc(layout) }, layout.size())
+        advise_huge_pages(unsafe { System.alloc(layout) }, layout.size())
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        advised(unsafe { System.alloc_zeroed(layout) }, layout.size())
+        advise_huge_pages(unsafe { System.alloc_zeroed(layout) }, layout.size())
     }
 
     unsafe fn realloc(&self, block: *mut u8, layout: Layout, bytes: usize) -> *mut u8 {
-        advised(unsafe { System.realloc(block, layout, bytes) }, bytes)
+        advise_huge_pages(unsafe { System.realloc(block, layout, bytes) }, bytes)
     }
 
     unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {

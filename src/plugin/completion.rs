@@ -17,7 +17,7 @@ use std::time::{Duration, Instant};
 
 /// The longest that a completion may spend on reading files. Finding the columns of an NDJSON file takes a pass over
 /// it, and the shell ignores the keyboard meanwhile.
-const PATIENCE: Duration = Duration::from_secs(2);
+const TIME_LIMIT: Duration = Duration::from_secs(2);
 
 /// Returns the suggestions for an argument, or `None` if it may be a path, which the shell completes itself.
 pub fn suggestions(
@@ -102,7 +102,7 @@ fn path_in(engine: &EngineInterface, call: &Call) -> Option<PathBuf> {
 
 /// Returns the column names of the first file that a path stands for, or the array names of every shard of an archive.
 fn names_in(engine: &EngineInterface, path: &Path) -> Result<Vec<String>> {
-    let deadline = Instant::now() + PATIENCE;
+    let deadline = Instant::now() + TIME_LIMIT;
     let watcher = move |_| if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) };
     let gpu = Gpu::among(environment::listing(engine), None)?.with_watcher(watcher);
     let paths = formats::Paths { given: &[path.into()], is_list: false, current: Path::new("") };

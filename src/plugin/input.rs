@@ -80,7 +80,7 @@ impl Call<'_> {
             PipelineData::Value(value, _) => self.dataset_of(gpu, &value, reading)?,
             PipelineData::ListStream(stream, _) => {
                 let span = stream.span();
-                let mut list = List::new(reading);
+                let mut list = ListBuilder::new(reading);
                 stream.into_iter().try_for_each(|item| list.push(&item))?;
                 // An interrupted stream ends without an error, so the list may be incomplete.
                 self.check_interrupt()?;
@@ -101,7 +101,7 @@ impl Context<'_> {
     /// is used.
     pub fn dataset_of(&self, gpu: &Gpu, value: &Value, reading: Reading) -> Outcome<Dataset> {
         let span = value.span();
-        let mut list = List::new(reading);
+        let mut list = ListBuilder::new(reading);
         match value {
             Value::Custom { val, .. } => return Ok(self.dataset(Handle::of(val.as_ref(), span)?, span)?.1),
             Value::Range { val, .. } => return self.range(gpu, val, span, reading),
@@ -175,7 +175,7 @@ impl Context<'_> {
                     )
                     .into());
                 }
-                let mut list = List::new(Reading { complex: false, ..reading });
+                let mut list = ListBuilder::new(Reading { complex: false, ..reading });
                 range.into_range_iter(span, self.engine.signals().clone()).try_for_each(|item| list.push(&item))?;
                 self.check_interrupt()?;
                 list.finish(gpu, span, None)
@@ -268,7 +268,7 @@ fn complex_parts(record: &Record) -> Option<[&Value; 2]> {
 /// Builds a dataset from the items of a list as they arrive. Records become the rows of a table, and single values or
 /// nested lists become an array.
 #[derive(Default)]
-struct List {
+struct ListBuilder {
     reading: Reading,
     len: usize,
     /// The shape of each item, which is known once the first has arrived.
@@ -279,7 +279,7 @@ struct List {
     rows: Option<Rows>,
 }
 
-impl List {
+impl ListBuilder {
     fn new(reading: Reading) -> Self {
         Self { reading, ..Self::default() }
     }

@@ -1,6 +1,6 @@
 //! Defines the commands that compute whole new arrays: constant ones, matrix products and Fourier transforms.
 
-use super::views::ints;
+use super::views::ints_argument;
 use crate::plugin::call::{Call, Command, lengths};
 use crate::plugin::command::{any_value, device_flag, one_or_list};
 use crate::plugin::failure::{Failure, Outcome};
@@ -17,7 +17,7 @@ pub const COMMANDS: &[Command] = &[
         help: "A new gpu_array with one value everywhere.",
         flags: |signature| {
             let signature = signature.required("value", any_value(), "The value");
-            ints(signature, "dims", "The lengths of the axes").named(
+            ints_argument(signature, "dims", "The lengths of the axes").named(
                 "dtype",
                 SyntaxShape::String,
                 "The element type; the value's by default",

@@ -79,7 +79,7 @@ fn doctor(call: &Call, _: PipelineData) -> Outcome<Value> {
     Ok(Value::list(rows, span))
 }
 
-fn expect(gpu: &Gpu, what: &str, result: &Array, expected: f64) -> Result<()> {
+fn check_equals(gpu: &Gpu, what: &str, result: &Array, expected: f64) -> Result<()> {
     let found = gpu::download_array::<f64>(gpu, &elementwise::cast(gpu, result, DType::Float64)?)?;
     match found.iter().find(|value| value.to_bits() != expected.to_bits()) {
         Some(wrong) => Err(Error::Kernel(format!("{what} is {wrong:?} instead of {expected:?}"))),
@@ -91,10 +91,10 @@ fn expect(gpu: &Gpu, what: &str, result: &Array, expected: f64) -> Result<()> {
 fn self_test(gpu: &Gpu) -> Result<()> {
     let tiny = f64::from_bits(1);
     let hard = gpu::upload_array(gpu, arr1(&[1e300, tiny, -1e300, tiny]))?;
-    expect(gpu, "a short sum", &reduction::sum(gpu, &hard, None)?, 2.0 * tiny)?;
+    check_equals(gpu, "a short sum", &reduction::sum(gpu, &hard, None)?, 2.0 * tiny)?;
     let long = layout::contiguous(gpu, &layout::broadcast(&hard, &[50_000, 4])?)?;
-    expect(gpu, "a long sum", &reduction::sum(gpu, &long, None)?, f64::from_bits(100_000))?;
-    expect(gpu, "a position", &reduction::reduce(gpu, &long, Reduction::ArgMin, &Options::new())?, 2.0)
+    check_equals(gpu, "a long sum", &reduction::sum(gpu, &long, None)?, f64::from_bits(100_000))?;
+    check_equals(gpu, "a position", &reduction::reduce(gpu, &long, Reduction::ArgMin, &Options::new())?, 2.0)
 }
 
 /// Measures how many bytes of `float32` a device sums in a second, at the best of four runs.
@@ -108,7 +108,7 @@ fn bandwidth(gpu: &Gpu) -> Result<f64> {
         let started = Instant::now();
         let total = reduction::sum(gpu, &array, None)?;
         best = best.min(started.elapsed().as_secs_f64());
-        expect(gpu, "a float32 sum", &total, (rows * 1023 * 512) as f64)?;
+        check_equals(gpu, "a float32 sum", &total, (rows * 1023 * 512) as f64)?;
     }
     Ok((array.len() * size_of::<f32>()) as f64 / best)
 }

@@ -1,4 +1,4 @@
-//! The flags that say what the lanes of a statistic are, and the result of grouping an array by labels.
+//! Declares and applies the flags that choose the lanes of a statistic: its axes, its columns and its groups.
 
 use crate::columnar::Chunk;
 use crate::error::{Error, Result};
@@ -28,7 +28,7 @@ pub fn column_flags(signature: Signature) -> Signature {
     device_flag(signature.switch("numeric-only", "Leave out the columns that hold no numbers", Some('n')))
 }
 
-/// It must come after any other positional.
+/// Adds the positionals that name columns. They must come after any other positional.
 pub fn column_names(signature: Signature) -> Signature {
     let names = [SyntaxShape::List(Box::new(SyntaxShape::String)), SyntaxShape::String, SyntaxShape::Any];
     signature.rest("columns", SyntaxShape::OneOf(names.into()), "The columns of a table to take; all by default")
@@ -52,7 +52,7 @@ pub fn every_flags(signature: Signature) -> Signature {
     timezone_flag(signature.named("every", any_value(), help, Some('e')))
 }
 
-/// Those of a statistic that has results for each group.
+/// Adds the flags of a statistic that has results for each group.
 pub fn groups_flags(signature: Signature) -> Signature {
     every_flags(by_flag(signature))
 }
@@ -66,7 +66,7 @@ pub fn out_dtype_flag(signature: Signature) -> Signature {
     )
 }
 
-/// Those of a statistic that gives one result for each whole lane.
+/// Adds the flags of a statistic that gives one result for each whole lane.
 pub fn whole_flags(signature: Signature) -> Signature {
     let signature = axis_flag(signature, "The axis or axes to reduce; a negative one counts from the end")
         .switch("all", "Reduce every axis, also of a table", None)
@@ -74,13 +74,14 @@ pub fn whole_flags(signature: Signature) -> Signature {
     column_names(column_flags(handle_flag(groups_flags(nan_flag(signature)))))
 }
 
-/// The value of `--by`, if it labels the places of an array.
+/// Returns the value of `--by` if it holds labels for the places of an array, rather than the names of a table's keys.
 pub fn labels_flag(call: &Call, input: &Dataset) -> Outcome<Option<Value>> {
     let is_list = |value: &Value| matches!(value, Value::List { .. } | Value::Range { .. } | Value::Custom { .. });
     Ok(call.flag("by")?.filter(|value| is_list(value) && !input.is_table()))
 }
 
-/// From whichever of the flags the command has. Unless `--by` `names_keys`, it is left out.
+/// Builds the scope of a statistic from whichever flags the command has. `--by` is read only if it `names_keys`, rather
+/// than holding labels.
 pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
     let mut axes = call.ints_flag("axis")?;
     if call.switch("all")? && axes.replace((0..rank as i64).collect()).is_some() {
@@ -98,8 +99,9 @@ pub fn scope(call: &Call, rank: usize, names_keys: bool) -> Outcome<Scope> {
     Ok(Scope { options, numeric_only: call.switch("numeric-only")?, by, ..Scope::new() })
 }
 
-/// The columns that the positionals from `first` on name, if any do. A plain `[]` becomes a table that has them, any keys, and
-/// the column that is read `beside` them.
+/// Returns the columns that the positionals from `first` on name, if there are any. An input that is a plain `[]` is
+/// then replaced by an empty table with those columns, any keys, any column of times, and the column that is read
+/// `beside` them.
 pub fn named_columns(
     call: &Call,
     input: &mut Input,
@@ -123,7 +125,7 @@ pub fn named_columns(
     Ok(Some(names))
 }
 
-/// With `--every`, makes the groups of a table buckets of its last key.
+/// Applies `--every`, if it is given, so that a table is grouped by buckets of its last key.
 pub fn put_in_buckets(call: &Call, input: &mut Input) -> Outcome<()> {
     let Some(interval) = cellwise::interval(call, call.flag("every")?)? else { return Ok(()) };
     let refuse = |problem: &str| Err(Error::Options(problem.to_owned().into()).into());
@@ -147,41 +149,45 @@ pub fn put_in_buckets(call: &Call, input: &mut Input) -> Outcome<()> {
     Ok(())
 }
 
-/// A table without rows that has each of some columns.
+/// Returns a table that has the named columns and no rows.
 pub fn blank_table(names: impl Iterator<Item = String>) -> Table {
     Table::piped(0, BTreeSet::from_iter(names).into_iter().map(|name| (name, Chunk::missing(0))).collect())
 }
 
-/// A plain `[]` may be a table that a filter emptied.
+/// Returns whether the input is a plain `[]`, which may be a table that a filter emptied.
 pub fn may_be_emptied_table(Input { gpu, data, is_handle }: &Input) -> Outcome<bool> {
     Ok(!is_handle && data.shape(gpu)? == [0])
 }
 
-/// Whether it asks for a result for each group or each row of a table.
+/// Returns whether a scope asks for a result for each group or each row of a table.
 pub fn is_about_table(scope: &Scope) -> bool {
     scope.by.is_some() || scope.options.axes.as_deref() == Some(&[1])
 }
 
-/// The plain keys, which are a table if the labels `are_rows`, and values that have a row for each.
+/// Builds the `{keys, values}` record for an array that was grouped by labels. The keys are a plain list, or a table if
+/// the labels `are_rows`. The values have a row for each key.
 pub fn keys_and_values(call: &Call, gpu: &Gpu, keys: Batch, are_rows: bool, values: Value) -> Outcome<Value> {
     let keys = if are_rows { keys.into() } else { Dataset::Column(keys.into()) };
     Ok(Value::record(record! { "keys" => call.output(gpu, keys, false)?, "values" => values }, call.span))
 }
 
-/// What is taken of an input, once any labels have become groups.
-pub type Taking<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>;
+/// A function that takes a statistic of an input, once any labels have become groups.
+pub type StatisticFn<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>;
 
-/// Without a `run`, each group has one row of results. A table of results is a handle if the input was one and `stays`.
-/// The positionals after the command's `own` name columns.
-pub fn answer(
+/// Takes a statistic of the lanes that the flags choose, and returns the result for the shell.
+///
+/// The command has `own_positionals` of its own, and any after those name columns. `run` is the running statistic, if
+/// it is one, and tells which rows of results each group has. Without it, each group has one row. A table of results is
+/// a handle if `--handle` is given, or if the input was one and `keeps_handle` is set.
+pub fn take_statistic(
     call: &Call,
     mut input: Input,
-    own: usize,
+    own_positionals: usize,
     run: Option<&Run>,
-    stays: bool,
-    statistic: Taking,
+    keeps_handle: bool,
+    statistic: StatisticFn,
 ) -> Outcome<Value> {
-    let columns = named_columns(call, &mut input, own, None)?;
+    let columns = named_columns(call, &mut input, own_positionals, None)?;
     put_in_buckets(call, &mut input)?;
     let Input { gpu, data, is_handle } = &input;
     let is_emptied = may_be_emptied_table(&input)?;
@@ -193,7 +199,7 @@ pub fn answer(
     }
     let Some(labels) = labels else {
         let reduced = statistic(gpu, data, &scope)?;
-        let as_handle = *is_handle && (stays || !matches!(reduced, Reduced::Table(_)));
+        let as_handle = *is_handle && (keeps_handle || !matches!(reduced, Reduced::Table(_)));
         return call.reduced(gpu, reduced, as_handle || call.switch("handle")?);
     };
     let labels = call.labels(gpu, &labels)?;

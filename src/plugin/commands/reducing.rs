@@ -30,7 +30,7 @@ pub fn picks_columns(call: &Call) -> Outcome<bool> {
 
 /// Fails if the input is an archive's listing, unless the arguments choose among its columns. A listing is a table of
 /// names and sizes, so the usual advice to leave text out would give a statistic of the sizes.
-pub fn unless_listing(call: &Call, input: PipelineData) -> Outcome<PipelineData> {
+pub fn refuse_listing(call: &Call, input: PipelineData) -> Outcome<PipelineData> {
     if picks_columns(call)? || matches!(input, PipelineData::Value(Value::Record { .. }, _)) {
         return Ok(input);
     }
@@ -42,7 +42,7 @@ pub fn unless_listing(call: &Call, input: PipelineData) -> Outcome<PipelineData>
 }
 
 /// Runs the command of a [`Reduction`], over whole lanes or, with `--window`, over windows.
-pub fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
+pub fn reduce(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Value> {
     // The sum of one bool would be mistaken for the number of cells that pass the test.
     if let PipelineData::Value(answer @ Value::Bool { .. }, _) = &input {
         let problem = "this is one plain bool, as `== null` and `in` give for a whole gpu_array; to test its cells, use \
@@ -68,7 +68,7 @@ pub fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Va
         return series::rolling(call, input, reading, reduction.into());
     }
     series::check_no_window(call)?;
-    let input = if reduction == Reduction::Count { input } else { unless_listing(call, input)? };
+    let input = if reduction == Reduction::Count { input } else { refuse_listing(call, input)? };
     let input = call.input_as(input, reading)?;
     let statistic = if weights.is_some() { Statistic::WeightedMean } else { statistic };
     let values = second_input(call, statistic)?.filter(|second| second.as_str().is_err());
@@ -76,7 +76,7 @@ pub fn one(call: &Call, input: PipelineData, reduction: Reduction) -> Outcome<Va
     run(call, input, statistic, values.as_ref())
 }
 
-pub fn distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
+pub fn count_distinct(call: &Call, input: PipelineData) -> Outcome<Value> {
     if call.switch("partial")? || call.flag::<Value>("window")?.is_some() {
         return Err(Error::Options("--distinct takes no --partial or --window".into()).into());
     }
@@ -136,11 +136,12 @@ pub fn run(call: &Call, mut input: Input, statistic: Statistic, other: Option<&D
         return Ok(Value::list(Vec::new(), call.span));
     }
     let as_handle = is_handle && scope.by.is_none() || call.switch("handle")?;
-    let results = aggregate::reduce(&gpu, &data, aggregate, &|planned| admit(planned, aggregate, as_handle))?;
-    shown(call, &gpu, statistic, results, as_handle)
+    let results =
+        aggregate::reduce(&gpu, &data, aggregate, &|planned| check_result_size(planned, aggregate, as_handle))?;
+    to_shell_value(call, &gpu, statistic, results, as_handle)
 }
 
-fn shown(
+fn to_shell_value(
     call: &Call,
     gpu: &Gpu,
     statistic: Statistic,
@@ -167,19 +168,24 @@ fn by_labels(
         data.as_table()?;
     }
     let labels = call.labels(&gpu, labels)?;
-    let (keys, results) =
-        aggregate::reduce_by_labels(&gpu, &data, &labels, aggregate, &|planned| admit(planned, aggregate, is_handle))?;
+    let (keys, results) = aggregate::reduce_by_labels(&gpu, &data, &labels, aggregate, &|planned| {
+        check_result_size(planned, aggregate, is_handle)
+    })?;
     lanes::keys_and_values(
         call,
         &gpu,
         keys,
         labels.is_table(),
-        shown(call, &gpu, aggregate.statistic, results, is_handle)?,
+        to_shell_value(call, &gpu, aggregate.statistic, results, is_handle)?,
     )
 }
 
 /// Fails if the result would be too large to return as a plain value.
-fn admit(planned: Planned, Aggregate { statistic, other, scope }: Aggregate, as_handle: bool) -> Result<()> {
+fn check_result_size(
+    planned: Planned,
+    Aggregate { statistic, other, scope }: Aggregate,
+    as_handle: bool,
+) -> Result<()> {
     let fields = SUMMARY.len();
     let has_complex_factor = other.is_some_and(Dataset::is_complex_array);
     let is_complex = has_complex_factor || scope.options.out_dtype.is_some_and(DType::is_complex);

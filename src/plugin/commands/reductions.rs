@@ -1,7 +1,7 @@
 //! Defines the help, the flags and the examples of each reduction's command.
 
 use super::lanes::{out_dtype_flag, whole_flags};
-use super::reducing::{distinct, one, picks_columns, run, unless_listing};
+use super::reducing::{count_distinct, picks_columns, reduce, refuse_listing, run};
 use super::series::window_flags;
 use super::summary;
 use crate::plugin::archive::Piped;
@@ -42,7 +42,7 @@ fn command(reduction: Reduction) -> Command {
                 ),
                 ("Runs of three", "1..7 | gpu sum --chunks 3", "[6, 15, 7]"),
             ],
-            run: |call, input| one(call, input, Reduction::Sum),
+            run: |call, input| reduce(call, input, Reduction::Sum),
         },
         Reduction::Mean => Command {
             name: "gpu mean",
@@ -67,21 +67,21 @@ fn command(reduction: Reduction) -> Command {
                     r#"[{"site": "a", "v": 1.5}, {"site": "b", "v": 5.0}]"#,
                 ),
             ],
-            run: |call, input| one(call, input, Reduction::Mean),
+            run: |call, input| reduce(call, input, Reduction::Mean),
         },
         Reduction::Min => Command {
             name: "gpu min",
             help: "The least value, or the earliest date.\n-0.0 is below 0.0. NaN is skipped by default; if that leaves nothing, the result is NaN.",
             flags: |signature| partial_flag(window_flags(rounding_flags(signature))),
             examples: &[("Each row", "[[3 1 2] [9 8 7]] | gpu min --axis 1", "[1, 7]")],
-            run: |call, input| one(call, input, Reduction::Min),
+            run: |call, input| reduce(call, input, Reduction::Min),
         },
         Reduction::Max => Command {
             name: "gpu max",
             help: "The greatest value, or the latest date.\nNaN is skipped by default; if that leaves nothing, the result is NaN.",
             flags: |signature| partial_flag(window_flags(rounding_flags(signature))),
             examples: &[("NaN is skipped", "[6.0 NaN 9.0] | gpu max", "9.0")],
-            run: |call, input| one(call, input, Reduction::Max),
+            run: |call, input| reduce(call, input, Reduction::Max),
         },
         Reduction::Variance { .. } => Command {
             name: "gpu variance",
@@ -92,14 +92,14 @@ fn command(reduction: Reduction) -> Command {
                 "[4000000001 4000000002 4000000003] | gpu variance --sample",
                 "1.0",
             )],
-            run: |call, input| one(call, input, Reduction::Variance { sample: call.switch("sample")? }),
+            run: |call, input| reduce(call, input, Reduction::Variance { sample: call.switch("sample")? }),
         },
         Reduction::Stddev { .. } => Command {
             name: "gpu stddev",
             help: "The square root of the exact variance, rounded once.",
             flags: spread_flags,
             examples: &[("Equal values have no spread", "[0.1 0.1 0.1] | gpu stddev", "0.0")],
-            run: |call, input| one(call, input, Reduction::Stddev { sample: call.switch("sample")? }),
+            run: |call, input| reduce(call, input, Reduction::Stddev { sample: call.switch("sample")? }),
         },
         Reduction::Norm(_) => Command {
             name: "gpu norm",
@@ -117,7 +117,7 @@ fn command(reduction: Reduction) -> Command {
                 ("The largest magnitude", "[3 -4] | gpu norm --ord inf", "4.0"),
             ],
             run: |call, input| {
-                one(call, input, Reduction::Norm(call.choice("ord", choices::ORDERS)?.unwrap_or(Order::Two)))
+                reduce(call, input, Reduction::Norm(call.choice("ord", choices::ORDERS)?.unwrap_or(Order::Two)))
             },
         },
         Reduction::Product => Command {
@@ -125,21 +125,21 @@ fn command(reduction: Reduction) -> Command {
             help: "The product.\nExact for ints. For floats it is within 1 ulp, with no overflow on the way, but its last bit may depend on the layout and the device.",
             flags: rounding_flags,
             examples: &[("A factorial", "1..20 | gpu product", "2432902008176640000")],
-            run: |call, input| one(call, input, Reduction::Product),
+            run: |call, input| reduce(call, input, Reduction::Product),
         },
         Reduction::ArgMin => Command {
             name: "gpu arg-min",
             help: "The index of the first minimum.\nOver several axes it counts in row-major order. With --by it is a row of the table; with --chunks, an index within the run.",
             flags: lane_flags,
             examples: &[("The first of two", "[4 1 9 1] | gpu arg-min", "1")],
-            run: |call, input| one(call, input, Reduction::ArgMin),
+            run: |call, input| reduce(call, input, Reduction::ArgMin),
         },
         Reduction::ArgMax => Command {
             name: "gpu arg-max",
             help: "The index of the first maximum.\nIt counts as `gpu arg-min` does, and is null if skipping leaves nothing.",
             flags: lane_flags,
             examples: &[("In each row", "[[2 11] [5 3]] | gpu arg-max --axis 1", "[1, 0]")],
-            run: |call, input| one(call, input, Reduction::ArgMax),
+            run: |call, input| reduce(call, input, Reduction::ArgMax),
         },
         Reduction::Count => Command {
             name: "gpu count",
@@ -160,7 +160,11 @@ fn command(reduction: Reduction) -> Command {
                 ),
             ],
             run: |call, input| {
-                if call.switch("distinct")? { distinct(call, input) } else { one(call, input, Reduction::Count) }
+                if call.switch("distinct")? {
+                    count_distinct(call, input)
+                } else {
+                    reduce(call, input, Reduction::Count)
+                }
             },
         },
         Reduction::Any => Command {
@@ -168,28 +172,28 @@ fn command(reduction: Reduction) -> Command {
             help: "Whether any value is not zero.",
             flags: lane_flags,
             examples: &[("In each row", "[[0 2] [0 0]] | gpu any --axis 1", "[true, false]")],
-            run: |call, input| one(call, input, Reduction::Any),
+            run: |call, input| reduce(call, input, Reduction::Any),
         },
         Reduction::All => Command {
             name: "gpu all",
             help: "Whether no value is zero.",
             flags: lane_flags,
             examples: &[("Whether all pass a threshold", "([3 5 8] | gpu upload) > 2 | gpu all", "true")],
-            run: |call, input| one(call, input, Reduction::All),
+            run: |call, input| reduce(call, input, Reduction::All),
         },
         Reduction::Skewness { .. } => Command {
             name: "gpu skewness",
             help: "The exact skewness, rounded once.\nIt is positive where the long tail lies above the mean. Constant data gives NaN, and so does any infinity.",
             flags: moment_flags,
             examples: &[("One value far above the rest", "[1 2 4 8 100] | gpu skewness", "1.4857050843955175")],
-            run: |call, input| one(call, input, Reduction::Skewness { sample: call.switch("sample")? }),
+            run: |call, input| reduce(call, input, Reduction::Skewness { sample: call.switch("sample")? }),
         },
         Reduction::Kurtosis { .. } => Command {
             name: "gpu kurtosis",
             help: "The exact excess kurtosis, rounded once.\nIt is 0 for a normal distribution, and large where there are outliers. Constant data gives NaN, and so does any infinity.",
             flags: moment_flags,
             examples: &[("No overflow on the way", "[1e300 -1e300] | gpu kurtosis", "-2.0")],
-            run: |call, input| one(call, input, Reduction::Kurtosis { sample: call.switch("sample")? }),
+            run: |call, input| reduce(call, input, Reduction::Kurtosis { sample: call.switch("sample")? }),
         },
         Reduction::Slope => Command {
             name: "gpu slope",
@@ -204,7 +208,7 @@ fn command(reduction: Reduction) -> Command {
                 ("Against a column", "[[x y]; [1 1.0] [3 5.0]] | gpu slope x", r#"{"y": 2.0}"#),
                 ("The trend of each column", "[[0 5] [3 5] [6 5]] | gpu slope --axis 0", "[3.0, 0.0]"),
             ],
-            run: |call, input| one(call, input, Reduction::Slope),
+            run: |call, input| reduce(call, input, Reduction::Slope),
         },
     }
 }
@@ -258,7 +262,7 @@ const OTHERS: &[Command] = &[
             "[[1000.0 -inf] [0.0 0.0]] | gpu logsumexp --axis 1",
             "[1000.0, 0.6931471805599453]",
         )],
-        run: |call, input| run(call, call.input(unless_listing(call, input)?)?, Statistic::LogSumExp, None),
+        run: |call, input| run(call, call.input(refuse_listing(call, input)?)?, Statistic::LogSumExp, None),
     },
     Command {
         name: "gpu dot",

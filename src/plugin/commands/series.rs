@@ -1,6 +1,6 @@
-//! The commands that run along an axis, and the flags of windows.
+//! Defines the commands that run along an axis, and the flags of rolling windows.
 
-use super::lanes::{answer, axis_flag, by_flag, column_flags, column_names, nan_flag, out_dtype_flag};
+use super::lanes::{axis_flag, by_flag, column_flags, column_names, nan_flag, out_dtype_flag, take_statistic};
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::plugin::call::{Call, Command};
@@ -75,7 +75,7 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-/// They must come after any positional of the command's own.
+/// Adds the arguments of a command that runs along an axis. They must come after any positional of the command's own.
 pub fn flags(signature: Signature) -> Signature {
     by_flag(column_flags(column_names(axis_flag(signature, "The axis to run along; 0 by default"))))
 }
@@ -97,6 +97,7 @@ pub fn check_no_window(call: &Call) -> Outcome<()> {
     Ok(())
 }
 
+/// Reads how far each window reaches from `--window`, `--pad` and `--on`.
 fn extent(call: &Call, gpu: &Gpu) -> Outcome<Extent> {
     if call.flag::<Value>("every")?.is_some() {
         let problem = "give --window or --every, not both; take the buckets first, and pipe them into the window";
@@ -125,32 +126,36 @@ fn extent(call: &Call, gpu: &Gpu) -> Outcome<Extent> {
     Ok(Extent::Back { span, unit, times })
 }
 
-/// The result has about as many rows as the input, so a handle stays one.
-fn read(call: &Call, input: PipelineData, reading: Reading) -> Outcome<Input> {
+/// Reads the input of a running statistic. The result has about as many rows, so too large a plain input is refused at
+/// once.
+fn read_input(call: &Call, input: PipelineData, reading: Reading) -> Outcome<Input> {
     call.input_as(input, Reading { comes_back: true, ..reading })
 }
 
-fn answer_of(call: &Call, input: Input, own: usize, run: &Run) -> Outcome<Value> {
-    answer(call, input, own, Some(run), true, &|gpu, data, scope| aggregate::run(gpu, data, scope, run))
+/// Takes a running statistic. The result has about as many rows as the input, so a handle stays a handle.
+fn take_running(call: &Call, input: Input, own_positionals: usize, run: &Run) -> Outcome<Value> {
+    take_statistic(call, input, own_positionals, Some(run), true, &|gpu, data, scope| {
+        aggregate::run(gpu, data, scope, run)
+    })
 }
 
-/// The positionals after the command's `own` name columns.
-pub fn along(call: &Call, input: PipelineData, reading: Reading, own: usize, run: Run) -> Outcome<Value> {
-    answer_of(call, read(call, input, reading)?, own, &run)
+/// Runs a command along an axis. The command has `own_positionals` of its own, and any after those name columns.
+pub fn along(call: &Call, input: PipelineData, reading: Reading, own_positionals: usize, run: Run) -> Outcome<Value> {
+    take_running(call, read_input(call, input, reading)?, own_positionals, &run)
 }
 
 pub fn rolling(call: &Call, input: PipelineData, reading: Reading, statistic: Rolling) -> Outcome<Value> {
-    let input = read(call, input, reading)?;
+    let input = read_input(call, input, reading)?;
     let run = Run::Window(statistic, extent(call, &input.gpu)?);
-    answer_of(call, input, 0, &run)
+    take_running(call, input, 0, &run)
 }
 
-pub fn rolling_quantiles(call: &Call, input: PipelineData, own: usize, asked: Quantiles) -> Outcome<Value> {
-    let input = read(call, input, Reading::WITH_DATES)?;
+pub fn rolling_quantiles(call: &Call, input: PipelineData, own_positionals: usize, asked: Quantiles) -> Outcome<Value> {
+    let input = read_input(call, input, Reading::WITH_DATES)?;
     let extent = extent(call, &input.gpu)?;
-    // The rows of the result are the same for any quantile.
+    // The result has the same rows for any quantile, so the median can stand in to tell their keys.
     let median = Run::Window(Rolling::Quantile(0.5, asked.method), extent.clone());
-    answer(call, input, own, Some(&median), true, &|gpu, data, scope| {
+    take_statistic(call, input, own_positionals, Some(&median), true, &|gpu, data, scope| {
         aggregate::rolling_quantiles(gpu, data, scope, asked, &extent)
     })
 }

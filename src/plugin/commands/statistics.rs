@@ -1,8 +1,8 @@
 //! Defines the commands for order statistics, histograms and paired statistics.
 
 use super::lanes::{
-    self, answer, axis_flag, column_flags, column_names, every_flags, groups_flags, handle_flag, labels_flag, nan_flag,
-    out_dtype_flag, whole_flags,
+    self, axis_flag, column_flags, column_names, every_flags, groups_flags, handle_flag, labels_flag, nan_flag,
+    out_dtype_flag, take_statistic, whole_flags,
 };
 use super::series;
 use crate::columnar::{Cell, exact_float};
@@ -167,15 +167,26 @@ fn is_grouped(call: &Call) -> Outcome<bool> {
     Ok(call.flag::<Value>("by")?.is_some())
 }
 
-fn quantiles(call: &Call, input: PipelineData, own: usize, fractions: &[f64], is_list: bool) -> Outcome<Value> {
+fn quantiles(
+    call: &Call,
+    input: PipelineData,
+    own_positionals: usize,
+    fractions: &[f64],
+    is_list: bool,
+) -> Outcome<Value> {
     let asked = Quantiles { fractions, is_list, method: call.choice("method", choices::METHODS)?.unwrap_or_default() };
     if call.flag::<Value>("window")?.is_some() {
-        return series::rolling_quantiles(call, input, own, asked);
+        return series::rolling_quantiles(call, input, own_positionals, asked);
     }
     series::check_no_window(call)?;
-    answer(call, call.input_as(input, Reading::WITH_DATES)?, own, None, !is_grouped(call)?, &|gpu, data, scope| {
-        aggregate::quantiles(gpu, data, scope, asked)
-    })
+    take_statistic(
+        call,
+        call.input_as(input, Reading::WITH_DATES)?,
+        own_positionals,
+        None,
+        !is_grouped(call)?,
+        &|gpu, data, scope| aggregate::quantiles(gpu, data, scope, asked),
+    )
 }
 
 fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
@@ -185,7 +196,7 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
     })?;
     let ranking = if call.switch("reverse")? { Ranking::Smallest(count) } else { Ranking::Largest(count) };
     let Some(column) = call.arguments.opt::<Value>(1)?.filter(|column| !column.is_nothing()) else {
-        return answer(call, call.input_as(input, Reading::WITH_DATES)?, 2, None, true, &|gpu, data, scope| {
+        return take_statistic(call, call.input_as(input, Reading::WITH_DATES)?, 2, None, true, &|gpu, data, scope| {
             aggregate::top(gpu, data, scope, ranking, giving)
         });
     };
@@ -202,7 +213,7 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
 
 /// Reads a flag that takes a list of numbers, filesizes or durations. Returns them as floats, with the unit that they
 /// must share.
-fn measures(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>> {
+fn edges_flag(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>> {
     let measure = |value: &Value| {
         let found = with_cell(value, |cell| match cell {
             Cell::Float(number) => Some((Some(number), None)),
@@ -225,7 +236,7 @@ fn measures(call: &Call, flag: &str) -> Outcome<Option<(Vec<f64>, Option<Unit>)>
 
 fn histogram(call: &Call, input: PipelineData) -> Outcome<Value> {
     let count = call.flag::<i64>("bins")?.map(|count| count.max(0) as usize);
-    let (bins, unit) = match (measures(call, "edges")?, measures(call, "range")?) {
+    let (bins, unit) = match (edges_flag(call, "edges")?, edges_flag(call, "range")?) {
         (None, None) => (Bins::Count(count.unwrap_or(DEFAULT_BINS)), None),
         (Some((edges, unit)), None) if count.is_none() => (Bins::Edges(edges), unit),
         (Some(_), _) => return Err(Failure::at(call.span, "give --edges, or else --bins and --range")),
@@ -260,5 +271,5 @@ fn relate(call: &Call, input: PipelineData, relation: Relation) -> Outcome<Value
             false,
         )?;
     }
-    answer(call, input, 0, None, false, &|gpu, data, scope| aggregate::relate(gpu, data, scope, relation))
+    take_statistic(call, input, 0, None, false, &|gpu, data, scope| aggregate::relate(gpu, data, scope, relation))
 }

@@ -18,7 +18,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu reshape",
         help: "The same values in row-major order, under another shape.\nIt is a view where strides allow, and otherwise a copy.",
-        flags: |signature| ints(signature, "dims", "The lengths of the axes, of which one may be -1"),
+        flags: |signature| ints_argument(signature, "dims", "The lengths of the axes, of which one may be -1"),
         examples: &[(
             "Element i goes to total i mod 4",
             "0..11 | gpu reshape -1 4 | gpu sum --axis 0",
@@ -32,7 +32,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu transpose",
         help: "A view with its axes in another order.",
-        flags: |signature| ints(signature, "axes", "The new order; reversed if none is given"),
+        flags: |signature| ints_argument(signature, "axes", "The new order; reversed if none is given"),
         examples: &[("A matrix", "[[1 2 3] [4 5 6]] | gpu transpose", "[[1, 4], [2, 5], [3, 6]]")],
         run: |call, input| {
             let axes = call.ints(0)?;
@@ -93,7 +93,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu broadcast",
         help: "A view that repeats the values to a shape, by NumPy's rules, and takes no memory.",
-        flags: |signature| ints(signature, "dims", "The lengths of the axes"),
+        flags: |signature| ints_argument(signature, "dims", "The lengths of the axes"),
         examples: &[(
             "A million float32 tenths",
             "[0.1] | gpu upload --dtype float32 | gpu broadcast 1000000 | gpu sum",
@@ -135,7 +135,7 @@ pub const COMMANDS: &[Command] = &[
     },
 ];
 
-pub fn ints(signature: Signature, name: &str, help: &str) -> Signature {
+pub fn ints_argument(signature: Signature, name: &str, help: &str) -> Signature {
     device_flag(signature).rest(
         name,
         SyntaxShape::OneOf(vec![SyntaxShape::Int, SyntaxShape::List(Box::new(SyntaxShape::Int))]),
