@@ -1,16 +1,35 @@
-//! What to say about a name that is not there.
+//! Says that a name is not there, and which one was likely meant.
 
-/// The name that was most likely meant: one that is a few slips away, or else the shortest that holds it.
+/// In a word that is shorter than this, another letter makes another word, as in `sin` and `min`.
+const LEAST_LETTERS_TO_REPLACE: usize = 5;
+/// A name may have one slip for each so many letters, and one at least.
+const LETTERS_FOR_A_SLIP: usize = 5;
+/// Fewer letters than this are near too many names.
+const LEAST_LETTERS: usize = 3;
+
+/// Counts the letters that are left out, added, swapped or replaced, unless that makes the name another.
+fn slips(typed: &str, name: &str) -> Option<usize> {
+    let [typed_len, name_len] = [typed, name].map(|text| text.chars().count());
+    let most = if typed_len.max(name_len) < LEAST_LETTERS { 0 } else { (typed_len / LETTERS_FOR_A_SLIP).max(1) };
+    let slips = (typed_len.abs_diff(name_len) <= most).then(|| strsim::osa_distance(typed, name))?;
+    let is_replaced = strsim::hamming(typed, name) == Ok(1);
+    (slips <= most && !(is_replaced && typed_len < LEAST_LETTERS_TO_REPLACE)).then_some(slips)
+}
+
+/// Returns whether a name, or one of the words that it is made of, starts with what was typed.
+fn starts_a_word(typed: &str, name: &str) -> bool {
+    let is_at_start = |(at, _): (usize, &str)| !name[..at].ends_with(char::is_alphanumeric);
+    typed.chars().count() >= LEAST_LETTERS && name.match_indices(typed).any(is_at_start)
+}
+
+/// Returns the name that was most likely meant: one that is a few slips away, or else the shortest that has it as the start
+/// of a word.
 pub fn nearest<'a>(mistyped: &str, names: &[&'a str]) -> Option<&'a str> {
     let typed = mistyped.to_lowercase();
-    let len = typed.chars().count();
-    let most_slips = len / 3;
     let distance = |name: &str| {
         let name = name.to_lowercase();
-        let is_near_in_length = name.chars().count().abs_diff(len) <= most_slips;
-        let slips = is_near_in_length.then(|| strsim::osa_distance(&typed, &name)).filter(|&slips| slips <= most_slips);
-        // Fewer than three letters lie within too many names.
-        slips.or((len >= 3 && name.contains(&typed)).then_some(most_slips + name.len()))
+        let by_slips = slips(&typed, &name).map(|slips| (0, slips));
+        by_slips.or_else(|| starts_a_word(&typed, &name).then_some((1, name.len())))
     };
     names.iter().filter_map(|&name| Some((distance(name)?, name))).min_by_key(|found| found.0).map(|found| found.1)
 }
@@ -34,11 +53,19 @@ mod tests {
             ("A", Some("a")),
             ("h.0.atn.weight", Some("h.0.attn.weight")),
             ("code", Some("delay_code")),
+            ("arr", Some("arr_delay")),
+            ("lay", None),
+            ("region", None),
             ("c", None),
             ("carrier", None),
             ("", None),
         ] {
             assert_eq!(nearest(typed, &names), meant, "{typed}");
         }
+        let short = ["min", "sum", "sqrt", "mean"];
+        assert_eq!(
+            ["smu", "men", "summ", "sin", "sort"].map(|typed| nearest(typed, &short)),
+            [Some("sum"), Some("mean"), Some("sum"), None, None]
+        );
     }
 }

@@ -69,12 +69,17 @@ impl Column {
 
     /// Calls `take` with each cell as a download gives it.
     pub fn for_each_shown(&self, mut take: impl FnMut(Cell) -> Result<()>) -> Result<()> {
+        self.for_each_typed(|cell| take(self.column_type.show(cell)))
+    }
+
+    /// Calls `take` with each cell: in the column's type if it downloads as numbers, and otherwise as it came.
+    pub fn for_each_typed(&self, mut take: impl FnMut(Cell) -> Result<()>) -> Result<()> {
         self.cells.chunks().iter().try_for_each(|chunk| {
             let chunk = match (self.column_type.shown, &self.column_type.numbers) {
                 (Shown::Numbers, &Ok(number_type)) => &numbers(chunk, number_type),
                 _ => chunk.as_it_came(),
             };
-            chunk.iter().try_for_each(|cell| take(self.column_type.show(cell)))
+            chunk.iter().try_for_each(&mut take)
         })
     }
 }

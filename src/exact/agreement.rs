@@ -42,6 +42,9 @@ pub fn common_unit<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<
 /// as each part did.
 pub fn check_read_alike<'a>(parts: impl Iterator<Item = &'a Part> + Clone) -> Result<()> {
     let parts = parts.filter(|part| part.has_values());
+    if parts.clone().any(|part| part.counted) && parts.clone().any(|part| !part.counted) {
+        return Err(Error::Type(Remedy::CorrectColumn.after("one shard has text, and another numbers or dates")));
+    }
     let has_floats = |part: &Part| part.scale == 0 && part.dtype.parse().is_ok_and(|dtype: DType| !dtype.is_integer());
     if parts.clone().any(|part| part.guessed) && parts.clone().any(has_floats) {
         let problem = "one shard has amounts, which it added as decimals, and another has floats";

@@ -132,6 +132,9 @@ pub struct Part {
     /// Whether the part has decimals only because every number of a CSV had cents.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub guessed: bool,
+    /// Whether it is a summary of text or the like. Its totals are then of zeros that stand for the cells.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub counted: bool,
     /// The currency symbol or the percent sign that stood beside the part's numbers.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub symbol: Option<String>,
@@ -228,6 +231,7 @@ impl Document {
         self.version = if has_lane_of_nan
             || !EARLY_REDUCTIONS.iter().any(|&early| self.reduction.split(' ').next() == Some(early))
             || self.parts.iter().any(|part| part.guessed || part.symbol.is_some() || part.date_kind.is_some())
+            || is_summary && self.parts.iter().any(|part| part.counted || Unit::dates(part.unit).is_some())
             || self.keys.iter().any(|key| key.date_kind.is_some())
         {
             3
@@ -324,7 +328,9 @@ impl Part {
             return;
         }
         self.unit = Some(Unit::Date(Tick::Microsecond.into()));
-        for extreme in self.lanes.iter_mut().flat_map(|lane| &mut lane.extreme) {
+        for extreme in
+            self.lanes.iter_mut().flat_map(|lane| [&mut lane.extreme, &mut lane.min, &mut lane.max]).flatten()
+        {
             if let Some(microseconds) =
                 extreme.parse().ok().and_then(|nanoseconds| Tick::Microsecond.count(nanoseconds))
             {

@@ -6,6 +6,7 @@
 //! compiled for each instruction set.
 
 mod as_read;
+mod bins;
 mod buffer;
 mod census;
 mod extremes;
@@ -24,11 +25,12 @@ mod term;
 mod widening;
 mod workers;
 
+pub use bins::Thresholds;
 pub use buffer::Buffer;
 pub use extremes::key;
 pub use finding::{Census, Fact, Findings, Special, Wanted};
 pub use groups::{GroupFold, ShortTotals};
-pub use matrix::Matrix;
+pub use matrix::{Matrix, MatrixFold};
 pub use products::{ProductFold, factors};
 pub use strip::{Portion, ROWS};
 pub use workers::{Fold, Lot};

@@ -1,13 +1,11 @@
 //! Reads and folds a source on all cores. Each thread takes the next lot as soon as it is free.
 
 use super::buffer::Buffer;
-use super::finding::{Findings, Wanted};
-use super::matrix::{Matrix, MatrixFold};
+use super::matrix::Matrix;
 use super::strip::Portion;
 use crate::error::Result;
 use crate::host::{Source, with_helpers};
 use crate::shape::Runs;
-use fearless_simd::Level;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
@@ -17,12 +15,12 @@ pub struct Lot {
     pub matrices: Vec<Matrix>,
 }
 
-/// One fold over a source: what to read, what to compute, and on how many threads.
+/// One fold over a source: what to read, and on how many threads.
 pub struct Fold<'a> {
     pub source: &'a dyn Source,
     /// Whether any cell may be missing.
     pub masked: bool,
-    pub wanted: Wanted,
+    pub element_bytes: usize,
     /// The number of threads, including the calling thread.
     pub threads: usize,
 }
@@ -30,33 +28,35 @@ pub struct Fold<'a> {
 /// What the threads of a fold share.
 struct Shared<'a> {
     lots: Mutex<&'a mut (dyn Iterator<Item = Lot> + Send)>,
-    take: Mutex<&'a mut (dyn FnMut(&Findings) + Send)>,
     /// The number of cells that have been folded, and not yet reported.
     done: AtomicUsize,
     failed: AtomicBool,
 }
 
 impl Fold<'_> {
-    /// Folds the lots, and calls `take` with the findings of each, in any order. `advance` is called on the calling
-    /// thread with the number of cells done since its last call. An error from `advance` or from a read stops the work.
-    pub fn run(
+    /// Each thread gets a function from `start`, and calls it with each lot that it has read. `advance` is called on the
+    /// calling thread with the number of cells done since its last call. An error from it or from a read stops the work.
+    pub fn run<Add: FnMut(Portion, &[Matrix])>(
         &self,
         mut lots: impl Iterator<Item = Lot> + Send,
-        mut take: impl FnMut(&Findings) + Send,
+        start: impl Fn() -> Add + Sync,
         mut advance: impl FnMut(usize) -> Result<()>,
     ) -> Result<()> {
-        let shared =
-            &Shared { lots: Mutex::new(&mut lots), take: Mutex::new(&mut take), done: 0.into(), failed: false.into() };
+        let shared = &Shared { lots: Mutex::new(&mut lots), done: 0.into(), failed: false.into() };
         let work = |after_each: &mut dyn FnMut() -> Result<()>| {
-            self.work(shared, after_each).inspect_err(|_| shared.failed.store(true, Ordering::Relaxed))
+            self.work(shared, &mut start(), after_each).inspect_err(|_| shared.failed.store(true, Ordering::Relaxed))
         };
         let mut report = || advance(shared.done.swap(0, Ordering::Relaxed));
         with_helpers(self.threads - 1, || work(&mut report), || work(&mut || Ok(())))?;
         report()
     }
 
-    fn work(&self, shared: &Shared, after_each: &mut dyn FnMut() -> Result<()>) -> Result<()> {
-        let (mut fold, mut found) = (MatrixFold::new(self.wanted, Level::new()), Findings::default());
+    fn work(
+        &self,
+        shared: &Shared,
+        add: &mut dyn FnMut(Portion, &[Matrix]),
+        after_each: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<()> {
         let mut buffer = Buffer::take();
         loop {
             let mut lots = shared.lots.lock().unwrap_or_else(PoisonError::into_inner);
@@ -65,13 +65,11 @@ impl Fold<'_> {
             };
             // Holding the lock during the read keeps the reads in order.
             let turn = self.source.is_sequential().then_some(lots);
-            let bytes = buffer.read(self.source, &runs, self.wanted.dtype.bytes())?;
+            let bytes = buffer.read(self.source, &runs, self.element_bytes)?;
             drop(turn);
 
             let missing = if self.masked { self.source.missing_in(&runs) } else { Vec::new() };
-            found.0.clear();
-            matrices.iter().for_each(|&matrix| fold.add(Portion { bytes, missing: &missing }, matrix, &mut found));
-            shared.take.lock().unwrap_or_else(PoisonError::into_inner)(&found);
+            add(Portion { bytes, missing: &missing }, &matrices);
             shared.done.fetch_add(matrices.iter().map(|matrix| matrix.rows * matrix.columns).sum(), Ordering::Relaxed);
             after_each()?;
         }

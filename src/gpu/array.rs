@@ -167,6 +167,11 @@ impl Array {
         self.storage.source().is_some()
     }
 
+    /// Returns whether the array is read from a source that is much better read from start to end.
+    pub(crate) fn is_sequential(&self) -> bool {
+        self.storage.source().is_some_and(|source| source.is_sequential())
+    }
+
     /// Makes a lazy array resident now.
     pub(crate) fn load(&self, gpu: &Gpu) -> Result<()> {
         self.check_device(gpu)?;

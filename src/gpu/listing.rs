@@ -3,7 +3,7 @@
 use super::backend::Backend;
 use super::vulkan;
 use crate::error::{Error, Result};
-use crate::plan::tuning::{BINDINGS, GUARANTEED_BUFFER_BYTES, MAX_WORKGROUPS, STAGE_WORDS, THREADS};
+use crate::plan::tuning::{BINDINGS, GUARANTEED_BUFFER_BYTES, MAX_WORKGROUPS, THREADS, WORKGROUP_WORDS};
 use std::sync::OnceLock;
 use wgpu::DeviceType;
 
@@ -159,7 +159,7 @@ fn lacking_limit(limits: &wgpu::Limits) -> Option<String> {
     let needs: [(&str, u64, usize); 5] = [
         ("storage buffers in a kernel", limits.max_storage_buffers_per_shader_stage.into(), BINDINGS),
         ("threads in a workgroup", threads.into(), THREADS),
-        ("bytes of workgroup memory", limits.max_compute_workgroup_storage_size.into(), 4 * STAGE_WORDS),
+        ("bytes of workgroup memory", limits.max_compute_workgroup_storage_size.into(), 4 * WORKGROUP_WORDS),
         ("workgroups along a side", limits.max_compute_workgroups_per_dimension.into(), MAX_WORKGROUPS),
         (
             "bytes in a buffer",

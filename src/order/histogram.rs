@@ -1,10 +1,10 @@
 //! Counts the values of each lane in the bins of a histogram.
 
 use super::edges::{Bins, Crossings, Edges, Extremes};
-use super::long;
 use super::passes::{Extent, Passes};
 use super::picker::with_lane_shape;
 use super::spilling_counters::SpillingCounters;
+use super::{folded_bins, long};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Room, Values};
@@ -25,20 +25,19 @@ pub struct Histogram {
     pub counts: Array,
 }
 
-/// Returns the edges in the form that the kernel takes, for elements that are decimals times `10^scale`. Returns `None`
-/// if no value of the type lies in a bin.
-fn thresholds(gpu: &Gpu, dtype: DType, keys: Keys, scale: u32, edges: &Edges) -> Result<Option<Thresholds>> {
-    let Some(Crossings { lowest, highest }) = edges.crossings(dtype, keys, scale) else { return Ok(None) };
-    let words: Vec<u32> = [highest].iter().chain(&lowest).flat_map(|&key| keys.split(key)).collect();
+/// Returns the edges in the form that the kernel takes, for elements that are decimals times `10^scale`.
+fn thresholds(gpu: &Gpu, keys: Keys, scale: u32, edges: &Edges, crossings: &Crossings) -> Result<Thresholds> {
+    let Crossings { lowest, highest } = crossings;
+    let words: Vec<u32> = [highest].into_iter().chain(lowest).flat_map(|&key| keys.split(key)).collect();
     let [low, high] = [0, edges.bins()].map(|edge| edges.floats[edge] * 10f64.powi(scale as i32));
     let least = keys.value(lowest[0]).to_f64();
-    Ok(Some(Thresholds {
+    Ok(Thresholds {
         keys: gpu.scratch_filled(words)?,
         count: lowest.len(),
         bins: edges.bins(),
         origin: (if keys.dtype.is_integer() { low - least } else { low }) as f32,
         density: (edges.bins() as f64 / (high - low)) as f32,
-    }))
+    })
 }
 
 /// Adds the values of the sheets to `counts`, which has the bins of one lane after another.
@@ -82,8 +81,15 @@ pub fn histogram_of(
     let job = Job::around_steps(gpu)?;
     if let Some(ranked) = ranked {
         counts = long::counts(gpu, passes, ranked, &edges.first_digits(scale))?;
-    } else if let Some(thresholds) = thresholds(gpu, original, keys, scale, &edges)? {
-        passes.pass(gpu, &mut |gpu, _, sheets| count(gpu, sheets, keys, &thresholds, &mut counts))?;
+    } else if let Some(crossings) = edges.crossings(original, keys, scale) {
+        let mut for_kernels = None;
+        passes.pass(gpu, &mut |gpu, _, sheets| {
+            if folded_bins::count(gpu, sheets, keys, &crossings, &mut counts)? {
+                return Ok(());
+            }
+            let own = for_kernels.take().map_or_else(|| thresholds(gpu, keys, scale, &edges, &crossings), Ok)?;
+            count(gpu, sheets, keys, for_kernels.insert(own), &mut counts)
+        })?;
     }
     job.finish()?;
     let counts = Values::whole(DType::Int64, bytemuck::cast_slice(&counts).into());

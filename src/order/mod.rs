@@ -16,6 +16,7 @@
 
 mod bracket;
 mod edges;
+mod folded_bins;
 mod fractions;
 mod histogram;
 mod long;

@@ -163,6 +163,8 @@ pub const STREAMED_BYTES: usize = 256 << 20;
 
 /// The fewest neighbours along a row or down a column that are worth folding. Each strip of them has a fixed cost.
 pub const FOLDED_STRIP: usize = 32;
+/// The fold takes a histogram of up to this many bins. It passes over the elements once for each.
+pub const FOLDED_BINS: usize = 128;
 /// Up to this many elements, the fixed costs of short strips are less than the cost of a dispatch.
 pub const SMALL_FOLD: usize = 4096;
 /// Many lanes are folded only if they are this long. Their slots would outweigh shorter ones.

@@ -69,7 +69,7 @@ fn suggestion(value: String, description: Option<String>) -> DynamicSuggestion {
 fn as_argument(text: &str) -> String {
     let is_word = text.starts_with(|first: char| first.is_alphabetic() || first == '_')
         && text.chars().all(|letter| letter.is_alphanumeric() || "_-.:".contains(letter))
-        && !["true", "false", "null", "nan", "infinity"].contains(&text.to_lowercase().as_str());
+        && !["true", "false", "null", "nan", "inf", "infinity"].contains(&text.to_lowercase().as_str());
     let is_small_count = text.len() == 1 && text.starts_with(|digit: char| digit.is_ascii_digit());
     if is_word || is_small_count {
         text.into()

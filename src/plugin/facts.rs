@@ -5,6 +5,7 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::input::Reading;
 use super::output::{downloaded, shape_value};
+use super::show::{self, Screen, escaped};
 use super::store::Held;
 use crate::columnar::{Cell, no_such_column};
 use crate::error::Result;
@@ -34,9 +35,8 @@ impl Name<'_> {
     }
 }
 
+/// The number of cells in the field `preview`.
 const PREVIEWED: usize = 8;
-/// The columns that a table prints the names of.
-const NAMED: usize = 100;
 
 /// A handle's own fields. Those of a streamed table may take a pass over its files, so each is found only if it is asked for.
 struct Facts<'a> {
@@ -112,27 +112,18 @@ pub fn listed(context: &Context, id: u64, held: &Held) -> Value {
 
 fn preview(gpu: &Gpu, dataset: &Dataset) -> Result<String> {
     let total = dataset.shape(gpu)?.into_iter().fold(1, usize::saturating_mul);
-    Ok(dataset.first_cells(gpu, PREVIEWED)?.join(", ") + if total > PREVIEWED { ", ..." } else { "" })
+    Ok(escaped(&dataset.first_cells(gpu, PREVIEWED)?.join(", ")) + if total > PREVIEWED { ", ..." } else { "" })
 }
 
-/// The flat record that a handle prints as. In an archive's listing, which has its other fields, it prints as its shape.
-pub fn describe(context: &Context, handle: &Handle) -> Outcome<Value> {
+/// Returns the text that a handle prints as. In an archive's listing, which has its other fields, that is its shape.
+pub fn printed(context: &Context, handle: &Handle) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
-    let facts = Facts::new(context, &held);
     if held.is_listed {
-        let lengths = Vec::from_iter(facts.shape()?.iter().map(usize::to_string));
+        let lengths = Vec::from_iter(Facts::new(context, &held).shape()?.iter().map(usize::to_string));
         return Ok(Value::string(format!("<{}>", lengths.join("x")), span));
     }
-    facts.dtype_and_bytes()?;
-    let mut record = facts.listed();
-    record.insert("shape", Value::string(format!("{:?}", facts.shape()?), span));
-    record.push("preview", Value::string(facts.preview(), span));
-    if let Some(table) = held.data.as_ref().ok().filter(|dataset| dataset.is_table()) {
-        let names = table.names();
-        let more = if names.len() > NAMED { ", ..." } else { "" };
-        record.push("columns", Value::string(names[..names.len().min(NAMED)].join(", ") + more, span));
-    }
-    Ok(Value::record(record, span))
+    let (gpu, dataset) = context.dataset(handle, span)?;
+    Ok(Value::string(show::printed(&gpu, &dataset, Screen::of_terminal())?, span))
 }
 
 /// All of its own fields.

@@ -1,6 +1,7 @@
 //! Errors on their way to the shell.
 
 use super::advice::for_the_shell;
+use super::show::escaped;
 use crate::error::{Error, panic_message};
 use crate::remedy::Message;
 use nu_protocol::{LabeledError, ShellError, Signature, Span};
@@ -9,15 +10,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 pub type Outcome<T> = Result<T, Failure>;
 
 pub enum Failure {
-    /// Of the command as a whole.
+    /// An error of the command as a whole.
     Library(Error),
-    /// Of one value.
+    /// An error that points at one value.
     At(Span, Message),
+    /// An error that the shell has made.
     Labeled(Box<LabeledError>),
 }
 
 impl Failure {
-    /// An error that points at a value.
     pub fn at(span: Span, message: impl Into<Message>) -> Self {
         Self::At(span, message.into())
     }
@@ -52,8 +53,9 @@ pub fn guarded<T>(
             (span, message!("internal error (a panic; other arrays are intact): {}", panic_message(&payload)))
         }
     };
-    Err(LabeledError::new(for_the_shell(&message, signature.map(|signature| signature()).as_ref()))
-        .with_label("here", span))
+    let text = for_the_shell(&message, signature.map(|signature| signature()).as_ref());
+    // A message may quote a cell or a name from a file.
+    Err(LabeledError::new(Vec::from_iter(text.split('\n').map(escaped)).join("\n")).with_label("here", span))
 }
 
 #[cfg(test)]

@@ -21,6 +21,7 @@ mod operators;
 mod output;
 mod progress;
 mod shell;
+mod show;
 mod store;
 mod synonyms;
 
@@ -28,7 +29,7 @@ pub use allocator::Allocator;
 
 use call::{Command, Context};
 use facts::Name;
-use failure::{Outcome, guarded};
+use failure::{Failure, Outcome, guarded};
 use handle::Handle;
 use nu_plugin::{EngineInterface, MsgPackSerializer, Plugin, PluginCommand};
 use nu_protocol::ast::Operator;
@@ -93,7 +94,19 @@ impl Plugin for GpuPlugin {
     }
 
     fn custom_value_to_base_value(&self, engine: &EngineInterface, value: Custom) -> Result<Value, LabeledError> {
-        self.answer(engine, value.span, |context| facts::describe(context, handle(&value)?))
+        self.answer(engine, value.span, |context| facts::printed(context, handle(&value)?))
+    }
+
+    fn custom_value_follow_path_int(
+        &self,
+        _: &EngineInterface,
+        _: Custom,
+        row: Spanned<usize>,
+        _: bool,
+    ) -> Result<Value, LabeledError> {
+        let advice =
+            format!("`gpu first` gives its first rows, `gpu slice {}` this one, and `gpu download` all", row.item);
+        guarded(row.span, None, || Err(Failure::at(row.span, format!("the shell cannot index a gpu_array; {advice}"))))
     }
 
     fn custom_value_follow_path_string(

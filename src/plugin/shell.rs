@@ -1,4 +1,4 @@
-//! Whether the shell still wants this plugin's work.
+//! Asks the shell what it tells no plugin by itself: whether it still wants this plugin's work, and whether it uses colour.
 //!
 //! Nushell sends nothing when it, or a job, is killed. Nor does `plugin stop` while a call is running: it only forgets the process.
 
@@ -30,6 +30,12 @@ pub fn has_left(engine: &EngineInterface, work: Work) -> bool {
             matches!(run(engine, "plugin list", list, PipelineData::empty()), Answer::Values(all) if is_forgotten(&all))
         }
     }
+}
+
+/// Returns what the shell's `use_ansi_coloring` comes to, which may depend on its terminal and its environment.
+pub fn uses_colour(engine: &EngineInterface, span: Span) -> bool {
+    let answer = run(engine, "config use-colors", EvaluatedCall::new(span), PipelineData::empty());
+    matches!(answer, Answer::Values(values) if values.first().is_some_and(Value::is_true))
 }
 
 enum Answer {

@@ -1,4 +1,4 @@
-//! What other tools call each command. `help --find` searches these, and so does the answer to an unknown command.
+//! Has the names that other tools give each command. `help --find` searches these, and so does the answer to an unknown command.
 
 use crate::names;
 
@@ -18,7 +18,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("gpu compare", &["allclose", "isclose", "assert", "equal", "tolerance"]),
     ("gpu contiguous", &["copy"]),
     ("gpu correlation", &["corr", "corrcoef", "pearson"]),
-    ("gpu count", &["notna", "nunique", "distinct"]),
+    ("gpu count", &["notna", "nunique", "distinct", "uniq"]),
     ("gpu covariance", &["cov"]),
     ("gpu cummax", &["peak", "drawdown"]),
     ("gpu cummin", &["trough"]),
@@ -30,6 +30,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("gpu download", &["collect", "tolist"]),
     ("gpu fft", &["fourier", "ifft", "spectrum"]),
     ("gpu fill", &["fillna", "ffill", "default", "coalesce"]),
+    ("gpu first", &["head", "peek", "show"]),
     ("gpu flip", &["reverse"]),
     ("gpu floor", &["truncate", "resample", "bucket"]),
     ("gpu free", &["release"]),
@@ -42,6 +43,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("gpu is-in", &["isin", "member"]),
     ("gpu is-nan", &["isnan"]),
     ("gpu kurtosis", &["kurt", "moment", "outliers", "tails"]),
+    ("gpu last", &["tail"]),
     ("gpu length", &["len", "rows"]),
     ("gpu ln", &["log", "logarithm"]),
     ("gpu logsumexp", &["lse", "softmax", "logaddexp"]),
@@ -52,6 +54,7 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("gpu min", &["minimum", "smallest", "nanmin"]),
     ("gpu norm", &["l1", "l2", "frobenius"]),
     ("gpu open", &["load", "read", "csv", "parquet", "npy", "safetensors", "pytorch", "gguf", "checkpoint"]),
+    ("gpu plot", &["chart", "graph", "draw", "heatmap", "imshow", "sparkline"]),
     ("gpu product", &["prod"]),
     ("gpu quantile", &["percentile", "quartile"]),
     ("gpu reject", &["drop", "exclude"]),
@@ -75,18 +78,46 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("gpu where", &["filter", "query"]),
 ];
 
+/// What to do in place of a command of the shell that has no namesake here.
+const INSTEAD: &[(&[&str], &str)] = &[
+    (
+        &["sort", "sort-by"],
+        "`gpu top` gives the largest or the smallest rows, and the shell sorts what `gpu download` gives",
+    ),
+    (&["group-by"], "statistics take --by, as in `gpu sum --by key`, and `gpu agg` gives several at once"),
+    (&["to"], "`gpu save` writes a file, and the shell converts what `gpu download` gives"),
+    (&["from"], "`gpu open` reads a file or the pipe, and `gpu upload` takes what the shell has parsed"),
+    (&["each"], "`gpu insert` and `gpu update` take a closure for each row"),
+    (&["skip"], "`gpu slice` takes a range of rows"),
+    (&["into"], "`gpu cast` changes a type"),
+    (&["join", "pivot"], "the shell does that on what `gpu download` gives, and its `polars` plugin on a file"),
+];
+
+/// Returns the search terms of a command.
 pub fn of(command: &str) -> &'static [&'static str] {
     SYNONYMS.iter().find(|row| row.0 == command).map_or(&[], |row| row.1)
 }
 
-/// The command that was most likely meant by the word after `gpu`.
-pub fn nearest<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {
-    let own_words = commands.iter().filter_map(|&command| Some((command.strip_prefix("gpu ")?, command)));
-    let synonyms = commands.iter().flat_map(|&command| of(command).iter().map(move |&synonym| (synonym, command)));
-    let (words, meanings): (Vec<&str>, Vec<&str>) =
-        own_words.chain(synonyms).filter(|&(_, command)| command != "gpu").unzip();
-    let near = names::nearest(word, &words)?;
-    words.iter().position(|&word| word == near).map(|place| meanings[place])
+/// Returns the command that was most likely meant by a word. A slip in a synonym would be a guess about a guess.
+fn nearest<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {
+    let commands = || commands.iter().filter_map(|&command| Some((command.strip_prefix("gpu ")?, command)));
+    let by_synonym =
+        commands().find(|(_, command)| of(command).iter().any(|synonym| synonym.eq_ignore_ascii_case(word)));
+    let own_words = Vec::from_iter(commands().map(|(own, _)| own));
+    let is_known = own_words.contains(&word);
+    let meant = by_synonym.filter(|_| !is_known).map(|(own, _)| own).or_else(|| names::nearest(word, &own_words))?;
+    commands().find(|&(own, _)| own == meant).map(|(_, command)| command)
+}
+
+/// Says what to type in place of the words after `gpu`, which are no command.
+pub fn advice(words: &[String], commands: &[&str]) -> String {
+    // The shell's `math sum` is `gpu sum`.
+    let word = if words[0] == "math" { words.get(1).unwrap_or(&words[0]) } else { &words[0] };
+    match (INSTEAD.iter().find(|(names, _)| names.contains(&word.as_str())), nearest(word, commands)) {
+        (Some((_, instead)), _) => (*instead).into(),
+        (None, Some(command)) => format!("did you mean `{command}`?"),
+        (None, None) => "`help gpu` lists the commands, and the shell's own take what `gpu download` gives".into(),
+    }
 }
 
 #[cfg(test)]

@@ -109,6 +109,8 @@ impl Accumulator {
     /// Works as [`Self::push`] does, for all the inputs of a statistic.
     pub(crate) fn push_inputs(&mut self, inputs: &[&Array]) -> Result<()> {
         if !self.takes_positions(inputs)? {
+            // An earlier push without `x` had no elements, and so has no say.
+            self.positions = None;
             return self.add(inputs);
         }
         self.add(&pairs::with_positions(&self.gpu, inputs[0], &self.on_host.options, self.length())?.each_ref())?;

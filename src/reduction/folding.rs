@@ -2,33 +2,73 @@
 
 use super::slab::Slab;
 use crate::error::Result;
-use crate::fold::{Fold, Wanted};
+use crate::fold::{Findings, Fold, Matrix, MatrixFold, Portion, Wanted};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Source, cores};
 use crate::kernels::state::Recipe;
 use crate::kernels::state::folded::{self, Slots};
 use crate::plan::{Gather, Region, lots, suits_fold, suits_fold_in_sequence};
-use std::sync::Arc;
+use crate::shape::DType;
+use fearless_simd::Level;
+use std::sync::{Arc, Mutex, PoisonError};
 
-pub struct Folding {
+/// The file of an array that takes the processor's route.
+pub struct FoldedFile {
     source: Arc<dyn Source>,
+    dtype: DType,
+    masked: bool,
+    gather: Gather,
+}
+
+impl FoldedFile {
+    /// Returns the file, or `None` if a simplified region of the array does not take this route. One pass over the file
+    /// can serve `most_lanes`.
+    pub fn of(gpu: &Gpu, array: &Array, region: &Region, most_lanes: usize) -> Result<Option<Self>> {
+        if !suits_fold(region, gpu.tuning()) {
+            return Ok(None);
+        }
+        let (dtype, masked) = (array.dtype(), array.is_masked());
+        let gather = Gather::new(gpu.tuning().lot_bytes / dtype.bytes(), dtype);
+        // A sequential source has a checksum, which only one pass over all of it verifies.
+        let is_one_pass = region.elements() == array.whole_storage().len()
+            && region.lanes() <= most_lanes
+            && suits_fold_in_sequence(region, gather);
+        let source = array.file_to_fold(gpu)?.filter(|source| is_one_pass || !source.is_sequential());
+        Ok(source.map(|source| Self { source, dtype, masked, gather }))
+    }
+
+    /// Reads a region whose lanes are numbered, on all cores. Each thread gets a function from `start` for its lots.
+    pub fn read<Add: FnMut(Portion, &[Matrix])>(
+        &self,
+        job: &mut Job,
+        region: Region,
+        start: impl Fn() -> Add + Sync,
+    ) -> Result<()> {
+        if region.elements() == 0 {
+            return Ok(());
+        }
+        let (source, element_bytes) = (&*self.source, self.dtype.bytes());
+        let to_seam = |first: usize| source.bytes_to_seam(first * element_bytes) / element_bytes;
+        let threads = cores().min(region.elements().div_ceil(self.gather.len));
+        let lots = lots(region.simplified(0), self.gather, source.is_sequential(), to_seam);
+        let fold = Fold { source, masked: self.masked, element_bytes, threads };
+        fold.run(lots, start, |elements| job.advance_on_host(elements))
+    }
+}
+
+/// A reduction that takes the processor's route.
+pub struct Folding {
+    file: FoldedFile,
     recipe: Recipe,
     wanted: Wanted,
-    gather: Gather,
 }
 
 impl Folding {
     /// Returns the folding of a simplified region of the inputs, or `None` if the region does not take this route.
     pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, recipe: Recipe) -> Result<Option<Self>> {
-        let is_covered = |wanted: &Wanted| wanted.second.is_none() && suits_fold(region, gpu.tuning());
-        let Some(wanted) = folded::wanted(recipe).filter(is_covered) else { return Ok(None) };
-        let gather = Gather::new(gpu.tuning().lot_bytes / wanted.dtype.bytes(), wanted.dtype);
-        // A sequential source has a checksum, which only one pass over all of it verifies.
-        let is_one_pass = region.elements() == inputs[0].whole_storage().len()
-            && region.lanes() <= Slab::most_lanes(gpu, recipe)
-            && suits_fold_in_sequence(region, gather);
-        let source = inputs[0].file_to_fold(gpu)?.filter(|source| is_one_pass || !source.is_sequential());
-        Ok(source.map(|source| Self { source, recipe, wanted, gather }))
+        let Some(wanted) = folded::wanted(recipe).filter(|wanted| wanted.second.is_none()) else { return Ok(None) };
+        let file = FoldedFile::of(gpu, inputs[0], region, Slab::most_lanes(gpu, recipe))?;
+        Ok(file.map(|file| Self { file, recipe, wanted }))
     }
 
     /// Folds a region whose lanes are numbered, and returns the words of their slots.
@@ -37,19 +77,17 @@ impl Folding {
         if self.recipe.slot_words() == 0 {
             return Ok(Vec::new());
         }
-        let mut slots = Slots::new(region.lanes(), region.lane_length(), self.recipe);
-        if region.elements() == 0 {
-            return Ok(slots.words);
-        }
-        let (source, gather) = (&*self.source, self.gather);
-        let size = self.wanted.dtype.bytes();
-        let to_seam = |first: usize| source.bytes_to_seam(first * size) / size;
-        let threads = cores().min(region.elements().div_ceil(gather.len));
-        Fold { source, masked: self.recipe.elements.masked, wanted: self.wanted, threads }.run(
-            lots(region.simplified(0), gather, source.is_sequential(), to_seam),
-            |found| found.0.iter().for_each(|(lane, fact)| slots.push(*lane, fact)),
-            |elements| job.advance_on_host(elements),
-        )?;
-        Ok(slots.words)
+        let slots = Mutex::new(Slots::new(region.lanes(), region.lane_length(), self.recipe));
+        self.file.read(job, region, || {
+            let (mut fold, mut found, slots) =
+                (MatrixFold::new(self.wanted, Level::new()), Findings::default(), &slots);
+            move |portion: Portion, matrices: &[Matrix]| {
+                found.0.clear();
+                matrices.iter().for_each(|&matrix| fold.add(portion, matrix, &mut found));
+                let mut slots = slots.lock().unwrap_or_else(PoisonError::into_inner);
+                found.0.iter().for_each(|(lane, fact)| slots.push(*lane, fact));
+            }
+        })?;
+        Ok(slots.into_inner().unwrap_or_else(PoisonError::into_inner).words)
     }
 }

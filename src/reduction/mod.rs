@@ -58,6 +58,7 @@ pub(crate) use descriptor::Units;
 pub(crate) use dot::factors;
 pub(crate) use folded_column::FoldedColumn;
 pub(crate) use folded_pairs::FoldedPairs;
+pub(crate) use folding::FoldedFile;
 pub(crate) use formulas::relation::Relation;
 pub(crate) use matmul::matmul_shape;
 pub(crate) use options::Ranked;

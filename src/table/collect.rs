@@ -103,13 +103,22 @@ impl Table {
         if self.source.held.is_some() { self.collect(gpu).map(Self::from) } else { Ok(self) }
     }
 
-    /// Returns the first rows, at most `rows` of them.
-    pub(super) fn first_rows(&self, gpu: &Gpu, rows: usize) -> Result<Batch> {
-        scheduler::glance(gpu, self, &Request::of_all(self, Form::Cells), |plan| Batches::new(plan)?.next_rows(rows))
+    /// Returns at most so many of the first columns and rows, with the types that those rows suggest. It reads no
+    /// further, so a later row may yet change a type.
+    pub(crate) fn glimpse(&self, gpu: &Gpu, columns: usize, rows: usize) -> Result<Batch> {
+        let request = Request::of(0..columns.min(self.width()), Form::Cells);
+        scheduler::glance(gpu, self, &request, rows, |plan| Batches::new(plan)?.next_rows(rows))
+    }
+
+    /// Returns the names of the columns whose numbers measure something: not an index, bools, dates or text.
+    pub(crate) fn names_of_magnitudes(&self, gpu: &Gpu) -> Result<Vec<String>> {
+        let measures = |own: &ColumnType| !own.is_non_numeric && own.numbers_or_floats().dtype != DType::Bool;
+        let typed = self.fields().zip(self.column_types(gpu)?).filter(|(field, own)| !field.is_index && measures(own));
+        Ok(typed.map(|(field, _)| field.name.clone()).collect())
     }
 
     /// Returns some rows, in the given order. Of a streamed table, only those rows are kept in memory.
-    pub(super) fn rows_at(&self, gpu: &Gpu, rows: &[usize]) -> Result<Batch> {
+    pub(crate) fn rows_at(&self, gpu: &Gpu, rows: &[usize]) -> Result<Batch> {
         let mut sorted = rows.to_vec();
         sorted.sort_unstable();
         sorted.dedup();
@@ -180,7 +189,7 @@ impl Table {
     /// its first rows need no order.
     pub(crate) fn date_order(&self, gpu: &Gpu) -> Result<Order> {
         let order_of = |plan: &Arc<Plan>| Ok(plan.program.outputs[0].column_type.date_order());
-        match scheduler::glance(gpu, self, &Request::of_all(self, Form::Types), order_of)? {
+        match scheduler::glance(gpu, self, &Request::of_all(self, Form::Types), 1, order_of)? {
             Order::Unneeded => Ok(Order::Unneeded),
             _ => Ok(self.column_types(gpu)?[0].date_order()),
         }

@@ -165,7 +165,9 @@ impl Dataset {
     pub fn first_cells(&self, gpu: &Gpu, count: usize) -> Result<Vec<String>> {
         let table = match self {
             Self::Array(numbers) => {
-                return (0..count.min(numbers.array.len())).map(|index| numbers.text_at(gpu, index)).collect();
+                return (0..count.min(numbers.array.len()))
+                    .map(|index| Ok(numbers.cell_at(gpu, index)?.to_string()))
+                    .collect();
             }
             Self::Column(table) | Self::Table(table) => table,
         };
@@ -174,7 +176,7 @@ impl Dataset {
             decimal @ Cell::Decimal(..) => decimal.to_string(),
             cell => column.column_type.show(cell).to_string(),
         };
-        let first = table.columns_at(0..count.min(table.width())).first_rows(gpu, count)?;
+        let first = table.glimpse(gpu, count, count)?;
         let cells = (0..first.rows).flat_map(|row| first.columns.iter().map(move |column| shown(column, row)));
         Ok(cells.take(count).collect())
     }
@@ -261,8 +263,11 @@ impl Table {
         if self.source.location(*id).is_none() || has_other_cells {
             return Ok(false);
         }
-        let first = Self { filters: Vec::new(), definitions: Vec::new(), ..self.clone() }
-            .first_rows(gpu, ROWS_TO_DETECT_LISTS)?;
+        let first = Self { filters: Vec::new(), definitions: Vec::new(), ..self.clone() }.glimpse(
+            gpu,
+            1,
+            ROWS_TO_DETECT_LISTS,
+        )?;
         let cells = &first.columns[0].cells;
         let has_lists = cells.chunks().iter().any(has_lists_of_numbers);
         Ok(has_lists || cells.iter().any(|cell| matches!(cell, Cell::Foreign(value) if value.is_json())))

@@ -104,6 +104,16 @@ impl Resolved {
         Self { expr, inputs, part_starts, inferred: Mutex::default() }
     }
 
+    /// Returns a copy that has the types which have been inferred so far, and keeps any later ones to itself.
+    fn detached(&self) -> Self {
+        let inferred = self.inferred.lock().unwrap_or_else(PoisonError::into_inner);
+        let inferred = HashMap::from_iter(inferred.iter().map(|(&subject, own)| (subject, Arc::new((**own).clone()))));
+        Self {
+            inferred: inferred.into(),
+            ..Self::new(self.expr.clone(), self.inputs.clone(), self.part_starts.clone())
+        }
+    }
+
     /// Returns the shared cell in which a pass puts the type of `subject`.
     pub fn inferred(&self, subject: Subject) -> Arc<OnceLock<ColumnType>> {
         self.inferred.lock().unwrap_or_else(PoisonError::into_inner).entry(subject).or_default().clone()
@@ -362,5 +372,17 @@ impl Table {
     /// Returns the table's shape. The number of rows is 0 if they have not been counted.
     pub(super) fn known_shape(&self) -> [usize; 2] {
         [self.rows_if_known().unwrap_or(0), self.width()]
+    }
+
+    /// Returns a copy whose filters and definitions may take their types from a few rows, without this one learning them.
+    pub(super) fn detached(&self) -> Self {
+        let filter = |own: &Arc<Filter>| Filter { condition: own.condition.detached(), rows: own.rows.clone() }.into();
+        let definition =
+            |own: &Arc<Definition>| Definition { name: own.name.clone(), value: own.value.detached(), ..**own }.into();
+        Self {
+            filters: self.filters.iter().map(filter).collect(),
+            definitions: self.definitions.iter().map(definition).collect(),
+            ..self.clone()
+        }
     }
 }

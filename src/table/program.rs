@@ -177,7 +177,12 @@ impl Output {
     /// Returns whether unconverted cells can stand in for this output, because the conversion only reads them as
     /// numbers of their type.
     pub fn keeps_cells(&self) -> bool {
-        !matches!(self.conversion, Some(Op::Presence))
+        !self.is_presence()
+    }
+
+    /// Returns whether the output's numbers only say which cells are there.
+    pub fn is_presence(&self) -> bool {
+        matches!(self.conversion, Some(Op::Presence))
     }
 }
 

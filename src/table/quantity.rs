@@ -150,15 +150,25 @@ impl Quantity {
             .collect())
     }
 
-    /// Returns the element at a row-major index, as the text that a preview shows.
-    pub fn text_at(&self, gpu: &Gpu, index: usize) -> Result<String> {
+    /// Returns the element at a row-major index.
+    pub fn cell_at(&self, gpu: &Gpu, index: usize) -> Result<Cell<'static>> {
         Ok(match (gpu::value_at(gpu, &self.array, index)?, &self.digits) {
             (Scalar::Int(int), Some(Digits { scale, ranked })) => {
                 Cell::Decimal(ranked.as_ref().map_or(i256::from_i128(int), |ranked| ranked[int as usize]), *scale)
-                    .to_string()
             }
-            (value, _) => value.to_string(),
+            (Scalar::Int(int), None) => {
+                int.try_into().map_or(Cell::Large(int as u64), |int| Cell::of_int(int, self.unit))
+            }
+            (Scalar::Missing, _) => Cell::Null,
+            (Scalar::Bool(value), _) => Cell::Bool(value),
+            (Scalar::Float(value), _) => Cell::Float(value),
+            (Scalar::Complex(re, im), _) => Cell::Complex(re, im),
         })
+    }
+
+    /// Returns whether its last elements can be read only after all the others, as in a compressed file.
+    pub fn is_sequential(&self) -> bool {
+        self.array.is_sequential()
     }
 }
 

@@ -40,7 +40,7 @@ impl Date {
     }
 
     /// Returns the nanoseconds since 1970 began.
-    fn since_1970(self) -> i128 {
+    pub fn since_1970(self) -> i128 {
         i128::from(self.seconds) * 1_000_000_000 + i128::from(self.nanoseconds)
     }
 

@@ -97,6 +97,9 @@ impl<'a> Identity<'a> {
         while scale > 0 && digits % ten == i256::ZERO {
             (digits, scale) = (digits / ten, scale - 1);
         }
+        if let Some(whole) = digits.to_i128().filter(|_| scale == 0).and_then(|digits| u64::try_from(digits).ok()) {
+            return Self::of(Cell::of_unsigned(whole));
+        }
         match digits.to_i128().and_then(|digits| i64::try_from(digits).ok()) {
             Some(int) if scale == 0 => Self::of_word(Class::Int, int as u64),
             Some(digits) => {

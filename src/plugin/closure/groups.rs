@@ -35,6 +35,8 @@ const OWN_RULES: Rules = &[
     ("gpu length", length),
     ("first", |compiler, input, arguments| first_or_last(compiler, input, arguments, Kind::First)),
     ("last", |compiler, input, arguments| first_or_last(compiler, input, arguments, Kind::Last)),
+    ("gpu first", |compiler, input, arguments| first_or_last(compiler, input, arguments, Kind::First)),
+    ("gpu last", |compiler, input, arguments| first_or_last(compiler, input, arguments, Kind::Last)),
     ("math sum", reduction!(Sum)),
     ("gpu mean", mean),
     ("gpu avg", mean),

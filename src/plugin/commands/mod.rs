@@ -13,6 +13,7 @@ mod open;
 mod reducing;
 mod reductions;
 mod rows;
+mod seeing;
 mod series;
 mod statistics;
 mod summary;
@@ -29,21 +30,23 @@ const GPU: Command = Command {
     help: "Exact reductions of lists, tables and arrays on any Vulkan, Metal or DirectX 12 device.\n\
            Pipe in a number, a list, nested lists, a range, a table or a gpu_array. A plain value in gives a plain value \
            out. A gpu_array, from `gpu upload` or `gpu open`, stays on its device, and takes \
-           + - * / // mod ** == != < <= > >= and or xor.",
+           + - * / // mod ** == != < <= > >= and or xor. The shell's own commands, such as `where`, `first` and \
+           `math sum`, do not take one: use `gpu where`, `gpu first` and `gpu sum`, or `gpu download` it first.",
     // The shell gives this command the words of any that does not exist.
     flags: |signature| signature.rest("command", SyntaxShape::Any, "One of the commands below").allows_unknown_args(),
     examples: &[],
     run: help_or_advice,
 };
 
+/// Runs `gpu` by itself, which gives the help, or with words that are no command.
 fn help_or_advice(call: &Call, _: PipelineData) -> Outcome<Value> {
     let Some(unknown) = call.arguments.positional.first() else {
         return Ok(Value::string(call.engine.get_help()?, call.span));
     };
-    let word = unknown.to_abbreviated_string(&Default::default());
-    let guess = synonyms::nearest(&word, &Vec::from_iter(all().map(|command| command.name)));
-    let advice = guess.map_or("`help gpu` lists the commands".into(), |command| format!("did you mean `{command}`?"));
-    Err(Failure::at(unknown.span(), format!("there is no command `gpu {word}`; {advice}")))
+    let words =
+        Vec::from_iter(call.arguments.positional.iter().map(|word| word.to_abbreviated_string(&Default::default())));
+    let advice = synonyms::advice(&words, &Vec::from_iter(call.command_names()));
+    Err(Failure::at(unknown.span(), format!("there is no command `gpu {}`; {advice}", words[0])))
 }
 
 pub fn all() -> impl Iterator<Item = Command> {
@@ -53,6 +56,7 @@ pub fn all() -> impl Iterator<Item = Command> {
         statistics::COMMANDS,
         series::COMMANDS,
         &[agg::COMMAND, merge::COMMAND, compare::COMMAND],
+        seeing::COMMANDS,
         handles::COMMANDS,
         rows::COMMANDS,
         views::COMMANDS,

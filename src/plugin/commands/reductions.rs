@@ -230,10 +230,10 @@ const OTHERS: &[Command] = &[
     Command {
         name: "gpu summary",
         help: "Counts and statistics from one read of the data.\n\
-               The last five fields cover finite values, and without any are NaN, or the norm 0. They are null if every cell \
-               is missing, or if they do not apply: complex numbers have no min or max, and units no norm. The result is \
-               always a plain record or table. The listing of an archive gives a row for each array, with nulls for one that \
-               cannot be read.",
+               min, max, mean, stddev and norm cover the finite values, and without any are NaN, or the norm 0. A field is null \
+               if every cell is missing, or if it does not apply: text has only count and missing, dates have min and max too, \
+               complex numbers have no min or max, and units no norm. The result is always a plain record or table. A listing \
+               gives a row for each array, with nulls for one that cannot be read.",
         flags: |signature| {
             let mut signature = partial_flag(rounding_flags(signature));
             signature.named.retain(|flag| flag.long != "handle");
@@ -248,7 +248,7 @@ const OTHERS: &[Command] = &[
             let is_table = picks_columns(call)? || call.flag::<Value>("by")?.is_some();
             match if is_table { Piped::Other(input) } else { call.piped_unless_table(input)? } {
                 Piped::Archive(archive) => summary::of_archive(call, *archive),
-                Piped::Other(input) => run(call, call.input_as(input, Reading::default())?, Statistic::Summary, None),
+                Piped::Other(input) => run(call, call.input_as(input, Reading::ANYTHING)?, Statistic::Summary, None),
             }
         },
     },

@@ -12,15 +12,16 @@ use crate::shape::Unit;
 use crate::table::Compared;
 use nu_protocol::{Record, Span, Value, record};
 
-/// The names that an error tells of.
+/// An error tells of at most this many names that differ.
 const MOST_NAMED: usize = 10;
 
+/// The result of comparing two arrays, or that of each name of two tables or archives.
 pub enum Verdicts {
     One(Box<Compared>),
     ByName(Vec<(String, Compared)>),
 }
 
-/// An int, or the nearest float if Nushell has no such int.
+/// Returns an int, or the nearest float if Nushell has no such int.
 fn whole(number: u128, unit: Option<Unit>, span: Span) -> Value {
     scalar(Scalar::Int(number as i128), unit, span).unwrap_or(Value::float(number as f64, span))
 }
@@ -49,8 +50,9 @@ fn fields(Compared { comparison, unit, worst, keys }: &Compared, span: Span) -> 
         Some(keys) => Some(Value::list(keys.columns.iter().map(|key| cell(key, span)).collect::<Result<_>>()?, span)),
         None => comparison.worst.as_ref().map(|index| shape_value(index, span)),
     };
-    Ok(record! {
+    let mut fields = record! {
         "ok" => Value::bool(comparison.is_ok(), span),
+        "detail" => Value::nothing(span),
         "count" => count(comparison.count),
         "mismatches" => count(comparison.mismatches),
         "max_abs" => comparison.max_abs_of_ints.map_or(float(comparison.max_abs), |int| whole(int, *unit, span)),
@@ -61,10 +63,39 @@ fn fields(Compared { comparison, unit, worst, keys }: &Compared, span: Span) -> 
         "actual" => at_worst(0)?,
         "expected" => at_worst(1)?,
         "problem" => or_null(problem),
-    })
+    };
+    let detail = detail(&fields, comparison).map(|detail| Value::string(detail, span));
+    fields.insert("detail", or_null(detail));
+    Ok(fields)
 }
 
-/// With every digit. The shell would round a filesize, and say how long ago a date was.
+/// Writes a field, unless it is null.
+fn field(fields: &Record, name: &str) -> Option<String> {
+    fields.get(name).filter(|value| !value.is_nothing()).map(written)
+}
+
+/// Writes the place of the cell that is furthest off, and its actual and its expected value.
+fn worst_cell(fields: &Record) -> [String; 3] {
+    let place = fields.get("worst").filter(|place| !place.is_nothing()).into_iter().flat_map(items).map(written);
+    let [actual, expected] = ["actual", "expected"].map(|side| field(fields, side).unwrap_or("null".into()));
+    [Vec::from_iter(place).join(", "), actual, expected]
+}
+
+/// Says the gist of the other fields in a few words, unless the sides are equal. The shell rounds floats to two places, and
+/// leaves the last columns of a wide table out, so those fields may show no difference at all.
+fn detail(fields: &Record, comparison: &Comparison) -> Option<String> {
+    if let Some(Value::String { val: problem, .. }) = fields.get("problem") {
+        return Some(problem.clone());
+    }
+    if comparison.is_ok() {
+        let differs = comparison.max_abs.is_some_and(|largest| largest > 0.0);
+        return field(fields, "max_abs").filter(|_| differs).map(|largest| format!("within {largest}"));
+    }
+    let ([place, actual, expected], Comparison { count, mismatches, .. }) = (worst_cell(fields), comparison);
+    Some(format!("{mismatches} of {count} differ: {actual}, not {expected}, at [{place}]"))
+}
+
+/// Writes a value with every digit. The shell would round a filesize, and say how long ago a date was.
 fn written(value: &Value) -> String {
     match value {
         Value::Nothing { .. } => "null".into(),
@@ -80,19 +111,17 @@ fn written(value: &Value) -> String {
     }
 }
 
-/// Where and by how much two sides differ.
+/// Says where and by how much two sides differ.
 fn complaint(compared: &Compared, span: Span) -> Result<String> {
     let (fields, Comparison { count, mismatches, .. }) = (fields(compared, span)?, &compared.comparison);
-    let field = |name: &str| fields.get(name).filter(|value| !value.is_nothing());
-    if let Some(Value::String { val: problem, .. }) = field("problem") {
+    if let Some(Value::String { val: problem, .. }) = fields.get("problem") {
         return Ok(problem.clone());
     }
-    let [actual, expected] = ["actual", "expected"].map(|side| field(side).map_or("null".into(), written));
-    let measures = ["max_abs", "max_rel", "max_ulps"].map(|name| Some(format!(", {name} {}", written(field(name)?))));
+    let [place, actual, expected] = worst_cell(&fields);
+    let measures = ["max_abs", "max_rel", "max_ulps"].map(|name| Some(format!(", {name} {}", field(&fields, name)?)));
     Ok(format!(
-        "{mismatches} of {count} cells disagree{}; the furthest off, at [{}], is {actual} where {expected} is expected",
+        "{mismatches} of {count} cells disagree{}; the furthest off, at [{place}], is {actual} where {expected} is expected",
         String::from_iter(measures.into_iter().flatten()),
-        Vec::from_iter(field("worst").into_iter().flat_map(items).map(written)).join(", "),
     ))
 }
 
@@ -109,7 +138,7 @@ impl Verdicts {
         })
     }
 
-    /// Nothing if all is ok.
+    /// Returns null if all is ok, and otherwise an error that tells what differs.
     pub fn check(&self, call: &Call) -> Outcome<Value> {
         let message = match self {
             Self::One(compared) if !compared.comparison.is_ok() => complaint(compared, call.span)?,

@@ -52,12 +52,12 @@ impl HashPartition {
     fn has_cell(self, cell: Cell) -> bool {
         self.divisor == 1
             || match cell.resolved() {
-                Cell::Float(float) => {
-                    self.has(float as i64 + i64::from(float.fract() != 0.0) * (float.to_bits() >> 32) as i64)
-                }
-                Cell::Int(int) => self.has(int),
+                // A whole number may be an int, a float or a decimal.
+                Cell::Float(float) if float.fract() == 0.0 && float.abs() < i128::MAX as f64 => self.has(float as i128),
+                Cell::Int(int) => self.has(i128::from(int)),
+                Cell::Large(int) => self.has(i128::from(int)),
                 Cell::Decimal(..) if let Some(int) = columnar::digits(cell, 0).and_then(|digits| digits.to_i128()) => {
-                    self.has(int as i64)
+                    self.has(int)
                 }
                 other => self.has(Identity::of(other)),
             }

@@ -1,7 +1,7 @@
 //! Merges the partial states of arrays and tables, and finishes them.
 
 use super::operands::options_for;
-use super::reduction::{Results, of_array, of_columns};
+use super::reduction::{Results, of_array, of_columns, with_counts_only};
 use super::results::keys_of;
 use crate::columnar::{Clocks, GroupIds, NumberType, check_key_names, no_column_of_numbers, restore_keys};
 use crate::error::{Error, Result};
@@ -62,6 +62,8 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     for (number, document) in documents.iter().enumerate() {
         document.parts.iter().for_each(|part| parts_by_name.entry(&part.name).or_default().push((number, part)));
     }
+    let is_counted = |name: &&str| parts_by_name[name].iter().any(|(_, part)| part.counted);
+    let counted = names.iter().copied().filter(is_counted).collect();
     let finish = |name: &&str| {
         let parts = parts_by_name[name].iter().map(|&(_, part)| part);
         check_read_alike(parts.clone()).map_err(|error| error.in_column(name))?;
@@ -95,7 +97,7 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
         (Some((ids, _)), ..) => Some(keys_of(Some(ids))),
         (None, false, _) if finished.len() == 1 => {
             let (unit, results) = finished.remove(0);
-            return Ok((statistic, of_array(statistic, unit, results)?));
+            return Ok((statistic, with_counts_only(of_array(statistic, unit, results)?, counted)));
         }
         (None, true, []) => None,
         (None, true, &[rows]) => Some(Batch::new(rows, Vec::new())),
@@ -103,5 +105,5 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     };
     let places = Vec::from_iter(0..names.len());
     let parts = places.chunks(1).zip(finished).map(|(place, (unit, results))| Ok((place, unit, results)));
-    Ok((statistic, of_columns(gpu, statistic, &names, keys, parts)?))
+    Ok((statistic, with_counts_only(of_columns(gpu, statistic, &names, keys, parts)?, counted)))
 }

@@ -34,7 +34,7 @@ pub struct Operands {
 
 pub fn takes_dates(statistic: Statistic) -> bool {
     use Reduction::*;
-    matches!(statistic.parts()[0], Statistic::One(Min | Max | ArgMin | ArgMax | Count))
+    matches!(statistic.parts()[0], Statistic::One(Min | Max | ArgMin | ArgMax | Count) | Statistic::Summary)
 }
 
 /// Returns the form in which a statistic takes a table's columns.
@@ -43,6 +43,15 @@ pub fn form_for(statistic: Statistic) -> Form {
         Statistic::One(Reduction::Count) => Form::Presence,
         _ if takes_dates(statistic) => Form::NumbersOrDates,
         _ => Form::Numbers,
+    }
+}
+
+/// Returns the form in which a reduction in some direction takes a table's columns.
+pub fn form_in_table(statistic: Statistic, direction: Direction) -> Form {
+    match statistic {
+        Statistic::Summary if direction.keeps_columns() => Form::Summarized,
+        Statistic::Summary => Form::Numbers,
+        _ => form_for(statistic),
     }
 }
 
@@ -96,9 +105,20 @@ pub fn with_units(statistic: Statistic, unit: Option<Unit>, mut results: Vec<Arr
         return Ok(vec![results.pop().map(measured)]);
     }
     let all = Summary::of(results);
-    let counts = [all.count, all.missing, all.nan, all.inf].map(plain);
-    let statistics = [all.min, all.max, Some(all.mean), Some(all.stddev)].map(|array| array.map(measured));
-    Ok(counts.into_iter().chain(statistics).chain([plain(all.norm).filter(|_| unit.is_none())]).collect())
+    // Dates have an order, but no sums.
+    let has_numbers = Unit::dates(unit).is_none();
+    let of_numbers = |result: Option<Quantity>| result.filter(|_| has_numbers);
+    Ok(vec![
+        plain(all.count),
+        plain(all.missing),
+        of_numbers(plain(all.nan)),
+        of_numbers(plain(all.inf)),
+        all.min.map(measured),
+        all.max.map(measured),
+        of_numbers(Some(measured(all.mean))),
+        of_numbers(Some(measured(all.stddev))),
+        plain(all.norm).filter(|_| unit.is_none()),
+    ])
 }
 
 impl Operands {

@@ -1,7 +1,7 @@
 //! Exports the partial states of arrays and tables, with their names, units and keys.
 
 use super::feed::blame;
-use super::operands::{Aggregate, Operands, form_for};
+use super::operands::{Aggregate, Operands, form_for, form_in_table};
 use super::scope::Scope;
 use super::unfinished::Unfinished;
 use crate::columnar::{GroupIds, store_keys};
@@ -80,7 +80,9 @@ pub(super) fn exported(
         outputs.iter().map(|output| &output.column_type).filter(|_| statistic != Statistic::One(Reduction::Count));
     let has_amounts = types.clone().any(|own| own.has_amounts);
     let symbol = types.filter_map(|own| own.symbol).next();
+    let is_counted = statistic == Statistic::Summary && outputs.iter().any(Output::is_presence);
     for part in &mut document.parts {
+        part.counted = is_counted;
         (part.name, part.unit) = (name.into(), unfinished.unit);
         part.date_kind = Unit::dates(unfinished.unit).and_then(|dates| dates.kind.stored_name());
         (part.guessed, part.symbol) = (has_amounts && part.scale > 0, symbol.map(|symbol| symbol.to_string()));
@@ -123,7 +125,7 @@ fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate) -> Result<Document> 
         State::new(statistic, &scope.options).check_storable(&[table.rows(gpu)?])?;
     }
     // A shard without a column of numbers is no error, because another shard may have the numbers.
-    let request = Request { needs_numbers: false, ..scope.request(table, form_for(statistic))? };
+    let request = Request { needs_numbers: false, ..scope.request(table, form_in_table(statistic, direction))? };
     let other = aggregate.other_in_memory(gpu, direction)?;
     let (mut document, has_columns) = run(gpu, table, &request, |plan| {
         let second = scope.second_among(&plan.program.outputs);

@@ -1,7 +1,7 @@
 //! Reduces arrays and tables, and assembles the results.
 
 use super::feed::{blame, naming_overflow};
-use super::operands::{Aggregate, Operands, form_for, with_units};
+use super::operands::{Aggregate, Operands, form_for, form_in_table, with_units};
 use super::results::{Columns, Planned, Reduced, SUMMARY, Stack, keys_of};
 use super::scope::Direction;
 use super::unfinished::Unfinished;
@@ -14,6 +14,7 @@ use crate::table::batch::Batch;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::scheduler::{Batches, Plan, run};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 /// A check that is given the shape of each result as soon as that is known, and may refuse it.
@@ -88,10 +89,25 @@ pub fn of_columns<'a>(
     by_result.into_iter().map(|columns| reduced(columns).map(Some)).collect()
 }
 
+/// Takes some columns out of all the results of a summary but `count` and `missing`. Their numbers only stood for cells
+/// that are there. The result of any other statistic is a first one, and stays.
+pub fn with_counts_only(mut results: Results, counted: HashSet<&str>) -> Results {
+    for result in results.iter_mut().skip(2).filter(|_| !counted.is_empty()) {
+        match result {
+            Some(Reduced::Record(batch) | Reduced::Table(batch)) => {
+                let kept = batch.columns.iter().filter(|column| column.is_index || !counted.contains(&*column.name));
+                *batch = batch.with(batch.rows, kept.cloned().collect());
+            }
+            _ => *result = None,
+        }
+    }
+    results
+}
+
 fn of_table(gpu: &Gpu, table: &Table, aggregate: Aggregate, admit: Admit) -> Result<Results> {
     let (Aggregate { statistic, scope, .. }, direction) = (aggregate, aggregate.scope.direction(table)?);
     let other = aggregate.other_in_memory(gpu, direction)?;
-    run(gpu, table, &scope.request(table, form_for(statistic))?, |plan| {
+    run(gpu, table, &scope.request(table, form_in_table(statistic, direction))?, |plan| {
         let width = plan.program.outputs.len() - usize::from(scope.second_column().is_some());
         let other = other.as_ref().map(|other| aggregate.beside_table(gpu, table, width, other)).transpose()?;
         let aggregate = Aggregate { other: other.as_ref(), ..aggregate };
@@ -141,7 +157,11 @@ impl Reducing<'_> {
             return of_array(statistic, unfinished[0].unit, results(&unfinished[0])?);
         }
         let parts = unfinished.iter().map(|own| Ok((&own.columns[..], own.unit, results(own)?)));
-        of_columns(gpu, statistic, &names, keys, parts)
+        let counted = self.plan.program.outputs.iter().filter(|output| output.is_presence());
+        Ok(with_counts_only(
+            of_columns(gpu, statistic, &names, keys, parts)?,
+            counted.map(|output| &*output.name).collect(),
+        ))
     }
 
     /// Reduces a table in which each row, or each chunk of rows, has results of its own.

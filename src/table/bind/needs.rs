@@ -31,6 +31,8 @@ pub enum Form {
     NumbersOrDates,
     /// Numbers that are missing where the column's cells are missing, whatever the column holds.
     Presence,
+    /// The column's numbers or dates if it has any, and otherwise as for `Presence`.
+    Summarized,
     /// Only the column's type.
     Types,
 }

@@ -5,7 +5,7 @@ use super::binder::{Binder, Probe};
 use super::needs::{Form, Needs, Request};
 use super::pruning::Pruning;
 use super::term::Term;
-use crate::columnar::{ColumnType, Expected, NumberType, Purpose, SpelledDates, Wanted, no_column_of_numbers};
+use crate::columnar::{ColumnType, Expected, NumberType, Order, Purpose, SpelledDates, Wanted, no_column_of_numbers};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit};
@@ -87,6 +87,19 @@ fn lacks_required_numbers(column: &Term) -> Error {
 
 fn placeholder_type() -> ColumnType {
     NumberType::from(DType::Float64).into()
+}
+
+/// Returns the form that gives a summary the most of a column. Text has dates only if it leaves no doubt about any.
+fn form_in_summary(column: &Term) -> Form {
+    let own = &column.column_type;
+    let spells_dates =
+        matches!(own.spelled_dates, SpelledDates::All(_, order) if !matches!(order, Order::Unsettled | Order::Both));
+    match column.dtype() {
+        _ if own.holds_dates() => Form::NumbersOrDates,
+        None if spells_dates => Form::NumbersOrDates,
+        None => Form::Presence,
+        Some(_) => Form::Numbers,
+    }
 }
 
 fn output(term: &Term) -> Output {
@@ -241,6 +254,7 @@ impl Binding {
             let term = Term { name: field.name.as_str().into(), ..self.terms[id].clone() };
             let (name, outline) = (field.name.clone(), field.outline.clone());
             let mut output = Output { name, is_index: field.is_index, outline, ..output(&term) };
+            let form = if form == Form::Summarized { form_in_summary(&term) } else { form };
             let is_counted = term.dtype().is_none() || term.column_type.holds_dates();
             match form {
                 _ if request.numeric_only && term.column_type.is_non_numeric && request.required != Some(place) => {

@@ -4,6 +4,7 @@
 //! morsel, while every row is checked against them. If a later row changes a type, the table is bound again and the
 //! work is done anew.
 
+use super::batches::Batches;
 use super::guess::{Guess, guesses};
 use super::inferences::Inferences;
 use super::pass::fold;
@@ -20,7 +21,7 @@ use std::sync::Arc;
 /// Binds the table for a request, and calls `work` with the plan. It does both again until the guessed types hold.
 pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(&Arc<Plan>) -> Result<T>) -> Result<T> {
     loop {
-        let plan = Arc::new(Plan::bound(gpu, table, request)?);
+        let plan = Arc::new(Plan::bound(gpu, table, request, None)?);
         let outcome = work(&plan);
         // An int that overflows may turn out to be a float, and a mixed or an empty column to be text.
         let may_come_from_guess = |error: &Error| {
@@ -40,10 +41,19 @@ pub fn run<T>(gpu: &Gpu, table: &Table, request: &Request, mut work: impl FnMut(
     }
 }
 
-/// Calls `work` on the guessed types without checking them, which is enough for work that only shows some cells. If
-/// that fails, it falls back on [`run`].
-pub fn glance<T>(gpu: &Gpu, table: &Table, request: &Request, work: impl Fn(&Arc<Plan>) -> Result<T>) -> Result<T> {
-    work(&Arc::new(Plan::bound(gpu, table, request)?)).or_else(|_| run(gpu, table, request, work))
+/// Calls `work` on types that the first `rows` suggest, without checking them, which is enough for work that only shows
+/// some cells. If that fails, it falls back on [`run`].
+pub fn glance<T>(
+    gpu: &Gpu,
+    table: &Table,
+    request: &Request,
+    rows: usize,
+    work: impl Fn(&Arc<Plan>) -> Result<T>,
+) -> Result<T> {
+    match Plan::bound(gpu, &table.detached(), request, Some(rows)).and_then(|plan| work(&plan.into())) {
+        Err(error) if !matches!(error, Error::Interrupted) => run(gpu, table, request, work),
+        outcome => outcome,
+    }
 }
 
 /// Returns the row of the table at which each part of its scan starts, and then the number of its rows.
@@ -67,8 +77,9 @@ fn infer_types(gpu: &Gpu, table: &Table, mut fields: Vec<Wanted>) -> Result<()> 
 }
 
 impl Plan {
-    /// Binds the table, with a guess for the type of each input that is not known.
-    fn bound(gpu: &Gpu, table: &Table, request: &Request) -> Result<Self> {
+    /// Binds the table, with a guess for the type of each input that is not known. With `first_rows`, the types that
+    /// depend on the cells of a step are guessed too, from so many rows.
+    fn bound(gpu: &Gpu, table: &Table, request: &Request, first_rows: Option<usize>) -> Result<Self> {
         let needs = Needs::new(table, request);
         let inputs = Vec::from_iter(needs.wanted(table).into_iter().map(|(_, wanted)| wanted));
         loop {
@@ -100,6 +111,13 @@ impl Plan {
                     let covers_dates = program.reads_spelled_dates();
                     guesses.values_mut().for_each(|guess| guess.covers_dates = covers_dates);
                     return Ok(Self::new(gpu, table.clone(), program, guesses));
+                }
+                Ok(Bound { program, to_infer }) if let Some(enough) = first_rows => {
+                    let probe = Arc::new(Self::new(gpu, table.clone(), program, guesses));
+                    let first = Batches::new(&probe)?.take(usize::MAX, |rows, _, _| rows >= enough)?;
+                    for (column, inferred) in first.columns.iter().zip(to_infer) {
+                        _ = inferred.set(Inference::of_all(&column.cells).column_type());
+                    }
                 }
                 // Neither an error nor a type that is to be kept may rest on a guess.
                 _ if !guesses.values().all(Guess::is_final) => infer_types(gpu, table, fields)?,
