@@ -469,6 +469,50 @@ def checkpoints() -> None:
         against(f"summaries of the {len(peaks)} tensors of {model}", job, "NumPy", partial(numpy_summaries, path))
 
 
+def plots() -> None:
+    """Pictures beside the summary of the same data, from a file and from the device's memory."""
+    data = RANDOM.standard_normal(2**26, dtype=np.float32)
+    data[12_345_678] = 99
+    np.save("line.npy", data)
+    np.save("square.npy", data.reshape(8192, 8192))
+    model = hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "model.safetensors")
+    inputs = (
+        ("2^26 float32", "gpu open line.npy", "gpu upload", "99"),
+        ("8,192 × 8,192 float32", "gpu open square.npy", "gpu upload", "99"),
+        ("SmolLM2-135M", f"gpu open '{model}' --format safetensors", "update array { gpu upload }", "-1.96"),
+    )
+    plot = "gpu plot --width 120"
+    for what, opening, upload, extreme in inputs:
+        assert extreme in nu(f"{opening} | {plot}")
+        for place, setup, source in (("a file", "null", opening), ("resident", f"let x = {opening} | {upload}", "$x")):
+            ours, theirs = nu(f"{setup}; race 7 {{ {source} | {plot} }} {{ {source} | gpu summary }}")
+            compare(f"plot of {what}, {place}", ours, "its summary", theirs)
+
+
+def printing() -> None:
+    """Handles of files of 10 GB, each printed by a new shell that has started its plugin."""
+
+    def printed(what: str, opening: str, sign: str) -> None:
+        job = f"[1] | gpu sum; let x = {opening}; [(timeit {{ $x | table }} | $in / 1sec) ($x | table)]"
+        times, texts = zip(*(nu(job) for _ in range(5)), strict=True)
+        assert sign in texts[0]
+        state(f"printing {what}", f"{statistics.median(times) * 1e3:.0f} ms")
+
+    np.lib.format.open_memmap("large.npy", "w+", np.float32, (50_000, 50_000))
+    printed("a .npy of 10 GB", "gpu open large.npy", "[50000, 50000]")
+    os.remove("large.npy")
+    block = keyed(10**6, 100)
+    rows = block.write_csv(include_header=False).encode()
+    with open("large.csv", "wb") as file:
+        file.writelines([b"k,a,b\n", *[rows] * math.ceil(1e10 / len(rows))])
+    printed("a CSV of 10 GB", "gpu open large.csv", "? rows")
+    printed("its rows that a filter keeps, one in 750", "gpu open large.csv | gpu where a > 3", "? rows")
+    os.remove("large.csv")
+    pl.concat([block.lazy()] * 600).sink_parquet("large.parquet", compression="uncompressed")
+    printed("a Parquet file of 10 GB", "gpu open large.parquet", "600,000,000 rows")
+    os.remove("large.parquet")
+
+
 def written_by_pytorch(statements: str) -> list[str]:
     """The file x.pt, which they write, unless there is no PyTorch. That is installed apart from the other peers."""
     python = os.environ.get("PEERS_PYTHON", sys.executable)
@@ -815,7 +859,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory(dir=RELEASE) as folder:
         os.chdir(folder)
         on_tables = (tables, scans, amounts, nested_log, piped_csv, snappy, tpch, db_benchmark, fields, growth)
-        on_arrays = (npy, moments, checkpoints, formats, huge_checkpoints, comparison, cliffs)
+        on_arrays = (npy, moments, checkpoints, formats, huge_checkpoints, comparison, cliffs, plots, printing)
         for section in (pipes, latency, *on_arrays, *on_tables, orders, rolling, times, matmul, stream, difference):
             if section.__name__ in sys.argv[2:] or not sys.argv[2:]:
                 section()

@@ -6,6 +6,9 @@ use super::strip::{Lanes, Portion, Strip, TALL_ROWS, WIDTH, Words};
 use super::{as_read, floats, ints};
 use fearless_simd::{Level, dispatch};
 
+/// A row of fewer cells than this spends more time on the findings of its strip than on its cells.
+pub const SHORT_ROW: usize = 512;
+
 /// A rectangle of the cells that were read. The cells of each row are contiguous.
 #[derive(Clone, Copy, Debug)]
 pub struct Matrix {
@@ -28,17 +31,35 @@ pub struct MatrixFold {
     wanted: Wanted,
     level: Level,
     scratch: Box<[Words; 1 + SPARE_STRIPS]>,
+    /// The bytes of the short rows of one lane, end to end.
+    joined: Vec<u8>,
 }
 
 impl MatrixFold {
     pub fn new(wanted: Wanted, level: Level) -> Self {
-        Self { wanted, level, scratch: Box::default() }
+        Self { wanted, level, scratch: Box::default(), joined: Vec::new() }
     }
 
     pub fn add(&mut self, portion: Portion, matrix: Matrix, found: &mut Findings) {
         let lane = |index: usize| matrix.first_lane + index * matrix.lane_step;
         let Matrix { first, step, rows, columns, .. } = matrix;
-        if !matrix.down_columns {
+        let is_one_lane = !matrix.down_columns && matrix.lane_step == 0;
+        if is_one_lane && rows > 1 && columns < SHORT_ROW && portion.missing.is_empty() {
+            let (size, mut joined) = (self.wanted.dtype.bytes(), std::mem::take(&mut self.joined));
+            joined.clear();
+            (0..rows).for_each(|row| {
+                joined.extend_from_slice(&portion.bytes[(first + row * step) * size..][..columns * size])
+            });
+            self.add_run(
+                Portion { bytes: &joined, missing: &[] },
+                0,
+                rows * columns,
+                WIDTH,
+                Lanes::One(lane(0)),
+                found,
+            );
+            self.joined = joined;
+        } else if !matrix.down_columns {
             for row in 0..rows {
                 self.add_run(portion, first + row * step, columns, WIDTH, Lanes::One(lane(row)), found);
             }

@@ -30,7 +30,7 @@ pub use buffer::Buffer;
 pub use extremes::key;
 pub use finding::{Census, Fact, Findings, Special, Wanted};
 pub use groups::{GroupFold, ShortTotals};
-pub use matrix::{Matrix, MatrixFold};
+pub use matrix::{Matrix, MatrixFold, SHORT_ROW};
 pub use products::{ProductFold, factors};
 pub use strip::{Portion, ROWS};
 pub use workers::{Fold, Lot};

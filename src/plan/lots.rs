@@ -4,7 +4,7 @@ use super::gather::Gather;
 use super::region::{Cut, Dim, Region, TARGET};
 use super::split::{Reach, reach_cut};
 use super::tuning::{FOLDED_LANE, FOLDED_STRIP, SMALL_FOLD, Tuning};
-use crate::fold::{Lot, Matrix, ROWS};
+use crate::fold::{Lot, Matrix, ROWS, SHORT_ROW};
 use crate::shape::Layout;
 
 /// Returns the axis along which a region's elements lie side by side.
@@ -16,7 +16,10 @@ fn packed_axis(region: &Region) -> Option<usize> {
 /// down columns, so the other axis must be a reduced one.
 fn rows_axis(region: &Region, packed: usize) -> Option<usize> {
     let suits = |&axis: &usize| axis != packed && (region.dims[packed].reduced || region.dims[axis].reduced);
-    (0..region.dims.len()).filter(suits).max_by_key(|&axis| region.dims[axis].len)
+    // Short rows of one lane are folded as one run, which is quicker than as many of other lanes.
+    let has_short_rows = region.dims[packed].reduced && region.dims[packed].len < SHORT_ROW;
+    let joins_rows = |dim: Dim| has_short_rows && dim.reduced && dim.len > 1;
+    (0..region.dims.len()).filter(suits).max_by_key(|&axis| (joins_rows(region.dims[axis]), region.dims[axis].len))
 }
 
 /// Returns whether a simplified region lies in packed rows or packed columns that are long enough for the fold to pay.

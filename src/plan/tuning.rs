@@ -97,6 +97,8 @@ pub const TAKEN_ELEMENTS: usize = 1 << 20;
 
 /// The most brackets of a lane that a thread keeps in its registers. With more, it searches a table for each element.
 pub const HELD_BRACKETS: usize = 4;
+/// A kernel counts up to so many bins of a histogram in registers. Each number is a kernel of its own.
+pub const REGISTER_BINS: [usize; 2] = [12, 24];
 /// The loop turns of the search for an element's bracket or bin: one for each bit of their number, and a few more.
 pub const SEARCH_TURNS: usize = 28;
 /// The most counters of a bracket. A lane with fewer elements than this has only one counter at its first count,

@@ -10,6 +10,7 @@ use crate::kernels::number::element;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::sheet::{self, Loading, Sheet, Walk};
 use crate::kernels::status;
+use crate::plan::tuning::REGISTER_BINS;
 use crate::shape::DType;
 use cubecl::prelude::*;
 
@@ -103,22 +104,90 @@ fn count_bins(
     status::report_end(&*status);
 }
 
+/// Counts in registers how many elements reach each bin, and takes the differences at the end. That spares each element its
+/// search and its atomic addition, but compares it with the start of `registers` bins.
+#[cube(launch_unchecked)]
+fn count_few_bins(
+    walk: &Walk,
+    bins: &Bins,
+    counts: &mut Counts,
+    status: &mut [Atomic<u32>],
+    #[comptime] loading: Loading,
+    #[comptime] keys: Keys,
+    #[comptime] registers: usize,
+) {
+    let words = comptime!(keys.words());
+    let segment = sheet::own_segment(walk);
+    let highest = wide::load(&bins.keys, 0usize, words);
+    let mut starts = Sequence::<Wide>::new();
+    let mut reaching = Array::<u32>::new(registers + 1);
+    #[unroll]
+    for bin in 0..registers {
+        starts.push(lowest_of(bins, min(comptime!(bin as u32).runtime(), bins.count - 1), words));
+        reaching[bin] = 0u32;
+    }
+    reaching[registers] = 0u32;
+    for number in 0..sheet::batches(segment.len, loading) {
+        let batch = sheet::load(walk, &segment, number, 0usize, loading);
+        #[unroll]
+        for index in 0..loading.vector {
+            let keyed = keys::keyed(walk, &batch, index, loading, keys);
+            let weight = u32::cast_from(select(keyed.has_rank, !wide::less(&highest, &keyed.key), false));
+            #[unroll]
+            for bin in 0..registers {
+                reaching[bin] += select(wide::less(&keyed.key, &starts[bin]), 0u32, weight);
+            }
+        }
+    }
+    #[unroll]
+    for bin in 0..registers {
+        let own = comptime!(bin as u32).runtime();
+        let beyond = select(own + 1 < bins.count, reaching[bin + 1], 0u32);
+        counters::add_many(
+            &*counts,
+            segment.lane * bins.bins + own,
+            select(own < bins.count, reaching[bin] - beyond, 0u32),
+        );
+    }
+    status::report_end(&*status);
+}
+
 impl Launch<'_> {
     pub fn count_bins(&self, sheet: &Sheet, keys: Keys, thresholds: &Thresholds, counters: &Counters) {
         let Thresholds { count, bins, origin, density, .. } = *thresholds;
-        // SAFETY: each lane of the sheet has a counter for each bin, and a guess is clamped to the thresholds.
+        let bins = BinsLaunch::new(bind(&thresholds.keys), count as u32, bins as u32, origin, density);
+        let (workgroups, walk, status) = (sheet.workgroups(), self.walk_of(sheet), bind(self.status));
+        let (counts, loading) = (counters.argument(), sheet.loading());
+        // Registers pay only if a thread has more elements than it has counts to load and to store.
+        let pays =
+            |&registers: &usize| count <= registers && sheet.rectangle.elements() >= 2 * registers * sheet.segments();
+        // SAFETY: each lane of the sheet has a counter for each bin, and the number of a bin is clamped to the thresholds.
         unsafe {
-            count_bins::launch_unchecked(
-                self.client,
-                sheet.workgroups(),
-                workgroup(),
-                self.walk_of(sheet),
-                BinsLaunch::new(bind(&thresholds.keys), count as u32, bins as u32, origin, density),
-                counters.argument(),
-                bind(self.status),
-                sheet.loading(),
-                keys,
-            )
+            match REGISTER_BINS.into_iter().find(pays) {
+                Some(registers) => count_few_bins::launch_unchecked(
+                    self.client,
+                    workgroups,
+                    workgroup(),
+                    walk,
+                    bins,
+                    counts,
+                    status,
+                    loading,
+                    keys,
+                    registers,
+                ),
+                None => count_bins::launch_unchecked(
+                    self.client,
+                    workgroups,
+                    workgroup(),
+                    walk,
+                    bins,
+                    counts,
+                    status,
+                    loading,
+                    keys,
+                ),
+            }
         }
     }
 }

@@ -49,6 +49,12 @@ pub fn add(counts: &Counts, streak: &mut Streak, counter: u32) {
     streak.count += 1;
 }
 
+/// Adds any number of elements to a counter.
+#[cube]
+pub fn add_many(counts: &Counts, counter: u32, count: u32) {
+    end(counts, &Streak { copy: start(counts).copy, counter, count });
+}
+
 #[cube]
 pub fn end(counts: &Counts, streak: &Streak) {
     if streak.count != 0 {

@@ -1,6 +1,6 @@
 //! One cell, or the type of a column, as a person reads it.
 
-use super::text::escaped;
+use super::text::{counted, escaped};
 use crate::columnar::{Cell, Column, ColumnType, Meaning, NumberType};
 use crate::error::Result;
 use crate::plugin::output;
@@ -77,7 +77,7 @@ pub fn written(cell: Cell, dtype: DType, digits: Digits) -> String {
         Cell::Measure(..) | Cell::Foreign(_) if let Ok(value) = output::cell(cell, Span::unknown()) => {
             in_the_shell(&value)
         }
-        Cell::Binary(bytes) => format!("<{} bytes>", bytes.len()),
+        Cell::Binary(bytes) => format!("<{}>", counted(bytes.len(), "byte")),
         other => plain_text(&other.to_string()),
     }
 }

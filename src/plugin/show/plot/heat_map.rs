@@ -10,6 +10,7 @@ use crate::gpu::{Array, Gpu};
 use crate::plugin::show::text::{Align, Line, clipped, padded, width};
 use crate::reduction::Options;
 use crate::table::Dataset;
+use indicatif::HumanCount;
 use nu_ansi_term::{Color, Style};
 
 const USUAL_HEIGHT: usize = 24;
@@ -105,15 +106,14 @@ fn legend(all: &Series, screen_width: usize) -> Vec<Line> {
         }
     }
     let mut marks = Line::default();
-    for (mark, is_used) in
-        [(NAN, all.lanes.iter().any(|own| own.nan > 0)), (INFINITE, all.lanes.iter().any(|own| own.inf > 0))]
-    {
-        if is_used {
-            marks.push_styled(mark, fault_style());
-            marks.push(" ");
-        }
+    for (mark, (count, kind)) in [NAN, INFINITE, ""].into_iter().zip(all.gap_counts()).filter(|(_, own)| own.0 > 0) {
+        marks.push(if marks.width() > 0 { "  " } else { "" });
+        marks.push_styled(mark, fault_style());
+        marks.push_styled(
+            format!("{}{kind}: {}", if mark.is_empty() { "" } else { " " }, HumanCount(count)),
+            FAULT_COLOUR,
+        );
     }
-    marks.push_styled(all.gaps(), FAULT_COLOUR);
     lines.extend((marks.width() > 0).then_some(marks));
     lines
 }

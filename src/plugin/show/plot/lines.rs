@@ -20,6 +20,8 @@ const USUAL_HEIGHT: usize = 16;
 const PANEL_HEIGHT: usize = 6;
 /// A panel has its title, and a line each for its greatest and its least value.
 const LEAST_PANEL_HEIGHT: usize = 3;
+/// A panel of this many lines has a third label between those two.
+const LEAST_HEIGHT_FOR_MIDDLE: usize = 5;
 /// The x axis and its labels.
 const AXIS_LINES: usize = 2;
 /// The bit of each dot of a Braille character, by column and then from the top.
@@ -88,16 +90,16 @@ fn braille(spans: &[Option<[usize; 2]>], bottom: usize) -> String {
 fn y_labels(scale: Option<Scale>, height: usize) -> Vec<String> {
     let mut labels = vec![String::new(); height];
     let Some(scale) = scale else { return labels };
-    let ([least, greatest], middle) = (scale.labels(), (height - 1) / 2);
+    let [least, greatest] = scale.labels();
+    let line_of = |point: Point| height - 1 - (scale.fraction(point) * (4 * height - 1) as f64).round() as usize / 4;
     if scale.is_flat() {
-        labels[middle] = least;
+        labels[line_of(scale.least)] = least;
         return labels;
     }
-    (labels[height - 1], labels[0]) = (least, greatest);
-    if height >= 5 {
-        let centre = (4 * (height - 1 - middle)) as f64 + 1.5;
-        labels[middle] = scale.label_at(centre / (4 * height - 1) as f64).unwrap_or_default();
+    if let Some((point, label)) = scale.middle().filter(|_| height >= LEAST_HEIGHT_FOR_MIDDLE) {
+        labels[line_of(point)] = label;
     }
+    (labels[height - 1], labels[0]) = (least, greatest);
     labels
 }
 

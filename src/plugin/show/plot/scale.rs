@@ -1,8 +1,9 @@
 //! Where a value lies between the least and the greatest, and the labels of those two.
 
-use crate::columnar::Cell;
+use crate::columnar::{Cell, Date};
 use crate::plugin::show::cells::{Digits, rounded, written};
 use crate::shape::DType;
+use chrono::NaiveTime;
 use std::cmp::Ordering;
 
 /// The significant digits of a label, unless it takes more to tell the ends of a scale apart.
@@ -94,14 +95,23 @@ impl Scale {
 
     /// Returns the labels of the least and of the greatest.
     pub fn labels(self) -> [String; 2] {
-        [self.least, self.greatest].map(|end| label(end, self.digits()))
+        let at_midnight = |end: Point| end.date().map(Date::instant).filter(|instant| instant.time() == NaiveTime::MIN);
+        match [self.least, self.greatest].map(at_midnight) {
+            [Some(first), Some(last)] => [first, last].map(|day| day.date_naive().to_string()),
+            _ => [self.least, self.greatest].map(|end| label(end, self.digits())),
+        }
     }
 
-    /// Returns the label of a place between them, if they are plain numbers that a float can tell apart.
-    pub fn label_at(self, fraction: f64) -> Option<String> {
-        let [least, greatest] = [self.least, self.greatest].map(as_float);
+    /// Returns the roundest number in the middle half of the scale, with its label, if the scale is of plain numbers that a
+    /// float can tell apart.
+    pub fn middle(self) -> Option<(Point, String)> {
         let is_plain = matches!(self.least, Cell::Float(_) | Cell::Int(_) | Cell::Large(_));
-        (is_plain && self.digits() < MOST_DIGITS)
-            .then(|| rounded(least * (1.0 - fraction) + greatest * fraction, self.digits()))
+        let [least, greatest] = [self.least, self.greatest].map(as_float);
+        let (centre, reach) = (least.midpoint(greatest), greatest / 4.0 - least / 4.0);
+        // The greatest power of ten that is no more than that half has a multiple in it.
+        let power = 10f64.powf((2.0 * reach).log10().floor());
+        let multiples = [10.0, 5.0, 1.0].map(|factor| (centre / (factor * power)).round() * factor * power + 0.0);
+        let roundest = multiples.into_iter().find(|multiple| (multiple - centre).abs() <= reach)?;
+        (is_plain && self.digits() < MOST_DIGITS).then(|| (Cell::Float(roundest), rounded(roundest, self.digits())))
     }
 }

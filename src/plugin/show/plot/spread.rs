@@ -39,12 +39,15 @@ impl Series {
         Scale::of(self.lanes.iter().filter_map(|lane| lane.range).flat_map(|range| [range.least, range.greatest]))
     }
 
-    /// Says how many of its cells have no place on a scale, as in "3 missing, 1 NaN". It is empty if all have one.
+    /// Returns the numbers of its cells that are NaN, infinite and missing, each with a word for them.
+    pub fn gap_counts(&self) -> [(u64, &'static str); 3] {
+        let total = |count: fn(&Spread) -> u64| self.lanes.iter().map(count).sum();
+        [(total(|own| own.nan), "NaN"), (total(|own| own.inf), "infinite"), (total(|own| own.missing), "missing")]
+    }
+
+    /// Says how many of its cells have no place on a scale, as in "1 NaN, 3 missing". It is empty if all have one.
     pub fn gaps(&self) -> String {
-        let total = |count: fn(&Spread) -> u64| self.lanes.iter().map(count).sum::<u64>();
-        let kinds =
-            [(total(|own| own.missing), "missing"), (total(|own| own.nan), "NaN"), (total(|own| own.inf), "infinite")];
-        let present = kinds.into_iter().filter(|&(count, _)| count > 0);
+        let present = self.gap_counts().into_iter().filter(|&(count, _)| count > 0);
         Vec::from_iter(present.map(|(count, kind)| format!("{} {kind}", HumanCount(count)))).join(", ")
     }
 }
