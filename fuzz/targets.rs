@@ -37,7 +37,7 @@ fn table(bytes: &[u8], format: &str) -> Result<()> {
         options = options.no_header(chooses(0)).decimal_comma(chooses(1)).footer(chooses(2).into());
     }
     if chooses(6) {
-        options = options.type_of_numbers(if chooses(3) { "decimal" } else { "float64" });
+        options = options.types(if chooses(3) { "decimal" } else { "float64" });
     }
     let own = internals::tuning(&PROCESSOR);
     let streamed = Tuning { held_table_bytes: 0, text_bytes: 64, batch_cells: 8, morsel_rows: 3, ..own };

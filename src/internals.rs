@@ -4,7 +4,7 @@ use crate::elementwise::{self, Places};
 use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, Timing};
 use crate::host::Values;
-use crate::reduction::Reduction;
+use crate::reduction::{Options, Reduction};
 use crate::shape::DType;
 #[cfg(feature = "files")]
 use crate::table::{Dataset, Table};
@@ -22,6 +22,11 @@ pub fn with_tuning(gpu: &Gpu, tuning: Tuning) -> Gpu {
     let mut gpu = gpu.clone();
     gpu.settings.tuning = gpu.device.allowed(tuning);
     gpu
+}
+
+/// Returns options with chunks or groups as the type of those without, for a test that picks among them at run time.
+pub fn unmarked<Lanes>(options: Options<Lanes>) -> Options {
+    options.unmarked()
 }
 
 pub fn every_reduction() -> Vec<Reduction> {

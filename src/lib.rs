@@ -61,7 +61,9 @@ pub use error::{Error, Result};
 #[doc(hidden)]
 pub use plugin::{Allocator, serve};
 pub use remedy::{Message, Remedy};
-pub use shape::DType;
+pub use shape::{Axis, DType};
+// These crates have the types that the functions take and give. A program need not depend on the same versions.
+pub use {half, ndarray, num_complex};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -1,19 +1,16 @@
 //! Says that a name is not there, and which one was likely meant.
 
-/// In a word that is shorter than this, another letter makes another word, as in `sin` and `min`.
-const LEAST_LETTERS_TO_REPLACE: usize = 5;
 /// A name may have one slip for each so many letters, and one at least.
 const LETTERS_FOR_A_SLIP: usize = 5;
 /// Fewer letters than this are near too many names.
 const LEAST_LETTERS: usize = 3;
 
-/// Counts the letters that are left out, added, swapped or replaced, unless that makes the name another.
+/// Counts the letters that are left out, added, swapped or replaced, unless they are too many for a slip.
 fn slips(typed: &str, name: &str) -> Option<usize> {
     let [typed_len, name_len] = [typed, name].map(|text| text.chars().count());
     let most = if typed_len.max(name_len) < LEAST_LETTERS { 0 } else { (typed_len / LETTERS_FOR_A_SLIP).max(1) };
     let slips = (typed_len.abs_diff(name_len) <= most).then(|| strsim::osa_distance(typed, name))?;
-    let is_replaced = strsim::hamming(typed, name) == Ok(1);
-    (slips <= most && !(is_replaced && typed_len < LEAST_LETTERS_TO_REPLACE)).then_some(slips)
+    (slips <= most).then_some(slips)
 }
 
 /// Returns whether a name, or one of the words that it is made of, starts with what was typed.
@@ -55,6 +52,8 @@ mod tests {
             ("code", Some("delay_code")),
             ("arr", Some("arr_delay")),
             ("lay", None),
+            ("delay_mode2", Some("delay_code")),
+            ("orange", None),
             ("region", None),
             ("c", None),
             ("carrier", None),
@@ -62,10 +61,5 @@ mod tests {
         ] {
             assert_eq!(nearest(typed, &names), meant, "{typed}");
         }
-        let short = ["min", "sum", "sqrt", "mean"];
-        assert_eq!(
-            ["smu", "men", "summ", "sin", "sort"].map(|typed| nearest(typed, &short)),
-            [Some("sum"), Some("mean"), Some("sum"), None, None]
-        );
     }
 }

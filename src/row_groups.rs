@@ -26,7 +26,7 @@ pub fn of_row_groups(
 ) -> Result<Vec<Array>> {
     let (&rows, inner) = inputs[0].shape().split_first().expect("it has axis 0");
     if inner.is_empty() {
-        return statistic.of(gpu, &Vec::from_iter(inputs), &options.groups(groups.clone()));
+        return statistic.of(gpu, &Vec::from_iter(inputs), &options.groups(groups.clone()).unmarked());
     }
     let matrices = inputs.iter().map(|array| reshaped(gpu, array, &[rows, inner.iter().product()]));
     let results = Grouped { gpu, statistic, options, groups }.of(&matrices.collect::<Result<Vec<_>>>()?)?;
@@ -90,7 +90,7 @@ impl Grouped<'_> {
         };
         let results = if rows <= step {
             let (inputs, lanes) = elements(Span::run(0, rows))?;
-            statistic.of(gpu, &Vec::from_iter(&inputs), &options.clone().groups(lanes))?
+            statistic.of(gpu, &Vec::from_iter(&inputs), &options.clone().groups(lanes).unmarked())?
         } else {
             let mut accumulator = Accumulator::of(&gpu.for_steps(), statistic, options)?;
             for first in (0..rows).step_by(step) {

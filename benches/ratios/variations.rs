@@ -19,7 +19,12 @@ fn floats(gpu: &Gpu, dtype: DType, len: usize, value: impl Fn(usize) -> f64 + Sy
     })
 }
 
-fn reducing<'a>(gpu: &'a Gpu, array: &'a Array, reduction: Reduction, options: Options) -> impl Fn() + 'a {
+fn reducing<'a>(
+    gpu: &'a Gpu,
+    array: &'a Array,
+    reduction: Reduction,
+    options: Options<impl Sized + 'a>,
+) -> impl Fn() + 'a {
     move || drop(reduction::reduce(gpu, array, reduction, &options).expect("the reduction works"))
 }
 

@@ -9,23 +9,23 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Blank, Gpu, Job};
 use crate::plan::{MAX_WORKGROUPS, THREADS};
 use crate::remedy::Remedy;
-use crate::shape::{DType, Layout, resolve_axes};
+use crate::shape::{Axis, DType, Layout, resolve_axes};
 use steps::Steps;
 
 /// Computes the transform over each of the axes, batched over the others: `X[k] = Σ x[j] exp(-2πi jk / n)`.
 ///
 /// 8- and 16-bit floats, `float32` and `complex64` give `complex64`. Other types give `complex128`, for which the
 /// device needs 64-bit floats.
-pub fn forward(gpu: &Gpu, array: &Array, axes: &[i64]) -> Result<Array> {
+pub fn forward(gpu: &Gpu, array: &Array, axes: &[Axis]) -> Result<Array> {
     transform(gpu, array, axes, false)
 }
 
 /// Computes the inverse of [`forward`]. The inverse is the direction that divides by `n`.
-pub fn inverse(gpu: &Gpu, array: &Array, axes: &[i64]) -> Result<Array> {
+pub fn inverse(gpu: &Gpu, array: &Array, axes: &[Axis]) -> Result<Array> {
     transform(gpu, array, axes, true)
 }
 
-fn transform(gpu: &Gpu, array: &Array, axes: &[i64], inverse: bool) -> Result<Array> {
+fn transform(gpu: &Gpu, array: &Array, axes: &[Axis], inverse: bool) -> Result<Array> {
     let (axes, dtype) = (resolve_axes(axes, array.shape())?, array.dtype().complex());
     if dtype == DType::Complex128 && !gpu.info().float64 {
         let name = &gpu.info().name;

@@ -10,6 +10,7 @@ use crate::remedy::Remedy;
 use crate::shape::unravel;
 use crate::table::Dataset;
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::path::Path;
 
 fn size_of_elements(array: &Array) -> usize {
@@ -45,10 +46,14 @@ fn write_file(gpu: &Gpu, path: &Path, overwrite: bool, header: &[u8], arrays: &[
     })
 }
 
+/// Writes an array as a `.npy` file.
+pub fn write_array(gpu: &Gpu, array: &Array, path: &Path, overwrite: bool) -> Result<()> {
+    write_file(gpu, path, overwrite, &npy::header(array.dtype(), array.shape())?, &[array])
+}
+
 pub fn write_npy(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {
     let Some(table) = dataset.table() else {
-        let array = dataset.matrix(gpu)?.values(gpu)?;
-        return write_file(gpu, path, overwrite, &npy::header(array.dtype(), array.shape())?, &[&array]);
+        return write_array(gpu, &dataset.matrix(gpu)?.values(gpu)?, path, overwrite);
     };
     let (row_bytes, rows) = (dataset.dtypes(gpu)?.iter().map(|dtype| dtype.bytes()).sum::<usize>(), table.rows(gpu)?);
     write_whole(path, overwrite, rows.saturating_mul(row_bytes) as u64, |sink| {
@@ -82,6 +87,10 @@ pub fn npy_bytes(gpu: &Gpu, array: &Array) -> Result<Vec<u8>> {
 /// tensor then starts on a multiple of its element's size.
 pub fn write_safetensors(gpu: &Gpu, mut tensors: Vec<(&str, Array)>, path: &Path, overwrite: bool) -> Result<()> {
     let order = Vec::from_iter(tensors.iter().map(|&(name, _)| name));
+    let mut names = HashSet::new();
+    if let Some(again) = order.iter().find(|&name| !names.insert(name)) {
+        return Err(Error::file(path, format!("there are two arrays named `{again}`")));
+    }
     tensors.sort_by_key(|(_, array)| Reverse(array.dtype().bytes()));
     let header =
         safetensors::header(tensors.iter().map(|(name, array)| (*name, array.dtype(), array.shape())), &order)?;

@@ -1,4 +1,4 @@
-//! Opens arrays and tables in files, and saves tables.
+//! Opens and saves the files of arrays and tables.
 //!
 //! Opening an array reads only its header. The elements are read when they are used, by the route that
 //! [`open_named`](crate::gpu::open_named) describes. The rows of a table above 64 MiB are also read only when they are
@@ -16,6 +16,7 @@
 //! ```
 
 mod archive;
+mod arrays;
 mod arrow;
 mod csv;
 mod elements;
@@ -43,47 +44,15 @@ mod tables;
 mod text;
 mod zipped;
 
-pub use tables::{TableOptions, open_table, open_tables, read_table, save_table};
+pub use arrays::{open_archive, open_array, open_raw, save_archive, save_array};
+pub use tables::{ColumnTypes, TableOptions, open_table, open_tables, read_table, save_table};
 
 pub(crate) use archive::{Entry, Listing};
 pub(crate) use csv::{CsvOptions, can_separate};
-pub(crate) use elements::{npy_bytes, write_npy, write_safetensors};
+pub(crate) use elements::{npy_bytes, write_npy};
 pub(crate) use find::{Found, Paths, find};
 pub(crate) use format::{Format, Holds};
 pub(crate) use open::{OpenOptions, Opened, names_in, open, open_piped};
 pub(crate) use overrides::{Stated, Types};
 pub(crate) use raw::raw_array;
 pub(crate) use text::encoding_named;
-
-use crate::error::Result;
-use crate::gpu::{Array, Gpu};
-use crate::host::OpenFile;
-use crate::shape::DType;
-use std::path::Path;
-
-/// Opens the array of a `.npy` file, whatever the file's extension.
-pub fn open_array(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Array> {
-    Ok(Array::lazy(gpu, open::array(&OpenFile::open(path.as_ref())?, Format::Npy, &OpenOptions::default())?))
-}
-
-/// Opens a file of little-endian elements with no header. One length of the shape may be -1, and is then inferred from
-/// the size of the file.
-pub fn open_raw(gpu: &Gpu, path: impl AsRef<Path>, dtype: DType, shape: &[i64]) -> Result<Array> {
-    Ok(Array::lazy(gpu, raw::open(&OpenFile::open(path.as_ref())?, dtype, Some(shape))?))
-}
-
-/// Opens the arrays of a `.safetensors`, `.npz`, PyTorch or GGUF file, and returns them with their names in the order
-/// of the file. An array of a type that cannot be reduced has an error in its place. The lone tensor of a PyTorch file
-/// has an empty name.
-pub fn open_archive(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Vec<(String, Result<Array>)>> {
-    let file = OpenFile::open(path.as_ref())?;
-    let format = Format::of_path(file.path()).or_else(|| Format::of_checkpoint(file.path()));
-    let format = format.filter(|format| format.holds() == Holds::Archive);
-    let format = format
-        .ok_or_else(|| file.error("the name of an archive must end in .safetensors, .npz, .pt, .pth or .gguf"))?;
-    let entries = open::entries(&file, format)?;
-    let named = |entry: Entry| {
-        (entry.name, entry.stored.map(|stored| Array::lazy(gpu, stored)).map_err(|problem| file.error(problem)))
-    };
-    Ok(entries.into_iter().map(named).collect())
-}

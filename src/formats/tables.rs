@@ -19,9 +19,30 @@ use std::path::{Path, PathBuf};
 pub struct TableOptions {
     format: Option<String>,
     encoding: Option<String>,
-    types: Vec<(String, String)>,
-    type_of_numbers: Option<String>,
+    types: Option<ColumnTypes>,
     open: OpenOptions,
+}
+
+/// The types that are stated for a table's columns. Each is `text`, `decimal`, `float64`, `int64`, `bool`, `date`, or a
+/// format for dates such as `%d/%m/%Y`.
+#[derive(Clone, Debug)]
+pub enum ColumnTypes {
+    /// The types of some columns, each after the column's name.
+    Named(Vec<(String, String)>),
+    /// One type for every column of numbers.
+    OfNumbers(String),
+}
+
+impl From<&str> for ColumnTypes {
+    fn from(stated: &str) -> Self {
+        Self::OfNumbers(stated.into())
+    }
+}
+
+impl<const N: usize> From<[(&str, &str); N]> for ColumnTypes {
+    fn from(named: [(&str, &str); N]) -> Self {
+        Self::Named(named.map(|(column, stated)| (column.into(), stated.into())).into())
+    }
 }
 
 impl TableOptions {
@@ -66,17 +87,10 @@ impl TableOptions {
         self
     }
 
-    /// Sets the types of some columns, from pairs of a name and a type. A type is `text`, `decimal`, `float64`,
-    /// `int64`, `bool`, `date`, or a format for dates such as `%d/%m/%Y`. This replaces any earlier
-    /// [`Self::type_of_numbers`].
-    pub fn types(self, types: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
-        let types = types.into_iter().map(|(column, stated)| (column.into(), stated.into())).collect();
-        Self { types, type_of_numbers: None, ..self }
-    }
-
-    /// Sets the type of every column of numbers. This replaces any earlier [`Self::types`].
-    pub fn type_of_numbers(self, stated: &str) -> Self {
-        Self { type_of_numbers: Some(stated.into()), ..self }
+    /// States the types of some columns, as in `[("zip", "text")]`, or one type for every column of numbers, as in
+    /// `"decimal"`.
+    pub fn types(self, types: impl Into<ColumnTypes>) -> Self {
+        Self { types: Some(types.into()), ..self }
     }
 
     /// Sets the encoding of text files, such as `windows-1252`. The default is UTF-8, and a byte-order mark overrides
@@ -105,10 +119,11 @@ impl TableOptions {
 
     fn checked(&self) -> Result<OpenOptions> {
         self.open.csv.check()?;
-        let named = self.types.iter().map(|(column, stated)| Ok((column.clone(), stated.parse()?)));
-        let types = match &self.type_of_numbers {
-            Some(stated) => Types::OfNumbers(stated.parse()?),
-            None => Types::Named(named.collect::<Result<_>>()?),
+        let stated = |(column, stated): &(String, String)| Ok((column.clone(), stated.parse()?));
+        let types = match &self.types {
+            None => Types::default(),
+            Some(ColumnTypes::Named(named)) => Types::Named(named.iter().map(stated).collect::<Result<_>>()?),
+            Some(ColumnTypes::OfNumbers(stated)) => Types::OfNumbers(stated.parse()?),
         };
         let format = self.format.as_deref().map(Format::named).transpose()?;
         let encoding = self.encoding.as_deref().map_or(Ok(None), encoding_named)?;

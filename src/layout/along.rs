@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{Room, Scalar};
-use crate::shape::{Layout, broadcast_shapes, element_count, resolve_axis, resolve_index};
+use crate::shape::{Axis, Layout, broadcast_shapes, element_count, resolve_axis, resolve_index};
 
 /// The host memory that one index needs. It is held as it came, as a place in the storage, as a place in the result,
 /// and in a pair of those two.
@@ -25,7 +25,7 @@ const BYTES_FOR_AN_INDEX: usize = 7 * size_of::<usize>();
 /// assert_eq!(gpu::download_array::<i32>(&gpu, &picked)?, ndarray::array![3, 4].into_dyn());
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn take_along(gpu: &Gpu, array: &Array, axis: i64, indices: &Array) -> Result<Array> {
+pub fn take_along(gpu: &Gpu, array: &Array, axis: Axis, indices: &Array) -> Result<Array> {
     let (shape, given) = (array.shape(), indices.shape());
     let axis = resolve_axis(axis, shape)?;
     let drops_axis = given.len() + 1 == shape.len();

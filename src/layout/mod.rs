@@ -6,15 +6,15 @@ pub use along::take_along;
 
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::shape::{Layout, Span, infer_shape, resolve_axes, resolve_axis, resolve_index};
+use crate::shape::{Axis, Layout, Span, infer_shape, resolve_axes, resolve_axis, resolve_index};
 
 /// Reverses the axes.
 pub fn transpose(array: &Array) -> Array {
     array.viewed(array.layout.transposed())
 }
 
-/// Puts the axes in the given order. A negative axis counts from the end.
-pub fn permute(array: &Array, axes: &[i64]) -> Result<Array> {
+/// Puts the axes in the given order.
+pub fn permute(array: &Array, axes: &[Axis]) -> Result<Array> {
     let order = resolve_axes(axes, array.shape())?;
     if order.len() != array.shape().len() {
         return Err(Error::Axis(message!("axes {axes:?} must name every axis of shape {:?}", array.shape())));
@@ -23,13 +23,13 @@ pub fn permute(array: &Array, axes: &[i64]) -> Result<Array> {
 }
 
 /// Reverses the order of the elements along each of the axes.
-pub fn flip(array: &Array, axes: &[i64]) -> Result<Array> {
+pub fn flip(array: &Array, axes: &[Axis]) -> Result<Array> {
     let reverse = |layout: Layout, axis: usize| layout.sliced(axis, Span::reversed(layout.shape[axis]));
     Ok(array.viewed(resolve_axes(axes, array.shape())?.into_iter().fold(array.layout.clone(), reverse)))
 }
 
 /// Takes `len` elements along an axis: those at `start`, `start + step` and so on.
-pub fn slice(array: &Array, axis: i64, start: usize, len: usize, step: i64) -> Result<Array> {
+pub fn slice(array: &Array, axis: Axis, start: usize, len: usize, step: i64) -> Result<Array> {
     let axis = resolve_axis(axis, array.shape())?;
     let within = |index: i128| (0..array.shape()[axis] as i128).contains(&index);
     let last = (start as i128).saturating_add((len as i128 - 1).saturating_mul(step.into()));
@@ -43,13 +43,13 @@ pub fn slice(array: &Array, axis: i64, start: usize, len: usize, step: i64) -> R
 }
 
 /// Takes one index along an axis, and drops the axis. A negative index counts from the end.
-pub fn index(array: &Array, axis: i64, index: i64) -> Result<Array> {
+pub fn index(array: &Array, axis: Axis, index: i64) -> Result<Array> {
     let axis = resolve_axis(axis, array.shape())?;
     Ok(array.viewed(array.layout.indexed(axis, resolve_index(index, axis, array.shape())?)))
 }
 
 /// Copies the elements at the given indices along an axis, in that order. A negative index counts from the end.
-pub fn take(gpu: &Gpu, array: &Array, axis: i64, indices: &[i64]) -> Result<Array> {
+pub fn take(gpu: &Gpu, array: &Array, axis: Axis, indices: &[i64]) -> Result<Array> {
     let axis = resolve_axis(axis, array.shape())?;
     let places = indices.iter().map(|&index| resolve_index(index, axis, array.shape())).collect::<Result<Vec<_>>>()?;
     Ok(with_axis_first(&gpu::take(gpu, &with_axis_first(array, axis), &places)?, axis))

@@ -12,7 +12,7 @@ use crate::kernels::order::bins::Thresholds;
 use crate::kernels::order::keys::Keys;
 use crate::plan::runs_of;
 use crate::plan::tuning::SEARCH_TURNS;
-use crate::reduction::{Nan, Options, Sheets, sheet_type};
+use crate::reduction::{Nan, Options, Sheets, WithoutChunks, sheet_type};
 use crate::shape::DType;
 
 /// The edges of some bins, and the number of values in each.
@@ -111,7 +111,13 @@ pub fn histogram_of(
 /// assert_eq!(gpu::download_array::<i64>(&gpu, &histogram.counts)?, ndarray::array![2, 2].into_dyn());
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn histogram(gpu: &Gpu, array: &Array, bins: &Bins, options: &Options) -> Result<Histogram> {
+pub fn histogram<Lanes: WithoutChunks>(
+    gpu: &Gpu,
+    array: &Array,
+    bins: &Bins,
+    options: &Options<Lanes>,
+) -> Result<Histogram> {
+    let options = &options.unmarked();
     array.check_device(gpu)?;
     bins.check()?;
     let (sheets, of_lanes) = Sheets::new(array, options)?;

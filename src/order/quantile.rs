@@ -12,7 +12,7 @@ use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::Picking;
 use crate::layout;
-use crate::reduction::{Nan, Options, Sheets};
+use crate::reduction::{Nan, Options, Sheets, WithoutChunks};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use std::cell::RefCell;
@@ -108,7 +108,14 @@ pub fn quantiles_of(
 /// NaN propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the two
 /// infinities NaN. A lane of only NaN gives NaN, one of only missing cells is missing, and an empty axis is an error.
 /// If the options have groups, they divide the places along axis 0.
-pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, options: &Options) -> Result<Array> {
+pub fn quantiles<Lanes: WithoutChunks>(
+    gpu: &Gpu,
+    array: &Array,
+    quantiles: &[f64],
+    method: Method,
+    options: &Options<Lanes>,
+) -> Result<Array> {
+    let options = &options.unmarked();
     array.check_device(gpu)?;
     let (fractions, (sheets, of_lanes)) = (Fractions::new(quantiles, method)?, Sheets::new(array, options)?);
     if sheets.length() == 0 && options.groups.is_none() {
@@ -119,11 +126,17 @@ pub fn quantiles(gpu: &Gpu, array: &Array, quantiles: &[f64], method: Method, op
 }
 
 /// Returns one of the [`quantiles`] of each lane, without a new axis.
-pub fn quantile(gpu: &Gpu, array: &Array, quantile: f64, method: Method, options: &Options) -> Result<Array> {
-    layout::index(&quantiles(gpu, array, &[quantile], method, options)?, 0, 0)
+pub fn quantile<Lanes: WithoutChunks>(
+    gpu: &Gpu,
+    array: &Array,
+    quantile: f64,
+    method: Method,
+    options: &Options<Lanes>,
+) -> Result<Array> {
+    layout::index(&quantiles(gpu, array, &[quantile], method, &options.unmarked())?, 0, 0)
 }
 
 /// Returns the [`quantile`] 0.5: the middle value, or the exact mean of the middle two.
-pub fn median(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
-    quantile(gpu, array, 0.5, Method::Linear, options)
+pub fn median<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    quantile(gpu, array, 0.5, Method::Linear, &options.unmarked())
 }

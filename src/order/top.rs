@@ -11,7 +11,7 @@ use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::order::keys::Keys;
 use crate::kernels::order::pick::Picking;
 use crate::layout;
-use crate::reduction::{Nan, Options, Sheets};
+use crate::reduction::{Nan, Options, Sheets, WithoutChunks};
 use crate::shape::DType;
 use num_bigint::BigUint;
 
@@ -154,11 +154,21 @@ fn ranked(gpu: &Gpu, array: &Array, ranking: Ranking, giving: Giving, options: &
 /// assert_eq!(gpu::download_array::<i64>(&gpu, &best)?, ndarray::array![1, 3, 0].into_dyn());
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn top(gpu: &Gpu, array: &Array, ranking: Ranking, options: &Options) -> Result<Array> {
-    ranked(gpu, array, ranking, Giving::Values, options)
+pub fn top<Lanes: WithoutChunks>(
+    gpu: &Gpu,
+    array: &Array,
+    ranking: Ranking,
+    options: &Options<Lanes>,
+) -> Result<Array> {
+    ranked(gpu, array, ranking, Giving::Values, &options.unmarked())
 }
 
 /// Returns the indices, along the ranked axis, of the values that [`top`] gives.
-pub fn arg_top(gpu: &Gpu, array: &Array, ranking: Ranking, options: &Options) -> Result<Array> {
-    ranked(gpu, array, ranking, Giving::Positions, options)
+pub fn arg_top<Lanes: WithoutChunks>(
+    gpu: &Gpu,
+    array: &Array,
+    ranking: Ranking,
+    options: &Options<Lanes>,
+) -> Result<Array> {
+    ranked(gpu, array, ranking, Giving::Positions, &options.unmarked())
 }

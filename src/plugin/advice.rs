@@ -1,17 +1,17 @@
-//! The library's remedies, in the shell's terms.
+//! Says the library's remedies in the shell's terms.
 
 use crate::formats::Format;
 use crate::remedy::{Message, Remedy};
 use nu_protocol::Signature;
 
-/// A message of the library, with any remedy said in commands, and in the flags of the one that failed.
+/// Writes a message of the library. Its remedy names commands, and only flags that the failed `command` has.
 pub fn for_the_shell(message: &Message, command: Option<&Signature>) -> String {
     let cause: &str = message;
     let Some(remedy) = message.remedy else { return cause.into() };
     let has_flag =
         |word: &str| command.is_some_and(|command| command.get_long_flag(word.trim_end_matches([',', ')'])).is_some());
     let usual = advice(remedy);
-    // A flag between backticks is there with its own command.
+    // A flag between backticks belongs to another command, which is named with it.
     let mut flags =
         usual.split('`').step_by(2).flat_map(str::split_whitespace).filter_map(|word| word.strip_prefix("--"));
     if flags.all(has_flag) {

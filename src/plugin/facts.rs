@@ -1,4 +1,4 @@
-//! What a handle says about itself.
+//! Answers what the shell asks of a handle: its fields, its columns, and the text that it prints as.
 
 use super::call::Context;
 use super::failure::{Failure, Outcome};
@@ -25,6 +25,7 @@ pub struct Name<'a> {
 }
 
 impl Name<'_> {
+    /// Returns the name that this step picks among some.
     pub fn among<'a>(&self, names: &[&'a str]) -> Option<&'a str> {
         // Of several that differ only in case, the shell takes the last.
         let is_it = |name: &&&str| match self.casing {
@@ -38,13 +39,15 @@ impl Name<'_> {
 /// The number of cells in the field `preview`.
 const PREVIEWED: usize = 8;
 
-/// A handle's own fields. Those of a streamed table may take a pass over its files, so each is found only if it is asked for.
+/// Finds a handle's own fields. A field of a streamed table may take a pass over its files, so each is found only when it is
+/// asked for.
 struct Facts<'a> {
     held: &'a Held,
     gpu: Gpu,
     span: Span,
 }
 
+/// The fields that `gpu arrays` lists.
 const LISTED: [&str; 4] = ["shape", "dtype", "size", "device"];
 const FIELDS: [&str; 6] = ["shape", "dtype", "size", "device", "columns", "preview"];
 
@@ -57,7 +60,7 @@ impl<'a> Facts<'a> {
         self.held.data.as_ref().map_or_else(|unusable| Ok(unusable.shape.clone()), |dataset| dataset.shape(&self.gpu))
     }
 
-    /// A table's type is the common one of its columns.
+    /// Returns the name of the element type, and the size. A table's type is the common type of its columns.
     fn dtype_and_bytes(&self) -> Result<(String, usize)> {
         let dataset = match &self.held.data {
             Err(unusable) => return Ok((unusable.dtype.clone(), unusable.bytes)),
@@ -74,7 +77,7 @@ impl<'a> Facts<'a> {
         self.held.data.as_ref().map_or_else(|unusable| unusable.problem.to_string(), shown)
     }
 
-    /// Nothing if there is no such field.
+    /// Returns a field, or `None` if there is no field of that name.
     fn get(&self, name: &str) -> Option<Result<Value>> {
         let span = self.span;
         Some(match name {
@@ -91,7 +94,7 @@ impl<'a> Facts<'a> {
         })
     }
 
-    /// What cannot be found, because a file is faulty or has changed, is null.
+    /// Returns the fields that are listed. A field is null if a faulty or changed file keeps it from being found.
     fn listed(&self) -> Record {
         // The pass that finds the types counts the rows too.
         let is_readable = self.dtype_and_bytes().is_ok();
@@ -100,7 +103,7 @@ impl<'a> Facts<'a> {
     }
 }
 
-/// Its row in a list of handles.
+/// Returns a handle's row in `gpu arrays`.
 pub fn listed(context: &Context, id: u64, held: &Held) -> Value {
     let arrays = held.data.iter().flat_map(Dataset::arrays);
     let storages: HashMap<_, _> = arrays.map(|array| (array.storage_id(), array.resident_bytes())).collect();
@@ -126,7 +129,7 @@ pub fn printed(context: &Context, handle: &Handle) -> Outcome<Value> {
     Ok(Value::string(show::printed(&gpu, &dataset, Screen::of_terminal())?, span))
 }
 
-/// All of its own fields.
+/// Returns all of a handle's own fields.
 pub fn info(context: &Context, held: &Held) -> Outcome<Value> {
     let facts = Facts::new(context, held);
     // The pass that finds the types counts the rows too.
@@ -135,7 +138,7 @@ pub fn info(context: &Context, held: &Held) -> Outcome<Value> {
     Ok(Value::record(FIELDS.into_iter().filter_map(field).collect::<Result<_>>()?, context.span))
 }
 
-/// A column, or else one of its own fields.
+/// Returns the column of a name, or else the handle's own field of that name.
 pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
     let (held, span) = (context.store.get(handle, context.span)?, context.span);
     let facts = Facts::new(context, &held);
@@ -155,7 +158,7 @@ pub fn field(context: &Context, handle: &Handle, name: Name) -> Outcome<Value> {
     }
 }
 
-/// As [`Dataset::get`], with the lists of the shell and of JSON as a matrix too.
+/// Works as [`Dataset::get`] does, and also makes a matrix of a column of the shell's or of JSON's lists.
 pub fn column_of(context: &Context, gpu: &Gpu, table: &Dataset, name: &str) -> Outcome<Dataset> {
     let column = table.get(gpu, name)?;
     let (Dataset::Column(inner), false) = (&column, column.is_streamed()) else { return Ok(column) };

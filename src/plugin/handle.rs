@@ -1,3 +1,5 @@
+//! The value that stands for an array or a table in the shell.
+
 use super::failure::{Failure, Outcome};
 use nu_protocol::{CustomValue, ShellError, Span, Value};
 use serde::{Deserialize, Serialize};
@@ -14,7 +16,7 @@ pub struct Handle {
 }
 
 impl Handle {
-    /// The handle that a value is, if it is one.
+    /// Returns the handle that a value is, if it is one.
     pub fn within(value: &Value) -> Option<&Self> {
         value.as_custom_value().ok()?.as_any().downcast_ref()
     }

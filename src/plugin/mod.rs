@@ -69,7 +69,7 @@ pub struct GpuPlugin {
 type Custom = Spanned<Box<dyn CustomValue>>;
 
 impl GpuPlugin {
-    /// The shell makes these calls on the thread that hands out all the others.
+    /// Answers an operation on a handle. It runs on the thread that hands out all other calls, so those wait for it.
     fn answer<T>(
         &self,
         engine: &EngineInterface,

@@ -1,4 +1,4 @@
-//! Arrays and tables to Nushell values.
+//! Converts arrays and tables to Nushell values.
 
 use super::call::Context;
 use super::failure::{Failure, Outcome};
@@ -15,7 +15,7 @@ use crate::table::{Batch, Dataset, Quantity};
 use nu_protocol::{Record, Span, Value, record};
 use std::any::Any;
 
-/// More values than this are slow to pipe, and rarely meant.
+/// A plain result has at most this many values. More are slow to pipe, and rarely meant.
 pub const MAX_PLAIN_VALUES: usize = 10_000_000;
 
 pub fn scalar(value: Scalar, unit: Option<Unit>, span: Span) -> Result<Value> {
@@ -59,7 +59,7 @@ pub fn cell(cell: Cell, span: Span) -> Result<Value> {
     })
 }
 
-/// The elements in row-major order.
+/// Returns the elements of an array in row-major order.
 pub fn flat(gpu: &Gpu, numbers: &Quantity, span: Span) -> Result<Vec<Value>> {
     if numbers.number_type().decimals.is_some() {
         return column_values(&numbers.to_column(gpu, "")?, true, span);
@@ -67,7 +67,7 @@ pub fn flat(gpu: &Gpu, numbers: &Quantity, span: Span) -> Result<Vec<Value>> {
     gpu::download_values(gpu, &numbers.values(gpu)?)?.iter().map(|value| scalar(value, numbers.unit, span)).collect()
 }
 
-/// The cells of a chunk, whose own values decide their type. They may be Arrow's lists or records.
+/// Converts the cells of a chunk, whose own values decide their type. They may be Arrow's lists or records.
 fn chunk_values(name: &str, chunk: &Chunk, forced: bool, span: Span) -> Result<Vec<Value>> {
     if let Meaning::Records(members) = &chunk.meaning {
         let mut records = vec![Record::with_capacity(members.len()); chunk.len()];
@@ -90,7 +90,7 @@ fn chunk_values(name: &str, chunk: &Chunk, forced: bool, span: Span) -> Result<V
         .collect())
 }
 
-/// The values within the lists and the records of a chunk.
+/// Counts the values within the lists and the records of a chunk.
 fn values_within(chunk: &Chunk) -> usize {
     match (&chunk.meaning, Lists::of(chunk)) {
         (Meaning::Records(members), _) => members.iter().map(|(_, member)| member.len() + values_within(member)).sum(),
@@ -99,6 +99,7 @@ fn values_within(chunk: &Chunk) -> usize {
     }
 }
 
+/// Converts the cells of a column. Unless the download is `forced`, the items of its lists count towards the limit.
 pub fn column_values(column: &Column, forced: bool, span: Span) -> Result<Vec<Value>> {
     let chunks = column.cells.chunks();
     if chunks.iter().any(|chunk| matches!(chunk.meaning, Meaning::Lists(_) | Meaning::Records(_))) {
@@ -109,7 +110,7 @@ pub fn column_values(column: &Column, forced: bool, span: Span) -> Result<Vec<Va
     let mut values = Vec::with_capacity(column.cells.len());
     let shown = column.for_each_shown(|shown| {
         values.push(match shown {
-            // One that was computed never was text.
+            // A large int that was computed never was text, so it is an error rather than a string.
             Cell::Large(int) if column.column_type.shown == Shown::Numbers => {
                 scalar(Scalar::Int(int.into()), None, span)
             }
@@ -136,7 +137,7 @@ pub fn check_size(shape: &[usize], forced: bool) -> Result<()> {
         Err(Error::TooLarge(message!(
             "{count} values, and a plain value may have 10 million; use `gpu save`, or `gpu download --force` on a handle"
         )))
-    // Here, in the pipe and in the shell.
+    // Each value is held three times: here, in the pipe and in the shell.
     } else if count.saturating_mul(3 * size_of::<Value>()) > memory_to_spare() {
         Err(Error::TooLarge(message!("{count} values do not fit the host's memory; use `gpu save`")))
     } else {
@@ -154,7 +155,7 @@ fn table_rows(table: &Batch, forced: bool, span: Span) -> Result<Vec<Value>> {
     Ok(rows.into_iter().map(|row| Value::record(row, span)).collect())
 }
 
-/// Anything that a handle can stand for, as a plain value.
+/// Converts anything that a handle can stand for to a plain value.
 pub fn downloaded(gpu: &Gpu, dataset: &Dataset, forced: bool, span: Span) -> Result<Value> {
     check_size(&dataset.shape(gpu)?, forced)?;
     Ok(match dataset {
@@ -165,7 +166,8 @@ pub fn downloaded(gpu: &Gpu, dataset: &Dataset, forced: bool, span: Span) -> Res
 }
 
 impl Context<'_> {
-    /// A handle if the input was one, except for a scalar. A complex array would read as a table if it were plain.
+    /// Returns a result as a handle if the input was one, and otherwise as a plain value. A scalar is always plain. A complex
+    /// array is always a handle, because as a plain value it would read as a table.
     pub fn output(&self, gpu: &Gpu, dataset: impl Into<Dataset>, as_handle: bool) -> Outcome<Value> {
         let dataset = dataset.into();
         if (as_handle || dataset.is_complex_array()) && dataset.rank() > 0 {
@@ -175,7 +177,7 @@ impl Context<'_> {
         }
     }
 
-    /// A partial state, as a plain record.
+    /// Converts a partial state to a plain record.
     pub fn stored(&self, state: Document) -> Outcome<Value> {
         json::parse(&state.into_json(), self.span).map_err(|error| Failure::at(self.span, error.to_string()))
     }

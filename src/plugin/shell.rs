@@ -3,7 +3,7 @@
 //! Nushell sends nothing when it, or a job, is killed. Nor does `plugin stop` while a call is running: it only forgets the process.
 
 use nu_plugin::{EngineInterface, EvaluatedCall};
-use nu_protocol::{IntoSpanned, PipelineData, Span, Value};
+use nu_protocol::{DeclId, IntoSpanned, PipelineData, ShellError, Span, Value};
 use std::path::Path;
 
 /// What the shell is waiting for.
@@ -14,6 +14,7 @@ pub enum Work {
     OnHandle,
 }
 
+/// Returns whether the shell has ended, or has given the work up.
 pub fn has_left(engine: &EngineInterface, work: Work) -> bool {
     match work {
         // Any message fails once the shell is gone. This one changes nothing while a handle lives.
@@ -46,14 +47,30 @@ enum Answer {
     Silence,
 }
 
-/// Runs a command in the shell.
+/// Runs one of the shell's commands.
+///
+/// After a call without arguments, Nushell drops those of every call that is under way, and in a file that `source` runs it
+/// then panics. So such a call gets a flag that no command reads.
+pub fn call_command(
+    engine: &EngineInterface,
+    command: DeclId,
+    mut call: EvaluatedCall,
+    input: PipelineData,
+) -> Result<PipelineData, ShellError> {
+    if call.positional.is_empty() && call.named.is_empty() {
+        call.add_flag("from-gpu-plugin".into_spanned(call.head));
+    }
+    engine.call_decl(command, call, input, true, false)
+}
+
+/// Runs the shell's command of some name, if it has one.
 fn run(engine: &EngineInterface, name: &str, call: EvaluatedCall, input: PipelineData) -> Answer {
     let Ok(command) = engine.find_decl(name) else { return Answer::Silence };
-    let output = command.and_then(|command| engine.call_decl(command, call, input, true, false).ok());
+    let output = command.and_then(|command| call_command(engine, command, call, input).ok());
     output.map_or(Answer::Unknown, |output| Answer::Values(output.into_iter().collect()))
 }
 
-/// Whether the shell lists this program, and not as this process. One that a script starts is never listed as itself.
+/// Returns whether the shell lists this program, and not as this process. One that a script starts is never listed as itself.
 fn is_forgotten(plugins: &[Value]) -> bool {
     let program = std::env::current_exe().and_then(|path| path.canonicalize()).ok();
     let is_this_program = |plugin: &Value| {

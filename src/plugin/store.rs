@@ -1,4 +1,4 @@
-//! The arrays that the shell holds handles to.
+//! Keeps the arrays and tables that the shell holds handles to.
 
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
@@ -11,9 +11,10 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+/// What a handle stands for.
 #[derive(Clone)]
 pub struct Held {
-    /// With the settings of the command that made it, for operators, which cannot ask the shell for theirs.
+    /// The device, with the settings of the command that made the handle. An operator cannot ask the shell for its own.
     pub gpu: Gpu,
     pub data: Result<Dataset, Unusable>,
     /// Whether it was made for a row of an archive's listing, where it prints briefly.
@@ -49,7 +50,7 @@ impl Store {
         self.arrays.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A new handle. The shell sends a drop notice for every value that it gets, so no id may be sent twice.
+    /// Returns a new handle. The shell sends a drop notice for every value that it gets, so no id may be sent twice.
     pub fn insert(&self, engine: &EngineInterface, mut held: Held, span: Span) -> Outcome<Value> {
         held.gpu = held.gpu.detached()?;
         let mut arrays = self.lock();

@@ -98,25 +98,35 @@ pub fn of(command: &str) -> &'static [&'static str] {
     SYNONYMS.iter().find(|row| row.0 == command).map_or(&[], |row| row.1)
 }
 
-/// Returns the command that was most likely meant by a word. A slip in a synonym would be a guess about a guess.
-fn nearest<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {
-    let commands = || commands.iter().filter_map(|&command| Some((command.strip_prefix("gpu ")?, command)));
-    let by_synonym =
-        commands().find(|(_, command)| of(command).iter().any(|synonym| synonym.eq_ignore_ascii_case(word)));
-    let own_words = Vec::from_iter(commands().map(|(own, _)| own));
-    let is_known = own_words.contains(&word);
-    let meant = by_synonym.filter(|_| !is_known).map(|(own, _)| own).or_else(|| names::nearest(word, &own_words))?;
-    commands().find(|&(own, _)| own == meant).map(|(_, command)| command)
+/// Returns the command that has a word as its name, or else as a synonym.
+fn named<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {
+    let is_synonym = |command: &&str| *command != "gpu" && of(command).iter().any(|own| own.eq_ignore_ascii_case(word));
+    let own = commands.iter().copied().find(|command| command.strip_prefix("gpu ") == Some(word));
+    own.or_else(|| commands.iter().copied().find(is_synonym))
 }
 
-/// Says what to type in place of the words after `gpu`, which are no command.
-pub fn advice(words: &[String], commands: &[&str]) -> String {
+/// Returns the command whose own name is nearest to a word. A slip in a synonym would be a guess about a guess.
+fn nearest<'a>(word: &str, commands: &[&'a str]) -> Option<&'a str> {
+    let own_words = Vec::from_iter(commands.iter().filter_map(|command| command.strip_prefix("gpu ")));
+    named(names::nearest(word, &own_words)?, commands)
+}
+
+/// Says what to type in place of the words after `gpu`, which are no command. `is_in_shell` says whether the shell has a
+/// command of some name.
+pub fn advice(words: &[String], commands: &[&str], is_in_shell: impl Fn(&str) -> bool) -> String {
     // The shell's `math sum` is `gpu sum`.
     let word = if words[0] == "math" { words.get(1).unwrap_or(&words[0]) } else { &words[0] };
-    match (INSTEAD.iter().find(|(names, _)| names.contains(&word.as_str())), nearest(word, commands)) {
-        (Some((_, instead)), _) => (*instead).into(),
-        (None, Some(command)) => format!("did you mean `{command}`?"),
-        (None, None) => "`help gpu` lists the commands, and the shell's own take what `gpu download` gives".into(),
+    if let Some((_, instead)) = INSTEAD.iter().find(|(names, _)| names.contains(&word.as_str())) {
+        return (*instead).into();
+    }
+    // A word that the shell knows is no slip, however near it is: `sin` is not `min`.
+    let in_shell = [word.clone(), format!("math {word}")].into_iter().find(|name| is_in_shell(name));
+    match (named(word, commands), in_shell) {
+        (None, Some(name)) => format!("the shell's `{name}` takes what `gpu download` gives"),
+        (named, _) => match named.or_else(|| nearest(word, commands)) {
+            Some(command) => format!("did you mean `{command}`?"),
+            None => "`help gpu` lists the commands".into(),
+        },
     }
 }
 

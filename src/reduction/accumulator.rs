@@ -71,8 +71,7 @@ struct Extent {
 }
 
 impl Accumulator {
-    /// Makes an accumulator without elements. The options cannot have chunks or groups: groups are given with each
-    /// push.
+    /// Makes an accumulator without elements. Groups are given with each push, and not in the options.
     pub fn new(gpu: &Gpu, reduction: Reduction, options: &Options) -> Result<Self> {
         Self::of(gpu, Statistic::One(reduction), options)
     }

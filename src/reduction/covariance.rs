@@ -6,7 +6,7 @@ use super::formulas::Reduction;
 use super::formulas::relation::Relation;
 use super::groups::Groups;
 use super::long::{ELEMENTS_BETWEEN_CHECKS, Elements};
-use super::options::{Nan, Options, Ranked};
+use super::options::{Nan, Options, Ranked, WithoutChunks};
 use super::partition::check_row_groups;
 use super::sheets::{Sheets, sheet_type};
 use super::task::Request;
@@ -344,12 +344,17 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
 /// assert_eq!(gpu::download_array::<f64>(&gpu, &covariances)?, ndarray::array![[1.0, 2.0], [2.0, 4.0]].into_dyn());
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn covariance(gpu: &Gpu, matrix: &Array, sample: bool, options: &Options) -> Result<Array> {
-    relate(gpu, matrix, Relation::Covariance { sample }, options)
+pub fn covariance<Lanes: WithoutChunks>(
+    gpu: &Gpu,
+    matrix: &Array,
+    sample: bool,
+    options: &Options<Lanes>,
+) -> Result<Array> {
+    relate(gpu, matrix, Relation::Covariance { sample }, &options.unmarked())
 }
 
 /// Returns Pearson's correlation of each pair of a matrix's columns, as exact as [`covariance`] and over the same rows.
 /// The correlation of a constant column is NaN.
-pub fn correlation(gpu: &Gpu, matrix: &Array, options: &Options) -> Result<Array> {
-    relate(gpu, matrix, Relation::Correlation, options)
+pub fn correlation<Lanes: WithoutChunks>(gpu: &Gpu, matrix: &Array, options: &Options<Lanes>) -> Result<Array> {
+    relate(gpu, matrix, Relation::Correlation, &options.unmarked())
 }

@@ -24,6 +24,6 @@ pub fn factors(gpu: &Gpu, a: &Array, b: &Array) -> Result<[Array; 2]> {
 }
 
 /// Returns the exact sum of the products of two arrays, broadcast together, rounded once. Nothing is conjugated.
-pub fn dot(gpu: &Gpu, a: &Array, b: &Array, options: &Options) -> Result<Array> {
-    Ok(Statistic::Dot.of(gpu, &factors(gpu, a, b)?.each_ref(), options)?.remove(0))
+pub fn dot<Lanes>(gpu: &Gpu, a: &Array, b: &Array, options: &Options<Lanes>) -> Result<Array> {
+    Ok(Statistic::Dot.of(gpu, &factors(gpu, a, b)?.each_ref(), &options.unmarked())?.remove(0))
 }

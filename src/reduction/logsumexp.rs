@@ -165,7 +165,8 @@ fn of_lanes(gpu: &Gpu, array: &Array, partition: &Partition, out: DType, options
 /// assert_eq!(gpu::download_array::<f64>(&gpu, &totals)?, ndarray::array![1000.0, std::f64::consts::LN_2].into_dyn());
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn logsumexp(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+pub fn logsumexp<Lanes>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     let (out, partition) = (result_type(array, options)?, Partition::new(array.shape(), options)?);
     // Only floats have a maximum of no elements.
     let array = &if array.len() == 0 { gpu::cast(gpu, array, DType::Float64)?.0 } else { array.clone() };

@@ -47,7 +47,7 @@ pub use formulas::norm::Order;
 pub use groups::Groups;
 pub use logsumexp::logsumexp;
 pub use matmul::matmul;
-pub use options::{Nan, Options};
+pub use options::{AlongAxes, ByGroups, InChunks, Nan, Options, WithoutChunks, WithoutGroups};
 pub use state::State;
 pub use summary::{Summary, summary};
 pub use weights::weighted_mean;
@@ -73,6 +73,7 @@ pub(crate) use whole::has_type;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
+use crate::shape::Axis;
 use partition::Partition;
 
 /// Returns the shape of a reduction of an array of this shape.
@@ -92,26 +93,26 @@ pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usi
 /// assert_eq!(gpu::download_array::<f64>(&gpu, &sums)?, ndarray::array![2.0, 14.0].into_dyn());
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn reduce(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Array> {
-    Ok(Statistic::One(reduction).of(gpu, &[array], options)?.remove(0))
+pub fn reduce<Lanes>(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options<Lanes>) -> Result<Array> {
+    Ok(Statistic::One(reduction).of(gpu, &[array], &options.unmarked())?.remove(0))
 }
 
-fn along(axis: Option<usize>) -> Options {
-    Options { axes: axis.map(|axis| vec![axis.try_into().unwrap_or(i64::MAX)]), ..Options::new() }
+fn along(axis: Option<Axis>) -> Options {
+    Options { axes: axis.map(|axis| vec![axis]), ..Options::new() }
 }
 
 /// Returns the exact sum along an axis, or of everything. See [`Reduction::Sum`].
-pub fn sum(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
+pub fn sum(gpu: &Gpu, array: &Array, axis: Option<Axis>) -> Result<Array> {
     reduce(gpu, array, Reduction::Sum, &along(axis))
 }
 
 /// Returns the minimum along an axis, or of everything. See [`Reduction::Min`].
-pub fn min(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
+pub fn min(gpu: &Gpu, array: &Array, axis: Option<Axis>) -> Result<Array> {
     reduce(gpu, array, Reduction::Min, &along(axis))
 }
 
 /// Returns the maximum along an axis, or of everything. See [`Reduction::Max`].
-pub fn max(gpu: &Gpu, array: &Array, axis: Option<usize>) -> Result<Array> {
+pub fn max(gpu: &Gpu, array: &Array, axis: Option<Axis>) -> Result<Array> {
     reduce(gpu, array, Reduction::Max, &along(axis))
 }
 
@@ -137,6 +138,7 @@ pub fn mean(gpu: &Gpu, array: &Array) -> Result<Array> {
 /// assert_eq!(gpu::download_array::<f64>(&gpu, &slope)?.first(), Some(&2.0));
 /// # Ok::<(), nu_plugin_gpu::Error>(())
 /// ```
-pub fn slope(gpu: &Gpu, y: &Array, x: &Array, options: &Options) -> Result<Array> {
+pub fn slope<Lanes>(gpu: &Gpu, y: &Array, x: &Array, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     Ok(Statistic::One(Reduction::Slope).of(gpu, &pairs::against(gpu, y, x, options)?.each_ref(), options)?.remove(0))
 }

@@ -4,8 +4,9 @@ use super::groups::Groups;
 use crate::error::{Error, Result};
 use crate::gpu::Array;
 use crate::kernels::state::Elements;
-use crate::shape::{DType, resolve_axes};
+use crate::shape::{Axis, DType, resolve_axes};
 use num_bigint::BigInt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// The digits of each distinct decimal of an array, in rising order. The array's elements are places among them.
@@ -45,9 +46,26 @@ pub enum Nan {
 }
 
 /// The options that say how to reduce. By default every axis is reduced, unless a function names another default.
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    pub(crate) axes: Option<Vec<i64>>,
+///
+/// The parameter says how the elements form lanes: [`AlongAxes`], [`InChunks`] or [`ByGroups`]. So options cannot have
+/// both chunks and groups, and a function that takes no chunks cannot be given any.
+///
+/// ```compile_fail,E0599
+/// use nu_plugin_gpu::reduction::{Groups, Options};
+///
+/// Options::new().chunks(4).groups(Groups::new(vec![0, 1], 2).unwrap());
+/// ```
+///
+/// ```compile_fail,E0277
+/// use nu_plugin_gpu::{gpu, order, reduction::Options};
+///
+/// fn medians(gpu: &gpu::Gpu, x: &gpu::Array) {
+///     order::median(gpu, x, &Options::new().chunks(4));
+/// }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Options<Lanes = AlongAxes> {
+    pub(crate) axes: Option<Vec<Axis>>,
     pub(crate) keep_dims: bool,
     pub(crate) nan: Option<Nan>,
     pub(crate) out_dtype: Option<DType>,
@@ -61,16 +79,56 @@ pub struct Options {
     pub(crate) second_scale: u32,
     /// The distinct decimals of each input whose decimals are too long for a device.
     pub(crate) ranked: [Option<Ranked>; 2],
+    /// Only the public functions heed the parameter. Within the crate it is always the default, whatever the fields say,
+    /// because the flags of a command are known only at run time.
+    pub(crate) lanes: PhantomData<Lanes>,
 }
 
-impl Options {
-    /// Returns the default options.
-    pub fn new() -> Self {
-        Self::default()
-    }
+/// Marks [`Options`] whose lanes run along whole axes.
+#[derive(Clone, Debug)]
+pub enum AlongAxes {}
 
-    /// Reduces these axes. A negative axis counts from the end, and an empty list reduces nothing.
-    pub fn axes(self, axes: impl IntoIterator<Item = i64>) -> Self {
+/// Marks [`Options`] that have [chunks](Options::chunks).
+#[derive(Clone, Debug)]
+pub enum InChunks {}
+
+/// Marks [`Options`] that have [groups](Options::groups).
+#[derive(Clone, Debug)]
+pub enum ByGroups {}
+
+/// The lanes that order, running and paired statistics take.
+pub trait WithoutChunks {}
+
+impl WithoutChunks for AlongAxes {}
+impl WithoutChunks for ByGroups {}
+
+/// The lanes that a table takes. It is grouped by its key columns instead.
+pub trait WithoutGroups {}
+
+impl WithoutGroups for AlongAxes {}
+impl WithoutGroups for InChunks {}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            axes: None,
+            keep_dims: false,
+            nan: None,
+            out_dtype: None,
+            chunks: None,
+            groups: None,
+            has_unit: false,
+            decimals: None,
+            second_scale: 0,
+            ranked: [None, None],
+            lanes: PhantomData,
+        }
+    }
+}
+
+impl<Lanes> Options<Lanes> {
+    /// Reduces these axes. An empty list reduces nothing.
+    pub fn axes(self, axes: impl IntoIterator<Item = Axis>) -> Self {
         Self { axes: Some(axes.into_iter().collect()), ..self }
     }
 
@@ -89,9 +147,40 @@ impl Options {
         Self { out_dtype: Some(dtype), ..self }
     }
 
+    fn marked<Other>(self) -> Options<Other> {
+        let Self { axes, keep_dims, nan, out_dtype, chunks, groups, has_unit, decimals, second_scale, ranked, .. } =
+            self;
+        Options {
+            axes,
+            keep_dims,
+            nan,
+            out_dtype,
+            chunks,
+            groups,
+            has_unit,
+            decimals,
+            second_scale,
+            ranked,
+            lanes: PhantomData,
+        }
+    }
+
+    /// Returns the same options with the parameter that they have within the crate.
+    pub(crate) fn unmarked(&self) -> Options {
+        let (axes, groups, ranked) = (self.axes.clone(), self.groups.clone(), self.ranked.clone());
+        Self { axes, groups, ranked, ..*self }.marked()
+    }
+}
+
+impl Options {
+    /// Returns the default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// Reduces each run of `len` elements along one axis, by default the first. The last run may be shorter.
-    pub fn chunks(self, len: usize) -> Self {
-        Self { chunks: Some(len), ..self }
+    pub fn chunks(self, len: usize) -> Options<InChunks> {
+        Self { chunks: Some(len), ..self }.marked()
     }
 
     /// Reduces each group of a one-dimensional array's elements. A position, as of the minimum, is an index into the
@@ -108,18 +197,18 @@ impl Options {
     /// assert_eq!(gpu::download_array::<f64>(&gpu, &means)?, ndarray::array![1.5, 5.0].into_dyn());
     /// # Ok::<(), nu_plugin_gpu::Error>(())
     /// ```
-    pub fn groups(self, groups: Groups) -> Self {
-        Self { groups: Some(groups), ..self }
+    pub fn groups(self, groups: Groups) -> Options<ByGroups> {
+        Self { groups: Some(groups), ..self }.marked()
     }
 
     /// Returns the axes of a shape that the options name, or else the `default` axis.
-    pub(crate) fn axes_or(&self, default: i64, shape: &[usize]) -> Result<Vec<usize>> {
+    pub(crate) fn axes_or(&self, default: Axis, shape: &[usize]) -> Result<Vec<usize>> {
         resolve_axes(self.axes.as_deref().unwrap_or(&[default]), shape)
     }
 
     /// Works as [`Self::axes_or`] does, but fails unless there is exactly one axis. `what` names the operation for the
     /// error.
-    pub(crate) fn one_axis(&self, default: i64, shape: &[usize], what: &str) -> Result<usize> {
+    pub(crate) fn one_axis(&self, default: Axis, shape: &[usize], what: &str) -> Result<usize> {
         match self.axes_or(default, shape)?[..] {
             [axis] => Ok(axis),
             _ => Err(Error::Axis(message!("a {what} runs along exactly one axis"))),

@@ -82,6 +82,6 @@ impl Summary {
 }
 
 /// Returns counts and statistics from one read of the array.
-pub fn summary(gpu: &Gpu, array: &Array, options: &Options) -> Result<Summary> {
-    whole::reduce(gpu, &[array], options, task).map(Summary::of)
+pub fn summary<Lanes>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Summary> {
+    whole::reduce(gpu, &[array], &options.unmarked(), task).map(Summary::of)
 }

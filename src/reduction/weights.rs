@@ -76,6 +76,7 @@ pub fn weighed(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> 
 /// Weights that have the shape of the reduced axes lie along those, as in NumPy's `average`. Other weights are
 /// broadcast, and are an error if they then lie along no reduced axis. For the mean of a whole matrix, a list weighs
 /// its rows or its columns, and is an error if it fits both.
-pub fn weighted_mean(gpu: &Gpu, array: &Array, weights: &Array, options: &Options) -> Result<Array> {
+pub fn weighted_mean<Lanes>(gpu: &Gpu, array: &Array, weights: &Array, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     Ok(Statistic::WeightedMean.of(gpu, &weighed(gpu, array, weights, options)?.each_ref(), options)?.remove(0))
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::kernels::state::Goal;
 use crate::layout::{with_axis_last, with_last_axis_at};
-use crate::reduction::{Nan, Options, Reduction, check_row_groups};
+use crate::reduction::{Nan, Options, Reduction, WithoutChunks, check_row_groups};
 
 /// Checks the arguments, and returns the axis that the reduction runs along and the goal of its results.
 fn axis_and_goal(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, Goal)> {
@@ -23,7 +23,8 @@ fn axis_and_goal(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Optio
 ///
 /// A missing cell stays missing, and a NaN that is skipped adds nothing. If the options have groups, they divide the
 /// places along axis 0, and the sum runs within each group.
-pub fn cumsum(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+pub fn cumsum<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     let (axis, goal) = axis_and_goal(gpu, array, Reduction::Sum, options)?;
     let lanes = with_axis_last(array, axis);
     let sums = match &options.ranked[0] {
@@ -45,18 +46,19 @@ fn extreme_so_far(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Opti
 
 /// Returns the least of each element and all before it, along an axis or within groups as for [`cumsum`]. A missing
 /// cell stays missing. NaN is skipped by default, and is the result only until there is a number.
-pub fn cummin(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
-    extreme_so_far(gpu, array, Reduction::Min, options)
+pub fn cummin<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    extreme_so_far(gpu, array, Reduction::Min, &options.unmarked())
 }
 
 /// Returns the greatest of each element and all before it. Axes, groups, missing cells and NaN are as for [`cummin`].
-pub fn cummax(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
-    extreme_so_far(gpu, array, Reduction::Max, options)
+pub fn cummax<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    extreme_so_far(gpu, array, Reduction::Max, &options.unmarked())
 }
 
 /// Replaces each missing cell by the last value before it, along an axis or within groups as for [`cumsum`]. If the
 /// options skip NaN, each NaN is replaced too. A cell that has no value before it stays as it is.
-pub fn fill_forward(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+pub fn fill_forward<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     let fills_nan = options.nan == Some(Nan::Skip) && !array.dtype().is_integer();
     let options =
         &Options { out_dtype: None, ..options.clone().nan(if fills_nan { Nan::Skip } else { Nan::Propagate }) };

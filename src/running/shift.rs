@@ -5,7 +5,7 @@ use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::layout::with_axis_first;
-use crate::reduction::{Groups, Options, check_row_groups};
+use crate::reduction::{Groups, Options, WithoutChunks, check_row_groups};
 use crate::shape::{DType, Span};
 
 /// Returns the row that each row moves to when rows are shifted within their groups, or `None` for a row that falls off
@@ -23,7 +23,8 @@ pub fn shifted_places(groups: &Groups, by: i64) -> Vec<Option<usize>> {
 /// Moves the elements forward `by` places along one axis, by default the first, or backward if `by` is negative. The
 /// places that they leave are missing. If the options have groups, they divide the places along axis 0, and the
 /// elements move within each group.
-pub fn shift(gpu: &Gpu, array: &Array, by: i64, options: &Options) -> Result<Array> {
+pub fn shift<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, by: i64, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     array.check_device(gpu)?;
     let axis = axis_of(array.shape(), options)?;
     let (rows, len) = (with_axis_first(array, axis), array.shape()[axis]);
@@ -39,7 +40,8 @@ pub fn shift(gpu: &Gpu, array: &Array, by: i64, options: &Options) -> Result<Arr
 
 /// Returns each element less the one before it, along an axis or within groups as for [`shift`]. The first result is
 /// missing. Ints give `int64`, and it is an error if a difference does not fit.
-pub fn diff(gpu: &Gpu, array: &Array, options: &Options) -> Result<Array> {
+pub fn diff<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
+    let options = &options.unmarked();
     let subtract = |a: &Array, b: &Array| elementwise::apply(gpu, a, Operator::Subtract, b);
     let signed = |ints: &Array| elementwise::cast(gpu, ints, DType::Int64);
     if array.dtype() == DType::Uint64 {

@@ -8,7 +8,7 @@ use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
 use crate::host::Room;
 use crate::layout::{with_axis_first, with_axis_last, with_last_axis_at};
 use crate::order::{self, Method};
-use crate::reduction::{Groups, Options, Reduction, check_row_groups};
+use crate::reduction::{Groups, Options, Reduction, WithoutChunks, check_row_groups};
 use crate::shape::{DType, Layout, Span};
 
 /// The statistic that is taken of each window.
@@ -122,14 +122,14 @@ impl Rolling {
 /// If the options have groups, they divide the places along axis 0, and each window lies within one group. The results
 /// of padded windows and of windows of time stay in the places of their rows. The results of other windows come group
 /// after group.
-pub fn window(
+pub fn window<Lanes: WithoutChunks>(
     gpu: &Gpu,
     array: &Array,
     statistic: impl Into<Rolling>,
     window: impl Into<Window>,
-    options: &Options,
+    options: &Options<Lanes>,
 ) -> Result<Array> {
-    of_windows(gpu, array, statistic.into(), &window.into(), options)
+    of_windows(gpu, array, statistic.into(), &window.into(), &options.unmarked())
 }
 
 /// Works as [`window`] does, with a borrowed window and without generic arguments.

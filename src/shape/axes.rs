@@ -2,8 +2,11 @@
 
 use crate::error::{Error, Result};
 
+/// An axis of an array or a table, as every function takes it. 0 is the first, and -1 the last, as in NumPy.
+pub type Axis = i64;
+
 /// Returns an axis as counted from the start. A negative `axis` counts from the end.
-pub fn resolve_axis(axis: i64, shape: &[usize]) -> Result<usize> {
+pub fn resolve_axis(axis: Axis, shape: &[usize]) -> Result<usize> {
     let rank = shape.len() as i64;
     if !(-rank..rank).contains(&axis) {
         return Err(Error::Axis(message!("axis {axis} is out of range for shape {shape:?}")));
@@ -12,7 +15,7 @@ pub fn resolve_axis(axis: i64, shape: &[usize]) -> Result<usize> {
 }
 
 /// Resolves each axis, keeping their order and refusing repeats.
-pub fn resolve_axes(axes: &[i64], shape: &[usize]) -> Result<Vec<usize>> {
+pub fn resolve_axes(axes: &[Axis], shape: &[usize]) -> Result<Vec<usize>> {
     let mut resolved = Vec::new();
     for &axis in axes {
         let axis = resolve_axis(axis, shape)?;

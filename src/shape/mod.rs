@@ -9,7 +9,7 @@ mod rectangle;
 mod runs;
 mod unit;
 
-pub use axes::{resolve_axes, resolve_axis, resolve_index, unravel};
+pub use axes::{Axis, resolve_axes, resolve_axis, resolve_index, unravel};
 pub use dates::{DateKind, DateType, SECONDS_IN_A_DAY, Tick, Zone};
 pub use dims::{MAX_ELEMENTS, MAX_RANK, broadcast_shapes, element_count, infer_shape};
 pub use dtype::{DType, FloatFormat, Kind};

@@ -39,7 +39,8 @@ fn last_rows(mut batches: Batches, count: usize) -> Result<Batch> {
 }
 
 impl Table {
-    fn rows_at_end(&self, gpu: &Gpu, end: End, count: usize) -> Result<Batch> {
+    /// Returns at most `count` rows at one end, with the types that all the rows decide.
+    pub(super) fn rows_at_end(&self, gpu: &Gpu, end: End, count: usize) -> Result<Batch> {
         run(gpu, self, &Request::of_all(self, Form::Cells), |plan| match end {
             End::First => Batches::new(plan)?.next_rows(count),
             End::Last => last_rows(Batches::new(plan)?, count),

@@ -6,6 +6,7 @@ use super::comparison::{compare_by_keys, compare_tables};
 use super::dataset::Dataset;
 use super::description::Table;
 use super::expr::Expr;
+use super::first_and_last::End;
 use crate::columnar::{Cells, Chunk, Column, Field, record_batch};
 use crate::comparison::{Comparison, Tolerance};
 use crate::error::{Error, Result};
@@ -156,11 +157,30 @@ impl Table {
 
     /// Reduces each column. The result has one row, or one for each group or chunk, with any keys first.
     pub fn reduce(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<Self> {
-        let aggregate = aggregate_of(reduction, scope)?;
-        if !scope.direction(self)?.keeps_columns() {
-            return Err(Error::Axis("reducing axis 1 leaves no columns; use `reduce_across`".into()));
-        }
-        Self::of_results(aggregate::reduce(gpu, &self.dataset(), aggregate, &|_| Ok(()))?)
+        self.reduce_columns(gpu, aggregate_of(reduction, scope))
+    }
+
+    /// Returns the [mean](crate::reduction::weighted_mean) of each column, with its rows weighed by the column `weights`. It
+    /// is laid out as a reduction is, without that column.
+    pub fn weighted_mean(&self, gpu: &Gpu, weights: &str, scope: &Scope) -> Result<Self> {
+        let scope = &Scope { weights: Some(weights.into()), ..scope.clone() };
+        self.reduce_columns(gpu, Aggregate { statistic: Statistic::WeightedMean, other: None, scope })
+    }
+
+    /// Returns the [slope](crate::reduction::slope) of each column against the column `x`. It is laid out as a reduction is,
+    /// without that column. [`Reduction::Slope`] gives those against the positions of the rows.
+    pub fn slope(&self, gpu: &Gpu, x: &str, scope: &Scope) -> Result<Self> {
+        self.reduce(gpu, Reduction::Slope, &Scope { against: Some(x.into()), ..scope.clone() })
+    }
+
+    /// Returns at most `rows` of the first rows, in memory.
+    pub fn first(&self, gpu: &Gpu, rows: usize) -> Result<Self> {
+        self.rows_at_end(gpu, End::First, rows).map(Self::from)
+    }
+
+    /// Returns at most `rows` of the last rows. Only those are kept in memory.
+    pub fn last(&self, gpu: &Gpu, rows: usize) -> Result<Self> {
+        self.rows_at_end(gpu, End::Last, rows).map(Self::from)
     }
 
     /// Reduces each row, in the common type of the columns. If the scope names axes, those are reduced instead, and
@@ -168,7 +188,7 @@ impl Table {
     pub fn reduce_across(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<Array> {
         let mut scope = scope.clone();
         scope.options.axes.get_or_insert_with(|| vec![1]);
-        let aggregate = aggregate_of(reduction, &scope)?;
+        let aggregate = aggregate_of(reduction, &scope);
         if scope.direction(self)?.keeps_columns() {
             return Err(Error::Axis("without axis 1 the result has columns; use `reduce`".into()));
         }
@@ -305,7 +325,12 @@ impl Table {
 
     /// Returns the unrounded state of [`Self::reduce`], as the JSON that the Nushell plugin reads and writes too.
     pub fn partial(&self, gpu: &Gpu, reduction: Reduction, scope: &Scope) -> Result<String> {
-        aggregate::partial(gpu, &self.dataset(), aggregate_of(reduction, scope)?).map(Document::into_json)
+        aggregate::partial(gpu, &self.dataset(), aggregate_of(reduction, scope)).map(Document::into_json)
+    }
+
+    /// Returns the unrounded state of [`Self::slope`], as [`Self::partial`] does that of a reduction.
+    pub fn partial_slope(&self, gpu: &Gpu, x: &str, scope: &Scope) -> Result<String> {
+        self.partial(gpu, Reduction::Slope, &Scope { against: Some(x.into()), ..scope.clone() })
     }
 
     /// Merges [partial states](Self::partial) into the result that one reduction of all their rows would give.
@@ -316,6 +341,13 @@ impl Table {
             return Self::of_result(aggregate::merge_fields(gpu, documents)?);
         }
         Self::of_results(aggregate::merge(gpu, documents)?.1)
+    }
+
+    fn reduce_columns(&self, gpu: &Gpu, aggregate: Aggregate) -> Result<Self> {
+        if !aggregate.scope.direction(self)?.keeps_columns() {
+            return Err(Error::Axis("reducing axis 1 leaves no columns; use `reduce_across`".into()));
+        }
+        Self::of_results(aggregate::reduce(gpu, &self.dataset(), aggregate, &|_| Ok(()))?)
     }
 
     fn running(&self, gpu: &Gpu, run: Run, scope: &Scope) -> Result<Self> {
@@ -339,7 +371,7 @@ impl Table {
 
     /// Returns the scope, or fails unless it runs down the columns, along axis 0.
     fn along_axis_0<'a>(&self, scope: &'a Scope) -> Result<&'a Scope> {
-        match aggregate_of(Reduction::Sum, scope)?.scope.direction(self)? {
+        match scope.direction(self)? {
             Direction::Down => Ok(scope),
             _ => Err(Error::Axis(
                 "this statistic of a table runs along axis 0; take its columns as arrays for another".into(),
@@ -356,19 +388,8 @@ fn named(fields: impl IntoIterator<Item = (impl Into<String>, Expr)>) -> Vec<(St
     fields.into_iter().map(|(name, field)| (name.into(), field)).collect()
 }
 
-fn aggregate_of(reduction: Reduction, scope: &Scope) -> Result<Aggregate<'_>> {
-    if scope.options.groups.is_some() {
-        return Err(Error::Options("a table is grouped by its key columns; use `Scope::by`".into()));
-    }
-    if scope.against.is_some() && !Statistic::One(reduction).takes_pairs() {
-        return Err(Error::Options("only a slope is taken against a column".into()));
-    }
-    let statistic = match (&scope.weights, reduction) {
-        (None, _) => Statistic::One(reduction),
-        (Some(_), Reduction::Mean) => Statistic::WeightedMean,
-        (Some(_), _) => return Err(Error::Options("only a mean takes weights".into())),
-    };
-    Ok(Aggregate { statistic, other: None, scope })
+fn aggregate_of(reduction: Reduction, scope: &Scope) -> Aggregate<'_> {
+    Aggregate { statistic: Statistic::One(reduction), other: None, scope }
 }
 
 /// Converts an error of Arrow. An error that came from another table's reader keeps its kind.

@@ -204,7 +204,6 @@ fn input_that_does_not_suit_leaves_an_accumulator_as_it_was() -> Result<()> {
         assert_eq!(gpu::download_array::<i64>(&gpu, &positions.finish()?)?, arr1(&[1, 0]).into_dyn());
 
         assert!(matches!(Groups::new(vec![0, 2], 2), Err(Error::Value(_))));
-        assert!(matches!(Accumulator::new(&gpu, Sum, &Options::new().chunks(2)), Err(Error::Options(_))));
         assert!(matches!(Accumulator::new(&gpu, Mean, &Options::new())?.finish(), Err(Error::Empty(_))));
         let vast = layout::broadcast(&layout::index(&rows, 0, 0)?, &[1 << 40, 2])?;
         assert!(matches!(pushed(&gpu, Sum, &along(&[1]), [&vast]), Err(Error::OutOfMemory(_))));

@@ -131,7 +131,7 @@ impl Field {
             Statistic::Quantile(fraction, method) => cells(table.quantiles(gpu, &[fraction], method, alone)?),
             Statistic::Covariance => cells(table.covariance(gpu, true, pair)?).map(second_rows),
             Statistic::Correlation => cells(table.correlation(gpu, pair)?).map(second_rows),
-            Statistic::WeightedMean => cells(table.reduce(gpu, Mean, &alone.clone().weights("other"))?),
+            Statistic::WeightedMean => cells(table.weighted_mean(gpu, "other", alone)?),
             _ => Ok(groups(rows, keys).iter().map(|group| self.of_rows(group)).collect()),
         }
     }

@@ -223,7 +223,7 @@ fn stated_decimals_have_the_mean_and_the_deviation_of_their_digits() {
                     amounts_of(&gpu, &table.reduce(&gpu, reduction, &Scope::new()).unwrap()).unwrap()[0]
                 })
             };
-            assert_eq!(statistics(&TableOptions::new().type_of_numbers("decimal")), [10000000.2, 0.1]);
+            assert_eq!(statistics(&TableOptions::new().types("decimal")), [10000000.2, 0.1]);
             assert_ne!(statistics(&TableOptions::new())[1], 0.1);
         }
     }

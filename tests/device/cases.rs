@@ -78,7 +78,9 @@ impl Case {
     pub fn options(&self) -> Options {
         let options = Options::new().axes([self.axis as i64]);
         let options = self.nan.map_or(options.clone(), |nan| options.nan(nan));
-        self.groups.clone().map_or(options.clone(), |of_rows| options.groups(Groups::new(of_rows, GROUPS).unwrap()))
+        self.groups.clone().map_or(options.clone(), |of_rows| {
+            nu_plugin_gpu::internals::unmarked(options.groups(Groups::new(of_rows, GROUPS).unwrap()))
+        })
     }
 
     /// The positions of each group, or else all of them.

@@ -166,7 +166,7 @@ fn every_other_statistic_uses_all_the_digits() {
                 "{what}"
             );
             assert_eq!(
-                column(table.reduce(gpu, Mean, &all.clone().weights("y")), "x"),
+                column(table.weighted_mean(gpu, "y", all), "x"),
                 [nearest(total(&products) / total(&y))],
                 "{what}"
             );

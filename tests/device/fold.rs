@@ -61,6 +61,17 @@ fn every_type_and_kind_of_data_along_rows_and_down_columns() {
 }
 
 #[test]
+fn blocks_whose_short_rows_are_folded_as_one_run() {
+    let gpu = folding(16 << 10);
+    for (dtype, kind) in REAL_TYPES.into_iter().zip(KINDS.into_iter().cycle()) {
+        for twin in [Twin::random, Twin::gappy].map(|make| make(&gpu, dtype, &[2, 19, 3, 37], kind)) {
+            FOLDED.into_iter().for_each(|reduction| check(&twin, reduction, &[1, 3], None));
+            assert!(!internals::is_cached(&twin.device), "{:?} went to the kernels", twin.device);
+        }
+    }
+}
+
+#[test]
 fn missing_cells_nan_and_infinities_under_each_policy() {
     let gpu = folding(4 << 10);
     for dtype in REAL_TYPES {

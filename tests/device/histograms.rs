@@ -2,9 +2,10 @@
 
 use crate::arrays::{Twin, assert_cells, devices};
 use crate::cases::Case;
-use crate::data::{REAL_TYPES, Random};
+use crate::data::{KINDS, REAL_TYPES, Random};
 use crate::exact::{Exact, Format};
 use nu_plugin_gpu::DType::{self, *};
+use nu_plugin_gpu::internals::{self, Tuning};
 use nu_plugin_gpu::order::{self, Bins};
 use num_bigint::BigInt;
 use num_rational::BigRational;
@@ -112,10 +113,9 @@ pub fn check_histogram(case: &Case, bins: &Bins) {
     assert_cells(gpu, Ok(found.counts), &[&case.shape()[..], &[count]].concat(), expected, &case.describe(bins));
 }
 
-#[test]
-fn a_bin_is_decided_by_the_edges_as_they_are_written() {
-    let mut random = Random(3);
-    let some_bins = [
+fn some_bins() -> [Bins; 10] {
+    [
+        Bins::Count(24),
         Bins::Count(7),
         Bins::Count(100),
         Bins::Within(10, [-1.0, 1.0]),
@@ -125,10 +125,35 @@ fn a_bin_is_decided_by_the_edges_as_they_are_written() {
         Bins::Within(9, [-f64::MAX, f64::MAX]),
         Bins::Within(2, [1e30, 1e40]),
         Bins::Edges(vec![f64::NEG_INFINITY, -1e300, -0.1, 0.0, 1e-320, 1.0, 1.5, 9.3e18, f64::INFINITY]),
-    ];
+    ]
+}
+
+#[test]
+fn a_bin_is_decided_by_the_edges_as_they_are_written() {
+    let mut random = Random(3);
     for dtype in REAL_TYPES.into_iter().chain([Float32, Float64, Float64, Int64].repeat(13)) {
-        let bins = random.pick(&some_bins);
+        let bins = random.pick(&some_bins());
         check_histogram(&Case { nan: None, ..Case::new(&mut random, dtype) }, &bins);
+    }
+}
+
+/// A long lane of a file is folded, and on a device a few bins are counted in registers.
+#[test]
+fn one_long_lane_has_the_same_bins_by_either_route() {
+    let (mut random, folding) = (Random(31), internals::folding(&devices()[0]));
+    let folding = internals::with_tuning(&folding, Tuning { lot_bytes: 8 << 10, ..internals::tuning(&folding) });
+    for (dtype, kind) in REAL_TYPES.into_iter().flat_map(|dtype| KINDS.map(|kind| (dtype, kind))) {
+        let mut cells = random.cells(dtype, kind, 2500);
+        if random.below(2) == 0 {
+            random.punch(&mut cells, 5);
+        }
+        let case = |gpu| Case { twin: Twin::new(gpu, dtype, &[2500], cells.clone()), axis: 0, groups: None, nan: None };
+        let (folded, bins) = (case(&folding), random.pick(&some_bins()));
+        check_histogram(&folded, &bins);
+        assert!(!internals::is_cached(&folded.twin.device), "{:?} went to the kernels", folded.twin.device);
+        if [Float32, Float64, Int64, Uint8].contains(&dtype) {
+            check_histogram(&case(&random.pick(&devices())), &bins);
+        }
     }
 }
 

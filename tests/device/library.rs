@@ -77,10 +77,57 @@ fn array_files_open_by_name() -> Result<(), Error> {
 }
 
 #[test]
+fn arrays_are_saved_as_they_are_opened() -> Result<(), Error> {
+    let (gpu, folder) = (gpu::open_named(None)?, tempfile::tempdir().unwrap());
+    let (bytes, halves) = (array![[1u8, 2], [3, 4]], arr1(&[half::bf16::ONE]));
+    let named = [("b", gpu::upload_view(&gpu, bytes.view())?), ("w", gpu::upload_view(&gpu, halves.view())?)];
+    let path = folder.path().join("model.safetensors");
+    formats::save_archive(&gpu, named.clone(), &path, false)?;
+    let [(first, b), (second, w)] = formats::open_archive(&gpu, &path)?.try_into().unwrap();
+    assert_eq!([first, second], ["b", "w"]);
+    assert_eq!(
+        (gpu::download_array(&gpu, &b?)?, gpu::download_array(&gpu, &w?)?),
+        (bytes.into_dyn(), halves.into_dyn())
+    );
+    assert!(formats::save_archive(&gpu, named.clone(), &path, false).unwrap_err().to_string().contains("exists"));
+    let twice = [named[0].clone(), named[0].clone()];
+    assert!(formats::save_archive(&gpu, twice, &path, true).unwrap_err().to_string().contains("two arrays"));
+
+    let path = folder.path().join("sums.npy");
+    formats::save_array(&gpu, &reduction::sum(&gpu, &named[0].1, Some(-1))?, &path, false)?;
+    assert!(formats::save_array(&gpu, &named[1].1, &path, true).unwrap_err().to_string().contains("bfloat16"));
+    assert_eq!(gpu::download_array::<i64>(&gpu, &formats::open_array(&gpu, &path)?)?, arr1(&[3, 7]).into_dyn());
+    Ok(())
+}
+
+#[test]
+fn a_table_gives_its_first_and_its_last_rows() -> Result<(), Error> {
+    let gpu = gpu::open_named(None)?;
+    let table = formats::read_table(&gpu, &b"n\n1\n2\n3\n"[..], &formats::TableOptions::new().format("csv"))?;
+    for (rows, right) in [(table.first(&gpu, 2)?, [1, 2]), (table.last(&gpu, 2)?, [2, 3])] {
+        assert_eq!(gpu::download_array::<i64>(&gpu, &rows.column(&gpu, "n")?)?, arr1(&right).into_dyn());
+    }
+    Ok(())
+}
+
+#[test]
+fn an_empty_push_does_not_decide_what_a_slope_is_against() -> Result<(), Error> {
+    let gpu = gpu::open_named(None)?;
+    let upload = |values: &[f64]| gpu::upload_array(&gpu, arr1(values));
+    let mut slope = reduction::Accumulator::new(&gpu, Reduction::Slope, &Options::new())?;
+    slope.push(&upload(&[])?)?;
+    slope.push_against(&upload(&[1.0, 2.0])?, &upload(&[10.0, 20.0])?)?;
+    assert!(matches!(slope.push(&upload(&[9.0])?), Err(Error::Options(_))));
+    slope.push_against(&upload(&[3.0])?, &upload(&[30.0])?)?;
+    assert_eq!(gpu::download_array::<f64>(&gpu, &slope.finish()?)?, arr0(0.1).into_dyn());
+    Ok(())
+}
+
+#[test]
 fn misuse_is_an_error_and_not_a_panic() -> Result<(), Error> {
     for gpu in devices() {
         let x = gpu::upload_array(&gpu, array![[f32::NAN, f32::NAN], [1.0, 2.0]])?;
-        assert!(matches!(reduction::sum(&gpu, &x, Some(usize::MAX)), Err(Error::Axis(_))));
+        assert!(matches!(reduction::sum(&gpu, &x, Some(i64::MAX)), Err(Error::Axis(_))));
         assert!(matches!(gpu::download_array::<f64>(&gpu, &x), Err(Error::Type(_))));
         assert!(matches!(layout::slice(&x, 0, 1, usize::MAX, i64::MIN), Err(Error::Shape(_))));
         assert!(matches!(layout::broadcast(&x, &[1 << 40, 1 << 40, 2, 2]), Err(Error::TooLarge(_))));

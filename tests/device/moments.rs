@@ -212,14 +212,13 @@ fn check_table(gpu: &Gpu, seed: u64) {
     };
     let (options, ungrouped) = (Options::new().nan(nan), Scope::new().columns(["y"]));
     let scope = ungrouped.clone().by(["key"]).options(options.clone());
-    for (reduction, scope, right) in
-        [(shape, scope.clone(), &of_shape), (Slope, scope.against("x"), &slopes(Some(nan)))]
-    {
-        check(table.reduce(gpu, reduction, &scope), "y", right, &format!("{reduction:?}"));
-        let states = shards.each_ref().map(|shard| shard.partial(gpu, reduction, &scope).unwrap());
-        check(Table::merge(gpu, states), "y", right, &format!("the merged {reduction:?}"));
-    }
-    check(table.reduce(gpu, Slope, &ungrouped.against("x")), "y", &[slope(&Vec::from_iter(7..230), None)], "one slope");
+    check(table.reduce(gpu, shape, &scope), "y", &of_shape, &format!("{shape:?}"));
+    let states = shards.each_ref().map(|shard| shard.partial(gpu, shape, &scope).unwrap());
+    check(Table::merge(gpu, states), "y", &of_shape, &format!("the merged {shape:?}"));
+    check(table.slope(gpu, "x", &scope), "y", &slopes(Some(nan)), "the slopes");
+    let states = shards.each_ref().map(|shard| shard.partial_slope(gpu, "x", &scope).unwrap());
+    check(Table::merge(gpu, states), "y", &slopes(Some(nan)), "the merged slopes");
+    check(table.slope(gpu, "x", &ungrouped), "y", &[slope(&Vec::from_iter(7..230), None)], "one slope");
 
     let fields = || {
         [("shape", Expr::column("y").reduce(shape, &options)), ("slope", Expr::column("y").slope(Expr::column("x")))]

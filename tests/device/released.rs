@@ -5,7 +5,7 @@ use ndarray::{Array2, ArrayD, ArrayView2, arr1};
 use nu_plugin_gpu::elementwise::{self, Operator};
 use nu_plugin_gpu::gpu::{self, Array, DeviceInfo, Element, Gpu, WgpuDeviceKind};
 use nu_plugin_gpu::reduction::{self, Nan, Options, Order, Reduction, Summary};
-use nu_plugin_gpu::{DType, Error, Message, Result, fft, layout};
+use nu_plugin_gpu::{Axis, DType, Error, Message, Result, fft, layout};
 use num_complex::{Complex32, Complex64};
 use std::fmt::{Debug, Display};
 use std::hash::Hash;
@@ -14,7 +14,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 type Unary = fn(&Gpu, &Array) -> Result<Array>;
-type Along = fn(&Gpu, &Array, Option<usize>) -> Result<Array>;
+type Along = fn(&Gpu, &Array, Option<Axis>) -> Result<Array>;
 type ByAxes = fn(&Array, &[i64]) -> Result<Array>;
 type OnDeviceByAxes = fn(&Gpu, &Array, &[i64]) -> Result<Array>;
 

@@ -125,7 +125,7 @@ fn check(gpu: &Gpu, table: &Table, sample: &Sample, is_grouped: bool) {
 
     let mean =
         |rows: &[usize]| vec![weighted_mean_of(Int64, SCALE, &sample.cells(0, rows), &sample.cells(1, rows), None)];
-    assert_eq!(column(table.reduce(gpu, Reduction::Mean, &scope.weights("y")), "x"), each(&mean));
+    assert_eq!(column(table.weighted_mean(gpu, "y", &scope), "x"), each(&mean));
 }
 
 #[test]

@@ -129,7 +129,7 @@ fn completions_and_suggestions() {
 #[test]
 fn partial_states() {
     let shell = Shell::new();
-    for name in ["v1", "v2", "v2-gaps", "v3", "v3-fields", "v3-amounts", "v3-dates", "v3-moments"] {
+    for name in ["v1", "v2", "v2-gaps", "v3", "v3-fields", "v3-amounts", "v3-dates", "v3-moments", "v3-summary"] {
         let name = format!("{name}.json");
         std::fs::copy(project(&format!("tests/plugin/samples/partial-{name}")), shell.path(&name)).unwrap();
     }

@@ -91,3 +91,16 @@ fn a_command_that_lasts_is_not_taken_for_an_abandoned_one() {
     // The shell is asked each second. The slow stream makes the work start later than that.
     Shell::new().check("1..3 | each { sleep 600ms; 1.5 } | gpu sum\n=> 4.5");
 }
+
+/// Each of these has the shell run a command without arguments. The last does because it takes over a second.
+#[test]
+fn questions_to_the_shell_leave_a_sourced_file_running() {
+    let shell = Shell::new();
+    shell.write(
+        "sourced.nu",
+        "[1 2] | gpu plot | ignore
+         [[at]; [2000-01-01]] | gpu where at < (date now) | length | print
+         ^sh -c 'echo n; sleep 1.2; seq 100000' | gpu open --format csv | gpu length | print",
+    );
+    assert_eq!(shell.run("source sourced.nu"), "1\n100000\n");
+}

@@ -10,6 +10,7 @@ mod layers;
 mod leaving;
 mod manual;
 mod schemas;
+mod seeing;
 mod shell;
 mod streamed;
 mod tables;

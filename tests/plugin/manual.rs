@@ -24,25 +24,33 @@ fn the_command_reference_is_the_help() {
     );
 }
 
-/// In a `nu` block, each pipeline is followed by its result as a comment: `# => VALUE`.
+/// In a `nu` block, each pipeline is followed by its result as a comment: `# => VALUE`. A `console` block is a transcript.
 #[test]
 fn every_example_in_the_manual_gives_its_result() {
     let pages = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path()).chain([project("README.md")]);
-    let mut checked = 0;
+    let mut checked = [0, 0];
     for page in pages
         .filter(|page| page.extension().is_some_and(|extension| extension == "md") && !page.ends_with("commands.md"))
     {
         let text = fs::read_to_string(page).unwrap();
-        let blocks: String = text.split("```nu\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
-        if !blocks.is_empty() {
+        let [pipelines, transcript]: [String; 2] = ["```nu\n", "```console\n"]
+            .map(|fence| text.split(fence).skip(1).filter_map(|rest| rest.split("```").next()).collect());
+        let with_examples = || {
             let shell = Shell::new();
             fs::create_dir(shell.path("examples")).unwrap();
             shell.copy_all("examples", "examples");
-            shell.check(&blocks.replace("# => ", "=> "));
-            checked += 1;
+            shell
+        };
+        if !pipelines.is_empty() {
+            with_examples().check(&pipelines.replace("# => ", "=> "));
+            checked[0] += 1;
+        }
+        if !transcript.is_empty() {
+            with_examples().check_transcript(&transcript);
+            checked[1] += 1;
         }
     }
-    assert!(checked >= 3);
+    assert!(checked[0] >= 3 && checked[1] >= 3, "{checked:?}");
 }
 
 #[test]

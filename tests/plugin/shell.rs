@@ -93,6 +93,26 @@ impl Shell {
         self.check_after("", cases);
     }
 
+    /// Checks what a terminal of 80 columns without colour shows: each line that starts with `> ` is a pipeline, and those
+    /// under it are its output. Any device is written as `software:0`.
+    #[track_caller]
+    pub fn check_transcript(&self, transcript: &str) {
+        let mut script = String::from("$env.config.use_ansi_coloring = false\n");
+        for pipeline in transcript.lines().filter_map(|line| line.strip_prefix("> ")) {
+            script += &format!("print r##'> {pipeline}'##\n");
+            script += &match pipeline.starts_with("let ") {
+                true => format!("{pipeline}\n"),
+                false => format!(
+                    "do {{ {pipeline} }} | table --width 80 | default '' | str replace --all --regex ' on [a-z]+:\\d+' ' on software:0' | print\n"
+                ),
+            };
+        }
+        let lines =
+            |text: &str| Vec::from_iter(text.lines().map(str::trim_end).filter(|line| !line.is_empty())).join("\n");
+        let shown = self.run(&script);
+        assert!(lines(&shown) == lines(transcript), "the terminal shows:\n{shown}");
+    }
+
     #[track_caller]
     pub fn check_after(&self, setup: &str, cases: &str) {
         let (mut parsed, mut pipeline) = (Vec::new(), String::new());

@@ -3,7 +3,7 @@
 use crate::shell::Shell;
 
 /// 70 MB.
-fn write_large(shell: &Shell) {
+pub fn write_large(shell: &Shell) {
     let row = |row: u32| format!("site {},{},{}.25,{:040}\n", row % 3, row, row % 10, 0).replace(",0000", ",note");
     shell.write("large.csv", "k,n,x,note\n".to_owned() + &(0..1000).map(row).collect::<String>().repeat(1250));
 }

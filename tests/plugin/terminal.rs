@@ -1,4 +1,4 @@
-//! An interactive shell in tmux: the progress bar, and Ctrl-C.
+//! An interactive shell in tmux: the progress bar, Ctrl-C, and text that fits a narrow window.
 
 use crate::shell::{Shell, nu, output_of};
 use std::os::unix::fs::MetadataExt;
@@ -87,6 +87,39 @@ fn ctrl_c_stops_long_work_and_leaves_other_arrays_whole() {
         terminal.enter(&format!("clear; print $'round {round} gives ($held | gpu sum)'"));
         terminal.wait_for(&format!("round {round} gives 3"));
     }
+}
+
+#[test]
+fn ctrl_c_stops_printing_a_filter_that_no_row_passes_and_leaves_its_handle() {
+    let terminal = Terminal::new();
+    crate::streamed::write_large(&terminal.0);
+    terminal.enter("let all = gpu open (1..10000 | each { 'large.csv' }); let none = $all | gpu where n < 0; $none");
+    terminal.wait_for("% ");
+    terminal.tmux(&["send-keys", "C-c"]);
+    terminal.wait_for("nterrupted");
+    terminal.enter("clear; print ($none.columns | str join +); $all");
+    terminal.wait_for("k+n+x+note");
+    terminal.wait_for("? rows × 4 columns");
+}
+
+#[test]
+fn handles_and_plots_fit_a_window_of_20_columns() {
+    let terminal = Terminal::new();
+    terminal.tmux(&["resize-window", "-x", "20", "-y", "24"]);
+    terminal.0.write(
+        "narrow.nu",
+        "[([[city units price]; [東京 3 1.5]] | gpu upload) ((1..10000 | gpu upload --shape [100 100]) / 7) (1..9 | gpu plot)]
+         | each { table | ansi strip | str replace --regex ' on [a-z]+:0' ' on' } | to json | save narrow.json; print drawn",
+    );
+    terminal.enter("source narrow.nu");
+    terminal.wait_for("drawn");
+    let texts: [String; 3] = serde_json::from_slice(&std::fs::read(terminal.0.path("narrow.json")).unwrap()).unwrap();
+    let [table, matrix, plot] = texts.each_ref().map(|text| Vec::from_iter(text.lines()));
+    assert_eq!(table[..5], ["city  units", "text  int64", "────  ─────", "東京      3", "1 more column: price"]);
+    assert_eq!([matrix[0], matrix[6]], ["[[0.143 ...  14.3]", " [ 1414 ...  1429]]"]);
+    assert_eq!((plot.len(), plot[14].chars().count()), (16, 20));
+    assert!(texts.iter().flat_map(|text| text.lines()).all(|line| line.chars().count() <= 20), "{texts:?}");
+    assert!(texts[..2].iter().all(|text| text.contains("`gpu download`")), "{texts:?}");
 }
 
 /// The descriptors of a process for the files that lie, or lay, in a folder.

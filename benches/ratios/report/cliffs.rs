@@ -44,7 +44,7 @@ pub fn run(step: &Step) -> Outcome {
         ("variance", &floats, &reducing(Reduction::Variance { sample: false }, all)),
         ("median", &floats, &|array| order::median(gpu, array, all).map(drop)),
         ("top 10", &floats, &|array| order::top(gpu, array, Ranking::Largest(10), all).map(drop)),
-        ("sums of 1,000 groups", &floats, &reducing(Reduction::Sum, by_groups)),
+        ("sums of 1,000 groups", &floats, &|array| reduction::reduce(gpu, array, Reduction::Sum, by_groups).map(drop)),
         (&product, &square, &|array| reduction::matmul(gpu, array, array).map(drop)),
         ("cumulative sum", &floats, &|array| running::cumsum(gpu, array, all).map(drop)),
         ("max of windows of 10", &floats, &|array| running::window(gpu, array, Reduction::Max, 10, all).map(drop)),

@@ -172,3 +172,15 @@ fn inline_view(bytes: &[u8]) -> u128 {
     };
     packed << u32::BITS | bytes.len() as u128
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_whole_decimal_is_the_same_key_as_its_int_of_either_type() {
+        for (int, digits) in [(Cell::Int(-5), -5), (Cell::Int(5), 5), (Cell::Large(1 << 63), 1 << 63)] {
+            assert!(Identity::of(Cell::Decimal(i256::from_i128(100 * digits), 2)) == Identity::of(int), "{int}");
+        }
+    }
+}

@@ -6,6 +6,7 @@
 use super::arguments::Arguments;
 use super::compiler::Compiler;
 use super::slot::{Closure, Run, Slot, Stop, refuse};
+use crate::plugin::shell::call_command;
 use nu_plugin::EvaluatedCall;
 use nu_protocol::engine::Closure as ShellClosure;
 use nu_protocol::ir::{Instruction, Literal};
@@ -80,7 +81,7 @@ impl Compiler<'_> {
         let (span, engine) = (call.head, self.call.engine);
         Ok(self
             .id_of(command)?
-            .and_then(|id| engine.call_decl(id, call, PipelineData::empty(), true, false).ok()?.into_value(span).ok()))
+            .and_then(|id| call_command(engine, id, call, PipelineData::empty()).ok()?.into_value(span).ok()))
     }
 
     /// Returns the block of a command that is written in Nushell. A built-in has none.
@@ -240,7 +241,7 @@ impl Compiler<'_> {
         if has_handles {
             return refuse(span, NO_HANDLES);
         }
-        self.slot_of_result(self.call.engine.call_decl(command, call, input, true, false)?.into_value(span), span)
+        self.slot_of_result(call_command(self.call.engine, command, call, input)?.into_value(span), span)
     }
 
     fn slot_of_result(&self, result: Result<Value, ShellError>, span: Span) -> Run<Slot> {

@@ -1,4 +1,4 @@
-//! `gpu compare`: what its two sides may be.
+//! Defines `gpu compare`, and reads its two sides.
 
 use super::lanes::blank_table;
 use super::verdicts::Verdicts;
@@ -66,7 +66,7 @@ pub const COMMAND: Command = Command {
     run,
 };
 
-/// A bare word is a path, so whatever else one could be comes first.
+/// Returns the shape of the argument. The shell takes any bare word for a path, so the other shapes are tried first.
 fn value_or_path() -> SyntaxShape {
     use SyntaxShape::*;
     OneOf(vec![List(Any.into()), Number, Boolean, Filesize, Duration, Range, Filepath, Any])

@@ -11,7 +11,6 @@ use crate::plugin::handle::Handle;
 use crate::plugin::input::Reading;
 use crate::table::Dataset;
 use nu_protocol::{PipelineData, SyntaxShape, Value};
-use std::collections::HashSet;
 use std::path::Path;
 
 pub const COMMANDS: &[Command] = &[
@@ -100,15 +99,12 @@ fn save(call: &Call, input: PipelineData) -> Outcome<Value> {
 }
 
 fn write_safetensors(Archive { gpu, arrays }: Archive, path: &Path, overwrite: bool) -> Result<()> {
-    let (mut names, mut tensors) = (HashSet::new(), Vec::new());
+    let mut tensors = Vec::new();
     for (name, data) in &arrays {
-        if !names.insert(name) {
-            return Err(Error::file(path, format!("the listing has two arrays named `{name}`")));
-        }
         let data = data.as_ref().map_err(|unusable| Error::Type(unusable.problem.clone()))?;
         tensors.push((name.as_str(), data.with_array_on(&gpu)?.matrix(&gpu)?.values(&gpu)?));
     }
-    formats::write_safetensors(&gpu, tensors, path, overwrite)
+    formats::save_archive(&gpu, tensors, path, overwrite)
 }
 
 fn write_parquet(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {

@@ -1,4 +1,4 @@
-//! Making handles, and reading them back.
+//! Defines the commands that make handles, describe them, and read them back.
 
 use crate::formats::raw_array;
 use crate::gpu::Array;

@@ -1,4 +1,4 @@
-//! The commands, by family.
+//! Lists the commands, which are defined in a file for each family.
 
 mod agg;
 mod arithmetic;
@@ -45,7 +45,8 @@ fn help_or_advice(call: &Call, _: PipelineData) -> Outcome<Value> {
     };
     let words =
         Vec::from_iter(call.arguments.positional.iter().map(|word| word.to_abbreviated_string(&Default::default())));
-    let advice = synonyms::advice(&words, &Vec::from_iter(call.command_names()));
+    let is_in_shell = |name: &str| call.engine.find_decl(name).is_ok_and(|found| found.is_some());
+    let advice = synonyms::advice(&words, &Vec::from_iter(call.command_names()), is_in_shell);
     Err(Failure::at(unknown.span(), format!("there is no command `gpu {}`; {advice}", words[0])))
 }
 

@@ -66,13 +66,15 @@ pub const COMMANDS: &[Command] = &[
             column_names(signature)
         },
         examples: &[
-            ("A curve", "(0..99 | gpu upload) ** 2 | gpu plot --height 8", ""),
-            ("A matrix", "0..47 | gpu upload --shape [6 8] | gpu plot", ""),
-            ("A histogram", "[1 2 2 3 3 3 9] | gpu histogram --bins 4 | gpu plot", ""),
             (
-                "Two columns over time",
-                "[[day low high]; [2025-01-01 2 9] [2025-01-02 4 7] [2025-01-05 1 8]] | gpu plot --x day",
-                "",
+                "A curve",
+                "(0..99 | gpu upload) ** 2 | gpu plot --width 24 --height 5 | lines",
+                r#"["9801┤               ⢀⣠⠔⠋", "    │          ⢀⣀⡤⠖⠋⠉", "   0┤⣀⣀⣀⣀⡤⠤⠤⠖⠒⠉⠉", "    └───────────────────", "     0                99"]"#,
+            ),
+            (
+                "A histogram",
+                "[1 2 2 2 3 3 9] | gpu histogram --bins 4 | gpu plot --width 21 | lines",
+                r#"["1 to 3 4 ████████████", "3 to 5 2 ██████", "5 to 7 0", "7 to 9 1 ███"]"#,
             ),
         ],
         run: plot,

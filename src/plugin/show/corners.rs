@@ -1,15 +1,15 @@
 //! Prints an array as NumPy does: in nested brackets, and if it is large only its corners.
 //!
 //! ```text
-//! [[  0   1   2 …  97  98  99]
-//!  …
-//!  [900 901 902 … 997 998 999]]
+//! [[  0   1   2 ...  97  98  99]
+//!  ...
+//!  [900 901 902 ... 997 998 999]]
 //! ```
 
 use super::Printed;
 use super::cells::{Digits, number_type_name, written};
 use super::screen::Screen;
-use super::text::{Align, ELLIPSIS, padded, widest, width};
+use super::text::{Align, padded, widest, width};
 use crate::columnar::Cell;
 use crate::error::Result;
 use crate::gpu::Gpu;
@@ -18,6 +18,8 @@ use std::collections::HashMap;
 
 /// The indices that are shown at each end of a long axis, as in NumPy.
 const EDGE: usize = 3;
+/// This stands for the indices that are left out.
+const GAP: &str = "...";
 /// An array of up to this many elements is shown whole if it fits.
 const MOST_ELEMENTS: usize = 200;
 const MOST_LINES: usize = 24;
@@ -101,7 +103,7 @@ fn bracketed(axes: &[Ends], elements: &mut impl Iterator<Item = String>, room: u
     match axes {
         [] => return vec![next()],
         [row] => {
-            for item in row.indices().map(|index| index.map_or(ELLIPSIS.into(), |_| next())) {
+            for item in row.indices().map(|index| index.map_or(GAP.into(), |_| next())) {
                 match lines.last_mut().filter(|line| width(line) + 1 + width(&item) + "[]".len() <= room) {
                     Some(line) => *line += &format!(" {item}"),
                     None => lines.push(item),
@@ -113,7 +115,7 @@ fn bracketed(axes: &[Ends], elements: &mut impl Iterator<Item = String>, room: u
                 lines.extend((inner.len() > 1 && !lines.is_empty()).then(String::new));
                 match index {
                     Some(_) => lines.extend(bracketed(inner, elements, room.saturating_sub("[]".len()))),
-                    None => lines.push(ELLIPSIS.into()),
+                    None => lines.push(GAP.into()),
                 }
             }
         }

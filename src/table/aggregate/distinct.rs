@@ -226,3 +226,18 @@ impl GroupState for Distinct {
         self.give_up_if_full();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn cells_of_one_value_lie_in_one_partition() {
+        let of = |cell| (0..1024).find(|&remainder| HashPartition { remainder, divisor: 1024 }.has_cell(cell));
+        let large = 1 << 63;
+        assert_eq!(of(Cell::Float(f64::NAN)), of(Cell::Float(-f64::NAN)));
+        assert_eq!(of(Cell::Float(f64::INFINITY)), of(Cell::Text("inf")));
+        assert_eq!(of(Cell::Float(-0.0)), of(Cell::Int(0)));
+        assert_eq!(of(Cell::Float(large as f64)), of(Cell::Large(large)));
+    }
+}

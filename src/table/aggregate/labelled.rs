@@ -62,6 +62,6 @@ pub fn reduce_by_labels(
     let result_shape = [&[groups.count()], &shape[1..]].concat();
     element_count(&result_shape).and_then(|_| admit(Planned::Array(result_shape)))?;
     let results = of_row_groups(gpu, statistic, &arrays, &groups, Options { axes: None, keep_dims: false, ..options })?;
-    let scope = &scope.clone().options(scope.options.clone().groups(groups));
+    let scope = &scope.clone().options(Options { groups: Some(groups), ..scope.options.clone() });
     Ok((keys, with_own_offsets(gpu, array, Aggregate { scope, ..aggregate }, of_array(statistic, unit, results)?)?))
 }

@@ -3,7 +3,7 @@
 use crate::columnar::{Declared, Field, check_key_names};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::reduction::{Options, rows_only};
+use crate::reduction::{Options, WithoutGroups, rows_only};
 use crate::remedy::Remedy;
 use crate::shape::resolve_axes;
 use crate::table::bind::{Form, Request};
@@ -38,8 +38,8 @@ impl Scope {
     }
 
     /// Sets what to do with NaN, the type of the results, and so on. Axis 0 is the rows, and axis 1 the columns.
-    pub fn options(self, options: Options) -> Self {
-        Self { options, ..self }
+    pub fn options<Lanes: WithoutGroups>(self, options: Options<Lanes>) -> Self {
+        Self { options: options.unmarked(), ..self }
     }
 
     /// Leaves out the columns that hold no numbers, which are otherwise an error.
@@ -55,17 +55,6 @@ impl Scope {
     /// Takes just these columns, in this order. It is an error if the statistic cannot take one of them.
     pub fn columns(self, names: impl IntoIterator<Item = impl Into<String>>) -> Self {
         Self { columns: Some(names.into_iter().map(Into::into).collect()), ..self }
-    }
-
-    /// Weighs the rows of a mean by a column, which is then left out of the result.
-    pub fn weights(self, column: impl Into<String>) -> Self {
-        Self { weights: Some(column.into()), ..self }
-    }
-
-    /// Takes a slope against a column instead of against the positions of the rows. That column is then left out of the
-    /// result.
-    pub fn against(self, column: impl Into<String>) -> Self {
-        Self { against: Some(column.into()), ..self }
     }
 
     /// Returns the name of the column that is read beside each of the others: the weights, or the x of a slope.

@@ -119,7 +119,7 @@ impl<'a> Chart<'a> {
         let firsts = Vec::from_iter((0..rows).step_by(chunk));
         let lasts = Vec::from_iter(firsts.iter().map(|first| rows.min(first + chunk) - 1));
         let cells = |name: &str, rows: &[usize]| {
-            Ok::<_, crate::Error>(self.table.select([name])?.rows_at(gpu, rows)?.columns.remove(0))
+            self.table.select([name])?.rows_at(gpu, rows).map(|mut batch| batch.columns.remove(0))
         };
         let mut parts = Vec::new();
         for name in &self.labels {

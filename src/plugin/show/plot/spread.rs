@@ -4,7 +4,7 @@ use super::scale::{Point, Scale, as_float};
 use crate::columnar::{Cell, Column};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::reduction::{Options, Statistic};
+use crate::reduction::{Options, Statistic, WithoutGroups};
 use crate::shape::Unit;
 use crate::table::aggregate::{self, Aggregate, Reduced, SUMMARY};
 use crate::table::{Dataset, Scope};
@@ -109,6 +109,6 @@ pub fn summarize(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<(Vec<Col
 }
 
 /// Summarizes an array, or a table's only column, with some options.
-pub fn summarize_one(gpu: &Gpu, dataset: &Dataset, options: Options) -> Result<Series> {
+pub fn summarize_one(gpu: &Gpu, dataset: &Dataset, options: Options<impl WithoutGroups>) -> Result<Series> {
     Ok(summarize(gpu, dataset, &Scope::new().options(options))?.1.remove(0))
 }
