@@ -56,11 +56,11 @@ pub fn call_command(
     command: DeclId,
     mut call: EvaluatedCall,
     input: PipelineData,
-) -> Result<PipelineData, ShellError> {
+) -> Result<PipelineData, Box<ShellError>> {
     if call.positional.is_empty() && call.named.is_empty() {
         call.add_flag("from-gpu-plugin".into_spanned(call.head));
     }
-    engine.call_decl(command, call, input, true, false)
+    Ok(engine.call_decl(command, call, input, true, false)?)
 }
 
 /// Runs the shell's command of some name, if it has one.

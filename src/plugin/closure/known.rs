@@ -241,7 +241,10 @@ impl Compiler<'_> {
         if has_handles {
             return refuse(span, NO_HANDLES);
         }
-        self.slot_of_result(call_command(self.call.engine, command, call, input)?.into_value(span), span)
+        self.slot_of_result(
+            call_command(self.call.engine, command, call, input).map_err(|error| *error)?.into_value(span),
+            span,
+        )
     }
 
     fn slot_of_result(&self, result: Result<Value, ShellError>, span: Span) -> Run<Slot> {
