@@ -1,4 +1,4 @@
-//! The stored format of partial states, which `docs/partial-states.md` describes.
+//! The stored format of partial states, which `docs/state-format.md` describes.
 
 use super::lane::{End, LaneState};
 use super::monomial::{Monomial, Monomials};

@@ -22,7 +22,8 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         name: "gpu sqrt",
-        help: "The square root of each value, correctly rounded.",
+        help: "The square root of each value, correctly rounded.\n\
+               Ints give float64.",
         flags: device_flag,
         examples: &[("A list", "[2 9] | gpu sqrt", "[1.4142135623730951, 3.0]")],
         run: |call, input| apply(call, input, Function::Sqrt),
@@ -30,7 +31,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu exp",
         help: "e to the power of each value.\n\
-               It is within 1 ulp, and has the same bits on every device. Ints give float64.",
+               It is within 1 ulp, and has the same bits on every device. Ints give float64, and complex numbers are \
+               an error.",
         flags: device_flag,
         examples: &[("A list", "[0 1] | gpu exp", "[1.0, 2.718281828459045]")],
         run: |call, input| apply(call, input, Function::Exp),
@@ -38,8 +40,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu ln",
         help: "The natural logarithm of each value.\n\
-               It is within 1 ulp, and has the same bits on every device. Ints give float64, 0 gives -inf, and a negative \
-               number NaN.",
+               It is within 1 ulp, and has the same bits on every device. Ints give float64, 0 gives -inf, and a \
+               negative number NaN. Complex numbers are an error.",
         flags: device_flag,
         examples: &[("A list", "[1 2] | gpu ln", "[0.0, 0.6931471805599453]")],
         run: |call, input| apply(call, input, Function::Ln),
@@ -47,7 +49,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu round",
         help: "The nearest whole number to each value, or the nearest with so many decimal places, in the same type.\n\
-               Halves go away from zero. With --precision, the float nearest to a half counts as that half.",
+               Halves go away from zero. With --precision, the float nearest to a half counts as that half, so 0.145 \
+               gives 0.15.",
         flags: |signature| {
             let help = "The decimal places to keep; a negative number rounds to tens, hundreds and so on";
             device_flag(signature).named("precision", SyntaxShape::Int, help, Some('p'))
@@ -125,7 +128,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu is-in",
         help: "Whether each value is in a list.\n\
-               Unlike `in`, it leaves a missing cell missing, and takes a whole gpu_array.",
+               Unlike `in`, it leaves a missing cell missing, and takes a whole gpu_array. NaN is in no list.",
         flags: |signature| {
             device_flag(signature).required(
                 "list",
@@ -139,9 +142,10 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu fill",
         help: "Replaces missing cells.\n\
-               In a table, one value fills only the columns of its own sort: numbers, bools, text, dates or a unit. A record \
-               fills the columns that it names. With --forward, each gap takes the last value before it, and any arguments name the \
-               columns to fill.",
+               In a table, one value fills only the columns of its own sort: numbers, bools, text, dates or a unit. A \
+               record fills the columns that it names. An int type that holds the value is kept, and so are codes \
+               such as 007 beside an int. With --forward, each gap takes the last value before it, a table keeps its \
+               columns in place, and any arguments name those to fill.",
         flags: |signature| {
             let signature = series::flags(signature.optional("value", any_value(), "What takes their place"));
             signature.switch("nan", "Replace NaN too", None).switch(
@@ -164,7 +168,7 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu clip",
         help: "Moves each value that lies beyond a bound to that bound.\n\
-               NaN stays.",
+               Either bound may be null. NaN stays, and an int type that holds the bounds is kept.",
         flags: |signature| {
             let signature = device_flag(signature).required("low", any_value(), "The least value, or null");
             signature.required("high", any_value(), "The greatest value, or null")

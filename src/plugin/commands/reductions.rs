@@ -46,7 +46,15 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Mean => Command {
             name: "gpu mean",
-            help: "The exact mean, rounded once.\nInts give float64. The mean of filesizes or durations is cut toward zero. With --weights it covers the cells where neither is missing, and is NaN if their weights add up to zero.",
+            help: "The exact mean, rounded once.\n\
+                   Ints give float64. The mean of filesizes or durations is cut toward zero.\n\n\
+                   With --weights it is Σwx / Σw over the cells where neither is missing. If those weights add up to \
+                   zero it is NaN, or null with a unit. Weights may be negative, and may have a unit. Beside floats, \
+                   an int or a decimal's digits must have an exact float64. There is no partial state.\n\n\
+                   Weights with the shape of the reduced axes lie along those, as in NumPy's average, so a list \
+                   weighs a table's rows, or with --axis 1 its columns. For the mean of a whole matrix or table, a \
+                   list weighs whichever of the two it fits, and is an error if it fits both. Any other array is \
+                   broadcast, and is an error if it then lies along no reduced axis.",
             flags: |signature| {
                 let weights =
                     "The name of a table's column, which is then left out, or an array along the reduced axes";
@@ -143,7 +151,11 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Count => Command {
             name: "gpu count",
-            help: "The number of cells that are not missing.\nIt counts text and dates too. With --distinct, numbers are distinct by value, and other cells as keys are.",
+            help: "The number of cells that are not missing.\n\
+                   It counts text and dates too. With --distinct it is the exact number of different values in a \
+                   whole array, or in each column. Numbers are distinct by value, so a CSV's 1.5 and 1.50 are one, \
+                   but a code such as 007 is not 7. Other cells differ as keys do. NaN is one value unless it is \
+                   skipped.",
             flags: |signature| {
                 partial_flag(window_flags(lane_flags(signature))).switch(
                     "distinct",
@@ -183,14 +195,18 @@ fn command(reduction: Reduction) -> Command {
         },
         Reduction::Skewness { .. } => Command {
             name: "gpu skewness",
-            help: "The exact skewness, rounded once.\nIt is positive where the long tail lies above the mean. Constant data gives NaN, and so does any infinity.",
+            help: "The exact skewness, rounded once.\n\
+                   It is positive where the long tail lies above the mean, and has no unit. Constant data gives NaN, \
+                   and so do any infinity and, with --sample, fewer than three values.",
             flags: moment_flags,
             examples: &[("One value far above the rest", "[1 2 4 8 100] | gpu skewness", "1.4857050843955175")],
             run: |call, input| reduce(call, input, Reduction::Skewness { sample: call.switch("sample")? }),
         },
         Reduction::Kurtosis { .. } => Command {
             name: "gpu kurtosis",
-            help: "The exact excess kurtosis, rounded once.\nIt is 0 for a normal distribution, and large where there are outliers. Constant data gives NaN, and so does any infinity.",
+            help: "The exact excess kurtosis, rounded once.\n\
+                   It is 0 for a normal distribution, is large where there are outliers, and has no unit. Constant \
+                   data gives NaN, and so do any infinity and, with --sample, fewer than four values.",
             flags: moment_flags,
             examples: &[("No overflow on the way", "[1e300 -1e300] | gpu kurtosis", "-2.0")],
             run: |call, input| reduce(call, input, Reduction::Kurtosis { sample: call.switch("sample")? }),
@@ -198,8 +214,14 @@ fn command(reduction: Reduction) -> Command {
         Reduction::Slope => Command {
             name: "gpu slope",
             help: "The slope of the least-squares line, exact and rounded once.\n\
-               It covers the cells where neither side is missing, and is NaN if x is constant. Filesizes count in bytes, and \
-               durations in nanoseconds.",
+                   It covers the cells where neither side is missing, and is NaN if x is constant there. It is \
+                   float64 if the two types differ, and neither side is rounded to meet the other. Filesizes count in \
+                   bytes, and durations in nanoseconds. For a slope over dates, insert a column such as `{|row| \
+                   ($row.at - 2025-01-01) / 1day }`.\n\n\
+                   x is a column, which is left out of the result, or values that lie along the reduced axes as the \
+                   weights of `gpu mean` do. Without x, or with null before the names of columns, it is each cell's \
+                   position in its lane or group, missing cells included. That has no partial state, since each shard \
+                   would count from 0.",
             flags: |signature| {
                 let x = "A table's column, which is then left out, or values along the reduced axes; by default the positions";
                 partial_flag(rounding_flags(signature)).optional("x", SyntaxShape::Any, x)
@@ -230,10 +252,11 @@ const OTHERS: &[Command] = &[
     Command {
         name: "gpu summary",
         help: "Counts and statistics from one read of the data.\n\
-               min, max, mean, stddev and norm cover the finite values, and without any are NaN, or the norm 0. A field is null \
-               if every cell is missing, or if it does not apply: text has only count and missing, dates have min and max too, \
-               complex numbers have no min or max, and units no norm. The result is always a plain record or table. A listing \
-               gives a row for each array, with nulls for one that cannot be read.",
+               min, max, mean, stddev and norm cover the finite values, and without any are NaN, or the norm 0. A \
+               field is null if every cell is missing, or if it does not apply: text has only count and missing, \
+               dates have min and max too, complex numbers have no min or max, and units no norm. The result is \
+               always a plain record or table. A listing gives a row for each whole array, with nulls for one that \
+               cannot be read. `gpu plot` fits long names better.",
         flags: |signature| {
             let mut signature = partial_flag(rounding_flags(signature));
             signature.named.retain(|flag| flag.long != "handle");
@@ -255,7 +278,8 @@ const OTHERS: &[Command] = &[
     Command {
         name: "gpu logsumexp",
         help: "The logarithm of the sum of the exponentials, with the same bits on every device.\n\
-               It never overflows, and is typed as the mean. A lane of only -inf gives -inf.",
+               It never overflows, and is typed as the mean. A lane of only -inf gives -inf. There is no partial \
+               state.",
         flags: rounding_flags,
         examples: &[(
             "Logits that `gpu exp` could not take",

@@ -45,8 +45,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu get",
         help: "One column of a table, as an array of rank 1.\n\
-               A column of equally long lists of numbers gives a matrix, and `http.status` is a field of the records in `http`. \
-               `$table.name` does the same.",
+               It keeps its text and its exact decimals. A column of equally long lists of numbers gives a matrix, \
+               and `http.status` is a field of the records in `http`. `$table.name` does the same.",
         flags: |signature| device_flag(signature).required("name", SyntaxShape::String, "The column"),
         examples: &[
             ("A column", "[[a size]; [1 10] [2 20]] | gpu upload | gpu get size | gpu sum", "30"),
@@ -194,8 +194,9 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu take",
         help: "A copy of some rows, or of some places along an axis, in that order.\n\
-               A negative index counts from the end. With --along, each lane has its own indices, as in NumPy's take_along_axis. If \
-               they have an axis fewer than the input, they are one for each lane, as `gpu arg-max` gives them.",
+               A negative index counts from the end. With --along, each lane has its own indices, as in NumPy's \
+               take_along_axis, and a missing one gives a missing cell. If they have an axis fewer than the input, \
+               they are one for each lane, as `gpu arg-max` gives them.",
         flags: |signature| {
             let signature =
                 device_flag(signature).required("indices", SyntaxShape::Any, "Ints, as a list, a range or a gpu_array");

@@ -49,10 +49,15 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu plot",
         help: "A picture of the data, as text that fits the terminal.\n\
-               An array of rank 1, or a table with --x, gives lines. A matrix gives a heat map. A histogram, or a table of one \
-               label and one number, gives bars. Any other table, or a listing, gives a line for each column or array, in which \
-               n/a counts the cells that are missing, NaN or infinite. Data of any size are reduced first, in a way that keeps \
-               a single spike.",
+               An array of rank 1, or a table with --x, gives lines, with a panel for each column and a cross on the \
+               axis for NaN or an infinity. A matrix gives a heat map. A histogram, or a table of one label and one \
+               number, gives bars. Any other table, or a listing, gives a line for each column or array, however \
+               many, in which n/a counts the cells that are missing, NaN or infinite.\n\n\
+               Data of any size are reduced first, in a way that keeps a single spike. A line covers the least and \
+               the greatest of the values at each place, and so does a bar of several rows, but a histogram's bins \
+               are added up. A character of a heat map shows the mean of its block, unless a cell there is an extreme \
+               of the whole, or lies six usual standard deviations off. Colour follows use_ansi_coloring, and control \
+               characters are written out.",
         flags: |signature| {
             let signature = device_flag(signature)
                 .named(

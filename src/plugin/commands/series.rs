@@ -15,7 +15,9 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu cumsum",
         help: "The sum of each value and all before it, each exact and rounded once.\n\
-            A missing cell stays missing. With --by it runs within each group, and the rows stay in order, with the keys first.",
+               It is typed as a sum, and any that overflows an int is an error. A missing cell stays missing, and a \
+               NaN that is skipped adds nothing. With --by it runs within each group, and the rows stay in order, \
+               with the keys first.",
         flags: |signature| out_dtype_flag(nan_flag(flags(signature))),
         examples: &[
             ("No error builds up", "[1e16 1.0 1.0 -1e16] | gpu cumsum", "[1e16, 1e16, 10000000000000002.0, 2.0]"),
@@ -61,7 +63,8 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu diff",
         help: "Each value less the one before it.\n\
-            The first is missing, and so is one beside a missing cell. Dates give durations. It is laid out as `gpu cumsum` is.",
+               The first is missing, and so is one beside a missing cell. Ints give int64, and dates durations. It is \
+               laid out as `gpu cumsum` is.",
         flags,
         examples: &[
             ("The steps of a counter", "[3 9 4] | gpu diff", "[null, 6, -5]"),

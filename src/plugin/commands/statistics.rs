@@ -39,9 +39,12 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu quantile",
         help: "The value below which a fraction of the values lie.\n\
-            A number stands for the simplest fraction that rounds to it, so 0.29 is 29/100 and (1 / 3) a third. The linear \
-            method is exact, rounded once, and typed as a mean; the others give an element. A list of fractions adds a first \
-            axis, or for a table a row for each.",
+               A number from 0 to 1 stands for the simplest fraction that rounds to it, so 0.29 is 29/100 and (1 / 3) \
+               a third. Among n values it lies at rank q × (n - 1), counted from 0. A list of fractions adds a first \
+               axis, or for a table a row for each, with `quantile` after any keys.\n\n\
+               The linear method is exact, rounded once, and typed as a mean; the others give an element. NaN \
+               propagates unless it is skipped. Between a number and an infinity lies that infinity, and between the \
+               two infinities NaN. An empty axis is an error.",
         flags: |signature| {
             quantile_flags(signature).required(
                 "q",
@@ -72,8 +75,10 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu top",
         help: "The largest values, largest first, or a table's rows that are largest in a column.\n\
-            Ties go by index. NaN and missing cells never rank: a list comes out shorter, and other lanes end in nulls. With \
-            --by, the rows come group after group.",
+               Without a column's name, each column of a table is ranked by itself. With one, which may hold dates, \
+               it gives whole rows, and with --by those of each group, group after group. Ties go by index, and -0.0 \
+               lies below 0.0. NaN and missing cells never rank: a list comes out shorter, and other lanes end in \
+               nulls. No more are given than the axis has.",
         flags: ranking_flags,
         examples: &[
             ("The three largest", "[4 9 1 9] | gpu top 3", "[9, 9, 4]"),
@@ -87,7 +92,8 @@ pub const COMMANDS: &[Command] = &[
     },
     Command {
         name: "gpu arg-top",
-        help: "The indices of what `gpu top` gives.",
+        help: "The indices of what `gpu top` gives.\n\
+               With a column's name they are row numbers: a list, or with --by a table.",
         flags: ranking_flags,
         examples: &[("The two largest of each row", "[[1 7 3] [9 2 8]] | gpu arg-top 2", "[[1, 2], [0, 2]]")],
         run: |call, input| top(call, input, Giving::Positions),
@@ -95,8 +101,14 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu histogram",
         help: "Counts the values of an array, or of a table's one column, in bins.\n\
-            Ends and edges are the decimals that they are written as, so 0.3 of any type lies on the edge 0.3. Only the last \
-            bin includes its upper edge. NaN and values outside are left out. The result is always a plain table.",
+               The result is a plain table, in which each group of --by has the same bins. Only the last bin includes \
+               its upper edge. NaN and values outside are left out. The default range runs between the finite \
+               extremes; equal ends move 0.5 apart each, and without values it is 0 to 1.\n\n\
+               Ends and edges are the decimals that they are written as, so 0.3 of any type lies on the edge 0.3. \
+               Ints and decimals are compared with them exactly. Floats are compared with the nearest float of their \
+               own type, unless that type cannot tell the edge from the next, from zero or from an infinity. Edges \
+               are float64, so an int that would be rounded is an error, though beside ints a whole edge keeps all \
+               its digits. An edge with a unit is shown as the whole number at which the same values cross it.",
         flags: |signature| {
             let list = || SyntaxShape::OneOf(vec![SyntaxShape::List(Box::new(SyntaxShape::Any)), SyntaxShape::Nothing]);
             every_flags(column_names(column_flags(signature)))
@@ -115,7 +127,9 @@ pub const COMMANDS: &[Command] = &[
     Command {
         name: "gpu covariance",
         help: "The exact covariance of each pair of columns, rounded once.\n\
-            Each pair covers the rows where neither is missing. A table gives a plain table, with the names in `column`.",
+               It is typed as a variance, and a table's columns need no common type. A table gives a plain table, \
+               with the names in `column` after any keys. Each pair covers the rows where neither is missing, and is \
+               null if there are none. It is NaN if one of those rows is not finite, or if --nan skip leaves none.",
         flags: |signature| pair_flags(signature).switch("sample", "Divide by n - 1 instead of n", Some('s')),
         examples: &[(
             "Large values close together",
