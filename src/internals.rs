@@ -137,7 +137,7 @@ pub fn write_timestamps(gpu: &Gpu, to: Option<wgpu::QuerySet>) -> Result<()> {
 
 /// Allocates a buffer in the same way as the buffer of a result.
 pub fn result_buffer(gpu: &Gpu, bytes: usize) -> Result<Buffer> {
-    Ok(for_client(gpu, gpu.claim_held(bytes)?.uninitialized(bytes)?))
+    Ok(for_client(gpu, gpu.reserve_held(bytes)?.uninitialized(bytes)?))
 }
 
 /// Returns the buffers of a packed, resident array.
@@ -150,7 +150,7 @@ pub fn buffers(gpu: &Gpu, array: &Array) -> Result<Vec<Buffer>> {
         .collect()
 }
 
-/// Returns the bytes of device memory that arrays, caches and scratch have claimed.
+/// Returns the bytes of device memory that arrays, caches and scratch have reserved.
 pub fn bytes_in_use(gpu: &Gpu) -> usize {
     let usage = gpu.device.allocator.usage();
     usage.held + usage.scratch

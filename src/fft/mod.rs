@@ -6,7 +6,7 @@
 mod steps;
 
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Blank, Gpu, Job};
+use crate::gpu::{self, Array, Gpu, Job, OutputBuffer};
 use crate::plan::{MAX_WORKGROUPS, THREADS};
 use crate::remedy::Remedy;
 use crate::shape::{Axis, DType, Layout, resolve_axes};
@@ -64,7 +64,7 @@ fn along(gpu: &Gpu, array: &Array, axis: usize, dtype: DType, inverse: bool) -> 
 
     // The buffers that must fit are allocated before the tables and the input, which are cached only if there is room.
     let mut job = Job::new(gpu, array.len())?;
-    let result = Blank::new(gpu, dtype, array.len(), false)?;
+    let result = OutputBuffer::new(gpu, dtype, array.len(), false)?;
     let work = [gpu.scratch(work_bytes)?, gpu.scratch(work_bytes)?];
     let steps = Steps::cached(gpu, len, dtype, inverse, &work)?;
     let reader = array.reader(gpu)?;
@@ -74,7 +74,7 @@ fn along(gpu: &Gpu, array: &Array, axis: usize, dtype: DType, inverse: bool) -> 
         let input = match reader.run(&from, &range).filter(|_| array.dtype() == dtype) {
             Some(buffer) => buffer,
             None => {
-                let portion = Blank::portion(gpu, dtype, range.len(), false)?;
+                let portion = OutputBuffer::portion(gpu, dtype, range.len(), false)?;
                 for (part, packed) in from.packed_parts(&range) {
                     portion.convert(&mut job, &reader, &part, &packed)?;
                 }
@@ -84,7 +84,7 @@ fn along(gpu: &Gpu, array: &Array, axis: usize, dtype: DType, inverse: bool) -> 
         if let Some(output) = result.reader(gpu).run(&to, &range) {
             steps.run(&mut job, count, &input, &work, &output)?;
         } else {
-            let portion = Blank::portion(gpu, dtype, range.len(), false)?;
+            let portion = OutputBuffer::portion(gpu, dtype, range.len(), false)?;
             let portion_reader = portion.reader(gpu);
             steps.run(&mut job, count, &input, &work, &portion.into_piece(0).buffer)?;
             for (part, packed) in to.packed_parts(&range) {

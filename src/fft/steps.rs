@@ -1,7 +1,7 @@
 //! Plans and runs the dispatches that transform rows of one length, with their tables of twiddle factors.
 
 use crate::error::{Error, Result};
-use crate::gpu::{Cached, Claim, Gpu, Job};
+use crate::gpu::{Cached, Gpu, Job, Reservation};
 use crate::kernels::fourier::Step;
 use crate::kernels::launch::Buffer;
 use crate::plan::{MAX_WORKGROUPS, THREADS};
@@ -31,8 +31,8 @@ pub struct Steps {
     transform: Transform,
     /// The length of the longest intermediate row, from [`widest_row`].
     widest: usize,
-    /// The claim on the memory of the tables.
-    claim: Arc<Claim>,
+    /// The reservation of the memory of the tables.
+    reservation: Arc<Reservation>,
     steps: Vec<Step>,
 }
 
@@ -82,7 +82,7 @@ impl Steps {
             return Ok(plan);
         }
         let plan = Arc::new(Self::new(gpu, transform, work)?);
-        if let Some(cached) = plan.claim.cache(&plan) {
+        if let Some(cached) = plan.reservation.cache(&plan) {
             let mut recent = recent();
             recent.truncate(CACHED - 1);
             recent.push_front((transform, cached));
@@ -97,7 +97,7 @@ impl Steps {
         let entries = if widest == len { widest } else { 2 * widest + len };
         let mut job = Job::new(gpu, 0)?;
         let mut plan =
-            Self { transform, widest, claim: gpu.claim_cacheable(entries * dtype.bytes())?, steps: Vec::new() };
+            Self { transform, widest, reservation: gpu.reserve_cacheable(entries * dtype.bytes())?, steps: Vec::new() };
         plan.steps = plan.passes()?;
         if widest != len {
             plan.steps = plan.convolution(&mut job, work)?;
@@ -117,12 +117,12 @@ impl Steps {
         self.transform.dtype.part() == DType::Float64
     }
 
-    fn upload(&self, claim: &Arc<Claim>, values: impl Iterator<Item = Complex64>) -> Result<Buffer> {
+    fn upload(&self, reservation: &Arc<Reservation>, values: impl Iterator<Item = Complex64>) -> Result<Buffer> {
         let parts = values.flat_map(|z| [z.re, z.im]);
         if self.is_double() {
-            claim.filled(parts.collect())
+            reservation.filled(parts.collect())
         } else {
-            claim.filled(parts.map(|part| part as f32).collect())
+            reservation.filled(parts.map(|part| part as f32).collect())
         }
     }
 
@@ -133,7 +133,7 @@ impl Steps {
         let mut done = 1;
         let pass = |radix: usize| {
             let roots = (0..done).flat_map(|k| (1..radix.max(2)).map(move |j| root_of_unity(k * j, done * radix)));
-            let step = Step { radix: Some(radix), ..step(self.widest, done, self.upload(&self.claim, roots)?) };
+            let step = Step { radix: Some(radix), ..step(self.widest, done, self.upload(&self.reservation, roots)?) };
             done *= radix;
             Ok(step)
         };
@@ -150,9 +150,9 @@ impl Steps {
             .map(|k| k.min(widest - k))
             .map(|k| if k < len { chirp(k).conj() / widest as f64 } else { Complex64::ZERO });
         let (filter, spectrum) =
-            (self.upload(&job.gpu.claim_scratch(row_bytes)?, filter)?, self.claim.uninitialized(row_bytes)?);
+            (self.upload(&job.gpu.reserve_scratch(row_bytes)?, filter)?, self.reservation.uninitialized(row_bytes)?);
         self.run(job, 1, &filter, work, &spectrum)?;
-        let chirps = self.upload(&self.claim, (0..len).map(chirp))?;
+        let chirps = self.upload(&self.reservation, (0..len).map(chirp))?;
         let into = [step(widest, len, chirps.clone())];
         let filtered = [Step { conjugate_out: true, ..step(widest, widest, spectrum) }];
         let back = [Step { conjugate_in: true, ..step(len, widest, chirps) }];

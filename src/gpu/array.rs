@@ -1,11 +1,11 @@
 //! The array type, which is a view of a shared storage.
 
-use super::blank::Blank;
 use super::context::Gpu;
 use super::deferred::Deferred;
 use super::element::Element;
 use super::job::Report;
 use super::listing::DeviceInfo;
+use super::output_buffer::OutputBuffer;
 use super::reader::{Compute, Origin, Reader, Widen};
 use super::resident::Resident;
 use super::settings::Timing;
@@ -100,10 +100,10 @@ impl Array {
         Self::packed(gpu, dtype, shape, masked, Origin::Resident(Arc::new(resident)))
     }
 
-    /// Makes a packed array from a blank that a finished job has written.
-    pub(crate) fn written(gpu: &Gpu, mut blank: Blank, shape: &[usize], report: Report) -> Self {
-        blank.resident.pieces.iter_mut().filter(|_| !report.nulls).for_each(|piece| piece.mask = 0);
-        Self::resident(gpu, blank.dtype, shape, blank.resident)
+    /// Makes a packed array from an output buffer that a finished job has written.
+    pub(crate) fn written(gpu: &Gpu, mut output: OutputBuffer, shape: &[usize], report: Report) -> Self {
+        output.resident.pieces.iter_mut().filter(|_| !report.nulls).for_each(|piece| piece.mask = 0);
+        Self::resident(gpu, output.dtype, shape, output.resident)
     }
 
     /// Returns another view of the same storage. The layout must stay inside the storage.
@@ -140,7 +140,7 @@ impl Array {
         self.viewed(Layout::packed(&[self.storage.len]))
     }
 
-    /// Returns the bytes of device memory that the storage holds or has claimed.
+    /// Returns the bytes of device memory that the storage holds or has reserved.
     pub(crate) fn resident_bytes(&self) -> usize {
         self.storage.resident_bytes()
     }
@@ -212,7 +212,7 @@ impl Array {
     /// Returns a reader for a few parts of the array, without caching its source. A deferred result that has its memory
     /// is computed first, since each part would otherwise be worked out from all that lies between its ends.
     pub(super) fn reader_of_parts(&self, gpu: &Gpu) -> Result<Reader> {
-        self.storage.settle_if_claimed(gpu).map(|()| self.reader_as_is(gpu))
+        self.storage.settle_if_reserved(gpu).map(|()| self.reader_as_is(gpu))
     }
 
     pub(crate) fn cache(&self, gpu: &Gpu) -> Result<()> {

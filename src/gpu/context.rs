@@ -3,7 +3,7 @@
 use super::device::Device;
 use super::driver::Driver;
 use super::listing::{DeviceInfo, Listing};
-use super::memory::{Claim, Purpose};
+use super::memory::{Purpose, Reservation};
 use super::settings::{Progress, Settings, Timing};
 use crate::error::{Error, Result};
 use crate::kernels::launch::Buffer;
@@ -145,29 +145,29 @@ impl Gpu {
         if cancels { Err(Error::Interrupted) } else { Ok(()) }
     }
 
-    /// Claims memory that outlives the call. If there is no room, deferred work is done first, which may free its
+    /// Reserves memory that outlives the call. If there is no room, deferred work is done first, which may free its
     /// inputs.
-    pub(crate) fn claim_held(&self, bytes: usize) -> Result<Arc<Claim>> {
-        match self.claim_if_free(bytes) {
-            Err(Error::OutOfMemory(_)) if self.device.allocator.backlog.clear()? => self.claim_if_free(bytes),
-            claim => claim,
+    pub(crate) fn reserve_held(&self, bytes: usize) -> Result<Arc<Reservation>> {
+        match self.reserve_if_free(bytes) {
+            Err(Error::OutOfMemory(_)) if self.device.allocator.backlog.clear()? => self.reserve_if_free(bytes),
+            reservation => reservation,
         }
     }
 
-    fn claim_if_free(&self, bytes: usize) -> Result<Arc<Claim>> {
+    fn reserve_if_free(&self, bytes: usize) -> Result<Arc<Reservation>> {
         let purpose = Purpose::Held { limit: (self.settings.memory_limit)()? };
-        self.device.allocator.claim(bytes, purpose, self.tuning().reused_bytes)
+        self.device.allocator.reserve(bytes, purpose, self.tuning().reused_bytes)
     }
 
-    pub(crate) fn claim_scratch(&self, bytes: usize) -> Result<Arc<Claim>> {
-        self.device.allocator.claim(bytes, Purpose::Scratch, self.tuning().reused_bytes)
+    pub(crate) fn reserve_scratch(&self, bytes: usize) -> Result<Arc<Reservation>> {
+        self.device.allocator.reserve(bytes, Purpose::Scratch, self.tuning().reused_bytes)
     }
 
-    /// Claims memory that the call needs, and that is worth caching for the next call. If there is no room to hold it,
-    /// it is claimed as scratch.
-    pub(crate) fn claim_cacheable(&self, bytes: usize) -> Result<Arc<Claim>> {
-        match self.claim_held(bytes) {
-            Err(Error::OutOfMemory(_)) => self.claim_scratch(bytes),
+    /// Reserves memory that the call needs, and that is worth caching for the next call. If there is no room to hold
+    /// it, it is reserved as scratch.
+    pub(crate) fn reserve_cacheable(&self, bytes: usize) -> Result<Arc<Reservation>> {
+        match self.reserve_held(bytes) {
+            Err(Error::OutOfMemory(_)) => self.reserve_scratch(bytes),
             held => held,
         }
     }
@@ -178,15 +178,15 @@ impl Gpu {
     }
 
     pub(crate) fn scratch(&self, bytes: usize) -> Result<Buffer> {
-        self.claim_scratch(bytes)?.uninitialized(bytes)
+        self.reserve_scratch(bytes)?.uninitialized(bytes)
     }
 
     pub(crate) fn scratch_zeroed(&self, bytes: usize) -> Result<Buffer> {
-        self.claim_scratch(bytes)?.zeroed(bytes)
+        self.reserve_scratch(bytes)?.zeroed(bytes)
     }
 
     pub(crate) fn scratch_filled<T: bytemuck::Pod + Send + Sync>(&self, contents: Vec<T>) -> Result<Buffer> {
-        self.claim_scratch(size_of_val(&contents[..]))?.filled(contents)
+        self.reserve_scratch(size_of_val(&contents[..]))?.filled(contents)
     }
 
     /// Returns the number of elements in each piece of an array. It is a power of two, and leaves room in the buffer

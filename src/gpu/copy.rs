@@ -1,10 +1,10 @@
 //! Copies arrays in order to cast, pack, join or pad them, either at once or a portion at a time.
 
 use super::array::Array;
-use super::blank::Blank;
 use super::context::Gpu;
 use super::job::Job;
 use super::map::map;
+use super::output_buffer::OutputBuffer;
 use super::reader::Origin;
 use crate::error::{Error, Result};
 use crate::kernels::map::{Convert, Mapping};
@@ -36,12 +36,13 @@ pub fn widened_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array
     }
     // A streamed file keeps its own order, so that it can still be cut to suit the other array.
     let widen = move |gpu: &Gpu, runs: &Runs| {
-        let (mut job, blank) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, runs.packed_len(), storage.is_masked())?);
+        let (mut job, output) =
+            (Job::new(gpu, 0)?, OutputBuffer::portion(gpu, dtype, runs.packed_len(), storage.is_masked())?);
         let [in_storage, in_portion] = runs.layouts();
-        blank.copy(&mut job, &reader, &in_storage, &in_portion)?;
+        output.copy(&mut job, &reader, &in_storage, &in_portion)?;
         match job.finish()?.refused {
             Some(place) => Err(inexact(format!("at index {} (in stored order)", runs.in_storage(place)), dtype)),
-            None => Ok(blank.into_piece(0)),
+            None => Ok(output.into_piece(0)),
         }
     };
     Ok(array.widened(gpu, dtype, Arc::new(widen)))
@@ -62,21 +63,21 @@ fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Array {
 pub fn joined_on_demand(gpu: &Gpu, parts: Vec<Array>, shape: &[usize], dtype: DType) -> Array {
     let masked = parts.iter().any(Array::is_masked);
     let compute = move |gpu: &Gpu, range: Range<usize>| {
-        let (mut job, blank) = (Job::new(gpu, 0)?, Blank::portion(gpu, dtype, range.len(), masked)?);
+        let (mut job, output) = (Job::new(gpu, 0)?, OutputBuffer::portion(gpu, dtype, range.len(), masked)?);
         let mut start = 0;
         for part in &parts {
             let (from, to) = (range.start.max(start), range.end.min(start + part.len()));
             if from < to {
                 for (view, mut packed) in part.layout.packed_parts(&(from - start..to - start)) {
                     packed.offset += (from - range.start) as i64;
-                    blank.copy(&mut job, &part.reader_as_is(gpu), &view, &packed)?;
+                    output.copy(&mut job, &part.reader_as_is(gpu), &view, &packed)?;
                 }
             }
             start += part.len();
         }
         match job.finish()?.refused {
             Some(index) => Err(inexact(format!("at index {}", range.start + index), dtype)),
-            None => Ok(blank.into_piece(range.start)),
+            None => Ok(output.into_piece(range.start)),
         }
     };
     Array::computed(gpu, dtype, shape, masked, Arc::new(compute))

@@ -1,9 +1,9 @@
 //! Results whose work has not been done yet.
 
-use super::blank::Blank;
 use super::context::Gpu;
 use super::job::Job;
-use super::memory::Claim;
+use super::memory::Reservation;
+use super::output_buffer::OutputBuffer;
 use super::reader::Compute;
 use super::resident::{PieceBytes, Resident};
 use crate::error::Result;
@@ -16,8 +16,8 @@ pub trait Work: Send + Sync {
     /// Gets the inputs ready to be read from end to end.
     fn prepare(&self, gpu: &Gpu) -> Result<()>;
 
-    /// Writes a range of the elements to the start of a blank.
-    fn write(&self, job: &mut Job, blank: &Blank, range: Range<usize>) -> Result<()>;
+    /// Writes a range of the elements to the start of an output buffer.
+    fn write(&self, job: &mut Job, output: &OutputBuffer, range: Range<usize>) -> Result<()>;
 }
 
 #[derive(Clone)]
@@ -28,7 +28,7 @@ pub struct Deferred {
     pub masked: bool,
     /// The memory that the result fills at its first use. Without any, the result is streamed: each use makes its
     /// portions anew.
-    pub claim: Option<Arc<Claim>>,
+    pub reservation: Option<Arc<Reservation>>,
     /// The number of operations that the result waits for: its own, and those that its inputs wait for.
     pub operations: usize,
 }
@@ -39,21 +39,23 @@ impl Deferred {
         let Self { dtype, masked, .. } = *self;
         let work = self.work.clone();
         Arc::new(move |gpu: &Gpu, range: Range<usize>| {
-            let (mut job, claim) =
-                (Job::new(gpu, 0)?, gpu.claim_scratch(PieceBytes::new(dtype, range.len(), masked).total)?);
-            let blank = Blank::transient(claim, dtype, range.len(), masked)?;
-            work.write(&mut job, &blank, range.clone())?;
-            job.finish().map(|_| blank.into_piece(range.start))
+            let (mut job, reservation) =
+                (Job::new(gpu, 0)?, gpu.reserve_scratch(PieceBytes::new(dtype, range.len(), masked).total)?);
+            let output = OutputBuffer::transient(reservation, dtype, range.len(), masked)?;
+            work.write(&mut job, &output, range.clone())?;
+            job.finish().map(|_| output.into_piece(range.start))
         })
     }
 
-    /// Computes the whole result, in the memory that it has claimed or else in a new claim.
+    /// Computes the whole result, in the memory that it has reserved or else in a new reservation.
     pub fn whole(&self, gpu: &Gpu) -> Result<Resident> {
         let Self { dtype, len, masked, .. } = *self;
-        let claim = self.claim.clone().map_or_else(|| gpu.claim_held(PieceBytes::new(dtype, len, masked).total), Ok)?;
+        let reservation =
+            self.reservation.clone().map_or_else(|| gpu.reserve_held(PieceBytes::new(dtype, len, masked).total), Ok)?;
         self.work.prepare(gpu)?;
-        let (mut job, blank) = (Job::new(gpu, len)?, Blank::in_claim(gpu, claim, dtype, len, masked)?);
-        self.work.write(&mut job, &blank, 0..len)?;
-        job.finish().map(|_| blank.resident)
+        let (mut job, output) =
+            (Job::new(gpu, len)?, OutputBuffer::in_reservation(gpu, reservation, dtype, len, masked)?);
+        self.work.write(&mut job, &output, 0..len)?;
+        job.finish().map(|_| output.resident)
     }
 }

@@ -60,7 +60,7 @@ impl Device {
             None if info.kind == "integrated" => Budget { capacity: memory_to_spare() / 2 },
             _ => Budget::UNBOUNDED,
         };
-        let driver = Driver::open(instance, adapter, budget.reserve_share()).map_err(|reason| failed(&reason))?;
+        let driver = Driver::open(instance, adapter, budget.margin_share()).map_err(|reason| failed(&reason))?;
         let (buffer_limit, shares_memory) = (driver.buffer_limit(), driver.shares_memory);
         let connection = Arc::new(Connection::new(driver));
         let is_wide = adapter.features().contains(wgpu::Features::SHADER_F64 | wgpu::Features::SHADER_INT64);

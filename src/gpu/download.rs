@@ -1,10 +1,10 @@
 //! Downloads arrays from a device to the host.
 
 use super::array::Array;
-use super::blank::Blank;
 use super::context::Gpu;
 use super::element::Element;
 use super::job::Job;
+use super::output_buffer::OutputBuffer;
 use super::reader::Origin;
 use crate::error::{Error, Result};
 use crate::host::{Scalar, Source, Values};
@@ -161,9 +161,9 @@ fn download_boxes(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs) 
     let mut job = Job::new(gpu, array.len())?;
     for part in whole.split(|part| rule(part).or_else(|| reach_cut(part, TARGET, Reach::Gathered(output)))) {
         let (runs, part) = part.gathered(TARGET, output.gap);
-        let blank = Blank::portion(gpu, dtype, runs.packed_len(), array.is_masked())?;
-        blank.fill::<Convert>(&mut job, std::slice::from_ref(&reader), part, &Mapping::copy(dtype))?;
-        give(read_piece(&mut job, &blank.into_piece(0), dtype, 0..runs.packed_len())?, &runs)?;
+        let portion = OutputBuffer::portion(gpu, dtype, runs.packed_len(), array.is_masked())?;
+        portion.fill::<Convert>(&mut job, std::slice::from_ref(&reader), part, &Mapping::copy(dtype))?;
+        give(read_piece(&mut job, &portion.into_piece(0), dtype, 0..runs.packed_len())?, &runs)?;
     }
     Ok(())
 }

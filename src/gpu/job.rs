@@ -114,13 +114,13 @@ impl<'a> Job<'a> {
 
     /// Returns a scratch buffer of at most a portion, which holds what `fill` writes.
     pub fn portion(&mut self, bytes: usize, fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Buffer> {
-        let claim = self.gpu.claim_scratch(bytes)?;
+        let reservation = self.gpu.reserve_scratch(bytes)?;
         if !self.gpu.tuning().fills_in_place {
-            let buffer = claim.uninitialized(bytes)?;
+            let buffer = reservation.uninitialized(bytes)?;
             return self.write_with(&buffer, fill).map(|()| buffer);
         }
         self.is_paced = true;
-        self.checked(claim.filled_in_place(bytes, fill))
+        self.checked(reservation.filled_in_place(bytes, fill))
     }
 
     /// Copies a buffer to the start of another.

@@ -2,11 +2,11 @@
 //! use.
 
 use super::array::Array;
-use super::blank::Blank;
 use super::context::Gpu;
 use super::deferred::{Deferred, Work};
 use super::job::Job;
-use super::memory::Claim;
+use super::memory::Reservation;
+use super::output_buffer::OutputBuffer;
 use super::reader::{Origin, Reader};
 use super::resident::PieceBytes;
 use super::settings::Timing;
@@ -39,14 +39,14 @@ impl<M: MapCells> Work for MapWork<M> {
         self.inputs.iter().filter(|input| input.snapshot.is_none()).try_for_each(|input| input.array.cache(gpu))
     }
 
-    fn write(&self, job: &mut Job, blank: &Blank, range: Range<usize>) -> Result<()> {
+    fn write(&self, job: &mut Job, output: &OutputBuffer, range: Range<usize>) -> Result<()> {
         let reader = |input: &Input| input.snapshot.clone().unwrap_or_else(|| input.array.reader_as_is(job.gpu));
         let readers: Vec<Reader> = self.inputs.iter().map(reader).collect();
         let parts: Vec<Vec<(Layout, Layout)>> =
             self.inputs.iter().map(|input| input.array.layout.packed_parts(&range).collect()).collect();
         for (index, (_, target)) in parts[0].iter().enumerate() {
             let views: Vec<&Layout> = parts.iter().map(|parts| &parts[index].0).collect();
-            blank.fill::<M>(job, &readers, Region::new(&views, target, &[], false), &self.mapping)?;
+            output.fill::<M>(job, &readers, Region::new(&views, target, &[], false), &self.mapping)?;
         }
         Ok(())
     }
@@ -56,21 +56,21 @@ fn is_masked(inputs: &[&Array], mapping: &Mapping) -> bool {
     mapping.masked.unwrap_or_else(|| inputs.iter().any(|input| input.is_masked()))
 }
 
-fn claim_result(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Arc<Claim>> {
+fn reserve_result(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<Arc<Reservation>> {
     inputs.iter().try_for_each(|input| input.check_device(gpu))?;
     let bytes = PieceBytes::new(mapping.out, inputs[0].len(), is_masked(inputs, mapping)).total;
-    if gpu.settings.timing == Timing::InPassing { gpu.claim_cacheable(bytes) } else { gpu.claim_held(bytes) }
+    if gpu.settings.timing == Timing::InPassing { gpu.reserve_cacheable(bytes) } else { gpu.reserve_held(bytes) }
 }
 
 /// Applies the operation `M` to each element of arrays of one shape. Returns the result, and the first index whose
 /// value the result's type could not hold.
 pub fn map<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping) -> Result<(Array, Option<usize>)> {
-    map_into::<M>(gpu, claim_result(gpu, inputs, mapping)?, inputs, mapping)
+    map_into::<M>(gpu, reserve_result(gpu, inputs, mapping)?, inputs, mapping)
 }
 
 fn map_into<M: MapCells>(
     gpu: &Gpu,
-    claim: Arc<Claim>,
+    reservation: Arc<Reservation>,
     inputs: &[&Array],
     mapping: &Mapping,
 ) -> Result<(Array, Option<usize>)> {
@@ -78,14 +78,14 @@ fn map_into<M: MapCells>(
     let (shape, len) = (inputs[0].shape(), inputs[0].len());
     let mut job = Job::new(gpu, len)?;
     let (out, masked) = (mapping.out, is_masked(inputs, mapping));
-    let blank = match gpu.settings.timing == Timing::InPassing && len <= gpu.portion_len(out) {
-        true => Blank::transient(claim, out, len, masked)?,
-        false => Blank::in_claim(gpu, claim, out, len, masked)?,
+    let output = match gpu.settings.timing == Timing::InPassing && len <= gpu.portion_len(out) {
+        true => OutputBuffer::transient(reservation, out, len, masked)?,
+        false => OutputBuffer::in_reservation(gpu, reservation, out, len, masked)?,
     };
     let readers = inputs.iter().map(|input| input.reader(gpu)).collect::<Result<Vec<_>>>()?;
-    blank.fill::<M>(&mut job, &readers, Region::new(&layouts, &Layout::packed(shape), &[], false), mapping)?;
+    output.fill::<M>(&mut job, &readers, Region::new(&layouts, &Layout::packed(shape), &[], false), mapping)?;
     let report = job.finish()?;
-    let mut result = Array::written(gpu, blank, shape, report);
+    let mut result = Array::written(gpu, output, shape, report);
     result.is_declared = inputs.iter().all(|input| input.is_declared);
     Ok((result, report.refused))
 }
@@ -99,18 +99,18 @@ pub fn map_or_defer<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping
     if let Some(file) = file.filter(|file| is_streamed(gpu, file)) {
         return Ok(streamed::<M>(gpu, inputs, mapping, file));
     }
-    let claim = match (claim_result(gpu, inputs, mapping), file) {
+    let reservation = match (reserve_result(gpu, inputs, mapping), file) {
         (Err(Error::OutOfMemory(_)), Some(file)) => return Ok(streamed::<M>(gpu, inputs, mapping, file)),
-        (claim, _) => claim?,
+        (reservation, _) => reservation?,
     };
     if timing == Timing::AtFirstUse
         && operations <= DEFERRED_OPERATIONS
         && inputs[0].len() >= DEFERRED_ELEMENTS
         && let Some(frozen) = inputs.iter().map(|input| frozen_input(gpu, input)).collect::<Result<Option<_>>>()?
     {
-        return Ok(deferring::<M>(gpu, frozen, mapping, Some(claim)));
+        return Ok(deferring::<M>(gpu, frozen, mapping, Some(reservation)));
     }
-    Ok(map_into::<M>(gpu, claim, inputs, mapping)?.0)
+    Ok(map_into::<M>(gpu, reservation, inputs, mapping)?.0)
 }
 
 /// Applies an operation that refuses no value, a portion at a time at each use. The result takes no memory, and lies in
@@ -141,7 +141,7 @@ fn is_streamed(gpu: &Gpu, file: &Array) -> bool {
 /// Returns the array as an input that nothing can change from here on. It returns `None` if the elements stay off the
 /// device, as those of a file that does not fit it do.
 fn frozen_input(gpu: &Gpu, array: &Array) -> Result<Option<Input>> {
-    if array.deferred().is_some_and(|deferred| deferred.claim.is_some()) {
+    if array.deferred().is_some_and(|deferred| deferred.reservation.is_some()) {
         return Ok(Some(Input { array: array.clone(), snapshot: None }));
     }
     let reader = array.reader(gpu)?;
@@ -159,14 +159,19 @@ fn streamed<M: MapCells>(gpu: &Gpu, inputs: &[&Array], mapping: &Mapping, file: 
     result.viewed(result.layout.permuted(&back))
 }
 
-fn deferring<M: MapCells>(gpu: &Gpu, inputs: Vec<Input>, mapping: &Mapping, claim: Option<Arc<Claim>>) -> Array {
+fn deferring<M: MapCells>(
+    gpu: &Gpu,
+    inputs: Vec<Input>,
+    mapping: &Mapping,
+    reservation: Option<Arc<Reservation>>,
+) -> Array {
     let arrays: Vec<&Array> = inputs.iter().map(|input| &input.array).collect();
     let (shape, len) = (arrays[0].shape().to_vec(), arrays[0].len());
     let (masked, operations) = (is_masked(&arrays, mapping), pending_operations(&arrays));
     let is_declared = arrays.iter().all(|array| array.is_declared);
     let work = Arc::new(MapWork::<M> { inputs, mapping: mapping.clone(), operation: PhantomData });
     let mut result =
-        Array::deferring(gpu, &shape, Deferred { work, dtype: mapping.out, len, masked, claim, operations });
+        Array::deferring(gpu, &shape, Deferred { work, dtype: mapping.out, len, masked, reservation, operations });
     result.is_declared = is_declared;
     result
 }

@@ -2,7 +2,6 @@
 
 mod array;
 mod backend;
-mod blank;
 mod commands;
 mod connection;
 mod context;
@@ -18,6 +17,7 @@ mod ledger;
 mod listing;
 mod map;
 mod memory;
+mod output_buffer;
 mod pipeline;
 mod place;
 mod reader;
@@ -43,13 +43,13 @@ pub use listing::{DeviceInfo, devices};
 pub use settings::Progress;
 pub use upload::{upload_array, upload_nullable, upload_view};
 
-pub(crate) use blank::Blank;
 pub(crate) use copy::{cast, contiguous, joined, joined_on_demand, packed_on_demand, padded, widened_on_demand};
 pub(crate) use download::{download_runs, download_values, moved, value_at};
 pub(crate) use job::{Job, Report};
 pub(crate) use listing::Listing;
 pub(crate) use map::{map, map_on_demand, map_or_defer};
-pub(crate) use memory::{Cached, Claim};
+pub(crate) use memory::{Cached, Reservation};
+pub(crate) use output_buffer::OutputBuffer;
 pub(crate) use reader::{Reader, fetch, input_cut};
 pub(crate) use rectangles::{Target, packed_lane, read_rectangle};
 pub(crate) use settings::Timing;

@@ -1,9 +1,9 @@
 //! Lets a kernel read or write a [`Rectangle`] of any view as if it were packed. It is copied only if it is not.
 
 use super::array::Array;
-use super::blank::Blank;
 use super::context::Gpu;
 use super::job::Job;
+use super::output_buffer::OutputBuffer;
 use super::reader::Origin;
 use super::resident::PieceBytes;
 use crate::error::Result;
@@ -13,9 +13,9 @@ use crate::shape::{DType, Layout, Rectangle, Span};
 use std::ops::Range;
 use std::sync::Arc;
 
-fn scratch(gpu: &Gpu, dtype: DType, rectangle: &Rectangle, masked: bool) -> Result<Blank> {
+fn scratch(gpu: &Gpu, dtype: DType, rectangle: &Rectangle, masked: bool) -> Result<OutputBuffer> {
     let len = rectangle.packed_len();
-    Blank::transient(gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
+    OutputBuffer::transient(gpu.reserve_scratch(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
 }
 
 /// Returns a run where it lies, if it is within one of the pieces and starts on a multiple of `vector` elements.
@@ -57,17 +57,17 @@ pub fn packed_lane(gpu: &Gpu, Packed { piece, start }: &Packed, dtype: DType, le
     whole.viewed(whole.layout.sliced(0, Span::run(*start, len)))
 }
 
-/// A view of a blank, whose first `kept` axes number its lanes.
+/// A view of an output buffer, whose first `kept` axes number its lanes.
 pub struct Target<'a> {
-    pub blank: &'a Blank,
+    pub output: &'a OutputBuffer,
     pub layout: Layout,
     pub kept: usize,
 }
 
 impl<'a> Target<'a> {
     /// Makes a target whose lanes lie along its last axis.
-    pub fn new(blank: &'a Blank, layout: Layout) -> Self {
-        Self { blank, kept: layout.shape.len() - 1, layout }
+    pub fn new(output: &'a OutputBuffer, layout: Layout) -> Self {
+        Self { output, kept: layout.shape.len() - 1, layout }
     }
 
     /// Lets `write` fill a rectangle as if it were packed, in place if it can and otherwise through a copy. `write`
@@ -79,17 +79,17 @@ impl<'a> Target<'a> {
         vector: usize,
         write: impl FnOnce(&mut Job, &Packed) -> Result<()>,
     ) -> Result<()> {
-        let (gpu, held) = (job.gpu, &self.blank.resident);
+        let (gpu, held) = (job.gpu, &self.output.resident);
         let run =
             rectangle.as_run(&self.layout, self.kept).filter(|_| rectangle.positions.len().is_multiple_of(vector));
         if let Some(in_place) = run.and_then(|run| in_one_piece(&held.pieces, held.piece_len, run, vector)) {
             return write(job, &in_place);
         }
-        let copy = scratch(gpu, self.blank.dtype, rectangle, held.pieces[0].mask != 0)?;
+        let copy = scratch(gpu, self.output.dtype, rectangle, held.pieces[0].mask != 0)?;
         write(job, &Packed { piece: copy.resident.pieces[0].clone(), start: 0 })?;
         let mut copying = Job::new(gpu, 0)?;
         for (view, packed) in rectangle.parts(&self.layout, self.kept) {
-            self.blank.convert(&mut copying, &copy.reader(gpu), &packed, &view)?;
+            self.output.convert(&mut copying, &copy.reader(gpu), &packed, &view)?;
         }
         copying.finish().map(drop)
     }

@@ -2,7 +2,7 @@
 
 use super::context::Gpu;
 use super::job::Job;
-use super::memory::Claim;
+use super::memory::Reservation;
 use crate::error::Result;
 use crate::host::{Source, read_on_all_cores};
 use crate::kernels::launch::Buffer;
@@ -12,13 +12,13 @@ use crate::shape::{DType, Runs};
 use std::ops::Deref;
 use std::sync::Arc;
 
-pub type MakeBuffer = fn(&Arc<Claim>, usize) -> Result<Buffer>;
+pub type MakeBuffer = fn(&Arc<Reservation>, usize) -> Result<Buffer>;
 
 #[derive(Clone)]
 pub struct Resident {
     pub pieces: Vec<Piece>,
     pub piece_len: usize,
-    pub claim: Arc<Claim>,
+    pub reservation: Arc<Reservation>,
 }
 
 /// The sizes in bytes of a piece, which holds its elements and after them any bits for missing cells.
@@ -43,7 +43,7 @@ impl PieceBytes {
 impl Resident {
     /// Allocates the pieces for `len` elements. `make` gives each piece its buffer.
     pub fn in_pieces(
-        claim: Arc<Claim>,
+        reservation: Arc<Reservation>,
         make: MakeBuffer,
         dtype: DType,
         len: usize,
@@ -52,10 +52,10 @@ impl Resident {
     ) -> Result<Self> {
         let piece = |start: usize| {
             let bytes = PieceBytes::new(dtype, piece_len.min(len - start), masked);
-            Ok(Piece { buffer: make(&claim, bytes.total)?, start, mask: bytes.mask_word() })
+            Ok(Piece { buffer: make(&reservation, bytes.total)?, start, mask: bytes.mask_word() })
         };
         let pieces = (0..len).step_by(piece_len).map(piece).collect::<Result<_>>()?;
-        Ok(Self { pieces, piece_len, claim })
+        Ok(Self { pieces, piece_len, reservation })
     }
 
     /// Uploads every element of a source. `source` is called only once there is room for the elements.
@@ -67,8 +67,9 @@ impl Resident {
         source: impl FnOnce() -> S,
     ) -> Result<Self> {
         let mut job = Job::new(gpu, len)?;
-        let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
-        let resident = Self::in_pieces(claim, Claim::uninitialized, dtype, len, masked, gpu.piece_len(dtype, masked))?;
+        let reservation = gpu.reserve_held(PieceBytes::new(dtype, len, masked).total)?;
+        let resident =
+            Self::in_pieces(reservation, Reservation::uninitialized, dtype, len, masked, gpu.piece_len(dtype, masked))?;
         let (source, size, portion_len) = (source(), dtype.bytes(), gpu.portion_len(dtype));
         for piece in &resident.pieces {
             let len = resident.piece_len.min(len - piece.start);

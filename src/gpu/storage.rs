@@ -41,7 +41,7 @@ impl Storage {
     pub fn deferring(gpu: &Gpu, deferred: Deferred) -> Arc<Self> {
         let Deferred { dtype, len, masked, .. } = deferred;
         let storage = Arc::new(Self::new(gpu, dtype, len, masked, Origin::Computed(deferred.portions())));
-        let has_memory = deferred.claim.is_some();
+        let has_memory = deferred.reservation.is_some();
         storage.backing().deferred = Some(deferred);
         if has_memory {
             gpu.device.allocator.backlog.add(Arc::<Self>::downgrade(&storage));
@@ -67,9 +67,9 @@ impl Storage {
         self.backing.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Does any deferred work that has claimed memory for its result. A streamed result stays deferred.
-    pub fn settle_if_claimed(&self, gpu: &Gpu) -> Result<()> {
-        if self.deferred().is_some_and(|deferred| deferred.claim.is_some()) { self.settle(gpu) } else { Ok(()) }
+    /// Does any deferred work that has reserved memory for its result. A streamed result stays deferred.
+    pub fn settle_if_reserved(&self, gpu: &Gpu) -> Result<()> {
+        if self.deferred().is_some_and(|deferred| deferred.reservation.is_some()) { self.settle(gpu) } else { Ok(()) }
     }
 
     /// Returns the quickest place to read from, which is the cached copy if there is one.
@@ -85,8 +85,8 @@ impl Storage {
 
     pub fn resident_bytes(&self) -> usize {
         match &*self.backing() {
-            Backing { origin: Origin::Resident(resident), .. } => resident.claim.bytes,
-            Backing { deferred: Some(Deferred { claim: Some(claim), .. }), .. } => claim.bytes,
+            Backing { origin: Origin::Resident(resident), .. } => resident.reservation.bytes,
+            Backing { deferred: Some(Deferred { reservation: Some(reservation), .. }), .. } => reservation.bytes,
             Backing { cached, .. } => cached.as_ref().map_or(0, Cached::bytes),
         }
     }
@@ -107,7 +107,7 @@ impl Storage {
     /// Caches a source on the device if it fits, and then returns what [`Self::origin`] does. A source that does not
     /// fit is left to be streamed.
     pub fn cached_origin(&self, gpu: &Gpu) -> Result<Origin> {
-        self.settle_if_claimed(gpu)?;
+        self.settle_if_reserved(gpu)?;
         if let Some(streamed) = self.deferred() {
             streamed.work.prepare(gpu)?;
         }
@@ -120,7 +120,7 @@ impl Storage {
             Err(Error::OutOfMemory(_)) => return Ok(origin),
             uploaded => Arc::new(uploaded?),
         };
-        self.backing().cached = resident.claim.cache(&resident);
+        self.backing().cached = resident.reservation.cache(&resident);
         Ok(Origin::Resident(resident))
     }
 }

@@ -1,10 +1,10 @@
 //! Copies chosen rows of an array, which are its places along axis 0.
 
 use super::array::Array;
-use super::blank::Blank;
 use super::context::Gpu;
 use super::download::download_true_bits;
 use super::job::Job;
+use super::output_buffer::OutputBuffer;
 use super::reader::Reader;
 use crate::error::Result;
 use crate::kernels::take::Rows;
@@ -20,7 +20,7 @@ struct RowCopier<'a> {
     job: Job<'a>,
     array: &'a Array,
     reader: Reader,
-    blank: Blank,
+    output: OutputBuffer,
     shape: Vec<usize>,
     row_len: usize,
 }
@@ -30,9 +30,9 @@ impl<'a> RowCopier<'a> {
         array.check_device(gpu)?;
         let shape = [&[rows], &array.shape()[1..]].concat();
         let (len, row_len) = (element_count(&shape)?, shape[1..].iter().product());
-        let (job, blank) =
-            (Job::new(gpu, array.len())?, Blank::new(gpu, array.dtype(), len, has_gaps || array.is_masked())?);
-        Ok(Self { job, array, reader: array.reader_of_parts(gpu)?, blank, shape, row_len })
+        let (job, output) =
+            (Job::new(gpu, array.len())?, OutputBuffer::new(gpu, array.dtype(), len, has_gaps || array.is_masked())?);
+        Ok(Self { job, array, reader: array.reader_of_parts(gpu)?, output, shape, row_len })
     }
 
     /// Copies the rows of some moves. They must be in order of the input's rows, so that the input is read once, and
@@ -42,7 +42,7 @@ impl<'a> RowCopier<'a> {
         if self.row_len >= TAKEN_RUN.min(elements) {
             let (from, to) = (&self.array.layout, Layout::packed(&self.shape));
             let copy = |&(row, place): &Move| {
-                self.blank.convert(&mut self.job, &self.reader, &from.indexed(0, row), &to.indexed(0, place))
+                self.output.convert(&mut self.job, &self.reader, &from.indexed(0, row), &to.indexed(0, place))
             };
             return moves.iter().try_for_each(copy);
         }
@@ -62,9 +62,9 @@ impl<'a> RowCopier<'a> {
     fn add_neighbours(&mut self, moves: &[Move]) -> Result<()> {
         let (dtype, first, row_len) = (self.array.dtype(), moves[0].0, self.row_len);
         let view = self.array.layout.sliced(0, Span::run(first, moves[moves.len() - 1].0 + 1 - first));
-        let portion = Blank::portion(self.job.gpu, dtype, view.len(), self.array.is_masked())?;
+        let portion = OutputBuffer::portion(self.job.gpu, dtype, view.len(), self.array.is_masked())?;
         portion.convert(&mut self.job, &self.reader, &view, &Layout::packed(&view.shape))?;
-        let (portion, piece_len) = (portion.into_piece(0), self.blank.resident.piece_len);
+        let (portion, piece_len) = (portion.into_piece(0), self.output.resident.piece_len);
         let mut by_piece = BTreeMap::<usize, Rows>::new();
         for &(row, place) in moves {
             let start = place * row_len;
@@ -74,7 +74,7 @@ impl<'a> RowCopier<'a> {
             }
         }
         for (piece, rows) in by_piece {
-            self.job.dispatch(|launch| launch.take(&rows, &portion, &self.blank.resident.pieces[piece], piece_len))?;
+            self.job.dispatch(|launch| launch.take(&rows, &portion, &self.output.resident.pieces[piece], piece_len))?;
         }
         // Without this wait, the portions of all the rows could be queued at once.
         self.job.wait()
@@ -82,7 +82,7 @@ impl<'a> RowCopier<'a> {
 
     fn finish(self) -> Result<Array> {
         let gpu = self.job.gpu;
-        let mut result = Array::written(gpu, self.blank, &self.shape, self.job.finish()?);
+        let mut result = Array::written(gpu, self.output, &self.shape, self.job.finish()?);
         result.is_declared = self.array.is_declared;
         Ok(result)
     }

@@ -3,7 +3,7 @@
 use super::selected::{Run, Selected};
 use crate::error::Result;
 use crate::exact::{self, Real, Total};
-use crate::gpu::{Array, Blank, Gpu, Job, Report, Target};
+use crate::gpu::{Array, Gpu, Job, OutputBuffer, Report, Target};
 use crate::host::Values;
 use crate::kernels::order::pick::{Found, Picking, Picks};
 use crate::plan::runs_of;
@@ -25,7 +25,7 @@ pub type Choose<'a> = &'a dyn Fn(&[Run], u64, usize, &mut dyn FnMut(Pick));
 
 enum Results {
     OnHost(Values),
-    OnDevice(Blank, Report),
+    OnDevice(OutputBuffer, Report),
 }
 
 /// The results of one input, with `width` for each lane, one lane after another.
@@ -62,7 +62,7 @@ impl Picker {
     ) -> Result<Self> {
         let len = element_count(&[lanes, width])?;
         let results = match len > gpu.tuning().host_lanes && fits_kernel {
-            true => Results::OnDevice(Blank::new(gpu, out, len, true)?, Report::default()),
+            true => Results::OnDevice(OutputBuffer::new(gpu, out, len, true)?, Report::default()),
             false => Results::OnHost(Values::try_zeroed(out, len)?),
         };
         Ok(Self { picking, out, len, width, power, results })
@@ -92,8 +92,8 @@ impl Picker {
                     });
                 }
             }
-            Results::OnDevice(blank, report) => {
-                let (mut job, target) = (Job::new(gpu, 0)?, Target::new(blank, Layout::packed(&[self.len])));
+            Results::OnDevice(output, report) => {
+                let (mut job, target) = (Job::new(gpu, 0)?, Target::new(output, Layout::packed(&[self.len])));
                 // A number that does not fit 64 bits gets here only for a picking that does not use it.
                 let narrow = |number: &BigUint| number.to_u64().unwrap_or(0);
                 // A pick is at most three times as large as the largest element.
@@ -121,7 +121,7 @@ impl Picker {
     pub fn finish(self, gpu: &Gpu, lanes: usize) -> Array {
         match self.results {
             Results::OnHost(values) => Array::lazy(gpu, values.stored(&[lanes, self.width])),
-            Results::OnDevice(blank, report) => Array::written(gpu, blank, &[lanes, self.width], report),
+            Results::OnDevice(output, report) => Array::written(gpu, output, &[lanes, self.width], report),
         }
     }
 }

@@ -130,9 +130,9 @@ impl Groups {
             Segments::new(wanted.iter().copied(), key.groups.clone(), key.segment_rows)
         };
         // Each batch of rows has groups of its own, and on a software driver a new buffer is slow to touch.
-        let claim = gpu.claim_cacheable(gpu.device.allocator.size_for_reuse(size_of_val(&table[..])))?;
-        let table = Arc::new(SegmentTable { buffer: claim.filled_for_reuse(table)?, count, longest });
-        tables.cached.extend(claim.cache(&table).map(|cached| (key, cached)));
+        let reservation = gpu.reserve_cacheable(gpu.device.allocator.size_for_reuse(size_of_val(&table[..])))?;
+        let table = Arc::new(SegmentTable { buffer: reservation.filled_for_reuse(table)?, count, longest });
+        tables.cached.extend(reservation.cache(&table).map(|cached| (key, cached)));
         Ok(table)
     }
 }

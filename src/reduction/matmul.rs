@@ -8,7 +8,7 @@ use super::statistic::Statistic;
 use super::task::{Request, Task};
 use super::whole;
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
+use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Target};
 use crate::kernels::bits::UsedBits;
 use crate::kernels::digits::split::Term;
 use crate::layout;
@@ -75,7 +75,7 @@ fn by_digits(gpu: &Gpu, sides: &[Array; 2], shape: &[usize]) -> Result<Array> {
     sides.iter().try_for_each(|side| side.check_device(gpu))?;
     let (batches, out) = (&shape[..shape.len() - 2], sides[0].dtype().total());
     let job = Job::new(gpu, 0)?;
-    let blank = Blank::new(gpu, out, element_count(shape)?, false)?;
+    let output = OutputBuffer::new(gpu, out, element_count(shape)?, false)?;
     sides.iter().try_for_each(|side| side.cache(gpu))?;
     for batch in 0..batches.iter().product() {
         let own = |layout: &Layout| {
@@ -83,9 +83,9 @@ fn by_digits(gpu: &Gpu, sides: &[Array; 2], shape: &[usize]) -> Result<Array> {
             Ok::<_, Error>(whole.at(&unravel(batch, batches)))
         };
         let matrices = [sides[0].viewed(own(&sides[0].layout)?), sides[1].viewed(own(&sides[1].layout)?)];
-        multiply(gpu, &matrices, &Target::new(&blank, own(&Layout::packed(shape))?))?;
+        multiply(gpu, &matrices, &Target::new(&output, own(&Layout::packed(shape))?))?;
     }
-    Ok(Array::written(gpu, blank, shape, job.finish()?))
+    Ok(Array::written(gpu, output, shape, job.finish()?))
 }
 
 /// The rows of one side of a product.
@@ -117,7 +117,7 @@ fn multiply(gpu: &Gpu, matrices: &[Array; 2], target: &Target) -> Result<()> {
     let sides = [Side::new(gpu, &matrices[0])?, Side::new(gpu, &matrices[1])?];
     let is_converted = matrices.iter().any(Array::is_computed);
     let copy = |job: &mut Job, from: &Array, from_layout: &Layout, to: &Layout| {
-        target.blank.convert(job, &from.reader(gpu)?, from_layout, to)
+        target.output.convert(job, &from.reader(gpu)?, from_layout, to)
     };
     if sides.iter().any(|side| 2 * side.outliers.len() > side.factor.slices.len()) {
         let (whole, mut job) = (by_dot_products(gpu, matrices.clone(), is_converted)?, Job::new(gpu, 0)?);
@@ -137,7 +137,7 @@ fn multiply(gpu: &Gpu, matrices: &[Array; 2], target: &Target) -> Result<()> {
 }
 
 fn round_digits(gpu: &Gpu, [left, right]: [&Factor; 2], target: &Target) -> Result<()> {
-    let (matrix, out) = (&left.matrices[0], target.blank.dtype);
+    let (matrix, out) = (&left.matrices[0], target.output.dtype);
     let product = Product { rows: left, columns: Some(right), bounds: &[0, matrix.shape()[1]] };
     let mut job = Job::new(gpu, product.work())?;
     product.for_each_subproduct(&mut job, |job, Subproduct { rows, columns, totals, .. }| {

@@ -4,7 +4,7 @@ use super::slab::Slab;
 use super::task::Task;
 use crate::error::{Error, Result};
 use crate::exact::{self, LaneState, Real};
-use crate::gpu::{Array, Blank, Gpu, Job};
+use crate::gpu::{Array, Gpu, Job, OutputBuffer};
 use crate::host::Values;
 use crate::kernels::reduce::Lanes;
 use crate::kernels::state::slot;
@@ -15,7 +15,7 @@ use std::ops::Range;
 /// Where finished lanes go.
 pub enum Results {
     /// An output buffer on the device for each of the task's results.
-    OnDevice(Vec<Blank>),
+    OnDevice(Vec<OutputBuffer>),
     /// The values on the host of each of the task's results.
     OnHost(Vec<Values>),
     /// The unrounded state of each lane, in row-major order.
@@ -33,7 +33,9 @@ impl Results {
         }
         let goals = task.results.iter().map(|(_, goal)| goal);
         Ok(Self::OnDevice(
-            goals.map(|goal| Blank::to_overwrite(gpu, goal.out, lanes, goal.fewest > 0)).collect::<Result<_>>()?,
+            goals
+                .map(|goal| OutputBuffer::to_overwrite(gpu, goal.out, lanes, goal.fewest > 0))
+                .collect::<Result<_>>()?,
         ))
     }
 
@@ -54,13 +56,13 @@ impl Results {
         if let Self::States(states) = self { states } else { Vec::new() }
     }
 
-    pub fn blanks(&self) -> &[Blank] {
-        if let Self::OnDevice(blanks) = self { blanks } else { &[] }
+    pub fn outputs(&self) -> &[OutputBuffer] {
+        if let Self::OnDevice(outputs) = self { outputs } else { &[] }
     }
 
     /// Returns a rule that cuts a region until its results each lie in one piece.
     pub fn cutting_rule(&self) -> impl Fn(&Region) -> Option<Cut> + use<> {
-        let reaches: Vec<_> = self.blanks().iter().map(Blank::reach).collect();
+        let reaches: Vec<_> = self.outputs().iter().map(OutputBuffer::reach).collect();
         move |region| reaches.iter().find_map(|&reach| reach_cut(region, TARGET, reach))
     }
 
@@ -77,16 +79,16 @@ impl Results {
     /// Takes the lanes of a region that [`Self::cutting_rule`] accepts, from slots in the order of
     /// [`Region::numbered`].
     pub fn take(&mut self, job: &mut Job, task: &Task, slab: Slab, region: &Region) -> Result<()> {
-        let Self::OnDevice(blanks) = self else {
+        let Self::OnDevice(outputs) = self else {
             let words = job.read_words(slab.slots)?;
             return self.take_words(job, task, words, region);
         };
         let (length, kept) = (region.lane_length(), region.kept());
-        for ((descriptor, goal), blank) in task.results.iter().zip(blanks) {
-            let (output, offsets) = blank.locate(region);
+        for ((descriptor, goal), output) in task.results.iter().zip(outputs) {
+            let (piece, offsets) = output.locate(region);
             let lanes = Lanes { offsets, ..Lanes::of(region, &kept) };
             job.dispatch(|launch| {
-                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, output, *goal)
+                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, piece, *goal)
             })?;
         }
         // If the allocator reuses this slab's memory, the next slab takes its place. Otherwise a large slab must be
@@ -149,8 +151,8 @@ impl Results {
         let (gpu, report) = (job.gpu, job.finish()?);
         Ok(match self {
             Self::OnDevice(_) if report.refused.is_some() => return Err(overflow(task)),
-            Self::OnDevice(blanks) => {
-                blanks.into_iter().map(|blank| Array::written(gpu, blank, shape, report)).collect()
+            Self::OnDevice(outputs) => {
+                outputs.into_iter().map(|output| Array::written(gpu, output, shape, report)).collect()
             }
             Self::OnHost(results) => results.into_iter().map(|values| Array::lazy(gpu, values.stored(shape))).collect(),
             Self::States(_) => unreachable!("states are not finished"),

@@ -2,7 +2,7 @@
 
 use crate::error::Result;
 use crate::exact::LaneState;
-use crate::gpu::{Claim, Gpu};
+use crate::gpu::{Gpu, Reservation};
 use crate::kernels::launch::Buffer;
 use crate::kernels::state::{Recipe, slot};
 use crate::plan::tuning::VECTOR_BYTES;
@@ -25,14 +25,14 @@ impl Slab {
         4 * lanes * recipe.slot_words()
     }
 
-    /// Makes a slab of lanes without elements, in memory that has been claimed.
-    pub fn empty_in(claim: &Arc<Claim>, lanes: usize, recipe: Recipe) -> Result<Self> {
-        Ok(Self { slots: claim.zeroed(Self::bytes(lanes, recipe))?, lanes })
+    /// Makes a slab of lanes without elements, in memory that has been reserved.
+    pub fn empty_in(reservation: &Arc<Reservation>, lanes: usize, recipe: Recipe) -> Result<Self> {
+        Ok(Self { slots: reservation.zeroed(Self::bytes(lanes, recipe))?, lanes })
     }
 
     /// Makes a slab of lanes without elements, in scratch memory.
     pub fn empty(gpu: &Gpu, lanes: usize, recipe: Recipe) -> Result<Self> {
-        Self::empty_in(&gpu.claim_scratch(Self::bytes(lanes, recipe))?, lanes, recipe)
+        Self::empty_in(&gpu.reserve_scratch(Self::bytes(lanes, recipe))?, lanes, recipe)
     }
 
     pub fn from_states(gpu: &Gpu, states: &[LaneState], recipe: Recipe) -> Result<Self> {

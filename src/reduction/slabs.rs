@@ -50,11 +50,11 @@ impl Slabs {
         let wanted = lanes.max((2 * held).min((full + 1) * self.slab_lanes));
         let sizes = runs_of(full * self.slab_lanes..wanted, self.slab_lanes).map(|lanes| lanes.len());
 
-        // One claim for all the new slabs fails before any is made. Each slab then needs a claim of its own, to give
-        // back when it is replaced.
-        drop(gpu.claim_held(Slab::bytes(wanted - full * self.slab_lanes, recipe))?);
+        // One reservation for all the new slabs fails before any is made. Each slab then needs a reservation of its
+        // own, to give back when it is replaced.
+        drop(gpu.reserve_held(Slab::bytes(wanted - full * self.slab_lanes, recipe))?);
         let mut job = Job::new(gpu, 0)?;
-        let slab = |lanes: usize| Slab::empty_in(&gpu.claim_held(Slab::bytes(lanes, recipe))?, lanes, recipe);
+        let slab = |lanes: usize| Slab::empty_in(&gpu.reserve_held(Slab::bytes(lanes, recipe))?, lanes, recipe);
         let added = sizes.map(slab).collect::<Result<Vec<_>>>()?;
         if let Some(last) = self.slabs.get(full) {
             job.copy(&last.slots, &added[0].slots)?;

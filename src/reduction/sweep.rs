@@ -59,7 +59,7 @@ impl<'a> Sweep<'a> {
     pub fn along_axes(&mut self, region: Region) -> Result<()> {
         let (tuning, load, length) = (self.gpu().tuning(), self.task.recipe.load(), region.lane_length());
         // The kernels that need no slots make one result, on the device.
-        let has_one_result = self.results.blanks().len() == 1;
+        let has_one_result = self.results.outputs().len() == 1;
         let is_direct = has_one_result && suits_direct(&region, load, tuning);
         if !(is_direct || has_one_result && plan_rows(&region, load, tuning).is_some()) {
             return self.through_slots(region);
@@ -99,7 +99,7 @@ impl<'a> Sweep<'a> {
     /// Returns the pieces of a region's inputs and of its only result, and the region as it lies within them.
     fn fetch(&mut self, mut region: Region) -> Result<(Vec<Piece>, Piece, Region)> {
         let pieces = fetch(&mut self.pass.job, &mut region, &self.pass.inputs)?;
-        let (output, offsets) = self.results.blanks()[0].locate(&region);
+        let (output, offsets) = self.results.outputs()[0].locate(&region);
         Ok((pieces, output.clone(), Region { offsets, ..region }))
     }
 

@@ -11,7 +11,7 @@ use super::prefixes::{Prefixes, end_of};
 use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::exact::End;
-use crate::gpu::{self, Array, Blank, Gpu, Job, Reader, Target, read_rectangle};
+use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Reader, Target, read_rectangle};
 use crate::host::{Room, Values};
 use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
 use crate::kernels::number::element;
@@ -122,17 +122,17 @@ fn write_by_chunks(
         gpu.report_progress(some.start, results)?;
         let part = along(&array.layout, some.start, some.len() + len - 1);
         let (packed, chunks, tail) = (Layout::packed(&part.shape), part.shape[last] / len, part.shape[last] % len);
-        let (mut job, blank) = (Job::new(gpu, 0)?, || Blank::new(gpu, dtype, packed.len(), array.is_masked()));
-        let (forward, backward) = (blank()?, blank()?);
-        let mut run = |blank: &Blank, view: &dyn Fn(&Layout) -> Layout| {
-            prefixes.write(&mut job, &array.viewed(view(&part)), None, &Target::new(blank, view(&packed)))
+        let (mut job, output) = (Job::new(gpu, 0)?, || OutputBuffer::new(gpu, dtype, packed.len(), array.is_masked()));
+        let (forward, backward) = (output()?, output()?);
+        let mut run = |output: &OutputBuffer, view: &dyn Fn(&Layout) -> Layout| {
+            prefixes.write(&mut job, &array.viewed(view(&part)), None, &Target::new(output, view(&packed)))
         };
         run(&forward, &|layout| layout.chunked(last, 0, chunks, len))?;
         run(&forward, &|layout| along(layout, chunks * len, tail))?;
         run(&backward, &|layout| layout.chunked(last, 0, chunks, len).sliced(last + 1, Span::reversed(len)))?;
         let (firsts, lasts) = (along(&packed, 0, some.len()), along(&packed, len - 1, some.len()));
         let region = Region::new(&[&firsts, &lasts], &along(&target.layout, some.start, some.len()), &[], false);
-        write_better(&mut job, target.blank, &[backward.reader(gpu), forward.reader(gpu)], region, reduction, goal)?;
+        write_better(&mut job, target.output, &[backward.reader(gpu), forward.reader(gpu)], region, reduction, goal)?;
         job.finish()?;
     }
     Ok(())
@@ -140,19 +140,19 @@ fn write_by_chunks(
 
 fn write_better(
     job: &mut Job,
-    blank: &Blank,
+    output: &OutputBuffer,
     both: &[Reader],
     region: Region,
     reduction: Reduction,
     goal: Goal,
 ) -> Result<()> {
     let fill = match (end_of(reduction) == End::Lowest, goal.recipe.elements.nan == NanPolicy::Lose) {
-        (true, true) => Blank::fill::<Better<true, true>>,
-        (true, false) => Blank::fill::<Better<true, false>>,
-        (false, true) => Blank::fill::<Better<false, true>>,
-        (false, false) => Blank::fill::<Better<false, false>>,
+        (true, true) => OutputBuffer::fill::<Better<true, true>>,
+        (true, false) => OutputBuffer::fill::<Better<true, false>>,
+        (false, true) => OutputBuffer::fill::<Better<false, true>>,
+        (false, false) => OutputBuffer::fill::<Better<false, false>>,
     };
-    fill(blank, job, both, region, &Mapping::new(goal.recipe.elements.stored, goal.out))
+    fill(output, job, both, region, &Mapping::new(goal.recipe.elements.stored, goal.out))
 }
 
 /// Returns the extreme of the window that ends at each element. The array must have one axis.
@@ -190,8 +190,8 @@ pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal,
     let forward = through_chunks(elements, chunk_of)?;
 
     let (mut job, packed) = (Job::new(gpu, len)?, Layout::packed(&[len]));
-    let blank = Blank::new(gpu, goal.out, len, true)?;
+    let output = OutputBuffer::new(gpu, goal.out, len, true)?;
     let region = Region::new(&[&earlier_parts.layout, &forward.layout], &packed, &[], false);
-    write_better(&mut job, &blank, &[earlier_parts.reader(gpu)?, forward.reader(gpu)?], region, reduction, goal)?;
-    Ok(Array::written(gpu, blank, &[len], job.finish()?))
+    write_better(&mut job, &output, &[earlier_parts.reader(gpu)?, forward.reader(gpu)?], region, reduction, goal)?;
+    Ok(Array::written(gpu, output, &[len], job.finish()?))
 }

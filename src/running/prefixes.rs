@@ -4,7 +4,7 @@
 
 use crate::error::{Error, Result};
 use crate::exact::End;
-use crate::gpu::{self, Array, Blank, Gpu, Job, Target};
+use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Target};
 use crate::kernels::launch::{Buffer, Launch};
 use crate::kernels::running::{Contents, Differences, Running, StateLayout};
 use crate::kernels::sheet::{Packed, Sheet};
@@ -112,13 +112,13 @@ impl Prefixes {
     ) -> Result<Array> {
         let of_lanes = |lanes: &Array| {
             let mut job = Job::new(gpu, lanes.len())?;
-            let blank = Blank::new(gpu, goal.out, lanes.len(), may_be_missing)?;
+            let output = OutputBuffer::new(gpu, goal.out, lanes.len(), may_be_missing)?;
             if lanes.len() > 0 {
                 lanes.cache(gpu)?;
-                of(lanes)?.write(&mut job, lanes, groups, &Target::new(&blank, Layout::packed(lanes.shape())))?;
+                of(lanes)?.write(&mut job, lanes, groups, &Target::new(&output, Layout::packed(lanes.shape())))?;
             }
             let report = job.finish()?.unless_overflow("cumulative sum", goal.out)?;
-            Ok(Array::written(gpu, blank, lanes.shape(), report))
+            Ok(Array::written(gpu, output, lanes.shape(), report))
         };
         if groups.is_none() || lanes.len() == 0 {
             return of_lanes(lanes);

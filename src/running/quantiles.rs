@@ -3,7 +3,7 @@
 
 use super::lengths::Lengths;
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Blank, Gpu, Job, Target, read_rectangle};
+use crate::gpu::{Array, Gpu, Job, OutputBuffer, Target, read_rectangle};
 use crate::kernels::launch::Buffer;
 use crate::kernels::running::{Blocks, MERGED_RUN, Ranking, Selecting};
 use crate::order::{self, Fractions, Method};
@@ -23,7 +23,7 @@ struct Workspace {
 impl Workspace {
     fn new(gpu: &Gpu, blocks: &Blocks) -> Result<Self> {
         // The blocks of a long window outgrow the room for scratch.
-        let words = |count: usize| gpu.claim_cacheable(4 * count)?.for_reuse(4 * count);
+        let words = |count: usize| gpu.reserve_cacheable(4 * count)?.for_reuse(4 * count);
         let (records, positions) = (blocks.slots() * blocks.ranking.record_words(), blocks.slots());
         Ok(Self {
             records: [words(records)?, words(records)?],
@@ -100,9 +100,9 @@ pub fn of_windows(
     blocks.count = most_blocks.min(elements.len().div_ceil(blocks.windows()));
 
     let mut job = Job::new(gpu, elements.len())?;
-    let blank = Blank::new(gpu, out, elements.len(), bits.has_missing)?;
+    let output = OutputBuffer::new(gpu, out, elements.len(), bits.has_missing)?;
     let (target, mut workspace) =
-        (Target::new(&blank, Layout::packed(&[elements.len()])), Workspace::new(gpu, &blocks)?);
+        (Target::new(&output, Layout::packed(&[elements.len()])), Workspace::new(gpu, &blocks)?);
     let most_results = gpu.portion_len(DType::Float64).min(gpu.tuning().most_elements(FORMULA_TURNS));
     for ends in runs_of(0..elements.len(), blocks.count * blocks.windows()) {
         let blocks = Blocks { count: ends.len().div_ceil(blocks.windows()), ..blocks };
@@ -120,5 +120,5 @@ pub fn of_windows(
             job.advance(count)?;
         }
     }
-    Ok(Array::written(gpu, blank, elements.shape(), job.finish()?))
+    Ok(Array::written(gpu, output, elements.shape(), job.finish()?))
 }

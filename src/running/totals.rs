@@ -7,7 +7,7 @@
 use super::lengths::Lengths;
 use super::prefixes::Prefixes;
 use crate::error::Result;
-use crate::gpu::{Array, Blank, Gpu, Job, Target};
+use crate::gpu::{Array, Gpu, Job, OutputBuffer, Target};
 use crate::kernels::launch::Buffer;
 use crate::kernels::running::Differences;
 use crate::kernels::state::Goal;
@@ -54,8 +54,8 @@ pub fn of_windows(
     options: &Options,
 ) -> Result<Array> {
     let mut job = Job::new(gpu, elements.len())?;
-    let blank = Blank::new(gpu, goal.out, elements.len(), goal.fewest > 0)?;
-    let target = Target::new(&blank, Layout::packed(&[elements.len()]));
+    let output = OutputBuffer::new(gpu, goal.out, elements.len(), goal.fewest > 0)?;
+    let target = Target::new(&output, Layout::packed(&[elements.len()]));
     let prefixes = Prefixes::of_totals(gpu, elements, reduction, goal, Some(lengths.longest), options)?;
     let reader = PrefixReader { elements, prefixes: &prefixes, stretch_len: prefixes.most_stored(gpu) };
     let mut ends = reader.next(&mut job, None)?;
@@ -86,5 +86,5 @@ pub fn of_windows(
         }
     }
     let report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
-    Ok(Array::written(gpu, blank, elements.shape(), report))
+    Ok(Array::written(gpu, output, elements.shape(), report))
 }

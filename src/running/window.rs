@@ -4,7 +4,7 @@ use super::lengths::{Lengths, end_to_end};
 use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
 use super::{extremes, long, quantiles, totals};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Blank, Gpu, Job, Report, Target};
+use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Report, Target};
 use crate::host::Room;
 use crate::layout::{with_axis_first, with_axis_last, with_last_axis_at};
 use crate::order::{self, Method};
@@ -184,8 +184,8 @@ fn too_early(row: usize, before: usize, has_groups: bool) -> Error {
 impl Along<'_> {
     /// Returns an array of the results' type that has no elements, and `places` along axis 0.
     fn empty_result(&self, rows: &Array, places: usize) -> Result<Array> {
-        let blank = Blank::new(self.gpu, self.statistic.result_type(rows, 0, self.options)?, 0, false)?;
-        Ok(Array::written(self.gpu, blank, &[&[places], &rows.shape()[1..]].concat(), Report::default()))
+        let output = OutputBuffer::new(self.gpu, self.statistic.result_type(rows, 0, self.options)?, 0, false)?;
+        Ok(Array::written(self.gpu, output, &[&[places], &rows.shape()[1..]].concat(), Report::default()))
     }
 
     /// Returns a result for each run of `len` rows.
@@ -202,9 +202,9 @@ impl Along<'_> {
         let ((lanes, layout), goal) = (lanes_of(rows, 0, count), goal_of(rows, reduction, len, options)?);
         let may_be_missing = goal.fewest as usize > if goal.recipe.elements.may_skip() { 0 } else { len };
         let mut job = Job::new(gpu, lanes.len())?;
-        let blank = Blank::new(gpu, goal.out, layout.len(), may_be_missing)?;
+        let output = OutputBuffer::new(gpu, goal.out, layout.len(), may_be_missing)?;
         let (target, is_extreme) =
-            (Target::new(&blank, layout.clone()), matches!(reduction, Reduction::Min | Reduction::Max));
+            (Target::new(&output, layout.clone()), matches!(reduction, Reduction::Min | Reduction::Max));
         if is_extreme {
             extremes::write_runs(&mut job, &lanes, reduction, goal, len, &target)?;
         } else {
@@ -215,7 +215,7 @@ impl Along<'_> {
         // The extremes of long windows are written by jobs of their own, so this job's report lacks their missing
         // cells.
         report.nulls |= is_extreme && may_be_missing;
-        Ok(with_last_axis_at(&Array::written(gpu, blank, &layout.shape, report), 0))
+        Ok(with_last_axis_at(&Array::written(gpu, output, &layout.shape, report), 0))
     }
 
     /// Returns a result for each run of `len` rows within a group. The rows are put in order of group, and the runs

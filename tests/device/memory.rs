@@ -1,4 +1,4 @@
-//! Claims on memory. The tests that count bytes are in `tests/plugin`, where each has a process of its own.
+//! Reservations of memory. The tests that count bytes are in `tests/plugin`, where each has a process of its own.
 
 use crate::arrays::devices;
 use ndarray::Array1;
@@ -6,7 +6,7 @@ use nu_plugin_gpu::{Error, elementwise, gpu};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 #[test]
-fn a_refused_claim_does_not_fail_those_of_other_threads() {
+fn a_refused_reservation_does_not_fail_those_of_other_threads() {
     for gpu in devices() {
         let (gpu, finished) = (gpu.with_memory_limit(1 << 40), AtomicBool::new(false));
         std::thread::scope(|scope| {

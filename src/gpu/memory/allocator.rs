@@ -1,5 +1,5 @@
-//! Keeps the accounts of a device's memory. Memory is claimed first, so what cannot fit is refused before any buffer is
-//! made.
+//! Keeps the accounts of a device's memory. Memory is reserved first, so what cannot fit is refused before any buffer
+//! is made.
 
 use super::allocation::Allocation;
 use super::backlog::Backlog;
@@ -43,11 +43,11 @@ pub(super) struct Accounts {
 }
 
 /// A reservation of bytes for some buffers, which lasts until the last of them is dropped.
-pub struct Claim {
+pub struct Reservation {
     pub(super) allocator: Arc<Allocator>,
     pub bytes: usize,
     pub(super) purpose: Purpose,
-    /// The size of the largest of the claim's buffers that may be used again.
+    /// The size of the largest of the reservation's buffers that may be used again.
     pub(super) reused_bytes: usize,
     made_after: Mark,
 }
@@ -60,7 +60,7 @@ impl Allocator {
         budget: Budget,
     ) -> Arc<Self> {
         let (backlog, cache, ring, accounts, making_room, recovered) = Default::default();
-        let writes = Writes::within(budget.reserve_share());
+        let writes = Writes::within(budget.margin_share());
         Arc::new(Self {
             connection,
             adapter,
@@ -85,7 +85,7 @@ impl Allocator {
     }
 
     /// Returns the room that other programs and the driver's pages have left, which the accounts cannot know. For a
-    /// claim that is too small to be worth the look, it returns `usize::MAX`.
+    /// reservation that is too small to be worth the look, it returns `usize::MAX`.
     fn room_outside_accounts(&self, bytes: usize, purpose: Purpose) -> usize {
         // The headroom is there for ordinary scratch.
         let notable = if purpose == Purpose::Scratch { self.budget.scratch().min(IDLE_BYTES) } else { NOTABLE_BYTES };
@@ -100,11 +100,11 @@ impl Allocator {
         let reserved = self.connection.driver().map_or(0, |driver| driver.reserved_bytes());
         let beside_ours = self.budget.capacity.saturating_sub(reserved);
         let beside_others = self.adapter.as_ref().and_then(|adapter| vulkan::heap(adapter)?.free).unwrap_or(usize::MAX);
-        on_host.min(beside_ours.min(beside_others).saturating_sub(self.budget.reserve()))
+        on_host.min(beside_ours.min(beside_others).saturating_sub(self.budget.margin()))
     }
 
     /// Sets bytes aside if there is room for them. Otherwise the error is the room that there is.
-    fn try_claim(&self, bytes: usize, purpose: Purpose) -> Result<(), usize> {
+    fn try_reserve(&self, bytes: usize, purpose: Purpose) -> Result<(), usize> {
         let (outside, mut accounts) = (self.room_outside_accounts(bytes, purpose), self.accounts());
         let room = self.budget.room(accounts.usage, purpose).min(outside);
         if bytes > room {
@@ -115,13 +115,14 @@ impl Allocator {
     }
 
     /// Sets bytes aside. It evicts what it must, and waits a while for other calls to give back their scratch.
-    pub fn claim(self: &Arc<Self>, bytes: usize, purpose: Purpose, reused_bytes: usize) -> Result<Arc<Claim>> {
+    pub fn reserve(self: &Arc<Self>, bytes: usize, purpose: Purpose, reused_bytes: usize) -> Result<Arc<Reservation>> {
         if self.connection.is_absent {
             return Err(Error::NoVulkan);
         }
         let made_after = self.connection.health.mark();
-        let granted = || Ok(Arc::new(Claim { allocator: self.clone(), bytes, purpose, reused_bytes, made_after }));
-        if self.try_claim(bytes, purpose).is_ok() {
+        let granted =
+            || Ok(Arc::new(Reservation { allocator: self.clone(), bytes, purpose, reused_bytes, made_after }));
+        if self.try_reserve(bytes, purpose).is_ok() {
             return granted();
         }
         let started = Instant::now();
@@ -138,10 +139,10 @@ impl Allocator {
         }
     }
 
-    /// Repeats [`Self::try_claim`] for as long as anything can be freed to make room.
+    /// Repeats [`Self::try_reserve`] for as long as anything can be freed to make room.
     fn make_room(&self, bytes: usize, purpose: Purpose) -> Result<Result<(), usize>> {
         let _alone = self.making_room.lock().unwrap_or_else(PoisonError::into_inner);
-        // Nothing is evicted for a claim that the accounts would refuse even then.
+        // Nothing is evicted for a reservation that the accounts would refuse even then.
         let unevictable = self.usage().held.saturating_sub(self.cache.spare_bytes());
         let utmost = self.budget.room(Usage { held: unevictable, ..Usage::default() }, purpose);
         if bytes > utmost {
@@ -149,7 +150,7 @@ impl Allocator {
         }
         let mut may_have_room = true;
         loop {
-            match self.try_claim(bytes, purpose) {
+            match self.try_reserve(bytes, purpose) {
                 Err(room) if may_have_room => may_have_room = self.reclaim(bytes - room)?,
                 outcome => return Ok(outcome),
             }
@@ -200,15 +201,15 @@ impl Allocator {
     }
 }
 
-impl Claim {
-    /// Caches a value that holds this claim's buffers, unless they are only scratch.
+impl Reservation {
+    /// Caches a value that holds this reservation's buffers, unless they are only scratch.
     pub fn cache<T: Send + Sync + 'static>(&self, value: &Arc<T>) -> Option<Cached<T>> {
         let made_after = (self.allocator.connection.health.clone(), self.made_after);
         (self.purpose != Purpose::Scratch).then(|| self.allocator.cache.keep(value.clone(), self.bytes, made_after))
     }
 }
 
-impl Drop for Claim {
+impl Drop for Reservation {
     fn drop(&mut self) {
         *self.allocator.accounts().usage.of(self.purpose) -= self.bytes;
     }

@@ -6,7 +6,7 @@
 use crate::error::Result;
 use std::sync::{Mutex, MutexGuard, PoisonError, Weak};
 
-/// A deferred result that has already claimed the memory that it will fill.
+/// A deferred result that has already reserved the memory that it will fill.
 pub trait Unsettled: Send + Sync {
     fn settle_now(&self) -> Result<()>;
 }

@@ -22,7 +22,7 @@ pub struct Budget {
     pub capacity: usize,
 }
 
-/// The bytes that have been claimed, by their use.
+/// The bytes that have been reserved, by their use.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Usage {
     pub held: usize,
@@ -57,19 +57,19 @@ impl Budget {
 
     /// Returns the rest of the headroom, which is left for writes on their way and for the unused ends of the driver's
     /// pages.
-    pub fn reserve(self) -> usize {
+    pub fn margin(self) -> usize {
         self.headroom() - self.scratch()
     }
 
-    /// Returns the most bytes that one page, or all the writes together, may take. The reserve holds several such
+    /// Returns the most bytes that one page, or all the writes together, may take. The margin holds several such
     /// shares.
-    pub fn reserve_share(self) -> usize {
+    pub fn margin_share(self) -> usize {
         (self.headroom() / 8).min(LARGEST_PAGE)
     }
 
-    /// Returns the largest claim that can be granted.
+    /// Returns the largest reservation that can be granted.
     pub fn room(self, usage: Usage, purpose: Purpose) -> usize {
-        let in_all = (self.capacity - self.reserve()).saturating_sub(usage.held + usage.scratch + usage.idle);
+        let in_all = (self.capacity - self.margin()).saturating_sub(usage.held + usage.scratch + usage.idle);
         match purpose {
             Purpose::Held { limit } => {
                 in_all.min(limit.min(self.capacity - self.headroom()).saturating_sub(usage.held))

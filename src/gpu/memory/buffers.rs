@@ -1,7 +1,7 @@
-//! Makes the buffers of a claim, from memory that has been used before where that pays, and moves their contents.
+//! Makes the buffers of a reservation, from memory that has been used before where that pays, and moves their contents.
 
 use super::allocation::{Allocation, Contents, Memory};
-use super::allocator::{Allocator, Claim};
+use super::allocator::{Allocator, Reservation};
 use super::budget::Purpose;
 use crate::error::{Error, Result};
 use crate::gpu::driver::Readout;
@@ -14,7 +14,7 @@ use wgpu::MapMode;
 /// One buffer's hold on its memory, which goes back to the allocator when the lease is dropped.
 struct Lease {
     allocation: Option<Allocation>,
-    claim: Arc<Claim>,
+    reservation: Arc<Reservation>,
 }
 
 /// Rounds a size up to one of four steps in each doubling, so that a later buffer is likely to fit exactly.
@@ -66,7 +66,7 @@ impl Allocator {
         bytes <= SMALL_BYTES || bytes <= reused_bytes && self.may_idle(bytes)
     }
 
-    /// Returns the size to claim for a buffer that [`Claim::filled_for_reuse`] will make.
+    /// Returns the size to reserve for a buffer that [`Reservation::filled_for_reuse`] will make.
     pub fn size_for_reuse(&self, bytes: usize) -> usize {
         if self.may_idle(bytes) { reusable_size(bytes) } else { bytes }
     }
@@ -126,14 +126,14 @@ impl Allocator {
         // The ledger grows if more jobs start meanwhile than have ever run at once.
         loop {
             let with_ledger = bytes + driver.ledger.bytes_in_use();
-            let claim = self.claim(with_ledger, Purpose::Scratch, 0)?;
+            let reservation = self.reserve(with_ledger, Purpose::Scratch, 0)?;
             let allocation = self.reusable(reusable_size(with_ledger), Contents::Readback)?;
             let Memory::Readback(readback) = &allocation.memory else {
                 unreachable!("a readback buffer was asked for")
             };
             let readout = driver.read(readback, buffers, polls_for)?;
             // After a failure the readback buffer may still be mapped, so it is fit to be used again only from here on.
-            drop(claim);
+            drop(reservation);
             self.retire(allocation);
             if let Some(readout) = readout {
                 return Ok(readout);
@@ -142,11 +142,12 @@ impl Allocator {
     }
 }
 
-/// The buffers that are made from a claim must add up to no more than its bytes.
-impl Claim {
+/// The buffers that are made from a reservation must add up to no more than its bytes.
+impl Reservation {
     fn buffer(self: &Arc<Self>, allocation: Allocation, bytes: usize) -> Buffer {
         let handle = allocation.storage().clone();
-        Buffer { handle, lease: Arc::new(Lease { allocation: Some(allocation), claim: self.clone() }) }.slice(0..bytes)
+        Buffer { handle, lease: Arc::new(Lease { allocation: Some(allocation), reservation: self.clone() }) }
+            .slice(0..bytes)
     }
 
     /// Makes a buffer in new memory, which is freed when the buffer is dropped.
@@ -221,7 +222,7 @@ impl Claim {
 impl Drop for Lease {
     fn drop(&mut self) {
         if let Some(allocation) = self.allocation.take() {
-            self.claim.allocator.retire(allocation);
+            self.reservation.allocator.retire(allocation);
         }
     }
 }

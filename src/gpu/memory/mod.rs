@@ -9,7 +9,7 @@ mod cache;
 mod ring;
 mod writes;
 
-pub use allocator::{Allocator, Claim};
+pub use allocator::{Allocator, Reservation};
 pub use backlog::Unsettled;
 pub use budget::{Budget, Purpose};
 pub use cache::Cached;

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
 /// The staging buffers, which all threads share. Each grows to the size of a portion at most, so they fit the budget's
-/// reserve.
+/// margin.
 #[derive(Default)]
 pub struct Ring {
     buffers: [Mutex<Option<StagingBuffer>>; 3],

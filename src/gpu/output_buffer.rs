@@ -1,8 +1,8 @@
-//! The output buffers of an operation, which become an array's storage once they are written.
+//! The output buffer of an operation, which becomes an array's storage once it is written.
 
 use super::context::Gpu;
 use super::job::Job;
-use super::memory::Claim;
+use super::memory::Reservation;
 use super::reader::{Origin, Reader, fetch, input_cut};
 use super::resident::{MakeBuffer, PieceBytes, Resident};
 use crate::error::Result;
@@ -12,61 +12,67 @@ use crate::plan::{Reach, Region, TARGET, map_cut, plan_map, reach_cut};
 use crate::shape::{DType, Layout};
 use std::sync::Arc;
 
-/// New elements on the device, none of which starts out missing. Make a blank within the job that writes it.
-pub struct Blank {
+/// New elements on the device, none of which starts out missing. Make one within the job that writes it.
+pub struct OutputBuffer {
     pub dtype: DType,
     pub(super) resident: Resident,
 }
 
-/// Picks how to make the buffers of a blank of which every element will be written. That is `make`, unless the blank
-/// needs zeros: kernels mark missing cells, and pack narrow elements, into zeros.
+/// Picks how to make the pieces of an output buffer of which every element will be written. That is `make`, unless the
+/// output buffer needs zeros: kernels mark missing cells, and pack narrow elements, into zeros.
 fn unless_zeros_are_needed(make: MakeBuffer, dtype: DType, masked: bool) -> MakeBuffer {
-    if masked || dtype.bytes() < size_of::<u32>() { Claim::zeroed } else { make }
+    if masked || dtype.bytes() < size_of::<u32>() { Reservation::zeroed } else { make }
 }
 
-impl Blank {
-    /// Makes a blank of zeros. Make it before any reader of the inputs, so that cached inputs can be evicted to make
-    /// room.
+impl OutputBuffer {
+    /// Makes an output buffer of zeros. Make it before any reader of the inputs, so that cached inputs can be evicted
+    /// to make room.
     pub fn new(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let claim = gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?;
-        Self::in_pieces(claim, Claim::zeroed, dtype, len, masked, gpu.piece_len(dtype, masked))
+        let reservation = gpu.reserve_held(PieceBytes::new(dtype, len, masked).total)?;
+        Self::in_pieces(reservation, Reservation::zeroed, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// Makes a blank that may hold anything, for work that writes every element.
+    /// Makes an output buffer that may hold anything, for work that writes every element.
     pub fn to_overwrite(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        Self::in_claim(gpu, gpu.claim_held(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
+        Self::in_reservation(gpu, gpu.reserve_held(PieceBytes::new(dtype, len, masked).total)?, dtype, len, masked)
     }
 
-    /// Makes a blank as [`Self::to_overwrite`] does, in memory that has been claimed.
-    pub(super) fn in_claim(gpu: &Gpu, claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let make = unless_zeros_are_needed(Claim::uninitialized, dtype, masked);
-        Self::in_pieces(claim, make, dtype, len, masked, gpu.piece_len(dtype, masked))
+    /// Makes an output buffer as [`Self::to_overwrite`] does, in memory that has been reserved.
+    pub(super) fn in_reservation(
+        gpu: &Gpu,
+        reservation: Arc<Reservation>,
+        dtype: DType,
+        len: usize,
+        masked: bool,
+    ) -> Result<Self> {
+        let make = unless_zeros_are_needed(Reservation::uninitialized, dtype, masked);
+        Self::in_pieces(reservation, make, dtype, len, masked, gpu.piece_len(dtype, masked))
     }
 
-    /// Makes a blank as [`Self::in_claim`] does, but short-lived and in one piece.
-    pub(super) fn transient(claim: Arc<Claim>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let make = unless_zeros_are_needed(Claim::for_reuse, dtype, masked);
-        Self::in_pieces(claim, make, dtype, len, masked, len.next_power_of_two())
+    /// Makes an output buffer as [`Self::in_reservation`] does, but short-lived and in one piece.
+    pub(super) fn transient(reservation: Arc<Reservation>, dtype: DType, len: usize, masked: bool) -> Result<Self> {
+        let make = unless_zeros_are_needed(Reservation::for_reuse, dtype, masked);
+        Self::in_pieces(reservation, make, dtype, len, masked, len.next_power_of_two())
     }
 
-    /// Makes a blank of zeros in scratch memory and in one piece, for a few portions at most.
+    /// Makes an output buffer of zeros in scratch memory and in one piece, for a few portions at most.
     pub fn portion(gpu: &Gpu, dtype: DType, len: usize, masked: bool) -> Result<Self> {
-        let claim = gpu.claim_scratch(PieceBytes::new(dtype, len, masked).total)?;
-        Self::in_pieces(claim, Claim::zeroed, dtype, len, masked, len.next_power_of_two())
+        let reservation = gpu.reserve_scratch(PieceBytes::new(dtype, len, masked).total)?;
+        Self::in_pieces(reservation, Reservation::zeroed, dtype, len, masked, len.next_power_of_two())
     }
 
     fn in_pieces(
-        claim: Arc<Claim>,
+        reservation: Arc<Reservation>,
         make: MakeBuffer,
         dtype: DType,
         len: usize,
         masked: bool,
         piece_len: usize,
     ) -> Result<Self> {
-        Ok(Self { dtype, resident: Resident::in_pieces(claim, make, dtype, len, masked, piece_len)? })
+        Ok(Self { dtype, resident: Resident::in_pieces(reservation, make, dtype, len, masked, piece_len)? })
     }
 
-    /// Returns the blank's only piece, which then stands for the elements of another array from `start` on.
+    /// Returns the output buffer's only piece, which then stands for the elements of another array from `start` on.
     pub fn into_piece(mut self, start: usize) -> Piece {
         Piece { start, ..self.resident.pieces.remove(0) }
     }
@@ -81,7 +87,7 @@ impl Blank {
     }
 
     /// Returns the piece that holds a region's targets, and the region's offsets within that piece. The targets must
-    /// lie within the blank's reach.
+    /// lie within the output buffer's reach.
     pub fn locate(&self, region: &Region) -> (&Piece, [i64; 4]) {
         let piece = &self.resident.pieces[region.bounds(TARGET).0 / self.resident.piece_len];
         let mut offsets = region.offsets;
@@ -89,7 +95,7 @@ impl Blank {
         (piece, offsets)
     }
 
-    /// Applies the operation `M` to each element of a region, and writes the results to the blank.
+    /// Applies the operation `M` to each element of a region, and writes the results to the output buffer.
     pub fn fill<M: MapCells>(&self, job: &mut Job, inputs: &[Reader], region: Region, mapping: &Mapping) -> Result<()> {
         if region.elements() == 0 {
             return Ok(());
@@ -126,7 +132,7 @@ impl Blank {
         Ok(())
     }
 
-    /// Copies a view to a place in the blank, rounding to the blank's type.
+    /// Copies a view to a place in the output buffer, rounding to the output buffer's type.
     pub fn convert(&self, job: &mut Job, reader: &Reader, from: &Layout, to: &Layout) -> Result<()> {
         self.fill::<Convert>(
             job,
