@@ -16,7 +16,7 @@ use super::statistic::Statistic;
 use super::whole;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
-use crate::kernels::state::Recipe;
+use crate::kernels::state::StateLayout;
 use crate::remedy::Remedy;
 use std::fmt;
 
@@ -138,13 +138,15 @@ impl Accumulator {
                 split.axes
             )));
         }
-        let recipe = self.recipe(inputs)?;
-        if self.on_host.check_storable(&split.result).is_ok() && whole::is_folded(&self.gpu, array, &split, recipe)? {
+        let state_layout = self.state_layout(inputs)?;
+        if self.on_host.check_storable(&split.result).is_ok()
+            && whole::is_folded(&self.gpu, array, &split, state_layout)?
+        {
             let State { statistic, options, .. } = &self.on_host;
             return self.merge(&State::of_arrays(&self.gpu, inputs, *statistic, options)?);
         }
         let extent = Extent { axes, shape: split.result.clone(), length: split.length as u64 };
-        self.add_on_device(inputs, recipe, extent, |slabs, pass| slabs.add(pass, &whole::layouts(inputs), &split))
+        self.add_on_device(inputs, state_layout, extent, |slabs, pass| slabs.add(pass, &whole::layouts(inputs), &split))
     }
 
     /// Adds each element of a one-dimensional array to the lane of its group, and gains a lane for each new group.
@@ -190,16 +192,16 @@ impl Accumulator {
                 return Err(Error::Shape(message!("the lanes of a result of shape {shape:?} are not groups")));
             }
         };
-        let recipe = self.recipe(inputs)?;
+        let state_layout = self.state_layout(inputs)?;
         let extent = Extent { axes: None, shape: vec![lanes], length: array.len() as u64 };
         // Lanes that are on the device stay there.
         let may_fold = self.pushed.as_ref().is_none_or(|pushed| matches!(pushed.lanes, Lanes::Folded(_)));
-        if may_fold && let Some(source) = FoldedGroups::source_of(&self.gpu, inputs, recipe)? {
-            self.add_by_folding(array, recipe, extent, |folded, job| folded.add(job, array, &*source, groups))?;
+        if may_fold && let Some(source) = FoldedGroups::source_of(&self.gpu, inputs, state_layout)? {
+            self.add_by_folding(array, state_layout, extent, |folded, job| folded.add(job, array, &*source, groups))?;
         } else {
-            let inputs = whole::ready_for_groups(&self.gpu, inputs, groups, recipe)?;
+            let inputs = whole::ready_for_groups(&self.gpu, inputs, groups, state_layout)?;
             let inputs: Vec<&Array> = inputs.iter().collect();
-            self.add_on_device(&inputs, recipe, extent, |slabs, pass| {
+            self.add_on_device(&inputs, state_layout, extent, |slabs, pass| {
                 slabs.add_groups(pass, &whole::layouts(&inputs), groups)
             })?;
         }
@@ -245,7 +247,7 @@ impl Accumulator {
         self.check_can_leave_device()?;
         let mut state = self.on_host.clone();
         if let Some(Pushed { lanes, extent: Extent { axes, shape, length }, typed }) = &self.pushed {
-            let (types, count) = (InputTypes::of(lanes.recipe().elements), shape.iter().product());
+            let (types, count) = (InputTypes::of(lanes.state_layout().elements), shape.iter().product());
             let (mut job, mut results) = (Job::new(&self.gpu, 0)?, Results::states(count));
             lanes.give(&mut job, &state.task(types, false, false)?, count, &mut results)?;
             let (scales, lanes) = (state.scales(), results.into_states());
@@ -271,7 +273,7 @@ impl Accumulator {
             return self.export()?.finish(&self.gpu);
         }
         let empty = is_empty_axis((&extent.axes, &extent.shape), extent.length);
-        let task = self.on_host.task(InputTypes::of(lanes.recipe().elements), false, empty)?;
+        let task = self.on_host.task(InputTypes::of(lanes.state_layout().elements), false, empty)?;
         let mut job = Job::new(&self.gpu, 0)?;
         let mut results = Results::new(&self.gpu, &task, &extent.shape)?;
         lanes.give(&mut job, &task, extent.shape.iter().product(), &mut results)?;
@@ -293,12 +295,12 @@ impl Accumulator {
         )))
     }
 
-    /// Returns the recipe for some inputs, or fails if they cannot be pushed.
-    fn recipe(&self, inputs: &[&Array]) -> Result<Recipe> {
+    /// Returns the state layout for some inputs, or fails if they cannot be pushed.
+    fn state_layout(&self, inputs: &[&Array]) -> Result<StateLayout> {
         self.check_not_poisoned()?;
         inputs.iter().try_for_each(|input| input.check_device(&self.gpu))?;
         let types = self.on_host.options.input_types(inputs);
-        Ok(self.on_host.task(types, inputs.iter().any(|input| input.is_masked()), false)?.recipe)
+        Ok(self.on_host.task(types, inputs.iter().any(|input| input.is_masked()), false)?.state_layout)
     }
 
     fn check_can_leave_device(&self) -> Result<()> {
@@ -328,12 +330,12 @@ impl Accumulator {
         self.on_host.length() + self.pushed.as_ref().map_or(0, |pushed| pushed.extent.length)
     }
 
-    /// Checks that the lanes can gain an extent, and makes way for slots of this recipe. Returns whether the lanes then
-    /// [have a type](whole::has_type).
-    fn prepare(&mut self, array: &Array, recipe: Recipe, extent: &Extent) -> Result<bool> {
+    /// Checks that the lanes can gain an extent, and makes way for slots of this state layout. Returns whether the
+    /// lanes then [have a type](whole::has_type).
+    fn prepare(&mut self, array: &Array, state_layout: StateLayout, extent: &Extent) -> Result<bool> {
         check_length(self.length() + extent.length)?;
-        let types_of = |recipe: Recipe| InputTypes::of(recipe.elements);
-        if self.pushed.as_ref().is_some_and(|pushed| types_of(pushed.lanes.recipe()) != types_of(recipe)) {
+        let types_of = |state_layout: StateLayout| InputTypes::of(state_layout.elements);
+        if self.pushed.as_ref().is_some_and(|pushed| types_of(pushed.lanes.state_layout()) != types_of(state_layout)) {
             // Slots are laid out for one type, so the lanes of the previous type move to the host.
             (self.on_host, self.pushed) = (self.export()?, None);
         }
@@ -354,19 +356,19 @@ impl Accumulator {
     fn add_on_device(
         &mut self,
         inputs: &[&Array],
-        recipe: Recipe,
+        state_layout: StateLayout,
         extent: Extent,
         work: impl FnOnce(&Slabs, &mut Pass) -> Result<()>,
     ) -> Result<()> {
-        let typed = self.prepare(inputs[0], recipe, &extent)?;
-        let (first_position, mut fresh) = (self.length() as usize, Slabs::new(&self.gpu, recipe));
+        let typed = self.prepare(inputs[0], state_layout, &extent)?;
+        let (first_position, mut fresh) = (self.length() as usize, Slabs::new(&self.gpu, state_layout));
         let slabs = match &mut self.pushed {
             Some(pushed) => pushed.lanes.on_device(&self.gpu, pushed.extent.shape.iter().product())?,
             None => &mut fresh,
         };
         slabs.grow(&self.gpu, extent.shape.iter().product())?;
         let gpu = self.gpu.clone();
-        let mut pass = Pass { first_position, ..Pass::new(Job::new(&gpu, inputs[0].len())?, inputs, recipe)? };
+        let mut pass = Pass { first_position, ..Pass::new(Job::new(&gpu, inputs[0].len())?, inputs, state_layout)? };
         self.is_poisoned = true;
         work(slabs, &mut pass)?;
         pass.job.finish()?;
@@ -378,11 +380,11 @@ impl Accumulator {
     fn add_by_folding(
         &mut self,
         array: &Array,
-        recipe: Recipe,
+        state_layout: StateLayout,
         extent: Extent,
         work: impl FnOnce(&mut FoldedGroups, &mut Job) -> Result<()>,
     ) -> Result<()> {
-        let (mut fresh, typed) = (FoldedGroups::new(recipe), self.prepare(array, recipe, &extent)?);
+        let (mut fresh, typed) = (FoldedGroups::new(state_layout), self.prepare(array, state_layout, &extent)?);
         let folded = match &mut self.pushed {
             Some(Pushed { lanes: Lanes::Folded(folded), .. }) => folded,
             _ => &mut fresh,

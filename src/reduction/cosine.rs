@@ -7,7 +7,7 @@ use super::whole;
 use crate::error::Result;
 use crate::exact::{LaneState, Monomial};
 use crate::gpu::{self, Array, Gpu};
-use crate::kernels::state::{Component, Elements, NanPolicy, Recipe};
+use crate::kernels::state::{Component, Elements, NanPolicy, StateLayout};
 use crate::shape::DType;
 
 const SUMS: [Monomial; 3] = [Monomial::AB, Monomial::A2, Monomial::B2];
@@ -26,8 +26,9 @@ impl Cosine {
         };
         let masked = a.is_masked() || b.is_masked();
         let elements = Elements { stored: dtype, second: Some(dtype), masked, nan: NanPolicy::FiniteOnly };
-        let recipe = Recipe::new(elements, SUMS.map(Component::Sum).into());
-        let (task, options) = (Task { name: "cosine", recipe, results: Vec::new(), decimals: None }, Options::new());
+        let state_layout = StateLayout::new(elements, SUMS.map(Component::Sum).into());
+        let (task, options) =
+            (Task { name: "cosine", state_layout, results: Vec::new(), decimals: None }, Options::new());
         let states = whole::states(gpu, &[&convert(a)?, &convert(b)?], &Partition::new(a.shape(), &options)?, &task)?;
         self.0.merge(&states[0]);
         Ok(())

@@ -9,7 +9,7 @@ use super::statistic::Statistic;
 use crate::error::Result;
 use crate::fold::GroupFold;
 use crate::gpu::{Array, Gpu, Job};
-use crate::kernels::state::{Recipe, folded};
+use crate::kernels::state::{StateLayout, folded};
 use crate::shape::DType;
 
 pub struct FoldedColumn {
@@ -22,17 +22,17 @@ impl FoldedColumn {
     /// Returns `None` unless the fold covers the statistic. The fold takes elements of these types, widened to 64 bits.
     pub fn new(statistic: Statistic, types: InputTypes, options: &Options) -> Result<Option<Self>> {
         let settings = State::new(statistic, options);
-        let recipe = settings.task(types, true, false)?.recipe;
-        Ok(folded::wanted(recipe).map(|_| Self { settings, groups: FoldedGroups::new(recipe) }))
+        let state_layout = settings.task(types, true, false)?.state_layout;
+        Ok(folded::wanted(state_layout).map(|_| Self { settings, groups: FoldedGroups::new(state_layout) }))
     }
 
     /// Returns a column with the same settings and no cells.
     pub fn fresh(&self) -> Self {
-        Self { settings: self.settings.clone(), groups: FoldedGroups::new(self.recipe()) }
+        Self { settings: self.settings.clone(), groups: FoldedGroups::new(self.state_layout()) }
     }
 
-    fn recipe(&self) -> Recipe {
-        self.groups.recipe
+    fn state_layout(&self) -> StateLayout {
+        self.groups.state_layout
     }
 
     /// Returns the bytes of memory that one group takes.
@@ -52,7 +52,7 @@ impl FoldedColumn {
         if self.groups.fold.has_long_elements() {
             DType::Float64.into()
         } else {
-            InputTypes::of(self.recipe().elements)
+            InputTypes::of(self.state_layout().elements)
         }
     }
 

@@ -11,7 +11,7 @@ use crate::fold::{Buffer, Fact, Findings, GroupFold, Portion, ShortTotals, Wante
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::Source;
 use crate::kernels::state::folded::{self, Slots};
-use crate::kernels::state::{Recipe, slot};
+use crate::kernels::state::{StateLayout, slot};
 use crate::plan::Region;
 use crate::shape::{DType, Runs};
 use std::ops::Range;
@@ -21,14 +21,14 @@ use std::sync::Arc;
 const GROUPS_BETWEEN_CHECKS: usize = 1 << 14;
 
 pub struct FoldedGroups {
-    pub recipe: Recipe,
+    pub state_layout: StateLayout,
     pub fold: GroupFold,
 }
 
 impl FoldedGroups {
     /// Returns the source to fold if these inputs, which have one axis, take the processor's route.
-    pub fn source_of(gpu: &Gpu, inputs: &[&Array], recipe: Recipe) -> Result<Option<Arc<dyn Source>>> {
-        let is_covered = folded::wanted(recipe)
+    pub fn source_of(gpu: &Gpu, inputs: &[&Array], state_layout: StateLayout) -> Result<Option<Arc<dyn Source>>> {
+        let is_covered = folded::wanted(state_layout)
             .is_some_and(|wanted| wanted.second.is_none() && wanted.dtype == wanted.dtype.widened());
         if !is_covered || !inputs[0].layout.is_packed() {
             return Ok(None);
@@ -36,11 +36,11 @@ impl FoldedGroups {
         Ok(inputs[0].file_to_fold(gpu)?.filter(|source| !source.is_sequential()))
     }
 
-    /// Makes a fold without groups, which takes the elements widened to 64 bits. The fold must cover the recipe.
-    pub fn new(recipe: Recipe) -> Self {
-        let wanted = folded::wanted(recipe).expect("the fold covers the recipe");
+    /// Makes a fold without groups, which takes the elements widened to 64 bits. The fold must cover the state layout.
+    pub fn new(state_layout: StateLayout) -> Self {
+        let wanted = folded::wanted(state_layout).expect("the fold covers the recipe");
         let (dtype, second) = (wanted.dtype.widened(), wanted.second.map(DType::widened));
-        Self { recipe, fold: GroupFold::new(Wanted { dtype, second, ..wanted }) }
+        Self { state_layout, fold: GroupFold::new(Wanted { dtype, second, ..wanted }) }
     }
 
     pub fn add(&mut self, job: &mut Job, array: &Array, source: &dyn Source, groups: &Groups) -> Result<()> {
@@ -61,7 +61,7 @@ impl FoldedGroups {
 
     /// Returns the words of the slots of some groups.
     pub fn slots(&self, groups: Range<usize>) -> Vec<u32> {
-        let (mut slots, mut found) = (Slots::new(groups.len(), 0, self.recipe), Findings::default());
+        let (mut slots, mut found) = (Slots::new(groups.len(), 0, self.state_layout), Findings::default());
         self.fold.report(groups.clone(), &mut found);
         found.0.iter().for_each(|(group, fact)| slots.push(group - groups.start, fact));
         slots.words
@@ -70,12 +70,12 @@ impl FoldedGroups {
     /// Returns the state of a group that may have ints of 128 bits. Its sums fit a slot for `float64`, which the task
     /// must be for, and its extremes fit no slot, so they are set afterwards.
     fn long_state(&self, task: &Task, group: usize) -> LaneState {
-        let (mut slots, mut found) = (Slots::new(1, 0, task.recipe), Findings::default());
+        let (mut slots, mut found) = (Slots::new(1, 0, task.state_layout), Findings::default());
         self.fold.report(group..group + 1, &mut found);
         found.0.iter().filter(|(_, fact)| !matches!(fact, Fact::Extremes(_))).for_each(|(_, fact)| slots.push(0, fact));
         let extremes = self.fold.long_extremes(group);
         extremes.inspect(|both| slots.push(0, &Fact::Extremes(both.map(|int| (int as f64).to_bits()))));
-        let mut state = slot::read_on_host(&slots.words, 0, task.recipe);
+        let mut state = slot::read_on_host(&slots.words, 0, task.state_layout);
         for ((end, extreme), [least, greatest]) in state.extremes.iter_mut().zip(extremes.into_iter().cycle()) {
             *extreme = Real::whole(match end {
                 End::Lowest => least,
@@ -89,8 +89,8 @@ impl FoldedGroups {
     /// Gives the first `lanes` groups to the results, and leaves the groups unchanged.
     pub fn give(&self, job: &mut Job, task: &Task, lanes: usize, results: &mut Results) -> Result<()> {
         // Slots that stay in the cache until they are finished need no new pages either.
-        let in_cache = (job.gpu.tuning().lot_bytes / Slab::bytes(1, self.recipe)).max(1);
-        for run in results.runs(lanes, Slab::most_lanes(job.gpu, self.recipe).min(in_cache)) {
+        let in_cache = (job.gpu.tuning().lot_bytes / Slab::bytes(1, self.state_layout)).max(1);
+        for run in results.runs(lanes, Slab::most_lanes(job.gpu, self.state_layout).min(in_cache)) {
             job.wait()?;
             self.give_some(job, task, run, results)?;
         }
@@ -107,7 +107,7 @@ impl FoldedGroups {
     /// Writes the bits of each of a task's results to `bits`. Returns `None` unless machine words give them all.
     fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
         let (dtype, power_of_ten) =
-            (self.recipe.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
+            (self.state_layout.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
         for ((descriptor, goal), bits) in task.results.iter().zip(bits) {
             let lane = Some(ShortLane { totals, dtype, power_of_ten, out: goal.out }).filter(|_| totals.count > 0)?;
             *bits = descriptor.finish_in_words(lane)?;

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::fold::{Findings, Fold, Matrix, MatrixFold, Portion, Wanted};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Source, cores};
-use crate::kernels::state::Recipe;
+use crate::kernels::state::StateLayout;
 use crate::kernels::state::folded::{self, Slots};
 use crate::plan::{Gather, Region, lots, suits_fold, suits_fold_in_sequence};
 use crate::shape::DType;
@@ -59,25 +59,27 @@ impl FoldedFile {
 /// A reduction that takes the processor's route.
 pub struct Folding {
     file: FoldedFile,
-    recipe: Recipe,
+    state_layout: StateLayout,
     wanted: Wanted,
 }
 
 impl Folding {
     /// Returns the folding of a simplified region of the inputs, or `None` if the region does not take this route.
-    pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, recipe: Recipe) -> Result<Option<Self>> {
-        let Some(wanted) = folded::wanted(recipe).filter(|wanted| wanted.second.is_none()) else { return Ok(None) };
-        let file = FoldedFile::of(gpu, inputs[0], region, Slab::most_lanes(gpu, recipe))?;
-        Ok(file.map(|file| Self { file, recipe, wanted }))
+    pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, state_layout: StateLayout) -> Result<Option<Self>> {
+        let Some(wanted) = folded::wanted(state_layout).filter(|wanted| wanted.second.is_none()) else {
+            return Ok(None);
+        };
+        let file = FoldedFile::of(gpu, inputs[0], region, Slab::most_lanes(gpu, state_layout))?;
+        Ok(file.map(|file| Self { file, state_layout, wanted }))
     }
 
     /// Folds a region whose lanes are numbered, and returns the words of their slots.
     pub fn slots(&self, job: &mut Job, region: Region) -> Result<Vec<u32>> {
         // The count of an array without gaps needs none of its elements.
-        if self.recipe.slot_words() == 0 {
+        if self.state_layout.slot_words() == 0 {
             return Ok(Vec::new());
         }
-        let slots = Mutex::new(Slots::new(region.lanes(), region.lane_length(), self.recipe));
+        let slots = Mutex::new(Slots::new(region.lanes(), region.lane_length(), self.state_layout));
         self.file.read(job, region, || {
             let (mut fold, mut found, slots) =
                 (MatrixFold::new(self.wanted, Level::new()), Findings::default(), &slots);

@@ -6,7 +6,7 @@ use super::slabs::Slabs;
 use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
-use crate::kernels::state::Recipe;
+use crate::kernels::state::StateLayout;
 
 pub enum Lanes {
     OnDevice(Slabs),
@@ -14,17 +14,17 @@ pub enum Lanes {
 }
 
 impl Lanes {
-    pub fn recipe(&self) -> Recipe {
+    pub fn state_layout(&self) -> StateLayout {
         match self {
-            Self::OnDevice(slabs) => slabs.recipe,
-            Self::Folded(folded) => folded.recipe,
+            Self::OnDevice(slabs) => slabs.state_layout,
+            Self::Folded(folded) => folded.state_layout,
         }
     }
 
     /// Returns the slabs, after moving the `count` lanes to the device if they were not there.
     pub fn on_device(&mut self, gpu: &Gpu, count: usize) -> Result<&mut Slabs> {
         if let Self::Folded(folded) = self {
-            *self = Self::OnDevice(Slabs::filled(gpu, folded.recipe, count, |lanes| folded.slots(lanes))?);
+            *self = Self::OnDevice(Slabs::filled(gpu, folded.state_layout, count, |lanes| folded.slots(lanes))?);
         }
         let Self::OnDevice(slabs) = self else { unreachable!("they have just been moved") };
         Ok(slabs)

@@ -69,7 +69,7 @@ fn add(lane: &mut LaneState, task: &Task, [value, other]: [&Real; 2], position: 
         let candidate = if end == End::LargestMagnitude { value.clone().with_sign(false) } else { value.clone() };
         lane.merge_extreme(end, &candidate)
     };
-    for component in task.recipe.components() {
+    for component in task.state_layout.components() {
         match component {
             Component::Count(_) => {}
             Component::Sum(sum) => lane.sums.get_mut(sum).add(&sum.of([value, other])),

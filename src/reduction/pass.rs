@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::gpu::{Array, Job, Reader, fetch, input_cut};
 use crate::kernels::memory::Piece;
 use crate::kernels::reduce::{Digests, FAN_IN, Lanes, Selection};
-use crate::kernels::state::Recipe;
+use crate::kernels::state::StateLayout;
 use crate::plan::tuning::SEGMENT_TABLE_ROWS;
 use crate::plan::{POSITION, Region, WalkPlan, plan_segments, plan_shared, work_cut};
 use crate::shape::Layout;
@@ -15,30 +15,30 @@ use std::ops::Range;
 pub struct Pass<'a> {
     pub job: Job<'a>,
     pub inputs: Vec<Reader>,
-    pub recipe: Recipe,
+    pub state_layout: StateLayout,
     /// The position of the first element of each lane.
     pub first_position: usize,
 }
 
 impl<'a> Pass<'a> {
     /// Starts a pass. This may cache the inputs, so the caller must first allocate whatever has to fit beside them.
-    pub fn new(job: Job<'a>, inputs: &[&Array], recipe: Recipe) -> Result<Self> {
+    pub fn new(job: Job<'a>, inputs: &[&Array], state_layout: StateLayout) -> Result<Self> {
         let inputs = inputs.iter().map(|input| input.reader(job.gpu)).collect::<Result<_>>()?;
-        Ok(Self { job, inputs, recipe, first_position: 0 })
+        Ok(Self { job, inputs, state_layout, first_position: 0 })
     }
 
     /// Adds a region whose targets are the numbers of slots.
     pub fn add(&mut self, region: Region, slab: &Slab) -> Result<()> {
-        if region.elements() == 0 || self.recipe.slot_words() == 0 {
+        if region.elements() == 0 || self.state_layout.slot_words() == 0 {
             return Ok(());
         }
         let (gpu, inputs) = (self.job.gpu, self.inputs.clone());
-        let most = gpu.tuning().most_elements(self.recipe.load().work);
+        let most = gpu.tuning().most_elements(self.state_layout.load().work);
         for part in region.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most))) {
             let mut part = part.simplified(0);
             part.offsets[POSITION] += self.first_position as i64;
             let pieces = fetch(&mut self.job, &mut part, &inputs)?;
-            for plan in plan_shared(&part, self.recipe.load(), gpu.tuning()) {
+            for plan in plan_shared(&part, self.state_layout.load(), gpu.tuning()) {
                 self.dispatch(&plan, Lanes::of(&part, &part.kept()), &pieces, slab, plan.digests_per_lane())?;
             }
             self.job.advance(part.elements())?;
@@ -59,7 +59,7 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let (gpu, inputs) = (self.job.gpu, self.inputs.clone());
         let column = Region::new(layouts, &Layout::packed(&[]), &[0], true);
-        let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().most_elements(self.recipe.load().work));
+        let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().most_elements(self.state_layout.load().work));
         for mut part in column.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most_rows))) {
             let first_row = part.offsets[POSITION] as usize;
             let table =
@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
             if table.count > 0 {
                 part.offsets[POSITION] += self.first_position as i64;
                 let pieces = fetch(&mut self.job, &mut part, &inputs)?;
-                let plan = plan_segments(&part, table.count, self.recipe.load(), gpu.tuning());
+                let plan = plan_segments(&part, table.count, self.state_layout.load(), gpu.tuning());
                 let selection = Selection::Segments(&table.buffer);
                 let segments = Lanes { offsets: [0; 4], kept: &[], selection, count: table.count };
                 self.dispatch(&plan, segments, &pieces, slab, table.longest)?;
@@ -86,16 +86,18 @@ impl<'a> Pass<'a> {
         slab: &Slab,
         per_lane: usize,
     ) -> Result<()> {
-        let (gpu, recipe, slots) = (self.job.gpu, self.recipe, &slab.slots);
-        plan.check(recipe.load(), gpu.tuning())?;
-        if recipe.digest_words() == 0 {
+        let (gpu, state_layout, slots) = (self.job.gpu, self.state_layout, &slab.slots);
+        plan.check(state_layout.load(), gpu.tuning())?;
+        if state_layout.digest_words() == 0 {
             // The kernel writes no digest, but something must be bound.
-            return self.job.dispatch(|launch| launch.accumulate(plan, lanes.selection, pieces, slots, slots, recipe));
+            return self
+                .job
+                .dispatch(|launch| launch.accumulate(plan, lanes.selection, pieces, slots, slots, state_layout));
         }
-        let buffer = gpu.scratch_zeroed(4 * recipe.digest_words() * lanes.count * plan.digests_per_lane())?;
-        self.job.dispatch(|launch| launch.accumulate(plan, lanes.selection, pieces, slots, &buffer, recipe))?;
+        let buffer = gpu.scratch_zeroed(4 * state_layout.digest_words() * lanes.count * plan.digests_per_lane())?;
+        self.job.dispatch(|launch| launch.accumulate(plan, lanes.selection, pieces, slots, &buffer, state_layout))?;
         let digests = Digests { buffer: &buffer, per_lane };
         let mut steps = std::iter::successors(Some(1), |step| Some(step * FAN_IN).filter(|&next| next < per_lane));
-        steps.try_for_each(|step| self.job.dispatch(|launch| launch.merge(lanes, &digests, step, slots, recipe)))
+        steps.try_for_each(|step| self.job.dispatch(|launch| launch.merge(lanes, &digests, step, slots, state_layout)))
     }
 }

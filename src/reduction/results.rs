@@ -93,7 +93,7 @@ impl Results {
         }
         // If the allocator reuses this slab's memory, the next slab takes its place. Otherwise a large slab must be
         // freed before the next is made.
-        if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.recipe) && !job.gpu.reuses(slab.slots.bytes()) {
+        if 2 * region.lanes() > Slab::most_lanes(job.gpu, task.state_layout) && !job.gpu.reuses(slab.slots.bytes()) {
             job.wait()?;
         }
         Ok(())
@@ -104,9 +104,10 @@ impl Results {
         if matches!(self, Self::OnDevice(_)) {
             return self.take(job, task, Slab::from_words(job.gpu, words, region.lanes())?, region);
         }
-        let (targets, length, slot_words) = (region.targets(), region.lane_length() as u64, task.recipe.slot_words());
+        let (targets, length, slot_words) =
+            (region.targets(), region.lane_length() as u64, task.state_layout.slot_words());
         for lane in 0..region.lanes() {
-            let mut state = slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.recipe);
+            let mut state = slot::read_on_host(&words[lane * slot_words..][..slot_words], length, task.state_layout);
             if let Some(scales) = task.decimals {
                 state = state.of_decimals(scales);
             }
@@ -120,8 +121,8 @@ impl Results {
         if !matches!(self, Self::OnDevice(_)) {
             return states.into_iter().enumerate().try_for_each(|(lane, state)| self.take_state(task, lane, state));
         }
-        for run in self.runs(states.len(), Slab::most_lanes(job.gpu, task.recipe)) {
-            let slab = Slab::from_states(job.gpu, &states[run.clone()], task.recipe)?;
+        for run in self.runs(states.len(), Slab::most_lanes(job.gpu, task.state_layout)) {
+            let slab = Slab::from_states(job.gpu, &states[run.clone()], task.state_layout)?;
             self.take(job, task, slab, &Region::of_lanes(run))?;
         }
         Ok(())

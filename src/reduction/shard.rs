@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::exact::stored::{self, SecondInput, damaged, unsuited};
 use crate::exact::{End, LaneState, Monomial, Real};
 use crate::kernels::state::sums::tally;
-use crate::kernels::state::{Component, Recipe};
+use crate::kernels::state::{Component, StateLayout};
 use crate::shape::{DType, MAX_ELEMENTS, element_count};
 
 #[derive(Clone, Debug)]
@@ -23,9 +23,9 @@ pub struct Shard {
     pub lanes: Vec<LaneState>,
 }
 
-/// Returns which extremes a state with this recipe holds.
-pub fn ends(recipe: Recipe) -> Vec<End> {
-    recipe
+/// Returns which extremes a state with this state layout holds.
+pub fn ends(layout: StateLayout) -> Vec<End> {
+    layout
         .components()
         .filter_map(|component| if let Component::Extreme(end) = component { Some(end) } else { None })
         .collect()
@@ -92,23 +92,23 @@ impl Shard {
         }
     }
 
-    /// Reads a stored part. Fails unless elements of the recipe's type could have given it.
-    pub fn from_stored(part: &stored::Part, recipe: Recipe) -> Result<Self> {
+    /// Reads a stored part. Fails unless elements of the state layout's type could have given it.
+    pub fn from_stored(part: &stored::Part, layout: StateLayout) -> Result<Self> {
         if part.lanes.len() != element_count(&part.shape)? {
             return Err(damaged("its lanes do not fill its shape"));
         }
         check_length(part.length)?;
-        let ends = ends(recipe);
+        let ends = ends(layout);
         let lane = |lane: &stored::Lane| {
             if lane.cells().is_none_or(|cells| cells > part.length) {
                 return Err(damaged("a lane counts more elements than its length"));
             }
-            let state = lane.state(recipe.sums().monomials, &ends, part.scales())?;
-            if state.count > 0 { check(&state, recipe, &ends).map(|()| state) } else { Ok(state) }
+            let state = lane.state(layout.sums().monomials, &ends, part.scales())?;
+            if state.count > 0 { check(&state, layout, &ends).map(|()| state) } else { Ok(state) }
         };
         let lanes = part.lanes.iter().map(lane).collect::<Result<_>>()?;
         let mut shard = Self {
-            types: InputTypes::of(recipe.elements),
+            types: InputTypes::of(layout.elements),
             typed: part.typed,
             scales: part.scales(),
             shape: part.shape.clone(),
@@ -120,9 +120,9 @@ impl Shard {
     }
 }
 
-/// Fails unless a stored lane has the components of the recipe, with values that some elements could have given.
-fn check(lane: &LaneState, recipe: Recipe, ends: &[End]) -> Result<()> {
-    let sums = recipe.sums();
+/// Fails unless a stored lane has the components of the state layout, with values that some elements could have given.
+fn check(lane: &LaneState, layout: StateLayout, ends: &[End]) -> Result<()> {
+    let sums = layout.sums();
     if !lane.sums.iter().map(|(sum, _)| sum).eq(sums.iter().map(|sum| sum.monomial))
         || lane.extremes.len() != ends.len()
     {
@@ -138,7 +138,7 @@ fn check(lane: &LaneState, recipe: Recipe, ends: &[End]) -> Result<()> {
     if spreads.any(|spread| spread.value().is_negative()) {
         return Err(damaged("its squares are too small for its sum"));
     }
-    let dtype = extreme_type(recipe.elements.stored, ends, lane.scales[0]);
+    let dtype = extreme_type(layout.elements.stored, ends, lane.scales[0]);
     let fits = |(end, extreme): &(End, Real)| {
         extreme.is_exact_in(dtype) && !(*end == End::LargestMagnitude && extreme.is_negative())
     };

@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::exact::LaneState;
 use crate::gpu::{Gpu, Reservation};
 use crate::kernels::launch::Buffer;
-use crate::kernels::state::{Recipe, slot};
+use crate::kernels::state::{StateLayout, slot};
 use crate::plan::tuning::VECTOR_BYTES;
 use std::sync::Arc;
 
@@ -16,29 +16,29 @@ pub struct Slab {
 }
 
 impl Slab {
-    pub fn most_lanes(gpu: &Gpu, recipe: Recipe) -> usize {
+    pub fn most_lanes(gpu: &Gpu, layout: StateLayout) -> usize {
         // Tiny slots count as larger, which keeps the lanes within one row of workgroups.
-        (gpu.tuning().scratch_bytes / Self::bytes(1, recipe).max(VECTOR_BYTES)).max(1)
+        (gpu.tuning().scratch_bytes / Self::bytes(1, layout).max(VECTOR_BYTES)).max(1)
     }
 
-    pub fn bytes(lanes: usize, recipe: Recipe) -> usize {
-        4 * lanes * recipe.slot_words()
+    pub fn bytes(lanes: usize, layout: StateLayout) -> usize {
+        4 * lanes * layout.slot_words()
     }
 
     /// Makes a slab of lanes without elements, in memory that has been reserved.
-    pub fn empty_in(reservation: &Arc<Reservation>, lanes: usize, recipe: Recipe) -> Result<Self> {
-        Ok(Self { slots: reservation.zeroed(Self::bytes(lanes, recipe))?, lanes })
+    pub fn empty_in(reservation: &Arc<Reservation>, lanes: usize, layout: StateLayout) -> Result<Self> {
+        Ok(Self { slots: reservation.zeroed(Self::bytes(lanes, layout))?, lanes })
     }
 
     /// Makes a slab of lanes without elements, in scratch memory.
-    pub fn empty(gpu: &Gpu, lanes: usize, recipe: Recipe) -> Result<Self> {
-        Self::empty_in(&gpu.reserve_scratch(Self::bytes(lanes, recipe))?, lanes, recipe)
+    pub fn empty(gpu: &Gpu, lanes: usize, layout: StateLayout) -> Result<Self> {
+        Self::empty_in(&gpu.reserve_scratch(Self::bytes(lanes, layout))?, lanes, layout)
     }
 
-    pub fn from_states(gpu: &Gpu, states: &[LaneState], recipe: Recipe) -> Result<Self> {
-        let mut words = vec![0; states.len() * recipe.slot_words()];
-        for (slot, state) in words.chunks_exact_mut(recipe.slot_words()).zip(states) {
-            slot::write_on_host(slot, state, recipe);
+    pub fn from_states(gpu: &Gpu, states: &[LaneState], layout: StateLayout) -> Result<Self> {
+        let mut words = vec![0; states.len() * layout.slot_words()];
+        for (slot, state) in words.chunks_exact_mut(layout.slot_words()).zip(states) {
+            slot::write_on_host(slot, state, layout);
         }
         Self::from_words(gpu, words, states.len())
     }

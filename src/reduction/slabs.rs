@@ -8,7 +8,7 @@ use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
-use crate::kernels::state::Recipe;
+use crate::kernels::state::StateLayout;
 use crate::plan::runs_of;
 use crate::plan::{Reach, Region, TARGET, reach_cut};
 use crate::shape::{DType, Layout};
@@ -16,21 +16,26 @@ use std::ops::Range;
 
 /// Lanes in row-major order of the result, in slabs of which all but the last are full.
 pub struct Slabs {
-    pub recipe: Recipe,
+    pub state_layout: StateLayout,
     slab_lanes: usize,
     slabs: Vec<Slab>,
 }
 
 impl Slabs {
-    pub fn new(gpu: &Gpu, recipe: Recipe) -> Self {
+    pub fn new(gpu: &Gpu, state_layout: StateLayout) -> Self {
         // With this bound, a slab's results never lie in two pieces, whatever their type.
-        let most = Slab::most_lanes(gpu, recipe).min(gpu.piece_len(DType::Complex128, true));
-        Self { recipe, slab_lanes: 1 << most.ilog2(), slabs: Vec::new() }
+        let most = Slab::most_lanes(gpu, state_layout).min(gpu.piece_len(DType::Complex128, true));
+        Self { state_layout, slab_lanes: 1 << most.ilog2(), slabs: Vec::new() }
     }
 
     /// Makes slabs for `lanes` lanes. `slots` gives the words of their slots, a range of lanes at a time.
-    pub fn filled(gpu: &Gpu, recipe: Recipe, lanes: usize, slots: impl Fn(Range<usize>) -> Vec<u32>) -> Result<Self> {
-        let (mut filled, mut job) = (Self::new(gpu, recipe), Job::new(gpu, 0)?);
+    pub fn filled(
+        gpu: &Gpu,
+        state_layout: StateLayout,
+        lanes: usize,
+        slots: impl Fn(Range<usize>) -> Vec<u32>,
+    ) -> Result<Self> {
+        let (mut filled, mut job) = (Self::new(gpu, state_layout), Job::new(gpu, 0)?);
         filled.grow(gpu, lanes)?;
         for (slab, lanes) in filled.first_lanes(lanes) {
             job.copy(&Slab::from_words(gpu, slots(lanes.clone()), lanes.len())?.slots, &slab.slots)?;
@@ -41,7 +46,7 @@ impl Slabs {
 
     /// Makes room for at least this many lanes. On an error the slabs stay as they were.
     pub fn grow(&mut self, gpu: &Gpu, lanes: usize) -> Result<()> {
-        let (held, recipe) = (self.slabs.iter().map(|slab| slab.lanes).sum::<usize>(), self.recipe);
+        let (held, state_layout) = (self.slabs.iter().map(|slab| slab.lanes).sum::<usize>(), self.state_layout);
         if lanes <= held {
             return Ok(());
         }
@@ -52,9 +57,10 @@ impl Slabs {
 
         // One reservation for all the new slabs fails before any is made. Each slab then needs a reservation of its
         // own, to give back when it is replaced.
-        drop(gpu.reserve_held(Slab::bytes(wanted - full * self.slab_lanes, recipe))?);
+        drop(gpu.reserve_held(Slab::bytes(wanted - full * self.slab_lanes, state_layout))?);
         let mut job = Job::new(gpu, 0)?;
-        let slab = |lanes: usize| Slab::empty_in(&gpu.reserve_held(Slab::bytes(lanes, recipe))?, lanes, recipe);
+        let slab =
+            |lanes: usize| Slab::empty_in(&gpu.reserve_held(Slab::bytes(lanes, state_layout))?, lanes, state_layout);
         let added = sizes.map(slab).collect::<Result<Vec<_>>>()?;
         if let Some(last) = self.slabs.get(full) {
             job.copy(&last.slots, &added[0].slots)?;
@@ -66,7 +72,7 @@ impl Slabs {
     }
 
     pub fn add(&self, pass: &mut Pass, layouts: &[&Layout], split: &Split) -> Result<()> {
-        let region = Region::new(layouts, &Layout::packed(&split.kept), &split.axes, self.recipe.has_position());
+        let region = Region::new(layouts, &Layout::packed(&split.kept), &split.axes, self.state_layout.has_position());
         if region.elements() == 0 {
             return Ok(());
         }

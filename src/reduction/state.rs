@@ -116,7 +116,7 @@ impl State {
         if self.options.decimals == Some(0) {
             shard.types.first = DType::Float64;
         }
-        if self.options.decimals.is_some() || rounds_extremes(&ends(task.recipe), shard.scales[0]) {
+        if self.options.decimals.is_some() || rounds_extremes(&ends(task.state_layout), shard.scales[0]) {
             // If a task has extremes, its last result is an extreme.
             let out = task.results.last().expect("a task has a result").1.out.part();
             for (_, extreme) in shard.lanes.iter_mut().flat_map(|lane| &mut lane.extremes) {
@@ -185,16 +185,16 @@ impl State {
         let (shape, mut lanes) = self.merged_lanes()?;
         let mut task = self.task(self.all_of_type(dtype), true, is_empty_axis((&self.axes, &shape), self.length()))?;
         task.decimals = self.shards.iter().map(|shard| shard.scales).max().filter(|&scales| scales != [0; 2]);
-        let extreme_type = extreme_type(dtype, &ends(task.recipe), 0);
+        let extreme_type = extreme_type(dtype, &ends(task.state_layout), 0);
         if lanes.iter().flat_map(|lane| &lane.extremes).any(|(_, extreme)| !extreme.is_exact_in(extreme_type.part())) {
             let cause = format!("the {} of a shard of ints has no exact {dtype}, the type of the whole", task.name);
             return Err(Error::Value(Remedy::AllowRounding.after(cause)));
         }
-        task.recipe.elements.stored = extreme_type;
-        task.results.iter_mut().for_each(|(_, goal)| *goal = Goal { recipe: task.recipe, ..*goal });
+        task.state_layout.elements.stored = extreme_type;
+        task.results.iter_mut().for_each(|(_, goal)| *goal = Goal { state_layout: task.state_layout, ..*goal });
         // A stored lane without values has no totals, and its mean must still be 0 / 0 in each part.
         for lane in lanes.iter_mut().filter(|lane| lane.count == 0) {
-            task.recipe.sums().iter().for_each(|sum| _ = lane.sums.part_mut(sum.monomial, sum.part));
+            task.state_layout.sums().iter().for_each(|sum| _ = lane.sums.part_mut(sum.monomial, sum.part));
         }
 
         let mut job = Job::new(gpu, 0)?;
@@ -219,7 +219,7 @@ impl State {
     /// Returns the state as a document to store, with a part for each input type.
     pub(crate) fn document(&self) -> Document {
         let types = self.all_of_type(DType::Float64);
-        let ends = self.task(types, false, false).map_or_else(|_| Vec::new(), |task| ends(task.recipe));
+        let ends = self.task(types, false, false).map_or_else(|_| Vec::new(), |task| ends(task.state_layout));
         let void = Shard {
             types,
             typed: false,
@@ -265,7 +265,7 @@ impl State {
                 return Err(unsuited());
             }
             let types = InputTypes { first: part.dtype.parse()?, second };
-            let shard = Shard::from_stored(part, state.task(types, false, false)?.recipe)?;
+            let shard = Shard::from_stored(part, state.task(types, false, false)?.state_layout)?;
             state.merge(&Self {
                 axes: document.axes.clone(),
                 shards: vec![shard],

@@ -22,7 +22,7 @@ pub struct Sweep<'a> {
 
 impl<'a> Sweep<'a> {
     pub fn new(job: Job<'a>, inputs: &[&Array], task: &'a Task, results: Results) -> Result<Self> {
-        Ok(Self { pass: Pass::new(job, inputs, task.recipe)?, task, results })
+        Ok(Self { pass: Pass::new(job, inputs, task.state_layout)?, task, results })
     }
 
     pub fn end(self) -> (Job<'a>, Results) {
@@ -34,7 +34,7 @@ impl<'a> Sweep<'a> {
     }
 
     fn slab_lanes(&self) -> usize {
-        Slab::most_lanes(self.gpu(), self.task.recipe)
+        Slab::most_lanes(self.gpu(), self.task.state_layout)
     }
 
     /// Cuts a region into parts of at most `lanes`, each with its results in one piece. Cutting between lanes where
@@ -57,7 +57,7 @@ impl<'a> Sweep<'a> {
 
     /// Reduces the lanes of a region, which must be simplified.
     pub fn along_axes(&mut self, region: Region) -> Result<()> {
-        let (tuning, load, length) = (self.gpu().tuning(), self.task.recipe.load(), region.lane_length());
+        let (tuning, load, length) = (self.gpu().tuning(), self.task.state_layout.load(), region.lane_length());
         // The kernels that need no slots make one result, on the device.
         let has_one_result = self.results.outputs().len() == 1;
         let is_direct = has_one_result && suits_direct(&region, load, tuning);
@@ -80,7 +80,7 @@ impl<'a> Sweep<'a> {
     /// Reduces each group of rows. `layouts` has the layout of each input, which has one axis.
     pub fn by_groups(&mut self, layouts: &[&Layout], groups: &Groups) -> Result<()> {
         for run in self.results.runs(groups.count(), self.slab_lanes()) {
-            let slab = Slab::empty(self.gpu(), run.len(), self.task.recipe)?;
+            let slab = Slab::empty(self.gpu(), run.len(), self.task.state_layout)?;
             self.pass.add_groups(layouts, groups, run.clone(), &slab)?;
             self.results.take(&mut self.pass.job, self.task, slab, &Region::of_lanes(run))?;
         }
@@ -89,7 +89,7 @@ impl<'a> Sweep<'a> {
 
     fn through_slots(&mut self, region: Region) -> Result<()> {
         for part in self.parts(region, self.slab_lanes()) {
-            let slab = Slab::empty(self.gpu(), part.lanes(), self.task.recipe)?;
+            let slab = Slab::empty(self.gpu(), part.lanes(), self.task.state_layout)?;
             self.pass.add(part.numbered(), &slab)?;
             self.results.take(&mut self.pass.job, self.task, slab, &part)?;
         }
@@ -105,7 +105,8 @@ impl<'a> Sweep<'a> {
 
     /// Adds up and finishes each lane within one workgroup.
     fn in_workgroups(&mut self, part: Region) -> Result<()> {
-        let (tuning, load, (descriptor, goal)) = (self.gpu().tuning(), self.task.recipe.load(), &self.task.results[0]);
+        let (tuning, load, (descriptor, goal)) =
+            (self.gpu().tuning(), self.task.state_layout.load(), &self.task.results[0]);
         let (pieces, output, region) = self.fetch(part.clone())?;
         // A part may have too few lanes, though the whole had enough.
         let Some(plan) = plan_rows(&region, load, tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) else {
@@ -118,19 +119,21 @@ impl<'a> Sweep<'a> {
 
     /// Adds up and finishes each lane in one thread. Lanes that miss their band are listed, and redone through slots.
     fn directly(&mut self, untiled: Region) -> Result<()> {
-        let (gpu, recipe, (descriptor, goal)) = (self.gpu(), self.task.recipe, &self.task.results[0]);
+        let (gpu, state_layout, (descriptor, goal)) = (self.gpu(), self.task.state_layout, &self.task.results[0]);
         let (pieces, output, region) = self.fetch(untiled.clone().tiled())?;
         // A part may be less well aligned than the whole, and so need more batches.
-        let Some(plan) = plan_direct(&region, recipe.load(), gpu.tuning()) else { return self.through_slots(untiled) };
-        plan.check(recipe.load(), gpu.tuning())?;
+        let Some(plan) = plan_direct(&region, state_layout.load(), gpu.tuning()) else {
+            return self.through_slots(untiled);
+        };
+        plan.check(state_layout.load(), gpu.tuning())?;
 
-        let list = gpu.scratch(if recipe.may_miss() { 4 * plan.lanes } else { 0 })?;
+        let list = gpu.scratch(if state_layout.may_miss() { 4 * plan.lanes } else { 0 })?;
         self.pass
             .job
             .dispatch(|launch| descriptor.on_device().reduce_directly(launch, &plan, &pieces, &output, &list, *goal))?;
-        let missed = if recipe.may_miss() { self.pass.job.take_missed()? } else { 0 };
+        let missed = if state_layout.may_miss() { self.pass.job.take_missed()? } else { 0 };
         for first in (0..missed).step_by(self.slab_lanes()) {
-            let slab = Slab::empty(gpu, self.slab_lanes().min(missed - first), recipe)?;
+            let slab = Slab::empty(gpu, self.slab_lanes().min(missed - first), state_layout)?;
             let selection = Selection::Listed(&list, first);
             let lanes = Lanes { offsets: region.offsets, kept: &plan.kept, selection, count: slab.lanes };
             self.pass.dispatch(&plan.for_listed(slab.lanes), lanes, &pieces, &slab, 1)?;

@@ -1,10 +1,10 @@
-//! Turns descriptors and options into what the kernels need: one recipe, and a goal for each result.
+//! Turns descriptors and options into what the kernels need: one state layout, and a goal for each result.
 
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::options::{InputTypes, Nan, Options};
 use crate::error::{Error, Result};
 use crate::exact::Monomial;
-use crate::kernels::state::{Component, Counter, Elements, Goal, NanPolicy, Recipe};
+use crate::kernels::state::{Component, Counter, Elements, Goal, NanPolicy, StateLayout};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 
@@ -24,7 +24,7 @@ pub struct Request<'a> {
 
 pub struct Task {
     pub name: &'static str,
-    pub recipe: Recipe,
+    pub state_layout: StateLayout,
     pub results: Vec<(Box<dyn Descriptor>, Goal)>,
     /// The scale of each input, if either has decimals.
     pub decimals: Option<[u32; 2]>,
@@ -46,8 +46,8 @@ impl Request<'_> {
         if self.options.decimals.is_some() { self.types.common().common(DType::Float64) } else { self.types.common() }
     }
 
-    fn recipe(&self, nan: NanPolicy, components: Vec<Component>) -> Recipe {
-        Recipe::new(
+    fn state_layout(&self, nan: NanPolicy, components: Vec<Component>) -> StateLayout {
+        StateLayout::new(
             Elements { stored: self.types.first, second: self.types.second, masked: self.masked, nan },
             components,
         )
@@ -75,7 +75,7 @@ impl Request<'_> {
 
     /// Returns whether some lanes may have no values though their axis is not empty.
     fn may_be_emptied(&self, nan: NanPolicy) -> bool {
-        self.uneven || self.recipe(nan, Vec::new()).elements.may_skip()
+        self.uneven || self.state_layout(nan, Vec::new()).elements.may_skip()
     }
 }
 
@@ -139,18 +139,23 @@ impl Task {
         }
         // Where every element takes part, the length of the lanes is their count.
         components.retain(|&component| component != USED || request.may_be_emptied(nan));
-        let skips_nan = request.recipe(nan, Vec::new()).elements.nan == NanPolicy::Skip;
+        let skips_nan = request.state_layout(nan, Vec::new()).elements.nan == NanPolicy::Skip;
         // Only this count tells a lane of NaN from one of missing cells.
         if skips_nan && outputs.iter().any(|output| output.counts_skipped) && (request.uneven || request.masked) {
             components.push(Component::Count(Counter::Nan));
         }
-        let recipe = request.recipe(nan, components);
+        let state_layout = request.state_layout(nan, components);
         let with_goal = |Output { descriptor, out, fewest, counts_skipped }| {
             let read = descriptor.facts().components;
             let spread = [Monomial::A, Monomial::A2].iter().all(|&sum| read.contains(&Component::Sum(sum)));
-            let goal = Goal { recipe, out, digits: descriptor.digits(out), spread, fewest, counts_skipped };
+            let goal = Goal { state_layout, out, digits: descriptor.digits(out), spread, fewest, counts_skipped };
             (descriptor, goal)
         };
-        Self { name, recipe, results: outputs.into_iter().map(with_goal).collect(), decimals: request.options.scales() }
+        Self {
+            name,
+            state_layout,
+            results: outputs.into_iter().map(with_goal).collect(),
+            decimals: request.options.scales(),
+        }
     }
 }

@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 use crate::exact::LaneState;
 use crate::gpu::{self, Array, Gpu, Job, input_cut};
 use crate::host::Scalar;
-use crate::kernels::state::{Component, Recipe};
+use crate::kernels::state::{Component, StateLayout};
 use crate::plan::tuning::SCATTERED_LANES;
 use crate::plan::{Region, lane_cut};
 use crate::shape::{DType, Layout, Span};
@@ -37,7 +37,7 @@ pub fn reduce(
     })?;
     let (job, shape) = (start(gpu, inputs)?, partition.result_shape());
     if options.has_long_decimals()
-        || options.decimals.is_some() && task.recipe.components().any(|own| own == Component::Product)
+        || options.decimals.is_some() && task.state_layout.components().any(|own| own == Component::Product)
     {
         let lanes = long::states(gpu, inputs, &partition, &task, options)?;
         return long::finish(gpu, &task, &shape, lanes);
@@ -48,9 +48,9 @@ pub fn reduce(
 }
 
 /// Returns whether lanes of an array would take the processor's route.
-pub fn is_folded(gpu: &Gpu, array: &Array, split: &Split, recipe: Recipe) -> Result<bool> {
+pub fn is_folded(gpu: &Gpu, array: &Array, split: &Split, state_layout: StateLayout) -> Result<bool> {
     let region = Region::new(&[&array.layout], &Layout::packed(&split.kept), &split.axes, false).simplified(0);
-    Ok(Folding::of(gpu, &[array], &region, recipe)?.is_some())
+    Ok(Folding::of(gpu, &[array], &region, state_layout)?.is_some())
 }
 
 /// Returns whether an array's type has a say in the type of a merged result. A list or a column without any number is
@@ -90,7 +90,7 @@ fn sweep<'a>(
     mut results: Results,
 ) -> Result<(Job<'a>, Results)> {
     let region = |layouts: &[&Layout], target: &Layout, axes: &[usize]| {
-        Region::new(layouts, target, axes, task.recipe.has_position()).simplified(0)
+        Region::new(layouts, target, axes, task.state_layout.has_position()).simplified(0)
     };
     match partition {
         Partition::Along(split) => {
@@ -121,13 +121,13 @@ fn sweep<'a>(
             Ok((job, results))
         }
         Partition::Groups(groups) => {
-            if let Some(source) = FoldedGroups::source_of(job.gpu, inputs, task.recipe)? {
-                let mut folded = FoldedGroups::new(task.recipe);
+            if let Some(source) = FoldedGroups::source_of(job.gpu, inputs, task.state_layout)? {
+                let mut folded = FoldedGroups::new(task.state_layout);
                 folded.add(&mut job, inputs[0], &*source, groups)?;
                 folded.give(&mut job, task, groups.count(), &mut results)?;
                 return Ok((job, results));
             }
-            let inputs = ready_for_groups(job.gpu, inputs, groups, task.recipe)?;
+            let inputs = ready_for_groups(job.gpu, inputs, groups, task.state_layout)?;
             let inputs: Vec<&Array> = inputs.iter().collect();
             let mut sweep = Sweep::new(job, &inputs, task, results)?;
             sweep.by_groups(&layouts(&inputs), groups)?;
@@ -138,9 +138,16 @@ fn sweep<'a>(
 
 /// Returns the inputs from which groups are best reduced. The rows of each slab of groups lie all over the inputs. So
 /// if there are several slabs, an input that would be streamed for each is copied to the device once, if it fits.
-pub fn ready_for_groups(gpu: &Gpu, inputs: &[&Array], groups: &Groups, recipe: Recipe) -> Result<Vec<Array>> {
+pub fn ready_for_groups(
+    gpu: &Gpu,
+    inputs: &[&Array],
+    groups: &Groups,
+    state_layout: StateLayout,
+) -> Result<Vec<Array>> {
     let ready = |&input: &&Array| {
-        if groups.count() <= Slab::most_lanes(gpu, recipe) || input.cache(gpu).map(|()| input.resident_bytes() > 0)? {
+        if groups.count() <= Slab::most_lanes(gpu, state_layout)
+            || input.cache(gpu).map(|()| input.resident_bytes() > 0)?
+        {
             return Ok(input.clone());
         }
         match gpu::contiguous(gpu, input) {
@@ -153,8 +160,8 @@ pub fn ready_for_groups(gpu: &Gpu, inputs: &[&Array], groups: &Groups, recipe: R
 
 /// Folds a simplified region a slab of lanes at a time, if it takes the processor's route. Returns whether it did.
 fn fold(job: &mut Job, inputs: &[&Array], region: &Region, task: &Task, results: &mut Results) -> Result<bool> {
-    let Some(folding) = Folding::of(job.gpu, inputs, region, task.recipe)? else { return Ok(false) };
-    let (for_results, most_lanes) = (results.cutting_rule(), Slab::most_lanes(job.gpu, task.recipe));
+    let Some(folding) = Folding::of(job.gpu, inputs, region, task.state_layout)? else { return Ok(false) };
+    let (for_results, most_lanes) = (results.cutting_rule(), Slab::most_lanes(job.gpu, task.state_layout));
     for part in region.clone().split(|part| for_results(part).or_else(|| lane_cut(part, most_lanes))) {
         let words = folding.slots(job, part.numbered())?;
         results.take_words(job, task, words, &part)?;

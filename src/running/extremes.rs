@@ -67,7 +67,7 @@ pub fn write_runs(
     target: &Target,
 ) -> Result<()> {
     array.cache(job.gpu)?;
-    let most_elements = job.gpu.portion_len(goal.recipe.elements.stored).min(job.gpu.portion_len(goal.out));
+    let most_elements = job.gpu.portion_len(goal.state_layout.elements.stored).min(job.gpu.portion_len(goal.out));
     if len <= SHORT_WINDOW.min(most_elements / 4) {
         write_short(job, array, end_of(reduction), goal, len, most_elements, target)
     } else {
@@ -93,7 +93,7 @@ fn write_short(
         for lanes in runs_of(some.lanes, most_elements / covered.len().next_multiple_of(Rectangle::ALIGNMENT)) {
             let elements = Rectangle { lanes: lanes.clone(), positions: covered.clone() };
             let windows = Rectangle { lanes, positions: some.positions.clone() };
-            let input = read_rectangle(job, array, target.kept, &elements, goal.recipe.elements.stored)?;
+            let input = read_rectangle(job, array, target.kept, &elements, goal.state_layout.elements.stored)?;
             target.write(job, &windows, kind.vector(), |job, output| {
                 job.run(|launch| launch.short_extremes(kind, len, (&elements, &input), (&windows, output)))
             })?;
@@ -112,7 +112,7 @@ fn write_by_chunks(
     len: usize,
     target: &Target,
 ) -> Result<()> {
-    let dtype = goal.recipe.elements.stored;
+    let dtype = goal.state_layout.elements.stored;
     let prefixes = Prefixes::of_extreme(reduction, Goal { out: dtype, ..goal }, false);
     let (last, results) = (target.kept, target.layout.shape[target.kept]);
     let (lanes, along) =
@@ -146,13 +146,13 @@ fn write_better(
     reduction: Reduction,
     goal: Goal,
 ) -> Result<()> {
-    let fill = match (end_of(reduction) == End::Lowest, goal.recipe.elements.nan == NanPolicy::Lose) {
+    let fill = match (end_of(reduction) == End::Lowest, goal.state_layout.elements.nan == NanPolicy::Lose) {
         (true, true) => OutputBuffer::fill::<Better<true, true>>,
         (true, false) => OutputBuffer::fill::<Better<true, false>>,
         (false, true) => OutputBuffer::fill::<Better<false, true>>,
         (false, false) => OutputBuffer::fill::<Better<false, false>>,
     };
-    fill(output, job, both, region, &Mapping::new(goal.recipe.elements.stored, goal.out))
+    fill(output, job, both, region, &Mapping::new(goal.state_layout.elements.stored, goal.out))
 }
 
 /// Returns the extreme of the window that ends at each element. The array must have one axis.
@@ -180,7 +180,7 @@ pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal,
     let reversed = |array: &Array| array.viewed(array.layout.sliced(0, Span::reversed(len)));
     let through_chunks = |elements: &Array, chunk_of: Vec<u32>| {
         let (chunks, goal) =
-            (Groups::new(chunk_of, chunk as usize + 1)?, Goal { out: goal.recipe.elements.stored, ..goal });
+            (Groups::new(chunk_of, chunk as usize + 1)?, Goal { out: goal.state_layout.elements.stored, ..goal });
         let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, goal, false));
         Prefixes::along(gpu, elements, Some(&chunks), goal, elements.is_masked(), &prefixes)
     };

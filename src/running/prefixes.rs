@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::exact::End;
 use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Target};
 use crate::kernels::launch::{Buffer, Launch};
-use crate::kernels::running::{Contents, Differences, Running, StateLayout};
+use crate::kernels::running::{Contents, Differences, Running, RunningLayout};
 use crate::kernels::sheet::{Packed, Sheet};
 use crate::kernels::state::Goal;
 use crate::layout::with_axis_last;
@@ -42,7 +42,7 @@ pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &O
     }
     let request = Request { types: dtype.into(), masked: array.is_masked(), empty: false, uneven: true, options };
     let (_, mut goal) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
-    goal.recipe.elements.stored = sheet_type(dtype);
+    goal.state_layout.elements.stored = sheet_type(dtype);
     Ok(goal)
 }
 
@@ -73,7 +73,7 @@ impl Prefixes {
             has_counts: !bits.is_finite() || bits.has_missing && window.is_some() || goal.digits == 0,
         };
         let running = Running {
-            layout: StateLayout { elements: goal.recipe.elements, contents },
+            layout: RunningLayout { elements: goal.state_layout.elements, contents },
             goal,
             lowest_bit: bits.lowest,
             window,
@@ -96,7 +96,7 @@ impl Prefixes {
     }
 
     fn of_one_element(reduction: Reduction, contents: Contents, goal: Goal, keeps_gaps: bool) -> Self {
-        let layout = StateLayout { elements: goal.recipe.elements, contents };
+        let layout = RunningLayout { elements: goal.state_layout.elements, contents };
         Self { reduction, running: Running { layout, goal, lowest_bit: 0, window: None, keeps_gaps, scale: None } }
     }
 

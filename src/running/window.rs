@@ -200,7 +200,7 @@ impl Along<'_> {
             return Ok(all.viewed(all.layout.sliced(0, Span::run(len - 1, count))));
         };
         let ((lanes, layout), goal) = (lanes_of(rows, 0, count), goal_of(rows, reduction, len, options)?);
-        let may_be_missing = goal.fewest as usize > if goal.recipe.elements.may_skip() { 0 } else { len };
+        let may_be_missing = goal.fewest as usize > if goal.state_layout.elements.may_skip() { 0 } else { len };
         let mut job = Job::new(gpu, lanes.len())?;
         let output = OutputBuffer::new(gpu, goal.out, layout.len(), may_be_missing)?;
         let (target, is_extreme) =

@@ -6,7 +6,7 @@ use super::walk::{Selection, Walk};
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid, workgroup};
 use crate::kernels::memory::{Input, Piece};
-use crate::kernels::state::{Recipe, carry};
+use crate::kernels::state::{StateLayout, carry};
 use crate::kernels::{place, status};
 use crate::plan::{Pattern, STAGE_WORDS, Segment, THREADS, Traversal, WalkPlan};
 use cubecl::prelude::*;
@@ -19,10 +19,10 @@ fn write_digests(
     share: &Share,
     digests: &mut [u32],
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
     let width = comptime!(pattern.width());
-    let len = comptime!(recipe.digest_words());
+    let len = comptime!(layout.digest_words());
     #[unroll]
     for column in 0..comptime!(if len > 0 { width } else { 0 }) {
         let index = share.number * comptime!(width as u32) + comptime!(column as u32);
@@ -51,28 +51,28 @@ fn accumulate(
     digests: &mut [u32],
     status: &mut [Atomic<u32>],
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
     let width = comptime!(pattern.width() as u32);
-    let tally_words = comptime!(recipe.tally_words() as u32);
-    let share = share::of_this_thread(walk, sharing, pattern, recipe);
-    let mut states = registers::empty(pattern, recipe);
+    let tally_words = comptime!(layout.tally_words() as u32);
+    let share = share::of_this_thread(walk, sharing, pattern, layout);
+    let mut states = registers::empty(pattern, layout);
     if comptime!(pattern.staged) {
         let stage = Shared::<[Atomic<u32>]>::new_slice(STAGE_WORDS);
-        share::add_to_stage(&mut states, inputs, walk, sharing, &share, &stage, pattern, recipe);
-        for word in range_stepped(UNIT_POS, share::staged_words(sharing, pattern, recipe), comptime!(THREADS as u32)) {
+        share::add_to_stage(&mut states, inputs, walk, sharing, &share, &stage, pattern, layout);
+        for word in range_stepped(UNIT_POS, share::staged_words(sharing, pattern, layout), comptime!(THREADS as u32)) {
             let value = stage[word as usize].load();
             if value != 0 {
                 let index = (CUBE_POS_X << share::lane_bits(sharing)) * width + word / tally_words;
                 let first = place::locate(&walk.origin, &walk.table, &walk.kept, index / width, pattern.nested).target;
                 let slot = share::slot_of(walk, sharing, first, index, pattern);
-                carry::add_word(&*slots, slot * comptime!(recipe.slot_words() as u32) + word % tally_words, value);
+                carry::add_word(&*slots, slot * comptime!(layout.slot_words() as u32) + word % tally_words, value);
             }
         }
     } else if share::takes_part(&share, pattern) {
-        share::add(&mut states, inputs, walk, sharing, &share, &*slots, pattern, recipe);
+        share::add(&mut states, inputs, walk, sharing, &share, &*slots, pattern, layout);
     }
-    write_digests(&states, walk, sharing, &share, digests, pattern, recipe);
+    write_digests(&states, walk, sharing, &share, digests, pattern, layout);
     status::report_end(&*status);
 }
 
@@ -85,7 +85,7 @@ impl Launch<'_> {
         inputs: &[Piece],
         slots: &Buffer,
         digests: &Buffer,
-        recipe: Recipe,
+        layout: StateLayout,
     ) -> Result<()> {
         let (inputs, walk, sharing) = (self.inputs(inputs), self.walk(plan, selection)?, sharing_argument(plan));
         let (slots, digests, status) = (bind(slots), bind(digests), bind(self.status));
@@ -103,7 +103,7 @@ impl Launch<'_> {
                 digests,
                 status,
                 plan.pattern,
-                recipe,
+                layout,
             )
         }
         Ok(())

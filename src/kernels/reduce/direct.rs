@@ -23,18 +23,18 @@ fn direct<F: Finish>(
     #[comptime] formula: F,
     #[comptime] goal: Goal,
 ) {
-    let recipe = comptime!(goal.recipe);
+    let layout = comptime!(goal.state_layout);
     let first = thread_index() * repeats;
     for number in first..min(first + repeats, walk.lanes) {
         let lane = walk::lane(&*walk, number, 0u32, pattern);
-        let mut states = registers::empty(pattern, recipe);
+        let mut states = registers::empty(pattern, layout);
         let mut cursor = walk::seek(&*walk, &lane, 0u32, pattern);
         let mut misses = 0u32;
         if comptime!(pattern.is_single_batch()) {
-            misses = registers::take(&mut states, inputs, &*walk, &lane, &cursor, pattern, recipe);
+            misses = registers::take(&mut states, inputs, &*walk, &lane, &cursor, pattern, layout);
         } else {
             for _ in 0..lane.batches {
-                misses |= registers::take(&mut states, inputs, &*walk, &lane, &cursor, pattern, recipe);
+                misses |= registers::take(&mut states, inputs, &*walk, &lane, &cursor, pattern, layout);
                 walk::advance(&*walk, &lane, &mut cursor, pattern);
             }
         }

@@ -5,7 +5,7 @@ use super::walk::Selection;
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::number::wide::{self, Wide};
-use crate::kernels::state::{Recipe, digest};
+use crate::kernels::state::{StateLayout, digest};
 use crate::kernels::status;
 use crate::plan::Segment;
 use cubecl::prelude::*;
@@ -34,15 +34,15 @@ struct Level {
     segmented: u32,
 }
 
-/// Merges each of a recipe's digests in `other` into its counterpart in `into`.
+/// Merges each of a state layout's digests in `other` into its counterpart in `into`.
 #[cube]
-pub fn merge_all(into: &mut Wide, other: &Wide, #[comptime] recipe: Recipe) {
+pub fn merge_all(into: &mut Wide, other: &Wide, #[comptime] layout: StateLayout) {
     #[unroll]
-    for index in 0..comptime!(recipe.digests().len()) {
-        let which = comptime!(recipe.digests()[index]);
-        let at = comptime!(recipe.digest_at(which));
-        let len = comptime!(which.words(recipe.elements));
-        let merged = digest::merge(&wide::slice(&*into, at, len), &wide::slice(other, at, len), which, recipe.elements);
+    for index in 0..comptime!(layout.digests().len()) {
+        let which = comptime!(layout.digests()[index]);
+        let at = comptime!(layout.digest_at(which));
+        let len = comptime!(which.words(layout.elements));
+        let merged = digest::merge(&wide::slice(&*into, at, len), &wide::slice(other, at, len), which, layout.elements);
         wide::assign_at(into, at, &merged);
     }
 }
@@ -54,9 +54,9 @@ fn merge(
     digests: &mut [u32],
     slots: &mut [u32],
     status: &mut [Atomic<u32>],
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
-    let len = comptime!(recipe.digest_words());
+    let len = comptime!(layout.digest_words());
     let reach = level.step * comptime!(FAN_IN as u32);
     let thread = thread_index();
     let lane = thread / level.parts;
@@ -74,7 +74,7 @@ fn merge(
         }
         if place.is_multiple_of(reach) {
             // The last level starts from the slot's own digest, so its loop must also merge the first thread's.
-            let home = slot as usize * comptime!(recipe.slot_words()) + comptime!(recipe.tally_words());
+            let home = slot as usize * comptime!(layout.slot_words()) + comptime!(layout.tally_words());
             let mut merged = wide::load(&*digests, first as usize * len, len);
             if level.last != 0 {
                 wide::assign(&mut merged, &wide::load(&*slots, home, len));
@@ -82,7 +82,7 @@ fn merge(
             for distance in
                 range_stepped(select(level.last != 0, 0u32, level.step), min(reach, siblings - place), level.step)
             {
-                merge_all(&mut merged, &wide::load(&*digests, (first + distance) as usize * len, len), recipe);
+                merge_all(&mut merged, &wide::load(&*digests, (first + distance) as usize * len, len), layout);
             }
             #[unroll]
             for word in 0..len {
@@ -99,7 +99,14 @@ fn merge(
 
 impl Launch<'_> {
     /// Merges every `step`-th digest, [`FAN_IN`] at a time. The level that reaches them all writes to the slots.
-    pub fn merge(&self, lanes: Lanes, digests: &Digests, step: usize, slots: &Buffer, recipe: Recipe) -> Result<()> {
+    pub fn merge(
+        &self,
+        lanes: Lanes,
+        digests: &Digests,
+        step: usize,
+        slots: &Buffer,
+        layout: StateLayout,
+    ) -> Result<()> {
         let segmented = matches!(lanes.selection, Selection::Segments(_));
         let parts = digests.per_lane.div_ceil(step * FAN_IN);
         let threads = if segmented { 1 } else { parts };
@@ -115,7 +122,7 @@ impl Launch<'_> {
         let targets = self.targets(lanes)?;
         // SAFETY: there are `per_lane` digests and a slot for each lane.
         unsafe {
-            merge::launch_unchecked(self.client, count, workgroup(), targets, level, digests, slots, status, recipe)
+            merge::launch_unchecked(self.client, count, workgroup(), targets, level, digests, slots, status, layout)
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use crate::kernels::memory::Input;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::batch::{self, Batch};
 use crate::kernels::state::sums::{ladder, tally};
-use crate::kernels::state::{Elements, Recipe};
+use crate::kernels::state::{Elements, StateLayout};
 use crate::plan::Pattern;
 use cubecl::prelude::*;
 
@@ -46,13 +46,13 @@ fn reload(
 
 /// Returns the word at which the sums of one of the thread's lanes start.
 #[cube]
-fn sums_at(places: &Sequence<u32>, wanted_column: u32, #[comptime] recipe: Recipe) -> u32 {
+fn sums_at(places: &Sequence<u32>, wanted_column: u32, #[comptime] layout: StateLayout) -> u32 {
     let mut tally = places[0];
     #[unroll]
     for column in 1..comptime!(places.len()) {
         tally = select(wanted_column == comptime!(column as u32), places[column], tally);
     }
-    tally + comptime!(recipe.sums_at() as u32)
+    tally + comptime!(layout.sums_at() as u32)
 }
 
 #[cube]
@@ -64,10 +64,10 @@ fn add_one_by_one(
     places: &Sequence<u32>,
     misses: &Misses,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
     let width = comptime!(pattern.width() as u32);
-    let elements = comptime!(recipe.elements);
+    let elements = comptime!(layout.elements);
     let mut left = misses.bits;
     while left != 0 {
         let index = u32::trailing_zeros(left);
@@ -76,10 +76,10 @@ fn add_one_by_one(
         for load in 0..comptime!(pattern.loads as u32).runtime() {
             let words =
                 reload(inputs, walk, lane, &walk::at_load(&cursor, load, pattern), index % width, pattern, elements);
-            let at = sums_at(places, index % width, recipe);
+            let at = sums_at(places, index % width, layout);
             #[unroll]
             for element in 0..comptime!(words.len() / elements.words()) {
-                tally::spill(tallies, at, &batch::element_at(&words, element, elements), comptime!(recipe.sums()));
+                tally::spill(tallies, at, &batch::element_at(&words, element, elements), comptime!(layout.sums()));
             }
         }
     }
@@ -95,10 +95,10 @@ fn add_by_ladders(
     places: &Sequence<u32>,
     misses: &Misses,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
     let width = comptime!(pattern.width() as u32);
-    let sums = comptime!(recipe.sums());
+    let sums = comptime!(layout.sums());
     let every_batch_of_a_lane = comptime!(u32::MAX / ((1u32 << width) - 1));
     let mut left = misses.bits;
     while left != 0 {
@@ -118,7 +118,7 @@ fn add_by_ladders(
                 ladder::push(&mut ladder, &words, sums);
             }
         }
-        ladder::deposit(tallies, sums_at(places, column, recipe), &mut ladder, sums);
+        ladder::deposit(tallies, sums_at(places, column, layout), &mut ladder, sums);
     }
 }
 
@@ -132,11 +132,11 @@ pub fn add(
     places: &Sequence<u32>,
     misses: &Misses,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
-    if comptime!(pattern.ladder && ladder::suits(recipe.sums())) {
-        add_by_ladders(inputs, walk, lane, tallies, places, misses, pattern, recipe);
+    if comptime!(pattern.ladder && ladder::suits(layout.sums())) {
+        add_by_ladders(inputs, walk, lane, tallies, places, misses, pattern, layout);
     } else {
-        add_one_by_one(inputs, walk, lane, tallies, places, misses, pattern, recipe);
+        add_one_by_one(inputs, walk, lane, tallies, places, misses, pattern, layout);
     }
 }

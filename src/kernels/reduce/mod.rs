@@ -1,5 +1,5 @@
-//! The kernels of a reduction. A recipe says what to accumulate, a walk says in which order, and a [`Finish`] makes the
-//! result.
+//! The kernels of a reduction. A state layout says what to accumulate, a walk says in which order, and a [`Finish`]
+//! makes the result.
 //!
 //! A thread adds into its `registers`. A short lane is finished from there (`direct`). Several threads `share` a longer
 //! lane, and may `pool` what they hold. If one workgroup has all of a lane, that workgroup can finish it (`rows`). Any

@@ -8,7 +8,7 @@ use super::registers::Registers;
 use crate::kernels::number::element::Unpacked;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::sums::{Sums, band, tally};
-use crate::kernels::state::{Recipe, counts};
+use crate::kernels::state::{StateLayout, counts};
 use cubecl::prelude::*;
 
 /// The most bits by which a total is shifted, to move the totals to one exponent. A total gets one more word, and the
@@ -56,16 +56,16 @@ fn pooled(state: &Registers, at: u32, reach: u32, #[comptime] sums: Sums, #[comp
 /// Adds the counts and the band to the tally that starts at `at`. Every thread of the workgroup must call this
 /// together. `members` is the number of threads that share each lane.
 #[cube]
-pub fn deposit(state: &Registers, stage: &[Atomic<u32>], at: u32, members: u32, #[comptime] recipe: Recipe) {
+pub fn deposit(state: &Registers, stage: &[Atomic<u32>], at: u32, members: u32, #[comptime] layout: StateLayout) {
     // A shuffle from a thread that is absent could give anything, so only a full subgroup pools.
     let reach = select(plane_sum(1u32) == PLANE_DIM, min(members, PLANE_DIM), 1u32);
-    let sums = comptime!(recipe.sums());
+    let sums = comptime!(layout.sums());
     #[unroll]
     for index in 0..comptime!(sums.count()) {
-        let start = at + comptime!((recipe.sums_at() + tally::start_of(sums, index)) as u32);
+        let start = at + comptime!((layout.sums_at() + tally::start_of(sums, index)) as u32);
         tally::add_term(stage, start, &pooled(state, at, reach, sums, index), false, comptime!(sums.get(index)));
     }
-    if comptime!(!recipe.counters().is_empty()) {
+    if comptime!(!layout.counters().is_empty()) {
         // The counts are far too small to carry into each other, so they are added as one long number.
         let mut all_counts = wide::slice(&state.counts, 0usize, comptime!(state.counts.len()));
         shuffle_reduce(&mut all_counts, at, reach);

@@ -6,7 +6,7 @@ use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::state::batch::{self, Batch};
 use crate::kernels::state::sums::band::{self, Band};
 use crate::kernels::state::sums::tally;
-use crate::kernels::state::{Digest, Recipe, counts, extreme, position, product};
+use crate::kernels::state::{Digest, StateLayout, counts, extreme, position, product};
 use crate::plan::Pattern;
 use cubecl::prelude::*;
 
@@ -19,20 +19,20 @@ pub struct Registers {
 
 /// Returns whether the sums go through a band. Even a bare kernel has one for ints: they always fit it, so it is no
 /// more code than doing without.
-fn has_band(pattern: Pattern, recipe: Recipe) -> bool {
-    recipe.sums().count() > 0 && !(pattern.bare && recipe.may_miss())
+fn has_band(pattern: Pattern, layout: StateLayout) -> bool {
+    layout.sums().count() > 0 && !(pattern.bare && layout.may_miss())
 }
 
 /// Returns empty registers for each of a thread's lanes.
 #[cube]
-pub fn empty(#[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> Sequence<Registers> {
+pub fn empty(#[comptime] pattern: Pattern, #[comptime] layout: StateLayout) -> Sequence<Registers> {
     let mut states = Sequence::<Registers>::new();
     #[unroll]
     for _ in 0..comptime!(pattern.width()) {
         states.push(Registers {
-            counts: wide::zero(comptime!(recipe.counters().len())),
-            band: band::empty(comptime!(recipe.sums())),
-            digests: wide::zero(comptime!(recipe.digest_words())),
+            counts: wide::zero(comptime!(layout.counters().len())),
+            band: band::empty(comptime!(layout.sums())),
+            digests: wide::zero(comptime!(layout.digest_words())),
         });
     }
     states
@@ -45,10 +45,10 @@ pub fn deposit(
     tallies: &[Atomic<u32>],
     at: u32,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
-    if comptime!(has_band(pattern, recipe)) {
-        tally::deposit(tallies, at + comptime!(recipe.sums_at() as u32), &mut state.band, comptime!(recipe.sums()));
+    if comptime!(has_band(pattern, layout)) {
+        tally::deposit(tallies, at + comptime!(layout.sums_at() as u32), &mut state.band, comptime!(layout.sums()));
     }
     counts::deposit(tallies, at, &mut state.counts);
 }
@@ -63,42 +63,42 @@ pub fn take(
     lane: &Lane,
     cursor: &Cursor,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) -> u32 {
     #[allow(unused_assignments)]
     let mut missed = 0u32;
     // Most batches of a long run lie wholly inside it, and have code of their own that needs no bounds.
-    if comptime!(pattern.long && !recipe.elements.may_skip() && recipe.load().light) {
+    if comptime!(pattern.long && !layout.elements.may_skip() && layout.load().light) {
         if walk::is_interior(walk, lane, cursor, pattern) {
             missed = push_all(
                 states,
-                &walk::load(inputs, walk, lane, cursor, true, pattern, recipe.elements),
+                &walk::load(inputs, walk, lane, cursor, true, pattern, layout.elements),
                 walk,
                 lane,
                 cursor,
                 pattern,
-                recipe,
+                layout,
             );
         } else {
             missed = push_all(
                 states,
-                &walk::load(inputs, walk, lane, cursor, false, pattern, recipe.elements),
+                &walk::load(inputs, walk, lane, cursor, false, pattern, layout.elements),
                 walk,
                 lane,
                 cursor,
                 pattern,
-                recipe,
+                layout,
             );
         }
     } else {
         missed = push_all(
             states,
-            &walk::load(inputs, walk, lane, cursor, false, pattern, recipe.elements),
+            &walk::load(inputs, walk, lane, cursor, false, pattern, layout.elements),
             walk,
             lane,
             cursor,
             pattern,
-            recipe,
+            layout,
         );
     }
     missed
@@ -112,12 +112,12 @@ fn push_all(
     lane: &Lane,
     cursor: &Cursor,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) -> u32 {
     let mut missed = 0u32;
     #[unroll]
     for column in 0..comptime!(pattern.width()) {
-        let fits = push(states.index_mut(column), batches.index(column), walk, lane, cursor, pattern, recipe);
+        let fits = push(states.index_mut(column), batches.index(column), walk, lane, cursor, pattern, layout);
         missed |= select(fits, 0u32, comptime!(1u32 << column));
     }
     missed
@@ -132,18 +132,18 @@ fn push(
     lane: &Lane,
     cursor: &Cursor,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) -> bool {
-    let elements = comptime!(recipe.elements);
+    let elements = comptime!(layout.elements);
     let screened = batch::screen(batch, elements);
     #[unroll]
-    for index in 0..comptime!(recipe.counters().len()) {
-        state.counts[index] += counts::of_batch(batch, &screened, comptime!(recipe.counters()[index]), elements);
+    for index in 0..comptime!(layout.counters().len()) {
+        state.counts[index] += counts::of_batch(batch, &screened, comptime!(layout.counters()[index]), elements);
     }
     #[unroll]
-    for index in 0..comptime!(recipe.digests().len()) {
-        let digest = comptime!(recipe.digests()[index]);
-        let at = comptime!(recipe.digest_at(digest));
+    for index in 0..comptime!(layout.digests().len()) {
+        let digest = comptime!(layout.digests()[index]);
+        let at = comptime!(layout.digest_at(digest));
         let held = wide::slice(&state.digests, at, comptime!(digest.words(elements)));
         match digest {
             Digest::Extreme(end) => {
@@ -165,7 +165,7 @@ fn push(
             }
         }
     }
-    if comptime!(has_band(pattern, recipe)) {
+    if comptime!(has_band(pattern, layout)) {
         let slack = select(lane.batches == 1, 0u32, band::SLACK);
         band::push(
             &mut state.band,
@@ -173,9 +173,9 @@ fn push(
             slack,
             batch.wide,
             pattern.in_float64,
-            comptime!(recipe.sums()),
+            comptime!(layout.sums()),
         )
     } else {
-        comptime!(recipe.sums().count() == 0).runtime()
+        comptime!(layout.sums().count() == 0).runtime()
     }
 }

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kernels::launch::{Launch, grid, workgroup};
 use crate::kernels::memory::{Input, Output, Piece};
 use crate::kernels::number::wide::{self, Wide};
-use crate::kernels::state::{Goal, Recipe, slot};
+use crate::kernels::state::{Goal, StateLayout, slot};
 use crate::kernels::status;
 use crate::plan::{Pattern, STAGE_WORDS, THREADS, WalkPlan};
 use cubecl::prelude::*;
@@ -17,14 +17,14 @@ use cubecl::prelude::*;
 /// Merges the digests of each lane's threads as a tree, into the place of the lane's first thread. Every thread of the
 /// workgroup must call this.
 #[cube]
-fn merge_digests(own: &mut Wide, digests: &mut [u32], members: u32, #[comptime] recipe: Recipe) {
-    let len = comptime!(recipe.digest_words());
+fn merge_digests(own: &mut Wide, digests: &mut [u32], members: u32, #[comptime] layout: StateLayout) {
+    let len = comptime!(layout.digest_words());
     // DirectX allows a barrier only in a loop whose length is the same for all threads beyond doubt.
     for level in 0..comptime!(THREADS.ilog2() + 1).runtime() {
         let distance = (1u32 << level) / 2;
         if select(distance < members, UNIT_POS.is_multiple_of(1u32 << level), false) {
             if distance != 0 {
-                merge_all(own, &wide::load(&*digests, (UNIT_POS + distance) as usize * len, len), recipe);
+                merge_all(own, &wide::load(&*digests, (UNIT_POS + distance) as usize * len, len), layout);
             }
             #[unroll]
             for word in 0..len {
@@ -46,17 +46,17 @@ fn rows<F: Finish>(
     #[comptime] formula: F,
     #[comptime] goal: Goal,
 ) {
-    let recipe = comptime!(goal.recipe);
-    let tally_words = comptime!(recipe.tally_words());
-    let digest_words = comptime!(recipe.digest_words());
+    let layout = comptime!(goal.state_layout);
+    let tally_words = comptime!(layout.tally_words());
+    let digest_words = comptime!(layout.digest_words());
     let stage = Shared::<[Atomic<u32>]>::new_slice(comptime!(if tally_words > 0 { STAGE_WORDS } else { 1 }));
     let mut digests = Shared::<[u32]>::new_slice(comptime!((THREADS * digest_words).max(1)));
 
-    let share = share::of_this_thread(walk, sharing, pattern, recipe);
-    let mut states = registers::empty(pattern, recipe);
-    share::add_to_stage(&mut states, inputs, walk, sharing, &share, &stage, pattern, recipe);
+    let share = share::of_this_thread(walk, sharing, pattern, layout);
+    let mut states = registers::empty(pattern, layout);
+    share::add_to_stage(&mut states, inputs, walk, sharing, &share, &stage, pattern, layout);
     if comptime!(digest_words > 0) {
-        merge_digests(&mut states.index_mut(0usize).digests, &mut digests, 1u32 << sharing.member_bits, recipe);
+        merge_digests(&mut states.index_mut(0usize).digests, &mut digests, 1u32 << sharing.member_bits, layout);
     }
 
     // The first threads each finish a lane, so that the other subgroups are free to go.
@@ -64,7 +64,7 @@ fn rows<F: Finish>(
     let number = (CUBE_POS_X << lane_bits) + UNIT_POS;
     if select(UNIT_POS >> lane_bits == 0, number < walk.lanes, false) {
         // Reading a slot needs plain words, and those of the stage are atomic.
-        let mut words = Array::<u32>::new(comptime!(recipe.slot_words()));
+        let mut words = Array::<u32>::new(comptime!(layout.slot_words()));
         for word in 0..tally_words.runtime() {
             words[word] = stage[UNIT_POS as usize * tally_words + word].load();
         }

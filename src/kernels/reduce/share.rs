@@ -5,7 +5,7 @@ use super::pool;
 use super::registers::{self, Registers};
 use super::walk::{self, Walk};
 use crate::kernels::memory::{self, Input};
-use crate::kernels::state::Recipe;
+use crate::kernels::state::StateLayout;
 use crate::plan::{Pattern, STAGE_WORDS, THREADS, Traversal, WalkPlan};
 use cubecl::prelude::*;
 
@@ -51,8 +51,8 @@ pub fn lane_bits(sharing: &Sharing) -> u32 {
 /// Returns the number of words in the tallies of a workgroup's lanes. The plan makes them fit the stage, but the number
 /// is clamped because a kernel may run on after the write of its plan was lost.
 #[cube]
-pub fn staged_words(sharing: &Sharing, #[comptime] pattern: Pattern, #[comptime] recipe: Recipe) -> u32 {
-    min(comptime!((pattern.width() * recipe.tally_words()) as u32) << lane_bits(sharing), comptime!(STAGE_WORDS as u32))
+pub fn staged_words(sharing: &Sharing, #[comptime] pattern: Pattern, #[comptime] layout: StateLayout) -> u32 {
+    min(comptime!((pattern.width() * layout.tally_words()) as u32) << lane_bits(sharing), comptime!(STAGE_WORDS as u32))
 }
 
 /// Returns `UNIT_POS` by way of shared memory. Lavapipe would otherwise work it out again after each barrier, with 32
@@ -71,7 +71,7 @@ pub fn of_this_thread(
     walk: &Walk,
     sharing: &Sharing,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) -> Share {
     let width = comptime!(pattern.width() as u32);
     let lane_bits = lane_bits(sharing);
@@ -82,7 +82,7 @@ pub fn of_this_thread(
     let number = (CUBE_POS_X << lane_bits) + local;
     let thread = (CUBE_POS_Y << sharing.member_bits) + member;
     let works = select(number * width < walk.lanes, thread < sharing.threads_per_lane, false);
-    Share { number, thread, works, staged_at: local * comptime!(width * recipe.tally_words() as u32) }
+    Share { number, thread, works, staged_at: local * comptime!(width * layout.tally_words() as u32) }
 }
 
 /// Returns the slot of the lane `index`, whose vector of lanes has the target `first`.
@@ -107,17 +107,17 @@ fn places(
     share: &Share,
     first: u32,
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) -> Sequence<u32> {
     let width = comptime!(pattern.width() as u32);
     let mut places = Sequence::<u32>::new();
     #[unroll]
     for column in 0..width {
         places.push(if comptime!(pattern.staged) {
-            share.staged_at + comptime!(column * recipe.tally_words() as u32)
+            share.staged_at + comptime!(column * layout.tally_words() as u32)
         } else {
             slot_of(walk, sharing, first, share.number * width + column, pattern)
-                * comptime!(recipe.slot_words() as u32)
+                * comptime!(layout.slot_words() as u32)
         });
     }
     places
@@ -141,7 +141,7 @@ pub fn add(
     share: &Share,
     tallies: &[Atomic<u32>],
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
     let width = comptime!(pattern.width());
     let first_lane = share.number * comptime!(width as u32);
@@ -166,7 +166,7 @@ pub fn add(
         let stop = min(turn + stretch, turns);
         while turn < stop {
             if select(pattern.in_step, turn < own_batches, true) {
-                let missed_lanes = registers::take(states, inputs, walk, &lane, &cursor, pattern, recipe) & real_lanes;
+                let missed_lanes = registers::take(states, inputs, walk, &lane, &cursor, pattern, layout) & real_lanes;
                 misses.bits |= missed_lanes << (turn % stretch * comptime!(width as u32));
                 walk::advance(walk, &lane, &mut cursor, pattern);
             }
@@ -177,15 +177,15 @@ pub fn add(
         }
         let is_last = if comptime!(pattern.pooled) { false.runtime() } else { turn == turns };
         if select(misses.bits != 0, true, is_last) {
-            let places = places(walk, sharing, share, lane.start.target, pattern, recipe);
-            if comptime!(recipe.may_miss()) {
-                missed::add(inputs, walk, &lane, tallies, &places, &misses, pattern, recipe);
+            let places = places(walk, sharing, share, lane.start.target, pattern, layout);
+            if comptime!(layout.may_miss()) {
+                missed::add(inputs, walk, &lane, tallies, &places, &misses, pattern, layout);
             }
             // After a miss the bands are emptied too, which lets them move to the exponents of the later elements.
             #[unroll]
             for column in 0..width {
                 if first_lane + comptime!(column as u32) < walk.lanes {
-                    registers::deposit(states.index_mut(column), tallies, places[column], pattern, recipe);
+                    registers::deposit(states.index_mut(column), tallies, places[column], pattern, layout);
                 }
             }
         }
@@ -203,19 +203,19 @@ pub fn add_to_stage(
     share: &Share,
     stage: &[Atomic<u32>],
     #[comptime] pattern: Pattern,
-    #[comptime] recipe: Recipe,
+    #[comptime] layout: StateLayout,
 ) {
-    for word in range_stepped(UNIT_POS, staged_words(sharing, pattern, recipe), comptime!(THREADS as u32)) {
+    for word in range_stepped(UNIT_POS, staged_words(sharing, pattern, layout), comptime!(THREADS as u32)) {
         stage[word as usize].store(0u32);
     }
     sync_cube();
     if takes_part(share, pattern) {
-        add(states, inputs, walk, sharing, share, stage, pattern, recipe);
+        add(states, inputs, walk, sharing, share, stage, pattern, layout);
     }
     if comptime!(pattern.pooled) {
         // Threads that have taken different branches need not meet again without this barrier.
         sync_cube();
-        pool::deposit(states.index(0usize), stage, share.staged_at, 1u32 << sharing.member_bits, recipe);
+        pool::deposit(states.index(0usize), stage, share.staged_at, 1u32 << sharing.member_bits, layout);
     }
     sync_cube();
 }

@@ -1,7 +1,7 @@
 //! Finds the totals of windows of any lengths, as differences of prefix sums. One kernel stores the state before each
 //! element, and another subtracts two such states.
 
-use super::state::{self, ReadParameters, StateLayout};
+use super::state::{self, ReadParameters, RunningLayout};
 use super::steps::{self, Running};
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
@@ -35,7 +35,7 @@ fn store_prefixes(
     lowest_bit: u32,
     first: u32,
     #[comptime] loading: Loading,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
 ) {
     let segment = sheet::own_segment(walk);
     if segment.len != 0 {
@@ -78,7 +78,7 @@ fn finish_differences<F: Finish>(
     parameters: &ReadParameters,
     #[comptime] formula: F,
     #[comptime] is_decimal: bool,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
     #[comptime] goal: Goal,
 ) {
     let index = thread_index();

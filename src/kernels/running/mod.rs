@@ -12,5 +12,5 @@ pub use differences::{Differences, Subtracter};
 pub use ranks::{Blocks, MERGED_RUN, Ranking};
 pub use selection::Selecting;
 pub use short_extremes::ShortExtremes;
-pub use state::{Contents, StateLayout};
+pub use state::{Contents, RunningLayout};
 pub use steps::{Runner, Running};

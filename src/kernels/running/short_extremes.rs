@@ -35,7 +35,7 @@ pub struct ShortExtremes {
 
 impl ShortExtremes {
     pub fn new(end: End, goal: Goal) -> Self {
-        let elements = goal.recipe.elements;
+        let elements = goal.state_layout.elements;
         Self { end, elements, out: goal.out, may_be_missing: goal.fewest > 0 && elements.may_skip() }
     }
 

@@ -36,12 +36,12 @@ pub enum Contents {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct StateLayout {
+pub struct RunningLayout {
     pub elements: Elements,
     pub contents: Contents,
 }
 
-impl StateLayout {
+impl RunningLayout {
     /// Returns the end that the state's key is made for, or `None` if the state holds totals.
     fn end(self) -> Option<End> {
         match self.contents {
@@ -91,7 +91,7 @@ impl StateLayout {
 }
 
 #[cube]
-fn all_words(state: &Array<u32>, #[comptime] layout: StateLayout) -> Wide {
+fn all_words(state: &Array<u32>, #[comptime] layout: RunningLayout) -> Wide {
     let mut words = Wide::new();
     #[unroll]
     for index in 0..comptime!(layout.words()) {
@@ -103,7 +103,7 @@ fn all_words(state: &Array<u32>, #[comptime] layout: StateLayout) -> Wide {
 /// Stores the better of two states. The flag of being present is the top word, so any element beats the state of no
 /// elements, whatever its key.
 #[cube]
-fn keep_better(state: &mut Array<u32>, earlier: &Wide, later: &Wide, #[comptime] layout: StateLayout) {
+fn keep_better(state: &mut Array<u32>, earlier: &Wide, later: &Wide, #[comptime] layout: RunningLayout) {
     let best = if comptime!(layout.contents == Contents::Latest) {
         wide::choose(wide::top(later) != 0, later, earlier)
     } else {
@@ -124,7 +124,7 @@ pub fn push(
     is_present: bool,
     lowest_bit: u32,
     #[comptime] leaves: bool,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
 ) {
     let elements = comptime!(layout.elements);
     let x = element::unpack(value, comptime!(elements.dtype()));
@@ -165,7 +165,7 @@ fn add_totals(
     memory: &[u32],
     at: usize,
     #[comptime] subtracts: bool,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
 ) {
     long::add_stored(state, memory, at, subtracts, comptime!(layout.sum()));
     long::add_stored(state, memory, at, subtracts, comptime!(layout.squares()));
@@ -177,7 +177,7 @@ fn add_totals(
 
 /// Adds the state of some earlier elements, which starts at `at` in memory.
 #[cube]
-pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
+pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: RunningLayout) {
     if comptime!(layout.end().is_some()) {
         let own = all_words(&*state, layout);
         keep_better(state, &wide::load(memory, at, comptime!(layout.words())), &own, layout);
@@ -188,7 +188,7 @@ pub fn merge(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layo
 
 /// Subtracts the totals that start at `at` in memory.
 #[cube]
-pub fn subtract(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: StateLayout) {
+pub fn subtract(state: &mut Array<u32>, memory: &[u32], at: usize, #[comptime] layout: RunningLayout) {
     add_totals(state, memory, at, true, layout);
 }
 
@@ -217,7 +217,7 @@ pub fn read(
     state: &Array<u32>,
     parameters: &ReadParameters,
     #[comptime] is_decimal: bool,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
     #[comptime] goal: Goal,
 ) -> Totals {
     let mut sums = Sequence::<Real>::new();
@@ -260,8 +260,8 @@ pub fn read(
         } else {
             real::zero(1usize)
         };
-        // A recipe's counts begin as these do, with the elements that are used and then the NaN.
-        let of_recipe = counts::widened(&wide::slice(&counts, 0usize, 2usize));
-        Totals::new(wide::from_word(counts[0], 2usize), of_recipe, sums, spread, Wide::new(), goal)
+        // A state layout's counts begin as these do, with the elements that are used and then the NaN.
+        let as_in_slot = counts::widened(&wide::slice(&counts, 0usize, 2usize));
+        Totals::new(wide::from_word(counts[0], 2usize), as_in_slot, sums, spread, Wide::new(), goal)
     }
 }

@@ -4,7 +4,7 @@
 //! A window has a second input, of the elements that leave it. Each element leaves just after the last result that it
 //! is in.
 
-use super::state::{self, DIVISOR_WORDS, ReadParameters, ReadParametersLaunch, StateLayout};
+use super::state::{self, DIVISOR_WORDS, ReadParameters, ReadParametersLaunch, RunningLayout};
 use crate::kernels::launch::{Buffer, Launch, bind, workgroup};
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::wide::{self, Wide};
@@ -18,7 +18,7 @@ use cubecl::prelude::*;
 /// A running statistic.
 #[derive(Clone, Copy)]
 pub struct Running {
-    pub layout: StateLayout,
+    pub layout: RunningLayout,
     pub goal: Goal,
     pub lowest_bit: usize,
     /// The number of elements in a window, if the statistic has one.
@@ -51,7 +51,7 @@ impl Running {
 /// What the kernel of the last step knows when it is compiled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 struct Key {
-    layout: StateLayout,
+    layout: RunningLayout,
     loading: Loading,
     goal: Goal,
     keeps_gaps: bool,
@@ -59,7 +59,7 @@ struct Key {
 }
 
 #[cube]
-pub fn load_state(memory: &[u32], number: u32, #[comptime] layout: StateLayout) -> Array<u32> {
+pub fn load_state(memory: &[u32], number: u32, #[comptime] layout: RunningLayout) -> Array<u32> {
     let words = comptime!(layout.words());
     let mut state = Array::<u32>::new(words);
     #[unroll(layout.is_unrolled())]
@@ -70,7 +70,7 @@ pub fn load_state(memory: &[u32], number: u32, #[comptime] layout: StateLayout) 
 }
 
 #[cube]
-pub fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] layout: StateLayout) {
+pub fn store_state(memory: &mut [u32], number: u32, state: &Array<u32>, #[comptime] layout: RunningLayout) {
     let words = comptime!(layout.words());
     #[unroll(layout.is_unrolled())]
     for index in 0..words {
@@ -87,7 +87,7 @@ pub fn push(
     #[comptime] index: usize,
     #[comptime] leaves: bool,
     #[comptime] loading: Loading,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
 ) {
     let value = sheet::element(batch, index, loading);
     state::push(state, &value, sheet::has_bit(batch.present, index), lowest_bit, leaves, layout);
@@ -113,7 +113,7 @@ fn total_segments(
     lowest_bit: u32,
     is_filling: u32,
     #[comptime] loading: Loading,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
 ) {
     let segment = sheet::own_segment(walk);
     if select(segment.len != 0, segment.place == 0, false) {
@@ -148,7 +148,7 @@ fn double_prefixes(
     to: &mut [u32],
     status: &mut [Atomic<u32>],
     distance: u32,
-    #[comptime] layout: StateLayout,
+    #[comptime] layout: RunningLayout,
 ) {
     let segment = sheet::own_segment(walk);
     if segment.len != 0 {
@@ -233,7 +233,7 @@ impl Launch<'_> {
         }
     }
 
-    pub fn double_prefixes(&self, sheet: &Sheet, layout: StateLayout, from: &Buffer, to: &Buffer, distance: usize) {
+    pub fn double_prefixes(&self, sheet: &Sheet, layout: RunningLayout, from: &Buffer, to: &Buffer, distance: usize) {
         // SAFETY: each segment has a state in both buffers.
         unsafe {
             double_prefixes::launch_unchecked(

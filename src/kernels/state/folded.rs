@@ -4,28 +4,28 @@ use super::counts::{self, Counter};
 use super::digest::Digest;
 use super::elements::{Elements, NanPolicy};
 use super::extreme;
-use super::recipe::{Component, Recipe};
+use super::layout::{Component, StateLayout};
 use super::sums::tally;
 use crate::exact::{End, Monomial};
 use crate::fold::{Census, Fact, Special, Wanted};
 use crate::kernels::number::wide;
 use std::ops::Range;
 
-/// Returns what the fold must find for a recipe, or `None` if the fold does not cover all of the recipe.
-pub fn wanted(recipe: Recipe) -> Option<Wanted> {
+/// Returns what the fold must find for a state layout, or `None` if the fold does not cover all of the state layout.
+pub fn wanted(layout: StateLayout) -> Option<Wanted> {
     let is_covered = |component| match component {
         Component::Count(counter) => counter != Counter::Nonzero,
         Component::Sum(_) | Component::Extreme(_) => true,
         Component::Position(_) | Component::Product => false,
     };
-    let Elements { stored: dtype, second, .. } = recipe.elements;
+    let Elements { stored: dtype, second, .. } = layout.elements;
     // The fold adds the terms of a pair that has an infinity, and cannot take them back.
-    let skips_infinite_pairs = second.is_some() && recipe.elements.nan == NanPolicy::FiniteOnly;
-    (!dtype.is_complex() && !skips_infinite_pairs && recipe.components().all(is_covered)).then(|| Wanted {
+    let skips_infinite_pairs = second.is_some() && layout.elements.nan == NanPolicy::FiniteOnly;
+    (!dtype.is_complex() && !skips_infinite_pairs && layout.components().all(is_covered)).then(|| Wanted {
         dtype,
         second,
-        sums: recipe.sums().monomials,
-        extremes: !recipe.digests().is_empty(),
+        sums: layout.sums().monomials,
+        extremes: !layout.digests().is_empty(),
     })
 }
 
@@ -49,28 +49,28 @@ fn place_of(sums: &[(Monomial, tally::Place)], monomial: Monomial) -> &tally::Pl
 }
 
 impl Slots {
-    /// Makes the slots of `lanes` lanes of one length, for a recipe that the fold covers. The slots are right only once
-    /// every finding has been pushed.
-    pub fn new(lanes: usize, length: usize, recipe: Recipe) -> Self {
-        let mut slot = vec![0; recipe.slot_words()];
-        count_all_as_used(&mut slot, &recipe.counters(), length as u64);
-        let (sums, elements) = (recipe.sums(), recipe.elements);
+    /// Makes the slots of `lanes` lanes of one length, for a state layout that the fold covers. The slots are right
+    /// only once every finding has been pushed.
+    pub fn new(lanes: usize, length: usize, layout: StateLayout) -> Self {
+        let mut slot = vec![0; layout.slot_words()];
+        count_all_as_used(&mut slot, &layout.counters(), length as u64);
+        let (sums, elements) = (layout.sums(), layout.elements);
         let sum = |index| {
-            let (start, sum) = (recipe.sums_at() + tally::start_of(sums, index), sums.get(index));
+            let (start, sum) = (layout.sums_at() + tally::start_of(sums, index), sums.get(index));
             (sum.monomial, tally::Place::new(start, sum))
         };
         let extreme = |digest: Digest| {
-            let at = recipe.tally_words() + recipe.digest_at(digest);
+            let at = layout.tally_words() + layout.digest_at(digest);
             let Digest::Extreme(end) = digest else { unreachable!("the fold covers no other digest") };
             (end, at..at + digest.words(elements))
         };
         Self {
             words: slot.repeat(lanes),
-            slot_words: recipe.slot_words(),
+            slot_words: layout.slot_words(),
             elements,
-            counters: recipe.counters(),
+            counters: layout.counters(),
             sums: (0..sums.count()).map(sum).collect(),
-            extremes: recipe.digests().into_iter().map(extreme).collect(),
+            extremes: layout.digests().into_iter().map(extreme).collect(),
         }
     }
 

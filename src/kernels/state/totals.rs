@@ -2,7 +2,7 @@
 
 use super::counts::{self, Counter};
 use super::digest::Digest;
-use super::recipe::{Component, Recipe};
+use super::layout::{Component, StateLayout};
 use super::sums::band::{self, Band};
 use super::sums::spread;
 use super::{extreme, position, product};
@@ -16,7 +16,7 @@ use cubecl::prelude::*;
 /// What a formula needs of a lane's state, and the result that it is to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Goal {
-    pub recipe: Recipe,
+    pub state_layout: StateLayout,
     pub out: DType,
     /// The number of words of digits that the sums need, or 0 if the formula reads no sum.
     pub digits: usize,
@@ -31,12 +31,12 @@ pub struct Goal {
 impl Goal {
     /// Returns the number of sums that the formula reads.
     pub fn sum_count(self) -> usize {
-        if self.digits > 0 { self.recipe.sums().count() } else { 0 }
+        if self.digits > 0 { self.state_layout.sums().count() } else { 0 }
     }
 
     /// Returns the counters of skipped elements that [`Totals::present`] includes.
     fn skipped(self) -> Vec<Counter> {
-        let is_included = |counter: &Counter| self.counts_skipped && self.recipe.has(Component::Count(*counter));
+        let is_included = |counter: &Counter| self.counts_skipped && self.state_layout.has(Component::Count(*counter));
         [Counter::Nan, Counter::Infinite].into_iter().filter(is_included).collect()
     }
 
@@ -62,24 +62,24 @@ pub struct Totals {
 }
 
 #[cube]
-fn counted(counts: &Wide, #[comptime] counter: Counter, #[comptime] recipe: Recipe) -> Wide {
-    let index = comptime!(recipe.counters().binary_search(&counter).expect("the count is among the components"));
+fn counted(counts: &Wide, #[comptime] counter: Counter, #[comptime] layout: StateLayout) -> Wide {
+    let index = comptime!(layout.counters().binary_search(&counter).expect("the count is among the components"));
     counts::read(counts, index)
 }
 
-/// Returns the number of elements that take part. If the recipe does not count them, all `length` of them do.
+/// Returns the number of elements that take part. If the state layout does not count them, all `length` of them do.
 #[cube]
-pub fn count_used(counts: &Wide, length: &Wide, #[comptime] recipe: Recipe) -> Wide {
-    if comptime!(recipe.has(Component::Count(Counter::Used))) {
-        counted(counts, Counter::Used, recipe)
+pub fn count_used(counts: &Wide, length: &Wide, #[comptime] layout: StateLayout) -> Wide {
+    if comptime!(layout.has(Component::Count(Counter::Used))) {
+        counted(counts, Counter::Used, layout)
     } else {
         length.clone()
     }
 }
 
 #[cube]
-fn digest_of(totals: &Totals, #[comptime] digest: Digest, #[comptime] recipe: Recipe) -> Wide {
-    wide::slice(&totals.digests, comptime!(recipe.digest_at(digest)), comptime!(digest.words(recipe.elements)))
+fn digest_of(totals: &Totals, #[comptime] digest: Digest, #[comptime] layout: StateLayout) -> Wide {
+    wide::slice(&totals.digests, comptime!(layout.digest_at(digest)), comptime!(digest.words(layout.elements)))
 }
 
 #[cube]
@@ -88,16 +88,16 @@ impl Totals {
         if comptime!(counter == Counter::Used) {
             self.count.clone()
         } else {
-            counted(&self.counts, counter, goal.recipe)
+            counted(&self.counts, counter, goal.state_layout)
         }
     }
 
     /// Returns the sum of a monomial, with its imaginary part if it has one.
     pub fn sum(&self, #[comptime] monomial: Monomial, #[comptime] goal: Goal) -> Number {
-        let first = comptime!(goal.recipe.sums().index_of(monomial));
+        let first = comptime!(goal.state_layout.sums().index_of(monomial));
         let mut sum = Number::new();
         #[unroll]
-        for index in first..comptime!(first + goal.recipe.sums().parts(monomial)) {
+        for index in first..comptime!(first + goal.state_layout.sums().parts(monomial)) {
             sum.push(real::copied(self.sums.index(index)));
         }
         sum
@@ -105,21 +105,24 @@ impl Totals {
 
     pub fn extreme(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Number {
         extreme::read(
-            &digest_of(self, comptime!(Digest::Extreme(end)), goal.recipe),
+            &digest_of(self, comptime!(Digest::Extreme(end)), goal.state_layout),
             end,
-            comptime!(goal.recipe.elements),
+            comptime!(goal.state_layout.elements),
         )
     }
 
     pub fn position(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Wide {
-        position::read(&digest_of(self, comptime!(Digest::Position(end)), goal.recipe))
+        position::read(&digest_of(self, comptime!(Digest::Position(end)), goal.state_layout))
     }
 
     pub fn product(&self, #[comptime] goal: Goal) -> Number {
-        product::read(&digest_of(self, comptime!(Digest::Product), goal.recipe), comptime!(goal.recipe.elements))
+        product::read(
+            &digest_of(self, comptime!(Digest::Product), goal.state_layout),
+            comptime!(goal.state_layout.elements),
+        )
     }
 
-    /// Puts the totals together. `sums` has the first sums of the recipe, up to the last that the formula reads.
+    /// Puts the totals together. `sums` has the first sums of the state layout, up to the last that the formula reads.
     pub fn new(
         count: Wide,
         counts: Wide,
@@ -132,7 +135,7 @@ impl Totals {
         wide::assign(&mut present, &count);
         #[unroll]
         for index in 0..comptime!(goal.skipped().len()) {
-            let more = wide::add(&present, &counted(&counts, comptime!(goal.skipped()[index]), goal.recipe));
+            let more = wide::add(&present, &counted(&counts, comptime!(goal.skipped()[index]), goal.state_layout));
             wide::assign(&mut present, &more);
         }
         Totals { count, present, spread, counts, sums, digests }
@@ -140,9 +143,9 @@ impl Totals {
 
     /// Returns the totals of a lane that one thread has added, and whose elements all fitted its band.
     pub fn of_registers(counts: &Wide, band: &Band, digests: &Wide, length: &Wide, #[comptime] goal: Goal) -> Totals {
-        let sums = comptime!(goal.recipe.sums());
+        let sums = comptime!(goal.state_layout.sums());
         let counts = counts::widened(counts);
-        let count = count_used(&counts, length, goal.recipe);
+        let count = count_used(&counts, length, goal.state_layout);
         let mut values = Sequence::<Real>::new();
         #[unroll]
         for index in 0..comptime!(goal.sum_count()) {

@@ -49,7 +49,7 @@ impl Descriptor for Extreme {
 impl Finish for Extreme {
     fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
         let number = totals.extreme(comptime!(this.end), goal);
-        if comptime!(goal.recipe.elements.stored.is_integer()) {
+        if comptime!(goal.state_layout.elements.stored.is_integer()) {
             element::encode(&number, goal.out, false)
         } else {
             let found = number.index(0usize);

@@ -44,14 +44,14 @@ impl Component {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Recipe {
+pub struct StateLayout {
     pub elements: Elements,
     /// The components, sorted and without repeats. They are in an array because a kernel's parameters cannot hold a
     /// `Vec`.
     components: [Option<Component>; MAX_COMPONENTS],
 }
 
-impl Recipe {
+impl StateLayout {
     pub fn new(elements: Elements, mut list: Vec<Component>) -> Self {
         list.sort_unstable();
         list.dedup();
@@ -121,7 +121,7 @@ impl Recipe {
         self.tally_words() + self.digest_words()
     }
 
-    /// Returns what the planner must know of the cost of this recipe.
+    /// Returns what the planner must know of the cost of this state layout.
     pub fn load(self) -> Load {
         let (sums, words) = (self.sums(), self.elements.dtype().words());
         // A batch is unrolled, so it shrinks where each element takes long code.
