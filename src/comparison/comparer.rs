@@ -4,7 +4,7 @@ use super::report::Comparison;
 use super::tolerance::Tolerance;
 use crate::error::Result;
 use crate::gpu::{self, Array, Gpu, Job, Timing};
-use crate::kernels::comparison::{Finding, Limits, Sides, finding_bytes};
+use crate::kernels::comparison::{Limits, PartialComparison, Sides, partial_bytes};
 use crate::kernels::sheet::{Cut, Sheet};
 use crate::plan::tuning::FORMULA_TURNS;
 use crate::plan::{Cutting, runs_of};
@@ -17,14 +17,14 @@ pub struct Comparer {
     /// The types of the two sides, which are known once numbers have been pushed. `is_native` is cleared for good when
     /// the driver's own floats first refuse a portion.
     sides: Option<Sides>,
-    found: Finding,
+    found: PartialComparison,
     cosine: Cosine,
 }
 
 impl Comparer {
     /// The tolerance must have been checked.
     pub fn new(Tolerance(limits): Tolerance) -> Self {
-        Self { limits, sides: None, found: Finding::default(), cosine: Cosine::default() }
+        Self { limits, sides: None, found: PartialComparison::default(), cosine: Cosine::default() }
     }
 
     /// Compares actual and expected values of one shape, whose cells are numbered from `first`. Every part must have
@@ -44,13 +44,13 @@ impl Comparer {
             let (dtype, cut) = (sides.dtypes[0], cut(gpu, sides));
             let mut sheet = Sheet { dtype, inputs, rectangle, cut, first_lane: 0, first_position: 0 };
 
-            let mut words = self.findings(&mut job, &sheet, sides)?;
+            let mut words = self.partials(&mut job, &sheet, sides)?;
             if job.take_refusal()? {
                 sides.is_native = false;
                 sheet.cut = self::cut(gpu, sides);
-                words = self.findings(&mut job, &sheet, sides)?;
+                words = self.partials(&mut job, &sheet, sides)?;
             }
-            self.found.merge(Finding::of_sheet(&words, sides, start));
+            self.found.merge(PartialComparison::of_sheet(&words, sides, start));
             if !dtype.is_complex() {
                 let portions = [0, 1].map(|side| gpu::packed_lane(gpu, &sheet.inputs[side], sides.dtypes[side], len));
                 self.cosine.push(&steps, portions.each_ref())?;
@@ -61,15 +61,15 @@ impl Comparer {
         job.finish().map(drop)
     }
 
-    fn findings(&self, job: &mut Job, sheet: &Sheet, sides: Sides) -> Result<Vec<u32>> {
-        let findings = job.gpu.scratch(finding_bytes(sheet, sides))?;
-        job.dispatch(|launch| launch.compare(sheet, sides, self.limits, &findings))?;
-        job.read_words(findings)
+    fn partials(&self, job: &mut Job, sheet: &Sheet, sides: Sides) -> Result<Vec<u32>> {
+        let partials = job.gpu.scratch(partial_bytes(sheet, sides))?;
+        job.dispatch(|launch| launch.compare(sheet, sides, self.limits, &partials))?;
+        job.read_words(partials)
     }
 
     /// Records a pair that disagrees though no number shows it, such as two texts.
     pub fn push_mismatch(&mut self, position: usize) {
-        self.found.merge(Finding::of_mismatch(position));
+        self.found.merge(PartialComparison::of_mismatch(position));
     }
 
     /// Returns the position of the pair that is furthest off so far.
@@ -79,7 +79,7 @@ impl Comparer {
 
     /// Returns the report. `shape` is the shape of all the parts together.
     pub fn finish(&self, shape: &[usize]) -> Comparison {
-        let Finding { mismatches, distance, ratio, ulps, .. } = self.found;
+        let PartialComparison { mismatches, distance, ratio, ulps, .. } = self.found;
         let are_ints = self.sides.is_some_and(Sides::are_ints);
         Comparison {
             count: shape.iter().product(),

@@ -4,8 +4,8 @@
 //! ended. If the strip lies outside the exact range, nothing is reported, and the caller falls back on the general
 //! fold.
 
-use super::finding::Findings;
 use super::grids::{BIAS, BitRange, FRACTION_BITS, GRID_BITS, Grid};
+use super::partial::Partials;
 use super::strip::{Portion, Strip, TALL_ROWS, WIDTH};
 use super::widening;
 use crate::exact::Monomial;
@@ -19,7 +19,7 @@ const HEADROOM_BITS: i32 = 16;
 
 const _: () = assert!((TALL_ROWS * WIDTH).ilog2() as i32 + GRID_BITS - 1 < 63, "the multiples must add up in an i64");
 
-/// Adds the sum of a strip without missing cells to `found`. Returns false, and adds nothing, if the sum may not be
+/// Adds the sum of a strip without missing cells to `partials`. Returns false, and adds nothing, if the sum may not be
 /// exact.
 #[inline(always)]
 pub fn add<S: Simd>(
@@ -28,12 +28,12 @@ pub fn add<S: Simd>(
     strip: &Strip,
     dtype: DType,
     format: FloatFormat,
-    found: &mut Findings,
+    partials: &mut Partials,
 ) -> bool {
     if dtype == DType::Float64 {
-        add_on_two_grids(simd, portion, strip, format, found)
+        add_on_two_grids(simd, portion, strip, format, partials)
     } else {
-        add_in_float64(simd, portion, strip, dtype, format, found)
+        add_in_float64(simd, portion, strip, dtype, format, partials)
     }
 }
 
@@ -46,7 +46,7 @@ fn add_in_float64<S: Simd>(
     strip: &Strip,
     dtype: DType,
     format: FloatFormat,
-    found: &mut Findings,
+    partials: &mut Partials,
 ) -> bool {
     // With two totals in turn, an addition need not wait for the one before.
     let mut totals = [f64x8::splat(simd, 0.0); 2];
@@ -66,7 +66,7 @@ fn add_in_float64<S: Simd>(
     }
     let per_step = f64::from_bits(((BIAS - bits.lowest) as u64) << FRACTION_BITS);
     let multiples = (totals[0] * per_step).to_int::<i64x8<S>>() + (totals[1] * per_step).to_int::<i64x8<S>>();
-    strip.for_each_total(multiples, |lane, multiple| found.add_term(lane, Monomial::A, multiple, bits.lowest));
+    strip.for_each_total(multiples, |lane, multiple| partials.add_term(lane, Monomial::A, multiple, bits.lowest));
     true
 }
 
@@ -77,7 +77,7 @@ fn add_on_two_grids<S: Simd>(
     portion: Portion,
     strip: &Strip,
     format: FloatFormat,
-    found: &mut Findings,
+    partials: &mut Partials,
 ) -> bool {
     let first_row = widening::widen(simd, portion, &strip.part(0..1), DType::Float64, &mut [()], |_| ());
     let Some(top) = BitRange::of(first_row, format).map(|bits| bits.top + HEADROOM_BITS) else { return false };
@@ -100,8 +100,8 @@ fn add_on_two_grids<S: Simd>(
     // carries of a tall strip.
     let fits = BitRange::of(magnitudes, format).is_some_and(|bits| bits.lowest >= room.lowest && bits.top < room.top);
     if fits {
-        coarse.report(strip, Monomial::A, found);
-        fine.report(strip, Monomial::A, found);
+        coarse.report(strip, Monomial::A, partials);
+        fine.report(strip, Monomial::A, partials);
     }
     fits
 }

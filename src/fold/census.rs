@@ -1,6 +1,6 @@
 //! Counts a strip's cells by kind.
 
-use super::finding::{Census, Fact, Findings};
+use super::partial::{Census, Partial, Partials};
 use super::strip::{Flags, Strip};
 
 /// The cells of a strip by kind. Each cell is flagged in exactly one of the fields.
@@ -13,9 +13,9 @@ pub struct Classified {
 }
 
 impl Classified {
-    /// Adds the census of each of the strip's lanes to `found`.
+    /// Adds the census of each of the strip's lanes to `partials`.
     #[inline(always)]
-    pub fn report(&self, strip: &Strip, found: &mut Findings) {
+    pub fn report(&self, strip: &Strip, partials: &mut Partials) {
         strip.for_each_lane(
             #[inline(always)]
             |lane, columns| {
@@ -25,7 +25,7 @@ impl Classified {
                     inf: self.inf.count(&columns).into(),
                     minus_inf: self.minus_inf.count(&columns).into(),
                 };
-                found.0.push((lane, Fact::Census(census)));
+                partials.0.push((lane, Partial::Census(census)));
             },
         );
     }

@@ -2,8 +2,8 @@
 
 use super::census::Classified;
 use super::extremes;
-use super::finding::{Findings, Wanted};
 use super::grids::{self, floats};
+use super::partial::{Partials, Wanted};
 use super::powers::{self, Part, SPARE_STRIPS};
 use super::strip::{self, Flags, Portion, Row, Strip, Words};
 use super::term::{Number, Term};
@@ -42,18 +42,18 @@ fn from_key(key: i64) -> u64 {
 /// Reports each element's term separately. This is the fallback for elements that are too far apart for the grids, or
 /// too near the ends of the range of `float64`.
 #[inline(never)]
-fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, found: &mut Findings) {
+fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, partials: &mut Partials) {
     strip.for_each_lane(|lane, columns| {
         let elements = rows.iter().flat_map(|row| &row[columns.clone()]);
         for number in elements.filter_map(|&bits| Number::of(bits, DType::Float64)) {
             Term::of(sum, [number; 2])
                 .pieces()
-                .for_each(|(multiple, exponent)| found.add_term(lane, sum, multiple, exponent));
+                .for_each(|(multiple, exponent)| partials.add_term(lane, sum, multiple, exponent));
         }
     });
 }
 
-/// Adds the wanted sums and extremes of a strip of floats to `found`, with a census if any cell is not finite.
+/// Adds the wanted sums and extremes of a strip of floats to `partials`, with a census if any cell is not finite.
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,
@@ -62,7 +62,7 @@ pub fn fold<S: Simd>(
     wanted: Wanted,
     format: FloatFormat,
     [rows, spare @ ..]: &mut [Words; 1 + SPARE_STRIPS],
-    found: &mut Findings,
+    partials: &mut Partials,
 ) {
     let missing = strip.missing(portion);
     let (rows, mut spare) = (&mut rows.0[..strip.rows], spare.each_mut().map(|words| &mut words.0[..strip.rows]));
@@ -77,28 +77,28 @@ pub fn fold<S: Simd>(
     );
     let mut classified = None;
     if missing.is_some() || !magnitudes.largest.is_finite() {
-        classified.insert(classify(simd, rows, strip, missing.unwrap_or(Flags::NONE))).report(strip, found);
+        classified.insert(classify(simd, rows, strip, missing.unwrap_or(Flags::NONE))).report(strip, partials);
         magnitudes = Magnitudes::of(simd, rows);
     }
     if wanted.extremes {
         let finite = classified.map_or_else(|| strip.cells(), |classified| classified.finite);
-        strip.report_bounds(strip::key_bounds(simd, rows, &finite, keys), from_key, found);
+        strip.report_bounds(strip::key_bounds(simd, rows, &finite, keys), from_key, partials);
     }
     let Some(elements) = Part::of(magnitudes, format) else { return };
     let suits_grids = |sum: &Monomial| elements.suits_grids(sum.degree());
-    wanted.sums.iter().filter(|sum| !suits_grids(sum)).for_each(|sum| add_one_by_one(rows, strip, sum, found));
+    wanted.sums.iter().filter(|sum| !suits_grids(sum)).for_each(|sum| add_one_by_one(rows, strip, sum, partials));
     let sums = Monomials::from_iter(wanted.sums.iter().filter(suits_grids));
     if sums.degree() > 1 {
-        powers::add(simd, (rows, elements), strip, sums, &mut spare, found);
+        powers::add(simd, (rows, elements), strip, sums, &mut spare, partials);
     }
     if sums.has(Monomial::ABS_A) {
         for (row, magnitudes) in rows.iter().zip(&mut *spare[0]) {
             *magnitudes = row.map(|word| word & MAGNITUDE);
         }
-        grids::add(simd, spare[0], elements.bits, strip, Monomial::ABS_A, found);
+        grids::add(simd, spare[0], elements.bits, strip, Monomial::ABS_A, partials);
     }
     // The plain sum comes last, because it overwrites the rows.
     if sums.has(Monomial::A) {
-        grids::add(simd, rows, elements.bits, strip, Monomial::A, found);
+        grids::add(simd, rows, elements.bits, strip, Monomial::A, partials);
     }
 }

@@ -5,7 +5,7 @@
 //! up as ints. What the rounding left over is exact too, and goes to the next finer grid. Rust never reorders or fuses
 //! float operations, so these splits are safe here, though a driver would destroy them.
 
-use super::finding::Findings;
+use super::partial::Partials;
 use super::strip::{ROWS, Row, Strip, WIDTH};
 use super::widening::Magnitudes;
 use crate::exact::Monomial;
@@ -89,15 +89,15 @@ impl<S: Simd> Grid<S> {
     }
 
     #[inline(always)]
-    pub fn report(self, strip: &Strip, sum: Monomial, found: &mut Findings) {
+    pub fn report(self, strip: &Strip, sum: Monomial, partials: &mut Partials) {
         let by_column = self.multiples.cast_signed();
-        strip.for_each_total(by_column, |lane, multiple| found.add_term(lane, sum, multiple, self.exponent));
+        strip.for_each_total(by_column, |lane, multiple| partials.add_term(lane, sum, multiple, self.exponent));
     }
 }
 
 /// Adds terms that suit the grids to their lanes' `sum`. The terms are overwritten with remainders on the way.
 #[inline(always)]
-pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: BitRange, strip: &Strip, sum: Monomial, found: &mut Findings) {
+pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: BitRange, strip: &Strip, sum: Monomial, partials: &mut Partials) {
     for exponent in (0..bits.grids()).rev().map(|number| bits.lowest + number * GRID_BITS) {
         let mut grid = Grid::new(simd, exponent, strip);
         if exponent == bits.lowest {
@@ -109,6 +109,6 @@ pub fn add<S: Simd>(simd: S, terms: &mut [Row], bits: BitRange, strip: &Strip, s
                 grid.add(floats(simd, row)).to_bits().store_array(row);
             }
         }
-        grid.report(strip, sum, found);
+        grid.report(strip, sum, partials);
     }
 }

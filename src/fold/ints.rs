@@ -1,7 +1,7 @@
 //! Folds a strip of ints or bools. Every type is widened to 64 bits.
 
 use super::census::Classified;
-use super::finding::{Findings, Wanted};
+use super::partial::{Partials, Wanted};
 use super::spill::terms;
 use super::strip::{self, Flags, Portion, Row, Strip, Words, in_words};
 use super::term::{Number, Term};
@@ -108,15 +108,15 @@ fn totals<S: Simd>(
 }
 
 #[inline(always)]
-fn report<S: Simd>(totals: [(i64x8<S>, i32); 2], strip: &Strip, sum: Monomial, scale: i32, found: &mut Findings) {
+fn report<S: Simd>(totals: [(i64x8<S>, i32); 2], strip: &Strip, sum: Monomial, scale: i32, partials: &mut Partials) {
     for (by_column, exponent) in totals {
-        strip.for_each_total(by_column, |lane, multiple| found.add_term(lane, sum, multiple, scale + exponent));
+        strip.for_each_total(by_column, |lane, multiple| partials.add_term(lane, sum, multiple, scale + exponent));
     }
 }
 
 /// Adds up a power element by element, for powers whose terms are too long for a vector's words.
 #[inline(never)]
-fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, found: &mut Findings) {
+fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, partials: &mut Partials) {
     strip.for_each_lane(|lane, columns| {
         let mut by_word = [0i128; MAX_DEGREE];
         for number in rows.iter().flat_map(|row| &row[columns.clone()]).filter_map(|&bits| Number::of(bits, dtype)) {
@@ -126,12 +126,12 @@ fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, foun
         }
         for (total, exponent) in by_word.into_iter().zip((0..).step_by(u64::BITS as usize)) {
             let pieces = terms(total < 0, total.unsigned_abs(), exponent);
-            pieces.for_each(|(multiple, exponent)| found.add_term(lane, sum, multiple, exponent));
+            pieces.for_each(|(multiple, exponent)| partials.add_term(lane, sum, multiple, exponent));
         }
     });
 }
 
-/// Adds the wanted sums and extremes of a strip of ints or bools to `found`, with a census if any cell is missing.
+/// Adds the wanted sums and extremes of a strip of ints or bools to `partials`, with a census if any cell is missing.
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,
@@ -139,7 +139,7 @@ pub fn fold<S: Simd>(
     strip: &Strip,
     wanted: Wanted,
     words: &mut Words,
-    found: &mut Findings,
+    partials: &mut Partials,
 ) {
     let (rows, signed) = (&mut words.0[..strip.rows], wanted.dtype.kind() == Kind::Signed);
     load(simd, portion, strip, wanted.dtype, rows);
@@ -149,7 +149,7 @@ pub fn fold<S: Simd>(
     });
     if let Some(classified) = &classified {
         strip::keep_only(simd, rows, &classified.finite);
-        classified.report(strip, found);
+        classified.report(strip, partials);
     }
     if wanted.extremes {
         // Flipping its top bit makes an unsigned int order as a signed one.
@@ -162,14 +162,14 @@ pub fn fold<S: Simd>(
             #[inline(always)]
             |words| words ^ flip,
         );
-        strip.report_bounds(keys, |key| (key ^ flip) as u64, found);
+        strip.report_bounds(keys, |key| (key ^ flip) as u64, partials);
     }
     let (size, sums) = (wanted.dtype.bytes(), wanted.sums);
     for sum in sums.iter().filter(|sum| sum.degree() > 2) {
-        add_one_by_one(rows, strip, sum, wanted.dtype.widened(), found);
+        add_one_by_one(rows, strip, sum, wanted.dtype.widened(), partials);
     }
     if sums.has(Monomial::A) {
-        report(totals(simd, rows, TermWidth::of(size, signed), identity), strip, Monomial::A, 0, found);
+        report(totals(simd, rows, TermWidth::of(size, signed), identity), strip, Monomial::A, 0, partials);
     }
     if signed && (sums.has(Monomial::ABS_A) || sums.has(Monomial::A2)) {
         for row in &mut *rows {
@@ -177,7 +177,7 @@ pub fn fold<S: Simd>(
         }
     }
     if sums.has(Monomial::ABS_A) {
-        report(totals(simd, rows, TermWidth::of(size, false), identity), strip, Monomial::ABS_A, 0, found);
+        report(totals(simd, rows, TermWidth::of(size, false), identity), strip, Monomial::ABS_A, 0, partials);
     }
     if sums.has(Monomial::A2) {
         // (high × 2^32 + low)² = low² + high × low × 2^33 + high² × 2^64
@@ -190,7 +190,7 @@ pub fn fold<S: Simd>(
                 #[inline(always)]
                 |words| ((words >> left) & LOW_HALF) * ((words >> right) & LOW_HALF),
             );
-            report(products, strip, Monomial::A2, scale, found);
+            report(products, strip, Monomial::A2, scale, partials);
         }
     }
 }

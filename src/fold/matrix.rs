@@ -1,12 +1,12 @@
 //! Cuts matrices into strips, and folds those with the best vector instructions that the processor has.
 
-use super::finding::{Findings, Wanted};
+use super::partial::{Partials, Wanted};
 use super::powers::SPARE_STRIPS;
 use super::strip::{Lanes, Portion, Strip, TALL_ROWS, WIDTH, Words};
 use super::{as_read, floats, ints};
 use fearless_simd::{Level, dispatch};
 
-/// A row of fewer cells than this spends more time on the findings of its strip than on its cells.
+/// A row of fewer cells than this spends more time on the partial results of its strip than on its cells.
 pub const SHORT_ROW: usize = 512;
 
 /// A rectangle of the cells that were read. The cells of each row are contiguous.
@@ -40,7 +40,7 @@ impl MatrixFold {
         Self { wanted, level, scratch: Box::default(), joined: Vec::new() }
     }
 
-    pub fn add(&mut self, portion: Portion, matrix: Matrix, found: &mut Findings) {
+    pub fn add(&mut self, portion: Portion, matrix: Matrix, partials: &mut Partials) {
         let lane = |index: usize| matrix.first_lane + index * matrix.lane_step;
         let Matrix { first, step, rows, columns, .. } = matrix;
         let is_one_lane = !matrix.down_columns && matrix.lane_step == 0;
@@ -56,24 +56,24 @@ impl MatrixFold {
                 rows * columns,
                 WIDTH,
                 Lanes::One(lane(0)),
-                found,
+                partials,
             );
             self.joined = joined;
         } else if !matrix.down_columns {
             for row in 0..rows {
-                self.add_run(portion, first + row * step, columns, WIDTH, Lanes::One(lane(row)), found);
+                self.add_run(portion, first + row * step, columns, WIDTH, Lanes::One(lane(row)), partials);
             }
         } else if step == columns && columns < WIDTH {
             // As many short rows as fit lie side by side in a vector.
             let lanes = Lanes::Each(std::array::from_fn(|column| lane(column % columns)));
-            self.add_run(portion, first, rows * columns, WIDTH - WIDTH % columns, lanes, found);
+            self.add_run(portion, first, rows * columns, WIDTH - WIDTH % columns, lanes, partials);
         } else {
             for top in (0..rows).step_by(TALL_ROWS) {
                 for left in (0..columns).step_by(WIDTH) {
                     let (first, rows, width) =
                         (first + top * step + left, TALL_ROWS.min(rows - top), WIDTH.min(columns - left));
                     let lanes = Lanes::Each(std::array::from_fn(|column| lane(left + column)));
-                    self.add_strip(portion, &Strip { first, step, rows, width, last_width: width, lanes }, found);
+                    self.add_strip(portion, &Strip { first, step, rows, width, last_width: width, lanes }, partials);
                 }
             }
         }
@@ -87,33 +87,33 @@ impl MatrixFold {
         len: usize,
         width: usize,
         lanes: Lanes,
-        found: &mut Findings,
+        partials: &mut Partials,
     ) {
         for done in (0..len).step_by(TALL_ROWS * width) {
             let len = (TALL_ROWS * width).min(len - done);
             let rows = len.div_ceil(width);
             let strip =
                 Strip { first: first + done, step: width, rows, width, last_width: len - (rows - 1) * width, lanes };
-            self.add_strip(portion, &strip, found);
+            self.add_strip(portion, &strip, partials);
         }
     }
 
-    fn add_strip(&mut self, portion: Portion, strip: &Strip, found: &mut Findings) {
+    fn add_strip(&mut self, portion: Portion, strip: &Strip, partials: &mut Partials) {
         let (wanted, scratch) = (self.wanted, &mut *self.scratch);
         let Some(format) = wanted.dtype.float_format() else {
             for part in strip.short_parts() {
-                dispatch!(self.level, simd => ints::fold(simd, portion, &part, wanted, &mut scratch[0], found));
+                dispatch!(self.level, simd => ints::fold(simd, portion, &part, wanted, &mut scratch[0], partials));
             }
             return;
         };
         if wanted.is_plain_sum()
             && strip.short_parts().all(|part| part.missing(portion).is_none())
-            && dispatch!(self.level, simd => as_read::add(simd, portion, strip, wanted.dtype, format, found))
+            && dispatch!(self.level, simd => as_read::add(simd, portion, strip, wanted.dtype, format, partials))
         {
             return;
         }
         for part in strip.short_parts() {
-            dispatch!(self.level, simd => floats::fold(simd, portion, &part, wanted, format, scratch, found));
+            dispatch!(self.level, simd => floats::fold(simd, portion, &part, wanted, format, scratch, partials));
         }
     }
 }
@@ -159,9 +159,9 @@ mod tests {
             let matrix = Matrix { first: 0, step: columns, rows, columns, down_columns, first_lane: 0, lane_step: 1 };
             let find = |level: Level| {
                 let wanted = Wanted { dtype, second: None, sums: sums.iter().copied().collect(), extremes };
-                let mut found = Findings::default();
-                MatrixFold::new(wanted, level).add(portion, matrix, &mut found);
-                found
+                let mut partials = Partials::default();
+                MatrixFold::new(wanted, level).add(portion, matrix, &mut partials);
+                partials
             };
             for level in lesser_levels() {
                 prop_assert_eq!(find(level), find(Level::new()));

@@ -4,8 +4,8 @@
 //! two parts: the rounded product, and its error. This is the error-free transformation TwoProduct. Both parts are
 //! exact, and both go on to the next power.
 
-use super::finding::Findings;
 use super::grids::{self, BitRange, FRACTION_BITS, exponent, floats};
+use super::partial::Partials;
 use super::strip::{Row, Strip};
 use super::widening::Magnitudes;
 use crate::exact::{MAX_DEGREE, Monomial, Monomials};
@@ -94,7 +94,7 @@ pub fn add<S: Simd>(
     strip: &Strip,
     sums: Monomials,
     strips: &mut [&mut [Row]; SPARE_STRIPS],
-    found: &mut Findings,
+    partials: &mut Partials,
 ) {
     // The parts that wait form a stack, and the floats of `parts[i]` lie in `strips[i]`.
     let (highest, mut parts) = (sums.degree(), [elements.1; SPARE_STRIPS]);
@@ -105,7 +105,7 @@ pub fn add<S: Simd>(
             if part.power < highest { multiply(simd, [(own, part), elements], above, &mut parts[last..]) } else { 0 };
         let sum = Monomial::new(part.power, 0);
         if sums.has(sum) {
-            grids::add(simd, own, part.bits, strip, sum, found);
+            grids::add(simd, own, part.bits, strip, sum, partials);
         }
         (last..last + made).for_each(|place| strips.swap(place, place + 1));
         waiting = last + made;

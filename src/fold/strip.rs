@@ -1,6 +1,6 @@
 //! A strip is what the inner loops take at a time: a vector's width of columns, and as many rows as the L1 cache holds.
 
-use super::finding::{Fact, Findings};
+use super::partial::{Partial, Partials};
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i64x8, mask64x8, u16x8, u32x8, u64x8};
 use std::ops::Range;
@@ -156,12 +156,17 @@ impl Strip {
 
     /// Reports the extremes of each lane that has any, from the result of [`key_bounds`]. `word` turns a key back into
     /// the bits of its element.
-    pub fn report_bounds(&self, [least, greatest]: [[i64; WIDTH]; 2], word: impl Fn(i64) -> u64, found: &mut Findings) {
+    pub fn report_bounds(
+        &self,
+        [least, greatest]: [[i64; WIDTH]; 2],
+        word: impl Fn(i64) -> u64,
+        partials: &mut Partials,
+    ) {
         self.for_each_lane(|lane, columns| {
             let least = least[columns.clone()].iter().fold(i64::MAX, |a, &b| a.min(b));
             let greatest = greatest[columns].iter().fold(i64::MIN, |a, &b| a.max(b));
             if least <= greatest {
-                found.0.push((lane, Fact::Extremes([least, greatest].map(&word))));
+                partials.0.push((lane, Partial::Extremes([least, greatest].map(&word))));
             }
         });
     }

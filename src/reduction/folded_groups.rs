@@ -7,7 +7,7 @@ use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
 use crate::exact::{End, LaneState, Real};
-use crate::fold::{Buffer, Fact, Findings, GroupFold, Portion, ShortTotals, Wanted};
+use crate::fold::{Buffer, GroupFold, Partial, Partials, Portion, ShortTotals, Wanted};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::Source;
 use crate::kernels::state::folded::{self, Slots};
@@ -61,20 +61,24 @@ impl FoldedGroups {
 
     /// Returns the words of the slots of some groups.
     pub fn slots(&self, groups: Range<usize>) -> Vec<u32> {
-        let (mut slots, mut found) = (Slots::new(groups.len(), 0, self.state_layout), Findings::default());
-        self.fold.report(groups.clone(), &mut found);
-        found.0.iter().for_each(|(group, fact)| slots.push(group - groups.start, fact));
+        let (mut slots, mut partials) = (Slots::new(groups.len(), 0, self.state_layout), Partials::default());
+        self.fold.report(groups.clone(), &mut partials);
+        partials.0.iter().for_each(|(group, partial)| slots.push(group - groups.start, partial));
         slots.words
     }
 
     /// Returns the state of a group that may have ints of 128 bits. Its sums fit a slot for `float64`, which the task
     /// must be for, and its extremes fit no slot, so they are set afterwards.
     fn long_state(&self, task: &Task, group: usize) -> LaneState {
-        let (mut slots, mut found) = (Slots::new(1, 0, task.state_layout), Findings::default());
-        self.fold.report(group..group + 1, &mut found);
-        found.0.iter().filter(|(_, fact)| !matches!(fact, Fact::Extremes(_))).for_each(|(_, fact)| slots.push(0, fact));
+        let (mut slots, mut partials) = (Slots::new(1, 0, task.state_layout), Partials::default());
+        self.fold.report(group..group + 1, &mut partials);
+        partials
+            .0
+            .iter()
+            .filter(|(_, partial)| !matches!(partial, Partial::Extremes(_)))
+            .for_each(|(_, partial)| slots.push(0, partial));
         let extremes = self.fold.long_extremes(group);
-        extremes.inspect(|both| slots.push(0, &Fact::Extremes(both.map(|int| (int as f64).to_bits()))));
+        extremes.inspect(|both| slots.push(0, &Partial::Extremes(both.map(|int| (int as f64).to_bits()))));
         let mut state = slot::read_on_host(&slots.words, 0, task.state_layout);
         for ((end, extreme), [least, greatest]) in state.extremes.iter_mut().zip(extremes.into_iter().cycle()) {
             *extreme = Real::whole(match end {
@@ -129,8 +133,9 @@ impl FoldedGroups {
             if group % GROUPS_BETWEEN_CHECKS == 0 {
                 job.advance_on_host(0)?;
             }
-            let found = self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals, &mut bits));
-            match (found, &mut results) {
+            let finished =
+                self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals, &mut bits));
+            match (finished, &mut results) {
                 (Some(()), Results::OnHost(all)) => {
                     all.iter_mut().zip(&bits).for_each(|(values, bits)| values.set(group, &bits.to_le_bytes(), false));
                 }

@@ -1,7 +1,7 @@
 //! Adds up covariances on the processor, as the [`Moments`] of some columns, for each group of their rows.
 
 use crate::exact::{ColumnTotals, Dyadic, Moments, Monomial};
-use crate::fold::{Fact, Findings, GroupFold, Portion, ProductFold, Wanted, factors};
+use crate::fold::{GroupFold, Partial, Partials, Portion, ProductFold, Wanted, factors};
 use crate::shape::DType;
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -121,24 +121,24 @@ impl FoldedPairs {
 
     /// Returns a fold's totals for a group, with the numbers of the group's cells and of its missing cells.
     fn totals(&self, fold: &GroupFold, group: usize) -> (ColumnTotals, [u64; 2]) {
-        let (mut found, mut totals, mut counts) = (Findings::default(), ColumnTotals::default(), [0; 2]);
+        let (mut partials, mut totals, mut counts) = (Partials::default(), ColumnTotals::default(), [0; 2]);
         let mut terms = COLUMN_SUMS.map(|sum| (sum, Vec::new()));
-        fold.report(group..group + 1, &mut found);
-        for (_, fact) in found.0 {
-            match fact {
-                Fact::Cells(cells) => counts[0] = cells,
-                Fact::Census(census) => {
+        fold.report(group..group + 1, &mut partials);
+        for (_, partial) in partials.0 {
+            match partial {
+                Partial::Cells(cells) => counts[0] = cells,
+                Partial::Census(census) => {
                     let skipped = if self.skips_nan { census.nan } else { 0 };
                     (totals.absent, counts[1]) = (census.missing + skipped, census.missing);
                     totals.special = census.inf + census.minus_inf + census.nan - skipped;
                 }
-                Fact::Term { sum, multiple, exponent } => {
+                Partial::Term { sum, multiple, exponent } => {
                     terms
                         .iter_mut()
                         .filter(|(own, _)| *own == sum)
                         .for_each(|(_, terms)| terms.push((multiple, exponent)));
                 }
-                Fact::Extremes(_) | Fact::Special { .. } => unreachable!("the sums of one column give neither"),
+                Partial::Extremes(_) | Partial::Special { .. } => unreachable!("the sums of one column give neither"),
             }
         }
         terms.into_iter().for_each(|(sum, terms)| totals.sums.get_mut(sum).finite = Dyadic::of_terms(&terms));

@@ -2,7 +2,7 @@
 
 use super::slab::Slab;
 use crate::error::Result;
-use crate::fold::{Findings, Fold, Matrix, MatrixFold, Portion, Wanted};
+use crate::fold::{Fold, Matrix, MatrixFold, Partials, Portion, Wanted};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Source, cores};
 use crate::kernels::state::StateLayout;
@@ -81,13 +81,13 @@ impl Folding {
         }
         let slots = Mutex::new(Slots::new(region.lanes(), region.lane_length(), self.state_layout));
         self.file.read(job, region, || {
-            let (mut fold, mut found, slots) =
-                (MatrixFold::new(self.wanted, Level::new()), Findings::default(), &slots);
+            let (mut fold, mut partials, slots) =
+                (MatrixFold::new(self.wanted, Level::new()), Partials::default(), &slots);
             move |portion: Portion, matrices: &[Matrix]| {
-                found.0.clear();
-                matrices.iter().for_each(|&matrix| fold.add(portion, matrix, &mut found));
+                partials.0.clear();
+                matrices.iter().for_each(|&matrix| fold.add(portion, matrix, &mut partials));
                 let mut slots = slots.lock().unwrap_or_else(PoisonError::into_inner);
-                found.0.iter().for_each(|(lane, fact)| slots.push(*lane, fact));
+                partials.0.iter().for_each(|(lane, partial)| slots.push(*lane, partial));
             }
         })?;
         Ok(slots.into_inner().unwrap_or_else(PoisonError::into_inner).words)

@@ -4,9 +4,9 @@ use super::short::{FIRST_SHIFT, FRACTION, NO_ANCHOR, SHIFTS, SPECIAL, exponent_f
 use super::state::{GroupFold, NO_LONG_EXTREMES, PREFETCHED_ROWS};
 use crate::exact::{Monomial, Real};
 use crate::fold::extremes::{key, offer};
-use crate::fold::finding::{Census, Fact, Findings, Special, Wanted};
 use crate::fold::grids::FRACTION_BITS;
 use crate::fold::matrix::{Matrix, MatrixFold};
+use crate::fold::partial::{Census, Partial, Partials, Special, Wanted};
 use crate::fold::squares::plus_square;
 use crate::fold::strip::Portion;
 use crate::fold::term::Number;
@@ -94,17 +94,17 @@ impl GroupFold {
 
     /// Adds every element to the first group, with vectors.
     pub fn add_to_first(&mut self, portion: Portion) {
-        let (len, mut found) = (portion.bytes.len() / size_of::<u64>(), Findings::default());
+        let (len, mut partials) = (portion.bytes.len() / size_of::<u64>(), Partials::default());
         let row =
             Matrix { first: 0, step: len, rows: 1, columns: len, down_columns: false, first_lane: 0, lane_step: 0 };
-        MatrixFold::new(self.wanted, Level::new()).add(portion, row, &mut found);
+        MatrixFold::new(self.wanted, Level::new()).add(portion, row, &mut partials);
         self.lanes[0].cells += len as u64;
-        for (_, fact) in found.0 {
-            match fact {
-                Fact::Cells(_) | Fact::Special { .. } => unreachable!("a row of one input gives neither"),
-                Fact::Census(census) => self.census_mut(0).add(census),
-                Fact::Term { sum, multiple, exponent } => self.spill.add(0, sum, [(multiple, exponent)]),
-                Fact::Extremes(both) => {
+        for (_, partial) in partials.0 {
+            match partial {
+                Partial::Cells(_) | Partial::Special { .. } => unreachable!("a row of one input gives neither"),
+                Partial::Census(census) => self.census_mut(0).add(census),
+                Partial::Term { sum, multiple, exponent } => self.spill.add(0, sum, [(multiple, exponent)]),
+                Partial::Extremes(both) => {
                     both.into_iter().for_each(|bits| offer(&mut self.extremes[0], key(bits, self.wanted.dtype)))
                 }
             }

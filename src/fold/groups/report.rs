@@ -4,7 +4,7 @@ use super::short::Lane;
 use super::state::{GroupFold, NO_LONG_EXTREMES};
 use crate::exact::Monomial;
 use crate::fold::extremes::{key, offer};
-use crate::fold::finding::{Fact, Findings, Special};
+use crate::fold::partial::{Partial, Partials, Special};
 use crate::fold::squares::Squares;
 use std::ops::Range;
 
@@ -17,7 +17,7 @@ pub struct ShortTotals {
     pub step: i32,
     /// The sum of squares, in squared steps, if it is wanted.
     pub squares: Squares,
-    /// The lowest and the highest element, as in [`Fact::Extremes`].
+    /// The lowest and the highest element, as in [`Partial::Extremes`].
     pub extremes: Option<[u64; 2]>,
 }
 
@@ -27,28 +27,28 @@ impl GroupFold {
         Some(keys.map(|held| key(held as u64, self.wanted.dtype) as u64))
     }
 
-    /// Adds every fact about some groups to `found`, except the extremes of their 128-bit ints.
-    pub fn report(&self, groups: Range<usize>, found: &mut Findings) {
+    /// Adds every partial result about some groups to `partials`, except the extremes of their 128-bit ints.
+    pub fn report(&self, groups: Range<usize>, partials: &mut Partials) {
         for group in groups.clone() {
             let Lane { total, cells, anchor } = self.lanes[group];
-            found.0.push((group, Fact::Cells(cells)));
-            found.0.extend(self.censuses.get(group).map(|&census| (group, Fact::Census(census))));
-            found.0.extend(self.extremes_of(group).map(|both| (group, Fact::Extremes(both))));
+            partials.0.push((group, Partial::Cells(cells)));
+            partials.0.extend(self.censuses.get(group).map(|&census| (group, Partial::Census(census))));
+            partials.0.extend(self.extremes_of(group).map(|both| (group, Partial::Extremes(both))));
             let squares = self.squares.get(group).copied().unwrap_or_default();
             for (sum, (multiple, exponent)) in self.short.terms(total, squares, self.step(anchor)) {
-                found.add_term(group, sum, multiple, exponent);
+                partials.add_term(group, sum, multiple, exponent);
             }
             for sums in &self.long_sums {
                 sums.pieces(group)
-                    .for_each(|(multiple, exponent)| found.add_term(group, sums.monomial, multiple, exponent));
+                    .for_each(|(multiple, exponent)| partials.add_term(group, sums.monomial, multiple, exponent));
             }
         }
         let first_key = |group: usize| (group, Monomial::A, Special::Nan);
         let specials = self.specials.range(first_key(groups.start)..first_key(groups.end));
-        found.0.extend(specials.map(|&(group, sum, special)| (group, Fact::Special { sum, special })));
+        partials.0.extend(specials.map(|&(group, sum, special)| (group, Partial::Special { sum, special })));
         self.spill
             .of(groups)
-            .for_each(|(group, sum, (multiple, exponent))| found.add_term(group, sum, multiple, exponent));
+            .for_each(|(group, sum, (multiple, exponent))| partials.add_term(group, sum, multiple, exponent));
     }
 
     pub fn has_long_elements(&self) -> bool {

@@ -7,8 +7,8 @@
 //! ```
 
 use crate::exact::Monomial;
-use crate::fold::finding::Wanted;
 use crate::fold::grids::{BIAS, FRACTION_BITS};
+use crate::fold::partial::Wanted;
 use crate::fold::spill::terms;
 use crate::fold::squares::Squares;
 

@@ -3,7 +3,7 @@
 use super::long::LongSums;
 use super::short::{Lane, NO_ANCHOR, Short, last_bit};
 use crate::exact::Monomial;
-use crate::fold::finding::{Census, Special, Wanted};
+use crate::fold::partial::{Census, Special, Wanted};
 use crate::fold::spill::Spill;
 use crate::fold::squares::{Squares, plus, shifted_left};
 use crate::shape::DType;

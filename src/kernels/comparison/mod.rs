@@ -1,11 +1,11 @@
-//! Compares two arrays cell by cell. Each workgroup leaves one finding, and the host merges the findings.
+//! Compares two arrays cell by cell. Each workgroup leaves one partial result, and the host merges them.
 
-mod finding;
 mod gap;
+mod partial;
 mod sides;
 mod traversal;
 mod ulps;
 
-pub use finding::Finding;
+pub use partial::PartialComparison;
 pub use sides::Sides;
-pub use traversal::{Limits, finding_bytes};
+pub use traversal::{Limits, partial_bytes};

@@ -1,6 +1,6 @@
 //! The kernel of a comparison. Each thread compares a segment, and each workgroup merges what its threads have found.
 
-use super::finding::{self, Finding, Verdict};
+use super::partial::{self, PartialComparison, Verdict};
 use super::sides::Sides;
 use super::{gap, ulps};
 use crate::error::Result;
@@ -96,8 +96,8 @@ fn judge(actual: &Wide, expected: &Wide, present: u32, limits: &Wide, #[comptime
     }
 }
 
-/// Merges the findings of a workgroup's threads into its first thread. At each turn, half of the remaining threads hand
-/// their findings over.
+/// Merges the partial results of a workgroup's threads into its first thread. At each turn, half of the remaining
+/// threads hand their partial results over.
 #[cube]
 fn merge_workgroup(found: &mut Wide, #[comptime] sides: Sides) {
     let words = comptime!(found.len());
@@ -112,7 +112,7 @@ fn merge_workgroup(found: &mut Wide, #[comptime] sides: Sides) {
         }
         sync_cube();
         if UNIT_POS < half {
-            let merged = finding::merge(&*found, &wide::load(&handed, UNIT_POS as usize * words, words), sides);
+            let merged = partial::merge(&*found, &wide::load(&handed, UNIT_POS as usize * words, words), sides);
             wide::assign(found, &merged);
         }
         sync_cube();
@@ -124,12 +124,12 @@ fn merge_workgroup(found: &mut Wide, #[comptime] sides: Sides) {
 fn compare_cells(
     walk: &Walk,
     table: &[u32],
-    findings: &mut [u32],
+    partials: &mut [u32],
     status: &mut [Atomic<u32>],
     #[comptime] loading: Loading,
     #[comptime] sides: Sides,
 ) {
-    let words = comptime!(finding::words(sides));
+    let words = comptime!(partial::words(sides));
     let limits = wide::load(table, 0usize, 6usize);
     let segment = sheet::own_segment(walk);
     let mut found = wide::zero(words);
@@ -146,8 +146,8 @@ fn compare_cells(
             let left = sheet::element(&actual, index, loading);
             let verdict = judge(&left, &sheet::element(&expected, index, loading), present, &limits, sides);
             refused |= wide::bit(select(verdict.are_finite, verdict.gap.refused, false));
-            let own = finding::of_pair(&verdict, actual.position + comptime!(index as u32));
-            let merged = finding::merge(&found, &own, sides);
+            let own = partial::of_pair(&verdict, actual.position + comptime!(index as u32));
+            let merged = partial::merge(&found, &own, sides);
             wide::assign(&mut found, &merged);
         }
     }
@@ -158,31 +158,32 @@ fn compare_cells(
     if UNIT_POS == 0 {
         #[unroll]
         for word in 0..words {
-            findings[CUBE_POS_X as usize * words + word] = found[word];
+            partials[CUBE_POS_X as usize * words + word] = found[word];
         }
     }
     status::report_end(&*status);
 }
 
 /// Returns the number of bytes that [`Launch::compare`] writes.
-pub fn finding_bytes(sheet: &Sheet, sides: Sides) -> usize {
-    4 * finding::words(sides) * sheet.segments().div_ceil(THREADS)
+pub fn partial_bytes(sheet: &Sheet, sides: Sides) -> usize {
+    4 * partial::words(sides) * sheet.segments().div_ceil(THREADS)
 }
 
-impl Finding {
-    /// Merges all the findings that [`Launch::compare`] has written, for a sheet whose positions count from `first`.
+impl PartialComparison {
+    /// Merges all the partial results that [`Launch::compare`] has written, for a sheet whose positions count from
+    /// `first`.
     pub fn of_sheet(words: &[u32], sides: Sides, first: usize) -> Self {
         let mut all = Self::default();
-        words.chunks_exact(finding::words(sides)).for_each(|one| all.merge(Self::read(one, sides, first)));
+        words.chunks_exact(partial::words(sides)).for_each(|one| all.merge(Self::read(one, sides, first)));
         all
     }
 }
 
 impl Launch<'_> {
     /// Compares the two inputs of a sheet of one lane. It refuses what the driver's floats cannot be trusted with.
-    pub fn compare(&self, sheet: &Sheet, sides: Sides, limits: Limits, findings: &Buffer) -> Result<()> {
+    pub fn compare(&self, sheet: &Sheet, sides: Sides, limits: Limits, partials: &Buffer) -> Result<()> {
         let table = self.table(limits.words())?;
-        // SAFETY: each workgroup has the words of a finding.
+        // SAFETY: each workgroup has the words of a partial result.
         unsafe {
             compare_cells::launch_unchecked(
                 self.client,
@@ -190,7 +191,7 @@ impl Launch<'_> {
                 workgroup(),
                 self.walk_of(sheet),
                 table,
-                bind(findings),
+                bind(partials),
                 bind(self.status),
                 sheet.loading(),
                 sides,

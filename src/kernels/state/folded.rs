@@ -1,4 +1,4 @@
-//! Slots on the host, into which the fold's findings are pushed. They are laid out as on the device.
+//! Slots on the host, into which the fold's partial results are pushed. They are laid out as on the device.
 
 use super::counts::{self, Counter};
 use super::digest::Digest;
@@ -7,7 +7,7 @@ use super::extreme;
 use super::layout::{Component, StateLayout};
 use super::sums::tally;
 use crate::exact::{End, Monomial};
-use crate::fold::{Census, Fact, Special, Wanted};
+use crate::fold::{Census, Partial, Special, Wanted};
 use crate::kernels::number::wide;
 use std::ops::Range;
 
@@ -50,7 +50,7 @@ fn place_of(sums: &[(Monomial, tally::Place)], monomial: Monomial) -> &tally::Pl
 
 impl Slots {
     /// Makes the slots of `lanes` lanes of one length, for a state layout that the fold covers. The slots are right
-    /// only once every finding has been pushed.
+    /// only once every partial result has been pushed.
     pub fn new(lanes: usize, length: usize, layout: StateLayout) -> Self {
         let mut slot = vec![0; layout.slot_words()];
         count_all_as_used(&mut slot, &layout.counters(), length as u64);
@@ -78,16 +78,16 @@ impl Slots {
         lane * self.slot_words..(lane + 1) * self.slot_words
     }
 
-    pub fn push(&mut self, lane: usize, fact: &Fact) {
+    pub fn push(&mut self, lane: usize, partial: &Partial) {
         let slot = self.place(lane);
-        match *fact {
-            Fact::Cells(cells) => count_all_as_used(&mut self.words[slot], &self.counters, cells),
-            Fact::Census(census) => self.count(slot, census),
-            Fact::Term { sum, multiple, exponent } => {
+        match *partial {
+            Partial::Cells(cells) => count_all_as_used(&mut self.words[slot], &self.counters, cells),
+            Partial::Census(census) => self.count(slot, census),
+            Partial::Term { sum, multiple, exponent } => {
                 place_of(&self.sums, sum).add_term(&mut self.words[slot], multiple, exponent);
             }
-            Fact::Special { sum, special } => place_of(&self.sums, sum).add_special(&mut self.words[slot], special),
-            Fact::Extremes(both) => both.into_iter().for_each(|element| self.push_extreme(slot.clone(), element)),
+            Partial::Special { sum, special } => place_of(&self.sums, sum).add_special(&mut self.words[slot], special),
+            Partial::Extremes(both) => both.into_iter().for_each(|element| self.push_extreme(slot.clone(), element)),
         }
     }
 
@@ -96,7 +96,7 @@ impl Slots {
         for (counter, words) in self.counters.iter().zip(self.words[slot.clone()].chunks_exact_mut(counts::WORDS)) {
             counter.correct_on_host(words, census, policy);
         }
-        // The terms of a pair with an infinity are facts of their own.
+        // The terms of a pair with an infinity are partial results of their own.
         let has_infinite_terms = policy != NanPolicy::FiniteOnly && self.elements.second.is_none();
         let takes_part = [
             (Special::Nan, census.nan > 0 && policy == NanPolicy::Propagate),

@@ -1,4 +1,4 @@
-//! What the fold is asked for, and what it finds.
+//! What the fold is asked for, and the partial results that it gives.
 
 use crate::exact::{Monomial, Monomials};
 use crate::shape::DType;
@@ -58,10 +58,10 @@ impl Census {
 /// A partial result for some of a lane's cells. Terms and extremes cover the finite ones alone, so the fold need not
 /// know what a reduction does with the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fact {
-    /// The number of cells in a lane whose length was not known beforehand. This fact comes before their census.
+pub enum Partial {
+    /// The number of cells in a lane whose length was not known beforehand. It comes before their census.
     Cells(u64),
-    /// The counts of the cells that are missing or not finite. This fact may be left out if there are no such cells.
+    /// The counts of the cells that are missing or not finite. It may be left out if there are no such cells.
     Census(Census),
     /// A sum gains `multiple × 2^exponent`, which is a whole multiple of the least term that the sum can have.
     Term { sum: Monomial, multiple: i64, exponent: i32 },
@@ -72,15 +72,15 @@ pub enum Fact {
     Extremes([u64; 2]),
 }
 
-/// A list of facts, each with the lane that it is about.
+/// A list of partial results, each with the lane that it is about.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Findings(pub Vec<(usize, Fact)>);
+pub struct Partials(pub Vec<(usize, Partial)>);
 
-impl Findings {
+impl Partials {
     #[inline(always)]
     pub fn add_term(&mut self, lane: usize, sum: Monomial, multiple: i64, exponent: i32) {
         if multiple != 0 {
-            self.0.push((lane, Fact::Term { sum, multiple, exponent }));
+            self.0.push((lane, Partial::Term { sum, multiple, exponent }));
         }
     }
 }

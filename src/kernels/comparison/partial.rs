@@ -1,4 +1,4 @@
-//! The partial result of comparing some pairs of cells. Findings merge in any order, and zeros stand for no pairs.
+//! The partial result of comparing some pairs of cells. Such results merge in any order, and zeros stand for no pairs.
 //!
 //! ```text
 //! mismatches │ seen │ ratio (2) │ ulps (1 or 2) │ distance (2 or 3) │ worst: !position, distance
@@ -74,9 +74,9 @@ pub fn merge(a: &Wide, b: &Wide, #[comptime] sides: Sides) -> Wide {
     words
 }
 
-/// A finding on the host. A distance is an int if both sides are ints, and otherwise the bits of a `float64`.
+/// A partial result on the host. A distance is an int if both sides are ints, and otherwise the bits of a `float64`.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Finding {
+pub struct PartialComparison {
     pub mismatches: usize,
     pub distance: Option<u128>,
     /// The largest ratio, as the bits of a `float64`.
@@ -86,8 +86,8 @@ pub struct Finding {
     worst: Option<(u128, usize)>,
 }
 
-impl Finding {
-    /// Reads a finding from its words on the device. The positions in them count from `first`.
+impl PartialComparison {
+    /// Reads a partial result from its words on the device. The positions in them count from `first`.
     pub fn read(words: &[u32], sides: Sides, first: usize) -> Self {
         let [ratio, ulps, distance, worst] = maxima(sides).map(|field| &words[field]);
         let read_distance =
@@ -105,7 +105,7 @@ impl Finding {
         }
     }
 
-    /// Returns the finding of one pair that disagrees, and has no distance to rank it by.
+    /// Returns the partial result of one pair that disagrees, and has no distance to rank it by.
     pub fn of_mismatch(position: usize) -> Self {
         Self { mismatches: 1, worst: Some((0, !position)), ..Self::default() }
     }
