@@ -33,7 +33,7 @@ impl Comparer {
         // An input that is read only once is not worth caching.
         let steps = gpu.for_steps().timed(Timing::InPassing);
         arrays.iter().try_for_each(|array| array.cache(&steps))?;
-        let is_native = gpu.tuning().wide && self.limits.are_trusted();
+        let is_native = gpu.tuning().has_64_bits && self.limits.are_trusted();
         let mut sides = self.sides.unwrap_or(Sides::new(arrays[0].dtype(), arrays[1].dtype(), is_native));
         let mut job = Job::new(gpu, arrays[0].len())?;
         for positions in runs_of(0..arrays[0].len(), gpu.portion_len(sides.dtypes[0])) {

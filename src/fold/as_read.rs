@@ -6,7 +6,7 @@
 
 use super::grids::{BIAS, BitRange, FRACTION_BITS, GRID_BITS, Grid};
 use super::partial::Partials;
-use super::strip::{Portion, Strip, TALL_ROWS, WIDTH};
+use super::strip::{ElementSlice, Strip, TALL_ROWS, WIDTH};
 use super::widening;
 use crate::exact::Monomial;
 use crate::shape::{DType, FloatFormat};
@@ -24,16 +24,16 @@ const _: () = assert!((TALL_ROWS * WIDTH).ilog2() as i32 + GRID_BITS - 1 < 63, "
 #[inline(always)]
 pub fn add<S: Simd>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
     dtype: DType,
     format: FloatFormat,
     partials: &mut Partials,
 ) -> bool {
     if dtype == DType::Float64 {
-        add_on_two_grids(simd, portion, strip, format, partials)
+        add_on_two_grids(simd, slice, strip, format, partials)
     } else {
-        add_in_float64(simd, portion, strip, dtype, format, partials)
+        add_in_float64(simd, slice, strip, dtype, format, partials)
     }
 }
 
@@ -42,7 +42,7 @@ pub fn add<S: Simd>(
 #[inline(always)]
 fn add_in_float64<S: Simd>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
     dtype: DType,
     format: FloatFormat,
@@ -52,7 +52,7 @@ fn add_in_float64<S: Simd>(
     let mut totals = [f64x8::splat(simd, 0.0); 2];
     let magnitudes = widening::widen(
         simd,
-        portion,
+        slice,
         strip,
         dtype,
         &mut [(); TALL_ROWS],
@@ -74,12 +74,12 @@ fn add_in_float64<S: Simd>(
 #[inline(always)]
 fn add_on_two_grids<S: Simd>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
     format: FloatFormat,
     partials: &mut Partials,
 ) -> bool {
-    let first_row = widening::widen(simd, portion, &strip.part(0..1), DType::Float64, &mut [()], |_| ());
+    let first_row = widening::widen(simd, slice, &strip.part(0..1), DType::Float64, &mut [()], |_| ());
     let Some(top) = BitRange::of(first_row, format).map(|bits| bits.top + HEADROOM_BITS) else { return false };
     let room = BitRange { lowest: top - 2 * GRID_BITS, top };
     if !room.suits_grids() {
@@ -89,7 +89,7 @@ fn add_on_two_grids<S: Simd>(
     let mut fine = Grid::new(simd, room.lowest, strip);
     let magnitudes = widening::widen(
         simd,
-        portion,
+        slice,
         strip,
         DType::Float64,
         &mut [(); TALL_ROWS],

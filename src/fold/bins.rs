@@ -4,7 +4,7 @@
 //! counter in memory for each element, so it is all vector instructions.
 
 use super::matrix::Matrix;
-use super::strip::Portion;
+use super::strip::ElementSlice;
 use crate::host::{Scalar, Values};
 use crate::shape::{DType, Kind};
 use fearless_simd::{Level, dispatch};
@@ -54,23 +54,23 @@ impl Thresholds {
     }
 
     /// Adds to each count the cells of a matrix that reach its threshold. Missing cells reach none.
-    pub fn count(&self, portion: Portion, matrix: Matrix, counts: &mut [u64]) {
+    pub fn count(&self, slice: ElementSlice, matrix: Matrix, counts: &mut [u64]) {
         let Matrix { first, step, rows, columns, .. } = matrix;
         let (rows, columns) = if step == columns { (1, rows * columns) } else { (rows, columns) };
         for start in (0..rows).map(|row| first + row * step) {
             let run = start..start + columns;
             // A count is as wide as a key, so that one vector of comparisons adds to one vector of counts.
             dispatch!(Level::new(), _ => match self.dtype.bytes() {
-                1 => self.count_run::<i8, u16>(portion, run, counts),
-                2 => self.count_run::<i16, u16>(portion, run, counts),
-                4 => self.count_run::<i32, u32>(portion, run, counts),
-                _ => self.count_run::<i64, u64>(portion, run, counts),
+                1 => self.count_run::<i8, u16>(slice, run, counts),
+                2 => self.count_run::<i16, u16>(slice, run, counts),
+                4 => self.count_run::<i32, u32>(slice, run, counts),
+                _ => self.count_run::<i64, u64>(slice, run, counts),
             })
         }
     }
 
     #[inline(always)]
-    fn count_run<Key, Count>(&self, portion: Portion, run: std::ops::Range<usize>, counts: &mut [u64])
+    fn count_run<Key, Count>(&self, slice: ElementSlice, run: std::ops::Range<usize>, counts: &mut [u64])
     where
         Key: PrimInt + bytemuck::Pod,
         Count: PrimInt + From<bool> + AsPrimitive<u64> + num_traits::WrappingAdd,
@@ -78,13 +78,13 @@ impl Thresholds {
         let (kind, mut keys) = (self.dtype.kind(), [Key::zero(); BLOCK]);
         for start in run.clone().step_by(BLOCK) {
             let keys = &mut keys[..BLOCK.min(run.end - start)];
-            let bytes = &portion.bytes[start * size_of::<Key>()..][..size_of_val(keys)];
+            let bytes = &slice.bytes[start * size_of::<Key>()..][..size_of_val(keys)];
             bytemuck::cast_slice_mut(keys).copy_from_slice(bytes);
             keys.iter_mut().for_each(|own| *own = key(Key::from_le(*own), kind));
             // A missing cell gets the least key, which only a threshold that takes every value would count.
             let mut present = keys.len();
-            for place in (0..if portion.missing.is_empty() { 0 } else { keys.len() })
-                .filter(|place| portion.is_missing(start + place))
+            for place in (0..if slice.missing.is_empty() { 0 } else { keys.len() })
+                .filter(|place| slice.is_missing(start + place))
             {
                 (keys[place], present) = (Key::min_value(), present - 1);
             }

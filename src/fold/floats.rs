@@ -3,9 +3,9 @@
 use super::census::Classified;
 use super::extremes;
 use super::grids::{self, floats};
-use super::partial::{Partials, Wanted};
+use super::partial::{FoldSpec, Partials};
 use super::powers::{self, Part, SPARE_STRIPS};
-use super::strip::{self, Flags, Portion, Row, Strip, Words};
+use super::strip::{self, ElementSlice, Flags, Row, Strip, Words};
 use super::term::{Number, Term};
 use super::widening::{self, MAGNITUDE, Magnitudes};
 use crate::exact::{Monomial, Monomials};
@@ -57,20 +57,20 @@ fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, partials: &mut Par
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
-    wanted: Wanted,
+    spec: FoldSpec,
     format: FloatFormat,
     [rows, spare @ ..]: &mut [Words; 1 + SPARE_STRIPS],
     partials: &mut Partials,
 ) {
-    let missing = strip.missing(portion);
+    let missing = strip.missing(slice);
     let (rows, mut spare) = (&mut rows.0[..strip.rows], spare.each_mut().map(|words| &mut words.0[..strip.rows]));
     let mut magnitudes = widening::widen(
         simd,
-        portion,
+        slice,
         strip,
-        wanted.dtype,
+        spec.dtype,
         rows,
         #[inline(always)]
         |values| values.to_bits().to_array(),
@@ -80,14 +80,14 @@ pub fn fold<S: Simd>(
         classified.insert(classify(simd, rows, strip, missing.unwrap_or(Flags::NONE))).report(strip, partials);
         magnitudes = Magnitudes::of(simd, rows);
     }
-    if wanted.extremes {
+    if spec.extremes {
         let finite = classified.map_or_else(|| strip.cells(), |classified| classified.finite);
         strip.report_bounds(strip::key_bounds(simd, rows, &finite, keys), from_key, partials);
     }
     let Some(elements) = Part::of(magnitudes, format) else { return };
     let suits_grids = |sum: &Monomial| elements.suits_grids(sum.degree());
-    wanted.sums.iter().filter(|sum| !suits_grids(sum)).for_each(|sum| add_one_by_one(rows, strip, sum, partials));
-    let sums = Monomials::from_iter(wanted.sums.iter().filter(suits_grids));
+    spec.sums.iter().filter(|sum| !suits_grids(sum)).for_each(|sum| add_one_by_one(rows, strip, sum, partials));
+    let sums = Monomials::from_iter(spec.sums.iter().filter(suits_grids));
     if sums.degree() > 1 {
         powers::add(simd, (rows, elements), strip, sums, &mut spare, partials);
     }

@@ -1,9 +1,9 @@
 //! Folds a strip of ints or bools. Every type is widened to 64 bits.
 
 use super::census::Classified;
-use super::partial::{Partials, Wanted};
+use super::partial::{FoldSpec, Partials};
 use super::spill::terms;
-use super::strip::{self, Flags, Portion, Row, Strip, Words, in_words};
+use super::strip::{self, ElementSlice, Flags, Row, Strip, Words, in_words};
 use super::term::{Number, Term};
 use crate::exact::{MAX_DEGREE, Monomial};
 use crate::shape::{DType, Kind};
@@ -46,27 +46,27 @@ fn from_words<S: Simd>(words: u32x8<S>) -> Row {
 
 /// Widens a strip's elements into `rows`. Signed ints are sign-extended, and bools become 0 or 1.
 #[inline(always)]
-fn load<S: Simd>(simd: S, portion: Portion, strip: &Strip, dtype: DType, rows: &mut [Row]) {
+fn load<S: Simd>(simd: S, slice: ElementSlice, strip: &Strip, dtype: DType, rows: &mut [Row]) {
     match dtype.bytes() {
         1 => strip.read(
-            portion,
+            slice,
             rows,
             #[inline(always)]
             |bytes| from_words(in_words(from_bytes(simd, u64::from_ne_bytes(bytes)))),
         ),
         2 => strip.read(
-            portion,
+            slice,
             rows,
             #[inline(always)]
             |halves| from_words(in_words(u16x8::load_array(simd, halves))),
         ),
         4 => strip.read(
-            portion,
+            slice,
             rows,
             #[inline(always)]
             |words| from_words(u32x8::load_array(simd, words)),
         ),
-        _ => strip.read(portion, rows, identity),
+        _ => strip.read(slice, rows, identity),
     }
     if dtype.kind() == Kind::Signed && dtype.bytes() < 8 {
         // Flipping the sign bit and taking it off again spreads it over the bits above.
@@ -135,15 +135,15 @@ fn add_one_by_one(rows: &[Row], strip: &Strip, sum: Monomial, dtype: DType, part
 #[inline(always)]
 pub fn fold<S: Simd>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
-    wanted: Wanted,
+    spec: FoldSpec,
     words: &mut Words,
     partials: &mut Partials,
 ) {
-    let (rows, signed) = (&mut words.0[..strip.rows], wanted.dtype.kind() == Kind::Signed);
-    load(simd, portion, strip, wanted.dtype, rows);
-    let classified = strip.missing(portion).map(|missing| {
+    let (rows, signed) = (&mut words.0[..strip.rows], spec.dtype.kind() == Kind::Signed);
+    load(simd, slice, strip, spec.dtype, rows);
+    let classified = strip.missing(slice).map(|missing| {
         let [nan, inf, minus_inf] = [Flags::NONE; 3];
         Classified { finite: strip.cells().without(&missing), missing, nan, inf, minus_inf }
     });
@@ -151,7 +151,7 @@ pub fn fold<S: Simd>(
         strip::keep_only(simd, rows, &classified.finite);
         classified.report(strip, partials);
     }
-    if wanted.extremes {
+    if spec.extremes {
         // Flipping its top bit makes an unsigned int order as a signed one.
         let flip = if signed { 0 } else { i64::MIN };
         let present = classified.map_or_else(|| strip.cells(), |classified| classified.finite);
@@ -164,9 +164,9 @@ pub fn fold<S: Simd>(
         );
         strip.report_bounds(keys, |key| (key ^ flip) as u64, partials);
     }
-    let (size, sums) = (wanted.dtype.bytes(), wanted.sums);
+    let (size, sums) = (spec.dtype.bytes(), spec.sums);
     for sum in sums.iter().filter(|sum| sum.degree() > 2) {
-        add_one_by_one(rows, strip, sum, wanted.dtype.widened(), partials);
+        add_one_by_one(rows, strip, sum, spec.dtype.widened(), partials);
     }
     if sums.has(Monomial::A) {
         report(totals(simd, rows, TermWidth::of(size, signed), identity), strip, Monomial::A, 0, partials);

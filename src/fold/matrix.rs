@@ -1,8 +1,8 @@
 //! Cuts matrices into strips, and folds those with the best vector instructions that the processor has.
 
-use super::partial::{Partials, Wanted};
+use super::partial::{FoldSpec, Partials};
 use super::powers::SPARE_STRIPS;
-use super::strip::{Lanes, Portion, Strip, TALL_ROWS, WIDTH, Words};
+use super::strip::{ElementSlice, Lanes, Strip, TALL_ROWS, WIDTH, Words};
 use super::{as_read, floats, ints};
 use fearless_simd::{Level, dispatch};
 
@@ -28,7 +28,7 @@ pub struct Matrix {
 
 /// Folds matrices on one thread, and owns the scratch memory for that.
 pub struct MatrixFold {
-    wanted: Wanted,
+    spec: FoldSpec,
     level: Level,
     scratch: Box<[Words; 1 + SPARE_STRIPS]>,
     /// The bytes of the short rows of one lane, end to end.
@@ -36,22 +36,22 @@ pub struct MatrixFold {
 }
 
 impl MatrixFold {
-    pub fn new(wanted: Wanted, level: Level) -> Self {
-        Self { wanted, level, scratch: Box::default(), joined: Vec::new() }
+    pub fn new(spec: FoldSpec, level: Level) -> Self {
+        Self { spec, level, scratch: Box::default(), joined: Vec::new() }
     }
 
-    pub fn add(&mut self, portion: Portion, matrix: Matrix, partials: &mut Partials) {
+    pub fn add(&mut self, slice: ElementSlice, matrix: Matrix, partials: &mut Partials) {
         let lane = |index: usize| matrix.first_lane + index * matrix.lane_step;
         let Matrix { first, step, rows, columns, .. } = matrix;
         let is_one_lane = !matrix.down_columns && matrix.lane_step == 0;
-        if is_one_lane && rows > 1 && columns < SHORT_ROW && portion.missing.is_empty() {
-            let (size, mut joined) = (self.wanted.dtype.bytes(), std::mem::take(&mut self.joined));
+        if is_one_lane && rows > 1 && columns < SHORT_ROW && slice.missing.is_empty() {
+            let (size, mut joined) = (self.spec.dtype.bytes(), std::mem::take(&mut self.joined));
             joined.clear();
             (0..rows).for_each(|row| {
-                joined.extend_from_slice(&portion.bytes[(first + row * step) * size..][..columns * size])
+                joined.extend_from_slice(&slice.bytes[(first + row * step) * size..][..columns * size])
             });
             self.add_run(
-                Portion { bytes: &joined, missing: &[] },
+                ElementSlice { bytes: &joined, missing: &[] },
                 0,
                 rows * columns,
                 WIDTH,
@@ -61,19 +61,19 @@ impl MatrixFold {
             self.joined = joined;
         } else if !matrix.down_columns {
             for row in 0..rows {
-                self.add_run(portion, first + row * step, columns, WIDTH, Lanes::One(lane(row)), partials);
+                self.add_run(slice, first + row * step, columns, WIDTH, Lanes::One(lane(row)), partials);
             }
         } else if step == columns && columns < WIDTH {
             // As many short rows as fit lie side by side in a vector.
             let lanes = Lanes::Each(std::array::from_fn(|column| lane(column % columns)));
-            self.add_run(portion, first, rows * columns, WIDTH - WIDTH % columns, lanes, partials);
+            self.add_run(slice, first, rows * columns, WIDTH - WIDTH % columns, lanes, partials);
         } else {
             for top in (0..rows).step_by(TALL_ROWS) {
                 for left in (0..columns).step_by(WIDTH) {
                     let (first, rows, width) =
                         (first + top * step + left, TALL_ROWS.min(rows - top), WIDTH.min(columns - left));
                     let lanes = Lanes::Each(std::array::from_fn(|column| lane(left + column)));
-                    self.add_strip(portion, &Strip { first, step, rows, width, last_width: width, lanes }, partials);
+                    self.add_strip(slice, &Strip { first, step, rows, width, last_width: width, lanes }, partials);
                 }
             }
         }
@@ -82,7 +82,7 @@ impl MatrixFold {
     /// Adds `len` neighbouring cells as rows of `width`.
     fn add_run(
         &mut self,
-        portion: Portion,
+        slice: ElementSlice,
         first: usize,
         len: usize,
         width: usize,
@@ -94,26 +94,26 @@ impl MatrixFold {
             let rows = len.div_ceil(width);
             let strip =
                 Strip { first: first + done, step: width, rows, width, last_width: len - (rows - 1) * width, lanes };
-            self.add_strip(portion, &strip, partials);
+            self.add_strip(slice, &strip, partials);
         }
     }
 
-    fn add_strip(&mut self, portion: Portion, strip: &Strip, partials: &mut Partials) {
-        let (wanted, scratch) = (self.wanted, &mut *self.scratch);
-        let Some(format) = wanted.dtype.float_format() else {
+    fn add_strip(&mut self, slice: ElementSlice, strip: &Strip, partials: &mut Partials) {
+        let (spec, scratch) = (self.spec, &mut *self.scratch);
+        let Some(format) = spec.dtype.float_format() else {
             for part in strip.short_parts() {
-                dispatch!(self.level, simd => ints::fold(simd, portion, &part, wanted, &mut scratch[0], partials));
+                dispatch!(self.level, simd => ints::fold(simd, slice, &part, spec, &mut scratch[0], partials));
             }
             return;
         };
-        if wanted.is_plain_sum()
-            && strip.short_parts().all(|part| part.missing(portion).is_none())
-            && dispatch!(self.level, simd => as_read::add(simd, portion, strip, wanted.dtype, format, partials))
+        if spec.is_plain_sum()
+            && strip.short_parts().all(|part| part.missing(slice).is_none())
+            && dispatch!(self.level, simd => as_read::add(simd, slice, strip, spec.dtype, format, partials))
         {
             return;
         }
         for part in strip.short_parts() {
-            dispatch!(self.level, simd => floats::fold(simd, portion, &part, wanted, format, scratch, partials));
+            dispatch!(self.level, simd => floats::fold(simd, slice, &part, spec, format, scratch, partials));
         }
     }
 }
@@ -154,13 +154,13 @@ mod tests {
         ) {
             let words: Vec<u64> =
                 words.iter().map(|word| word & kept_bits | !kept_bits & 0x4000_0000_4000_0000).collect();
-            let portion = Portion { bytes: bytemuck::cast_slice(&words), missing: &missing };
+            let slice = ElementSlice { bytes: bytemuck::cast_slice(&words), missing: &missing };
             let rows = 200 / columns;
             let matrix = Matrix { first: 0, step: columns, rows, columns, down_columns, first_lane: 0, lane_step: 1 };
             let find = |level: Level| {
-                let wanted = Wanted { dtype, second: None, sums: sums.iter().copied().collect(), extremes };
+                let spec = FoldSpec { dtype, second: None, sums: sums.iter().copied().collect(), extremes };
                 let mut partials = Partials::default();
-                MatrixFold::new(wanted, level).add(portion, matrix, &mut partials);
+                MatrixFold::new(spec, level).add(slice, matrix, &mut partials);
                 partials
             };
             for level in lesser_levels() {

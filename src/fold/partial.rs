@@ -5,7 +5,7 @@ use crate::shape::DType;
 
 /// The statistics that a fold is to compute from elements of a real type. Their [`Census`] is always taken.
 #[derive(Clone, Copy, Debug)]
-pub struct Wanted {
+pub struct FoldSpec {
     pub dtype: DType,
     /// The type of the second input, if the fold is over pairs. Only the fold by groups takes pairs.
     pub second: Option<DType>,
@@ -13,7 +13,7 @@ pub struct Wanted {
     pub extremes: bool,
 }
 
-impl Wanted {
+impl FoldSpec {
     pub fn is_plain_sum(self) -> bool {
         self.sums.is_just(Monomial::A) && !self.extremes
     }

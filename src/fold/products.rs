@@ -2,7 +2,7 @@
 //! total.
 
 use super::spill::{Spill, terms};
-use super::strip::Portion;
+use super::strip::ElementSlice;
 use crate::exact::Monomial;
 use crate::shape::DType;
 use num_traits::Float;
@@ -22,9 +22,9 @@ pub struct Factor {
 }
 
 /// Converts elements of `float64` or `int64` to factors. An element that is missing or not finite becomes zero.
-pub fn factors(portion: Portion, dtype: DType) -> Vec<Factor> {
+pub fn factors(slice: ElementSlice, dtype: DType) -> Vec<Factor> {
     let factor = |(index, bytes): (usize, &[u8; 8])| match f64::from_le_bytes(*bytes) {
-        _ if portion.is_missing(index) => Factor::default(),
+        _ if slice.is_missing(index) => Factor::default(),
         _ if dtype == DType::Int64 => Factor { mantissa: i64::from_le_bytes(*bytes), exponent: 0 },
         float if float.is_finite() => {
             let (mantissa, exponent, sign) = float.integer_decode();
@@ -32,7 +32,7 @@ pub fn factors(portion: Portion, dtype: DType) -> Vec<Factor> {
         }
         _ => Factor::default(),
     };
-    portion.bytes.as_chunks().0.iter().enumerate().map(factor).collect()
+    slice.bytes.as_chunks().0.iter().enumerate().map(factor).collect()
 }
 
 /// One group's total, with the value `(high × 2^128 + low) × 2^step`.
@@ -81,9 +81,9 @@ impl ProductFold {
         self.of_short_ints.resize(self.lanes.len(), 0);
     }
 
-    /// Adds the product of each row to its group. Both columns must have [short ints](Portion::has_short_ints). No
+    /// Adds the product of each row to its group. Both columns must have [short ints](ElementSlice::has_short_ints). No
     /// table has enough rows to overflow their totals.
-    pub fn add_short_ints(&mut self, left: Portion, right: Portion, groups: &[u32]) {
+    pub fn add_short_ints(&mut self, left: ElementSlice, right: ElementSlice, groups: &[u32]) {
         let [left, right] =
             [left, right].map(|column| column.bytes.as_chunks().0.iter().map(|bytes| i64::from_le_bytes(*bytes)));
         left.zip(right)

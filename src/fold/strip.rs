@@ -15,14 +15,14 @@ pub const TALL_ROWS: usize = 4 * ROWS;
 
 /// Some elements as they were read, with the flags of those that are missing.
 #[derive(Clone, Copy)]
-pub struct Portion<'a> {
+pub struct ElementSlice<'a> {
     /// The bytes of the elements, little-endian and at any alignment.
     pub bytes: &'a [u8],
     /// A bit for each element, which is set if it is missing. The slice may be empty if no element is missing.
     pub missing: &'a [u8],
 }
 
-impl Portion<'_> {
+impl ElementSlice<'_> {
     #[inline(always)]
     pub fn is_missing(self, index: usize) -> bool {
         self.missing.get(index / 8).is_some_and(|flags| flags >> (index % 8) & 1 == 1)
@@ -46,7 +46,7 @@ pub enum Lanes {
     Each([usize; WIDTH]),
 }
 
-/// The place of a strip among the cells of a [`Portion`], and the lanes of its columns.
+/// The place of a strip among the cells of a [`ElementSlice`], and the lanes of its columns.
 #[derive(Clone, Copy)]
 pub struct Strip {
     /// The index of the strip's first cell.
@@ -123,14 +123,14 @@ impl Strip {
     }
 
     /// Returns the flags of the strip's missing cells, or `None` if it has none.
-    pub fn missing(&self, portion: Portion) -> Option<Flags> {
-        if portion.missing.is_empty() {
+    pub fn missing(&self, slice: ElementSlice) -> Option<Flags> {
+        if slice.missing.is_empty() {
             return None;
         }
         let mut flags = self.cells();
         for (row, flags) in flags.0[..self.rows].iter_mut().enumerate() {
             let bit = self.first + row * self.step;
-            let pair = [portion.missing[bit / 8], portion.missing.get(bit / 8 + 1).copied().unwrap_or(0)];
+            let pair = [slice.missing[bit / 8], slice.missing.get(bit / 8 + 1).copied().unwrap_or(0)];
             *flags &= (u16::from_le_bytes(pair) >> (bit % 8)) as u8;
         }
         (flags != Flags::NONE).then_some(flags)
@@ -174,9 +174,14 @@ impl Strip {
     /// Widens the strip's cells into `rows`. A last row that is shorter than a vector is padded with zeros, and any
     /// other short row with the cells that follow it.
     #[inline(always)]
-    pub fn read<T: bytemuck::Pod, R>(&self, portion: Portion, rows: &mut [R], mut widen: impl FnMut([T; WIDTH]) -> R) {
+    pub fn read<T: bytemuck::Pod, R>(
+        &self,
+        slice: ElementSlice,
+        rows: &mut [R],
+        mut widen: impl FnMut([T; WIDTH]) -> R,
+    ) {
         let (size, row_bytes) = (size_of::<T>(), size_of::<[T; WIDTH]>());
-        let mut rest = &portion.bytes[self.first * size..];
+        let mut rest = &slice.bytes[self.first * size..];
         let (last, others) = rows[..self.rows].split_last_mut().expect("a strip has rows");
         if self.step == WIDTH {
             for (row, bytes) in others.iter_mut().zip(rest.chunks_exact(row_bytes)) {

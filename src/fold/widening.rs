@@ -1,6 +1,6 @@
 //! Widens a strip of floats to `float64`, which holds every type exactly, and finds the range of their magnitudes.
 
-use super::strip::{Portion, Row, Strip, WIDTH, in_words};
+use super::strip::{ElementSlice, Row, Strip, WIDTH, in_words};
 use crate::shape::{DType, FloatFormat};
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x8, u16x8, u32x8, u64x8};
@@ -75,7 +75,7 @@ fn rebiased<S: Simd>(simd: S, bits: u32x8<S>, format: FloatFormat) -> f32x8<S> {
 #[inline(always)]
 fn widen_singles<S: Simd, T: bytemuck::Pod, R>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
     rows: &mut [R],
     as_singles: impl Fn([T; WIDTH]) -> f32x8<S>,
@@ -83,7 +83,7 @@ fn widen_singles<S: Simd, T: bytemuck::Pod, R>(
 ) -> Magnitudes {
     let (mut largest, mut below_smallest) = (u32x8::splat(simd, 0), u32x8::splat(simd, u32::MAX));
     strip.read(
-        portion,
+        slice,
         rows,
         #[inline(always)]
         |elements| {
@@ -104,7 +104,7 @@ fn widen_singles<S: Simd, T: bytemuck::Pod, R>(
 #[inline(always)]
 pub fn widen<S: Simd, R>(
     simd: S,
-    portion: Portion,
+    slice: ElementSlice,
     strip: &Strip,
     dtype: DType,
     rows: &mut [R],
@@ -115,7 +115,7 @@ pub fn widen<S: Simd, R>(
             let format = dtype.float_format().expect("it is a float");
             widen_singles(
                 simd,
-                portion,
+                slice,
                 strip,
                 rows,
                 #[inline(always)]
@@ -125,7 +125,7 @@ pub fn widen<S: Simd, R>(
         }
         DType::Float16 => widen_singles(
             simd,
-            portion,
+            slice,
             strip,
             rows,
             #[inline(always)]
@@ -134,7 +134,7 @@ pub fn widen<S: Simd, R>(
         ),
         DType::Bfloat16 => widen_singles(
             simd,
-            portion,
+            slice,
             strip,
             rows,
             #[inline(always)]
@@ -143,7 +143,7 @@ pub fn widen<S: Simd, R>(
         ),
         DType::Float32 => widen_singles(
             simd,
-            portion,
+            slice,
             strip,
             rows,
             #[inline(always)]
@@ -153,7 +153,7 @@ pub fn widen<S: Simd, R>(
         _ => {
             let mut tracker = MagnitudeTracker::new(simd);
             strip.read(
-                portion,
+                slice,
                 rows,
                 #[inline(always)]
                 |row| {

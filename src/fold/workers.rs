@@ -2,7 +2,7 @@
 
 use super::buffer::Buffer;
 use super::matrix::Matrix;
-use super::strip::Portion;
+use super::strip::ElementSlice;
 use crate::error::Result;
 use crate::host::{Source, with_helpers};
 use crate::shape::Runs;
@@ -36,7 +36,7 @@ struct Shared<'a> {
 impl Fold<'_> {
     /// Each thread gets a function from `start`, and calls it with each lot that it has read. `advance` is called on the
     /// calling thread with the number of cells done since its last call. An error from it or from a read stops the work.
-    pub fn run<Add: FnMut(Portion, &[Matrix])>(
+    pub fn run<Add: FnMut(ElementSlice, &[Matrix])>(
         &self,
         mut lots: impl Iterator<Item = Lot> + Send,
         start: impl Fn() -> Add + Sync,
@@ -54,7 +54,7 @@ impl Fold<'_> {
     fn work(
         &self,
         shared: &Shared,
-        add: &mut dyn FnMut(Portion, &[Matrix]),
+        add: &mut dyn FnMut(ElementSlice, &[Matrix]),
         after_each: &mut dyn FnMut() -> Result<()>,
     ) -> Result<()> {
         let mut buffer = Buffer::take();
@@ -69,7 +69,7 @@ impl Fold<'_> {
             drop(turn);
 
             let missing = if self.masked { self.source.missing_in(&runs) } else { Vec::new() };
-            add(Portion { bytes, missing: &missing }, &matrices);
+            add(ElementSlice { bytes, missing: &missing }, &matrices);
             shared.done.fetch_add(matrices.iter().map(|matrix| matrix.rows * matrix.columns).sum(), Ordering::Relaxed);
             after_each()?;
         }

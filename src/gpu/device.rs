@@ -100,7 +100,7 @@ impl Device {
     /// Returns a tuning with the features that this device lacks turned off.
     pub fn allowed(&self, tuning: Tuning) -> Tuning {
         Tuning {
-            wide: tuning.wide && self.is_wide,
+            has_64_bits: tuning.has_64_bits && self.is_wide,
             adds_in_float64: tuning.adds_in_float64 && self.is_wide,
             pools: tuning.pools && self.has_subgroups,
             fills_in_place: tuning.fills_in_place && self.shares_memory,

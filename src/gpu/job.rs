@@ -89,7 +89,12 @@ impl<'a> Job<'a> {
         let tables = RefCell::new(Vec::new());
         let upload =
             |words: Vec<u32>| gpu.scratch_filled(words).inspect(|table| tables.borrow_mut().push(table.clone()));
-        launch(&Launch { client: &driver.launcher, status: &page.words, wide: gpu.tuning().wide, upload: &upload })
+        launch(&Launch {
+            client: &driver.launcher,
+            status: &page.words,
+            has_64_bits: gpu.tuning().has_64_bits,
+            upload: &upload,
+        })
     }
 
     /// Queues a kernel that needs no table, so that `launch` cannot fail.

@@ -121,7 +121,7 @@ impl OutputBuffer {
             plan.check(&tuning)?;
             let run =
                 |job: &mut Job, types| job.dispatch(|launch| launch.map::<M>(&plan, &pieces, output, types, list));
-            let is_native = mapping.has_native && tuning.wide;
+            let is_native = mapping.has_native && tuning.has_64_bits;
             run(job, Types { is_native, ..types })?;
             // The run without native arithmetic writes every element again, and marks the same cells as missing.
             if is_native && job.take_refusal()? {

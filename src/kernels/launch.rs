@@ -39,7 +39,7 @@ pub struct Launch<'a> {
     /// The buffer of the words that [`Status`](super::status::Status) names.
     pub status: &'a Buffer,
     /// Whether kernels may use 64-bit ints and floats.
-    pub wide: bool,
+    pub has_64_bits: bool,
     /// Puts words on the device, and holds them until the launch is queued.
     pub upload: &'a dyn Fn(Vec<u32>) -> Result<Buffer>,
 }

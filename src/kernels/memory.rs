@@ -56,7 +56,7 @@ impl Launch<'_> {
         let mut inputs = SequenceArg::new();
         for piece in pieces {
             let (mut quads, mut pairs) = (SequenceArg::new(), SequenceArg::new());
-            if self.wide {
+            if self.has_64_bits {
                 pairs.push(bind(&piece.buffer));
             } else {
                 quads.push(bind(&piece.buffer));
@@ -70,7 +70,7 @@ impl Launch<'_> {
         let buffer = || bind(&piece.buffer);
         let start = piece.start.min(LAST_REPORTED_INDEX + 1) as u32;
         let (mut quads, mut pairs) = (SequenceArg::new(), SequenceArg::new());
-        if by_vectors && self.wide {
+        if by_vectors && self.has_64_bits {
             pairs.push(buffer());
         } else if by_vectors {
             quads.push(buffer());

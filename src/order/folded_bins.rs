@@ -3,7 +3,7 @@
 use super::edges::Crossings;
 use crate::error::Result;
 use crate::exact::Total;
-use crate::fold::{Matrix, Portion, Thresholds};
+use crate::fold::{ElementSlice, Matrix, Thresholds};
 use crate::gpu::{Gpu, Job};
 use crate::host::Scalar;
 use crate::kernels::order::keys::Keys;
@@ -43,9 +43,9 @@ pub fn count(gpu: &Gpu, sheets: &Sheets, keys: Keys, crossings: &Crossings, coun
 
     let thresholds = thresholds(array.dtype(), keys, crossings);
     let reaching = Vec::from_iter((0..=crossings.lowest.len()).map(|_| AtomicU64::new(0)));
-    let add_lot = |portion: Portion, matrices: &[Matrix]| {
+    let add_lot = |slice: ElementSlice, matrices: &[Matrix]| {
         let mut own = vec![0; reaching.len()];
-        matrices.iter().for_each(|&matrix| thresholds.count(portion, matrix, &mut own));
+        matrices.iter().for_each(|&matrix| thresholds.count(slice, matrix, &mut own));
         reaching.iter().zip(own).for_each(|(all, own)| _ = all.fetch_add(own, Relaxed));
     };
     let mut job = Job::new(gpu, array.len())?;

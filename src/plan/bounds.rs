@@ -6,7 +6,7 @@
 use super::map::MapPlan;
 use super::region::Dim;
 use super::tuning::{FORMULA_TURNS, MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WORDS, THREADS, Tuning};
-use super::walk::{Load, WalkPlan};
+use super::walk::{WalkPlan, Workload};
 use crate::error::{Error, Result};
 
 /// The turns of the loop that carries an addition up a tally. Longer carries are too rare to add up.
@@ -38,20 +38,20 @@ impl WalkPlan {
     }
 
     /// Returns the turns that a thread which adds to slots takes for one batch.
-    fn turns_per_batch(&self, load: Load) -> usize {
+    fn turns_per_batch(&self, workload: Workload) -> usize {
         let (pattern, width) = (self.pattern, self.pattern.width());
         // For each lane that missed, the batch is found and loaded again, and each element is spilled. A ladder
         // takes fewer turns than spilling does.
         let reloading = width * (self.turns_to_take() + pattern.loads + 1);
-        let spilling = if load.spills == 0 { 0 } else { reloading + pattern.batch() * load.spills * CARRY };
+        let spilling = if workload.spills == 0 { 0 } else { reloading + pattern.batch() * workload.spills * CARRY };
         // Each stretch ends its three loops, and then deposits its sums.
-        let per_stretch = 3 + width * load.deposits * CARRY;
+        let per_stretch = 3 + width * workload.deposits * CARRY;
         self.turns_to_take() + spilling + per_stretch.div_ceil(pattern.stretch())
     }
 
     /// Returns the most batches that a thread may add to slots.
-    pub(super) fn most_batches(&self, load: Load, tuning: &Tuning) -> usize {
-        let within_turns = tuning.loop_turns.saturating_sub(self.fixed_turns()) / self.turns_per_batch(load);
+    pub(super) fn most_batches(&self, workload: Workload, tuning: &Tuning) -> usize {
+        let within_turns = tuning.loop_turns.saturating_sub(self.fixed_turns()) / self.turns_per_batch(workload);
         within_turns.min(MAX_THREAD_ELEMENTS / self.pattern.batch())
     }
 
@@ -63,9 +63,9 @@ impl WalkPlan {
     }
 
     /// Fails if a dispatch could give a wrong result, which only a fault of the planner can bring about.
-    pub fn check(&self, load: Load, tuning: &Tuning) -> Result<()> {
+    pub fn check(&self, workload: Workload, tuning: &Tuning) -> Result<()> {
         at_most("workgroups", self.workgroups.0.max(self.workgroups.1), MAX_WORKGROUPS)?;
-        at_most("batches for a thread", self.batches_per_thread, self.most_batches(load, tuning))?;
+        at_most("batches for a thread", self.batches_per_thread, self.most_batches(workload, tuning))?;
         at_most("lanes for a thread", self.repeats, self.most_repeats(tuning).max(1))
     }
 }

@@ -9,7 +9,7 @@ pub struct Tuning {
     pub interleave: bool,
     /// Whether kernels load and store 64-bit words, multiply in them, and try the driver's own sums and products. This
     /// and `adds_in_float64` are off on a device that lacks 64-bit ints or floats.
-    pub wide: bool,
+    pub has_64_bits: bool,
     /// Whether a batch of `float32` is added in a `float64`. That takes less than half the instructions, but most cards
     /// for desktops run `float64` instructions at a thirtieth of the rate or less.
     pub adds_in_float64: bool,
@@ -123,7 +123,7 @@ impl Tuning {
     /// over a dispatch.
     pub const HARDWARE: Self = Self {
         interleave: true,
-        wide: false,
+        has_64_bits: false,
         adds_in_float64: false,
         stages: true,
         pools: true,
@@ -188,7 +188,7 @@ impl Tuning {
     /// long in lots of half the size.
     pub const SOFTWARE: Self = Self {
         interleave: false,
-        wide: true,
+        has_64_bits: true,
         adds_in_float64: true,
         stages: true,
         pools: false,

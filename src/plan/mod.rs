@@ -29,4 +29,4 @@ pub use sheets::{Cutting, runs_of};
 pub use split::{Reach, lane_cut, reach_cut, work_cut};
 pub use tiles::tile_cut;
 pub use tuning::{MAX_THREAD_ELEMENTS, MAX_WORKGROUPS, STAGE_WORDS, THREADS, Tuning};
-pub use walk::{Load, Pattern, Traversal, WalkPlan};
+pub use walk::{Pattern, Traversal, WalkPlan, Workload};

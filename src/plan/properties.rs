@@ -26,8 +26,8 @@ fn view() -> impl Strategy<Value = Layout> {
 }
 
 /// Generates the loads of reductions, from a sum of bytes to a dot product of `complex128`.
-fn load() -> impl Strategy<Value = Load> {
-    let load = |element_bytes, inputs, batch, light, spills| Load {
+fn workload() -> impl Strategy<Value = Workload> {
+    let workload = |element_bytes, inputs, batch, light, spills| Workload {
         element_bytes,
         inputs,
         batch,
@@ -39,14 +39,14 @@ fn load() -> impl Strategy<Value = Load> {
         deposits: spills + 4,
     };
     prop::sample::select(vec![
-        load(1, 1, 16, true, 0),
-        load(2, 1, 16, true, 1),
-        load(4, 1, 16, true, 1),
-        load(4, 1, 1, false, 0),
-        load(8, 1, 8, true, 1),
-        load(8, 1, 4, false, 2),
-        load(16, 1, 2, false, 4),
-        load(16, 2, 2, false, 4),
+        workload(1, 1, 16, true, 0),
+        workload(2, 1, 16, true, 1),
+        workload(4, 1, 16, true, 1),
+        workload(4, 1, 1, false, 0),
+        workload(8, 1, 8, true, 1),
+        workload(8, 1, 4, false, 2),
+        workload(16, 1, 2, false, 4),
+        workload(16, 2, 2, false, 4),
     ])
 }
 
@@ -66,33 +66,33 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_reduction_is_covered_within_the_bounds(view in view(), reduced: u32, load in load(), tuning in tuning()) {
+    fn a_reduction_is_covered_within_the_bounds(view in view(), reduced: u32, workload in workload(), tuning in tuning()) {
         let (axes, kept): (Vec<usize>, Vec<usize>) = (0..view.shape.len()).partition(|axis| reduced >> axis & 1 == 1);
         let target = Layout::packed(&kept.iter().map(|&axis| view.shape[axis]).collect::<Vec<_>>());
         let other = Layout::packed(&view.shape);
-        let region = Region::new(&[&view, &other][..load.inputs], &target, &axes, false).simplified(0);
+        let region = Region::new(&[&view, &other][..workload.inputs], &target, &axes, false).simplified(0);
 
         // The smallest slot that a slab counts on has 16 bytes.
         let slab = region.clone().split(|part| lane_cut(part, tuning.scratch_bytes / 16)).next().unwrap();
-        for part in slab.numbered().split(|part| work_cut(part, tuning.most_elements(load.work))).take(BOXES) {
-            let plans = plan_shared(&part.clone().simplified(0), load, &tuning);
+        for part in slab.numbered().split(|part| work_cut(part, tuning.most_elements(workload.work))).take(BOXES) {
+            let plans = plan_shared(&part.clone().simplified(0), workload, &tuning);
             for plan in &plans {
-                prop_assert!(plan.check(load, &tuning).is_ok() && covers(plan), "{plan:?}");
+                prop_assert!(plan.check(workload, &tuning).is_ok() && covers(plan), "{plan:?}");
             }
             let elements: usize = plans.iter().map(|plan| plan.lanes * plan.runs_per_lane() * plan.run.len).sum();
             prop_assert_eq!(elements, part.elements());
         }
 
-        if let Some(plan) = plan_rows(&region, load, &tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) {
-            prop_assert!(plan.check(load, &tuning).is_ok() && covers(&plan), "{plan:?}");
-            prop_assert!(THREADS / plan.members * load.tally_words <= STAGE_WORDS, "{plan:?}");
+        if let Some(plan) = plan_rows(&region, workload, &tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) {
+            prop_assert!(plan.check(workload, &tuning).is_ok() && covers(&plan), "{plan:?}");
+            prop_assert!(THREADS / plan.members * workload.tally_words <= STAGE_WORDS, "{plan:?}");
         }
 
-        if suits_direct(&region, load, &tuning) {
+        if suits_direct(&region, workload, &tuning) {
             for part in region.split(|part| lane_cut(part, tuning::DIRECT_LANES)).take(BOXES) {
-                let Some(plan) = plan_direct(&part, load, &tuning) else { continue };
-                prop_assert!(plan.check(load, &tuning).is_ok() && covers(&plan), "{plan:?}");
-                prop_assert!(plan.for_listed(plan.lanes).check(load, &tuning).is_ok(), "{plan:?}");
+                let Some(plan) = plan_direct(&part, workload, &tuning) else { continue };
+                prop_assert!(plan.check(workload, &tuning).is_ok() && covers(&plan), "{plan:?}");
+                prop_assert!(plan.for_listed(plan.lanes).check(workload, &tuning).is_ok(), "{plan:?}");
             }
         }
     }
@@ -126,7 +126,7 @@ fn heavy_work_gets_short_dispatches_on_an_integrated_gpu() {
 
 #[test]
 fn a_plan_with_too_many_turns_is_refused() {
-    let load = Load {
+    let workload = Workload {
         element_bytes: 16,
         inputs: 2,
         batch: 2,
@@ -139,7 +139,7 @@ fn a_plan_with_too_many_turns_is_refused() {
     };
     let view = Layout::packed(&[2; 12]);
     let region = Region::new(&[&view, &view.transposed()], &Layout::packed(&[]), &Vec::from_iter(0..12), false);
-    let careless = plan_direct(&region, load, &Tuning { loop_turns: usize::MAX, ..Tuning::SOFTWARE }).unwrap();
-    assert!(careless.check(load, &Tuning::SOFTWARE).is_err());
-    assert_eq!(plan_direct(&region, load, &Tuning::SOFTWARE), None);
+    let careless = plan_direct(&region, workload, &Tuning { loop_turns: usize::MAX, ..Tuning::SOFTWARE }).unwrap();
+    assert!(careless.check(workload, &Tuning::SOFTWARE).is_err());
+    assert_eq!(plan_direct(&region, workload, &Tuning::SOFTWARE), None);
 }

@@ -5,30 +5,30 @@ use super::tuning::{
     BARE_THREAD_ELEMENTS, FAR_ROW_BYTES, FEW_COLUMNS, LONG_RUN, MAX_THREAD_ELEMENTS, MOST_COLUMNS, ROWS_IN_STEP,
     SEGMENT_BATCH, STAGE_WORDS, STAGED_MEMBERS, THREADS, Tuning, WORKGROUP_WORDS,
 };
-use super::walk::{Load, Pattern, Traversal, WalkPlan};
+use super::walk::{Pattern, Traversal, WalkPlan, Workload};
 
 /// Plans the dispatches that add a box to its lanes' slots.
-pub fn plan_shared(region: &Region, load: Load, tuning: &Tuning) -> Vec<WalkPlan> {
+pub fn plan_shared(region: &Region, workload: Workload, tuning: &Tuning) -> Vec<WalkPlan> {
     if region.elements() <= tuning.bare_elements {
-        return vec![plan_bare(region, load, tuning)];
+        return vec![plan_bare(region, workload, tuning)];
     }
-    let plan = WalkPlan::unshared(region, load, tuning);
+    let plan = WalkPlan::unshared(region, workload, tuning);
     // In a later piece of an array, the first row that starts a vector may be a few rows in.
     let after = |rows: usize| {
         let axis = region.dims.iter().position(|dim| dim.reduced && *dim == plan.run && dim.len >= LONG_RUN)?;
-        let rest =
-            WalkPlan::unshared(&region.narrowed(axis, rows, plan.run.len - rows), load, tuning).by_columns(load)?;
-        Some([vec![WalkPlan::unshared(&region.narrowed(axis, 0, rows), load, tuning)], rest].concat())
+        let rest = WalkPlan::unshared(&region.narrowed(axis, rows, plan.run.len - rows), workload, tuning)
+            .by_columns(workload)?;
+        Some([vec![WalkPlan::unshared(&region.narrowed(axis, 0, rows), workload, tuning)], rest].concat())
     };
-    let plans = plan.by_columns(load).or_else(|| (1..MOST_COLUMNS).find_map(after)).unwrap_or_else(|| vec![plan]);
-    plans.into_iter().map(|plan| plan.shared(1, load, tuning)).collect()
+    let plans = plan.by_columns(workload).or_else(|| (1..MOST_COLUMNS).find_map(after)).unwrap_or_else(|| vec![plan]);
+    plans.into_iter().map(|plan| plan.shared(1, workload, tuning)).collect()
 }
 
 /// Plans the dispatch for so few elements that only the time to compile its kernel matters.
-fn plan_bare(region: &Region, load: Load, tuning: &Tuning) -> WalkPlan {
-    let load = Load { batch: 1, light: false, ..load };
+fn plan_bare(region: &Region, workload: Workload, tuning: &Tuning) -> WalkPlan {
+    let workload = Workload { batch: 1, light: false, ..workload };
     let tuning = Tuning { least_per_thread: BARE_THREAD_ELEMENTS, least_team: 1, ..*tuning };
-    let mut plan = WalkPlan::unshared(region, load, &tuning).shared(1, load, &tuning);
+    let mut plan = WalkPlan::unshared(region, workload, &tuning).shared(1, workload, &tuning);
     // One kernel then serves every length and every stride.
     let pattern = Pattern { traversal: Traversal::Strided, staged: false, short: false, long: false, ..plan.pattern };
     plan.pattern = Pattern { bare: true, ladder: false, pooled: false, in_float64: false, ..pattern };
@@ -37,15 +37,15 @@ fn plan_bare(region: &Region, load: Load, tuning: &Tuning) -> WalkPlan {
 
 /// Plans the dispatch in which a workgroup adds whole lanes and finishes them, if the lanes are many and each suits one
 /// workgroup.
-pub fn plan_rows(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkPlan> {
-    let stage_words = if load.tally_words > 0 { STAGE_WORDS } else { 0 };
-    let has_room = tuning.stages && (1..=WORKGROUP_WORDS).contains(&(stage_words + THREADS * load.digest_words));
+pub fn plan_rows(region: &Region, workload: Workload, tuning: &Tuning) -> Option<WalkPlan> {
+    let stage_words = if workload.tally_words > 0 { STAGE_WORDS } else { 0 };
+    let has_room = tuning.stages && (1..=WORKGROUP_WORDS).contains(&(stage_words + THREADS * workload.digest_words));
     if !has_room || region.lanes() < tuning.finished_rows || region.elements() <= tuning.bare_elements {
         return None;
     }
-    let unshared = Some(WalkPlan::unshared(region, load, tuning)).filter(|plan| !plan.lanes_fastest)?;
-    let least_members = (THREADS * load.tally_words).div_ceil(STAGE_WORDS);
-    let mut plan = unshared.shared(least_members, load, tuning);
+    let unshared = Some(WalkPlan::unshared(region, workload, tuning)).filter(|plan| !plan.lanes_fastest)?;
+    let least_members = (THREADS * workload.tally_words).div_ceil(STAGE_WORDS);
+    let mut plan = unshared.shared(least_members, workload, tuning);
     plan.pattern.staged = true;
     (plan.workgroups.1 == 1).then_some(plan)
 }
@@ -60,8 +60,8 @@ impl WalkPlan {
     ///  lane 1  │ t0 t1 t2 t3 │ │ t4 t5 t6 t7 │     `batches_per_thread` of its lane
     ///          └─────────────┘ └─────────────┘
     /// ```
-    fn shared(mut self, least_members: usize, load: Load, tuning: &Tuning) -> Self {
-        let rows_are_far_apart = self.run.strides[0] as usize * load.element_bytes >= FAR_ROW_BYTES;
+    fn shared(mut self, least_members: usize, workload: Workload, tuning: &Tuning) -> Self {
+        let rows_are_far_apart = self.run.strides[0] as usize * workload.element_bytes >= FAR_ROW_BYTES;
         if tuning.in_step && self.pattern.traversal == Traversal::Columns && self.pattern.long && rows_are_far_apart {
             self.pattern = Pattern { in_step: true, loads: ROWS_IN_STEP, ..self.pattern };
         }
@@ -84,13 +84,13 @@ impl WalkPlan {
 
         // Every member of a workgroup gets work, and the batches are dealt evenly to their teams.
         let teams_per_lane = wanted.next_multiple_of(self.members) / self.team;
-        self.batches_per_thread = self.batches().div_ceil(teams_per_lane).min(self.most_batches(load, tuning));
+        self.batches_per_thread = self.batches().div_ceil(teams_per_lane).min(self.most_batches(workload, tuning));
 
         let vectors_per_workgroup = THREADS / self.members;
         self.workgroups =
             (self.lane_vectors().div_ceil(vectors_per_workgroup), self.threads_per_lane().div_ceil(self.members));
 
-        let stage_words = vectors_per_workgroup * self.pattern.width() * load.tally_words;
+        let stage_words = vectors_per_workgroup * self.pattern.width() * workload.tally_words;
         self.pattern.staged =
             tuning.stages && self.members >= STAGED_MEMBERS && (1..=STAGE_WORDS).contains(&stage_words);
         self.pattern.pooled = tuning.pools && self.pattern.staged && !self.lanes_fastest;
@@ -123,22 +123,22 @@ impl WalkPlan {
 }
 
 /// Returns whether the lanes are so short, or so many, that each thread should reduce whole lanes.
-pub fn suits_direct(region: &Region, load: Load, tuning: &Tuning) -> bool {
+pub fn suits_direct(region: &Region, workload: Workload, tuning: &Tuning) -> bool {
     let length = region.lane_length();
     if length == 0 || length > MAX_THREAD_ELEMENTS {
         return false;
     }
-    let Some(plan) = plan_direct(region, load, tuning) else { return false };
+    let Some(plan) = plan_direct(region, workload, tuning) else { return false };
     // Only a product's lanes share their elements, through the cache, so that threads need not load side by side.
     let plentiful = plan.lanes >= tuning.plentiful_lanes && !plan.lanes_fastest || region.product_axes().is_some();
     length <= tuning.direct_length || plentiful
 }
 
 /// Plans the dispatch in which each thread reduces whole lanes, if one thread may take so much.
-pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkPlan> {
-    let mut plan = WalkPlan::unshared(region, load, tuning);
+pub fn plan_direct(region: &Region, workload: Workload, tuning: &Tuning) -> Option<WalkPlan> {
+    let mut plan = WalkPlan::unshared(region, workload, tuning);
     // A lane that misses its band is added again, whole, by one thread of the other kernel.
-    if plan.batches_per_thread > plan.most_batches(load, tuning) {
+    if plan.batches_per_thread > plan.most_batches(workload, tuning) {
         return None;
     }
     let lanes_per_busy_thread = (plan.lanes / tuning.threads).max(1);
@@ -147,10 +147,10 @@ pub fn plan_direct(region: &Region, load: Load, tuning: &Tuning) -> Option<WalkP
 }
 
 /// Plans the dispatch over a column in which each thread takes one segment of a group.
-pub fn plan_segments(column: &Region, segments: usize, load: Load, tuning: &Tuning) -> WalkPlan {
+pub fn plan_segments(column: &Region, segments: usize, workload: Workload, tuning: &Tuning) -> WalkPlan {
     let across = Dim { len: segments, ..Dim::SINGLE };
-    let down = Dim { len: load.batch.min(SEGMENT_BATCH), ..column.dims[0] };
-    let mut plan = WalkPlan::unshared(&Region { offsets: column.offsets, dims: vec![across, down] }, load, tuning);
+    let down = Dim { len: workload.batch.min(SEGMENT_BATCH), ..column.dims[0] };
+    let mut plan = WalkPlan::unshared(&Region { offsets: column.offsets, dims: vec![across, down] }, workload, tuning);
     plan.pattern = Pattern {
         traversal: Traversal::Segments,
         vector: 1,
@@ -169,7 +169,7 @@ mod tests {
     use super::*;
     use crate::shape::{Layout, Span};
 
-    const FLOAT32_SUM: Load = Load {
+    const FLOAT32_SUM: Workload = Workload {
         element_bytes: 4,
         inputs: 1,
         batch: 16,

@@ -69,7 +69,7 @@ impl Pattern {
 
 /// What the planner needs to know of a reduction.
 #[derive(Clone, Copy, Debug)]
-pub struct Load {
+pub struct Workload {
     pub element_bytes: usize,
     pub inputs: usize,
     /// The number of elements that a thread should take at a time.
@@ -151,18 +151,19 @@ impl WalkPlan {
     }
 
     /// Plans one thread for each lane. It goes by rows where vector loads suit, and by strides otherwise.
-    pub(super) fn unshared(region: &Region, load: Load, tuning: &Tuning) -> Self {
+    pub(super) fn unshared(region: &Region, workload: Workload, tuning: &Tuning) -> Self {
         let (kept, mut runs) = (region.kept(), region.reduced());
         // A batch never spans two runs, so a very short run would leave most of it empty.
         let longest = (0..runs.len()).max_by_key(|&axis| runs[axis].len.min(FULL_RUN));
         let run = longest.map_or(Dim::SINGLE, |axis| runs.remove(axis));
-        let (short, long) = (run.len <= SHORT_RUN.min(load.batch), run.len >= LONG_RUN);
-        let batch = if short { load.batch.min(SHORT_RUN) } else { load.batch << usize::from(long && load.light) };
-        let vector = (VECTOR_BYTES / load.element_bytes).min(batch);
+        let (short, long) = (run.len <= SHORT_RUN.min(workload.batch), run.len >= LONG_RUN);
+        let batch =
+            if short { workload.batch.min(SHORT_RUN) } else { workload.batch << usize::from(long && workload.light) };
+        let vector = (VECTOR_BYTES / workload.element_bytes).min(batch);
         let others = || kept.iter().chain(&runs);
-        let by_rows = run.strides[..load.inputs].iter().all(|&stride| stride == 1)
-            && vector * load.element_bytes >= size_of::<u32>()
-            && is_aligned(region.offsets, others(), vector, |at| at[0] - at[load.inputs - 1])
+        let by_rows = run.strides[..workload.inputs].iter().all(|&stride| stride == 1)
+            && vector * workload.element_bytes >= size_of::<u32>()
+            && is_aligned(region.offsets, others(), vector, |at| at[0] - at[workload.inputs - 1])
             && (run.len >= UNALIGNED_RUN_LOADS * vector || is_aligned(region.offsets, others(), vector, |at| at[0]));
         let (traversal, vector) = if by_rows { (Traversal::Rows, vector) } else { (Traversal::Strided, 1) };
         let nested = kept.len() > 1 || !runs.is_empty();
@@ -205,17 +206,17 @@ impl WalkPlan {
     ///
     /// Rows whose length is no multiple of a vector are laid abreast: several consecutive rows count as one, whose
     /// length is such a multiple. That leaves the last few rows for a second dispatch.
-    pub(super) fn by_columns(&self, load: Load) -> Option<Vec<Self>> {
-        let vector = (VECTOR_BYTES / load.element_bytes).min(MOST_COLUMNS);
+    pub(super) fn by_columns(&self, workload: Workload) -> Option<Vec<Self>> {
+        let vector = (VECTOR_BYTES / workload.element_bytes).min(MOST_COLUMNS);
         let (&across, outer) = self.kept.split_last()?;
-        if !load.light || vector == 1 || across.strides[0] != 1 {
+        if !workload.light || vector == 1 || across.strides[0] != 1 {
             return None;
         }
         let mut plan = self.clone();
         plan.pattern = Pattern {
             traversal: Traversal::Columns,
             vector,
-            loads: (load.batch << usize::from(self.pattern.long)) / vector,
+            loads: (workload.batch << usize::from(self.pattern.long)) / vector,
             short: false,
             ..self.pattern
         };

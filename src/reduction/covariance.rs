@@ -149,7 +149,7 @@ impl Pairs {
             columns.extend(used.into_iter().enumerate().map(|(row, bits)| Column { matrix, row, bits }));
         }
         let (part, radix, skips_nan) =
-            (Part { matrices, firsts, groups, bounds }, Radix::new(gpu.tuning().wide), self.skips_nan);
+            (Part { matrices, firsts, groups, bounds }, Radix::new(gpu.tuning().has_64_bits), self.skips_nan);
         let factor = |terms: &[Term]| {
             let longest = columns.iter().map(|column| column.bits.len).max().unwrap_or(0);
             let digits = radix.digits(longest * terms.iter().map(|term| term.degree()).max().unwrap_or(0));

@@ -4,7 +4,7 @@
 use super::sheets::Sheets;
 use crate::error::Result;
 use crate::gpu::{Array, Job};
-use crate::kernels::digits::multiply::{Leg, Multiplying, Totals};
+use crate::kernels::digits::multiply::{Leg, Multiplying, ProductTotals};
 use crate::kernels::digits::split::{Digits, SliceOrigin, Splitting, Term};
 use crate::plan::tuning::{
     FEWEST_PRODUCT_THREADS, MAX_WORKGROUPS, PANEL_LANES, PRODUCTS_FOR_AN_ELEMENT, WORK_OF_PRODUCTS,
@@ -38,7 +38,7 @@ pub struct Subproduct {
     pub parts: Range<usize>,
     pub rows: Range<usize>,
     pub columns: Range<usize>,
-    pub totals: Totals,
+    pub totals: ProductTotals,
 }
 
 fn room_for(slices: &Range<usize>) -> usize {
@@ -52,7 +52,7 @@ impl Factor<'_> {
 
     fn split(&self, job: &mut Job, slices: &Range<usize>, positions: &Range<usize>) -> Result<Digits> {
         let (gpu, own) = (job.gpu, &self.slices[slices.clone()]);
-        let (radix, run) = (Radix::new(gpu.tuning().wide), gpu.tuning().repeats);
+        let (radix, run) = (Radix::new(gpu.tuning().has_64_bits), gpu.tuning().repeats);
         let buffer = gpu.scratch(self.position_bytes(slices) * positions.len())?;
         let digits = Digits { buffer, positions: positions.len(), count: self.digits };
         let mut order: Vec<usize> = (0..own.len()).collect();
@@ -114,7 +114,7 @@ impl Product<'_> {
         mut take: impl FnMut(&mut Job, Subproduct) -> Result<()>,
     ) -> Result<()> {
         let (gpu, factors) = (job.gpu, self.factors());
-        let words = Radix::new(gpu.tuning().wide).total_words(factors.map(|factor| factor.digits));
+        let words = Radix::new(gpu.tuning().has_64_bits).total_words(factors.map(|factor| factor.digits));
         // The result of a subproduct, at 8 bytes for each cell, must also fit a portion.
         let most_cells = (gpu.tuning().scratch_bytes / (4 * words)).min(gpu.tuning().portion_bytes / 8);
         let side = 1 << most_cells.isqrt().max(1).ilog2();
@@ -124,7 +124,7 @@ impl Product<'_> {
                 let cells = rows.len() * columns.len();
                 for parts in runs_of(0..self.bounds.len() - 1, most_cells.div_ceil(cells)) {
                     let buffer = gpu.scratch_zeroed(4 * words * cells * parts.len())?;
-                    let totals = Totals { buffer, rows: rows.len(), columns: columns.len(), words };
+                    let totals = ProductTotals { buffer, rows: rows.len(), columns: columns.len(), words };
                     let subproduct = Subproduct { parts, rows: rows.clone(), columns: columns.clone(), totals };
                     self.fill(job, &subproduct)?;
                     take(job, subproduct)?;
@@ -136,7 +136,7 @@ impl Product<'_> {
 
     fn fill(&self, job: &mut Job, Subproduct { parts, rows, columns, totals }: &Subproduct) -> Result<()> {
         let (tuning, [left, right]) = (*job.gpu.tuning(), self.factors());
-        let (radix, is_symmetric) = (Radix::new(tuning.wide), self.columns.is_none() && rows == columns);
+        let (radix, is_symmetric) = (Radix::new(tuning.has_64_bits), self.columns.is_none() && rows == columns);
         let threads =
             if columns.len() <= FEWEST_PRODUCT_THREADS { FEWEST_PRODUCT_THREADS } else { tuning.product_threads };
         let fitting = tuning.scratch_bytes / left.position_bytes(rows).max(right.position_bytes(columns));

@@ -23,7 +23,7 @@ impl FoldedColumn {
     pub fn new(statistic: Statistic, types: InputTypes, options: &Options) -> Result<Option<Self>> {
         let settings = State::new(statistic, options);
         let state_layout = settings.task(types, true, false)?.state_layout;
-        Ok(folded::wanted(state_layout).map(|_| Self { settings, groups: FoldedGroups::new(state_layout) }))
+        Ok(folded::fold_spec(state_layout).map(|_| Self { settings, groups: FoldedGroups::new(state_layout) }))
     }
 
     /// Returns a column with the same settings and no cells.

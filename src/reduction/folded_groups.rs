@@ -7,7 +7,7 @@ use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
 use crate::exact::{End, LaneState, Real};
-use crate::fold::{Buffer, GroupFold, Partial, Partials, Portion, ShortTotals, Wanted};
+use crate::fold::{Buffer, ElementSlice, FoldSpec, GroupFold, Partial, Partials, ShortTotals};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::Source;
 use crate::kernels::state::folded::{self, Slots};
@@ -28,8 +28,8 @@ pub struct FoldedGroups {
 impl FoldedGroups {
     /// Returns the source to fold if these inputs, which have one axis, take the processor's route.
     pub fn source_of(gpu: &Gpu, inputs: &[&Array], state_layout: StateLayout) -> Result<Option<Arc<dyn Source>>> {
-        let is_covered = folded::wanted(state_layout)
-            .is_some_and(|wanted| wanted.second.is_none() && wanted.dtype == wanted.dtype.widened());
+        let is_covered = folded::fold_spec(state_layout)
+            .is_some_and(|spec| spec.second.is_none() && spec.dtype == spec.dtype.widened());
         if !is_covered || !inputs[0].layout.is_packed() {
             return Ok(None);
         }
@@ -38,9 +38,9 @@ impl FoldedGroups {
 
     /// Makes a fold without groups, which takes the elements widened to 64 bits. The fold must cover the state layout.
     pub fn new(state_layout: StateLayout) -> Self {
-        let wanted = folded::wanted(state_layout).expect("the fold covers the recipe");
-        let (dtype, second) = (wanted.dtype.widened(), wanted.second.map(DType::widened));
-        Self { state_layout, fold: GroupFold::new(Wanted { dtype, second, ..wanted }) }
+        let spec = folded::fold_spec(state_layout).expect("the fold covers the recipe");
+        let (dtype, second) = (spec.dtype.widened(), spec.second.map(DType::widened));
+        Self { state_layout, fold: GroupFold::new(FoldSpec { dtype, second, ..spec }) }
     }
 
     pub fn add(&mut self, job: &mut Job, array: &Array, source: &dyn Source, groups: &Groups) -> Result<()> {
@@ -52,7 +52,7 @@ impl FoldedGroups {
             let of_row = rest.split_off(..lot).expect("a lot is no longer than the rest");
             let runs = Runs::one(first..first + of_row.len());
             let missing = if array.is_masked() { source.missing_in(&runs) } else { Vec::new() };
-            self.fold.add(Portion { bytes: buffer.read(source, &runs, size)?, missing: &missing }, of_row);
+            self.fold.add(ElementSlice { bytes: buffer.read(source, &runs, size)?, missing: &missing }, of_row);
             first += of_row.len();
             job.advance_on_host(of_row.len())?;
         }
@@ -112,8 +112,8 @@ impl FoldedGroups {
     fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
         let (dtype, power_of_ten) =
             (self.state_layout.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
-        for ((descriptor, goal), bits) in task.results.iter().zip(bits) {
-            let lane = Some(ShortLane { totals, dtype, power_of_ten, out: goal.out }).filter(|_| totals.count > 0)?;
+        for ((descriptor, spec), bits) in task.results.iter().zip(bits) {
+            let lane = Some(ShortLane { totals, dtype, power_of_ten, out: spec.out }).filter(|_| totals.count > 0)?;
             *bits = descriptor.finish_in_words(lane)?;
         }
         Some(())

@@ -1,7 +1,7 @@
 //! Adds up covariances on the processor, as the [`Moments`] of some columns, for each group of their rows.
 
 use crate::exact::{ColumnTotals, Dyadic, Moments, Monomial};
-use crate::fold::{GroupFold, Partial, Partials, Portion, ProductFold, Wanted, factors};
+use crate::fold::{ElementSlice, FoldSpec, GroupFold, Partial, Partials, ProductFold, factors};
 use crate::shape::DType;
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -29,7 +29,7 @@ fn pairs(width: usize) -> impl Iterator<Item = [usize; 2]> {
 const COLUMN_SUMS: [Monomial; 2] = [Monomial::A, Monomial::A2];
 
 fn column_fold(dtype: DType) -> GroupFold {
-    GroupFold::new(Wanted { dtype, second: None, sums: COLUMN_SUMS.into_iter().collect(), extremes: false })
+    GroupFold::new(FoldSpec { dtype, second: None, sums: COLUMN_SUMS.into_iter().collect(), extremes: false })
 }
 
 impl FoldedPairs {
@@ -72,7 +72,7 @@ impl FoldedPairs {
     }
 
     /// Adds some rows of every column.
-    pub fn add(&mut self, columns: &[Portion], groups: &[u32]) {
+    pub fn add(&mut self, columns: &[ElementSlice], groups: &[u32]) {
         for (fold, &column) in self.columns.iter_mut().zip(columns) {
             if self.groups == 1 { fold.add_to_first(column) } else { fold.add(column, groups) }
         }
@@ -167,7 +167,7 @@ fn add_beside(
     folds: &mut HashMap<[usize; 2], GroupFold>,
     b: usize,
     rows: &[usize],
-    columns: &[Portion],
+    columns: &[ElementSlice],
     groups: &[u32],
     dtypes: &[DType],
     group_count: usize,
@@ -180,6 +180,6 @@ fn add_beside(
         let missing = Vec::from_iter(rows.chunks(8).map(flags));
         let fold = folds.entry([a, b]).or_insert_with(|| column_fold(dtypes[a]));
         fold.grow(group_count);
-        fold.add(Portion { bytes: elements.as_flattened(), missing: &missing }, &groups);
+        fold.add(ElementSlice { bytes: elements.as_flattened(), missing: &missing }, &groups);
     }
 }

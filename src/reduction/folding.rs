@@ -2,7 +2,7 @@
 
 use super::slab::Slab;
 use crate::error::Result;
-use crate::fold::{Fold, Matrix, MatrixFold, Partials, Portion, Wanted};
+use crate::fold::{ElementSlice, Fold, FoldSpec, Matrix, MatrixFold, Partials};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::{Source, cores};
 use crate::kernels::state::StateLayout;
@@ -38,7 +38,7 @@ impl FoldedFile {
     }
 
     /// Reads a region whose lanes are numbered, on all cores. Each thread gets a function from `start` for its lots.
-    pub fn read<Add: FnMut(Portion, &[Matrix])>(
+    pub fn read<Add: FnMut(ElementSlice, &[Matrix])>(
         &self,
         job: &mut Job,
         region: Region,
@@ -60,17 +60,17 @@ impl FoldedFile {
 pub struct Folding {
     file: FoldedFile,
     state_layout: StateLayout,
-    wanted: Wanted,
+    spec: FoldSpec,
 }
 
 impl Folding {
     /// Returns the folding of a simplified region of the inputs, or `None` if the region does not take this route.
     pub fn of(gpu: &Gpu, inputs: &[&Array], region: &Region, state_layout: StateLayout) -> Result<Option<Self>> {
-        let Some(wanted) = folded::wanted(state_layout).filter(|wanted| wanted.second.is_none()) else {
+        let Some(spec) = folded::fold_spec(state_layout).filter(|spec| spec.second.is_none()) else {
             return Ok(None);
         };
         let file = FoldedFile::of(gpu, inputs[0], region, Slab::most_lanes(gpu, state_layout))?;
-        Ok(file.map(|file| Self { file, state_layout, wanted }))
+        Ok(file.map(|file| Self { file, state_layout, spec }))
     }
 
     /// Folds a region whose lanes are numbered, and returns the words of their slots.
@@ -82,10 +82,10 @@ impl Folding {
         let slots = Mutex::new(Slots::new(region.lanes(), region.lane_length(), self.state_layout));
         self.file.read(job, region, || {
             let (mut fold, mut partials, slots) =
-                (MatrixFold::new(self.wanted, Level::new()), Partials::default(), &slots);
-            move |portion: Portion, matrices: &[Matrix]| {
+                (MatrixFold::new(self.spec, Level::new()), Partials::default(), &slots);
+            move |slice: ElementSlice, matrices: &[Matrix]| {
                 partials.0.clear();
-                matrices.iter().for_each(|&matrix| fold.add(portion, matrix, &mut partials));
+                matrices.iter().for_each(|&matrix| fold.add(slice, matrix, &mut partials));
                 let mut slots = slots.lock().unwrap_or_else(PoisonError::into_inner);
                 partials.0.iter().for_each(|(lane, partial)| slots.push(*lane, partial));
             }

@@ -19,7 +19,7 @@ use crate::kernels::number::real::{self, FINITE, NAN, Real};
 use crate::kernels::number::wide::Wide;
 use crate::kernels::number::{complex, exponential, logarithm};
 use crate::kernels::reduce::Finish;
-use crate::kernels::state::{Component, Counter, Goal, NanPolicy, Totals};
+use crate::kernels::state::{Component, Counter, NanPolicy, ResultSpec, Totals};
 use crate::layout;
 use crate::plan::MapCost;
 use crate::shape::{DType, Layout};
@@ -90,11 +90,11 @@ impl Descriptor for SumOfOthers {
 
 #[cube]
 impl Finish for SumOfOthers {
-    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
-        let ties = real::from_count(&totals.counter(Counter::Nan, goal), goal.digits);
-        let sum = totals.sum(Monomial::A, goal);
-        let total = real::add(&real::add(&ties, &real::negated(&real::one(goal.digits))), sum.index(0usize));
-        element::encode(&complex::from_real(total), goal.out, false)
+    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        let ties = real::from_count(&totals.counter(Counter::Nan, spec), spec.digits);
+        let sum = totals.sum(Monomial::A, spec);
+        let total = real::add(&real::add(&ties, &real::negated(&real::one(spec.digits))), sum.index(0usize));
+        element::encode(&complex::from_real(total), spec.out, false)
     }
 }
 

@@ -106,7 +106,7 @@ impl<'a> Side<'a> {
         let factor = Factor {
             matrices: std::slice::from_ref(matrix),
             slices: used.iter().enumerate().map(slice).collect(),
-            digits: Radix::new(gpu.tuning().wide).digits(longest),
+            digits: Radix::new(gpu.tuning().has_64_bits).digits(longest),
             skips_nan: false,
         };
         Ok(Self { factor, outliers: (0..used.len()).filter(|&row| !fits(&used[row])).collect() })

@@ -33,12 +33,12 @@ impl<'a> Pass<'a> {
             return Ok(());
         }
         let (gpu, inputs) = (self.job.gpu, self.inputs.clone());
-        let most = gpu.tuning().most_elements(self.state_layout.load().work);
+        let most = gpu.tuning().most_elements(self.state_layout.workload().work);
         for part in region.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most))) {
             let mut part = part.simplified(0);
             part.offsets[POSITION] += self.first_position as i64;
             let pieces = fetch(&mut self.job, &mut part, &inputs)?;
-            for plan in plan_shared(&part, self.state_layout.load(), gpu.tuning()) {
+            for plan in plan_shared(&part, self.state_layout.workload(), gpu.tuning()) {
                 self.dispatch(&plan, Lanes::of(&part, &part.kept()), &pieces, slab, plan.digests_per_lane())?;
             }
             self.job.advance(part.elements())?;
@@ -59,7 +59,7 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let (gpu, inputs) = (self.job.gpu, self.inputs.clone());
         let column = Region::new(layouts, &Layout::packed(&[]), &[0], true);
-        let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().most_elements(self.state_layout.load().work));
+        let most_rows = SEGMENT_TABLE_ROWS.min(gpu.tuning().most_elements(self.state_layout.workload().work));
         for mut part in column.split(|part| input_cut(part, &inputs).or_else(|| work_cut(part, most_rows))) {
             let first_row = part.offsets[POSITION] as usize;
             let table =
@@ -67,7 +67,7 @@ impl<'a> Pass<'a> {
             if table.count > 0 {
                 part.offsets[POSITION] += self.first_position as i64;
                 let pieces = fetch(&mut self.job, &mut part, &inputs)?;
-                let plan = plan_segments(&part, table.count, self.state_layout.load(), gpu.tuning());
+                let plan = plan_segments(&part, table.count, self.state_layout.workload(), gpu.tuning());
                 let selection = Selection::Segments(&table.buffer);
                 let segments = Lanes { offsets: [0; 4], kept: &[], selection, count: table.count };
                 self.dispatch(&plan, segments, &pieces, slab, table.longest)?;
@@ -87,7 +87,7 @@ impl<'a> Pass<'a> {
         per_lane: usize,
     ) -> Result<()> {
         let (gpu, state_layout, slots) = (self.job.gpu, self.state_layout, &slab.slots);
-        plan.check(state_layout.load(), gpu.tuning())?;
+        plan.check(state_layout.workload(), gpu.tuning())?;
         if state_layout.digest_words() == 0 {
             // The kernel writes no digest, but something must be bound.
             return self

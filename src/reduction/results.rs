@@ -31,10 +31,10 @@ impl Results {
         if lanes <= gpu.tuning().host_lanes || !has_kernels {
             return Self::on_host(task, lanes);
         }
-        let goals = task.results.iter().map(|(_, goal)| goal);
+        let specs = task.results.iter().map(|(_, spec)| spec);
         Ok(Self::OnDevice(
-            goals
-                .map(|goal| OutputBuffer::to_overwrite(gpu, goal.out, lanes, goal.fewest > 0))
+            specs
+                .map(|spec| OutputBuffer::to_overwrite(gpu, spec.out, lanes, spec.fewest > 0))
                 .collect::<Result<_>>()?,
         ))
     }
@@ -42,7 +42,7 @@ impl Results {
     pub fn on_host(task: &Task, lanes: usize) -> Result<Self> {
         task.results
             .iter()
-            .map(|(_, goal)| Values::try_zeroed(goal.out, lanes))
+            .map(|(_, spec)| Values::try_zeroed(spec.out, lanes))
             .collect::<Result<_>>()
             .map(Self::OnHost)
     }
@@ -84,11 +84,11 @@ impl Results {
             return self.take_words(job, task, words, region);
         };
         let (length, kept) = (region.lane_length(), region.kept());
-        for ((descriptor, goal), output) in task.results.iter().zip(outputs) {
+        for ((descriptor, spec), output) in task.results.iter().zip(outputs) {
             let (piece, offsets) = output.locate(region);
             let lanes = Lanes { offsets, ..Lanes::of(region, &kept) };
             job.dispatch(|launch| {
-                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, piece, *goal)
+                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, piece, *spec)
             })?;
         }
         // If the allocator reuses this slab's memory, the next slab takes its place. Otherwise a large slab must be
@@ -134,12 +134,12 @@ impl Results {
             Self::OnDevice(_) => unreachable!("the device takes slots"),
             Self::States(states) => states[lane] = state,
             Self::OnHost(results) => {
-                for ((descriptor, goal), values) in task.results.iter().zip(results) {
-                    let found = (!goal.is_missing(&state)).then(|| descriptor.finish_on_host(&state));
+                for ((descriptor, spec), values) in task.results.iter().zip(results) {
+                    let found = (!spec.is_missing(&state)).then(|| descriptor.finish_on_host(&state));
                     // An int has no NaN, so it is missing instead, as when the weights of durations add up to zero.
-                    let parts = found.filter(|parts| !(goal.out.is_integer() && parts.contains(&Real::Nan)));
+                    let parts = found.filter(|parts| !(spec.out.is_integer() && parts.contains(&Real::Nan)));
                     let bytes =
-                        exact::encode(parts.as_deref().unwrap_or_default(), goal.out).ok_or_else(|| overflow(task))?;
+                        exact::encode(parts.as_deref().unwrap_or_default(), spec.out).ok_or_else(|| overflow(task))?;
                     values.set(lane, &bytes, parts.is_none());
                 }
             }

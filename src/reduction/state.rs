@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::exact::LaneState;
 use crate::exact::stored::{self, Document, damaged, unsuited};
 use crate::gpu::{Array, Gpu, Job};
-use crate::kernels::state::Goal;
+use crate::kernels::state::ResultSpec;
 use crate::remedy::Remedy;
 use crate::shape::{DType, element_count};
 
@@ -191,7 +191,7 @@ impl State {
             return Err(Error::Value(Remedy::AllowRounding.after(cause)));
         }
         task.state_layout.elements.stored = extreme_type;
-        task.results.iter_mut().for_each(|(_, goal)| *goal = Goal { state_layout: task.state_layout, ..*goal });
+        task.results.iter_mut().for_each(|(_, spec)| *spec = ResultSpec { state_layout: task.state_layout, ..*spec });
         // A stored lane without values has no totals, and its mean must still be 0 / 0 in each part.
         for lane in lanes.iter_mut().filter(|lane| lane.count == 0) {
             task.state_layout.sums().iter().for_each(|sum| _ = lane.sums.part_mut(sum.monomial, sum.part));

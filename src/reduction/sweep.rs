@@ -57,14 +57,14 @@ impl<'a> Sweep<'a> {
 
     /// Reduces the lanes of a region, which must be simplified.
     pub fn along_axes(&mut self, region: Region) -> Result<()> {
-        let (tuning, load, length) = (self.gpu().tuning(), self.task.state_layout.load(), region.lane_length());
+        let (tuning, workload, length) = (self.gpu().tuning(), self.task.state_layout.workload(), region.lane_length());
         // The kernels that need no slots make one result, on the device.
         let has_one_result = self.results.outputs().len() == 1;
-        let is_direct = has_one_result && suits_direct(&region, load, tuning);
-        if !(is_direct || has_one_result && plan_rows(&region, load, tuning).is_some()) {
+        let is_direct = has_one_result && suits_direct(&region, workload, tuning);
+        if !(is_direct || has_one_result && plan_rows(&region, workload, tuning).is_some()) {
             return self.through_slots(region);
         }
-        let lanes = DIRECT_LANES.min(tuning.most_elements(load.work + DIVISION_WORK / length) / length).max(1);
+        let lanes = DIRECT_LANES.min(tuning.most_elements(workload.work + DIVISION_WORK / length) / length).max(1);
         for part in self.parts(region, lanes) {
             if input_cut(&part, &self.pass.inputs).is_some() {
                 self.through_slots(part)?;
@@ -105,32 +105,32 @@ impl<'a> Sweep<'a> {
 
     /// Adds up and finishes each lane within one workgroup.
     fn in_workgroups(&mut self, part: Region) -> Result<()> {
-        let (tuning, load, (descriptor, goal)) =
-            (self.gpu().tuning(), self.task.state_layout.load(), &self.task.results[0]);
+        let (tuning, workload, (descriptor, spec)) =
+            (self.gpu().tuning(), self.task.state_layout.workload(), &self.task.results[0]);
         let (pieces, output, region) = self.fetch(part.clone())?;
         // A part may have too few lanes, though the whole had enough.
-        let Some(plan) = plan_rows(&region, load, tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) else {
+        let Some(plan) = plan_rows(&region, workload, tuning).filter(|plan| plan.workgroups.0 <= MAX_WORKGROUPS) else {
             return self.through_slots(part);
         };
-        plan.check(load, tuning)?;
-        self.pass.job.dispatch(|launch| descriptor.on_device().reduce_rows(launch, &plan, &pieces, &output, *goal))?;
+        plan.check(workload, tuning)?;
+        self.pass.job.dispatch(|launch| descriptor.on_device().reduce_rows(launch, &plan, &pieces, &output, *spec))?;
         self.pass.job.advance(region.elements())
     }
 
     /// Adds up and finishes each lane in one thread. Lanes that miss their band are listed, and redone through slots.
     fn directly(&mut self, untiled: Region) -> Result<()> {
-        let (gpu, state_layout, (descriptor, goal)) = (self.gpu(), self.task.state_layout, &self.task.results[0]);
+        let (gpu, state_layout, (descriptor, spec)) = (self.gpu(), self.task.state_layout, &self.task.results[0]);
         let (pieces, output, region) = self.fetch(untiled.clone().tiled())?;
         // A part may be less well aligned than the whole, and so need more batches.
-        let Some(plan) = plan_direct(&region, state_layout.load(), gpu.tuning()) else {
+        let Some(plan) = plan_direct(&region, state_layout.workload(), gpu.tuning()) else {
             return self.through_slots(untiled);
         };
-        plan.check(state_layout.load(), gpu.tuning())?;
+        plan.check(state_layout.workload(), gpu.tuning())?;
 
         let list = gpu.scratch(if state_layout.may_miss() { 4 * plan.lanes } else { 0 })?;
         self.pass
             .job
-            .dispatch(|launch| descriptor.on_device().reduce_directly(launch, &plan, &pieces, &output, &list, *goal))?;
+            .dispatch(|launch| descriptor.on_device().reduce_directly(launch, &plan, &pieces, &output, &list, *spec))?;
         let missed = if state_layout.may_miss() { self.pass.job.take_missed()? } else { 0 };
         for first in (0..missed).step_by(self.slab_lanes()) {
             let slab = Slab::empty(gpu, self.slab_lanes().min(missed - first), state_layout)?;
@@ -139,7 +139,7 @@ impl<'a> Sweep<'a> {
             self.pass.dispatch(&plan.for_listed(slab.lanes), lanes, &pieces, &slab, 1)?;
             let (job, length) = (&mut self.pass.job, region.lane_length());
             job.dispatch(|launch| {
-                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, &output, *goal)
+                descriptor.on_device().finish_slots(launch, lanes, length, &slab.slots, &output, *spec)
             })?;
             job.wait()?;
         }

@@ -1,10 +1,10 @@
-//! Turns descriptors and options into what the kernels need: one state layout, and a goal for each result.
+//! Turns descriptors and options into what the kernels need: one state layout, and a spec for each result.
 
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::options::{InputTypes, Nan, Options};
 use crate::error::{Error, Result};
 use crate::exact::Monomial;
-use crate::kernels::state::{Component, Counter, Elements, Goal, NanPolicy, StateLayout};
+use crate::kernels::state::{Component, Counter, Elements, NanPolicy, ResultSpec, StateLayout};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 
@@ -25,7 +25,7 @@ pub struct Request<'a> {
 pub struct Task {
     pub name: &'static str,
     pub state_layout: StateLayout,
-    pub results: Vec<(Box<dyn Descriptor>, Goal)>,
+    pub results: Vec<(Box<dyn Descriptor>, ResultSpec)>,
     /// The scale of each input, if either has decimals.
     pub decimals: Option<[u32; 2]>,
 }
@@ -85,7 +85,7 @@ pub struct Output {
     pub out: DType,
     /// With fewer values than this, the result is missing.
     pub fewest: u32,
-    /// Whether skipped NaN and infinities count toward `fewest`, as in [`Goal`].
+    /// Whether skipped NaN and infinities count toward `fewest`, as in [`ResultSpec`].
     pub counts_skipped: bool,
 }
 
@@ -145,16 +145,16 @@ impl Task {
             components.push(Component::Count(Counter::Nan));
         }
         let state_layout = request.state_layout(nan, components);
-        let with_goal = |Output { descriptor, out, fewest, counts_skipped }| {
+        let with_spec = |Output { descriptor, out, fewest, counts_skipped }| {
             let read = descriptor.facts().components;
             let spread = [Monomial::A, Monomial::A2].iter().all(|&sum| read.contains(&Component::Sum(sum)));
-            let goal = Goal { state_layout, out, digits: descriptor.digits(out), spread, fewest, counts_skipped };
-            (descriptor, goal)
+            let spec = ResultSpec { state_layout, out, digits: descriptor.digits(out), spread, fewest, counts_skipped };
+            (descriptor, spec)
         };
         Self {
             name,
             state_layout,
-            results: outputs.into_iter().map(with_goal).collect(),
+            results: outputs.into_iter().map(with_spec).collect(),
             decimals: request.options.scales(),
         }
     }

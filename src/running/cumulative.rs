@@ -1,21 +1,21 @@
 //! Cumulative statistics (inclusive scans), whose result at each element covers that element and all before it.
 
 use super::long;
-use super::prefixes::{Prefixes, axis_of, goal_of};
+use super::prefixes::{Prefixes, axis_of, spec_of};
 use crate::elementwise;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
-use crate::kernels::state::Goal;
+use crate::kernels::state::ResultSpec;
 use crate::layout::{with_axis_last, with_last_axis_at};
 use crate::reduction::{Nan, Options, Reduction, WithoutChunks, check_row_groups};
 
-/// Checks the arguments, and returns the axis that the reduction runs along and the goal of its results.
-fn axis_and_goal(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, Goal)> {
+/// Checks the arguments, and returns the axis that the reduction runs along and the spec of its results.
+fn axis_and_spec(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<(usize, ResultSpec)> {
     array.check_device(gpu)?;
     let axis = axis_of(array.shape(), options)?;
-    let goal = goal_of(array, reduction, array.shape()[axis], options)?;
+    let spec = spec_of(array, reduction, array.shape()[axis], options)?;
     options.groups.iter().try_for_each(|groups| check_row_groups(array.shape(), groups, options))?;
-    Ok((axis, goal))
+    Ok((axis, spec))
 }
 
 /// Returns the sum of each element and all before it along one axis, by default the first, typed as a sum. It is an
@@ -25,22 +25,22 @@ fn axis_and_goal(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Optio
 /// places along axis 0, and the sum runs within each group.
 pub fn cumsum<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<Lanes>) -> Result<Array> {
     let options = &options.unmarked();
-    let (axis, goal) = axis_and_goal(gpu, array, Reduction::Sum, options)?;
+    let (axis, spec) = axis_and_spec(gpu, array, Reduction::Sum, options)?;
     let lanes = with_axis_last(array, axis);
     let sums = match &options.ranked[0] {
         Some(ranked) => long::run(gpu, &lanes, ranked, Reduction::Sum, None, options)?,
-        None => Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, array.is_masked(), &|lanes| {
-            Prefixes::of_totals(gpu, lanes, Reduction::Sum, goal, None, options)
+        None => Prefixes::along(gpu, &lanes, options.groups.as_ref(), spec, array.is_masked(), &|lanes| {
+            Prefixes::of_totals(gpu, lanes, Reduction::Sum, spec, None, options)
         })?,
     };
     Ok(with_last_axis_at(&sums, axis))
 }
 
 fn extreme_so_far(gpu: &Gpu, array: &Array, reduction: Reduction, options: &Options) -> Result<Array> {
-    let (axis, goal) = axis_and_goal(gpu, array, reduction, options)?;
-    let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, goal, true));
+    let (axis, spec) = axis_and_spec(gpu, array, reduction, options)?;
+    let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, spec, true));
     let lanes = with_axis_last(array, axis);
-    Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, array.is_masked(), &prefixes)
+    Prefixes::along(gpu, &lanes, options.groups.as_ref(), spec, array.is_masked(), &prefixes)
         .map(|extremes| with_last_axis_at(&extremes, axis))
 }
 
@@ -63,12 +63,12 @@ pub fn fill_forward<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Op
     let options =
         &Options { out_dtype: None, ..options.clone().nan(if fills_nan { Nan::Skip } else { Nan::Propagate }) };
     array.dtype().check_real("forward fill")?;
-    let (axis, goal) = axis_and_goal(gpu, array, Reduction::Max, options)?;
+    let (axis, spec) = axis_and_spec(gpu, array, Reduction::Max, options)?;
     if !array.is_masked() && !fills_nan {
         return Ok(array.clone());
     }
     let lanes = with_axis_last(array, axis);
-    let filled = Prefixes::along(gpu, &lanes, options.groups.as_ref(), goal, true, &|_| Ok(Prefixes::of_latest(goal)))?;
+    let filled = Prefixes::along(gpu, &lanes, options.groups.as_ref(), spec, true, &|_| Ok(Prefixes::of_latest(spec)))?;
     let filled = with_last_axis_at(&filled, axis);
     if fills_nan { elementwise::fill(gpu, &filled, array) } else { Ok(filled) }
 }

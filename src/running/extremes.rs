@@ -18,7 +18,7 @@ use crate::kernels::number::element;
 use crate::kernels::number::real::NAN;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::running::ShortExtremes;
-use crate::kernels::state::{Elements, Goal, NanPolicy, extreme};
+use crate::kernels::state::{Elements, NanPolicy, ResultSpec, extreme};
 use crate::plan::tuning::SHORT_WINDOW;
 use crate::plan::{Cutting, Region, runs_of};
 use crate::reduction::{Groups, Reduction, Sheets};
@@ -62,16 +62,16 @@ pub fn write_runs(
     job: &mut Job,
     array: &Array,
     reduction: Reduction,
-    goal: Goal,
+    spec: ResultSpec,
     len: usize,
     target: &Target,
 ) -> Result<()> {
     array.cache(job.gpu)?;
-    let most_elements = job.gpu.portion_len(goal.state_layout.elements.stored).min(job.gpu.portion_len(goal.out));
+    let most_elements = job.gpu.portion_len(spec.state_layout.elements.stored).min(job.gpu.portion_len(spec.out));
     if len <= SHORT_WINDOW.min(most_elements / 4) {
-        write_short(job, array, end_of(reduction), goal, len, most_elements, target)
+        write_short(job, array, end_of(reduction), spec, len, most_elements, target)
     } else {
-        write_by_chunks(job.gpu, array, reduction, goal, len, target)
+        write_by_chunks(job.gpu, array, reduction, spec, len, target)
     }
 }
 
@@ -80,12 +80,12 @@ fn write_short(
     job: &mut Job,
     array: &Array,
     end: End,
-    goal: Goal,
+    spec: ResultSpec,
     len: usize,
     most_elements: usize,
     target: &Target,
 ) -> Result<()> {
-    let (kind, sheets) = (ShortExtremes::new(end, goal), Sheets::of_rows(&[array]));
+    let (kind, sheets) = (ShortExtremes::new(end, spec), Sheets::of_rows(&[array]));
     // Half of the room is left for the elements that the last window of a lane reaches on to.
     let cutting = Cutting::new(job.gpu.tuning(), most_elements / 2, 1, 0);
     for some in cutting.rectangles(0..sheets.lanes(), target.layout.shape[target.kept], sheets.lie_side_by_side()) {
@@ -93,7 +93,7 @@ fn write_short(
         for lanes in runs_of(some.lanes, most_elements / covered.len().next_multiple_of(Rectangle::ALIGNMENT)) {
             let elements = Rectangle { lanes: lanes.clone(), positions: covered.clone() };
             let windows = Rectangle { lanes, positions: some.positions.clone() };
-            let input = read_rectangle(job, array, target.kept, &elements, goal.state_layout.elements.stored)?;
+            let input = read_rectangle(job, array, target.kept, &elements, spec.state_layout.elements.stored)?;
             target.write(job, &windows, kind.vector(), |job, output| {
                 job.run(|launch| launch.short_extremes(kind, len, (&elements, &input), (&windows, output)))
             })?;
@@ -108,12 +108,12 @@ fn write_by_chunks(
     gpu: &Gpu,
     array: &Array,
     reduction: Reduction,
-    goal: Goal,
+    spec: ResultSpec,
     len: usize,
     target: &Target,
 ) -> Result<()> {
-    let dtype = goal.state_layout.elements.stored;
-    let prefixes = Prefixes::of_extreme(reduction, Goal { out: dtype, ..goal }, false);
+    let dtype = spec.state_layout.elements.stored;
+    let prefixes = Prefixes::of_extreme(reduction, ResultSpec { out: dtype, ..spec }, false);
     let (last, results) = (target.kept, target.layout.shape[target.kept]);
     let (lanes, along) =
         (target.layout.len() / results, |layout: &Layout, start, len| layout.sliced(last, Span::run(start, len)));
@@ -132,7 +132,7 @@ fn write_by_chunks(
         run(&backward, &|layout| layout.chunked(last, 0, chunks, len).sliced(last + 1, Span::reversed(len)))?;
         let (firsts, lasts) = (along(&packed, 0, some.len()), along(&packed, len - 1, some.len()));
         let region = Region::new(&[&firsts, &lasts], &along(&target.layout, some.start, some.len()), &[], false);
-        write_better(&mut job, target.output, &[backward.reader(gpu), forward.reader(gpu)], region, reduction, goal)?;
+        write_better(&mut job, target.output, &[backward.reader(gpu), forward.reader(gpu)], region, reduction, spec)?;
         job.finish()?;
     }
     Ok(())
@@ -144,19 +144,25 @@ fn write_better(
     both: &[Reader],
     region: Region,
     reduction: Reduction,
-    goal: Goal,
+    spec: ResultSpec,
 ) -> Result<()> {
-    let fill = match (end_of(reduction) == End::Lowest, goal.state_layout.elements.nan == NanPolicy::Lose) {
+    let fill = match (end_of(reduction) == End::Lowest, spec.state_layout.elements.nan == NanPolicy::Lose) {
         (true, true) => OutputBuffer::fill::<Better<true, true>>,
         (true, false) => OutputBuffer::fill::<Better<true, false>>,
         (false, true) => OutputBuffer::fill::<Better<false, true>>,
         (false, false) => OutputBuffer::fill::<Better<false, false>>,
     };
-    fill(output, job, both, region, &Mapping::new(goal.state_layout.elements.stored, goal.out))
+    fill(output, job, both, region, &Mapping::new(spec.state_layout.elements.stored, spec.out))
 }
 
 /// Returns the extreme of the window that ends at each element. The array must have one axis.
-pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal, lengths: &Lengths) -> Result<Array> {
+pub fn of_windows(
+    gpu: &Gpu,
+    elements: &Array,
+    reduction: Reduction,
+    spec: ResultSpec,
+    lengths: &Lengths,
+) -> Result<Array> {
     let len = elements.len();
     if len > u32::MAX as usize {
         return Err(Error::TooLarge(message!("{len} windows of time, and the limit for extremes is 2^32 - 1")));
@@ -179,10 +185,10 @@ pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal,
     }
     let reversed = |array: &Array| array.viewed(array.layout.sliced(0, Span::reversed(len)));
     let through_chunks = |elements: &Array, chunk_of: Vec<u32>| {
-        let (chunks, goal) =
-            (Groups::new(chunk_of, chunk as usize + 1)?, Goal { out: goal.state_layout.elements.stored, ..goal });
-        let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, goal, false));
-        Prefixes::along(gpu, elements, Some(&chunks), goal, elements.is_masked(), &prefixes)
+        let (chunks, spec) =
+            (Groups::new(chunk_of, chunk as usize + 1)?, ResultSpec { out: spec.state_layout.elements.stored, ..spec });
+        let prefixes = |_: &Array| Ok(Prefixes::of_extreme(reduction, spec, false));
+        Prefixes::along(gpu, elements, Some(&chunks), spec, elements.is_masked(), &prefixes)
     };
     let backward = through_chunks(&reversed(elements), chunk_of.iter().rev().map(|own| chunk - own).collect())?;
     let reaches_back = Array::lazy(gpu, Values::whole(DType::Bool, reaches_back).stored(&[len]));
@@ -190,8 +196,8 @@ pub fn of_windows(gpu: &Gpu, elements: &Array, reduction: Reduction, goal: Goal,
     let forward = through_chunks(elements, chunk_of)?;
 
     let (mut job, packed) = (Job::new(gpu, len)?, Layout::packed(&[len]));
-    let output = OutputBuffer::new(gpu, goal.out, len, true)?;
+    let output = OutputBuffer::new(gpu, spec.out, len, true)?;
     let region = Region::new(&[&earlier_parts.layout, &forward.layout], &packed, &[], false);
-    write_better(&mut job, &output, &[earlier_parts.reader(gpu)?, forward.reader(gpu)?], region, reduction, goal)?;
+    write_better(&mut job, &output, &[earlier_parts.reader(gpu)?, forward.reader(gpu)?], region, reduction, spec)?;
     Ok(Array::written(gpu, output, &[len], job.finish()?))
 }

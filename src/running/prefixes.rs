@@ -8,7 +8,7 @@ use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Target};
 use crate::kernels::launch::{Buffer, Launch};
 use crate::kernels::running::{Contents, Differences, Running, RunningLayout};
 use crate::kernels::sheet::{Packed, Sheet};
-use crate::kernels::state::Goal;
+use crate::kernels::state::ResultSpec;
 use crate::layout::with_axis_last;
 use crate::plan::tuning::SUM_WORDS;
 use crate::plan::{Cutting, runs_of};
@@ -33,17 +33,17 @@ pub fn axis_of(shape: &[usize], options: &Options) -> Result<usize> {
     options.one_axis(0, shape, "running statistic")
 }
 
-/// Returns the goal of a running reduction whose states hold at most `elements` elements.
-pub fn goal_of(array: &Array, reduction: Reduction, elements: usize, options: &Options) -> Result<Goal> {
+/// Returns the spec of a running reduction whose states hold at most `elements` elements.
+pub fn spec_of(array: &Array, reduction: Reduction, elements: usize, options: &Options) -> Result<ResultSpec> {
     let dtype = array.dtype();
     dtype.check_real(&format!("running {}", reduction.name()))?;
     if elements > MOST_ELEMENTS {
         return Err(Error::TooLarge(message!("a run of {elements} elements, and the limit is 2^32 - 1")));
     }
     let request = Request { types: dtype.into(), masked: array.is_masked(), empty: false, uneven: true, options };
-    let (_, mut goal) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
-    goal.state_layout.elements.stored = sheet_type(dtype);
-    Ok(goal)
+    let (_, mut spec) = Task::single(reduction.descriptor(), &request)?.results.remove(0);
+    spec.state_layout.elements.stored = sheet_type(dtype);
+    Ok(spec)
 }
 
 pub fn end_of(reduction: Reduction) -> End {
@@ -57,7 +57,7 @@ impl Prefixes {
         gpu: &Gpu,
         array: &Array,
         reduction: Reduction,
-        goal: Goal,
+        spec: ResultSpec,
         window: Option<usize>,
         options: &Options,
     ) -> Result<Self> {
@@ -68,13 +68,13 @@ impl Prefixes {
         let needed = bits.len + window.unwrap_or(sheets.length()).next_power_of_two().ilog2() as usize + sign_bits;
         let sum_words = SUM_WORDS.into_iter().find(|words| 32 * words >= needed).expect("the last holds any sum");
         let contents = Contents::Totals {
-            sum_words: if goal.digits > 0 { sum_words } else { 0 },
-            has_squares: goal.spread,
-            has_counts: !bits.is_finite() || bits.has_missing && window.is_some() || goal.digits == 0,
+            sum_words: if spec.digits > 0 { sum_words } else { 0 },
+            has_squares: spec.spread,
+            has_counts: !bits.is_finite() || bits.has_missing && window.is_some() || spec.digits == 0,
         };
         let running = Running {
-            layout: RunningLayout { elements: goal.state_layout.elements, contents },
-            goal,
+            layout: RunningLayout { elements: spec.state_layout.elements, contents },
+            spec,
             lowest_bit: bits.lowest,
             window,
             keeps_gaps: window.is_none(),
@@ -85,19 +85,19 @@ impl Prefixes {
 
     /// Prepares a running extreme. Its result is missing until the first element that is not missing. With
     /// `keeps_gaps`, it is also missing wherever the element is.
-    pub fn of_extreme(reduction: Reduction, goal: Goal, keeps_gaps: bool) -> Self {
-        Self::of_one_element(reduction, Contents::Extreme(end_of(reduction)), goal, keeps_gaps)
+    pub fn of_extreme(reduction: Reduction, spec: ResultSpec, keeps_gaps: bool) -> Self {
+        Self::of_one_element(reduction, Contents::Extreme(end_of(reduction)), spec, keeps_gaps)
     }
 
-    /// Prepares a scan that gives the last element that has taken part. The goal must be that of a maximum, whose
+    /// Prepares a scan that gives the last element that has taken part. The spec must be that of a maximum, whose
     /// formula turns a key back into its element.
-    pub fn of_latest(goal: Goal) -> Self {
-        Self::of_one_element(Reduction::Max, Contents::Latest, goal, false)
+    pub fn of_latest(spec: ResultSpec) -> Self {
+        Self::of_one_element(Reduction::Max, Contents::Latest, spec, false)
     }
 
-    fn of_one_element(reduction: Reduction, contents: Contents, goal: Goal, keeps_gaps: bool) -> Self {
-        let layout = RunningLayout { elements: goal.state_layout.elements, contents };
-        Self { reduction, running: Running { layout, goal, lowest_bit: 0, window: None, keeps_gaps, scale: None } }
+    fn of_one_element(reduction: Reduction, contents: Contents, spec: ResultSpec, keeps_gaps: bool) -> Self {
+        let layout = RunningLayout { elements: spec.state_layout.elements, contents };
+        Self { reduction, running: Running { layout, spec, lowest_bit: 0, window: None, keeps_gaps, scale: None } }
     }
 
     /// Returns the result at each element along an array's last axis, or within the groups of that axis. `of` prepares
@@ -106,18 +106,18 @@ impl Prefixes {
         gpu: &Gpu,
         lanes: &Array,
         groups: Option<&Groups>,
-        goal: Goal,
+        spec: ResultSpec,
         may_be_missing: bool,
         of: &dyn Fn(&Array) -> Result<Self>,
     ) -> Result<Array> {
         let of_lanes = |lanes: &Array| {
             let mut job = Job::new(gpu, lanes.len())?;
-            let output = OutputBuffer::new(gpu, goal.out, lanes.len(), may_be_missing)?;
+            let output = OutputBuffer::new(gpu, spec.out, lanes.len(), may_be_missing)?;
             if lanes.len() > 0 {
                 lanes.cache(gpu)?;
                 of(lanes)?.write(&mut job, lanes, groups, &Target::new(&output, Layout::packed(lanes.shape())))?;
             }
-            let report = job.finish()?.unless_overflow("cumulative sum", goal.out)?;
+            let report = job.finish()?.unless_overflow("cumulative sum", spec.out)?;
             Ok(Array::written(gpu, output, lanes.shape(), report))
         };
         if groups.is_none() || lanes.len() == 0 {
@@ -162,7 +162,7 @@ impl Prefixes {
     }
 
     fn cutting(&self, gpu: &Gpu) -> Cutting {
-        let types: [DType; 2] = [self.running.layout.elements.stored, self.running.goal.out];
+        let types: [DType; 2] = [self.running.layout.elements.stored, self.running.spec.out];
         let most_elements = gpu.portion_len(types[0]).min(gpu.portion_len(types[1]));
         Cutting::new(gpu.tuning(), most_elements, self.running.turns(), self.state_bytes())
     }

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, OutputBuffer, Target};
 use crate::kernels::launch::Buffer;
 use crate::kernels::running::Differences;
-use crate::kernels::state::Goal;
+use crate::kernels::state::ResultSpec;
 use crate::plan::runs_of;
 use crate::reduction::{Options, Reduction};
 use crate::shape::{Layout, Rectangle, Span};
@@ -49,14 +49,14 @@ pub fn of_windows(
     gpu: &Gpu,
     elements: &Array,
     reduction: Reduction,
-    goal: Goal,
+    spec: ResultSpec,
     lengths: &Lengths,
     options: &Options,
 ) -> Result<Array> {
     let mut job = Job::new(gpu, elements.len())?;
-    let output = OutputBuffer::new(gpu, goal.out, elements.len(), goal.fewest > 0)?;
+    let output = OutputBuffer::new(gpu, spec.out, elements.len(), spec.fewest > 0)?;
     let target = Target::new(&output, Layout::packed(&[elements.len()]));
-    let prefixes = Prefixes::of_totals(gpu, elements, reduction, goal, Some(lengths.longest), options)?;
+    let prefixes = Prefixes::of_totals(gpu, elements, reduction, spec, Some(lengths.longest), options)?;
     let reader = PrefixReader { elements, prefixes: &prefixes, stretch_len: prefixes.most_stored(gpu) };
     let mut ends = reader.next(&mut job, None)?;
     let mut starts = ends.clone();
@@ -85,6 +85,6 @@ pub fn of_windows(
             done += count;
         }
     }
-    let report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
+    let report = job.finish()?.unless_overflow(reduction.name(), spec.out)?;
     Ok(Array::written(gpu, output, elements.shape(), report))
 }

@@ -1,7 +1,7 @@
 //! Decides which elements each window has, and where its result goes.
 
 use super::lengths::{Lengths, end_to_end};
-use super::prefixes::{Prefixes, axis_of, goal_of, lanes_of};
+use super::prefixes::{Prefixes, axis_of, lanes_of, spec_of};
 use super::{extremes, long, quantiles, totals};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Report, Target};
@@ -104,7 +104,7 @@ impl Rolling {
         use Reduction::*;
         match self {
             Self::Reduction(own @ (Sum | Mean | Min | Max | Variance { .. } | Stddev { .. } | Count)) => {
-                Ok(goal_of(array, own, longest, options)?.out)
+                Ok(spec_of(array, own, longest, options)?.out)
             }
             Self::Reduction(other) => {
                 Err(Error::Options(message!("the {} cannot be taken over windows", other.name())))
@@ -199,19 +199,19 @@ impl Along<'_> {
             let all = self.by_lengths(rows, &Lengths::fixed(len, rows.shape()[0]))?;
             return Ok(all.viewed(all.layout.sliced(0, Span::run(len - 1, count))));
         };
-        let ((lanes, layout), goal) = (lanes_of(rows, 0, count), goal_of(rows, reduction, len, options)?);
-        let may_be_missing = goal.fewest as usize > if goal.state_layout.elements.may_skip() { 0 } else { len };
+        let ((lanes, layout), spec) = (lanes_of(rows, 0, count), spec_of(rows, reduction, len, options)?);
+        let may_be_missing = spec.fewest as usize > if spec.state_layout.elements.may_skip() { 0 } else { len };
         let mut job = Job::new(gpu, lanes.len())?;
-        let output = OutputBuffer::new(gpu, goal.out, layout.len(), may_be_missing)?;
+        let output = OutputBuffer::new(gpu, spec.out, layout.len(), may_be_missing)?;
         let (target, is_extreme) =
             (Target::new(&output, layout.clone()), matches!(reduction, Reduction::Min | Reduction::Max));
         if is_extreme {
-            extremes::write_runs(&mut job, &lanes, reduction, goal, len, &target)?;
+            extremes::write_runs(&mut job, &lanes, reduction, spec, len, &target)?;
         } else {
-            Prefixes::of_totals(gpu, &lanes, reduction, goal, Some(len), options)?
+            Prefixes::of_totals(gpu, &lanes, reduction, spec, Some(len), options)?
                 .write(&mut job, &lanes, None, &target)?;
         }
-        let mut report = job.finish()?.unless_overflow(reduction.name(), goal.out)?;
+        let mut report = job.finish()?.unless_overflow(reduction.name(), spec.out)?;
         // The extremes of long windows are written by jobs of their own, so this job's report lacks their missing
         // cells.
         report.nulls |= is_extreme && may_be_missing;
@@ -300,11 +300,11 @@ impl Along<'_> {
             (Rolling::Quantile(quantile, method), None) => {
                 quantiles::of_windows(gpu, elements, (quantile, method), lengths, options)
             }
-            (Rolling::Reduction(reduction), None) => match goal_of(rows, reduction, lengths.longest, options)? {
-                goal if matches!(reduction, Reduction::Min | Reduction::Max) => {
-                    extremes::of_windows(gpu, elements, reduction, goal, lengths)
+            (Rolling::Reduction(reduction), None) => match spec_of(rows, reduction, lengths.longest, options)? {
+                spec if matches!(reduction, Reduction::Min | Reduction::Max) => {
+                    extremes::of_windows(gpu, elements, reduction, spec, lengths)
                 }
-                goal => totals::of_windows(gpu, elements, reduction, goal, lengths, options),
+                spec => totals::of_windows(gpu, elements, reduction, spec, lengths, options),
             },
         }?;
         Ok(with_last_axis_at(&results.viewed(Layout::packed(lanes.shape())), 0))

@@ -62,7 +62,7 @@ fn any_state_is_finished_in_its_workgroup() {
 fn the_switches_of_a_tuning_are_independent() {
     let switched = [
         Tuning { adds_in_float64: true, ..IN_WORKGROUPS },
-        Tuning { wide: true, ladders: true, ..IN_WORKGROUPS },
+        Tuning { has_64_bits: true, ladders: true, ..IN_WORKGROUPS },
         Tuning { pools: false, ..IN_WORKGROUPS },
         Tuning { stages: false, ..IN_WORKGROUPS },
     ];

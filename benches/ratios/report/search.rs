@@ -45,7 +45,7 @@ const CHALLENGES: &[Challenge] = &challenges! {
     least_per_thread: 32, 64, 128, 512 => ALL;
     // The team of a short row is too small to show it. What it is worth depends on the next two, so it has two chances.
     interleave: !Tuning::HARDWARE.interleave => &["whole"];
-    wide: !Tuning::HARDWARE.wide => ALL;
+    has_64_bits: !Tuning::HARDWARE.has_64_bits => ALL;
     adds_in_float64: !Tuning::HARDWARE.adds_in_float64 => ALL;
     interleave: !Tuning::HARDWARE.interleave => &["whole"];
     column_tile: 8, 16, 32, 256 => COLUMNS;

@@ -6,33 +6,33 @@ use crate::exact::{Monomial, Real};
 use crate::fold::extremes::{key, offer};
 use crate::fold::grids::FRACTION_BITS;
 use crate::fold::matrix::{Matrix, MatrixFold};
-use crate::fold::partial::{Census, Partial, Partials, Special, Wanted};
+use crate::fold::partial::{Census, FoldSpec, Partial, Partials, Special};
 use crate::fold::squares::plus_square;
-use crate::fold::strip::Portion;
+use crate::fold::strip::ElementSlice;
 use crate::fold::term::Number;
 use crate::shape::DType;
 use fearless_simd::Level;
 
 impl GroupFold {
     /// Adds each element to its group.
-    pub fn add(&mut self, portion: Portion, groups: &[u32]) {
-        let (Wanted { dtype, extremes, .. }, short) = (self.wanted, self.short);
+    pub fn add(&mut self, slice: ElementSlice, groups: &[u32]) {
+        let (FoldSpec { dtype, extremes, .. }, short) = (self.spec, self.short);
         let has_short_squares =
-            dtype == DType::Int64 && short.has(Monomial::A) && short.squares && !extremes && portion.has_short_ints();
+            dtype == DType::Int64 && short.has(Monomial::A) && short.squares && !extremes && slice.has_short_ints();
         // Each case has a loop of its own, which keeps the commonest, a plain sum of floats, to a few instructions.
-        let add_usual =
-            match (self.wanted.dtype == DType::Float64, self.wanted.is_plain_sum() && portion.missing.is_empty()) {
-                _ if has_short_squares => Self::add_short_squares,
-                (true, true) => Self::add_usual::<true, true>,
-                (true, false) => Self::add_usual::<true, false>,
-                (false, true) => Self::add_usual::<false, true>,
-                (false, false) => Self::add_usual::<false, false>,
-            };
-        let elements = portion.bytes.as_chunks().0;
+        let add_usual = match (self.spec.dtype == DType::Float64, self.spec.is_plain_sum() && slice.missing.is_empty())
+        {
+            _ if has_short_squares => Self::add_short_squares,
+            (true, true) => Self::add_usual::<true, true>,
+            (true, false) => Self::add_usual::<true, false>,
+            (false, true) => Self::add_usual::<false, true>,
+            (false, false) => Self::add_usual::<false, false>,
+        };
+        let elements = slice.bytes.as_chunks().0;
         for first in (0..groups.len()).step_by(PREFETCHED_ROWS) {
             let (mut next, end) = (first, groups.len().min(first + PREFETCHED_ROWS));
             self.prefetch(&groups[first..end]);
-            while let Some(outlier) = add_usual(self, elements, portion.missing, &groups[..end], next) {
+            while let Some(outlier) = add_usual(self, elements, slice.missing, &groups[..end], next) {
                 let is_done = self.add_or_make_room(u64::from_le_bytes(elements[outlier]), groups[outlier] as usize);
                 next = outlier + usize::from(is_done);
             }
@@ -40,24 +40,21 @@ impl GroupFold {
         if !self.long_sums.is_empty() {
             // A cell that is missing or not finite can count as zero here, since the census has counted it.
             let row = |(index, bytes): (usize, &[u8; 8])| {
-                [Number::of(u64::from_le_bytes(*bytes), dtype)
-                    .filter(|_| !portion.is_missing(index))
-                    .unwrap_or_default(); 2]
+                [Number::of(u64::from_le_bytes(*bytes), dtype).filter(|_| !slice.is_missing(index)).unwrap_or_default();
+                    2]
             };
             self.add_to_long_sums(&Vec::from_iter(elements.iter().enumerate().map(row)), groups);
         }
     }
 
     /// Adds each pair of elements to its group. A pair is missing if either is, and otherwise NaN if either is.
-    pub fn add_pairs(&mut self, portions: [Portion; 2], groups: &[u32]) {
-        let dtypes = [self.wanted.dtype, self.wanted.second.expect("it is a fold of pairs")];
+    pub fn add_pairs(&mut self, slices: [ElementSlice; 2], groups: &[u32]) {
+        let dtypes = [self.spec.dtype, self.spec.second.expect("it is a fold of pairs")];
         let row = |(index, &group): (usize, &u32)| {
-            let bits = portions.map(|portion| u64::from_le_bytes(portion.bytes.as_chunks().0[index]));
+            let bits = slices.map(|slice| u64::from_le_bytes(slice.bytes.as_chunks().0[index]));
             self.lanes[group as usize].cells += 1;
             match [0, 1].map(|input| Number::of(bits[input], dtypes[input])) {
-                _ if portions.iter().any(|portion| portion.is_missing(index)) => {
-                    self.census_mut(group as usize).missing += 1
-                }
+                _ if slices.iter().any(|slice| slice.is_missing(index)) => self.census_mut(group as usize).missing += 1,
                 [Some(a), Some(b)] => return [a, b],
                 _ => self
                     .add_special_pair([0, 1].map(|input| Real::from_bits(bits[input], dtypes[input])), group as usize),
@@ -93,11 +90,11 @@ impl GroupFold {
     }
 
     /// Adds every element to the first group, with vectors.
-    pub fn add_to_first(&mut self, portion: Portion) {
-        let (len, mut partials) = (portion.bytes.len() / size_of::<u64>(), Partials::default());
+    pub fn add_to_first(&mut self, slice: ElementSlice) {
+        let (len, mut partials) = (slice.bytes.len() / size_of::<u64>(), Partials::default());
         let row =
             Matrix { first: 0, step: len, rows: 1, columns: len, down_columns: false, first_lane: 0, lane_step: 0 };
-        MatrixFold::new(self.wanted, Level::new()).add(portion, row, &mut partials);
+        MatrixFold::new(self.spec, Level::new()).add(slice, row, &mut partials);
         self.lanes[0].cells += len as u64;
         for (_, partial) in partials.0 {
             match partial {
@@ -105,7 +102,7 @@ impl GroupFold {
                 Partial::Census(census) => self.census_mut(0).add(census),
                 Partial::Term { sum, multiple, exponent } => self.spill.add(0, sum, [(multiple, exponent)]),
                 Partial::Extremes(both) => {
-                    both.into_iter().for_each(|bits| offer(&mut self.extremes[0], key(bits, self.wanted.dtype)))
+                    both.into_iter().for_each(|bits| offer(&mut self.extremes[0], key(bits, self.spec.dtype)))
                 }
             }
         }
@@ -137,11 +134,11 @@ impl GroupFold {
         if !missing.is_empty() {
             self.censuses.resize(self.lanes.len(), Census::default());
         }
-        let (wanted, short, lanes, all_squares) = (self.wanted, self.short, &mut self.lanes[..], &mut self.squares[..]);
+        let (spec, short, lanes, all_squares) = (self.spec, self.short, &mut self.lanes[..], &mut self.squares[..]);
         for (index, (bytes, &group)) in (first..).zip(elements[first..].iter().zip(&groups[first..])) {
             let (bits, group) = (u64::from_le_bytes(*bytes), group as usize);
             let lane = &mut lanes[group];
-            if !PLAIN && (Portion { bytes: &[], missing }).is_missing(index) {
+            if !PLAIN && (ElementSlice { bytes: &[], missing }).is_missing(index) {
                 lane.cells += 1;
                 self.censuses[group].missing += 1;
                 continue;
@@ -149,7 +146,7 @@ impl GroupFold {
             let steps = match FLOATS {
                 true if let Some(steps) = steps_of_float(bits, lane.anchor) => steps,
                 true => return Some(index),
-                false if wanted.dtype == DType::Uint64 => bits.into(),
+                false if spec.dtype == DType::Uint64 => bits.into(),
                 false => (bits as i64).into(),
             };
             let term = if PLAIN { steps } else { short.linear_term(steps) };
@@ -159,15 +156,15 @@ impl GroupFold {
                 all_squares[group] = squares;
             }
             (lane.total, lane.cells) = (total, lane.cells + 1);
-            if !PLAIN && wanted.extremes {
-                offer(&mut self.extremes[group], key(bits, wanted.dtype));
+            if !PLAIN && spec.extremes {
+                offer(&mut self.extremes[group], key(bits, spec.dtype));
             }
         }
         None
     }
 
-    /// Does the work of [`Self::add_usual`] for the sums and the squares of [short ints](Portion::has_short_ints). The
-    /// loop has so few instructions that the processor can wait for the memory of many groups at once.
+    /// Does the work of [`Self::add_usual`] for the sums and the squares of [short ints](ElementSlice::has_short_ints).
+    /// The loop has so few instructions that the processor can wait for the memory of many groups at once.
     #[inline(never)]
     fn add_short_squares(
         &mut self,
@@ -192,7 +189,7 @@ impl GroupFold {
     #[cold]
     fn add_or_make_room(&mut self, bits: u64, group: usize) -> bool {
         let (value, field, anchor) = (f64::from_bits(bits), exponent_field(bits), self.lanes[group].anchor);
-        if self.wanted.dtype != DType::Float64 || steps_of_float(bits, anchor).is_some() {
+        if self.spec.dtype != DType::Float64 || steps_of_float(bits, anchor).is_some() {
             // The group's sums are full.
             self.flush(group);
             return false;

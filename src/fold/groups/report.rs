@@ -24,7 +24,7 @@ pub struct ShortTotals {
 impl GroupFold {
     fn extremes_of(&self, group: usize) -> Option<[u64; 2]> {
         let keys = self.extremes.get(group).filter(|[least, greatest]| least <= greatest)?;
-        Some(keys.map(|held| key(held as u64, self.wanted.dtype) as u64))
+        Some(keys.map(|held| key(held as u64, self.spec.dtype) as u64))
     }
 
     /// Adds every partial result about some groups to `partials`, except the extremes of their 128-bit ints.

@@ -8,7 +8,7 @@
 
 use crate::exact::Monomial;
 use crate::fold::grids::{BIAS, FRACTION_BITS};
-use crate::fold::partial::Wanted;
+use crate::fold::partial::FoldSpec;
 use crate::fold::spill::terms;
 use crate::fold::squares::Squares;
 
@@ -41,7 +41,7 @@ pub struct Short {
 }
 
 impl Short {
-    pub fn of(Wanted { second, sums, .. }: Wanted) -> Self {
+    pub fn of(FoldSpec { second, sums, .. }: FoldSpec) -> Self {
         let has = |monomial: &Monomial| second.is_none() && sums.has(*monomial);
         Self { linear: [Monomial::A, Monomial::ABS_A].into_iter().find(has), squares: has(&Monomial::A2) }
     }

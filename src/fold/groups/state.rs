@@ -3,7 +3,7 @@
 use super::long::LongSums;
 use super::short::{Lane, NO_ANCHOR, Short, last_bit};
 use crate::exact::Monomial;
-use crate::fold::partial::{Census, Special, Wanted};
+use crate::fold::partial::{Census, FoldSpec, Special};
 use crate::fold::spill::Spill;
 use crate::fold::squares::{Squares, plus, shifted_left};
 use crate::shape::DType;
@@ -18,7 +18,7 @@ pub const PREFETCHED_ROWS: usize = 256;
 
 /// The exact counts, sums and extremes of each group. Each list that has an item for each group is indexed by group id.
 pub struct GroupFold {
-    pub(super) wanted: Wanted,
+    pub(super) spec: FoldSpec,
     pub(super) short: Short,
     pub(super) lanes: Vec<Lane>,
     /// Each group's sum of squares, in squared steps. The list is empty unless squares are wanted.
@@ -36,11 +36,11 @@ pub struct GroupFold {
 }
 
 impl GroupFold {
-    pub fn new(wanted: Wanted) -> Self {
+    pub fn new(spec: FoldSpec) -> Self {
         let (lanes, squares, extremes, censuses, long_extremes, spill, specials) = Default::default();
-        let short = Short::of(wanted);
-        let long_sums = wanted.sums.iter().filter(|&sum| !short.has(sum)).map(LongSums::new).collect();
-        Self { wanted, short, lanes, squares, extremes, censuses, long_extremes, long_sums, spill, specials }
+        let short = Short::of(spec);
+        let long_sums = spec.sums.iter().filter(|&sum| !short.has(sum)).map(LongSums::new).collect();
+        Self { spec, short, lanes, squares, extremes, censuses, long_extremes, long_sums, spill, specials }
     }
 
     /// Returns the bytes that one group takes, not counting what it spills.
@@ -48,7 +48,7 @@ impl GroupFold {
         size_of::<Lane>()
             + size_of::<Census>()
             + usize::from(self.short.squares) * size_of::<Squares>()
-            + usize::from(self.wanted.extremes) * size_of::<[i64; 2]>()
+            + usize::from(self.spec.extremes) * size_of::<[i64; 2]>()
             + self.long_sums.len() * LongSums::GROUP_BYTES
     }
 
@@ -57,7 +57,7 @@ impl GroupFold {
         let groups = groups.max(self.lanes.len());
         self.lanes.resize(groups, Lane { total: 0, cells: 0, anchor: NO_ANCHOR });
         self.squares.resize(if self.short.squares { groups } else { 0 }, [0; 2]);
-        self.extremes.resize(if self.wanted.extremes { groups } else { 0 }, [i64::MAX, i64::MIN]);
+        self.extremes.resize(if self.spec.extremes { groups } else { 0 }, [i64::MAX, i64::MIN]);
         self.long_sums.iter_mut().for_each(|sums| sums.grow(groups));
     }
 
@@ -109,6 +109,6 @@ impl GroupFold {
 
     /// Returns the exponent of the step that an anchor stands for.
     pub(super) fn step(&self, anchor: u32) -> i32 {
-        if self.wanted.dtype == DType::Float64 { last_bit(anchor) } else { 0 }
+        if self.spec.dtype == DType::Float64 { last_bit(anchor) } else { 0 }
     }
 }

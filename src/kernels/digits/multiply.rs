@@ -16,7 +16,7 @@ use cubecl::prelude::*;
 use std::ops::Range;
 
 /// Matrices of long ints, one after another, each in row-major order.
-pub struct Totals {
+pub struct ProductTotals {
     pub buffer: Buffer,
     pub rows: usize,
     pub columns: usize,
@@ -173,7 +173,12 @@ fn multiply<Sum: Int>(
 }
 
 impl Launch<'_> {
-    pub fn multiply(&self, [rows, columns]: [&Digits; 2], multiplying: Multiplying, totals: &Totals) -> Result<()> {
+    pub fn multiply(
+        &self,
+        [rows, columns]: [&Digits; 2],
+        multiplying: Multiplying,
+        totals: &ProductTotals,
+    ) -> Result<()> {
         let Multiplying { radix, legs, threads, is_symmetric } = multiplying;
         let key = Key { radix, counts: [rows.count, columns.count], total_words: totals.words };
         let listed = legs.iter().flat_map(|Leg { positions, matrix }| [positions.start, positions.end, *matrix]);

@@ -1,6 +1,6 @@
 //! Rounds the totals of a matrix product.
 
-use super::multiply::Totals;
+use super::multiply::ProductTotals;
 use crate::error::Result;
 use crate::kernels::launch::{Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{self, Output};
@@ -44,13 +44,13 @@ impl Launch<'_> {
     /// then of each column's.
     pub fn round_totals(
         &self,
-        totals: &Totals,
+        totals: &ProductTotals,
         scales: Vec<i32>,
         output: &Packed,
         pitch: usize,
         out: DType,
     ) -> Result<()> {
-        let Totals { rows, columns, words, .. } = *totals;
+        let ProductTotals { rows, columns, words, .. } = *totals;
         let scales = self.table(bytemuck::cast_vec(scales))?;
         let cells = CellsLaunch::new(
             bind(&totals.buffer),

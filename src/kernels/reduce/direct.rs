@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, grid, thread_index, workgroup};
 use crate::kernels::memory::{Input, Output, Piece};
 use crate::kernels::number::wide;
-use crate::kernels::state::{Goal, Totals};
+use crate::kernels::state::{ResultSpec, Totals};
 use crate::kernels::status::{self, Status};
 use crate::plan::{Pattern, WalkPlan};
 use cubecl::prelude::*;
@@ -21,9 +21,9 @@ fn direct<F: Finish>(
     repeats: u32,
     #[comptime] pattern: Pattern,
     #[comptime] formula: F,
-    #[comptime] goal: Goal,
+    #[comptime] spec: ResultSpec,
 ) {
-    let layout = comptime!(goal.state_layout);
+    let layout = comptime!(spec.state_layout);
     let first = thread_index() * repeats;
     for number in first..min(first + repeats, walk.lanes) {
         let lane = walk::lane(&*walk, number, 0u32, pattern);
@@ -45,9 +45,9 @@ fn direct<F: Finish>(
                 &state.band,
                 &state.digests,
                 &wide::from_word(length, 2usize),
-                goal,
+                spec,
             );
-            formula::store::<F>(output, lane.start.target, &totals, formula, goal);
+            formula::store::<F>(output, lane.start.target, &totals, formula, spec);
         } else {
             walk.list[output.status[comptime!(Status::MISSED)].fetch_add(1u32) as usize] = number;
         }
@@ -63,7 +63,7 @@ pub fn launch<F: Finish>(
     output: &Piece,
     missed: &Buffer,
     formula: F,
-    goal: Goal,
+    spec: ResultSpec,
 ) -> Result<()> {
     let length = plan.runs_per_lane() * plan.run.len;
     // This kernel takes every lane, and writes the list instead of reading it.
@@ -83,7 +83,7 @@ pub fn launch<F: Finish>(
             repeats,
             plan.pattern,
             formula,
-            goal,
+            spec,
         )
     }
     Ok(())

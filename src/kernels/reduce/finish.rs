@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind, grid_for, thread_index, workgroup};
 use crate::kernels::memory::{Output, Piece};
 use crate::kernels::number::wide;
-use crate::kernels::state::{Goal, slot};
+use crate::kernels::state::{ResultSpec, slot};
 use crate::kernels::status;
 use crate::plan::WalkPlan;
 use cubecl::prelude::*;
@@ -21,12 +21,12 @@ fn finish_slots<F: Finish>(
     length_low: u32,
     length_high: u32,
     #[comptime] formula: F,
-    #[comptime] goal: Goal,
+    #[comptime] spec: ResultSpec,
 ) {
     let index = thread_index();
     if index < targets.count {
-        let totals = slot::read(slots, index, &wide::pair(length_low, length_high), goal);
-        formula::store::<F>(output, targets::target(targets, index), &totals, formula, goal);
+        let totals = slot::read(slots, index, &wide::pair(length_low, length_high), spec);
+        formula::store::<F>(output, targets::target(targets, index), &totals, formula, spec);
     }
     status::report_end(&output.status);
 }
@@ -41,12 +41,18 @@ pub trait Finisher {
         inputs: &[Piece],
         output: &Piece,
         missed: &Buffer,
-        goal: Goal,
+        spec: ResultSpec,
     ) -> Result<()>;
 
     /// Reduces lanes that each suit one workgroup.
-    fn reduce_rows(&self, launch: &Launch, plan: &WalkPlan, inputs: &[Piece], output: &Piece, goal: Goal)
-    -> Result<()>;
+    fn reduce_rows(
+        &self,
+        launch: &Launch,
+        plan: &WalkPlan,
+        inputs: &[Piece],
+        output: &Piece,
+        spec: ResultSpec,
+    ) -> Result<()>;
 
     /// Finishes lanes of a given length from their slots.
     fn finish_slots(
@@ -56,7 +62,7 @@ pub trait Finisher {
         length: usize,
         slots: &Buffer,
         output: &Piece,
-        goal: Goal,
+        spec: ResultSpec,
     ) -> Result<()>;
 }
 
@@ -68,9 +74,9 @@ impl<F: Finish> Finisher for F {
         inputs: &[Piece],
         output: &Piece,
         missed: &Buffer,
-        goal: Goal,
+        spec: ResultSpec,
     ) -> Result<()> {
-        direct::launch(launch, plan, inputs, output, missed, *self, goal)
+        direct::launch(launch, plan, inputs, output, missed, *self, spec)
     }
 
     fn reduce_rows(
@@ -79,9 +85,9 @@ impl<F: Finish> Finisher for F {
         plan: &WalkPlan,
         inputs: &[Piece],
         output: &Piece,
-        goal: Goal,
+        spec: ResultSpec,
     ) -> Result<()> {
-        rows::launch(launch, plan, inputs, output, *self, goal)
+        rows::launch(launch, plan, inputs, output, *self, spec)
     }
 
     fn finish_slots(
@@ -91,7 +97,7 @@ impl<F: Finish> Finisher for F {
         length: usize,
         slots: &Buffer,
         output: &Piece,
-        goal: Goal,
+        spec: ResultSpec,
     ) -> Result<()> {
         let (targets, slots, output) = (launch.targets(lanes)?, bind(slots), launch.output(output, false));
         let (count, low, high) = (grid_for(lanes.count), length as u32, (length >> 32) as u32);
@@ -107,7 +113,7 @@ impl<F: Finish> Finisher for F {
                 low,
                 high,
                 *self,
-                goal,
+                spec,
             )
         }
         Ok(())

@@ -3,7 +3,7 @@
 use crate::kernels::memory::{self, Output};
 use crate::kernels::number::element::Encoded;
 use crate::kernels::number::wide;
-use crate::kernels::state::{Goal, Totals};
+use crate::kernels::state::{ResultSpec, Totals};
 use cubecl::prelude::*;
 use std::fmt::Debug;
 use std::hash::Hash;
@@ -12,7 +12,7 @@ use std::hash::Hash;
 /// kernels are compiled.
 #[cube]
 pub trait Finish: Copy + Eq + Hash + Debug + Send + Sync + 'static {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded;
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded;
 }
 
 /// Finishes a lane and writes its result.
@@ -22,12 +22,12 @@ pub fn store<F: Finish>(
     target: u32,
     totals: &Totals,
     #[comptime] formula: F,
-    #[comptime] goal: Goal,
+    #[comptime] spec: ResultSpec,
 ) {
-    let missing = wide::less(&totals.present, &wide::from_word(goal.fewest, 2usize));
-    let words = memory::checked(output, target, &F::finish(totals, formula, goal), missing);
-    memory::write(output, target, &words, goal.out);
-    if comptime!(goal.fewest > 0) {
+    let missing = wide::less(&totals.present, &wide::from_word(spec.fewest, 2usize));
+    let words = memory::checked(output, target, &F::finish(totals, formula, spec), missing);
+    memory::write(output, target, &words, spec.out);
+    if comptime!(spec.fewest > 0) {
         memory::write_missing(output, target, wide::bit(missing));
     }
 }

@@ -68,7 +68,7 @@ pub fn take(
     #[allow(unused_assignments)]
     let mut missed = 0u32;
     // Most batches of a long run lie wholly inside it, and have code of their own that needs no bounds.
-    if comptime!(pattern.long && !layout.elements.may_skip() && layout.load().light) {
+    if comptime!(pattern.long && !layout.elements.may_skip() && layout.workload().light) {
         if walk::is_interior(walk, lane, cursor, pattern) {
             missed = push_all(
                 states,

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::kernels::launch::{Launch, grid, workgroup};
 use crate::kernels::memory::{Input, Output, Piece};
 use crate::kernels::number::wide::{self, Wide};
-use crate::kernels::state::{Goal, StateLayout, slot};
+use crate::kernels::state::{ResultSpec, StateLayout, slot};
 use crate::kernels::status;
 use crate::plan::{Pattern, STAGE_WORDS, THREADS, WalkPlan};
 use cubecl::prelude::*;
@@ -44,9 +44,9 @@ fn rows<F: Finish>(
     length: u32,
     #[comptime] pattern: Pattern,
     #[comptime] formula: F,
-    #[comptime] goal: Goal,
+    #[comptime] spec: ResultSpec,
 ) {
-    let layout = comptime!(goal.state_layout);
+    let layout = comptime!(spec.state_layout);
     let tally_words = comptime!(layout.tally_words());
     let digest_words = comptime!(layout.digest_words());
     let stage = Shared::<[Atomic<u32>]>::new_slice(comptime!(if tally_words > 0 { STAGE_WORDS } else { 1 }));
@@ -73,8 +73,8 @@ fn rows<F: Finish>(
             words[comptime!(tally_words + word)] =
                 digests[(UNIT_POS << sharing.member_bits) as usize * digest_words + word];
         }
-        let totals = slot::read(words.as_mut_slice(), 0u32, &wide::from_word(length, 2usize), goal);
-        formula::store::<F>(output, walk::lane(walk, number, 0u32, pattern).start.target, &totals, formula, goal);
+        let totals = slot::read(words.as_mut_slice(), 0u32, &wide::from_word(length, 2usize), spec);
+        formula::store::<F>(output, walk::lane(walk, number, 0u32, pattern).start.target, &totals, formula, spec);
     }
     status::report_end(&output.status);
 }
@@ -86,7 +86,7 @@ pub fn launch<F: Finish>(
     inputs: &[Piece],
     output: &Piece,
     formula: F,
-    goal: Goal,
+    spec: ResultSpec,
 ) -> Result<()> {
     let (inputs, walk, sharing) = (launch.inputs(inputs), launch.walk(plan, Selection::All)?, sharing_argument(plan));
     let (output, length) = (launch.output(output, false), (plan.runs_per_lane() * plan.run.len) as u32);
@@ -103,7 +103,7 @@ pub fn launch<F: Finish>(
             length,
             plan.pattern,
             formula,
-            goal,
+            spec,
         )
     }
     Ok(())

@@ -9,7 +9,7 @@ use crate::kernels::memory::{self, Output};
 use crate::kernels::number::wide;
 use crate::kernels::reduce::Finish;
 use crate::kernels::sheet::{self, Loading, Packed, Sheet, Walk};
-use crate::kernels::state::Goal;
+use crate::kernels::state::ResultSpec;
 use crate::kernels::status;
 use cubecl::prelude::*;
 
@@ -79,7 +79,7 @@ fn finish_differences<F: Finish>(
     #[comptime] formula: F,
     #[comptime] is_decimal: bool,
     #[comptime] layout: RunningLayout,
-    #[comptime] goal: Goal,
+    #[comptime] spec: ResultSpec,
 ) {
     let index = thread_index();
     if index < windows.count {
@@ -93,11 +93,11 @@ fn finish_differences<F: Finish>(
             divisor_low: parameters.divisor_low,
             divisor_high: parameters.divisor_high,
         };
-        let totals = state::read(&state, &own, is_decimal, layout, goal);
-        let is_missing = totals.present[0] < goal.fewest;
+        let totals = state::read(&state, &own, is_decimal, layout, spec);
+        let is_missing = totals.present[0] < spec.fewest;
         let target = windows.first_target + index;
-        let result = memory::checked(output, target, &F::finish(&totals, formula, goal), is_missing);
-        memory::write(output, target, &result, goal.out);
+        let result = memory::checked(output, target, &F::finish(&totals, formula, spec), is_missing);
+        memory::write(output, target, &result, spec.out);
         memory::write_missing(output, target, wide::bit(is_missing));
     }
     status::report_end(&output.status);
@@ -176,7 +176,7 @@ impl<F: Finish> Subtracter for F {
                 *self,
                 running.scale.is_some(),
                 running.layout,
-                running.goal,
+                running.spec,
             )
         }
         Ok(())

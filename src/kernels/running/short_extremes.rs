@@ -17,7 +17,7 @@ use crate::kernels::number::element;
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::sheet::Packed;
 use crate::kernels::state::batch::{self, Batch};
-use crate::kernels::state::{Counter, Elements, Goal, counts, extreme};
+use crate::kernels::state::{Counter, Elements, ResultSpec, counts, extreme};
 use crate::kernels::status;
 use crate::plan::tuning::{THREAD_WINDOWS, VECTOR_BYTES};
 use crate::shape::{DType, Rectangle};
@@ -34,9 +34,9 @@ pub struct ShortExtremes {
 }
 
 impl ShortExtremes {
-    pub fn new(end: End, goal: Goal) -> Self {
-        let elements = goal.state_layout.elements;
-        Self { end, elements, out: goal.out, may_be_missing: goal.fewest > 0 && elements.may_skip() }
+    pub fn new(end: End, spec: ResultSpec) -> Self {
+        let elements = spec.state_layout.elements;
+        Self { end, elements, out: spec.out, may_be_missing: spec.fewest > 0 && elements.may_skip() }
     }
 
     /// Returns the number of elements in a load, which is also the number of results in a store.

@@ -15,7 +15,7 @@ use crate::exact::End;
 use crate::kernels::number::element;
 use crate::kernels::number::real::{self, FINITE, INFINITE, NAN, Real};
 use crate::kernels::number::wide::{self, Wide};
-use crate::kernels::state::{Elements, Goal, NanPolicy, Totals, counts, extreme};
+use crate::kernels::state::{Elements, NanPolicy, ResultSpec, Totals, counts, extreme};
 use crate::plan::tuning::UNROLLED_SUM_WORDS;
 use cubecl::prelude::*;
 
@@ -218,13 +218,13 @@ pub fn read(
     parameters: &ReadParameters,
     #[comptime] is_decimal: bool,
     #[comptime] layout: RunningLayout,
-    #[comptime] goal: Goal,
+    #[comptime] spec: ResultSpec,
 ) -> Totals {
     let mut sums = Sequence::<Real>::new();
     if comptime!(layout.end().is_some()) {
         let words = all_words(state, layout);
         let key = wide::slice(&words, 0usize, comptime!(words.len() - 1));
-        Totals::new(wide::from_word(wide::top(&words), 2usize), Wide::new(), sums, real::zero(1usize), key, goal)
+        Totals::new(wide::from_word(wide::top(&words), 2usize), Wide::new(), sums, real::zero(1usize), key, spec)
     } else {
         let at = comptime!(layout.counts_at());
         let mut counts = wide::from_word(parameters.count, COUNTS);
@@ -237,7 +237,7 @@ pub fn read(
         let has_nan = select(comptime!(layout.elements.nan == NanPolicy::Propagate), counts[1] != 0, false);
         let kind = real::kind_of_sum(has_nan, has_inf, has_minus_inf);
         let scale = i32::reinterpret(parameters.lowest_bit) + comptime!(layout.elements.dtype().least_exponent());
-        let digits = comptime!(goal.digits + if is_decimal { DIVISOR_WORDS } else { 0 });
+        let digits = comptime!(spec.digits + if is_decimal { DIVISOR_WORDS } else { 0 });
         let divisor = wide::pair(parameters.divisor_low, parameters.divisor_high);
         let sum = comptime!(layout.sum());
         let mut magnitude = Array::<u32>::new(comptime!(sum.len.max(1)));
@@ -245,15 +245,15 @@ pub fn read(
             long::magnitude(state, &mut magnitude, sum);
             let negative = select(kind == FINITE, long::is_negative(state, sum), has_minus_inf);
             let total = long::to_real(&magnitude, negative, scale, kind, digits, sum);
-            sums.push(if comptime!(is_decimal) { unscaled(&total, &divisor, goal.digits) } else { total });
+            sums.push(if comptime!(is_decimal) { unscaled(&total, &divisor, spec.digits) } else { total });
         }
-        let spread = if comptime!(goal.spread) {
+        let spread = if comptime!(spec.spread) {
             let squares = comptime!(layout.squares());
             let mut words = Array::<u32>::new(squares.len);
             long::spread(state, &magnitude, counts[0], &mut words, squares);
             let total = long::to_real(&words, false, 2 * scale, select(kind == FINITE, FINITE, NAN), digits, squares);
             if comptime!(is_decimal) {
-                unscaled(&total, &wide::multiply(&divisor, &divisor), goal.digits)
+                unscaled(&total, &wide::multiply(&divisor, &divisor), spec.digits)
             } else {
                 total
             }
@@ -262,6 +262,6 @@ pub fn read(
         };
         // A state layout's counts begin as these do, with the elements that are used and then the NaN.
         let as_in_slot = counts::widened(&wide::slice(&counts, 0usize, 2usize));
-        Totals::new(wide::from_word(counts[0], 2usize), as_in_slot, sums, spread, Wide::new(), goal)
+        Totals::new(wide::from_word(counts[0], 2usize), as_in_slot, sums, spread, Wide::new(), spec)
     }
 }

@@ -10,7 +10,7 @@ use crate::kernels::memory::{self, Output};
 use crate::kernels::number::wide::{self, Wide};
 use crate::kernels::reduce::Finish;
 use crate::kernels::sheet::{self, Batch, Loading, Packed, Segment, Sheet, Walk};
-use crate::kernels::state::Goal;
+use crate::kernels::state::ResultSpec;
 use crate::kernels::status;
 use crate::plan::tuning::FORMULA_TURNS;
 use cubecl::prelude::*;
@@ -19,7 +19,7 @@ use cubecl::prelude::*;
 #[derive(Clone, Copy)]
 pub struct Running {
     pub layout: RunningLayout,
-    pub goal: Goal,
+    pub spec: ResultSpec,
     pub lowest_bit: usize,
     /// The number of elements in a window, if the statistic has one.
     pub window: Option<usize>,
@@ -32,8 +32,8 @@ pub struct Running {
 impl Running {
     /// Returns the number of loop turns that one result takes.
     pub fn turns(&self) -> usize {
-        let of_decimals = self.scale.map_or(0, |_| 2 * 32 * (self.goal.digits + DIVISOR_WORDS));
-        let divides = self.window.is_some() && self.goal.digits > self.goal.out.part_words();
+        let of_decimals = self.scale.map_or(0, |_| 2 * 32 * (self.spec.digits + DIVISOR_WORDS));
+        let divides = self.window.is_some() && self.spec.digits > self.spec.out.part_words();
         1 + self.layout.turns() + of_decimals + if divides { FORMULA_TURNS } else { 0 }
     }
 
@@ -53,7 +53,7 @@ impl Running {
 struct Key {
     layout: RunningLayout,
     loading: Loading,
-    goal: Goal,
+    spec: ResultSpec,
     keeps_gaps: bool,
     is_decimal: bool,
 }
@@ -177,7 +177,7 @@ fn run_segments<F: Finish>(
 ) {
     let layout = comptime!(key.layout);
     let loading = comptime!(key.loading);
-    let goal = comptime!(key.goal);
+    let spec = comptime!(key.spec);
     let segment = sheet::own_segment(walk);
     let is_last = segment.place + 1 == segment.siblings;
     if select(segment.len != 0, select(is_filling != 0, is_last, true), false) {
@@ -192,16 +192,16 @@ fn run_segments<F: Finish>(
             #[unroll]
             for index in 0..loading.vector {
                 push(&mut state, &entering, parameters.lowest_bit, index, false, loading, layout);
-                let totals = state::read(&state, parameters, key.is_decimal, layout, goal);
-                given &= select(totals.present[0] < goal.fewest, comptime!(!(1u32 << index)), 0xffff_ffffu32);
-                let result = F::finish(&totals, formula, goal);
+                let totals = state::read(&state, parameters, key.is_decimal, layout, spec);
+                given &= select(totals.present[0] < spec.fewest, comptime!(!(1u32 << index)), 0xffff_ffffu32);
+                let result = F::finish(&totals, formula, spec);
                 wide::append(&mut results, &memory::checked(output, target, &result, !sheet::has_bit(given, index)));
                 if comptime!(walk.inputs.len() == 2) {
                     push(&mut state, &left, parameters.lowest_bit, index, true, loading, layout);
                 }
             }
             if is_filling == 0 {
-                memory::write(output, target, &results, goal.out);
+                memory::write(output, target, &results, spec.out);
                 memory::write_missing(output, target, wanted ^ given);
             }
         }
@@ -275,8 +275,8 @@ impl<F: Finish> Runner for F {
         carried: &Buffer,
         output: Option<&Packed>,
     ) {
-        let Running { layout, goal, keeps_gaps, scale, .. } = *running;
-        let key = Key { layout, loading: running.loading(sheet), goal, keeps_gaps, is_decimal: scale.is_some() };
+        let Running { layout, spec, keeps_gaps, scale, .. } = *running;
+        let key = Key { layout, loading: running.loading(sheet), spec, keeps_gaps, is_decimal: scale.is_some() };
         // Two inputs leave no binding to spare for stores of vectors.
         let by_vectors = sheet.inputs.len() == 1;
         let nowhere = memory::Piece { buffer: launch.status.clone(), start: 0, mask: 0 };

@@ -7,12 +7,12 @@ use super::extreme;
 use super::layout::{Component, StateLayout};
 use super::sums::tally;
 use crate::exact::{End, Monomial};
-use crate::fold::{Census, Partial, Special, Wanted};
+use crate::fold::{Census, FoldSpec, Partial, Special};
 use crate::kernels::number::wide;
 use std::ops::Range;
 
 /// Returns what the fold must find for a state layout, or `None` if the fold does not cover all of the state layout.
-pub fn wanted(layout: StateLayout) -> Option<Wanted> {
+pub fn fold_spec(layout: StateLayout) -> Option<FoldSpec> {
     let is_covered = |component| match component {
         Component::Count(counter) => counter != Counter::Nonzero,
         Component::Sum(_) | Component::Extreme(_) => true,
@@ -21,7 +21,7 @@ pub fn wanted(layout: StateLayout) -> Option<Wanted> {
     let Elements { stored: dtype, second, .. } = layout.elements;
     // The fold adds the terms of a pair that has an infinity, and cannot take them back.
     let skips_infinite_pairs = second.is_some() && layout.elements.nan == NanPolicy::FiniteOnly;
-    (!dtype.is_complex() && !skips_infinite_pairs && layout.components().all(is_covered)).then(|| Wanted {
+    (!dtype.is_complex() && !skips_infinite_pairs && layout.components().all(is_covered)).then(|| FoldSpec {
         dtype,
         second,
         sums: layout.sums().monomials,

@@ -6,7 +6,7 @@ use super::digest::Digest;
 use super::elements::{Elements, NanPolicy};
 use super::sums::{Sums, band, tally};
 use crate::exact::{End, Monomial};
-use crate::plan::Load;
+use crate::plan::Workload;
 
 /// The most components in a state. A summary has this many: four counts, two sums and two extremes.
 const MAX_COMPONENTS: usize = 8;
@@ -122,7 +122,7 @@ impl StateLayout {
     }
 
     /// Returns what the planner must know of the cost of this state layout.
-    pub fn load(self) -> Load {
+    pub fn workload(self) -> Workload {
         let (sums, words) = (self.sums(), self.elements.dtype().words());
         // A batch is unrolled, so it shrinks where each element takes long code.
         let (batch, work) = match sums.monomials.degree() {
@@ -131,7 +131,7 @@ impl StateLayout {
             2 => (BATCH_WORDS / if words > 1 { 2 * words } else { 1 }, 4 * words * words),
             degree => (BATCH_WORDS / 4 / words, 2 * degree * degree * words * words),
         };
-        Load {
+        Workload {
             element_bytes: self.elements.stored.bytes(),
             inputs: self.elements.inputs(),
             batch,

@@ -21,4 +21,4 @@ pub use counts::Counter;
 pub use digest::Digest;
 pub use elements::{Elements, NanPolicy};
 pub use layout::{Component, StateLayout};
-pub use totals::{Goal, Totals};
+pub use totals::{ResultSpec, Totals};

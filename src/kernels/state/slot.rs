@@ -4,16 +4,16 @@ use super::counts;
 use super::layout::StateLayout;
 use super::sums::spread;
 use super::sums::tally::{self, NetSum};
-use super::totals::{Goal, Totals, count_used};
+use super::totals::{ResultSpec, Totals, count_used};
 use crate::exact::LaneState;
 use crate::kernels::number::real::{self, Real};
 use crate::kernels::number::wide::{self, Wide};
 use cubecl::prelude::*;
 
-/// Reads the slot `number`, whose lane has `length` elements. If the goal needs a spread, the sums are netted in place.
+/// Reads the slot `number`, whose lane has `length` elements. If the spec needs a spread, the sums are netted in place.
 #[cube]
-pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goal) -> Totals {
-    let layout = comptime!(goal.state_layout);
+pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] spec: ResultSpec) -> Totals {
+    let layout = comptime!(spec.state_layout);
     let sums = comptime!(layout.sums());
     let slot = number as usize * comptime!(layout.slot_words());
     let counts = wide::load(&*slots, slot, comptime!(layout.sums_at()));
@@ -21,19 +21,19 @@ pub fn read(slots: &mut [u32], number: u32, length: &Wide, #[comptime] goal: Goa
     let mut net_sums = Sequence::<NetSum>::new();
     let mut values = Sequence::<Real>::new();
     #[unroll]
-    for index in 0..comptime!(goal.sum_count()) {
+    for index in 0..comptime!(spec.sum_count()) {
         let start = slot + comptime!(layout.sums_at() + tally::start_of(sums, index));
-        let sum = tally::net_sum(slots, start, comptime!(sums.get(index)), goal.digits, goal.spread);
+        let sum = tally::net_sum(slots, start, comptime!(sums.get(index)), spec.digits, spec.spread);
         values.push(real::copied(&sum.value));
         net_sums.push(sum);
     }
-    let spread = if comptime!(goal.spread) {
-        spread::of_tally(&*slots, &net_sums, &count, sums, goal.digits)
+    let spread = if comptime!(spec.spread) {
+        spread::of_tally(&*slots, &net_sums, &count, sums, spec.digits)
     } else {
         real::zero(1usize)
     };
     let digests = wide::load(&*slots, slot + comptime!(layout.tally_words()), comptime!(layout.digest_words()));
-    Totals::new(count, counts, values, spread, digests, goal)
+    Totals::new(count, counts, values, spread, digests, spec)
 }
 
 /// Returns the state that a slot holds. Unless the state layout counts the elements that take part, all `length` of

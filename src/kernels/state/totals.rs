@@ -15,7 +15,7 @@ use cubecl::prelude::*;
 
 /// What a formula needs of a lane's state, and the result that it is to give.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Goal {
+pub struct ResultSpec {
     pub state_layout: StateLayout,
     pub out: DType,
     /// The number of words of digits that the sums need, or 0 if the formula reads no sum.
@@ -28,7 +28,7 @@ pub struct Goal {
     pub counts_skipped: bool,
 }
 
-impl Goal {
+impl ResultSpec {
     /// Returns the number of sums that the formula reads.
     pub fn sum_count(self) -> usize {
         if self.digits > 0 { self.state_layout.sums().count() } else { 0 }
@@ -51,7 +51,7 @@ impl Goal {
 pub struct Totals {
     /// The number of elements that take part, in two words.
     pub count: Wide,
-    /// The number of elements that count toward [`Goal::fewest`].
+    /// The number of elements that count toward [`ResultSpec::fewest`].
     pub present: Wide,
     /// The value of `count × Σ|a|² - |Σa|²`, or NaN if an element is not finite.
     pub spread: Real,
@@ -84,41 +84,41 @@ fn digest_of(totals: &Totals, #[comptime] digest: Digest, #[comptime] layout: St
 
 #[cube]
 impl Totals {
-    pub fn counter(&self, #[comptime] counter: Counter, #[comptime] goal: Goal) -> Wide {
+    pub fn counter(&self, #[comptime] counter: Counter, #[comptime] spec: ResultSpec) -> Wide {
         if comptime!(counter == Counter::Used) {
             self.count.clone()
         } else {
-            counted(&self.counts, counter, goal.state_layout)
+            counted(&self.counts, counter, spec.state_layout)
         }
     }
 
     /// Returns the sum of a monomial, with its imaginary part if it has one.
-    pub fn sum(&self, #[comptime] monomial: Monomial, #[comptime] goal: Goal) -> Number {
-        let first = comptime!(goal.state_layout.sums().index_of(monomial));
+    pub fn sum(&self, #[comptime] monomial: Monomial, #[comptime] spec: ResultSpec) -> Number {
+        let first = comptime!(spec.state_layout.sums().index_of(monomial));
         let mut sum = Number::new();
         #[unroll]
-        for index in first..comptime!(first + goal.state_layout.sums().parts(monomial)) {
+        for index in first..comptime!(first + spec.state_layout.sums().parts(monomial)) {
             sum.push(real::copied(self.sums.index(index)));
         }
         sum
     }
 
-    pub fn extreme(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Number {
+    pub fn extreme(&self, #[comptime] end: End, #[comptime] spec: ResultSpec) -> Number {
         extreme::read(
-            &digest_of(self, comptime!(Digest::Extreme(end)), goal.state_layout),
+            &digest_of(self, comptime!(Digest::Extreme(end)), spec.state_layout),
             end,
-            comptime!(goal.state_layout.elements),
+            comptime!(spec.state_layout.elements),
         )
     }
 
-    pub fn position(&self, #[comptime] end: End, #[comptime] goal: Goal) -> Wide {
-        position::read(&digest_of(self, comptime!(Digest::Position(end)), goal.state_layout))
+    pub fn position(&self, #[comptime] end: End, #[comptime] spec: ResultSpec) -> Wide {
+        position::read(&digest_of(self, comptime!(Digest::Position(end)), spec.state_layout))
     }
 
-    pub fn product(&self, #[comptime] goal: Goal) -> Number {
+    pub fn product(&self, #[comptime] spec: ResultSpec) -> Number {
         product::read(
-            &digest_of(self, comptime!(Digest::Product), goal.state_layout),
-            comptime!(goal.state_layout.elements),
+            &digest_of(self, comptime!(Digest::Product), spec.state_layout),
+            comptime!(spec.state_layout.elements),
         )
     }
 
@@ -129,32 +129,38 @@ impl Totals {
         sums: Sequence<Real>,
         spread: Real,
         digests: Wide,
-        #[comptime] goal: Goal,
+        #[comptime] spec: ResultSpec,
     ) -> Totals {
         let mut present = wide::zero(2usize);
         wide::assign(&mut present, &count);
         #[unroll]
-        for index in 0..comptime!(goal.skipped().len()) {
-            let more = wide::add(&present, &counted(&counts, comptime!(goal.skipped()[index]), goal.state_layout));
+        for index in 0..comptime!(spec.skipped().len()) {
+            let more = wide::add(&present, &counted(&counts, comptime!(spec.skipped()[index]), spec.state_layout));
             wide::assign(&mut present, &more);
         }
         Totals { count, present, spread, counts, sums, digests }
     }
 
     /// Returns the totals of a lane that one thread has added, and whose elements all fitted its band.
-    pub fn of_registers(counts: &Wide, band: &Band, digests: &Wide, length: &Wide, #[comptime] goal: Goal) -> Totals {
-        let sums = comptime!(goal.state_layout.sums());
+    pub fn of_registers(
+        counts: &Wide,
+        band: &Band,
+        digests: &Wide,
+        length: &Wide,
+        #[comptime] spec: ResultSpec,
+    ) -> Totals {
+        let sums = comptime!(spec.state_layout.sums());
         let counts = counts::widened(counts);
-        let count = count_used(&counts, length, goal.state_layout);
+        let count = count_used(&counts, length, spec.state_layout);
         let mut values = Sequence::<Real>::new();
         #[unroll]
-        for index in 0..comptime!(goal.sum_count()) {
+        for index in 0..comptime!(spec.sum_count()) {
             let total = band::total(band, sums, index);
             let scale = i32::reinterpret(total.exponent) + comptime!(sums.get(index).least_exponent());
-            values.push(real::new(total.negative, &total.magnitude, scale, FINITE, goal.digits));
+            values.push(real::new(total.negative, &total.magnitude, scale, FINITE, spec.digits));
         }
         let spread =
-            if comptime!(goal.spread) { spread::of_band(band, &count, sums, goal.digits) } else { real::zero(1usize) };
-        Totals::new(count, counts, values, spread, digests.clone(), goal)
+            if comptime!(spec.spread) { spread::of_band(band, &count, sums, spec.digits) } else { real::zero(1usize) };
+        Totals::new(count, counts, values, spread, digests.clone(), spec)
     }
 }

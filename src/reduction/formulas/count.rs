@@ -38,11 +38,11 @@ impl Descriptor for Count {
 
 #[cube]
 impl Finish for Count {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
         let mut total = wide::zero(2usize);
         #[unroll]
         for index in 0..comptime!(this.0.len()) {
-            let next = wide::add(&total, &totals.counter(comptime!(this.0[index]), goal));
+            let next = wide::add(&total, &totals.counter(comptime!(this.0[index]), spec));
             wide::assign(&mut total, &next);
         }
         element::accepted(total)

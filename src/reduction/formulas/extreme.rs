@@ -47,16 +47,16 @@ impl Descriptor for Extreme {
 
 #[cube]
 impl Finish for Extreme {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
-        let number = totals.extreme(comptime!(this.end), goal);
-        if comptime!(goal.state_layout.elements.stored.is_integer()) {
-            element::encode(&number, goal.out, false)
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        let number = totals.extreme(comptime!(this.end), spec);
+        if comptime!(spec.state_layout.elements.stored.is_integer()) {
+            element::encode(&number, spec.out, false)
         } else {
             let found = number.index(0usize);
             let len = comptime!(found.digits.len());
             let infinity = real::new(comptime!(this.end == End::Highest), &wide::zero(len), 0i32, INFINITE, len);
             let is_infinite = wide::is_zero(&totals.present);
-            element::encode(&complex::from_real(real::choose(is_infinite, &infinity, found)), goal.out, false)
+            element::encode(&complex::from_real(real::choose(is_infinite, &infinity, found)), spec.out, false)
         }
     }
 }

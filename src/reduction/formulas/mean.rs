@@ -39,14 +39,14 @@ impl Descriptor for Mean {
 
 #[cube]
 impl Finish for Mean {
-    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
-        let count = real::from_count(&totals.count, goal.digits);
-        let sum = totals.sum(Monomial::A, goal);
+    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        let count = real::from_count(&totals.count, spec.digits);
+        let sum = totals.sum(Monomial::A, spec);
         let mut mean = Number::new();
         #[unroll]
         for part in 0..comptime!(sum.len()) {
-            mean.push(real::divide(sum.index(part), &count, comptime!(goal.out.precision())));
+            mean.push(real::divide(sum.index(part), &count, comptime!(spec.out.precision())));
         }
-        element::encode(&mean, goal.out, true)
+        element::encode(&mean, spec.out, true)
     }
 }

@@ -25,7 +25,7 @@ mod prelude {
     pub use crate::exact::{LaneState, Monomial, Real};
     pub use crate::kernels::number::element::{self, Encoded};
     pub use crate::kernels::reduce::Finish;
-    pub use crate::kernels::state::{Component, Counter, Goal, NanPolicy, Totals};
+    pub use crate::kernels::state::{Component, Counter, NanPolicy, ResultSpec, Totals};
     pub use crate::reduction::descriptor::{Descriptor, Facts, OnDevice, ResultType, ShortLane, Units, WithoutValues};
     pub use crate::shape::DType;
     pub use cubecl::prelude::*;

@@ -65,16 +65,16 @@ impl Descriptor for Norm {
 
 #[cube]
 impl Finish for Norm {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
         let order = comptime!(this.0);
         match order {
-            Order::One => element::encode(&totals.sum(Monomial::ABS_A, goal), goal.out, false),
+            Order::One => element::encode(&totals.sum(Monomial::ABS_A, spec), spec.out, false),
             Order::Two => {
-                let squares = totals.sum(Monomial::A2, goal);
-                let root = real::sqrt(squares.index(0usize), comptime!(goal.out.precision()));
-                element::encode(&complex::from_real(root), goal.out, false)
+                let squares = totals.sum(Monomial::A2, spec);
+                let root = real::sqrt(squares.index(0usize), comptime!(spec.out.precision()));
+                element::encode(&complex::from_real(root), spec.out, false)
             }
-            Order::Infinity => element::encode(&totals.extreme(End::LargestMagnitude, goal), goal.out, false),
+            Order::Infinity => element::encode(&totals.extreme(End::LargestMagnitude, spec), spec.out, false),
         }
     }
 }

@@ -30,7 +30,7 @@ impl Descriptor for Position {
 
 #[cube]
 impl Finish for Position {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
-        element::accepted(totals.position(comptime!(this.0), goal))
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        element::accepted(totals.position(comptime!(this.0), spec))
     }
 }

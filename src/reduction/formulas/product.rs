@@ -28,7 +28,7 @@ impl Descriptor for Product {
 
 #[cube]
 impl Finish for Product {
-    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] goal: Goal) -> Encoded {
-        element::encode(&totals.product(goal), goal.out, false)
+    fn finish(totals: &Totals, #[comptime] _this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        element::encode(&totals.product(spec), spec.out, false)
     }
 }

@@ -45,7 +45,7 @@ impl Descriptor for Sum {
 
 #[cube]
 impl Finish for Sum {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
-        element::encode(&totals.sum(comptime!(this.0), goal), goal.out, false)
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        element::encode(&totals.sum(comptime!(this.0), spec), spec.out, false)
     }
 }

@@ -33,8 +33,8 @@ impl Descriptor for Truth {
 
 #[cube]
 impl Finish for Truth {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
-        let nonzero = totals.counter(Counter::Nonzero, goal);
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
+        let nonzero = totals.counter(Counter::Nonzero, spec);
         element::truth(if comptime!(this.all) {
             wide::equal(&nonzero, &totals.count)
         } else {

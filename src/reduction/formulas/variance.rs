@@ -61,15 +61,15 @@ impl Descriptor for Variance {
 
 #[cube]
 impl Finish for Variance {
-    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] goal: Goal) -> Encoded {
+    fn finish(totals: &Totals, #[comptime] this: Self, #[comptime] spec: ResultSpec) -> Encoded {
         let freedom = wide::subtract(&totals.count, &wide::from_word(comptime!(u32::from(this.sample)), 2usize));
-        let divisor = real::from_count(&wide::multiply(&totals.count, &freedom), goal.digits);
-        let precision = comptime!(goal.out.precision());
+        let divisor = real::from_count(&wide::multiply(&totals.count, &freedom), spec.digits);
+        let precision = comptime!(spec.out.precision());
         let result = if comptime!(this.root) {
             real::sqrt(&real::divide(&totals.spread, &divisor, comptime!(2 * precision + 4)), precision)
         } else {
             real::divide(&totals.spread, &divisor, precision)
         };
-        element::encode(&complex::from_real(result), goal.out, true)
+        element::encode(&complex::from_real(result), spec.out, true)
     }
 }

@@ -1,6 +1,6 @@
 //! Takes the covariances and correlations of the columns of a matrix or a table.
 
-use super::elements::with_portions;
+use super::elements::with_slices;
 use super::results::{Columns, Reduced, keys_of, repeated};
 use super::route::prefers_host;
 use super::scope::{Direction, Scope};
@@ -41,7 +41,7 @@ impl GroupState for FoldedPairs {
         let chunks = Vec::from_iter(chunks.into_iter().zip(self.dtypes()).map(or_missing));
         let groups = if groups.is_empty() { &vec![0; rows] } else { groups };
         self.grow(count);
-        with_portions(&Vec::from_iter(chunks.iter().map(|(chunk, dtype)| (chunk, *dtype))), |columns| {
+        with_slices(&Vec::from_iter(chunks.iter().map(|(chunk, dtype)| (chunk, *dtype))), |columns| {
             self.add(columns, groups)
         });
         Ok(())

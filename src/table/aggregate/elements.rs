@@ -1,18 +1,18 @@
 //! Reads a chunk of numbers as the 64-bit elements or keys that the states on the host take.
 
 use crate::columnar::{self, Chunk, NumberType};
-use crate::fold::Portion;
+use crate::fold::ElementSlice;
 use crate::order::key_of;
 use crate::shape::DType;
 use arrow_schema::DataType;
 
 /// Converts each chunk of numbers to elements of the 64-bit type beside it, and calls `take` with them all.
-pub fn with_portions<T>(chunks: &[(&Chunk, DType)], take: impl FnOnce(&[Portion]) -> T) -> T {
+pub fn with_slices<T>(chunks: &[(&Chunk, DType)], take: impl FnOnce(&[ElementSlice]) -> T) -> T {
     let own = |&(chunk, dtype): &(&Chunk, DType)| {
         (columnar::elements(chunk, dtype), columnar::missing_bits(chunk.array.nulls()))
     };
     let all = Vec::from_iter(chunks.iter().map(own));
-    take(&Vec::from_iter(all.iter().map(|(bytes, missing)| Portion { bytes, missing })))
+    take(&Vec::from_iter(all.iter().map(|(bytes, missing)| ElementSlice { bytes, missing })))
 }
 
 /// Calls `take` with each row of a chunk of numbers that is not missing, and with a key that orders as its number does.

@@ -1,6 +1,6 @@
 //! Adds up the exact sums, counts and extremes of columns, in the threads that decode them.
 
-use super::elements::with_portions;
+use super::elements::with_slices;
 use super::operands::{options_for, with_second_input};
 use super::sizes::Sizes;
 use super::unfinished::{LaneStates, Unfinished};
@@ -113,9 +113,7 @@ impl GroupState for Totals {
             fold.grow(count);
             if let Some(second) = second {
                 let groups = if groups.is_empty() { &vec![0; rows] } else { groups };
-                with_portions(&[(chunk, *dtype), second], |portions| {
-                    fold.add_pairs([portions[0], portions[1]], groups)
-                });
+                with_slices(&[(chunk, *dtype), second], |portions| fold.add_pairs([portions[0], portions[1]], groups));
                 continue;
             }
             match chunk.array.data_type() {
@@ -127,8 +125,8 @@ impl GroupState for Totals {
                         fold.add_long(digits, groups.get(row).map_or(0, |&group| group as usize))
                     });
                 }
-                _ if count == 1 => with_portions(&[(chunk, *dtype)], |portions| fold.add_to_first(portions[0])),
-                _ => with_portions(&[(chunk, *dtype)], |portions| fold.add(portions[0], groups)),
+                _ if count == 1 => with_slices(&[(chunk, *dtype)], |portions| fold.add_to_first(portions[0])),
+                _ => with_slices(&[(chunk, *dtype)], |portions| fold.add(portions[0], groups)),
             }
         }
         Ok(())
