@@ -36,7 +36,7 @@ pub fn every_reduction() -> Vec<Reduction> {
 /// Makes an array that is read as a file is, and whose missing cells may hold any bytes. `missing` has a flag for each
 /// cell, or is empty.
 pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: Vec<bool>) -> Array {
-    Array::lazy(gpu, Values { dtype, bytes, missing }.stored(shape).in_file())
+    Array::lazy(gpu, Values { dtype, bytes, missing }.into_unread(shape).in_file())
 }
 
 /// Makes the table that the plugin would make of the shell's records. Each cell is null, text or a number.

@@ -4,7 +4,7 @@ use super::cell::Cell;
 use super::chunk::Chunk;
 use super::mixed::Mixed;
 use crate::error::{Error, Result};
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use std::collections::HashMap;
 
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub struct Rows {
     expected: usize,
     held_bytes: usize,
     extra_bytes: usize,
-    room: Room,
+    memory_guard: MemoryGuard,
 }
 
 struct Column {
@@ -74,7 +74,7 @@ impl Rows {
     fn check_room(&mut self) -> Result<()> {
         let (rows, columns) = (self.len, self.width());
         let bytes = rows.saturating_mul(columns).saturating_mul(Mixed::CELL_BYTES).saturating_add(self.extra_bytes);
-        if self.room.fits(bytes.saturating_mul(2), self.held_bytes) {
+        if self.memory_guard.fits(bytes.saturating_mul(2), self.held_bytes) {
             return Ok(());
         }
         Err(Error::TooLarge(message!("{rows} rows of {columns} columns do not fit the host's memory")))

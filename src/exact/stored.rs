@@ -34,11 +34,11 @@ pub struct Document {
     /// The key columns. If there are any, the lanes are groups.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub keys: Vec<KeyColumn>,
-    pub parts: Vec<Part>,
+    pub parts: Vec<StoredColumn>,
     /// In a summary of no columns, the part that a column of missing cells would have. It counts the rows for the
     /// columns that other states have.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub stand_in: Option<Part>,
+    pub stand_in: Option<StoredColumn>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub numeric_only: Option<ColumnChoice>,
     /// In a state of several fields, the state of each statistic. Such a state has these and `formulas` over them
@@ -85,7 +85,7 @@ pub struct KeyColumn {
     /// Whether the column is from a file. Such a column has one type, so a whole float and an int are the same key.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub in_file: bool,
-    /// The kind of the column's dates, named as in [`Part::date_kind`].
+    /// The kind of the column's dates, named as in [`StoredColumn::date_kind`].
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub date_kind: Option<String>,
     /// The key of each group.
@@ -115,7 +115,8 @@ pub enum Key {
 
 /// The lanes of an array or of one column, from elements of one type.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Part {
+#[serde(expecting = "struct Part")]
+pub struct StoredColumn {
     pub name: String,
     pub dtype: String,
     /// Whether `dtype` is known to be right where it would otherwise be taken for a guess, which is where it is
@@ -145,7 +146,7 @@ pub struct Part {
     pub lanes: Vec<Lane>,
 }
 
-/// A description of the second input of a paired statistic. Each field means what it does in a [`Part`].
+/// A description of the second input of a paired statistic. Each field means what it does in a [`StoredColumn`].
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct SecondInput {
     pub dtype: String,
@@ -218,7 +219,7 @@ impl Document {
     /// Gives the document the earliest version that can express it, so that earlier releases read what they can.
     fn settle_version(&mut self) {
         self.states.iter_mut().for_each(Self::settle_version);
-        let needs_second = |part: &Part| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
+        let needs_second = |part: &StoredColumn| part.scale > 0 || matches!(part.unit, Some(Unit::Date(_)));
         let is_summary = self.reduction == "summary";
         let mut has_lane_of_nan = false;
         for lane in self.parts.iter_mut().flat_map(|part| &mut part.lanes).filter(|_| !is_summary) {
@@ -277,7 +278,7 @@ impl Document {
     }
 }
 
-impl Part {
+impl StoredColumn {
     pub fn scales(&self) -> [u32; 2] {
         [self.scale, self.second.as_ref().map_or(0, |second| second.scale)]
     }

@@ -1,7 +1,7 @@
 //! Lists and picks the arrays of archives, which are files that hold several named arrays.
 
 use crate::error::{Error, Result};
-use crate::host::Stored;
+use crate::host::UnreadArray;
 use crate::names;
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -13,7 +13,7 @@ pub struct Entry {
     pub shape: Vec<usize>,
     pub bytes: usize,
     /// The array, or the reason why it cannot be used.
-    pub stored: Result<Stored, String>,
+    pub unread: Result<UnreadArray, String>,
 }
 
 /// The entries of some archives, each with the path of its archive.
@@ -21,14 +21,14 @@ pub type Listing = Vec<(PathBuf, Entry)>;
 
 /// Returns the array called `name` from each archive that has one. `first` is the path of the first archive, which the
 /// error names if no archive has the array.
-pub fn pick(listing: Listing, name: &str, first: PathBuf) -> Result<Vec<(PathBuf, Stored)>> {
+pub fn pick(listing: Listing, name: &str, first: PathBuf) -> Result<Vec<(PathBuf, UnreadArray)>> {
     let (picked, others): (Listing, Listing) = listing.into_iter().partition(|(_, entry)| entry.name == name);
     if picked.is_empty() {
         let names: Vec<&str> = others.iter().map(|(_, entry)| entry.name.as_str()).collect();
         return Err(Error::file(first, names::absent("array", name, "it", &names)));
     }
     let usable = |(path, entry): (PathBuf, Entry)| {
-        entry.stored.map_err(|problem| Error::file(&path, problem)).map(|stored| (path, stored))
+        entry.unread.map_err(|problem| Error::file(&path, problem)).map(|unread| (path, unread))
     };
     picked.into_iter().map(usable).collect()
 }

@@ -33,7 +33,7 @@ pub fn open_archive(gpu: &Gpu, path: impl AsRef<Path>) -> Result<Vec<(String, Re
         .ok_or_else(|| file.error("the name of an archive must end in .safetensors, .npz, .pt, .pth or .gguf"))?;
     let entries = open::entries(&file, format)?;
     let named = |entry: Entry| {
-        (entry.name, entry.stored.map(|stored| Array::lazy(gpu, stored)).map_err(|problem| file.error(problem)))
+        (entry.name, entry.unread.map(|unread| Array::lazy(gpu, unread)).map_err(|problem| file.error(problem)))
     };
     Ok(entries.into_iter().map(named).collect())
 }

@@ -6,7 +6,7 @@ use super::flat_schema::FlatSchema;
 use crate::columnar::{Field, Reading, Wanted};
 use crate::error::{Error, Result};
 use crate::formats::table_file::{Decoded, TableFile};
-use crate::host::{OpenFile, Part, Parts, Room};
+use crate::host::{MemoryGuard, OpenFile, Part, Parts};
 use arrow_buffer::{Buffer, MutableBuffer};
 use arrow_ipc::reader::{read_dictionary, read_footer_length, read_record_batch};
 use arrow_ipc::{Type, root_as_footer, root_as_message};
@@ -132,7 +132,7 @@ impl Message {
     }
 
     fn body(&self, file: &OpenFile) -> Result<Buffer> {
-        if !Room::default().fits(self.body_len, 0) {
+        if !MemoryGuard::default().fits(self.body_len, 0) {
             return Err(file.error(format!("a batch of {} bytes does not fit the host's memory", self.body_len)));
         }
         let mut body = MutableBuffer::from_len_zeroed(self.body_len);

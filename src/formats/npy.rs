@@ -1,7 +1,7 @@
 //! Reads NumPy's `.npy` format in versions 1 to 3, and makes its headers.
 
 use crate::error::{Error, Result};
-use crate::host::{OpenFile, Source, Stored};
+use crate::host::{OpenFile, Source, UnreadArray};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Kind, Layout, element_count};
 use npyz::{Endianness, NpyHeader, Order};
@@ -82,7 +82,7 @@ impl Header {
     }
 
     /// Returns the array whose elements `source` gives, in a file of `size` bytes.
-    pub fn array(&self, source: impl Source + 'static, size: u64) -> Result<Stored, String> {
+    pub fn array(&self, source: impl Source + 'static, size: u64) -> Result<UnreadArray, String> {
         let dtype = self
             .dtype
             .ok_or_else(|| format!("an array of type {} cannot be reduced; save it as numbers", self.descr))?;
@@ -94,19 +94,19 @@ impl Header {
                 self.layout.shape
             ));
         }
-        let stored = Stored::new(dtype, self.layout.clone(), source);
-        Ok(if self.big_endian { stored.byte_swapped() } else { stored })
+        let unread = UnreadArray::new(dtype, self.layout.clone(), source);
+        Ok(if self.big_endian { unread.byte_swapped() } else { unread })
     }
 }
 
-pub fn open(file: &OpenFile) -> Result<Stored> {
+pub fn open(file: &OpenFile) -> Result<UnreadArray> {
     Header::read(file.clone())
         .and_then(|header| header.array(file.at(header.len as u64), file.size()))
-        .map(Stored::in_file)
+        .map(UnreadArray::in_file)
         .map_err(|problem| file.error(problem))
 }
 
-pub fn from_bytes(bytes: Vec<u8>) -> Result<Stored> {
+pub fn from_bytes(bytes: Vec<u8>) -> Result<UnreadArray> {
     let size = bytes.len() as u64;
     let header = Header::read(&bytes[..]).map_err(|problem| Error::Value(problem.into()))?;
     header.array((bytes, header.len), size).map_err(|problem| Error::Value(problem.into()))

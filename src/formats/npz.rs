@@ -4,7 +4,7 @@ use super::archive::Entry;
 use super::npy::Header;
 use super::zipped::Member;
 use crate::error::Result;
-use crate::host::{OpenFile, Stored};
+use crate::host::{OpenFile, UnreadArray};
 use std::io::{BufReader, Read};
 use zip::ZipArchive;
 use zip::read::ZipFile;
@@ -25,9 +25,9 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
             dtype: "unknown".into(),
             shape: Vec::new(),
             bytes: 0,
-            stored: Err(problem),
+            unread: Err(problem),
         });
-        entries.push(Entry { stored: entry.stored.map_err(described), ..entry });
+        entries.push(Entry { unread: entry.unread.map_err(described), ..entry });
     }
     Ok(entries)
 }
@@ -37,7 +37,7 @@ fn entry(file: &OpenFile, name: &str, zipped: &ZipFile<impl Read>) -> Result<Ent
     let member = Member::of(file, name, zipped)?;
     let size = member.size;
     let header = Header::read(member.reader())?;
-    let stored = header.array(Member { header_len: header.len as u64, ..member }, size).map(Stored::in_file);
+    let unread = header.array(Member { header_len: header.len as u64, ..member }, size).map(UnreadArray::in_file);
     let bytes = size.saturating_sub(header.len as u64) as usize;
-    Ok(Entry { name: name.into(), dtype: header.descr, shape: header.layout.shape, bytes, stored })
+    Ok(Entry { name: name.into(), dtype: header.descr, shape: header.layout.shape, bytes, unread })
 }

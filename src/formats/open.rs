@@ -18,7 +18,7 @@ use super::{gguf, npy, npz, pytorch, raw, safetensors};
 use crate::columnar::StatedType;
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
-use crate::host::{OpenFile, Stored};
+use crate::host::{OpenFile, UnreadArray};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use crate::table::Table;
@@ -131,7 +131,7 @@ pub(super) fn entries(file: &OpenFile, format: Format) -> Result<Vec<Entry>> {
     }
 }
 
-pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<Stored> {
+pub(super) fn array(file: &OpenFile, format: Format, options: &OpenOptions) -> Result<UnreadArray> {
     if format == Format::Npy {
         return without_panic(file, || npy::open(file));
     }

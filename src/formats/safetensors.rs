@@ -3,7 +3,7 @@
 
 use super::archive::Entry;
 use crate::error::{Error, Result};
-use crate::host::{OpenFile, Stored};
+use crate::host::{OpenFile, UnreadArray};
 use crate::shape::{DType, Layout, element_count};
 use safetensors::tensor::{Dtype, Metadata, TensorInfo};
 use serde::Serialize;
@@ -70,10 +70,11 @@ pub fn list(file: &OpenFile) -> Result<Vec<Entry>> {
         let (start, end) = info.data_offsets;
         let known = DType::ALL.iter().copied().find(|&dtype| stored_type(dtype) == Some(info.dtype));
         let dtype = known.map_or(info.dtype.to_string().to_lowercase(), |dtype| dtype.to_string());
-        let stored = known
-            .map(|dtype| Stored::new(dtype, Layout::packed(&info.shape), file.at(8 + len + start as u64)).in_file());
-        let stored = stored.ok_or_else(|| format!("tensor `{name}` has type {dtype}, which cannot be reduced"));
-        Ok(Entry { name, dtype, shape: info.shape.clone(), bytes: end - start, stored })
+        let unread = known.map(|dtype| {
+            UnreadArray::new(dtype, Layout::packed(&info.shape), file.at(8 + len + start as u64)).in_file()
+        });
+        let unread = unread.ok_or_else(|| format!("tensor `{name}` has type {dtype}, which cannot be reduced"));
+        Ok(Entry { name, dtype, shape: info.shape.clone(), bytes: end - start, unread })
     };
     let mut tensors: Vec<_> = metadata.tensors().into_iter().collect();
     tensors.sort_by(|a, b| (a.1.data_offsets, &a.0).cmp(&(b.1.data_offsets, &b.0)));

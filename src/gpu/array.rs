@@ -11,7 +11,7 @@ use super::resident::Resident;
 use super::settings::Timing;
 use super::storage::Storage;
 use crate::error::{Error, Result};
-use crate::host::{Source, Stored, Values};
+use crate::host::{Source, UnreadArray, Values};
 use crate::plan::tuning::SMALL_VIEW_SHARE;
 use crate::shape::{DType, Layout};
 use std::fmt;
@@ -45,28 +45,28 @@ impl Array {
     }
 
     /// Makes an array that is read from its source at its first use.
-    pub(crate) fn lazy(gpu: &Gpu, stored: Stored) -> Self {
-        let Stored { dtype, layout, source, masked, declared, in_file } = stored;
+    pub(crate) fn lazy(gpu: &Gpu, unread: UnreadArray) -> Self {
+        let UnreadArray { dtype, layout, source, masked, declared, in_file } = unread;
         let mut storage = Storage::new(gpu, dtype, layout.extent(), masked, Origin::Source(source));
         storage.may_be_folded = gpu.tuning().folds_everything || in_file && !gpu.settings.is_named;
         Self { storage: Arc::new(storage), layout, is_declared: declared }
     }
 
     /// Describes the array's whole storage, if that is read from a source.
-    pub(super) fn stored(&self) -> Option<Stored> {
+    pub(super) fn as_unread(&self) -> Option<UnreadArray> {
         let (layout, source) = (Layout::packed(&[self.storage.len]), self.storage.source()?);
         let (masked, in_file) = (self.is_masked(), self.storage.may_be_folded);
-        Some(Stored { dtype: self.dtype(), layout, source, masked, declared: self.is_declared, in_file })
+        Some(UnreadArray { dtype: self.dtype(), layout, source, masked, declared: self.is_declared, in_file })
     }
 
     /// Makes an array of one number, which goes to the device when it is read.
     pub(crate) fn scalar<T: Element>(gpu: &Gpu, value: T) -> Self {
-        Self::lazy(gpu, Stored::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
+        Self::lazy(gpu, UnreadArray::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
     }
 
     /// Makes an array whose cells are all missing, and take no memory.
     pub(super) fn missing(gpu: &Gpu, dtype: DType, shape: &[usize]) -> Result<Self> {
-        let cell = Self::lazy(gpu, Values { missing: vec![true], ..Values::zeroed(dtype, 1) }.stored(&[]));
+        let cell = Self::lazy(gpu, Values { missing: vec![true], ..Values::zeroed(dtype, 1) }.into_unread(&[]));
         Ok(cell.viewed(cell.layout.broadcast(shape)?))
     }
 

@@ -88,10 +88,10 @@ pub fn download_values(gpu: &Gpu, array: &Array) -> Result<Values> {
 /// Returns the array on the device of `gpu`, where it arrives at its first use. A file is read anew, and anything else
 /// passes through the host's memory.
 pub fn moved(gpu: &Gpu, array: &Array) -> Result<Array> {
-    let mut moved = match array.stored() {
+    let mut moved = match array.as_unread() {
         _ if array.gpu() == *gpu => return Ok(array.clone()),
-        Some(stored) => Array::lazy(gpu, stored).viewed(array.layout.clone()),
-        None => Array::lazy(gpu, download_values(&array.gpu().watched_like(gpu), array)?.stored(array.shape())),
+        Some(unread) => Array::lazy(gpu, unread).viewed(array.layout.clone()),
+        None => Array::lazy(gpu, download_values(&array.gpu().watched_like(gpu), array)?.into_unread(array.shape())),
     };
     moved.is_declared = array.is_declared;
     Ok(moved)

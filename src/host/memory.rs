@@ -41,11 +41,11 @@ const UNCHECKED_BYTES: usize = 32 << 20;
 
 /// A guard on the memory of something that grows. It asks the system again only when the last answer has been outgrown.
 #[derive(Clone, Debug, Default)]
-pub struct Room {
+pub struct MemoryGuard {
     allowed: usize,
 }
 
-impl Room {
+impl MemoryGuard {
     /// Returns whether there is memory for `needed` bytes in all, of which `held` have been allocated.
     pub fn fits(&mut self, needed: usize, held: usize) -> bool {
         if needed > self.allowed.max(UNCHECKED_BYTES) {

@@ -13,6 +13,6 @@ pub use cores::{cores, read_on_all_cores, with_helpers};
 pub use file::{CHANGED, OpenFile, read_exact_at};
 pub use in_order::{Crew, InOrder, Part, Parts};
 pub use joined::Joined;
-pub use memory::{Room, memory_to_spare};
-pub use source::{Edited, Progression, STAGING_BYTES, Source, Stored};
+pub use memory::{MemoryGuard, memory_to_spare};
+pub use source::{Edited, Progression, STAGING_BYTES, Source, UnreadArray};
 pub use values::{Scalar, Values};

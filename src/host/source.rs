@@ -49,7 +49,7 @@ pub trait Source: Send + Sync {
 
 /// An array that has not been read yet. Its source ends with the last element of its layout.
 #[derive(Clone)]
-pub struct Stored {
+pub struct UnreadArray {
     pub dtype: DType,
     pub layout: Layout,
     pub source: Arc<dyn Source>,
@@ -62,7 +62,7 @@ pub struct Stored {
     pub in_file: bool,
 }
 
-impl Stored {
+impl UnreadArray {
     pub fn new(dtype: DType, layout: Layout, source: impl Source + 'static) -> Self {
         Self { dtype, layout, source: Arc::new(source), masked: false, declared: true, in_file: false }
     }

@@ -1,7 +1,7 @@
 //! The elements of an array in the host's memory, and single elements as Rust numbers.
 
-use super::memory::Room;
-use super::source::{Source, Stored};
+use super::memory::MemoryGuard;
+use super::source::{Source, UnreadArray};
 use crate::error::{Error, Result};
 use crate::exact::Real;
 use crate::shape::DType::{self, *};
@@ -81,7 +81,7 @@ impl Values {
 
     /// Returns values that are all zero, or fails if they do not fit the host's memory.
     pub fn try_zeroed(dtype: DType, len: usize) -> Result<Self> {
-        if !Room::default().fits(len.saturating_mul(dtype.bytes() + 1), 0) {
+        if !MemoryGuard::default().fits(len.saturating_mul(dtype.bytes() + 1), 0) {
             return Err(Error::TooLarge(message!("{len} values do not fit the host's memory")));
         }
         Ok(Self::zeroed(dtype, len))
@@ -108,9 +108,9 @@ impl Values {
         }
     }
 
-    pub fn stored(self, shape: &[usize]) -> Stored {
+    pub fn into_unread(self, shape: &[usize]) -> UnreadArray {
         let masked = self.missing.contains(&true);
-        Stored { masked, declared: false, ..Stored::new(self.dtype, Layout::packed(shape), self) }
+        UnreadArray { masked, declared: false, ..UnreadArray::new(self.dtype, Layout::packed(shape), self) }
     }
 
     pub fn select(&self, indices: impl Iterator<Item = usize>) -> Self {

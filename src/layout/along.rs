@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{Room, Scalar};
+use crate::host::{MemoryGuard, Scalar};
 use crate::shape::{Axis, Layout, broadcast_shapes, element_count, resolve_axis, resolve_index};
 
 /// The host memory that one index needs. It is held as it came, as a place in the storage, as a place in the result,
@@ -40,7 +40,7 @@ pub fn take_along(gpu: &Gpu, array: &Array, axis: Axis, indices: &Array) -> Resu
         )));
     };
     let count = element_count(&result)?;
-    if !Room::default().fits(count.saturating_mul(BYTES_FOR_AN_INDEX), 0) {
+    if !MemoryGuard::default().fits(count.saturating_mul(BYTES_FOR_AN_INDEX), 0) {
         return Err(Error::TooLarge(message!("{count} indices do not fit the host's memory")));
     }
     let (starts, places) = (starts.broadcast(&result)?, Layout::packed(indices.shape()).broadcast(&result)?);

@@ -5,7 +5,7 @@ use crate::exact::{Decimal, Real, Total};
 use crate::gpu::{Array, Gpu};
 use crate::kernels::order::keys::Keys;
 use crate::reduction::long::Elements;
-use crate::reduction::{Ranked, finite_extremes};
+use crate::reduction::{DecimalDictionary, finite_extremes};
 use crate::shape::{DType, Kind};
 use num_bigint::BigInt;
 
@@ -30,10 +30,10 @@ pub enum Bins {
 pub struct Extremes(Option<[Real; 2]>);
 
 impl Extremes {
-    pub fn add(&mut self, gpu: &Gpu, array: &Array, ranked: Option<&Ranked>) -> Result<()> {
+    pub fn add(&mut self, gpu: &Gpu, array: &Array, dictionary: Option<&DecimalDictionary>) -> Result<()> {
         let mut found = Vec::from_iter(self.0.take().into_iter().flatten());
         for extreme in finite_extremes(gpu, array)? {
-            found.extend(Elements::new(gpu, &extreme, ranked)?.get(0));
+            found.extend(Elements::new(gpu, &extreme, dictionary)?.get(0));
         }
         found.sort_by(|a, b| a.order(b).expect("they are finite"));
         self.0 = found.first().zip(found.last()).map(|(low, high)| [low.clone(), high.clone()]);

@@ -7,7 +7,7 @@ use super::spilling_counters::SpillingCounters;
 use super::{folded_bins, long};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu, Job};
-use crate::host::{Room, Values};
+use crate::host::{MemoryGuard, Values};
 use crate::kernels::order::bins::Thresholds;
 use crate::kernels::order::keys::Keys;
 use crate::plan::runs_of;
@@ -69,18 +69,19 @@ pub fn histogram_of(
     }
     dtype.check_ordered("histogram")?;
     let len = lanes.saturating_mul(bins.count());
-    if !Room::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
+    if !MemoryGuard::default().fits(len.saturating_mul(2 * size_of::<u64>()), 0) {
         return Err(Error::TooLarge(message!("{len} counts do not fit the host's memory")));
     }
-    let (original, scale, ranked) = (widened_from.unwrap_or(dtype), options.scale(), options.ranked[0].as_ref());
+    let (original, scale, dictionary) =
+        (widened_from.unwrap_or(dtype), options.scale(), options.dictionaries[0].as_ref());
     let edges = Edges::new(bins, original, scale, || {
         let mut extremes = Extremes::default();
-        passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array(), ranked)).map(|()| extremes)
+        passes.pass(gpu, &mut |gpu, _, sheets| extremes.add(gpu, sheets.array(), dictionary)).map(|()| extremes)
     })?;
     let (keys, mut counts) = (Keys::rising(sheet_type(dtype), true), vec![0; len]);
     let job = Job::around_steps(gpu)?;
-    if let Some(ranked) = ranked {
-        counts = long::counts(gpu, passes, ranked, &edges.first_digits(scale))?;
+    if let Some(dictionary) = dictionary {
+        counts = long::counts(gpu, passes, dictionary, &edges.first_digits(scale))?;
     } else if let Some(crossings) = edges.crossings(original, keys, scale) {
         let mut for_kernels = None;
         passes.pass(gpu, &mut |gpu, _, sheets| {
@@ -93,7 +94,7 @@ pub fn histogram_of(
     }
     job.finish()?;
     let counts = Values::whole(DType::Int64, bytemuck::cast_slice(&counts).into());
-    Ok(Histogram { counts: Array::lazy(gpu, counts.stored(&[lanes, edges.bins()])), edges: edges.floats })
+    Ok(Histogram { counts: Array::lazy(gpu, counts.into_unread(&[lanes, edges.bins()])), edges: edges.floats })
 }
 
 /// Counts the values of each lane, by default of the whole array, in bins that all lanes share. Ints are compared with

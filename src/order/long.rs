@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::exact::{self, Real};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{Scalar, Values};
-use crate::reduction::Ranked;
+use crate::reduction::DecimalDictionary;
 use crate::shape::DType;
 use num_bigint::BigInt;
 
@@ -39,7 +39,7 @@ pub fn between_decimals([low, high]: [&BigInt; 2], place: &Place, scale: u32, ou
 pub fn quantiles(
     gpu: &Gpu,
     passes: &mut dyn Passes,
-    ranked: &Ranked,
+    dictionary: &DecimalDictionary,
     scale: u32,
     fractions: &Fractions,
     out: DType,
@@ -50,17 +50,22 @@ pub fn quantiles(
         gpu.report_progress(number, lanes.len())?;
         for (index, place) in (number * fractions.count()..).zip(fractions.places(lane.len() as u64)) {
             let [low, high] =
-                place.ranks().map(|rank| lane.get(rank as usize).map_or(&BigInt::ZERO, |&own| &ranked[own]));
+                place.ranks().map(|rank| lane.get(rank as usize).map_or(&BigInt::ZERO, |&own| &dictionary[own]));
             results.set(index, &between_decimals([low, high], &place, scale, out), lane.is_empty());
         }
     }
-    Ok(Array::lazy(gpu, results.stored(&[lanes.len(), fractions.count()])))
+    Ok(Array::lazy(gpu, results.into_unread(&[lanes.len(), fractions.count()])))
 }
 
 /// Returns the counts of a histogram, one lane after another. Each bin has the decimals from one of `first_digits` up
 /// to just below the next.
-pub fn counts(gpu: &Gpu, passes: &mut dyn Passes, ranked: &Ranked, first_digits: &[BigInt]) -> Result<Vec<u64>> {
-    let firsts = Vec::from_iter(first_digits.iter().map(|first| ranked.partition_point(|digits| digits < first)));
+pub fn counts(
+    gpu: &Gpu,
+    passes: &mut dyn Passes,
+    dictionary: &DecimalDictionary,
+    first_digits: &[BigInt],
+) -> Result<Vec<u64>> {
+    let firsts = Vec::from_iter(first_digits.iter().map(|first| dictionary.partition_point(|digits| digits < first)));
     let of_lane = |lane: Vec<usize>| {
         let below = move |first: usize| lane.partition_point(|&place| place < first) as u64;
         firsts.windows(2).map(move |bin| below(bin[1]).saturating_sub(below(bin[0])))

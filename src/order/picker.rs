@@ -120,7 +120,7 @@ impl Picker {
     /// Returns the results as a matrix with a row for each lane.
     pub fn finish(self, gpu: &Gpu, lanes: usize) -> Array {
         match self.results {
-            Results::OnHost(values) => Array::lazy(gpu, values.stored(&[lanes, self.width])),
+            Results::OnHost(values) => Array::lazy(gpu, values.into_unread(&[lanes, self.width])),
             Results::OnDevice(output, report) => Array::written(gpu, output, &[lanes, self.width], report),
         }
     }

@@ -77,9 +77,9 @@ pub fn quantiles_of(
     options: &[Options],
 ) -> Result<Vec<Array>> {
     let (extents, is_linear) = (passes.extents(), fractions.method == Method::Linear);
-    if let [own @ Options { ranked: [Some(ranked), _], .. }] = options {
+    if let [own @ Options { dictionaries: [Some(dictionary), _], .. }] = options {
         let out = result_type(DType::Float64, fractions.method, own)?;
-        return Ok(vec![long::quantiles(gpu, passes, ranked, own.scale(), fractions, out)?]);
+        return Ok(vec![long::quantiles(gpu, passes, dictionary, own.scale(), fractions, out)?]);
     }
     let (job, mut pickers) = (Job::around_steps(gpu)?, Vec::new());
     for (extent, options) in extents.iter().zip(options) {

@@ -37,9 +37,9 @@ fn is_handle(value: &Value) -> bool {
     Handle::within(value).is_some()
 }
 
-fn data_of(gpu: &Gpu, path: &Path, Entry { dtype, shape, bytes, stored, .. }: Entry) -> Result<Dataset, Unusable> {
+fn data_of(gpu: &Gpu, path: &Path, Entry { dtype, shape, bytes, unread, .. }: Entry) -> Result<Dataset, Unusable> {
     let unusable = |problem| Unusable { dtype, shape, bytes, problem: Error::file(path, problem).into() };
-    stored.map(|stored| Array::lazy(gpu, stored).into()).map_err(unusable)
+    unread.map(|unread| Array::lazy(gpu, unread).into()).map_err(unusable)
 }
 
 pub fn arrays_of(gpu: &Gpu, listing: Listing) -> Named {

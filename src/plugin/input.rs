@@ -10,7 +10,7 @@ use crate::columnar::{
 };
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
-use crate::host::{Progression, Room, Stored};
+use crate::host::{MemoryGuard, Progression, UnreadArray};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, MAX_RANK, Unit, element_count, unravel};
 use crate::table::{Batch, Dataset, ITEM, Quantity, Table};
@@ -164,8 +164,11 @@ impl Context<'_> {
                 let distance = (last - i128::from(first)) * i128::from(step.signum());
                 let len = if distance < 0 { 0 } else { distance / i128::from(step).abs().max(1) + 1 };
                 let shape = [element_count(&[len.try_into().unwrap_or(usize::MAX)])?];
-                Ok(Array::lazy(gpu, Stored::new(DType::Int64, Layout::packed(&shape), Progression { first, step }))
-                    .into())
+                Ok(Array::lazy(
+                    gpu,
+                    UnreadArray::new(DType::Int64, Layout::packed(&shape), Progression { first, step }),
+                )
+                .into())
             }
             Range::FloatRange(floats) => {
                 let (Bound::Included(end) | Bound::Excluded(end)) = floats.end() else { return Err(unbounded()) };
@@ -274,7 +277,7 @@ struct ListBuilder {
     /// The shape of each item, which is known once the first has arrived.
     inner: Option<Vec<usize>>,
     cells: Mixed,
-    room: Room,
+    memory_guard: MemoryGuard,
     /// The rows of the table, once a record has arrived.
     rows: Option<Rows>,
 }
@@ -317,7 +320,7 @@ impl ListBuilder {
             check_size(&[self.len, self.rows.as_ref().map_or(self.cells.len() / self.len, Rows::width)], false)?;
         }
         // The buffer of cells may double when it next grows.
-        if !self.room.fits(2 * self.cells.bytes(), self.cells.bytes()) {
+        if !self.memory_guard.fits(2 * self.cells.bytes(), self.cells.bytes()) {
             return Err(Error::TooLarge(message!("a list of {} items does not fit the host's memory", self.len)).into());
         }
         Ok(())
@@ -406,11 +409,13 @@ impl ListBuilder {
             ));
         }
         let layout = Layout::packed(&shape);
-        let stored = match self.reading.complex {
-            true => Stored::new(DType::Complex128, layout, complex_pairs(&cells)),
-            false => Stored { declared: false, ..Stored::new(dtype, layout, side_by_side([&cells], numbers)) },
+        let unread = match self.reading.complex {
+            true => UnreadArray::new(DType::Complex128, layout, complex_pairs(&cells)),
+            false => {
+                UnreadArray { declared: false, ..UnreadArray::new(dtype, layout, side_by_side([&cells], numbers)) }
+            }
         };
-        let array = Array::lazy(gpu, Stored { masked: inference.has_missing(), ..stored });
+        let array = Array::lazy(gpu, UnreadArray { masked: inference.has_missing(), ..unread });
         Ok(Quantity::new(array, unit).into())
     }
 }

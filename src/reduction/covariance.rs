@@ -6,14 +6,14 @@ use super::formulas::Reduction;
 use super::formulas::relation::Relation;
 use super::groups::Groups;
 use super::long::{ELEMENTS_BETWEEN_CHECKS, Elements};
-use super::options::{Nan, Options, Ranked, WithoutChunks};
+use super::options::{DecimalDictionary, Nan, Options, WithoutChunks};
 use super::partition::check_row_groups;
 use super::sheets::{Sheets, sheet_type};
 use super::task::Request;
 use crate::error::{Error, Result};
 use crate::exact::{self, Dyadic, Moments, Monomial};
 use crate::gpu::{self, Array, Gpu, Job};
-use crate::host::{Room, Values, cores, with_helpers};
+use crate::host::{MemoryGuard, Values, cores, with_helpers};
 use crate::kernels::bits::UsedBits;
 use crate::kernels::digits::split::Term;
 use crate::layout;
@@ -28,16 +28,16 @@ use std::sync::{Mutex, PoisonError};
 const PAIRS_FOR_A_THREAD: usize = 1024;
 
 /// The moments of some columns, for each group of their rows, which may come in any number of parts.
-pub struct Pairs {
+pub struct Covariances {
     relation: Relation,
     skips_nan: bool,
     out: DType,
     /// The scale of each column: its elements are decimals times ten to this power.
     scales: Vec<u32>,
     /// The distinct decimals of each column whose decimals are too long for a device.
-    ranked: Vec<Option<Ranked>>,
+    dictionaries: Vec<Option<DecimalDictionary>>,
     groups: Vec<Moments>,
-    room: Room,
+    memory_guard: MemoryGuard,
 }
 
 /// A column of the input, which is a row of one of the transposed matrices.
@@ -68,7 +68,7 @@ fn too_many_pairs(columns: usize, groups: usize) -> Error {
     Error::TooLarge(message!("the pairs of {columns} columns{within} do not fit the host's memory"))
 }
 
-impl Pairs {
+impl Covariances {
     /// Makes moments without rows, whose results are typed as the variances of `dtype`. The options of each column say
     /// what its elements stand for.
     pub fn new(relation: Relation, dtype: DType, columns: &[Options], options: &Options) -> Result<Self> {
@@ -79,14 +79,22 @@ impl Pairs {
         let request = Request { types: dtype.into(), masked: false, empty: false, uneven: false, options };
         let out = request.out(&*Reduction::Variance { sample: false }.descriptor())?;
         let skips_nan = options.nan == Some(Nan::Skip);
-        let (scales, ranked) = columns.iter().map(|own| (own.scale(), own.ranked[0].clone())).unzip();
-        Ok(Self { relation, skips_nan, out, scales, ranked, groups: Vec::new(), room: Room::default() })
+        let (scales, dictionaries) = columns.iter().map(|own| (own.scale(), own.dictionaries[0].clone())).unzip();
+        Ok(Self {
+            relation,
+            skips_nan,
+            out,
+            scales,
+            dictionaries,
+            groups: Vec::new(),
+            memory_guard: MemoryGuard::default(),
+        })
     }
 
     /// Fails unless the moments of this many groups fit the host's memory.
     pub fn check_room(&mut self, groups: usize, has_gaps: bool) -> Result<()> {
         let bytes = |groups: usize| Moments::bytes(self.scales.len(), has_gaps).saturating_mul(groups);
-        if self.room.fits(bytes(groups), bytes(self.groups.len())) {
+        if self.memory_guard.fits(bytes(groups), bytes(self.groups.len())) {
             return Ok(());
         }
         Err(too_many_pairs(self.scales.len(), groups))
@@ -98,7 +106,7 @@ impl Pairs {
         self.check_room(count, self.skips_nan || matrices.iter().any(Array::is_masked))?;
         self.groups.resize_with(count, || Moments::new(width));
         let rows = matrices.first().map_or(0, |matrix| matrix.shape()[0]);
-        if self.ranked.iter().any(Option::is_some) {
+        if self.dictionaries.iter().any(Option::is_some) {
             return self.add_on_host(gpu, matrices, rows, groups);
         }
         matrices.iter().try_for_each(|matrix| matrix.cache(gpu))?;
@@ -124,9 +132,10 @@ impl Pairs {
         let columns_of = |matrix: &Array| {
             Vec::from_iter((0..matrix.shape()[1]).map(|at| matrix.viewed(matrix.layout.indexed(1, at))))
         };
-        let columns = matrices.iter().flat_map(columns_of).zip(&self.ranked);
-        let columns =
-            columns.map(|(column, ranked)| Elements::new(gpu, &column, ranked.as_ref())).collect::<Result<Vec<_>>>()?;
+        let columns = matrices.iter().flat_map(columns_of).zip(&self.dictionaries);
+        let columns = columns
+            .map(|(column, dictionary)| Elements::new(gpu, &column, dictionary.as_ref()))
+            .collect::<Result<Vec<_>>>()?;
         for row in 0..rows {
             if row % ELEMENTS_BETWEEN_CHECKS.div_ceil(columns.len().pow(2)) == 0 {
                 gpu.report_progress(row, rows)?;
@@ -251,7 +260,7 @@ impl Pairs {
             Ok(())
         };
         with_helpers(threads.saturating_sub(1), finish_parts, finish_parts)?;
-        Ok(Array::lazy(gpu, results.stored(&[groups, width, width])))
+        Ok(Array::lazy(gpu, results.into_unread(&[groups, width, width])))
     }
 
     /// Returns the bytes of a pair's result, and whether the result is missing.
@@ -319,12 +328,12 @@ pub fn relate(gpu: &Gpu, array: &Array, relation: Relation, options: &Options) -
         None if rows == 0 => return Err(Error::Empty(name)),
         None => {}
     }
-    if !Room::default().fits(Moments::bytes(width, false), 0) {
+    if !MemoryGuard::default().fits(Moments::bytes(width, false), 0) {
         return Err(too_many_pairs(width, 1));
     }
-    let mut pairs = Pairs::new(relation, array.dtype(), &vec![options.clone(); width], options)?;
-    pairs.push(gpu, &[matrix], options.groups.as_ref())?;
-    let matrices = pairs.finish(gpu, &Vec::from_iter(0..width))?;
+    let mut covariances = Covariances::new(relation, array.dtype(), &vec![options.clone(); width], options)?;
+    covariances.push(gpu, &[matrix], options.groups.as_ref())?;
+    let matrices = covariances.finish(gpu, &Vec::from_iter(0..width))?;
     if options.groups.is_some() { Ok(matrices) } else { layout::index(&matrices, 0, 0) }
 }
 

@@ -38,7 +38,7 @@ impl FoldedGroups {
 
     /// Makes a fold without groups, which takes the elements widened to 64 bits. The fold must cover the state layout.
     pub fn new(state_layout: StateLayout) -> Self {
-        let spec = folded::fold_spec(state_layout).expect("the fold covers the recipe");
+        let spec = folded::fold_spec(state_layout).expect("the fold covers the layout");
         let (dtype, second) = (spec.dtype.widened(), spec.second.map(DType::widened));
         Self { state_layout, fold: GroupFold::new(FoldSpec { dtype, second, ..spec }) }
     }

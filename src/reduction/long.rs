@@ -1,7 +1,7 @@
 //! Reduces the decimals that no kernel takes: those of more than 18 digits, and the factors of any product. The
 //! processor goes through them one by one, with big integers.
 
-use super::options::{Nan, Options, Ranked};
+use super::options::{DecimalDictionary, Nan, Options};
 use super::partition::Partition;
 use super::results::Results;
 use super::task::Task;
@@ -21,20 +21,20 @@ pub const ELEMENTS_BETWEEN_CHECKS: usize = 1 << 12;
 /// The elements of a real array, in row-major order.
 pub struct Elements<'a> {
     values: Values,
-    ranked: Option<&'a Ranked>,
+    dictionary: Option<&'a DecimalDictionary>,
 }
 
 impl<'a> Elements<'a> {
-    pub fn new(gpu: &Gpu, array: &Array, ranked: Option<&'a Ranked>) -> Result<Self> {
-        Ok(Self { values: gpu::download_values(gpu, array)?, ranked })
+    pub fn new(gpu: &Gpu, array: &Array, dictionary: Option<&'a DecimalDictionary>) -> Result<Self> {
+        Ok(Self { values: gpu::download_values(gpu, array)?, dictionary })
     }
 
     /// Returns the element at `index`, or `None` for a missing cell. A decimal gives its digits.
     pub fn get(&self, index: usize) -> Option<Real> {
-        match (self.values.get(index), self.ranked) {
-            (Scalar::Int(place), Some(ranked)) => Some(Real::whole(ranked[place as usize].clone())),
+        match (self.values.get(index), self.dictionary) {
+            (Scalar::Int(place), Some(dictionary)) => Some(Real::whole(dictionary[place as usize].clone())),
             // A place is a float if the array was converted to a common type with floats.
-            (Scalar::Float(place), Some(ranked)) => Some(Real::whole(ranked[place as usize].clone())),
+            (Scalar::Float(place), Some(dictionary)) => Some(Real::whole(dictionary[place as usize].clone())),
             (value, _) => value.to_real(),
         }
     }
@@ -92,7 +92,10 @@ pub fn states(
     task: &Task,
     options: &Options,
 ) -> Result<Vec<LaneState>> {
-    let sides = inputs.iter().zip(&options.ranked).map(|(input, ranked)| Elements::new(gpu, input, ranked.as_ref()));
+    let sides = inputs
+        .iter()
+        .zip(&options.dictionaries)
+        .map(|(input, dictionary)| Elements::new(gpu, input, dictionary.as_ref()));
     let sides = sides.collect::<Result<Vec<_>>>()?;
     let empty = LaneState { product: vec![Real::whole(1)], ..LaneState::default() };
     let mut lanes = vec![empty; element_count(&partition.result_shape())?];

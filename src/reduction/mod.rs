@@ -53,7 +53,7 @@ pub use summary::{Summary, summary};
 pub use weights::weighted_mean;
 
 pub(crate) use cosine::Cosine;
-pub(crate) use covariance::{Pairs, relate};
+pub(crate) use covariance::{Covariances, relate};
 pub(crate) use descriptor::Units;
 pub(crate) use dot::factors;
 pub(crate) use folded_column::FoldedColumn;
@@ -61,7 +61,7 @@ pub(crate) use folded_pairs::FoldedPairs;
 pub(crate) use folding::FoldedFile;
 pub(crate) use formulas::relation::Relation;
 pub(crate) use matmul::matmul_shape;
-pub(crate) use options::Ranked;
+pub(crate) use options::DecimalDictionary;
 pub(crate) use pairs::{against, paired_types, positions_do_not_merge};
 pub(crate) use partition::{check_row_groups, rows_only};
 pub(crate) use sheets::{Sheets, sheet_type};

@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 /// The digits of each distinct decimal of an array, in rising order. The array's elements are places among them.
-pub type Ranked = Arc<[BigInt]>;
+pub type DecimalDictionary = Arc<[BigInt]>;
 
 /// The type of the elements, and that of any input that is read beside them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -78,7 +78,7 @@ pub struct Options<Lanes = AlongAxes> {
     /// The scale of a second input. If it is not 0, the first input counts as decimals too.
     pub(crate) second_scale: u32,
     /// The distinct decimals of each input whose decimals are too long for a device.
-    pub(crate) ranked: [Option<Ranked>; 2],
+    pub(crate) dictionaries: [Option<DecimalDictionary>; 2],
     /// Only the public functions heed the parameter. Within the crate it is always the default, whatever the fields say,
     /// because the flags of a command are known only at run time.
     pub(crate) lanes: PhantomData<Lanes>,
@@ -120,7 +120,7 @@ impl Default for Options {
             has_unit: false,
             decimals: None,
             second_scale: 0,
-            ranked: [None, None],
+            dictionaries: [None, None],
             lanes: PhantomData,
         }
     }
@@ -148,8 +148,19 @@ impl<Lanes> Options<Lanes> {
     }
 
     fn marked<Other>(self) -> Options<Other> {
-        let Self { axes, keep_dims, nan, out_dtype, chunks, groups, has_unit, decimals, second_scale, ranked, .. } =
-            self;
+        let Self {
+            axes,
+            keep_dims,
+            nan,
+            out_dtype,
+            chunks,
+            groups,
+            has_unit,
+            decimals,
+            second_scale,
+            dictionaries,
+            ..
+        } = self;
         Options {
             axes,
             keep_dims,
@@ -160,15 +171,15 @@ impl<Lanes> Options<Lanes> {
             has_unit,
             decimals,
             second_scale,
-            ranked,
+            dictionaries,
             lanes: PhantomData,
         }
     }
 
     /// Returns the same options with the parameter that they have within the crate.
     pub(crate) fn unmarked(&self) -> Options {
-        let (axes, groups, ranked) = (self.axes.clone(), self.groups.clone(), self.ranked.clone());
-        Self { axes, groups, ranked, ..*self }.marked()
+        let (axes, groups, dictionaries) = (self.axes.clone(), self.groups.clone(), self.dictionaries.clone());
+        Self { axes, groups, dictionaries, ..*self }.marked()
     }
 }
 
@@ -216,7 +227,7 @@ impl Options {
     }
 
     pub(crate) fn has_long_decimals(&self) -> bool {
-        self.ranked.iter().any(Option::is_some)
+        self.dictionaries.iter().any(Option::is_some)
     }
 
     /// Returns the types that a task is made for. The sums of long decimals fit the state of `float64`.

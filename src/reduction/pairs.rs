@@ -7,7 +7,7 @@ use super::partition::Partition;
 use super::weights::{Beside, aligned};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{Progression, Stored};
+use crate::host::{Progression, UnreadArray};
 use crate::shape::{DType, Layout};
 
 /// Returns the types in which two inputs are read. A common type could round an int, so different types each keep their
@@ -41,7 +41,7 @@ pub fn with_positions(gpu: &Gpu, array: &Array, options: &Options, first: u64) -
         Partition::Groups(groups) => return with_positions_in_groups(gpu, array, groups, &mut Vec::new()),
     };
     let lane = Vec::from_iter((0..shape.len()).map(|axis| if axes.contains(&axis) { shape[axis] } else { 1 }));
-    let positions = Stored::new(DType::Int64, Layout::packed(&lane), Progression { first: first as i64, step: 1 });
+    let positions = UnreadArray::new(DType::Int64, Layout::packed(&lane), Progression { first: first as i64, step: 1 });
     paired(gpu, [array, &Array::lazy(gpu, positions)])
 }
 
@@ -54,7 +54,7 @@ pub fn with_positions_in_groups(gpu: &Gpu, array: &Array, groups: &Groups, sizes
         (sizes[group as usize] - 1).to_le_bytes()
     };
     let bytes = Vec::from_iter(groups.of_rows().iter().map(next)).into_flattened();
-    let positions = Stored::new(DType::Int64, Layout::packed(&[groups.of_rows().len()]), (bytes, 0));
+    let positions = UnreadArray::new(DType::Int64, Layout::packed(&[groups.of_rows().len()]), (bytes, 0));
     paired(gpu, [array, &Array::lazy(gpu, positions)])
 }
 

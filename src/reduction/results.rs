@@ -155,7 +155,9 @@ impl Results {
             Self::OnDevice(outputs) => {
                 outputs.into_iter().map(|output| Array::written(gpu, output, shape, report)).collect()
             }
-            Self::OnHost(results) => results.into_iter().map(|values| Array::lazy(gpu, values.stored(shape))).collect(),
+            Self::OnHost(results) => {
+                results.into_iter().map(|values| Array::lazy(gpu, values.into_unread(shape))).collect()
+            }
             Self::States(_) => unreachable!("states are not finished"),
         })
     }

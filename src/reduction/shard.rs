@@ -76,11 +76,11 @@ impl Shard {
         self.lanes.iter_mut().zip(&other.lanes).for_each(|(lane, other)| lane.merge(other));
     }
 
-    pub fn stored(&self, ends: &[End]) -> stored::Part {
+    pub fn stored(&self, ends: &[End]) -> stored::StoredColumn {
         let extreme_type = extreme_type(self.types.first, ends, self.scales[0]);
         let second =
             |dtype: DType| SecondInput { dtype: dtype.to_string(), scale: self.scales[1], ..SecondInput::default() };
-        stored::Part {
+        stored::StoredColumn {
             dtype: self.types.first.to_string(),
             typed: self.typed && self.looks_untyped(),
             scale: self.scales[0],
@@ -88,12 +88,12 @@ impl Shard {
             shape: self.shape.clone(),
             length: self.length,
             lanes: self.lanes.iter().map(|lane| stored::Lane::new(lane, extreme_type)).collect(),
-            ..stored::Part::default()
+            ..stored::StoredColumn::default()
         }
     }
 
     /// Reads a stored part. Fails unless elements of the state layout's type could have given it.
-    pub fn from_stored(part: &stored::Part, layout: StateLayout) -> Result<Self> {
+    pub fn from_stored(part: &stored::StoredColumn, layout: StateLayout) -> Result<Self> {
         if part.lanes.len() != element_count(&part.shape)? {
             return Err(damaged("its lanes do not fill its shape"));
         }

@@ -256,7 +256,10 @@ impl State {
     }
 
     /// Returns the state of some of a document's parts, whatever their names and units.
-    pub(crate) fn of_parts<'a>(document: &Document, parts: impl IntoIterator<Item = &'a stored::Part>) -> Result<Self> {
+    pub(crate) fn of_parts<'a>(
+        document: &Document,
+        parts: impl IntoIterator<Item = &'a stored::StoredColumn>,
+    ) -> Result<Self> {
         let (statistic, options) = Self::settings_of(document)?;
         let mut state = Self::new(statistic, &options);
         for part in parts {
@@ -290,7 +293,7 @@ impl State {
     /// summary, or with a unit.
     pub fn from_json(text: &str) -> Result<Self> {
         let document = Document::from_json(serde_json::from_str(text).map_err(damaged)?)?;
-        let has_unit = |part: &stored::Part| {
+        let has_unit = |part: &stored::StoredColumn| {
             part.unit.is_some() || part.second.as_ref().is_some_and(|second| second.unit.is_some())
         };
         if document.columns || document.parts.iter().any(has_unit) {

@@ -27,8 +27,8 @@ pub fn cumsum<Lanes: WithoutChunks>(gpu: &Gpu, array: &Array, options: &Options<
     let options = &options.unmarked();
     let (axis, spec) = axis_and_spec(gpu, array, Reduction::Sum, options)?;
     let lanes = with_axis_last(array, axis);
-    let sums = match &options.ranked[0] {
-        Some(ranked) => long::run(gpu, &lanes, ranked, Reduction::Sum, None, options)?,
+    let sums = match &options.dictionaries[0] {
+        Some(dictionary) => long::run(gpu, &lanes, dictionary, Reduction::Sum, None, options)?,
         None => Prefixes::along(gpu, &lanes, options.groups.as_ref(), spec, array.is_masked(), &|lanes| {
             Prefixes::of_totals(gpu, lanes, Reduction::Sum, spec, None, options)
         })?,

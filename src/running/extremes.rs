@@ -12,7 +12,7 @@ use crate::elementwise;
 use crate::error::{Error, Result};
 use crate::exact::End;
 use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Reader, Target, read_rectangle};
-use crate::host::{Room, Values};
+use crate::host::{MemoryGuard, Values};
 use crate::kernels::map::{Cell, MapCells, Mapped, Mapping, Types};
 use crate::kernels::number::element;
 use crate::kernels::number::real::NAN;
@@ -168,7 +168,7 @@ pub fn of_windows(
         return Err(Error::TooLarge(message!("{len} windows of time, and the limit for extremes is 2^32 - 1")));
     }
     // The host must hold the chunks, the starts of the windows, and the tables that treat the chunks as groups.
-    if !Room::default().fits(len * 6 * size_of::<usize>(), 0) {
+    if !MemoryGuard::default().fits(len * 6 * size_of::<usize>(), 0) {
         return Err(Error::TooLarge(message!("the extremes of {len} windows of time do not fit the host's memory")));
     }
     // A chunk ends just before the first window that would not reach back to the chunk's start.
@@ -191,7 +191,7 @@ pub fn of_windows(
         Prefixes::along(gpu, elements, Some(&chunks), spec, elements.is_masked(), &prefixes)
     };
     let backward = through_chunks(&reversed(elements), chunk_of.iter().rev().map(|own| chunk - own).collect())?;
-    let reaches_back = Array::lazy(gpu, Values::whole(DType::Bool, reaches_back).stored(&[len]));
+    let reaches_back = Array::lazy(gpu, Values::whole(DType::Bool, reaches_back).into_unread(&[len]));
     let earlier_parts = elementwise::mask(gpu, &gpu::take(gpu, &reversed(&backward), &starts)?, &reaches_back)?;
     let forward = through_chunks(elements, chunk_of)?;
 

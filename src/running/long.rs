@@ -9,7 +9,7 @@ use crate::gpu::{Array, Gpu, download_values};
 use crate::host::{Scalar, Values};
 use crate::order::{self, Fractions, Method, between_decimals};
 use crate::reduction::long::{self, Elements};
-use crate::reduction::{Options, Ranked, Reduction, Request, Statistic};
+use crate::reduction::{DecimalDictionary, Options, Reduction, Request, Statistic};
 use crate::shape::DType;
 use num_bigint::BigInt;
 
@@ -26,13 +26,14 @@ fn add_or_remove(lane: &mut LaneState, digits: Dyadic, adds: bool) {
 pub fn run(
     gpu: &Gpu,
     lanes: &Array,
-    ranked: &Ranked,
+    dictionary: &DecimalDictionary,
     reduction: Reduction,
     window: Option<&Lengths>,
     options: &Options,
 ) -> Result<Array> {
     let request = Request { types: DType::Float64.into(), masked: true, empty: false, uneven: true, options };
-    let (mut task, elements) = (Statistic::One(reduction).task(&request)?, Elements::new(gpu, lanes, Some(ranked))?);
+    let (mut task, elements) =
+        (Statistic::One(reduction).task(&request)?, Elements::new(gpu, lanes, Some(dictionary))?);
     // A cumulative sum is missing where its cell is.
     task.results[0].1.fewest |= u32::from(window.is_none());
     let (len, digits) = (lanes.shape()[lanes.shape().len() - 1], |index| Some(Total::of(&elements.get(index)?).finite));
@@ -61,7 +62,7 @@ pub fn run(
 pub fn quantiles(
     gpu: &Gpu,
     elements: &Array,
-    ranked: &Ranked,
+    dictionary: &DecimalDictionary,
     quantile: f64,
     lengths: &Lengths,
     options: &Options,
@@ -80,11 +81,11 @@ pub fn quantiles(
         let left = std::mem::replace(&mut oldest, lengths.start(index))..oldest;
         count = count + usize::from(is_there(&index)) - left.filter(is_there).count();
         let ends = [&lower, &higher].map(|places| match places.get(index) {
-            Scalar::Int(place) => &ranked[place as usize],
+            Scalar::Int(place) => &dictionary[place as usize],
             _ => &BigInt::ZERO,
         });
         let between = between_decimals(ends, &fractions.places(count as u64)[0], options.scale(), out);
         results.set(index, &between, count == 0);
     }
-    Ok(Array::lazy(gpu, results.stored(elements.shape())))
+    Ok(Array::lazy(gpu, results.into_unread(elements.shape())))
 }

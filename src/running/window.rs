@@ -5,7 +5,7 @@ use super::prefixes::{Prefixes, axis_of, lanes_of, spec_of};
 use super::{extremes, long, quantiles, totals};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Job, OutputBuffer, Report, Target};
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use crate::layout::{with_axis_first, with_axis_last, with_last_axis_at};
 use crate::order::{self, Method};
 use crate::reduction::{Groups, Options, Reduction, WithoutChunks, check_row_groups};
@@ -195,7 +195,7 @@ impl Along<'_> {
             return self.empty_result(rows, count);
         }
         self.statistic.result_type(rows, len, options)?;
-        let (Rolling::Reduction(reduction), None) = (self.statistic, &options.ranked[0]) else {
+        let (Rolling::Reduction(reduction), None) = (self.statistic, &options.dictionaries[0]) else {
             let all = self.by_lengths(rows, &Lengths::fixed(len, rows.shape()[0]))?;
             return Ok(all.viewed(all.layout.sliced(0, Span::run(len - 1, count))));
         };
@@ -261,7 +261,7 @@ impl Along<'_> {
         has_time: Option<&[bool]>,
         groups: Option<&Groups>,
     ) -> Result<Array> {
-        if times.len() > u32::MAX as usize || !Room::default().fits(times.len() * 8 * size_of::<usize>(), 0) {
+        if times.len() > u32::MAX as usize || !MemoryGuard::default().fits(times.len() * 8 * size_of::<usize>(), 0) {
             return Err(Error::TooLarge(message!("the windows of {} times do not fit the host's memory", times.len())));
         }
         if groups.is_none() && has_time.is_none() {
@@ -290,12 +290,12 @@ impl Along<'_> {
         statistic.result_type(rows, lengths.longest, options)?;
         let lanes = with_axis_last(rows, 0);
         let elements = &end_to_end(gpu, &lanes)?;
-        let results = match (statistic, &options.ranked[0]) {
-            (Rolling::Reduction(reduction), Some(ranked)) => {
-                long::run(gpu, elements, ranked, reduction, Some(lengths), options)
+        let results = match (statistic, &options.dictionaries[0]) {
+            (Rolling::Reduction(reduction), Some(dictionary)) => {
+                long::run(gpu, elements, dictionary, reduction, Some(lengths), options)
             }
-            (Rolling::Quantile(quantile, _), Some(ranked)) => {
-                long::quantiles(gpu, elements, ranked, quantile, lengths, options)
+            (Rolling::Quantile(quantile, _), Some(dictionary)) => {
+                long::quantiles(gpu, elements, dictionary, quantile, lengths, options)
             }
             (Rolling::Quantile(quantile, method), None) => {
                 quantiles::of_windows(gpu, elements, (quantile, method), lengths, options)

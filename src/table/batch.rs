@@ -4,7 +4,7 @@ use super::quantity::Quantity;
 use crate::columnar::{self, Cells, Column, Inference, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use crate::reduction::Groups;
 use crate::remedy::Remedy;
 use crate::shape::{Layout, Span};
@@ -106,7 +106,7 @@ impl Batch {
 
     /// Fails unless the elements of a table of this shape fit the host's memory.
     pub(super) fn check_room(shape: [usize; 2]) -> Result<()> {
-        check_room(&mut Room::default(), shape, 0)
+        check_room(&mut MemoryGuard::default(), shape, 0)
     }
 
     /// Returns a view of some rows. The columns keep their types.
@@ -240,9 +240,9 @@ impl Batch {
 
 /// Fails unless a table fits the host's memory. Beside the `bytes` that the table holds, each cell may need an element
 /// of an array.
-pub fn check_room(room: &mut Room, [rows, columns]: [usize; 2], bytes: usize) -> Result<()> {
+pub fn check_room(memory_guard: &mut MemoryGuard, [rows, columns]: [usize; 2], bytes: usize) -> Result<()> {
     let elements = rows.saturating_mul(columns).saturating_mul(size_of::<f64>());
-    if room.fits(elements.saturating_add(bytes), bytes) {
+    if memory_guard.fits(elements.saturating_add(bytes), bytes) {
         return Ok(());
     }
     Err(Error::TooLarge(

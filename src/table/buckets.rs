@@ -7,7 +7,7 @@
 use super::interval::{Interval, Width};
 use crate::columnar::{self, Cell, Chunk, Column, GroupIds, Mixed, Period};
 use crate::error::{Error, Result};
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use crate::remedy::Remedy;
 use crate::shape::{DateKind, DateType, Zone};
 use arrow_array::{Int32Array, Int64Array, UInt32Array};
@@ -126,7 +126,7 @@ impl Buckets {
 
         let admit = |count: u128, [first, last]: [Cell; 2]| {
             let total = count.saturating_mul(groups.len() as u128);
-            if total <= most as u128 && Room::default().fits(total as usize * BUCKET_BYTES, 0) {
+            if total <= most as u128 && MemoryGuard::default().fits(total as usize * BUCKET_BYTES, 0) {
                 return Ok(());
             }
             let of_each =

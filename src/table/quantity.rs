@@ -3,8 +3,8 @@
 use crate::columnar::{self, Cell, Cells, Chunk, Column, Decimals, Inference, Meaning, NumberType, Width};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{Room, Scalar, Stored, Values};
-use crate::reduction::{Options, Ranked};
+use crate::host::{MemoryGuard, Scalar, UnreadArray, Values};
+use crate::reduction::{DecimalDictionary, Options};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, Span, Unit};
 use arrow_array::cast::AsArray;
@@ -28,7 +28,7 @@ pub struct Digits {
     /// The digits of each distinct decimal in ascending order, if the decimals are *long*: too long for a device. The
     /// elements are then indices into this list, as in a sorted dictionary encoding. Views, and all that asks only for
     /// the order of the elements, therefore need not know.
-    pub ranked: Option<Arc<[i256]>>,
+    pub dictionary: Option<Arc<[i256]>>,
 }
 
 impl From<Array> for Quantity {
@@ -48,8 +48,8 @@ impl Quantity {
         let lazy = |columns: &[&Cells]| {
             let masked = columns.iter().flat_map(|cells| cells.chunks()).any(has_missing);
             let source = columnar::side_by_side(columns.iter().copied(), number_type);
-            let stored = Stored::new(number_type.element(), Layout::packed(&shape), source);
-            Array::lazy(gpu, Stored { masked, declared: false, in_file, ..stored })
+            let unread = UnreadArray::new(number_type.element(), Layout::packed(&shape), source);
+            Array::lazy(gpu, UnreadArray { masked, declared: false, in_file, ..unread })
         };
         let Some(scale) = number_type.scale() else { return Ok(Self::new(lazy(columns), number_type.unit)) };
         let converted =
@@ -57,14 +57,14 @@ impl Quantity {
         let columns: Vec<Cells> = columns.iter().map(converted).collect();
         let is_short = |chunk: &Chunk| matches!(chunk.array.data_type(), DataType::Decimal64(..));
         if number_type.has_scale_for_kernels() && columns.iter().flat_map(Cells::chunks).all(is_short) {
-            let digits = Some(Digits { scale, ranked: None });
+            let digits = Some(Digits { scale, dictionary: None });
             return Ok(Self { array: lazy(&Vec::from_iter(&columns)), unit: None, digits });
         }
-        let (places, ranked) = ranked(&columns)?;
+        let (places, dictionary) = dictionary_encoded(&columns)?;
         Ok(Self {
-            array: Array::lazy(gpu, places.stored(&shape)),
+            array: Array::lazy(gpu, places.into_unread(&shape)),
             unit: None,
-            digits: Some(Digits { scale, ranked: Some(ranked) }),
+            digits: Some(Digits { scale, dictionary: Some(dictionary) }),
         })
     }
 
@@ -87,7 +87,7 @@ impl Quantity {
     }
 
     pub(super) fn is_long(&self) -> bool {
-        self.digits.as_ref().is_some_and(|digits| digits.ranked.is_some())
+        self.digits.as_ref().is_some_and(|digits| digits.dictionary.is_some())
     }
 
     pub fn number_type(&self) -> NumberType {
@@ -101,11 +101,11 @@ impl Quantity {
 
     /// Returns options that tell a statistic what the elements stand for, even if they are long decimals.
     pub(super) fn described_in(&self, options: &Options) -> Options {
-        Options { ranked: [self.ranked(), None], ..described(self.number_type(), options) }
+        Options { dictionaries: [self.dictionary(), None], ..described(self.number_type(), options) }
     }
 
-    pub(super) fn ranked(&self) -> Option<Ranked> {
-        Some(self.digits.as_ref()?.ranked.as_ref()?.iter().copied().map(columnar::big).collect())
+    pub(super) fn dictionary(&self) -> Option<DecimalDictionary> {
+        Some(self.digits.as_ref()?.dictionary.as_ref()?.iter().copied().map(columnar::big).collect())
     }
 
     /// Returns the numbers as an array, in which decimals are the nearest `float64`.
@@ -132,11 +132,11 @@ impl Quantity {
     /// Downloads all the elements as a column, in row-major order.
     pub fn to_column(&self, gpu: &Gpu, name: &str) -> Result<Column> {
         let mut column = Column::computed(name, &gpu::download_values(gpu, &self.array)?, self.unit);
-        let Some(Digits { scale, ranked }) = &self.digits else { return Ok(column) };
+        let Some(Digits { scale, dictionary }) = &self.digits else { return Ok(column) };
         let ints = column.cells.chunks()[0].array.as_primitive::<Int64Type>();
-        let decimals = match ranked {
+        let decimals = match dictionary {
             None => Chunk::new(ints.reinterpret_cast::<Decimal64Type>(), Meaning::Decimals(*scale)),
-            Some(ranked) => columnar::decimals(ints.iter().map(|place| Some(ranked[place? as usize])), *scale),
+            Some(dictionary) => columnar::decimals(ints.iter().map(|place| Some(dictionary[place? as usize])), *scale),
         };
         (column.cells, column.column_type) = (Arc::new(decimals.into()), self.number_type().into());
         Ok(column)
@@ -153,9 +153,10 @@ impl Quantity {
     /// Returns the element at a row-major index.
     pub fn cell_at(&self, gpu: &Gpu, index: usize) -> Result<Cell<'static>> {
         Ok(match (gpu::value_at(gpu, &self.array, index)?, &self.digits) {
-            (Scalar::Int(int), Some(Digits { scale, ranked })) => {
-                Cell::Decimal(ranked.as_ref().map_or(i256::from_i128(int), |ranked| ranked[int as usize]), *scale)
-            }
+            (Scalar::Int(int), Some(Digits { scale, dictionary })) => Cell::Decimal(
+                dictionary.as_ref().map_or(i256::from_i128(int), |dictionary| dictionary[int as usize]),
+                *scale,
+            ),
             (Scalar::Int(int), None) => {
                 int.try_into().map_or(Cell::Large(int as u64), |int| Cell::of_int(int, self.unit))
             }
@@ -191,9 +192,9 @@ fn has_missing(chunk: &Chunk) -> bool {
 }
 
 /// Returns the dense rank of each decimal, and the digits of the distinct decimals in ascending order.
-fn ranked(columns: &[Cells]) -> Result<(Values, Arc<[i256]>)> {
+fn dictionary_encoded(columns: &[Cells]) -> Result<(Values, Arc<[i256]>)> {
     let len = columns.iter().map(Cells::len).sum::<usize>();
-    if !Room::default().fits(len.saturating_mul(3 * size_of::<i256>()), 0) {
+    if !MemoryGuard::default().fits(len.saturating_mul(3 * size_of::<i256>()), 0) {
         return Err(Error::TooLarge(
             Remedy::DropDigits.after(format!("{len} long decimals do not fit the host's memory")),
         ));

@@ -11,7 +11,7 @@ use crate::columnar::clocks::Clocks;
 use crate::columnar::column::Column;
 use crate::columnar::mixed::Mixed;
 use crate::error::{Error, Result};
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use crate::remedy::Remedy;
 use arrow_array::{UInt32Array, UInt64Array};
 use foldhash::HashSet;
@@ -34,7 +34,7 @@ pub struct GroupIds {
     given_groups: usize,
     /// The number of keys of each column that [`Self::take_new`] has given.
     given_keys: Vec<usize>,
-    room: Room,
+    memory_guard: MemoryGuard,
 }
 
 /// The groups that one thread has met since its last report.
@@ -73,7 +73,7 @@ impl GroupIds {
             takes_rows_for_groups: false,
             given_groups: 0,
             given_keys: vec![0; names.len()],
-            room: Room::default(),
+            memory_guard: MemoryGuard::default(),
         }
     }
 
@@ -103,7 +103,7 @@ impl GroupIds {
         let (count, held) = (self.count(), self.bytes());
         let needed = count.saturating_mul(state_bytes).saturating_add(held);
         // Growing may copy all of this memory once.
-        if count >= u32::MAX as usize / 2 || !self.room.fits(needed.saturating_mul(2), held) {
+        if count >= u32::MAX as usize / 2 || !self.memory_guard.fits(needed.saturating_mul(2), held) {
             return Err(Error::TooLarge(message!("{count} groups do not fit the host's memory")));
         }
         Ok(())

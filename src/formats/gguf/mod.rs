@@ -7,7 +7,7 @@ mod types;
 
 use super::archive::Entry;
 use crate::error::Result;
-use crate::host::{OpenFile, Stored};
+use crate::host::{OpenFile, UnreadArray};
 use crate::shape::{DType, Layout, MAX_RANK, element_count};
 use blocks::Dequantised;
 use fields::Fields;
@@ -78,10 +78,10 @@ fn listed(fields: &mut Fields) -> Result<Listed, String> {
 /// bytes.
 fn entry(Listed { name, shape, type_number, offset }: Listed, elements: &OpenFile, room: u64) -> Result<Entry, String> {
     let len = element_count(&shape).map_err(|error| format!("tensor `{name}`: {error}"))?;
-    let unread = |dtype: &str| Err(format!("tensor `{name}` has type {dtype}, which is not read"));
+    let unsupported = |dtype: &str| Err(format!("tensor `{name}` has type {dtype}, which is not read"));
     let Some(kind) = types::numbered(type_number) else {
         let dtype = format!("ggml type {type_number}");
-        return Ok(Entry { stored: unread(&dtype), name, dtype, shape, bytes: 0 });
+        return Ok(Entry { unread: unsupported(&dtype), name, dtype, shape, bytes: 0 });
     };
     if !shape.last().unwrap_or(&1).is_multiple_of(kind.block_len) {
         return Err(format!(
@@ -94,16 +94,16 @@ fn entry(Listed { name, shape, type_number, offset }: Listed, elements: &OpenFil
         return Err(format!("the file is truncated or damaged: tensor `{name}` reaches past its end"));
     }
     let (layout, file) = (Layout::packed(&shape), elements.at(offset));
-    let stored = match kind.decoding {
-        Decoding::Plain(dtype) => Ok(Stored::new(dtype, layout, file)),
-        Decoding::Blocks(decode) => Ok(Stored::new(
+    let unread = match kind.decoding {
+        Decoding::Plain(dtype) => Ok(UnreadArray::new(dtype, layout, file)),
+        Decoding::Blocks(decode) => Ok(UnreadArray::new(
             DType::Float32,
             layout,
             Dequantised { file, block_len: kind.block_len, block_bytes: kind.block_bytes, decode },
         )),
-        Decoding::Unsupported => unread(kind.name),
+        Decoding::Unsupported => unsupported(kind.name),
     };
-    Ok(Entry { name, dtype: kind.name.into(), shape, bytes, stored: stored.map(Stored::in_file) })
+    Ok(Entry { name, dtype: kind.name.into(), shape, bytes, unread: unread.map(UnreadArray::in_file) })
 }
 
 fn entries(file: &OpenFile) -> Result<Vec<Entry>, String> {

@@ -11,7 +11,7 @@ mod tensor;
 use super::archive::Entry;
 use super::zipped::Member;
 use crate::error::Result;
-use crate::host::{OpenFile, Stored};
+use crate::host::{OpenFile, UnreadArray};
 use flate2::Crc;
 use names::Leaf;
 use pickle::Pickle;
@@ -87,15 +87,15 @@ impl<'a> Records<'a> {
         let (start, bytes) = ((tensor.offset * dtype.bytes()) as u64, tensor.layout.len() * dtype.bytes());
         // Views read only parts of a storage, and PyTorch may leave its checksum out, so that of a stored member is not
         // verified.
-        let mut stored = match member.deflated {
-            true => Stored::new(dtype, tensor.layout, Member { header_len: start, ..member }),
-            false => Stored::new(dtype, tensor.layout, member.file.at(start)),
+        let mut unread = match member.deflated {
+            true => UnreadArray::new(dtype, tensor.layout, Member { header_len: start, ..member }),
+            false => UnreadArray::new(dtype, tensor.layout, member.file.at(start)),
         };
         if is_big_endian {
-            stored = stored.byte_swapped();
+            unread = unread.byte_swapped();
         }
-        let stored = Ok(signs::flipped(stored, tensor.flips).in_file());
-        Ok(Entry { name: name.into(), dtype: dtype.to_string(), shape, bytes, stored })
+        let unread = Ok(signs::flipped(unread, tensor.flips).in_file());
+        Ok(Entry { name: name.into(), dtype: dtype.to_string(), shape, bytes, unread })
     }
 }
 
@@ -116,8 +116,8 @@ fn entries(file: &OpenFile) -> Result<Vec<Entry>, String> {
             Err(kind) => {
                 let name = if name.is_empty() { kind.clone() } else { name };
                 let advice = "save plain tensors, as a model's `state_dict()` has them";
-                let stored = Err(format!("`{name:.200}` is a {kind}, which is not read as an array; {advice}"));
-                Entry { name, dtype: kind, shape: Vec::new(), bytes: 0, stored }
+                let unread = Err(format!("`{name:.200}` is a {kind}, which is not read as an array; {advice}"));
+                Entry { name, dtype: kind, shape: Vec::new(), bytes: 0, unread }
             }
         });
     }

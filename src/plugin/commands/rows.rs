@@ -4,7 +4,7 @@ use super::lanes::{groups_flags, handle_flag, labels_flag, may_be_emptied_table,
 use super::reducing;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};
-use crate::host::{Room, Scalar};
+use crate::host::{MemoryGuard, Scalar};
 use crate::layout;
 use crate::plugin::call::{Call, Command};
 use crate::plugin::closure::{Compiled, Subject};
@@ -337,7 +337,7 @@ fn indices(call: &Call, gpu: &Gpu, value: &Value) -> Outcome<Vec<i64>> {
         }));
     }
     // The host holds each of them as an index, as a place, and in a pair of places.
-    if !Room::default().fits(array.len().saturating_mul(5 * size_of::<i64>()), 0) {
+    if !MemoryGuard::default().fits(array.len().saturating_mul(5 * size_of::<i64>()), 0) {
         return Err(Error::TooLarge(message!("{} indices do not fit the host's memory", array.len())).into());
     }
     let index = |index: Scalar| match index {

@@ -7,7 +7,7 @@ use super::scope::{Direction, Scope};
 use crate::columnar::{self, Cell, Chunk, Column, GroupIds, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
-use crate::reduction::{self, FoldedPairs, Nan, Options, Pairs, Relation};
+use crate::reduction::{self, Covariances, FoldedPairs, Nan, Options, Relation};
 use crate::shape::DType;
 use crate::table::batch::{Batch, Block};
 use crate::table::bind::Form;
@@ -68,9 +68,9 @@ pub fn folded_pairs(outputs: &[&Output], options: &Options) -> Result<Option<Fol
     Ok(is_covered.then(|| FoldedPairs::new(elements, options.nan == Some(Nan::Skip))))
 }
 
-fn pairs_of(outputs: &[&Output], relation: Relation, options: &Options) -> Result<Pairs> {
+fn covariances_of(outputs: &[&Output], relation: Relation, options: &Options) -> Result<Covariances> {
     let types = number_types(outputs)?;
-    Pairs::new(
+    Covariances::new(
         relation,
         common_dtype(&types),
         &Vec::from_iter(types.iter().map(|&own| described(own, options))),
@@ -88,7 +88,7 @@ pub fn of_folded_pairs(
     count: usize,
 ) -> Result<Array> {
     folded.grow(count);
-    pairs_of(outputs, relation, options)?
+    covariances_of(outputs, relation, options)?
         .finish_from(gpu, &Vec::from_iter(0..outputs.len()), count, |group| Cow::Owned(folded.moments(group)))
 }
 
@@ -99,12 +99,12 @@ pub struct Relating {
     /// Whether the rows come as one batch, which may then have long decimals.
     is_long: bool,
     /// The moments, once there has been a batch, and the place in the batch of each of their columns.
-    pairs: Option<(Pairs, Vec<usize>)>,
+    covariances: Option<(Covariances, Vec<usize>)>,
 }
 
 impl Relating {
     pub fn new(relation: Relation, options: &Options, is_long: bool) -> Self {
-        Self { relation, options: options.clone(), is_long, pairs: None }
+        Self { relation, options: options.clone(), is_long, covariances: None }
     }
 
     pub fn push(&mut self, gpu: &Gpu, batch: &Batch) -> Result<()> {
@@ -112,28 +112,28 @@ impl Relating {
         if !self.is_long && blocks.iter().any(|block| block.numbers.is_long()) {
             return Err(changed());
         }
-        let (pairs, _) = match &mut self.pairs {
-            Some(pairs) => pairs,
+        let (covariances, _) = match &mut self.covariances {
+            Some(covariances) => covariances,
             None => {
                 let dtype = common_dtype(&batch.columns.iter().map(Column::number_type).collect::<Result<Vec<_>>>()?);
                 let columns = blocks
                     .iter()
                     .flat_map(|block| vec![block.numbers.described_in(&self.options); block.columns.len()]);
-                let pairs = Pairs::new(self.relation, dtype, &Vec::from_iter(columns), &self.options)?;
-                self.pairs.insert((pairs, blocks.iter().flat_map(|block| block.columns.clone()).collect()))
+                let covariances = Covariances::new(self.relation, dtype, &Vec::from_iter(columns), &self.options)?;
+                self.covariances.insert((covariances, blocks.iter().flat_map(|block| block.columns.clone()).collect()))
             }
         };
         let matrix =
             |Block { numbers, .. }: Block| if numbers.shape().len() == 1 { numbers.as_column() } else { numbers }.array;
-        pairs.push(gpu, &Vec::from_iter(blocks.into_iter().map(matrix)), batch.groups.as_ref())
+        covariances.push(gpu, &Vec::from_iter(blocks.into_iter().map(matrix)), batch.groups.as_ref())
     }
 
     /// Returns a matrix for each group, with the columns in the order of the batch.
     pub fn finish(&self, gpu: &Gpu) -> Result<Array> {
-        let (pairs, places) = self.pairs.as_ref().expect("there is at least one batch");
+        let (covariances, places) = self.covariances.as_ref().expect("there is at least one batch");
         let mut order = Vec::from_iter(0..places.len());
         order.sort_by_key(|&column| places[column]);
-        pairs.finish(gpu, &order)
+        covariances.finish(gpu, &order)
     }
 }
 
@@ -143,7 +143,7 @@ fn matrices(plan: &Arc<Plan>, scope: &Scope, relation: Relation) -> Result<(Arra
     let (folded, is_long) = (folded_pairs(outputs, options)?, plan.has_long_decimals(false)?);
     let is_worth_it = outputs.len() <= MOST_FOLDED_COLUMNS || scope.by.is_some() || gpu.tuning().folds_everything;
     if let Some(folded) = folded.filter(|_| prefers_host(plan) && is_worth_it && !is_long) {
-        pairs_of(outputs, relation, options)?.check_room(1, true)?;
+        covariances_of(outputs, relation, options)?.check_room(1, true)?;
         let Folded { state, ids, rows } = fold(plan, (0..outputs.len()).collect(), folded)?;
         let matrices =
             of_folded_pairs(gpu, state, outputs, relation, options, ids.as_ref().map_or(1, GroupIds::count))?;

@@ -8,7 +8,7 @@ use crate::columnar::{
     self, Cell, Chunk, ColumnType, Combination, GroupIds, Identity, NumberType, SharedClocks, Translation, Width,
 };
 use crate::error::{Error, Result};
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use crate::order::{NAN_KEY, key_of};
 use crate::reduction::{Nan, Options};
 use crate::shape::DType;
@@ -72,7 +72,7 @@ pub struct Distinct {
     most_bytes: usize,
     /// The pairs that have been seen, or `None` once the set has been given up.
     set: Option<Set>,
-    room: Room,
+    memory_guard: MemoryGuard,
     clocks: SharedClocks,
 }
 
@@ -110,7 +110,7 @@ impl Distinct {
             partition,
             most_bytes,
             set,
-            room: Room::default(),
+            memory_guard: MemoryGuard::default(),
             clocks: SharedClocks::default(),
         }
     }
@@ -119,7 +119,7 @@ impl Distinct {
         let bytes = self.value_bytes();
         let has_ids_left = self.set.as_ref().is_none_or(|set| set.pairs.count() < u32::MAX as usize / 2);
         // The set needs room for three times its size: growing copies it, and a thread may hand over as much again.
-        if bytes > self.most_bytes || !has_ids_left || !self.room.fits(3 * bytes, bytes) {
+        if bytes > self.most_bytes || !has_ids_left || !self.memory_guard.fits(3 * bytes, bytes) {
             self.set = None;
         }
     }
@@ -186,8 +186,9 @@ fn as_value(cell: Cell) -> Cell {
 impl GroupState for Distinct {
     fn fresh(&self) -> Self {
         let (name, column_type) = (self.name.clone(), self.column_type.clone());
-        let (set, room, clocks) = (Some(Set::new(&name, &column_type)), self.room.clone(), self.clocks.clone());
-        Self { set, name, column_type, room, clocks, ..*self }
+        let (set, memory_guard, clocks) =
+            (Some(Set::new(&name, &column_type)), self.memory_guard.clone(), self.clocks.clone());
+        Self { set, name, column_type, memory_guard, clocks, ..*self }
     }
 
     fn value_bytes(&self) -> usize {

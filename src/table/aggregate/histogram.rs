@@ -68,7 +68,7 @@ fn as_table(gpu: &Gpu, Histogram { edges, counts }: Histogram, unit: Option<Unit
     let ends = Vec::from_iter((0..bins).flat_map(|bin| [bin, bin + 1]).flat_map(bytes_of)).repeat(keys.rows);
     let ends = Values::whole(if unit.is_some() { DType::Int64 } else { DType::Float64 }, ends);
     let names = ["from", "to", "count"];
-    columns.add(gpu, &names, &[0, 1], &Quantity::new(Array::lazy(gpu, ends.stored(&[rows, 2])), unit))?;
+    columns.add(gpu, &names, &[0, 1], &Quantity::new(Array::lazy(gpu, ends.into_unread(&[rows, 2])), unit))?;
     columns.add(gpu, &names, &[2], &counts.into())?;
     columns.after(rows, repeated(keys, |_| bins).columns)
 }

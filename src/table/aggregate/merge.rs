@@ -5,7 +5,7 @@ use super::reduction::{Results, of_array, of_columns, with_counts_only};
 use super::results::keys_of;
 use crate::columnar::{Clocks, GroupIds, NumberType, check_key_names, no_column_of_numbers, restore_keys};
 use crate::error::{Error, Result};
-use crate::exact::stored::{Document, Part, damaged};
+use crate::exact::stored::{Document, StoredColumn, damaged};
 use crate::exact::{agree, check_read_alike, common_unit};
 use crate::gpu::Gpu;
 use crate::reduction::{State, Statistic};
@@ -39,7 +39,7 @@ fn group_ids(gpu: &Gpu, documents: &[Document], columns: usize) -> Result<Option
 }
 
 /// Gives a unit of dates the kind that the parts share, or else that of instants in UTC.
-fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a Part> + Clone) -> Result<Unit> {
+fn with_date_kind<'a>(unit: Unit, parts: impl Iterator<Item = &'a StoredColumn> + Clone) -> Result<Unit> {
     let Unit::Date(dates) = unit else { return Ok(unit) };
     let kinds = parts.filter(|part| part.has_values()).map(|part| DateKind::of_stored_name(part.date_kind.as_deref()));
     Clocks::of_kinds(kinds.clone()).check()?;
@@ -58,7 +58,7 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
         return Err(no_column_of_numbers());
     }
     let (names, grouped) = (Vec::from_iter(names.iter().map(String::as_str)), group_ids(gpu, &documents, names.len())?);
-    let mut parts_by_name = HashMap::<&str, Vec<(usize, &Part)>>::new();
+    let mut parts_by_name = HashMap::<&str, Vec<(usize, &StoredColumn)>>::new();
     for (number, document) in documents.iter().enumerate() {
         document.parts.iter().for_each(|part| parts_by_name.entry(&part.name).or_default().push((number, part)));
     }
@@ -67,7 +67,7 @@ pub fn merge(gpu: &Gpu, mut documents: Vec<Document>) -> Result<(Statistic, Resu
     let finish = |name: &&str| {
         let parts = parts_by_name[name].iter().map(|&(_, part)| part);
         check_read_alike(parts.clone()).map_err(|error| error.in_column(name))?;
-        let seconds = Vec::from_iter(parts.clone().filter_map(Part::of_second_input));
+        let seconds = Vec::from_iter(parts.clone().filter_map(StoredColumn::of_second_input));
         check_read_alike(seconds.iter()).and(common_unit(seconds.iter())).map_err(|error| error.in_column("x"))?;
         let unit = common_unit(parts.clone())?
             .map(|unit| with_date_kind(unit, parts))

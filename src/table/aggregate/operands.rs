@@ -139,7 +139,7 @@ impl Operands {
             sides = sides.iter().map(|side| side.without_digits(gpu)).collect::<Result<_>>()?;
         }
         let mut options = options_for(statistic, sides[0].number_type(), options)?;
-        options.ranked = [0, 1].map(|side| sides.get(side)?.ranked());
+        options.dictionaries = [0, 1].map(|side| sides.get(side)?.dictionary());
         let arrays = match &sides[..] {
             // The unit and the scale of weights cancel.
             [values, weights] if statistic == Statistic::WeightedMean => {

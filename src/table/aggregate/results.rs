@@ -3,7 +3,7 @@
 use crate::columnar::{Chunk, Column, GroupIds, Meaning, NumberType};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{Room, Values, cores, with_helpers};
+use crate::host::{MemoryGuard, Values, cores, with_helpers};
 use crate::layout;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout};
@@ -121,7 +121,7 @@ pub struct Stack {
     arrays: Option<(Quantity, Values)>,
     rows: usize,
     tables: Vec<Batch>,
-    room: Room,
+    memory_guard: MemoryGuard,
 }
 
 impl Stack {
@@ -137,7 +137,7 @@ impl Stack {
         }
         let cells = self.tables.first().map_or(0, |first| self.tables.len() * first.rows * first.columns.len());
         let bytes = self.arrays.as_ref().map_or(cells * size_of::<f64>(), |(_, all)| all.bytes.len());
-        if self.room.fits(2 * bytes, bytes) {
+        if self.memory_guard.fits(2 * bytes, bytes) {
             Ok(())
         } else {
             Err(Error::TooLarge("the results do not fit the host's memory".into()))
@@ -149,6 +149,8 @@ impl Stack {
         let Some((first, all)) = self.arrays else {
             return (!self.tables.is_empty()).then(|| Reduced::Table(Batch::joined(self.tables)));
         };
-        Some(Reduced::Array(first.with(Array::lazy(gpu, all.stored(&[&[self.rows], &first.shape()[1..]].concat())))))
+        Some(Reduced::Array(
+            first.with(Array::lazy(gpu, all.into_unread(&[&[self.rows], &first.shape()[1..]].concat()))),
+        ))
     }
 }

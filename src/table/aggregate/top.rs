@@ -120,7 +120,7 @@ pub fn top_rows(
         return Ok(kept.map_or_else(|| table.rows_at(gpu, &rows), Ok)?.into());
     }
     let positions = Values::whole(DType::Int64, rows.iter().flat_map(|&row| (row as i64).to_le_bytes()).collect());
-    let positions = Quantity::from(Array::lazy(gpu, positions.stored(&[rows.len()])));
+    let positions = Quantity::from(Array::lazy(gpu, positions.into_unread(&[rows.len()])));
     let mut columns = Columns::default();
     if scope.by.is_none() {
         return Ok(positions.into());

@@ -6,7 +6,7 @@ use super::queue::Queue;
 use crate::columnar::{Cells, GroupIds};
 use crate::error::Result;
 use crate::gpu::Gpu;
-use crate::host::Room;
+use crate::host::MemoryGuard;
 use crate::plan::tuning::widening;
 use crate::reduction::Groups;
 use crate::shape::Span;
@@ -152,7 +152,7 @@ impl Batches {
             Rows::Read(pass, queue) => {
                 let outputs = &self.plan.program.outputs;
                 let (mut columns, mut groups) = (vec![Cells::default(); outputs.len()], Vec::new());
-                let (mut rows, mut bytes, mut room) = (0, 0, Room::default());
+                let (mut rows, mut bytes, mut memory_guard) = (0, 0, MemoryGuard::default());
                 while rows < most_rows && !is_enough(rows, bytes, pass.ids.as_ref().map_or(0, GroupIds::count)) {
                     let Some(mut morsel) = queue.0.pop_front() else {
                         if pass.advance(queue)? { continue } else { break }
@@ -165,7 +165,7 @@ impl Batches {
                     }
                     (rows, bytes) = (rows + morsel.rows, bytes + size_of_val(&morsel.groups[..]));
                     groups.extend(morsel.groups);
-                    check_room(&mut room, [rows, 1], bytes)?;
+                    check_room(&mut memory_guard, [rows, 1], bytes)?;
                 }
                 let column = |(mut cells, output): (Cells, &Output)| {
                     cells.pad(rows);
