@@ -57,7 +57,7 @@ pub fn piped_table(names: &[&str], records: &[Vec<serde_json::Value>]) -> Result
 /// Takes the given rows of a table, as the plugin does.
 #[cfg(feature = "files")]
 pub fn take_rows(gpu: &Gpu, table: &Table, rows: &[i64]) -> Result<Table> {
-    Dataset::Table(table.clone()).take(gpu, 0, rows)?.as_table().cloned()
+    Dataset::Table(table.clone()).take(gpu, 0, rows)?.require_table().cloned()
 }
 
 /// Applies a table's pending operations if it is in memory, as the plugin does after each command.

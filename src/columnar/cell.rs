@@ -22,11 +22,11 @@ pub struct Foreign {
     pub identity: String,
     pub shown: String,
     /// The value itself. It is `None` if the value could not be kept, and so cannot be a key either.
-    pub value: Option<Arc<dyn Kept>>,
+    pub value: Option<Arc<dyn ForeignValue>>,
 }
 
 /// The value of a [`Foreign`], in the terms of wherever it came from.
-pub trait Kept: Any + fmt::Debug + Send + Sync {
+pub trait ForeignValue: Any + fmt::Debug + Send + Sync {
     /// Returns whether the value's identity is its JSON.
     fn is_json(&self) -> bool {
         false
@@ -45,7 +45,7 @@ impl Foreign {
     }
 
     /// Returns the value, if it is a record.
-    pub fn record(&self) -> Option<&dyn Kept> {
+    pub fn record(&self) -> Option<&dyn ForeignValue> {
         self.value.as_deref().filter(|value| value.is_record(&self.identity))
     }
 

@@ -1,6 +1,6 @@
 //! The one type of a column, and how its cells are shown.
 
-use super::calendar::Order;
+use super::calendar::DayMonthOrder;
 use super::cell::{Cell, nearest_float};
 use super::spelling::has_leading_zero;
 use super::symbol::Symbol;
@@ -49,7 +49,7 @@ pub enum SpelledDates {
     /// itself.
     Some,
     /// Every cell that is present spells a date. The dates have this type, and their day and month are in this order.
-    All(DateType, Order),
+    All(DateType, DayMonthOrder),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -224,8 +224,8 @@ impl ColumnType {
     }
 
     /// Returns the order in which the column's text has the day and the month.
-    pub fn date_order(&self) -> Order {
-        if let SpelledDates::All(_, order) = self.spelled_dates { order } else { Order::Unsettled }
+    pub fn date_order(&self) -> DayMonthOrder {
+        if let SpelledDates::All(_, order) = self.spelled_dates { order } else { DayMonthOrder::Unsettled }
     }
 
     /// Returns whether the column holds instants that each have their own offset, which an array would lose.

@@ -1,7 +1,7 @@
 //! Chunks of dates. Their array is an `Int64` of ticks, and dates of [`DateKind::Offsets`] have their offsets beside
 //! it.
 
-use super::calendar::{Date, DateFormat, Order, SpelledDate};
+use super::calendar::{Date, DateFormat, DayMonthOrder, SpelledDate};
 use super::cell::Cell;
 use super::chunk::{Chunk, Meaning};
 use crate::error::{Error, Result};
@@ -12,7 +12,7 @@ use arrow_array::types::Int64Type;
 use arrow_array::{Array, Int32Array, Int64Array};
 
 /// Returns the date that a cell is or spells. `order` is the order of the day and the month in the cell's column.
-pub fn read_date(cell: Cell, order: Order) -> Result<Date> {
+pub fn read_date(cell: Cell, order: DayMonthOrder) -> Result<Date> {
     let (text, spelled) = match cell {
         Cell::Date(date) => return Ok(date),
         Cell::Text(text) | Cell::Spelled(text, _) => (Cell::Text(text), SpelledDate::of(text)),

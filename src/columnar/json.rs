@@ -1,6 +1,6 @@
 //! Turns JSON's values into cells.
 
-use super::cell::{Cell, Foreign, Kept};
+use super::cell::{Cell, Foreign, ForeignValue};
 use super::json_cursor::{JsonCursor, unescaped};
 use super::notation::Style;
 use super::spelling::Spelling;
@@ -10,7 +10,7 @@ use std::sync::{Arc, LazyLock};
 #[derive(Debug)]
 struct Json;
 
-impl Kept for Json {
+impl ForeignValue for Json {
     fn is_json(&self) -> bool {
         true
     }
@@ -35,7 +35,7 @@ impl Kept for Json {
 /// keeps a number as its text.
 #[inline]
 pub fn with_json_cell<T>(value: &str, as_written: bool, take: impl FnOnce(Cell) -> T) -> T {
-    static JSON: LazyLock<Arc<dyn Kept>> = LazyLock::new(|| Arc::new(Json));
+    static JSON: LazyLock<Arc<dyn ForeignValue>> = LazyLock::new(|| Arc::new(Json));
     match value.as_bytes()[0] {
         b'n' => take(Cell::Null),
         first @ (b't' | b'f') => take(Cell::Bool(first == b't')),

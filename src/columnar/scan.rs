@@ -27,12 +27,12 @@ pub trait Scan: Send + Sync {
     }
 
     /// Returns the parts that threads decode side by side. The parts have the same rows whichever columns are wanted.
-    fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>>;
+    fn parts<'a>(&'a self, request: ScanRequest<'a>) -> Result<Parts<'a, Morsel>>;
 }
 
 /// What one pass asks of a scan.
 #[derive(Clone, Copy)]
-pub struct Reading<'a> {
+pub struct ScanRequest<'a> {
     pub wanted: &'a [Wanted],
     pub tuning: &'a Tuning,
     /// A test of whether some rows can be left unread, given their statistics. It is `None` if that is not worth

@@ -1,6 +1,6 @@
 //! The types that a caller may state for a column of a file, and the conversion of cells to those types.
 
-use super::calendar::{Date, DateFormat, Order};
+use super::calendar::{Date, DateFormat, DayMonthOrder};
 use super::cell::{Cell, nearest_float};
 use super::chunk::{Chunk, Meaning};
 use super::dates::{read_date, read_date_as};
@@ -24,7 +24,7 @@ pub enum StatedType {
     Int64,
     Bool,
     /// Dates in the spellings that need no format.
-    Date(Order),
+    Date(DayMonthOrder),
     Format(DateFormat),
 }
 
@@ -34,7 +34,7 @@ const NAMES: [(&str, StatedType); 6] = [
     ("float64", StatedType::Float64),
     ("int64", StatedType::Int64),
     ("bool", StatedType::Bool),
-    ("date", StatedType::Date(Order::Unsettled)),
+    ("date", StatedType::Date(DayMonthOrder::Unsettled)),
 ];
 
 /// The pairs of words that a column of bools may have besides `false` and `true`. The word for false comes first.

@@ -46,7 +46,7 @@ pub enum Lanes {
     Each([usize; WIDTH]),
 }
 
-/// The place of a strip among the cells of a [`ElementSlice`], and the lanes of its columns.
+/// The place of a strip among the cells of an [`ElementSlice`], and the lanes of its columns.
 #[derive(Clone, Copy)]
 pub struct Strip {
     /// The index of the strip's first cell.

@@ -3,7 +3,7 @@
 
 use super::faults::{undecodable, without_panic};
 use super::flat_schema::FlatSchema;
-use crate::columnar::{Field, Reading, Wanted};
+use crate::columnar::{Field, ScanRequest, Wanted};
 use crate::error::{Error, Result};
 use crate::formats::table_file::{Decoded, TableFile};
 use crate::host::{MemoryGuard, OpenFile, Part, Parts};
@@ -198,7 +198,7 @@ impl TableFile for Arrow {
         self.file.size() as usize
     }
 
-    fn parts<'a>(&'a self, wanted: Vec<Wanted>, _: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, _: ScanRequest<'a>) -> Result<Parts<'a, Decoded>> {
         let (file, mut dictionaries, mut end) = (&self.file, HashMap::new(), 0usize);
         let projection = Arc::new(self.flat.projection(wanted.into_iter().map(|wanted| wanted.location)));
         let part = move |message| {

@@ -3,7 +3,7 @@
 use super::objects::Objects;
 use super::text::{Block, TextFile};
 use crate::columnar::{Chunk, Declared, JsonCursor, JsonResult, Outline, Rows, with_json_cell};
-use crate::columnar::{Field, Purpose, Reading, Wanted};
+use crate::columnar::{Field, Purpose, ScanRequest, Wanted};
 use crate::error::Result;
 use crate::formats::table_file::{Decoded, TableFile};
 use crate::gpu::Gpu;
@@ -125,13 +125,13 @@ impl TableFile for Ndjson {
         self.objects.file.stored.size() as usize
     }
 
-    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, request: ScanRequest<'a>) -> Result<Parts<'a, Decoded>> {
         let mut projection = Projection::default();
         for (place, Wanted { location, purpose, .. }) in wanted.iter().enumerate() {
             let names = [&self.fields[location.field].name].into_iter().chain(&location.path);
             let own = names.fold(&mut projection, |above, name| above.members.entry(name.as_str().into()).or_default());
             own.columns.push((place.to_string(), *purpose == Purpose::Written));
         }
-        self.objects.parts(reading.tuning, move |block| self.decode(&block, &projection, wanted.len()))
+        self.objects.parts(request.tuning, move |block| self.decode(&block, &projection, wanted.len()))
     }
 }

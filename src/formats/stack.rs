@@ -4,7 +4,7 @@
 use super::find::Partition;
 use super::overrides::{Overrides, locator};
 use super::table_file::{Decoded, TableFile};
-use crate::columnar::{Bounds, Declared, Field, Location, Morsel, Purpose, Reading, Scan, Wanted, pandas_index};
+use crate::columnar::{Bounds, Declared, Field, Location, Morsel, Purpose, Scan, ScanRequest, Wanted, pandas_index};
 use crate::columnar::{Chunk, Meaning, Nulls, Spelling, StatedType, Style};
 use crate::error::{Error, Result};
 use crate::host::{Part, Parts};
@@ -57,9 +57,9 @@ impl Member {
 
     /// Returns the parts of the member's file. A file with a schema and no rows gives one empty part, since the schema
     /// still says what types its columns have.
-    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, request: ScanRequest<'a>) -> Result<Parts<'a, Decoded>> {
         let Some(schema) = self.file.schema().filter(|_| self.file.rows() == Some(0)) else {
-            return self.file.parts(wanted, reading);
+            return self.file.parts(wanted, request);
         };
         let empty = |Wanted { location, .. }: &Wanted| {
             let field = schema.field(location.field);
@@ -197,16 +197,16 @@ impl Stack {
         index: usize,
         places: &HashMap<usize, Vec<usize>>,
         before: usize,
-        reading: Reading<'a>,
+        request: ScanRequest<'a>,
     ) -> Result<Parts<'a, Morsel>> {
-        let (member, location) = (&self.members[index], move |place: usize| &reading.wanted[place].location);
+        let (member, location) = (&self.members[index], move |place: usize| &request.wanted[place].location);
         let own_places = self.origins[index].keys().filter_map(|field| places.get(field)).flatten();
         let placed = |&place: &usize| Some((place, self.origin(index, location(place))?));
         let mut origins: Vec<(usize, &Origin)> = own_places.filter_map(placed).collect();
         origins.sort_unstable_by_key(|&(place, _)| place);
         let origins: Arc<[_]> = origins.into();
         let own = |&(place, origin): &(usize, &Origin)| {
-            let (&Origin::Field(field), mut wanted) = (origin, reading.wanted[place].clone()) else { return None };
+            let (&Origin::Field(field), mut wanted) = (origin, request.wanted[place].clone()) else { return None };
             if self.overrides.types.contains_key(&wanted.location) {
                 wanted.purpose = Purpose::Written;
             }
@@ -216,7 +216,7 @@ impl Stack {
         let wanted = origins.iter().filter_map(own).collect();
         let is_skipped = move |origins: &[(usize, &Origin)], part: usize| {
             let bounds = |&(place, _): &(usize, &Origin)| (place, self.bounds(index, part, location(place)));
-            reading.skips.is_some_and(|skips| skips(&Vec::from_iter(origins.iter().map(bounds))))
+            request.skips.is_some_and(|skips| skips(&Vec::from_iter(origins.iter().map(bounds))))
         };
         let asks_each_part = member.file.has_statistics() && member.file.rows() != Some(0);
         if !member.file.has_statistics() && is_skipped(&origins, 0) {
@@ -224,7 +224,7 @@ impl Stack {
         }
         let overridden = move |mut morsel: Morsel| {
             let apply = |(place, chunk): (usize, Chunk)| {
-                let Wanted { location, purpose, .. } = &reading.wanted[place];
+                let Wanted { location, purpose, .. } = &request.wanted[place];
                 let outline =
                     (*purpose == Purpose::Both).then(|| self.fields[location.field].outline_at(&location.path));
                 Ok((place, self.overrides.apply(location, chunk, outline)?))
@@ -233,7 +233,7 @@ impl Stack {
             morsel.chunks = chunks.map_err(|error| Error::file(&member.path, error))?;
             Ok::<_, Error>(morsel)
         };
-        Ok(Box::new(member.parts(wanted, reading)?.enumerate().filter_map(move |(number, part)| {
+        Ok(Box::new(member.parts(wanted, request)?.enumerate().filter_map(move |(number, part)| {
             if asks_each_part && is_skipped(&origins, number) {
                 return None;
             }
@@ -300,15 +300,15 @@ impl Scan for Stack {
         self.members.iter().map(|member| member.file.revision()).sum()
     }
 
-    fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>> {
+    fn parts<'a>(&'a self, request: ScanRequest<'a>) -> Result<Parts<'a, Morsel>> {
         let (mut places, mut before) = (HashMap::<usize, Vec<usize>>::new(), 0);
-        reading
+        request
             .wanted
             .iter()
             .enumerate()
             .for_each(|(place, wanted)| places.entry(wanted.location.field).or_default().push(place));
         Ok(Box::new((0..self.members.len()).flat_map(move |index| {
-            let parts = self.parts_of(index, &places, before, reading);
+            let parts = self.parts_of(index, &places, before, request);
             before += self.members[index].file.size();
             parts.unwrap_or_else(|error| Box::new(std::iter::once(Err(error))))
         })))

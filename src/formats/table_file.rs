@@ -1,7 +1,7 @@
 //! The trait that the table files of every format implement: they give fields, and parts that threads decode side by
 //! side.
 
-use crate::columnar::{Bounds, Chunk, Field, Location, Reading, Wanted};
+use crate::columnar::{Bounds, Chunk, Field, Location, ScanRequest, Wanted};
 use crate::error::Result;
 use crate::host::Parts;
 use arrow_schema::Schema;
@@ -21,8 +21,8 @@ pub trait TableFile: Send + Sync {
     fn size(&self) -> usize;
 
     /// Returns the parts of the file. `wanted` refers to the file's own fields, and takes the place of
-    /// `reading.wanted`.
-    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>>;
+    /// `request.wanted`.
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, request: ScanRequest<'a>) -> Result<Parts<'a, Decoded>>;
 
     /// Returns the file's share of [`Scan::revision`](crate::columnar::Scan::revision).
     fn revision(&self) -> usize {

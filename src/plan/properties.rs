@@ -66,7 +66,9 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 3000, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn a_reduction_is_covered_within_the_bounds(view in view(), reduced: u32, workload in workload(), tuning in tuning()) {
+    fn a_reduction_is_covered_within_the_bounds(
+        view in view(), reduced: u32, workload in workload(), tuning in tuning()
+    ) {
         let (axes, kept): (Vec<usize>, Vec<usize>) = (0..view.shape.len()).partition(|axis| reduced >> axis & 1 == 1);
         let target = Layout::packed(&kept.iter().map(|&axis| view.shape[axis]).collect::<Vec<_>>());
         let other = Layout::packed(&view.shape);

@@ -5,8 +5,8 @@ use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
 use crate::columnar::{
-    Cell, Cells, Chunk, Column, Foreign, Inference, Kept, Mixed, NumberType, Rows, Shown, SpelledDates, complex_pairs,
-    side_by_side,
+    Cell, Cells, Chunk, Column, Foreign, ForeignValue, Inference, Mixed, NumberType, Rows, Shown, SpelledDates,
+    complex_pairs, side_by_side,
 };
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};
@@ -217,7 +217,7 @@ fn identity(value: &Value) -> String {
     }
 }
 
-impl Kept for Value {
+impl ForeignValue for Value {
     fn is_record(&self, _: &str) -> bool {
         self.as_record().is_ok()
     }

@@ -164,7 +164,7 @@ impl Dataset {
                 self.with_table(gpu, table.mapped(|_| Ok(Some((expr.clone(), applies))), starts)?)
             }
             _ => {
-                self.as_table()
+                self.require_table()
                     .into_iter()
                     .try_for_each(|table| expr.shapes().try_for_each(|shape| check_not_widened(table, shape)))?;
                 of_items(gpu, &self.matrix(gpu)?, expr)
@@ -251,14 +251,14 @@ impl Dataset {
 
     /// Returns the table with one more column, at the end.
     pub fn insert(&self, gpu: &Gpu, name: &str, value: Expr) -> Result<Self> {
-        let table = self.as_table()?;
+        let table = self.require_table()?;
         let starts = table.part_starts_for(gpu, &value)?;
         self.with_table(gpu, table.inserted(name, value, starts)?)
     }
 
     /// Returns the table with a column replaced.
     pub fn update(&self, gpu: &Gpu, name: &str, value: Expr) -> Result<Self> {
-        let table = self.as_table()?;
+        let table = self.require_table()?;
         let starts = table.part_starts_for(gpu, &value)?;
         self.with_table(gpu, table.updated(name, value, starts)?)
     }

@@ -1,11 +1,11 @@
 //! Reads what a table describes: its types, the number of its rows, or the rows themselves.
 
 use super::batch::Batch;
-use super::bind::{Form, Request};
+use super::bind::{OutputForm, Request};
 use super::description::Table;
 use super::expr::Expr;
 use super::scheduler::{self, Batches, Plan, fold, run};
-use crate::columnar::{Chunk, Clocks, ColumnType, Declared, Nesting, Order, holding_both, record_batch};
+use crate::columnar::{Chunk, Clocks, ColumnType, DayMonthOrder, Declared, Nesting, holding_both, record_batch};
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::shape::{DType, DateKind, DateType, Span, Tick, Unit};
@@ -52,7 +52,7 @@ impl Table {
     }
 
     pub(super) fn column_types(&self, gpu: &Gpu) -> Result<Vec<ColumnType>> {
-        let plan = self.settled_plan(gpu, &Request::of_all(self, Form::Types))?;
+        let plan = self.settled_plan(gpu, &Request::of_all(self, OutputForm::Types))?;
         Ok(plan.program.outputs.iter().map(|output| output.column_type.clone()).collect())
     }
 
@@ -71,8 +71,9 @@ impl Table {
     /// Reads the whole table into memory. Columns that are there already are shared, and so are any copies that a
     /// device has of them.
     pub(crate) fn collect(&self, gpu: &Gpu) -> Result<Batch> {
-        let read =
-            |table: &Self| run(gpu, table, &Request::of_all(table, Form::Cells), |plan| Batches::new(plan)?.rest());
+        let read = |table: &Self| {
+            run(gpu, table, &Request::of_all(table, OutputForm::Cells), |plan| Batches::new(plan)?.rest())
+        };
         let Some(held) = self.source.held.as_ref().filter(|_| self.filters.is_empty()) else { return read(self) };
         let defined = (0..self.width()).filter(|&place| self.columns[place].1 >= held.columns.len());
         let computed = read(&self.columns_at(defined))?;
@@ -89,7 +90,7 @@ impl Table {
 
     /// Returns the table with its rows in memory, or `None` if they turn out to take more than `limit` bytes.
     pub(crate) fn held_within(&self, gpu: &Gpu, limit: usize) -> Result<Option<Self>> {
-        let held = run(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
+        let held = run(gpu, self, &Request::of_all(self, OutputForm::Cells), |plan| {
             let mut batches = Batches::new(plan)?;
             let batch = batches.take(usize::MAX, |_, bytes, _| bytes > limit)?;
             if batches.has_more()? { Err(Error::TooLarge("it is to be streamed".into())) } else { Ok(batch) }
@@ -106,7 +107,7 @@ impl Table {
     /// Returns at most so many of the first columns and rows, with the types that those rows suggest. It reads no
     /// further, so a later row may yet change a type.
     pub(crate) fn glimpse(&self, gpu: &Gpu, columns: usize, rows: usize) -> Result<Batch> {
-        let request = Request::of(0..columns.min(self.width()), Form::Cells);
+        let request = Request::of(0..columns.min(self.width()), OutputForm::Cells);
         scheduler::glance(gpu, self, &request, rows, |plan| Batches::new(plan)?.next_rows(rows))
     }
 
@@ -122,7 +123,7 @@ impl Table {
         let mut sorted = rows.to_vec();
         sorted.sort_unstable();
         sorted.dedup();
-        let kept = run(gpu, self, &Request::of_all(self, Form::Cells), |plan| {
+        let kept = run(gpu, self, &Request::of_all(self, OutputForm::Cells), |plan| {
             let (mut batches, mut kept, mut wanted) = (Batches::new(plan)?, Vec::new(), &sorted[..]);
             while kept.is_empty() || !wanted.is_empty() && batches.has_more()? {
                 let batch = batches.portion(wanted.last().map_or(1, |last| last + 1 - batches.given))?;
@@ -165,7 +166,7 @@ impl Table {
         let places = Vec::from_iter((0..types.len()).filter(|&place| types[place].is_some()));
         let mut found: Vec<(Option<DateType>, Clocks)> = vec![Default::default(); places.len()];
         if !places.is_empty() {
-            Batches::new(&self.settled_plan(gpu, &Request::of(places.clone(), Form::Cells))?)?.for_each(
+            Batches::new(&self.settled_plan(gpu, &Request::of(places.clone(), OutputForm::Cells))?)?.for_each(
                 |_, batch| {
                     for ((found, clocks), column) in found.iter_mut().zip(&batch.columns) {
                         let chunks = column.cells.chunks().iter();
@@ -187,23 +188,23 @@ impl Table {
 
     /// Returns the order of day and month in the text of the table's one column. The column is read to its end, unless
     /// its first rows need no order.
-    pub(crate) fn date_order(&self, gpu: &Gpu) -> Result<Order> {
+    pub(crate) fn date_order(&self, gpu: &Gpu) -> Result<DayMonthOrder> {
         let order_of = |plan: &Arc<Plan>| Ok(plan.program.outputs[0].column_type.date_order());
-        match scheduler::glance(gpu, self, &Request::of_all(self, Form::Types), 1, order_of)? {
-            Order::Unneeded => Ok(Order::Unneeded),
+        match scheduler::glance(gpu, self, &Request::of_all(self, OutputForm::Types), 1, order_of)? {
+            DayMonthOrder::Unneeded => Ok(DayMonthOrder::Unneeded),
             _ => Ok(self.column_types(gpu)?[0].date_order()),
         }
     }
 
     pub(crate) fn record_batches(&self, gpu: &Gpu) -> Result<RecordBatches> {
         let (table, nestings) = self.for_arrow(gpu)?;
-        let mut rest = Batches::new(&table.settled_plan(gpu, &Request::of_all(&table, Form::Cells))?)?;
+        let mut rest = Batches::new(&table.settled_plan(gpu, &Request::of_all(&table, OutputForm::Cells))?)?;
         let first = next_record_batch(&mut rest, &nestings)?;
         Ok(RecordBatches { schema: first.schema(), first: Some(first), rest: Some(rest), nestings })
     }
 
     fn request_for_numbers(&self) -> Request {
-        Request::of(self.places_where(|field| !field.is_index), Form::Numbers)
+        Request::of(self.places_where(|field| !field.is_index), OutputForm::Numbers)
     }
 
     /// Reads every column but the index into memory. They must all hold numbers.

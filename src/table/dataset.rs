@@ -59,7 +59,7 @@ impl Dataset {
     }
 
     /// Returns the table, or fails for an array or a single column.
-    pub fn as_table(&self) -> Result<&Table> {
+    pub fn require_table(&self) -> Result<&Table> {
         self.table()
             .filter(|_| self.is_table())
             .ok_or_else(|| Error::Type("expected a table, and this input has no column names".into()))
@@ -107,7 +107,7 @@ impl Dataset {
 
     /// Returns the names of a table's columns. An array or a single column has none.
     pub fn names(&self) -> Vec<&str> {
-        self.as_table().map(Table::names).unwrap_or_default()
+        self.require_table().map(Table::names).unwrap_or_default()
     }
 
     /// Returns the name by which an expression refers to the items of an array or a single column.
@@ -194,7 +194,7 @@ impl Dataset {
             Self::Column(records) if !self.members().is_empty() => {
                 records.select([format!("{}.{name}", self.item_name())])
             }
-            _ => self.as_table()?.select([name]),
+            _ => self.require_table()?.select([name]),
         }?;
         if self.is_streamed() && !table.starts_with_lists(gpu)? {
             return Ok(Self::Column(table));

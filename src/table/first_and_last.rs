@@ -1,7 +1,7 @@
 //! The rows at either end of a table or an array.
 
 use super::batch::Batch;
-use super::bind::{Form, Request};
+use super::bind::{OutputForm, Request};
 use super::dataset::Dataset;
 use super::description::Table;
 use super::scheduler::{Batches, run};
@@ -41,7 +41,7 @@ fn last_rows(mut batches: Batches, count: usize) -> Result<Batch> {
 impl Table {
     /// Returns at most `count` rows at one end, with the types that all the rows decide.
     pub(super) fn rows_at_end(&self, gpu: &Gpu, end: End, count: usize) -> Result<Batch> {
-        run(gpu, self, &Request::of_all(self, Form::Cells), |plan| match end {
+        run(gpu, self, &Request::of_all(self, OutputForm::Cells), |plan| match end {
             End::First => Batches::new(plan)?.next_rows(count),
             End::Last => last_rows(Batches::new(plan)?, count),
         })

@@ -1,6 +1,8 @@
 //! The public methods with which a Rust caller builds tables, takes their statistics and reads the results.
 
-use super::aggregate::{self, Aggregate, Direction, Extent, Move, Quantiles, Reduced, Run, Scope, Times};
+use super::aggregate::{
+    self, Aggregate, Direction, Move, Quantiles, Reduced, RunningStatistic, Scope, Times, WindowExtent,
+};
 use super::batch::Batch;
 use super::comparison::{compare_by_keys, compare_tables};
 use super::dataset::Dataset;
@@ -209,7 +211,9 @@ impl Table {
 
     /// Returns the rows that [rank](crate::order::top) first by a column, group after group.
     pub fn top(&self, gpu: &Gpu, column: &str, ranking: Ranking, scope: &Scope) -> Result<Self> {
-        aggregate::top_rows(gpu, self, self.along_axis_0(scope)?, column, ranking, Giving::Values)?.as_table().cloned()
+        aggregate::top_rows(gpu, self, self.along_axis_0(scope)?, column, ranking, Giving::Values)?
+            .require_table()
+            .cloned()
     }
 
     /// Returns the [histogram](crate::order::histogram) of one column, as the columns `from`, `to` and `count` after
@@ -222,34 +226,38 @@ impl Table {
     /// Returns the [cumulative sum](crate::running::cumsum) of each column. The rows stay in order, with any keys
     /// first.
     pub fn cumsum(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        self.running(gpu, Run::Cumsum, scope)
+        self.running(gpu, RunningStatistic::Cumsum, scope)
     }
 
     /// Returns the [cumulative minimum](crate::running::cummin) of each column, laid out as by [`Self::cumsum`].
     pub fn cummin(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        self.running(gpu, Run::Cummin, scope)
+        self.running(gpu, RunningStatistic::Cummin, scope)
     }
 
     /// Returns the [cumulative maximum](crate::running::cummax) of each column, laid out as by [`Self::cumsum`].
     pub fn cummax(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        self.running(gpu, Run::Cummax, scope)
+        self.running(gpu, RunningStatistic::Cummax, scope)
     }
 
     /// Returns each column [moved down](crate::running::shift) by `by` rows, laid out as by [`Self::cumsum`]. The
     /// columns may be of any type.
     pub fn shift(&self, gpu: &Gpu, by: i64, scope: &Scope) -> Result<Self> {
-        self.running(gpu, Run::Move(Move::Shift(by)), scope)
+        self.running(gpu, RunningStatistic::Move(Move::Shift(by)), scope)
     }
 
     /// Returns the [difference](crate::running::diff) between each cell and the cell above it, laid out as by
     /// [`Self::cumsum`]. Dates give durations.
     pub fn diff(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        self.running(gpu, Run::Diff, scope)
+        self.running(gpu, RunningStatistic::Diff, scope)
     }
 
     /// Returns the whole table, with the gaps of the scope's columns [filled from above](crate::running::fill_forward).
     pub fn fill_forward(&self, gpu: &Gpu, scope: &Scope) -> Result<Self> {
-        self.running(gpu, Run::Move(Move::FillForward { nan_too: scope.options.nan == Some(Nan::Skip) }), scope)
+        self.running(
+            gpu,
+            RunningStatistic::Move(Move::FillForward { nan_too: scope.options.nan == Some(Nan::Skip) }),
+            scope,
+        )
     }
 
     /// Computes a statistic of each [window](crate::running::window), with any keys first. Windows of a plain length
@@ -261,7 +269,7 @@ impl Table {
         window: impl Into<Window>,
         scope: &Scope,
     ) -> Result<Self> {
-        self.running(gpu, Run::Window(statistic.into(), Extent::Known(window.into())), scope)
+        self.running(gpu, RunningStatistic::Window(statistic.into(), WindowExtent::Known(window.into())), scope)
     }
 
     /// Computes for each row a statistic of [the rows up to it](Window::of_time) whose time is less than `span` back.
@@ -276,8 +284,8 @@ impl Table {
     ) -> Result<Self> {
         let span =
             span.as_nanos().try_into().map_err(|_| Error::Options("a window reaches back 292 years at most".into()))?;
-        let extent = Extent::Back { span, unit: Some(Unit::Duration), times: Times::Column(times.into()) };
-        self.running(gpu, Run::Window(statistic.into(), extent), scope)
+        let extent = WindowExtent::Back { span, unit: Some(Unit::Duration), times: Times::Column(times.into()) };
+        self.running(gpu, RunningStatistic::Window(statistic.into(), extent), scope)
     }
 
     /// Returns the [covariance](crate::reduction::covariance) of each pair of columns. The result has a row for each
@@ -350,8 +358,8 @@ impl Table {
         Self::of_results(aggregate::reduce(gpu, &self.dataset(), aggregate, &|_| Ok(()))?)
     }
 
-    fn running(&self, gpu: &Gpu, run: Run, scope: &Scope) -> Result<Self> {
-        Self::of_result(aggregate::run(gpu, &self.dataset(), self.along_axis_0(scope)?, &run)?)
+    fn running(&self, gpu: &Gpu, running: RunningStatistic, scope: &Scope) -> Result<Self> {
+        Self::of_result(aggregate::run_along(gpu, &self.dataset(), self.along_axis_0(scope)?, &running)?)
     }
 
     fn dataset(&self) -> Dataset {

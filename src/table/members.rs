@@ -1,6 +1,8 @@
 //! Holds the list of an `is-in` test. It may have millions of numbers and be searched for every morsel of a table.
 
-use crate::columnar::{self, Cell, Cells, Date, Mixed, NumberType, Order, nearest_float, plainly_spelled, read_date};
+use crate::columnar::{
+    self, Cell, Cells, Date, DayMonthOrder, Mixed, NumberType, nearest_float, plainly_spelled, read_date,
+};
 use crate::elementwise::{self, MemberList};
 use crate::error::{Error, Result};
 use crate::host::Scalar;
@@ -144,7 +146,8 @@ fn as_decimal(cell: Cell) -> Option<Cell> {
 }
 
 fn as_date(cell: Cell) -> Option<Date> {
-    matches!(cell, Cell::Date(_) | Cell::Text(_) | Cell::Spelled(..)).then(|| read_date(cell, Order::Unsettled).ok())?
+    matches!(cell, Cell::Date(_) | Cell::Text(_) | Cell::Spelled(..))
+        .then(|| read_date(cell, DayMonthOrder::Unsettled).ok())?
 }
 
 /// Returns a member as a number in `unit`, unless the member is of another sort.

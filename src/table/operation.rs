@@ -4,7 +4,7 @@ use super::cell_function::CellFunction;
 use super::interval::Interval;
 use super::literal::Literal;
 use super::members::Members;
-use crate::columnar::{Cell, DateFormat, Order, read_date, spells_date};
+use crate::columnar::{Cell, DateFormat, DayMonthOrder, read_date, spells_date};
 use crate::elementwise::{Operator, Places};
 use crate::error::Result;
 use crate::remedy::Message;
@@ -143,7 +143,7 @@ impl Binary {
             Self::StartsWith => left.starts_with(right),
             Self::EndsWith => left.ends_with(right),
             _ if self.orders() && (spells_date(left) || spells_date(right)) => {
-                let [own, other] = [left, right].map(|text| read_date(Cell::Text(text), Order::Unsettled));
+                let [own, other] = [left, right].map(|text| read_date(Cell::Text(text), DayMonthOrder::Unsettled));
                 let [own, other] = own?.meeting(other?);
                 self.holds_for(own.cmp(&other))
             }

@@ -8,8 +8,8 @@ use super::literal::Literal;
 use super::members::Members;
 use super::operation::{Binary, Function, TextTest};
 use crate::columnar::{
-    Cells, Chunk, Column, ColumnType, DateFormat, NumberType, Order, Outline, Period, SharedClocks, SpelledDates,
-    Wanted,
+    Cells, Chunk, Column, ColumnType, DateFormat, DayMonthOrder, NumberType, Outline, Period, SharedClocks,
+    SpelledDates, Wanted,
 };
 use crate::error::Error;
 use crate::remedy::Message;
@@ -130,7 +130,7 @@ pub enum DateOp {
 /// How text is read as dates.
 #[derive(Clone)]
 pub enum DateReading {
-    Spelled(Order),
+    Spelled(DayMonthOrder),
     Format(Arc<DateFormat>),
 }
 

@@ -1,7 +1,7 @@
 //! Holds a table's scan and what has been learnt about it. Rows in memory get their scan here too.
 
 use super::batch::{Batch, Origin};
-use crate::columnar::{ColumnType, Declared, Field, GroupIds, Location, Meaning, Morsel, Reading, Scan};
+use crate::columnar::{ColumnType, Declared, Field, GroupIds, Location, Meaning, Morsel, Scan, ScanRequest};
 use crate::error::Result;
 use crate::host::{Part, Parts};
 use crate::reduction::Groups;
@@ -108,9 +108,9 @@ struct InMemory {
 
 impl InMemory {
     /// Cuts some rows into morsels. A morsel ends wherever a chunk of a wanted column does, so nothing is copied.
-    fn morsels(&self, rows: Range<usize>, reading: Reading) -> Vec<Morsel> {
+    fn morsels(&self, rows: Range<usize>, request: ScanRequest) -> Vec<Morsel> {
         let mut chunks = Vec::new();
-        for (place, wanted) in reading.wanted.iter().enumerate() {
+        for (place, wanted) in request.wanted.iter().enumerate() {
             let cells = &self.batch.columns[wanted.location.field].cells;
             // Even without rows, a chunk says what its column holds.
             let empty = cells.chunks().first().filter(|_| rows.is_empty()).map(|chunk| (0, chunk.clone()));
@@ -151,11 +151,11 @@ impl Scan for InMemory {
         self.batch.rows
     }
 
-    fn parts<'a>(&'a self, reading: Reading<'a>) -> Result<Parts<'a, Morsel>> {
-        let (rows, step) = (self.batch.rows, reading.tuning.morsel_rows * MORSELS_IN_A_PART);
+    fn parts<'a>(&'a self, request: ScanRequest<'a>) -> Result<Parts<'a, Morsel>> {
+        let (rows, step) = (self.batch.rows, request.tuning.morsel_rows * MORSELS_IN_A_PART);
         let part = move |first: usize| -> Result<Part<'a, Morsel>> {
             Ok(Box::new(move |give| {
-                self.morsels(first..rows.min(first + step), reading).into_iter().try_for_each(give)
+                self.morsels(first..rows.min(first + step), request).into_iter().try_for_each(give)
             }))
         };
         Ok(Box::new((0..rows.max(1)).step_by(step).map(part)))

@@ -103,10 +103,10 @@ impl Dataset {
     }
 
     pub fn select(&self, gpu: &Gpu, names: &[String]) -> Result<Self> {
-        self.with_table(gpu, self.as_table()?.select(names)?)
+        self.with_table(gpu, self.require_table()?.select(names)?)
     }
 
     pub fn reject(&self, gpu: &Gpu, names: &[String]) -> Result<Self> {
-        self.with_table(gpu, self.as_table()?.reject(names)?)
+        self.with_table(gpu, self.require_table()?.reject(names)?)
     }
 }

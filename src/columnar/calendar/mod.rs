@@ -10,4 +10,4 @@ mod zone;
 pub use buckets::Period;
 pub use date::Date;
 pub use format::DateFormat;
-pub use spelling::{Order, SpelledDate, is_in_hour_of, spells_date};
+pub use spelling::{DayMonthOrder, SpelledDate, is_in_hour_of, spells_date};

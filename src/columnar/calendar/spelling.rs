@@ -8,7 +8,7 @@ use std::ops::RangeInclusive;
 
 /// What the cells of a column show of the order of the day and the month, in a date such as `01/02/2025`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Order {
+pub enum DayMonthOrder {
     /// No cell is written in a way that depends on the order.
     Unneeded,
     /// Each cell that depends on the order starts with two numbers up to 12, and so fits both orders.
@@ -19,7 +19,7 @@ pub enum Order {
     Both,
 }
 
-impl Order {
+impl DayMonthOrder {
     pub fn merged(self, other: Self) -> Self {
         match (self, other) {
             (Self::Unneeded, known) | (known, Self::Unneeded) => known,
@@ -38,7 +38,7 @@ pub struct SpelledDate {
     /// The days by which the reading with the month first is later.
     other_reading: i32,
     /// What this date alone shows of its column's order.
-    pub order: Order,
+    pub order: DayMonthOrder,
 }
 
 pub fn spells_date(text: &str) -> bool {
@@ -94,10 +94,10 @@ impl SpelledDate {
     }
 
     /// Returns the date in a column of the given order, or `None` if that order leaves it two readings.
-    pub fn read(self, order: Order) -> Option<Date> {
+    pub fn read(self, order: DayMonthOrder) -> Option<Date> {
         let later = match order {
-            Order::DayFirst => 0,
-            Order::MonthFirst => self.other_reading,
+            DayMonthOrder::DayFirst => 0,
+            DayMonthOrder::MonthFirst => self.other_reading,
             _ => Some(0).filter(|_| self.other_reading == 0)?,
         };
         Some(Date { seconds: self.date.seconds + i64::from(later) * SECONDS_IN_A_DAY, ..self.date })
@@ -158,8 +158,8 @@ impl<'a> Cursor<'a> {
     /// Takes a calendar date. Returns its day since 1970 began, the days from that to any other reading, and what it
     /// shows of its column's order.
     #[inline(always)]
-    fn day(&mut self) -> Option<(i32, i32, Order)> {
-        let only = |day: Option<i32>| Some((day?, 0, Order::Unneeded));
+    fn day(&mut self) -> Option<(i32, i32, DayMonthOrder)> {
+        let only = |day: Option<i32>| Some((day?, 0, DayMonthOrder::Unneeded));
         if !self.0.first()?.is_ascii_digit() {
             return only(self.day_after_a_name());
         }
@@ -177,9 +177,11 @@ impl<'a> Cursor<'a> {
         match (day_of(year, second, first), day_of(year, first, second)) {
             // Nobody puts the month first between points.
             (day_first, _) if mark == b'.' => only(day_first),
-            (Some(day_first), Some(month_first)) => Some((day_first, month_first - day_first, Order::Unsettled)),
-            (Some(day), None) => Some((day, 0, Order::DayFirst)),
-            (None, day) => Some((day?, 0, Order::MonthFirst)),
+            (Some(day_first), Some(month_first)) => {
+                Some((day_first, month_first - day_first, DayMonthOrder::Unsettled))
+            }
+            (Some(day), None) => Some((day, 0, DayMonthOrder::DayFirst)),
+            (None, day) => Some((day?, 0, DayMonthOrder::MonthFirst)),
         }
     }
 
@@ -267,7 +269,7 @@ mod tests {
     use chrono::{DateTime, FixedOffset};
     use proptest::prelude::*;
 
-    fn read(text: &str, order: Order) -> Option<String> {
+    fn read(text: &str, order: DayMonthOrder) -> Option<String> {
         Some(SpelledDate::of(text)?.read(order)?.to_string())
     }
 
@@ -295,17 +297,17 @@ mod tests {
             "125-01-31",
         ];
         for text in texts {
-            assert_eq!(read(text, Order::DayFirst), None, "{text}");
+            assert_eq!(read(text, DayMonthOrder::DayFirst), None, "{text}");
         }
     }
 
     #[test]
     fn only_a_settled_column_reads_a_date_that_has_two_readings() {
-        assert_eq!(read("01/02/2025", Order::DayFirst).as_deref(), Some("2025-02-01"));
-        assert_eq!(read("01/02/2025", Order::MonthFirst).as_deref(), Some("2025-01-02"));
-        assert_eq!(read("01/02/2025", Order::Unsettled).or(read("01/02/2025", Order::Both)), None);
-        assert_eq!(read("02/02/2025", Order::Unsettled).as_deref(), Some("2025-02-02"));
-        assert_eq!(read("01.02.2025", Order::MonthFirst).as_deref(), Some("2025-02-01"));
+        assert_eq!(read("01/02/2025", DayMonthOrder::DayFirst).as_deref(), Some("2025-02-01"));
+        assert_eq!(read("01/02/2025", DayMonthOrder::MonthFirst).as_deref(), Some("2025-01-02"));
+        assert_eq!(read("01/02/2025", DayMonthOrder::Unsettled).or(read("01/02/2025", DayMonthOrder::Both)), None);
+        assert_eq!(read("02/02/2025", DayMonthOrder::Unsettled).as_deref(), Some("2025-02-02"));
+        assert_eq!(read("01.02.2025", DayMonthOrder::MonthFirst).as_deref(), Some("2025-02-01"));
     }
 
     proptest! {
@@ -338,7 +340,7 @@ mod tests {
             let format = format!("{day}{time}");
             let instant = DateTime::from_timestamp(seconds, nanoseconds).unwrap().with_timezone(&offset);
             let text = instant.format(&format).to_string();
-            let order = if day.starts_with("%d/%m") { Order::DayFirst } else { Order::MonthFirst };
+            let order = if day.starts_with("%d/%m") { DayMonthOrder::DayFirst } else { DayMonthOrder::MonthFirst };
             let expected = format.parse::<crate::columnar::DateFormat>().unwrap().read(&text).unwrap();
             prop_assert_eq!(read(&text, order), Some(expected.to_string()), "{}", text);
         }

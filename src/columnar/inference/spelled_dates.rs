@@ -1,6 +1,6 @@
 //! Infers whether a column of text spells dates, and of which type.
 
-use crate::columnar::calendar::{Order, SpelledDate, is_in_hour_of};
+use crate::columnar::calendar::{DayMonthOrder, SpelledDate, is_in_hour_of};
 use crate::columnar::cell::Cell;
 use crate::columnar::chunk::{Chunk, Meaning};
 use crate::columnar::column_type::SpelledDates;
@@ -19,7 +19,7 @@ pub enum DateInference {
     HasWords,
     Dates {
         kind: DateKind,
-        order: Order,
+        order: DayMonthOrder,
         /// Whether a date lies beyond the reach of nanoseconds.
         is_far: bool,
     },
@@ -36,7 +36,7 @@ impl DateInference {
             (Meaning::Names, _) => return Self::StartsWithWords,
             // Another file may have the same column as text, and its dates then count microseconds.
             _ if let Some(kind) = chunk.kind_of_dates().filter(|_| chunk.array.null_count() < chunk.len()) => {
-                return Self::Dates { kind, order: Order::Unneeded, is_far: true };
+                return Self::Dates { kind, order: DayMonthOrder::Unneeded, is_far: true };
             }
             (_, Some(coded)) if coded.values().len() <= chunk.len() => {
                 let mut is_new = vec![true; coded.values().len()];
@@ -66,7 +66,7 @@ impl DateInference {
     fn of_cell(cell: Cell) -> Self {
         let (date, order) = match cell {
             Cell::Null => return Self::Blank,
-            Cell::Date(date) => (date, Order::Unneeded),
+            Cell::Date(date) => (date, DayMonthOrder::Unneeded),
             Cell::Text(text) | Cell::Spelled(text, _) => match SpelledDate::of(text) {
                 Some(spelled) => (spelled.date, spelled.order),
                 None if Spelling::of(text) == Spelling::Missing => return Self::Blank,

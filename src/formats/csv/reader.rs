@@ -9,7 +9,7 @@ use super::records::{self, split};
 use super::row_names::RowNames;
 use super::siblings::Siblings;
 use super::styles::{Evidence, Narrowing, Styles, Surprise};
-use crate::columnar::{Chunk, Expected, Field, Nulls, Purpose, Reading, Style, Wanted};
+use crate::columnar::{Chunk, Expected, Field, Nulls, Purpose, ScanRequest, Style, Wanted};
 use crate::error::Result;
 use crate::formats::overrides::Stated;
 use crate::formats::table_file::{Decoded, TableFile};
@@ -35,7 +35,7 @@ pub struct Csv {
 
 /// What the threads of one pass share.
 struct Pass<'a> {
-    reading: Reading<'a>,
+    request: ScanRequest<'a>,
     wanted: Vec<Wanted>,
     /// The places of the columns that are not wanted, but may have numbers.
     unwanted: Vec<usize>,
@@ -128,8 +128,8 @@ impl Csv {
         Ok(())
     }
 
-    fn survey(&self, evidence: &mut [Evidence], reading: Reading) -> Result<()> {
-        self.for_each_block(reading.tuning, reading.check_wanted, |_, text, fields| {
+    fn survey(&self, evidence: &mut [Evidence], request: ScanRequest) -> Result<()> {
+        self.for_each_block(request.tuning, request.check_wanted, |_, text, fields| {
             for (place, own) in evidence.iter_mut().enumerate().filter(|&(place, _)| !self.is_non_numeric[place]) {
                 self.column(text, fields, place).texts().for_each(|field| own.note(&field));
             }
@@ -140,7 +140,7 @@ impl Csv {
     fn decode(&self, block: &Block, pass: &Pass) -> Result<Decoded> {
         let (text, fields) = self.fields_of(block)?;
         let rows = fields.len() / self.fields.len();
-        let survey = |evidence: &mut [Evidence]| self.survey(evidence, pass.reading);
+        let survey = |evidence: &mut [Evidence]| self.survey(evidence, pass.request);
         let chunk = |wanted: &Wanted| {
             if !wanted.location.path.is_empty() {
                 return Ok(Chunk::missing(rows));
@@ -183,12 +183,12 @@ impl TableFile for Csv {
         self.styles.revision()
     }
 
-    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, request: ScanRequest<'a>) -> Result<Parts<'a, Decoded>> {
         let mut is_wanted = vec![false; self.fields.len()];
         wanted.iter().for_each(|wanted| is_wanted[wanted.location.field] |= wanted.location.path.is_empty());
         let unwanted =
             (0..self.fields.len()).filter(|&place| !is_wanted[place] && !self.is_non_numeric[place]).collect();
-        let (mut body, pass) = (self.body(self.footer, reading.tuning)?, Pass { reading, wanted, unwanted });
+        let (mut body, pass) = (self.body(self.footer, request.tuning)?, Pass { request, wanted, unwanted });
         Ok(text::parts(move || body.next_block(), move |block| self.decode(&block, &pass)))
     }
 }

@@ -6,7 +6,7 @@ use super::footer::read_footer;
 use super::pages::RowGroup;
 use super::statistics::bounds;
 use crate::columnar::{Bounds, Chunk};
-use crate::columnar::{Field, Location, Reading, Wanted};
+use crate::columnar::{Field, Location, ScanRequest, Wanted};
 use crate::error::{Error, Result};
 use crate::formats::faults::{undecodable, without_panic};
 use crate::formats::table_file::{Decoded, TableFile};
@@ -127,14 +127,14 @@ impl TableFile for Parquet {
         self.file.size() as usize
     }
 
-    fn parts<'a>(&'a self, wanted: Vec<Wanted>, reading: Reading<'a>) -> Result<Parts<'a, Decoded>> {
+    fn parts<'a>(&'a self, wanted: Vec<Wanted>, request: ScanRequest<'a>) -> Result<Parts<'a, Decoded>> {
         let (wanted, mut end) = (Arc::new(wanted), 0);
         let part = move |group| -> Result<Part<Decoded>> {
             let (group, wanted, start): (&RowGroupMetaData, _, _) = (group, wanted.clone(), end);
             end += group.num_rows() as usize;
             let rows = start..end;
             Ok(Box::new(move |give| {
-                without_panic(&self.file, || self.decode(group, rows, &wanted, reading.tuning, give))
+                without_panic(&self.file, || self.decode(group, rows, &wanted, request.tuning, give))
             }))
         };
         Ok(Box::new(self.metadata.row_groups().iter().map(part)))

@@ -43,10 +43,10 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
     let mut input = call.input_as(input, Reading::ANYTHING)?;
     put_in_buckets(call, &mut input)?;
     let (is_emptied, Input { gpu, data, .. }) = (may_be_emptied_table(&input)?, input);
-    let (keys, given) = (call.names_flag("by")?, (!is_emptied).then(|| data.as_table()).transpose()?);
+    let (keys, given) = (call.names_flag("by")?, (!is_emptied).then(|| data.require_table()).transpose()?);
     let fields = call.compile_fields(&gpu, call.arguments.req(0)?, given)?;
     let used = || keys.iter().flatten().cloned().chain(fields.iter().flat_map(|(_, field)| field.columns_of_rows()));
-    let table = if is_emptied { &blank_table(used()) } else { data.as_table()? };
+    let table = if is_emptied { &blank_table(used()) } else { data.require_table()? };
     if call.switch("partial")? {
         return call.stored(aggregate::partial_fields(&gpu, table, keys.as_deref(), &fields)?);
     }

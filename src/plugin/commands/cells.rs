@@ -8,7 +8,7 @@ use crate::plugin::command::{any_value, device_flag, timezone_flag};
 use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::plugin::operators::Operation;
-use crate::table::aggregate::{Move, Run};
+use crate::table::aggregate::{Move, RunningStatistic};
 use crate::table::{Binary, Function};
 use nu_protocol::{PipelineData, SyntaxShape, Value};
 
@@ -194,7 +194,7 @@ fn apply(call: &Call, input: PipelineData, function: Function) -> Outcome<Value>
 fn fill(call: &Call, input: PipelineData) -> Outcome<Value> {
     let nan_too = call.switch("nan")?;
     if call.switch("forward")? {
-        return series::along(call, input, Reading::ANYTHING, 0, Run::Move(Move::FillForward { nan_too }));
+        return series::along(call, input, Reading::ANYTHING, 0, RunningStatistic::Move(Move::FillForward { nan_too }));
     }
     let runs = call.flag::<Value>("by")?.or(call.flag("axis")?).is_some() || call.switch("numeric-only")?;
     match &call.arguments.positional[..] {

@@ -109,7 +109,7 @@ fn write_safetensors(Archive { gpu, arrays }: Archive, path: &Path, overwrite: b
 
 fn write_parquet(gpu: &Gpu, dataset: &Dataset, path: &Path, overwrite: bool) -> Result<()> {
     let unnamed = |_| Error::file(path, "Parquet needs a table with at least one column");
-    parquet::write(gpu, dataset.as_table().map_err(unnamed)?, path, overwrite)
+    parquet::write(gpu, dataset.require_table().map_err(unnamed)?, path, overwrite)
 }
 
 /// Saves a handle for Nushell's own `save`. It never overwrites a file, because the shell does not say whether

@@ -10,7 +10,7 @@ use crate::plugin::input::Input;
 use crate::plugin::output::MAX_PLAIN_VALUES;
 use crate::plugin::{cellwise, choices};
 use crate::reduction::Options;
-use crate::table::aggregate::{Grouping, Reduced, Run};
+use crate::table::aggregate::{Grouping, Reduced, RunningStatistic};
 use crate::table::{Batch, Buckets, Dataset, MOST_BUCKETS, Scope, Table};
 use nu_protocol::{Signature, SyntaxShape, Value, record};
 use std::collections::BTreeSet;
@@ -176,14 +176,14 @@ pub type StatisticFn<'a> = &'a dyn Fn(&Gpu, &Dataset, &Scope) -> Result<Reduced>
 
 /// Takes a statistic of the lanes that the flags choose, and returns the result for the shell.
 ///
-/// The command has `own_positionals` of its own, and any after those name columns. `run` is the running statistic, if
-/// it is one, and tells which rows of results each group has. Without it, each group has one row. A table of results is
-/// a handle if `--handle` is given, or if the input was one and `keeps_handle` is set.
+/// The command has `own_positionals` of its own, and any after those name columns. `running` is the running statistic,
+/// if it is one, and tells which rows of results each group has. Without it, each group has one row. A table of results
+/// is a handle if `--handle` is given, or if the input was one and `keeps_handle` is set.
 pub fn take_statistic(
     call: &Call,
     mut input: Input,
     own_positionals: usize,
-    run: Option<&Run>,
+    running: Option<&RunningStatistic>,
     keeps_handle: bool,
     statistic: StatisticFn,
 ) -> Outcome<Value> {
@@ -206,8 +206,8 @@ pub fn take_statistic(
     let grouping = Grouping::new(gpu, &labels, &data.shape(gpu)?)?;
     scope.options.groups = Some(grouping.groups.clone());
     let values = call.reduced(gpu, statistic(gpu, data, &scope)?, *is_handle || call.switch("handle")?)?;
-    let keys = match run {
-        Some(run) => run.keys_of_rows(&grouping),
+    let keys = match running {
+        Some(running) => running.keys_of_rows(&grouping),
         None => grouping.keys,
     };
     keys_and_values(call, gpu, keys, labels.is_table(), values)

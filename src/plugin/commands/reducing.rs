@@ -165,7 +165,7 @@ fn by_labels(
         return Err(Error::Options("--partial takes --by only for a table".into()).into());
     }
     if aggregate.scope.weights.is_some() {
-        data.as_table()?;
+        data.require_table()?;
     }
     let labels = call.labels(&gpu, labels)?;
     let (keys, results) = aggregate::reduce_by_labels(&gpu, &data, &labels, aggregate, &|planned| {

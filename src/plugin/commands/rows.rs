@@ -72,8 +72,9 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             on_rows_and_columns(call, input, |gpu, dataset| {
                 let given = call.arguments.req::<Value>(0)?;
-                let subject =
-                    dataset.as_table().map_or(Subject::Item(dataset.item_name()), |table| Subject::Row(table, None));
+                let subject = dataset
+                    .require_table()
+                    .map_or(Subject::Item(dataset.item_name()), |table| Subject::Row(table, None));
                 let condition = match call.compile_condition(gpu, given.clone(), subject)? {
                     Compiled::Expression(condition) => condition,
                     Compiled::Known(bools) => as_expression(bools, given.span())?,
@@ -127,8 +128,9 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             on_rows_and_columns(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
-                table.as_table()?.check_new_name(&name)?;
-                let value = call.compile_cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, None))?;
+                table.require_table()?.check_new_name(&name)?;
+                let value =
+                    call.compile_cells(gpu, call.arguments.req(1)?, Subject::Row(table.require_table()?, None))?;
                 Ok(table.insert(gpu, &name, value)?)
             })
         },
@@ -146,9 +148,9 @@ pub const COMMANDS: &[Command] = &[
         run: |call, input| {
             on_rows_and_columns(call, input, |gpu, table| {
                 let name: String = call.arguments.req(0)?;
-                table.as_table()?.select([&name])?;
+                table.require_table()?.select([&name])?;
                 let value =
-                    call.compile_cells(gpu, call.arguments.req(1)?, Subject::Row(table.as_table()?, Some(&name)))?;
+                    call.compile_cells(gpu, call.arguments.req(1)?, Subject::Row(table.require_table()?, Some(&name)))?;
                 Ok(table.update(gpu, &name, value)?)
             })
         },
@@ -174,7 +176,7 @@ pub const COMMANDS: &[Command] = &[
         },
         examples: &[("One column", "[[a b]; [1 2]] | gpu rename --column {b: total}", r#"[{"a": 1, "total": 2}]"#)],
         run: |call, input| {
-            on_rows_and_columns(call, input, |_, table| rename(call, table.as_table()?).map(Dataset::Table))
+            on_rows_and_columns(call, input, |_, table| rename(call, table.require_table()?).map(Dataset::Table))
         },
     },
     Command {

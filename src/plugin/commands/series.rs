@@ -8,7 +8,7 @@ use crate::plugin::failure::{Failure, Outcome};
 use crate::plugin::input::{Input, Reading};
 use crate::running::{Rolling, Window};
 use crate::shape::Unit;
-use crate::table::aggregate::{self, Extent, Move, Quantiles, Run, Times};
+use crate::table::aggregate::{self, Move, Quantiles, RunningStatistic, Times, WindowExtent};
 use nu_protocol::{PipelineData, Signature, SyntaxShape, Value};
 
 pub const COMMANDS: &[Command] = &[
@@ -27,7 +27,7 @@ pub const COMMANDS: &[Command] = &[
                 r#"[{"k": "a", "v": 1}, {"k": "b", "v": 20}, {"k": "a", "v": 301}]"#,
             ),
         ],
-        run: |call, input| along(call, input, Reading::default(), 0, Run::Cumsum),
+        run: |call, input| along(call, input, Reading::default(), 0, RunningStatistic::Cumsum),
     },
     Command {
         name: "gpu cummin",
@@ -35,7 +35,7 @@ pub const COMMANDS: &[Command] = &[
             A missing cell stays missing, and NaN is skipped by default. It is laid out as `gpu cumsum` is.",
         flags: |signature| nan_flag(flags(signature)),
         examples: &[("The lowest so far", "[5 7 2 4] | gpu cummin", "[5, 5, 2, 2]")],
-        run: |call, input| along(call, input, Reading::WITH_DATES, 0, Run::Cummin),
+        run: |call, input| along(call, input, Reading::WITH_DATES, 0, RunningStatistic::Cummin),
     },
     Command {
         name: "gpu cummax",
@@ -43,7 +43,7 @@ pub const COMMANDS: &[Command] = &[
             A missing cell stays missing, and NaN is skipped by default. It is laid out as `gpu cumsum` is.",
         flags: |signature| nan_flag(flags(signature)),
         examples: &[("The highest so far", "[3 null 9 4] | gpu cummax", "[3, null, 9, 9]")],
-        run: |call, input| along(call, input, Reading::WITH_DATES, 0, Run::Cummax),
+        run: |call, input| along(call, input, Reading::WITH_DATES, 0, RunningStatistic::Cummax),
     },
     Command {
         name: "gpu shift",
@@ -58,7 +58,9 @@ pub const COMMANDS: &[Command] = &[
                 r#"["z", null, null]"#,
             ),
         ],
-        run: |call, input| along(call, input, Reading::ANYTHING, 1, Run::Move(Move::Shift(call.arguments.req(0)?))),
+        run: |call, input| {
+            along(call, input, Reading::ANYTHING, 1, RunningStatistic::Move(Move::Shift(call.arguments.req(0)?)))
+        },
     },
     Command {
         name: "gpu diff",
@@ -74,7 +76,7 @@ pub const COMMANDS: &[Command] = &[
                 "[null, null, 2, 20]",
             ),
         ],
-        run: |call, input| along(call, input, Reading::WITH_DATES, 0, Run::Diff),
+        run: |call, input| along(call, input, Reading::WITH_DATES, 0, RunningStatistic::Diff),
     },
 ];
 
@@ -101,7 +103,7 @@ pub fn check_no_window(call: &Call) -> Outcome<()> {
 }
 
 /// Reads how far each window reaches from `--window`, `--pad` and `--on`.
-fn extent(call: &Call, gpu: &Gpu) -> Outcome<Extent> {
+fn extent(call: &Call, gpu: &Gpu) -> Outcome<WindowExtent> {
     if call.flag::<Value>("every")?.is_some() {
         let problem = "give --window or --every, not both; take the buckets first, and pipe them into the window";
         return Err(Error::Options(problem.into()).into());
@@ -123,10 +125,10 @@ fn extent(call: &Call, gpu: &Gpu) -> Outcome<Extent> {
         None if unit.is_some() => {
             return Err(Failure::at(window.span(), "a window of a duration needs --on, for the times"));
         }
-        None if call.switch("pad")? => return Ok(Extent::Known(Window::padded(span.max(0) as usize))),
-        None => return Ok(Extent::Known((span.max(0) as usize).into())),
+        None if call.switch("pad")? => return Ok(WindowExtent::Known(Window::padded(span.max(0) as usize))),
+        None => return Ok(WindowExtent::Known((span.max(0) as usize).into())),
     };
-    Ok(Extent::Back { span, unit, times })
+    Ok(WindowExtent::Back { span, unit, times })
 }
 
 /// Reads the input of a running statistic. The result has about as many rows, so too large a plain input is refused at
@@ -136,28 +138,34 @@ fn read_input(call: &Call, input: PipelineData, reading: Reading) -> Outcome<Inp
 }
 
 /// Takes a running statistic. The result has about as many rows as the input, so a handle stays a handle.
-fn take_running(call: &Call, input: Input, own_positionals: usize, run: &Run) -> Outcome<Value> {
-    take_statistic(call, input, own_positionals, Some(run), true, &|gpu, data, scope| {
-        aggregate::run(gpu, data, scope, run)
+fn take_running(call: &Call, input: Input, own_positionals: usize, running: &RunningStatistic) -> Outcome<Value> {
+    take_statistic(call, input, own_positionals, Some(running), true, &|gpu, data, scope| {
+        aggregate::run_along(gpu, data, scope, running)
     })
 }
 
 /// Runs a command along an axis. The command has `own_positionals` of its own, and any after those name columns.
-pub fn along(call: &Call, input: PipelineData, reading: Reading, own_positionals: usize, run: Run) -> Outcome<Value> {
-    take_running(call, read_input(call, input, reading)?, own_positionals, &run)
+pub fn along(
+    call: &Call,
+    input: PipelineData,
+    reading: Reading,
+    own_positionals: usize,
+    running: RunningStatistic,
+) -> Outcome<Value> {
+    take_running(call, read_input(call, input, reading)?, own_positionals, &running)
 }
 
 pub fn rolling(call: &Call, input: PipelineData, reading: Reading, statistic: Rolling) -> Outcome<Value> {
     let input = read_input(call, input, reading)?;
-    let run = Run::Window(statistic, extent(call, &input.gpu)?);
-    take_running(call, input, 0, &run)
+    let running = RunningStatistic::Window(statistic, extent(call, &input.gpu)?);
+    take_running(call, input, 0, &running)
 }
 
 pub fn rolling_quantiles(call: &Call, input: PipelineData, own_positionals: usize, asked: Quantiles) -> Outcome<Value> {
     let input = read_input(call, input, Reading::WITH_DATES)?;
     let extent = extent(call, &input.gpu)?;
     // The result has the same rows for any quantile, so the median can stand in to tell their keys.
-    let median = Run::Window(Rolling::Quantile(0.5, asked.method), extent.clone());
+    let median = RunningStatistic::Window(Rolling::Quantile(0.5, asked.method), extent.clone());
     take_statistic(call, input, own_positionals, Some(&median), true, &|gpu, data, scope| {
         aggregate::rolling_quantiles(gpu, data, scope, asked, &extent)
     })

@@ -221,7 +221,7 @@ fn top(call: &Call, input: PipelineData, giving: Giving) -> Outcome<Value> {
         return Ok(Value::list(Vec::new(), call.span));
     }
     let (Input { gpu, data, is_handle }, scope) = (&input, lanes::scope(call, 2, true)?);
-    let rows = aggregate::top_rows(gpu, data.as_table()?, &scope, &column.coerce_string()?, ranking, giving)?;
+    let rows = aggregate::top_rows(gpu, data.require_table()?, &scope, &column.coerce_string()?, ranking, giving)?;
     call.output(gpu, rows, *is_handle && scope.by.is_none() || call.switch("handle")?)
 }
 

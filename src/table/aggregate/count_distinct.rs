@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::Layout;
 use crate::table::batch::Batch;
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::expr::Expr;
@@ -38,7 +38,7 @@ pub fn count_distinct(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<Red
         let rank = if scope.options.keep_dims { dataset.rank() } else { 0 };
         return Ok(Reduced::Array(count.viewed(Layout::packed(&vec![1; rank]))));
     };
-    let taken = table.columns_at(scope.request(table, Form::Cells)?.columns.into_iter().map(|(place, _)| place));
+    let taken = table.columns_at(scope.request(table, OutputForm::Cells)?.columns.into_iter().map(|(place, _)| place));
     let mut names = taken.names();
     if scope.leaves_columns_out() {
         let mut types = taken.column_types(gpu)?.into_iter();

@@ -10,7 +10,7 @@ use crate::gpu::{Array, Gpu};
 use crate::reduction::{self, Covariances, FoldedPairs, Nan, Options, Relation};
 use crate::shape::DType;
 use crate::table::batch::{Batch, Block};
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::evaluate::Evaluated;
 use crate::table::program::Output;
@@ -166,9 +166,9 @@ pub fn relate(gpu: &Gpu, dataset: &Dataset, scope: &Scope, relation: Relation) -
         let matrices = reduction::relate(gpu, &numbers.array, relation, &numbers.described_in(&scope.options))?;
         Ok(Reduced::Array(matrices.into()))
     };
-    let Dataset::Table(table) = dataset else { return of_matrix(scope.numbers_of(gpu, dataset, Form::Numbers)?) };
+    let Dataset::Table(table) = dataset else { return of_matrix(scope.numbers_of(gpu, dataset, OutputForm::Numbers)?) };
     let direction = scope.direction(table)?;
-    run(gpu, table, &scope.request(table, Form::Numbers)?, |plan| {
+    run(gpu, table, &scope.request(table, OutputForm::Numbers)?, |plan| {
         if direction != Direction::Down {
             return Batches::new(plan)?
                 .rest()

@@ -11,7 +11,7 @@ use crate::reduction::Options;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit, mixed_units};
 use crate::table::batch::Batch;
-use crate::table::bind::{Form, Request};
+use crate::table::bind::{OutputForm, Request};
 use crate::table::dataset::Dataset;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
@@ -49,8 +49,13 @@ pub fn histogram(gpu: &Gpu, dataset: &Dataset, scope: &Scope, bins: &Bins, unit:
         let histogram = order::histogram_of(gpu, lanes, bins, output.column_type.narrow_floats, &options)?;
         as_table(gpu, histogram, unit, &lanes.keys)
     };
-    let found =
-        OrderStatistic { scope, needs_digits: true }.with_lanes(gpu, table, Form::Numbers, Direction::Down, of_lanes);
+    let found = OrderStatistic { scope, needs_digits: true }.with_lanes(
+        gpu,
+        table,
+        OutputForm::Numbers,
+        Direction::Down,
+        of_lanes,
+    );
     if dataset.is_table() { found } else { of_one_column(found) }
 }
 
@@ -86,7 +91,7 @@ pub fn counts_in_bins(gpu: &Gpu, dataset: &Dataset, bins: &[Bins]) -> Result<Vec
     match dataset.table() {
         None => add(gpu, &dataset.matrix(gpu)?, &bins[0], &mut all[0])?,
         Some(_) if bins.is_empty() => {}
-        Some(table) => run(gpu, table, &Request::of_all(table, Form::Numbers), |plan| {
+        Some(table) => run(gpu, table, &Request::of_all(table, OutputForm::Numbers), |plan| {
             all.fill(Vec::new());
             Batches::new(plan)?.for_each(|gpu, batch| {
                 let mut columns = bins.iter().zip(&mut all).enumerate();

@@ -11,7 +11,7 @@ use crate::order::{Extent, Passes, Take};
 use crate::plan::tuning::KEPT_TABLES;
 use crate::reduction::{Groups, Options, Sheets};
 use crate::table::batch::{Batch, Block};
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
@@ -63,7 +63,7 @@ impl<'a> OrderStatistic<'a> {
                     self.scope.as_table(gpu, table, |scope| of_table(table, OrderStatistic { scope, ..self }))?;
                 Ok(reduced.into_array(gpu)?.expect("it has its one column"))
             }
-            _ => of_array(&self.prepared(gpu, self.scope.numbers_of(gpu, dataset, Form::NumbersOrDates)?)?),
+            _ => of_array(&self.prepared(gpu, self.scope.numbers_of(gpu, dataset, OutputForm::NumbersOrDates)?)?),
         }
     }
 
@@ -75,7 +75,7 @@ impl<'a> OrderStatistic<'a> {
         table: &Table,
         of_matrix: impl Fn(&Gpu, &Quantity) -> Result<Quantity>,
     ) -> Result<Quantity> {
-        run(gpu, table, &self.scope.request(table, Form::NumbersOrDates)?, |plan| {
+        run(gpu, table, &self.scope.request(table, OutputForm::NumbersOrDates)?, |plan| {
             let mut stack = Stack::default();
             Batches::new(plan)?.for_each(|gpu, batch| {
                 let matrix = self.blocks(gpu, &batch, Direction::Across)?.remove(0).numbers;
@@ -99,7 +99,7 @@ impl<'a> OrderStatistic<'a> {
         self,
         gpu: &Gpu,
         table: &Table,
-        form: Form,
+        form: OutputForm,
         direction: Direction,
         take: impl Fn(&mut Lanes) -> Result<T>,
     ) -> Result<T> {

@@ -8,7 +8,7 @@ use crate::gpu::Gpu;
 use crate::reduction::{Groups, Nan, Options};
 use crate::running;
 use crate::table::batch::Batch;
-use crate::table::bind::{Form, Request};
+use crate::table::bind::{OutputForm, Request};
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
@@ -40,8 +40,8 @@ impl Move {
     /// Returns the whole table, in which only the cells of the scope's columns have moved.
     pub(super) fn in_place(self, gpu: &Gpu, table: &Table, scope: &Scope) -> Result<Batch> {
         table.places_of_columns(scope.columns.iter().flatten())?;
-        let Request { columns: moving, keys, .. } = scope.request(table, Form::Cells)?;
-        let mut all = run(gpu, table, &Request { keys, ..Request::of_all(table, Form::Cells) }, |plan| {
+        let Request { columns: moving, keys, .. } = scope.request(table, OutputForm::Cells)?;
+        let mut all = run(gpu, table, &Request { keys, ..Request::of_all(table, OutputForm::Cells) }, |plan| {
             Batches::new(plan)?.rest()
         })?;
         for (place, _) in moving {

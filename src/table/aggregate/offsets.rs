@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::shape::{DateKind, DateType, Unit};
 use crate::table::batch::Batch;
-use crate::table::bind::{Form, Request};
+use crate::table::bind::{OutputForm, Request};
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
@@ -92,29 +92,30 @@ pub fn restore_offsets(
     }
     let places = Vec::from_iter(results.iter().flat_map(|(_, places)| places).copied());
     let keys = if let SourceRows::Keys(places, _) = source_rows { places.into() } else { Vec::new() };
-    let (all, of_results) = run(gpu, table, &Request { keys, ..Request::of(places, Form::NumbersOrDates) }, |plan| {
-        let mut all: Vec<OffsetLookup> =
-            results.iter().map(|(column, _)| OffsetLookup::new(column)).collect::<Result<_>>()?;
-        let mut batches = Batches::new(plan)?;
-        batches.for_each(|_, batch| {
-            let lane_of = |row: usize| match source_rows {
-                SourceRows::Keys(..) => batch.groups.as_ref().map_or(0, |groups| groups.of_rows()[row] as usize),
-                SourceRows::Labels(labels) => labels[batch.first_row + row] as usize,
-                SourceRows::Rows => batch.first_row + row,
+    let (all, of_results) =
+        run(gpu, table, &Request { keys, ..Request::of(places, OutputForm::NumbersOrDates) }, |plan| {
+            let mut all: Vec<OffsetLookup> =
+                results.iter().map(|(column, _)| OffsetLookup::new(column)).collect::<Result<_>>()?;
+            let mut batches = Batches::new(plan)?;
+            batches.for_each(|_, batch| {
+                let lane_of = |row: usize| match source_rows {
+                    SourceRows::Keys(..) => batch.groups.as_ref().map_or(0, |groups| groups.of_rows()[row] as usize),
+                    SourceRows::Labels(labels) => labels[batch.first_row + row] as usize,
+                    SourceRows::Rows => batch.first_row + row,
+                };
+                let mut columns = batch.columns.iter();
+                for (lookup, (_, places)) in all.iter_mut().zip(&results) {
+                    columns.by_ref().take(places.len()).for_each(|cells| lookup.note(cells, lane_of));
+                }
+                Ok(())
+            })?;
+            let keyed = if let SourceRows::Keys(_, keys) = source_rows {
+                batches.ids().map(|ids| groups_of(keys, ids))
+            } else {
+                None
             };
-            let mut columns = batch.columns.iter();
-            for (lookup, (_, places)) in all.iter_mut().zip(&results) {
-                columns.by_ref().take(places.len()).for_each(|cells| lookup.note(cells, lane_of));
-            }
-            Ok(())
+            Ok((all, keyed.transpose()?))
         })?;
-        let keyed = if let SourceRows::Keys(_, keys) = source_rows {
-            batches.ids().map(|ids| groups_of(keys, ids))
-        } else {
-            None
-        };
-        Ok((all, keyed.transpose()?))
-    })?;
     for (lookup, (column, _)) in all.into_iter().zip(results) {
         let lane_of = |row: usize| match source_rows {
             SourceRows::Keys(..) => of_results.as_ref().map_or(0, |groups| groups[row] as usize),
@@ -157,7 +158,7 @@ impl Reduced {
                     None if input.is_table() && scope.direction(table)? == Direction::Across => SourceRows::Rows,
                     None => SourceRows::Keys(&[], &[]),
                 };
-                let taken = run(gpu, table, &scope.request(table, Form::NumbersOrDates)?, |plan| {
+                let taken = run(gpu, table, &scope.request(table, OutputForm::NumbersOrDates)?, |plan| {
                     table.places_of(plan.program.names())
                 })?;
                 let mut column = dates.to_column(gpu, input.item_name())?;

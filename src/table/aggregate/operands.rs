@@ -9,7 +9,7 @@ use crate::reduction::{self, Options, Reduction, Statistic, Summary, Units};
 use crate::remedy::Remedy;
 use crate::shape::Unit;
 use crate::table::batch::{Batch, Block};
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::quantity::{Quantity, described, has_no};
 
@@ -38,19 +38,19 @@ pub fn takes_dates(statistic: Statistic) -> bool {
 }
 
 /// Returns the form in which a statistic takes a table's columns.
-pub fn form_for(statistic: Statistic) -> Form {
+pub fn form_for(statistic: Statistic) -> OutputForm {
     match statistic {
-        Statistic::One(Reduction::Count) => Form::Presence,
-        _ if takes_dates(statistic) => Form::NumbersOrDates,
-        _ => Form::Numbers,
+        Statistic::One(Reduction::Count) => OutputForm::Presence,
+        _ if takes_dates(statistic) => OutputForm::NumbersOrDates,
+        _ => OutputForm::Numbers,
     }
 }
 
 /// Returns the form in which a reduction in some direction takes a table's columns.
-pub fn form_in_table(statistic: Statistic, direction: Direction) -> Form {
+pub fn form_in_table(statistic: Statistic, direction: Direction) -> OutputForm {
     match statistic {
-        Statistic::Summary if direction.keeps_columns() => Form::Summarized,
-        Statistic::Summary => Form::Numbers,
+        Statistic::Summary if direction.keeps_columns() => OutputForm::Summarized,
+        Statistic::Summary => OutputForm::Numbers,
         _ => form_for(statistic),
     }
 }

@@ -10,7 +10,7 @@ use crate::host::Values;
 use crate::layout::{self, with_axis_last};
 use crate::order::{self, Fractions, Method, Passes};
 use crate::shape::{DType, Layout};
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
@@ -54,7 +54,7 @@ impl Quantiles<'_> {
                 let order = if scope.options.keep_dims { &[2, 0, 1][..] } else { &[1, 0] };
                 self.as_asked(by_rows.with(layout::permute(&by_rows.array, order)?))
             }
-            direction => statistic.with_lanes(gpu, table, Form::NumbersOrDates, direction, |lanes| {
+            direction => statistic.with_lanes(gpu, table, OutputForm::NumbersOrDates, direction, |lanes| {
                 self.of_lanes(gpu, lanes, &fractions, scope)
             }),
         }

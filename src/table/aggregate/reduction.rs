@@ -36,10 +36,10 @@ pub fn with_own_offsets(gpu: &Gpu, input: &Dataset, aggregate: Aggregate, result
 
 fn of_any(gpu: &Gpu, dataset: &Dataset, aggregate: Aggregate, admit: Admit) -> Result<Results> {
     let Aggregate { statistic, other, scope } = aggregate;
-    scope.weights.as_ref().map(|_| dataset.as_table()).transpose()?;
+    scope.weights.as_ref().map(|_| dataset.require_table()).transpose()?;
     if let (Statistic::Dot, Some(other)) = (statistic, other) {
         for [table, array] in [[dataset, other], [other, dataset]].into_iter().filter(|[_, array]| !array.is_table()) {
-            table.as_table().map_or(Ok(()), |table| check_not_widened(table, &array.known_shape()))?;
+            table.require_table().map_or(Ok(()), |table| check_not_widened(table, &array.known_shape()))?;
         }
     }
     match dataset {

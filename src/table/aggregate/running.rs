@@ -1,6 +1,5 @@
 //! Takes the operations that run along an axis: cumulative statistics, windows, differences and moves.
 
-use super::extent::Extent;
 use super::feed::{blame, naming_overflow};
 use super::labelled::Grouping;
 use super::moves::Move;
@@ -8,6 +7,7 @@ use super::operands::{form_for, options_for, result_unit};
 use super::quantile::Quantiles;
 use super::results::{Columns, Reduced, keys_of, repeated};
 use super::scope::{Direction, Scope};
+use super::window_extent::WindowExtent;
 use crate::columnar::Column;
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
@@ -18,17 +18,17 @@ use crate::running::{self, Rolling, Window};
 use crate::shape::Unit;
 use crate::table::arithmetic::Operand;
 use crate::table::batch::{Batch, Block};
-use crate::table::bind::{Form, Request};
+use crate::table::bind::{OutputForm, Request};
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::operation::Binary;
 use crate::table::quantity::Quantity;
 use crate::table::scheduler::{self, Batches};
 
-/// An operation that runs along an axis. Its windows are an [`Extent`] until any times have been read, and then a
+/// An operation that runs along an axis. Its windows are a [`WindowExtent`] until any times have been read, and then a
 /// [`Window`].
 #[derive(Clone)]
-pub enum Run<Windows = Extent> {
+pub enum RunningStatistic<Windows = WindowExtent> {
     Cumsum,
     Cummin,
     Cummax,
@@ -55,7 +55,7 @@ fn differences(gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quant
     }
 }
 
-impl Run<Window> {
+impl RunningStatistic<Window> {
     fn of_array(&self, gpu: &Gpu, numbers: &Quantity, options: &Options) -> Result<Quantity> {
         let reduce = |reduction, numbers: &Quantity, along: &dyn Fn(&Array, &Options) -> Result<Array>| {
             let statistic = Statistic::One(reduction);
@@ -106,12 +106,12 @@ impl Run<Window> {
     }
 }
 
-impl Run {
-    fn form(&self) -> Form {
+impl RunningStatistic {
+    fn form(&self) -> OutputForm {
         match *self {
-            Self::Cumsum => Form::Numbers,
+            Self::Cumsum => OutputForm::Numbers,
             Self::Window(Rolling::Reduction(reduction), _) => form_for(Statistic::One(reduction)),
-            _ => Form::NumbersOrDates,
+            _ => OutputForm::NumbersOrDates,
         }
     }
 
@@ -121,27 +121,27 @@ impl Run {
 
     /// Returns the number of results for a group of so many rows, or `None` if each row has one.
     fn shortened(&self, rows: usize) -> Option<usize> {
-        if let Self::Window(_, Extent::Known(windows)) = self { windows.shortened(rows) } else { None }
+        if let Self::Window(_, WindowExtent::Known(windows)) = self { windows.shortened(rows) } else { None }
     }
 
-    fn with_windows(&self, gpu: &Gpu, times: Option<&Column>) -> Result<Run<Window>> {
+    fn with_windows(&self, gpu: &Gpu, times: Option<&Column>) -> Result<RunningStatistic<Window>> {
         Ok(match *self {
-            Self::Cumsum => Run::Cumsum,
-            Self::Cummin => Run::Cummin,
-            Self::Cummax => Run::Cummax,
-            Self::Diff => Run::Diff,
-            Self::Move(how) => Run::Move(how),
-            Self::Window(statistic, ref extent) => Run::Window(statistic, extent.windows(gpu, times)?),
+            Self::Cumsum => RunningStatistic::Cumsum,
+            Self::Cummin => RunningStatistic::Cummin,
+            Self::Cummax => RunningStatistic::Cummax,
+            Self::Diff => RunningStatistic::Diff,
+            Self::Move(how) => RunningStatistic::Move(how),
+            Self::Window(statistic, ref extent) => RunningStatistic::Window(statistic, extent.windows(gpu, times)?),
         })
     }
 
     /// Returns a request for the keys, the columns that take part, and any times.
     fn request(&self, table: &Table, scope: &Scope, direction: Direction) -> Result<Request> {
         let form =
-            if matches!(self, Self::Move(_)) && direction == Direction::Down { Form::Cells } else { self.form() };
+            if matches!(self, Self::Move(_)) && direction == Direction::Down { OutputForm::Cells } else { self.form() };
         let mut request = scope.request_with(table, form, self.column_of_times())?;
         let times = request.columns.iter_mut().filter(|(place, _)| request.required == Some(*place));
-        times.for_each(|(_, form)| *form = Form::NumbersOrDates);
+        times.for_each(|(_, form)| *form = OutputForm::NumbersOrDates);
         Ok(request)
     }
 
@@ -214,16 +214,16 @@ fn labels_of_rows(
 }
 
 /// Runs an operation along an axis of a dataset. A table keeps its column names, unless windows make its rows shorter.
-pub fn run(gpu: &Gpu, dataset: &Dataset, scope: &Scope, run: &Run) -> Result<Reduced> {
-    match (dataset, run) {
-        (Dataset::Table(table), Run::Move(how @ Move::FillForward { .. }))
+pub fn run_along(gpu: &Gpu, dataset: &Dataset, scope: &Scope, running: &RunningStatistic) -> Result<Reduced> {
+    match (dataset, running) {
+        (Dataset::Table(table), RunningStatistic::Move(how @ Move::FillForward { .. }))
             if scope.direction(table)? == Direction::Down =>
         {
             return how.in_place(gpu, table, scope).map(Reduced::Table);
         }
-        (Dataset::Table(table), Run::Move(_)) => return run.of_table(gpu, table, scope),
-        (Dataset::Table(table), _) => run.of_table(gpu, table, scope)?,
-        (Dataset::Column(table), Run::Move(how)) => {
+        (Dataset::Table(table), RunningStatistic::Move(_)) => return running.of_table(gpu, table, scope),
+        (Dataset::Table(table), _) => running.of_table(gpu, table, scope)?,
+        (Dataset::Column(table), RunningStatistic::Move(how)) => {
             scope.check_names_nothing()?;
             let (Batch { rows, columns, .. }, options) = (table.collect(gpu)?, &scope.options);
             running::axis_of(&[rows], options)?;
@@ -231,8 +231,8 @@ pub fn run(gpu: &Gpu, dataset: &Dataset, scope: &Scope, run: &Run) -> Result<Red
             return Ok(Reduced::Column(Batch::new(rows, vec![how.of_column(&columns[0], options.groups.as_ref())])));
         }
         _ => {
-            let numbers = scope.numbers_of(gpu, dataset, run.form())?;
-            Reduced::Array(run.with_windows(gpu, None)?.of_array(gpu, &numbers, &scope.options)?)
+            let numbers = scope.numbers_of(gpu, dataset, running.form())?;
+            Reduced::Array(running.with_windows(gpu, None)?.of_array(gpu, &numbers, &scope.options)?)
         }
     }
     .with_own_offsets(gpu, dataset, scope)
@@ -244,10 +244,15 @@ pub fn rolling_quantiles(
     dataset: &Dataset,
     scope: &Scope,
     asked: Quantiles,
-    extent: &Extent,
+    extent: &WindowExtent,
 ) -> Result<Reduced> {
     let one = |&fraction: &f64| {
-        run(gpu, dataset, scope, &Run::Window(Rolling::Quantile(fraction, asked.method), extent.clone()))
+        run_along(
+            gpu,
+            dataset,
+            scope,
+            &RunningStatistic::Window(Rolling::Quantile(fraction, asked.method), extent.clone()),
+        )
     };
     if !asked.is_list {
         return one(&asked.fractions[0]);

@@ -6,7 +6,7 @@ use crate::gpu::Gpu;
 use crate::reduction::{Options, WithoutGroups, rows_only};
 use crate::remedy::Remedy;
 use crate::shape::resolve_axes;
-use crate::table::bind::{Form, Request};
+use crate::table::bind::{OutputForm, Request};
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::program::Output;
@@ -72,12 +72,12 @@ impl Scope {
     }
 
     /// Returns a request for the keys, and for the columns that take part in the given `form`.
-    pub(super) fn request(&self, table: &Table, form: Form) -> Result<Request> {
+    pub(super) fn request(&self, table: &Table, form: OutputForm) -> Result<Request> {
         self.request_with(table, form, self.second_column())
     }
 
     /// Does what [`Self::request`] does, and includes the `needed` column whichever others take part.
-    pub(super) fn request_with(&self, table: &Table, form: Form, needed: Option<&String>) -> Result<Request> {
+    pub(super) fn request_with(&self, table: &Table, form: OutputForm, needed: Option<&String>) -> Result<Request> {
         self.by.as_deref().map(check_key_names).transpose()?;
         let (keys, required) = (table.places_of(self.by.iter().flatten())?, table.places_of(needed)?.pop());
         let may_take = |field: &Field| {
@@ -133,7 +133,7 @@ impl Scope {
     }
 
     /// Returns the numbers of an array, or reads those of a column into memory.
-    pub(super) fn numbers_of(&self, gpu: &Gpu, array: &Dataset, form: Form) -> Result<Quantity> {
+    pub(super) fn numbers_of(&self, gpu: &Gpu, array: &Dataset, form: OutputForm) -> Result<Quantity> {
         self.check_names_nothing()?;
         let Some(table) = array.table() else { return array.matrix(gpu) };
         of_one_column(run(gpu, table, &Request::of_all(table, form), |plan| Batches::new(plan)?.rest()))?

@@ -13,7 +13,7 @@ use crate::order::{self, Giving, Ranking};
 use crate::remedy::Remedy;
 use crate::shape::DType;
 use crate::table::batch::Batch;
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::quantity::Quantity;
@@ -42,7 +42,7 @@ pub fn top(gpu: &Gpu, dataset: &Dataset, scope: &Scope, ranking: Ranking, giving
         Direction::Down if scope.by.is_some() => {
             Err(Error::Options(Remedy::NameRankedColumn.after("the rows of each group are ranked by one column")))
         }
-        Direction::Down => statistic.with_lanes(gpu, table, Form::NumbersOrDates, Direction::Down, of_lanes),
+        Direction::Down => statistic.with_lanes(gpu, table, OutputForm::NumbersOrDates, Direction::Down, of_lanes),
     };
     let statistic = OrderStatistic { scope, needs_digits: giving == Giving::Positions };
     statistic
@@ -62,8 +62,8 @@ struct Leading {
 fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking, giving: Giving) -> Result<Leading> {
     order::check_ranking_options(&scope.options)?;
     let (mut request, width) =
-        (scope.request(table, Form::NumbersOrDates)?, if giving == Giving::Values { table.width() } else { 0 });
-    request.columns.splice(..0, (0..width).map(|place| (place, Form::Cells)));
+        (scope.request(table, OutputForm::NumbersOrDates)?, if giving == Giving::Values { table.width() } else { 0 });
+    request.columns.splice(..0, (0..width).map(|place| (place, OutputForm::Cells)));
     let on_host = run(gpu, table, &request, |plan| {
         let outputs = &plan.program.outputs;
         let leaders = Leaders::new(outputs[width].column_type.number_type(&outputs[width].name)?, ranking, width);
@@ -92,7 +92,7 @@ fn leading_rows(gpu: &Gpu, table: &Table, scope: &Scope, ranking: Ranking, givin
         OrderStatistic { scope, needs_digits: true }.with_lanes(
             gpu,
             table,
-            Form::NumbersOrDates,
+            OutputForm::NumbersOrDates,
             Direction::Down,
             of_lanes,
         )

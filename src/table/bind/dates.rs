@@ -3,7 +3,7 @@
 
 use super::binder::Binder;
 use super::term::Term;
-use crate::columnar::{Cell, DateFormat, NumberType, Order, SharedClocks, SpelledDates, read_date};
+use crate::columnar::{Cell, DateFormat, DayMonthOrder, NumberType, SharedClocks, SpelledDates, read_date};
 use crate::elementwise::Operator;
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
@@ -55,7 +55,7 @@ impl Binder {
     pub fn dates(&mut self, term: &Term) -> Result<Dates> {
         let term = match term.single() {
             Some(text @ Cell::Text(_)) if !term.spells_missing() => {
-                &self.plain(Cell::Date(read_date(text, Order::Unsettled).map_err(without_format)?))
+                &self.plain(Cell::Date(read_date(text, DayMonthOrder::Unsettled).map_err(without_format)?))
             }
             _ => term,
         };
@@ -65,12 +65,12 @@ impl Binder {
             _ if term.is_untyped() || term.spells_missing() => return Ok(self.no_dates(term, own)),
             SpelledDates::All(_, order) => {
                 // Every cell is known to be a date, so leaving some unread hides no error.
-                let could_fail = self.may_fail || matches!(order, Order::Unsettled | Order::Both);
+                let could_fail = self.may_fail || matches!(order, DayMonthOrder::Unsettled | DayMonthOrder::Both);
                 let ticks = self.parsed(term, DateReading::Spelled(order), own);
                 self.may_fail = could_fail;
                 ticks
             }
-            _ if term.has_text() => self.parsed(term, DateReading::Spelled(Order::Unsettled), own),
+            _ if term.has_text() => self.parsed(term, DateReading::Spelled(DayMonthOrder::Unsettled), own),
             _ if term.dtype() == Some(DType::Int64) && term.unit().is_none() && !term.adapts() => {
                 return Err(Error::Type(
                     Remedy::NameDateFormat.after(format!("expected dates, not {}", term.describe())),

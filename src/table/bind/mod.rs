@@ -16,5 +16,5 @@ mod shell;
 mod table;
 mod term;
 
-pub use needs::{Form, Needs, Request};
+pub use needs::{Needs, OutputForm, Request};
 pub use table::{Bound, bind, bind_to_array};

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 #[derive(Clone, Default)]
 pub struct Request {
     /// The place of each output in the table, and the form that it is wanted in.
-    pub columns: Vec<(usize, Form)>,
+    pub columns: Vec<(usize, OutputForm)>,
     /// Whether the columns that hold no numbers are left out, except for the one at the place `required`.
     pub numeric_only: bool,
     pub required: Option<usize>,
@@ -23,7 +23,7 @@ pub struct Request {
 
 /// The form in which an output is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum OutputForm {
     /// The column's raw cells.
     Cells,
     /// The column's numbers. A column without numbers is an error.
@@ -39,11 +39,11 @@ pub enum Form {
 
 impl Request {
     /// Returns a request for every column.
-    pub fn of_all(table: &Table, form: Form) -> Self {
+    pub fn of_all(table: &Table, form: OutputForm) -> Self {
         Self::of(0..table.width(), form)
     }
 
-    pub fn of(places: impl IntoIterator<Item = usize>, form: Form) -> Self {
+    pub fn of(places: impl IntoIterator<Item = usize>, form: OutputForm) -> Self {
         Self { columns: places.into_iter().map(|place| (place, form)).collect(), ..Self::default() }
     }
 }
@@ -63,7 +63,7 @@ impl Needs {
     pub fn new(table: &Table, request: &Request) -> Self {
         let (mut needs, end) = (Self(BTreeMap::new()), table.filters.len());
         for &(place, form) in &request.columns {
-            needs.add(table.at(place).1, Purpose::of_input(form == Form::Cells), end);
+            needs.add(table.at(place).1, Purpose::of_input(form == OutputForm::Cells), end);
         }
         table.grouping(&request.keys).0.into_iter().for_each(|id| needs.add(id, Purpose::Key, end));
         table.filters.iter().enumerate().for_each(|(stage, filter)| needs.add_inputs(&filter.condition, false, stage));

@@ -2,10 +2,12 @@
 //! an array.
 
 use super::binder::{Binder, Probe};
-use super::needs::{Form, Needs, Request};
+use super::needs::{Needs, OutputForm, Request};
 use super::pruning::Pruning;
 use super::term::Term;
-use crate::columnar::{ColumnType, Expected, NumberType, Order, Purpose, SpelledDates, Wanted, no_column_of_numbers};
+use crate::columnar::{
+    ColumnType, DayMonthOrder, Expected, NumberType, Purpose, SpelledDates, Wanted, no_column_of_numbers,
+};
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit};
@@ -90,15 +92,15 @@ fn placeholder_type() -> ColumnType {
 }
 
 /// Returns the form that gives a summary the most of a column. Text has dates only if it leaves no doubt about any.
-fn form_in_summary(column: &Term) -> Form {
+fn form_in_summary(column: &Term) -> OutputForm {
     let own = &column.column_type;
-    let spells_dates =
-        matches!(own.spelled_dates, SpelledDates::All(_, order) if !matches!(order, Order::Unsettled | Order::Both));
+    let is_settled = |order| !matches!(order, DayMonthOrder::Unsettled | DayMonthOrder::Both);
+    let spells_dates = matches!(own.spelled_dates, SpelledDates::All(_, order) if is_settled(order));
     match column.dtype() {
-        _ if own.holds_dates() => Form::NumbersOrDates,
-        None if spells_dates => Form::NumbersOrDates,
-        None => Form::Presence,
-        Some(_) => Form::Numbers,
+        _ if own.holds_dates() => OutputForm::NumbersOrDates,
+        None if spells_dates => OutputForm::NumbersOrDates,
+        None => OutputForm::Presence,
+        Some(_) => OutputForm::Numbers,
     }
 }
 
@@ -254,18 +256,18 @@ impl Binding {
             let term = Term { name: field.name.as_str().into(), ..self.terms[id].clone() };
             let (name, outline) = (field.name.clone(), field.outline.clone());
             let mut output = Output { name, is_index: field.is_index, outline, ..output(&term) };
-            let form = if form == Form::Summarized { form_in_summary(&term) } else { form };
+            let form = if form == OutputForm::Summarized { form_in_summary(&term) } else { form };
             let is_counted = term.dtype().is_none() || term.column_type.holds_dates();
             match form {
                 _ if request.numeric_only && term.column_type.is_non_numeric && request.required != Some(place) => {
                     continue;
                 }
-                Form::Cells | Form::Types => {}
-                Form::Presence if term.column_type.is_non_numeric && is_counted => {
+                OutputForm::Cells | OutputForm::Types => {}
+                OutputForm::Presence if term.column_type.is_non_numeric && is_counted => {
                     (output.column_type, output.conversion) =
                         (NumberType::from(DType::Int64).into(), Some(Op::Presence));
                 }
-                Form::NumbersOrDates
+                OutputForm::NumbersOrDates
                     if term.column_type.has_own_offsets()
                         || term.dtype().is_none() && term.column_type.spelled_dates != SpelledDates::None =>
                 {
@@ -273,7 +275,7 @@ impl Binding {
                     (output.value, output.column_type) = (dates.value, dates.number_type.into());
                 }
                 form => {
-                    if !self.is_numeric(&term, form == Form::NumbersOrDates)? && request.required == Some(place) {
+                    if !self.is_numeric(&term, form == OutputForm::NumbersOrDates)? && request.required == Some(place) {
                         return Err(lacks_required_numbers(&term));
                     }
                     output.conversion = term.is_raw.then_some(Op::Numbers);

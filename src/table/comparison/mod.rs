@@ -5,7 +5,7 @@ mod columns;
 mod matching;
 
 use super::batch::Batch;
-use super::bind::{Form, Request};
+use super::bind::{OutputForm, Request};
 use super::dataset::Dataset;
 use super::description::Table;
 use super::quantity::Quantity;
@@ -149,7 +149,7 @@ fn compare_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Resu
             unequal(rows)
         })
     };
-    let [actual, expected] = tables.map(|table| Request::of_all(table, Form::Cells));
+    let [actual, expected] = tables.map(|table| Request::of_all(table, OutputForm::Cells));
     run(gpu, tables[0], &actual, |left| {
         run(gpu, tables[1], &expected, |right| compare([Batches::new(left)?, Batches::new(right)?]))
     })

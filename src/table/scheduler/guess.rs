@@ -1,6 +1,6 @@
 //! Guesses the type of a column from its first rows, or from their statistics.
 
-use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, Reading, SpelledDates, Wanted};
+use crate::columnar::{Bounds, ColumnType, Declared, Inference, Meaning, ScanRequest, SpelledDates, Wanted};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::shape::DType;
@@ -40,8 +40,9 @@ pub fn guesses(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Gues
 /// Infers the types of the wanted fields from the first morsel that has rows.
 fn of_first_morsel(gpu: &Gpu, source: &Source, wanted: &[Wanted]) -> Result<Vec<Inference>> {
     let (mut firsts, mut has_rows) = (vec![Inference::default(); wanted.len()], false);
-    let reading = Reading { wanted, tuning: gpu.tuning(), skips: None, check_wanted: &|| gpu.report_progress(0, 0) };
-    let mut parts = if wanted.is_empty() { Box::new(std::iter::empty()) } else { source.scan.parts(reading)? };
+    let request =
+        ScanRequest { wanted, tuning: gpu.tuning(), skips: None, check_wanted: &|| gpu.report_progress(0, 0) };
+    let mut parts = if wanted.is_empty() { Box::new(std::iter::empty()) } else { source.scan.parts(request)? };
     while !has_rows && let Some(part) = parts.next() {
         let outcome = part?(&mut |morsel| {
             morsel.chunks.iter().for_each(|(place, chunk)| firsts[*place].merge(&Inference::of(chunk)));

@@ -3,7 +3,7 @@
 use super::group_state::GroupState;
 use super::plan::{Observed, Plan};
 use super::worker::{Forgets, Report, Trial, Worker};
-use crate::columnar::{Chunk, GroupIds, Reading, Statistics, Translation};
+use crate::columnar::{Chunk, GroupIds, ScanRequest, Statistics, Translation};
 use crate::error::{Error, Result};
 use crate::host::{Crew, InOrder, cores};
 use crate::table::evaluate::{Evaluator, may_pass};
@@ -97,7 +97,7 @@ fn lead<S: GroupState>(crew: &Crew<Report<S>>, plan: &Plan, outputs: &[usize], e
     let wanted = &Vec::from_iter(inputs.iter().map(|&input| program.inputs[input].clone()));
     let check_wanted = &|| crew.check_wanted();
     let skips = (!program.tests.is_empty()).then_some(&skips as _);
-    let parts = plan.table.source.scan.parts(Reading { wanted, tuning: gpu.tuning(), skips, check_wanted });
+    let parts = plan.table.source.scan.parts(ScanRequest { wanted, tuning: gpu.tuning(), skips, check_wanted });
     let workers = AtomicUsize::new(0);
     let most_bytes = gpu.tuning().local_group_bytes / crew.threads.min(MOST_SHARES);
     let worker = || {

@@ -3,7 +3,7 @@
 use super::split::Split;
 use crate::reduction::{Options, Reduction, Relation, Statistic};
 use crate::table::aggregate::operands::form_for;
-use crate::table::bind::{Form, Request};
+use crate::table::bind::{OutputForm, Request};
 use crate::table::measure::{Kind, Measure};
 
 /// Some measures, and the one state that they are all found from.
@@ -85,7 +85,7 @@ impl<'a> Jobs<'a> {
             if let Kind::Reduce(Statistic::One(reduction)) = all[place].measure.kind { Some(reduction) } else { None }
         };
         let (work, form) = match first.measure.kind {
-            Kind::Rows => (Work::Rows, Form::Numbers),
+            Kind::Rows => (Work::Rows, OutputForm::Numbers),
             Kind::Reduce(statistic) if measures.len() == 1 => (Work::Reduce(statistic), form_for(statistic)),
             Kind::Reduce(statistic) => {
                 let several = Statistic::several(measures.iter().filter_map(|&place| reduction_of(place)));
@@ -94,11 +94,11 @@ impl<'a> Jobs<'a> {
                 });
                 (Work::Reduce(several), form_for(statistic))
             }
-            Kind::Relate(relation) => (Work::Relate(relation), Form::Numbers),
-            Kind::Quantile(..) => (Work::Quantiles, Form::NumbersOrDates),
-            Kind::Distinct => (Work::Distinct, Form::Cells),
-            Kind::First => (Work::First, Form::Cells),
-            Kind::Last => (Work::Last, Form::Cells),
+            Kind::Relate(relation) => (Work::Relate(relation), OutputForm::Numbers),
+            Kind::Quantile(..) => (Work::Quantiles, OutputForm::NumbersOrDates),
+            Kind::Distinct => (Work::Distinct, OutputForm::Cells),
+            Kind::First => (Work::First, OutputForm::Cells),
+            Kind::Last => (Work::Last, OutputForm::Cells),
         };
         let columns = &mut self.request.columns;
         let inputs = Vec::from_iter(columns.len()..columns.len() + first.inputs.len());

@@ -6,12 +6,12 @@ use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::running::Window;
 use crate::shape::Unit;
-use crate::table::bind::Form;
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use arrow_array::Array;
 
 #[derive(Clone)]
-pub enum Extent {
+pub enum WindowExtent {
     /// The windows are known without reading any times.
     Known(Window),
     /// Each window reaches back from its row's time, by less than `span`.
@@ -25,7 +25,7 @@ pub enum Times {
     Given(Dataset),
 }
 
-impl Extent {
+impl WindowExtent {
     /// Returns the name of the column of times, if the windows need one.
     pub(super) fn column(&self) -> Option<&String> {
         if let Self::Back { times: Times::Column(name), .. } = self { Some(name) } else { None }
@@ -51,7 +51,7 @@ impl Extent {
                         "the times are a column's name, or a list with one for each place".into(),
                     ));
                 }
-                let times = Scope::new().numbers_of(gpu, times, Form::NumbersOrDates)?;
+                let times = Scope::new().numbers_of(gpu, times, OutputForm::NumbersOrDates)?;
                 of_time(*span, *unit, &times.to_column(gpu, "")?)
             }
         }
