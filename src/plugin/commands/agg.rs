@@ -1,6 +1,7 @@
 //! Defines `gpu agg`, which takes several statistics of a table in one pass.
 
-use super::lanes::{blank_table, every_flags, handle_flag, may_be_emptied_table, put_in_buckets};
+use super::flags::{every_flags, handle_flag};
+use super::lanes::{blank_table, may_be_emptied_table, put_in_buckets};
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::device_flag;
 use crate::plugin::failure::Outcome;

@@ -6,6 +6,7 @@ mod cells;
 mod compare;
 mod devices;
 pub mod files;
+mod flags;
 mod handles;
 mod lanes;
 mod merge;

@@ -1,6 +1,6 @@
 //! Defines the help, the flags and the examples of each reduction's command.
 
-use super::lanes::{out_dtype_flag, whole_flags};
+use super::flags::{out_dtype_flag, whole_flags};
 use super::reducing::{count_distinct, picks_columns, reduce, refuse_listing, run};
 use super::series::window_flags;
 use super::summary;

@@ -1,6 +1,7 @@
 //! Defines the commands that choose and add rows and columns.
 
-use super::lanes::{groups_flags, handle_flag, labels_flag, may_be_emptied_table, put_in_buckets};
+use super::flags::{groups_flags, handle_flag};
+use super::lanes::{labels_flag, may_be_emptied_table, put_in_buckets};
 use super::reducing;
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu, Timing};

@@ -1,6 +1,6 @@
 //! The commands that show data: its first rows, its last rows, and a picture.
 
-use super::lanes::column_names;
+use super::flags::column_names;
 use crate::plugin::archive::Piped;
 use crate::plugin::call::{Call, Command};
 use crate::plugin::command::device_flag;

@@ -1,6 +1,7 @@
 //! Defines the commands that run along an axis, and the flags of rolling windows.
 
-use super::lanes::{axis_flag, by_flag, column_flags, column_names, nan_flag, out_dtype_flag, take_statistic};
+use super::flags::{axis_flag, by_flag, column_flags, column_names, nan_flag, out_dtype_flag};
+use super::lanes::take_statistic;
 use crate::error::Error;
 use crate::gpu::Gpu;
 use crate::plugin::call::{Call, Command};

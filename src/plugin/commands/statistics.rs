@@ -1,9 +1,10 @@
 //! Defines the commands for order statistics, histograms and paired statistics.
 
-use super::lanes::{
-    self, axis_flag, column_flags, column_names, every_flags, groups_flags, handle_flag, labels_flag, nan_flag,
-    out_dtype_flag, take_statistic, whole_flags,
+use super::flags::{
+    axis_flag, column_flags, column_names, every_flags, groups_flags, handle_flag, nan_flag, out_dtype_flag,
+    whole_flags,
 };
+use super::lanes::{self, labels_flag, take_statistic};
 use super::series;
 use crate::columnar::{Cell, exact_float};
 use crate::order::{Bins, Giving, Ranking};
