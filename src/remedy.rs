@@ -1,11 +1,12 @@
-//! What a caller can do about an error. A front end matches on the [`Remedy`], and says the same in its own terms.
+//! Lists what a caller can do about an error. A front end matches on the [`Remedy`], and says the same in its own
+//! terms.
 
 use std::fmt::{self, Display};
 use std::ops::Deref;
 
 macro_rules! remedies {
     ($($remedy:ident => $words:literal,)*) => {
-        /// What a caller can do about an error. It is displayed in words that hold for a Rust caller.
+        /// A remedy is what a caller can do about an error. It is displayed in words that hold for a Rust caller.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         #[non_exhaustive]
         pub enum Remedy {
@@ -90,13 +91,14 @@ remedies! {
 }
 
 impl Remedy {
-    /// A message that ends in it.
+    /// Returns a message that gives a cause, and then this remedy.
     pub(crate) fn after(self, cause: impl Display) -> Message {
         Message { cause: cause.to_string(), remedy: Some(self) }
     }
 }
 
-/// The cause of an error, and any remedy. It is displayed with both, and dereferences to the text of the cause.
+/// A message holds the cause of an error, and any remedy. It is displayed with both, and dereferences to the text of
+/// the cause.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Message {
     cause: String,
@@ -104,7 +106,7 @@ pub struct Message {
 }
 
 impl Message {
-    /// The same message after some words, such as those that say where it arose.
+    /// Returns the same message after some words, such as those that say where it arose.
     pub(crate) fn prefixed(self, words: impl Display) -> Self {
         Self { cause: format!("{words}{}", self.cause), ..self }
     }
@@ -143,7 +145,7 @@ impl From<std::io::Error> for Message {
     }
 }
 
-/// As `format!`, for a [`Message`] without a remedy.
+/// Formats its arguments as `format!` does, into a [`Message`] without a remedy.
 macro_rules! message {
     ($($arguments:tt)*) => { $crate::remedy::Message::from(format!($($arguments)*)) };
 }

@@ -74,11 +74,11 @@ fn value_or_path() -> SyntaxShape {
 
 enum Side {
     One(Dataset),
-    /// An archive's arrays.
+    /// The side is an archive, and these are its arrays.
     Named(Named),
 }
 
-/// What the other side is, which decides what a record is: named arrays, a complex number, or a row or a table.
+/// The kind of the other side decides how a record is read: as named arrays, a complex number, or a row or a table.
 #[derive(Clone, Copy)]
 enum Beside {
     Archive,
@@ -148,7 +148,7 @@ fn run(call: &Call, input: PipelineData) -> Outcome<Value> {
     if call.switch("check")? { verdicts.check(call) } else { Ok(verdicts.shown(call.span)?) }
 }
 
-/// The actual and the expected side, and the device of whichever is on one.
+/// Reads the actual and the expected side. Returns them with the device of whichever side is already on one.
 fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [Side; 2])> {
     let piped = call.piped(input)?;
     let own = match &piped {
@@ -175,7 +175,7 @@ fn sides(call: &Call, input: PipelineData, expected: &Value) -> Outcome<(Gpu, [S
     Ok((gpu, alike([actual, expected])))
 }
 
-/// The device of its first handle and what it is, if it has any.
+/// Returns the device of a value's first handle, and the kind of side that the value is, if it has any handle.
 fn held(call: &Call, value: &Value) -> Outcome<Option<(Gpu, Beside)>> {
     let Value::Custom { val, .. } = value else {
         return Ok(call.listing(value)?.map(|archive| (archive.gpu, Beside::Archive)));
@@ -201,7 +201,7 @@ fn opened(call: &Call, gpu: &Gpu) -> Outcome<Side> {
     })
 }
 
-/// An empty list may be a table or a listing that a filter has emptied, so it is whatever the other side is.
+/// Gives an empty list the kind of the other side, since it may be a table or a listing that a filter has emptied.
 fn alike(sides: [Side; 2]) -> [Side; 2] {
     let is_empty = |side: &Side| matches!(side, Side::One(list) if !list.is_streamed() && list.known_shape() == [0]);
     let nothing_like = |other: &Side| match other {
