@@ -72,7 +72,7 @@ pub const COMMANDS: &[Command] = &[
         name: "gpu floor",
         help: "The whole number, or the multiple of a step, at or below each value, in the same type.\n\
                Dates take a duration, or else day, week, month, quarter or year, and follow the wall clock: that of --timezone, or \
-               else their own. Weeks start on Monday. A step of whole days gives a calendar date, and any other keeps the instant.",
+               else their own.",
         flags: |signature| {
             let help = "An int, a duration or a filesize; or day, week, month, quarter or year";
             timezone_flag(device_flag(signature)).optional("step", any_value(), help)
