@@ -3,6 +3,8 @@
 //!
 //! `serde_json` can do one or the other for a value, but must be told which before it shows what the value is. It also
 //! refuses the `NaN` and `Infinity` that Python writes.
+//!
+//! The tests hold the cursor to what `serde_json` accepts.
 
 use super::outline::MOST_DEPTH;
 use crate::remedy::Message;

@@ -1,4 +1,7 @@
 //! An outline lists the members that the records of a column may have, to any depth.
+//!
+//! An outline comes from a schema, or from a pass over JSON. Naming a member gives it an id and a location, which a
+//! scan is asked for as it is for a column.
 
 use crate::shape::DType;
 use foldhash::HashMap;

@@ -1,4 +1,8 @@
 //! Compares two sides a part at a time.
+//!
+//! Each portion of the two sides is read once, into one of a few pairs of types, and two kernels take it. One judges
+//! each pair of cells (`kernels/comparison`). The other is a reduction whose state has `Σab`, `Σa²` and `Σb²`, for the
+//! cosine.
 
 use super::report::Comparison;
 use super::tolerance::Tolerance;

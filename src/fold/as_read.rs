@@ -3,6 +3,9 @@
 //! Each of the two methods is exact only for a range of magnitudes, and a strip's range is known only once the pass has
 //! ended. If the strip lies outside the exact range, nothing is reported, and the caller falls back on the general
 //! fold.
+//!
+//! Floats that are narrower than `float64` add up in a `float64`. A strip of `float64` is split on two grids, which its
+//! first row suggests.
 
 use super::grids::{BIAS, BitRange, FRACTION_BITS, GRID_BITS, Grid};
 use super::partial::Partials;

@@ -1,4 +1,7 @@
 //! Reads and folds a source on all cores. Each thread takes the next lot as soon as it is free.
+//!
+//! `plan/lots.rs` cuts lots so small that they stay in the cache between the read and the sums. A table's batches are
+//! in memory already, so a lot of one column ends where its batch does, and is folded there without a copy.
 
 use super::buffer::Buffer;
 use super::matrix::Matrix;

@@ -1,4 +1,8 @@
 //! The commands of the next submission: kernels, clears and copies, in the order in which all threads queued them.
+//!
+//! A warm reduction makes one submission and no buffer: its clears, its kernels and the copy of what it reads go
+//! together. `recorder.rs` says how CubeCL's launches get here. A long call submits as it goes, so that it can be
+//! cancelled.
 
 use super::health::Health;
 use super::ledger::{Audit, Ledger};

@@ -1,5 +1,7 @@
 //! The shared connection to a device's driver, which is closed once the device is lost. The device's arrays may outlive
 //! the driver.
+//!
+//! The next call to open a lost device first closes it, which is the only way to free its memory.
 
 use super::driver::Driver;
 use super::health::Health;

@@ -1,4 +1,7 @@
 //! Results whose work has not been done yet.
+//!
+//! A deferred result is computed a portion at a time, until its first whole use fills the memory that it has reserved.
+//! One that follows a streamed file has no reservation, and is computed anew at each use.
 
 use super::context::Gpu;
 use super::job::Job;

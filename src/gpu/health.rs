@@ -1,4 +1,5 @@
-//! Records what has gone wrong on a device. wgpu reports most faults apart from the call that caused them.
+//! Records what has gone wrong on a device. wgpu reports most faults apart from the call that caused them, so a job
+//! fails if any was reported while it ran.
 
 use crate::error::{Error, Result};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

@@ -228,7 +228,8 @@ impl<'a> Job<'a> {
 }
 
 /// A job that fails or is cancelled still waits for what it has queued. The program may end next, and a driver that is
-/// unloaded while its threads are at work crashes. It also has that work proven, so that no later call fails for it.
+/// unloaded while its threads are at work crashes, as SwiftShader does. It also has that work proven, so that no later
+/// call fails for it.
 impl Drop for Job<'_> {
     fn drop(&mut self) {
         if !self.has_work_queued() {

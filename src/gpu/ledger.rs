@@ -15,6 +15,9 @@
 //!
 //! One ledger serves all threads, because a submission carries the work of them all. Each job's kernels count in the
 //! page that holds its flags, because some have no binding to spare for a second.
+//!
+//! If the counters do not add up, every job that is under way fails. The next job starts the ledger anew, and drops all
+//! that was cached.
 
 use super::health::Health;
 use crate::error::{Error, Result};

@@ -1,5 +1,10 @@
 //! Runs element-wise operations over whole arrays: at once, at the result's first use, or a portion at a time at each
 //! use.
+//!
+//! Where the call's timing allows it, a result of at least [`DEFERRED_ELEMENTS`] elements waits for its first use. A
+//! smaller one is computed at once. So is one that would wait for more than [`DEFERRED_OPERATIONS`] operations, its own
+//! included, so a long chain of operators is computed at every ninth and lets go of its inputs. A result that follows a
+//! streamed file is streamed too, for up to [`STREAMED_OPERATIONS`] operations.
 
 use super::array::Array;
 use super::context::Gpu;

@@ -1,4 +1,9 @@
 //! A flat run of elements, which views share.
+//!
+//! An array is a storage and a layout. A storage has a bit for each element if any may be missing. It is resident, in
+//! pieces; or a source, such as a file; or computed, as a packed copy of a view or a deferred result may be. The last
+//! two come a portion at a time. The planner cuts a view into boxes that each lie in one piece or portion, so large
+//! arrays and streamed files are one mechanism.
 
 use super::context::Gpu;
 use super::deferred::Deferred;

@@ -1,4 +1,6 @@
 //! Spreads work over all the cores of the processor.
+//!
+//! Threads are started for each call, rather than taken from a pool, so that a long call never holds up a short one.
 
 use super::source::Source;
 use crate::error::Result;

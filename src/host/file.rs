@@ -1,4 +1,6 @@
 //! Reads a file at any position and from any thread, and notices if the file changes.
+//!
+//! It reads with `pread` or its like, and maps nothing: a mapped file that someone truncated would kill the process.
 
 use super::cores::read_on_all_cores;
 use super::source::Source;

@@ -6,6 +6,9 @@
 //! A `#[cube]` function is traced into a shader. Its `#[comptime]` arguments and `comptime!` expressions are settled
 //! then, and each value of them gives another shader. Conditions at run time are mostly joined without branching:
 //! `select(a, b, false)` is `a && b`, and `select(a, true, b)` is `a || b`.
+//!
+//! Kernels reach every backend through CubeCL's WGSL compiler and wgpu. CubeCL's `vulkan` and `spirv` features must
+//! stay off: that compiler breaks shared memory on drivers without `VK_KHR_workgroup_memory_explicit_layout`.
 
 #![expect(clippy::collapsible_if, reason = "the outer condition is settled at compile time, and the inner is not")]
 

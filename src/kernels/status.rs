@@ -1,4 +1,7 @@
 //! The words in which kernels report to the host, and prove that they ran to their end.
+//!
+//! Every workgroup counts itself for the ledger. Each kernel with loops also ends with a loop of two turns, and reports
+//! if the driver cut that short.
 
 use cubecl::prelude::*;
 

@@ -3,6 +3,11 @@
 //! A lane starts with one bracket, of every key. Each pass counts the keys in the brackets by their leading bits, and
 //! the parts that hold a wanted rank become the next brackets. Once few keys are left in them, a last pass collects
 //! those keys, and they are sorted. A bracket whose keys are all equal is neither collected nor sorted.
+//!
+//! A pass also notes bounds on each bracket's keys. They let the next pass skip the bits that all those keys share, and
+//! show when all are equal. Short lanes and small groups are collected after one count.
+//!
+//! For top-k, a key ends in its position, so that none tie, and a long resident lane first takes a bound from a sample.
 
 use super::bracket::Bracket;
 use super::passes::Extent;

@@ -2,6 +2,9 @@
 //!
 //! Turns are counted for the worst data, in which every batch misses its band. They follow the loops in
 //! `kernels/reduce`, and a loop costs one turn more than its work, for the test that ends it.
+//!
+//! The bound on turns is half of the 65,535 after which Mesa 22's lavapipe stops a thread's loops. `kernels/status.rs`
+//! has the check that they were not stopped all the same.
 
 use super::map::MapPlan;
 use super::region::Dim;

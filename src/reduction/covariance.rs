@@ -1,5 +1,9 @@
 //! Computes covariances and correlations between columns. The device multiplies their digits, and the host keeps the
 //! totals.
+//!
+//! A *slice* is a lane of digits that is made from some bits of a column. A column that spans too many bits becomes
+//! several slices, and the flags of missing cells are slices too. The host adds up the totals of the slices, and rounds
+//! each pair of columns once.
 
 use super::digits::{Factor, Product, Slice, Subproduct};
 use super::formulas::Reduction;

@@ -3,6 +3,9 @@
 //!
 //! No term is above 1, so nothing overflows. The terms that are exactly 1 are counted rather than added, which keeps
 //! every digit of a small `t`.
+//!
+//! That takes two reductions: the greatest of each lane, and then the sum of the terms, which are computed a portion at
+//! a time.
 
 use super::descriptor::{Descriptor, Facts, ResultType, Units, WithoutValues};
 use super::formulas::Reduction;

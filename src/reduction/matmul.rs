@@ -1,4 +1,7 @@
 //! Computes exact matrix products: from digits where that pays, and otherwise as dot products.
+//!
+//! `kernels/digits` explains the digits, and `plan/radix.rs` picks their size. A lane that is not finite, or spans more
+//! than `SPLIT_BITS` bits, is redone as dot products. Small and complex products are dot products from the start.
 
 use super::digits::{Factor, Product, Slice, Subproduct};
 use super::dot::{broadcast_together, in_common_type};

@@ -1,4 +1,7 @@
 //! Reads the lanes of an array as sheets, which is how order and running statistics, and products of digits, read them.
+//!
+//! A rectangle that is already packed is used where it lies. Any other is copied a portion at a time, into one of a few
+//! types. So the kernels that read sheets know nothing of strides, pieces or files.
 
 use super::groups::Groups;
 use super::options::Options;

@@ -1,5 +1,8 @@
 //! Accumulates lanes whose elements are all at hand. Each slab is then finished before the next is begun, so the
 //! scratch memory is bounded, and short lanes and most rows need no slots at all.
+//!
+//! Where lanes are many and short, a thread finishes a whole lane from its registers. The lanes that miss their band
+//! are listed, and redone in slots. On a card, a row that suits one workgroup is finished from that workgroup's stage.
 
 use super::groups::Groups;
 use super::pass::Pass;

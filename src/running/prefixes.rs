@@ -1,6 +1,10 @@
 //! The prefix scan: it runs a state along lanes, a sheet at a time, and writes a result at each position. Each thread
 //! totals its segment, and the doubling steps of Hillis and Steele turn those totals into prefixes. The kernels are in
 //! `kernels/running`.
+//!
+//! A sum is kept in fixed point, with as many words as the input's exponents need, which a first pass finds. A window
+//! also subtracts the element that leaves it, which loses nothing. Results come from the reduction's own formula. A
+//! cumulative minimum or maximum and a forward fill are the same scan, with the key of one element as its state.
 
 use crate::error::{Error, Result};
 use crate::exact::End;

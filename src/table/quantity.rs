@@ -1,4 +1,11 @@
 //! Defines [`Quantity`], an array together with the unit or the decimal scale of its elements.
+//!
+//! A decimal is an int with a scale, which travels with an array as a unit does. The lanes of a reduction of decimals
+//! are finished on the host, because no kernel divides by a power of ten.
+//!
+//! A *long* decimal is one that no kernel takes: its digits do not fit 64 bits, or it has more than 18 places. An array
+//! of them holds their places among the distinct ones, so that views and rankings need not know. Their other statistics
+//! are in the `long.rs` of `reduction/`, `order/` and `running/`.
 
 use crate::columnar::{self, Cell, Cells, Chunk, Column, Decimals, Inference, Meaning, NumberType, Width};
 use crate::error::{Error, Result};

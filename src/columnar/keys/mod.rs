@@ -1,4 +1,7 @@
 //! Finds which rows are in one group, from the cells of their key columns.
+//!
+//! Keys get their ids by identity, and a dictionary's entries get theirs once. How keys are shown is decided last, from
+//! all of them.
 
 mod combination;
 mod distinct;

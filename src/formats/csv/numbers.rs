@@ -1,5 +1,8 @@
 //! Reads a column of one block as an array of numbers, if one type holds them all. Any other column is left to type
 //! inference on its text.
+//!
+//! For speed, `plain.rs` reads the plainest fields directly, and `patterns.rs` remembers how amounts of each pattern
+//! were read. Property tests hold both to the general rules.
 
 use super::column::Column;
 use super::patterns::Patterns;

@@ -1,6 +1,9 @@
 //! Finds the records and the fields of CSV text, without copying them.
 //!
 //! A quote opens a field only at its start, padding aside. Anywhere else it is an ordinary character, as in `5" nail`.
+//!
+//! The search compares a vector of bytes at a time. The `csv` crate would not serve, because it cannot say where a
+//! block may be cut, or tell `""` from a blank line. The tests read back what that crate writes.
 
 use crate::columnar::Numeral;
 use crate::formats::text::{Fault, last_line_end};

@@ -2,6 +2,11 @@
 //!
 //! Each field narrows the notations that its column may be in, and that is all that most files need. If a field is left
 //! with two readings or with none, the whole file is surveyed, and every block is then read by what that finds.
+//!
+//! A column's *style* is the notations that it may still be in, and the threads share it. If a survey overturns blocks
+//! that were given already, the scan's revision grows, and the work is done again as for a changed type.
+//!
+//! Whether a column has amounts, and its symbol, are not settled here. Type inference finds them, and so across files.
 
 use super::dialect::Dialect;
 use super::options::CsvOptions;

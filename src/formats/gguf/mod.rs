@@ -1,5 +1,8 @@
 //! Reads GGUF, the format of llama.cpp. A file has a header, metadata, a directory of the tensors, and then their
 //! elements.
+//!
+//! The crates for GGUF would not serve, because they believe the counts in a header. A quantised tensor is a source
+//! whose blocks are decoded by the threads that read it, so both the fold and the kernels see `float32`.
 
 mod blocks;
 mod fields;

@@ -3,6 +3,8 @@
 //!
 //! Objects lie in one list and name each other by their places in it. So neither reading nor dropping them recurses,
 //! and a reference takes four bytes, whatever it refers to.
+//!
+//! The crates for pickles would not serve: they either drop the references to storages, or set no limits.
 
 use std::collections::HashMap;
 

@@ -1,5 +1,9 @@
 //! The ring of mapped staging buffers through which elements reach a device. While the host fills one, the device
 //! copies from the one before, and computes on what came before that.
+//!
+//! Uploads, and a card's portions, are read on all cores straight into the ring. A software driver would make the copy
+//! on the host's own cores, so its portions are read into the kernels' buffers themselves, while it is idle. wgpu maps
+//! no such buffer for its users, so `gpu/vulkan.rs` asks wgpu-hal for the address.
 
 use crate::error::Result;
 use crate::gpu::driver::Driver;

@@ -3,6 +3,9 @@
 //!
 //! Each step is rounded to `float64`, as NumPy's are, except that ints are subtracted exactly. A software driver does
 //! the steps itself where all of them are sure to give normal numbers, which takes a fraction of the time.
+//!
+//! The driver's floats are not trusted with a portion that has a number beyond 2^±400 or an int beyond 2^52. The steps
+//! are then worked out in ints, as they always are on other devices.
 
 use super::sides::Sides;
 use crate::kernels::number::element::{self, Fields};

@@ -5,6 +5,11 @@
 //! lane, and may `pool` what they hold. If one workgroup has all of a lane, that workgroup can finish it (`rows`). Any
 //! other lane is added up in a slot of memory (`accumulate`, and `merge` for digests), and is finished from there
 //! (`finish`).
+//!
+//! A thread's first batch anchors its band. A batch that does not fit is marked, and read again (`missed`) at the end
+//! of a *stretch* of batches. A small input gets a *bare* kernel, which has no bands of floats and is quick to compile.
+//!
+//! A workgroup that shares a lane may add up the lane's tally in shared memory first. Those tallies are its *stage*.
 
 mod accumulate;
 mod direct;

@@ -1,4 +1,10 @@
 //! The traversals of a reduction, which decide which elements a thread loads for each of its batches.
+//!
+//! Rows and columns use 16-byte loads. Any other strides, and the rows of a group, go element by element. Shapes and
+//! strides are run-time arguments, so a new shape needs no new kernel.
+//!
+//! On a software driver, the threads that walk down columns keep *in step*, with a barrier after every few rows. The
+//! driver then runs them in the order in which those rows lie in memory.
 
 use crate::error::Result;
 use crate::kernels::launch::{Buffer, Launch, bind};

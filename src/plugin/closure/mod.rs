@@ -4,6 +4,13 @@
 //! does not depend on the row is a known value, which the shell works out. Whatever does depend on it becomes an
 //! expression. At a branch that depends on the row, both arms are run up to the instruction where they meet again, and
 //! whatever differs between them becomes a choice (if-conversion).
+//!
+//! The shell gives the instructions, which `view ir` shows. An error in one arm becomes an error of the rows that take
+//! it. A command on an expression needs a rule, which `calls.rs` finds. Where the shell's rule for an operator is not
+//! that of arrays, `table/bind/shell.rs` has it. A command on text is a function of cells, which is run once for each
+//! entry of a dictionary.
+//!
+//! `tests/plugin/closures.rs` checks random closures against the shell's own `insert` and `where`.
 
 mod arguments;
 mod block;

@@ -1,4 +1,6 @@
 //! The formula for the weighted mean.
+//!
+//! Its state has `Σwx` and `Σw`. Dividing them takes all the digits of both, so the host finishes every lane.
 
 use super::prelude::*;
 

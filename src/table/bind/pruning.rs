@@ -1,5 +1,8 @@
 //! Turns a filter into a test of statistics, for min/max pruning of the parts of a scan. The test is bound by the same
 //! rules as the filter, so both agree on every type.
+//!
+//! A part is left unread only if no earlier step could have failed in it, and if its schema or its bounds show that it
+//! could not change a type.
 
 use super::binary::Coercion;
 use super::binder::Binder;

@@ -1,4 +1,7 @@
 //! Compares what two handles stand for: arrays with their units, and tables column by column.
+//!
+//! Two tables are scanned side by side, and their batches are cut to the same rows. Text and dates are compared on the
+//! host.
 
 mod cells;
 mod columns;

@@ -1,4 +1,8 @@
 //! Takes one morsel through a program, in the thread that decoded it.
+//!
+//! Filters only narrow a bitmap for as long as the steps are as cheap as comparisons. The rows that are left are copied
+//! before the first step that costs more or can fail. At the top of a condition, each side of `and` is a filter of its
+//! own. Elsewhere the right side of `and` or `or` is masked where the left has decided.
 
 use super::numbers::is_true;
 use super::step::{converted, run};

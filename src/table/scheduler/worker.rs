@@ -1,4 +1,8 @@
 //! Takes one thread's parts through the program, and reports their groups and states to the calling thread.
+//!
+//! A thread hands its states over at the end, or sooner if its groups outgrow its share of the memory. Where nearly
+//! every row is a new group of several keys, a thread gains nothing by looking them up. It then hands its rows over as
+//! groups of their own, and tries again now and then.
 
 use super::group_state::GroupState;
 use super::plan::{Observed, Plan, position};

@@ -2,6 +2,8 @@
 //! otherwise each need two atomic additions.
 //!
 //! Each rung is a signed word that counts in units of 2^24 times those of the rung below. A mantissa lies across two.
+//!
+//! Only software drivers use a ladder.
 
 use super::tally;
 use super::terms::{Sums, term};

@@ -3,6 +3,13 @@
 //! ```text
 //! fields ──split──▶ measures of columns ──share──▶ jobs ──one pass──▶ a column for each measure ──formulas──▶ fields
 //! ```
+//!
+//! A *measure* is one statistic of one expression, and a column that is narrowed to some rows is one with missing
+//! cells. Measures of one input share a *job* if they can: sums, means and variances; the two extremes; quantiles. All
+//! jobs take one pass, by either route, and the formulas are then new columns of the table of results.
+//!
+//! A distinct count, or a quantile on the processor, gives up when it outgrows its memory, and the rest of the pass
+//! goes on. `passes.rs` then makes the further passes that it needs.
 
 mod jobs;
 mod on_host;
