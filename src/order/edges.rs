@@ -9,7 +9,7 @@ use crate::reduction::{DecimalDictionary, finite_extremes};
 use crate::shape::{DType, Kind};
 use num_bigint::BigInt;
 
-const MOST_BINS: usize = 1 << 20;
+pub(crate) const MOST_BINS: usize = 1 << 20;
 
 /// How a histogram's bins are chosen. Each bin includes its lower edge, and only the last bin includes its upper edge.
 /// Ends and edges stand for their shortest decimals, so eight bins from 0 to 0.8 have edges at the tenths.

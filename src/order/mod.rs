@@ -36,6 +36,8 @@ pub use histogram::{Histogram, histogram};
 pub use quantile::{median, quantile, quantiles};
 pub use top::{Ranking, arg_top, top};
 
+#[cfg(feature = "plugin")]
+pub(crate) use edges::MOST_BINS;
 pub(crate) use edges::digits_beside;
 pub(crate) use fractions::Fractions;
 pub(crate) use histogram::histogram_of;

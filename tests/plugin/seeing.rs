@@ -116,8 +116,8 @@ fn a_single_spike_shows_wherever_it_lies() {
          => true
          {w: ((0..<1000000 | gpu upload) == 123456 | gpu cast f32), b: [1]} | gpu plot --width 60 | lines | get 1 | $in =~ '█ {10}▁'
          => true
-         0..999 | each {|i| {k: $'r($i)', v: ($i == 567 | into int)} } | gpu plot --width 40 --height 11 | lines | where $it =~ █ | str substring 0..3
-         => [r500]
+         0..999 | each {|i| {k: $'r($i)', v: ($i == 567 | into int)} } | gpu plot --width 40 --height 11 | lines | where $it =~ █ | str substring --grapheme-clusters 0..10
+         => ['r500 … r599']
          0..999 | each {|i| {x: ($i * 7 mod 1000), y: ($i == 100 | into int)} } | gpu plot --x x --width 42 --height 7 | lines | get 1 | split chars | length
          => 30",
     );

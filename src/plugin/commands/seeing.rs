@@ -9,7 +9,7 @@ use crate::plugin::input::{Input, Reading};
 use crate::plugin::output::{MAX_PLAIN_VALUES, check_size, downloaded};
 use crate::plugin::shell;
 use crate::plugin::show::Screen;
-use crate::plugin::show::plot::{self, Frame};
+use crate::plugin::show::plot::{self, Against, Frame};
 use crate::table::aggregate::has_no_column;
 use crate::table::{Dataset, End};
 use nu_protocol::{PipelineData, Signature, Spanned, SyntaxShape, Value};
@@ -54,10 +54,10 @@ pub const COMMANDS: &[Command] = &[
                number, gives bars. Any other table, or a listing, gives a line for each column or array, however \
                many, in which n/a counts the cells that are missing, NaN or infinite.\n\n\
                Data of any size are reduced first, in a way that keeps a single spike. A line covers the least and \
-               the greatest of the values at each place, and so does a bar of several rows, but a histogram's bins \
+               the greatest of the values at each place, and so does a bar of several rows, but adjoining bins \
                are added up. A character of a heat map shows the mean of its block, unless a cell there is an extreme \
-               of the whole, or lies six usual standard deviations off. Colour follows use_ansi_coloring, and control \
-               characters are written out.",
+               of the whole, or lies six usual standard deviations off; if its shade would hide such a spike, it is \
+               marked + or -. Colour follows use_ansi_coloring, and control characters are written out.",
         flags: |signature| {
             let signature = device_flag(signature)
                 .named(
@@ -140,7 +140,8 @@ fn plot(call: &Call, input: PipelineData) -> Outcome<Value> {
                 (Dataset::Array(_) | Dataset::Column(_), Some(name)) => return Err(has_no_column(name).into()),
                 _ => {}
             }
-            plot::of_dataset(&gpu, &data, x.as_deref(), frame)?
+            let against = x.as_deref().map(|x| Against { x, numeric_only: columns.is_empty() });
+            plot::of_dataset(&gpu, &data, against, frame)?
         }
     };
     Ok(Value::string(picture, call.span))

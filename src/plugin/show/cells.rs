@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 /// No screen shows more characters of one cell than this, and a cell may have millions.
 const MOST_CHARACTERS: usize = 1000;
 
-/// How many digits of a float are written.
+/// How many digits of a float or a filesize are written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Digits {
     /// The fewest that tell it from every other float of its type.
@@ -51,9 +51,14 @@ fn float(number: f64, dtype: DType, digits: Digits) -> String {
     }
 }
 
-/// Writes a value as the shell does by default, with the items of its lists and records.
+/// Writes a value as the shell does, with the items of its lists and records, but with all of each filesize and date.
 fn in_the_shell(value: &Value) -> String {
-    static CONFIG: LazyLock<Config> = LazyLock::new(Config::default);
+    static CONFIG: LazyLock<Config> = LazyLock::new(|| {
+        let mut config = Config::default();
+        config.filesize.precision = None;
+        config.datetime_format.normal = Some("%+".into());
+        config
+    });
     plain_text(&value.to_expanded_string(", ", &CONFIG))
 }
 
@@ -74,6 +79,10 @@ pub fn written(cell: Cell, dtype: DType, digits: Digits) -> String {
             format!("\"{}\"", plain_text(text))
         }
         Cell::Text(text) | Cell::Spelled(text, _) => plain_text(text),
+        Cell::Measure(bytes, Unit::Filesize) if let Digits::Significant(digits) = digits => {
+            let nearest: f64 = format!("{bytes:.*e}", digits - 1).parse().expect("it is a number");
+            in_the_shell(&Value::filesize(nearest as i64, Span::unknown()))
+        }
         Cell::Measure(..) | Cell::Foreign(_) if let Ok(value) = output::cell(cell, Span::unknown()) => {
             in_the_shell(&value)
         }

@@ -1,14 +1,15 @@
 //! Bars, for a histogram, or for a table of one label and one number.
 //!
-//! If there are more rows than lines, each bar stands for some neighbouring rows. Those of a histogram are added up. Otherwise
-//! the bar reaches from their least value to their greatest.
+//! If there are more rows than lines, each bar stands for some neighbouring rows. Adjoining bins of a histogram are added up.
+//! Otherwise the bar reaches from their least value to their greatest.
 
-use super::scale::{LABEL_DIGITS, Point, Scale, as_float, label};
-use super::spread::{Spread, summarize_one};
+use super::scale::{LABEL_DIGITS, Point, Scale, as_float, label, order};
+use super::spread::{Spread, point, summarize_one};
 use super::{DATA_COLOUR, FAULT_COLOUR, Frame, instead};
 use crate::columnar::{Cell, Column};
 use crate::error::Result;
 use crate::gpu::Gpu;
+use crate::order::MOST_BINS;
 use crate::plugin::show::cells::{Digits, column_written, written};
 use crate::plugin::show::text::{Align, ELLIPSIS, Line, clipped, padded, widest};
 use crate::reduction::{Options, Reduction};
@@ -36,6 +37,7 @@ fn bin_labels(from: &Column, to: &Column) -> Result<Vec<String>> {
     let edges = |column: &Column, digits| {
         let edge = |cell: Cell| match cell {
             Cell::Float(edge) => label(Cell::Float(edge), digits),
+            Cell::Measure(edge, unit) => label(Cell::Measure(edge, unit), digits),
             other => written(other, DType::Float64, Digits::All),
         };
         Vec::from_iter(column.cells.iter().map(edge))
@@ -57,7 +59,7 @@ fn value_text(spread: &Spread) -> String {
     match spread.range.map(furthest) {
         _ if spread.nan > 0 => "NaN".into(),
         _ if spread.inf > 0 => "infinite".into(),
-        Some(float @ Cell::Float(_)) => label(float, 2 * LABEL_DIGITS),
+        Some(value @ (Cell::Float(_) | Cell::Measure(..))) => label(value, 2 * LABEL_DIGITS),
         other => written(other.unwrap_or(Cell::Null), DType::Float64, Digits::All),
     }
 }
@@ -109,34 +111,46 @@ impl<'a> Chart<'a> {
         })
     }
 
-    /// Whether neighbouring rows may be added up. The bins of different groups may not.
-    fn adds_up(&self) -> bool {
-        self.is_histogram && self.labels.is_empty()
+    /// Whether neighbouring rows may be added up: each is a bin that starts where the one before it ends. The bins of several
+    /// groups do not, nor do those that were filtered or sorted.
+    fn adds_up(&self, gpu: &Gpu, rows: usize) -> Result<bool> {
+        if !self.is_histogram || !self.labels.is_empty() || rows > MOST_BINS {
+            return Ok(false);
+        }
+        let edges = self.table.select(["from", "to"])?.rows_at(gpu, &Vec::from_iter(0..rows))?.columns;
+        let mut joints = edges[1].cells.iter().zip(edges[0].cells.iter().skip(1));
+        Ok(joints.all(|(end, start)| point(end).zip(point(start)).is_some_and(|(a, b)| order(a, b).is_eq())))
     }
 
-    /// Returns the label of each bar of `chunk` rows.
-    fn labels(&self, gpu: &Gpu, rows: usize, chunk: usize) -> Result<Vec<String>> {
-        let firsts = Vec::from_iter((0..rows).step_by(chunk));
-        let lasts = Vec::from_iter(firsts.iter().map(|first| rows.min(first + chunk) - 1));
+    /// Returns the labels of some rows. That of a bin reaches to the end of the row in `ends`.
+    fn labels_at(&self, gpu: &Gpu, rows: &[usize], ends: &[usize]) -> Result<Vec<String>> {
         let cells = |name: &str, rows: &[usize]| {
             self.table.select([name])?.rows_at(gpu, rows).map(|mut batch| batch.columns.remove(0))
         };
         let mut parts = Vec::new();
         for name in &self.labels {
-            let texts = column_written(&cells(name, &firsts)?, Digits::All)?;
+            let texts = column_written(&cells(name, rows)?, Digits::All)?;
             parts.push(Vec::from_iter(texts.iter().map(|text| padded(text, widest(&texts), Align::Left))));
         }
         if self.is_histogram {
-            parts.push(bin_labels(
-                &cells("from", &firsts)?,
-                &cells("to", if self.adds_up() { &lasts } else { &firsts })?,
-            )?);
+            parts.push(bin_labels(&cells("from", rows)?, &cells("to", ends)?)?);
         }
-        let label = |bar: usize| {
-            let more = (firsts[bar] < lasts[bar] && !self.adds_up()).then_some(ELLIPSIS);
-            Vec::from_iter(parts.iter().map(|part| part[bar].as_str()).chain(more)).join(" ").trim_end().to_owned()
+        let label = |bar: usize| Vec::from_iter(parts.iter().map(|part| &*part[bar])).join(" ").trim_end().to_owned();
+        Ok((0..rows.len()).map(label).collect())
+    }
+
+    /// Returns the label of each bar of `chunk` rows. Rows that are not added up are named by their first and their last.
+    fn labels(&self, gpu: &Gpu, rows: usize, chunk: usize, adds_up: bool) -> Result<Vec<String>> {
+        let firsts = Vec::from_iter((0..rows).step_by(chunk));
+        let lasts = Vec::from_iter(firsts.iter().map(|first| rows.min(first + chunk) - 1));
+        if adds_up || chunk == 1 {
+            return self.labels_at(gpu, &firsts, &lasts);
+        }
+        let (starts, ends) = (self.labels_at(gpu, &firsts, &firsts)?, self.labels_at(gpu, &lasts, &lasts)?);
+        let label = |(bar, start): (usize, String)| {
+            if firsts[bar] == lasts[bar] { start } else { format!("{start} {ELLIPSIS} {}", ends[bar]) }
         };
-        Ok((0..firsts.len()).map(label).collect())
+        Ok(starts.into_iter().enumerate().map(label).collect())
     }
 
     pub fn draw(&self, gpu: &Gpu, frame: Frame) -> Result<Vec<Line>> {
@@ -144,16 +158,18 @@ impl<'a> Chart<'a> {
         if rows == 0 {
             return Ok(instead("There are no values to plot.", frame));
         }
+        let is_too_tall = rows > frame.screen.height;
+        let adds_up = is_too_tall && self.adds_up(gpu, rows)?;
         // A last line says what a bar of several rows shows.
-        let needs_note = rows > frame.screen.height && !self.adds_up();
+        let needs_note = is_too_tall && !adds_up;
         let chunk = rows.div_ceil(frame.screen.height - usize::from(needs_note));
         let mut in_chunks = Options::new().chunks(chunk);
-        if self.adds_up() {
+        if adds_up {
             values = values.reduce(gpu, Reduction::Sum, &Scope::new().options(in_chunks))?;
             in_chunks = Options::new().chunks(1);
         }
         let spreads = summarize_one(gpu, &Dataset::Table(values), in_chunks)?.lanes;
-        let (labels, texts) = (self.labels(gpu, rows, chunk)?, Vec::from_iter(spreads.iter().map(value_text)));
+        let (labels, texts) = (self.labels(gpu, rows, chunk, adds_up)?, Vec::from_iter(spreads.iter().map(value_text)));
 
         let screen_width = frame.screen.width;
         let value_width = widest(&texts).min(screen_width / 3);

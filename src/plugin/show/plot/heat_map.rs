@@ -1,13 +1,14 @@
 //! A heat map of a matrix, with a scale.
 //!
-//! Each character stands for a block of cells. It shows their mean, unless one of them stands out.
+//! Each character stands for a block of cells. It shows their mean, unless one of them stands out. A spike that a shade
+//! cannot show, because a greater one elsewhere has stretched the scale, gets a mark instead.
 
 use super::scale::{Point, Scale, as_float, order};
 use super::spread::{Series, Spread, summarize_one};
 use super::{FAULT_COLOUR, Frame};
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
-use crate::plugin::show::text::{Align, Line, clipped, padded, width};
+use crate::plugin::show::text::{Align, ELLIPSIS, Line, clipped, padded, width};
 use crate::reduction::Options;
 use crate::table::Dataset;
 use indicatif::HumanCount;
@@ -18,6 +19,8 @@ const USUAL_HEIGHT: usize = 24;
 const MOST_CELL_WIDTH: usize = 4;
 /// A cell stands out if it lies so many usual standard deviations from the mean of its block. Normal noise does once in 10^9.
 const OUTLYING: f64 = 6.0;
+/// A spike also lies so many of its own block's standard deviations off, which the ends of a smooth slope do not.
+const SPIKY: f64 = 3.0;
 /// A screen that is narrower has the labels of the scale under it.
 const WIDTH_FOR_LEGEND: usize = 40;
 
@@ -25,8 +28,13 @@ const WIDTH_FOR_LEGEND: usize = 40;
 const SHADES: [&str; 5] = ["·", "░", "▒", "▓", "█"];
 /// The colours of a 256-colour terminal that run from purple through green to yellow, as viridis does. Each shade has three.
 const COLOURS: [u8; 15] = [53, 54, 55, 61, 25, 31, 30, 36, 35, 71, 77, 113, 149, 185, 226];
+const WHITE: u8 = 231;
+const BLACK: u8 = 16;
+const RED: u8 = 196;
 const NAN: &str = "N";
 const INFINITE: &str = "∞";
+/// The marks of a block with a spike above its mean, one below, and both, each with its words in the legend.
+const SPIKES: [(&str, &str); 3] = [("+", "spike up"), ("-", "spike down"), ("±", "spikes up and down")];
 
 /// Some neighbouring blocks along an axis that are equally long.
 #[derive(Clone, Copy)]
@@ -75,6 +83,35 @@ fn shown_value(block: &Spread, scale: Scale, usual_stddev: f64) -> Option<Point>
     Some(standing_out.max_by(|&a, &b| distance(a).total_cmp(&distance(b))).unwrap_or(mean))
 }
 
+/// Returns the place of a value among the colours.
+fn level(scale: Scale, value: Point) -> usize {
+    ((scale.fraction(value) * COLOURS.len() as f64) as usize).min(COLOURS.len() - 1)
+}
+
+/// Returns the mark of a block, if it has a spike that the shade of `shown` does not show.
+fn spike_mark(block: &Spread, shown: Point, scale: Scale, usual_stddev: f64) -> Option<&'static str> {
+    let (range, mean, stddev) = (block.range?, block.mean?, block.stddev?);
+    let is_spike = |end: Point| (as_float(end) - as_float(mean)).abs() > (OUTLYING * usual_stddev).max(SPIKY * stddev);
+    let character = |value: Point| shade(level(scale, value)).0;
+    let is_hidden = |end: Point| character(end) == character(mean) || character(end) != character(shown);
+    let [(up, _), (down, _), (both, _)] = SPIKES;
+    match [range.greatest, range.least].map(is_spike) {
+        [true, true] => Some(both),
+        [true, false] => is_hidden(range.greatest).then_some(up),
+        [false, true] => is_hidden(range.least).then_some(down),
+        [false, false] => None,
+    }
+}
+
+/// Returns the character of a block that has only finite values.
+fn character_on_scale(block: &Spread, scale: Scale, usual_stddev: f64) -> Option<(&'static str, Style)> {
+    let shown = shown_value(block, scale, usual_stddev)?;
+    let level = level(scale, shown);
+    let ink = Color::Fixed(if level < COLOURS.len() / 2 { WHITE } else { BLACK });
+    let marked = |mark| (mark, ink.on(Color::Fixed(COLOURS[level])));
+    Some(spike_mark(block, shown, scale, usual_stddev).map_or(shade(level), marked))
+}
+
 /// Returns the character of a place on the scale. In colour, it is hidden on a background of its own colour.
 fn shade(level: usize) -> (&'static str, Style) {
     let colour = Color::Fixed(COLOURS[level]);
@@ -82,10 +119,10 @@ fn shade(level: usize) -> (&'static str, Style) {
 }
 
 fn fault_style() -> Style {
-    Color::Fixed(231).on(Color::Fixed(196)).bold()
+    Color::Fixed(WHITE).on(Color::Fixed(RED)).bold()
 }
 
-fn legend(all: &Series, screen_width: usize) -> Vec<Line> {
+fn legend(all: &Series, characters: &[(&str, Style)], screen_width: usize) -> Vec<Line> {
     let mut lines = Vec::new();
     if let Some(scale) = all.scale() {
         let (mut ramp, [least, greatest]) = (Line::default(), scale.labels());
@@ -114,6 +151,9 @@ fn legend(all: &Series, screen_width: usize) -> Vec<Line> {
             FAULT_COLOUR,
         );
     }
+    for (mark, words) in SPIKES.into_iter().filter(|(mark, _)| characters.iter().any(|own| own.0 == *mark)) {
+        marks.push(format!("{}{mark} {words}", if marks.width() > 0 { "  " } else { "" }));
+    }
     lines.extend((marks.width() > 0).then_some(marks));
     lines
 }
@@ -134,23 +174,23 @@ pub fn draw(gpu: &Gpu, matrix: &Dataset, frame: Frame) -> Result<Vec<Line>> {
     let mut stddevs = Vec::from_iter(all.lanes.iter().filter_map(|block| block.stddev));
     stddevs.sort_by(f64::total_cmp);
     let (scale, usual_stddev) = (all.scale(), stddevs.get(stddevs.len() / 2).copied().unwrap_or(0.0));
-    let character =
-        |block: &Spread| match scale.and_then(|scale| Some(scale.fraction(shown_value(block, scale, usual_stddev)?))) {
-            _ if block.nan > 0 => (NAN, fault_style()),
-            _ if block.inf > 0 => (INFINITE, fault_style()),
-            Some(fraction) => shade(((fraction * COLOURS.len() as f64) as usize).min(COLOURS.len() - 1)),
-            None => (" ", Style::new()),
-        };
+    let character = |block: &Spread| match block {
+        Spread { nan: 1.., .. } => (NAN, fault_style()),
+        Spread { inf: 1.., .. } => (INFINITE, fault_style()),
+        _ => scale.and_then(|scale| character_on_scale(block, scale, usual_stddev)).unwrap_or((" ", Style::new())),
+    };
+    let characters = Vec::from_iter(all.lanes.iter().map(character));
 
     let mut lines = Vec::new();
     for from_top in 0..rows * cell_height {
         let label = match from_top {
+            0 if rows == 1 && shape[0] > 1 => ELLIPSIS,
             0 => "0",
             _ if from_top + 1 == rows * cell_height && rows > 1 => &last_row,
             _ => "",
         };
         let mut line = Line::from(padded(&clipped(label, indent), indent, Align::Right) + " ");
-        for (text, style) in all.lanes[from_top / cell_height * columns..][..columns].iter().map(character) {
+        for &(text, style) in &characters[from_top / cell_height * columns..][..columns] {
             line.push_styled(text.repeat(cell_width), style);
         }
         lines.push(line);
@@ -161,6 +201,6 @@ pub fn draw(gpu: &Gpu, matrix: &Dataset, frame: Frame) -> Result<Vec<Line>> {
         String::new()
     };
     lines.push(format!("{} 0 {right}", " ".repeat(indent)).into());
-    lines.extend(legend(&all, screen_width));
+    lines.extend(legend(&all, &characters, screen_width));
     Ok(lines)
 }

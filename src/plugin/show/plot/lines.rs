@@ -3,16 +3,16 @@
 //! Each column of dots runs from the least to the greatest value that falls in it. The columns of a table get a panel each, since
 //! they need not share a unit or a magnitude, and could otherwise be told apart only by colour.
 
-use super::scale::{Point, Scale, as_float};
+use super::scale::{Point, Scale, as_float, whole};
 use super::spread::{Series, Spread, summarize, summarize_one};
-use super::{DATA_COLOUR, FAULT_COLOUR, Frame, instead};
+use super::{Against, DATA_COLOUR, FAULT_COLOUR, Frame, instead};
 use crate::columnar::Cell;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::plugin::show::text::{Align, Line, clipped, counted, escaped, padded, widest, width};
 use crate::reduction::Options;
 use crate::shape::{DType, Unit};
-use crate::table::{Dataset, DateFunction, Expr, Function, Scope, Table};
+use crate::table::{Dataset, DateFunction, Expr, Function, Literal, Scope, Table};
 use nu_ansi_term::Style;
 
 /// The height of a picture with one panel, and what each further panel adds.
@@ -202,7 +202,15 @@ fn bucket(x: &Series, range: Scale, last: usize) -> Expr {
         (Cell::Date(date), Some(dates)) => date.ticks(dates.tick).expect("it came from these ticks") as f64,
         _ => as_float(end),
     };
-    let [least, greatest] = [range.least, range.greatest].map(as_cast);
+    let [mut least, mut greatest] = [range.least, range.greatest].map(as_cast);
+    // Large ints or dates that lie close together would round to one float, so those count from their least.
+    if let (Some(start), Some(end)) = (whole(range.least), whole(range.greatest))
+        && start.abs().max(end.abs()) >> f64::MANTISSA_DIGITS > 0
+        && i64::try_from(end - start).is_ok()
+    {
+        cells = cells - Expr::literal(Literal::plain(range.least));
+        [least, greatest] = [0.0, (end - start) as f64];
+    }
     // Halves cannot overflow. With one x, there is one bucket in the middle.
     let factor = if (greatest - least).is_finite() { 1.0 } else { 0.5 };
     let offset = cells.cast(DType::Float64) * factor - least * factor;
@@ -210,9 +218,9 @@ fn bucket(x: &Series, range: Scale, last: usize) -> Expr {
     (fraction * last as f64).round()
 }
 
-/// Draws each column of numbers against another. The rows may be in any order.
-pub fn against_column(gpu: &Gpu, table: &Table, x: &str, frame: Frame) -> Result<Vec<Line>> {
-    let x = summarize_one(gpu, &Dataset::Table(table.select([x])?), Options::new())?;
+/// Draws the columns of a table against one of them. The rows may be in any order.
+pub fn against_column(gpu: &Gpu, table: &Table, against: Against, frame: Frame) -> Result<Vec<Line>> {
+    let x = summarize_one(gpu, &Dataset::Table(table.select([against.x])?), Options::new())?;
     if !x.has_values {
         return Err(Error::Type(message!(
             "column `{}` has neither numbers nor dates, so nothing is drawn against it",
@@ -227,8 +235,11 @@ pub fn against_column(gpu: &Gpu, table: &Table, x: &str, frame: Frame) -> Result
         key.push('_');
     }
     let bucketed = Dataset::Table(table.insert(&key, bucket(&x, range, last))?);
-    let (keys, mut all) = summarize(gpu, &bucketed, &Scope::new().by([key]).numeric_only(true))?;
+    let (keys, mut all) = summarize(gpu, &bucketed, &Scope::new().by([key]).numeric_only(against.numeric_only))?;
     all.retain(|series| series.name != x.name);
+    if let Some(text) = all.iter().find(|series| !series.has_values) {
+        return Err(Error::Type(message!("column `{}` has neither numbers nor dates to draw", text.name)));
+    }
     if all.is_empty() {
         return Err(Error::Type(message!("there is no other column of numbers to draw against `{}`", x.name)));
     }

@@ -39,6 +39,14 @@ impl Frame {
     }
 }
 
+/// Asks for the columns of a table to be drawn as lines against one of them.
+#[derive(Clone, Copy)]
+pub struct Against<'a> {
+    pub x: &'a str,
+    /// Whether labels are passed over, as they are unless the user has named the columns.
+    pub numeric_only: bool,
+}
+
 /// Returns a sentence that stands in for a picture.
 fn instead(sentence: &str, frame: Frame) -> Vec<Line> {
     wrapped(sentence, frame.screen.width).into_iter().map(Line::from).collect()
@@ -51,13 +59,13 @@ fn of_table(gpu: &Gpu, table: &Table, frame: Frame) -> Result<Vec<Line>> {
     }
 }
 
-/// Draws the picture that suits a dataset. `x` names the column of a table that its others are drawn against.
-pub fn of_dataset(gpu: &Gpu, dataset: &Dataset, x: Option<&str>, frame: Frame) -> Result<String> {
+/// Draws the picture that suits a dataset.
+pub fn of_dataset(gpu: &Gpu, dataset: &Dataset, against: Option<Against>, frame: Frame) -> Result<String> {
     if dataset.is_complex_array() {
         return Err(Error::Type(Remedy::TakeMagnitudes.after("complex numbers have no plot")));
     }
-    let lines = match (dataset, x) {
-        (Dataset::Table(table), Some(x)) => lines::against_column(gpu, table, x, frame)?,
+    let lines = match (dataset, against) {
+        (Dataset::Table(table), Some(against)) => lines::against_column(gpu, table, against, frame)?,
         (Dataset::Table(table), None) => of_table(gpu, table, frame)?,
         (Dataset::Array(numbers), _) if numbers.shape().contains(&0) => instead("There are no values to plot.", frame),
         _ if dataset.rank() == 1 => lines::against_index(gpu, dataset, frame)?,

@@ -76,10 +76,11 @@ impl Row {
     /// Returns its text under each of the headings.
     fn figures(&self) -> [String; 4] {
         let Some(Spread { range, mean, missing, nan, inf, .. }) = self.spread else { return Default::default() };
+        let digits = range.map_or(LABEL_DIGITS, Scale::digits);
         // The time of day would take the room of two other figures.
         let brief = |point: Point| match point {
             Cell::Date(date) => date.instant().format("%F").to_string(),
-            other => label(other, LABEL_DIGITS),
+            other => label(other, digits),
         };
         let [least, mean, greatest] = [range.map(|own| own.least), mean, range.map(|own| own.greatest)]
             .map(|point| point.map(brief).unwrap_or_default());

@@ -15,7 +15,7 @@ const MOST_DIGITS: usize = 17;
 pub type Point = Cell<'static>;
 
 /// Returns the int that a point counts as, unless it is a float. A float would not tell large neighbours apart.
-fn whole(point: Point) -> Option<i128> {
+pub fn whole(point: Point) -> Option<i128> {
     match point {
         Cell::Bool(value) => Some(value.into()),
         Cell::Int(value) | Cell::Measure(value, _) => Some(value.into()),
@@ -39,6 +39,7 @@ pub fn label(point: Point, digits: usize) -> String {
         Cell::Float(_) | Cell::Int(_) | Cell::Large(_) if as_float(point).is_finite() && digits < MOST_DIGITS => {
             rounded(as_float(point), digits)
         }
+        Cell::Measure(..) if digits < MOST_DIGITS => written(point, DType::Float64, Digits::Significant(digits)),
         other => written(other, DType::Float64, Digits::All),
     }
 }
@@ -79,7 +80,7 @@ impl Scale {
     }
 
     /// Returns the fewest digits that place each end to within a hundredth of the scale.
-    fn digits(self) -> usize {
+    pub fn digits(self) -> usize {
         let [least, greatest] = [self.least, self.greatest].map(as_float);
         let is_close = |end: f64, digits| {
             let error = (rounded(end, digits).parse::<f64>().expect("it is a number") - end).abs();

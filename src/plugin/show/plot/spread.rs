@@ -52,8 +52,8 @@ impl Series {
     }
 }
 
-/// Returns a cell of a summary, unless it is missing or NaN.
-fn point(cell: Cell) -> Option<Point> {
+/// Returns a cell as a point, if it has a place on a scale.
+pub fn point(cell: Cell) -> Option<Point> {
     match cell {
         Cell::Bool(value) => Some(Cell::Int(value.into())),
         Cell::Int(value) => Some(Cell::Int(value)),
