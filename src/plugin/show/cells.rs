@@ -80,7 +80,7 @@ pub fn written(cell: Cell, dtype: DType, digits: Digits) -> String {
         }
         Cell::Text(text) | Cell::Spelled(text, _) => plain_text(text),
         Cell::Measure(bytes, Unit::Filesize) if let Digits::Significant(digits) = digits => {
-            let nearest: f64 = format!("{bytes:.*e}", digits - 1).parse().expect("it is a number");
+            let nearest: f64 = rounded(bytes as f64, digits).parse().expect("it is a number");
             in_the_shell(&Value::filesize(nearest as i64, Span::unknown()))
         }
         Cell::Measure(..) | Cell::Foreign(_) if let Ok(value) = output::cell(cell, Span::unknown()) => {
