@@ -120,10 +120,6 @@ impl Error {
         self
     }
 
-    pub(crate) fn file(path: impl Into<PathBuf>, problem: impl Into<Message>) -> Self {
-        Self::File { path: path.into(), problem: problem.into() }
-    }
-
     pub(crate) fn overflow(operation: &'static str, dtype: &'static str) -> Self {
         Self::Overflow { operation, dtype, column: None }
     }
@@ -131,6 +127,13 @@ impl Error {
     /// Returns whether other values, or values of another type, might not have caused the error.
     pub(crate) fn is_about_values(&self) -> bool {
         matches!(self, Self::Overflow { .. } | Self::Value(_) | Self::Type(_))
+    }
+}
+
+#[cfg(feature = "files")]
+impl Error {
+    pub(crate) fn file(path: impl Into<PathBuf>, problem: impl Into<Message>) -> Self {
+        Self::File { path: path.into(), problem: problem.into() }
     }
 
     /// Adds to the error the name of the aggregation's field in which it arose.

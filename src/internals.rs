@@ -1,14 +1,17 @@
 //! Hooks that this crate's tests and benchmark need, and no user does. Any of them may change in any release.
 
-use crate::elementwise::{self, Places};
 use crate::error::Result;
 use crate::gpu::{Array, Gpu, Job, Timing};
-use crate::host::Values;
+use crate::host::{UnreadArray, Values};
 use crate::reduction::{Options, Reduction};
 use crate::shape::DType;
-#[cfg(feature = "files")]
-use crate::table::{Dataset, Table};
 use cubecl::prelude::Client;
+
+#[cfg(feature = "files")]
+use {
+    crate::elementwise::{self, Places},
+    crate::table::{Dataset, Table},
+};
 
 pub use crate::kernels::launch::Buffer;
 pub use crate::plan::Tuning;
@@ -36,7 +39,7 @@ pub fn every_reduction() -> Vec<Reduction> {
 /// Makes an array that is read as a file is, and whose missing cells may hold any bytes. `missing` has a flag for each
 /// cell, or is empty.
 pub fn lazy(gpu: &Gpu, dtype: DType, shape: &[usize], bytes: Vec<u8>, missing: Vec<bool>) -> Array {
-    Array::lazy(gpu, Values { dtype, bytes, missing }.into_unread(shape).in_file())
+    Array::lazy(gpu, UnreadArray { in_file: true, ..Values { dtype, bytes, missing }.into_unread(shape) })
 }
 
 /// Makes the table that the plugin would make of the shell's records. Each cell is null, text or a number.
@@ -66,6 +69,7 @@ pub fn settled(gpu: &Gpu, table: Table) -> Result<Table> {
     table.settled(gpu)
 }
 
+#[cfg(feature = "files")]
 pub fn round_to_places(gpu: &Gpu, array: &Array, places: i64) -> Result<Array> {
     elementwise::round_to_places(gpu, array, Places::new(places)?)
 }

@@ -15,8 +15,6 @@
 //! ```
 
 #![warn(missing_docs)]
-// A few helpers of the library have no caller but the plugin.
-#![cfg_attr(not(feature = "plugin"), allow(dead_code, unused_imports))]
 
 #[cfg(feature = "nu-0-116")]
 extern crate nu_plugin_0_116 as nu_plugin;
@@ -44,12 +42,14 @@ mod host;
 pub mod internals;
 mod kernels;
 pub mod layout;
+#[cfg(feature = "files")]
 mod names;
 pub mod order;
 mod plan;
 #[cfg(feature = "plugin")]
 mod plugin;
 pub mod reduction;
+#[cfg(feature = "plugin")]
 mod row_groups;
 pub mod running;
 mod shape;

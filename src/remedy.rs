@@ -105,6 +105,7 @@ pub struct Message {
     pub(crate) remedy: Option<Remedy>,
 }
 
+#[cfg(feature = "files")]
 impl Message {
     /// Returns the same message after some words, such as those that say where it arose.
     pub(crate) fn prefixed(self, words: impl Display) -> Self {

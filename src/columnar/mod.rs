@@ -17,6 +17,7 @@ mod inference;
 mod json;
 mod json_cursor;
 mod keys;
+#[cfg(feature = "plugin")]
 mod lists;
 mod mixed;
 mod notation;
@@ -35,7 +36,7 @@ mod symbol;
 mod to_arrow;
 
 pub use calendar::{Date, DateFormat, DayMonthOrder, Period, spells_date};
-pub use cell::{Cell, Foreign, ForeignValue, big, exact_float, nearest_float};
+pub use cell::{Cell, big, exact_float, nearest_float};
 pub use chunk::{Chunk, Meaning};
 pub use clocks::{Clocks, SharedClocks};
 pub use column::{Column, no_column_of_numbers, no_such_column};
@@ -43,7 +44,7 @@ pub use column_type::{ColumnType, Decimals, NumberType, Shown, SpelledDates, Wid
 pub use common_type::common_type;
 pub use dates::{holding_both, lost_offsets, read_date, ticks_of};
 pub use decimal::{MOST_DIGITS, decimal_of, short_decimal, too_many_digits};
-pub use elements::{complex_pairs, elements, missing_bits, side_by_side};
+pub use elements::{elements, missing_bits, side_by_side};
 pub use field::{Field, pandas_index};
 pub use from_arrow::{EXTENSION_KEY, ORDERED_KEY, UUID_EXTENSION, item_of};
 pub use inference::Inference;
@@ -52,7 +53,6 @@ pub use json_cursor::{JsonCursor, JsonFault, JsonResult};
 pub use keys::{
     Combination, GroupIds, Identity, NewGroups, Translation, check_key_names, plainly_spelled, restore_keys, store_keys,
 };
-pub use lists::{Lists, has_lists_of_numbers, lists_as_matrix};
 pub use mixed::Mixed;
 pub use notation::{Basis, Notations, Style};
 pub use nulls::Nulls;
@@ -66,3 +66,9 @@ pub use spelling::{POWERS_OF_TEN, Parsed, Spelling, has_leading_zero, truth};
 pub use stated::StatedType;
 pub use symbol::Symbols;
 pub use to_arrow::{Nesting, record_batch};
+
+#[cfg(feature = "plugin")]
+pub use {
+    cell::{Foreign, ForeignValue},
+    lists::{Lists, has_lists_of_numbers, lists_as_matrix},
+};

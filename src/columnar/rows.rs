@@ -30,6 +30,7 @@ struct Column {
 
 impl Rows {
     /// Starts a table whose first `len` rows have no fields.
+    #[cfg(feature = "plugin")]
     pub fn after(len: usize) -> Self {
         Self { len, ..Self::default() }
     }

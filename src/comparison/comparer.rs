@@ -72,6 +72,7 @@ impl Comparer {
     }
 
     /// Records a pair that disagrees though no number shows it, such as two texts.
+    #[cfg(feature = "files")]
     pub fn push_mismatch(&mut self, position: usize) {
         self.found.merge(PartialComparison::of_mismatch(position));
     }

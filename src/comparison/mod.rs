@@ -24,7 +24,6 @@ pub use report::Comparison;
 pub use tolerance::Tolerance;
 
 pub(crate) use comparer::Comparer;
-pub(crate) use report::paired;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};

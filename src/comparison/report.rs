@@ -1,6 +1,4 @@
-//! The report of a comparison, and the pairing of names that decides what is reported on.
-
-use std::collections::HashMap;
+//! The report of a comparison.
 
 use crate::remedy::Message;
 
@@ -48,17 +46,8 @@ impl Comparison {
         Self::impossible(format!("the shapes differ: {actual:?} where {expected:?} is expected"))
     }
 
+    #[cfg(feature = "files")]
     pub(crate) fn of_one_side(is_actual: bool) -> Self {
         Self::impossible(format!("only the {} side has this name", if is_actual { "actual" } else { "expected" }))
     }
-}
-
-/// Returns the names of both sides, those of the actual side first. Each name comes with its place on each side that
-/// has it.
-pub fn paired<'a>(actual: &[&'a str], expected: &[&'a str]) -> Vec<(&'a str, [Option<usize>; 2])> {
-    let mut unpaired: HashMap<&str, usize> = expected.iter().copied().zip(0..).collect();
-    let mut names =
-        Vec::from_iter(actual.iter().zip(0..).map(|(&name, place)| (name, [Some(place), unpaired.remove(name)])));
-    names.extend(expected.iter().filter_map(|&name| Some((name, [None, Some(unpaired.remove(name)?)]))));
-    names
 }

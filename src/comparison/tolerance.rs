@@ -34,6 +34,7 @@ impl Tolerance {
     }
 
     /// Returns whether two numbers of one type must be equal to agree.
+    #[cfg(feature = "files")]
     pub(crate) fn is_zero(self) -> bool {
         self.0.atol == 0.0 && self.0.rtol == 0.0 && self.0.ulps.unwrap_or(0) == 0
     }

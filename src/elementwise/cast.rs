@@ -13,6 +13,7 @@ fn holds_any_value(dtype: DType, of: DType) -> bool {
 
 /// Works as [`cast`] does. But if the cast cannot fail, the copy is made a portion at a time at each use, and takes no
 /// memory.
+#[cfg(feature = "plugin")]
 pub fn cast_on_demand(gpu: &Gpu, array: &Array, dtype: DType) -> Result<Array> {
     match holds_any_value(dtype, array.dtype()) {
         _ if dtype == array.dtype() => Ok(array.clone()),

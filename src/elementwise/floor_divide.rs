@@ -1,9 +1,7 @@
-//! Takes the floor of exact quotients, in a kernel and on the host.
+//! Takes the floor of exact quotients.
 
 use super::division::divide_whole;
 use super::prelude::*;
-use crate::exact::{self, Total};
-use num_integer::Integer;
 
 struct FloorDivide;
 
@@ -43,33 +41,4 @@ impl Map for FloorDivide {
 
 pub fn floor_divide(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     divide_whole::<FloorDivide>(gpu, a, b, Mapping::dividing(ordered(numeric_type(a.dtype(), b.dtype()))?))
-}
-
-/// Returns what [`floor_divide`] gives for two values of a float type, computed on the host.
-pub fn floor_divide_on_host(x: f64, y: f64, dtype: DType) -> f64 {
-    let quotient = x / y;
-    let is_above = |remainder: f64| remainder != 0.0 && (remainder < 0.0) != (y < 0.0);
-    let floor = match quotient.floor() {
-        _ if quotient.is_nan() || y == 0.0 => quotient,
-        _ if x.is_infinite() => f64::NAN,
-        _ if y.is_infinite() => {
-            if is_above(x) {
-                -1.0
-            } else {
-                quotient
-            }
-        }
-        _ if quotient.abs() >= exact::EXACT_INTS as f64 => return floor_of_long_quotient(x, y, dtype),
-        // Rounding may have carried the quotient up to a whole number, and never beyond one.
-        whole if whole == quotient && is_above((-whole).mul_add(y, x)) => whole - 1.0,
-        floor => floor,
-    };
-    exact::narrowed(floor, dtype)
-}
-
-fn floor_of_long_quotient(x: f64, y: f64, dtype: DType) -> f64 {
-    let least = DType::Float64.least_exponent();
-    let [x, y] =
-        [x, y].map(|value| Total::of(&exact::Real::from_f64(value)).finite.in_units(least).expect("it is a float"));
-    exact::Real::whole(x.div_floor(&y)).rounded_to(dtype).expect("it is a float type").to_f64()
 }

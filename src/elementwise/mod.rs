@@ -27,7 +27,9 @@ mod equal;
 mod exp;
 mod fill;
 mod floor_divide;
+#[cfg(feature = "files")]
 mod is_in;
+#[cfg(feature = "files")]
 mod is_missing;
 mod is_nan;
 mod less;
@@ -35,14 +37,18 @@ mod ln;
 mod logic;
 mod mask;
 mod modulo;
+#[cfg(feature = "files")]
 mod multiple;
 mod multiply;
 mod part;
+#[cfg(feature = "files")]
 mod places;
 mod power;
 mod prelude;
 mod round;
 mod sqrt;
+#[cfg(feature = "files")]
+mod twins;
 
 pub use abs::abs;
 pub use cast::cast;
@@ -58,20 +64,23 @@ pub use part::{imag, real};
 pub use round::{ceil, floor, round};
 pub use sqrt::sqrt;
 
-pub(crate) use crate::kernels::number::exponential::exp_on_host;
-pub(crate) use crate::kernels::number::logarithm::ln_on_host;
-pub(crate) use bitwise::{check_has_bits, too_far_a_shift};
-pub(crate) use cast::cast_on_demand;
-pub(crate) use division::by_zero;
-pub(crate) use floor_divide::floor_divide_on_host;
-pub(crate) use is_in::{MemberList, check_member_count, is_in, is_in_on_host, member_list};
-pub(crate) use is_missing::is_missing;
-pub(crate) use logic::{bools, not_bools};
-pub(crate) use modulo::modulo_on_host;
-pub(crate) use multiple::{multiple_below, multiple_below_on_host};
-pub(crate) use places::{Places, round_to_places, round_to_places_on_host};
-pub(crate) use power::{negative_exponent, power_on_host, power_type};
-pub(crate) use prelude::{float_type, numeric_type};
+#[cfg(feature = "files")]
+pub(crate) use {
+    crate::kernels::number::twin::{exp_on_host, ln_on_host},
+    bitwise::{check_has_bits, too_far_a_shift},
+    division::by_zero,
+    is_in::{MemberList, is_in, is_in_on_host, member_list},
+    is_missing::is_missing,
+    logic::{bools, not_bools},
+    multiple::{multiple_below, multiple_below_on_host},
+    places::{Places, round_to_places, round_to_places_on_host},
+    power::{negative_exponent, power_type},
+    prelude::{float_type, numeric_type},
+    twins::{floor_divide_on_host, modulo_on_host, power_on_host},
+};
+
+#[cfg(feature = "plugin")]
+pub(crate) use {cast::cast_on_demand, is_in::check_member_count};
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
@@ -125,6 +134,7 @@ pub enum Operator {
     ShiftRight,
 }
 
+#[cfg(feature = "files")]
 impl Operator {
     pub(crate) fn compares(self) -> bool {
         use Operator::*;

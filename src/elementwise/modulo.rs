@@ -1,4 +1,4 @@
-//! Takes the remainder of floor division, which has the sign of the divisor, in a kernel and on the host.
+//! Takes the remainder of floor division, which has the sign of the divisor.
 
 use super::division::divide_whole;
 use super::prelude::*;
@@ -21,11 +21,4 @@ impl Map for Modulo {
 pub fn modulo(gpu: &Gpu, a: &Array, b: &Array) -> Result<Array> {
     let dtype = ordered(numeric_type(a.dtype(), b.dtype()))?;
     divide_whole::<Modulo>(gpu, a, b, Mapping { cost: MapCost::of_remainder(dtype), ..Mapping::within(dtype) })
-}
-
-/// Returns what [`modulo`] gives for two values of a float type, computed on the host.
-pub fn modulo_on_host(x: f64, y: f64, dtype: DType) -> f64 {
-    let truncated = x % y;
-    let is_above_floor = truncated != 0.0 && (truncated < 0.0) != (y < 0.0);
-    crate::exact::narrowed(if is_above_floor { truncated + y } else { truncated }.copysign(y), dtype)
 }

@@ -4,14 +4,13 @@
 //! off by less than `n / 2^126` of itself before its one rounding.
 
 use super::prelude::*;
-use crate::exact;
 use crate::host::Scalar;
 use crate::kernels::status::LAST_REPORTED_INDEX;
 use crate::remedy::Remedy;
 
 const DIGITS: usize = 4;
 /// Every type overflows or vanishes long before this exponent, and further factors cannot bring a power back.
-const LARGEST_EXPONENT: i32 = 1 << 20;
+pub const LARGEST_EXPONENT: i32 = 1 << 20;
 
 struct Power;
 
@@ -84,37 +83,4 @@ pub fn power(gpu: &Gpu, base: &Array, exponent: &Array) -> Result<Array> {
         }
         _ => Err(Error::overflow("power", dtype.name())),
     })
-}
-
-/// Returns the leading 128 bits of the product of two numbers `0.digits × 2^exponent`, as [`real::multiply`] gives
-/// them.
-fn multiply_on_host((a, a_exponent): (u128, i32), (b, b_exponent): (u128, i32)) -> (u128, i32) {
-    let (low, high) = a.carrying_mul(b, 0);
-    let zeros = high.leading_zeros();
-    let digits = high << zeros | low.unbounded_shr(u128::BITS - zeros) | u128::from(low << zeros != 0);
-    (digits, a_exponent + b_exponent - zeros as i32)
-}
-
-/// Returns what [`power`] gives for one value of a float type, computed on the host.
-pub fn power_on_host(x: f64, n: i64, dtype: DType) -> f64 {
-    let is_negative = x.is_sign_negative() && n % 2 != 0;
-    if n == 0 || x == 0.0 || !x.is_finite() {
-        return exact::signed(x.abs().powi(n.signum() as i32), is_negative);
-    }
-    let (mantissa, last_bit, _) = num_traits::Float::integer_decode(x);
-    let zeros = u128::from(mantissa).leading_zeros();
-    let base = (u128::from(mantissa) << zeros, i32::from(last_bit) + (u128::BITS - zeros) as i32);
-    let (digits, exponent) = (0..n.unsigned_abs().ilog2()).rev().fold(base, |so_far, bit| {
-        let square = multiply_on_host(so_far, so_far);
-        let (digits, exponent) = if n.unsigned_abs() >> bit & 1 == 1 { multiply_on_host(square, base) } else { square };
-        (digits, exponent.clamp(-LARGEST_EXPONENT, LARGEST_EXPONENT))
-    });
-    let zeros = digits.trailing_zeros();
-    let (digits, last_bit) = (digits >> zeros, exponent - (u128::BITS - zeros) as i32);
-    let magnitude = if n > 0 {
-        exact::nearest(digits, last_bit, dtype)
-    } else {
-        exact::nearest_quotient(1, digits, -last_bit, dtype)
-    };
-    exact::signed(magnitude, is_negative)
 }

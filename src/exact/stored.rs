@@ -6,7 +6,7 @@ use super::real::Real;
 use super::total::Total;
 use crate::error::{Error, Result};
 use crate::remedy::Remedy;
-use crate::shape::{DType, Tick, Unit};
+use crate::shape::{DType, Unit};
 use num_traits::Zero;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -115,7 +115,6 @@ pub enum Key {
 
 /// The lanes of an array or of one column, from elements of one type.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(expecting = "struct Part")]
 pub struct StoredColumn {
     pub name: String,
     pub dtype: String,
@@ -195,22 +194,6 @@ pub fn unsuited() -> Error {
 }
 
 impl Document {
-    pub fn of_fields(keys: Vec<KeyColumn>, states: Vec<Self>, formulas: Formulas) -> Self {
-        Self {
-            format: FORMAT.into(),
-            reduction: "agg".into(),
-            columns: true,
-            keys,
-            states,
-            formulas: Some(formulas),
-            ..Self::default()
-        }
-    }
-
-    pub fn has_fields(&self) -> bool {
-        self.formulas.is_some()
-    }
-
     pub fn into_json(mut self) -> String {
         self.settle_version();
         serde_json::to_string(&self).expect("a document has only lists, numbers and text")
@@ -278,11 +261,33 @@ impl Document {
     }
 }
 
+#[cfg(feature = "files")]
+impl Document {
+    pub fn of_fields(keys: Vec<KeyColumn>, states: Vec<Self>, formulas: Formulas) -> Self {
+        Self {
+            format: FORMAT.into(),
+            reduction: "agg".into(),
+            columns: true,
+            keys,
+            states,
+            formulas: Some(formulas),
+            ..Self::default()
+        }
+    }
+
+    pub fn has_fields(&self) -> bool {
+        self.formulas.is_some()
+    }
+}
+
 impl StoredColumn {
     pub fn scales(&self) -> [u32; 2] {
         [self.scale, self.second.as_ref().map_or(0, |second| second.scale)]
     }
+}
 
+#[cfg(feature = "files")]
+impl StoredColumn {
     /// Returns a part for the second input, if there is one. It has only what is needed to check it against other
     /// parts.
     pub fn of_second_input(&self) -> Option<Self> {
@@ -325,6 +330,7 @@ impl StoredColumn {
 
     /// Converts a part of dates in nanoseconds to microseconds. Any other part is left as it is.
     pub fn cut_to_microseconds(&mut self) {
+        use crate::shape::Tick;
         if self.unit != Some(Unit::Date(Tick::Nanosecond.into())) {
             return;
         }

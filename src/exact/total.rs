@@ -145,6 +145,7 @@ impl Total {
         self.minus_inf |= other.minus_inf;
     }
 
+    #[cfg(feature = "files")]
     pub fn is_zero(&self) -> bool {
         self.is_finite() && self.finite.integer.is_zero()
     }

@@ -4,7 +4,6 @@
 use super::real::Real;
 use crate::shape::{DType, FloatFormat};
 use half::{bf16, f16};
-use num_traits::Float;
 
 /// Every whole number up to this is a `float64`.
 pub const EXACT_INTS: u128 = 1 << f64::MANTISSA_DIGITS;
@@ -69,6 +68,7 @@ pub fn signed(magnitude: f64, is_negative: bool) -> f64 {
 }
 
 /// Returns the value of a float type that is nearest to a `float64`. Every NaN becomes the same NaN.
+#[cfg(feature = "files")]
 #[inline(always)]
 pub fn narrowed(value: f64, dtype: DType) -> f64 {
     match dtype {
@@ -77,7 +77,7 @@ pub fn narrowed(value: f64, dtype: DType) -> f64 {
         DType::Float32 => f64::from(value as f32),
         _ => {
             // An infinity decodes as 2^1024, which no type reaches.
-            let (mantissa, exponent, sign) = value.integer_decode();
+            let (mantissa, exponent, sign) = num_traits::Float::integer_decode(value);
             signed(nearest(mantissa.into(), exponent.into(), dtype), sign < 0)
         }
     }

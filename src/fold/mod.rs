@@ -27,6 +27,7 @@ mod ints;
 mod matrix;
 mod partial;
 mod powers;
+#[cfg(feature = "files")]
 mod products;
 mod spill;
 mod squares;
@@ -37,10 +38,14 @@ mod workers;
 
 pub use bins::Thresholds;
 pub use buffer::Buffer;
-pub use extremes::key;
 pub use groups::{GroupFold, ShortTotals};
 pub use matrix::{Matrix, MatrixFold, SHORT_ROW};
 pub use partial::{Census, FoldSpec, Partial, Partials, Special};
-pub use products::{ProductFold, factors};
 pub use strip::{ElementSlice, ROWS};
 pub use workers::{Fold, Lot};
+
+#[cfg(feature = "files")]
+pub use {
+    extremes::key,
+    products::{ProductFold, factors},
+};

@@ -46,6 +46,7 @@ pub struct Census {
     pub minus_inf: u64,
 }
 
+#[cfg(feature = "files")]
 impl Census {
     pub fn add(&mut self, other: Self) {
         self.missing += other.missing;

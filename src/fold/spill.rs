@@ -33,6 +33,7 @@ impl Spill {
     }
 
     /// Adds the terms of `other`. `group_of` maps each group of `other` to a group of `self`.
+    #[cfg(feature = "files")]
     pub fn merge(&mut self, other: Self, group_of: &[u32]) {
         for ((group, sum, exponent), total) in other.0 {
             *self.0.entry((group_of[group] as usize, sum, exponent)).or_default() += total;

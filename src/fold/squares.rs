@@ -18,9 +18,3 @@ pub fn plus([a_low, a_high]: Squares, [b_low, b_high]: Squares) -> Option<Square
     let (low, carry) = a_low.overflowing_add(b_low);
     Some([low, a_high.checked_add(b_high)?.checked_add(carry.into())?])
 }
-
-/// Shifts a sum to the left. Returns `None` if that overflows, or if the shift is 128 bits or more.
-pub fn shifted_left([low, high]: Squares, shift: u32) -> Option<Squares> {
-    let fits = shift < u128::BITS && shift <= high.leading_zeros();
-    fits.then(|| [low << shift, high << shift | low.unbounded_shr(u128::BITS - shift)])
-}

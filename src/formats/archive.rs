@@ -9,8 +9,11 @@ use std::path::PathBuf;
 /// One array of an archive.
 pub struct Entry {
     pub name: String,
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads it"))]
     pub dtype: String,
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads it"))]
     pub shape: Vec<usize>,
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads it"))]
     pub bytes: usize,
     /// The array, or the reason why it cannot be used.
     pub unread: Result<UnreadArray, String>,

@@ -28,6 +28,8 @@ mod gguf;
 mod join;
 mod ndjson;
 pub(crate) mod npy;
+#[cfg(feature = "plugin")]
+mod npy_output;
 mod npz;
 mod objects;
 mod open;
@@ -47,12 +49,15 @@ mod zipped;
 pub use arrays::{open_archive, open_array, open_raw, save_archive, save_array};
 pub use tables::{ColumnTypes, TableOptions, open_table, open_tables, read_table, save_table};
 
-pub(crate) use archive::{Entry, Listing};
-pub(crate) use csv::{CsvOptions, can_separate};
-pub(crate) use elements::{npy_bytes, write_npy};
-pub(crate) use find::{Found, Paths, find};
-pub(crate) use format::{Format, Holds};
-pub(crate) use open::{OpenOptions, Opened, names_in, open, open_piped};
-pub(crate) use overrides::{Stated, Types};
-pub(crate) use raw::raw_array;
-pub(crate) use text::encoding_named;
+#[cfg(feature = "plugin")]
+pub(crate) use {
+    archive::{Entry, Listing},
+    csv::{CsvOptions, can_separate},
+    find::{Found, Paths, find},
+    format::{Format, Holds},
+    npy_output::{npy_bytes, write_npy},
+    open::{OpenOptions, Opened, names_in, open, open_piped},
+    overrides::{Stated, Types},
+    raw::raw_array,
+    text::encoding_named,
+};

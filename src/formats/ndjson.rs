@@ -2,8 +2,9 @@
 
 use super::objects::Objects;
 use super::text::{Block, TextFile};
-use crate::columnar::{Chunk, Declared, JsonCursor, JsonResult, Outline, Rows, with_json_cell};
-use crate::columnar::{Field, Purpose, ScanRequest, Wanted};
+use crate::columnar::{
+    Chunk, Declared, Field, JsonCursor, JsonResult, Outline, Purpose, Rows, ScanRequest, Wanted, with_json_cell,
+};
 use crate::error::Result;
 use crate::formats::table_file::{Decoded, TableFile};
 use crate::gpu::Gpu;

@@ -106,6 +106,7 @@ pub fn open(file: &OpenFile) -> Result<UnreadArray> {
         .map_err(|problem| file.error(problem))
 }
 
+#[cfg(feature = "plugin")]
 pub fn from_bytes(bytes: Vec<u8>) -> Result<UnreadArray> {
     let size = bytes.len() as u64;
     let header = Header::read(&bytes[..]).map_err(|problem| Error::Value(problem.into()))?;

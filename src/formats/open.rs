@@ -51,7 +51,9 @@ pub struct OpenOptions {
 }
 
 pub enum Opened {
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads it"))]
     Array(Array),
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads it"))]
     Archive(Listing),
     Table(Table),
 }
@@ -109,6 +111,7 @@ fn of_files(gpu: &Gpu, files: Vec<OpenFile>, found: Vec<Found>, options: &OpenOp
 }
 
 /// Returns the names of an archive's arrays or of a table's columns, without their values.
+#[cfg(feature = "plugin")]
 pub fn names_in(gpu: &Gpu, Found { path, format, .. }: &Found) -> Result<Vec<String>> {
     let file = OpenFile::open(path)?;
     Ok(match format.holds() {

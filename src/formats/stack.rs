@@ -4,8 +4,10 @@
 use super::find::Partition;
 use super::overrides::{Overrides, locator};
 use super::table_file::{Decoded, TableFile};
-use crate::columnar::{Bounds, Declared, Field, Location, Morsel, Purpose, Scan, ScanRequest, Wanted, pandas_index};
-use crate::columnar::{Chunk, Meaning, Nulls, Spelling, StatedType, Style};
+use crate::columnar::{
+    Bounds, Chunk, Declared, Field, Location, Meaning, Morsel, Nulls, Purpose, Scan, ScanRequest, Spelling, StatedType,
+    Style, Wanted, pandas_index,
+};
 use crate::error::{Error, Result};
 use crate::host::{Part, Parts};
 use crate::names;

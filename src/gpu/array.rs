@@ -2,7 +2,6 @@
 
 use super::context::Gpu;
 use super::deferred::Deferred;
-use super::element::Element;
 use super::job::Report;
 use super::listing::DeviceInfo;
 use super::output_buffer::OutputBuffer;
@@ -50,18 +49,6 @@ impl Array {
         let mut storage = Storage::new(gpu, dtype, layout.extent(), masked, Origin::Source(source));
         storage.may_be_folded = gpu.tuning().folds_everything || in_file && !gpu.settings.is_named;
         Self { storage: Arc::new(storage), layout, is_declared: declared }
-    }
-
-    /// Describes the array's whole storage, if that is read from a source.
-    pub(super) fn as_unread(&self) -> Option<UnreadArray> {
-        let (layout, source) = (Layout::packed(&[self.storage.len]), self.storage.source()?);
-        let (masked, in_file) = (self.is_masked(), self.storage.may_be_folded);
-        Some(UnreadArray { dtype: self.dtype(), layout, source, masked, declared: self.is_declared, in_file })
-    }
-
-    /// Makes an array of one number, which goes to the device when it is read.
-    pub(crate) fn scalar<T: Element>(gpu: &Gpu, value: T) -> Self {
-        Self::lazy(gpu, UnreadArray::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
     }
 
     /// Makes an array whose cells are all missing, and take no memory.
@@ -125,11 +112,6 @@ impl Array {
         Self { is_declared: true, ..self }
     }
 
-    /// Returns an id that all views of one storage share, for as long as any of them lives.
-    pub(crate) fn storage_id(&self) -> usize {
-        Arc::as_ptr(&self.storage) as usize
-    }
-
     /// Returns whether the elements are computed when they are read, which can fail for some of them.
     pub(crate) fn is_computed(&self) -> bool {
         matches!(self.storage.origin(), Origin::Computed(_) | Origin::Widened(_))
@@ -165,17 +147,6 @@ impl Array {
     /// Returns whether the array is read from a source, and has not been loaded for good.
     pub(crate) fn has_source(&self) -> bool {
         self.storage.source().is_some()
-    }
-
-    /// Returns whether the array is read from a source that is much better read from start to end.
-    pub(crate) fn is_sequential(&self) -> bool {
-        self.storage.source().is_some_and(|source| source.is_sequential())
-    }
-
-    /// Makes a lazy array resident now.
-    pub(crate) fn load(&self, gpu: &Gpu) -> Result<()> {
-        self.check_device(gpu)?;
-        self.storage.load(gpu)
     }
 
     /// Returns whether the view is so small a part of its storage that reading it should not load the rest.
@@ -217,6 +188,40 @@ impl Array {
 
     pub(crate) fn cache(&self, gpu: &Gpu) -> Result<()> {
         self.reader(gpu).map(drop)
+    }
+}
+
+#[cfg(feature = "plugin")]
+impl Array {
+    /// Describes the array's whole storage, if that is read from a source.
+    pub(super) fn as_unread(&self) -> Option<UnreadArray> {
+        let (layout, source) = (Layout::packed(&[self.storage.len]), self.storage.source()?);
+        let (masked, in_file) = (self.is_masked(), self.storage.may_be_folded);
+        Some(UnreadArray { dtype: self.dtype(), layout, source, masked, declared: self.is_declared, in_file })
+    }
+
+    /// Returns whether the array is read from a source that is much better read from start to end.
+    pub(crate) fn is_sequential(&self) -> bool {
+        self.storage.source().is_some_and(|source| source.is_sequential())
+    }
+
+    /// Makes a lazy array resident now.
+    pub(crate) fn load(&self, gpu: &Gpu) -> Result<()> {
+        self.check_device(gpu)?;
+        self.storage.load(gpu)
+    }
+}
+
+#[cfg(feature = "files")]
+impl Array {
+    /// Makes an array of one number, which goes to the device when it is read.
+    pub(crate) fn scalar<T: super::element::Element>(gpu: &Gpu, value: T) -> Self {
+        Self::lazy(gpu, UnreadArray::new(T::DTYPE, Layout::packed(&[]), (bytemuck::bytes_of(&value).to_vec(), 0)))
+    }
+
+    /// Returns an id that all views of one storage share, for as long as any of them lives.
+    pub(crate) fn storage_id(&self) -> usize {
+        Arc::as_ptr(&self.storage) as usize
     }
 }
 

@@ -103,11 +103,6 @@ impl Gpu {
         self.with_watcher(move |_| watcher(Progress { done: 0, total: 0 }))
     }
 
-    /// Returns the same device with the watcher of `other`.
-    pub(super) fn watched_like(&self, other: &Self) -> Self {
-        self.with(Settings { watcher: other.settings.watcher.clone(), ..self.settings.clone() })
-    }
-
     pub(crate) fn named(&self) -> Self {
         self.with(Settings { is_named: true, ..self.settings.clone() })
     }
@@ -118,13 +113,6 @@ impl Gpu {
 
     pub(crate) fn with_memory_limit_from(&self, find: impl Fn() -> Result<usize> + Send + Sync + 'static) -> Self {
         self.with(Settings { memory_limit: Arc::new(find), ..self.settings.clone() })
-    }
-
-    /// Returns the same device with settings that may outlive their call: it has no watcher, and its memory limit has
-    /// already been asked for.
-    pub(crate) fn detached(&self) -> Result<Self> {
-        let limit = (self.settings.memory_limit)()?;
-        Ok(self.with(Settings { watcher: None, ..self.settings.clone() }).with_memory_limit(limit))
     }
 
     fn with(&self, settings: Settings) -> Self {
@@ -199,6 +187,21 @@ impl Gpu {
     /// Returns the number of elements that go to or from the device at a time.
     pub(crate) fn portion_len(&self, dtype: DType) -> usize {
         (self.tuning().portion_bytes / dtype.bytes()).min(self.piece_len(dtype, true))
+    }
+}
+
+#[cfg(feature = "plugin")]
+impl Gpu {
+    /// Returns the same device with the watcher of `other`.
+    pub(super) fn watched_like(&self, other: &Self) -> Self {
+        self.with(Settings { watcher: other.settings.watcher.clone(), ..self.settings.clone() })
+    }
+
+    /// Returns the same device with settings that may outlive their call: it has no watcher, and its memory limit has
+    /// already been asked for.
+    pub(crate) fn detached(&self) -> Result<Self> {
+        let limit = (self.settings.memory_limit)()?;
+        Ok(self.with(Settings { watcher: None, ..self.settings.clone() }).with_memory_limit(limit))
     }
 }
 

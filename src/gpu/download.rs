@@ -87,6 +87,7 @@ pub fn download_values(gpu: &Gpu, array: &Array) -> Result<Values> {
 
 /// Returns the array on the device of `gpu`, where it arrives at its first use. A file is read anew, and anything else
 /// passes through the host's memory.
+#[cfg(feature = "plugin")]
 pub fn moved(gpu: &Gpu, array: &Array) -> Result<Array> {
     let mut moved = match array.as_unread() {
         _ if array.gpu() == *gpu => return Ok(array.clone()),
@@ -166,29 +167,6 @@ fn download_boxes(gpu: &Gpu, array: &Array, mut give: impl FnMut(Values, &Runs) 
         give(read_piece(&mut job, &portion.into_piece(0), dtype, 0..runs.packed_len())?, &runs)?;
     }
     Ok(())
-}
-
-/// Downloads an array of bools as a bit for each, which is set if the bool is true and not missing.
-pub fn download_true_bits(gpu: &Gpu, bools: &Array) -> Result<Vec<u8>> {
-    // Each byte is 0 or 1, so multiplying eight of them by this gathers them as the eight bits of the top byte.
-    const GATHER: u64 = 0x0102_0408_1020_4080;
-    let packed = |bytes: &[u8], first: usize| {
-        let rest = bytes.get(first..).unwrap_or_default();
-        let few = || rest.iter().rev().fold(0, |bits, &byte| bits << 1 | byte);
-        rest.first_chunk().map_or_else(few, |&eight| (u64::from_le_bytes(eight).wrapping_mul(GATHER) >> 56) as u8)
-    };
-    // A run may start within a byte, so each group of eight bits may reach into the next byte.
-    let mut bits = vec![0; bools.len() / 8 + 2];
-    download_runs(gpu, bools, |run| {
-        for first in (0..run.bytes.len()).step_by(8) {
-            let eight = packed(run.bytes, first) & !packed(bytemuck::cast_slice(run.missing), first);
-            let [low, high] = (u16::from(eight) << (run.start % 8)).to_le_bytes();
-            bits[(run.start + first) / 8] |= low;
-            bits[(run.start + first) / 8 + 1] |= high;
-        }
-        Ok(())
-    })?;
-    Ok(bits)
 }
 
 fn unpack_bits(bits: &[u8], range: Range<usize>) -> Vec<bool> {

@@ -131,6 +131,7 @@ impl Listing {
     }
 
     /// Returns the device whose id, kind or part of whose name is `choice`. Without a choice, it returns the default.
+    #[cfg(feature = "plugin")]
     pub fn choose(&self, choice: Option<&str>) -> Result<&DeviceInfo> {
         self.chosen(choice).map(|listed| &listed.info)
     }

@@ -3,6 +3,8 @@
 mod array;
 mod backend;
 mod commands;
+#[cfg(feature = "plugin")]
+mod compress;
 mod connection;
 mod context;
 mod copy;
@@ -43,14 +45,19 @@ pub use listing::{DeviceInfo, devices};
 pub use settings::Progress;
 pub use upload::{upload_array, upload_nullable, upload_view};
 
-pub(crate) use copy::{cast, contiguous, joined, joined_on_demand, packed_on_demand, padded, widened_on_demand};
-pub(crate) use download::{download_runs, download_values, moved, value_at};
+pub(crate) use copy::{cast, contiguous, joined, packed_on_demand, padded, widened_on_demand};
+pub(crate) use download::{download_values, value_at};
 pub(crate) use job::{Job, Report};
-pub(crate) use listing::Listing;
 pub(crate) use map::{map, map_on_demand, map_or_defer};
 pub(crate) use memory::{Cached, Reservation};
 pub(crate) use output_buffer::OutputBuffer;
 pub(crate) use reader::{Reader, fetch, input_cut};
 pub(crate) use rectangles::{Target, packed_lane, read_rectangle};
 pub(crate) use settings::Timing;
-pub(crate) use take::{compress, scatter, take};
+pub(crate) use take::{scatter, take};
+
+#[cfg(feature = "files")]
+pub(crate) use {copy::joined_on_demand, download::download_runs};
+
+#[cfg(feature = "plugin")]
+pub(crate) use {compress::compress, download::moved, listing::Listing};

@@ -97,6 +97,7 @@ impl Storage {
     }
 
     /// Brings a source or a deferred result onto the device for good.
+    #[cfg(feature = "plugin")]
     pub fn load(&self, gpu: &Gpu) -> Result<()> {
         self.settle(gpu)?;
         let origin = match self.origin() {

@@ -2,7 +2,6 @@
 
 use super::array::Array;
 use super::context::Gpu;
-use super::download::download_true_bits;
 use super::job::Job;
 use super::output_buffer::OutputBuffer;
 use super::reader::Reader;
@@ -16,7 +15,7 @@ use std::collections::BTreeMap;
 type Move = (usize, usize);
 
 /// A copy in progress, from rows of `array` to rows of a new array.
-struct RowCopier<'a> {
+pub struct RowCopier<'a> {
     job: Job<'a>,
     array: &'a Array,
     reader: Reader,
@@ -26,7 +25,7 @@ struct RowCopier<'a> {
 }
 
 impl<'a> RowCopier<'a> {
-    fn new(gpu: &'a Gpu, array: &'a Array, rows: usize, has_gaps: bool) -> Result<Self> {
+    pub fn new(gpu: &'a Gpu, array: &'a Array, rows: usize, has_gaps: bool) -> Result<Self> {
         array.check_device(gpu)?;
         let shape = [&[rows], &array.shape()[1..]].concat();
         let (len, row_len) = (element_count(&shape)?, shape[1..].iter().product());
@@ -37,7 +36,7 @@ impl<'a> RowCopier<'a> {
 
     /// Copies the rows of some moves. They must be in order of the input's rows, so that the input is read once, and
     /// only near those rows.
-    fn add(&mut self, mut moves: &[Move]) -> Result<()> {
+    pub fn add(&mut self, mut moves: &[Move]) -> Result<()> {
         let elements = self.job.gpu.portion_len(self.array.dtype()).min(TAKEN_ELEMENTS);
         if self.row_len >= TAKEN_RUN.min(elements) {
             let (from, to) = (&self.array.layout, Layout::packed(&self.shape));
@@ -80,7 +79,7 @@ impl<'a> RowCopier<'a> {
         self.job.wait()
     }
 
-    fn finish(self) -> Result<Array> {
+    pub fn finish(self) -> Result<Array> {
         let gpu = self.job.gpu;
         let mut result = Array::written(gpu, self.output, &self.shape, self.job.finish()?);
         result.is_declared = self.array.is_declared;
@@ -110,17 +109,6 @@ pub fn scatter(gpu: &Gpu, array: &Array, places: &[Option<usize>], rows: usize) 
         (copier.array, copier.reader) = (&missing, missing.reader_of_parts(gpu)?);
         copier.add(&Vec::from_iter((0..rows).filter(|&place| is_left[place]).map(|place| (0, place))))?;
         copier.array = array;
-    }
-    copier.finish()
-}
-
-/// Copies the rows whose bool in `keeps` is true, as NumPy's `compress` does.
-pub fn compress(gpu: &Gpu, array: &Array, keeps: &Array) -> Result<Array> {
-    let bits = download_true_bits(gpu, keeps)?;
-    let mut copier = RowCopier::new(gpu, array, bits.iter().map(|byte| byte.count_ones() as usize).sum(), false)?;
-    let mut moves = (0..keeps.len()).filter(|row| bits[row / 8] >> (row % 8) & 1 == 1).zip(0..).peekable();
-    while moves.peek().is_some() {
-        copier.add(&Vec::from_iter(moves.by_ref().take(TAKEN_ELEMENTS)))?;
     }
     copier.finish()
 }

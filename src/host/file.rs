@@ -50,7 +50,7 @@ fn read_at(file: &File, position: u64, into: &mut [u8]) -> io::Result<usize> {
     match read_directly(file, position, into) {
         #[cfg(target_os = "linux")]
         Err(error) if error.raw_os_error() == Some(libc::EFAULT) => {
-            let mut staged = vec![0; into.len().min(super::source::STAGING_BYTES)];
+            let mut staged = vec![0; into.len().min(super::edited::STAGING_BYTES)];
             let count = read_directly(file, position, &mut staged)?;
             into[..count].copy_from_slice(&staged[..count]);
             Ok(count)

@@ -5,10 +5,6 @@ use crate::shape::{DType, Layout, Runs};
 use std::ops::Range;
 use std::sync::Arc;
 
-/// The size of a buffer in which bytes are worked on in the cache before they are written out. It is a multiple of the
-/// size of every element type.
-pub const STAGING_BYTES: usize = 64 << 10;
-
 /// A flat run of little-endian elements that can be read in any order.
 pub trait Source: Send + Sync {
     /// Fills `into` with whole elements, from byte `start` on. `into` may be a card's memory, which is very slow to
@@ -68,55 +64,10 @@ impl UnreadArray {
     }
 
     /// Returns the same array, marked as coming from a file.
+    #[cfg(feature = "files")]
     pub fn in_file(self) -> Self {
         Self { in_file: true, ..self }
     }
-
-    /// Returns the array with the bytes of each number reversed, for a source that is big-endian.
-    pub fn byte_swapped(self) -> Self {
-        let reverse = match self.dtype.part().bytes() {
-            2 => reverse_each::<2>,
-            4 => reverse_each::<4>,
-            8 => reverse_each::<8>,
-            _ => return self,
-        };
-        Self { source: Edited::new(self.source, reverse), ..self }
-    }
-}
-
-/// A source whose elements are each changed as they are read.
-pub struct Edited<F> {
-    source: Arc<dyn Source>,
-    edit: F,
-}
-
-impl<F: Fn(&mut [u8]) + Send + Sync> Edited<F> {
-    /// Wraps a source. `edit` is always given whole elements.
-    pub fn new(source: Arc<dyn Source>, edit: F) -> Arc<Self> {
-        Arc::new(Self { source, edit })
-    }
-}
-
-impl<F: Fn(&mut [u8]) + Send + Sync> Source for Edited<F> {
-    fn read(&self, start: usize, into: &mut [u8]) -> Result<()> {
-        let mut staged = vec![0; into.len().min(STAGING_BYTES)];
-        for (number, part) in into.chunks_mut(STAGING_BYTES).enumerate() {
-            let staged = &mut staged[..part.len()];
-            self.source.read(start + number * STAGING_BYTES, staged)?;
-            (self.edit)(staged);
-            part.copy_from_slice(staged);
-        }
-        Ok(())
-    }
-
-    fn is_sequential(&self) -> bool {
-        self.source.is_sequential()
-    }
-}
-
-/// Reverses the bytes of each number. The width is a constant so that the loop can be vectorized.
-fn reverse_each<const WIDTH: usize>(bytes: &mut [u8]) {
-    bytes.as_chunks_mut::<WIDTH>().0.iter_mut().for_each(|number| number.reverse());
 }
 
 /// Bytes in memory are a source, which starts at the given offset.

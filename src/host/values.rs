@@ -97,29 +97,9 @@ impl Values {
         self.bytes.len() / self.dtype.bytes()
     }
 
-    /// Adds values of the same type at the end.
-    pub fn append(&mut self, other: &Self) {
-        let before = self.len();
-        self.bytes.extend_from_slice(&other.bytes);
-        if !(self.missing.is_empty() && other.missing.is_empty()) {
-            self.missing.resize(before, false);
-            self.missing.extend_from_slice(&other.missing);
-            self.missing.resize(self.len(), false);
-        }
-    }
-
     pub fn into_unread(self, shape: &[usize]) -> UnreadArray {
         let masked = self.missing.contains(&true);
         UnreadArray { masked, declared: false, ..UnreadArray::new(self.dtype, Layout::packed(shape), self) }
-    }
-
-    pub fn select(&self, indices: impl Iterator<Item = usize>) -> Self {
-        let (size, mut selected) = (self.dtype.bytes(), Self::whole(self.dtype, Vec::new()));
-        for index in indices {
-            selected.bytes.extend_from_slice(&self.bytes[index * size..][..size]);
-            selected.missing.extend(self.missing.get(index));
-        }
-        selected
     }
 
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Scalar> {
@@ -150,5 +130,28 @@ impl Values {
             Complex64 => Scalar::Complex(single(0), single(1)),
             Complex128 => Scalar::Complex(double(0), double(1)),
         }
+    }
+}
+
+#[cfg(feature = "files")]
+impl Values {
+    /// Adds values of the same type at the end.
+    pub fn append(&mut self, other: &Self) {
+        let before = self.len();
+        self.bytes.extend_from_slice(&other.bytes);
+        if !(self.missing.is_empty() && other.missing.is_empty()) {
+            self.missing.resize(before, false);
+            self.missing.extend_from_slice(&other.missing);
+            self.missing.resize(self.len(), false);
+        }
+    }
+
+    pub fn select(&self, indices: impl Iterator<Item = usize>) -> Self {
+        let (size, mut selected) = (self.dtype.bytes(), Self::whole(self.dtype, Vec::new()));
+        for index in indices {
+            selected.bytes.extend_from_slice(&self.bytes[index * size..][..size]);
+            selected.missing.extend(self.missing.get(index));
+        }
+        selected
     }
 }

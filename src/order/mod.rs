@@ -20,6 +20,7 @@ mod folded_bins;
 mod fractions;
 mod histogram;
 mod long;
+#[cfg(feature = "files")]
 mod on_host;
 mod passes;
 mod picker;
@@ -36,13 +37,19 @@ pub use histogram::{Histogram, histogram};
 pub use quantile::{median, quantile, quantiles};
 pub use top::{Ranking, arg_top, top};
 
-#[cfg(feature = "plugin")]
-pub(crate) use edges::MOST_BINS;
-pub(crate) use edges::digits_beside;
 pub(crate) use fractions::Fractions;
-pub(crate) use histogram::histogram_of;
 pub(crate) use long::between_decimals;
-pub(crate) use on_host::{NAN_KEY, OfKeys, key_of, quantiles_of_keys};
-pub(crate) use passes::{Extent, Passes, Take};
-pub(crate) use quantile::{quantiles_of, result_type as quantile_type};
-pub(crate) use top::{Giving, check_ranking_options, top_of, top_positions};
+pub(crate) use quantile::result_type as quantile_type;
+
+#[cfg(feature = "files")]
+pub(crate) use {
+    edges::digits_beside,
+    histogram::histogram_of,
+    on_host::{NAN_KEY, OfKeys, key_of, quantiles_of_keys},
+    passes::{Extent, Passes, Take},
+    quantile::quantiles_of,
+    top::{Giving, check_ranking_options, top_positions},
+};
+
+#[cfg(feature = "plugin")]
+pub(crate) use {edges::MOST_BINS, top::top_of};

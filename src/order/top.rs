@@ -109,6 +109,7 @@ pub fn top_of(
 }
 
 /// Returns the lane and the position of each top value of one input, one lane after another and without gaps.
+#[cfg(feature = "files")]
 pub fn top_positions(
     gpu: &Gpu,
     passes: &mut dyn Passes,

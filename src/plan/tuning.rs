@@ -172,21 +172,23 @@ pub const SMALL_FOLD: usize = 4096;
 /// Many lanes are folded only if they are this long. Their slots would outweigh shorter ones.
 pub const FOLDED_LANE: usize = 256;
 
-// Tables.
+/// These thresholds are those of tables.
+#[cfg(feature = "files")]
+pub mod tables {
+    /// Beyond this many columns, a block of text, a batch or a portion gains cells instead of losing rows, because each
+    /// of its columns has a fixed cost.
+    pub const USUAL_WIDTH: usize = 256;
+    /// A block or a portion grows to at most this many times its usual size.
+    const MOST_WIDENING: usize = 16;
 
-/// Beyond this many columns, a block of text, a batch or a portion gains cells instead of losing rows, because each of
-/// its columns has a fixed cost.
-pub const USUAL_WIDTH: usize = 256;
-/// A block or a portion grows to at most this many times its usual size.
-const MOST_WIDENING: usize = 16;
+    /// A statistic that reads a streamed table again and again keeps the columns that it needs, if they are at most
+    /// this many times as large as a table that is held.
+    pub const KEPT_TABLES: usize = 4;
 
-/// A statistic that reads a streamed table again and again keeps the columns that it needs, if they are at most this
-/// many times as large as a table that is held.
-pub const KEPT_TABLES: usize = 4;
-
-/// Returns how many times its usual size a block or a portion is, if it has this many columns.
-pub fn widening(columns: usize) -> usize {
-    columns.div_ceil(USUAL_WIDTH).min(MOST_WIDENING)
+    /// Returns how many times its usual size a block or a portion is, if it has this many columns.
+    pub fn widening(columns: usize) -> usize {
+        columns.div_ceil(USUAL_WIDTH).min(MOST_WIDENING)
+    }
 }
 
 // Memory.

@@ -1,12 +1,13 @@
 //! Converts Nushell values to arrays and tables.
 
 use super::call::{Call, Context, items};
+use super::complex::complex_pairs;
 use super::failure::{Failure, Outcome};
 use super::handle::Handle;
 use super::output::check_size;
 use crate::columnar::{
     Cell, Cells, Chunk, Column, Foreign, ForeignValue, Inference, Mixed, NumberType, Rows, Shown, SpelledDates,
-    complex_pairs, side_by_side,
+    side_by_side,
 };
 use crate::error::Error;
 use crate::gpu::{Array, Gpu};

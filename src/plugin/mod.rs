@@ -10,6 +10,7 @@ mod closure;
 mod command;
 mod commands;
 mod completion;
+mod complex;
 mod environment;
 mod facts;
 mod failure;

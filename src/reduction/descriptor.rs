@@ -54,6 +54,7 @@ pub trait Descriptor: OnDevice {
 
     /// Returns the bits of the rounded result, if machine words can give them. That takes a hundredth of the time of
     /// [`Self::finish_on_host`], which matters for many groups.
+    #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only tables call it"))]
     fn finish_in_words(&self, _lane: ShortLane) -> Option<u64> {
         None
     }

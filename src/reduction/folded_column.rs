@@ -1,16 +1,21 @@
 //! Holds a statistic of one column of a table, for each group, while the threads that decode the column add it up.
 
+use super::descriptor::ShortLane;
 use super::folded_groups::FoldedGroups;
 use super::options::{InputTypes, Options};
 use super::results::Results;
 use super::shard::Shard;
 use super::state::{State, is_empty_axis};
 use super::statistic::Statistic;
+use super::task::Task;
 use crate::error::Result;
-use crate::fold::GroupFold;
+use crate::fold::{GroupFold, ShortTotals};
 use crate::gpu::{Array, Gpu, Job};
 use crate::kernels::state::{StateLayout, folded};
 use crate::shape::DType;
+
+/// Finishing this many groups takes a few hundredths of a second at most, after which the work may be stopped.
+const GROUPS_BETWEEN_CHECKS: usize = 1 << 14;
 
 pub struct FoldedColumn {
     /// A state without lanes, which holds the statistic and the options.
@@ -79,5 +84,44 @@ impl FoldedColumn {
             Shard { types, typed, scales: state.scales(), shape: shape.into(), length: rows as u64, lanes },
         )?;
         Ok(state)
+    }
+}
+
+impl FoldedGroups {
+    /// Writes the bits of each of a task's results to `bits`. Returns `None` unless machine words give them all.
+    fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
+        let (dtype, power_of_ten) =
+            (self.state_layout.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
+        for ((descriptor, spec), bits) in task.results.iter().zip(bits) {
+            let lane = Some(ShortLane { totals, dtype, power_of_ten, out: spec.out }).filter(|_| totals.count > 0)?;
+            *bits = descriptor.finish_in_words(lane)?;
+        }
+        Some(())
+    }
+
+    /// Returns the results of the first `lanes` groups. If the task can be finished in machine words, the host makes
+    /// the results, and only the odd group that does not fit them goes through a slot.
+    fn results(&self, job: &mut Job, task: &Task, lanes: usize) -> Result<Results> {
+        let usual = ShortTotals { count: 2, total: 0, squares: [0; 2], step: 0, extremes: Some([0; 2]) };
+        let mut bits = vec![0; task.results.len()];
+        if self.finish_in_words(task, usual, &mut bits).is_none() {
+            let mut results = Results::new(job.gpu, task, &[lanes])?;
+            return self.give(job, task, lanes, &mut results).map(|()| results);
+        }
+        let mut results = Results::on_host(task, lanes)?;
+        for group in 0..lanes {
+            if group % GROUPS_BETWEEN_CHECKS == 0 {
+                job.advance_on_host(0)?;
+            }
+            let finished =
+                self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals, &mut bits));
+            match (finished, &mut results) {
+                (Some(()), Results::OnHost(all)) => {
+                    all.iter_mut().zip(&bits).for_each(|(values, bits)| values.set(group, &bits.to_le_bytes(), false));
+                }
+                _ => self.give_some(job, task, group..group + 1, &mut results)?,
+            }
+        }
+        Ok(results)
     }
 }

@@ -1,13 +1,12 @@
 //! Reduces groups on the processor. Their sums stay in the fold, and become slots only a few at a time, if at all.
 
-use super::descriptor::ShortLane;
 use super::groups::Groups;
 use super::results::Results;
 use super::slab::Slab;
 use super::task::Task;
 use crate::error::Result;
 use crate::exact::{End, LaneState, Real};
-use crate::fold::{Buffer, ElementSlice, FoldSpec, GroupFold, Partial, Partials, ShortTotals};
+use crate::fold::{Buffer, ElementSlice, FoldSpec, GroupFold, Partial, Partials};
 use crate::gpu::{Array, Gpu, Job};
 use crate::host::Source;
 use crate::kernels::state::folded::{self, Slots};
@@ -16,9 +15,6 @@ use crate::plan::Region;
 use crate::shape::{DType, Runs};
 use std::ops::Range;
 use std::sync::Arc;
-
-/// Finishing this many groups takes a few hundredths of a second at most, after which the work may be stopped.
-const GROUPS_BETWEEN_CHECKS: usize = 1 << 14;
 
 pub struct FoldedGroups {
     pub state_layout: StateLayout,
@@ -101,47 +97,10 @@ impl FoldedGroups {
         Ok(())
     }
 
-    fn give_some(&self, job: &mut Job, task: &Task, mut groups: Range<usize>, results: &mut Results) -> Result<()> {
+    pub fn give_some(&self, job: &mut Job, task: &Task, mut groups: Range<usize>, results: &mut Results) -> Result<()> {
         if self.fold.has_long_elements() {
             return groups.try_for_each(|group| results.take_state(task, group, self.long_state(task, group)));
         }
         results.take_words(job, task, self.slots(groups.clone()), &Region::of_lanes(groups))
-    }
-
-    /// Writes the bits of each of a task's results to `bits`. Returns `None` unless machine words give them all.
-    fn finish_in_words(&self, task: &Task, totals: ShortTotals, bits: &mut [u64]) -> Option<()> {
-        let (dtype, power_of_ten) =
-            (self.state_layout.elements.stored.widened(), 10u128.checked_pow(task.decimals.unwrap_or_default()[0])?);
-        for ((descriptor, spec), bits) in task.results.iter().zip(bits) {
-            let lane = Some(ShortLane { totals, dtype, power_of_ten, out: spec.out }).filter(|_| totals.count > 0)?;
-            *bits = descriptor.finish_in_words(lane)?;
-        }
-        Some(())
-    }
-
-    /// Returns the results of the first `lanes` groups. If the task can be finished in machine words, the host makes
-    /// the results, and only the odd group that does not fit them goes through a slot.
-    pub fn results(&self, job: &mut Job, task: &Task, lanes: usize) -> Result<Results> {
-        let usual = ShortTotals { count: 2, total: 0, squares: [0; 2], step: 0, extremes: Some([0; 2]) };
-        let mut bits = vec![0; task.results.len()];
-        if self.finish_in_words(task, usual, &mut bits).is_none() {
-            let mut results = Results::new(job.gpu, task, &[lanes])?;
-            return self.give(job, task, lanes, &mut results).map(|()| results);
-        }
-        let mut results = Results::on_host(task, lanes)?;
-        for group in 0..lanes {
-            if group % GROUPS_BETWEEN_CHECKS == 0 {
-                job.advance_on_host(0)?;
-            }
-            let finished =
-                self.fold.short_totals(group).and_then(|totals| self.finish_in_words(task, totals, &mut bits));
-            match (finished, &mut results) {
-                (Some(()), Results::OnHost(all)) => {
-                    all.iter_mut().zip(&bits).for_each(|(values, bits)| values.set(group, &bits.to_le_bytes(), false));
-                }
-                _ => self.give_some(job, task, group..group + 1, &mut results)?,
-            }
-        }
-        Ok(results)
     }
 }

@@ -12,8 +12,10 @@ mod covariance;
 mod descriptor;
 mod digits;
 mod dot;
+#[cfg(feature = "files")]
 mod folded_column;
 mod folded_groups;
+#[cfg(feature = "files")]
 mod folded_pairs;
 mod folding;
 mod formulas;
@@ -53,32 +55,39 @@ pub use summary::{Summary, summary};
 pub use weights::weighted_mean;
 
 pub(crate) use cosine::Cosine;
-pub(crate) use covariance::{Covariances, relate};
-pub(crate) use descriptor::Units;
-pub(crate) use dot::factors;
-pub(crate) use folded_column::FoldedColumn;
-pub(crate) use folded_pairs::FoldedPairs;
 pub(crate) use folding::FoldedFile;
-pub(crate) use formulas::relation::Relation;
-pub(crate) use matmul::matmul_shape;
 pub(crate) use options::DecimalDictionary;
-pub(crate) use pairs::{against, paired_types, positions_do_not_merge};
-pub(crate) use partition::{check_row_groups, rows_only};
+pub(crate) use partition::check_row_groups;
 pub(crate) use sheets::{Sheets, sheet_type};
 pub(crate) use statistic::Statistic;
 pub(crate) use summary::finite_extremes;
 pub(crate) use task::{Request, Task};
-pub(crate) use weights::{Beside, aligned, axes_of_weights, weighed};
 pub(crate) use whole::has_type;
+
+#[cfg(feature = "files")]
+pub(crate) use {
+    covariance::{Covariances, relate},
+    descriptor::Units,
+    dot::factors,
+    folded_column::FoldedColumn,
+    folded_pairs::FoldedPairs,
+    formulas::relation::Relation,
+    pairs::{against, paired_types, positions_do_not_merge},
+    partition::rows_only,
+    weights::{Beside, aligned, axes_of_weights, weighed},
+};
+
+#[cfg(feature = "plugin")]
+pub(crate) use matmul::matmul_shape;
 
 use crate::error::Result;
 use crate::gpu::{Array, Gpu};
 use crate::shape::Axis;
-use partition::Partition;
 
 /// Returns the shape of a reduction of an array of this shape.
+#[cfg(feature = "files")]
 pub(crate) fn result_shape(shape: &[usize], options: &Options) -> Result<Vec<usize>> {
-    Partition::new(shape, options).map(|partition| partition.result_shape())
+    partition::Partition::new(shape, options).map(|partition| partition.result_shape())
 }
 
 /// Applies any reduction to one array, with any options.

@@ -9,8 +9,7 @@ use super::task::Task;
 use crate::error::Result;
 use crate::gpu::{Gpu, Job};
 use crate::kernels::state::StateLayout;
-use crate::plan::runs_of;
-use crate::plan::{Reach, Region, TARGET, reach_cut};
+use crate::plan::{Reach, Region, TARGET, reach_cut, runs_of};
 use crate::shape::{DType, Layout};
 use std::ops::Range;
 

@@ -162,6 +162,7 @@ impl State {
     }
 
     /// Adds a state of groups. This state has `count` groups, and `places` says which of them each group of `other` is.
+    #[cfg(feature = "files")]
     pub(crate) fn merge_groups(&mut self, other: &Self, places: &[u32], count: usize) -> Result<()> {
         self.check_settings(other)?;
         check_length(self.length() + other.length())?;

@@ -24,16 +24,11 @@ pub enum Statistic {
     LogSumExp,
     /// Reductions that agree on what NaN does, and share one state. The number has a bit for each, in the order of
     /// [`Reduction::all`].
+    #[cfg_attr(not(feature = "files"), expect(dead_code, reason = "only tables make it"))]
     Several(u32),
 }
 
 impl Statistic {
-    pub fn several(reductions: impl IntoIterator<Item = Reduction>) -> Self {
-        let bit =
-            |reduction| 1 << Reduction::all().into_iter().position(|own| own == reduction).expect("all are listed");
-        Self::Several(reductions.into_iter().map(bit).fold(0, |bits, bit| bits | bit))
-    }
-
     /// Returns the reductions of [`Self::Several`], in the order of their results. Any other statistic is its own only
     /// part.
     pub fn parts(self) -> Vec<Self> {
@@ -65,11 +60,6 @@ impl Statistic {
     pub(super) fn from_stored(name: &str) -> Option<Self> {
         let mut all = Reduction::all().into_iter().map(Self::One).chain([Self::Summary]);
         all.find(|statistic| statistic.stored_as() == Some(name))
-    }
-
-    /// Returns whether the statistic needs all its elements at once, so that no accumulator takes it.
-    pub fn needs_all_elements(self, has_decimals: bool) -> bool {
-        self == Self::LogSumExp || has_decimals && self == Self::One(Reduction::Product)
     }
 
     /// Returns whether this is a reduction that reads a second input. If it is given none, the elements' positions
@@ -110,5 +100,19 @@ impl Statistic {
             return self.of(gpu, &pairs::with_positions(gpu, array, options, 0)?.each_ref(), options);
         }
         whole::reduce(gpu, inputs, options, |request| self.task(request))
+    }
+}
+
+#[cfg(feature = "files")]
+impl Statistic {
+    pub fn several(reductions: impl IntoIterator<Item = Reduction>) -> Self {
+        let bit =
+            |reduction| 1 << Reduction::all().into_iter().position(|own| own == reduction).expect("all are listed");
+        Self::Several(reductions.into_iter().map(bit).fold(0, |bits, bit| bits | bit))
+    }
+
+    /// Returns whether the statistic needs all its elements at once, so that no accumulator takes it.
+    pub fn needs_all_elements(self, has_decimals: bool) -> bool {
+        self == Self::LogSumExp || has_decimals && self == Self::One(Reduction::Product)
     }
 }

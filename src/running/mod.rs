@@ -35,6 +35,5 @@ pub use cumulative::{cummax, cummin, cumsum, fill_forward};
 pub use shift::{diff, shift};
 pub use window::{Rolling, Window, window};
 
-pub(crate) use prefixes::axis_of;
-pub(crate) use shift::shifted_places;
-pub(crate) use window::of_windows;
+#[cfg(feature = "files")]
+pub(crate) use {prefixes::axis_of, shift::shifted_places, window::of_windows};

@@ -77,6 +77,7 @@ impl Window {
 
     /// Returns the number of results for a lane or a group that has `places` places, or `None` if each place gets a
     /// result.
+    #[cfg(feature = "files")]
     pub(crate) fn shortened(&self, places: usize) -> Option<usize> {
         if let Reach::Places { len, is_padded: false } = self.0 {
             Some(places.saturating_sub(len.saturating_sub(1)))

@@ -20,7 +20,10 @@ impl Span {
     pub fn reversed(len: usize) -> Self {
         Self { start: len.saturating_sub(1), len, step: -1 }
     }
+}
 
+#[cfg(feature = "files")]
+impl Span {
     /// Returns the span's indices that lie in `range`, counted from the start of the range, if there are any.
     pub fn within(self, range: Range<usize>) -> Option<Self> {
         let (start, stride) = (self.start as i64, self.step.abs().max(1));
@@ -61,6 +64,7 @@ impl Layout {
         Self { offset: 0, shape: shape.to_vec(), strides }
     }
 
+    #[cfg(any(feature = "files", test))]
     pub fn column_major(shape: &[usize]) -> Self {
         Self::packed(&shape.iter().rev().copied().collect::<Vec<_>>()).transposed()
     }

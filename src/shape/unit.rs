@@ -1,7 +1,6 @@
 //! The units that the integers of an array may carry: file sizes, durations and dates.
 
 use super::dates::DateType;
-use crate::remedy::Message;
 use serde::{Deserialize, Serialize};
 
 /// What the integers of an array measure.
@@ -22,6 +21,7 @@ impl Unit {
         if let Some(Self::Date(dates)) = unit { Some(dates) } else { None }
     }
 
+    #[cfg(feature = "files")]
     pub fn describe(unit: Option<Self>) -> &'static str {
         match unit {
             None => "plain number",
@@ -32,6 +32,7 @@ impl Unit {
     }
 }
 
-pub fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> Message {
+#[cfg(feature = "files")]
+pub fn mixed_units(a: Option<Unit>, b: Option<Unit>) -> crate::remedy::Message {
     message!("cannot mix a {} with a {}", Unit::describe(a), Unit::describe(b))
 }

@@ -8,18 +8,25 @@ use super::description::{Applies, Resolved, Table};
 use super::evaluate::on_device;
 use super::expr::{Expr, ITEM};
 use super::literal::Literal;
-use super::operation::{Binary, Function};
+use super::operation::Binary;
 use super::program::{Program, Step};
 use super::quantity::Quantity;
 use super::scheduler::part_starts;
 use crate::columnar::{Column, Field, no_such_column};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Gpu};
+use crate::gpu::Gpu;
 use crate::layout;
 use crate::remedy::Remedy;
-use crate::shape::{DType, Layout, broadcast_shapes};
+use crate::shape::{Layout, broadcast_shapes};
 use std::collections::HashMap;
 use std::sync::Arc;
+
+#[cfg(feature = "plugin")]
+use {
+    super::operation::Function,
+    crate::gpu::{self, Array},
+    crate::shape::DType,
+};
 
 /// The right side of an operation.
 pub enum Operand {
@@ -172,20 +179,6 @@ impl Dataset {
         }
     }
 
-    pub fn function(&self, gpu: &Gpu, function: Function) -> Result<Self> {
-        let applies = match function {
-            Function::Cast(_) | Function::CastToDecimal => Applies::WhereNumbers,
-            _ if function.reads_text() => Applies::Always,
-            _ => Applies::ToNumbers,
-        };
-        self.map(gpu, &item().function(function), applies)
-    }
-
-    /// Makes each item missing for which a condition on the items is not true.
-    pub fn mask(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
-        self.map(gpu, &item().binary(Binary::Mask, condition), Applies::Always)
-    }
-
     pub fn binary(&self, gpu: &Gpu, operation: Binary, right: Operand) -> Result<Self> {
         let right = match (self, right) {
             (Self::Table(table), Operand::Table { table: other, adapts }) => {
@@ -220,6 +213,23 @@ impl Dataset {
             applies_with(operation, right.is_number())
         };
         self.map(gpu, &item().binary(operation, &Expr::literal(right)), applies)
+    }
+}
+
+#[cfg(feature = "plugin")]
+impl Dataset {
+    pub fn function(&self, gpu: &Gpu, function: Function) -> Result<Self> {
+        let applies = match function {
+            Function::Cast(_) | Function::CastToDecimal => Applies::WhereNumbers,
+            _ if function.reads_text() => Applies::Always,
+            _ => Applies::ToNumbers,
+        };
+        self.map(gpu, &item().function(function), applies)
+    }
+
+    /// Makes each item missing for which a condition on the items is not true.
+    pub fn mask(&self, gpu: &Gpu, condition: &Expr) -> Result<Self> {
+        self.map(gpu, &item().binary(Binary::Mask, condition), Applies::Always)
     }
 
     /// Keeps the rows, or the items of an array of rank 1, for which a condition is true. For an array of a higher

@@ -88,6 +88,7 @@ impl Batch {
     }
 
     /// Gives each column of numbers an array, and leaves reducing them to kernels.
+    #[cfg(feature = "plugin")]
     pub(super) fn uploaded(mut self, gpu: &Gpu) -> Result<Self> {
         if !self.origin.is_uploaded {
             self = Self { origin: Origin { is_uploaded: true, ..self.origin }, ..Self::new(self.rows, self.columns) };

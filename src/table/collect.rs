@@ -5,10 +5,10 @@ use super::bind::{OutputForm, Request};
 use super::description::Table;
 use super::expr::Expr;
 use super::scheduler::{self, Batches, Plan, fold, run};
-use crate::columnar::{Chunk, Clocks, ColumnType, DayMonthOrder, Declared, Nesting, holding_both, record_batch};
+use crate::columnar::{Chunk, Clocks, ColumnType, DayMonthOrder, Nesting, holding_both, record_batch};
 use crate::error::{Error, Result};
-use crate::gpu::{Array, Gpu};
-use crate::shape::{DType, DateKind, DateType, Span, Tick, Unit};
+use crate::gpu::Gpu;
+use crate::shape::{DateKind, DateType, Tick, Unit};
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
 use std::sync::Arc;
@@ -47,25 +47,13 @@ impl Table {
 
     /// Returns a plan whose types are certain rather than guessed, for a caller that cannot take back rows once it has
     /// passed them on.
-    fn settled_plan(&self, gpu: &Gpu, request: &Request) -> Result<Arc<Plan>> {
+    pub(super) fn settled_plan(&self, gpu: &Gpu, request: &Request) -> Result<Arc<Plan>> {
         run(gpu, self, request, |plan| Ok(plan.clone()))
     }
 
     pub(super) fn column_types(&self, gpu: &Gpu) -> Result<Vec<ColumnType>> {
         let plan = self.settled_plan(gpu, &Request::of_all(self, OutputForm::Types))?;
         Ok(plan.program.outputs.iter().map(|output| output.column_type.clone()).collect())
-    }
-
-    /// Returns the types of the columns of numbers other than the index, with those that a schema declares first. The
-    /// other columns are read to find their types.
-    pub(super) fn dtypes(&self, gpu: &Gpu) -> Result<Vec<DType>> {
-        let declared = self.fields().filter(|field| !field.is_index).filter_map(|field| match field.declared {
-            Declared::Numbers(dtype) => Some(if dtype == DType::Bool { dtype } else { dtype.widened() }),
-            Declared::Nothing | Declared::NonNumeric => None,
-        });
-        let others = self.columns_at(self.places_where(|field| !field.is_index && field.declared == Declared::Nothing));
-        let found = others.column_types(gpu)?.into_iter().filter(|own| !own.is_non_numeric);
-        Ok(declared.chain(found.filter_map(|own| Some(own.numbers.ok()?.dtype))).collect())
     }
 
     /// Reads the whole table into memory. Columns that are there already are shared, and so are any copies that a
@@ -104,20 +92,6 @@ impl Table {
         if self.source.held.is_some() { self.collect(gpu).map(Self::from) } else { Ok(self) }
     }
 
-    /// Returns at most so many of the first columns and rows, with the types that those rows suggest. It reads no
-    /// further, so a later row may yet change a type.
-    pub(crate) fn glimpse(&self, gpu: &Gpu, columns: usize, rows: usize) -> Result<Batch> {
-        let request = Request::of(0..columns.min(self.width()), OutputForm::Cells);
-        scheduler::glance(gpu, self, &request, rows, |plan| Batches::new(plan)?.next_rows(rows))
-    }
-
-    /// Returns the names of the columns whose numbers measure something: not an index, bools, dates or text.
-    pub(crate) fn names_of_magnitudes(&self, gpu: &Gpu) -> Result<Vec<String>> {
-        let measures = |own: &ColumnType| !own.is_non_numeric && own.numbers_or_floats().dtype != DType::Bool;
-        let typed = self.fields().zip(self.column_types(gpu)?).filter(|(field, own)| !field.is_index && measures(own));
-        Ok(typed.map(|(field, _)| field.name.clone()).collect())
-    }
-
     /// Returns some rows, in the given order. Of a streamed table, only those rows are kept in memory.
     pub(crate) fn rows_at(&self, gpu: &Gpu, rows: &[usize]) -> Result<Batch> {
         let mut sorted = rows.to_vec();
@@ -135,15 +109,6 @@ impl Table {
         })?;
         let places = rows.iter().map(|row| sorted.partition_point(|kept| kept < row));
         Ok(if rows == sorted { kept } else { kept.take(&Vec::from_iter(places)) }.retyped_where_mixed())
-    }
-
-    /// Returns a span of the rows. For a table in memory, the result is a view.
-    pub(super) fn rows_in(&self, gpu: &Gpu, rows: Span) -> Result<Batch> {
-        if self.source.held.is_some() || rows.len == self.rows(gpu)? {
-            return Ok(self.collect(gpu)?.rows_of(rows).retyped_where_mixed());
-        }
-        Batch::check_room([rows.len, self.width()])?;
-        self.rows_at(gpu, &Vec::from_iter(rows.indices()))
     }
 
     /// Returns the flat table that goes into Arrow's batches, and the nesting and date type that each of this table's
@@ -203,25 +168,13 @@ impl Table {
         Ok(RecordBatches { schema: first.schema(), first: Some(first), rest: Some(rest), nestings })
     }
 
-    fn request_for_numbers(&self) -> Request {
+    pub(super) fn request_for_numbers(&self) -> Request {
         Request::of(self.places_where(|field| !field.is_index), OutputForm::Numbers)
     }
 
     /// Reads every column but the index into memory. They must all hold numbers.
     pub(super) fn collect_numbers(&self, gpu: &Gpu) -> Result<Batch> {
         run(gpu, self, &self.request_for_numbers(), |plan| Batches::new(plan)?.rest())
-    }
-
-    /// Calls `take` with the numbers of every column but the index, as one or more matrices. Each comes with the number
-    /// of rows above it.
-    pub(crate) fn for_each_matrix(
-        &self,
-        gpu: &Gpu,
-        take: &mut dyn FnMut(&Gpu, Array, usize) -> Result<()>,
-    ) -> Result<()> {
-        let mut batches = Batches::new(&self.settled_plan(gpu, &self.request_for_numbers())?)?;
-        batches
-            .for_each(|gpu, batch| take(gpu, batch.matrix(gpu, &batch.places(), false)?.values(gpu)?, batch.first_row))
     }
 
     /// Returns the row at which each part of the scan starts, if the expression has arrays. Fails unless those arrays

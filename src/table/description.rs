@@ -11,14 +11,15 @@ use super::expr::Expr;
 use super::interval::Interval;
 use super::operation::Function;
 use super::source::{FIRST_MEMBER, Source};
-use crate::columnar::{
-    Chunk, Column, ColumnType, Field, MOST_MEMBERS, Outline, Scan, check_key_names, no_such_column, splits,
-};
+use crate::columnar::{ColumnType, Field, MOST_MEMBERS, Outline, Scan, check_key_names, no_such_column, splits};
 use crate::error::{Error, Result};
 use crate::names;
 use crate::remedy::Remedy;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+#[cfg(any(feature = "plugin", feature = "internals"))]
+use crate::columnar::{Chunk, Column};
 
 /// A table of named columns, each of one type. A table never changes, and clones are cheap.
 ///
@@ -90,6 +91,7 @@ pub enum Applies {
     /// they are.
     ToItsSort,
     /// The operation is a cast, and the columns that hold no numbers stay as they are.
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     WhereNumbers,
 }
 
@@ -153,6 +155,7 @@ impl Table {
     }
 
     /// Builds a table of columns that have come from the shell.
+    #[cfg(any(feature = "plugin", feature = "internals"))]
     pub(crate) fn piped(rows: usize, named: Vec<(String, Chunk)>) -> Self {
         Batch::new(rows, named.into_iter().map(|(name, chunk)| Column::inferred(&name, chunk.into())).collect()).into()
     }
@@ -261,6 +264,7 @@ impl Table {
     }
 
     /// Returns the names of the members that the records of a column, or of another member, may have.
+    #[cfg(feature = "plugin")]
     pub(crate) fn members_of(&self, name: &str) -> Result<Vec<String>> {
         let (field, _) = self.at(self.places_of([name])?[0]);
         Ok(field.outline.members().iter().map(|member| member.name.clone()).collect())

@@ -1,6 +1,5 @@
 //! Defines [`Expr`], the expression tree: operations on columns that are described, but not yet computed.
 
-use super::cell_function::CellFunction;
 use super::literal::Literal;
 use super::measure::Measure;
 use super::operation::{Binary, Compound, Function};
@@ -128,16 +127,6 @@ impl Expr {
         Self::parent(Form::Compound(compound, parts), true, needs_host)
     }
 
-    pub(crate) fn of_cells(function: Arc<CellFunction>, inputs: impl Into<Vec<Self>>) -> Self {
-        Self::compound(Compound::OfCells(function), inputs.into())
-    }
-
-    /// Returns this expression, made to fail for any row for which one of `others` fails.
-    pub(crate) fn after(self, mut others: Vec<Self>) -> Self {
-        others.retain(|other| !other.is(&self));
-        if others.is_empty() { self } else { Self::compound(Compound::Sequence, [others, vec![self]].concat()) }
-    }
-
     /// Returns an expression that raises the error `message` for any row for which the condition is true.
     pub(crate) fn failure(condition: Self, message: impl Into<Message>) -> Self {
         Self::compound(Compound::Failure(message.into()), vec![condition])
@@ -246,31 +235,6 @@ impl Expr {
         self.0.has_aggregate || self.0.has_narrowing
     }
 
-    pub(crate) fn has_aggregate(&self) -> bool {
-        self.0.has_aggregate
-    }
-
-    /// Returns whether the expression is more than a column or a literal.
-    pub(crate) fn is_computed(&self) -> bool {
-        self.0.levels > 1
-    }
-
-    pub(crate) fn is_choice_by(&self, condition: &Self) -> bool {
-        matches!(&self.0.form, Form::Compound(Compound::Choice, parts) if parts[0].is(condition))
-    }
-
-    /// Returns the names of all the columns that the expression reads, including those within its aggregates.
-    pub(crate) fn columns_of_rows(&self) -> BTreeSet<String> {
-        let (mut names, mut pending, mut seen) = (BTreeSet::new(), vec![self.clone()], BTreeSet::new());
-        while let Some(part) = pending.pop() {
-            names.extend(part.0.columns.keys().cloned());
-            if part.has_aggregate() && seen.insert(Arc::as_ptr(&part.0)) {
-                pending.extend(part.0.form.parts());
-            }
-        }
-        names
-    }
-
     /// Returns the expression with each of its arrays replaced.
     pub(super) fn with_arrays(&self, replace: &dyn Fn(&Arc<Literal>) -> Result<Arc<Literal>>) -> Result<Self> {
         self.replacing(&mut |part| match &part.0.form {
@@ -327,5 +291,43 @@ impl Expr {
             }
         }
         found
+    }
+}
+
+#[cfg(feature = "plugin")]
+impl Expr {
+    pub(crate) fn of_cells(function: Arc<super::cell_function::CellFunction>, inputs: impl Into<Vec<Self>>) -> Self {
+        Self::compound(Compound::OfCells(function), inputs.into())
+    }
+
+    /// Returns this expression, made to fail for any row for which one of `others` fails.
+    pub(crate) fn after(self, mut others: Vec<Self>) -> Self {
+        others.retain(|other| !other.is(&self));
+        if others.is_empty() { self } else { Self::compound(Compound::Sequence, [others, vec![self]].concat()) }
+    }
+
+    pub(crate) fn has_aggregate(&self) -> bool {
+        self.0.has_aggregate
+    }
+
+    /// Returns whether the expression is more than a column or a literal.
+    pub(crate) fn is_computed(&self) -> bool {
+        self.0.levels > 1
+    }
+
+    pub(crate) fn is_choice_by(&self, condition: &Self) -> bool {
+        matches!(&self.0.form, Form::Compound(Compound::Choice, parts) if parts[0].is(condition))
+    }
+
+    /// Returns the names of all the columns that the expression reads, including those within its aggregates.
+    pub(crate) fn columns_of_rows(&self) -> BTreeSet<String> {
+        let (mut names, mut pending, mut seen) = (BTreeSet::new(), vec![self.clone()], BTreeSet::new());
+        while let Some(part) = pending.pop() {
+            names.extend(part.0.columns.keys().cloned());
+            if part.has_aggregate() && seen.insert(Arc::as_ptr(&part.0)) {
+                pending.extend(part.0.form.parts());
+            }
+        }
+        names
     }
 }

@@ -2,11 +2,9 @@
 
 use super::batch::Batch;
 use super::bind::{OutputForm, Request};
-use super::dataset::Dataset;
 use super::description::Table;
 use super::scheduler::{Batches, run};
-use super::views::Selector;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::shape::Span;
 use std::collections::VecDeque;
@@ -45,19 +43,5 @@ impl Table {
             End::First => Batches::new(plan)?.next_rows(count),
             End::Last => last_rows(Batches::new(plan)?, count),
         })
-    }
-}
-
-impl Dataset {
-    /// Returns at most `count` places at one end of axis 0. A table's columns have the types that all its rows decide.
-    pub fn at_end(&self, gpu: &Gpu, end: End, count: usize) -> Result<Self> {
-        match self {
-            Self::Table(table) => Ok(table.rows_at_end(gpu, end, count)?.into()),
-            Self::Column(table) => Ok(Self::Column(table.rows_at_end(gpu, end, count)?.into())),
-            Self::Array(numbers) => match numbers.shape().first() {
-                Some(&rows) => self.slice(gpu, &[Selector::Span(end.of(rows, count))]),
-                None => Err(Error::Shape("a single value has no rows".into())),
-            },
-        }
     }
 }

@@ -38,6 +38,8 @@ mod description;
 mod evaluate;
 mod expr;
 mod first_and_last;
+#[cfg(feature = "plugin")]
+mod handle;
 mod interface;
 mod interval;
 mod literal;
@@ -49,6 +51,9 @@ mod program;
 mod quantity;
 mod scheduler;
 mod source;
+#[cfg(any(feature = "plugin", feature = "internals"))]
+mod take;
+#[cfg(feature = "plugin")]
 mod views;
 
 pub use aggregate::Scope;
@@ -60,17 +65,22 @@ pub use description::Table;
 pub use expr::Expr;
 pub use interval::Interval;
 
-pub(crate) use arithmetic::Operand;
-pub(crate) use batch::Batch;
-pub(crate) use buckets::{Buckets, MOST_BUCKETS};
-pub(crate) use cell_function::{Answer, CellFunction, Gives, Takes};
-pub(crate) use comparison::{Compared, compare_arrays, compare_by_keys, compare_tables};
+#[cfg(any(feature = "plugin", feature = "internals"))]
 pub(crate) use dataset::Dataset;
-pub(crate) use expr::ITEM;
-pub(crate) use first_and_last::End;
-pub(crate) use literal::Literal;
-pub(crate) use measure::{Kind as MeasureKind, Measure};
-pub(crate) use members::Members;
-pub(crate) use operation::{Binary, Compound, DateFunction, Function};
-pub(crate) use quantity::Quantity;
-pub(crate) use views::Selector;
+
+#[cfg(feature = "plugin")]
+pub(crate) use {
+    arithmetic::Operand,
+    batch::Batch,
+    buckets::{Buckets, MOST_BUCKETS},
+    cell_function::{Answer, CellFunction, Gives, Takes},
+    comparison::{Compared, compare_arrays, compare_by_keys, compare_tables, paired},
+    expr::ITEM,
+    first_and_last::End,
+    literal::Literal,
+    measure::{Kind as MeasureKind, Measure},
+    members::Members,
+    operation::{Binary, Compound, DateFunction, Function},
+    quantity::Quantity,
+    views::Selector,
+};

@@ -37,7 +37,9 @@ pub enum Function {
     Sqrt,
     Exp,
     Ln,
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     Real,
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     Imag,
     Round,
     RoundTo(Places),
@@ -53,18 +55,21 @@ pub enum Function {
     Multiple(i64),
     OfDates(DateFunction),
     IsIn(Arc<Members>),
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     Matches(Arc<TextTest>),
     /// The cell's bool, or false if the cell is missing.
     IsTrue,
     /// Whether the cell is missing, or is text without any characters.
     IsEmpty,
     /// Like [`Self::IsIn`], but never missing: a missing cell is a member exactly if the list has a missing cell.
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     IsAmong(Arc<Members>),
     /// The cell rounded toward zero, as an `int64` without any unit.
     Truncate,
     /// Ints become `float64`, and other numbers keep their type.
     IntsAsFloats,
     /// A lookup: the input is an index, and the result is this column's cell at that index.
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     Pick(Arc<Literal>),
 }
 
@@ -72,6 +77,7 @@ pub enum Function {
 #[derive(Clone, PartialEq)]
 pub enum DateFunction {
     /// Gives the input's dates, or the dates that its text spells.
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     Spelled,
     /// Like [`Self::Spelled`], but also reads ints as nanoseconds since 1970 began, or any cell in a given format. The
     /// dates that are read are then in `zone`.
@@ -92,9 +98,9 @@ pub enum Compound {
     /// Gives the first part to an aggregate, which takes only the rows where the second part is true.
     Narrowed,
     /// Gives the exact sum or mean of the parts, rounded once.
-    Total {
-        is_mean: bool,
-    },
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
+    Total { is_mean: bool },
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     OfCells(Arc<CellFunction>),
 }
 

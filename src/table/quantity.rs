@@ -10,7 +10,7 @@
 use crate::columnar::{self, Cell, Cells, Chunk, Column, Decimals, Inference, Meaning, NumberType, Width};
 use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
-use crate::host::{MemoryGuard, Scalar, UnreadArray, Values};
+use crate::host::{MemoryGuard, UnreadArray, Values};
 use crate::reduction::{DecimalDictionary, Options};
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout, Span, Unit};
@@ -131,11 +131,6 @@ impl Quantity {
         Ok(Self::new(self.values(gpu)?, self.unit))
     }
 
-    /// Returns the [values](Self::values) for an operation that takes no unit, or fails if they have a unit.
-    pub fn without_unit(&self, gpu: &Gpu, operation: &str) -> Result<Array> {
-        self.unit.map_or_else(|| self.values(gpu), |unit| Err(has_no(unit, operation)))
-    }
-
     /// Downloads all the elements as a column, in row-major order.
     pub fn to_column(&self, gpu: &Gpu, name: &str) -> Result<Column> {
         let mut column = Column::computed(name, &gpu::download_values(gpu, &self.array)?, self.unit);
@@ -156,9 +151,18 @@ impl Quantity {
             .map(|start| all.with_cells(all.cells.select(Span { start, len: rows, step: width as i64 })))
             .collect())
     }
+}
+
+#[cfg(feature = "plugin")]
+impl Quantity {
+    /// Returns the [values](Self::values) for an operation that takes no unit, or fails if they have a unit.
+    pub fn without_unit(&self, gpu: &Gpu, operation: &str) -> Result<Array> {
+        self.unit.map_or_else(|| self.values(gpu), |unit| Err(has_no(unit, operation)))
+    }
 
     /// Returns the element at a row-major index.
     pub fn cell_at(&self, gpu: &Gpu, index: usize) -> Result<Cell<'static>> {
+        use crate::host::Scalar;
         Ok(match (gpu::value_at(gpu, &self.array, index)?, &self.digits) {
             (Scalar::Int(int), Some(Digits { scale, dictionary })) => Cell::Decimal(
                 dictionary.as_ref().map_or(i256::from_i128(int), |dictionary| dictionary[int as usize]),

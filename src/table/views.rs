@@ -1,11 +1,13 @@
 //! Takes views and copies of a dataset. They keep a table's names wherever its columns are still columns.
 
+use super::batch::Batch;
 use super::dataset::Dataset;
+use super::description::Table;
+use super::first_and_last::End;
 use crate::error::{Error, Result};
 use crate::gpu::{Array, Gpu};
 use crate::layout;
-use crate::shape::{Span, resolve_axes, resolve_axis, resolve_index};
-use std::collections::HashSet;
+use crate::shape::{Span, resolve_axes, resolve_index};
 
 /// The part of one axis that a slice takes. A span must lie within the axis.
 #[derive(Clone, Copy, Debug)]
@@ -58,6 +60,18 @@ impl Dataset {
         if drops(0) { Self::Array(sliced.matrix(gpu)?).slice(gpu, &[Selector::Index(0)]) } else { Ok(sliced) }
     }
 
+    /// Returns at most `count` places at one end of axis 0. A table's columns have the types that all its rows decide.
+    pub fn at_end(&self, gpu: &Gpu, end: End, count: usize) -> Result<Self> {
+        match self {
+            Self::Table(table) => Ok(table.rows_at_end(gpu, end, count)?.into()),
+            Self::Column(table) => Ok(Self::Column(table.rows_at_end(gpu, end, count)?.into())),
+            Self::Array(numbers) => match numbers.shape().first() {
+                Some(&rows) => self.slice(gpu, &[Selector::Span(end.of(rows, count))]),
+                None => Err(Error::Shape("a single value has no rows".into())),
+            },
+        }
+    }
+
     /// Reverses some axes, or all of them if none are given.
     pub fn flip(&self, gpu: &Gpu, axes: Option<&[i64]>) -> Result<Self> {
         let shape = self.shape(gpu)?;
@@ -67,33 +81,6 @@ impl Dataset {
             Selector::Span(if flips(axis) { Span::reversed(len) } else { Span::run(0, len) })
         };
         self.slice(gpu, &Vec::from_iter(shape.iter().enumerate().map(span)))
-    }
-
-    /// Returns a copy in row-major order. A table is read into memory instead, and keeps its columns.
-    pub fn contiguous(&self, gpu: &Gpu) -> Result<Self> {
-        match self {
-            Self::Table(table) => Ok(table.collect(gpu)?.into()),
-            _ => self.matrix(gpu).and_then(|numbers| Ok(numbers.with(layout::contiguous(gpu, &numbers.array)?).into())),
-        }
-    }
-
-    /// Takes some indices along an axis, in the given order. Of a streamed table, only those rows are kept in memory.
-    pub fn take(&self, gpu: &Gpu, axis: i64, indices: &[i64]) -> Result<Self> {
-        let Some(table) = self.table() else {
-            let numbers = self.matrix(gpu)?;
-            return Ok(numbers.with(layout::take(gpu, &numbers.array, axis, indices)?).into());
-        };
-        let shape = self.shape(gpu)?;
-        let axis = resolve_axis(axis, &shape)?;
-        let places = indices.iter().map(|&index| resolve_index(index, axis, &shape)).collect::<Result<Vec<_>>>()?;
-        if axis == 0 {
-            return self.with_table(gpu, table.rows_at(gpu, &places)?.into());
-        }
-        let mut taken = HashSet::new();
-        if let Some(&again) = places.iter().find(|&&place| !taken.insert(place)) {
-            return Err(Error::Value(message!("a table cannot have column `{}` twice", table.names()[again])));
-        }
-        self.with_table(gpu, table.columns_at(places))
     }
 
     /// Takes from each lane along an axis the elements at that lane's own indices.
@@ -108,5 +95,16 @@ impl Dataset {
 
     pub fn reject(&self, gpu: &Gpu, names: &[String]) -> Result<Self> {
         self.with_table(gpu, self.require_table()?.reject(names)?)
+    }
+}
+
+impl Table {
+    /// Returns a span of the rows. For a table in memory, the result is a view.
+    fn rows_in(&self, gpu: &Gpu, rows: Span) -> Result<Batch> {
+        if self.source.held.is_some() || rows.len == self.rows(gpu)? {
+            return Ok(self.collect(gpu)?.rows_of(rows).retyped_where_mixed());
+        }
+        Batch::check_room([rows.len, self.width()])?;
+        self.rows_at(gpu, &Vec::from_iter(rows.indices()))
     }
 }

@@ -132,6 +132,19 @@ impl fmt::Display for Zone {
 }
 
 impl DateKind {
+    pub fn is_zoneless(self) -> bool {
+        matches!(self, Self::Day | Self::Wall)
+    }
+
+    /// Returns the kind of a column that has cells of both kinds, in which each cell keeps its wall clock.
+    pub fn merged(self, other: Self) -> Self {
+        match (self, other) {
+            _ if self == other => self,
+            _ if self.is_zoneless() && other.is_zoneless() => Self::Wall,
+            _ => Self::Offsets,
+        }
+    }
+
     /// Returns the kind of a schema's timestamps. If their zone is unknown they are still instants, but their wall
     /// clock is lost.
     pub fn of_timestamps(zone: Option<&str>) -> Self {

@@ -128,6 +128,7 @@ impl Inference {
     }
 
     /// Returns the first cell that is neither missing nor a number.
+    #[cfg(feature = "plugin")]
     pub fn not_a_number(&self) -> Option<&Problem> {
         self.not_a_number.as_ref()
     }

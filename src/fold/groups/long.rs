@@ -9,9 +9,6 @@ const WORDS: usize = 2 * MAX_DEGREE;
 const SHIFTS: u32 = u64::BITS * (WORDS - MAX_DEGREE - 1) as u32;
 /// The shift of a group's first term. Normal data strays further below its first value than above it.
 const FIRST_SHIFT: i32 = 136;
-/// Two totals are merged only if each then has this many leading bits to spare, which leaves room for all the terms
-/// that can follow.
-const SPARE_BITS: u32 = 8;
 /// The `step` of a group that has had nothing but zeros. Every term lies below it.
 const NO_STEP: i32 = 1 << 20;
 
@@ -45,26 +42,6 @@ impl Lane {
         }
     }
 
-    /// Returns the same total in steps of `2^step`, which must be no larger than its own steps. Returns `None` if the
-    /// total would then lack its [`SPARE_BITS`].
-    fn in_steps(&self, step: i32) -> Option<Self> {
-        let (shift, sign) = ((self.step - step) as u32, (self.words[WORDS - 1].cast_signed() >> 63).cast_unsigned());
-        let top = self.words.iter().rposition(|&word| word != sign).unwrap_or(0);
-        let spare = (WORDS - 1 - top) as u32 * u64::BITS + (self.words[top] ^ sign).leading_zeros();
-        let (whole_words, bits) = ((shift / u64::BITS) as usize, shift % u64::BITS);
-        let word = |index: usize, below: usize| index.checked_sub(whole_words + below).map_or(0, |at| self.words[at]);
-        let shifted = |index: usize| word(index, 0) << bits | word(index, 1).unbounded_shr(u64::BITS - bits);
-        (spare >= shift + SPARE_BITS).then(|| Self { words: std::array::from_fn(shifted), step })
-    }
-
-    /// Returns the sum of two totals, if both fit the finer of their steps.
-    fn plus(&self, other: &Self) -> Option<Self> {
-        let step = self.step.min(other.step);
-        let mut total = self.in_steps(step)?;
-        total.add_words(other.in_steps(step)?.words, false);
-        Some(total)
-    }
-
     /// Returns the total as multiples, each with its exponent.
     fn pieces(mut self) -> impl Iterator<Item = (i64, i32)> {
         let negative = (self.words[WORDS - 1] as i64) < 0;
@@ -77,6 +54,33 @@ impl Lane {
     }
 }
 
+#[cfg(feature = "files")]
+impl Lane {
+    /// Two totals are merged only if each then has this many leading bits to spare, which leaves room for all the
+    /// terms that can follow.
+    const SPARE_BITS: u32 = 8;
+
+    /// Returns the same total in steps of `2^step`, which must be no larger than its own steps. Returns `None` if the
+    /// total would then lack its [`Self::SPARE_BITS`].
+    fn in_steps(&self, step: i32) -> Option<Self> {
+        let (shift, sign) = ((self.step - step) as u32, (self.words[WORDS - 1].cast_signed() >> 63).cast_unsigned());
+        let top = self.words.iter().rposition(|&word| word != sign).unwrap_or(0);
+        let spare = (WORDS - 1 - top) as u32 * u64::BITS + (self.words[top] ^ sign).leading_zeros();
+        let (whole_words, bits) = ((shift / u64::BITS) as usize, shift % u64::BITS);
+        let word = |index: usize, below: usize| index.checked_sub(whole_words + below).map_or(0, |at| self.words[at]);
+        let shifted = |index: usize| word(index, 0) << bits | word(index, 1).unbounded_shr(u64::BITS - bits);
+        (spare >= shift + Self::SPARE_BITS).then(|| Self { words: std::array::from_fn(shifted), step })
+    }
+
+    /// Returns the sum of two totals, if both fit the finer of their steps.
+    fn plus(&self, other: &Self) -> Option<Self> {
+        let step = self.step.min(other.step);
+        let mut total = self.in_steps(step)?;
+        total.add_words(other.in_steps(step)?.words, false);
+        Some(total)
+    }
+}
+
 /// The sum of one monomial for each group. A term that does not fit its group's total goes to a [`Spill`].
 pub struct LongSums {
     pub monomial: Monomial,
@@ -84,8 +88,6 @@ pub struct LongSums {
 }
 
 impl LongSums {
-    pub const GROUP_BYTES: usize = size_of::<Lane>();
-
     pub fn new(monomial: Monomial) -> Self {
         Self { monomial, lanes: Vec::new() }
     }
@@ -119,6 +121,16 @@ impl LongSums {
         lane.add_shifted(term, FIRST_SHIFT as u32);
     }
 
+    /// Returns a group's total as multiples, each with its exponent.
+    pub fn pieces(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
+        self.lanes[group].pieces()
+    }
+}
+
+#[cfg(feature = "files")]
+impl LongSums {
+    pub const GROUP_BYTES: usize = size_of::<Lane>();
+
     /// Adds the totals of `other`. `group_of` maps each group of `other` to a group of `self`.
     pub fn merge(&mut self, other: Self, group_of: &[u32], spill: &mut Spill) {
         for (theirs, &group) in other.lanes.into_iter().zip(group_of) {
@@ -130,14 +142,9 @@ impl LongSums {
             }
         }
     }
-
-    /// Returns a group's total as multiples, each with its exponent.
-    pub fn pieces(&self, group: usize) -> impl Iterator<Item = (i64, i32)> {
-        self.lanes[group].pieces()
-    }
 }
 
-#[cfg(test)]
+#[cfg(all(test, feature = "files"))]
 mod tests {
     use super::*;
     use crate::exact::Dyadic;

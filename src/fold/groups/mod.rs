@@ -8,7 +8,10 @@
 //! machine words. For any other result the groups become slots a few at a time, and are finished as other slots are.
 
 mod adding;
+#[cfg(feature = "files")]
+mod columns;
 mod long;
+#[cfg(feature = "files")]
 mod merging;
 mod report;
 mod short;

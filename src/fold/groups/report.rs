@@ -63,6 +63,7 @@ impl GroupFold {
     }
 
     /// Returns a group's short sums, or `None` if it has spilled a term or has a cell that is NaN or infinite.
+    #[cfg(feature = "files")]
     pub fn short_totals(&self, group: usize) -> Option<ShortTotals> {
         let (lane, census) = (self.lanes[group], self.censuses.get(group).copied().unwrap_or_default());
         let is_short =

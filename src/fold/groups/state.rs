@@ -1,11 +1,11 @@
-//! The state of a fold by groups, and the operations on it that adding and merging share.
+//! The state of a fold by groups, and the operations on it that its other files share.
 
 use super::long::LongSums;
 use super::short::{Lane, NO_ANCHOR, Short, last_bit};
 use crate::exact::Monomial;
 use crate::fold::partial::{Census, FoldSpec, Special};
 use crate::fold::spill::Spill;
-use crate::fold::squares::{Squares, plus, shifted_left};
+use crate::fold::squares::Squares;
 use crate::shape::DType;
 use std::collections::BTreeSet;
 use std::hint::black_box;
@@ -43,15 +43,6 @@ impl GroupFold {
         Self { spec, short, lanes, squares, extremes, censuses, long_extremes, long_sums, spill, specials }
     }
 
-    /// Returns the bytes that one group takes, not counting what it spills.
-    pub fn group_bytes(&self) -> usize {
-        size_of::<Lane>()
-            + size_of::<Census>()
-            + usize::from(self.short.squares) * size_of::<Squares>()
-            + usize::from(self.spec.extremes) * size_of::<[i64; 2]>()
-            + self.long_sums.len() * LongSums::GROUP_BYTES
-    }
-
     /// Makes room for at least this many groups.
     pub fn grow(&mut self, groups: usize) {
         let groups = groups.max(self.lanes.len());
@@ -74,32 +65,6 @@ impl GroupFold {
             black_box(indices().map_while(|group| self.squares.get(group)).fold(0, |any, squares| any ^ squares[0]));
             black_box(indices().map_while(|group| self.extremes.get(group)).fold(0, |any, extremes| any ^ extremes[0]));
         }
-    }
-
-    /// Adds sums that are in the steps of `anchor` to a group. They and the group's own sums are converted to the finer
-    /// of the two steps. If they do not then fit, the new sums are spilled.
-    pub(super) fn add_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {
-        let (lane, own_squares) = (self.lanes[group], self.squares.get(group).copied().unwrap_or_default());
-        if lane.total == 0 && own_squares == [0; 2] {
-            // Most groups of a large merge are new.
-            self.lanes[group] = Lane { total, anchor, ..lane };
-            return self.squares.get_mut(group).into_iter().for_each(|own| *own = squares);
-        }
-        let finer = lane.anchor.min(anchor);
-        let in_finer_steps = |total: i128, squares: Squares, anchor: u32| {
-            // Sums of zero may have no anchor.
-            let shift = if total == 0 && squares == [0; 2] { 0 } else { anchor - finer };
-            let total = (shift < total.unsigned_abs().leading_zeros()).then(|| total << shift)?;
-            Some((total, shifted_left(squares, 2 * shift)?))
-        };
-        let together = || {
-            let (own, other) =
-                (in_finer_steps(lane.total, own_squares, lane.anchor)?, in_finer_steps(total, squares, anchor)?);
-            Some((own.0.checked_add(other.0)?, plus(own.1, other.1)?))
-        };
-        let Some((total, squares)) = together() else { return self.spill_sums(group, total, squares, anchor) };
-        self.lanes[group] = Lane { total, anchor: finer, ..lane };
-        self.squares.get_mut(group).into_iter().for_each(|own| *own = squares);
     }
 
     pub(super) fn spill_sums(&mut self, group: usize, total: i128, squares: Squares, anchor: u32) {

@@ -17,6 +17,9 @@ mod row_names;
 mod siblings;
 mod styles;
 
-pub use options::{CsvOptions, can_separate};
+pub use options::CsvOptions;
 pub use reader::Csv;
 pub use siblings::Siblings;
+
+#[cfg(feature = "plugin")]
+pub use options::can_separate;

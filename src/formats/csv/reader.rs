@@ -17,7 +17,7 @@ use crate::formats::text::{self, Block, TextFile};
 use crate::gpu::Gpu;
 use crate::host::Parts;
 use crate::plan::Tuning;
-use crate::plan::tuning::widening;
+use crate::plan::tuning::tables::widening;
 use std::sync::Arc;
 
 pub struct Csv {

@@ -106,6 +106,7 @@ impl PartialComparison {
     }
 
     /// Returns the partial result of one pair that disagrees, and has no distance to rank it by.
+    #[cfg(feature = "files")]
     pub fn of_mismatch(position: usize) -> Self {
         Self { mismatches: 1, worst: Some((0, !position)), ..Self::default() }
     }

@@ -8,16 +8,15 @@
 
 use super::fraction::{self, LN_2};
 use super::real::{self, NAN, Real};
-use super::{twin, wide};
-use crate::shape::DType;
+use super::wide;
 use cubecl::prelude::*;
 
 /// The constant `1 / ln 2 - 1`, times 2^128.
-const LOG2_E_FRACTION: u128 = 0x7154_7652_b82f_e177_7d0f_fda0_d23a_7d11;
+pub(super) const LOG2_E_FRACTION: u128 = 0x7154_7652_b82f_e177_7d0f_fda0_d23a_7d11;
 
 /// The exponent of the numbers from 2^11 on. Their exponential overflows or vanishes in every type, so this exponent
 /// can replace any larger one.
-const LARGEST_EXPONENT: i32 = 12;
+pub(super) const LARGEST_EXPONENT: i32 = 12;
 
 /// The coefficients of `2^f`, which are `(ln 2)^n / n!` from `n = 1` on. Each has 64 bits.
 const COEFFICIENTS: [u128; 18] = {
@@ -30,7 +29,7 @@ const COEFFICIENTS: [u128; 18] = {
 };
 
 /// Returns the coefficients that a series of `words` words needs. The first that is left out is below the last bit.
-fn coefficients(words: usize) -> &'static [u128] {
+pub(super) fn coefficients(words: usize) -> &'static [u128] {
     if words == 1 { &COEFFICIENTS[..11] } else { &COEFFICIENTS }
 }
 
@@ -46,19 +45,4 @@ pub fn exp(x: &Real, #[comptime] len: usize, #[comptime] is_wide: bool) -> Real 
     let mantissa = fraction::series(&wide::slice(&power, 0usize, len), comptime!(coefficients(len)), is_wide);
     let result = real::scaled(&mantissa, i32::reinterpret(wide::top(&power)));
     real::choose(x.kind == NAN, &real::special(false, NAN, comptime!(len + 1)), &result)
-}
-
-/// Computes [`exp`] on the host, for one value of a float type, and rounds it to that type.
-pub fn exp_on_host(x: f64, dtype: DType) -> f64 {
-    if x.is_nan() {
-        return f64::NAN;
-    }
-    let x = twin::Real::of(x.clamp(f64::MIN, f64::MAX), dtype);
-    let (bits, long) = (x.bits, x.bits + 32);
-    let distance = (32 - x.exponent.min(LARGEST_EXPONENT)) as u32;
-    let magnitude = twin::shift_right_jammed(x.digits << 32, distance.min(long - 1));
-    let power = (magnitude + twin::times_fraction(magnitude, twin::constant(LOG2_E_FRACTION, long), long)) as i128;
-    let power = if x.negative { -power } else { power };
-    let mantissa = twin::series(power as u128 & ((1 << bits) - 1), bits, coefficients(dtype.part_words()));
-    mantissa.nearest((power >> bits) as i32, dtype)
 }

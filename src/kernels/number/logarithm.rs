@@ -10,13 +10,11 @@
 
 use super::fraction::{self, LN_2};
 use super::real::{self, FINITE, INFINITE, NAN, Real};
-use super::{twin, wide};
-use crate::exact;
-use crate::shape::DType;
+use super::wide;
 use cubecl::prelude::*;
 
 /// The top word of `√½`.
-const ROOT_OF_HALF: u32 = 0xb504_f334;
+pub(super) const ROOT_OF_HALF: u32 = 0xb504_f334;
 
 /// The coefficients of the series: `1/3`, `1/5` and so on, times 2^128.
 const COEFFICIENTS: [u128; 11] = {
@@ -30,7 +28,7 @@ const COEFFICIENTS: [u128; 11] = {
 
 /// Returns the coefficients that a series of `words` words needs. `s²` is below 2^-5, so the first term that is left
 /// out is below the last bit.
-fn coefficients(words: usize) -> &'static [u128] {
+pub(super) fn coefficients(words: usize) -> &'static [u128] {
     if words == 1 { &COEFFICIENTS[..5] } else { &COEFFICIENTS }
 }
 
@@ -61,27 +59,4 @@ pub fn ln(x: &Real, #[comptime] words: usize) -> Real {
     let is_zero = real::is_zero(x);
     let kind = select(is_zero, INFINITE, select(x.negative, NAN, x.kind));
     real::choose(kind == FINITE, &usual, &real::special(is_zero, kind, len))
-}
-
-/// Computes [`ln`] on the host, for one value of a float type, and rounds it to that type.
-pub fn ln_on_host(x: f64, dtype: DType) -> f64 {
-    match x {
-        0.0 => return exact::narrowed(f64::NEG_INFINITY, dtype),
-        f64::INFINITY => return x,
-        _ if x.is_nan() || x < 0.0 => return f64::NAN,
-        _ => {}
-    }
-    let x = twin::Real::of(x, dtype);
-    let exponent = i32::from(x.digits >> (x.bits - 32) < ROOT_OF_HALF.into());
-    let (m, k) = (twin::Real { exponent, ..x.widened() }, x.exponent - exponent);
-    let whole = |value: i32| twin::Real::new(value < 0, value.unsigned_abs().into(), 0, m.bits);
-
-    let s = m.plus(whole(-1)).over(m.plus(whole(1)));
-    let square = s.times(s);
-    let in_fixed_point = twin::shift_right_jammed(square.digits, (-square.exponent as u32).min(x.bits - 1));
-    let mut near_one = twin::series(in_fixed_point, x.bits, coefficients(dtype.part_words())).times(s.widened());
-    near_one.exponent += i32::from(near_one.digits != 0);
-
-    let ln_2 = twin::Real::new(false, twin::constant(LN_2, m.bits), -(m.bits as i32), m.bits);
-    whole(k).times(ln_2).plus(near_one).nearest(0, dtype)
 }

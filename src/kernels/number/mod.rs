@@ -8,6 +8,7 @@ pub mod fraction;
 pub mod logarithm;
 pub mod native;
 pub mod real;
+#[cfg(feature = "files")]
 pub mod twin;
 pub mod whole;
 pub mod wide;

@@ -2,7 +2,7 @@
 
 use super::lanes::blank_table;
 use super::verdicts::Verdicts;
-use crate::comparison::{Comparison, Tolerance, paired};
+use crate::comparison::{Comparison, Tolerance};
 use crate::error::{Error, Result};
 use crate::formats::{self, OpenOptions, Opened};
 use crate::gpu::Gpu;
@@ -230,5 +230,5 @@ fn of_archives(gpu: &Gpu, sides: [&Named; 2], tolerance: Tolerance) -> Result<Ve
             (Err(unusable), _) | (_, Err(unusable)) => Ok(Comparison::impossible(unusable.problem.clone()).into()),
         }
     };
-    paired(&actual, &expected).into_iter().map(|(name, places)| Ok((name.into(), compare(places)?))).collect()
+    table::paired(&actual, &expected).into_iter().map(|(name, places)| Ok((name.into(), compare(places)?))).collect()
 }

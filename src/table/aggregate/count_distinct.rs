@@ -1,8 +1,7 @@
 //! Counts the distinct values of an array, or of each column of a table.
 
 use super::fields::aggregate;
-use super::labelled::Grouping;
-use super::results::{Reduced, counts_column};
+use super::results::Reduced;
 use super::scope::{Direction, Scope};
 use crate::columnar::no_column_of_numbers;
 use crate::error::{Error, Result};
@@ -14,9 +13,8 @@ use crate::table::dataset::Dataset;
 use crate::table::description::Table;
 use crate::table::expr::Expr;
 use crate::table::measure::{Kind, Measure};
-use crate::table::quantity::Quantity;
 
-fn of_columns(gpu: &Gpu, table: &Table, names: &[&str], scope: &Scope) -> Result<Batch> {
+pub(super) fn of_columns(gpu: &Gpu, table: &Table, names: &[&str], scope: &Scope) -> Result<Batch> {
     let field = |&name: &&str| {
         (name.into(), Expr::aggregate(Measure::with(Kind::Distinct, &scope.options), vec![Expr::column(name)]))
     };
@@ -49,20 +47,4 @@ pub fn count_distinct(gpu: &Gpu, dataset: &Dataset, scope: &Scope) -> Result<Red
     }
     let reduced = if scope.by.is_some() || scope.options.keep_dims { Reduced::Table } else { Reduced::Record };
     of_columns(gpu, table, &names, scope).map(reduced)
-}
-
-/// Returns the distinct rows of `labels`, and an array of rank 1 with the number of distinct `items` for each of them.
-pub fn count_distinct_by_labels(
-    gpu: &Gpu,
-    items: &Dataset,
-    labels: &Dataset,
-    scope: &Scope,
-) -> Result<(Batch, Quantity)> {
-    items.check_has_rows().and(scope.check_names_nothing())?;
-    let Grouping { groups, keys } = Grouping::new(gpu, labels, &items.shape(gpu)?)?;
-    let mut columns = items.to_table(gpu)?.collect(gpu)?.columns;
-    columns.push(counts_column(groups.of_rows().iter().map(|&group| group.into()).collect()));
-    (columns[0].name, columns[1].name) = ("item".into(), "group".into());
-    let table = Batch::new(groups.of_rows().len(), columns).into();
-    Ok((keys, of_columns(gpu, &table, &["item"], &scope.clone().by(["group"]))?.quantity(gpu, 1)?))
 }

@@ -4,17 +4,15 @@ use super::lanes::{Lanes, OrderStatistic};
 use super::results::{Columns, keys_of, repeated};
 use super::scope::{Direction, Scope, of_one_column};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Gpu};
+use crate::gpu::{Array, Gpu};
 use crate::host::Values;
 use crate::order::{self, Bins, Histogram};
-use crate::reduction::Options;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Unit, mixed_units};
 use crate::table::batch::Batch;
-use crate::table::bind::{OutputForm, Request};
+use crate::table::bind::OutputForm;
 use crate::table::dataset::Dataset;
 use crate::table::quantity::Quantity;
-use crate::table::scheduler::{Batches, run};
 
 /// Returns a histogram as a table with the columns `from`, `to` and `count`, after any keys. Unless `bins` is only a
 /// count, its numbers are in `unit`.
@@ -76,28 +74,4 @@ fn as_table(gpu: &Gpu, Histogram { edges, counts }: Histogram, unit: Option<Unit
     columns.add(gpu, &names, &[0, 1], &Quantity::new(Array::lazy(gpu, ends.into_unread(&[rows, 2])), unit))?;
     columns.add(gpu, &names, &[2], &counts.into())?;
     columns.after(rows, repeated(keys, |_| bins).columns)
-}
-
-/// Returns the counts of an array, or of each column of a table, each in its own bins. A table is read once for all.
-pub fn counts_in_bins(gpu: &Gpu, dataset: &Dataset, bins: &[Bins]) -> Result<Vec<Vec<u64>>> {
-    let add = |gpu: &Gpu, numbers: &Quantity, bins: &Bins, counts: &mut Vec<u64>| {
-        let found = order::histogram(gpu, &numbers.array, bins, &numbers.described_in(&Options::new()))?;
-        let more = gpu::download_array::<i64>(gpu, &found.counts)?;
-        counts.resize(more.len(), 0);
-        counts.iter_mut().zip(more).for_each(|(count, more)| *count += more as u64);
-        Ok(())
-    };
-    let mut all = vec![Vec::new(); bins.len()];
-    match dataset.table() {
-        None => add(gpu, &dataset.matrix(gpu)?, &bins[0], &mut all[0])?,
-        Some(_) if bins.is_empty() => {}
-        Some(table) => run(gpu, table, &Request::of_all(table, OutputForm::Numbers), |plan| {
-            all.fill(Vec::new());
-            Batches::new(plan)?.for_each(|gpu, batch| {
-                let mut columns = bins.iter().zip(&mut all).enumerate();
-                columns.try_for_each(|(place, (bins, counts))| add(gpu, &batch.quantity(gpu, place)?, bins, counts))
-            })
-        })?,
-    }
-    Ok(all)
 }

@@ -1,26 +1,22 @@
 //! Groups the places along axis 0 of an array by labels that are given beside it.
 
+use super::count_distinct::of_columns;
 use super::operands::{Aggregate, Operands, form_for};
 use super::reduction::{Admit, Results, of_array, with_own_offsets};
-use super::results::{Planned, keys_of};
+use super::results::{Grouping, Planned, counts_column, keys_of};
+use super::scope::Scope;
 use crate::columnar::check_key_names;
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::reduction::{Groups, Options, rows_only};
+use crate::reduction::{Options, rows_only};
 use crate::remedy::Remedy;
 use crate::row_groups::of_row_groups;
 use crate::shape::element_count;
 use crate::table::batch::Batch;
 use crate::table::bind::Request;
 use crate::table::dataset::Dataset;
+use crate::table::quantity::Quantity;
 use crate::table::scheduler::{Batches, run};
-
-/// The group of each row, and the keys of those groups.
-pub struct Grouping {
-    pub groups: Groups,
-    /// The keys, with a row for each group.
-    pub keys: Batch,
-}
 
 impl Grouping {
     /// Groups the rows of an array of some shape by all the columns of the labels.
@@ -64,4 +60,20 @@ pub fn reduce_by_labels(
     let results = of_row_groups(gpu, statistic, &arrays, &groups, Options { axes: None, keep_dims: false, ..options })?;
     let scope = &scope.clone().options(Options { groups: Some(groups), ..scope.options.clone() });
     Ok((keys, with_own_offsets(gpu, array, Aggregate { scope, ..aggregate }, of_array(statistic, unit, results)?)?))
+}
+
+/// Returns the distinct rows of `labels`, and an array of rank 1 with the number of distinct `items` for each of them.
+pub fn count_distinct_by_labels(
+    gpu: &Gpu,
+    items: &Dataset,
+    labels: &Dataset,
+    scope: &Scope,
+) -> Result<(Batch, Quantity)> {
+    items.check_has_rows().and(scope.check_names_nothing())?;
+    let Grouping { groups, keys } = Grouping::new(gpu, labels, &items.shape(gpu)?)?;
+    let mut columns = items.to_table(gpu)?.collect(gpu)?.columns;
+    columns.push(counts_column(groups.of_rows().iter().map(|&group| group.into()).collect()));
+    (columns[0].name, columns[1].name) = ("item".into(), "group".into());
+    let table = Batch::new(groups.of_rows().len(), columns).into();
+    Ok((keys, of_columns(gpu, &table, &["item"], &scope.clone().by(["group"]))?.quantity(gpu, 1)?))
 }

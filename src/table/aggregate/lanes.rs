@@ -8,7 +8,7 @@ use super::scope::{Direction, Scope};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 use crate::order::{Extent, Passes, Take};
-use crate::plan::tuning::KEPT_TABLES;
+use crate::plan::tuning::tables::KEPT_TABLES;
 use crate::reduction::{Groups, Options, Sheets};
 use crate::table::batch::{Batch, Block};
 use crate::table::bind::OutputForm;

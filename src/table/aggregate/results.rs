@@ -5,6 +5,7 @@ use crate::error::{Error, Result};
 use crate::gpu::{self, Array, Gpu};
 use crate::host::{MemoryGuard, Values, cores, with_helpers};
 use crate::layout;
+use crate::reduction::Groups;
 use crate::remedy::Remedy;
 use crate::shape::{DType, Layout};
 use crate::table::batch::Batch;
@@ -31,9 +32,18 @@ pub enum Reduced {
     Table(Batch),
 }
 
+/// The group of each row, and the keys of those groups.
+pub struct Grouping {
+    pub groups: Groups,
+    /// The keys, with a row for each group.
+    pub keys: Batch,
+}
+
 /// The shape that a result is going to have.
 pub enum Planned {
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads its fields"))]
     Array(Vec<usize>),
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads its fields"))]
     Table { rows: usize, columns: usize, keys: usize },
 }
 

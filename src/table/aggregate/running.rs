@@ -1,17 +1,15 @@
 //! Takes the operations that run along an axis: cumulative statistics, windows, differences and moves.
 
 use super::feed::{blame, naming_overflow};
-use super::labelled::Grouping;
 use super::moves::Move;
 use super::operands::{form_for, options_for, result_unit};
-use super::quantile::Quantiles;
-use super::results::{Columns, Reduced, keys_of, repeated};
+use super::results::{Columns, Grouping, Reduced, keys_of, repeated};
 use super::scope::{Direction, Scope};
 use super::window_extent::WindowExtent;
 use crate::columnar::Column;
 use crate::elementwise::{self, Operator};
 use crate::error::{Error, Result};
-use crate::gpu::{self, Array, Gpu};
+use crate::gpu::{Array, Gpu};
 use crate::order::Method;
 use crate::reduction::{Options, Reduction, Statistic, check_row_groups};
 use crate::running::{self, Rolling, Window};
@@ -236,36 +234,4 @@ pub fn run_along(gpu: &Gpu, dataset: &Dataset, scope: &Scope, running: &RunningS
         }
     }
     .with_own_offsets(gpu, dataset, scope)
-}
-
-/// Returns the quantiles of windows. A list of quantiles adds a first axis to an array.
-pub fn rolling_quantiles(
-    gpu: &Gpu,
-    dataset: &Dataset,
-    scope: &Scope,
-    asked: Quantiles,
-    extent: &WindowExtent,
-) -> Result<Reduced> {
-    let one = |&fraction: &f64| {
-        run_along(
-            gpu,
-            dataset,
-            scope,
-            &RunningStatistic::Window(Rolling::Quantile(fraction, asked.method), extent.clone()),
-        )
-    };
-    if !asked.is_list {
-        return one(&asked.fractions[0]);
-    }
-    if dataset.is_table() {
-        return Err(Error::Options("the windows of a table take one quantile at a time".into()));
-    }
-    let array = |fraction| match one(fraction)?.into_array(gpu)? {
-        Some(Reduced::Array(results)) => Ok(results),
-        _ => unreachable!("an array gives an array"),
-    };
-    let all: Vec<Quantity> = asked.fractions.iter().map(array).collect::<Result<_>>()?;
-    let first = all.first().ok_or_else(|| Error::Value("give at least one quantile".into()))?;
-    let rows = all.iter().map(|own| own.array.viewed(own.array.layout.with_axis(0, 1, 0)));
-    Ok(Reduced::Array(first.with(gpu::joined(gpu, rows.collect())?)))
 }

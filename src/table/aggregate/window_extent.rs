@@ -22,6 +22,7 @@ pub enum WindowExtent {
 pub enum Times {
     Column(String),
     /// A time for each place along the axis.
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin makes it"))]
     Given(Dataset),
 }
 

@@ -3,21 +3,24 @@
 //! Two tables are scanned side by side, and their batches are cut to the same rows. Text and dates are compared on the
 //! host.
 
+#[cfg(feature = "plugin")]
+mod arrays;
 mod cells;
 mod columns;
 mod matching;
 
+#[cfg(feature = "plugin")]
+pub use arrays::compare_arrays;
+
 use super::batch::Batch;
 use super::bind::{OutputForm, Request};
-use super::dataset::Dataset;
 use super::description::Table;
-use super::quantity::Quantity;
 use super::scheduler::{Batches, run};
 use crate::columnar::Column;
-use crate::comparison::{self, Comparison, Tolerance, paired};
+use crate::comparison::{Comparison, Tolerance};
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
-use crate::shape::{Unit, mixed_units, unravel};
+use crate::shape::Unit;
 use columns::ColumnComparer;
 use matching::Matching;
 use std::collections::HashMap;
@@ -26,6 +29,7 @@ use std::collections::HashMap;
 pub struct Compared {
     pub comparison: Comparison,
     /// The unit of the differences.
+    #[cfg_attr(not(feature = "plugin"), expect(dead_code, reason = "only the plugin reads it"))]
     pub unit: Option<Unit>,
     /// The actual and the expected cell that are furthest off, each as a column of one row.
     pub worst: Option<[Column; 2]>,
@@ -37,33 +41,6 @@ impl From<Comparison> for Compared {
     fn from(comparison: Comparison) -> Self {
         Self { comparison, unit: None, worst: None, keys: None }
     }
-}
-
-/// Compares an actual array with an expected one. Each side may be a column that stands for an array, and may be on any
-/// device.
-pub fn compare_arrays(gpu: &Gpu, sides: [&Dataset; 2], tolerance: Tolerance) -> Result<Compared> {
-    tolerance.check()?;
-    let sides = [&sides[0].with_array_on(gpu)?, &sides[1].with_array_on(gpu)?];
-    if let [Dataset::Array(actual), Dataset::Array(expected)] = sides
-        && ![actual, expected].iter().any(|side| side.number_type().is_date() || side.digits.is_some())
-    {
-        return compare_numbers(gpu, [actual, expected], tolerance);
-    }
-    // The rows of a streamed column are counted as they are compared.
-    let shape = match sides.map(Dataset::rank) {
-        [1, 1] => None,
-        _ => match [sides[0].shape(gpu)?, sides[1].shape(gpu)?] {
-            [actual, expected] if actual != expected => {
-                return Ok(Comparison::of_other_shapes(&actual, &expected).into());
-            }
-            [shape, _] => Some(shape),
-        },
-    };
-    let mut compared = compare_columns(gpu, [&sides[0].to_table(gpu)?, &sides[1].to_table(gpu)?], tolerance)?.remove(0);
-    if let (Some(worst), Some(shape)) = (&mut compared.comparison.worst, shape) {
-        *worst = unravel(worst[0], &shape);
-    }
-    Ok(compared)
 }
 
 /// Compares the columns of each name that either table has.
@@ -109,17 +86,6 @@ pub fn compare_by_keys(
     Ok(names.iter().map(|&name| name.into()).zip(names.iter().copied().map(compared)).collect())
 }
 
-fn compare_numbers(gpu: &Gpu, sides @ [actual, expected]: [&Quantity; 2], tolerance: Tolerance) -> Result<Compared> {
-    if actual.unit != expected.unit {
-        return Ok(Comparison::impossible(mixed_units(actual.unit, expected.unit)).into());
-    }
-    let comparison = comparison::compare(gpu, &actual.array, &expected.array, tolerance)?;
-    let cell_at = |index: &[usize], side: &Quantity| side.viewed(side.array.layout.at(index)).to_column(gpu, "");
-    let worst =
-        comparison.worst.as_ref().map(|index| Ok::<_, Error>([cell_at(index, sides[0])?, cell_at(index, sides[1])?]));
-    Ok(Compared { worst: worst.transpose()?, comparison, unit: actual.unit, keys: None })
-}
-
 /// Compares two tables of one width, the first column with the first and so on.
 fn compare_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Result<Vec<Compared>> {
     let width = tables[0].width();
@@ -156,4 +122,14 @@ fn compare_columns(gpu: &Gpu, tables: [&Table; 2], tolerance: Tolerance) -> Resu
     run(gpu, tables[0], &actual, |left| {
         run(gpu, tables[1], &expected, |right| compare([Batches::new(left)?, Batches::new(right)?]))
     })
+}
+
+/// Returns the names of both sides, those of the actual side first. Each name comes with its place on each side that
+/// has it.
+pub fn paired<'a>(actual: &[&'a str], expected: &[&'a str]) -> Vec<(&'a str, [Option<usize>; 2])> {
+    let mut unpaired: HashMap<&str, usize> = expected.iter().copied().zip(0..).collect();
+    let mut names =
+        Vec::from_iter(actual.iter().zip(0..).map(|(&name, place)| (name, [Some(place), unpaired.remove(name)])));
+    names.extend(expected.iter().filter_map(|&name| Some((name, [None, Some(unpaired.remove(name)?)]))));
+    names
 }

@@ -7,7 +7,7 @@ use crate::columnar::{Cells, GroupIds};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::host::MemoryGuard;
-use crate::plan::tuning::widening;
+use crate::plan::tuning::tables::widening;
 use crate::reduction::Groups;
 use crate::shape::Span;
 use crate::table::batch::{Batch, check_room};

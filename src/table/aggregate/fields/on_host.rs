@@ -3,7 +3,7 @@
 use super::jobs::{Job, Work};
 use crate::error::Result;
 use crate::host::memory_to_spare;
-use crate::plan::tuning::KEPT_TABLES;
+use crate::plan::tuning::tables::KEPT_TABLES;
 use crate::reduction::FoldedPairs;
 use crate::table::aggregate::covariance::folded_pairs;
 use crate::table::aggregate::distinct::{Distinct, HashPartition};
