@@ -108,15 +108,15 @@ fn handles_and_plots_fit_a_window_of_20_columns() {
     terminal.tmux(&["resize-window", "-x", "20", "-y", "24"]);
     terminal.0.write(
         "narrow.nu",
-        "[([[city units price]; [東京 3 1.5]] | gpu upload) ((1..10000 | gpu upload --shape [100 100]) / 7) (1..9 | gpu plot)]
+        "[([[city units amount_due]; [東京 3 1.5]] | gpu upload) ((1..10000 | gpu upload --shape [100 100]) / 7) (1..9 | gpu plot)]
          | each { table | ansi strip | str replace --regex ' on [a-z]+:0' ' on' } | to json | save narrow.json; print drawn",
     );
     terminal.enter("source narrow.nu");
     terminal.wait_for("drawn");
     let texts: [String; 3] = serde_json::from_slice(&std::fs::read(terminal.0.path("narrow.json")).unwrap()).unwrap();
     let [table, matrix, plot] = texts.each_ref().map(|text| Vec::from_iter(text.lines()));
-    assert_eq!(table[..5], ["city  units", "text  int64", "────  ─────", "東京      3", "1 more column: price"]);
-    assert_eq!([matrix[0], matrix[6]], ["[[0.143 ...  14.3]", " [ 1414 ...  1429]]"]);
+    assert_eq!(table[..5], ["city  units", "text  int64", "────  ─────", "東京      3", "1 more column: amou…"]);
+    assert_eq!([matrix[0], matrix[6]], ["[[0.142857 ...]", " [ 1414.43 ...]]"]);
     assert_eq!((plot.len(), plot[14].chars().count()), (16, 20));
     assert!(texts.iter().flat_map(|text| text.lines()).all(|line| line.chars().count() <= 20), "{texts:?}");
     assert!(texts[..2].iter().all(|text| text.contains("`gpu download`")), "{texts:?}");
