@@ -1,7 +1,7 @@
 //! Runs programs: on the host for the morsels of a table, and by kernels for arrays.
 //!
 //! The host uses Arrow's kernels for selection and logic, and plain loops for arithmetic. `exp`, `ln`, `//`, `mod` and
-//! rounding to places have twins on the host beside their kernels, and the tests compare the two bit for bit.
+//! rounding to places have twins on the host, which the tests compare with their kernels bit for bit.
 
 mod cells;
 mod dates;
