@@ -57,7 +57,7 @@ const PLOTTED: &[&str] = &[
     "0..500 | each {|i| {k: $'row ($i)', v: ($i - 200)} }",
     "[[東京都港区六本木一丁目二番三号 day n x z]; [a 2025-01-01 1 NaN null] [b 2026-01-01 1 inf null]]",
     "[[a b]; [-1.7976931348623157e308 9223372036854775807] [1.7976931348623157e308 9223372036854775806]]",
-    "{'層.0.重み': ([[1.0 NaN]] | gpu upload), empty: ([] | gpu upload), z: ([1 2] | gpu fft), flags: [true false]}",
+    "{'層.0.重み': ([[1.0 NaN]] | gpu upload), empty: ([] | gpu upload), z: ([1 2] | gpu upload --dtype complex64), flags: [true false]}",
 ];
 
 /// Tables that are drawn against their column `x`.
